@@ -17,6 +17,6 @@ class glTF2ExportUserExtension:
     """The glTF exporter looks for a class of this name in every add-on."""
 
     def gather_tree_filter_tag_hook(self, tree: object, settings: object) -> None:
-        from .addon.blender.scene.maps.omission import leave_out_omitted
+        from .addon.blender.exporter.gltf_hook import leave_out_omitted
 
         leave_out_omitted(tree)

@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from .blender.scene.curves.picker import CurveHit, CurvePicker
-from .blender.scene.maps.importing import ImportedMap, import_level, load
-from .core.level.options import ImportOptions
+from .blender.curves.picker import CurveHit, CurvePicker
+from .blender.importing import ImportedMap, import_level, load
+from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem
 
 __all__ = ["BrushworkError", "CurveHit", "CurvePicker", "ImportedMap", "Problem", "import_map"]

@@ -10,8 +10,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from .core.level.options import DESCRIPTIONS, ImportOptions
 from .core.level.pipeline import load_level
+from .core.options import DESCRIPTIONS, ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
 FORMATS = ("blend", "glb", "obj", "png")
@@ -92,8 +92,11 @@ def _check(request: argparse.Namespace) -> int:
             lines = [Problem(0, report["error"]).describe(str(path))]
         else:
             status = max(status, PROBLEMS if level.problems else CLEAN)
-            report |= {"game": level.game.value, "dialects": level.dialects, **asdict(level.counts)}
-            report["problems"] = [asdict(problem) for problem in level.problems]
+            report |= {"game": level.game.label, "dialects": level.dialects, **asdict(level.counts)}
+            report["problems"] = [
+                {"line": each.line, "message": each.message, "position": each.position}
+                for each in level.problems
+            ]
             if request.leaks:
                 report["leaks"] = level.leaks
             dialects = " + ".join(level.dialects) or "entities only"
@@ -115,7 +118,7 @@ def _convert(request: argparse.Namespace) -> int:
             "convert needs Blender: install Brushwork on Python 3.11 or 3.13, which have the bpy "
             "wheel, or run `blender -c brushwork convert`"
         )
-    from .blender.scene.converting import convert_map
+    from .blender.exporter.converting import convert_map
 
     status = CLEAN
     for number, (path, output) in enumerate(zip(request.maps, outputs, strict=True), 1):

@@ -3,12 +3,12 @@
 from types import ModuleType
 
 from . import command, preferences, wheel
-from .maps import ui as maps_ui
-from .operators import import_map
-from .picking import ui as picking_ui
+from .ui.maps import handlers
+from .ui.maps import registration as maps
+from .ui.picking import registration as picking
 
 # Each has `register` and `unregister`, and leaves NumPy and the heavy modules for first use.
-PARTS: tuple[ModuleType, ...] = (preferences, import_map, maps_ui, picking_ui, command)
+PARTS: tuple[ModuleType, ...] = (preferences, maps, handlers, picking, command)
 
 _registered: list[ModuleType] = []
 

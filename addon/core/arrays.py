@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Colour = tuple[float, float, float]
 
 
 def starts_of(counts: Ints) -> Ints:

@@ -1,10 +1,26 @@
 """What goes wrong: errors that stop the work, and problems that it carries on past."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 class BrushworkError(Exception):
     """An expected failure. Its message is one sentence, fit to show to the user."""
+
+
+class DamageError(BrushworkError):
+    """A file cannot be used. The message continues a sentence that begins with its name."""
+
+
+class ProblemKind(StrEnum):
+    SYNTAX = "syntax"  # Text that could not be read as it stands.
+    UNSUPPORTED = "unsupported"  # A well-formed block of a kind that is not read.
+    GEOMETRY = "geometry"  # A face, brush or patch that gives no shape.
+    KEY = "key"  # An entity's value that is malformed, or that leads nowhere.
+    LEAK = "leak"  # The outside could not be told from the inside.
+    FILE = "file"  # A file beside the map that is missing or damaged.
+    RELOAD = "reload"  # What a reload did about the user's work.
+    OTHER = "other"
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +30,7 @@ class Problem:
     line: int  # From 1, or 0 for the file as a whole.
     message: str
     position: tuple[float, float, float] | None = None  # In map units.
+    kind: ProblemKind = field(default=ProblemKind.OTHER, compare=False, kw_only=True)
 
     def describe(self, file: str) -> str:
         """`file:line: message`, the form that editors and CI logs turn into a link."""

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from brushwork.cli import main
-from brushwork.core.level.options import DESCRIPTIONS
+from brushwork.core.options import DESCRIPTIONS
 from support import ROOT, SAMPLES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

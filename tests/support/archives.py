@@ -7,8 +7,10 @@ import zlib
 
 import numpy as np
 
-from brushwork.core.games import Game
-from brushwork.core.textures.search import find_textures
+from brushwork.core.files.file_system import GameFileSystem
+from brushwork.core.formats.map.records import Entity
+from brushwork.core.materials.search import find_textures
+from support.games import QUAKE
 
 GREYS = bytes(level for level in range(256) for _ in range(3))
 
@@ -79,26 +81,21 @@ def write(folder, files):
         path.write_bytes(data.encode() if isinstance(data, str) else data)
 
 
-def search(map_path, *names, paths=(), folders=(), game=Game.QUAKE, **worldspawn):
+def search(map_path, *names, paths=(), folders=(), game=QUAKE, **worldspawn):
     """The textures, and the messages of the problems."""
-    textures, problems = find_textures(
-        names,
-        map_path=map_path,
-        game=game,
-        worldspawn=lambda key: worldspawn.get(key, ""),
-        texture_paths=[str(path) for path in paths],
-        game_folders=[str(folder) for folder in folders],
-    )
-    return textures, [problem.message for problem in problems]
+    world = Entity(1, tuple(worldspawn.items()))
+    files = GameFileSystem.for_map(map_path, world, [*map(str, paths)], [*map(str, folders)])
+    textures = find_textures(names, files, game, map_path.stem, world)
+    return textures, [problem.message for problem in files.problems]
 
 
-def rgba(picture):
+def rgba(image):
     """The (height, width, 4) pixels of a paletted picture, top row first."""
-    chunks, data = {}, picture.source[8:]
+    chunks, data = {}, image.source[8:]
     while data:
         length, kind = struct.unpack_from(">I4s", data)
         chunks[kind], data = data[8 : 8 + length], data[12 + length :]
     alphas = list(chunks.get(b"tRNS", b"\xff" * 256))
     colours = np.column_stack([np.reshape(list(chunks[b"PLTE"]), (256, 3)), alphas])
-    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(picture.size[1], -1)
+    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(image.size[1], -1)
     return colours[rows[:, 1:]]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from brushwork.core.level.options import ImportOptions
+from brushwork.core.formats.map.parser import parse_map
 from brushwork.core.level.pipeline import load_level
+from brushwork.core.options import ImportOptions
 
 ALIGNED = "0 0 0 1 1"
 
@@ -81,6 +82,10 @@ def save(folder, *entities, name="level.map"):
     path = folder / name
     path.write_text("".join(entities), encoding="utf-8")
     return path
+
+
+def parsed(text):
+    return parse_map(text.encode())
 
 
 def level_of(folder, *entities, **options):

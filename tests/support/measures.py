@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from brushwork.core.level.model import Look, Mesh, Node
+from brushwork.core.level.nodes import Mesh, Node
+from brushwork.core.materials.surface_types import SurfaceType
 
 
 @dataclass(eq=False)
@@ -16,7 +17,7 @@ class Face:
     points: np.ndarray  # In the world.
     uvs: np.ndarray
     normals: np.ndarray | None
-    look: Look
+    surface_type: SurfaceType
     brush: int
     line: int
 
@@ -29,7 +30,7 @@ class Face:
 
     @property
     def texture(self):
-        return self.look.texture.name
+        return self.surface_type.texture.name
 
     def holds(self, point, margin=0.05):
         """Whether `point` is on the face, by the angle that its outline turns round it."""
@@ -61,7 +62,7 @@ def faces_of(level, wanted=lambda node: True):
                     points[first:last],
                     mesh.uvs[first:last],
                     None if mesh.normals is None else mesh.normals[first:last],
-                    level.looks[mesh.looks[mesh.face_slots[index]]],
+                    level.surface_types[mesh.surface_types[mesh.face_slots[index]]],
                     int(mesh.face_brushes[index]),
                     int(mesh.face_lines[index]),
                 )

@@ -2,7 +2,7 @@
 
 import bpy
 
-from brushwork.blender.operators import pick_curve
+from brushwork.blender.ui.picking import pick_curve
 
 from .curves import add_curve, add_object
 
@@ -53,9 +53,7 @@ def our_handlers():
     names = ("depsgraph_update_post", "frame_change_post", "undo_post", "redo_post")
     handlers = [handler for name in names for handler in getattr(bpy.app.handlers, name)]
     return [
-        handler
-        for handler in handlers
-        if handler.__module__.startswith("brushwork.blender.scene.curve")
+        handler for handler in handlers if handler.__module__.startswith("brushwork.blender.curves")
     ]
 
 
@@ -65,4 +63,4 @@ def assert_nothing_is_left(window):
     assert not bpy.types.STATUSBAR_HT_header.draw.__module__.startswith("brushwork")
     if session := pick_curve._session:
         assert not any([session.is_running, session._overlay._handles, hovered()])
-        assert not session._watcher._curves.placements
+        assert not session._watcher._curves.instances

@@ -72,5 +72,5 @@ def contents():
         )
         for each in bpy.data.objects
     ]
-    shelves = sorted((stem(c), c.hide_render, c.hide_select) for c in bpy.data.collections)
-    return sorted(map(repr, objects)), shelves, {k: len(v) for k, v in identities().items()}
+    collections = sorted((stem(c), c.hide_render, c.hide_select) for c in bpy.data.collections)
+    return sorted(map(repr, objects)), collections, {k: len(v) for k, v in identities().items()}

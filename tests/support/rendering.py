@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from brushwork.blender.scene.render import render_view
+from brushwork.blender.exporter.render import render_view
 
 
 def read_pixels(path):

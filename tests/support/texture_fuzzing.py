@@ -2,7 +2,7 @@
 
 import math
 
-from brushwork.core.textures.pictures import MAX_IMAGE_SIDE
+from brushwork.core.formats.images.image import MAX_IMAGE_SIDE
 
 from .archives import GREYS, indices, pak, pk3, search, tga, wad, wal, write
 
@@ -36,4 +36,4 @@ def search_damaged(folder, kind, data):
         assert 0 < min(texture.size) <= max(texture.size) <= MAX_IMAGE_SIDE
         assert math.isfinite(texture.light)
         assert isinstance(hash(texture), int)
-    return textures[0].picture is not None
+    return textures[0].image is not None

@@ -1,131 +1,73 @@
-"""Shapes placed in the world, and the search for those that a ray hits."""
+"""Decides what each curve is hit on, and builds it."""
 
-import heapq
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, owners_of, ranges, starts_of
-from ..geometry.boxes import BoxIndex, BoxProbe, box_bounds
-from ..geometry.polygons import Polygons
-from ..geometry.rays import ON_EDGE, Ray, hit_polygons, polygons_near
-from .shapes import Shape
-from .stations import Station, station_at
-
-TREE_WIDTH = 128
-# A ray with no reach of its own hits a bare line within this many world units.
-WIRE_RADIUS = 0.01
-# Passing a curve by some gap counts as this many times that distance along the ray. Of two
-# rails side by side, the one under the pointer then wins, though the other is a little nearer.
-GAP_COST = 4.0
-# Faces hit within this distance of each other overlap in one plane, as at a level crossing.
-SAME_DISTANCE = 1e-5
+from ..arrays import Ints, lengths, starts_of
+from .meshes import ColliderMesh
+from .polylines import Polylines, polylines_of
+from .segments import POSITION
+from .splines import Splines
+from .tracks import ribbon, wire
 
 
 @dataclass(frozen=True, slots=True)
-class Contact:
-    """Where a ray hits one collider."""
+class CurveGeometry:
+    """All that a collider is made from. Equal geometry gives equal colliders."""
 
-    collider: int
-    faces: Ints  # Several, where faces overlap or the ray goes through an edge.
-    location: Floats
-    distance: float
-    rank: float  # The distance, adjusted for a near miss. The lowest is the one that is meant.
+    splines: Splines
+    mesh: ColliderMesh | None = None  # What Blender draws, if that has faces.
+    filled: bool = False  # Whether `mesh` covers the inside of the closed splines.
+    track_width: float = 0.0
 
 
-class Colliders:
-    """`shapes`, each put in the world by its one of the (n, 4, 4) `matrices`.
+@dataclass(frozen=True, eq=False)
+class Collider:
+    """What a curve is hit on, in its own space. All its instances share it."""
 
-    A tree holds a box for each collider. Those that a ray reaches then have the boxes of their
-    chunks tested all at once, so moving a curve rebuilds only a small tree.
-    """
+    geometry: CurveGeometry
+    polylines: Polylines  # Shared by the colliders that were built together.
+    first_spline: int
+    pieces: slice
+    mesh: ColliderMesh
 
-    def __init__(self, shapes: Sequence[Shape], matrices: Floats) -> None:
-        self.shapes, self.matrices = shapes, matrices
-        self._mileposts: dict[int, dict[int, Floats]] = {}
-        parts = [shape.surface.chunk_boxes for shape in shapes]
-        self._chunk_counts = np.array([len(part) for part in parts], np.int64)
-        self._chunk_starts = starts_of(self._chunk_counts)
-        self._owners = owners_of(self._chunk_counts)
+    @cached_property
+    def breadth(self) -> float:
+        """Its area for each unit of the curve's length: 0 for a bare line."""
+        faces, ends = np.arange(len(self.mesh.faces)), self.polylines.ends[self.pieces, :, POSITION]
+        polygons, _ = self.mesh.polygons(faces, np.eye(3), np.zeros(3))
+        return float(polygons.areas().sum() / lengths(ends[:, 1] - ends[:, 0]).sum())
 
-        boxes = np.concatenate([np.empty((0, 2, 3)), *parts])
-        linear, shift = matrices[self._owners, :3, :3], matrices[self._owners, :3, 3]
-        centres = np.einsum("nij,nj->ni", linear, (boxes[:, 0] + boxes[:, 1]) / 2) + shift
-        halves = np.einsum("nij,nj->ni", np.abs(linear), (boxes[:, 1] - boxes[:, 0]) / 2)
-        lows, highs = centres - halves, centres + halves
-        self._chunk_bounds = np.ascontiguousarray(box_bounds(lows, highs))
 
-        self._indexed = np.flatnonzero(self._chunk_counts)
-        firsts = self._chunk_starts[self._indexed]
-        self._index = BoxIndex(
-            np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts), TREE_WIDTH
+def build_colliders(geometries: Sequence[CurveGeometry]) -> list[Collider]:
+    """A curve with no length gets a collider with no faces."""
+    polylines = polylines_of(Splines.join([geometry.splines for geometry in geometries]))
+    firsts = starts_of(np.array([len(geometry.splines) for geometry in geometries], np.int64))
+    bounds = polylines.starts[firsts].tolist()
+    colliders = []
+    for index, geometry in enumerate(geometries):
+        first, last = bounds[index], bounds[index + 1]
+        mesh = _mesh(geometry, polylines, np.arange(first, last))
+        colliders.append(
+            Collider(geometry, polylines, int(firsts[index]), slice(first, last), mesh)
+        )
+    return colliders
+
+
+def _mesh(geometry: CurveGeometry, polylines: Polylines, pieces: Ints) -> ColliderMesh:
+    def track(own: Ints) -> ColliderMesh:
+        return (
+            ribbon(polylines, own, geometry.track_width)
+            if geometry.track_width
+            else wire(polylines, own)
         )
 
-    def contacts(self, ray: Ray, accept: Callable[[int], bool]) -> Iterator[Contact]:
-        """The first hit on each collider that `accept` allows, nearest first, found as needed."""
-        wide = ray if ray.radius or ray.spread else replace(ray, radius=WIRE_RADIUS)
-        axes = ray.axes()
-        waiting: list[tuple[float, int, Contact]] = []
-        for collider, chunks, entry in self._candidates(BoxProbe(wide)):
-            best_possible = entry - GAP_COST * ray.reach(entry)
-            while waiting and waiting[0][0] < best_possible:
-                yield heapq.heappop(waiting)[2]
-            if accept(collider) and (contact := self._contact(collider, chunks, ray, wide, axes)):
-                heapq.heappush(waiting, (contact.rank, collider, contact))
-        yield from (contact for _, _, contact in sorted(waiting))
-
-    def station(self, contact: Contact) -> Station:
-        shape, matrix = self.shapes[contact.collider], self.matrices[contact.collider]
-        mileposts = self._mileposts.setdefault(contact.collider, {})
-        return station_at(shape, matrix, contact.faces, contact.location, mileposts)
-
-    def _candidates(self, probe: BoxProbe) -> Iterator[tuple[int, Ints, float]]:
-        """Each collider with its chunks that are reached and the distance to the first, in turn."""
-        colliders = self._indexed[self._index.reached(probe)]
-        chunks = ranges(self._chunk_starts[colliders], self._chunk_counts[colliders])
-        reached, entries = probe.reached(self._chunk_bounds.take(chunks, axis=1))
-        order = entries.argsort()
-        chunks = chunks[reached[order]]
-        owners = self._owners[chunks]
-        seen = set()
-        for collider, entry in zip(owners.tolist(), entries[order].tolist(), strict=True):
-            if collider not in seen:
-                seen.add(collider)
-                yield collider, chunks[owners == collider] - self._chunk_starts[collider], entry
-
-    def _contact(
-        self, collider: int, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
-    ) -> Contact | None:
-        shape, matrix = self.shapes[collider], self.matrices[collider]
-        surface = shape.surface
-        linear, shift = matrix[:3, :3].T @ axes, (matrix[:3, 3] - ray.origin) @ axes
-        rings = surface.rings(faces := surface.faces_of(chunks))
-        near = polygons_near(wide, Polygons(rings.corners @ linear + shift, rings.starts))
-        if not len(near):
-            return None
-        seen, faces = surface.polygons(faces[near], linear, shift)
-        hits = hit_polygons(wide, seen)
-        if not len(hits.polygons):
-            return None
-        faces, distances, gaps = faces[hits.polygons], hits.distances, hits.gaps
-        reaches = ray.reach(distances)
-        is_wire = shape.surface.faces.sizes[faces] == 2
-        counted = is_wire | (gaps <= reaches + ON_EDGE)
-        if not counted.any():
-            return None
-        # Beside a face that the ray goes through there are always others that it only nears.
-        through = gaps <= ON_EDGE
-        ranks = np.where(through if through.any() else counted, distances + GAP_COST * gaps, np.inf)
-        best = ranks.argmin()
-        rank, reach = float(ranks[best]), float(reaches[best])
-        # A thin curve comes before the surface that it lies on, or it could never be picked.
-        if reach and shape.breadth * np.abs(matrix[:3, :3]).max() < 2 * reach:
-            rank -= GAP_COST * reach
-        return Contact(
-            collider=collider,
-            faces=faces[ranks <= ranks[best] + SAME_DISTANCE],
-            location=ray.origin + axes @ hits.points[best],
-            distance=float(distances[best]),
-            rank=rank,
-        )
+    if geometry.mesh is None or not len(pieces):
+        return track(pieces)
+    if geometry.filled:
+        unfilled = pieces[~polylines.cyclic[polylines.splines[pieces]]]
+        return geometry.mesh.joined(track(unfilled)) if len(unfilled) else geometry.mesh
+    return track(pieces) if geometry.track_width else geometry.mesh

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .splines import Kind, Splines
+from .splines import Splines, SplineType
 
 
 def without_invalid_nurbs(splines: Splines) -> Splines:
@@ -18,7 +18,7 @@ def without_invalid_nurbs(splines: Splines) -> Splines:
         (counts == orders) & ~settings["endpoint_knots"],
     )
     invalid = (orders < 2) | (counts < orders) | (settings["bezier_knots"] & unsuited)
-    settings["kind"][invalid & (settings["kind"] == Kind.NURBS)] = Kind.POLY
+    settings["kind"][invalid & (settings["kind"] == SplineType.NURBS)] = SplineType.POLY
     return Splines(splines.points, settings)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, owners_of, ranges, starts_of
 from .nurbs import nurbs_basis
-from .splines import Blend, Kind, Splines
+from .splines import Interpolation, Splines, SplineType
 
 # The channels of a value on the curve. Polynomials hold each times the weight, then the weight.
 POSITION, RADIUS, TILT, WEIGHT = slice(0, 3), 3, 4, 5
@@ -27,14 +27,17 @@ def _cardinal(tension: float) -> list[list[float]]:
 
 
 # From the values before, at the start of, at the end of and after a segment, to 1, t, t², t³.
-_BLENDS = {
-    Blend.LINEAR: [[0, 1, 0, 0], [0, -1, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]],
-    Blend.CARDINAL: _cardinal(0.71),
-    Blend.BSPLINE: np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6,
-    Blend.EASE: [[0, 1, 0, 0], [0, 0, 0, 0], [0, -3, 3, 0], [0, 2, -2, 0]],
-    Blend.CATMULL_ROM: _cardinal(0.5),
+_INTERPOLATIONS = {
+    Interpolation.LINEAR: [[0, 1, 0, 0], [0, -1, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]],
+    Interpolation.CARDINAL: _cardinal(0.71),
+    Interpolation.BSPLINE: np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
+    / 6,
+    Interpolation.EASE: [[0, 1, 0, 0], [0, 0, 0, 0], [0, -3, 3, 0], [0, 2, -2, 0]],
+    Interpolation.CATMULL_ROM: _cardinal(0.5),
 }
-BLEND_MATRICES = np.array([_BLENDS[blend] for blend in Blend], dtype=np.float64)
+INTERPOLATION_MATRICES = np.array(
+    [_INTERPOLATIONS[interpolation] for interpolation in Interpolation], dtype=np.float64
+)
 BEZIER_MATRIX = np.array([[1.0, 0, 0, 0], [-3, 3, 0, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
 
 
@@ -95,7 +98,7 @@ def segments_of(splines: Splines) -> Segments:
     values = np.column_stack(
         [points["position"], points["radius"], points["tilt"], np.ones(len(points))]
     )
-    is_nurbs = settings["kind"] == Kind.NURBS
+    is_nurbs = settings["kind"] == SplineType.NURBS
     knot_settings = settings[["count", "order", "cyclic", "endpoint_knots", "bezier_knots"]]
     bases = [nurbs_basis(*row) for row in knot_settings[is_nurbs].tolist()]
 
@@ -132,15 +135,17 @@ def _cubics(splines: Splines, values: Floats, counts: Ints) -> Floats:
     """(segments, 4, 6) coefficients of the segments that run from one point to the next."""
     settings, rows = splines.settings[owners_of(counts)], points_around(splines, counts)
     around = values[rows]
-    blends = np.where(settings["kind"] == Kind.CATMULL_ROM, Blend.CATMULL_ROM, Blend.LINEAR)
-    coefficients: Floats = BLEND_MATRICES[blends] @ around
+    interpolations = np.where(
+        settings["kind"] == SplineType.CATMULL_ROM, Interpolation.CATMULL_ROM, Interpolation.LINEAR
+    )
+    coefficients: Floats = INTERPOLATION_MATRICES[interpolations] @ around
 
-    bezier = np.flatnonzero(settings["kind"] == Kind.BEZIER)
+    bezier = np.flatnonzero(settings["kind"] == SplineType.BEZIER)
     heads, tails = splines.points[rows[bezier, 1]], splines.points[rows[bezier, 2]]
     controls = [heads["position"], heads["handle_right"], tails["handle_left"], tails["position"]]
     coefficients[bezier, :, POSITION] = BEZIER_MATRIX @ np.stack(controls, axis=1)
-    for channel, blend in ((RADIUS, "radius_blend"), (TILT, "tilt_blend")):
-        matrices = BLEND_MATRICES[settings[blend][bezier]]
+    for channel, interpolation in ((RADIUS, "radius_interpolation"), (TILT, "tilt_interpolation")):
+        matrices = INTERPOLATION_MATRICES[settings[interpolation][bezier]]
         coefficients[bezier, :, channel] = np.einsum(
             "nij,nj->ni", matrices, around[bezier, :, channel]
         )

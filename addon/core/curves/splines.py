@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints, starts_of
 
-Records = NDArray[np.void]
+StructArray = NDArray[np.void]
 
 
-class Kind(IntEnum):
+class SplineType(IntEnum):
     """Numbered as in the `curve_type` attribute of a Curves object."""
 
     CATMULL_ROM = 0
@@ -21,7 +21,7 @@ class Kind(IntEnum):
     NURBS = 3
 
 
-class Blend(IntEnum):
+class Interpolation(IntEnum):
     """How a value passes from one control point to the next."""
 
     LINEAR = 0
@@ -55,16 +55,16 @@ SETTINGS = np.dtype(
         ("endpoint_knots", np.bool_),
         ("bezier_knots", np.bool_),
         ("even_steps", np.bool_),  # A NURBS is cut into pieces as a whole, not segment by segment.
-        ("radius_blend", np.int64),
-        ("tilt_blend", np.int64),
+        ("radius_interpolation", np.int64),
+        ("tilt_interpolation", np.int64),
     ]
 )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Splines:
-    points: Records  # Of POINT: those of every spline, end to end.
-    settings: Records  # Of SETTINGS: one for each spline.
+    points: StructArray  # Of POINT: those of every spline, end to end.
+    settings: StructArray  # Of SETTINGS: one for each spline.
 
     @staticmethod
     def join(parts: Sequence["Splines"]) -> "Splines":

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, lengths, owners_of, ranges, starts_of, unit
-from .paths import Paths
+from .meshes import ColliderMesh, FaceLoops
+from .polylines import Polylines
 from .segments import POSITION, RADIUS, TILT
-from .surfaces import Faces, Surface
 
 # The most that a ribbon turns or twists in one step. Its edge then strays 0.1% of its width.
 MAX_TURN = np.radians(7.5)
@@ -23,10 +23,10 @@ LEFT, RIGHT = 0, 2
 RUNG_TRIANGLES = np.array([[0, 1, 3], [3, 1, 4], [2, 5, 1], [1, 5, 4]])
 
 
-def wire(paths: Paths, pieces: Ints) -> Surface:
-    vertices = paths.ends[pieces, :, POSITION].reshape(-1, 3)
+def wire(polylines: Polylines, pieces: Ints) -> ColliderMesh:
+    vertices = polylines.ends[pieces, :, POSITION].reshape(-1, 3)
     corners = np.arange(len(vertices) + 1)
-    return Surface(vertices, Faces(corners[:-1], corners[::2]), pieces)
+    return ColliderMesh(vertices, FaceLoops(corners[:-1], corners[::2]), pieces)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +39,14 @@ class _Bends:
     mitres: Floats  # (pieces, 3) from the middle to where the inner edges meet, in half widths.
 
 
-def ribbon(paths: Paths, pieces: Ints, width: float) -> Surface:
+def ribbon(polylines: Polylines, pieces: Ints, width: float) -> ColliderMesh:
     """A strip of `width` along the pieces of whole splines.
 
     It is a ladder. Each piece has rungs square to itself, and at a bend more rungs turn on the
     spot to meet those of the next piece. So the outside of a bend is round and closed, however
     tight it is. The inside is mitred where the pieces are long enough, and else overlaps.
     """
-    ends, bends = paths.ends[pieces], _bends(paths, pieces)
+    ends, bends = polylines.ends[pieces], _bends(polylines, pieces)
     twists = np.abs(ends[:, 1, TILT] - ends[:, 0, TILT])
     straights = np.ceil(twists.clip(MIN_TURN, MAX_TWIST) / MAX_TURN).astype(np.int64)
     turns = np.ceil((bends.angles - MIN_TURN) / MAX_TURN).astype(np.int64)
@@ -57,12 +57,12 @@ def ribbon(paths: Paths, pieces: Ints, width: float) -> Surface:
     shares = np.minimum(places / straights[rows], 1)[:, np.newaxis]
     values = ends[rows, 0] * (1 - shares) + ends[rows, 1] * shares
     turned = np.maximum(places - straights[rows], 0) * (bends.angles / np.maximum(turns, 1))[rows]
-    lefts = _tilted_lefts(paths, pieces[rows], values[:, TILT]) * np.cos(turned)[:, np.newaxis]
+    lefts = _tilted_lefts(polylines, pieces[rows], values[:, TILT]) * np.cos(turned)[:, np.newaxis]
     lefts += bends.towards[rows] * np.sin(turned)[:, np.newaxis]
     arms = np.stack([lefts, np.zeros_like(lefts), -lefts], axis=1)
     half_widths = np.abs(values[:, RADIUS]) * width / 2
 
-    following = np.searchsorted(pieces, paths.following[pieces])
+    following = np.searchsorted(pieces, polylines.following[pieces])
     room = lengths(ends[:, 1, POSITION] - ends[:, 0, POSITION]) / straights / 2
     setbacks = half_widths[firsts + straights] * np.tan(bends.angles / 2)
     is_mitred = (turns > 0) & (setbacks < np.minimum(room, room[following]))
@@ -75,8 +75,8 @@ def ribbon(paths: Paths, pieces: Ints, width: float) -> Surface:
     owners = rows[rungs]
     in_bend = places[rungs] >= straights[owners]
     corners, sizes = _triangles(rungs, in_bend, bends.insides[owners], is_mitred[owners])
-    faces = Faces(corners.ravel(), starts_of(np.full(len(corners), 3)))
-    return Surface(vertices.reshape(-1, 3), faces, np.repeat(pieces[owners], sizes))
+    faces = FaceLoops(corners.ravel(), starts_of(np.full(len(corners), 3)))
+    return ColliderMesh(vertices.reshape(-1, 3), faces, np.repeat(pieces[owners], sizes))
 
 
 def _triangles(rungs: Ints, in_bend: Bools, insides: Ints, is_mitred: Bools) -> tuple[Ints, Ints]:
@@ -91,24 +91,26 @@ def _triangles(rungs: Ints, in_bend: Bools, insides: Ints, is_mitred: Bools) -> 
     return triangles[wanted], wanted.sum(axis=1)
 
 
-def _tilted_lefts(paths: Paths, pieces: Ints, tilts: Floats) -> Floats:
+def _tilted_lefts(polylines: Polylines, pieces: Ints, tilts: Floats) -> Floats:
     """As in Blender, a positive tilt lifts the left side."""
-    lefts, angles = paths.lefts[pieces], tilts[:, np.newaxis]
-    ups = cross(paths.directions[pieces], lefts)
+    lefts, angles = polylines.lefts[pieces], tilts[:, np.newaxis]
+    ups = cross(polylines.directions[pieces], lefts)
     tilted: Floats = lefts * np.cos(angles) + ups * np.sin(angles)
     return tilted
 
 
-def _bends(paths: Paths, pieces: Ints) -> _Bends:
-    following, tilts = paths.following[pieces], paths.ends[pieces, 1, TILT]
-    leaving = _tilted_lefts(paths, pieces, tilts)
-    entering = _tilted_lefts(paths, following, tilts)
+def _bends(polylines: Polylines, pieces: Ints) -> _Bends:
+    following, tilts = polylines.following[pieces], polylines.ends[pieces, 1, TILT]
+    leaving = _tilted_lefts(polylines, pieces, tilts)
+    entering = _tilted_lefts(polylines, following, tilts)
     cosines = dot(leaving, entering)
     across = entering - leaving * cosines[:, np.newaxis]
     sines = lengths(across)
     # Where a track turns straight back, the rung swings round through the way ahead.
-    towards = np.where((sines > MIN_TURN)[:, np.newaxis], unit(across), paths.directions[pieces])
-    angles, turns_left = np.arctan2(sines, cosines), dot(towards, paths.directions[pieces]) < 0
+    towards = np.where(
+        (sines > MIN_TURN)[:, np.newaxis], unit(across), polylines.directions[pieces]
+    )
+    angles, turns_left = np.arctan2(sines, cosines), dot(towards, polylines.directions[pieces]) < 0
     mitres = leaving + towards * np.tan(angles / 2)[:, np.newaxis]
     mitres[~turns_left] *= -1
     return _Bends(angles, towards, np.where(turns_left, LEFT, RIGHT), mitres)

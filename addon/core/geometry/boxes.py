@@ -64,14 +64,8 @@ class BoxIndex:
             self._levels.insert(0, np.ascontiguousarray(level))
             boxes = level.min(axis=2)
 
-    def overlaps(self, lows: Floats, highs: Floats) -> tuple[Ints, Ints]:
-        """Every (query, item) whose boxes overlap or touch, in the order of the queries."""
-        none = np.empty(0, np.int64)
-        queries, items = zip((none, none), *self.overlaps_in_steps(lows, highs), strict=True)
-        return np.concatenate(queries), np.concatenate(items)
-
-    def overlaps_in_steps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
-        """`overlaps` a part at a time, for callers that keep few of very many pairs."""
+    def overlaps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
+        """Every (query, item) whose boxes overlap or touch, in the queries' order, in parts."""
         limits = np.ascontiguousarray(np.concatenate([highs, -lows], axis=1).T)
         pending = [(0, np.arange(len(lows), dtype=np.int64), np.zeros(len(lows), np.int64))]
         while pending:

@@ -30,7 +30,7 @@ class Tree:
         """The cell of each point."""
         nodes = np.zeros(len(points), dtype=np.int64)
         while len(rows := np.flatnonzero(self.fronts[nodes] >= 0)):
-            is_behind = self.planes[nodes[rows]].heights(points[rows]) < 0
+            is_behind = self.planes[nodes[rows]].signed_distances(points[rows]) < 0
             nodes[rows] = self.fronts[nodes[rows]] + is_behind
         return nodes
 

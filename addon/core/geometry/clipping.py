@@ -15,8 +15,8 @@ def squares_on(planes: Planes, half_size: float) -> Polygons:
     return Polygons.uniform(centres[:, np.newaxis] + half_size * spokes)
 
 
-def height_ranges(polygons: Polygons, rows: Ints, planes: Planes) -> tuple[Floats, Floats]:
-    """The heights of the lowest and the highest corner of polygon `rows[i]` above `planes[i]`."""
+def distance_ranges(polygons: Polygons, rows: Ints, planes: Planes) -> tuple[Floats, Floats]:
+    """The least and the greatest signed distance of polygon `rows[i]` from `planes[i]`."""
     firsts = polygons.starts.take(rows)
     sizes = polygons.starts.take(rows + 1) - firsts
     corners = polygons.corners.take(ranges(firsts, sizes), axis=0)
@@ -35,14 +35,14 @@ def split(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygon
     """
     owners = owners_of(polygons.sizes)
     corners = polygons.corners
-    heights = planes[owners].heights(corners)
+    signed_distances = planes[owners].signed_distances(corners)
     following = successors(polygons.starts)
-    in_front, behind = heights > tolerance, heights < -tolerance
+    in_front, behind = signed_distances > tolerance, signed_distances < -tolerance
     crosses = (in_front & behind[following]) | (behind & in_front[following])
 
     tails = np.flatnonzero(crosses)
     heads = following[tails]
-    shares = heights[tails] / (heights[tails] - heights[heads])
+    shares = signed_distances[tails] / (signed_distances[tails] - signed_distances[heads])
     # Each corner, and after it a place for the point where its edge crosses the plane.
     points = np.empty((len(corners), 2, 3))
     points[:, 0] = corners
@@ -64,7 +64,7 @@ def divide(
     Returns the parts, the row that each comes from, which are in front, and which lie on their
     plane. The rest are behind.
     """
-    low, high = height_ranges(polygons, np.arange(len(polygons)), planes)
+    low, high = distance_ranges(polygons, np.arange(len(polygons)), planes)
     in_front, behind = high > tolerance, low < -tolerance
     crossing, whole = np.flatnonzero(in_front & behind), np.flatnonzero(~(in_front & behind))
     fronts, backs = split(polygons.take(crossing), planes[crossing], tolerance)

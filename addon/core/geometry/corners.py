@@ -1,7 +1,7 @@
 """The corners of convex solids, by three-plane intersection.
 
-Everything here takes a batch of solids with equally many sides: (solids, sides, 3) normals and
-(solids, sides) distances.
+`intersect_planes` and `is_inside_brush` are the whole idea. The rest chooses the triples to try.
+A batch is solids with equally many sides: (solids, sides, 3) normals and (solids, sides) distances.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Floats, Ints, cross, dot, owners_of, ranges, successors
+from ..arrays import Bools, Floats, Ints, cross, dot, owners_of, ranges, successors
 from .clipping import clip, squares_on
 from .planes import Planes
 from .polygons import Polygons
@@ -24,6 +24,28 @@ MAX_SIDES_FOR_ALL_TRIPLES = 16
 CLIP_TOLERANCE = 1e-8
 
 
+def intersect_planes(first: Planes, second: Planes, third: Planes) -> tuple[Floats, Bools]:
+    """Where each three planes n . x = d meet, and whether they meet in one point at all.
+
+    (d1 n2 x n3 + d2 n3 x n1 + d3 n1 x n2) / (n1 . n2 x n3)
+    """
+    n1, n2, n3 = first.normals, second.normals, third.normals
+    d1, d2, d3 = (planes.distances[..., np.newaxis] for planes in (first, second, third))
+    n2_x_n3 = cross(n2, n3)
+    determinants = dot(n1, n2_x_n3)
+    meet = np.abs(determinants) > MIN_DETERMINANT
+    points = d1 * n2_x_n3 + d2 * cross(n3, n1) + d3 * cross(n1, n2)
+    points /= np.where(meet, determinants, 1.0)[..., np.newaxis]
+    return points, meet
+
+
+def is_inside_brush(points: Floats, normals: Floats, distances: Floats, tolerance: float) -> Bools:
+    """Which of each brush's (n, 3) points are in front of none of its planes."""
+    in_front = normals @ points.swapaxes(-1, -2) - distances[..., np.newaxis]
+    inside: Bools = in_front.max(axis=-2) <= tolerance
+    return inside
+
+
 def find_corners(normals: Floats, distances: Floats, tolerance: float) -> tuple[Floats, Ints, Ints]:
     """The points where three planes meet that are no more than `tolerance` in front of another.
 
@@ -36,16 +58,12 @@ def find_corners(normals: Floats, distances: Floats, tolerance: float) -> tuple[
     else:
         triples = _neighbouring_triples(normals, distances)
     rows = triples + size * np.arange(count)[:, np.newaxis, np.newaxis]
-    n1, n2, n3 = (normals.reshape(-1, 3).take(rows[..., i], axis=0) for i in range(3))
-    d1, d2, d3 = (distances.take(rows[..., i, np.newaxis]) for i in range(3))
-
-    across = cross(n2, n3)
-    determinants = dot(n1, across)
-    meet = np.abs(determinants) > MIN_DETERMINANT
-    points = d1 * across + d2 * cross(n3, n1) + d3 * cross(n1, n2)
-    points /= np.where(meet, determinants, 1.0)[..., np.newaxis]
-    heights = normals @ points.transpose(0, 2, 1) - distances[..., np.newaxis]
-    solids, places = np.nonzero(meet & (heights.max(axis=1) <= tolerance))
+    first, second, third = (
+        Planes(normals.reshape(-1, 3).take(sides, axis=0), distances.take(sides))
+        for sides in np.moveaxis(rows, -1, 0)
+    )
+    points, meet = intersect_planes(first, second, third)
+    solids, places = np.nonzero(meet & is_inside_brush(points, normals, distances, tolerance))
     return points[solids, places], solids, triples[solids, places]
 
 
@@ -89,9 +107,9 @@ def _neighbouring_triples(normals: Floats, distances: Floats) -> Ints:
     # An edge's neighbour is the other plane that passes closest to its middle.
     middles = np.zeros((count, width, 3))
     middles[solids, places] = (faces.corners + faces.corners[following]) / 2
-    heights = middles @ normals.transpose(0, 2, 1) - distances[:, np.newaxis]
-    heights[solids, places, sides] = -np.inf
-    neighbours = heights.argmax(axis=2)[solids, places]
+    signed_distances = middles @ normals.transpose(0, 2, 1) - distances[:, np.newaxis]
+    signed_distances[solids, places, sides] = -np.inf
+    neighbours = signed_distances.argmax(axis=2)[solids, places]
 
     triples = np.zeros((count, width, 3), dtype=np.int64)
     triples[solids, places] = np.stack([sides, neighbours, neighbours[following]], axis=1)

@@ -40,7 +40,7 @@ def _vertices_on_edges(
     lows = np.minimum(places[firsts], places[lasts]) - tolerance
     highs = np.maximum(places[firsts], places[lasts]) + tolerance
     found = [(firsts[:0], firsts[:0], np.empty(0))]
-    for edges, vertices in BoxIndex(places, places).overlaps_in_steps(lows, highs):
+    for edges, vertices in BoxIndex(places, places).overlaps(lows, highs):
         is_other = (vertices != firsts[edges]) & (vertices != lasts[edges])
         edges, vertices = edges[is_other], vertices[is_other]
         spans, offsets = ends[edges] - starts[edges], points[vertices] - starts[edges]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Bools, Ints, lengths, marked, owners_of, run_heads
 from .rings import chain_rings
-from .surfaces import Surface, reverses
+from .surfaces import Surface, twin_edges
 
 
 def merge_fragments(surface: Surface) -> Surface:
@@ -56,7 +56,7 @@ def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
     count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
     ends = np.concatenate([groups * count + tails, groups * count + heads])
     _, labels = np.unique(ends, return_inverse=True)
-    twins = reverses(labels[: len(tails)], labels[len(tails) :])
+    twins = twin_edges(labels[: len(tails)], labels[len(tails) :])
     return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
 
 

@@ -18,7 +18,7 @@ class Planes:
     def __getitem__(self, rows: Ints | Bools | slice) -> "Planes":
         return Planes(self.normals[rows], self.distances[rows])
 
-    def heights(self, points: Floats) -> Floats:
+    def signed_distances(self, points: Floats) -> Floats:
         """How far each of the (n, 3) points is in front of its own plane."""
         return dot(self.normals, points) - self.distances
 

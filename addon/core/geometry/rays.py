@@ -1,7 +1,8 @@
 """Where a ray meets polygons, or passes close by them.
 
-Polygons are tested as they look along the ray, where the ray is one point. That holds for a
-polygon in any plane, and two polygons that share an edge see exactly the same edge.
+`intersect_ray_plane` and `point_in_polygon` are the whole idea. Polygons are tested as they look
+along the ray, where the ray is one point. That holds for a polygon in any plane, and two polygons
+that share an edge see exactly the same edge.
 """
 
 import math
@@ -27,7 +28,6 @@ ON_EDGE = 1e-6
 # A polygon whose normal is more nearly square to the ray than this is seen edge-on: the ray's
 # point on its plane is lost in rounding.
 MIN_FACING = 1e-9
-_ALONG = np.array([0.0, 0.0, 1.0])
 
 Distances = TypeVar("Distances", float, Floats)
 
@@ -74,6 +74,34 @@ class RayHits:
         return gaps
 
 
+# Any ray, in its own axes.
+_Z_AXIS = Ray(np.zeros(3), np.array([0.0, 0.0, 1.0]))
+
+
+def intersect_ray_plane(ray: Ray, normals: Floats, points: Floats) -> tuple[Floats, Bools]:
+    """How far along the ray it meets the plane through each point, and whether it does.
+
+    t = n . (point - origin) / (n . direction)
+    """
+    facing = normals @ ray.direction
+    meets = np.abs(facing) > MIN_FACING * lengths(normals)
+    return dot(normals, points - ray.origin) / np.where(meets, facing, 1.0), meets
+
+
+def point_in_polygon(point: Floats, polygons: Polygons) -> Bools:
+    """Even-odd, in x and y: whether a half-line along +x crosses an odd number of edges."""
+    heads = polygons.corners - point
+    tails = heads.take(successors(polygons.starts), axis=0)
+    # A corner on the half-line counts as below it, and so belongs to one of its edges only.
+    rising = tails[:, 1] > 0
+    straddles = (heads[:, 1] > 0) != rising
+    # An edge taken backwards gives exactly the negative, so neighbours never disagree.
+    turns = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
+    crossings = straddles & np.where(rising, turns > 0, turns < 0)
+    odd: Bools = np.logical_xor.reduceat(crossings, polygons.starts[:-1])
+    return odd
+
+
 def polygons_near(ray: Ray, seen: Polygons) -> Ints:
     """Those whose boxes `ray` reaches: a quick way to spare `hit_polygons` the others."""
     lows, highs = seen.bounds()
@@ -88,37 +116,25 @@ def hit_polygons(ray: Ray, seen: Polygons) -> RayHits:
     They may be concave, may reach their holes by a slit, and are hit from both sides. One of
     two corners is a line.
     """
-    heads, tails = seen.corners, seen.corners.take(successors(seen.starts), axis=0)
-    points = _nearest_on_outlines(seen, heads, tails)
-    through = _encloses_ray(seen, heads, tails)
+    points = _nearest_on_outlines(seen)
+    through = point_in_polygon(_Z_AXIS.origin, seen)
     if through.any():
-        normals, firsts = seen.area_vectors(), seen.starts[:-1]
-        through &= np.abs(normals[:, 2]) > MIN_FACING * lengths(normals)
-        depths = dot(normals, seen.centres()) / np.where(through, normals[:, 2], 1.0)
+        depths, meets = intersect_ray_plane(_Z_AXIS, seen.area_vectors(), seen.centres())
+        through &= meets
         # A polygon that is not quite flat must not be hit outside itself.
-        depths = np.maximum(depths, np.minimum.reduceat(heads[:, 2], firsts))
-        depths = np.minimum(depths, np.maximum.reduceat(heads[:, 2], firsts))
-        points[through] = depths[through, np.newaxis] * _ALONG
+        depths = np.maximum(depths, np.minimum.reduceat(seen.corners[:, 2], seen.starts[:-1]))
+        depths = np.minimum(depths, np.maximum.reduceat(seen.corners[:, 2], seen.starts[:-1]))
+        points[through] = depths[through, np.newaxis] * _Z_AXIS.direction
 
     gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
     (reached,) = ((gaps <= ray.reach(distances) + ON_EDGE) & (distances >= 0)).nonzero()
     return RayHits(reached, points[reached])
 
 
-def _encloses_ray(seen: Polygons, heads: Floats, tails: Floats) -> Bools:
-    """Even-odd: whether a half-line from the ray, along +x, crosses an odd number of edges."""
-    rising = tails[:, 1] > 0
-    straddles = (heads[:, 1] > 0) != rising
-    # An edge taken backwards gives exactly the negative, so neighbours never disagree.
-    turns = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
-    crossings = straddles & np.where(rising, turns > 0, turns < 0)
-    odd: Bools = np.logical_xor.reduceat(crossings, seen.starts[:-1])
-    return odd
-
-
-def _nearest_on_outlines(seen: Polygons, heads: Floats, tails: Floats) -> Floats:
+def _nearest_on_outlines(seen: Polygons) -> Floats:
     """The point of each outline that is nearest the ray; of equals, the first along it."""
-    edges = tails - heads
+    heads = seen.corners
+    edges = heads.take(successors(seen.starts), axis=0) - heads
     points = heads + nearest_shares(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
     owners = owners_of(seen.sizes)
     gaps = np.floor(np.hypot(points[:, 0], points[:, 1]) / ON_EDGE)

@@ -21,7 +21,7 @@ from .cleaning import have_area
 from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
 from .planes import Planes, plane_axes
 from .polygons import Polygons
-from .surfaces import Surface, reverses
+from .surfaces import Surface, twin_edges
 from .welding import weld
 
 # The work for a solid grows with the square of this. Real brushes reach 362.
@@ -54,7 +54,7 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
     too_many = np.bincount(owners, minlength=count) > MAX_SIDES
     centres = _rough_centres(planes, owners, count)
     # Near its own centre, a solid is as precise far from the origin as at it.
-    local = Planes(planes.normals, -planes.heights(centres[owners]))
+    local = Planes(planes.normals, -planes.signed_distances(centres[owners]))
     repeated = _find_repeats(local, owners, ~too_many[owners])
 
     parts, pending = [], ~too_many
@@ -154,7 +154,7 @@ def _moved(surface: Surface, owners: Ints, offsets: Floats) -> Surface:
 def _are_closed(surface: Surface, owners: Ints, count: int) -> Bools:
     """Which solids are in range, and have four faces or more and exactly two at every edge."""
     face_owners = owners[surface.sources]
-    twins = reverses(*surface.edges())
+    twins = twin_edges(*surface.edges())
     is_far = ~are_within(surface.vertices, MAX_COORDINATE)[surface.corners]
     is_flawed = (twins < 0) | (twins[twins] != np.arange(len(twins))) | is_far
     flawed = marked(np.repeat(face_owners, surface.sizes)[is_flawed], count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Ints, marked, owners_of, ranges, run_heads, starts_of
-from .clipping import height_ranges, split
+from .clipping import distance_ranges, split
 from .planes import Planes
 from .polygons import Polygons
 
@@ -41,7 +41,7 @@ def subtract(
     done, done_sources = [], [sources[:0]]
     while len(polygons):
         owners = owners_of(cutters.counts)
-        low, high = height_ranges(polygons, cutters.polygons[owners], planes[cutters.planes])
+        low, high = distance_ranges(polygons, cutters.polygons[owners], planes[cutters.planes])
         crosses = (low < -tolerance) & (high > tolerance)
         is_clear = marked(owners[~crosses & (low + high > 0)], len(cutters.counts))
         undecided = crosses & ~is_clear[owners]

@@ -65,7 +65,7 @@ class Surface:
         return Surface(self.vertices[used], numbers[self.corners], self.starts, self.sources)
 
 
-def reverses(tails: Ints, heads: Ints) -> Ints:
+def twin_edges(tails: Ints, heads: Ints) -> Ints:
     """For each directed edge, one that runs back along it, or -1 if it is open."""
     count = int(tails.max(initial=0)) + 1
     keys, wanted = tails * count + heads, heads * count + tails

@@ -5,32 +5,32 @@ from pathlib import Path
 
 import numpy as np
 
-from ..games import Game
-from ..mapfile.dialects import detect_game, name_dialects
-from ..mapfile.reading import read_map
-from ..problems import Problem
+from ..files.file_system import GameFileSystem
+from ..formats.map.reading import read_map
+from ..games.detection import detect_game, profile_of
+from ..games.dialects import name_dialects
+from ..materials.search import find_textures
+from ..options import ImportOptions
+from ..problems import Problem, ProblemKind
 from ..stages import run
-from ..textures.search import find_textures
+from .brushes.contents import find_contents
+from .brushes.faces import brush_faces
+from .brushes.hulls import find_hulls
+from .brushes.outside import OutsideFill
+from .brushes.patches import patch_faces
+from .brushes.pivots import find_pivots
+from .brushes.skylights import open_skylights
+from .brushes.solids import solve_brushes
+from .brushes.uvs import find_projections
+from .brushes.visibility import visible_surface
 from .entities.camera import camera_node
-from .entities.frames import find_frames
-from .entities.keys import KeyReader
-from .entities.layers import find_layers
-from .entities.paths import path_nodes
+from .entities.game_map import interpret_map
+from .entities.paths import find_paths, path_nodes
+from .entities.splines import spline_nodes
+from .entities.texture_keys import with_entity_settings
+from .level import Counts, Level
 from .lighting.lights import light_nodes
-from .looks.contents import find_contents
-from .looks.skylights import open_skylights
-from .looks.texture_keys import with_entity_settings
-from .model import Counts, Level
-from .nodes import empty_nodes, leak_node, mesh_nodes, shelved
-from .options import ImportOptions
-from .shapes.brushes import solve_brushes
-from .shapes.faces import brush_faces
-from .shapes.fill import Fill
-from .shapes.patches import patch_faces
-from .shapes.pivots import find_pivots
-from .shapes.projection import find_projections
-from .shapes.visibility import visible_surface
-from .shapes.volumes import find_volumes
+from .objects import empty_nodes, in_collections, leak_node, mesh_nodes
 
 
 def load_level(path: Path, options: ImportOptions, game_folders: Sequence[str] = ()) -> Level:
@@ -43,73 +43,62 @@ def load_in_stages(
 ) -> Generator[str, None, Level]:
     """`load_level`, pausing before each stage to say what it is."""
     yield "Reading"
-    source, keys = read_map(path), KeyReader()
-    game = detect_game(source) if options.game == "AUTO" else Game[options.game]
-    layers = find_layers(source.entities, source.worldspawn)
+    source = read_map(path)
+    game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
+    game_map = interpret_map(source, game)
+    entities = game_map.entities
 
     yield "Finding textures"
-    textures, texture_problems = find_textures(
-        source.textures,
-        map_path=path,
-        game=game,
-        worldspawn=source.worldspawn.get,
-        texture_paths=options.texture_folders,
-        game_folders=game_folders,
-    )
-    textures = with_entity_settings(textures, source.entities, keys)
-    contents = find_contents(source, textures, game, keys)
+    files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
+    textures = find_textures(source.textures, files, game, path.stem, source.worldspawn)
+    textures = with_entity_settings(textures, entities)
+    contents = find_contents(game_map, textures)
 
     yield "Solving brushes"
-    frames = find_frames(source, keys)
-    solids = solve_brushes(source, frames)
-    volumes = find_volumes(source, solids)
-    if game is Game.QUAKE2:
-        contents = open_skylights(contents, volumes)
-    surface, fill = solids.surface, Fill()
+    solids = solve_brushes(source, game_map.transforms)
+    hulls = find_hulls(source, solids)
+    if game.contents.one_sky_face_is_enough:
+        contents = open_skylights(contents, hulls)
+    surface, fill = solids.surface, OutsideFill()
     if options.surfaces != "BRUSHES":
         united, fill = yield from visible_surface(
-            source,
-            volumes,
-            contents,
-            layers,
-            game,
-            keys,
-            removes_outside=options.surfaces == "PLAYABLE",
+            game_map, hulls, contents, removes_outside=options.surfaces == "PLAYABLE"
         )
         surface = surface if united is None else united
 
     yield "Making meshes"
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
-    projections, uv_problems = find_projections(source.sides, solids.file_normals, sizes, game)
-    curved, patch_problems = patch_faces(
-        source, frames, contents.patch_looks, options.patch_tolerance
+    projections, uv_problems = find_projections(
+        source.sides, solids.file_normals, sizes, game.axis_lead
     )
-    faces = brush_faces(
-        surface, source, solids, frames, projections, contents.side_looks, layers.bodies, keys
-    ).join(curved)
-    pivots = find_pivots(source, volumes, contents.kinds, frames, game, keys)
-    is_tool = contents.are_tools(faces.looks, faces.entities)
-    nodes = mesh_nodes(faces, is_tool, source, layers, pivots, frames, game, options)
+    curved, patch_problems = patch_faces(
+        source, game_map.transforms, contents.patch_types, options.patch_tolerance
+    )
+    flat = brush_faces(surface, game_map, solids.planes, projections, contents.side_types)
+    faces = flat.join(curved)
+    pivots = find_pivots(game_map, hulls, contents.kinds)
+    is_tool = contents.are_tools(faces.surface_types, faces.entities)
+    nodes = mesh_nodes(game_map, faces, is_tool, pivots, options)
 
     yield "Placing entities"
-    entities, looks = source.entities, contents.looks
-    camera = camera_node(entities, game, keys)
-    lights = light_nodes(entities, game, looks, keys, options.light_strength)
-    nodes += shelved([*lights, *path_nodes(entities, game, keys)], source, layers)
+    camera = camera_node(entities, game.eye_height)
+    lights = light_nodes(entities, game.lights, contents.surface_types, options.light_strength)
+    paths = find_paths(entities)
+    nodes += in_collections(game_map, [*lights, *path_nodes(paths), *spline_nodes(entities)])
     nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]
-    nodes += empty_nodes(nodes, source, layers, pivots, game, options, keys)
+    nodes += empty_nodes(game_map, nodes, pivots, options)
 
     problems = [
         *source.problems,
-        *layers.problems,
+        *game_map.layers.problems,
         *solids.problems,
         *uv_problems,
         *patch_problems,
-        *keys.problems,
+        *(problem for entity in entities for problem in entity.problems),
         *([fill.problem] if fill.problem else []),
     ]
     if not len(source.brushes.lines) and not source.patches:
-        problems.append(Problem(0, "the map has no brushes or patches"))
+        problems.append(Problem(0, "the map has no brushes or patches", kind=ProblemKind.GEOMETRY))
     counts = Counts(
         entities=len(entities) - source.is_clipboard,
         brushes=len(source.brushes.lines),
@@ -122,10 +111,12 @@ def load_in_stages(
         game=game,
         dialects=name_dialects(source, game),
         counts=counts,
-        looks=looks,
+        surface_types=contents.surface_types,
         nodes=tuple(nodes),
+        hulls=hulls,
+        paths=paths,
         problems=tuple(sorted(problems, key=lambda problem: problem.line)),
-        texture_problems=tuple(texture_problems),
+        texture_problems=tuple(files.problems),
         is_cut_short=source.is_cut_short,
         leaks=fill.leak is not None,
     )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..mapfile.records import Entity
-from .record import Entry, Pairs, Part
+from ..formats.map.records import Entity
+from .manifest import MapState, ObjectRecord, Pairs
 
 # In map units. An entity that was both moved and altered is still itself this near to its place.
 NEAR = 64.0
@@ -25,75 +25,77 @@ class _Keys(NamedTuple):
     others: frozenset[tuple[str, str]]  # All but the class and the origin.
 
 
-def match(before: Sequence[Entry], after: Sequence[Part]) -> list[Entry | None]:
-    """For each part, the entry that it continues, if any. The surest evidence counts first."""
-    found: list[Entry | None] = [None] * len(after)
+def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[ObjectRecord | None]:
+    """For each state, the record that it continues, if any. The surest evidence counts first."""
+    found: list[ObjectRecord | None] = [None] * len(after)
     old, new = list(before), list(range(len(after)))
     for clue in _CLUES:
         if not old or not new:
             break
-        buckets: dict[Hashable, tuple[list[Entry], list[int]]] = defaultdict(lambda: ([], []))
-        for entry in old:
+        buckets: dict[Hashable, tuple[list[ObjectRecord], list[int]]] = defaultdict(
+            lambda: ([], [])
+        )
+        for record in old:
             # What was set aside comes back only with its own entity, not with one much like it.
-            if not entry.is_aside or clue in (_everything, _class_and_name):
-                buckets[entry.part.kind, clue(entry.part)][0].append(entry)
+            if not record.is_aside or clue in (_everything, _class_and_name):
+                buckets[record.state.kind, clue(record.state)][0].append(record)
         for index in new:
             if (value := clue(after[index])) is not None:
                 buckets[after[index].kind, value][1].append(index)
         taken = set()
-        for entries, indices in buckets.values():
-            olds, news = [entry.part for entry in entries], [after[index] for index in indices]
+        for records, indices in buckets.values():
+            olds, news = [record.state for record in records], [after[index] for index in indices]
             for i, j in _candidates(olds, news, in_order=clue is _everything):
-                if id(entries[i]) in taken or found[indices[j]]:
+                if id(records[i]) in taken or found[indices[j]]:
                     continue
                 if clue is not _class or _is_alike(olds[i], news[j]):
-                    found[indices[j]] = entries[i]
-                    taken.add(id(entries[i]))
-        old = [entry for entry in old if id(entry) not in taken]
+                    found[indices[j]] = records[i]
+                    taken.add(id(records[i]))
+        old = [record for record in old if id(record) not in taken]
         new = [index for index in new if not found[index]]
     _read_keys.cache_clear()
     return found
 
 
-def _everything(part: Part) -> Hashable:
-    return part.pairs, part.centre, part.shape
+def _everything(state: MapState) -> Hashable:
+    return state.pairs, state.centre, state.shape
 
 
-def _class_and_name(part: Part) -> Hashable:
-    return (_class(part), name) if (name := _name(part)) else None
+def _class_and_name(state: MapState) -> Hashable:
+    return (_class(state), name) if (name := _name(state)) else None
 
 
-def _name_and_place(part: Part) -> Hashable:
-    return (name, _place(part)) if (name := _name(part)) else None
+def _name_and_place(state: MapState) -> Hashable:
+    return (name, _place(state)) if (name := _name(state)) else None
 
 
-def _keys_and_place(part: Part) -> Hashable:
-    return _read_keys(part.pairs), _place(part)
+def _keys_and_place(state: MapState) -> Hashable:
+    return _read_keys(state.pairs), _place(state)
 
 
-def _class_and_place(part: Part) -> Hashable:
-    return _class(part), _place(part)
+def _class_and_place(state: MapState) -> Hashable:
+    return _class(state), _place(state)
 
 
-def _keys_and_size(part: Part) -> Hashable:
-    return _read_keys(part.pairs), part.points, round(part.reach, 2)
+def _keys_and_size(state: MapState) -> Hashable:
+    return _read_keys(state.pairs), state.points, round(state.reach, 2)
 
 
-def _place(part: Part) -> Hashable:
-    return part.centre, part.reach
+def _place(state: MapState) -> Hashable:
+    return state.centre, state.reach
 
 
-def _name(part: Part) -> str | None:
-    if part.kind.startswith(_PIECES):
+def _name(state: MapState) -> str | None:
+    if state.kind.startswith(_PIECES):
         return None
-    return part.kind if part.pairs is None else _read_keys(part.pairs).name or None
+    return state.kind if state.pairs is None else _read_keys(state.pairs).name or None
 
 
-def _class(part: Part) -> Hashable:
-    return _read_keys(part.pairs).classname
+def _class(state: MapState) -> Hashable:
+    return _read_keys(state.pairs).classname
 
 
-_CLUES: tuple[Callable[[Part], Hashable], ...] = (
+_CLUES: tuple[Callable[[MapState], Hashable], ...] = (
     _everything,
     _name_and_place,
     _class_and_name,
@@ -106,7 +108,7 @@ _CLUES: tuple[Callable[[Part], Hashable], ...] = (
 )
 
 
-def _is_alike(old: Part, new: Part) -> bool:
+def _is_alike(old: MapState, new: MapState) -> bool:
     """Whether two of one class, with nothing else exactly the same, are one that was edited."""
     gap = max(abs(a - b) for a, b in zip(old.centre, new.centre, strict=True))
     if gap <= NEAR + max(old.reach, new.reach):
@@ -120,11 +122,13 @@ def _is_alike(old: Part, new: Part) -> bool:
     return shared > 0 and 2 * shared >= max(len(first.others), len(second.others))
 
 
-def _candidates(olds: list[Part], news: list[Part], *, in_order: bool) -> Iterator[tuple[int, int]]:
+def _candidates(
+    olds: list[MapState], news: list[MapState], *, in_order: bool
+) -> Iterator[tuple[int, int]]:
     """Pairs of indices, the likeliest first."""
     if in_order or not 1 < len(olds) * len(news) <= MAX_CANDIDATES:
         return ((index, index) for index in range(min(len(olds), len(news))))
-    starts, ends = (np.array([part.centre for part in parts]) for parts in (olds, news))
+    starts, ends = (np.array([state.centre for state in states]) for states in (olds, news))
     # A row of lights that moved together must not each take the place of its neighbour.
     if len(olds) == len(news):
         ends = ends - ends.mean(axis=0) + starts.mean(axis=0)

@@ -19,13 +19,13 @@ def is_same(first: Any, second: Any) -> bool:
 class Merge:
     """The decisions about one object. None stands for an aspect that is absent.
 
-    A conflict stays open from one reload to the next, so that it can be settled later: `held`
-    goes back into the object's entry.
+    A conflict stays open from one reload to the next, so that it can be settled later:
+    `conflict_base` goes back into the object's record.
     """
 
-    def __init__(self, held: Mapping[str, Any], *, prefer_map: bool) -> None:
-        self._held_before, self._prefer_map = held, prefer_map
-        self.held: dict[str, Any] = {}
+    def __init__(self, conflict_base: Mapping[str, Any], *, prefer_map: bool) -> None:
+        self._base_before, self._prefer_map = conflict_base, prefer_map
+        self.conflict_base: dict[str, Any] = {}
         self.conflicts: list[str] = []
         self.has_written = False
 
@@ -39,11 +39,11 @@ class Merge:
         self, aspect: str, old: Any, new: Any, user_changed: Callable[[Any], bool]
     ) -> bool:
         """`takes`, where Blender's side is costly to read or cannot be compared with `new`."""
-        base = self._held_before.get(aspect, old)
+        base = self._base_before.get(aspect, old)
         if is_same(base, new):
             return False
         if user_changed(base) and not self.overrules(aspect):
-            self.held[aspect] = base
+            self.conflict_base[aspect] = base
             return False
         self.has_written = True
         return True
@@ -56,4 +56,4 @@ class Merge:
 
     def postpone(self, aspect: str, old: Any) -> None:
         """Leave an aspect for a later reload to decide."""
-        self.held[aspect] = self._held_before.get(aspect, old)
+        self.conflict_base[aspect] = self._base_before.get(aspect, old)

@@ -17,7 +17,7 @@ def stamp_of(path: Path) -> str:
 
 
 @dataclass(slots=True)
-class Watch:
+class FileWatch:
     """Each save is due once: neither a reload that failed nor one that was undone comes again."""
 
     seen: str = ""

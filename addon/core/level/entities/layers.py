@@ -1,15 +1,14 @@
 """TrenchBroom's layers and groups, and the bodies that they part the world into."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import Bools, Ints
-from ...mapfile.records import Entity
-from ...problems import Problem
-from ..looks.rules import WORLD_CLASSES
-from ..model import Group
+from ...formats.map.records import Entity
+from ...problems import Problem, ProblemKind
+from ..nodes import Group
 
 MAX_NESTING = 64
 
@@ -29,7 +28,9 @@ class Layers:
     problems: tuple[Problem, ...]
 
 
-def find_layers(entities: Sequence[Entity], worldspawn: Entity) -> Layers:
+def find_layers(
+    entities: Sequence[Entity], worldspawn: Entity, world_classes: Collection[str]
+) -> Layers:
     containers = {
         entity.get("_tb_id"): entity
         for entity in reversed(entities)
@@ -52,7 +53,11 @@ def find_layers(entities: Sequence[Entity], worldspawn: Entity) -> Layers:
             parent, depth = place(container, (*inside, entity))
         elif wanted:
             fault = "is not in the file" if container is None else "is nested too deep or in itself"
-            problems.append(Problem(entity.line, f"its layer or group {wanted[:20]} {fault}"))
+            problems.append(
+                Problem(
+                    entity.line, f"its layer or group {wanted[:20]} {fault}", kind=ProblemKind.KEY
+                )
+            )
         if _is_container(entity) and depth < MAX_NESTING:
             kind = entity.get("_tb_type").removeprefix("_tb_")
             name = entity.get("_tb_name") or kind.title()
@@ -61,20 +66,26 @@ def find_layers(entities: Sequence[Entity], worldspawn: Entity) -> Layers:
                 depth + 1,
             )
         elif _is_container(entity):
-            problems.append(Problem(entity.line, f"groups nest deeper than {MAX_NESTING} here"))
+            problems.append(
+                Problem(
+                    entity.line, f"groups nest deeper than {MAX_NESTING} here", kind=ProblemKind.KEY
+                )
+            )
         made[entity] = parent, depth
         return parent, depth
 
     groups = tuple(place(entity, (entity,))[0] for entity in entities)
-    veils = [_veil(group) for group in groups]
-    is_world = [entity.classname in WORLD_CLASSES for entity in entities]
+    hiding_layers = [_hiding_layer(group) for group in groups]
+    is_world = [entity.classname in world_classes for entity in entities]
     leaders: dict[Group | None, int] = {}
-    bodies = [leaders.setdefault(veils[i], i) if is_world[i] else i for i in range(len(entities))]
+    bodies = [
+        leaders.setdefault(hiding_layers[i], i) if is_world[i] else i for i in range(len(entities))
+    ]
     return Layers(
         groups,
         np.array(is_world, dtype=np.bool_),
-        np.array([bool(veil and veil.hidden) for veil in veils], dtype=np.bool_),
-        np.array([bool(veil and veil.omitted) for veil in veils], dtype=np.bool_),
+        np.array([bool(layer and layer.hidden) for layer in hiding_layers], dtype=np.bool_),
+        np.array([bool(layer and layer.omitted) for layer in hiding_layers], dtype=np.bool_),
         np.array(bodies, dtype=np.int64),
         tuple(problems),
     )
@@ -89,7 +100,7 @@ def _group(entity: Entity, key: str, name: str, parent: Group | None) -> Group:
     return Group(key, name, parent, *(entity.get(f"_tb_layer_{state}") == "1" for state in states))
 
 
-def _veil(group: Group | None) -> Group | None:
+def _hiding_layer(group: Group | None) -> Group | None:
     """The hidden or omitted layer that a group is in, if any."""
     while group and not (group.hidden or group.omitted):
         group = group.parent

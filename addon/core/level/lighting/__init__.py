@@ -1,1 +1,1 @@
-"""Each game's lights, as lights that Blender can draw."""
+"""A level's lights: those of its entities, and those that the whole level gets."""

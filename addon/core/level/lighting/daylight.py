@@ -5,124 +5,107 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats
-from ...games import Game
-from ...mapfile.records import Entity
-from ...textures.model import Colour
-from ..entities.keys import KeyReader
-from ..entities.placement import euler, transform
-from ..model import Light, LightKind, Look, Node
-from .falloff import BRIGHTNESS
+from ...arrays import Colour, Floats
+from ...formats.map.records import Entity
+from ...games.entities import GameEntity
+from ...games.keys import KeyValues
+from ...games.lights import (
+    DOWN,
+    WHITE,
+    Light,
+    LightRules,
+    brightest_channel,
+    scaled_colour,
+    sun_light,
+)
+from ...geometry.rotations import euler, transform
+from ...materials.surface_types import SurfaceType
+from ..nodes import Node
 
-WHITE = (1.0, 1.0, 1.0)
-
-_SUN_WIDTH = 0.526  # The real sun's, in degrees.
 # A sun this wide stands in for half of the sky. Unlike a world, it stays out of closed rooms in
 # EEVEE too, and it leaves the user's world alone.
 _DOME_WIDTH = 140.0
 # Four directions, as evenly spread as they can be, and tilted so that no two walls look alike.
 _FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
-# The share of its sun's strength that Half-Life's sky gives to a floor in the shade.
-_HALF_LIFE_SKY = 0.5
-
-
-def sun(brightness: float, spread: float = 0.0) -> Light:
-    """`spread` is the half angle of its penumbra."""
-    return Light(LightKind.SUN, intensity=brightness, angle=min(max(2 * spread, _SUN_WIDTH), 180))
-
-
-def colour_of(entity: Entity, key: str, game: Game, keys: KeyReader, default: Colour) -> Colour:
-    values = keys.vector(entity, key)
-    return default if values is None else _colour(values.tolist(), game)
+# The share of its sun's strength that a `light_environment` gives to a floor in the shade.
+_ENVIRONMENT_SKY = 0.5
 
 
 def daylight_nodes(
-    entities: Sequence[Entity],
-    lamps: Sequence[Node],
-    game: Game,
-    looks: Sequence[Look],
-    keys: KeyReader,
+    entities: Sequence[GameEntity],
+    lights: Sequence[Node],
+    rules: LightRules,
+    surface_types: Sequence[SurfaceType],
 ) -> list[Node]:
-    """`lamps` are the nodes of the light entities."""
-    world = next((e for e in entities if e.classname == "worldspawn"), Entity(0, ()))
+    """`lights` are the nodes of the light entities."""
+    worlds = (entity for entity in entities if entity.classname == "worldspawn")
+    world = next(worlds, KeyValues(Entity(0, ())))
     # Each role is one object, so the map's own keys win over a shader.
-    found = (*_sky_nodes(looks, game), *_dome_nodes(lamps), *_key_nodes(world, game, keys))
+    found = (*_sky_nodes(surface_types, rules), *_dome_nodes(lights), *_key_nodes(world, rules))
     nodes = {node.role: node for node in found}
     names = ("_minlight", "light", "_ambient", "ambient")
-    least = max(keys.number(world, name) for name in names)
-    if game is Game.QUAKE2 and least <= 2:
-        least *= 128  # Quake 2's compilers take a share of full brightness.
-    colour = colour_of(world, "_color", game, keys, WHITE)
-    colour = colour_of(world, "_minlight_color", game, keys, colour)
+    least = max(world.number(name) for name in names)
+    if rules.least_light_is_share and least <= 2:
+        least *= 128
+    colour = rules.colour(world, "_color", WHITE)
+    colour = rules.colour(world, "_minlight_color", colour)
     # In the games this is a floor, which adds nothing where there is other light.
-    fill = fill_nodes(BRIGHTNESS[game] * least / 2, colour) if least > 0 else []
+    fill = fill_nodes(rules.brightness * least / 2, colour) if least > 0 else []
     return [*nodes.values(), *fill]
 
 
 def fill_nodes(brightness: float, colour: Colour) -> list[Node]:
     """Suns that cast no shadows, and so reach into every room in both engines."""
-    light = replace(sun(brightness), colour=colour, shadows=False)
+    light = replace(sun_light(brightness), colour=colour, shadows=False)
     return [
         _node(f"Ambient {number}", light, euler(pitch, yaw, 0))
         for number, (pitch, yaw) in enumerate(_FILL_DIRECTIONS, 1)
     ]
 
 
-def _key_nodes(world: Entity, game: Game, keys: KeyReader) -> Iterator[Node]:
+def _key_nodes(world: KeyValues, rules: LightRules) -> Iterator[Node]:
     def light(key: str, colour_key: str, spread: float) -> Light | None:
-        strength = keys.number(world, key)
-        colour = colour_of(world, colour_key, game, keys, WHITE)
-        colour = colour_of(world, f"{key}_color", game, keys, colour)
+        strength = world.number(key)
+        colour = rules.colour(world, colour_key, WHITE)
+        colour = rules.colour(world, f"{key}_color", colour)
         return (
-            replace(sun(BRIGHTNESS[game] * strength, spread), colour=colour) if strength else None
+            replace(sun_light(rules.brightness * strength, spread), colour=colour)
+            if strength
+            else None
         )
 
-    if main := light("_sunlight", "_sun_color", keys.number(world, "_sunlight_penumbra")):
-        mangle = keys.numbers(world, "_sunlight_mangle") or keys.numbers(world, "_sun_mangle")
+    if main := light("_sunlight", "_sun_color", world.number("_sunlight_penumbra")):
+        mangle = world.numbers("_sunlight_mangle") or world.numbers("_sun_mangle")
         yaw, pitch, *_ = [*(mangle or [0.0, -90.0]), 0.0]
         yield _node("Sun", main, euler(-pitch, yaw, 0))
     if upper := light("_sunlight2", "_sunlight_color2", _DOME_WIDTH / 2):
-        yield _node("Sky", upper, euler(90, 0, 0))
+        yield _node("Sky", upper, DOWN)
     if lower := light("_sunlight3", "_sunlight_color3", _DOME_WIDTH / 2):
         yield _node("Lower Sky", lower, euler(-90, 0, 0))
 
 
-def _dome_nodes(lamps: Sequence[Node]) -> Iterator[Node]:
-    for lamp in lamps:
-        light = lamp.content
+def _dome_nodes(lights: Sequence[Node]) -> Iterator[Node]:
+    for node in lights:
+        light = node.content
         if (
-            lamp.entity
-            and lamp.entity.classname == "light_environment"
+            node.entity
+            and node.entity.classname == "light_environment"
             and isinstance(light, Light)
         ):
-            dome = replace(light, intensity=light.intensity * _HALF_LIFE_SKY, angle=_DOME_WIDTH)
-            yield _node("Sky", dome, euler(90, 0, 0))
+            dome = replace(light, intensity=light.intensity * _ENVIRONMENT_SKY, angle=_DOME_WIDTH)
+            yield _node("Sky", dome, DOWN)
 
 
-def _sky_nodes(looks: Sequence[Look], game: Game) -> Iterator[Node]:
-    skies = [look for look in looks if look.sky]
-    if strength := max((look.light or look.texture.light for look in skies), default=0.0):
+def _sky_nodes(surface_types: Sequence[SurfaceType], rules: LightRules) -> Iterator[Node]:
+    skies = [surface for surface in surface_types if surface.sky]
+    if strength := max((surface.light or surface.texture.light for surface in skies), default=0.0):
         # The compilers scale a surface's light down by about this much.
-        dome = sun(BRIGHTNESS[game] * strength / 2, _DOME_WIDTH / 2)
-        yield _node("Sky", dome, euler(90, 0, 0))
-    if found := next(filter(None, (look.texture.sun for look in looks)), None):
-        colour = _colour(list(found.colour), Game.QUAKE3)
-        light = replace(sun(BRIGHTNESS[game] * found.strength), colour=colour)
+        dome = sun_light(rules.brightness * strength / 2, _DOME_WIDTH / 2)
+        yield _node("Sky", dome, DOWN)
+    if found := next(filter(None, (surface.texture.shader.sun for surface in surface_types)), None):
+        colour = scaled_colour(found.colour, brightest_channel)
+        light = replace(sun_light(rules.brightness * found.strength), colour=colour)
         yield _node("Sun", light, euler(found.elevation, found.azimuth + 180, 0))
-
-
-def _colour(values: list[float], game: Game) -> Colour:
-    peak = max(values)
-    if game is Game.DOOM3:
-        full = 1.0
-    elif game in (Game.QUAKE2, Game.QUAKE3):
-        full = peak
-    else:
-        full = max(peak, 255) if peak > 1 else 1.0
-    if full <= 0:
-        return WHITE
-    red, green, blue = (max(value, 0.0) / full for value in values)
-    return red, green, blue
 
 
 def _node(name: str, light: Light, rotation: Floats) -> Node:

@@ -1,0 +1,1 @@
+"""Writes scenes out as files."""

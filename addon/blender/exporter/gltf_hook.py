@@ -1,0 +1,24 @@
+"""Keeps tool faces and omitted layers out of glTF files.
+
+Blender's other exporters skip an excluded collection. The glTF exporter writes it by default,
+but it asks each add-on's `glTF2ExportUserExtension` what to leave out.
+"""
+
+from typing import Any
+
+import bpy
+
+from ..stored import OMITTED
+
+
+def leave_out_omitted(tree: Any) -> None:
+    omitted = {
+        member
+        for collection in bpy.data.collections
+        if collection.get(OMITTED) and collection.hide_render
+        for member in collection.all_objects
+        if len(member.users_collection) == 1
+    }
+    for node in tree.nodes.values():
+        if node.blender_object in omitted:
+            node.keep_tag = False

@@ -1,0 +1,1 @@
+"""Makes Blender data for a level's nodes."""

@@ -1,0 +1,56 @@
+"""Copies a level's paths into a Blender curve, and tells if it was edited since."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.digests import digest
+from ...core.level.nodes import Curve
+from ..rna import read_array
+
+
+class CurveData:
+    """A level's curve, ready for Blender."""
+
+    def __init__(self, curve: Curve, scale: float) -> None:
+        self._curve, self._scale = curve, scale
+        described: list[Any] = []
+        for spline in curve.splines:
+            described.append(f"{len(spline.points)} {spline.closed}".encode())
+            arrays = (array for array in (spline.points, spline.handles) if array is not None)
+            described += [(array * scale).astype(np.float32).ravel() for array in arrays]
+        self.shape = digest(*described)
+
+    def fill(self, target: Any) -> str:
+        """`target` has no splines. Returns the `written` that `is_curve_edited` needs."""
+        for spline in self._curve.splines:
+            added = target.splines.new("POLY" if spline.handles is None else "BEZIER")
+            points = spline.points * self._scale
+            if spline.handles is None:
+                added.points.add(len(points) - 1)
+                weighted = np.column_stack([points, np.ones(len(points))])
+                added.points.foreach_set("co", weighted.ravel())
+            else:
+                added.bezier_points.add(len(points) - 1)
+                added.bezier_points.foreach_set("co", points.ravel())
+                for side, name in enumerate(("handle_left", "handle_right")):
+                    handles = spline.handles[:, side] * self._scale
+                    added.bezier_points.foreach_set(name, handles.ravel())
+            added.use_cyclic_u = spline.closed
+        return _read_back(target)
+
+
+def is_curve_edited(target: Any, written: str) -> bool:
+    return bool(target.shape_keys) or _read_back(target) != written
+
+
+def _read_back(target: Any) -> str:
+    found: list[Any] = []
+    for spline in target.splines:
+        found.append(f"{spline.type} {spline.use_cyclic_u}".encode())
+        points, widths = spline.points, {"co": 4}
+        if spline.type == "BEZIER":
+            points, widths = spline.bezier_points, {"co": 3, "handle_left": 3, "handle_right": 3}
+        fields = widths | {"tilt": 1, "radius": 1}
+        found += [read_array(points, name, width) for name, width in fields.items()]
+    return digest(*found)

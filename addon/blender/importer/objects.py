@@ -1,0 +1,107 @@
+"""Makes the objects for their specs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ...core.games.lights import Light
+from ...core.level.nodes import Camera, Model
+from ...core.reload.manifest import MapState
+from ..rna import set_attributes
+from .cameras import new_camera
+from .curves import CurveData
+from .entity_keys import EntityKeys
+from .lights import new_light
+from .materials import LevelMaterials
+from .meshes import MeshData
+from .models import ModelCollections, show_model
+from .specs import ObjectSpec
+
+# About a tenth of a second's work.
+OBJECTS_PER_STEP = 500
+
+
+class ObjectBuilder:
+    """Its objects are in no collection, and `discard` takes them away without a trace."""
+
+    def __init__(
+        self, materials: LevelMaterials, models: ModelCollections, keys: EntityKeys, scale: float
+    ) -> None:
+        self._materials, self._keys, self._scale = materials, keys, scale
+        self._models = models
+        self._made: list[Any] = []
+
+    def build(
+        self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
+    ) -> Iterator[float]:
+        """Adds each with its object to `built`, pausing now and then to say what share is done."""
+        # Blender finds each new name's place by walking its sorted list from the end.
+        order = sorted(range(len(specs)), key=lambda i: specs[i].node.name.lower())
+        made: list[Any] = [None] * len(order)
+        # The data comes first, because giving a mesh a material visits every object in the file.
+        for count, index in enumerate(order):
+            if count % OBJECTS_PER_STEP == 0:
+                yield 0.75 * count / len(order)
+            made[index] = self._new_data(specs[index])
+        for count, index in enumerate(order):
+            if count % OBJECTS_PER_STEP == 0:
+                yield 0.75 + 0.25 * count / len(order)
+            made[index] = self._new_object(specs[index], made[index])
+        built += zip(specs, made, strict=True)
+
+    def build_one(self, spec: ObjectSpec) -> Any:
+        return self._new_object(spec, self._new_data(spec))
+
+    def discard(self) -> None:
+        bpy.data.batch_remove(self._made + self._models.made)
+
+    def _new_data(self, spec: ObjectSpec) -> Any:
+        name, content, geometry = spec.node.name, spec.node.content, spec.geometry
+        data: Any
+        if isinstance(geometry, MeshData):
+            data = self._materials.new_mesh(name, spec.record.slots)
+        elif isinstance(geometry, CurveData):
+            data = bpy.data.curves.new(name, "CURVE")
+            data.dimensions, data.twist_mode = "3D", "Z_UP"
+        elif isinstance(content, Light):
+            data = new_light(name, content, self._scale)
+        elif isinstance(content, Camera):
+            data = new_camera(name, content, self._scale)
+        else:
+            return None
+        self._made.append(data)
+        if geometry:
+            spec.record.written = geometry.fill(data)
+        return data
+
+    def _new_object(self, spec: ObjectSpec, data: Any) -> Any:
+        state = spec.record.state
+        added = bpy.data.objects.new(spec.node.name, data)
+        self._made.append(added)
+        spec.record.name = added.name
+        _place(added, state)
+        added.id_properties_ensure().update(self._keys.properties(state.pairs))
+        if data is None:
+            set_attributes(added, state.settings)
+        if isinstance(spec.node.content, Model):
+            show_model(added, self._models.collection(spec.node.content))
+        return added
+
+
+def _place(target: Any, state: MapState) -> None:
+    if any(state.rotation) or state.scale != (1, 1, 1):
+        target.location, target.rotation_euler = state.location, state.rotation
+        target.scale = state.scale
+        refresh_matrix(target)
+    else:
+        target.matrix_world = Matrix.Translation(state.location)
+
+
+def refresh_matrix(target: Any) -> None:
+    """Blender leaves `matrix_world` stale until it evaluates an object: if excluded, for ever."""
+    if target.parent is None and target.rotation_mode == "XYZ":
+        kept = target.rotation_euler[:], target.scale[:]
+        target.matrix_world = target.matrix_basis
+        target.rotation_euler, target.scale = kept

@@ -1,0 +1,85 @@
+"""What each of a level's nodes should be in Blender, in terms that can be compared and kept."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from ...core.games.lights import Light
+from ...core.level.nodes import Camera, Curve, Mesh, Model, Node
+from ...core.options import ImportOptions
+from ...core.reload.manifest import MapState, ObjectRecord
+from .cameras import camera_settings
+from .collections import collection_path
+from .curves import CurveData
+from .lights import light_settings
+from .materials import LevelMaterials
+from .meshes import MeshData
+from .models import ModelCollections
+
+EMPTY_SIZE = 16  # In map units.
+# A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
+_LOOK_ALONG_X = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]], dtype=float)
+_UNTURNED = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+# A brush's place in the file is no part of what it is.
+_INDEX = re.compile(r" \d+(?=(?: tools)?$)")
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectSpec:
+    node: Node
+    record: ObjectRecord  # Its number, and what is written, are filled in as the object is made.
+    geometry: MeshData | CurveData | None
+
+
+def object_spec(
+    node: Node, materials: LevelMaterials, models: ModelCollections, options: ImportOptions
+) -> ObjectSpec:
+    content, scale, entity = node.content, options.scale, node.entity
+    matrix = node.matrix @ _LOOK_ALONG_X if isinstance(content, Light | Camera) else node.matrix
+    turn, (x, y, z) = matrix[:3, :3].tolist(), matrix[:3, 3].tolist()
+    centre, reach, points = (x, y, z), 0.0, 0
+    settings: dict[str, Any] = {}
+    geometry: MeshData | CurveData | None = None
+    if isinstance(content, Mesh):
+        geometry = MeshData(content, options)
+        reach, points = float(np.abs(content.positions).max()), len(content.positions)
+    elif isinstance(content, Curve):
+        geometry = CurveData(content, scale)
+        # Where a loop starts depends on the order of the file. Its box does not.
+        stops = np.vstack([spline.points for spline in content.splines]) + centre
+        low, high = stops.min(axis=0), stops.max(axis=0)
+        centre, reach = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
+        points = len(stops)
+    elif isinstance(content, Light):
+        settings = light_settings(content, scale)
+    elif isinstance(content, Camera):
+        settings = camera_settings(content, scale)
+    else:
+        settings = {"empty_display_type": "ARROWS", "empty_display_size": EMPTY_SIZE * scale}
+
+    kind, label = node.role, node.name
+    if kind.startswith(("brush ", "patch ")):
+        kind, label = _INDEX.sub("", kind), _INDEX.sub("", label)
+    state = MapState(
+        kind,
+        entity.pairs if entity else None,
+        centre,
+        reach,
+        points,
+        label,
+        collection_path(node.group),
+        (x * scale, y * scale, z * scale),
+        (0.0, 0.0, 0.0) if turn == _UNTURNED else Matrix(turn).to_euler()[:],  # type: ignore[arg-type]
+        # As they will come back from the manifest.
+        {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()},
+        geometry.shape if geometry else "",
+        node.scale,
+        models.identity(content) if isinstance(content, Model) else "",
+    )
+    record = ObjectRecord(state, entity.line if entity else 0)
+    if isinstance(content, Mesh) and isinstance(geometry, MeshData):
+        record.slots, record.sources = materials.slots(content.surface_types), geometry.sources
+    return ObjectSpec(node, record, geometry)

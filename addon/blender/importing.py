@@ -1,0 +1,184 @@
+"""Imports and reloads maps: what the operators, the API and the CLI all do."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+
+from ..core.level.level import Counts, Level
+from ..core.level.pipeline import load_in_stages
+from ..core.options import ImportOptions
+from ..core.problems import BrushworkError, Problem, ProblemKind, explain
+from ..core.reload.manifest import Manifest, decode
+from ..core.reload.watching import stamp_of
+from ..core.stages import run
+from .preferences import game_folders
+from .reload.transaction import Changes, ImportTransaction
+from .stored import StoredMap
+
+# For the progress bar: the most stages that loading has, and their share of the whole.
+_STAGES, _LOADING_SHARE = 8, 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedMap:
+    collection: bpy.types.Collection
+    counts: Counts
+    problems: tuple[Problem, ...]
+
+
+class Progress(NamedTuple):
+    text: str
+    share: float
+
+
+class ImportRequest(NamedTuple):
+    """A file to import."""
+
+    path: Path
+    options: ImportOptions
+
+
+class Outcome(NamedTuple):
+    path: Path
+    imported: ImportedMap
+    changes: Changes
+    text: str  # The name of the text block that lists the problems, if there are any.
+
+
+class Failure(NamedTuple):
+    source: ImportRequest | StoredMap
+    message: str
+
+
+Results = tuple[list[Outcome], list[Failure]]
+
+
+def load(path: Path, options: ImportOptions) -> Level:
+    """Raises `BrushworkError` or `OSError`. The .blend is not touched."""
+    return run(_load(path, options))
+
+
+def import_level(level: Level, context: Any) -> ImportedMap:
+    transaction = ImportTransaction(level, Manifest())
+    run(transaction.prepare())
+    outcome = _commit(transaction, None, stamp_of(level.path), context, prefer_map=False)
+    transaction.clean_up()
+    return outcome.imported
+
+
+def import_in_steps(
+    sources: Sequence[ImportRequest | StoredMap], *, prefer_map: bool = False
+) -> Generator[Progress, None, Results]:
+    """Import the files and reload the maps. Closed at any pause, it leaves no trace."""
+    transactions: list[tuple[ImportTransaction, StoredMap | None, str]] = []
+    failures = []
+    try:
+        for index, source in enumerate(sources):
+            try:
+                for text, share in _prepare(source, transactions):
+                    yield Progress(text, (index + share) / len(sources))
+            except (BrushworkError, OSError) as error:
+                failures.append(Failure(source, explain(error)))
+    except BaseException:
+        for transaction, _, _ in reversed(transactions):
+            transaction.discard()
+        raise
+    outcomes = [_commit(*each, bpy.context, prefer_map=prefer_map) for each in transactions]
+    for transaction, _, _ in reversed(transactions):
+        transaction.clean_up()
+    return outcomes, failures
+
+
+def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level]:
+    folders = ";".join(bpy.path.abspath(folder) for folder in options.texture_folders)
+    stages = load_in_stages(path, replace(options, texture_paths=folders), game_folders())
+    done = 0
+    while True:
+        try:
+            stage = next(stages)
+        except StopIteration as end:
+            level: Level = end.value
+            return replace(level, options=options)
+        yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * min(done / _STAGES, 1))
+        done += 1
+
+
+def _prepare(
+    source: ImportRequest | StoredMap,
+    transactions: list[tuple[ImportTransaction, StoredMap | None, str]],
+) -> Generator[Progress, None, None]:
+    stored, manifest = None, Manifest()
+    if isinstance(source, StoredMap):
+        source.check_version()
+        stored, manifest = source, decode(source.values.get("record", b""))
+    path = source.path
+    stamp = stamp_of(path)
+    level = yield from _load(path, source.options)
+    if stored and stamp != stored.values["stamp"]:
+        _refuse_if_broken(level, stored)
+    transactions.append((transaction := ImportTransaction(level, manifest), stored, stamp))
+    for share in transaction.prepare():
+        yield Progress(
+            f"{path.name}: Making objects", _LOADING_SHARE + (1 - _LOADING_SHARE) * share
+        )
+
+
+def _refuse_if_broken(level: Level, stored: StoredMap) -> None:
+    """An import takes what it can. A reload that did so would remove the rest from the scene."""
+    if level.is_cut_short:
+        raise BrushworkError(f"{level.path.name} is cut short")
+    known = Counter(problem.message for problem in stored.report.problems)
+    # Only faults in the text count. A brush that is no solid is a matter for the report.
+    for problem in level.problems:
+        known[problem.message] -= problem.kind is ProblemKind.SYNTAX
+        is_new_block = problem.kind is ProblemKind.UNSUPPORTED and not known[problem.message]
+        if known[problem.message] < 0 or is_new_block:
+            raise BrushworkError(problem.describe(level.path.name))
+
+
+def _commit(
+    transaction: ImportTransaction,
+    stored: StoredMap | None,
+    stamp: str,
+    context: Any,
+    *,
+    prefer_map: bool,
+) -> Outcome:
+    if context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    level = transaction.level
+    stored = stored or StoredMap.create(level.path, level.options)
+    text = transaction.commit(stored, context.scene, prefer_map=prefer_map).text
+    stored.point_at(level.path, bpy.data.filepath)
+    stored.values["stamp"] = stamp
+
+    problems = (*transaction.changes.notes, *level.problems, *level.texture_problems)
+    stored.store_report(_placed(problems, level), transaction.changes.conflicts)
+    if problems:
+        if text is None:
+            stored.tag(text := bpy.data.texts.new(f"{level.path.stem[:40]} problems"), "problems")
+        text.from_string("".join(f"{problem.describe(level.path.name)}\n" for problem in problems))
+    elif text:
+        bpy.data.texts.remove(text)
+    imported = ImportedMap(stored.root, level.counts, problems)
+    return Outcome(level.path, imported, transaction.changes, text.name if problems else "")
+
+
+def _placed(problems: Sequence[Problem], level: Level) -> list[Problem]:
+    """With their positions in the scene. A problem with a point entity is where that stands."""
+    lines = {problem.line for problem in problems if not problem.position}
+    entities = {
+        node.entity.line: node.matrix[:3, 3].tolist()
+        for node in level.nodes
+        if node.entity and node.entity.line in lines and node.entity.get("origin")
+    }
+    scale, placed = level.options.scale, []
+    for problem in problems:
+        if at := problem.position or entities.get(problem.line):
+            problem = replace(problem, position=(at[0] * scale, at[1] * scale, at[2] * scale))
+        placed.append(problem)
+    return placed

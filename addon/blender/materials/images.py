@@ -1,0 +1,90 @@
+"""Blender's data-blocks for images: one for each, however many imports use it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import bpy
+
+from ...core.formats.images.image import Image
+
+# The digest of the image that a data-block was first made from.
+DIGEST = "brushwork_picture"
+
+
+class ImageLibrary:
+    def __init__(self) -> None:
+        ours = [block for block in bpy.data.images if block.get(DIGEST) and not block.library]
+        self._by_digest = {(block[DIGEST], _is_data(block)): block for block in reversed(ours)}
+        self._digests = {_file_of(i): i[DIGEST] for i in reversed(ours) if not i.packed_file}
+
+    def identity(self, image: Image) -> str:
+        """Its digest; or, for a file that was repainted since an import, its digest then."""
+        if isinstance(image.source, Path):
+            return str(self._digests.get(_normal(image.source), image.digest))
+        return image.digest
+
+    def datablock(self, image: Image, *, is_data: bool = False) -> bpy.types.Image:
+        key = self.identity(image), is_data
+        if key not in self._by_digest:
+            block = self._by_digest[key] = _new_image(image)
+            block[DIGEST] = key[0]
+            if is_data:
+                block.colorspace_settings.is_data = True  # type: ignore[union-attr]
+        return self._by_digest[key]
+
+    def refresh(self, image: Image) -> None:
+        """Make an earlier import's image of a loose file follow it, if it moved or changed."""
+        if not isinstance(image.source, Path):
+            return
+        identity = self.identity(image)
+        for is_data in (False, True):
+            block = self._by_digest.get((identity, is_data))
+            if block is None or block.packed_file or block.is_dirty:
+                continue
+            if not os.path.exists(_file_of(block)):  # noqa: PTH110
+                block.filepath = _stored_path(image.source)
+            elif identity != image.digest:
+                block.reload()
+
+
+def write_packed_images(folder: Path) -> None:
+    """For an .mtl, which names images by their files. Blender's exporter writes no packed one."""
+    for block in bpy.data.images:
+        if block.get(DIGEST) and block.packed_file:
+            (folder / bpy.path.basename(block.filepath)).write_bytes(block.packed_file.data)
+
+
+def _new_image(image: Image) -> bpy.types.Image:
+    # Made this way, an image is decoded only when something draws it.
+    block = bpy.data.images.new(image.name, 1, 1)
+    if isinstance(image.source, Path):
+        block.filepath_raw = _stored_path(image.source)
+    else:
+        block.filepath_raw = f"//textures/{bpy.path.clean_name(Path(image.name).stem)}"
+        block.filepath_raw += f"_{image.digest[:6]}{Path(image.name).suffix}"
+        block.pack(data=image.source, data_len=len(image.source))
+    block.source = "FILE"
+    # Games keep all sorts of masks in alpha, which must not darken the colours.
+    block.alpha_mode = "CHANNEL_PACKED"
+    return block
+
+
+def _stored_path(path: Path) -> str:
+    preferences = bpy.context.preferences
+    if bpy.data.is_saved and preferences and preferences.filepaths.use_relative_paths:
+        with suppress(ValueError):  # No relative path leads to another drive.
+            return bpy.path.relpath(str(path))
+    return str(path)
+
+
+def _is_data(block: bpy.types.Image) -> bool:
+    return bool(block.colorspace_settings and block.colorspace_settings.is_data)
+
+
+def _file_of(block: bpy.types.Image) -> str:
+    return _normal(bpy.path.abspath(block.filepath))
+
+
+def _normal(path: str | Path) -> str:
+    return os.path.normcase(os.path.normpath(path))

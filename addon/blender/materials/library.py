@@ -1,0 +1,64 @@
+"""A material for each surface type: an earlier import's if it is the same, else a new one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ...core.formats.images.image import Image
+from ...core.materials.identity import material_identity
+from ...core.materials.specs import MaterialSpec, material_spec
+from ...core.materials.surface_types import SurfaceType
+from ...core.options import ImportOptions
+from .images import DIGEST, ImageLibrary
+from .shading import shade
+
+TEXTURE_NAME = "map_texture"
+# A digest of the spec that a material was made from. It outlives the user's edits.
+IDENTITY = "brushwork_finish"
+
+# Blender 4 cuts a longer name. The end of a path says more than its start.
+_MAX_NAME_BYTES = 63
+
+
+def materials_for(
+    surface_types: Sequence[SurfaceType], options: ImportOptions
+) -> list[bpy.types.Material]:
+    images = ImageLibrary()
+    known: dict[str, bpy.types.Material] = {}
+    # A user's copy of a material has its properties too, and a name that sorts after it.
+    for material in bpy.data.materials:
+        if material.get(IDENTITY) and not material.library:
+            known.setdefault(material[IDENTITY], material)
+
+    materials = []
+    for surface_type in surface_types:
+        spec = material_spec(surface_type, options)
+        identity = material_identity(spec, images.identity)
+        for image in _images_of(spec):
+            images.refresh(image)
+        if identity not in known:
+            known[identity] = _new_material(spec, identity, images)
+        materials.append(known[identity])
+    return materials
+
+
+def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> bpy.types.Material:
+    name = spec.name.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
+    material = bpy.data.materials.new(name or "no texture")
+    material[TEXTURE_NAME] = spec.name
+    material[IDENTITY] = identity
+    shade(material, spec, images)
+    return material
+
+
+def _images_of(spec: MaterialSpec) -> list[Image]:
+    return [image for image in (spec.image, spec.emission, spec.normals, *spec.sky_box) if image]
+
+
+def remove_materials(materials: list[Any]) -> None:
+    """With those of our images that no other material uses."""
+    if materials:
+        images = {getattr(node, "image", None) for m in materials for node in m.node_tree.nodes}
+        bpy.data.batch_remove(materials)
+        bpy.data.batch_remove([i for i in images if i and DIGEST in i and not i.users])

@@ -1,1 +1,0 @@
-"""Properties and events in, reports out. Heavy modules load on first use."""

@@ -1,1 +1,0 @@
-"""Core's results into Blender data, and Blender's curves into arrays."""

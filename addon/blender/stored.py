@@ -1,0 +1,142 @@
+"""What a .blend keeps about an imported map. docs/stored-format.md describes the format.
+
+All of it is in plain custom properties, which need no registered add-on and read the same in
+every Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+
+from ..core.options import DESCRIPTIONS, ImportOptions
+from ..core.problems import BrushworkError, Problem
+from ..core.reload.locating import locate, relative_path
+
+VERSION = 1
+STORE = "brushwork_map"  # On the map's collection.
+# Keeps a collection out of glTF files. It holds until the user lets the collection render.
+OMITTED = "map_omitted"
+TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
+
+
+class MapReport(NamedTuple):
+    """What the last import or reload had to say. Positions are in the scene's units."""
+
+    problems: tuple[Problem, ...]
+    conflicts: int
+
+
+class StoredMap:
+    """A view of a map's collection. Like the collection, it does not outlive an undo."""
+
+    def __init__(self, root: bpy.types.Collection) -> None:
+        self.root = root
+        self.values: Any = root[STORE]
+
+    @classmethod
+    def create(cls, path: Path, options: ImportOptions) -> "StoredMap":
+        root = bpy.data.collections.new(path.stem)
+        root[STORE] = {
+            "version": VERSION,
+            "token": new_token(),
+            "options": asdict(options),
+            "reload_on_save": False,
+            "stamp": "",
+        }
+        stored = cls(root)
+        stored.point_at(path, bpy.data.filepath)
+        return stored
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.values["version"] <= VERSION)
+
+    def check_version(self) -> None:
+        if not self.is_readable:
+            raise BrushworkError("a newer Brushwork imported it: update Brushwork to reload it")
+
+    @property
+    def token(self) -> str:
+        return str(self.values["token"])
+
+    @property
+    def path(self) -> Path:
+        absolute, relative = (os.fsdecode(self.values[name]) for name in ("path", "relative_path"))
+        return locate(absolute, relative, bpy.data.filepath)
+
+    def point_at(self, path: Path, blend: str) -> None:
+        """Note where the map is, and the way there from a .blend."""
+        path = Path(os.path.abspath(path))  # noqa: PTH100
+        self.values["path"] = os.fsencode(path)
+        self.values["relative_path"] = os.fsencode(relative_path(path, blend))
+
+    @property
+    def options(self) -> ImportOptions:
+        """An option that is newer than the file has its default."""
+        stored = self.values["options"]
+        return ImportOptions(**{name: stored[name] for name in DESCRIPTIONS if name in stored})
+
+    @property
+    def report(self) -> MapReport:
+        return _read_report(self.values.get("problems", b"[]"), self.values.get("conflicts", 0))
+
+    def store_report(self, problems: Sequence[Problem], conflicts: int) -> None:
+        rows = [(problem.line, problem.message, problem.position) for problem in problems]
+        self.values["problems"], self.values["conflicts"] = json.dumps(rows).encode(), conflicts
+
+    def tag(self, block: Any, which: object) -> None:
+        block[TAG] = f"{self.token}:{which}".encode()
+
+    def tagged(self, blocks: Iterable[Any]) -> dict[str, list[Any]]:
+        """Those of this map, by their tag. A user's duplicates have their original's."""
+        found: dict[str, list[Any]] = {}
+        token = self.token
+        for block in blocks:
+            owner, which = read_tag(block)
+            if owner == token and not block.library:
+                found.setdefault(which, []).append(block)
+        return found
+
+
+def new_token() -> str:
+    return os.urandom(6).hex()
+
+
+def read_tag(block: Any) -> tuple[str, str]:
+    """The token of the map that made it, and which of that map's it is; or empty texts."""
+    tag = block.get(TAG)
+    if not isinstance(tag, bytes):
+        return "", ""
+    token, _, which = tag.decode(errors="replace").partition(":")
+    return token, which
+
+
+def maps_among(collections: Iterable[Any]) -> list[StoredMap]:
+    """A linked collection is reloaded in its own file."""
+    roots = (c for c in collections if STORE in c and not c.library and not c.override_library)
+    return [StoredMap(root) for root in dict.fromkeys(roots)]
+
+
+def maps_in(scene: Any) -> list[StoredMap]:
+    return maps_among(scene.collection.children_recursive)
+
+
+def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
+    """Make every map's relative path start at that .blend. A missing map keeps its paths."""
+    for stored in maps_among(bpy.data.collections):
+        if stored.is_readable:
+            path = Path(os.fsdecode(stored.values["path"])) if trust_absolute else stored.path
+            if os.path.isfile(path):  # noqa: PTH113
+                stored.point_at(path, blend)
+
+
+@lru_cache(maxsize=16)  # The panel asks at every redraw.
+def _read_report(rows: bytes, conflicts: int) -> MapReport:
+    problems = (Problem(line, text, at and tuple(at)) for line, text, at in json.loads(rows))
+    return MapReport(tuple(problems), conflicts)

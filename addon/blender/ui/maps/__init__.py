@@ -1,0 +1,1 @@
+"""Importing and reloading maps in Blender's interface."""

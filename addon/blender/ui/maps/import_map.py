@@ -1,0 +1,73 @@
+"""File > Import > Quake/id Tech Map, and dropping a .map into a viewport."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import CollectionProperty, StringProperty
+from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
+
+from ..maps.option_properties import OptionProperties, draw_options
+from .staged import StagedOperator
+
+if TYPE_CHECKING:
+    from ...importing import Results
+
+
+class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionProperties):  # type: ignore[misc]
+    """Import levels of Quake, Half-Life, Quake 2, Quake 3, Doom 3 and their relatives"""
+
+    bl_idname = "import_scene.brush_map"
+    bl_label = "Import Map"
+    bl_options = {"UNDO", "PRESET"}
+
+    filename_ext = ".map"
+    filter_glob: StringProperty(default="*.map", options={"HIDDEN"})  # type: ignore[valid-type]
+    files: CollectionProperty(  # type: ignore[valid-type]
+        type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
+    )
+    directory: StringProperty(  # type: ignore[valid-type]
+        subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+    )
+
+    def draw(self, context: Any) -> None:
+        draw_options(self, self.layout)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        # Dropped files need only their options; otherwise this opens the file browser.
+        return self.invoke_popup(context)
+
+    def execute(self, context: Any) -> Any:
+        from ...importing import ImportRequest, import_in_steps
+
+        options = self.import_options()
+        return self.start(
+            context, import_in_steps([ImportRequest(path, options) for path in self._paths()])
+        )
+
+    def conclude(self, context: Any, results: "Results") -> None:
+        from .framing import frame_collections
+
+        outcomes, failures = results
+        for outcome in outcomes:
+            counts = outcome.imported.counts.describe()
+            self.report_on(outcome, f"Imported {outcome.path.name}: {counts}")
+        self.report_failures([failure.message for failure in failures], results)
+        if outcomes and self.options.is_invoke:
+            frame_collections([outcome.imported.collection for outcome in outcomes], context)
+
+    def _paths(self) -> list[Path]:
+        single = Path(bpy.path.abspath(self.filepath))  # type: ignore[attr-defined]
+        folder = Path(bpy.path.abspath(self.directory)) if self.directory else single.parent
+        return [folder / file.name for file in self.files if file.name] or [single]
+
+
+class MapFileHandler(bpy.types.FileHandler):
+    bl_idname = "BRUSHWORK_FH_map"
+    bl_label = "Quake/id Tech Map"
+    bl_import_operator = ImportBrushMap.bl_idname
+    bl_file_extensions = ".map"
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return bool(poll_file_object_drop(context))  # type: ignore[func-returns-value]

@@ -1,0 +1,112 @@
+"""The sidebar's panel of imported maps."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ....core.problems import Problem
+from ...stored import StoredMap, maps_in
+from .import_map import ImportBrushMap
+from .inspect_face import InspectMapFace, clicked
+from .option_properties import draw_options
+from .player_view import ViewFromPlayer
+from .reload_map import ReloadBrushMap, failures
+from .settings import SETTINGS
+from .view_problem import ViewMapProblem
+
+PROBLEMS_IN_PANEL = 30
+LINES_PER_PROBLEM = 4
+VIEW_DISTANCE = 256  # From a problem, in map units.
+# In pixels, at an interface scale of 1: an average letter, and what the margins and an icon take.
+_LETTER_WIDTH, _MARGINS = 6.2, 90
+
+
+class VIEW3D_PT_brush_maps(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Brushwork"
+    bl_label = "Maps"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        maps = maps_in(context.scene)
+        if not maps:
+            layout.operator(ImportBrushMap.bl_idname, icon="IMPORT")
+            return
+        pixels = context.region.width / context.preferences.system.ui_scale - _MARGINS
+        width = max(int(pixels / _LETTER_WIDTH), 10)
+        layout.operator(InspectMapFace.bl_idname, icon="EYEDROPPER")
+        for face in clicked:
+            _draw_face(layout.box().column(align=True), face, width)
+        if len(maps) > 1:
+            layout.operator(ReloadBrushMap.bl_idname, text="Reload All", icon="FILE_REFRESH")
+        for stored in maps:
+            header, body = layout.panel(f"brushwork_map_{stored.root.name}")
+            header.label(text=stored.root.name, icon="OUTLINER_COLLECTION", translate=False)
+            if body:
+                _draw_map(body, stored, width)
+
+
+def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
+    if not stored.is_readable:
+        _draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
+        return
+    name, settings = stored.root.name, getattr(stored.root, SETTINGS)
+    layout.prop(settings, "filepath", text="")
+    row = layout.row()
+    row.operator(ReloadBrushMap.bl_idname, text="Reload", icon="FILE_REFRESH").collection = name
+    row.operator(ViewFromPlayer.bl_idname, icon="VIEW_CAMERA").collection = name
+    layout.prop(settings, "reload_on_save")
+    if failure := failures.get(stored.root.session_uid):
+        box = layout.box()
+        box.alert = True
+        _draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
+    problems, conflicts = stored.report
+    if conflicts:
+        take = layout.operator(ReloadBrushMap.bl_idname, text="Take the Map's Changes")
+        take.collection, take.prefer_map = name, True
+    draw_options(settings, layout, closed=True)
+    if not problems:
+        return
+    header, body = layout.panel("brushwork_problems")
+    header.label(text=f"Problems ({len(problems)})")
+    if body:
+        for problem in problems[:PROBLEMS_IN_PANEL]:
+            _draw_problem(body.row(), problem, settings.scale, width)
+        if more := problems[PROBLEMS_IN_PANEL:]:
+            body.label(text=f"{len(more)} more in the Text Editor", icon="TEXT")
+
+
+def _draw_problem(row: Any, problem: Problem, scale: float, width: int) -> None:
+    message = f"Line {problem.line}: {problem.message}" if problem.line else problem.message
+    if problem.position:
+        view = row.operator(ViewMapProblem.bl_idname, text="", icon="VIEWZOOM")
+        view.message, view.position = message, problem.position
+        view.distance = VIEW_DISTANCE * scale
+    else:
+        row.label(icon="DOT")
+    _draw_text(row, message, width)
+
+
+def _draw_face(column: Any, face: Any, width: int) -> None:
+    for label, value in (
+        ("File", face.file),
+        ("Line", face.line),
+        ("Entity", face.entity),
+        ("Entity Line", face.entity_line or "gone"),
+        ("Brush", "a patch" if face.brush < 0 else face.brush),
+        ("Texture", face.texture),
+    ):
+        row = column.split(factor=0.35)
+        row.label(text=label)
+        row.label(text=str(value), translate=False)
+    if face.is_outdated:
+        _draw_text(column, "As of an earlier version of the map", width, icon="ERROR")
+
+
+def _draw_text(layout: Any, text: str, width: int, icon: str = "NONE") -> None:
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for index, line in enumerate(textwrap.wrap(text, width, max_lines=LINES_PER_PROBLEM)):
+        column.label(text=line, icon="NONE" if index else icon, translate=False)

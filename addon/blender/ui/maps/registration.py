@@ -1,0 +1,45 @@
+"""Adds the importer and the maps' panel to Blender."""
+
+from typing import Any
+
+import bpy
+
+from .import_map import ImportBrushMap, MapFileHandler
+from .inspect_face import InspectMapFace
+from .panel import VIEW3D_PT_brush_maps
+from .player_view import ViewFromPlayer
+from .reload_map import ReloadBrushMap
+from .settings import SETTINGS, BrushworkMapSettings
+from .view_problem import ViewMapProblem
+
+_CLASSES = (
+    BrushworkMapSettings,
+    ImportBrushMap,
+    MapFileHandler,
+    ReloadBrushMap,
+    InspectMapFace,
+    ViewMapProblem,
+    ViewFromPlayer,
+    VIEW3D_PT_brush_maps,
+)
+
+
+def _add_to_menu(menu: Any, context: Any) -> None:
+    menu.layout.operator(ImportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
+
+
+def register() -> None:
+    for each in _CLASSES:
+        bpy.utils.register_class(each)
+    settings = bpy.props.PointerProperty(type=BrushworkMapSettings)  # type: ignore[func-returns-value]
+    setattr(bpy.types.Collection, SETTINGS, settings)
+    bpy.types.TOPBAR_MT_file_import.append(_add_to_menu)
+
+
+def unregister() -> None:
+    bpy.types.TOPBAR_MT_file_import.remove(_add_to_menu)
+    for collection in bpy.data.collections:
+        collection.property_unset(SETTINGS)
+    delattr(bpy.types.Collection, SETTINGS)
+    for each in reversed(_CLASSES):
+        bpy.utils.unregister_class(each)

@@ -1,0 +1,62 @@
+"""The curve picker's panel in the sidebar."""
+
+from typing import Any
+
+import bpy
+
+from ...curves.properties import CURVE_TYPES, TRACK_WIDTH, track_width
+from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
+from .pick_curve import VIEW3D_OT_pick_curve
+from .settings import CurvePickerSettings, length_text, picker_settings
+
+
+class VIEW3D_PT_curve_picker(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Brushwork"
+    bl_context = "objectmode"
+    bl_label = "Curve Picker"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        settings = picker_settings(context)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.operator(VIEW3D_OT_pick_curve.bl_idname, icon="EYEDROPPER")
+        layout.prop(settings, "action")
+
+        if settings.curve:
+            _draw_last_hit(layout.box(), context.scene, settings)
+
+        curve = context.active_object
+        if curve and curve.type in CURVE_TYPES:
+            _draw_track_width(layout, curve)
+        layout.operator(OBJECT_OT_create_collider_mesh.bl_idname, icon="MESH_DATA")
+
+
+def _draw_last_hit(
+    layout: bpy.types.UILayout, scene: bpy.types.Scene, hit: CurvePickerSettings
+) -> None:
+    layout.label(text=hit.curve, icon="OUTLINER_OB_CURVE", translate=False)
+    rows = {
+        "Spline": str(hit.spline),
+        "Segment": f"{hit.segment}, t = {hit.t:.4f}",
+        "Along": length_text(scene, hit.along),
+        "Length": length_text(scene, hit.length),
+        "Offset": length_text(scene, hit.offset),
+    }
+    if hit.measured:
+        rows["Measured"] = length_text(scene, hit.measured)
+    column = layout.column(align=True)
+    for name, text in rows.items():
+        row = column.split(factor=0.4)
+        row.label(text=name)
+        row.label(text=text, translate=False)
+
+
+def _draw_track_width(layout: bpy.types.UILayout, curve: bpy.types.Object) -> None:
+    if curve.get(TRACK_WIDTH) is None:
+        layout.operator(OBJECT_OT_add_track_width.bl_idname, icon="ADD")
+        return
+    layout.prop(curve, f'["{TRACK_WIDTH}"]', text="Track Width")
+    if not track_width(curve):
+        layout.label(text="Unused: not a number above 0", icon="ERROR")

@@ -1,0 +1,53 @@
+"""Adds the curve picker's tool, menu entries and panel to Blender."""
+
+from typing import Any
+
+import bpy
+
+from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
+from .panel import VIEW3D_PT_curve_picker
+from .pick_curve import VIEW3D_OT_pick_curve, discard_session
+from .settings import SETTINGS, CurvePickerSettings
+from .tool import PickCurveTool
+
+
+def _draw_pick_entry(menu: Any, _: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator_context = "INVOKE_REGION_WIN"
+    menu.layout.operator(VIEW3D_OT_pick_curve.bl_idname)
+
+
+def _draw_collider_entry(menu: Any, _: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator(OBJECT_OT_create_collider_mesh.bl_idname)
+
+
+_CLASSES = (
+    CurvePickerSettings,
+    VIEW3D_OT_pick_curve,
+    OBJECT_OT_add_track_width,
+    OBJECT_OT_create_collider_mesh,
+    VIEW3D_PT_curve_picker,
+)
+
+
+def register() -> None:
+    for each in _CLASSES:
+        bpy.utils.register_class(each)
+    pointer = bpy.props.PointerProperty(type=CurvePickerSettings)  # type: ignore[func-returns-value]
+    setattr(bpy.types.WindowManager, SETTINGS, pointer)
+    bpy.utils.register_tool(PickCurveTool, separator=True)
+    bpy.types.VIEW3D_MT_select_object.append(_draw_pick_entry)
+    bpy.types.VIEW3D_MT_object.append(_draw_collider_entry)
+
+
+def unregister() -> None:
+    discard_session()
+    bpy.types.VIEW3D_MT_object.remove(_draw_collider_entry)
+    bpy.types.VIEW3D_MT_select_object.remove(_draw_pick_entry)
+    bpy.utils.unregister_tool(PickCurveTool)
+    for manager in bpy.data.window_managers:
+        manager.property_unset(SETTINGS)
+    delattr(bpy.types.WindowManager, SETTINGS)
+    for each in reversed(_CLASSES):
+        bpy.utils.unregister_class(each)

@@ -1,0 +1,112 @@
+"""The polygons of a collider, in its object's space, cut into chunks that have boxes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints, owners_of, ranges, run_heads, starts_of
+from ..geometry.polygons import Polygons
+
+# Faces to a box. A ray tests this many about as quickly as it tests one.
+CHUNK = 48
+# The piece of a face that Blender made, and so did not tell where on the curve it belongs.
+UNKNOWN_PIECE = -1
+_OTHER_CORNERS = np.arange(1, 4)
+QUAD_CUTS = np.array([(0, 1, 2, 0, 2, 3), (0, 1, 3, 1, 2, 3)])
+
+
+@dataclass(frozen=True, eq=False)
+class FaceLoops:
+    """Rings of vertex indices. A ring of two is a line."""
+
+    corners: Ints
+    starts: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def chunk_vertices(self) -> tuple[Ints, Ints]:
+        """The vertices that each chunk uses, end to end, and where each chunk's begin."""
+        stride = int(self.corners.max(initial=0)) + 1
+        keys = np.sort(owners_of(self.sizes) // CHUNK * stride + self.corners)
+        chunks, vertices = np.divmod(keys[run_heads(keys)], stride)
+        return vertices, np.flatnonzero(run_heads(chunks))
+
+
+@dataclass(frozen=True, eq=False)
+class ColliderMesh:
+    vertices: NDArray[np.floating]  # (n, 3)
+    faces: FaceLoops
+    pieces: NDArray[np.signedinteger]  # (faces,) the piece of the path that each belongs to.
+
+    @staticmethod
+    def of_mesh(vertices: NDArray[np.floating], faces: FaceLoops) -> "ColliderMesh":
+        return ColliderMesh(vertices, faces, np.full(len(faces), UNKNOWN_PIECE, np.int8))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, ColliderMesh)
+            and np.array_equal(self.vertices, other.vertices)
+            and np.array_equal(self.faces.corners, other.faces.corners)
+        )
+
+    def joined(self, other: "ColliderMesh") -> "ColliderMesh":
+        corners = np.concatenate([self.faces.corners, other.faces.corners + len(self.vertices)])
+        return ColliderMesh(
+            np.concatenate([self.vertices, other.vertices]),
+            FaceLoops(corners, starts_of(np.concatenate([self.faces.sizes, other.faces.sizes]))),
+            np.concatenate([self.pieces, other.pieces]),
+        )
+
+    @cached_property
+    def chunk_boxes(self) -> Floats:
+        """(chunks, 2, 3): the low and high corner of each chunk."""
+        vertices, firsts = self.faces.chunk_vertices
+        points = self.vertices.take(vertices, axis=0)
+        boxes = np.empty((len(firsts), 2, 3))
+        boxes[:, 0] = np.minimum.reduceat(points, firsts)
+        boxes[:, 1] = np.maximum.reduceat(points, firsts)
+        return boxes
+
+    def faces_of(self, chunks: Ints) -> Ints:
+        faces = (chunks[:, np.newaxis] * CHUNK + np.arange(CHUNK)).ravel()
+        present: Ints = faces[faces < len(self.faces)]
+        return present
+
+    def polygons(self, faces: Ints, linear: Floats, shift: Floats) -> tuple[Polygons, Ints]:
+        """`faces` as flat polygons at `corner @ linear + shift`, and the face of each."""
+        flat, owners = _split_quads(self.rings(faces))
+        return Polygons(flat.corners @ linear + shift, flat.starts), faces[owners]
+
+    def rings(self, faces: Ints) -> Polygons:
+        """`faces` as they are, flat or not."""
+        sizes = self.faces.sizes[faces]
+        vertices = self.faces.corners[ranges(self.faces.starts[faces], sizes)]
+        return Polygons(self.vertices.take(vertices, axis=0).astype(np.float64), starts_of(sizes))
+
+
+def _split_quads(polygons: Polygons) -> tuple[Polygons, Ints]:
+    """Each quad as two triangles, since a swept one is seldom flat, and where each came from.
+
+    As in Blender, the cut is from corner 0 to 2, unless that would fold the quad.
+    """
+    is_quad = polygons.sizes == 4
+    owners = owners_of(1 + is_quad.astype(np.int64))
+    if len(owners) == len(polygons):
+        return polygons, owners
+    firsts = polygons.starts[:-1][is_quad, np.newaxis]
+    spokes = polygons.corners[firsts + _OTHER_CORNERS] - polygons.corners[firsts]
+    # The dot product of the two triangles' normals, by Lagrange's identity.
+    dots = spokes @ spokes.transpose(0, 2, 1)
+    folds = dots[:, 0, 1] * dots[:, 1, 2] < dots[:, 0, 2] * dots[:, 1, 1]
+    sizes = (polygons.sizes - is_quad)[owners]
+    places = ranges(polygons.starts[owners], sizes)
+    places[np.repeat(is_quad[owners], sizes)] = (firsts + QUAD_CUTS[folds.astype(int)]).ravel()
+    return Polygons(polygons.corners.take(places, axis=0), starts_of(sizes)), owners

@@ -1,0 +1,131 @@
+"""Splines as Blender draws them: straight pieces, each of which knows its part of the curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, dot, lengths, owners_of, ranges, starts_of, unit
+from .nurbs import without_invalid_nurbs
+from .segments import POSITION, Segments, points_around, segments_of
+from .splines import Splines, SplineType
+
+# A piece shorter than this share of its distance from the origin is two points in one place.
+MIN_PIECE = 1e-7
+# A direction that leans less than this is vertical, and has no level side of its own.
+MIN_LEAN = 1e-5
+# A tangent is taken this far inside a segment: at its end, a handle of no length gives none.
+TANGENT_INSET = 1e-6
+# Turns a direction into the level one on its left.
+QUARTER_TURN = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
+
+
+@dataclass(frozen=True, slots=True)
+class Polylines:
+    """The splines of many curves, each in its own object's space."""
+
+    segments: Segments
+    cyclic: Bools  # (splines,)
+    starts: Ints  # (splines + 1,) the pieces of each spline. One with no length has none.
+    splines: Ints  # (pieces,)
+    parameters: Floats  # (pieces, 2) at each piece's head and tail.
+    ends: Floats  # (pieces, 2, 5) the position, radius and tilt there.
+    directions: Floats  # (pieces, 3)
+    following: Ints  # (pieces,) the next piece, or the same one at an open end.
+    lefts: Floats  # (pieces, 3) to the left of each piece, before any tilt.
+    sections: Floats  # (pieces, 2, 3) the normal of the bevel's cross-section at both ends.
+
+
+def polylines_of(splines: Splines) -> Polylines:
+    splines = without_invalid_nurbs(splines)
+    segments, cyclic = segments_of(splines), splines.settings["cyclic"]
+    owners, parameters, ends = _pieces(splines, segments)
+    starts = starts_of(np.bincount(owners, minlength=len(splines)))
+    directions = unit(ends[:, 1, POSITION] - ends[:, 0, POSITION])
+
+    drawn = np.flatnonzero(np.diff(starts))
+    firsts, lasts = starts[drawn], starts[drawn + 1] - 1
+    following = np.arange(1, len(owners) + 1)
+    following[lasts] = np.where(cyclic[drawn], firsts, lasts)
+
+    sections = np.empty((len(owners), 2, 3))
+    sections[:, 1] = unit(directions + directions[following])
+    sections[1:, 0] = sections[:-1, 1]
+    sections[firsts, 0] = sections[lasts, 1]
+    for pieces, end, inwards in ((firsts, 0, 1), (lasts, 1, -1)):
+        open_ends = pieces[~cyclic[drawn]]
+        inside = parameters[open_ends, end] + inwards * TANGENT_INSET
+        sections[open_ends, end] = unit(segments.velocities(owners[open_ends], inside))
+
+    lefts = _lefts(directions, owners, starts)
+    return Polylines(
+        segments, cyclic, starts, owners, parameters, ends, directions, following, lefts, sections
+    )
+
+
+def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
+    """The spline, the two parameters and the two values of every piece that has a length."""
+    counts = np.diff(segments.starts)
+    steps, spans = _steps(splines, segments)
+    stretches = owners_of(steps)
+    owners = owners_of(counts)[stretches]
+    shares = ranges(np.zeros_like(steps), steps)[:, np.newaxis] + np.arange(2)
+    indices = stretches - segments.starts[owners]
+    parameters = indices[:, np.newaxis] + (
+        shares * spans[stretches, np.newaxis] / steps[stretches, np.newaxis]
+    )
+
+    # A tail is the very numbers of the next head, so that neighbours leave no crack.
+    ends = np.empty((len(owners), 2, 5))
+    ends[:, 0] = segments.values(owners, parameters[:, 0])
+    ends[:-1, 1] = ends[1:, 0]
+    lasts = np.flatnonzero(np.diff(owners, append=-1))
+    ends[lasts, 1] = segments.values(owners[lasts], parameters[lasts, 1])
+
+    heads, tails = ends[:, 0, POSITION], ends[:, 1, POSITION]
+    kept = np.flatnonzero(lengths(tails - heads) > MIN_PIECE * lengths(heads))
+    return owners[kept], parameters[kept], ends[kept]
+
+
+def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
+    """For each segment, the number of even steps that start in it, and how many segments they span.
+
+    Where a NURBS is stepped through as a whole, all its steps count for its first segment.
+    """
+    settings, counts = splines.settings, np.diff(segments.starts)
+    resolutions, kinds = np.maximum(settings["resolution"], 1), settings["kind"]
+    nurbs = (kinds == SplineType.NURBS) & settings["even_steps"]
+    steps = np.repeat(np.where(kinds == SplineType.POLY, 1, resolutions) * ~nurbs, counts)
+    spans = np.ones_like(steps)
+
+    bezier_counts = counts * (kinds == SplineType.BEZIER)
+    rows, points = points_around(splines, bezier_counts), splines.points
+    straight = points["vector_right"][rows[:, 1]] & points["vector_left"][rows[:, 2]]
+    steps[ranges(segments.starts[:-1], bezier_counts)[straight]] = 1
+
+    totals = resolutions * splines.leg_counts - ~settings["cyclic"]
+    steps[segments.starts[:-1][nurbs]] = np.maximum(totals[nurbs], 1)
+    spans[segments.starts[:-1][nurbs]] = counts[nurbs]
+    return steps, spans
+
+
+def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
+    """Level lefts that do not swap sides where a track goes over the vertical, as in a loop."""
+    levels = directions @ QUARTER_TURN
+    lefts, leaning = unit(levels), lengths(levels) > MIN_LEAN
+    # A vertical piece takes the left of the last one that leans, or else of the next.
+    places, vertical = np.flatnonzero(leaning), np.flatnonzero(~leaning)
+    lefts[vertical] = (0.0, 1.0, 0.0)
+    if len(places):
+        after = np.searchsorted(places, vertical)
+        for nearest in (after, after - 1):
+            donors = places[nearest.clip(0, len(places) - 1)]
+            same = owners[donors] == owners[vertical]
+            lefts[vertical[same]] = lefts[donors[same]]
+
+    # Carried round a bend by the shortest turn, does a left still point to the left?
+    heading, next_heading, left, next_left = directions[:-1], directions[1:], lefts[:-1], lefts[1:]
+    agreement = dot(left, next_left) * (1 + dot(heading, next_heading))
+    agreement -= dot(left, next_heading) * dot(heading, next_left)
+    swaps = starts_of((agreement < -MIN_LEAN).astype(np.int64))[: len(owners)]
+    lefts[(swaps - swaps[starts[owners]]) % 2 == 1] *= -1
+    return lefts

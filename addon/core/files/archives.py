@@ -1,0 +1,118 @@
+"""The directories of WAD, PAK, PK3 and PK4 archives. A member is read only when asked for."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ..formats.images.miptex import WAD2_TEXTURE, WAD3_TEXTURE
+from ..formats.paths import path_parts
+from ..problems import DamageError
+from .disk import GameFile, check_size
+
+# Files by folder, then by name.
+Index = dict[str, dict[str, GameFile]]
+_Members = Iterator[tuple[str, Callable[[], bytes]]]
+
+GAME_ARCHIVES = (".pak", ".pk3", ".pk4")
+WAD_PALETTE = "palette.lmp"
+
+# The largest retail archives and collected WADs have some tens of thousands.
+MAX_MEMBERS = 500_000
+
+_HEADER = struct.Struct("<4sii")
+_WAD_ENTRY = struct.Struct("<ii4xBB2x16s")
+_PAK_ENTRY = struct.Struct("<56sii")
+_ZIP_HEADER = struct.Struct("<26xHH")  # The lengths of the name and the extras that follow it.
+_TEXTURE_LUMPS = (0x43, 0x44)
+_PALETTE_LUMP = 0x40
+
+
+def index_archive(path: Path) -> Index:
+    with path.open("rb") as stream:
+        magic, first, second = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size))
+    if magic in (b"WAD2", b"WAD3"):
+        members = _wad_members(path, first, second, has_palettes=magic == b"WAD3")
+    elif magic == b"PACK":
+        members = _pak_members(path, first, second)
+    else:
+        members = _zip_members(path)
+    index: Index = {}
+    for member, read in members:
+        if words := path_parts(member):
+            folder = index.setdefault("/".join(words[:-1]), {})
+            folder.setdefault(words[-1], GameFile(words[-1], path, read, member))
+    return index
+
+
+def _wad_members(path: Path, count: int, start: int, *, has_palettes: bool) -> _Members:
+    suffix = WAD3_TEXTURE if has_palettes else WAD2_TEXTURE
+    _check_count(count)
+    directory = _read_span(path, start, count * _WAD_ENTRY.size)
+    for offset, size, kind, compression, name in _WAD_ENTRY.iter_unpack(directory):
+        read = _refuse_compressed if compression else partial(_read_span, path, offset, size)
+        if kind in _TEXTURE_LUMPS:
+            yield _text(name) + suffix, read
+        elif kind == _PALETTE_LUMP:
+            yield WAD_PALETTE, read
+
+
+def _pak_members(path: Path, start: int, length: int) -> _Members:
+    if length % _PAK_ENTRY.size:
+        raise DamageError("is damaged, or is Daikatana's kind of PAK, which must be unpacked")
+    _check_count(length // _PAK_ENTRY.size)
+    for name, offset, size in _PAK_ENTRY.iter_unpack(_read_span(path, start, length)):
+        yield _text(name), partial(_read_span, path, offset, size)
+
+
+def _zip_members(path: Path) -> _Members:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+        raise DamageError("is damaged, or is no WAD2, WAD3, PAK or ZIP archive") from error
+    _check_count(len(members))
+    for member in members:
+        yield member.filename, partial(_unzip, path, member)
+
+
+def _unzip(path: Path, member: zipfile.ZipInfo) -> bytes:
+    """Not `ZipFile.read`: a player's folder has more archives than a process may keep open."""
+    check_size(member.file_size)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return _refuse_compressed()
+    header = _read_span(path, member.header_offset, _ZIP_HEADER.size)
+    start = member.header_offset + len(header) + sum(_ZIP_HEADER.unpack(header))
+    data = _read_span(path, start, member.compress_size)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        with suppress(zlib.error):  # The checksum then fails.
+            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
+    if zlib.crc32(data) != member.CRC:
+        raise DamageError("is damaged or encrypted")
+    return data
+
+
+def _read_span(path: Path, offset: int, size: int) -> bytes:
+    check_size(size)
+    if offset < 0 or size < 0 or offset + size > path.stat().st_size:
+        raise DamageError("is cut short or damaged")
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        return stream.read(size)
+
+
+def _refuse_compressed() -> bytes:
+    raise DamageError("is compressed in a way that the games do not read")
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise DamageError(f"lists {count} files, over the limit of {MAX_MEMBERS}")
+
+
+def _text(name: bytes) -> str:
+    """Decoded as a map's text is, so that the same bytes give the same name."""
+    return name.partition(b"\0")[0].decode("utf-8", "backslashreplace")

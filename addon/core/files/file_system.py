@@ -1,0 +1,76 @@
+"""The files on a list of search paths. Each folder and archive is indexed once, when needed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from ..formats.map.records import Entity
+from ..formats.paths import path_parts
+from ..problems import DamageError, Problem, ProblemKind
+from .archives import GAME_ARCHIVES, Index, index_archive
+from .disk import Disk, GameFile
+from .search_paths import SearchPath, SearchPaths, search_paths_for
+
+
+class GameFileSystem:
+    """It does not notice changes on disk, so each import has one of its own."""
+
+    def __init__(self, search_paths: SearchPaths, disk: Disk) -> None:
+        self.search_paths, self.absent = search_paths.found, search_paths.absent
+        self._disk = disk
+        self._problems: dict[str, Problem] = {}
+        self._archives: dict[Path, Index] = {}
+        self.listing: Callable[[SearchPath, str], dict[str, GameFile]] = cache(self._list)
+
+    @classmethod
+    def for_map(
+        cls, path: Path, worldspawn: Entity, chosen: Sequence[str], preferred: Sequence[str]
+    ) -> "GameFileSystem":
+        """`chosen` are the folders and archives of the options, `preferred` the preferences'."""
+        disk = Disk()
+        return cls(search_paths_for(path, worldspawn.get, chosen, preferred, disk), disk)
+
+    def find(self, path: str, among: Sequence[SearchPath] | None = None) -> Iterator[GameFile]:
+        """Every file at a path such as `progs/player.mdl`, in the order of the search."""
+        folder, _, name = "/".join(path_parts(path)).rpartition("/")
+        for search_path in self.search_paths if among is None else among:
+            if file := self.listing(search_path, folder).get(name):
+                yield file
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(self._problems.values())
+
+    def report(self, message: str) -> None:
+        self._problems.setdefault(message, Problem(0, message, kind=ProblemKind.FILE))
+
+    @contextmanager
+    def surviving(self, label: str) -> Iterator[None]:
+        """Turn the failure of one file into a problem, and go on after the `with` block."""
+        try:
+            yield
+        except DamageError as error:
+            self.report(f"{label} {error}")
+        except OSError as error:
+            self.report(f"{label} cannot be read ({error.strerror})")
+
+    def _list(self, search_path: SearchPath, folder: str) -> dict[str, GameFile]:
+        """By name. Loose files override archives, and later archives override earlier ones."""
+        if not search_path.is_folder:
+            return self._archive(search_path.path).get(folder, {})
+        files: dict[str, GameFile] = {}
+        for archive in self._disk.files(search_path.path, GAME_ARCHIVES).values():
+            files |= self._archive(archive.path).get(folder, {})
+        # As in the games, no name in a map leads out of the game's folder.
+        if ".." not in (words := path_parts(folder)):
+            for path in self._disk.folders(search_path.path, words):
+                files |= self._disk.files(path)
+        return files
+
+    def _archive(self, path: Path) -> Index:
+        if path not in self._archives:
+            self._archives[path] = {}
+            with self.surviving(str(path)):
+                self._archives[path] = index_archive(path)
+        return self._archives[path]

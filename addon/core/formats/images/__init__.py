@@ -1,0 +1,1 @@
+"""Image files and the games' paletted textures. `decoding` has the table of formats."""

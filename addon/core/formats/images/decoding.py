@@ -1,0 +1,62 @@
+"""The tables of image formats. Paletted pixels are read here, and all others by Blender."""
+
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ...problems import DamageError
+from .dds import DDS_SIGNATURE, dds_size
+from .image import Image, check_image_size, image_digest
+from .jpeg import JPEG_SIGNATURE, jpeg_size
+from .miptex import WAD2_TEXTURE, WAD3_TEXTURE, read_wad2_texture, read_wad3_texture
+from .paletted import Paletted
+from .png import PNG_SIGNATURE, png_size
+from .tga import tga_size
+from .wal import read_m8, read_wal
+
+
+class ImageFormat(NamedTuple):
+    suffixes: tuple[str, ...]
+    signature: bytes  # This tells the format, since games' files often have the wrong suffix.
+    size: Callable[[bytes], tuple[int, int]]
+
+
+# In q3map2's order of preference.
+IMAGE_FORMATS = (
+    ImageFormat((".tga",), b"", tga_size),
+    ImageFormat((".png",), PNG_SIGNATURE, png_size),
+    ImageFormat((".jpg", ".jpeg"), JPEG_SIGNATURE, jpeg_size),
+    ImageFormat((".dds",), DDS_SIGNATURE, dds_size),
+)
+PALETTED_FORMATS = {
+    ".wal": read_wal,
+    ".m8": read_m8,
+    WAD2_TEXTURE: read_wad2_texture,
+    WAD3_TEXTURE: read_wad3_texture,
+}
+IMAGE_SUFFIXES = tuple(suffix for each in IMAGE_FORMATS for suffix in each.suffixes)
+PALETTED_SUFFIXES = tuple(PALETTED_FORMATS)
+
+
+def read_image(data: bytes, name: str, path: Path | None) -> Image:
+    """`path` is that of a loose file, which Blender can then read for itself."""
+    fitting = (each for each in IMAGE_FORMATS if data.startswith(each.signature))
+    with _whole():
+        size = max(fitting, key=lambda each: len(each.signature)).size(data)
+    check_image_size(*size)
+    return Image(image_digest(data), name, size, path or data)
+
+
+def read_paletted(data: bytes, name: str) -> Paletted:
+    with _whole():
+        return PALETTED_FORMATS[name[name.rindex(".") :]](data)
+
+
+@contextmanager
+def _whole() -> Iterator[None]:
+    try:
+        yield
+    except struct.error as error:
+        raise DamageError("is cut short") from error

@@ -1,0 +1,35 @@
+"""An image that Blender can decode."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...arrays import Colour
+from ...digests import digest
+from ...problems import DamageError
+
+# What graphics cards take, and far above the games' own limits.
+MAX_IMAGE_SIDE = 16384
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """An image in a format that Blender reads. Images with the same content are equal."""
+
+    digest: str
+    name: str = field(compare=False)  # A file name, with its format's extension.
+    size: tuple[int, int] = field(compare=False)
+    source: Path | bytes = field(compare=False, repr=False)  # A loose file, or a file's content.
+    paletted: bool = field(default=False, compare=False)
+    # Linear: the mean of its pixels, or grey where only Blender can decode them.
+    colour: Colour = field(default=(0.3, 0.3, 0.3), compare=False)
+
+
+def check_image_size(width: int, height: int) -> None:
+    if min(width, height) < 1:
+        raise DamageError("has no pixels")
+    if max(width, height) > MAX_IMAGE_SIDE:
+        raise DamageError(f"is {width} x {height}, over the limit of {MAX_IMAGE_SIDE} a side")
+
+
+def image_digest(content: bytes) -> str:
+    return digest(content, length=24)

@@ -1,0 +1,43 @@
+"""PNG: its size is read, and paletted ones are written."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from .image import Image, image_digest
+from .paletted import HOLE, Indices
+
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_GAMMA = 2.2
+
+
+def png_size(data: bytes) -> tuple[int, int]:
+    width, height = struct.unpack_from(">II", data, 16)
+    return width, height
+
+
+def image_of_indices(name: str, indices: Indices, palette: bytes, *, holes: bool) -> Image:
+    """A paletted PNG. It is quick to write, and Blender packs it as it is."""
+    height, width = indices.shape
+    rows = np.zeros((height, width + 1), dtype=np.uint8)  # Each starts with its filter: none.
+    rows[:, 1:] = indices
+    header = [(b"IHDR", struct.pack(">IIBBxxx", width, height, 8, 3)), (b"PLTE", palette)]
+    if holes:
+        header.append((b"tRNS", b"\xff" * HOLE + b"\0"))
+    head, pixels = _chunks(header), rows.tobytes()
+    body = _chunks([(b"IDAT", zlib.compress(pixels, 1)), (b"IEND", b"")])
+    # The digest is stored in .blend files, so it must not depend on how this zlib compresses.
+    content = image_digest(head + pixels)
+    colours = np.frombuffer(palette, dtype=np.uint8).reshape(-1, 3) / 255
+    shares = np.bincount(indices.ravel(), minlength=len(colours)) / indices.size
+    red, green, blue = (shares @ colours**_GAMMA).tolist()
+    png = PNG_SIGNATURE + head + body
+    return Image(content, f"{name}.png", (width, height), png, True, (red, green, blue))
+
+
+def _chunks(chunks: list[tuple[bytes, bytes]]) -> bytes:
+    return b"".join(
+        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        for kind, data in chunks
+    )

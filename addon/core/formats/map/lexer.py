@@ -1,0 +1,132 @@
+"""A cursor in a map's text. The caller says what to read next, since tokens need context."""
+
+import math
+import re
+from functools import cache
+
+from ...problems import Problem, ProblemKind
+from .grammar import COMMENT, GAP, NUMBER, SPACES, shape_pattern
+
+_GAP = re.compile(rf"(?:[{SPACES}]++|{COMMENT})++")
+_WORD = re.compile(rf'[^{SPACES}(){{}}\[\]"]+|[\s\S]?')
+_NUMBER = re.compile(rf"{GAP}({NUMBER})")
+# Up to the end of the line or a brace of its own; `{grate` is a name, not a brace.
+_REST_OF_LINE = re.compile(
+    rf'[\s\S](?:"[^"\n]*"|//[^\n]*|[^\n{{}}]|[{{}}](?=[^{SPACES}{{}}("/]))*+'
+)
+
+_QUOTED_NAME = re.compile(r'"((?:[^"\\\n]|\\"(?![ \t])|\\\\|\\)*+)"')
+# A bare name runs to the next space, unless Valve's axes or a patch's size touch it.
+_BARE_NAME = re.compile(rf"[^{SPACES}]+?(?=[{SPACES}]|\Z|[\[(](?:[ \t]*{NUMBER}){{4}})")
+# A name may start with `#`, so before one that starts a comment only if it stands alone.
+_GAP_BEFORE_NAME = re.compile(rf"(?:[{SPACES}]++|(?!#[^{SPACES}])(?:{COMMENT}))*+")
+
+
+class MapSyntaxError(Exception):
+    """The text at the cursor is not what the grammar wants there."""
+
+
+@cache
+def _shape(shape: str) -> re.Pattern[str]:
+    return re.compile(shape_pattern(shape))
+
+
+def _to_float(word: str) -> float:
+    return math.nan if "#" in word or "(" in word else float(word)
+
+
+class Lexer:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+        self.problems: list[Problem] = []
+        self._counted = 0
+        self._line = 1
+        self._gap = (0, 0)  # The last that `peek` stepped over.
+
+    @property
+    def line(self) -> int:
+        """The line of the cursor, from 1."""
+        if self.position >= self._counted:
+            self._line += self.text.count("\n", self._counted, self.position)
+        else:
+            self._line -= self.text.count("\n", self.position, self._counted)
+        self._counted = self.position
+        return self._line
+
+    @property
+    def end_of_last(self) -> int:
+        """Where the last token ends, although `peek` may since have stepped over a gap."""
+        return self._gap[0] if self.position == self._gap[1] else self.position
+
+    def report(
+        self, message: str, line: int | None = None, kind: ProblemKind = ProblemKind.SYNTAX
+    ) -> None:
+        self.problems.append(Problem(line or self.line, message, kind=kind))
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Step over `pattern`, if that is what stands at the cursor."""
+        match = pattern.match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
+
+    def sees(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.match(self.text, self.position) is not None
+
+    def peek(self) -> str:
+        """Step over spaces and comments, and give the next character: none at the end."""
+        if gap := _GAP.match(self.text, self.position):
+            self._gap = gap.span()
+            self.position = gap.end()
+        return self.text[self.position : self.position + 1]
+
+    def step(self) -> None:
+        """Step over the character that `peek` gave."""
+        self.position += 1
+
+    def word(self) -> str:
+        self.peek()
+        match = self.take(_WORD)
+        return match[0] if match else ""
+
+    def skip_line(self) -> str:
+        """Step over the rest of the line, short of any brace, and give its start for a message."""
+        match = self.take(_REST_OF_LINE)
+        return match[0].strip()[:40] if match else ""
+
+    def unexpected(self, wanted: str) -> MapSyntaxError:
+        found = _WORD.match(self.text, self.position) if self.peek() else None
+        what = repr(found[0][:40]) if found else "the end of the file"
+        return MapSyntaxError(f"expected {wanted} but found {what}")
+
+    def try_shape(self, shape: str) -> list[float] | None:
+        match = self.take(_shape(shape))
+        return None if match is None else [_to_float(word) for word in match.groups()]
+
+    def shape(self, shape: str) -> list[float]:
+        """The numbers of a shape that has to come next."""
+        numbers = self.try_shape(shape)
+        if numbers is None:
+            wanted = next(token for token in shape.split() if self.try_shape(token) is None)
+            raise self.unexpected("a number" if wanted == "n" else repr(wanted))
+        return numbers
+
+    def numbers(self) -> list[float]:
+        """As many numbers as come next."""
+        numbers = []
+        while match := self.take(_NUMBER):
+            numbers.append(_to_float(match[1]))
+        return numbers
+
+    def name(self) -> str:
+        """A texture's name, quoted or bare."""
+        self.take(_GAP_BEFORE_NAME)
+        if match := self.take(_QUOTED_NAME):
+            return re.sub(r'\\(["\\])', r"\1", match[1])
+        start = self.position
+        match = self.take(_BARE_NAME)
+        if match and match[0] not in ("(", "[", "}"):
+            return match[0]
+        self.position = start
+        raise self.unexpected("a texture name")

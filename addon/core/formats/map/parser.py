@@ -1,0 +1,222 @@
+"""Entities, and the brushes and patches in them. Whatever is broken costs only itself."""
+
+import re
+from dataclasses import fields, replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...problems import ProblemKind
+from .grammar import DECIMAL, GAP, SPACES
+from .lexer import Lexer, MapSyntaxError
+from .pairs import read_pair
+from .patches import read_patch
+from .records import Brushes, Entity, MapFile, Patch, Spans
+from .side_table import SideTable
+from .sides import read_side, skip_to_next_side
+from .text import byte_offsets, decode_map
+
+_VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DECIMAL})")
+_EDITOR_GAME = re.compile(r"^[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_KEYWORD = re.compile(rf"([A-Za-z]\w*+){GAP}\{{")
+_PRIMITIVE_START = re.compile(rf"\{{{GAP}(?:\(|[A-Za-z]\w*+{GAP}\{{)")
+_ENTITY_START = re.compile(rf'\{{{GAP}"')
+_BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
+
+_BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
+_PATCH_KEYWORDS = ("patchdef2", "patchdef3")
+# The entity of primitives that stand outside any, until it is known how many there are.
+_LOOSE = -1
+
+
+def parse_map(data: bytes) -> MapFile:
+    """Read a map in any dialect, or in several."""
+    return _Parser(data).parse()
+
+
+class _Parser:
+    def __init__(self, data: bytes) -> None:
+        self._data, self._lexer = data, Lexer(decode_map(data))
+        version = self._lexer.take(_VERSION)
+        self._version = int(version[1]) if version else None
+        self._entities: list[Entity] = []
+        self._brushes: list[tuple[int, int]] = []  # (entity, line)
+        self._sides = SideTable()
+        self._patches: list[tuple[int, int, str, Floats, tuple[int, int] | None]] = []
+        # Starts and ends in the text, by the field of `Spans` that they are for.
+        self._spans: dict[str, list[int]] = {each.name: [] for each in fields(Spans)}
+        self._first_loose_line = 0
+        self._is_cut_short = False
+
+    def parse(self) -> MapFile:
+        lexer = self._lexer
+        while next_up := lexer.peek():
+            if lexer.sees(_PRIMITIVE_START):
+                self._first_loose_line = self._first_loose_line or lexer.line
+                self._primitive(_LOOSE)
+            elif next_up == "{":
+                self._entity()
+            elif next_up == '"':
+                lexer.report("this entity has no opening '{'")
+                self._entity()
+            else:
+                self._skip_stray_text("outside any entity", until='{"')
+        return self._finish()
+
+    def _entity(self) -> None:
+        lexer, line, start = self._lexer, self._lexer.line, self._lexer.position
+        lexer.try_shape("{")
+        pairs = []
+        while (next_up := lexer.peek()) != "}":
+            if next_up == '"':
+                pair_start = lexer.position
+                if pair := read_pair(lexer, has_escapes=self._version is None):
+                    pairs.append(pair)
+                    self._spans["pairs"] += pair_start, lexer.end_of_last
+            elif not next_up:
+                self._report_end("entity", line)
+                break
+            elif lexer.sees(_ENTITY_START):
+                lexer.report("this entity has no closing '}'", line)
+                break
+            elif next_up in "{(":
+                self._primitive(len(self._entities))
+            else:
+                self._skip_stray_text("in an entity", until='{}("')
+        else:
+            lexer.step()
+        self._entities.append(Entity(line, tuple(pairs)))
+        self._spans["entities"] += start, lexer.end_of_last
+
+    def _primitive(self, entity: int) -> None:
+        start, brushes, patches = self._lexer.position, len(self._brushes), len(self._patches)
+        self._block(entity)
+        if len(self._brushes) > brushes:
+            self._spans["brushes"] += start, self._lexer.end_of_last
+        elif len(self._patches) > patches:
+            self._spans["patches"] += start, self._lexer.end_of_last
+
+    def _block(self, entity: int) -> None:
+        lexer, line = self._lexer, self._lexer.line
+        if lexer.try_shape("{") is None:
+            lexer.report("this brush has no opening '{'")
+        keyword = lexer.take(_KEYWORD) if lexer.peek() != "(" else None
+        if keyword is None:
+            self._brush(entity, line)
+            return
+        if keyword[1].lower() in _BRUSH_KEYWORDS:
+            self._brush(entity, line)
+        elif keyword[1].lower() in _PATCH_KEYWORDS:
+            self._patch(entity, line, is_fixed=keyword[1].endswith("3"))
+        else:
+            lexer.report(
+                f"{keyword[1][:40]} skipped: it is no kind of brush or patch",
+                line,
+                ProblemKind.UNSUPPORTED,
+            )
+            self._skip_block(line)
+        if lexer.try_shape("}") is None and lexer.peek():
+            lexer.report(f"this {keyword[1][:40]} has no closing '}}'", line)
+
+    def _brush(self, entity: int, line: int) -> None:
+        lexer, index = self._lexer, len(self._brushes)
+        while (next_up := lexer.peek()) != "}":
+            if next_up == "(":
+                if not self._sides.take_in_bulk(lexer, index):
+                    side_line, start = lexer.line, lexer.position
+                    if side := read_side(lexer):
+                        self._sides.add(side, index, side_line, (start, lexer.end_of_last))
+            elif next_up == '"':
+                read_pair(lexer, has_escapes=False)  # An editor's own data.
+            elif not next_up:
+                # The sides so far may close a larger solid than was meant, so none is kept.
+                self._report_end("brush", line)
+                return
+            elif next_up == "{":
+                lexer.report("this brush has no closing '}'", line)
+                break
+            else:
+                lexer.report(f"text skipped: {lexer.unexpected('a face')}")
+                skip_to_next_side(lexer)
+        else:
+            lexer.step()
+        self._brushes.append((entity, line))
+
+    def _patch(self, entity: int, line: int, *, is_fixed: bool) -> None:
+        try:
+            self._patches.append((entity, line, *read_patch(self._lexer, is_fixed=is_fixed)))
+        except MapSyntaxError as error:
+            if self._lexer.peek():
+                self._lexer.report(f"patch skipped: {error}")
+        self._skip_block(line)
+
+    def _skip_block(self, line: int) -> None:
+        """Step past the `}` that closes the block which the cursor is in."""
+        depth = 1
+        while depth:
+            self._lexer.peek()
+            part = self._lexer.take(_BLOCK_PART)
+            if part is None:
+                self._report_end("patch", line)
+                return
+            depth += (part[0] == "{") - (part[0] == "}")
+
+    def _skip_stray_text(self, place: str, until: str) -> None:
+        lexer, line = self._lexer, self._lexer.line
+        lexer.report(f"text {place} skipped: {lexer.skip_line()!r}", line)
+        while lexer.peek() not in until:
+            lexer.skip_line()
+
+    def _report_end(self, what: str, line: int) -> None:
+        if not self._is_cut_short:
+            self._is_cut_short = True
+            self._lexer.report(
+                f"the file ends inside the {what} that starts on line {line}; "
+                "what came before is kept",
+                self._lexer.text.rstrip().count("\n") + 1,
+            )
+
+    def _finish(self) -> MapFile:
+        lexer, entities = self._lexer, self._entities
+        loose = len(entities)
+        if self._first_loose_line:
+            if entities:
+                message = "brushes outside any entity are added to the world"
+                lexer.report(message, self._first_loose_line)
+            entities.append(Entity(self._first_loose_line, (("classname", "worldspawn"),)))
+            self._spans["entities"] += [len(lexer.text)] * 2
+        owners, lines = np.array(self._brushes, dtype=np.int64).reshape(-1, 2).T
+        sides, names, side_spans = self._sides.finish(len(self._brushes))
+
+        # Every game ignores a name's case, so its first spelling stands for all.
+        textures: dict[str, tuple[int, str]] = {}
+
+        def number(name: str) -> int:
+            return textures.setdefault(name.lower(), (len(textures), name))[0]
+
+        renumbered = np.array([number(name) for name in names], dtype=np.int64)
+        patches = tuple(
+            Patch(loose if entity == _LOOSE else entity, line, number(name), points, subdivisions)
+            for entity, line, name, points, subdivisions in self._patches
+        )
+        editor_game = _EDITOR_GAME.search(lexer.text, 0, 1000)
+        return MapFile(
+            entities=tuple(entities),
+            brushes=Brushes(np.where(owners == _LOOSE, loose, owners), lines),
+            sides=replace(sides, textures=renumbered[sides.textures]),
+            patches=patches,
+            spans=self._in_bytes(side_spans),
+            textures=tuple(name for _, name in textures.values()),
+            version=self._version,
+            editor_game=editor_game[1] if editor_game else "",
+            is_clipboard=bool(self._first_loose_line),
+            is_cut_short=self._is_cut_short,
+            problems=tuple(lexer.problems),
+        )
+
+    def _in_bytes(self, sides: Ints) -> Spans:
+        lists = self._spans | {"sides": sides.ravel()}
+        positions = [np.asarray(values, dtype=np.int64) for values in lists.values()]
+        offsets = byte_offsets(self._data, np.concatenate(positions))
+        parts = np.split(offsets, np.cumsum([len(each) for each in positions[:-1]]))
+        return Spans(*(part.reshape(-1, 2) for part in parts))

@@ -1,0 +1,113 @@
+"""What a .map file says, before any of it is interpreted."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from ...arrays import Bools, Floats, Ints
+from ...problems import Problem
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entity:
+    line: int
+    pairs: tuple[tuple[str, str], ...]  # Complete and in order, repeated keys too.
+    _values: dict[str, str] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        values = {key.strip().lower(): value.strip() for key, value in self.pairs}
+        object.__setattr__(self, "_values", values)
+
+    def get(self, key: str, default: str = "") -> str:
+        """The last value of a lower-case `key`, whatever its case and blanks in the file."""
+        return self._values.get(key, default)
+
+    @property
+    def classname(self) -> str:
+        return self.get("classname").lower()
+
+
+class FaceFormat(IntEnum):
+    """How a side gives its plane and its texture projection."""
+
+    STANDARD = 0
+    VALVE = 1
+    QUARK_TX1 = 2
+    QUARK_TX2 = 3
+    BRUSH_DEF = 4
+    BRUSH_DEF3 = 5
+
+
+# In `Sides.extras`: the side ends in words, as SiN's do.
+WORDS = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    """A row for each side of each brush, in the order of the file."""
+
+    brushes: Ints
+    lines: Ints
+    formats: Ints
+    planes: Floats  # (n, 9) three points; for BRUSH_DEF3, a b c e and then zeros.
+    projections: Floats  # (n, 11) the numbers as written, and then zeros.
+    textures: Ints  # Indices into `MapFile.textures`.
+    flags: Ints  # (n, 3) contents, surface flags and value.
+    has_flags: Bools
+    extras: Ints  # How many numbers follow the projection, or WORDS.
+
+
+@dataclass(frozen=True, slots=True)
+class Brushes:
+    """A row for each brush, whether or not it turns out to be a solid."""
+
+    entities: Ints
+    lines: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    entity: int
+    line: int
+    texture: int
+    points: Floats  # (m, n, 5) x y z s t.
+    subdivisions: tuple[int, int] | None  # The segments per piece that a patchDef3 fixes.
+
+
+@dataclass(frozen=True, slots=True)
+class Spans:
+    """Where each record stands in the file's bytes, as rows of (start, end).
+
+    A writer can put other bytes in one's place and leave the rest. No span begins or ends with
+    a blank or a comment, but for QuArK's marker, and those of blocks include their braces.
+    """
+
+    entities: Ints  # One that was made up for loose brushes has an empty span, at the end.
+    pairs: Ints  # Those of every entity, end to end.
+    brushes: Ints
+    sides: Ints
+    patches: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class MapFile:
+    entities: tuple[Entity, ...]
+    brushes: Brushes
+    sides: Sides
+    patches: tuple[Patch, ...]
+    spans: Spans
+    textures: tuple[str, ...]  # The names as written, in order of first use.
+    version: int | None  # Doom 3's and Quake 4's header.
+    editor_game: str  # TrenchBroom's `// Game:` comment.
+    # Brushes or patches stood outside any entity, and the last entity was made up for them.
+    is_clipboard: bool
+    is_cut_short: bool
+    problems: tuple[Problem, ...]
+
+    def entities_with_geometry(self) -> set[int]:
+        """The index of each entity that has brushes or patches."""
+        return {*self.brushes.entities.tolist(), *(patch.entity for patch in self.patches)}
+
+    @property
+    def worldspawn(self) -> Entity:
+        """The entity with the map's settings. A map that has none gets one with no keys."""
+        return next((e for e in self.entities if e.classname == "worldspawn"), Entity(0, ()))

@@ -1,0 +1,98 @@
+"""Reads one side of a brush, in any dialect and any layout."""
+
+import re
+from dataclasses import dataclass
+
+from . import grammar
+from .grammar import AXES, EQUATION, GAP, MATRIX, OFFSETS, POINTS, SPACES, shape_pattern
+from .lexer import Lexer, MapSyntaxError
+from .records import WORDS, FaceFormat
+
+DEFAULT_OFFSETS = [0.0, 0.0, 0.0, 1.0, 1.0]
+
+# SiN spells out what Quake 2 keeps in bits: each word's (contents, surface flags).
+SIN_FLAGS = {
+    "+window": (0x2, 0),
+    "+lava": (0x8, 0),
+    "+slime": (0x10, 0),
+    "+water": (0x20, 0),
+    "+playerclip": (0x10000, 0),
+    "+monsterclip": (0x20000, 0),
+    "+origin": (0x1000000, 0),
+    "+detail": (0x8000000, 0),
+    "+sky": (0, 0x4),
+    "+nodraw": (0, 0x80),
+    "+hint": (0, 0x100),
+    "+skip": (0, 0x200),
+}
+
+_PLANE = re.compile(f"{shape_pattern(POINTS)}|{shape_pattern(EQUATION)}")
+_MATRIX_START = re.compile(shape_pattern("( ( n"))
+_AXES_START = re.compile(rf"{GAP}\[")
+_MARKER = re.compile(r"[ \t]*(?://|;)[ \t]*(TX[12])\b")
+# `+flag`, `-flag` or `key value`, and on to the end of the line.
+_WORDS = re.compile(
+    r'[ \t]+((?:[-+][A-Za-z]|[A-Za-z_]+[ \t]+[^\s(){}])(?:(?!//)[^\n(){}";])*+)', re.ASCII
+)
+_BRACE = re.compile(rf'[{{}}](?=[{SPACES}{{}}("/]|\Z)')
+_TOKEN = re.compile(rf"[{{}}]?[^{SPACES}(){{}}]+|[\s\S]")
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    face_format: FaceFormat
+    plane: list[float]
+    projection: list[float]
+    texture: str
+    flags: list[float]  # Three numbers, or none.
+    extras: int
+
+
+def read_side(lexer: Lexer) -> Side | None:
+    """The side at the cursor. One whose plane is unreadable is reported and stepped over."""
+    start, line = lexer.position, lexer.line
+    plane: list[float] = []
+    texture = ""
+    try:
+        plane = lexer.try_shape(EQUATION) or lexer.shape(POINTS)
+        if len(plane) == 4 or lexer.sees(_MATRIX_START):
+            face_format = FaceFormat.BRUSH_DEF3 if len(plane) == 4 else FaceFormat.BRUSH_DEF
+            projection = lexer.shape(MATRIX)
+            texture = lexer.name()
+        else:
+            texture = lexer.name()
+            face_format = FaceFormat.VALVE if lexer.sees(_AXES_START) else FaceFormat.STANDARD
+            projection = lexer.shape(AXES if face_format is FaceFormat.VALVE else OFFSETS)
+    except MapSyntaxError as error:
+        if not lexer.peek():
+            return None  # The file is cut short, which the parser says.
+        lexer.position = start
+        skip_to_next_side(lexer)
+        if len(plane) == 9:
+            # The shape of the brush is safe, so only the alignment is given up.
+            lexer.report(f"face's texture alignment reset: {error}", line)
+            return Side(FaceFormat.STANDARD, plane, DEFAULT_OFFSETS, texture, [], 0)
+        lexer.report(f"face skipped: {error}", line)
+        return None
+
+    numbers = lexer.numbers()
+    flags, extras = numbers[:3] if len(numbers) >= 3 else [], len(numbers)
+    if (words := lexer.take(_WORDS)) and not numbers:
+        flags, extras = _sin_flags(words[1]), WORDS
+    if face_format is FaceFormat.STANDARD and (marker := lexer.take(_MARKER)):
+        face_format = next(
+            face_format for face_format, text in grammar.MARKERS.items() if text == marker[1]
+        )
+    return Side(face_format, plane, projection, texture, flags, extras)
+
+
+def skip_to_next_side(lexer: Lexer) -> None:
+    """Step on to the next plane or brace."""
+    lexer.take(_TOKEN)
+    while lexer.peek() and not lexer.sees(_PLANE) and not lexer.sees(_BRACE):
+        lexer.take(_TOKEN)
+
+
+def _sin_flags(words: str) -> list[float]:
+    known = [SIN_FLAGS[word] for word in set(words.lower().split()) if word in SIN_FLAGS]
+    return [*map(sum, zip(*known, strict=True)), 0] if known else []

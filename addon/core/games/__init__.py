@@ -1,0 +1,11 @@
+"""Each family of games as a `GameProfile`. Nothing outside this folder tells games apart."""
+
+# The `game` option's values and labels. Each has a module of that name, in lower case, with its
+# `PROFILE`. They are not imported here, so that enabling the add-on does not load NumPy.
+GAMES = {
+    "QUAKE": "Quake",
+    "HALF_LIFE": "Half-Life",
+    "QUAKE2": "Quake 2",
+    "QUAKE3": "Quake 3",
+    "DOOM3": "Doom 3",
+}

@@ -1,0 +1,98 @@
+"""What a brush can be made of, and the rules by which a game tells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Content(IntEnum):
+    """What a brush is made of, weakest first."""
+
+    ORIGIN = 0
+    HINT = 1
+    TRIGGER = 2
+    CLIP = 3
+    MIST = 4  # Drawn, but neither solid nor opaque: illusionary brushes and fog too.
+    WATER = 5
+    SLIME = 6
+    LAVA = 7
+    WINDOW = 8  # Solid and see-through: fences too.
+    SKY = 9
+    SOLID = 10
+
+
+LIQUIDS = (Content.WATER, Content.SLIME, Content.LAVA)
+
+
+class Rule(NamedTuple):
+    content: Content | None  # None leaves it to the brush's other sides.
+    tool: bool = False
+
+
+ORDINARY = Rule(Content.SOLID)
+
+CUT_OUT_PREFIX = "{"
+
+
+# The words of Quake 3's shaders and Doom 3's materials. The weakest content counts.
+SHADER_WORDS = {
+    "origin": Rule(Content.ORIGIN, tool=True),
+    **dict.fromkeys(("hint", "skip", "areaportal", "clusterportal"), Rule(Content.HINT, tool=True)),
+    **dict.fromkeys(("trigger", "nodrop", "donotenter", "lightgrid"), Rule(Content.TRIGGER)),
+    **dict.fromkeys(("playerclip", "monsterclip", "botclip"), Rule(Content.CLIP)),
+    "fog": Rule(Content.MIST),
+    "water": Rule(Content.WATER),
+    "slime": Rule(Content.SLIME),
+    "lava": Rule(Content.LAVA),
+    **dict.fromkeys(("trans", "translucent", "alphashadow", "lightfilter"), Rule(Content.WINDOW)),
+    "sky": Rule(Content.SKY),
+    "nodraw": Rule(Content.SOLID, tool=True),
+}
+
+
+class WorldClass(NamedTuple):
+    """A class whose brushes the compilers merge into the world."""
+
+    seals: bool
+    encloses: bool = True  # The outside fill removes the pockets that it shuts off.
+    strongest: Content = Content.SOLID
+
+
+_WORLD_CLASSES = {
+    "worldspawn": WorldClass(seals=True),
+    "func_group": WorldClass(seals=True),
+    "func_detail": WorldClass(seals=False),
+    "func_detail_wall": WorldClass(seals=False, encloses=False),
+    "func_detail_fence": WorldClass(seals=False, strongest=Content.WINDOW),
+    "func_detail_illusionary": WorldClass(seals=False, strongest=Content.MIST),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlagRules:
+    """The meaning of the bits after a side's projection, or in its texture's file."""
+
+    contents: Mapping[int, Rule]  # The first that is set counts.
+    # Surface flags:
+    light: int
+    sky: int
+    nodraw: int
+    hint: int
+    skip: int
+    alpha_test: int
+    opacities: Mapping[int, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ContentRules:
+    # Patterns for the whole of a lower-case name, less `textures/`. The first that matches counts.
+    # Where a game has flags or shaders, a name only stands in for those that were not found.
+    names: Mapping[str, Rule]
+    flags: FlagRules | None = None
+    detail_bit: int = 0x8000000  # Among a side's content flags.
+    blended_is_window: bool = False  # A see-through surface needs no word to say so.
+    one_sky_face_is_enough: bool = False  # The sun then passes the back of that brush too.
+    world_classes: Mapping[str, WorldClass] = field(default_factory=_WORLD_CLASSES.copy)
+    # The game hides these entities, whatever their textures.
+    tool_classes: str = r"trigger_.*|func_(areaportal|ladder|monsterclip|clipmodel|aas_\w+)"

@@ -1,0 +1,34 @@
+"""Names the dialects that a map is written in."""
+
+from ..formats.map.records import WORDS, FaceFormat, MapFile
+from .profile import GameProfile
+
+_PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
+
+
+def name_dialects(source: MapFile, game: GameProfile) -> tuple[str, ...]:
+    """The dialects in use, in the order of the file."""
+    layouts = dict.fromkeys(
+        zip(source.sides.formats.tolist(), source.sides.extras.tolist(), strict=True)
+    )
+    names = [
+        _name_dialect(FaceFormat(face_format), extras, game, source.version)
+        for face_format, extras in layouts
+    ]
+    names += ["patchDef3" if patch.subdivisions else "patchDef2" for patch in source.patches]
+    return tuple(dict.fromkeys(names))
+
+
+def _name_dialect(
+    face_format: FaceFormat, extras: int, game: GameProfile, version: int | None
+) -> str:
+    if face_format is FaceFormat.BRUSH_DEF3:
+        return "Quake 4 (brushDef3)" if version == 3 else "Doom 3 (brushDef3)"
+    if face_format is FaceFormat.BRUSH_DEF:
+        return "Quake 3 (brushDef)"
+    if face_format in (FaceFormat.QUARK_TX1, FaceFormat.QUARK_TX2):
+        return "QuArK"
+    if face_format is FaceFormat.STANDARD and extras in (1, 6, WORDS):
+        return {1: "Hexen 2", 6: "Daikatana", WORDS: "SiN"}[extras]
+    standard, valve = game.dialect_names or (_FLAGGED_NAMES if extras >= 3 else _PLAIN_NAMES)
+    return valve if face_format is FaceFormat.VALVE else standard

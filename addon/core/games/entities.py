@@ -1,0 +1,89 @@
+"""An entity as its game reads it: where it is, which way it faces, and what it is called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..formats.map.records import Entity
+from ..geometry.rotations import euler
+from .keys import KeyValues
+
+# The two values of `angle` that are no yaw, and the pitch that each stands for.
+VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EntityRules:
+    name_key: str = "targetname"  # What other entities' targets call it.
+    has_rotation_key: bool = False  # `rotation` holds a matrix, which comes before any angles.
+    reverses_model_pitch: bool = False  # Views and lights are not models.
+    light_angle_is_cone: bool = False
+
+
+class GameEntity(KeyValues):
+    __slots__ = ("_named", "_rules", "link_name")
+
+    def __init__(
+        self, record: Entity, rules: EntityRules, named: Mapping[str, "GameEntity"]
+    ) -> None:
+        super().__init__(record)
+        self._rules, self._named = rules, named
+        self.link_name = self.get(rules.name_key)
+
+    @property
+    def name(self) -> str:
+        """The name for its object."""
+        return self.link_name or self.get("_tb_name") or self.get("classname") or "entity"
+
+    @property
+    def origin(self) -> Floats:
+        origin = self.vector("origin")
+        return np.zeros(3) if origin is None else origin
+
+    @property
+    def rotation(self) -> Floats:
+        """(3, 3), from facing +X."""
+        return rotation_of(self, self._rules)
+
+    @property
+    def target(self) -> "GameEntity | None":
+        """The first entity that has the name in its `target`."""
+        return self._named.get(self.get("target"))
+
+    def offset_to_target(self) -> Floats | None:
+        """What aims a light or a camera. None unless its target is somewhere else."""
+        if self.target is None:
+            if self.get("target"):
+                self.report("target", "but no entity has that name; not aimed")
+            return None
+        offset = self.target.origin - self.origin
+        return offset if offset.any() else None
+
+
+def game_entities(records: Sequence[Entity], rules: EntityRules) -> tuple[GameEntity, ...]:
+    named: dict[str, GameEntity] = {}
+    entities = tuple(GameEntity(record, rules, named) for record in records)
+    named.update((entity.link_name, entity) for entity in reversed(entities) if entity.link_name)
+    return entities
+
+
+def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:
+    is_light = entity.classname.startswith("light")
+    if rules.has_rotation_key and (columns := entity.vector("rotation", 9)) is not None:
+        # The file's few digits, or a model's scale, leave the matrix not quite a rotation.
+        left, _, right = np.linalg.svd(columns.reshape(3, 3).T)
+        nearest: Floats = left @ right
+        if np.linalg.det(columns.reshape(3, 3)) > 0:
+            return nearest
+        entity.report("rotation", "which is no rotation; ignored")
+    if (mangle := entity.vector("mangle")) is not None:
+        return euler(-mangle[1], mangle[0], mangle[2]) if is_light else euler(*mangle)
+    # Some editors write "angles" "0 0 0" on every entity, beside the "angle" that counts.
+    if (angles := entity.vector("angles")) is not None and angles.any():
+        is_model = not is_light and not entity.classname.startswith("info_")
+        pitch = -angles[0] if is_model and rules.reverses_model_pitch else angles[0]
+        return euler(pitch, angles[1], angles[2])
+    angle = 0.0 if is_light and rules.light_angle_is_cone else entity.number("angle")
+    return euler(VERTICAL_ANGLES[angle], 0, 0) if angle in VERTICAL_ANGLES else euler(0, angle, 0)

@@ -1,0 +1,34 @@
+"""All that sets one family of games apart from the others."""
+
+from dataclasses import dataclass
+
+from .contents import ContentRules
+from .entities import EntityRules
+from .lights import LightRules
+from .signs import Sign
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class GameProfile:
+    label: str
+    folders: tuple[str, ...]  # What its base game's folder is called.
+    editor_names: tuple[str, ...] = ()  # In TrenchBroom's `// Game:` comment, in lower case.
+    signs: tuple[Sign, ...]
+    # What it calls the standard and the Valve dialect, if it has names of its own for them.
+    dialect_names: tuple[str, str] | None = None
+
+    entities: EntityRules
+    contents: ContentRules
+    lights: LightRules
+    eye_height: float  # Above a spawn's origin.
+
+    # A texture's name is that of a shader first, and of an image only if there is none.
+    has_shaders: bool = False
+    # By how much a later component of a normal must be larger to choose the texture's axes.
+    axis_lead: float = 0.0
+    # An `origin` of 0 0 0 on a brush entity is its pivot. Hammer writes that where none was set.
+    pivots_at_zero: bool = False
+    # The compiler floods from an entity at 0 0 0 too, and does not take that for no origin.
+    floods_from_zero: bool = False
+    # How far it lifts an entity before it floods from it, since many stand right on the floor.
+    flood_lift: float = 0.0

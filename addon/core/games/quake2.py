@@ -1,0 +1,58 @@
+"""Quake 2, Heretic 2, Daikatana, Kingpin and SiN."""
+
+from functools import partial
+
+from . import GAMES
+from .contents import Content, ContentRules, FlagRules, Rule
+from .entities import EntityRules
+from .lights import LightRules, brightest_channel
+from .profile import GameProfile
+from .quake import read_quake_light
+from .signs import Evidence, Sign, uses_texture_files
+
+_NAMES = {
+    r"(.*/)?sky[^/]*": Rule(Content.SKY),
+    r"(.*/)?clip(_mon)?": Rule(Content.CLIP, tool=True),
+    r"(.*/)?hint": Rule(Content.HINT, tool=True),
+    r"(.*/)?(skip|null|nodraw|caulk)": Rule(None, tool=True),
+    r"(.*/)?origin": Rule(Content.ORIGIN, tool=True),
+    r"(.*/)?trigger": Rule(Content.TRIGGER, tool=True),
+}
+_FLAGS = FlagRules(
+    contents={
+        0x1000000: Rule(Content.ORIGIN, tool=True),
+        0x1: Rule(Content.SOLID),
+        0x2: Rule(Content.WINDOW),
+        0x8: Rule(Content.LAVA),
+        0x10: Rule(Content.SLIME),
+        0x20: Rule(Content.WATER),
+        0x4 | 0x40: Rule(Content.MIST),
+        0x10000 | 0x20000: Rule(Content.CLIP, tool=True),
+        0x8000: Rule(Content.HINT, tool=True),
+    },
+    light=0x1,
+    sky=0x4,
+    nodraw=0x80,
+    hint=0x100,
+    skip=0x200,
+    alpha_test=0x2000000,
+    opacities={0x10: 0.33, 0x20: 0.66},
+)
+
+PROFILE = GameProfile(
+    label=GAMES["QUAKE2"],
+    folders=("baseq2",),
+    editor_names=("quake 2", "heretic 2", "daikatana", "kingpin"),
+    signs=(Sign(Evidence.SIDES, uses_texture_files),),
+    dialect_names=("Quake 2", "Quake 2 (Valve)"),
+    entities=EntityRules(),
+    contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
+    lights=LightRules(
+        brightness=5.0 / 256,
+        read=partial(read_quake_light, angle_is_cone=False),
+        full_colour=brightest_channel,
+        least_light_is_share=True,
+    ),
+    eye_height=22,
+    flood_lift=1.0,
+)

@@ -1,0 +1,99 @@
+"""Quake 3 and the games on its engine, as q3map2 compiles them."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import lengths
+from ..formats.map.records import FaceFormat, MapFile
+from ..geometry.rotations import facing
+from . import GAMES
+from .contents import Content, ContentRules, Rule
+from .entities import EntityRules, GameEntity
+from .lights import (
+    DEFAULT_STRENGTH,
+    LEAST_FADE,
+    LightRules,
+    PlacedLight,
+    brightest_channel,
+    inverse_square_light,
+    linear_light,
+    spot_light,
+    strength_and_colour,
+    sun_light,
+)
+from .profile import GameProfile
+from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
+
+_COMMON = r"((common|editor)/)?"
+SHADER_NAMES = {
+    _COMMON + r"(shadow)?caulk.*": Rule(Content.SOLID, tool=True),
+    _COMMON + r"origin": Rule(Content.ORIGIN, tool=True),
+    _COMMON + r"(hint|skip|hintskip|\w*portal)": Rule(Content.HINT, tool=True),
+    _COMMON + r"(trigger|nodrop|donotenter|lightgrid)|common/trig.*": Rule(
+        Content.TRIGGER, tool=True
+    ),
+    r"clip|nodraw|(common|editor)/(\w*clip\w*|nodraw\w*|cushion|slick|collision|shadow\d*|ladder"
+    r"|aassolid|aasobstacle)": Rule(Content.CLIP, tool=True),
+    r"skies/.*": Rule(Content.SKY),
+    r"liquids/.*lava.*": Rule(Content.LAVA),
+    r"liquids/.*slime.*": Rule(Content.SLIME),
+    r"liquids/.*": Rule(Content.WATER),
+}
+
+_TEXTURE = re.compile(r"(?:textures/)?(?:common|base_\w+|gothic_\w+|skies|sfx)/", re.I)
+_CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
+# The units of light at distance 1 for each unit of strength.
+_POINT_SCALE = 7500
+
+
+def _has_its_names(source: MapFile) -> bool:
+    """Its older sides are written exactly as Quake 2's, so other signs have to tell."""
+    if not uses_texture_files(source):
+        return False
+    if has_any_class(source, _CLASSES) or any(map(_TEXTURE.match, source.textures)):
+        return True
+    # Its editors write flags on every side, and lay textures at half scale.
+    sides = source.sides
+    is_valve = sides.formats == FaceFormat.VALVE
+    is_fine = np.abs(np.where(is_valve, sides.projections[:, 9], sides.projections[:, 3])) <= 0.5
+    return bool((sides.extras == 3).all() and 2 * is_fine.sum() > len(is_fine))
+
+
+def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
+    strength, colour = strength_and_colour(entity, "_light", "light")
+    strength = (strength or DEFAULT_STRENGTH) * (entity.number("scale") or 1)
+    offset = entity.offset_to_target()
+    if offset is not None and entity.number("_sun"):
+        return PlacedLight(replace(sun_light(brightness * strength), colour=colour), facing(offset))
+    if int(entity.number("spawnflags")) & 1 and offset is None:
+        light = linear_light(brightness, strength, max(entity.number("fade", 1), LEAST_FADE))
+    else:
+        light = inverse_square_light(brightness, strength * _POINT_SCALE)
+    light = replace(light, colour=colour)
+    if offset is None:
+        return PlacedLight(light, np.eye(3))
+    half = math.atan2((entity.number("radius") or 64) + 16, float(lengths(offset)))
+    return PlacedLight(spot_light(light, 2 * math.degrees(half)), facing(offset))
+
+
+PROFILE = GameProfile(
+    label=GAMES["QUAKE3"],
+    folders=("baseq3", "baseoa"),
+    editor_names=("quake 3",),
+    signs=(
+        Sign(Evidence.PRIMITIVES, lambda source: has_primitives(source) and not uses_wads(source)),
+        Sign(Evidence.NAMES, _has_its_names),
+    ),
+    dialect_names=("Quake 3 (legacy)", "Quake 3 (Valve)"),
+    entities=EntityRules(),
+    contents=ContentRules(names=SHADER_NAMES),
+    lights=LightRules(brightness=4.0 / 128, read=_read_light, full_colour=brightest_channel),
+    eye_height=26,
+    has_shaders=True,
+    axis_lead=1e-4,
+    floods_from_zero=True,
+    flood_lift=1.0,
+)

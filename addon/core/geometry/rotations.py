@@ -1,0 +1,38 @@
+"""Rotations and rigid transforms, as matrices. What is unrotated faces +X, with +Z up."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+
+_IDENTITY = np.eye(4)
+
+
+def euler(pitch: float, yaw: float, roll: float) -> Floats:
+    """The (3, 3) rotation Rz(yaw) Ry(pitch) Rx(roll), in degrees. A positive pitch looks down."""
+    p, y, r = math.radians(pitch), math.radians(yaw), math.radians(roll)
+    cp, cy, cr = math.cos(p), math.cos(y), math.cos(r)
+    sp, sy, sr = math.sin(p), math.sin(y), math.sin(r)
+    return np.array(
+        [
+            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
+            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
+            [-sp, cp * sr, cp * cr],
+        ]
+    )
+
+
+def facing(direction: Floats) -> Floats:
+    """The (3, 3) rotation that turns +X to `direction`, with no roll."""
+    x, y, z = direction.tolist()
+    return euler(-math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(y, x)), 0)
+
+
+def transform(rotation: Floats | None, origin: Floats) -> Floats:
+    """The (4, 4) matrix that turns and then moves."""
+    matrix = _IDENTITY.copy()
+    if rotation is not None:
+        matrix[:3, :3] = rotation
+    matrix[:3, 3] = origin
+    return matrix

@@ -1,0 +1,150 @@
+"""The CSG union: clips away what other brushes bury, press against, or cover with a face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, batches, dot, marked, owners_of
+from ...games.contents import LIQUIDS, Content
+from ...geometry.boxes import BoxIndex, set_apart
+from ...geometry.polygons import Polygons
+from ...geometry.subtraction import Cutters, subtract
+from ..entities.game_map import GameMap
+from .contents import Contents
+from .hulls import PLANES_PER_BATCH, BrushHulls
+
+# Two faces are on one plane if they are nowhere further apart than this, as in the compilers.
+COPLANAR = 0.01
+# A plane that would cut less than this off a face does not cut it.
+ON_PLANE = 1e-6
+# Corners this close become one vertex. It closes the gaps that the two above leave.
+WELD_DISTANCE = 0.02
+
+# The largest brushes cut first, a few and then ever more at a time. What they bury is then never
+# compared with the rest, which keeps a pile of brushes in one spot from costing its square.
+FIRST_WAVE, WAVE_GROWTH = 16, 6
+# The pairs of a fragment and a brush in one wave. Real levels have a few for each face. Hundreds
+# of brushes that cross in one spot, each at its own angle, would take minutes and gigabytes.
+MAX_PAIRS, MAX_PAIRS_PER_FACE = 500_000, 30
+
+
+class CrowdingError(Exception):
+    """The union would take too long. `brush` is in the thick of it."""
+
+    def __init__(self, brush: int) -> None:
+        self.brush = brush
+
+
+@dataclass(frozen=True, slots=True)
+class CsgPriority:
+    """Which brush hides which."""
+
+    # For each brush:
+    bodies: Ints
+    kinds: Ints
+    merges: Bools
+    # For each face: of two that overlap on one plane, the higher stays. No two are equal.
+    ranks: Ints
+
+    def buries(self, others: Ints, brushes: Ints) -> Bools:
+        """Whether each of `others` hides what its brush has inside it or pressed against it."""
+        kinds, other_kinds = self.kinds[brushes], self.kinds[others]
+        is_alike = (kinds == other_kinds) & self.merges[brushes] & self.merges[others]
+        is_thicker = (kinds >= min(LIQUIDS)) & (kinds < other_kinds) & (other_kinds <= max(LIQUIDS))
+        hides: Bools = (other_kinds >= Content.SKY) | is_alike | is_thicker
+        return hides
+
+
+def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> CsgPriority:
+    """On one plane a drawn face beats a tool face, then the stronger content, then the later."""
+    entities = game_map.source.brushes.entities
+    chop_orders = np.array([entity.number("_chop_order") for entity in game_map.entities])
+    brushes = hulls.brushes
+    is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
+    order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
+    return CsgPriority(
+        game_map.layers.bodies[entities], contents.kinds, contents.merges, np.argsort(order)
+    )
+
+
+def unite(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Polygons, Ints]:
+    """The convex fragments that these solids leave of each other, and the face of each."""
+    faces, _ = hulls.faces_of(brushes)
+    fragments = hulls.polygons.take(faces)
+    sizes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
+    queue = brushes[np.lexsort((-priority.ranks[hulls.starts[brushes]], -sizes.round(3)))]
+    wave = FIRST_WAVE
+    while len(queue):
+        fragments, faces = _cut(fragments, faces, queue[:wave], hulls, priority)
+        queue, wave = queue[wave:], wave * WAVE_GROWTH
+    order = np.argsort(faces, kind="stable")
+    return fragments.take(order), faces[order]
+
+
+def _cut(
+    fragments: Polygons, faces: Ints, wave: Ints, hulls: BrushHulls, priority: CsgPriority
+) -> tuple[Polygons, Ints]:
+    lows, highs = fragments.bounds()
+    # A brush that only touches a fragment's rim is no candidate; one that lies against it is.
+    margins = np.where(highs - lows > 4 * COPLANAR, COPLANAR / 10, -COPLANAR)
+    bodies = priority.bodies[hulls.brushes[faces]]
+    lows, highs = set_apart(lows + margins, bodies), set_apart(highs - margins, bodies)
+    owners = priority.bodies[wave]
+    index = BoxIndex(set_apart(hulls.lows[wave], owners), set_apart(hulls.highs[wave], owners))
+    found, allowed = [np.empty(0, np.int64)], MAX_PAIRS + MAX_PAIRS_PER_FACE * len(hulls.sides)
+    for near, items in index.overlaps(lows, highs):
+        brushes, others = hulls.brushes[faces[near]], wave[items]
+        matters = priority.buries(others, brushes) | (
+            priority.kinds[brushes] == priority.kinds[others]
+        )
+        matters &= brushes != others
+        found.append(near[matters] * len(wave) + items[matters])
+        allowed -= len(found[-1])
+        if allowed < 0:
+            raise CrowdingError(int(np.bincount(others).argmax()))
+    near, items = np.divmod(np.sort(np.concatenate(found)), len(wave))
+
+    costs = np.bincount(near, np.diff(hulls.starts)[wave[items]], len(faces)).astype(np.int64)
+    parts, part_faces = [], [faces[:0]]
+    for batch in batches(costs, PLANES_PER_BATCH):
+        pairs = slice(*np.searchsorted(near, [batch.start, batch.stop]))
+        rows = np.arange(batch.start, batch.stop)
+        own = near[pairs]
+        cutters = _cutters(own - batch.start, faces[own], wave[items[pairs]], hulls, priority)
+        left, sources = subtract(fragments.take(rows), cutters, hulls.planes, ON_PLANE)
+        parts.append(left)
+        part_faces.append(faces[rows[sources]])
+    return Polygons.join(parts), np.concatenate(part_faces)
+
+
+def _cutters(
+    targets: Ints, faces: Ints, others: Ints, hulls: BrushHulls, priority: CsgPriority
+) -> Cutters:
+    """The brushes that do cut their fragment, less any plane that the fragment lies on."""
+    other_faces, counts = hulls.faces_of(others)
+    pairs = owners_of(counts)
+    normals = hulls.planes.normals
+    cosines = dot(normals.take(faces[pairs], axis=0), normals.take(other_faces, axis=0))
+    rows = np.flatnonzero(np.abs(cosines) > 0.9999)
+    rows = rows[_separations(faces[pairs[rows]], other_faces[rows], hulls) <= COPLANAR]
+
+    cuts = priority.buries(others, hulls.brushes[faces])
+    flush = rows[cosines[rows] > 0]
+    cuts[pairs[flush]] = priority.ranks[other_faces[flush]] > priority.ranks[faces[pairs[flush]]]
+    cutters = Cutters(targets, counts, other_faces).keep_planes(~marked(rows, len(other_faces)))
+    return cutters.take(np.flatnonzero(cuts), targets[cuts])
+
+
+def _separations(first: Ints, second: Ints, hulls: BrushHulls) -> Floats:
+    """How far apart two nearly parallel faces' planes get, where their boxes overlap.
+
+    It is the same from either side. Otherwise one face could yield to the other and the other
+    to it, or neither.
+    """
+    lows = np.maximum(hulls.face_lows[first], hulls.face_lows[second])
+    highs = np.minimum(hulls.face_highs[first], hulls.face_highs[second])
+    a, b = hulls.planes[first], hulls.planes[second]
+    signs = np.sign(dot(a.normals, b.normals))
+    tilts = a.normals - signs[:, np.newaxis] * b.normals
+    at_centre = dot(tilts, (lows + highs) / 2) - (a.distances - signs * b.distances)
+    return np.abs(at_centre) + dot(np.abs(tilts), np.abs(highs - lows) / 2)

@@ -1,0 +1,158 @@
+"""The outside fill: finds the space that entities can reach, or the leak that lets them out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, marked, ranges, starts_of
+from ...formats.map.records import Entity
+from ...games.contents import Content
+from ...games.entities import GameEntity
+from ...geometry.bsp import Portals, Tree, build_tree, find_portals
+from ...geometry.polygons import Polygons
+from ...problems import Problem, ProblemKind
+from ..entities.game_map import GameMap
+from .contents import Contents
+from .csg import WELD_DISTANCE, CsgPriority, unite
+from .hulls import BrushHulls
+
+# How far beyond its brushes the outside of a map is looked at.
+OUTSIDE_MARGIN = 128.0
+# A node's plane leaves a polygon whole if it would cut less than this off.
+THINNEST_CELL = 1e-3
+_UNREACHED, _START = -2, -1
+
+
+@dataclass(frozen=True, slots=True)
+class Inside:
+    """The cells that can be seen from within a sealed map."""
+
+    tree: Tree
+    is_visible: Bools
+
+    def sees(self, polygons: Polygons, normals: Floats) -> Bools:
+        """Which polygons face such a cell with any part."""
+        _, rows, cells = self.tree.sift(polygons, normals, np.zeros(len(polygons), np.int64))
+        return marked(rows[self.is_visible[cells]], len(polygons))
+
+
+@dataclass(frozen=True, slots=True)
+class Leak:
+    entity: Entity
+    trail: Floats  # (n, 3) from the entity to the outside.
+
+
+@dataclass(frozen=True, slots=True)
+class OutsideFill:
+    """Either the inside, or the problem that there is none; and with a leak, where it is."""
+
+    inside: Inside | None = None
+    problem: Problem | None = None
+    leak: Leak | None = None
+
+
+def flood_map(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> OutsideFill:
+    entities, layers = game_map.source.brushes.entities, game_map.layers
+    is_there = (np.diff(hulls.starts) > 0) & ~layers.is_omitted[entities]
+    # Detail seals nothing, but hides what it encloses. Fences and hidden layers do the reverse.
+    seals = is_there & contents.seals
+    is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
+    walls = np.flatnonzero(seals)
+    occupants, origins = _occupants(game_map)
+    is_buried = hulls.contain(np.flatnonzero(seals | is_opaque), origins, WELD_DISTANCE)
+    free = np.flatnonzero(~is_buried)
+    if not len(free):
+        return _unfilled("no entity stands in open space")
+    if not len(walls):
+        return _unfilled("the world has no brush that seals")
+
+    tree = _build_tree(hulls, seals, is_opaque)
+    low, high = hulls.lows[walls].min(axis=0), hulls.highs[walls].max(axis=0)
+    portals = find_portals(tree, low - OUTSIDE_MARGIN, high + OUTSIDE_MARGIN)
+    # No cell is part solid and part open, so a portal is blocked if its centre is.
+    centres = portals.polygons.centres()
+    is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
+    seeds = tree.locate(origins[free])
+
+    exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)
+    ways_out, steps = _flood(portals.cells, is_open, np.array(list(exits), np.int64), len(tree))
+    if len(leaking := np.flatnonzero(ways_out[seeds] != _UNREACHED)):
+        nearest = leaking[steps[seeds[leaking]].argmin()]
+        cell, trail = int(seeds[nearest]), [origins[free[nearest]]]
+        while (portal := ways_out[cell]) != _START:
+            trail.append(centres[portal])
+            cell = int(portals.cells[portal].sum()) - cell
+        return _leak(occupants[free[nearest]], np.array([*trail, exits[cell]]))
+
+    indoors = np.flatnonzero((ways_out[portals.cells] == _UNREACHED).all(axis=1))
+    is_clear = ~hulls.contain(np.flatnonzero(is_opaque), centres[indoors], WELD_DISTANCE)
+    entries, _ = _flood(portals.cells, marked(indoors[is_clear], len(centres)), seeds, len(tree))
+    return OutsideFill(Inside(tree, entries != _UNREACHED))
+
+
+def _occupants(game_map: GameMap) -> tuple[list[GameEntity], Floats]:
+    """The point entities that the compilers flood from, and where."""
+    game, layers = game_map.game, game_map.layers
+    has_brushes = game_map.source.entities_with_geometry()
+    occupants = [
+        entity
+        for index, entity in enumerate(game_map.entities)
+        if index not in has_brushes
+        and not (layers.is_world[index] or layers.is_omitted[index])
+        and entity.get("origin")
+        and (game.floods_from_zero or entity.origin.any())
+        and not (entity.number("_nofill") or entity.number("noflood"))
+    ]
+    origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
+    return occupants, origins + np.array([0, 0, game.flood_lift])
+
+
+def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
+    """A tree on the skins of the sealing and of the opaque brushes.
+
+    Only a brush that is both may cut into both skins, so the others count as two see-through kinds.
+    """
+    kinds = np.select([seals & is_opaque, seals], [Content.SOLID, Content.WINDOW], Content.MIST)
+    ranks = np.argsort(np.argsort(kinds[hulls.brushes], kind="stable"))
+    priority = CsgPriority(np.zeros_like(kinds), kinds, np.ones_like(seals), ranks)
+    skin, faces = unite(hulls, priority, np.flatnonzero(seals | is_opaque))
+    return build_tree(skin, hulls.planes[faces], THINNEST_CELL)
+
+
+def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
+    """The cells that reach beyond a box, each with a point of it that is out there."""
+    corners = portals.polygons.corners
+    beyond = np.flatnonzero(((corners < low) | (corners > high)).any(axis=1))
+    cells = np.repeat(portals.cells, portals.polygons.sizes, axis=0)[beyond]
+    return dict(zip(cells.ravel().tolist(), np.repeat(corners[beyond], 2, axis=0), strict=True))
+
+
+def _flood(cells: Ints, passable: Bools, seeds: Ints, count: int) -> tuple[Ints, Ints]:
+    """Breadth first. For each cell, the portal that it was reached by, and in how many steps."""
+    portals = np.repeat(np.flatnonzero(passable), 2)
+    tails, heads = cells[passable].ravel(), cells[passable, ::-1].ravel()
+    order, counts = np.argsort(tails, kind="stable"), np.bincount(tails, minlength=count)
+    starts = starts_of(counts)
+    entries, steps = np.full(count, _UNREACHED), np.zeros(count, dtype=np.int64)
+    entries[seeds] = _START
+    frontier, step = np.unique(seeds), 0
+    while len(frontier):
+        links = order[ranges(starts[frontier], counts[frontier])]
+        links = links[entries[heads[links]] == _UNREACHED]
+        frontier, firsts = np.unique(heads[links], return_index=True)
+        step += 1
+        entries[frontier], steps[frontier] = portals[links[firsts]], step
+    return entries, steps
+
+
+def _unfilled(reason: str) -> OutsideFill:
+    return OutsideFill(problem=Problem(0, f"the outside is kept: {reason}", kind=ProblemKind.LEAK))
+
+
+def _leak(entity: GameEntity, trail: Floats) -> OutsideFill:
+    x, y, z = trail[0].tolist()
+    name, classname = entity.name, entity.get("classname")
+    who = classname if name == classname else f'{classname} "{name}"'
+    message = f"the map leaks: {who} at {entity.get('origin')} reaches the outside, which is kept"
+    problem = Problem(entity.record.line, message, (x, y, z), kind=ProblemKind.LEAK)
+    return OutsideFill(problem=problem, leak=Leak(entity.record, trail))

@@ -1,0 +1,47 @@
+"""What entities say about textures: which of them give light, and how clear the liquids are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...games.entities import GameEntity
+from ...games.lights import DEFAULT_STRENGTH
+from ...materials.textures import Texture
+
+# The compiler strews a `_surface` light over the faces. Together the copies are about as bright
+# as a surface light this many times as strong.
+_COPIES_AS_SURFACE = 2
+
+# In the order in which they are tried against a liquid's name. The last fits any.
+_OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}
+
+
+def with_entity_settings(
+    textures: Sequence[Texture], entities: Sequence[GameEntity]
+) -> list[Texture]:
+    lights: dict[str, float] = {}
+    opacities: dict[str, float] = {}
+    for entity in entities:
+        if entity.classname == "worldspawn":
+            for word, key in _OPACITY_KEYS.items():
+                opacities[word] = entity.number(f"_{key}") or entity.number(key)
+        elif entity.classname == "info_texlights":
+            for name in {key.strip().lower() for key, _ in entity.record.pairs} - {
+                "classname",
+                "origin",
+            }:
+                lights[name] = max(entity.numbers(name)[-1:], default=0.0)
+        elif entity.classname.startswith("light") and entity.get("_surface"):
+            strength = entity.number("light") or DEFAULT_STRENGTH
+            lights[entity.get("_surface").lower()] = strength * _COPIES_AS_SURFACE
+
+    def settled(texture: Texture) -> Texture:
+        name = texture.name.lower()
+        if name in lights:
+            texture = replace(texture, light=max(lights[name], 0.0))
+        if name.startswith(("*", "!")):
+            opacity = next((opacities[word] for word in opacities if word in name), 0.0)
+            if opacity > 0:
+                texture = replace(texture, liquid_opacity=min(opacity, 1.0))
+        return texture
+
+    return [settled(texture) for texture in textures]

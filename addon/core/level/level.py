@@ -1,0 +1,41 @@
+"""A finished level: all that Blender is to be given, in map units."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..games.profile import GameProfile
+from ..materials.surface_types import SurfaceType
+from ..options import ImportOptions
+from ..problems import Problem
+from .brushes.hulls import BrushHulls
+from .entities.paths import PathGraph
+from .nodes import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    entities: int
+    brushes: int
+    solids: int
+    patches: int
+
+    def describe(self) -> str:
+        skipped = f" ({self.brushes - self.solids} skipped)" if self.solids < self.brushes else ""
+        return f"entities {self.entities}, brushes {self.brushes}{skipped}, patches {self.patches}"
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    path: Path
+    options: ImportOptions
+    game: GameProfile
+    dialects: tuple[str, ...]
+    counts: Counts
+    surface_types: tuple[SurfaceType, ...]
+    nodes: tuple[Node, ...]
+    hulls: BrushHulls
+    paths: PathGraph
+    problems: tuple[Problem, ...]  # What is wrong with the map itself.
+    texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.
+    is_cut_short: bool
+    leaks: bool  # Only PLAYABLE looks.

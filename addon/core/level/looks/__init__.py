@@ -1,1 +1,0 @@
-"""What faces and brushes are made of, and how they are shaded."""

@@ -1,0 +1,101 @@
+"""Decides how each surface type is shaded. A spec holds all that its material is made from."""
+
+import colorsys
+import zlib
+from dataclasses import dataclass, field, replace
+
+from ..arrays import Colour
+from ..formats.images.image import Image
+from ..formats.shaders.records import AlphaTest, BlendMode
+from ..options import ImportOptions
+from .surface_types import SurfaceType
+
+# The emission, on top of a texture's colours, for each unit of a surface light's strength.
+_SURFACE_LIGHT = 1 / 10
+_TOOL_OPACITY = 0.4
+_GLASS_OPACITY = 0.3
+# The games do not light liquids, so mappers put no lights over them.
+_LIQUID_EMISSION = 0.35
+# By a word in the name: opacity and emission. The last fits any.
+_LIQUIDS = {
+    "lava": (1.0, 1.0),
+    "tele": (1.0, 1.0),
+    "slime": (0.8, _LIQUID_EMISSION),
+    "": (0.6, _LIQUID_EMISSION),
+}
+_SKY_BLUE = (0.25, 0.42, 0.75)
+
+
+@dataclass(frozen=True, slots=True)
+class MaterialSpec:
+    """Each field, in this order, goes into an identity that .blend files store."""
+
+    name: str  # The texture's, as written.
+    image: Image | None = field(default=None, metadata={"stored_as": "picture"})
+    emission: Image | None = field(default=None, metadata={"stored_as": "glow"})
+    normals: Image | None = None
+    sky_box: tuple[Image, ...] = ()
+    sky: bool = False
+    self_lit: float = 0.0  # How much of its own colour it shows with no light.
+    light: float = 0.0  # The emission with which it lights other things.
+    opacity: float = 1.0
+    alpha_test: AlphaTest | None = None
+    blend: BlendMode = BlendMode.OPAQUE
+    glossy: bool = False
+    crisp: bool = False
+    one_sided: bool = False
+
+    @property
+    def colour(self) -> Colour:
+        """Linear. It shows where there is no image, and in Solid view."""
+        if self.sky:
+            return _SKY_BLUE
+        return self.image.colour if self.image else _distinct_colour(self.name)
+
+
+def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
+    texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
+    crisp = options.crisp_pixels and image is not None and image.paletted
+    playable = options.surfaces == "PLAYABLE"
+    if surface.sky:
+        # Only a WAD2's sky is painted on its texture. Elsewhere that is a label for the editor.
+        is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
+        sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
+        return sky if is_label else replace(sky, image=image, crisp=crisp)
+
+    spec = MaterialSpec(texture.name, image, crisp=crisp)
+    if surface.tool:
+        return replace(spec, opacity=_TOOL_OPACITY if options.tool_faces == "HIDE" else 1.0)
+
+    opacity, self_lit = surface.opacity, 0.0
+    if surface.liquid:
+        words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
+        usual, self_lit = next(kind for word, kind in _LIQUIDS.items() if word in words)
+        opacity = opacity if opacity < 1 else texture.liquid_opacity or usual
+    elif shader.translucent and not image:
+        opacity = min(opacity, _GLASS_OPACITY)
+    # A liquid's stages blend with each other in ways that one of them alone would not show.
+    blend = shader.blend if image and not surface.liquid else BlendMode.OPAQUE
+    alpha_test = shader.alpha_test or (AlphaTest() if surface.cut_out else None)
+    light = max(surface.light or texture.light, 0.0) * _SURFACE_LIGHT * options.light_strength
+    see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent
+    return replace(
+        spec,
+        emission=None if self_lit == 1 else texture.emission,
+        normals=texture.normals,
+        self_lit=1.0 if blend is BlendMode.ADD or (light and not texture.emission) else self_lit,
+        light=light,
+        opacity=opacity,
+        alpha_test=alpha_test if image else None,
+        blend=blend,
+        glossy=surface.liquid and opacity < 1,
+        one_sided=playable and not see_through and not shader.two_sided,
+    )
+
+
+def _distinct_colour(name: str) -> Colour:
+    """The same for a name in every map and on every machine."""
+    bits = zlib.crc32(name.lower().encode(errors="replace"))
+    hue, saturation, value = (bits & 0xFFFF) / 0xFFFF, (bits >> 16 & 0xFF) / 255, (bits >> 24) / 255
+    # As dark as the games' textures, for which the lights are made.
+    return colorsys.hsv_to_rgb(hue, 0.4 + 0.4 * saturation, 0.07 + 0.13 * value)

@@ -1,0 +1,29 @@
+"""What is known about a texture once it has been looked for."""
+
+from dataclasses import dataclass, field
+
+from ..formats.images.image import Image
+from ..formats.shaders.records import Shader
+
+# Width and height, in texels, that a texture counts as when its image is not found.
+DEFAULT_SIZE = (64, 64)
+
+
+@dataclass(frozen=True, slots=True)
+class Texture:
+    name: str  # As written in the map.
+    size: tuple[int, int] = DEFAULT_SIZE  # What texel coordinates are divided by.
+    shader: Shader = field(default=Shader(), compare=False)  # Its name decides which.
+    # The (contents, flags, value) in its .wal, for sides that give none of their own.
+    wal_flags: tuple[int, int, int] | None = None
+    image: Image | None = None
+    emission: Image | None = None  # Shows whatever the light: fullbrights, or an added stage.
+    normals: Image | None = None
+    # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
+    sky_box: tuple[Image, ...] = ()
+    light: float = 0.0  # What its surface emits, in the compiler's units.
+    liquid_opacity: float | None = None  # Where the map says how clear this liquid is.
+
+
+# The endings of a sky box's file names: +X, -X, +Y, -Y, +Z, -Z.
+SKY_BOX_FACES = ("rt", "lf", "bk", "ft", "up", "dn")

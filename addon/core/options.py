@@ -1,0 +1,110 @@
+"""The import options: the one source of names, defaults and help for operator, API and CLI."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .games import GAMES
+from .problems import BrushworkError
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What a user is told about an option, and the values that it takes."""
+
+    label: str
+    help: str
+    choices: Mapping[str, tuple[str, str]] | None = None  # Value: (label, help).
+    limits: tuple[float, float] | None = None
+
+
+def _option(default: object, label: str, help: str, **values: Any) -> Any:
+    return field(default=default, metadata={"description": Description(label, help, **values)})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImportOptions:
+    scale: float = _option(1 / 32, "Scale", "Blender units per map unit", limits=(1e-6, 1e3))
+    surfaces: str = _option(
+        "UNION",
+        "Surfaces",
+        "Which parts of the brushes' faces to keep",
+        choices={
+            "BRUSHES": ("Brushes", "Every face of every brush"),
+            "UNION": ("Union", "Remove the parts that other brushes bury or press against"),
+            "PLAYABLE": ("Playable", "The union, less the outside that no entity can reach"),
+        },
+    )
+    split: str = _option(
+        "ENTITY",
+        "Split",
+        "How the faces are shared out among meshes",
+        choices={
+            "ENTITY": ("By Entity", "A mesh per entity"),
+            "WORLD": ("One World", "World, group and detail brushes in one mesh"),
+            "BRUSH": (
+                "By Brush",
+                "A mesh per brush. With Union or Playable each holds only what is left of its "
+                "brush, and a buried brush has none: choose Brushes for closed solids",
+            ),
+        },
+    )
+    tool_faces: str = _option(
+        "HIDE",
+        "Tool Faces",
+        "What becomes of clip, trigger, skip, hint, caulk, nodraw and origin faces",
+        choices={
+            "HIDE": ("Hide", "Put them in a collection that is hidden and not rendered"),
+            "SKIP": ("Skip", "Leave them out"),
+            "KEEP": ("Keep", "Import them as ordinary faces, origin brushes too"),
+        },
+    )
+    patch_tolerance: float = _option(
+        0.5,
+        "Patch Tolerance",
+        "How far a curved patch's faces may stray from its true surface, in map units",
+        limits=(0.01, 1e3),
+    )
+    lightmap_uvs: bool = _option(
+        False, "Lightmap UVs", "Add a second UV map in which no faces overlap"
+    )
+    texture_paths: str = _option(
+        "", "Texture Paths", "Folders and archives to search first, separated by ;"
+    )
+    crisp_pixels: bool = _option(
+        True, "Crisp Pixels", "Show palette textures as sharp squares instead of blurring them"
+    )
+    light_strength: float = _option(
+        1.0, "Light Strength", "Multiplies the strength of every light", limits=(0.0, 1e3)
+    )
+    game: str = _option(
+        "AUTO",
+        "Game",
+        "Whose rules for textures, tool faces and lights apply. Any dialect is read either way",
+        choices={
+            "AUTO": ("Detect", "Tell the game from the map's faces, textures and entities"),
+            **{game: (label, f"{label} and its relatives") for game, label in GAMES.items()},
+        },
+    )
+
+    @property
+    def texture_folders(self) -> list[str]:
+        """`texture_paths` as a list, without the quotes that Windows' Copy as Path adds."""
+        return [path for part in self.texture_paths.split(";") if (path := part.strip(' \t"'))]
+
+    def __post_init__(self) -> None:
+        for name, description in DESCRIPTIONS.items():
+            value = getattr(self, name)
+            if description.choices and value not in description.choices:
+                allowed = ", ".join(description.choices)
+                raise BrushworkError(f"{name} must be one of {allowed}, not {value!r}")
+            if description.limits:
+                low, high = description.limits
+                # Blender's 32-bit properties round a limit to just beside itself.
+                if not low * (1 - 1e-6) <= value <= high * (1 + 1e-6):
+                    raise BrushworkError(f"{name} must be from {low:g} to {high:g}, not {value}")
+
+
+DESCRIPTIONS: Mapping[str, Description] = {
+    option.name: option.metadata["description"] for option in fields(ImportOptions)
+}

@@ -1,1 +1,0 @@
-"""Texture names, turned into images and surface properties."""

@@ -1,0 +1,81 @@
+"""`brushwork convert`."""
+
+import subprocess
+import sys
+
+import bpy
+import pytest
+
+from brushwork.cli import main
+from support import SAMPLES
+from support.maps import box, save, world
+
+STATION = str(SAMPLES / "station.map")
+
+
+def test_a_blend_has_the_level_with_the_options_given(tmp_path):
+    path = save(tmp_path, world(box(), box((64, 0, 0), (128, 64, 64))))
+    output = tmp_path / "new folder" / "Out.BLEND"
+    assert (
+        main(["convert", str(path), "-o", str(output), "--scale", "1", "--surfaces", "brushes"])
+        == 0
+    )
+    assert list(output.parent.iterdir()) == [output]
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    (level,) = bpy.context.scene.objects
+    assert (len(level.data.polygons), level.dimensions[:]) == (12, (128, 64, 64))
+
+
+def test_a_glb_has_textures_and_keys_but_no_tool_faces(tmp_path):
+    assert main(["convert", STATION, "-o", str(tmp_path / "a.glb")]) == 0
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    assert not {"clip", "trigger"} & set(bpy.data.materials.keys())
+    assert len(bpy.data.images) > 5
+    assert bpy.data.objects["worldspawn"]["classname"] == "worldspawn"
+
+
+def test_an_obj_has_its_materials_and_their_images_beside_it(tmp_path):
+    assert main(["convert", STATION, "-o", str(tmp_path / "a.obj")]) == 0
+    assert "mtllib a.mtl" in (tmp_path / "a.obj").read_text()
+    lines = (tmp_path / "a.mtl").read_text().splitlines()
+    images = [line.split()[-1] for line in lines if line.startswith("map_Kd")]
+    assert len(images) > 5
+    assert all((tmp_path / name).is_file() for name in images)
+
+
+@pytest.mark.skipif(bool(bpy.app.binary_path), reason="This is about the bpy wheel")
+@pytest.mark.parametrize("suffix", ["blend", "glb", "obj"])
+def test_the_process_exits_cleanly(tmp_path, suffix):
+    command = ["convert", SAMPLES / "quake.map", "-o", tmp_path / f"a.{suffix}"]
+    done = subprocess.run([sys.executable, "-m", "brushwork", *command], timeout=120)
+    assert done.returncode == 0
+
+
+def test_one_bad_map_does_not_stop_the_rest_or_harm_its_old_output(tmp_path, capfd):
+    texts = {"a": world(box()), "b": "iwmap 4", "c": world(box())}
+    maps = [str(save(tmp_path, text, name=f"{name}.map")) for name, text in texts.items()]
+    (folder := tmp_path / "out").mkdir()
+    (folder / "b.glb").write_text("earlier work")
+    assert main(["convert", *maps, "-o", str(folder), "--format", "glb"]) == 1
+    assert sorted(file.name for file in folder.iterdir()) == ["a.glb", "b.glb", "c.glb"]
+    assert (folder / "b.glb").read_text() == "earlier work"
+    said = capfd.readouterr()
+    assert [line[:5] for line in said.out.splitlines()] == ["[1/3]", "[2/3]", "[3/3]"]
+    assert "not converted: b.map seems to be a Call of Duty map" in said.err
+
+
+@pytest.mark.parametrize(
+    ("failure", "status"), [(RuntimeError("Disk full"), 1), (KeyboardInterrupt(), 130)]
+)
+def test_a_write_that_fails_halfway_leaves_only_the_old_output(
+    tmp_path, monkeypatch, failure, status
+):
+    def write_half(path):
+        path.write_text("half")
+        raise failure
+
+    monkeypatch.setattr("brushwork.blender.exporter.converting._write", write_half)
+    (output := tmp_path / "a.blend").write_text("earlier work")
+    assert main(["convert", str(SAMPLES / "quake.map"), "-o", str(output)]) == status
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]

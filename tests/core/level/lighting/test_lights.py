@@ -1,0 +1,215 @@
+import math
+
+import numpy as np
+import pytest
+
+from brushwork.core.formats.map.records import Entity
+from brushwork.core.formats.shaders.records import Shader, Sun
+from brushwork.core.games.entities import game_entities
+from brushwork.core.games.lights import LightKind
+from brushwork.core.level.entities.camera import camera_node
+from brushwork.core.level.entities.texture_keys import with_entity_settings
+from brushwork.core.level.lighting.lights import light_nodes
+from brushwork.core.materials.surface_types import SurfaceType
+from brushwork.core.materials.textures import Texture
+from support.games import ALL_GAMES, DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
+
+DOWN = (0, 0, -1)
+
+
+def entity(classname, **keys):
+    return Entity(1, (("classname", classname), *((k, str(v)) for k, v in keys.items())))
+
+
+AIM = entity("info_null", targetname="aim")
+
+
+def lights(game, *entities, surfaces=(), strength=1.0):
+    return light_nodes(game_entities(entities, game.entities), game.lights, surfaces, strength)
+
+
+def camera(game, *entities):
+    return camera_node(game_entities(entities, game.entities), game.eye_height)
+
+
+def light(game, classname="light", **keys):
+    (node,) = lights(game, entity(classname, **keys), AIM)
+    return node
+
+
+def heading(node):
+    return pytest.approx(node.matrix[:3, 0].tolist(), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "colour"),
+    [
+        (QUAKE, {"_color": "1 0.5 0"}, (1, 0.5, 0)),
+        (QUAKE, {"_color": "255 51 0"}, (1, 0.2, 0)),
+        (QUAKE, {"light": "255 51 0 200"}, (1, 0.2, 0)),
+        (HALF_LIFE, {"_light": "255 51 0 200"}, (1, 0.2, 0)),
+        (QUAKE2, {"_color": "0.5 0.25 0"}, (1, 0.5, 0)),
+        (QUAKE3, {"_color": "0 0 0"}, (1, 1, 1)),
+        (DOOM3, {"_color": "0.5 0.25 0"}, (0.5, 0.25, 0)),
+    ],
+)
+def test_colour(game, keys, colour):
+    assert light(game, **keys).content.colour == pytest.approx(colour)
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "cone", "direction"),
+    [
+        (QUAKE, {"origin": "0 0 64", "target": "aim"}, 40, DOWN),
+        (QUAKE, {"mangle": "90 0 0", "angle": 70}, 70, (0, 1, 0)),
+        (QUAKE, {"mangle": "0 -90 0", "_cone": 30}, 60, DOWN),
+        (QUAKE2, {"classname": "light_spot", "angle": -2}, 20, DOWN),
+        (HALF_LIFE, {"classname": "light_spot", "pitch": -90, "_cone2": 45}, 90, DOWN),
+        (HALF_LIFE, {"classname": "light_spot", "angles": "90 0 0"}, 20, (0, 0, 1)),
+        (QUAKE3, {"origin": "80 0 0", "target": "aim"}, 90, (-1, 0, 0)),
+        (DOOM3, {"light_target": "0 0 -9", "light_right": "9 0 0"}, 90, DOWN),
+        (DOOM3, {"light_target": "9 0 0", "light_up": "0 0 9", "angle": 90}, 90, (0, 1, 0)),
+    ],
+)
+def test_spot(game, keys, cone, direction):
+    node = light(game, **keys)
+    assert (node.content.kind, node.content.angle) == (LightKind.SPOT, pytest.approx(cone))
+    assert list(direction) == heading(node)
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "direction"),
+    [
+        (QUAKE, {"classname": "worldspawn", "_sunlight": 200}, DOWN),
+        (QUAKE, {"classname": "worldspawn", "_sunlight": 9, "_sun_mangle": "90 0"}, (0, 1, 0)),
+        (QUAKE, {"_sun": 1, "origin": "0 8 0", "target": "aim"}, (0, -1, 0)),
+        (HALF_LIFE, {"classname": "light_environment", "pitch": -30}, (0.75**0.5, 0, -0.5)),
+        (QUAKE3, {"_sun": 1, "origin": "0 0 8", "target": "aim"}, DOWN),
+        (DOOM3, {"parallel": 1, "light_center": "8 0 0"}, (-1, 0, 0)),
+    ],
+)
+def test_sun(game, keys, direction):
+    node, *_ = lights(game, entity(**{"classname": "light", **keys}), AIM)
+    assert node.content.kind is LightKind.SUN
+    assert list(direction) == heading(node)
+
+
+def test_half_lifes_sun_brings_a_sky_of_its_colour():
+    sun, sky = lights(HALF_LIFE, entity("light_environment", _light="255 51 0 100"))
+    assert (sky.role, sky.content.colour) == ("sky", sun.content.colour)
+    assert heading(sky) == list(DOWN)
+
+
+def test_sky_shader_gives_a_sun_and_a_dome():
+    sky = SurfaceType(
+        Texture("sky", light=100, shader=Shader(sun=Sun((2, 1, 0), 100, 90, 30))), sky=True
+    )
+    nodes = {node.role: node for node in lights(QUAKE3, surfaces=[sky])}
+    assert nodes["sun"].content.colour == (1, 0.5, 0)
+    assert heading(nodes["sun"]) == [0, -(0.75**0.5), -0.5]
+    assert heading(nodes["sky"]) == list(DOWN)
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "ratio"),
+    [
+        (QUAKE, {"light": 300}, 1),
+        (QUAKE, {"light": -300}, -1),
+        (QUAKE, {"wait": 2}, 1 / 4),
+        (QUAKE, {"light": 600, "wait": 2}, 2),
+        (QUAKE3, {"light": 150, "scale": 4}, 2),
+        (HALF_LIFE, {"_light": "255 255 255 600"}, 8),
+        (DOOM3, {"light_radius": "600 600 600"}, 4),
+    ],
+)
+def test_strength_against_the_default_light(game, keys, ratio):
+    assert light(game, **keys).content.intensity == pytest.approx(
+        ratio * light(game).content.intensity
+    )
+
+
+def test_option_multiplies_every_light():
+    entities = entity("worldspawn", _sunlight=100, _sunlight2=50, light=20), entity("light")
+    once, thrice = (lights(QUAKE, *entities, strength=strength) for strength in (1, 3))
+    assert len({node.role for node in once}) == len(once) == 7
+    assert [3 * n.content.intensity for n in once] == [n.content.intensity for n in thrice]
+
+
+def test_quake_2s_least_light_is_a_share_of_full_brightness():
+    share = lights(QUAKE2, entity("worldspawn", _minlight=0.5))
+    units = lights(QUAKE, entity("worldspawn", _minlight=64))
+    assert share[0].content == units[0].content
+
+
+def test_only_a_level_with_a_spawn_and_no_light_is_lit_evenly():
+    spawn = entity("info_player_start")
+    assert {node.content.shadows for node in lights(QUAKE, spawn)} == {False}
+    assert lights(QUAKE, entity("worldspawn")) == []
+    assert lights(QUAKE2, spawn, surfaces=[SurfaceType(Texture("lamp"), light=100)]) == []
+
+
+def test_malformed_number_warns_and_loses_nothing_else():
+    bad = entity("light", light="187,5", _color="red", origin="1 2 3", target="gone")
+    (keys,) = game_entities([bad], QUAKE.entities)
+    (node,) = light_nodes([keys], QUAKE.lights, (), 1)
+    assert node.content == light(QUAKE, light=187).content
+    assert node.matrix[:3, 3].tolist() == [1, 2, 3]
+    assert len(keys.problems) == 3
+
+
+@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize(
+    "value", ["0", "-1", "1e-300", "1e9", "-1e9 1e9 0", "0 0 0 0", "nan", "1 2"]
+)
+def test_any_value_of_any_key_gives_usable_lights(game, value):
+    names = """light _light _color wait delay angle angles mangle pitch _cone _cone2 _softangle
+        scale radius fade spawnflags _sun light_radius light_target light_center light_rotation
+        parallel _sunlight _sunlight_mangle _sunlight_penumbra _minlight""".split()  # noqa: SIM905
+    for keys in [dict.fromkeys(names, value), *({name: value} for name in names)]:
+        classes = ("worldspawn", "light", "light_spot", "light_environment")
+        for node in lights(game, *(entity(name, **keys) for name in classes)):
+            made = node.content
+            assert all(map(math.isfinite, np.float32([made.intensity, made.reach, *made.colour])))
+            assert 0 <= made.angle <= 180
+            assert np.linalg.det(node.matrix) == pytest.approx(1)
+
+
+def test_entities_make_textures_shine_and_liquids_clear():
+    entities = [
+        entity("worldspawn", _wateralpha=0.25),
+        entity("light", _surface="LAMP", light=80),
+        entity("info_texlights", origin="0 0 9", Glow="255 0 0 600"),
+    ]
+    names = ("lamp", "glow", "origin", "*water", "*lava1")
+    read = game_entities(entities, QUAKE.entities)
+    textures = with_entity_settings([Texture(name) for name in names], read)
+    assert [texture.light for texture in textures] == [160, 600, 0, 0, 0]
+    assert [texture.liquid_opacity for texture in textures] == [None, None, None, 0.25, None]
+    assert lights(QUAKE, *entities) == []
+
+
+@pytest.mark.parametrize(("game", "height"), [(QUAKE, 22), (DOOM3, 68)])
+def test_camera_is_at_the_players_eyes(game, height):
+    spawn = entity("info_player_start", origin="1 2 3", angle=90)
+    node = camera(game, spawn)
+    assert node.matrix[:3, 3].tolist() == [1, 2, 3 + height]
+    assert heading(node) == [0, 1, 0]
+
+
+def test_camera_prefers_start_then_deathmatch_then_intermission():
+    classes = [
+        "info_player_team1",
+        "info_intermission",
+        "info_player_deathmatch",
+        "info_player_start",
+    ]
+    entities = [entity(name, origin=f"{x} 0 0") for x, name in enumerate(classes)]
+    chosen = [camera(QUAKE, *entities[:count]) for count in range(5)]
+    assert chosen[0] is None
+    assert [node.matrix[0, 3] for node in chosen[1:]] == [0, 1, 2, 3]
+
+
+def test_intermission_camera_looks_at_its_target_from_its_origin():
+    view = entity("info_player_intermission", origin="0 0 9", target="aim")
+    node = camera(QUAKE3, view, AIM)
+    assert (node.matrix[2, 3], list(DOWN)) == (9, heading(node))

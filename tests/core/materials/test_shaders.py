@@ -1,0 +1,142 @@
+import pytest
+
+from brushwork.core.formats.shaders.records import AlphaTest, BlendMode, Sun
+from support.archives import search, tga, write
+from support.games import QUAKE3
+
+SIZES = {"editor": (4, 4), "wall": (8, 8), "base": (16, 16), "glow": (2, 2), "bumps": (1, 1)}
+
+
+@pytest.fixture
+def load(tmp_path):
+    images = {f"textures/x/{name}.tga": tga(size) for name, size in SIZES.items()}
+
+    def run(file, text, name="x/wall"):
+        write(tmp_path, {**images, file: text})
+        (texture,), problems = search(tmp_path / "level.map", name, game=QUAKE3)
+        assert problems == []
+        return texture
+
+    return run
+
+
+@pytest.fixture
+def shader(load):
+    return lambda body: load("scripts/x.shader", f"textures/x/wall\n{{\n{body}\n}}")
+
+
+@pytest.fixture
+def material(load):
+    return lambda body: load("materials/x.mtr", f"textures/x/wall {{{body}}}", "textures/x/wall")
+
+
+def test_shader_shows_its_stage_but_is_sized_by_its_editor_image(shader):
+    texture = shader(
+        """QER_EditorImage textures/x/editor.jpg
+        { map $lightmap }
+        { map Textures\\X\\Base.tga
+          blendFunc GL_DST_COLOR GL_ZERO }
+        { animMap 5 textures/x/glow textures/x/bumps
+          blendfunc add }"""
+    )
+    assert (texture.size, texture.image.name, texture.emission.name) == (
+        (4, 4),
+        "base.tga",
+        "glow.tga",
+    )
+    assert not texture.shader.translucent
+
+
+@pytest.mark.parametrize(
+    ("body", "size"),
+    [
+        ("q3map_textureSize 32 64\nqer_editorimage textures/x/editor", (32, 64)),
+        ("q3map_textureSize 0 nan\nqer_editorimage textures/x/gone\n{ map x/base }", (8, 8)),
+    ],
+)
+def test_shader_size_follows_q3map2(shader, body, size):
+    assert shader(body).size == size
+
+
+@pytest.mark.parametrize(
+    ("stages", "blend", "test"),
+    [
+        ("{ map x/base\nalphaFunc GE128 }", BlendMode.OPAQUE, AlphaTest(0.5)),
+        ("{ map x/base\nalphaFunc LT128 }", BlendMode.OPAQUE, AlphaTest(0.5, keeps_below=True)),
+        (
+            "{ map x/base\nblendFunc blend } { map $lightmap\nblendFunc filter }",
+            BlendMode.ALPHA,
+            None,
+        ),
+        ("{ map x/base\nblendFunc GL_ONE GL_ONE }", BlendMode.ADD, None),
+        (
+            "{ map x/glow\ntcGen environment } { map x/base\nblendFunc blend }",
+            BlendMode.OPAQUE,
+            None,
+        ),
+        ("implicitMask x/base", BlendMode.OPAQUE, AlphaTest(0.5)),
+    ],
+)
+def test_stages_decide_what_shows_through(shader, stages, blend, test):
+    texture = shader(stages)
+    assert (texture.image.name, texture.shader.blend, texture.shader.alpha_test) == (
+        "base.tga",
+        blend,
+        test,
+    )
+
+
+def test_shader_gives_its_properties(shader):
+    texture = shader(
+        """surfaceParm Sky // surfaceparm water }
+        /* surfaceparm lava { */ surfaceparm noimpact
+        cull disable
+        q3map_surfacelight 80
+        q3map_sunExt 1 .5 0 140 30 60 2 16"""
+    )
+    assert texture.shader.surface_parms == {"sky", "noimpact"}
+    assert (texture.shader.two_sided, texture.light) == (True, 80)
+    assert texture.shader.sun == Sun((1, 0.5, 0), 140, 30, 60)
+
+
+@pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("\ufeff", "\n")])
+def test_script_may_be_saved_on_windows(load, start, line_end):
+    text = start + line_end.join(["textures/x/clip", "{", "surfaceparm nodraw", "}\0"])
+    assert load("Scripts/X.SHADER", text, "x/clip").shader.surface_parms == {"nodraw"}
+
+
+def test_material_gives_its_maps(material):
+    texture = material(
+        """qer_editorimage textures/x/editor
+        bumpmap addnormals(textures/x/bumps.tga, heightmap(textures/x/wall, 4))
+        { blend diffusemap  map textures/x/base  alphaTest 0.25 }
+        { if (parm11 > 0) blend add  map textures/x/editor }
+        { blend gl_one, gl_one  map makeIntensity("textures/x/glow") }"""
+    )
+    names = [image.name for image in (texture.image, texture.normals, texture.emission)]
+    assert names == ["base.tga", "bumps.tga", "glow.tga"]
+    assert texture.shader.alpha_test == AlphaTest(0.25)
+
+
+def test_height_map_is_not_taken_for_a_normal_map(material):
+    assert material("diffusemap x/base bumpmap heightmap(x/bumps, 2)").normals is None
+
+
+@pytest.mark.parametrize(
+    ("body", "parms"),
+    [
+        ("diffusemap x/base", set()),
+        ("translucent diffusemap x/base", {"trans"}),
+        ("{ blend filter map x/base }", {"trans"}),
+        ("qer_editorimage x/editor", set()),
+        ("qer_editorimage x/editor nonsolid", {"nodraw", "trans"}),
+        ("forceOpaque", {"nodraw"}),
+    ],
+)
+def test_material_says_whether_it_is_drawn_and_opaque(material, body, parms):
+    assert material(body).shader.surface_parms & {"nodraw", "trans"} == parms
+
+
+def test_other_declarations_are_passed_over(load):
+    text = "table textures/x/wall { { 0, 1 } } material textures/x/wall { diffusemap x/base }"
+    assert load("materials/x.mtr", text, "textures/x/wall").image.name == "base.tga"
