@@ -12,8 +12,9 @@ from brushwork.api import import_map as import_by_script
 from brushwork.blender.exporter.converting import convert_map
 from brushwork.blender.importing import ImportRequest, import_in_steps
 from brushwork.blender.reload.faces import source_along
-from brushwork.blender.stored import StoredMap
+from brushwork.blender.stored import StoredMap, maps_in
 from brushwork.core.options import ImportOptions
+from brushwork.core.stages import run
 from support import ROOT, SAMPLES
 from support.maps import box, entity, layer, save, world
 from support.reloading import contents, door, hall, identities, import_map, lamp, reload
@@ -321,3 +322,19 @@ def test_what_is_stored_stays_out_of_gltf_extras(root, tmp_path):
     assert set(re.findall(rb"brushwork_(?:id|map|made)|map_keys", path.read_bytes())) == {
         b"map_keys"
     }
+
+
+def test_a_dropped_entity_whose_mesh_was_edited_is_set_aside(root, tmp_path):
+    named("gate").data.vertices[0].co.z += 1
+    hall(tmp_path, gate="")
+    reload()
+    assert named("gate").users_collection[0].name == "Set Aside"
+
+
+def test_a_file_of_format_1_reloads_with_nothing_updated(tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=shutil.copy(ROOT / "tests/data/format_1.blend", tmp_path))
+    before = identities(), contents()
+    hall(tmp_path)
+    (outcome,), _ = run(import_in_steps(maps_in(bpy.context.scene)))
+    assert outcome.changes.describe() == "no object changed"
+    assert (identities(), contents()) == before

@@ -3,7 +3,7 @@ import pytest
 
 from brushwork.core.arrays import starts_of, unit
 from brushwork.core.geometry.polygons import Polygons
-from brushwork.core.geometry.rays import Ray, hit_polygons
+from brushwork.core.geometry.rays import Ray, hit_polygons, intersect_ray_plane, point_in_polygon
 
 SQUARE = [(0, 0), (4, 0), (4, 4), (0, 4)]
 # The line from its first corner to its third is outside it.
@@ -79,3 +79,34 @@ def test_a_spreading_ray_reaches_a_far_line_and_not_a_near_one():
     line = [(-1, 0.5), (1, 0.5)]
     hits = cast([flat(line, -1), flat(line, -10)], (0, 0, 0), (0, 0, -1), spread=0.1)
     assert list(hits.polygons) == [1]
+
+
+DIAMOND = [(0, -2), (2, 0), (0, 2), (-2, 0)]
+
+
+def contains(rings, point):
+    polygons = Polygons(np.concatenate(rings), starts_of(np.array([len(r) for r in rings])))
+    return point_in_polygon(np.array([*point, 0.0]), polygons).tolist()
+
+
+@pytest.mark.parametrize("winding", [1, -1])
+def test_a_ray_level_with_the_corners_of_a_diamond_hits_only_inside_it(winding):
+    diamond = flat(DIAMOND[::winding])
+    points = [(0, 0), (1, 0), (-3, 0), (3, 0), (-1, 2), (-1, -2)]
+    hits = [len(cast([diamond], (*point, 5), (0, 0, -1)).polygons) for point in points]
+    assert hits == [1, 1, 0, 0, 0, 0]
+    assert [contains([diamond], point) for point in points] == [[bool(hit)] for hit in hits]
+
+
+@pytest.mark.parametrize("winding", [1, -1])
+@pytest.mark.parametrize("point", [(4, 4), (4, 5), (5, 4)])
+def test_a_point_on_a_shared_edge_is_in_the_polygon_above_and_to_its_right(winding, point):
+    tiles = [flat(SQUARE[::winding]) + np.array([x, y, 0]) for x in (0, 4) for y in (0, 4)]
+    assert contains(tiles, point) == [False, False, False, True]
+
+
+def test_a_ray_meets_a_slanted_plane_and_not_a_parallel_one():
+    ray = Ray(np.array([1.0, 2, 3]), np.array([0.6, 0, 0.8]))
+    normals, points = np.array([(2.0, 0, 2), (0, 1, 0)]), np.array([(4.0, 9, 7), (0, 0, 0)])
+    distances, meets = intersect_ray_plane(ray, normals, points)
+    assert (distances[0], meets.tolist()) == (pytest.approx(5), [True, False])

@@ -140,3 +140,10 @@ def test_material_says_whether_it_is_drawn_and_opaque(material, body, parms):
 def test_other_declarations_are_passed_over(load):
     text = "table textures/x/wall { { 0, 1 } } material textures/x/wall { diffusemap x/base }"
     assert load("materials/x.mtr", text, "textures/x/wall").image.name == "base.tga"
+
+
+def test_a_texture_keeps_every_stage_of_its_shader(shader):
+    texture = shader("{ map $lightmap } { map x/base\ntcMod scroll 1 0\nblendFunc filter }")
+    lightmap, wall = texture.shader.stages
+    assert (lightmap.image, wall.image, wall.blend) == ("", "x/base", BlendMode.MULTIPLY)
+    assert (texture.shader.base, wall.words.after("tcmod")[:3]) == (wall, ["scroll", "1", "0"])

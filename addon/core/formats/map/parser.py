@@ -184,7 +184,8 @@ class _Parser:
                 message = "brushes outside any entity are added to the world"
                 lexer.report(message, self._first_loose_line)
             entities.append(Entity(self._first_loose_line, (("classname", "worldspawn"),)))
-            self._spans["entities"] += [len(lexer.text)] * 2
+            for name in ("entities", "pairs"):
+                self._spans[name] += [len(lexer.text)] * 2
         owners, lines = np.array(self._brushes, dtype=np.int64).reshape(-1, 2).T
         sides, names, side_spans = self._sides.finish(len(self._brushes))
 

@@ -81,7 +81,7 @@ class Spans:
     a blank or a comment, but for QuArK's marker, and those of blocks include their braces.
     """
 
-    entities: Ints  # One that was made up for loose brushes has an empty span, at the end.
+    entities: Ints  # One that was made up for loose brushes has empty spans, at the end.
     pairs: Ints  # Those of every entity, end to end.
     brushes: Ints
     sides: Ints

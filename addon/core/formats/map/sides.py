@@ -32,7 +32,7 @@ _AXES_START = re.compile(rf"{GAP}\[")
 _MARKER = re.compile(r"[ \t]*(?://|;)[ \t]*(TX[12])\b")
 # `+flag`, `-flag` or `key value`, and on to the end of the line.
 _WORDS = re.compile(
-    r'[ \t]+((?:[-+][A-Za-z]|[A-Za-z_]+[ \t]+[^\s(){}])(?:(?!//)[^\n(){}";])*+)', re.ASCII
+    r'[ \t]+((?:[-+][A-Za-z]|[A-Za-z_]+[ \t]+[^\s(){}])(?:(?!//)[^\n(){}";])*)(?<!\s)', re.ASCII
 )
 _BRACE = re.compile(rf'[{{}}](?=[{SPACES}{{}}("/]|\Z)')
 _TOKEN = re.compile(rf"[{{}}]?[^{SPACES}(){{}}]+|[\s\S]")

@@ -2,7 +2,6 @@
 
 import dataclasses
 import random
-import re
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from brushwork.core.games.detection import detect_game
 from brushwork.core.games.dialects import name_dialects
 from support import SAMPLES
 from support.games import DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
+from support.layouts import LAYOUTS
 from support.maps import box, entity, mutated, parsed, world
 
 DIALECT_SAMPLES = {
@@ -32,6 +32,7 @@ def content(source, with_lines=False):
     """All that a map says, in a form that can be compared."""
     sides = dataclasses.asdict(source.sides)
     lines = [sides.pop("lines"), source.brushes.lines, [e.line for e in source.entities]]
+    lines.append(source.spans.sides.ravel())
     return (
         [each.pairs for each in source.entities],
         source.brushes.entities.tolist(),
@@ -157,25 +158,6 @@ def test_repeated_keys_are_all_kept_and_the_last_counts():
     (only,) = parsed('{ "Target" "a" "target " "b" }').entities
     assert only.pairs == (("Target", "a"), ("target ", "b"))
     assert only.get("target") == "b"
-
-
-def without_comments(text):
-    return re.sub(r"(?m)^(//|;).*\n", "", text)
-
-
-LAYOUTS = {
-    "crlf": lambda text: text.replace("\n", "\r\n"),
-    "cr": lambda text: text.replace("\n", "\r"),
-    "bom": lambda text: "\ufeff" + text,
-    "dos end": lambda text: text + "\x1a\0\0",
-    "tabs": lambda text: re.sub(r'(?m)^[^"\n]*$', lambda line: line[0].replace(" ", "\t"), text),
-    "indented": lambda text: text.replace("\n", "  \n\n\t"),
-    "tight": lambda text: re.sub(r" ?([()\[\]]) ?", r"\1", text).replace('" "', '""'),
-    "one line": lambda text: re.sub(r"(?<!TX1)\n", " ", without_comments(text)),
-    "broken lines": lambda text: without_comments(text).replace(") ", ")\n").replace("] ", "]\n"),
-    "comments": lambda text: re.sub(r"(?m)^([({])", r"# a\n; b\n/* } \n */ /// c\n\1", text),
-    "inner comments": lambda text: text.replace(") (", ") /* ( */ ("),
-}
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
