@@ -17,9 +17,15 @@ from brushwork.api import BrushworkError, import_map
 MODES = ("BRUSHES", "UNION", "PLAYABLE")
 KINDS = ("objects", "meshes", "curves", "lights", "cameras", "materials", "images", "collections")
 # These differ from one import to the next.
-UNSTABLE = {"brushwork_id", "brushwork_map", "brushwork_made", "session_uid", "bindcode"}
-FIELDS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "INT32_2D": ("value", 2)}
-FIELDS["INT16_2D"] = ("value", 2)
+UNSTABLE = {"brushwork_id", "brushwork_map", "brushwork_made", "session_uid", "use_nodes"}
+FIELDS = {
+    "FLOAT_VECTOR": ("vector", 3, np.float32),
+    "FLOAT2": ("vector", 2, np.float32),
+    "INT": ("value", 1, np.int32),
+    "INT32_2D": ("value", 2, np.int32),
+    "INT16_2D": ("value", 2, np.int32),
+    "BOOLEAN": ("value", 1, np.bool_),
+}
 
 
 def settings(owner):
@@ -37,9 +43,10 @@ def contents(block):
     yield sorted((key, repr(value)) for key, value in block.items() if key not in UNSTABLE)
     if isinstance(block, bpy.types.Mesh):
         yield [material.name for material in block.materials], len(block.polygons)
-        for attribute in block.attributes:
-            name, width = FIELDS.get(attribute.data_type, ("value", 1))
-            values = np.empty(width * len(attribute.data))
+        # Blender 5.0 leaves a part of a new mesh's selection undefined.
+        for attribute in (a for a in block.attributes if not a.name.startswith(".select")):
+            name, width, dtype = FIELDS[attribute.data_type]
+            values = np.zeros(width * len(attribute.data), dtype)
             attribute.data.foreach_get(name, values)
             yield attribute.name, values.tobytes()
     elif isinstance(block, bpy.types.Curve):
