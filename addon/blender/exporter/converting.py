@@ -2,10 +2,10 @@
 
 import io
 import os
+import re
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import bpy
@@ -16,41 +16,45 @@ from .. import wheel
 from ..importing import import_level, load
 from ..materials.images import write_packed_images
 from ..stored import note_paths_from
+from .interruption import interruptible
+from .outputs import check_whole, move_into_place, remove_staged, staged_blend, staging_folder
 from .render import render_view
 
 
 def convert_map(path: Path, output: Path, options: ImportOptions) -> tuple[Problem, ...]:
     """`output` is replaced only once it is whole. This discards the open .blend."""
-    level = load(path, options)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the output, so that moving a file out of it is one step.
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".brushwork") as folder, _quiet():
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-        problems = import_level(level, bpy.context).problems
-        temporary = Path(folder).absolute() / output.with_suffix(output.suffix.lower()).name
-        try:
-            _write(temporary)
-        except RuntimeError as error:
-            raise BrushworkError(f"{output} could not be written: {str(error).strip()}") from error
-        # An .obj has a .mtl beside it, which has to be there first.
-        for written in sorted(temporary.parent.iterdir(), key=lambda file: file == temporary):
-            written.replace(output if written == temporary else output.with_name(written.name))
+    with staging_folder(output) as folder:
+        staged = folder / output.with_suffix(output.suffix.lower()).name
+        with interruptible(lambda: remove_staged(folder)), _quiet():
+            level = load(path, options)
+            bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+            problems = import_level(level, bpy.context).problems
+            try:
+                _write(staged)
+                check_whole(staged)
+            except (RuntimeError, OSError) as error:
+                raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
+        move_into_place(staged, output)
     return problems
+
+
+def _cause(error: RuntimeError | OSError) -> str:
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    # An exporter that is written in Python fails with its whole traceback as the message.
+    causes = re.findall(r"(?m)^\w*Error: (?:\[Errno \d+\] )?(.*)", str(error))
+    return str(causes[-1]) if causes else str(error).strip()
 
 
 def _write(path: Path) -> None:
     suffix = path.suffix
     if suffix == ".blend":
-        # Saved in the output's own folder, so that the way to the map is noted from there.
-        beside = Path(f"{path.parent}.blend")
+        beside = staged_blend(path.parent)
         note_paths_from(str(beside))
-        try:
-            bpy.ops.wm.save_as_mainfile(
-                filepath=str(beside), compress=True, copy=True, relative_remap=False
-            )
-            beside.replace(path)
-        finally:
-            beside.unlink(missing_ok=True)
+        bpy.ops.wm.save_as_mainfile(
+            filepath=str(beside), compress=True, copy=True, relative_remap=False
+        )
+        beside.replace(path)
     elif suffix == ".glb":
         wheel.at_exit(wheel.release_exporter_types)
         bpy.ops.export_scene.gltf(
@@ -69,15 +73,19 @@ def _write(path: Path) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Blender's exporters chatter both in Python and on the process's own output."""
+    """Blender's exporters chatter both in Python and on the process's own two outputs."""
     sys.stdout.flush()
-    saved = os.dup(1)
+    sys.stderr.flush()
+    saved = {number: os.dup(number) for number in (1, 2)}
     try:
         with Path(os.devnull).open("w") as sink:
-            os.dup2(sink.fileno(), 1)
-        with redirect_stdout(io.StringIO()):
+            for number in saved:
+                os.dup2(sink.fileno(), number)
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             yield
     finally:
         sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
+        sys.stderr.flush()
+        for number, copy in saved.items():
+            os.dup2(copy, number)
+            os.close(copy)

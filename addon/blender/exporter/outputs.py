@@ -1,0 +1,69 @@
+"""Puts a file in an old one's place only once it is known to be whole.
+
+Blender's writers do not notice a full disk: they report success for a file that is cut.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...core.problems import BrushworkError
+
+# How a whole file ends. A compressed .blend ends with Zstandard's seek table.
+_ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
+# Larger than a block of any usual file system.
+_PROBE_BYTES = 1 << 16
+
+
+@contextmanager
+def staging_folder(output: Path) -> Iterator[Path]:
+    """An empty folder beside the output, so that moving a file out of it is one step."""
+    # Not `tempfile`: on Windows only its owner may read what is made in its folders, and a file
+    # takes those permissions along when it moves.
+    folder = output.parent.absolute() / f".brushwork{os.urandom(4).hex()}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        remove_staged(folder)
+
+
+def staged_blend(folder: Path) -> Path:
+    """Where a .blend is first saved. Its relative paths have to start in the output's folder."""
+    return Path(f"{folder}.blend")
+
+
+def remove_staged(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    for file in folder.parent.glob(f"{staged_blend(folder).name}*"):
+        file.unlink()
+
+
+def check_whole(main: Path) -> None:
+    """Of a file and those beside it. Raises `OSError` or `BrushworkError`."""
+    for file in {main, *main.parent.iterdir()}:
+        with file.open("r+b") as stream:
+            size = stream.seek(0, os.SEEK_END)
+            # Whatever stopped a writer halfway stops this too, and Python does say so.
+            stream.write(bytes(_PROBE_BYTES))
+            stream.flush()
+            os.fsync(stream.fileno())
+            stream.truncate(size)
+            # An image that is only copied is as its author left it.
+            ending = (
+                _ENDINGS.get(file.suffix, b"") if file == main or file.suffix == ".mtl" else b""
+            )
+            stream.seek(max(size - len(ending), 0))
+            if not size or stream.read() != ending:
+                raise BrushworkError(f"{file.name} came out cut short; is the disk full?")
+
+
+def move_into_place(main: Path, output: Path) -> None:
+    # An .obj has a .mtl and images beside it, which have to be there first.
+    for file in sorted(main.parent.iterdir(), key=lambda file: file == main):
+        target = output if file == main else output.with_name(file.name)
+        if target.is_file():
+            shutil.copymode(target, file)
+        file.replace(target)
