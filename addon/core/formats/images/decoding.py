@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...problems import DamageError
-from .dds import DDS_SIGNATURE, dds_size
+from .dds import DDS_SIGNATURE, dds_size, is_dds_whole
 from .image import Image, check_image_size, image_digest
-from .jpeg import JPEG_SIGNATURE, jpeg_size
+from .jpeg import JPEG_SIGNATURE, is_jpeg_whole, jpeg_size
 from .miptex import WAD2_TEXTURE, WAD3_TEXTURE, read_wad2_texture, read_wad3_texture
 from .paletted import Paletted
-from .png import PNG_SIGNATURE, png_size
-from .tga import tga_size
+from .png import PNG_SIGNATURE, is_png_whole, png_size
+from .tga import is_tga_whole, tga_size
 from .wal import read_m8, read_wal
 
 
@@ -21,14 +21,15 @@ class ImageFormat(NamedTuple):
     suffixes: tuple[str, ...]
     signature: bytes  # This tells the format, since games' files often have the wrong suffix.
     size: Callable[[bytes], tuple[int, int]]
+    is_whole: Callable[[bytes], bool]
 
 
 # In q3map2's order of preference.
 IMAGE_FORMATS = (
-    ImageFormat((".tga",), b"", tga_size),
-    ImageFormat((".png",), PNG_SIGNATURE, png_size),
-    ImageFormat((".jpg", ".jpeg"), JPEG_SIGNATURE, jpeg_size),
-    ImageFormat((".dds",), DDS_SIGNATURE, dds_size),
+    ImageFormat((".tga",), b"", tga_size, is_tga_whole),
+    ImageFormat((".png",), PNG_SIGNATURE, png_size, is_png_whole),
+    ImageFormat((".jpg", ".jpeg"), JPEG_SIGNATURE, jpeg_size, is_jpeg_whole),
+    ImageFormat((".dds",), DDS_SIGNATURE, dds_size, is_dds_whole),
 )
 PALETTED_FORMATS = {
     ".wal": read_wal,
@@ -43,9 +44,12 @@ PALETTED_SUFFIXES = tuple(PALETTED_FORMATS)
 def read_image(data: bytes, name: str, path: Path | None) -> Image:
     """`path` is that of a loose file, which Blender can then read for itself."""
     fitting = (each for each in IMAGE_FORMATS if data.startswith(each.signature))
+    image_format = max(fitting, key=lambda each: len(each.signature))
     with _whole():
-        size = max(fitting, key=lambda each: len(each.signature)).size(data)
-    check_image_size(*size)
+        size = image_format.size(data)
+        check_image_size(*size)
+        if not image_format.is_whole(data):
+            raise DamageError("is cut short")
     return Image(image_digest(data), name, size, path or data)
 
 

@@ -1,16 +1,22 @@
-"""JPEG: its size is read."""
+"""JPEG: its size and completeness are read."""
 
 import struct
 
 from ...problems import DamageError
 
 JPEG_SIGNATURE = b"\xff\xd8"
+_END_OF_IMAGE = b"\xff\xd9"
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def jpeg_size(data: bytes) -> tuple[int, int]:
     height, width = struct.unpack_from(">HH", data, _frame(data) + 5)
     return width, height
+
+
+def is_jpeg_whole(data: bytes) -> bool:
+    # Among the coded pixels these two bytes cannot stand. A thumbnail has its own, further up.
+    return data.rfind(_END_OF_IMAGE) > _frame(data)
 
 
 def _frame(data: bytes) -> int:

@@ -1,4 +1,4 @@
-"""PNG: its size is read, and paletted ones are written."""
+"""PNG: its size and completeness are read, and paletted ones are written."""
 
 import struct
 import zlib
@@ -15,6 +15,14 @@ _GAMMA = 2.2
 def png_size(data: bytes) -> tuple[int, int]:
     width, height = struct.unpack_from(">II", data, 16)
     return width, height
+
+
+def is_png_whole(data: bytes) -> bool:
+    offset, kind = len(PNG_SIGNATURE), b""
+    while kind != b"IEND" and offset + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, offset)
+        offset += length + 12  # With its length, its kind and its checksum.
+    return kind == b"IEND"
 
 
 def image_of_indices(name: str, indices: Indices, palette: bytes, *, holes: bool) -> Image:

@@ -7,6 +7,7 @@ import pytest
 
 from brushwork.core.files.disk import MAX_FILE_BYTES
 from brushwork.core.formats.images.palettes import QUAKE_PALETTE, has_fullbrights
+from brushwork.core.formats.images.png import image_of_indices
 from support.archives import GREYS, indices, pak, pk3, rgba, search, tga, wad, wal, write
 from support.texture_fuzzing import SEEDS, search_damaged
 
@@ -79,18 +80,30 @@ def test_formats_with_a_palette_of_their_own(load, file, header):
     assert rgba(texture.image)[..., 0].tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
-@pytest.mark.parametrize(
-    ("file", "data"),
-    [
-        ("a.tga", tga((12, 5))),
-        ("a.png", b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", 12, 5)),
-        ("a.dds", struct.pack("<4s8xII", b"DDS ", 5, 12)),
-        ("a.jpg", bytes.fromhex("ffd8 ffe1 0004 ffc0 ff ffc2 0011 08 0005 000c")),
-    ],
-    ids=["TGA", "PNG", "DDS", "JPEG"],
-)
-def test_image_size_is_read_from_its_header(load, file, data):
-    assert load("a", {file: data})[0].size == (12, 5)
+_RUNS = (b"\x8a" + bytes(3) + b"\x00" + bytes(3)) * 5
+# Each is 12 x 5.
+IMAGES = {
+    "a.tga": tga((12, 5)),
+    "runs.tga": struct.pack("<2xB9xHHBx", 10, 12, 5, 24) + _RUNS,
+    "a.png": image_of_indices("a", indices(1, (12, 5)), GREYS, holes=False).source,
+    "a.dds": struct.pack("<4s8xII60xI4s40x", b"DDS ", 5, 12, 4, b"DXT5") + bytes(96),
+    "a.jpg": bytes.fromhex("ffd8 ffe1 0004 ffd9 ff ffc2 0011 08 0005 000c")
+    + bytes(99)
+    + b"\xff\xd9",
+}
+
+
+@pytest.mark.parametrize("file", IMAGES)
+def test_image_size_is_read_from_its_header(load, file):
+    assert load(file.partition(".")[0], {file: IMAGES[file]})[0].size == (12, 5)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.8])
+@pytest.mark.parametrize("file", IMAGES)
+def test_an_image_that_is_cut_short_is_named(load, file, share):
+    data = IMAGES[file][: int(share * len(IMAGES[file]))]
+    texture, problems = load(file.partition(".")[0], {file: data})
+    assert (texture.image, problems[0].endswith(f"{file} is cut short")) == (None, True)
 
 
 def _oversized_member():
