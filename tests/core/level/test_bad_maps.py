@@ -182,3 +182,19 @@ def test_mutated_maps_give_only_finite_numbers_or_a_refusal(tmp_path, surfaces):
             arrays = [mesh.positions, mesh.uvs] if isinstance(mesh, Mesh) else []
             assert all((np.abs(values) < 1e30).all() for values in [node.matrix, *arrays])
     assert loaded > 90
+
+
+@pytest.mark.parametrize(
+    ("tail", "is_cut"),
+    [
+        ("\0" * 512, True),
+        ("\0" * 64 + entity("light"), True),
+        ("\0", False),
+        ("\x1a" + "\0" * 90, False),
+    ],
+    ids=["end", "middle", "terminator", "DOS"],
+)
+def test_a_stretch_of_nuls_is_a_save_that_stopped(tmp_path, tail, is_cut):
+    level = level_of(tmp_path, world(box()), tail)
+    assert (level.is_cut_short, level.counts.brushes) == (is_cut, 1)
+    assert [(p.line, "half written" in p.message) for p in level.problems] == [(12, True)] * is_cut

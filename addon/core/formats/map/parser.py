@@ -25,6 +25,8 @@ _BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
 
 _BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
 _PATCH_KEYWORDS = ("patchdef2", "patchdef3")
+# Some tools end a file with one NUL or two, as they would a string.
+_UNWRITTEN = "\0" * 4
 # The entity of primitives that stand outside any, until it is known how many there are.
 _LOOSE = -1
 
@@ -176,8 +178,19 @@ class _Parser:
                 self._lexer.text.rstrip().count("\n") + 1,
             )
 
+    def _report_unwritten(self) -> None:
+        """A file gets its length before its content, and a save that stops leaves NULs there."""
+        text = self._lexer.text
+        start = text.find(_UNWRITTEN)
+        # DOS fills a file's last record with them, after a Ctrl-Z.
+        if start >= 0 and text[start - 1] != "\x1a" and not self._is_cut_short:
+            self._is_cut_short = True
+            message = "the file is only half written: NUL bytes stand here in place of its text"
+            self._lexer.report(message, text.count("\n", 0, start) + 1)
+
     def _finish(self) -> MapFile:
         lexer, entities = self._lexer, self._entities
+        self._report_unwritten()
         loose = len(entities)
         if self._first_loose_line:
             if entities:
