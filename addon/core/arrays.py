@@ -19,7 +19,7 @@ Colour = tuple[float, float, float]
 def starts_of(counts: Ints) -> Ints:
     """The starts of runs that have these lengths."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
-    counts.cumsum(out=starts[1:])
+    counts.cumsum(dtype=np.int64, out=starts[1:])
     return starts
 
 
@@ -41,6 +41,15 @@ def successors(starts: Ints) -> Ints:
     following = np.arange(1, starts[-1] + 1, dtype=np.int64)
     following[starts[1:] - 1] = starts[:-1]
     return following
+
+
+def pack_pairs(firsts: Ints, seconds: Ints, count: int) -> Ints:
+    """One number for each pair, which sorts as the pairs do. Every second is below `count`.
+
+    Always pack pairs with this. On Windows, NumPy 1 counts in 32 bits, and the product overflows.
+    """
+    packed: Ints = firsts.astype(np.int64, copy=False) * count + seconds
+    return packed
 
 
 def run_heads(values: Ints) -> Bools:

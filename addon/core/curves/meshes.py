@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, owners_of, ranges, run_heads, starts_of
+from ..arrays import Floats, Ints, owners_of, pack_pairs, ranges, run_heads, starts_of
 from ..geometry.polygons import Polygons
 
 # Faces to a box. A ray tests this many about as quickly as it tests one.
@@ -35,7 +35,7 @@ class FaceLoops:
     def chunk_vertices(self) -> tuple[Ints, Ints]:
         """The vertices that each chunk uses, end to end, and where each chunk's begin."""
         stride = int(self.corners.max(initial=0)) + 1
-        keys = np.sort(owners_of(self.sizes) // CHUNK * stride + self.corners)
+        keys = np.sort(pack_pairs(owners_of(self.sizes) // CHUNK, self.corners, stride))
         chunks, vertices = np.divmod(keys[run_heads(keys)], stride)
         return vertices, np.flatnonzero(run_heads(chunks))
 

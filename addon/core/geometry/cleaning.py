@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Ints, lengths, marked, owners_of, run_heads
+from ..arrays import Bools, Ints, lengths, marked, owners_of, pack_pairs, run_heads
 from .polygons import Polygons
 from .surfaces import Surface
 
@@ -17,7 +17,7 @@ def have_area(polygons: Polygons) -> Bools:
 
 def have_repeats(surface: Surface) -> Bools:
     """Which faces visit a vertex twice."""
-    keys = np.sort(owners_of(surface.sizes) * len(surface.vertices) + surface.corners)
+    keys = np.sort(pack_pairs(owners_of(surface.sizes), surface.corners, len(surface.vertices)))
     return marked(keys[~run_heads(keys)] // max(len(surface.vertices), 1), len(surface))
 
 

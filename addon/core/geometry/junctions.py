@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Ints, dot, lengths, owners_of, ranges, starts_of
 from .boxes import BoxIndex, set_apart
-from .surfaces import Surface
+from .surfaces import Surface, edge_keys
 
 
 def close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> Surface:
@@ -14,9 +14,7 @@ def close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> 
     tails, heads = surface.edges()
     # The faces on both sides of an edge have to agree, so each edge is asked once.
     count = max(len(surface.vertices), 1)
-    keys, corner_edges = np.unique(
-        np.minimum(tails, heads) * count + np.maximum(tails, heads), return_inverse=True
-    )
+    keys, corner_edges = np.unique(edge_keys(tails, heads, count), return_inverse=True)
     edges, vertices = _vertices_on_edges(surface, *np.divmod(keys, count), vertex_groups, tolerance)
 
     edge_counts = np.bincount(edges, minlength=len(keys))

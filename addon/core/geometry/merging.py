@@ -6,7 +6,7 @@ ways and cancel, and what is left is chained into rings again.
 
 import numpy as np
 
-from ..arrays import Bools, Ints, lengths, marked, owners_of, run_heads
+from ..arrays import Bools, Ints, lengths, marked, owners_of, pack_pairs, run_heads
 from .rings import chain_rings
 from .surfaces import Surface, twin_edges
 
@@ -37,7 +37,7 @@ def merge_fragments(surface: Surface) -> Surface:
 
         # One stretch of shared edges has one vertex more than it has edges. Two pieces that
         # meet in more than one stretch would close round a hole.
-        keys = np.sort(merged[rows] * len(surface.vertices) + tails[rows])
+        keys = np.sort(pack_pairs(merged[rows], tails[rows], len(surface.vertices)))
         shared_vertices = keys[~run_heads(keys)] // len(surface.vertices)
         stretches = np.bincount(shared_vertices, minlength=piece_count)
         stretches -= np.bincount(merged[rows[is_shared]], minlength=piece_count) // 2
@@ -54,7 +54,7 @@ def merge_fragments(surface: Surface) -> Surface:
 def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
     """For each edge, the one of its group that runs back along it and has no other, or -1."""
     count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
-    ends = np.concatenate([groups * count + tails, groups * count + heads])
+    ends = np.concatenate([pack_pairs(groups, tails, count), pack_pairs(groups, heads, count)])
     _, labels = np.unique(ends, return_inverse=True)
     twins = twin_edges(labels[: len(tails)], labels[len(tails) :])
     return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)

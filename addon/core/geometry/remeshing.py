@@ -8,7 +8,7 @@ from .junctions import close_junctions
 from .merging import merge_fragments
 from .polygons import Polygons
 from .rings import chain_rings
-from .surfaces import Surface
+from .surfaces import Surface, edge_keys
 from .welding import weld
 
 # The sine of the largest bend at which a corner still counts as lying on a straight edge.
@@ -48,7 +48,7 @@ def _without_doubles(surface: Surface, width: float) -> Surface:
 def _with_cracks_filled(surface: Surface, width: float) -> Surface:
     """Give each opening that is thinner than `width` to a face beside it, as one more fragment."""
     tails, heads = surface.edges()
-    keys = np.minimum(tails, heads) * len(surface.vertices) + np.maximum(tails, heads)
+    keys = edge_keys(tails, heads, len(surface.vertices))
     _, edges = np.unique(keys, return_inverse=True)
     directions = np.sign(heads - tails)
     surplus = np.bincount(edges, directions).astype(np.int64)
@@ -95,7 +95,7 @@ def _without_spare_vertices(surface: Surface, tolerance: float) -> Surface:
     )
     # Every face at the vertex has to pass through it between the same two neighbours.
     count = len(surface.vertices)
-    neighbours = np.minimum(before, after) * count + np.maximum(before, after)
+    neighbours = edge_keys(before, after, count)
     seen = np.zeros(count, dtype=np.int64)
     seen[middle] = neighbours
     is_needed = marked(middle[~is_straight | (seen[middle] != neighbours)], count)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, run_heads, starts_of
+from ..arrays import Floats, Ints, pack_pairs, run_heads, starts_of
 from .cleaning import have_repeats
 from .surfaces import Surface
 
@@ -14,8 +14,8 @@ def chain_rings(vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, source
     """
     count, own = len(vertices), np.arange(len(tails))
     previous = np.empty_like(own)
-    previous[np.argsort(pieces * count + tails, kind="stable")] = np.argsort(
-        pieces * count + heads, kind="stable"
+    previous[np.argsort(pack_pairs(pieces, tails, count), kind="stable")] = np.argsort(
+        pack_pairs(pieces, heads, count), kind="stable"
     )
     # Pointer doubling: each edge finds its ring's lowest edge, and how far back that is.
     lowest, distances, jumps = own, np.zeros_like(own), previous
@@ -23,7 +23,7 @@ def chain_rings(vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, source
         is_lower = lowest[jumps] < lowest
         distances = np.where(is_lower, distances[jumps] + (1 << level), distances)
         lowest, jumps = np.minimum(lowest, lowest[jumps]), jumps[jumps]
-    order = np.argsort(lowest * len(own) + distances)
+    order = np.argsort(pack_pairs(lowest, distances, len(own)))
     starts = np.append(np.flatnonzero(run_heads(lowest[order])), len(own))
     return _unpinch(Surface(vertices, tails[order], starts, sources[order[starts[:-1]]]))
 

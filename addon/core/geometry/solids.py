@@ -15,6 +15,7 @@ from ..arrays import (
     dot,
     marked,
     owners_of,
+    pack_pairs,
     run_heads,
 )
 from .cleaning import have_area
@@ -126,7 +127,7 @@ def _build_faces(
     vertices = points[firsts]
 
     # Each vertex goes to the faces of all its triples, once.
-    keys = np.sort((triples * len(vertices) + labels[:, np.newaxis]).ravel())
+    keys = np.sort(pack_pairs(triples, labels[:, np.newaxis], len(vertices)).ravel())
     faces, corners = np.divmod(keys[run_heads(keys)], max(len(vertices), 1))
     starts = np.append(np.flatnonzero(run_heads(faces)), len(faces))
     unordered = Surface(vertices, corners, starts, faces[starts[:-1]])

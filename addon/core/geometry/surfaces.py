@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked, owners_of, ranges, starts_of, successors
+from ..arrays import (
+    Bools,
+    Floats,
+    Ints,
+    marked,
+    owners_of,
+    pack_pairs,
+    ranges,
+    starts_of,
+    successors,
+)
 from .polygons import Polygons
 
 
@@ -65,10 +75,15 @@ class Surface:
         return Surface(self.vertices[used], numbers[self.corners], self.starts, self.sources)
 
 
+def edge_keys(tails: Ints, heads: Ints, count: int) -> Ints:
+    """A number for each edge among `count` vertices, whichever way it runs."""
+    return pack_pairs(np.minimum(tails, heads), np.maximum(tails, heads), count)
+
+
 def twin_edges(tails: Ints, heads: Ints) -> Ints:
     """For each directed edge, one that runs back along it, or -1 if it is open."""
     count = int(tails.max(initial=0)) + 1
-    keys, wanted = tails * count + heads, heads * count + tails
+    keys, wanted = pack_pairs(tails, heads, count), pack_pairs(heads, tails, count)
     order = np.argsort(keys)
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, pack_pairs
 
 # Coordinates are compared as whole numbers of this share of the tolerance.
 STEPS_PER_TOLERANCE = 4
@@ -24,7 +24,7 @@ def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
     stride = int(steps.max()) + 2 * STEPS_PER_TOLERANCE
     # The first axes come again: points that bridged a gap there may since have been parted.
     for axis in (0, 1, 2, 0, 1):
-        keys = labels * stride + steps[:, axis]
+        keys = pack_pairs(labels, steps[:, axis], stride)
         order = np.argsort(keys)
         ordered = keys[order]
         labels = np.zeros(len(points), dtype=np.int64)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, run_heads
+from ..arrays import Bools, pack_pairs, run_heads
 from ..geometry.rotations import transform
 from ..options import ImportOptions
 from .brushes.faces import FaceTable
@@ -25,7 +25,7 @@ def mesh_nodes(
     is_tool = is_tool & (options.tool_faces != "KEEP")
     owners = layers.bodies[faces.entities] if options.split == "WORLD" else faces.entities
     parts = faces.primitives if options.split == "BRUSH" else np.zeros_like(owners)
-    labels = (owners * (len(pivots.primitives) + 1) + parts) * 2 + is_tool
+    labels = pack_pairs(owners, parts, len(pivots.primitives) + 1) * 2 + is_tool
     order = np.argsort(labels, kind="stable")
     if options.tool_faces == "SKIP":
         order = order[~is_tool[order]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, batches, dot, marked, owners_of
+from ...arrays import Bools, Floats, Ints, batches, dot, marked, owners_of, pack_pairs
 from ...games.contents import LIQUIDS, Content
 from ...geometry.boxes import BoxIndex, set_apart
 from ...geometry.polygons import Polygons
@@ -98,7 +98,7 @@ def _cut(
             priority.kinds[brushes] == priority.kinds[others]
         )
         matters &= brushes != others
-        found.append(near[matters] * len(wave) + items[matters])
+        found.append(pack_pairs(near[matters], items[matters], len(wave)))
         allowed -= len(found[-1])
         if allowed < 0:
             raise CrowdingError(int(np.bincount(others).argmax()))

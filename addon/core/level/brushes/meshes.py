@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Floats, Ints, dot, owners_of, starts_of
+from ...arrays import Floats, Ints, dot, owners_of, pack_pairs, starts_of
 from ..nodes import Mesh
 from .faces import FaceTable
 
@@ -54,7 +54,7 @@ def _renumber(values: Ints, meshes: Ints, counts: Ints) -> tuple[Ints, Ints, lis
     That order makes a mesh the same whatever the rest of the map holds. Returns the new numbers,
     the row of each first use, and where each mesh's first uses start.
     """
-    keys = meshes * (int(values.max(initial=0)) + 1) + values
+    keys = pack_pairs(meshes, values, int(values.max(initial=0)) + 1)
     _, firsts, labels = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
     ranks = np.empty_like(order)

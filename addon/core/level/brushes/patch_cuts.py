@@ -11,9 +11,10 @@ from itertools import islice
 
 import numpy as np
 
-from ...arrays import Floats, Ints, cross, dot, lengths, owners_of, unit
+from ...arrays import Floats, Ints, cross, dot, lengths, owners_of, pack_pairs, unit
 from ...formats.map.patches import MAX_SUBDIVISIONS
 from ...geometry.boxes import BoxIndex
+from ...geometry.surfaces import edge_keys
 from ...geometry.welding import weld
 
 # Editors write a patch's points to a few digits, so borders this close are meant to meet.
@@ -92,8 +93,8 @@ def _agree(pieces: Pieces, needed: Ints, curved: Ints) -> Ints:
     points = pieces.borders[curved].reshape(-1, 3)
     labels, _ = weld(points, np.zeros(len(points), np.int64), SAME_BORDER)
     first, middle, last = labels.reshape(-1, 3).T
-    ends = np.minimum(first, last) * len(points) + np.maximum(first, last)
-    _, curves = np.unique(ends * len(points) + middle, return_inverse=True)
+    ends = edge_keys(first, last, len(points))
+    _, curves = np.unique(pack_pairs(ends, middle, len(points)), return_inverse=True)
 
     # Fixed counts rank above all others.
     ranks = np.where(pieces.fixed > 0, pieces.fixed + MAX_SUBDIVISIONS, needed)

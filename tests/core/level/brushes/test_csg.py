@@ -1,9 +1,12 @@
+from collections import Counter
+
 import manifold3d
 import numpy as np
 import pytest
 from scipy.spatial import HalfspaceIntersection
 from scipy.spatial.transform import Rotation
 
+from brushwork.core.arrays import successors
 from support.maps import box, box_planes, brush, entity, layer, level_of, world
 from support.measures import FaceFinder, area, faces_of, open_edges, volume
 
@@ -158,3 +161,13 @@ def test_random_unions_are_watertight_with_the_right_volume(united, seed, share_
     assert len({frozenset(face.vertices) for face in faces}) == len(faces)
     assert all(len(set(face.vertices)) == len(face.vertices) for face in faces)
     assert min(face.area for face in faces) > 1e-6
+
+
+def test_a_union_with_more_pairs_of_indices_than_32_bits_hold_is_closed(tmp_path):
+    lows = np.random.default_rng(0).integers(0, 110, (6000, 3)) * (16, 16, 4)
+    level = level_of(tmp_path, world(*(box(low, low + 56) for low in lows)))
+    (mesh,) = (node.content for node in level.nodes)
+    assert len(mesh.positions) * len(mesh.smooth) > 2**31
+    tails, heads = mesh.corner_vertices, mesh.corner_vertices[successors(mesh.face_starts)]
+    edges = Counter(zip(tails.tolist(), heads.tolist(), strict=True))
+    assert all(edges[head, tail] == count for (tail, head), count in list(edges.items()))
