@@ -1,6 +1,7 @@
 """Times reloading each given map against importing it, with default options, in one run.
 
-The edit is a new entity near the top, which moves every line below it.
+The edit is a new entity near the top, which moves every line below it. Then every face of the
+world is given a colour, and a brush is added to it. Last, many lights are dropped at once.
 """
 
 import argparse
@@ -15,6 +16,12 @@ import brushwork
 
 SAMPLE = Path(__file__).parents[1] / "sample_maps" / "station.map"
 ENTITY = b'\n{\n"classname" "info_null"\n"origin" "0 0 0"\n}'
+BRUSH = b"""{
+( 0 0 0 ) ( 0 1 0 ) ( 0 0 1 ) new 0 0 0 1 1
+( 0 0 0 ) ( 0 0 1 ) ( 1 0 0 ) new 0 0 0 1 1
+( 0 0 0 ) ( 1 0 0 ) ( 0 1 0 ) new 0 0 0 1 1
+( 999 0 0 ) ( 0 0 999 ) ( 0 999 0 ) new 0 0 0 1 1
+}"""
 
 
 def seconds(operator, **properties):
@@ -33,7 +40,25 @@ def one_round(original, path):
     # Only the closing brace of an entity is followed by another entity's keys.
     at = text.rindex(b"}", 0, text.index(b'"classname"', text.index(b'"classname"') + 1)) + 1
     path.write_bytes(text[:at] + ENTITY + text[at:])
-    return imported, unchanged, seconds(bpy.ops.import_scene.brush_map_reload)
+    edited = seconds(bpy.ops.import_scene.brush_map_reload)
+
+    colours = bpy.data.objects["worldspawn"].data.color_attributes.new(
+        "dirt", "BYTE_COLOR", "CORNER"
+    )
+    colours.data.foreach_set("color", [0.5] * (4 * len(colours.data)))
+    path.write_bytes(text[: at - 1] + BRUSH + text[at - 1 :])
+    return imported, unchanged, edited, seconds(bpy.ops.import_scene.brush_map_reload)
+
+
+def dropping(count, path):
+    """The time for a reload that removes this many lights."""
+    light = b'{ "classname" "light" "origin" "%d 0 0" }\n'
+    world = b'{ "classname" "worldspawn" %s }\n' % BRUSH
+    path.write_bytes(world + b"".join(light % x for x in range(count)))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    seconds(bpy.ops.import_scene.brush_map, filepath=str(path))
+    path.write_bytes(world)
+    return seconds(bpy.ops.import_scene.brush_map_reload)
 
 
 def main():
@@ -47,11 +72,17 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / original.name
             rounds = [one_round(original, path) for _ in range(arguments.rounds)]
-        imported, unchanged, edited = map(min, zip(*rounds, strict=True))
+        imported, unchanged, edited, detailed = map(min, zip(*rounds, strict=True))
         lines.append(
             f"{original.name}: import {imported:.2f} s; reload, as a share of that: "
-            f"unchanged {unchanged / imported:.2f}, edited {edited / imported:.2f}"
+            f"unchanged {unchanged / imported:.2f}, edited {edited / imported:.2f}, "
+            f"detailed {detailed / imported:.2f}"
         )
+    with tempfile.TemporaryDirectory() as folder:
+        path, counts = Path(folder) / "lights.map", (1000, 10_000)
+        rounds = [[dropping(count, path) for count in counts] for _ in range(arguments.rounds)]
+    few, many = map(min, zip(*rounds, strict=True))
+    lines.append(f"dropping 10,000 lights: {many:.2f} s, {many / few:.1f} times as long as 1,000")
     print("\n".join(lines))
 
 

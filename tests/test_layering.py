@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "geometry": [],
     "formats": [],
     "curves": ["geometry"],
-    "reload": ["formats", "geometry"],
+    "reload": ["formats", "geometry", "level"],
     "games": ["formats", "geometry"],
     "files": ["formats", "games"],
     "materials": ["formats", "games", "files"],

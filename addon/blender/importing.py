@@ -1,6 +1,5 @@
 """Imports and reloads maps: what the operators, the API and the CLI all do."""
 
-from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,16 +10,20 @@ import bpy
 from ..core.level.level import Counts, Level
 from ..core.level.pipeline import load_in_stages
 from ..core.options import ImportOptions
-from ..core.problems import BrushworkError, Problem, ProblemKind, explain
-from ..core.reload.manifest import Manifest, decode
+from ..core.problems import BrushworkError, Problem, explain
+from ..core.reload.faults import first_new_fault
+from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
 from ..core.stages import run
 from .preferences import game_folders
-from .reload.transaction import Changes, ImportTransaction
+from .reload.changes import Changes
+from .reload.reconciling import Decision
+from .reload.transaction import ImportTransaction
 from .stored import StoredMap
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
 _STAGES, _LOADING_SHARE = 8, 0.7
+_UNDECIDED = Decision()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +66,18 @@ def load(path: Path, options: ImportOptions) -> Level:
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
-    transaction = ImportTransaction(level, Manifest())
+    transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
     run(transaction.prepare())
-    outcome = _commit(transaction, None, stamp_of(level.path), context, prefer_map=False)
+    outcome = _commit(transaction, None, context, _UNDECIDED)
     transaction.clean_up()
     return outcome.imported
 
 
 def import_in_steps(
-    sources: Sequence[ImportRequest | StoredMap], *, prefer_map: bool = False
+    sources: Sequence[ImportRequest | StoredMap], decision: Decision = _UNDECIDED
 ) -> Generator[Progress, None, Results]:
     """Import the files and reload the maps. Closed at any pause, it leaves no trace."""
-    transactions: list[tuple[ImportTransaction, StoredMap | None, str]] = []
+    transactions: list[tuple[ImportTransaction, StoredMap | None]] = []
     failures = []
     try:
         for index, source in enumerate(sources):
@@ -84,11 +87,11 @@ def import_in_steps(
             except (BrushworkError, OSError) as error:
                 failures.append(Failure(source, explain(error)))
     except BaseException:
-        for transaction, _, _ in reversed(transactions):
+        for transaction, _ in reversed(transactions):
             transaction.discard()
         raise
-    outcomes = [_commit(*each, bpy.context, prefer_map=prefer_map) for each in transactions]
-    for transaction, _, _ in reversed(transactions):
+    outcomes = [_commit(*each, bpy.context, decision) for each in transactions]
+    for transaction, _ in reversed(transactions):
         transaction.clean_up()
     return outcomes, failures
 
@@ -109,52 +112,42 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
 
 def _prepare(
     source: ImportRequest | StoredMap,
-    transactions: list[tuple[ImportTransaction, StoredMap | None, str]],
+    transactions: list[tuple[ImportTransaction, StoredMap | None]],
 ) -> Generator[Progress, None, None]:
     stored, manifest = None, Manifest()
     if isinstance(source, StoredMap):
         source.check_version()
-        stored, manifest = source, decode(source.values.get("record", b""))
+        stored, manifest = source, source.read_manifest()
     path = source.path
     stamp = stamp_of(path)
     level = yield from _load(path, source.options)
     if stored and stamp != stored.values["stamp"]:
-        _refuse_if_broken(level, stored)
-    transactions.append((transaction := ImportTransaction(level, manifest), stored, stamp))
+        _refuse_if_broken(level, stored, manifest)
+    transactions.append((transaction := ImportTransaction(level, manifest, stamp), stored))
     for share in transaction.prepare():
         yield Progress(
             f"{path.name}: Making objects", _LOADING_SHARE + (1 - _LOADING_SHARE) * share
         )
 
 
-def _refuse_if_broken(level: Level, stored: StoredMap) -> None:
-    """An import takes what it can. A reload that did so would remove the rest from the scene."""
-    if level.is_cut_short:
+def _refuse_if_broken(level: Level, stored: StoredMap, manifest: Manifest) -> None:
+    if level.source.is_cut_short:
         raise BrushworkError(f"{level.path.name} is cut short")
-    known = Counter(problem.message for problem in stored.report.problems)
-    # Only faults in the text count. A brush that is no solid is a matter for the report.
-    for problem in level.problems:
-        known[problem.message] -= problem.kind is ProblemKind.SYNTAX
-        is_new_block = problem.kind is ProblemKind.UNSUPPORTED and not known[problem.message]
-        if known[problem.message] < 0 or is_new_block:
-            raise BrushworkError(problem.describe(level.path.name))
+    said = [problem.message for problem in stored.report.problems]
+    if fault := first_new_fault(level.source, manifest.faults, said):
+        raise BrushworkError(fault.describe(level.path.name))
 
 
 def _commit(
-    transaction: ImportTransaction,
-    stored: StoredMap | None,
-    stamp: str,
-    context: Any,
-    *,
-    prefer_map: bool,
+    transaction: ImportTransaction, stored: StoredMap | None, context: Any, decision: Decision
 ) -> Outcome:
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     level = transaction.level
     stored = stored or StoredMap.create(level.path, level.options)
-    text = transaction.commit(stored, context.scene, prefer_map=prefer_map).text
+    text = transaction.commit(stored, context.scene, decision)
     stored.point_at(level.path, bpy.data.filepath)
-    stored.values["stamp"] = stamp
+    stored.values["stamp"] = transaction.stamp
 
     problems = (*transaction.changes.notes, *level.problems, *level.texture_problems)
     stored.store_report(_placed(problems, level), transaction.changes.conflicts)

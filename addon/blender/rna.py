@@ -1,8 +1,9 @@
 """Reads and sets many of Blender's properties at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import bpy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -19,3 +20,28 @@ def read_array(
 def set_attributes(owner: Any, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
+
+
+def animated_paths(block: Any) -> set[str]:
+    """The data paths that keys or drivers control on a data-block."""
+    animation = block.animation_data
+    if animation is None:
+        return set()
+    channels = list(animation.drivers)
+    strips = [strip for track in animation.nla_tracks for strip in track.strips]
+    for action in filter(None, [animation.action, *(strip.action for strip in strips)]):
+        # Since Blender 4.4 an action keeps its channels in layers.
+        channels += getattr(action, "fcurves", ())
+        for layer in getattr(action, "layers", ()):
+            bags = [bag for strip in layer.strips for bag in strip.channelbags]
+            channels += [channel for bag in bags for channel in bag.fcurves]
+    return {channel.data_path for channel in channels}
+
+
+def remove_blocks(blocks: Iterable[Any]) -> None:
+    """Objects go first: for each piece of object data, Blender visits every object there is."""
+    blocks = list(blocks)
+    objects = [block for block in blocks if isinstance(block, bpy.types.Object)]
+    others = [block for block in blocks if not isinstance(block, bpy.types.Object)]
+    for batch in filter(None, (objects, others)):
+        bpy.data.batch_remove(batch)

@@ -17,19 +17,29 @@ import bpy
 from ..core.options import DESCRIPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem
 from ..core.reload.locating import locate, relative_path
+from ..core.reload.manifest import Manifest, decode, encode
 
-VERSION = 1
+VERSION = 2
 STORE = "brushwork_map"  # On the map's collection.
 # Keeps a collection out of glTF files. It holds until the user lets the collection render.
 OMITTED = "map_omitted"
 TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
 
 
+class Conflict(NamedTuple):
+    """An object that both the user and the map have changed."""
+
+    number: int
+    name: str
+    aspects: str
+
+
 class MapReport(NamedTuple):
     """What the last import or reload had to say. Positions are in the scene's units."""
 
     problems: tuple[Problem, ...]
-    conflicts: int
+    conflicts: int  # How many there are. Format 1 does not list them.
+    listed: tuple[Conflict, ...]
 
 
 class StoredMap:
@@ -84,11 +94,25 @@ class StoredMap:
 
     @property
     def report(self) -> MapReport:
-        return _read_report(self.values.get("problems", b"[]"), self.values.get("conflicts", 0))
+        get = self.values.get
+        return _read_report(get("problems", b"[]"), get("conflicts", 0), get("disputes", b"[]"))
 
-    def store_report(self, problems: Sequence[Problem], conflicts: int) -> None:
+    def store_report(self, problems: Sequence[Problem], conflicts: Sequence[Conflict]) -> None:
         rows = [(problem.line, problem.message, problem.position) for problem in problems]
-        self.values["problems"], self.values["conflicts"] = json.dumps(rows).encode(), conflicts
+        self.values["problems"], self.values["conflicts"] = (
+            json.dumps(rows).encode(),
+            len(conflicts),
+        )
+        self.values["disputes"] = json.dumps(conflicts).encode()
+
+    def read_manifest(self) -> Manifest:
+        return decode(self.values.get("record", b""), self.values.get("arrays", b""))
+
+    def store_manifest(self, manifest: Manifest) -> None:
+        # Blender cuts bytes at their first zero when they replace others.
+        self.values.pop("arrays", None)
+        self.values["record"], self.values["arrays"] = encode(manifest)
+        self.values["version"] = VERSION
 
     def tag(self, block: Any, which: object) -> None:
         block[TAG] = f"{self.token}:{which}".encode()
@@ -137,6 +161,6 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
 
 
 @lru_cache(maxsize=16)  # The panel asks at every redraw.
-def _read_report(rows: bytes, conflicts: int) -> MapReport:
+def _read_report(rows: bytes, conflicts: int, listed: bytes) -> MapReport:
     problems = (Problem(line, text, at and tuple(at)) for line, text, at in json.loads(rows))
-    return MapReport(tuple(problems), conflicts)
+    return MapReport(tuple(problems), conflicts, tuple(map(Conflict._make, json.loads(listed))))

@@ -63,8 +63,8 @@ def faces_of(level, wanted=lambda node: True):
                     mesh.uvs[first:last],
                     None if mesh.normals is None else mesh.normals[first:last],
                     level.surface_types[mesh.surface_types[mesh.face_slots[index]]],
-                    int(mesh.face_brushes[index]),
-                    int(mesh.face_lines[index]),
+                    int(mesh.sources.brushes[index]),
+                    int(mesh.sources.lines[index]),
                 )
             )
     return faces

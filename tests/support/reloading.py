@@ -1,9 +1,15 @@
 """A small map to edit, and a scene in a form that does not depend on how it came about."""
 
 import re
+import shutil
+from collections import Counter
 
 import bpy
+import numpy as np
 
+from brushwork.blender.stored import StoredMap
+
+from . import ROOT
 from .maps import box, entity, save, world
 
 
@@ -33,13 +39,93 @@ def reload(**options):
     assert bpy.ops.import_scene.brush_map_reload(**options) == {"FINISHED"}
 
 
+def named(name):
+    return bpy.data.objects[name]
+
+
+def said(root):
+    return "\n".join(problem.message for problem in StoredMap(root).report.problems)
+
+
+def conflicts(root):
+    return [(each.name, each.aspects) for each in StoredMap(root).report.listed]
+
+
+def set_aside():
+    aside = bpy.data.collections.get("Set Aside")
+    return sorted(aside.objects.keys()) if aside else []
+
+
+def edit(target, operator):
+    bpy.context.view_layer.objects.active = target
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    operator()
+
+
+def select_only(target):
+    bpy.ops.object.select_all(action="DESELECT")
+    target.select_set(True)
+    bpy.context.view_layer.objects.active = target
+
+
+def reopen(folder):
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "a.blend"))
+
+
+def open_fixture(folder, version):
+    """It is `hall`, with a Bevel on the world and the first light's energy at 7."""
+    path = shutil.copy(ROOT / f"tests/data/format_{version}.blend", folder)
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    return bpy.data.collections["level"]
+
+
+def placed(target, point):
+    return tuple(round(value, 4) + 0.0 for value in target.matrix_basis @ point)
+
+
+def in_map(target):
+    """Its vertices in the world, in map units."""
+    bpy.context.view_layer.update()
+    return np.array([target.matrix_world @ v.co for v in target.data.vertices]).round(4) * 32
+
+
+def span(target):
+    points = in_map(target).round(2)
+    return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
+
+
+def faces_at(target, axis, value):
+    """Those that lie on a plane of the map."""
+    points = in_map(target)[:, axis]
+    return [f for f in target.data.polygons if np.allclose(points[[*f.vertices]], value, atol=0.01)]
+
+
+def paint(target, faces, name="mine"):
+    material = bpy.data.materials.get(name) or bpy.data.materials.new(name)
+    if name not in target.data.materials:
+        target.data.materials.append(material)
+    for face in faces:
+        face.material_index = target.data.materials.find(name)
+
+
+def material_areas(*targets):
+    """In square map units, by name."""
+    areas = Counter()
+    for target in targets:
+        for face in target.data.polygons:
+            areas[target.material_slots[face.material_index].name] += face.area * 32 * 32
+    return {name: round(area) for name, area in areas.items()}
+
+
 def identities():
     kinds = ("objects", "meshes", "materials", "images", "collections", "lights", "curves", "texts")
     return {kind: {each.session_uid for each in getattr(bpy.data, kind)} for kind in kinds}
 
 
 def contents():
-    """All but the numbers in names."""
+    """All but the numbers in names, and the origins of meshes."""
 
     def stem(block):
         return re.sub(r"\.\d+$|(?<=brush) \d+", "", block.name)
@@ -48,14 +134,14 @@ def contents():
         if each.type == "LIGHT":
             return each.data.type, round(each.data.energy, 2), each.data.color[:]
         if each.type == "CURVE":
-            return [[point.co[:] for point in spline.points] for spline in each.data.splines]
+            return [[placed(each, p.co.xyz) for p in spline.points] for spline in each.data.splines]
         if each.type != "MESH":
             return each.type
         mesh = each.data
         return [
             (
                 mesh.materials[face.material_index].name,
-                [mesh.vertices[vertex].co[:] for vertex in face.vertices],
+                [placed(each, mesh.vertices[vertex].co) for vertex in face.vertices],
                 [mesh.uv_layers[0].uv[corner].vector[:] for corner in face.loop_indices],
                 [mesh.attributes[n].data[face.index].value for n in ("map_brush", "map_line")],
             )
@@ -66,7 +152,7 @@ def contents():
         (
             stem(each),
             [stem(collection) for collection in each.users_collection],
-            [round(value, 4) + 0.0 for row in each.matrix_basis for value in row],
+            each.type == "MESH" or [round(v, 4) + 0.0 for row in each.matrix_basis for v in row],
             sorted(item for item in each.items() if isinstance(item[1], str)),
             data(each),
         )

@@ -9,7 +9,7 @@ from ...core.arrays import Floats, lengths
 from ...core.curves.splitting import split_bezier
 from ...core.geometry.rays import nearest_shares
 from ...core.problems import BrushworkError
-from ..rna import read_array
+from ..rna import animated_paths, read_array
 from .geometry import read_splines
 from .picker import CurveHit, CurveInstance
 
@@ -60,7 +60,7 @@ def _editable_curve(instance: CurveInstance, hit: CurveHit) -> bpy.types.Curve:
         raise BrushworkError(f"Convert {name} to a curve before inserting points")
     if not curve.is_editable:
         raise BrushworkError(f"{name} is linked from another file, and cannot be edited")
-    if curve.shape_keys or _has_animated_points(curve):
+    if curve.shape_keys or any("points[" in path for path in animated_paths(curve)):
         raise BrushworkError(f"{name} has shape keys or animated points: subdivide it in Edit Mode")
     if instance.collider.geometry.splines != read_splines(curve):
         raise BrushworkError(f"A modifier moves the points of {name}: turn it off to insert one")
@@ -70,22 +70,6 @@ def _editable_curve(instance: CurveInstance, hit: CurveHit) -> bpy.types.Curve:
             f"{name} is a NURBS with Bezier knots, which one more point would break"
         )
     return curve
-
-
-def _has_animated_points(curve: bpy.types.Curve) -> bool:
-    animation = curve.animation_data
-    if animation is None:
-        return False
-    channels = list(animation.drivers)
-    strips = [strip for track in animation.nla_tracks for strip in track.strips]
-    actions: list[Any] = [animation.action, *(strip.action for strip in strips)]
-    for action in filter(None, actions):
-        # Since Blender 4.4 an action keeps its channels in layers.
-        channels += getattr(action, "fcurves", ())
-        for layer in getattr(action, "layers", ()):
-            bags = [bag for strip in layer.strips for bag in strip.channelbags]
-            channels += [channel for bag in bags for channel in bag.fcurves]
-    return any("points[" in channel.data_path for channel in channels)
 
 
 def _copy(value: Any) -> Any:

@@ -55,17 +55,23 @@ class MapCollections:
         return path in self._found and self._found[path] in self.homes(member)
 
     def homes(self, member: Any) -> list[Any]:
-        """The collections that an object was in when this was first asked."""
+        """The collections that an object is in."""
         return self._homes.get(member, [])
 
     def move(self, member: Any, group: Group | None) -> None:
         """Out of the map's other collections. It stays in those of the user."""
-        homes, target = self.homes(member), self.collection(group)
-        for home in homes:
-            if home != target and home in self._found.values():
-                home.objects.unlink(member)
-        if target not in homes:
+        target = self.collection(group)
+        self.unlink(member, but=target)
+        if target not in self.homes(member):
             target.objects.link(member)
+            self._homes.setdefault(member, []).append(target)
+
+    def unlink(self, member: Any, but: Any = None) -> None:
+        """From the map's collections."""
+        homes = self.homes(member)
+        for home in [home for home in homes if home != but and home in self._found.values()]:
+            home.objects.unlink(member)
+            homes.remove(home)
 
     def finish(self) -> dict[str, CollectionRecord]:
         """Remove the emptied collections and hide the hidden ones. Returns those that remain."""

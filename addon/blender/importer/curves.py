@@ -1,9 +1,12 @@
-"""Copies a level's paths into a Blender curve, and tells if it was edited since."""
+"""Copies a level's paths into a Blender curve."""
 
 from typing import Any
 
+import bpy
 import numpy as np
+from mathutils import Matrix
 
+from ...core.arrays import Floats
 from ...core.digests import digest
 from ...core.level.nodes import Curve
 from ..rna import read_array
@@ -21,8 +24,8 @@ class CurveData:
             described += [(array * scale).astype(np.float32).ravel() for array in arrays]
         self.shape = digest(*described)
 
-    def fill(self, target: Any) -> str:
-        """`target` has no splines. Returns the `written` that `is_curve_edited` needs."""
+    def fill(self, target: Any, offset: Floats | None = None) -> str:
+        """As `MeshData.fill`. Returns the digest that tells whether it has been edited since."""
         for spline in self._curve.splines:
             added = target.splines.new("POLY" if spline.handles is None else "BEZIER")
             points = spline.points * self._scale
@@ -37,14 +40,12 @@ class CurveData:
                     handles = spline.handles[:, side] * self._scale
                     added.bezier_points.foreach_set(name, handles.ravel())
             added.use_cyclic_u = spline.closed
-        return _read_back(target)
+        if offset is not None:
+            target.transform(Matrix(np.linalg.inv(offset).tolist()))
+        return curve_digest(target)
 
 
-def is_curve_edited(target: Any, written: str) -> bool:
-    return bool(target.shape_keys) or _read_back(target) != written
-
-
-def _read_back(target: Any) -> str:
+def curve_digest(target: Any) -> str:
     found: list[Any] = []
     for spline in target.splines:
         found.append(f"{spline.type} {spline.use_cyclic_u}".encode())
@@ -54,3 +55,19 @@ def _read_back(target: Any) -> str:
         fields = widths | {"tilt": 1, "radius": 1}
         found += [read_array(points, name, width) for name, width in fields.items()]
     return digest(*found)
+
+
+def curve_points(curve: Any) -> Floats:
+    parts = [
+        read_array(spline.bezier_points, "co", 3)
+        if spline.type == "BEZIER"
+        else read_array(spline.points, "co", 4)[:, :3]
+        for spline in curve.splines
+    ]
+    return np.concatenate([np.empty((0, 3)), *parts])
+
+
+def new_curve(name: str) -> Any:
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions, curve.twist_mode = "3D", "Z_UP"
+    return curve

@@ -42,11 +42,18 @@ class LevelMaterials:
         return mesh
 
     def discard_unused(self, earlier: Iterable[Slots]) -> None:
-        """Remove the materials that the map has dropped, or that were just added, if idle."""
-        identities = {finish for slots in earlier for _, finish in slots} - self.by_identity.keys()
+        """Remove the materials that the map has dropped, or that were just added, if idle.
+
+        One that the user has edited gets a fake user instead, or the next save would drop it.
+        """
+        identities = {
+            identity for slots in earlier for _, identity in slots
+        } - self.by_identity.keys()
         identities |= {material[IDENTITY] for material in self.added}
         idle = [m for m in bpy.data.materials if not m.users and m.get(IDENTITY) in identities]
-        idle = [material for material in idle if is_as_made(material)]
+        for material in idle:
+            material.use_fake_user = not is_as_made(material)
+        idle = [material for material in idle if not material.use_fake_user]
         heirs = {m[TEXTURE_NAME]: m for m in self.added if m.users}
         names = [(heirs.get(material[TEXTURE_NAME]), material.name) for material in idle]
         remove_materials(idle)

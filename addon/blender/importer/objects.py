@@ -9,9 +9,9 @@ from mathutils import Matrix
 from ...core.games.lights import Light
 from ...core.level.nodes import Camera, Model
 from ...core.reload.manifest import MapState
-from ..rna import set_attributes
+from ..rna import remove_blocks, set_attributes
 from .cameras import new_camera
-from .curves import CurveData
+from .curves import CurveData, new_curve
 from .entity_keys import EntityKeys
 from .lights import new_light
 from .materials import LevelMaterials
@@ -55,7 +55,7 @@ class ObjectBuilder:
         return self._new_object(spec, self._new_data(spec))
 
     def discard(self) -> None:
-        bpy.data.batch_remove(self._made + self._models.made)
+        remove_blocks(self._made + self._models.made)
 
     def _new_data(self, spec: ObjectSpec) -> Any:
         name, content, geometry = spec.node.name, spec.node.content, spec.geometry
@@ -63,8 +63,7 @@ class ObjectBuilder:
         if isinstance(geometry, MeshData):
             data = self._materials.new_mesh(name, spec.record.slots)
         elif isinstance(geometry, CurveData):
-            data = bpy.data.curves.new(name, "CURVE")
-            data.dimensions, data.twist_mode = "3D", "Z_UP"
+            data = new_curve(name)
         elif isinstance(content, Light):
             data = new_light(name, content, self._scale)
         elif isinstance(content, Camera):
@@ -72,8 +71,7 @@ class ObjectBuilder:
         else:
             return None
         self._made.append(data)
-        if geometry:
-            spec.record.written = geometry.fill(data)
+        spec.fill(data)
         return data
 
     def _new_object(self, spec: ObjectSpec, data: Any) -> Any:

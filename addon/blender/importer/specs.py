@@ -1,16 +1,19 @@
 """What each of a level's nodes should be in Blender, in terms that can be compared and kept."""
 
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from mathutils import Matrix
 
+from ...core.arrays import Floats
 from ...core.games.lights import Light
 from ...core.level.nodes import Camera, Curve, Mesh, Model, Node
 from ...core.options import ImportOptions
-from ...core.reload.manifest import MapState, ObjectRecord
+from ...core.reload.anchors import box_of
+from ...core.reload.manifest import Box, MapState, ObjectRecord
 from .cameras import camera_settings
 from .collections import collection_path
 from .curves import CurveData
@@ -33,6 +36,13 @@ class ObjectSpec:
     record: ObjectRecord  # Its number, and what is written, are filled in as the object is made.
     geometry: MeshData | CurveData | None
 
+    def fill(self, data: Any, offset: Floats | None = None) -> None:
+        """Put its geometry into an empty mesh or curve, and note in the record what that became."""
+        if isinstance(self.geometry, MeshData):
+            self.record.baseline = self.geometry.fill(data, offset).to_bytes()
+        elif self.geometry:
+            self.record.written = self.geometry.fill(data, offset)
+
 
 def object_spec(
     node: Node, materials: LevelMaterials, models: ModelCollections, options: ImportOptions
@@ -41,18 +51,20 @@ def object_spec(
     matrix = node.matrix @ _LOOK_ALONG_X if isinstance(content, Light | Camera) else node.matrix
     turn, (x, y, z) = matrix[:3, :3].tolist(), matrix[:3, 3].tolist()
     centre, reach, points = (x, y, z), 0.0, 0
+    box: Box = ()
     settings: dict[str, Any] = {}
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
         geometry = MeshData(content, options)
-        reach, points = float(np.abs(content.positions).max()), len(content.positions)
+        box, points = box_of(content.positions), len(content.positions)
+        reach = max(map(abs, box))
     elif isinstance(content, Curve):
         geometry = CurveData(content, scale)
         # Where a loop starts depends on the order of the file. Its box does not.
         stops = np.vstack([spline.points for spline in content.splines]) + centre
         low, high = stops.min(axis=0), stops.max(axis=0)
         centre, reach = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
-        points = len(stops)
+        box, points = box_of(stops - (x, y, z)), len(stops)
     elif isinstance(content, Light):
         settings = light_settings(content, scale)
     elif isinstance(content, Camera):
@@ -78,8 +90,12 @@ def object_spec(
         geometry.shape if geometry else "",
         node.scale,
         models.identity(content) if isinstance(content, Model) else "",
+        tuple([value * scale for value in box]),
+        node.has_origin,
     )
     record = ObjectRecord(state, entity.line if entity else 0)
-    if isinstance(content, Mesh) and isinstance(geometry, MeshData):
-        record.slots, record.sources = materials.slots(content.surface_types), geometry.sources
+    if isinstance(content, Mesh) and content.sources:
+        rows = np.array(content.sources[:3], dtype="<i4")
+        record.slots, record.primitives = materials.slots(content.surface_types), rows[2].tobytes()
+        record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)

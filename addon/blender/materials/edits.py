@@ -5,18 +5,35 @@ from typing import Any
 import bpy
 
 from ...core.digests import digest
+from ..settings import SettingsReader
 from .images import DIGEST
 
 # On a material: b"DIGEST:NAME", as it was made.
 AS_MADE = "brushwork_made"
+# And a digest of its own and its nodes' other settings. One of format 1 has none.
+SETTINGS_AS_MADE = "brushwork_settings"
+# What Brushwork sets later, and what selecting or arranging the nodes changes.
+_READER = SettingsReader(
+    {
+        "name",
+        "use_fake_user",
+        "use_nodes",
+        "paint_active_slot",
+        "paint_clone_slot",
+        "width",
+        "height",
+    }
+)
 
 
 def stamp_material(material: Any) -> None:
-    material[AS_MADE] = _state(material)
+    material[AS_MADE], material[SETTINGS_AS_MADE] = _state(material), _settings(material)
 
 
 def is_as_made(material: Any) -> bool:
-    return bool(material.get(AS_MADE) == _state(material))
+    settings = material.get(SETTINGS_AS_MADE)
+    is_same = material.get(AS_MADE) == _state(material)
+    return is_same and (settings is None or settings == _settings(material))
 
 
 def is_copy(material: Any) -> bool:
@@ -43,3 +60,12 @@ def _state(material: Any) -> bytes:
                 value: Any = getattr(socket, "default_value", None)
                 found.append(value[:] if hasattr(value, "__len__") else value)
     return f"{digest(repr(found).encode())}:{material.name}".encode()
+
+
+def _settings(material: Any) -> bytes:
+    nodes = material.node_tree.nodes if material.node_tree else ()
+    images = [node.image for node in nodes if getattr(node, "image", None)]
+    found: list[Any] = [_READER.unusual(each) for each in (material, *nodes)]
+    found += [(image.is_dirty, image.packed_file and image.packed_file.size) for image in images]
+    found += [key for key, value in material.items() if isinstance(value, str | int | float)]
+    return digest(repr(found).encode()).encode()

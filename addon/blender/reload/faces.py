@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...core.formats.map.records import Entity
-from ...core.reload.manifest import decode
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
 from ..materials.library import TEXTURE_NAME
 from ..stored import maps_among, read_tag
-from .updating import SHAPE
+from .geometry import SHAPE
 
 
 class FaceSource(NamedTuple):
@@ -33,7 +32,7 @@ def source_along(depsgraph: Any, origin: Any, direction: Any) -> FaceSource | No
     maps = [m for m in maps_among(bpy.data.collections) if m.is_readable and m.token == token]
     if not maps or not all(layer and layer.domain == "FACE" for layer in layers):
         return None
-    records = decode(maps[0].values["record"]).records
+    records = maps[0].read_manifest().records
     record = next((each for each in records if str(each.number) == which), None)
     if record is None or not 0 <= face < len(mesh.polygons):
         return None
@@ -47,5 +46,5 @@ def source_along(depsgraph: Any, origin: Any, direction: Any) -> FaceSource | No
     name = entity.get("targetname") or entity.get("name") or entity.get("_tb_name")
     described = f'{entity.get("classname")} "{name}"' if name else entity.get("classname")
     brush, line = (layer.data[face].value for layer in layers)
-    is_outdated = record.is_aside or SHAPE in record.conflict_base
+    is_outdated = record.is_aside or SHAPE in record.conflict_base or not record.sources
     return FaceSource(maps[0].path.name, line, described, record.line, brush, texture, is_outdated)

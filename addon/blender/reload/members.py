@@ -1,11 +1,11 @@
 """Finds the objects and collections that a map made, among the user's duplicates of them."""
 
+import re
 from typing import Any, NamedTuple
 
 import bpy
 
-from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.reload.merging import is_same
+from ...core.reload.manifest import Manifest
 from ..stored import TAG, StoredMap, maps_among, new_token
 
 
@@ -34,10 +34,8 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
     if is_copy:
         stored.values["token"] = new_token()
 
-    def keep(
-        blocks: list[Any], which: object, name: str, record: ObjectRecord | None = None
-    ) -> Any:
-        original = min(blocks, key=lambda b: _doubt(b, name, record)) if blocks[1:] else blocks[0]
+    def keep(blocks: list[Any], which: object, name: str) -> Any:
+        original = min(blocks, key=lambda b: _doubt(b, name)) if blocks[1:] else blocks[0]
         for block in blocks:
             if block != original:
                 del block[TAG]
@@ -47,7 +45,7 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
 
     return Members(
         {
-            record.number: keep(blocks, record.number, record.name, record)
+            record.number: keep(blocks, record.number, record.name)
             for record in manifest.records
             if (blocks := objects.get(str(record.number), []))
         },
@@ -64,7 +62,18 @@ def _contents(root: Any) -> set[Any]:
     return {*root.all_objects, *root.children_recursive}
 
 
-def _doubt(block: Any, name: str, record: ObjectRecord | None) -> tuple[bool, bool, int]:
-    """Least for the original: it has the name, or else the place, or else is the oldest."""
-    has_moved = record is not None and not is_same(block.location[:], record.state.location)
-    return block.name != name, has_moved, block.session_uid
+def name_stem(name: str) -> str:
+    """Without the number that Blender adds to a name that is taken."""
+    return re.sub(r"\.\d{3,}$", "", name)
+
+
+def _doubt(block: Any, name: str) -> tuple[bool, bool, bool, int]:
+    """Least for the original. Its place says nothing, since a duplicate is made in place.
+
+    Blender numbers a duplicate's name and that of its data, and links it after its original.
+    """
+    data = getattr(block, "data", None)
+    homes = getattr(block, "users_collection", ())
+    order = min((list(home.objects).index(block) for home in homes), default=0)
+    is_numbered = block.name != name_stem(block.name)
+    return block.name != name, data is not None and data.name != name, is_numbered, order

@@ -1,58 +1,100 @@
 """An object's material slots on a reload: which follow the map, and which are the user's."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.reload.manifest import Slots
-from ...core.reload.merging import Merge
+from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..materials.edits import is_as_made, is_copy
-from ..materials.library import IDENTITY
+from ..materials.library import IDENTITY, TEXTURE_NAME
+
+Filling = tuple[str, Any]  # A slot's link and its material.
 
 
-def update_slots(
+class SlotPlan(NamedTuple):
+    slots: Slots  # The map's, but for any in which a conflict keeps the earlier one.
+    fillings: list[Filling]  # Those of `slots`, and then the user's own slots.
+    displaced: list[Any]  # The user's materials that no slot has any longer.
+
+
+def slot_places(target: Any, slots: Slots) -> list[int]:
+    """Where each of the map's slots is now among the object's, or -1 if it was removed."""
+    made = [_identity_in(filling) for filling in _fillings(target)]
+    places = [
+        index if made[index : index + 1] == [identity] else [*made, identity].index(identity)
+        for index, (_, identity) in enumerate(slots)
+    ]
+    for index, place in enumerate(places):
+        if place == len(made):
+            is_swapped = len(made) >= len(slots) and index not in places
+            places[index] = index if is_swapped else -1
+    return places
+
+
+def plan_slots(
     target: Any, old: Slots, new: Slots, materials: LevelMaterials, merge: Merge
-) -> Slots:
-    """Give an object the `new` slots, with what the user has put in the `old` ones.
-
-    Returns the slots that it then has.
-    """
-    data, current = target.data, [(slot.link, slot.material) for slot in target.material_slots]
-    filled = dict(zip(old, current, strict=False))
-    outdated = {slot[0]: slot for slot in filled if slot not in new}
-    slots, wanted = [], []
+) -> SlotPlan:
+    """The `new` slots, with what the user has put in the `old` ones."""
+    current, places = _fillings(target), slot_places(target, old)
+    filled = {slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0}
+    outdated = {
+        slot: filling
+        for slot, filling in filled.items()
+        if slot not in new and not (_identity_in(filling) == slot[1] and is_as_made(filling[1]))
+    }
+    slots, fillings = [], []
     for slot in new:
-        earlier = outdated.get(slot[0])
-        if slot not in filled and earlier and not _is_ours(filled[earlier], earlier[1]):
-            slot = slot if merge.overrules(f"material {slot[0]}") else earlier
+        filling = filled.get(slot)
+        earlier = next((each for each in outdated if each[0] == slot[0]), None)
+        if filling is None and earlier:
+            winner = merge.dispute(f"material {slot[0]}", earlier[1])
+            filling = None if winner is Preference.MAP else filled[earlier]
+            slot = earlier if winner is Preference.UNDECIDED else slot
         slots.append(slot)
-        wanted.append(filled.get(slot) or ("DATA", materials.by_identity[slot[1]]))
-    wanted += current[len(old) :]
+        fillings.append(filling or ("DATA", materials.by_identity[slot[1]]))
+    fillings += [filling for place, filling in enumerate(current) if place not in places]
+    displaced = [each[1] for each in outdated.values() if each[1] and each not in fillings]
+    return SlotPlan(tuple(slots), fillings, displaced)
 
-    if wanted != current:
-        merge.has_written = True
-        # Removing a slot renumbers the faces, but none of them uses one of the last.
-        while len(data.materials) > len(wanted):
-            data.materials.pop()
-        for _ in range(len(data.materials), len(wanted)):
-            data.materials.append(None)
-        for index, (link, material) in enumerate(wanted):
-            if link == "OBJECT" and index < len(new):
-                data.materials[index] = materials.by_identity[new[index][1]]
-            target.material_slots[index].link = link
-            target.material_slots[index].material = material
-    return tuple(slots)
+
+def apply_slots(target: Any, plan: SlotPlan, materials: LevelMaterials) -> None:
+    """The faces' indices are left for the caller to set."""
+    data = target.data
+    if plan.fillings == _fillings(target):
+        return
+    while len(data.materials) > len(plan.fillings):
+        data.materials.pop()
+    for _ in range(len(data.materials), len(plan.fillings)):
+        data.materials.append(None)
+    for index, (link, material) in enumerate(plan.fillings):
+        if link == "OBJECT" and index < len(plan.slots):
+            data.materials[index] = materials.by_identity.get(plan.slots[index][1])
+        target.material_slots[index].link = link
+        target.material_slots[index].material = material
+
+
+def slot_for(target: Any, material: Any, slots: Slots) -> int:
+    """The slot for a face that the user gave this material. One is added if none has it."""
+    current = [filling[1] for filling in _fillings(target)]
+    if material in current:
+        return current.index(material)
+    # One of the map's own goes on following its texture.
+    textures = [texture for texture, _ in slots]
+    if material and material.get(TEXTURE_NAME) in textures and is_as_made(material):
+        return textures.index(material[TEXTURE_NAME])
+    target.data.materials.append(material)
+    return len(current)
 
 
 def has_swapped_materials(target: Any, slots: Slots) -> bool:
-    return len(target.material_slots) != len(slots) or any(
-        not _was_made_for(slot.link, slot.material, identity) or is_copy(slot.material)
-        for slot, (_, identity) in zip(target.material_slots, slots, strict=True)
-    )
+    return list(map(_identity_in, _fillings(target))) != [identity for _, identity in slots]
 
 
-def _is_ours(filling: tuple[str, Any], identity: str) -> bool:
-    return _was_made_for(*filling, identity) and is_as_made(filling[1])
+def _fillings(target: Any) -> list[Filling]:
+    return [(slot.link, slot.material) for slot in target.material_slots]
 
 
-def _was_made_for(link: str, material: Any, identity: str) -> bool:
-    return link == "DATA" and material is not None and material.get(IDENTITY) == identity
+def _identity_in(filling: Filling) -> str | None:
+    """That of the map's material in a slot, if it has one."""
+    link, material = filling
+    return material.get(IDENTITY) if link == "DATA" and material and not is_copy(material) else None

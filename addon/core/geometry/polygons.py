@@ -9,6 +9,7 @@ from ..arrays import (
     Floats,
     Ints,
     cross,
+    dot,
     lengths,
     ranges,
     starts_of,
@@ -86,3 +87,12 @@ def merge_bounds(lows: Floats, highs: Floats, owners: Ints, count: int) -> tuple
     for row, values in zip(merged, (*lows.T, *-highs.T), strict=True):
         np.minimum.at(row, owners, values)
     return merged[:3].T, -merged[3:].T
+
+
+def barycentric(points: Floats, triangles: Floats) -> Floats:
+    """The (n, 3) weights of each triangle's corners that give its point, or the point's shadow."""
+    spokes = triangles - points[:, np.newaxis]
+    areas = cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]])
+    normals = areas.sum(axis=1, keepdims=True)
+    weights: Floats = dot(areas, normals) / dot(normals, normals)
+    return weights

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats
 
@@ -36,3 +37,8 @@ def transform(rotation: Floats | None, origin: Floats) -> Floats:
         matrix[:3, :3] = rotation
     matrix[:3, 3] = origin
     return matrix
+
+
+def transformed(matrix: NDArray[np.floating], points: NDArray[np.floating]) -> Floats:
+    """(..., 3) points by a (4, 4) matrix."""
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3], dtype=np.float64)

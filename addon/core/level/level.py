@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..formats.map.records import MapFile
 from ..games.profile import GameProfile
 from ..materials.surface_types import SurfaceType
 from ..options import ImportOptions
@@ -27,6 +28,7 @@ class Counts:
 @dataclass(frozen=True, slots=True)
 class Level:
     path: Path
+    source: MapFile
     options: ImportOptions
     game: GameProfile
     dialects: tuple[str, ...]
@@ -37,5 +39,4 @@ class Level:
     paths: PathGraph
     problems: tuple[Problem, ...]  # What is wrong with the map itself.
     texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.
-    is_cut_short: bool
     leaks: bool  # Only PLAYABLE looks.

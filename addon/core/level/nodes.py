@@ -1,10 +1,20 @@
 """The objects of a level and what they hold, in map units."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..arrays import Bools, Floats, Ints
 from ..formats.map.records import Entity
 from ..games.lights import Light
+
+
+class FaceSources(NamedTuple):
+    """Where in the map each face of a mesh comes from."""
+
+    brushes: Ints  # The brush's index in the file, or -1 on a patch.
+    lines: Ints
+    primitives: Ints  # Its brush; patches are numbered after all the brushes.
+    sides: Ints  # Its row of the map's sides; patches are numbered after all the sides.
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +27,7 @@ class Mesh:
     smooth: Bools  # (faces,)
     surface_types: tuple[int, ...]  # The material slots, as indices into `Level.surface_types`.
     face_slots: Ints  # (faces,)
-    # (faces,) where each comes from in the map. A model's mesh has neither.
-    face_brushes: Ints | None = None  # The brush's index in the file, or -1 on a patch.
-    face_lines: Ints | None = None
+    sources: FaceSources | None = None  # A model's mesh has none.
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,3 +82,4 @@ class Node:
     content: Mesh | Light | Camera | Curve | Model | None = None  # None makes an empty.
     group: Group | None = None  # None is the map's own collection.
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # Along its own axes, before `matrix`.
+    has_origin: bool = True  # The map says where its origin is. Else that is only its centre.

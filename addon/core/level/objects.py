@@ -39,7 +39,7 @@ def mesh_nodes(
         is_free = ~pivots.is_given[owners]
         matrices[is_free, :3, 3] = pivots.primitives[parts[is_free]]
     brush_count = len(source.brushes.lines)
-    meshes = cut_meshes(faces.take(order), np.diff(heads, append=len(order)), matrices, brush_count)
+    meshes = cut_meshes(faces.take(order), np.diff(heads, append=len(order)), matrices, source)
 
     nodes = []
     rows = zip(owners.tolist(), parts.tolist(), is_tool.tolist(), matrices, meshes, strict=True)
@@ -52,7 +52,10 @@ def mesh_nodes(
         group = collection_for(entity.classname, layers.groups[owner], has_faces=True)
         if is_tools:
             name, role, group = f"{name} tools", f"{role} tools", TOOL_FACES
-        nodes.append(Node(name, entity.record, role, matrix, mesh, group))
+        # The world stands at the map's origin, unless it is split into its brushes.
+        is_world = entity.classname == "worldspawn" and options.split != "BRUSH"
+        has_origin = is_world or bool(pivots.is_given[owner])
+        nodes.append(Node(name, entity.record, role, matrix, mesh, group, has_origin=has_origin))
     return nodes
 
 

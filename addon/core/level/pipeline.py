@@ -107,6 +107,7 @@ def load_in_stages(
     )
     return Level(
         path=path,
+        source=source,
         options=options,
         game=game,
         dialects=name_dialects(source, game),
@@ -117,6 +118,5 @@ def load_in_stages(
         paths=paths,
         problems=tuple(sorted(problems, key=lambda problem: problem.line)),
         texture_problems=tuple(files.problems),
-        is_cut_short=source.is_cut_short,
         leaks=fill.leak is not None,
     )

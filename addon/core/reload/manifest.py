@@ -7,12 +7,14 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field, fields
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from ..problems import BrushworkError
 
 Pairs = tuple[tuple[str, str], ...]
 Triple = tuple[float, float, float]
+Box = tuple[float, ...]  # Its low corner, and then its high one.
 Slots = tuple[tuple[str, str], ...]  # For each material slot: its texture, and its identity.
 
 
@@ -32,6 +34,19 @@ class MapState(NamedTuple):
     shape: str  # A digest of a mesh or a curve.
     scale: Triple = (1.0, 1.0, 1.0)
     model: str = ""  # The identity of what it instances.
+    box: Box = ()  # Round its geometry, from `location`.
+    has_origin: bool = False
+
+
+class Anchor(NamedTuple):
+    """Where the map had an object's geometry when that was last put in place."""
+
+    location: Triple
+    rotation: Triple
+    box: Box
+    has_origin: bool
+    # From that pivot to the object's own origin, as a (4, 4) matrix. None if they are one.
+    offset: list[list[float]] | None = None
 
 
 @dataclass(slots=True)
@@ -41,13 +56,17 @@ class ObjectRecord:
     state: MapState
     line: int
     slots: Slots = ()
-    sources: str = ""  # Its faces' brushes and lines.
+    sources: str = ""  # Its faces' brushes and lines. Empty once the mesh is the user's own.
     number: int = 0  # The object carries this.
     name: str = ""
-    written: str = ""  # A digest of what Blender made of its geometry.
+    written: str = ""  # A digest of a curve as Blender made it.
     # For each aspect that both sides have changed: what the map said before that.
     conflict_base: dict[str, Any] = field(default_factory=dict)
     is_aside: bool = False
+    checksum: int | None = None  # Of its entity's text.
+    anchor: Anchor | None = None  # None while `state` says the same.
+    baseline: bytes = b""  # A mesh's `Baseline`.
+    primitives: bytes = b""  # Each face's row of `Manifest.primitives`, while that is known.
 
 
 class CollectionRecord(NamedTuple):
@@ -65,52 +84,73 @@ class Manifest:
     records: list[ObjectRecord] = field(default_factory=list)
     collections: dict[str, CollectionRecord] = field(default_factory=dict)  # By path.
     next_number: int = 1
+    # These two are None in one of format 1.
+    options: dict[str, Any] | None = None  # Those that the objects were made with.
+    faults: list[str] | None = None  # A fingerprint of each fault in the map's text.
+    primitives: bytes = b""  # What each brush and patch is recognised by.
+    orphans: bytes = b""  # The user's detail on faces that the level does not have at present.
 
 
-_RECORD_FIELDS = tuple(each.name for each in fields(ObjectRecord)[1:])
+_BINARY = ("baseline", "primitives")
+_COLUMNS = tuple(each.name for each in fields(ObjectRecord)[1:] if each.name not in _BINARY)
 # The columns whose stored names are not those of their fields.
 _STORED_AS = {"collection": "shelf", "conflict_base": "held"}
 
 
-def encode(manifest: Manifest) -> bytes:
+def encode(manifest: Manifest) -> tuple[bytes, bytes]:
+    """Its text, and its arrays end to end."""
     records = manifest.records
     objects: dict[str, list[Any]] = {
         name: [record.state[index] for record in records]
         for index, name in enumerate(MapState._fields)
     }
-    objects |= {name: [getattr(record, name) for record in records] for name in _RECORD_FIELDS}
+    objects |= {name: [getattr(record, name) for record in records] for name in _COLUMNS}
+    whole: dict[str, Any] = {"shelves": manifest.collections}
+    whole |= {name: getattr(manifest, name) for name in ("next_number", "options", "faults")}
     # Thousands of brushes can have the same keys and materials.
-    tables = {}
     for name in ("pairs", "slots"):
         rows: dict[Any, int] = {}
         objects[name] = [rows.setdefault(value, len(rows)) for value in objects[name]]
-        tables[name] = list(rows)
-    objects = {_STORED_AS.get(name, name): column for name, column in objects.items()}
-    whole = {
-        "objects": objects,
-        "shelves": manifest.collections,
-        "next_number": manifest.next_number,
-    }
-    text = json.dumps(whole | tables, separators=(",", ":"))
-    # Blender cuts bytes at their first zero when they replace others.
-    return b64encode(zlib.compress(text.encode(), level=1))
+        whole[name] = list(rows)
+    whole["objects"] = {_STORED_AS.get(name, name): column for name, column in objects.items()}
+    arrays = [manifest.primitives, manifest.orphans]
+    arrays += [getattr(record, name) for record in records for name in _BINARY]
+    whole["sizes"] = list(map(len, arrays))
+    text = json.dumps(whole, separators=(",", ":"))
+    return b64encode(zlib.compress(text.encode(), level=1)), b"".join(arrays)
 
 
-def decode(stored: bytes) -> Manifest:
+def decode(text: bytes, arrays: bytes) -> Manifest:
+    """Of any format so far. A column that is newer than the file has its default."""
     try:
-        whole = json.loads(zlib.decompress(b64decode(stored)))
+        whole = json.loads(zlib.decompress(b64decode(text)))
         names = {stored: name for name, stored in _STORED_AS.items()}
         objects = {names.get(name, name): column for name, column in whole["objects"].items()}
-        for name, default in MapState._field_defaults.items():
-            objects.setdefault(name, [default] * len(objects["kind"]))
+        count = len(objects["kind"])
+        for name, default in (
+            MapState._field_defaults | {"checksum": None, "anchor": None}
+        ).items():
+            objects.setdefault(name, [default] * count)
         for name in ("pairs", "slots"):
             table = [None if row is None else tuple(map(tuple, row)) for row in whole[name]]
             objects[name] = [table[index] for index in objects[name]]
-        for name in ("centre", "location", "rotation", "scale"):
+        for name in ("centre", "location", "rotation", "scale", "box"):
             objects[name] = map(tuple, objects[name])
-        states = map(MapState, *(objects[name] for name in MapState._fields))
-        records = list(map(ObjectRecord, states, *(objects[name] for name in _RECORD_FIELDS)))
+        objects["anchor"] = [row and _anchor(*row) for row in objects["anchor"]]
+
+        ends = [0, *accumulate(whole.get("sizes", [0] * (2 + len(_BINARY) * count)))]
+        if ends[-1] != len(arrays):
+            raise ValueError("its arrays are not all there")
+        primitives, orphans, *binary = (arrays[start:end] for start, end in pairwise(ends))
+        columns = [map(MapState, *(objects[name] for name in MapState._fields))]
+        columns += [objects[name] for name in _COLUMNS]
+        records = list(map(ObjectRecord, *columns, binary[0::2], binary[1::2]))
         collections = {path: CollectionRecord(*values) for path, values in whole["shelves"].items()}
-        return Manifest(records, collections, whole["next_number"])
+        settings = whole["next_number"], whole.get("options"), whole.get("faults")
+        return Manifest(records, collections, *settings, primitives, orphans)
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise BrushworkError("the record of its import is damaged: import it again") from error
+
+
+def _anchor(location: Any, rotation: Any, box: Any, has_origin: bool, offset: Any) -> Anchor:
+    return Anchor(tuple(location), tuple(rotation), tuple(box), has_origin, offset)

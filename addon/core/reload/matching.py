@@ -1,7 +1,7 @@
 """Recognises a map's objects after an edit. A .map gives its entities no identity."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,11 +9,10 @@ import numpy as np
 
 from ..formats.map.records import Entity
 from .manifest import MapState, ObjectRecord, Pairs
+from .moves import Placed, nearest_pairs, pair_by_moves
 
 # In map units. An entity that was both moved and altered is still itself this near to its place.
 NEAR = 64.0
-# Beyond this many pairs of candidates, the order of the file decides instead of distance.
-MAX_CANDIDATES = 1_000_000
 
 # An entity can have any number of these, so its name says nothing about which is which.
 _PIECES = ("brush", "patch")
@@ -27,33 +26,53 @@ class _Keys(NamedTuple):
 
 def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[ObjectRecord | None]:
     """For each state, the record that it continues, if any. The surest evidence counts first."""
-    found: list[ObjectRecord | None] = [None] * len(after)
-    old, new = list(before), list(range(len(after)))
+    if not before:
+        return [None] * len(after)
+    present = [index for index, record in enumerate(before) if not record.is_aside]
+    pairs, move = pair_by_moves([_placed(before[i].state) for i in present], [*map(_placed, after)])
+    found = {new: present[old] for new, old in pairs.items()}
+
+    # What is left has changed in itself. It may have gone along with the rest, or have stayed.
+    taken = set(found.values())
+    olds = {index: record.state for index, record in enumerate(before) if index not in taken}
+    news = {index: state for index, state in enumerate(after) if index not in found}
+    carried = {i: s._replace(centre=tuple((s.centre + move).tolist())) for i, s in olds.items()}
     for clue in _CLUES:
-        if not old or not new:
-            break
-        buckets: dict[Hashable, tuple[list[ObjectRecord], list[int]]] = defaultdict(
-            lambda: ([], [])
-        )
-        for record in old:
+        for states in (carried, olds) if move.any() else (olds,):
             # What was set aside comes back only with its own entity, not with one much like it.
-            if not record.is_aside or clue in (_everything, _class_and_name):
-                buckets[record.state.kind, clue(record.state)][0].append(record)
-        for index in new:
-            if (value := clue(after[index])) is not None:
-                buckets[after[index].kind, value][1].append(index)
-        taken = set()
-        for records, indices in buckets.values():
-            olds, news = [record.state for record in records], [after[index] for index in indices]
-            for i, j in _candidates(olds, news, in_order=clue is _everything):
-                if id(records[i]) in taken or found[indices[j]]:
-                    continue
-                if clue is not _class or _is_alike(olds[i], news[j]):
-                    found[indices[j]] = records[i]
-                    taken.add(id(records[i]))
-        old = [record for record in old if id(record) not in taken]
-        new = [index for index in new if not found[index]]
+            is_sure = clue in (_everything, _class_and_name)
+            candidates = {i: states[i] for i in olds if is_sure or not before[i].is_aside}
+            for new, old in _pair_by_clue(clue, candidates, news).items():
+                found[new] = old
+                del olds[old], news[new]
     _read_keys.cache_clear()
+    return [before[found[index]] if index in found else None for index in range(len(after))]
+
+
+def _placed(state: MapState) -> Placed:
+    return Placed((state.kind, _keys_and_size(state)), state.centre, state.shape)
+
+
+def _pair_by_clue(
+    clue: Callable[[MapState], Hashable], olds: dict[int, MapState], news: dict[int, MapState]
+) -> dict[int, int]:
+    buckets: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, states in enumerate((olds, news) if olds and news else ()):
+        for index, state in states.items():
+            if (value := clue(state)) is not None:
+                buckets[state.kind, value][side].append(index)
+    found: dict[int, int] = {}
+    taken = set()
+    for firsts, seconds in buckets.values():
+        left = min(len(firsts), len(seconds))
+        for i, j in _candidates([olds[i] for i in firsts], [news[j] for j in seconds]):
+            old, new = firsts[i], seconds[j]
+            is_free = old not in taken and new not in found
+            if is_free and (clue is not _class or _is_alike(olds[old], news[new])):
+                found[new] = old
+                taken.add(old)
+                if not (left := left - 1):
+                    break
     return found
 
 
@@ -122,19 +141,15 @@ def _is_alike(old: MapState, new: MapState) -> bool:
     return shared > 0 and 2 * shared >= max(len(first.others), len(second.others))
 
 
-def _candidates(
-    olds: list[MapState], news: list[MapState], *, in_order: bool
-) -> Iterator[tuple[int, int]]:
+def _candidates(olds: list[MapState], news: list[MapState]) -> Iterable[tuple[int, int]]:
     """Pairs of indices, the likeliest first."""
-    if in_order or not 1 < len(olds) * len(news) <= MAX_CANDIDATES:
-        return ((index, index) for index in range(min(len(olds), len(news))))
+    if len(olds) * len(news) <= 1:
+        return [(0, 0)] * (len(olds) * len(news))
     starts, ends = (np.array([state.centre for state in states]) for states in (olds, news))
     # A row of lights that moved together must not each take the place of its neighbour.
     if len(olds) == len(news):
         ends = ends - ends.mean(axis=0) + starts.mean(axis=0)
-    distances = np.linalg.norm(starts[:, np.newaxis] - ends, axis=2)
-    order = np.argsort(distances, axis=None, kind="stable")
-    return (divmod(index, len(news)) for index in order.tolist())
+    return nearest_pairs(starts, ends)
 
 
 @lru_cache(maxsize=4096)

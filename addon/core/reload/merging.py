@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from typing import Any
 
 # Blender keeps 32-bit floats, and takes a matrix apart with a few roundings more.
@@ -16,18 +17,40 @@ def is_same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
+class Preference(Enum):
+    """Whose change wins where both have changed the same thing."""
+
+    UNDECIDED = auto()  # The user's stays, and the conflict stays open.
+    MAP = auto()
+    USER = auto()
+
+
 class Merge:
     """The decisions about one object. None stands for an aspect that is absent.
 
     A conflict stays open from one reload to the next, so that it can be settled later:
-    `conflict_base` goes back into the object's record.
+    `conflict_base` goes back into the object's record. `before_loss` is called once, before the
+    map first wins one. With `by_options`, the map has not changed the object: the options have.
     """
 
-    def __init__(self, conflict_base: Mapping[str, Any], *, prefer_map: bool) -> None:
-        self._base_before, self._prefer_map = conflict_base, prefer_map
+    def __init__(
+        self,
+        conflict_base: Mapping[str, Any],
+        preference: Preference,
+        before_loss: Callable[[], None],
+        *,
+        by_options: bool = False,
+    ) -> None:
+        self._base_before, self._preference = conflict_base, preference
+        self._before_loss, self._by_options = before_loss, by_options
         self.conflict_base: dict[str, Any] = {}
-        self.conflicts: list[str] = []
+        # The aspects that both have changed, by who has won.
+        self.disputed: dict[str, Preference] = {}
         self.has_written = False
+
+    def base(self, aspect: str, old: Any) -> Any:
+        """What the user's value started from."""
+        return self._base_before.get(aspect, old)
 
     def takes(self, aspect: str, old: Any, new: Any, current: Any) -> bool:
         """Whether `new` is to be written over `current`."""
@@ -39,21 +62,27 @@ class Merge:
         self, aspect: str, old: Any, new: Any, user_changed: Callable[[Any], bool]
     ) -> bool:
         """`takes`, where Blender's side is costly to read or cannot be compared with `new`."""
-        base = self._base_before.get(aspect, old)
+        base = self.base(aspect, old)
         if is_same(base, new):
             return False
-        if user_changed(base) and not self.overrules(aspect):
-            self.conflict_base[aspect] = base
+        if user_changed(base) and self.dispute(aspect, base) is not Preference.MAP:
             return False
         self.has_written = True
         return True
 
-    def overrules(self, aspect: str) -> bool:
-        """Note that both sides have changed an aspect, and say whether the map wins."""
-        if aspect not in self.conflicts:
-            self.conflicts.append(aspect)
-        return self._prefer_map
+    def dispute(self, aspect: str, base: Any) -> Preference:
+        """Note that both sides have changed an aspect, and say who wins."""
+        winner = self._preference
+        if winner is Preference.UNDECIDED and self._by_options and aspect not in self._base_before:
+            winner = Preference.USER
+        if winner is Preference.UNDECIDED:
+            self.conflict_base[aspect] = base
+        elif winner is Preference.MAP and Preference.MAP not in self.disputed.values():
+            self._before_loss()
+        self.disputed[aspect] = winner
+        return winner
 
-    def postpone(self, aspect: str, old: Any) -> None:
-        """Leave an aspect for a later reload to decide."""
-        self.conflict_base[aspect] = self._base_before.get(aspect, old)
+    def postpone(self, aspect: str) -> None:
+        """Leave any open conflict about an aspect for a later reload to decide."""
+        if aspect in self._base_before:
+            self.conflict_base[aspect] = self._base_before[aspect]

@@ -19,9 +19,7 @@ def crates(tmp_path, monkeypatch):
     def make(height=64, scale=(1.0, 1.0, 2.0)):
         items = [entity("item", targetname=name, origin="64 0 0") for name in "ab"]
         level = level_of(tmp_path, world(box(high=(32, 32, height))), *items)
-        model = Model(
-            "crate", (replace(level.nodes[0].content, face_brushes=None, face_lines=None),)
-        )
+        model = Model("crate", (replace(level.nodes[0].content, sources=None),))
         level = replace(
             level, nodes=tuple(replace(n, content=model, scale=scale) for n in level.nodes[1:])
         )

@@ -12,32 +12,23 @@ from brushwork.api import import_map as import_by_script
 from brushwork.blender.exporter.converting import convert_map
 from brushwork.blender.importing import ImportRequest, import_in_steps
 from brushwork.blender.reload.faces import source_along
-from brushwork.blender.stored import StoredMap, maps_in
+from brushwork.blender.stored import StoredMap
 from brushwork.core.options import ImportOptions
-from brushwork.core.stages import run
-from support import ROOT, SAMPLES
+from support import SAMPLES
 from support.maps import box, entity, layer, save, world
-from support.reloading import contents, door, hall, identities, import_map, lamp, reload
-
-
-@pytest.fixture
-def root(tmp_path):
-    return import_map(hall(tmp_path))
-
-
-def named(name):
-    return bpy.data.objects[name]
-
-
-def said(root):
-    return "\n".join(problem.message for problem in StoredMap(root).report.problems)
-
-
-def edit(target, operator):
-    bpy.context.view_layer.objects.active = target
-    bpy.ops.object.mode_set(mode="EDIT")
-    bpy.ops.mesh.select_all(action="SELECT")
-    operator()
+from support.reloading import (
+    contents,
+    door,
+    edit,
+    hall,
+    identities,
+    import_map,
+    lamp,
+    named,
+    reload,
+    said,
+    span,
+)
 
 
 def test_an_unchanged_file_changes_nothing(root):
@@ -56,7 +47,7 @@ def test_the_users_work_stays_and_the_maps_changes_arrive(root, tmp_path):
     reload()
     assert identities() == before
     assert (gate.name, gate.hide_render, gate["note"], gate["speed"]) == ("Door", True, 1, "9")
-    assert (gate.location[:], gate.data.materials[:]) == ((8.25, 1, 2), [mine])
+    assert (span(gate), gate.data.materials[:]) == ([256, 0, 0, 272, 64, 128], [mine])
     assert (len(gate.modifiers), light.parent, light.data.color[:]) == (1, gate, (1, 0, 0))
     assert (light.location.x, light.data.energy > energy) == (1, True)
 
@@ -72,7 +63,7 @@ def test_a_conflict_is_the_users_until_the_maps_change_is_asked_for(root, tmp_pa
     assert named("light").data.energy != 7
 
 
-@pytest.mark.parametrize("how", ["subdivide", "mark_seam", "faces_shade_smooth", "flip_normals"])
+@pytest.mark.parametrize("how", ["subdivide", "quads_convert_to_tris", "flip_normals"])
 def test_an_edited_mesh_is_not_overwritten_unasked(root, tmp_path, how):
     edit(named("gate"), getattr(bpy.ops.mesh, how))
     hall(tmp_path, gate=door(height=128))
@@ -81,7 +72,7 @@ def test_an_edited_mesh_is_not_overwritten_unasked(root, tmp_path, how):
     assert "(mesh): kept yours" in said(root)
     reload(prefer_map=True)
     bpy.context.view_layer.update()
-    assert (named("gate").dimensions.z, named("gate").location.z) == (4, 2)
+    assert (named("gate").dimensions.z, named("gate").location.z) == (4, 1)
 
 
 @pytest.mark.parametrize("phong", ["0", "1"])
@@ -91,7 +82,7 @@ def test_a_visit_to_edit_mode_is_no_edit(tmp_path, phong):
     hall(tmp_path, gate=door(height=128, _phong=phong))
     reload()
     assert "kept yours" not in said(root)
-    assert named("gate").location.z == 2
+    assert span(named("gate"))[2::3] == [0, 128]
 
 
 def test_a_face_of_an_edited_mesh_follows_its_line(root, tmp_path):
@@ -211,7 +202,7 @@ def test_a_bad_file_leaves_the_scene_as_it_was(root, tmp_path, fault):
     if fault == "missing":
         path.unlink()
     elif fault == "newer":
-        root["brushwork_map"]["version"] = 2
+        root["brushwork_map"]["version"] += 1
     else:
         texts = {"empty": "", "half": text[:200], "garbled": text.replace("( 0", "( x", 1)}
         path.write_text(texts[fault])
@@ -248,17 +239,6 @@ def test_a_project_reloads_after_it_has_moved(tmp_path, writer):
     hall(tmp_path / "new" / "maps", gate=door(256))
     reload()
     assert named("gate").location.x == 8.25
-
-
-def test_a_file_of_format_1_reloads(tmp_path):
-    """It is `hall`, with a Bevel on the world and the first light's energy at 7."""
-    bpy.ops.wm.open_mainfile(filepath=shutil.copy(ROOT / "tests/data/format_1.blend", tmp_path))
-    before = identities()["objects"]
-    hall(tmp_path, gate=door(height=128), lamp=lamp(32, light="200"), new=lamp(900))
-    reload()
-    assert len(identities()["objects"] ^ before) == 1
-    assert (named("light").data.energy, named("light").location.x) == (7, 1)
-    assert (named("gate").location.z, len(named("worldspawn").modifiers)) == (2, 1)
 
 
 @pytest.mark.parametrize("split", ["ENTITY", "WORLD", "BRUSH"])
@@ -329,12 +309,3 @@ def test_a_dropped_entity_whose_mesh_was_edited_is_set_aside(root, tmp_path):
     hall(tmp_path, gate="")
     reload()
     assert named("gate").users_collection[0].name == "Set Aside"
-
-
-def test_a_file_of_format_1_reloads_with_nothing_updated(tmp_path):
-    bpy.ops.wm.open_mainfile(filepath=shutil.copy(ROOT / "tests/data/format_1.blend", tmp_path))
-    before = identities(), contents()
-    hall(tmp_path)
-    (outcome,), _ = run(import_in_steps(maps_in(bpy.context.scene)))
-    assert outcome.changes.describe() == "no object changed"
-    assert (identities(), contents()) == before

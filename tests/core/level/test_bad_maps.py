@@ -196,5 +196,5 @@ def test_mutated_maps_give_only_finite_numbers_or_a_refusal(tmp_path, surfaces):
 )
 def test_a_stretch_of_nuls_is_a_save_that_stopped(tmp_path, tail, is_cut):
     level = level_of(tmp_path, world(box()), tail)
-    assert (level.is_cut_short, level.counts.brushes) == (is_cut, 1)
+    assert (level.source.is_cut_short, level.counts.brushes) == (is_cut, 1)
     assert [(p.line, "half written" in p.message) for p in level.problems] == [(12, True)] * is_cut

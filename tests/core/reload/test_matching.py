@@ -1,5 +1,6 @@
 """Recognising entities after an edit, and noticing a save."""
 
+import numpy as np
 import pytest
 
 from brushwork.core.problems import BrushworkError
@@ -34,12 +35,56 @@ def test_a_record_comes_back_whole_or_says_that_it_is_damaged():
     manifest = Manifest(
         [ObjectRecord(at(1, name="문"), 3, (("wood", "f"),), conflict_base={"energy": 2.0})]
     )
-    assert decode(encode(manifest)) == manifest
+    assert decode(*encode(manifest)) == manifest
     with pytest.raises(BrushworkError, match="damaged"):
-        decode(encode(manifest)[:40])
+        decode(encode(manifest)[0][:40], b"")
 
 
 def test_a_save_is_due_once_the_file_is_there_and_has_stopped_changing():
     watch, stamps = FileWatch(), ["old", "old", "", "", "half", "whole", "whole"]
     due = [watch.is_due(stamp, "old", now) for now, stamp in enumerate(stamps)]
     assert due == [False] * 6 + [True]
+
+
+def light_at(place, **keys):
+    return at(0, **keys)._replace(centre=tuple(map(float, place)))
+
+
+def origins(before, after):
+    found = match([ObjectRecord(state, 1, number=n) for n, state in enumerate(before)], after)
+    return [record and record.number for record in found]
+
+
+GRID = np.array([(x, y, 0) for x in range(44) for y in range(25)]) * 64
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize(
+    "deleted", [[], [0], [500], range(3, 1100, 97)], ids=["none", "first", "one", "many"]
+)
+@pytest.mark.parametrize("move", [(0, 0, 8), (64, 0, 0), (512, -512, 0)], ids=str)
+def test_equal_lights_that_moved_together_stay_themselves(move, deleted, is_shuffled):
+    kept = np.delete(np.arange(len(GRID)), list(deleted))
+    kept = np.random.default_rng(0).permutation(kept) if is_shuffled else kept
+    assert origins([*map(light_at, GRID)], [*map(light_at, GRID[kept] + move)]) == kept.tolist()
+
+
+def test_a_few_of_many_that_moved_by_their_spacing_stay_themselves():
+    after = GRID + np.outer(np.arange(len(GRID)) < 25, (0, 64, 0))
+    assert origins([*map(light_at, GRID)], [*map(light_at, after)]) == list(range(len(GRID)))
+
+
+def test_a_level_that_moved_keeps_what_was_added_and_altered_apart():
+    random = np.random.default_rng(1)
+    places, strengths = random.integers(-40, 40, (300, 3)) * 32, random.integers(0, 60, 300)
+    before = [light_at(place, light=str(n)) for place, n in zip(places, strengths, strict=True)]
+    strengths[:30] += 1
+    after = [light_at(p + 512, light=str(n)) for p, n in zip(places, strengths, strict=True)]
+    assert origins(before, [light_at((1, 2, 3), light="5"), *after]) == [None, *range(300)]
+
+
+def test_thousands_that_each_moved_a_little_find_their_own_place():
+    random = np.random.default_rng(2)
+    order = random.permutation(len(GRID))[1:]
+    after = GRID[order] + random.uniform(-8, 8, (len(order), 3))
+    assert origins([*map(light_at, GRID)], [*map(light_at, after)]) == order.tolist()

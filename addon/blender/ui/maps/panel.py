@@ -1,12 +1,13 @@
 """The sidebar's panel of imported maps."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
 from ....core.problems import Problem
-from ...stored import StoredMap, maps_in
+from ...stored import Conflict, StoredMap, maps_in
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
 from .option_properties import draw_options
@@ -15,7 +16,7 @@ from .reload_map import ReloadBrushMap, failures
 from .settings import SETTINGS
 from .view_problem import ViewMapProblem
 
-PROBLEMS_IN_PANEL = 30
+PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
 LINES_PER_PROBLEM = 4
 VIEW_DISTANCE = 256  # From a problem, in map units.
 # In pixels, at an interface scale of 1: an average letter, and what the margins and an icon take.
@@ -62,10 +63,12 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
         box = layout.box()
         box.alert = True
         _draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
-    problems, conflicts = stored.report
+    problems, conflicts, _ = stored.report
     if conflicts:
-        take = layout.operator(ReloadBrushMap.bl_idname, text="Take the Map's Changes")
-        take.collection, take.prefer_map = name, True
+        header, body = layout.panel("brushwork_conflicts")
+        header.label(text=f"Conflicts ({conflicts})", icon="ERROR")
+        if body:
+            _draw_conflicts(body, stored, width)
     draw_options(settings, layout, closed=True)
     if not problems:
         return
@@ -76,6 +79,38 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
             _draw_problem(body.row(), problem, settings.scale, width)
         if more := problems[PROBLEMS_IN_PANEL:]:
             body.label(text=f"{len(more)} more in the Text Editor", icon="TEXT")
+
+
+def _draw_conflicts(layout: Any, stored: StoredMap, width: int) -> None:
+    _, count, listed = stored.report
+    names = _present_names(stored, listed[:CONFLICTS_IN_PANEL]) if listed else {}
+    for conflict in listed[:CONFLICTS_IN_PANEL]:
+        name, box = names.get(conflict.number, conflict.name), layout.box().column(align=True)
+        box.label(text=name, icon="OBJECT_DATA", translate=False)
+        _draw_text(box, conflict.aspects.capitalize(), width)
+        box.separator()
+        _draw_choice(box, stored, name, "Keep Mine", "Take the Map's")
+    if len(listed) > CONFLICTS_IN_PANEL:
+        layout.label(text=f"{len(listed) - CONFLICTS_IN_PANEL} more", icon="TEXT")
+    if count > 1 or not listed:
+        _draw_choice(layout, stored, "", "Keep All Mine", "Take All the Map's")
+
+
+def _present_names(stored: StoredMap, conflicts: Sequence[Conflict]) -> dict[int, str]:
+    """Of those objects that have been renamed since."""
+    if all(
+        conflict.name in bpy.data.objects or conflict.aspects == "deleted" for conflict in conflicts
+    ):
+        return {}
+    return {int(number): found[0].name for number, found in stored.tagged(bpy.data.objects).items()}
+
+
+def _draw_choice(layout: Any, stored: StoredMap, name: str, keep: str, take: str) -> None:
+    row = layout.row(align=True)
+    for text, is_mine in ((keep, True), (take, False)):
+        choice = row.operator(ReloadBrushMap.bl_idname, text=text)
+        choice.collection, choice.object = stored.root.name, name
+        choice.keep_mine, choice.prefer_map = is_mine, not is_mine
 
 
 def _draw_problem(row: Any, problem: Problem, scale: float, width: int) -> None:

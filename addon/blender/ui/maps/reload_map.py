@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
+from ....core.reload.merging import Preference
 from ...stored import StoredMap, maps_in
 from .inspect_face import clicked
 from .staged import StagedOperator
@@ -30,25 +31,45 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
     )
     prefer_map: BoolProperty(  # type: ignore[valid-type]
         name="Take the Map's Changes",
-        description="Where you and the map have changed the same thing, give up your change",
+        description="Where you and the map have changed the same thing, set a copy of yours aside",
+        options={"SKIP_SAVE"},
+    )
+    keep_mine: BoolProperty(  # type: ignore[valid-type]
+        name="Keep Mine",
+        description="Where you and the map have changed the same thing, settle for your change",
+        options={"SKIP_SAVE"},
+    )
+    object: StringProperty(  # type: ignore[valid-type]
+        name="Object",
+        description="The one object whose conflict is to be settled. Empty for all",
         options={"SKIP_SAVE"},
     )
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
         if properties.prefer_map:
-            return "Reload, and give up your change wherever the map has changed the same thing"
+            return "Reload, and take the map's change. A copy of yours goes to Set Aside"
+        if properties.keep_mine:
+            return (
+                "Reload, and keep your change. It is a conflict again if the map changes it again"
+            )
         return ""
 
     def execute(self, context: Any) -> Any:
         from ...importing import import_in_steps
+        from ...reload.reconciling import Decision
 
         maps = [m for m in maps_in(context.scene) if self.collection in ("", m.root.name)]
         if not maps:
             named = f' named "{self.collection}"' if self.collection else ""
             self.report({"WARNING"}, f"This scene has no imported map{named}")
             return {"CANCELLED"}
-        return self.start(context, import_in_steps(maps, prefer_map=self.prefer_map))
+        if self.prefer_map and self.keep_mine:
+            self.report({"ERROR"}, "Choose either prefer_map or keep_mine")
+            return {"CANCELLED"}
+        preference = Preference.USER if self.keep_mine else Preference.UNDECIDED
+        decision = Decision(Preference.MAP if self.prefer_map else preference, self.object)
+        return self.start(context, import_in_steps(maps, decision))
 
     def conclude(self, context: Any, results: "Results") -> None:
         for outcome in results[0]:

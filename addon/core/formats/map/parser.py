@@ -215,6 +215,7 @@ class _Parser:
         )
         editor_game = _EDITOR_GAME.search(lexer.text, 0, 1000)
         return MapFile(
+            data=self._data,
             entities=tuple(entities),
             brushes=Brushes(np.where(owners == _LOOSE, loose, owners), lines),
             sides=replace(sides, textures=renumbered[sides.textures]),

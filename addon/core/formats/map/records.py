@@ -90,6 +90,7 @@ class Spans:
 
 @dataclass(frozen=True, slots=True)
 class MapFile:
+    data: bytes = field(repr=False)
     entities: tuple[Entity, ...]
     brushes: Brushes
     sides: Sides

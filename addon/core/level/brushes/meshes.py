@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from ...arrays import Floats, Ints, dot, owners_of, pack_pairs, starts_of
-from ..nodes import Mesh
+from ...formats.map.records import MapFile
+from ..nodes import FaceSources, Mesh
 from .faces import FaceTable
 
 
-def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, brush_count: int) -> list[Mesh]:
+def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile) -> list[Mesh]:
     """A mesh for each run of `counts` faces, in the space of its (4, 4) matrix."""
     surface = faces.surface
     face_meshes = owners_of(counts)
@@ -23,7 +24,10 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, brush_count: in
     positions = surface.vertices[surface.corners[vertex_corners]] - matrices[vertex_meshes, :3, 3]
     positions = _turn_back(positions, vertex_meshes, matrices)
     normals = _turn_back(faces.normals, corner_meshes, matrices)
-    brushes = np.where(faces.primitives < brush_count, faces.primitives, -1)
+    is_patch = faces.primitives >= len(source.brushes.lines)
+    brushes, sides = np.where(is_patch, -1, faces.primitives), surface.sources
+    sides = sides + is_patch * len(source.sides.lines)
+    sources = np.stack([brushes, faces.lines, faces.primitives, sides])
     slot_types = faces.surface_types[slot_faces].tolist()
     is_smooth = np.bincount(face_meshes, faces.smooth, len(counts)) > 0
 
@@ -41,8 +45,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, brush_count: in
                 smooth=faces.smooth[first:last],
                 surface_types=tuple(slot_types[slot_starts[index] : slot_starts[index + 1]]),
                 face_slots=face_slots[first:last],
-                face_brushes=brushes[first:last],
-                face_lines=faces.lines[first:last],
+                sources=FaceSources(*sources[:, first:last]),
             )
         )
     return meshes

@@ -1,0 +1,81 @@
+"""Brings to a mesh that the user has reshaped those changes of the map's that are none of shape.
+
+Its faces still name the brush and the line that they came from.
+"""
+
+from base64 import b64decode
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Ints, owners_of
+from ...core.reload.baseline import Baseline
+from ...core.reload.manifest import ObjectRecord
+from ..importer.materials import LevelMaterials
+from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, UV_MAP, read_arrays
+from ..rna import read_array
+from .layers import corner_elements
+from .slots import SlotPlan, apply_slots, slot_for, slot_places
+
+
+def read_sources(text: str) -> Ints:
+    """(2, faces): a record's brushes and lines."""
+    return np.frombuffer(b64decode(text), "<i4").reshape(2, -1)
+
+
+def original_faces(mesh: Any, sources: str) -> Ints:
+    """For each face, one of the map's mesh that is on the same side, or -1."""
+    layers = _source_layers(mesh)
+    if not layers:
+        return np.full(len(mesh.polygons), -1, dtype=np.int64)
+    given = read_sources(sources)
+    current = np.array([read_array(layer.data, "value", dtype=np.int32) for layer in layers])
+    if np.array_equal(current, given):
+        return np.arange(len(mesh.polygons), dtype=np.int64)
+    faces = {tuple(pair): face for face, pair in enumerate(given.T.tolist())}
+    return np.array([faces.get(tuple(pair), -1) for pair in current.T.tolist()], dtype=np.int64)
+
+
+def renumber_faces(mesh: Any, before: str, after: str) -> None:
+    """Bring brush indices and lines up to date, given two `sources` of one shape."""
+    faces = original_faces(mesh, before)
+    for layer, numbers in zip(_source_layers(mesh), read_sources(after), strict=False):
+        current = read_array(layer.data, "value", dtype=np.int32)
+        layer.data.foreach_set("value", np.where(faces < 0, current, numbers[faces]))
+    mesh.update_tag()
+
+
+def retexture(
+    target: Any, old: ObjectRecord, new: Baseline, plan: SlotPlan, materials: LevelMaterials
+) -> None:
+    """`new` has the shape of the old baseline, and perhaps other slots and UVs."""
+    mesh, base = target.data, Baseline.from_bytes(old.baseline)
+    faces, current = original_faces(mesh, old.sources), read_arrays(mesh)
+    given = np.array(slot_places(target, old.slots))[base.face_slots[faces]]
+    is_mine = (faces < 0) | (current.face_slots != given)
+    before = [slot.material for slot in target.material_slots] or [None]
+    apply_slots(target, plan, materials)
+    slots = new.face_slots[faces]
+    for index in np.unique(current.face_slots[is_mine]).tolist():
+        material = before[min(index, len(before) - 1)]
+        slots[is_mine & (current.face_slots == index)] = slot_for(target, material, plan.slots)
+    mesh.polygons.foreach_set("material_index", slots)
+
+    surface, corner_faces = base.surface(), faces[corner_elements(mesh)["FACE"]]
+    realigned = np.unique(owners_of(surface.sizes)[(base.uvs != new.uvs).any(axis=1)])
+    if len(realigned) and UV_MAP in mesh.uv_layers:
+        uvs = np.column_stack([current.uvs, np.ones(len(current.uvs))])
+        for face in realigned.tolist():
+            corners = surface.corners_of(np.array([face]))
+            start = np.column_stack([base.uvs[corners], np.ones(len(corners))])
+            change = np.linalg.lstsq(start, new.uvs[corners], rcond=None)[0]
+            current.uvs[corner_faces == face] = uvs[corner_faces == face] @ change
+        # What is written through `uv_layers` escapes undo.
+        mesh.attributes[UV_MAP].data.foreach_set("vector", current.uvs.ravel())
+    mesh.update()
+
+
+def _source_layers(mesh: Any) -> list[Any]:
+    layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
+    are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
+    return layers if are_whole else []

@@ -1,0 +1,200 @@
+"""Brings an object's mesh or curve up to date, and with it the object's place."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.geometry.rotations import transformed
+from ...core.reload.anchors import Motion, anchor_of, find_origin, follow, rest_matrix, resting_at
+from ...core.reload.baseline import Baseline
+from ...core.reload.manifest import Anchor, ObjectRecord
+from ...core.reload.merging import Merge, Preference
+from ..importer.curves import curve_digest, curve_points
+from ..importer.materials import LevelMaterials
+from ..importer.meshes import MeshData, read_arrays
+from ..importer.specs import ObjectSpec
+from ..rna import read_array
+from .edited_meshes import renumber_faces, retexture
+from .layers import has_unknown_layers
+from .slots import SlotPlan, apply_slots, plan_slots
+from .transfer import DetailTransfer
+from .transforms import TRANSFORM_ASPECTS, apply_motion, matrix_of, pose_of
+from .vertex_users import VertexUsers
+
+SHAPE = "shape"  # An aspect, as the manifest names it.
+
+
+class GeometryUpdater:
+    def __init__(
+        self, members: Iterable[Any], materials: LevelMaterials, transfer: DetailTransfer
+    ) -> None:
+        self._members, self._materials, self._transfer = members, materials, transfer
+        self.displaced: list[Any] = []  # The user's materials that lost their slot.
+
+    def update(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+        """Leaves in the spec's record what the object then has."""
+        new, wanted = spec.record, anchor_of(spec.record.state)
+        new.written, new.baseline, new.anchor = old.written, old.baseline, old.anchor
+        base = merge.base(SHAPE, old.state.shape)
+        is_unchanged = base == new.state.shape
+        is_still = anchor_of(old.state)[:2] == wanted[:2]
+        if is_unchanged and is_still and old.slots == new.slots and not old.conflict_base:
+            self._renumber(target, old, new)
+            return
+
+        old.anchor, is_edited = self.inspect(target, old)
+        is_same_shape = is_unchanged or _has_same_shape(spec, old)
+        is_disputed = is_edited and not is_same_shape
+        if is_disputed and (winner := merge.dispute(SHAPE, base)) is not Preference.MAP:
+            _keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
+            return
+
+        motion = follow(old.anchor, wanted, is_same_shape=is_same_shape)
+        new.anchor = motion.anchor if motion.anchor.offset else None
+        if is_edited and is_same_shape:
+            self._retexture(target, old, spec, merge)
+        elif isinstance(spec.geometry, MeshData):
+            plan = self._plan(target, old, new, merge)
+            if is_unchanged and plan.slots == old.slots and not plan.displaced:
+                self._renumber(target, old, new)
+            else:
+                if not is_edited:
+                    self._transfer.collect(target, old, spec)
+                self._fill_mesh(target, spec, plan, motion)
+                merge.has_written = True
+        elif not is_unchanged:
+            self._make_empty(target)
+            spec.fill(target.data, _offset(motion))
+            merge.has_written = True
+        apply_motion(target, motion, merge)
+
+    def inspect(self, target: Any, record: ObjectRecord) -> tuple[Anchor, bool]:
+        """Its anchor, now that the user may have moved its origin; and whether they reshaped it."""
+        anchor, data = record.anchor or anchor_of(record.state), target.data
+        if not can_fill(target, record):
+            return anchor, True
+        if target.type == "CURVE":
+            is_same = curve_digest(data) == record.written
+            anchor = (
+                anchor
+                if is_same
+                else find_origin(anchor, matrix_of(pose_of(target)), curve_points(data), None)[0]
+            )
+        else:
+            arrays = read_arrays(data)
+            base = (
+                Baseline.from_bytes(record.baseline) if record.baseline and record.sources else None
+            )
+            original = base.positions if base and base.has_topology_of(arrays) else None
+            anchor, is_same = find_origin(
+                anchor, matrix_of(pose_of(target)), arrays.positions, original
+            )
+            is_same = is_same and not _has_more_shape(target)
+        return anchor, not is_same or bool(data.shape_keys) or not self._is_own(data)
+
+    def _plan(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> SlotPlan:
+        plan = plan_slots(target, old.slots, new.slots, self._materials, merge)
+        new.slots = plan.slots
+        self.displaced += plan.displaced
+        return plan
+
+    def _fill_mesh(self, target: Any, spec: ObjectSpec, plan: SlotPlan, motion: Motion) -> None:
+        has_users = self._vertex_users.has_any(target)
+        before = read_array(target.data.vertices, "co", 3) if has_users else ()
+        self._make_empty(target)
+        apply_slots(target, plan, self._materials)
+        spec.fill(target.data, _offset(motion))
+        self._transfer.expect(target, spec)
+        if len(before):
+            back = np.linalg.solve(motion.after, motion.moved)
+            self._vertex_users.renumber(target, transformed(back, np.array(before)))
+
+    def _retexture(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+        new, geometry = spec.record, spec.geometry
+        if not isinstance(geometry, MeshData):
+            return
+        if not (self._follows_map(target, old) and old.baseline):
+            new.slots = old.slots
+        elif old.slots != new.slots or old.state.shape != new.state.shape:
+            retexture(
+                target, old, geometry.arrays, self._plan(target, old, new, merge), self._materials
+            )
+            new.baseline = Baseline(
+                *geometry.arrays[:6], *Baseline.from_bytes(old.baseline)[6:]
+            ).to_bytes()
+            merge.has_written |= old.slots != new.slots or old.baseline != new.baseline
+        self._renumber(target, old, new)
+
+    def _renumber(self, target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
+        if old.sources == new.sources:
+            return
+        if self._follows_map(target, old):
+            renumber_faces(target.data, old.sources, new.sources)
+        else:
+            new.sources = old.sources
+
+    def _make_empty(self, target: Any) -> None:
+        if not self._is_own(target.data):
+            target.data = target.data.copy()
+        if target.data.shape_keys:
+            target.shape_key_clear()
+        if target.type == "MESH":
+            target.data.clear_geometry()
+        else:
+            target.data.splines.clear()
+
+    def _follows_map(self, target: Any, record: ObjectRecord) -> bool:
+        return bool(record.sources) and can_fill(target, record) and self._is_own(target.data)
+
+    def _is_own(self, data: Any) -> bool:
+        """Not linked, nor shared with another of the map's objects. Linked duplicates follow."""
+        return not data.library and not (data.users > 1 and self._data_users[data] > 1)
+
+    @cached_property
+    def _data_users(self) -> Counter[Any]:
+        return Counter(member.data for member in self._members)
+
+    @cached_property
+    def _vertex_users(self) -> VertexUsers:
+        return VertexUsers()
+
+
+def can_fill(target: Any, record: ObjectRecord) -> bool:
+    """False once the user has converted it to another type of object."""
+    return bool(target.type == ("MESH" if record.slots else "CURVE"))
+
+
+def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
+    """Whether only the map's textures differ, if anything."""
+    if not (isinstance(spec.geometry, MeshData) and old.baseline):
+        return False
+    return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
+
+
+def _has_more_shape(target: Any) -> bool:
+    """Whether a mesh holds something that cannot follow a side."""
+    is_sculpted = any(each.type == "MULTIRES" and each.total_levels for each in target.modifiers)
+    has_loose_edges = read_array(target.data.edges, "is_loose", dtype=np.bool_).any()
+    return is_sculpted or bool(has_loose_edges) or has_unknown_layers(target.data)
+
+
+def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool) -> None:
+    """The object stays where it is: the map's new pivot is that of its new geometry."""
+    new = spec.record
+    new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
+    if is_settled:
+        assert old.anchor is not None
+        new.sources, new.anchor = "", resting_at(anchor_of(new.state), rest_matrix(old.anchor))
+        if isinstance(spec.geometry, MeshData):
+            new.baseline = spec.geometry.arrays.to_bytes()
+    else:
+        for aspect in TRANSFORM_ASPECTS:
+            merge.postpone(aspect)
+
+
+def _offset(motion: Motion) -> Floats | None:
+    return None if motion.anchor.offset is None else np.array(motion.anchor.offset)

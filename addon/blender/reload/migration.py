@@ -1,0 +1,184 @@
+"""Gives the records of format 1 what format 2 has: a baseline, a box, and the level's scale.
+
+Format 1 has one digest of a whole mesh, which any detail changes. So the baseline is looked for:
+the mesh as it is, less the likely edits, until that has the digest.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Ints
+from ...core.digests import digest
+from ...core.geometry.clipping import distance_ranges
+from ...core.geometry.polygons import Polygons
+from ...core.geometry.rotations import transformed
+from ...core.geometry.welding import weld
+from ...core.reload.anchors import box_of, find_origin, pivot_matrix, to_pivot
+from ...core.reload.baseline import Baseline
+from ...core.reload.manifest import Anchor, ObjectRecord
+from ..importer.curves import curve_digest, curve_points
+from ..importer.meshes import (
+    BRUSH_ATTRIBUTE,
+    LIGHTMAP,
+    LINE_ATTRIBUTE,
+    UV_MAP,
+    MeshData,
+    read_arrays,
+    with_derived,
+)
+from ..importer.specs import ObjectSpec
+from ..rna import read_array
+from .edited_meshes import read_sources
+from .geometry import SHAPE, can_fill
+from .transforms import matrix_of, pose_of
+
+_PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to these.
+_ON_PLANE = 0.05  # In map units.
+
+
+def stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
+    for state in (record.state for record in records if record.slots or not record.state.shape):
+        axis = int(np.abs(state.centre).argmax())
+        if state.centre[axis]:
+            return state.location[axis] / state.centre[axis]
+    return otherwise
+
+
+def upgrade(record: ObjectRecord, target: Any, spec: ObjectSpec | None, scale: float) -> None:
+    """`spec` is what the map says now, and `scale` the one that the object was made with."""
+    state, base = record.state, record.conflict_base
+    if not state.shape or not can_fill(target, record):
+        return
+    # While a shape was in conflict, its place was too.
+    location, rotation = state.location, state.rotation
+    if SHAPE in base:
+        location = tuple(base.pop("location", location))
+        rotation = tuple(base.pop("rotation", rotation))
+    centre = np.array(state.centre) * scale - state.location
+    cube = (*(centre - state.reach * scale).tolist(), *(centre + state.reach * scale).tolist())
+    given = Anchor(location, rotation, cube, spec.record.state.has_origin if spec else False)
+    is_mesh = target.type == "MESH"
+    points = read_arrays(target.data).positions if is_mesh else curve_points(target.data)
+    found, _ = find_origin(given, matrix_of(pose_of(target)), points, None)
+    if is_mesh and (arrays := _baseline(record, target, spec, (given, found), scale)):
+        record.baseline, found, points = arrays.to_bytes(), given, arrays.positions
+    elif not is_mesh and curve_digest(target.data) == record.written:
+        found = given
+    record.anchor = found._replace(box=box_of(to_pivot(found, points)))
+
+
+def _baseline(
+    record: ObjectRecord,
+    target: Any,
+    spec: ObjectSpec | None,
+    anchors: tuple[Anchor, Anchor],
+    scale: float,
+) -> Baseline | None:
+    shape, mesh = record.conflict_base.get(SHAPE, record.state.shape), target.data
+    geometry = spec.geometry if spec and isinstance(spec.geometry, MeshData) else None
+    current, wanted = read_arrays(mesh), shape.split()[0]
+    is_derived_kept = _extras(mesh) == record.written
+    if geometry and geometry.shape.split()[0] == wanted:
+        found: Baseline | None = geometry.arrays
+    elif len(current.face_starts) != read_sources(record.sources).shape[1]:
+        found = None
+    else:
+        found = _search(current, wanted, record, spec, anchors, scale)
+    if found and is_derived_kept and found.has_topology_of(current):
+        return with_derived(found, mesh, shape)
+    return found
+
+
+def _search(
+    current: Baseline,
+    wanted: str,
+    record: ObjectRecord,
+    spec: ObjectSpec | None,
+    anchors: tuple[Anchor, Anchor],
+    scale: float,
+) -> Baseline | None:
+    restored = current._replace(
+        positions=to_pivot(anchors[1], current.positions).astype(np.float32)
+    )
+    polygons = _in_map(restored, anchors[0], scale)
+    today = _Today(spec, record) if spec else None
+    known = today.slots_of(polygons) if today else np.full(len(polygons), -1)
+    slots, is_added = current.face_slots, current.face_slots >= len(record.slots)
+    guesses = (
+        np.where(known < 0, slot, known).astype(np.int32)
+        for guess in range(len(record.slots))
+        for slot in [np.where(is_added, guess, slots)]
+    )
+    for arrays, guess in product((current, restored) if anchors[1].offset else (current,), guesses):
+        for face_slots in (slots, np.where(is_added, guess, slots), guess):
+            for smooth in (current.smooth, np.zeros_like(current.smooth)):
+                candidate: Baseline = arrays._replace(face_slots=face_slots, smooth=smooth)
+                if candidate.digest() == wanted:
+                    return candidate
+    # The user has changed more, such as UVs. If every face is still on a plane of the map, the
+    # shape is the map's, and all that is on it counts as the user's.
+    has_points = len(current.positions) == record.state.points
+    if not (has_points and today and today.has_planes_of(polygons)):
+        return None
+    unknown = np.full_like(current.uvs, np.nan)
+    return restored._replace(
+        face_slots=np.full_like(slots, -1), smooth=np.zeros_like(current.smooth), uvs=unknown
+    )
+
+
+class _Today:
+    """What the map has now for the same object."""
+
+    def __init__(self, spec: ObjectSpec, record: ObjectRecord) -> None:
+        assert isinstance(spec.geometry, MeshData)
+        mesh, textures = spec.geometry.mesh, [texture for texture, _ in record.slots]
+        corners = transformed(spec.node.matrix, mesh.positions)[mesh.corner_vertices]
+        self._polygons = Polygons(corners, mesh.face_starts)
+        slots = [textures.index(name) if name in textures else -1 for name, _ in spec.record.slots]
+        self._slots = np.take(slots, mesh.face_slots).tolist()
+
+    def slots_of(self, polygons: Polygons) -> Ints:
+        """For each face, the old slot of the texture that the map has there now, or -1."""
+        slots = dict(zip(_places(self._polygons), self._slots, strict=True))
+        return np.array([slots.get(place, -1) for place in _places(polygons)])
+
+    def has_planes_of(self, polygons: Polygons) -> bool:
+        own, planes = self._polygons.planes(), polygons.planes()
+        rows = np.arange(len(polygons))
+        if np.abs(distance_ranges(polygons, rows, planes)).max() > _ON_PLANE:
+            return False
+        feet = [each.normals * (each.distances[:, np.newaxis] + 1e3) for each in (own, planes)]
+        labels, _ = weld(
+            np.concatenate(feet), np.zeros(len(own) + len(planes), np.int64), _ON_PLANE
+        )
+        return bool(np.isin(labels[len(own) :], labels[: len(own)]).all())
+
+
+def _in_map(arrays: Baseline, anchor: Anchor, scale: float) -> Polygons:
+    polygons = arrays.surface().polygons()
+    return Polygons(transformed(pivot_matrix(anchor), polygons.corners) / scale, polygons.starts)
+
+
+def _places(polygons: Polygons) -> Iterator[tuple[float, ...]]:
+    facing = np.hstack([polygons.centres(), polygons.planes().normals])
+    return map(tuple, np.rint(facing * _PLACES_PER_UNIT).tolist())
+
+
+def _extras(mesh: Any) -> str:
+    """Format 1's digest of all that a plain, flat mesh does not have; empty if there is none."""
+    ordinary = {"position", "material_index", "sharp_face", "custom_normal"}
+    ordinary |= {UV_MAP, BRUSH_ATTRIBUTE, LINE_ATTRIBUTE}
+    found: list[Any] = [b"normals"] if mesh.has_custom_normals else []
+    for attribute in sorted(mesh.attributes, key=lambda each: each.name.lstrip(".")):
+        name = attribute.name
+        if name in ("sharp_edge", "uv_seam", ".uv_seam"):
+            if (marks := read_array(attribute.data, "value", dtype=np.bool_)).any():
+                found += [name.encode(), marks]
+        elif name == LIGHTMAP and attribute.data_type == "FLOAT2":
+            found.append(read_array(attribute.data, "vector", 2))
+        elif name not in ordinary and not name.startswith("."):
+            found.append(name.encode())
+    return digest(*found) if found else ""

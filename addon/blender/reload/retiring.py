@@ -1,0 +1,57 @@
+"""Removes the objects that a map no longer has, and sets aside what would be lost with them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ...core.reload.manifest import ObjectRecord
+from ..importer.collections import SET_ASIDE, MapCollections
+from ..rna import remove_blocks
+from ..stored import TAG
+from .edits import EditFinder
+
+
+def retire(
+    gone: Sequence[tuple[ObjectRecord, Any]], edits: EditFinder, collections: MapCollections
+) -> list[tuple[ObjectRecord, Any]]:
+    """Returns those that are set aside instead of removed."""
+    kept = {target for record, target in gone if edits.is_worked_on(target, record)}
+    idle = [target for _, target in gone if target not in kept]
+    for target in idle:
+        collections.unlink(target)
+    kept |= _in_use(idle)
+    unwanted = [target for target in idle if target not in kept]
+    data = [target.data for target in unwanted if target.data and target.data.users == 1]
+    aside = [(record, target) for record, target in gone if target in kept]
+    for _, target in aside:
+        collections.move(target, SET_ASIDE)
+    remove_blocks([*unwanted, *data, *edits.made])
+    return aside
+
+
+def set_copy_aside(target: Any, collections: MapCollections) -> Any:
+    """A copy of an object as it is now, which is the user's own and no longer follows the map."""
+    copy = target.copy()
+    copy.name = f"{target.name} (mine)"
+    if target.data and not target.data.library:
+        copy.data = target.data.copy()
+        copy.data.name = copy.name
+    del copy[TAG]
+    collections.collection(SET_ASIDE).objects.link(copy)
+    return copy
+
+
+def _in_use(unlinked: list[Any]) -> set[Any]:
+    """Those that anything points at: a child, a constraint, a driver, a timeline marker..."""
+    if not unlinked:
+        return set()
+    # An import makes the map's camera the scene's, so that is no sign of work.
+    candidates = set(unlinked)
+    cameras = {scene: scene.camera for scene in bpy.data.scenes if scene.camera in candidates}
+    for scene in cameras:
+        scene.camera = None
+    used = {each for each, users in bpy.data.user_map(subset=unlinked).items() if users}
+    for scene, camera in cameras.items():
+        scene.camera = camera
+    return used

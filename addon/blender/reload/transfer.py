@@ -1,0 +1,218 @@
+"""Carries the user's detail from a map's old meshes to its new ones, brush side by brush side."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Ints, marked, owners_of, successors
+from ...core.formats.map.records import Entity
+from ...core.geometry.rotations import transformed
+from ...core.geometry.surfaces import Surface
+from ...core.level.level import Level
+from ...core.reload.anchors import anchor_of, pivot_matrix
+from ...core.reload.baseline import Baseline
+from ...core.reload.details import Details, Layer, Triangles, carry
+from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
+from ...core.reload.primitives import (
+    WIDTH,
+    Successors,
+    find_again,
+    level_primitives,
+    link_primitives,
+    visible_primitives,
+)
+from ...core.reload.resampling import resample
+from ..importer.meshes import MeshData
+from ..importer.specs import ObjectSpec
+from ..rna import read_array
+from ..stored import StoredMap
+from .edited_meshes import read_sources
+from .layers import (
+    MATERIALS,
+    NORMALS,
+    VERTEX_GROUP,
+    Palette,
+    add_layer,
+    corner_elements,
+    read_layer,
+    uses_palette,
+    write_layer,
+)
+from .slots import slot_for
+from .user_layers import LayerSetup, is_plain, user_layers
+
+# In the map's stored values: the materials and texts that its orphaned detail names, by number.
+_PALETTE = "palette"
+
+
+class _Donor(NamedTuple):
+    details: Details
+    owners: Ints  # Each triangle's row in the table before.
+    successors: Successors | None  # Its own, if that table does not have its brushes.
+
+
+class DetailTransfer:
+    """`collect` from each mesh before it goes, `expect` each new one, and then `finish`."""
+
+    def __init__(self, level: Level, manifest: Manifest, stored: StoredMap) -> None:
+        self._level, self._orphans, self._stored = level, manifest.orphans, stored
+        self._before = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
+        self.table = level_primitives(level)
+        kept = stored.values.get(_PALETTE, {})
+        self._palette = Palette(kept.get(str(n)) for n in range(kept.get("count", 0)))
+        self._donors: list[_Donor] = []
+        self._setups: dict[Any, LayerSetup] = {}
+        self._targets: list[tuple[Any, ObjectSpec]] = []
+
+    def collect(self, target: Any, old: ObjectRecord, spec: ObjectSpec | None) -> None:
+        """From a mesh whose shape is the map's. With no `spec`, the map has dropped its object."""
+        layers = user_layers(target, old, self._palette)
+        if spec:
+            self._setups[target] = LayerSetup(target, layers)
+        if not layers or not (spec or old.primitives):
+            return
+        anchor, base = old.anchor or anchor_of(old.state), Baseline.from_bytes(old.baseline)
+        surface = self._in_map(base, anchor)
+        if old.primitives:
+            primitives, successors = np.frombuffer(old.primitives, "<i4").astype(np.int64), None
+        else:
+            assert spec is not None
+            primitives, successors = self._by_visible_faces(surface, old, spec)
+        triangles, corners = _triangles(target.data, surface, np.full(len(surface), -1))
+        is_set = ~np.all([is_plain(*pair)[corners].all(axis=1) for pair in layers.items()], axis=0)
+        owners = primitives[triangles.faces]
+        details = Details(
+            triangles,
+            triangles.points,
+            (successors.before if successors else self._before)[owners],
+            marked(triangles.faces[is_set], len(surface))[triangles.faces],
+            np.full(len(owners), spec is not None),
+            {layer: values[corners] for layer, values in layers.items()},
+        )
+        has_values = ~np.all(
+            [np.isnan(v[..., 0]).all(axis=1) for v in details.layers.values()], axis=0
+        )
+        rows = np.flatnonzero(np.isin(owners, owners[has_values]))
+        self._donors.append(_Donor(details.take(rows), owners[rows], successors))
+
+    def expect(self, target: Any, spec: ObjectSpec) -> None:
+        """An object whose mesh has just been filled."""
+        self._targets.append((target, spec))
+
+    def finish(self) -> tuple[bytes, int]:
+        """Returns the detail that has no face to go to, and on how many faces that is news."""
+        pool, earlier = self._pool()
+        lives = np.zeros(len(pool) if pool else 0, dtype=np.bool_)
+        for target, spec in self._targets:
+            if setup := self._setups.get(target):
+                setup.add_layers(target)
+            if pool:
+                lives[self._apply(pool, target, spec)] = True
+            if setup:
+                setup.restore(target)
+        self._stored.values.pop(_PALETTE, None)
+        if not pool or not len(rows := np.flatnonzero(~lives & pool.is_set & pool.may_wait)):
+            return b"", 0
+        faces = pool.triangles.faces[rows[rows < len(pool) - earlier]]
+        return self._store(pool.take(rows)), len(np.unique(faces))
+
+    def _pool(self) -> tuple[Details | None, int]:
+        """All the detail, on today's sides; and how many of its last rows were orphans already."""
+        if not self._donors and not self._orphans:
+            return None, 0
+        common = Successors(self._before, self.table, link_primitives(self._before, self.table))
+        donors = list(self._donors)
+        if self._orphans:
+            orphans = Details.from_bytes(self._orphans)
+            donors.append(_Donor(orphans, *find_again(orphans.primitives, common)))
+        parts = [
+            carry(d.details, d.owners, d.successors or common, self._level, self.table)
+            for d in donors
+        ]
+        return Details.join(parts), len(parts[-1]) if self._orphans else 0
+
+    def _apply(self, pool: Details, target: Any, spec: ObjectSpec) -> Ints:
+        """Returns the rows of the pool that live on in this mesh."""
+        assert isinstance(spec.geometry, MeshData)
+        sources, mesh = spec.geometry.mesh.sources, target.data
+        assert sources is not None
+        rows = np.flatnonzero(np.isin(pool.triangles.sides, sources.sides))
+        if not len(rows):
+            return rows
+        surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
+        triangles, corners = _triangles(mesh, surface, sources.sides)
+        layers, lives = resample(pool.take(rows), triangles)
+        elements = corner_elements(mesh)
+        # Custom normals are relative to the smooth faces and sharp edges, so they come last.
+        for layer in sorted(layers, key=lambda each: each == NORMALS):
+            is_given = ~np.isnan(layers[layer][..., 0])
+            is_given &= triangles.has_edge | (layer.domain != "EDGE")
+            values, places = layers[layer][is_given], elements[layer.domain][corners[is_given]]
+            if not len(values):
+                continue
+            if layer == MATERIALS:
+                numbers, labels = np.unique(values.astype(np.int64), return_inverse=True)
+                slots = [
+                    slot_for(target, self._palette.items[n], spec.record.slots) for n in numbers
+                ]
+                values = np.take(slots, labels).reshape(-1, 1)
+            add_layer(target, layer)
+            if _has_other_type(mesh, layer):
+                lives[:] = False
+                continue
+            current = read_layer(target, layer, self._palette)
+            # Where sides meet at a vertex, one that says something wins.
+            order = np.argsort(~is_plain(layer, values), kind="stable")
+            current[places[order]] = values[order]
+            write_layer(target, layer, current, self._palette)
+        mesh.update()
+        return rows[lives]
+
+    def _in_map(self, arrays: Baseline, anchor: Anchor) -> Surface:
+        surface = arrays.surface()
+        vertices = transformed(pivot_matrix(anchor), surface.vertices) / self._level.options.scale
+        return replace(surface, vertices=vertices)
+
+    def _by_visible_faces(
+        self, surface: Surface, old: ObjectRecord, spec: ObjectSpec
+    ) -> tuple[Ints, Successors]:
+        assert isinstance(spec.geometry, MeshData)
+        assert spec.geometry.mesh.sources is not None
+        brushes, lines = read_sources(old.sources)
+        primitives = np.unique(np.where(brushes < 0, -lines, brushes), return_inverse=True)[1]
+        new = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
+        entity = Entity(0, old.state.pairs or ())
+        before = visible_primitives(surface.polygons(), primitives, entity)
+        after = visible_primitives(new.polygons(), spec.geometry.mesh.sources.primitives, entity)
+        return primitives, Successors(before, after, link_primitives(before, after))
+
+    def _store(self, orphans: Details) -> bytes:
+        palette = Palette()
+        for values in (values for layer, values in orphans.layers.items() if uses_palette(layer)):
+            numbers = values[~np.isnan(values)].astype(np.int64).tolist()
+            values[~np.isnan(values)] = [palette.number(self._palette.items[n]) for n in numbers]
+        # As properties, the materials have a user and may be renamed.
+        items = {str(n): item for n, item in enumerate(palette.items) if item is not None}
+        self._stored.values[_PALETTE] = items | {"count": len(palette.items)}
+        return orphans.to_bytes()
+
+
+def _has_other_type(mesh: Any, layer: Layer) -> bool:
+    """A brush can come from an object that uses this name for another kind of attribute."""
+    found = (
+        None
+        if layer.data_type == VERTEX_GROUP or layer == NORMALS
+        else mesh.attributes.get(layer.name)
+    )
+    return bool(found and (found.domain, found.data_type) != layer[1:])
+
+
+def _triangles(mesh: Any, surface: Surface, sides: Ints) -> tuple[Triangles, Ints]:
+    """Those that Blender draws of a mesh with this surface, and their (n, 3) corners."""
+    corners = read_array(mesh.loop_triangles, "loops", 3, np.int32)
+    faces = owners_of(surface.sizes)[corners[:, 0]]
+    has_edge = successors(surface.starts)[corners] == np.roll(corners, -1, axis=1)
+    return Triangles(
+        surface.vertices[surface.corners[corners]], faces, sides[faces], has_edge
+    ), corners

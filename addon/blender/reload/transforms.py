@@ -1,0 +1,139 @@
+"""An object's location, rotation and scale on a reload, and the things that hang on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from mathutils import Euler, Matrix, Quaternion, Vector
+
+from ...core.arrays import Floats
+from ...core.reload.anchors import Motion, anchor_of, is_near, pivot_matrix, rest_matrix, scaled
+from ...core.reload.baseline import Baseline
+from ...core.reload.manifest import Anchor, ObjectRecord
+from ...core.reload.merging import Merge
+from ..importer.curves import curve_digest
+from ..importer.objects import refresh_matrix
+from ..rna import animated_paths
+
+TRANSFORM_ASPECTS = ("location", "rotation", "scale")
+
+
+class Pose(NamedTuple):
+    location: Any
+    rotation: Any  # XYZ Euler.
+    scale: Any
+
+
+def pose_of(target: Any) -> Pose:
+    """Without its delta transform, which is added to whatever the map says."""
+    if target.rotation_mode == "XYZ":
+        rotation = target.rotation_euler
+    elif target.rotation_mode == "QUATERNION":
+        rotation = target.rotation_quaternion.normalized().to_euler()
+    elif target.rotation_mode == "AXIS_ANGLE":
+        rotation = Quaternion(
+            target.rotation_axis_angle[1:], target.rotation_axis_angle[0]
+        ).to_euler()
+    else:
+        rotation = target.rotation_euler.to_matrix().to_euler()
+    return Pose(target.location[:], rotation[:], target.scale[:])
+
+
+def matrix_of(pose: Pose) -> Floats:
+    rotation = pivot_matrix(Anchor(pose.location, pose.rotation, (), False))
+    return rotation * np.array([*pose.scale, 1.0], dtype=np.float64)
+
+
+def merge_pose(target: Any, old: Pose, new: Pose, merge: Merge) -> None:
+    current, is_written = pose_of(target), False
+    base = merge.base("location", old.location)
+    if not is_near(base, new.location) and _has_keyed_location(target, base):
+        # Keys hold the location, so the move goes on top of them.
+        target.delta_location += Vector(new.location) - Vector(base)
+        merge.has_written = is_written = True
+    elif _takes("location", old.location, new.location, current.location, merge):
+        target.location, is_written = new.location, True
+    if _takes("rotation", old.rotation, new.rotation, current.rotation, merge):
+        target.rotation_mode, target.rotation_euler, is_written = "XYZ", new.rotation, True
+    if _takes("scale", old.scale, new.scale, current.scale, merge):
+        target.scale, is_written = new.scale, True
+    if is_written:
+        refresh_matrix(target)
+
+
+def apply_motion(target: Any, motion: Motion, merge: Merge) -> None:
+    """Merge the map's move, and then change the origin under the geometry and the children."""
+    merge_pose(target, _split(motion.before), _split(motion.moved), merge)
+    if is_near(motion.moved, motion.after):
+        return
+    change = np.linalg.solve(motion.moved, motion.after)
+    current = pose_of(target)
+    shifted = _split(matrix_of(current) @ change)
+    if "location" in animated_paths(target):
+        target.delta_location += Vector(shifted.location) - Vector(current.location)
+    else:
+        target.location = shifted.location
+    if not is_near(change[:3, :3], np.eye(3)):
+        target.rotation_mode, target.rotation_euler, target.scale = "XYZ", *shifted[1:]
+    refresh_matrix(target)
+    back = Matrix(np.linalg.inv(change).tolist())
+    for child in target.children:
+        if child.parent_type == "OBJECT":
+            child.matrix_parent_inverse = back @ child.matrix_parent_inverse
+
+
+def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) -> None:
+    """Take an object to the level's new `scale`, with the user's move and shape.
+
+    `done` has the meshes and curves that were scaled already, which objects may share.
+    """
+    state, base = record.state, record.conflict_base
+    anchor = scaled(record.anchor or anchor_of(state), factor)
+    given = scaled(anchor_of(state), factor)
+    record.state = state._replace(location=given.location, box=given.box)
+    record.anchor = record.anchor and anchor
+    if "location" in base:
+        base["location"] = [factor * value for value in base["location"]]
+    if record.baseline:
+        arrays = Baseline.from_bytes(record.baseline)
+        record.baseline = arrays._replace(
+            positions=(arrays.positions * factor).astype(np.float32)
+        ).to_bytes()
+    if target is None:
+        return
+    if "location" in animated_paths(target):
+        target.delta_location += Vector(rest_matrix(anchor)[:3, 3].tolist()) * (1 - 1 / factor)
+    else:
+        target.location *= factor
+        target.delta_location *= factor
+    refresh_matrix(target)
+    data = target.data
+    if state.shape and target.type in ("MESH", "CURVE") and not data.library and data not in done:
+        done.add(data)
+        is_as_written = target.type == "CURVE" and curve_digest(data) == record.written
+        data.transform(Matrix.Scale(factor, 4), shape_keys=True)
+        if is_as_written:
+            record.written = curve_digest(data)
+
+
+def _split(matrix: Floats) -> Pose:
+    _, rotation, scale = Matrix(matrix.tolist()).decompose()
+    return Pose(tuple(matrix[:3, 3].tolist()), rotation.to_euler()[:], scale[:])
+
+
+def _takes(aspect: str, old: Any, new: Any, current: Any, merge: Merge) -> bool:
+    def is_alike(first: Any, second: Any) -> bool:
+        if aspect == "rotation":
+            first, second = (np.array(Euler(each).to_matrix()) for each in (first, second))
+        return is_near(first, second)
+
+    if is_alike(merge.base(aspect, old), new) or is_alike(current, new):
+        return False
+    return merge.takes_unless(aspect, old, new, lambda base: not is_alike(current, base))
+
+
+def _has_keyed_location(target: Any, rest: Any) -> bool:
+    """Or had, and an earlier move is still in the delta."""
+    was_keyed = any(target.delta_location) and is_near(
+        target.location + target.delta_location, rest
+    )
+    return was_keyed or "location" in animated_paths(target)

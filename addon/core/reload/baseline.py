@@ -1,0 +1,69 @@
+"""A mesh as the map gave it. Whatever differs from this in Blender is the user's."""
+
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..digests import digest
+from ..geometry.surfaces import Surface
+
+# Two coordinates are the same within this share of the largest: a few roundings to 32 bits.
+_ROUNDING = 1e-6
+
+
+class Baseline(NamedTuple):
+    """In Blender's own types, since with others `foreach_set` converts one value at a time."""
+
+    positions: Any  # (vertices, 3), from the map's pivot.
+    corner_vertices: Any
+    face_starts: Any  # (faces,)
+    face_slots: Any
+    smooth: Any
+    uvs: Any  # (corners, 2)
+    # What is derived as the mesh is made. Each has a row for each corner, or none.
+    lightmap_uvs: Any = np.empty((0, 2), np.float32)
+    normals: Any = np.empty((0, 3), np.float32)
+    sharp_edges: Any = np.empty(0, np.bool_)
+
+    def to_bytes(self) -> bytes:
+        return b"".join([_COUNTS.pack(*map(len, self)), *self])
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Baseline":
+        arrays, offset = [], _COUNTS.size
+        for count, dtype in zip(_COUNTS.unpack_from(data), _TYPES, strict=True):
+            arrays.append(np.frombuffer(data, dtype, count, offset))
+            offset += arrays[-1].nbytes
+        return Baseline(*arrays)
+
+    def digest(self) -> str:
+        """Of the arrays that can be read back from Blender exactly."""
+        return digest(*self[:6])
+
+    def has_topology_of(self, other: "Baseline") -> bool:
+        return (
+            len(self.positions) == len(other.positions)
+            and np.array_equal(self.corner_vertices, other.corner_vertices)
+            and np.array_equal(self.face_starts, other.face_starts)
+        )
+
+    def has_shape_of(self, other: "Baseline") -> bool:
+        return self.has_topology_of(other) and are_same_points(self.positions, other.positions)
+
+    def surface(self) -> Surface:
+        """Each face is its own source."""
+        starts = np.append(self.face_starts, len(self.corner_vertices)).astype(np.int64)
+        corners, faces = self.corner_vertices.astype(np.int64), np.arange(len(self.face_starts))
+        return Surface(self.positions.astype(np.float64), corners, starts, faces)
+
+
+_TYPES = ("<3f4", "<i4", "<i4", "<i4", "?", "<2f4", "<2f4", "<3f4", "?")
+_COUNTS = struct.Struct(f"<{len(_TYPES)}i")
+
+
+def are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> bool:
+    """`magnitude` is that of any larger numbers that they were computed from."""
+    largest = max(float(np.abs(first).max(initial=0)), magnitude)
+    return bool((np.abs(first - second) <= _ROUNDING * largest).all())
