@@ -1,9 +1,8 @@
 """Reads and sets many of Blender's properties at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import bpy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -36,12 +35,3 @@ def animated_paths(block: Any) -> set[str]:
             bags = [bag for strip in layer.strips for bag in strip.channelbags]
             channels += [channel for bag in bags for channel in bag.fcurves]
     return {channel.data_path for channel in channels}
-
-
-def remove_blocks(blocks: Iterable[Any]) -> None:
-    """Objects go first: for each piece of object data, Blender visits every object there is."""
-    blocks = list(blocks)
-    objects = [block for block in blocks if isinstance(block, bpy.types.Object)]
-    others = [block for block in blocks if not isinstance(block, bpy.types.Object)]
-    for batch in filter(None, (objects, others)):
-        bpy.data.batch_remove(batch)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy as np
-
 # Bookkeeping, and the state of the interface.
 _NO_SETTINGS = frozenset(
     {"rna_type", "original", "library", "preview", "tag", "is_runtime_data", "use_extra_user"}
@@ -44,7 +42,7 @@ class SettingsReader:
         """Equal for two pieces of data whose settings are. Other data-blocks count by identity."""
         properties = self._properties(owner)
         found: list[Any] = [properties.read_plain(owner)]
-        found += [np.array(getattr(owner, name)).tolist() for name in properties.arrays]
+        found += [_copied(getattr(owner, name)[:]) for name in properties.arrays]
         for name in properties.pointers if depth < _MAX_DEPTH else ():
             value = getattr(owner, name)
             is_inside = value is not None and getattr(value, "is_embedded_data", True)
@@ -90,3 +88,8 @@ def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
     return (
         attrgetter(*names) if names[1:] else lambda owner: tuple(getattr(owner, n) for n in names)
     )
+
+
+def _copied(items: Any) -> Any:
+    """The rows of a matrix are views of Blender's data."""
+    return [row[:] for row in items] if items and hasattr(items[0], "__len__") else items

@@ -9,7 +9,8 @@ from mathutils import Matrix
 from ...core.games.lights import Light
 from ...core.level.nodes import Camera, Model
 from ...core.reload.manifest import MapState
-from ..rna import remove_blocks, set_attributes
+from ..removal import note_made, remove_blocks
+from ..rna import set_attributes
 from .cameras import new_camera
 from .curves import CurveData, new_curve
 from .entity_keys import EntityKeys
@@ -49,6 +50,7 @@ class ObjectBuilder:
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 + 0.25 * count / len(order)
             made[index] = self._new_object(specs[index], made[index])
+        note_made(self._made)
         built += zip(specs, made, strict=True)
 
     def build_one(self, spec: ObjectSpec) -> Any:

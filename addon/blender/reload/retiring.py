@@ -7,7 +7,7 @@ import bpy
 
 from ...core.reload.manifest import ObjectRecord
 from ..importer.collections import SET_ASIDE, MapCollections
-from ..rna import remove_blocks
+from ..removal import remove_blocks
 from ..stored import TAG
 from .edits import EditFinder
 

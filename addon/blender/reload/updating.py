@@ -98,7 +98,7 @@ def has_value(owner: Any, name: str, value: Any) -> bool:
     if not hasattr(owner, name):
         return False
     current = getattr(owner, name)
-    if isinstance(current, float):
+    if isinstance(current, float) and not is_same(current, value):
         limits = owner.bl_rna.properties[name]
         value = min(max(value, limits.hard_min), limits.hard_max)
     return is_same(current[:] if isinstance(value, list | tuple) else current, value)

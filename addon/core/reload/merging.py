@@ -10,6 +10,8 @@ RELATIVE_NOISE, ABSOLUTE_NOISE = 1e-6, 1e-6
 
 
 def is_same(first: Any, second: Any) -> bool:
+    if type(first) is type(second) and first == second:
+        return True
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):
         return len(first) == len(second) and all(map(is_same, first, second))
     if isinstance(first, int | float) and isinstance(second, int | float):
