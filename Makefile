@@ -11,7 +11,7 @@ BIN = $(VENV)/$(SCRIPTS)
 LINT = .venv-lint/$(SCRIPTS)
 LINTERS = ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 fake-bpy-module-4.5==20260730
 
-.PHONY: demo test test-blender test-gui test-packaging lint bench
+.PHONY: demo test test-blender test-gui test-packaging test-windows lint bench
 
 demo: $(VENV)/.has-brushwork
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.blend
@@ -30,6 +30,9 @@ test-gui: $(VENV)/.has-test
 
 test-packaging: $(VENV)/.has-test
 	BLENDER="$(BLENDER)" $(BIN)/python -m pytest -q $(or $(ARGS),tests/packaging)
+
+test-windows:
+	PYTHON="$(PYTHON)" .ci/wine-python -m pytest -q $(ARGS)
 
 lint: .venv-lint/.has-linters
 	$(LINT)/ruff check .

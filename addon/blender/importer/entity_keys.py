@@ -10,6 +10,7 @@ from ..stored import TAG
 # All the pairs, in order and as written, as JSON: [["classname", "light"], ...].
 ALL_PAIRS = "map_keys"
 _MAX_NAME_BYTES = 63
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class EntityKeys:
@@ -24,7 +25,7 @@ class EntityKeys:
         known = self._known.get(pairs)
         if known is None:
             known = self._known[pairs] = {k: v for k, v in pairs or () if self._can_name(k)}
-            known[ALL_PAIRS] = json.dumps(pairs, ensure_ascii=False)
+            known[ALL_PAIRS] = _to_json(pairs)
         return known
 
     def _can_name(self, key: str) -> bool:

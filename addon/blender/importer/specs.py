@@ -56,7 +56,7 @@ def object_spec(
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
         geometry = MeshData(content, options)
-        box, points = box_of(content.positions), len(content.positions)
+        box, points = content.box, len(content.positions)
         reach = max(map(abs, box))
     elif isinstance(content, Curve):
         geometry = CurveData(content, scale)

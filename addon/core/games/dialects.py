@@ -1,5 +1,6 @@
 """Names the dialects that a map is written in."""
 
+from ..arrays import run_heads
 from ..formats.map.records import WORDS, FaceFormat, MapFile
 from .profile import GameProfile
 
@@ -8,12 +9,12 @@ _PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Val
 
 def name_dialects(source: MapFile, game: GameProfile) -> tuple[str, ...]:
     """The dialects in use, in the order of the file."""
-    layouts = dict.fromkeys(
-        zip(source.sides.formats.tolist(), source.sides.extras.tolist(), strict=True)
-    )
+    formats, extras = source.sides.formats, source.sides.extras
+    changes = run_heads(formats) | run_heads(extras)
+    layouts = dict.fromkeys(zip(formats[changes].tolist(), extras[changes].tolist(), strict=True))
     names = [
-        _name_dialect(FaceFormat(face_format), extras, game, source.version)
-        for face_format, extras in layouts
+        _name_dialect(FaceFormat(face_format), count, game, source.version)
+        for face_format, count in layouts
     ]
     names += ["patchDef3" if patch.subdivisions else "patchDef2" for patch in source.patches]
     return tuple(dict.fromkeys(names))

@@ -13,6 +13,8 @@ from ..problems import Problem, ProblemKind
 MAX_VALUE = 1e9
 
 _LEADING_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+# Nearly every value is like this, and needs no more care.
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,9}(?:\.[0-9]+)?(?: |\Z))*")
 
 
 class KeyValues:
@@ -36,7 +38,10 @@ class KeyValues:
 
     def numbers(self, key: str, ignoring: str = "") -> list[float]:
         """All the numbers in a value; none if the key is absent, empty or unreadable."""
-        words = self.get(key).translate(dict.fromkeys(map(ord, ignoring), " ")).split()
+        text = self.get(key)
+        if _PLAIN_NUMBERS.fullmatch(text):
+            return list(map(float, text.split()))
+        words = text.translate(dict.fromkeys(map(ord, ignoring), " ")).split()
         matches = [_LEADING_NUMBER.match(word) for word in words]
         values = [float(match[0]) if match else math.inf for match in matches]
         if any(abs(value) > MAX_VALUE for value in values):

@@ -7,6 +7,7 @@ ways and cancel, and what is left is chained into rings again.
 import numpy as np
 
 from ..arrays import Bools, Ints, lengths, marked, owners_of, pack_pairs, run_heads
+from .cleaning import have_repeats
 from .rings import chain_rings
 from .surfaces import Surface, twin_edges
 
@@ -16,14 +17,17 @@ def merge_fragments(surface: Surface) -> Surface:
     tails, heads = surface.edges()
     pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
     # A sliver that welding has flattened runs back along itself.
-    kept = np.flatnonzero(_twins_within(pieces, tails, heads) < 0)
+    is_pinched = have_repeats(surface)
+    kept = np.flatnonzero(_twins_within(pieces, tails, heads, is_pinched[pieces]) < 0)
     tails, heads, pieces, sources = tails[kept], heads[kept], pieces[kept], sources[kept]
 
-    twins = _twins_within(sources, tails, heads)
+    is_divided = np.bincount(surface.sources)[sources] > 1
+    twins = _twins_within(sources, tails, heads, is_divided | is_pinched[pieces])
     rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
-    spans = lengths(surface.vertices[heads] - surface.vertices[tails])
+    spans = lengths(surface.vertices[heads[rows]] - surface.vertices[tails[rows]])
     # Longest seams first, which gives the plainest shapes where a hole leaves a choice.
-    ranks = np.argsort(np.argsort(-spans.round(3), kind="stable"))
+    ranks = np.zeros(len(tails), dtype=np.int64)
+    ranks[rows[np.argsort(-spans.round(3), kind="stable")]] = np.arange(len(rows))
     is_inner = np.zeros(len(tails), dtype=np.bool_)
     is_seam, piece_count = twins >= 0, len(surface)
     while len(rows):
@@ -51,13 +55,15 @@ def merge_fragments(surface: Surface) -> Surface:
     return chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
 
 
-def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
+def _twins_within(groups: Ints, tails: Ints, heads: Ints, may_have: Bools) -> Ints:
     """For each edge, the one of its group that runs back along it and has no other, or -1."""
     count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
-    ends = np.concatenate([pack_pairs(groups, tails, count), pack_pairs(groups, heads, count)])
+    rows, found = np.flatnonzero(may_have), np.full(len(tails), -1, dtype=np.int64)
+    ends = np.concatenate([pack_pairs(groups[rows], each[rows], count) for each in (tails, heads)])
     _, labels = np.unique(ends, return_inverse=True)
-    twins = twin_edges(labels[: len(tails)], labels[len(tails) :])
-    return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
+    twins = twin_edges(labels[: len(rows)], labels[len(rows) :])
+    found[rows] = np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), rows[twins], -1)
+    return found
 
 
 def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:

@@ -66,6 +66,8 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
         is_done = _are_closed(surface, owners, count)
         parts.append(surface.take(np.flatnonzero(is_done[owners[surface.sources]])))
         pending &= ~is_done
+        if not pending.any():
+            break
 
     faults = np.select([too_many, pending], [Fault.TOO_MANY_SIDES, Fault.EMPTY], Fault.NONE)
     for rows in _batches_by_size(owners, np.flatnonzero(pending[owners] & ~repeated), least=1):

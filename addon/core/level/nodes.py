@@ -20,6 +20,7 @@ class FaceSources(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Mesh:
     positions: Floats  # (vertices, 3), in its node's space.
+    box: tuple[float, ...]  # Round them: its low corner, and then its high one.
     corner_vertices: Ints  # (corners,)
     face_starts: Ints  # (faces + 1,)
     uvs: Floats  # (corners, 2)

@@ -116,7 +116,7 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
     arrays = [manifest.primitives, manifest.orphans]
     arrays += [getattr(record, name) for record in records for name in _BINARY]
     whole["sizes"] = list(map(len, arrays))
-    text = json.dumps(whole, separators=(",", ":"))
+    text = json.dumps(whole, separators=(",", ":"), check_circular=False)
     return b64encode(zlib.compress(text.encode(), level=1)), b"".join(arrays)
 
 

@@ -100,7 +100,9 @@ class _Parser:
 
     def _block(self, entity: int) -> None:
         lexer, line = self._lexer, self._lexer.line
-        if lexer.try_shape("{") is None:
+        if lexer.text[lexer.position] == "{":
+            lexer.step()
+        else:
             lexer.report("this brush has no opening '{'")
         keyword = lexer.take(_KEYWORD) if lexer.peek() != "(" else None
         if keyword is None:

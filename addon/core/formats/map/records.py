@@ -11,19 +11,17 @@ from ...problems import Problem
 class Entity:
     line: int
     pairs: tuple[tuple[str, str], ...]  # Complete and in order, repeated keys too.
+    classname: str = field(init=False, repr=False)  # In lower case.
     _values: dict[str, str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         values = {key.strip().lower(): value.strip() for key, value in self.pairs}
         object.__setattr__(self, "_values", values)
+        object.__setattr__(self, "classname", values.get("classname", "").lower())
 
     def get(self, key: str, default: str = "") -> str:
         """The last value of a lower-case `key`, whatever its case and blanks in the file."""
         return self._values.get(key, default)
-
-    @property
-    def classname(self) -> str:
-        return self.get("classname").lower()
 
 
 class FaceFormat(IntEnum):

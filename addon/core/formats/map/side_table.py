@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .sides import Side
 # Printable ASCII that needs no thought: no escape, no bracket, and nothing like a comment.
 _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
 _MOST_EXTRAS = 6
+_READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
 
 _PLANE, _PROJECTION, _FLAGS, _COLUMNS = 0, 9, 20, 23
 
@@ -121,16 +123,22 @@ class SideTable:
             lines = "".join(texts).rstrip().split("\n")
             moves = np.array(positions) - starts_of(_lengths(texts))[:-1]
             spans[rows] = _stripped_spans(lines) + np.repeat(moves, counts)[:, np.newaxis]
+            plane = SIDE_PARTS[layout.face_format][0]
+            size, brackets = plane.count("n"), plane.count(")")
+            table[rows, :size] = np.loadtxt(lines, usecols=layout.number_fields[:size], **_READING)
+            # What follows the plane is the same on thousands of sides, and is converted once.
+            rests = [line.split(")", brackets)[-1] for line in lines]
+            examples = dict(zip(rests, lines, strict=True))
+            numbers = {rest: number for number, rest in enumerate(examples)}
             fields = np.loadtxt(
-                lines,
-                dtype=[("name", object), ("numbers", np.float64, len(layout.columns))],
-                usecols=[layout.name_field, *layout.number_fields],
-                comments=None,
-                quotechar='"',
-                ndmin=1,
-            )
-            table[rows[:, np.newaxis], layout.columns] = fields["numbers"]
-            names[rows] = fields["name"]
+                examples.values(),
+                dtype=[("name", object), ("numbers", np.float64, len(layout.columns) - size)],
+                usecols=[layout.name_field, *layout.number_fields[size:]],
+                **_READING,
+            ).reshape(-1)
+            alike = np.fromiter(map(numbers.__getitem__, rests), np.int64, len(rests))
+            table[rows[:, np.newaxis], layout.columns[size:]] = fields["numbers"][alike]
+            names[rows] = fields["name"][alike]
         return table, names.tolist(), spans
 
 

@@ -12,6 +12,8 @@ from .faces import FaceTable
 
 def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile) -> list[Mesh]:
     """A mesh for each run of `counts` faces, in the space of its (4, 4) matrix."""
+    if not len(counts):
+        return []
     surface = faces.surface
     face_meshes = owners_of(counts)
     corner_meshes = np.repeat(face_meshes, surface.sizes)
@@ -23,6 +25,8 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile
     vertex_meshes = corner_meshes[vertex_corners]
     positions = surface.vertices[surface.corners[vertex_corners]] - matrices[vertex_meshes, :3, 3]
     positions = _turn_back(positions, vertex_meshes, matrices)
+    ends = [each.reduceat(positions, vertex_starts[:-1]) for each in (np.minimum, np.maximum)]
+    boxes = np.hstack(ends).tolist()
     normals = _turn_back(faces.normals, corner_meshes, matrices)
     is_patch = faces.primitives >= len(source.brushes.lines)
     brushes, sides = np.where(is_patch, -1, faces.primitives), surface.sources
@@ -38,6 +42,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile
         meshes.append(
             Mesh(
                 positions=positions[vertex_starts[index] : vertex_starts[index + 1]],
+                box=tuple(boxes[index]),
                 corner_vertices=corner_vertices[corners],
                 face_starts=starts - starts[0],
                 uvs=faces.uvs[corners],
@@ -69,6 +74,8 @@ def _renumber(values: Ints, meshes: Ints, counts: Ints) -> tuple[Ints, Ints, lis
 def _turn_back(vectors: Floats, meshes: Ints, matrices: Floats) -> Floats:
     rotations = matrices[:, :3, :3]
     rows = np.flatnonzero((rotations != np.eye(3)).any(axis=(1, 2))[meshes])
+    if not len(rows):
+        return vectors
     turned = vectors.copy()
     turned[rows] = dot(rotations[meshes[rows]].transpose(0, 2, 1), vectors[rows, np.newaxis])
     return turned

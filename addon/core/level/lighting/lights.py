@@ -25,6 +25,8 @@ def light_nodes(
     if not nodes and not emits and viewpoint(entities):
         # The games draw a level that has no lights at full brightness.
         nodes = fill_nodes(1.0, WHITE)
+    if strength == 1:
+        return nodes
     return [
         replace(node, content=replace(light, intensity=light.intensity * strength))
         for node in nodes
@@ -35,6 +37,7 @@ def light_nodes(
 def _entity_node(entity: GameEntity, rules: LightRules) -> Node:
     own_origin = entity.origin
     light, rotation, origin = rules.read(entity, rules.brightness)
-    light = replace(light, colour=rules.colour(entity, "_color", light.colour))
+    if entity.get("_color"):
+        light = replace(light, colour=rules.colour(entity, "_color", light.colour))
     matrix = transform(rotation, own_origin if origin is None else origin)
     return Node(entity.name, entity.record, "light", matrix, light)
