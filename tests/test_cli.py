@@ -1,6 +1,7 @@
 """`brushwork check`, and the command line's own errors. None of it needs Blender."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -35,7 +36,9 @@ def test_json_has_an_item_for_each_map_even_after_a_bad_one(tmp_path, capsys):
     broken = save(tmp_path, world(box(), box(high=(0, 1, 1))))
     assert main(["check", "--json", str(tmp_path / "gone.map"), str(tmp_path), str(broken)]) == 2
     gone, folder, last = json.loads(capsys.readouterr().out)
-    assert gone["error"].startswith("No such file")
+    assert re.fullmatch(
+        r"(No such file|File not found|The system cannot find).*gone.map", gone["error"]
+    )
     assert folder["error"]
     assert (last["error"], last["dialects"], last["brushes"], last["solids"]) == (
         None,

@@ -45,4 +45,7 @@ def test_links_lead_to_files(page):
 
 def test_every_option_is_in_the_manual():
     page = (ROOT / "docs" / "importing.md").read_text(encoding="utf-8")
-    assert [name for name in DESCRIPTIONS if f"| `{name}` |" not in page] == []
+    rows = {
+        name: rf"\| \*\*{each.label}\*\* \|.*\| `{name}` \|" for name, each in DESCRIPTIONS.items()
+    }
+    assert [name for name, row in rows.items() if not re.search(row, page)] == []

@@ -143,6 +143,8 @@ class DetailTransfer:
         surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         triangles, corners = _triangles(mesh, surface, sources.sides)
         layers, lives = resample(pool.take(rows), triangles)
+        # Nothing buries a patch, however far its new faces are from its old ones.
+        lives |= pool.triangles.sides[rows] >= len(self._level.source.sides.lines)
         elements = corner_elements(mesh)
         # Custom normals are relative to the smooth faces and sharp edges, so they come last.
         for layer in sorted(layers, key=lambda each: each == NORMALS):

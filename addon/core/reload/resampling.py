@@ -20,16 +20,23 @@ from ..arrays import (
     run_heads,
     unit,
 )
-from ..geometry.polygons import barycentric
+from ..geometry.boxes import BoxIndex, set_apart
+from ..geometry.clipping import clip
+from ..geometry.planes import Planes
+from ..geometry.polygons import Polygons, barycentric
 from ..geometry.welding import weld
 from .details import Details, Layer, Triangles
 
 # In map units: a point this near to a triangle or an edge is on it.
 ON_FACE = 0.05
+# The search for the nearest triangle looks this far at first.
+NEARBY = 2.0
 # A triangle with less area than this has no inside to interpolate over.
 MIN_AREA = 1e-4
 # A corner is looked up this far inside its triangle, so that it is on the right side of a seam.
 INSET = 0.01
+# A new face takes after one of the user's that had this share of its place.
+CLAIMING_SHARE = 0.25
 PAIRS_PER_BATCH = 1 << 18
 # Values of these types are not blended.
 DISCRETE_TYPES = ("INT", "BOOLEAN", "STRING")
@@ -102,7 +109,7 @@ def _twins(old: Triangles, new: Triangles) -> Ints:
 def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tuple[Ints, Bools]:
     """For each new triangle, the largest one of the old face that its own face takes after.
 
-    That is the one which it covers most of. But a face of the user's is never merged away into
+    That is the one which it shares most with. But a face of the user's is never merged away into
     one that is plain. Also returns which old triangles are still covered.
     """
     old = details.triangles
@@ -114,23 +121,45 @@ def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tu
     sources[new.faces[loose[nearest >= 0]]] = old.faces[nearest[nearest >= 0]]
     sources[new.faces[twins >= 0]] = old.faces[twins[twins >= 0]]
 
-    # Every triangle of a face that has changed votes, whether or not it has changed itself.
     changed = np.flatnonzero(np.isin(new.faces, new.faces[loose]))
-    under, gaps = _nearest(
-        old.points.mean(axis=1), old.sides, new.points[changed], new.sides[changed]
+    under, over, shared = _overlaps(old, new.take(changed))
+    is_covered[under] = True
+    pairs, labels = np.unique(
+        pack_pairs(old.faces[under], new.faces[changed[over]], len(sources)), return_inverse=True
     )
-    voters = np.flatnonzero(gaps < ON_FACE)
-    is_covered[voters] = True
-    ballots = pack_pairs(old.faces[voters], new.faces[changed[under[voters]]], len(sources))
-    pairs, labels = np.unique(ballots, return_inverse=True)
-    (olds, news), votes = np.divmod(pairs, len(sources)), np.bincount(labels, areas[voters])
-    most = np.zeros(len(largest))
-    np.maximum.at(most, olds, votes)
-    order = np.lexsort(
-        (-olds, votes.round(2), details.is_set[largest[olds]] & (votes == most[olds]))
+    (olds, news), shared = (
+        np.divmod(pairs, len(sources)),
+        np.bincount(labels, shared).astype(np.float64),
     )
+    most, covered = np.zeros(len(largest)), np.bincount(news, shared)[news]
+    np.maximum.at(most, olds, shared)
+    has_claim = (shared == most[olds]) | (shared > CLAIMING_SHARE * covered)
+    order = np.lexsort((-olds, shared.round(2), has_claim & details.is_set[largest[olds]]))
     sources[news[order]] = olds[order]
     return np.where(sources >= 0, largest[sources], -1)[new.faces], is_covered
+
+
+def _overlaps(old: Triangles, new: Triangles) -> tuple[Ints, Ints, Floats]:
+    """Each old and new triangle of one side that share some area, and how much."""
+    found = [(old.faces[:0], new.faces[:0], np.empty(0))]
+    usable = np.flatnonzero(_have_area(new.points))
+    index = BoxIndex(*_boxes(new.points[usable], new.sides[usable], ON_FACE))
+    for olds, items in index.overlaps(*_boxes(old.points, old.sides, 0.0)):
+        news, parts = usable[items], Polygons.uniform(old.points[olds])
+        for corner in range(3):
+            tails, heads = new.points[news, corner], new.points[news, (corner + 1) % 3]
+            outward = unit(cross(heads - tails, new.take(news).area_vectors()))
+            parts, kept = clip(parts, Planes(outward, dot(outward, tails)), ON_FACE / 10)
+            olds, news = olds[kept], news[kept]
+        areas = parts.areas()
+        found.append((olds[areas > MIN_AREA], news[areas > MIN_AREA], areas[areas > MIN_AREA]))
+    olds, news, areas = map(np.concatenate, zip(*found, strict=True))
+    return olds, news, areas
+
+
+def _boxes(triangles: Floats, groups: Ints, margin: float) -> tuple[Floats, Floats]:
+    lows, highs = triangles.min(axis=1) - margin, triangles.max(axis=1) + margin
+    return set_apart(lows, groups), set_apart(highs, groups)
 
 
 def _pairs(groups: Ints, other_groups: Ints, others: Ints) -> Iterator[tuple[Ints, Ints]]:
@@ -145,12 +174,24 @@ def _pairs(groups: Ints, other_groups: Ints, others: Ints) -> Iterator[tuple[Int
 def _nearest(points: Floats, groups: Ints, triangles: Floats, owners: Ints) -> tuple[Ints, Floats]:
     """For each point, the nearest triangle whose owner is its group, or -1; and how far that is."""
     rows, gaps = np.full(len(points), -1, dtype=np.int64), np.full(len(points), np.inf)
-    for own, others in _pairs(groups, owners, np.flatnonzero(_have_area(triangles))):
+    usable = np.flatnonzero(_have_area(triangles) & np.isin(owners, groups))
+
+    def measure(own: Ints, others: Ints) -> None:
         weights = _clamped(barycentric(points[own], triangles[others]))
         distances = lengths(np.einsum("ni,nik->nk", weights, triangles[others]) - points[own])
-        order = np.lexsort((distances.round(4), own))
+        order = np.lexsort((others, distances.round(4), own))
         best = order[run_heads(own[order])]
+        best = best[distances[best] < gaps[own[best]]]
         rows[own[best]], gaps[own[best]] = others[best], distances[best]
+
+    # A patch has thousands of triangles, and nearly every point is right beside one of them.
+    index = BoxIndex(*_boxes(triangles[usable], owners[usable], NEARBY))
+    places = set_apart(points, groups)
+    for own, items in index.overlaps(places, places):
+        measure(own, usable[items])
+    far = np.flatnonzero(gaps > NEARBY)
+    for own, others in _pairs(groups[far], owners, usable):
+        measure(far[own], others)
     return rows, gaps
 
 

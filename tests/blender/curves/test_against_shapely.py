@@ -1,5 +1,7 @@
 """Over 100,000 rays at random regions and tracks, with Shapely as the judge."""
 
+import math
+
 import numpy as np
 import pytest
 from mathutils import Matrix
@@ -74,7 +76,7 @@ def swept_by_a_bar(line, width):
     parts = list(shapely.buffer(legs, width / 2, cap_style="flat"))
     headings = np.angle(np.diff(corners, axis=0) @ (1, 1j))
     for index in range(0 if line.is_closed else 1, len(legs)):
-        turn = np.angle(np.exp(1j * (headings[index] - headings[index - 1])))
+        turn = math.remainder(headings[index] - headings[index - 1], math.tau)
         angles = headings[index - 1] + np.linspace(0, turn, 64)
         arc = np.column_stack([-np.sin(angles), np.cos(angles)]) * width / 2
         parts += [shapely.Polygon(corners[index] + [(0, 0), *side]) for side in (arc, -arc)]

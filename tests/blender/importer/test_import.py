@@ -121,7 +121,9 @@ def test_problems_are_listed_with_their_lines_in_a_text_block(tmp_path):
     assert "hall.map:11: brush skipped" in bpy.data.texts["hall problems"].as_string()
 
 
-@pytest.mark.parametrize(("data", "words"), [(b"iwmap 4", "Call of Duty"), (None, "No such file")])
+@pytest.mark.parametrize(
+    ("data", "words"), [(b"iwmap 4", "Call of Duty"), (None, "No such file|not found|cannot find")]
+)
 def test_a_failed_import_says_why_and_changes_nothing(tmp_path, data, words):
     if data:
         (tmp_path / "a.map").write_bytes(data)

@@ -1,12 +1,30 @@
 """Reload on save, the face click and Esc, in a real window."""
 
+import shutil
 import time
 from pathlib import Path
 
 import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
 
 from brushwork.blender.ui.maps.inspect_face import clicked
-from support.reloading import door, hall, identities, import_map
+from support import SAMPLES
+from support.maps import box, entity
+from support.reloading import (
+    conflicts,
+    door,
+    hall,
+    identities,
+    import_map,
+    lamp,
+    material_areas,
+    named,
+    reload,
+    select_only,
+    set_aside,
+)
 
 
 def wait(seconds, until=lambda: False):
@@ -107,3 +125,64 @@ def test_an_import_from_the_file_browser_is_one_undo_step(window, tmp_path):
     yield from window.move(window.pixel_of((0, 0, 0)))
     yield from window.press("Z", ctrl=True)
     assert not bpy.data.objects
+
+
+def test_each_conflict_is_settled_with_a_click_in_the_panel(window, tmp_path):
+    root = import_map(hall(Path(tmp_path)))
+    named("gate").data.vertices[0].co.z -= 1
+    named("light").data.energy = 7
+    hall(Path(tmp_path), gate=door(height=128), lamp=lamp(0, light="300"))
+    reload()
+    named("gate").name = "Front Door"
+    yield from window.show_sidebar("Brushwork")
+    yield from window.look((9, -9, 7), (2, 1, 1))
+    yield from window.screenshot("maps_conflicts")
+    # The first conflict's two buttons. Once it is settled, the second takes its place.
+    keep, take = (843, 460), (956, 460)
+    yield from window.click(take)
+    yield from wait(30, lambda: len(conflicts(root)) == 1)
+    assert (conflicts(root), set_aside()) == ([("light", "energy")], ["Front Door (mine)"])
+    yield from window.settle()
+    yield from window.click(keep)
+    yield from wait(30, lambda: not conflicts(root))
+    assert (conflicts(root), named("light").data.energy) == ([], 7)
+    assert named("Front Door").dimensions.z == 4
+
+
+def test_a_floor_that_is_detailed_in_edit_mode_takes_a_new_pillar_on_save(window, tmp_path):
+    for name in ("station.map", "station.wad"):
+        shutil.copy(SAMPLES / name, tmp_path)
+    path = Path(tmp_path, "station.map")
+    root = import_map(path, surfaces="PLAYABLE")
+    root.brushwork.reload_on_save = True
+    eye = bpy.context.scene.camera.matrix_world
+    ahead = eye @ Vector((0, -0.6, -4))
+    yield from window.look(eye.translation, ahead)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    platform = eye.to_3x3() @ Vector((-0.45, -0.3, -1))
+    _, floor, _, _, level, _ = bpy.context.scene.ray_cast(depsgraph, eye.translation, platform)
+    with window.in_viewport():
+        select_only(level)
+    level.data.materials.append(bpy.data.materials.new("mine"))
+    level.data.materials[-1].diffuse_color = (0.9, 0.1, 0.1, 1)
+    window.space.shading.color_type = "TEXTURE"
+    yield from window.press("TAB")
+    yield from window.press("THREE")
+    yield from window.click(window.pixel_of(floor))
+    level.active_material_index = len(level.data.materials) - 1
+    with window.in_viewport():
+        bpy.ops.object.material_slot_assign()
+        bpy.ops.mesh.mark_seam()
+    yield from window.press("TAB")
+    painted = material_areas(level)["mine"]
+
+    low = (floor * 32 - Vector((8, 8, 4)))[:]
+    pillar = entity("func_detail", box(low, np.add(low, (16, 16, 64)), "pillar"))
+    path.write_text(path.read_text() + pillar)
+    yield from wait(30, lambda: "pillar" in bpy.data.materials)
+    yield from wait(30, lambda: not window.window.modal_operators)
+    yield from window.screenshot("maps_detail")
+    # It was one of its side's faces, and the pillar has the union cut that side in other places.
+    assert material_areas(level)["mine"] == pytest.approx(painted, rel=0.1)
+    assert not conflicts(root)
+    assert any(edge.use_seam for edge in level.data.edges)
