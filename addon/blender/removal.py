@@ -16,7 +16,7 @@ def note_made(blocks: Iterable[Any]) -> None:
 
 
 def remove_blocks(blocks: Sequence[Any]) -> None:
-    """No other data-block points at any of them, but for the scene at its camera."""
+    """No other data-block or view layer points at them, but for a scene at its camera."""
     # Objects go first: for each piece of object data, Blender visits every object there is.
     for are_objects in (True, False):
         batch = [block for block in blocks if (block.id_type == "OBJECT") == are_objects]
@@ -26,8 +26,6 @@ def remove_blocks(blocks: Sequence[Any]) -> None:
         unseen = {block for block in batch if _is_unseen(block)}
         if others := [block for block in batch if block not in unseen]:
             bpy.data.batch_remove(others)
-        for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers if unseen):
-            layer.update()
         for block in unseen:
             _never_shown.discard(block.session_uid)
             getattr(bpy.data, _KINDS[block.id_type]).remove(

@@ -49,6 +49,8 @@ class SettingsReader:
             found.append(self.read(value, depth + 1) if is_inside else value)
         for name in properties.collections:
             items = getattr(owner, name)
+            if name == "nodes":  # Their order is that in which they are drawn.
+                items = sorted(items, key=attrgetter("name"))
             found.append(
                 [self.read(each, depth + 1) for each in items]
                 if name in _ITEMS_READ

@@ -62,7 +62,7 @@ def retexture(
     mesh.polygons.foreach_set("material_index", slots)
 
     surface, corner_faces = base.surface(), faces[corner_elements(mesh)["FACE"]]
-    realigned = np.unique(owners_of(surface.sizes)[(base.uvs != new.uvs).any(axis=1)])
+    realigned = np.unique(owners_of(surface.sizes)[(np.abs(base.uvs - new.uvs) > 0).any(axis=1)])
     if len(realigned) and UV_MAP in mesh.uv_layers:
         uvs = np.column_stack([current.uvs, np.ones(len(current.uvs))])
         for face in realigned.tolist():

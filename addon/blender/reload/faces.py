@@ -43,7 +43,7 @@ def source_along(depsgraph: Any, origin: Any, direction: Any) -> FaceSource | No
     if not texture and slot < len(record.slots):
         texture = record.slots[slot][0]
     entity = Entity(record.line, record.state.pairs or ())
-    name = entity.get("targetname") or entity.get("name") or entity.get("_tb_name")
+    name = entity.given_name or entity.get("_tb_name")
     described = f'{entity.get("classname")} "{name}"' if name else entity.get("classname")
     brush, line = (layer.data[face].value for layer in layers)
     is_outdated = record.is_aside or SHAPE in record.conflict_base or not record.sources

@@ -51,6 +51,8 @@ def _in_use(unlinked: list[Any]) -> set[Any]:
     cameras = {scene: scene.camera for scene in bpy.data.scenes if scene.camera in candidates}
     for scene in cameras:
         scene.camera = None
+    for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
+        _ = layer.objects.active  # Until this is read, a layer points at what was unlinked.
     used = {each for each, users in bpy.data.user_map(subset=unlinked).items() if users}
     for scene, camera in cameras.items():
         scene.camera = camera

@@ -21,7 +21,7 @@ def fault_fingerprints(source: MapFile) -> list[str]:
             found.append(problem.kind.value)
             continue
         entity = source.entities[max(bisect_right(starts, problem.line) - 1, 0)]
-        name = f"{entity.classname} {entity.get('targetname') or entity.get('name')}"
+        name = f"{entity.classname} {entity.given_name}"
         text = b"".join(lines[problem.line - 1 : problem.line])
         found.append(digest(name.encode(), *text.split()))
     return found

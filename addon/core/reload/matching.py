@@ -160,6 +160,6 @@ def _read_keys(pairs: Pairs | None) -> _Keys:
     elif entity.get("_tb_id"):
         name = f"_tb_id {entity.get('_tb_id')}"
     else:
-        name = entity.get("targetname") or entity.get("name")
+        name = entity.given_name
     others = (pair for pair in entity.pairs if pair[0].lower() not in ("classname", "origin"))
     return _Keys(entity.classname, name, frozenset(others))

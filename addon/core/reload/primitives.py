@@ -130,7 +130,7 @@ def _owner_code(entity: Entity) -> float:
     """0 for the world, whose brushes are too many for their entity to say anything."""
     if entity.classname.startswith(("worldspawn", "func_group", "func_detail")):
         return 0.0
-    return _checksum(f"{entity.classname} {entity.get('targetname') or entity.get('name')}")
+    return _checksum(f"{entity.classname} {entity.given_name}")
 
 
 def _placed(table: Floats) -> list[Placed]:

@@ -174,7 +174,7 @@ def test_colours_are_blended_at_new_corners(floor, tmp_path, domain, kind):
         ("FLOAT", "value", 0.375),
         ("FLOAT_VECTOR", "vector", (1, 2, 3)),
         ("QUATERNION", "value", (0, 1, 0, 0)),
-        ("STRING", "value", b"gravel" if bpy.app.version >= (4, 3) else "gravel"),
+        ("STRING", "value", b"gravel"),
     ],
 )
 def test_an_attribute_of_any_kind_stays(floor, tmp_path, domain, kind, name, value):

@@ -23,6 +23,11 @@ class Entity:
         """The last value of a lower-case `key`, whatever its case and blanks in the file."""
         return self._values.get(key, default)
 
+    @property
+    def given_name(self) -> str:
+        """The name that its author gave it, under any dialect's key for that; or nothing."""
+        return self.get("targetname") or self.get("name")
+
 
 class FaceFormat(IntEnum):
     """How a side gives its plane and its texture projection."""
