@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ...core.digests import digest
-from ..settings import SettingsReader
+from ..rna_settings import SettingsReader
 from .images import DIGEST
 
 # On a material: b"DIGEST:NAME", as it was made.

@@ -17,7 +17,7 @@ from ..importer.curves import new_curve
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import model_of
 from ..rna import set_attributes
-from ..settings import SettingsReader
+from ..rna_settings import SettingsReader
 from .geometry import GeometryUpdater
 from .layers import Palette
 from .members import name_stem

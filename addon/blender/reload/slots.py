@@ -8,18 +8,18 @@ from ..importer.materials import LevelMaterials
 from ..materials.edits import is_as_made, is_copy
 from ..materials.library import IDENTITY, TEXTURE_NAME
 
-Filling = tuple[str, Any]  # A slot's link and its material.
+SlotContent = tuple[str, Any]  # A slot's link and its material.
 
 
 class SlotPlan(NamedTuple):
     slots: Slots  # The map's, but for any in which a conflict keeps the earlier one.
-    fillings: list[Filling]  # Those of `slots`, and then the user's own slots.
+    contents: list[SlotContent]  # Those of `slots`, and then the user's own slots.
     displaced: list[Any]  # The user's materials that no slot has any longer.
 
 
 def slot_places(target: Any, slots: Slots) -> list[int]:
     """Where each of the map's slots is now among the object's, or -1 if it was removed."""
-    made = [_identity_in(filling) for filling in _fillings(target)]
+    made = [_identity_in(content) for content in _contents(target)]
     places = [
         index if made[index : index + 1] == [identity] else [*made, identity].index(identity)
         for index, (_, identity) in enumerate(slots)
@@ -35,38 +35,40 @@ def plan_slots(
     target: Any, old: Slots, new: Slots, materials: LevelMaterials, merge: Merge
 ) -> SlotPlan:
     """The `new` slots, with what the user has put in the `old` ones."""
-    current, places = _fillings(target), slot_places(target, old)
-    filled = {slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0}
-    outdated = {
-        slot: filling
-        for slot, filling in filled.items()
-        if slot not in new and not (_identity_in(filling) == slot[1] and is_as_made(filling[1]))
+    current, places = _contents(target), slot_places(target, old)
+    contents_by_slot = {
+        slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0
     }
-    slots, fillings = [], []
+    outdated = {
+        slot: content
+        for slot, content in contents_by_slot.items()
+        if slot not in new and not (_identity_in(content) == slot[1] and is_as_made(content[1]))
+    }
+    slots, contents = [], []
     for slot in new:
-        filling = filled.get(slot)
+        content = contents_by_slot.get(slot)
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
-        if filling is None and earlier:
+        if content is None and earlier:
             winner = merge.dispute(f"material {slot[0]}", earlier[1])
-            filling = None if winner is Preference.MAP else filled[earlier]
+            content = None if winner is Preference.MAP else contents_by_slot[earlier]
             slot = earlier if winner is Preference.UNDECIDED else slot
         slots.append(slot)
-        fillings.append(filling or ("DATA", materials.by_identity[slot[1]]))
-    fillings += [filling for place, filling in enumerate(current) if place not in places]
-    displaced = [each[1] for each in outdated.values() if each[1] and each not in fillings]
-    return SlotPlan(tuple(slots), fillings, displaced)
+        contents.append(content or ("DATA", materials.by_identity[slot[1]]))
+    contents += [content for place, content in enumerate(current) if place not in places]
+    displaced = [each[1] for each in outdated.values() if each[1] and each not in contents]
+    return SlotPlan(tuple(slots), contents, displaced)
 
 
 def apply_slots(target: Any, plan: SlotPlan, materials: LevelMaterials) -> None:
     """The faces' indices are left for the caller to set."""
     data = target.data
-    if plan.fillings == _fillings(target):
+    if plan.contents == _contents(target):
         return
-    while len(data.materials) > len(plan.fillings):
+    while len(data.materials) > len(plan.contents):
         data.materials.pop()
-    for _ in range(len(data.materials), len(plan.fillings)):
+    for _ in range(len(data.materials), len(plan.contents)):
         data.materials.append(None)
-    for index, (link, material) in enumerate(plan.fillings):
+    for index, (link, material) in enumerate(plan.contents):
         if link == "OBJECT" and index < len(plan.slots):
             data.materials[index] = materials.by_identity.get(plan.slots[index][1])
         target.material_slots[index].link = link
@@ -75,7 +77,7 @@ def apply_slots(target: Any, plan: SlotPlan, materials: LevelMaterials) -> None:
 
 def slot_for(target: Any, material: Any, slots: Slots) -> int:
     """The slot for a face that the user gave this material. One is added if none has it."""
-    current = [filling[1] for filling in _fillings(target)]
+    current = [content[1] for content in _contents(target)]
     if material in current:
         return current.index(material)
     # One of the map's own goes on following its texture.
@@ -87,14 +89,14 @@ def slot_for(target: Any, material: Any, slots: Slots) -> int:
 
 
 def has_swapped_materials(target: Any, slots: Slots) -> bool:
-    return list(map(_identity_in, _fillings(target))) != [identity for _, identity in slots]
+    return list(map(_identity_in, _contents(target))) != [identity for _, identity in slots]
 
 
-def _fillings(target: Any) -> list[Filling]:
+def _contents(target: Any) -> list[SlotContent]:
     return [(slot.link, slot.material) for slot in target.material_slots]
 
 
-def _identity_in(filling: Filling) -> str | None:
+def _identity_in(content: SlotContent) -> str | None:
     """That of the map's material in a slot, if it has one."""
-    link, material = filling
+    link, material = content
     return material.get(IDENTITY) if link == "DATA" and material and not is_copy(material) else None

@@ -14,11 +14,11 @@ from .segments import POSITION, TILT, Segments
 
 # The search for the nearest point looks at these shares of its reach, and then closes in on the
 # best. It needs no derivative, so corners and handles of no length do not upset it.
-LOOKS = 64
-SEARCH_SHARES = np.linspace(-1, 1, 2 * LOOKS + 1)
+SAMPLES = 64
+SEARCH_SHARES = np.linspace(-1, 1, 2 * SAMPLES + 1)
 # As a share of the piece. The guess is seldom further off, and then the search walks on.
 FIRST_REACH = 0.25
-# Below this step in the parameter, a parabola through three looks finds the bottom.
+# Below this step in the parameter, a parabola through three samples finds the bottom.
 PARABOLA_STEP = 3e-4
 # The end of a segment may be a corner, which is no parabola. There the search goes on to this.
 FINEST_STEP = 1e-7
@@ -114,8 +114,8 @@ def _candidate_pieces(collider: Collider, faces: Ints) -> Ints:
         polylines.sections[collider.pieces],
         polylines.ends[collider.pieces, :, POSITION],
     )
-    heights = np.abs(corners @ normals.reshape(-1, 3).T - dot(normals, origins).ravel())
-    within = heights <= IN_SECTION * np.abs(corners).max()
+    distances = np.abs(corners @ normals.reshape(-1, 3).T - dot(normals, origins).ravel())
+    within = distances <= IN_SECTION * np.abs(corners).max()
     swept: Ints = pieces[(within[:, 0::2] | within[:, 1::2]).all(axis=0)]
     return swept if len(swept) else pieces
 
@@ -141,7 +141,7 @@ def _nearest_parameter(
     head, tail = polylines.parameters[piece].tolist()
     # With a round reach from a round start, the ends of segments are among the points looked at.
     reach = 2.0 ** math.floor(math.log2(FIRST_REACH * (tail - head)))
-    best = round(guess * LOOKS / reach) * reach / LOOKS
+    best = round(guess * SAMPLES / reach) * reach / SAMPLES
     for _ in range(MAX_SEARCHES):
         tried = best + reach * SEARCH_SHARES
         tried = tried % end if polylines.cyclic[spline] else np.minimum(np.maximum(tried, 0), end)
@@ -149,8 +149,8 @@ def _nearest_parameter(
         squares = dot(spokes, spokes)
         place = _valley(squares)
         best = float(tried[place])
-        if 0 < place < 2 * LOOKS:
-            reach /= LOOKS
+        if 0 < place < 2 * SAMPLES:
+            reach /= SAMPLES
             before, lowest, after = squares[place - 1 : place + 2].tolist()
             if reach < PARABOLA_STEP and not best.is_integer() and before + after > 2 * lowest:
                 return float(best + reach * (before - after) / (before + after - 2 * lowest) / 2)
@@ -159,12 +159,12 @@ def _nearest_parameter(
     return best
 
 
-def _valley(heights: Floats) -> int:
+def _valley(distances: Floats) -> int:
     """Where a walk downhill from the middle stops. A deeper valley is another part of the track."""
-    step = 1 if heights[LOOKS + 1] < heights[LOOKS - 1] else -1
-    slope = heights[LOOKS::step]
+    step = 1 if distances[SAMPLES + 1] < distances[SAMPLES - 1] else -1
+    slope = distances[SAMPLES::step]
     (rises,) = (slope[1:] >= slope[:-1]).nonzero()
-    return LOOKS + step * (int(rises[0]) if len(rises) else LOOKS)
+    return SAMPLES + step * (int(rises[0]) if len(rises) else SAMPLES)
 
 
 def _world_frame(

@@ -39,4 +39,4 @@ class Level:
     paths: PathGraph
     problems: tuple[Problem, ...]  # What is wrong with the map itself.
     texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.
-    leaks: bool  # Only PLAYABLE looks.
+    leaks: bool  # Only PLAYABLE tests for that.

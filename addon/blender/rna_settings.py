@@ -19,6 +19,8 @@ _NO_SETTINGS = frozenset(
 )
 # The collections whose items are read too. Of any other, only the length is.
 _ITEMS_READ = ("nodes", "inputs", "links", "splines")
+# These lead back to a node, which is read once already.
+_BACK_POINTERS = ("node", "from_node", "to_node")
 _MAX_DEPTH = 5
 
 
@@ -35,7 +37,7 @@ class SettingsReader:
     """It leaves out the properties named in `ignored`, of the data and of all that is in it."""
 
     def __init__(self, ignored: Iterable[str]) -> None:
-        self._ignored = _NO_SETTINGS.union(ignored)
+        self._ignored = _NO_SETTINGS.union(_BACK_POINTERS, ignored)
         self._known: dict[type, _Properties] = {}
 
     def read(self, owner: Any, depth: int = 0) -> list[Any]:
@@ -70,7 +72,14 @@ class SettingsReader:
         if type(owner) not in self._known:
             by_kind = defaultdict(list)
             for each in owner.bl_rna.properties:
-                if each.identifier in self._ignored or getattr(each, "is_deprecated", False):
+                is_class_setting = (
+                    each.identifier.startswith("bl_") and each.identifier != "bl_idname"
+                )
+                if (
+                    each.identifier in self._ignored
+                    or is_class_setting
+                    or getattr(each, "is_deprecated", False)
+                ):
                     continue
                 if each.type in ("POINTER", "COLLECTION"):
                     by_kind[each.type].append(each)
