@@ -17,7 +17,14 @@ from brushwork.api import BrushworkError, import_map
 MODES = ("BRUSHES", "UNION", "PLAYABLE")
 KINDS = ("objects", "meshes", "curves", "lights", "cameras", "materials", "images", "collections")
 # These differ from one import to the next.
-UNSTABLE = {"brushwork_id", "brushwork_map", "brushwork_made", "session_uid", "use_nodes"}
+UNSTABLE = {
+    "brushwork_id",
+    "brushwork_map",
+    "brushwork_made",
+    "brushwork_settings",
+    "session_uid",
+    "use_nodes",
+}
 FIELDS = {
     "FLOAT_VECTOR": ("vector", 3, np.float32),
     "FLOAT2": ("vector", 2, np.float32),

@@ -17,12 +17,12 @@ def merge_fragments(surface: Surface) -> Surface:
     tails, heads = surface.edges()
     pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
     # A sliver that welding has flattened runs back along itself.
-    is_pinched = have_repeats(surface)
-    kept = np.flatnonzero(_twins_within(pieces, tails, heads, is_pinched[pieces]) < 0)
+    rows = np.flatnonzero(have_repeats(surface)[pieces])
+    doubled = rows[_twins_within(pieces[rows], tails[rows], heads[rows]) >= 0]
+    kept = np.flatnonzero(~marked(doubled, len(tails)))
     tails, heads, pieces, sources = tails[kept], heads[kept], pieces[kept], sources[kept]
 
-    is_divided = np.bincount(surface.sources)[sources] > 1
-    twins = _twins_within(sources, tails, heads, is_divided | is_pinched[pieces])
+    twins = _twins_within(sources, tails, heads)
     rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
     spans = lengths(surface.vertices[heads[rows]] - surface.vertices[tails[rows]])
     # Longest seams first, which gives the plainest shapes where a hole leaves a choice.
@@ -55,15 +55,13 @@ def merge_fragments(surface: Surface) -> Surface:
     return chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
 
 
-def _twins_within(groups: Ints, tails: Ints, heads: Ints, may_have: Bools) -> Ints:
+def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
     """For each edge, the one of its group that runs back along it and has no other, or -1."""
     count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
-    rows, found = np.flatnonzero(may_have), np.full(len(tails), -1, dtype=np.int64)
-    ends = np.concatenate([pack_pairs(groups[rows], each[rows], count) for each in (tails, heads)])
+    ends = np.concatenate([pack_pairs(groups, tails, count), pack_pairs(groups, heads, count)])
     _, labels = np.unique(ends, return_inverse=True)
-    twins = twin_edges(labels[: len(rows)], labels[len(rows) :])
-    found[rows] = np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), rows[twins], -1)
-    return found
+    twins = twin_edges(labels[: len(tails)], labels[len(tails) :])
+    return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
 
 
 def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
