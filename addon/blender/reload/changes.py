@@ -40,6 +40,12 @@ class Changes:
         self, record: ObjectRecord, name: str, merge: Merge, *, was_asked: bool
     ) -> None:
         """`was_asked` says that the user has settled them, and needs no word on keeping theirs."""
+        if merge.hidden:
+            hidden = ", ".join(merge.hidden)
+            self.note(
+                f'the map changed "{name}" ({hidden}), but your work keeps that from showing',
+                record,
+            )
         geometry = "mesh" if record.slots else "curve"
         for winner in dict.fromkeys(merge.disputed.values()):
             won = [aspect for aspect, each in merge.disputed.items() if each is winner]

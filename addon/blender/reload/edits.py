@@ -21,7 +21,7 @@ from ..rna_settings import SettingsReader
 from .geometry import GeometryUpdater
 from .layers import Palette
 from .members import name_stem
-from .slots import has_swapped_materials
+from .slots import has_other_slots, swapped_materials
 from .transforms import matrix_of, pose_of
 from .updating import has_value
 from .user_layers import user_layers
@@ -47,7 +47,8 @@ class EditFinder:
         self._untouched: dict[Hashable, tuple[SettingsReader, list[Any]]] = {}
         self.made: list[Any] = []  # To compare with. The caller removes them.
 
-    def is_worked_on(self, target: Any, record: ObjectRecord) -> bool:
+    def is_worked_on(self, target: Any, record: ObjectRecord, *, but_for_detail: bool) -> bool:
+        """`but_for_detail` says that its mesh's detail goes on in other objects."""
         state, data = record.state, target.data
         keys = self._keys.properties(state.pairs)
         return bool(
@@ -61,8 +62,9 @@ class EditFinder:
             or (data and set(data.keys()) - self._keys.taken)
             or not all(has_value(data or target, *pair) for pair in state.settings.items())
             or model_of(target) != state.model
-            or has_swapped_materials(target, record.slots)
+            or swapped_materials(target, record.slots)
             or self._is_moved_or_reshaped(target, record)
+            or (record.slots and not but_for_detail and _has_detail(target, record))
             or self._has_other_settings(target, record)
         )
 
@@ -71,9 +73,7 @@ class EditFinder:
         if not state.shape:
             return not is_same(pose, (state.location, state.rotation, state.scale))
         rest = rest_matrix(record.anchor or anchor_of(state))
-        if not is_near(matrix_of(pose), rest) or self._geometry.inspect(target, record)[1]:
-            return True
-        return bool(record.slots and user_layers(target, record, Palette()))
+        return not is_near(matrix_of(pose), rest) or self._geometry.inspect(target, record)[1]
 
     def _has_other_settings(self, target: Any, record: ObjectRecord) -> bool:
         data, settings = target.data, record.state.settings
@@ -103,6 +103,10 @@ class EditFinder:
         set_attributes(data or added, settings)
         self.made += filter(None, (added, data))
         return added
+
+
+def _has_detail(target: Any, record: ObjectRecord) -> bool:
+    return has_other_slots(target, record.slots) or bool(user_layers(target, record, Palette()))
 
 
 def _read(reader: SettingsReader, target: Any) -> list[Any]:

@@ -42,7 +42,9 @@ class GeometryUpdater:
         base = merge.base(SHAPE, old.state.shape)
         is_unchanged = base == new.state.shape
         is_still = anchor_of(old.state)[:2] == wanted[:2]
-        if is_unchanged and is_still and old.slots == new.slots and not old.conflict_base:
+        # While it was set aside, its brushes may have gained other detail elsewhere.
+        is_current = is_unchanged and not old.is_aside
+        if is_current and is_still and old.slots == new.slots and not old.conflict_base:
             self._renumber(target, old, new)
             return
 
@@ -59,7 +61,7 @@ class GeometryUpdater:
             self._retexture(target, old, spec, merge)
         elif isinstance(spec.geometry, MeshData):
             plan = self._plan(target, old, new, merge)
-            if is_unchanged and plan.slots == old.slots and not plan.displaced:
+            if is_current and plan.slots == old.slots and not plan.displaced:
                 self._renumber(target, old, new)
             else:
                 if not is_edited:
@@ -94,7 +96,7 @@ class GeometryUpdater:
                 anchor, matrix_of(pose_of(target)), arrays.positions, original
             )
             is_same = is_same and not _has_more_shape(target)
-        return anchor, not is_same or bool(data.shape_keys) or not self._is_own(data)
+        return anchor, not is_same or bool(data.shape_keys) or not self.is_own(data)
 
     def _plan(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> SlotPlan:
         plan = plan_slots(target, old.slots, new.slots, self._materials, merge)
@@ -118,6 +120,8 @@ class GeometryUpdater:
         if not isinstance(geometry, MeshData):
             return
         if not (self._follows_map(target, old) and old.baseline):
+            if old.checksum != new.checksum and dict(new.slots).keys() - dict(old.slots).keys():
+                merge.hidden.append("textures")
             new.slots = old.slots
         elif old.slots != new.slots or old.state.shape != new.state.shape:
             retexture(
@@ -138,7 +142,7 @@ class GeometryUpdater:
             new.sources = old.sources
 
     def _make_empty(self, target: Any) -> None:
-        if not self._is_own(target.data):
+        if not self.is_own(target.data):
             target.data = target.data.copy()
         if target.data.shape_keys:
             target.shape_key_clear()
@@ -148,9 +152,9 @@ class GeometryUpdater:
             target.data.splines.clear()
 
     def _follows_map(self, target: Any, record: ObjectRecord) -> bool:
-        return bool(record.sources) and can_fill(target, record) and self._is_own(target.data)
+        return bool(record.sources) and can_fill(target, record) and self.is_own(target.data)
 
-    def _is_own(self, data: Any) -> bool:
+    def is_own(self, data: Any) -> bool:
         """Not linked, nor shared with another of the map's objects. Linked duplicates follow."""
         return not data.library and not (data.users > 1 and self._data_users[data] > 1)
 

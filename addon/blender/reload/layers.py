@@ -11,6 +11,8 @@ from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
 from ..rna import read_array
 
 MATERIALS = Layer("material_index", "FACE", "INT")
+# The material that the user has put in the slot of a face, and the texture that the slot is for.
+SWAPS = Layer("slot", "FACE", "INT_PAIR")
 NORMALS = Layer("custom_normal", "CORNER", "FLOAT_VECTOR")
 SMOOTH, SHARP = Layer("use_smooth", "FACE", "BOOLEAN"), Layer("use_edge_sharp", "EDGE", "BOOLEAN")
 VERTEX_GROUP = "VERTEX_GROUP"  # As a data type. Its channels are the weight, and membership.
@@ -60,7 +62,7 @@ class Palette:
 
 
 def uses_palette(layer: Layer) -> bool:
-    return layer == MATERIALS or layer.data_type == "STRING"
+    return layer in (MATERIALS, SWAPS) or layer.data_type == "STRING"
 
 
 def has_unknown_layers(mesh: Any) -> bool:

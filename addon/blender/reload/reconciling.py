@@ -13,6 +13,7 @@ from ..importer.specs import ObjectSpec
 from ..stored import TAG
 from .changes import DELETED, Changes
 from .edits import EditFinder
+from .families import Families
 from .geometry import SHAPE, GeometryUpdater, can_fill
 from .migration import stored_scale, upgrade
 from .retiring import retire, set_copy_aside
@@ -43,6 +44,7 @@ class Reconciler:
         self._level, self._manifest, self._objects = level, manifest, objects
         self._collections, self._changes = collections, changes
         self._has_new_options = False
+        self._families = Families(objects.values())
 
     def bring_up_to_date(self, kept: Kept, *, is_same_file: bool) -> None:
         """Take the records to today's format, and them and their objects to today's scale."""
@@ -96,10 +98,11 @@ class Reconciler:
                 updater.update(target, old, spec, merge)
                 self._changes.updated += merge.has_written
             new.conflict_base = merge.conflict_base
-            if merge.disputed:
+            if merge.disputed or merge.hidden:
                 self._changes.note_disputes(
                     new, name, merge, was_asked=preference is Preference.USER
                 )
+        self._families.count_moves_once()
         return returning
 
     def retire(
@@ -117,13 +120,10 @@ class Reconciler:
         dropped = [
             (record, target) for record, target in dropped if self._collections.homes(target)
         ]
-        aside = retire(dropped, edits, self._collections)
+        aside = retire(dropped, geometry, transfer, edits, self._collections)
         self._changes.removed, self._changes.set_aside = len(dropped) - len(aside), len(aside)
         records = [record for record in left if record.is_aside]
         for record, target in aside:
-            # Its brushes may have gone to another object.
-            if record.slots and not geometry.inspect(target, record)[1]:
-                transfer.collect(target, record, None)
             records.append(replace(record, is_aside=True, line=0, primitives=b""))
             message = f'"{target.name}" is gone from the map: set aside, as you worked on it'
             self._changes.note(message, records[-1])

@@ -10,17 +10,34 @@ from ..importer.collections import SET_ASIDE, MapCollections
 from ..removal import remove_blocks
 from ..stored import TAG
 from .edits import EditFinder
+from .geometry import GeometryUpdater
+from .slots import own_materials
+from .transfer import DetailTransfer
 
 
 def retire(
-    gone: Sequence[tuple[ObjectRecord, Any]], edits: EditFinder, collections: MapCollections
+    gone: Sequence[tuple[ObjectRecord, Any]],
+    geometry: GeometryUpdater,
+    transfer: DetailTransfer,
+    edits: EditFinder,
+    collections: MapCollections,
 ) -> list[tuple[ObjectRecord, Any]]:
     """Returns those that are set aside instead of removed."""
-    kept = {target for record, target in gone if edits.is_worked_on(target, record)}
+    kept = {
+        target
+        for record, target in gone
+        if edits.is_worked_on(target, record, but_for_detail=transfer.has_heirs(record))
+    }
     idle = [target for _, target in gone if target not in kept]
     for target in idle:
         collections.unlink(target)
     kept |= _in_use(idle)
+    for record, target in gone:
+        if transfer.has_heirs(record) and target not in kept:
+            transfer.collect(target, record, None)
+            geometry.displaced += own_materials(target, record.slots)
+        elif target in kept and record.slots and not geometry.inspect(target, record)[1]:
+            transfer.collect(target, record, None, stays=True)
     unwanted = [target for target in idle if target not in kept]
     data = [target.data for target in unwanted if target.data and target.data.users == 1]
     aside = [(record, target) for record, target in gone if target in kept]

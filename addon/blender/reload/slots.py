@@ -88,7 +88,25 @@ def slot_for(target: Any, material: Any, slots: Slots) -> int:
     return len(current)
 
 
-def has_swapped_materials(target: Any, slots: Slots) -> bool:
+def swapped_materials(target: Any, slots: Slots) -> dict[int, Any]:
+    """By the index of each of the map's slots in which the user has put another material."""
+    contents = _contents(target)
+    return {
+        index: contents[place][1]
+        for index, place in enumerate(slot_places(target, slots))
+        if place >= 0 and _identity_in(contents[place]) != slots[index][1]
+    }
+
+
+def own_materials(target: Any, slots: Slots) -> list[Any]:
+    """Those in the slots that the user has added."""
+    places = slot_places(target, slots)
+    return [
+        each for index, (_, each) in enumerate(_contents(target)) if each and index not in places
+    ]
+
+
+def has_other_slots(target: Any, slots: Slots) -> bool:
     return list(map(_identity_in, _contents(target))) != [identity for _, identity in slots]
 
 

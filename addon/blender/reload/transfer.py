@@ -1,11 +1,12 @@
 """Carries the user's detail from a map's old meshes to its new ones, brush side by brush side."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Ints, marked, owners_of, successors
+from ...core.arrays import Bools, Floats, Ints, marked, owners_of, successors
 from ...core.formats.map.records import Entity
 from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import Surface
@@ -31,6 +32,7 @@ from .edited_meshes import read_sources
 from .layers import (
     MATERIALS,
     NORMALS,
+    SWAPS,
     VERTEX_GROUP,
     Palette,
     add_layer,
@@ -39,8 +41,8 @@ from .layers import (
     uses_palette,
     write_layer,
 )
-from .slots import slot_for
-from .user_layers import LayerSetup, is_plain, user_layers
+from .slots import slot_for, swapped_materials
+from .user_layers import LayerSetup, is_plain, swapped_faces, user_layers
 
 # In the map's stored values: the materials and texts that its orphaned detail names, by number.
 _PALETTE = "palette"
@@ -48,8 +50,9 @@ _PALETTE = "palette"
 
 class _Donor(NamedTuple):
     details: Details
-    owners: Ints  # Each triangle's row in the table before.
-    successors: Successors | None  # Its own, if that table does not have its brushes.
+    owners: Ints  # Each triangle's row of `successors.before`.
+    successors: Successors
+    is_stale: bool  # It has been out of the level, where the user may have worked on since.
 
 
 class DetailTransfer:
@@ -65,36 +68,55 @@ class DetailTransfer:
         self._setups: dict[Any, LayerSetup] = {}
         self._targets: list[tuple[Any, ObjectSpec]] = []
 
-    def collect(self, target: Any, old: ObjectRecord, spec: ObjectSpec | None) -> None:
-        """From a mesh whose shape is the map's. With no `spec`, the map has dropped its object."""
+    def collect(
+        self, target: Any, old: ObjectRecord, spec: ObjectSpec | None, *, stays: bool = False
+    ) -> None:
+        """From a mesh whose shape is the map's. With no `spec`, the map has dropped its object.
+
+        With `stays`, that object is set aside, and so keeps whatever finds no other face.
+        """
         layers = user_layers(target, old, self._palette)
         if spec:
             self._setups[target] = LayerSetup(target, layers)
-        if not layers or not (spec or old.primitives):
+        has_swaps = bool(swapped_materials(target, old.slots))
+        if not (layers or has_swaps) or not (spec or old.primitives):
             return
-        anchor, base = old.anchor or anchor_of(old.state), Baseline.from_bytes(old.baseline)
-        surface = self._in_map(base, anchor)
-        if old.primitives:
-            primitives, successors = np.frombuffer(old.primitives, "<i4").astype(np.int64), None
-        else:
-            assert spec is not None
-            primitives, successors = self._by_visible_faces(surface, old, spec)
+        surface, primitives, successors = self._whereabouts(old, spec)
+        if has_swaps:
+            heirs = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
+            is_leaving = ~np.isin(primitives, successors.links[heirs])
+            layers |= swapped_faces(target, old, is_leaving, self._palette)
+        if not layers:
+            return
         triangles, corners = _triangles(target.data, surface, np.full(len(surface), -1))
-        is_set = ~np.all([is_plain(*pair)[corners].all(axis=1) for pair in layers.items()], axis=0)
+        values = {layer: each[corners] for layer, each in layers.items()}
+        is_set = ~np.all([is_plain(*pair).all(axis=1) for pair in values.items()], axis=0)
+        is_empty = np.all([np.isnan(each[..., 0]).all(axis=1) for each in values.values()], axis=0)
         owners = primitives[triangles.faces]
         details = Details(
             triangles,
             triangles.points,
-            (successors.before if successors else self._before)[owners],
+            successors.before[owners],
             marked(triangles.faces[is_set], len(surface))[triangles.faces],
-            np.full(len(owners), spec is not None),
-            {layer: values[corners] for layer, values in layers.items()},
+            np.full(len(owners), not stays),
+            values,
         )
-        has_values = ~np.all(
-            [np.isnan(v[..., 0]).all(axis=1) for v in details.layers.values()], axis=0
-        )
-        rows = np.flatnonzero(np.isin(owners, owners[has_values]))
-        self._donors.append(_Donor(details.take(rows), owners[rows], successors))
+        rows = np.flatnonzero(np.isin(owners, owners[~is_empty]))
+        self._donors.append(_Donor(details.take(rows), owners[rows], successors, old.is_aside))
+
+    def has_heirs(self, record: ObjectRecord) -> bool:
+        """Whether every brush of a dropped object is still in the map."""
+        primitives = np.frombuffer(record.primitives, "<i4")
+        return bool(len(primitives) and self._is_continued[primitives].all())
+
+    @cached_property
+    def _successors(self) -> Successors:
+        return Successors(self._before, self.table, link_primitives(self._before, self.table))
+
+    @cached_property
+    def _is_continued(self) -> Bools:
+        links = self._successors.links
+        return marked(links[links >= 0], len(self._before))
 
     def expect(self, target: Any, spec: ObjectSpec) -> None:
         """An object whose mesh has just been filled."""
@@ -118,19 +140,16 @@ class DetailTransfer:
         return self._store(pool.take(rows)), len(np.unique(faces))
 
     def _pool(self) -> tuple[Details | None, int]:
-        """All the detail, on today's sides; and how many of its last rows were orphans already."""
-        if not self._donors and not self._orphans:
-            return None, 0
-        common = Successors(self._before, self.table, link_primitives(self._before, self.table))
-        donors = list(self._donors)
+        """All the detail, on today's sides; and how many of its last rows were orphans already.
+
+        Where two have the same face, the earlier wins.
+        """
+        donors = sorted(self._donors, key=lambda donor: donor.is_stale)
         if self._orphans:
             orphans = Details.from_bytes(self._orphans)
-            donors.append(_Donor(orphans, *find_again(orphans.primitives, common)))
-        parts = [
-            carry(d.details, d.owners, d.successors or common, self._level, self.table)
-            for d in donors
-        ]
-        return Details.join(parts), len(parts[-1]) if self._orphans else 0
+            donors.append(_Donor(orphans, *find_again(orphans.primitives, self._successors), True))
+        parts = [carry(d.details, d.owners, d.successors, self._level, self.table) for d in donors]
+        return Details.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
 
     def _apply(self, pool: Details, target: Any, spec: ObjectSpec) -> Ints:
         """Returns the rows of the pool that live on in this mesh."""
@@ -146,6 +165,8 @@ class DetailTransfer:
         # Nothing buries a patch, however far its new faces are from its old ones.
         lives |= pool.triangles.sides[rows] >= len(self._level.source.sides.lines)
         elements = corner_elements(mesh)
+        if SWAPS in layers:
+            _assign_swaps(layers, target, spec, triangles.faces, self._palette)
         # Custom normals are relative to the smooth faces and sharp edges, so they come last.
         for layer in sorted(layers, key=lambda each: each == NORMALS):
             is_given = ~np.isnan(layers[layer][..., 0])
@@ -176,18 +197,27 @@ class DetailTransfer:
         vertices = transformed(pivot_matrix(anchor), surface.vertices) / self._level.options.scale
         return replace(surface, vertices=vertices)
 
-    def _by_visible_faces(
-        self, surface: Surface, old: ObjectRecord, spec: ObjectSpec
-    ) -> tuple[Ints, Successors]:
+    def _whereabouts(
+        self, old: ObjectRecord, spec: ObjectSpec | None
+    ) -> tuple[Surface, Ints, Successors]:
+        """A mesh's faces in the map, the brush of each, and what has become of those brushes."""
+        base = Baseline.from_bytes(old.baseline)
+        surface = self._in_map(base, old.anchor or anchor_of(old.state))
+        if spec is None:
+            return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         assert isinstance(spec.geometry, MeshData)
-        assert spec.geometry.mesh.sources is not None
+        new = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
+        heirs = np.frombuffer(spec.record.primitives, "<i4").astype(np.int64)
+        if spec.geometry.arrays.has_shape_of(base):
+            return new, heirs, Successors(self.table, self.table, np.arange(len(self.table)))
+        if old.primitives:
+            return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         brushes, lines = read_sources(old.sources)
         primitives = np.unique(np.where(brushes < 0, -lines, brushes), return_inverse=True)[1]
-        new = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         entity = Entity(0, old.state.pairs or ())
         before = visible_primitives(surface.polygons(), primitives, entity)
-        after = visible_primitives(new.polygons(), spec.geometry.mesh.sources.primitives, entity)
-        return primitives, Successors(before, after, link_primitives(before, after))
+        after = visible_primitives(new.polygons(), heirs, entity)
+        return surface, primitives, Successors(before, after, link_primitives(before, after))
 
     def _store(self, orphans: Details) -> bytes:
         palette = Palette()
@@ -198,6 +228,18 @@ class DetailTransfer:
         items = {str(n): item for n, item in enumerate(palette.items) if item is not None}
         self._stored.values[_PALETTE] = items | {"count": len(palette.items)}
         return orphans.to_bytes()
+
+
+def _assign_swaps(
+    layers: dict[Layer, Floats], target: Any, spec: ObjectSpec, faces: Ints, palette: Palette
+) -> None:
+    """A material that stood for a texture in another object goes to the faces that came from it."""
+    assert isinstance(spec.geometry, MeshData)
+    swaps, slots = layers.pop(SWAPS), spec.geometry.arrays.face_slots[faces]
+    textures = np.array([palette.number(texture) for texture, _ in spec.record.slots])[slots]
+    own = layers.get(MATERIALS, np.full((len(faces), 3, 1), np.nan))
+    is_swapped = np.isnan(own) & (swaps[..., 1:] == textures[:, np.newaxis, np.newaxis])
+    layers[MATERIALS] = np.where(is_swapped, swaps[..., :1], own)
 
 
 def _has_other_type(mesh: Any, layer: Layer) -> bool:

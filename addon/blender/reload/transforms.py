@@ -13,6 +13,7 @@ from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
+from .families import parent_frame
 
 TRANSFORM_ASPECTS = ("location", "rotation", "scale")
 
@@ -50,10 +51,16 @@ def merge_pose(target: Any, old: Pose, new: Pose, merge: Merge) -> None:
         # Keys hold the location, so the move goes on top of them.
         target.delta_location += Vector(new.location) - Vector(base)
         merge.has_written = is_written = True
-    elif _takes("location", old.location, new.location, current.location, merge):
-        target.location, is_written = new.location, True
+    else:
+        # A parent without an inverse has made the location relative to itself.
+        is_relative = target.parent and not is_near(current.location, base)
+        frame = parent_frame(target) if is_relative else Matrix.Identity(4)
+        if _takes("location", old.location, new.location, (frame @ target.location)[:], merge):
+            target.location, is_written = frame.inverted_safe() @ Vector(new.location), True
     if _takes("rotation", old.rotation, new.rotation, current.rotation, merge):
         target.rotation_mode, target.rotation_euler, is_written = "XYZ", new.rotation, True
+        if _has_keyed_rotation(target):
+            merge.hidden.append("rotation")
     if _takes("scale", old.scale, new.scale, current.scale, merge):
         target.scale, is_written = new.scale, True
     if is_written:
@@ -67,6 +74,8 @@ def apply_motion(target: Any, motion: Motion, merge: Merge) -> None:
         return
     change = np.linalg.solve(motion.moved, motion.after)
     current = pose_of(target)
+    if _has_keyed_rotation(target):  # It is at rest that it has to be where the map has it.
+        current = current._replace(rotation=_split(motion.moved).rotation)
     shifted = _split(matrix_of(current) @ change)
     if "location" in animated_paths(target):
         target.delta_location += Vector(shifted.location) - Vector(current.location)
@@ -129,6 +138,10 @@ def _takes(aspect: str, old: Any, new: Any, current: Any, merge: Merge) -> bool:
     if is_alike(merge.base(aspect, old), new) or is_alike(current, new):
         return False
     return merge.takes_unless(aspect, old, new, lambda base: not is_alike(current, base))
+
+
+def _has_keyed_rotation(target: Any) -> bool:
+    return any(path.startswith("rotation_") for path in animated_paths(target))
 
 
 def _has_keyed_location(target: Any, rest: Any) -> bool:

@@ -9,6 +9,7 @@ from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import ModelCollections, model_of, show_model
 from ..importer.specs import ObjectSpec
+from ..rna import animated_paths
 from .geometry import GeometryUpdater
 from .transforms import Pose, merge_pose
 
@@ -87,10 +88,15 @@ class ObjectUpdater:
                 continue
 
             def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
-                return base is not None and not has_value(owner, name, base)
+                is_shared = owner != target and not self._geometry.is_own(owner)
+                return is_shared or (base is not None and not has_value(owner, name, base))
 
             if merge.takes_unless(name, old.state.settings.get(name), value, is_tuned):
+                if owner != target and not self._geometry.is_own(owner):
+                    owner = target.data = owner.copy()
                 setattr(owner, name, value)
+                if name in animated_paths(owner):
+                    merge.hidden.append(name)
 
 
 def has_value(owner: Any, name: str, value: Any) -> bool:

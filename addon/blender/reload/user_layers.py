@@ -15,6 +15,7 @@ from .layers import (
     NORMALS,
     SHARP,
     SMOOTH,
+    SWAPS,
     Palette,
     add_layer,
     corner_elements,
@@ -22,7 +23,7 @@ from .layers import (
     list_marks,
     read_layer,
 )
-from .slots import slot_places
+from .slots import slot_places, swapped_materials
 
 # Blender's rounding moves a custom normal by less than this.
 _SAME_NORMAL = 0.01
@@ -75,10 +76,23 @@ def user_layers(target: Any, record: ObjectRecord, palette: Palette) -> dict[Lay
     return found
 
 
+def swapped_faces(
+    target: Any, record: ObjectRecord, wanted: Bools, palette: Palette
+) -> dict[Layer, Floats]:
+    """As `user_layers`, for those of the `wanted` faces whose slot has another material."""
+    rows = np.full((len(record.slots), 2), np.nan)
+    for index, material in swapped_materials(target, record.slots).items():
+        rows[index] = palette.number(material), palette.number(record.slots[index][0])
+    values = np.where(
+        wanted[:, np.newaxis], rows[Baseline.from_bytes(record.baseline).face_slots], np.nan
+    )
+    return {} if np.isnan(values).all() else {SWAPS: values[corner_elements(target.data)["FACE"]]}
+
+
 def is_plain(layer: Layer, values: Floats) -> Bools:
     """Which rows say nothing: the map decides, or they are as a new layer has them."""
     plain: Bools = np.isnan(values[..., 0])
-    if layer not in (MATERIALS, SMOOTH, SHARP):
+    if layer not in (MATERIALS, SWAPS, SMOOTH, SHARP):
         plain |= ~values.any(axis=-1) | ("COLOR" in layer.data_type) & (values == 1).all(axis=-1)
     return plain
 

@@ -12,9 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, cross, dot, owners_of, pack_pairs, ranges, starts_of, unit
+from ..arrays import (
+    Bools,
+    Floats,
+    Ints,
+    cross,
+    dot,
+    lengths,
+    owners_of,
+    pack_pairs,
+    ranges,
+    starts_of,
+    unit,
+)
+from ..geometry.planes import Planes
 from ..level.level import Level
-from .primitives import Successors
+from .primitives import MIDDLE, Successors, are_turned
+from .turns import find_turn
 
 # A side has turned into one that faces within 60 degrees of its own direction.
 _LEAST_COSINE = 0.5
@@ -131,20 +145,44 @@ def carry(
     moved, old, new = details.take(rows), before[owners[rows]], after[news]
 
     # The parts of a brush that was cut stay where they were.
-    old = np.where((counts[owners[rows]] > 1)[:, np.newaxis], new, old)[:, np.newaxis]
-    new, points = new[:, np.newaxis], moved.triangles.points
-    old_sizes, new_sizes = (box[..., 3:6] - box[..., :3] for box in (old, new))
-    ratios = np.divide(new_sizes, old_sizes, out=np.ones_like(old_sizes), where=old_sizes > 0)
-    shifts = np.median(
-        [new[..., :3] - old[..., :3], new[..., 3:6] - old[..., 3:6], 0 * ratios], axis=0
+    old = np.where((counts[owners[rows]] > 1)[:, np.newaxis], new, old)
+    stretched, unstretched = _resized(
+        moved.triangles.points, old[:, np.newaxis], new[:, np.newaxis]
     )
+    for brush in np.unique(news[are_turned(old, new)]).tolist():
+        own = np.flatnonzero(news == brush)
+        points = _turned(
+            moved.triangles.take(own), old[own[0], MIDDLE], new[own[0], MIDDLE], brush, level
+        )
+        if points is not None:
+            stretched[own] = unstretched[own] = points
     faces = np.unique(pack_pairs(moved.triangles.faces, news, len(after)), return_inverse=True)[1]
-    triangles = replace(
-        moved.triangles, points=new[..., :3] + (points - old[..., :3]) * ratios, faces=faces
-    )
+    triangles = replace(moved.triangles, points=stretched, faces=faces)
     triangles = replace(triangles, sides=_sides_of(triangles, news, level))
-    moved = replace(moved, triangles=triangles, unstretched=points + shifts, primitives=table[news])
+    moved = replace(moved, triangles=triangles, unstretched=unstretched, primitives=table[news])
     return Details.join([moved, details.take(np.flatnonzero(counts[owners] == 0))])
+
+
+def _resized(points: Floats, old: Floats, new: Floats) -> tuple[Floats, Floats]:
+    """Points from one box to another: stretched, and only moved as far as the whole box has."""
+    lows, highs = new[..., :3] - old[..., :3], new[..., 3:6] - old[..., 3:6]
+    sizes = old[..., 3:6] - old[..., :3]
+    growth = np.divide(highs - lows, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    shifts = np.median([lows, highs, np.zeros_like(lows)], axis=0)
+    return points + lows + (points - old[..., :3]) * growth, points + shifts
+
+
+def _turned(
+    triangles: Triangles, start: Floats, end: Floats, brush: int, level: Level
+) -> Floats | None:
+    """The points of a brush whose middle has gone from `start` to `end`, if it was turned too."""
+    vectors, planes = triangles.area_vectors(), level.hulls.planes[level.hulls.brushes == brush]
+    is_wide, spokes = lengths(vectors) > 1, triangles.points - start
+    if not is_wide.any():
+        return None
+    about_end = Planes(planes.normals, planes.distances - planes.normals @ end)
+    turn = find_turn(spokes[is_wide], unit(vectors[is_wide]), about_end)
+    return None if turn is None else spokes @ turn.T + end
 
 
 def _sides_of(triangles: Triangles, primitives: Ints, level: Level) -> Ints:

@@ -49,6 +49,7 @@ class Merge:
         # The aspects that both have changed, by who has won.
         self.disputed: dict[str, Preference] = {}
         self.has_written = False
+        self.hidden: list[str] = []  # The map's changes that the user's work keeps from showing.
 
     def base(self, aspect: str, old: Any) -> Any:
         """What the user's value started from."""

@@ -1,17 +1,18 @@
 """Recognises a map's brushes and patches after an edit, whatever their index and their entity.
 
 Each is a row of a table: its box in map units, then checksums of its faces' directions, of its
-textures, and of its entity's class and name. One that has no shape has no finite box.
+textures, and of its entity's class and name; then a brush's area and the middle of its corners.
+One that has no shape has no finite box.
 """
 
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, are_within
+from ..arrays import Bools, Floats, Ints, are_within
 from ..formats.map.records import Entity
 from ..geometry.boxes import BoxIndex
 from ..geometry.corners import MAX_COORDINATE
@@ -20,11 +21,13 @@ from ..level.level import Level
 from .anchors import box_of
 from .moves import Placed, nearest_pairs, pair_by_moves
 
-BOX, FORM, TEXTURES, OWNER, WIDTH = slice(0, 6), 6, 7, 8, 9
+BOX, FORM, TEXTURES, OWNER, AREA, MIDDLE, WIDTH = slice(0, 6), 6, 7, 8, 9, slice(10, 13), 13
 # Two ends of boxes are in one place within this.
 _SAME_BOUND = 0.05
+# A brush that was turned has the same area, within this share.
+_SAME_AREA = 1e-3
 # One that was reshaped in place still has this many of its box's six ends; or, with the same
-# textures, this share of the space that it had and has.
+# textures, one end less or this share of its space.
 _KEPT_BOUNDS, _KEPT_SPACE = 4, 0.25
 
 
@@ -49,6 +52,10 @@ def level_primitives(level: Level) -> Floats:
     table[:count, FORM] = np.bincount(hulls.brushes, _direction_codes(hulls.planes.normals), count)
     side_textures = textures[source.sides.textures[hulls.sides]]
     table[:count, TEXTURES] = np.bincount(hulls.brushes, side_textures, count)
+    table[:count, AREA] = np.bincount(hulls.brushes, hulls.polygons.areas(), count)
+    corner_brushes = np.repeat(hulls.brushes, hulls.polygons.sizes)
+    sums = [np.bincount(corner_brushes, column, count) for column in hulls.polygons.corners.T]
+    table[:count, MIDDLE] = (sums / np.maximum(np.bincount(corner_brushes, minlength=count), 1)).T
     for row, patch in enumerate(source.patches, count):
         points = patch.points[..., :3].reshape(-1, 3)
         table[row, :OWNER] = *box_of(points), -len(points), textures[patch.texture]
@@ -78,11 +85,9 @@ def link_primitives(before: Floats, after: Floats) -> Ints:
     def unlinked() -> tuple[Ints, Ints]:
         return np.setdiff1d(olds, links), news[links[news] < 0]
 
-    for shift in (move, np.zeros(3)):
-        firsts, seconds = unlinked()
-        found = _reshaped(before[firsts] + [*shift, *shift, 0, 0, 0], after[seconds])
-        links[seconds[found >= 0]] = firsts[found[found >= 0]]
-    for clue in (_kind, _form_and_owner):
+    def link_nearest(
+        clue: Callable[[list[float]], Hashable], fits: Callable[[Floats, Floats], Any] | None = None
+    ) -> None:
         groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, (table, rows) in enumerate(zip((before, after), unlinked(), strict=True)):
             for row in rows.tolist():
@@ -91,10 +96,32 @@ def link_primitives(before: Floats, after: Floats) -> Ints:
         for starts, ends in groups.values():
             taken = set()
             for i, j in nearest_pairs(before[starts, :3], after[ends, :3]):
-                if i not in taken and links[ends[j]] < 0:
+                is_free = i not in taken and links[ends[j]] < 0
+                if is_free and (fits is None or fits(before[starts[i]], after[ends[j]])):
                     links[ends[j]] = starts[i]
                     taken.add(i)
+
+    link_nearest(lambda row: (row[TEXTURES], f"{row[AREA]:.2g}") if row[AREA] else None, are_turned)
+    for shift in (move, np.zeros(3)):
+        firsts, seconds = unlinked()
+        carried = before[firsts]
+        carried[:, BOX] += np.tile(shift, 2)
+        found = _reshaped(carried, after[seconds])
+        links[seconds[found >= 0]] = firsts[found[found >= 0]]
+    link_nearest(_kind)
+    link_nearest(_form_and_owner)
     return links
+
+
+def are_turned(before: Floats, after: Floats) -> Bools:
+    """Which pairs of rows may be one brush at two angles."""
+    sizes = [rows[..., 3:6] - rows[..., :3] for rows in (before, after)]
+    differs = (np.abs(sizes[0] - sizes[1]) > _SAME_BOUND).any(axis=-1)
+    differs |= before[..., FORM] != after[..., FORM]
+    turned: Bools = differs & (
+        np.abs(before[..., AREA] - after[..., AREA]) < _SAME_AREA * before[..., AREA]
+    )
+    return turned
 
 
 def find_again(rows: Floats, successors: Successors) -> tuple[Ints, Successors]:
@@ -158,9 +185,11 @@ def _reshaped(before: Floats, after: Floats) -> Ints:
         )
         bounds = (np.abs(old[:, BOX] - new[:, BOX]) < _SAME_BOUND).sum(axis=1)
         has_textures = old[:, TEXTURES] == new[:, TEXTURES]
-        is_kept = (bounds >= _KEPT_BOUNDS) | (has_textures & (shares >= _KEPT_SPACE))
-        is_kept &= (shares > 0) & ((old[:, FORM] < 0) == (new[:, FORM] < 0))
-        scores = is_kept * (shares + (old[:, FORM] == new[:, FORM]) / 100)
+        is_kept = (bounds >= _KEPT_BOUNDS) | has_textures & (
+            (bounds >= _KEPT_BOUNDS - 1) | (shares >= _KEPT_SPACE)
+        )
+        is_kept &= ((shares > 0) | (old[:, FORM] < 0)) & ((old[:, FORM] < 0) == (new[:, FORM] < 0))
+        scores = is_kept * (1 + shares + (old[:, FORM] == new[:, FORM]) / 100)
         np.maximum.at(best, news, scores)
         wins = is_kept & (scores == best[news])
         found[news[wins]] = olds[wins]

@@ -59,7 +59,7 @@ class Sample(NamedTuple):
 def resample(details: Details, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
     """Each layer on the new triangles, NaN where it has no value; and which old ones live on."""
     old = details.triangles
-    twins = _twins(old, new)
+    twins, has_twin = _twins(old, new)
     loose = np.flatnonzero((twins < 0) & np.isin(new.sides, old.sides))
     face_rows, is_covered = _face_rows(details, new, twins, loose)
     same = Sample(twins[:, np.newaxis].repeat(3, axis=1), np.tile(np.eye(3), (len(twins), 1, 1)))
@@ -91,29 +91,32 @@ def resample(details: Details, new: Triangles) -> tuple[dict[Layer, Floats], Boo
                 continued if (layer.domain, layer.data_type) == ("CORNER", "FLOAT2") else blended
             )
         layers[layer] = chosen.of(values, is_discrete=layer.data_type.startswith(DISCRETE_TYPES))
-    lives = marked(old.faces[is_covered], int(old.faces.max()) + 1)
+    lives = marked(old.faces[is_covered | has_twin], int(old.faces.max()) + 1)
     lives[old.faces[face_rows[face_rows >= 0]]] = True
     return layers, lives[old.faces]
 
 
-def _twins(old: Triangles, new: Triangles) -> Ints:
-    """For each new triangle, an old one of its side with the very same corners, or -1."""
+def _twins(old: Triangles, new: Triangles) -> tuple[Ints, Bools]:
+    """For each new triangle, the first old one of its side with the very same corners, or -1.
+
+    Also which old ones have such a new one.
+    """
     points = np.concatenate([old.points, new.points])
     labels = np.append(old.sides, new.sides)
     for corner in range(3):
         labels, firsts = weld(points[:, corner], labels, ON_FACE / 10)
-    found = firsts[labels[len(old.sides) :]]
-    return np.where(found < len(old.sides), found, -1)
+    olds, news = np.split(labels, [len(old.sides)])
+    return np.where(firsts[news] < len(olds), firsts[news], -1), np.isin(olds, news)
 
 
 def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tuple[Ints, Bools]:
     """For each new triangle, the largest one of the old face that its own face takes after.
 
     That is the one which it shares most with. But a face of the user's is never merged away into
-    one that is plain. Also returns which old triangles are still covered.
+    one that is plain. Also returns which old triangles a changed face still covers.
     """
     old = details.triangles
-    areas, is_covered = lengths(old.area_vectors()), marked(twins[twins >= 0], len(details))
+    areas = lengths(old.area_vectors())
     largest = np.zeros(int(old.faces.max()) + 1, dtype=np.int64)
     largest[old.faces[np.argsort(areas)]] = np.argsort(areas)
     sources = np.full(int(new.faces.max()) + 1, -1, dtype=np.int64)
@@ -123,7 +126,6 @@ def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tu
 
     changed = np.flatnonzero(np.isin(new.faces, new.faces[loose]))
     under, over, shared = _overlaps(old, new.take(changed))
-    is_covered[under] = True
     pairs, labels = np.unique(
         pack_pairs(old.faces[under], new.faces[changed[over]], len(sources)), return_inverse=True
     )
@@ -136,7 +138,7 @@ def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tu
     has_claim = (shared == most[olds]) | (shared > CLAIMING_SHARE * covered)
     order = np.lexsort((-olds, shared.round(2), has_claim & details.is_set[largest[olds]]))
     sources[news[order]] = olds[order]
-    return np.where(sources >= 0, largest[sources], -1)[new.faces], is_covered
+    return np.where(sources >= 0, largest[sources], -1)[new.faces], marked(under, len(details))
 
 
 def _overlaps(old: Triangles, new: Triangles) -> tuple[Ints, Ints, Floats]:

@@ -166,3 +166,22 @@ def test_a_file_whose_end_is_not_yet_written_is_refused(root, tmp_path):
     with pytest.raises(RuntimeError, match="cut short"):
         reload()
     assert identities() == before
+
+
+def test_a_light_that_shares_its_data_does_not_change_the_other(root, tmp_path):
+    named("light").data = shared = named("light.001").data
+    energy = shared.energy
+    hall(tmp_path, far=lamp(512, light="900"))
+    reload()
+    assert (shared.energy, conflicts(root)[0][0]) == (energy, "light.001")
+    reload(prefer_map=True)
+    assert named("light").data.energy == energy < named("light.001").data.energy
+
+
+def test_a_change_that_keys_or_a_kept_mesh_hide_is_named(disputed, tmp_path):
+    reload(keep_mine=True)
+    named("light.001").data.keyframe_insert("energy")
+    hall(tmp_path, gate=door(height=128, texture="iron"), far=lamp(512, light="900"))
+    reload()
+    for change in ('"gate" (textures)', '"light.001" (energy)'):
+        assert f"the map changed {change}, but your work" in said(disputed)

@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from support.maps import box, entity, patch, save, world
+from brushwork.core.geometry.rotations import euler
+from support.maps import box, box_planes, brush, entity, patch, save, world
 from support.reloading import (
     conflicts,
     door,
@@ -20,6 +21,7 @@ from support.reloading import (
     reopen,
     said,
     select_only,
+    set_aside,
     span,
 )
 
@@ -286,3 +288,52 @@ def test_a_reshaped_mesh_takes_the_maps_new_texture_and_alignment(floor, tmp_pat
         assert floor.data.uv_layers[0].uv[corner].vector.x == pytest.approx(
             (x / 2 + 16) / 64, abs=1e-5
         )
+
+
+def slab(degrees, middle=(136, 32, 48)):
+    """16 thick, 64 wide and 96 high."""
+    turn, half = euler(0, degrees, 0), np.array([8, 32, 48])
+    planes = box_planes(-half, half)
+    return brush([(turn @ normal, turn @ point + middle) for normal, point in planes], "wood")
+
+
+@pytest.mark.parametrize("degrees", [30, -45, 90])
+def test_detail_turns_with_its_brush(tmp_path, degrees):
+    import_map(save(tmp_path, world(FAR, slab(0))))
+    paint(level := named("worldspawn"), faces_at(level, 0, 144))
+    rebuild(tmp_path, slab(degrees, (300, 200, 48)), FAR)
+    (face,) = [each for each in level.data.polygons if each.material_index == 2]
+    assert material_areas(level)["mine"] == 64 * 96
+    facing = face.normal.dot(euler(0, degrees, 0)[:, 0])
+    assert (abs(facing) if degrees == 90 else facing) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("size", [16, 256])
+def test_detail_stays_on_a_brush_that_is_resized_from_a_corner(tmp_path, size):
+    import_map(save(tmp_path, world(box())))
+    paint(level := named("worldspawn"), faces_at(level, 2, 64))
+    rebuild(tmp_path, box(high=(size,) * 3))
+    assert material_areas(level)["mine"] == size * size
+
+
+def test_a_swapped_material_goes_with_its_brush_into_a_group(floor, tmp_path):
+    floor.data.materials[0] = bpy.data.materials.new("mine")
+    rebuild(tmp_path, FAR, others=[entity("func_detail", FLOOR)])
+    assert list(material_areas(named("func_detail"))) == ["mine"]
+
+
+@pytest.mark.parametrize("has_modifier", [False, True])
+def test_the_latest_detail_counts_after_a_split_and_back(floor, has_modifier):
+    root = bpy.data.collections["level"]
+    paint(floor, faces_at(floor, 2, 0), "first")
+    if has_modifier:
+        floor.modifiers.new("Bevel", "BEVEL")
+    root.brushwork.split = "BRUSH"
+    reload()
+    assert set_aside() == ["worldspawn"] * has_modifier
+    paint(piece := named("worldspawn brush 0"), faces_at(piece, 2, 0), "second")
+    root.brushwork.split = "ENTITY"
+    reload()
+    (floor,) = bpy.data.objects
+    assert (material_areas(floor).keys(), "buried" in said(root)) == ({"stone", "second"}, False)
+    assert "first" in bpy.data.materials

@@ -12,6 +12,7 @@ from support.reloading import (
     door,
     hall,
     import_map,
+    lamp,
     named,
     reload,
     select_only,
@@ -130,3 +131,41 @@ def test_a_path_with_a_new_origin_is_still_where_the_map_has_it(tmp_path):
         200,
         328,
     ]
+
+
+@pytest.mark.parametrize(
+    ("gate_x", "lamp_x", "scale", "result"),
+    [(640, 512, 1, 512), (640, 0, 1, 512), (128, 32, 2, 64)],
+)
+def test_a_light_that_is_parented_to_a_door_moves_once(
+    root, tmp_path, gate_x, lamp_x, scale, result
+):
+    light = named("light")
+    light.parent, light.matrix_parent_inverse = named("gate"), named("gate").matrix_world.inverted()
+    root.brushwork.scale *= scale
+    hall(tmp_path, gate=door(gate_x), lamp=lamp(lamp_x, light="200"))
+    reload()
+    assert place_of(light) == [result, 0, 96 * scale]
+
+
+def test_a_door_whose_parent_has_no_inverse_follows_the_map(root, tmp_path):
+    gate, parent = named("gate"), bpy.data.objects.new("parent", None)
+    bpy.context.scene.collection.objects.link(parent)
+    gate.parent, parent.location = parent, (5, 5, 0)
+    gate.location -= parent.location
+    hall(tmp_path, gate=door(200))
+    reload()
+    assert (span(gate), conflicts(root)) == ([200, 0, 0, 216, 64, 64], [])
+
+
+def test_a_new_hinge_leaves_a_closed_door_in_place_whatever_the_frame(tmp_path):
+    import_map(hall(tmp_path, gate=hinged(128)))
+    gate, scene = named("gate"), bpy.context.scene
+    for frame in (1, 9):
+        gate.keyframe_insert("rotation_euler", frame=frame)
+        gate.rotation_euler.z += math.pi / 2
+    scene.frame_set(9)
+    hall(tmp_path, gate=hinged(144))
+    reload()
+    scene.frame_set(1)
+    assert span(gate) == [128, 0, 0, 144, 64, 64]
