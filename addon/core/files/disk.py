@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ..problems import DamageError
 
@@ -12,14 +12,17 @@ from ..problems import DamageError
 MAX_FILE_BYTES = 260 * 2**20
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class GameFile:
+class GameFile(NamedTuple):
     """A loose file, or a member of an archive."""
 
     name: str  # In lower case, without folders.
-    path: Path  # Its own, or its archive's.
+    location: os.PathLike[str]  # Its own, or its archive's. A `Path` for each file is slow to make.
     read: Callable[[], bytes]
     member: str = ""  # What its archive calls it.
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
     @property
     def label(self) -> str:
@@ -31,9 +34,9 @@ def check_size(size: int) -> None:
         raise DamageError(f"holds {size >> 20} MiB, over the limit of {MAX_FILE_BYTES >> 20} MiB")
 
 
-def _read_loose(path: Path) -> bytes:
-    check_size(path.stat().st_size)
-    return path.read_bytes()
+def _read_loose(entry: os.DirEntry[str]) -> bytes:
+    check_size(entry.stat().st_size)
+    return Path(entry).read_bytes()
 
 
 class Disk:
@@ -68,16 +71,16 @@ class Disk:
 
     def files(self, folder: Path, suffixes: tuple[str, ...] = ("",)) -> dict[str, GameFile]:
         """The files in a folder, or those of some kinds, by name and in order of name."""
-        paths = {
-            name: Path(entry)
+        found = {
+            name: entry
             for name, entries in self._listing(folder).items()
             if name.endswith(suffixes)
             for entry in entries
             if _is_file(entry)
         }
         return {
-            name: GameFile(name, paths[name], partial(_read_loose, paths[name]))
-            for name in sorted(paths)
+            name: GameFile(name, found[name], partial(_read_loose, found[name]))
+            for name in sorted(found)
         }
 
     def _listing(self, folder: Path) -> dict[str, list[os.DirEntry[str]]]:

@@ -68,14 +68,15 @@ def load_in_stages(
 
     yield "Making meshes"
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
-    projections, uv_problems = find_projections(
+    projections, face_problems = find_projections(
         source.sides, solids.file_normals, sizes, game.axis_lead
     )
-    curved, patch_problems = patch_faces(
-        source, game_map.transforms, contents.patch_types, options.patch_tolerance
-    )
-    flat = brush_faces(surface, game_map, solids.planes, projections, contents.side_types)
-    faces = flat.join(curved)
+    faces = brush_faces(surface, game_map, solids.planes, projections, contents.side_types)
+    if source.patches:
+        curved, skipped = patch_faces(
+            source, game_map.transforms, contents.patch_types, options.patch_tolerance
+        )
+        faces, face_problems = faces.join(curved), face_problems + skipped
     pivots = find_pivots(game_map, hulls, contents.kinds)
     is_tool = contents.are_tools(faces.surface_types, faces.entities)
     nodes = mesh_nodes(game_map, faces, is_tool, pivots, options)
@@ -92,8 +93,7 @@ def load_in_stages(
         *source.problems,
         *game_map.layers.problems,
         *solids.problems,
-        *uv_problems,
-        *patch_problems,
+        *face_problems,
         *(problem for entity in entities for problem in entity.problems),
         *([fill.problem] if fill.problem else []),
     ]
