@@ -80,9 +80,9 @@ def main():
     count = parser.parse_args().curves
     build, cast, yardstick = measure(count)
     _, larger_cast, _ = measure(10 * count)
-    print(f"A cast is {yardstick / cast:.1f} times as fast as scene.ray_cast (aim: at least 4)")
-    print(f"The first build costs {build / yardstick:.0f} of its casts (aim: at most 400)")
-    print(f"Ten times the curves: {larger_cast / cast:.2f} times a cast's time (aim: at most 2)")
+    print(f"A cast is {yardstick / cast:.1f} times as fast as scene.ray_cast")
+    print(f"The first build costs {build / yardstick:.0f} of its casts")
+    print(f"Ten times the curves: {larger_cast / cast:.2f} times a cast's time")
 
 
 if __name__ == "__main__":
