@@ -50,7 +50,7 @@ def _write_switch(settings: Any, value: bool) -> None:
 
 class BrushworkMapSettings(bpy.types.PropertyGroup):
     filepath: StringProperty(  # type: ignore[valid-type]
-        name="GameFile",
+        name="File",
         description="The .map that a reload reads",
         subtype="FILE_PATH",
         get=_read_path,
