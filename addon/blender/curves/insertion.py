@@ -10,7 +10,7 @@ from ...core.curves.splitting import split_bezier
 from ...core.geometry.rays import nearest_shares
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, read_array
-from .geometry import read_splines
+from .splines import read_splines
 from .picker import CurveHit, CurveInstance
 
 # Nearer than this to the end of a segment, a new point would double the one that is there.

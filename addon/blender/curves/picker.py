@@ -1,175 +1,45 @@
-"""Casts rays at the curves of a scene."""
+"""What scripts use to find places on the curves of a scene, and routes between them."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
 
-from ...core.arrays import Floats
-from ...core.curves.colliders import Collider, CurveGeometry, build_colliders
-from ...core.curves.contacts import ColliderIndex, Contact
+from ...core.curves.junctions import Stop
 from ...core.geometry.rays import Ray
-from .geometry import read_geometry
-from .properties import CURVE_TYPES, track_width
+from .hits import CurveHit, CurveInstance
+from .scene import Pick, SceneCurves
+
+__all__ = ["CurveHit", "CurveInstance", "CurvePicker", "Route", "RouteLeg", "SceneCurves"]
+
+# A distance that is past an end by less than this share of the length was rounded, and means it.
+PAST_END = 1e-4
 
 
 @dataclass(frozen=True, slots=True)
-class CurveHit:
-    """Where a ray hits a curve. Vectors and lengths are in world space."""
+class RouteLeg:
+    """A part of one spline, from `start` to `end` along it.
+
+    Across the seam of a closed spline, `end` is below 0 or above the spline's length.
+    """
 
     object: bpy.types.Object
-    instancer: bpy.types.Object | None  # What puts the curve there, if this is an instance.
+    instancer: bpy.types.Object | None
     spline: int
-    segment: int
-    t: float  # From 0 to 1 on the segment.
-    location: Vector  # On the collider.
-    distance: float  # Along the ray.
-    point: Vector  # On the true curve.
-    tangent: Vector
-    up: Vector  # Square to the track, with its tilt.
-    along: float  # From the start of the spline to `point`.
-    length: float  # Of the whole spline.
-    offset: float  # From `point` to `location`, across the track. Positive is to the left.
-    cyclic: bool
+    start: float
+    end: float
+
+    @property
+    def length(self) -> float:
+        return abs(self.end - self.start)
 
 
 @dataclass(frozen=True, slots=True)
-class CurveInstance:
-    """One appearance of a curve in the scene."""
-
-    curve: bpy.types.Object
-    instancer: bpy.types.Object | None
-    # Tells it from every other appearance, and outlives undo.
-    key: tuple[int, ...]
-    collider: Collider = field(repr=False)
-    matrix: Floats = field(repr=False)
-
-    @property
-    def selectable(self) -> bpy.types.Object:
-        """What a click on it selects."""
-        return self.instancer or self.curve
-
-    def exists(self) -> bool:
-        try:
-            return bool(self.curve.name and self.selectable.name)
-        except ReferenceError:
-            return False
-
-
-class SceneCurves:
-    """The colliders of the visible curves of a depsgraph."""
-
-    def __init__(self) -> None:
-        self._colliders: dict[int, Collider] = {}
-        self.release_objects()
-
-    def release_objects(self) -> None:
-        """Hold nothing of Blender's until the next update, which still reuses the colliders."""
-        self.instances: list[CurveInstance] = []
-        self._index = ColliderIndex([], np.empty((0, 4, 4)))
-
-    def update(self, depsgraph: bpy.types.Depsgraph, edited: Collection[int] | None = None) -> None:
-        """Catch up with the scene, and rebuild the colliders that differ.
-
-        `edited` holds the `session_uid` of each object whose geometry may have changed. It
-        spares reading the others.
-        """
-        found, meshes = _appearances(depsgraph)
-        colliders: dict[int, Collider] = {}
-        changed: dict[int, CurveGeometry] = {}
-        for uid, curve in {key[0]: curve for curve, _, key, _ in found}.items():
-            old = self._colliders.get(uid)
-            is_untouched = edited is not None and uid not in edited
-            # Setting a custom property from Python does not count as an edit in Blender.
-            if old and is_untouched and old.geometry.track_width == track_width(curve):
-                colliders[uid] = old
-                continue
-            geometry = read_geometry(curve, depsgraph, meshes.get(curve))
-            if old and old.geometry == geometry:
-                colliders[uid] = old
-            else:
-                changed[uid] = geometry
-        colliders.update(zip(changed, build_colliders(list(changed.values())), strict=True))
-
-        matrices = np.array([matrix for *_, matrix in found], np.float64).reshape(-1, 4, 4)
-        # A curve that is nowhere, or is scaled to a point, cannot be hit.
-        placed = np.isfinite(matrices).all(axis=(1, 2)) & matrices[:, :3, :3].any(axis=(1, 2))
-        self._colliders = colliders
-        self.instances = [
-            CurveInstance(curve, instancer, key, colliders[key[0]], matrix)
-            for (curve, instancer, key, _), matrix, ok in zip(
-                found, matrices, np.ravel(placed), strict=True
-            )
-            if ok
-        ]
-        self._index = ColliderIndex([each.collider for each in self.instances], matrices[placed])
-
-    def hits(
-        self, ray: Ray, accept: Callable[[CurveInstance], bool] = lambda _: True
-    ) -> Iterator[tuple[CurveInstance, CurveHit]]:
-        """The first hit on each curve that `accept` allows, nearest first."""
-
-        def accept_collider(index: int) -> bool:
-            return self.instances[index].exists() and accept(self.instances[index])
-
-        for contact in self._index.contacts(ray, accept_collider):
-            yield self.instances[contact.index], self._hit(contact)
-
-    def _hit(self, contact: Contact) -> CurveHit:
-        instance, on_curve = self.instances[contact.index], self._index.location(contact)
-        return CurveHit(
-            object=instance.curve,
-            instancer=instance.instancer,
-            spline=on_curve.spline,
-            segment=on_curve.segment,
-            t=on_curve.t,
-            location=Vector(contact.location.tolist()),
-            distance=contact.distance,
-            point=Vector(on_curve.point.tolist()),
-            tangent=Vector(on_curve.tangent.tolist()),
-            up=Vector(on_curve.up.tolist()),
-            along=on_curve.along,
-            length=on_curve.length,
-            offset=float((contact.location - on_curve.point) @ on_curve.left),
-            cyclic=on_curve.cyclic,
-        )
-
-
-class _Appearance(NamedTuple):
-    curve: bpy.types.Object
-    instancer: bpy.types.Object | None
-    key: tuple[int, ...]
-    matrix: Matrix
-
-
-def _appearances(
-    depsgraph: bpy.types.Depsgraph,
-) -> tuple[list[_Appearance], dict[bpy.types.Object, bpy.types.Mesh]]:
-    """Wherever a curve is shown, and the mesh of each Curves object whose nodes make one."""
-    found: list[_Appearance] = []
-    meshes: dict[bpy.types.Object, bpy.types.Mesh] = {}
-    instances: Any = depsgraph.object_instances
-    for instance in instances:
-        shown = instance.object
-        curve = shown.original
-        if curve.type not in CURVE_TYPES or not instance.show_self:
-            continue
-        matrix = instance.matrix_world.copy()
-        if not instance.is_instance:
-            found.append(_Appearance(curve, None, (curve.session_uid,), matrix))
-        # What an object makes or instances comes next, in the guise of that object.
-        elif shown.type == "MESH":
-            if curve.type == "CURVES" and found and found[-1].matrix == matrix:
-                meshes.setdefault(curve, shown.data)
-        elif shown.data == curve.evaluated_get(depsgraph).data:
-            instancer = instance.parent.original
-            key = (curve.session_uid, instancer.session_uid, *instance.persistent_id)
-            found.append(_Appearance(curve, instancer, key, matrix))
-    return found, meshes
+class Route:
+    length: float
+    legs: tuple[RouteLeg, ...]
 
 
 class CurvePicker:
@@ -198,7 +68,8 @@ class CurvePicker:
 
         A curve is also hit if the ray passes within `radius + spread * distance` of it.
         """
-        return next(self.cast_all(origin, direction, radius=radius, spread=spread), None)
+        pick = next(self._curves.hits(checked_ray(origin, direction, radius, spread)), None)
+        return pick.hit if pick else None
 
     def cast_all(
         self,
@@ -209,8 +80,61 @@ class CurvePicker:
         spread: float = 0.0,
     ) -> Iterator[CurveHit]:
         """As `cast`, but the first hit on every curve along the ray, nearest first."""
-        ray = checked_ray(origin, direction, radius, spread)
-        return (hit for _, hit in self._curves.hits(ray))
+        return _first_on_each(self._curves.hits(checked_ray(origin, direction, radius, spread)))
+
+    def at(
+        self,
+        curve_object: bpy.types.Object,
+        along: float,
+        spline: int = 0,
+        offset: float = 0.0,
+        *,
+        instancer: bpy.types.Object | None = None,
+    ) -> CurveHit:
+        """The place at a distance from a spline's start, and `offset` to its left.
+
+        A closed spline goes round and round. With `instancer`, it is on that one's instance.
+        """
+        shown = self._curves.instances_of(curve_object.original)
+        instance = next((each for each in shown if instancer in (None, each.instancer)), None)
+        if instance is None:
+            raise ValueError(f"{curve_object.name} is no curve that this picker has seen")
+        if spline not in instance.world.drawn_splines:
+            raise ValueError(f"{curve_object.name} has no spline {spline} that has a length")
+        if not math.isfinite(along + offset):
+            raise ValueError(f"along and offset must be finite, not {along} and {offset}")
+        own = instance.spline(spline)
+        if not own.cyclic and abs(own.within(along) - along) > PAST_END * own.length:
+            raise ValueError(f"along must be from 0 to {own.length:g}, not {along}")
+        return instance.at(along, spline, offset)
+
+    def route(self, start_hit: CurveHit, end_hit: CurveHit, other_way: bool = False) -> Route | None:
+        """The shortest way between two hits, across splines and objects, or None.
+
+        With `other_way`, the shortest that does not set out as that one does.
+        """
+        runs = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
+        if runs is None:
+            return None
+        legs = tuple(
+            RouteLeg(owner.curve, owner.instancer, run.spline.index, run.start, run.end)
+            for run, owner in zip(runs, map(self._curves.owner_of, runs), strict=True)
+        )
+        return Route(sum((leg.length for leg in legs), 0.0), legs)
+
+    def _stop(self, hit: CurveHit) -> Stop:
+        instance = self._curves.instance(hit.key)
+        if instance is None or hit.spline not in instance.world.drawn_splines:
+            raise ValueError("a hit is on a spline that this picker does not have")
+        return Stop(instance.spline(hit.spline), hit.along)
+
+
+def _first_on_each(picks: Iterable[Pick]) -> Iterator[CurveHit]:
+    seen = set()
+    for instance, hit in picks:
+        if instance not in seen:
+            seen.add(instance)
+            yield hit
 
 
 def checked_ray(

@@ -1,24 +1,22 @@
 """The curves that a viewport shows under a pixel."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Vector
 
-from ...core.arrays import lengths
+from ...core.arrays import Floats, lengths
+from ...core.curves.contacts import Contact
 from ...core.geometry.rays import Ray
-from .picker import CurveHit, CurveInstance, SceneCurves
+from .appearances import Appearance
+from .hits import CurveInstance
+from .scene import Pick, SceneCurves
 
 # A curve is hit from this many pixels away, at an interface scale of 1.
 REACH_PIXELS = 6
 # A mesh hides a curve only if it is this share of that reach in front: a track may lie on it.
 SURFACE_MARGIN = 0.3
-# How far to step past a face, as a share of its coordinates, which are single precision.
-PAST_FACE = 1e-5
-BLOCKING_TYPES = {"MESH", "SURFACE", "META"}
 
 
 def hits_under(
@@ -26,20 +24,41 @@ def hits_under(
     curves: SceneCurves,
     pixel: tuple[int, int],
     ignored: Collection[bpy.types.Object],
-) -> Iterator[tuple[CurveInstance, CurveHit]]:
+) -> Iterator[Pick]:
     """The visible, selectable curves under a pixel of the window, nearest first.
 
-    The `ignored` objects are neither hit nor in the way.
+    The `ignored` objects, and all that they instance, are neither hit nor in the way.
     """
-    ray, depth = _view_ray(context, pixel)
-    selectable = cache(lambda: set(context.selectable_objects).difference(ignored))
-    for instance, hit in curves.hits(ray, lambda each: each.selectable in selectable()):
-        is_drawn = hit.distance <= depth and not _is_clipped(context, hit.location)
-        if is_drawn and not _is_behind_mesh(context, ray, hit, ignored):
-            yield instance, hit
+    ray, depth = view_ray(context, pixel)
+    space = context.space_data
+
+    def accept(instance: CurveInstance, shown: Appearance) -> bool:
+        if (address := space.as_pointer()) not in curves.selectable:
+            curves.selectable[address] = set(context.selectable_objects)
+        return (
+            instance.selectable in curves.selectable[address]
+            and instance.selectable not in ignored
+            and shown.owner not in ignored
+            and (shown.is_curve or shown.owner.visible_get(viewport=space))
+        )
+
+    def is_seen(instance: CurveInstance, contact: Contact) -> bool:
+        if contact.distance > depth or _is_clipped(context, contact.location):
+            return False
+        if sees_through(space) or instance.selectable.show_in_front:
+            return True
+        return not _is_behind_mesh(context, curves, ray, contact, instance, ignored)
+
+    return curves.hits(ray, accept, is_seen)
 
 
-def _view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
+def sees_through(space: Any) -> bool:
+    shading = space.shading
+    x_rays = {"WIREFRAME": shading.show_xray_wireframe, "SOLID": shading.show_xray}
+    return bool(x_rays.get(shading.type))
+
+
+def view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
     """The ray from the near clipping plane, and how far it is to the far one."""
     region, view = context.region, context.region_data
     x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
@@ -58,46 +77,38 @@ def _view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
     return Ray(near, (far - near) / depth, first, max(last - first, 0) / depth), depth
 
 
-def _is_clipped(context: Any, point: Vector) -> bool:
+def _is_clipped(context: Any, point: Floats) -> bool:
     view = context.region_data
     return view.use_clip_planes and bool(
-        (np.array(view.clip_planes)[:4] @ np.array(point.to_4d()) < 0).any()
+        (np.array(view.clip_planes)[:4] @ np.append(point, 1) < 0).any()
     )
 
 
 def _is_behind_mesh(
-    context: Any, ray: Ray, hit: CurveHit, ignored: Collection[bpy.types.Object]
+    context: Any,
+    curves: SceneCurves,
+    ray: Ray,
+    contact: Contact,
+    instance: CurveInstance,
+    ignored: Collection[bpy.types.Object],
 ) -> bool:
     space = context.space_data
-    shading = space.shading
-    sees_through = {"WIREFRAME": shading.show_xray_wireframe, "SOLID": shading.show_xray}
-    if sees_through.get(shading.type) or hit.object.show_in_front:
-        return False
-    culls = shading.type == "SOLID" and shading.show_backface_culling
-    shows_all = not (space.local_view or space.use_local_collections)
+    culls = space.shading.type == "SOLID" and space.shading.show_backface_culling
 
-    # Cast from the curve to the eye, since the eye of an orthographic view is too far off to
-    # be exact. Blender's cast also stops at curves, and at faces that this view does not draw.
-    depsgraph, backwards = context.evaluated_depsgraph_get(), Vector((-ray.direction).tolist())
-    travelled = SURFACE_MARGIN * ray.reach(hit.distance)
-    while travelled < hit.distance:
-        found, point, normal, _, other, _ = context.scene.ray_cast(
-            depsgraph,
-            hit.location + travelled * backwards,
-            backwards,
-            distance=hit.distance - travelled,
+    def hides(solid: Appearance) -> bool:
+        own, owner = solid.object, solid.owner
+        # A mesh whose nodes make a curve does not hide it.
+        is_maker = own == instance.curve or owner == instance.curve
+        is_drawn = solid.instancer or own.show_instancer_for_viewport or not own.is_instancer
+        return (
+            bool(is_drawn and not is_maker and owner not in ignored)
+            and {own.display_type, owner.display_type} <= {"SOLID", "TEXTURED"}
+            and owner.visible_get(viewport=space)
         )
-        if not found:
-            break
-        if (
-            other.type in BLOCKING_TYPES
-            and other.display_type in {"SOLID", "TEXTURED"}
-            and other not in ignored
-            and (shows_all or other.visible_get(viewport=space))
-            and not (culls and normal.dot(backwards) < 0)
-            and not _is_clipped(context, point)
-        ):
-            return True
-        travelled = max(travelled, (point - hit.location).length)
-        travelled += PAST_FACE * (1 + point.length + travelled)
-    return False
+
+    # From the curve to the eye, since the eye of an orthographic view is too far off to be exact.
+    margin = SURFACE_MARGIN * ray.reach(contact.distance)
+    backwards = Ray(contact.location - margin * ray.direction, -ray.direction)
+    depsgraph = context.evaluated_depsgraph_get()
+    faces = curves.occluders.faces_on(depsgraph, backwards, contact.distance - margin, hides)
+    return any((shown or not culls) and not _is_clipped(context, point) for point, shown in faces)

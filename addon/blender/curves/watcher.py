@@ -1,25 +1,36 @@
 """Keeps the colliders of a scene current while it is edited, played and undone."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 import bpy
 from bpy.app import handlers
 
-from .picker import SceneCurves
+from .probes import is_probing
+from .scene import SceneCurves
+from .survey import Changes
 
 CHECK_SECONDS = 0.25
+# This long after the last change of frame, the scene is no longer playing.
+REST_SECONDS = 1.0
 
 
 class CurveWatcher:
     """Handlers only note what changed. The work waits until the curves are next wanted."""
 
     def __init__(self) -> None:
-        self._curves = SceneCurves()
+        self._curves = SceneCurves(live=True)
         self._depsgraph = 0
-        self._edited: set[int] | None = None  # None when anything may have changed.
+        self._changes: Changes | None = None  # None when anything may have changed.
+        self._has_changed = True
+        self._hidden: dict[int, bool] = {}
+        self._played = 0.0
         self._check: Callable[[], float | None] | None = None
-        self.is_stale = True
+
+    @property
+    def is_stale(self) -> bool:
+        return self._has_changed or self._may_catch_up()
 
     @property
     def _is_watching(self) -> bool:
@@ -63,24 +74,62 @@ class CurveWatcher:
         if depsgraph.as_pointer() != self._depsgraph:
             self._depsgraph = depsgraph.as_pointer()
             self._note_everything()
+        if self._changes and self._may_catch_up():
+            self._changes.of_instances = True
         if self.is_stale:
-            self._curves.update(depsgraph, self._edited)
-            self._edited, self.is_stale = set(), False
+            changes, self._changes, self._has_changed = self._changes, Changes(), False
+            try:
+                self._curves.update(depsgraph, changes)
+            except BaseException:
+                self._note_everything()
+                raise
         return self._curves
+
+    def _may_catch_up(self) -> bool:
+        return self._curves.survey.is_behind and time.monotonic() > self._played + REST_SECONDS
 
     def _subscriptions(self) -> list[tuple[Any, Callable[..., None]]]:
         return [
-            (handlers.depsgraph_update_post, self._note_updates),
-            (handlers.frame_change_post, self._note_updates),
+            (handlers.depsgraph_update_post, self._note_edit),
+            (handlers.frame_change_post, self._note_frame),
             (handlers.undo_post, self._note_everything),
             (handlers.redo_post, self._note_everything),
         ]
 
-    def _note_updates(self, _: bpy.types.Scene, depsgraph: Any) -> None:
-        self.is_stale = True
-        if self._edited is not None:
-            reshaped = (update.id for update in depsgraph.updates if update.is_updated_geometry)
-            self._edited.update(each.original.session_uid for each in reshaped)
+    def _note_edit(self, _: bpy.types.Scene, depsgraph: Any) -> None:
+        self._note_updates(depsgraph, is_edit=True)
+
+    def _note_frame(self, _: bpy.types.Scene, depsgraph: Any) -> None:
+        self._played = time.monotonic()
+        self._note_updates(depsgraph, is_edit=False)
+
+    def _note_updates(self, depsgraph: Any, is_edit: bool) -> None:
+        changes = self._changes
+        if changes is None or is_probing() or depsgraph.as_pointer() != self._depsgraph:
+            return
+        self._has_changed = True
+        changes.is_edit |= is_edit
+        for update in depsgraph.updates:
+            block = update.id.original
+            if isinstance(block, bpy.types.Object):
+                changes.touched.add(uid := block.session_uid)
+                if update.is_updated_geometry:
+                    changes.reshaped.add(uid)
+                # An object that keys show or hide is as good as added or removed.
+                changes.is_edit |= self._hidden.get(uid) != block.hide_viewport
+                self._hidden[uid] = block.hide_viewport
+            elif is_edit and isinstance(block, bpy.types.Collection):
+                changes.of_instances = True
 
     def _note_everything(self, *_: object) -> None:
-        self._edited, self.is_stale = None, True
+        self._changes, self._has_changed = None, True
+
+
+def current_curves(context: bpy.types.Context) -> SceneCurves:
+    """Those of a watcher that is at work, or else the scene read afresh."""
+    for listener in handlers.undo_post:
+        if isinstance(watcher := getattr(listener, "__self__", None), CurveWatcher):
+            return watcher.curves(context)
+    curves = SceneCurves(live=True)
+    curves.update(context.evaluated_depsgraph_get())
+    return curves

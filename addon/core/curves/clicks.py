@@ -19,20 +19,3 @@ class Click:
     def place_in(self, stack: Sequence[Hashable], step: bool) -> int:
         """Which of the curves under the pointer is meant now: the same, or else the next."""
         return (stack.index(self.curve) + step) % len(stack) if self.curve in stack else 0
-
-
-@dataclass(frozen=True, slots=True)
-class Mark:
-    """One end of a measurement."""
-
-    track: Hashable  # Equal only for marks on one spline that has not changed between them.
-    point: tuple[float, ...]
-    along: float
-    loop_length: float  # Infinite on an open spline.
-
-    def distance_to(self, other: "Mark") -> float | None:
-        """Along the track, and on a closed one the shorter way round. None for another track."""
-        if other.track != self.track:
-            return None
-        direct = abs(other.along - self.along)
-        return min(direct, self.loop_length - direct)

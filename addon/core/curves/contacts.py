@@ -1,131 +1,127 @@
-"""Colliders placed in the world, and the search for those that a ray hits."""
+"""The surfaces on which curves are hit, and where a ray meets one."""
 
-import heapq
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, owners_of, ranges, starts_of
-from ..geometry.boxes import BoxIndex, BoxProbe, box_bounds
+from ..arrays import Floats, Ints, ranges, starts_of
+from ..geometry.boxes import BoxProbe, transformed_bounds
 from ..geometry.polygons import Polygons
 from ..geometry.rays import ON_EDGE, Ray, hit_polygons, polygons_near
-from .colliders import Collider
 from .locations import CurveLocation, location_at
+from .meshes import ColliderMesh
+from .nearest import nearest_place, pieces_of_faces
+from .world import WorldCurve
 
-TREE_WIDTH = 128
-# A ray with no reach of its own hits a bare line within this many world units.
-WIRE_RADIUS = 0.01
 # Passing a curve by some gap counts as this many times that distance along the ray. Of two
 # rails side by side, the one under the pointer then wins, though the other is a little nearer.
 GAP_COST = 4.0
 # Faces hit within this distance of each other overlap in one plane, as at a level crossing.
 SAME_DISTANCE = 1e-5
+# So do ribbons within this share of their width: no two are laid at quite one height.
+SAME_LEVEL = 0.02
+# Chunks to a group. A surface that has more than a few groups tests their boxes first.
+GROUP, FEW_GROUPS = 64, 8
 
 
-@dataclass(frozen=True, slots=True)
+class Surface:
+    """A mesh in the world that stands for a curve: its collider, or geometry that it shapes."""
+
+    def __init__(self, curve: WorldCurve, mesh: ColliderMesh, matrix: Floats) -> None:
+        self.curve, self.mesh, self.matrix = curve, mesh, matrix
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(6, chunks)"""
+        return transformed_bounds(self.mesh.chunk_boxes, self.matrix)
+
+    @cached_property
+    def _group_bounds(self) -> Floats:
+        return np.minimum.reduceat(self.bounds, np.arange(0, self.bounds.shape[1], GROUP), axis=1)
+
+    def likely_chunks(self, probe: BoxProbe) -> tuple[Sequence[int], Floats]:
+        """The chunks that a ray may reach, and their bounds."""
+        count = self.bounds.shape[1]
+        if count <= GROUP * FEW_GROUPS:
+            return range(count), self.bounds
+        firsts = GROUP * probe.reached(self._group_bounds)[0]
+        chunks = ranges(firsts, np.minimum(count - firsts, GROUP))
+        return chunks.tolist(), self.bounds.take(chunks, axis=1)
+
+
+def find_bounds(surfaces: Sequence[Surface]) -> None:
+    """Work out the `bounds` of many surfaces at once, which is quicker than one by one."""
+    parts = [surface.mesh.chunk_boxes for surface in surfaces]
+    counts = np.array([len(part) for part in parts], np.int64)
+    matrices = np.array([surface.matrix for surface in surfaces]).reshape(-1, 4, 4)
+    boxes = np.concatenate([np.empty((0, 2, 3)), *parts])
+    bounds, starts = transformed_bounds(boxes, matrices.repeat(counts, 0)), starts_of(counts)
+    for surface, first, last in zip(surfaces, starts[:-1], starts[1:], strict=True):
+        surface.bounds = bounds[:, first:last].copy()
+
+
+@dataclass(eq=False)
 class Contact:
-    """Where a ray hits one collider."""
+    """Where a ray meets one surface."""
 
-    index: int  # The collider's.
-    faces: Ints  # Several, where faces overlap or the ray goes through an edge.
+    surface: Surface
+    faces: list[int]  # Several, where faces overlap or the ray goes through an edge.
     location: Floats
     distance: float
     rank: float  # The distance, adjusted for a near miss. The lowest is the one that is meant.
 
+    @cached_property
+    def on_curve(self) -> CurveLocation:
+        curve = self.surface.curve
+        pieces = pieces_of_faces(curve, self.surface.mesh, self.faces, self.location)
+        return location_at(*nearest_place(curve, self.location, pieces))
 
-class ColliderIndex:
-    """`colliders`, each put in the world by its one of the (n, 4, 4) `matrices`.
 
-    A tree holds a box for each collider. Those that a ray reaches then have the boxes of their
-    chunks tested all at once, so moving a curve rebuilds only a small tree.
-    """
+def contacts_on(surface: Surface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats) -> list[Contact]:
+    """Every contact with these chunks. `wide` is the ray for lines, and `axes` are its own."""
+    mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
+    has_lines = mesh.faces.has_lines
+    cast = wide if has_lines else ray
+    linear, shift = matrix[:3, :3].T @ axes, (matrix[:3, 3] - ray.origin) @ axes
+    rings = mesh.rings(faces := mesh.faces_of(chunks))
+    near = polygons_near(cast, Polygons(rings.corners @ linear + shift, rings.starts))
+    if not len(near):
+        return []
+    seen, faces = mesh.polygons(faces[near], linear, shift)
+    hits = hit_polygons(cast, seen)
+    rows = zip(faces[hits.polygons].tolist(), hits.points.tolist(), hits.gaps.tolist(), strict=True)
+    found = [
+        (point[2] + GAP_COST * gap, face, point, gap <= ON_EDGE)
+        for face, point, gap in rows
+        if gap <= ray.reach(point[2]) + ON_EDGE or (has_lines and mesh.faces.sizes[face] == 2)
+    ]
+    # Beside a face that the ray goes through there are always others that it only nears.
+    found = [row for row in found if row[3]] or found
 
-    def __init__(self, colliders: Sequence[Collider], matrices: Floats) -> None:
-        self.colliders, self.matrices = colliders, matrices
-        self._arc_lengths: dict[int, dict[int, Floats]] = {}
-        parts = [collider.mesh.chunk_boxes for collider in colliders]
-        self._chunk_counts = np.array([len(part) for part in parts], np.int64)
-        self._chunk_starts = starts_of(self._chunk_counts)
-        self._owners = owners_of(self._chunk_counts)
-
-        boxes = np.concatenate([np.empty((0, 2, 3)), *parts])
-        linear, shift = matrices[self._owners, :3, :3], matrices[self._owners, :3, 3]
-        centres = np.einsum("nij,nj->ni", linear, (boxes[:, 0] + boxes[:, 1]) / 2) + shift
-        halves = np.einsum("nij,nj->ni", np.abs(linear), (boxes[:, 1] - boxes[:, 0]) / 2)
-        lows, highs = centres - halves, centres + halves
-        self._chunk_bounds = np.ascontiguousarray(box_bounds(lows, highs))
-
-        self._indexed = np.flatnonzero(self._chunk_counts)
-        firsts = self._chunk_starts[self._indexed]
-        self._tree = BoxIndex(
-            np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts), TREE_WIDTH
-        )
-
-    def contacts(self, ray: Ray, accept: Callable[[int], bool]) -> Iterator[Contact]:
-        """The first hit on each collider that `accept` allows, nearest first, found as needed."""
-        wide = ray if ray.radius or ray.spread else replace(ray, radius=WIRE_RADIUS)
-        axes = ray.axes()
-        waiting: list[tuple[float, int, Contact]] = []
-        for index, chunks, entry in self._candidates(BoxProbe(wide)):
-            best_possible = entry - GAP_COST * ray.reach(entry)
-            while waiting and waiting[0][0] < best_possible:
-                yield heapq.heappop(waiting)[2]
-            if accept(index) and (contact := self._contact(index, chunks, ray, wide, axes)):
-                heapq.heappush(waiting, (contact.rank, index, contact))
-        yield from (contact for _, _, contact in sorted(waiting))
-
-    def location(self, contact: Contact) -> CurveLocation:
-        collider, matrix = self.colliders[contact.index], self.matrices[contact.index]
-        arc_lengths = self._arc_lengths.setdefault(contact.index, {})
-        return location_at(collider, matrix, contact.faces, contact.location, arc_lengths)
-
-    def _candidates(self, probe: BoxProbe) -> Iterator[tuple[int, Ints, float]]:
-        """Each collider with its chunks that are reached and the distance to the first, in turn."""
-        indices = self._indexed[self._tree.reached(probe)]
-        chunks = ranges(self._chunk_starts[indices], self._chunk_counts[indices])
-        reached, entries = probe.reached(self._chunk_bounds.take(chunks, axis=1))
-        order = entries.argsort()
-        chunks = chunks[reached[order]]
-        owners = self._owners[chunks]
-        seen = set()
-        for index, entry in zip(owners.tolist(), entries[order].tolist(), strict=True):
-            if index not in seen:
-                seen.add(index)
-                yield index, chunks[owners == index] - self._chunk_starts[index], entry
-
-    def _contact(
-        self, index: int, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
-    ) -> Contact | None:
-        collider, matrix = self.colliders[index], self.matrices[index]
-        mesh = collider.mesh
-        linear, shift = matrix[:3, :3].T @ axes, (matrix[:3, 3] - ray.origin) @ axes
-        rings = mesh.rings(faces := mesh.faces_of(chunks))
-        near = polygons_near(wide, Polygons(rings.corners @ linear + shift, rings.starts))
-        if not len(near):
-            return None
-        seen, faces = mesh.polygons(faces[near], linear, shift)
-        hits = hit_polygons(wide, seen)
-        if not len(hits.polygons):
-            return None
-        faces, distances, gaps = faces[hits.polygons], hits.distances, hits.gaps
-        reaches = ray.reach(distances)
-        is_wire = collider.mesh.faces.sizes[faces] == 2
-        counted = is_wire | (gaps <= reaches + ON_EDGE)
-        if not counted.any():
-            return None
-        # Beside a face that the ray goes through there are always others that it only nears.
-        through = gaps <= ON_EDGE
-        ranks = np.where(through if through.any() else counted, distances + GAP_COST * gaps, np.inf)
-        best = ranks.argmin()
-        rank, reach = float(ranks[best]), float(reaches[best])
+    contacts: list[Contact] = []
+    width = collider.geometry.track_width if mesh is collider.mesh else 0.0
+    slack = SAME_DISTANCE + (width and SAME_LEVEL * width * _scale(surface))
+    for rank, face, point, _ in sorted(found):
+        if contacts and rank <= contacts[-1].rank + slack:
+            contacts[-1].faces.append(face)
+        else:
+            contacts.append(Contact(surface, [face], ray.origin + axes @ point, point[2], rank))
+    for contact in contacts if mesh is collider.mesh else ():
         # A thin curve comes before the surface that it lies on, or it could never be picked.
-        if reach and collider.breadth * np.abs(matrix[:3, :3]).max() < 2 * reach:
-            rank -= GAP_COST * reach
-        return Contact(
-            index=index,
-            faces=faces[ranks <= ranks[best] + SAME_DISTANCE],
-            location=ray.origin + axes @ hits.points[best],
-            distance=float(distances[best]),
-            rank=rank,
-        )
+        reach = ray.reach(contact.distance)
+        if reach and collider.breadth * _scale(surface) < 2 * reach:
+            contact.rank -= GAP_COST * reach
+    return contacts
+
+
+def track_width_at(contact: Contact) -> float:
+    """In the world's units."""
+    curve = contact.surface.curve
+    width = curve.collider.geometry.track_width
+    return width and width * float(np.abs(curve.linear).max())
+
+
+def _scale(surface: Surface) -> float:
+    return float(np.abs(surface.matrix[:3, :3]).max())

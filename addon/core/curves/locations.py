@@ -1,42 +1,22 @@
-"""From a point on a collider to the place on the true curve that it stands for."""
+"""What a curve is like at one place: its point, its frame and its bend."""
 
 import math
 from dataclasses import dataclass
 
-import numpy as np
+from .polylines import MIN_LEAN, TANGENT_INSET
+from .polynomials import Polynomial, Triple
+from .segments import POSITION
+from .splines import Twist
+from .world import WorldSpline
 
-from ..arrays import Floats, Ints, dot, lengths
-from ..geometry.rays import nearest_shares
-from .colliders import Collider
-from .meshes import UNKNOWN_PIECE
-from .polylines import MIN_LEAN, QUARTER_TURN, TANGENT_INSET, Polylines
-from .segments import POSITION, TILT, Segments
-
-# The search for the nearest point looks at these shares of its reach, and then closes in on the
-# best. It needs no derivative, so corners and handles of no length do not upset it.
-SAMPLES = 64
-SEARCH_SHARES = np.linspace(-1, 1, 2 * SAMPLES + 1)
-# As a share of the piece. The guess is seldom further off, and then the search walks on.
-FIRST_REACH = 0.25
-# Below this step in the parameter, a parabola through three samples finds the bottom.
-PARABOLA_STEP = 3e-4
-# The end of a segment may be a corner, which is no parabola. There the search goes on to this.
-FINEST_STEP = 1e-7
-MAX_SEARCHES = 200
-
-# A vertex lies in a cross-section if it is off by less than this share of its coordinates,
-# which are single precision.
-IN_SECTION = 1e-5
-
-
-def _quadrature(parts: int, order: int) -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    shares = (np.arange(parts)[:, np.newaxis] + (nodes + 1) / 2) / parts
-    return shares.ravel(), np.tile(weights / (2 * parts), parts)
-
-
-# Gauss-Legendre on 0 to 1, in parts, so that a cusp spoils only a little of it.
-ARC_SHARES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
+# A velocity below this share of the coordinates is rounding, between two points in one place.
+MIN_SPEED = 1e-13
+# Velocities this far to either side, in `t`, give the acceleration.
+BEND_STEP = 1e-4
+# A radius above 100,000 units is a straight line whose points were rounded.
+MIN_CURVATURE = 1e-5
+# Straight segments that turn by less than this at both ends stand for a smooth bend.
+GENTLE_TURN = math.radians(16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,157 +26,133 @@ class CurveLocation:
     spline: int
     segment: int
     t: float
-    point: Floats
-    tangent: Floats
-    left: Floats  # Across the track, with its tilt.
-    up: Floats
+    point: Triple
+    tangent: Triple
+    left: Triple  # Across the track, with its twist and tilt.
+    up: Triple
     along: float
     length: float
     cyclic: bool
+    curvature: float  # Seen from above. Positive in a bend to the left.
 
 
-def location_at(
-    collider: Collider,
-    matrix: Floats,
-    faces: Ints,
-    location: Floats,
-    arc_lengths: dict[int, Floats],
-) -> CurveLocation:
-    """The place for a world `location` on `faces` of a collider, which `matrix` puts in the world.
+def location_along(spline: WorldSpline, along: float) -> CurveLocation:
+    return location_at(spline, spline.parameter(along))
 
-    `arc_lengths` keeps, for each spline measured so far, the distance to the start of each segment.
-    """
-    polylines, linear, target = collider.polylines, matrix[:3, :3].T, location - matrix[:3, 3]
-    piece, guess = _nearest_piece(polylines, _candidate_pieces(collider, faces), linear, target)
-    spline, segments = int(polylines.splines[piece]), polylines.segments
-    parameter = _nearest_parameter(polylines, piece, guess, linear, target)
-    segment = min(int(parameter), segments.count(spline) - 1)
-    t = parameter - segment
 
-    value = segments.values(spline, np.array([parameter]))[0]
+def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
+    segment, t = spline.segment_at(parameter)
+    piece, share = spline.piece_at(parameter)
+    local, world = Polynomial(spline.local[segment]), Polynomial(spline.coefficients[segment])
     inside = min(max(t, TANGENT_INSET), 1 - TANGENT_INSET)
-    velocities = segments.velocities(spline, segment + np.concatenate([t * ARC_SHARES, [inside]]))
-    heading = velocities[-1] if velocities[-1].any() else polylines.directions[piece]
-    tangent, left, up = _world_frame(heading, polylines.lefts[piece], value[TILT], linear)
-    if spline not in arc_lengths:
-        arc_lengths[spline] = _arc_lengths(segments, spline, linear)
-    part = t * lengths(velocities[:-1] @ linear) @ ARC_WEIGHTS
+    position, heading = local.motion(inside)
+    if math.hypot(*heading) <= MIN_SPEED * math.hypot(*position):
+        heading = spline.collider.polylines.directions[piece].tolist()
+
+    forward = _normalized(heading)
+    left, roll = _untilted(spline, piece, share, forward)
+    linear = spline.curve.linear.tolist()
+    tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
+    is_straight = not spline.local[segment, 2:, POSITION].any()
+    curvature = _polygon_curvature(spline, piece) if is_straight else _curvature(world, inside)
     return CurveLocation(
-        spline=spline - collider.first_spline,
+        spline=spline.index,
         segment=segment,
         t=t,
-        point=value[POSITION] @ linear + matrix[:3, 3],
+        point=world.motion(t)[0],
         tangent=tangent,
         left=left,
         up=up,
-        along=float(arc_lengths[spline][segment] + part),
-        length=float(arc_lengths[spline][-1]),
-        cyclic=bool(polylines.cyclic[spline]),
+        along=spline.along(parameter),
+        length=spline.length,
+        cyclic=spline.cyclic,
+        curvature=curvature if abs(curvature) > MIN_CURVATURE else 0.0,
     )
 
 
-def _candidate_pieces(collider: Collider, faces: Ints) -> Ints:
-    """The pieces that these faces may belong to.
-
-    The nearest piece of all is not always the one: the edge of a wide bridge is nearer to the
-    road beneath. A face that Blender swept has its corners in its own piece's cross-sections.
-    """
-    mesh, polylines = collider.mesh, collider.polylines
-    known = mesh.pieces[faces]
-    if known.min() != UNKNOWN_PIECE:
-        return known.astype(np.int64)
-    pieces = np.arange(collider.pieces.start, collider.pieces.stop)
-    if collider.geometry.filled:
-        return pieces
-    starts = mesh.faces.starts
-    corners = mesh.vertices[mesh.faces.corners[starts[faces[0]] : starts[faces[0] + 1]]]
-    normals, origins = (
-        polylines.sections[collider.pieces],
-        polylines.ends[collider.pieces, :, POSITION],
-    )
-    distances = np.abs(corners @ normals.reshape(-1, 3).T - dot(normals, origins).ravel())
-    within = distances <= IN_SECTION * np.abs(corners).max()
-    swept: Ints = pieces[(within[:, 0::2] | within[:, 1::2]).all(axis=0)]
-    return swept if len(swept) else pieces
+def _untilted(
+    spline: WorldSpline, piece: int, share: float, forward: Triple
+) -> tuple[Triple, float]:
+    """A left in the curve's own space, and the angle by which the twist turns it."""
+    collider = spline.collider
+    left: Triple = collider.polylines.lefts[piece].tolist()
+    if collider.geometry.track_width:
+        level = _level_left(forward) or left
+        return (level if _dot(level, left) >= 0 else _scaled(level, -1)), 0.0
+    is_z_up = collider.geometry.splines.settings["twist"][spline.index] == Twist.Z_UP
+    if is_z_up and (upright := _level_left(forward)):
+        return upright, 0.0
+    head, tail = collider.rolls[piece].tolist()
+    return _square_to(forward, left), head + share * (tail - head)
 
 
-def _nearest_piece(
-    polylines: Polylines, pieces: Ints, linear: Floats, target: Floats
-) -> tuple[int, float]:
-    """The one of `pieces` that is nearest to `target`, and the parameter of its nearest point."""
-    ends = polylines.ends.take(pieces, axis=0)[..., POSITION] @ linear
-    heads, edges = ends[:, 0] - target, ends[:, 1] - ends[:, 0]
-    shares = nearest_shares(heads, edges)
-    best = lengths(heads + shares[:, np.newaxis] * edges).argmin()
-    head, tail = polylines.parameters[pieces[best]]
-    return int(pieces[best]), float(head + shares[best] * (tail - head))
-
-
-def _nearest_parameter(
-    polylines: Polylines, piece: int, guess: float, linear: Floats, target: Floats
-) -> float:
-    """Go down from `guess` to where the true curve is nearest to `target`."""
-    spline = int(polylines.splines[piece])
-    end = polylines.segments.count(spline)
-    head, tail = polylines.parameters[piece].tolist()
-    # With a round reach from a round start, the ends of segments are among the points looked at.
-    reach = 2.0 ** math.floor(math.log2(FIRST_REACH * (tail - head)))
-    best = round(guess * SAMPLES / reach) * reach / SAMPLES
-    for _ in range(MAX_SEARCHES):
-        tried = best + reach * SEARCH_SHARES
-        tried = tried % end if polylines.cyclic[spline] else np.minimum(np.maximum(tried, 0), end)
-        spokes = polylines.segments.values(spline, tried)[:, POSITION] @ linear - target
-        squares = dot(spokes, spokes)
-        place = _valley(squares)
-        best = float(tried[place])
-        if 0 < place < 2 * SAMPLES:
-            reach /= SAMPLES
-            before, lowest, after = squares[place - 1 : place + 2].tolist()
-            if reach < PARABOLA_STEP and not best.is_integer() and before + after > 2 * lowest:
-                return float(best + reach * (before - after) / (before + after - 2 * lowest) / 2)
-            if reach < FINEST_STEP:
-                break
-    return best
-
-
-def _valley(distances: Floats) -> int:
-    """Where a walk downhill from the middle stops. A deeper valley is another part of the track."""
-    step = 1 if distances[SAMPLES + 1] < distances[SAMPLES - 1] else -1
-    slope = distances[SAMPLES::step]
-    (rises,) = (slope[1:] >= slope[:-1]).nonzero()
-    return SAMPLES + step * (int(rises[0]) if len(rises) else SAMPLES)
+def _level_left(forward: Triple) -> Triple | None:
+    x, y, _ = forward
+    lean = math.hypot(x, y)
+    return (-y / lean, x / lean, 0.0) if lean > MIN_LEAN else None
 
 
 def _world_frame(
-    heading: Floats, piece_left: Floats, tilt: float, linear: Floats
-) -> tuple[Floats, Floats, Floats]:
+    forward: Triple, left: Triple, angle: float, linear: list[Triple]
+) -> tuple[Triple, Triple, Triple]:
     """The tangent, left and up in the world: square and right-handed whatever the scale."""
-    forward = _normalized(heading)
-    level = forward @ QUARTER_TURN
-    if math.hypot(*level) > MIN_LEAN:
-        piece_left = _normalized(level) * math.copysign(1, level @ piece_left)
-    axes = np.array([forward, piece_left, _crossed(forward, piece_left)])
-    cosine, sine = math.cos(tilt), math.sin(tilt)
-    tangent, left, up = np.array([(1, 0, 0), (0, cosine, sine), (0, -sine, cosine)]) @ axes @ linear
-
-    tangent = _normalized(tangent)
-    left = _normalized(left - tangent * (left @ tangent))
+    up, cosine, sine = _crossed(forward, left), math.cos(angle), math.sin(angle)
+    axes = [left, up, forward]
+    tangent = _normalized(_combined(forward, linear))
+    left = _square_to(tangent, _combined(_combined((cosine, sine, 0), axes), linear))
+    up = _combined(_combined((-sine, cosine, 0), axes), linear)
     square_up = _crossed(tangent, left)
     # A mirror swaps left and right, and leaves the top of the track on top.
-    return (tangent, -left, -square_up) if square_up @ up < 0 else (tangent, left, square_up)
+    if _dot(square_up, up) < 0:
+        return tangent, _scaled(left, -1), _scaled(square_up, -1)
+    return tangent, left, square_up
 
 
-# For a single vector, these two are several times as quick as those that work on batches.
-def _normalized(vector: Floats) -> Floats:
-    return vector / (math.hypot(*vector.tolist()) or 1.0)
+def _curvature(polynomial: Polynomial, t: float) -> float:
+    _, (x0, y0, _) = polynomial.motion(t - BEND_STEP)
+    _, (x1, y1, z) = polynomial.motion(t + BEND_STEP)
+    speed = math.hypot(x0 + x1, y0 + y1) / 2
+    return (x0 * y1 - y0 * x1) / (2 * BEND_STEP * speed**3) if speed > MIN_LEAN * abs(z) else 0.0
 
 
-def _crossed(first: Floats, second: Floats) -> Floats:
-    (ax, ay, az), (bx, by, bz) = first.tolist(), second.tolist()
-    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+def _polygon_curvature(spline: WorldSpline, piece: int) -> float:
+    """That of the arc which a straight piece and its two neighbours stand for, if they do."""
+    first, count = spline.pieces.start, spline.pieces.stop - spline.pieces.start
+    if not (spline.cyclic or 0 < piece - first < count - 1):
+        return 0.0
+    pieces = [first + (piece - first + step) % count for step in (-1, 0, 1)]
+    ends = spline.collider.polylines.ends[pieces, :, POSITION] @ spline.curve.linear
+    before, own, after = (complex(x, y) for x, y, _ in (ends[:, 1] - ends[:, 0]).tolist())
+    turns = [own * before.conjugate(), after * own.conjugate()]
+    angles = [math.atan2(turn.imag, turn.real) for turn in turns]
+    if not all(turns) or max(map(abs, angles)) > GENTLE_TURN:
+        return 0.0
+    return sum(angles) / (abs(own) + (abs(before) + abs(after)) / 2)
 
 
-def _arc_lengths(segments: Segments, spline: int, linear: Floats) -> Floats:
-    """The world length of a spline up to each segment, and then its whole length."""
-    speeds = lengths(segments.velocities_on_each(spline, ARC_SHARES) @ linear)
-    return np.concatenate([[0.0], (speeds @ ARC_WEIGHTS).cumsum()])
+# For a single vector, these are several times as quick as those that work on batches.
+def _dot(first: Triple, second: Triple) -> float:
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
+
+
+def _scaled(vector: Triple, factor: float) -> Triple:
+    return vector[0] * factor, vector[1] * factor, vector[2] * factor
+
+
+def _normalized(vector: Triple) -> Triple:
+    return _scaled(vector, 1 / (math.hypot(*vector) or 1.0))
+
+
+def _crossed(first: Triple, second: Triple) -> Triple:
+    (ax, ay, az), (bx, by, bz) = first, second
+    return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+
+
+def _square_to(direction: Triple, vector: Triple) -> Triple:
+    return _normalized(_crossed(_crossed(direction, vector), direction))
+
+
+def _combined(weights: Triple, rows: list[Triple]) -> Triple:
+    """weights @ rows"""
+    (a, b, c), ((ax, ay, az), (bx, by, bz), (cx, cy, cz)) = weights, rows
+    return a * ax + b * bx + c * cx, a * ay + b * by + c * cy, a * az + b * bz + c * cz

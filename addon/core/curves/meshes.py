@@ -32,6 +32,10 @@ class FaceLoops:
         return np.diff(self.starts)
 
     @cached_property
+    def has_lines(self) -> bool:
+        return bool((self.sizes == 2).any())
+
+    @cached_property
     def chunk_vertices(self) -> tuple[Ints, Ints]:
         """The vertices that each chunk uses, end to end, and where each chunk's begin."""
         stride = int(self.corners.max(initial=0)) + 1
@@ -74,6 +78,12 @@ class ColliderMesh:
         boxes[:, 0] = np.minimum.reduceat(points, firsts)
         boxes[:, 1] = np.maximum.reduceat(points, firsts)
         return boxes
+
+    @cached_property
+    def box(self) -> Floats:
+        """(2, 3), round all its faces."""
+        boxes = self.chunk_boxes if len(self.faces) else np.zeros((1, 2, 3))
+        return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
     def faces_of(self, chunks: Ints) -> Ints:
         faces = (chunks[:, np.newaxis] * CHUNK + np.arange(CHUNK)).ravel()

@@ -46,9 +46,6 @@ class Segments:
     coefficients: Floats  # (powers, segments, 6)
     starts: Ints  # (splines + 1,)
 
-    def count(self, spline: int) -> int:
-        return int(self.starts[spline + 1] - self.starts[spline])
-
     def values(self, splines: Ints | int, parameters: Floats) -> Floats:
         """(n, 5): the position, radius and tilt at each parameter."""
         weighted = _polynomials(*self._at(splines, parameters))
@@ -58,16 +55,13 @@ class Segments:
         """(n, 3): the position's derivative at each parameter."""
         coefficients, t = self._at(splines, parameters)
         powers = np.arange(1, len(coefficients)).reshape(-1, 1, 1)
-        return _velocities(
+        return quotient_rule(
             _polynomials(coefficients, t), _polynomials(coefficients[1:] * powers, t)
         )
 
-    def velocities_on_each(self, spline: int, shares: Floats) -> Floats:
-        """(segments, n, 3): `velocities` at the same `t` on each segment of one spline."""
-        own = self.coefficients[:, self.starts[spline] : self.starts[spline + 1]].swapaxes(0, 1)
-        powers = np.arange(own.shape[1])
-        terms = shares[:, np.newaxis] ** powers
-        return _velocities(terms @ own, (terms[:, :-1] * powers[1:]) @ own[:, 1:])
+    def of_spline(self, spline: int) -> Floats:
+        """(segments, powers, 6)"""
+        return self.coefficients[:, self.starts[spline] : self.starts[spline + 1]].swapaxes(0, 1)
 
     def _at(self, splines: Ints | int, parameters: Floats) -> tuple[Floats, Floats]:
         firsts = self.starts[splines]
@@ -77,8 +71,8 @@ class Segments:
         return self.coefficients.take(firsts + indices, axis=1), t
 
 
-def _velocities(weighted: Floats, rates: Floats) -> Floats:
-    """The quotient rule, on polynomials' values and their derivatives."""
+def quotient_rule(weighted: Floats, rates: Floats) -> Floats:
+    """Velocities, from the values of the polynomials and of their derivatives."""
     weights = weighted[..., WEIGHT:]
     drift = weighted[..., POSITION] * (rates[..., WEIGHT:] / weights)
     velocities: Floats = (rates[..., POSITION] - drift) / weights

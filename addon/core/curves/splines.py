@@ -31,6 +31,15 @@ class Interpolation(IntEnum):
     CATMULL_ROM = 4
 
 
+class Twist(IntEnum):
+    """How the cross-section is turned about a spline, before any tilt."""
+
+    Z_UP = 0
+    MINIMUM = 1
+    TANGENT = 2
+    CURVES_MINIMUM = 3  # That of Curves objects and nodes, which starts from another point.
+
+
 # Single precision is all that Blender holds.
 POINT = np.dtype(
     [
@@ -57,6 +66,7 @@ SETTINGS = np.dtype(
         ("even_steps", np.bool_),  # A NURBS is cut into pieces as a whole, not segment by segment.
         ("radius_interpolation", np.int64),
         ("tilt_interpolation", np.int64),
+        ("twist", np.int64),
     ]
 )
 

@@ -1,6 +1,7 @@
 """An index of axis-aligned boxes: built once, then searched a whole tree level at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,14 @@ def box_bounds(lows: Floats, highs: Floats) -> Floats:
     With highs negated, one minimum merges boxes and one comparison tests for overlap.
     """
     return np.concatenate([lows, -highs], axis=1).T
+
+
+def transformed_bounds(boxes: Floats, matrices: Floats) -> Floats:
+    """The (6, n) bounds of (n, 2, 3) boxes, after one (4, 4) matrix or one for each."""
+    linear, shift = matrices[..., :3, :3], matrices[..., :3, 3]
+    centres = np.einsum("...ij,...j->...i", linear, (boxes[:, 0] + boxes[:, 1]) / 2) + shift
+    halves = np.einsum("...ij,...j->...i", np.abs(linear), (boxes[:, 1] - boxes[:, 0]) / 2)
+    return np.ascontiguousarray(box_bounds(centres - halves, centres + halves))
 
 
 class BoxProbe:
@@ -63,6 +72,18 @@ class BoxIndex:
             level = np.concatenate([boxes, spare], axis=1).reshape(6, -1, width)
             self._levels.insert(0, np.ascontiguousarray(level))
             boxes = level.min(axis=2)
+
+    def refit(self, items: Ints, bounds: Floats) -> None:
+        """Give some items new (6, n) bounds. Each keeps its place in the tree."""
+        places = self._places[items]
+        for level in reversed(self._levels):
+            level.reshape(6, -1)[:, places] = bounds
+            places = np.unique(places // self._width)
+            bounds = level.take(places, axis=1).min(axis=2)
+
+    @cached_property
+    def _places(self) -> Ints:
+        return np.argsort(self._items)
 
     def overlaps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
         """Every (query, item) whose boxes overlap or touch, in the queries' order, in parts."""

@@ -6,6 +6,7 @@ import bpy
 import pytest
 from mathutils import Matrix
 
+from brushwork.blender.curves import cache
 from brushwork.blender.curves import picker as curve_picker
 from brushwork.blender.curves.watcher import CurveWatcher
 from support.curves import add_curve, add_object, add_spline, from_above, new_picker
@@ -35,9 +36,9 @@ def as_curves_object(curve):
 @pytest.fixture
 def rebuilt(monkeypatch):
     """How many shapes each update builds."""
-    counts, build = [], curve_picker.build_colliders
+    counts, build = [], cache.build_colliders
     monkeypatch.setattr(
-        curve_picker,
+        cache,
         "build_colliders",
         lambda sources: counts.append(len(sources)) or build(sources),
     )
@@ -231,5 +232,5 @@ def test_the_watcher_follows_edits_and_leaves_no_handler(rebuilt):
     second.hide_set(True)
     assert lengths_at(watcher, 5, 0) == []
     watcher.stop()
-    assert rebuilt == [2, 1, 0, 0]
+    assert rebuilt == [2, 1]
     assert list(bpy.app.handlers.depsgraph_update_post) == handlers

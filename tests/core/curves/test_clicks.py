@@ -1,8 +1,6 @@
-import math
-
 import pytest
 
-from brushwork.core.curves.clicks import Click, Mark
+from brushwork.core.curves.clicks import Click
 
 
 @pytest.mark.parametrize(
@@ -15,10 +13,3 @@ def test_a_repeated_click_steps_round_the_stack(last, step, place):
 def test_a_click_repeats_despite_a_small_slip():
     assert Click((10, 10), "a").is_near((12, 9))
     assert not Click((10, 10), "a").is_near((20, 10))
-
-
-@pytest.mark.parametrize(
-    ("track", "loop", "distance"), [("a", math.inf, 80), ("a", 100, 20), ("b", 100, None)]
-)
-def test_a_measurement_takes_the_short_way_along_one_track(track, loop, distance):
-    assert Mark("a", (0, 0, 0), 90, loop).distance_to(Mark(track, (0, 0, 0), 10, loop)) == distance

@@ -1,0 +1,36 @@
+"""What an imported map says about a curve that is one of its paths."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...core.level.entities.paths import PATH_CLASSES
+from ..stored import maps_among, read_tag
+
+# A control point stands for a corner that is within this many map units.
+ON_CORNER = 0.5
+
+
+class MapPath:
+    def __init__(self, scale: float, corners: list[tuple[str, tuple[float, ...]]]) -> None:
+        self.scale, self._corners = scale, corners
+
+    def corner_at(self, point: tuple[float, ...]) -> str | None:
+        """The name of the path entity at a point of the world."""
+        gap, name = min(((math.dist(at, point), name) for name, at in self._corners), default=(0, ""))
+        return name if name and gap <= ON_CORNER * self.scale else None
+
+
+def map_path(curve: Any) -> MapPath | None:
+    token, _ = read_tag(curve)
+    maps = maps_among(bpy.data.collections) if token else []
+    stored = next((each for each in maps if each.token == token and each.is_readable), None)
+    if stored is None:
+        return None
+    corners = [
+        (str(each.get("targetname", each.name)), each.matrix_world.translation.to_tuple())
+        for each in stored.root.all_objects
+        if each.type == "EMPTY" and str(each.get("classname")).lower() in PATH_CLASSES
+    ]
+    return MapPath(stored.options.scale, corners)

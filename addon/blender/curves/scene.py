@@ -1,0 +1,172 @@
+"""The curves of a scene, with the solids that they shape, ready for rays and routes."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core.curves.casting import contacts_along
+from ...core.curves.contacts import Contact, Surface, find_bounds
+from ...core.curves.junctions import Junctions, Stop
+from ...core.curves.routes import Run, shortest_route
+from ...core.geometry.boxes import BoxProbe
+from ...core.geometry.rays import Ray
+from ...core.problems import BrushworkError
+from .appearances import Appearance, AppearanceIndex, Key, are_placed
+from .cache import ColliderCache
+from .hits import CurveHit, CurveInstance
+from .occluders import Occluders
+from .survey import Changes, Survey
+
+
+class Pick(NamedTuple):
+    instance: CurveInstance
+    hit: CurveHit
+
+
+class SceneCurves:
+    """The visible curves of a depsgraph.
+
+    It reads them all at each update, and then needs Blender no more. One that is `live` reads a
+    curve when a ray first comes near it, so it must be updated after every change. It also knows
+    the solids that hide curves.
+    """
+
+    def __init__(self, live: bool = False) -> None:
+        self._is_live, self._cache = live, ColliderCache()
+        self.release_objects()
+
+    def release_objects(self) -> None:
+        """Hold nothing of Blender's until the next update, which still reuses the colliders."""
+        self.survey, self._cache.depsgraph = Survey(self._is_live), None
+        self._instances: dict[Key, CurveInstance] = {}
+        self._surfaces: dict[Appearance, Surface] = {}
+        self.selectable: dict[int, set[bpy.types.Object]] = {}  # By the viewport's address.
+        self._arrange()
+
+    @property
+    def instances(self) -> list[CurveInstance]:
+        return list(self._instances.values())
+
+    def update(self, depsgraph: bpy.types.Depsgraph, changes: Changes | None = None) -> None:
+        """Catch up with the scene. Knowing the `changes` spares reading all the rest."""
+        if changes is None:
+            self.release_objects()
+            self._cache.expire()
+        self._cache.depsgraph, changes = depsgraph, changes or Changes(is_edit=True)
+        moved = self.survey.update(depsgraph, changes)
+        if changes.is_edit and moved is not None:
+            widened = self._cache.widened(each.appearance for each in self.instances)
+            changes.reshaped |= widened
+            moved = None if widened else moved
+        self._cache.expire(changes.reshaped)
+        if changes.is_edit:
+            self.selectable.clear()
+        if moved is None:
+            self._arrange()
+            return
+        curves = [each for each in moved if each.is_curve]
+        self._cache.load_boxes(curves)
+        self._index.move(moved)
+        self.occluders.index.move(moved)
+        self._junctions = None if curves else self._junctions
+
+    def _arrange(self) -> None:
+        shown = list(self.survey.appearances())
+        curves = [each for each in shown if each.is_curve]
+        self._cache.expire(self._cache.widened(curves))
+        if self._cache.depsgraph:
+            self._cache.keep_only({each.key[0] for each in shown})
+        known, self._instances = self._instances, {}
+        tracks: dict[Key, CurveInstance] = {}
+        for curve in curves:
+            instance = known.get(curve.key)
+            if instance is None or instance.appearance is not curve:
+                instance = CurveInstance(curve, self._cache)
+            instance.solids = []
+            self._instances[curve.key] = tracks[curve.key[:2] + curve.key[3:]] = instance
+        self._owners = {each.appearance: each for each in self.instances}
+        solids = [each for each in shown if each.box is not None]
+        for solid in (each for each in solids if each.track and not each.is_curve):
+            assert solid.track
+            if owner := self._instances.get(solid.track) or tracks.get(solid.track):
+                self._owners[solid] = owner
+                owner.solids.append(solid)
+
+        self._surfaces = {key: each for key, each in self._surfaces.items() if key in self._owners}
+        if not self._is_live:
+            self._cache.load(curves)
+            surfaces = (self.surface(each) for each in self._owners)
+            find_bounds([each for each in surfaces if each and np.isfinite(each.matrix).all()])
+        self._cache.load_boxes(curves)
+        self._index = AppearanceIndex(
+            list(self._owners), lambda each: self._cache.box(each) if each.is_curve else each.box
+        )
+        hiding = [each for each in solids if each.is_curve or each not in self._owners]
+        self.occluders = Occluders(hiding if self._is_live else [])
+        self._junctions: Junctions | None = None
+
+    def surface(self, appearance: Appearance) -> Surface | None:
+        """What a curve, or one of its `solids`, is hit on."""
+        world = self._owners[appearance].world
+        mesh = world.collider.mesh if appearance.is_curve else self._cache.mesh(appearance)
+        pieces, matrix = world.collider.pieces, appearance.matrix
+        if mesh is None or pieces.start == pieces.stop:
+            return None
+        kept = self._surfaces.get(appearance)
+        if not (kept and kept.curve is world and kept.mesh is mesh and kept.matrix is matrix):
+            kept = self._surfaces[appearance] = Surface(world, mesh, matrix)
+        return kept
+
+    def hits(
+        self,
+        ray: Ray,
+        accept: Callable[[CurveInstance, Appearance], bool] = lambda *_: True,
+        is_seen: Callable[[CurveInstance, Contact], bool] = lambda *_: True,
+    ) -> Iterator[Pick]:
+        """The first hit on each stretch of track, nearest first, on what `accept` allows."""
+        owners: dict[Surface, CurveInstance] = {}
+
+        def surfaces_near(probe: BoxProbe) -> list[Surface]:
+            near = [(self._owners[each], each) for each in self._index.reached(probe)]
+            near = [(owner, each) for owner, each in near if owner.exists() and accept(owner, each)]
+            if self._is_live:
+                self._cache.load(owner.appearance for owner, _ in near)
+            for owner, each in near:
+                if surface := self.surface(each):
+                    owners[surface] = owner
+            return list(owners)
+
+        contacts = contacts_along(ray, surfaces_near, lambda at: is_seen(owners[at.surface], at))
+        for contact in contacts:
+            yield Pick(owner := owners[contact.surface], owner.hit_for(contact))
+
+    def instance(self, key: Key) -> CurveInstance | None:
+        found = self._instances.get(key)
+        return found if found and found.exists() and are_placed(found.matrix) else None
+
+    def instances_of(self, curve: Any) -> list[CurveInstance]:
+        """The object itself comes first, if it is shown."""
+        uid = curve.session_uid
+        return [each for key in self._instances if key[0] == uid and (each := self.instance(key))]
+
+    def unlisted(self, curve: Any) -> CurveInstance:
+        """A hidden curve, which only its name can reach. The scene must be `live`."""
+        matrix = np.array(curve.evaluated_get(self._cache.depsgraph).matrix_world, np.float64)
+        if not are_placed(matrix):
+            raise BrushworkError(f"{curve.name} is scaled to a point, or is nowhere")
+        self._cache.expire([curve.session_uid])
+        appearance = Appearance(curve, None, (curve.session_uid,), matrix, is_curve=True)
+        return CurveInstance(appearance, self._cache)
+
+    def route(self, start: Stop, goal: Stop, other_way: bool = False) -> list[Run] | None:
+        if self._junctions is None:
+            placed = [each for each in self.instances if are_placed(each.matrix)]
+            self._cache.load(each.appearance for each in placed)
+            lines = [each for each in placed if not each.collider.geometry.filled]
+            self._junctions = Junctions([each.world for each in lines])
+        return shortest_route(self._junctions, start, goal, other_way)
+
+    def owner_of(self, run: Run) -> CurveInstance:
+        return next(each for each in self.instances if each.matrix is run.spline.curve.matrix)

@@ -1,0 +1,160 @@
+"""Reads the splines of a curve, of a Curves object or of a drawn line into arrays."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...core.arrays import lengths
+from ...core.curves.nurbs import without_invalid_nurbs
+from ...core.curves.segments import POSITION, segments_of
+from ...core.curves.splines import (
+    POINT,
+    SETTINGS,
+    Interpolation,
+    Splines,
+    SplineType,
+    StructArray,
+    Twist,
+)
+from ..rna import read_array
+from .meshes import read_positions
+
+# The number that `foreach_get` gives for a vector handle, and that a Curves object stores.
+VECTOR_HANDLE = 2
+# The bits of a Curves object's `knots_mode`, and its value for knots of its own.
+ENDPOINT_KNOTS, BEZIER_KNOTS, CUSTOM_KNOTS = 1, 2, 4
+# A Curves object's `normal_mode` for a level cross-section.
+Z_UP_NORMALS = 1
+# Since 5.0, Blender draws the line of a NURBS segment by segment. Its bevel is as it was.
+EVEN_NURBS_LINES = bpy.app.version < (5, 0, 0)
+HAS_CUSTOM_KNOTS = bpy.app.version >= (4, 5, 0)
+# Blender's length of a NURBS, in so many steps a leg, is within this share of ours.
+LENGTH_STEPS, SAME_LENGTH = 4, 1e-4
+
+
+def read_splines(curve: bpy.types.Curve) -> Splines:
+    is_swept = bool(curve.bevel_depth or curve.extrude or curve.bevel_object)
+    twist = Twist[curve.twist_mode] if curve.dimensions == "3D" else Twist.Z_UP
+    settings = [
+        (
+            SplineType[spline.type],
+            spline.point_count_u,
+            spline.use_cyclic_u,
+            spline.resolution_u,
+            spline.order_u,
+            spline.use_endpoint_u,
+            spline.use_bezier_u,
+            EVEN_NURBS_LINES or is_swept,
+            Interpolation[spline.radius_interpolation],
+            Interpolation[spline.tilt_interpolation],
+            twist,
+        )
+        for spline in curve.splines
+    ]
+    points, first = np.zeros(sum(row[1] for row in settings), POINT), 0
+    for spline in curve.splines:
+        _read_points(spline, points[first : first + spline.point_count_u])
+        first += spline.point_count_u
+    if curve.dimensions == "2D":
+        points["tilt"] = 0
+    return Splines(points, np.array(settings, SETTINGS))
+
+
+def _read_points(spline: bpy.types.Spline, points: StructArray) -> None:
+    controls: Any = spline.bezier_points if spline.type == "BEZIER" else spline.points
+    points["radius"], points["tilt"] = read_array(controls, "radius"), read_array(controls, "tilt")
+    if spline.type != "BEZIER":
+        weighted = read_array(controls, "co", 4)
+        points["position"], points["weight"] = weighted[:, :3], weighted[:, 3]
+        return
+    points["position"] = read_array(controls, "co", 3)
+    for side in ("left", "right"):
+        points[f"handle_{side}"] = read_array(controls, f"handle_{side}", 3)
+        kinds = read_array(controls, f"handle_{side}_type", dtype=np.int32)
+        points[f"vector_{side}"] = kinds == VECTOR_HANDLE
+
+
+def curves_splines(curves: bpy.types.Curves) -> Splines:
+    def attribute(name: str, domain: str, default: Any, dtype: DTypeLike = np.float32) -> Any:
+        found: Any = curves.attributes.get(name)
+        if found is None or found.domain != domain:
+            return default
+        if found.data_type == "FLOAT_VECTOR":
+            return read_array(found.data, "vector", 3)
+        return read_array(found.data, "value", dtype=dtype)
+
+    points, settings = np.zeros(len(curves.points), POINT), np.zeros(len(curves.curves), SETTINGS)
+    if not len(points):
+        return Splines(points, settings)
+    for name in ("position", "handle_left", "handle_right"):
+        points[name] = attribute(name, "POINT", points["position"])
+    for side in ("left", "right"):
+        kinds = attribute(f"handle_type_{side}", "POINT", 0, np.int32)
+        points[f"vector_{side}"] = kinds == VECTOR_HANDLE
+    points["weight"] = attribute("nurbs_weight", "POINT", 1)
+    points["radius"] = attribute("radius", "POINT", 1)
+    points["tilt"] = attribute("tilt", "POINT", 0)
+
+    settings["count"] = np.diff(read_array(curves.curve_offset_data, "value", dtype=np.int32))
+    settings["kind"] = attribute("curve_type", "CURVE", SplineType.CATMULL_ROM, np.int32)
+    settings["cyclic"] = attribute("cyclic", "CURVE", False, np.bool_)
+    settings["resolution"] = attribute("resolution", "CURVE", 12, np.int32)
+    settings["order"] = attribute("nurbs_order", "CURVE", 4, np.int32)
+    knots = attribute("knots_mode", "CURVE", 0, np.int32)
+    settings["endpoint_knots"] = knots & ENDPOINT_KNOTS
+    settings["bezier_knots"] = knots & BEZIER_KNOTS
+    settings["even_steps"] = EVEN_NURBS_LINES
+    is_level = attribute("normal_mode", "CURVE", 0, np.int32) == Z_UP_NORMALS
+    settings["twist"] = np.where(is_level, Twist.Z_UP, Twist.CURVES_MINIMUM)
+    return Splines(points, settings)
+
+
+def line_splines(mesh: bpy.types.Mesh) -> Splines:
+    """A mesh's edges as poly splines: one for each run of edges that follow on."""
+    edges = read_array(mesh.edges, "vertices", 2, np.int32)
+    firsts = np.flatnonzero(edges[:, 0] != np.append(-1, edges[:-1, 1]))
+    counts = np.diff(firsts, append=len(edges))
+    lasts = firsts + counts - 1
+    cyclic = edges[firsts, 0] == edges[lasts, 1]
+    vertices = np.insert(edges[:, 0], lasts[~cyclic] + 1, edges[lasts[~cyclic], 1])
+
+    points, settings = np.zeros(len(vertices), POINT), np.zeros(len(firsts), SETTINGS)
+    if len(vertices):
+        points["position"], points["radius"] = read_positions(mesh)[vertices], 1
+    settings["kind"], settings["count"], settings["cyclic"] = (
+        SplineType.POLY,
+        counts + ~cyclic,
+        cyclic,
+    )
+    return Splines(points, settings)
+
+
+def has_custom_knots(curves: bpy.types.Curves) -> bool:
+    modes: Any = curves.attributes.get("knots_mode")
+    return bool(modes) and CUSTOM_KNOTS in read_array(modes.data, "value", dtype=np.int32)
+
+
+def seems_to_have_custom_knots(curve: bpy.types.Curve, splines: Splines) -> bool:
+    """A curve does not tell its knots. With knots of its own, a NURBS has another length."""
+    if not (HAS_CUSTOM_KNOTS and SplineType.NURBS in splines.settings["kind"].tolist()):
+        return False
+    splines = without_invalid_nurbs(splines)
+    segments, steps = segments_of(splines), LENGTH_STEPS * splines.leg_counts
+    for index in np.flatnonzero(splines.settings["kind"] == SplineType.NURBS).tolist():
+        count = steps[index] + splines.settings["cyclic"][index]
+        parameters = np.linspace(0, len(segments.of_spline(index)), count)
+        length = lengths(np.diff(segments.values(index, parameters)[:, POSITION], axis=0)).sum()
+        theirs = curve.splines[index].calc_length(resolution=LENGTH_STEPS)
+        if abs(theirs - length) > SAME_LENGTH * length:
+            return True
+    return False
+
+
+def finite_splines(splines: Splines) -> Splines:
+    """A curve that holds NaN or infinity has no place to be hit at."""
+    # Read as numbers, the bytes of the two switches are finite too.
+    if np.isfinite(splines.points.view(np.float32)).all():
+        return splines
+    return Splines(splines.points[:0], splines.settings[:0])

@@ -1,0 +1,119 @@
+"""From a point on a collider to the place on the true curve that it stands for."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints, dot, lengths, ranges
+from ..geometry.rays import nearest_shares
+from .meshes import UNKNOWN_PIECE, ColliderMesh
+from .polynomials import Polynomial, find_root
+from .segments import POSITION
+from .world import RUN, WorldCurve, WorldSpline
+
+# The walk to the nearest point takes steps of this share of a piece, and no more than so many.
+STEP, MAX_STEPS = 0.25, 400
+# The slope is taken this far inside a segment, since a handle of no length gives none at its end.
+SLOPE_INSET = 1e-9
+# A vertex lies in a cross-section if it is off by less than this share of its coordinates,
+# which are single precision.
+IN_SECTION = 1e-5
+# A face's own piece is first looked for within this many times the distance to the nearest piece.
+SWEEP_REACH = 4
+
+
+def nearest_place(
+    curve: WorldCurve, point: Floats, pieces: Ints | None = None
+) -> tuple[WorldSpline, float]:
+    """The spline and the parameter nearest to a point, starting from the nearest of `pieces`."""
+    collider = curve.collider
+    if pieces is None:
+        pieces = _pieces_near(curve, point, 1)
+    ends = collider.polylines.ends[pieces, :, POSITION] @ curve.linear
+    heads = ends[:, 0] + (curve.shift - point)
+    piece, share = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
+    head, tail = collider.polylines.parameters[pieces[piece]].tolist()
+    spline = curve.spline(int(collider.polylines.splines[pieces[piece]]) - collider.first_spline)
+    guess = head + share * (tail - head)
+    return spline, _walk_downhill(spline, guess, STEP * min(tail - head, 1), point)
+
+
+def nearest_on_lines(heads: Floats, edges: Floats) -> tuple[int, float]:
+    """Which line comes nearest to the origin, and at what share of its length."""
+    shares = nearest_shares(heads, edges)
+    best = lengths(heads + shares[:, np.newaxis] * edges).argmin() if len(shares) > 1 else 0
+    return int(best), float(shares[best])
+
+
+def pieces_of_faces(
+    curve: WorldCurve, mesh: ColliderMesh, faces: list[int], point: Floats
+) -> Ints | None:
+    """The pieces that faces at `point` may belong to, if that can be told.
+
+    The nearest piece of all is not always the one: the edge of a wide bridge is nearer to the
+    road beneath. A face that Blender swept has its corners in its own piece's cross-sections.
+    """
+    collider, known = curve.collider, mesh.pieces[faces]
+    if UNKNOWN_PIECE not in known.tolist():
+        return known.astype(np.int64)
+    if mesh is not collider.mesh or not collider.geometry.swept:
+        return None
+    for reach in (SWEEP_REACH, np.inf):
+        pieces = _pieces_near(curve, point, reach)
+        normals = collider.polylines.sections.take(pieces, axis=0).reshape(-1, 3)
+        origins = collider.polylines.ends.take(pieces, axis=0)[..., POSITION].reshape(-1, 3)
+        planes, found = dot(normals, origins), []
+        for face in faces:
+            first, last = mesh.faces.starts[face : face + 2].tolist()
+            corners = mesh.vertices.take(mesh.faces.corners[first:last], axis=0)
+            limit = IN_SECTION * max(map(abs, corners.ravel().tolist()))
+            within = np.abs(corners @ normals.T - planes) <= limit
+            found.append(pieces[(within[:, 0::2] | within[:, 1::2]).all(axis=0)])
+        if len(swept := np.concatenate(found)):
+            return swept
+    return None
+
+
+def _pieces_near(curve: WorldCurve, point: Floats, reach: float) -> Ints:
+    """At least those within `reach` times the distance from `point` to the nearest."""
+    own = curve.collider.pieces
+    if own.stop - own.start <= 2 * RUN or reach == np.inf:
+        return np.arange(own.start, own.stop)
+    centres, radii = curve.spheres
+    gaps = lengths(centres - point) - radii
+    likely = curve.piece_ends[RUN * gaps.argmin() :][:RUN, 0]
+    firsts = RUN * np.flatnonzero(gaps <= reach * lengths(likely - point).min()) + own.start
+    return ranges(firsts, np.minimum(own.stop - firsts, RUN))
+
+
+def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats) -> float:
+    """The nearest place to `point` on this stretch. One still nearer is another part of the track.
+
+    It goes by the sign of the slope alone, so corners and cusps do not upset it.
+    """
+    count, (px, py, pz) = len(spline.coefficients), point.tolist()
+    segment, t = spline.segment_at(guess)
+    polynomial = Polynomial(spline.coefficients[segment])
+
+    def slope(t: float) -> float:
+        (x, y, z), (dx, dy, dz) = polynomial.motion(t)
+        return (x - px) * dx + (y - py) * dy + (z - pz) * dz
+
+    t = min(max(t, SLOPE_INSET), 1 - SLOPE_INSET)
+    here = slope(t)
+    if here == 0:
+        return guess
+    way, limit = (1, 1 - SLOPE_INSET) if here < 0 else (-1, SLOPE_INSET)
+    for _ in range(MAX_STEPS):
+        ahead = t + way * step if abs(limit - t) > step else limit
+        there = slope(ahead)
+        if way * there > 0:
+            return segment + find_root(slope, t, ahead, here, there)
+        t, here = ahead, there
+        if t == limit:
+            corner = segment + (way > 0)
+            if not (spline.cyclic or 0 < corner < count):
+                return corner
+            segment, t = (segment + way) % count, 1 - limit
+            polynomial = Polynomial(spline.coefficients[segment])
+            if way * (here := slope(t)) > 0:
+                return corner % count
+    return segment + t

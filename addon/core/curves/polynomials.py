@@ -1,0 +1,83 @@
+"""One segment at one `t` at a time. In plain numbers, that is many times as quick as in arrays."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Floats, lengths
+from .segments import POSITION, TILT, WEIGHT, quotient_rule
+
+Triple = tuple[float, float, float]
+
+# A root's bracket is closed down to this, in `t`.
+FINEST_STEP = 1e-11
+MAX_STEPS = 60
+
+
+def _quadrature(parts: int, order: int) -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    shares = (np.arange(parts)[:, np.newaxis] + (nodes + 1) / 2) / parts
+    return shares.ravel(), np.tile(weights / (2 * parts), parts)
+
+
+# Gauss-Legendre on 0 to 1, in parts, so that a cusp spoils only a little of it.
+ARC_SHARES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
+
+
+class Polynomial:
+    """A segment, from its (powers, 6) coefficients."""
+
+    __slots__ = ("_rows",)
+
+    def __init__(self, coefficients: Floats) -> None:
+        self._rows: list[list[float]] = coefficients[::-1].tolist()
+
+    def motion(self, t: float) -> tuple[Triple, Triple]:
+        """The position and its derivative, by Horner's rule."""
+        x = y = z = w = dx = dy = dz = dw = 0.0
+        for a, b, c, _, _, d in self._rows:
+            dx, dy, dz, dw = dx * t + x, dy * t + y, dz * t + z, dw * t + w
+            x, y, z, w = x * t + a, y * t + b, z * t + c, w * t + d
+        x, y, z = x / w, y / w, z / w
+        return (x, y, z), ((dx - x * dw) / w, (dy - y * dw) / w, (dz - z * dw) / w)
+
+    def tilt(self, t: float) -> float:
+        tilt = weight = 0.0
+        for row in self._rows:
+            tilt, weight = tilt * t + row[TILT], weight * t + row[WEIGHT]
+        return tilt / weight
+
+
+@cache
+def _arc_terms(powers: int) -> tuple[Floats, Floats, Floats]:
+    """The exponents, and each term and its derivative at the nodes of the quadrature."""
+    exponents = np.arange(powers, dtype=np.float64)
+    terms = ARC_SHARES[:, np.newaxis] ** exponents
+    return exponents[:, np.newaxis], terms, terms * exponents / ARC_SHARES[:, np.newaxis]
+
+
+def arc_lengths(coefficients: Floats, t: float = 1.0) -> Floats:
+    """The length from 0 to `t` of each segment that has (..., powers, 6) coefficients."""
+    exponents, terms, rates = _arc_terms(coefficients.shape[-2])
+    if t != 1:
+        coefficients = coefficients * t**exponents
+    if coefficients[..., 1:, WEIGHT].any():
+        speeds = lengths(quotient_rule(terms @ coefficients, rates @ coefficients))
+    else:
+        speeds = lengths(rates @ coefficients[..., POSITION]) / coefficients[..., :1, WEIGHT]
+    return speeds @ ARC_WEIGHTS
+
+
+def find_root(
+    function: Callable[[float], float], old: float, new: float, at_old: float, at_new: float
+) -> float:
+    """Where `function` is 0, between two places at which its signs differ: the Illinois method."""
+    for _ in range(MAX_STEPS):
+        if at_new == 0 or abs(new - old) < FINEST_STEP:
+            break
+        guess = new - at_new * (new - old) / (at_new - at_old)
+        value = function(guess)
+        old, at_old = (new, at_new) if (value > 0) != (at_new > 0) else (old, at_old / 2)
+        new, at_new = guess, value
+    return new
