@@ -11,7 +11,16 @@ from .blender.importing import ImportedMap, import_level, load
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem
 
-__all__ = ["BrushworkError", "CurveHit", "CurvePicker", "ImportedMap", "Problem", "Route", "RouteLeg", "import_map"]
+__all__ = [
+    "BrushworkError",
+    "CurveHit",
+    "CurvePicker",
+    "ImportedMap",
+    "Problem",
+    "Route",
+    "RouteLeg",
+    "import_map",
+]
 
 
 def import_map(filepath: str | os.PathLike[str], **options: Any) -> ImportedMap:

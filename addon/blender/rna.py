@@ -21,17 +21,19 @@ def set_attributes(owner: Any, values: Mapping[str, object]) -> None:
         setattr(owner, name, value)
 
 
+def fcurves_of(action: Any) -> list[Any]:
+    # Since Blender 4.4 an action keeps its channels in layers.
+    strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
+    layered = [channel for strip in strips for bag in strip.channelbags for channel in bag.fcurves]
+    return layered or list(getattr(action, "fcurves", ()))
+
+
 def animated_paths(block: Any) -> set[str]:
     """The data paths that keys or drivers control on a data-block."""
     animation = block.animation_data
     if animation is None:
         return set()
-    channels = list(animation.drivers)
     strips = [strip for track in animation.nla_tracks for strip in track.strips]
-    for action in filter(None, [animation.action, *(strip.action for strip in strips)]):
-        # Since Blender 4.4 an action keeps its channels in layers.
-        channels += getattr(action, "fcurves", ())
-        for layer in getattr(action, "layers", ()):
-            bags = [bag for strip in layer.strips for bag in strip.channelbags]
-            channels += [channel for bag in bags for channel in bag.fcurves]
+    actions = filter(None, [animation.action, *(strip.action for strip in strips)])
+    channels = [*animation.drivers, *(each for action in actions for each in fcurves_of(action))]
     return {channel.data_path for channel in channels}

@@ -62,6 +62,62 @@ def add_quarter_circle(radius, **settings):
     return curve
 
 
+def add_helix(kind="BEZIER", turns=2.0, count=17, **settings):
+    """Of radius 10, climbing 12 in each turn."""
+    angles = np.linspace(0, 2 * np.pi * turns, count)
+    points = np.column_stack([10 * np.cos(angles), 10 * np.sin(angles), angles * 6 / np.pi])
+    return add_curve(points, kind, **settings)
+
+
+def as_curves_object(curve):
+    curve.select_set(True)
+    bpy.context.view_layer.objects.active = curve
+    bpy.ops.object.convert(target="CURVES")
+    return curve
+
+
+def add_block(name, low, high):
+    corners = [(x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])]
+    faces = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+    block = add_object(name, bpy.data.meshes.new(name))
+    block.data.from_pydata(corners, [], faces)
+    return block
+
+
+def add_sleepers(track, length=0.3, pitch=0.6, name="Sleepers"):
+    """A block of 2.6 across, which Array and Curve modifiers lay all along a track."""
+    sleepers = add_block(name, (0, -1.3, 0), (length, 1.3, 0.2))
+    array = sleepers.modifiers.new("Array", "ARRAY")
+    array.fit_type, array.curve = "FIT_CURVE", track
+    array.relative_offset_displace[0] = pitch / length
+    sleepers.modifiers.new("Curve", "CURVE").object = track
+    return sleepers
+
+
+def add_instancer(name, *members):
+    """An empty that instances a new collection, into which these objects move."""
+    kit, instancer = bpy.data.collections.new(name), add_object(name, None)
+    for member in members:
+        bpy.context.scene.collection.objects.unlink(member)
+        kit.objects.link(member)
+    instancer.instance_type, instancer.instance_collection = "COLLECTION", kit
+    return instancer
+
+
+def activate(target):
+    bpy.context.view_layer.objects.active = target
+    return target
+
+
+def world_matrix(target):
+    return target.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world.copy()
+
+
+def degrees_between(first, second):
+    first, second = np.array(first, np.float64), np.array(second, np.float64)
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))
+
+
 def new_picker():
     return CurvePicker(bpy.context.evaluated_depsgraph_get())
 

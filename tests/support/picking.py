@@ -4,7 +4,7 @@ import bpy
 
 from brushwork.blender.ui.picking import pick_curve
 
-from .curves import add_curve, add_object
+from .curves import add_block, add_curve
 
 
 def add_rail(name, z=0):
@@ -14,10 +14,7 @@ def add_rail(name, z=0):
 
 def add_box(location, name="Box"):
     """A cube of side 2."""
-    corners = [(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]
-    faces = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
-    box = add_object(name, bpy.data.meshes.new(name))
-    box.data.from_pydata(corners, [], faces)
+    box = add_block(name, (-1, -1, -1), (1, 1, 1))
     box.location = location
     return box
 

@@ -44,7 +44,7 @@ def box_of(evaluated: Any) -> Floats:
 
 
 class AppearanceIndex:
-    """Finds the appearances whose boxes a ray reaches. `box_for` gives one's box in its own space."""
+    """Finds the appearances that a ray may reach. `box_for` gives one's box in its own space."""
 
     def __init__(self, items: Sequence[Appearance], box_for: Callable[[Appearance], Any]) -> None:
         self._items, self._box_for = items, box_for

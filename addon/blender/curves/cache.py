@@ -42,14 +42,20 @@ class ColliderCache:
     def widened(self, curves: Iterable[Appearance]) -> set[int]:
         """Setting a custom property from Python does not count as an edit in Blender."""
         known = (each for each in curves if each.key[0] in self._widths)
-        return {each.key[0] for each in known if self._widths[each.key[0]] != track_width(each.object)}
+        return {
+            each.key[0] for each in known if self._widths[each.key[0]] != track_width(each.object)
+        }
 
     def load(self, curves: Iterable[Appearance]) -> None:
         """Building many colliders at once is much quicker than one by one."""
         changed: dict[int, CurveGeometry] = {}
-        wanted = {each.key[0]: each for each in curves if each.key[0] not in self._current_colliders}
+        wanted = {
+            each.key[0]: each for each in curves if each.key[0] not in self._current_colliders
+        }
         for uid, curve in wanted.items():
-            geometry = read_geometry(curve.object, self.depsgraph, curve.mesh, curve.instances_curves)
+            geometry = read_geometry(
+                curve.object, self.depsgraph, curve.mesh, curve.instances_curves
+            )
             self._widths[uid] = geometry.track_width
             if uid not in self._colliders or self._colliders[uid].geometry != geometry:
                 changed[uid] = geometry

@@ -58,7 +58,7 @@ def _curve_parts(
     has_knots = not is_text and seems_to_have_custom_knots(data, read_splines(curve.data))
 
     drawn = evaluated.to_mesh()
-    mesh, is_reshaped = read_mesh(drawn), _reshapes_line(curve)
+    mesh, is_reshaped = read_mesh(drawn), reshapes_line(curve)
     line = line_splines(drawn) if drawn and mesh is None and is_reshaped else None
     evaluated.to_mesh_clear()
     if is_reshaped and node_modifiers(curve):
@@ -101,7 +101,7 @@ def _before_surface(curve: Any, depsgraph: Any, given: Splines, has_knots: bool 
     return given
 
 
-def _reshapes_line(curve: bpy.types.Object) -> bool:
+def reshapes_line(curve: bpy.types.Object) -> bool:
     """Whether a modifier changes the curve after Blender has cut it into pieces."""
     return any(
         modifier.show_viewport

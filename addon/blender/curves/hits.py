@@ -11,10 +11,8 @@ from ...core.arrays import Floats
 from ...core.curves.colliders import Collider
 from ...core.curves.contacts import Contact
 from ...core.curves.locations import CurveLocation, location_along
-from ...core.curves.polynomials import Polynomial
 from ...core.curves.world import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
-from ..stored import TAG
 from .appearances import Appearance, Key
 from .cache import ColliderCache
 from .map_paths import MapPath, map_path
@@ -102,7 +100,7 @@ class CurveInstance:
 
     @cached_property
     def map_path(self) -> MapPath | None:
-        return map_path(self.curve) if TAG in self.curve else None
+        return map_path(self.curve)
 
     def exists(self) -> bool:
         try:
@@ -126,12 +124,13 @@ class CurveInstance:
         offset = sum((end - start) * left for end, start, left in spoke)
         return self._hit(place, Vector(location), contact.distance, offset)
 
-    def _hit(self, place: CurveLocation, location: Vector, distance: float, offset: float) -> CurveHit:
+    def _hit(
+        self, place: CurveLocation, location: Vector, distance: float, offset: float
+    ) -> CurveHit:
         map_along = corner = None
         if path := self.map_path:
-            segment = Polynomial(self.world.spline(place.spline).coefficients[place.segment])
-            map_along = place.along / path.scale
-            corner = path.corner_at(segment.motion(round(place.t))[0])
+            nearer_end = self.world.spline(place.spline).point(place.segment + round(place.t))
+            map_along, corner = place.along / path.scale, path.corner_at(nearer_end)
         return CurveHit(
             object=self.curve,
             instancer=self.instancer,

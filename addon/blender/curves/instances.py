@@ -123,7 +123,9 @@ class InstanceReader:
             added.is_curve = True
             group.curves.append(added)
             return
-        added.track = added.track or (maker.key if maker.object.type in CURVE_TYPES else maker.track)
+        added.track = added.track or (
+            maker.key if maker.object.type in CURVE_TYPES else maker.track
+        )
         if shown.type in SOLID_TYPES and (added.track or self._with_solids):
             added.mesh = self._mesh(shown) if is_made and shown.type == "MESH" else None
             if added.mesh or not is_made:

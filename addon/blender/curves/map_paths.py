@@ -18,13 +18,17 @@ class MapPath:
 
     def corner_at(self, point: tuple[float, ...]) -> str | None:
         """The name of the path entity at a point of the world."""
-        gap, name = min(((math.dist(at, point), name) for name, at in self._corners), default=(0, ""))
+        gap, name = min(
+            ((math.dist(at, point), name) for name, at in self._corners), default=(0, "")
+        )
         return name if name and gap <= ON_CORNER * self.scale else None
 
 
 def map_path(curve: Any) -> MapPath | None:
     token, _ = read_tag(curve)
-    maps = maps_among(bpy.data.collections) if token else []
+    if not token:
+        return None
+    maps = maps_among(bpy.data.collections)
     stored = next((each for each in maps if each.token == token and each.is_readable), None)
     if stored is None:
         return None

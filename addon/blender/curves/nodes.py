@@ -92,18 +92,15 @@ def trunk_of(tree: Any) -> Trunk | None:
     return Trunk(nodes, end, [node.type for node in following] == ["GROUP_OUTPUT"])
 
 
-def shaping_curve(owner: bpy.types.Object) -> bpy.types.Object | None:
-    """The curve that deforms a mesh object, or that its nodes make geometry from."""
-    deformers: Any = (each for each in owner.modifiers if each.type == "CURVE")
-    for modifier in deformers:
-        if modifier.show_viewport and modifier.object:
-            curve: bpy.types.Object = modifier.object
-            return curve
+def shaping_curve(owner: Any) -> Any:
+    """The curve that deforms a mesh object, or that its nodes make geometry from; or None."""
+    for modifier in owner.modifiers:
+        if modifier.type == "CURVE" and modifier.show_viewport and modifier.object:
+            return modifier.object
     for modifier in node_modifiers(owner):
         for source, node in _objects_used(modifier):
             if source and source.type in CURVE_TYPES and _reaches_output(node):
-                curve = source
-                return curve
+                return source
     return None
 
 

@@ -19,12 +19,12 @@ PAST_FACE = 1e-5
 class Occluders:
     def __init__(self, solids: Sequence[Appearance]) -> None:
         self.index = AppearanceIndex(solids, lambda each: each.box)
-        self._trees: dict[int, BVHTree] = {}
+        self._trees: dict[int, Any] = {}
 
     def faces_on(
         self, depsgraph: Any, ray: Ray, length: float, accept: Callable[[Appearance], bool]
     ) -> Iterator[tuple[Floats, bool]]:
-        """Each point where a line goes through a face, and whether it comes from the face's back."""
+        """Each point where a ray goes through a face, and whether it comes from behind that."""
         for solid in self.index.reached(BoxProbe(ray)):
             if not (accept(solid) and np.linalg.det(solid.matrix)):
                 continue
@@ -32,9 +32,10 @@ class Occluders:
             start = inverse[:3, :3] @ ray.origin + inverse[:3, 3]
             step = inverse[:3, :3] @ ray.direction
             scale, travelled = float(np.sqrt(step @ step)), 0.0
+            heading = Vector((step / scale).tolist())
             while travelled < length:
-                origin, rest = Vector(start + travelled * step), (length - travelled) * scale
-                point, normal = self._cast(depsgraph, solid, origin, Vector(step / scale), rest)
+                origin, rest = Vector((start + travelled * step).tolist()), length - travelled
+                point, normal = self._cast(depsgraph, solid, origin, heading, rest * scale)
                 if point is None:
                     break
                 travelled += (point - origin).length / scale
@@ -49,7 +50,8 @@ class Occluders:
                 rings = np.split(mesh.faces.corners, mesh.faces.starts[1:-1])
                 faces = [ring.tolist() for ring in rings]
                 self._trees[id(mesh)] = BVHTree.FromPolygons(mesh.vertices.tolist(), faces)
-            return self._trees[id(mesh)].ray_cast(origin, direction, length)[:2]
+            point, normal, *_ = self._trees[id(mesh)].ray_cast(origin, direction, length)
+            return point, normal
         try:
             found, point, normal, _ = solid.object.ray_cast(
                 origin, direction, distance=length, depsgraph=depsgraph

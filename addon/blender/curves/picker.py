@@ -108,7 +108,9 @@ class CurvePicker:
             raise ValueError(f"along must be from 0 to {own.length:g}, not {along}")
         return instance.at(along, spline, offset)
 
-    def route(self, start_hit: CurveHit, end_hit: CurveHit, other_way: bool = False) -> Route | None:
+    def route(
+        self, start_hit: CurveHit, end_hit: CurveHit, other_way: bool = False
+    ) -> Route | None:
         """The shortest way between two hits, across splines and objects, or None.
 
         With `other_way`, the shortest that does not set out as that one does.

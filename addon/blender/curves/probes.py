@@ -38,7 +38,8 @@ def centre_lines(curve: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Spl
 
 def _probe(depsgraph: Any, make_source: Callable[[], Any]) -> Splines | None:
     """None where the scene may not be touched: in a render, a redraw or another probe."""
-    if is_probing() or depsgraph.mode != "VIEWPORT" or bpy.app.is_job_running("RENDER"):
+    is_running: Any = bpy.app.is_job_running
+    if is_probing() or depsgraph.mode != "VIEWPORT" or is_running("RENDER"):
         return None
     scene = depsgraph.scene.original
     try:
@@ -71,7 +72,7 @@ def _keep(block: Any) -> Any:
 
 
 def _fetching_tree(source: Any) -> Any:
-    tree = _keep(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))  # type: ignore[arg-type]
+    tree = _keep(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))
     tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
 
     def add(kind: str, *inputs: Any, **settings: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Which objects are curves, and the one property that Brushwork reads from them."""
+"""Which objects are curves, and the properties that Brushwork keeps on them and their colliders."""
 
 import math
 
@@ -6,6 +6,7 @@ import bpy
 
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
+COLLIDER = "brushwork_collider"
 
 
 def track_width(curve: bpy.types.Object) -> float:

@@ -35,6 +35,7 @@ class SceneCurves:
 
     def __init__(self, live: bool = False) -> None:
         self._is_live, self._cache = live, ColliderCache()
+        self._junctions: Junctions | None = None
         self.release_objects()
 
     def release_objects(self) -> None:
@@ -42,7 +43,9 @@ class SceneCurves:
         self.survey, self._cache.depsgraph = Survey(self._is_live), None
         self._instances: dict[Key, CurveInstance] = {}
         self._surfaces: dict[Appearance, Surface] = {}
-        self.selectable: dict[int, set[bpy.types.Object]] = {}  # By the viewport's address.
+        # These two hold until the next edit.
+        self._selectable: dict[int, set[bpy.types.Object]] = {}
+        self._families: dict[bpy.types.Object, set[bpy.types.Object]] = {}
         self._arrange()
 
     @property
@@ -62,7 +65,7 @@ class SceneCurves:
             moved = None if widened else moved
         self._cache.expire(changes.reshaped)
         if changes.is_edit:
-            self.selectable.clear()
+            self._selectable, self._families = {}, {}
         if moved is None:
             self._arrange()
             return
@@ -105,7 +108,7 @@ class SceneCurves:
         )
         hiding = [each for each in solids if each.is_curve or each not in self._owners]
         self.occluders = Occluders(hiding if self._is_live else [])
-        self._junctions: Junctions | None = None
+        self._junctions = None
 
     def surface(self, appearance: Appearance) -> Surface | None:
         """What a curve, or one of its `solids`, is hit on."""
@@ -150,6 +153,18 @@ class SceneCurves:
         """The object itself comes first, if it is shown."""
         uid = curve.session_uid
         return [each for key in self._instances if key[0] == uid and (each := self.instance(key))]
+
+    def family_of(self, parent: Any) -> set[bpy.types.Object]:
+        """An object and all its children. Blender goes through every object to tell them."""
+        if parent not in self._families:
+            self._families[parent] = {parent, *parent.children_recursive}
+        return self._families[parent]
+
+    def selectable_in(self, context: Any) -> set[bpy.types.Object]:
+        """The objects that a viewport lets be selected."""
+        if (address := context.space_data.as_pointer()) not in self._selectable:
+            self._selectable[address] = set(context.selectable_objects)
+        return self._selectable[address]
 
     def unlisted(self, curve: Any) -> CurveInstance:
         """A hidden curve, which only its name can reach. The scene must be `live`."""

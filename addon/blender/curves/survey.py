@@ -49,7 +49,9 @@ class Survey:
         if changes.is_edit:
             objects, instancers = self._objects, self._instancers
             self._list_objects(depsgraph, changes.reshaped)
-            is_new = objects.keys() != self._objects.keys() or bool(changes.reshaped & objects.keys())
+            is_new = objects.keys() != self._objects.keys() or bool(
+                changes.reshaped & objects.keys()
+            )
             rescan |= instancers != self._instancers
         moved = [self._objects[uid] for uid in changes.touched & self._objects.keys()]
         for appearance in moved:

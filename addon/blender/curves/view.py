@@ -33,10 +33,8 @@ def hits_under(
     space = context.space_data
 
     def accept(instance: CurveInstance, shown: Appearance) -> bool:
-        if (address := space.as_pointer()) not in curves.selectable:
-            curves.selectable[address] = set(context.selectable_objects)
         return (
-            instance.selectable in curves.selectable[address]
+            instance.selectable in curves.selectable_in(context)
             and instance.selectable not in ignored
             and shown.owner not in ignored
             and (shown.is_curve or shown.owner.visible_get(viewport=space))

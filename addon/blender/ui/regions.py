@@ -15,16 +15,36 @@ def is_over(part: bpy.types.Area | bpy.types.Region, pixel: tuple[int, int]) -> 
 
 
 def viewport_under(
-    context: Any, pixel: tuple[int, int]
+    context: Any, pixel: tuple[int, int], is_uncovered: bool = False
 ) -> tuple[bpy.types.Area, bpy.types.Region] | None:
-    """The 3D viewport and its region that show the scene at a pixel of the window."""
+    """The 3D viewport and its region that show the scene at a pixel of the window.
+
+    Toolbars and headers lie on top of that region. Only Blender knows where they leave it
+    `is_uncovered`, as below the sidebar's last panel.
+    """
     for area in context.screen.areas:
-        # Toolbars and headers lie on top of the main region.
         regions = [region for region in area.regions if is_over(region, pixel)]
-        if area.type == "VIEW_3D" and [region.type for region in regions] == ["WINDOW"]:
-            is_free = not _is_over_navigation(context, area, regions[0], pixel)
-            return (area, regions[0]) if is_free else None
+        main = next((region for region in regions if region.type == "WINDOW"), None)
+        if area.type == "VIEW_3D" and main and (is_uncovered or len(regions) == 1):
+            is_free = len(regions) > 1 or not _is_over_navigation(context, area, main, pixel)
+            return (area, main) if is_free else None
     return None
+
+
+def free_rectangle(area: Any, region: bpy.types.Region) -> tuple[int, int, int, int]:
+    """The left, bottom, right and top of what toolbars and headers leave, in the window."""
+    left, bottom = region.x, region.y
+    right, top = left + region.width, bottom + region.height
+    for other in (each for each in area.regions if min(each.width, each.height) > 1):
+        if other.alignment == "LEFT":
+            left = max(left, other.x + other.width)
+        elif other.alignment == "RIGHT":
+            right = min(right, other.x)
+        elif other.alignment == "BOTTOM":
+            bottom = max(bottom, other.y + other.height)
+        elif other.alignment == "TOP":
+            top = min(top, other.y)
+    return left, bottom, right, top
 
 
 def _is_over_navigation(
@@ -33,13 +53,7 @@ def _is_over_navigation(
     space, view = area.spaces.active, context.preferences.view
     if not (space.show_gizmo and space.show_gizmo_navigate):
         return False
-    # The gizmo is in the top right corner of what the sidebar and the headers leave free.
-    right, top = region.x + region.width, region.y + region.height
-    for other in area.regions:
-        if other.type == "UI" and other.alignment == "RIGHT" and other.width > 1:
-            right = min(right, other.x)
-        elif other.type.endswith("HEADER") and other.alignment == "TOP" and other.height > 1:
-            top = min(top, other.y)
+    _, _, right, top = free_rectangle(area, region)
     scale = context.preferences.system.ui_scale
     inwards, down = (right - pixel[0]) / scale, (top - pixel[1]) / scale
     axes = view.gizmo_size_navigate_v3d + AXES_MARGIN

@@ -47,7 +47,9 @@ def _spans(run: Run) -> Iterator[tuple[_End, _End]]:
     parameters = run.parameters(np.arange(0, count, 1 if is_cubic else 1 / PARTS)).tolist()
     for first, last in pairwise(parameters):
         segment = math.floor((first + last) / 2)
-        head, tail = (_end(spline, segment % count, t - segment, last - first) for t in (first, last))
+        head, tail = (
+            _end(spline, segment % count, t - segment, last - first) for t in (first, last)
+        )
         has_length = math.dist(head[0], tail[0]) + math.hypot(*head[1]) > MIN_RUN
         if len(parameters) == 2 or (has_length and abs(last - first) > MIN_SPAN):
             yield head, tail
@@ -64,7 +66,6 @@ def _end(spline: WorldSpline, segment: int, t: float, span: float) -> _End:
 def tilts_towards(spline: WorldSpline, parameters: Sequence[float], ups: Floats) -> Floats:
     """The tilt to add at each parameter, so that `up` there is the given one."""
     frames = [location_at(spline, parameter) for parameter in parameters]
-    angles = [
-        math.atan2(-(up @ frame.left), up @ frame.up) for frame, up in zip(frames, ups, strict=True)
-    ]
+    pairs = zip(frames, ups, strict=True)
+    angles = [math.atan2(-(up @ frame.left), up @ frame.up) for frame, up in pairs]
     return np.unwrap(angles)

@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Floats, lengths
 from ..geometry.boxes import BoxIndex
 from .nearest import nearest_on_lines, nearest_place
-from .polynomials import Polynomial
 from .world import WorldCurve, WorldSpline
 
 # An end touches within this many world units, and on a small layout this share of the length.
@@ -85,7 +84,7 @@ def _touched(spline: WorldSpline, point: Floats, reach: float, leaving: int) -> 
     heads, edges = ends[rows, 0], ends[rows, 1] - ends[rows, 0]
     row, share = nearest_on_lines(heads, edges)
     _, parameter = nearest_place(spline.curve, point, spline.pieces.start + rows[row : row + 1])
-    segment, t = spline.segment_at(parameter)
-    on_curve, _ = Polynomial(spline.coefficients[segment]).motion(t)
-    gap = min(math.dist(on_curve, point), math.hypot(*(heads[row] + share * edges[row])))
+    gap = min(
+        math.dist(spline.point(parameter), point), math.hypot(*(heads[row] + share * edges[row]))
+    )
     return spline.along(parameter) if gap <= reach else None

@@ -95,7 +95,7 @@ def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats
 
     def slope(t: float) -> float:
         (x, y, z), (dx, dy, dz) = polynomial.motion(t)
-        return (x - px) * dx + (y - py) * dy + (z - pz) * dz
+        return float((x - px) * dx + (y - py) * dy + (z - pz) * dz)
 
     t = min(max(t, SLOPE_INSET), 1 - SLOPE_INSET)
     here = slope(t)

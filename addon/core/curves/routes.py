@@ -43,7 +43,9 @@ class Run(NamedTuple):
         spline, collider = self.spline, self.spline.collider
         parameters = self.parameters(collider.polylines.parameters[spline.pieces, 0])
         parameters = parameters % len(spline.local) if spline.cyclic else parameters
-        values = collider.polylines.segments.values(collider.first_spline + spline.index, parameters)
+        values = collider.polylines.segments.values(
+            collider.first_spline + spline.index, parameters
+        )
         return values[:, POSITION] @ spline.curve.linear + spline.curve.shift
 
 

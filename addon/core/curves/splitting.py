@@ -27,7 +27,9 @@ def split_nurbs(coefficients: Floats, segment: int, t: float) -> tuple[Floats, F
     """
     order = coefficients.shape[1]
     degree = order - 1
-    bernstein = [[math.comb(i, k) / math.comb(degree, k) for k in range(order)] for i in range(order)]
+    bernstein = [
+        [math.comb(i, k) / math.comb(degree, k) for k in range(order)] for i in range(order)
+    ]
     controls = np.array(bernstein) @ coefficients
     chain = np.concatenate([controls[0, :1], *controls[:, 1:]])
     cut = degree * (segment + (t > 0))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, cross, dot, lengths, unit
+from ..arrays import Floats, Ints, cross, dot, lengths, starts_of, unit
 from .polylines import MIN_LEAN, QUARTER_TURN, TANGENT_INSET, Polylines
 from .splines import Splines, SplineType, Twist
 
@@ -98,8 +98,8 @@ def _binormals(
     velocities = polylines.segments.velocities
     bends = [velocities(owners, t + TANGENT_INSET) - velocities(owners, t) for t in (heads, tails)]
     lefts = unit(cross(normals, np.stack(bends, axis=1)))
-    flips = np.cumsum(dot(bends[0], bends[1]) < 0)
-    flips = np.column_stack([np.append(0, flips[:-1]), flips])
+    totals = starts_of((dot(bends[0], bends[1]) < 0).astype(np.int64))
+    flips = np.column_stack([totals[:-1], totals[1:]])
     flips -= flips[np.searchsorted(pieces, polylines.starts[owners]), :1]
     lefts[flips % 2 == 1] *= -1
     is_bezier = splines.settings["kind"][owners, np.newaxis] == SplineType.BEZIER

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, lengths
 from .colliders import Collider
-from .polynomials import arc_lengths, find_root
+from .polynomials import Polynomial, Triple, arc_lengths, find_root
 from .segments import POSITION, WEIGHT
 
 # Pieces to a bounding sphere.
@@ -84,6 +84,10 @@ class WorldSpline:
         place = max(int(parameters[:, 0].searchsorted(parameter, "right")) - 1, 0)
         head, tail = parameters[place].tolist()
         return self.pieces.start + place, min(max((parameter - head) / (tail - head), 0), 1)
+
+    def point(self, parameter: float) -> Triple:
+        segment, t = self.segment_at(parameter)
+        return Polynomial(self.coefficients[segment]).motion(t)[0]
 
     def along(self, parameter: float) -> float:
         segment, t = self.segment_at(parameter)

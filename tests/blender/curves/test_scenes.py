@@ -9,28 +9,10 @@ from mathutils import Matrix
 from brushwork.blender.curves import cache
 from brushwork.blender.curves import picker as curve_picker
 from brushwork.blender.curves.watcher import CurveWatcher
-from support.curves import add_curve, add_object, add_spline, from_above, new_picker
+from support.curves import add_curve, add_object, add_spline, as_curves_object, from_above, new_picker
+from support.nodes import add_nodes
 
 LINE = [(0, 0, 0), (10, 0, 0)]
-
-
-def add_nodes(owner, kind):
-    """A geometry nodes modifier of one node, which it returns."""
-    tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    first, node, last = map(tree.nodes.new, ("NodeGroupInput", kind, "NodeGroupOutput"))
-    tree.links.new(first.outputs[0], node.inputs[0])
-    tree.links.new(node.outputs[0], last.inputs[0])
-    owner.modifiers.new("Nodes", "NODES").node_group = tree
-    return node
-
-
-def as_curves_object(curve):
-    curve.select_set(True)
-    bpy.context.view_layer.objects.active = curve
-    bpy.ops.object.convert(target="CURVES")
-    return curve
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
+from bpy.props import FloatProperty
 
-from ...curves.properties import CURVE_TYPES, TRACK_WIDTH
+from ...curves.properties import COLLIDER, CURVE_TYPES, TRACK_WIDTH
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
@@ -33,34 +34,53 @@ class OBJECT_OT_add_track_width(bpy.types.Operator):
 
 
 class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
-    """Turn the colliders of the selected curves into mesh objects, for a game engine"""
+    """Make or update a mesh of each selected curve's collider, for a game engine"""
 
     bl_idname = "object.create_collider_mesh"
     bl_label = "Create Collider Mesh"
     bl_options = {"REGISTER", "UNDO"}
 
+    thickness: FloatProperty(  # type: ignore[valid-type]
+        name="Thickness",
+        description="Close the mesh, this far behind its surface. 0 leaves it as it is",
+        subtype="DISTANCE",
+        min=0,
+    )
+
     @classmethod
     def poll(cls, context: Any) -> bool:
         cls.poll_message_set("Select a curve in Object Mode")
         return context.mode == "OBJECT" and any(
-            each.type in CURVE_TYPES or each.is_instancer for each in context.selected_objects
+            each.type in CURVE_TYPES or each.is_instancer or each.modifiers or COLLIDER in each
+            for each in context.selected_objects
         )
 
     def execute(self, context: Any) -> "set[OperatorReturnItems]":
-        from ...curves.collider_meshes import add_collider_mesh
-        from ...curves.picker import SceneCurves
+        from ...curves.collider_meshes import ColliderMeshes, made_from, source_of
+        from ...curves.watcher import current_curves
 
-        curves, collection = SceneCurves(), context.collection
-        curves.update(context.evaluated_depsgraph_get())
-        selected = set(context.selected_objects)
-        chosen = [each for each in curves.instances if each.selectable in selected]
-        made = [(each, add_collider_mesh(each, collection)) for each in chosen]
+        selected, meshes = (
+            set(context.selected_objects),
+            ColliderMeshes(context.scene, context.collection),
+        )
+        # A selected collider stands for its curve.
+        sources = [made_from(each)[0] for each in selected if COLLIDER in each]
+        chosen = [
+            each
+            for each in current_curves(context).instances
+            if each.selectable in selected or source_of(each) in sources
+        ]
+        made = [(each, meshes.make(each, self.thickness)) for each in chosen]
         if bare := ", ".join(sorted({each.curve.name for each, mesh in made if mesh is None})):
             self.report({"WARNING"}, f"No collider for {bare}: add a track width, bevel or fill")
         elif not made:
             self.report({"WARNING"}, "The selection shows no curves")
+        if kept := ", ".join(meshes.kept):
+            self.report(
+                {"WARNING"}, f"What may have been edited by hand is kept as the mesh {kept}"
+            )
         for each, collider in made:
-            if collider:
+            if collider and collider.visible_get():
                 each.selectable.select_set(False)
                 collider.select_set(True)
                 context.view_layer.objects.active = collider

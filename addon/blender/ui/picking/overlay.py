@@ -1,97 +1,125 @@
-"""Draws the hovered collider, the point on its curve, and its label."""
+"""Draws the hovered track, the point on it with its label, and what the action sketches."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import blf
 import bpy
 import gpu
 import numpy as np
-from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from ....core.arrays import Floats, ranges
 from ....core.curves.colliders import Collider
+from ....core.curves.meshes import ColliderMesh
 from ....core.curves.segments import POSITION
+from ...curves.view import sees_through
+from .actions.base import Sketch
+from .highlights import Highlight
+from .labels import WHITE, Color, draw_arrow, draw_dot, draw_label
 
-# A colour that Blender's default theme does not use for selection.
+# Colours that Blender's default theme does not use for selection.
 SURFACE_COLOR = (0.1, 0.75, 1.0, 0.3)
 LINE_COLOR = (0.1, 0.75, 1.0, 1.0)
 MARK_COLOR = (1.0, 0.85, 0.1, 1.0)
-WHITE, SHADE = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.7)
+HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 0.45)
 # In pixels, at an interface scale of 1.
-LINE_WIDTH, DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 2, 4, 12, 16, 14, 5
-FONT = 0
-
-Color = tuple[float, float, float, float]
-
-
-@dataclass(frozen=True, slots=True)
-class Highlight:
-    """It holds no Blender data, which could be gone by the time it is drawn."""
-
-    collider: Collider
-    matrix: Floats
-    point: Vector
-    lines: list[str]
-    region: int  # The address of the region that the pointer is in.
+LINE_WIDTH, ROUTE_WIDTH = 2, 5
+# What is drawn comes this share of its distance nearer, so that its own faces do not hide it.
+DEPTH_BIAS = 0.002
+# A centre line comes this many times its track's thickness nearer, but at most this share.
+LINE_LIFT, MAX_LIFT = 3.0, 0.1
 
 
 class Overlay:
     def __init__(self) -> None:
-        self.marks: list[tuple[float, ...]] = []
+        self.sketch: Sketch | None = None
+        self.label_box = (0.0, 0.0, 0.0, 0.0)  # Where the label was last drawn.
         self._highlight: Highlight | None = None
         self._handles: list[object] = []
+        self._batches: dict[int, tuple[object, Any]] = {}  # By the `id` of what each draws.
 
     def start(self) -> None:
         add = bpy.types.SpaceView3D.draw_handler_add
         self._handles = [
-            add(self._draw_collider, (), "WINDOW", "POST_VIEW"),
-            add(self._draw_points, (), "WINDOW", "POST_PIXEL"),
+            add(self._draw_in_scene, (), "WINDOW", "POST_VIEW"),
+            add(self._draw_on_top, (), "WINDOW", "POST_PIXEL"),
         ]
 
     def stop(self) -> None:
         while self._handles:
             bpy.types.SpaceView3D.draw_handler_remove(self._handles.pop(), "WINDOW")
-        self.marks, self._highlight = [], None
-        _batches.cache_clear()
+        self.sketch, self._highlight, self._batches = None, None, {}
         _redraw_viewports()
 
-    def show(self, highlight: Highlight | None) -> None:
-        if highlight or self._highlight:
-            self._highlight = highlight
+    def show(self, highlight: Highlight | None, sketch: Sketch | None) -> None:
+        has_marks = any(each and each.marks for each in (sketch, self.sketch))
+        if highlight or self._highlight or (has_marks and sketch is not self.sketch):
             _redraw_viewports()
+        self._highlight, self.sketch = highlight, sketch
 
-    def _draw_collider(self) -> None:
-        if self._highlight is None:
-            return
-        mesh, line = _batches(self._highlight.collider)
-        flat, wide = _shaders()
+    def _draw_in_scene(self) -> None:
         context: Any = bpy.context
+        highlight = self._highlight
+        is_bare = sees_through(context.space_data) or (highlight and highlight.is_in_front)
+        depth_test: Any = "NONE" if is_bare else "LESS_EQUAL"
+        point = highlight.point if highlight else context.region_data.view_location
+        lift = LINE_LIFT * highlight.thickness if highlight else 0.0
         gpu.state.blend_set("ALPHA")
-        gpu.matrix.push()
-        gpu.matrix.multiply_matrix(Matrix(self._highlight.matrix.tolist()))
-        if mesh:
-            flat.uniform_float("color", SURFACE_COLOR)
-            mesh.draw(flat)
-        wide.uniform_float("viewportSize", (context.region.width, context.region.height))
-        wide.uniform_float("lineWidth", LINE_WIDTH * context.preferences.system.ui_scale)
-        wide.uniform_float("color", LINE_COLOR)
-        line.draw(wide)
-        gpu.matrix.pop()
+        gpu.state.depth_test_set(depth_test)
+        if highlight:
+            self._draw_track(context, highlight, lift)
+        for path in self.sketch.paths if self.sketch else ():
+            batch = _line_batch(np.repeat(path, 2, axis=0)[1:-1])
+            # A route is still seen, though faintly, in a tunnel or under its own ballast.
+            for test, color in (("NONE", HIDDEN_ROUTE_COLOR), (depth_test, MARK_COLOR)):
+                gpu.state.depth_test_set(test)
+                with _nearer(context, np.eye(4), point, lift):
+                    _draw_lines(context, batch, color, ROUTE_WIDTH)
+        gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
 
-    def _draw_points(self) -> None:
+    def _draw_track(self, context: Any, highlight: Highlight, lift: float) -> None:
+        collider, flat = highlight.collider, _flat_shader()
+        meshes = [(collider.mesh, highlight.matrix), *highlight.solids]
+        sources: list[Collider | ColliderMesh] = [collider, *(mesh for mesh, _ in meshes)]
+        self._batches = {
+            id(source): self._batches.get(id(source)) or (source, _batch_of(source))
+            for source in sources
+        }
+        for mesh, matrix in meshes:
+            if batch := self._batches[id(mesh)][1]:
+                with _nearer(context, matrix, highlight.point, 0.0):
+                    flat.uniform_float("color", SURFACE_COLOR)
+                    batch.draw(flat)
+        with _nearer(context, highlight.matrix, highlight.point, lift):
+            _draw_lines(context, self._batches[id(collider)][1], LINE_COLOR, LINE_WIDTH)
+
+    def _draw_on_top(self) -> None:
         context: Any = bpy.context
-        region, scale = context.region, context.preferences.system.ui_scale
-        for mark in self.marks:
-            _draw_dot(region, Vector(mark), MARK_COLOR, scale)
-        if self._highlight:
-            pixel = _draw_dot(region, self._highlight.point, WHITE, scale)
-            if pixel and region.as_pointer() == self._highlight.region:
-                _draw_label(region, pixel, self._highlight.lines, scale)
+        region, scale, shown = context.region, context.preferences.system.ui_scale, self._highlight
+        for mark in self.sketch.marks if self.sketch else ():
+            draw_dot(region, Vector(mark), MARK_COLOR, scale)
+        if shown and (pixel := draw_dot(region, shown.point, WHITE, scale)):
+            draw_arrow(region, pixel, shown.point, shown.forward, scale)
+            if region.as_pointer() == shown.region:
+                self.label_box = draw_label(context, pixel, shown.lines, shown.readings, scale)
+
+
+@contextmanager
+def _nearer(context: Any, matrix: Floats, point: Vector, lift: float) -> Iterator[None]:
+    """Draw under `matrix` in the same pixels, but nearer to the eye: at `point`, by `lift` more."""
+    view = context.region_data
+    distance = abs((view.view_matrix @ point).z) if view.is_perspective else view.view_distance
+    share = DEPTH_BIAS + min(lift / (distance or 1.0), MAX_LIFT)
+    if view.is_perspective:
+        closing = Matrix.Scale(1 - share, 4)
+    else:
+        closing = Matrix.Translation((0, 0, max(share * distance, DEPTH_BIAS * 10)))
+    with gpu.matrix.push_pop():  # type: ignore[attr-defined, func-returns-value]
+        gpu.matrix.load_matrix(closing @ view.view_matrix @ Matrix(matrix.tolist()))
+        yield
 
 
 def _redraw_viewports() -> None:
@@ -102,61 +130,37 @@ def _redraw_viewports() -> None:
                 area.tag_redraw()
 
 
-def _shaders() -> tuple[Any, Any]:
-    return gpu.shader.from_builtin("UNIFORM_COLOR"), gpu.shader.from_builtin(
-        "POLYLINE_UNIFORM_COLOR"
-    )
+def _flat_shader() -> Any:
+    return gpu.shader.from_builtin("UNIFORM_COLOR")
 
 
-@lru_cache(maxsize=1)
-def _batches(collider: Collider) -> tuple[Any, Any]:
-    """A collider's faces, if it has any, as fans of triangles, and its line."""
-    faces, (flat, wide) = collider.mesh.faces, _shaders()
+def _line_shader() -> Any:
+    return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+
+
+def _batch_of(source: Collider | ColliderMesh) -> Any:
+    """A collider's centre line, or a mesh's faces as fans of triangles if it has any."""
+    if isinstance(source, Collider):
+        return _line_batch(source.polylines.ends[source.pieces, :, POSITION].reshape(-1, 3))
+    faces = source.faces
     firsts, counts = faces.starts[:-1], faces.sizes - 2
     seconds = ranges(firsts + 1, counts)
     corners = faces.corners[np.column_stack([np.repeat(firsts, counts), seconds, seconds + 1])]
-    triangles: Any = collider.mesh.vertices[corners.ravel()].astype(np.float32)
-    lines: Any = (
-        collider.polylines.ends[collider.pieces, :, POSITION].reshape(-1, 3).astype(np.float32)
-    )
-    return (
-        batch_for_shader(flat, "TRIS", {"pos": triangles}) if len(triangles) else None,
-        batch_for_shader(wide, "LINES", {"pos": lines}),
-    )
+    if not len(corners):
+        return None
+    vertices: Any = source.vertices.astype(np.float32)
+    triangles: Any = corners.astype(np.int32)
+    return batch_for_shader(_flat_shader(), "TRIS", {"pos": vertices}, indices=triangles)
 
 
-def _draw_dot(region: Any, point: Vector, color: Color, scale: float) -> Vector | None:
-    """Returns where in the region it is, unless it is behind the eye."""
-    pixel = location_3d_to_region_2d(region, region.data, point)
-    if pixel:
-        angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
-        circle = np.column_stack([np.cos(angles), np.sin(angles)]) * scale
-        _fill(np.array(pixel) + circle * (DOT_RADIUS + 1.5), SHADE)
-        _fill(np.array(pixel) + circle * DOT_RADIUS, color)
-    return pixel
+def _line_batch(ends: Floats) -> Any:
+    points: Any = ends.astype(np.float32)
+    return batch_for_shader(_line_shader(), "LINES", {"pos": points})
 
 
-def _draw_label(region: bpy.types.Region, pixel: Vector, lines: list[str], scale: float) -> None:
-    blf.size(FONT, TEXT_SIZE * scale)
-    padding, step = LABEL_PADDING * scale, LINE_HEIGHT * scale
-    width = max(blf.dimensions(FONT, line)[0] for line in lines) + 2 * padding
-    height = len(lines) * step + padding
-    # On a wide collider the point may be out of sight.
-    left = max(0, min(pixel.x + LABEL_GAP * scale, region.width - width))
-    bottom = max(0, min(pixel.y + LABEL_GAP * scale, region.height - height))
-    right, top = left + width, bottom + height
-    _fill(np.array([(left, bottom), (right, bottom), (right, top), (left, top)]), SHADE)
-    blf.color(FONT, *WHITE)
-    for row, line in enumerate(reversed(lines)):
-        blf.position(FONT, left + padding, bottom + padding + row * step + scale, 0)
-        blf.draw(FONT, line)
-
-
-def _fill(outline: Floats, color: Color) -> None:
-    """Fill a convex outline, given in pixels."""
-    flat, _ = _shaders()
-    fan = [(0, corner, corner + 1) for corner in range(1, len(outline) - 1)]
-    gpu.state.blend_set("ALPHA")
-    flat.uniform_float("color", color)
-    batch_for_shader(flat, "TRIS", {"pos": outline.tolist()}, indices=fan).draw(flat)
-    gpu.state.blend_set("NONE")
+def _draw_lines(context: Any, batch: Any, color: Color, width: float) -> None:
+    shader = _line_shader()
+    shader.uniform_float("viewportSize", (context.region.width, context.region.height))
+    shader.uniform_float("lineWidth", width * context.preferences.system.ui_scale)
+    shader.uniform_float("color", color)
+    batch.draw(shader)

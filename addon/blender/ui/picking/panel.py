@@ -1,21 +1,28 @@
 """The curve picker's panel in the sidebar."""
 
+import json
 from typing import Any
 
 import bpy
 
 from ...curves.properties import CURVE_TYPES, TRACK_WIDTH, track_width
+from .actions import current_action
 from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
+from .measuring import OBJECT_OT_route_to_curve
 from .pick_curve import VIEW3D_OT_pick_curve
-from .settings import CurvePickerSettings, length_text, picker_settings
+from .settings import MODES, CurvePickerSettings, picker_settings
+from .units import length_text
 
 
 class VIEW3D_PT_curve_picker(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Brushwork"
-    bl_context = "objectmode"
     bl_label = "Curve Picker"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.mode in MODES
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
@@ -23,9 +30,13 @@ class VIEW3D_PT_curve_picker(bpy.types.Panel):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.operator(VIEW3D_OT_pick_curve.bl_idname, icon="EYEDROPPER")
         layout.prop(settings, "action")
+        current_action(context).draw_options(context, layout.column())
 
         if settings.curve:
             _draw_last_hit(layout.box(), context.scene, settings)
+        if settings.measured:
+            _draw_rows(layout, {"Measured": length_text(context.scene, settings.measured)})
+            layout.operator(OBJECT_OT_route_to_curve.bl_idname, icon="CURVE_PATH")
 
         curve = context.active_object
         if curve and curve.type in CURVE_TYPES:
@@ -44,8 +55,10 @@ def _draw_last_hit(
         "Length": length_text(scene, hit.length),
         "Offset": length_text(scene, hit.offset),
     }
-    if hit.measured:
-        rows["Measured"] = length_text(scene, hit.measured)
+    _draw_rows(layout, rows | json.loads(hit.readings or "{}"))
+
+
+def _draw_rows(layout: bpy.types.UILayout, rows: dict[str, str]) -> None:
     column = layout.column(align=True)
     for name, text in rows.items():
         row = column.split(factor=0.4)

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..picking.settings import TOOL
 from ..regions import is_over, viewport_under
+from .settings import MODES, TOOL, picker_settings
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-    from ..picking.session import Session
+    from .session import Pointer, Session
 
 # Made at the first pick and kept, so that its colliders serve the next.
 _session: "Session | None" = None
@@ -32,18 +32,20 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Curves are picked in a 3D viewport, in Object Mode")
+        cls.poll_message_set(
+            "Curves are picked in a 3D viewport, in Object Mode or a curve's Edit Mode"
+        )
         in_viewport = context.area is not None and context.area.type == "VIEW_3D"
-        return in_viewport and context.mode == "OBJECT"
+        return in_viewport and context.mode in MODES
 
     def invoke(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
-        from ..picking.session import Session
+        from .session import Session
 
         global _session
         self._picking = _session = _session or Session()
         if self._picking.is_running:
             return {"PASS_THROUGH"}
-        self._area = context.area.as_pointer()
+        self._area, self._mode, self._snaps = context.area.as_pointer(), context.mode, False
         # The toolbar's tool starts the operator whenever the pointer enters the viewport.
         self._is_tool = _tool_is_active()
         self._picking.start(context)
@@ -61,48 +63,91 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
         self._picking.stop()
 
     def _handle(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
-        pixel = (event.mouse_x, event.mouse_y)
+        pixel, picking = (event.mouse_x, event.mouse_y), self._picking
         area = next((a for a in context.screen.areas if a.as_pointer() == self._area), None)
-        in_place = area is not None and area.type == "VIEW_3D" and context.mode == "OBJECT"
+        in_place = area is not None and area.type == "VIEW_3D" and context.mode == self._mode
         if not in_place or (self._is_tool and not _tool_is_active()):
             self.cancel(context)
             return {"CANCELLED", "PASS_THROUGH"}
-        if (
-            self._is_tool
-            and area
-            and (event.type == "WINDOW_DEACTIVATE" or not is_over(area, pixel))
-        ):
+        has_left = event.type == "WINDOW_DEACTIVATE" or not (area and is_over(area, pixel))
+        if self._is_tool and has_left:
             # Blender does not autosave while a modal operator runs, so the tool's does not linger.
-            self._picking.pause(_tool_is_active)
+            picking.pause(_tool_is_active)
             return {"CANCELLED", "PASS_THROUGH"}
 
-        self._picking.follow_action(context)
-        viewport = viewport_under(context, pixel)
+        picking.follow_action(context)
+        if event.type == "MOUSEMOVE":
+            picking.is_over_scene = False
+        if event.type != "TIMER":
+            self._snaps = event.ctrl
+        viewport = viewport_under(context, pixel, picking.is_over_scene)
         # Some keymaps navigate with Alt and a button.
         pressed = event.type if event.value == "PRESS" and not event.alt else None
-        if pressed == "ESC" or (pressed == "RIGHTMOUSE" and viewport):
-            self.cancel(context)
-            if self._is_tool:
-                bpy.ops.wm.tool_set_by_id(name="builtin.select_box", space_type="VIEW_3D")
-            return {"FINISHED"}
+        is_ending = pressed == "ESC" or (pressed == "RIGHTMOUSE" and viewport)
+        if is_ending and not (picking.typed and viewport):
+            return self._finish(context)
         if viewport is None:
-            self._picking.look_away()
+            picking.look_away()
             return {"PASS_THROUGH"}
-
         with context.temp_override(area=viewport[0], region=viewport[1]):
-            if pressed == "LEFTMOUSE":
-                if report := self._picking.click(context, pixel, event.shift):
-                    self.report({report[0]}, report[1])
-                return {"RUNNING_MODAL"}
-            if event.type in {"MOUSEMOVE", "TIMER"}:
-                self._picking.hover(context, pixel)
-            elif event.value == "PRESS" and not event.type.endswith("SHIFT"):
-                # This may start a move or an orbit, which keeps events from us until it ends.
-                self._picking.look_away()
+            is_used = self._handle_in_viewport(context, event, pressed)
+        return {"RUNNING_MODAL"} if is_used else {"PASS_THROUGH"}
+
+    def _handle_in_viewport(
+        self, context: Any, event: bpy.types.Event, pressed: str | None
+    ) -> bool:
+        picking, pointer = self._picking, _pointer(event, self._snaps)
+        if pressed == "LEFTMOUSE" or (picking.typed and pressed in {"RET", "NUMPAD_ENTER"}):
+            if report := picking.click(context, pointer):
+                self.report({report[0]}, report[1])
+            return True
+        if event.type in {"MOUSEMOVE", "TIMER"} or event.type.endswith("CTRL"):
+            picking.hover(context, pointer)
+        elif pressed and picking.press(context, pointer, event):
+            return True
+        elif event.value == "PRESS" and not event.type.endswith("SHIFT"):
+            # This may start a move or an orbit, which keeps events from us until it ends.
+            picking.look_away()
+        return False
+
+    def _finish(self, context: Any) -> "set[OperatorReturnItems]":
+        self.cancel(context)
+        settings = picker_settings(context)
+        if settings.is_measuring:
+            settings.is_measuring = False
+            settings.marks.clear()
+        if self._is_tool:
+            bpy.ops.wm.tool_set_by_id(name="builtin.select_box", space_type="VIEW_3D")
+        return {"FINISHED"}
+
+
+class VIEW3D_OT_pick_curve_hover(bpy.types.Operator):
+    """Tell the curve picker that the pointer is over the scene, and not over a panel"""
+
+    bl_idname = "view3d.pick_curve_hover"
+    bl_label = "Pick Curve Hover"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return _session is not None and _session.is_running
+
+    def invoke(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
+        assert _session
+        _session.is_over_scene = True
+        if context.mode in MODES and viewport_under(context, (event.mouse_x, event.mouse_y), True):
+            _session.hover(context, _pointer(event, event.ctrl))
         return {"PASS_THROUGH"}
 
 
+def _pointer(event: bpy.types.Event, snaps: bool) -> "Pointer":
+    from .session import Pointer
+
+    return Pointer((event.mouse_x, event.mouse_y), event.shift, snaps)
+
+
 def _tool_is_active() -> bool:
-    manager: Any = bpy.context.window_manager
-    tools = (window.workspace.tools.from_space_view3d_mode("OBJECT") for window in manager.windows)
+    context: Any = bpy.context
+    windows = context.window_manager.windows if context.mode in MODES else ()
+    tools = (window.workspace.tools.from_space_view3d_mode(context.mode) for window in windows)
     return any(tool and tool.idname == TOOL for tool in tools)

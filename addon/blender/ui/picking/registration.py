@@ -5,10 +5,14 @@ from typing import Any
 import bpy
 
 from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
+from .measuring import OBJECT_OT_route_to_curve
 from .panel import VIEW3D_PT_curve_picker
-from .pick_curve import VIEW3D_OT_pick_curve, discard_session
-from .settings import SETTINGS, CurvePickerSettings
-from .tool import PickCurveTool
+from .pick_curve import VIEW3D_OT_pick_curve, VIEW3D_OT_pick_curve_hover, discard_session
+from .settings import SETTINGS, CurvePickerSettings, TrackMark
+from .tool import PickCurveEditTool, PickCurveTool
+from .track_operators import TrackOperator
+
+_keymap_items: list[tuple[Any, Any]] = []
 
 
 def _draw_pick_entry(menu: Any, _: bpy.types.Context) -> None:
@@ -22,9 +26,13 @@ def _draw_collider_entry(menu: Any, _: bpy.types.Context) -> None:
     menu.layout.operator(OBJECT_OT_create_collider_mesh.bl_idname)
 
 
-_CLASSES = (
+_CLASSES: tuple[Any, ...] = (
+    TrackMark,
     CurvePickerSettings,
     VIEW3D_OT_pick_curve,
+    VIEW3D_OT_pick_curve_hover,
+    *TrackOperator.__subclasses__(),
+    OBJECT_OT_route_to_curve,
     OBJECT_OT_add_track_width,
     OBJECT_OT_create_collider_mesh,
     VIEW3D_PT_curve_picker,
@@ -37,6 +45,13 @@ def register() -> None:
     pointer = bpy.props.PointerProperty(type=CurvePickerSettings)  # type: ignore[func-returns-value]
     setattr(bpy.types.WindowManager, SETTINGS, pointer)
     bpy.utils.register_tool(PickCurveTool, separator=True)
+    bpy.utils.register_tool(PickCurveEditTool, separator=True)
+    manager: Any = bpy.context.window_manager
+    if keys := manager.keyconfigs.addon:
+        keymap = keys.keymaps.new("3D View", space_type="VIEW_3D")
+        hover = VIEW3D_OT_pick_curve_hover.bl_idname
+        _keymap_items.append((keymap, keymap.keymap_items.new(hover, "MOUSEMOVE", "ANY", any=True)))
+    bpy.types.VIEW3D_MT_select_edit_curve.append(_draw_pick_entry)
     bpy.types.VIEW3D_MT_select_object.append(_draw_pick_entry)
     bpy.types.VIEW3D_MT_object.append(_draw_collider_entry)
 
@@ -45,6 +60,11 @@ def unregister() -> None:
     discard_session()
     bpy.types.VIEW3D_MT_object.remove(_draw_collider_entry)
     bpy.types.VIEW3D_MT_select_object.remove(_draw_pick_entry)
+    bpy.types.VIEW3D_MT_select_edit_curve.remove(_draw_pick_entry)
+    while _keymap_items:
+        keymap, item = _keymap_items.pop()
+        keymap.keymap_items.remove(item)
+    bpy.utils.unregister_tool(PickCurveEditTool)
     bpy.utils.unregister_tool(PickCurveTool)
     for manager in bpy.data.window_managers:
         manager.property_unset(SETTINGS)

@@ -1,14 +1,25 @@
 """The picker's tool setting and its last hit. They belong to the window, and are not saved."""
 
+import json
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
+
+from .readings import track_readings
 
 if TYPE_CHECKING:
-    from ...curves.picker import CurveHit
+    from ...curves.hits import CurveHit
 
 TOOL = "brushwork.pick_curve"
+MODES = ("OBJECT", "EDIT_CURVE")
 # The name of the settings on the window manager.
 SETTINGS = "curve_picker"
 
@@ -19,7 +30,17 @@ ACTIONS = (
     ("PLACE", "Place", "Put the active object on the track, facing along it", "CON_FOLLOWPATH", 2),
     ("INSERT", "Insert Point", "Add a control point; a Bezier keeps its shape", "ADD", 3),
     ("MEASURE", "Measure", "Measure along the track between two clicks", "DRIVER_DISTANCE", 4),
+    ("RIDE", "Ride", "Have the active object ride along the track from here", "PLAY", 5),
+    ("SPLIT", "Split", "Cut the spline in two, keeping its shape", "UNLINKED", 6),
 )
+
+
+class TrackMark(bpy.types.PropertyGroup):
+    """A click of a measurement. Its name is the key of the curve's appearance."""
+
+    spline: IntProperty()  # type: ignore[valid-type]
+    along: FloatProperty()  # type: ignore[valid-type]
+    other_way: BoolProperty()  # type: ignore[valid-type]
 
 
 class CurvePickerSettings(bpy.types.PropertyGroup):
@@ -33,16 +54,22 @@ class CurvePickerSettings(bpy.types.PropertyGroup):
     along: FloatProperty()  # type: ignore[valid-type]
     length: FloatProperty()  # type: ignore[valid-type]
     offset: FloatProperty()  # type: ignore[valid-type]
+    readings: StringProperty()  # type: ignore[valid-type]
+
+    marks: CollectionProperty(type=TrackMark)  # type: ignore[valid-type]
+    is_measuring: BoolProperty()  # type: ignore[valid-type]
+    other_way: BoolProperty()  # type: ignore[valid-type]
     measured: FloatProperty()  # type: ignore[valid-type]
 
-    def remember(self, hit: "CurveHit") -> None:
-        self.curve, self.spline, self.segment, self.t = (
-            hit.object.name,
-            hit.spline,
-            hit.segment,
-            hit.t,
-        )
-        self.along, self.length, self.offset, self.measured = hit.along, hit.length, hit.offset, 0.0
+    # The curve that the Select action last chose, which is therefore a track.
+    selected: StringProperty()  # type: ignore[valid-type]
+    # What a click's operator had to say. Blender shows no reports of one that Python called.
+    message: StringProperty()  # type: ignore[valid-type]
+
+    def remember(self, scene: bpy.types.Scene, hit: "CurveHit") -> None:
+        self.curve, self.readings = hit.object.name, json.dumps(track_readings(scene, hit))
+        for name in ("spline", "segment", "t", "along", "length", "offset"):
+            setattr(self, name, getattr(hit, name))
 
 
 def picker_settings(context: bpy.types.Context) -> CurvePickerSettings:
@@ -50,11 +77,9 @@ def picker_settings(context: bpy.types.Context) -> CurvePickerSettings:
     return settings
 
 
-def length_text(scene: bpy.types.Scene, length: float) -> str:
-    """A length in the scene's units."""
-    units = scene.unit_settings
-    if units.system == "NONE":
-        return f"{length:.3f}"
-    # The sum drops the sign of a zero.
-    scaled = round(length * units.scale_length, 4) + 0.0
-    return bpy.utils.units.to_string(units.system, "LENGTH", scaled, precision=5)
+def key_text(key: tuple[int, ...]) -> str:
+    return " ".join(map(str, key))
+
+
+def text_key(text: str) -> tuple[int, ...]:
+    return tuple(int(word) for word in text.split() if word.lstrip("-").isdecimal())

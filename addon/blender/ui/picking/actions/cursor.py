@@ -1,16 +1,11 @@
 """Puts the 3D cursor on the curve."""
 
-from typing import Any
-
-from ....curves.placing import move_cursor
-from .base import Pick, PickAction
+from .base import PickAction
 
 
 class CursorAction(PickAction):
     steps = True
-
-    def click(self, context: Any, pick: Pick, shift: bool) -> None:
-        move_cursor(context.scene, pick.hit)  # Blender keeps the 3D cursor out of undo.
+    operator = "view3d.cursor_to_curve"
 
 
 ACTION = CursorAction

@@ -1,37 +1,64 @@
-"""Measures along the track between two clicks."""
+"""Measures along the track, from click to click."""
 
-import math
 from typing import Any
 
-from .....core.curves.clicks import Mark
-from ....curves.picker import CurveHit, CurveInstance
-from ..settings import length_text, picker_settings
-from .base import Pick, PickAction, Report
+from .....core.curves.junctions import Stop
+from .....core.curves.routes import Run
+from .....core.problems import BrushworkError
+from ....curves.scene import Pick, SceneCurves
+from ..measuring import marked_route, marked_stops
+from ..settings import key_text, picker_settings
+from ..units import length_text
+from .base import PickAction, Report, Sketch
 
 
 class MeasureAction(PickAction):
-    _first: Mark | None = None
+    shift_hint = "Go On from Here"
+    keys = {"F": ("EVENT_F", "Other Way"), "BACK_SPACE": ("BACK", "Backspace: Take Back")}
 
-    def describe(self, context: Any, pick: Pick) -> list[str]:
-        distance = self._first.distance_to(_mark(*pick)) if self._first else None
-        if distance is None:
-            return []
-        return [f"{length_text(context.scene, distance)} from the first click"]
+    def sketch(self, context: Any, curves: SceneCurves, pick: Pick | None) -> Sketch:
+        stops, runs = marked_stops(context, curves), marked_route(context, curves)
+        lines: tuple[str, ...] = ()
+        if pick and stops and picker_settings(context).is_measuring:
+            onward = _onward(context, curves, stops[-1], pick)
+            runs += onward or []
+            length = length_text(context.scene, sum(run.length for run in runs))
+            lines = (_no_way(context) if onward is None else f"{length} from the first click",)
+        marks = tuple(spline.point(spline.parameter(along)) for spline, along in stops)
+        return Sketch(lines, marks, tuple(run.line() for run in runs))
 
-    def click(self, context: Any, pick: Pick, shift: bool) -> Report | None:
-        first, mark = self._first, _mark(*pick)
-        distance = first.distance_to(mark) if first else None
-        picker_settings(context).measured = distance or 0.0
-        if first is None or distance is None:
-            self._first, self.marks = mark, [mark.point]
-            return ("WARNING", "That is another spline: measuring from it") if first else None
-        self._first, self.marks = None, [first.point, mark.point]
-        return "INFO", f"{length_text(context.scene, distance)} along the track"
+    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> Report | None:
+        settings, stops = picker_settings(context), marked_stops(context, curves)
+        is_first = not (stops and settings.is_measuring)
+        if is_first:
+            settings.marks.clear()
+        elif _onward(context, curves, stops[-1], pick) is None:
+            raise BrushworkError(f"{_no_way(context)}. Backspace takes that click back")
+        mark = settings.marks.add()
+        mark.name, mark.spline, mark.along = key_text(pick.hit.key), pick.hit.spline, pick.hit.along
+        mark.other_way, settings.other_way = settings.other_way and not is_first, False
+        settings.is_measuring = is_first or shift
+        settings.measured = sum(run.length for run in marked_route(context, curves))
+        if settings.is_measuring:
+            return None
+        return "INFO", f"{length_text(context.scene, settings.measured)} along the track"
+
+    def press(self, context: Any, key: str) -> None:
+        settings = picker_settings(context)
+        if key == "F":
+            settings.other_way = settings.is_measuring and not settings.other_way
+        elif settings.marks:
+            settings.marks.remove(len(settings.marks) - 1)
+            settings.is_measuring, settings.measured = bool(settings.marks), 0.0
 
 
 ACTION = MeasureAction
 
 
-def _mark(instance: CurveInstance, hit: CurveHit) -> Mark:
-    track = (instance.key, instance.collider, instance.matrix.tobytes(), hit.spline)
-    return Mark(track, hit.point.to_tuple(), hit.along, hit.length if hit.cyclic else math.inf)
+def _onward(context: Any, curves: SceneCurves, start: Stop, pick: Pick) -> list[Run] | None:
+    goal = Stop(pick.instance.spline(pick.hit.spline), pick.hit.along)
+    return curves.route(start, goal, picker_settings(context).other_way)
+
+
+def _no_way(context: Any) -> str:
+    return f"No {'other ' * picker_settings(context).other_way}track leads here from the last click"

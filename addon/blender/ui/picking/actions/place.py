@@ -4,20 +4,63 @@ from typing import Any
 
 import bpy
 
-from ....curves.placing import place
-from .base import Pick, PickAction
+from .....core.problems import BrushworkError
+from ....curves.poses import Stance, track_frame
+from ....curves.properties import track_width
+from ....curves.scene import Pick, SceneCurves
+from ..settings import picker_settings
+from .base import PickAction, Report, Sketch
 
 
 class PlaceAction(PickAction):
     steps = True
+    shift_hint = "Choose Object"
+    keys = {"F": ("EVENT_F", "Reverse")}
+    operator = "object.place_on_curve"
+    options: tuple[str, ...] = ("offset", "height", "upright", "reverse", "spacing")
 
-    def ignored(self, context: Any) -> set[bpy.types.Object]:
+    def ignored(self, context: Any, curves: SceneCurves) -> set[bpy.types.Object]:
         active = context.active_object
-        return {active, *active.children_recursive} if active else set()
+        return set() if active is None or _is_track(context, curves) else curves.family_of(active)
 
-    def click(self, context: Any, pick: Pick, shift: bool) -> None:
-        place(context.active_object, pick.hit)
-        self.push_undo()
+    def sketch(self, context: Any, curves: SceneCurves, pick: Pick | None) -> Sketch:
+        active, given = context.active_object, self.properties(context)
+        if pick is None:
+            return Sketch()
+        if active is None or _is_track(context, curves):
+            return Sketch(("Shift-click the object to put here",))
+        stance = Stance(given.offset, given.height, getattr(given, "upright", False))
+        foot = track_frame(pick.hit, stance.upright) @ stance.foot
+        marks = (foot.to_tuple(),) if stance.foot.length else ()
+        return Sketch((f"{self.label}: {active.name}",), marks, is_reversed=given.reverse)
+
+    def takes(self, context: Any, pixel: tuple[int, int], shift: bool) -> bool:
+        if shift:
+            location = (pixel[0] - context.region.x, pixel[1] - context.region.y)
+            bpy.ops.view3d.select("EXEC_DEFAULT", True, location=location)
+            picker_settings(context).selected = ""
+        return shift
+
+    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> Report | None:
+        if context.active_object and _is_track(context, curves):
+            name = context.active_object.name
+            raise BrushworkError(f"{name} is a track: shift-click the object to put on it")
+        return super().click(context, curves, pick, shift)
+
+    def press(self, context: Any, key: str) -> None:
+        self.properties(context).reverse ^= True
 
 
 ACTION = PlaceAction
+
+
+def _is_track(context: Any, curves: SceneCurves) -> bool:
+    """Whether the active object is one. A bevelled curve or a text may be a thing to place."""
+    active = context.active_object
+    if active.name == picker_settings(context).selected:
+        return True
+    own = curves.instance((active.session_uid,))
+    if own is None or active.type == "FONT":
+        return False
+    is_bare = own.collider.geometry.mesh is None and active.type != "MESH"
+    return bool(track_width(active) or own.solids or is_bare)

@@ -1,23 +1,37 @@
-"""Selects the curve, or its instancer."""
+"""Selects the curve or its instancer, and in Edit Mode the nearest control point."""
 
 from typing import Any
 
 import bpy
 
-from .base import Pick, PickAction
+from ....curves.scene import Pick, SceneCurves
+from ....curves.selection import select_nearest_point
+from ..settings import picker_settings
+from .base import PickAction
 
 
 class SelectAction(PickAction):
     steps = True
     shift_hint = "Toggle"
 
-    def click(self, context: Any, pick: Pick, shift: bool) -> None:
+    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> None:
+        if context.mode == "EDIT_CURVE":
+            select_nearest_point(*pick, toggle=shift)
+            self._push_undo()
+            return
+        picker_settings(context).selected = pick.instance.selectable.name
         if _select(context, pick.instance.selectable, toggle=shift):
-            self.push_undo()
+            self._push_undo()
 
     def click_nothing(self, context: Any, shift: bool) -> None:
-        if _select(context, None, toggle=shift):
-            self.push_undo()
+        if context.mode == "EDIT_CURVE":
+            if not shift:
+                bpy.ops.curve.select_all("EXEC_DEFAULT", True, action="DESELECT")
+        elif _select(context, None, toggle=shift):
+            self._push_undo()
+
+    def _push_undo(self) -> None:
+        bpy.ops.ed.undo_push(message=f"Pick Curve: {self.label}")
 
 
 ACTION = SelectAction

@@ -1,0 +1,154 @@
+"""Reads and writes a curve's control points, and keeps what hangs on them in its place."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.curves.colliders import CurveGeometry, build_colliders
+from ...core.curves.nearest import nearest_place
+from ...core.curves.world import WorldCurve, WorldSpline
+from ...core.problems import BrushworkError
+from ..rna import animated_paths
+from .hits import CurveHit, CurveInstance
+from .splines import read_splines, seems_to_have_custom_knots
+
+# What modifiers make of a spline is still that spline, if it differs by less than these shares.
+SAME_LENGTH, SAME_COURSE = 0.01, 0.002
+
+BLENDED = ("radius", "tilt", "weight_softbody")
+HANDLE_TYPES = ("handle_left_type", "handle_right_type")
+POINT_PROPERTIES = ("co", *BLENDED, "select", "hide")
+BEZIER_PROPERTIES = (
+    *("co", "handle_left", "handle_right", *HANDLE_TYPES, *BLENDED),
+    *("select_control_point", "select_left_handle", "select_right_handle", "hide"),
+)
+
+Point = dict[str, Any]
+Address = tuple[int, int]  # A spline, and a point of it.
+
+
+def own_curve(data: Any, matrix: Floats) -> WorldCurve:
+    """A curve's splines as they are stored, before any modifier."""
+    return WorldCurve(build_colliders([CurveGeometry(read_splines(data))])[0], matrix)
+
+
+def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, float]:
+    """The stored spline and the parameter that a hit stands for, if that may be edited."""
+    name, curve = hit.object.name, hit.object.data
+    if hit.object.type != "CURVE" or not isinstance(curve, bpy.types.Curve):
+        raise BrushworkError(f"Convert {name} to a curve before editing its points")
+    if not curve.is_editable:
+        raise BrushworkError(f"{name} is linked from another file, and cannot be edited")
+    if curve.shape_keys or any("points[" in path for path in animated_paths(curve)):
+        raise BrushworkError(f"{name} has shape keys or animated points: use Edit Mode's own tools")
+    own = own_curve(curve, instance.matrix)
+    stored, shown = own.collider.geometry.splines, instance.collider.geometry.splines
+    if seems_to_have_custom_knots(curve, stored):
+        raise BrushworkError(f"{name} is a NURBS with knots of its own, which an edit would lose")
+    if stored.points.tobytes() == shown.points.tobytes():
+        return own.spline(hit.spline), hit.segment + hit.t
+    if place := place_on(own, hit):
+        spline, _ = place
+        if abs(spline.length - hit.length) <= SAME_LENGTH * hit.length:
+            return place
+    raise BrushworkError(f"A modifier moves the points of {name}: turn it off to edit them")
+
+
+def place_on(curve: WorldCurve, hit: CurveHit) -> tuple[WorldSpline, float] | None:
+    """Where a curve runs through the point of a hit on another, if it does."""
+    if not curve.drawn_splines:
+        return None
+    spline, parameter = nearest_place(curve, np.array(hit.point))
+    gap = math.dist(spline.point(parameter), hit.point.to_tuple())
+    return (spline, parameter) if gap <= SAME_COURSE * spline.length else None
+
+
+def controls_of(spline: Any) -> Any:
+    return spline.bezier_points if spline.type == "BEZIER" else spline.points
+
+
+def read_points(spline: Any) -> list[Point]:
+    def copied(value: Any) -> Any:
+        return value if isinstance(value, str | float | bool) else np.array(value, np.float64)
+
+    names = BEZIER_PROPERTIES if spline.type == "BEZIER" else POINT_PROPERTIES
+    return [{name: copied(getattr(each, name)) for name in names} for each in controls_of(spline)]
+
+
+def write_points(spline: Any, points: list[Point]) -> None:
+    """In bulk, because after each single change Blender moves the handles to suit."""
+    controls = controls_of(spline)
+    if len(points) > len(controls):
+        controls.add(len(points) - len(controls))
+    for name in points[0]:
+        values = [point[name] for point in points]
+        if name in HANDLE_TYPES:
+            items = controls[0].bl_rna.properties[name].enum_items
+            values = [items[value].value for value in values]
+        controls.foreach_set(name, np.ravel(values).tolist())
+    spline.id_data.update_tag()
+
+
+def fix_handles(point: Point) -> None:
+    """Automatic handles depend on the neighbouring points, so Blender would move them."""
+    sides = [side for side in HANDLE_TYPES if point[side] == "AUTO"]
+    point.update(dict.fromkeys(sides, "ALIGNED" if len(sides) == 2 else "FREE"))
+
+
+class Attachments:
+    """The hooks and the vertex children of a curve, which know its points by their numbers."""
+
+    def __init__(self, curve: Any) -> None:
+        self._curve = curve
+        users = {each for each in bpy.data.objects if each.data == curve}
+        self._hooks: list[Any] = [
+            each for user in users for each in user.modifiers if each.type == "HOOK"
+        ]
+        self._children: list[Any] = [
+            each
+            for each in bpy.data.objects
+            if each.parent in users and each.parent_type in {"VERTEX", "VERTEX_3"}
+        ]
+        self._for_hooks = list(self._numbering(with_handles=True))
+        self._for_children = list(self._numbering(with_handles=False))
+
+    def are_on(self, spline: int) -> bool:
+        hooked = [index for hook in self._hooks for index in hook.vertex_indices]
+        counts = [3 if child.parent_type == "VERTEX_3" else 1 for child in self._children]
+        held = [
+            i for c, n in zip(self._children, counts, strict=True) for i in c.parent_vertices[:n]
+        ]
+        return any(
+            index < len(numbering) and numbering[index][0][0] == spline
+            for indices, numbering in ((hooked, self._for_hooks), (held, self._for_children))
+            for index in indices
+        )
+
+    def follow(self, moved: Callable[[Address], Address]) -> None:
+        """After an edit, which has `moved` each point to a new address."""
+        for_hooks = self._renumbering(self._for_hooks, moved, with_handles=True)
+        for hook in self._hooks:
+            hook.vertex_indices_set([for_hooks.get(each, each) for each in hook.vertex_indices])
+        for_children = self._renumbering(self._for_children, moved, with_handles=False)
+        for child in self._children:
+            child.parent_vertices = [for_children.get(each, each) for each in child.parent_vertices]
+
+    def _numbering(self, with_handles: bool) -> Iterator[tuple[Address, int]]:
+        """A hook counts a Bezier point's two handles as points. A vertex parent does not."""
+        for index, spline in enumerate(self._curve.splines):
+            parts = range(3 if with_handles and spline.type == "BEZIER" else 1)
+            for point in range(spline.point_count_u):
+                yield from (((index, point), part) for part in parts)
+
+    def _renumbering(
+        self,
+        old: list[tuple[Address, int]],
+        moved: Callable[[Address], Address],
+        with_handles: bool,
+    ) -> dict[int, int]:
+        new = {place: number for number, place in enumerate(self._numbering(with_handles))}
+        return {i: new.get((moved(address), part), i) for i, (address, part) in enumerate(old)}

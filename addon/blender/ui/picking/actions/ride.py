@@ -1,0 +1,11 @@
+"""Has the active object ride along the curve."""
+
+from .place import PlaceAction
+
+
+class RideAction(PlaceAction):
+    operator = "object.ride_curve"
+    options = ("speed", "offset", "height", "reverse")
+
+
+ACTION = RideAction

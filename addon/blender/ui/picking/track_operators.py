@@ -1,0 +1,175 @@
+"""The operators that act on a place along a curve. Clicks call them, so each can be redone."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+
+from ....core.problems import BrushworkError
+from ...curves.properties import CURVE_TYPES
+from .settings import picker_settings, text_key
+from .units import length_text
+
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import OperatorReturnItems
+
+    from ...curves.hits import CurveHit, CurveInstance
+
+# A distance that is past an end by less than this share of the length was rounded.
+PAST_END = 1e-4
+
+
+def _curve_names(_: object, context: Any, text: str) -> list[str]:
+    return [each.name for each in context.scene.objects if each.type in CURVE_TYPES]
+
+
+class TrackOperator:
+    """Finds the place that its properties name, and hands it to `act`."""
+
+    bl_options: Any = {"REGISTER", "UNDO"}
+    modes: tuple[str, ...] = ("OBJECT",)
+
+    curve: StringProperty(name="Curve", description="The curve's object", search=_curve_names)  # type: ignore[valid-type]
+    spline: IntProperty(name="Spline", description="Counted from 0", min=0)  # type: ignore[valid-type]
+    along: FloatProperty(  # type: ignore[valid-type]
+        name="Along",
+        description="From the spline's start",
+        subtype="DISTANCE",
+        step=10,
+        precision=3,
+    )
+    # Which instance of the curve was clicked.
+    instance: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
+
+    @classmethod
+    def poll(cls: Any, context: Any) -> bool:
+        cls.poll_message_set("This works in Object Mode")
+        return context.mode in cls.modes
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+        """Returns a warning, or raises `BrushworkError` having changed nothing."""
+        raise NotImplementedError
+
+    def execute(self: Any, context: Any) -> "set[OperatorReturnItems]":
+        settings = picker_settings(context)
+        try:
+            instance = self._instance(context)
+            if not math.isfinite(self.along):
+                raise BrushworkError("The distance along the curve is no number")
+            hit = instance.at(self.along, self.spline)
+            settings.message = self.act(context, instance, hit) or ""
+        except BrushworkError as error:
+            settings.message = str(error)
+            self.report({"ERROR"}, settings.message)
+            return {"CANCELLED"}
+        if not hit.cyclic and abs(hit.along - self.along) > PAST_END * hit.length:
+            end = length_text(context.scene, hit.along)
+            self.report({"WARNING"}, f"{hit.object.name} ends at {end}, so that was used")
+        if settings.message:
+            self.report({"WARNING"}, settings.message)
+        if self.options.is_repeat:
+            settings.remember(context.scene, hit)
+        return {"FINISHED"}
+
+    def _instance(self, context: Any) -> "CurveInstance":
+        from ...curves.watcher import current_curves
+
+        curves = current_curves(context)
+        clicked = curves.instance(text_key(self.instance))
+        if clicked and clicked.curve.name == self.curve:
+            return clicked
+        curve = bpy.data.objects.get(self.curve)
+        if curve is None:
+            raise BrushworkError(f"There is no object named {self.curve!r}")
+        if shown := curves.instances_of(curve):
+            return shown[0]
+        if curve.type not in CURVE_TYPES or self.curve not in context.scene.objects:
+            raise BrushworkError(f"{self.curve} is no curve of this scene")
+        return curves.unlisted(curve)
+
+
+class StanceProperties:
+    offset: FloatProperty(name="Offset", description="To the left of the track", subtype="DISTANCE")  # type: ignore[valid-type]
+    height: FloatProperty(name="Height", description="Above the track", subtype="DISTANCE")  # type: ignore[valid-type]
+    reverse: BoolProperty(name="Reverse", description="Face the spline's start")  # type: ignore[valid-type]
+
+
+class OBJECT_OT_place_on_curve(StanceProperties, TrackOperator, bpy.types.Operator):
+    """Put the active object on a curve, facing along it"""
+
+    bl_idname = "object.place_on_curve"
+    bl_label = "Place on Curve"
+
+    upright: BoolProperty(name="Upright", description="Ignore the gradient and the bank")  # type: ignore[valid-type]
+    spacing: FloatProperty(  # type: ignore[valid-type]
+        name="Spacing",
+        description="Add linked copies this far apart, up to the spline's end. 0 adds none",
+        subtype="DISTANCE",
+        min=0,
+    )
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+        from ...curves.placing import distances_of_copies, place, place_copies
+        from ...curves.poses import Stance
+
+        stance = Stance(self.offset, self.height, self.upright, self.reverse)
+        distances = distances_of_copies(hit, self.spacing)
+        warning = place(context.active_object, hit, stance)
+        if distances:
+            place_copies(context.active_object, instance, hit.spline, distances, stance)
+        return warning
+
+
+class OBJECT_OT_ride_curve(StanceProperties, TrackOperator, bpy.types.Operator):
+    """Have the active object ride along a curve from this frame on, by a constraint and keys"""
+
+    bl_idname = "object.ride_curve"
+    bl_label = "Ride from Here"
+
+    speed: FloatProperty(name="Speed", unit="VELOCITY", default=10, min=0.001)  # type: ignore[valid-type]
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
+        from ...curves.poses import Stance
+        from ...curves.riding import ride
+
+        stance = Stance(self.offset, self.height, reverse=self.reverse)
+        ride(context, instance, hit, self.speed, stance)
+
+
+class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
+    """Add a control point to a curve. A Bezier or poly spline keeps its shape"""
+
+    bl_idname = "object.insert_curve_point"
+    bl_label = "Insert Point"
+    modes = ("OBJECT", "EDIT_CURVE")
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
+        from ...curves.insertion import insert_point
+
+        insert_point(instance, hit)
+
+
+class OBJECT_OT_split_curve(TrackOperator, bpy.types.Operator):
+    """Cut a spline in two, or open a closed one, keeping its shape"""
+
+    bl_idname = "object.split_curve"
+    bl_label = "Split Curve"
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+        from ...curves.splitting import split_spline
+
+        return split_spline(instance, hit)
+
+
+class VIEW3D_OT_cursor_to_curve(TrackOperator, bpy.types.Operator):
+    """Put the 3D cursor on a curve, along its tangent"""
+
+    bl_idname = "view3d.cursor_to_curve"
+    bl_label = "Cursor to Curve"
+    modes = ("OBJECT", "EDIT_CURVE")
+
+    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
+        from ...curves.placing import move_cursor
+
+        move_cursor(context.scene, hit)

@@ -1,0 +1,57 @@
+"""Lengths as the scene's unit settings have them read and typed."""
+
+import math
+
+import bpy
+
+# By the scene's `length_unit`: its size in metres, its symbol, and the decimals that are shown.
+LENGTH_UNITS = {
+    "KILOMETERS": (1000.0, "km", 6),
+    "METERS": (1.0, "m", 3),
+    "CENTIMETERS": (0.01, "cm", 2),
+    "MILLIMETERS": (0.001, "mm", 1),
+    "MICROMETERS": (1e-6, "µm", 0),
+    "MILES": (1609.344, "mi", 6),
+    "FEET": (0.3048, "ft", 3),
+    "INCHES": (0.0254, "in", 2),
+    "THOU": (0.0000254, "thou", 0),
+}
+# What a number without a unit means while the unit is Adaptive.
+BASE_UNITS = {"METRIC": "METERS", "IMPERIAL": "FEET"}
+
+
+def unit_length(scene: bpy.types.Scene) -> float:
+    """The scene's unit of length, in Blender's units."""
+    units = scene.unit_settings
+    if units.system == "NONE":
+        return 1.0
+    name = units.length_unit if units.length_unit in LENGTH_UNITS else BASE_UNITS[units.system]
+    return LENGTH_UNITS[name][0] / units.scale_length
+
+
+def length_text(scene: bpy.types.Scene, length: float) -> str:
+    units = scene.unit_settings
+    if units.system == "NONE":
+        return f"{length:z.3f}"
+    if units.use_separate or units.length_unit not in LENGTH_UNITS:
+        # The sum drops the sign of a zero.
+        metres = round(length * units.scale_length, 4) + 0.0
+        return bpy.utils.units.to_string(
+            units.system, "LENGTH", metres, precision=5, split_unit=units.use_separate
+        )
+    _, symbol, decimals = LENGTH_UNITS[units.length_unit]
+    return f"{round(length / unit_length(scene), decimals):z.12g} {symbol}"
+
+
+def typed_length(scene: bpy.types.Scene, text: str) -> float | None:
+    """A number of the scene's unit, or with units of its own. None if it is neither."""
+    units, text = scene.unit_settings, text.replace(",", ".")
+    try:
+        if set(text) <= set("0123456789.-"):
+            length = float(text) * unit_length(scene)
+        else:
+            system = "METRIC" if units.system == "NONE" else units.system
+            length = bpy.utils.units.to_value(system, "LENGTH", text) / units.scale_length
+    except ValueError:
+        return None
+    return length if math.isfinite(length) else None
