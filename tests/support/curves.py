@@ -77,7 +77,9 @@ def as_curves_object(curve):
 
 
 def add_block(name, low, high):
-    corners = [(x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])]
+    corners = [
+        (x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])
+    ]
     faces = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
     block = add_object(name, bpy.data.meshes.new(name))
     block.data.from_pydata(corners, [], faces)

@@ -11,7 +11,9 @@ class Tree:
     def __init__(self, owner):
         self.tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
         for side in ("INPUT", "OUTPUT"):
-            self.tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+            self.tree.interface.new_socket(
+                "Geometry", in_out=side, socket_type="NodeSocketGeometry"
+            )
         self.given = self.tree.nodes.new("NodeGroupInput").outputs[0]
         self.modifier = owner.modifiers.new("Nodes", "NODES")
         self.modifier.node_group = self.tree

@@ -48,7 +48,7 @@ class ColliderMeshes:
         self._known = {tuple(made_from(each)[0]): each for each in tagged}
         self.kept: list[str] = []  # The names of the meshes that were replaced, but kept.
 
-    def make(self, instance: CurveInstance, thickness: float) -> bpy.types.Object | None:
+    def make(self, instance: CurveInstance, thickness: float) -> Any:
         """The object with the triangles of a curve's collider. A bare line has none."""
         if not (are_placed(instance.matrix) and (instance.collider.mesh.faces.sizes > 2).any()):
             return None

@@ -116,6 +116,10 @@ class Attachments:
         self._for_hooks = list(self._numbering(with_handles=True))
         self._for_children = list(self._numbering(with_handles=False))
 
+    @property
+    def has_children(self) -> bool:
+        return bool(self._children)
+
     def are_on(self, spline: int) -> bool:
         hooked = [index for hook in self._hooks for index in hook.vertex_indices]
         counts = [3 if child.parent_type == "VERTEX_3" else 1 for child in self._children]

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.arrays import lengths
+from ...core.curves.splines import SplineType
 from ...core.curves.world import WorldSpline
 from ..rna import fcurves_of
 from .control_points import own_curve, place_on
@@ -43,8 +44,15 @@ def path_factor(spline: WorldSpline, parameter: float) -> float:
     sizes = lengths(ends[:, 1] - ends[:, 0])
     piece, share = spline.piece_at(parameter)
     place = piece - spline.pieces.start
-    factor = (sizes[:place].sum() + share * sizes[place]) / sizes.sum()
-    return float(factor)
+    first = _first_piece(spline) - spline.pieces.start
+    way = sizes[:place].sum() + share * sizes[place] - sizes[:first].sum()
+    return float(way / sizes.sum() + (way < 0))
+
+
+def _first_piece(spline: WorldSpline) -> int:
+    """The piece at which Blender starts: for a closed Bezier, that is its last segment's first."""
+    is_bezier = spline.collider.geometry.splines.settings["kind"][spline.index] == SplineType.BEZIER
+    return spline.piece_at(len(spline.local) - 1 if is_bezier and spline.cyclic else 0)[0]
 
 
 def follower(target: Any) -> Any:
@@ -85,4 +93,5 @@ def _shift(constraint: Any, name: str, change: float) -> None:
             for point in (key.co, key.handle_left, key.handle_right):
                 point.y += change
         channel.update()
+        channel.id_data.update_tag()
     setattr(constraint, name, value)

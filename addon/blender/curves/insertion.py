@@ -1,5 +1,7 @@
 """Adds a control point to a curve where it was hit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -40,12 +42,27 @@ def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
     if not MIN_T < t < 1 - MIN_T:
         raise BrushworkError(f"{hit.object.name} already has a point there")
     points = with_point(read_points(spline), leg, t)
-    if curve.is_editmode:
+    if curve.is_editmode and not Attachments(curve).has_children:
         _insert_in_edit_mode(curve, own.index, leg, points)
         return
-    attachments = Attachments(curve)
-    write_points(spline, points)
-    attachments.follow(lambda at: (at[0], at[1] + (at[0] == own.index and at[1] > leg)))
+    with _in_object_mode(curve):
+        attachments = Attachments(curve)
+        write_points(curve.splines[own.index], points)
+        attachments.follow(lambda at: (at[0], at[1] + (at[0] == own.index and at[1] > leg)))
+
+
+@contextmanager
+def _in_object_mode(curve: Any) -> Iterator[None]:
+    """Edit Mode miscounts the points of vertex children, and its undo knows nothing of them."""
+    if not curve.is_editmode:
+        yield
+        return
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.ed.undo_push(message="Before Insert Point")
+    yield
+    # After a new data-block, Edit Mode's next undo step takes in the whole file.
+    bpy.data.texts.remove(bpy.data.texts.new("undo"))
+    bpy.ops.object.mode_set(mode="EDIT")
 
 
 def with_point(points: list[Point], leg: int, t: float) -> list[Point]:

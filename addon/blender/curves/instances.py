@@ -139,6 +139,11 @@ class InstanceReader:
         """The key of the curve that shapes it, less the curve's own number among its siblings."""
         owner = appearance.object
         curve = owner.type in SOLID_TYPES and self._shaping_curve(owner)
+        # The mesh on whose faces it stands is not listed if it hides itself.
+        if not curve and ids and owner.parent and owner.parent.instance_type in {"VERTS", "FACES"}:
+            curve, ids = self._shaping_curve(owner.parent), ids[1:]
+            if owner.parent == appearance.instancer:
+                return None
         return (curve.session_uid, *appearance.key[1:2], *ids[1:]) if curve else None
 
     def _mesh(self, shown: Any) -> ColliderMesh | None:

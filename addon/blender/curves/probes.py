@@ -1,6 +1,6 @@
 """Gets the curves that Blender hides from Python, by having it evaluate a passing object.
 
-That object is a Curves object, whose nodes fetch the geometry of another. It is in the scene for
+That object's nodes fetch the geometry of another. It is in the scene for
 one evaluation, and nothing of it is left.
 """
 
@@ -11,12 +11,15 @@ from typing import Any
 import bpy
 
 from ...core.curves.splines import Splines
+from ..rna import set_attributes
 from .nodes import SWEEP, trunk_of, trunks_of
-from .splines import CUSTOM_KNOTS, curves_splines
+from .splines import curves_splines, has_custom_knots, line_splines
 
-NAME = ".brushwork probe"
-# A NURBS with knots of its own is read as this many straight pieces for each control point.
-PIECES_PER_POINT = 64
+NAME = "brushwork_probe"
+# A NURBS with knots of its own is read as this many straight pieces from knot to knot.
+RESOLUTION = 128
+# What those pieces keep, and the node that reads it.
+CARRIED = {"tilt": "GeometryNodeInputCurveTilt", "radius": "GeometryNodeInputRadius"}
 
 _made: list[Any] = []
 
@@ -41,15 +44,15 @@ def _probe(depsgraph: Any, make_source: Callable[[], Any]) -> Splines | None:
     is_running: Any = bpy.app.is_job_running
     if is_probing() or depsgraph.mode != "VIEWPORT" or is_running("RENDER"):
         return None
-    scene = depsgraph.scene.original
     try:
         with _passing(depsgraph):
-            probe = _keep(bpy.data.objects.new(NAME, _keep(bpy.data.hair_curves.new(NAME))))
-            probe.hide_select = True
-            probe.modifiers.new(NAME, "NODES").node_group = _fetching_tree(make_source())
-            scene.collection.objects.link(probe)
-            depsgraph.update()
-            return curves_splines(probe.evaluated_get(depsgraph).data) or None
+            source = make_source()
+            curves = _evaluated(bpy.data.hair_curves, _Fetch(source).curves(), depsgraph)
+            splines = curves_splines(curves)
+            if has_custom_knots(curves):
+                mesh = _evaluated(bpy.data.meshes, _Fetch(source).lines(), depsgraph)
+                return _drawn_splines(mesh, splines)
+            return splines or None
     except (AttributeError, RuntimeError):  # What Blender raises when it refuses a change.
         return None
 
@@ -71,36 +74,59 @@ def _keep(block: Any) -> Any:
     return block
 
 
-def _fetching_tree(source: Any) -> Any:
-    tree = _keep(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))
-    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+def _evaluated(blocks: Any, tree: Any, depsgraph: Any) -> Any:
+    """What a tree gives a new object, whose data is one of `blocks`."""
+    probe = _keep(bpy.data.objects.new(NAME, _keep(blocks.new(NAME))))
+    probe.modifiers.new(NAME, "NODES").node_group = tree
+    depsgraph.scene.original.collection.objects.link(probe)
+    depsgraph.update()
+    return probe.evaluated_get(depsgraph).data
 
-    def add(kind: str, *inputs: Any, **settings: Any) -> Any:
-        node = tree.nodes.new(kind)
-        for name, value in settings.items():
-            setattr(node, name, value)
+
+def _drawn_splines(mesh: Any, true: Splines) -> Splines:
+    splines = line_splines(mesh, {name: NAME + name for name in CARRIED})
+    if len(splines) == len(true):
+        splines.settings["twist"] = true.settings["twist"]
+    return splines
+
+
+class _Fetch:
+    """A new tree that fetches an object's curves."""
+
+    def __init__(self, source: Any) -> None:
+        self._tree = _keep(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))
+        self._tree.interface.new_socket(NAME, in_out="OUTPUT", socket_type="NodeSocketGeometry")
+        geometry = self._add("GeometryNodeObjectInfo", source)["Geometry"]
+        # Thousands of meshes that are instanced beside the curves must not be made real.
+        geometry = self._add("GeometryNodeDeleteGeometry", geometry, domain="EDGE")[0]
+        geometry = self._add("GeometryNodeRealizeInstances", geometry)[0]
+        self._curves = self._add("GeometryNodeSeparateComponents", geometry)["Curve"]
+
+    def curves(self) -> Any:
+        self._add("NodeGroupOutput", self._curves)
+        return self._tree
+
+    def lines(self) -> Any:
+        """As a mesh's edges. Resample Curve would be simpler, but crashes on custom knots."""
+        curves = self._add("GeometryNodeSetSplineResolution", self._curves, True, RESOLUTION)[0]
+        for name, kind in CARRIED.items():
+            value = self._add(kind)[0]
+            curves = self._add("GeometryNodeStoreNamedAttribute", curves, True, NAME + name, value)[
+                0
+            ]
+        self._add("NodeGroupOutput", self._add(SWEEP, curves)[0])
+        return self._tree
+
+    def _add(self, kind: str, *inputs: Any, **settings: Any) -> Any:
+        """Returns the new node's outputs."""
+        node = self._tree.nodes.new(kind)
+        set_attributes(node, settings)
         for socket, given in zip(node.inputs, inputs, strict=False):
             if isinstance(given, bpy.types.NodeSocket):
-                tree.links.new(given, socket)
+                self._tree.links.new(given, socket)
             else:
                 socket.default_value = given
-        return node
-
-    geometry = add("GeometryNodeObjectInfo", source).outputs["Geometry"]
-    # Thousands of meshes that are instanced beside the curves must not be made real.
-    geometry = add("GeometryNodeDeleteGeometry", geometry, domain="EDGE").outputs[0]
-    geometry = add("GeometryNodeRealizeInstances", geometry).outputs[0]
-    geometry = add("GeometryNodeSeparateComponents", geometry).outputs["Curve"]
-
-    mode = add("GeometryNodeInputNamedAttribute", "knots_mode", data_type="INT").outputs[0]
-    is_custom = add("ShaderNodeMath", mode, CUSTOM_KNOTS, operation="COMPARE").outputs[0]
-    points = add("GeometryNodeSplineLength").outputs["Point Count"]
-    count = add("ShaderNodeMath", points, PIECES_PER_POINT, operation="MULTIPLY").outputs[0]
-    fine = add("GeometryNodeSetSplineResolution", geometry, is_custom, 4 * PIECES_PER_POINT)
-    resample = add("GeometryNodeResampleCurve", fine.outputs[0], is_custom)
-    tree.links.new(count, resample.inputs["Count"])
-    add("NodeGroupOutput", resample.outputs[0])
-    return tree
+        return node.outputs
 
 
 def _without_surface(curve: Any) -> Any:

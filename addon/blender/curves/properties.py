@@ -1,4 +1,4 @@
-"""Which objects are curves, and the properties that Brushwork keeps on them and their colliders."""
+"""Which objects are curves, and the properties that Brushwork keeps on them and on what it makes."""
 
 import math
 
@@ -7,6 +7,7 @@ import bpy
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
 COLLIDER = "brushwork_collider"
+RIDE_PATH = "brushwork_ride_path"
 
 
 def track_width(curve: bpy.types.Object) -> float:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -13,6 +14,7 @@ from .following import can_be_followed, follower, keys_of, path_factor
 from .hits import CurveHit, CurveInstance
 from .placing import TRANSFORMS, check_movable
 from .poses import Stance, pose_of
+from .properties import RIDE_PATH
 from .route_curves import new_route_curve
 
 CONSTRAINT = "Ride"
@@ -35,6 +37,7 @@ def ride(
     if way <= 1e-6 * hit.length:
         raise BrushworkError(f"{hit.object.name} ends there: ride the other way")
     pose, path = pose_of(rider, stance), instance.curve
+    _drop_path(rider)
     if not can_be_followed(instance, spline):
         path = _add_path(context, instance, Run(spline, 0, spline.length))
         spline = own_curve(path.data, np.eye(4)).spline(0)
@@ -45,6 +48,7 @@ def ride(
     settings = {"name": CONSTRAINT, "target": path, "enabled": True, "influence": 1.0}
     settings |= {"use_fixed_location": True, "use_curve_follow": True, "use_curve_radius": False}
     set_attributes(constraint, settings | {"forward_axis": "FORWARD_Y", "up_axis": "UP_Z"})
+    path.update_tag()  # Blender measures a curve only once it is followed.
     # The constraint scales an object's own location with the path, but not its size.
     shrink = 1 / np.cbrt(np.linalg.det(spline.curve.linear))
     rider.matrix_world = Matrix.Translation(pose.translation * (shrink - 1)) @ pose
@@ -69,11 +73,22 @@ def _add_path(context: Any, instance: CurveInstance, run: Run) -> Any:
     path = new_route_curve(f"{instance.curve.name} path", [run], "MINIMUM")
     path.data.resolution_u = max(path.data.resolution_u, PATH_RESOLUTION)
     context.collection.objects.link(path)
+    path[RIDE_PATH] = b"1"
     path.parent = instance.selectable
     path.matrix_parent_inverse = instance.selectable.matrix_world.inverted_safe()
+    context.view_layer.update()
     if path.name in context.view_layer.objects:
         path.hide_set(True)
     return path
+
+
+def _drop_path(rider: Any) -> None:
+    """Remove the path of an earlier ride, unless the user has shown it or something else uses it."""
+    old = getattr(rider.constraints.get(CONSTRAINT), "target", None)
+    if old and RIDE_PATH in old and not old.visible_get():
+        users: Any = bpy.data.user_map(subset=[old], value_types={"OBJECT", "NODETREE"})
+        if users[old] == {rider} and old.data.users == 1:
+            bpy.data.batch_remove([old, old.data])
 
 
 def _key(constraint: Any, keys: list[tuple[float, float]], goes_on: bool) -> None:
@@ -87,4 +102,5 @@ def _key(constraint: Any, keys: list[tuple[float, float]], goes_on: bool) -> Non
             point.co, point.interpolation = key, "LINEAR"
         channel.extrapolation = "LINEAR" if goes_on else "CONSTANT"
         channel.update()
+        channel.id_data.update_tag()
     constraint.id_data.update_tag(refresh={"TIME"})

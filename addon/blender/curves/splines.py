@@ -111,8 +111,11 @@ def curves_splines(curves: bpy.types.Curves) -> Splines:
     return Splines(points, settings)
 
 
-def line_splines(mesh: bpy.types.Mesh) -> Splines:
-    """A mesh's edges as poly splines: one for each run of edges that follow on."""
+def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines:
+    """A mesh's edges as poly splines: one for each run of edges that follow on.
+
+    `attributes` names the one that holds each of the points' fields.
+    """
     edges = read_array(mesh.edges, "vertices", 2, np.int32)
     firsts = np.flatnonzero(edges[:, 0] != np.append(-1, edges[:-1, 1]))
     counts = np.diff(firsts, append=len(edges))
@@ -123,6 +126,8 @@ def line_splines(mesh: bpy.types.Mesh) -> Splines:
     points, settings = np.zeros(len(vertices), POINT), np.zeros(len(firsts), SETTINGS)
     if len(vertices):
         points["position"], points["radius"] = read_positions(mesh)[vertices], 1
+        for field, name in (attributes or {}).items():
+            points[field] = read_array(mesh.attributes[name].data, "value")[vertices]
     settings["kind"], settings["count"], settings["cyclic"] = (
         SplineType.POLY,
         counts + ~cyclic,

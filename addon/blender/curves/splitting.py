@@ -124,7 +124,7 @@ def _settings(spline: Any) -> dict[str, Any]:
 def _replace_spline(
     curve: Any, index: int, settings: dict[str, Any], parts: list[list[Point]]
 ) -> None:
-    """A spline cannot lose points, and a new one comes last. So the later ones are made anew too."""
+    """A spline cannot lose points, and a new one comes last. So the later ones are remade too."""
     spline, *later = curve.splines[index:]
     rows = [(spline.type, settings, part) for part in parts]
     rows[1:1] = [(each.type, _settings(each), read_points(each)) for each in later]

@@ -73,17 +73,15 @@ def _minimum_twist(
     return np.column_stack([angles, angles + steps - shares])
 
 
-def bevel_starts(splines: Splines, polylines: Polylines) -> Ints:
-    """The piece at which Blender starts each spline: for a closed Bezier, its last segment."""
+def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
+    """The last joint of each closed spline. Blender starts a Bezier with its last segment."""
     is_last = polylines.parameters[:, 0] >= splines.settings["count"][polylines.splines] - 1
     counts = np.bincount(polylines.splines[is_last], minlength=len(splines))
-    is_shifted = (splines.settings["kind"] == SplineType.BEZIER) & (counts > 0)
-    return np.where(is_shifted, polylines.starts[1:] - counts, polylines.starts[:-1])
-
-
-def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
-    starts = bevel_starts(splines, polylines)
-    return np.where(starts > polylines.starts[:-1], starts, polylines.starts[1:]) - 1
+    is_shifted = (splines.settings["kind"] == SplineType.BEZIER) & (
+        counts < np.diff(polylines.starts)
+    )
+    joints: Ints = polylines.starts[1:] - counts * is_shifted - 1
+    return joints
 
 
 def _binormals(

@@ -23,8 +23,16 @@ def area(collider):
     [
         (lambda: add_curve([(0, 0), (10, 0)], width=2), 10),
         (lambda: add_helix(width=2), 128),
-        (lambda: add_region([(0, 0), (9, 0), (9, 9), (0, 9)], [(1, 1), (2, 1), (2, 2), (1, 2)]), 40),
-        (lambda: add_curve([(0, 0), (9, 0), (9, 9), (0, 9)], width=2, spline={"use_cyclic_u": True}), 35.6),
+        (
+            lambda: add_region([(0, 0), (9, 0), (9, 9), (0, 9)], [(1, 1), (2, 1), (2, 2), (1, 2)]),
+            40,
+        ),
+        (
+            lambda: add_curve(
+                [(0, 0), (9, 0), (9, 9), (0, 9)], width=2, spline={"use_cyclic_u": True}
+            ),
+            35.6,
+        ),
         (lambda: add_curve([(0, 0), (10, 0), (10, 0.2), (0, 1)], width=2), None),
         (lambda: add_curve([(0, 0), (10, 0)], bevel_depth=1), None),
     ],
@@ -74,7 +82,10 @@ def test_a_mesh_that_was_edited_is_kept():
 
 
 def test_an_untagged_collider_is_updated_but_no_other_object_of_its_name():
-    old, own = add_curve([(0, 0), (10, 0)], name="Old", width=2), add_curve([(0, 0), (9, 0)], name="Own", width=2)
+    old, own = (
+        add_curve([(0, 0), (10, 0)], name="Old", width=2),
+        add_curve([(0, 0), (9, 0)], name="Own", width=2),
+    )
     collider = create(old)
     del collider["brushwork_collider"]
     block = add_block("Own_collider", (0, 0, 0), (1, 1, 1))

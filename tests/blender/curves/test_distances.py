@@ -13,6 +13,7 @@ from support.curves import (
     add_curve,
     add_helix,
     add_instancer,
+    add_quarter_circle,
     add_spline,
     from_above,
     new_picker,
@@ -46,12 +47,20 @@ def test_a_place_by_distance_has_every_field():
 def test_a_closed_spline_goes_round():
     curve = add_curve([(0, 0), (10, 0), (10, 10), (0, 10)], spline={"use_cyclic_u": True})
     hits = [new_picker().at(curve, along) for along in (45, -5)]
-    assert [(hit.along, *hit.point.xy) for hit in hits] == [(5, 5, 0), (35, 0, 5)]
+    assert [n for hit in hits for n in (hit.along, *hit.point.xy)] == pytest.approx(
+        [5, 5, 0, 35, 0, 5]
+    )
 
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [((11,), "from 0 to 10"), ((-1,), "from 0"), ((math.nan,), "finite"), ((1, 1), "no spline 1"), ((1, -1), "no spline")],
+    [
+        ((11,), "from 0 to 10"),
+        ((-1,), "from 0"),
+        ((math.nan,), "finite"),
+        ((1, 1), "no spline 1"),
+        ((1, -1), "no spline"),
+    ],
 )
 def test_a_place_that_is_not_there_is_refused(given, cause):
     curve = add_curve([(0, 0), (10, 0)])
@@ -70,12 +79,19 @@ def test_a_place_on_an_instance():
         new_picker().at(hidden, 3)
 
 
-@pytest.mark.parametrize(("kind", "count"), [("BEZIER", 65), ("NURBS", 200), ("POLY", 200)])
-def test_a_helix_reads_as_it_was_built(kind, count):
-    add_helix(kind, turns=1, count=count, width=2, spline={"tilt": -0.1}).scale = (3, 3, 3)
+def test_a_bezier_arc_has_its_radius():
+    arc = add_quarter_circle(500)
+    assert new_picker().at(arc, 300).radius == pytest.approx(500, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["NURBS", "POLY"])
+def test_a_helix_reads_as_it_was_built(kind):
+    add_helix(kind, turns=1, count=200, width=2, spline={"tilt": -0.1}).scale = (3, 3, 3)
     hit = from_above(new_picker(), -30, 0.5)
     assert math.degrees(hit.direction) == pytest.approx(180, abs=2)
-    assert (hit.gradient, hit.radius, hit.curvature) == pytest.approx((0.6 / np.pi, 30, 1 / 30), rel=0.01)
+    assert (hit.gradient, hit.radius, hit.curvature) == pytest.approx(
+        (0.6 / np.pi, 30, 1 / 30), rel=0.01
+    )
     assert hit.bank == pytest.approx(-0.1)
 
 
@@ -118,5 +134,7 @@ def test_lengths_are_read_and_typed_in_the_scenes_unit(system, unit, scale, text
         scene.unit_settings.length_unit = unit
     assert length_text(scene, 1234.5) == text
     assert typed_length(scene, "12") == typed_length(scene, "12,0") == pytest.approx(twelve)
-    assert typed_length(scene, "3yd" if system == "IMPERIAL" else "274.32cm") == pytest.approx(2.7432 / scale)
+    assert typed_length(scene, "3yd" if system == "IMPERIAL" else "274.32cm") == pytest.approx(
+        2.7432 / scale
+    )
     assert [typed_length(scene, bad) for bad in ("-", "1..", "4 sleepers")] == [None] * 3

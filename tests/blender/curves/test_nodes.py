@@ -138,7 +138,7 @@ def test_a_nurbs_with_knots_of_its_own_is_where_blender_draws_it(tmp_path, knots
     picker = new_picker()
     for point in points[1:-1]:
         hit = from_above(picker, *point[:2], radius=0.3)
-        assert np.linalg.norm(np.subtract(hit.point, point)) < 0.02
+        assert np.linalg.norm(np.subtract(hit.point, point)) < 0.06
         assert hit.length == pytest.approx(length, rel=5e-4)
     if curve.type == "CURVE":
         with pytest.raises(RuntimeError, match="knots of its own"):

@@ -66,10 +66,18 @@ def test_a_hidden_curve_serves_and_a_distance_past_its_end_stops_there(signal):
 
 @pytest.mark.parametrize(
     ("cyclic", "along", "spacing", "count"),
-    [(False, 0, 10, 4), (False, 4, 10, 3), (False, 0, 0.3, 101), (True, 0, 10, 4), (True, 5, 10, 4)],
+    [
+        (False, 0, 10, 4),
+        (False, 4, 10, 3),
+        (False, 0, 0.3, 101),
+        (True, 0, 10, 4),
+        (True, 5, 10, 4),
+    ],
 )
 def test_linked_copies_follow_to_the_end(signal, cyclic, along, spacing, count):
-    track = add_curve([(0, 0), (10, 0), (10, 10), (0, 10)], name="Track", spline={"use_cyclic_u": cyclic})
+    track = add_curve(
+        [(0, 0), (10, 0), (10, 10), (0, 10)], name="Track", spline={"use_cyclic_u": cyclic}
+    )
     lamp = add_object("Lamp", None)
     lamp.parent, lamp.location = signal, (0, 0, 3)
     place(along=along, spacing=spacing, height=1)
@@ -88,7 +96,11 @@ def test_linked_copies_follow_to_the_end(signal, cyclic, along, spacing, count):
         (lambda track, signal: setattr(track, "parent", signal), {}, "track's parent"),
         (lambda track, signal: activate(add_sleepers(track)), {}, "Curve modifier"),
         (lambda track, signal: activate(None), {}, "no active object"),
-        (lambda track, signal: setattr(signal.constraints.new("COPY_LOCATION"), "target", track), {}, "held by"),
+        (
+            lambda track, signal: setattr(signal.constraints.new("COPY_LOCATION"), "target", track),
+            {},
+            "held by",
+        ),
         (lambda track, signal: None, {"spacing": 1e-5}, "copies"),
         (lambda track, signal: None, {"spline": 1}, "no spline 1"),
         (lambda track, signal: None, {"curve": "Signal"}, "no curve"),
@@ -167,7 +179,10 @@ TRACKS = {
     "open": (bezier, True),
     "closed": (lambda: bezier(spline=CLOSED), True),
     "closed NURBS": (lambda: add_curve(LOOP, "NURBS", spline=CLOSED, resolution_u=32), True),
-    "moved": (lambda: changed(bezier(), location=(9, 9, 9), scale=(2, 2, 2), rotation_euler=(0, 0, 1)), True),
+    "moved": (
+        lambda: changed(bezier(), location=(9, 9, 9), scale=(2, 2, 2), rotation_euler=(0, 0, 1)),
+        True,
+    ),
     "helix": (lambda: add_helix(resolution_u=32), True),
     "ribbon on a helix": (lambda: add_helix(width=2), False),
     "second spline": (second_spline, False),
@@ -195,7 +210,9 @@ def test_a_rider_leaves_the_click_at_its_speed(name, reverse):
     for frame in (10, 30, 60, 400):
         scene.frame_set(frame)
         along = 45 + way * (frame - 10) / 2
-        hit = picker.at(track, along if first.cyclic else min(max(along, 0), first.length), spline, 1)
+        hit = picker.at(
+            track, along if first.cyclic else min(max(along, 0), first.length), spline, 1
+        )
         found = pose(rider)
         assert (Vector(found[:3]) - hit.location).length < 0.06
         assert degrees_between(found[3:6], way * hit.tangent) < 1
@@ -226,7 +243,11 @@ def test_a_second_ride_leaves_no_path_behind():
     ("change", "along", "cause"),
     [
         (lambda rider, track: rider.keyframe_insert("location"), 1, "animated"),
-        (lambda rider, track: setattr(rider.constraints.new("FOLLOW_PATH"), "target", track), 1, "of its own"),
+        (
+            lambda rider, track: setattr(rider.constraints.new("FOLLOW_PATH"), "target", track),
+            1,
+            "of its own",
+        ),
         (lambda rider, track: None, 8, "ends there"),
     ],
 )

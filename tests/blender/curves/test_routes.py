@@ -28,7 +28,9 @@ def route(start, end, **options):
 
 
 def legs(found):
-    return [(leg.object.name, leg.spline, round(leg.start, 4), round(leg.end, 4)) for leg in found.legs]
+    return [
+        (leg.object.name, leg.spline, round(leg.start, 4), round(leg.end, 4)) for leg in found.legs
+    ]
 
 
 def test_a_route_takes_a_turnout_in_either_direction():
@@ -87,7 +89,10 @@ def test_instanced_pieces_of_track_join_up():
     bpy.context.scene.collection.objects.link(second := first.copy())
     second.matrix_world = Matrix.Translation((10, 0, 0)) @ Matrix.Rotation(np.pi / 2, 4, "Z")
     found = route((4, 0), (10, 3))
-    assert [(leg.instancer, round(leg.length, 4)) for leg in found.legs] == [(first, 6), (second, 3)]
+    assert [(leg.instancer, round(leg.length, 4)) for leg in found.legs] == [
+        (first, 6),
+        (second, 3),
+    ]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -131,7 +136,7 @@ def make_curve_through(*hits):
 def test_a_route_becomes_one_curve_of_the_same_shape(kind, width):
     count = 120 if kind == "POLY" else 17
     helix = add_helix(kind, count=count, width=width, spline={"tilt": 0.2})
-    for point in helix.data.splines[0].points[::3]:
+    for point in list(helix.data.splines[0].points)[::3]:
         point.co.w = 1.2
     start = new_picker().at(helix, 0)
     lead = add_curve([start.point, start.point - 20 * start.tangent], spline={"tilt": -0.2})

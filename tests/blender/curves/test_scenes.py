@@ -9,7 +9,14 @@ from mathutils import Matrix
 from brushwork.blender.curves import cache
 from brushwork.blender.curves import picker as curve_picker
 from brushwork.blender.curves.watcher import CurveWatcher
-from support.curves import add_curve, add_object, add_spline, as_curves_object, from_above, new_picker
+from support.curves import (
+    add_curve,
+    add_object,
+    add_spline,
+    as_curves_object,
+    from_above,
+    new_picker,
+)
 from support.nodes import add_nodes
 
 LINE = [(0, 0, 0), (10, 0, 0)]

@@ -40,7 +40,11 @@ def places(curve, alongs, spline=0):
 @pytest.mark.parametrize(("kind", "settings"), SPLINES)
 def test_a_split_keeps_the_shape(kind, settings, cyclic, where):
     points = [(*point, 1 + index % 2) for index, point in enumerate([*BENDS, (-3, 9, 1)])]
-    curve = add_curve(points, kind, width=1, spline={"use_cyclic_u": cyclic, "tilt": 0.2} | settings)
+    curve = add_curve(
+        points, kind, width=1, spline={"use_cyclic_u": cyclic, "tilt": 0.2} | settings
+    )
+    for _ in range(3):
+        curve.data.materials.append(None)
     add_spline(curve, [(0, 30), (5, 32), (9, 30)], "BEZIER", resolution_u=3, material_index=2)
     (start,), (other,) = places(curve, [0]), places(curve, [4], 1)
     cut, alongs = 0.37 * start.length, np.linspace(0.01, 0.99, 40) * start.length
@@ -56,7 +60,9 @@ def test_a_split_keeps_the_shape(kind, settings, cyclic, where):
     assert not curve.data.splines[0].use_cyclic_u
     for along, old in zip(alongs, before, strict=True):
         spline = 0 if cyclic or along < cut else 2
-        (new,) = places(curve, [(along - cut) % start.length if cyclic or spline else along], spline)
+        (new,) = places(
+            curve, [(along - cut) % start.length if cyclic or spline else along], spline
+        )
         assert (new.point - old.point).length < 1e-3
         assert degrees_between(new.up, old.up) < 0.1
     assert (places(curve, [4], 1)[0].point - other.point).length < 1e-5
@@ -138,6 +144,13 @@ def test_an_insertion_in_edit_mode_keeps_the_shape(kind, along):
     assert curve.data.splines[0].point_count_u == 6
     for new, old in zip(places(curve, range(0, 55, 3)), before, strict=True):
         assert (new.point - old.point).length < 1e-4
+
+
+def test_a_hook_stays_on_its_point_in_edit_mode():
+    curve = add_curve(BENDS, "BEZIER")
+    curve.modifiers.new("Hook", "HOOK").vertex_indices_set([1, 9, 10, 11])
+    insert_in_edit_mode(curve=curve.name, along=12)
+    assert list(curve.modifiers[0].vertex_indices) == [1, 12, 13, 14]
 
 
 def test_a_curve_that_nodes_resample_still_takes_a_point():

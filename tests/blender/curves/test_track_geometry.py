@@ -23,7 +23,9 @@ from support.nodes import Tree, add_maker
 LINE = [(0, 0, 0), (30, 0, 0)]
 MAIN = [(0, 0, 0), (30, 0, 0), (60, 0, 0)]
 BRANCH = [(x, x * x / 400, 0) for x in range(0, 61, 3)]
-EIGHT = [(20 * math.sin(a), 10 * math.sin(2 * a), 2 * math.cos(a)) for a in np.arange(0.2, 6.28, 0.4)]
+EIGHT = [
+    (20 * math.sin(a), 10 * math.sin(2 * a), 2 * math.cos(a)) for a in np.arange(0.2, 6.28, 0.4)
+]
 
 
 def by_modifiers(track):
@@ -70,7 +72,9 @@ def by_a_modifiers_input(track):
 def on_the_faces_of_a_shaped_mesh(track):
     carrier = add_sleepers(track, pitch=1)
     carrier.data.clear_geometry()
-    carrier.data.from_pydata([(0, -0.1, 0), (0.3, -0.1, 0), (0.3, 0.1, 0), (0, 0.1, 0)], [], [(0, 1, 2, 3)])
+    carrier.data.from_pydata(
+        [(0, -0.1, 0), (0.3, -0.1, 0), (0.3, 0.1, 0), (0, 0.1, 0)], [], [(0, 1, 2, 3)]
+    )
     sleeper = add_block("Sleeper", (-0.15, -1.3, 0), (0.15, 1.3, 0.2))
     sleeper.parent, carrier.instance_type = carrier, "FACES"
     carrier.show_instancer_for_viewport = False
@@ -100,7 +104,9 @@ def test_a_sleeper_is_its_track(lay, instanced, live):
     curves.update(bpy.context.evaluated_depsgraph_get())
     ((_, hit),) = curves.hits(checked_ray((12.1, 1.2, 100), DOWN))
     assert (hit.object, hit.instancer) == (track, instancer)
-    assert (hit.along, hit.offset, hit.location.z - hit.point.z) == pytest.approx((12.1, 1.2, 0.2), abs=1e-4)
+    assert (hit.along, hit.offset, hit.location.z - hit.point.z) == pytest.approx(
+        (12.1, 1.2, 0.2), abs=1e-4
+    )
     assert not list(curves.hits(checked_ray((12.5, 1.2, 100), DOWN)))
 
 
@@ -117,7 +123,9 @@ def test_each_deck_of_a_dressed_helix_is_itself():
     picker = new_picker()
     for along in np.linspace(3, 120, 14):
         place = picker.at(track, along, offset=1.1)
-        assert picker.cast(place.location + place.up, -place.up).along == pytest.approx(along, abs=0.02)
+        assert picker.cast(place.location + place.up, -place.up).along == pytest.approx(
+            along, abs=0.02
+        )
 
 
 def ribbons(lift):
@@ -155,7 +163,9 @@ def test_at_a_turnout_the_nearest_centre_line_wins(build, lift, direction):
     for x in np.linspace(13, 30, 12):
         gap = x * x / 400
         for y, meant in ((0.1 * gap, 0), (-0.3, 0), (0.9 * gap, 1), (gap + 0.3, 1)):
-            hit = picker.cast(np.subtract((x, y, 0), np.multiply(direction, 40)), direction, spread=0.002)
+            hit = picker.cast(
+                np.subtract((x, y, 0), np.multiply(direction, 40)), direction, spread=0.002
+            )
             assert (hit.object, hit.spline) == tracks[meant]
 
 
@@ -180,4 +190,6 @@ def test_a_long_bevelled_curve_is_hit_on_its_own_deck():
     picker = new_picker()
     for along in np.linspace(1, 760, 30):
         place = picker.at(track, along)
-        assert picker.cast(place.point + 3 * place.up, -place.up).along == pytest.approx(along, abs=0.01)
+        assert picker.cast(place.point + 3 * place.up, -place.up).along == pytest.approx(
+            along, abs=0.01
+        )

@@ -18,14 +18,18 @@ from support.curves import (
 )
 from support.nodes import Tree
 
-KNOT = [
-    ((2 + np.cos(3 * a)) * 8 * np.cos(2 * a), (2 + np.cos(3 * a)) * 8 * np.sin(2 * a), 7 * np.sin(3 * a))
-    for a in np.linspace(0.3, 0.3 + 2 * np.pi, 48, endpoint=False)
-]
+
+def knot(count):
+    angles = np.linspace(0.3, 0.3 + 2 * np.pi, count, endpoint=False)
+    radii = 8 * (2 + np.cos(3 * angles))
+    return np.column_stack(
+        [radii * np.cos(2 * angles), radii * np.sin(2 * angles), 7 * np.sin(3 * angles)]
+    )
 
 
 def add_knot(kind, **settings):
-    return add_curve(KNOT, kind, spline={"use_cyclic_u": True, "tilt": 0.2}, **settings)
+    points = knot(800 if kind == "POLY" else 48)
+    return add_curve(points, kind, spline={"use_cyclic_u": True, "tilt": 0.2}, **settings)
 
 
 def add_tilted_helix(kind, **settings):
@@ -35,8 +39,14 @@ def add_tilted_helix(kind, **settings):
 
 def worst_difference(picker, points, ups):
     """In degrees, about the tangent."""
-    hits = [picker.cast(p + 0.3 * u / np.linalg.norm(u), -u, radius=0.2) for p, u in zip(points, ups, strict=True)]
-    square = [up - np.dot(up, hit.tangent) * np.array(hit.tangent) for hit, up in zip(hits, ups, strict=True)]
+    hits = [
+        picker.cast(p + 0.3 * u / np.linalg.norm(u), -u, radius=0.2)
+        for p, u in zip(points, ups, strict=True)
+    ]
+    square = [
+        up - np.dot(up, hit.tangent) * np.array(hit.tangent)
+        for hit, up in zip(hits, ups, strict=True)
+    ]
     assert len(hits) > 20
     return max(degrees_between(hit.up, up) for hit, up in zip(hits, square, strict=True))
 
@@ -46,10 +56,10 @@ def worst_difference(picker, points, ups):
 @pytest.mark.parametrize("build", [add_tilted_helix, add_knot])
 def test_up_is_that_of_the_bevel(build, kind, twist):
     curve = build(kind, twist_mode=twist, extrude=0.01)
-    below, above = drawn_points(curve).reshape(-1, 2, 3).swapaxes(0, 1)
-    # A coarse poly's frame at a corner is square to neither side.
-    limit = 3 if (build, kind, twist) == (add_knot, "POLY", "Z_UP") else 0.5
-    assert worst_difference(new_picker(), (below + above) / 2, above - below) < limit
+    # The end rings of a NURBS are square to its control polygon, and not to the curve.
+    rings = drawn_points(curve).reshape(-1, 2, 3)[slice(1, -1) if kind == "NURBS" else slice(None)]
+    below, above = rings.swapaxes(0, 1)
+    assert worst_difference(new_picker(), (below + above) / 2, above - below) < 0.5
 
 
 @pytest.mark.parametrize("build", [add_tilted_helix, add_knot])
@@ -61,8 +71,8 @@ def test_up_follows_tangent_twist(build):
 
 def test_each_spline_has_its_own_twist():
     curve = add_knot("BEZIER", extrude=0.01)
-    add_spline(curve, np.add(KNOT[:30], 100), "BEZIER")
-    add_spline(curve, np.subtract(KNOT[::-1], 100), "BEZIER", use_cyclic_u=True)
+    add_spline(curve, np.add(knot(48)[:30], 100), "BEZIER")
+    add_spline(curve, np.subtract(knot(48)[::-1], 100), "BEZIER", use_cyclic_u=True)
     below, above = drawn_points(curve).reshape(-1, 2, 3).swapaxes(0, 1)
     assert worst_difference(new_picker(), (below + above) / 2, above - below) < 0.5
 
@@ -100,7 +110,9 @@ def test_up_is_that_of_a_mesh_that_nodes_sweep(build, convert):
     tree.output(tree.add("CurveToMesh", tree.given, fin))
     depsgraph = bpy.context.evaluated_depsgraph_get()
     meshes = (each.object for each in depsgraph.object_instances if each.object.type == "MESH")
-    feet, heads = np.array([v.co for v in next(meshes).data.vertices]).reshape(-1, 2, 3).swapaxes(0, 1)
+    feet, heads = (
+        np.array([v.co for v in next(meshes).data.vertices]).reshape(-1, 2, 3).swapaxes(0, 1)
+    )
     assert worst_difference(new_picker(), feet, heads - feet) < 0.5
 
 
