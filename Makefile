@@ -43,6 +43,7 @@ bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/importing.py $(MAPS)
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
 	$(BIN)/python benchmarks/picking.py
+	$(BIN)/python benchmarks/hovering.py
 
 $(VENV)/.has-brushwork: pyproject.toml
 	@"$(PYTHON)" -c '$(HAS_BPY)' 2>/dev/null || { \

@@ -1,4 +1,4 @@
-"""Which objects are curves, and the properties that Brushwork keeps on them and on what it makes."""
+"""Which objects are curves, and the custom properties of the curve picker."""
 
 import math
 

@@ -83,7 +83,7 @@ def _add_path(context: Any, instance: CurveInstance, run: Run) -> Any:
 
 
 def _drop_path(rider: Any) -> None:
-    """Remove the path of an earlier ride, unless the user has shown it or something else uses it."""
+    """Remove an earlier ride's path, unless the user has shown it or something else uses it."""
     old = getattr(rider.constraints.get(CONSTRAINT), "target", None)
     if old and RIDE_PATH in old and not old.visible_get():
         users: Any = bpy.data.user_map(subset=[old], value_types={"OBJECT", "NODETREE"})

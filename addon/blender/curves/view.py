@@ -60,7 +60,7 @@ def view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
     """The ray from the near clipping plane, and how far it is to the far one."""
     region, view = context.region, context.region_data
     x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
-    beside = x + REACH_PIXELS * context.preferences.system.ui_scale
+    beside = x + REACH_PIXELS * (context.preferences.system.ui_scale or 1.0)  # 0 with no screen.
     corners = [
         (2 * across / region.width - 1, 2 * y / region.height - 1, depth, 1)
         for across in (x, beside)

@@ -24,7 +24,7 @@ class CurveWatcher:
         self._depsgraph = 0
         self._changes: Changes | None = None  # None when anything may have changed.
         self._has_changed = True
-        self._hidden: dict[int, bool] = {}
+        self._animated: set[tuple[int, bool, bool]] = set()  # What the last frame updated.
         self._played = 0.0
         self._check: Callable[[], float | None] | None = None
 
@@ -108,18 +108,21 @@ class CurveWatcher:
         if changes is None or is_probing() or depsgraph.as_pointer() != self._depsgraph:
             return
         self._has_changed = True
-        changes.is_edit |= is_edit
+        blocks, has_collections = set(), False
         for update in depsgraph.updates:
             block = update.id.original
-            if isinstance(block, bpy.types.Object):
-                changes.touched.add(uid := block.session_uid)
+            uid, is_object = block.session_uid, isinstance(block, bpy.types.Object)
+            blocks.add((uid, is_object and block.hide_viewport, update.is_updated_geometry))
+            has_collections |= isinstance(block, bpy.types.Collection)
+            if is_object:
+                changes.touched.add(uid)
                 if update.is_updated_geometry:
                     changes.reshaped.add(uid)
-                # An object that keys show or hide is as good as added or removed.
-                changes.is_edit |= self._hidden.get(uid) != block.hide_viewport
-                self._hidden[uid] = block.hide_viewport
-            elif is_edit and isinstance(block, bpy.types.Collection):
-                changes.of_instances = True
+        # Each frame updates the same things. Any other was edited as it played, or shown by a key.
+        if not is_edit:
+            is_edit, self._animated = not blocks <= self._animated, blocks
+        changes.is_edit |= is_edit
+        changes.of_instances |= is_edit and has_collections
 
     def _note_everything(self, *_: object) -> None:
         self._changes, self._has_changed = None, True

@@ -109,7 +109,8 @@ def _reached(
 def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
     """Contacts with tracks at the level of the first, whose centre lines are nearer to it."""
     curve, here = first.surface.curve, first.on_curve
-    up, spoke = np.array(here.up), first.location - here.point
+    point, up = np.array([here.point, here.up])
+    spoke = first.location - point
     margin = SAME_DISTANCE + SAME_LEVEL * track_width_at(first)
     own_gap = math.hypot(*spoke.tolist())
     depth = margin + LEVEL_SLOPE * own_gap + 2 * abs(spoke @ up)

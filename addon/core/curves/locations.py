@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from .polylines import MIN_LEAN, TANGENT_INSET
 from .polynomials import Polynomial, Triple
 from .segments import POSITION
@@ -53,7 +55,7 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     left, roll = _untilted(spline, piece, share, forward)
     linear = spline.curve.linear.tolist()
     tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
-    is_straight = not spline.local[segment, 2:, POSITION].any()
+    is_straight = not np.count_nonzero(spline.local[segment, 2:, POSITION])
     curvature = _polygon_curvature(spline, piece) if is_straight else _curvature(world, inside)
     return CurveLocation(
         spline=spline.index,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, lengths, ranges
+from ..arrays import Floats, Ints, lengths, ranges
 from ..geometry.rays import nearest_shares
 from .meshes import UNKNOWN_PIECE, ColliderMesh
 from .polynomials import Polynomial, find_root
@@ -27,7 +27,7 @@ def nearest_place(
     collider = curve.collider
     if pieces is None:
         pieces = _pieces_near(curve, point, 1)
-    ends = collider.polylines.ends[pieces, :, POSITION] @ curve.linear
+    ends = collider.polylines.ends.take(pieces, axis=0)[..., POSITION] @ curve.linear
     heads = ends[:, 0] + (curve.shift - point)
     piece, share = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
     head, tail = collider.polylines.parameters[pieces[piece]].tolist()
@@ -38,8 +38,11 @@ def nearest_place(
 
 def nearest_on_lines(heads: Floats, edges: Floats) -> tuple[int, float]:
     """Which line comes nearest to the origin, and at what share of its length."""
+    if len(heads) == 1:
+        (head,), (edge,) = heads, edges
+        return 0, min(max(-float(head @ edge) / (float(edge @ edge) or 1.0), 0.0), 1.0)
     shares = nearest_shares(heads, edges)
-    best = lengths(heads + shares[:, np.newaxis] * edges).argmin() if len(shares) > 1 else 0
+    best = lengths(heads + shares[:, np.newaxis] * edges).argmin()
     return int(best), float(shares[best])
 
 
@@ -57,10 +60,9 @@ def pieces_of_faces(
     if mesh is not collider.mesh or not collider.geometry.swept:
         return None
     for reach in (SWEEP_REACH, np.inf):
-        pieces = _pieces_near(curve, point, reach)
+        pieces, found = _pieces_near(curve, point, reach), []
         normals = collider.polylines.sections.take(pieces, axis=0).reshape(-1, 3)
-        origins = collider.polylines.ends.take(pieces, axis=0)[..., POSITION].reshape(-1, 3)
-        planes, found = dot(normals, origins), []
+        planes = collider.polylines.section_distances.take(pieces, axis=0).ravel()
         for face in faces:
             first, last = mesh.faces.starts[face : face + 2].tolist()
             corners = mesh.vertices.take(mesh.faces.corners[first:last], axis=0)

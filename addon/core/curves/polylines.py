@@ -33,6 +33,7 @@ class Polylines:
     following: Ints  # (pieces,) the next piece, or the same one at an open end.
     lefts: Floats  # (pieces, 3) to the left of each piece, before any tilt.
     sections: Floats  # (pieces, 2, 3) the normal of the bevel's cross-section at both ends.
+    section_distances: Floats  # (pieces, 2) from the origin to those planes.
 
 
 def polylines_of(splines: Splines) -> Polylines:
@@ -57,8 +58,9 @@ def polylines_of(splines: Splines) -> Polylines:
         sections[open_ends, end] = unit(segments.velocities(owners[open_ends], inside))
 
     lefts = _lefts(directions, owners, starts)
+    columns = (owners, parameters, ends, directions, following, lefts)
     return Polylines(
-        segments, cyclic, starts, owners, parameters, ends, directions, following, lefts, sections
+        segments, cyclic, starts, *columns, sections, dot(sections, ends[..., POSITION])
     )
 
 

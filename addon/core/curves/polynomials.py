@@ -62,7 +62,7 @@ def arc_lengths(coefficients: Floats, t: float = 1.0) -> Floats:
     exponents, terms, rates = _arc_terms(coefficients.shape[-2])
     if t != 1:
         coefficients = coefficients * t**exponents
-    if coefficients[..., 1:, WEIGHT].any():
+    if np.count_nonzero(coefficients[..., 1:, WEIGHT]):
         speeds = lengths(quotient_rule(terms @ coefficients, rates @ coefficients))
     else:
         speeds = lengths(rates @ coefficients[..., POSITION]) / coefficients[..., :1, WEIGHT]

@@ -39,11 +39,17 @@ class BoxProbe:
 
     def __init__(self, ray: Ray) -> None:
         # At distance t, a box is within reach where each of its bounds <= start + rate * t.
-        starts = np.concatenate([ray.origin, -ray.origin]) + (ray.radius + ON_EDGE)
-        rates = np.concatenate([ray.direction, -ray.direction]) + ray.spread
-        rates[np.abs(rates) < CREEP] = CREEP
-        self._starts, self._rates = starts[:, np.newaxis], rates[:, np.newaxis]
-        self._entering, self._leaving = np.flatnonzero(rates > 0), np.flatnonzero(rates < 0)
+        origin, direction, margin = (
+            ray.origin.tolist(),
+            ray.direction.tolist(),
+            ray.radius + ON_EDGE,
+        )
+        starts = [sign * place + margin for sign in (1, -1) for place in origin]
+        rates = [sign * rate + ray.spread for sign in (1, -1) for rate in direction]
+        rates = [rate if abs(rate) > CREEP else CREEP for rate in rates]
+        self._starts, self._rates = np.array([starts, rates])[..., np.newaxis]
+        self._entering = np.array([row for row in range(6) if rates[row] > 0], np.int64)
+        self._leaving = np.array([row for row in range(6) if rates[row] < 0], np.int64)
 
     def reached(self, bounds: Floats) -> tuple[Ints, Floats]:
         """Which of the boxes with (6, n) `bounds` the ray reaches, and at what distance."""
@@ -105,8 +111,8 @@ class BoxIndex:
 
     def reached(self, probe: BoxProbe) -> Ints:
         """Every item whose box a ray reaches."""
-        nodes = np.zeros(1, np.int64)
-        for level in self._levels:
+        nodes, _ = probe.reached(self._levels[0][:, 0])
+        for level in self._levels[1:]:
             children, _ = probe.reached(level.take(nodes, axis=1).reshape(6, -1))
             rows, places = np.divmod(children, self._width)
             nodes = nodes[rows] * self._width + places

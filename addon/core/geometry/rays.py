@@ -18,7 +18,6 @@ from ..arrays import (
     dot,
     lengths,
     owners_of,
-    run_heads,
     successors,
 )
 from .polygons import Polygons
@@ -116,31 +115,35 @@ def hit_polygons(ray: Ray, seen: Polygons) -> RayHits:
     They may be concave, may reach their holes by a slit, and are hit from both sides. One of
     two corners is a line.
     """
-    points = _nearest_on_outlines(seen)
     through = point_in_polygon(_Z_AXIS.origin, seen)
-    if through.any():
+    points = _nearest_on_outlines(ray, seen)
+    if np.count_nonzero(through):
+        firsts, heights = seen.starts[:-1], seen.corners[:, 2]
         depths, meets = intersect_ray_plane(_Z_AXIS, seen.area_vectors(), seen.centres())
         through &= meets
         # A polygon that is not quite flat must not be hit outside itself.
-        depths = np.maximum(depths, np.minimum.reduceat(seen.corners[:, 2], seen.starts[:-1]))
-        depths = np.minimum(depths, np.maximum.reduceat(seen.corners[:, 2], seen.starts[:-1]))
+        depths = np.maximum(depths, np.minimum.reduceat(heights, firsts))
+        depths = np.minimum(depths, np.maximum.reduceat(heights, firsts))
         points[through] = depths[through, np.newaxis] * _Z_AXIS.direction
 
     gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
     (reached,) = ((gaps <= ray.reach(distances) + ON_EDGE) & (distances >= 0)).nonzero()
-    return RayHits(reached, points[reached])
+    return RayHits(reached, points.take(reached, axis=0))
 
 
-def _nearest_on_outlines(seen: Polygons) -> Floats:
-    """The point of each outline that is nearest the ray; of equals, the first along it."""
+def _nearest_on_outlines(ray: Ray, seen: Polygons) -> Floats:
+    """The point of each outline that is nearest the ray; of equals, the first along it.
+
+    If the ray reaches no outline at all, any point of each will do.
+    """
     heads = seen.corners
     edges = heads.take(successors(seen.starts), axis=0) - heads
     points = heads + nearest_shares(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
-    owners = owners_of(seen.sizes)
-    gaps = np.floor(np.hypot(points[:, 0], points[:, 1]) / ON_EDGE)
-    order = np.lexsort((points[:, 2], gaps, owners))
-    nearest: Floats = points[order[run_heads(owners)]]
-    return nearest
+    gaps = np.hypot(points[:, 0], points[:, 1])
+    if not (ray.radius or ray.spread) and gaps.min() > ON_EDGE:
+        return points.take(seen.starts[:-1], axis=0)
+    order = np.lexsort((points[:, 2], np.floor(gaps / ON_EDGE), owners_of(seen.sizes)))
+    return points.take(order[seen.starts[:-1]], axis=0)
 
 
 def nearest_shares(heads: Floats, edges: Floats) -> Floats:
