@@ -16,6 +16,7 @@ LINTERS = ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 fake-bpy-module-4.5==20260730
 demo: $(VENV)/.has-brushwork
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.blend
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.png
+	$(BIN)/python sample_maps/generator/railway.py build/demo/railway.blend
 	@echo "Open build/demo/station.blend in Blender. build/demo/station.png is the player's view."
 
 test: $(VENV)/.has-test

@@ -61,3 +61,7 @@ def assert_nothing_is_left(window):
     if session := pick_curve._session:
         assert not any([session.is_running, session._overlay._handles, hovered()])
         assert not session._watcher._curves.instances
+
+
+def last_used(operator):
+    return bpy.context.window_manager.operator_properties_last(operator)

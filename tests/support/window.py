@@ -6,6 +6,7 @@ A scenario is a generator that takes a `Window`. Blender handles events and redr
 
 import os
 import runpy
+import struct
 import sys
 import time
 import traceback
@@ -92,6 +93,11 @@ class Window:
         self._send(key, "RELEASE", **modifiers)
         yield from self.settle()
 
+    def hold(self, key, **modifiers):
+        """Press a key and leave it down."""
+        self._send(key, "PRESS", **modifiers)
+        yield from self.settle()
+
     def click(self, pixel, **modifiers):
         yield from self.move(pixel)
         yield from self.press("LEFTMOUSE", **modifiers)
@@ -115,6 +121,14 @@ class Window:
         yield from self.settle()
         # Blender's own screenshots are black on a virtual screen.
         (self._photographs / f"{name}.xwd").write_bytes(self._screen_file.read_bytes())
+
+    def colour_at(self, pixel):
+        """The red, green and blue of the screen at a pixel of the window, from 0 to 255."""
+        dump = self._screen_file.read_bytes()
+        header = struct.unpack(">25I", dump[:100])
+        size, height, stride, colours = header[0], header[5], header[12], header[19]
+        start = size + 12 * colours + stride * (height - 1 - pixel[1]) + 4 * pixel[0]
+        return tuple(dump[start : start + 3][::-1])
 
     def _send(self, key, value, **more):
         self.window.event_simulate(key, value, x=self._mouse[0], y=self._mouse[1], **more)

@@ -9,6 +9,7 @@ from ...core.curves.meshes import ColliderMesh
 from .appearances import Appearance
 from .geometry import quick_box, read_geometry
 from .meshes import read_mesh
+from .probes import Probes
 from .properties import track_width
 
 
@@ -52,10 +53,7 @@ class ColliderCache:
         wanted = {
             each.key[0]: each for each in curves if each.key[0] not in self._current_colliders
         }
-        for uid, curve in wanted.items():
-            geometry = read_geometry(
-                curve.object, self.depsgraph, curve.mesh, curve.instances_curves
-            )
+        for uid, geometry in self._read(wanted).items():
             self._widths[uid] = geometry.track_width
             if uid not in self._colliders or self._colliders[uid].geometry != geometry:
                 changed[uid] = geometry
@@ -63,6 +61,16 @@ class ColliderCache:
             built = build_colliders(list(changed.values()))
             self._colliders.update(zip(changed, built, strict=True))
         self._current_colliders.update(wanted)
+
+    def _read(self, curves: dict[int, Appearance]) -> dict[int, CurveGeometry]:
+        """Those that had a question for a probe are read again, once it is answered."""
+        probes, found = Probes(self.depsgraph), {}
+        while curves:
+            for uid, each in curves.items():
+                found[uid] = read_geometry(each.object, probes, each.mesh, each.instances_curves)
+            answered = probes.answer()
+            curves = {uid: each for uid, each in curves.items() if each.object in answered}
+        return found
 
     def collider(self, curve: Appearance) -> Collider:
         if curve.key[0] not in self._current_colliders:

@@ -45,10 +45,13 @@ def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
     if curve.is_editmode and not Attachments(curve).has_children:
         _insert_in_edit_mode(curve, own.index, leg, points)
         return
+    is_editing = curve.is_editmode
     with _in_object_mode(curve):
         attachments = Attachments(curve)
         write_points(curve.splines[own.index], points)
         attachments.follow(lambda at: (at[0], at[1] + (at[0] == own.index and at[1] > leg)))
+    if is_editing:
+        select_points(curve, own.index, {leg + 1})
 
 
 @contextmanager

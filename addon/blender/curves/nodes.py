@@ -122,6 +122,13 @@ def _modifier_input(modifier: Any, identifier: str) -> Any:
     return modifier.get(identifier)
 
 
+def set_modifier_input(modifier: Any, identifier: str, value: Any) -> None:
+    if hasattr(modifier, "properties"):
+        getattr(modifier.properties.inputs, identifier).value = value
+    else:
+        modifier[identifier] = value
+
+
 def _reaches_output(node: Any) -> bool:
     waiting, seen = [node], {node}
     while waiting:

@@ -12,6 +12,7 @@ from ..rna import animated_paths
 from .following import follower, slide
 from .hits import CurveHit, CurveInstance
 from .poses import AXES, Stance, pose_of, track_frame
+from .properties import ON_TRACK
 
 MAX_COPIES = 10_000
 # An object has landed if it is off by less than this share of its coordinates, plus one.
@@ -49,6 +50,8 @@ def place(target: Any, hit: CurveHit, stance: Stance | None = None) -> str | Non
     """Put `target` on the curve, facing along it. Returns what the user should be warned of."""
     check_movable(target, hit)
     stance = stance or Stance()
+    for each in (target, *target.children_recursive) if ON_TRACK in target else ():
+        each.pop(ON_TRACK, None)
     goal = track_frame(hit, stance.upright) @ pose_of(target, stance)
     constraints = [each for each in target.constraints if each.enabled]
     if not constraints:
@@ -111,6 +114,9 @@ def place_copies(
     homes = {each: each.users_collection for each in (target, *children)}
     moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(target))
     frames = [track_frame(instance.at(along, spline), stance.upright) for along in distances]
+    # A row of sleepers must not hide its track from the next click.
+    for each in homes if not stance.offset else ():
+        each[ON_TRACK] = b"1"
     for frame in frames:
         copies = {each: each.copy() for each in homes}
         for original, copy in copies.items():

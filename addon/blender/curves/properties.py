@@ -7,6 +7,7 @@ import bpy
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
 COLLIDER = "brushwork_collider"
+ON_TRACK = "brushwork_on_track"
 RIDE_PATH = "brushwork_ride_path"
 
 

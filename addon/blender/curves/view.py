@@ -11,6 +11,7 @@ from ...core.curves.contacts import Contact
 from ...core.geometry.rays import Ray
 from .appearances import Appearance
 from .hits import CurveInstance
+from .properties import ON_TRACK
 from .scene import Pick, SceneCurves
 
 # A curve is hit from this many pixels away, at an interface scale of 1.
@@ -99,7 +100,7 @@ def _is_behind_mesh(
         is_maker = own == instance.curve or owner == instance.curve
         is_drawn = solid.instancer or own.show_instancer_for_viewport or not own.is_instancer
         return (
-            bool(is_drawn and not is_maker and owner not in ignored)
+            bool(is_drawn and not is_maker and owner not in ignored and ON_TRACK not in owner)
             and {own.display_type, owner.display_type} <= {"SOLID", "TEXTURED"}
             and owner.visible_get(viewport=space)
         )

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
+from brushwork.blender.curves.nodes import set_modifier_input
 from support.curves import (
     activate,
     add_curve,
@@ -54,6 +55,18 @@ def test_a_lifted_curve_keeps_its_bank_and_has_its_height(convert, nodes):
     assert hit.object == curve
     assert (hit.along, hit.point.z, hit.bank) == pytest.approx((7, 5, BANK), abs=1e-5)
     assert data_blocks() == before
+
+
+def test_curves_that_share_nodes_each_keep_their_own_input():
+    tree = Tree(first := add_curve(LINE))
+    lift = tree.tree.interface.new_socket("Lift", socket_type="NodeSocketFloat").identifier
+    up = tree.add("ShaderNodeCombineXYZ", Z=tree.given.node.outputs["Lift"])
+    tree.output(tree.tube(tree.add("Transform", tree.given, Translation=up)))
+    bpy.context.scene.collection.objects.link(second := first.copy())
+    for curve, height in ((first, 3.0), (second, 8.0)):
+        set_modifier_input(curve.modifiers[0], lift, height)
+    picker = new_picker()
+    assert [picker.at(curve, 1).point.z for curve in (first, second)] == pytest.approx([3, 8])
 
 
 def test_nodes_lift_a_bevel_with_its_centre_line():

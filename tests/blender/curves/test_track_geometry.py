@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
+from brushwork.blender.curves.nodes import set_modifier_input
 from brushwork.blender.curves.picker import SceneCurves, checked_ray
 from support.curves import (
     DOWN,
@@ -62,10 +63,7 @@ def by_a_modifiers_input(track):
     line = tree.fetch(tree.given.node.outputs["Track"])
     blocks = scatter(tree, line, tree.add("MeshCube", (0.6, 2.6, 0.4)))
     tree.output(tree.add("RealizeInstances", blocks))
-    if hasattr(tree.modifier, "properties"):
-        getattr(tree.modifier.properties.inputs, socket.identifier).value = track
-    else:
-        tree.modifier[socket.identifier] = track
+    set_modifier_input(tree.modifier, socket.identifier, track)
     return [maker]
 
 

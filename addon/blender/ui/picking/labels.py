@@ -14,7 +14,7 @@ from ..regions import free_rectangle
 
 Color = tuple[float, float, float, float]
 
-WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.75)
+WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
 # In pixels, at an interface scale of 1.
 DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
 # Along the track, and across it.
