@@ -2,16 +2,19 @@
 
 Every figure is a ratio of medians in one run, in which the scenes take turns. The time that Blender
 needs to evaluate a frame or to draw is not the tool's, and is left out. The tool's handlers count.
-
-In a window, a redraw empties the processor's caches between any two hovers. Here only a heavy frame
-would, so every hover is made to start with them empty, unless --warm is given.
 """
+# ruff: noqa: E402
 
-import argparse
+import multiprocessing
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
+
+# A new process inherits the path, and cannot import bpy from the one that bpy leaves.
+OWN_PATH = [*sys.path, str(Path(__file__).parents[1] / "tests")]
+sys.path[:] = OWN_PATH
 
 import bpy
 import numpy as np
@@ -20,13 +23,10 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 import brushwork
 from brushwork.blender.curves.watcher import CurveWatcher
 from brushwork.blender.ui.picking.session import Pointer, Session
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.curves import add_block, add_curve, add_spline
 from support.nodes import add_grass
 
-HOVERS, ROUNDS = 100, 3
-SWEEP_BYTES = 128 << 20
+HOVERS = 200
 RAIL = np.array(
     [(-7, 0), (7, 0), (2, 3), (2, 11), (4, 12), (4, 15), (-4, 15), (-4, 12), (-2, 11), (-2, 3)]
 )
@@ -79,66 +79,86 @@ class TimedWatcher(CurveWatcher):
         self.seconds += time.perf_counter() - start
 
 
-def hovers(plays, sweep):
-    """The seconds of each, from a fresh start, along a rail of the track."""
+def serve(pipe, builders, plays):
+    """Build a scene, and time a hover along a rail of its track at each step that is asked for."""
     context = bpy.context
+    bpy.ops.wm.read_homefile(use_empty=True)
+    brushwork.register()
+    for build in builders:
+        build()
+    context.view_layer.update()
     window = context.window_manager.windows[0]
     area = next(each for each in window.screen.areas if each.type == "VIEW_3D")
     region = next(each for each in area.regions if each.type == "WINDOW")
-    context.view_layer.update()
+    session = Session()
+    session._watcher = watcher = TimedWatcher()
+    watcher.start()
+    pipe.send("ready")
     with context.temp_override(window=window, area=area, region=region):
-        session, times = Session(), []
-        session._watcher = watcher = TimedWatcher()
-        watcher.start()
-        for frame, x in enumerate(np.linspace(-0.5, 0.5, HOVERS), 2):
+        for step in iter(pipe.recv, None):
+            x, watcher.seconds = step / HOVERS - 0.5, 0.0
             if plays:
-                context.scene.frame_set(frame)
+                context.scene.frame_set(step + 2)
             at = location_3d_to_region_2d(region, context.region_data, (x, 0.77 + x / 5.3, 0.1))
             # A pointer that stays on its pixel costs nothing.
-            pointer = Pointer((region.x + round(at.x) + frame % 2 * 2, region.y + round(at.y)))
-            sweep += 1
+            pointer = Pointer((region.x + round(at.x) + step % 2 * 2, region.y + round(at.y)))
             start = time.perf_counter()
             session.hover(context, pointer)
-            times.append(time.perf_counter() - start + watcher.seconds)
-            watcher.seconds = 0.0
-            if session._overlay._highlight is None:
-                raise SystemExit("A hover that was aimed at the track missed it.")
-        watcher.stop()
+            seconds = time.perf_counter() - start + watcher.seconds
+            pipe.send(session._overlay._highlight and seconds)
+    watcher.stop()
+
+
+def measure(group):
+    """The seconds of each hover in each scene. Each has a Blender of its own."""
+    sys.path[:] = OWN_PATH
+    spawner, pipes = multiprocessing.get_context("spawn"), []
+    for builders, plays in group.values():
+        ours, theirs = spawner.Pipe()
+        spawner.Process(target=serve, args=(theirs, builders, plays), daemon=True).start()
+        theirs.close()
+        ours.recv()
+        pipes.append(ours)
+    times = [[] for _ in pipes]
+    for step in range(HOVERS):
+        for pipe, own in zip(pipes, times, strict=True):
+            pipe.send(step)
+            own.append(pipe.recv())
+    for pipe in pipes:
+        pipe.send(None)
+    if not all(map(all, times)):
+        raise SystemExit("A hover that was aimed at the track missed it.")
     return times
 
 
-SCENES = {
-    "A short track": ([add_yard], (False, True)),
-    "With 100,000 blades of grass": ([add_yard, lambda: add_grass(100_000)], (False, True)),
-    "With that grass swaying": ([add_yard, lambda: add_grass(100_000, sways=True)], (True,)),
-    "With 5,000 houses": ([add_yard, add_houses], (False, True)),
-    "With 2,000 curves": ([add_yard, add_curves], (False,)),
-    "A track of 1,000 points": ([lambda: add_track(1000)], (False,)),
-    "A track of 5 points": ([lambda: add_track(5)], (False,)),
-}
+# What is in each scene, and whether it plays. The first of a group is its yardstick.
+GROUPS = [
+    {
+        "A yard": ([add_yard], False),
+        "with 100,000 blades of grass": ([add_yard, partial(add_grass, 100_000)], False),
+        "with 5,000 houses": ([add_yard, add_houses], False),
+        "with 2,000 curves": ([add_yard, add_curves], False),
+    },
+    {
+        "A yard that plays": ([add_yard], True),
+        "with 100,000 blades of grass": ([add_yard, partial(add_grass, 100_000)], True),
+        "with that grass swaying": ([add_yard, partial(add_grass, 100_000, sways=True)], True),
+        "with 5,000 houses": ([add_yard, add_houses], True),
+    },
+    {
+        "Rails along 5 points": ([partial(add_track, 5)], False),
+        "along 1,000 points": ([partial(add_track, 1000)], False),
+    },
+]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--warm", action="store_true", help="leave the caches as they are")
-    sweep = np.zeros(0 if parser.parse_args().warm else SWEEP_BYTES, np.uint8)
-    brushwork.register()
-    firsts, medians = {}, {}
-    for _ in range(ROUNDS):
-        for name, (builders, modes) in SCENES.items():
-            bpy.ops.wm.read_homefile(use_empty=True)
-            for build in builders:
-                build()
-            for plays in modes:
-                times = hovers(plays, sweep)
-                firsts.setdefault(name, []).append(times[0])
-                medians.setdefault((name, plays), []).append(statistics.median(times))
-    for (name, plays), found in medians.items():
-        base = "A track of 5 points" if name.startswith("A track") else "A short track"
-        seconds, first = statistics.median(found), statistics.median(firsts[name])
-        ratio = seconds / statistics.median(medians[base, plays])
-        state = "playing" if plays else "still"
-        print(f"{name}, {state}: {ratio:.2f} ({seconds * 1e3:.2f} ms; the first {first:.2f} s)")
+    for group in GROUPS:
+        times = measure(group)
+        for name, own in zip(group, times, strict=True):
+            seconds = statistics.median(own)
+            ratio = seconds / statistics.median(times[0])
+            print(f"{name}: {ratio:.2f} ({seconds * 1e3:.2f} ms, the first {own[0]:.2f} s)")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ class Survey:
     def __init__(self, with_solids: bool) -> None:
         self._with_solids = with_solids
         self._objects: dict[int, Appearance] = {}
-        self._makers: set[int] = set()
+        self._with_nodes: set[int] = set()
         self._instancers: set[int] = set()
         self._instances: dict[int, Instances] = {}
         self._users: dict[int, set[int]] = {}  # The instancers of each instanced object.
@@ -76,9 +76,7 @@ class Survey:
             curve = original.type in SOLID_TYPES and shaping_curve(original)
             added.track = (curve.session_uid,) if curve else None
             _read_place(added, evaluated)
-            # A metaball's mesh comes as an instance too.
-            makes_geometry = original.type == "META" or node_modifiers(original)
-            (self._makers.add if makes_geometry else self._makers.discard)(uid)
+            (self._with_nodes.add if node_modifiers(original) else self._with_nodes.discard)(uid)
 
         # An instancer that hides its own mesh is not among the depsgraph's objects.
         layer = depsgraph.view_layer
@@ -86,7 +84,7 @@ class Survey:
         self._instancers = {
             each.session_uid for each in instancers if each.visible_get(view_layer=layer)
         }
-        self._instancers |= self._makers & self._objects.keys()
+        self._instancers |= self._with_nodes & self._objects.keys()
 
     def _follow_instancers(self, depsgraph: Any, changes: Changes) -> list[Appearance] | None:
         """The instances that have moved or been dropped. None if all must be read again."""
@@ -113,7 +111,7 @@ class Survey:
         return moved
 
     def _read_instances(self, depsgraph: Any) -> None:
-        for own in (self._objects[uid] for uid in self._makers & self._objects.keys()):
+        for own in (self._objects[uid] for uid in self._with_nodes & self._objects.keys()):
             own.is_curve, own.instances_curves = own.object.type in CURVE_TYPES, False
             own.mesh = None
         self._instances = InstanceReader(depsgraph, self._objects, self._with_solids).read()

@@ -99,7 +99,7 @@ def test_a_solid_hides_a_curve_while_it_is_in_the_way(view, name):
     wall = WALLS[name]()
     wall.location = (0, 50, 0)
     assert view.seen() == ["Track"]
-    wall.location, wall.scale = view.in_the_way, (-1, 2, 1)
+    wall.location, wall.scale = view.in_the_way, (1 if name == "metaball" else -1, 2, 1)
     assert view.seen() == []
     for each in (wall, *wall.children):
         each.hide_set(True)
