@@ -11,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.curves.colliders import Collider
 from ...core.curves.contacts import Contact
 from ...core.curves.locations import CurveLocation, location_along
+from ...core.curves.triples import difference, inner
 from ...core.curves.world import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
 from .appearances import Appearance, Key
@@ -120,8 +121,7 @@ class CurveInstance:
 
     def hit_for(self, contact: Contact) -> CurveHit:
         place, location = contact.on_curve, contact.location.tolist()
-        spoke = zip(location, place.point, place.left, strict=True)
-        offset = sum((end - start) * left for end, start, left in spoke)
+        offset = inner(difference(location, place.point), place.left)
         return self._hit(place, Vector(location), contact.distance, offset)
 
     def _hit(

@@ -1,6 +1,7 @@
 """The curves of a scene, with the solids that they shape, ready for rays and routes."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import bpy
@@ -99,9 +100,7 @@ class SceneCurves:
 
         self._surfaces = {key: each for key, each in self._surfaces.items() if key in self._owners}
         if not self._is_live:
-            self._cache.load(curves)
-            surfaces = (self.surface(each) for each in self._owners)
-            find_bounds([each for each in surfaces if each and np.isfinite(each.matrix).all()])
+            self._read_all(curves)
         self._cache.load_boxes(curves)
         self._index = AppearanceIndex(
             list(self._owners), lambda each: self._cache.box(each) if each.is_curve else each.box
@@ -109,6 +108,16 @@ class SceneCurves:
         hiding = [each for each in solids if each.is_curve or each not in self._owners]
         self.occluders = Occluders(hiding if self._is_live else [])
         self._junctions = None
+
+    def _read_all(self, curves: list[Appearance]) -> None:
+        self._cache.load(curves)
+        placed = are_placed(np.array([each.matrix for each in self._owners]).reshape(-1, 4, 4))
+        surfaces = [self.surface(each) for each in compress(self._owners, placed)]
+        find_bounds([each for each in surfaces if each])
+        # Measured now, so that no cast pays for it. Hair has too many splines for that.
+        for each in surfaces:
+            if each and len(each.curve.collider.geometry.splines) == 1:
+                each.curve.spline(0)
 
     def surface(self, appearance: Appearance) -> Surface | None:
         """What a curve, or one of its `solids`, is hit on."""
@@ -129,21 +138,23 @@ class SceneCurves:
         is_seen: Callable[[CurveInstance, Contact], bool] = lambda *_: True,
     ) -> Iterator[Pick]:
         """The first hit on each stretch of track, nearest first, on what `accept` allows."""
-        owners: dict[Surface, CurveInstance] = {}
+        shown: dict[Surface, Appearance] = {}
 
         def surfaces_near(probe: BoxProbe) -> list[Surface]:
-            near = [(self._owners[each], each) for each in self._index.reached(probe)]
-            near = [(owner, each) for owner, each in near if owner.exists() and accept(owner, each)]
+            near = [each for each in self._index.reached(probe) if accept(self._owners[each], each)]
             if self._is_live:
-                self._cache.load(owner.appearance for owner, _ in near)
-            for owner, each in near:
-                if surface := self.surface(each):
-                    owners[surface] = owner
-            return list(owners)
+                self._cache.load(self._owners[each].appearance for each in near)
+            for each in near:
+                if surface := self.surface(each) if self._is_live else self._surfaces.get(each):
+                    shown[surface] = each
+            return list(shown)
 
-        contacts = contacts_along(ray, surfaces_near, lambda at: is_seen(owners[at.surface], at))
-        for contact in contacts:
-            yield Pick(owner := owners[contact.surface], owner.hit_for(contact))
+        def counts(contact: Contact) -> bool:
+            owner = self._owners[shown[contact.surface]]
+            return owner.exists() and is_seen(owner, contact)
+
+        for contact in contacts_along(ray, surfaces_near, counts):
+            yield Pick(owner := self._owners[shown[contact.surface]], owner.hit_for(contact))
 
     def instance(self, key: Key) -> CurveInstance | None:
         found = self._instances.get(key)

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate
 from operator import attrgetter
 
@@ -20,6 +19,7 @@ from .contacts import (
     contacts_on,
     track_width_at,
 )
+from .triples import crossed, difference, inner
 
 # A ray with no reach of its own hits a bare line within this many world units.
 WIRE_RADIUS = 0.01
@@ -61,7 +61,9 @@ class _ContactQueue:
 
     def __init__(self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[Surface]]) -> None:
         self._ray, self._axes = ray, ray.axes()
-        self._wide = ray if ray.radius or ray.spread else replace(ray, radius=WIRE_RADIUS)
+        self._wide = (
+            ray if ray.radius or ray.spread else Ray(ray.origin, ray.direction, WIRE_RADIUS)
+        )
         probe = BoxProbe(self._wide)
         self._untested = _reached(probe, surfaces_near(probe))[::-1]
         self._found: list[Contact] = []
@@ -109,20 +111,22 @@ def _reached(
 def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
     """Contacts with tracks at the level of the first, whose centre lines are nearer to it."""
     curve, here = first.surface.curve, first.on_curve
-    point, up = np.array([here.point, here.up])
-    spoke = first.location - point
+    up, location = here.up, first.location.tolist()
+    spoke = difference(location, here.point)
     margin = SAME_DISTANCE + SAME_LEVEL * track_width_at(first)
-    own_gap = math.hypot(*spoke.tolist())
-    depth = margin + LEVEL_SLOPE * own_gap + 2 * abs(spoke @ up)
+    own_gap = math.hypot(*spoke)
+    depth = margin + LEVEL_SLOPE * own_gap + 2 * abs(inner(spoke, up))
     has_branches = len(curve.collider.geometry.splines) > 1
-    rivals = []
-    for other in queue.within(first.distance + depth / max(abs(ray.direction @ up), MIN_SINE)):
+    sine, rivals = max(abs(inner(ray.direction.tolist(), up)), MIN_SINE), []
+    for other in queue.within(first.distance + depth / sine):
         is_line = not other.surface.curve.collider.geometry.filled
         if is_line and (has_branches or other.surface.curve is not curve):
             there = other.on_curve
-            across = first.location - there.point
-            gap = math.hypot(*np.cross(across, there.tangent))
-            is_level = abs((spoke - across) @ up) <= margin + LEVEL_SLOPE * (own_gap + gap)
+            across = difference(location, there.point)
+            gap = math.hypot(*crossed(across, there.tangent))
+            is_level = abs(inner(difference(spoke, across), up)) <= margin + LEVEL_SLOPE * (
+                own_gap + gap
+            )
             if is_level and gap < own_gap - SAME_DISTANCE and not _on_one_stretch(first, other):
                 rivals.append((gap, other))
     return [other for _, other in sorted(rivals, key=lambda rival: rival[0])]

@@ -1,5 +1,6 @@
 """The surfaces on which curves are hit, and where a ray meets one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +92,9 @@ def contacts_on(surface: Surface, chunks: Ints, ray: Ray, wide: Ray, axes: Float
         return []
     seen, faces = mesh.polygons(faces[near], linear, shift)
     hits = hit_polygons(cast, seen)
-    rows = zip(faces[hits.polygons].tolist(), hits.points.tolist(), hits.gaps.tolist(), strict=True)
+    points = hits.points.tolist()
+    gaps = [math.hypot(x, y) for x, y, _ in points]
+    rows = zip(faces[hits.polygons].tolist(), points, gaps, strict=True)
     found = [
         (point[2] + GAP_COST * gap, face, point, gap <= ON_EDGE)
         for face, point, gap in rows

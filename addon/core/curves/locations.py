@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .polylines import MIN_LEAN, TANGENT_INSET
-from .polynomials import Polynomial, Triple
+from .polynomials import Polynomial
 from .segments import POSITION
-from .splines import Twist
+from .triples import Triple, combined, crossed, inner, normalized, scaled, square_to
 from .world import WorldSpline
 
 # A velocity below this share of the coordinates is rounding, between two points in one place.
@@ -51,7 +51,7 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     if math.hypot(*heading) <= MIN_SPEED * math.hypot(*position):
         heading = spline.collider.polylines.directions[piece].tolist()
 
-    forward = _normalized(heading)
+    forward = normalized(heading)
     left, roll = _untilted(spline, piece, share, forward)
     linear = spline.curve.linear.tolist()
     tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
@@ -80,12 +80,11 @@ def _untilted(
     left: Triple = collider.polylines.lefts[piece].tolist()
     if collider.geometry.track_width:
         level = _level_left(forward) or left
-        return (level if _dot(level, left) >= 0 else _scaled(level, -1)), 0.0
-    is_z_up = collider.geometry.splines.settings["twist"][spline.index] == Twist.Z_UP
-    if is_z_up and (upright := _level_left(forward)):
+        return (level if inner(level, left) >= 0 else scaled(level, -1)), 0.0
+    if spline.is_z_up and (upright := _level_left(forward)):
         return upright, 0.0
     head, tail = collider.rolls[piece].tolist()
-    return _square_to(forward, left), head + share * (tail - head)
+    return square_to(forward, left), head + share * (tail - head)
 
 
 def _level_left(forward: Triple) -> Triple | None:
@@ -98,15 +97,15 @@ def _world_frame(
     forward: Triple, left: Triple, angle: float, linear: list[Triple]
 ) -> tuple[Triple, Triple, Triple]:
     """The tangent, left and up in the world: square and right-handed whatever the scale."""
-    up, cosine, sine = _crossed(forward, left), math.cos(angle), math.sin(angle)
+    up, cosine, sine = crossed(forward, left), math.cos(angle), math.sin(angle)
     axes = [left, up, forward]
-    tangent = _normalized(_combined(forward, linear))
-    left = _square_to(tangent, _combined(_combined((cosine, sine, 0), axes), linear))
-    up = _combined(_combined((-sine, cosine, 0), axes), linear)
-    square_up = _crossed(tangent, left)
+    tangent = normalized(combined(forward, linear))
+    left = square_to(tangent, combined(combined((cosine, sine, 0), axes), linear))
+    up = combined(combined((-sine, cosine, 0), axes), linear)
+    square_up = crossed(tangent, left)
     # A mirror swaps left and right, and leaves the top of the track on top.
-    if _dot(square_up, up) < 0:
-        return tangent, _scaled(left, -1), _scaled(square_up, -1)
+    if inner(square_up, up) < 0:
+        return tangent, scaled(left, -1), scaled(square_up, -1)
     return tangent, left, square_up
 
 
@@ -130,31 +129,3 @@ def _polygon_curvature(spline: WorldSpline, piece: int) -> float:
     if not all(turns) or max(map(abs, angles)) > GENTLE_TURN:
         return 0.0
     return sum(angles) / (abs(own) + (abs(before) + abs(after)) / 2)
-
-
-# For a single vector, these are several times as quick as those that work on batches.
-def _dot(first: Triple, second: Triple) -> float:
-    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
-
-
-def _scaled(vector: Triple, factor: float) -> Triple:
-    return vector[0] * factor, vector[1] * factor, vector[2] * factor
-
-
-def _normalized(vector: Triple) -> Triple:
-    return _scaled(vector, 1 / (math.hypot(*vector) or 1.0))
-
-
-def _crossed(first: Triple, second: Triple) -> Triple:
-    (ax, ay, az), (bx, by, bz) = first, second
-    return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-
-
-def _square_to(direction: Triple, vector: Triple) -> Triple:
-    return _normalized(_crossed(_crossed(direction, vector), direction))
-
-
-def _combined(weights: Triple, rows: list[Triple]) -> Triple:
-    """weights @ rows"""
-    (a, b, c), ((ax, ay, az), (bx, by, bz), (cx, cy, cz)) = weights, rows
-    return a * ax + b * bx + c * cx, a * ay + b * by + c * cy, a * az + b * bz + c * cz

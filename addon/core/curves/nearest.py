@@ -54,9 +54,9 @@ def pieces_of_faces(
     The nearest piece of all is not always the one: the edge of a wide bridge is nearer to the
     road beneath. A face that Blender swept has its corners in its own piece's cross-sections.
     """
-    collider, known = curve.collider, mesh.pieces[faces]
-    if UNKNOWN_PIECE not in known.tolist():
-        return known.astype(np.int64)
+    collider, known = curve.collider, [int(mesh.pieces[face]) for face in faces]
+    if UNKNOWN_PIECE not in known:
+        return np.array(known, np.int64)
     if mesh is not collider.mesh or not collider.geometry.swept:
         return None
     for reach in (SWEEP_REACH, np.inf):
@@ -69,7 +69,7 @@ def pieces_of_faces(
             limit = IN_SECTION * max(map(abs, corners.ravel().tolist()))
             within = np.abs(corners @ normals.T - planes) <= limit
             found.append(pieces[(within[:, 0::2] | within[:, 1::2]).all(axis=0)])
-        if len(swept := np.concatenate(found)):
+        if len(swept := np.concatenate(found) if len(found) > 1 else found[0]):
             return swept
     return None
 

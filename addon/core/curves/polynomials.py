@@ -7,11 +7,10 @@ import numpy as np
 
 from ..arrays import Floats, lengths
 from .segments import POSITION, TILT, WEIGHT, quotient_rule
+from .triples import Triple
 
-Triple = tuple[float, float, float]
-
-# A root's bracket is closed down to this, in `t`.
-FINEST_STEP = 1e-11
+# The search for a root ends with a step as small as this, in `t`.
+FINEST_STEP = 1e-10
 MAX_STEPS = 60
 
 
@@ -72,12 +71,18 @@ def arc_lengths(coefficients: Floats, t: float = 1.0) -> Floats:
 def find_root(
     function: Callable[[float], float], old: float, new: float, at_old: float, at_new: float
 ) -> float:
-    """Where `function` is 0, between two places at which its signs differ: the Illinois method."""
+    """Where `function` is 0, between two places at which its signs differ, by false position.
+
+    The end that stays is weighted down, as Anderson and Björck do.
+    """
     for _ in range(MAX_STEPS):
-        if at_new == 0 or abs(new - old) < FINEST_STEP:
-            break
         guess = new - at_new * (new - old) / (at_new - at_old)
+        if abs(guess - new) < FINEST_STEP:
+            return guess
         value = function(guess)
-        old, at_old = (new, at_new) if (value > 0) != (at_new > 0) else (old, at_old / 2)
+        if (value > 0) != (at_new > 0):
+            old, at_old = new, at_new
+        else:
+            at_old *= max(1 - value / at_new, 0.5)
         new, at_new = guess, value
     return new

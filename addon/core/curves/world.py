@@ -6,8 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, lengths
 from .colliders import Collider
-from .polynomials import Polynomial, Triple, arc_lengths, find_root
+from .polynomials import Polynomial, arc_lengths, find_root
 from .segments import POSITION, WEIGHT
+from .splines import Twist
+from .triples import Triple
 
 # Pieces to a bounding sphere.
 RUN = 128
@@ -55,6 +57,7 @@ class WorldSpline:
     def __init__(self, curve: WorldCurve, index: int) -> None:
         self.curve, self.collider, self.index = curve, curve.collider, index
         polylines, row = self.collider.polylines, self.collider.first_spline + index
+        self.is_z_up = int(self.collider.geometry.splines.settings["twist"][index]) == Twist.Z_UP
         self.cyclic = bool(polylines.cyclic[row])
         self.pieces = slice(*polylines.starts[row : row + 2].tolist())
         # Both (segments, powers, 6).

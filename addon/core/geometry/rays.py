@@ -115,34 +115,66 @@ def hit_polygons(ray: Ray, seen: Polygons) -> RayHits:
     They may be concave, may reach their holes by a slit, and are hit from both sides. One of
     two corners is a line.
     """
-    through = point_in_polygon(_Z_AXIS.origin, seen)
-    points = _nearest_on_outlines(ray, seen)
-    if np.count_nonzero(through):
-        firsts, heights = seen.starts[:-1], seen.corners[:, 2]
-        depths, meets = intersect_ray_plane(_Z_AXIS, seen.area_vectors(), seen.centres())
-        through &= meets
-        # A polygon that is not quite flat must not be hit outside itself.
-        depths = np.maximum(depths, np.minimum.reduceat(heights, firsts))
-        depths = np.minimum(depths, np.maximum.reduceat(heights, firsts))
-        points[through] = depths[through, np.newaxis] * _Z_AXIS.direction
+    edges = seen.corners.take(successors(seen.starts), axis=0) - seen.corners
+    depths = _depths(seen, point_in_polygon(_Z_AXIS.origin, seen).nonzero()[0].tolist())
+    if not (ray.radius or ray.spread or _touches_an_edge(seen.corners, edges)):
+        ahead = {row: (0.0, 0.0, depth) for row, depth in depths.items() if depth >= 0}
+        return RayHits(np.array([*ahead], np.int64), np.array([*ahead.values()]).reshape(-1, 3))
 
+    points = _nearest_on_outlines(seen, edges)
+    for row, depth in depths.items():
+        points[row] = 0.0, 0.0, depth
     gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
     (reached,) = ((gaps <= ray.reach(distances) + ON_EDGE) & (distances >= 0)).nonzero()
     return RayHits(reached, points.take(reached, axis=0))
 
 
-def _nearest_on_outlines(ray: Ray, seen: Polygons) -> Floats:
-    """The point of each outline that is nearest the ray; of equals, the first along it.
+def _depths(seen: Polygons, rows: list[int]) -> dict[int, float]:
+    """Where the ray meets the planes of some polygons: so few, that they are measured singly."""
+    if not rows:
+        return {}
+    starts = seen.starts
+    measures = [_measures(seen.corners[starts[row] : starts[row + 1]].tolist()) for row in rows]
+    planes = np.array(measures)
+    depths, meets = intersect_ray_plane(_Z_AXIS, planes[:, :3], planes[:, 3:6])
+    found = zip(rows, depths.tolist(), meets.tolist(), measures, strict=True)
+    # A polygon that is not quite flat must not be hit outside itself.
+    return {row: min(max(z, low), high) for row, z, is_met, (*_, low, high) in found if is_met}
 
-    If the ray reaches no outline at all, any point of each will do.
-    """
+
+def _measures(ring: list[list[float]]) -> tuple[float, ...]:
+    """A polygon's normal by Newell's method, its centre, and its least and greatest z."""
+    nx = ny = nz = 0.0
+    for (ax, ay, az), (bx, by, bz) in zip(ring, ring[1:] + ring[:1], strict=True):
+        nx += (ay - by) * (az + bz - 2 * ring[0][2])
+        ny += (az - bz) * (ax + bx)
+        nz += (ax - bx) * (ay + by)
+    xs, ys, zs = zip(*ring, strict=True)
+    return (
+        nx,
+        ny,
+        nz,
+        sum(xs) / len(ring),
+        sum(ys) / len(ring),
+        sum(zs) / len(ring),
+        min(zs),
+        max(zs),
+    )
+
+
+def _touches_an_edge(heads: Floats, edges: Floats) -> bool:
+    """Whether the ray passes within `ON_EDGE` of the whole line through any edge."""
+    x, y = edges[:, 0], edges[:, 1]
+    turns = heads[:, 0] * y - heads[:, 1] * x
+    return bool(np.count_nonzero(np.abs(turns) <= ON_EDGE * np.hypot(x, y)))
+
+
+def _nearest_on_outlines(seen: Polygons, edges: Floats) -> Floats:
+    """The point of each outline that is nearest the ray; of equals, the first along it."""
     heads = seen.corners
-    edges = heads.take(successors(seen.starts), axis=0) - heads
     points = heads + nearest_shares(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
-    gaps = np.hypot(points[:, 0], points[:, 1])
-    if not (ray.radius or ray.spread) and gaps.min() > ON_EDGE:
-        return points.take(seen.starts[:-1], axis=0)
-    order = np.lexsort((points[:, 2], np.floor(gaps / ON_EDGE), owners_of(seen.sizes)))
+    gaps = np.floor(np.hypot(points[:, 0], points[:, 1]) / ON_EDGE)
+    order = np.lexsort((points[:, 2], gaps, owners_of(seen.sizes)))
     return points.take(order[seen.starts[:-1]], axis=0)
 
 
