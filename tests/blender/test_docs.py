@@ -1,9 +1,11 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 
+import bpy
 import pytest
 
 from brushwork.cli import main
@@ -49,3 +51,14 @@ def test_every_option_is_in_the_manual():
         name: rf"\| \*\*{each.label}\*\* \|.*\| `{name}` \|" for name, each in DESCRIPTIONS.items()
     }
     assert [name for name, row in rows.items() if not re.search(row, page)] == []
+
+
+def test_the_railway_is_as_its_walk_through_leaves_it():
+    railway = runpy.run_path(SAMPLES / "generator" / "railway.py")
+    railway["model"](blades=100)
+    railway["equip"]()
+    bpy.context.scene.frame_set(25)
+    assert (bpy.data.meshes["Signal"].users, bpy.data.meshes["Pier"].users) == (6, 18)
+    assert bpy.data.objects["Engine"].matrix_world.translation[:] == pytest.approx(
+        (-11, -32, 0.8), abs=0.02
+    )
