@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.curves.casting import contacts_along
-from ...core.curves.contacts import Contact, Surface, find_bounds
+from ...core.curves.contacts import Contact, TrackSurface, find_bounds
 from ...core.curves.junctions import Junctions, Stop
 from ...core.curves.routes import Run, shortest_route
 from ...core.geometry.boxes import BoxProbe
@@ -18,7 +18,7 @@ from .appearances import Appearance, AppearanceIndex, Key, are_placed
 from .cache import ColliderCache
 from .hits import CurveHit, CurveInstance
 from .occluders import Occluders
-from .survey import Changes, Survey
+from .survey import SceneChanges, Survey
 
 
 class Pick(NamedTuple):
@@ -43,7 +43,7 @@ class SceneCurves:
         """Hold nothing of Blender's until the next update, which still reuses the colliders."""
         self.survey, self._cache.depsgraph = Survey(self._is_live), None
         self._instances: dict[Key, CurveInstance] = {}
-        self._surfaces: dict[Appearance, Surface] = {}
+        self._surfaces: dict[Appearance, TrackSurface] = {}
         # These two hold until the next edit.
         self._selectable: dict[int, set[bpy.types.Object]] = {}
         self._families: dict[bpy.types.Object, set[bpy.types.Object]] = {}
@@ -53,12 +53,12 @@ class SceneCurves:
     def instances(self) -> list[CurveInstance]:
         return list(self._instances.values())
 
-    def update(self, depsgraph: bpy.types.Depsgraph, changes: Changes | None = None) -> None:
+    def update(self, depsgraph: bpy.types.Depsgraph, changes: SceneChanges | None = None) -> None:
         """Catch up with the scene. Knowing the `changes` spares reading all the rest."""
         if changes is None:
             self.release_objects()
             self._cache.expire()
-        self._cache.depsgraph, changes = depsgraph, changes or Changes(is_edit=True)
+        self._cache.depsgraph, changes = depsgraph, changes or SceneChanges(is_edit=True)
         moved = self.survey.update(depsgraph, changes)
         if changes.is_edit and moved is not None:
             widened = self._cache.widened(each.appearance for each in self.instances)
@@ -119,7 +119,7 @@ class SceneCurves:
             if each and len(each.curve.collider.geometry.splines) == 1:
                 each.curve.spline(0)
 
-    def surface(self, appearance: Appearance) -> Surface | None:
+    def surface(self, appearance: Appearance) -> TrackSurface | None:
         """What a curve, or one of its `solids`, is hit on."""
         world = self._owners[appearance].world
         mesh = world.collider.mesh if appearance.is_curve else self._cache.mesh(appearance)
@@ -128,7 +128,7 @@ class SceneCurves:
             return None
         kept = self._surfaces.get(appearance)
         if not (kept and kept.curve is world and kept.mesh is mesh and kept.matrix is matrix):
-            kept = self._surfaces[appearance] = Surface(world, mesh, matrix)
+            kept = self._surfaces[appearance] = TrackSurface(world, mesh, matrix)
         return kept
 
     def hits(
@@ -138,9 +138,9 @@ class SceneCurves:
         is_seen: Callable[[CurveInstance, Contact], bool] = lambda *_: True,
     ) -> Iterator[Pick]:
         """The first hit on each stretch of track, nearest first, on what `accept` allows."""
-        shown: dict[Surface, Appearance] = {}
+        shown: dict[TrackSurface, Appearance] = {}
 
-        def surfaces_near(probe: BoxProbe) -> list[Surface]:
+        def surfaces_near(probe: BoxProbe) -> list[TrackSurface]:
             near = [each for each in self._index.reached(probe) if accept(self._owners[each], each)]
             if self._is_live:
                 self._cache.load(self._owners[each].appearance for each in near)

@@ -13,7 +13,7 @@ from .properties import CURVE_TYPES
 
 
 @dataclass(slots=True)
-class Changes:
+class SceneChanges:
     """What Blender has evaluated since the last update. Objects are given by `session_uid`."""
 
     touched: set[int] = field(default_factory=set)
@@ -43,7 +43,7 @@ class Survey:
         for instances in self._instances.values():
             yield from dict.fromkeys(instances.curves + instances.solids)
 
-    def update(self, depsgraph: Any, changes: Changes) -> list[Appearance] | None:
+    def update(self, depsgraph: Any, changes: SceneChanges) -> list[Appearance] | None:
         """Returns the appearances that have moved or changed shape, or None if the list is new."""
         is_new, rescan = False, changes.of_instances
         if changes.is_edit:
@@ -86,7 +86,7 @@ class Survey:
         }
         self._instancers |= self._with_nodes & self._objects.keys()
 
-    def _follow_instancers(self, depsgraph: Any, changes: Changes) -> list[Appearance] | None:
+    def _follow_instancers(self, depsgraph: Any, changes: SceneChanges) -> list[Appearance] | None:
         """The instances that have moved or been dropped. None if all must be read again."""
         stale = changes.reshaped & self._instancers
         for uid in changes.touched & self._users.keys():

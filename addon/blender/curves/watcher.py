@@ -9,7 +9,7 @@ from bpy.app import handlers
 
 from .probes import is_probing
 from .scene import SceneCurves
-from .survey import Changes
+from .survey import SceneChanges
 
 CHECK_SECONDS = 0.25
 # This long after the last change of frame, the scene is no longer playing.
@@ -22,7 +22,7 @@ class CurveWatcher:
     def __init__(self) -> None:
         self._curves = SceneCurves(live=True)
         self._depsgraph = 0
-        self._changes: Changes | None = None  # None when anything may have changed.
+        self._changes: SceneChanges | None = None  # None when anything may have changed.
         self._has_changed = True
         self._animated: set[tuple[int, bool, bool]] = set()  # What the last frame updated.
         self._played = 0.0
@@ -77,7 +77,7 @@ class CurveWatcher:
         if self._changes and self._may_catch_up():
             self._changes.of_instances = True
         if self.is_stale:
-            changes, self._changes, self._has_changed = self._changes, Changes(), False
+            changes, self._changes, self._has_changed = self._changes, SceneChanges(), False
             try:
                 self._curves.update(depsgraph, changes)
             except BaseException:

@@ -15,7 +15,7 @@ from .contacts import (
     SAME_DISTANCE,
     SAME_LEVEL,
     Contact,
-    Surface,
+    TrackSurface,
     contacts_on,
     track_width_at,
 )
@@ -33,7 +33,7 @@ DETOUR = 2.0
 
 def contacts_along(
     ray: Ray,
-    surfaces_near: Callable[[BoxProbe], Sequence[Surface]],
+    surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]],
     is_seen: Callable[[Contact], bool] = lambda _: True,
 ) -> Iterator[Contact]:
     """One contact for each stretch of track, nearest first, found as they are needed.
@@ -59,7 +59,9 @@ def contacts_along(
 class _ContactQueue:
     """Tests a surface only once the search has got as far as its boxes."""
 
-    def __init__(self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[Surface]]) -> None:
+    def __init__(
+        self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]]
+    ) -> None:
         self._ray, self._axes = ray, ray.axes()
         self._wide = (
             ray if ray.radius or ray.spread else Ray(ray.origin, ray.direction, WIRE_RADIUS)
@@ -92,15 +94,15 @@ class _ContactQueue:
 
 
 def _reached(
-    probe: BoxProbe, surfaces: Sequence[Surface]
-) -> list[tuple[float, Surface, list[int]]]:
+    probe: BoxProbe, surfaces: Sequence[TrackSurface]
+) -> list[tuple[float, TrackSurface, list[int]]]:
     """The distance to each surface's boxes, the surface and the chunks reached; nearest first."""
     if not surfaces:
         return []
     chunks, bounds = zip(*(surface.likely_chunks(probe) for surface in surfaces), strict=True)
     starts = [0, *accumulate(map(len, chunks))]
     boxes, entries = probe.reached(np.concatenate(bounds, axis=1))
-    found: dict[int, tuple[float, Surface, list[int]]] = {}
+    found: dict[int, tuple[float, TrackSurface, list[int]]] = {}
     for entry, box in sorted(zip(entries.tolist(), boxes.tolist(), strict=True)):
         owner = bisect_right(starts, box) - 1
         row = found.setdefault(owner, (entry, surfaces[owner], []))

@@ -27,7 +27,7 @@ SAME_LEVEL = 0.02
 GROUP, FEW_GROUPS = 64, 8
 
 
-class Surface:
+class TrackSurface:
     """A mesh in the world that stands for a curve: its collider, or geometry that it shapes."""
 
     def __init__(self, curve: WorldCurve, mesh: ColliderMesh, matrix: Floats) -> None:
@@ -52,7 +52,7 @@ class Surface:
         return chunks.tolist(), self.bounds.take(chunks, axis=1)
 
 
-def find_bounds(surfaces: Sequence[Surface]) -> None:
+def find_bounds(surfaces: Sequence[TrackSurface]) -> None:
     """Work out the `bounds` of many surfaces at once, which is quicker than one by one."""
     parts = [surface.mesh.chunk_boxes for surface in surfaces]
     counts = np.array([len(part) for part in parts], np.int64)
@@ -67,7 +67,7 @@ def find_bounds(surfaces: Sequence[Surface]) -> None:
 class Contact:
     """Where a ray meets one surface."""
 
-    surface: Surface
+    surface: TrackSurface
     faces: list[int]  # Several, where faces overlap or the ray goes through an edge.
     location: Floats
     distance: float
@@ -80,7 +80,9 @@ class Contact:
         return location_at(*nearest_place(curve, self.location, pieces))
 
 
-def contacts_on(surface: Surface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats) -> list[Contact]:
+def contacts_on(
+    surface: TrackSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
+) -> list[Contact]:
     """Every contact with these chunks. `wide` is the ray for lines, and `axes` are its own."""
     mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
     has_lines = mesh.faces.has_lines
@@ -126,5 +128,5 @@ def track_width_at(contact: Contact) -> float:
     return width and width * float(np.abs(curve.linear).max())
 
 
-def _scale(surface: Surface) -> float:
+def _scale(surface: TrackSurface) -> float:
     return float(np.abs(surface.matrix[:3, :3]).max())
