@@ -97,6 +97,7 @@ class CurveInstance:
         world, collider = self._world, self.collider
         if world is None or world.collider is not collider or world.matrix is not self.matrix:
             world = self._world = WorldCurve(collider, self.matrix)
+            self.__dict__.pop("map_path", None)  # Its corners may have moved with it.
         return world
 
     @cached_property
