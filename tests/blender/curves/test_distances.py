@@ -134,6 +134,7 @@ def test_lengths_are_read_and_typed_in_the_scenes_unit(system, unit, scale, text
         scene.unit_settings.length_unit = unit
     assert length_text(scene, 1234.5) == text
     assert typed_length(scene, "12") == typed_length(scene, "12,0") == pytest.approx(twelve)
+    assert typed_length(scene, "5+7") == typed_length(scene, "24/2") == pytest.approx(twelve)
     assert typed_length(scene, "3yd" if system == "IMPERIAL" else "274.32cm") == pytest.approx(
         2.7432 / scale
     )

@@ -25,8 +25,11 @@ def unit_length(scene: bpy.types.Scene) -> float:
     units = scene.unit_settings
     if units.system == "NONE":
         return 1.0
-    name = units.length_unit if units.length_unit in LENGTH_UNITS else BASE_UNITS[units.system]
-    return LENGTH_UNITS[name][0] / units.scale_length
+    return _unit(units)[0] / units.scale_length
+
+
+def _unit(units: bpy.types.UnitSettings) -> tuple[float, str, int]:
+    return LENGTH_UNITS.get(units.length_unit) or LENGTH_UNITS[BASE_UNITS[units.system]]
 
 
 def length_text(scene: bpy.types.Scene, length: float) -> str:
@@ -44,14 +47,17 @@ def length_text(scene: bpy.types.Scene, length: float) -> str:
 
 
 def typed_length(scene: bpy.types.Scene, text: str) -> float | None:
-    """A number of the scene's unit, or with units of its own. None if it is neither."""
+    """A number or a sum, in the scene's unit or with units of its own. None if it is neither."""
     units, text = scene.unit_settings, text.replace(",", ".")
     try:
         if set(text) <= set("0123456789.-"):
             length = float(text) * unit_length(scene)
+        elif units.system == "NONE":
+            length = bpy.utils.units.to_value("METRIC", "LENGTH", text)
         else:
-            system = "METRIC" if units.system == "NONE" else units.system
-            length = bpy.utils.units.to_value(system, "LENGTH", text) / units.scale_length
+            _, symbol, _ = _unit(units)
+            length = bpy.utils.units.to_value(units.system, "LENGTH", text, str_ref_unit=symbol)
+            length /= units.scale_length
     except ValueError:
         return None
     return length if math.isfinite(length) else None
