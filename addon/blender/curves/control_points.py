@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 from ...core.arrays import Floats
 from ...core.curves.colliders import CurveGeometry, build_colliders
@@ -51,19 +52,19 @@ def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, 
         raise BrushworkError(f"{name} is a NURBS with knots of its own, which an edit would lose")
     if stored.points.tobytes() == shown.points.tobytes():
         return own.spline(hit.spline), hit.segment + hit.t
-    if place := place_on(own, hit):
+    if place := place_on(own, hit.point):
         spline, _ = place
         if abs(spline.length - hit.length) <= SAME_LENGTH * hit.length:
             return place
     raise BrushworkError(f"A modifier moves the points of {name}: turn it off to edit them")
 
 
-def place_on(curve: WorldCurve, hit: CurveHit) -> tuple[WorldSpline, float] | None:
-    """Where a curve runs through the point of a hit on another, if it does."""
+def place_on(curve: WorldCurve, point: Vector) -> tuple[WorldSpline, float] | None:
+    """Where a curve runs through a point, if it does."""
     if not curve.drawn_splines:
         return None
-    spline, parameter = nearest_place(curve, np.array(hit.point))
-    gap = math.dist(spline.point(parameter), hit.point.to_tuple())
+    spline, parameter = nearest_place(curve, np.array(point))
+    gap = math.dist(spline.point(parameter), point.to_tuple())
     return (spline, parameter) if gap <= SAME_COURSE * spline.length else None
 
 

@@ -65,7 +65,7 @@ def slide(constraint: Any, hit: CurveHit, depsgraph: Any) -> bool:
     """Move a constraint's place on its path to a hit, with its keys, if the path goes there."""
     path = constraint.target.evaluated_get(depsgraph)
     own = own_curve(path.data, np.array(path.matrix_world, np.float64))
-    place = place_on(own, hit)
+    place = place_on(own, hit.point)
     if place is None or place[0].index:
         return False
     factor = path_factor(*place)

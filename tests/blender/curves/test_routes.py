@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from brushwork.blender.ui.picking.settings import key_text
+from brushwork.blender.curves.watcher import current_curves
+from brushwork.blender.ui.picking.measuring import add_mark
 from support.curves import (
     add_curve,
     add_helix,
@@ -121,14 +122,41 @@ def test_a_route_follows_an_update():
     assert picker.route(picker.at(main, 0), picker.at(branch, 10)) is None
 
 
-def make_curve_through(*hits):
-    marks = bpy.context.window_manager.curve_picker.marks
-    marks.clear()
+def measure(*hits):
+    bpy.context.window_manager.curve_picker.marks.clear()
     for hit in hits:
-        mark = marks.add()
-        mark.name, mark.spline, mark.along = key_text(hit.key), hit.spline, hit.along
+        add_mark(bpy.context, current_curves(bpy.context).instance(hit.key), hit)
+
+
+def make_curve_through(*hits):
+    measure(*hits)
     assert bpy.ops.object.route_to_curve() == {"FINISHED"}
     return bpy.context.active_object
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+@pytest.mark.parametrize("cut", [1, 7, 25])
+def test_marks_stay_on_their_points_when_the_track_is_split_and_moved(cyclic, cut):
+    track = add_curve(SQUARE, spline={"use_cyclic_u": cyclic})
+    track.location.y = 3
+    picker = new_picker()
+    measure(picker.at(track, 2), picker.at(track, 15))
+    bpy.ops.object.split_curve(curve=track.name, along=cut)
+    track.location.z = 4
+    bpy.ops.object.route_to_curve()
+    made, picker = bpy.context.active_object, new_picker()
+    assert picker.at(made, 0).length == pytest.approx(13, abs=1e-4)
+    assert tuple(picker.at(made, 0).point) == pytest.approx((2, 3, 4), abs=1e-4)
+    assert tuple(picker.at(made, 13).point) == pytest.approx((10, 8, 4), abs=1e-4)
+
+
+def test_a_mark_on_track_that_is_gone_gives_no_route():
+    track = add_curve([(0, 0), (20, 0)])
+    picker = new_picker()
+    measure(picker.at(track, 2), picker.at(track, 15))
+    track.data.splines[0].points[1].co.x = 10
+    with pytest.raises(RuntimeError, match="measure the route again"):
+        bpy.ops.object.route_to_curve()
 
 
 @pytest.mark.parametrize("kind", ["BEZIER", "NURBS", "POLY"])

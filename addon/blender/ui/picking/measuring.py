@@ -4,29 +4,57 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import bpy
+from mathutils import Matrix, Vector
 
 from ...curves.properties import TRACK_WIDTH
-from .settings import picker_settings, text_key
+from .settings import key_text, picker_settings, text_key
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
     from ....core.curves.junctions import Stop
     from ....core.curves.routes import Run
+    from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
+
+# A mark, which is single precision, is in its place if off by less than this share of the length.
+UNMOVED = 1e-5
+
+
+def add_mark(context: Any, instance: "CurveInstance", hit: "CurveHit") -> Any:
+    mark = picker_settings(context).marks.add()
+    mark.name, mark.spline, mark.along = key_text(hit.key), hit.spline, hit.along
+    mark.point = Matrix(instance.matrix.tolist()).inverted_safe() @ hit.point
+    return mark
 
 
 def marked_stops(context: Any, curves: "SceneCurves") -> "list[Stop]":
     """None at all, if the track under any mark is gone."""
-    from ....core.curves.junctions import Stop
-
     stops = []
     for mark in picker_settings(context).marks:
         instance = curves.instance(text_key(mark.name))
-        if instance is None or mark.spline not in instance.world.drawn_splines:
+        if instance is None or (stop := _stop_at(instance, mark)) is None:
             return []
-        stops.append(Stop(instance.spline(mark.spline), mark.along))
+        stops.append(stop)
     return stops
+
+
+def _stop_at(instance: "CurveInstance", mark: Any) -> "Stop | None":
+    """A mark stays on its point while the curve runs through it, and else keeps its distance."""
+    from ....core.curves.junctions import Stop
+    from ...curves.control_points import place_on
+
+    point, by_distance = Matrix(instance.matrix.tolist()) @ Vector(mark.point), None
+    if mark.spline in instance.world.drawn_splines:
+        spline = instance.spline(mark.spline)
+        there = Vector(spline.point(spline.parameter(mark.along)))
+        if (point - there).length <= UNMOVED * spline.length:
+            return Stop(spline, mark.along)
+        by_distance = Stop(spline, mark.along) if mark.along <= spline.length else None
+    if place := place_on(instance.world, point):
+        spline, parameter = place
+        return Stop(spline, spline.along(parameter))
+    return by_distance
 
 
 def marked_route(context: Any, curves: "SceneCurves") -> "list[Run]":

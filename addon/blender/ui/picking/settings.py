@@ -9,6 +9,7 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     StringProperty,
 )
@@ -40,6 +41,8 @@ class TrackMark(bpy.types.PropertyGroup):
 
     spline: IntProperty()  # type: ignore[valid-type]
     along: FloatProperty()  # type: ignore[valid-type]
+    # In the curve's own space. It finds the place again after an edit.
+    point: FloatVectorProperty()  # type: ignore[valid-type]
     other_way: BoolProperty()  # type: ignore[valid-type]
 
 

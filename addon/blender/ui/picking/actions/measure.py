@@ -6,8 +6,8 @@ from .....core.curves.junctions import Stop
 from .....core.curves.routes import Run
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
-from ..measuring import marked_route, marked_stops
-from ..settings import key_text, picker_settings
+from ..measuring import add_mark, marked_route, marked_stops
+from ..settings import picker_settings
 from ..units import length_text
 from .base import PickAction, Report, Sketch
 
@@ -34,8 +34,7 @@ class MeasureAction(PickAction):
             settings.marks.clear()
         elif _onward(context, curves, stops[-1], pick) is None:
             raise BrushworkError(f"{_no_way(context)}. Backspace takes that click back")
-        mark = settings.marks.add()
-        mark.name, mark.spline, mark.along = key_text(pick.hit.key), pick.hit.spline, pick.hit.along
+        mark = add_mark(context, *pick)
         mark.other_way, settings.other_way = settings.other_way and not is_first, False
         settings.is_measuring = is_first or shift
         settings.measured = sum(run.length for run in marked_route(context, curves))
