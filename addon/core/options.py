@@ -59,6 +59,11 @@ class ImportOptions:
             "KEEP": ("Keep", "Import them as ordinary faces, origin brushes too"),
         },
     )
+    tool_textures: str = _option(
+        "",
+        "Tool Textures",
+        "More textures that the game does not draw, separated by ; Wildcards are * and ?",
+    )
     patch_tolerance: float = _option(
         0.5,
         "Patch Tolerance",
@@ -72,7 +77,9 @@ class ImportOptions:
         "", "Texture Paths", "Folders and archives to search first, separated by ;"
     )
     crisp_pixels: bool = _option(
-        True, "Crisp Pixels", "Show palette textures as sharp squares instead of blurring them"
+        True,
+        "Crisp Pixels",
+        "Show palette textures and small images as sharp squares instead of blurring them",
     )
     light_strength: float = _option(
         1.0, "Light Strength", "Multiplies the strength of every light", limits=(0.0, 1e3)
@@ -84,13 +91,21 @@ class ImportOptions:
         choices={
             "AUTO": ("Detect", "Tell the game from the map's faces, textures and entities"),
             **{game: (label, f"{label} and its relatives") for game, label in GAMES.items()},
+            "GENERIC": (
+                GAMES["GENERIC"],
+                "A game that is none of id's, such as one made with Godot",
+            ),
         },
     )
 
     @property
     def texture_folders(self) -> list[str]:
         """`texture_paths` as a list, without the quotes that Windows' Copy as Path adds."""
-        return [path for part in self.texture_paths.split(";") if (path := part.strip(' \t"'))]
+        return _entries(self.texture_paths)
+
+    @property
+    def tool_patterns(self) -> list[str]:
+        return _entries(self.tool_textures)
 
     def __post_init__(self) -> None:
         for name, description in DESCRIPTIONS.items():
@@ -103,6 +118,10 @@ class ImportOptions:
                 # Blender's 32-bit properties round a limit to just beside itself.
                 if not low * (1 - 1e-6) <= value <= high * (1 + 1e-6):
                     raise BrushworkError(f"{name} must be from {low:g} to {high:g}, not {value}")
+
+
+def _entries(text: str) -> list[str]:
+    return [entry for part in text.split(";") if (entry := part.strip(' \t"'))]
 
 
 DESCRIPTIONS: Mapping[str, Description] = {

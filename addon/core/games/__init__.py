@@ -8,4 +8,5 @@ GAMES = {
     "QUAKE2": "Quake 2",
     "QUAKE3": "Quake 3",
     "DOOM3": "Doom 3",
+    "GENERIC": "Generic",
 }

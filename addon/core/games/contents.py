@@ -28,6 +28,7 @@ LIQUIDS = (Content.WATER, Content.SLIME, Content.LAVA)
 class Rule(NamedTuple):
     content: Content | None  # None leaves it to the brush's other sides.
     tool: bool = False
+    overrides: bool = False  # Its content is the brush's, whatever the other sides say.
 
 
 ORDINARY = Rule(Content.SOLID)
@@ -57,13 +58,14 @@ class WorldClass(NamedTuple):
     seals: bool
     encloses: bool = True  # The outside fill removes the pockets that it shuts off.
     strongest: Content = Content.SOLID
+    unseen_hide: bool = True  # As in `ContentRules`.
 
 
-_WORLD_CLASSES = {
+WORLD_CLASSES = {
     "worldspawn": WorldClass(seals=True),
     "func_group": WorldClass(seals=True),
     "func_detail": WorldClass(seals=False),
-    "func_detail_wall": WorldClass(seals=False, encloses=False),
+    "func_detail_wall": WorldClass(seals=False, encloses=False, unseen_hide=False),
     "func_detail_fence": WorldClass(seals=False, strongest=Content.WINDOW),
     "func_detail_illusionary": WorldClass(seals=False, strongest=Content.MIST),
 }
@@ -81,6 +83,7 @@ class FlagRules:
     hint: int
     skip: int
     alpha_test: int
+    flowing: int
     opacities: Mapping[int, float]
 
 
@@ -89,10 +92,15 @@ class ContentRules:
     # Patterns for the whole of a lower-case name, less `textures/`. The first that matches counts.
     # Where a game has flags or shaders, a name only stands in for those that were not found.
     names: Mapping[str, Rule]
+    entity_names: Mapping[str, Rule] = field(default_factory=dict)  # First, outside the world.
     flags: FlagRules | None = None
     detail_bit: int = 0x8000000  # Among a side's content flags.
     blended_is_window: bool = False  # A see-through surface needs no word to say so.
     one_sky_face_is_enough: bool = False  # The sun then passes the back of that brush too.
-    world_classes: Mapping[str, WorldClass] = field(default_factory=_WORLD_CLASSES.copy)
+    unseen_hide: bool = True  # A solid with no drawn face removes the faces that it touches.
+    scrolling: str = ""  # How the names start of the textures that an entity can scroll.
+    world_classes: Mapping[str, WorldClass] = field(default_factory=WORLD_CLASSES.copy)
     # The game hides these entities, whatever their textures.
-    tool_classes: str = r"trigger_.*|func_(areaportal|ladder|monsterclip|clipmodel|aas_\w+)"
+    tool_classes: str = (
+        r"trigger_.*|info_hullshape|func_(areaportal|ladder|monsterclip|clipmodel|aas_\w+)"
+    )

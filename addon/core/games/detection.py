@@ -1,5 +1,6 @@
 """Finds the profile for a game's name, or for a map."""
 
+import re
 from importlib import import_module
 
 from ..formats.map.records import MapFile
@@ -30,5 +31,7 @@ def base_folders() -> tuple[str, ...]:
 
 
 def _signs_of(game: GameProfile) -> tuple[Sign, ...]:
-    named = Sign(Evidence.EDITOR, lambda source: source.editor_game.lower() in game.editor_names)
-    return (named, *game.signs)
+    def is_named(source: MapFile) -> bool:
+        return bool(re.fullmatch(game.editor_names, source.editor_game, re.IGNORECASE))
+
+    return (Sign(Evidence.EDITOR, is_named), *game.signs)

@@ -24,6 +24,7 @@ from .lights import (
 )
 from .profile import GameProfile
 from .quake3 import SHADER_NAMES
+from .render_modes import NORMAL
 from .signs import Evidence, Sign, has_format
 
 
@@ -76,14 +77,16 @@ def _box_light(brightness: float, half_size: float) -> Light:
 PROFILE = GameProfile(
     label=GAMES["DOOM3"],
     folders=("base", "q4base"),
+    editor_names=r"(rb)?doom[- ]?3.*|quake ?4|(the )?dark ?mod",
     signs=(Sign(Evidence.FORMAT, _has_its_format),),
-    entities=EntityRules(name_key="name", has_rotation_key=True),
+    entities=EntityRules(name_key="name", has_rotation_key=True, render_mode=lambda _: NORMAL),
     contents=ContentRules(names=SHADER_NAMES, detail_bit=0, blended_is_window=True),
     lights=LightRules(
         brightness=4.0, read=_read_light, is_light=_is_light, full_colour=lambda _: 1.0
     ),
     eye_height=68,  # A spawn's origin is at the feet, and not in the middle of the player's box.
     has_shaders=True,
+    pixel_art_size=64,
     pivots_at_zero=True,
     floods_from_zero=True,
     flood_lift=1.0,

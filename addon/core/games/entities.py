@@ -1,6 +1,6 @@
 """An entity as its game reads it: where it is, which way it faces, and what it is called."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..formats.map.records import Entity
 from ..geometry.rotations import euler
 from .keys import KeyValues
+from .render_modes import RenderMode, read_alpha
 
 # The two values of `angle` that are no yaw, and the pitch that each stands for.
 VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
@@ -20,6 +21,14 @@ class EntityRules:
     has_rotation_key: bool = False  # `rotation` holds a matrix, which comes before any angles.
     reverses_model_pitch: bool = False  # Views and lights are not models.
     light_angle_is_cone: bool = False
+    angles_come_first: bool = False  # Before `mangle`, and even if they are all 0.
+    render_mode: Callable[[KeyValues], RenderMode] = read_alpha
+    # A key that hides the faces of any entity, even of one that is merged into the world.
+    invisible_key: str = ""
+    # Keys for the angle up to which faces are shaded smoothly. With none, `_phong` says it.
+    shade_angle_keys: tuple[str, ...] = ()
+    decal_class: str | None = None  # Its patches are projected toward its target.
+    sky_box_class: str | None = None  # The room that it is in is shown in place of the sky.
 
 
 class GameEntity(KeyValues):
@@ -62,10 +71,16 @@ class GameEntity(KeyValues):
         return offset if offset.any() else None
 
 
-def game_entities(records: Sequence[Entity], rules: EntityRules) -> tuple[GameEntity, ...]:
-    named: dict[str, GameEntity] = {}
-    entities = tuple(GameEntity(record, rules, named) for record in records)
-    named.update((entity.link_name, entity) for entity in reversed(entities) if entity.link_name)
+def game_entities(
+    records: Sequence[Entity], rules: EntityRules, omitted: Container[Entity] = ()
+) -> tuple[GameEntity, ...]:
+    """An entity that is left out of the game is a target only for others that are."""
+    in_game: dict[str, GameEntity] = {}
+    in_file: dict[str, GameEntity] = {}
+    entities = tuple(GameEntity(r, rules, in_file if r in omitted else in_game) for r in records)
+    named = [entity for entity in reversed(entities) if entity.link_name]
+    in_file.update((entity.link_name, entity) for entity in named)
+    in_game.update((entity.link_name, entity) for entity in named if entity.record not in omitted)
     return entities
 
 
@@ -78,6 +93,8 @@ def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:
         if np.linalg.det(columns.reshape(3, 3)) > 0:
             return nearest
         entity.report("rotation", "which is no rotation; ignored")
+    if rules.angles_come_first and not is_light and (angles := entity.vector("angles")) is not None:
+        return euler(*angles)
     if (mangle := entity.vector("mangle")) is not None:
         return euler(-mangle[1], mangle[0], mangle[2]) if is_light else euler(*mangle)
     # Some editors write "angles" "0 0 0" on every entity, beside the "angle" that counts.

@@ -62,7 +62,12 @@ class PlacedLight(NamedTuple):
 
 def is_light_class(entity: GameEntity) -> bool:
     # One with `_surface` is a pattern for the light of a texture's faces.
-    return entity.classname.startswith("light") and not entity.get("_surface")
+    return entity.classname.startswith("light") and not (entity.get("_surface") or dome_of(entity))
+
+
+def dome_of(entity: GameEntity) -> str:
+    """The worldspawn key of the half of the sky that a light stands for, if any."""
+    return next((key for key in ("_sunlight2", "_sunlight3") if entity.number(key)), "")
 
 
 def bytes_or_shares(peak: float) -> float:

@@ -12,7 +12,7 @@ from .signs import Sign
 class GameProfile:
     label: str
     folders: tuple[str, ...]  # What its base game's folder is called.
-    editor_names: tuple[str, ...] = ()  # In TrenchBroom's `// Game:` comment, in lower case.
+    editor_names: str  # A pattern for what TrenchBroom's `// Game:` comment calls it.
     signs: tuple[Sign, ...]
     # What it calls the standard and the Valve dialect, if it has names of its own for them.
     dialect_names: tuple[str, str] | None = None
@@ -24,6 +24,10 @@ class GameProfile:
 
     # A texture's name is that of a shader first, and of an image only if there is none.
     has_shaders: bool = False
+    # An image with no longer side than this was drawn pixel by pixel.
+    pixel_art_size: int = 256
+    # How many frames a second an animated texture shows. Shaders have rates of their own.
+    frame_rate: float = 5.0
     # By how much a later component of a normal must be larger to choose the texture's axes.
     axis_lead: float = 0.0
     # An `origin` of 0 0 0 on a brush entity is its pivot. Hammer writes that where none was set.

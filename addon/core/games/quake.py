@@ -21,21 +21,25 @@ from .lights import (
     sun_light,
 )
 from .profile import GameProfile
-from .signs import Evidence, Sign, has_primitives, uses_wads
+from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
 
-WAD_NAMES = {
+LIQUID_NAMES = {
+    r"[*!]lava.*": Rule(Content.LAVA),
+    r"[*!]slime.*": Rule(Content.SLIME),
+    r"[*!].*": Rule(Content.WATER),
+}
+# To the compiler these are textures like any other. It is the game that hides their entities.
+TRIGGER_NAMES = {r"trigger|aaatrigger.*": Rule(Content.TRIGGER, tool=True)}
+_NAMES = {
     r"sky.*": Rule(Content.SKY),
     r"\*lavaskip": Rule(Content.LAVA, tool=True),
     r"\*slimeskip": Rule(Content.SLIME, tool=True),
     r"\*waterskip": Rule(Content.WATER, tool=True),
-    r"[*!]lava.*": Rule(Content.LAVA),
-    r"[*!]slime.*": Rule(Content.SLIME),
-    r"[*!].*": Rule(Content.WATER),
+    **LIQUID_NAMES,
     r"clip|cliphull[123]|clipbevel.*": Rule(Content.CLIP, tool=True),
     r"skip|null|bevel|nodraw|caulk": Rule(None, tool=True),
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
-    r"trigger|aaatrigger": Rule(Content.TRIGGER, tool=True),
 }
 
 # The units of light at distance 1 for each unit of strength, by the `delay` key. Inverse square
@@ -82,13 +86,14 @@ def _fading_light(entity: GameEntity, brightness: float, strength: float) -> Lig
 PROFILE = GameProfile(
     label=GAMES["QUAKE"],
     folders=("id1", "lq1", "data1", "portals"),
-    editor_names=("quake", "hexen 2"),
+    editor_names=r"(libre)?quake( (?!2|3|4|ii|live).*)?|hexen ?(2|ii)|arcane dimensions|copper",
     signs=(
         Sign(Evidence.PRIMITIVES, lambda source: has_primitives(source) and uses_wads(source)),
+        Sign(Evidence.WADS, is_mod_with_wads),
         Sign(Evidence.DEFAULT, lambda _: True),
     ),
     entities=EntityRules(reverses_model_pitch=True, light_angle_is_cone=True),
-    contents=ContentRules(names=WAD_NAMES),
+    contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES),
     lights=LightRules(brightness=5.0 / 256, read=read_quake_light),
     eye_height=22,
 )

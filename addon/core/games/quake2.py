@@ -11,7 +11,7 @@ from .quake import read_quake_light
 from .signs import Evidence, Sign, uses_texture_files
 
 _NAMES = {
-    r"(.*/)?sky[^/]*": Rule(Content.SKY),
+    r"(.*/)?sky\d*": Rule(Content.SKY),
     r"(.*/)?clip(_mon)?": Rule(Content.CLIP, tool=True),
     r"(.*/)?hint": Rule(Content.HINT, tool=True),
     r"(.*/)?(skip|null|nodraw|caulk)": Rule(None, tool=True),
@@ -36,13 +36,14 @@ _FLAGS = FlagRules(
     hint=0x100,
     skip=0x200,
     alpha_test=0x2000000,
+    flowing=0x40,
     opacities={0x10: 0.33, 0x20: 0.66},
 )
 
 PROFILE = GameProfile(
     label=GAMES["QUAKE2"],
     folders=("baseq2",),
-    editor_names=("quake 2", "heretic 2", "daikatana", "kingpin"),
+    editor_names=r"(.*quake|heretic|.*paintball) ?(2|ii)\b.*|daikatana|kingpin|d-day.*|sof|quetoo",
     signs=(Sign(Evidence.SIDES, uses_texture_files),),
     dialect_names=("Quake 2", "Quake 2 (Valve)"),
     entities=EntityRules(),
@@ -54,5 +55,6 @@ PROFILE = GameProfile(
         least_light_is_share=True,
     ),
     eye_height=22,
+    frame_rate=2.0,
     flood_lift=1.0,
 )

@@ -19,6 +19,7 @@ from .lights import (
     PlacedLight,
     brightest_channel,
     inverse_square_light,
+    is_light_class,
     linear_light,
     spot_light,
     strength_and_colour,
@@ -27,8 +28,11 @@ from .lights import (
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
 
-_COMMON = r"((common|editor)/)?"
+_COMMON = r"((common|editor|system)/)?"
 SHADER_NAMES = {
+    _COMMON + r"(water|slime|lava)caulk|system/caulk_(water|slime|lava)": Rule(
+        Content.WATER, tool=True
+    ),
     _COMMON + r"(shadow)?caulk.*": Rule(Content.SOLID, tool=True),
     _COMMON + r"origin": Rule(Content.ORIGIN, tool=True),
     _COMMON + r"(hint|skip|hintskip|\w*portal)": Rule(Content.HINT, tool=True),
@@ -37,13 +41,14 @@ SHADER_NAMES = {
     ),
     r"clip|nodraw|(common|editor)/(\w*clip\w*|nodraw\w*|cushion|slick|collision|shadow\d*|ladder"
     r"|aassolid|aasobstacle)": Rule(Content.CLIP, tool=True),
+    r"system/.*|common/(alpha_?\d+|invisible)": Rule(Content.CLIP, tool=True),
     r"skies/.*": Rule(Content.SKY),
     r"liquids/.*lava.*": Rule(Content.LAVA),
     r"liquids/.*slime.*": Rule(Content.SLIME),
     r"liquids/.*": Rule(Content.WATER),
 }
 
-_TEXTURE = re.compile(r"(?:textures/)?(?:common|base_\w+|gothic_\w+|skies|sfx)/", re.I)
+_TEXTURE = re.compile(r"(?:textures/)?(?:common|system|base_\w+|gothic_\w+|skies|sfx)/", re.I)
 _CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
 # The units of light at distance 1 for each unit of strength.
 _POINT_SCALE = 7500
@@ -60,6 +65,11 @@ def _has_its_names(source: MapFile) -> bool:
     is_valve = sides.formats == FaceFormat.VALVE
     is_fine = np.abs(np.where(is_valve, sides.projections[:, 9], sides.projections[:, 3])) <= 0.5
     return bool((sides.extras == 3).all() and 2 * is_fine.sum() > len(is_fine))
+
+
+def _is_light(entity: GameEntity) -> bool:
+    # A lightJunior lights only what moves.
+    return is_light_class(entity) and not entity.classname.startswith("lightjunior")
 
 
 def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
@@ -82,17 +92,25 @@ def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
 PROFILE = GameProfile(
     label=GAMES["QUAKE3"],
     folders=("baseq3", "baseoa"),
-    editor_names=("quake 3",),
+    editor_names=r"quake ?(3|iii|live)\b.*|open ?arena|nexuiz|xonotic|unvanquished|jedi .*|wrath",
     signs=(
         Sign(Evidence.PRIMITIVES, lambda source: has_primitives(source) and not uses_wads(source)),
         Sign(Evidence.NAMES, _has_its_names),
     ),
     dialect_names=("Quake 3 (legacy)", "Quake 3 (Valve)"),
-    entities=EntityRules(),
-    contents=ContentRules(names=SHADER_NAMES),
-    lights=LightRules(brightness=4.0 / 128, read=_read_light, full_colour=brightest_channel),
+    entities=EntityRules(
+        shade_angle_keys=("_shadeangle", "_smoothnormals", "_sn", "_smooth"),
+        decal_class="_decal",
+        sky_box_class="_skybox",
+    ),
+    # The compiler draws the convex hull of what can be seen of a side, so nothing cuts a hole.
+    contents=ContentRules(names=SHADER_NAMES, unseen_hide=False),
+    lights=LightRules(
+        brightness=4.0 / 128, read=_read_light, is_light=_is_light, full_colour=brightest_channel
+    ),
     eye_height=26,
     has_shaders=True,
+    pixel_art_size=64,
     axis_lead=1e-4,
     floods_from_zero=True,
     flood_lift=1.0,

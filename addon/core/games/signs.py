@@ -14,9 +14,13 @@ class Evidence(IntEnum):
     ENTITIES = 1  # Classes and keys.
     SIDES = 2  # How sides and their textures are written.
     NAMES = 3  # Those, together with names that only this game has.
-    PRIMITIVES = 4  # Patches or brush primitives.
-    EDITOR = 5  # The editor names the game.
-    FORMAT = 6  # No other game can read the file.
+    # Those above give way in a map whose editor names a game: one more texture must not change it.
+    OTHER_GAME = 4  # It names one that is not known here.
+    WADS = 5  # And the map has WADs.
+    WORLD_KEYS = 6  # And worldspawn says for which engine.
+    PRIMITIVES = 7  # Patches or brush primitives.
+    EDITOR = 8  # It names this game.
+    FORMAT = 9  # No other game can read the file.
 
 
 class Sign(NamedTuple):
@@ -37,18 +41,22 @@ def has_any_class(source: MapFile, classes: frozenset[str]) -> bool:
 
 
 def uses_wads(source: MapFile) -> bool:
-    return _names_a_wad(source) and not _has_texture_folders(source)
+    return bool(wad_list(source)) and not _has_texture_folders(source)
 
 
 def uses_texture_files(source: MapFile) -> bool:
     """Its textures are in folders, or else it names no WAD and its sides have flags."""
     sides = source.sides
     has_flags = bool((sides.has_flags | (sides.extras == WORDS)).any())
-    return _has_texture_folders(source) or (has_flags and not _names_a_wad(source))
+    return _has_texture_folders(source) or (has_flags and not wad_list(source))
 
 
-def _names_a_wad(source: MapFile) -> bool:
-    return bool(source.worldspawn.get("wad") or source.worldspawn.get("_wad"))
+def is_mod_with_wads(source: MapFile) -> bool:
+    return bool(source.editor_game and wad_list(source))
+
+
+def wad_list(source: MapFile) -> str:
+    return source.worldspawn.get("_wad") or source.worldspawn.get("wad")
 
 
 def _has_texture_folders(source: MapFile) -> bool:

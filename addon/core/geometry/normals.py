@@ -12,23 +12,33 @@ SAME_NORMAL = 1e-6
 PAIRS_PER_BATCH = 1 << 20
 
 
-def smooth_normals(polygons: Polygons, normals: Floats, groups: Ints, angles: Floats) -> Floats:
+def smooth_normals(
+    polygons: Polygons,
+    normals: Floats,
+    groups: Ints,
+    angles: Floats,
+    inner_angles: Floats | None = None,
+) -> Floats:
     """Average each corner's normal with those at the same point that differ by a small angle.
 
     `normals` has a row for each corner. `groups` and `angles` (in degrees) have one for each
-    polygon. Normals count by the angle of their corner, so how a face is cut up does not matter.
+    polygon, and so has `inner_angles`, which is for faces that bend toward each other. Normals
+    count by the angle of their corner, so how a face is cut up does not matter.
     """
     faces = owners_of(polygons.sizes)
     following = successors(polygons.starts)
     edges = unit(polygons.corners[following] - polygons.corners)
     weights = np.empty(len(faces))
     weights[following] = np.arccos(np.clip(-dot(edges, edges[following]), -1, 1))
-    cosines = np.cos(np.radians(angles))[faces]
+    limits = np.column_stack([angles, angles if inner_angles is None else inner_angles])
+    cosines = np.cos(np.radians(limits))[faces]
+    inward = polygons.centres()[faces] - polygons.corners
 
     points, _ = weld(polygons.corners, groups[faces], SAME_POINT)
     # Corners at one point with one normal count as one, however many faces are stacked there.
     alike, rows = weld(normals, points, SAME_NORMAL)
     points, normals, cosines = points[rows], normals[rows], cosines[rows]
+    inward = np.column_stack([np.bincount(alike, axis, len(rows)) for axis in inward.T])
     weights = np.bincount(alike, weights).astype(np.float64)
 
     crowds = np.bincount(points)
@@ -36,7 +46,10 @@ def smooth_normals(polygons: Polygons, normals: Floats, groups: Ints, angles: Fl
     totals = np.empty_like(normals)
     for batch in batches(counts, PAIRS_PER_BATCH):
         own, other = batch.start + owners_of(counts[batch]), ranges(firsts[batch], counts[batch])
-        is_close = dot(normals[own], normals[other]) >= np.maximum(cosines[own], cosines[other])
+        rise = dot(normals[own], inward[other]) + dot(normals[other], inward[own])
+        side = (rise > SAME_POINT).astype(np.int64)
+        least = np.maximum(cosines[own, side], cosines[other, side])
+        is_close = dot(normals[own], normals[other]) >= least
         shares = normals[other] * (weights[other] * is_close)[:, np.newaxis]
         totals[batch] = np.add.reduceat(shares, starts_of(counts[batch])[:-1])
     return np.where(totals.any(axis=1, keepdims=True), unit(totals), normals)[alike]

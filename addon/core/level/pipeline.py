@@ -27,7 +27,7 @@ from .entities.camera import camera_node
 from .entities.game_map import interpret_map
 from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
-from .entities.texture_keys import with_entity_settings
+from .entities.texture_keys import with_entity_settings, with_tool_names
 from .level import Counts, Level
 from .lighting.lights import light_nodes
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes
@@ -46,12 +46,12 @@ def load_in_stages(
     source = read_map(path)
     game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(source, game)
-    entities = game_map.entities
+    entities, in_game = game_map.entities, game_map.in_game
 
     yield "Finding textures"
     files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
     textures = find_textures(source.textures, files, game, path.stem, source.worldspawn)
-    textures = with_entity_settings(textures, entities)
+    textures = with_tool_names(with_entity_settings(textures, in_game), options.tool_patterns)
     contents = find_contents(game_map, textures)
 
     yield "Solving brushes"
@@ -71,7 +71,7 @@ def load_in_stages(
     projections, face_problems = find_projections(
         source.sides, solids.file_normals, sizes, game.axis_lead
     )
-    faces = brush_faces(surface, game_map, solids.planes, projections, contents.side_types)
+    faces = brush_faces(surface, game_map, solids.planes, projections, contents)
     if source.patches:
         curved, skipped = patch_faces(
             source, game_map.transforms, contents.patch_types, options.patch_tolerance
@@ -82,8 +82,10 @@ def load_in_stages(
     nodes = mesh_nodes(game_map, faces, is_tool, pivots, options)
 
     yield "Placing entities"
-    camera = camera_node(entities, game.eye_height)
-    lights = light_nodes(entities, game.lights, contents.surface_types, options.light_strength)
+    camera = camera_node(in_game, game.eye_height)
+    used = np.unique(faces.surface_types[~game_map.layers.is_omitted[faces.entities]])
+    shown = [contents.surface_types[index] for index in used]
+    lights = light_nodes(in_game, game.lights, shown, options.light_strength, game_map.omitted)
     paths = find_paths(entities)
     nodes += in_collections(game_map, [*lights, *path_nodes(paths), *spline_nodes(entities)])
     nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]

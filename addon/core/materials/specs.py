@@ -67,11 +67,11 @@ def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
     if surface.tool:
         return replace(spec, opacity=_TOOL_OPACITY if options.tool_faces == "HIDE" else 1.0)
 
-    opacity, self_lit = surface.opacity, 0.0
+    opacity, self_lit = surface.opacity or 1.0, 0.0
     if surface.liquid:
         words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
         usual, self_lit = next(kind for word, kind in _LIQUIDS.items() if word in words)
-        opacity = opacity if opacity < 1 else texture.liquid_opacity or usual
+        opacity = surface.opacity or texture.liquid_opacity or usual
     elif shader.translucent and not image:
         opacity = min(opacity, _GLASS_OPACITY)
     # A liquid's stages blend with each other in ways that one of them alone would not show.

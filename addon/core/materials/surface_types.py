@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from ..arrays import Colour
 from ..games.contents import (
     CUT_OUT_PREFIX,
     LIQUIDS,
@@ -13,9 +15,12 @@ from ..games.contents import (
     FlagRules,
     Rule,
 )
+from ..games.render_modes import NORMAL, RenderMode
 from .textures import Texture
 
 Flags = tuple[int, int, int]  # Contents, surface flags and value.
+# How fast Quake 2 scrolls a flowing surface, in tiles a second.
+_FLOW, _LIQUID_FLOW = 1.6, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +32,11 @@ class SurfaceType:
     sky: bool = False
     liquid: bool = False
     cut_out: bool = False
-    opacity: float = 1.0  # Below 1 where a surface flag says so.
+    opacity: float | None = None  # Where a surface flag or its entity gives one.
     light: float = 0.0  # The strength that goes with a surface's light flag.
+    adds: bool = False  # Its entity is added to what is behind it.
+    colour: Colour | None = None  # Its entity shows this in place of the texture.
+    scroll: float = 0.0  # To the right, in tiles a second.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +44,22 @@ class SideType:
     surface: SurfaceType
     content: Content | None  # None leaves it to the brush's other sides.
     is_detail: bool
+    overrides: bool  # Its content is the brush's, whatever the other sides say.
 
 
-def classify_side(texture: Texture, flags: Flags | None, rules: ContentRules) -> SideType:
+class Owner(NamedTuple):
+    """What counts, for a side, about its entity."""
+
+    is_world: bool = True
+    render_mode: RenderMode = NORMAL
+
+
+def classify_side(
+    texture: Texture, flags: Flags | None, owner: Owner, rules: ContentRules
+) -> SideType:
     name, shader = texture.name.lower().replace("\\", "/").removeprefix("textures/"), texture.shader
-    rule = next((r for pattern, r in rules.names.items() if re.fullmatch(pattern, name)), ORDINARY)
+    names = [*(() if owner.is_world else rules.entity_names.items()), *rules.names.items()]
+    rule = next((rule for pattern, rule in names if re.fullmatch(pattern, name)), ORDINARY)
     is_cut_out = shader.cut_out or name.rpartition("/")[2].startswith(CUT_OUT_PREFIX)
     surface = SurfaceType(texture, cut_out=is_cut_out)
     flags = flags or texture.wal_flags
@@ -50,11 +69,27 @@ def classify_side(texture: Texture, flags: Flags | None, rules: ContentRules) ->
         rule = _by_shader_words(shader.surface_parms, rule)
     if rules.blended_is_window and rule == ORDINARY and (shader.cut_out or shader.translucent):
         rule = Rule(Content.WINDOW)
-    surface = replace(
-        surface, tool=rule.tool, sky=rule.content is Content.SKY, liquid=rule.content in LIQUIDS
-    )
+    is_tool = rule.tool or texture.is_tool
+    is_sky = rule.content is Content.SKY and not is_tool
+    surface = replace(surface, tool=is_tool, sky=is_sky, liquid=rule.content in LIQUIDS)
+    if owner.render_mode != NORMAL and not (is_tool or is_sky or owner.render_mode.is_hidden):
+        can_scroll = bool(rules.scrolling) and name.startswith(rules.scrolling)
+        surface = _rendered(surface, owner.render_mode, can_scroll=can_scroll)
     is_detail = bool(flags and flags[0] & rules.detail_bit)
-    return SideType(surface, rule.content, is_detail or "detail" in (shader.surface_parms or ()))
+    is_detail = is_detail or "detail" in (shader.surface_parms or ())
+    return SideType(surface, rule.content, is_detail, rule.overrides)
+
+
+def _rendered(surface: SurfaceType, mode: RenderMode, *, can_scroll: bool) -> SurfaceType:
+    # That a wall is opaque goes without saying, and is not worth a second material.
+    is_plain = mode.opacity is None or (mode.opacity == 1 and not surface.liquid)
+    return replace(
+        surface,
+        opacity=surface.opacity if is_plain else mode.opacity,
+        adds=mode.adds,
+        colour=mode.colour,
+        scroll=mode.scroll / surface.texture.size[0] if can_scroll else surface.scroll,
+    )
 
 
 def _by_flags(
@@ -64,10 +99,12 @@ def _by_flags(
     # Editors write 0 0 0 when they have no .wal either, and then the name is all there is.
     unflagged = by_name if surface.texture.wal_flags is None or by_name.tool else ORDINARY
     rule = next((rule for bit, rule in bits.contents.items() if contents & bit), unflagged)
+    flow = _LIQUID_FLOW if rule.content in LIQUIDS else _FLOW
     surface = replace(
         surface,
         cut_out=surface.cut_out or bool(marks & bits.alpha_test),
-        opacity=next((share for bit, share in bits.opacities.items() if marks & bit), 1.0),
+        opacity=next((share for bit, share in bits.opacities.items() if marks & bit), None),
+        scroll=flow if marks & bits.flowing else 0.0,
         light=float(value) if marks & bits.light and value < 1 << 31 else 0.0,
     )
     if marks & (bits.hint | bits.skip):
@@ -75,7 +112,7 @@ def _by_flags(
         return Rule(None if is_solid else Content.HINT, tool=True), surface
     if marks & bits.sky:  # Sky carries the nodraw flag too.
         return Rule(Content.SKY), surface
-    if rule.content is Content.SOLID and (surface.opacity < 1 or marks & bits.alpha_test):
+    if rule.content is Content.SOLID and (surface.opacity or marks & bits.alpha_test):
         rule = Rule(Content.WINDOW)
     return Rule(rule.content, rule.tool or by_name.tool or bool(marks & bits.nodraw)), surface
 

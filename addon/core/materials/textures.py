@@ -22,6 +22,7 @@ class Texture:
     # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
     sky_box: tuple[Image, ...] = ()
     light: float = 0.0  # What its surface emits, in the compiler's units.
+    is_tool: bool = False  # The user has named it as one.
     liquid_opacity: float | None = None  # Where the map says how clear this liquid is.
 
 

@@ -58,7 +58,7 @@ def problems_between_good_brushes(folder, text):
         (with_first_side("( nan 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1"), SECOND + 1, "no plane"),
         (with_first_side("( 1e999 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1"), SECOND + 1, "no plane"),
         (with_first_side("( 0 0 ) ( 0 1 0 ) ( 0 0 1 ) {a 0 0 0 1 1"), SECOND + 1, "found ')'"),
-        (with_first_side("( 0,5 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1"), SECOND + 1, "'0,5'"),
+        (with_first_side("( 0:5 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1"), SECOND + 1, "'0:5'"),
         ("{\nterrainDef\n{\n{ 1 2 }\n}\n}\n", SECOND, "terrainDef skipped"),
         (patch(FLAT).replace("( 3 3", "( 4 3"), SECOND + 4, "must be odd"),
         (patch(FLAT).replace("( 3 3", "( 99999 99999"), SECOND + 4, "from 3 to 255"),

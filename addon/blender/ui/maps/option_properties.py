@@ -7,7 +7,15 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from ....core.options import DESCRIPTIONS, ImportOptions
 
 _SECTIONS = {
-    "Geometry": ("scale", "surfaces", "split", "tool_faces", "patch_tolerance", "lightmap_uvs"),
+    "Geometry": (
+        "scale",
+        "surfaces",
+        "split",
+        "tool_faces",
+        "tool_textures",
+        "patch_tolerance",
+        "lightmap_uvs",
+    ),
     "Textures and Light": ("game", "texture_paths", "crisp_pixels", "light_strength"),
 }
 

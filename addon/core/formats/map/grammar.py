@@ -15,6 +15,8 @@ DECIMAL = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 # How C libraries print a number that is none: 1.#QNAN, -1.#IND00, -nan(ind), inf.
 NOT_A_NUMBER = r"[-+]?(?i:1\.\#[a-z]+[0-9]*|nan(?:\([a-z]*\))?|inf(?:inity)?)"
 NUMBER = rf"(?:{DECIMAL}|{NOT_A_NUMBER}){END_OF_WORD}"
+# As an editor writes one under a German or a French Windows. C's `atof` stops at the comma.
+COMMA_NUMBER = rf"([-+]?+[0-9]++),[0-9]++(?:[eE][-+]?+[0-9]++)?+{END_OF_WORD}"
 
 POINTS = "( n n n ) ( n n n ) ( n n n )"
 EQUATION = "( n n n n )"
@@ -33,6 +35,11 @@ SIDE_PARTS = {
     FaceFormat.BRUSH_DEF3: (EQUATION, MATRIX, NAME),
 }
 MARKERS = {FaceFormat.QUARK_TX1: "TX1", FaceFormat.QUARK_TX2: "TX2"}
+
+
+def rest_of_name(follower: str) -> str:
+    """The regular expression for more words on the line, up to what `follower` matches."""
+    return rf'(?:[ \t]++(?![;#]|/[/*])[^{SPACES}{{}}\[\]"]++){{1,8}}?(?=[ \t]*+{follower})'
 
 
 def token_pattern(token: str) -> str:

@@ -5,11 +5,12 @@ import re
 from functools import cache
 
 from ...problems import Problem, ProblemKind
-from .grammar import COMMENT, GAP, NUMBER, SPACES, shape_pattern
+from .grammar import COMMA_NUMBER, COMMENT, GAP, NUMBER, SPACES, shape_pattern
 
 _GAP = re.compile(rf"(?:[{SPACES}]++|{COMMENT})++")
 _WORD = re.compile(rf'[^{SPACES}(){{}}\[\]"]+|[\s\S]?')
 _NUMBER = re.compile(rf"{GAP}({NUMBER})")
+_COMMA_NUMBER = re.compile(GAP + COMMA_NUMBER)
 # Up to the end of the line or a brace of its own; `{grate` is a name, not a brace.
 _REST_OF_LINE = re.compile(
     rf'[\s\S](?:"[^"\n]*"|//[^\n]*|[^\n{{}}]|[{{}}](?=[^{SPACES}{{}}("/]))*+'
@@ -107,9 +108,18 @@ class Lexer:
     def shape(self, shape: str) -> list[float]:
         """The numbers of a shape that has to come next."""
         numbers = self.try_shape(shape)
-        if numbers is None:
-            wanted = next(token for token in shape.split() if self.try_shape(token) is None)
-            raise self.unexpected("a number" if wanted == "n" else repr(wanted))
+        if numbers is not None:
+            return numbers
+        numbers, commas = [], []
+        for token in shape.split():
+            if (found := self.try_shape(token)) is not None:
+                numbers += found
+            elif token == "n" and (comma := self.take(_COMMA_NUMBER)):
+                numbers.append(float(comma[1]))
+                commas.append(self.text[comma.start(1) : comma.end()][:40])
+            else:
+                raise self.unexpected("a number" if token == "n" else repr(token))
+        self.report(f"{commas[0]!r} has a decimal comma; read up to the comma, as the compilers do")
         return numbers
 
     def numbers(self) -> list[float]:
@@ -119,14 +129,15 @@ class Lexer:
             numbers.append(_to_float(match[1]))
         return numbers
 
-    def name(self) -> str:
-        """A texture's name, quoted or bare."""
+    def name(self, spaced: re.Pattern[str]) -> str:
+        """A texture's name, quoted or bare. `spaced` matches the rest of one that has spaces."""
         self.take(_GAP_BEFORE_NAME)
         if match := self.take(_QUOTED_NAME):
             return re.sub(r'\\(["\\])', r"\1", match[1])
         start = self.position
         match = self.take(_BARE_NAME)
         if match and match[0] not in ("(", "[", "}"):
-            return match[0]
+            rest = self.take(spaced)
+            return match[0] + (rest[0] if rest else "")
         self.position = start
         raise self.unexpected("a texture name")

@@ -24,7 +24,7 @@ _ENTITY_START = re.compile(rf'\{{{GAP}"')
 _BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
 
 _BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
-_PATCH_KEYWORDS = ("patchdef2", "patchdef3")
+_PATCH_KEYWORDS = ("patchdef2", "patchdef3", "patchdefws", "patchdef2ws", "patchdef3ws")
 # Some tools end a file with one NUL or two, as they would a string.
 _UNWRITTEN = "\0" * 4
 # The entity of primitives that stand outside any, until it is known how many there are.
@@ -111,7 +111,7 @@ class _Parser:
         if keyword[1].lower() in _BRUSH_KEYWORDS:
             self._brush(entity, line)
         elif keyword[1].lower() in _PATCH_KEYWORDS:
-            self._patch(entity, line, is_fixed=keyword[1].endswith("3"))
+            self._patch(entity, line, keyword[1].lower())
         else:
             lexer.report(
                 f"{keyword[1][:40]} skipped: it is no kind of brush or patch",
@@ -146,9 +146,9 @@ class _Parser:
             lexer.step()
         self._brushes.append((entity, line))
 
-    def _patch(self, entity: int, line: int, *, is_fixed: bool) -> None:
+    def _patch(self, entity: int, line: int, keyword: str) -> None:
         try:
-            self._patches.append((entity, line, *read_patch(self._lexer, is_fixed=is_fixed)))
+            self._patches.append((entity, line, *read_patch(self._lexer, keyword)))
         except MapSyntaxError as error:
             if self._lexer.peek():
                 self._lexer.report(f"patch skipped: {error}")

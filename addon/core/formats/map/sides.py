@@ -4,7 +4,18 @@ import re
 from dataclasses import dataclass
 
 from . import grammar
-from .grammar import AXES, EQUATION, GAP, MATRIX, OFFSETS, POINTS, SPACES, shape_pattern
+from .grammar import (
+    AXES,
+    EQUATION,
+    GAP,
+    MATRIX,
+    NUMBER,
+    OFFSETS,
+    POINTS,
+    SPACES,
+    rest_of_name,
+    shape_pattern,
+)
 from .lexer import Lexer, MapSyntaxError
 from .records import WORDS, FaceFormat
 
@@ -29,6 +40,19 @@ SIN_FLAGS = {
 _PLANE = re.compile(f"{shape_pattern(POINTS)}|{shape_pattern(EQUATION)}")
 _MATRIX_START = re.compile(shape_pattern("( ( n"))
 _AXES_START = re.compile(rf"{GAP}\[")
+# A bare name goes on past a space only if exactly the numbers that are due come after it. But for
+# Valve's axes, a number after its first word is the first of those.
+_END = r"[ \t]*+(?:[\n(};]|//|\Z)"
+_FLAGS = rf"(?:[ \t]++{NUMBER}){{3}}"
+_NO_NUMBER = r"(?![ \t]++[-+.]?[0-9])"
+_SPACED_NAME = re.compile(
+    rest_of_name(r"\[")
+    + f"|{_NO_NUMBER}"
+    + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{4}}(?:{_FLAGS})?{_END}")
+)
+_SPACED_LAST_NAME = re.compile(
+    _NO_NUMBER + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{2}}{_END}")
+)
 _MARKER = re.compile(r"[ \t]*(?://|;)[ \t]*(TX[12])\b")
 # `+flag`, `-flag` or `key value`, and on to the end of the line.
 _WORDS = re.compile(
@@ -58,9 +82,9 @@ def read_side(lexer: Lexer) -> Side | None:
         if len(plane) == 4 or lexer.sees(_MATRIX_START):
             face_format = FaceFormat.BRUSH_DEF3 if len(plane) == 4 else FaceFormat.BRUSH_DEF
             projection = lexer.shape(MATRIX)
-            texture = lexer.name()
+            texture = lexer.name(_SPACED_LAST_NAME)
         else:
-            texture = lexer.name()
+            texture = lexer.name(_SPACED_NAME)
             face_format = FaceFormat.VALVE if lexer.sees(_AXES_START) else FaceFormat.STANDARD
             projection = lexer.shape(AXES if face_format is FaceFormat.VALVE else OFFSETS)
     except MapSyntaxError as error:

@@ -67,6 +67,7 @@ class Shader:
     blend: BlendMode = BlendMode.OPAQUE
     alpha_test: AlphaTest | None = None
     two_sided: bool = False
+    shade_angle: float = 0.0  # Up to which its faces are shaded smoothly, in degrees.
     light: float = 0.0
     sun: Sun | None = None
     sky_box: str = ""

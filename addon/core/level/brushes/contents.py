@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Bools, Ints, marked
+from ...arrays import Bools, Ints, marked, pack_pairs
 from ...games.contents import LIQUIDS, Content
-from ...materials.surface_types import SideType, SurfaceType, classify_side
+from ...games.render_modes import HIDDEN, NORMAL
+from ...materials.surface_types import Flags, Owner, SideType, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ..entities.game_map import GameMap
 
@@ -26,6 +27,7 @@ class Contents:
     seals: Bools  # It keeps the outside out.
     encloses: Bools  # It is part of the world, and nothing that it shuts off can be seen.
     merges: Bools  # It has no faces against or inside brushes of its own kind.
+    is_clear: Bools  # Nothing of it is drawn, and it hides nothing that is.
 
     def are_tools(self, surface_types: Ints, entities: Ints) -> Bools:
         """Which of these faces the game does not draw."""
@@ -36,7 +38,7 @@ class Contents:
 def find_contents(game_map: GameMap, textures: Sequence[Texture]) -> Contents:
     source, rules = game_map.source, game_map.game.contents
     sides = source.sides
-    # The rules run once for each distinct texture and flags, and once for each patch's texture.
+    # The rules run once for each distinct texture, flags and kind of owner.
     flagged = np.flatnonzero(sides.has_flags)
     distinct: dict[tuple[int, ...], int] = {}
     side_rows = sides.textures.copy()
@@ -44,29 +46,53 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture]) -> Contents:
         distinct.setdefault(tuple(row), len(textures) + len(distinct))
         for row in np.column_stack([sides.textures, sides.flags])[flagged].tolist()
     ]
-    types = [classify_side(texture, None, rules) for texture in textures]
-    types += [classify_side(textures[t], (c, f, v), rules) for t, c, f, v in distinct]
+    written: list[tuple[Texture, Flags | None]] = [(texture, None) for texture in textures]
+    written += [(textures[t], (c, f, v)) for t, c, f, v in distinct]
+    patches = np.array([(p.texture, p.entity) for p in source.patches], np.int64).reshape(-1, 2)
+    owners, entity_owners = _find_owners(game_map)
+    keys = pack_pairs(
+        np.concatenate([side_rows, patches[:, 0]]),
+        entity_owners[np.concatenate([source.brushes.entities[sides.brushes], patches[:, 1]])],
+        len(owners),
+    )
+    used, rows = np.unique(keys, return_inverse=True)
+    pairs = ((written[key // len(owners)], owners[key % len(owners)]) for key in used.tolist())
+    types = [classify_side(texture, flags, owner, rules) for (texture, flags), owner in pairs]
+    side_rows, patch_rows = np.split(rows, [len(side_rows)])
 
-    patch_rows = np.array([patch.texture for patch in source.patches], dtype=np.int64)
     surface_types: dict[SurfaceType, int] = {}
-    numbers = np.zeros(len(types), dtype=np.int64)
-    for used in np.unique(np.concatenate([side_rows, patch_rows])):
-        numbers[used] = surface_types.setdefault(types[used].surface, len(surface_types))
-
-    classes = [entity.classname for entity in source.entities]
-    is_tool_entity = np.array([bool(re.fullmatch(rules.tool_classes, c)) for c in classes], bool)
+    numbers = np.array(
+        [surface_types.setdefault(each.surface, len(surface_types)) for each in types], np.int64
+    )
+    is_hidden = np.array([owner.render_mode.is_hidden for owner in owners], dtype=np.bool_)
+    is_tool_entity = is_hidden[entity_owners]
     return Contents(
         tuple(surface_types),
         numbers[side_rows],
         numbers[patch_rows],
         is_tool_entity,
-        *_brush_contents(game_map, types, side_rows),
+        *_brush_contents(game_map, types, side_rows, is_tool_entity),
     )
 
 
+def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
+    """The distinct kinds of owner, and each entity's."""
+    game, owners = game_map.game, {Owner(): 0}
+    numbers = np.zeros(len(game_map.entities), dtype=np.int64)
+    for index in sorted(game_map.source.entities_with_geometry()):
+        entity, is_world = game_map.entities[index], bool(game_map.layers.is_world[index])
+        is_invisible = game.entities.invisible_key and entity.number(game.entities.invisible_key)
+        if is_invisible or re.fullmatch(game.contents.tool_classes, entity.classname):
+            mode = HIDDEN
+        else:
+            mode = NORMAL if is_world else game.entities.render_mode(entity)
+        numbers[index] = owners.setdefault(Owner(is_world, mode), len(owners))
+    return list(owners), numbers
+
+
 def _brush_contents(
-    game_map: GameMap, types: list[SideType], side_rows: Ints
-) -> tuple[Ints, Bools, Bools, Bools]:
+    game_map: GameMap, types: list[SideType], side_rows: Ints, is_tool_entity: Bools
+) -> tuple[Ints, Bools, Bools, Bools, Bools]:
     source, game = game_map.source, game_map.game
     owners, count = source.sides.brushes, len(source.brushes.lines)
 
@@ -84,6 +110,8 @@ def _brush_contents(
         kinds[owners[telling]] = side_contents[telling]
         is_glazed = any_side([s.content is Content.WINDOW for s in types])
         kinds[is_glazed & (kinds == Content.SOLID)] = Content.WINDOW
+        telling = np.flatnonzero(np.array([s.overrides for s in types], np.bool_)[side_rows])[::-1]
+        kinds[owners[telling]] = side_contents[telling]
 
     entities = source.brushes.entities
     world_classes = [
@@ -99,10 +127,18 @@ def _brush_contents(
     encloses = np.array([bool(c and c.encloses) for c in world_classes], dtype=np.bool_)[entities]
     encloses &= kinds >= Content.SKY
 
-    keeps_faces = [bool(entity.number("_noclipfaces")) for entity in game_map.entities]
+    # A brush that is not drawn leaves a hole where it hides a face. Not every compiler lets it.
     is_drawn = any_side([not s.surface.tool for s in types])
+    may_hide = np.array([not c or c.unseen_hide for c in world_classes], dtype=np.bool_)[entities]
+    may_hide &= game.contents.unseen_hide & (kinds >= Content.SKY)
+    may_hide &= ~any_side([s.surface.texture.is_tool for s in types])
+    is_unseen = ~is_drawn | (is_tool_entity & game_map.layers.is_world)[entities]
+    is_clear = is_unseen & ~may_hide & (kinds >= Content.MIST) & ~np.isin(kinds, LIQUIDS)
+    encloses &= seals | ~is_clear
+
+    keeps_faces = [bool(entity.number("_noclipfaces")) for entity in game_map.entities]
     is_liquid = np.isin(kinds, LIQUIDS)
     # Shaders give unlike things one content, such as glass and a beam of light.
     stands_alone = (has_holes | game.has_shaders | (kinds < Content.MIST)) & is_drawn & ~is_liquid
     merges = ~stands_alone & ~np.array(keeps_faces, dtype=np.bool_)[entities]
-    return kinds, seals, encloses, merges
+    return kinds, seals, encloses, merges, is_clear

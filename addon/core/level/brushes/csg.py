@@ -62,9 +62,12 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
     brushes = hulls.brushes
     is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
     order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
-    return CsgPriority(
-        game_map.layers.bodies[entities], contents.kinds, contents.merges, np.argsort(order)
+    # The clear brushes of a body are united only with each other.
+    parts = contents.is_clear.astype(np.int64)
+    _, bodies = np.unique(
+        pack_pairs(parts, game_map.layers.bodies[entities], len(chop_orders)), return_inverse=True
     )
+    return CsgPriority(bodies.astype(np.int64), contents.kinds, contents.merges, np.argsort(order))
 
 
 def unite(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Polygons, Ints]:

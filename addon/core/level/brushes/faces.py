@@ -5,15 +5,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from ...games.entities import GameEntity
 from ...geometry.normals import smooth_normals
 from ...geometry.planes import Planes
 from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
+from .contents import Contents
+from .smoothing import smoothing_angles
 from .uvs import project
-
-# ericw-tools' limit, in degrees, for a `_phong` that gives no `_phong_angle`.
-DEFAULT_PHONG_ANGLE = 89.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +45,9 @@ class FaceTable:
 
 
 def brush_faces(
-    surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, side_types: Ints
+    surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, contents: Contents
 ) -> FaceTable:
-    """From a surface whose sources are the map's sides. The last three have a row for each side."""
+    """From a surface whose sources are the map's sides. Each side has a plane and a projection."""
     source, sides = game_map.source, surface.sources
     brushes = source.sides.brushes[sides]
     entities = source.brushes.entities[brushes]
@@ -59,20 +57,16 @@ def brush_faces(
     uvs = project(projections.take(corner_sides, axis=0), points)
 
     normals = planes.normals.take(corner_sides, axis=0)
-    angles = np.array([_phong_angle(entity) for entity in game_map.entities])[entities]
-    smooth = np.flatnonzero(angles > 0)
+    types = contents.side_types[sides]
+    by_shader = np.array([each.texture.shader.shade_angle for each in contents.surface_types])
+    angles = smoothing_angles(game_map)[entities]
+    angles = np.where(angles[:, :1] > 0, angles, by_shader[types, np.newaxis])
+    is_smooth = angles[:, 0] > 0
+    smooth = np.flatnonzero(is_smooth)
     corners = surface.corners_of(smooth)
     bodies = game_map.layers.bodies[entities[smooth]]
     normals[corners] = smooth_normals(
-        polygons.take(smooth), normals[corners], bodies, angles[smooth]
+        polygons.take(smooth), normals[corners], bodies, *angles[smooth].T
     )
     lines = source.sides.lines[sides]
-    return FaceTable(surface, uvs, normals, angles > 0, side_types[sides], entities, brushes, lines)
-
-
-def _phong_angle(entity: GameEntity) -> float:
-    """Up to what angle between faces the entity is smooth. At 0 it is flat."""
-    angle = min(entity.number("_phong_angle"), 180.0)
-    if not entity.number("_phong", default=angle):
-        return 0.0
-    return angle if angle > 0 else DEFAULT_PHONG_ANGLE
+    return FaceTable(surface, uvs, normals, is_smooth, types, entities, brushes, lines)

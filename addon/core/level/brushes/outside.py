@@ -20,6 +20,8 @@ from .hulls import BrushHulls
 OUTSIDE_MARGIN = 128.0
 # A node's plane leaves a polygon whole if it would cut less than this off.
 THINNEST_CELL = 1e-3
+# The compilers drop a portal that is narrower than this, so such a crack is no leak.
+NARROWEST_LEAK = 0.2
 _UNREACHED, _START = -2, -1
 
 
@@ -72,6 +74,7 @@ def flood_map(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> Outsi
     # No cell is part solid and part open, so a portal is blocked if its centre is.
     centres = portals.polygons.centres()
     is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
+    is_open &= portals.polygons.widths() >= NARROWEST_LEAK
     seeds = tree.locate(origins[free])
 
     exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)

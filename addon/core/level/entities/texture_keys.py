@@ -1,8 +1,10 @@
-"""What entities say about textures: which of them give light, and how clear the liquids are."""
+"""What entities and options say about textures: which give light, and which are seen through."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...formats.paths import path_parts
 from ...games.entities import GameEntity
 from ...games.lights import DEFAULT_STRENGTH
 from ...materials.textures import Texture
@@ -30,6 +32,8 @@ def with_entity_settings(
                 "origin",
             }:
                 lights[name] = max(entity.numbers(name)[-1:], default=0.0)
+        elif entity.classname == "light_surface":
+            lights[entity.get("_tex").lower()] = max(entity.numbers("_light")[-1:], default=0.0)
         elif entity.classname.startswith("light") and entity.get("_surface"):
             strength = entity.number("light") or DEFAULT_STRENGTH
             lights[entity.get("_surface").lower()] = strength * _COPIES_AS_SURFACE
@@ -45,3 +49,16 @@ def with_entity_settings(
         return texture
 
     return [settled(texture) for texture in textures]
+
+
+def with_tool_names(textures: Sequence[Texture], patterns: Sequence[str]) -> list[Texture]:
+    """A pattern is for a whole name or for its end from a slash on, and may have `*` and `?`."""
+    escaped = (re.escape("/".join(path_parts(pattern))) for pattern in patterns)
+    wanted = "|".join(escaped).replace(r"\*", ".*").replace(r"\?", ".")
+    is_tool = re.compile(f"(.*/)?({wanted})").fullmatch
+    return [
+        replace(each, is_tool=True)
+        if patterns and is_tool("/".join(["textures", *path_parts(each.name)]))
+        else each
+        for each in textures
+    ]

@@ -10,11 +10,13 @@ from ...formats.map.records import Entity
 from ...games.entities import GameEntity
 from ...games.keys import KeyValues
 from ...games.lights import (
+    DEFAULT_STRENGTH,
     DOWN,
     WHITE,
     Light,
     LightRules,
     brightest_channel,
+    dome_of,
     scaled_colour,
     sun_light,
 )
@@ -25,6 +27,7 @@ from ..nodes import Node
 # A sun this wide stands in for half of the sky. Unlike a world, it stays out of closed rooms in
 # EEVEE too, and it leaves the user's world alone.
 _DOME_WIDTH = 140.0
+_DOMES = {"_sunlight2": ("Sky", DOWN), "_sunlight3": ("Lower Sky", euler(-90, 0, 0))}
 # Four directions, as evenly spread as they can be, and tilted so that no two walls look alike.
 _FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
 # The share of its sun's strength that a `light_environment` gives to a floor in the shade.
@@ -41,7 +44,8 @@ def daylight_nodes(
     worlds = (entity for entity in entities if entity.classname == "worldspawn")
     world = next(worlds, KeyValues(Entity(0, ())))
     # Each role is one object, so the map's own keys win over a shader.
-    found = (*_sky_nodes(surface_types, rules), *_dome_nodes(lights), *_key_nodes(world, rules))
+    found = [*_sky_nodes(surface_types, rules), *_dome_nodes(lights)]
+    found += [*_dome_entity_nodes(entities, rules), *_key_nodes(world, rules)]
     nodes = {node.role: node for node in found}
     names = ("_minlight", "light", "_ambient", "ambient")
     least = max(world.number(name) for name in names)
@@ -78,10 +82,9 @@ def _key_nodes(world: KeyValues, rules: LightRules) -> Iterator[Node]:
         mangle = world.numbers("_sunlight_mangle") or world.numbers("_sun_mangle")
         yaw, pitch, *_ = [*(mangle or [0.0, -90.0]), 0.0]
         yield _node("Sun", main, euler(-pitch, yaw, 0))
-    if upper := light("_sunlight2", "_sunlight_color2", _DOME_WIDTH / 2):
-        yield _node("Sky", upper, DOWN)
-    if lower := light("_sunlight3", "_sunlight_color3", _DOME_WIDTH / 2):
-        yield _node("Lower Sky", lower, euler(-90, 0, 0))
+    for key, (name, rotation) in _DOMES.items():
+        if dome := light(key, f"_sunlight_color{key[-1]}", _DOME_WIDTH / 2):
+            yield _node(name, dome, rotation)
 
 
 def _dome_nodes(lights: Sequence[Node]) -> Iterator[Node]:
@@ -94,6 +97,15 @@ def _dome_nodes(lights: Sequence[Node]) -> Iterator[Node]:
         ):
             dome = replace(light, intensity=light.intensity * _ENVIRONMENT_SKY, angle=_DOME_WIDTH)
             yield _node("Sky", dome, DOWN)
+
+
+def _dome_entity_nodes(entities: Sequence[GameEntity], rules: LightRules) -> Iterator[Node]:
+    for entity in entities:
+        if entity.classname.startswith("light") and (key := dome_of(entity)):
+            strength = entity.number("light", DEFAULT_STRENGTH)
+            dome = sun_light(rules.brightness * strength, _DOME_WIDTH / 2)
+            name, rotation = _DOMES[key]
+            yield _node(name, replace(dome, colour=rules.colour(entity, "_color", WHITE)), rotation)
 
 
 def _sky_nodes(surface_types: Sequence[SurfaceType], rules: LightRules) -> Iterator[Node]:

@@ -17,14 +17,19 @@ def light_nodes(
     rules: LightRules,
     surface_types: Sequence[SurfaceType],
     strength: float,
+    omitted: Sequence[GameEntity] = (),
 ) -> list[Node]:
-    """A node for each light entity, and those for the light that the whole level gets."""
+    """A node for each light entity, and those for the light that the whole level gets.
+
+    The lights among the `omitted` entities get their node, and count for nothing else.
+    """
     nodes = [_entity_node(entity, rules) for entity in entities if rules.is_light(entity)]
     nodes += daylight_nodes(entities, nodes, rules, surface_types)
     emits = any(surface.light or surface.texture.light for surface in surface_types)
     if not nodes and not emits and viewpoint(entities):
         # The games draw a level that has no lights at full brightness.
         nodes = fill_nodes(1.0, WHITE)
+    nodes += [_entity_node(entity, rules) for entity in omitted if rules.is_light(entity)]
     if strength == 1:
         return nodes
     return [

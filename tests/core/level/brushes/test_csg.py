@@ -57,7 +57,7 @@ def test_of_two_faces_on_one_plane_one_stays(united, entities, winner):
         lambda at: world(box(*at, ["{fence", *["iron"] * 5])),
         lambda at: world(box(*at, "clip")),
         lambda at: world(box(*at, "hint")),
-        lambda at: world(box(*at, "trigger")),
+        lambda at: entity("func_detail_wall", box(*at, "skip")),
         lambda at: world(box(*at, "glass", "0 0 0 1 1 0 16 0")),
         lambda at: entity("func_detail_illusionary", box(*at, "bush")),
         lambda at: entity("func_detail_fence", box(*at, "bars")),

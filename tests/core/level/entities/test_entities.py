@@ -80,7 +80,7 @@ def test_split(tmp_path, split, meshes):
 @pytest.mark.parametrize(
     ("game", "texture", "flags"),
     [
-        *[("QUAKE", name, "") for name in ("clip", "TRIGGER", "skip", "hint", "*waterskip")],
+        *[("QUAKE", name, "") for name in ("clip", "SKIP", "hint", "*waterskip")],
         *[("HALF_LIFE", name, "") for name in ("AAATRIGGER", "NULL", "ORIGIN")],
         *[("QUAKE2", "e1u1/wall", flags) for flags in ("0 128 0", "0 256 0", "65536 0 0")],
         ("QUAKE2", "e1u1/clip", "0 0 0"),

@@ -1,0 +1,40 @@
+"""A game that is none of id's, such as one made with Godot. It follows TrenchBroom's rules."""
+
+import re
+
+from . import GAMES
+from .contents import Content, ContentRules, Rule
+from .entities import EntityRules, GameEntity
+from .lights import LightRules, is_light_class
+from .profile import GameProfile
+from .quake import read_quake_light
+from .signs import Evidence, Sign
+
+_LAST_NAMES = {
+    r"((player|monster|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),
+    r"skip|null|nodraw|caulk": Rule(None, tool=True),
+    r"hint|hintskip": Rule(Content.HINT, tool=True),
+    r"origin": Rule(Content.ORIGIN, tool=True),
+    r"trigger": Rule(Content.TRIGGER, tool=True),
+}
+# Such a game may have any class: a lighthouse, a lightning_trap, a light_switch.
+_LIGHT = re.compile(r"light(_(?!switch|probe|map).*)?")
+
+
+def _is_light(entity: GameEntity) -> bool:
+    return is_light_class(entity) and bool(_LIGHT.fullmatch(entity.classname))
+
+
+PROFILE = GameProfile(
+    label=GAMES["GENERIC"],
+    folders=(),
+    editor_names=r"generic|.*(qodot|godot).*",
+    signs=(Sign(Evidence.OTHER_GAME, lambda source: bool(source.editor_game)),),
+    entities=EntityRules(angles_come_first=True),
+    contents=ContentRules(
+        names={f"(.*/)?({name})": rule for name, rule in _LAST_NAMES.items()}, unseen_hide=False
+    ),
+    lights=LightRules(brightness=5.0 / 256, read=read_quake_light, is_light=_is_light),
+    eye_height=22,
+    pixel_art_size=128,
+)
