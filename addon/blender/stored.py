@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..core.options import DESCRIPTIONS, ImportOptions
-from ..core.problems import BrushworkError, Problem
+from ..core.problems import BrushworkError, Problem, ProblemKind
 from ..core.reload.locating import locate, relative_path
 from ..core.reload.manifest import Manifest, decode, encode
 
@@ -104,6 +104,7 @@ class StoredMap:
             len(conflicts),
         )
         self.values["disputes"] = json.dumps(conflicts).encode()
+        self.values["lacks_textures"] = any(p.kind is ProblemKind.MISSING for p in problems)
 
     def read_manifest(self) -> Manifest:
         return decode(self.values.get("record", b""), self.values.get("arrays", b""))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from .games import GAMES
+from .games import GAME_HELP, GAMES
 from .problems import BrushworkError
 
 
@@ -90,11 +90,7 @@ class ImportOptions:
         "Whose rules for textures, tool faces and lights apply. Any dialect is read either way",
         choices={
             "AUTO": ("Detect", "Tell the game from the map's faces, textures and entities"),
-            **{game: (label, f"{label} and its relatives") for game, label in GAMES.items()},
-            "GENERIC": (
-                GAMES["GENERIC"],
-                "A game that is none of id's, such as one made with Godot",
-            ),
+            **{game: (label, GAME_HELP[game]) for game, label in GAMES.items()},
         },
     )
 

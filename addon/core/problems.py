@@ -19,6 +19,7 @@ class ProblemKind(StrEnum):
     KEY = "key"  # An entity's value that is malformed, or that leads nowhere.
     LEAK = "leak"  # The outside could not be told from the inside.
     FILE = "file"  # A file beside the map that is missing or damaged.
+    MISSING = "missing"  # Textures that the user could show the way to.
     RELOAD = "reload"  # What a reload did about the user's work.
     OTHER = "other"
 

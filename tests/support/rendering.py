@@ -4,6 +4,9 @@ import bpy
 import numpy as np
 
 from brushwork.blender.exporter.render import render_view
+from brushwork.blender.materials.images import ImageLibrary
+from brushwork.blender.materials.shading import shade
+from brushwork.core.materials.specs import MaterialSpec
 
 
 def read_pixels(path):
@@ -44,3 +47,21 @@ def look_down(z, width):
     camera.type, camera.ortho_scale = "ORTHO", width
     camera.clip_start, camera.clip_end = z / 100, z * 100
     bpy.context.scene.camera = add_object(camera, (0, 0, z))
+
+
+def seen_over(material, background, folder, frame=1):
+    """A sheet of the material before a glowing grey, unlit. All other objects are hidden."""
+    for each in bpy.data.objects:
+        each.hide_render = True
+    backdrop = bpy.data.materials.new("backdrop")
+    shade(backdrop, MaterialSpec("", self_lit=1, paint=(background,) * 3), ImageLibrary())
+    add_sheet(backdrop, -8, 2).visible_diffuse = False
+    add_sheet(material, 0)
+    look_down(1, 2)
+    bpy.context.scene.frame_set(frame)
+    return rendered(folder, samples=32)
+
+
+def share_of_background(material, folder):
+    light, dark = (seen_over(material, grey, folder) ** 2.2 for grey in (1.0, 0.0))
+    return float((light - dark).mean())

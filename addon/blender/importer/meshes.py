@@ -10,11 +10,13 @@ from ...core.geometry.rotations import transformed
 from ...core.level.nodes import Mesh
 from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline
+from ..materials.layers import FADE_ATTRIBUTE
 from ..rna import read_array
 from .lightmaps import lightmap_uvs
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
 UV_MAP, LIGHTMAP = "UVMap", "Lightmap"
+_FADE_WORD = "fade:"
 
 
 class MeshData:
@@ -37,6 +39,8 @@ class MeshData:
             self.shape += f" {digest(mesh.normals.astype(np.float32).ravel())}"
         if self._has_lightmap:
             self.shape += " lightmap"
+        if mesh.alphas is not None:
+            self.shape += f" {_FADE_WORD}{digest(mesh.alphas.astype(np.float32))}"
 
     def fill(self, target: Any, offset: Floats | None = None) -> Baseline:
         """`target` has no geometry. `offset` leads from the map's pivot to the object's origin."""
@@ -65,6 +69,9 @@ class MeshData:
         target.uv_layers.new(name=UV_MAP, do_init=False).uv.foreach_set(
             "vector", arrays.uvs.ravel()
         )
+        if mesh.alphas is not None:
+            fades = attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
+            fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
         if self._has_lightmap:
             layer = target.uv_layers.new(name=LIGHTMAP, do_init=False)
             layer.uv.foreach_set("vector", lightmap_uvs(mesh).astype(np.float32).ravel())
@@ -76,7 +83,7 @@ class MeshData:
 
 def with_derived(arrays: Baseline, mesh: Any, shape: str) -> Baseline:
     """With what was derived as this mesh was made. The words of `shape` say what that is."""
-    more = shape.split()[1:]
+    more = [word for word in shape.split()[1:] if not word.startswith(_FADE_WORD)]
     if "lightmap" in more:
         more.remove("lightmap")
         arrays = arrays._replace(lightmap_uvs=read_array(mesh.uv_layers[LIGHTMAP].uv, "vector", 2))

@@ -1,6 +1,7 @@
 """A material for each surface type: an earlier import's if it is the same, else a new one."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import bpy
@@ -53,7 +54,11 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> bp
 
 
 def _images_of(spec: MaterialSpec) -> list[Image]:
-    return [image for image in (spec.image, spec.emission, spec.normals, *spec.sky_box) if image]
+    maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
+    frames = [frame for layer in spec.layers for frame in layer.frames]
+    return list(
+        filter(None, (spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames))
+    )
 
 
 def remove_materials(materials: list[Any]) -> None:

@@ -42,19 +42,18 @@ class NodeGraph:
         if isinstance(value, Socket):
             self._tree.links.new(value, socket)
             self._links.append((value.node, socket.node))
+        elif isinstance(value, tuple) and socket.type in ("RGBA", "VALUE"):
+            socket.default_value = (*value, 1.0)[:4] if socket.type == "RGBA" else value[0]
         else:
             socket.default_value = value
 
     def arrange(self, last: bpy.types.Node) -> None:
         """Put the nodes that lead to `last` in columns to its left, for whoever edits them."""
         depths = {last: 0}
-        pending = [last]
-        while pending:
-            node = pending.pop(0)
-            for source, user in self._links:
-                if user == node and depths.get(source, 0) <= depths[node]:
-                    depths[source] = depths[node] + 1
-                    pending.append(source)
+        # Every link into a node is made before any link out of it.
+        for source, user in reversed(self._links):
+            if user in depths:
+                depths[source] = max(depths.get(source, 0), depths[user] + 1)
         rows = [0] * (max(depths.values()) + 1)
         x, y = last.location.x, last.location.y
         for node, depth in depths.items():

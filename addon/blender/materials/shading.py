@@ -4,37 +4,34 @@ from typing import Any
 
 import bpy
 
-from ...core.formats.images.image import Image
+from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
 from ...core.materials.specs import MaterialSpec
+from .colours import BLACK, WHITE, Colour
 from .images import ImageLibrary
+from .layers import Buffer, LayerStack
 from .nodes import NodeGraph, Socket, Value
+from .skies import sky_colour
 
-_BLACK = (0.0, 0.0, 0.0, 1.0)
 _LIQUID_ROUGHNESS = 0.12
-
-# For each face of a sky box: the way to it, and the directions of its image's right and top.
-_SKY_BOX_AXES = (
-    ((1, 0, 0), (0, -1, 0), (0, 0, 1)),
-    ((-1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    ((0, 1, 0), (1, 0, 0), (0, 0, 1)),
-    ((0, -1, 0), (-1, 0, 0), (0, 0, 1)),
-    ((0, 0, 1), (0, -1, 0), (-1, 0, 0)),
-    ((0, 0, -1), (0, -1, 0), (1, 0, 0)),
-)
-# Quake draws its sky on a dome a third as high as it is wide, about three tiles in radius.
-_DOME_FLATNESS = 3.0
-_DOME_TILES = 378 / 128
+# About as wide a highlight as Doom 3 and DarkPlaces draw.
+_SPECULAR_ROUGHNESS = 0.45
+_FOG_IN_SOLID_VIEW = 0.15
+# The glTF exporter takes the occlusion from a group of this name.
+_GLTF_GROUP = "glTF Material Output"
 
 
 def shade(material: bpy.types.Material, spec: MaterialSpec, images: ImageLibrary) -> None:
     if bpy.app.version < (5, 0):  # From then on every material has nodes.
         material.use_nodes = True
-    material.diffuse_color = (*spec.colour, spec.opacity)
+    material.diffuse_color = (
+        *spec.colour,
+        _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity,
+    )
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
     # Cycles finds dim glows by chance. Aiming rays at thousands of them only adds noise.
-    if (spec.emission or spec.self_lit or spec.sky) and not spec.light:
+    if (spec.emission or spec.self_lit or spec.sky or spec.layers) and not spec.light:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
@@ -51,6 +48,7 @@ class _Shading:
         self._graph = NodeGraph(tree)
         self._spec = spec
         self._images = images
+        self._layers = LayerStack(self._graph, spec, self._image)
         # By type, because Blender may translate their names.
         by_type = {node.type: node for node in tree.nodes}
         self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
@@ -63,9 +61,10 @@ class _Shading:
             self._set("Roughness", 1.0)
             self._set("Specular IOR Level", 0.0)
         shader = self._sky() if self._spec.sky else self._surface()
-        if shader:
-            self._graph.feed(self._output.inputs["Surface"], shader)
-        self._graph.arrange(self._output if shader else self._principled)
+        self._graph.feed(self._output.inputs["Surface"], shader or self._principled.outputs[0])
+        if self._spec.fog_density:
+            self._graph.feed(self._output.inputs["Volume"], self._fog())
+        self._graph.arrange(self._output)
 
     def _set(self, name: str, value: Value) -> None:
         self._graph.feed(self._principled.inputs[name], value)
@@ -75,40 +74,98 @@ class _Shading:
         node = self._graph.add("TexImage", *place, image=block)
         if self._spec.crisp:
             node.interpolation = "Closest"
-        if image is self._spec.image:
+        if image == self._spec.image and not is_data:
             self._nodes.active = node  # The one that Solid view shows.
         return node
 
+    def _data(self, image: Image) -> Socket:
+        socket: Socket = self._image(image, is_data=True).outputs["Color"]
+        return socket
+
     def _surface(self) -> Socket | None:
         """Fills the Principled BSDF. Returns the shader that takes its place, if any does."""
-        spec, graph = self._spec, self._graph
-        image = self._image(spec.image) if spec.image else None
-        colour = image.outputs["Color"] if image else (*spec.colour, 1.0)
-        self._set("Base Color", colour)
-        self._emit(colour)
-        self._see_through(image)
+        spec, graph, colours = self._spec, self._graph, self._layers.colours
+        (lit, emitted, clear), alpha = self._layered() if spec.layers else self._plain()
+        colours.lead_with(lit)
+        self._set("Base Color", colours.times(lit, self._maps()))
+        self._emit(lit, emitted)
+        if spec.alpha_test:
+            alpha = self._layers.passes(alpha, spec.alpha_test)
         if spec.normals:
-            # Doom 3's green points down the image, and Blender's up.
-            normals = self._image(spec.normals, is_data=True).outputs["Color"]
-            flipped = graph.vector("MULTIPLY_ADD", normals, (1, -1, 1), (0, 1, 0))
-            self._set("Normal", graph.output("NormalMap", 1.0, flipped))
-        if spec.blend is BlendMode.ADD:
-            clear = graph.output("BsdfTransparent")
-            return graph.output("AddShader", clear, self._principled.outputs[0])
-        if spec.blend is BlendMode.MULTIPLY:
-            tint = graph.output("BsdfTransparent", colour)
-            return graph.output("MixShader", 1.0, self._principled.outputs[0], tint)
-        return None
-
-    def _emit(self, colour: Value) -> None:
-        spec, graph = self._spec, self._graph
-        if spec.emission:
-            self._set("Emission Color", self._image(spec.emission).outputs["Color"])
-        elif spec.self_lit:
-            self._set("Emission Color", colour)
+            normals = self._data(spec.normals)
+            if not spec.green_is_up:
+                normals = graph.vector("MULTIPLY_ADD", normals, (1, -1, 1), (0, 1, 0))
+            self._set("Normal", graph.output("NormalMap", 1.0, normals))
+        # What is added is dimmed as the game dims it, before its gamma.
+        opacity = spec.opacity ** (GAMMA if spec.blend is BlendMode.ADD else 1)
+        if isinstance(alpha, tuple):
+            self._set("Alpha", alpha[0] * opacity)
         else:
+            self._set("Alpha", graph.math("MULTIPLY", alpha, opacity) if opacity < 1 else alpha)
+
+        if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
+            return None
+        surface = self._principled.outputs[0]
+        if spec.blend is BlendMode.MULTIPLY and not spec.layers:
+            return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
+        clear = WHITE if clear == BLACK else clear
+        if opacity < 1 or spec.alpha_test:
+            # Its alpha lets that share through already.
+            source = self._principled.inputs["Alpha"]
+            share = source.links[0].from_socket if source.links else (source.default_value,) * 3
+            clear = colours.times(clear, share)
+        return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
+
+    def _plain(self) -> tuple[Buffer, Colour]:
+        """The colours of its one image and its glow, and its alpha."""
+        spec = self._spec
+        emitted = self._image(spec.emission).outputs["Color"] if spec.emission else BLACK
+        if not spec.image:
+            return Buffer(spec.colour, emitted), WHITE
+        image = self._image(spec.image)
+        if spec.alpha_test and not spec.alpha_test.keeps_below:
+            image.image.alpha_mode = "STRAIGHT"  # Solid view cuts holes only then.
+        has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
+        return Buffer(image.outputs["Color"], emitted), image.outputs[
+            "Alpha"
+        ] if has_alpha else WHITE
+
+    def _layered(self) -> tuple[Buffer, Colour]:
+        buffer = self._layers.blend()
+        if self._spec.blend is BlendMode.ALPHA and not self._spec.alpha_test:
+            return buffer, self._layers.colours.minus(WHITE, buffer.clear)
+        return buffer, self._layers.first_alpha
+
+    def _maps(self) -> Colour:
+        """Connects the images that say how it takes light. Returns its occlusion."""
+        maps, graph = self._spec.maps, self._graph
+        packed = graph.add("SeparateColor", self._data(maps.packed)).outputs if maps.packed else ()
+        occlusion, roughness, metallic = (
+            self._data(image) if image else packed[channel] if packed else None
+            for channel, image in enumerate((maps.occlusion, maps.roughness, maps.metallic))
+        )
+        if maps.specular:
+            self._set("Specular Tint", self._image(maps.specular).outputs["Color"])
+            self._set("Roughness", _SPECULAR_ROUGHNESS)
+        if maps.specular or roughness or metallic:
+            self._set("Specular IOR Level", 0.5)
+        for name, value in (("Roughness", roughness), ("Metallic", metallic)):
+            if value:
+                self._set(name, value)
+        if occlusion:
+            group = graph.add("Group", node_tree=_gltf_group())
+            graph.feed(group.inputs["Occlusion"], occlusion)
+            group.location = (self._output.location.x, self._output.location.y - 200)
+        return occlusion or WHITE
+
+    def _emit(self, lit: Colour, emitted: Colour) -> None:
+        spec, graph, colours = self._spec, self._graph, self._layers.colours
+        seen = spec.self_lit if emitted == BLACK else 1.0
+        if not seen:
             return
-        seen = 1.0 if spec.emission else spec.self_lit
+        if spec.layers and emitted != BLACK:
+            emitted = colours.plus(emitted, colours.times(lit, (spec.self_lit,) * 3))
+        self._set("Emission Color", lit if emitted == BLACK else emitted)
         strength: Value = seen
         if spec.light:
             # A lamp that lights a room would be burnt white. The camera sees it as it is painted.
@@ -116,58 +173,31 @@ class _Shading:
             strength = graph.math("MULTIPLY_ADD", direct, seen - spec.light, spec.light)
         self._set("Emission Strength", strength)
 
-    def _see_through(self, image: Any) -> None:
-        spec, graph = self._spec, self._graph
-        alpha = None
-        if spec.alpha_test:
-            # In this very form the glTF exporter reads it as a mask.
-            alpha = graph.math("LESS_THAN", image.outputs["Alpha"], spec.alpha_test.threshold)
-            if not spec.alpha_test.keeps_below:
-                alpha = graph.math("SUBTRACT", 1.0, alpha)
-                image.image.alpha_mode = "STRAIGHT"  # Solid view cuts holes only then.
-        elif spec.blend is BlendMode.ALPHA:
-            alpha = image.outputs["Alpha"]
-        if spec.opacity < 1:
-            self._set(
-                "Alpha", graph.math("MULTIPLY", alpha, spec.opacity) if alpha else spec.opacity
-            )
-        elif alpha:
-            self._set("Alpha", alpha)
+    def _fog(self) -> Socket:
+        """It puts its colour in the place of what it hides, and takes no light from anything."""
+        graph = self._graph
+        direct = graph.add("LightPath").outputs["Is Camera Ray"]
+        density = graph.math("MULTIPLY", direct, self._spec.fog_density)
+        hiding = graph.output("VolumeAbsorption", BLACK, density)
+        return graph.output(
+            "AddShader", hiding, graph.output("Emission", self._spec.colour, density)
+        )
 
     def _sky(self) -> Socket:
         """Far away to the eye, in reflections too, and not there at all for light."""
-        spec, graph = self._spec, self._graph
-        colour: Value = (*spec.colour, 1.0)
-        if spec.sky_box or spec.image:
-            view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
-            colour = self._dome(spec.image, view) if spec.image else self._box(view)
-        self._set("Base Color", _BLACK)
-        self._set("Emission Color", colour)
+        graph = self._graph
+        self._set("Base Color", BLACK)
+        self._set("Emission Color", sky_colour(graph, self._spec, self._image))
         self._set("Emission Strength", 1.0)
         ray = graph.add("LightPath").outputs
         seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])
         clear = graph.output("BsdfTransparent")
         return graph.output("MixShader", seen, clear, self._principled.outputs[0])
 
-    def _dome(self, image: Image, view: Socket) -> Socket:
-        graph = self._graph
-        flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
-        place = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
-        colour: Socket = self._image(image, place).outputs["Color"]
-        return colour
 
-    def _box(self, view: Socket) -> Value:
-        graph = self._graph
-        x, y, z = graph.add("SeparateXYZ", graph.vector("ABSOLUTE", view)).outputs
-        largest = graph.math("MAXIMUM", graph.math("MAXIMUM", x, y), z)
-        on_cube = graph.vector("DIVIDE", view, largest)
-        colour: Value = _BLACK
-        for face, (ahead, right, top) in zip(self._spec.sky_box, _SKY_BOX_AXES, strict=True):
-            across, up = (graph.vector("DOT_PRODUCT", on_cube, axis) for axis in (right, top))
-            centred = graph.output("CombineXYZ", across, up)
-            image = self._image(face, graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3))
-            image.extension = "EXTEND"
-            # On the cube, only the face that is looked at has this coordinate at 1.
-            seen = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", on_cube, ahead), 0.9999)
-            colour = graph.output("MixRGB", seen, colour, image.outputs["Color"])
-        return colour
+def _gltf_group() -> Any:
+    group: Any = bpy.data.node_groups.get(_GLTF_GROUP)
+    if group is None or "Occlusion" not in group.interface.items_tree:
+        group = bpy.data.node_groups.new(_GLTF_GROUP, "ShaderNodeTree")
+        group.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")
+    return group

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints, owners_of, unit
 from ...core.reload.details import Layer
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
+from ..materials.layers import FADE_ATTRIBUTE
 from ..rna import read_array
 
 MATERIALS = Layer("material_index", "FACE", "INT")
@@ -26,7 +27,7 @@ _MARKS = (
 )
 _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
-    *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE),
+    *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
 }
 # Of Blender's hidden attributes, these are the user's work: pinned UVs and sculpting's masks.
 _HIDDEN_WORK = (".pn.", ".sculpt_mask", ".sculpt_face_set")

@@ -1,4 +1,4 @@
-"""The directories of WAD, PAK, PK3 and PK4 archives. A member is read only when asked for."""
+"""The directories of WAD, PAK, PK3, PK4 and DPK archives. A member is read only when asked for."""
 
 import struct
 import zipfile
@@ -17,7 +17,9 @@ from .disk import GameFile, check_size
 Index = dict[str, dict[str, GameFile]]
 _Members = Iterator[tuple[str, Callable[[], bytes]]]
 
-GAME_ARCHIVES = (".pak", ".pk3", ".pk4")
+GAME_ARCHIVES = (".pak", ".pk3", ".pk4", ".dpk")
+# Folders that the games take for archives.
+UNPACKED_ARCHIVES = (".pk3dir", ".pk4dir", ".dpkdir")
 WAD_PALETTE = "palette.lmp"
 
 # The largest retail archives and collected WADs have some tens of thousands.

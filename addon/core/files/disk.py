@@ -62,6 +62,13 @@ class Disk:
                 break
         return found
 
+    def subfolders(self, folder: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
+        """Those directly in a folder, or those of some kinds, in order of name."""
+        listing = self._listing(folder)
+        names = sorted(name for name in listing if name.endswith(suffixes))
+        entries = (entry for name in names for entry in listing[name] if not _is_file(entry))
+        return [Path(entry) for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
+
     def file(self, start: Path, words: list[str]) -> Path | None:
         for folder in self.folders(start, words[:-1]):
             for entry in self._listing(folder).get(words[-1], ()):

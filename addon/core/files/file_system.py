@@ -8,7 +8,7 @@ from pathlib import Path
 from ..formats.map.records import Entity
 from ..formats.paths import path_parts
 from ..problems import DamageError, Problem, ProblemKind
-from .archives import GAME_ARCHIVES, Index, index_archive
+from .archives import GAME_ARCHIVES, UNPACKED_ARCHIVES, Index, index_archive
 from .disk import Disk, GameFile
 from .search_paths import SearchPath, SearchPaths, search_paths_for
 
@@ -21,6 +21,7 @@ class GameFileSystem:
         self._disk = disk
         self._problems: dict[str, Problem] = {}
         self._archives: dict[Path, Index] = {}
+        self._packages = cache(self._list_packages)
         self.listing: Callable[[SearchPath, str], dict[str, GameFile]] = cache(self._list)
 
     @classmethod
@@ -42,8 +43,8 @@ class GameFileSystem:
     def problems(self) -> list[Problem]:
         return list(self._problems.values())
 
-    def report(self, message: str) -> None:
-        self._problems.setdefault(message, Problem(0, message, kind=ProblemKind.FILE))
+    def report(self, message: str, kind: ProblemKind = ProblemKind.FILE) -> None:
+        self._problems.setdefault(message, Problem(0, message, kind=kind))
 
     @contextmanager
     def surviving(self, label: str) -> Iterator[None]:
@@ -60,13 +61,24 @@ class GameFileSystem:
         if not search_path.is_folder:
             return self._archive(search_path.path).get(folder, {})
         files: dict[str, GameFile] = {}
-        for archive in self._disk.files(search_path.path, GAME_ARCHIVES).values():
-            files |= self._archive(archive.path).get(folder, {})
-        # As in the games, no name in a map leads out of the game's folder.
-        if ".." not in (words := path_parts(folder)):
-            for path in self._disk.folders(search_path.path, words):
-                files |= self._disk.files(path)
+        words = path_parts(folder)
+        for path, is_folder in [*self._packages(search_path), (search_path.path, True)]:
+            if not is_folder:
+                files |= self._archive(path).get(folder, {})
+            elif ".." not in words:  # As in the games, no name leads out of the game's folder.
+                for inner in self._disk.folders(path, words):
+                    files |= self._disk.files(inner)
         return files
+
+    def _list_packages(self, search_path: SearchPath) -> list[tuple[Path, bool]]:
+        """The archives in a folder, packed or not, and which of them are folders."""
+        if not search_path.is_game:
+            return []
+        found = [
+            (f.path, False) for f in self._disk.files(search_path.path, GAME_ARCHIVES).values()
+        ]
+        found += [(p, True) for p in self._disk.subfolders(search_path.path, UNPACKED_ARCHIVES)]
+        return sorted(found, key=lambda package: package[0].name.lower())
 
     def _archive(self, path: Path) -> Index:
         if path not in self._archives:

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import islice
 from pathlib import Path
 
-from ..formats.paths import path_parts
+from ..formats.images.decoding import IMAGE_SUFFIXES
+from ..formats.paths import path_parts, readings
 from ..games.detection import base_folders
 from .archives import GAME_ARCHIVES
 from .disk import Disk
@@ -18,6 +21,8 @@ WAD_FOLDERS = ("wads", "gfx", "textures")
 _NEARBY = 5
 # No folder is nested deeper than this, and each tail of a path is a search of its own.
 _MAX_TAIL = 16
+# Of the folders inside a texture path, the nearest. The user may have given a whole drive.
+_MAX_INNER_DEPTH, _MAX_INNER_FOLDERS = 4, 256
 
 
 class NamedBy(IntEnum):
@@ -37,6 +42,7 @@ class SearchPath:
     # Images may lie directly in it, and not only under `textures`.
     is_flat: bool
     named_by: NamedBy = field(compare=False)
+    is_game: bool = True  # Else only its loose images count: it may be another game's folder.
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,11 +102,18 @@ def search_paths_for(
     games = [each.path for each in chosen + preferred + mod_games + base_games if each.is_folder]
     starts = list(dict.fromkeys(parents + games))
 
+    inner = [
+        folder
+        for each in chosen
+        if each.is_folder and each.is_flat
+        for folder in islice(_inner_folders(each.path, disk), _MAX_INNER_FOLDERS)
+    ]
+
     wads = []
     for name in wad_names:
-        if wad := _find_wad(name, starts, disk):
-            wads.append(SearchPath(wad, False, True, NamedBy.MAP))
-        else:
+        if wad := _find_wad(name, starts + inner, disk):
+            wads.append(SearchPath(wad, wad.is_dir(), True, NamedBy.MAP))
+        elif all(each.path.stem.lower() != Path(path_parts(name)[-1]).stem for each in chosen):
             absent.append(name)
     if own_wad := disk.file(parents[0], [f"{map_path.stem.lower()}.wad"]):
         wads.append(SearchPath(own_wad, False, True, NamedBy.MAP))
@@ -112,12 +125,14 @@ def search_paths_for(
         SearchPath(path, path.is_dir(), True, NamedBy.MAP)
         for name in _entries(worldspawn("_tb_textures"))
         for start in [*nearby, *games]
-        for path in _collections(name, start, disk)
+        for reading in readings(name)
+        for path in _collections(reading, start, disk)
     ]
     # The nearest folder that holds the map is its mod, which overrides the base game.
     around = [SearchPath(folder, True, folder == nearby[0], NamedBy.MAP) for folder in nearby]
     ordered = [
         *(chosen + chosen_wads + preferred + wads + collections + mod_games + around + base_games),
+        *(SearchPath(folder, True, True, NamedBy.OPTION, is_game=False) for folder in inner),
         # A game's other WADs come last, or another game's "sky1" could displace this map's own.
         *wads_in(mod_games + base_games + preferred),
     ]
@@ -153,19 +168,43 @@ def _anchor(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:
     return Path(map_folder.anchor) if text.startswith(("/", "\\")) else map_folder, words
 
 
+def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
+    """Breadth first, and without the hidden ones."""
+    pending = deque([(root, 1)])
+    while pending:
+        parent, depth = pending.popleft()
+        for folder in disk.subfolders(parent):
+            if not folder.name.startswith("."):
+                yield folder
+                if depth < _MAX_INNER_DEPTH:
+                    pending.append((folder, depth + 1))
+
+
 def _find_wad(text: str, starts: list[Path], disk: Disk) -> Path | None:
-    """The path as written, else its longest tail that leads somewhere from one of `starts`."""
+    """The WAD; or else the folder of images that a game's source tree has in its place."""
+    places = [place for reading in readings(text) for place in _places_of(reading, starts)]
+    wads = (disk.file(start, words) for start, words in places)
+    folders = (
+        folder
+        for start, words in places
+        for folder in disk.folders(start, [*words[:-1], words[-1].rpartition(".")[0]])
+        if disk.files(folder, IMAGE_SUFFIXES)
+    )
+    return next(filter(None, wads), None) or next(folders, None)
+
+
+def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]]:
+    """A WAD's path as written, and then each of its tails from each of `starts`, longest first."""
     anchor, words = _anchor(text, starts[0])
     if not words:
-        return None
+        return
     if "." not in words[-1]:
         words[-1] += ".wad"
-    if anchor and (wad := disk.file(anchor, words)):
-        return wad
+    if anchor:
+        yield anchor, words
     tails = [words[first:] for first in range(max(len(words) - _MAX_TAIL, 0), len(words))]
     tails += [[folder, words[-1]] for folder in WAD_FOLDERS]
-    found = (disk.file(start, tail) for tail in tails if tail[0] != ".." for start in starts)
-    return next(filter(None, found), None)
+    yield from ((start, tail) for tail in tails if tail[0] != ".." for start in starts)
 
 
 def _collections(name: str, start: Path, disk: Disk) -> list[Path]:

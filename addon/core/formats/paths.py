@@ -1,6 +1,16 @@
 """Paths as the games' files write them: in any case, and with either slash."""
 
+import re
+
+_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
+
 
 def path_parts(path: str) -> list[str]:
     """The folders and file of a path, as they are compared."""
     return [word for word in path.lower().replace("\\", "/").split("/") if word not in ("", ".")]
+
+
+def readings(path: str) -> list[str]:
+    r"""A path from a map; and, if it has a byte such as \xe9, the path that this is on Windows."""
+    ansi = _ESCAPED_BYTE.sub(lambda at: bytes.fromhex(at[1]).decode("cp1252", "replace"), path)
+    return list(dict.fromkeys([path, ansi]))

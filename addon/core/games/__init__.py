@@ -10,3 +10,5 @@ GAMES = {
     "DOOM3": "Doom 3",
     "GENERIC": "Generic",
 }
+GAME_HELP = {game: f"{label} and its relatives" for game, label in GAMES.items()}
+GAME_HELP["GENERIC"] = "A game that is none of id's, such as one made with Godot"

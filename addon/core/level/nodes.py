@@ -29,6 +29,7 @@ class Mesh:
     surface_types: tuple[int, ...]  # The material slots, as indices into `Level.surface_types`.
     face_slots: Ints  # (faces,)
     sources: FaceSources | None = None  # A model's mesh has none.
+    alphas: Floats | None = None  # (corners,) for shaders to blend by, or None where all are 1.
 
 
 @dataclass(frozen=True, slots=True)

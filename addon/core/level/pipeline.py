@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..arrays import Bools
 from ..files.file_system import GameFileSystem
 from ..formats.map.reading import read_map
 from ..games.detection import detect_game, profile_of
@@ -13,18 +14,21 @@ from ..materials.search import find_textures
 from ..options import ImportOptions
 from ..problems import Problem, ProblemKind
 from ..stages import run
-from .brushes.contents import find_contents
-from .brushes.faces import brush_faces
-from .brushes.hulls import find_hulls
+from .brushes.contents import Contents, find_contents
+from .brushes.decals import with_decals
+from .brushes.faces import FaceTable, brush_faces
+from .brushes.hulls import BrushHulls, find_hulls
 from .brushes.outside import OutsideFill
 from .brushes.patches import patch_faces
 from .brushes.pivots import find_pivots
+from .brushes.sky_rooms import with_sky_room
 from .brushes.skylights import open_skylights
 from .brushes.solids import solve_brushes
 from .brushes.uvs import find_projections
+from .brushes.vertex_mods import stood_off, with_vertex_mods
 from .brushes.visibility import visible_surface
 from .entities.camera import camera_node
-from .entities.game_map import interpret_map
+from .entities.game_map import GameMap, interpret_map
 from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
 from .entities.texture_keys import with_entity_settings, with_tool_names
@@ -77,8 +81,8 @@ def load_in_stages(
             source, game_map.transforms, contents.patch_types, options.patch_tolerance
         )
         faces, face_problems = faces.join(curved), face_problems + skipped
+    faces, is_tool = _as_compiled(faces, game_map, hulls, contents, options)
     pivots = find_pivots(game_map, hulls, contents.kinds)
-    is_tool = contents.are_tools(faces.surface_types, faces.entities)
     nodes = mesh_nodes(game_map, faces, is_tool, pivots, options)
 
     yield "Placing entities"
@@ -122,3 +126,22 @@ def load_in_stages(
         texture_problems=tuple(files.problems),
         leaks=fill.leak is not None,
     )
+
+
+def _as_compiled(
+    faces: FaceTable,
+    game_map: GameMap,
+    hulls: BrushHulls,
+    contents: Contents,
+    options: ImportOptions,
+) -> tuple[FaceTable, Bools]:
+    """The faces as shaders and the compiler's own entities leave them, and which are tools."""
+    keeps_brushes = options.surfaces == "BRUSHES"
+    if not keeps_brushes:
+        faces = stood_off(faces, contents)
+    faces = with_decals(faces, game_map, hulls, contents)
+    faces = with_vertex_mods(faces, game_map, hulls, contents)
+    is_opened = np.zeros(len(faces.surface), dtype=np.bool_)
+    if not keeps_brushes:
+        faces, is_opened = with_sky_room(faces, game_map, hulls, contents)
+    return faces, is_opened | contents.are_tools(faces.surface_types, faces.entities)

@@ -42,7 +42,12 @@ class PalettedTextures:
         stem = "/".join(path_parts(name)).rpartition("/")[2]
         image, emission = _images_of(stem, paletted, palette or QUAKE_PALETTE)
         return Texture(
-            name, paletted.size, wal_flags=paletted.wal_flags, image=image, emission=emission
+            name,
+            paletted.size,
+            wal_flags=paletted.wal_flags,
+            image=image,
+            emission=emission,
+            next_frame=paletted.next_frame,
         )
 
     def _find_palette(self, home: SearchPath, paths: tuple[str, ...]) -> bytes | None:

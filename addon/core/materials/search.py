@@ -1,30 +1,32 @@
 """Finds each of a map's textures: its shader, its images and its size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 
-from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
-from ..files.search_paths import SearchPath
-from ..formats.images.decoding import IMAGE_SUFFIXES, PALETTED_SUFFIXES, read_image
+from ..formats.images.decoding import PALETTED_SUFFIXES
 from ..formats.images.image import Image
 from ..formats.map.records import Entity
-from ..formats.paths import path_parts
+from ..formats.paths import path_parts, readings
+from ..formats.shaders.effects import ADD, Effects
 from ..games.profile import GameProfile
+from ..problems import ProblemKind
+from .image_files import ImageFiles, read_file
+from .layers import frame_layers, shader_layers
+from .missing import is_missing, missing_report
 from .paletted import PalettedTextures
 from .shaders import ShaderIndex
-from .stages import colour_paths, emission_paths, normal_paths
-from .textures import DEFAULT_SIZE, SKY_BOX_FACES, Texture
+from .stages import colour_paths, emission_paths, normal_paths, specular_paths
+from .texture_sets import ALBEDO_ENDINGS, set_paths, with_set
+from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureLayer
 
-# How files spell a first character that file systems refuse or that tools reserve.
-_SPELLINGS = {"*": ("#", "star_", ""), "+": ("plus_",), "-": ("minu_",)}
-_EMISSION_ENDINGS = ("_glow", "_luma")
 _SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
 _SKY_FOLDERS = ("env", "gfx/env")
-# TrenchBroom's name for a face that has no texture.
-_NO_TEXTURE = "__tb_empty"
-_MAX_LISTED = 200
+# What follows the `+` in the names of an animation's frames, and of those for its other state.
+_FRAME_NUMBERS = ("0123456789", "abcdefghij")
+_MAX_FRAMES = 64
 
 
 def find_textures(
@@ -35,120 +37,107 @@ def find_textures(
     worldspawn: Entity,
 ) -> list[Texture]:
     """A texture for each name, found or not. What goes wrong is reported to `files`."""
-    search = _Search(files, game, map_name.lower())
+    search = _Search(files, game, map_name)
     textures = [search.texture(name) for name in names]
     sky = next(filter(None, map(worldspawn.get, _SKY_KEYS)), "")
     if sky and (box := search.sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS)):
         textures = [replace(texture, sky_box=texture.sky_box or box) for texture in textures]
-    if missing := [texture.name for texture in textures if _is_missing(texture)]:
-        files.report(_missing_report(missing, len(names), files))
+    if missing := [texture.name for texture in textures if is_missing(texture)]:
+        files.report(missing_report(missing, len(names), files), ProblemKind.MISSING)
     return textures
 
 
 class _Search:
     def __init__(self, files: GameFileSystem, game: GameProfile, map_name: str) -> None:
-        self._files, self._game, self._map_name = files, game, map_name
+        self._files, self._game, self._images = files, game, ImageFiles(files, map_name)
         self._shaders, self._paletted = ShaderIndex(files), PalettedTextures(files)
-        self._image = cache(self._find_image)
+        self._still = cache(self._find_still)
 
     def texture(self, name: str) -> Texture:
-        path = "/".join(path_parts(name))
-        # A name with no folder is nearly always a WAD's, and scripts are costly to index.
-        if self._game.has_shaders or "/" in path:
-            return self._scripted(name, path) or self._plain(name, path) or Texture(name)
-        return self._plain(name, path) or self._scripted(name, path) or Texture(name)
+        for reading in readings(name):
+            path = "/".join(path_parts(reading))
+            # A name with no folder is nearly always a WAD's, and scripts are costly to index.
+            if self._game.has_shaders or "/" in path:
+                found = self._scripted(path) or self._plain(path)
+            else:
+                found = self._plain(path) or self._scripted(path)
+            if found:
+                is_small = found.image and max(found.image.size) <= self._game.pixel_art_size
+                is_small = is_small and not found.shader.stages
+                is_pixel_art = bool(is_small or (found.image and found.image.paletted))
+                return replace(found, name=name, is_pixel_art=is_pixel_art)
+        return Texture(name)
 
     def sky_box(self, paths: Iterable[str]) -> tuple[Image, ...]:
         for path in paths:
             for joint in ("_", ""):
-                faces = [self._image(f"{path}{joint}{face}") for face in SKY_BOX_FACES]
+                faces = [self._images.find(f"{path}{joint}{face}") for face in SKY_BOX_FACES]
                 if all(faces):
                     return tuple(filter(None, faces))
         return ()
 
-    def _scripted(self, name: str, path: str) -> Texture | None:
-        shader = self._shaders.find(path)
+    def _scripted(self, path: str) -> Texture | None:
+        shader, first = self._shaders.find(path), self._images.first
         if shader is None:
             return None
-        image = self._first_image(colour_paths(shader))
-        measure = self._first_image(shader.sized_by) or image
-        return Texture(
-            name,
+        source = next((each for each in colour_paths(shader) if first([each])), "")
+        image = first([source])
+        measure = first(shader.sized_by) or image
+        texture = Texture(
+            path,
             shader.size or (measure.size if measure else DEFAULT_SIZE),
             shader,
             image=image,
-            emission=self._first_image(emission_paths(shader)),
-            normals=self._first_image(normal_paths(shader)),
+            emission=first(emission_paths(shader)),
+            normals=first(normal_paths(shader)),
+            maps=PbrMaps(specular=first(specular_paths(shader))),
+            layers=shader_layers(shader, self._images.find),
             sky_box=self.sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
         )
+        whole = with_set(texture, "/".join(path_parts(source)), self._images) if image else texture
+        if whole.layers and whole.emission != texture.emission:
+            return replace(
+                whole, layers=(*whole.layers, TextureLayer((whole.emission,), Effects(ADD)))
+            )
+        return whole
 
-    def _plain(self, name: str, path: str) -> Texture | None:
+    def _plain(self, path: str) -> Texture | None:
+        texture = self._still(path)
+        if texture and len(frames := self._frames(path, texture)) > 1:
+            return replace(texture, layers=frame_layers(frames, self._game.frame_rate))
+        return texture
+
+    def _frames(self, path: str, texture: Texture) -> list[Texture]:
+        """A WAD's are told by their names, and all start at the first. A .wal names the next."""
+        folder, slash, name = path.rpartition("/")
+        for numbers in _FRAME_NUMBERS:
+            if name.startswith("+") and name[1:2] in numbers:
+                found = (self._still(f"{folder}{slash}+{n}{name[2:]}") for n in numbers)
+                cycle = list(filter(None, takewhile(bool, found)))
+                return cycle if texture in cycle else []
+        frames = [texture]
+        while frames[-1].next_frame and len(frames) < _MAX_FRAMES:
+            frame = self._still("/".join(path_parts(frames[-1].next_frame)))
+            if frame is None or frame in frames:
+                break
+            frames.append(frame)
+        return frames
+
+    def _find_still(self, path: str) -> Texture | None:
         """A texture that is just an image, which may replace one in the game's own format."""
         original = replacement = None
-        for search_path, file in self._candidates(path, IMAGE_SUFFIXES + PALETTED_SUFFIXES):
+        for search_path, file in self._images.candidates(path):
             with self._files.surviving(file.label):
                 if file.name.endswith(PALETTED_SUFFIXES):
-                    original = self._paletted.read(name, search_path, file)
+                    original = self._paletted.read(path, search_path, file)
                     break
-                replacement = replacement or _read(file)
+                replacement = replacement or read_file(file)
+        if not (original or replacement):
+            replacement = self._images.first(set_paths(path, ALBEDO_ENDINGS))
         if replacement is None:
             return original
-        emission = self._first_image(path + ending for ending in _EMISSION_ENDINGS)
-        return replace(
-            original or Texture(name, replacement.size), image=replacement, emission=emission
+        texture = replace(
+            original or Texture(path, replacement.size), image=replacement, emission=None
         )
-
-    def _first_image(self, paths: Iterable[str]) -> Image | None:
-        return next(filter(None, map(self._image, filter(None, paths))), None)
-
-    def _find_image(self, path: str) -> Image | None:
-        for _, file in self._candidates("/".join(path_parts(path)), IMAGE_SUFFIXES):
-            with self._files.surviving(file.label):
-                return _read(file)
-        return None
-
-    def _candidates(
-        self, path: str, suffixes: tuple[str, ...]
-    ) -> Iterator[tuple[SearchPath, GameFile]]:
-        """Every file that could be the image at `path`, best first."""
-        folder, _, stem = path.rpartition("/")
-        if stem.endswith(IMAGE_SUFFIXES):
-            stem = stem.rpartition(".")[0]  # The games try every format, whichever is named.
-        stems = [stem, *(start + stem[1:] for start in _SPELLINGS.get(stem[:1], ()))]
-        names = [
-            stem + ending + end for ending in ("", "_fbr") for stem in stems for end in suffixes
-        ]
-        if folder:
-            usual = [f"textures/{folder}", folder, f"dds/{folder}"]
-        else:
-            usual = [f"textures/{self._map_name}", "textures"]
-        flat = [*usual, "" if folder == "textures" else folder.removeprefix("textures/")]
-        for search_path in self._files.search_paths:
-            for inside in flat if search_path.is_flat else usual:
-                if listing := self._files.listing(search_path, inside):
-                    yield from ((search_path, listing[name]) for name in names if name in listing)
-
-
-def _read(file: GameFile) -> Image:
-    return read_image(file.read(), file.name, None if file.member else file.path)
-
-
-def _is_missing(texture: Texture) -> bool:
-    parms = texture.shader.surface_parms or frozenset()
-    needs_none = "nodraw" in parms or ("sky" in parms and texture.sky_box)
-    return not (texture.image or needs_none or texture.name.lower() in ("", _NO_TEXTURE))
-
-
-def _missing_report(missing: list[str], total: int, files: GameFileSystem) -> str:
-    looked_in = _listed(
-        list(dict.fromkeys(str(search_path.path) for search_path in files.search_paths))
-    )
-    report = f"{len(missing)} of {total} textures not found: {_listed(missing)}. "
-    absent = f". Could not find {_listed(files.absent)}" if files.absent else ""
-    return f"{report}Looked in {looked_in}{absent}"
-
-
-def _listed(items: list[str]) -> str:
-    rest = len(items) - _MAX_LISTED
-    return ", ".join(items[:_MAX_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+        return with_set(texture, path, self._images)

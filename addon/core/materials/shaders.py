@@ -1,12 +1,22 @@
 """Finds a shader by its name, in the scripts of a game's file system."""
 
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
+from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..files.search_paths import SearchPath
+from ..formats.paths import path_parts
 from ..formats.shaders.records import Shader
 from ..formats.shaders.scripts import SCRIPT_FORMATS, ScriptFormat
-from ..formats.shaders.syntax import definitions
+from ..formats.shaders.syntax import definitions, listed_words
+
+
+class _Definition(NamedTuple):
+    script_format: ScriptFormat
+    name: str
+    text: str
+    is_listed: bool  # The compiler reads its script.
 
 
 class ShaderIndex:
@@ -14,24 +24,54 @@ class ShaderIndex:
 
     def __init__(self, files: GameFileSystem) -> None:
         self._files = files
+        self._games = [each for each in files.search_paths if each.is_game]
         self._definitions = cache(self._read_scripts)
 
     def find(self, path: str) -> Shader | None:
-        for search_path in self._files.search_paths:
-            for name in (f"textures/{path}", path):
-                if found := self._definitions(search_path).get(name):
-                    script_format, text = found
-                    return script_format.read(name, text)
-        return None
+        found = self._definition(f"textures/{path}", path, f"textures/{path}:q3map")
+        name = found.name.removesuffix(":q3map") if found else ""
+        return found.script_format.read(name, found.text, self._text) if found else None
 
-    def _read_scripts(self, search_path: SearchPath) -> dict[str, tuple[ScriptFormat, str]]:
-        found: dict[str, tuple[ScriptFormat, str]] = {}
-        for script_format in SCRIPT_FORMATS:
-            for name, file in sorted(
-                self._files.listing(search_path, script_format.folder).items()
-            ):
-                if name.endswith(script_format.suffix):
-                    with self._files.surviving(file.label):
-                        for path, text in definitions(file.read()):
-                            found.setdefault(path, (script_format, text))
+    def _text(self, name: str) -> str:
+        found = self._definition("/".join(path_parts(name))) if name else None
+        return found.text if found else ""
+
+    def _definition(self, *names: str) -> _Definition | None:
+        """The first that the compiler reads; else the first of all, which the game would show."""
+        unlisted = None
+        for search_path in self._games:
+            for found in filter(None, map(self._definitions(search_path).get, names)):
+                if found.is_listed:
+                    return found
+                unlisted = unlisted or found
+        return unlisted
+
+    @cached_property
+    def _lists(self) -> dict[ScriptFormat, dict[str, int]]:
+        """The place of each script's file in all the lists, end to end."""
+        lists: dict[ScriptFormat, dict[str, int]] = {each: {} for each in SCRIPT_FORMATS}
+        for each, places in lists.items():
+            path = f"{each.folder}/{each.list_file}"
+            for file in self._files.find(path, self._games) if each.list_file else ():
+                with self._files.surviving(file.label):
+                    for word in listed_words(file.read()):
+                        places.setdefault(word.removesuffix(each.suffix) + each.suffix, len(places))
+        return lists
+
+    def _read_scripts(self, search_path: SearchPath) -> dict[str, _Definition]:
+        found: dict[str, _Definition] = {}
+        for each in SCRIPT_FORMATS:
+            files = self._files.listing(search_path, each.folder)
+            names = sorted(name for name in files if name.endswith(each.suffix))
+            places = self._lists[each] if names else {}
+            for name in sorted(names, key=lambda name: places.get(name, len(places))):
+                for path, text in self._read_script(files[name]):
+                    found.setdefault(
+                        path, _Definition(each, path, text, name in places or not places)
+                    )
         return found
+
+    def _read_script(self, file: GameFile) -> list[tuple[str, str]]:
+        with self._files.surviving(file.label):
+            return definitions(file.read(), lambda says: self._files.report(f"{file.label} {says}"))
+        return []

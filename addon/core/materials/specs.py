@@ -5,10 +5,12 @@ import zlib
 from dataclasses import dataclass, field, replace
 
 from ..arrays import Colour
-from ..formats.images.image import Image
-from ..formats.shaders.records import AlphaTest, BlendMode
+from ..formats.images.image import GAMMA, Image
+from ..formats.shaders.records import AlphaTest, BlendMode, Fog
 from ..options import ImportOptions
+from .layers import scrolled_layers
 from .surface_types import SurfaceType
+from .textures import NO_MAPS, PbrMaps, TextureLayer
 
 # The emission, on top of a texture's colours, for each unit of a surface light's strength.
 _SURFACE_LIGHT = 1 / 10
@@ -24,6 +26,10 @@ _LIQUIDS = {
     "": (0.6, _LIQUID_EMISSION),
 }
 _SKY_BLUE = (0.25, 0.42, 0.75)
+# The game's fog closes in by the square root of the depth. With this optical depth where that is
+# opaque, a physical fog is about as thick half of the way in.
+_FOG_THICKNESS = 2.5
+_NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +50,19 @@ class MaterialSpec:
     glossy: bool = False
     crisp: bool = False
     one_sided: bool = False
+    green_is_up: bool = False
+    maps: PbrMaps = NO_MAPS
+    layers: tuple[TextureLayer, ...] = ()  # They take the place of `image` and `emission`.
+    paint: Colour | None = None  # Linear. It takes the place of all images.
+    cloud_height: float = 0.0  # A sky's layers lie on a sphere this high, in map units.
+    fog_density: float = 0.0  # For each unit in Blender. A fog has only its `paint`.
+    scale: float = 0.0  # Blender units per map unit, for layers that are laid out in space.
 
     @property
     def colour(self) -> Colour:
         """Linear. It shows where there is no image, and in Solid view."""
+        if self.paint:
+            return self.paint
         if self.sky:
             return _SKY_BLUE
         return self.image.colour if self.image else _distinct_colour(self.name)
@@ -55,42 +70,71 @@ class MaterialSpec:
 
 def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
     texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
-    crisp = options.crisp_pixels and image is not None and image.paletted
+    crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
     if surface.sky:
         # Only a WAD2's sky is painted on its texture. Elsewhere that is a label for the editor.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
+        if shader.cloud_height and texture.layers:
+            return replace(
+                sky, image=image, layers=texture.layers, cloud_height=shader.cloud_height
+            )
         return sky if is_label else replace(sky, image=image, crisp=crisp)
 
     spec = MaterialSpec(texture.name, image, crisp=crisp)
     if surface.tool:
         return replace(spec, opacity=_TOOL_OPACITY if options.tool_faces == "HIDE" else 1.0)
+    if shader.is_volume:
+        fog = shader.fog or _NO_FOG
+        density = _FOG_THICKNESS / (fog.depth * options.scale)
+        return MaterialSpec(
+            texture.name, opacity=0.0, paint=_linear(fog.colour), fog_density=density
+        )
+    if surface.colour:
+        opacity = surface.opacity or 1.0
+        return MaterialSpec(
+            texture.name, self_lit=1.0, opacity=opacity, paint=_linear(surface.colour)
+        )
 
+    layers = (
+        scrolled_layers(texture, surface.scroll) if surface.scroll and image else texture.layers
+    )
     opacity, self_lit = surface.opacity or 1.0, 0.0
-    if surface.liquid:
+    # A liquid whose stages say how it is drawn needs no guess.
+    is_guessed = surface.liquid and not (layers and shader.stages)
+    if is_guessed:
         words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
         usual, self_lit = next(kind for word, kind in _LIQUIDS.items() if word in words)
         opacity = surface.opacity or texture.liquid_opacity or usual
     elif shader.translucent and not image:
         opacity = min(opacity, _GLASS_OPACITY)
-    # A liquid's stages blend with each other in ways that one of them alone would not show.
-    blend = shader.blend if image and not surface.liquid else BlendMode.OPAQUE
+    blend = shader.blend if image and not is_guessed else BlendMode.OPAQUE
+    blend = BlendMode.ADD if surface.adds else blend
     alpha_test = shader.alpha_test or (AlphaTest() if surface.cut_out else None)
     light = max(surface.light or texture.light, 0.0) * _SURFACE_LIGHT * options.light_strength
-    see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent
+    see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent or surface.adds
     return replace(
         spec,
         emission=None if self_lit == 1 else texture.emission,
         normals=texture.normals,
+        green_is_up=texture.green_is_up,
+        maps=texture.maps,
+        layers=layers,
+        scale=options.scale * any(isinstance(each.effects.tc_gen, tuple) for each in layers),
         self_lit=1.0 if blend is BlendMode.ADD or (light and not texture.emission) else self_lit,
         light=light,
         opacity=opacity,
         alpha_test=alpha_test if image else None,
         blend=blend,
-        glossy=surface.liquid and opacity < 1,
+        glossy=is_guessed and opacity < 1,
         one_sided=playable and not see_through and not shader.two_sided,
     )
+
+
+def _linear(colour: Colour) -> Colour:
+    red, green, blue = (min(max(value, 0.0), 1.0) ** GAMMA for value in colour)
+    return red, green, blue
 
 
 def _distinct_colour(name: str) -> Colour:

@@ -19,3 +19,7 @@ def emission_paths(shader: Shader) -> list[str]:
 
 def normal_paths(shader: Shader) -> list[str]:
     return [stage.image for stage in shader.stages if stage.role is StageRole.NORMALS][:1]
+
+
+def specular_paths(shader: Shader) -> list[str]:
+    return [stage.image for stage in shader.stages if stage.role is StageRole.SPECULAR][:1]

@@ -3,10 +3,34 @@
 from dataclasses import dataclass, field
 
 from ..formats.images.image import Image
-from ..formats.shaders.records import Shader
+from ..formats.shaders.effects import Effects
+from ..formats.shaders.records import AlphaTest, Shader
 
 # Width and height, in texels, that a texture counts as when its image is not found.
 DEFAULT_SIZE = (64, 64)
+
+
+@dataclass(frozen=True, slots=True)
+class TextureLayer:
+    """A stage with its images. One that has none stands for the light that falls on the surface."""
+
+    frames: tuple[Image | None, ...]  # None is white, or black if there are several.
+    effects: Effects
+    alpha_test: AlphaTest | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PbrMaps:
+    """The images that say how a surface takes light, but for its normals."""
+
+    roughness: Image | None = None
+    metallic: Image | None = None
+    occlusion: Image | None = None
+    packed: Image | None = None  # Occlusion, roughness and metallic, as red, green and blue.
+    specular: Image | None = None
+
+
+NO_MAPS = PbrMaps()
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +43,12 @@ class Texture:
     image: Image | None = None
     emission: Image | None = None  # Shows whatever the light: fullbrights, or an added stage.
     normals: Image | None = None
+    green_is_up: bool = False  # In `normals`, as in OpenGL. Doom 3's green points down.
+    maps: PbrMaps = NO_MAPS
+    # Where `image` and `emission` do not say it all: it moves, or has more stages.
+    layers: tuple[TextureLayer, ...] = ()
+    next_frame: str = ""  # As its .wal names it.
+    is_pixel_art: bool = False
     # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
     sky_box: tuple[Image, ...] = ()
     light: float = 0.0  # What its surface emits, in the compiler's units.

@@ -25,4 +25,4 @@ def test_each_problem_has_its_kind(tmp_path):
     others = [entity("light", origin="9 9 9", light="1,5"), "stray\n"]
     level = level_of(tmp_path, world(*brushes), *others, surfaces="PLAYABLE")
     kinds = [problem.kind for problem in level.problems + level.texture_problems]
-    assert kinds == ["geometry", "unsupported", "key", "leak", "syntax", "file"]
+    assert kinds == ["geometry", "unsupported", "key", "leak", "syntax", "missing"]

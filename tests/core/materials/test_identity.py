@@ -41,5 +41,6 @@ def test_a_field_that_is_added_counts_whatever_its_type():
 
 
 def test_the_identities_in_saved_files_still_hold():
-    spec = MaterialSpec(**{each.name: changed(each) for each in fields(MaterialSpec)})
+    in_format_1 = fields(MaterialSpec)[:14]
+    spec = MaterialSpec(**{each.name: changed(each) for each in in_format_1})
     assert identity(spec) == "fc65447f03d430d47207fbc8"

@@ -111,8 +111,10 @@ def test_missing_textures_make_one_report(home, level):
     names = ("gone", "wall", "lost", "__TB_empty")
     textures, (report,) = search(level, *names, wad="own.wad;absent.wad", paths=[home / "typo"])
     assert [texture.size for texture in textures] == [(64, 64), (32, 16), (64, 64), (64, 64)]
-    assert report.startswith("2 of 4 textures not found: gone, lost.")
-    assert all(word in report for word in ("own.wad", "absent.wad", "typo", str(home / "game")))
+    assert report == "typo, absent.wad were not found. 2 of 4 textures not found: gone, lost"
+    (report,) = search(level, *"abcdefg", wad="own.wad")[1]
+    assert report.startswith("7 of 7 textures not found: a, b, c, d, e and 2 more. Looked in ")
+    assert all(word in report for word in ("own.wad", str(home / "game")))
 
 
 def test_loose_files_override_archives_and_later_archives_earlier_ones(home, level):

@@ -17,6 +17,8 @@ def frame_collections(collections: Sequence[bpy.types.Collection], context: Any)
     context.view_layer.update()
     shown = [member for c in collections for member in c.all_objects if member.visible_get()]
     meshes = [member for member in shown if member.type == "MESH"]
+    # A sky's room is dozens of times the size of its level.
+    meshes = [member for member in meshes if member.get("classname") != "_skybox"]
     corners = [(o.matrix_world @ Vector(at))[:] for o in meshes or shown for at in o.bound_box]
     if not corners:
         return

@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ..maps.option_properties import OptionProperties, draw_options
 from .staged import StagedOperator
+from .texture_paths import AddShownFolder
 
 if TYPE_CHECKING:
     from ...importing import Results
@@ -31,7 +32,11 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     )
 
     def draw(self, context: Any) -> None:
-        draw_options(self, self.layout)
+        def browse(row: Any) -> None:
+            if AddShownFolder.poll(context):
+                row.operator(AddShownFolder.bl_idname, text="", icon="FILE_FOLDER")
+
+        draw_options(self, self.layout, browse)
 
     def invoke(self, context: Any, event: Any) -> Any:
         # Dropped files need only their options; otherwise this opens the file browser.

@@ -1,5 +1,6 @@
 """The import options as Blender properties, and their layout."""
 
+from collections.abc import Callable
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
@@ -42,15 +43,20 @@ class OptionProperties:
         return ImportOptions(**{name: getattr(self, name) for name in DESCRIPTIONS})
 
 
-def draw_options(owner: Any, layout: Any, *, closed: bool = False) -> None:
-    """`owner` has a property for each option."""
+def draw_options(
+    owner: Any, layout: Any, browse: Callable[[Any], None], *, closed: bool = False
+) -> None:
+    """`owner` has a property for each option. `browse` draws the button for the texture paths."""
     layout.use_property_split = True
     layout.use_property_decorate = False
     for title, names in _SECTIONS.items():
         header, body = layout.panel(f"brushwork_{names[0]}", default_closed=closed)
         header.label(text=title)
         for name in names if body else ():
-            body.prop(owner, name)
+            row = body.row(align=True)
+            row.prop(owner, name)
+            if name == "texture_paths":
+                browse(row)
 
 
 OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}

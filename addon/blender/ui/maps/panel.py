@@ -14,6 +14,7 @@ from .option_properties import draw_options
 from .player_view import ViewFromPlayer
 from .reload_map import ReloadBrushMap, failures
 from .settings import SETTINGS
+from .texture_paths import LocateTextures
 from .view_problem import ViewMapProblem
 
 PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
@@ -69,7 +70,13 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
         header.label(text=f"Conflicts ({conflicts})", icon="ERROR")
         if body:
             _draw_conflicts(body, stored, width)
-    draw_options(settings, layout, closed=True)
+
+    def browse(row: Any, text: str = "") -> None:
+        row.operator(LocateTextures.bl_idname, text=text, icon="FILE_FOLDER").collection = name
+
+    if stored.values.get("lacks_textures"):
+        browse(layout, "Locate Missing Textures")
+    draw_options(settings, layout, browse, closed=True)
     if not problems:
         return
     header, body = layout.panel("brushwork_problems")

@@ -10,6 +10,7 @@ from .panel import VIEW3D_PT_brush_maps
 from .player_view import ViewFromPlayer
 from .reload_map import ReloadBrushMap
 from .settings import SETTINGS, BrushworkMapSettings
+from .texture_paths import AddShownFolder, LocateTextures
 from .view_problem import ViewMapProblem
 
 _CLASSES = (
@@ -17,6 +18,8 @@ _CLASSES = (
     ImportBrushMap,
     MapFileHandler,
     ReloadBrushMap,
+    LocateTextures,
+    AddShownFolder,
     InspectMapFace,
     ViewMapProblem,
     ViewFromPlayer,

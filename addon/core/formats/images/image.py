@@ -7,6 +7,8 @@ from ...arrays import Colour
 from ...digests import digest
 from ...problems import DamageError
 
+# From a colour as it is painted to a linear one.
+GAMMA = 2.2
 # What graphics cards take, and far above the games' own limits.
 MAX_IMAGE_SIDE = 16384
 

@@ -19,6 +19,7 @@ class Paletted:
     indices: Indices
     palette: bytes | None  # None where the game supplies it.
     wal_flags: tuple[int, int, int] | None = None  # Contents, flags and value.
+    next_frame: str = ""  # The texture that follows it in an animation.
 
     @property
     def size(self) -> tuple[int, int]:

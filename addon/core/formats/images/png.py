@@ -5,11 +5,10 @@ import zlib
 
 import numpy as np
 
-from .image import Image, image_digest
+from .image import GAMMA, Image, image_digest
 from .paletted import HOLE, Indices
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_GAMMA = 2.2
 
 
 def png_size(data: bytes) -> tuple[int, int]:
@@ -39,7 +38,7 @@ def image_of_indices(name: str, indices: Indices, palette: bytes, *, holes: bool
     content = image_digest(head + pixels)
     colours = np.frombuffer(palette, dtype=np.uint8).reshape(-1, 3) / 255
     shares = np.bincount(indices.ravel(), minlength=len(colours)) / indices.size
-    red, green, blue = (shares @ colours**_GAMMA).tolist()
+    red, green, blue = (shares @ colours**GAMMA).tolist()
     png = PNG_SIGNATURE + head + body
     return Image(content, f"{name}.png", (width, height), png, True, (red, green, blue))
 

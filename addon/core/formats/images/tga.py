@@ -12,7 +12,7 @@ _FOOTER = b"TRUEVISION-XFILE.\0"
 def tga_size(data: bytes) -> tuple[int, int]:
     has_colour_map, kind, width, height = struct.unpack_from("<xBB9xHH", data)
     if has_colour_map > 1 or kind not in _PLAIN_TYPES + _RUN_LENGTH_TYPES:
-        raise DamageError("is no PNG, TGA, JPEG or DDS image")
+        raise DamageError("is no image that Blender reads")
     return width, height
 
 

@@ -6,6 +6,7 @@ from .paletted import Paletted, read_indices
 from .palettes import PALETTE_BYTES
 
 _DAIKATANA_VERSION = b"\x03"
+_NAME_BYTES = 32
 
 
 def read_wal(data: bytes) -> Paletted:
@@ -25,4 +26,5 @@ def _with_flags(
     flags, contents = struct.unpack_from("<II", data, flags_at)
     (value,) = struct.unpack_from("<i", data, value_at)
     palette = data[palette_at : palette_at + PALETTE_BYTES] if palette_at else None
-    return Paletted(indices, palette, (contents, flags, value))
+    next_frame = data[flags_at - _NAME_BYTES : flags_at].partition(b"\0")[0]
+    return Paletted(indices, palette, (contents, flags, value), next_frame.decode(errors="replace"))

@@ -1,10 +1,13 @@
 """Doom 3's .mtr scripts."""
 
 import re
+from collections.abc import Iterator
 
+from ...arrays import Colour
+from .effects import Effects, TcMod
 from .records import AlphaTest, BlendMode, Shader, Stage, StageRole
-from .syntax import Block, blocks_of
-from .values import blend_mode, first_word, image_path, leading_numbers, stage_image
+from .syntax import Block, Lookup, blocks_of
+from .values import blend_factors, blend_mode, first_word, image_path, leading_numbers, stage_image
 
 _ROLES = {
     "diffusemap": StageRole.DIFFUSE,
@@ -16,9 +19,12 @@ _ROLES = {
 _TOOL_WORD = re.compile(
     r"nonsolid|no(shadows|impact|drop)|force\w+|\w*clip|aas\w+|areaportal|collision|trigger|ladder"
 )
+# `time * 0.1`, `0.1 * time` or a constant, for s and then for t.
+_SPEED = r"(?:time ?\* ?(-?[\d.]+)|(-?[\d.]+) ?\* ?time|-?[\d.]+)"
+_SCROLL = re.compile(f"{_SPEED} {_SPEED}")
 
 
-def read_material(_path: str, text: str) -> Shader:
+def read_material(_path: str, text: str, _lookup: Lookup) -> Shader:
     own, blocks = blocks_of(text)
     short = [Block(["blend", kind, "map", *own.after(kind)]) for kind in _ROLES if kind in own]
     stages = tuple(map(_stage, short + blocks))
@@ -47,6 +53,7 @@ def read_material(_path: str, text: str) -> Shader:
         blend=blend,
         alpha_test=alpha_test,
         two_sided="twosided" in own,
+        polygon_offset="polygonoffset" in own or "decal_macro" in own,
     )
 
 
@@ -55,7 +62,39 @@ def _stage(block: Block) -> Stage:
     image = _normal_map(block.after("map")) if role is StageRole.NORMALS else stage_image(block)
     threshold = leading_numbers(block.after("alphatest"), 1) or [AlphaTest().threshold]
     alpha_test = AlphaTest(threshold[0]) if "alphatest" in block else None
-    return Stage(block, image, blend_mode(block), alpha_test, role, is_conditional="if" in block)
+    effects = Effects(
+        blend_factors(block),
+        colour=_colour(block),
+        tc_mods=tuple(_tc_mods(block)),
+        clamps="clamp" in block,
+        is_lit=role is StageRole.DIFFUSE,
+    )
+    blend = blend_mode(effects.factors)
+    return Stage(block, image, blend, alpha_test, role, "if" in block, effects=effects)
+
+
+def _colour(block: Block) -> Colour:
+    """Of its expressions, only constants are read."""
+    grey = _constants(block.after("rgb", "rgba"), 1) or [1.0]
+    channels = _constants(block.after("color"), 3) or [
+        (_constants(block.after(name), 1) or grey)[0] for name in ("red", "green", "blue")
+    ]
+    red, green, blue = (min(max(value, 0.0), 1.0) for value in channels)
+    return red, green, blue
+
+
+def _constants(words: list[str], count: int) -> list[float]:
+    is_a_term = first_word(words[count:]).startswith(("*", "/", "+"))
+    return [] if is_a_term else leading_numbers(words, count)
+
+
+def _tc_mods(block: Block) -> Iterator[TcMod]:
+    if scale := _constants(block.after("scale"), 2):
+        yield TcMod("scale", tuple(scale))
+    if found := _SCROLL.match(" ".join(block.after("translate", "scroll")[:8])):
+        speeds = leading_numbers([found[1] or found[2] or "0", found[3] or found[4] or "0"], 2)
+        if any(speeds):
+            yield TcMod("scroll", tuple(speeds))
 
 
 def _normal_map(expression: list[str]) -> str:

@@ -1,9 +1,10 @@
 """What a shader says: its stages, and the properties of its surface."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ...arrays import Colour
+from .effects import Effects, Vector
 from .syntax import Block
 
 
@@ -32,6 +33,20 @@ class Sun:
     elevation: float
 
 
+@dataclass(frozen=True, slots=True)
+class Fog:
+    colour: Colour  # As painted, not linear.
+    depth: float  # At which nothing shows through it, in map units.
+
+
+@dataclass(frozen=True, slots=True)
+class AlphaMod:
+    """A step in q3map2's making of a vertex's alpha."""
+
+    kind: str  # "set", "scale", or "dotproduct" with "2" for its square and "scale" for a range.
+    numbers: tuple[float, ...]
+
+
 class StageRole(Enum):
     COLOUR = auto()  # Blended onto the stages before it.
     # The inputs of Doom 3's lighting:
@@ -48,10 +63,16 @@ class Stage:
     alpha_test: AlphaTest | None
     role: StageRole = StageRole.COLOUR
     is_conditional: bool = False  # Off until the game switches it on, as a highlight is.
+    effects: Effects = field(default=Effects(), kw_only=True)
+    frames: tuple[str, ...] = field(default=(), kw_only=True)  # If it has several images.
 
     @property
     def is_reflection(self) -> bool:
         return "environment" in self.words
+
+    @property
+    def is_lightmap(self) -> bool:
+        return "$lightmap" in self.words
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -71,6 +92,14 @@ class Shader:
     light: float = 0.0
     sun: Sun | None = None
     sky_box: str = ""
+    cloud_height: float = 0.0  # Of a sky's stages, in map units.
+    fog: Fog | None = None
+    polygon_offset: bool = False  # It is drawn in front of a face that it lies on.
+    # What the compiler does to a face's vertices:
+    tc_gen: tuple[Vector, Vector] | None = None  # The axes of s and t, in place of its own.
+    tc_matrix: tuple[Vector, Vector] | None = None  # From (s, t, 1) to the new s and t.
+    alpha_mods: tuple[AlphaMod, ...] = ()
+    is_alpha_volume: bool = False  # Its `alpha_mods` are for the vertices inside its brushes.
     # What a face's texel coordinates are divided by: a size, else the first of these images' size.
     size: tuple[int, int] | None = None
     sized_by: tuple[str, ...] = ()
@@ -82,3 +111,9 @@ class Shader:
     @property
     def translucent(self) -> bool:
         return self.blend is not BlendMode.OPAQUE
+
+    @property
+    def is_volume(self) -> bool:
+        """It is a fog, and no liquid that has one under its surface."""
+        parms = self.surface_parms or frozenset()
+        return "fog" in parms and parms.isdisjoint(("water", "slime", "lava"))

@@ -1,23 +1,66 @@
-"""Quake 3's .shader scripts."""
+"""Quake 3's .shader scripts, as the game and q3map2 read them."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from ..images.image import MAX_IMAGE_SIDE
-from .records import AlphaTest, BlendMode, Shader, Stage, Sun
-from .syntax import Block, blocks_of
-from .values import blend_mode, first_word, image_path, leading_numbers, stage_image
+from .effects import Vector
+from .records import AlphaMod, AlphaTest, BlendMode, Fog, Shader, Sun
+from .shader_stages import read_stage
+from .syntax import Block, Lookup, blocks_of
+from .values import first_word, image_path, leading_numbers, two_vectors
 
-_ALPHA_FUNCTIONS = {
-    "gt0": AlphaTest(1 / 255),
-    "ge128": AlphaTest(),
-    "lt128": AlphaTest(keeps_below=True),
-}
 _IMPLICIT = ("implicitmap", "implicitmask", "implicitblend")
+_SUNS = ("q3map_sun", "q3map_sunext", "sun")
+# How many numbers each takes.
+_ALPHA_MODS = {"set": 1, "const": 1, "scale": 1, "dotproduct": 3, "dotproduct2": 3}
+_ALPHA_MODS |= {"dotproductscale": 5, "dotproduct2scale": 5}
+_DIRECTIVE_PARMS = frozenset(
+    {"origin", "areaportal", "clusterportal", "hint", "skip", "detail", "nodraw", "nonsolid"}
+    | {"trans", "alphashadow", "lightfilter", "nolightmap", "lightgrid", "nomarks", "sky", "fog"}
+    | {"water", "slime", "lava", "playerclip", "monsterclip", "botclip", "trigger", "nodrop"}
+)
+_MAX_BASES = 8
+_LEAST_TILE = 1e-6
+_CLOUD_HEIGHT = 512.0
+_TERRAIN_SHADE_ANGLE = 179.0
 
 
-def read_shader(path: str, text: str) -> Shader:
+def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
+    own = blocks_of(text)[0]
+    if other := lookup(name := first_word(own.after("q3map_deprecateshader"))):
+        path, text, own = name, other, blocks_of(other)[0]
+    # The compiler has a definition of its own, if there is one by this name.
+    compiled = _with_bases(blocks_of(lookup(f"{path}:q3map") or text)[0], lookup)
+    shader = _as_drawn(path, text)
+    editor, light_image = (
+        image_path(compiled.after(key)) for key in ("qer_editorimage", "q3map_lightimage")
+    )
+    images = (stage.image for stage in shader.stages)
+    sized_by = (editor, path, image_path(own.after(*_IMPLICIT)), light_image, *images)
+    if name := image_path(compiled.after("q3map_remapshader")):
+        shader = _as_drawn(name, lookup(name))
+    return _as_compiled(replace(shader, sized_by=sized_by), compiled)
+
+
+def _with_bases(own: Block, lookup: Lookup) -> Block:
+    """Its own words and then those that it inherits, since the first of a keyword counts."""
+    blocks = [own]
+    while len(blocks) <= _MAX_BASES and (base := first_word(blocks[-1].after("q3map_baseshader"))):
+        if (block := blocks_of(lookup(base))[0]) in blocks:
+            break
+        blocks.append(block)
+    return Block([word for block in blocks for word in block.words])
+
+
+def _as_drawn(path: str, text: str) -> Shader:
+    """What the game reads."""
     own, blocks = blocks_of(text)
-    stages = tuple(map(_stage, blocks))
+    stages = tuple(map(read_stage, blocks))
     # A reflection is drawn under or over the surface, but is not its own image.
     drawn = sorted((stage for stage in stages if stage.image), key=lambda s: s.is_reflection)
     base = min(drawn, key=lambda stage: stage.blend is BlendMode.ADD, default=None)
@@ -25,28 +68,73 @@ def read_shader(path: str, text: str) -> Shader:
     is_wall = any(stage.blend is BlendMode.OPAQUE for stage in stages)
     blend = BlendMode.OPAQUE if is_wall or base is None else base.blend
     alpha_test = stages[0].alpha_test if stages else None
-    implicit = image_path(own.after(*_IMPLICIT))
-    editor, light_image = (
-        image_path(own.after(k)) for k in ("qer_editorimage", "q3map_lightimage")
-    )
-    sun = leading_numbers(own.after("q3map_sun", "q3map_sunext"), 6)
-    size = [int(side) for side in leading_numbers(own.after("q3map_texturesize"), 2)]
+    implicit, editor = image_path(own.after(*_IMPLICIT)), image_path(own.after("qer_editorimage"))
+    sky, fog = own.after("skyparms"), leading_numbers(own.after("fogparms"), 4)
+    height = max([0.0, *leading_numbers(sky[1:], 1)]) or _CLOUD_HEIGHT
     return Shader(
         stages=stages,
         base=base,
         stand_ins=(implicit, editor, path, *(stage.image for stage in drawn)),
-        surface_parms=frozenset(word for key, word in pairwise(own.words) if key == "surfaceparm"),
         blend=BlendMode.ALPHA if "implicitblend" in own else blend,
         alpha_test=AlphaTest() if "implicitmask" in own else alpha_test,
         two_sided=first_word(own.after("cull")) in ("none", "twosided", "disable"),
-        light=max([0.0, *leading_numbers(own.after("q3map_skylight", "q3map_surfacelight"), 1)]),
-        sun=Sun((sun[0], sun[1], sun[2]), *sun[3:]) if sun else None,
-        sky_box=image_path(own.after("skyparms")),
-        size=(size[0], size[1]) if size and 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE else None,
-        sized_by=(editor, path, implicit, light_image, *(stage.image for stage in stages)),
+        sky_box=image_path(sky),
+        cloud_height=height if sky else 0.0,
+        fog=Fog((fog[0], fog[1], fog[2]), max(fog[3], 1.0)) if fog else None,
+        polygon_offset="polygonoffset" in own,
     )
 
 
-def _stage(block: Block) -> Stage:
-    alpha_test = _ALPHA_FUNCTIONS.get(first_word(block.after("alphafunc")))
-    return Stage(block, stage_image(block), blend_mode(block), alpha_test)
+def _as_compiled(shader: Shader, words: Block) -> Shader:
+    """With what the compiler reads."""
+    parms = {word for key, word in pairwise(words.words) if key == "surfaceparm"}
+    # To the compiler, `q3map_origin` is `surfaceparm origin`, and so on.
+    parms |= {word[6:] for word in words.words if word.startswith("q3map_")} & _DIRECTIVE_PARMS
+    sun = leading_numbers(words.after(*_SUNS), 6)
+    size = [int(side) for side in leading_numbers(words.after("q3map_texturesize"), 2)]
+    shade_angle = _TERRAIN_SHADE_ANGLE * ("q3map_terrain" in words)
+    alpha_mods = list(words.each_after("q3map_alphamod", "q3map_alphagen"))
+    return replace(
+        shader,
+        surface_parms=frozenset(parms | {"sky"} if sun or shader.cloud_height else parms),
+        shade_angle=min(
+            [*leading_numbers(words.after("q3map_shadeangle"), 1), shade_angle][0], 180
+        ),
+        light=max([0.0, *leading_numbers(words.after("q3map_skylight", "q3map_surfacelight"), 1)]),
+        sun=Sun((sun[0], sun[1], sun[2]), *sun[3:]) if sun else None,
+        size=(size[0], size[1]) if size and 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE else None,
+        tc_gen=_tc_gen(words.after("q3map_tcgen")),
+        tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),
+        alpha_mods=tuple(filter(None, map(_alpha_mod, alpha_mods))),
+        is_alpha_volume="volume" in map(first_word, alpha_mods),
+    )
+
+
+def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:
+    axes = two_vectors(words[1:])
+    if axes and words[0] == "ivector":
+        s, t = ([1 / n if abs(n) > _LEAST_TILE else 0.0 for n in axis] for axis in axes)
+        return (s[0], s[1], s[2]), (t[0], t[1], t[2])
+    return axes
+
+
+def _tc_matrix(mods: Iterator[list[str]]) -> tuple[Vector, Vector] | None:
+    """As q3map2 makes it, which is no product of the steps: a scale touches only the diagonal."""
+    matrix = np.eye(3)
+    for words in mods:
+        kind, pair = first_word(words), leading_numbers(words[1:], 2)
+        if kind in ("translate", "shift", "offset") and pair:
+            matrix[:2, 2] += pair
+        elif kind == "scale" and pair:
+            matrix[[0, 1], [0, 1]] = np.clip(matrix[[0, 1], [0, 1]] * pair, -1e9, 1e9)
+        elif kind == "rotate" and (angle := leading_numbers(words[1:], 1)):
+            cos, sin = math.cos(math.radians(angle[0])), math.sin(math.radians(angle[0]))
+            matrix = matrix @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
+    s, t, _ = matrix.tolist()
+    return None if (matrix == np.eye(3)).all() else ((s[0], s[1], s[2]), (t[0], t[1], t[2]))
+
+
+def _alpha_mod(words: list[str]) -> AlphaMod | None:
+    kind = first_word(words)
+    numbers = leading_numbers(words[1:], _ALPHA_MODS.get(kind, 0))
+    return AlphaMod("set" if kind == "const" else kind, tuple(numbers)) if numbers else None

@@ -1,36 +1,44 @@
 """The values that both kinds of script write alike: blend factors, images and numbers."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from .effects import ADD, BLEND, FILTER, REPLACE, Factor, Vector
 from .records import BlendMode
 from .syntax import Block
 
+ANIMATED_MAPS = ("animmap", "clampanimmap", "oneshotanimmap")
 # Far beyond any real strength, and still safe in Blender's 32-bit floats.
 _MAX_NUMBER = 1e9
-_BLENDS = {
-    ("add",): BlendMode.ADD,
-    ("gl_add",): BlendMode.ADD,
-    ("gl_one", "gl_one"): BlendMode.ADD,
-    ("gl_src_alpha", "gl_one"): BlendMode.ADD,
-    ("gl_one", "gl_one_minus_src_color"): BlendMode.ADD,
-    ("blend",): BlendMode.ALPHA,
-    ("gl_src_alpha", "gl_one_minus_src_alpha"): BlendMode.ALPHA,
-    ("gl_one", "gl_one_minus_src_alpha"): BlendMode.ALPHA,
-    ("gl_one_minus_src_alpha", "gl_src_alpha"): BlendMode.ALPHA,
-    ("filter",): BlendMode.MULTIPLY,
-    ("modulate",): BlendMode.MULTIPLY,
-    ("gl_dst_color",): BlendMode.MULTIPLY,
-    ("gl_zero",): BlendMode.MULTIPLY,
+_NAMED_FACTORS = {
+    **dict.fromkeys(("add", "gl_add"), ADD),
+    **dict.fromkeys(("filter", "modulate"), FILTER),
+    "blend": BLEND,
+    "none": (Factor.ZERO, Factor.ONE),
 }
+# The games draw to a screen whose alpha is 1. They take a factor that they do not know for one.
+_FACTORS = {each.value: each for each in Factor} | {"gl_one_minus_dst_alpha": Factor.ZERO}
+_MULTIPLIERS = (Factor.ZERO, Factor.DST_COLOR)
 
 
-def blend_mode(stage: Block) -> BlendMode:
-    factors = tuple(stage.after("blendfunc", "blend")[:2])
-    return _BLENDS.get(factors) or _BLENDS.get(factors[:1], BlendMode.OPAQUE)
+def blend_factors(stage: Block) -> tuple[Factor, Factor]:
+    source, target, *_ = [*stage.after("blendfunc", "blend")[:2], "", ""]
+    if source in _NAMED_FACTORS or not source.startswith("gl_"):
+        return _NAMED_FACTORS.get(source, REPLACE)
+    return _FACTORS.get(source, Factor.ONE), _FACTORS.get(target, Factor.ONE)
+
+
+def blend_mode(factors: tuple[Factor, Factor]) -> BlendMode:
+    source, target = factors
+    if source in _MULTIPLIERS:
+        return BlendMode.MULTIPLY
+    if target in (Factor.SRC_ALPHA, Factor.ONE_MINUS_SRC_ALPHA):
+        return BlendMode.ALPHA
+    is_opaque = target is Factor.ZERO and source is not Factor.ONE_MINUS_DST_COLOR
+    return BlendMode.OPAQUE if is_opaque else BlendMode.ADD
 
 
 def stage_image(stage: Block) -> str:
-    return image_path(stage.after("map", "clampmap") or stage.after("animmap")[1:])
+    return image_path(stage.after("map", "clampmap") or stage.after(*ANIMATED_MAPS)[1:])
 
 
 def image_path(expression: list[str]) -> str:
@@ -46,10 +54,16 @@ def first_word(words: list[str]) -> str:
 
 
 def leading_numbers(words: list[str], count: int) -> list[float]:
-    """The first `count` words as numbers; or none, if they are not all usable numbers."""
+    """The first `count` words but brackets, as numbers; or none, if they are not all usable."""
+    words = list(islice((word for word in words if word not in ("(", ")")), count))
     try:
-        numbers = [float(word) for word in words[:count]]
+        numbers = [float(word) for word in words]
     except ValueError:
         return []
     usable = len(numbers) == count and all(abs(number) < _MAX_NUMBER for number in numbers)
     return numbers if usable else []
+
+
+def two_vectors(words: list[str]) -> tuple[Vector, Vector] | None:
+    n = leading_numbers(words, 6)
+    return ((n[0], n[1], n[2]), (n[3], n[4], n[5])) if n else None

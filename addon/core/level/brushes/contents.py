@@ -28,6 +28,7 @@ class Contents:
     encloses: Bools  # It is part of the world, and nothing that it shuts off can be seen.
     merges: Bools  # It has no faces against or inside brushes of its own kind.
     is_clear: Bools  # Nothing of it is drawn, and it hides nothing that is.
+    is_alone: Bools  # It is a fog or a decal, which keeps all its faces and hides no others.
 
     def are_tools(self, surface_types: Ints, entities: Ints) -> Bools:
         """Which of these faces the game does not draw."""
@@ -59,6 +60,7 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture]) -> Contents:
     pairs = ((written[key // len(owners)], owners[key % len(owners)]) for key in used.tolist())
     types = [classify_side(texture, flags, owner, rules) for (texture, flags), owner in pairs]
     side_rows, patch_rows = np.split(rows, [len(side_rows)])
+    side_rows = _with_whole_fogs(side_rows, sides.brushes, types)
 
     surface_types: dict[SurfaceType, int] = {}
     numbers = np.array(
@@ -73,6 +75,15 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture]) -> Contents:
         is_tool_entity,
         *_brush_contents(game_map, types, side_rows, is_tool_entity),
     )
+
+
+def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> Ints:
+    """One side makes a brush a fog, but Blender needs all of them for a volume."""
+    is_fog = np.array([each.surface.texture.shader.is_volume for each in types], dtype=np.bool_)
+    sides = np.flatnonzero(is_fog[side_rows])
+    fogs = np.full(brushes.max(initial=0) + 1, -1)
+    fogs[brushes[sides]] = side_rows[sides]
+    return np.where(fogs[brushes] < 0, side_rows, fogs[brushes])
 
 
 def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
@@ -92,7 +103,7 @@ def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
 
 def _brush_contents(
     game_map: GameMap, types: list[SideType], side_rows: Ints, is_tool_entity: Bools
-) -> tuple[Ints, Bools, Bools, Bools, Bools]:
+) -> tuple[Ints, Bools, Bools, Bools, Bools, Bools]:
     source, game = game_map.source, game_map.game
     owners, count = source.sides.brushes, len(source.brushes.lines)
 
@@ -141,4 +152,6 @@ def _brush_contents(
     # Shaders give unlike things one content, such as glass and a beam of light.
     stands_alone = (has_holes | game.has_shaders | (kinds < Content.MIST)) & is_drawn & ~is_liquid
     merges = ~stands_alone & ~np.array(keeps_faces, dtype=np.bool_)[entities]
-    return kinds, seals, encloses, merges, is_clear
+    shaders = [each.surface.texture.shader for each in types]
+    is_alone = any_side([each.is_volume or each.polygon_offset for each in shaders])
+    return kinds, seals, encloses, merges, is_clear, is_alone & (kinds < Content.SKY)

@@ -63,7 +63,7 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
     is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
     order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
     # The clear brushes of a body are united only with each other.
-    parts = contents.is_clear.astype(np.int64)
+    parts = np.where(contents.is_alone, 2 + np.arange(len(entities)), contents.is_clear)
     _, bodies = np.unique(
         pack_pairs(parts, game_map.layers.bodies[entities], len(chop_orders)), return_inverse=True
     )

@@ -20,6 +20,7 @@ class FaceTable:
     # For each corner:
     uvs: Floats
     normals: Floats
+    alphas: Floats
     # For each face:
     smooth: Bools
     surface_types: Ints
@@ -40,7 +41,8 @@ class FaceTable:
             self.surface.take(faces),
             self.uvs.take(corners, axis=0),
             self.normals.take(corners, axis=0),
-            *(getattr(self, column.name)[faces] for column in fields(self)[3:]),
+            self.alphas[corners],
+            *(getattr(self, column.name)[faces] for column in fields(self)[4:]),
         )
 
 
@@ -69,4 +71,6 @@ def brush_faces(
         polygons.take(smooth), normals[corners], bodies, *angles[smooth].T
     )
     lines = source.sides.lines[sides]
-    return FaceTable(surface, uvs, normals, is_smooth, types, entities, brushes, lines)
+    return FaceTable(
+        surface, uvs, normals, np.ones(len(uvs)), is_smooth, types, entities, brushes, lines
+    )

@@ -34,6 +34,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile
     sources = np.stack([brushes, faces.lines, faces.primitives, sides])
     slot_types = faces.surface_types[slot_faces].tolist()
     is_smooth = np.bincount(face_meshes, faces.smooth, len(counts)) > 0
+    has_alphas = np.bincount(corner_meshes, faces.alphas < 1, len(counts)) > 0
 
     meshes = []
     for index, (first, last) in enumerate(pairwise(starts_of(counts).tolist())):
@@ -51,6 +52,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile
                 surface_types=tuple(slot_types[slot_starts[index] : slot_starts[index + 1]]),
                 face_slots=face_slots[first:last],
                 sources=FaceSources(*sources[:, first:last]),
+                alphas=faces.alphas[corners] if has_alphas[index] else None,
             )
         )
     return meshes

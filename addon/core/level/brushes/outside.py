@@ -53,14 +53,22 @@ class OutsideFill:
     leak: Leak | None = None
 
 
-def flood_map(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> OutsideFill:
+def flood_map(
+    game_map: GameMap,
+    hulls: BrushHulls,
+    contents: Contents,
+    occupants: list[GameEntity] | None = None,
+) -> OutsideFill:
+    """From these entities, or else from all that the compilers flood from."""
     entities, layers = game_map.source.brushes.entities, game_map.layers
     is_there = (np.diff(hulls.starts) > 0) & ~layers.is_omitted[entities]
     # Detail seals nothing, but hides what it encloses. Fences and hidden layers do the reverse.
     seals = is_there & contents.seals
     is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
     walls = np.flatnonzero(seals)
-    occupants, origins = _occupants(game_map)
+    occupants = occupants or _occupants(game_map)
+    origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
+    origins[:, 2] += game_map.game.flood_lift
     is_buried = hulls.contain(np.flatnonzero(seals | is_opaque), origins, WELD_DISTANCE)
     free = np.flatnonzero(~is_buried)
     if not len(free):
@@ -93,11 +101,10 @@ def flood_map(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> Outsi
     return OutsideFill(Inside(tree, entries != _UNREACHED))
 
 
-def _occupants(game_map: GameMap) -> tuple[list[GameEntity], Floats]:
-    """The point entities that the compilers flood from, and where."""
+def _occupants(game_map: GameMap) -> list[GameEntity]:
     game, layers = game_map.game, game_map.layers
     has_brushes = game_map.source.entities_with_geometry()
-    occupants = [
+    return [
         entity
         for index, entity in enumerate(game_map.entities)
         if index not in has_brushes
@@ -106,8 +113,6 @@ def _occupants(game_map: GameMap) -> tuple[list[GameEntity], Floats]:
         and (game.floods_from_zero or entity.origin.any())
         and not (entity.number("_nofill") or entity.number("noflood"))
     ]
-    origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
-    return occupants, origins + np.array([0, 0, game.flood_lift])
 
 
 def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:

@@ -52,6 +52,7 @@ def patch_faces(
         surface,
         uvs=points[corners, 3:] * [1, -1] + [0, 1],
         normals=smooth_normals(polygons, normals, entities, np.full(len(owners), CREASE_ANGLE)),
+        alphas=np.ones(len(corners)),
         smooth=np.ones(len(owners), dtype=np.bool_),
         surface_types=surface_types[owners],
         entities=entities,

@@ -38,7 +38,7 @@ def visible_surface(
     if fill.inside:
         # Doors and platforms move, and an omitted layer is no part of the game.
         is_fixed = (layers.is_world & ~layers.is_omitted)[source.brushes.entities]
-        asked = np.flatnonzero(is_fixed[hulls.brushes[faces]])
+        asked = np.flatnonzero((is_fixed & ~contents.is_alone)[hulls.brushes[faces]])
         is_seen = fill.inside.sees(fragments.take(asked), hulls.planes.normals[faces[asked]])
         kept = np.delete(np.arange(len(faces)), asked[~is_seen])
         fragments, faces = fragments.take(kept), faces[kept]

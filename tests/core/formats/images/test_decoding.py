@@ -116,7 +116,7 @@ def _oversized_member():
     ("file", "data", "complaint"),
     [
         ("a.tga", struct.pack("<2xB9xHH", 2, 20000, 8), "20000 x 8, over the limit of 16384"),
-        ("a.tga", b"<html>not found</html>", "is no PNG, TGA, JPEG or DDS"),
+        ("a.tga", b"<html>not found</html>", "is no image that Blender reads"),
         ("a.wal", struct.pack("<32x3I56x", 2**31, 2**31, 100), "over the limit of 16384"),
         ("a.pk3", _oversized_member(), "261 MiB, over the limit of 260 MiB"),
         ("a.pk3", pk3({"a.tga": tga()}, zipfile.ZIP_BZIP2), "is compressed in a way"),

@@ -1,0 +1,84 @@
+"""Adds a folder or an archive to the texture paths, from a file browser."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+
+from ...stored import maps_in
+from .settings import SETTINGS
+
+_ARCHIVES = "*.wad;*.pak;*.pk3;*.pk4;*.dpk"
+
+
+class LocateTextures(bpy.types.Operator):
+    """Add a folder or an archive to Texture Paths, and reload the map"""
+
+    bl_idname = "import_scene.brush_map_locate"
+    bl_label = "Locate Textures"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    collection: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default=_ARCHIVES, options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        column = layout.column(align=True)
+        column.label(text="Choose a WAD or another archive,")
+        column.label(text="or go into a folder and choose no file.")
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        for stored in maps_in(context.scene):
+            if stored.root.name == self.collection:
+                self.filepath = f"{stored.path.parent}{os.sep}"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Any) -> Any:
+        maps = [each for each in maps_in(context.scene) if self.collection in ("", each.root.name)]
+        try:
+            for stored in maps:
+                _add_path(getattr(stored.root, SETTINGS), Path(bpy.path.abspath(self.filepath)))
+            operators: Any = bpy.ops.import_scene
+            operators.brush_map_reload(collection=self.collection)
+        except (RuntimeError, ValueError) as error:
+            self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            return {"CANCELLED"}
+        if any(stored.values.get("lacks_textures") for stored in maps_in(context.scene)):
+            self.report({"WARNING"}, "Some textures are still missing")
+        return {"FINISHED"}
+
+
+class AddShownFolder(bpy.types.Operator):
+    """Add the folder that this file browser shows to Texture Paths"""
+
+    # Blender opens no file browser from another.
+    bl_idname = "import_scene.brush_map_add_shown_folder"
+    bl_label = "Add This Folder"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return hasattr(getattr(context.space_data, "active_operator", None), "texture_paths")
+
+    def execute(self, context: Any) -> Any:
+        browser = context.space_data
+        try:
+            _add_path(browser.active_operator, Path(os.fsdecode(browser.params.directory)))
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+def _add_path(owner: Any, path: Path) -> None:
+    """An image stands for its folder. `owner` has the option."""
+    if not path.is_dir() and f"*{path.suffix.lower()}" not in _ARCHIVES.split(";"):
+        path = path.parent
+    if ";" in str(path):
+        raise ValueError(f"{path} has a ; in its name, which parts one path from the next")
+    paths = [each for each in owner.texture_paths.split(";") if each.strip()]
+    owner.texture_paths = ";".join(dict.fromkeys([*paths, str(path)]))

@@ -1,0 +1,94 @@
+"""What shaders do to their faces' corners: to their UVs, their alpha and their place."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints, owners_of, unit
+from ...formats.shaders.effects import Varying
+from ...formats.shaders.records import AlphaMod, Shader
+from ..entities.game_map import GameMap
+from .contents import Contents
+from .faces import FaceTable
+from .hulls import BrushHulls
+
+# Blender cannot draw one face over another on the same plane. So a decal stands off its wall by
+# this much, and a fog draws back from its walls.
+STAND_OFF = 0.2
+# A vertex counts as in an alpha volume up to this far outside it, as in q3map2.
+_VOLUME_MARGIN = 1.0
+
+
+def with_vertex_mods(
+    faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
+) -> FaceTable:
+    shaders = [each.texture.shader for each in contents.surface_types]
+    if not any(s.tc_gen or s.tc_matrix or _uses_alpha(s) for s in shaders):
+        return faces
+    corner_faces = owners_of(faces.surface.sizes)
+    types, points = faces.surface_types[corner_faces], faces.surface.polygons().corners
+    uvs, alphas = faces.uvs.copy(), faces.alphas.copy()
+    for index, shader in enumerate(shaders):
+        if shader.tc_gen or shader.tc_matrix or shader.alpha_mods:
+            rows = np.flatnonzero(types == index)
+            uvs[rows] = _modified_uvs(uvs[rows], points[rows], shader)
+            alphas[rows] = _modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
+
+    is_used = np.array([_uses_alpha(shader) for shader in shaders], dtype=np.bool_)[types]
+    bodies = game_map.layers.bodies
+    for brush, shader in _alpha_volumes(hulls, contents, shaders).items():
+        body = bodies[game_map.source.brushes.entities[brush]]
+        rows = np.flatnonzero(is_used & (bodies[faces.entities[corner_faces]] == body))
+        rows = rows[hulls.contain(np.array([brush]), points[rows], _VOLUME_MARGIN)]
+        alphas[rows] = _modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
+    return replace(faces, uvs=uvs, alphas=np.where(is_used, alphas, 1.0))
+
+
+def stood_off(faces: FaceTable, contents: Contents) -> FaceTable:
+    """With decals moved out and fogs moved in. No other face shares their vertices."""
+    shaders = [each.texture.shader for each in contents.surface_types]
+    ways = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
+    if not ways.any():
+        return faces
+    # The last row stands for all patches.
+    is_free = np.append(contents.is_alone, True)[faces.primitives.clip(max=len(contents.is_alone))]
+    surface, moves = faces.surface, np.zeros_like(faces.surface.vertices)
+    ways = np.repeat(ways[faces.surface_types] * is_free, surface.sizes)
+    np.add.at(moves, surface.corners, faces.normals * ways[:, np.newaxis])
+    return replace(
+        faces, surface=replace(surface, vertices=surface.vertices + STAND_OFF * unit(moves))
+    )
+
+
+def _uses_alpha(shader: Shader) -> bool:
+    return any(isinstance(stage.effects.alpha, Varying) for stage in shader.stages)
+
+
+def _alpha_volumes(
+    hulls: BrushHulls, contents: Contents, shaders: list[Shader]
+) -> dict[int, Shader]:
+    types: Ints = contents.side_types[hulls.sides]
+    rows = np.flatnonzero(np.array([s.is_alpha_volume for s in shaders], dtype=np.bool_)[types])
+    return {int(hulls.brushes[row]): shaders[types[row]] for row in rows}
+
+
+def _modified_uvs(uvs: Floats, points: Floats, shader: Shader) -> Floats:
+    # The games' t points down the image, and Blender's v up.
+    st = points @ np.transpose(shader.tc_gen) if shader.tc_gen else uvs * [1, -1] + [0, 1]
+    if shader.tc_matrix:
+        matrix = np.array(shader.tc_matrix)
+        st = st @ matrix[:, :2].T + matrix[:, 2]
+    modified: Floats = st * [1, -1] + [0, 1]
+    return modified
+
+
+def _modified_alphas(alphas: Floats, normals: Floats, mods: tuple[AlphaMod, ...]) -> Floats:
+    for mod in mods:
+        if mod.kind.startswith("dotproduct"):
+            factors = (normals @ mod.numbers[:3]) ** (2 if "2" in mod.kind else 1)
+            low, high = mod.numbers[3:] or (0.0, 1.0)
+            alphas = alphas * (factors - low) / (high - low or 1.0)
+        else:
+            alphas = (alphas if mod.kind == "scale" else np.ones_like(alphas)) * mod.numbers[0]
+        alphas = alphas.clip(0, 1)
+    return alphas
