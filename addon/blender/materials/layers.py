@@ -49,11 +49,12 @@ class LayerStack:
 
     def _lit(self, layer: TextureLayer, buffer: Buffer) -> Buffer:
         """The light map's stage. It comes first, or it multiplies what did."""
-        source, target = layer.effects.factors
+        colours, (source, target) = self.colours, layer.effects.factors
         if source is Factor.ONE and target is Factor.ZERO:
-            return Buffer(WHITE, BLACK, BLACK)
+            return Buffer(self._tint(layer.effects.colour), BLACK, BLACK)
         if source is Factor.DST_COLOR or target is Factor.SRC_COLOR:
-            return Buffer(self.colours.plus(buffer.lit, buffer.emitted), BLACK, buffer.clear)
+            lit = colours.plus(buffer.lit, buffer.emitted)
+            return Buffer(colours.times(lit, self._tint(layer.effects.colour)), BLACK, buffer.clear)
         return buffer
 
     def _drawn(self, layer: TextureLayer, buffer: Buffer, place: Socket | None) -> Buffer:

@@ -4,8 +4,9 @@ import struct
 import pytest
 
 from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.text import decode_map
 from support.archives import indices, pak, pk3, plain_palette, rgba, search, tga, wad, wal, write
-from support.games import ALL_GAMES
+from support.games import ALL_GAMES, QUAKE2
 
 
 @pytest.fixture
@@ -238,3 +239,56 @@ def test_real_level_finds_every_texture_that_exists(corpus, name, missing):
         texture for texture in textures if "nodraw" not in (texture.shader.surface_parms or ())
     ]
     assert [texture.name for texture in drawn if not texture.image] == missing
+
+
+def test_a_folder_of_images_stands_in_for_a_missing_wad(home, level):
+    files = {
+        "tech/wall.tga": tga((1, 1)),
+        "tech/star_water.tga": tga((2, 2)),
+        "dev/wall.tga": tga(),
+    }
+    write(home / "art", files)
+    textures, problems = search(
+        level, "wall", "*water", wad="C:\\old\\art\\tech.wad;../../art/dev.wad"
+    )
+    assert ([texture.size for texture in textures], problems) == ([(1, 1), (2, 2)], [])
+
+
+def test_the_folders_inside_a_texture_path_have_images_but_are_no_games(home, level):
+    other_game = {"mod/pak0.pk3": pk3({"textures/lost.tga": tga()}), ".git/lost.tga": tga()}
+    write(home / "far", {"a/wall.tga": tga((1, 1)), "b/tech/wall.tga": tga((2, 2)), **other_game})
+    textures, _ = search(level, "wall", "lost", paths=[home / "far"])
+    assert [bool(each.image) and each.size for each in textures] == [(1, 1), False]
+    (wall,), _ = search(level, "wall", paths=[home / "far"], wad="tech.wad")
+    assert wall.size == (2, 2)
+
+
+def test_a_name_in_windows_code_page_finds_its_file(home, level):
+    write(
+        level.parent,
+        {"café.wad": wide(32), "xaero/b.wad": wad({"b": indices(1)}), "thé.tga": tga()},
+    )
+    wads = decode_map("café.wad;.\\xaero\\b.wad".encode("cp1252"))
+    assert search(level, "wall", "b", decode_map("thé".encode("cp1252")), wad=wads)[1] == []
+
+
+def test_unpacked_archives_take_their_place_among_the_packed(home, level):
+    write(home / "baseq3", {"a.dpk": pk3({f"textures/x/{name}.tga": tga((1, 1)) for name in "ab"})})
+    write(home / "baseq3", {f"b.pk3dir/textures/x/{name}.tga": tga((2, 2)) for name in "bc"})
+    write(home / "baseq3", {"c.dpkdir/textures/x/c.tga": tga((3, 3))})
+    assert [each.size[0] for each in search(level, "x/a", "x/b", "x/c")[0]] == [1, 2, 3]
+
+
+def test_a_wal_names_its_next_frame(home, level):
+    def frame(value, following):
+        data = wal(indices(value))
+        return data[:56] + following.ljust(32, b"\0") + data[88:]
+
+    files = {"a": frame(1, b"e1/b"), "b": frame(2, b"e1/c"), "c": frame(3, b"e1/a")}
+    write(home, {f"textures/e1/{name}.wal": data for name, data in files.items()})
+    (texture,), _ = search(level, "e1/b", game=QUAKE2)
+    (layer,) = texture.layers
+    assert ([each.name for each in layer.frames], layer.effects.rate) == (
+        ["b.png", "c.png", "a.png"],
+        2,
+    )

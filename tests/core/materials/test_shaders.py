@@ -147,3 +147,47 @@ def test_a_texture_keeps_every_stage_of_its_shader(shader):
     lightmap, wall = texture.shader.stages
     assert (lightmap.image, wall.image, wall.blend) == ("", "x/base", BlendMode.MULTIPLY)
     assert (texture.shader.base, wall.words.after("tcmod")[:3]) == (wall, ["scroll", "1", "0"])
+
+
+def test_the_listed_script_wins_and_an_unlisted_one_still_counts(tmp_path, load):
+    write(tmp_path, {"scripts/shaderlist.txt": "// mine\r\nZ\r\nm.shader\r\n"})
+    for script, image in (("a", "glow"), ("m", "editor"), ("z", "base")):
+        text = (
+            f"textures/x/wall {{ {{ map x/{image} }} }} textures/x/{script} {{ {{ map x/glow }} }}"
+        )
+        texture = load(f"scripts/{script}.shader", text)
+    assert texture.image.name == "base.tga"
+    assert load("scripts/b.shader", "", "x/a").image.name == "glow.tga"
+
+
+def test_a_shader_inherits_what_the_compiler_reads_and_no_stage(load):
+    base = "textures/x/old { q3map_surfacelight 9 q3map_shadeAngle 30 surfaceparm trans { map a } }"
+    own = "textures/x/wall { q3map_baseShader textures/x/old q3map_shadeAngle 60 q3map_origin"
+    texture = load("shaders/x.shader", base + own + " { map x/base } }")
+    assert (texture.light, texture.shader.shade_angle, texture.image.name) == (9, 60, "base.tga")
+    assert texture.shader.surface_parms == {"trans", "origin"}
+
+
+@pytest.mark.parametrize("slip", ["{ map x/glow", "{ map x/glow } {", "{" * 20])
+def test_a_broken_shader_costs_only_itself(tmp_path, slip):
+    good = "textures/x/{}\n{{\n{{ map x/base }}\n}}\n"
+    text = good.format("a") + f"textures/x/bad\n{{\n{slip}\n}}\n" + good.format("b")
+    write(tmp_path, {"textures/x/base.tga": tga(), "scripts/x.shader": text})
+    textures, (problem,) = search(tmp_path / "level.map", "x/a", "x/b", game=QUAKE3)
+    assert all(texture.image for texture in textures)
+    assert problem.endswith(("at line 6", "at line 7"))
+
+
+def test_a_material_gives_its_specular_map_and_scrolls(material):
+    texture = material(
+        """diffusemap x/base  specularmap x/editor
+        { blend add  map x/glow  rgb 0.5  translate time * -0.1 , 0 }"""
+    )
+    glow = texture.layers[1].effects
+    assert texture.maps.specular.name == "editor.tga"
+    assert (glow.colour, glow.tc_mods[0].numbers) == ((0.5,) * 3, (-0.1, 0))
+
+
+def test_a_long_animation_keeps_its_length_with_fewer_frames(shader):
+    (layer,) = shader("{ animMap 30 " + "x/base " * 60 + "}").layers
+    assert (len(layer.frames), layer.effects.rate) == (15, 7.5)

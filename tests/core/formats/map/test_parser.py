@@ -14,7 +14,7 @@ from brushwork.core.games.dialects import name_dialects
 from support import SAMPLES
 from support.games import DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
 from support.layouts import LAYOUTS
-from support.maps import box, entity, mutated, parsed, world
+from support.maps import box, entity, mutated, parsed, patch, world
 
 DIALECT_SAMPLES = {
     "quake": (QUAKE, ("Quake",)),
@@ -200,3 +200,37 @@ def test_the_bulk_path_never_changes_the_result(monkeypatch):
     assert sum(taken) > len(texts)
     monkeypatch.setattr(SideTable, "take_in_bulk", lambda *_: False)
     assert fast == [content(parsed(text), with_lines=True) for text in texts]
+
+
+@pytest.mark.parametrize("name", ["old stone", "my set/old  stone 2", "wall (copy)"])
+@pytest.mark.parametrize("rest", ["8 9 0 2 2", "8 9 0 2 2 0 0 0", "[ 1 0 0 8 ] [ 0 1 0 9 ] 0 2 2"])
+def test_a_bare_name_with_spaces_is_read_whole(name, rest):
+    bare, quoted = (parsed(world(box(texture=text, rest=rest))) for text in (name, f'"{name}"'))
+    assert (bare.textures, bare.problems) == ((name,), ())
+    assert (bare.sides.projections == quoted.sides.projections).all()
+
+
+def test_a_name_with_spaces_is_whole_on_a_patch_and_a_brush_primitive():
+    points = [[(x, y, 0) for y in range(3)] for x in range(3)]
+    side = "( 0 0 0 ) ( 0 1 0 ) ( 0 0 1 ) ( ( 1 0 0 ) ( 0 1 0 ) ) old stone 0 0 0"
+    source = parsed(world(f"{{\nbrushDef\n{{\n{side}\n}}\n}}\n", patch(points, "new moss")))
+    assert (source.textures, source.problems) == (("old stone", "new moss"), ())
+
+
+def test_a_slip_among_the_numbers_is_not_taken_into_the_name():
+    source = parsed(world(box(rest="0 0 x 1 1 0 0 0")))
+    assert (source.textures, len(source.problems)) == (("stone",), 6)
+
+
+def test_a_decimal_comma_costs_only_the_digits_after_it():
+    source = parsed(world(box(rest="8 16,5 -3,9 2 2")))
+    assert source.sides.projections[0, :5].tolist() == [8, 16, -3, 2, 2]
+    assert "'16,5' has a decimal comma" in source.problems[0].message
+
+
+@pytest.mark.parametrize(("cuts", "subdivisions"), [((0, 0), None), ((4, 2), (4, 2))])
+def test_a_ws_patch_may_have_colours(cuts, subdivisions):
+    text = patch([[(x, y, 0) for y in range(3)] for x in range(3)], subdivisions=cuts)
+    text = text.replace("patchDef3", "patchDef3WS").replace("( 1 1 0 0 0", "( 1 1 0 0 0 1 1 1 0.5")
+    (read,) = parsed(world(text)).patches
+    assert (read.points[1, 1].tolist(), read.subdivisions) == ([1, 1, 0, 0, 0], subdivisions)
