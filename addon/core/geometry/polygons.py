@@ -75,12 +75,6 @@ class Polygons:
     def areas(self) -> Floats:
         return lengths(self.area_vectors())
 
-    def widths(self) -> Floats:
-        """Twice the area over the perimeter: a strip's width, and the inradius of other shapes."""
-        edges = lengths(self.corners.take(successors(self.starts), axis=0) - self.corners)
-        perimeters: Floats = np.add.reduceat(edges, self.starts[:-1])
-        return 2 * self.areas() / np.maximum(perimeters, np.finfo(np.float64).tiny)
-
     def planes(self) -> Planes:
         """The plane of each polygon. One with no area gets a zero normal."""
         normals = unit(self.area_vectors())

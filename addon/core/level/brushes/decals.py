@@ -97,7 +97,7 @@ def _marks(decals: FaceTable, throws: Floats, targets: Polygons) -> FaceTable:
     for planes in sides:
         marks, kept = clip(marks, planes[near], _ON_PLANE)
         near, normals = near[kept], normals[kept]
-    kept = np.flatnonzero(marks.widths() > _ON_PLANE)
+    kept = np.flatnonzero(marks.areas() > _ON_PLANE**2)
     marks, near, normals = marks.take(kept), near[kept], normals[kept]
 
     at, normals = np.repeat(near, marks.sizes), np.repeat(normals, marks.sizes, axis=0)

@@ -9,6 +9,7 @@ from ...formats.map.records import MapFile
 from ...geometry.boxes import BoxIndex
 from ...geometry.planes import Planes
 from ...geometry.polygons import Polygons, merge_bounds
+from ...geometry.solids import build_solids
 from .solids import BrushSolids
 
 # How many planes are tested in one step. This bounds the memory.
@@ -34,6 +35,16 @@ class BrushHulls:
         counts = self.starts[brushes + 1] - self.starts[brushes]
         return ranges(self.starts[brushes], counts), counts
 
+    def grown(self, distance: float) -> "BrushHulls":
+        """With every plane moved outward."""
+        planes, count = (
+            Planes(self.planes.normals, self.planes.distances + distance),
+            len(self.lows),
+        )
+        surface = build_solids(planes, self.brushes, count).surface
+        rows = surface.sources
+        return _hulls(surface.polygons(), planes[rows], self.sides[rows], self.brushes[rows], count)
+
     def contain(self, brushes: Ints, points: Floats, margin: float) -> Bools:
         """Which points are in one of `brushes`, or within `margin` of its faces."""
         index = BoxIndex(self.lows[brushes] - margin, self.highs[brushes] + margin)
@@ -50,11 +61,16 @@ class BrushHulls:
 
 
 def find_hulls(source: MapFile, solids: BrushSolids) -> BrushHulls:
-    sides, polygons = solids.surface.sources, solids.surface.polygons()
+    sides = solids.surface.sources
     brushes, count = source.sides.brushes[sides], len(source.brushes.lines)
+    return _hulls(solids.surface.polygons(), solids.planes[sides], sides, brushes, count)
+
+
+def _hulls(
+    polygons: Polygons, planes: Planes, sides: Ints, brushes: Ints, count: int
+) -> BrushHulls:
     bounds = polygons.bounds()
     starts = starts_of(np.bincount(brushes, minlength=count))
-    planes = solids.planes[sides]
     return BrushHulls(
         polygons, planes, sides, brushes, *bounds, starts, *merge_bounds(*bounds, brushes, count)
     )

@@ -1,6 +1,6 @@
 """The outside fill: finds the space that entities can reach, or the leak that lets them out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .hulls import BrushHulls
 OUTSIDE_MARGIN = 128.0
 # A node's plane leaves a polygon whole if it would cut less than this off.
 THINNEST_CELL = 1e-3
-# The compilers drop a portal that is narrower than this, so such a crack is no leak.
+# The compilers drop a portal that is narrower than this, so such a crack is no leak to them.
 NARROWEST_LEAK = 0.2
 _UNREACHED, _START = -2, -1
 
@@ -31,9 +31,13 @@ class Inside:
 
     tree: Tree
     is_visible: Bools
+    growth: float = 0.0  # How much thicker than they are the walls are in the tree.
 
     def sees(self, polygons: Polygons, normals: Floats) -> Bools:
         """Which polygons face such a cell with any part."""
+        if self.growth:
+            lifts = np.repeat(normals, polygons.sizes, axis=0) * self.growth
+            polygons = Polygons(polygons.corners + lifts, polygons.starts)
         _, rows, cells = self.tree.sift(polygons, normals, np.zeros(len(polygons), np.int64))
         return marked(rows[self.is_visible[cells]], len(polygons))
 
@@ -60,13 +64,27 @@ def flood_map(
     occupants: list[GameEntity] | None = None,
 ) -> OutsideFill:
     """From these entities, or else from all that the compilers flood from."""
+    occupants = occupants or _occupants(game_map)
+    fill = _flood_walls(game_map, hulls, contents, occupants)
+    if fill.leak is None:
+        return fill
+    # Walls that are each half a crack thicker close every crack, and no real leak.
+    growth = NARROWEST_LEAK / 2
+    thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants)
+    if thick.inside:
+        return OutsideFill(replace(thick.inside, growth=growth))
+    return thick if thick.leak else fill
+
+
+def _flood_walls(
+    game_map: GameMap, hulls: BrushHulls, contents: Contents, occupants: list[GameEntity]
+) -> OutsideFill:
     entities, layers = game_map.source.brushes.entities, game_map.layers
     is_there = (np.diff(hulls.starts) > 0) & ~layers.is_omitted[entities]
     # Detail seals nothing, but hides what it encloses. Fences and hidden layers do the reverse.
     seals = is_there & contents.seals
     is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
     walls = np.flatnonzero(seals)
-    occupants = occupants or _occupants(game_map)
     origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
     origins[:, 2] += game_map.game.flood_lift
     is_buried = hulls.contain(np.flatnonzero(seals | is_opaque), origins, WELD_DISTANCE)
@@ -82,7 +100,6 @@ def flood_map(
     # No cell is part solid and part open, so a portal is blocked if its centre is.
     centres = portals.polygons.centres()
     is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
-    is_open &= portals.polygons.widths() >= NARROWEST_LEAK
     seeds = tree.locate(origins[free])
 
     exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)
