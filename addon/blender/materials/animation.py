@@ -8,11 +8,13 @@ from ...core.formats.shaders.effects import TcMod, Wave
 from .nodes import NodeGraph, Socket, Value
 
 _MIDDLE = (0.5, 0.5, 0.0)
+_RIPPLE_LENGTH = 1024.0  # In map units.
 
 
 class Animator:
-    def __init__(self, graph: NodeGraph) -> None:
-        self._graph = graph
+    def __init__(self, graph: NodeGraph, scale: float) -> None:
+        """`scale` is in Blender units per map unit."""
+        self._graph, self._scale = graph, scale
 
     @cached_property
     def seconds(self) -> Socket:
@@ -81,6 +83,8 @@ class Animator:
             # Whole tiles are dropped, as in the game, or a clamped image would leave for good.
             way = graph.vector("FRACTION", graph.vector("MULTIPLY", self.seconds, (n[0], n[1], 0)))
             return graph.vector("MULTIPLY_ADD", way, (1, -1, 0), place)
+        if mod.kind == "turb":
+            return self._rippled(place, *n[1:])
         if mod.kind == "rotate":
             turn = graph.add("VectorRotate", place, _MIDDLE, rotation_type="Z_AXIS")
             graph.feed(
@@ -95,3 +99,13 @@ class Animator:
             ),
         ]
         return graph.output("CombineXYZ", *rows)
+
+    def _rippled(self, place: Socket, size: float, phase: float, frequency: float) -> Socket:
+        graph, turn = self._graph, math.tau / (_RIPPLE_LENGTH * (self._scale or 1))
+        position = graph.add("NewGeometry").outputs["Position"]
+        ways = (
+            graph.vector("DOT_PRODUCT", position, axis) for axis in ((turn, 0, turn), (0, turn, 0))
+        )
+        now = graph.math("MULTIPLY_ADD", self.seconds, frequency * math.tau, phase * math.tau)
+        waves = graph.vector("SINE", graph.vector("ADD", graph.output("CombineXYZ", *ways), now))
+        return graph.vector("MULTIPLY_ADD", waves, (size, -size, 0), place)

@@ -29,7 +29,7 @@ class LayerStack:
     def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any]) -> None:
         """`image` makes the node for an image, and for where on it to look."""
         self._graph, self._spec, self._image = graph, spec, image
-        self._animator, self.colours = Animator(graph), Colours(graph)
+        self._animator, self.colours = Animator(graph, spec.scale), Colours(graph)
         self.first_alpha: Colour = WHITE
 
     def blend(self, place: Socket | None = None, backdrop: Colour | None = None) -> Buffer:

@@ -1,6 +1,7 @@
 """From a file to a level: the stages, in their order."""
 
 from collections.abc import Generator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from .brushes.pivots import find_pivots
 from .brushes.sky_rooms import with_sky_room
 from .brushes.skylights import open_skylights
 from .brushes.solids import solve_brushes
+from .brushes.terrain import paint_terrain
 from .brushes.uvs import find_projections
 from .brushes.vertex_mods import stood_off, with_vertex_mods
 from .brushes.visibility import visible_surface
@@ -54,13 +56,17 @@ def load_in_stages(
 
     yield "Finding textures"
     files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
-    textures = find_textures(source.textures, files, game, path.stem, source.worldspawn)
-    textures = with_tool_names(with_entity_settings(textures, in_game), options.tool_patterns)
-    contents = find_contents(game_map, textures)
+    find = partial(
+        find_textures, files=files, game=game, map_name=path.stem, worldspawn=source.worldspawn
+    )
+    textures = with_entity_settings(find(source.textures), in_game)
+    textures = with_tool_names(textures, options.tool_patterns)
 
     yield "Solving brushes"
     solids = solve_brushes(source, game_map.transforms)
     hulls = find_hulls(source, solids)
+    terrain = paint_terrain(game_map, hulls, textures, files, find)
+    contents = find_contents(game_map, terrain.textures, terrain.side_textures)
     if game.contents.one_sky_face_is_enough:
         contents = open_skylights(contents, hulls)
     surface, fill = solids.surface, OutsideFill()
@@ -75,7 +81,9 @@ def load_in_stages(
     projections, face_problems = find_projections(
         source.sides, solids.file_normals, sizes, game.axis_lead
     )
-    faces = brush_faces(surface, game_map, solids.planes, projections, contents)
+    faces = terrain.with_alphas(
+        brush_faces(surface, game_map, solids.planes, projections, contents)
+    )
     if source.patches:
         curved, skipped = patch_faces(
             source, game_map.transforms, contents.patch_types, options.patch_tolerance

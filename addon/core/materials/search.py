@@ -83,9 +83,12 @@ class _Search:
         source = next((each for each in colour_paths(shader) if first([each])), "")
         image = first([source])
         measure = first(shader.sized_by) or image
+        size = shader.size or (measure.size if measure else DEFAULT_SIZE)
+        if shader.is_terrain and not shader.tc_gen:
+            shader = replace(shader, tc_gen=((2 / size[0], 0, 0), (0, 2 / size[1], 0)))
         texture = Texture(
             path,
-            shader.size or (measure.size if measure else DEFAULT_SIZE),
+            size,
             shader,
             image=image,
             emission=first(emission_paths(shader)),

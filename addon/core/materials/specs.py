@@ -102,7 +102,7 @@ def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
     )
     opacity, self_lit = surface.opacity or 1.0, 0.0
     # A liquid whose stages say how it is drawn needs no guess.
-    is_guessed = surface.liquid and not (layers and shader.stages)
+    is_guessed = surface.liquid and not (shader.translucent or (layers and shader.stages))
     if is_guessed:
         words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
         usual, self_lit = next(kind for word, kind in _LIQUIDS.items() if word in words)
@@ -121,7 +121,7 @@ def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
         green_is_up=texture.green_is_up,
         maps=texture.maps,
         layers=layers,
-        scale=options.scale * any(isinstance(each.effects.tc_gen, tuple) for each in layers),
+        scale=options.scale * any(each.effects.needs_position for each in layers),
         self_lit=1.0 if blend is BlendMode.ADD or (light and not texture.emission) else self_lit,
         light=light,
         opacity=opacity,

@@ -93,6 +93,7 @@ def test_the_background_shows_as_far_as_the_stages_leave_it(tmp_path, shader, st
         ("scroll 0 0.5", BLUE),
         ("scroll 0.25 0 tcMod scale 2 1", RED),
         ("rotate 90", BLUE),
+        ("turb 0 0.5 0.25 1 tcMod scroll 0.5 0", BLUE),
         ("transform 0 1 1 0 0.5 0", GREEN),
         ("stretch sawtooth -1 0 0 1 tcMod scroll 0.5 0", BLUE),
     ],

@@ -1,11 +1,16 @@
-"""Targa: its size and completeness are read. It has no signature, so it is tried last."""
+"""Targa: its size, completeness and pixels. It has no signature, so it is tried last."""
 
 import struct
 
+import numpy as np
+
 from ...problems import DamageError
+from .image import check_image_size
+from .paletted import Indices
 
 _HEADER = struct.Struct("<BBB2xHB4xHHBx")
 _PLAIN_TYPES, _RUN_LENGTH_TYPES = (1, 2, 3), (9, 10, 11)
+_STARTS_AT_TOP = 0x20
 _FOOTER = b"TRUEVISION-XFILE.\0"
 
 
@@ -23,6 +28,23 @@ def is_tga_whole(data: bytes) -> bool:
     if kind in _PLAIN_TYPES:
         return bool(start + pixels * depth <= len(data))
     return data.endswith(_FOOTER) or _has_all_packets(data, start, pixels, depth)
+
+
+def tga_pixels(data: bytes) -> Indices:
+    """(height, width, channels), top row first: grey, or red, green and blue."""
+    id_size, has_map, kind, _, _, width, height, bits = _HEADER.unpack_from(data)
+    if has_map or kind not in _PLAIN_TYPES + _RUN_LENGTH_TYPES or bits not in (8, 24, 32):
+        raise DamageError("is no grey or true-colour TGA image")
+    check_image_size(width, height)
+    depth, offset, body = bits // 8, _HEADER.size + id_size, bytearray()
+    while kind in _RUN_LENGTH_TYPES and len(body) < width * height * depth:
+        is_run, count = divmod(data[offset], 128)
+        end = offset + 1 + depth * (1 if is_run else count + 1)
+        body += data[offset + 1 : end] * (count + 1 if is_run else 1)
+        offset = end
+    pixels = np.frombuffer(body or data[offset:], np.uint8, width * height * depth)
+    rows = pixels.reshape(height, width, depth)[..., 2::-1]
+    return rows if data[_HEADER.size - 1] & _STARTS_AT_TOP else rows[::-1]
 
 
 def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:

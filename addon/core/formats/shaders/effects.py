@@ -49,7 +49,7 @@ class Wave:
 class TcMod:
     """One step from a face's texture coordinates, whose t points down, to a stage's."""
 
-    kind: str  # "scroll", "scale", "rotate", "transform" or "stretch".
+    kind: str  # "scroll", "scale", "rotate", "transform", "stretch" or "turb".
     numbers: tuple[float, ...] = ()
     wave: Wave | None = None
 
@@ -65,6 +65,10 @@ class Effects:
     clamps: bool = False
     rate: float = 0.0  # Frames a second.
     is_lit: bool = False  # Without the help of a light map's stage.
+
+    @property
+    def needs_position(self) -> bool:
+        return isinstance(self.tc_gen, tuple) or any(mod.kind == "turb" for mod in self.tc_mods)
 
     @property
     def are_plain(self) -> bool:

@@ -99,6 +99,8 @@ class Shader:
     tc_gen: tuple[Vector, Vector] | None = None  # The axes of s and t, in place of its own.
     tc_matrix: tuple[Vector, Vector] | None = None  # From (s, t, 1) to the new s and t.
     alpha_mods: tuple[AlphaMod, ...] = ()
+    is_indexed: bool = False  # Its entity has an index map, which chooses other shaders for it.
+    is_terrain: bool = False  # And its image is laid from above, at half scale.
     is_alpha_volume: bool = False  # Its `alpha_mods` are for the vertices inside its brushes.
     # What a face's texel coordinates are divided by: a size, else the first of these images' size.
     size: tuple[int, int] | None = None

@@ -106,6 +106,8 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         tc_gen=_tc_gen(words.after("q3map_tcgen")),
         tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),
         alpha_mods=tuple(filter(None, map(_alpha_mod, alpha_mods))),
+        is_indexed="q3map_indexed" in words or "q3map_terrain" in words,
+        is_terrain="q3map_terrain" in words,
         is_alpha_volume="volume" in map(first_word, alpha_mods),
     )
 

@@ -23,7 +23,7 @@ _ALPHA_FUNCTIONS = {
 }
 _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
 # How many numbers each takes.
-_TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6}
+_TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
 # The game allows four.
 _MAX_TC_MODS = 8
 

@@ -36,16 +36,17 @@ class Contents:
         return is_tool[surface_types] | self.is_tool_entity[entities]
 
 
-def find_contents(game_map: GameMap, textures: Sequence[Texture]) -> Contents:
+def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures: Ints) -> Contents:
+    """`side_textures` are the map's, but for the sides of a painted terrain."""
     source, rules = game_map.source, game_map.game.contents
     sides = source.sides
     # The rules run once for each distinct texture, flags and kind of owner.
     flagged = np.flatnonzero(sides.has_flags)
     distinct: dict[tuple[int, ...], int] = {}
-    side_rows = sides.textures.copy()
+    side_rows = side_textures.copy()
     side_rows[flagged] = [
         distinct.setdefault(tuple(row), len(textures) + len(distinct))
-        for row in np.column_stack([sides.textures, sides.flags])[flagged].tolist()
+        for row in np.column_stack([side_textures, sides.flags])[flagged].tolist()
     ]
     written: list[tuple[Texture, Flags | None]] = [(texture, None) for texture in textures]
     written += [(textures[t], (c, f, v)) for t, c, f, v in distinct]

@@ -1,5 +1,7 @@
 """What q3map2 does to faces for their shaders, and for its own entities."""
 
+import struct
+
 import numpy as np
 import pytest
 
@@ -140,3 +142,42 @@ def boxes_round(centre, half):
             size = np.where(axis, 4, half + 8)
             middle = centre + way * axis * (half + 4)
             yield middle - size, middle + size
+
+
+def pcx(rows):
+    header = struct.pack(
+        "<BBBB4H53xBH60x", 10, 5, 1, 8, 0, 0, len(rows[0]) - 1, len(rows) - 1, 1, len(rows[0])
+    )
+    return header + b"".join(bytes([0xC1, value]) for row in rows for value in row)
+
+
+def packed_tga(rows):
+    """Grey, from the top, and each pixel a run."""
+    header = struct.pack("<2xB9xHHBB", 11, len(rows[0]), len(rows), 8, 0x20)
+    return header + b"".join(bytes([128, value * 86]) for row in rows for value in row)
+
+
+@pytest.mark.parametrize(
+    ("name", "encode"),
+    [
+        ("a.pcx", pcx),
+        ("a.tga", packed_tga),
+        ("b.tga", lambda rows: tga((3, 2), [[(86 * n, 0, 0, 255) for n in row] for row in rows])),
+    ],
+)
+def test_an_index_map_chooses_each_faces_layers_and_blends_them(tmp_path, level, name, encode):
+    shaders = {"terrain": "q3map_terrain surfaceparm nodraw", "t_0": "", "t_0to2": BLEND, "t_1": ""}
+    tiles = [box((x, 0, 0), (x + 64, 64, 8), ["common/caulk"] * 5 + ["x/terrain"]) for x in (0, 64)]
+    text = entity("func_group", *tiles, _indexmap=f"maps/{name}", _layers=3, _shader="x/t")
+    write(tmp_path, {f"maps/{name}": encode([[0, 0, 2], [0, 0, 2]])})
+    made = level(shaders, world(), text)
+    mesh = next(node.content for node in made.nodes if node.role == "mesh")
+    assert [face.texture for face in faces_of(made, lambda n: n.role == "mesh")] == [
+        "x/t_0",
+        "x/t_0to2",
+    ]
+    assert mesh.alphas[4:] == pytest.approx(mesh.positions[mesh.corner_vertices[4:], 0] / 64)
+    assert top_of(made, "x/t_0").uv_at((32, 16, 8)) == pytest.approx((1, 0.5))
+
+    write(tmp_path, {f"maps/{name}": encode([[0, 0, 2], [0, 0, 2]])[:-5]})
+    assert level(shaders, world(), text).texture_problems[-1].message.endswith("is cut short")

@@ -1,0 +1,127 @@
+"""Paints the terrain of entities that have an index map, as q3map2 does.
+
+A face takes the shader `NAME_2`, or `NAME_1to2`, by the least and the greatest layer at its
+corners. Its alpha is 1 at the corners of the greatest, and 0 at the others.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints, dot
+from ...files.file_system import GameFileSystem
+from ...formats.images.index_maps import read_index_map
+from ...games.entities import GameEntity
+from ...geometry.polygons import Polygons
+from ...materials.textures import Texture
+from ..entities.game_map import GameMap
+from .faces import FaceTable
+from .hulls import BrushHulls
+
+_MAX_LAYERS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Terrain:
+    textures: Sequence[Texture]  # The map's, and then those of the layers.
+    side_textures: Ints
+    # For each side, the (4,) row that takes (x, y, z, 1) to an alpha. None if no side is painted.
+    alphas: Floats | None = None
+
+    def with_alphas(self, faces: FaceTable) -> FaceTable:
+        """`faces` are those of brushes."""
+        if self.alphas is None:
+            return faces
+        rows = self.alphas[np.repeat(faces.surface.sources, faces.surface.sizes)]
+        alphas = dot(rows[:, :3], faces.surface.polygons().corners) + rows[:, 3]
+        return replace(faces, alphas=alphas.clip(0, 1).round(4))
+
+
+def paint_terrain(
+    game_map: GameMap,
+    hulls: BrushHulls,
+    textures: Sequence[Texture],
+    files: GameFileSystem,
+    find_textures: Callable[[list[str]], list[Texture]],
+) -> Terrain:
+    source = game_map.source
+    side_textures = source.sides.textures.copy()
+    is_indexed = np.array([each.shader.is_indexed for each in textures], dtype=np.bool_)
+    if not is_indexed.any():
+        return Terrain(textures, side_textures)
+    alphas = np.tile([0.0, 0.0, 0.0, 1.0], (len(side_textures), 1))
+    owners = source.brushes.entities[hulls.brushes]
+    wanted: dict[tuple[str, int], int] = {}  # By the layer's shader and the face's own.
+    for index, name, layers in _index_maps(game_map, files):
+        own = owners == index
+        faces = np.flatnonzero(own & is_indexed[source.sides.textures[hulls.sides]])
+        if not len(faces):
+            continue
+        polygons, sides = hulls.polygons.take(faces), hulls.sides[faces]
+        low, high = hulls.face_lows[own].min(axis=0), hulls.face_highs[own].max(axis=0)
+        found = _layers_at((polygons.corners - low) / (high - low), layers)
+        least, most = (
+            each.reduceat(found, polygons.starts[:-1]) for each in (np.minimum, np.maximum)
+        )
+        alphas[sides] = _fitted(polygons, 1.0 * (found == np.repeat(most, polygons.sizes)))
+        names = (
+            f"{name}_{a}" if a == b else f"{name}_{a}to{b}"
+            for a, b in zip(least, most, strict=True)
+        )
+        keys = zip(names, side_textures[sides].tolist(), strict=True)
+        side_textures[sides] = [wanted.setdefault(key, len(textures) + len(wanted)) for key in keys]
+    found_textures = zip(find_textures([name for name, _ in wanted]), wanted, strict=True)
+    added = [_inheriting(texture, textures[own]) for texture, (_, own) in found_textures]
+    return Terrain([*textures, *added], side_textures, alphas)
+
+
+def _index_maps(game_map: GameMap, files: GameFileSystem) -> Iterator[tuple[int, str, Ints]]:
+    """Each entity that has one, with the start of its shaders' names and its layers."""
+    for index, entity in enumerate(game_map.entities):
+        key = _key_of(entity, "_indexmap", "alphamap")
+        if not entity.get(key):
+            continue
+        name = entity.get(_key_of(entity, "_shader", "shader"))
+        count = min(int(entity.number(_key_of(entity, "_layers", "layers"))), _MAX_LAYERS)
+        file = next(files.find(entity.get(key)), None)
+        if not name or count < 1:
+            entity.report(key, 'but it needs "_layers" and "_shader" too; ignored')
+        elif file is None:
+            entity.report(key, "which was not found; its terrain is not drawn")
+        else:
+            with files.surviving(file.label):
+                yield index, name, read_index_map(file.read(), file.name, count)
+
+
+def _key_of(entity: GameEntity, key: str, older_key: str) -> str:
+    return key if entity.get(key) else older_key
+
+
+def _layers_at(shares: Floats, layers: Ints) -> Ints:
+    """`shares` are points in the entity's box, from 0 to 1. The image lies north up."""
+    height, width = layers.shape
+    columns = (shares[:, 0] * width).astype(np.int64).clip(0, width - 1)
+    rows = ((1 - shares[:, 1]) * height).astype(np.int64).clip(0, height - 1)
+    found: Ints = layers[rows, columns]
+    return found
+
+
+def _fitted(polygons: Polygons, values: Floats) -> Floats:
+    """The affine function nearest to each polygon's values: on a triangle, the very one."""
+    firsts, centres = polygons.starts[:-1], polygons.centres()
+    spokes = polygons.corners - np.repeat(centres, polygons.sizes, axis=0)
+    spreads = np.add.reduceat(spokes[:, :, np.newaxis] * spokes[:, np.newaxis], firsts)
+    moments = np.add.reduceat(spokes * values[:, np.newaxis], firsts)
+    slopes = dot(np.linalg.pinv(spreads, 1e-9, hermitian=True), moments[:, np.newaxis])
+    means = np.add.reduceat(values, firsts) / polygons.sizes
+    return np.column_stack([slopes, means - dot(slopes, centres)])
+
+
+def _inheriting(texture: Texture, own: Texture) -> Texture:
+    shader = replace(
+        texture.shader,
+        tc_gen=texture.shader.tc_gen or own.shader.tc_gen,
+        shade_angle=texture.shader.shade_angle or own.shader.shade_angle,
+    )
+    return replace(texture, shader=shader)
