@@ -240,14 +240,18 @@ def test_gltf_does_not_show_a_fog_as_a_box(tmp_path, shader):
     assert gltf["pbrMetallicRoughness"]["baseColorFactor"][3] == 0
 
 
-def test_every_image_that_blender_writes_is_a_texture(tmp_path):
-    image, formats = bpy.data.images.new("source", 48, 80), {}
+def test_every_image_that_blender_reads_is_a_texture(tmp_path):
+    image, formats = bpy.data.images.new("source", 48, 80), []
     for each in (item.identifier for item in image.bl_rna.properties["file_format"].enum_items):
         if not each.startswith(("AVI_", "FFMPEG", "OPEN_EXR_MULTI")):
             settings = bpy.context.scene.render.image_settings
             settings.file_format = each
-            formats[each] = tmp_path / f"textures/{each}{bpy.context.scene.render.file_extension}"
-            image.save_render(str(formats[each]))
+            path = tmp_path / f"textures/{each}{bpy.context.scene.render.file_extension}"
+            image.save_render(str(path))
+            copy = bpy.data.images.load(str(path))
+            if copy.size[0]:  # Blender 4.3 cannot read the Iris files that it writes.
+                formats.append(each)
+            bpy.data.images.remove(copy)
     brushes = [box((99 * i, 0, 0), (99 * i + 64, 64, 64), name) for i, name in enumerate(formats)]
     assert len(formats) > 8
     assert import_map(save(tmp_path, world(*brushes))).problems == ()
