@@ -195,7 +195,8 @@ def exported(folder):
         if not isinstance(value, dict):
             return value
         if "index" in value:
-            return gltf["images"][gltf["textures"][value["index"]]["source"]]["name"]
+            image = gltf["images"][gltf["textures"][value["index"]]["source"]]
+            return image["name"].removesuffix(".tga")  # Only the newest exporters keep it.
         return {key: named(inner) for key, inner in value.items()}
 
     (material,) = gltf["materials"]
