@@ -46,10 +46,10 @@ def paint_terrain(
     find_textures: Callable[[list[str]], list[Texture]],
 ) -> Terrain:
     source = game_map.source
-    side_textures = source.sides.textures.copy()
     is_indexed = np.array([each.shader.is_indexed for each in textures], dtype=np.bool_)
     if not is_indexed.any():
-        return Terrain(textures, side_textures)
+        return Terrain(textures, source.sides.textures)
+    side_textures = source.sides.textures.copy()
     alphas = np.tile([0.0, 0.0, 0.0, 1.0], (len(side_textures), 1))
     owners = source.brushes.entities[hulls.brushes]
     wanted: dict[tuple[str, int], int] = {}  # By the layer's shader and the face's own.
