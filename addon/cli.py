@@ -81,7 +81,8 @@ def _add_option(parser: argparse.ArgumentParser, name: str, default: Any) -> Non
 
 
 def _check(request: argparse.Namespace) -> int:
-    options = ImportOptions(surfaces="PLAYABLE" if request.leaks else "BRUSHES", game=request.game)
+    surfaces = "PLAYABLE" if request.leaks else "BRUSHES"
+    options = ImportOptions(surfaces=surfaces, game=request.game, models=False)
     reports, status = [], CLEAN
     for path in request.maps:
         report: dict[str, Any] = {"file": str(path), "error": None, "problems": []}

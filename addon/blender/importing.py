@@ -9,20 +9,21 @@ import bpy
 
 from ..core.level.level import Counts, Level
 from ..core.level.pipeline import load_in_stages
-from ..core.options import ImportOptions
+from ..core.options import ImportOptions, entries
 from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
 from ..core.stages import run
-from .preferences import game_folders
+from .assets import gather_assets
+from .preferences import game_folders, preferred_definitions
 from .reload.changes import Changes
 from .reload.reconciling import Decision
 from .reload.transaction import ImportTransaction
 from .stored import StoredMap
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
-_STAGES, _LOADING_SHARE = 8, 0.7
+_STAGES, _LOADING_SHARE = 9, 0.7
 _UNDECIDED = Decision()
 
 
@@ -97,15 +98,24 @@ def import_in_steps(
 
 
 def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level]:
-    folders = ";".join(bpy.path.abspath(folder) for folder in options.texture_folders)
-    stages = load_in_stages(path, replace(options, texture_paths=folders), game_folders())
+    def absolute(paths: str) -> list[str]:
+        return [bpy.path.abspath(each) for each in entries(paths)]
+
+    assets, problems = gather_assets(bpy.context.scene, absolute(options.assets))
+    located = replace(
+        options,
+        texture_paths=";".join(absolute(options.texture_paths)),
+        definitions=";".join(absolute(f"{options.definitions};{preferred_definitions()}")),
+    )
+    stages = load_in_stages(path, located, game_folders(), assets)
     done = 0
     while True:
         try:
             stage = next(stages)
         except StopIteration as end:
             level: Level = end.value
-            return replace(level, options=options)
+            problems += level.texture_problems
+            return replace(level, options=options, texture_problems=tuple(problems))
         yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * min(done / _STAGES, 1))
         done += 1
 

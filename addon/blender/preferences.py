@@ -1,4 +1,4 @@
-"""The add-on's preferences: the game folders in which every import looks for textures."""
+"""The add-on's preferences: the game folders and the definitions that every import uses."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -24,15 +24,23 @@ class BrushworkPreferences(bpy.types.AddonPreferences):
     bl_idname = _ADD_ON
 
     game_folders: CollectionProperty(type=BrushworkGameFolder)  # type: ignore[valid-type]
+    definitions: StringProperty(  # type: ignore[valid-type]
+        name="Definitions",
+        description="Entity definition files (.fgd, .def or .ent) for every map, separated by ;",
+    )
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column()
-        column.label(text="Game folders, searched in this order for every map's textures:")
+        column.label(
+            text="Game folders, searched in this order for every map's textures and models:"
+        )
         for index, folder in enumerate(self.game_folders):
             row = column.row(align=True)
             row.prop(folder, "path", text="")
             row.operator(RemoveGameFolder.bl_idname, text="", icon="X").index = index
         column.operator(AddGameFolder.bl_idname, icon="ADD")
+        column.separator()
+        column.prop(self, "definitions")
 
 
 class AddGameFolder(bpy.types.Operator):
@@ -63,6 +71,11 @@ def game_folders() -> list[str]:
     preferences = _preferences()
     folders = preferences.game_folders if preferences else ()
     return [bpy.path.abspath(folder.path) for folder in folders if folder.path]
+
+
+def preferred_definitions() -> str:
+    preferences = _preferences()
+    return str(preferences.definitions) if preferences else ""
 
 
 def _preferences() -> Any:

@@ -16,7 +16,7 @@ import bpy
 
 from ..core.options import DESCRIPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
-from ..core.reload.locating import locate, relative_path
+from ..core.reload.locating import is_there, locate, relative_path
 from ..core.reload.manifest import Manifest, decode, encode
 
 VERSION = 2
@@ -24,6 +24,11 @@ STORE = "brushwork_map"  # On the map's collection.
 # Keeps a collection out of glTF files. It holds until the user lets the collection render.
 OMITTED = "map_omitted"
 TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
+# On an entity's objects: all its pairs, in order and as written, as JSON.
+ALL_PAIRS = "map_keys"
+TEXTURE_NAME = "map_texture"  # On a material.
+# A digest of the spec that a material was made from. It outlives the user's edits.
+IDENTITY = "brushwork_finish"
 
 
 class Conflict(NamedTuple):
@@ -157,7 +162,7 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
     for stored in maps_among(bpy.data.collections):
         if stored.is_readable:
             path = Path(os.fsdecode(stored.values["path"])) if trust_absolute else stored.path
-            if os.path.isfile(path):  # noqa: PTH113
+            if is_there(path):
                 stored.point_at(path, blend)
 
 

@@ -76,6 +76,16 @@ class ImportOptions:
     texture_paths: str = _option(
         "", "Texture Paths", "Folders and archives to search first, separated by ;"
     )
+    models: bool = _option(True, "Models", "Show each entity's model, or else the box of its class")
+    definitions: str = _option(
+        "", "Definitions", "Entity definition files (.fgd, .def or .ent), separated by ;"
+    )
+    assets: str = _option(
+        "",
+        "Assets",
+        ".blend files, separated by ; Their materials stand in for textures of the same name, and "
+        "their collections for classes and models",
+    )
     crisp_pixels: bool = _option(
         True,
         "Crisp Pixels",
@@ -96,12 +106,11 @@ class ImportOptions:
 
     @property
     def texture_folders(self) -> list[str]:
-        """`texture_paths` as a list, without the quotes that Windows' Copy as Path adds."""
-        return _entries(self.texture_paths)
+        return entries(self.texture_paths)
 
     @property
     def tool_patterns(self) -> list[str]:
-        return _entries(self.tool_textures)
+        return entries(self.tool_textures)
 
     def __post_init__(self) -> None:
         for name, description in DESCRIPTIONS.items():
@@ -116,7 +125,8 @@ class ImportOptions:
                     raise BrushworkError(f"{name} must be from {low:g} to {high:g}, not {value}")
 
 
-def _entries(text: str) -> list[str]:
+def entries(text: str) -> list[str]:
+    """An option's list, without the quotes that Windows' Copy as Path adds."""
     return [entry for part in text.split(";") if (entry := part.strip(' \t"'))]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from brushwork.core.files.file_system import GameFileSystem
 from brushwork.core.formats.map.records import Entity
-from brushwork.core.materials.search import find_textures
+from brushwork.core.materials.search import TextureSearch
 from support.games import QUAKE
 
 GREYS = bytes(level for level in range(256) for _ in range(3))
@@ -85,7 +85,9 @@ def search(map_path, *names, paths=(), folders=(), game=QUAKE, **worldspawn):
     """The textures, and the messages of the problems."""
     world = Entity(1, tuple(worldspawn.items()))
     files = GameFileSystem.for_map(map_path, world, [*map(str, paths)], [*map(str, folders)])
-    textures = find_textures(names, files, game, map_path.stem, world)
+    finder = TextureSearch(files, game, map_path.stem, world)
+    textures = finder.find(names)
+    finder.report_missing()
     return textures, [problem.message for problem in files.problems]
 
 

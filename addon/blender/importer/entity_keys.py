@@ -5,10 +5,8 @@ import json
 import bpy
 
 from ...core.reload.manifest import Pairs
-from ..stored import TAG
+from ..stored import ALL_PAIRS, TAG
 
-# All the pairs, in order and as written, as JSON: [["classname", "light"], ...].
-ALL_PAIRS = "map_keys"
 _MAX_NAME_BYTES = 63
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 

@@ -6,22 +6,25 @@ from typing import Any
 import bpy
 
 from ...core.level.level import Level
-from ...core.level.nodes import Mesh, Model
+from ...core.level.nodes import InterchangeModel, Mesh, Model
 from ...core.reload.manifest import Slots
-from ..materials.edits import is_as_made, stamp_material
-from ..materials.library import IDENTITY, TEXTURE_NAME, materials_for, remove_materials
+from ..assets import MATERIALS, AssetLinks
+from ..materials.edits import identity_of, is_as_made, stamp_material
+from ..materials.library import materials_for, remove_materials
+from ..stored import IDENTITY, TEXTURE_NAME
 
 
 class LevelMaterials:
-    """A material for each surface type in use."""
+    """A material for each surface type in use: the user's own, or else one of ours."""
 
-    def __init__(self, level: Level) -> None:
+    def __init__(self, level: Level, links: AssetLinks) -> None:
         contents = {id(node.content): node.content for node in level.nodes}.values()
-        meshes = [each for each in contents if isinstance(each, Mesh)]
-        meshes += [mesh for each in contents if isinstance(each, Model) for mesh in each.meshes]
-        used = sorted({index for mesh in meshes for index in mesh.surface_types})
+        types = {index: level.surface_types[index] for index in sorted(_surface_types(contents))}
+        assets = {index: level.assets.material(each.texture.name) for index, each in types.items()}
+        own = links.blocks(MATERIALS, filter(None, assets.values()))
+        used = [index for index in types if assets[index] not in own]
         before = set(bpy.data.materials)
-        found = materials_for([level.surface_types[index] for index in used], level.options)
+        found = materials_for([types[index] for index in used], level.options)
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:
             stamp_material(material)
@@ -30,6 +33,10 @@ class LevelMaterials:
             index: (material[TEXTURE_NAME], material[IDENTITY])
             for index, material in zip(used, found, strict=True)
         }
+        for index, asset in assets.items():
+            if asset in own:
+                self._slots[index] = types[index].texture.name, identity_of(own[asset])
+                self.by_identity[identity_of(own[asset])] = own[asset]
 
     def slots(self, surface_types: Iterable[int]) -> Slots:
         return tuple([self._slots[index] for index in surface_types])
@@ -51,6 +58,7 @@ class LevelMaterials:
         } - self.by_identity.keys()
         identities |= {material[IDENTITY] for material in self.added}
         idle = [m for m in bpy.data.materials if not m.users and m.get(IDENTITY) in identities]
+        idle = [material for material in idle if not material.library]
         for material in idle:
             material.use_fake_user = not is_as_made(material)
         idle = [material for material in idle if not material.use_fake_user]
@@ -61,3 +69,14 @@ class LevelMaterials:
             if heir and heir.name.startswith(name):
                 heir.name = name
                 stamp_material(heir)
+
+
+def _surface_types(contents: Iterable[object]) -> set[int]:
+    used: set[int] = set()
+    for content in contents:
+        if isinstance(content, InterchangeModel):
+            used.update(content.surface_types.values())
+        elif isinstance(content, Mesh | Model):
+            meshes = content.meshes if isinstance(content, Model) else [content]
+            used.update(index for mesh in meshes for index in mesh.surface_types)
+    return used

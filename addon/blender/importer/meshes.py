@@ -43,6 +43,11 @@ class MeshData:
             self.shape += f" {_FADE_WORD}{digest(mesh.alphas.astype(np.float32))}"
 
     def fill(self, target: Any, offset: Floats | None = None) -> Baseline:
+        """`write`, and return what a reload compares the mesh with."""
+        self.write(target, offset)
+        return with_derived(self.arrays, target, self.shape)
+
+    def write(self, target: Any, offset: Floats | None = None) -> None:
         """`target` has no geometry. `offset` leads from the map's pivot to the object's origin."""
         mesh, arrays, attributes, polygons = (
             self.mesh,
@@ -78,7 +83,6 @@ class MeshData:
         target.update(calc_edges=True)
         if normals is not None:
             target.normals_split_custom_set(normals.tolist())
-        return with_derived(arrays, target, self.shape)
 
 
 def with_derived(arrays: Baseline, mesh: Any, shape: str) -> Baseline:

@@ -7,7 +7,7 @@ import bpy
 from mathutils import Matrix
 
 from ...core.games.lights import Light
-from ...core.level.nodes import Camera, Model
+from ...core.level.nodes import Camera
 from ...core.reload.manifest import MapState
 from ..removal import note_made, remove_blocks
 from ..rna import set_attributes
@@ -17,7 +17,7 @@ from .entity_keys import EntityKeys
 from .lights import new_light
 from .materials import LevelMaterials
 from .meshes import MeshData
-from .models import ModelCollections, show_model
+from .models import ModelCollections
 from .specs import ObjectSpec
 
 # About a tenth of a second's work.
@@ -85,8 +85,8 @@ class ObjectBuilder:
         added.id_properties_ensure().update(self._keys.properties(state.pairs))
         if data is None:
             set_attributes(added, state.settings)
-        if isinstance(spec.node.content, Model):
-            show_model(added, self._models.collection(spec.node.content))
+        if state.model:
+            self._models.show(added, spec.node)
         return added
 
 

@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats
 from ...core.games.lights import Light
-from ...core.level.nodes import Camera, Curve, Mesh, Model, Node
+from ...core.level.nodes import Camera, ClassBox, Curve, Mesh, Node
 from ...core.options import ImportOptions
 from ...core.reload.anchors import box_of
 from ...core.reload.manifest import Box, MapState, ObjectRecord
@@ -20,7 +20,7 @@ from .curves import CurveData
 from .lights import light_settings
 from .materials import LevelMaterials
 from .meshes import MeshData
-from .models import ModelCollections
+from .models import ModelCollections, cube_size
 
 EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
@@ -70,7 +70,7 @@ def object_spec(
     elif isinstance(content, Camera):
         settings = camera_settings(content, scale)
     else:
-        settings = {"empty_display_type": "ARROWS", "empty_display_size": EMPTY_SIZE * scale}
+        settings = _empty_settings(node, scale)
 
     kind, label = node.role, node.name
     if kind.startswith(("brush ", "patch ")):
@@ -89,7 +89,7 @@ def object_spec(
         {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()},
         geometry.shape if geometry else "",
         node.scale,
-        models.identity(content) if isinstance(content, Model) else "",
+        models.identity(node),
         tuple([value * scale for value in box]),
         node.has_origin,
     )
@@ -99,3 +99,12 @@ def object_spec(
         record.slots, record.primitives = materials.slots(content.surface_types), rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)
+
+
+def _empty_settings(node: Node, scale: float) -> dict[str, Any]:
+    half = cube_size(node.content) if isinstance(node.content, ClassBox) else 0
+    settings: dict[str, Any] = {
+        "empty_display_type": "CUBE" if half else "ARROWS",
+        "empty_display_size": (half or EMPTY_SIZE) * scale,
+    }
+    return settings if node.casts_shadows else settings | {"visible_shadow": False}

@@ -6,12 +6,15 @@ import bpy
 
 from ...core.digests import digest
 from ..rna_settings import SettingsReader
+from ..stored import IDENTITY
 from .images import DIGEST
 
 # On a material: b"DIGEST:NAME", as it was made.
 AS_MADE = "brushwork_made"
 # And a digest of its own and its nodes' other settings. One of format 1 has none.
 SETTINGS_AS_MADE = "brushwork_settings"
+# Before its name, in the identity of a material that is the user's own.
+OWN = "own "
 # What Brushwork sets later, and what selecting or arranging the nodes changes.
 _READER = SettingsReader(
     {
@@ -40,6 +43,12 @@ def is_copy(material: Any) -> bool:
     """A user's copy has the properties of its original, which still has the name."""
     name = material.get(AS_MADE, b"").partition(b":")[2].decode(errors="replace")
     return bool(name != material.name and name in bpy.data.materials)
+
+
+def identity_of(material: Any) -> str:
+    """What a slot's record calls it."""
+    is_ours = IDENTITY in material and not material.library and not is_copy(material)
+    return str(material[IDENTITY]) if is_ours else OWN + str(material.name_full)
 
 
 def _state(material: Any) -> bytes:

@@ -6,20 +6,15 @@ from typing import Any
 
 import bpy
 
+from ...core.assets import block_name
 from ...core.formats.images.image import Image
 from ...core.materials.identity import material_identity
 from ...core.materials.specs import MaterialSpec, material_spec
 from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
+from ..stored import IDENTITY, TEXTURE_NAME
 from .images import DIGEST, ImageLibrary
 from .shading import shade
-
-TEXTURE_NAME = "map_texture"
-# A digest of the spec that a material was made from. It outlives the user's edits.
-IDENTITY = "brushwork_finish"
-
-# Blender 4 cuts a longer name. The end of a path says more than its start.
-_MAX_NAME_BYTES = 63
 
 
 def materials_for(
@@ -45,8 +40,7 @@ def materials_for(
 
 
 def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> bpy.types.Material:
-    name = spec.name.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
-    material = bpy.data.materials.new(name or "no texture")
+    material = bpy.data.materials.new(block_name(spec.name) or "no texture")
     material[TEXTURE_NAME] = spec.name
     material[IDENTITY] = identity
     shade(material, spec, images)

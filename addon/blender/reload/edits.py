@@ -78,7 +78,7 @@ class EditFinder:
     def _has_other_settings(self, target: Any, record: ObjectRecord) -> bool:
         data, settings = target.data, record.state.settings
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
-        kind = target.type, settings.get("type"), splines
+        kind = target.type, settings.get("type"), splines, *settings
         if kind not in self._untouched:
             reader = SettingsReader({*_COMPARED_OTHERWISE, *_MESH_CONTENTS, *settings})
             self._untouched[kind] = (

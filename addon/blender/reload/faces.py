@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...core.formats.map.records import Entity
+from ...core.reload.manifest import ObjectRecord
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
-from ..materials.library import TEXTURE_NAME
-from ..stored import maps_among, read_tag
+from ..stored import IDENTITY, TEXTURE_NAME, StoredMap, maps_among, read_tag
 from .geometry import SHAPE
+from .slots import slot_places
 
 
 class FaceSource(NamedTuple):
@@ -27,24 +28,40 @@ def source_along(depsgraph: Any, origin: Any, direction: Any) -> FaceSource | No
     if not is_hit or target.type != "MESH":
         return None
     # Modifiers carry the attributes along, and the ray has counted their faces.
-    mesh, (token, which) = target.evaluated_get(depsgraph).data, read_tag(target.original)
+    mesh, found = target.evaluated_get(depsgraph).data, _record_of(target.original)
     layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
-    maps = [m for m in maps_among(bpy.data.collections) if m.is_readable and m.token == token]
-    if not maps or not all(layer and layer.domain == "FACE" for layer in layers):
+    if not found or not all(layer and layer.domain == "FACE" for layer in layers):
         return None
-    records = maps[0].read_manifest().records
-    record = next((each for each in records if str(each.number) == which), None)
-    if record is None or not 0 <= face < len(mesh.polygons):
+    if not 0 <= face < len(mesh.polygons):
         return None
 
-    slot = mesh.polygons[face].material_index
-    material = mesh.materials[slot] if slot < len(mesh.materials) else None
-    texture = material.get(TEXTURE_NAME, "") if material else ""
-    if not texture and slot < len(record.slots):
-        texture = record.slots[slot][0]
+    (stored, record), slot = found, mesh.polygons[face].material_index
+    texture = _texture(mesh.materials[slot] if slot < len(mesh.materials) else None, record, slot)
     entity = Entity(record.line, record.state.pairs or ())
     name = entity.given_name or entity.get("_tb_name")
     described = f'{entity.get("classname")} "{name}"' if name else entity.get("classname")
     brush, line = (layer.data[face].value for layer in layers)
     is_outdated = record.is_aside or SHAPE in record.conflict_base or not record.sources
-    return FaceSource(maps[0].path.name, line, described, record.line, brush, texture, is_outdated)
+    return FaceSource(stored.path.name, line, described, record.line, brush, texture, is_outdated)
+
+
+def texture_in_slot(target: Any, slot: int) -> str:
+    """The texture that the map has there, whichever material the user has put in the slot."""
+    found = _record_of(target)
+    slots = found[1].slots if found else ()
+    places = slot_places(target, slots)
+    return slots[places.index(slot)][0] if slot in places else ""
+
+
+def _record_of(target: Any) -> tuple[StoredMap, ObjectRecord] | None:
+    token, which = read_tag(target)
+    maps = (m for m in maps_among(bpy.data.collections) if m.is_readable and m.token == token)
+    found = ((m, each) for m in maps for each in m.read_manifest().records)
+    return next((pair for pair in found if str(pair[1].number) == which), None)
+
+
+def _texture(material: Any, record: ObjectRecord, slot: int) -> str:
+    """One material of the user's may stand for several textures."""
+    if material and IDENTITY in material:
+        return str(material.get(TEXTURE_NAME, ""))
+    return record.slots[slot][0] if slot < len(record.slots) else ""

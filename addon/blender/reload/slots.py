@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from ...core.reload.manifest import Slots
 from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
-from ..materials.edits import is_as_made, is_copy
-from ..materials.library import IDENTITY, TEXTURE_NAME
+from ..materials.edits import OWN, identity_of, is_as_made
+from ..stored import TEXTURE_NAME
 
 SlotContent = tuple[str, Any]  # A slot's link and its material.
 
@@ -48,7 +48,10 @@ def plan_slots(
     for slot in new:
         content = contents_by_slot.get(slot)
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
-        if content is None and earlier:
+        if content is None and earlier and _is_substitution(earlier, slot, outdated[earlier]):
+            # What the user has put in this very slot outlasts a choice for all.
+            content = None if _identity_in(outdated[earlier]) == earlier[1] else outdated[earlier]
+        elif content is None and earlier:
             winner = merge.dispute(f"material {slot[0]}", earlier[1])
             content = None if winner is Preference.MAP else contents_by_slot[earlier]
             slot = earlier if winner is Preference.UNDECIDED else slot
@@ -115,6 +118,10 @@ def _contents(target: Any) -> list[SlotContent]:
 
 
 def _identity_in(content: SlotContent) -> str | None:
-    """That of the map's material in a slot, if it has one."""
     link, material = content
-    return material.get(IDENTITY) if link == "DATA" and material and not is_copy(material) else None
+    return identity_of(material) if link == "DATA" and material else None
+
+
+def _is_substitution(old: tuple[str, str], new: tuple[str, str], content: SlotContent) -> bool:
+    """Whether it is the user's choice for a texture that has changed, and not the map."""
+    return old[1].startswith(OWN) or new[1].startswith(OWN) or _identity_in(content) == new[1]

@@ -7,9 +7,11 @@ from typing import Any
 
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
+from ...core.reload.classes import encode_classes
 from ...core.reload.faults import fault_fingerprints
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.matching import match
+from ..assets import AssetLinks
 from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
 from ..importer.materials import LevelMaterials
@@ -22,6 +24,7 @@ from .changes import Changes
 from .edits import EditFinder
 from .geometry import GeometryUpdater
 from .members import claim_members
+from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
@@ -33,8 +36,9 @@ class ImportTransaction:
     def __init__(self, level: Level, manifest: Manifest, stamp: str) -> None:
         """`stamp` is the file's, from before it was read."""
         self.level, self._manifest, self.stamp = level, manifest, stamp
-        self._materials, self._keys = LevelMaterials(level), EntityKeys()
-        self._models = ModelCollections(self._materials, level.options)
+        self._links, self._keys = AssetLinks(), EntityKeys()
+        self._materials = LevelMaterials(level, self._links)
+        self._models = ModelCollections(level, self._materials, self._links)
         self._builder = ObjectBuilder(
             self._materials, self._models, self._keys, level.options.scale
         )
@@ -66,6 +70,7 @@ class ImportTransaction:
     def discard(self) -> None:
         self._builder.discard()
         remove_materials(self._materials.added)
+        self._links.discard()
 
     def commit(self, stored: StoredMap, scene: Any, decision: Decision) -> Any:
         """Returns the text block of the map's problems, if it has one."""
@@ -115,13 +120,21 @@ class ImportTransaction:
             )
         )
         for material in dict.fromkeys(geometry.displaced):
-            if not material.users:
+            if not material.users and not material.library:
                 material.use_fake_user = True
                 self.changes.note(
                     f'the map no longer uses your material "{material.name}": it has a fake user'
                 )
+        keep_edited_models(self._unused_models(), self.changes)
+        self.changes.notes += self._models.problems
+        stored.values["classes"] = encode_classes(level.classes, level.source.entities)
         return members.text
 
     def clean_up(self) -> None:
         """Comes after every commit, since two transactions may count on one material."""
-        self._materials.discard_unused({record.slots for record in self._manifest.records})
+        earlier = {record.slots for record in self._manifest.records}
+        self._materials.discard_unused(earlier | {remove_models(self._unused_models())})
+
+    def _unused_models(self) -> list[Any]:
+        records = [*self._manifest.records, *(spec.record for spec in self._specs)]
+        return self._models.unused({record.state.model for record in records})

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ...core.level.nodes import Model
 from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge, is_same
 from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
-from ..importer.models import ModelCollections, model_of, show_model
+from ..importer.models import BOX, ModelCollections, model_of
 from ..importer.specs import ObjectSpec
 from ..rna import animated_paths
 from .geometry import GeometryUpdater
@@ -42,9 +41,7 @@ class ObjectUpdater:
             merge_pose(target, before, after, merge)
         self._update_keys(target, old, new, merge)
         self._update_settings(target, old, new, merge)
-        if merge.takes("model", old.state.model, new.state.model, model_of(target)):
-            model = spec.node.content
-            show_model(target, self._models.collection(model) if isinstance(model, Model) else None)
+        self._update_model(target, old, spec, merge)
 
         collections, name = self._collections, spec.node.name
         if merge.takes_unless(
@@ -63,6 +60,13 @@ class ObjectUpdater:
         paths = old.state.collection, new.state.collection
         if not old.is_aside and merge.takes_unless("collection", *paths, is_elsewhere):
             collections.move(target, spec.node.group)
+
+    def _update_model(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+        before, after, current = old.state.model, spec.record.state.model, model_of(target)
+        # A box only stands in for a model, and so never disputes the user's.
+        is_stand_in = after.startswith(BOX) and current not in ("", before)
+        if not is_stand_in and merge.takes("model", before, after, current):
+            self._models.show(target, spec.node)
 
     def _update_keys(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> None:
         before, after = (self._keys.properties(record.state.pairs) for record in (old, new))

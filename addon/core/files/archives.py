@@ -17,7 +17,6 @@ from .disk import GameFile, check_size
 Index = dict[str, dict[str, GameFile]]
 _Members = Iterator[tuple[str, Callable[[], bytes]]]
 
-GAME_ARCHIVES = (".pak", ".pk3", ".pk4", ".dpk")
 # Folders that the games take for archives.
 UNPACKED_ARCHIVES = (".pk3dir", ".pk4dir", ".dpkdir")
 WAD_PALETTE = "palette.lmp"

@@ -34,7 +34,11 @@ def check_size(size: int) -> None:
         raise DamageError(f"holds {size >> 20} MiB, over the limit of {MAX_FILE_BYTES >> 20} MiB")
 
 
-def _read_loose(entry: os.DirEntry[str]) -> bytes:
+def loose_file(path: Path) -> GameFile:
+    return GameFile(path.name.lower(), path, partial(_read_loose, path))
+
+
+def _read_loose(entry: os.DirEntry[str] | Path) -> bytes:
     check_size(entry.stat().st_size)
     return Path(entry).read_bytes()
 

@@ -1,16 +1,18 @@
 """The files on a list of search paths. Each folder and archive is indexed once, when needed."""
 
+import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from ..formats.map.records import Entity
-from ..formats.paths import path_parts
+from ..formats.paths import path_parts, readings
+from ..packed import GAME_ARCHIVES, on_disk
 from ..problems import DamageError, Problem, ProblemKind
-from .archives import GAME_ARCHIVES, UNPACKED_ARCHIVES, Index, index_archive
-from .disk import Disk, GameFile
-from .search_paths import SearchPath, SearchPaths, search_paths_for
+from .archives import UNPACKED_ARCHIVES, Index, index_archive
+from .disk import Disk, GameFile, loose_file
+from .search_paths import MAX_TAIL, SearchPath, SearchPaths, anchor_of, search_paths_for, user_path
 
 
 class GameFileSystem:
@@ -18,7 +20,7 @@ class GameFileSystem:
 
     def __init__(self, search_paths: SearchPaths, disk: Disk) -> None:
         self.search_paths, self.absent = search_paths.found, search_paths.absent
-        self._disk = disk
+        self._disk, self._map_path = disk, search_paths.map_path
         self._problems: dict[str, Problem] = {}
         self._archives: dict[Path, Index] = {}
         self._packages = cache(self._list_packages)
@@ -38,6 +40,43 @@ class GameFileSystem:
         for search_path in self.search_paths if among is None else among:
             if file := self.listing(search_path, folder).get(name):
                 yield file
+
+    def by_tail(self, text: str) -> GameFile | None:
+        """The first file at a path in the game. One from its author's disk may start anywhere."""
+        for reading in readings(text):
+            words = path_parts(reading)
+            is_rooted = ":" in reading or ".." in words or reading.startswith(("/", "\\"))
+            for first in range(len(words))[-MAX_TAIL:] if is_rooted else (0,):
+                if file := next(self.find("/".join(words[first:])), None):
+                    return file
+        return None
+
+    def beside(self, file: GameFile, text: str) -> GameFile | None:
+        """The file that another names, by an absolute path or by the way from its own folder."""
+        for reading in readings(text):
+            start, words = anchor_of(reading, file.path.parent)
+            if file.member:
+                inside = posixpath.join(*path_parts(file.member)[:-1], *words, ".")
+                folder, _, name = posixpath.normpath(inside).rpartition("/")
+                if found := self._archive(file.path).get(folder, {}).get(name):
+                    return found
+            elif start and words and (path := self._disk.file(start, words)):
+                return loose_file(path)
+        return None
+
+    @property
+    def map_file(self) -> GameFile:
+        """Where the map is."""
+        path, home = self._map_path, on_disk(self._map_path)
+        member = path.relative_to(home).as_posix() if home != path else ""
+        return GameFile(path.name.lower(), home, bytes, member)
+
+    def user_files(self, text: str, suffixes: tuple[str, ...]) -> list[GameFile]:
+        """The file that the user has named, or those of some kinds in the folder."""
+        path = user_path(text, self.map_file.path.parent, self._disk)
+        if path and path.is_dir():
+            return list(self._disk.files(path, suffixes).values())
+        return [loose_file(path)] if path and path.is_file() else []
 
     @property
     def problems(self) -> list[Problem]:

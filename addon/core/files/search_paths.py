@@ -12,7 +12,7 @@ from pathlib import Path
 from ..formats.images.decoding import IMAGE_SUFFIXES
 from ..formats.paths import path_parts, readings
 from ..games.detection import base_folders
-from .archives import GAME_ARCHIVES
+from ..packed import GAME_ARCHIVES, on_disk
 from .disk import Disk
 
 WAD_FOLDERS = ("wads", "gfx", "textures")
@@ -20,7 +20,7 @@ WAD_FOLDERS = ("wads", "gfx", "textures")
 # The map's own folder and its four nearest parents.
 _NEARBY = 5
 # No folder is nested deeper than this, and each tail of a path is a search of its own.
-_MAX_TAIL = 16
+MAX_TAIL = 16
 # Of the folders inside a texture path, the nearest. The user may have given a whole drive.
 _MAX_INNER_DEPTH, _MAX_INNER_FOLDERS = 4, 256
 
@@ -48,6 +48,7 @@ class SearchPath:
 @dataclass(frozen=True, slots=True)
 class SearchPaths:
     found: list[SearchPath]
+    map_path: Path  # Absolute.
     absent: list[str]  # The paths of the user and the WADs of the map that do not exist.
 
 
@@ -61,7 +62,10 @@ def search_paths_for(
     wad_names = _entries(worldspawn("_wad") or worldspawn("wad"))
     mods = _entries(worldspawn("_tb_mod"))[::-1]  # The last one overrides.
     # Links are not resolved: a project's folder is often linked into the game as its `maps`.
-    parents = list(Path(os.path.normpath(map_path.absolute())).parents)
+    map_path = Path(os.path.normpath(map_path.absolute()))
+    home = on_disk(map_path)
+    parents = list(home.parents)
+    own_archive = [SearchPath(home, False, False, NamedBy.MAP)] if home != map_path else []
     nearby = parents[:_NEARBY]
     absent: list[str] = []
 
@@ -70,7 +74,7 @@ def search_paths_for(
 
     def named(texts: Sequence[str], named_by: NamedBy) -> Iterator[SearchPath]:
         for text in texts:
-            path = _user_path(text, parents, disk)
+            path = user_path(text, parents[0], disk)
             if path is None:
                 absent.append(text)
             elif not path.is_dir():
@@ -131,12 +135,13 @@ def search_paths_for(
     # The nearest folder that holds the map is its mod, which overrides the base game.
     around = [SearchPath(folder, True, folder == nearby[0], NamedBy.MAP) for folder in nearby]
     ordered = [
-        *(chosen + chosen_wads + preferred + wads + collections + mod_games + around + base_games),
+        *(chosen + chosen_wads + own_archive + preferred + wads + collections),
+        *(mod_games + around + base_games),
         *(SearchPath(folder, True, True, NamedBy.OPTION, is_game=False) for folder in inner),
         # A game's other WADs come last, or another game's "sky1" could displace this map's own.
         *wads_in(mod_games + base_games + preferred),
     ]
-    return SearchPaths(list(dict.fromkeys(ordered)), absent)
+    return SearchPaths(list(dict.fromkeys(ordered)), map_path, absent)
 
 
 def _entries(value: str) -> list[str]:
@@ -144,20 +149,20 @@ def _entries(value: str) -> list[str]:
     return [entry for entry in dict.fromkeys(entries) if path_parts(entry)]
 
 
-def _user_path(text: str, parents: list[Path], disk: Disk) -> Path | None:
+def user_path(text: str, map_folder: Path, disk: Disk) -> Path | None:
     """A folder or archive that the user typed or pasted. It may be on a network."""
     text = text.strip().strip('"')
     path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     try:
         return path.resolve(strict=True)
     except (OSError, ValueError):
-        start, words = _anchor(str(path), parents[0])
+        start, words = anchor_of(str(path), map_folder)
         if start is None or not words:
             return None
         return next(iter(disk.folders(start, words)), None) or disk.file(start, words)
 
 
-def _anchor(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:
+def anchor_of(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:
     """The local folder that a path starts from, if any, and the words that follow."""
     words = path_parts(text)
     if re.match(r"[\\/]{2}", text):
@@ -195,14 +200,14 @@ def _find_wad(text: str, starts: list[Path], disk: Disk) -> Path | None:
 
 def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]]:
     """A WAD's path as written, and then each of its tails from each of `starts`, longest first."""
-    anchor, words = _anchor(text, starts[0])
+    anchor, words = anchor_of(text, starts[0])
     if not words:
         return
     if "." not in words[-1]:
         words[-1] += ".wad"
     if anchor:
         yield anchor, words
-    tails = [words[first:] for first in range(max(len(words) - _MAX_TAIL, 0), len(words))]
+    tails = [words[first:] for first in range(max(len(words) - MAX_TAIL, 0), len(words))]
     tails += [[folder, words[-1]] for folder in WAD_FOLDERS]
     yield from ((start, tail) for tail in tails if tail[0] != ".." for start in starts)
 

@@ -22,6 +22,7 @@ from .lights import (
     spot_light,
     sun_light,
 )
+from .models import ModelRules
 from .profile import GameProfile
 from .quake3 import SHADER_NAMES
 from .render_modes import NORMAL
@@ -83,6 +84,9 @@ PROFILE = GameProfile(
     contents=ContentRules(names=SHADER_NAMES, detail_bit=0, blended_is_window=True),
     lights=LightRules(
         brightness=4.0, read=_read_light, is_light=_is_light, full_colour=lambda _: 1.0
+    ),
+    models=ModelRules(
+        model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)
     ),
     eye_height=68,  # A spawn's origin is at the feet, and not in the middle of the player's box.
     has_shaders=True,

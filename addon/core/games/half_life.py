@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
+from .classes.half_life import CLASSES
 from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
 from .entities import EntityRules, GameEntity
 from .keys import KeyValues
@@ -20,6 +21,7 @@ from .lights import (
     strength_and_colour,
     sun_light,
 )
+from .models import ModelRules
 from .profile import GameProfile
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 from .render_modes import RenderMode
@@ -124,6 +126,7 @@ PROFILE = GameProfile(
         world_classes=WORLD_CLASSES | {"func_detail": WorldClass(seals=False, unseen_hide=False)},
     ),
     lights=LightRules(brightness=2.0 / 128, read=_read_light, is_light=_is_light),
+    models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     eye_height=28,
     frame_rate=10.0,
 )

@@ -1,10 +1,11 @@
 """All that sets one family of games apart from the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .contents import ContentRules
 from .entities import EntityRules
 from .lights import LightRules
+from .models import ModelRules
 from .signs import Sign
 
 
@@ -20,6 +21,7 @@ class GameProfile:
     entities: EntityRules
     contents: ContentRules
     lights: LightRules
+    models: ModelRules = field(default_factory=ModelRules)
     eye_height: float  # Above a spawn's origin.
 
     # A texture's name is that of a shader first, and of an image only if there is none.

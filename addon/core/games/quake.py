@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..geometry.rotations import facing
 from . import GAMES
+from .classes.quake import CLASSES
 from .contents import Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .lights import (
@@ -20,6 +21,7 @@ from .lights import (
     strength_and_colour,
     sun_light,
 )
+from .models import QUAKE_SKILLS, ModelRules
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
 
@@ -95,5 +97,10 @@ PROFILE = GameProfile(
     entities=EntityRules(reverses_model_pitch=True, light_angle_is_cone=True),
     contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES),
     lights=LightRules(brightness=5.0 / 256, read=read_quake_light),
+    models=ModelRules(
+        classes=CLASSES,
+        every_class=QUAKE_SKILLS,
+        reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
+    ),
     eye_height=22,
 )

@@ -3,9 +3,11 @@
 from functools import partial
 
 from . import GAMES
+from .classes.quake2 import CLASSES
 from .contents import Content, ContentRules, FlagRules, Rule
 from .entities import EntityRules
 from .lights import LightRules, brightest_channel
+from .models import QUAKE_SKILLS, ModelRules
 from .profile import GameProfile
 from .quake import read_quake_light
 from .signs import Evidence, Sign, uses_texture_files
@@ -54,6 +56,7 @@ PROFILE = GameProfile(
         full_colour=brightest_channel,
         least_light_is_share=True,
     ),
+    models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     eye_height=22,
     frame_rate=2.0,
     flood_lift=1.0,

@@ -10,6 +10,7 @@ from ..arrays import lengths
 from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
+from .classes.quake3 import CLASSES
 from .contents import Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .lights import (
@@ -25,6 +26,7 @@ from .lights import (
     strength_and_colour,
     sun_light,
 )
+from .models import ModelRules
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
 
@@ -107,6 +109,13 @@ PROFILE = GameProfile(
     contents=ContentRules(names=SHADER_NAMES, unseen_hide=False),
     lights=LightRules(
         brightness=4.0 / 128, read=_read_light, is_light=_is_light, full_colour=brightest_channel
+    ),
+    models=ModelRules(
+        classes=CLASSES,
+        model_keys=("model",),
+        brush_model_key="model2",
+        compiled_class="misc_model",
+        interchange_angles=(0, 0, 0),
     ),
     eye_height=26,
     has_shaders=True,

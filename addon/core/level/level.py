@@ -1,8 +1,11 @@
 """A finished level: all that Blender is to be given, in map units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..assets import Assets
+from ..formats.definitions.records import EntityClass
 from ..formats.map.records import MapFile
 from ..games.profile import GameProfile
 from ..materials.surface_types import SurfaceType
@@ -40,3 +43,5 @@ class Level:
     problems: tuple[Problem, ...]  # What is wrong with the map itself.
     texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.
     leaks: bool  # Only PLAYABLE tests for that.
+    classes: Mapping[str, EntityClass]  # What is known of those that the map has.
+    assets: Assets

@@ -1,9 +1,12 @@
 """The objects of a level and what they hold, in map units."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from ..arrays import Bools, Floats, Ints
+from ..assets import Asset
 from ..formats.map.records import Entity
 from ..games.lights import Light
 
@@ -61,6 +64,29 @@ class Model:
     meshes: tuple[Mesh, ...]
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class InterchangeModel:
+    """A model that Blender imports by itself: an OBJ, a glTF or an FBX."""
+
+    name: str
+    data: bytes = field(repr=False)
+    path: Path | None  # None for a member of an archive.
+    rotation: Floats  # (3, 3), from how Blender imports it to how the game has it.
+    # The game's shaders that take the place of its materials, by those materials' names.
+    surface_types: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class ClassBox:
+    """What an editor draws for an entity that has no model."""
+
+    corners: tuple[float, ...]  # The low one, and then the high one.
+
+
+# What an entity's empty can show.
+Prop = Model | InterchangeModel | Asset | ClassBox
+
+
 @dataclass(frozen=True, slots=True)
 class Group:
     """A collection inside the map's own. Two groups with equal fields are the same group."""
@@ -81,7 +107,8 @@ class Node:
     entity: Entity | None  # Whose keys it carries.
     role: str  # Tells the nodes of one entity apart: "mesh", "tools", "light", "camera"...
     matrix: Floats  # (4, 4), a rotation and a move into the map's space.
-    content: Mesh | Light | Camera | Curve | Model | None = None  # None makes an empty.
+    content: Mesh | Light | Camera | Curve | Prop | None = None  # None makes an empty.
     group: Group | None = None  # None is the map's own collection.
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # Along its own axes, before `matrix`.
     has_origin: bool = True  # The map says where its origin is. Else that is only its centre.
+    casts_shadows: bool = True

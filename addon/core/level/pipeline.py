@@ -1,24 +1,32 @@
 """From a file to a level: the stages, in their order."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools
+from ..assets import NO_ASSETS, Assets
+from ..files.classes import ClassLibrary
 from ..files.file_system import GameFileSystem
-from ..formats.map.reading import read_map
+from ..files.maps import chosen_map, open_map
+from ..formats.map.records import MapFile
 from ..games.detection import detect_game, profile_of
 from ..games.dialects import name_dialects
-from ..materials.search import find_textures
-from ..options import ImportOptions
+from ..games.profile import GameProfile
+from ..materials.search import TextureFinder, TextureSearch
+from ..materials.textures import Texture
+from ..options import ImportOptions, entries
 from ..problems import Problem, ProblemKind
 from ..stages import run
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces
 from .brushes.hulls import BrushHulls, find_hulls
+from .brushes.meshes import cut_meshes
 from .brushes.outside import OutsideFill
 from .brushes.patches import patch_faces
 from .brushes.pivots import find_pivots
@@ -30,13 +38,32 @@ from .brushes.uvs import find_projections
 from .brushes.vertex_mods import stood_off, with_vertex_mods
 from .brushes.visibility import visible_surface
 from .entities.camera import camera_node
+from .entities.classes import classes_in_use
 from .entities.game_map import GameMap, interpret_map
 from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
-from .entities.texture_keys import with_entity_settings, with_tool_names
+from .entities.texture_keys import texture_settings
 from .level import Counts, Level
 from .lighting.lights import light_nodes
+from .models.choices import ModelChoices
+from .models.external_maps import ExternalMaps
+from .models.library import ModelLibrary
+from .models.props import Props
+from .models.skins import ModelSkins
+from .nodes import Mesh
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes
+
+
+class _Geometry(NamedTuple):
+    """What becomes of a map's brushes and patches."""
+
+    faces: FaceTable
+    is_tool: Bools  # For each face.
+    hulls: BrushHulls
+    contents: Contents
+    fill: OutsideFill
+    solids: int
+    problems: list[Problem]
 
 
 def load_level(path: Path, options: ImportOptions, game_folders: Sequence[str] = ()) -> Level:
@@ -45,22 +72,95 @@ def load_level(path: Path, options: ImportOptions, game_folders: Sequence[str] =
 
 
 def load_in_stages(
-    path: Path, options: ImportOptions, game_folders: Sequence[str] = ()
+    path: Path, options: ImportOptions, game_folders: Sequence[str] = (), assets: Assets = NO_ASSETS
 ) -> Generator[str, None, Level]:
     """`load_level`, pausing before each stage to say what it is."""
     yield "Reading"
-    source = read_map(path)
+    source = open_map(path := chosen_map(path))
     game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(source, game)
     entities, in_game = game_map.entities, game_map.in_game
 
     yield "Finding textures"
     files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
-    find = partial(
-        find_textures, files=files, game=game, map_name=path.stem, worldspawn=source.worldspawn
+    search = TextureSearch(files, game, path.stem, source.worldspawn)
+    settle = texture_settings(in_game, options.tool_patterns)
+
+    def find(names: Sequence[str]) -> list[Texture]:
+        return list(map(settle, search.find(names)))
+
+    geometry = yield from _geometry_stages(game_map, files, find, options)
+    faces, contents, fill = geometry.faces, geometry.contents, geometry.fill
+    pivots = find_pivots(game_map, geometry.hulls, contents.kinds)
+    nodes = mesh_nodes(game_map, faces, geometry.is_tool, pivots, options)
+
+    yield "Placing entities"
+    camera = camera_node(in_game, game.eye_height)
+    used = np.unique(faces.surface_types[~game_map.layers.is_omitted[faces.entities]])
+    shown = [contents.surface_types[index] for index in used]
+    lights = light_nodes(in_game, game.lights, shown, options.light_strength, game_map.omitted)
+    paths = find_paths(entities)
+    nodes += in_collections(game_map, [*lights, *path_nodes(paths), *spline_nodes(entities)])
+    nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]
+    nodes += empty_nodes(game_map, nodes, pivots, options)
+
+    yield "Reading models"
+    definitions = ClassLibrary(
+        files, entries(options.definitions), source.worldspawn.get("_tb_def")
     )
-    textures = with_entity_settings(find(source.textures), in_game)
-    textures = with_tool_names(textures, options.tool_patterns)
+    classes = classes_in_use(game_map, definitions)
+    skins = ModelSkins(files, search, find, source.textures, implies_folder=source.version is None)
+    library = ModelLibrary(
+        files, skins, game, contents.surface_types, keeps_tools=options.tool_faces == "KEEP"
+    )
+    make_meshes = partial(_external_meshes, game, files, find, library, options)
+    nodes = ExternalMaps(files, make_meshes).add_to(nodes, entities)
+    if options.models:
+        choices = ModelChoices(definitions, game.models, source.worldspawn)
+        props = Props(game_map, classes, choices, library, assets)
+        nodes = props.add_to(nodes, pivots.entities)
+        props.report_missing(files)
+    search.report_missing(assets.material)
+
+    problems = [
+        *source.problems,
+        *game_map.layers.problems,
+        *geometry.problems,
+        *(problem for entity in entities for problem in entity.problems),
+        *([fill.problem] if fill.problem else []),
+    ]
+    if not len(source.brushes.lines) and not source.patches:
+        problems.append(Problem(0, "the map has no brushes or patches", kind=ProblemKind.GEOMETRY))
+    counts = Counts(
+        entities=len(entities) - source.is_clipboard,
+        brushes=len(source.brushes.lines),
+        solids=geometry.solids,
+        patches=len(source.patches),
+    )
+    return Level(
+        path=path,
+        source=source,
+        options=options,
+        game=game,
+        dialects=name_dialects(source, game),
+        counts=counts,
+        surface_types=library.surface_types,
+        nodes=tuple(nodes),
+        hulls=geometry.hulls,
+        paths=paths,
+        problems=tuple(sorted(problems, key=lambda problem: problem.line)),
+        texture_problems=tuple(files.problems),
+        leaks=fill.leak is not None,
+        classes=classes,
+        assets=assets,
+    )
+
+
+def _geometry_stages(
+    game_map: GameMap, files: GameFileSystem, find: TextureFinder, options: ImportOptions
+) -> Generator[str, None, _Geometry]:
+    source, game = game_map.source, game_map.game
+    textures = find(source.textures)
 
     yield "Solving brushes"
     solids = solve_brushes(source, game_map.transforms)
@@ -78,7 +178,7 @@ def load_in_stages(
 
     yield "Making meshes"
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
-    projections, face_problems = find_projections(
+    projections, problems = find_projections(
         source.sides, solids.file_normals, sizes, game.axis_lead
     )
     faces = terrain.with_alphas(
@@ -88,52 +188,30 @@ def load_in_stages(
         curved, skipped = patch_faces(
             source, game_map.transforms, contents.patch_types, options.patch_tolerance
         )
-        faces, face_problems = faces.join(curved), face_problems + skipped
+        faces, problems = faces.join(curved), problems + skipped
     faces, is_tool = _as_compiled(faces, game_map, hulls, contents, options)
-    pivots = find_pivots(game_map, hulls, contents.kinds)
-    nodes = mesh_nodes(game_map, faces, is_tool, pivots, options)
+    count = int(solids.is_solid.sum())
+    return _Geometry(faces, is_tool, hulls, contents, fill, count, [*solids.problems, *problems])
 
-    yield "Placing entities"
-    camera = camera_node(in_game, game.eye_height)
-    used = np.unique(faces.surface_types[~game_map.layers.is_omitted[faces.entities]])
-    shown = [contents.surface_types[index] for index in used]
-    lights = light_nodes(in_game, game.lights, shown, options.light_strength, game_map.omitted)
-    paths = find_paths(entities)
-    nodes += in_collections(game_map, [*lights, *path_nodes(paths), *spline_nodes(entities)])
-    nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]
-    nodes += empty_nodes(game_map, nodes, pivots, options)
 
-    problems = [
-        *source.problems,
-        *game_map.layers.problems,
-        *solids.problems,
-        *face_problems,
-        *(problem for entity in entities for problem in entity.problems),
-        *([fill.problem] if fill.problem else []),
+def _external_meshes(
+    game: GameProfile,
+    files: GameFileSystem,
+    find: TextureFinder,
+    library: ModelLibrary,
+    options: ImportOptions,
+    source: MapFile,
+) -> tuple[list[Mesh], list[Problem]]:
+    options = replace(options, surfaces="BRUSHES" if options.surfaces == "BRUSHES" else "UNION")
+    geometry = run(_geometry_stages(interpret_map(source, game), files, find, options))
+    drawn = np.flatnonzero(~geometry.is_tool | (options.tool_faces == "KEEP"))
+    counts = np.array([len(drawn)] if len(drawn) else [], dtype=np.int64)
+    numbers = [library.number(each) for each in geometry.contents.surface_types]
+    meshes = [
+        replace(mesh, sources=None, surface_types=tuple(numbers[i] for i in mesh.surface_types))
+        for mesh in cut_meshes(geometry.faces.take(drawn), counts, np.eye(4)[np.newaxis], source)
     ]
-    if not len(source.brushes.lines) and not source.patches:
-        problems.append(Problem(0, "the map has no brushes or patches", kind=ProblemKind.GEOMETRY))
-    counts = Counts(
-        entities=len(entities) - source.is_clipboard,
-        brushes=len(source.brushes.lines),
-        solids=int(solids.is_solid.sum()),
-        patches=len(source.patches),
-    )
-    return Level(
-        path=path,
-        source=source,
-        options=options,
-        game=game,
-        dialects=name_dialects(source, game),
-        counts=counts,
-        surface_types=contents.surface_types,
-        nodes=tuple(nodes),
-        hulls=hulls,
-        paths=paths,
-        problems=tuple(sorted(problems, key=lambda problem: problem.line)),
-        texture_problems=tuple(files.problems),
-        leaks=fill.leak is not None,
-    )
+    return meshes, geometry.problems
 
 
 def _as_compiled(

@@ -22,17 +22,17 @@ def is_missing(texture: Texture) -> bool:
 
 def missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
     """Its cause comes first, since the status bar and the sidebar show only its start."""
-    report = f"{len(missing)} of {total} textures not found: {_a_few(missing)}"
+    report = f"{len(missing)} of {total} textures not found: {a_few(missing)}"
     if names := [_last_part(path) for path in files.absent]:
-        return f"{_a_few(names)} {'was' if len(names) == 1 else 'were'} not found. {report}"
+        return f"{a_few(names)} {'was' if len(names) == 1 else 'were'} not found. {report}"
     places = dict.fromkeys(str(search_path.path) for search_path in files.search_paths)
-    return f"{report}. Looked in {_a_few(list(places))}"
+    return f"{report}. Looked in {a_few(list(places))}"
 
 
 def _last_part(path: str) -> str:
     return readings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
 
 
-def _a_few(items: Sequence[str]) -> str:
+def a_few(items: Sequence[str]) -> str:
     rest = len(items) - _FEW
     return ", ".join(items[:_FEW]) + (f" and {rest} more" if rest > 0 else "")

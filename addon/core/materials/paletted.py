@@ -18,7 +18,9 @@ from ..formats.images.palettes import (
     read_palette,
 )
 from ..formats.images.png import image_of_indices
+from ..formats.models.records import Skin
 from ..formats.paths import path_parts
+from ..formats.shaders.records import AlphaTest, BlendMode, Shader
 from .textures import Texture
 
 _FIRST_FULLBRIGHT = 224
@@ -40,7 +42,11 @@ class PalettedTextures:
                 "add the game's folder to the texture paths"
             )
         stem = "/".join(path_parts(name)).rpartition("/")[2]
-        image, emission = _images_of(stem, paletted, palette or QUAKE_PALETTE)
+        palette, (width, height) = palette or QUAKE_PALETTE, paletted.size
+        if _is_wad2(paletted) and stem.startswith("sky") and width == 2 * height:
+            image, emission = _sky_image(stem, paletted, palette), None
+        else:
+            image, emission = _images_of(stem, paletted, palette, is_fence=stem.startswith("{"))
         return Texture(
             name,
             paletted.size,
@@ -48,6 +54,24 @@ class PalettedTextures:
             image=image,
             emission=emission,
             next_frame=paletted.next_frame,
+        )
+
+    def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
+        places = self._files.search_paths
+        home = next((each for each in places if model.path.is_relative_to(each.path)), places[0])
+        palette = skin.pixels.palette or self._palette(home, WAD2_PALETTE_FILES) or QUAKE_PALETTE
+        stem = name.rpartition("/")[2].replace(".", "_")
+        image, emission = _images_of(stem, skin.pixels, palette, is_fence=skin.has_holes)
+        if skin.blend is BlendMode.ALPHA:
+            image = image_of_indices(stem, skin.pixels.indices, palette, holes=False, ramp=True)
+        return Texture(
+            name,
+            skin.pixels.size,
+            Shader(blend=skin.blend, alpha_test=AlphaTest() if skin.has_holes else None),
+            image=image,
+            emission=None if skin.is_fullbright else emission,
+            is_pixel_art=True,
+            is_fullbright=skin.is_fullbright,
         )
 
     def _find_palette(self, home: SearchPath, paths: tuple[str, ...]) -> bytes | None:
@@ -66,16 +90,20 @@ class PalettedTextures:
         return None
 
 
-def _images_of(name: str, paletted: Paletted, palette: bytes) -> tuple[Image, Image | None]:
+def _is_wad2(paletted: Paletted) -> bool:
+    return paletted.palette is None and paletted.wal_flags is None
+
+
+def _sky_image(name: str, paletted: Paletted, palette: bytes) -> Image:
+    clouds, backdrop = np.hsplit(paletted.indices, 2)
+    return image_of_indices(name, np.where(clouds == 0, backdrop, clouds), palette, holes=False)
+
+
+def _images_of(
+    name: str, paletted: Paletted, palette: bytes, *, is_fence: bool
+) -> tuple[Image, Image | None]:
     """The image of the texture `name`, and that of its fullbright pixels if it has any."""
     indices = paletted.indices
-    is_fence = name.startswith("{")
-    is_wad2 = paletted.palette is None and paletted.wal_flags is None
-    if is_wad2 and name.startswith("sky") and paletted.size[0] == 2 * paletted.size[1]:
-        clouds, backdrop = np.hsplit(indices, 2)
-        sky = np.where(clouds == 0, backdrop, clouds)
-        return image_of_indices(name, sky, palette, holes=False), None
-
     colours = np.frombuffer(palette, dtype=np.uint8).reshape(-1, 3).copy()
     uses = np.bincount(indices.ravel(), minlength=len(colours))
     holes = bool(uses[HOLE]) and (is_fence or paletted.wal_flags is not None)
@@ -84,7 +112,7 @@ def _images_of(name: str, paletted: Paletted, palette: bytes) -> tuple[Image, Im
         uses[HOLE] = 0
         colours[HOLE] = uses @ colours // max(uses.sum(), 1)
     image = image_of_indices(name, indices, colours.tobytes(), holes=holes)
-    if not (is_wad2 and uses[_FIRST_FULLBRIGHT:].any() and has_fullbrights(palette)):
+    if not (_is_wad2(paletted) and uses[_FIRST_FULLBRIGHT:].any() and has_fullbrights(palette)):
         return image, None
     colours[:_FIRST_FULLBRIGHT] = colours[uses == 0] = 0
     return image, image_of_indices(f"{name}_glow", indices, colours.tobytes(), holes=False)

@@ -1,14 +1,16 @@
 """Finds each of a map's textures: its shader, its images and its size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 
+from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..formats.images.decoding import PALETTED_SUFFIXES
 from ..formats.images.image import Image
 from ..formats.map.records import Entity
+from ..formats.models.records import Skin
 from ..formats.paths import path_parts, readings
 from ..formats.shaders.effects import ADD, Effects
 from ..games.profile import GameProfile
@@ -28,32 +30,47 @@ _SKY_FOLDERS = ("env", "gfx/env")
 _FRAME_NUMBERS = ("0123456789", "abcdefghij")
 _MAX_FRAMES = 64
 
-
-def find_textures(
-    names: Sequence[str],
-    files: GameFileSystem,
-    game: GameProfile,
-    map_name: str,
-    worldspawn: Entity,
-) -> list[Texture]:
-    """A texture for each name, found or not. What goes wrong is reported to `files`."""
-    search = _Search(files, game, map_name)
-    textures = [search.texture(name) for name in names]
-    sky = next(filter(None, map(worldspawn.get, _SKY_KEYS)), "")
-    if sky and (box := search.sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS)):
-        textures = [replace(texture, sky_box=texture.sky_box or box) for texture in textures]
-    if missing := [texture.name for texture in textures if is_missing(texture)]:
-        files.report(missing_report(missing, len(names), files), ProblemKind.MISSING)
-    return textures
+TextureFinder = Callable[[Sequence[str]], list[Texture]]
 
 
-class _Search:
-    def __init__(self, files: GameFileSystem, game: GameProfile, map_name: str) -> None:
+class TextureSearch:
+    """What goes wrong is reported to `files`."""
+
+    def __init__(
+        self, files: GameFileSystem, game: GameProfile, map_name: str, worldspawn: Entity
+    ) -> None:
         self._files, self._game, self._images = files, game, ImageFiles(files, map_name)
         self._shaders, self._paletted = ShaderIndex(files), PalettedTextures(files)
-        self._still = cache(self._find_still)
+        self._still, self._texture = cache(self._find_still), cache(self._find_texture)
+        self._asked: dict[str, Texture] = {}
+        sky = next(filter(None, map(worldspawn.get, _SKY_KEYS)), "")
+        self._own_sky = self._sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS) if sky else ()
 
-    def texture(self, name: str) -> Texture:
+    def find(self, names: Sequence[str]) -> list[Texture]:
+        """A texture for each name, found or not."""
+        textures = [self._texture(name) or Texture(name) for name in names]
+        if self._own_sky:
+            textures = [replace(each, sky_box=each.sky_box or self._own_sky) for each in textures]
+        self._asked |= {texture.name: texture for texture in textures}
+        return textures
+
+    def has(self, name: str) -> bool:
+        return self._texture(name) is not None
+
+    def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
+        """For the pixels inside a model, unless an image of that name replaces them."""
+        if self._images.find(name):
+            return self.find([name])[0]
+        return self._paletted.of_skin(name, skin, model)
+
+    def report_missing(self, is_replaced: Callable[[str], object] = lambda _: False) -> None:
+        """One warning for all that `find` has not found."""
+        missing = [n for n, t in self._asked.items() if is_missing(t) and not is_replaced(n)]
+        if missing:
+            report = missing_report(missing, len(self._asked), self._files)
+            self._files.report(report, ProblemKind.MISSING)
+
+    def _find_texture(self, name: str) -> Texture | None:
         for reading in readings(name):
             path = "/".join(path_parts(reading))
             # A name with no folder is nearly always a WAD's, and scripts are costly to index.
@@ -66,9 +83,9 @@ class _Search:
                 is_small = is_small and not found.shader.stages
                 is_pixel_art = bool(is_small or (found.image and found.image.paletted))
                 return replace(found, name=name, is_pixel_art=is_pixel_art)
-        return Texture(name)
+        return None
 
-    def sky_box(self, paths: Iterable[str]) -> tuple[Image, ...]:
+    def _sky_box(self, paths: Iterable[str]) -> tuple[Image, ...]:
         for path in paths:
             for joint in ("_", ""):
                 faces = [self._images.find(f"{path}{joint}{face}") for face in SKY_BOX_FACES]
@@ -95,7 +112,7 @@ class _Search:
             normals=first(normal_paths(shader)),
             maps=PbrMaps(specular=first(specular_paths(shader))),
             layers=shader_layers(shader, self._images.find),
-            sky_box=self.sky_box([shader.sky_box]) if shader.sky_box else (),
+            sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
         )
         whole = with_set(texture, "/".join(path_parts(source)), self._images) if image else texture

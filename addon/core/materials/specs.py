@@ -100,7 +100,7 @@ def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
     layers = (
         scrolled_layers(texture, surface.scroll) if surface.scroll and image else texture.layers
     )
-    opacity, self_lit = surface.opacity or 1.0, 0.0
+    opacity, self_lit = surface.opacity or 1.0, float(texture.is_fullbright)
     # A liquid whose stages say how it is drawn needs no guess.
     is_guessed = surface.liquid and not (shader.translucent or (layers and shader.stages))
     if is_guessed:

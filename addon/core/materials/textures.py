@@ -49,6 +49,7 @@ class Texture:
     layers: tuple[TextureLayer, ...] = ()
     next_frame: str = ""  # As its .wal names it.
     is_pixel_art: bool = False
+    is_fullbright: bool = False  # Light makes no difference to it, as to a sprite.
     # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
     sky_box: tuple[Image, ...] = ()
     light: float = 0.0  # What its surface emits, in the compiler's units.

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..packed import on_disk
+
 
 def relative_path(path: Path, blend: str) -> str:
     """From the .blend's folder, with forward slashes; empty where there is no way."""
@@ -13,10 +15,14 @@ def relative_path(path: Path, blend: str) -> str:
         return ""
 
 
+def is_there(path: Path) -> bool:
+    return os.path.isfile(on_disk(path))  # noqa: PTH113
+
+
 def locate(absolute: str, relative: str, blend: str) -> Path:
     """The first place that has the file, else the likeliest."""
     places = list(_places(absolute, relative, blend))
-    return next((place for place in places if os.path.isfile(place)), places[0])  # noqa: PTH113
+    return next((place for place in places if is_there(place)), places[0])
 
 
 def _places(absolute: str, relative: str, blend: str) -> Iterator[Path]:

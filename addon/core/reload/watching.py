@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..packed import on_disk
+
 # An editor that has not touched the file for this many seconds has finished writing it.
 QUIET_SECONDS = 0.5
 
@@ -10,7 +12,7 @@ QUIET_SECONDS = 0.5
 def stamp_of(path: Path) -> str:
     """Text that changes whenever the file is saved; empty if there is no such file."""
     try:
-        status = path.stat()
+        status = on_disk(path).stat()
     except OSError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns}"

@@ -1,18 +1,24 @@
 """File > Import > Quake/id Tech Map, and dropping a .map into a viewport."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
+from ....core.packed import GAME_ARCHIVES
+from ....core.problems import BrushworkError
 from ..maps.option_properties import OptionProperties, draw_options
 from .staged import StagedOperator
 from .texture_paths import AddShownFolder
 
 if TYPE_CHECKING:
     from ...importing import Results
+
+_FILTER = ";".join(f"*{suffix}" for suffix in (".map", *GAME_ARCHIVES))
+_MAPS_PER_COLUMN = 30
 
 
 class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionProperties):  # type: ignore[misc]
@@ -23,13 +29,15 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     bl_options = {"UNDO", "PRESET"}
 
     filename_ext = ".map"
-    filter_glob: StringProperty(default="*.map", options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default=_FILTER, options={"HIDDEN"})  # type: ignore[valid-type]
     files: CollectionProperty(  # type: ignore[valid-type]
         type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
     )
     directory: StringProperty(  # type: ignore[valid-type]
         subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
     )
+
+    is_chosen: BoolProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})  # type: ignore[valid-type]
 
     def draw(self, context: Any) -> None:
         def browse(row: Any) -> None:
@@ -39,15 +47,19 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         draw_options(self, self.layout, browse)
 
     def invoke(self, context: Any, event: Any) -> Any:
+        if self.is_chosen:
+            return self.execute(context)
         # Dropped files need only their options; otherwise this opens the file browser.
         return self.invoke_popup(context)
 
     def execute(self, context: Any) -> Any:
         from ...importing import ImportRequest, import_in_steps
 
-        options = self.import_options()
+        options, paths = self.import_options(), self._paths()
+        if self.options.is_invoke and len(paths) == 1 and self._offer_maps(context, paths[0]):
+            return {"CANCELLED"}
         return self.start(
-            context, import_in_steps([ImportRequest(path, options) for path in self._paths()])
+            context, import_in_steps([ImportRequest(path, options) for path in paths])
         )
 
     def conclude(self, context: Any, results: "Results") -> None:
@@ -60,6 +72,29 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         self.report_failures([failure.message for failure in failures], results)
         if outcomes and self.options.is_invoke:
             frame_collections([outcome.imported.collection for outcome in outcomes], context)
+
+    def _offer_maps(self, context: Any, archive: Path) -> bool:
+        """If it is an archive of several maps, a menu lets the user choose one."""
+        from ....core.files.maps import maps_in_archive
+
+        try:
+            is_archive = archive.suffix.lower() in GAME_ARCHIVES and not bpy.app.background
+            maps = maps_in_archive(archive) if is_archive else []
+        except (BrushworkError, OSError):
+            return False  # The import says why.
+        settings = asdict(self.import_options())
+
+        def draw(menu: Any, _: Any) -> None:
+            columns = menu.layout.column_flow(columns=-(-len(maps) // _MAPS_PER_COLUMN))
+            for path in maps:
+                text = path.relative_to(archive).as_posix()
+                choice = columns.operator(ImportBrushMap.bl_idname, text=text, translate=False)
+                for name, value in (settings | {"filepath": str(path), "is_chosen": True}).items():
+                    setattr(choice, name, value)
+
+        if len(maps) > 1:
+            context.window_manager.popup_menu(draw, title=archive.name, icon="PACKAGE")
+        return len(maps) > 1
 
     def _paths(self) -> list[Path]:
         single = Path(bpy.path.abspath(self.filepath))  # type: ignore[attr-defined]

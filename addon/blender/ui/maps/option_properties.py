@@ -18,6 +18,7 @@ _SECTIONS = {
         "lightmap_uvs",
     ),
     "Textures and Light": ("game", "texture_paths", "crisp_pixels", "light_strength"),
+    "Entities": ("models", "definitions", "assets"),
 }
 
 

@@ -1,6 +1,5 @@
 """The sidebar's panel of imported maps."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,14 +13,12 @@ from .option_properties import draw_options
 from .player_view import ViewFromPlayer
 from .reload_map import ReloadBrushMap, failures
 from .settings import SETTINGS
+from .text import draw_text, text_width
 from .texture_paths import LocateTextures
 from .view_problem import ViewMapProblem
 
 PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
-LINES_PER_PROBLEM = 4
 VIEW_DISTANCE = 256  # From a problem, in map units.
-# In pixels, at an interface scale of 1: an average letter, and what the margins and an icon take.
-_LETTER_WIDTH, _MARGINS = 6.2, 90
 
 
 class VIEW3D_PT_brush_maps(bpy.types.Panel):
@@ -36,8 +33,7 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
         if not maps:
             layout.operator(ImportBrushMap.bl_idname, icon="IMPORT")
             return
-        pixels = context.region.width / context.preferences.system.ui_scale - _MARGINS
-        width = max(int(pixels / _LETTER_WIDTH), 10)
+        width = text_width(context)
         layout.operator(InspectMapFace.bl_idname, icon="EYEDROPPER")
         for face in clicked:
             _draw_face(layout.box().column(align=True), face, width)
@@ -52,7 +48,7 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
 
 def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     if not stored.is_readable:
-        _draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
+        draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
         return
     name, settings = stored.root.name, getattr(stored.root, SETTINGS)
     layout.prop(settings, "filepath", text="")
@@ -63,7 +59,7 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     if failure := failures.get(stored.root.session_uid):
         box = layout.box()
         box.alert = True
-        _draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
+        draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
     problems, conflicts, _ = stored.report
     if conflicts:
         header, body = layout.panel("brushwork_conflicts")
@@ -94,7 +90,7 @@ def _draw_conflicts(layout: Any, stored: StoredMap, width: int) -> None:
     for conflict in listed[:CONFLICTS_IN_PANEL]:
         name, box = names.get(conflict.number, conflict.name), layout.box().column(align=True)
         box.label(text=name, icon="OBJECT_DATA", translate=False)
-        _draw_text(box, conflict.aspects.capitalize(), width)
+        draw_text(box, conflict.aspects.capitalize(), width)
         box.separator()
         _draw_choice(box, stored, name, "Keep Mine", "Take the Map's")
     if len(listed) > CONFLICTS_IN_PANEL:
@@ -128,7 +124,7 @@ def _draw_problem(row: Any, problem: Problem, scale: float, width: int) -> None:
         view.distance = VIEW_DISTANCE * scale
     else:
         row.label(icon="DOT")
-    _draw_text(row, message, width)
+    draw_text(row, message, width)
 
 
 def _draw_face(column: Any, face: Any, width: int) -> None:
@@ -144,11 +140,4 @@ def _draw_face(column: Any, face: Any, width: int) -> None:
         row.label(text=label)
         row.label(text=str(value), translate=False)
     if face.is_outdated:
-        _draw_text(column, "As of an earlier version of the map", width, icon="ERROR")
-
-
-def _draw_text(layout: Any, text: str, width: int, icon: str = "NONE") -> None:
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    for index, line in enumerate(textwrap.wrap(text, width, max_lines=LINES_PER_PROBLEM)):
-        column.label(text=line, icon="NONE" if index else icon, translate=False)
+        draw_text(column, "As of an earlier version of the map", width, icon="ERROR")

@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
+from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
+from .entity import SelectEntity, VIEW3D_PT_brush_entity
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
 from .panel import VIEW3D_PT_brush_maps
@@ -23,7 +25,13 @@ _CLASSES = (
     InspectMapFace,
     ViewMapProblem,
     ViewFromPlayer,
+    SelectEntity,
+    UseMaterial,
+    UseCollection,
+    ForgetAsset,
     VIEW3D_PT_brush_maps,
+    VIEW3D_PT_brush_entity,
+    VIEW3D_PT_brush_assets,
 )
 
 

@@ -24,14 +24,16 @@ def is_png_whole(data: bytes) -> bool:
     return kind == b"IEND"
 
 
-def image_of_indices(name: str, indices: Indices, palette: bytes, *, holes: bool) -> Image:
-    """A paletted PNG. It is quick to write, and Blender packs it as it is."""
+def image_of_indices(
+    name: str, indices: Indices, palette: bytes, *, holes: bool, ramp: bool = False
+) -> Image:
+    """A paletted PNG, which Blender packs as it is. With `ramp`, an index is also an alpha."""
     height, width = indices.shape
     rows = np.zeros((height, width + 1), dtype=np.uint8)  # Each starts with its filter: none.
     rows[:, 1:] = indices
     header = [(b"IHDR", struct.pack(">IIBBxxx", width, height, 8, 3)), (b"PLTE", palette)]
-    if holes:
-        header.append((b"tRNS", b"\xff" * HOLE + b"\0"))
+    if holes or ramp:
+        header.append((b"tRNS", bytes(range(256)) if ramp else b"\xff" * HOLE + b"\0"))
     head, pixels = _chunks(header), rows.tobytes()
     body = _chunks([(b"IDAT", zlib.compress(pixels, 1)), (b"IEND", b"")])
     # The digest is stored in .blend files, so it must not depend on how this zlib compresses.

@@ -42,18 +42,22 @@ def read_map(path: Path) -> MapFile:
     """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
     if path.stat().st_size > MAX_FILE_MEGABYTES << 20:
         raise BrushworkError(f"{path.name} is larger than the limit of {MAX_FILE_MEGABYTES} MB")
-    data = path.read_bytes()
+    return map_of(path.read_bytes(), path.name)
+
+
+def map_of(data: bytes, name: str) -> MapFile:
+    """Raises `BrushworkError` if the content of the file `name` is no map."""
     for start, what in _OTHER_FORMATS:
         if re.match(start, data[:_HEAD_BYTES]):
-            raise BrushworkError(f"{path.name} seems to be {what}")
+            raise BrushworkError(f"{name} seems to be {what}")
 
     source = parse_map(data)
     if not source.entities and not source.problems:
-        raise BrushworkError(f"{path.name} is empty")
+        raise BrushworkError(f"{name} is empty")
     has_content = source.textures or any(entity.classname for entity in source.entities)
     if source.problems and not has_content:
         raise BrushworkError(
-            f"{path.name} seems to be some other text: it has no entity and no brush "
+            f"{name} seems to be some other text: it has no entity and no brush "
             f"(line {source.problems[0].line}: {source.problems[0].message})"
         )
     return source

@@ -16,9 +16,10 @@ _BRACES = re.compile(rf"{_COMMENT_OR_STRING}|[{{}}]", re.DOTALL)
 _TOKENS = re.compile(
     rf'{_COMMENT_OR_STRING}|[{{}}()]|(?:[^\x00-\x20{{}}(),"/]|/(?![/*]))++', re.DOTALL
 )
-# A path on a line of its own, or with only its brace, and then that brace.
+# A path, or a kind and a name, on a line of its own or with only its brace; and then that brace.
 _HEADING = re.compile(
-    r"^[ \t]*+(?!//)[\w.-]++[/\\][^\s{}]++\s*+(?://[^\n]*+\s*+)*+\{", re.MULTILINE
+    r"^[ \t]*+(?:(?i:entityDef|model|skin)[ \t]++|[\w.-]++[/\\])[^\s{}]++\s*+(?://[^\n]*+\s*+)*+\{",
+    re.MULTILINE,
 )
 # Doom 3 declares other things in the same files.
 _OTHER_DECLARATIONS = frozenset({"table", "particle", "skin", "sound", "entitydef", "guide"})
@@ -51,7 +52,13 @@ class Block:
 
 
 def definitions(data: bytes, report: Callable[[str], None]) -> list[tuple[str, str]]:
-    """Each definition's name and text. Only braces are read: a game has thousands to pass over.
+    """Each shader's name and text."""
+    found = declarations(data, report)
+    return [(name, text) for kind, name, text in found if kind not in _OTHER_DECLARATIONS]
+
+
+def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, str, str]]:
+    """Each block's kind, name and text. Only braces are read: a game has thousands to pass over.
 
     A broken one ends where the next begins. `report` is told, in the words of a `DamageError`.
     """
@@ -59,7 +66,7 @@ def definitions(data: bytes, report: Callable[[str], None]) -> list[tuple[str, s
     try:
         return list(_balanced(text, 0, len(text)))
     except _BraceError:
-        found: list[tuple[str, str]] = []
+        found: list[tuple[str, str, str]] = []
     for start, end in pairwise([0, *(each.start() for each in _HEADING.finditer(text)), len(text)]):
         try:
             found += _balanced(text, start, end)
@@ -74,7 +81,7 @@ class _BraceError(Exception):
     """Its arguments are what is wrong, and where in the text."""
 
 
-def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str]]:
+def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str, str]]:
     depth, heading_start, body_start = 0, start, start
     for match in _BRACES.finditer(text, start, end):
         if match[0] == "{":
@@ -87,8 +94,7 @@ def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str]]:
             depth -= 1
             if not depth:
                 *_, kind, name = ["", "", *_words(text[heading_start:body_start])]
-                if kind not in _OTHER_DECLARATIONS:
-                    yield "/".join(path_parts(name)), text[body_start + 1 : match.start()]
+                yield kind, "/".join(path_parts(name)), text[body_start + 1 : match.start()]
                 heading_start = match.end()
     if depth:
         raise _BraceError("never closes the brace", body_start)

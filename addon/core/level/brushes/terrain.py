@@ -4,7 +4,7 @@ A face takes the shader `NAME_2`, or `NAME_1to2`, by the least and the greatest 
 corners. Its alpha is 1 at the corners of the greatest, and 0 at the others.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...files.file_system import GameFileSystem
 from ...formats.images.index_maps import read_index_map
 from ...games.entities import GameEntity
 from ...geometry.polygons import Polygons
+from ...materials.search import TextureFinder
 from ...materials.textures import Texture
 from ..entities.game_map import GameMap
 from .faces import FaceTable
@@ -43,7 +44,7 @@ def paint_terrain(
     hulls: BrushHulls,
     textures: Sequence[Texture],
     files: GameFileSystem,
-    find_textures: Callable[[list[str]], list[Texture]],
+    find_textures: TextureFinder,
 ) -> Terrain:
     source = game_map.source
     is_indexed = np.array([each.shader.is_indexed for each in textures], dtype=np.bool_)

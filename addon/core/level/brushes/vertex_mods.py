@@ -31,8 +31,8 @@ def with_vertex_mods(
     for index, shader in enumerate(shaders):
         if shader.tc_gen or shader.tc_matrix or shader.alpha_mods:
             rows = np.flatnonzero(types == index)
-            uvs[rows] = _modified_uvs(uvs[rows], points[rows], shader)
-            alphas[rows] = _modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
+            uvs[rows] = modified_uvs(uvs[rows], points[rows], shader)
+            alphas[rows] = modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
 
     is_used = np.array([_uses_alpha(shader) for shader in shaders], dtype=np.bool_)[types]
     bodies = game_map.layers.bodies
@@ -40,7 +40,7 @@ def with_vertex_mods(
         body = bodies[game_map.source.brushes.entities[brush]]
         rows = np.flatnonzero(is_used & (bodies[faces.entities[corner_faces]] == body))
         rows = rows[hulls.contain(np.array([brush]), points[rows], _VOLUME_MARGIN)]
-        alphas[rows] = _modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
+        alphas[rows] = modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
     return replace(faces, uvs=uvs, alphas=np.where(is_used, alphas, 1.0))
 
 
@@ -72,7 +72,7 @@ def _alpha_volumes(
     return {int(hulls.brushes[row]): shaders[types[row]] for row in rows}
 
 
-def _modified_uvs(uvs: Floats, points: Floats, shader: Shader) -> Floats:
+def modified_uvs(uvs: Floats, points: Floats, shader: Shader) -> Floats:
     # The games' t points down the image, and Blender's v up.
     st = points @ np.transpose(shader.tc_gen) if shader.tc_gen else uvs * [1, -1] + [0, 1]
     if shader.tc_matrix:
@@ -82,7 +82,7 @@ def _modified_uvs(uvs: Floats, points: Floats, shader: Shader) -> Floats:
     return modified
 
 
-def _modified_alphas(alphas: Floats, normals: Floats, mods: tuple[AlphaMod, ...]) -> Floats:
+def modified_alphas(alphas: Floats, normals: Floats, mods: tuple[AlphaMod, ...]) -> Floats:
     for mod in mods:
         if mod.kind.startswith("dotproduct"):
             factors = (normals @ mod.numbers[:3]) ** (2 if "2" in mod.kind else 1)

@@ -1,7 +1,7 @@
 """What entities and options say about textures: which give light, and which are seen through."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...formats.paths import path_parts
@@ -17,9 +17,13 @@ _COPIES_AS_SURFACE = 2
 _OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}
 
 
-def with_entity_settings(
-    textures: Sequence[Texture], entities: Sequence[GameEntity]
-) -> list[Texture]:
+def texture_settings(
+    entities: Sequence[GameEntity], tool_patterns: Sequence[str]
+) -> Callable[[Texture], Texture]:
+    """A pattern is for a whole name or for its end from a slash on, and may have `*` and `?`."""
+    escaped = (re.escape("/".join(path_parts(pattern))) for pattern in tool_patterns)
+    wanted = "|".join(escaped).replace(r"\*", ".*").replace(r"\?", ".")
+    is_tool = re.compile(f"(.*/)?({wanted})").fullmatch
     lights: dict[str, float] = {}
     opacities: dict[str, float] = {}
     for entity in entities:
@@ -46,19 +50,8 @@ def with_entity_settings(
             opacity = next((opacities[word] for word in opacities if word in name), 0.0)
             if opacity > 0:
                 texture = replace(texture, liquid_opacity=min(opacity, 1.0))
+        if tool_patterns and is_tool("/".join(["textures", *path_parts(name)])):
+            texture = replace(texture, is_tool=True)
         return texture
 
-    return [settled(texture) for texture in textures]
-
-
-def with_tool_names(textures: Sequence[Texture], patterns: Sequence[str]) -> list[Texture]:
-    """A pattern is for a whole name or for its end from a slash on, and may have `*` and `?`."""
-    escaped = (re.escape("/".join(path_parts(pattern))) for pattern in patterns)
-    wanted = "|".join(escaped).replace(r"\*", ".*").replace(r"\?", ".")
-    is_tool = re.compile(f"(.*/)?({wanted})").fullmatch
-    return [
-        replace(each, is_tool=True)
-        if patterns and is_tool("/".join(["textures", *path_parts(each.name)]))
-        else each
-        for each in textures
-    ]
+    return settled

@@ -8,7 +8,7 @@ from brushwork.core.formats.shaders.records import Shader, Sun
 from brushwork.core.games.entities import game_entities
 from brushwork.core.games.lights import LightKind
 from brushwork.core.level.entities.camera import camera_node
-from brushwork.core.level.entities.texture_keys import with_entity_settings
+from brushwork.core.level.entities.texture_keys import texture_settings
 from brushwork.core.level.lighting.lights import light_nodes
 from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.materials.textures import Texture
@@ -182,7 +182,7 @@ def test_entities_make_textures_shine_and_liquids_clear():
     ]
     names = ("lamp", "glow", "origin", "*water", "*lava1")
     read = game_entities(entities, QUAKE.entities)
-    textures = with_entity_settings([Texture(name) for name in names], read)
+    textures = [texture_settings(read, [])(Texture(name)) for name in names]
     assert [texture.light for texture in textures] == [160, 600, 0, 0, 0]
     assert [texture.liquid_opacity for texture in textures] == [None, None, None, 0.25, None]
     assert lights(QUAKE, *entities) == []

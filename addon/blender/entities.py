@@ -1,0 +1,87 @@
+"""An object as the entity that it stands for: its keys with their meanings, and its links."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import bpy
+
+from ..core.formats.definitions.records import EntityClass, KeyDefinition
+from ..core.formats.definitions.values import number_of
+from ..core.reload.classes import decode_classes
+from .stored import ALL_PAIRS, maps_among, read_tag
+
+_NAME_KEYS = ("targetname", "name")
+# target2, killtarget and pathtarget are links. targetname and targetShaderName are not.
+_LINK_KEY = re.compile(r"\w*target(\d*|_\w+)")
+
+
+class EntityKey(NamedTuple):
+    name: str
+    value: str
+    description: str
+    meanings: list[str]  # The name of its value, or of each of its flags that is set.
+
+
+class EntityLink(NamedTuple):
+    key: str
+    name: str
+    objects: list[Any]  # None, if nothing has that name.
+
+
+def class_of(target: Any) -> EntityClass:
+    token = read_tag(target)[0]
+    stored = next((m for m in maps_among(bpy.data.collections) if m.token == token), None)
+    classes = decode_classes(stored.values.get("classes", b"{}")) if stored else {}
+    return classes.get(classname_of(target), EntityClass())
+
+
+def classname_of(target: Any) -> str:
+    return _pairs(target).get("classname", "").lower()
+
+
+def keys_of(target: Any, entity_class: EntityClass) -> Iterator[EntityKey]:
+    """As the object has them now."""
+    for name, value in _pairs(target).items():
+        description, _, choices = entity_class.keys.get(name, KeyDefinition())
+        meanings = [label for choice, label in choices if choice == value]
+        if name == "spawnflags":
+            bits = (1 << bit for bit in range(32) if int(number_of(value)) >> bit & 1)
+            meanings = [entity_class.flags.get(bit, f"Flag {bit}") for bit in bits]
+        if name != "classname":
+            yield EntityKey(name, value, description, meanings)
+
+
+def links_of(target: Any, objects: Any) -> tuple[list[EntityLink], list[Any]]:
+    """What it targets, and those of `objects` that target it. Each map's names are its own."""
+    pairs, token = _pairs(target), read_tag(target)[0]
+    own_name = _name(pairs)
+    links = [
+        EntityLink(k, name, []) for k, name in pairs.items() if name and _LINK_KEY.fullmatch(k)
+    ]
+    names = [name for name in (own_name, *(link.name for link in links)) if name]
+    quoted, sources = [json.dumps(n, ensure_ascii=False)[1:-1] for n in names], []
+    for other in objects if names else ():
+        text = other.get(ALL_PAIRS)
+        # Nearly all are passed over by their text.
+        if not isinstance(text, str) or not any(name in text for name in quoted):
+            continue
+        if read_tag(other)[0] == token:
+            theirs = _pairs(other)
+            for link in links:
+                link.objects.extend([other] * (link.name == _name(theirs)))
+            if own_name and any(
+                v == own_name and _LINK_KEY.fullmatch(k) for k, v in theirs.items()
+            ):
+                sources.append(other)
+    return links, sources
+
+
+def _pairs(target: Any) -> dict[str, str]:
+    pairs = ((key.strip().lower(), value) for key, value in target.items() if key != ALL_PAIRS)
+    return {key: str(value).strip() for key, value in pairs if isinstance(value, str | int | float)}
+
+
+def _name(pairs: dict[str, str]) -> str:
+    return next(filter(None, map(pairs.get, _NAME_KEYS)), "")

@@ -1,0 +1,54 @@
+"""Opens a map, whether it is a file of its own or lies in an archive."""
+
+from pathlib import Path
+
+from ..formats.map.reading import map_of, read_map
+from ..formats.map.records import MapFile
+from ..formats.paths import path_parts
+from ..packed import GAME_ARCHIVES, on_disk
+from ..problems import BrushworkError, DamageError
+from .archives import index_archive
+from .disk import GameFile
+
+
+def open_map(path: Path) -> MapFile:
+    """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
+    archive = on_disk(path)
+    if archive.suffix.lower() not in GAME_ARCHIVES:
+        return read_map(path)
+    maps = _maps_by_path(archive)
+    file = maps.get("/".join(path_parts(path.relative_to(archive).as_posix())))
+    if file is None:
+        lack = "is an archive" if path == archive else f"has no {path.relative_to(archive)}"
+        first = next((archive / each.member for each in maps.values()), None)
+        advice = f"name one of its {len(maps)} maps, such as {first}" if first else "it has no .map"
+        raise BrushworkError(f"{archive.name} {lack}: {advice}")
+    try:
+        return map_of(file.read(), path.name)
+    except DamageError as error:
+        raise BrushworkError(f"{file.label} {error}") from error
+
+
+def maps_in_archive(path: Path) -> list[Path]:
+    """The levels first, and then the sources of models and prefabs. Raises as `open_map` does."""
+    return [path.joinpath(*key.split("/")) for key in _maps_by_path(path)]
+
+
+def chosen_map(path: Path) -> Path:
+    """An archive that has one map stands for that."""
+    is_archive = path.suffix.lower() in GAME_ARCHIVES and path.is_file()
+    maps = maps_in_archive(path) if is_archive else []
+    return maps[0] if len(maps) == 1 else path
+
+
+def _maps_by_path(archive: Path) -> dict[str, GameFile]:
+    try:
+        index = index_archive(archive)
+    except DamageError as error:
+        raise BrushworkError(f"{archive.name} {error}") from error
+    return {
+        f"{folder}/{name}".lstrip("/"): index[folder][name]
+        for folder in sorted(index, key=lambda folder: (folder != "maps", folder))
+        for name in sorted(index[folder])
+        if name.endswith(".map") and ".." not in folder.split("/")
+    }

@@ -1,0 +1,138 @@
+"""The .fgd files of Worldcraft, Hammer, J.A.C.K. and TrenchBroom."""
+
+import re
+from collections import deque
+from dataclasses import replace
+from itertools import pairwise
+
+from .expressions import parse_expression
+from .records import DefinitionFile, EntityClass, KeyDefinition, box_of_words
+
+# A declaration is read by itself, so a quote or a bracket that it leaves open costs only it.
+_START = re.compile(r"^[ \t]*+@(?=\w)", re.MULTILINE)
+_TOKEN = re.compile(
+    r'//[^\n]*+|"(?:\\"(?!\s*+(?:[:=+)\]\[]|$))|[^"])*+"|[][():=+,]|(?:[^][\s():=+,"/]|/(?!/))++|"',
+    re.MULTILINE,
+)
+_MODEL_HELPERS = ("model", "studio", "studioprop", "sprite")
+
+
+def read_fgd(text: str) -> DefinitionFile:
+    file = DefinitionFile()
+    for start, end in pairwise([0, *(each.start() for each in _START.finditer(text)), len(text)]):
+        tokens = _Tokens(text, start, end)
+        while word := tokens.take().lower():
+            if word == "@include":
+                file.includes.append(tokens.take().strip('"'))
+            elif word.startswith("@") and word.endswith("class"):
+                _read_class(tokens, file)
+    return file
+
+
+class _Tokens:
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self._text, self.position = text, start
+        found = _TOKEN.finditer(text, start, end)
+        self._left = deque(each for each in found if not each[0].startswith("//"))
+
+    def peek(self, ahead: int = 0) -> str:
+        return self._left[ahead][0] if ahead < len(self._left) else ""
+
+    def take(self) -> str:
+        if not self._left:
+            return ""
+        self.position = self._left[0].start()
+        return self._left.popleft()[0]
+
+    def accept(self, wanted: str) -> bool:
+        return self.peek() == wanted and bool(self.take())
+
+    def word(self, what: str) -> str:
+        """A word or a quoted text, which may go on after a +."""
+        word = self.take()
+        if word in '[]():=+,"':
+            raise ValueError(f"expected {what} and found {word or 'the end'}")
+        parts = [word]
+        while self.peek() == "+" and self.peek(1).startswith('"'):
+            self.take()
+            parts.append(self.take())
+        return "".join(part[1:-1] if part.startswith('"') else part for part in parts)
+
+    def arguments(self) -> str:
+        """The text between the brackets that come next, if any do."""
+        if not self.accept("("):
+            return ""
+        start, depth = self.position + 1, 1
+        while depth:
+            if not (token := self.take()):
+                raise ValueError("a ( is never closed")
+            depth += (token == "(") - (token == ")")
+        return self._text[start : self.position]
+
+    def fields(self) -> list[str]:
+        """The values that each follow a colon. Any may be left out."""
+        fields = []
+        while self.accept(":"):
+            is_left_out = self.peek() in ":=[]" or self.peek(1) == "("
+            fields.append("" if is_left_out else self.word("a value"))
+        return fields
+
+
+def _read_class(tokens: _Tokens, file: DefinitionFile) -> None:
+    """What was read before a fault is kept."""
+    name, keys, flags = "a class", dict[str, KeyDefinition](), dict[int, str]()
+    try:
+        helpers = []
+        while not tokens.accept("="):
+            if not tokens.accept(","):
+                helpers.append((tokens.word("=").lower(), tokens.arguments(), tokens.position))
+        name = tokens.word("a name").lower()
+        entity_class = EntityClass(description=_sentences(tokens.fields()), keys=keys, flags=flags)
+        for helper, arguments, position in helpers:
+            try:
+                entity_class = with_helper(entity_class, helper, arguments)
+            except ValueError as error:
+                file.faults.append((position, f"{name}, in its {helper}: {error}"))
+        file.classes[name] = entity_class
+        if tokens.accept("["):
+            while not tokens.accept("]"):
+                _read_key(tokens, keys, flags)
+    except ValueError as error:
+        file.faults.append((tokens.position, f"{name}: {error}"))
+
+
+def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> EntityClass:
+    """Raises `ValueError`."""
+    words = arguments.replace(",", " ").replace('"', " ").lower().split()
+    if helper == "base":
+        return replace(entity_class, bases=(*entity_class.bases, *words))
+    if helper == "size":
+        return replace(entity_class, box=box_of_words(words))
+    if helper in _MODEL_HELPERS:
+        # With no arguments, an editor shows the model that the entity's key names.
+        return replace(entity_class, model=parse_expression(arguments.strip() or "model"))
+    return entity_class
+
+
+def _read_key(tokens: _Tokens, keys: dict[str, KeyDefinition], flags: dict[int, str]) -> None:
+    name = tokens.word("a key or ]").lower()
+    if is_signal := name in ("input", "output") and tokens.peek() != "(":
+        tokens.take()
+    tokens.arguments()
+    while tokens.peek().lower() in ("readonly", "report", "*") and tokens.peek(1) != "(":
+        tokens.take()
+    label, default, *more = [*tokens.fields(), "", ""]
+    choices = []
+    if tokens.accept("=") | tokens.accept("["):
+        tokens.accept("[")
+        while not tokens.accept("]"):
+            choices.append((tokens.word("a choice or ]"), [*tokens.fields(), ""][0]))
+    if name == "spawnflags":
+        flags |= {int(bit): label for bit, label in choices if re.fullmatch("[0-9]{1,10}", bit)}
+    elif not is_signal:
+        keys[name] = KeyDefinition(_sentences([label, *more]), default, tuple(choices))
+
+
+def _sentences(parts: list[str]) -> str:
+    texts = (" ".join(part.replace("\\n", " ").replace('\\"', '"').split()) for part in parts)
+    return ": ".join(dict.fromkeys(filter(None, texts)))

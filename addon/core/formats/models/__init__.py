@@ -1,0 +1,1 @@
+"""Model files into surfaces, in one pose."""

@@ -1,0 +1,51 @@
+"""Quake 3's models."""
+
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from .binary import name_in, table
+from .records import (
+    MAX_FACES,
+    MAX_SURFACES,
+    ModelFile,
+    ModelSurface,
+    check_count,
+    check_version,
+    chosen,
+    clockwise_triangles,
+)
+
+_HEADER = struct.Struct("<4xI76xI12xI")
+_SURFACE = struct.Struct("<4x64s4x9I")
+_VERTEX = np.dtype([("position", "3<i2"), ("polar", "u1"), ("azimuth", "u1")])
+_STEPS_PER_UNIT = 64
+
+
+def read_md3(file: ModelFile) -> Iterator[ModelSurface]:
+    data, variant = file.data, file.variant
+    version, surfaces, at = _HEADER.unpack_from(data)
+    check_version(version, 15)
+    check_count(surfaces, MAX_SURFACES, "surfaces")
+    for _ in range(surfaces):
+        name, frames, shaders, vertices, faces, *offsets = _SURFACE.unpack_from(data, at)
+        check_count(faces, MAX_FACES, "faces")
+        faces_at, shaders_at, st_at, frames_at, at = (at + offset for offset in offsets)
+        if not faces:
+            continue
+        frames_at += _VERTEX.itemsize * vertices * chosen(variant.frame, frames)
+        frame = table(data, _VERTEX, vertices, frames_at)
+        triangles = table(data, "3<u4", faces, faces_at)
+        polar, azimuth = (frame[key][triangles] * (np.pi / 128) for key in ("polar", "azimuth"))
+        level = np.sin(polar)
+        normals = np.stack([np.cos(azimuth) * level, np.sin(azimuth) * level, np.cos(polar)], -1)
+        names = table(data, [("name", "S64"), ("index", "<u4")], shaders, shaders_at)["name"]
+        yield clockwise_triangles(
+            (name_in(names[chosen(variant.skin, shaders)]),) if shaders else (),
+            frame["position"] / _STEPS_PER_UNIT,
+            triangles,
+            table(data, "2<f4", vertices, st_at)[triangles],
+            normals,
+            name=name_in(name).lower(),
+        )

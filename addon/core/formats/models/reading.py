@@ -1,0 +1,86 @@
+"""The table of model formats."""
+
+import re
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...problems import DamageError
+from .ase import read_ase
+from .bsp import BSP_SIGNATURE, read_bsp
+from .lwo import read_lwo
+from .md2 import read_md2
+from .md3 import read_md3
+from .md5 import read_md5
+from .mdl import read_mdl
+from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
+from .spr import read_spr
+from .studio import read_studio
+
+MAX_MODEL_COORDINATE = 1e6
+_MAX_SKIN_PIXELS = 1 << 26
+_TEXT_START = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+"
+
+
+class ModelFormat(NamedTuple):
+    signature: bytes  # A pattern. Three formats are called .mdl, and mods rename others to that.
+    read: Callable[[ModelFile], Iterator[ModelSurface]]
+
+
+MODEL_FORMATS = (
+    ModelFormat(rb"IDPO|RAPO", read_mdl),
+    ModelFormat(rb"IDSP", read_spr),
+    ModelFormat(rb"IDST", read_studio),
+    ModelFormat(rb"IDP2", read_md2),
+    ModelFormat(rb"IDP3", read_md3),
+    ModelFormat(BSP_SIGNATURE, read_bsp),
+    ModelFormat(rb"FORM", read_lwo),
+    ModelFormat(_TEXT_START + rb"\*3DSMAX_ASCIIEXPORT", read_ase),
+    ModelFormat(_TEXT_START + rb"MD5Version", read_md5),
+)
+# Blender reads these.
+INTERCHANGE_SUFFIXES = (".obj", ".gltf", ".glb", ".fbx")
+
+
+def read_model(file: ModelFile) -> list[ModelSurface]:
+    """Raises `DamageError`. Each surface has faces, and only the vertices that those use."""
+    read = next((each.read for each in MODEL_FORMATS if re.match(each.signature, file.data)), None)
+    if read is None:
+        raise DamageError("is damaged, or is in a model format that is not read")
+    surfaces, faces, skins = [], 0, {}
+    try:
+        with np.errstate(all="ignore"):
+            for count, surface in enumerate(read(file), 1):
+                check_count(count, MAX_SURFACES, "surfaces")
+                check_count(faces := faces + len(surface.sizes), MAX_FACES, "faces")
+                if surface.skin:
+                    skins[id(surface.skin)] = surface.skin.pixels.indices.size
+                    check_count(sum(skins.values()), _MAX_SKIN_PIXELS, "pixels")
+                surfaces += [_checked(surface)] if len(surface.corners) else []
+    except (struct.error, ValueError, IndexError, OverflowError) as error:
+        raise DamageError("is cut short or damaged") from error
+    return surfaces
+
+
+def _checked(surface: ModelSurface) -> ModelSurface:
+    used, corners = np.unique(surface.corners, return_inverse=True)
+    positions = surface.positions[used]
+    if used[0] < 0 or not (np.abs(positions) <= MAX_MODEL_COORDINATE).all():
+        raise ValueError("a vertex is nowhere")
+    # Exporters leave such junk on faces that have no area, and the games do not mind.
+    uvs, normals, uv_matrix = (
+        each if each is None else np.where(np.abs(each) <= MAX_MODEL_COORDINATE, each, 0.0)
+        for each in (surface.uvs, surface.normals, surface.uv_matrix)
+    )
+    assert uvs is not None
+    return replace(
+        surface,
+        positions=positions,
+        corners=corners.astype(np.int64),
+        uvs=uvs,
+        normals=normals,
+        uv_matrix=uv_matrix,
+    )

@@ -1,0 +1,1 @@
+"""What each entity shows: which model, with which skins, and how it is placed."""

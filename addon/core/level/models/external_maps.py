@@ -1,0 +1,91 @@
+"""The brushes of another map, which a `misc_external_map` brings as ericw-tools does.
+
+That takes the brushes of all its entities, and nothing else: so no chain of maps can be a loop.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ...files.disk import GameFile
+from ...files.file_system import GameFileSystem
+from ...formats.map.reading import map_of
+from ...formats.map.records import Entity, MapFile
+from ...formats.paths import path_parts
+from ...games.entities import GameEntity
+from ...geometry.rotations import euler, transform
+from ...problems import BrushworkError, DamageError, Problem
+from ..nodes import Mesh, Model, Node
+
+_CLASS, _KEY = "misc_external_map", "_external_map"
+_PROBLEMS_PER_MAP = 5
+
+# From a map that has one entity to what is drawn of it, and what is wrong with it.
+MeshMaker = Callable[[MapFile], tuple[list[Mesh], list[Problem]]]
+
+
+class ExternalMaps:
+    def __init__(self, files: GameFileSystem, make_meshes: MeshMaker) -> None:
+        self._files, self._make_meshes = files, make_meshes
+        self._model = cache(self._build)
+
+    def add_to(self, nodes: Sequence[Node], entities: Sequence[GameEntity]) -> list[Node]:
+        own = {each.record: each for each in entities if each.classname == _CLASS}
+        return [
+            self._shown(node, own[node.entity]) if node.entity in own and not node.content else node
+            for node in nodes
+        ]
+
+    def _shown(self, node: Node, entity: GameEntity) -> Node:
+        path = entity.get(_KEY)
+        if not path_parts(path):
+            return node
+        pairs = [("classname", entity.get(f"{_KEY}_classname") or "func_group")]
+        pairs += [pair for pair in entity.record.pairs if pair[0].startswith(("_phong", "alpha"))]
+        angles = entity.vector(f"{_KEY}_angles")
+        rotation = euler(0, entity.number(f"{_KEY}_angle"), 0) if angles is None else euler(*angles)
+        numbers = entity.numbers(f"{_KEY}_scale")
+        x, y, z = numbers[:3] if len(numbers) >= 3 else (numbers[:1] or [1.0]) * 3
+        return replace(
+            node,
+            content=self._model(path, tuple(pairs)),
+            matrix=transform(rotation, entity.origin),
+            scale=(x or 1.0, y or 1.0, z or 1.0),
+        )
+
+    def _build(self, path: str, pairs: tuple[tuple[str, str], ...]) -> Model | None:
+        files, own = self._files, self._files.map_file
+        file = files.beside(own, path) or files.by_tail(path)
+        if file is None:
+            files.report(f"the external map {path} was not found")
+        elif file.label.lower() == own.label.lower():
+            files.report(f"the external map {path} is this map itself, and is left out")
+        else:
+            with files.surviving(file.label):
+                meshes = self._meshes(file, pairs)
+                return Model("/".join(path_parts(path)), tuple(meshes)) if meshes else None
+        return None
+
+    def _meshes(self, file: GameFile, pairs: tuple[tuple[str, str], ...]) -> list[Mesh]:
+        try:
+            source = map_of(file.read(), "it")
+            merged = replace(
+                source,
+                entities=(Entity(0, pairs),),
+                brushes=replace(source.brushes, entities=np.zeros_like(source.brushes.entities)),
+                patches=tuple(replace(patch, entity=0) for patch in source.patches),
+            )
+            meshes, problems = self._make_meshes(merged)
+        except DamageError:
+            raise
+        except BrushworkError as error:
+            raise DamageError(f"is left out: {error}") from error
+        if any(entity.classname == _CLASS for entity in source.entities):
+            self._files.report(
+                f"{file.label} has external maps of its own: as in the compiler, they are left out"
+            )
+        for problem in [*source.problems, *problems][:_PROBLEMS_PER_MAP]:
+            self._files.report(problem.describe(file.label))
+        return meshes

@@ -1,0 +1,126 @@
+"""Gives each entity's empty what it shows: the user's asset, its model, or its class's box."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats
+from ...assets import Assets
+from ...files.file_system import GameFileSystem
+from ...formats.definitions.records import EntityClass
+from ...games.entities import GameEntity
+from ...games.models import model_axes, model_scale
+from ...geometry.rotations import transform
+from ...materials.missing import a_few
+from ..entities.camera import viewpoint
+from ..entities.collections import collection_for
+from ..entities.game_map import GameMap
+from ..nodes import ClassBox, Node, Prop
+from .choices import Chooser, ModelChoice, ModelChoices
+from .library import UNSHEARED, Matrix, ModelLibrary
+
+# Anything else in a `model` key is a name that only the game knows.
+_FILE_NAME = re.compile(r".*\.[a-z]\w{1,7}", re.DOTALL)
+# Editors write a rotation with about six digits.
+_ROUNDING = 1e-3
+
+
+class Props:
+    def __init__(
+        self,
+        game_map: GameMap,
+        classes: dict[str, EntityClass],
+        choices: ModelChoices,
+        library: ModelLibrary,
+        assets: Assets,
+    ) -> None:
+        self._game_map, self._classes, self._choices = game_map, classes, choices
+        self._library, self._assets = library, assets
+        self._found: dict[str, Chooser] = {}
+        self._missing: dict[str, Chooser] = {}
+
+    def add_to(self, nodes: Sequence[Node], pivots: Floats) -> list[Node]:
+        """An entity whose object is a light or a mesh gets an empty too, if it has a model."""
+        game_map, shown = self._game_map, list(nodes)
+        empties = {node.entity: i for i, node in enumerate(nodes) if node.role == "empty"}
+        with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
+        for index, entity in enumerate(game_map.entities):
+            place, has_brushes = empties.get(entity.record), index in with_brushes
+            if game_map.layers.is_world[index] or (place is not None and nodes[place].content):
+                continue
+            if place is not None and not has_brushes:
+                node = self._shown(nodes[place], entity, has_brushes=False)
+                # The camera shows where that one is, and should not look through its box.
+                if not (entity is camera and isinstance(node.content, ClassBox)):
+                    shown[place] = node
+                continue
+            matrix = transform(None, pivots[index] if has_brushes else entity.origin)
+            group = collection_for(entity.classname, game_map.layers.groups[index], has_faces=False)
+            node = Node(entity.name, entity.record, "model", matrix, None, group)
+            node = self._shown(node, entity, has_brushes=has_brushes)
+            if node.content and not isinstance(node.content, ClassBox):
+                # A flame is round its own light.
+                shown.append(replace(node, name=f"{node.name} model", casts_shadows=has_brushes))
+        return shown
+
+    def report_missing(self, files: GameFileSystem) -> None:
+        """With none of the stock models in reach, the game is not there and none is expected."""
+        has_game = Chooser.STOCK in self._found.values()
+        names = [n for n, by in self._missing.items() if has_game or by is not Chooser.STOCK]
+        if names:
+            total = len(names) + len(self._found)
+            files.report(f"{len(names)} of {total} models not found: {a_few(names)}")
+
+    def _shown(self, node: Node, entity: GameEntity, *, has_brushes: bool) -> Node:
+        game, box = self._game_map.game, self._classes[entity.classname].box
+        choices = list(self._choices.of(entity, has_brushes=has_brushes))
+        names = [choice.name for choice in choices]
+        asset = self._assets.collection("" if has_brushes else entity.classname, names)
+        if not choices and not asset:
+            return replace(node, content=ClassBox(box)) if box else node
+        choice = None if asset else self._first_found(choices)
+        axes = np.eye(3)
+        if not has_brushes:
+            path = choice.name if choice else "".join(names[:1])
+            axes = model_axes(entity, path, game.models, has_matrix=game.entities.has_rotation_key)
+        scale = choice.scale if choice and choice.scale else model_scale(entity, game.models)
+        rotation, scale, shear = _taken_apart(axes, np.array(scale))
+        matrix = transform(rotation, node.matrix[:3, 3])
+        content: Prop | None = asset
+        if choice and not (mode := game.entities.render_mode(entity)).is_hidden:
+            content = self._library.model(choice, mode, shear, matrix * [*scale, 1])
+        if content is None:
+            # Only a cube needs no collection, which would pass for the model.
+            half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
+            return replace(node, content=ClassBox((-half,) * 3 + (half,) * 3)) if half else node
+        x, y, z = scale.tolist()
+        return replace(node, matrix=matrix, content=content, scale=(x, y, z))
+
+    def _first_found(self, choices: Sequence[ModelChoice]) -> ModelChoice | None:
+        for choice in choices:
+            if self._library.file(choice.path):
+                self._found.setdefault(choice.name, choice.chooser)
+                return choice
+        name = choices[0].name
+        if _FILE_NAME.fullmatch(name) and self._missing.get(name, Chooser.STOCK) is Chooser.STOCK:
+            self._missing[name] = choices[0].chooser
+        return None
+
+
+def _taken_apart(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
+    """A rotation and a scale, which an object can have, and a shear, which only its mesh can."""
+    if np.abs(axes.T @ axes - np.eye(3)).max() < 1e-9 and np.linalg.det(axes) > 0:
+        return axes, scale, UNSHEARED
+    rotation, rest = np.linalg.qr(axes)
+    signs = np.where(np.diag(rest) < 0, -1.0, 1.0)
+    signs[2] *= np.sign(np.linalg.det(rotation * signs))
+    rotation, rest = rotation * signs, rest * signs[:, np.newaxis]
+    own = np.diag(rest)
+    if np.abs(own).min() < _ROUNDING**2:
+        return np.eye(3), scale, UNSHEARED
+    shear = np.where(np.abs(rest) < _ROUNDING * np.abs(own).max(), 0, rest) / own[:, np.newaxis]
+    np.fill_diagonal(shear, 1)
+    own = np.where(np.abs(np.abs(own) - 1) < _ROUNDING, np.sign(own), own)
+    return rotation, scale * own, tuple(shear.round(5).ravel().tolist())

@@ -1,0 +1,112 @@
+"""Finds the texture of each of a model's surfaces."""
+
+import re
+from collections.abc import Sequence
+
+from ...files.disk import GameFile
+from ...files.file_system import GameFileSystem
+from ...formats.images.pcx import read_pcx
+from ...formats.models.records import ModelSurface, Skin
+from ...formats.paths import path_parts
+from ...materials.image_files import without_suffix
+from ...materials.search import TextureFinder, TextureSearch
+from ...materials.textures import Texture
+from .choices import ModelChoice
+
+# An exporter writes a path on its author's disk. The game's part starts at one of these.
+_GAME_FOLDER = re.compile(r"(?:^|/)((?:models|textures)/.*)")
+_BASE_FOLDER = re.compile(r"(?:^|/)base/(.*)")
+_SKIN_LINE = re.compile(
+    r'^[ \t]*+(?:replace[ \t]++)?"?([^\s,"]++)"?[ \t,]++"?([^\s"]++)', re.MULTILINE
+)
+
+
+class ModelSkins:
+    def __init__(
+        self,
+        files: GameFileSystem,
+        search: TextureSearch,
+        find: TextureFinder,
+        map_names: Sequence[str],
+        *,
+        implies_folder: bool,
+    ) -> None:
+        """`implies_folder` says that the map writes `textures/a` as `a`."""
+        self._files, self._search, self._find = files, search, find
+        self._folder = "textures/" if implies_folder else ""
+        self._as_written = {"/".join(path_parts(name)): name for name in map_names}
+
+    def textures(
+        self, surfaces: Sequence[ModelSurface], choice: ModelChoice, file: GameFile
+    ) -> list[Texture | None]:
+        """None for a surface that its .skin file leaves out."""
+        by_surface = self._skin_file(surfaces, choice)
+        textures: list[Texture | None] = []
+        for surface in surfaces:
+            names = (by_surface[surface.name],) if surface.name in by_surface else surface.textures
+            if by_surface and surface.name not in by_surface:
+                textures.append(None)
+            elif surface.skin and not self._remapped(names, choice):
+                textures.append(self._search.of_skin(names[0], surface.skin, file))
+            else:
+                textures.append(self._texture(names, choice, file))
+        return textures
+
+    def shader(self, name: str, choice: ModelChoice) -> Texture | None:
+        """The game's texture for a material of a file that Blender imports, if it has one."""
+        paths = self._paths(self._remapped([name], choice) or [name], "")
+        found = next(filter(self._search.has, paths), None)
+        return self._find([found])[0] if found else None
+
+    def _texture(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture:
+        folder = choice.name.rpartition("/")[0]
+        paths = self._paths(self._remapped(names, choice) or names, folder)
+        # With no name, q3map2 and the editors look for an image that is named like the model.
+        paths = paths or [choice.name.rpartition(".")[0]]
+        for path in paths:
+            name = path.removesuffix(".pcx")
+            if self._search.has(name):
+                return self._find([name])[0]
+            for image in self._files.find(path) if name != path else ():
+                with self._files.surviving(image.label):
+                    return self._search.of_skin(name, Skin(read_pcx(image.read())), file)
+        return self._find([paths[0].removesuffix(".pcx")])[0]
+
+    def _paths(self, names: Sequence[str], folder: str) -> list[str]:
+        """Each way of reading the names, best first, as the map would write it."""
+        paths = _game_paths(names)
+        paths += [f"{folder}/{path.rpartition('/')[2]}" for path in paths if folder]
+        short = (path.removeprefix(self._folder) for path in paths)
+        return [self._as_written.get(path, path) for path in dict.fromkeys(short)]
+
+    def _remapped(self, names: Sequence[str], choice: ModelChoice) -> tuple[str, ...]:
+        paths = _game_paths(names) or [""]
+        for old, new in choice.remaps:
+            old = without_suffix(old.replace("\\", "/"))
+            if any(p.endswith(old[1:]) if old.startswith("*") else p == old for p in paths):
+                return (new,)
+        return ()
+
+    def _skin_file(self, surfaces: Sequence[ModelSurface], choice: ModelChoice) -> dict[str, str]:
+        """Each surface's shader, by the surface's name."""
+        if not any(surface.name for surface in surfaces):
+            return {}
+        name, stem = choice.name, choice.name.rpartition(".")[0]
+        skin = choice.skin_name or choice.variant.skin
+        paths = [choice.skin_name, f"{name}_{skin}.skin", f"{stem}_{skin}.skin", f"{name}_0.skin"]
+        if not any(name for surface in surfaces for name in surface.textures):
+            paths.append(f"{stem}_default.skin")
+        for file in (
+            file for path in paths if path.endswith(".skin") for file in self._files.find(path)
+        ):
+            with self._files.surviving(file.label):
+                text = file.read().decode("utf-8-sig", "backslashreplace").lower()
+                found = dict(_SKIN_LINE.findall(text))
+                return found if any(surface.name in found for surface in surfaces) else {}
+        return {}
+
+
+def _game_paths(names: Sequence[str]) -> list[str]:
+    paths = [without_suffix("/".join(words)) for words in map(path_parts, names) if words]
+    inner = (_GAME_FOLDER.search(path) or _BASE_FOLDER.search(path) for path in paths)
+    return [match[1] for match in inner if match] + paths
