@@ -1,4 +1,4 @@
-"""Writes station.map and station.wad: `python sample_maps/generator/station.py [FOLDER]`.
+"""Writes station.map, its WAD and its model: `python sample_maps/generator/station.py [FOLDER]`.
 
 The hall runs along X. The platform is on the left of the track, and a pool on the right.
 """
@@ -8,6 +8,7 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
+from churn import churn
 from shapes import Point, arc, arched_wall, around, band, box, circle, entity, prism
 from textures import wad
 
@@ -230,6 +231,7 @@ def furniture() -> list[str]:
     leaf = [(160, 0), (224, 0), (224, 96), (160, 96)]
     door = prism("x", (FAR + 4, FAR + 12), leaf, "door")
     trigger = box((FAR - 64, FAR), (160, 224), (0, 96), "trigger")
+    churns = [(-296, 214, {}), (-280, 200, {"skin": 1}), (-304, 196, {"modelscale": 0.75})]
     return [
         entity("func_detail", benches, _tb_layer=FURNITURE),
         entity(
@@ -237,6 +239,10 @@ def furniture() -> list[str]:
         ),
         entity("func_door", [door], targetname="exit", angle=90, _tb_layer=FURNITURE),
         entity("trigger_multiple", [trigger], target="exit", _tb_layer=FURNITURE),
+        *(
+            entity("misc_model", model="churn.mdl", origin=(x, y, 0), **keys, _tb_layer=FURNITURE)
+            for x, y, keys in churns
+        ),
     ]
 
 
@@ -295,3 +301,4 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1]
     (folder / "station.map").write_bytes(station().encode())
     (folder / "station.wad").write_bytes(wad())
+    (folder / "churn.mdl").write_bytes(churn())

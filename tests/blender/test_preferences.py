@@ -34,3 +34,11 @@ def test_import_finds_textures_in_a_game_folder(preferences, tmp_path):
     preferences.game_folders.add().path = str(tmp_path / "games/Quake")
     bpy.ops.import_scene.brush_map(filepath=str(tmp_path / "work/a.map"))
     assert [image.name for image in bpy.data.images] == ["stone.tga"]
+
+
+def test_import_reads_the_preferred_definitions(preferences, tmp_path):
+    write(tmp_path, {"editor/a.fgd": "@PointClass size(64 64 64) = thing []"})
+    write(tmp_path, {"work/a.map": '{ "classname" "thing" }'})
+    preferences.definitions = str(tmp_path / "editor/a.fgd")
+    bpy.ops.import_scene.brush_map(filepath=str(tmp_path / "work/a.map"))
+    assert bpy.data.objects["thing"].empty_display_size == 1

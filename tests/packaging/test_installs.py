@@ -33,7 +33,7 @@ def run(*command, folder, **environment):
 
 @pytest.fixture
 def away(tmp_path):
-    for name in ("station.map", "station.wad"):
+    for name in ("station.map", "station.wad", "churn.mdl"):
         shutil.copy(SAMPLES / name, tmp_path)
     return tmp_path
 
@@ -89,12 +89,15 @@ def test_the_extension_loads_little_imports_a_map_and_keeps_tool_faces_out_of_gl
         "assert not [m for m in sys.modules if 'brushwork' in m and 'geometry' in m]\n"
         "assert 'numpy' not in sys.modules\n"
         "bpy.ops.import_scene.brush_map(filepath='station.map')\n"
-        "assert 'clip' in bpy.data.materials\n"
+        "bpy.ops.import_scene.brush_map(filepath='box.map')\n"
+        "assert 'clip' in bpy.data.materials and 'Box' in bpy.data.objects\n"
         "bpy.ops.export_scene.gltf(filepath='a.gltf', export_format='GLTF_SEPARATE')\n"
     )
+    (away / "box.map").write_text('{ "classname" "info_teleport_destination" }')
     blender("-b", "--python-exit-code", "1", "--python-expr", script)
     exported = (away / "a.gltf").read_text()
     assert ('"worldspawn"' in exported, '"clip"' in exported) == (True, False)
+    assert ('"churn"' in exported, '"Box"' in exported) == (True, False)
 
 
 def test_the_extension_has_the_command_line(blender, away):

@@ -1,6 +1,7 @@
 """The open .blend, in a form that can be compared."""
 
 import bpy
+import numpy as np
 
 KINDS = ("objects", "meshes", "materials", "images", "collections", "texts", "lights", "curves")
 
@@ -28,4 +29,13 @@ def scene_summary():
             faces(each.data) if each.type == "MESH" else each.type,
         )
         for each in bpy.data.objects
+    }
+
+
+def instanced_points():
+    """By the name of each object that instances a mesh: its vertices, in map units."""
+    return {
+        each.parent.name: 32 * np.array([each.matrix_world @ v.co for v in each.object.data.vertices])
+        for each in bpy.context.evaluated_depsgraph_get().object_instances
+        if each.is_instance and each.object.type == "MESH"
     }

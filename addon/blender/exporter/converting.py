@@ -13,6 +13,7 @@ import bpy
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError, Problem
 from .. import wheel
+from ..importer.models import BOX, model_of
 from ..importing import import_level, load
 from ..materials.images import write_packed_images
 from ..stored import note_paths_from
@@ -56,6 +57,7 @@ def _write(path: Path) -> None:
         )
         beside.replace(path)
     elif suffix == ".glb":
+        _drop_boxes()
         wheel.at_exit(wheel.release_exporter_types)
         bpy.ops.export_scene.gltf(
             filepath=str(path),
@@ -69,6 +71,13 @@ def _write(path: Path) -> None:
         write_packed_images(path.parent)
     else:
         render_view(path)
+
+
+def _drop_boxes() -> None:
+    """The glTF exporter writes all that is instanced, even if it is not rendered."""
+    for each in bpy.data.objects:
+        if model_of(each).startswith(BOX):
+            each.instance_type = "NONE"
 
 
 @contextmanager

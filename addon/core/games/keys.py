@@ -36,6 +36,10 @@ class KeyValues:
         """Note what is wrong with a value, once however often it is read."""
         self._complaints.setdefault(key, complaint)
 
+    def retract(self, key: str) -> None:
+        """A later stage has found a use for the value."""
+        self._complaints.pop(key, None)
+
     def numbers(self, key: str, ignoring: str = "") -> list[float]:
         """All the numbers in a value; none if the key is absent, empty or unreadable."""
         text = self.get(key)

@@ -105,6 +105,8 @@ def model_scale(entity: GameEntity, rules: ModelRules) -> Floats:
 def model_axes(entity: GameEntity, path: str, rules: ModelRules, *, has_matrix: bool) -> Floats:
     """(3, 3). It is a rotation, unless the entity has a matrix that also scales or shears."""
     if has_matrix and (columns := entity.vector("rotation", 9)) is not None:
+        if np.linalg.det(columns.reshape(3, 3)) < 0:
+            entity.retract("rotation")  # Brushes cannot be mirrored, but a model can.
         return columns.reshape(3, 3).T
     angles = entity.vector("angles")
     if entity.classname == rules.compiled_class:

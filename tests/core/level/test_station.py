@@ -8,7 +8,7 @@ from support import SAMPLES
 
 def test_committed_files_are_what_the_generator_writes(tmp_path):
     subprocess.run([sys.executable, SAMPLES / "generator/station.py", tmp_path], check=True)
-    for name in ("station.map", "station.wad"):
+    for name in ("station.map", "station.wad", "churn.mdl"):
         assert (tmp_path / name).read_bytes() == (SAMPLES / name).read_bytes()
 
 

@@ -14,20 +14,20 @@ def _blocks(kind: str) -> dict[str, Any]:
     return {block.name_full: block for block in getattr(bpy.data, kind)}
 
 
-def _textures(_: Any, context: Any, __: str) -> list[str]:
+def _textures(operator: Any, context: Any, text: str) -> list[str]:
     names = {each[TEXTURE_NAME] for each in bpy.data.materials if each.get(IDENTITY)}
     return sorted(names | choices_in(context.scene, MATERIALS).keys(), key=str.lower)
 
 
-def _classes(_: Any, context: Any, __: str) -> list[str]:
+def _classes(operator: Any, context: Any, text: str) -> list[str]:
     return sorted({str(e.get("classname")) for e in context.scene.objects if ALL_PAIRS in e})
 
 
-def _materials(*_: Any) -> list[str]:
+def _materials(operator: Any, context: Any, text: str) -> list[str]:
     return list(_blocks(MATERIALS))
 
 
-def _own_collections(*_: Any) -> list[str]:
+def _own_collections(operator: Any, context: Any, text: str) -> list[str]:
     return [name for name, each in _blocks(COLLECTIONS).items() if not read_tag(each)[0]]
 
 

@@ -34,6 +34,8 @@ def read_md3(file: ModelFile) -> Iterator[ModelSurface]:
         faces_at, shaders_at, st_at, frames_at, at = (at + offset for offset in offsets)
         if not faces:
             continue
+        # Some exporters count no shader, and write one all the same. q3map2 reads it.
+        shaders = shaders or int(shaders_at not in (faces_at, st_at, frames_at, at))
         frames_at += _VERTEX.itemsize * vertices * chosen(variant.frame, frames)
         frame = table(data, _VERTEX, vertices, frames_at)
         triangles = table(data, "3<u4", faces, faces_at)

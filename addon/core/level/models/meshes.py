@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, dot, owners_of, pack_pairs, starts_of, unit
+from ...arrays import Bools, Floats, dot, owners_of, pack_pairs, starts_of, unit
 from ...formats.models.records import FLAT, SMOOTH, ModelSurface, uvs_of
 from ...geometry.normals import smooth_normals
 from ...geometry.surfaces import Surface
+from ...geometry.welding import weld
 from ..nodes import Mesh
 
 # A normal within about a degree of its face's is that face's.
 _FLAT_COSINE = 0.9998
+_TWIN_GAP = 0.02  # In map units.
 
 
 def model_mesh(surfaces: Sequence[ModelSurface], surface_types: Sequence[int]) -> Mesh | None:
@@ -74,17 +76,20 @@ def _are_polygons(surface: Surface) -> Bools:
 
 
 def _with_twins_apart(surface: Surface) -> Surface:
-    """The two sides of a leaf may share their vertices, and Blender would drop one of them."""
-    corners = surface.corners.astype(np.uint64)
-    mixed = (corners + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    sums = np.add.reduceat(mixed ^ (mixed >> np.uint64(29)), surface.starts[:-1])
+    """Models have a leaf twice, once for each side. Blender would drop one, or shade both black."""
+    points = weld(surface.vertices, np.zeros(len(surface.vertices), np.int64), _TWIN_GAP / 2)[0]
+    # The sum of a random number for each point tells a face, whatever the order of its corners.
+    numbers = np.random.default_rng(0).integers(1 << 52, size=len(surface.vertices), dtype=np.int64)
     is_twin = np.ones(len(surface), dtype=np.bool_)
+    sums = np.add.reduceat(numbers[points[surface.corners]], surface.starts[:-1])
     is_twin[np.unique(sums, return_index=True)[1]] = False
-    rows: Ints = surface.corners_of(np.flatnonzero(is_twin))
-    own = surface.corners.copy()
-    own[rows] = len(surface.vertices) + np.arange(len(rows))
-    vertices = np.vstack([surface.vertices, surface.vertices[surface.corners[rows]]])
-    return replace(surface, vertices=vertices, corners=own)
+    if not len(twins := np.flatnonzero(is_twin)):
+        return surface
+    rows, polygons = surface.corners_of(twins), surface.take(twins).polygons()
+    moved = polygons.corners + _TWIN_GAP * polygons.planes().normals.repeat(polygons.sizes, axis=0)
+    corners = surface.corners.copy()
+    corners[rows] = len(surface.vertices) + np.arange(len(rows))
+    return replace(surface, vertices=np.vstack([surface.vertices, moved]), corners=corners)
 
 
 def _shading(surface: Surface, given: Floats, angles: Floats) -> tuple[Floats | None, Bools]:

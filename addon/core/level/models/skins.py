@@ -61,16 +61,15 @@ class ModelSkins:
     def _texture(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture:
         folder = choice.name.rpartition("/")[0]
         paths = self._paths(self._remapped(names, choice) or names, folder)
-        # With no name, q3map2 and the editors look for an image that is named like the model.
-        paths = paths or [choice.name.rpartition(".")[0]]
-        for path in paths:
+        # With no name, editors look for an image that is named like the model.
+        for path in paths or [choice.name.rpartition(".")[0]]:
             name = path.removesuffix(".pcx")
             if self._search.has(name):
                 return self._find([name])[0]
             for image in self._files.find(path) if name != path else ():
                 with self._files.surviving(image.label):
                     return self._search.of_skin(name, Skin(read_pcx(image.read())), file)
-        return self._find([paths[0].removesuffix(".pcx")])[0]
+        return self._find([paths[0].removesuffix(".pcx") if paths else ""])[0]
 
     def _paths(self, names: Sequence[str], folder: str) -> list[str]:
         """Each way of reading the names, best first, as the map would write it."""

@@ -1,0 +1,97 @@
+import pytest
+
+from brushwork.core.files.maps import maps_in_archive
+from brushwork.core.level.pipeline import load_level
+from brushwork.core.options import ImportOptions
+from brushwork.core.problems import BrushworkError
+from support.archives import pak, pk3, tga, write
+from support.maps import box, entity, level_of, world
+from support.models import corners_of, props, textures_of
+
+PREFAB = world(box(high=(32, 16, 8))) + entity("func_wall", box(high=(32, 16, 16)), box(texture="clip"))
+
+
+def external(path="prefab.map", **keys):
+    keys = {f"_external_map_{key}": value for key, value in keys.items()}
+    return entity("misc_external_map", _external_map=path, origin="100 0 0", **keys)
+
+
+def load(folder, *entities, **options):
+    write(folder, {"stone.tga": tga(), "clip.tga": tga()})
+    level = level_of(folder, world(box()), *entities, **options)
+    return level, [each.message for each in level.texture_problems]
+
+
+def span(node):
+    points = corners_of(node).round(6)
+    return [*points.min(axis=0), *points.max(axis=0)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "wanted"),
+    [
+        ({}, [100, 0, 0, 132, 16, 16]),
+        ({"angle": 90, "scale": 2}, [68, 0, 0, 100, 64, 32]),
+        ({"angles": "90 0 0", "scale": "1 2 1"}, [100, 0, -32, 116, 32, 0]),
+    ],
+)
+def test_all_its_drawn_brushes_come_as_one_body(tmp_path, keys, wanted):
+    write(tmp_path, {"prefab.map": PREFAB + entity("light")})
+    level, said = load(tmp_path, external(**keys), external(), models=False)
+    first, second = props(level)
+    assert (span(first), first.content is second.content, said) == (wanted, True, [])
+    assert [texture.name for texture in textures_of(level, first)] == ["stone"] * 6
+
+
+def test_as_a_trigger_it_draws_nothing(tmp_path):
+    write(tmp_path, {"prefab.map": PREFAB})
+    assert props(load(tmp_path, external(classname="trigger_once"))[0]) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "count", "says"),
+    [
+        ("level.map", "", 0, "this map itself"),
+        ("sub/../prefab.map", PREFAB + external("level.map"), 2, "external maps of its own"),
+        ("gone.map", "", 0, "not found"),
+        ("prefab.map", "", 0, "it is empty"),
+        ("prefab.map", PREFAB + "{ oops", 2, "prefab.map:"),
+    ],
+    ids=["itself", "loop", "missing", "empty", "broken"],
+)
+def test_a_loop_or_a_bad_file_is_reported(tmp_path, path, text, count, says):
+    write(tmp_path, {"prefab.map": text, "sub/a": ""})
+    level, said = load(tmp_path, external(path), external(path))
+    assert (len(props(level)), says in said[0], len(set(said))) == (count, True, len(said))
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.pk3", pk3), ("a.pak", pak)])
+def test_a_map_is_read_from_an_archive_with_what_lies_beside_it(tmp_path, name, pack):
+    level = world(box()) + external("../parts/prefab.map")
+    files = {"parts/prefab.map": PREFAB, "Maps/One.map": level, "textures/stone.tga": tga((2, 4))}
+    write(tmp_path, {name: pack({path: data if type(data) is bytes else data.encode() for path, data in files.items()})})
+    paths = maps_in_archive(tmp_path / name)
+    assert paths == [tmp_path / name / "maps/one.map", tmp_path / name / "parts/prefab.map"]
+    level = load_level(paths[0], ImportOptions())
+    assert textures_of(level, *props(level))[0].size == (2, 4)
+
+
+def test_an_archive_stands_for_its_only_map(tmp_path):
+    write(tmp_path, {"a.pk3": pk3({"maps/one.map": PREFAB})})
+    assert load_level(tmp_path / "a.pk3", ImportOptions()).path.name == "one.map"
+
+
+@pytest.mark.parametrize(
+    ("data", "path", "says"),
+    [
+        (pk3({"a.map": PREFAB, "b.map": PREFAB}), "", "one of its 2 maps, such as .*a.map"),
+        (pk3({"a.map": PREFAB}), "b.map", "has no b.map"),
+        (pk3({"a.bsp": ""}), "", "it has no .map"),
+        (b"junk", "a.map", "is damaged"),
+    ],
+    ids=range(4),
+)
+def test_an_archive_without_that_map_says_what_it_has(tmp_path, data, path, says):
+    write(tmp_path, {"a.pk3": data})
+    with pytest.raises(BrushworkError, match=says):
+        load_level(tmp_path / "a.pk3" / path, ImportOptions())
