@@ -33,6 +33,8 @@ class Assets:
 
     def collection(self, classname: str, models: Iterable[str]) -> Asset | None:
         """A model's name says more than a class's: any model may be a misc_model."""
+        if not self.collections:
+            return self.chosen_collections.get(asset_key(classname))
         paths = [name for model in models for name in (model, block_name(model))]
         paths += [path.rpartition("/")[2] for path in paths]
         names = [asset_key(n) for path in paths for n in (path, path.rpartition(".")[0]) if n]

@@ -59,7 +59,9 @@ def use_material(material, texture="stone"):
 
 
 def test_an_asset_files_namesakes_are_linked_now_and_on_every_reload(tmp_path):
-    assets = asset_file(tmp_path / "art.blend", ["Stone", "trim", "idle"], ["Item_Health", "b_bh100"])
+    assets = asset_file(
+        tmp_path / "art.blend", ["Stone", "trim", "idle"], ["Item_Health", "b_bh100"]
+    )
     things = [world(box()), wall("a", 99, "base/trim"), health("h")]
     root = import_map(save(tmp_path, *things), assets=assets)
     assert (materials_of("worldspawn", "a"), shown_by("h")) == (["Stone", "trim"], ["Item_Health"])
@@ -77,9 +79,15 @@ def test_an_asset_files_namesakes_are_linked_now_and_on_every_reload(tmp_path):
 
 def test_a_collection_for_a_model_is_placed_as_that_would_be(tmp_path):
     assets = asset_file(tmp_path / "art.blend", collections=["tree", "misc_model"])
-    things = [entity("misc_model", targetname=n, model=f"m/{n}.md3", modelscale=2) for n in ("tree", "x")]
+    things = [
+        entity("misc_model", targetname=n, model=f"m/{n}.md3", modelscale=2) for n in ("tree", "x")
+    ]
     root = import_map(save(tmp_path, world(box(texture="__TB_empty")), *things), assets=assets)
-    assert (shown_by("tree", "x"), named("tree").scale.x, said(root)) == (["tree", "misc_model"], 2, "")
+    assert (shown_by("tree", "x"), named("tree").scale.x, said(root)) == (
+        ["tree", "misc_model"],
+        2,
+        "",
+    )
 
 
 def test_assets_come_and_go_with_the_option_and_leave_no_conflict(tmp_path):

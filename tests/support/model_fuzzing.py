@@ -95,7 +95,9 @@ if __name__ == "__main__":
             end, slowest, seed = time.monotonic() + float(sys.argv[1]), 0.0, 0
             while (start := time.monotonic()) < end:
                 try:
-                    load_with(Path(folder), kind, damaged(SEEDS[kind][2], random.Random(seed := seed + 1)))
+                    load_with(
+                        Path(folder), kind, damaged(SEEDS[kind][2], random.Random(seed := seed + 1))
+                    )
                 except Exception as error:
                     print(kind, "fails with seed", seed, repr(error))
                 slowest = max(slowest, time.monotonic() - start)

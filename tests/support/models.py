@@ -20,7 +20,9 @@ _TEXELS = (_ST * SIZE).astype(int).tolist()
 
 
 def _packed(frame):
-    return b"".join(bytes([*corner, 0]) for corner in (CORNERS + (0, 0, 32 * frame)).astype(int))
+    return b"".join(
+        bytes([*corner, 0]) for corner in (np.add(CORNERS, (0, 0, 32 * frame))).astype(int)
+    )
 
 
 def mdl(*, flags=0, is_back=False, hexen2=False):
@@ -30,7 +32,11 @@ def mdl(*, flags=0, is_back=False, hexen2=False):
     data += struct.pack("<i", 3) * hexen2
     data += struct.pack("<2i8x", 1, 2) + b"\1" * 64 + b"\2" * 64 + bytes(4) + b"\xff" * 64
     data += b"".join(struct.pack("<3i", 32 * (i == 0), *st) for i, st in enumerate(_TEXELS))
-    data += struct.pack("<i6H", 1, *(2, 1, 0) * 2) if hexen2 else struct.pack("<4i", not is_back, 2, 1, 0)
+    data += (
+        struct.pack("<i6H", 1, *(2, 1, 0) * 2)
+        if hexen2
+        else struct.pack("<4i", not is_back, 2, 1, 0)
+    )
     data += struct.pack("<2i16x", 1, 2) + bytes(24) + _packed(0) + bytes(24) + _packed(5)
     return data + bytes(28) + _packed(1)
 
@@ -67,7 +73,7 @@ def md3(*shaders, counted=True):
         layout = 2, counted, 3, 1, 176, 108, 188, 212, 260
         data += struct.pack("<4s64s4x9i", b"IDP3", b"Part%d" % number, *layout)
         data += struct.pack("<64s4x3i6f", shader.encode(), 2, 1, 0, *_ST.ravel())
-        for corner in (*CORNERS, *(CORNERS + (0, 0, 32))):
+        for corner in (*CORNERS, *(np.add(CORNERS, (0, 0, 32)))):
             data += struct.pack("<3h2x", *(corner * 64).astype(int))
     return data
 

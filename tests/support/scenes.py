@@ -35,7 +35,8 @@ def scene_summary():
 def instanced_points():
     """By the name of each object that instances a mesh: its vertices, in map units."""
     return {
-        each.parent.name: 32 * np.array([each.matrix_world @ v.co for v in each.object.data.vertices])
+        each.parent.name: 32
+        * np.array([each.matrix_world @ v.co for v in each.object.data.vertices])
         for each in bpy.context.evaluated_depsgraph_get().object_instances
         if each.is_instance and each.object.type == "MESH"
     }

@@ -116,6 +116,14 @@ class Window:
         sidebar.tag_redraw()
         yield from self.settle()
 
+    def browse_to(self, folder):
+        """In the file browser that an operator has opened. Returns its area."""
+        yield from self.settle()
+        area = next(each for each in self.window.screen.areas if each.type == "FILE_BROWSER")
+        area.spaces.active.params.directory = bytes(folder) + b"/"
+        yield from self.move((area.x + area.width // 2, area.y + area.height // 2))
+        return area
+
     def screenshot(self, name):
         """Keep what is on the screen. It becomes build/screenshots/NAME.png."""
         yield from self.settle()

@@ -30,8 +30,9 @@ def open_map(path: Path) -> MapFile:
 
 
 def maps_in_archive(path: Path) -> list[Path]:
-    """The levels first, and then the sources of models and prefabs. Raises as `open_map` does."""
-    return [path.joinpath(*key.split("/")) for key in _maps_by_path(path)]
+    """Those in a `maps` folder, if any are: others are prefabs. Raises as `open_map` does."""
+    found = [key.split("/") for key in _maps_by_path(path)]
+    return [path.joinpath(*words) for words in [each for each in found if "maps" in each] or found]
 
 
 def chosen_map(path: Path) -> Path:

@@ -159,7 +159,10 @@ def test_a_cancelled_import_leaves_no_model(folder, pauses):
 def test_models_reach_glb_and_obj_files_and_boxes_do_not(folder):
     things = prop(), prop("b", origin="0 0 64"), entity("info_teleport_destination")
     path = save(folder, world(), *things)
-    assert [main(["convert", str(path), "-o", str(folder / f"o.{s}")]) for s in ("glb", "obj")] == [0, 0]
+    assert [main(["convert", str(path), "-o", str(folder / f"o.{s}")]) for s in ("glb", "obj")] == [
+        0,
+        0,
+    ]
     data = (folder / "o.glb").read_bytes()
     scene = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
     assert [node["mesh"] for node in scene["nodes"] if "mesh" in node] == [0, 0]
@@ -173,7 +176,9 @@ def test_a_map_in_an_archive_reloads_after_its_project_has_moved(tmp_path):
     import_map(tmp_path / "old/a.pk3/maps/one.map")
     reopen(tmp_path / "old")
     (tmp_path / "old").rename(tmp_path / "new")
-    write(tmp_path, {"new/a.pk3": pk3({"maps/one.map": ROOM + prop(frame=1), "a.mdl": models.mdl()})})
+    write(
+        tmp_path, {"new/a.pk3": pk3({"maps/one.map": ROOM + prop(frame=1), "a.mdl": models.mdl()})}
+    )
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new/a.blend"))
     reload()
     assert tops() == {"a": 36}
@@ -198,7 +203,13 @@ def test_an_entity_tells_its_keys_and_its_links_without_the_definition_file(fold
     reopen(folder)
     entity_class = class_of(named("r"))
     keys = {key.name: key for key in keys_of(named("r"), entity_class)}
-    assert (entity_class.description, keys["sounds"][2:]) == ("Passes it on", ("What is heard", ["Bell"]))
+    assert (entity_class.description, keys["sounds"][2:]) == (
+        "Passes it on",
+        ("What is heard", ["Bell"]),
+    )
     assert keys["spawnflags"].meanings == ["Flag 1", "Once", "Not on Easy"]
     links, sources = links_of(named("r"), bpy.context.scene.objects)
-    assert (links, sources) == ([("target", "a", [named("a")]), ("killtarget", "no", [])], [named("a")])
+    assert (links, sources) == (
+        [("target", "a", [named("a")]), ("killtarget", "no", [])],
+        [named("a")],
+    )

@@ -20,7 +20,7 @@ def import_map(window, path):
 def test_the_sidebar_tells_of_the_entity_that_is_clicked(window, tmp_path):
     folder = Path(tmp_path)
     fgd = """@PointClass size(-8 -8 0, 8 8 28) model("churn.mdl") = item_churn : "Opens a door when
-    it is picked up" [ spawnflags(flags) = [ 1 : "Full" ] skin(choices) : "Paint" = [ 1 : "Red" ] ]"""
+    it is taken" [ spawnflags(flags) = [ 1 : "Full" ] skin(choices) : "Paint" = [ 1 : "Red" ] ]"""
     write(folder, {"a.fgd": fgd, "churn.mdl": (SAMPLES / "churn.mdl").read_bytes()})
     things = [
         world(box((-99, -99, -8), (160, 99, 0), "__TB_empty")),
@@ -52,6 +52,8 @@ def test_a_swapped_material_is_offered_for_its_texture_and_is_one_undo_step(wind
     with window.in_viewport():
         bpy.ops.scene.brush_map_use_material("INVOKE_DEFAULT", True)
     yield from window.screenshot("assets_dialog")
+    x, y = window.pixel_of((0, 0, 0))
+    yield from window.move((x, y + 40))  # Off its fields, where Return would start typing.
     yield from window.press("RET")
     yield from window.wait_until(lambda: "brushwork_assets" in bpy.context.scene)
     yield from window.screenshot("assets_chosen")
@@ -64,9 +66,11 @@ def test_a_swapped_material_is_offered_for_its_texture_and_is_one_undo_step(wind
 def test_an_archive_of_several_maps_offers_them_in_a_menu(window, tmp_path):
     maps = {f"maps/{name}.map": world(box()) for name in ("one", "two")}
     write(Path(tmp_path), {"a.pk3": pk3(maps)})
+    bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     with window.in_viewport():
-        bpy.ops.import_scene.brush_map("INVOKE_DEFAULT", True, filepath=f"{tmp_path}/a.pk3", scale=1)
-    yield from window.settle()
+        bpy.ops.import_scene.brush_map("INVOKE_DEFAULT", True, scale=1)
+    area = yield from window.browse_to(Path(tmp_path))
+    area.spaces.active.params.filename = "a.pk3"
     yield from window.press("RET")
     yield from window.screenshot("archive_menu")
     yield from window.press("TWO")

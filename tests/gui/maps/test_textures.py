@@ -10,15 +10,6 @@ from support.maps import box, save, world
 RED, GREEN, BLUE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255)
 
 
-def browse_to(window, folder):
-    """In the file browser that an operator has opened. Returns its area."""
-    yield from window.settle()
-    area = next(each for each in window.window.screen.areas if each.type == "FILE_BROWSER")
-    area.spaces.active.params.directory = bytes(folder) + b"/"
-    yield from window.move((area.x + area.width // 2, area.y + area.height // 2))
-    return area
-
-
 def lost_textures(folder):
     """A map, and a folder of its textures that no search would find."""
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
@@ -34,7 +25,7 @@ def test_locating_a_folder_reloads_the_map_in_one_undo_step(window, tmp_path):
     yield from window.screenshot("textures_missing")
     with window.in_viewport():
         bpy.ops.import_scene.brush_map_locate("INVOKE_DEFAULT", True, collection=path.stem)
-    yield from browse_to(window, art)
+    yield from window.browse_to(art)
     yield from window.screenshot("textures_locate")
     yield from window.press("RET")
     yield from window.wait_until(lambda: "panel.tga" in bpy.data.images)
@@ -49,11 +40,11 @@ def test_the_import_dialog_adds_the_folder_that_it_shows(window, tmp_path):
     path, art = lost_textures(Path(tmp_path))
     with window.in_viewport():
         bpy.ops.import_scene.brush_map("INVOKE_DEFAULT", True)
-    area = yield from browse_to(window, art)
+    area = yield from window.browse_to(art)
     with bpy.context.temp_override(window=window.window, area=area):
         bpy.ops.import_scene.brush_map_add_shown_folder()
     area.spaces.active.params.filename = path.name
-    yield from browse_to(window, path.parent)
+    yield from window.browse_to(path.parent)
     yield from window.screenshot("textures_in_dialog")
     yield from window.press("RET")
     yield from window.wait_until(lambda: "panel.tga" in bpy.data.images)

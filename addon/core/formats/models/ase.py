@@ -20,7 +20,11 @@ _NAME = re.compile(rb'\*MATERIAL_NAME\s++"([^"\r\n]*+)')
 _DIFFUSE = re.compile(rb"\*MAP_DIFFUSE\s*+\{([^}]*+)")
 _BITMAP = re.compile(rb'\*BITMAP\s++"([^"\r\n]*+)')
 _LAYOUT = (
-    (b"U_OFFSET", b"0"), (b"V_OFFSET", b"0"), (b"U_TILING", b"1"), (b"V_TILING", b"1"), (b"ANGLE", b"0")
+    (b"U_OFFSET", b"0"),
+    (b"V_OFFSET", b"0"),
+    (b"U_TILING", b"1"),
+    (b"V_TILING", b"1"),
+    (b"ANGLE", b"0"),
 )
 _FACE = re.compile(
     rb"\*MESH_FACE\s++\d++:?\s++(A:\s*+\d++\s++B:\s*+\d++\s++C:\s*+\d++)[^*]*+"
@@ -171,4 +175,5 @@ def _uv_matrix(diffuse: bytes) -> Floats | None:
         return None
     left, down, across, along, angle = _numbers(b" ".join(said.get(*row) for row in _LAYOUT))
     cos, sin = np.cos(angle), np.sin(angle)
-    return np.dot([[cos, sin], [-sin, cos]], [[across, 0, -left], [0, along, down]]).astype(float)
+    turn = np.array([[cos, sin], [-sin, cos]], dtype=np.float64)
+    return turn @ np.array([[across, 0, -left], [0, along, down]], dtype=np.float64)

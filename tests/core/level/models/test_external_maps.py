@@ -8,7 +8,9 @@ from support.archives import pak, pk3, tga, write
 from support.maps import box, entity, level_of, world
 from support.models import corners_of, props, textures_of
 
-PREFAB = world(box(high=(32, 16, 8))) + entity("func_wall", box(high=(32, 16, 16)), box(texture="clip"))
+PREFAB = world(box(high=(32, 16, 8))) + entity(
+    "func_wall", box(high=(32, 16, 16)), box(texture="clip")
+)
 
 
 def external(path="prefab.map", **keys):
@@ -69,9 +71,19 @@ def test_a_loop_or_a_bad_file_is_reported(tmp_path, path, text, count, says):
 def test_a_map_is_read_from_an_archive_with_what_lies_beside_it(tmp_path, name, pack):
     level = world(box()) + external("../parts/prefab.map")
     files = {"parts/prefab.map": PREFAB, "Maps/One.map": level, "textures/stone.tga": tga((2, 4))}
-    write(tmp_path, {name: pack({path: data if type(data) is bytes else data.encode() for path, data in files.items()})})
+    write(
+        tmp_path,
+        {
+            name: pack(
+                {
+                    path: data if type(data) is bytes else data.encode()
+                    for path, data in files.items()
+                }
+            )
+        },
+    )
     paths = maps_in_archive(tmp_path / name)
-    assert paths == [tmp_path / name / "maps/one.map", tmp_path / name / "parts/prefab.map"]
+    assert paths == [tmp_path / name / "maps/one.map"]
     level = load_level(paths[0], ImportOptions())
     assert textures_of(level, *props(level))[0].size == (2, 4)
 

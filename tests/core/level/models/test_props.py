@@ -4,7 +4,7 @@ import pytest
 from brushwork.core.geometry.rotations import euler
 from brushwork.core.level.nodes import ClassBox
 from support import models
-from support.archives import pak, plain_palette, rgba, tga, wad, indices, write
+from support.archives import indices, pak, plain_palette, rgba, tga, wad, write
 from support.maps import box, entity, level_of, world
 from support.model_fuzzing import DECLS
 from support.models import CORNERS, UVS, corners_of, props, textures_of
@@ -57,7 +57,9 @@ def test_a_model_is_placed_as_its_game_does(tmp_path, game, model, keys, angles,
 )
 def test_a_doom_3_rotation_may_be_any_matrix(tmp_path, columns):
     thing = entity("func_static", model="a.lwo", rotation=columns)
-    level = shown(tmp_path, {"a.lwo": models.lwo(), "models/a/skin.tga": tga()}, thing, game="DOOM3")
+    level = shown(
+        tmp_path, {"a.lwo": models.lwo(), "models/a/skin.tga": tga()}, thing, game="DOOM3"
+    )
     wanted = CORNERS @ np.array(columns.split(), float).reshape(3, 3)
     assert (as_set(corners_of(*props(level))), warnings(level)) == (as_set(wanted), [])
 
@@ -127,7 +129,10 @@ def test_a_torch_keeps_its_light_and_gains_an_empty_that_casts_no_shadow(tmp_pat
     level = shown(tmp_path, {"progs/flame.mdl": models.mdl()}, torch, entity("light"))
     (flame,) = props(level)
     assert [node.role for node in level.nodes] == ["mesh", "light", "light", "model"]
-    assert (flame.casts_shadows, as_set(corners_of(flame))) == (False, as_set(CORNERS + (0, 0, 9)))
+    assert (flame.casts_shadows, as_set(corners_of(flame))) == (
+        False,
+        as_set(np.add(CORNERS, (0, 0, 9))),
+    )
 
 
 def test_a_quake_3_brush_entity_may_have_a_second_model(tmp_path):
@@ -145,7 +150,11 @@ def test_no_start_shows_a_model_and_the_cameras_has_no_box(tmp_path):
 
 
 def test_with_models_off_an_entity_is_a_bare_empty(tmp_path):
-    things = entity("prop", model="a.mdl", scale=2), entity("info_player_coop"), entity("monster_dog")
+    things = (
+        entity("prop", model="a.mdl", scale=2),
+        entity("info_player_coop"),
+        entity("monster_dog"),
+    )
     level = shown(tmp_path, {"a.mdl": models.mdl()}, *things, models=False)
     assert {(n.content, n.scale) for n in level.nodes if n.role == "empty"} == {(None, (1, 1, 1))}
 
@@ -229,5 +238,5 @@ def test_doom_3_declarations_give_the_mesh_its_skin_and_its_offset(tmp_path):
     files = {"a.md3": models.md3(), "def/a.def": DECLS, "skins/a.skin": "skin blue { * c }"}
     level = shown(tmp_path, files, entity("thing"), entity("thing", skin="blue"), game="DOOM3")
     assert [textures_of(level, node)[0].name for node in props(level)] == ["b", "c"]
-    assert as_set(corners_of(props(level)[0])) == as_set(CORNERS + (0, 0, 4))
+    assert as_set(corners_of(props(level)[0])) == as_set(np.add(CORNERS, (0, 0, 4)))
     assert level.classes["thing"].box == (-8, -8, 0, 8, 8, 16)
