@@ -10,9 +10,10 @@ import bpy
 from ..core.assets import Asset, Assets, asset_key
 from ..core.digests import digest
 from ..core.problems import Problem, ProblemKind
-from .stored import IDENTITY, TEXTURE_NAME
+from .stored import IDENTITY, TEXTURE_NAME, new_token
 
 CHOICES = "brushwork_assets"  # On the scene.
+CHOSEN = "brushwork_chosen"  # On a chosen collection: a token by which it is known if renamed.
 MATERIALS, COLLECTIONS = KINDS = ("materials", "collections")
 
 
@@ -30,6 +31,8 @@ def choose(scene: Any, kind: str, name: str, block: Any) -> None:
     rows.pop(key, None)
     if block:
         rows[key] = {"name": name.encode(), "block": block}
+        if kind == COLLECTIONS and not block.library:
+            block[CHOSEN] = new_token().encode()
 
 
 def marked_materials() -> dict[str, Any]:
@@ -95,6 +98,10 @@ class AssetLinks:
 def _listed(path: str) -> list[list[Asset]]:
     """The materials and the collections of a .blend, which may be the open one."""
     file = _normal(path)
+    if not Path(file).exists():
+        # The project has moved, and Blender has kept track of what is linked.
+        linked = (_normal(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries)
+        file = next((each for each in linked if Path(each).name == Path(file).name), file)
     if bpy.data.is_saved and file == _normal(bpy.data.filepath):
         return [
             [Asset(b.name) for b in getattr(bpy.data, kind) if not b.library and not _is_ours(b)]
@@ -106,7 +113,7 @@ def _listed(path: str) -> list[list[Asset]]:
 
 
 def _is_ours(block: Any) -> bool:
-    return any(key.startswith("brushwork_") for key in block.keys())  # noqa: SIM118
+    return any(key.startswith("brushwork_") and key != CHOSEN for key in block.keys())  # noqa: SIM118
 
 
 def _asset_of(block: Any) -> Asset:

@@ -1,5 +1,6 @@
 """Reads and sets many of Blender's properties at once."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,11 @@ def read_array(
 def set_attributes(owner: Any, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
+
+
+def name_stem(name: str) -> str:
+    """Without the number that Blender adds to a name that is taken."""
+    return re.sub(r"\.\d{3,}$", "", name)
 
 
 def fcurves_of(action: Any) -> list[Any]:

@@ -200,3 +200,32 @@ def test_a_map_cannot_be_shown_inside_itself(tmp_path):
     import_map(hall(tmp_path, a=health("a")))
     with pytest.raises(RuntimeError, match="holds a map"):
         bpy.ops.scene.brush_map_use_collection(collection="level", classname="item_health")
+
+
+@pytest.mark.parametrize("path", ["{}/art.blend", "//art.blend"])
+def test_assets_stay_when_the_project_moves_or_is_saved_elsewhere(tmp_path, path):
+    (old := tmp_path / "old").mkdir()
+    reopen(old)
+    asset_file(old / "art.blend", ["STONE"])
+    import_map(hall(old), assets=path.format(old))
+    (old / "inner").mkdir()
+    reopen(old / "inner")
+    old.rename(tmp_path / "new")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new/inner/a.blend"))
+    reload()
+    assert (materials_of("worldspawn"), len(bpy.data.libraries)) == (["STONE"], 1)
+
+
+def test_a_choice_may_be_renamed_or_deleted(tmp_path):
+    write(tmp_path, {"maps/b_bh25.bsp": models.bsp()})
+    root = import_map(hall(tmp_path, a=health("a"), b=health("b", 500)))
+    kit, mine = new_collection("kit"), bpy.data.materials.new("mine")
+    bpy.ops.scene.brush_map_use_collection(collection="kit", classname="item_health")
+    use_material("mine")
+    kit.name = "renamed"
+    hall(tmp_path, a=health("a"))
+    reload()
+    bpy.data.batch_remove([kit, mine])
+    reload()
+    assert (shown_by("a"), materials_of("worldspawn")) == (["maps/b_bh25.bsp"], ["stone"])
+    assert (set_aside(), conflicts(root)) == ([], [])

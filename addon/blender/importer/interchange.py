@@ -12,6 +12,8 @@ from mathutils import Matrix
 
 from ...core.level.nodes import InterchangeModel
 from .. import wheel
+from ..materials.edits import stamp_material
+from ..rna import name_stem
 
 # All that an importer makes.
 _KINDS = (
@@ -52,12 +54,14 @@ def import_model(
             each.matrix_basis = placement @ each.matrix_basis
         for slot in each.material_slots:
             name = slot.material.name if slot.material else ""
-            slot.material = materials.get(name) or materials.get(name[:-4]) or slot.material
+            slot.material = materials.get(name) or materials.get(name_stem(name)) or slot.material
     spare = {b for b in made if b.id_type in ("SCENE", "COLLECTION", "OBJECT")} - set(objects)
     while spare:
         made -= spare
         bpy.data.batch_remove(spare)
         spare = {b for b in made if b.id_type != "OBJECT" and b.users <= b.use_fake_user}
+    for material in (block for block in made if block.id_type == "MATERIAL"):
+        stamp_material(material)
     return sorted(objects, key=lambda each: each.name), list(made - set(objects))
 
 
@@ -70,9 +74,11 @@ def _run_importer(model: InterchangeModel) -> None:
     suffix = model.name.rpartition(".")[2]
     quiet = io.StringIO()
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(quiet), redirect_stderr(quiet):
-        path = model.path or Path(folder, f"model.{suffix}")
-        if model.path is None:
-            path.write_bytes(model.data)
+        path = model.path or Path(folder, next(iter(model.files)))
+        for name, data in () if model.path else model.files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(data)
+        images = set(bpy.data.images)
         if suffix == "obj":
             operators.wm.obj_import(filepath=str(path))
         elif suffix != "fbx":
@@ -83,3 +89,6 @@ def _run_importer(model: InterchangeModel) -> None:
             is_native = bpy.app.version >= (5, 0)
             importer = operators.wm.fbx_import if is_native else operators.import_scene.fbx
             importer(filepath=str(path), global_scale=_FBX_SCALE, use_anim=False)
+        for image in () if model.path else set(bpy.data.images) - images:
+            if not image.packed_file and Path(bpy.path.abspath(image.filepath)).is_file():
+                image.pack()

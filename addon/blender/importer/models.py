@@ -4,21 +4,22 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.assets import Asset, block_name
 from ...core.digests import digest
 from ...core.level.level import Level
 from ...core.level.nodes import ClassBox, InterchangeModel, Model, Node
 from ...core.problems import Problem, ProblemKind
-from ..assets import COLLECTIONS, AssetLinks
-from ..rna import read_array
-from ..stored import IDENTITY, OMITTED, STORE
+from ..assets import CHOSEN, COLLECTIONS, AssetLinks
+from ..materials.edits import OWN
+from ..stored import OMITTED, STORE
 from .interchange import import_model
 from .materials import LevelMaterials
 from .meshes import MeshData
+from .model_edits import is_untouched, stamp_model
 
-# On such a collection: a digest of what it was made from, and one of its contents as made.
-MODEL, AS_MADE = "brushwork_model", "brushwork_made"
+MODEL = "brushwork_model"  # On such a collection: its identity.
 BOX = "box "  # How the identity of a class's box starts.
 
 
@@ -70,15 +71,24 @@ class ModelCollections:
             words = (f"{value * options.scale:.5g}" for value in content.corners)
             return "" if cube_size(content) else BOX + " ".join(words)
         if isinstance(content, Model):
-            meshes = [(MeshData(m, options).shape, slots(m.surface_types)) for m in content.meshes]
-            return digest(repr((content.name, meshes)).encode())
-        settings = (
-            (content.rotation * options.scale).round(7),
-            slots(content.surface_types.values()),
-        )
-        identity = digest(repr((content.name, digest(content.data), settings)).encode())
+            arrays = (array for each in content.meshes for array in (each.positions, each.uvs))
+            source = digest(*map(np.ascontiguousarray, arrays))
+            used = [slots(each.surface_types) for each in content.meshes]
+            made = [MeshData(each, options).shape for each in content.meshes]
+        else:
+            source = digest(*content.files.values(), content.rotation.round(7))
+            used, made = [slots(content.surface_types.values())], []
+        textures = [texture for row in used for texture, _ in row]
+        # The first word is for what the map asks for, and the second for how it was made.
+        asked = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
+        identity = f"{asked} {digest(repr((used, made)).encode())}"
+        if identity in self._collections:
+            return identity
+        for other, collection in self._collections.items():
+            if other.startswith(asked) and not is_untouched(collection):
+                return str(other)
         # Only by reading it does Blender find out whether it can.
-        return identity if identity in self._collections or self._new(identity, content) else ""
+        return identity if isinstance(content, Model) or self._new(identity, content) else ""
 
     def _asset_identity(self, asset: Asset) -> str:
         collection = self._assets.get(asset)
@@ -101,7 +111,8 @@ class ModelCollections:
             collection.objects.link(each)
         if isinstance(content, ClassBox):
             collection[OMITTED] = collection.hide_render = True
-        collection[MODEL], collection[AS_MADE] = identity.encode(), _state(collection)
+        collection[MODEL] = identity.encode()
+        stamp_model(collection)
         self._collections[identity] = collection
         self.made += [*objects, *data, collection]
         return collection
@@ -152,30 +163,8 @@ def model_of(target: Any) -> str:
     )
 
 
-def is_untouched(collection: Any) -> bool:
-    return bool(collection.get(AS_MADE) == _state(collection))
-
-
 def _identity_of(collection: Any) -> str:
-    return str(collection.get(MODEL, collection.name.encode()).decode()) if collection else ""
-
-
-def _state(collection: Any) -> bytes:
-    """Changes with whatever a user is likely to alter in a model."""
-    found: list[Any] = [collection.name, len(collection.children), collection.instance_offset[:]]
-    for each in collection.objects:
-        found += [
-            each.name,
-            each.location[:],
-            each.rotation_euler[:],
-            each.scale[:],
-            list(each.keys()),
-        ]
-        found += [len(each.modifiers), len(each.vertex_groups), bool(each.animation_data)]
-        found += [slot.material and slot.material.get(IDENTITY, "") for slot in each.material_slots]
-        if each.type == "MESH":
-            mesh = each.data
-            layers = [(mesh.vertices, "co", 3), *((uv.uv, "vector", 2) for uv in mesh.uv_layers)]
-            found += [digest(read_array(*layer)) for layer in layers]
-            found += [len(mesh.polygons), len(mesh.color_attributes), bool(mesh.shape_keys)]
-    return digest(repr(found).encode()).encode()
+    if collection is None:
+        return ""
+    own = OWN + collection.get(CHOSEN, collection.name.encode()).decode()
+    return str(collection[MODEL].decode() if MODEL in collection else own)

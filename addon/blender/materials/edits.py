@@ -13,7 +13,7 @@ from .images import DIGEST
 AS_MADE = "brushwork_made"
 # And a digest of its own and its nodes' other settings. One of format 1 has none.
 SETTINGS_AS_MADE = "brushwork_settings"
-# Before its name, in the identity of a material that is the user's own.
+# Before its name, in the identity of a material or a collection that is the user's own.
 OWN = "own "
 # What Brushwork sets later, and what selecting or arranging the nodes changes.
 _READER = SettingsReader(

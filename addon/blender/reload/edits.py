@@ -16,11 +16,10 @@ from ..importer.collections import MapCollections
 from ..importer.curves import new_curve
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import model_of
-from ..rna import set_attributes
+from ..rna import name_stem, set_attributes
 from ..rna_settings import SettingsReader
 from .geometry import GeometryUpdater
 from .layers import Palette
-from .members import name_stem
 from .slots import has_other_slots, swapped_materials
 from .transforms import matrix_of, pose_of
 from .updating import has_value

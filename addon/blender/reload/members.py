@@ -1,11 +1,11 @@
 """Finds the objects and collections that a map made, among the user's duplicates of them."""
 
-import re
 from typing import Any, NamedTuple
 
 import bpy
 
 from ...core.reload.manifest import Manifest
+from ..rna import name_stem
 from ..stored import TAG, StoredMap, maps_among, new_token
 
 
@@ -60,11 +60,6 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
 
 def _contents(root: Any) -> set[Any]:
     return {*root.all_objects, *root.children_recursive}
-
-
-def name_stem(name: str) -> str:
-    """Without the number that Blender adds to a name that is taken."""
-    return re.sub(r"\.\d{3,}$", "", name)
 
 
 def _doubt(block: Any, name: str) -> tuple[bool, bool, bool, int]:

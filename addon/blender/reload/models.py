@@ -1,32 +1,58 @@
 """What becomes of the collections of models that a map no longer shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
 
 from ...core.reload.manifest import Slots
-from ..importer.models import is_untouched
+from ..importer.model_edits import is_untouched
+from ..materials.edits import AS_MADE, is_as_made
+from ..rna import name_stem
 from ..stored import IDENTITY, TEXTURE_NAME
 from .changes import Changes
+
+_NAMED = ("COLLECTION", "OBJECT", "MESH")
 
 
 def keep_edited_models(unused: Sequence[Any], changes: Changes) -> None:
     for collection in unused:
-        if not is_untouched(collection):
+        imported = _imported_materials(collection.objects)
+        if not is_untouched(collection) or not all(map(is_as_made, imported)):
             collection.use_fake_user = True
             changes.note(
-                f'the map no longer shows the model "{collection.name}", which you changed: '
-                "it has a fake user"
+                f'the model "{collection.name}", which you changed, is gone from the map or was '
+                "made anew: yours has a fake user"
             )
 
 
-def remove_models(unused: Sequence[Any]) -> Slots:
-    """With the objects and meshes that only they have. Returns our materials that those used."""
+def remove_models(unused: Sequence[Any], made: Sequence[Any]) -> Slots:
+    """With all that only they have. Returns the map's materials that they used.
+
+    What was `made` in their place takes over their names.
+    """
+    if not unused:
+        return ()
     objects = [each for collection in unused for each in collection.objects if each.users == 1]
     materials = {slot.material for each in objects for slot in each.material_slots} - {None}
-    data = {each.data for each in objects if each.data}
-    if unused:
-        bpy.data.batch_remove([*unused, *objects])
-        bpy.data.batch_remove([each for each in data if not each.users])
-    return tuple((each[TEXTURE_NAME], each[IDENTITY]) for each in materials if IDENTITY in each)
+    slots = tuple((each[TEXTURE_NAME], each[IDENTITY]) for each in materials if IDENTITY in each)
+    imported, data = _imported_materials(objects), {each.data for each in objects if each.data}
+    going = {*unused, *objects, *data}
+    names = {each.name for each in going}
+    made = [each for each in made if each.id_type in _NAMED and each not in going]
+    made = [each for each in made if name_stem(each.name) in names]
+    bpy.data.batch_remove([*unused, *objects])
+    bpy.data.batch_remove([each for each in data if not each.users])
+    idle = [each for each in imported if not each.users]
+    images = {getattr(node, "image", None) for each in idle for node in each.node_tree.nodes}
+    bpy.data.batch_remove(idle)
+    bpy.data.batch_remove([each for each in images if each and not each.users])
+    for each in made:
+        each.name = name_stem(each.name)
+    return slots
+
+
+def _imported_materials(objects: Iterable[Any]) -> set[Any]:
+    """Those that came with an OBJ, a glTF or an FBX."""
+    found = (slot.material for each in objects for slot in each.material_slots)
+    return {each for each in found if each and AS_MADE in each and IDENTITY not in each}

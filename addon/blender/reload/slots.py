@@ -50,7 +50,8 @@ def plan_slots(
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
         if content is None and earlier and _is_substitution(earlier, slot, outdated[earlier]):
             # What the user has put in this very slot outlasts a choice for all.
-            content = None if _identity_in(outdated[earlier]) == earlier[1] else outdated[earlier]
+            is_own = outdated[earlier][1] and _identity_in(outdated[earlier]) != earlier[1]
+            content = outdated[earlier] if is_own else None
         elif content is None and earlier:
             winner = merge.dispute(f"material {slot[0]}", earlier[1])
             content = None if winner is Preference.MAP else contents_by_slot[earlier]

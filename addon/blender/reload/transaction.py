@@ -133,7 +133,8 @@ class ImportTransaction:
     def clean_up(self) -> None:
         """Comes after every commit, since two transactions may count on one material."""
         earlier = {record.slots for record in self._manifest.records}
-        self._materials.discard_unused(earlier | {remove_models(self._unused_models())})
+        earlier.add(remove_models(self._unused_models(), self._models.made))
+        self._materials.discard_unused(earlier)
 
     def _unused_models(self) -> list[Any]:
         records = [*self._manifest.records, *(spec.record for spec in self._specs)]

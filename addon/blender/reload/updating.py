@@ -8,6 +8,7 @@ from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, ModelCollections, model_of
 from ..importer.specs import ObjectSpec
+from ..materials.edits import OWN
 from ..rna import animated_paths
 from .geometry import GeometryUpdater
 from .transforms import Pose, merge_pose
@@ -63,6 +64,8 @@ class ObjectUpdater:
 
     def _update_model(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
         before, after, current = old.state.model, spec.record.state.model, model_of(target)
+        if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
+            current = before  # It is the collection that the user has deleted.
         # A box only stands in for a model, and so never disputes the user's.
         is_stand_in = after.startswith(BOX) and current not in ("", before)
         if not is_stand_in and merge.takes("model", before, after, current):

@@ -69,7 +69,8 @@ class InterchangeModel:
     """A model that Blender imports by itself: an OBJ, a glTF or an FBX."""
 
     name: str
-    data: bytes = field(repr=False)
+    # Its own content and then that of the files that it names, by the way from its folder.
+    files: Mapping[str, bytes] = field(repr=False)
     path: Path | None  # None for a member of an archive.
     rotation: Floats  # (3, 3), from how Blender imports it to how the game has it.
     # The game's shaders that take the place of its materials, by those materials' names.

@@ -111,7 +111,7 @@ def load_in_stages(
     classes = classes_in_use(game_map, definitions)
     skins = ModelSkins(files, search, find, source.textures, implies_folder=source.version is None)
     library = ModelLibrary(
-        files, skins, game, contents.surface_types, keeps_tools=options.tool_faces == "KEEP"
+        files, skins, game, contents.surface_types, assets, keeps_tools=options.tool_faces == "KEEP"
     )
     make_meshes = partial(_external_meshes, game, files, find, library, options)
     nodes = ExternalMaps(files, make_meshes).add_to(nodes, entities)

@@ -213,3 +213,55 @@ def test_an_entity_tells_its_keys_and_its_links_without_the_definition_file(fold
         [("target", "a", [named("a")]), ("killtarget", "no", [])],
         [named("a")],
     )
+
+
+EDITS = {
+    "shading": lambda target: target.data.shade_smooth(),
+    "seam": lambda target: setattr(target.data.edges[0], "use_seam", True),
+    "visibility": lambda target: setattr(target, "visible_shadow", False),
+    "constraint": lambda target: target.constraints.new("LIMIT_SCALE"),
+    "slot": lambda target: setattr(target, "active_material", bpy.data.materials.new("mine")),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_model_outlasts_new_options_and_is_kept_when_it_goes(folder, edit):
+    root = import_map(save(folder, ROOM, prop()))
+    edited = named("a").instance_collection
+    EDITS[edit](edited.objects[0])
+    root.brushwork.crisp_pixels, root.brushwork.lightmap_uvs = False, True
+    save(folder, ROOM, prop(), prop("b", origin="500 0 0"))
+    reload()
+    assert ([named(name).instance_collection for name in "ab"], said(root)) == ([edited] * 2, "")
+    save(folder, ROOM, prop(frame=1))
+    reload()
+    assert (edited.use_fake_user, "fake user" in said(root)) == (True, True)
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_an_obj_follows_its_mtl_and_leaves_nothing_behind(folder, is_packed):
+    def paint(image):
+        files = {"t.obj": "mtllib t.mtl\n" + models.obj("bark"), f"art/{image}": tga()}
+        files["t.mtl"] = f"newmtl bark\nmap_Kd art/{image}\n"
+        write(folder, {"a.pk3": pk3(files)} if is_packed else files)
+
+    paint("oak.tga")
+    import_map(save(folder, ROOM, prop(model="t.obj")))
+    counts = data_counts()
+    paint("ash.tga")
+    reload()
+    assert (data_counts(), named("a").instance_collection.name) == (counts, "t.obj")
+    assert bpy.data.images["ash.tga"].size[:] == (8, 8)
+    bpy.ops.scene.brush_map_use_material(
+        material=bpy.data.materials.new("mine").name, texture="bark"
+    )
+    assert named("a").instance_collection.objects[0].active_material.name == "mine"
+
+
+def test_an_imported_material_that_the_user_changed_is_kept(folder):
+    import_map(save(folder, ROOM, prop(model="a.obj")))
+    bpy.data.materials["plain"].diffuse_color = (1, 0, 0, 1)
+    save(folder, ROOM)
+    reload()
+    reopen(folder)
+    assert "plain" in bpy.data.materials

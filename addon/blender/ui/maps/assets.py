@@ -106,10 +106,19 @@ class UseCollection(bpy.types.Operator):
         if collection is None or not self.classname.strip():
             self.report({"ERROR"}, "Choose a collection and a class")
             return {"CANCELLED"}
-        if holds_a_map(collection):
-            self.report({"ERROR"}, f'"{name}" holds a map, which cannot be shown inside itself')
+        classname = self.classname.strip()
+        inside = {str(each.get("classname")).lower() for each in collection.all_objects}
+        if holds_a_map(collection) or classname.lower() in inside:
+            self.report(
+                {"ERROR"}, f'"{name}" holds a map or a {classname}, so it would hold itself'
+            )
             return {"CANCELLED"}
-        return _apply(self, context, COLLECTIONS, self.classname.strip(), collection)
+        _apply(self, context, COLLECTIONS, classname, collection)
+        if not any(each.instance_collection == collection for each in context.scene.objects):
+            self.report(
+                {"WARNING"}, "Nothing shows it yet: it is for point entities, with Models on"
+            )
+        return {"FINISHED"}
 
 
 class ForgetAsset(bpy.types.Operator):

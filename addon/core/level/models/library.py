@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from urllib.parse import unquote
 
 import numpy as np
 
 from ...arrays import Floats
+from ...assets import Assets
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
 from ...formats.models.reading import INTERCHANGE_SUFFIXES, read_model
@@ -27,6 +29,9 @@ Matrix = tuple[float, ...]  # Row by row, so that it can be a key.
 UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 _OBJ_MATERIAL = re.compile(rb"^usemtl[ \t]++(\S++)", re.MULTILINE)
+_NAMED_FILE = re.compile(
+    rb'(?:^[ \t]*+(?:mtllib|map_\w++|bump)[ \t]++|"uri"\s*+:\s*+")([^"\r\n]{1,255})', re.MULTILINE
+)
 _MAX_OBJ_MATERIALS = 256
 
 
@@ -39,11 +44,13 @@ class ModelLibrary:
         skins: ModelSkins,
         game: GameProfile,
         surface_types: Sequence[SurfaceType],
+        assets: Assets,
         *,
         keeps_tools: bool,
     ) -> None:
         """The models' surface types are numbered after those given."""
         self._files, self._skins, self._game, self._keeps_tools = files, skins, game, keeps_tools
+        self._assets = assets
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
         self._surfaces, self._model = cache(self._read), cache(self._build)
@@ -125,17 +132,39 @@ class ModelLibrary:
     def _classified(self, texture: Texture, mode: RenderMode) -> SurfaceType:
         return classify_side(texture, None, Owner(False, mode), self._game.contents).surface
 
+    def _named_files(self, file: GameFile, text: bytes) -> dict[str, bytes]:
+        """Those in its folder or below: an OBJ's .mtl and that one's images, a glTF's buffers."""
+        found: dict[str, bytes] = {}
+        pending = _NAMED_FILE.findall(text)[:_MAX_OBJ_MATERIALS]
+        while pending and len(found) < _MAX_OBJ_MATERIALS:
+            name = unquote(pending.pop().decode(errors="replace")).replace("\\", "/")
+            is_inside = re.fullmatch(r"(?:\w[\w .+-]*/)*\w[\w .+-]*", name)
+            if is_inside and name not in found and (other := self._files.beside(file, name)):
+                found[name] = other.read()
+                pending += _NAMED_FILE.findall(found[name]) if other.name.endswith(".mtl") else []
+        return found
+
     def _interchange(
         self, file: GameFile, choice: ModelChoice, mode: RenderMode
     ) -> InterchangeModel | None:
         with self._files.surviving(file.label):
-            data = file.read()
+            contents = {f"model.{file.name.rpartition('.')[2]}": (data := file.read())}
+            if file.name.endswith((".obj", ".gltf")):
+                contents |= self._named_files(file, data)
             used = _OBJ_MATERIAL.findall(data) if file.name.endswith(".obj") else []
             names = [n.decode(errors="replace") for n in dict.fromkeys(used)][:_MAX_OBJ_MATERIALS]
-            shaders = ((name, self._skins.shader(name, choice)) for name in names)
+            shaders = (
+                (
+                    name,
+                    Texture(name)
+                    if self._assets.material(name)
+                    else self._skins.shader(name, choice),
+                )
+                for name in names
+            )
             return InterchangeModel(
                 choice.name,
-                data,
+                contents,
                 None if file.member else file.path,
                 euler(*self._game.models.interchange_angles),
                 {name: self.number(self._classified(t, mode)) for name, t in shaders if t},
