@@ -14,8 +14,9 @@ from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
-from ..core.stages import run
+from ..core.stages import Stage, run
 from .assets import gather_assets
+from .light_tools import LIGHT_TOOLS
 from .preferences import game_folders, preferred_definitions
 from .reload.changes import Changes
 from .reload.reconciling import Decision
@@ -23,7 +24,7 @@ from .reload.transaction import ImportTransaction
 from .stored import StoredMap
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
-_STAGES, _LOADING_SHARE = 9, 0.7
+_STAGES, _LOADING_SHARE = 10, 0.7
 _UNDECIDED = Decision()
 
 
@@ -107,7 +108,7 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
         texture_paths=";".join(absolute(options.texture_paths)),
         definitions=";".join(absolute(f"{options.definitions};{preferred_definitions()}")),
     )
-    stages = load_in_stages(path, located, game_folders(), assets)
+    stages = load_in_stages(path, located, game_folders(), assets, LIGHT_TOOLS)
     done = 0
     while True:
         try:
@@ -116,7 +117,10 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
             level: Level = end.value
             problems += level.texture_problems
             return replace(level, options=options, texture_problems=tuple(problems))
-        yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * min(done / _STAGES, 1))
+        share = min(done / _STAGES, 1)
+        if options.lighting == "LIGHTMAP":
+            share = 0.2 + 0.8 * stage.share if isinstance(stage, Stage) else 0.2 * share
+        yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
         done += 1
 
 
@@ -133,7 +137,8 @@ def _prepare(
     level = yield from _load(path, source.options)
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, stored, manifest)
-    transactions.append((transaction := ImportTransaction(level, manifest, stamp), stored))
+    transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
+    transactions.append((transaction, stored))
     for share in transaction.prepare():
         yield Progress(
             f"{path.name}: Making objects", _LOADING_SHARE + (1 - _LOADING_SHARE) * share
@@ -154,7 +159,7 @@ def _commit(
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     level = transaction.level
-    stored = stored or StoredMap.create(level.path, level.options)
+    stored = stored or StoredMap.create(level.path, level.options, transaction.token)
     text = transaction.commit(stored, context.scene, decision)
     stored.point_at(level.path, bpy.data.filepath)
     stored.values["stamp"] = transaction.stamp

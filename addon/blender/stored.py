@@ -26,6 +26,7 @@ OMITTED = "map_omitted"
 TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
 # On an entity's objects: all its pairs, in order and as written, as JSON.
 ALL_PAIRS = "map_keys"
+LIGHT_MAP = "map_lightmap"  # On a mesh's object: the image of its baked light.
 TEXTURE_NAME = "map_texture"  # On a material.
 # A digest of the spec that a material was made from. It outlives the user's edits.
 IDENTITY = "brushwork_finish"
@@ -55,11 +56,11 @@ class StoredMap:
         self.values: Any = root[STORE]
 
     @classmethod
-    def create(cls, path: Path, options: ImportOptions) -> "StoredMap":
+    def create(cls, path: Path, options: ImportOptions, token: str) -> "StoredMap":
         root = bpy.data.collections.new(path.stem)
         root[STORE] = {
             "version": VERSION,
-            "token": new_token(),
+            "token": token,
             "options": asdict(options),
             "reload_on_save": False,
             "stamp": "",

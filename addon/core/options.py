@@ -71,7 +71,7 @@ class ImportOptions:
         limits=(0.01, 1e3),
     )
     lightmap_uvs: bool = _option(
-        False, "Lightmap UVs", "Add a second UV map in which no faces overlap"
+        False, "Lightmap UVs", "Add a second UV map in which no faces overlap, for a baker"
     )
     texture_paths: str = _option(
         "", "Texture Paths", "Folders and archives to search first, separated by ;"
@@ -90,6 +90,15 @@ class ImportOptions:
         True,
         "Crisp Pixels",
         "Show palette textures and small images as sharp squares instead of blurring them",
+    )
+    lighting: str = _option(
+        "LAMPS",
+        "Lighting",
+        "How the level's lights are shown",
+        choices={
+            "LAMPS": ("Lamps", "Blender lights that you can go on with"),
+            "LIGHTMAP": ("Light Map", "Bake the compiler's light, as the game shows it"),
+        },
     )
     light_strength: float = _option(
         1.0, "Light Strength", "Multiplies the strength of every light", limits=(0.0, 1e3)

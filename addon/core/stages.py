@@ -1,10 +1,24 @@
 """Long work is a generator, which pauses so that its caller can show progress or give up."""
 
 import gc
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Step = TypeVar("Step")
+Told = TypeVar("Told")
+
+
+class Stage(str):
+    """The name of a long stage, which pauses many times."""
+
+    __slots__ = ("share",)
+    share: float  # Of it that is done.
+
+    def __new__(cls, name: str, share: float) -> "Stage":
+        stage = super().__new__(cls, name)
+        stage.share = share
+        return stage
 
 
 def advance(steps: Generator[Result, None, Any]) -> Result:
@@ -16,6 +30,26 @@ def advance(steps: Generator[Result, None, Any]) -> Result:
     finally:
         if was_collecting:
             gc.enable()
+
+
+def retold(
+    steps: Generator[Step, None, Result], tell: Callable[[Step], Told]
+) -> Generator[Told, None, Result]:
+    """The same work, with other words at its pauses."""
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+        yield tell(step)
+
+
+def within(
+    steps: Generator[float, None, Result], start: float, end: float
+) -> Generator[float, None, Result]:
+    """Work that says what share of it is done, as a part of larger work."""
+    return retold(steps, lambda share: start + (end - start) * share)
 
 
 def run(steps: Generator[Any, None, Result]) -> Result:

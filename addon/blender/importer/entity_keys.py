@@ -5,7 +5,7 @@ import json
 import bpy
 
 from ...core.reload.manifest import Pairs
-from ..stored import ALL_PAIRS, TAG
+from ..stored import ALL_PAIRS, LIGHT_MAP, TAG
 
 _MAX_NAME_BYTES = 63
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
@@ -15,7 +15,15 @@ class EntityKeys:
     def __init__(self) -> None:
         # Before Blender 5, add-ons keep their settings among an object's custom properties.
         registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
-        self.taken = {ALL_PAIRS, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered}
+        self.taken = {
+            ALL_PAIRS,
+            LIGHT_MAP,
+            TAG,
+            "_RNA_UI",
+            "cycles",
+            "cycles_visibility",
+            *registered,
+        }
         self._known: dict[Pairs | None, dict[str, str]] = {None: {}}
 
     def properties(self, pairs: Pairs | None) -> dict[str, str]:

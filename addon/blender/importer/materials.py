@@ -4,9 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ...core.formats.images.image import GAMMA
+from ...core.games.lights import BRIGHTEST
 from ...core.level.level import Level
 from ...core.level.nodes import InterchangeModel, Mesh, Model
+from ...core.materials.specs import BakedLight
 from ...core.reload.manifest import Slots
 from ..assets import MATERIALS, AssetLinks
 from ..materials.edits import identity_of, is_as_made, stamp_material
@@ -17,14 +21,17 @@ from ..stored import IDENTITY, TEXTURE_NAME
 class LevelMaterials:
     """A material for each surface type in use: the user's own, or else one of ours."""
 
-    def __init__(self, level: Level, links: AssetLinks) -> None:
+    def __init__(self, level: Level, links: AssetLinks, token: str) -> None:
         contents = {id(node.content): node.content for node in level.nodes}.values()
         types = {index: level.surface_types[index] for index in sorted(_surface_types(contents))}
         assets = {index: level.assets.material(each.texture.name) for index, each in types.items()}
         own = links.blocks(MATERIALS, filter(None, assets.values()))
         used = [index for index in types if assets[index] not in own]
         before = set(bpy.data.materials)
-        found = materials_for([types[index] for index in used], level.options)
+        gain = level.options.light_strength * (BRIGHTEST / level.game.lights.full) ** GAMMA
+        baked = None if level.light_map is None else BakedLight(token, round(gain, 4))
+        found = materials_for([types[index] for index in used], level.options, baked)
+        self.is_lit = np.array([each.is_lit for each in level.surface_types], dtype=np.bool_)
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:
             stamp_material(material)

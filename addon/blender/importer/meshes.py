@@ -4,28 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, unit
+from ...core.arrays import Bools, Floats, unit
 from ...core.digests import digest
 from ...core.geometry.rotations import transformed
+from ...core.level.lighting.unwrapping import lightmap_uvs
 from ...core.level.nodes import Mesh
 from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline
 from ..materials.layers import FADE_ATTRIBUTE
+from ..materials.light_maps import LIGHTMAP
 from ..rna import read_array
-from .lightmaps import lightmap_uvs
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
-UV_MAP, LIGHTMAP = "UVMap", "Lightmap"
+UV_MAP = "UVMap"
 _FADE_WORD = "fade:"
 
 
 class MeshData:
     """A level's mesh, ready for Blender."""
 
-    __slots__ = ("_has_lightmap", "arrays", "mesh", "shape")
+    __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
 
-    def __init__(self, mesh: Mesh, options: ImportOptions) -> None:
-        self.mesh, self._has_lightmap = mesh, options.lightmap_uvs
+    def __init__(self, mesh: Mesh, options: ImportOptions, is_lit: Bools) -> None:
+        """`is_lit` has a row for each of the level's surface types."""
+        self.mesh, self._is_lit = mesh, is_lit
+        self._has_lightmap = options.lightmap_uvs or mesh.light_map_uvs is not None
         self.arrays = Baseline(
             (mesh.positions * options.scale).astype(np.float32, order="C"),
             mesh.corner_vertices.astype(np.int32),
@@ -79,7 +82,9 @@ class MeshData:
             fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
         if self._has_lightmap:
             layer = target.uv_layers.new(name=LIGHTMAP, do_init=False)
-            layer.uv.foreach_set("vector", lightmap_uvs(mesh).astype(np.float32).ravel())
+            if (uvs := mesh.light_map_uvs) is None:
+                uvs = lightmap_uvs(mesh, self._is_lit[list(mesh.surface_types)][mesh.face_slots])
+            layer.uv.foreach_set("vector", uvs.astype(np.float32).ravel())
         target.update(calc_edges=True)
         if normals is not None:
             target.normals_split_custom_set(normals.tolist())

@@ -74,7 +74,9 @@ class ModelCollections:
             arrays = (array for each in content.meshes for array in (each.positions, each.uvs))
             source = digest(*map(np.ascontiguousarray, arrays))
             used = [slots(each.surface_types) for each in content.meshes]
-            made = [MeshData(each, options).shape for each in content.meshes]
+            made = [
+                MeshData(each, options, self._materials.is_lit).shape for each in content.meshes
+            ]
         else:
             source = digest(*content.files.values(), content.rotation.round(7))
             used, made = [slots(content.surface_types.values())], []
@@ -122,7 +124,7 @@ class ModelCollections:
         meshes = []
         for mesh in model.meshes:
             meshes.append(self._materials.new_mesh(name, self._materials.slots(mesh.surface_types)))
-            MeshData(mesh, self._options).write(meshes[-1])
+            MeshData(mesh, self._options, self._materials.is_lit).write(meshes[-1])
         return [bpy.data.objects.new(block_name(model.name), mesh) for mesh in meshes], meshes
 
     def _new_box(self, box: ClassBox) -> Any:

@@ -6,18 +6,16 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ...core.games.lights import Light
-from ...core.level.nodes import Camera
+from ...core.level.nodes import Camera, Lamp
 from ...core.reload.manifest import MapState
 from ..removal import note_made, remove_blocks
-from ..rna import set_attributes
 from .cameras import new_camera
 from .curves import CurveData, new_curve
 from .entity_keys import EntityKeys
-from .lights import new_light
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections
+from .settings import OBJECT_SETTINGS, write_setting
 from .specs import ObjectSpec
 
 # About a tenth of a second's work.
@@ -33,6 +31,7 @@ class ObjectBuilder:
         self._materials, self._keys, self._scale = materials, keys, scale
         self._models = models
         self._made: list[Any] = []
+        self._lights: dict[str, Any] = {}
 
     def build(
         self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
@@ -66,8 +65,8 @@ class ObjectBuilder:
             data = self._materials.new_mesh(name, spec.record.slots)
         elif isinstance(geometry, CurveData):
             data = new_curve(name)
-        elif isinstance(content, Light):
-            data = new_light(name, content, self._scale)
+        elif isinstance(content, Lamp):
+            data = self._new_light(name, spec.record.state.settings)
         elif isinstance(content, Camera):
             data = new_camera(name, content, self._scale)
         else:
@@ -76,6 +75,19 @@ class ObjectBuilder:
         spec.fill(data)
         return data
 
+    def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
+        """Copying one that has its nodes is far quicker than making them."""
+        if first := self._lights.get(settings["type"]):
+            light = first.copy()
+            light.name = name
+        else:
+            light = bpy.data.lights.new(name, settings["type"])
+        for setting, value in settings.items():
+            write_setting(light, setting, value)
+        if not settings["flicker"]:
+            self._lights.setdefault(settings["type"], light)
+        return light
+
     def _new_object(self, spec: ObjectSpec, data: Any) -> Any:
         state = spec.record.state
         added = bpy.data.objects.new(spec.node.name, data)
@@ -83,8 +95,11 @@ class ObjectBuilder:
         spec.record.name = added.name
         _place(added, state)
         added.id_properties_ensure().update(self._keys.properties(state.pairs))
-        if data is None:
-            set_attributes(added, state.settings)
+        for name, value in state.settings.items():
+            if data is None or name in OBJECT_SETTINGS:
+                setattr(added, name, value)
+        if "delta_location" in state.settings:
+            refresh_matrix(added)
         if state.model:
             self._models.show(added, spec.node)
         return added

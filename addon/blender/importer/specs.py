@@ -9,8 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
-from ...core.games.lights import Light
-from ...core.level.nodes import Camera, ClassBox, Curve, Mesh, Node
+from ...core.level.nodes import Camera, ClassBox, Curve, Lamp, Mesh, Node
 from ...core.options import ImportOptions
 from ...core.reload.anchors import box_of
 from ...core.reload.manifest import Box, MapState, ObjectRecord
@@ -48,14 +47,14 @@ def object_spec(
     node: Node, materials: LevelMaterials, models: ModelCollections, options: ImportOptions
 ) -> ObjectSpec:
     content, scale, entity = node.content, options.scale, node.entity
-    matrix = node.matrix @ _LOOK_ALONG_X if isinstance(content, Light | Camera) else node.matrix
+    matrix = node.matrix @ _LOOK_ALONG_X if isinstance(content, Lamp | Camera) else node.matrix
     turn, (x, y, z) = matrix[:3, :3].tolist(), matrix[:3, 3].tolist()
     centre, reach, points = (x, y, z), 0.0, 0
     box: Box = ()
     settings: dict[str, Any] = {}
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
-        geometry = MeshData(content, options)
+        geometry = MeshData(content, options, materials.is_lit)
         box, points = content.box, len(content.positions)
         reach = max(map(abs, box))
     elif isinstance(content, Curve):
@@ -65,12 +64,17 @@ def object_spec(
         low, high = stops.min(axis=0), stops.max(axis=0)
         centre, reach = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
         box, points = box_of(stops - (x, y, z)), len(stops)
-    elif isinstance(content, Light):
+    elif isinstance(content, Lamp):
         settings = light_settings(content, scale)
     elif isinstance(content, Camera):
         settings = camera_settings(content, scale)
     else:
         settings = _empty_settings(node, scale)
+
+    if not node.casts_shadows:
+        settings["visible_shadow"] = False
+    if any(node.offset):
+        settings["delta_location"] = [value * scale for value in node.offset]
 
     kind, label = node.role, node.name
     if kind.startswith(("brush ", "patch ")):
@@ -107,4 +111,4 @@ def _empty_settings(node: Node, scale: float) -> dict[str, Any]:
         "empty_display_type": "CUBE" if half else "ARROWS",
         "empty_display_size": (half or EMPTY_SIZE) * scale,
     }
-    return settings if node.casts_shadows else settings | {"visible_shadow": False}
+    return settings | {"color": [*node.tint, 1.0]} if node.tint else settings

@@ -11,6 +11,16 @@ _MIDDLE = (0.5, 0.5, 0.0)
 _RIPPLE_LENGTH = 1024.0  # In map units.
 
 
+def add_seconds(driver: Any) -> str:
+    """The expression for them. Blender works out one as simple as this by itself."""
+    for name in ("fps", "fps_base"):
+        variable = driver.variables.new()
+        variable.name, variable.type = name, "CONTEXT_PROP"
+        variable.targets[0].context_property = "ACTIVE_SCENE"
+        variable.targets[0].data_path = f"render.{name}"
+    return "(frame - 1) * fps_base / fps"
+
+
 class Animator:
     def __init__(self, graph: NodeGraph, scale: float) -> None:
         """`scale` is in Blender units per map unit."""
@@ -21,13 +31,7 @@ class Animator:
         """Since frame 1, at the frame rate of whichever scene shows the material."""
         socket: Any = self._graph.output("Value", label="Seconds")
         driver = socket.driver_add("default_value").driver
-        for name in ("fps", "fps_base"):
-            variable = driver.variables.new()
-            variable.name, variable.type = name, "CONTEXT_PROP"
-            variable.targets[0].context_property = "ACTIVE_SCENE"
-            variable.targets[0].data_path = f"render.{name}"
-        # Blender works out an expression as simple as this one by itself.
-        driver.expression = "(frame - 1) * fps_base / fps"
+        driver.expression = add_seconds(driver)
         seconds: Socket = socket
         return seconds
 

@@ -8,6 +8,7 @@ from ...core.digests import digest
 from ..rna_settings import SettingsReader
 from ..stored import IDENTITY
 from .images import DIGEST
+from .light_maps import LIGHT_MAP_OF
 
 # On a material: b"DIGEST:NAME", as it was made.
 AS_MADE = "brushwork_made"
@@ -75,6 +76,10 @@ def _settings(material: Any) -> bytes:
     nodes = material.node_tree.nodes if material.node_tree else ()
     images = [node.image for node in nodes if getattr(node, "image", None)]
     found: list[Any] = [_READER.unusual(each) for each in (material, *nodes)]
-    found += [(image.is_dirty, image.packed_file and image.packed_file.size) for image in images]
+    found += [
+        (image.is_dirty, image.packed_file and image.packed_file.size)
+        for image in images
+        if LIGHT_MAP_OF not in image
+    ]
     found += [key for key, value in material.items() if isinstance(value, str | int | float)]
     return digest(repr(found).encode()).encode()

@@ -9,7 +9,7 @@ import bpy
 from ...core.assets import block_name
 from ...core.formats.images.image import Image
 from ...core.materials.identity import material_identity
-from ...core.materials.specs import MaterialSpec, material_spec
+from ...core.materials.specs import BakedLight, MaterialSpec, material_spec
 from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
 from ..stored import IDENTITY, TEXTURE_NAME
@@ -18,7 +18,7 @@ from .shading import shade
 
 
 def materials_for(
-    surface_types: Sequence[SurfaceType], options: ImportOptions
+    surface_types: Sequence[SurfaceType], options: ImportOptions, baked: BakedLight | None = None
 ) -> list[bpy.types.Material]:
     images = ImageLibrary()
     known: dict[str, bpy.types.Material] = {}
@@ -29,7 +29,7 @@ def materials_for(
 
     materials = []
     for surface_type in surface_types:
-        spec = material_spec(surface_type, options)
+        spec = material_spec(surface_type, options, baked)
         identity = material_identity(spec, images.identity)
         for image in _images_of(spec):
             images.refresh(image)

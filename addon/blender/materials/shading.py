@@ -6,10 +6,11 @@ import bpy
 
 from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
-from ...core.materials.specs import MaterialSpec
+from ...core.materials.specs import BakedLight, MaterialSpec
 from .colours import BLACK, WHITE, Colour
 from .images import ImageLibrary
 from .layers import Buffer, LayerStack
+from .light_maps import OCCLUSION, baked_light, image_node
 from .nodes import NodeGraph, Socket, Value
 from .skies import sky_colour
 
@@ -31,7 +32,7 @@ def shade(material: bpy.types.Material, spec: MaterialSpec, images: ImageLibrary
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
     # Cycles finds dim glows by chance. Aiming rays at thousands of them only adds noise.
-    if (spec.emission or spec.self_lit or spec.sky or spec.layers) and not spec.light:
+    if spec.emission or spec.self_lit or spec.sky or spec.layers or spec.baked:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
@@ -61,7 +62,12 @@ class _Shading:
             self._set("Roughness", 1.0)
             self._set("Specular IOR Level", 0.0)
         shader = self._sky() if self._spec.sky else self._surface()
-        self._graph.feed(self._output.inputs["Surface"], shader or self._principled.outputs[0])
+        shader = shader or self._principled.outputs[0]
+        if not self._spec.casts_shadows:
+            is_shadow = self._graph.add("LightPath").outputs["Is Shadow Ray"]
+            clear = self._graph.output("BsdfTransparent")
+            shader = self._graph.output("MixShader", is_shadow, shader, clear)
+        self._graph.feed(self._output.inputs["Surface"], shader)
         if self._spec.fog_density:
             self._graph.feed(self._output.inputs["Volume"], self._fog())
         self._graph.arrange(self._output)
@@ -103,6 +109,8 @@ class _Shading:
         else:
             self._set("Alpha", graph.math("MULTIPLY", alpha, opacity) if opacity < 1 else alpha)
 
+        if spec.baked:
+            return self._baked(lit, emitted, spec.baked)
         if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
             return None
         surface = self._principled.outputs[0]
@@ -115,6 +123,28 @@ class _Shading:
             share = source.links[0].from_socket if source.links else (source.default_value,) * 3
             clear = colours.times(clear, share)
         return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
+
+    def _baked(self, lit: Colour, emitted: Colour, baked: BakedLight) -> Socket:
+        """No lamp changes it. The Principled BSDF is left for the exporters, and is not drawn."""
+        graph, colours = self._graph, self._layers.colours
+        light = baked_light(graph, baked)
+        if self._spec.self_lit:
+            light = graph.vector("MAXIMUM", light, (self._spec.self_lit,) * 3)
+        shown: Value = colours.plus(colours.times(lit, light), emitted)
+        if isinstance(shown, tuple):
+            shown = graph.vector("ADD", shown, BLACK)
+        alpha = self._principled.inputs["Alpha"]
+        if alpha.links or alpha.default_value < 1:
+            share = alpha.links[0].from_socket if alpha.links else alpha.default_value
+            shown = graph.output("MixShader", share, graph.output("BsdfTransparent"), shown)
+        if baked.light_map:
+            self._occlude(image_node(graph, baked.light_map, OCCLUSION))
+        return graph.output("MixShader", 1.0, self._principled.outputs[0], shown)
+
+    def _occlude(self, occlusion: Socket) -> None:
+        group = self._graph.add("Group", node_tree=_gltf_group())
+        self._graph.feed(group.inputs["Occlusion"], occlusion)
+        group.location = (self._output.location.x, self._output.location.y - 200)
 
     def _plain(self) -> tuple[Buffer, Colour]:
         """The colours of its one image and its glow, and its alpha."""
@@ -152,26 +182,19 @@ class _Shading:
         for name, value in (("Roughness", roughness), ("Metallic", metallic)):
             if value:
                 self._set(name, value)
-        if occlusion:
-            group = graph.add("Group", node_tree=_gltf_group())
-            graph.feed(group.inputs["Occlusion"], occlusion)
-            group.location = (self._output.location.x, self._output.location.y - 200)
+        if occlusion and not self._spec.baked:
+            self._occlude(occlusion)
         return occlusion or WHITE
 
     def _emit(self, lit: Colour, emitted: Colour) -> None:
-        spec, graph, colours = self._spec, self._graph, self._layers.colours
+        spec, colours = self._spec, self._layers.colours
         seen = spec.self_lit if emitted == BLACK else 1.0
         if not seen:
             return
         if spec.layers and emitted != BLACK:
             emitted = colours.plus(emitted, colours.times(lit, (spec.self_lit,) * 3))
         self._set("Emission Color", lit if emitted == BLACK else emitted)
-        strength: Value = seen
-        if spec.light:
-            # A lamp that lights a room would be burnt white. The camera sees it as it is painted.
-            direct = graph.add("LightPath").outputs["Is Camera Ray"]
-            strength = graph.math("MULTIPLY_ADD", direct, seen - spec.light, spec.light)
-        self._set("Emission Strength", strength)
+        self._set("Emission Strength", seen)
 
     def _fog(self) -> Socket:
         """It puts its colour in the place of what it hides, and takes no light from anything."""

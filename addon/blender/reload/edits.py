@@ -15,14 +15,15 @@ from ...core.reload.merging import is_same
 from ..importer.collections import MapCollections
 from ..importer.curves import new_curve
 from ..importer.entity_keys import EntityKeys
+from ..importer.flicker import FLICKER, POWER
 from ..importer.models import model_of
-from ..rna import name_stem, set_attributes
+from ..importer.settings import has_value, owner_of, write_setting
+from ..rna import name_stem
 from ..rna_settings import SettingsReader
 from .geometry import GeometryUpdater
 from .layers import Palette
 from .slots import has_other_slots, swapped_materials
 from .transforms import matrix_of, pose_of
-from .updating import has_value
 from .user_layers import user_layers
 
 # These are compared with the record, or follow from those that are.
@@ -58,8 +59,8 @@ class EditFinder:
             or not self._collections.is_in_place(target, state.collection)
             or set(target.keys()) - self._keys.taken - keys.keys()
             or any(target.get(key) != value for key, value in keys.items())
-            or (data and set(data.keys()) - self._keys.taken)
-            or not all(has_value(data or target, *pair) for pair in state.settings.items())
+            or (data and set(data.keys()) - self._keys.taken - {POWER, FLICKER})
+            or not all(has_value(owner_of(target, k), k, v) for k, v in state.settings.items())
             or model_of(target) != state.model
             or swapped_materials(target, record.slots)
             or self._is_moved_or_reshaped(target, record)
@@ -77,7 +78,8 @@ class EditFinder:
     def _has_other_settings(self, target: Any, record: ObjectRecord) -> bool:
         data, settings = target.data, record.state.settings
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
-        kind = target.type, settings.get("type"), splines, *settings
+        nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
+        kind = target.type, settings.get("type"), splines, nodes, *settings
         if kind not in self._untouched:
             reader = SettingsReader({*_COMPARED_OTHERWISE, *_MESH_CONTENTS, *settings})
             self._untouched[kind] = (
@@ -99,7 +101,8 @@ class EditFinder:
         elif kind in ("MESH", "CAMERA"):
             data = (blocks.meshes if kind == "MESH" else blocks.cameras).new("")
         added = blocks.objects.new("", data)
-        set_attributes(data or added, settings)
+        for name, value in settings.items():
+            write_setting(owner_of(added, name), name, value)
         self.made += filter(None, (added, data))
         return added
 

@@ -22,7 +22,6 @@ from ...core.reload.manifest import Anchor, ObjectRecord
 from ..importer.curves import curve_digest, curve_points
 from ..importer.meshes import (
     BRUSH_ATTRIBUTE,
-    LIGHTMAP,
     LINE_ATTRIBUTE,
     UV_MAP,
     MeshData,
@@ -30,6 +29,7 @@ from ..importer.meshes import (
     with_derived,
 )
 from ..importer.specs import ObjectSpec
+from ..materials.light_maps import LIGHTMAP
 from ..rna import read_array
 from .edited_meshes import read_sources
 from .geometry import SHAPE, can_fill

@@ -19,13 +19,14 @@ from ..importer.models import ModelCollections
 from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder
 from ..importer.specs import ObjectSpec, object_spec
 from ..materials.library import remove_materials
-from ..stored import StoredMap
+from ..stored import StoredMap, new_token
 from .changes import Changes
 from .edits import EditFinder
 from .geometry import GeometryUpdater
 from .members import claim_members
 from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
+from .relighting import discard_light_maps, relight
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
@@ -33,11 +34,12 @@ from .updating import ObjectUpdater
 class ImportTransaction:
     """`prepare` does the slow work and touches nothing that exists. `discard` undoes it."""
 
-    def __init__(self, level: Level, manifest: Manifest, stamp: str) -> None:
-        """`stamp` is the file's, from before it was read."""
+    def __init__(self, level: Level, manifest: Manifest, stamp: str, token: str = "") -> None:
+        """`stamp` is the file's, from before it was read. A new map has no token yet."""
+        self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
         self._links, self._keys = AssetLinks(), EntityKeys()
-        self._materials = LevelMaterials(level, self._links)
+        self._materials = LevelMaterials(level, self._links, self.token)
         self._models = ModelCollections(level, self._materials, self._links)
         self._builder = ObjectBuilder(
             self._materials, self._models, self._keys, level.options.scale
@@ -71,6 +73,7 @@ class ImportTransaction:
         self._builder.discard()
         remove_materials(self._materials.added)
         self._links.discard()
+        discard_light_maps()
 
     def commit(self, stored: StoredMap, scene: Any, decision: Decision) -> Any:
         """Returns the text block of the map's problems, if it has one."""
@@ -99,6 +102,9 @@ class ImportTransaction:
                 transfer.expect(added, spec)
         self.changes.added = len(self._new)
         orphans, faces = transfer.finish()
+        kept = {id(s): (s, members.objects.get(old.number)) for s, old in self._kept}
+        objects = kept | {id(spec): (spec, added) for spec, added in self._new}
+        relight(level, self.token, [each for each in objects.values() if each[1]], self.changes)
         if faces:
             self.changes.note(
                 f"{faces} of the faces that you detailed are gone or buried: "
@@ -135,6 +141,7 @@ class ImportTransaction:
         earlier = {record.slots for record in self._manifest.records}
         earlier.add(remove_models(self._unused_models(), self._models.made))
         self._materials.discard_unused(earlier)
+        discard_light_maps()
 
     def _unused_models(self) -> list[Any]:
         records = [*self._manifest.records, *(spec.record for spec in self._specs)]

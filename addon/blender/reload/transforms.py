@@ -99,6 +99,8 @@ def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) ->
     anchor = scaled(record.anchor or anchor_of(state), factor)
     given = scaled(anchor_of(state), factor)
     record.state = state._replace(location=given.location, box=given.box)
+    if offset := state.settings.get("delta_location"):
+        state.settings["delta_location"] = [factor * value for value in offset]
     record.anchor = record.anchor and anchor
     if "location" in base:
         base["location"] = [factor * value for value in base["location"]]

@@ -3,10 +3,12 @@
 from typing import Any
 
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import Merge, is_same
+from ...core.reload.merging import Merge
 from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, ModelCollections, model_of
+from ..importer.objects import refresh_matrix
+from ..importer.settings import OBJECT_SETTINGS, has_setting, has_value, owner_of, write_setting
 from ..importer.specs import ObjectSpec
 from ..materials.edits import OWN
 from ..rna import animated_paths
@@ -88,30 +90,31 @@ class ObjectUpdater:
     def _update_settings(
         self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge
     ) -> None:
-        for name, value in new.state.settings.items():
+        before, after = old.state.settings, new.state.settings
+        dropped = {name: value for name, value in OBJECT_SETTINGS.items() if name in before}
+        # The entity is the same, and an earlier release made less of it.
+        is_upgrade = (
+            "type" in after and "falloff" not in before and old.state.pairs == new.state.pairs
+        )
+        for name, value in (after | {k: v for k, v in dropped.items() if k not in after}).items():
             # Looked up each time, since a light's type decides which attributes it has.
-            owner = target.data or target
-            if owner.library or not hasattr(owner, name) or has_value(owner, name, value):
+            owner, base = owner_of(target, name), before.get(name, OBJECT_SETTINGS.get(name))
+            if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
+            is_shared = owner != target and not self._geometry.is_own(owner)
 
             def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
-                is_shared = owner != target and not self._geometry.is_own(owner)
-                return is_shared or (base is not None and not has_value(owner, name, base))
+                if name == "flicker" and not base:
+                    return "energy" in animated_paths(owner)
+                return base is not None and not has_value(owner, name, base)
 
-            if merge.takes_unless(name, old.state.settings.get(name), value, is_tuned):
-                if owner != target and not self._geometry.is_own(owner):
+            if is_upgrade and name not in old.conflict_base and (is_shared or is_tuned(base)):
+                continue
+            if merge.takes_unless(name, base, value, lambda b, s=is_shared: s or is_tuned(b)):  # type: ignore[misc]
+                if is_shared:
                     owner = target.data = owner.copy()
-                setattr(owner, name, value)
-                if name in animated_paths(owner):
+                write_setting(owner, name, value)
+                if name in animated_paths(owner) and not after.get("flicker"):
                     merge.hidden.append(name)
-
-
-def has_value(owner: Any, name: str, value: Any) -> bool:
-    """Whether an attribute has a value, as far as Blender's limits let it."""
-    if not hasattr(owner, name):
-        return False
-    current = getattr(owner, name)
-    if isinstance(current, float) and not is_same(current, value):
-        limits = owner.bl_rna.properties[name]
-        value = min(max(value, limits.hard_min), limits.hard_max)
-    return is_same(current[:] if isinstance(value, list | tuple) else current, value)
+                if name == "delta_location":
+                    refresh_matrix(target)

@@ -9,7 +9,8 @@ from ...core.arrays import Bools, Floats, marked
 from ...core.reload.baseline import Baseline
 from ...core.reload.details import Layer
 from ...core.reload.manifest import ObjectRecord
-from ..importer.meshes import LIGHTMAP, UV_MAP
+from ..importer.meshes import UV_MAP
+from ..materials.light_maps import LIGHTMAP
 from .layers import (
     MATERIALS,
     NORMALS,

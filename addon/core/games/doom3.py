@@ -11,22 +11,29 @@ from ..geometry.rotations import facing
 from . import GAMES
 from .contents import ContentRules
 from .entities import EntityRules, GameEntity
+from .keys import KeyValues
 from .lights import (
     DEFAULT_STRENGTH,
     DOWN,
+    Falloff,
     Light,
     LightKind,
     LightRules,
     PlacedLight,
-    point_light,
-    spot_light,
-    sun_light,
+    as_spot,
+    as_sun,
+    colour_of,
+    ratios,
 )
 from .models import ModelRules
+from .movers import NO_MOVERS
 from .profile import GameProfile
 from .quake3 import SHADER_NAMES
 from .render_modes import NORMAL
 from .signs import Evidence, Sign, has_format
+
+# At its middle, a white light shows a texture twice as bright as it is painted.
+_STRENGTH = 255.0
 
 
 def _has_its_format(source: MapFile) -> bool:
@@ -37,7 +44,7 @@ def _is_light(entity: GameEntity) -> bool:
     return entity.classname.startswith("light") and "fog" not in entity.get("texture").lower()
 
 
-def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
+def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     def vector(key: str) -> Floats:
         value = entity.vector(key)
         return np.zeros(3) if value is None else value
@@ -49,30 +56,32 @@ def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
         origin = vector("light_origin")
     centre, target = rotation @ vector("light_center"), rotation @ vector("light_target")
 
+    colour = colour_of(entity, "_color", ratios)
+    brightness = max(0.0, *(entity.numbers("_color")[:3] or [1.0]))
+    light = Light(
+        LightKind.POINT,
+        _STRENGTH * brightness,
+        colour,
+        shadows=not entity.number("noshadows"),
+        is_on=not entity.number("start_off"),
+    )
     if entity.number("parallel"):
-        light = sun_light(brightness / 2)
-        rotation = facing(-centre) if centre.any() else DOWN
-    elif target.any():
+        sun = as_sun(replace(light, strength=light.strength / 2, shadows=True))
+        return PlacedLight(sun, facing(-centre) if centre.any() else DOWN, origin)
+    if target.any():
         depth = float(lengths(target))
         width = float(max(lengths(vector("light_right")), lengths(vector("light_up"))))
-        cone = 2 * math.degrees(math.atan2(width, depth))
-        light, rotation = spot_light(_box_light(brightness, depth), cone, 1), facing(target)
-    else:
-        half_size = float(np.abs(vector("light_radius")).mean())
-        light = _box_light(brightness, half_size or abs(entity.number("light", DEFAULT_STRENGTH)))
-        origin, rotation = origin + centre, facing(rotation[:, 0])
-        if "ambient" in entity.get("texture").lower():
-            # Inside a source this wide, the light is nearly even.
-            wide = light.reach / 2
-            light = replace(light, intensity=4 * light.intensity, radius=wide, shadows=False)
-    if entity.number("noshadows") and light.kind is not LightKind.SUN:
-        light = replace(light, shadows=False)
-    return PlacedLight(light, rotation, origin)
-
-
-def _box_light(brightness: float, half_size: float) -> Light:
-    """It fades to nothing at the sides of its box."""
-    return point_light(brightness / 2 * (half_size / 2) ** 2, half_size)
+        light = replace(light, falloff=Falloff(max(depth, 1)))
+        spot = as_spot(light, 2 * math.degrees(math.atan2(width, depth)), 0.5)
+        return PlacedLight(spot, facing(target), origin)
+    # It fades to nothing at the sides of its box.
+    reach = float(np.abs(vector("light_radius")).mean()) or abs(
+        entity.number("light", DEFAULT_STRENGTH)
+    )
+    light = replace(light, falloff=Falloff(max(reach, 1)))
+    if "ambient" in entity.get("texture").lower():
+        light = replace(light, angle_scale=0.0, shadows=False)
+    return PlacedLight(light, facing(rotation[:, 0]), origin + centre)
 
 
 PROFILE = GameProfile(
@@ -83,8 +92,13 @@ PROFILE = GameProfile(
     entities=EntityRules(name_key="name", has_rotation_key=True, render_mode=lambda _: NORMAL),
     contents=ContentRules(names=SHADER_NAMES, detail_bit=0, blended_is_window=True),
     lights=LightRules(
-        brightness=4.0, read=_read_light, is_light=_is_light, full_colour=lambda _: 1.0
+        read=_read_light,
+        is_light=_is_light,
+        casts_shadows=lambda entity, _: not entity.number("noshadows"),
+        static_classes=("func_static",),
+        exposure=2.0,
     ),
+    movers=NO_MOVERS,
     models=ModelRules(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)
     ),

@@ -1,13 +1,15 @@
 """A game that is none of id's, such as one made with Godot. It follows TrenchBroom's rules."""
 
 import re
+from dataclasses import replace
 
 from . import GAMES
 from .contents import Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
-from .lights import LightRules, is_light_class
+from .ericw import EricwLights
+from .lights import is_light_class
+from .movers import NO_MOVERS
 from .profile import GameProfile
-from .quake import read_quake_light
 from .signs import Evidence, Sign
 
 _LAST_NAMES = {
@@ -25,6 +27,11 @@ def _is_light(entity: GameEntity) -> bool:
     return is_light_class(entity) and bool(_LIGHT.fullmatch(entity.classname))
 
 
+def _casts(entity: GameEntity, is_world: bool) -> bool:
+    """Its engine lights it as it plays, doors and all."""
+    return entity.number("_shadow") >= 0
+
+
 PROFILE = GameProfile(
     label=GAMES["GENERIC"],
     folders=(),
@@ -34,7 +41,8 @@ PROFILE = GameProfile(
     contents=ContentRules(
         names={f"(.*/)?({name})": rule for name, rule in _LAST_NAMES.items()}, unseen_hide=False
     ),
-    lights=LightRules(brightness=5.0 / 256, read=read_quake_light, is_light=_is_light),
+    lights=replace(EricwLights(liquids_need_textures=False).rules(exposure=8.0), is_light=_is_light, casts_shadows=_casts),
+    movers=NO_MOVERS,
     eye_height=22,
     pixel_art_size=128,
 )

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ..arrays import Colour
 from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
@@ -11,17 +12,29 @@ from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
 from .entities import EntityRules, GameEntity
 from .keys import KeyValues
 from .lights import (
+    BRIGHTEST,
     DEFAULT_STRENGTH,
+    LEAST_FADE,
+    WHITE,
+    Falloff,
+    Light,
+    LightKind,
     LightRules,
     PlacedLight,
-    inverse_square_light,
+    SurfaceLights,
+    Tone,
+    WorldLight,
+    as_spot,
+    as_sun,
     is_light_class,
     pitched_rotation,
-    spot_light,
+    spelled,
     strength_and_colour,
-    sun_light,
+    switched,
+    times,
 )
 from .models import ModelRules
+from .movers import MoverRules
 from .profile import GameProfile
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 from .render_modes import RenderMode
@@ -47,6 +60,7 @@ _NO_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
 # The values of `rendermode`, but for 0, which is opaque whatever `renderamt` says.
 _COLOUR, _TEXTURE, _GLOW, _SOLID, _ADDITIVE = range(1, 6)
 _CONVEYOR_SPEED = 100.0
+_TONE = Tone(scale=2.0, gamma=0.55)
 
 _CLASSES = frozenset(
     {"light_environment", "light_spot", "ambient_generic", "multi_manager", "env_sprite"}
@@ -90,21 +104,33 @@ def _is_light(entity: GameEntity) -> bool:
     return is_light_class(entity) and entity.classname not in _NO_LIGHTS
 
 
-def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
+def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     offset = entity.offset_to_target()
     is_spot = entity.classname == "light_spot" or offset is not None
-    strength, colour = strength_and_colour(entity, "_light", "light")
+    strength, colour = strength_and_colour(entity.numbers(spelled(entity, "light")), 0)
     strength = strength or (500.0 if is_spot else DEFAULT_STRENGTH)
+    light = switched(Light(LightKind.POINT, strength, colour), entity)
     rotation = pitched_rotation(entity) if offset is None else facing(offset)
     if entity.classname == "light_environment" or (is_spot and entity.number("_sky")):
-        light = sun_light(brightness * strength, entity.number("_spread"))
-    else:
-        # The compiler does cube the strength.
-        light = inverse_square_light(brightness, strength**3 / 10)
-        if is_spot:
-            inner = entity.number("_cone") or 10
-            light = spot_light(light, 2 * max(inner, entity.number("_cone2")), 2 * inner)
-    return PlacedLight(replace(light, colour=colour), rotation)
+        return PlacedLight(as_sun(light, entity.number("_spread")), rotation)
+    # The compiler does cube the strength.
+    unit = abs(strength) / (10 * max(entity.number("_fade") or 1, LEAST_FADE)) ** 0.5
+    light = replace(light, falloff=Falloff(power=2, unit=max(unit, LEAST_FADE)))
+    if is_spot:
+        inner = entity.number("_cone") or 10
+        light = as_spot(light, 2 * max(inner, entity.number("_cone2")), 2 * inner)
+    return PlacedLight(light, rotation)
+
+
+def _reflectivity(mean: Colour) -> Colour:
+    red, green, blue = (0.7 * value**1.76 for value in mean)
+    return red, green, blue
+
+
+def _least_of(entity: GameEntity) -> Colour:
+    """It is a share of 128 in the finished light map."""
+    share = min(max(entity.number("_minlight"), 0), 2) / 2
+    return times(WHITE, BRIGHTEST * share ** (1 / _TONE.gamma) / _TONE.scale)
 
 
 PROFILE = GameProfile(
@@ -125,7 +151,18 @@ PROFILE = GameProfile(
         # Detail does not cut the brushes of a lower level of detail.
         world_classes=WORLD_CLASSES | {"func_detail": WorldClass(seals=False, unseen_hide=False)},
     ),
-    lights=LightRules(brightness=2.0 / 128, read=_read_light, is_light=_is_light),
+    lights=LightRules(
+        read=_read_light,
+        read_world=lambda _: WorldLight(_TONE),
+        is_light=_is_light,
+        casts_shadows=lambda each, is_world: (
+            is_world or bool(int(each.number("zhlt_lightflags")) & 2)
+        ),
+        least_of=_least_of,
+        surfaces=SurfaceLights(tint=_reflectivity, lists=True),
+        exposure=2.0,
+    ),
+    movers=MoverRules(doors=("func_door", "func_water"), lip=0.0, margin=0.0),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     eye_height=28,
     frame_rate=10.0,

@@ -6,6 +6,7 @@ from .contents import ContentRules
 from .entities import EntityRules
 from .lights import LightRules
 from .models import ModelRules
+from .movers import MoverRules
 from .signs import Sign
 
 
@@ -22,6 +23,7 @@ class GameProfile:
     contents: ContentRules
     lights: LightRules
     models: ModelRules = field(default_factory=ModelRules)
+    movers: MoverRules = field(default_factory=MoverRules)
     eye_height: float  # Above a spawn's origin.
 
     # A texture's name is that of a shader first, and of an image only if there is none.

@@ -1,15 +1,13 @@
 """Quake 2, Heretic 2, Daikatana, Kingpin and SiN."""
 
-from functools import partial
-
 from . import GAMES
 from .classes.quake2 import CLASSES
 from .contents import Content, ContentRules, FlagRules, Rule
 from .entities import EntityRules
-from .lights import LightRules, brightest_channel
+from .ericw import EricwLights
+from .lights import ratios
 from .models import QUAKE_SKILLS, ModelRules
 from .profile import GameProfile
-from .quake import read_quake_light
 from .signs import Evidence, Sign, uses_texture_files
 
 _NAMES = {
@@ -41,6 +39,15 @@ _FLAGS = FlagRules(
     flowing=0x40,
     opacities={0x10: 0.33, 0x20: 0.66},
 )
+_LIGHTS = EricwLights(
+    scale=1.0,
+    cone=20.0,
+    angle_is_cone=False,
+    read_colour=ratios,
+    least_is_share=True,
+    radiates=True,
+    liquids_need_textures=False,
+)
 
 PROFILE = GameProfile(
     label=GAMES["QUAKE2"],
@@ -50,12 +57,7 @@ PROFILE = GameProfile(
     dialect_names=("Quake 2", "Quake 2 (Valve)"),
     entities=EntityRules(),
     contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
-    lights=LightRules(
-        brightness=5.0 / 256,
-        read=partial(read_quake_light, angle_is_cone=False),
-        full_colour=brightest_channel,
-        least_light_is_share=True,
-    ),
+    lights=_LIGHTS.rules(exposure=2.0, full=64.0),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     eye_height=22,
     frame_rate=2.0,

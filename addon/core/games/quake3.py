@@ -13,20 +13,29 @@ from . import GAMES
 from .classes.quake3 import CLASSES
 from .contents import Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
+from .keys import KeyValues
 from .lights import (
     DEFAULT_STRENGTH,
-    LEAST_FADE,
+    Falloff,
+    Light,
+    LightKind,
     LightRules,
     PlacedLight,
-    brightest_channel,
-    inverse_square_light,
+    SurfaceLights,
+    WorldLight,
+    as_spot,
+    as_sun,
+    bytes_or_shares,
+    colour_of,
     is_light_class,
-    linear_light,
-    spot_light,
+    linear,
+    ratios,
+    spelled,
     strength_and_colour,
-    sun_light,
+    times,
 )
 from .models import ModelRules
+from .movers import MoverRules
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
 
@@ -74,21 +83,41 @@ def _is_light(entity: GameEntity) -> bool:
     return is_light_class(entity) and not entity.classname.startswith("lightjunior")
 
 
-def _read_light(entity: GameEntity, brightness: float) -> PlacedLight:
-    strength, colour = strength_and_colour(entity, "_light", "light")
+def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
+    strength, colour = strength_and_colour(entity.numbers(spelled(entity, "light")), 0)
     strength = (strength or DEFAULT_STRENGTH) * (entity.number("scale") or 1)
-    offset = entity.offset_to_target()
+    offset, flags = entity.offset_to_target(), int(entity.number("spawnflags"))
+    colour = colour_of(entity, "_color", bytes_or_shares if flags & 32 else ratios, colour)
+    # It ends where it has fallen to 1.
+    falloff = Falloff(power=2, unit=_POINT_SCALE**0.5, envelope=abs(strength * _POINT_SCALE) ** 0.5)
+    light = Light(LightKind.POINT, strength, colour, falloff)
     if offset is not None and entity.number("_sun"):
-        return PlacedLight(replace(sun_light(brightness * strength), colour=colour), facing(offset))
-    if int(entity.number("spawnflags")) & 1 and offset is None:
-        light = linear_light(brightness, strength, max(entity.number("fade", 1), LEAST_FADE))
-    else:
-        light = inverse_square_light(brightness, strength * _POINT_SCALE)
-    light = replace(light, colour=colour)
-    if offset is None:
-        return PlacedLight(light, np.eye(3))
-    half = math.atan2((entity.number("radius") or 64) + 16, float(lengths(offset)))
-    return PlacedLight(spot_light(light, 2 * math.degrees(half)), facing(offset))
+        return PlacedLight(as_sun(light, entity.number("_deviance")), facing(offset))
+    if offset is not None:
+        radius, distance = (entity.number("radius") or 64) + 16, float(lengths(offset))
+        cones = (2 * math.degrees(math.atan2(r, distance)) for r in (radius, max(radius - 32, 1)))
+        return PlacedLight(as_spot(light, *cones), facing(offset))
+    if flags & 1:
+        strength *= _POINT_SCALE / 8000
+        light = replace(
+            light, strength=strength, falloff=linear(strength, entity.number("fade") or 1)
+        )
+    return PlacedLight(replace(light, angle_scale=0.0 if flags & 3 else 1.0), np.eye(3))
+
+
+def _read_world(world: KeyValues) -> WorldLight:
+    colour = colour_of(world, "_color", ratios)
+    return WorldLight(
+        least=times(colour, max(world.number("_minlight"), 0)),
+        ambient=times(colour, max(world.number(spelled(world, "ambient")), 0)),
+        has_shader_suns=not world.number("_noshadersun"),
+    )
+
+
+def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
+    """Other numbers are for groups of entities that shade only each other."""
+    usual = is_world or (entity.classname == "misc_model" and not entity.get("target"))
+    return entity.number("_castshadows", entity.number("_cs", usual)) > 0
 
 
 PROFILE = GameProfile(
@@ -108,8 +137,16 @@ PROFILE = GameProfile(
     # The compiler draws the convex hull of what can be seen of a side, so nothing cuts a hole.
     contents=ContentRules(names=SHADER_NAMES, unseen_hide=False),
     lights=LightRules(
-        brightness=4.0 / 128, read=_read_light, is_light=_is_light, full_colour=brightest_channel
+        read=_read_light,
+        read_world=_read_world,
+        is_light=_is_light,
+        casts_shadows=_casts_shadows,
+        surfaces=SurfaceLights(gain=0.75 / math.pi, tint=ratios, backsplash=0.05, sky_gain=0.75),
+        static_classes=("misc_model",),
+        full=64.0,
+        exposure=2.0,
     ),
+    movers=MoverRules(named_lifts_start_up=False),
     models=ModelRules(
         classes=CLASSES,
         model_keys=("model",),

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..assets import Assets
 from ..formats.definitions.records import EntityClass
 from ..formats.map.records import MapFile
@@ -45,3 +48,4 @@ class Level:
     leaks: bool  # Only PLAYABLE tests for that.
     classes: Mapping[str, EntityClass]  # What is known of those that the map has.
     assets: Assets
+    light_map: NDArray[np.uint8] | None = None  # (height, width, 3), bottom row first.

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Colour, Floats, Ints
 from ..assets import Asset
 from ..formats.map.records import Entity
-from ..games.lights import Light
+from ..games.lights import LightKind
 
 
 class FaceSources(NamedTuple):
@@ -33,6 +33,35 @@ class Mesh:
     face_slots: Ints  # (faces,)
     sources: FaceSources | None = None  # A model's mesh has none.
     alphas: Floats | None = None  # (corners,) for shaders to blend by, or None where all are 1.
+    light_map_uvs: Floats | None = None  # (corners, 2) in the level's baked light map.
+
+
+class LampFalloff(NamedTuple):
+    """How a lamp differs from an inverse-square one. The two are equal at `distance`."""
+
+    distance: float
+    reach: float  # Where a linear falloff ends, or 0.
+    offset: float
+    power: float
+    peak: float  # The most that the light map can show, over what it shows at `distance`.
+    gamma: float  # From the compiler's light to Blender's.
+
+
+@dataclass(frozen=True, slots=True)
+class Lamp:
+    """A light as Blender draws it. It shines along its node's +X, and its colour is linear."""
+
+    kind: LightKind
+    colour: Colour
+    # How bright it makes a white wall that faces it one map unit away; a sun, at any distance.
+    intensity: float
+    reach: float = 0.0  # The distance beyond which it adds nothing worth drawing.
+    size: tuple[float, float] = (0.0, 0.0)  # A source's radius, or the sides of an area.
+    angle: float = 0.0  # A spot's whole cone, or a sun's apparent width, in degrees.
+    softness: float = 0.0  # The share of a spot's cone over which it fades.
+    shadows: bool = True
+    falloff: LampFalloff | None = None
+    flicker: tuple[float, ...] = ()  # Factors of its intensity, ten a second.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +137,17 @@ class Node:
     entity: Entity | None  # Whose keys it carries.
     role: str  # Tells the nodes of one entity apart: "mesh", "tools", "light", "camera"...
     matrix: Floats  # (4, 4), a rotation and a move into the map's space.
-    content: Mesh | Light | Camera | Curve | Prop | None = None  # None makes an empty.
+    content: Mesh | Lamp | Camera | Curve | Prop | None = None  # None makes an empty.
     group: Group | None = None  # None is the map's own collection.
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # Along its own axes, before `matrix`.
     has_origin: bool = True  # The map says where its origin is. Else that is only its centre.
     casts_shadows: bool = True
+    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # To where it is as the level starts.
+    tint: Colour | None = None  # The baked light on its model: a light map's values over 255.
+
+    @property
+    def is_omitted(self) -> bool:
+        group = self.group
+        while group and not group.omitted:
+            group = group.parent
+        return group is not None

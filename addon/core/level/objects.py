@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, pack_pairs, run_heads
+from ..games.movers import start_offset
 from ..geometry.rotations import transform
 from ..options import ImportOptions
 from .brushes.faces import FaceTable
@@ -41,7 +42,7 @@ def mesh_nodes(
     brush_count = len(source.brushes.lines)
     meshes = cut_meshes(faces.take(order), np.diff(heads, append=len(order)), matrices, source)
 
-    nodes = []
+    nodes, game = [], game_map.game
     rows = zip(owners.tolist(), parts.tolist(), is_tool.tolist(), matrices, meshes, strict=True)
     for owner, part, is_tools, matrix, mesh in rows:
         entity = game_map.entities[owner]
@@ -55,7 +56,10 @@ def mesh_nodes(
         # The world stands at the map's origin, unless it is split into its brushes.
         is_world = entity.classname == "worldspawn" and options.split != "BRUSH"
         has_origin = is_world or bool(pivots.is_given[owner])
-        nodes.append(Node(name, entity.record, role, matrix, mesh, group, has_origin=has_origin))
+        node = Node(name, entity.record, role, matrix, mesh, group, has_origin=has_origin)
+        casts = game.lights.casts_shadows(entity, bool(layers.is_world[owner]))
+        x, y, z = start_offset(entity, pivots.sizes[owner], game.movers).tolist()
+        nodes.append(replace(node, casts_shadows=casts, offset=(x, y, z)))
     return nodes
 
 
@@ -63,14 +67,12 @@ def empty_nodes(
     game_map: GameMap, others: Sequence[Node], pivots: Pivots, options: ImportOptions
 ) -> list[Node]:
     """An empty for each entity that is neither a mesh nor a light, so that no keys are lost."""
-    placed = {
-        node.entity for node in others if node.role == "light" or isinstance(node.content, Mesh)
-    }
+    placed = {node.entity for node in others if isinstance(node.content, Mesh)}
     layers, has_brushes = game_map.layers, game_map.source.entities_with_geometry()
     nodes = []
     for index, entity in enumerate(game_map.entities):
         is_merged = options.split == "WORLD" and layers.bodies[index] != index
-        if entity.record in placed or is_merged:
+        if entity.record in placed or is_merged or game_map.game.lights.is_light(entity):
             continue
         is_point = index not in has_brushes and not layers.is_world[index]
         if is_point:
@@ -92,7 +94,8 @@ def in_collections(game_map: GameMap, nodes: Sequence[Node]) -> list[Node]:
     source = game_map.source
     groups = dict(zip(source.entities, game_map.layers.groups, strict=True))
     return [
-        replace(node, group=collection_for(entity.classname, groups.get(entity), has_faces=False))
+        node if node.group else replace(node, group=group)
         for node in nodes
         for entity in [node.entity or source.worldspawn]
+        for group in [collection_for(entity.classname, groups.get(entity), has_faces=False)]
     ]

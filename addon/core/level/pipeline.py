@@ -13,6 +13,7 @@ from ..assets import NO_ASSETS, Assets
 from ..files.classes import ClassLibrary
 from ..files.file_system import GameFileSystem
 from ..files.maps import chosen_map, open_map
+from ..files.rad import read_rad_files
 from ..formats.map.records import MapFile
 from ..games.detection import detect_game, profile_of
 from ..games.dialects import name_dialects
@@ -21,7 +22,7 @@ from ..materials.search import TextureFinder, TextureSearch
 from ..materials.textures import Texture
 from ..options import ImportOptions, entries
 from ..problems import Problem, ProblemKind
-from ..stages import run
+from ..stages import Stage, retold, run
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces
@@ -44,7 +45,8 @@ from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
 from .entities.texture_keys import texture_settings
 from .level import Counts, Level
-from .lighting.lights import light_nodes
+from .lighting.lamps import lamp_nodes
+from .lighting.stage import LightTools, bake_level, level_lighting
 from .models.choices import ModelChoices
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
@@ -52,6 +54,8 @@ from .models.props import Props
 from .models.skins import ModelSkins
 from .nodes import Mesh
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes
+
+_NO_TOOLS = LightTools()
 
 
 class _Geometry(NamedTuple):
@@ -72,7 +76,11 @@ def load_level(path: Path, options: ImportOptions, game_folders: Sequence[str] =
 
 
 def load_in_stages(
-    path: Path, options: ImportOptions, game_folders: Sequence[str] = (), assets: Assets = NO_ASSETS
+    path: Path,
+    options: ImportOptions,
+    game_folders: Sequence[str] = (),
+    assets: Assets = NO_ASSETS,
+    tools: LightTools = _NO_TOOLS,
 ) -> Generator[str, None, Level]:
     """`load_level`, pausing before each stage to say what it is."""
     yield "Reading"
@@ -84,7 +92,8 @@ def load_in_stages(
     yield "Finding textures"
     files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
     search = TextureSearch(files, game, path.stem, source.worldspawn)
-    settle = texture_settings(in_game, options.tool_patterns)
+    listed = read_rad_files(files, path.stem) if game.lights.surfaces.lists else {}
+    settle = texture_settings(in_game, options.tool_patterns, listed)
 
     def find(names: Sequence[str]) -> list[Texture]:
         return list(map(settle, search.find(names)))
@@ -96,11 +105,8 @@ def load_in_stages(
 
     yield "Placing entities"
     camera = camera_node(in_game, game.eye_height)
-    used = np.unique(faces.surface_types[~game_map.layers.is_omitted[faces.entities]])
-    shown = [contents.surface_types[index] for index in used]
-    lights = light_nodes(in_game, game.lights, shown, options.light_strength, game_map.omitted)
     paths = find_paths(entities)
-    nodes += in_collections(game_map, [*lights, *path_nodes(paths), *spline_nodes(entities)])
+    nodes += in_collections(game_map, [*path_nodes(paths), *spline_nodes(entities)])
     nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]
     nodes += empty_nodes(game_map, nodes, pivots, options)
 
@@ -121,6 +127,24 @@ def load_in_stages(
         nodes = props.add_to(nodes, pivots.entities)
         props.report_missing(files)
     search.report_missing(assets.material)
+
+    yield "Lighting"
+    surface_types, light_map = library.surface_types, None
+    lighting = level_lighting(game_map, faces, nodes, surface_types, tools)
+    if options.lighting == "LIGHTMAP" and tools.make_caster:
+        baking = bake_level(
+            game_map,
+            geometry.hulls,
+            contents,
+            faces,
+            nodes,
+            surface_types,
+            lighting,
+            tools.make_caster,
+        )
+        nodes, light_map = yield from retold(baking, lambda share: Stage("Baking light", share))
+    lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
+    nodes += in_collections(game_map, lamps)
 
     problems = [
         *source.problems,
@@ -144,7 +168,7 @@ def load_in_stages(
         game=game,
         dialects=name_dialects(source, game),
         counts=counts,
-        surface_types=library.surface_types,
+        surface_types=surface_types,
         nodes=tuple(nodes),
         hulls=geometry.hulls,
         paths=paths,
@@ -153,6 +177,7 @@ def load_in_stages(
         leaks=fill.leak is not None,
         classes=classes,
         assets=assets,
+        light_map=light_map,
     )
 
 

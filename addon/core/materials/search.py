@@ -114,6 +114,8 @@ class TextureSearch:
             layers=shader_layers(shader, self._images.find),
             sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
+            light_colour=shader.light_colour,
+            light_image=first([shader.light_image]) if shader.light or shader.sky_light else None,
         )
         whole = with_set(texture, "/".join(path_parts(source)), self._images) if image else texture
         if whole.layers and whole.emission != texture.emission:

@@ -3,6 +3,7 @@
 import colorsys
 import zlib
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..arrays import Colour
 from ..formats.images.image import GAMMA, Image
@@ -12,8 +13,6 @@ from .layers import scrolled_layers
 from .surface_types import SurfaceType
 from .textures import NO_MAPS, PbrMaps, TextureLayer
 
-# The emission, on top of a texture's colours, for each unit of a surface light's strength.
-_SURFACE_LIGHT = 1 / 10
 _TOOL_OPACITY = 0.4
 _GLASS_OPACITY = 0.3
 # The games do not light liquids, so mappers put no lights over them.
@@ -32,6 +31,13 @@ _FOG_THICKNESS = 2.5
 _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 
 
+class BakedLight(NamedTuple):
+    """The light that a material takes in place of any lamp's."""
+
+    light_map: str  # Whose it is. With none, the light is its object's colour.
+    gain: float  # How bright a value of 1 shows a texture.
+
+
 @dataclass(frozen=True, slots=True)
 class MaterialSpec:
     """Each field, in this order, goes into an identity that .blend files store."""
@@ -43,7 +49,6 @@ class MaterialSpec:
     sky_box: tuple[Image, ...] = ()
     sky: bool = False
     self_lit: float = 0.0  # How much of its own colour it shows with no light.
-    light: float = 0.0  # The emission with which it lights other things.
     opacity: float = 1.0
     alpha_test: AlphaTest | None = None
     blend: BlendMode = BlendMode.OPAQUE
@@ -57,6 +62,8 @@ class MaterialSpec:
     cloud_height: float = 0.0  # A sky's layers lie on a sphere this high, in map units.
     fog_density: float = 0.0  # For each unit in Blender. A fog has only its `paint`.
     scale: float = 0.0  # Blender units per map unit, for layers that are laid out in space.
+    baked: BakedLight | None = None
+    casts_shadows: bool = True
 
     @property
     def colour(self) -> Colour:
@@ -68,7 +75,11 @@ class MaterialSpec:
         return self.image.colour if self.image else _distinct_colour(self.name)
 
 
-def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
+def material_spec(
+    surface: SurfaceType, options: ImportOptions, baked: BakedLight | None = None
+) -> MaterialSpec:
+    if baked and surface.on_model:
+        baked = baked._replace(light_map="")
     texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
@@ -112,21 +123,23 @@ def material_spec(surface: SurfaceType, options: ImportOptions) -> MaterialSpec:
     blend = shader.blend if image and not is_guessed else BlendMode.OPAQUE
     blend = BlendMode.ADD if surface.adds else blend
     alpha_test = shader.alpha_test or (AlphaTest() if surface.cut_out else None)
-    light = max(surface.light or texture.light, 0.0) * _SURFACE_LIGHT * options.light_strength
+    is_lamp = max(surface.light, texture.light) > 0 and not texture.emission
+    self_lit = 1.0 if blend is BlendMode.ADD or is_lamp else self_lit
     see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent or surface.adds
     return replace(
         spec,
-        emission=None if self_lit == 1 else texture.emission,
+        emission=None if self_lit == 1 and blend is not BlendMode.ADD else texture.emission,
         normals=texture.normals,
         green_is_up=texture.green_is_up,
         maps=texture.maps,
         layers=layers,
         scale=options.scale * any(each.effects.needs_position for each in layers),
-        self_lit=1.0 if blend is BlendMode.ADD or (light and not texture.emission) else self_lit,
-        light=light,
+        self_lit=self_lit,
+        baked=None if blend in (BlendMode.ADD, BlendMode.MULTIPLY) else baked,
         opacity=opacity,
         alpha_test=alpha_test if image else None,
         blend=blend,
+        casts_shadows=bool(baked) or not (surface.liquid and image),
         glossy=is_guessed and opacity < 1,
         one_sided=playable and not see_through and not shader.two_sided,
     )

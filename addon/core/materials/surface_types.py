@@ -37,6 +37,12 @@ class SurfaceType:
     adds: bool = False  # Its entity is added to what is behind it.
     colour: Colour | None = None  # Its entity shows this in place of the texture.
     scroll: float = 0.0  # To the right, in tiles a second.
+    on_model: bool = False
+
+    @property
+    def is_lit(self) -> bool:
+        """Whether it takes any room in a light map."""
+        return not (self.tool or self.sky or self.texture.shader.is_volume)
 
 
 @dataclass(frozen=True, slots=True)

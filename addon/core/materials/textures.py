@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..arrays import Colour
 from ..formats.images.image import Image
 from ..formats.shaders.effects import Effects
 from ..formats.shaders.records import AlphaTest, Shader
@@ -53,6 +54,8 @@ class Texture:
     # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
     sky_box: tuple[Image, ...] = ()
     light: float = 0.0  # What its surface emits, in the compiler's units.
+    light_colour: Colour | None = None  # Where the map or a shader gives it.
+    light_image: Image | None = None  # Else the image that it takes its colour from.
     is_tool: bool = False  # The user has named it as one.
     liquid_opacity: float | None = None  # Where the map says how clear this liquid is.
 

@@ -17,7 +17,7 @@ _SECTIONS = {
         "patch_tolerance",
         "lightmap_uvs",
     ),
-    "Textures and Light": ("game", "texture_paths", "crisp_pixels", "light_strength"),
+    "Textures and Light": ("game", "texture_paths", "crisp_pixels", "lighting", "light_strength"),
     "Entities": ("models", "definitions", "assets"),
 }
 

@@ -45,6 +45,15 @@ def image_of_indices(
     return Image(content, f"{name}.png", (width, height), png, True, (red, green, blue))
 
 
+def png_of_colours(pixels: Indices) -> bytes:
+    """From (height, width, 3) bytes, top row first."""
+    height, width = pixels.shape[:2]
+    rows = np.zeros((height, 3 * width + 1), dtype=np.uint8)
+    rows[:, 1:] = pixels.reshape(height, -1)
+    header, body = struct.pack(">IIBBxxx", width, height, 8, 2), zlib.compress(rows.tobytes(), 1)
+    return PNG_SIGNATURE + _chunks([(b"IHDR", header), (b"IDAT", body), (b"IEND", b"")])
+
+
 def _chunks(chunks: list[tuple[bytes, bytes]]) -> bytes:
     return b"".join(
         struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

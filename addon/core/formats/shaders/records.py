@@ -31,6 +31,7 @@ class Sun:
     strength: float
     azimuth: float
     elevation: float
+    spread: float = 0.0  # The half angle of its penumbra.
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +91,11 @@ class Shader:
     two_sided: bool = False
     shade_angle: float = 0.0  # Up to which its faces are shaded smoothly, in degrees.
     light: float = 0.0
-    sun: Sun | None = None
+    light_colour: Colour | None = None  # Else it is that of `light_image`, or of its own image.
+    light_image: str = ""
+    backsplash: tuple[float, ...] = ()  # A percentage, and the distance at which it is made.
+    sky_light: float = 0.0
+    suns: tuple[Sun, ...] = ()
     sky_box: str = ""
     cloud_height: float = 0.0  # Of a sky's stages, in map units.
     fog: Fog | None = None

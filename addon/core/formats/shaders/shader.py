@@ -90,18 +90,23 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
     parms = {word for key, word in pairwise(words.words) if key == "surfaceparm"}
     # To the compiler, `q3map_origin` is `surfaceparm origin`, and so on.
     parms |= {word[6:] for word in words.words if word.startswith("q3map_")} & _DIRECTIVE_PARMS
-    sun = leading_numbers(words.after(*_SUNS), 6)
+    suns = tuple(filter(None, map(_sun, words.each_after(*_SUNS))))
+    colour = leading_numbers(words.after("q3map_lightrgb"), 3)
     size = [int(side) for side in leading_numbers(words.after("q3map_texturesize"), 2)]
     shade_angle = _TERRAIN_SHADE_ANGLE * ("q3map_terrain" in words)
     alpha_mods = list(words.each_after("q3map_alphamod", "q3map_alphagen"))
     return replace(
         shader,
-        surface_parms=frozenset(parms | {"sky"} if sun or shader.cloud_height else parms),
+        surface_parms=frozenset(parms | {"sky"} if suns or shader.cloud_height else parms),
         shade_angle=min(
             [*leading_numbers(words.after("q3map_shadeangle"), 1), shade_angle][0], 180
         ),
-        light=max([0.0, *leading_numbers(words.after("q3map_skylight", "q3map_surfacelight"), 1)]),
-        sun=Sun((sun[0], sun[1], sun[2]), *sun[3:]) if sun else None,
+        light=max([0.0, *leading_numbers(words.after("q3map_surfacelight"), 1)]),
+        light_colour=(colour[0], colour[1], colour[2]) if colour else None,
+        light_image=image_path(words.after("q3map_lightimage")),
+        backsplash=tuple(leading_numbers(words.after("q3map_backsplash"), 2)),
+        sky_light=max([0.0, *leading_numbers(words.after("q3map_skylight"), 1)]),
+        suns=suns,
         size=(size[0], size[1]) if size and 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE else None,
         tc_gen=_tc_gen(words.after("q3map_tcgen")),
         tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),
@@ -110,6 +115,11 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         is_terrain="q3map_terrain" in words,
         is_alpha_volume="volume" in map(first_word, alpha_mods),
     )
+
+
+def _sun(words: list[str]) -> Sun | None:
+    numbers = leading_numbers(words, 8)[:7] or leading_numbers(words, 6)
+    return Sun((numbers[0], numbers[1], numbers[2]), *numbers[3:]) if numbers else None
 
 
 def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:

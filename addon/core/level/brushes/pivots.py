@@ -17,6 +17,7 @@ class Pivots:
     entities: Floats  # (entities, 3)
     is_given: Bools  # For each entity: the map says where, so all its objects share the pivot.
     primitives: Floats  # (brushes + patches, 3) the centre of each one's box.
+    sizes: Floats  # (entities, 3) of the box round each one's brushes and patches.
 
 
 def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
@@ -32,7 +33,8 @@ def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
             points = transforms.turn(points, np.full(len(points), patch.entity))
             lows[row], highs[row] = points.min(axis=0), points.max(axis=0)
 
-    pivots = _centres(*merge_bounds(lows, highs, owners, count))
+    bounds = merge_bounds(lows, highs, owners, count)
+    pivots = _centres(*bounds)
     markers = np.flatnonzero((kinds == Content.ORIGIN) & (np.diff(hulls.starts) > 0))
     marks = _centres(*merge_bounds(lows[markers], highs[markers], owners[markers], count))
     marked_entities = set(owners[markers].tolist())
@@ -48,7 +50,7 @@ def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
             pivots[index], is_given[index] = marks[index], True
         elif origin.any() or (game_map.game.pivots_at_zero and entity.get("origin")):
             pivots[index], is_given[index] = origin, True
-    return Pivots(pivots, is_given, _centres(lows, highs))
+    return Pivots(pivots, is_given, _centres(lows, highs), np.maximum(bounds[1] - bounds[0], 0))
 
 
 def _centres(lows: Floats, highs: Floats) -> Floats:

@@ -6,6 +6,8 @@ from functools import lru_cache
 from ..nodes import Group
 
 TOOL_FACES = Group("tools", "Tool Faces", hidden=True, omitted=True)
+LIGHTS_OFF = Group("off", "Lights That Start Off", hidden=True, omitted=True)
+BAKED_LIGHTS = Group("baked", "Baked Lights", hidden=True, omitted=True)
 
 # A collection's name, and the classes that go in it. The first that matches counts.
 _POINT_COLLECTIONS = {

@@ -1,48 +1,134 @@
-"""All the lights of a level."""
+"""All the lights of a level, as its compiler understands them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from ...arrays import Colour, Floats
+from ...formats.map.records import Entity
 from ...games.entities import GameEntity
-from ...games.lights import WHITE, Light, LightRules
-from ...geometry.rotations import transform
+from ...games.keys import KeyValues
+from ...games.lights import (
+    BLACK,
+    BRIGHTEST,
+    DOWN,
+    UP,
+    WHITE,
+    Light,
+    LightKind,
+    LightRules,
+    PlacedLight,
+    WorldLight,
+    as_sun,
+    dome_of,
+    ratios,
+    strength_and_colour,
+    times,
+)
+from ...geometry.rotations import euler, transform
 from ...materials.surface_types import SurfaceType
 from ..entities.camera import viewpoint
-from ..nodes import Node
-from .daylight import daylight_nodes, fill_nodes
+from .colours import LightColours
+
+# What a floor gets of a dome's strength: the mean sine of its suns' heights.
+DOME_ON_FLOOR = 0.64
+# The share of its sun's strength that a `light_environment` gives to a floor in the shade.
+_ENVIRONMENT_SKY = 0.5
 
 
-def light_nodes(
+class LevelLight(NamedTuple):
+    name: str
+    light: Light
+    matrix: Floats  # (4, 4)
+    entity: Entity | None = None  # The one that it is, if it is one.
+    is_surface: bool = False  # It stands for a piece of the texture `name`.
+
+
+@dataclass(frozen=True, slots=True)
+class Lighting:
+    rules: LightRules
+    world: WorldLight
+    lights: tuple[LevelLight, ...]
+    omitted: tuple[LevelLight, ...]  # Those of omitted layers, which light nothing.
+
+
+def find_lighting(
     entities: Sequence[GameEntity],
     rules: LightRules,
-    surface_types: Sequence[SurfaceType],
-    strength: float,
+    skies: Sequence[SurfaceType] = (),
+    colours: LightColours | None = None,
+    surface_lights: Sequence[LevelLight] = (),
     omitted: Sequence[GameEntity] = (),
-) -> list[Node]:
-    """A node for each light entity, and those for the light that the whole level gets.
-
-    The lights among the `omitted` entities get their node, and count for nothing else.
-    """
-    nodes = [_entity_node(entity, rules) for entity in entities if rules.is_light(entity)]
-    nodes += daylight_nodes(entities, nodes, rules, surface_types)
-    emits = any(surface.light or surface.texture.light for surface in surface_types)
-    if not nodes and not emits and viewpoint(entities):
+) -> Lighting:
+    keys = world_of(entities)
+    world = rules.read_world(keys)
+    lights = [_entity_light(each, rules, keys) for each in entities if rules.is_light(each)]
+    daylight = [*world.lights, *_entity_domes(entities, rules, keys)]
+    daylight += _sky_lights(skies, rules, colours or LightColours(), world)
+    counts: dict[str, int] = {}
+    for name, placed in daylight:
+        counts[name] = counts.get(name, 0) + 1
+        name = name if counts[name] == 1 else f"{name} {counts[name]}"
+        lights.append(LevelLight(name, placed.light, transform(placed.rotation, np.zeros(3))))
+    lights += surface_lights
+    if not lights and world.least == world.ambient == BLACK and viewpoint(entities):
         # The games draw a level that has no lights at full brightness.
-        nodes = fill_nodes(1.0, WHITE)
-    nodes += [_entity_node(entity, rules) for entity in omitted if rules.is_light(entity)]
-    if strength == 1:
-        return nodes
-    return [
-        replace(node, content=replace(light, intensity=light.intensity * strength))
-        for node in nodes
-        if isinstance(light := node.content, Light)
-    ]
+        even = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma)
+        world = world._replace(least=times(WHITE, even / (world.tone.scale or 1)))
+    idle = (_entity_light(each, rules, keys) for each in omitted if rules.is_light(each))
+    return Lighting(rules, world, tuple(lights), tuple(idle))
 
 
-def _entity_node(entity: GameEntity, rules: LightRules) -> Node:
+def world_of(entities: Sequence[GameEntity]) -> KeyValues:
+    worlds = (entity for entity in entities if entity.classname == "worldspawn")
+    return next(worlds, KeyValues(Entity(0, ())))
+
+
+def _entity_light(entity: GameEntity, rules: LightRules, world: KeyValues) -> LevelLight:
     own_origin = entity.origin
-    light, rotation, origin = rules.read(entity, rules.brightness)
-    if entity.get("_color"):
-        light = replace(light, colour=rules.colour(entity, "_color", light.colour))
+    light, rotation, origin = rules.read(entity, world)
     matrix = transform(rotation, own_origin if origin is None else origin)
-    return Node(entity.name, entity.record, "light", matrix, light)
+    return LevelLight(entity.name, light, matrix, entity.record)
+
+
+def _entity_domes(
+    entities: Sequence[GameEntity], rules: LightRules, world: KeyValues
+) -> Iterator[tuple[str, PlacedLight]]:
+    environments = [each for each in entities if each.classname == "light_environment"]
+    for entity in environments[-1:]:
+        sun = rules.read(entity, world).light
+        strength, colour = sun.strength, sun.colour
+        if numbers := entity.numbers("_diffuse_light"):
+            strength, colour = strength_and_colour(numbers, 0)
+        if sun.kind is LightKind.SUN:
+            yield "Sky", PlacedLight(_dome(strength * _ENVIRONMENT_SKY, colour), DOWN)
+    for entity in entities:
+        if entity.classname.startswith("light") and dome_of(entity):
+            placed = rules.read(entity, world)
+            if placed.light.kind is LightKind.DOME:
+                yield "Sky" if placed.rotation is DOWN else "Lower Sky", placed
+
+
+def _sky_lights(
+    skies: Sequence[SurfaceType], rules: LightRules, colours: LightColours, world: WorldLight
+) -> Iterator[tuple[str, PlacedLight]]:
+    """A sky that is a surface light is far enough to be a dome. Only the strongest counts."""
+    if not skies:
+        return
+    sky = max(skies, key=lambda each: each.light or each.texture.light)
+    if strength := (sky.light or sky.texture.light) * rules.surfaces.sky_gain:
+        dome = _dome(strength, colours.of(sky.texture, rules.surfaces))
+        yield from (("Sky", PlacedLight(dome, DOWN)), ("Lower Sky", PlacedLight(dome, UP)))
+    for texture in dict.fromkeys(each.texture for each in skies if world.has_shader_suns):
+        if strength := texture.shader.sky_light:
+            dome = Light(LightKind.DOME, strength, colours.of(texture, rules.surfaces))
+            yield "Sky", PlacedLight(dome, DOWN)
+        for sun in texture.shader.suns:
+            light = as_sun(Light(LightKind.SUN, sun.strength, ratios(sun.colour)), sun.spread)
+            yield "Sun", PlacedLight(light, euler(sun.elevation, sun.azimuth + 180, 0))
+
+
+def _dome(on_floor: float, colour: Colour) -> Light:
+    return Light(LightKind.DOME, on_floor / DOME_ON_FLOOR, colour)

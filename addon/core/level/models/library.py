@@ -61,7 +61,7 @@ class ModelLibrary:
         return tuple(self._numbers)
 
     def number(self, surface_type: SurfaceType) -> int:
-        return self._numbers.setdefault(surface_type, len(self._numbers))
+        return self._numbers.setdefault(replace(surface_type, on_model=True), len(self._numbers))
 
     def model(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Floats

@@ -96,7 +96,9 @@ class Props:
             half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
             return replace(node, content=ClassBox((-half,) * 3 + (half,) * 3)) if half else node
         x, y, z = scale.tolist()
-        return replace(node, matrix=matrix, content=content, scale=(x, y, z))
+        is_static = entity.classname in game.lights.static_classes
+        casts = not is_static or game.lights.casts_shadows(entity, False)
+        return replace(node, matrix=matrix, content=content, scale=(x, y, z), casts_shadows=casts)
 
     def _first_found(self, choices: Sequence[ModelChoice]) -> ModelChoice | None:
         for choice in choices:

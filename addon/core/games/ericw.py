@@ -1,0 +1,162 @@
+"""Light as ericw-tools compiles it for Quake and Quake 2. Any key may have a leading underscore."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..arrays import Colour
+from ..geometry.rotations import euler, facing
+from .entities import GameEntity
+from .keys import KeyValues
+from .lights import (
+    BRIGHTEST,
+    DEFAULT_STRENGTH,
+    DOWN,
+    LEAST_FADE,
+    UP,
+    Falloff,
+    Light,
+    LightKind,
+    LightRules,
+    PlacedLight,
+    SurfaceLights,
+    Tone,
+    WorldLight,
+    as_spot,
+    as_sun,
+    bytes_or_shares,
+    colour_of,
+    dome_of,
+    linear,
+    pitched_rotation,
+    spelled,
+    strength_and_colour,
+    switched,
+    times,
+)
+
+_FORMULAS = ("linear", "inverse", "inverse2", "infinite", "localmin", "inverse2a")
+_UNIT = 128.0
+_DOMES = {"_sunlight2": ("Sky", DOWN), "_sunlight3": ("Lower Sky", UP)}
+
+
+@dataclass(frozen=True, slots=True)
+class EricwLights:
+    """With the defaults for Quake."""
+
+    scale: float = 0.5
+    cone: float = 40.0
+    angle_is_cone: bool = True
+    read_colour: Callable[[Sequence[float]], Colour] = bytes_or_shares
+    least_is_share: bool = False  # Up to 2, a least light is a share of 128.
+    radiates: bool = False
+    liquids_need_textures: bool = True
+
+    def rules(self, exposure: float, full: float = 128.0) -> LightRules:
+        return LightRules(
+            read=self.read,
+            read_world=self.read_world,
+            casts_shadows=_casts_shadows,
+            liquids_need_textures=self.liquids_need_textures,
+            least_of=self.least_of,
+            surfaces=SurfaceLights(
+                gain=0.65, angle_scale=0.5, sky_gain=1.6, radiates=self.radiates
+            ),
+            full=full,
+            exposure=exposure,
+        )
+
+    def read(self, entity: GameEntity, world: KeyValues) -> PlacedLight:
+        numbers = entity.numbers("light") or entity.numbers("_light")
+        strength, colour = strength_and_colour(numbers, DEFAULT_STRENGTH)
+        colour = colour_of(entity, spelled(entity, "color"), self.read_colour, colour)
+        light = Light(LightKind.POINT, strength, colour, angle_scale=_angle_scale(entity, world))
+        if key := dome_of(entity):
+            return PlacedLight(replace(light, kind=LightKind.DOME), _DOMES[key][1])
+        light, offset = switched(light, entity), entity.offset_to_target()
+        rotation = entity.rotation if offset is None else facing(offset)
+        is_aimed = offset is not None or any(entity.numbers("mangle"))
+        if _number(entity, "sun") or entity.classname == "light_environment":
+            if entity.get("pitch"):
+                rotation, is_aimed = pitched_rotation(entity), True
+            sun = as_sun(light, _number(entity, "deviance"))
+            return PlacedLight(sun, rotation if is_aimed else DOWN)
+
+        light = _fading(light, entity, world)
+        if is_aimed or entity.classname == "light_spot" or entity.number("_surface_spotlight"):
+            cone = 2 * _number(entity, "cone") or self.angle_is_cone * entity.number("angle")
+            light = as_spot(light, cone if cone > 0 else self.cone, _number(entity, "softangle"))
+        return PlacedLight(light, rotation)
+
+    def read_world(self, world: KeyValues) -> WorldLight:
+        scale = max(world.number(spelled(world, "range"), self.scale), 0)
+        gamma = 1 / min(max(_number(world, "gamma") or 1, 0.1), 10)
+        peak = min(max(_number(world, "maxlight") * scale, 0) or BRIGHTEST, BRIGHTEST)
+        least = self._least(world, "minlight", "light", "ambient")
+        found = WorldLight(Tone(scale, gamma, peak), tuple(self._daylight(world)))
+        return (
+            found._replace(ambient=least)
+            if _number(world, "addmin")
+            else found._replace(least=least)
+        )
+
+    def least_of(self, entity: GameEntity) -> Colour:
+        return self._least(entity, "minlight")
+
+    def _least(self, entity: KeyValues, *names: str) -> Colour:
+        least = max(_number(entity, *names), 0)
+        colour = colour_of(entity, spelled(entity, "minlight_color", "mincolor"), self.read_colour)
+        return times(colour, least * _UNIT if self.least_is_share and least <= 2 else least)
+
+    def _daylight(self, world: KeyValues) -> Iterator[tuple[str, PlacedLight]]:
+        def light(keys: Sequence[str], *colour_keys: str) -> Light:
+            colour = colour_of(world, spelled(world, *colour_keys), self.read_colour)
+            strength, angle_scale = _number(world, *keys), _angle_scale(world, world)
+            return Light(LightKind.DOME, strength, colour, angle_scale=angle_scale)
+
+        for name, keys in (("Sun", ("sunlight", "sun", "sun_light")), ("Second Sun", ("sun2",))):
+            sun = light(keys[::2], *(f"{key}_color" for key in keys))
+            aims = (f"{key}_{word}" for key in keys for word in ("mangle", "angle"))
+            yaw, pitch, *_ = [*(world.numbers(spelled(world, *aims)) or [0.0, -90.0]), 0.0]
+            if sun.strength:
+                sun = as_sun(sun, _number(world, "sunlight_penumbra"))
+                yield name, PlacedLight(sun, euler(-pitch, yaw, 0))
+        for key, (name, rotation) in _DOMES.items():
+            dome = light([key[1:]], f"{key[1:]}_color", f"sunlight_color{key[-1]}")
+            if dome.strength:
+                yield name, PlacedLight(dome, rotation)
+
+
+def _number(entity: KeyValues, *names: str) -> float:
+    return entity.number(spelled(entity, *names))
+
+
+def _angle_scale(*owners: KeyValues) -> float:
+    found = (each.number(spelled(each, "anglescale", "anglesense"), -1) for each in owners)
+    return next((share for share in found if 0 <= share <= 1), 0.5)
+
+
+def _fading(light: Light, entity: GameEntity, world: KeyValues) -> Light:
+    key = spelled(entity, "delay")
+    formula = entity.get(key).lower()
+    if formula not in _FORMULAS:
+        number = int(entity.number(key))
+        if not 0 <= number < len(_FORMULAS):
+            entity.report(key, "which is no kind of falloff; read as 0")
+        formula = _FORMULAS[number if 0 <= number < len(_FORMULAS) else 0]
+    wait, distance = (max(n, 0) or 1.0 for n in (_number(entity, "wait"), _number(world, "dist")))
+    fade, reach = max(wait * distance, LEAST_FADE), _number(entity, "falloff")
+    falloffs = {
+        "linear": Falloff(max(reach, 1)) if reach > 0 else linear(light.strength, fade),
+        "inverse": Falloff(power=1, unit=_UNIT / fade),
+        "inverse2": Falloff(power=2, unit=_UNIT / fade),
+        "inverse2a": Falloff(power=2, unit=_UNIT / fade, offset=_UNIT / fade),
+    }
+    if formula == "localmin":
+        return replace(light, is_least=True, angle_scale=0.0)
+    return replace(light, falloff=falloffs.get(formula, Falloff()))
+
+
+def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
+    if said := _number(entity, "shadow", "switchableshadow", "shadowworldonly"):
+        return said > 0
+    return is_world and entity.classname != "func_detail_illusionary"

@@ -1,0 +1,154 @@
+"""Blender's lamps for a level's lights.
+
+A light map is added up as it is painted, and Blender adds linear light. So each lamp gives its own
+light's value raised to the screen's gamma: exact where one light rules, and a little dark where
+several meet.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Colour
+from ...formats.images.image import GAMMA
+from ...games.lights import BRIGHTEST, Light, LightKind, ratios
+from ...geometry.rotations import euler, transform
+from ..entities.collections import BAKED_LIGHTS, LIGHTS_OFF
+from ..nodes import Lamp, LampFalloff, Node
+from .lights import DOME_ON_FLOOR, LevelLight, Lighting
+
+# Of the lights that surfaces give, the strongest. EEVEE has room for only so many shadows.
+MAX_SURFACE_LAMPS = 400
+# Values of a light map: that at which a lamp is matched to its light, and one too dim to miss.
+_TYPICAL, _DIM = 48.0, 6.0
+_ENDLESS_DISTANCE, _MAX_DISTANCE = 512.0, 1e6
+# Mappers put lights this near to walls. A source as wide softens the hot spot that EEVEE would
+# draw there, and a wider one would shine through a thin wall.
+_MAX_RADIUS = 8.0
+_SUN_WIDTH = 0.526  # The real sun's, in degrees.
+_HARD_EDGE = 0.05  # A wholly hard edge is jagged.
+# A sun this wide stands in for half of the sky. Unlike a world, it stays out of closed rooms in
+# EEVEE too, and it leaves the user's world alone.
+_DOME_WIDTH = 160.0
+# Four directions, as evenly spread as they can be, and tilted so that no two walls look alike.
+_FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
+# Far above any real light, and finite in a 32-bit float at every scale and strength.
+_MAX_INTENSITY = 1e15
+
+
+def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) -> list[Node]:
+    lamps, nodes = _Lamps(lighting, strength), []
+    lights = [each for each in lighting.lights if not each.is_surface]
+    surfaces = [each for each in lighting.lights if each.is_surface]
+    lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
+    for each in [*lights, *_fill(lighting), *lighting.omitted]:
+        role = "light" if each.entity else each.name.lower()
+        name = f"{each.name.rpartition('/')[2]} light" if each.is_surface else each.name
+        group = BAKED_LIGHTS if are_baked else None if each.light.is_on else LIGHTS_OFF
+        role = f"surface {role}" if each.is_surface else role
+        nodes.append(Node(name, each.entity, role, each.matrix, lamps.of(each.light), group))
+    return nodes
+
+
+def _fill(lighting: Lighting) -> Iterator[LevelLight]:
+    """Suns that cast no shadows, and so reach into every room in both engines."""
+    levels = np.maximum(lighting.world.least, lighting.world.ambient).tolist()
+    light = Light(LightKind.SUN, max(levels), ratios(levels), shadows=False)
+    for number, (pitch, yaw) in enumerate(_FILL_DIRECTIONS if light.strength else (), 1):
+        yield LevelLight(f"Ambient {number}", light, transform(euler(pitch, yaw, 0), np.zeros(3)))
+
+
+class _Lamps:
+    def __init__(self, lighting: Lighting, strength: float) -> None:
+        self._tone, rules = lighting.world.tone, lighting.rules
+        self._gamma = GAMMA * self._tone.gamma
+        self._gain = strength * rules.exposure * (BRIGHTEST / rules.full) ** GAMMA
+        # In the lights' own units:
+        self._typical, self._dim, self._peak = (
+            BRIGHTEST * (value / BRIGHTEST) ** (1 / self._tone.gamma) / (self._tone.scale or 1)
+            for value in (_TYPICAL, _DIM, self._tone.peak)
+        )
+        self._known: dict[Light, Lamp] = {}
+
+    def intensity(self, light: Light) -> float:
+        return abs(self.of(light).intensity) * max(light.colour)
+
+    def of(self, light: Light) -> Lamp:
+        if light not in self._known:
+            lamp = self._lamp(light)
+            intensity = max(-_MAX_INTENSITY, min(lamp.intensity, _MAX_INTENSITY))
+            self._known[light] = replace(lamp, intensity=intensity)
+        return self._known[light]
+
+    def _brightness(self, value: float) -> float:
+        """Of a white wall that gets this much."""
+        share = min(abs(value), self._peak) * self._tone.scale / BRIGHTEST
+        return math.copysign(self._gain * share**self._gamma, value)
+
+    def _lamp(self, light: Light) -> Lamp:
+        # Its hue, with the brightness in its strength.
+        strength, hue = light.strength * max(light.colour), ratios(light.colour)
+        colour: Colour = hue[0] ** self._gamma, hue[1] ** self._gamma, hue[2] ** self._gamma
+        lamp = Lamp(light.kind, colour, 0.0, shadows=light.shadows, flicker=self._flicker(light))
+        if light.kind is LightKind.SUN:
+            return replace(
+                lamp, intensity=self._brightness(strength), angle=light.cone or _SUN_WIDTH
+            )
+        if light.kind is LightKind.DOME:
+            on_floor = strength * (1 - light.angle_scale * (1 - DOME_ON_FLOOR))
+            intensity = self._brightness(on_floor)
+            return replace(lamp, kind=LightKind.SUN, intensity=intensity, angle=_DOME_WIDTH)
+        size = abs(strength) or 1.0
+        reach = min(light.falloff.distance_to(self._dim / size), _MAX_DISTANCE)
+        if light.kind is LightKind.AREA:
+            # Its pieces have to add up, so it is linear, and right at a typical value.
+            intensity = strength * self._brightness(self._typical) / self._typical
+            return replace(lamp, intensity=intensity, reach=3 * reach, size=light.size)
+        return self._point_lamp(lamp, light, strength, reach)
+
+    def _point_lamp(self, lamp: Lamp, light: Light, strength: float, reach: float) -> Lamp:
+        falloff, size = light.falloff, abs(strength) or 1.0
+        is_linear = math.isfinite(falloff.reach)
+        distance = _ENDLESS_DISTANCE
+        if is_linear:
+            distance, reach = falloff.reach / 2, falloff.reach
+        elif falloff.power:
+            distance = max(falloff.distance_to(self._typical / size), falloff.offset, 1.0)
+        else:
+            reach = _MAX_DISTANCE
+        distance = min(distance, _MAX_DISTANCE)
+        value = strength * float(falloff.at(np.array(distance)))
+        peak = self._peak / max(abs(value), 1e-6)
+        lamp = replace(
+            lamp,
+            intensity=self._brightness(value) * distance**2,
+            reach=min(max(reach, distance), _MAX_DISTANCE),
+            size=(min(distance / 8, _MAX_RADIUS),) * 2,
+            falloff=LampFalloff(
+                distance,
+                falloff.reach if is_linear else 0,
+                falloff.offset,
+                falloff.power,
+                min(peak, 1e6),
+                self._gamma,
+            ),
+        )
+        if light.kind is LightKind.POINT:
+            return lamp
+        cone = min(light.cone, 180)  # What Blender allows.
+        inner, outer = (
+            math.cos(math.radians(each / 2)) for each in (light.inner_cone or cone, cone)
+        )
+        # A wide source would blur its cone.
+        softness, radius = min(max((inner - outer) / (1 - outer), _HARD_EDGE), 1), lamp.size[0] / 4
+        return replace(lamp, angle=cone, softness=softness, size=(radius, radius))
+
+    def _flicker(self, light: Light) -> tuple[float, ...]:
+        """It starts at its steadiest, so that a still picture has the light."""
+        levels = [(ord(letter) - ord("a")) / 12 for letter in light.style]
+        first = min(
+            range(len(levels)), key=lambda i: abs(levels[i] - 1) + (not levels[i]), default=0
+        )
+        return tuple(round(level**GAMMA, 4) for level in levels[first:] + levels[:first])

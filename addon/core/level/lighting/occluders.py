@@ -1,0 +1,49 @@
+"""Spares most shadow rays: a wall that stops one ray from a light stops its neighbours too."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, cross, dot, lengths, unit
+from ...geometry.polygons import Polygons
+
+# Given origins, directions and lengths: the first face on each ray, or -1.
+RayCaster = Callable[[Floats, Floats, Floats], Ints]
+CasterMaker = Callable[[Polygons], RayCaster]
+
+# Mappers put lights right on walls, or a hair inside.
+SHORT_OF_LIGHT = 1.0
+
+
+class Occluders:
+    """Convex faces that cast shadows."""
+
+    def __init__(self, polygons: Polygons, make_caster: CasterMaker) -> None:
+        self.cast = make_caster(polygons)
+        corners = polygons.sizes[:, np.newaxis] * np.arange(4) // 4
+        self._quads = polygons.corners[polygons.starts[:-1, np.newaxis] + corners]
+
+    def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
+        """Spheres that are wholly in one face's shadow. It casts a ray for about each
+        `1 / cells` radians, so it does not find them all."""
+        offsets = centres - light
+        ways, side = unit(offsets), 2 * cells + 1
+        keys = (ways * cells).round().astype(np.int64) @ [1, side, side**2]
+        _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+        faces = self.cast(
+            light + ways[firsts] * SHORT_OF_LIGHT, ways[firsts], lengths(offsets[firsts])
+        )
+        if (faces < 0).all():
+            return np.zeros(len(centres), dtype=np.bool_)
+        quads = self._quads[faces] - light
+        normals = unit(cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1]))
+        heights = dot(normals, quads[:, 0])
+        signs = np.sign(heights)[:, np.newaxis]
+        walls = unit(cross(quads, np.roll(quads, -1, axis=1))) * signs[..., np.newaxis]
+        depths = np.einsum("nkc,nc->nk", walls[owners], offsets)
+        # A triangle has one corner twice.
+        is_within = (depths >= radii[:, np.newaxis]) | ~walls.any(axis=2)[owners]
+        is_behind = dot((normals * signs)[owners], offsets) - np.abs(heights)[owners] > radii
+        is_wall = (faces >= 0) & (np.abs(heights) > SHORT_OF_LIGHT)
+        hidden: Bools = is_wall[owners] & is_behind & is_within.all(axis=1)
+        return hidden
