@@ -14,7 +14,7 @@ from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
-from ..core.stages import Stage, run
+from ..core.stages import LongStage, run
 from .assets import gather_assets
 from .light_tools import LIGHT_TOOLS
 from .preferences import game_folders, preferred_definitions
@@ -119,7 +119,7 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
             return replace(level, options=options, texture_problems=tuple(problems))
         share = min(done / _STAGES, 1)
         if options.lighting == "LIGHTMAP":
-            share = 0.2 + 0.8 * stage.share if isinstance(stage, Stage) else 0.2 * share
+            share = 0.2 + 0.8 * stage.share if isinstance(stage, LongStage) else 0.2 * share
         yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
         done += 1
 

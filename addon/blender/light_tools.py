@@ -11,8 +11,8 @@ from mathutils.bvhtree import BVHTree
 from ..core.arrays import Colour, Floats, Ints
 from ..core.formats.images.image import Image
 from ..core.geometry.polygons import Polygons
+from ..core.level.lighting.casters import RayCaster
 from ..core.level.lighting.colours import known_mean
-from ..core.level.lighting.occluders import RayCaster
 from ..core.level.lighting.stage import LightTools
 
 

@@ -9,13 +9,13 @@ Step = TypeVar("Step")
 Told = TypeVar("Told")
 
 
-class Stage(str):
+class LongStage(str):
     """The name of a long stage, which pauses many times."""
 
     __slots__ = ("share",)
     share: float  # Of it that is done.
 
-    def __new__(cls, name: str, share: float) -> "Stage":
+    def __new__(cls, name: str, share: float) -> "LongStage":
         stage = super().__new__(cls, name)
         stage.share = share
         return stage

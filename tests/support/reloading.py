@@ -138,12 +138,13 @@ def contents():
         if each.type != "MESH":
             return each.type
         mesh = each.data
+        sources = ("map_brush", "map_line") if "classname" in each else ()
         return [
             (
                 mesh.materials[face.material_index].name,
                 [placed(each, mesh.vertices[vertex].co) for vertex in face.vertices],
                 [mesh.uv_layers[0].uv[corner].vector[:] for corner in face.loop_indices],
-                [mesh.attributes[n].data[face.index].value for n in ("map_brush", "map_line")],
+                [mesh.attributes[n].data[face.index].value for n in sources],
             )
             for face in mesh.polygons
         ]

@@ -43,7 +43,7 @@ def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
         }
     settings["shadow_soft_size"] = lamp.size[0] * scale
     if falloff := lamp.falloff:
-        settings["falloff"] = [*(length * scale for length in falloff[:3]), *falloff[3:]]
+        settings["falloff"] = [falloff.slope / scale, *falloff[1:4], falloff.distance * scale]
     if lamp.kind is LightKind.SPOT:
         settings |= {"spot_size": math.radians(lamp.angle), "spot_blend": lamp.softness}
     return settings

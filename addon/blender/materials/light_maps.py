@@ -6,7 +6,7 @@ import bpy
 
 from ...core.formats.images.image import GAMMA
 from ...core.materials.specs import BakedLight
-from .nodes import NodeGraph, Socket
+from .nodes import NodeGraph, Socket, Value
 
 LIGHTMAP = "Lightmap"  # The UV map.
 # On an image: b"TOKEN:ROLE", of the map whose light it has.
@@ -36,12 +36,14 @@ def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
 
 def baked_light(graph: NodeGraph, baked: BakedLight) -> Socket:
     """How bright it shows a texture."""
+    gain: Value
     if baked.light_map:
-        values, gain = image_node(graph, baked.light_map, VALUES), baked.gain
-        return graph.vector("MULTIPLY", graph.output("Gamma", values, GAMMA), (gain,) * 3)
-    # A model has one light for all of it, and shows its shape as if that came from above.
-    normal = graph.add("NewGeometry").outputs["Normal"]
-    height = graph.vector("DOT_PRODUCT", normal, (0.2, 0.1, 0.97))
-    shading = graph.math("MULTIPLY_ADD", height, 0.45 * baked.gain, 0.8 * baked.gain)
-    values = graph.add("ObjectInfo").outputs["Color"]
-    return graph.vector("MULTIPLY", graph.output("Gamma", values, GAMMA), shading)
+        values, gain = image_node(graph, baked.light_map, VALUES), (baked.gain,) * 3
+    else:
+        # A model has one light for all of it, and shows its shape as if that came from above.
+        normal = graph.add("NewGeometry").outputs["Normal"]
+        height = graph.vector("DOT_PRODUCT", normal, (0.2, 0.1, 0.97))
+        gain = graph.math("MULTIPLY_ADD", height, 0.45 * baked.gain, 0.8 * baked.gain)
+        values = graph.add("ObjectInfo").outputs["Color"]
+    light = graph.vector("MULTIPLY", graph.output("Gamma", values, GAMMA), gain)
+    return graph.vector("MINIMUM", light, (baked.peak,) * 3)

@@ -51,7 +51,7 @@ class EricwLights:
     radiates: bool = False
     liquids_need_textures: bool = True
 
-    def rules(self, exposure: float, full: float = 128.0) -> LightRules:
+    def rules(self, exposure: float) -> LightRules:
         return LightRules(
             read=self.read,
             read_world=self.read_world,
@@ -61,7 +61,6 @@ class EricwLights:
             surfaces=SurfaceLights(
                 gain=0.65, angle_scale=0.5, sky_gain=1.6, radiates=self.radiates
             ),
-            full=full,
             exposure=exposure,
         )
 

@@ -41,7 +41,11 @@ PROFILE = GameProfile(
     contents=ContentRules(
         names={f"(.*/)?({name})": rule for name, rule in _LAST_NAMES.items()}, unseen_hide=False
     ),
-    lights=replace(EricwLights(liquids_need_textures=False).rules(exposure=8.0), is_light=_is_light, casts_shadows=_casts),
+    lights=replace(
+        EricwLights(liquids_need_textures=False).rules(exposure=24.0),
+        is_light=_is_light,
+        casts_shadows=_casts,
+    ),
     movers=NO_MOVERS,
     eye_height=22,
     pixel_art_size=128,

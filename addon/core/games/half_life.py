@@ -160,7 +160,7 @@ PROFILE = GameProfile(
         ),
         least_of=_least_of,
         surfaces=SurfaceLights(tint=_reflectivity, lists=True),
-        exposure=2.0,
+        exposure=1.3,
     ),
     movers=MoverRules(doors=("func_door", "func_water"), lip=0.0, margin=0.0),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),

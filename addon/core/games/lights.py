@@ -22,6 +22,7 @@ DEFAULT_STRENGTH = 300.0
 LEAST_FADE = 1e-3
 DOWN, UP = euler(90, 0, 0), euler(-90, 0, 0)
 BRIGHTEST = 255.0  # In a light map.
+OVERBRIGHT = 2.0  # No game shows a texture more than this many times as bright as it is painted.
 
 # The games' light styles: ten letters a second, from a for dark through m for steady to z.
 STYLES = (

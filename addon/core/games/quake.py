@@ -39,7 +39,7 @@ PROFILE = GameProfile(
     ),
     entities=EntityRules(reverses_model_pitch=True, light_angle_is_cone=True),
     contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES),
-    lights=EricwLights().rules(exposure=8.0),
+    lights=EricwLights().rules(exposure=24.0),
     models=ModelRules(
         classes=CLASSES,
         every_class=QUAKE_SKILLS,

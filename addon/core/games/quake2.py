@@ -57,7 +57,7 @@ PROFILE = GameProfile(
     dialect_names=("Quake 2", "Quake 2 (Valve)"),
     entities=EntityRules(),
     contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
-    lights=_LIGHTS.rules(exposure=2.0, full=64.0),
+    lights=_LIGHTS.rules(exposure=3.2),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     eye_height=22,
     frame_rate=2.0,

@@ -144,7 +144,7 @@ PROFILE = GameProfile(
         surfaces=SurfaceLights(gain=0.75 / math.pi, tint=ratios, backsplash=0.05, sky_gain=0.75),
         static_classes=("misc_model",),
         full=64.0,
-        exposure=2.0,
+        exposure=3.0,
     ),
     movers=MoverRules(named_lifts_start_up=False),
     models=ModelRules(

@@ -37,14 +37,13 @@ class Mesh:
 
 
 class LampFalloff(NamedTuple):
-    """How a lamp differs from an inverse-square one. The two are equal at `distance`."""
+    """In place of the inverse square: `min(max(slope * d + intercept, 0) ** power, peak)`."""
 
-    distance: float
-    reach: float  # Where a linear falloff ends, or 0.
-    offset: float
+    slope: float
+    intercept: float
     power: float
-    peak: float  # The most that the light map can show, over what it shows at `distance`.
-    gamma: float  # From the compiler's light to Blender's.
+    peak: float
+    distance: float  # Here it is 1, and the lamp is as bright as without it.
 
 
 @dataclass(frozen=True, slots=True)

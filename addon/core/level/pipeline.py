@@ -22,7 +22,7 @@ from ..materials.search import TextureFinder, TextureSearch
 from ..materials.textures import Texture
 from ..options import ImportOptions, entries
 from ..problems import Problem, ProblemKind
-from ..stages import Stage, retold, run
+from ..stages import LongStage, retold, run
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces
@@ -142,7 +142,7 @@ def load_in_stages(
             lighting,
             tools.make_caster,
         )
-        nodes, light_map = yield from retold(baking, lambda share: Stage("Baking light", share))
+        nodes, light_map = yield from retold(baking, lambda share: LongStage("Baking light", share))
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(game_map, lamps)
 

@@ -36,6 +36,7 @@ class BakedLight(NamedTuple):
 
     light_map: str  # Whose it is. With none, the light is its object's colour.
     gain: float  # How bright a value of 1 shows a texture.
+    peak: float  # It shows none brighter.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Small maps whose right values come from the real compilers. Their light is not checked here."""
+"""Small maps whose right values come from the real compilers."""
 
 import csv
 import json
@@ -11,6 +11,7 @@ import pytest
 from mathutils import Vector
 
 from brushwork import api
+from support.lighting import are_close, baked_at
 from support.rendering import share_of_background
 
 
@@ -23,11 +24,7 @@ def rows():
         read = [
             (r["case"], json.loads(r["checks_json"])) for r in csv.DictReader(file, delimiter="\t")
         ]
-    return [
-        pytest.param(table.parent / case, checks, id=case)
-        for case, checks in read
-        if checks.keys() - {"light"}
-    ]
+    return [pytest.param(table.parent / case, checks, id=case) for case, checks in read]
 
 
 def rendered_objects(kind):
@@ -90,7 +87,7 @@ def forward(classname):
 def test_case(tmp_path, path, checks):
     imported = api.import_map(path, scale=1)
     bpy.context.view_layer.update()
-    lamps = [each for each in rendered_objects("LIGHT") if each.data.type != "SUN"]
+    lamps = [each for each in rendered_objects("LIGHT") if each.data.type in ("POINT", "SPOT")]
     pivots = [o.location[:] for o in rendered_objects("MESH") if o["classname"] != "worldspawn"]
 
     def behind(name):
@@ -100,13 +97,18 @@ def test_case(tmp_path, path, checks):
         problems = api.import_map(path, surfaces="PLAYABLE").problems
         return any(problem.kind == "leak" for problem in problems)
 
+    def is_lit(rows):
+        api.import_map(path, scale=1, lighting="LIGHTMAP")
+        points, values = np.hsplit(np.array(rows, float), 2)
+        return are_close(baked_at(points), values).all()
+
     def each_of(measure, **tolerance):
         return lambda wanted: all(
             measure(k) == pytest.approx(v, **tolerance) for k, v in wanted.items()
         )
 
     holds = {
-        "light": lambda _: True,
+        "light": is_lit,
         "lamps": lambda count: len(lamps) == count,
         "cameras": lambda count: len(rendered_objects("CAMERA")) == count,
         "drawn_area": lambda area: (
@@ -124,6 +126,5 @@ def test_case(tmp_path, path, checks):
         "forward": each_of(forward, abs=1e-3),
         "leaks": lambda wanted: leaks() == wanted,
     }
-    assert [name for name, wanted in checks.items() if not holds[name](wanted)] == [], (
-        imported.problems
-    )
+    names = sorted(checks, key="light".__eq__)  # That one adds to the scene.
+    assert [name for name in names if not holds[name](checks[name])] == [], imported.problems

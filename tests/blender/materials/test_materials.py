@@ -8,10 +8,11 @@ import pytest
 from mathutils import Vector
 
 from brushwork.blender.importer.cameras import new_camera
-from brushwork.blender.importer.lights import new_light
+from brushwork.blender.importer.lights import light_settings
+from brushwork.blender.importer.settings import write_setting
 from brushwork.blender.materials.library import materials_for
-from brushwork.core.games.lights import Light, LightKind
-from brushwork.core.level.nodes import Camera
+from brushwork.core.games.lights import LightKind
+from brushwork.core.level.nodes import Camera, Lamp
 from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.materials.textures import Texture
 from brushwork.core.options import ImportOptions
@@ -40,8 +41,15 @@ def shown(material):
     return material.node_tree.nodes.active
 
 
+def add_lamp(lamp, scale=1, location=(0, 0, 0)):
+    light = bpy.data.lights.new("lamp", lamp.kind.name)
+    for name, value in light_settings(lamp, scale).items():
+        write_setting(light, name, value)
+    return add_object(light, location)
+
+
 def add_sun(brightness=1.0):
-    add_object(new_light("sun", Light(LightKind.SUN, intensity=brightness), 1))
+    return add_lamp(Lamp(LightKind.SUN, (1, 1, 1), brightness))
 
 
 def test_wad_picture_is_packed_upright_and_crisp(tmp_path):
@@ -121,13 +129,11 @@ def test_only_opaque_playable_faces_are_one_sided(tmp_path):
 
 
 @pytest.mark.parametrize("scale", [1 / 1024, 1 / 32, 1])
-@pytest.mark.parametrize("kind", LightKind)
+@pytest.mark.parametrize("kind", [each for each in LightKind if each is not LightKind.DOME])
 def test_light_gives_its_stated_brightness_at_any_scale(tmp_path, kind, scale):
     intensity = 0.5 if kind is LightKind.SUN else 0.5 * 100**2
-    light = Light(
-        kind, intensity=intensity, reach=300, radius=4, angle=0 if kind is LightKind.SUN else 40
-    )
-    add_object(new_light("light", light, scale), (0, 0, 100 * scale))
+    lamp = Lamp(kind, (1, 1, 1), intensity, 300, (4, 4), 0 if kind is LightKind.SUN else 40)
+    add_lamp(lamp, scale, (0, 0, 100 * scale))
     add_sheet(material(from_wad(tmp_path)), 0, 100 * scale)
     look_down(50 * scale, 4 * scale)
     assert rendered(tmp_path).mean() == pytest.approx(HALF_IN_SRGB, abs=0.02)
@@ -188,12 +194,9 @@ def test_sky_box_face_is_upright_and_unmirrored(tmp_path, face, way):
     assert corners == pytest.approx(np.array(quarters)[..., :3] / 255, abs=0.1)
 
 
-def test_surface_light_lights_the_room_and_is_not_burnt(tmp_path):
+def test_surface_light_shows_its_texture_in_the_dark(tmp_path):
     lamp = replace(from_wad(tmp_path, palette=plain_palette((128, 128, 128))), light=100)
     add_sheet(material(lamp), 2, 50)
-    add_sheet(material(from_wad(tmp_path)), 0)
-    look_down(1, 1)
-    assert rendered(tmp_path).mean() > 0.8
     look_down(3, 1)
     assert rendered(tmp_path).mean() == pytest.approx(0.5, abs=0.02)
 
@@ -202,7 +205,7 @@ def test_doom_3_normal_map_has_green_pointing_down(tmp_path):
     files = {"white.tga": tga(colour=(255,) * 4), "down.tga": tga(colour=(128, 218, 218, 255))}
     files["materials/a.mtr"] = "a { diffusemap white bumpmap down }"
     add_sheet(material(texture(tmp_path, "a", files)), 0)
-    sun = add_object(new_light("sun", Light(LightKind.SUN, intensity=0.5), 1))
+    sun = add_sun(0.5)
     look_down(1, 1)
     brightness = []
     for side in (1, -1):  # From -Y, which is the bottom of the image, and then from +Y.

@@ -30,13 +30,19 @@ each_format = pytest.mark.parametrize("version", range(1, VERSION + 1))
 
 
 @each_format
-def test_an_unchanged_map_updates_nothing(tmp_path, version):
+def test_an_unchanged_map_changes_only_how_it_is_lit(tmp_path, version):
     root = open_fixture(tmp_path, version)
-    before = identities(), contents()
+
+    def unlit():
+        objects, *rest = contents()
+        return identities(), [each for each in objects if "POINT" not in each], rest
+
+    before = unlit()
     hall(tmp_path)
-    (outcome,), _ = run(import_in_steps([StoredMap(root)]))
-    assert outcome.changes.describe() == "no object changed"
-    assert (identities(), contents()) == before
+    for said in ("3 updated", "no object changed"):  # Two lights, and the door's shadow.
+        (outcome,), _ = run(import_in_steps([StoredMap(root)]))
+        assert outcome.changes.describe() == said
+    assert (unlit(), named("light").data.energy, conflicts(root)) == (before, 7, [])
     assert root["brushwork_map"]["version"] == VERSION
 
 

@@ -96,7 +96,7 @@ def test_shader_gives_its_properties(shader):
     )
     assert texture.shader.surface_parms == {"sky", "noimpact"}
     assert (texture.shader.two_sided, texture.light) == (True, 80)
-    assert texture.shader.sun == Sun((1, 0.5, 0), 140, 30, 60)
+    assert texture.shader.suns == (Sun((1, 0.5, 0), 140, 30, 60, 2),)
 
 
 @pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("\ufeff", "\n")])

@@ -29,7 +29,7 @@ _OLD_KEY = re.compile(r'\b(path|skin|frame)Key\s*+=\s*+"(\w++)"', re.IGNORECASE)
 
 def parse_expression(text: str) -> Expression:
     """Raises `ValueError`."""
-    parser = _Parser(_modernised(text))
+    parser = _ExpressionParser(_modernised(text))
     expression = parser.expression(0)
     parser.expect("")
     return expression
@@ -53,7 +53,7 @@ def _modernised(text: str) -> str:
     return "{{" + ", ".join(choices[::-1]) + " }}"
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, text: str) -> None:
         self._tokens = ["", *(t for t in _TOKEN.findall(text)[::-1] if not t.startswith("//"))]
 

@@ -13,9 +13,9 @@ from ...stages import within
 from ..brushes.charts import Atlas, find_charts, pack_charts
 from ..entities.game_map import GameMap
 from ..nodes import Mesh, Model, Node
+from .casters import CasterMaker, ShadowCasters
 from .faces import PlacedFaces, placed_faces
 from .lights import Lighting
-from .occluders import CasterMaker, Occluders
 from .shadows import is_opaque
 from .texels import Texels, find_texels
 from .tracing import Blocks, LightTracer
@@ -63,7 +63,10 @@ def bake(
     # Under a gamma, dim light counts for more.
     unit_value = (16 / BRIGHTEST) ** (1 / tone.gamma - 1) / (tone.scale or 1)
     tracer = LightTracer(
-        blocks, Occluders(shadows.polygons, make_caster), is_sky[shadows.surface_types], unit_value
+        blocks,
+        ShadowCasters(shadows.polygons, make_caster),
+        is_sky[shadows.surface_types],
+        unit_value,
     )
     yield from within(tracer.add(lighting.lights), 0.15, 1.0)
 

@@ -11,6 +11,8 @@ from ...materials.textures import Texture
 # The mean of an image's pixels, as painted. Only Blender can decode most formats.
 MeanColour = Callable[[Image], Colour]
 
+_UNKNOWN = (0.4, 0.4, 0.4)  # For a missing image.
+
 
 def known_mean(image: Image) -> Colour:
     red, green, blue = (value ** (1 / GAMMA) for value in image.colour)
@@ -25,5 +27,6 @@ class LightColours:
         if texture.shader.light_colour:
             return ratios(texture.shader.light_colour)
         image = texture.light_image or texture.image
-        tint, own = rules.tint(self._mean(image) if image else WHITE), texture.light_colour or WHITE
+        tint = rules.tint(self._mean(image) if image else _UNKNOWN)
+        own = texture.light_colour or WHITE
         return tint[0] * own[0], tint[1] * own[1], tint[2] * own[2]

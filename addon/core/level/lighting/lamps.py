@@ -13,7 +13,7 @@ import numpy as np
 
 from ...arrays import Colour
 from ...formats.images.image import GAMMA
-from ...games.lights import BRIGHTEST, Light, LightKind, ratios
+from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios
 from ...geometry.rotations import euler, transform
 from ..entities.collections import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
@@ -68,7 +68,7 @@ class _Lamps:
         # In the lights' own units:
         self._typical, self._dim, self._peak = (
             BRIGHTEST * (value / BRIGHTEST) ** (1 / self._tone.gamma) / (self._tone.scale or 1)
-            for value in (_TYPICAL, _DIM, self._tone.peak)
+            for value in (_TYPICAL, _DIM, min(self._tone.peak, OVERBRIGHT * rules.full))
         )
         self._known: dict[Light, Lamp] = {}
 
@@ -120,20 +120,12 @@ class _Lamps:
             reach = _MAX_DISTANCE
         distance = min(distance, _MAX_DISTANCE)
         value = strength * float(falloff.at(np.array(distance)))
-        peak = self._peak / max(abs(value), 1e-6)
         lamp = replace(
             lamp,
             intensity=self._brightness(value) * distance**2,
             reach=min(max(reach, distance), _MAX_DISTANCE),
             size=(min(distance / 8, _MAX_RADIUS),) * 2,
-            falloff=LampFalloff(
-                distance,
-                falloff.reach if is_linear else 0,
-                falloff.offset,
-                falloff.power,
-                min(peak, 1e6),
-                self._gamma,
-            ),
+            falloff=self._falloff(falloff, distance, self._peak / max(abs(value), 1e-6)),
         )
         if light.kind is LightKind.POINT:
             return lamp
@@ -144,6 +136,19 @@ class _Lamps:
         # A wide source would blur its cone.
         softness, radius = min(max((inner - outer) / (1 - outer), _HARD_EDGE), 1), lamp.size[0] / 4
         return replace(lamp, angle=cone, softness=softness, size=(radius, radius))
+
+    def _falloff(self, falloff: Falloff, distance: float, peak: float) -> LampFalloff:
+        """`peak` is its most, against its value at `distance`."""
+        cut = min(max(peak, 1e-6), 1)  # It may be at its peak there already.
+        slope, intercept, power = 0.0, 1.0, 1
+        if falloff.power:
+            slope, power = cut ** (1 / falloff.power) / (distance + falloff.offset), -falloff.power
+            intercept = slope * falloff.offset
+        elif math.isfinite(falloff.reach):
+            slope = -1 / (cut * (falloff.reach - distance))
+            intercept = -slope * falloff.reach
+        most = min(min(max(peak, 1), 100) ** self._gamma, 1e6)
+        return LampFalloff(slope, intercept, power * self._gamma, most, distance)
 
     def _flicker(self, light: Light) -> tuple[float, ...]:
         """It starts at its steadiest, so that a still picture has the light."""

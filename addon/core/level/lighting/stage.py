@@ -12,10 +12,10 @@ from ..brushes.hulls import BrushHulls
 from ..entities.game_map import GameMap
 from ..nodes import Model, Node
 from .baking import LightMap, bake
+from .casters import CasterMaker
 from .colours import LightColours, MeanColour, known_mean
 from .faces import PlacedFaces, placed_faces
 from .lights import Lighting, find_lighting
-from .occluders import CasterMaker
 from .shadows import shadow_faces
 from .surfaces import emits, surface_lights
 

@@ -5,15 +5,16 @@ unless those disagree.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, dot, lengths, unit
-from ...games.lights import Falloff, Light, LightKind
+from ...games.lights import Light, LightKind
+from .casters import SHORT_OF_LIGHT, ShadowCasters
 from .lights import LevelLight
-from .occluders import SHORT_OF_LIGHT, Occluders
+from .sources import Source, sources_of
 
 # In the light map's values: a light adds nothing below the first, is tested at two corners of a
 # block below the second, and at four below the third.
@@ -22,7 +23,6 @@ _BLOCKS_PER_TURN = 2048
 # The search for blocks in shadow is coarse, then fine, where there are many.
 _CELLS = (4, 9)
 _FAR = 1e7
-_DOME_RINGS, _DOME_SPOKES, _PENUMBRA_SUNS = 4, 16, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +37,10 @@ class Blocks:
 
 class LightTracer:
     def __init__(
-        self, blocks: Blocks, occluders: Occluders, is_sky: Bools, unit_value: float
+        self, blocks: Blocks, casters: ShadowCasters, is_sky: Bools, unit_value: float
     ) -> None:
-        """`is_sky` is for the occluders. `unit_value` is the light for a light map's 1."""
-        self._blocks, self._occluders, self._unit = blocks, occluders, unit_value
+        """`is_sky` is for the casters. `unit_value` is the light for a light map's 1."""
+        self._blocks, self._casters, self._unit = blocks, casters, unit_value
         self._lets_sun = np.append(is_sky, True)  # An open level has no sky to hit.
         self._centres = blocks.points.mean(axis=1)
         self._radii = lengths(blocks.points - self._centres[:, np.newaxis]).max(axis=1)
@@ -51,15 +51,16 @@ class LightTracer:
 
     def add(self, lights: Sequence[LevelLight]) -> Generator[float, None, None]:
         """It pauses often, to say what share is done."""
-        parts = [part for each in lights if each.light.is_on for part in _parts(each)]
-        for count, (light, way, origin) in enumerate(parts):
-            rows = self._in_reach(light, way, origin)
+        sources = list(sources_of(lights))
+        for count, source in enumerate(sources):
+            rows = self._in_reach(source)
             for first in range(0, len(rows), _BLOCKS_PER_TURN):
-                self._shine(light, way, origin, rows[first : first + _BLOCKS_PER_TURN])
-                yield count / len(parts)
+                self._shine(source, rows[first : first + _BLOCKS_PER_TURN])
+                yield count / len(sources)
 
-    def _in_reach(self, light: Light, way: Floats, origin: Floats) -> Ints:
+    def _in_reach(self, source: Source) -> Ints:
         """The blocks that may get some of it."""
+        light, way, origin, shell, _ = source
         if not (strength := abs(light.strength) * max(light.colour)):
             return np.empty(0, np.int64)
         if light.kind is LightKind.SUN:
@@ -73,13 +74,16 @@ class LightTracer:
         if light.kind is LightKind.AREA:
             is_near &= offsets @ way < radii
         rows = np.flatnonzero(is_near)
+        if shell:
+            gaps = lengths(self._centres[rows] - shell.centre)
+            rows = rows[(shell.inner <= gaps) & (gaps < shell.outer)]
         for cells in _CELLS if light.shadows else ():
             if len(rows) > 12 * cells**2:
-                rows = rows[~self._occluders.hide(origin, self._centres[rows], radii[rows], cells)]
+                rows = rows[~self._casters.hide(origin, self._centres[rows], radii[rows], cells)]
         return rows
 
-    def _shine(self, light: Light, way: Floats, origin: Floats, rows: Ints) -> None:
-        blocks = self._blocks
+    def _shine(self, source: Source, rows: Ints) -> None:
+        blocks, (light, way, origin, *_) = self._blocks, source
         points, is_sun = blocks.points[rows], light.kind is LightKind.SUN
         offsets = np.broadcast_to(-way * _FAR, points.shape) if is_sun else origin - points
         distances = np.maximum(lengths(offsets), 1e-6)
@@ -91,11 +95,13 @@ class LightTracer:
 
         def are_lit(chosen: Bools) -> Bools:
             reach = np.maximum(distances[chosen] - SHORT_OF_LIGHT, 0)
-            hits = self._occluders.cast(points[chosen], towards[chosen], reach)
+            hits = self._casters.cast(points[chosen], towards[chosen], reach)
             return self._lets_sun[hits] if is_sun else hits < 0
 
         if light.shadows:
-            values *= self._seen(np.abs(values) * max(light.colour) / self._unit, are_lit)
+            most = _FAINT if source.is_sample else _WEAK if source.shell else math.inf
+            sizes = np.abs(values) * max(light.colour) / self._unit
+            values *= self._seen(np.minimum(sizes, most), are_lit)
         colours = values[..., np.newaxis] * light.colour
         if light.is_least:
             self.least[rows] = np.maximum(self.least[rows], colours)
@@ -104,7 +110,7 @@ class LightTracer:
 
     def _seen(self, sizes: Floats, are_lit: Callable[[Bools], Bools]) -> Bools:
         most = sizes.max(axis=1, keepdims=True)
-        corners = np.where(most < _FAINT, 2, np.where(most < _WEAK, 4, sizes.shape[1]))
+        corners = np.where(most <= _FAINT, 2, np.where(most <= _WEAK, 4, sizes.shape[1]))
         is_wanted = sizes > 0
         is_tested = is_wanted & (np.arange(sizes.shape[1]) < corners)
         is_lit = np.zeros(sizes.shape, dtype=np.bool_)
@@ -131,29 +137,3 @@ def _shares(light: Light, distances: Floats, cosines: Floats, aims: Floats) -> F
         outer, inner = np.cos(np.radians([light.cone, light.inner_cone or light.cone]) / 2)
         shares *= ((aims - outer) / max(inner - outer, 1e-9)).clip(0, 1)
     return shares
-
-
-def _parts(placed: LevelLight) -> Iterator[tuple[Light, Floats, Floats]]:
-    """As the compilers take it apart: each part, the way that it shines, and where it is."""
-    light, axes, origin = placed.light, placed.matrix[:3, :3], placed.matrix[:3, 3]
-    if light.kind is LightKind.DOME:
-        rings, spokes = np.divmod(np.arange(_DOME_RINGS * _DOME_SPOKES), _DOME_SPOKES)
-        tilts = np.append(np.pi / 2 * (1 - (rings + 0.5) / (_DOME_RINGS + 1)), 0)
-        turns = np.append(2 * np.pi * (spokes + rings / _DOME_RINGS) / _DOME_SPOKES, 0)
-    elif light.kind is LightKind.SUN and light.cone:
-        steps = np.arange(_PENUMBRA_SUNS)
-        tilts = math.radians(light.cone / 2) * np.sqrt((steps + 0.5) / _PENUMBRA_SUNS)
-        turns = steps * np.pi * (3 - 5**0.5)
-    else:
-        yield light, axes[:, 0], origin
-        if share := light.backsplash[0]:
-            point = replace(light, kind=LightKind.POINT, strength=light.strength * share)
-            yield (
-                replace(point, falloff=Falloff(power=2)),
-                axes[:, 0],
-                origin + axes[:, 0] * light.backsplash[1],
-            )
-        return
-    sun = replace(light, kind=LightKind.SUN, strength=light.strength / len(tilts))
-    ways = np.column_stack([np.cos(tilts), *(np.sin(tilts) * f(turns) for f in (np.cos, np.sin))])
-    yield from ((sun, way, origin) for way in ways @ axes.T)

@@ -180,4 +180,5 @@ def test_an_index_map_chooses_each_faces_layers_and_blends_them(tmp_path, level,
     assert top_of(made, "x/t_0").uv_at((32, 16, 8)) == pytest.approx((1, 0.5))
 
     write(tmp_path, {f"maps/{name}": encode([[0, 0, 2], [0, 0, 2]])[:-5]})
-    assert level(shaders, world(), text).texture_problems[-1].message.endswith("is cut short")
+    problems = level(shaders, world(), text).texture_problems
+    assert sum(each.message.endswith("is cut short") for each in problems) == 1

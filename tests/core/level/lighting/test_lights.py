@@ -9,7 +9,8 @@ from brushwork.core.games.entities import game_entities
 from brushwork.core.games.lights import LightKind
 from brushwork.core.level.entities.camera import camera_node
 from brushwork.core.level.entities.texture_keys import texture_settings
-from brushwork.core.level.lighting.lights import light_nodes
+from brushwork.core.level.lighting.lamps import lamp_nodes
+from brushwork.core.level.lighting.lights import find_lighting
 from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.materials.textures import Texture
 from support.games import ALL_GAMES, DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
@@ -24,8 +25,16 @@ def entity(classname, **keys):
 AIM = entity("info_null", targetname="aim")
 
 
+def lighting(game, *entities, surfaces=()):
+    return find_lighting(game_entities(entities, game.entities), game.lights, surfaces)
+
+
+def described(game, classname="light", **keys):
+    return lighting(game, entity(classname, **keys), AIM).lights[0].light
+
+
 def lights(game, *entities, surfaces=(), strength=1.0):
-    return light_nodes(game_entities(entities, game.entities), game.lights, surfaces, strength)
+    return lamp_nodes(lighting(game, *entities, surfaces=surfaces), strength)
 
 
 def camera(game, *entities):
@@ -50,11 +59,12 @@ def heading(node):
         (HALF_LIFE, {"_light": "255 51 0 200"}, (1, 0.2, 0)),
         (QUAKE2, {"_color": "0.5 0.25 0"}, (1, 0.5, 0)),
         (QUAKE3, {"_color": "0 0 0"}, (1, 1, 1)),
-        (DOOM3, {"_color": "0.5 0.25 0"}, (0.5, 0.25, 0)),
+        (QUAKE3, {"_color": "0.5 0.25 0", "spawnflags": 32}, (0.5, 0.25, 0)),
+        (DOOM3, {"_color": "0.5 0.25 0"}, (1, 0.5, 0)),
     ],
 )
 def test_colour(game, keys, colour):
-    assert light(game, **keys).content.colour == pytest.approx(colour)
+    assert described(game, **keys).colour == pytest.approx(colour)
 
 
 @pytest.mark.parametrize(
@@ -102,56 +112,66 @@ def test_half_lifes_sun_brings_a_sky_of_its_colour():
 
 def test_sky_shader_gives_a_sun_and_a_dome():
     sky = SurfaceType(
-        Texture("sky", light=100, shader=Shader(sun=Sun((2, 1, 0), 100, 90, 30))), sky=True
+        Texture("sky", light=100, shader=Shader(suns=(Sun((2, 1, 0), 100, 90, 30),))), sky=True
     )
     nodes = {node.role: node for node in lights(QUAKE3, surfaces=[sky])}
-    assert nodes["sun"].content.colour == (1, 0.5, 0)
+    assert nodes["sun"].content.colour == pytest.approx((1, 0.5**2.2, 0))
     assert heading(nodes["sun"]) == [0, -(0.75**0.5), -0.5]
     assert heading(nodes["sky"]) == list(DOWN)
 
 
 @pytest.mark.parametrize(
-    ("game", "keys", "ratio"),
+    ("game", "keys", "value"),
     [
-        (QUAKE, {"light": 300}, 1),
-        (QUAKE, {"light": -300}, -1),
-        (QUAKE, {"wait": 2}, 1 / 4),
-        (QUAKE, {"light": 600, "wait": 2}, 2),
-        (QUAKE3, {"light": 150, "scale": 4}, 2),
-        (HALF_LIFE, {"_light": "255 255 255 600"}, 8),
-        (DOOM3, {"light_radius": "600 600 600"}, 4),
+        (QUAKE, {}, 44),
+        (QUAKE, {"light": -300}, -44),
+        (QUAKE, {"wait": 0.5}, 172),
+        (QUAKE, {"_falloff": 512}, 150),
+        (QUAKE, {"delay": 1}, 150),
+        (QUAKE, {"_delay": "inverse2"}, 75),
+        (QUAKE, {"delay": 3}, 300),
+        (QUAKE, {"delay": 5}, 300 / 9),
+        (QUAKE3, {"light": 150, "scale": 4}, 600 * 7500 / 256**2),
+        (QUAKE3, {"light": 8}, 0),
+        (DOOM3, {"light_radius": "512 512 512"}, 127.5),
     ],
 )
-def test_strength_against_the_default_light(game, keys, ratio):
-    assert light(game, **keys).content.intensity == pytest.approx(
-        ratio * light(game).content.intensity
-    )
+def test_light_at_256_units(game, keys, value):
+    found = described(game, **keys)
+    assert found.strength * found.falloff.at(np.array(256.0)) == pytest.approx(value)
+
+
+def test_only_a_light_with_a_name_starts_off_and_it_has_no_style():
+    assert described(QUAKE, spawnflags=1, style=4).is_on
+    assert described(QUAKE, style=4).style == "mamamamamama"
+    named = described(QUAKE, spawnflags=1, style=4, targetname="t")
+    assert (named.is_on, named.style) == (False, "")
 
 
 def test_option_multiplies_every_light():
     entities = entity("worldspawn", _sunlight=100, _sunlight2=50, light=20), entity("light")
     once, thrice = (lights(QUAKE, *entities, strength=strength) for strength in (1, 3))
     assert len({node.role for node in once}) == len(once) == 7
-    assert [3 * n.content.intensity for n in once] == [n.content.intensity for n in thrice]
+    assert [3 * n.content.intensity for n in once] == pytest.approx(
+        [n.content.intensity for n in thrice]
+    )
 
 
 def test_quake_2s_least_light_is_a_share_of_full_brightness():
-    share = lights(QUAKE2, entity("worldspawn", _minlight=0.5))
-    units = lights(QUAKE, entity("worldspawn", _minlight=64))
-    assert share[0].content == units[0].content
+    assert lighting(QUAKE2, entity("worldspawn", _minlight=0.5)).world.least == (64, 64, 64)
 
 
 def test_only_a_level_with_a_spawn_and_no_light_is_lit_evenly():
     spawn = entity("info_player_start")
     assert {node.content.shadows for node in lights(QUAKE, spawn)} == {False}
     assert lights(QUAKE, entity("worldspawn")) == []
-    assert lights(QUAKE2, spawn, surfaces=[SurfaceType(Texture("lamp"), light=100)]) == []
+    assert lights(QUAKE2, spawn, entity("light"))[0].content.shadows
 
 
 def test_malformed_number_warns_and_loses_nothing_else():
     bad = entity("light", light="187,5", _color="red", origin="1 2 3", target="gone")
     (keys,) = game_entities([bad], QUAKE.entities)
-    (node,) = light_nodes([keys], QUAKE.lights, (), 1)
+    (node,) = lamp_nodes(find_lighting([keys], QUAKE.lights), 1)
     assert node.content == light(QUAKE, light=187).content
     assert node.matrix[:3, 3].tolist() == [1, 2, 3]
     assert len(keys.problems) == 3
@@ -164,7 +184,8 @@ def test_malformed_number_warns_and_loses_nothing_else():
 def test_any_value_of_any_key_gives_usable_lights(game, value):
     names = """light _light _color wait delay angle angles mangle pitch _cone _cone2 _softangle
         scale radius fade spawnflags _sun light_radius light_target light_center light_rotation
-        parallel _sunlight _sunlight_mangle _sunlight_penumbra _minlight""".split()  # noqa: SIM905
+        parallel _sunlight _sunlight_mangle _sunlight_penumbra _minlight _range _gamma _dist
+        _maxlight _falloff _anglescale _fade style _sunlight2 _deviance""".split()  # noqa: SIM905
     for keys in [dict.fromkeys(names, value), *({name: value} for name in names)]:
         classes = ("worldspawn", "light", "light_spot", "light_environment")
         for node in lights(game, *(entity(name, **keys) for name in classes)):
@@ -182,8 +203,8 @@ def test_entities_make_textures_shine_and_liquids_clear():
     ]
     names = ("lamp", "glow", "origin", "*water", "*lava1")
     read = game_entities(entities, QUAKE.entities)
-    textures = [texture_settings(read, [])(Texture(name)) for name in names]
-    assert [texture.light for texture in textures] == [160, 600, 0, 0, 0]
+    textures = [texture_settings(read, [], {})(Texture(name)) for name in names]
+    assert [texture.light for texture in textures] == [80, 600, 0, 0, 0]
     assert [texture.liquid_opacity for texture in textures] == [None, None, None, 0.25, None]
     assert lights(QUAKE, *entities) == []
 

@@ -128,7 +128,7 @@ def test_a_torch_keeps_its_light_and_gains_an_empty_that_casts_no_shadow(tmp_pat
     torch = entity("light_torch_small_walltorch", origin="0 0 9", mangle="0 -90 0")
     level = shown(tmp_path, {"progs/flame.mdl": models.mdl()}, torch, entity("light"))
     (flame,) = props(level)
-    assert [node.role for node in level.nodes] == ["mesh", "light", "light", "model"]
+    assert [node.role for node in level.nodes] == ["mesh", "model", "light", "light"]
     assert (flame.casts_shadows, as_set(corners_of(flame))) == (
         False,
         as_set(np.add(CORNERS, (0, 0, 9))),

@@ -15,7 +15,7 @@ CasterMaker = Callable[[Polygons], RayCaster]
 SHORT_OF_LIGHT = 1.0
 
 
-class Occluders:
+class ShadowCasters:
     """Convex faces that cast shadows."""
 
     def __init__(self, polygons: Polygons, make_caster: CasterMaker) -> None:
