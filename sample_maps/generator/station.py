@@ -279,10 +279,11 @@ def station() -> str:
             shell(),
             message="Brushwork Station",
             wad="station.wad",
-            _sunlight=150,
+            _sunlight=125,
             _sunlight_color=(255, 214, 160),
             _sunlight_mangle=(62, -42, 0),
-            _sunlight2=30,
+            _sunlight2=65,
+            _minlight=22,
             _sunlight2_color=(170, 200, 255),
         ),
         *(

@@ -31,7 +31,7 @@ class ObjectBuilder:
         self._materials, self._keys, self._scale = materials, keys, scale
         self._models = models
         self._made: list[Any] = []
-        self._lights: dict[str, Any] = {}
+        self._lights: dict[tuple[object, ...], Any] = {}
 
     def build(
         self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
@@ -76,16 +76,19 @@ class ObjectBuilder:
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
-        """Copying one that has its nodes is far quicker than making them."""
-        if first := self._lights.get(settings["type"]):
+        """Copying one that has its nodes is far quicker than making them or changing them."""
+        kind = settings["type"]
+        slow = {key: tuple(settings[key]) for key in ("falloff", "flicker")}
+        twin = self._lights.get((kind, *slow.values()))
+        if first := twin or self._lights.get((kind,)):
             light = first.copy()
             light.name = name
         else:
-            light = bpy.data.lights.new(name, settings["type"])
+            light = bpy.data.lights.new(name, kind)
         for setting, value in settings.items():
-            write_setting(light, setting, value)
-        if not settings["flicker"]:
-            self._lights.setdefault(settings["type"], light)
+            if not (twin and setting in (*slow, "type")):
+                write_setting(light, setting, value)
+        self._lights[kind,] = self._lights[kind, *slow.values()] = light
         return light
 
     def _new_object(self, spec: ObjectSpec, data: Any) -> Any:

@@ -96,7 +96,7 @@ PROFILE = GameProfile(
         is_light=_is_light,
         casts_shadows=lambda entity, _: not entity.number("noshadows"),
         static_classes=("func_static",),
-        exposure=2.0,
+        exposure=3.0,
     ),
     movers=NO_MOVERS,
     models=ModelRules(

@@ -55,6 +55,16 @@ def test_what_casts_shadows(tmp_path, blocker, shades):
     assert under / beside < 0.3 if shades else under > beside
 
 
+def test_lamps_that_are_alike_are_each_their_own(tmp_path):
+    lights = [lamp(style=style) for style in (4, 4, 0, 2, 0)]
+    import_map(save(tmp_path, world(FLOOR), *lights))
+    driven = [each for each in bpy.data.lights if each.animation_data]
+    assert (len(bpy.data.lights), len(driven)) == (5, 3)
+    for light in driven:
+        variables = light.animation_data.drivers.find("energy").driver.variables
+        assert {each.targets[0].id for each in variables} == {light}
+
+
 def test_a_glb_has_a_lamps_colour(tmp_path):
     import_map(save(tmp_path, world(FLOOR), lamp(_color="255 0 0")))
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.glb"), export_lights=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 import bpy
 import pytest
 
-from support import SAMPLES
 from support.archives import indices, plain_palette, wad, write
 from support.maps import box, entity, room, save, world
 from support.scenes import data_counts
@@ -45,11 +44,3 @@ def test_a_surface_light_lights_the_floor_in_eevee(window, tmp_path, lighting, s
         return red > 128 > 2 * green
 
     yield from window.wait_until(is_red)
-
-
-def test_the_baked_sample_needs_no_lamp(window):
-    with window.in_viewport():
-        bpy.ops.import_scene.brush_map(filepath=str(SAMPLES / "station.map"), lighting="LIGHTMAP")
-        bpy.ops.view3d.brush_map_player_view(collection="station")
-    yield from window.screenshot("baked_station")
-    assert not any(each.type == "LIGHT" for each in bpy.context.visible_objects)

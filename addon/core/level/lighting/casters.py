@@ -42,7 +42,7 @@ class ShadowCasters:
         walls = unit(cross(quads, np.roll(quads, -1, axis=1))) * signs[..., np.newaxis]
         depths = np.einsum("nkc,nc->nk", walls[owners], offsets)
         # A triangle has one corner twice.
-        is_within = (depths >= radii[:, np.newaxis]) | ~walls.any(axis=2)[owners]
+        is_within = (depths >= radii[:, np.newaxis]) | (lengths(walls) == 0)[owners]
         is_behind = dot((normals * signs)[owners], offsets) - np.abs(heights)[owners] > radii
         is_wall = (faces >= 0) & (np.abs(heights) > SHORT_OF_LIGHT)
         hidden: Bools = is_wall[owners] & is_behind & is_within.all(axis=1)

@@ -126,12 +126,13 @@ class LightTracer:
 def _shares(light: Light, distances: Floats, cosines: Floats, aims: Floats) -> Floats:
     """Of its strength. `aims` are the cosines at the light, and `cosines` those at the surface."""
 
-    def by_angle(cosines: Floats) -> Floats:
-        return np.where(cosines > 0, 1 - light.angle_scale * (1 - cosines), 0.0)
+    def by_angle(cosines: Floats, least: float = -1e-6) -> Floats:
+        return np.where(cosines > least, 1 - light.angle_scale * (1 - cosines), 0.0)
 
     if light.kind is LightKind.AREA:
-        # That of a disc, which stays finite close by.
-        return by_angle(cosines) * by_angle(aims) / (distances**2 + math.prod(light.size) / math.pi)
+        # That of a disc, which stays finite close by. The wall that it is set in gets none.
+        spread: Floats = distances**2 + math.prod(light.size) / math.pi
+        return by_angle(cosines) * by_angle(aims, 1e-6) / spread
     shares = by_angle(cosines) * light.falloff.at(distances)
     if light.kind is LightKind.SPOT:
         outer, inner = np.cos(np.radians([light.cone, light.inner_cone or light.cone]) / 2)
