@@ -30,7 +30,7 @@ def instanced_triangles():
             )
 
 
-@pytest.mark.parametrize("table", TABLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("table", TABLES, ids=[path.stem for path in TABLES])
 def test_each_probe_on_a_model_is_drawn_with_its_texture_and_uv(table):
     archives = {each.resolve() for each in Path(GAMES).rglob("*.pk3")}
     paths = (path for archive in sorted(archives) for path in maps_in_archive(archive))
