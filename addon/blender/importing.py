@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
-from ..core.stages import LongStage, run
+from ..core.stages import LongStage, retold, run
 from .assets import gather_assets
 from .light_tools import LIGHT_TOOLS
 from .preferences import game_folders, preferred_definitions
@@ -108,20 +109,17 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
         texture_paths=";".join(absolute(options.texture_paths)),
         definitions=";".join(absolute(f"{options.definitions};{preferred_definitions()}")),
     )
-    stages = load_in_stages(path, located, game_folders(), assets, LIGHT_TOOLS)
-    done = 0
-    while True:
-        try:
-            stage = next(stages)
-        except StopIteration as end:
-            level: Level = end.value
-            problems += level.texture_problems
-            return replace(level, options=options, texture_problems=tuple(problems))
-        share = min(done / _STAGES, 1)
+    done = count()
+
+    def progress(stage: str) -> Progress:
+        share = min(next(done) / _STAGES, 1)
         if options.lighting == "LIGHTMAP":
             share = 0.2 + 0.8 * stage.share if isinstance(stage, LongStage) else 0.2 * share
-        yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
-        done += 1
+        return Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
+
+    stages = load_in_stages(path, located, game_folders(), assets, LIGHT_TOOLS)
+    level = yield from retold(stages, progress)
+    return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
 
 
 def _prepare(

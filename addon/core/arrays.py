@@ -66,6 +66,11 @@ def marked(indices: Ints, count: int) -> Bools:
     return mask
 
 
+def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
+    """The sum of each group's rows, for at least `count` groups."""
+    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
+
+
 def batches(costs: Ints, budget: int) -> Iterator[slice]:
     """Cut a list into slices that each cost about `budget`, to bound the memory of a step."""
     heads = np.flatnonzero(run_heads(starts_of(costs)[:-1] // budget))

@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, batches, dot, owners_of, ranges, starts_of, successors, unit
+from ..arrays import (
+    Floats,
+    Ints,
+    batches,
+    dot,
+    group_sums,
+    owners_of,
+    ranges,
+    starts_of,
+    successors,
+    unit,
+)
 from .polygons import Polygons
 from .welding import weld
 
@@ -38,7 +49,7 @@ def smooth_normals(
     # Corners at one point with one normal count as one, however many faces are stacked there.
     alike, rows = weld(normals, points, SAME_NORMAL)
     points, normals, cosines = points[rows], normals[rows], cosines[rows]
-    inward = np.column_stack([np.bincount(alike, axis, len(rows)) for axis in inward.T])
+    inward = group_sums(alike, inward, len(rows))
     weights = np.bincount(alike, weights).astype(np.float64)
 
     crowds = np.bincount(points)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Bools, Colour, Floats, Ints
 from ..assets import Asset
 from ..formats.map.records import Entity
@@ -18,6 +20,11 @@ class FaceSources(NamedTuple):
     lines: Ints
     primitives: Ints  # Its brush; patches are numbered after all the brushes.
     sides: Ints  # Its row of the map's sides; patches are numbered after all the sides.
+
+    @property
+    def patches(self) -> Ints:
+        """As in `primitives`, but -1 on a brush."""
+        return np.where(self.brushes < 0, self.primitives, -1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...arrays import Floats, Ints, cross, dot, owners_of, pack_pairs, starts_of, unit
+from ...arrays import Floats, Ints, cross, dot, group_sums, owners_of, pack_pairs, starts_of, unit
 from .binary import name_in
 from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
 
@@ -148,7 +148,7 @@ def _smoothed_normals(positions: Floats, triangles: Ints, groups: Ints) -> Float
     flat = cross(second - first, third - first).repeat(3, axis=0)
     keys = pack_pairs(groups.repeat(3), triangles.ravel(), len(positions))
     _, shared = np.unique(keys, return_inverse=True)
-    smooth = np.column_stack([np.bincount(shared, axis)[shared] for axis in flat.T])
+    smooth = group_sums(shared, flat)[shared]
     return unit(np.where(groups.repeat(3)[:, np.newaxis] > 0, smooth, flat)).reshape(-1, 3, 3)
 
 

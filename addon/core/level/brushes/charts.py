@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, cross, dot, lengths, owners_of, successors, unit
+from ...arrays import Floats, Ints, cross, dot, group_sums, lengths, owners_of, successors, unit
 from ...geometry.packing import pack_boxes
 from ...geometry.polygons import Polygons
 from ...geometry.surfaces import twin_edges
@@ -81,7 +81,7 @@ def _components(count: int, firsts: Ints, seconds: Ints) -> Ints:
 def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
     """A chart's longest edge runs along its box, which keeps the box tight."""
     rows, count = owners.repeat(polygons.sizes), int(owners.max()) + 1
-    normals = unit(np.column_stack([np.bincount(owners, axis) for axis in vectors.T]))
+    normals = unit(group_sums(owners, vectors))
     edges = polygons.corners[successors(polygons.starts)] - polygons.corners
     # An edge along an axis counts for more than the diagonal that cuts its wall in two.
     weights = lengths(edges) * (1 + (np.abs(unit(edges)).max(axis=1) > _FLAT_COSINE))

@@ -117,9 +117,7 @@ class _LitFaces:
         ]
         self.least = np.reshape(least, (-1, 3))[owners]
         self._groups = np.where(layers.is_world, -1, layers.bodies)[entities[owners]] + 1
-        patches = [
-            np.where(m.sources.brushes < 0, m.sources.primitives, -1) for m in meshes if m.sources
-        ]
+        patches = [mesh.sources.patches for mesh in meshes if mesh.sources]
         self._patches = np.concatenate([np.empty(0, np.int64), *patches])[rows]
         self.normals = np.zeros((self._ends[-1], 3))
         if len(rows):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, cross, dot, lengths, successors, unit
+from ...arrays import Floats, cross, dot, group_sums, lengths, successors, unit
 from ...games.entities import GameEntity
 from ...games.lights import Falloff, Light, LightKind, LightRules
 from ...geometry.clipping import split
@@ -73,14 +73,15 @@ def _area_lights(
     )
     groups = np.unique(np.column_stack(cells), axis=0, return_inverse=True)[1].ravel()
     totals = np.bincount(groups, areas)
-    ways = unit(_sums(groups, vectors))
+    ways = unit(group_sums(groups, vectors))
     axes = np.stack([ways, *plane_axes(ways)], axis=1)
     axes[:, 2] = cross(axes[:, 0], axes[:, 1])
     owners = groups.repeat(pieces.sizes)
     local = dot(axes[owners], pieces.corners[:, np.newaxis])
     lows, highs = merge_bounds(local, local, owners, len(totals))
     middles = dot(
-        axes, (_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis])[:, np.newaxis]
+        axes,
+        (group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis])[:, np.newaxis],
     )
     # On a lamp with a round glass, it is in front of the foremost piece.
     middles[:, 0] = highs[:, 0] + _STAND_OFF
@@ -100,10 +101,6 @@ def _area_lights(
         if percent > 0:
             piece = replace(piece, backsplash=(min(percent, 100) / 100, min(abs(distance), grid)))
         yield LevelLight(texture.name, piece, transform(own.T, origin), is_surface=True)
-
-
-def _sums(groups: Ints, rows: Floats) -> Floats:
-    return np.column_stack([np.bincount(groups, column) for column in rows.T])
 
 
 def _centroids(polygons: Polygons) -> Floats:

@@ -21,7 +21,7 @@ def lightmap_uvs(mesh: Mesh, is_lit: Bools) -> Floats:
     if len(rows):
         polygons, patches = whole.take(rows), np.full(len(rows), -1)
         if mesh.sources:
-            patches = np.where(mesh.sources.brushes < 0, mesh.sources.primitives, -1)[rows]
+            patches = mesh.sources.patches[rows]
         charts = find_charts(polygons, np.zeros_like(rows), patches)
         # The texel at which the charts and their gaps would just fill the image.
         spans, room = (
