@@ -25,7 +25,7 @@ from .reload.transaction import ImportTransaction
 from .stored import StoredMap
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
-_STAGES, _LOADING_SHARE = 10, 0.7
+_STAGES, _LOADING_SHARE = 11, 0.7
 _UNDECIDED = Decision()
 
 

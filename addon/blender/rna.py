@@ -27,11 +27,25 @@ def name_stem(name: str) -> str:
     return re.sub(r"\.\d{3,}$", "", name)
 
 
+def action_of(block: Any) -> Any:
+    return block.animation_data and block.animation_data.action
+
+
 def fcurves_of(action: Any) -> list[Any]:
+    return [curve for curves in _fcurve_lists(action) for curve in curves]
+
+
+def remove_fcurves(action: Any, unwanted: list[Any]) -> None:
+    for curves in _fcurve_lists(action):
+        for curve in [each for each in curves if each in unwanted]:
+            curves.remove(curve)
+
+
+def _fcurve_lists(action: Any) -> list[Any]:
     # Since Blender 4.4 an action keeps its channels in layers.
     strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
-    layered = [channel for strip in strips for bag in strip.channelbags for channel in bag.fcurves]
-    return layered or list(getattr(action, "fcurves", ()))
+    layered = [bag.fcurves for strip in strips for bag in strip.channelbags]
+    return layered or [getattr(action, "fcurves", ())]
 
 
 def animated_paths(block: Any) -> set[str]:

@@ -27,7 +27,9 @@ TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHIC
 # On an entity's objects: all its pairs, in order and as written, as JSON.
 ALL_PAIRS = "map_keys"
 LIGHT_MAP = "map_lightmap"  # On a mesh's object: the image of its baked light.
-TEXTURE_NAME = "map_texture"  # On a material.
+TEXTURE_NAME = "map_texture"  # On a material, and on a convex hull's object.
+# On an object: what it is to the player in a game engine, as "solid" or "trigger".
+COLLISION = "map_collision"
 # A digest of the spec that a material was made from. It outlives the user's edits.
 IDENTITY = "brushwork_finish"
 

@@ -103,6 +103,19 @@ class ImportOptions:
     light_strength: float = _option(
         1.0, "Light Strength", "Multiplies the strength of every light", limits=(0.0, 1e3)
     )
+    collision: str = _option(
+        "NONE",
+        "Collision",
+        "Hidden shapes for a game engine, with a volume for each trigger and liquid",
+        choices={
+            "NONE": ("None", "Make none"),
+            "CONVEX": ("Convex", "A hull for each brush that stops the player"),
+            "MESH": ("Mesh", "One welded mesh for the world, and one for each other entity"),
+        },
+    )
+    animate_movers: bool = _option(
+        False, "Animate Movers", "Give doors, lifts and trains keyframes for their way"
+    )
     game: str = _option(
         "AUTO",
         "Game",
@@ -120,6 +133,15 @@ class ImportOptions:
     @property
     def tool_patterns(self) -> list[str]:
         return entries(self.tool_textures)
+
+    @property
+    def shares_meshes(self) -> bool:
+        """Not where each copy has its own light, or each brush is wanted as the file has it."""
+        is_as_written = self.split == "BRUSH" or (self.surfaces, self.tool_faces) == (
+            "BRUSHES",
+            "KEEP",
+        )
+        return self.lighting == "LAMPS" and not is_as_written
 
     def __post_init__(self) -> None:
         for name, description in DESCRIPTIONS.items():

@@ -25,10 +25,12 @@ class MeshData:
 
     __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
 
-    def __init__(self, mesh: Mesh, options: ImportOptions, is_lit: Bools) -> None:
+    def __init__(
+        self, mesh: Mesh, options: ImportOptions, is_lit: Bools, *, is_drawn: bool = True
+    ) -> None:
         """`is_lit` has a row for each of the level's surface types."""
         self.mesh, self._is_lit = mesh, is_lit
-        self._has_lightmap = options.lightmap_uvs or mesh.light_map_uvs is not None
+        self._has_lightmap = (options.lightmap_uvs and is_drawn) or mesh.light_map_uvs is not None
         self.arrays = Baseline(
             (mesh.positions * options.scale).astype(np.float32, order="C"),
             mesh.corner_vertices.astype(np.int32),

@@ -9,6 +9,7 @@ from mathutils import Matrix
 from ...core.level.nodes import Camera, Lamp
 from ...core.reload.manifest import MapState
 from ..removal import note_made, remove_blocks
+from ..rna import action_of
 from .cameras import new_camera
 from .curves import CurveData, new_curve
 from .entity_keys import EntityKeys
@@ -32,6 +33,7 @@ class ObjectBuilder:
         self._models = models
         self._made: list[Any] = []
         self._lights: dict[tuple[object, ...], Any] = {}
+        self._shared: dict[int, tuple[Any, bytes]] = {}  # Each mesh, and its baseline.
 
     def build(
         self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
@@ -61,6 +63,9 @@ class ObjectBuilder:
     def _new_data(self, spec: ObjectSpec) -> Any:
         name, content, geometry = spec.node.name, spec.node.content, spec.geometry
         data: Any
+        if spec.node.shares in self._shared:
+            data, spec.record.baseline = self._shared[spec.node.shares]
+            return data
         if isinstance(geometry, MeshData):
             data = self._materials.new_mesh(name, spec.record.slots)
         elif isinstance(geometry, CurveData):
@@ -73,6 +78,8 @@ class ObjectBuilder:
             return None
         self._made.append(data)
         spec.fill(data)
+        if spec.node.shares:
+            self._shared[spec.node.shares] = data, spec.record.baseline
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
@@ -100,8 +107,10 @@ class ObjectBuilder:
         added.id_properties_ensure().update(self._keys.properties(state.pairs))
         for name, value in state.settings.items():
             if data is None or name in OBJECT_SETTINGS:
-                setattr(added, name, value)
-        if "delta_location" in state.settings:
+                write_setting(added, name, value)
+        if "travel" in state.settings:
+            self._made.append(action_of(added))
+        if "delta_location" in state.settings or "travel" in state.settings:
             refresh_matrix(added)
         if state.model:
             self._models.show(added, spec.node)

@@ -4,16 +4,39 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...core.reload.merging import is_same
+from ..stored import COLLISION, TEXTURE_NAME
 from .falloff import read_falloff, write_falloff
 from .flicker import read_flicker, read_power, write_flicker, write_power
+from .travel import read_keyframes, write_keyframes
+
+_Access = tuple[Callable[[Any], Any], Callable[[Any, Any], None]]
+
+
+def _custom_property(name: str) -> _Access:
+    def write(owner: Any, value: str) -> None:
+        owner.pop(name, None)
+        if value:
+            owner[name] = value
+
+    return lambda owner: owner.get(name, ""), write
+
 
 # Those of the object itself. A record leaves out any that has this value.
-OBJECT_SETTINGS: Mapping[str, Any] = {"visible_shadow": True, "delta_location": [0.0, 0.0, 0.0]}
-# Those of a light that are more than one attribute.
-_LIGHT_SETTINGS: Mapping[str, tuple[Callable[[Any], Any], Callable[[Any, Any], None]]] = {
+OBJECT_SETTINGS: Mapping[str, Any] = {
+    "visible_shadow": True,
+    "travel": [],
+    "delta_location": [0.0, 0.0, 0.0],
+    "display_type": "TEXTURED",
+    COLLISION: "",
+    TEXTURE_NAME: "",
+}
+# Those that are no single attribute. All that are not the object's are a light's.
+_ACCESS: Mapping[str, _Access] = {
     "falloff": (read_falloff, write_falloff),
     "flicker": (read_flicker, write_flicker),
     "energy": (read_power, write_power),
+    "travel": (read_keyframes, write_keyframes),
+    **{name: _custom_property(name) for name in (COLLISION, TEXTURE_NAME)},
 }
 
 
@@ -22,12 +45,14 @@ def owner_of(target: Any, name: str) -> Any:
 
 
 def has_setting(owner: Any, name: str) -> bool:
-    return bool(owner.id_type == "LIGHT" if name in _LIGHT_SETTINGS else hasattr(owner, name))
+    if name in _ACCESS:
+        return name in OBJECT_SETTINGS or bool(owner.id_type == "LIGHT")
+    return hasattr(owner, name)
 
 
 def write_setting(owner: Any, name: str, value: Any) -> None:
-    if name in _LIGHT_SETTINGS:
-        _LIGHT_SETTINGS[name][1](owner, value)
+    if name in _ACCESS:
+        _ACCESS[name][1](owner, value)
     else:
         setattr(owner, name, value)
 
@@ -36,7 +61,7 @@ def has_value(owner: Any, name: str, value: Any) -> bool:
     """Whether a setting has a value, as far as Blender's limits let it."""
     if not has_setting(owner, name):
         return False
-    current = _LIGHT_SETTINGS[name][0](owner) if name in _LIGHT_SETTINGS else getattr(owner, name)
+    current = _ACCESS[name][0](owner) if name in _ACCESS else getattr(owner, name)
     if isinstance(current, float) and not is_same(current, value):
         limits = owner.bl_rna.properties[name]
         value = min(max(value, limits.hard_min), limits.hard_max)

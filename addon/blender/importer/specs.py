@@ -13,6 +13,7 @@ from ...core.level.nodes import Camera, ClassBox, Curve, Lamp, Mesh, Node
 from ...core.options import ImportOptions
 from ...core.reload.anchors import box_of
 from ...core.reload.manifest import Box, MapState, ObjectRecord
+from ..stored import COLLISION, TEXTURE_NAME
 from .cameras import camera_settings
 from .collections import collection_path
 from .curves import CurveData
@@ -20,13 +21,14 @@ from .lights import light_settings
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections, cube_size
+from .travel import keyframes_of
 
 EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
 _LOOK_ALONG_X = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]], dtype=float)
 _UNTURNED = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
 # A brush's place in the file is no part of what it is.
-_INDEX = re.compile(r" \d+(?=(?: tools)?$)")
+_INDEX = re.compile(r" \d+(?=(?: tools| collision)?$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ def object_spec(
     settings: dict[str, Any] = {}
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
-        geometry = MeshData(content, options, materials.is_lit)
+        geometry = MeshData(content, options, materials.is_lit, is_drawn=not node.collision)
         box, points = content.box, len(content.positions)
         reach = max(map(abs, box))
     elif isinstance(content, Curve):
@@ -71,10 +73,7 @@ def object_spec(
     else:
         settings = _empty_settings(node, scale)
 
-    if not node.casts_shadows:
-        settings["visible_shadow"] = False
-    if any(node.offset):
-        settings["delta_location"] = [value * scale for value in node.offset]
+    settings |= _object_settings(node, scale)
 
     kind, label = node.role, node.name
     if kind.startswith(("brush ", "patch ")):
@@ -97,12 +96,27 @@ def object_spec(
         tuple([value * scale for value in box]),
         node.has_origin,
     )
-    record = ObjectRecord(state, entity.line if entity else 0)
+    record = ObjectRecord(state, entity.line if entity else 0, shares=bool(node.shares))
     if isinstance(content, Mesh) and content.sources:
         rows = np.array(content.sources[:3], dtype="<i4")
-        record.slots, record.primitives = materials.slots(content.surface_types), rows[2].tobytes()
+        record.slots = materials.slots(content.surface_types)
+        # The user's detail goes from brush to brush, but neither to their collision nor from it.
+        record.primitives = b"" if node.collision else rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)
+
+
+def _object_settings(node: Node, scale: float) -> dict[str, Any]:
+    settings: dict[str, Any] = {} if node.casts_shadows else {"visible_shadow": False}
+    if node.travel:
+        settings["travel"] = keyframes_of(node.travel, scale)
+    elif any(node.offset):
+        settings["delta_location"] = [value * scale for value in node.offset]
+    if node.collision:
+        settings |= {"display_type": "WIRE", COLLISION: node.collision.content.name.lower()}
+        if node.collision.texture:
+            settings[TEXTURE_NAME] = node.collision.texture
+    return settings
 
 
 def _empty_settings(node: Node, scale: float) -> dict[str, Any]:

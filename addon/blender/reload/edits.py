@@ -18,8 +18,9 @@ from ..importer.entity_keys import EntityKeys
 from ..importer.flicker import FLICKER, POWER
 from ..importer.models import model_of
 from ..importer.settings import has_value, owner_of, write_setting
-from ..rna import name_stem
+from ..rna import action_of, name_stem
 from ..rna_settings import SettingsReader
+from ..stored import COLLISION, TEXTURE_NAME
 from .geometry import GeometryUpdater
 from .layers import Palette
 from .slots import has_other_slots, swapped_materials
@@ -38,6 +39,8 @@ _MESH_CONTENTS = {
     each.identifier for each in bpy.types.Mesh.bl_rna.properties if each.type == "COLLECTION"
 } | {"uv_layer_clone", "uv_layer_stencil", "uv_layer_clone_index", "uv_layer_stencil_index"}
 
+_MARKS = {COLLISION, TEXTURE_NAME}
+
 
 class EditFinder:
     def __init__(
@@ -54,10 +57,13 @@ class EditFinder:
         return bool(
             record.conflict_base
             or target.name != record.name
-            or (data and name_stem(data.name) != name_stem(record.name))
+            or (data and name_stem(data.name) != name_stem(record.name) and not record.shares)
             or len(self._collections.homes(target)) > 1
             or not self._collections.is_in_place(target, state.collection)
-            or set(target.keys()) - self._keys.taken - keys.keys()
+            or set(target.keys())
+            - self._keys.taken
+            - keys.keys()
+            - (state.settings.keys() & _MARKS)
             or any(target.get(key) != value for key, value in keys.items())
             or (data and set(data.keys()) - self._keys.taken - {POWER, FLICKER})
             or not all(has_value(owner_of(target, k), k, v) for k, v in state.settings.items())
@@ -79,9 +85,12 @@ class EditFinder:
         data, settings = target.data, record.state.settings
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
         nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
+        # Each has an action of its own, whose keyframes are compared with the record.
+        ignored = ["action", "action_slot", "action_slot_handle", "last_slot_identifier"]
+        ignored = [*ignored, "delta_location", "delta_rotation_euler"] * ("travel" in settings)
         kind = target.type, settings.get("type"), splines, nodes, *settings
         if kind not in self._untouched:
-            reader = SettingsReader({*_COMPARED_OTHERWISE, *_MESH_CONTENTS, *settings})
+            reader = SettingsReader({*_COMPARED_OTHERWISE, *_MESH_CONTENTS, *settings, *ignored})
             self._untouched[kind] = (
                 reader,
                 _read(reader, self._new_object(target.type, splines, settings)),
@@ -103,7 +112,7 @@ class EditFinder:
         added = blocks.objects.new("", data)
         for name, value in settings.items():
             write_setting(owner_of(added, name), name, value)
-        self.made += filter(None, (added, data))
+        self.made += filter(None, (added, data, action_of(added)))
         return added
 
 

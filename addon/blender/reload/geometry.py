@@ -19,10 +19,11 @@ from ..importer.meshes import MeshData, read_arrays
 from ..importer.specs import ObjectSpec
 from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
-from .layers import has_unknown_layers
+from .layers import Palette, has_unknown_layers
 from .slots import SlotPlan, apply_slots, plan_slots
 from .transfer import DetailTransfer
 from .transforms import TRANSFORM_ASPECTS, apply_motion, matrix_of, pose_of
+from .user_layers import user_layers
 from .vertex_users import VertexUsers
 
 SHAPE = "shape"  # An aspect, as the manifest names it.
@@ -49,6 +50,8 @@ class GeometryUpdater:
             return
 
         old.anchor, is_edited = self.inspect(target, old)
+        if spec.node.collision and not is_edited:
+            is_edited = bool(user_layers(target, old, Palette()))
         is_same_shape = is_unchanged or _has_same_shape(spec, old)
         is_disputed = is_edited and not is_same_shape
         if is_disputed and (winner := merge.dispute(SHAPE, base)) is not Preference.MAP:

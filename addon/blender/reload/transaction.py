@@ -27,6 +27,7 @@ from .members import claim_members
 from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
 from .relighting import discard_light_maps, relight
+from .sharing import SharedMeshes
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
@@ -82,6 +83,7 @@ class ImportTransaction:
         collections = MapCollections(stored, manifest.collections, members.collections)
         for spec in self._specs:
             collections.follow(spec.node.group)
+        meshes = SharedMeshes(manifest, members.objects)
         transfer = DetailTransfer(level, manifest, stored)
         geometry = GeometryUpdater(members.objects.values(), self._materials, transfer)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
@@ -104,7 +106,9 @@ class ImportTransaction:
         orphans, faces = transfer.finish()
         kept = {id(s): (s, members.objects.get(old.number)) for s, old in self._kept}
         objects = kept | {id(spec): (spec, added) for spec, added in self._new}
-        relight(level, self.token, [each for each in objects.values() if each[1]], self.changes)
+        present = [each for each in objects.values() if each[1]]
+        meshes.share(present)
+        relight(level, self.token, present, self.changes)
         if faces:
             self.changes.note(
                 f"{faces} of the faces that you detailed are gone or buried: "

@@ -75,6 +75,8 @@ class DetailTransfer:
 
         With `stays`, that object is set aside, and so keeps whatever finds no other face.
         """
+        if spec and spec.node.collision:
+            return
         layers = user_layers(target, old, self._palette)
         if spec:
             self._setups[target] = LayerSetup(target, layers)
@@ -120,7 +122,8 @@ class DetailTransfer:
 
     def expect(self, target: Any, spec: ObjectSpec) -> None:
         """An object whose mesh has just been filled."""
-        self._targets.append((target, spec))
+        if not spec.node.collision:
+            self._targets.append((target, spec))
 
     def finish(self) -> tuple[bytes, int]:
         """Returns the detail that has no face to go to, and on how many faces that is news."""

@@ -96,7 +96,7 @@ class ObjectUpdater:
         is_upgrade = (
             "type" in after and "falloff" not in before and old.state.pairs == new.state.pairs
         )
-        for name, value in (after | {k: v for k, v in dropped.items() if k not in after}).items():
+        for name, value in ({k: v for k, v in dropped.items() if k not in after} | after).items():
             # Looked up each time, since a light's type decides which attributes it has.
             owner, base = owner_of(target, name), before.get(name, OBJECT_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
@@ -116,5 +116,5 @@ class ObjectUpdater:
                 write_setting(owner, name, value)
                 if name in animated_paths(owner) and not after.get("flicker"):
                     merge.hidden.append(name)
-                if name == "delta_location":
+                if name in ("delta_location", "travel"):
                     refresh_matrix(target)

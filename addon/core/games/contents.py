@@ -23,15 +23,19 @@ class Content(IntEnum):
 
 
 LIQUIDS = (Content.WATER, Content.SLIME, Content.LAVA)
+VOLUMES = (Content.TRIGGER, *LIQUIDS)  # The game tells when the player is in one.
 
 
 class Rule(NamedTuple):
     content: Content | None  # None leaves it to the brush's other sides.
     tool: bool = False
     overrides: bool = False  # Its content is the brush's, whatever the other sides say.
+    passable: bool = False  # It does not stop the player, whatever its content.
 
 
 ORDINARY = Rule(Content.SOLID)
+SKIP = Rule(None, tool=True, passable=True)
+OTHERS_CLIP = Rule(Content.CLIP, tool=True, passable=True)  # It is for monsters, bots or shadows.
 
 CUT_OUT_PREFIX = "{"
 
@@ -50,6 +54,11 @@ SHADER_WORDS = {
     "sky": Rule(Content.SKY),
     "nodraw": Rule(Content.SOLID, tool=True),
 }
+# With one of these, only `playerclip` stops the player.
+NONSOLID_WORDS = frozenset(
+    {"nonsolid", "monsterclip", "botclip", "moveableclip", "ikclip", "aassolid", "aasobstacle"}
+    | {"decal_macro"}
+)
 
 
 class WorldClass(NamedTuple):

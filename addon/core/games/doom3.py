@@ -9,7 +9,8 @@ from ..arrays import Floats, lengths
 from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
-from .contents import ContentRules
+from .collision import CollisionRules, content_by_class
+from .contents import Content, ContentRules
 from .entities import EntityRules, GameEntity
 from .keys import KeyValues
 from .lights import (
@@ -26,7 +27,7 @@ from .lights import (
     ratios,
 )
 from .models import ModelRules
-from .movers import NO_MOVERS
+from .movers import Door, Lift, by_script
 from .profile import GameProfile
 from .quake3 import SHADER_NAMES
 from .render_modes import NORMAL
@@ -84,6 +85,17 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     return PlacedLight(light, facing(rotation[:, 0]), origin + centre)
 
 
+def _content_of(entity: KeyValues) -> Content | None:
+    if entity.classname == "func_liquid":
+        return Content.WATER
+    return content_by_class(entity) or (None if entity.number("solid", 1) else Content.MIST)
+
+
+def _has_solid_model(entity: KeyValues) -> bool:
+    is_fixed = entity.classname in ("func_static", "func_mover", "func_door")
+    return is_fixed and bool(entity.number("solid", 1)) and not entity.number("noclipmodel")
+
+
 PROFILE = GameProfile(
     label=GAMES["DOOM3"],
     folders=("base", "q4base"),
@@ -98,7 +110,13 @@ PROFILE = GameProfile(
         static_classes=("func_static",),
         exposure=3.0,
     ),
-    movers=NO_MOVERS,
+    movers={
+        "func_door": Door(speed=400.0, margin=0.0, open_flag=0, direction_key="movedir"),
+        "func_plat": Lift(speed=100.0, margin=0.0, starts_up=lambda _: True),
+        **dict.fromkeys(("func_mover", "func_elevator", "func_rotating"), by_script),
+        **dict.fromkeys(("func_bobbing", "func_pendulum", "func_riser"), by_script),
+    },
+    collision=CollisionRules(content_of=_content_of, has_solid_model=_has_solid_model),
     models=ModelRules(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)
     ),

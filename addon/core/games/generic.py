@@ -4,17 +4,19 @@ import re
 from dataclasses import replace
 
 from . import GAMES
-from .contents import Content, ContentRules, Rule
+from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import is_light_class
-from .movers import NO_MOVERS
+from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift
 from .profile import GameProfile
 from .signs import Evidence, Sign
 
 _LAST_NAMES = {
-    r"((player|monster|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),
-    r"skip|null|nodraw|caulk": Rule(None, tool=True),
+    r"((player|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),
+    r"monster_?clip": OTHERS_CLIP,
+    r"skip": SKIP,
+    r"null|nodraw|caulk": Rule(None, tool=True),
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
     r"trigger": Rule(Content.TRIGGER, tool=True),
@@ -46,7 +48,14 @@ PROFILE = GameProfile(
         is_light=_is_light,
         casts_shadows=_casts,
     ),
-    movers=NO_MOVERS,
+    # Its flags may mean anything, so all start where the editor has them.
+    movers={
+        **QUAKE_MOVERS,
+        "func_door": Door(open_flag=0),
+        "func_door_rotating": replace(HINGED_DOOR, open_flag=0),
+        "func_plat": Lift(starts_up=lambda _: True),
+        "func_rotating": FAN,
+    },
     eye_height=22,
     pixel_art_size=128,
 )

@@ -8,6 +8,7 @@ from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.half_life import CLASSES
+from .collision import CollisionRules, content_by_class
 from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
 from .entities import EntityRules, GameEntity
 from .keys import KeyValues
@@ -34,7 +35,7 @@ from .lights import (
     times,
 )
 from .models import ModelRules
-from .movers import MoverRules
+from .movers import FAN, HINGED_DOOR, Door, Lift, MoverBox, Train, Travel, by_script
 from .profile import GameProfile
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 from .render_modes import RenderMode
@@ -60,6 +61,11 @@ _NO_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
 # The values of `rendermode`, but for 0, which is opaque whatever `renderamt` says.
 _COLOUR, _TEXTURE, _GLOW, _SOLID, _ADDITIVE = range(1, 6)
 _CONVEYOR_SPEED = 100.0
+_SKIN_CONTENTS = {-1.0: Content.MIST, -3.0: Content.WATER, -4.0: Content.SLIME, -5.0: Content.LAVA}
+_PASSABLE_FLAGS = {
+    **dict.fromkeys(("func_door", "func_door_rotating", "func_train", "func_tracktrain"), 8),
+    **{"func_pendulum": 8, "func_rotating": 64, "func_conveyor": 2, "func_rot_button": 1},
+}
 _TONE = Tone(scale=2.0, gamma=0.55)
 
 _CLASSES = frozenset(
@@ -133,6 +139,20 @@ def _least_of(entity: GameEntity) -> Colour:
     return times(WHITE, BRIGHTEST * share ** (1 / _TONE.gamma) / _TONE.scale)
 
 
+def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
+    stays = int(entity.number("spawnflags")) & 1
+    return None if stays else Door(speed=40.0, lip=4.0, margin=0.0, open_flag=0)(entity, box)
+
+
+def _content_of(entity: KeyValues) -> Content | None:
+    if entity.classname in ("func_water", "func_illusionary"):
+        usual = Content.WATER if entity.classname == "func_water" else Content.MIST
+        return _SKIN_CONTENTS.get(entity.number("skin"), usual)
+    has_flag = int(entity.number("spawnflags")) & _PASSABLE_FLAGS.get(entity.classname, 0)
+    is_passable = has_flag or entity.number("zhlt_noclip")
+    return content_by_class(entity) or (Content.MIST if is_passable else None)
+
+
 PROFILE = GameProfile(
     label=GAMES["HALF_LIFE"],
     folders=("valve",),
@@ -162,7 +182,21 @@ PROFILE = GameProfile(
         surfaces=SurfaceLights(tint=_reflectivity, lists=True),
         exposure=1.3,
     ),
-    movers=MoverRules(doors=("func_door", "func_water"), lip=0.0, margin=0.0),
+    movers={
+        **dict.fromkeys(("func_door", "func_water"), Door(lip=0.0, margin=0.0)),
+        "momentary_door": Door(lip=0.0, margin=0.0, open_flag=0),
+        "func_button": _button,
+        "func_door_rotating": HINGED_DOOR,
+        "func_rot_button": replace(HINGED_DOOR, open_flag=0),
+        "func_plat": Lift(margin=0.0),
+        "func_train": Train(anchor=lambda _, box: (box.low + box.high) / 2, corners_set_speed=True),
+        "func_tracktrain": Train(
+            anchor=lambda entity, box: box.pivot - [0, 0, entity.number("height")], steers=True
+        ),
+        "func_rotating": FAN,
+        **dict.fromkeys(("func_pendulum", "func_platrot", "func_pushable"), by_script),
+    },
+    collision=CollisionRules(content_of=_content_of),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     eye_height=28,
     frame_rate=10.0,

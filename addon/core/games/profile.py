@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from .collision import CollisionRules
 from .contents import ContentRules
 from .entities import EntityRules
 from .lights import LightRules
 from .models import ModelRules
-from .movers import MoverRules
+from .movers import Movers
 from .signs import Sign
 
 
@@ -23,7 +24,8 @@ class GameProfile:
     contents: ContentRules
     lights: LightRules
     models: ModelRules = field(default_factory=ModelRules)
-    movers: MoverRules = field(default_factory=MoverRules)
+    movers: Movers
+    collision: CollisionRules = field(default_factory=CollisionRules)
     eye_height: float  # Above a spawn's origin.
 
     # A texture's name is that of a shader first, and of an image only if there is none.

@@ -2,10 +2,11 @@
 
 from . import GAMES
 from .classes.quake import CLASSES
-from .contents import Content, ContentRules, Rule
+from .contents import SKIP, Content, ContentRules, Rule
 from .entities import EntityRules
 from .ericw import EricwLights
 from .models import QUAKE_SKILLS, ModelRules
+from .movers import QUAKE_MOVERS
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
 
@@ -23,7 +24,8 @@ _NAMES = {
     r"\*waterskip": Rule(Content.WATER, tool=True),
     **LIQUID_NAMES,
     r"clip|cliphull[123]|clipbevel.*": Rule(Content.CLIP, tool=True),
-    r"skip|null|bevel|nodraw|caulk": Rule(None, tool=True),
+    r"skip": SKIP,
+    r"null|bevel|nodraw|caulk": Rule(None, tool=True),
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
 }
@@ -45,5 +47,6 @@ PROFILE = GameProfile(
         every_class=QUAKE_SKILLS,
         reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
     ),
+    movers=QUAKE_MOVERS,
     eye_height=22,
 )

@@ -2,19 +2,22 @@
 
 from . import GAMES
 from .classes.quake2 import CLASSES
-from .contents import Content, ContentRules, FlagRules, Rule
+from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
 from .entities import EntityRules
 from .ericw import EricwLights
 from .lights import ratios
 from .models import QUAKE_SKILLS, ModelRules
+from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift, by_script
 from .profile import GameProfile
 from .signs import Evidence, Sign, uses_texture_files
 
 _NAMES = {
     r"(.*/)?sky\d*": Rule(Content.SKY),
-    r"(.*/)?clip(_mon)?": Rule(Content.CLIP, tool=True),
+    r"(.*/)?clip": Rule(Content.CLIP, tool=True),
+    r"(.*/)?clip_mon": OTHERS_CLIP,
     r"(.*/)?hint": Rule(Content.HINT, tool=True),
-    r"(.*/)?(skip|null|nodraw|caulk)": Rule(None, tool=True),
+    r"(.*/)?skip": SKIP,
+    r"(.*/)?(null|nodraw|caulk)": Rule(None, tool=True),
     r"(.*/)?origin": Rule(Content.ORIGIN, tool=True),
     r"(.*/)?trigger": Rule(Content.TRIGGER, tool=True),
 }
@@ -27,7 +30,8 @@ _FLAGS = FlagRules(
         0x10: Rule(Content.SLIME),
         0x20: Rule(Content.WATER),
         0x4 | 0x40: Rule(Content.MIST),
-        0x10000 | 0x20000: Rule(Content.CLIP, tool=True),
+        0x10000: Rule(Content.CLIP, tool=True),
+        0x20000: OTHERS_CLIP,
         0x8000: Rule(Content.HINT, tool=True),
     },
     light=0x1,
@@ -59,6 +63,14 @@ PROFILE = GameProfile(
     contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
     lights=_LIGHTS.rules(exposure=3.2),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
+    movers={
+        **QUAKE_MOVERS,
+        "func_water": Door(speed=25.0, lip=0.0),
+        "func_plat": Lift(speed=200.0, speed_unit=10.0),
+        "func_door_rotating": HINGED_DOOR,
+        "func_rotating": FAN,
+        **dict.fromkeys(("func_object", "turret_base", "turret_breach"), by_script),
+    },
     eye_height=22,
     frame_rate=2.0,
     flood_lift=1.0,

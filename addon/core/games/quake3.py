@@ -11,7 +11,7 @@ from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.quake3 import CLASSES
-from .contents import Content, ContentRules, Rule
+from .contents import OTHERS_CLIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .keys import KeyValues
 from .lights import (
@@ -35,7 +35,7 @@ from .lights import (
     times,
 )
 from .models import ModelRules
-from .movers import MoverRules
+from .movers import HINGED_DOOR, Door, Lift, Train, Turner, bobber, by_script
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
 
@@ -50,9 +50,10 @@ SHADER_NAMES = {
     _COMMON + r"(trigger|nodrop|donotenter|lightgrid)|common/trig.*": Rule(
         Content.TRIGGER, tool=True
     ),
-    r"clip|nodraw|(common|editor)/(\w*clip\w*|nodraw\w*|cushion|slick|collision|shadow\d*|ladder"
-    r"|aassolid|aasobstacle)": Rule(Content.CLIP, tool=True),
-    r"system/.*|common/(alpha_?\d+|invisible)": Rule(Content.CLIP, tool=True),
+    r"nodraw|(common|editor|system)/((bot|monster|mov\w+|ik)_?clip|nodraw(nonsolid)?|shadow\d*"
+    r"|aassolid|aasobstacle)|common/alpha_?\d+": OTHERS_CLIP,
+    r"clip|(common|editor)/(\w*clip\w*|nodraw\w*|cushion|slick|collision|ladder)"
+    r"|system/.*|common/invisible": Rule(Content.CLIP, tool=True),
     r"skies/.*": Rule(Content.SKY),
     r"liquids/.*lava.*": Rule(Content.LAVA),
     r"liquids/.*slime.*": Rule(Content.SLIME),
@@ -146,7 +147,16 @@ PROFILE = GameProfile(
         full=64.0,
         exposure=3.0,
     ),
-    movers=MoverRules(named_lifts_start_up=False),
+    movers={
+        "func_door": Door(speed=400.0),
+        "func_button": Door(speed=40.0, lip=4.0, open_flag=0),
+        "func_door_rotating": HINGED_DOOR,
+        "func_plat": Lift(speed=200.0, starts_up=lambda _: False),
+        "func_train": Train(anchor=lambda entity, box: box.pivot, corners_set_speed=True),
+        "func_rotating": Turner(x_flag=4, y_flag=8, reverse_flag=0),
+        "func_bobbing": bobber,
+        "func_pendulum": by_script,
+    },
     models=ModelRules(
         classes=CLASSES,
         model_keys=("model",),

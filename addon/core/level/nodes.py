@@ -10,7 +10,9 @@ import numpy as np
 from ..arrays import Bools, Colour, Floats, Ints
 from ..assets import Asset
 from ..formats.map.records import Entity
+from ..games.contents import Content
 from ..games.lights import LightKind
+from ..games.movers import Travel
 
 
 class FaceSources(NamedTuple):
@@ -123,6 +125,13 @@ class ClassBox:
 Prop = Model | InterchangeModel | Asset | ClassBox
 
 
+class Collision(NamedTuple):
+    """What a mesh that is not drawn is to the player."""
+
+    content: Content
+    texture: str = ""  # A convex hull has one. The faces of any other mesh have their own.
+
+
 @dataclass(frozen=True, slots=True)
 class Group:
     """A collection inside the map's own. Two groups with equal fields are the same group."""
@@ -150,6 +159,9 @@ class Node:
     casts_shadows: bool = True
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # To where it is as the level starts.
     tint: Colour | None = None  # The baked light on its model: a light map's values over 255.
+    travel: Travel | None = None  # It plays in place of `offset`.
+    collision: Collision | None = None
+    shares: int = 0  # Those with the same number, if it is not 0, have one mesh between them.
 
     @property
     def is_omitted(self) -> bool:

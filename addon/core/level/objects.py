@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, pack_pairs, run_heads
-from ..games.movers import start_offset
 from ..geometry.rotations import transform
 from ..options import ImportOptions
 from .brushes.faces import FaceTable
@@ -58,8 +57,7 @@ def mesh_nodes(
         has_origin = is_world or bool(pivots.is_given[owner])
         node = Node(name, entity.record, role, matrix, mesh, group, has_origin=has_origin)
         casts = game.lights.casts_shadows(entity, bool(layers.is_world[owner]))
-        x, y, z = start_offset(entity, pivots.sizes[owner], game.movers).tolist()
-        nodes.append(replace(node, casts_shadows=casts, offset=(x, y, z)))
+        nodes.append(replace(node, casts_shadows=casts))
     return nodes
 
 

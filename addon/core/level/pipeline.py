@@ -18,11 +18,13 @@ from ..formats.map.records import MapFile
 from ..games.detection import detect_game, profile_of
 from ..games.dialects import name_dialects
 from ..games.profile import GameProfile
+from ..geometry.surfaces import Surface
 from ..materials.search import TextureFinder, TextureSearch
 from ..materials.textures import Texture
 from ..options import ImportOptions, entries
 from ..problems import Problem, ProblemKind
 from ..stages import LongStage, retold, run
+from .brushes.collision import CollisionShapes
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces
@@ -41,6 +43,8 @@ from .brushes.visibility import visible_surface
 from .entities.camera import camera_node
 from .entities.classes import classes_in_use
 from .entities.game_map import GameMap, interpret_map
+from .entities.linked_groups import with_shared_meshes
+from .entities.movers import with_travel
 from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
 from .entities.texture_keys import texture_settings
@@ -48,6 +52,7 @@ from .level import Counts, Level
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import LightTools, bake_level, level_lighting
 from .models.choices import ModelChoices
+from .models.collision import model_collision
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
 from .models.props import Props
@@ -67,6 +72,8 @@ class _Geometry(NamedTuple):
     contents: Contents
     fill: OutsideFill
     solids: int
+    whole_faces: Surface  # Those of the solids, and the patches' below, as the file has them.
+    patches: FaceTable | None
     problems: list[Problem]
 
 
@@ -102,6 +109,8 @@ def load_in_stages(
     faces, contents, fill = geometry.faces, geometry.contents, geometry.fill
     pivots = find_pivots(game_map, geometry.hulls, contents.kinds)
     nodes = mesh_nodes(game_map, faces, geometry.is_tool, pivots, options)
+    if options.shares_meshes:
+        nodes = with_shared_meshes(nodes, game_map)
 
     yield "Placing entities"
     camera = camera_node(in_game, game.eye_height)
@@ -145,6 +154,16 @@ def load_in_stages(
         nodes, light_map = yield from retold(baking, lambda share: LongStage("Baking light", share))
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(game_map, lamps)
+
+    if options.collision != "NONE":
+        yield "Making collision"
+        shapes = CollisionShapes(game_map, geometry.hulls, contents, pivots)
+        nodes += shapes.nodes(geometry.whole_faces, geometry.patches, options)
+        nodes += list(model_collision(game_map, nodes, surface_types))
+        geometry.problems.extend(shapes.problems)
+    nodes = with_travel(
+        nodes, game_map, pivots.entities, pivots.boxes, animates=options.animate_movers
+    )
 
     problems = [
         *source.problems,
@@ -209,6 +228,7 @@ def _geometry_stages(
     faces = terrain.with_alphas(
         brush_faces(surface, game_map, solids.planes, projections, contents)
     )
+    curved = None
     if source.patches:
         curved, skipped = patch_faces(
             source, game_map.transforms, contents.patch_types, options.patch_tolerance
@@ -216,7 +236,8 @@ def _geometry_stages(
         faces, problems = faces.join(curved), problems + skipped
     faces, is_tool = _as_compiled(faces, game_map, hulls, contents, options)
     count = int(solids.is_solid.sum())
-    return _Geometry(faces, is_tool, hulls, contents, fill, count, [*solids.problems, *problems])
+    problems = [*solids.problems, *problems]
+    return _Geometry(faces, is_tool, hulls, contents, fill, count, solids.surface, curved, problems)
 
 
 def _external_meshes(

@@ -8,6 +8,7 @@ from ..arrays import Colour
 from ..games.contents import (
     CUT_OUT_PREFIX,
     LIQUIDS,
+    NONSOLID_WORDS,
     ORDINARY,
     SHADER_WORDS,
     Content,
@@ -44,6 +45,12 @@ class SurfaceType:
         """Whether it takes any room in a light map."""
         return not (self.tool or self.sky or self.texture.shader.is_volume)
 
+    @property
+    def is_passable(self) -> bool:
+        """As far as a face can tell by itself."""
+        shader = self.texture.shader
+        return self.liquid or shader.is_volume or _is_nonsolid(shader.surface_parms or frozenset())
+
 
 @dataclass(frozen=True, slots=True)
 class SideType:
@@ -51,6 +58,7 @@ class SideType:
     content: Content | None  # None leaves it to the brush's other sides.
     is_detail: bool
     overrides: bool  # Its content is the brush's, whatever the other sides say.
+    collision: Content  # What the player meets there: `HINT` if nothing.
 
 
 class Owner(NamedTuple):
@@ -83,7 +91,9 @@ def classify_side(
         surface = _rendered(surface, owner.render_mode, can_scroll=can_scroll)
     is_detail = bool(flags and flags[0] & rules.detail_bit)
     is_detail = is_detail or "detail" in (shader.surface_parms or ())
-    return SideType(surface, rule.content, is_detail, rule.overrides)
+    collision = Content.SOLID if rule.content is None else rule.content
+    collision = Content.HINT if rule.passable else collision
+    return SideType(surface, rule.content, is_detail, rule.overrides, collision)
 
 
 def _rendered(surface: SurfaceType, mode: RenderMode, *, can_scroll: bool) -> SurfaceType:
@@ -120,7 +130,7 @@ def _by_flags(
         return Rule(Content.SKY), surface
     if rule.content is Content.SOLID and (surface.opacity or marks & bits.alpha_test):
         rule = Rule(Content.WINDOW)
-    return Rule(rule.content, rule.tool or by_name.tool or bool(marks & bits.nodraw)), surface
+    return rule._replace(tool=rule.tool or by_name.tool or bool(marks & bits.nodraw)), surface
 
 
 def _by_shader_words(words: frozenset[str], by_name: Rule) -> Rule:
@@ -128,4 +138,9 @@ def _by_shader_words(words: frozenset[str], by_name: Rule) -> Rule:
     content = min((r.content for r in found if r.content is not None), default=Content.SOLID)
     # A sky is often nodraw as well, and a tool's definition need not say that it is not drawn.
     is_tool = content is not Content.SKY and (by_name.tool or any(rule.tool for rule in found))
-    return Rule(content, is_tool)
+    is_wall = content is Content.CLIP or content >= Content.WINDOW
+    return Rule(content, is_tool, passable=is_wall and _is_nonsolid(words))
+
+
+def _is_nonsolid(words: frozenset[str]) -> bool:
+    return "playerclip" not in words and not NONSOLID_WORDS.isdisjoint(words)

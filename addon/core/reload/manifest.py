@@ -65,6 +65,7 @@ class ObjectRecord:
     is_aside: bool = False
     checksum: int | None = None  # Of its entity's text.
     anchor: Anchor | None = None  # None while `state` says the same.
+    shares: bool = False  # The map lets it share its mesh with others.
     baseline: bytes = b""  # A mesh's `Baseline`.
     primitives: bytes = b""  # Each face's row of `Manifest.primitives`, while that is known.
 
@@ -128,7 +129,7 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         objects = {names.get(name, name): column for name, column in whole["objects"].items()}
         count = len(objects["kind"])
         for name, default in (
-            MapState._field_defaults | {"checksum": None, "anchor": None}
+            MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
         ).items():
             objects.setdefault(name, [default] * count)
         for name in ("pairs", "slots"):

@@ -19,6 +19,7 @@ _SECTIONS = {
     ),
     "Textures and Light": ("game", "texture_paths", "crisp_pixels", "lighting", "light_strength"),
     "Entities": ("models", "definitions", "assets"),
+    "Game Engine": ("collision", "animate_movers"),
 }
 
 

@@ -21,6 +21,8 @@ class Contents:
     surface_types: tuple[SurfaceType, ...]
     side_types: Ints
     patch_types: Ints
+    side_collision: Ints  # As in `SideType`.
+    patch_collision: Ints
     is_tool_entity: Bools  # For each entity: none of its faces is drawn.
     # For each brush:
     kinds: Ints  # A `Content`.
@@ -69,10 +71,13 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
     )
     is_hidden = np.array([owner.render_mode.is_hidden for owner in owners], dtype=np.bool_)
     is_tool_entity = is_hidden[entity_owners]
+    collision = np.array([each.collision for each in types], dtype=np.int64)
     return Contents(
         tuple(surface_types),
         numbers[side_rows],
         numbers[patch_rows],
+        collision[side_rows],
+        collision[patch_rows],
         is_tool_entity,
         *_brush_contents(game_map, types, side_rows, is_tool_entity),
     )

@@ -17,7 +17,7 @@ class Pivots:
     entities: Floats  # (entities, 3)
     is_given: Bools  # For each entity: the map says where, so all its objects share the pivot.
     primitives: Floats  # (brushes + patches, 3) the centre of each one's box.
-    sizes: Floats  # (entities, 3) of the box round each one's brushes and patches.
+    boxes: Floats  # (entities, 2, 3) round each one's brushes and patches.
 
 
 def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
@@ -50,7 +50,7 @@ def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
             pivots[index], is_given[index] = marks[index], True
         elif origin.any() or (game_map.game.pivots_at_zero and entity.get("origin")):
             pivots[index], is_given[index] = origin, True
-    return Pivots(pivots, is_given, _centres(lows, highs), np.maximum(bounds[1] - bounds[0], 0))
+    return Pivots(pivots, is_given, _centres(lows, highs), np.stack(bounds, axis=1))
 
 
 def _centres(lows: Floats, highs: Floats) -> Floats:

@@ -6,6 +6,8 @@ from functools import lru_cache
 from ..nodes import Group
 
 TOOL_FACES = Group("tools", "Tool Faces", hidden=True, omitted=True)
+COLLISION = Group("collision", "Collision", hidden=True, omitted=True)
+VOLUME_SHAPES = Group("volumes", "Volumes", hidden=True, omitted=True)
 LIGHTS_OFF = Group("off", "Lights That Start Off", hidden=True, omitted=True)
 BAKED_LIGHTS = Group("baked", "Baked Lights", hidden=True, omitted=True)
 

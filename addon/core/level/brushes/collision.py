@@ -1,0 +1,173 @@
+"""The shapes that stop the player, and the volumes that triggers and liquids fill."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, marked, run_heads
+from ...games.contents import VOLUMES, Content
+from ...geometry.remeshing import weld_and_merge
+from ...geometry.surfaces import Surface
+from ...options import ImportOptions
+from ...problems import Problem, ProblemKind
+from ..entities.collections import COLLISION, VOLUME_SHAPES
+from ..entities.game_map import GameMap
+from ..nodes import Collision, Node
+from .contents import Contents
+from .csg import WELD_DISTANCE, CrowdingError, CsgPriority, unite
+from .faces import FaceTable
+from .hulls import BrushHulls
+from .meshes import cut_meshes
+from .pivots import Pivots
+
+_NOTHING = Content.MIST
+_STOPS = (Content.CLIP, Content.SKY, Content.SOLID)
+# With shaders, the first of these that any side has makes the brush, as in q3map2.
+_PRECEDENCE = np.array(
+    [
+        *(Content.LAVA, Content.SLIME, Content.WATER, Content.MIST, Content.CLIP, Content.TRIGGER),
+        *(Content.ORIGIN, Content.HINT, Content.SKY, Content.WINDOW, Content.SOLID),
+    ]
+)
+
+
+class CollisionShapes:
+    def __init__(
+        self, game_map: GameMap, hulls: BrushHulls, contents: Contents, pivots: Pivots
+    ) -> None:
+        self._game_map, self._hulls, self._contents = game_map, hulls, contents
+        self._pivots = pivots
+        self._given = _entity_contents(game_map)
+        self._kinds = self._brush_kinds()
+        self.problems: list[Problem] = []
+
+    def nodes(
+        self, solids: Surface, patches: FaceTable | None, options: ImportOptions
+    ) -> list[Node]:
+        """`solids` are the brushes' whole faces, in the order of the hulls'."""
+        layers, kinds = self._game_map.layers, self._kinds
+        own = np.arange(len(layers.bodies), dtype=np.int64)
+        owners = layers.bodies if options.split == "WORLD" else own
+        is_hull = np.isin(kinds, (*_STOPS, *VOLUMES))
+        faces = self._table(solids.take(np.empty(0, np.int64)))
+        if options.collision == "MESH":
+            united = self._united(np.flatnonzero(np.isin(kinds, _STOPS)))
+            if united is not None:
+                faces, is_hull = self._table(united), np.isin(kinds, VOLUMES)
+        if patches:
+            faces = faces.join(patches.take(np.flatnonzero(self._are_solid(patches))))
+        nodes = list(self._meshes(faces, layers.bodies if options.collision == "MESH" else owners))
+        rows = np.flatnonzero(is_hull[self._hulls.brushes])
+        return nodes + list(self._convex_hulls(solids, rows, owners))
+
+    def _brush_kinds(self) -> Ints:
+        source, contents = self._game_map.source, self._contents
+        brushes, entities = source.sides.brushes, source.brushes.entities
+        if self._game_map.game.has_shaders:
+            ranks = np.full(len(entities), len(_PRECEDENCE) - 1)
+            np.minimum.at(ranks, brushes, np.argsort(_PRECEDENCE)[contents.side_collision])
+            kinds = _PRECEDENCE[ranks]
+        else:
+            has_wall = marked(brushes[contents.side_collision != Content.HINT], len(entities))
+            kinds = np.where(has_wall, contents.kinds, _NOTHING)
+        is_world, given = self._game_map.layers.is_world[entities], self._given[entities]
+        kinds[kinds == Content.WINDOW] = Content.SOLID
+        kinds[(kinds == Content.TRIGGER) & is_world] = _NOTHING
+        kinds = np.where((given >= 0) & (kinds != Content.ORIGIN), given, kinds)
+        return np.where(np.diff(self._hulls.starts) > 0, kinds, _NOTHING)
+
+    def _are_solid(self, patches: FaceTable) -> Bools:
+        kinds = self._contents.patch_collision[patches.primitives - len(self._kinds)]
+        return np.isin(kinds, (*_STOPS, Content.WINDOW)) & (self._given[patches.entities] < 0)
+
+    def _united(self, brushes: Ints) -> Surface | None:
+        """The skin of each body. Where two faces overlap, the one that is drawn stays."""
+        hulls, source = self._hulls, self._game_map.source
+        bodies = self._game_map.layers.bodies[source.brushes.entities]
+        ranks = np.argsort(np.argsort(self._is_drawn(), kind="stable"))
+        solid = np.full(len(bodies), Content.SOLID, dtype=np.int64)
+        try:
+            fragments, faces = unite(hulls, CsgPriority(bodies, solid, solid > 0, ranks), brushes)
+        except CrowdingError as error:
+            message = "so many brushes cross here that the collision is made of their hulls"
+            line = int(source.brushes.lines[error.brush])
+            self.problems.append(Problem(line, message, kind=ProblemKind.GEOMETRY))
+            return None
+        skin = weld_and_merge(fragments, ranks[faces], bodies[hulls.brushes[faces]], WELD_DISTANCE)
+        sides = hulls.sides[np.argsort(ranks)[skin.sources]]
+        return replace(skin, sources=sides).take(np.argsort(sides, kind="stable"))
+
+    def _is_drawn(self) -> Bools:
+        is_tool = np.array([each.tool for each in self._contents.surface_types], dtype=np.bool_)
+        return ~is_tool[self._contents.side_types[self._hulls.sides]]
+
+    def _meshes(self, faces: FaceTable, owners: Ints) -> Iterator[Node]:
+        labels = owners[faces.entities]
+        order = np.argsort(labels, kind="stable")
+        heads = np.flatnonzero(run_heads(labels[order]))
+        entities = labels[order[heads]]
+        for node in self._nodes(
+            faces.take(order), heads, entities, self._pivots.entities[entities]
+        ):
+            yield replace(node, name=f"{node.name} collision", collision=Collision(Content.SOLID))
+
+    def _convex_hulls(self, solids: Surface, rows: Ints, owners: Ints) -> Iterator[Node]:
+        """Each has the texture that one walks on: that of its drawn face that looks most upward."""
+        hulls, faces, pivots = self._hulls, self._table(solids.take(rows)), self._pivots
+        heads = np.flatnonzero(run_heads(faces.primitives))
+        heights = hulls.planes.normals[rows, 2] + 4 * self._is_drawn()[rows]
+        types = faces.surface_types[np.lexsort((-heights, faces.primitives))[heads]]
+        faces = replace(faces, surface_types=types.repeat(np.diff(heads, append=len(rows))))
+        brushes, entities = faces.primitives[heads], owners[faces.entities[heads]]
+        is_world = self._game_map.layers.is_world[entities, np.newaxis]
+        origins = np.where(is_world, pivots.primitives[brushes], pivots.entities[entities])
+        nodes = self._nodes(faces, heads, entities, origins)
+        for node, brush, surface in zip(nodes, brushes.tolist(), types.tolist(), strict=True):
+            kind, role = Content(self._kinds[brush]), f"brush {brush} collision"
+            yield replace(
+                node,
+                name=f"{node.name} {role}",
+                role=role,
+                group=VOLUME_SHAPES if kind in VOLUMES else COLLISION,
+                collision=Collision(kind, self._contents.surface_types[surface].texture.name),
+                has_origin=False,
+            )
+
+    def _nodes(self, faces: FaceTable, heads: Ints, entities: Ints, origins: Floats) -> list[Node]:
+        """One for each run of faces."""
+        matrices = np.tile(np.eye(4), (len(heads), 1, 1))
+        matrices[:, :3, 3] = origins
+        counts = np.diff(heads, append=len(faces.entities))
+        plain = replace(faces, uvs=0 * faces.uvs, smooth=np.zeros_like(faces.smooth))
+        meshes = cut_meshes(plain, counts, matrices, self._game_map.source)
+        owners = [self._game_map.entities[index] for index in entities.tolist()]
+        return [
+            Node(owner.name, owner.record, "collision", matrix, mesh, COLLISION)
+            for owner, matrix, mesh in zip(owners, matrices, meshes, strict=True)
+        ]
+
+    def _table(self, surface: Surface) -> FaceTable:
+        """From a surface whose sources are the map's sides."""
+        source, sides, corners = self._game_map.source, surface.sources, len(surface.corners)
+        brushes = source.sides.brushes[sides]
+        return FaceTable(
+            surface,
+            uvs=np.zeros((corners, 2)),
+            normals=np.zeros((corners, 3)),
+            alphas=np.ones(corners),
+            smooth=np.zeros(len(sides), dtype=np.bool_),
+            surface_types=self._contents.side_types[sides],
+            entities=source.brushes.entities[brushes],
+            primitives=brushes,
+            lines=source.sides.lines[sides],
+        )
+
+
+def _entity_contents(game_map: GameMap) -> Ints:
+    """What each entity is made of whatever its brushes are, or -1."""
+    kinds: Sequence[Content | None] = [
+        _NOTHING if is_omitted else game_map.game.collision.content_of(entity)
+        for entity, is_omitted in zip(game_map.entities, game_map.layers.is_omitted, strict=True)
+    ]
+    return np.array([-1 if kind is None else kind for kind in kinds], dtype=np.int64)

@@ -1,0 +1,139 @@
+"""Lets the copies of one of TrenchBroom's linked groups share their meshes.
+
+Only those do that have come out alike: the union cuts each copy by what stands round it, and an
+editor cannot always keep a texture in place as it turns a brush.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints, dot, group_sums, owners_of, successors
+from ...formats.map.records import Entity
+from ...geometry.polygons import Polygons
+from ...geometry.rotations import transform, transformed
+from ...geometry.surfaces import twin_edges
+from ..nodes import Mesh, Node
+from .game_map import GameMap
+
+# In map units, and in tiles. An editor rounds each copy's numbers by itself.
+_SAME_PLACE, _SAME_UV = 0.01, 2e-3
+# No two sides of a mesh are likely to tie along this.
+_SORTING = np.array([1.0, 2.0**0.5, np.pi, 0.3, 0.3 * 3.0**0.5, 0.3 * np.e])
+
+
+class _Link(NamedTuple):
+    identity: str
+    matrix: Floats  # From the space that all the copies have in common.
+
+
+class _Copy(NamedTuple):
+    """In that space. Of two copies that are alike, no numbers differ by 1 or more."""
+
+    node: int
+    link: _Link
+    ranks: Ints  # For each face: its side's row of `sides`.
+    sides: Floats
+    rim: Floats  # The vertices at which it joins other meshes.
+
+    def is_like(self, other: "_Copy") -> bool:
+        pairs = (self.sides, other.sides), (self.rim, other.rim)
+        return all(a.shape == b.shape and (np.abs(a - b) < 1).all() for a, b in pairs)
+
+
+def with_shared_meshes(nodes: Sequence[Node], game_map: GameMap) -> list[Node]:
+    links, shared = _links(game_map), list(nodes)
+    sets: dict[object, list[list[_Copy]]] = defaultdict(list)
+    for index, node in enumerate(nodes):
+        if node.entity in links and isinstance(mesh := node.content, Mesh) and mesh.alphas is None:
+            link = links[node.entity]
+            points = transformed(np.linalg.solve(link.matrix, node.matrix), mesh.positions)
+            copy = _Copy(index, link, *_sides(mesh, points), _rim(mesh, points))
+            is_mirrored = np.linalg.det(link.matrix) < 0
+            known = sets[link.identity, node.entity.classname, node.role, is_mirrored]
+            if like := next((copies for copies in known if copies[0].is_like(copy)), None):
+                like.append(copy)
+            else:
+                known.append([copy])
+    for copies in (each for known in sets.values() for each in known if each[1:]):
+        for copy, node in zip(copies, _sharing(nodes, copies), strict=True):
+            shared[copy.node] = node
+    return shared
+
+
+def _links(game_map: GameMap) -> dict[Entity, _Link]:
+    """For each entity, the innermost group round it that has copies."""
+    groups = [each for each in game_map.entities if each.get("_tb_linked_group_id")]
+    counts = Counter(each.get("_tb_linked_group_id") for each in groups)
+    by_key, links = {}, {}
+    for each in groups:
+        numbers, identity = each.numbers("_tb_transformation"), each.get("_tb_linked_group_id")
+        matrix = np.reshape(numbers, (4, 4)) if len(numbers) == 16 else np.eye(4)
+        is_rigid = np.allclose(matrix[:3, :3].T @ matrix[:3, :3], np.eye(3), atol=1e-6)
+        if counts[identity] > 1 and is_rigid:
+            link = _Link(identity, transform(matrix[:3, :3], matrix[:3, 3]))
+            by_key[f"group {each.get('_tb_id')}"] = link
+    for entity, group in zip(game_map.entities, game_map.layers.groups, strict=True):
+        while group and group.key not in by_key:
+            group = group.parent
+        if group:
+            links[entity.record] = by_key[group.key]
+    return links
+
+
+def _sides(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
+    """Means and covariances over each side's area, which do not depend on how it is cut up."""
+    assert mesh.sources
+    faces = Polygons(points[mesh.corner_vertices], mesh.face_starts)
+    owners, normals = owners_of(faces.sizes), faces.planes().normals
+    _, firsts, sides = np.unique(mesh.sources.sides, return_index=True, return_inverse=True)
+    fans = np.column_stack([faces.starts[owners], np.arange(len(owners)), successors(faces.starts)])
+    values = np.hstack([faces.corners, mesh.uvs, normals[owners]])[fans]
+    areas = dot(Polygons.uniform(values[..., :3]).area_vectors(), normals[owners])
+    shares = (areas / np.bincount(sides[owners], areas).clip(min=1e-9)[sides[owners]])[:, None]
+    means = group_sums(sides[owners], shares * values.mean(axis=1))
+    spokes = (values - means[sides[owners], np.newaxis])[..., :5]
+    spokes = np.hstack([spokes, spokes.sum(axis=1, keepdims=True)])
+    products = np.einsum("nci,ncj->nij", spokes, spokes[..., :3]).reshape(-1, 15) / 12
+    covariances = group_sums(sides[owners], shares * products)
+    covariances /= np.sqrt(covariances[:, [0, 4, 8]].sum(axis=1, keepdims=True).clip(min=1e-9))
+    places, turns = np.delete(means, [3, 4], axis=1), 2 * np.pi * means[:, 3:5]
+    # Whole tiles make no difference to where a texture starts.
+    phases = np.hstack([np.cos(turns), np.sin(turns)]) / (2 * np.pi)
+    columns = [
+        np.hstack([places, covariances[:, :9]]) / _SAME_PLACE,
+        np.hstack([phases, covariances[:, 9:]]) / _SAME_UV,
+        np.take(mesh.surface_types, mesh.face_slots[firsts, np.newaxis]),
+    ]
+    order = np.argsort(places @ _SORTING)
+    return np.argsort(order)[sides], np.hstack(columns)[order]
+
+
+def _rim(mesh: Mesh, points: Floats) -> Floats:
+    tails = mesh.corner_vertices
+    rim = points[np.unique(tails[twin_edges(tails, tails[successors(mesh.face_starts)]) < 0])]
+    return np.asarray(rim[np.argsort(rim @ _SORTING[:3])] / _SAME_PLACE)
+
+
+def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
+    """Each with the first one's mesh. Its faces still know their own brushes and sides."""
+    first = nodes[copies[0].node]
+    mesh, back = first.content, np.linalg.solve(copies[0].link.matrix, first.matrix)
+    assert isinstance(mesh, Mesh)
+    assert mesh.sources
+    for copy in copies:
+        node = nodes[copy.node]
+        assert isinstance(node.content, Mesh)
+        assert node.content.sources
+        own = node.content.sources
+        faces = np.unique(copy.ranks, return_index=True)[1][copies[0].ranks]
+        sources = mesh.sources._replace(primitives=own.primitives[faces], sides=own.sides[faces])
+        yield replace(
+            node,
+            matrix=(copy.link.matrix @ back).round(9),
+            content=replace(mesh, sources=sources),
+            shares=copies[0].node + 1,
+        )

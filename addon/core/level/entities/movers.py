@@ -1,0 +1,27 @@
+"""Gives the objects of each door, lift and train their way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...arrays import Floats
+from ...games.movers import MoverBox, travel_of
+from ..nodes import Mesh, Node
+from .game_map import GameMap
+
+
+def with_travel(
+    nodes: Sequence[Node], game_map: GameMap, pivots: Floats, boxes: Floats, *, animates: bool
+) -> list[Node]:
+    """`pivots` and the (n, 2, 3) `boxes` have a row for each entity."""
+    travels = {}
+    for index in game_map.source.entities_with_geometry():
+        entity, box = game_map.entities[index], MoverBox(pivots[index], *boxes[index])
+        if box.size.any() and (travel := travel_of(entity, box, game_map.game.movers)):
+            travels[entity.record] = travel
+    moved = list(nodes)
+    for index, node in enumerate(nodes):
+        if node.entity in travels and isinstance(node.content, Mesh):
+            travel = travels[node.entity]
+            x, y, z = travel.start.tolist()
+            moved[index] = replace(node, offset=(x, y, z), travel=travel if animates else None)
+    return moved
