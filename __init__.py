@@ -20,3 +20,8 @@ class glTF2ExportUserExtension:
         from .addon.blender.exporter.gltf_hook import leave_out_omitted
 
         leave_out_omitted(tree)
+
+    def gather_gltf_extensions_hook(self, gltf: object, settings: object) -> None:
+        from .addon.blender.exporter.gltf_hook import mend_exported_lights
+
+        mend_exported_lights(gltf)

@@ -10,6 +10,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
 from .core.problems import BrushworkError, Problem, explain
@@ -52,7 +53,13 @@ def _parser() -> argparse.ArgumentParser:
         help="a file, or a folder for a file per map",
     )
     convert.add_argument(
-        "--format", choices=FORMATS, default="blend", help="for a folder (default: blend)"
+        "--format", choices=FORMATS, help="for a folder (default: blend, or glb with --engine)"
+    )
+    convert.add_argument(
+        "--engine",
+        type=str.upper,
+        choices=list(ENGINES),
+        help="write a .glb as a level for this engine, with collision, triggers and doors",
     )
     for option in fields(ImportOptions):
         _add_option(convert, option.name, option.default)
@@ -113,7 +120,10 @@ def _check(request: argparse.Namespace) -> int:
 
 def _convert(request: argparse.Namespace) -> int:
     options = ImportOptions(**{name: getattr(request, name) for name in DESCRIPTIONS})
-    outputs = _outputs(request.maps, request.output, request.format)
+    usual = "glb" if request.engine else "blend"
+    outputs = _outputs(request.maps, request.output, request.format or usual)
+    if request.engine and outputs[0].suffix.lower() != ".glb":
+        raise BrushworkError(f"--engine writes a .glb, not a {outputs[0].suffix}")
     if "bpy" not in sys.modules and importlib.util.find_spec("bpy") is None:
         raise BrushworkError(
             "convert needs Blender: install Brushwork on Python 3.11 or 3.13, which have the bpy "
@@ -125,11 +135,14 @@ def _convert(request: argparse.Namespace) -> int:
     for number, (path, output) in enumerate(zip(request.maps, outputs, strict=True), 1):
         _say(f"[{number}/{len(outputs)}] {path} -> {output}")
         try:
-            problems = convert_map(path.absolute(), output, options)
+            problems, notes = convert_map(path.absolute(), output, options, request.engine or "")
         except (BrushworkError, OSError) as error:
-            status, problems = PROBLEMS, (Problem(0, f"not converted: {explain(error)}"),)
+            status, notes = PROBLEMS, []
+            problems = (Problem(0, f"not converted: {explain(error)}"),)
         for problem in problems:
             print(problem.describe(str(path)), file=sys.stderr)
+        for note in notes:
+            _say(f"{output}: {note}")
     return status
 
 

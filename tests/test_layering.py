@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "games": ["formats", "geometry"],
     "files": ["formats", "games"],
     "materials": ["formats", "games", "files"],
+    "engines": ["formats", "geometry", "games", "materials", "level"],
     "level": ["formats", "geometry", "games", "files", "materials"],
 }
 SOURCES = sorted((ROOT / "addon").rglob("*.py"))

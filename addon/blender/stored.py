@@ -101,6 +101,11 @@ class StoredMap:
         return ImportOptions(**{name: stored[name] for name in DESCRIPTIONS if name in stored})
 
     @property
+    def surface_words(self) -> dict[str, list[str]]:
+        words: dict[str, list[str]] = json.loads(self.values.get("surfaces", b"{}"))
+        return words
+
+    @property
     def report(self) -> MapReport:
         get = self.values.get
         return _read_report(get("problems", b"[]"), get("conflicts", 0), get("disputes", b"[]"))

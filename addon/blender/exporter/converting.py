@@ -1,4 +1,4 @@
-"""Converts a map to a file, in a scene of its own."""
+"""Converts a map to a file in a scene of its own, and exports the open scene as a level."""
 
 import io
 import os
@@ -6,37 +6,79 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import bpy
 
+from ...core.games.contents import Content
+from ...core.games.keys import KeyValues
+from ...core.level.level import Level
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError, Problem
-from .. import wheel
-from ..importer.models import BOX, model_of
 from ..importing import import_level, load
 from ..materials.images import write_packed_images
 from ..stored import note_paths_from
+from .gltf import write_level, write_plain
 from .interruption import interruptible
 from .outputs import check_whole, move_into_place, remove_staged, staged_blend, staging_folder
 from .render import render_view
 
 
-def convert_map(path: Path, output: Path, options: ImportOptions) -> tuple[Problem, ...]:
+class Converted(NamedTuple):
+    problems: tuple[Problem, ...]
+    notes: list[str]  # About the output.
+
+
+def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = "") -> Converted:
     """`output` is replaced only once it is whole. This discards the open .blend."""
+    if engine and options.collision == "NONE":
+        options = replace(options, collision="CONVEX")
     with staging_folder(output) as folder:
         staged = folder / output.with_suffix(output.suffix.lower()).name
         with interruptible(lambda: remove_staged(folder)), _quiet():
             level = load(path, options)
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
             problems = import_level(level, bpy.context).problems
-            try:
-                _write(staged)
-                check_whole(staged)
-            except (RuntimeError, OSError) as error:
-                raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
+            with _writing(staged, output):
+                if engine:
+                    notes = write_level(staged, output, engine)
+                else:
+                    _write(staged)
+                    notes = _lost_triggers(level) if staged.suffix == ".glb" else []
         move_into_place(staged, output)
-    return problems
+    return Converted(problems, notes)
+
+
+def export_level(output: Path, engine: str) -> list[str]:
+    """The scene as it is, for an engine. Returns what the user should know."""
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    with staging_folder(output) as folder:
+        staged = folder / output.with_suffix(output.suffix.lower()).name
+        with _quiet(), _writing(staged, output):
+            notes = write_level(staged, output, engine)
+        move_into_place(staged, output)
+    return notes
+
+
+@contextmanager
+def _writing(staged: Path, output: Path) -> Iterator[None]:
+    try:
+        yield
+        check_whole(staged)
+    except (RuntimeError, OSError) as error:
+        raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
+
+
+def _lost_triggers(level: Level) -> list[str]:
+    source, options = level.source, level.options
+    entities = (KeyValues(source.entities[index]) for index in source.entities_with_geometry())
+    count = sum(level.game.collision.content_of(each) is Content.TRIGGER for each in entities)
+    if not count or options.collision != "NONE" or options.tool_faces == "KEEP":
+        return []
+    return [f"triggers left out: {count}. With --collision or --engine they are volumes"]
 
 
 def _cause(error: RuntimeError | OSError) -> str:
@@ -57,27 +99,12 @@ def _write(path: Path) -> None:
         )
         beside.replace(path)
     elif suffix == ".glb":
-        _drop_boxes()
-        wheel.at_exit(wheel.release_exporter_types)
-        bpy.ops.export_scene.gltf(
-            filepath=str(path),
-            use_renderable=True,
-            export_extras=True,
-            export_lights=True,
-            export_cameras=True,
-        )
+        write_plain(path)
     elif suffix == ".obj":
         bpy.ops.wm.obj_export(filepath=str(path), path_mode="COPY")
         write_packed_images(path.parent)
     else:
         render_view(path)
-
-
-def _drop_boxes() -> None:
-    """The glTF exporter writes all that is instanced, even if it is not rendered."""
-    for each in bpy.data.objects:
-        if model_of(each).startswith(BOX):
-            each.instance_type = "NONE"
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Keeps tool faces and omitted layers out of glTF files.
+"""Keeps tool faces and omitted layers out of the glTF files that the user exports.
 
 Blender's other exporters skip an excluded collection. The glTF exporter writes it by default,
 but it asks each add-on's `glTF2ExportUserExtension` what to leave out.
@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from ...core.formats.gltf.lights import LIGHTS, mend_lights
 from ..stored import OMITTED
 
 
@@ -22,3 +23,8 @@ def leave_out_omitted(tree: Any) -> None:
     for node in tree.nodes.values():
         if node.blender_object in omitted:
             node.keep_tag = False
+
+
+def mend_exported_lights(gltf: Any) -> None:
+    """A map's darkening lights and widest spots would make the file invalid."""
+    mend_lights((gltf.extensions or {}).get(LIGHTS, {}).get("lights", ()))

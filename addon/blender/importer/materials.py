@@ -6,11 +6,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.formats.images.image import GAMMA
-from ...core.games.lights import BRIGHTEST, OVERBRIGHT
 from ...core.level.level import Level
 from ...core.level.nodes import InterchangeModel, Mesh, Model
-from ...core.materials.specs import BakedLight
+from ...core.materials.specs import baked_light
 from ...core.reload.manifest import Slots
 from ..assets import MATERIALS, AssetLinks
 from ..materials.edits import identity_of, is_as_made, stamp_material
@@ -28,11 +26,7 @@ class LevelMaterials:
         own = links.blocks(MATERIALS, filter(None, assets.values()))
         used = [index for index in types if assets[index] not in own]
         before = set(bpy.data.materials)
-        gain, peak = (
-            round(level.options.light_strength * each**GAMMA, 4)
-            for each in (BRIGHTEST / level.game.lights.full, OVERBRIGHT)
-        )
-        baked = None if level.light_map is None else BakedLight(token, gain, peak)
+        baked = None if level.light_map is None else baked_light(level.game, level.options, token)
         found = materials_for([types[index] for index in used], level.options, baked)
         self.is_lit = np.array([each.is_lit for each in level.surface_types], dtype=np.bool_)
         self.added = [material for material in dict.fromkeys(found) if material not in before]

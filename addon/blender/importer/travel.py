@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.games.movers import Travel
-from ..rna import action_of, fcurves_of, remove_fcurves
+from ..rna import action_of, animated_paths, fcurves_of, remove_fcurves
 
 _PATHS = ("delta_location", "delta_rotation_euler")
 
@@ -56,6 +56,12 @@ def write_keyframes(target: Any, rows: Keyframes) -> None:
         if rows[0][-1]:
             curve.modifiers.new("CYCLES")
         curve.update()
+
+
+def has_own_keyframes(target: Any) -> bool:
+    """Whether the user moves it in some other way."""
+    is_keyed = any(path.startswith(("location", "rotation_")) for path in animated_paths(target))
+    return is_keyed or bool(target.constraints)
 
 
 def _curves(target: Any) -> list[Any]:

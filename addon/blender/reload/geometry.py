@@ -9,20 +9,20 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
-from ...core.reload.anchors import Motion, anchor_of, find_origin, follow, rest_matrix, resting_at
+from ...core.reload.anchors import Motion, anchor_of, follow, rest_matrix, resting_at
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import Anchor, ObjectRecord
 from ...core.reload.merging import Merge, Preference
-from ..importer.curves import curve_digest, curve_points
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import MeshData, read_arrays
+from ..importer.meshes import MeshData
 from ..importer.specs import ObjectSpec
 from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
-from .layers import Palette, has_unknown_layers
+from .layers import Palette
+from .shapes import can_fill, inspect_shape
 from .slots import SlotPlan, apply_slots, plan_slots
 from .transfer import DetailTransfer
-from .transforms import TRANSFORM_ASPECTS, apply_motion, matrix_of, pose_of
+from .transforms import TRANSFORM_ASPECTS, apply_motion
 from .user_layers import user_layers
 from .vertex_users import VertexUsers
 
@@ -78,28 +78,9 @@ class GeometryUpdater:
         apply_motion(target, motion, merge)
 
     def inspect(self, target: Any, record: ObjectRecord) -> tuple[Anchor, bool]:
-        """Its anchor, now that the user may have moved its origin; and whether they reshaped it."""
-        anchor, data = record.anchor or anchor_of(record.state), target.data
-        if not can_fill(target, record):
-            return anchor, True
-        if target.type == "CURVE":
-            is_same = curve_digest(data) == record.written
-            anchor = (
-                anchor
-                if is_same
-                else find_origin(anchor, matrix_of(pose_of(target)), curve_points(data), None)[0]
-            )
-        else:
-            arrays = read_arrays(data)
-            base = (
-                Baseline.from_bytes(record.baseline) if record.baseline and record.sources else None
-            )
-            original = base.positions if base and base.has_topology_of(arrays) else None
-            anchor, is_same = find_origin(
-                anchor, matrix_of(pose_of(target)), arrays.positions, original
-            )
-            is_same = is_same and not _has_more_shape(target)
-        return anchor, not is_same or bool(data.shape_keys) or not self.is_own(data)
+        """As `inspect_shape`. To give two of the map's objects one mesh is to reshape them."""
+        anchor, is_reshaped = inspect_shape(target, record)
+        return anchor, is_reshaped or not self.is_own(target.data)
 
     def _plan(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> SlotPlan:
         plan = plan_slots(target, old.slots, new.slots, self._materials, merge)
@@ -170,23 +151,11 @@ class GeometryUpdater:
         return VertexUsers()
 
 
-def can_fill(target: Any, record: ObjectRecord) -> bool:
-    """False once the user has converted it to another type of object."""
-    return bool(target.type == ("MESH" if record.slots else "CURVE"))
-
-
 def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
     """Whether only the map's textures differ, if anything."""
     if not (isinstance(spec.geometry, MeshData) and old.baseline):
         return False
     return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
-
-
-def _has_more_shape(target: Any) -> bool:
-    """Whether a mesh holds something that cannot follow a side."""
-    is_sculpted = any(each.type == "MULTIRES" and each.total_levels for each in target.modifiers)
-    has_loose_edges = read_array(target.data.edges, "is_loose", dtype=np.bool_).any()
-    return is_sculpted or bool(has_loose_edges) or has_unknown_layers(target.data)
 
 
 def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool) -> None:

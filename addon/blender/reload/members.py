@@ -35,7 +35,7 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
         stored.values["token"] = new_token()
 
     def keep(blocks: list[Any], which: object, name: str) -> Any:
-        original = min(blocks, key=lambda b: _doubt(b, name)) if blocks[1:] else blocks[0]
+        original = _original(blocks, name)
         for block in blocks:
             if block != original:
                 del block[TAG]
@@ -56,6 +56,20 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
         },
         keep(texts["problems"], "problems", "") if texts.get("problems") else None,
     )
+
+
+def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Any]:
+    """Its objects by their record's number, without changing anything."""
+    objects, own = stored.tagged(bpy.data.objects), set(stored.root.all_objects)
+    return {
+        record.number: _original([b for b in blocks if b in own] or blocks, record.name)
+        for record in manifest.records
+        if (blocks := objects.get(str(record.number), []))
+    }
+
+
+def _original(blocks: list[Any], name: str) -> Any:
+    return min(blocks, key=lambda block: _doubt(block, name)) if blocks[1:] else blocks[0]
 
 
 def _contents(root: Any) -> set[Any]:

@@ -32,7 +32,8 @@ from ..importer.specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
 from ..rna import read_array
 from .edited_meshes import read_sources
-from .geometry import SHAPE, can_fill
+from .geometry import SHAPE
+from .shapes import can_fill
 from .transforms import matrix_of, pose_of
 
 _PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to these.

@@ -14,9 +14,10 @@ from ..stored import TAG
 from .changes import DELETED, Changes
 from .edits import EditFinder
 from .families import Families
-from .geometry import SHAPE, GeometryUpdater, can_fill
+from .geometry import SHAPE, GeometryUpdater
 from .migration import stored_scale, upgrade
 from .retiring import retire, set_copy_aside
+from .shapes import can_fill
 from .transfer import DetailTransfer
 from .transforms import rescale
 from .updating import ObjectUpdater

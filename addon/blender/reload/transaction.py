@@ -1,10 +1,12 @@
 """Brings a map's collection to the state of a level. An import does so from nothing."""
 
-import zlib
+import json
 from collections.abc import Generator
 from dataclasses import asdict
 from typing import Any
 
+from ...core.engines.surfaces import surface_words
+from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
 from ...core.reload.classes import encode_classes
@@ -57,11 +59,7 @@ class ImportTransaction:
             if count % (4 * OBJECTS_PER_STEP) == 0:
                 yield 0.2 * count / len(nodes)
             specs.append(object_spec(node, self._materials, self._models, self.level.options))
-        source = self.level.source
-        texts = (
-            memoryview(source.data)[start:end] for start, end in source.spans.entities.tolist()
-        )
-        checksums = dict(zip(source.entities, map(zlib.crc32, texts), strict=True))
+        checksums = self.level.source.checksums()
         for spec in specs:
             spec.record.checksum = checksums[spec.node.entity] if spec.node.entity else 0
         earlier = match(self._manifest.records, [each.record.state for each in specs])
@@ -138,6 +136,8 @@ class ImportTransaction:
         keep_edited_models(self._unused_models(), self.changes)
         self.changes.notes += self._models.problems
         stored.values["classes"] = encode_classes(level.classes, level.source.entities)
+        stored.values["game"] = game_of(level.game)
+        stored.values["surfaces"] = json.dumps(surface_words(level.surface_types)).encode()
         return members.text
 
     def clean_up(self) -> None:

@@ -18,6 +18,10 @@ def profile_of(game: str) -> GameProfile:
     return profile
 
 
+def game_of(profile: GameProfile) -> str:
+    return next(game for game, label in GAMES.items() if label == profile.label)
+
+
 def detect_game(source: MapFile) -> GameProfile:
     """A best guess: the format is shared, and nothing in a map has to name its game."""
     signs = [(sign, game) for game in map(profile_of, GAMES) for sign in _signs_of(game)]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ..arrays import Colour
 from ..formats.images.image import GAMMA, Image
 from ..formats.shaders.records import AlphaTest, BlendMode, Fog
+from ..games.lights import BRIGHTEST, OVERBRIGHT
+from ..games.profile import GameProfile
 from ..options import ImportOptions
 from .layers import scrolled_layers
 from .surface_types import SurfaceType
@@ -74,6 +76,14 @@ class MaterialSpec:
         if self.sky:
             return _SKY_BLUE
         return self.image.colour if self.image else _distinct_colour(self.name)
+
+
+def baked_light(game: GameProfile, options: ImportOptions, light_map: str) -> BakedLight:
+    gain, peak = (
+        round(options.light_strength * each**GAMMA, 4)
+        for each in (BRIGHTEST / game.lights.full, OVERBRIGHT)
+    )
+    return BakedLight(light_map, gain, peak)
 
 
 def material_spec(

@@ -7,6 +7,7 @@ import bpy
 
 from ....core.problems import Problem
 from ...stored import Conflict, StoredMap, maps_in
+from .export_level import draw_export_buttons
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
 from .option_properties import draw_options
@@ -55,6 +56,7 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     row = layout.row()
     row.operator(ReloadBrushMap.bl_idname, text="Reload", icon="FILE_REFRESH").collection = name
     row.operator(ViewFromPlayer.bl_idname, icon="VIEW_CAMERA").collection = name
+    draw_export_buttons(layout, "Export for {}", icon="EXPORT")
     layout.prop(settings, "reload_on_save")
     if failure := failures.get(stored.root.session_uid):
         box = layout.box()

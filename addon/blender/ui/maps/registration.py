@@ -6,6 +6,7 @@ import bpy
 
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
 from .entity import SelectEntity, VIEW3D_PT_brush_entity
+from .export_level import ExportLevel, draw_export_buttons
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
 from .panel import VIEW3D_PT_brush_maps
@@ -20,6 +21,7 @@ _CLASSES = (
     ImportBrushMap,
     MapFileHandler,
     ReloadBrushMap,
+    ExportLevel,
     LocateTextures,
     AddShownFolder,
     InspectMapFace,
@@ -39,16 +41,22 @@ def _add_to_menu(menu: Any, context: Any) -> None:
     menu.layout.operator(ImportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
 
 
+def _add_to_export_menu(menu: Any, context: Any) -> None:
+    draw_export_buttons(menu.layout, "Level for {} (.glb)")
+
+
 def register() -> None:
     for each in _CLASSES:
         bpy.utils.register_class(each)
     settings = bpy.props.PointerProperty(type=BrushworkMapSettings)  # type: ignore[func-returns-value]
     setattr(bpy.types.Collection, SETTINGS, settings)
     bpy.types.TOPBAR_MT_file_import.append(_add_to_menu)
+    bpy.types.TOPBAR_MT_file_export.append(_add_to_export_menu)
 
 
 def unregister() -> None:
     bpy.types.TOPBAR_MT_file_import.remove(_add_to_menu)
+    bpy.types.TOPBAR_MT_file_export.remove(_add_to_export_menu)
     for collection in bpy.data.collections:
         collection.property_unset(SETTINGS)
     delattr(bpy.types.Collection, SETTINGS)

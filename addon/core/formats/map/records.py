@@ -1,5 +1,6 @@
 """What a .map file says, before any of it is interpreted."""
 
+import zlib
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -110,6 +111,11 @@ class MapFile:
     def entities_with_geometry(self) -> set[int]:
         """The index of each entity that has brushes or patches."""
         return {*self.brushes.entities.tolist(), *(patch.entity for patch in self.patches)}
+
+    def checksums(self) -> dict[Entity, int]:
+        """Of each entity's text."""
+        texts = (memoryview(self.data)[start:end] for start, end in self.spans.entities.tolist())
+        return dict(zip(self.entities, map(zlib.crc32, texts), strict=True))
 
     @property
     def worldspawn(self) -> Entity:

@@ -1,0 +1,58 @@
+"""Writes the scene as a .glb: as Blender lays it out, or as a level for a game engine."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core import engines
+from ...core.engines.physics import add_loose_bodies
+from ...core.engines.scene import Engine
+from ...core.formats.gltf.document import Gltf
+from ...core.formats.gltf.lights import LIGHTS, mend_lights
+from .. import wheel
+from ..importer.models import BOX, model_of
+from ..stored import maps_in
+from .bodies import SceneBodies
+from .engine_scene import engine_scene
+
+
+def write_plain(path: Path) -> None:
+    """This changes the scene. Its maps' collision goes with it, if they have any."""
+    for each in bpy.data.objects:
+        # The exporter writes all that is instanced, even if it is not rendered.
+        if model_of(each).startswith(BOX):
+            each.instance_type = "NONE"
+    gltf = _exported(path)
+    mend_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
+    if all(each.options.collision != "NONE" for each in maps_in(bpy.context.scene)):
+        add_loose_bodies(gltf, SceneBodies(bpy.context.scene).bodies)
+    path.write_bytes(gltf.to_bytes())
+
+
+def write_level(path: Path, output: Path, engine: str) -> list[str]:
+    """To `path`, with what is to go beside `output`. Returns what the user should know."""
+    found: Engine = import_module(f".{engine.lower()}.level", engines.__name__).ENGINE
+    bodies = SceneBodies(bpy.context.scene)
+    scene = engine_scene(bpy.context.scene, bodies)
+    gltf = _exported(path, export_apply=True, use_active_scene=True)
+    found.build(gltf, scene)
+    path.write_bytes(gltf.to_bytes())
+    files, notes = found.companions(output)
+    for name, text in files.items():
+        path.with_name(name).write_text(text, encoding="utf-8", newline="\n")
+    return bodies.notes + notes
+
+
+def _exported(path: Path, **settings: Any) -> Gltf:
+    wheel.at_exit(wheel.release_exporter_types)
+    bpy.ops.export_scene.gltf(
+        filepath=str(path),
+        use_renderable=True,
+        export_extras=True,
+        export_cameras=True,
+        export_lights=True,
+        **settings,
+    )
+    return Gltf(path.read_bytes())

@@ -1,0 +1,99 @@
+"""One imported map as the scene has it now: each entity's objects, and what the user has moved."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.engines.surfaces import surface_words
+from ...core.games.detection import game_of, profile_of
+from ...core.level.level import Level
+from ...core.level.nodes import Node
+from ...core.options import DESCRIPTIONS
+from ...core.problems import BrushworkError
+from ...core.reload.anchors import anchor_of, rest_matrix
+from ...core.reload.manifest import ObjectRecord
+from ..importing import load
+from ..reload.families import parent_frame
+from ..reload.members import originals
+from ..reload.shapes import inspect_shape
+from ..reload.transforms import Pose, matrix_of, pose_of
+from ..stored import COLLISION, StoredMap
+
+
+class MapObject(NamedTuple):
+    record: ObjectRecord
+    target: Any  # None once the user has deleted it.
+
+    @property
+    def is_collision(self) -> bool:
+        return COLLISION in self.record.state.settings
+
+    @property
+    def is_tool(self) -> bool:
+        return self.record.state.kind.endswith("tools")
+
+    def rest(self) -> Floats:
+        return rest_matrix(self.record.anchor or anchor_of(self.record.state))
+
+    def inspect(self) -> tuple[Floats, bool]:
+        """Its matrix if it had not been moved, and whether it has another shape than the map's."""
+        state = self.record.state
+        if not state.shape:
+            return matrix_of(Pose(state.location, state.rotation, state.scale)), False
+        anchor, is_reshaped = inspect_shape(self.target, self.record)
+        return rest_matrix(anchor), is_reshaped or any(m.show_render for m in self.target.modifiers)
+
+
+class MapEntity(NamedTuple):
+    objects: list[MapObject]
+    collision: list[Node]  # From the file, for a map that was imported without any.
+
+
+class MapContents:
+    def __init__(self, stored: StoredMap) -> None:
+        stored.check_version()
+        manifest = stored.read_manifest()
+        # Those that it was made with. The panel's may have been changed since.
+        made = {k: v for k, v in (manifest.options or {}).items() if k in DESCRIPTIONS}
+        self.stored, self.options = stored, replace(stored.options, **made)
+        records, found = (
+            [r for r in manifest.records if not r.is_aside],
+            originals(stored, manifest),
+        )
+        self._has_checksums = all(record.checksum is not None for record in records)
+        entities: dict[object, MapEntity] = defaultdict(lambda: MapEntity([], []))
+        for record in (record for record in records if record.state.pairs is not None):
+            objects = entities[record.line, record.checksum].objects
+            objects.append(MapObject(record, found.get(record.number)))
+
+        level = self.level = None if self.options.collision != "NONE" else self._read_file()
+        game = game_of(level.game) if level else self.options.game.replace("AUTO", "QUAKE")
+        self.game = profile_of(stored.values.get("game", game))
+        self.words = stored.surface_words or surface_words(level.surface_types if level else ())
+        self.has_collision = self.options.collision != "NONE"
+        if level and entities.keys() <= set((keys := self._keys_of(level)).values()):
+            self.has_collision = True
+            for node in (node for node in level.nodes if node.collision):
+                entities[keys[node.entity]].collision.append(node)
+        self.entities = list(entities.values())
+
+    def _read_file(self) -> Level | None:
+        options = replace(self.options, collision="CONVEX", surfaces="BRUSHES", lighting="LAMPS")
+        try:
+            return load(self.stored.path, options)
+        except (BrushworkError, OSError):
+            return None
+
+    def _keys_of(self, level: Level) -> dict[object, object]:
+        return {
+            entity: (entity.line, checksum if self._has_checksums else None)
+            for entity, checksum in level.source.checksums().items()
+        }
+
+
+def editor_matrix(target: Any) -> Floats:
+    """In the world, without the delta transform that opens a door."""
+    return np.asarray(np.array(parent_frame(target)) @ matrix_of(pose_of(target)))

@@ -1,0 +1,184 @@
+"""Makes each body's node hold its meshes and its shapes, with the sky and the liquids apart."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+
+import numpy as np
+
+from ..arrays import Floats
+from ..formats.gltf.document import Gltf
+from ..formats.gltf.primitives import read_primitives
+from ..formats.gltf.transforms import Y_UP, set_matrix, to_y_up, without_scale
+from ..games.movers import Travel
+from ..geometry.rotations import transform, transformed
+from . import surfaces
+from .animation import add_animation, animated_nodes, drop_animations, poses_of
+from .physics import Physics, body_extras, by_kind
+from .scene import (
+    LIQUID_KINDS,
+    NO_COLLISION,
+    SKY,
+    SOLID,
+    TRIGGER,
+    Body,
+    EngineScene,
+    Folder,
+    SceneMaterial,
+    Shape,
+)
+from .tree import NodeTree
+
+# The folder for each kind that is kept apart.
+_FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"} | dict.fromkeys(
+    LIQUID_KINDS, "Liquids"
+)
+_DETAIL, _ENTITIES = ("detail", "Detail"), ("brush entities", "Brush Entities")
+_UNKNOWN = SceneMaterial(texture="")
+
+
+def add_bodies(
+    gltf: Gltf, tree: NodeTree, scene: EngineScene, name_animation: Callable[[str, Travel], str]
+) -> None:
+    bodies = _Bodies(gltf, tree, scene)
+    movers = [name for body in scene.bodies if body.travel for name in body.drawn]
+    drop_animations(gltf, {tree.of_object.get(name, -1) for name in movers})
+    animated = animated_nodes(gltf)
+    for body in scene.bodies:
+        node = bodies.add(body, animated)
+        if body.travel and node is not None:
+            rest, back = (
+                without_scale(to_y_up(body.matrix)),
+                np.linalg.pinv(tree.world(tree.parent(node))),
+            )
+            start = transform(None, Y_UP[:3, :3] @ body.travel.start)
+            set_matrix(tree.nodes[node], back @ start @ rest)
+            poses = [without_scale(back @ pose) for pose in poses_of(body.travel, rest)]
+            add_animation(
+                gltf, name_animation(body.name, body.travel), node, body.travel.times, poses
+            )
+
+
+class _Bodies:
+    def __init__(self, gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+        self._gltf, self._tree, self._physics = gltf, tree, Physics(gltf)
+        named = (scene.materials.get(each.get("name", "")) for each in gltf.items("materials"))
+        self._materials = {None: _UNKNOWN} | {n: each or _UNKNOWN for n, each in enumerate(named)}
+        self._parts: dict[int, dict[str, int]] = {}
+
+    def add(self, body: Body, animated: set[int]) -> int | None:
+        """Returns its node, unless all of it has gone elsewhere."""
+        tree = self._tree
+        members = [tree.of_object[name] for name in body.drawn if name in tree.of_object]
+        if body.drawn and not members:
+            return None
+        home = tree.folder(body.folder)
+        own = members[0] if members else tree.add({}, home, to_y_up(body.matrix))
+        node, moves = tree.nodes[own], body.moves or own in animated
+        is_container = "_tb_type" in body.keys
+        node["name"] = name = f"{body.name} brushes" if is_container else body.name
+        for member in members[1:]:
+            tree.move(member, own)
+        drawn = [index for member in members for index in tree.own_nodes(member)]
+        for index in drawn if body.is_hidden else ():
+            tree.nodes[index].pop("mesh", None)
+        shapes = [*body.shapes, *(self._drawn_shapes(own, drawn) if body.is_own_shape else ())]
+        kinds = by_kind(shapes)
+        apart = self._set_apart(drawn, kinds) if body.is_world else {}
+        rest = np.eye(4) if own in animated else self._unscale(own)
+        if "mesh" in node:
+            held = tree.take_contents(own, ("mesh", "skin", "weights"))
+            tree.add(held | {"name": f"{name} mesh"}, own)
+
+        # A trigger or a pool that is nothing else is itself the area.
+        main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
+        for kind in sorted((kinds.keys() | apart.keys()) - {main}):
+            part = tree.add({"name": f"{body.name} {kind}"}, own)
+            self._fill(part, body, kind, kinds.get(kind, []), rest, moves=moves)
+            for mesh, matrix in apart.get(kind, ()):
+                local = np.linalg.pinv(tree.world(part)) @ matrix
+                tree.add({"name": f"{body.name} {kind} mesh", "mesh": mesh}, part, local)
+            if not moves:
+                tree.move(part, tree.folder(_inside(body.folder, _FOLDERS[kind])))
+        if not (main in kinds or moves or node.get("children") or members):
+            tree.detach(own)
+            return None
+        self._fill(own, body, main, kinds.get(main, []), rest, moves=moves)
+        is_loose = body.is_world and not is_container and body.folder[-1:] != (_DETAIL,)
+        if tree.parent(own) == home and (is_loose or (main != SOLID and not moves)):
+            tree.move(own, tree.folder(_inside(body.folder, _FOLDERS[main])))
+        return own
+
+    def _unscale(self, index: int) -> Floats:
+        """Physics engines cannot scale a body. Returns the scale that it had."""
+        tree = self._tree
+        rigid = np.linalg.pinv(tree.world(tree.parent(index))) @ without_scale(tree.world(index))
+        return tree.rebase(index, rigid, "scaled")
+
+    def _fill(
+        self,
+        node: int,
+        body: Body,
+        kind: str,
+        shapes: Sequence[Shape],
+        rest: Floats,
+        *,
+        moves: bool,
+    ) -> None:
+        extras = self._tree.nodes[node].setdefault("extras", {})
+        extras |= body_extras(body.keys, kind if shapes else NO_COLLISION)
+        if shapes or moves:
+            self._physics.make_body(self._tree.nodes[node], shapes, rest, moves=moves)
+
+    def _set_apart(
+        self, drawn: list[int], kinds: Container[str]
+    ) -> dict[str, list[tuple[int, Floats]]]:
+        """Takes the sky and the liquids out of these nodes. Returns their meshes and places."""
+        apart: dict[str, list[tuple[int, Floats]]] = {}
+        for index in drawn:
+            node = self._tree.nodes[index]
+            for kind, mesh in self._parts_of(node.pop("mesh")).items() if "mesh" in node else ():
+                if kind == SOLID:
+                    node["mesh"] = mesh
+                    continue
+                # A texture's name need not say which liquid it is.
+                likely = [each for each in (kind, *LIQUID_KINDS) if each in kinds and kind != SKY]
+                apart.setdefault([*likely, kind][0], []).append((mesh, self._tree.world(index)))
+        return apart
+
+    def _parts_of(self, mesh: int) -> dict[str, int]:
+        if mesh not in self._parts:
+            whole, kinds = self._gltf.items("meshes")[mesh], dict[str, list[object]]()
+            for primitive in whole["primitives"]:
+                material = self._materials[primitive.get("material")]
+                kinds.setdefault(_kind_of(material), []).append(primitive)
+            self._parts[mesh] = {
+                kind: self._gltf.add("meshes", whole | {"primitives": primitives})
+                for kind, primitives in kinds.items()
+            }
+        return self._parts[mesh]
+
+    def _drawn_shapes(self, own: int, drawn: list[int]) -> Iterator[Shape]:
+        back = Y_UP.T @ np.linalg.pinv(self._tree.world(own))
+        for index in drawn:
+            node, matrix = self._tree.nodes[index], back @ self._tree.world(index)
+            if "mesh" not in node or "skin" in node:
+                continue
+            for each in read_primitives(self._gltf, self._gltf.items("meshes")[node["mesh"]]):
+                material = self._materials[each.material]
+                if surfaces.PASSABLE not in material.words:
+                    points = transformed(matrix, each.attributes["POSITION"])
+                    triangles = each.triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
+                    name, kind = f"{node['name']} {material.texture} shape", _kind_of(material)
+                    yield Shape(name, kind, material.texture, points, triangles, False)
+
+
+def _kind_of(material: SceneMaterial) -> str:
+    if surfaces.LIQUID in material.words:
+        return next((kind for kind in LIQUID_KINDS if kind in material.texture.lower()), "water")
+    return SKY if surfaces.SKY in material.words else SOLID
+
+
+def _inside(folder: Folder, name: str) -> Folder:
+    """What is in one of the editor's groups stays together."""
+    folder = folder[:-1] if folder[-1:] in ((_DETAIL,), (_ENTITIES,)) else folder
+    is_group = folder and folder[-1][0].startswith("group ")
+    return folder if is_group else (*folder, (name.lower(), name))

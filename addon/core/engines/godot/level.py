@@ -1,0 +1,87 @@
+"""A level for Godot: the steps, in their order.
+
+What the import script is to do with a node or a material is in its extras, under `brushwork`.
+"""
+
+import re
+
+import numpy as np
+
+from ...formats.gltf.document import Gltf, Json
+from ...formats.gltf.transforms import Y_UP, node_matrix, without_scale
+from ...games.movers import Travel
+from ...level.nodes import Spline
+from ..animation import animated_nodes
+from ..bodies import add_bodies
+from ..scene import Engine, EngineScene
+from ..tree import NodeTree
+from .hints import hint
+from .lights import add_lights
+from .materials import adapt_materials
+from .meshes import adapt_meshes
+from .project import companions
+
+# From a node that faces -Z, as Godot's do, to one that faces +X, as an entity does.
+_FORWARD = np.array([[0.0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
+# Godot takes such a word at the end of a name for an order: "big_wheel" becomes a car's wheel.
+_SUFFIX = re.compile(
+    r"[-_$](?=(noimp|(conv)?col(only)?|rigid|navmesh|occ(only)?|vehicle|wheel|alpha|vcol|loop|cycle)"
+    r"([\d_. ]*$| ))",
+    re.IGNORECASE,
+)
+
+
+def build_level(gltf: Gltf, scene: EngineScene) -> None:
+    tree = NodeTree(gltf, scene.objects)
+    _mark_objects(gltf, tree, scene)
+    add_lights(gltf, scene)
+    add_bodies(gltf, tree, scene, _animation_name)
+    adapt_materials(gltf, scene)
+    adapt_meshes(gltf, tree, scene)
+    tree.prune()
+    environment: Json = {"name": "Environment"}
+    hint(environment, environment=True, unit=scene.scale)
+    tree.add(environment, None)
+    ours = [each for each in gltf.items("materials") if "map_texture" in each.get("extras", ())]
+    users = {b.name for b in scene.bodies if "classname" not in b.keys}
+    for each in (*gltf.items("nodes"), *gltf.items("meshes"), *ours):
+        if each.get("name", "") not in ("", *users):
+            each["name"] = _SUFFIX.sub(" ", each["name"])
+
+
+def _mark_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    animated = animated_nodes(gltf)
+    for name, index in tree.of_object.items():
+        node, found = tree.nodes[index], scene.objects[name]
+        for inner in list(tree.own_nodes(index))[1:]:
+            if tree.nodes[inner].get("name") in scene.boxes:
+                tree.detach(inner)
+        if found.splines:
+            hint(node, paths=[_path(spline) for spline in found.splines])
+        if found.tint:
+            hint(node, tint=list(found.tint))
+        if name in scene.shadowless:
+            hint(node, casts_shadows=False)
+        is_bare = not (node.get("children") or "mesh" in node or index in animated)
+        if is_bare and found.folder and "_tb_type" in node.get("extras", ()):
+            # A layer or a group that has no brushes of its own is its folder.
+            tree.nodes[tree.folder(found.folder) or 0]["extras"] = node["extras"]
+            tree.detach(index)
+        elif found.is_point_entity and index not in animated:
+            tree.rebase(index, without_scale(node_matrix(node)) @ _FORWARD, "model")
+
+
+def _path(spline: Spline) -> Json:
+    """For each point: where it is, and the ways to its two handles."""
+    points = spline.points[:, np.newaxis]
+    handles = np.zeros((len(points), 2, 3)) if spline.handles is None else spline.handles - points
+    rows = (np.hstack([points, handles]) @ Y_UP[:3, :3].T).reshape(-1, 9)
+    return {"points": rows.round(6).tolist(), "closed": spline.closed}
+
+
+def _animation_name(body: str, travel: Travel) -> str:
+    """Godot repeats one whose name ends so."""
+    return f"{_SUFFIX.sub(' ', body)} {travel.name}{'-loop' * travel.loops}"
+
+
+ENGINE = Engine(build_level, companions)

@@ -1,0 +1,111 @@
+"""A glTF's nodes, sorted into a tree of the scene's collections."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..formats.gltf.document import Gltf, Json
+from ..formats.gltf.transforms import node_matrix, set_matrix
+from .scene import Folder, SceneObject
+
+_CONTENTS = ("mesh", "skin", "weights", "camera", "children")
+
+
+class NodeTree:
+    def __init__(self, gltf: Gltf, objects: Mapping[str, SceneObject]) -> None:
+        self._gltf, self.nodes = gltf, gltf.items("nodes")
+        self._top: Json = {"children": []}
+        self._folders: dict[Folder, int] = {}
+        self._parents: dict[int, int] = {}
+        self.of_object: dict[str, int] = {}  # Without those that are only instanced.
+        roots = gltf.items("scenes")[0].get("nodes", [])
+        gltf.items("scenes")[0]["nodes"] = self._top["children"]
+        for index in roots:
+            self._find_objects(index, None, objects)
+            found = objects.get(self.nodes[index].get("name", ""))
+            self.attach(index, self.folder(found.folder if found else ()))
+
+    def folder(self, folder: Folder) -> int | None:
+        """Its node, or None for the top."""
+        if folder and folder not in self._folders:
+            (key, name), outer = folder[-1], folder[:-1]
+            # An engine would number the "Lights" of each layer.
+            if outer and outer[-1][0].startswith("layer") and not key.startswith("group "):
+                name = f"{outer[-1][1]} {name}"
+            self._folders[folder] = self.add({"name": name}, self.folder(outer))
+        return self._folders.get(folder)
+
+    def add(self, node: Json, parent: int | None, matrix: Floats | None = None) -> int:
+        if matrix is not None:
+            set_matrix(node, matrix)
+        self.attach(index := self._gltf.add("nodes", node), parent)
+        return index
+
+    def attach(self, index: int, parent: int | None) -> None:
+        self._children(parent).append(index)
+        if parent is not None:
+            self._parents[index] = parent
+
+    def detach(self, index: int) -> None:
+        self._children(self._parents.pop(index, None)).remove(index)
+
+    def move(self, index: int, parent: int | None) -> None:
+        """It stays where it is in the world."""
+        matrix = np.linalg.pinv(self.world(parent)) @ self.world(index)
+        self.detach(index)
+        self.attach(index, parent)
+        set_matrix(self.nodes[index], matrix)
+
+    def parent(self, index: int) -> int | None:
+        return self._parents.get(index)
+
+    def world(self, index: int | None) -> Floats:
+        if index is None:
+            return np.eye(4)
+        return self.world(self.parent(index)) @ node_matrix(self.nodes[index])
+
+    def rebase(self, index: int, matrix: Floats, name: str) -> Floats:
+        """Give a node another transform, and put what it holds in a child that makes up for it.
+
+        Returns that child's transform.
+        """
+        node = self.nodes[index]
+        rest: Floats = np.linalg.pinv(matrix) @ node_matrix(node)
+        set_matrix(node, matrix)
+        if not np.allclose(rest, np.eye(4), atol=1e-5) and (held := self.take_contents(index)):
+            child = self.add(held | {"name": f"{node['name']} {name}"}, index, rest)
+            self._parents |= dict.fromkeys(held.get("children", ()), child)
+        return rest
+
+    def take_contents(self, index: int, keys: tuple[str, ...] = _CONTENTS) -> Json:
+        node = self.nodes[index]
+        return {key: node.pop(key) for key in keys if node.get(key, []) != []}
+
+    def own_nodes(self, index: int) -> Iterator[int]:
+        """An object's node and those of what it instances, but not its child objects'."""
+        yield index
+        for child in list(self.nodes[index].get("children", ())):
+            if self.of_object.get(self.nodes[child].get("name", "")) != child:
+                yield from self.own_nodes(child)
+
+    def prune(self) -> None:
+        """Remove the folders that hold nothing."""
+        for index in reversed(self._folders.values()):
+            if not self.nodes[index].get("children") and "extras" not in self.nodes[index]:
+                self.detach(index)
+
+    def _children(self, parent: int | None) -> Any:
+        return (self._top if parent is None else self.nodes[parent]).setdefault("children", [])
+
+    def _find_objects(
+        self, index: int, parent: str | None, objects: Mapping[str, SceneObject]
+    ) -> None:
+        name = self.nodes[index].get("name", "")
+        is_object = name in objects and (parent is None or objects[name].parent == parent)
+        if is_object:
+            self.of_object.setdefault(name, index)
+        for child in self.nodes[index].get("children", ()):
+            self._parents[child] = index
+            self._find_objects(child, name if is_object else "", objects)

@@ -1,0 +1,1 @@
+"""Binary glTF, as far as a file that Blender wrote has to be changed."""
