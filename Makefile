@@ -5,13 +5,14 @@ PYTHON ?= $(shell for p in python3.11 python3.13 python3 python; do \
 VENV ?= .venv
 BPY ?= bpy
 BLENDER ?= blender
+GODOT ?= godot
 SCRIPTS = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN = $(VENV)/$(SCRIPTS)
 # The linters live apart, so that their verdict does not hang on the NumPy that bpy brings.
 LINT = .venv-lint/$(SCRIPTS)
 LINTERS = ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 fake-bpy-module-4.5==20260730
 
-.PHONY: demo test test-blender test-gui test-packaging test-windows lint bench
+.PHONY: demo test test-blender test-gui test-packaging test-windows test-gltf test-godot lint bench
 
 demo: $(VENV)/.has-brushwork
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.blend
@@ -34,6 +35,12 @@ test-packaging: $(VENV)/.has-test
 
 test-windows:
 	PYTHON="$(PYTHON)" .ci/wine-python -m pytest -q $(ARGS)
+
+test-gltf: $(VENV)/.has-test build/node_modules/gltf-validator
+	NODE_PATH=build/node_modules $(BIN)/python -m pytest -q tests/engines/test_validity.py $(ARGS)
+
+test-godot: $(VENV)/.has-test
+	GODOT="$(GODOT)" $(BIN)/python -m pytest -q tests/engines/test_godot.py $(ARGS)
 
 lint: .venv-lint/.has-linters
 	$(LINT)/ruff check .
@@ -58,6 +65,9 @@ $(VENV)/.has-brushwork: pyproject.toml
 $(VENV)/.has-test: $(VENV)/.has-brushwork
 	$(BIN)/python -m pip install -q -e '.[test]'
 	@touch $@
+
+build/node_modules/gltf-validator:
+	npm install --silent --no-save --prefix build gltf-validator@2.0.0-dev.3.10
 
 .venv-lint/.has-linters: Makefile
 	"$(PYTHON)" -m venv .venv-lint

@@ -55,15 +55,15 @@ func _describe(node: Node) -> Dictionary:
 	return found
 
 
-func _ray(start: Vector3, way: Vector3) -> Dictionary:
-	var query := PhysicsRayQueryParameters3D.create(start, start + way)
+func _ray_down(start: Vector3) -> Dictionary:
+	var query := PhysicsRayQueryParameters3D.create(start, start + Vector3.DOWN * 200)
 	return _level.get_world_3d().direct_space_state.intersect_ray(query)
 
 
-## How far down it is, or -1.
+## How far down it is, or -1. In some games a spawn stands right on it.
 func _floor_under(spawn: Node3D) -> float:
-	var hit := _ray(spawn.global_position, Vector3.DOWN * 100)
-	return spawn.global_position.y - hit.position.y if hit else -1.0
+	var hit := _ray_down(spawn.global_position + Vector3.UP * UNIT)
+	return absf(spawn.global_position.y - hit.position.y) if hit else -1.0
 
 
 ## A capsule runs and jumps at random. It has left if there is ever nothing below it.
@@ -89,5 +89,7 @@ func _push_about(spawn: Node3D, seconds: int) -> Dictionary:
 		body.velocity = way + Vector3.UP * (270 * UNIT if jumps else body.velocity.y - 800 * UNIT / 60)
 		body.move_and_slide()
 		reached = reached.expand(body.global_position)
-		outside += int(_ray(body.global_position, Vector3.DOWN * 200).is_empty())
+		# In a corner it is right over a mitre, and Godot rounds hulls enough for a ray to slip in.
+		var beside := body.global_position + Vector3(1, 0, 2) * UNIT
+		outside += int(_ray_down(body.global_position).is_empty() and _ray_down(beside).is_empty())
 	return {frames_outside = outside, reached = _list(reached.size)}

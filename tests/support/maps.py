@@ -99,3 +99,33 @@ def mutated(text, random):
         extra = random.choice([*'(){}[]"\n\t ;#\\-.e0x', "//", "/*", " 1", "1e999", "nan", ""])
         text = text[:at] + extra + text[at + random.randint(0, 2) :]
     return text
+
+
+def linked_group(number, matrix, *primitives):
+    """One copy of a TrenchBroom linked group. Its brushes are where `matrix` has put them."""
+    return entity(
+        "func_group",
+        *primitives,
+        _tb_type="_tb_group",
+        _tb_name="Post",
+        _tb_id=number,
+        _tb_linked_group_id="{post}",
+        _tb_transformation=numbers(np.ravel(matrix)),
+    )
+
+
+def post(number, x=0, yaw=0, height=64, mirror=1):
+    """A copy of a box with one face of its own, and textures that are locked to it."""
+    matrix, turn = np.eye(4), np.radians(yaw)
+    matrix[:2, :2] = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * [
+        mirror,
+        1,
+    ]
+    matrix[0, 3], sides = x, []
+    for index, (normal, point) in enumerate(box_planes((0, 0, 0), (16, 32, height))):
+        axes = np.eye(4)[[(index + 1) % 3, (index + 2) % 3]] @ np.linalg.inv(matrix)
+        points = points_on(matrix[:3, :3] @ normal, (matrix @ [*point, 1])[:3])
+        rest = " ".join(f"[ {numbers(axis)} ]" for axis in axes) + " 0 1 1"
+        sides.append(side(points, "sign" if index == 3 else "wood", rest))
+    # An editor sorts the sides anew.
+    return linked_group(number, matrix, "{\n" + "\n".join(np.roll(sides, number)) + "\n}\n")

@@ -12,6 +12,7 @@ from ...core.engines.scene import Engine
 from ...core.formats.gltf.document import Gltf
 from ...core.formats.gltf.lights import LIGHTS, mend_lights
 from .. import wheel
+from ..importer.falloff import falloff_unlinked
 from ..importer.models import BOX, model_of
 from ..stored import maps_in
 from .bodies import SceneBodies
@@ -47,12 +48,7 @@ def write_level(path: Path, output: Path, engine: str) -> list[str]:
 
 def _exported(path: Path, **settings: Any) -> Gltf:
     wheel.at_exit(wheel.release_exporter_types)
-    bpy.ops.export_scene.gltf(
-        filepath=str(path),
-        use_renderable=True,
-        export_extras=True,
-        export_cameras=True,
-        export_lights=True,
-        **settings,
-    )
+    settings |= dict.fromkeys(("export_extras", "export_cameras", "export_lights"), True)
+    with falloff_unlinked():
+        bpy.ops.export_scene.gltf(filepath=str(path), use_renderable=True, **settings)
     return Gltf(path.read_bytes())

@@ -18,6 +18,7 @@ from ...core.reload.manifest import ObjectRecord
 from ..importing import load
 from ..reload.families import parent_frame
 from ..reload.members import originals
+from ..reload.migration import stored_scale, upgrade
 from ..reload.shapes import inspect_shape
 from ..reload.transforms import Pose, matrix_of, pose_of
 from ..stored import COLLISION, StoredMap
@@ -63,6 +64,10 @@ class MapContents:
             [r for r in manifest.records if not r.is_aside],
             originals(stored, manifest),
         )
+        if manifest.options is None:
+            self.options = replace(self.options, scale=stored_scale(records, self.options.scale))
+            for record in (record for record in records if record.number in found):
+                upgrade(record, found[record.number], None, self.options.scale)
         self._has_checksums = all(record.checksum is not None for record in records)
         entities: dict[object, MapEntity] = defaultdict(lambda: MapEntity([], []))
         for record in (record for record in records if record.state.pairs is not None):

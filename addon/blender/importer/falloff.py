@@ -4,7 +4,8 @@ They are in no group, on which Blender's glTF exporter fails. They have no Emiss
 white that exporter would take for the lamp's colour.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -31,6 +32,22 @@ def write_falloff(light: Any, values: Sequence[float]) -> None:
         _rebuild(light, has_falloff=bool(values))
     for socket, value in zip(_sockets(light), values, strict=True):
         socket.default_value = value
+
+
+@contextmanager
+def falloff_unlinked() -> Iterator[None]:
+    """For Blender's glTF exporter, which before 5.2 loses 2 MB of memory on each lamp's nodes."""
+    trees = [light.node_tree for light in bpy.data.lights if _sockets(light) and not light.library]
+    ends: list[Any] = [tree.nodes.get(f"{_PREFIX}Result") for tree in trees if tree]
+    links = [link for node in ends if node for link in node.outputs[0].links]
+    sockets = [(link.from_socket, link.to_socket) for link in links]
+    for link in links:
+        link.id_data.links.remove(link)
+    try:
+        yield
+    finally:
+        for start, end in sockets:
+            start.id_data.links.new(start, end)
 
 
 def _sockets(light: Any) -> list[Any]:

@@ -8,9 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from ...core.digests import digest
 from ...core.reload.manifest import Manifest
+from ..importer.meshes import read_arrays
 from ..importer.specs import ObjectSpec
 from ..removal import remove_blocks
+from ..rna import read_array
+from .layers import (
+    Palette,
+    corner_elements,
+    has_unknown_layers,
+    list_layers,
+    list_marks,
+    read_layer,
+)
 
 
 class SharedMeshes:
@@ -23,34 +36,34 @@ class SharedMeshes:
                 users[target.data].append(target)
         # A mesh that the user has given to one copy alone stays so.
         self._apart = {each[0] for each in users.values() if not each[1:]}
-        self._copies = set()
+        self._copies = {}  # Each with its original.
         for mesh, targets in users.items():
             for target in targets[1:]:
                 target.data = mesh.copy()
-                self._copies.add(target.data)
+                self._copies[target.data] = mesh
 
     def share(self, objects: Iterable[tuple[ObjectSpec, Any]]) -> None:
-        sets = defaultdict(list)
-        for spec, target in objects:
-            if spec.node.shares and target.type == "MESH":
-                sets[spec.node.shares].append(target)
-        spare: dict[Any, None] = {}
-        for targets in sets.values():
-            kept: list[Any] = []
-            # The meshes that were there before come first, and keep their names.
-            for target in sorted(targets, key=lambda each: each.data in self._copies):
-                mesh = target.data
-                like = next((each for each in kept if _are_alike(each, mesh)), None)
-                if like is None or target in self._apart:
-                    kept += [mesh] * (like is None)
-                elif like != mesh:
-                    target.data, spare[mesh] = like, None
+        kept: dict[tuple[object, ...], Any] = {}
+        looks, spare, palette = {}, {}, Palette()
+        # The meshes that were there before come first, and keep their names.
+        wanted = [pair for pair in objects if pair[0].node.shares and pair[1] not in self._apart]
+        for spec, target in sorted(wanted, key=lambda pair: pair[1].data in self._copies):
+            mesh = target.data
+            if target.type != "MESH" or mesh.library:
+                continue
+            if mesh not in looks:
+                looks[mesh] = _looks(target, self._copies.get(mesh, mesh), palette)
+            target.data = kept.setdefault((spec.node.shares, *looks[mesh]), mesh)
+            spare[mesh] = True
         remove_blocks([mesh for mesh in spare if not mesh.users])
 
 
-def _are_alike(first: Any, second: Any) -> bool:
-    return first == second or (
-        first.materials[:] == second.materials[:]
-        and bool(first.shape_keys) == bool(second.shape_keys)
-        and first.unit_test_compare(mesh=second) == "Same"
-    )
+def _looks(target: Any, original: Any, palette: Palette) -> tuple[object, ...]:
+    """Equal for two meshes of which either can stand for the other."""
+    mesh = target.data
+    layers, elements = (*list_marks(mesh), *list_layers(target)), corner_elements(mesh)
+    arrays = [read_layer(target, each, palette)[elements[each.domain]] for each in layers]
+    arrays += [*read_arrays(mesh)[:6], read_array(mesh.corner_normals, "vector", 3).round(3) + 0.0]
+    has_more = mesh.shape_keys or mesh.keys() or has_unknown_layers(mesh)
+    contents = digest(*map(np.ascontiguousarray, arrays)), layers, len(mesh.edges)
+    return *contents, tuple(mesh.materials), original if has_more else None

@@ -1,6 +1,8 @@
 """Makes each body's node hold its meshes and its shapes, with the sky and the liquids apart."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,8 +43,11 @@ def add_bodies(
     bodies = _Bodies(gltf, tree, scene)
     movers = [name for body in scene.bodies if body.travel for name in body.drawn]
     drop_animations(gltf, {tree.of_object.get(name, -1) for name in movers})
-    animated = animated_nodes(gltf)
+    animated, counts = animated_nodes(gltf), Counter[str]()
     for body in scene.bodies:
+        counts[body.name] += 1
+        if counts[body.name] > 1:
+            body = replace(body, name=f"{body.name} {counts[body.name]}")
         node = bodies.add(body, animated)
         if body.travel and node is not None:
             rest, back = (
@@ -103,8 +108,12 @@ class _Bodies:
             return None
         self._fill(own, body, main, kinds.get(main, []), rest, moves=moves)
         is_loose = body.is_world and not is_container and body.folder[-1:] != (_DETAIL,)
-        if tree.parent(own) == home and (is_loose or (main != SOLID and not moves)):
+        if tree.parent(own) != home:
+            return own
+        if is_loose or (main != SOLID and not moves):
             tree.move(own, tree.folder(_inside(body.folder, _FOLDERS[main])))
+        elif not (members or body.is_world) and "classname" in body.keys:
+            tree.move(own, tree.folder(_inside(body.folder, _ENTITIES[1])))
         return own
 
     def _unscale(self, index: int) -> Floats:
@@ -167,7 +176,7 @@ class _Bodies:
                 if surfaces.PASSABLE not in material.words:
                     points = transformed(matrix, each.attributes["POSITION"])
                     triangles = each.triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
-                    name, kind = f"{node['name']} {material.texture} shape", _kind_of(material)
+                    name, kind = f"{node['name']} {material.texture}", _kind_of(material)
                     yield Shape(name, kind, material.texture, points, triangles, False)
 
 

@@ -46,7 +46,7 @@ class Physics:
             mesh = add_mesh(self._gltf, f"{kind} {len(shapes)}", [primitive])
             shapes.append({"type": kind, kind: {"mesh": mesh}})
         node = {
-            "name": shape.name,
+            "name": f"{shape.name} shape",
             "translation": middle.round(6).tolist(),
             "extras": {"map_collision": shape.kind, "map_texture": shape.texture},
         }

@@ -91,7 +91,12 @@ class NodeTree:
                 yield from self.own_nodes(child)
 
     def prune(self) -> None:
-        """Remove the folders that hold nothing."""
+        """Remove the folders that hold nothing, and leave the names of the others to them."""
+        folders = set(self._folders.values())
+        names = {self.nodes[index]["name"] for index in folders}
+        for index, node in enumerate(self.nodes):
+            if node.get("name") in names and index not in folders:
+                node["name"] += " object"
         for index in reversed(self._folders.values()):
             if not self.nodes[index].get("children") and "extras" not in self.nodes[index]:
                 self.detach(index)

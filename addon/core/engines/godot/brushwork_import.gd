@@ -102,7 +102,6 @@ func _adapt_light(light: Light3D, hints: Dictionary) -> void:
 	if light is DirectionalLight3D:
 		light.directional_shadow_max_distance = 4096 * _unit
 		light.sky_mode = DirectionalLight3D.SKY_MODE_LIGHT_ONLY
-		light.light_angular_distance = minf(hints.width, 10)
 	else:
 		light.set_param(Light3D.PARAM_ATTENUATION, hints.decay)
 		light.distance_fade_enabled = true

@@ -34,7 +34,7 @@ _SUFFIX = re.compile(
 def build_level(gltf: Gltf, scene: EngineScene) -> None:
     tree = NodeTree(gltf, scene.objects)
     _mark_objects(gltf, tree, scene)
-    add_lights(gltf, scene)
+    add_lights(gltf, tree, scene)
     add_bodies(gltf, tree, scene, _animation_name)
     adapt_materials(gltf, scene)
     adapt_meshes(gltf, tree, scene)

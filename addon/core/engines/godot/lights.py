@@ -1,6 +1,7 @@
 """Blender's lamps, in Godot's units: an energy of 1 shows a white wall as white."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ from ...arrays import Floats
 from ...formats.gltf.document import Gltf, Json
 from ...formats.gltf.lights import LIGHTS, mend_lights
 from ...formats.images.image import GAMMA
+from ...geometry.rotations import euler, transform
 from ..scene import EngineScene, SceneLamp
+from ..tree import NodeTree
 from .hints import hint
 
 # The end of the slider in Godot's editor.
@@ -19,6 +22,7 @@ MAX_ENERGY = 16.0
 _MAX_RANGE, _DIM = 4096.0, 0.01
 _DECAYS, _RANGE_SHARES = np.linspace(-0.5, 2, 26), np.linspace(0.6, 1.2, 13)
 _GLTF_DECAY = 2.0
+_WIDE_SUN, _UNSHADOWED_SUNS = math.radians(60), 1.5
 # An area lamp becomes a spot this wide, which fades from its middle.
 _AREA_CONE = math.radians(170)
 
@@ -30,16 +34,36 @@ class _Fit(NamedTuple):
     plain_energy: float  # For the inverse square, which is all that glTF has.
 
 
-def add_lights(gltf: Gltf, scene: EngineScene) -> None:
+def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     """In place of those that Blender wrote. It has turned their nodes, an area lamp's too."""
-    lights: list[Json] = []
-    for node in gltf.items("nodes"):
-        if (lamp := scene.lamps.get(node.get("name", ""))) and "mesh" not in node:
+    lights, suns = list[Json](), list[Json]()
+    named = [(scene.lamps.get(node.get("name", "")), n) for n, node in enumerate(tree.nodes)]
+    for whole, index in named:
+        for lamp, node in _parts(whole, tree, index) if whole else ():
             gltf.extend(node, LIGHTS)["light"] = len(lights)
             lights.append(_light(lamp, node))
+            suns += lights[-1:] * (lamp.kind == "SUN" and lamp.shadows)
+    # Without the import script they have no shadows, and would flood every room.
+    total = sum(max(each["intensity"], 0) for each in suns)
+    for each in suns:
+        each["intensity"] /= max(total / _UNSHADOWED_SUNS, 1)
     if lights:
         mend_lights(lights)
         gltf.extend(gltf.json, LIGHTS)["lights"] = lights
+
+
+def _parts(lamp: SceneLamp, tree: NodeTree, index: int) -> Iterator[tuple[SceneLamp, Json]]:
+    """A sun as wide as the sky lights walls too, so it becomes three that lean apart."""
+    node = tree.nodes[index]
+    if lamp.kind != "SUN" or lamp.angle < _WIDE_SUN:
+        yield lamp, node
+        return
+    node.get("extensions", {}).pop(LIGHTS, None)
+    lean = lamp.angle / 4
+    for number in (1, 2, 3):
+        matrix = transform(euler(math.degrees(lean), 120 * number - 20, 0), np.zeros(3))
+        part = tree.nodes[tree.add({"name": f"{node['name']} {number}"}, index, matrix)]
+        yield lamp._replace(watts=lamp.watts / 3 / math.cos(lean)), part
 
 
 def _light(lamp: SceneLamp, node: Json) -> Json:
@@ -49,7 +73,7 @@ def _light(lamp: SceneLamp, node: Json) -> Json:
     sign, lamp = math.copysign(1, lamp.watts), lamp._replace(watts=abs(lamp.watts) * peak)
     if lamp.kind == "SUN":
         energy = min(lamp.watts / math.pi, MAX_ENERGY)
-        hint(node, energy=energy, width=math.degrees(lamp.angle))
+        hint(node, energy=energy)
         return light | {"type": "directional", "intensity": sign * energy}
     fit = _fit(lamp._replace(colour=(1, 1, 1)))
     hint(node, energy=fit.energy, decay=fit.decay)

@@ -135,5 +135,6 @@ def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
             node,
             matrix=(copy.link.matrix @ back).round(9),
             content=replace(mesh, sources=sources),
+            has_origin=True,
             shares=copies[0].node + 1,
         )

@@ -1,0 +1,321 @@
+"""A level for Godot, from the command line and from a scene that the user has worked on."""
+
+import math
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+
+from brushwork.cli import main
+from support import SAMPLES
+from support.glb import Glb, span, volume
+from support.maps import box, entity, layer, post, save, world
+from support.reloading import contents, door, hall, identities, import_map, named, open_fixture
+
+TRIGGER = entity("trigger_once", box((0, 0, 64), (32, 32, 96), "trigger"), target="gate")
+
+
+def convert(path, *flags):
+    output = path.with_suffix(".glb")
+    assert main(["convert", str(path), "-o", str(output), *flags]) == 0
+    return Glb(output)
+
+
+def for_godot(folder, *entities, flags=()):
+    return convert(save(folder, *entities), "--engine", "godot", *flags)
+
+
+def export(folder):
+    assert bpy.ops.export_scene.brush_level(filepath=str(folder / "out.glb")) == {"FINISHED"}
+    return Glb(folder / "out.glb")
+
+
+@pytest.fixture
+def station(tmp_path):
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+    return tmp_path / "station.map"
+
+
+@pytest.fixture(params=["NONE", "CONVEX", "MESH"])
+def level(request, tmp_path):
+    path = hall(tmp_path, trigger=TRIGGER, gate=door(angle=90, speed=58))
+    return import_map(path, collision=request.param)
+
+
+def test_the_station_is_a_tree_of_bodies(station):
+    glb = convert(station, "--engine", "godot")
+    assert {"Architecture", "Railway", "World", "Sky", "Liquids"} < {node.name for node in glb.top}
+    assert glb["exit"].path == "Furniture/Furniture Brush Entities/exit"
+    assert glb["trigger_multiple"].path == "Furniture/Furniture Triggers/trigger_multiple"
+    names = "worldspawn", "worldspawn sky", "worldspawn water", "trigger_multiple", "exit", "engine"
+    assert [glb[n].kind for n in names] == ["static"] * 2 + ["area"] * 2 + ["kinematic"] * 2
+    assert [glb.textures_of(glb[name]) for name in names[1:4]] == [{"sky_day"}, {"*water"}, set()]
+    assert not glb.textures_of(glb["worldspawn"]) & {"sky_day", "*water"}
+    assert (glb["trigger_multiple"].keys["target"], glb["Railway"].keys["_tb_id"]) == ("exit", "3")
+    assert len(glb["track1 path"].keys["brushwork"]["paths"][0]["points"]) == 12
+    assert len({node.json["mesh"] for node in glb["Furniture Models"].drawn()}) == 2
+    assert [name for name, each in glb.materials.items() if each["doubleSided"]] == ["*water"]
+    assert "occlusionTexture" in glb.materials["sky_day"]
+
+
+@pytest.mark.parametrize(("collision", "kind"), [("CONVEX", "convex"), ("MESH", "trimesh")])
+def test_shapes_fill_the_brushes_and_know_their_textures(tmp_path, collision, kind):
+    brushes = box(), box((64, 0, 0), (96, 64, 64), "clip"), box((0, 0, 64), (64, 64, 80), "*lava")
+    glb = for_godot(tmp_path, world(*brushes), flags=["--collision", collision])
+    solid, lava = glb["worldspawn"].shapes, glb["worldspawn lava"].shapes
+    assert (volume(solid), volume(lava)) == pytest.approx((96 * 64 * 64, 64 * 64 * 16))
+    assert (span(solid), span(lava)) == ([0, 0, 0, 96, 64, 64], [0, 0, 64, 64, 64, 80])
+    assert {(each.shape["type"], each.keys["map_texture"]) for each in solid} == {
+        (kind, "stone"),
+        (kind, "clip"),
+    }
+    assert lava[0].shape["type"] == "convex"
+
+
+def test_an_entity_faces_forward_and_its_model_stays(station):
+    plain, glb = convert(station), convert(station, "--engine", "godot")
+    turn = math.radians(346)
+    assert glb["info_player_start"].forward == pytest.approx(
+        [math.cos(turn), math.sin(turn), 0], abs=1e-3
+    )
+    assert span(glb["misc_model.002"].drawn()) == span(plain["misc_model.002"].drawn())
+
+
+def test_many_groups_leave_the_top_short_and_share_a_mesh(tmp_path):
+    glb = for_godot(tmp_path, world(box()), *(post(n, 100 * n, 90 * n) for n in range(1, 51)))
+    assert len(glb.top) < 5
+    drawn, bodies = glb["Groups"].drawn(), [n for n in glb["Groups"].below() if n.kind]
+    assert (len(drawn), len({node.json["mesh"] for node in drawn})) == (50, 1)
+    assert all(span(body.shapes) == span(body.drawn()) for body in bodies)
+
+
+def test_a_name_from_the_map_is_no_order_to_godot(tmp_path):
+    wheel = entity("func_wall", box(), targetname="big_wheel2")
+    assert for_godot(tmp_path, world(), wheel)["big wheel2"].keys["targetname"] == "big_wheel2"
+
+
+def test_a_trigger_stays_in_its_layer_and_an_omitted_one_goes(tmp_path):
+    layers = layer(1, name="Logic"), layer(2, box(), _tb_layer_omit_from_export=1)
+    triggers = [entity("trigger_once", box(), targetname=f"t{n}", _tb_layer=n) for n in (1, 2)]
+    glb = for_godot(tmp_path, world(), *layers, *triggers, flags=["--tool-faces", "skip"])
+    assert [(n.path.split("/")[0], n.keys["targetname"]) for n in glb.nodes if n.kind] == [
+        ("Logic", "t1")
+    ]
+
+
+ODD_LIGHTS = (
+    entity("light", origin="0 0 96", light=-200),
+    entity("light", origin="8 0 96", mangle="0 -90 0", angle=180),
+    entity("light", origin="16 0 96", light=5000, delay=2),
+)
+
+
+@pytest.mark.parametrize("flags", [(), ("--engine", "godot")])
+def test_lights_are_within_what_gltf_allows(tmp_path, flags):
+    lights = convert(save(tmp_path, world(box()), *ODD_LIGHTS), *flags).lights
+    assert (len(lights), min(light["intensity"] for light in lights)) == (3, 0)
+    (spot,) = (light["spot"] for light in lights if "spot" in light)
+    assert 0 <= spot["innerConeAngle"] < spot["outerConeAngle"] <= math.pi / 2
+    assert (max(light["intensity"] for light in lights) <= 16) == bool(flags)
+
+
+def test_a_lamp_is_as_bright_in_godot_as_in_blender(tmp_path):
+    import_map(save(tmp_path, world(box()), entity("light", origin="0 0 96", light=200)))
+    bpy.ops.object.light_add(type="AREA", rotation=(math.pi / 2, 0, 0))
+    bpy.context.object.data.energy = 50
+    watts, glb = named("light").data.energy, export(tmp_path)
+
+    def brightness(node, distance):
+        hints, window = node.keys["brushwork"], 1 - (distance / node.light["range"]) ** 4
+        return hints["energy"] * window**2 * distance ** -hints["decay"]
+
+    # Its power is that of the inverse square at half its reach.
+    half = 100 / 32
+    assert brightness(glb["light"], half) == pytest.approx(
+        watts / (2 * math.pi * half) ** 2, rel=0.25
+    )
+    assert brightness(glb["Area"], 3) == pytest.approx(50 / (3 * math.pi) ** 2, rel=0.1)
+    assert (glb["Area"].forward, glb["light"].keys["brushwork"]["shadows"]) == ([0, 1, 0], True)
+
+
+def test_each_piece_has_uvs_for_the_baker_that_do_not_overlap(station):
+    drawn = [n for n in convert(station, "--engine", "godot").nodes if "mesh" in n.json]
+    for node in (node for node in drawn if "sky" not in node.name):
+        array = node.glb.array
+        uvs = np.vstack(
+            [array(p["attributes"]["TEXCOORD_1"])[array(p["indices"])] for p in node.primitives]
+        )
+        assert 0 < uvs.min() < uvs.max() < 1
+        corners = uvs.reshape(-1, 3, 2).astype(float)
+        edges, spokes = (
+            np.roll(corners, 1, axis=1) - corners,
+            corners.mean(axis=1)[:, None, None] - corners,
+        )
+        sides = edges[..., 0] * spokes[..., 1] - edges[..., 1] * spokes[..., 0]
+        assert ((sides > 1e-9).all(axis=2) | (sides < -1e-9).all(axis=2)).sum(axis=1).max() == 1
+        assert min(node.keys["brushwork"]["lightmap_size"]) > 4
+
+
+def test_a_baked_level_is_unlit_with_its_light_map_and_vertex_colours(station):
+    glb = convert(station, "--engine", "godot", "--lighting", "lightmap")
+    brick = glb.materials["brick"]
+    assert ("KHR_materials_unlit" in brick["extensions"], glb.lights) == (True, [])
+    assert (brick["occlusionTexture"]["texCoord"], brick["extras"]["brushwork"]["baked"]) == (
+        1,
+        True,
+    )
+    (mesh,) = glb["Architecture brushes"].drawn()
+    colours = np.vstack([glb.array(each["attributes"]["COLOR_0"]) for each in mesh.primitives])
+    assert 0 <= colours.min() < 0.05 < 0.2 < colours.max() <= 1
+    assert max(glb["misc_model"].keys["brushwork"]["tint"]) < 1
+
+
+def test_a_plain_glb_stays_flat_and_says_what_it_lacks(tmp_path, capfd):
+    path = hall(tmp_path, trigger=TRIGGER)
+    plain = convert(path)
+    assert sorted(node.name for node in plain.nodes) == ["gate", "light", "light.001", "worldspawn"]
+    assert "triggers left out: 1" in capfd.readouterr().out
+    glb = convert(path, "--collision", "convex")
+    assert {node.name for node in plain.nodes} < {node.name for node in glb.top}
+    assert span(glb["trigger_once trigger"].shapes) == [0, 0, 64, 32, 32, 96]
+    assert sorted(file.suffix for file in tmp_path.iterdir()) == [".glb", ".map"]
+
+
+def test_an_engine_needs_a_glb(tmp_path, capfd):
+    path = str(hall(tmp_path))
+    assert main(["convert", path, "-o", str(tmp_path / "a.obj"), "--engine", "godot"]) == 2
+    assert "--engine writes a .glb" in capfd.readouterr().err
+    assert main(["convert", path, "-o", str(tmp_path / "out"), "--engine", "godot"]) == 0
+    assert (tmp_path / "out/level.glb.import").is_file()
+
+
+def test_the_users_scripts_and_settings_are_never_replaced(tmp_path, capfd):
+    for_godot(tmp_path, world(box()))
+    script, walk, settings = (
+        tmp_path / n for n in ("brushwork_import.gd", "brushwork_walk.gd", "level.glb.import")
+    )
+    script.write_text(mine := script.read_text() + "# Mine\n")
+    walk.write_bytes(walk.read_bytes().replace(b"\n", b"\r\n"))
+    settings.write_text('import_script/path=""')
+    for_godot(tmp_path, world(box()))
+    assert (script.read_text(), settings.read_text()) == (mine, 'import_script/path=""')
+    notes = [line.split(": ")[1].split()[0] for line in capfd.readouterr().out.splitlines()[2:]]
+    assert notes == [script.name, settings.name]
+
+
+def test_an_export_leaves_the_scene_as_it_was(station):
+    import_map(station)
+    before = (
+        contents(),
+        identities(),
+        len(bpy.data.scenes),
+        len(named("light").data.node_tree.links),
+    )
+    assert volume(export(station.parent)["exit"].shapes) == pytest.approx(8 * 64 * 96)
+    assert (
+        contents(),
+        identities(),
+        len(bpy.data.scenes),
+        len(named("light").data.node_tree.links),
+    ) == before
+
+
+def test_a_door_that_was_moved_takes_its_shape_and_its_way_along(level, tmp_path):
+    gate = named("gate")
+    gate.location.z += 1
+    gate.rotation_euler.z, gate.scale.z, gate["speed"] = math.pi / 2, 2, "29"
+    node = export(tmp_path)["gate"]
+    assert span(node.shapes) == span(node.drawn()) == [104, 24, 0, 168, 40, 128]
+    assert (node.travel(), "scale" in node.json) == (([0, 2], [[136, 32, 64], [78, 32, 64]]), False)
+
+
+def test_a_trigger_follows_its_tool_faces_and_what_is_deleted_goes(level, tmp_path):
+    named("trigger_once tools").location.x += 1
+    bpy.data.objects.remove(named("gate"))
+    glb = export(tmp_path)
+    assert span(glb["trigger_once"].shapes) == [32, 0, 64, 64, 32, 96]
+    assert sorted(node.name for node in glb.nodes if node.kind) == ["trigger_once", "worldspawn"]
+
+
+def test_a_reshaped_wall_collides_as_it_is_drawn(level, tmp_path):
+    for vertex in named("worldspawn").data.vertices:
+        vertex.co.z *= 0.5
+    assert span(export(tmp_path)["worldspawn"].shapes) == [0, 0, 0, 64, 64, 32]
+
+
+def test_a_hull_that_the_user_has_changed_counts(tmp_path):
+    import_map(save(tmp_path, world(box(), box((64, 0, 0), (96, 64, 64)))), collision="CONVEX")
+    bpy.data.objects.remove(named("worldspawn brush 0 collision"))
+    named("worldspawn brush 1 collision").location.z += 1
+    assert span(export(tmp_path)["worldspawn"].shapes) == [64, 0, 32, 96, 64, 96]
+
+
+@pytest.mark.parametrize(
+    ("keys", "kind", "is_drawn"),
+    [
+        ({}, "static", True),
+        ({"map_collision": "none"}, None, True),
+        ({"map_collision": "Clip"}, "static", False),
+        ({"map_collision": "water"}, "area", True),
+        ({"classname": "trigger_hurt"}, "area", False),
+        ({"classname": "func_door", "angle": -1}, "kinematic", True),
+    ],
+)
+def test_the_users_own_objects_go_with_it(tmp_path, keys, kind, is_drawn):
+    import_map(hall(tmp_path))
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 4))
+    bpy.context.object.scale = (-2, 1, 1)
+    bpy.context.object.id_properties_ensure().update(keys)
+    cube = export(tmp_path)["Cube"]
+    assert (cube.kind, bool(cube.drawn()), bool(cube.travel())) == (
+        kind,
+        is_drawn,
+        kind == "kinematic",
+    )
+    assert volume(cube.shapes) == pytest.approx(2 * 32**3 * bool(kind))
+
+
+def test_the_users_own_animation_and_children_stay(tmp_path):
+    import_map(hall(tmp_path), animate_movers=True)
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 4))
+    cube = bpy.context.object
+    for frame in (0, 24):
+        cube.location.x = frame
+        cube.keyframe_insert("location", frame=frame)
+    named("light").parent = named("gate")
+    glb = export(tmp_path)
+    assert (glb["Cube"].kind, glb["Cube"].travel()[1][-1]) == ("kinematic", [24 * 32, 0, 128])
+    assert (glb["light"].parent.name, len(glb.json["animations"])) == ("gate", 2)
+
+
+def test_a_train_takes_the_corners_where_they_now_are(station):
+    import_map(station, animate_movers=True)
+    before = np.array(export(station.parent)["engine"].travel()[1])
+    named("track12").location.z += 1
+    after = export(station.parent)["engine"]
+    assert (after.travel()[1] - before)[[0, -1]] == pytest.approx(
+        np.array([[0, 0, 0], [0, 0, 32]]), abs=0.02
+    )
+    assert span(after.drawn()) == span(after.shapes)
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_without_its_file_a_map_collides_as_it_is_drawn_and_says_so(tmp_path, capfd, is_gone):
+    import_map(path := hall(tmp_path, trigger=TRIGGER))
+    path.unlink() if is_gone else hall(tmp_path, gate=door(512))
+    glb = export(tmp_path)
+    assert (span(glb["gate"].shapes), glb["trigger_once"].kind) == (
+        [128, 0, 0, 144, 64, 64],
+        "area",
+    )
+    assert "level.map has changed or is gone" in capfd.readouterr().out
+
+
+def test_a_scene_of_the_first_format_is_exported(tmp_path):
+    open_fixture(tmp_path, 1).brushwork.filepath = str(hall(tmp_path))
+    assert [each.shape["type"] for each in export(tmp_path)["gate"].shapes] == ["convex"]
+
+
+def test_an_empty_scene_gives_an_empty_level(tmp_path):
+    assert [node.name for node in export(tmp_path).nodes] == ["Environment"]

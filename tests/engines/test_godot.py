@@ -1,0 +1,76 @@
+"""What Godot makes of a level, with the import script and without."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from brushwork.core.formats.map.reading import read_map
+
+HERE = Path(__file__).parent
+# By the start of a class's name.
+NODE_TYPES = {
+    "trigger_": "Area3D",
+    "func_door": "AnimatableBody3D",
+    "func_plat": "AnimatableBody3D",
+}
+
+
+def godot(folder, *arguments):
+    command = [os.environ.get("GODOT", "godot"), "--headless", "--path", folder, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=True)
+    assert "ERROR" not in done.stderr, done.stderr
+    return done.stdout
+
+
+def play(level, script, *arguments):
+    """What a script finds. Its frames do not wait for the clock."""
+    folder = level.parent
+    (folder / "project.godot").write_text("config_version=5\n")
+    shutil.copy(HERE / script, folder)
+    godot(folder, "--import")
+    said = godot(folder, "--fixed-fps", "60", "-s", script, "--", level.name, *arguments)
+    return json.loads(said.partition("FOUND ")[2].splitlines()[0])
+
+
+@pytest.mark.parametrize(("collision", "has_script"), [("convex", True), ("mesh", False)])
+@pytest.mark.parametrize("maps", ["station", "e2m2", "downer"], indirect=True)
+def test_a_level_can_be_walked(converter, maps, tmp_path, collision, has_script):
+    (level,) = converter(maps, tmp_path, "--engine", "godot", "--collision", collision)
+    for file in () if has_script else set(tmp_path.iterdir()) - {level}:
+        file.unlink()
+    found, source = play(level, "probe.gd", "60"), read_map(maps[0])
+    assert 0 <= min(found["floors"]) <= max(found["floors"]) < 4
+    assert (found["walk"]["frames_outside"], max(found["walk"]["reached"]) > 10) == (0, True)
+    assert found["top"] < 40
+    assert 0 < max(node.get("energy", 0) for node in found["nodes"]) <= 16
+    assert any(node.get("shadows") for node in found["nodes"]) == has_script
+    classes = [source.entities[index].classname for index in source.entities_with_geometry()]
+    for start, wanted in NODE_TYPES.items():
+        nodes = [n for n in found["nodes"] if n["keys"].get("classname", "").startswith(start)]
+        count = sum(name.startswith(start) for name in classes)
+        assert [node["type"] for node in nodes].count(wanted) == count
+
+
+@pytest.mark.parametrize("maps", ["station"], indirect=True)
+def test_the_script_adds_the_path_and_lets_the_sun_through_the_sky(converter, maps, tmp_path):
+    (level,) = converter(maps, tmp_path, "--engine", "godot")
+    nodes = {
+        node["path"].rpartition("/")[2]: node for node in play(level, "probe.gd", "0")["nodes"]
+    }
+    assert (nodes["Path"]["type"], nodes["Path"]["points"]) == ("Path3D", 12)
+    assert (nodes["worldspawn sky mesh"]["casts"], nodes["worldspawn mesh 1"]["casts"]) == (False, True)
+    assert nodes["AnimationPlayer"]["animations"].keys() == {"exit open", "engine route"}
+    assert ("WorldEnvironment" in nodes, "Walk" in nodes) == (True, False)
+
+
+@pytest.mark.parametrize("maps", ["station"], indirect=True)
+def test_a_level_that_is_run_by_itself_can_be_walked_with_the_keys(converter, maps, tmp_path):
+    (level,) = converter(maps, tmp_path, "--engine", "godot")
+    found = play(level, "walk.gd")
+    assert found["door"] == pytest.approx(58, abs=0.1)
+    assert found["lobby"][:2] == pytest.approx([608 - 14, 46], abs=2)
+    assert found["gallery"][1] == pytest.approx(48 + 46, abs=2)
