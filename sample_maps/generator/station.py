@@ -199,6 +199,7 @@ def engine() -> list[str]:
 
 
 def railway() -> list[str]:
+    """The lowest corner of a train follows its path, which is therefore beside the rails."""
     stops = [NEAR + 64, -256, *range(-32, FAR + 1, 68), TUNNEL_END - 64]
     names = [f"track{number}" for number in range(1, len(stops) + 1)]
     links = [{"target": following} for _, following in pairwise(names)] + [{}]
@@ -208,7 +209,7 @@ def railway() -> list[str]:
         *(
             entity(
                 "path_corner",
-                origin=(x, round(track(x)[1]), BED + 8),
+                origin=(x - 19, round(track(x)[1]) - 33, BED + 7),
                 targetname=name,
                 **link,
                 _tb_layer=RAILWAY,

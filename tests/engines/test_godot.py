@@ -62,7 +62,10 @@ def test_the_script_adds_the_path_and_lets_the_sun_through_the_sky(converter, ma
         node["path"].rpartition("/")[2]: node for node in play(level, "probe.gd", "0")["nodes"]
     }
     assert (nodes["Path"]["type"], nodes["Path"]["points"]) == ("Path3D", 12)
-    assert (nodes["worldspawn sky mesh"]["casts"], nodes["worldspawn mesh 1"]["casts"]) == (False, True)
+    assert (nodes["worldspawn sky mesh"]["casts"], nodes["worldspawn mesh 1"]["casts"]) == (
+        False,
+        True,
+    )
     assert nodes["AnimationPlayer"]["animations"].keys() == {"exit open", "engine route"}
     assert ("WorldEnvironment" in nodes, "Walk" in nodes) == (True, False)
 

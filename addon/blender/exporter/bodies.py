@@ -228,6 +228,7 @@ def _as_mover(
         for each in meshes
         if each.type == "MESH"
     ]
+    corners = corners or [transformed(body.matrix, shape.points) for shape in body.shapes]
     points = np.vstack([np.empty((0, 3)), *corners])
     if not len(points) or any(map(has_own_keyframes, meshes)):
         return replace(body, moves=True)

@@ -50,16 +50,16 @@ def add_bodies(
             body = replace(body, name=f"{body.name} {counts[body.name]}")
         node = bodies.add(body, animated)
         if body.travel and node is not None:
-            rest, back = (
-                without_scale(to_y_up(body.matrix)),
-                np.linalg.pinv(tree.world(tree.parent(node))),
-            )
-            start = transform(None, Y_UP[:3, :3] @ body.travel.start)
-            set_matrix(tree.nodes[node], back @ start @ rest)
-            poses = [without_scale(back @ pose) for pose in poses_of(body.travel, rest)]
-            add_animation(
-                gltf, name_animation(body.name, body.travel), node, body.travel.times, poses
-            )
+            _animate(gltf, tree, node, body, name_animation(body.name, body.travel))
+
+
+def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, name: str) -> None:
+    assert body.travel
+    rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.frame(node)))
+    back = np.linalg.pinv(tree.world(tree.parent(node)))
+    set_matrix(tree.nodes[node], back @ transform(None, Y_UP[:3, :3] @ body.travel.start) @ rest)
+    poses = [without_scale(back @ pose) for pose in poses_of(body.travel, rest)]
+    add_animation(gltf, name, node, body.travel.times, poses)
 
 
 class _Bodies:
@@ -88,7 +88,9 @@ class _Bodies:
         shapes = [*body.shapes, *(self._drawn_shapes(own, drawn) if body.is_own_shape else ())]
         kinds = by_kind(shapes)
         apart = self._set_apart(drawn, kinds) if body.is_world else {}
-        rest = np.eye(4) if own in animated else self._unscale(own)
+        if own not in animated and (shapes or moves):
+            self._unscale(own)
+        rest = tree.frame(own)
         if "mesh" in node:
             held = tree.take_contents(own, ("mesh", "skin", "weights"))
             tree.add(held | {"name": f"{name} mesh"}, own)
@@ -116,11 +118,11 @@ class _Bodies:
             tree.move(own, tree.folder(_inside(body.folder, _ENTITIES[1])))
         return own
 
-    def _unscale(self, index: int) -> Floats:
-        """Physics engines cannot scale a body. Returns the scale that it had."""
+    def _unscale(self, index: int) -> None:
+        """Physics engines cannot scale a body."""
         tree = self._tree
         rigid = np.linalg.pinv(tree.world(tree.parent(index))) @ without_scale(tree.world(index))
-        return tree.rebase(index, rigid, "scaled")
+        tree.rebase(index, rigid, "scaled")
 
     def _fill(
         self,
@@ -166,7 +168,7 @@ class _Bodies:
         return self._parts[mesh]
 
     def _drawn_shapes(self, own: int, drawn: list[int]) -> Iterator[Shape]:
-        back = Y_UP.T @ np.linalg.pinv(self._tree.world(own))
+        back = Y_UP.T @ np.linalg.pinv(self._tree.world(own) @ self._tree.frame(own))
         for index in drawn:
             node, matrix = self._tree.nodes[index], back @ self._tree.world(index)
             if "mesh" not in node or "skin" in node:

@@ -19,6 +19,7 @@ class NodeTree:
         self._top: Json = {"children": []}
         self._folders: dict[Folder, int] = {}
         self._parents: dict[int, int] = {}
+        self._frames: dict[int, Floats] = {}
         self.of_object: dict[str, int] = {}  # Without those that are only instanced.
         roots = gltf.items("scenes")[0].get("nodes", [])
         gltf.items("scenes")[0]["nodes"] = self._top["children"]
@@ -66,18 +67,19 @@ class NodeTree:
             return np.eye(4)
         return self.world(self.parent(index)) @ node_matrix(self.nodes[index])
 
-    def rebase(self, index: int, matrix: Floats, name: str) -> Floats:
-        """Give a node another transform, and put what it holds in a child that makes up for it.
-
-        Returns that child's transform.
-        """
+    def rebase(self, index: int, matrix: Floats, name: str) -> None:
+        """Give a node another transform, and put what it holds in a child that makes up for it."""
         node = self.nodes[index]
-        rest: Floats = np.linalg.pinv(matrix) @ node_matrix(node)
+        rest = np.linalg.pinv(matrix) @ node_matrix(node)
         set_matrix(node, matrix)
+        self._frames[index] = rest @ self.frame(index)
         if not np.allclose(rest, np.eye(4), atol=1e-5) and (held := self.take_contents(index)):
             child = self.add(held | {"name": f"{node['name']} {name}"}, index, rest)
             self._parents |= dict.fromkeys(held.get("children", ()), child)
-        return rest
+
+    def frame(self, index: int) -> Floats:
+        """From the space that a node had at first to the one that it has now."""
+        return self._frames.get(index, np.eye(4))
 
     def take_contents(self, index: int, keys: tuple[str, ...] = _CONTENTS) -> Json:
         node = self.nodes[index]

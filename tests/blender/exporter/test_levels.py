@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from brushwork.cli import main
-from support import SAMPLES
+from support import SAMPLES, models
+from support.archives import write
 from support.glb import Glb, span, volume
 from support.maps import box, entity, layer, post, save, world
 from support.reloading import contents, door, hall, identities, import_map, named, open_fixture
@@ -80,6 +81,26 @@ def test_an_entity_faces_forward_and_its_model_stays(station):
         [math.cos(turn), math.sin(turn), 0], abs=1e-3
     )
     assert span(glb["misc_model.002"].drawn()) == span(plain["misc_model.002"].drawn())
+
+
+@pytest.mark.parametrize("model", ["a.md3", "a.obj"])
+def test_a_solid_model_collides_where_it_is_drawn(tmp_path, model):
+    write(tmp_path, {"a.md3": models.md3("a/rock"), "a.obj": models.obj()})
+    keys = {"model": model, "origin": "100 0 0", "angles": "20 50 0", "modelscale_vec": "1 2 3"}
+    placed = [entity("misc_model", targetname=f"m{n}", spawnflags=n, **keys) for n in (0, 2)]
+    glb = for_godot(tmp_path, world(), *placed, flags=["--game", "quake3"])
+    assert (glb["m0"].kind, glb["m2"].kind) == (None, "static")
+    assert span(glb["m2"].shapes) == pytest.approx(span(glb["m0"].drawn()), abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "bevel"), [("bezier_circle", 0), ("nurbs_circle", 0.1)])
+def test_a_curve_of_the_users_is_a_path(tmp_path, kind, bevel):
+    getattr(bpy.ops.curve, f"primitive_{kind}_add")()
+    bpy.context.object.scale, bpy.context.object.data.bevel_depth = (3, 3, 3), bevel
+    (node,) = (each for each in export(tmp_path).nodes if "paths" in each.keys.get("brushwork", ()))
+    (path,) = node.keys["brushwork"]["paths"]
+    radii = np.linalg.norm(np.array(path["points"])[:, :3] @ node.matrix[:3, :3].T, axis=1)
+    assert (path["closed"], radii) == (True, pytest.approx(3, rel=0.05))
 
 
 def test_many_groups_leave_the_top_short_and_share_a_mesh(tmp_path):

@@ -18,7 +18,6 @@ var _moved := {}
 
 
 func _ready() -> void:
-	var start := get_viewport().get_camera_3d()
 	if owner != get_tree().current_scene:
 		_body.free()
 		_camera.free()
@@ -35,6 +34,7 @@ func _ready() -> void:
 	_body.add_child(shape)
 	_body.add_child(_camera)
 	add_child(_body)
+	var start := owner.find_child("Player View*") as Node3D
 	if start:
 		_body.global_position = start.global_position
 		_body.global_rotation.y = start.global_rotation.y

@@ -57,7 +57,9 @@ def _mark_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
             if tree.nodes[inner].get("name") in scene.boxes:
                 tree.detach(inner)
         if found.splines:
-            hint(node, paths=[_path(spline) for spline in found.splines])
+            # One that has faces is a body too, which is to lose its scale.
+            own = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
+            hint(tree.nodes[own], paths=[_path(spline) for spline in found.splines])
         if found.tint:
             hint(node, tint=list(found.tint))
         if name in scene.shadowless:
