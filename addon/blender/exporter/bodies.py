@@ -10,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.engines.scene import CLIP, NO_COLLISION, SKY, SOLID, TRIGGER, VOLUME_KINDS, Body, Shape
 from ...core.formats.gltf.transforms import without_scale
 from ...core.formats.map.records import Entity
+from ...core.games import USUAL_GAME
 from ...core.games.contents import Content
 from ...core.games.detection import profile_of
 from ...core.games.entities import GameEntity, game_entities
@@ -38,7 +39,7 @@ class SceneBodies:
         self._objects = list(scene.objects)
         self.bodies = [body for each in self.maps for body in self._of_map(each)]
         ours = {o.target for each in self.maps for entity in each.entities for o in entity.objects}
-        game = self.maps[0].game if self.maps else profile_of("GENERIC")
+        game = self.maps[0].game if self.maps else profile_of(USUAL_GAME)
         entities = self._entities(self._objects, game, self.scale)
         own = (self._of_user(e, entities.get(e), game) for e in self._objects if e not in ours)
         self.bodies += filter(None, own)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.engines.surfaces import surface_words
+from ...core.games import USUAL_GAME
 from ...core.games.detection import game_of, profile_of
 from ...core.level.level import Level
 from ...core.level.nodes import Node
@@ -75,7 +76,7 @@ class MapContents:
             objects.append(MapObject(record, found.get(record.number)))
 
         level = self.level = None if self.options.collision != "NONE" else self._read_file()
-        game = game_of(level.game) if level else self.options.game.replace("AUTO", "QUAKE")
+        game = game_of(level.game) if level else self.options.game.replace("AUTO", USUAL_GAME)
         self.game = profile_of(stored.values.get("game", game))
         self.words = stored.surface_words or surface_words(level.surface_types if level else ())
         self.has_collision = self.options.collision != "NONE"

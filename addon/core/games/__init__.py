@@ -10,5 +10,6 @@ GAMES = {
     "DOOM3": "Doom 3",
     "GENERIC": "Generic",
 }
+USUAL_GAME = "QUAKE"  # For what has no map to tell by.
 GAME_HELP = {game: f"{label} and its relatives" for game, label in GAMES.items()}
 GAME_HELP["GENERIC"] = "A game that is none of id's, such as one made with Godot"
