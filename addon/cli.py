@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
-FORMATS = ("blend", "glb", "obj", "png")
+FORMATS = ("blend", "glb", "obj", "png", "map")
 # Exit codes. `argparse` gives 2 for a wrong command line too.
 CLEAN, PROBLEMS, FAILED, INTERRUPTED = 0, 1, 2, 130
 
@@ -41,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
 
     convert = commands.add_parser(
         "convert",
-        help="write maps as .blend, .glb, .obj or a .png of the player's view",
+        help="write maps as .blend, .glb, .obj, .map or a .png of the player's view",
         epilog="Exits with 0 if every map was written, and 1 if some were not.",
     )
     convert.add_argument("maps", nargs="+", type=Path, metavar="MAP")
@@ -130,12 +131,16 @@ def _convert(request: argparse.Namespace) -> int:
             "wheel, or run `blender -c brushwork convert`"
         )
     from .blender.exporter.converting import convert_map
+    from .blender.writing.map_file import convert_to_map
+
+    is_map = outputs[0].suffix.lower() == ".map"
+    convert = convert_to_map if is_map else partial(convert_map, engine=request.engine or "")
 
     status = CLEAN
     for number, (path, output) in enumerate(zip(request.maps, outputs, strict=True), 1):
         _say(f"[{number}/{len(outputs)}] {path} -> {output}")
         try:
-            problems, notes = convert_map(path.absolute(), output, options, request.engine or "")
+            problems, notes = convert(path.absolute(), output, options)
         except (BrushworkError, OSError) as error:
             status, notes = PROBLEMS, []
             problems = (Problem(0, f"not converted: {explain(error)}"),)

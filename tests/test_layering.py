@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "files": ["formats", "games"],
     "materials": ["formats", "games", "files"],
     "engines": ["formats", "geometry", "games", "materials", "level"],
+    "writing": ["formats", "geometry", "games", "files", "materials", "level"],
     "level": ["formats", "geometry", "games", "files", "materials"],
 }
 SOURCES = sorted((ROOT / "addon").rglob("*.py"))

@@ -1,6 +1,7 @@
 """Imports and reloads maps: what the operators, the API and the CLI all do."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -21,7 +22,7 @@ from .light_tools import LIGHT_TOOLS
 from .preferences import game_folders, preferred_definitions
 from .reload.changes import Changes
 from .reload.reconciling import Decision
-from .reload.transaction import ImportTransaction
+from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
@@ -63,9 +64,9 @@ class Failure(NamedTuple):
 Results = tuple[list[Outcome], list[Failure]]
 
 
-def load(path: Path, options: ImportOptions) -> Level:
+def load(path: Path, options: ImportOptions, *, bakes: bool = True) -> Level:
     """Raises `BrushworkError` or `OSError`. The .blend is not touched."""
-    return run(_load(path, options))
+    return run(_load(path, options, bakes=bakes))
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
@@ -74,6 +75,21 @@ def import_level(level: Level, context: Any) -> ImportedMap:
     outcome = _commit(transaction, None, context, _UNDECIDED)
     transaction.clean_up()
     return outcome.imported
+
+
+def follow_written(
+    stored: StoredMap,
+    manifest: Manifest,
+    matcher: Matcher,
+    committing: Callable[[], AbstractContextManager[None]],
+) -> None:
+    """Reload a map that has just been written, with the options that it was made with."""
+    stamp, level = stamp_of(stored.path), load(stored.path, stored.options_of(manifest))
+    transaction = ImportTransaction(level, manifest, stamp, stored.token)
+    run(transaction.prepare(matcher))
+    with committing():
+        _commit(transaction, stored, bpy.context, _UNDECIDED)
+    transaction.clean_up()
 
 
 def import_in_steps(
@@ -99,7 +115,9 @@ def import_in_steps(
     return outcomes, failures
 
 
-def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level]:
+def _load(
+    path: Path, options: ImportOptions, *, bakes: bool = True
+) -> Generator[Progress, None, Level]:
     def absolute(paths: str) -> list[str]:
         return [bpy.path.abspath(each) for each in entries(paths)]
 
@@ -117,7 +135,8 @@ def _load(path: Path, options: ImportOptions) -> Generator[Progress, None, Level
             share = 0.2 + 0.8 * stage.share if isinstance(stage, LongStage) else 0.2 * share
         return Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
 
-    stages = load_in_stages(path, located, game_folders(), assets, LIGHT_TOOLS)
+    tools = LIGHT_TOOLS if bakes else LIGHT_TOOLS._replace(make_caster=None)
+    stages = load_in_stages(path, located, game_folders(), assets, tools)
     level = yield from retold(stages, progress)
     return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
 

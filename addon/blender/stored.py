@@ -7,7 +7,7 @@ every Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -99,6 +99,11 @@ class StoredMap:
         """An option that is newer than the file has its default."""
         stored = self.values["options"]
         return ImportOptions(**{name: stored[name] for name in DESCRIPTIONS if name in stored})
+
+    def options_of(self, manifest: Manifest) -> ImportOptions:
+        """Those that its objects were made with. The panel's may have been changed since."""
+        made = {k: v for k, v in (manifest.options or {}).items() if k in DESCRIPTIONS}
+        return replace(self.options, **made)
 
     @property
     def surface_words(self) -> dict[str, list[str]]:

@@ -71,6 +71,17 @@ def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
+def connected_sets(count: int, firsts: Ints, seconds: Ints) -> Ints:
+    """Number the sets of items that these pairs connect."""
+    labels = np.arange(count, dtype=np.int64)
+    while (labels[firsts] != labels[seconds]).any():
+        np.minimum.at(labels, labels[firsts], labels[seconds])
+        np.minimum.at(labels, labels[seconds], labels[firsts])
+        while ((roots := labels[labels]) != labels).any():
+            labels = roots
+    return np.unique(labels, return_inverse=True)[1].astype(np.int64)
+
+
 def batches(costs: Ints, budget: int) -> Iterator[slice]:
     """Cut a list into slices that each cost about `budget`, to bound the memory of a step."""
     heads = np.flatnonzero(run_heads(starts_of(costs)[:-1] // budget))

@@ -138,10 +138,14 @@ def contents():
         if each.type != "MESH":
             return each.type
         mesh = each.data
-        sources = ("map_brush", "map_line") if "classname" in each else ()
+        sources = (
+            ("map_brush", "map_line")
+            if "classname" in each and "map_line" in mesh.attributes
+            else ()
+        )
         return [
             (
-                mesh.materials[face.material_index].name,
+                mesh.materials[face.material_index].name if mesh.materials else "",
                 [placed(each, mesh.vertices[vertex].co) for vertex in face.vertices],
                 [mesh.uv_layers[0].uv[corner].vector[:] for corner in face.loop_indices],
                 [mesh.attributes[n].data[face.index].value for n in sources],

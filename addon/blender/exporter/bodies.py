@@ -20,10 +20,11 @@ from ...core.geometry.rotations import transformed
 from ...core.options import ImportOptions
 from ...core.reload.anchors import is_near
 from ..importer.travel import has_own_keyframes
+from ..reload.transforms import editor_matrix
 from ..rna import read_array
 from ..stored import COLLISION, TAG, maps_in
 from .folders import Folders
-from .map_contents import MapContents, MapEntity, MapObject, editor_matrix
+from .map_contents import MapContents, MapEntity, MapObject
 from .shapes import shapes_of_node, shapes_of_object
 
 _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)

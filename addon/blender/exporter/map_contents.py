@@ -4,24 +4,20 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...core.arrays import Floats
 from ...core.engines.surfaces import surface_words
 from ...core.games import USUAL_GAME
 from ...core.games.detection import game_of, profile_of
 from ...core.level.level import Level
 from ...core.level.nodes import Node
-from ...core.options import DESCRIPTIONS
 from ...core.problems import BrushworkError
 from ...core.reload.anchors import anchor_of, rest_matrix
 from ...core.reload.manifest import ObjectRecord
 from ..importing import load
-from ..reload.families import parent_frame
 from ..reload.members import originals
 from ..reload.migration import stored_scale, upgrade
 from ..reload.shapes import inspect_shape
-from ..reload.transforms import Pose, matrix_of, pose_of
+from ..reload.transforms import Pose, matrix_of
 from ..stored import COLLISION, StoredMap
 
 
@@ -58,9 +54,7 @@ class MapContents:
     def __init__(self, stored: StoredMap) -> None:
         stored.check_version()
         manifest = stored.read_manifest()
-        # Those that it was made with. The panel's may have been changed since.
-        made = {k: v for k, v in (manifest.options or {}).items() if k in DESCRIPTIONS}
-        self.stored, self.options = stored, replace(stored.options, **made)
+        self.stored, self.options = stored, stored.options_of(manifest)
         records, found = (
             [r for r in manifest.records if not r.is_aside],
             originals(stored, manifest),
@@ -98,8 +92,3 @@ class MapContents:
             entity: (entity.line, checksum if self._has_checksums else None)
             for entity, checksum in level.source.checksums().items()
         }
-
-
-def editor_matrix(target: Any) -> Floats:
-    """In the world, without the delta transform that opens a door."""
-    return np.asarray(np.array(parent_frame(target)) @ matrix_of(pose_of(target)))

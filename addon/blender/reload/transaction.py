@@ -1,10 +1,11 @@
 """Brings a map's collection to the state of a level. An import does so from nothing."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from ...core.digests import digest
 from ...core.engines.surfaces import surface_words
 from ...core.games.detection import game_of
 from ...core.level.level import Level
@@ -33,6 +34,9 @@ from .sharing import SharedMeshes
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
+# For each spec, the record that it continues.
+Matcher = Callable[[Level, Sequence[ObjectSpec]], list[ObjectRecord | None]]
+
 
 class ImportTransaction:
     """`prepare` does the slow work and touches nothing that exists. `discard` undoes it."""
@@ -52,7 +56,7 @@ class ImportTransaction:
         self._specs: list[ObjectSpec] = []
         self.changes = Changes()
 
-    def prepare(self) -> Generator[float, None, None]:
+    def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
         """Now and then it pauses, to say what share is done."""
         nodes, specs = self.level.nodes, self._specs
         for count, node in enumerate(nodes):
@@ -62,7 +66,8 @@ class ImportTransaction:
         checksums = self.level.source.checksums()
         for spec in specs:
             spec.record.checksum = checksums[spec.node.entity] if spec.node.entity else 0
-        earlier = match(self._manifest.records, [each.record.state for each in specs])
+        states = [each.record.state for each in specs]
+        earlier = matcher(self.level, specs) if matcher else match(self._manifest.records, states)
         self._kept = [(each, old) for each, old in zip(specs, earlier, strict=True) if old]
         fresh = [each for each, old in zip(specs, earlier, strict=True) if not old]
         for share in self._builder.build(fresh, self._new):
@@ -136,6 +141,7 @@ class ImportTransaction:
         keep_edited_models(self._unused_models(), self.changes)
         self.changes.notes += self._models.problems
         stored.values["classes"] = encode_classes(level.classes, level.source.entities)
+        stored.values["digest"] = digest(level.source.data)
         stored.values["game"] = game_of(level.game)
         stored.values["surfaces"] = json.dumps(surface_words(level.surface_types)).encode()
         return members.text

@@ -44,6 +44,11 @@ def matrix_of(pose: Pose) -> Floats:
     return rotation * np.array([*pose.scale, 1.0], dtype=np.float64)
 
 
+def editor_matrix(target: Any) -> Floats:
+    """In the world, without the delta transform that opens a door."""
+    return np.asarray(np.array(parent_frame(target)) @ matrix_of(pose_of(target)))
+
+
 def merge_pose(target: Any, old: Pose, new: Pose, merge: Merge) -> None:
     current, is_written = pose_of(target), False
     base = merge.base("location", old.location)

@@ -10,6 +10,14 @@ GAMES = {
     "DOOM3": "Doom 3",
     "GENERIC": "Generic",
 }
+# For a new map: each dialect's label, its game, and TrenchBroom's name for its format.
+DIALECTS = {
+    "VALVE": ("Valve 220", "QUAKE", "Valve"),
+    "QUAKE": ("Quake", "QUAKE", "Standard"),
+    "QUAKE2": ("Quake 2", "QUAKE2", "Quake2"),
+    "QUAKE3": ("Quake 3", "QUAKE3", "Quake3"),
+    "DOOM3": ("Doom 3", "DOOM3", ""),
+}
 USUAL_GAME = "QUAKE"  # For what has no map to tell by.
 GAME_HELP = {game: f"{label} and its relatives" for game, label in GAMES.items()}
 GAME_HELP["GENERIC"] = "A game that is none of id's, such as one made with Godot"

@@ -1,10 +1,23 @@
-"""Names the dialects that a map is written in."""
+"""Names the dialects that a map is written in, and starts a new map in one."""
 
 from ..arrays import run_heads
 from ..formats.map.records import WORDS, FaceFormat, MapFile
+from ..formats.map.writing import entity_text
+from . import DIALECTS, GAMES
+from .detection import profile_of
 from .profile import GameProfile
 
 _PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
+
+
+def empty_map(dialect: str) -> bytes:
+    """A map with only a world, in one of `DIALECTS`."""
+    _, game, editor_format = DIALECTS[dialect]
+    head = [f"// Game: {GAMES[game]}", f"// Format: {editor_format}"]
+    if version := profile_of(game).writing.dialect.version:
+        head = [f"Version {version}"]
+    pairs = [("classname", "worldspawn"), *[("mapversion", "220")] * (editor_format == "Valve")]
+    return "\n".join([*head, entity_text(pairs), ""]).encode()
 
 
 def name_dialects(source: MapFile, game: GameProfile) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, lengths
+from ..arrays import Colour, Floats, lengths
 from ..formats.map.records import FaceFormat, MapFile
+from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
 from . import GAMES
 from .collision import CollisionRules, content_by_class
@@ -32,6 +33,7 @@ from .profile import GameProfile
 from .quake3 import SHADER_NAMES
 from .render_modes import NORMAL
 from .signs import Evidence, Sign, has_format
+from .writing import Keys, WritingRules, shares
 
 # At its middle, a white light shows a texture twice as bright as it is painted.
 _STRENGTH = 255.0
@@ -85,6 +87,26 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     return PlacedLight(light, facing(rotation[:, 0]), origin + centre)
 
 
+def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
+    keys: dict[str, str | None] = {"parallel": "1" if kind is LightKind.SUN else None}
+    keys |= dict.fromkeys(("light_target", "light_right", "light_up"))
+    if kind is not LightKind.SPOT:
+        return keys | ({"light_center": "-32 0 0"} if kind is LightKind.SUN else {})
+    target = entity.vector("light_target")
+    depth = round(DEFAULT_STRENGTH if target is None else float(lengths(target)), 2)
+    width = number(round(depth * math.tan(math.radians(min(cone, 178) / 2)), 2))
+    sides = {"light_right": f"0 -{width} 0", "light_up": f"0 0 {width}"}
+    return keys | sides | {"light_target": f"{number(depth)} 0 0"}
+
+
+def _light_strength(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
+    """Its colour is all that it has."""
+    red, green, blue = (
+        c * strength / _STRENGTH for c in hue or colour_of(entity, "_color", ratios)
+    )
+    return {"_color": shares((red, green, blue))}
+
+
 def _content_of(entity: KeyValues) -> Content | None:
     if entity.classname == "func_liquid":
         return Content.WATER
@@ -119,6 +141,17 @@ PROFILE = GameProfile(
     collision=CollisionRules(content_of=_content_of, has_solid_model=_has_solid_model),
     models=ModelRules(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)
+    ),
+    writing=WritingRules(
+        dialect=Dialect(FaceFormat.BRUSH_DEF3, "0 0 0", version=2),
+        light_shape=_light_shape,
+        light_strength=_light_strength,
+        brush_class="func_static",
+        model_class="func_static",
+        marker_class="target_null",
+        hidden_texture="textures/common/caulk",
+        has_unique_names=True,
+        has_patches=True,
     ),
     eye_height=68,  # A spawn's origin is at the feet, and not in the middle of the player's box.
     has_shaders=True,

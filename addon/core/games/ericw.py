@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..arrays import Colour
+from ..formats.map.writing import number
 from ..geometry.rotations import euler, facing
 from .entities import GameEntity
 from .keys import KeyValues
@@ -33,6 +34,7 @@ from .lights import (
     switched,
     times,
 )
+from .writing import Keys
 
 _FORMULAS = ("linear", "inverse", "inverse2", "infinite", "localmin", "inverse2a")
 _UNIT = 128.0
@@ -98,6 +100,18 @@ class EricwLights:
             else found._replace(least=least)
         )
 
+    def shape_keys(self, entity: GameEntity, kind: LightKind, cone: float) -> Keys:
+        keys: dict[str, str | None] = {"sun": None, "_sun": "1" if kind is LightKind.SUN else None}
+        if kind is LightKind.POINT:
+            return keys | {"mangle": None}
+        if not entity.get("target") and not any(entity.numbers("mangle")):
+            keys["mangle"] = "0 -90 0"
+        if kind is LightKind.SPOT and self.angle_is_cone and not _number(entity, "cone"):
+            keys["angle"] = number(round(cone, 2))
+        elif kind is LightKind.SPOT:
+            keys["_cone"] = number(round(cone / 2, 2))
+        return keys
+
     def least_of(self, entity: GameEntity) -> Colour:
         return self._least(entity, "minlight")
 
@@ -138,10 +152,10 @@ def _fading(light: Light, entity: GameEntity, world: KeyValues) -> Light:
     key = spelled(entity, "delay")
     formula = entity.get(key).lower()
     if formula not in _FORMULAS:
-        number = int(entity.number(key))
-        if not 0 <= number < len(_FORMULAS):
+        index = int(entity.number(key))
+        if not 0 <= index < len(_FORMULAS):
             entity.report(key, "which is no kind of falloff; read as 0")
-        formula = _FORMULAS[number if 0 <= number < len(_FORMULAS) else 0]
+        formula = _FORMULAS[index if 0 <= index < len(_FORMULAS) else 0]
     wait, distance = (max(n, 0) or 1.0 for n in (_number(entity, "wait"), _number(world, "dist")))
     fade, reach = max(wait * distance, LEAST_FADE), _number(entity, "falloff")
     falloffs = {

@@ -11,6 +11,7 @@ from .lights import is_light_class
 from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift
 from .profile import GameProfile
 from .signs import Evidence, Sign
+from .writing import WritingRules
 
 _LAST_NAMES = {
     r"((player|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),
@@ -56,6 +57,7 @@ PROFILE = GameProfile(
         "func_plat": Lift(starts_up=lambda _: True),
         "func_rotating": FAN,
     },
+    writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
     pixel_art_size=128,
 )

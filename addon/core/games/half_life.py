@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..arrays import Colour
 from ..formats.map.records import FaceFormat, MapFile
+from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.half_life import CLASSES
@@ -40,6 +41,7 @@ from .profile import GameProfile
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 from .render_modes import RenderMode
 from .signs import Evidence, Sign, has_any_class, has_format, is_mod_with_wads, wad_list
+from .writing import Keys, WritingRules, packed_light
 
 # Its compilers look only at how a name starts.
 _NAMES = {
@@ -128,6 +130,14 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     return PlacedLight(light, rotation)
 
 
+def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
+    if kind is not LightKind.SPOT:
+        return {"classname": "light_environment" if kind is LightKind.SUN else "light"}
+    inner = min(entity.number("_cone") or 0.4 * cone, cone / 2)
+    cones = {"_cone": number(round(inner, 2)), "_cone2": number(round(cone / 2, 2))}
+    return {"classname": "light_spot", "_sky": None, **cones}
+
+
 def _reflectivity(mean: Colour) -> Colour:
     red, green, blue = (0.7 * value**1.76 for value in mean)
     return red, green, blue
@@ -198,6 +208,13 @@ PROFILE = GameProfile(
     },
     collision=CollisionRules(content_of=_content_of),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
+    writing=WritingRules(
+        dialect=Dialect(FaceFormat.VALVE),
+        light_shape=_light_shape,
+        light_strength=packed_light,
+        model_class="cycler_sprite",
+        marker_class="info_target",
+    ),
     eye_height=28,
     frame_rate=10.0,
 )

@@ -9,6 +9,7 @@ from .lights import LightRules
 from .models import ModelRules
 from .movers import Movers
 from .signs import Sign
+from .writing import WritingRules
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -25,6 +26,7 @@ class GameProfile:
     lights: LightRules
     models: ModelRules = field(default_factory=ModelRules)
     movers: Movers
+    writing: WritingRules
     collision: CollisionRules = field(default_factory=CollisionRules)
     eye_height: float  # Above a spawn's origin.
 

@@ -9,6 +9,7 @@ from .models import QUAKE_SKILLS, ModelRules
 from .movers import QUAKE_MOVERS
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
+from .writing import WritingRules
 
 LIQUID_NAMES = {
     r"[*!]lava.*": Rule(Content.LAVA),
@@ -48,5 +49,6 @@ PROFILE = GameProfile(
         reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
     ),
     movers=QUAKE_MOVERS,
+    writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
 )

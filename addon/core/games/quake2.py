@@ -1,5 +1,7 @@
 """Quake 2, Heretic 2, Daikatana, Kingpin and SiN."""
 
+from ..formats.map.records import FaceFormat
+from ..formats.map.writing import Dialect
 from . import GAMES
 from .classes.quake2 import CLASSES
 from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
@@ -10,6 +12,7 @@ from .models import QUAKE_SKILLS, ModelRules
 from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift, by_script
 from .profile import GameProfile
 from .signs import Evidence, Sign, uses_texture_files
+from .writing import WritingRules
 
 _NAMES = {
     r"(.*/)?sky\d*": Rule(Content.SKY),
@@ -71,6 +74,9 @@ PROFILE = GameProfile(
         "func_rotating": FAN,
         **dict.fromkeys(("func_object", "turret_base", "turret_breach"), by_script),
     },
+    writing=WritingRules(
+        dialect=Dialect(FaceFormat.STANDARD, "0 0 0"), light_shape=_LIGHTS.shape_keys
+    ),
     eye_height=22,
     frame_rate=2.0,
     flood_lift=1.0,

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import lengths
 from ..formats.map.records import FaceFormat, MapFile
+from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.quake3 import CLASSES
@@ -38,6 +39,7 @@ from .models import ModelRules
 from .movers import HINGED_DOOR, Door, Lift, Train, Turner, bobber, by_script
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
+from .writing import AIM_DISTANCE, Keys, WritingRules
 
 _COMMON = r"((common|editor|system)/)?"
 SHADER_NAMES = {
@@ -106,6 +108,15 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     return PlacedLight(replace(light, angle_scale=0.0 if flags & 3 else 1.0), np.eye(3))
 
 
+def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
+    if kind is not LightKind.SPOT:
+        return {"_sun": "1"} if kind is LightKind.SUN else {"_sun": None, "target": None}
+    offset = entity.offset_to_target()
+    distance = AIM_DISTANCE if offset is None else float(lengths(offset))
+    radius = distance * math.tan(math.radians(min(cone, 178) / 2)) - 16
+    return {"_sun": None, "radius": number(round(max(radius, 0.01), 2))}
+
+
 def _read_world(world: KeyValues) -> WorldLight:
     colour = colour_of(world, "_color", ratios)
     return WorldLight(
@@ -163,6 +174,13 @@ PROFILE = GameProfile(
         brush_model_key="model2",
         compiled_class="misc_model",
         interchange_angles=(0, 0, 0),
+    ),
+    writing=WritingRules(
+        dialect=Dialect(FaceFormat.BRUSH_DEF, "0 0 0"),
+        light_shape=_light_shape,
+        aims_by_target=True,
+        hidden_texture="common/caulk",
+        has_patches=True,
     ),
     eye_height=26,
     has_shaders=True,

@@ -8,6 +8,7 @@ import bpy
 from ....core.problems import Problem
 from ...stored import Conflict, StoredMap, maps_in
 from .export_level import draw_export_buttons
+from .export_map import ExportBrushMap
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
 from .option_properties import draw_options
@@ -56,6 +57,10 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     row = layout.row()
     row.operator(ReloadBrushMap.bl_idname, text="Reload", icon="FILE_REFRESH").collection = name
     row.operator(ViewFromPlayer.bl_idname, icon="VIEW_CAMERA").collection = name
+    row = layout.row()
+    row.operator_context = "EXEC_DEFAULT"
+    write = row.operator(ExportBrushMap.bl_idname, text="Write Back", icon="FILE_TICK")
+    write.collection, write.filepath = name, settings.filepath
     draw_export_buttons(layout, "Export for {}", icon="EXPORT")
     layout.prop(settings, "reload_on_save")
     if failure := failures.get(stored.root.session_uid):

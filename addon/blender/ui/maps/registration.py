@@ -7,6 +7,7 @@ import bpy
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
 from .entity import SelectEntity, VIEW3D_PT_brush_entity
 from .export_level import ExportLevel, draw_export_buttons
+from .export_map import CopyAsBrushes, ExportBrushMap
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
 from .panel import VIEW3D_PT_brush_maps
@@ -22,6 +23,8 @@ _CLASSES = (
     MapFileHandler,
     ReloadBrushMap,
     ExportLevel,
+    ExportBrushMap,
+    CopyAsBrushes,
     LocateTextures,
     AddShownFolder,
     InspectMapFace,
@@ -42,7 +45,12 @@ def _add_to_menu(menu: Any, context: Any) -> None:
 
 
 def _add_to_export_menu(menu: Any, context: Any) -> None:
+    menu.layout.operator(ExportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
     draw_export_buttons(menu.layout, "Level for {} (.glb)")
+
+
+def _add_to_object_menu(menu: Any, context: Any) -> None:
+    menu.layout.operator(CopyAsBrushes.bl_idname, icon="COPYDOWN")
 
 
 def register() -> None:
@@ -52,11 +60,13 @@ def register() -> None:
     setattr(bpy.types.Collection, SETTINGS, settings)
     bpy.types.TOPBAR_MT_file_import.append(_add_to_menu)
     bpy.types.TOPBAR_MT_file_export.append(_add_to_export_menu)
+    bpy.types.VIEW3D_MT_object.append(_add_to_object_menu)
 
 
 def unregister() -> None:
     bpy.types.TOPBAR_MT_file_import.remove(_add_to_menu)
     bpy.types.TOPBAR_MT_file_export.remove(_add_to_export_menu)
+    bpy.types.VIEW3D_MT_object.remove(_add_to_object_menu)
     for collection in bpy.data.collections:
         collection.property_unset(SETTINGS)
     delattr(bpy.types.Collection, SETTINGS)

@@ -32,7 +32,7 @@ def _shape(shape: str) -> re.Pattern[str]:
     return re.compile(shape_pattern(shape))
 
 
-def _to_float(word: str) -> float:
+def to_float(word: str) -> float:
     return math.nan if "#" in word or "(" in word else float(word)
 
 
@@ -103,7 +103,7 @@ class Lexer:
 
     def try_shape(self, shape: str) -> list[float] | None:
         match = self.take(_shape(shape))
-        return None if match is None else [_to_float(word) for word in match.groups()]
+        return None if match is None else [to_float(word) for word in match.groups()]
 
     def shape(self, shape: str) -> list[float]:
         """The numbers of a shape that has to come next."""
@@ -126,12 +126,15 @@ class Lexer:
         """As many numbers as come next."""
         numbers = []
         while match := self.take(_NUMBER):
-            numbers.append(_to_float(match[1]))
+            numbers.append(to_float(match[1]))
         return numbers
+
+    def skip_to_name(self) -> None:
+        self.take(_GAP_BEFORE_NAME)
 
     def name(self, spaced: re.Pattern[str]) -> str:
         """A texture's name, quoted or bare. `spaced` matches the rest of one that has spaces."""
-        self.take(_GAP_BEFORE_NAME)
+        self.skip_to_name()
         if match := self.take(_QUOTED_NAME):
             return re.sub(r'\\(["\\])', r"\1", match[1])
         start = self.position

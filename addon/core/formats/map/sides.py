@@ -45,14 +45,12 @@ _AXES_START = re.compile(rf"{GAP}\[")
 _END = r"[ \t]*+(?:[\n(};]|//|\Z)"
 _FLAGS = rf"(?:[ \t]++{NUMBER}){{3}}"
 _NO_NUMBER = r"(?![ \t]++[-+.]?[0-9])"
-_SPACED_NAME = re.compile(
+SPACED_NAME = re.compile(
     rest_of_name(r"\[")
     + f"|{_NO_NUMBER}"
     + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{4}}(?:{_FLAGS})?{_END}")
 )
-_SPACED_LAST_NAME = re.compile(
-    _NO_NUMBER + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{2}}{_END}")
-)
+SPACED_LAST_NAME = re.compile(_NO_NUMBER + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{2}}{_END}"))
 _MARKER = re.compile(r"[ \t]*(?://|;)[ \t]*(TX[12])\b")
 # `+flag`, `-flag` or `key value`, and on to the end of the line.
 _WORDS = re.compile(
@@ -82,9 +80,9 @@ def read_side(lexer: Lexer) -> Side | None:
         if len(plane) == 4 or lexer.sees(_MATRIX_START):
             face_format = FaceFormat.BRUSH_DEF3 if len(plane) == 4 else FaceFormat.BRUSH_DEF
             projection = lexer.shape(MATRIX)
-            texture = lexer.name(_SPACED_LAST_NAME)
+            texture = lexer.name(SPACED_LAST_NAME)
         else:
-            texture = lexer.name(_SPACED_NAME)
+            texture = lexer.name(SPACED_NAME)
             face_format = FaceFormat.VALVE if lexer.sees(_AXES_START) else FaceFormat.STANDARD
             projection = lexer.shape(AXES if face_format is FaceFormat.VALVE else OFFSETS)
     except MapSyntaxError as error:

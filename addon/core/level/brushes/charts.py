@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, cross, dot, group_sums, lengths, owners_of, successors, unit
+from ...arrays import (
+    Floats,
+    Ints,
+    connected_sets,
+    cross,
+    dot,
+    group_sums,
+    lengths,
+    owners_of,
+    successors,
+    unit,
+)
 from ...geometry.packing import pack_boxes
 from ...geometry.polygons import Polygons
 from ...geometry.surfaces import twin_edges
@@ -46,7 +57,7 @@ def find_charts(polygons: Polygons, groups: Ints, patches: Ints) -> Charts:
         (patches[first] >= 0) & (patches[first] == patches[second]) & (ways[first] == ways[second])
     )
     is_joined = is_bent | (dot(normals[first], normals[second]) > _FLAT_COSINE)
-    owners = _components(len(polygons), first[is_joined], second[is_joined])
+    owners = connected_sets(len(polygons), first[is_joined], second[is_joined])
     return _flattened(polygons, vectors, owners)
 
 
@@ -65,17 +76,6 @@ def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, most
     turned = np.column_stack([sizes[rows, 1] - 1 - places[:, 1], places[:, 0]])
     places = np.where(is_turned[rows], turned, places) + lows[rows]
     return Atlas(places, charts.owners, lows, np.where(is_turned, sizes[:, ::-1], sizes), size)
-
-
-def _components(count: int, firsts: Ints, seconds: Ints) -> Ints:
-    """Number the sets of items that these pairs connect."""
-    labels = np.arange(count, dtype=np.int64)
-    while (labels[firsts] != labels[seconds]).any():
-        np.minimum.at(labels, labels[firsts], labels[seconds])
-        np.minimum.at(labels, labels[seconds], labels[firsts])
-        while ((roots := labels[labels]) != labels).any():
-            labels = roots
-    return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 
 
 def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:

@@ -36,7 +36,7 @@ class BrushSolids:
 
 def solve_brushes(source: MapFile, transforms: EntityTransforms) -> BrushSolids:
     sides = source.sides
-    written, is_valid = _planes_as_written(sides)
+    written, is_valid = planes_as_written(sides)
     entities = source.brushes.entities[sides.brushes]
     planes = transforms.planes_to_world(
         written, entities, is_local=sides.formats == FaceFormat.BRUSH_DEF3
@@ -77,7 +77,7 @@ def _first_side(owners: Ints, brush: int) -> int | None:
     return side if side < len(owners) and owners[side] == brush else None
 
 
-def _planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
+def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
     """Each side's plane, and whether it has one."""
     is_sane = are_within(sides.planes, MAX_NUMBER)
     numbers = np.where(is_sane[:, np.newaxis], sides.planes, 0.0)

@@ -15,7 +15,7 @@ _STANDARD_AXES = np.array(
 _LEVEL_NORMAL = 1e-6
 # Valve axes whose own plane is this close to edge-on to the face give no picture.
 _EDGE_ON = 1e-4
-_QUARK_TEXELS = 128.0
+QUARK_TEXELS = 128.0
 _MIN_SCALE, _MAX_NUMBER = 1e-6, 1e9
 
 
@@ -70,11 +70,16 @@ def _scaled(axes: Floats, scales: Floats) -> Floats:
     return axes / np.where(np.abs(scales) < _MIN_SCALE, 1.0, scales)[..., np.newaxis]
 
 
-def _standard(numbers: Floats, normals: Floats, lead: float) -> Floats:
+def standard_axes(normals: Floats, lead: float) -> Floats:
+    """(n, 2, 3) S and T, before they are turned."""
     x, y, z = np.abs(normals).T
     choices = (x > z + lead).astype(np.int64)
     choices[y > np.where(choices, x, z) + lead] = 2
-    s, t = _STANDARD_AXES[choices].transpose(1, 0, 2)
+    return np.asarray(_STANDARD_AXES[choices])
+
+
+def _standard(numbers: Floats, normals: Floats, lead: float) -> Floats:
+    s, t = standard_axes(normals, lead).transpose(1, 0, 2)
     angles = np.radians(numbers[:, 2:3])
     cos, sin = np.cos(angles), np.sin(angles)
     axes = np.stack([cos * s - sin * t, sin * s + cos * t], axis=1)
@@ -97,13 +102,18 @@ def _quark(origins: Floats, ends: Floats) -> Floats:
     first, second = (ends - origins[:, np.newaxis]).transpose(1, 0, 2)
     across = cross(first, second)
     duals = np.stack([cross(second, across), cross(first, across)], axis=1)
-    axes = _QUARK_TEXELS * duals / dot(across, across)[:, np.newaxis, np.newaxis]
+    axes = QUARK_TEXELS * duals / dot(across, across)[:, np.newaxis, np.newaxis]
     return _affine(axes, -dot(axes, origins[:, np.newaxis]))
 
 
-def _brush_primitive(numbers: Floats, normals: Floats) -> Floats:
+def primitive_axes(normals: Floats) -> Floats:
+    """(n, 2, 3) the axes in each plane that a brush primitive's matrix acts on."""
     normals = np.where(np.abs(normals) < _LEVEL_NORMAL, 0.0, normals)
     x = unit(cross(np.array([0.0, 0.0, 1.0]), normals))
     x[lengths(x) == 0] = (0, 1, 0)
+    return np.stack([x, cross(x, normals)], axis=1)
+
+
+def _brush_primitive(numbers: Floats, normals: Floats) -> Floats:
     rows = numbers[:, :6].reshape(-1, 2, 3)
-    return _affine(rows[..., :2] @ np.stack([x, cross(x, normals)], axis=1), rows[..., 2])
+    return _affine(rows[..., :2] @ primitive_axes(normals), rows[..., 2])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, connected_sets
 from ...formats.map.records import Entity
 from ...games.entities import GameEntity
 from ...geometry.rotations import transform
@@ -43,13 +43,19 @@ def find_paths(entities: Sequence[GameEntity]) -> PathGraph:
     )
 
 
-def path_nodes(graph: PathGraph) -> Iterator[Node]:
-    """A curve for each network of path entities."""
-    networks = _connected_sets(graph.links)
+def path_networks(graph: PathGraph) -> list[list[list[int]]]:
+    """For each network of corners, its chains. A closed chain ends with its first corner again."""
+    links = [(index, target) for index, targets in enumerate(graph.links) for target in targets]
+    networks = connected_sets(len(graph.links), *np.array(links, np.int64).reshape(-1, 2).T)
     chains = defaultdict(list)
     for chain in _chains(graph.links):
         chains[networks[chain[0]]].append(chain)
-    for members in chains.values():
+    return list(chains.values())
+
+
+def path_nodes(graph: PathGraph) -> Iterator[Node]:
+    """A curve for each network of path entities."""
+    for members in path_networks(graph):
         first = members[0][0]
         origin, splines = graph.points[first], []
         for chain in members:
@@ -80,18 +86,3 @@ def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     # A walk that ran into itself may have left a branch behind.
     if any(unused):
         yield from _chains([targets[::-1] for targets in unused])
-
-
-def _connected_sets(links: Sequence[Sequence[int]]) -> list[int]:
-    parents = list(range(len(links)))
-
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = parents[parents[index]]
-            index = parents[index]
-        return index
-
-    for index, targets in enumerate(links):
-        for target in targets:
-            parents[root(target)] = root(index)
-    return [root(index) for index in range(len(links))]

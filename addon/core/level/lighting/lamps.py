@@ -39,7 +39,7 @@ _MAX_INTENSITY = 1e15
 
 
 def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) -> list[Node]:
-    lamps, nodes = _Lamps(lighting, strength), []
+    lamps, nodes = Lamps(lighting, strength), []
     lights = [each for each in lighting.lights if not each.is_surface]
     surfaces = [each for each in lighting.lights if each.is_surface]
     lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
@@ -60,7 +60,7 @@ def _fill(lighting: Lighting) -> Iterator[LevelLight]:
         yield LevelLight(f"Ambient {number}", light, transform(euler(pitch, yaw, 0), np.zeros(3)))
 
 
-class _Lamps:
+class Lamps:
     def __init__(self, lighting: Lighting, strength: float) -> None:
         self._tone, rules = lighting.world.tone, lighting.rules
         self._gamma = GAMMA * self._tone.gamma

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from ...arrays import Floats
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
 from ...formats.map.reading import map_of
@@ -19,11 +20,20 @@ from ...geometry.rotations import euler, transform
 from ...problems import BrushworkError, DamageError, Problem
 from ..nodes import Mesh, Model, Node
 
-_CLASS, _KEY = "misc_external_map", "_external_map"
+EXTERNAL_CLASS, _KEY = "misc_external_map", "_external_map"
 _PROBLEMS_PER_MAP = 5
 
 # From a map that has one entity to what is drawn of it, and what is wrong with it.
 MeshMaker = Callable[[MapFile], tuple[list[Mesh], list[Problem]]]
+
+
+def external_pose(entity: GameEntity) -> tuple[Floats, Floats]:
+    """Its rotation and its scale."""
+    angles = entity.vector(f"{_KEY}_angles")
+    rotation = euler(0, entity.number(f"{_KEY}_angle"), 0) if angles is None else euler(*angles)
+    numbers = entity.numbers(f"{_KEY}_scale")
+    scale = numbers[:3] if len(numbers) >= 3 else (numbers[:1] or [1.0]) * 3
+    return rotation, np.array([each or 1.0 for each in scale])
 
 
 class ExternalMaps:
@@ -32,7 +42,7 @@ class ExternalMaps:
         self._model = cache(self._build)
 
     def add_to(self, nodes: Sequence[Node], entities: Sequence[GameEntity]) -> list[Node]:
-        own = {each.record: each for each in entities if each.classname == _CLASS}
+        own = {each.record: each for each in entities if each.classname == EXTERNAL_CLASS}
         return [
             self._shown(node, own[node.entity]) if node.entity in own and not node.content else node
             for node in nodes
@@ -44,15 +54,13 @@ class ExternalMaps:
             return node
         pairs = [("classname", entity.get(f"{_KEY}_classname") or "func_group")]
         pairs += [pair for pair in entity.record.pairs if pair[0].startswith(("_phong", "alpha"))]
-        angles = entity.vector(f"{_KEY}_angles")
-        rotation = euler(0, entity.number(f"{_KEY}_angle"), 0) if angles is None else euler(*angles)
-        numbers = entity.numbers(f"{_KEY}_scale")
-        x, y, z = numbers[:3] if len(numbers) >= 3 else (numbers[:1] or [1.0]) * 3
+        rotation, scale = external_pose(entity)
+        x, y, z = scale.tolist()
         return replace(
             node,
             content=self._model(path, tuple(pairs)),
             matrix=transform(rotation, entity.origin),
-            scale=(x or 1.0, y or 1.0, z or 1.0),
+            scale=(x, y, z),
         )
 
     def _build(self, path: str, pairs: tuple[tuple[str, str], ...]) -> Model | None:
@@ -82,7 +90,7 @@ class ExternalMaps:
             raise
         except BrushworkError as error:
             raise DamageError(f"is left out: {error}") from error
-        if any(entity.classname == _CLASS for entity in source.entities):
+        if any(entity.classname == EXTERNAL_CLASS for entity in source.entities):
             self._files.report(
                 f"{file.label} has external maps of its own: as in the compiler, they are left out"
             )

@@ -1,0 +1,169 @@
+"""Writes duplicates and new objects, as entities."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.formats.map.writing import plain_text
+from ...core.reload.manifest import ObjectRecord
+from ...core.writing.keys import Pairs, changed, read_entity, with_keys
+from ...core.writing.moving import carried
+from ...core.writing.placing import Placement, placed
+from ...core.writing.primitives import PrimitiveEdit
+from ...core.writing.sides import EntitySpace
+from ..curves.properties import COLLIDER, RIDE_PATH
+from ..importer.entity_keys import EntityKeys
+from ..importer.models import BOX, MODEL
+from ..reload.transforms import editor_matrix
+from ..stored import COLLISION, read_tag
+from .chains import add_curve
+from .draft import Draft, Written
+from .faces import retextured
+from .geometry import HAVE_FACES, object_brushes
+from .members import MapMembers, Member
+from .naming import at_home, named, new_home
+from .points import point_pairs
+from .reading import key_changes, pairs_of
+
+
+class AdditionWriter:
+    def __init__(self, members: MapMembers | None, draft: Draft, depsgraph: Any) -> None:
+        self._members, self._draft, self._depsgraph = members, draft, depsgraph
+        self._keys, self._evaluated = EntityKeys(), {each.original for each in depsgraph.objects}
+        self._alike: dict[Pairs | None, list[ObjectRecord]] = defaultdict(list)
+        for found in members.of_entity.values() if members else ():
+            for member in found:
+                self._alike[member.record.state.pairs].append(member.record)
+        # The new entities, by what each is a duplicate of and where that has gone.
+        self._copies: dict[tuple[object, ...], int] = {}
+
+    def write(self, objects: Iterable[tuple[Any, Pairs]]) -> None:
+        """Each comes with the keys for its layer or group."""
+        # Tool faces and a light's model come after what they may have been duplicated with.
+        for target, home in sorted(objects, key=lambda pair: self._is_part(pair[0])):
+            is_made = target.get(COLLIDER) or target.get(RIDE_PATH)
+            if not is_made:
+                self._add(target, home)
+
+    def _add(self, target: Any, home: Pairs) -> None:
+        draft, base = self._draft, pairs_of(target)
+        matrix = (
+            np.array(target.matrix_world) if target in self._evaluated else editor_matrix(target)
+        )
+        pairs = at_home(changed(base, key_changes(target, base, self._keys, draft)), home)
+        classname, rules = read_entity(pairs, draft.context).classname, draft.context.game.writing
+        model = target.instance_collection if target.instance_type == "COLLECTION" else None
+        is_model = model and not model.get(MODEL, BOX.encode()).startswith(BOX.encode())
+        if COLLISION in target and base:
+            draft.note(target, "is collision, which comes from the brushes, and is not written")
+        elif self._add_duplicate(target, pairs):
+            pass
+        elif target.type == "LIGHT":
+            self._add_point(
+                target, matrix, pairs if classname else (("classname", "light"), *pairs)
+            )
+        elif (
+            target.type == "CURVE"
+            and classname in ("", "path_corner", "path_track")
+            and target.data.fill_mode != "BOTH"
+        ):
+            add_curve(target, matrix, new_home(home), draft)
+        elif target.type in HAVE_FACES or (target.is_instancer and not (classname or is_model)):
+            self._add_geometry(target, matrix, pairs)
+        elif target.type == "EMPTY":
+            usual = [("classname", rules.model_class if is_model else rules.marker_class)]
+            usual += [("model", plain_text(model.name))] if model and is_model else []
+            self._add_point(target, matrix, pairs if classname else (*usual, *pairs))
+        elif target.type == "CAMERA" and not self._members:
+            self._add_start(target, matrix)
+        else:
+            draft.note(target, f"is a {target.type.lower()}, which a map cannot hold")
+
+    def _add_point(self, target: Any, matrix: Floats, pairs: Pairs) -> None:
+        """Against its original, so that a key which the user has changed is not changed back."""
+        draft, records = self._draft, self._originals(target)
+        state = next((r.state for r in records if not r.state.shape), None)
+        place = pairs_of(target), *matrix[:3, 3].round(4).tolist()
+        if self._is_part(target) and place in self._copies:
+            draft.written.append(Written(target, self._copies[place]))
+            return
+        pairs = named(point_pairs(target, matrix, pairs, state, draft), draft, has_brushes=False)
+        self._copies[place] = draft.editor.add_entity(pairs)
+        draft.written.append(Written(target, self._copies[place]))
+
+    def _add_start(self, camera: Any, matrix: Floats) -> None:
+        draft, ahead = self._draft, -matrix[:2, 2]
+        yaw = np.arctan2(ahead[1], ahead[0])
+        turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
+        origin = (draft.in_map(matrix)[:3, 3] - [0, 0, draft.context.game.eye_height]).round()
+        pairs = placed(
+            (("classname", "info_player_start"),),
+            Placement(origin, turn),
+            camera.name,
+            draft.context,
+        )
+        draft.editor.add_entity(named(pairs, draft, has_brushes=False))
+
+    def _add_geometry(self, target: Any, matrix: Floats, pairs: Pairs) -> None:
+        draft, rules = self._draft, self._draft.context.game.writing
+        texts, digest = object_brushes(target, matrix, EntitySpace(), draft, self._depsgraph)
+        classname = read_entity(pairs, draft.context).classname
+        if texts and not self._members and (not pairs or classname == "worldspawn"):
+            draft.editor.add_primitives(0, texts)
+            draft.editor.pairs[0] = changed(draft.editor.pairs[0], dict(pairs))
+        elif texts:
+            pairs = pairs if classname else (("classname", rules.brush_class), *pairs)
+            pairs = with_keys(pairs, dict.fromkeys(("origin", "rotation")))
+            index = draft.editor.add_entity(named(pairs, draft, has_brushes=True), texts)
+            draft.written.append(Written(target, index, digest=digest))
+
+    def _add_duplicate(self, target: Any, pairs: Pairs) -> bool:
+        """Of one of the map's meshes, with the text of its brushes. Returns whether it is one."""
+        members, draft = self._members, self._draft
+        for record in self._originals(target) if members and target.type == "MESH" else ():
+            assert members
+            if not record.sources or not Member(record, target).has_brushes:
+                continue
+            move = members.move_of(Member(record, target), self._depsgraph)
+            if move.is_reshaped:
+                continue
+            index, primitives = members.entity_of[record.number], members.primitives_of(record)
+            edit = PrimitiveEdit(
+                target.name, move.matrix, retextured(target, record, members.node_of(record), draft)
+            )
+            place, space = (
+                (*primitives, *move.matrix.round(3).ravel().tolist()),
+                draft.primitives.space_of(index),
+            )
+            if self._is_part(target) and place in self._copies:
+                pass
+            elif record.state.kind.startswith(("brush", "patch")):
+                texts = [draft.primitives.text(each, edit, space) for each in primitives]
+                draft.editor.add_primitives(index, texts)
+                draft.editor.removed.discard(index)
+                self._copies[place] = index
+            else:
+                keys, space = carried(
+                    draft.game_map.entities[index], space, move.matrix, draft.context
+                )
+                texts = [draft.primitives.text(each, edit, space) for each in primitives]
+                own = named(with_keys(pairs, keys), draft, has_brushes=True)
+                self._copies[place] = draft.editor.add_entity(own, texts)
+            draft.written.append(Written(target, self._copies[place], template=record))
+            draft.moved[target] = move.rest
+            return True
+        return False
+
+    def _originals(self, target: Any) -> list[ObjectRecord]:
+        """The records that it may be a duplicate of. It has the tag of its own until a reload."""
+        number, is_lamp = read_tag(target)[1], target.type == "LIGHT"
+        records = [
+            r for r in self._alike.get(pairs_of(target), ()) if (r.state.kind == "light") == is_lamp
+        ]
+        return sorted(records, key=lambda record: str(record.number) != number)
+
+    def _is_part(self, target: Any) -> bool:
+        return any(r.state.kind.endswith(("tools", "model")) for r in self._originals(target)[:1])

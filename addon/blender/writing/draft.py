@@ -1,0 +1,84 @@
+"""A map that is being written, and which objects have gone into it."""
+
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.files.file_system import GameFileSystem
+from ...core.formats.map.records import MapFile
+from ...core.games.profile import GameProfile
+from ...core.geometry.rotations import transform
+from ...core.level.entities.game_map import interpret_map
+from ...core.level.level import Level
+from ...core.level.lighting.lights import world_of
+from ...core.materials.search import TextureSearch
+from ...core.options import ImportOptions
+from ...core.reload.manifest import ObjectRecord
+from ...core.writing.context import WritingContext, dialect_of
+from ...core.writing.editor import MapEditor
+from ...core.writing.lights import LightKeys
+from ...core.writing.primitives import Primitives
+from ..preferences import game_folders
+
+
+class Written(NamedTuple):
+    """An object that now stands for an entity, or whose own geometry has been written anew."""
+
+    target: Any
+    entity: int
+    template: ObjectRecord | None = None  # Of the map's mesh that it is a duplicate of.
+    digest: str = ""  # Of the user's own geometry, which it keeps.
+
+
+class Draft:
+    def __init__(
+        self, source: MapFile, game: GameProfile, path: Path, options: ImportOptions, tracks: str
+    ) -> None:
+        """Textures are looked for from `path`."""
+        self.source, self.options, self.tracks = source, options, tracks
+        self.game_map, self.editor = interpret_map(source, game), MapEditor(source)
+        self.level: Level | None = None
+        self.written: list[Written] = []
+        self.moved: dict[Any, Floats] = {}  # The map's meshes, each with its matrix before that.
+        self.image_sizes: dict[str, tuple[int, int]] = {}  # For textures that are not found.
+        folders = [bpy.path.abspath(each) for each in options.texture_folders]
+        files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
+        self._search = TextureSearch(files, game, path.stem, source.worldspawn)
+        self._known = {name.lower(): name for name in source.textures}
+        entities = self.game_map.entities
+        self.context = WritingContext(
+            game,
+            dialect_of(source, game.writing.dialect),
+            world_of(entities),
+            {each.link_name: each for each in reversed(entities) if each.link_name},
+            cache(self._size_of),
+        )
+        self.lights = LightKeys(self.context, options.light_strength)
+
+    @cached_property
+    def primitives(self) -> Primitives:
+        assert self.level
+        return Primitives(self.level, self.game_map, self.context)
+
+    def known_texture(self, name: str) -> str:
+        """As the map spells it; or nothing, if neither the map nor the game has it."""
+        return self._known.get(name.lower()) or name * self._search.has(name)
+
+    def in_map(self, matrix: Floats) -> Floats:
+        """A (4, 4) transform of the scene's, for map units."""
+        return transform(matrix[:3, :3], matrix[:3, 3] / self.options.scale)
+
+    def note(self, target: Any, message: str) -> None:
+        self.context.note(target.name, message)
+
+    def primitives_of(self, entities: Any) -> list[int]:
+        return list(np.flatnonzero(np.isin(self.primitives.owners, entities)).tolist())
+
+    def _size_of(self, name: str) -> tuple[int, int]:
+        (texture,) = self._search.find([name])
+        is_new = name.lower() not in self._known and not self._search.has(name)
+        return self.image_sizes.get(name, texture.size) if is_new else texture.size

@@ -1,0 +1,168 @@
+"""Writes what the user has done to the objects of an imported map."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.writing.keys import changed, with_keys
+from ...core.writing.moving import carried
+from ...core.writing.primitives import PrimitiveEdit, Retexture
+from ..importer.entity_keys import EntityKeys
+from ..importer.travel import has_own_keyframes
+from ..reload.transforms import editor_matrix
+from .draft import Draft, Written
+from .faces import retextured
+from .geometry import object_brushes
+from .members import MapMembers, Member, Move
+from .points import point_pairs
+from .reading import key_changes
+
+
+class EditWriter:
+    def __init__(self, members: MapMembers, draft: Draft, depsgraph: Any) -> None:
+        self._members, self._draft, self._depsgraph = members, draft, depsgraph
+        self._keys, self._with_brushes = EntityKeys(), draft.source.entities_with_geometry()
+        self._moves: dict[int, tuple[str, Floats]] = {}  # By primitive, with its object's name.
+        self._faces: dict[int, Retexture] = {}
+        self._gone: set[int] = set()
+
+    def write(self) -> None:
+        draft, emptied = self._draft, []
+        for index, members in self._members.of_entity.items():
+            if index is None:
+                continue
+            self._write_keys(index, members)
+            if index in self._with_brushes or any(each.has_brushes for each in members):
+                emptied += [index] * self._write_brushes(index, members)
+            elif draft.game_map.layers.is_world[index]:
+                emptied += [index] * (members[0].target is None)
+            else:
+                self._write_point(index, members)
+        self._rewrite_primitives()
+        self._remove(emptied)
+
+    def _write_keys(self, index: int, members: list[Member]) -> None:
+        draft, pairs = self._draft, self._draft.source.entities[index].pairs
+        for target in (each.target for each in members if each.target):
+            changes = key_changes(target, pairs, self._keys, draft)
+            if changes and draft.source.is_clipboard and index == len(draft.source.entities) - 1:
+                draft.note(target, "has keys, but its brushes stand outside any entity")
+            elif changes:
+                draft.editor.pairs[index] = changed(draft.editor.pairs[index], changes)
+
+    def _write_point(self, index: int, members: list[Member]) -> None:
+        editor = self._draft.editor
+        record, target = next((m for m in members if m.kind in ("light", "empty")), members[0])
+        if target is None:
+            editor.removed.add(index)
+        elif not has_own_keyframes(target):
+            matrix, pairs = editor_matrix(target), editor.pairs[index]
+            editor.pairs[index] = point_pairs(target, matrix, pairs, record.state, self._draft)
+
+    def _write_brushes(self, index: int, members: list[Member]) -> bool:
+        """Returns whether all the objects that stand for its brushes are deleted."""
+        meshes = [each for each in members if each.has_brushes]
+        meshes = meshes or [each for each in members if each.kind == "empty"]
+        # An object of tool faces goes with the one that draws the same brushes, if there is one.
+        leaders: dict[tuple[int, ...], Member] = {}
+        for each in sorted(meshes, key=lambda each: each.kind.endswith("tools")):
+            leaders.setdefault(tuple(self._members.primitives_of(each.record)), each)
+        moves = {}
+        for primitives, leader in leaders.items():
+            if leader.target is None:
+                self._gone.update(primitives)
+            else:
+                moves[primitives] = self._write_mesh(index, leader, primitives)
+        for each in (each for each in meshes if each not in leaders.values()):
+            self._write_follower(each, moves.get(tuple(self._members.primitives_of(each.record))))
+        return not moves
+
+    def _write_mesh(self, index: int, member: Member, primitives: tuple[int, ...]) -> Move:
+        draft, target = self._draft, member.target
+        move = self._members.move_of(member, self._depsgraph)
+        if member.is_own and move.is_reshaped and target.type == "MESH":
+            space = draft.primitives.space_of(index)
+            texts, digest = object_brushes(
+                target, editor_matrix(target), space, draft, self._depsgraph
+            )
+            if texts:
+                self._gone.update(primitives)
+                draft.editor.add_primitives(index, texts)
+                draft.written.append(Written(target, index, digest=digest))
+        elif move.is_reshaped:
+            draft.note(
+                target, "is reshaped: of a map's own brushes only moves and textures are written"
+            )
+        else:
+            self._write_faces(member)
+            if not move.is_still:
+                self._moves |= dict.fromkeys(primitives, (target.name, move.matrix))
+                draft.moved[target] = move.rest
+                if member.is_own:
+                    draft.written.append(Written(target, index, digest=member.record.written))
+            return move
+        return Move(np.eye(4), move.rest)
+
+    def _write_follower(self, member: Member, led: Move | None) -> None:
+        if led is None:
+            return
+        if member.target is None:
+            self._draft.context.note(
+                member.record.name, "is deleted, but its entity is drawn and stays"
+            )
+            return
+        move = self._members.move_of(member, self._depsgraph)
+        if move.is_reshaped or not (
+            move.is_still or np.allclose(move.matrix, led.matrix, atol=1e-3)
+        ):
+            self._draft.note(
+                member.target, "is moved or reshaped apart from its entity, which is not written"
+            )
+            return
+        self._write_faces(member)
+        self._draft.moved |= {} if move.is_still else {member.target: move.rest}
+
+    def _write_faces(self, member: Member) -> None:
+        if member.record.sources:
+            node = self._members.node_of(member.record)
+            self._faces |= retextured(member.target, member.record, node, self._draft)
+
+    def _rewrite_primitives(self) -> None:
+        draft, sides = self._draft, self._draft.source.sides
+        if not (self._moves or self._faces or self._gone):
+            return
+        owners, brush_count = draft.primitives.owners, len(draft.source.brushes.lines)
+        of_side = np.r_[sides.brushes, np.arange(brush_count, len(owners))]
+        touched = {*self._moves, *of_side[list(self._faces)].tolist()} - self._gone
+        for index in np.unique(owners[list(touched)]).tolist():
+            own = [each for each in draft.primitives_of(index) if each not in self._gone]
+            name = draft.game_map.entities[index].name
+            moves = [self._moves.get(each, (name, np.eye(4))) for each in own]
+            space = draft.primitives.space_of(index)
+            if all((matrix == moves[0][1]).all() for _, matrix in moves):
+                keys, space = carried(
+                    draft.game_map.entities[index], space, moves[0][1], draft.context
+                )
+                draft.editor.pairs[index] = with_keys(draft.editor.pairs[index], keys)
+            for primitive, (name, matrix) in zip(own, moves, strict=True):
+                if primitive in touched:
+                    edit = PrimitiveEdit(name, matrix, self._faces)
+                    draft.editor.rewrite(primitive, draft.primitives.text(primitive, edit, space))
+        for primitive in self._gone:
+            draft.editor.rewrite(primitive, None)
+
+    def _remove(self, emptied: list[int]) -> None:
+        """The world stays, and so does a layer or a group for as long as anything is in it."""
+        draft = self._draft
+        editor, entities = draft.editor, draft.game_map.entities
+        merged = draft.primitives.owners[list(self._gone)].tolist() if self._gone else []
+        merged = [index for index in set(merged) if index not in self._members.of_entity]
+        waiting = {i for i in (*emptied, *merged) if entities[i].classname != "worldspawn"}
+        while True:
+            left = (e for i, e in enumerate(entities) if i not in editor.removed)
+            used = {each.get(key) for each in left for key in ("_tb_layer", "_tb_group")} - {""}
+            free = {i for i in waiting - editor.removed if entities[i].get("_tb_id") not in used}
+            if not free:
+                return
+            editor.removed |= free

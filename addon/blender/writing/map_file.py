@@ -1,0 +1,225 @@
+"""File > Export > .map: an imported map with the user's edits, or the scene as a new one."""
+
+import os
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...core.digests import digest
+from ...core.formats.map.parser import parse_map
+from ...core.games import DIALECTS
+from ...core.games.detection import profile_of
+from ...core.games.dialects import empty_map
+from ...core.level.level import Level
+from ...core.materials.missing import a_few
+from ...core.options import ImportOptions
+from ...core.packed import on_disk
+from ...core.problems import BrushworkError, Problem
+from ...core.reload.manifest import Manifest
+from ...core.reload.watching import stamp_of
+from ..exporter.converting import Converted
+from ..exporter.outputs import move_into_place, staging_folder
+from ..importing import follow_written, import_level, load
+from ..stored import StoredMap, maps_in, read_tag
+from .additions import AdditionWriter
+from .chains import write_paths
+from .draft import Draft
+from .edits import EditWriter
+from .members import MapMembers
+from .naming import at_home, homes
+from .rebasing import Rebase
+from .unwritten import note_unwritten
+
+
+class StaleError(BrushworkError):
+    """The scene has to be reloaded first."""
+
+
+class MapSettings(NamedTuple):
+    """The first two are for a new map. An imported one has its own."""
+
+    scale: float = ImportOptions().scale
+    dialect: str = next(iter(DIALECTS))
+    tracks: str = "BRUSHES"
+
+
+class WriteReport(NamedTuple):
+    summary: str
+    notes: list[str]
+
+
+def map_to_write(scene: Any, collection: str) -> StoredMap | None:
+    maps = [each for each in maps_in(scene) if collection in ("", each.root.name)]
+    if collection and not maps:
+        raise BrushworkError(f'this scene has no imported map named "{collection}"')
+    if maps[1:]:
+        raise BrushworkError(f"this scene has {len(maps)} maps: choose the collection of one")
+    return maps[0] if maps else None
+
+
+def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> WriteReport:
+    """Raises `BrushworkError` or `OSError`, and has then changed neither file nor scene."""
+    if on_disk(path) != path:
+        raise BrushworkError(f"{path.name} would be inside an archive: write it to a folder")
+    depsgraph = _settled()
+    if stored is None:
+        draft = _new_draft(path, settings)
+        shown = [(each, ()) for each in depsgraph.scene.objects if each.visible_get()]
+        AdditionWriter(None, draft, depsgraph).write(shown)
+        return WriteReport(_save(path, draft.editor.result()[0]), _notes(draft))
+
+    manifest, draft, members = _open(stored, settings)
+    found = homes(stored.root, stored.token)
+    _write_homes(members, found, draft)
+    EditWriter(members, draft, depsgraph).write()
+    write_paths(members, draft, depsgraph)
+    added = [(each, home) for each, home in found.items() if home is not None]
+    AdditionWriter(members, draft, depsgraph).write(p for p in added if p[0] not in members.objects)
+    note_unwritten(members, draft, depsgraph)
+    data, places = draft.editor.result()
+    if data != draft.source.data:
+        _check(data, draft, len(places))
+    is_own = path.exists() and path.samefile(on_disk(stored.path))
+    if is_own and path.read_bytes() != draft.source.data:
+        raise StaleError(f"{path.name} has just changed: reload it first")
+    summary = _save(path, data)
+    if is_own and data != draft.source.data:
+        rebase = Rebase(stored, manifest, members, draft, places)
+        follow_written(stored, manifest, rebase.match, rebase.committing)
+    outside = [e for e in depsgraph.scene.objects if e not in found and e not in members.objects]
+    names = [each.name for each in outside if each.visible_get() and not read_tag(each)[0]]
+    left = [f'outside the collection "{stored.root.name}", and not written: {a_few(names)}'] * bool(
+        names
+    )
+    return WriteReport(summary, _notes(draft) + left)
+
+
+def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
+    """From a map or a .blend. This discards the open .blend."""
+    problems: tuple[Problem, ...] = ()
+    if path.suffix.lower() == ".blend":
+        try:
+            bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
+        except RuntimeError as error:
+            raise BrushworkError(str(error).strip()) from error
+    else:
+        level = load(path, options)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        problems = import_level(level, bpy.context).problems
+    stored = map_to_write(bpy.context.scene, "")
+    summary, notes = write_map(output, stored, MapSettings(options.scale))
+    return Converted(problems, [summary, *notes])
+
+
+def selection_text(objects: Sequence[Any], settings: MapSettings) -> tuple[str, list[str]]:
+    """As a level editor has it on the clipboard, and what could not be written.
+
+    It is for the map that any of them is from, or else for the scene's first.
+    """
+    depsgraph, maps = _settled(), maps_in(bpy.context.scene)
+    tokens = {read_tag(each)[0] for each in objects}
+    stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
+    members, draft = (
+        None,
+        _new_draft(Path(bpy.data.filepath or "new.map"), settings) if not stored else None,
+    )
+    if stored:
+        _, draft, members = _open(stored, settings)
+    assert draft
+    AdditionWriter(members, draft, depsgraph).write((each, ()) for each in objects)
+    return draft.editor.additions(), _notes(draft)
+
+
+def _settled() -> Any:
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    return bpy.context.evaluated_depsgraph_get()
+
+
+def _new_draft(path: Path, settings: MapSettings) -> Draft:
+    game, options = profile_of(DIALECTS[settings.dialect][1]), ImportOptions(scale=settings.scale)
+    return Draft(parse_map(empty_map(settings.dialect)), game, path, options, settings.tracks)
+
+
+def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft, MapMembers]:
+    stored.check_version()
+    manifest, name = stored.read_manifest(), stored.path.name
+    if manifest.options is None:
+        raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
+    level = load(stored.path, stored.options_of(manifest), bakes=False)
+    if not _is_as_read(level, stored):
+        raise StaleError(f"{name} has changed since it was read: reload it first")
+    if stored.report.conflicts:
+        raise BrushworkError(
+            f"you and {name} have changed the same things: settle the conflicts first"
+        )
+    draft = Draft(level.source, level.game, level.path, level.options, settings.tracks)
+    draft.level = level
+    return manifest, draft, MapMembers(stored, manifest, draft)
+
+
+def _is_as_read(level: Level, stored: StoredMap) -> bool:
+    if "digest" in stored.values:
+        return bool(stored.values["digest"] == digest(level.source.data))
+    return bool(stored.values["stamp"] == stamp_of(level.path))
+
+
+def _write_homes(members: MapMembers, found: dict[Any, Any], draft: Draft) -> None:
+    """For the entities that the user has moved to another layer or group."""
+    for index, group in members.of_entity.items():
+        record, target = group[0]
+        if index is None or found.get(target) is None or members.is_container(record):
+            continue
+        words = [part.split(" ") for part in record.state.collection.split("/")]
+        given = [(f"_tb_{w[0]}", w[1]) for w in words if w[0] in ("layer", "group") and w[1:]]
+        if tuple(given[-1:]) != found[target]:
+            draft.editor.pairs[index] = at_home(draft.editor.pairs[index], found[target])
+
+
+def _check(data: bytes, draft: Draft, entities: int) -> None:
+    """A file whose braces do not match can swallow what is added to it."""
+    written, name = parse_map(data), draft.level.path.name if draft.level else ""
+    if (
+        draft.source.is_cut_short
+        or len(written.problems) > len(draft.source.problems)
+        or abs(len(written.entities) - entities) > draft.source.is_clipboard
+    ):
+        fault = next(iter(draft.source.problems or written.problems), None)
+        raise BrushworkError(
+            f"{fault.describe(name) if fault else name}: mend that before writing to it"
+        )
+
+
+def _save(path: Path, data: bytes) -> str:
+    """Whole or not at all. No earlier backup is replaced."""
+    path = path.resolve()
+    if path.is_file() and path.read_bytes() == data:
+        return f"{path.name} has it all already"
+    backups = (path.with_name(f"{path.name}.bak{n if n > 1 else ''}") for n in count(1))
+    backup = next(each for each in backups if not each.exists()) if path.exists() else None
+    with staging_folder(path) as folder:
+        for name, content in [
+            (path.name, data),
+            *([(backup.name, path.read_bytes())] if backup else []),
+        ]:
+            with (folder / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        move_into_place(folder / path.name, path)
+    return f"Wrote {path.name}" + (f". The old file is {backup.name}" if backup else "")
+
+
+def _notes(draft: Draft) -> list[str]:
+    """Those that say the same of many things are one."""
+    names: dict[str, list[str]] = {}
+    for name, messages in draft.context.notes.items():
+        for message in messages:
+            names.setdefault(message, []).append(f'"{name}"')
+    return [
+        f"{each[0]} {message}" + (f". So does: {', '.join(each[1:])}" if each[1:] else "")
+        for message, each in names.items()
+    ]

@@ -1,0 +1,94 @@
+"""The keys for an empty or a lamp, as the user has it now."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.formats.gltf.transforms import without_scale
+from ...core.games.lights import LightKind
+from ...core.games.writing import AIM_DISTANCE
+from ...core.reload.manifest import MapState
+from ...core.writing.keys import Pairs, read_entity, with_keys
+from ...core.writing.lights import aim_keys
+from ...core.writing.placing import Placement, moved, placed
+from ..importer.models import BOX, model_of
+from ..importer.settings import has_value
+from ..reload.transforms import Pose, matrix_of
+from .draft import Draft
+from .reading import lamp_wish
+
+_SAME_AXES = 1e-5
+
+
+def point_pairs(
+    target: Any, matrix: Floats, pairs: Pairs, state: MapState | None, draft: Draft
+) -> Pairs:
+    """`matrix` is the scene's. With a `state`, only what differs from that is written."""
+    origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _taken_apart(matrix)
+    wish = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
+    if state:
+        rest = matrix_of(Pose(state.location, state.rotation, state.scale))
+        if np.allclose(matrix[:3, 3], rest[:3, 3], rtol=1e-6, atol=1e-5):
+            wish = wish._replace(origin=None)
+        if np.allclose(matrix[:3, :3], rest[:3, :3], _SAME_AXES, _SAME_AXES):
+            wish = wish._replace(rotation=None, scale=None)
+    if target.type == "LIGHT":
+        return _light_pairs(target, wish, pairs, state, draft)
+    if wish.origin is None and wish.rotation is None:
+        return pairs
+    return placed(pairs, wish, target.name, draft.context)
+
+
+def _taken_apart(matrix: Floats) -> tuple[Floats, Floats]:
+    rotation = without_scale(matrix)[:3, :3]
+    return rotation, (rotation * matrix[:3, :3]).sum(axis=0)
+
+
+def _model_name(target: Any, pairs: Pairs, draft: Draft) -> str | None:
+    """A model that was not found is still there in the game."""
+    entity, shown = read_entity(pairs, draft.context), model_of(target)
+    named = next(filter(None, map(entity.get, draft.context.game.models.model_keys)), None)
+    if shown and not shown.startswith(BOX):
+        return named or str(target.instance_collection.name)
+    return named
+
+
+def _light_pairs(
+    target: Any, place: Placement, pairs: Pairs, state: MapState | None, draft: Draft
+) -> Pairs:
+    light, context = target.data, draft.context
+    turn = np.eye(3) if place.rotation is None else place.rotation
+    wish = lamp_wish(light, turn, draft.options.scale)
+    if state:
+        is_same = {
+            k: has_value(light, k, state.settings.get(k, 0))
+            for k in ("energy", "color", "type", "spot_size")
+        }
+        wish = wish._replace(
+            colour=None if is_same["color"] else wish.colour,
+            intensity=None if is_same["energy"] and is_same["color"] else wish.intensity,
+            cone=None if is_same["spot_size"] and is_same["type"] else wish.cone,
+            rotation=None if place.rotation is None and is_same["type"] else wish.rotation,
+        )
+        if is_same["type"]:
+            wish = wish._replace(kind=draft.lights.lamp_of(pairs).kind)
+    if light.type == "AREA":
+        draft.note(target, "is an area lamp, and is written as a point")
+    if place.origin is not None:
+        pairs = moved(pairs, place.origin, context)
+    if state and is_same["type"] and all(each is None for each in wish[1:]):
+        return pairs
+    entity = read_entity(pairs, context)
+    if (
+        context.game.writing.aims_by_target
+        and wish.kind is not LightKind.POINT
+        and not entity.target
+    ):
+        assert wish.rotation is not None
+        name, key = draft.editor.unused("aim"), context.game.entities.name_key
+        aim = (*aim_keys(entity.origin, wish.rotation, AIM_DISTANCE).items(), (key, name))
+        draft.editor.add_entity(aim)
+        context.named[name] = read_entity(aim, context)
+        pairs = with_keys(pairs, {"target": name})
+    return draft.lights.lit(pairs, wish, target.name)

@@ -1,0 +1,237 @@
+"""Brushes for a mesh. Each loose part is taken alone."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, connected_sets, cross, dot, lengths, owners_of, unit
+from ..formats.map.writing import brush_text
+from ..geometry.corners import MAX_COORDINATE
+from ..geometry.decomposition import convex_parts
+from ..geometry.planes import Planes
+from ..geometry.polygons import Polygons
+from ..geometry.solids import build_solids
+from ..geometry.surfaces import edge_keys, twin_edges
+from ..geometry.welding import weld
+from .context import WritingContext
+from .planes import NOISE
+from .projections import fit_mapping
+from .sides import INEXACT_UVS, EntitySpace, WorldSide, side_numbers
+
+# Of the brush behind a face of an open mesh.
+THICKNESS = 8.0
+MAX_TRIANGLES = 20_000
+# Corners are on one plane within this, as in the compilers. They take no thinner brush.
+_ON_PLANE, _THINNEST = 0.01, 0.02
+# Some compilers stop at 128 sides for one brush, but none that is still in use.
+_MOST_SIDES = 1000
+_SAME_VOLUME = 0.005
+# An open mesh is a height field along an axis if no face is steeper than this cosine.
+_STEEPEST = 0.05
+
+
+class TriangleMesh(NamedTuple):
+    corners: Floats  # (triangles, 3, 3)
+    uvs: Floats  # (triangles, 3, 2), or NaN.
+    faces: Ints  # The polygon of each.
+    textures: Sequence[str]  # For each.
+
+    def take(self, rows: Ints) -> "TriangleMesh":
+        textures = [self.textures[row] for row in rows.tolist()]
+        return TriangleMesh(self.corners[rows], self.uvs[rows], self.faces[rows], textures)
+
+
+def mesh_brushes(
+    mesh: TriangleMesh, name: str, space: EntitySpace, context: WritingContext
+) -> list[str]:
+    """The text of each. `name` is the object's, for the report."""
+    if len(mesh.faces) > MAX_TRIANGLES:
+        context.note(name, f"has over {MAX_TRIANGLES:,} triangles, and is not written")
+        return []
+    if not (np.abs(mesh.corners) < MAX_COORDINATE).all():
+        context.note(name, "is outside any game's world, and is not written")
+        return []
+    texts = []
+    for brush in _Brushes(name, context).of_mesh(mesh):
+        sides = [side_numbers(s, context.dialect.face_format, space, context) for s in brush]
+        if not all(is_exact for _, is_exact in sides):
+            context.note(name, INEXACT_UVS)
+        texts.append(brush_text([side for side, _ in sides], context.dialect))
+    if not texts:
+        context.note(name, "has no faces that make a brush, and is not written")
+    return texts
+
+
+class _Brushes:
+    def __init__(self, name: str, context: WritingContext) -> None:
+        self._name, self._context = name, context
+
+    def of_mesh(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
+        corners = mesh.corners.reshape(-1, 3)
+        corners = np.where(np.abs(corners - corners.round()) < NOISE / 4, corners.round(), corners)
+        vertices, firsts = weld(corners, np.zeros(len(corners), dtype=np.int64), NOISE)
+        triangles, points = vertices.reshape(-1, 3), corners[firsts]
+        rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
+        mesh, triangles = mesh._replace(corners=points[triangles]).take(rows), triangles[rows]
+        parts = _loose_parts(triangles, mesh.faces, len(points))
+        for part in np.unique(parts).tolist():
+            rows = np.flatnonzero(parts == part)
+            tails, heads = triangles[rows].ravel(), np.roll(triangles[rows], -1, axis=1).ravel()
+            own, volume = mesh.take(rows), _volume(mesh.corners[rows])
+            is_thick = abs(volume) > _THINNEST * Polygons.uniform(own.corners).areas().sum() / 2
+            if (twin_edges(tails, heads) < 0).any() or not is_thick:
+                yield from self._behind_faces(own)
+                continue
+            way = 1 if volume > 0 else -1
+            own = own._replace(corners=own.corners[:, ::way], uvs=own.uvs[:, ::way])
+            yield from self._filling(own, points, triangles[rows, ::way])
+
+    def _filling(
+        self, mesh: TriangleMesh, points: Floats, triangles: Ints
+    ) -> Iterator[list[WorldSide]]:
+        planes, flats = _flats(mesh.corners, mesh.faces, triangles)
+        real = np.flatnonzero(lengths(planes.normals[flats]) > 0)
+        parts = convex_parts(points, triangles[real], planes[flats[real]], _ON_PLANE, _MOST_SIDES)
+        cells = list(parts)
+        rows = np.vstack([np.empty((0, 4)), *cells])
+        owners = owners_of(np.array(list(map(len, cells)), dtype=np.int64))
+        surface = build_solids(Planes(rows[:, :3], rows[:, 3]), owners, len(cells)).surface
+        polygons, brushes = surface.polygons(), owners[surface.sources]
+        heights = dot(polygons.area_vectors(), polygons.centres() - mesh.corners[0, 0]) / 3
+        volumes = np.bincount(brushes, heights, len(cells))
+        is_kept = volumes > _THINNEST * np.bincount(brushes, polygons.areas(), len(cells)) / 2
+        if abs(volumes[is_kept].sum() / _volume(mesh.corners) - 1) > _SAME_VOLUME:
+            self._context.note(
+                self._name, "cuts through itself, so its brushes fill it only roughly"
+            )
+        looks = _Looks(mesh, planes, flats)
+        for brush in np.flatnonzero(is_kept).tolist():
+            faces = np.flatnonzero(brushes == brush)
+            sides = [
+                self._dressed(polygons.take(faces[n : n + 1]).corners, rows[row, :3], looks)
+                for n, row in enumerate(surface.sources[faces].tolist())
+            ]
+            usual = next((side.texture for side in sides if side.texture), mesh.textures[0])
+            yield [side if side.texture else side._replace(texture=usual) for side in sides]
+
+    def _dressed(self, corners: Floats, normal: Floats, looks: "_Looks") -> WorldSide:
+        """A side that is inside the mesh gets no texture yet."""
+        part = looks.under(corners, normal)
+        return self._like(part, corners, normal) if part else WorldSide(corners, normal, "", None)
+
+    def _like(self, part: TriangleMesh, corners: Floats, normal: Floats) -> WorldSide:
+        """With the texture and the UVs of these triangles."""
+        largest = int(Polygons.uniform(part.corners).areas().argmax())
+        if len(set(part.textures)) > 1:
+            self._context.note(self._name, "has several textures on one side of a brush")
+        if np.isnan(part.uvs).any():
+            return WorldSide(corners, normal, part.textures[largest], None)
+        mapping, is_exact = fit_mapping(part.corners.reshape(-1, 3), part.uvs.reshape(-1, 2))
+        if not is_exact:
+            self._context.note(self._name, INEXACT_UVS)
+            mapping = fit_mapping(part.corners[largest], part.uvs[largest])[0]
+        return WorldSide(corners, normal, part.textures[largest], mapping)
+
+    def _behind_faces(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
+        """Under a height field they all go one way, and so neither gape nor overlap."""
+        normals = unit(Polygons.uniform(mesh.corners).area_vectors())
+        axes = np.vstack([np.eye(3)[::-1], -np.eye(3)[::-1]])
+        least = (normals[lengths(normals) > 0] @ axes.T).min(axis=0, initial=1)
+        common = axes[least.argmax()] if least.max() > _STEEPEST else None
+        order = np.argsort(mesh.faces, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(mesh.faces[order])) + 1):
+            for part, ring in _convex_rings(mesh.take(rows)):
+                normal = unit(Polygons.uniform(ring[np.newaxis]).area_vectors()[0])
+                depth = THICKNESS * (normal if common is None else common)
+                front = self._like(part, ring, normal)
+                hidden = self._context.game.writing.hidden_texture or front.texture
+                sides = [front, WorldSide(ring - depth, -normal, hidden, None)]
+                for tail, head in zip(ring, np.roll(ring, -1, axis=0), strict=True):
+                    wall = np.array([head, tail, tail - depth, head - depth])
+                    sides.append(WorldSide(wall, unit(cross(head - tail, depth)), hidden, None))
+                yield sides
+
+
+class _Looks:
+    """Finds the triangles that lie on a side of a brush."""
+
+    def __init__(self, mesh: TriangleMesh, planes: Planes, flats: Ints) -> None:
+        self._mesh, self._planes = mesh, planes[flats]
+
+    def under(self, corners: Floats, normal: Floats) -> TriangleMesh | None:
+        planes, centre = self._planes, corners.mean(axis=0)
+        is_on = np.abs(planes.normals @ centre - planes.distances) <= _ON_PLANE
+        rows = np.flatnonzero(is_on & (planes.normals @ normal > 1 - 1e-6))
+        is_apart = np.zeros(len(rows), dtype=np.bool_)
+        # Two convex polygons that do not overlap are parted by an edge of one of them.
+        own = self._mesh.corners[rows]
+        for first, second in ((own, corners[np.newaxis]), (corners[np.newaxis], own)):
+            outward = unit(cross(np.roll(first, -1, axis=1) - first, normal))
+            heights = outward @ second.transpose(0, 2, 1) - dot(outward, first)[..., np.newaxis]
+            is_apart |= (heights.min(axis=2) > -_ON_PLANE).any(axis=1)
+        return self._mesh.take(rows[~is_apart]) if not is_apart.all() else None
+
+
+def _volume(corners: Floats) -> float:
+    return float(np.linalg.det(corners - corners[0, 0]).sum() / 6)
+
+
+def _loose_parts(triangles: Ints, faces: Ints, count: int) -> Ints:
+    """Triangles belong together across an edge that only they have. Parts may touch."""
+    keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
+    order = np.argsort(keys, kind="stable")
+    _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    pairs = order[firsts[counts == 2, np.newaxis] + np.arange(2)] // 3
+    return connected_sets(len(faces), pairs[:, 0], pairs[:, 1])
+
+
+def _flats(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Planes, Ints]:
+    """The planes of the flat stretches, and each triangle's. Noise makes no second plane."""
+    polygons = Polygons.uniform(corners)
+    own, vectors = polygons.planes(), polygons.area_vectors()
+    twins = (
+        twin_edges(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()).reshape(-1, 3) // 3
+    )
+    flats, found = np.full(len(faces), -1), list[Floats]()
+    for seed in np.argsort(-lengths(vectors), kind="stable").tolist():
+        if flats[seed] >= 0:
+            continue
+        members, flats[seed] = [seed], len(found)
+        for member in members:
+            for other in twins[member].tolist():
+                gap = np.abs(corners[other] @ own.normals[seed] - own.distances[seed]).max()
+                if (
+                    flats[other] < 0
+                    and gap <= _ON_PLANE / 2
+                    and vectors[other] @ vectors[seed] >= 0
+                ):
+                    members.append(other)
+                    flats[other] = len(found)
+        normal = unit(vectors[members].sum(axis=0))
+        found.append(np.append(normal, (corners[members] @ normal).mean()))
+    return Planes(np.array(found)[:, :3], np.array(found)[:, 3]), flats
+
+
+def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
+    """A polygon's outline if it is flat and convex and keeps its UVs; else its triangles'."""
+    triangles = Polygons.uniform(face.corners)
+    normal, points = (
+        unit(triangles.area_vectors().sum(axis=0)),
+        np.unique(triangles.corners, axis=0),
+    )
+    spokes = points - points.mean(axis=0)
+    ring = points[np.argsort(np.arctan2(cross(spokes[0], spokes) @ normal, spokes @ spokes[0]))]
+    edges = np.roll(ring, -1, axis=0) - ring
+    turns = cross(unit(np.roll(edges, 1, axis=0)), unit(edges)) @ normal
+    is_flat = np.abs(spokes @ normal).max() <= _ON_PLANE / 2 and turns.min() > -1e-6
+    if is_flat and (
+        np.isnan(face.uvs).any() or fit_mapping(triangles.corners, face.uvs.reshape(-1, 2))[1]
+    ):
+        rings = [(face, ring[turns > 1e-6])]
+    else:
+        rings = [(face.take(np.array([row])), each) for row, each in enumerate(face.corners)]
+    for part, ring in rings:
+        outline = Polygons.uniform(ring[np.newaxis])
+        if len(ring) >= 3 and outline.areas()[0] > _THINNEST * lengths(np.ptp(ring, axis=0)):
+            yield part, ring

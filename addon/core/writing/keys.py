@@ -1,0 +1,41 @@
+"""An entity's pairs, with changes."""
+
+from collections.abc import Iterable, Mapping
+
+from ..formats.map.records import Entity
+from ..formats.map.writing import Pair, numbers, shortest
+from ..games.entities import GameEntity
+from .context import WritingContext
+
+# By key. None takes a key away.
+KeyChanges = Mapping[str, str | None]
+Pairs = tuple[Pair, ...]
+
+
+def as_spelled(pairs: Pairs, changes: KeyChanges) -> dict[str, str | None]:
+    """For keys in lower case, which the entity may have in any."""
+    spelled: dict[str, str | None] = {}
+    for key, value in changes.items():
+        own = [each for each, _ in pairs if each.strip().lower() == key]
+        spelled |= dict.fromkeys(own or [key], value)
+    return spelled
+
+
+def changed(pairs: Pairs, changes: KeyChanges) -> Pairs:
+    """Compilers differ in which of a repeated key counts, so all get the new value."""
+    known = dict(pairs)
+    kept = [(key, changes.get(key, value)) for key, value in pairs]
+    kept += [pair for pair in changes.items() if pair[0] not in known]
+    return tuple((key, value) for key, value in kept if value is not None)
+
+
+def with_keys(pairs: Pairs, changes: KeyChanges) -> Pairs:
+    return changed(pairs, as_spelled(pairs, changes))
+
+
+def read_entity(pairs: Pairs, context: WritingContext) -> GameEntity:
+    return GameEntity(Entity(0, pairs), context.game.entities, context.named)
+
+
+def rounded(values: Iterable[float], tolerance: float) -> str:
+    return numbers(shortest(float(value), tolerance) for value in values)

@@ -1,0 +1,83 @@
+"""Curves, as chains of path corners and as tracks."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, dot, lengths, unit
+from ..formats.map.writing import patch_text
+from .brushes import TriangleMesh
+from .context import WritingContext
+
+# A smooth curve gets as few corners as keep its chain this near.
+_TOLERANCE = 1.0
+# Quake 3's editors take no longer patch.
+_MOST_ROWS = 31
+
+
+class Line(NamedTuple):
+    """One spline. A closed one does not repeat its first point."""
+
+    points: Floats
+    lefts: Floats  # From each point to the track's left edge.
+    closed: bool
+    is_smooth: bool
+
+
+def corners_of(line: Line) -> Floats:
+    if not line.is_smooth:
+        return line.points
+    points = np.vstack([line.points, line.points[: int(line.closed)]])
+    kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
+    while spans:
+        first, last = spans.pop()
+        spokes, way = points[first:last] - points[first], unit(points[last] - points[first])
+        gaps = lengths(spokes - dot(spokes, way)[:, np.newaxis] * way)
+        if len(gaps) and gaps.max() > _TOLERANCE:
+            kept.add(middle := first + int(gaps.argmax()))
+            spans += [(first, middle), (middle, last)]
+    return points[sorted(kept)[: -1 if line.closed else None]]
+
+
+def pair_corners(old: Floats, new: Floats) -> list[int | None]:
+    """For each new point, the old corner that it is. The first stays the first, for its train."""
+    a, b = [[tuple(row) for row in (each[1:] * 16).round().tolist()] for each in (old, new)]
+    found: list[int | None] = [0]
+    if len(old) == len(new):
+        return list(range(len(new)))
+    for _, first, last, start, end in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        found += [first + 1 + n if first + n < last else None for n in range(end - start)]
+    return found
+
+
+def _rungs(line: Line, tile: float) -> Floats:
+    """(n, 2, 5) the left and right ends, each with its UV. The texture is `tile` long."""
+    rows = np.arange(len(line.points) + line.closed) % len(line.points)
+    points, lefts = line.points[rows], line.lefts[rows]
+    along = np.r_[0, lengths(np.diff(points, axis=0)).cumsum()] / tile
+    ends = [np.c_[points + sign * lefts, 0 * along + (1 - sign) / 2, along] for sign in (1, -1)]
+    return np.stack(ends, axis=1)
+
+
+def track_mesh(line: Line, texture: str) -> TriangleMesh:
+    rungs = _rungs(line, 2 * float(lengths(line.lefts).mean()))
+    quads = np.hstack([rungs[:-1], rungs[1:, ::-1]])
+    corners = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 5)
+    faces = np.arange(len(corners), dtype=np.int64) // 2
+    return TriangleMesh(corners[..., :3], corners[..., 3:], faces, [texture] * len(faces))
+
+
+def track_patches(line: Line, texture: str, context: WritingContext) -> Iterator[str]:
+    rungs = _rungs(line, 2 * float(lengths(line.lefts).mean()))
+    if line.is_smooth and len(rungs) % 2:
+        rows = rungs.copy()
+        rows[1::2] = 2 * rungs[1::2] - (rungs[:-1:2] + rungs[2::2]) / 2
+    else:
+        rows = np.repeat(rungs, 2, axis=0)[:-1]
+        rows[1::2] = (rungs[:-1] + rungs[1:]) / 2
+    points = np.stack([rows[:, 1], rows.mean(axis=1), rows[:, 0]], axis=1)
+    points[..., 4] = 1 - points[..., 4]
+    for first in range(0, len(points) - 1, _MOST_ROWS - 1):
+        yield patch_text(points[first : first + _MOST_ROWS].round(4), texture, context.dialect)

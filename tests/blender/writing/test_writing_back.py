@@ -1,0 +1,415 @@
+"""An imported map is written back with the user's edits, and nothing else."""
+
+import csv
+import math
+import os
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+
+from brushwork.blender.writing.map_file import MapSettings, selection_text
+from brushwork.cli import main
+from brushwork.core.formats.map.reading import read_map
+from brushwork.core.level.pipeline import load_level
+from brushwork.core.options import ImportOptions
+from support import SAMPLES, models
+from support.archives import pk3, write
+from support.maps import box, entity, layer, parsed, post, save, world
+from support.reloading import (
+    conflicts,
+    contents,
+    door,
+    hall,
+    import_map,
+    lamp,
+    named,
+    open_fixture,
+    paint,
+    reload,
+    select_only,
+    set_aside,
+    span,
+)
+from support.writing import export, solids
+
+
+def keys(path, index):
+    return dict(read_map(path).entities[index].pairs)
+
+
+def changed_lines(path, before):
+    return [line for line in path.read_text().splitlines() if line not in before.splitlines()]
+
+
+def duplicate(*targets, linked=False):
+    select_only(targets[0])
+    for each in targets:
+        each.select_set(True)
+    bpy.ops.object.duplicate(linked=linked)
+    for each in bpy.context.selected_objects:
+        each.location.y += 8
+    return bpy.context.object
+
+
+def add_to(root):
+    added = bpy.context.object
+    added.users_collection[0].objects.unlink(added)
+    root.objects.link(added)
+    return added
+
+
+def settles(root, path):
+    """Writes, and then neither a reload nor a second write changes anything."""
+    data = export(path).read_bytes()
+    before = contents()
+    reload()
+    assert (contents(), conflicts(root), export(path).read_bytes()) == (before, [], data)
+    return read_map(path)
+
+
+@pytest.fixture
+def station(tmp_path):
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+    return tmp_path / "station.map"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"split": "BRUSH", "collision": "CONVEX"},
+        {"split": "WORLD", "tool_faces": "SKIP", "animate_movers": True},
+    ],
+)
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.map")), ids=lambda path: path.stem)
+def test_an_unedited_sample_is_the_same_and_nothing_is_said(tmp_path, capfd, path, options):
+    import_map(path, **options)
+    capfd.readouterr()
+    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
+    assert "Warning" not in capfd.readouterr().out
+
+
+def test_every_small_map_of_the_corpus_is_the_same(tmp_path, corpus):
+    with (corpus / "truth.tsv").open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["solids"].isdigit()]
+    paths = [corpus / row["map"] for row in rows if int(row["brushes"]) < 100]
+    for number, path in enumerate(paths[::4]):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        import_map(path)
+        assert export(tmp_path / f"{number}.map").read_bytes() == path.read_bytes(), path
+
+
+def test_only_the_numbers_that_change_are_written(tmp_path):
+    text = '{\n  "classname"   "light" // mine\n  "Origin"\t"1.50 0 96"\n  "odd" "x"\n}\n'
+    import_map(path := save(tmp_path, world(box()), text))
+    named("light").location.z += 1
+    named("light")["wait"] = 0.5
+    del named("light")["odd"]
+    wanted = text.replace("1.50 0 96", "1.5 0 128").replace('"odd" "x"', '"wait" "0.5"')
+    assert export(path).read_text() == world(box()) + wanted
+
+
+def test_a_quarter_turn_keeps_whole_numbers_and_the_objects_own_axes(tmp_path):
+    root = import_map(path := hall(tmp_path))
+    gate = named("gate")
+    gate.rotation_euler.z, gate.location.x = math.pi / 2, 40
+    bpy.ops.object.empty_add(location=(1, 2, 3))
+    child = bpy.context.object
+    child.parent = gate
+    where, basis = span(gate), child.matrix_world.copy()
+    assert (settles(root, path).sides.planes % 1 == 0).all()
+    assert (span(gate), gate.rotation_euler.z) == (where, pytest.approx(math.pi / 2))
+    assert np.array(child.matrix_world) == pytest.approx(np.array(basis), abs=1e-4)
+
+
+def test_a_texture_that_cannot_be_locked_is_named(tmp_path, capfd):
+    root = import_map(path := hall(tmp_path))
+    named("gate").rotation_euler = (0.3, 0.4, 0.5)
+    settles(root, path)
+    assert '"gate" has UVs that this format can only come near' in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("game", "model"), [("QUAKE", "a.mdl"), ("QUAKE3", "a.md3"), ("DOOM3", "a.md3")]
+)
+def test_a_model_is_turned_and_scaled_as_its_game_reads_it(tmp_path, game, model):
+    write(tmp_path, {"a.mdl": models.mdl(), "a.md3": models.md3("a")})
+    prop = entity("misc_model", model=model, origin="0 0 0", angle=90)
+    root = import_map(path := save(tmp_path, world(box()), prop), game=game)
+    target = named("misc_model")
+    target.rotation_euler, target.scale = (0.3, 0.4, 0.5), (1, 2, 3)
+    settles(root, path)
+    assert (*target.rotation_euler, *target.scale) == pytest.approx(
+        (0.3, 0.4, 0.5, 1, 2, 3), abs=1e-4
+    )
+    assert len(changed_lines(path, world(box()) + prop)) == (1 if game == "DOOM3" else 2)
+
+
+def test_a_deleted_entity_goes_but_the_world_and_a_layer_in_use_stay(tmp_path):
+    layers = (
+        layer(1, box((0, 0, 99), (8, 8, 108)), name="A"),
+        layer(2, name="B"),
+        lamp(9, _tb_layer=1),
+    )
+    root = import_map(path := save(tmp_path, world(box()), door(), *layers))
+    for name in ("worldspawn", "gate", "A", "B"):
+        bpy.data.objects.remove(named(name))
+    source = settles(root, path)
+    assert [each.classname for each in source.entities] == ["worldspawn", "func_group", "light"]
+    assert len(source.brushes.lines) == 0
+
+
+def test_duplicates_get_ids_of_their_own_and_keep_what_is_not_drawn(tmp_path):
+    gate = entity(
+        "func_door", box(), box((0, 0, 64), (64, 64, 80), "clip"), targetname="gate", _tb_layer=7
+    )
+    root = import_map(
+        path := save(tmp_path, world(), layer(7), gate, post(3, 200), post(4, 300), lamp(0))
+    )
+    copies = [duplicate(named(name), linked=True) for name in ("gate", "Post", "light")]
+    places = [span(each) for each in copies[:2]]
+    source = settles(root, path)
+    added = {each.classname: each for each in source.entities[6:]}
+    assert (added["func_door"].get("_tb_layer"), len(source.brushes.lines)) == ("7", 7)
+    assert (added["func_group"].get("_tb_id"), added["func_group"].get("_tb_linked_group_id")) == (
+        "8",
+        "",
+    )
+    assert (added["light"].get("origin"), [span(each) for each in copies[:2]]) == (
+        "0 256 96",
+        places,
+    )
+    assert sum(each.get("classname") == "light" for each in bpy.data.objects) == 2
+
+
+def test_a_moved_copy_of_a_linked_group_takes_its_transformation_along(tmp_path):
+    root = import_map(path := save(tmp_path, world(), post(1, 100), post(2, 200, 90)))
+    next(each for each in bpy.data.objects if each.get("_tb_id") == "2").location.z += 1
+    assert float(settles(root, path).entities[2].get("_tb_transformation").split()[11]) == 32
+    assert len(bpy.data.meshes) == 1
+
+
+def test_an_object_goes_to_the_layer_that_it_is_put_in(tmp_path):
+    root = import_map(path := save(tmp_path, world(box()), layer(7, name="Upper"), lamp(0)))
+    light = named("light")
+    light.users_collection[0].objects.unlink(light)
+    bpy.data.collections["Upper"].objects.link(light)
+    assert settles(root, path).entities[2].get("_tb_layer") == "7"
+
+
+def test_single_brushes_are_moved_copied_and_deleted(tmp_path):
+    brushes = [box((128 * n, 0, 0), (128 * n + 64, 64, 16 + 16 * n)) for n in range(3)]
+    root = import_map(path := save(tmp_path, world(*brushes)), split="BRUSH")
+    named("worldspawn brush 1").location.z += 1
+    duplicate(named("worldspawn brush 2"))
+    bpy.data.objects.remove(named("worldspawn brush 0"))
+    wanted = sorted(map(span, root.all_objects))
+    assert (len(settles(root, path).entities), sorted(map(span, root.all_objects))) == (1, wanted)
+
+
+@pytest.mark.parametrize("surfaces", ["UNION", "PLAYABLE"])
+def test_a_rock_stays_the_users_and_can_be_written_again(station, surfaces):
+    root, count = import_map(station, surfaces=surfaces), len(read_map(station).brushes.lines)
+    bpy.ops.mesh.primitive_cube_add(location=(0, 6, 0), rotation=(0.3, 0.2, 0.1))
+    rock = add_to(root)
+    rock.modifiers.new("Bevel", "BEVEL")
+    assert (
+        len(settles(root, station).sides.lines)
+        - len(read_map(station.with_suffix(".map.bak")).sides.lines)
+        == 26
+    )
+    rock.location.x += 2
+    settles(root, station)
+    rock.modifiers.new("Array", "ARRAY").relative_offset_displace.x = 2
+    source = settles(root, station)
+    assert (len(source.brushes.lines) - count, len(rock.data.polygons), set_aside()) == (2, 6, [])
+    assert (
+        rock["classname"],
+        not load_level(station, ImportOptions(surfaces="PLAYABLE")).leaks,
+    ) == ("func_group", True)
+    bpy.data.objects.remove(rock)
+    assert settles(root, station).data == station.with_suffix(".map.bak").read_bytes()
+
+
+def test_what_merges_into_one_world_is_set_aside(tmp_path):
+    root = import_map(path := hall(tmp_path), split="WORLD")
+    bpy.ops.mesh.primitive_cube_add(location=(0, 6, 0))
+    add_to(root)
+    assert (len(settles(root, path).brushes.lines), set_aside()) == (3, ["Cube"])
+
+
+def test_path_corners_follow_their_empties_and_their_curve(station):
+    root = import_map(station)
+    named("track2").location.z += 1
+    before = load_level(station, ImportOptions()).paths.points
+    settles(root, station)
+    points = named("track1 path").data.splines[0].points
+    points[4].co.z += 2
+    points.add(1)
+    points[-1].co = (*points[-2].co[:2], 3, 1)
+    settles(root, station)
+    paths = load_level(station, ImportOptions()).paths
+    assert (paths.points[:12] - before)[:, 2].tolist() == [0, 32, 0, 0, 64, *[0] * 7]
+    assert (paths.links[11:], named("track5").location.z) == (((12,), ()), (before[4, 2] + 64) / 32)
+
+
+def test_a_track_is_replaced_when_its_curve_is_written_again(tmp_path):
+    root = import_map(path := hall(tmp_path))
+    bpy.ops.curve.primitive_bezier_curve_add(radius=8, location=(0, 20, 0))
+    curve = add_to(root)
+    curve["track_width"] = 1.0
+    settles(root, path)
+    first = solids(path)[1] - 64**3 - 16 * 64**2
+    curve["track_width"] = 2.0
+    curve.location.z += 1
+    source = settles(root, path)
+    assert solids(path)[1] - 64**3 - 16 * 64**2 == pytest.approx(2 * first, rel=0.01)
+    assert {
+        each.get("origin").split()[2] for each in source.entities if each.classname == "path_corner"
+    } == {"32"}
+    assert (curve.data.splines[0].type, len(bpy.data.curves)) == ("BEZIER", 1)
+
+
+def swap_material(target):
+    target.data.materials[0] = bpy.data.materials.new("Fine Oak")
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "words"),
+    [
+        ("gate", lambda o: setattr(o.data.vertices[0], "co", (1, 1, 1)), "is reshaped"),
+        ("gate", lambda o: o.modifiers.new("", "BEVEL"), "modifiers"),
+        ("gate", lambda o: o.data.color_attributes.new("Dirt", "FLOAT_COLOR", "POINT"), "Dirt"),
+        ("gate", lambda o: setattr(o.data.uv_layers[0].uv[0], "vector", (9, 9)), "no projection"),
+        ("gate", swap_material, "names no texture"),
+        ("gate", lambda o: setattr(o, "hide_render", True), "its settings"),
+        ("gate", lambda o: setattr(o, "name", "portal"), "its name"),
+        ("gate", lambda o: o.keyframe_insert("location"), "keyframes"),
+        ("gate", lambda o: setattr(o.active_material, "diffuse_color", (1, 0, 0, 1)), "a material"),
+        ("light", lambda o: setattr(o.data, "use_shadow", False), "use_shadow"),
+        ("info_player_start", lambda o: setattr(o, "scale", (2, 2, 2)), "is scaled"),
+        ("Player View", lambda o: setattr(o, "location", (2, 2, 2)), "its place"),
+        ("Player View", lambda o: bpy.data.objects.remove(o), "is deleted"),
+        ("light", lambda _: bpy.ops.mesh.primitive_cube_add(), "outside the collection"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_edit_that_a_map_cannot_hold_is_named(tmp_path, capfd, name, edit, words):
+    import_map(path := hall(tmp_path, start=entity("info_player_start", origin="0 0 99")))
+    edit(named(name))
+    capfd.readouterr()
+    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
+    assert words in capfd.readouterr().out
+
+
+def test_a_material_of_the_users_on_a_face_gives_its_name(tmp_path):
+    root = import_map(path := hall(tmp_path))
+    before = path.read_text()
+    paint(named("gate"), named("gate").data.polygons[:1], "rusty iron")
+    settles(root, path)
+    (line,) = changed_lines(path, before)
+    assert line.endswith(") rusty_iron 0 0 0 1 1")
+
+
+def test_a_file_that_has_changed_is_refused_until_it_is_reloaded(tmp_path):
+    import_map(path := hall(tmp_path))
+    named("gate").location.z += 1
+    os.utime(path, (1, 1))
+    export(tmp_path / "touched.map")
+    theirs = hall(tmp_path, lamp=lamp(64, light="200")).read_bytes()
+    with pytest.raises(RuntimeError, match="has changed since it was read: reload it first"):
+        export(path)
+    assert path.read_bytes() == theirs
+    reload()
+    assert keys(export(path), 2)["origin"] == "64 0 96"
+
+
+def test_a_conflict_is_settled_first(tmp_path):
+    import_map(path := hall(tmp_path))
+    named("light").location.x = 1
+    hall(tmp_path, lamp=lamp(64, light="200"))
+    reload()
+    with pytest.raises(RuntimeError, match="settle the conflicts"):
+        export(path)
+    reload(keep_mine=True)
+    assert keys(export(path), 2)["origin"] == "32 0 96"
+
+
+def test_a_scene_of_the_first_format_is_reloaded_first(tmp_path):
+    root = open_fixture(tmp_path, 1)
+    root.brushwork.filepath = str(path := hall(tmp_path))
+    with pytest.raises(RuntimeError, match="reload it first"):
+        export(path)
+    reload()
+    assert float(keys(export(path), 2)["light"]) < 200
+
+
+def test_every_old_file_is_kept_and_a_failed_write_changes_nothing(tmp_path, monkeypatch):
+    import_map(path := hall(tmp_path))
+    versions = []
+    for _ in range(3):
+        versions.append(path.read_bytes())
+        named("light").location.z += 1
+        export(path)
+    named("light").location.z += 1
+    before = path.read_bytes(), contents()
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(RuntimeError, match="No space"):
+        export(path)
+    assert (path.read_bytes(), contents()) == before
+    assert [file.read_bytes() for file in sorted(tmp_path.iterdir()) if file != path] == versions
+
+
+def test_a_file_that_is_cut_short_is_not_added_to(tmp_path):
+    root = import_map(path := save(tmp_path, world(box()), lamp(0)[:-2]))
+    bpy.ops.object.light_add()
+    add_to(root)
+    with pytest.raises(RuntimeError, match=r"level\.map:\d+: the file ends inside"):
+        export(path)
+
+
+def test_a_byte_that_is_no_utf8_outlives_an_edit_of_its_value(tmp_path):
+    (path := tmp_path / "a.map").write_bytes(world(box(), message="caf\xe9").encode("latin-1"))
+    import_map(path)
+    named("worldspawn")["message"] += " noir"
+    assert b'"message" "caf\xe9 noir"' in export(path).read_bytes()
+
+
+def test_one_of_several_maps_has_to_be_named(tmp_path):
+    import_map(hall(tmp_path))
+    import_map(other := save(tmp_path, world(box()), name="other.map"))
+    with pytest.raises(RuntimeError, match="has 2 maps"):
+        export(tmp_path / "out.map")
+    assert export(tmp_path / "out.map", collection="other").read_bytes() == other.read_bytes()
+
+
+def test_a_copied_entity_has_its_own_brushes(tmp_path):
+    import_map(
+        hall(
+            tmp_path, gate=entity("func_door", box(), box((0, 0, 0), (8, 8, 99)), targetname="gate")
+        )
+    )
+    source = parsed(selection_text([named("gate"), named("light")], MapSettings())[0])
+    assert ([each.classname for each in source.entities], len(source.brushes.lines)) == (
+        ["func_door", "light"],
+        2,
+    )
+
+
+def test_the_command_line_writes_a_map_from_an_archive_or_a_blend(tmp_path):
+    text = hall(tmp_path).read_bytes()
+    write(tmp_path, {"a.pk3": pk3({"maps/inner.map": text})})
+    assert main(["convert", str(tmp_path / "a.pk3"), "-o", str(tmp_path / "out.map")]) == 0
+    assert (tmp_path / "out.map").read_bytes() == text
+    with pytest.raises(RuntimeError, match="inside an archive"):
+        export(tmp_path / "a.pk3/maps/inner.map")
+    named("light").location.z += 1
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert main(["convert", str(tmp_path / "a.blend"), "-o", str(tmp_path / "out.map")]) == 0
+    assert keys(tmp_path / "out.map", 2)["origin"] == "0 0 128"
