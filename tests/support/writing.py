@@ -122,7 +122,7 @@ def assert_shows(found, wanted, *, uvs=True):
         for texture, middle, point, uv in flat[0]:
             same = min(flat[1], key=lambda r: np.abs([r[1] - middle, r[2] - point]).sum())
             assert (same[0], same[2]) == (texture, pytest.approx(point, abs=0.02)), tag
-            assert not uvs or same[3] == pytest.approx(uv, abs=2e-3), tag
+            assert not uvs or same[3] == pytest.approx(uv, abs=2e-3), (tag, same, uv)
 
 
 def solids(path, **options):
