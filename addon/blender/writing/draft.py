@@ -44,6 +44,8 @@ class Draft:
         self.level: Level | None = None
         self.written: list[Written] = []
         self.moved: dict[Any, Floats] = {}  # The map's meshes, each with its matrix before that.
+        self.renamed: dict[Any, list[int]] = {}  # Of each, the faces whose texture is written,
+        self.realigned: dict[Any, list[int]] = {}  # and the corners whose UVs are.
         self.image_sizes: dict[str, tuple[int, int]] = {}  # For textures that are not found.
         folders = [bpy.path.abspath(each) for each in options.texture_folders]
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())

@@ -53,12 +53,16 @@ def retextured(
                 target, "has a texture on only a part of a side or patch, which is not written"
             )
             texture = None
+        elif texture:
+            draft.renamed.setdefault(target, []).extend(faces.tolist())
         if is_shifted[faces].any():
             corners = base.surface().corners_of(faces)
             mapping, is_exact = fit_mapping(points[corners], uvs[corners].astype(np.float64))
             if not is_exact or mesh.sources.brushes[faces[0]] < 0:
                 draft.note(target, "has UVs that no projection gives, which are not written")
                 mapping = None
+            else:
+                draft.realigned.setdefault(target, []).extend(corners.tolist())
         if texture or mapping is not None:
             changes[side] = Retexture(texture, mapping)
     return changes

@@ -14,24 +14,29 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix
 
+from ...core.arrays import Floats
 from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
-from ...core.reload.anchors import anchor_of, is_near, resting_at
-from ...core.reload.manifest import Manifest, ObjectRecord
+from ...core.reload.anchors import anchor_of, is_near, resting_at, to_pivot
+from ...core.reload.baseline import Baseline
+from ...core.reload.manifest import Manifest, MapState, ObjectRecord
 from ...core.reload.matching import match
 from ...core.reload.merging import is_same
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.entity_keys import EntityKeys
-from ..importer.meshes import MeshData
+from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
 from ..importer.objects import refresh_matrix
 from ..importer.settings import has_setting, write_setting
 from ..importer.specs import ObjectSpec
 from ..reload.families import parent_frame
+from ..reload.slots import slot_places
 from ..reload.transforms import editor_matrix, pose_of
 from ..stored import ALL_PAIRS, TAG, StoredMap
 from .draft import Draft, Written
 from .members import MapMembers
+
+_STALE = "written"  # In place of a shape's digest, so that the reload makes the mesh anew.
 
 
 class Rebase:
@@ -86,20 +91,11 @@ class Rebase:
     @contextmanager
     def committing(self) -> Iterator[None]:
         """Round the reload's commit."""
-        everything = [*self._objects.values(), *self._draft.moved]
-        with _unparented(set(everything)):
-            frames = {target: editor_matrix(target) for target in self._draft.moved}
+        with _unparented(set(self._objects.values())):
             for record, spec in self._pairs:
                 if record.number in self._objects and spec.node.entity:
                     self._take_back(self._objects[record.number], record, spec)
-            for target, rest in self._draft.moved.items():
-                if target not in self._unmatched and not self._keeps(target):
-                    _place(target, rest)
             yield
-            scene = set(bpy.data.objects)
-            for target, matrix in frames.items():
-                if target in scene and not self._keeps(target):
-                    _restore_frame(target, matrix)
         self._set_aside()
 
     def _record_for(self, written: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:
@@ -126,9 +122,6 @@ class Rebase:
         state = own[0].record.state._replace(pairs=(), settings={}, model=model_of(target))
         return ObjectRecord(state, 0, number=number, name=target.name)
 
-    def _keeps(self, target: Any) -> bool:
-        return any(self._objects.get(number) == target for number in self._own)
-
     def _take_back(self, target: Any, record: ObjectRecord, spec: ObjectSpec) -> None:
         old, new = record.state, spec.record.state
         if record.line == 0 or target.get(TAG) != f"{self._stored.token}:{record.number}".encode():
@@ -143,6 +136,11 @@ class Rebase:
             _keep(target, record, spec, self._own[record.number])
         elif not new.shape:
             _take_back_point(target, record, spec)
+        else:
+            if target in self._draft.renamed or target in self._draft.realigned:
+                _take_back_faces(target, record, self._draft)
+            if target in self._draft.moved:
+                _take_over_move(target, record, new, self._draft.moved[target])
 
     def _adopt(self, target: Any, record: ObjectRecord, collection: str, label: str) -> None:
         self._stored.tag(target, record.number)
@@ -158,9 +156,9 @@ class Rebase:
             )
 
     def _set_aside(self) -> None:
-        manifest = self._stored.read_manifest() if self._unmatched else None
-        if manifest is None:
+        if not self._unmatched:
             return
+        manifest = self._stored.read_manifest()
         found = {path: each[0] for path, each in self._stored.tagged(bpy.data.collections).items()}
         collections = MapCollections(self._stored, manifest.collections, found)
         aside = collections.collection(SET_ASIDE)
@@ -217,13 +215,38 @@ def _take_back_point(target: Any, record: ObjectRecord, spec: ObjectSpec) -> Non
             write_setting(target.data, name, old.settings[name])
 
 
-def _restore_frame(target: Any, matrix: Any) -> None:
-    """The map has turned its brushes. The object keeps its own axes, as after Set Origin."""
-    now = editor_matrix(target)
-    is_free = target.type == "MESH" and target.data.users == 1 and np.linalg.det(matrix) > 0
-    if is_free and not np.allclose(now, matrix, rtol=1e-6, atol=1e-5):
-        target.data.transform(Matrix(np.linalg.solve(matrix, now).tolist()))
-        _place(target, matrix)
+def _take_back_faces(target: Any, record: ObjectRecord, draft: Draft) -> None:
+    """Or the reload would carry them over as the user's, on top of what the map now says."""
+    base, now = Baseline.from_bytes(record.baseline), read_arrays(target.data)
+    faces, corners = draft.renamed.get(target, []), draft.realigned.get(target, [])
+    given = np.array(slot_places(target, record.slots))[base.face_slots[faces]]
+    now.face_slots[faces] = np.where(given < 0, now.face_slots[faces], given)
+    target.data.polygons.foreach_set("material_index", now.face_slots)
+    uvs = base.uvs.copy()
+    uvs[corners] = now.uvs[corners]
+    record.baseline = base._replace(uvs=uvs).to_bytes()
+    record.state = record.state._replace(shape=_STALE)
+
+
+def _take_over_move(target: Any, record: ObjectRecord, new: MapState, rest: Floats) -> None:
+    """The map has it where the user put it. It keeps its own axes, as after Set Origin."""
+    matrix = editor_matrix(target)
+    if np.linalg.det(matrix) < 0:  # A mirrored mesh has to be made anew, right side out.
+        _place(target, rest)
+        return
+    record.anchor, record.primitives = resting_at(anchor_of(new), matrix), b""
+    if record.baseline:
+        positions = to_pivot(record.anchor, read_arrays(target.data).positions).astype(np.float32)
+        record.baseline = (
+            Baseline.from_bytes(record.baseline)._replace(positions=positions).to_bytes()
+        )
+    record.state = record.state._replace(
+        location=new.location,
+        rotation=new.rotation,
+        box=new.box,
+        has_origin=new.has_origin,
+        shape=_STALE,
+    )
 
 
 def _place(target: Any, matrix: Any) -> None:
