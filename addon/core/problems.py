@@ -1,7 +1,10 @@
 """What goes wrong: errors that stop the work, and problems that it carries on past."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+_FEW = 5
 
 
 class BrushworkError(Exception):
@@ -44,3 +47,8 @@ def explain(error: BrushworkError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.strerror}: {error.filename2 or error.filename}"
     return str(error)
+
+
+def a_few(items: Sequence[str]) -> str:
+    rest = len(items) - _FEW
+    return ", ".join(items[:_FEW]) + (f" and {rest} more" if rest > 0 else "")

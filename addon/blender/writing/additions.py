@@ -130,32 +130,31 @@ class AdditionWriter:
             move = members.move_of(Member(record, target), self._depsgraph)
             if move.is_reshaped:
                 continue
-            index, primitives = members.entity_of[record.number], members.primitives_of(record)
-            edit = PrimitiveEdit(
-                target.name, move.matrix, retextured(target, record, members.node_of(record), draft)
-            )
-            place, space = (
-                (*primitives, *move.matrix.round(3).ravel().tolist()),
-                draft.primitives.space_of(index),
-            )
-            if self._is_part(target) and place in self._copies:
-                pass
-            elif record.state.kind.startswith(("brush", "patch")):
-                texts = [draft.primitives.text(each, edit, space) for each in primitives]
-                draft.editor.add_primitives(index, texts)
-                draft.editor.removed.discard(index)
-                self._copies[place] = index
-            else:
-                keys, space = carried(
-                    draft.game_map.entities[index], space, move.matrix, draft.context
-                )
-                texts = [draft.primitives.text(each, edit, space) for each in primitives]
-                own = named(with_keys(pairs, keys), draft, has_brushes=True)
-                self._copies[place] = draft.editor.add_entity(own, texts)
+            faces = retextured(target, record, members.node_of(record), draft)
+            edit = PrimitiveEdit(target.name, move.matrix, faces)
+            place = (*members.primitives_of(record), *move.matrix.round(3).ravel().tolist())
+            if not (self._is_part(target) and place in self._copies):
+                self._copies[place] = self._copy_brushes(record, edit, pairs)
             draft.written.append(Written(target, self._copies[place], template=record))
             draft.moved[target] = move.rest
             return True
         return False
+
+    def _copy_brushes(self, record: ObjectRecord, edit: PrimitiveEdit, pairs: Pairs) -> int:
+        """Returns the entity that has them. A single brush stays in that of its original."""
+        assert self._members
+        draft, index = self._draft, self._members.entity_of[record.number]
+        primitives, space = self._members.primitives_of(record), draft.primitives.space_of(index)
+        if record.state.kind.startswith(("brush", "patch")):
+            texts = [draft.primitives.text(each, edit, space) for each in primitives]
+            draft.editor.add_primitives(index, texts)
+            draft.editor.removed.discard(index)
+            return index
+        keys, space = carried(draft.game_map.entities[index], space, edit.move, draft.context)
+        texts = [draft.primitives.text(each, edit, space) for each in primitives]
+        return draft.editor.add_entity(
+            named(with_keys(pairs, keys), draft, has_brushes=True), texts
+        )
 
     def _originals(self, target: Any) -> list[ObjectRecord]:
         """The records that it may be a duplicate of. It has the tag of its own until a reload."""

@@ -19,9 +19,9 @@ from ..importer.curves import curve_digest
 from ..reload.transforms import editor_matrix
 from ..rna import name_stem
 from .draft import Draft, Written
-from .members import OWN, MapMembers, Member
-from .naming import named
-from .reading import lines_of, texture_for
+from .members import MapMembers, Member
+from .naming import HOME_KEYS, named
+from .reading import OWN, lines_of, texture_for
 
 # On a track's entity: the name of its chain's first corner.
 _TRACK_OF = "_track"
@@ -76,7 +76,7 @@ def _write_network(target: Any, chains: list[list[int]], draft: Draft) -> None:
     for line, ring in zip(lines, rings, strict=True):
         old, new = np.array([draft.game_map.entities[i].origin for i in ring]), corners_of(line)
         first = editor.pairs[ring[0]]
-        home = tuple(pair for pair in first if pair[0] in ("_tb_layer", "_tb_group"))
+        home = tuple(pair for pair in first if pair[0] in HOME_KEYS)
         chain = []
         for point, row in zip(new, pair_corners(old, new), strict=True):
             if row is None:

@@ -15,6 +15,7 @@ from .draft import Draft, Written
 from .faces import retextured
 from .geometry import object_brushes
 from .members import MapMembers, Member, Move
+from .naming import HOME_KEYS
 from .points import point_pairs
 from .reading import key_changes
 
@@ -161,7 +162,7 @@ class EditWriter:
         waiting = {i for i in (*emptied, *merged) if entities[i].classname != "worldspawn"}
         while True:
             left = (e for i, e in enumerate(entities) if i not in editor.removed)
-            used = {each.get(key) for each in left for key in ("_tb_layer", "_tb_group")} - {""}
+            used = {each.get(key) for each in left for key in HOME_KEYS} - {""}
             free = {i for i in waiting - editor.removed if entities[i].get("_tb_id") not in used}
             if not free:
                 return

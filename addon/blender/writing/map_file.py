@@ -14,10 +14,9 @@ from ...core.games import DIALECTS
 from ...core.games.detection import profile_of
 from ...core.games.dialects import empty_map
 from ...core.level.level import Level
-from ...core.materials.missing import a_few
 from ...core.options import ImportOptions
 from ...core.packed import on_disk
-from ...core.problems import BrushworkError, Problem
+from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
 from ...core.reload.watching import stamp_of
 from ..exporter.converting import Converted
@@ -89,12 +88,13 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     if is_own and data != draft.source.data:
         rebase = Rebase(stored, manifest, members, draft, places)
         follow_written(stored, manifest, rebase.match, rebase.committing)
-    outside = [e for e in depsgraph.scene.objects if e not in found and e not in members.objects]
-    names = [each.name for each in outside if each.visible_get() and not read_tag(each)[0]]
-    left = [f'outside the collection "{stored.root.name}", and not written: {a_few(names)}'] * bool(
-        names
-    )
-    return WriteReport(summary, _notes(draft) + left)
+    others = set(depsgraph.scene.objects) - found.keys() - members.objects
+    notes = _notes(draft)
+    if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):
+        notes.append(
+            f'Outside the collection "{stored.root.name}", and not written: {a_few(outside)}'
+        )
+    return WriteReport(summary, notes)
 
 
 def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
@@ -122,13 +122,10 @@ def selection_text(objects: Sequence[Any], settings: MapSettings) -> tuple[str, 
     depsgraph, maps = _settled(), maps_in(bpy.context.scene)
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
-    members, draft = (
-        None,
-        _new_draft(Path(bpy.data.filepath or "new.map"), settings) if not stored else None,
-    )
     if stored:
         _, draft, members = _open(stored, settings)
-    assert draft
+    else:
+        draft, members = _new_draft(Path(bpy.data.filepath or "new.map"), settings), None
     AdditionWriter(members, draft, depsgraph).write((each, ()) for each in objects)
     return draft.editor.additions(), _notes(draft)
 
@@ -200,11 +197,9 @@ def _save(path: Path, data: bytes) -> str:
         return f"{path.name} has it all already"
     backups = (path.with_name(f"{path.name}.bak{n if n > 1 else ''}") for n in count(1))
     backup = next(each for each in backups if not each.exists()) if path.exists() else None
+    contents = {path.name: data} | ({backup.name: path.read_bytes()} if backup else {})
     with staging_folder(path) as folder:
-        for name, content in [
-            (path.name, data),
-            *([(backup.name, path.read_bytes())] if backup else []),
-        ]:
+        for name, content in contents.items():
             with (folder / name).open("wb") as file:
                 file.write(content)
                 file.flush()
@@ -220,6 +215,6 @@ def _notes(draft: Draft) -> list[str]:
         for message in messages:
             names.setdefault(message, []).append(f'"{name}"')
     return [
-        f"{each[0]} {message}" + (f". So does: {', '.join(each[1:])}" if each[1:] else "")
+        f"{each[0]} {message}" + (f". The same goes for {', '.join(each[1:])}" if each[1:] else "")
         for message, each in names.items()
     ]

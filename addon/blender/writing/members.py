@@ -16,9 +16,7 @@ from ..reload.shapes import inspect_shape
 from ..reload.transforms import Pose, editor_matrix, matrix_of
 from ..stored import COLLISION, StoredMap
 from .draft import Draft
-from .reading import mesh_digest, triangles_of
-
-OWN = "own "  # How the digest starts of geometry that the user made, and that has been written.
+from .reading import OWN, mesh_digest, triangles_of
 
 
 class Member(NamedTuple):
@@ -66,11 +64,11 @@ class MapMembers:
         self._nodes = {(numbers[n.entity], n.role): n for n in draft.level.nodes if n.entity}
 
     def node_of(self, record: ObjectRecord) -> Node | None:
-        kind, role = record.state.kind, record.state.kind
-        if kind.startswith(("brush", "patch")):
-            (primitive,), word = self.primitives_of(record) or [-1], kind[:5]
+        role = record.state.kind
+        if role.startswith(("brush", "patch")):
+            (primitive,), word = self.primitives_of(record) or [-1], role[:5]
             number = primitive - len(self._draft.source.brushes.lines) * (word == "patch")
-            role = kind.replace(word, f"{word} {number}")
+            role = role.replace(word, f"{word} {number}")
         return self._nodes.get((self.entity_of[record.number], role))
 
     def is_container(self, record: ObjectRecord) -> bool:

@@ -7,6 +7,8 @@ from ..stored import read_tag
 from .draft import Draft
 
 HOME_KEYS = ("_tb_layer", "_tb_group")
+# For an object in a collection that is for all the layers. Its keys stay as they are.
+ANY_HOME: Pairs = (("", ""),)
 
 
 def named(pairs: Pairs, draft: Draft, *, has_brushes: bool) -> Pairs:
@@ -53,10 +55,6 @@ def homes(root: Any, token: str) -> dict[Any, Pairs | None]:
 
 def at_home(pairs: Pairs, home: Pairs) -> Pairs:
     return pairs if home is ANY_HOME else with_keys(pairs, dict.fromkeys(HOME_KEYS) | dict(home))
-
-
-# Its collection is for all the layers, so its keys stay as they are.
-ANY_HOME: Pairs = (("", ""),)
 
 
 def new_home(home: Pairs) -> Pairs:

@@ -26,6 +26,7 @@ from ..rna import name_stem, read_array
 from ..stored import ALL_PAIRS, COLLISION, TEXTURE_NAME
 from .draft import Draft
 
+OWN = "own "  # How the digest starts of geometry that the user made, and that has been written.
 # They say something to Brushwork, and are no keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
 
@@ -127,7 +128,7 @@ def triangles_of(evaluated: Any, matrix: Floats, draft: Draft) -> TriangleMesh:
 
 def mesh_digest(mesh: TriangleMesh) -> str:
     corners = np.ascontiguousarray(mesh.corners.round(4) + 0.0)
-    return "own " + digest(corners, np.ascontiguousarray(mesh.uvs), repr(mesh.textures).encode())
+    return OWN + digest(corners, np.ascontiguousarray(mesh.uvs), repr(mesh.textures).encode())
 
 
 def lines_of(target: Any, matrix: Floats) -> Iterator[Line]:

@@ -15,6 +15,7 @@ from ..removal import remove_blocks
 from ..stored import IDENTITY
 from .draft import Draft
 from .members import MapMembers, Member
+from .reading import OWN
 
 # The kinds of object whose place is written, and the settings of a light that are.
 _PLACED = ("light", "empty", "path")
@@ -29,7 +30,7 @@ def note_unwritten(members: MapMembers, draft: Draft, depsgraph: Any) -> None:
                 is_placed = index is not None and (member.has_brushes or member.kind in _PLACED)
                 if member.target is None and not is_placed:
                     draft.context.note(member.record.name, "is deleted, but comes from what stays")
-                elif member.target and not member.record.written.startswith("own "):
+                elif member.target and not member.record.written.startswith(OWN):
                     edits = _edits(member, is_placed, members, untouched, depsgraph)
                     materials.update(slot.material for slot in member.target.material_slots)
                     if edits:

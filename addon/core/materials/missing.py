@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 
 from ..files.file_system import GameFileSystem
+from ..formats.map.writing import NO_TEXTURE
 from ..formats.paths import readings
+from ..problems import a_few
 from .textures import Texture
-
-# TrenchBroom's name for a face that has no texture.
-_NO_TEXTURE = "__tb_empty"
-_FEW = 5
 
 
 def is_missing(texture: Texture) -> bool:
     shader, parms = texture.shader, texture.shader.surface_parms or frozenset()
     needs_none = "nodraw" in parms or shader.is_volume or ("sky" in parms and texture.sky_box)
     names_none = shader.stages and not any(stage.image for stage in shader.stages)
-    return not (
-        texture.image or needs_none or names_none or texture.name.lower() in ("", _NO_TEXTURE)
-    )
+    is_unnamed = texture.name.lower() in ("", NO_TEXTURE.lower())
+    return not (texture.image or needs_none or names_none or is_unnamed)
 
 
 def missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
@@ -31,8 +28,3 @@ def missing_report(missing: Sequence[str], total: int, files: GameFileSystem) ->
 
 def _last_part(path: str) -> str:
     return readings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
-
-
-def a_few(items: Sequence[str]) -> str:
-    rest = len(items) - _FEW
-    return ", ".join(items[:_FEW]) + (f" and {rest} more" if rest > 0 else "")

@@ -24,7 +24,7 @@ THICKNESS = 8.0
 MAX_TRIANGLES = 20_000
 # Corners are on one plane within this, as in the compilers. They take no thinner brush.
 _ON_PLANE, _THINNEST = 0.01, 0.02
-# Some compilers stop at 128 sides for one brush, but none that is still in use.
+# Today's q3map2 stops at 1,024 sides for one brush, with the bevels that it adds.
 _MOST_SIDES = 1000
 _SAME_VOLUME = 0.005
 # An open mesh is a height field along an axis if no face is steeper than this cosine.

@@ -66,8 +66,9 @@ class Editor:
 
     def shift_uvs(self, target):
         for corner in self.flat_face(target).loop_indices if target.data.uv_layers else ():
-            uv = target.data.uv_layers[0].uv[corner]
-            uv.vector = (uv.vector.x * 2 + 0.3, uv.vector.y - 0.1)
+            # Not the layer's `uv`, which writes through to a duplicate of the mesh.
+            point = target.data.uv_layers[0].data[corner]
+            point.uv = (point.uv.x * 2 + 0.3, point.uv.y - 0.1)
 
     def flat_face(self, target):
         return self.random.choice([face for face in target.data.polygons if not face.use_smooth])
@@ -117,7 +118,8 @@ def texts(path):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("dialect", GAMES)
 def test_an_import_of_the_written_map_equals_the_edited_scene(tmp_path, dialect, seed):
-    path, options = small_level(tmp_path, dialect), {"game": GAMES[dialect], "surfaces": "BRUSHES"}
+    path = small_level(tmp_path, dialect)
+    options = {"game": GAMES[dialect], "surfaces": ("BRUSHES", "UNION")[seed % 2]}
     root = import_map(path, **options)
     for name in ("stone", "wood", "metal"):
         bpy.data.materials[name].use_fake_user = True

@@ -292,7 +292,7 @@ def swap_material(target):
         ("info_player_start", lambda o: setattr(o, "scale", (2, 2, 2)), "is scaled"),
         ("Player View", lambda o: setattr(o, "location", (2, 2, 2)), "its place"),
         ("Player View", lambda o: bpy.data.objects.remove(o), "is deleted"),
-        ("light", lambda _: bpy.ops.mesh.primitive_cube_add(), "outside the collection"),
+        ("light", lambda _: bpy.ops.mesh.primitive_cube_add(), "Outside the collection"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -48,7 +48,7 @@ class _MapProperties:
             (text := bpy.data.texts.new(_NOTES_TEXT)).from_string("\n".join(notes))
             summary += f'. The text "{text.name}" has all that is not in it'
         elif notes:
-            summary += ". Not all is in it: click here to see what"
+            summary += ". The Info log names what is not in it"
         self.report({"WARNING" if notes else "INFO"}, summary)
 
 
@@ -96,7 +96,6 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
             if bpy.app.background or context.window is None:
                 self.report({"ERROR"}, str(error))
             else:
-                self.report({"WARNING"}, str(error))
                 _offer_reload(context, str(error), self.collection)
             return {"CANCELLED"}
         except (BrushworkError, OSError) as error:

@@ -13,7 +13,7 @@ from ...formats.definitions.records import EntityClass
 from ...games.entities import GameEntity
 from ...games.models import model_axes, model_scale
 from ...geometry.rotations import transform
-from ...materials.missing import a_few
+from ...problems import a_few
 from ..entities.camera import viewpoint
 from ..entities.collections import collection_for
 from ..entities.game_map import GameMap
