@@ -1,5 +1,7 @@
 """Writes curves: each spline as a chain of path corners, and its track."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +9,6 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.digests import digest
-from ...core.formats.map.writing import plain_name
 from ...core.level.entities.paths import PATH_CLASSES, path_networks
 from ...core.writing.brushes import mesh_brushes
 from ...core.writing.keys import Pairs, read_entity, with_keys
@@ -107,7 +108,10 @@ def _digest(target: Any) -> str:
 
 
 def _new_corner(target: Any, point: Floats, pairs: Pairs, draft: Draft) -> int:
-    stem = plain_name(name_stem(target.name).removesuffix(" path")).rstrip("0123456789_").lower()
+    # Blender calls its own curves "BézierCurve".
+    letters = unicodedata.normalize("NFKD", name_stem(target.name).removesuffix(" path"))
+    stem = "_".join(re.findall("[a-z0-9]+", letters.lower().encode("ascii", "ignore").decode()))
+    stem = stem.rstrip("0123456789_") or "path"
     name = (draft.context.game.entities.name_key, draft.editor.unused(f"{stem}_"))
     return draft.editor.add_entity(moved((*pairs, name), point, draft.context))
 

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, connected_sets, cross, dot, lengths, owners_of, unit
+from ..arrays import Floats, Ints, cross, dot, lengths, owners_of, unit
 from ..formats.map.writing import brush_text
 from ..geometry.corners import MAX_COORDINATE
 from ..geometry.decomposition import convex_parts
 from ..geometry.planes import Planes
 from ..geometry.polygons import Polygons
+from ..geometry.shells import loose_parts, signed_volume, with_cavities
 from ..geometry.solids import build_solids
-from ..geometry.surfaces import edge_keys, twin_edges
+from ..geometry.surfaces import twin_edges
 from ..geometry.welding import weld
 from .context import WritingContext
 from .planes import NOISE
@@ -74,16 +75,22 @@ class _Brushes:
         triangles, points = vertices.reshape(-1, 3), corners[firsts]
         rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
         mesh, triangles = mesh._replace(corners=points[triangles]).take(rows), triangles[rows]
-        parts = _loose_parts(triangles, mesh.faces, len(points))
-        for part in np.unique(parts).tolist():
-            rows = np.flatnonzero(parts == part)
+        shells = []
+        for rows in loose_parts(triangles, len(points)):
             tails, heads = triangles[rows].ravel(), np.roll(triangles[rows], -1, axis=1).ravel()
-            own, volume = mesh.take(rows), _volume(mesh.corners[rows])
+            own, volume = mesh.take(rows), signed_volume(mesh.corners[rows])
             is_thick = abs(volume) > _THINNEST * Polygons.uniform(own.corners).areas().sum() / 2
-            if (twin_edges(tails, heads) < 0).any() or not is_thick:
+            if is_thick and (twin_edges(tails, heads) >= 0).all():
+                shells.append(rows)
+            else:
                 yield from self._behind_faces(own)
-                continue
-            way = 1 if volume > 0 else -1
+        for rows in with_cavities(mesh.corners, shells):
+            own, way = mesh.take(rows), 1 if signed_volume(mesh.corners[rows]) > 0 else -1
+            if way < 0:
+                self._context.note(
+                    self._name,
+                    "is inside out, and is written as a solid. A room needs Solidify",
+                )
             own = own._replace(corners=own.corners[:, ::way], uvs=own.uvs[:, ::way])
             yield from self._filling(own, points, triangles[rows, ::way])
 
@@ -101,7 +108,7 @@ class _Brushes:
         heights = dot(polygons.area_vectors(), polygons.centres() - mesh.corners[0, 0]) / 3
         volumes = np.bincount(brushes, heights, len(cells))
         is_kept = volumes > _THINNEST * np.bincount(brushes, polygons.areas(), len(cells)) / 2
-        if abs(volumes[is_kept].sum() / _volume(mesh.corners) - 1) > _SAME_VOLUME:
+        if abs(volumes[is_kept].sum() / signed_volume(mesh.corners) - 1) > _SAME_VOLUME:
             self._context.note(
                 self._name, "cuts through itself, so its brushes fill it only roughly"
             )
@@ -171,19 +178,6 @@ class _Looks:
             heights = outward @ second.transpose(0, 2, 1) - dot(outward, first)[..., np.newaxis]
             is_apart |= (heights.min(axis=2) > -_ON_PLANE).any(axis=1)
         return self._mesh.take(rows[~is_apart]) if not is_apart.all() else None
-
-
-def _volume(corners: Floats) -> float:
-    return float(np.linalg.det(corners - corners[0, 0]).sum() / 6)
-
-
-def _loose_parts(triangles: Ints, faces: Ints, count: int) -> Ints:
-    """Triangles belong together across an edge that only they have. Parts may touch."""
-    keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
-    order = np.argsort(keys, kind="stable")
-    _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    pairs = order[firsts[counts == 2, np.newaxis] + np.arange(2)] // 3
-    return connected_sets(len(faces), pairs[:, 0], pairs[:, 1])
 
 
 def _flats(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Planes, Ints]:

@@ -83,9 +83,32 @@ def test_a_slope_has_whole_points_although_its_corners_do_not(tmp_path):
     assert (sides.planes % 1 == 0).all(axis=1).sum() == 4
 
 
-def test_a_mesh_that_is_inside_out_is_the_same(tmp_path):
+def test_a_mesh_that_is_inside_out_is_a_solid_and_is_named(tmp_path, capfd):
     add("cube").data.flip_normals()
     assert solids(export(tmp_path / "a.map"))[1] == pytest.approx(64**3)
+    assert '"Cube" is inside out' in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("is_flipped", [False, True])
+@pytest.mark.parametrize(("kind", "most"), [("cube", 6), ("cylinder", 34)])
+def test_a_hollow_mesh_stays_hollow(tmp_path, kind, most, is_flipped):
+    room = add(kind, scale=(4, 4, 2), rotation=(0, 0, 0.4))
+    room.modifiers.new("", "SOLIDIFY").thickness = 0.25
+    room.modifiers.new("", "ARRAY").relative_offset_displace = (1.5, 0, 0)
+    if is_flipped:
+        room.data.flip_normals()
+    level, volume = solids(export(tmp_path / "a.map"))
+    assert level.counts.brushes <= 2 * most
+    assert volume == pytest.approx(volume_of(room), rel=1e-3)
+
+
+def test_a_flipped_part_in_the_hole_of_a_ring_is_no_cavity(tmp_path):
+    cube, ring = add("cube", size=0.25), add("torus")
+    wanted = volume_of(cube) + volume_of(ring)
+    cube.data.flip_normals()
+    cube.select_set(True)
+    bpy.ops.object.join()
+    assert solids(export(tmp_path / "a.map"))[1] == pytest.approx(wanted, rel=1e-3)
 
 
 @each_dialect
@@ -173,6 +196,7 @@ def test_a_curve_with_a_width_is_a_track_too(tmp_path, dialect, tracks):
         tracks == "BRUSHES",
     )
     assert np.linalg.norm(level.paths.points, axis=1) == pytest.approx(320, abs=1)
+    assert b'"beziercircle_1"' in (tmp_path / "a.map").read_bytes()
 
 
 @each_dialect
