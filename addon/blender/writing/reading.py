@@ -18,6 +18,7 @@ from ...core.writing.brushes import TriangleMesh
 from ...core.writing.keys import Pairs
 from ...core.writing.lights import LampWish
 from ...core.writing.paths import Line
+from ...core.writing.projections import SAME_UV
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
 from ..importer.entity_keys import EntityKeys
@@ -29,6 +30,7 @@ from .draft import Draft
 OWN = "own "  # How the digest starts of geometry that the user made, and that has been written.
 # They say something to Brushwork, and are no keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
+_SAME_POINT = 1e-4
 
 
 def pairs_of(target: Any) -> Pairs:
@@ -127,8 +129,10 @@ def triangles_of(evaluated: Any, matrix: Floats, draft: Draft) -> TriangleMesh:
 
 
 def mesh_digest(mesh: TriangleMesh) -> str:
-    corners = np.ascontiguousarray(mesh.corners.round(4) + 0.0)
-    return OWN + digest(corners, np.ascontiguousarray(mesh.uvs), repr(mesh.textures).encode())
+    """Modifiers such as Bevel differ in the last bit from one evaluation to the next."""
+    # The steps are shifted, so that round numbers do not lie on their edges.
+    steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
+    return OWN + digest(*map(np.ascontiguousarray, steps), repr(mesh.textures).encode())
 
 
 def lines_of(target: Any, matrix: Floats) -> Iterator[Line]:

@@ -233,6 +233,18 @@ def test_a_rock_stays_the_users_and_can_be_written_again(station, surfaces):
     assert settles(root, station).data == station.with_suffix(".map.bak").read_bytes()
 
 
+def test_noise_in_the_uvs_of_a_written_mesh_is_no_edit_but_a_texel_is(tmp_path):
+    root = import_map(path := hall(tmp_path))
+    bpy.ops.mesh.primitive_cube_add(location=(0, 6, 0))
+    rock, written = add_to(root), [export(path).read_bytes()]
+    for shift in (-1e-7, 2e-7, 1 / 512):
+        for point in rock.data.uv_layers[0].data:
+            point.uv.x += shift
+        written.append(export(path).read_bytes())
+    assert [each == written[0] for each in written] == [True, True, True, False]
+    assert len(list(tmp_path.glob("*.bak*"))) == 2
+
+
 def test_what_merges_into_one_world_is_set_aside(tmp_path):
     root = import_map(path := hall(tmp_path), split="WORLD")
     bpy.ops.mesh.primitive_cube_add(location=(0, 6, 0))
