@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from brushwork.core.formats.map.reading import read_map
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 
@@ -74,6 +75,17 @@ def small_level(folder, dialect):
 def export(path, **options):
     assert bpy.ops.export_scene.brush_map(filepath=str(path), **options) == {"FINISHED"}
     return path
+
+
+def keys(path, index):
+    return dict(read_map(path).entities[index].pairs)
+
+
+def add_to(root):
+    added = bpy.context.object
+    added.users_collection[0].objects.unlink(added)
+    root.objects.link(added)
+    return added
 
 
 def shown():
