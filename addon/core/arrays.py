@@ -15,8 +15,10 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Colour = tuple[float, float, float]
 
+_FOUR = np.arange(4, dtype=np.int64)[:, np.newaxis]
 
-def starts_of(counts: Ints) -> Ints:
+
+def starts_of(counts: Ints | Bools) -> Ints:
     """The starts of runs that have these lengths."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
     counts.cumsum(dtype=np.int64, out=starts[1:])
@@ -71,6 +73,41 @@ def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
+def run_argmax(values: Floats, counts: Ints) -> Ints:
+    """The first item of each run that has the run's greatest value. No run is empty."""
+    firsts = starts_of(counts)[:-1]
+    winners = np.flatnonzero(values == np.maximum.reduceat(values, firsts).repeat(counts))
+    return winners[np.searchsorted(winners, firsts)]
+
+
+def order_by(groups: Ints) -> Ints:
+    """A stable `argsort` of numbers from 0. Sorting them packed is several times as quick."""
+    count = max(len(groups), 1)
+    return np.sort(pack_pairs(groups, np.arange(len(groups)), count)) % count
+
+
+def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    """The least and the greatest of each run's values, or rows. No run is empty."""
+    firsts, counts = starts[:-1], np.diff(starts)
+    samples = values.take(first_four(firsts, counts), axis=0)
+    lows, highs = samples.min(axis=0), samples.max(axis=0)
+    if len(long := np.flatnonzero(counts > 4)):
+        rest = values.take(ranges(firsts[long], counts[long]), axis=0)
+        heads = starts_of(counts[long])[:-1]
+        lows[long], highs[long] = np.minimum.reduceat(rest, heads), np.maximum.reduceat(rest, heads)
+    return lows, highs
+
+
+def first_four(firsts: Ints, counts: Ints) -> Ints:
+    """(4, runs) items. A shorter run repeats its last.
+
+    `reduceat` pays dearly for each run, and nearly every polygon has three corners or four.
+    """
+    items: Ints = np.minimum(_FOUR, counts - 1)
+    items += firsts
+    return items
+
+
 def connected_sets(count: int, firsts: Ints, seconds: Ints) -> Ints:
     """Number the sets of items that these pairs connect."""
     labels = np.arange(count, dtype=np.int64)
@@ -90,8 +127,8 @@ def batches(costs: Ints, budget: int) -> Iterator[slice]:
 
 def are_within(rows: Floats, limit: float) -> Bools:
     """Which rows hold nothing larger than `limit`, of either sign, and no NaN."""
-    within: Bools = np.abs(rows).max(axis=1) <= limit
-    return within
+    beyond = np.flatnonzero(~(np.abs(rows) <= limit))
+    return ~marked(beyond // rows.shape[1], len(rows))
 
 
 def dot(a: Floats, b: Floats) -> Floats:

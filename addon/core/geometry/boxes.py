@@ -1,15 +1,15 @@
 """An index of axis-aligned boxes: built once, then searched a whole tree level at a time."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from .rays import ON_EDGE, Ray
 
-# Pairs of a query and a node that are tested in one step. This bounds a search's memory.
-PAIRS_PER_STEP = 1 << 15
+# Pairs of a query and a node that are tested in one step: few enough to stay in the cache.
+PAIRS_PER_STEP = 1 << 13
 # Wider than any group, and small enough that a million groups are still placed to 0.001.
 GROUP_SPACING = float(1 << 22)
 # A ray ends here, beyond any scene. Along an axis that it does not follow it is taken to creep,
@@ -61,7 +61,7 @@ class BoxProbe:
 
 
 class BoxIndex:
-    """A packed tree over (n, 3) `lows` and `highs`, with `width` children to a node.
+    """A packed tree over (n, 3) `lows` and `highs`, with `width` children to a node: 4, 8, 16...
 
     A wide tree suits single queries, where each level costs the same few NumPy calls however
     much it holds. A narrow one suits many queries at once.
@@ -93,21 +93,29 @@ class BoxIndex:
 
     def overlaps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
         """Every (query, item) whose boxes overlap or touch, in the queries' order, in parts."""
-        limits = np.ascontiguousarray(np.concatenate([highs, -lows], axis=1).T)
-        pending = [(0, np.arange(len(lows), dtype=np.int64), np.zeros(len(lows), np.int64))]
-        while pending:
-            depth, queries, nodes = pending.pop()
-            if len(queries) > PAIRS_PER_STEP:
-                pending.append((depth, queries[PAIRS_PER_STEP:], nodes[PAIRS_PER_STEP:]))
-                queries, nodes = queries[:PAIRS_PER_STEP], nodes[:PAIRS_PER_STEP]
-            if depth == len(self._levels):
-                yield queries, self._items[nodes]
-                continue
-            meets = np.ones((len(nodes), self._width), dtype=np.bool_)
-            for bounds, limit in zip(self._levels[depth], limits, strict=True):
-                meets &= bounds.take(nodes, axis=0) <= limit.take(queries)[:, np.newaxis]
-            rows, places = np.divmod(np.flatnonzero(meets), self._width)
-            pending.append((depth + 1, queries[rows], nodes[rows] * self._width + places))
+        # A row for each node and each query, laid out alike, so that one flat comparison serves.
+        width, limits = self._width, np.concatenate([highs, -lows], axis=1)
+        levels = [level.transpose(1, 0, 2).reshape(-1, 6 * width) for level in self._levels]
+        for first in range(0, len(lows), PAIRS_PER_STEP):
+            wide = limits[first : first + PAIRS_PER_STEP].repeat(width, axis=1)
+            pending = [(0, np.arange(len(wide), dtype=np.int64), np.zeros(len(wide), np.int64))]
+            while pending:
+                depth, queries, nodes = pending.pop()
+                if depth == len(levels):
+                    yield first + queries, self._items[nodes]
+                elif len(queries) > PAIRS_PER_STEP:
+                    half = len(queries) // 2
+                    pending.append((depth, queries[half:], nodes[half:]))
+                    pending.append((depth, queries[:half], nodes[:half]))
+                else:
+                    holds = levels[depth].take(nodes, axis=0) <= wide.take(queries, axis=0)
+                    # Four answers to a word.
+                    words = holds.view(np.uint32).reshape(len(nodes), 6, width // 4)
+                    meets = reduce(np.bitwise_and, words.transpose(1, 0, 2)).view(np.bool_)
+                    places = np.flatnonzero(meets)
+                    rows = places // width
+                    children = (nodes[rows] - rows) * width + places
+                    pending.append((depth + 1, queries[rows], children))
 
     def reached(self, probe: BoxProbe) -> Ints:
         """Every item whose box a ray reaches."""
@@ -125,16 +133,17 @@ def _packing_order(centres: Floats, width: int) -> Ints:
     Every run is sorted along its own longest axis and then halved, as in a k-d tree.
     `width` is a power of two.
     """
-    count = len(centres)
-    order = np.arange(count, dtype=np.int64)
+    count, columns = len(centres), np.ascontiguousarray(centres.T)
+    places = order = np.arange(count, dtype=np.int64)
     size = 1 << max(count - 1, 0).bit_length()
     while size > width:
-        firsts, runs = np.arange(0, count, size), np.arange(count) // size
-        points = centres.take(order, axis=0)
-        lows = np.minimum.reduceat(points, firsts)
-        spans = np.maximum.reduceat(points, firsts) - lows
-        axes = spans.argmax(axis=1)[runs]
-        shares = (points[np.arange(count), axes] - lows[runs, axes]) / (2 * spans[runs, axes] + 1)
+        firsts, runs = np.arange(0, count, size), places // size
+        points = columns.take(order, axis=1)
+        lows = np.minimum.reduceat(points, firsts, axis=1)
+        spans = np.maximum.reduceat(points, firsts, axis=1) - lows
+        axes = spans.argmax(axis=0)
+        low, span = (each[axes, np.arange(len(firsts))][runs] for each in (lows, spans))
+        shares = (points.take(axes[runs] * count + places) - low) / (2 * span + 1)
         order = order[np.argsort(runs + shares)]
         size //= 2
     return order

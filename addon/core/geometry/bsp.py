@@ -4,8 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, marked, run_heads
-from .clipping import clip, divide, squares_on
+from ..arrays import (
+    Floats,
+    Ints,
+    dot,
+    marked,
+    order_by,
+    owners_of,
+    run_argmax,
+    run_heads,
+    starts_of,
+)
+from .clipping import PolygonPool, squares_on
 from .planes import Planes
 from .polygons import Polygons
 
@@ -34,28 +44,29 @@ class Tree:
             nodes[rows] = self.fronts[nodes[rows]] + is_behind
         return nodes
 
-    def sift(self, polygons: Polygons, normals: Floats, nodes: Ints) -> tuple[Polygons, Ints, Ints]:
-        """Push polygons down from `nodes`. Returns their parts, each one's row, and its cell.
+    def sift(
+        self, pool: PolygonPool, polygons: Ints, normals: Floats, nodes: Ints
+    ) -> tuple[Ints, Ints, Ints]:
+        """Push polygons down from `nodes`. Returns their parts, each one's source, and its cell.
 
         A polygon that lies on a node's plane goes to the side that its normal faces.
         """
-        rows = np.arange(len(polygons), dtype=np.int64)
-        parts, part_rows, cells = [], [rows[:0]], [rows[:0]]
+        sources = np.arange(len(polygons), dtype=np.int64)
+        found = [(sources[:0], sources[:0], sources[:0])]
         while len(polygons):
             is_leaf = self.fronts[nodes] < 0
             arrived, onward = np.flatnonzero(is_leaf), np.flatnonzero(~is_leaf)
-            parts.append(polygons.take(arrived))
-            part_rows.append(rows[arrived])
-            cells.append(nodes[arrived])
-            polygons, kept, in_front, on_plane = divide(
-                polygons.take(onward), self.planes[nodes[onward]], self.tolerance
+            found.append((polygons[arrived], sources[arrived], nodes[arrived]))
+            polygons, kept, in_front, on_plane = pool.divide(
+                polygons[onward], self.planes[nodes[onward]], self.tolerance
             )
-            rows, nodes = rows[onward[kept]], nodes[onward[kept]]
-            in_front[on_plane] = (
-                dot(normals[rows[on_plane]], self.planes.normals[nodes[on_plane]]) > 0
-            )
+            sources, nodes = sources[onward[kept]], nodes[onward[kept]]
+            flat = np.flatnonzero(on_plane)
+            own = normals.take(sources[flat], axis=0)
+            in_front[flat] = dot(own, self.planes[nodes[flat]].normals) > 0
             nodes = self.fronts[nodes] + ~in_front
-        return Polygons.join(parts), np.concatenate(part_rows), np.concatenate(cells)
+        parts, sources, cells = map(np.concatenate, zip(*found, strict=True))
+        return parts, sources, cells
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,27 +80,33 @@ class Portals:
 def build_tree(polygons: Polygons, planes: Planes, tolerance: float) -> Tree:
     """Divide space until every polygon lies on the plane of a node."""
     halvings = (len(polygons) // POLYGONS_PER_BLOCK).bit_length()
-    rows, nodes = np.arange(len(polygons)), np.zeros(len(polygons), dtype=np.int64)
+    pool, areas, (lows, _) = PolygonPool(polygons), polygons.areas(), polygons.bounds()
+    parts = rows = np.arange(len(polygons), dtype=np.int64)
+    nodes = np.zeros(len(polygons), dtype=np.int64)
     levels: list[tuple[Ints, Planes]] = []
     first_child = 1
-    while len(polygons):
-        inner, groups, crowds = np.unique(nodes, return_inverse=True, return_counts=True)
+    while len(parts):
+        heads = np.flatnonzero(run_heads(nodes))
+        inner, crowds = nodes[heads], np.diff(heads, append=len(nodes))
+        groups = owners_of(crowds)
         # The largest polygon of each node gives its plane.
-        order = np.lexsort((-polygons.areas(), groups))
-        chosen = order[run_heads(groups[order])]
+        chosen = run_argmax(areas[parts], crowds)
         normals, distances = planes.normals[rows[chosen]], planes.distances[rows[chosen]]
         if len(levels) <= halvings:
             is_crowded = crowds > POLYGONS_PER_BLOCK
-            halves = _halving_planes(polygons, groups, crowds)[is_crowded]
+            halves = _halving_planes(lows.take(parts, axis=0), groups, crowds)[is_crowded]
             normals[is_crowded], distances[is_crowded] = halves.normals, halves.distances
             chosen = chosen[~is_crowded]
         levels.append((inner, Planes(normals, distances)))
 
-        is_used = marked(chosen, len(polygons))
-        polygons, kept, in_front, on_plane = divide(polygons, levels[-1][1][groups], tolerance)
+        is_used = marked(chosen, len(parts))
+        parts, kept, in_front, on_plane = pool.divide(parts, levels[-1][1][groups], tolerance)
+        added = pool.take(parts[parts >= len(areas)])
+        areas, lows = np.append(areas, added.areas()), np.vstack([lows, added.bounds()[0]])
+        nodes = first_child + 2 * groups[kept] + ~in_front
         left = np.flatnonzero(~on_plane & ~is_used[kept])
-        polygons, rows = polygons.take(left), rows[kept[left]]
-        nodes = first_child + 2 * groups[kept[left]] + ~in_front[left]
+        left = left[order_by(nodes[left])]
+        parts, rows, nodes = parts[left], rows[kept[left]], nodes[left]
         first_child += 2 * len(inner)
 
     inner = np.concatenate([rows[:0], *(level for level, _ in levels)])
@@ -101,45 +118,46 @@ def build_tree(polygons: Polygons, planes: Planes, tolerance: float) -> Tree:
     return Tree(Planes(normals, distances), fronts, np.append(-1, np.repeat(inner, 2)), tolerance)
 
 
-def _halving_planes(polygons: Polygons, groups: Ints, crowds: Ints) -> Planes:
+def _halving_planes(lows: Floats, groups: Ints, crowds: Ints) -> Planes:
     """For each group, a plane across its longest axis, at the edge of its middle polygon."""
-    lows, _ = polygons.bounds()
-    firsts = np.cumsum(crowds) - crowds
-    grouped = lows[np.argsort(groups, kind="stable")]
-    spans = np.maximum.reduceat(grouped, firsts) - np.minimum.reduceat(grouped, firsts)
-    axes = spans.argmax(axis=1)
-    places = lows[np.arange(len(lows)), axes[groups]]
-    return Planes(np.eye(3)[axes], places[np.lexsort((places, groups))][firsts + crowds // 2])
+    firsts = starts_of(crowds)[:-1]
+    spans = np.maximum.reduceat(lows.T, firsts, axis=1) - np.minimum.reduceat(
+        lows.T, firsts, axis=1
+    )
+    axes = spans.argmax(axis=0)
+    places = lows.take(3 * np.arange(len(lows)) + axes[groups])
+    order = np.argsort(places)
+    return Planes(np.eye(3)[axes], places[order[order_by(groups[order])[firsts + crowds // 2]]])
 
 
 def find_portals(tree: Tree, low: Floats, high: Floats) -> Portals:
     """The portals within the box from `low` to `high`."""
     nodes = np.flatnonzero(tree.fronts >= 0)
-    windows = squares_on(tree.planes[nodes], 2 * float(np.abs([low, high]).max()))
+    pool = PolygonPool(squares_on(tree.planes[nodes], 2 * float(np.abs([low, high]).max())))
     # A node's window is its plane, cut down to its own share of space by those above it.
-    finished, finished_nodes, below = [], [nodes[:0]], nodes
+    windows, below = np.arange(len(nodes), dtype=np.int64), nodes
+    finished = [(windows[:0], nodes[:0])]
     while len(windows):
         at_root, onward = np.flatnonzero(below == 0), np.flatnonzero(below != 0)
-        finished.append(windows.take(at_root))
-        finished_nodes.append(nodes[at_root])
+        finished.append((windows[at_root], nodes[at_root]))
         above = tree.parents[below[onward]]
         signs = np.where(tree.fronts[above] == below[onward], -1.0, 1.0)
         planes = tree.planes[above]
         outward = Planes(planes.normals * signs[:, np.newaxis], planes.distances * signs)
-        windows, rows, in_front, on_plane = divide(windows.take(onward), outward, tree.tolerance)
+        windows, rows, in_front, on_plane = pool.divide(windows[onward], outward, tree.tolerance)
         # A node that repeats a plane above it has nothing on one side, and so no window.
         inside = np.flatnonzero(~in_front & ~on_plane)
-        windows, kept = windows.take(inside), rows[inside]
+        windows, kept = windows[inside], rows[inside]
         nodes, below = nodes[onward[kept]], above[kept]
-    windows, nodes = Polygons.join(finished), np.concatenate(finished_nodes)
+    windows, nodes = map(np.concatenate, zip(*finished, strict=True))
     for normal, distance in zip([*np.eye(3), *-np.eye(3)], [*high, *-low], strict=True):
         wall = Planes(np.tile(normal, (len(windows), 1)), np.full(len(windows), distance))
-        windows, kept = clip(windows, wall, tree.tolerance)
+        windows, kept = pool.clip(windows, wall, tree.tolerance)
         nodes = nodes[kept]
 
-    windows, rows, front_cells = tree.sift(windows, tree.planes.normals[nodes], tree.fronts[nodes])
+    windows, rows, fronts = tree.sift(pool, windows, tree.planes[nodes].normals, tree.fronts[nodes])
     nodes = nodes[rows]
-    windows, rows, back_cells = tree.sift(
-        windows, -tree.planes.normals[nodes], tree.fronts[nodes] + 1
+    windows, rows, backs = tree.sift(
+        pool, windows, -tree.planes[nodes].normals, tree.fronts[nodes] + 1
     )
-    return Portals(windows, np.stack([front_cells[rows], back_cells], axis=1))
+    return Portals(pool.take(windows), np.stack([fronts[rows], backs], axis=1))

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, owners_of, ranges, successors
-from .clipping import clip, squares_on
+from .clipping import PolygonPool, squares_on
 from .planes import Planes
 from .polygons import Polygons
 
@@ -80,13 +80,14 @@ def clipped_faces(normals: Floats, distances: Floats) -> tuple[Polygons, Ints]:
     """
     size = distances.shape[1]
     planes = Planes(normals.reshape(-1, 3), distances.ravel())
-    faces, rows = squares_on(planes, 4 * MAX_COORDINATE), np.arange(len(planes))
+    pool = PolygonPool(squares_on(planes, 4 * MAX_COORDINATE))
+    faces = rows = np.arange(len(planes), dtype=np.int64)
     # In file order, the sides of a cylinder would each cut every face that is still to come.
     for side in np.random.default_rng(0).permutation(size):
-        faces, kept = clip(faces, planes[rows - rows % size + side], CLIP_TOLERANCE)
+        faces, kept = pool.clip(faces, planes[rows - rows % size + side], CLIP_TOLERANCE)
         rows = rows[kept]
     order = np.argsort(rows)
-    return faces.take(order), rows[order]
+    return pool.take(faces[order]), rows[order]
 
 
 @cache

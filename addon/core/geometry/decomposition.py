@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, lengths, unit
-from .clipping import divide
+from .clipping import PolygonPool
 from .planes import Planes
 from .polygons import Polygons
 from .surfaces import twin_edges
@@ -51,13 +51,14 @@ def convex_parts(
             yield np.vstack([own, *cell.walls])
             continue
         each = Planes(np.tile(cut[:3], (len(cell.faces), 1)), np.full(len(cell.faces), cut[3]))
-        parts, rows, in_front, is_on = divide(cell.fragments, each, tolerance)
+        pool = PolygonPool(cell.fragments)
+        parts, rows, in_front, is_on = pool.divide(np.arange(len(each)), each, tolerance)
         for sign, is_there in ((1, in_front), (-1, ~in_front & ~is_on)):
             walls, kept = [*cell.walls, -sign * cut], np.flatnonzero(is_there)
             if len(kept):
                 left = _in_front(cell.notches, sign * cut, tolerance)
-                cells.append(_Cell(walls, parts.take(kept), cell.faces[rows[kept]], left))
-            elif sign * dot(parts.take(np.flatnonzero(is_on)).area_vectors(), cut[:3]).sum() < 0:
+                cells.append(_Cell(walls, pool.take(parts[kept]), cell.faces[rows[kept]], left))
+            elif sign * dot(pool.take(parts[is_on]).area_vectors(), cut[:3]).sum() < 0:
                 yield np.vstack(walls)  # It has no faces, and is behind those on the cut.
 
 

@@ -16,6 +16,9 @@ class Planes:
         return len(self.distances)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Planes":
+        if isinstance(rows, np.ndarray) and rows.dtype != np.bool_:
+            # For rows of a table, `take` is four times as quick as an index.
+            return Planes(self.normals.take(rows, axis=0), self.distances[rows])
         return Planes(self.normals[rows], self.distances[rows])
 
     def signed_distances(self, points: Floats) -> Floats:

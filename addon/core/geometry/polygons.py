@@ -12,6 +12,7 @@ from ..arrays import (
     dot,
     lengths,
     ranges,
+    run_bounds,
     starts_of,
     successors,
     unit,
@@ -53,8 +54,7 @@ class Polygons:
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The (n, 3) low and high corners of each polygon's box."""
-        firsts = self.starts[:-1]
-        return np.minimum.reduceat(self.corners, firsts), np.maximum.reduceat(self.corners, firsts)
+        return run_bounds(self.corners, self.starts)
 
     def centres(self) -> Floats:
         """The mean of each polygon's corners."""

@@ -33,7 +33,9 @@ SAME_NORMAL, SAME_DISTANCE = 1e-6, 1e-4
 # settles nearly every solid. One whose planes miss a common corner by just about that much does
 # not close, and is tried again with the next, for which its noise is clearly small or large.
 TOLERANCES = ((1e-7, 1e-3), (1e-9, 1e-6), (1e-4, 1e-2), (1e-2, 1e-1))
-NUMBERS_PER_BATCH = 1 << 22
+NUMBERS_PER_BATCH = 1 << 20
+# Angles are sorted as whole numbers, which leaves room for 30 million faces.
+_ANGLE_STEPS = 1 << 38
 
 
 class Fault(IntEnum):
@@ -145,7 +147,8 @@ def _ring_order(polygons: Polygons, normals: Floats) -> Ints:
     owners = owners_of(polygons.sizes)
     spokes = polygons.corners - polygons.centres().take(owners, axis=0)
     x, y = (dot(spokes, axis.take(owners, axis=0)) for axis in plane_axes(normals))
-    return np.lexsort((np.arctan2(y, x), owners))
+    angles = ((np.arctan2(y, x) + np.pi) * (_ANGLE_STEPS / 7)).astype(np.int64)
+    return np.argsort(pack_pairs(owners, angles, _ANGLE_STEPS), kind="stable")
 
 
 def _moved(surface: Surface, owners: Ints, offsets: Floats) -> Surface:

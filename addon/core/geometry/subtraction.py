@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Ints, marked, owners_of, ranges, run_heads, starts_of
-from .clipping import distance_ranges, split
+from ..arrays import Bools, Ints, marked, owners_of, ranges, run_argmax, run_heads, starts_of
+from .clipping import PolygonPool
 from .planes import Planes
 from .polygons import Polygons
 
@@ -37,31 +37,33 @@ def subtract(
     in front of one of a cutter's planes is clear of that cutter. One behind them all is gone.
     Any other is split by one plane, and both halves go on with what is undecided.
     """
-    sources = np.arange(len(polygons), dtype=np.int64)
-    done, done_sources = [], [sources[:0]]
-    while len(polygons):
+    pool, sources = PolygonPool(polygons), np.arange(len(polygons), dtype=np.int64)
+    fragments, done, done_sources = sources, [sources[:0]], [sources[:0]]
+    while len(fragments):
         owners = owners_of(cutters.counts)
-        low, high = distance_ranges(polygons, cutters.polygons[owners], planes[cutters.planes])
+        low, high = pool.distance_ranges(
+            fragments[cutters.polygons][owners], planes[cutters.planes]
+        )
         crosses = (low < -tolerance) & (high > tolerance)
         is_clear = marked(owners[~crosses & (low + high > 0)], len(cutters.counts))
         undecided = crosses & ~is_clear[owners]
         cutters, reaches = cutters.keep_planes(undecided), high[undecided]
 
-        is_gone = marked(cutters.polygons[~is_clear & (cutters.counts == 0)], len(polygons))
+        is_gone = marked(cutters.polygons[~is_clear & (cutters.counts == 0)], len(fragments))
         active = np.flatnonzero(~is_clear & ~is_gone[cutters.polygons])
         is_first = run_heads(cutters.polygons[active])
         firsts = active[is_first]
         to_split = cutters.polygons[firsts]
-        finished = np.flatnonzero(~is_gone & ~marked(to_split, len(polygons)))
-        done.append(polygons.take(finished))
+        finished = np.flatnonzero(~is_gone & ~marked(to_split, len(fragments)))
+        done.append(fragments[finished])
         done_sources.append(sources[finished])
 
         # Of the first cutter's planes, take the one that frees the most.
         counts = cutters.counts[firsts]
         rows = ranges(starts_of(cutters.counts)[firsts], counts)
-        best = rows[np.lexsort((-reaches[rows], owners_of(counts)))[starts_of(counts)[:-1]]]
-        fronts, backs = split(polygons.take(to_split), planes[cutters.planes[best]], tolerance)
-        polygons, sources = Polygons.join([fronts, backs]), np.tile(sources[to_split], 2)
+        best = rows[run_argmax(reaches[rows], counts)]
+        fragments = pool.split(fragments[to_split], planes[cutters.planes[best]], tolerance)
+        sources = np.tile(sources[to_split], 2)
 
         # The front half is clear of that cutter, and for the back half that plane is decided.
         halves = np.cumsum(is_first) - 1
@@ -69,4 +71,4 @@ def subtract(
             np.concatenate([active[~is_first], active]),
             np.concatenate([halves[~is_first], halves + len(to_split)]),
         )
-    return Polygons.join(done), np.concatenate(done_sources)
+    return pool.take(np.concatenate(done)), np.concatenate(done_sources)

@@ -13,7 +13,7 @@ def random_boxes(random, count):
     return lows, lows + random.integers(0, 5, (count, 3))
 
 
-@pytest.mark.parametrize("width", [2, 4, 32])
+@pytest.mark.parametrize("width", [4, 8, 32])
 @pytest.mark.parametrize("count", [0, 1, 4, 33, 500])
 def test_overlaps_are_those_of_testing_every_pair(monkeypatch, width, count):
     monkeypatch.setattr(boxes, "PAIRS_PER_STEP", 50)
@@ -26,7 +26,7 @@ def test_overlaps_are_those_of_testing_every_pair(monkeypatch, width, count):
     assert list(queries) == sorted(queries)
 
 
-@pytest.mark.parametrize("width", [2, 32])
+@pytest.mark.parametrize("width", [4, 32])
 @pytest.mark.parametrize("count", [0, 1, 300])
 @pytest.mark.parametrize("reach", [{}, {"radius": 0.7}, {"spread": 0.1}])
 def test_a_ray_reaches_the_boxes_that_a_walk_along_it_does(width, count, reach):

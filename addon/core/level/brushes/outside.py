@@ -9,6 +9,7 @@ from ...formats.map.records import Entity
 from ...games.contents import Content
 from ...games.entities import GameEntity
 from ...geometry.bsp import Portals, Tree, build_tree, find_portals
+from ...geometry.clipping import PolygonPool
 from ...geometry.polygons import Polygons
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
@@ -38,7 +39,8 @@ class Inside:
         if self.growth:
             lifts = np.repeat(normals, polygons.sizes, axis=0) * self.growth
             polygons = Polygons(polygons.corners + lifts, polygons.starts)
-        _, rows, cells = self.tree.sift(polygons, normals, np.zeros(len(polygons), np.int64))
+        rows = np.arange(len(polygons), dtype=np.int64)
+        _, rows, cells = self.tree.sift(PolygonPool(polygons), rows, normals, np.zeros_like(rows))
         return marked(rows[self.is_visible[cells]], len(polygons))
 
 
