@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..formats.images.miptex import WAD2_TEXTURE, WAD3_TEXTURE
-from ..formats.paths import path_parts
+from ..formats.paths import name_in, path_parts
 from ..problems import DamageError
 from .disk import GameFile, check_size
 
@@ -56,7 +56,7 @@ def _wad_members(path: Path, count: int, start: int, *, has_palettes: bool) -> _
     for offset, size, kind, compression, name in _WAD_ENTRY.iter_unpack(directory):
         read = _refuse_compressed if compression else partial(_read_span, path, offset, size)
         if kind in _TEXTURE_LUMPS:
-            yield _text(name) + suffix, read
+            yield name_in(name) + suffix, read
         elif kind == _PALETTE_LUMP:
             yield WAD_PALETTE, read
 
@@ -66,7 +66,7 @@ def _pak_members(path: Path, start: int, length: int) -> _Members:
         raise DamageError("is damaged, or is Daikatana's kind of PAK, which must be unpacked")
     _check_count(length // _PAK_ENTRY.size)
     for name, offset, size in _PAK_ENTRY.iter_unpack(_read_span(path, start, length)):
-        yield _text(name), partial(_read_span, path, offset, size)
+        yield name_in(name), partial(_read_span, path, offset, size)
 
 
 def _zip_members(path: Path) -> _Members:
@@ -112,8 +112,3 @@ def _refuse_compressed() -> bytes:
 def _check_count(count: int) -> None:
     if count > MAX_MEMBERS:
         raise DamageError(f"lists {count} files, over the limit of {MAX_MEMBERS}")
-
-
-def _text(name: bytes) -> str:
-    """Decoded as a map's text is, so that the same bytes give the same name."""
-    return name.partition(b"\0")[0].decode("utf-8", "backslashreplace")

@@ -5,6 +5,11 @@ import re
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
+def name_in(field: bytes) -> str:
+    """From a binary file, decoded as a map's text is. Junk may follow the first zero."""
+    return field.partition(b"\0")[0].decode("utf-8", "backslashreplace")
+
+
 def path_parts(path: str) -> list[str]:
     """The folders and file of a path, as they are compared."""
     return [word for word in path.lower().replace("\\", "/").split("/") if word not in ("", ".")]

@@ -292,3 +292,12 @@ def test_a_wal_names_its_next_frame(home, level):
         ["b.png", "c.png", "a.png"],
         2,
     )
+
+
+def test_a_next_frame_in_windows_code_page_is_found_in_its_pak(home, level):
+    first = wal(indices(1))
+    first = first[:56] + b"e1/th\xe9".ljust(32, b"\0") + first[88:]
+    packed = pak({"textures/e1/a.wal": first, "textures/e1/th?.wal": wal(indices(2))})
+    write(home, {"baseq2/pak0.pak": packed.replace(b"th?", b"th\xe9")})
+    (texture,), _ = search(level, "e1/a", game=QUAKE2)
+    assert [len(layer.frames) for layer in texture.layers] == [2]

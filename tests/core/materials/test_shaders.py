@@ -99,9 +99,9 @@ def test_shader_gives_its_properties(shader):
     assert texture.shader.suns == (Sun((1, 0.5, 0), 140, 30, 60, 2),)
 
 
-@pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("\ufeff", "\n")])
-def test_script_may_be_saved_on_windows(load, start, line_end):
-    text = start + line_end.join(["textures/x/clip", "{", "surfaceparm nodraw", "}\0"])
+@pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("", "\r"), ("\ufeff", "\n")])
+def test_a_script_is_the_same_however_it_is_saved(load, start, line_end):
+    text = start + line_end.join(["textures/x/clip", "{ // A tool", "surfaceparm nodraw", "}\0"])
     assert load("Scripts/X.SHADER", text, "x/clip").shader.surface_parms == {"nodraw"}
 
 

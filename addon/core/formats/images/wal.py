@@ -2,6 +2,7 @@
 
 import struct
 
+from ..paths import name_in
 from .paletted import Paletted, read_indices
 from .palettes import PALETTE_BYTES
 
@@ -26,5 +27,5 @@ def _with_flags(
     flags, contents = struct.unpack_from("<II", data, flags_at)
     (value,) = struct.unpack_from("<i", data, value_at)
     palette = data[palette_at : palette_at + PALETTE_BYTES] if palette_at else None
-    next_frame = data[flags_at - _NAME_BYTES : flags_at].partition(b"\0")[0]
-    return Paletted(indices, palette, (contents, flags, value), next_frame.decode(errors="replace"))
+    next_frame = name_in(data[flags_at - _NAME_BYTES : flags_at])
+    return Paletted(indices, palette, (contents, flags, value), next_frame)

@@ -9,8 +9,3 @@ from numpy.typing import DTypeLike, NDArray
 def table(data: bytes, row: DTypeLike, count: int, offset: int) -> NDArray[Any]:
     """`count` and `offset` are read as unsigned, so that neither can lead backward."""
     return np.frombuffer(data, np.dtype(row), int(count), int(offset))
-
-
-def name_in(field: bytes) -> str:
-    """Decoded as a map's text is. Junk may follow the first zero."""
-    return field.partition(b"\0")[0].decode("utf-8", "backslashreplace")

@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...arrays import dot, ranges
 from ..images.miptex import read_wad2_texture, read_wad3_texture
-from .binary import name_in, table
+from ..paths import name_in
+from .binary import table
 from .records import (
     FLAT,
     MAX_FACES,

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...problems import DamageError
-from .binary import name_in, table
+from ..paths import name_in
+from .binary import table
 from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
 
 _MAX_CHUNKS = 65536

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .binary import name_in, table
+from ..paths import name_in
+from .binary import table
 from .records import (
     MAX_FACES,
     MAX_SURFACES,

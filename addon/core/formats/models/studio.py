@@ -15,8 +15,9 @@ from ...arrays import Floats, dot
 from ...problems import DamageError
 from ..images.paletted import Paletted, read_indices
 from ..images.palettes import PALETTE_BYTES
+from ..paths import name_in
 from ..shaders.records import BlendMode
-from .binary import name_in, table
+from .binary import table
 from .records import (
     MAX_BONES,
     MAX_FACES,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ..map.text import decode_map
 from ..paths import path_parts
 
 # Real scripts nest two or three deep.
@@ -62,7 +63,7 @@ def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, 
 
     A broken one ends where the next begins. `report` is told, in the words of a `DamageError`.
     """
-    text = data.decode("utf-8-sig", "backslashreplace")
+    text = decode_map(data)
     try:
         return list(_balanced(text, 0, len(text)))
     except _BraceError:
@@ -102,7 +103,7 @@ def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str, str]]
 
 def listed_words(data: bytes) -> list[str]:
     """The words of a file that is only a list."""
-    return _words(data.decode("utf-8-sig", "backslashreplace"))
+    return _words(decode_map(data))
 
 
 def blocks_of(text: str) -> tuple[Block, list[Block]]:
