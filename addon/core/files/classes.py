@@ -31,6 +31,7 @@ class ClassLibrary:
         self._files, self._seen = files, set[str]()
         self._classes: dict[str, EntityClass | str] = {}  # Doom 3's are read only if in use.
         self._model_defs: dict[str, str] = {}
+        self._skin_defs: dict[str, str] = {}  # Those among the classes, and not in `skins`.
         self.find = cache(self._resolve)
         for file in self._named_files(named, editor_file):
             self._read(file, is_named=True)
@@ -46,7 +47,7 @@ class ClassLibrary:
 
     def skin(self, name: str) -> str | None:
         """The text of a Doom 3 skin."""
-        return self._model_defs.get(f"skin {name}") or self._skins.get(name)
+        return self._skin_defs.get(name) or self._skins.get(name)
 
     def _named_files(self, named: Sequence[str], editor_file: str) -> Iterator[GameFile]:
         for text in named:
@@ -58,11 +59,11 @@ class ClassLibrary:
         if origin not in ("builtin", "external"):
             path = editor_file
         if path_parts(path):
-            file = self._files.beside(self._files.map_file, path) or self._files.by_tail(path)
+            if file := self._files.referred_to(self._files.map_file, path):
+                yield file
             # The editor's own files are not the user's to have, and the profile stands in.
-            if file is None and origin != "builtin":
+            elif origin != "builtin":
                 self._files.report(f"the map's entity definitions, {path}, were not found")
-            yield from filter(None, [file])
 
     def _read(self, first: GameFile, *, is_named: bool) -> None:
         pending = [first]
@@ -90,8 +91,10 @@ class ClassLibrary:
                 has_any = True
                 if kind == "entitydef":
                     self._classes.setdefault(name, body)
-                elif kind in ("model", "skin"):
-                    self._model_defs.setdefault(name if kind == "model" else f"skin {name}", body)
+                elif kind == "model":
+                    self._model_defs.setdefault(name, body)
+                elif kind == "skin":
+                    self._skin_defs.setdefault(name, body)
         if is_named and not has_any:
             raise DamageError(
                 "defines no entity class: it must be FGD, DEF or ENT, as UTF-8 or ANSI"
@@ -99,7 +102,7 @@ class ClassLibrary:
         return list(filter(None, (self._included(file, name) for name in found.includes)))
 
     def _included(self, file: GameFile, name: str) -> GameFile | None:
-        found = self._files.beside(file, name) or self._files.by_tail(name)
+        found = self._files.referred_to(file, name)
         if found is None:
             self._files.report(f"{file.label} includes {name}, which was not found")
         return found
@@ -114,7 +117,7 @@ class ClassLibrary:
             for name, file in sorted(self._files.listing(search_path, "skins").items()):
                 with self._files.surviving(file.label):
                     found = self._declarations(file, file.read()) if name.endswith(".skin") else []
-                    skins = {name: body for _, name, body in found[::-1]} | skins
+                    skins = {skin: body for _, skin, body in found[::-1]} | skins
         return skins
 
     def _resolve(self, name: str) -> EntityClass | None:

@@ -64,6 +64,10 @@ class GameFileSystem:
                 return loose_file(path)
         return None
 
+    def referred_to(self, file: GameFile, text: str) -> GameFile | None:
+        """The file that another names: `beside` it, or else anywhere in the game."""
+        return self.beside(file, text) or self.by_tail(text)
+
     @property
     def map_file(self) -> GameFile:
         """Where the map is."""

@@ -17,7 +17,7 @@ def read_rad_files(files: GameFileSystem, map_name: str) -> SurfaceStrengths:
     """The nearest `lights.rad`, and over it the map's own."""
     strengths: dict[str, list[float]] = {}
     for name in ("lights.rad", f"{map_name}.rad"):
-        for file in filter(None, [files.beside(files.map_file, name) or files.by_tail(name)]):
+        if file := files.referred_to(files.map_file, name):
             with files.surviving(file.label):
                 rows = _ROW.findall(decode_map(file.read()).lower())
                 strengths |= {texture: list(map(float, row.split())) for texture, row in rows}

@@ -112,22 +112,23 @@ class _Brushes:
             self._context.note(
                 self._name, "cuts through itself, so its brushes fill it only roughly"
             )
-        looks = _Looks(mesh, planes, flats)
+        finder = _TriangleFinder(mesh, planes, flats)
         for brush in np.flatnonzero(is_kept).tolist():
             faces = np.flatnonzero(brushes == brush)
             sides = [
-                self._dressed(polygons.take(faces[n : n + 1]).corners, rows[row, :3], looks)
+                self._side_on(polygons.take(faces[n : n + 1]).corners, rows[row, :3], finder)
                 for n, row in enumerate(surface.sources[faces].tolist())
             ]
             usual = next((side.texture for side in sides if side.texture), mesh.textures[0])
             yield [side if side.texture else side._replace(texture=usual) for side in sides]
 
-    def _dressed(self, corners: Floats, normal: Floats, looks: "_Looks") -> WorldSide:
+    def _side_on(self, corners: Floats, normal: Floats, finder: "_TriangleFinder") -> WorldSide:
         """A side that is inside the mesh gets no texture yet."""
-        part = looks.under(corners, normal)
-        return self._like(part, corners, normal) if part else WorldSide(corners, normal, "", None)
+        if part := finder.under(corners, normal):
+            return self._textured_as(part, corners, normal)
+        return WorldSide(corners, normal, "", None)
 
-    def _like(self, part: TriangleMesh, corners: Floats, normal: Floats) -> WorldSide:
+    def _textured_as(self, part: TriangleMesh, corners: Floats, normal: Floats) -> WorldSide:
         """With the texture and the UVs of these triangles."""
         largest = int(Polygons.uniform(part.corners).areas().argmax())
         if len(set(part.textures)) > 1:
@@ -151,7 +152,7 @@ class _Brushes:
             for part, ring in _convex_rings(mesh.take(rows)):
                 normal = unit(Polygons.uniform(ring[np.newaxis]).area_vectors()[0])
                 depth = THICKNESS * (normal if common is None else common)
-                front = self._like(part, ring, normal)
+                front = self._textured_as(part, ring, normal)
                 hidden = self._context.game.writing.hidden_texture or front.texture
                 sides = [front, WorldSide(ring - depth, -normal, hidden, None)]
                 for tail, head in zip(ring, np.roll(ring, -1, axis=0), strict=True):
@@ -160,7 +161,7 @@ class _Brushes:
                 yield sides
 
 
-class _Looks:
+class _TriangleFinder:
     """Finds the triangles that lie on a side of a brush."""
 
     def __init__(self, mesh: TriangleMesh, planes: Planes, flats: Ints) -> None:

@@ -80,10 +80,10 @@ class MapEditor:
 
     def additions(self) -> str:
         """Only what is new. Primitives that go to an entity of the file go to the world."""
-        count = len(self._source.entities)
-        loose = [text for index, texts in self._added.items() if index < count for text in texts]
+        old = len(self._source.entities)
+        loose = [text for index, texts in self._added.items() if index < old for text in texts]
         texts = [entity_text([("classname", "worldspawn")], loose)] * bool(loose)
-        texts += [entity_text(self.pairs[i], self._added[i]) for i in range(count, len(self.pairs))]
+        texts += [entity_text(self.pairs[i], self._added[i]) for i in range(old, len(self.pairs))]
         return "".join(f"{text}\n" for text in texts)
 
     def _group_ids(self) -> Iterable[int]:

@@ -1,18 +1,17 @@
 """An entity's pairs, with changes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from ..formats.map.records import Entity
 from ..formats.map.writing import Pair, numbers, shortest
 from ..games.entities import GameEntity
+from ..games.writing import Keys
 from .context import WritingContext
 
-# By key. None takes a key away.
-KeyChanges = Mapping[str, str | None]
 Pairs = tuple[Pair, ...]
 
 
-def as_spelled(pairs: Pairs, changes: KeyChanges) -> dict[str, str | None]:
+def as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:
     """For keys in lower case, which the entity may have in any."""
     spelled: dict[str, str | None] = {}
     for key, value in changes.items():
@@ -21,7 +20,7 @@ def as_spelled(pairs: Pairs, changes: KeyChanges) -> dict[str, str | None]:
     return spelled
 
 
-def changed(pairs: Pairs, changes: KeyChanges) -> Pairs:
+def changed(pairs: Pairs, changes: Keys) -> Pairs:
     """Compilers differ in which of a repeated key counts, so all get the new value."""
     known = dict(pairs)
     kept = [(key, changes.get(key, value)) for key, value in pairs]
@@ -29,7 +28,7 @@ def changed(pairs: Pairs, changes: KeyChanges) -> Pairs:
     return tuple((key, value) for key, value in kept if value is not None)
 
 
-def with_keys(pairs: Pairs, changes: KeyChanges) -> Pairs:
+def with_keys(pairs: Pairs, changes: Keys) -> Pairs:
     return changed(pairs, as_spelled(pairs, changes))
 
 

@@ -43,17 +43,18 @@ def corners_of(line: Line) -> Floats:
 
 def pair_corners(old: Floats, new: Floats) -> list[int | None]:
     """For each new point, the old corner that it is. The first stays the first, for its train."""
-    a, b = [[tuple(row) for row in (each[1:] * 16).round().tolist()] for each in (old, new)]
-    found: list[int | None] = [0]
     if len(old) == len(new):
         return list(range(len(new)))
+    a, b = [[tuple(row) for row in (each[1:] * 16).round().tolist()] for each in (old, new)]
+    found: list[int | None] = [0]
     for _, first, last, start, end in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         found += [first + 1 + n if first + n < last else None for n in range(end - start)]
     return found
 
 
-def _rungs(line: Line, tile: float) -> Floats:
-    """(n, 2, 5) the left and right ends, each with its UV. The texture is `tile` long."""
+def _rungs(line: Line) -> Floats:
+    """(n, 2, 5) the left and right ends, each with its UV. A tile is as long as it is wide."""
+    tile = 2 * float(lengths(line.lefts).mean())
     rows = np.arange(len(line.points) + line.closed) % len(line.points)
     points, lefts = line.points[rows], line.lefts[rows]
     along = np.r_[0, lengths(np.diff(points, axis=0)).cumsum()] / tile
@@ -62,7 +63,7 @@ def _rungs(line: Line, tile: float) -> Floats:
 
 
 def track_mesh(line: Line, texture: str) -> TriangleMesh:
-    rungs = _rungs(line, 2 * float(lengths(line.lefts).mean()))
+    rungs = _rungs(line)
     quads = np.hstack([rungs[:-1], rungs[1:, ::-1]])
     corners = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 5)
     faces = np.arange(len(corners), dtype=np.int64) // 2
@@ -70,7 +71,7 @@ def track_mesh(line: Line, texture: str) -> TriangleMesh:
 
 
 def track_patches(line: Line, texture: str, context: WritingContext) -> Iterator[str]:
-    rungs = _rungs(line, 2 * float(lengths(line.lefts).mean()))
+    rungs = _rungs(line)
     if line.is_smooth and len(rungs) % 2:
         rows = rungs.copy()
         rows[1::2] = 2 * rungs[1::2] - (rungs[:-1:2] + rungs[2::2]) / 2

@@ -12,9 +12,10 @@ import numpy as np
 from ..arrays import Floats
 from ..games.entities import GameEntity
 from ..games.models import model_axes, model_scale
+from ..games.writing import Keys
 from ..level.models.external_maps import EXTERNAL_CLASS, external_pose
 from .context import WritingContext
-from .keys import KeyChanges, Pairs, read_entity, rounded, with_keys
+from .keys import Pairs, read_entity, rounded, with_keys
 from .planes import noise_at
 
 _ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")
@@ -51,9 +52,8 @@ def placed(pairs: Pairs, wish: Placement, name: str, context: WritingContext) ->
             return external_pose(entity)
         if wish.model is None:
             return entity.rotation, np.ones(3)
-        return model_axes(entity, wish.model, rules, has_matrix=has_matrix), model_scale(
-            entity, rules
-        )
+        axes = model_axes(entity, wish.model, rules, has_matrix=has_matrix)
+        return axes, model_scale(entity, rules)
 
     axes, scale = pose(read_entity(pairs, context))
     rotation = wish.rotation
@@ -92,7 +92,7 @@ def turned(
 
 def _first(
     pairs: Pairs,
-    tried: Iterable[KeyChanges],
+    tried: Iterable[Keys],
     read: Callable[[GameEntity], Floats],
     wanted: Floats,
     context: WritingContext,
@@ -103,7 +103,7 @@ def _first(
     return None
 
 
-def _scales(scale: Floats, context: WritingContext) -> Iterator[KeyChanges]:
+def _scales(scale: Floats, context: WritingContext) -> Iterator[Keys]:
     keys = context.game.models.scale_keys
     for values in (scale[:1], scale):
         text = rounded(values, 1e-6)

@@ -42,7 +42,8 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
         for lamp, node in _parts(whole, tree, index) if whole else ():
             gltf.extend(node, LIGHTS)["light"] = len(lights)
             lights.append(_light(lamp, node))
-            suns += lights[-1:] * (lamp.kind == "SUN" and lamp.shadows)
+            if lamp.kind == "SUN" and lamp.shadows:
+                suns.append(lights[-1])
     # Without the import script they have no shadows, and would flood every room.
     total = sum(max(each["intensity"], 0) for each in suns)
     for each in suns:

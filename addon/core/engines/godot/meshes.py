@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, group_sums, owners_of
+from ...arrays import Bools, Floats, Ints, group_sums, owners_of
 from ...formats.gltf.document import Gltf
 from ...formats.gltf.primitives import Primitive, add_mesh, is_rigid, read_primitives
 from ...formats.images.image import GAMMA
@@ -100,7 +100,7 @@ def _halves(rows: Ints, centres: Floats) -> Iterator[Ints]:
     yield from _halves(rows[~is_low], centres)
 
 
-def _are_smooth(primitive: Primitive) -> Floats:
+def _are_smooth(primitive: Primitive) -> Bools:
     normals = primitive.attributes.get("NORMAL", 0 * primitive.attributes["POSITION"])
     return np.asarray(np.ptp(normals[primitive.triangles], axis=1).max(axis=1) > 1e-3)
 

@@ -1,4 +1,4 @@
-"""PNG: its size and completeness are read, and paletted ones are written."""
+"""PNG: its size and completeness are read, and paletted or true-colour ones are written."""
 
 import struct
 import zlib

@@ -9,6 +9,7 @@ from ..images.paletted import Paletted, read_indices
 from .binary import table
 from .records import (
     MAX_FACES,
+    MAX_FRAMES,
     MAX_SURFACES,
     ModelFile,
     ModelSurface,
@@ -22,7 +23,6 @@ from .records import (
 _HEADER = struct.Struct("<4xI3f3f16x6I4xI4x")
 _HEXEN2_VERSION = 50
 _HOLEY = 1 << 14
-_MAX_FRAMES = 65536
 _FRAME_HEADER, _GROUP_HEADER = 24, 8
 
 
@@ -32,7 +32,7 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
     check_version(version, 6, _HEXEN2_VERSION)
     check_count(skins, MAX_SURFACES, "skins")
     check_count(faces, MAX_FACES, "faces")
-    check_count(frames, _MAX_FRAMES, "frames")
+    check_count(frames, MAX_FRAMES, "frames")
     at, st_count = _HEADER.size, vertices
     if version == _HEXEN2_VERSION:
         (st_count,), at = struct.unpack_from("<I", data, at), at + 4

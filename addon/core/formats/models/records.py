@@ -14,6 +14,7 @@ from ..shaders.records import BlendMode
 
 # Each is at least ten times what its engine allows.
 MAX_FACES, MAX_SURFACES, MAX_BONES = 1_000_000, 4096, 4096
+MAX_FRAMES = 65536
 FLAT, SMOOTH = 0.0, 180.0
 
 

@@ -8,14 +8,22 @@ import numpy as np
 from ..images.paletted import Paletted, read_indices
 from ..images.palettes import PALETTE_BYTES
 from ..shaders.records import BlendMode
-from .records import FLAT, ModelFile, ModelSurface, Skin, check_count, check_version, chosen
+from .records import (
+    FLAT,
+    MAX_FRAMES,
+    ModelFile,
+    ModelSurface,
+    Skin,
+    check_count,
+    check_version,
+    chosen,
+)
 
 _QUAKE, _HALF_LIFE = 1, 2
 # Half-Life's kinds of transparency. Quake has the last.
 _ADDITIVE, _INDEX_ALPHA, _ALPHA_TEST = 1, 2, 3
 _BLENDS = {_ADDITIVE: BlendMode.ADD, _INDEX_ALPHA: BlendMode.ALPHA}
 _FRAME = struct.Struct("<iiII")
-_MAX_FRAMES = 65536
 
 
 def read_spr(file: ModelFile) -> Iterator[ModelSurface]:
@@ -56,7 +64,7 @@ def _frame_start(data: bytes, at: int, frame: int) -> int:
             (members,) = struct.unpack_from("<I", data, at)
             at += 4 + 4 * members
         start, pictures = at, pictures + max(members, 1)
-        check_count(pictures, _MAX_FRAMES, "frames")
+        check_count(pictures, MAX_FRAMES, "frames")
         for _ in range(members):
             *_, width, height = _FRAME.unpack_from(data, at)
             at += _FRAME.size + width * height
