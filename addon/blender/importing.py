@@ -11,6 +11,7 @@ import bpy
 
 from ..core.level.level import Counts, Level
 from ..core.level.pipeline import load_in_stages
+from ..core.memo import Memo
 from ..core.options import ImportOptions, entries
 from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
@@ -28,6 +29,9 @@ from .stored import StoredMap
 # For the progress bar: the most stages that loading has, and their share of the whole.
 _STAGES, _LOADING_SHARE = 11, 0.7
 _UNDECIDED = Decision()
+# For the maps that were loaded last. Each takes about ten times the memory of its file.
+_MEMOS = 2
+_memos: dict[Path, Memo] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +68,11 @@ class Failure(NamedTuple):
 Results = tuple[list[Outcome], list[Failure]]
 
 
-def load(path: Path, options: ImportOptions, *, bakes: bool = True) -> Level:
+def load(
+    path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
+) -> Level:
     """Raises `BrushworkError` or `OSError`. The .blend is not touched."""
-    return run(_load(path, options, bakes=bakes))
+    return run(_load(path, options, bakes=bakes, is_again=is_again))
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
@@ -84,7 +90,10 @@ def follow_written(
     committing: Callable[[], AbstractContextManager[None]],
 ) -> None:
     """Reload a map that has just been written, with the options that it was made with."""
-    stamp, level = stamp_of(stored.path), load(stored.path, stored.options_of(manifest))
+    stamp, level = (
+        stamp_of(stored.path),
+        load(stored.path, stored.options_of(manifest), is_again=True),
+    )
     transaction = ImportTransaction(level, manifest, stamp, stored.token)
     run(transaction.prepare(matcher))
     with committing():
@@ -116,7 +125,7 @@ def import_in_steps(
 
 
 def _load(
-    path: Path, options: ImportOptions, *, bakes: bool = True
+    path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
 ) -> Generator[Progress, None, Level]:
     def absolute(paths: str) -> list[str]:
         return [bpy.path.abspath(each) for each in entries(paths)]
@@ -136,9 +145,19 @@ def _load(
         return Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
 
     tools = LIGHT_TOOLS if bakes else LIGHT_TOOLS._replace(make_caster=None)
-    stages = load_in_stages(path, located, game_folders(), assets, tools)
+    stages = load_in_stages(
+        path, located, game_folders(), assets, tools, _memo_for(path, is_again=is_again)
+    )
     level = yield from retold(stages, progress)
     return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
+
+
+def _memo_for(path: Path, *, is_again: bool) -> Memo:
+    memo = _memos.pop(path, None)
+    _memos[path] = memo if memo and is_again else Memo()
+    for idle in list(_memos)[:-_MEMOS]:
+        del _memos[idle]
+    return _memos[path]
 
 
 def _prepare(
@@ -151,7 +170,7 @@ def _prepare(
         stored, manifest = source, source.read_manifest()
     path = source.path
     stamp = stamp_of(path)
-    level = yield from _load(path, source.options)
+    level = yield from _load(path, source.options, is_again=stored is not None)
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, stored, manifest)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")

@@ -83,7 +83,7 @@ class MapContents:
     def _read_file(self) -> Level | None:
         options = replace(self.options, collision="CONVEX", surfaces="BRUSHES", lighting="LAMPS")
         try:
-            return load(self.stored.path, options)
+            return load(self.stored.path, options, is_again=True)
         except (BrushworkError, OSError):
             return None
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Ints
 from ...core.digests import digest
-from ...core.geometry.clipping import distance_ranges
+from ...core.geometry.clipping import PolygonPool
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.geometry.welding import weld
@@ -149,7 +149,7 @@ class _Today:
     def has_planes_of(self, polygons: Polygons) -> bool:
         own, planes = self._polygons.planes(), polygons.planes()
         rows = np.arange(len(polygons))
-        if np.abs(distance_ranges(polygons, rows, planes)).max() > _ON_PLANE:
+        if np.abs(PolygonPool(polygons).distance_ranges(rows, planes)).max() > _ON_PLANE:
             return False
         feet = [each.normals * (each.distances[:, np.newaxis] + 1e3) for each in (own, planes)]
         labels, _ = weld(

@@ -146,7 +146,7 @@ def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft, Ma
     manifest, name = stored.read_manifest(), stored.path.name
     if manifest.options is None:
         raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
-    level = load(stored.path, stored.options_of(manifest), bakes=False)
+    level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True)
     if not _is_as_read(level, stored):
         raise StaleError(f"{name} has changed since it was read: reload it first")
     if stored.report.conflicts:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..formats.map.reading import map_of, read_map
 from ..formats.map.records import MapFile
+from ..formats.map.side_table import KnownSides
 from ..formats.paths import path_parts
 from ..packed import GAME_ARCHIVES, on_disk
 from ..problems import BrushworkError, DamageError
@@ -11,11 +12,11 @@ from .archives import index_archive
 from .disk import GameFile
 
 
-def open_map(path: Path) -> MapFile:
+def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
     """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
     archive = on_disk(path)
     if archive.suffix.lower() not in GAME_ARCHIVES:
-        return read_map(path)
+        return read_map(path, known)
     maps = _maps_by_path(archive)
     file = maps.get("/".join(path_parts(path.relative_to(archive).as_posix())))
     if file is None:
@@ -24,7 +25,7 @@ def open_map(path: Path) -> MapFile:
         advice = f"name one of its {len(maps)} maps, such as {first}" if first else "it has no .map"
         raise BrushworkError(f"{archive.name} {lack}: {advice}")
     try:
-        return map_of(file.read(), path.name)
+        return map_of(file.read(), path.name, known)
     except DamageError as error:
         raise BrushworkError(f"{file.label} {error}") from error
 

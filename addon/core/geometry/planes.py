@@ -21,6 +21,10 @@ class Planes:
             return Planes(self.normals.take(rows, axis=0), self.distances[rows])
         return Planes(self.normals[rows], self.distances[rows])
 
+    def rows(self) -> Floats:
+        """(n, 4) each normal and its distance."""
+        return np.column_stack([self.normals, self.distances])
+
     def signed_distances(self, points: Floats) -> Floats:
         """How far each of the (n, 3) points is in front of its own plane."""
         return dot(self.normals, points) - self.distances

@@ -35,6 +35,8 @@ class Polygons:
 
     @staticmethod
     def join(parts: Sequence["Polygons"]) -> "Polygons":
+        if len(parts) == 1:
+            return parts[0]
         corners = np.concatenate([np.empty((0, 3)), *(part.corners for part in parts)])
         sizes = np.concatenate([np.empty(0, np.int64), *(part.sizes for part in parts)])
         return Polygons(corners, starts_of(sizes))

@@ -16,8 +16,11 @@ from ..arrays import (
     marked,
     owners_of,
     pack_pairs,
+    ranges,
     run_heads,
+    starts_of,
 )
+from ..memo import Call, same_runs
 from .cleaning import have_area
 from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
 from .planes import Planes, plane_axes
@@ -79,6 +82,31 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
     surface = Surface.join(parts)
     surface = surface.take(np.argsort(surface.sources, kind="stable")).without_loose_vertices()
     return Solids(surface, faults, repeated)
+
+
+def amend_solids(last: Call, planes: Planes, owners: Ints, count: int) -> Solids:
+    """As `build_solids`, but only those are built that its `last` call did not have."""
+    (old_planes, old_owners, old_count), old = last
+    old_sizes, sizes = (
+        np.bincount(old_owners, minlength=old_count),
+        np.bincount(owners, minlength=count),
+    )
+    before = same_runs(old_planes.rows(), old_sizes, planes.rows(), sizes)
+    kept, rows = np.flatnonzero(before >= 0), np.flatnonzero(before[owners] < 0)
+    fresh = build_solids(planes[rows], owners[rows], count)
+
+    old_rows = ranges(starts_of(old_sizes)[before[kept]], sizes[kept])
+    heirs = np.full(len(old_owners), -1, dtype=np.int64)
+    heirs[old_rows] = np.flatnonzero(before[owners] >= 0)
+    faults, repeated = fresh.faults, np.zeros(len(owners), dtype=np.bool_)
+    faults[kept] = old.faults[before[kept]]
+    repeated[rows], repeated[heirs[old_rows]] = fresh.repeated, old.repeated[old_rows]
+    surface = Surface.join([old.surface, fresh.surface])
+    sources = np.concatenate([heirs[old.surface.sources], rows[fresh.surface.sources]])
+    order = np.argsort(sources, kind="stable")[np.count_nonzero(sources < 0) :]
+    return Solids(
+        replace(surface, sources=sources).take(order).without_loose_vertices(), faults, repeated
+    )
 
 
 def _rough_centres(planes: Planes, owners: Ints, count: int) -> Floats:

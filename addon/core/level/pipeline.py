@@ -15,12 +15,14 @@ from ..files.file_system import GameFileSystem
 from ..files.maps import chosen_map, open_map
 from ..files.rad import read_rad_files
 from ..formats.map.records import MapFile
+from ..formats.map.side_table import KnownSides
 from ..games.detection import detect_game, profile_of
 from ..games.dialects import name_dialects
 from ..games.profile import GameProfile
 from ..geometry.surfaces import Surface
 from ..materials.search import TextureFinder, TextureSearch
 from ..materials.textures import Texture
+from ..memo import Memo
 from ..options import ImportOptions, entries
 from ..problems import Problem, ProblemKind
 from ..stages import LongStage, retold, run
@@ -88,10 +90,12 @@ def load_in_stages(
     game_folders: Sequence[str] = (),
     assets: Assets = NO_ASSETS,
     tools: LightTools = _NO_TOOLS,
+    memo: Memo | None = None,
 ) -> Generator[str, None, Level]:
     """`load_level`, pausing before each stage to say what it is."""
     yield "Reading"
-    source = open_map(path := chosen_map(path))
+    memo = memo or Memo()
+    source = open_map(path := chosen_map(path), memo.store(KnownSides))
     game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(source, game)
     entities, in_game = game_map.entities, game_map.in_game
@@ -105,7 +109,7 @@ def load_in_stages(
     def find(names: Sequence[str]) -> list[Texture]:
         return list(map(settle, search.find(names)))
 
-    geometry = yield from _geometry_stages(game_map, files, find, options)
+    geometry = yield from _geometry_stages(game_map, files, find, options, memo)
     faces, contents, fill = geometry.faces, geometry.contents, geometry.fill
     pivots = find_pivots(game_map, geometry.hulls, contents.kinds)
     nodes = mesh_nodes(game_map, faces, geometry.is_tool, pivots, options)
@@ -155,23 +159,19 @@ def load_in_stages(
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(game_map, lamps)
 
+    problems = [*source.problems, *game_map.layers.problems, *geometry.problems]
     if options.collision != "NONE":
         yield "Making collision"
         shapes = CollisionShapes(game_map, geometry.hulls, contents, pivots)
         nodes += shapes.nodes(geometry.whole_faces, geometry.patches, options)
         nodes += list(model_collision(game_map, nodes, surface_types))
-        geometry.problems.extend(shapes.problems)
+        problems += shapes.problems
     nodes = with_travel(
         nodes, game_map, pivots.entities, pivots.boxes, animates=options.animate_movers
     )
 
-    problems = [
-        *source.problems,
-        *game_map.layers.problems,
-        *geometry.problems,
-        *(problem for entity in entities for problem in entity.problems),
-        *([fill.problem] if fill.problem else []),
-    ]
+    problems += [problem for entity in entities for problem in entity.problems]
+    problems += filter(None, [fill.problem])
     if not len(source.brushes.lines) and not source.patches:
         problems.append(Problem(0, "the map has no brushes or patches", kind=ProblemKind.GEOMETRY))
     counts = Counts(
@@ -201,13 +201,17 @@ def load_in_stages(
 
 
 def _geometry_stages(
-    game_map: GameMap, files: GameFileSystem, find: TextureFinder, options: ImportOptions
+    game_map: GameMap,
+    files: GameFileSystem,
+    find: TextureFinder,
+    options: ImportOptions,
+    memo: Memo,
 ) -> Generator[str, None, _Geometry]:
     source, game = game_map.source, game_map.game
     textures = find(source.textures)
 
     yield "Solving brushes"
-    solids = solve_brushes(source, game_map.transforms)
+    solids = solve_brushes(source, game_map.transforms, memo)
     hulls = find_hulls(source, solids)
     terrain = paint_terrain(game_map, hulls, textures, files, find)
     contents = find_contents(game_map, terrain.textures, terrain.side_textures)
@@ -216,7 +220,7 @@ def _geometry_stages(
     surface, fill = solids.surface, OutsideFill()
     if options.surfaces != "BRUSHES":
         united, fill = yield from visible_surface(
-            game_map, hulls, contents, removes_outside=options.surfaces == "PLAYABLE"
+            game_map, hulls, contents, memo, removes_outside=options.surfaces == "PLAYABLE"
         )
         surface = surface if united is None else united
 
@@ -249,7 +253,7 @@ def _external_meshes(
     source: MapFile,
 ) -> tuple[list[Mesh], list[Problem]]:
     options = replace(options, surfaces="BRUSHES" if options.surfaces == "BRUSHES" else "UNION")
-    geometry = run(_geometry_stages(interpret_map(source, game), files, find, options))
+    geometry = run(_geometry_stages(interpret_map(source, game), files, find, options, Memo()))
     drawn = np.flatnonzero(~geometry.is_tool | (options.tool_faces == "KEEP"))
     counts = np.array([len(drawn)] if len(drawn) else [], dtype=np.int64)
     numbers = [library.number(each) for each in geometry.contents.surface_types]

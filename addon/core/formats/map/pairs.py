@@ -21,10 +21,18 @@ _PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*
 _PLAIN_PAIR = re.compile(r'"([^"\\\n]*+)" "([^"\\\n]*+)"')
 
 
+def plain_pairs(lexer: Lexer) -> list[re.Match[str]]:
+    """Step over as many of those as come next, one to a line. Each has a key and a value."""
+    found, text, position = [], lexer.text, lexer.position
+    while match := _PLAIN_PAIR.match(text, position):
+        found.append(match)
+        lexer.position = match.end()
+        position = lexer.position + text.startswith("\n", lexer.position)
+    return found
+
+
 def read_pair(lexer: Lexer, *, has_escapes: bool) -> tuple[str, str] | None:
     """The pair at the cursor, exactly as written. Reports and steps over a broken one."""
-    if plain := lexer.take(_PLAIN_PAIR):
-        return plain[1], plain[2]
     line = lexer.line
     match = lexer.take(_KEY)
     if match is None:

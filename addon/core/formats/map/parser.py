@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from ...arrays import Floats, Ints
 from ...problems import ProblemKind
 from .grammar import DECIMAL, GAP, SPACES
 from .lexer import Lexer, MapSyntaxError
-from .pairs import read_pair
+from .pairs import plain_pairs, read_pair
 from .patches import read_patch
 from .records import Brushes, Entity, MapFile, Patch, Spans
-from .side_table import SideTable
+from .side_table import KnownSides, SideTable
 from .sides import read_side, skip_to_next_side
 from .text import byte_offsets, decode_map
 
@@ -20,6 +21,7 @@ _VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DE
 _EDITOR_GAME = re.compile(r"^[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
 _KEYWORD = re.compile(rf"([A-Za-z]\w*+){GAP}\{{")
 _PRIMITIVE_START = re.compile(rf"\{{{GAP}(?:\(|[A-Za-z]\w*+{GAP}\{{)")
+_NEXT_BRUSH = re.compile(rf"{GAP}(\{{)[ \t\n]*+(?=\()")
 _ENTITY_START = re.compile(rf'\{{{GAP}"')
 _BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
 
@@ -31,19 +33,19 @@ _UNWRITTEN = "\0" * 4
 _LOOSE = -1
 
 
-def parse_map(data: bytes) -> MapFile:
+def parse_map(data: bytes, known: KnownSides | None = None) -> MapFile:
     """Read a map in any dialect, or in several."""
-    return _Parser(data).parse()
+    return _Parser(data, known or KnownSides()).parse()
 
 
 class _Parser:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, known: KnownSides) -> None:
         self._data, self._lexer = data, Lexer(decode_map(data))
         version = self._lexer.take(_VERSION)
         self._version = int(version[1]) if version else None
         self._entities: list[Entity] = []
         self._brushes: list[tuple[int, int]] = []  # (entity, line)
-        self._sides = SideTable()
+        self._sides = SideTable(known)
         self._patches: list[tuple[int, int, str, Floats, tuple[int, int] | None]] = []
         # Starts and ends in the text, by the field of `Spans` that they are for.
         self._spans: dict[str, list[int]] = {each.name: [] for each in fields(Spans)}
@@ -68,9 +70,12 @@ class _Parser:
     def _entity(self) -> None:
         lexer, line, start = self._lexer, self._lexer.line, self._lexer.position
         lexer.try_shape("{")
-        pairs = []
+        pairs: list[Any] = []
         while (next_up := lexer.peek()) != "}":
-            if next_up == '"':
+            if plain := next_up == '"' and plain_pairs(lexer):
+                pairs += [match.groups() for match in plain]
+                self._spans["pairs"] += [end for match in plain for end in match.span()]
+            elif next_up == '"':
                 pair_start = lexer.position
                 if pair := read_pair(lexer, has_escapes=self._version is None):
                     pairs.append(pair)
@@ -78,6 +83,8 @@ class _Parser:
             elif not next_up:
                 self._report_end("entity", line)
                 break
+            elif lexer.sees(_NEXT_BRUSH):
+                self._brushes_in_a_row(len(self._entities))
             elif lexer.sees(_ENTITY_START):
                 lexer.report("this entity has no closing '}'", line)
                 break
@@ -89,6 +96,20 @@ class _Parser:
             lexer.step()
         self._entities.append(Entity(line, tuple(pairs)))
         self._spans["entities"] += start, lexer.end_of_last
+
+    def _brushes_in_a_row(self, entity: int) -> None:
+        """As `_primitive` for each, in fewer steps: these are nearly all of a map."""
+        lexer, spans = self._lexer, self._spans["brushes"]
+        while opening := _NEXT_BRUSH.match(lexer.text, lexer.position):
+            lexer.position = start = opening.start(1)
+            line, lexer.position, index = lexer.line, opening.end(), len(self._brushes)
+            if self._sides.take_in_bulk(lexer, index) and lexer.text[lexer.position] == "}":
+                lexer.step()
+                self._brushes.append((entity, line))
+            else:
+                self._brush(entity, line)
+            if len(self._brushes) > index:
+                spans += start, lexer.end_of_last
 
     def _primitive(self, entity: int) -> None:
         start, brushes, patches = self._lexer.position, len(self._brushes), len(self._patches)

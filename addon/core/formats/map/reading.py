@@ -6,6 +6,7 @@ from pathlib import Path
 from ...problems import BrushworkError
 from .parser import parse_map
 from .records import MapFile
+from .side_table import KnownSides
 
 # The largest released maps are a tenth of this.
 MAX_FILE_MEGABYTES = 256
@@ -38,20 +39,20 @@ _OTHER_FORMATS = (
 )
 
 
-def read_map(path: Path) -> MapFile:
+def read_map(path: Path, known: KnownSides | None = None) -> MapFile:
     """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
     if path.stat().st_size > MAX_FILE_MEGABYTES << 20:
         raise BrushworkError(f"{path.name} is larger than the limit of {MAX_FILE_MEGABYTES} MB")
-    return map_of(path.read_bytes(), path.name)
+    return map_of(path.read_bytes(), path.name, known)
 
 
-def map_of(data: bytes, name: str) -> MapFile:
+def map_of(data: bytes, name: str, known: KnownSides | None = None) -> MapFile:
     """Raises `BrushworkError` if the content of the file `name` is no map."""
     for start, what in _OTHER_FORMATS:
         if re.match(start, data[:_HEAD_BYTES]):
             raise BrushworkError(f"{name} seems to be {what}")
 
-    source = parse_map(data)
+    source = parse_map(data, known)
     if not source.entities and not source.problems:
         raise BrushworkError(f"{name} is empty")
     has_content = source.textures or any(entity.classname for entity in source.entities)

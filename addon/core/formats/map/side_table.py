@@ -8,20 +8,23 @@ all at the end. Their pattern is a narrowing of the general one, so the result i
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Ints, ranges, starts_of
-from .grammar import DECIMAL, MARKERS, NAME, SIDE_PARTS
+from .grammar import MARKERS, NAME, SIDE_PARTS
 from .lexer import Lexer
 from .records import WORDS, FaceFormat, Sides
 from .sides import Side
 
 # Printable ASCII that needs no thought: no escape, no bracket, and nothing like a comment.
 _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
+_PLAIN_NUMBER = r"-?+[0-9]++\.?+[0-9]*+(?:[eE][-+]?+[0-9]++|)"
+_LONGEST_RUN = 1 << 16  # Of those that are looked for among the known ones.
 _MOST_EXTRAS = 6
 _READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
 
@@ -41,7 +44,7 @@ class _Layout:
 @cache
 def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     tokens = " ".join(SIDE_PARTS[face_format]).split() + ["n"] * extras
-    line = " ".join({"n": DECIMAL, NAME: _PLAIN_NAME}.get(t, re.escape(t)) for t in tokens)
+    line = " ".join({"n": _PLAIN_NUMBER, NAME: _PLAIN_NAME}.get(t, re.escape(t)) for t in tokens)
     if face_format in MARKERS:
         line += f" (?://|;){MARKERS[face_format]}"
     # A side could go on in the next line, so that has to open a side or close the brush.
@@ -57,15 +60,33 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     return _Layout(face_format, extras, lines, tokens.index(NAME), fields, columns)
 
 
+class _Run(NamedTuple):
+    """Sides on consecutive lines, laid out alike."""
+
+    row: int
+    sides: int
+    position: int
+    layout: _Layout
+
+
+@dataclass(slots=True)
+class KnownSides:
+    """Those of the last text that was read. What the next one repeats is not converted again."""
+
+    runs: dict[str, _Run] = field(default_factory=dict)  # By their text.
+    columns: tuple[Any, ...] = ()  # As `_convert` gives them.
+
+
 class SideTable:
-    def __init__(self) -> None:
+    def __init__(self, known: KnownSides) -> None:
         self._count = 0
         self._layout: _Layout | None = None
-        # A run is sides on consecutive lines: (brush, first line, sides, form, extras, flagged).
+        self._known = known
+        # For every run, and every other side: (brush, first line, sides, form, extras, flagged).
         self._runs: list[tuple[int, int, int, int, int, bool]] = []
         self._singles: list[tuple[int, Side, tuple[int, int]]] = []
-        # For each run that is only matched: (first row, sides, position, text).
-        self._texts: dict[_Layout, list[tuple[int, int, int, str]]] = defaultdict(list)
+        self._matched: dict[_Layout, list[tuple[_Run, str]]] = defaultdict(list)
+        self._repeated: list[tuple[_Run, str]] = []
 
     def add(self, side: Side, brush: int, line: int, span: tuple[int, int]) -> None:
         self._runs.append((brush, line, 1, side.face_format, side.extras, bool(side.flags)))
@@ -76,15 +97,25 @@ class SideTable:
 
     def take_in_bulk(self, lexer: Lexer, brush: int) -> bool:
         """Step over the lines that are laid out like the last side. Says if there were any."""
-        layout, line = self._layout, lexer.line
-        if layout is None or not (match := lexer.take(layout.lines)):
-            return False
-        count = lexer.line - line
-        self._runs.append(
-            (brush, line, count, layout.face_format, layout.extras, layout.extras >= 3)
+        layout, line, start, known = self._layout, lexer.line, lexer.position, self._known.runs
+        text = (
+            lexer.text[start : lexer.text.find("}", start, start + _LONGEST_RUN) + 1]
+            if known
+            else ""
         )
-        self._texts[layout].append((self._count, count, match.start(), match[0]))
-        self._count += count
+        if earlier := known.get(text[:-1]):
+            layout, text, runs = earlier.layout, text[:-1], self._repeated
+        elif layout and (match := layout.lines.match(lexer.text, start)):
+            text, runs = match[0], self._matched[layout]
+        else:
+            return False
+        lexer.position += len(text)
+        sides = lexer.line - line
+        self._runs.append(
+            (brush, line, sides, layout.face_format, layout.extras, layout.extras >= 3)
+        )
+        runs.append((_Run(self._count, sides, start, layout), text))
+        self._count += sides
         return True
 
     def finish(self, brush_count: int) -> tuple[Sides, list[str], Ints]:
@@ -117,29 +148,52 @@ class SideTable:
             table[row, _PROJECTION : _PROJECTION + len(side.projection)] = side.projection
             table[row, _FLAGS : _FLAGS + len(side.flags)] = side.flags
             names[row], spans[row] = side.texture, span
-        for layout, runs in self._texts.items():
-            firsts, counts, positions, texts = zip(*runs, strict=True)
-            rows = ranges(np.array(firsts), np.array(counts))
+        for layout, matched in self._matched.items():
+            rows, positions, counts = _columns(run for run, _ in matched)
+            texts = [text for _, text in matched]
             lines = "".join(texts).rstrip().split("\n")
-            moves = np.array(positions) - starts_of(_lengths(texts))[:-1]
+            moves = positions - starts_of(_lengths(texts))[:-1]
             spans[rows] = _stripped_spans(lines) + np.repeat(moves, counts)[:, np.newaxis]
-            plane = SIDE_PARTS[layout.face_format][0]
-            size, brackets = plane.count("n"), plane.count(")")
-            table[rows, :size] = np.loadtxt(lines, usecols=layout.number_fields[:size], **_READING)
-            # What follows the plane is the same on thousands of sides, and is converted once.
-            rests = [line.split(")", brackets)[-1] for line in lines]
-            examples = dict(zip(rests, lines, strict=True))
-            numbers = {rest: number for number, rest in enumerate(examples)}
-            fields = np.loadtxt(
-                examples.values(),
-                dtype=[("name", object), ("numbers", np.float64, len(layout.columns) - size)],
-                usecols=[layout.name_field, *layout.number_fields[size:]],
-                **_READING,
-            ).reshape(-1)
-            alike = np.fromiter(map(numbers.__getitem__, rests), np.int64, len(rests))
-            table[rows[:, np.newaxis], layout.columns[size:]] = fields["numbers"][alike]
-            names[rows] = fields["name"][alike]
+            numbers, names[rows] = _read_lines(lines, layout)
+            table[rows] = numbers
+        known = self._known
+        if self._repeated:
+            rows, positions, counts = _columns(run for run, _ in self._repeated)
+            earlier, origins, _ = _columns(known.runs[text] for _, text in self._repeated)
+            table[rows], names[rows], spans[rows] = (c.take(earlier, axis=0) for c in known.columns)
+            spans[rows] += np.repeat(positions - origins, counts)[:, np.newaxis]
+        every = chain(self._repeated, *self._matched.values())
+        known.runs, known.columns = {text: run for run, text in every}, (table, names, spans)
         return table, names.tolist(), spans
+
+
+def _columns(runs: Iterable[_Run]) -> tuple[Ints, Ints, Ints]:
+    """The rows of all their sides, and each run's position and number of sides."""
+    firsts, counts, positions, _ = zip(*runs, strict=True)
+    sizes = np.array(counts, dtype=np.int64)
+    return ranges(np.array(firsts, dtype=np.int64), sizes), np.array(positions, np.int64), sizes
+
+
+def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
+    """Their rows of the table, and their names."""
+    plane = SIDE_PARTS[layout.face_format][0]
+    size, brackets = plane.count("n"), plane.count(")")
+    # What follows the plane is the same on thousands of sides, and is converted once.
+    rests = [line.split(")", brackets)[-1] for line in lines]
+    examples = dict(zip(rests, lines, strict=True))
+    numbers = dict(zip(examples, count()))
+    fields = np.loadtxt(
+        examples.values(),
+        dtype=[("name", object), ("numbers", np.float64, len(layout.columns) - size)],
+        usecols=[layout.name_field, *layout.number_fields[size:]],
+        **_READING,
+    ).reshape(-1)
+    distinct = np.zeros((len(fields), _COLUMNS))
+    distinct[:, layout.columns[size:]] = fields["numbers"]
+    alike = np.fromiter(map(numbers.__getitem__, rests), np.int64, len(rests))
+    table, planes = distinct.take(alike, axis=0), map(str.removesuffix, lines, rests)
+    table[:, :size] = np.loadtxt(planes, usecols=layout.number_fields[:size], **_READING)
+    return table, fields["name"][alike]
 
 
 def _stripped_spans(lines: list[str]) -> Ints:

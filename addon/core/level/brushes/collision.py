@@ -7,7 +7,6 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, marked, run_heads
 from ...games.contents import VOLUMES, Content
-from ...geometry.remeshing import weld_and_merge
 from ...geometry.surfaces import Surface
 from ...options import ImportOptions
 from ...problems import Problem, ProblemKind
@@ -15,7 +14,7 @@ from ..entities.collections import COLLISION, VOLUME_SHAPES
 from ..entities.game_map import GameMap
 from ..nodes import Collision, Node
 from .contents import Contents
-from .csg import WELD_DISTANCE, CrowdingError, CsgPriority, unite
+from .csg import CrowdingError, CsgPriority, skin_of, unite
 from .faces import FaceTable
 from .hulls import BrushHulls
 from .meshes import cut_meshes
@@ -75,7 +74,7 @@ class CollisionShapes:
         kinds[kinds == Content.WINDOW] = Content.SOLID
         kinds[(kinds == Content.TRIGGER) & is_world] = _NOTHING
         kinds = np.where((given >= 0) & (kinds != Content.ORIGIN), given, kinds)
-        return np.where(np.diff(self._hulls.starts) > 0, kinds, _NOTHING)
+        return np.where(self._hulls.is_solid, kinds, _NOTHING)
 
     def _are_solid(self, patches: FaceTable) -> Bools:
         kinds = self._contents.patch_collision[patches.primitives - len(self._kinds)]
@@ -87,16 +86,15 @@ class CollisionShapes:
         bodies = self._game_map.layers.bodies[source.brushes.entities]
         ranks = np.argsort(np.argsort(self._is_drawn(), kind="stable"))
         solid = np.full(len(bodies), Content.SOLID, dtype=np.int64)
+        priority = CsgPriority(bodies, solid, solid > 0, ranks)
         try:
-            fragments, faces = unite(hulls, CsgPriority(bodies, solid, solid > 0, ranks), brushes)
+            fragments, faces = unite(hulls, priority, brushes)
         except CrowdingError as error:
             message = "so many brushes cross here that the collision is made of their hulls"
             line = int(source.brushes.lines[error.brush])
             self.problems.append(Problem(line, message, kind=ProblemKind.GEOMETRY))
             return None
-        skin = weld_and_merge(fragments, ranks[faces], bodies[hulls.brushes[faces]], WELD_DISTANCE)
-        sides = hulls.sides[np.argsort(ranks)[skin.sources]]
-        return replace(skin, sources=sides).take(np.argsort(sides, kind="stable"))
+        return skin_of(fragments, faces, hulls, priority)
 
     def _is_drawn(self) -> Bools:
         is_tool = np.array([each.tool for each in self._contents.surface_types], dtype=np.bool_)

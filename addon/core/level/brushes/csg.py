@@ -1,14 +1,28 @@
 """The CSG union: clips away what other brushes bury, press against, or cover with a face."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, batches, dot, marked, owners_of, pack_pairs
+from ...arrays import (
+    Bools,
+    Floats,
+    Ints,
+    batches,
+    dot,
+    marked,
+    order_by,
+    owners_of,
+    pack_pairs,
+    starts_of,
+)
 from ...games.contents import LIQUIDS, Content
 from ...geometry.boxes import BoxIndex, set_apart
 from ...geometry.polygons import Polygons
+from ...geometry.remeshing import weld_and_merge
 from ...geometry.subtraction import Cutters, subtract
+from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
 from .contents import Contents
 from .hulls import PLANES_PER_BATCH, BrushHulls
@@ -70,18 +84,37 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
     return CsgPriority(bodies.astype(np.int64), contents.kinds, contents.merges, np.argsort(order))
 
 
-def unite(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Polygons, Ints]:
-    """The convex fragments that these solids leave of each other, and the face of each."""
-    faces, _ = hulls.faces_of(brushes)
+def unite(
+    hulls: BrushHulls, priority: CsgPriority, brushes: Ints, faces: Ints | None = None
+) -> tuple[Polygons, Ints]:
+    """The convex fragments that these solids leave of each other, and the face of each.
+
+    They are those of all their faces, or of these. A face's do not depend on which others are cut.
+    """
+    faces = hulls.faces_of(brushes)[0] if faces is None else faces
     fragments = hulls.polygons.take(faces)
+    for wave in waves_of(hulls, priority, brushes):
+        fragments, faces = _cut(fragments, faces, wave, hulls, priority)
+    order = np.argsort(faces, kind="stable")
+    return fragments.take(order), faces[order]
+
+
+def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterator[Ints]:
+    """The brushes in the order in which they cut."""
     sizes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
     queue = brushes[np.lexsort((-priority.ranks[hulls.starts[brushes]], -sizes.round(3)))]
     wave = FIRST_WAVE
     while len(queue):
-        fragments, faces = _cut(fragments, faces, queue[:wave], hulls, priority)
+        yield queue[:wave]
         queue, wave = queue[wave:], wave * WAVE_GROWTH
-    order = np.argsort(faces, kind="stable")
-    return fragments.take(order), faces[order]
+
+
+def skin_of(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
+    """The fragments as one welded surface, whose sources are the map's sides, ascending."""
+    bodies = priority.bodies[hulls.brushes[faces]]
+    surface = weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
+    sides = hulls.sides[np.argsort(priority.ranks)[surface.sources]]
+    return replace(surface, sources=sides).take(order_by(sides))
 
 
 def _cut(
@@ -107,14 +140,15 @@ def _cut(
             raise CrowdingError(int(np.bincount(others).argmax()))
     near, items = np.divmod(np.sort(np.concatenate(found)), len(wave))
 
-    costs = np.bincount(near, np.diff(hulls.starts)[wave[items]], len(faces)).astype(np.int64)
+    # A face's fragments are in one batch, so that the order of their parts is always the same.
+    costs = np.bincount(faces[near], np.diff(hulls.starts)[wave[items]], len(hulls.sides))
     parts, part_faces = [], [faces[:0]]
-    for batch in batches(costs, PLANES_PER_BATCH):
-        pairs = slice(*np.searchsorted(near, [batch.start, batch.stop]))
-        rows = np.arange(batch.start, batch.stop)
-        own = near[pairs]
-        cutters = _cutters(own - batch.start, faces[own], wave[items[pairs]], hulls, priority)
-        left, sources = subtract(fragments.take(rows), cutters, hulls.planes, ON_PLANE)
+    for batch in batches(costs.astype(np.int64), PLANES_PER_BATCH):
+        is_in = (faces >= batch.start) & (faces < batch.stop)
+        rows, own, others = np.flatnonzero(is_in), near[is_in[near]], wave[items[is_in[near]]]
+        cutters = _cutters(starts_of(is_in)[own], faces[own], others, hulls, priority)
+        whole = fragments if is_in.all() else fragments.take(rows)
+        left, sources = subtract(whole, cutters, hulls.planes, ON_PLANE)
         parts.append(left)
         part_faces.append(faces[rows[sources]])
     return Polygons.join(parts), np.concatenate(part_faces)

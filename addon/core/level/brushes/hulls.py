@@ -30,6 +30,11 @@ class BrushHulls:
     lows: Floats
     highs: Floats
 
+    @property
+    def is_solid(self) -> Bools:
+        """For each brush."""
+        return np.diff(self.starts) > 0
+
     def faces_of(self, brushes: Ints) -> tuple[Ints, Ints]:
         """The faces of these brushes end to end, and how many each has."""
         counts = self.starts[brushes + 1] - self.starts[brushes]

@@ -1,6 +1,7 @@
 """The outside fill: finds the space that entities can reach, or the leak that lets them out."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...games.entities import GameEntity
 from ...geometry.bsp import Portals, Tree, build_tree, find_portals
 from ...geometry.clipping import PolygonPool
 from ...geometry.polygons import Polygons
+from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
 from .contents import Contents
@@ -59,52 +61,61 @@ class OutsideFill:
     leak: Leak | None = None
 
 
+class _Space(NamedTuple):
+    """All that a flood needs to know of the brushes."""
+
+    tree: Tree
+    portals: Portals
+    centres: Floats  # Of the portals.
+    is_open: Bools
+    exits: dict[int, Floats]
+
+
 def flood_map(
     game_map: GameMap,
     hulls: BrushHulls,
     contents: Contents,
     occupants: list[GameEntity] | None = None,
+    memo: Memo | None = None,
 ) -> OutsideFill:
     """From these entities, or else from all that the compilers flood from."""
     occupants = occupants or _occupants(game_map)
-    fill = _flood_walls(game_map, hulls, contents, occupants)
+    fill = _flood_walls(game_map, hulls, contents, occupants, memo or Memo())
     if fill.leak is None:
         return fill
     # Walls that are each half a crack thicker close every crack, and no real leak.
     growth = NARROWEST_LEAK / 2
-    thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants)
+    thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants, Memo())
     if thick.inside:
         return OutsideFill(replace(thick.inside, growth=growth))
     return thick if thick.leak else fill
 
 
 def _flood_walls(
-    game_map: GameMap, hulls: BrushHulls, contents: Contents, occupants: list[GameEntity]
+    game_map: GameMap,
+    hulls: BrushHulls,
+    contents: Contents,
+    occupants: list[GameEntity],
+    memo: Memo,
 ) -> OutsideFill:
     entities, layers = game_map.source.brushes.entities, game_map.layers
-    is_there = (np.diff(hulls.starts) > 0) & ~layers.is_omitted[entities]
+    is_there = hulls.is_solid & ~layers.is_omitted[entities]
     # Detail seals nothing, but hides what it encloses. Fences and hidden layers do the reverse.
     seals = is_there & contents.seals
     is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
-    walls = np.flatnonzero(seals)
     origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
     origins[:, 2] += game_map.game.flood_lift
     is_buried = hulls.contain(np.flatnonzero(seals | is_opaque), origins, WELD_DISTANCE)
     free = np.flatnonzero(~is_buried)
     if not len(free):
         return _unfilled("no entity stands in open space")
-    if not len(walls):
+    if not seals.any():
         return _unfilled("the world has no brush that seals")
 
-    tree = _build_tree(hulls, seals, is_opaque)
-    low, high = hulls.lows[walls].min(axis=0), hulls.highs[walls].max(axis=0)
-    portals = find_portals(tree, low - OUTSIDE_MARGIN, high + OUTSIDE_MARGIN)
-    # No cell is part solid and part open, so a portal is blocked if its centre is.
-    centres = portals.polygons.centres()
-    is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
+    tree, portals, centres, is_open, exits = memo.call(
+        "space", _divide_space, hulls, seals, is_opaque
+    )
     seeds = tree.locate(origins[free])
-
-    exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)
     ways_out, steps = _flood(portals.cells, is_open, np.array(list(exits), np.int64), len(tree))
     if len(leaking := np.flatnonzero(ways_out[seeds] != _UNREACHED)):
         nearest = leaking[steps[seeds[leaking]].argmin()]
@@ -134,6 +145,17 @@ def _occupants(game_map: GameMap) -> list[GameEntity]:
     ]
 
 
+def _divide_space(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> _Space:
+    tree, walls = _build_tree(hulls, seals, is_opaque), np.flatnonzero(seals)
+    low, high = hulls.lows[walls].min(axis=0), hulls.highs[walls].max(axis=0)
+    portals = find_portals(tree, low - OUTSIDE_MARGIN, high + OUTSIDE_MARGIN)
+    # No cell is part solid and part open, so a portal is blocked if its centre is.
+    centres = portals.polygons.centres()
+    is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
+    exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)
+    return _Space(tree, portals, centres, is_open, exits)
+
+
 def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
     """A tree on the skins of the sealing and of the opaque brushes.
 
@@ -149,7 +171,7 @@ def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
 def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
     """The cells that reach beyond a box, each with a point of it that is out there."""
     corners = portals.polygons.corners
-    beyond = np.flatnonzero(((corners < low) | (corners > high)).any(axis=1))
+    beyond = np.unique(np.flatnonzero((corners < low) | (corners > high)) // 3)
     cells = np.repeat(portals.cells, portals.polygons.sizes, axis=0)[beyond]
     return dict(zip(cells.ravel().tolist(), np.repeat(corners[beyond], 2, axis=0), strict=True))
 

@@ -35,7 +35,7 @@ def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
 
     bounds = merge_bounds(lows, highs, owners, count)
     pivots = _centres(*bounds)
-    markers = np.flatnonzero((kinds == Content.ORIGIN) & (np.diff(hulls.starts) > 0))
+    markers = np.flatnonzero((kinds == Content.ORIGIN) & hulls.is_solid)
     marks = _centres(*merge_bounds(lows[markers], highs[markers], owners[markers], count))
     marked_entities = set(owners[markers].tolist())
     is_given = np.zeros(count, dtype=np.bool_)

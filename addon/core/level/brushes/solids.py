@@ -8,8 +8,9 @@ from ...arrays import Bools, Floats, Ints, are_within, cross, dot, lengths
 from ...formats.map.records import FaceFormat, MapFile, Sides
 from ...geometry.corners import MAX_COORDINATE
 from ...geometry.planes import Planes
-from ...geometry.solids import MAX_SIDES, Fault, build_solids
+from ...geometry.solids import MAX_SIDES, Fault, amend_solids, build_solids
 from ...geometry.surfaces import Surface
+from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.transforms import EntityTransforms
 
@@ -34,7 +35,7 @@ class BrushSolids:
     problems: tuple[Problem, ...]
 
 
-def solve_brushes(source: MapFile, transforms: EntityTransforms) -> BrushSolids:
+def solve_brushes(source: MapFile, transforms: EntityTransforms, memo: Memo) -> BrushSolids:
     sides = source.sides
     written, is_valid = planes_as_written(sides)
     entities = source.brushes.entities[sides.brushes]
@@ -42,7 +43,14 @@ def solve_brushes(source: MapFile, transforms: EntityTransforms) -> BrushSolids:
         written, entities, is_local=sides.formats == FaceFormat.BRUSH_DEF3
     )
     rows = np.flatnonzero(is_valid)
-    solids = build_solids(planes[rows], sides.brushes[rows], len(source.brushes.lines))
+    solids = memo.call(
+        "solids",
+        build_solids,
+        planes[rows],
+        sides.brushes[rows],
+        len(source.brushes.lines),
+        amend=amend_solids,
+    )
 
     # At the side's first point, for the user to go and look.
     def problem(line: int, side: int, message: str) -> Problem:

@@ -1,32 +1,34 @@
 """Chooses the parts of the brushes' faces that the `surfaces` option keeps."""
 
 from collections.abc import Generator
-from dataclasses import replace
 
 import numpy as np
 
-from ...geometry.remeshing import weld_and_merge
 from ...geometry.surfaces import Surface
+from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
+from .amending import amend_union
 from .contents import Contents
-from .csg import WELD_DISTANCE, CrowdingError, priority_by_contents, unite
+from .csg import CrowdingError, priority_by_contents, skin_of, unite
 from .hulls import BrushHulls
 from .outside import OutsideFill, flood_map
 
 
 def visible_surface(
-    game_map: GameMap, hulls: BrushHulls, contents: Contents, *, removes_outside: bool
+    game_map: GameMap, hulls: BrushHulls, contents: Contents, memo: Memo, *, removes_outside: bool
 ) -> Generator[str, None, tuple[Surface | None, OutsideFill]]:
     """The union, with the map's sides as its sources; or no surface, and the reason why."""
     source, layers = game_map.source, game_map.layers
     priority, fill = priority_by_contents(game_map, hulls, contents), OutsideFill()
     try:
         yield "Removing buried faces"
-        fragments, faces = unite(hulls, priority, np.flatnonzero(np.diff(hulls.starts)))
+        fragments, faces = memo.call(
+            "union", unite, hulls, priority, np.flatnonzero(hulls.is_solid), amend=amend_union
+        )
         if removes_outside:
             yield "Finding the outside"
-            fill = flood_map(game_map, hulls, contents)
+            fill = flood_map(game_map, hulls, contents, memo=memo)
     except CrowdingError as error:
         x, y, z = ((hulls.lows[error.brush] + hulls.highs[error.brush]) / 2).tolist()
         message = "so many brushes cross here that the union is given up, and every face is kept"
@@ -42,7 +44,4 @@ def visible_surface(
         is_seen = fill.inside.sees(fragments.take(asked), hulls.planes.normals[faces[asked]])
         kept = np.delete(np.arange(len(faces)), asked[~is_seen])
         fragments, faces = fragments.take(kept), faces[kept]
-    bodies = priority.bodies[hulls.brushes[faces]]
-    surface = weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
-    sides = hulls.sides[np.argsort(priority.ranks)[surface.sources]]
-    return replace(surface, sources=sides).take(np.argsort(sides, kind="stable")), fill
+    return memo.call("skin", skin_of, fragments, faces, hulls, priority), fill

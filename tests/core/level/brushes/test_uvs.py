@@ -4,6 +4,7 @@ import pytest
 from brushwork.core.level.brushes.solids import solve_brushes
 from brushwork.core.level.brushes.uvs import find_projections, project
 from brushwork.core.level.entities.game_map import interpret_map
+from brushwork.core.memo import Memo
 from support.games import QUAKE, QUAKE3
 from support.maps import box_planes, entity, level_of, numbers, parsed, patch, world
 from support.measures import FaceFinder, faces_of
@@ -15,7 +16,7 @@ NEARLY_TIED = "( 0 0 0 ) ( 0 64 0 ) ( 64 0 64.001 ) a 0 0 0 1 1"
 
 def uv(side, size, point, game=QUAKE):
     source = parsed(world(f"{{\n{side}\n}}\n"))
-    normals = solve_brushes(source, interpret_map(source, game).transforms).file_normals
+    normals = solve_brushes(source, interpret_map(source, game).transforms, Memo()).file_normals
     matrices, _ = find_projections(source.sides, normals, np.array([size], float), game.axis_lead)
     return tuple(project(matrices, np.array([point], float))[0])
 

@@ -1,0 +1,84 @@
+"""What the slow stages last made of a map, so that a reload does only what an edit calls for."""
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .arrays import Floats, Ints, owners_of, ranges, starts_of
+
+Result = TypeVar("Result")
+
+
+class Call(NamedTuple):
+    arguments: tuple[Any, ...]
+    result: Any
+
+
+class Memo:
+    """It saves time and changes no result: with an empty one, every stage does all its work."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, Call] = {}
+        self._stores: dict[object, Any] = {}
+
+    def call(
+        self,
+        stage: str,
+        function: Callable[..., Result],
+        *arguments: Any,
+        amend: Callable[..., Result] | None = None,
+    ) -> Result:
+        """`function(*arguments)`, which reads nothing else. Nothing may change its result.
+
+        `amend` gives the same result from the stage's last `Call` and the new arguments.
+        """
+        last = self._calls.get(stage)
+        if last and _is_same(last.arguments, arguments):
+            result: Result = last.result
+        else:
+            result = amend(last, *arguments) if last and amend else function(*arguments)
+        self._calls[stage] = Call(arguments, result)
+        return result
+
+    def store(self, kind: Callable[[], Result]) -> Result:
+        """The one object of this kind, for a stage that keeps its own."""
+        if kind not in self._stores:
+            self._stores[kind] = kind()
+        found: Result = self._stores[kind]
+        return found
+
+
+def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Ints:
+    """For each run of new rows, the old run with the very same rows, or -1. None comes twice."""
+    found = np.full(len(counts), -1, dtype=np.int64)
+    _, old, new = np.intersect1d(
+        _codes(olds, old_counts), _codes(news, counts), return_indices=True
+    )
+    old, new = (runs[old_counts[old] == counts[new]] for runs in (old, new))
+    found[new], sizes = old, counts[new]
+    before = olds.take(ranges(starts_of(old_counts)[old], sizes), axis=0)
+    differing = np.flatnonzero(before != news.take(ranges(starts_of(counts)[new], sizes), axis=0))
+    found[new[owners_of(sizes)[differing // news.shape[1]]]] = -1
+    return found
+
+
+def _codes(rows: Floats, counts: Ints) -> Ints:
+    """A checksum of each run."""
+    bits = np.ascontiguousarray(rows).view(np.int64)
+    factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
+    codes = (bits ^ (bits >> 32)) @ factors
+    return np.diff(starts_of(codes ^ (codes >> 29))[starts_of(counts)])
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    if first is second or type(first) is not type(second):
+        return first is second
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second)
+    if is_dataclass(first):
+        return all(_is_same(getattr(first, f.name), getattr(second, f.name)) for f in fields(first))
+    if isinstance(first, tuple):
+        return len(first) == len(second) and all(map(_is_same, first, second))
+    return bool(first == second)
