@@ -23,7 +23,7 @@ from ..importer.travel import has_own_keyframes
 from ..reload.transforms import editor_matrix
 from ..rna import read_array
 from ..stored import COLLISION, TAG, maps_in
-from .folders import Folders
+from .folders import OBJECTS, Folders
 from .map_contents import MapContents, MapEntity, MapObject
 from .shapes import shapes_of_node, shapes_of_object
 
@@ -156,7 +156,7 @@ class SceneBodies:
             return None
         body = Body(
             name=target.name,
-            folder=self.folders.of_object.get(target, (("objects", "Objects"),)),
+            folder=self.folders.of_object.get(target, (OBJECTS,)),
             keys=keys_of(target),
             matrix=matrix,
             drawn=[target.name] if is_drawn else [],

@@ -20,18 +20,23 @@ from ..materials.light_maps import LIGHT_MAP_OF, VALUES
 from ..rna import read_array
 from ..stored import IDENTITY
 from .bodies import SceneBodies
+from .folders import OBJECTS
 from .panorama import bake_panorama
 from .shapes import texture_of
 
 
 def engine_scene(scene: Any, bodies: SceneBodies) -> EngineScene:
-    rendered, everything = bodies.folders.of_object, bpy.data.objects
+    rendered, parents = bodies.folders.of_object, bodies.folders.unrendered_parents
+    lamps = (each for each in bpy.data.objects if each.type == "LIGHT" and each not in parents)
     boxes = (each for each in bpy.data.collections if each.get(MODEL, b"").startswith(BOX.encode()))
+    objects = {target.name: _object(target, folder) for target, folder in rendered.items()}
+    for each in parents:
+        objects[each.name] = SceneObject((OBJECTS,), each.parent and each.parent.name, False)
     return EngineScene(
         scale=bodies.scale,
         bodies=bodies.bodies,
-        objects={target.name: _object(target, folder) for target, folder in rendered.items()},
-        lamps={each.name: _lamp(each.data) for each in everything if each.type == "LIGHT"},
+        objects=objects,
+        lamps={each.name: _lamp(each.data) for each in lamps},
         materials=_materials(bodies),
         boxes=frozenset(member.name for each in boxes for member in each.objects),
         shadowless=frozenset(each.name for each in rendered if not each.visible_shadow),

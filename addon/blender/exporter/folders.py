@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import bpy
+
 from ...core.engines.scene import Folder
 from ..rna import name_stem
 from ..stored import maps_in, read_tag
 
 # These keep the top of the tree short, however many there are.
-_GROUPS, _OBJECTS = ("groups", "Groups"), ("objects", "Objects")
+_GROUPS, OBJECTS = ("groups", "Groups"), ("objects", "Objects")
 
 
 class Folders:
@@ -17,7 +19,12 @@ class Folders:
         maps = maps_in(scene)
         self._tokens = {each.root: each.token for each in maps}
         self._top = maps[0].root if len(maps) == 1 else None
-        self._visit(scene.collection, ())
+        view_layer: Any = bpy.context.view_layer
+        self._visit(view_layer.layer_collection, ())
+        needed = set(self.of_object)
+        while parents := {each.parent for each in needed if each.parent} - needed:
+            needed |= parents
+        self.unrendered_parents = needed - self.of_object.keys()
 
     def by_keys(self, token: str, keys: dict[str, Any]) -> Folder:
         """The layer or group that an entity of a map says it is in."""
@@ -30,8 +37,9 @@ class Folders:
                 return self._containers[token, key]
         return self._containers.get((token, ""), ())
 
-    def _visit(self, collection: Any, folder: Folder) -> None:
-        for child in (child for child in collection.children if not child.hide_render):
+    def _visit(self, layer: Any, folder: Folder) -> None:
+        for below in (each for each in layer.children if not each.collection.hide_render):
+            child = below.collection
             token, path = read_tag(child)
             key = path.rpartition("/")[2]
             # Blender numbers the names that several layers use.
@@ -41,8 +49,8 @@ class Folders:
                 inner = (*folder, _GROUPS, inner[-1])
             inner = folder if child == self._top else inner
             self._containers.setdefault((self._tokens.get(child, token), key), inner)
-            self._visit(child, inner)
-        for member in collection.objects:
+            self._visit(below, inner)
+        for member in () if layer.exclude else layer.collection.objects:
             if not member.hide_render:
                 is_loose = not folder and not read_tag(member)[0]
-                self.of_object.setdefault(member, (_OBJECTS,) if is_loose else folder)
+                self.of_object.setdefault(member, (OBJECTS,) if is_loose else folder)

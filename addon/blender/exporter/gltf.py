@@ -17,6 +17,7 @@ from ..importer.models import BOX, model_of
 from ..stored import maps_in
 from .bodies import SceneBodies
 from .engine_scene import engine_scene
+from .excluded import leave_out_excluded
 
 
 def write_plain(path: Path) -> None:
@@ -26,7 +27,6 @@ def write_plain(path: Path) -> None:
         if model_of(each).startswith(BOX):
             each.instance_type = "NONE"
     gltf = _exported(path)
-    mend_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
     if all(each.options.collision != "NONE" for each in maps_in(bpy.context.scene)):
         add_loose_bodies(gltf, SceneBodies(bpy.context.scene).bodies)
     path.write_bytes(gltf.to_bytes())
@@ -38,6 +38,7 @@ def write_level(path: Path, output: Path, engine: str) -> list[str]:
     bodies = SceneBodies(bpy.context.scene)
     scene = engine_scene(bpy.context.scene, bodies)
     gltf = _exported(path, export_apply=True, use_active_scene=True)
+    leave_out_excluded(gltf, bpy.context.scene, bodies.folders)
     found.build(gltf, scene)
     path.write_bytes(gltf.to_bytes())
     files, notes = found.companions(output)
@@ -51,4 +52,6 @@ def _exported(path: Path, **settings: Any) -> Gltf:
     settings |= dict.fromkeys(("export_extras", "export_cameras", "export_lights"), True)
     with falloff_unlinked():
         bpy.ops.export_scene.gltf(filepath=str(path), use_renderable=True, **settings)
-    return Gltf(path.read_bytes())
+    gltf = Gltf(path.read_bytes())
+    mend_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
+    return gltf

@@ -10,6 +10,7 @@ import pytest
 from brushwork.cli import main
 from support import SAMPLES, models
 from support.archives import write
+from support.curves import add_block, add_object
 from support.glb import Glb, span, volume
 from support.maps import box, entity, layer, post, save, world
 from support.reloading import contents, door, hall, identities, import_map, named, open_fixture
@@ -295,6 +296,45 @@ def test_the_users_own_objects_go_with_it(tmp_path, keys, kind, is_drawn):
         kind == "kinematic",
     )
     assert volume(cube.shapes) == pytest.approx(2 * 32**3 * bool(kind))
+
+
+def excluded_kit():
+    """A collection with a crate, which is unticked in the Outliner."""
+    kit, scene = bpy.data.collections.new("Kit"), bpy.context.scene
+    kit.objects.link(crate := add_block("Crate", (0, 0, 0), (1, 1, 1)))
+    scene.collection.objects.unlink(crate)
+    scene.collection.children.link(kit)
+    bpy.context.view_layer.layer_collection.children["Kit"].exclude = True
+    return kit
+
+
+def drawn_and_solid(glb):
+    return span(n for n in glb.nodes if "mesh" in n.json), span(n for n in glb.nodes if n.shape)
+
+
+def test_an_excluded_collection_is_exported_only_where_it_is_instanced(tmp_path):
+    kit, prop = excluded_kit(), add_object("Prop", None)
+    prop.instance_type, prop.instance_collection, prop.location.x = "COLLECTION", kit, 4
+    assert drawn_and_solid(export(tmp_path)) == ([128, 0, 0, 160, 32, 32],) * 2
+
+
+@pytest.mark.parametrize("is_parent", [False, True])
+def test_an_excluded_parent_or_child_is_left_out(tmp_path, is_parent):
+    (crate,), wall = excluded_kit().objects, add_block("Wall", (4, 0, 0), (5, 1, 1))
+    child, parent = (wall, crate) if is_parent else (crate, wall)
+    child.parent = parent
+    assert drawn_and_solid(export(tmp_path)) == ([128, 0, 0, 160, 32, 32],) * 2
+
+
+def test_an_excluded_lamp_and_its_animation_are_left_out(tmp_path):
+    lamp = bpy.data.objects.new("Lamp", bpy.data.lights.new("Lamp", "POINT"))
+    excluded_kit().objects.link(lamp)
+    for frame in (0, 24):
+        lamp.location.x = frame
+        lamp.keyframe_insert("location", frame=frame)
+    glb = export(tmp_path)
+    assert [node["name"] for node in glb.json["nodes"]] == ["Environment"]
+    assert "animations" not in glb.json
 
 
 def test_the_users_own_animation_and_children_stay(tmp_path):
