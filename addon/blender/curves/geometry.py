@@ -18,6 +18,7 @@ from .splines import (
     curves_splines,
     finite_splines,
     has_custom_knots,
+    is_filled,
     line_splines,
     read_splines,
     seems_to_have_custom_knots,
@@ -53,8 +54,7 @@ def _curve_parts(
         evaluated.to_curve_clear()
     else:
         splines = read_splines(data)
-    is_flat = is_text or data.dimensions == "2D"
-    filled = is_flat and data.fill_mode != "NONE" and bool(splines.settings["cyclic"].any())
+    filled = is_filled(data, splines)
     has_nurbs = not is_text and SplineType.NURBS in splines.settings["kind"].tolist()
     has_knots = has_nurbs and seems_to_have_custom_knots(curve.data, read_splines(curve.data))
 

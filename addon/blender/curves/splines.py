@@ -136,6 +136,12 @@ def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines
     return Splines(points, settings)
 
 
+def is_filled(curve: bpy.types.Curve, splines: Splines) -> bool:
+    """Whether Blender draws a region inside some of a curve's or a text's splines."""
+    is_flat = isinstance(curve, bpy.types.TextCurve) or curve.dimensions == "2D"
+    return is_flat and str(curve.fill_mode) != "NONE" and bool(splines.settings["cyclic"].any())
+
+
 def has_custom_knots(curves: bpy.types.Curves) -> bool:
     modes: Any = curves.attributes.get("knots_mode")
     return bool(modes) and CUSTOM_KNOTS in read_array(modes.data, "value", dtype=np.int32)

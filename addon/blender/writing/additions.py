@@ -15,6 +15,7 @@ from ...core.writing.placing import Placement, placed
 from ...core.writing.primitives import PrimitiveEdit
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import COLLIDER, RIDE_PATH
+from ..curves.splines import is_filled, read_splines
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, MODEL
 from ..reload.transforms import editor_matrix
@@ -68,7 +69,7 @@ class AdditionWriter:
         elif (
             target.type == "CURVE"
             and classname in ("", "path_corner", "path_track")
-            and target.data.fill_mode != "BOTH"
+            and not is_filled(target.data, read_splines(target.data))
         ):
             add_curve(target, matrix, new_home(home), draft)
         elif target.type in HAVE_FACES or (target.is_instancer and not (classname or is_model)):

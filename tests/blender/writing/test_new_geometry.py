@@ -10,6 +10,7 @@ import pytest
 from brushwork.blender.writing.map_file import MapSettings, selection_text
 from brushwork.core.games import DIALECTS
 from support.archives import tga, write
+from support.curves import add_curve
 from support.maps import parsed
 from support.measures import area, faces_of
 from support.reloading import import_map
@@ -28,16 +29,6 @@ def volume_of(target):
     mesh.from_object(target, bpy.context.evaluated_depsgraph_get())
     mesh.transform(target.matrix_world)
     return mesh.calc_volume() * 32**3
-
-
-def add_poly(points, *, closed=False):
-    curve = bpy.data.curves.new("Line", "CURVE")
-    curve.dimensions, spline = "3D", curve.splines.new("POLY")
-    spline.points.add(len(points) - 1)
-    spline.points.foreach_set("co", np.pad(points, [(0, 0), (0, 1)], constant_values=1).ravel())
-    spline.use_cyclic_u = closed
-    bpy.context.scene.collection.objects.link(added := bpy.data.objects.new("Line", curve))
-    return added
 
 
 @each_dialect
@@ -175,11 +166,22 @@ def test_text_stays_text(tmp_path, dialect, text):
 
 @pytest.mark.parametrize("closed", [False, True])
 def test_a_curve_is_a_chain_of_corners(tmp_path, closed):
-    add_poly([(0, 0, 0), (4, 0, 0), (4, 4, 1)], closed=closed).location.z = 1
+    add_curve([(0, 0, 0), (4, 0, 0), (4, 4, 1)], spline={"use_cyclic_u": closed}).location.z = 1
     add("cube")
     paths = solids(export(tmp_path / "a.map"))[0].paths
     assert paths.points.tolist() == [[0, 0, 32], [128, 0, 32], [128, 128, 64]]
     assert paths.links == ((1,), (2,), (0,) * closed)
+
+
+@pytest.mark.parametrize("fill", ["NONE", "FRONT", "BACK", "BOTH"])
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_flat_curve_is_brushes_only_if_it_is_filled(tmp_path, fill, closed):
+    points, spline = [(0, 0), (4, 0), (4, 4)], {"use_cyclic_u": closed}
+    add_curve(points, spline=spline, dimensions="2D", fill_mode=fill)
+    add("cube")
+    level, _ = solids(export(tmp_path / "a.map"))
+    is_filled = closed and fill != "NONE"
+    assert (level.counts.brushes, len(level.paths.points)) == ((2, 0) if is_filled else (1, 3))
 
 
 @pytest.mark.parametrize(
