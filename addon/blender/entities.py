@@ -27,7 +27,7 @@ class EntityKey(NamedTuple):
 class EntityLink(NamedTuple):
     key: str
     name: str
-    objects: list[Any]  # None, if nothing has that name.
+    objects: list[Any]  # Empty, if nothing has that name.
 
 
 def class_of(target: Any) -> EntityClass:

@@ -14,6 +14,7 @@ from ..core.geometry.polygons import Polygons
 from ..core.level.lighting.casters import RayCaster
 from ..core.level.lighting.colours import known_mean
 from ..core.level.lighting.stage import LightTools
+from .rna import read_pixels
 
 
 def mean_colour(image: Image) -> Colour:
@@ -24,8 +25,7 @@ def mean_colour(image: Image) -> Colour:
     try:
         block.pack(data=data, data_len=len(data))
         block.source, block.alpha_mode = "FILE", "CHANNEL_PACKED"
-        pixels = np.empty(len(block.pixels), dtype=np.float32)  # type: ignore[arg-type]
-        block.pixels.foreach_get(pixels)  # type: ignore[attr-defined]
+        pixels = read_pixels(block)
     finally:
         bpy.data.images.remove(block)
     red, green, blue = pixels.reshape(-1, 4).mean(axis=0)[:3].tolist() if len(pixels) else (1, 1, 1)

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+# The types of object that can have faces.
+HAVE_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+
 
 def read_array(
     items: Any, name: str, width: int = 1, dtype: DTypeLike = np.float32
@@ -15,6 +18,13 @@ def read_array(
     values = np.empty(len(items) * width, dtype)
     items.foreach_get(name, values)
     return values if width == 1 else values.reshape(-1, width)
+
+
+def read_pixels(image: Any) -> NDArray[np.float32]:
+    """(height, width, channels), with the bottom row first."""
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    return pixels.reshape(image.size[1], image.size[0], image.channels)
 
 
 def set_attributes(owner: Any, values: Mapping[str, object]) -> None:

@@ -1,6 +1,5 @@
 """Turns colliders into mesh objects, and brings those up to date."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -11,6 +10,7 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats
 from ...core.curves.meshes import ColliderMesh
+from ...core.digests import digest
 from ..rna import read_array
 from .appearances import are_placed
 from .hits import CurveInstance
@@ -30,9 +30,8 @@ def source_of(instance: CurveInstance) -> Source:
 def made_from(collider: Any) -> tuple[Source, str]:
     """What a collider object was made from, and a digest of its mesh as it was then."""
     tag = collider.get(COLLIDER)
-    return (
-        tuple(json.loads(tag)) if isinstance(tag, bytes) and collider.type == "MESH" else ([], "")
-    )
+    is_tagged = isinstance(tag, bytes) and collider.type == "MESH"
+    return tuple(json.loads(tag)) if is_tagged else ([], "")
 
 
 class ColliderMeshes:
@@ -134,4 +133,4 @@ def _thicken(editable: Any, thickness: float) -> None:
 
 def _digest(mesh: Any) -> str:
     corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)
-    return hashlib.sha256(read_positions(mesh).tobytes() + corners.tobytes()).hexdigest()[:16]
+    return digest(read_positions(mesh), corners)

@@ -15,7 +15,7 @@ from ...core.curves.world import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
 from ..rna import animated_paths
 from .hits import CurveHit, CurveInstance
-from .splines import read_splines, seems_to_have_custom_knots
+from .splines import controls_of, read_splines, seems_to_have_custom_knots
 
 # What modifiers make of a spline is still that spline, if it differs by less than these shares.
 SAME_LENGTH, SAME_COURSE = 0.01, 0.002
@@ -66,10 +66,6 @@ def place_on(curve: WorldCurve, point: Vector) -> tuple[WorldSpline, float] | No
     spline, parameter = nearest_place(curve, np.array(point))
     gap = math.dist(spline.point(parameter), point.to_tuple())
     return (spline, parameter) if gap <= SAME_COURSE * spline.length else None
-
-
-def controls_of(spline: Any) -> Any:
-    return spline.bezier_points if spline.type == "BEZIER" else spline.points
 
 
 def read_points(spline: Any) -> list[Point]:

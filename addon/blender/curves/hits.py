@@ -18,6 +18,9 @@ from .appearances import Appearance, Key
 from .cache import ColliderCache
 from .map_paths import MapPath, map_path
 
+# A distance that is past an end by less than this share of the length was rounded, and means it.
+PAST_END = 1e-4
+
 
 @dataclass(frozen=True, slots=True)
 class CurveHit:

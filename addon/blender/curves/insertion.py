@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.curves.nearest import nearest_on_lines
 from ...core.curves.splitting import split_bezier
+from ...core.geometry.rotations import transformed
 from ...core.problems import BrushworkError
 from ..rna import read_array
 from .control_points import (
@@ -92,7 +93,7 @@ def _insert_in_edit_mode(curve: Any, index: int, leg: int, points: list[Point]) 
 
 def _nearest_leg(spline: Any, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
     """The leg of the control polygon that is nearest to a point, of those that shape it there."""
-    points = read_array(spline.points, "co", 4)[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
+    points = transformed(matrix, read_array(spline.points, "co", 4)[:, :3])
     legs = np.arange(len(points) - (not spline.use_cyclic_u))
     if not (spline.use_cyclic_u and spline.use_endpoint_u):
         legs = (segment + np.arange(spline.order_u - 1)) % len(legs)

@@ -9,13 +9,10 @@ import numpy as np
 
 from ...core.curves.junctions import Stop
 from ...core.geometry.rays import Ray
-from .hits import CurveHit, CurveInstance
+from .hits import PAST_END, CurveHit
 from .scene import Pick, SceneCurves
 
-__all__ = ["CurveHit", "CurveInstance", "CurvePicker", "Route", "RouteLeg", "SceneCurves"]
-
-# A distance that is past an end by less than this share of the length was rounded, and means it.
-PAST_END = 1e-4
+__all__ = ["CurveHit", "CurvePicker", "Route", "RouteLeg"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,10 +46,9 @@ def check_movable(target: Any, hit: CurveHit) -> None:
         raise BrushworkError(f"{target.name} is put in its place by a Curve modifier")
 
 
-def place(target: Any, hit: CurveHit, stance: Stance | None = None) -> str | None:
+def place(target: Any, hit: CurveHit, stance: Stance) -> str | None:
     """Put `target` on the curve, facing along it. Returns what the user should be warned of."""
     check_movable(target, hit)
-    stance = stance or Stance()
     for each in (target, *target.children_recursive) if ON_TRACK in target else ():
         each.pop(ON_TRACK, None)
     goal = track_frame(hit, stance.upright) @ pose_of(target, stance)

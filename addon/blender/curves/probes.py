@@ -139,10 +139,8 @@ class _Fetch:
         """As a mesh's edges. Resample Curve would be simpler, but crashes on custom knots."""
         curves = self._add("GeometryNodeSetSplineResolution", self._curves, True, RESOLUTION)[0]
         for name, kind in CARRIED.items():
-            value = self._add(kind)[0]
-            curves = self._add("GeometryNodeStoreNamedAttribute", curves, True, NAME + name, value)[
-                0
-            ]
+            inputs = curves, True, NAME + name, self._add(kind)[0]
+            curves = self._add("GeometryNodeStoreNamedAttribute", *inputs)[0]
         self._add("NodeGroupOutput", self._add(SWEEP, curves)[0])
         return self._tree
 

@@ -24,11 +24,8 @@ PATH_RESOLUTION = 32
 
 def ride(
     context: Any, instance: CurveInstance, hit: CurveHit, speed: float, stance: Stance
-) -> float:
-    """Start the active object from a hit on this frame, at `speed` units a second.
-
-    Returns the frame on which it arrives at the end, or has gone once round.
-    """
+) -> None:
+    """Start the active object from a hit on this frame, at `speed` units a second."""
     rider, scene = context.active_object, context.scene
     check_movable(rider, hit)
     _check_free(rider)
@@ -56,7 +53,6 @@ def ride(
     now = scene.frame_current_final
     arrival = now + way / speed * scene.render.fps / scene.render.fps_base
     _key(constraint, [(now, start), (arrival, end)], goes_on=hit.cyclic)
-    return float(arrival)
 
 
 def _check_free(rider: Any) -> None:

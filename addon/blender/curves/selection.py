@@ -8,8 +8,8 @@ import numpy as np
 from ...core.arrays import lengths
 from ...core.problems import BrushworkError
 from ..rna import read_array
-from .control_points import controls_of
 from .hits import CurveHit, CurveInstance
+from .splines import controls_of
 
 SELECTIONS = ("select", "select_control_point", "select_left_handle", "select_right_handle")
 

@@ -62,8 +62,12 @@ def read_splines(curve: bpy.types.Curve) -> Splines:
     return Splines(points, np.array(settings, SETTINGS))
 
 
+def controls_of(spline: Any) -> Any:
+    return spline.bezier_points if spline.type == "BEZIER" else spline.points
+
+
 def _read_points(spline: bpy.types.Spline, points: StructArray) -> None:
-    controls: Any = spline.bezier_points if spline.type == "BEZIER" else spline.points
+    controls = controls_of(spline)
     points["radius"], points["tilt"] = read_array(controls, "radius"), read_array(controls, "tilt")
     if spline.type != "BEZIER":
         weighted = read_array(controls, "co", 4)
@@ -128,11 +132,8 @@ def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines
         points["position"], points["radius"] = read_positions(mesh)[vertices], 1
         for field, name in (attributes or {}).items():
             points[field] = read_array(mesh.attributes[name].data, "value")[vertices]
-    settings["kind"], settings["count"], settings["cyclic"] = (
-        SplineType.POLY,
-        counts + ~cyclic,
-        cyclic,
-    )
+    settings["kind"] = SplineType.POLY
+    settings["count"], settings["cyclic"] = counts + ~cyclic, cyclic
     return Splines(points, settings)
 
 

@@ -19,7 +19,6 @@ from .control_points import (
     Address,
     Attachments,
     Point,
-    controls_of,
     fix_handles,
     own_curve,
     place_to_edit,
@@ -29,6 +28,7 @@ from .control_points import (
 from .hits import CurveHit, CurveInstance
 from .insertion import MIN_T, with_point
 from .properties import track_width
+from .splines import controls_of
 
 # In an order in which none undoes another.
 SPLINE_SETTINGS = (

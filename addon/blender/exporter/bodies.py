@@ -21,14 +21,13 @@ from ...core.options import ImportOptions
 from ...core.reload.anchors import is_near
 from ..importer.travel import has_own_keyframes
 from ..reload.transforms import editor_matrix
-from ..rna import read_array
+from ..rna import HAVE_FACES, read_array
 from ..stored import COLLISION, TAG, maps_in
 from .folders import OBJECTS, Folders
 from .map_contents import MapContents, MapEntity, MapObject
 from .shapes import shapes_of_node, shapes_of_object
 
 _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
-_HAVE_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 
 
 class SceneBodies:
@@ -131,10 +130,8 @@ class SceneBodies:
 
     def _of_user(self, target: Any, entity: GameEntity | None, game: GameProfile) -> Body | None:
         """It collides as it is drawn, unless its `map_collision` or its class says otherwise."""
-        is_drawn, content = (
-            target in self.folders.of_object,
-            entity and game.collision.content_of(entity),
-        )
+        is_drawn = target in self.folders.of_object
+        content = entity and game.collision.content_of(entity)
         kind = SOLID if is_drawn else ""
         if COLLISION in target:
             kind = self._kind(target)
@@ -142,7 +139,7 @@ class SceneBodies:
             kind = "" if content is Content.MIST else content.name.lower()
         elif entity and target.type == "EMPTY" and not game.collision.has_solid_model(entity):
             return None
-        has_faces = target.type in _HAVE_FACES or target.instance_type != "NONE"
+        has_faces = target.type in HAVE_FACES or target.instance_type != "NONE"
         if not has_faces or not (kind or entity) or self._is_aside(target):
             return None
         matrix, shapes = editor_matrix(target), []

@@ -17,7 +17,7 @@ from ..importer.falloff import read_falloff
 from ..importer.flicker import read_power
 from ..importer.models import BOX, MODEL
 from ..materials.light_maps import LIGHT_MAP_OF, VALUES
-from ..rna import read_array
+from ..rna import read_array, read_pixels
 from ..stored import IDENTITY
 from .bodies import SceneBodies
 from .folders import OBJECTS
@@ -118,8 +118,6 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
 
 
 def _light_map(image: Any) -> LightMapImage:
-    pixels = np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(pixels)
-    values = pixels.reshape(image.size[1], image.size[0], -1)[..., :3].clip(0, 1)
+    values = read_pixels(image)[..., :3].clip(0, 1)
     png = png_of_colours((255 * values[::-1]).round().astype(np.uint8))
     return LightMapImage(png, values.astype(np.float64))

@@ -55,10 +55,8 @@ class MapContents:
         stored.check_version()
         manifest = stored.read_manifest()
         self.stored, self.options = stored, stored.options_of(manifest)
-        records, found = (
-            [r for r in manifest.records if not r.is_aside],
-            originals(stored, manifest),
-        )
+        records = [r for r in manifest.records if not r.is_aside]
+        found = originals(stored, manifest)
         if manifest.options is None:
             self.options = replace(self.options, scale=stored_scale(records, self.options.scale))
             for record in (record for record in records if record.number in found):

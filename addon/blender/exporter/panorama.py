@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.formats.images.png import png_of_colours
+from ..rna import read_pixels
 
 _WIDTH, _HEIGHT = 2048, 1024
 _SEGMENTS, _RINGS = 64, 32
@@ -43,9 +44,7 @@ def bake_panorama(material: Any) -> bytes | None:
             scene=scene, view_layer=scene.view_layers[0], active_object=sphere, **chosen
         ):
             bpy.ops.object.bake(type="EMIT", margin=0)
-        pixels = np.empty(len(image.pixels), np.float32)
-        image.pixels.foreach_get(pixels)
-    colours = pixels.reshape(_HEIGHT, _WIDTH, 4)[::-1, :, :3]
+        colours = read_pixels(image)[::-1, :, :3]
     return png_of_colours((255 * colours).round().astype(np.uint8))
 
 

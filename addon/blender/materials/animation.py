@@ -52,17 +52,11 @@ class Animator:
             case "inversesawtooth":
                 shape, gain, lift = graph.math("FRACT", turns), -1.0, 1.0
             case "square":
-                shape, gain, lift = (
-                    graph.math("LESS_THAN", graph.math("FRACT", turns), 0.5),
-                    2.0,
-                    -1.0,
-                )
+                shape = graph.math("LESS_THAN", graph.math("FRACT", turns), 0.5)
+                gain, lift = 2.0, -1.0
             case "triangle":
-                shape, gain, lift = (
-                    graph.math("PINGPONG", graph.math("ADD", turns, 0.25), 0.5),
-                    4.0,
-                    -1.0,
-                )
+                shape = graph.math("PINGPONG", graph.math("ADD", turns, 0.25), 0.5)
+                gain, lift = 4.0, -1.0
             case "noise":
                 noise = graph.add("TexNoise", noise_dimensions="1D")
                 graph.feed(noise.inputs["W"], turns)

@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
+from ..rna import set_attributes
+
 Socket = bpy.types.NodeSocket
 # What an input takes: another node's output, or a constant.
 Value = Socket | float | tuple[float, ...]
@@ -19,8 +21,7 @@ class NodeGraph:
     def add(self, kind: str, *inputs: Value, **settings: object) -> Any:
         """A new `ShaderNode<kind>`, with values for its first inputs."""
         node = self._tree.nodes.new(f"ShaderNode{kind}")
-        for name, value in settings.items():
-            setattr(node, name, value)
+        set_attributes(node, settings)
         for index, value in enumerate(inputs):
             self.feed(node.inputs[index], value)
         return node

@@ -156,9 +156,8 @@ class _Shading:
         if spec.alpha_test and not spec.alpha_test.keeps_below:
             image.image.alpha_mode = "STRAIGHT"  # Solid view cuts holes only then.
         has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
-        return Buffer(image.outputs["Color"], emitted), image.outputs[
-            "Alpha"
-        ] if has_alpha else WHITE
+        alpha = image.outputs["Alpha"] if has_alpha else WHITE
+        return Buffer(image.outputs["Color"], emitted), alpha
 
     def _layered(self) -> tuple[Buffer, Colour]:
         buffer = self._layers.blend()

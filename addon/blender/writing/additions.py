@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.formats.map.writing import plain_text
+from ...core.geometry.rotations import facing
 from ...core.reload.manifest import ObjectRecord
 from ...core.writing.keys import Pairs, changed, read_entity, with_keys
 from ...core.writing.moving import carried
@@ -19,12 +20,13 @@ from ..curves.splines import is_filled, read_splines
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, MODEL
 from ..reload.transforms import editor_matrix
+from ..rna import HAVE_FACES
 from ..stored import COLLISION, read_tag
 from .chains import add_curve
 from .draft import Draft, Written
 from .faces import retextured
-from .geometry import HAVE_FACES, object_brushes
-from .members import MapMembers, Member
+from .geometry import object_brushes
+from .members import MapMembers, Member, is_single_primitive
 from .naming import at_home, named, new_home
 from .points import point_pairs
 from .reading import key_changes, pairs_of
@@ -97,8 +99,7 @@ class AdditionWriter:
 
     def _add_start(self, camera: Any, matrix: Floats) -> None:
         draft, ahead = self._draft, -matrix[:2, 2]
-        yaw = np.arctan2(ahead[1], ahead[0])
-        turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
+        turn = facing(np.append(ahead, 0))
         origin = (draft.in_map(matrix)[:3, 3] - [0, 0, draft.context.game.eye_height]).round()
         pairs = placed(
             (("classname", "info_player_start"),),
@@ -146,7 +147,7 @@ class AdditionWriter:
         assert self._members
         draft, index = self._draft, self._members.entity_of[record.number]
         primitives, space = self._members.primitives_of(record), draft.primitives.space_of(index)
-        if record.state.kind.startswith(("brush", "patch")):
+        if is_single_primitive(record):
             texts = [draft.primitives.text(each, edit, space) for each in primitives]
             draft.editor.add_primitives(index, texts)
             draft.editor.removed.discard(index)

@@ -99,7 +99,7 @@ def _write_network(target: Any, chains: list[list[int]], draft: Draft) -> None:
 
 
 def _lines(target: Any, matrix: Floats, draft: Draft) -> list[Line]:
-    return list(lines_of(target, np.diag([*[1 / draft.options.scale] * 3, 1]) @ matrix))
+    return list(lines_of(target, draft.to_map @ matrix))
 
 
 def _digest(target: Any) -> str:

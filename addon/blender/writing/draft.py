@@ -41,6 +41,7 @@ class Draft:
         """Textures are looked for from `path`."""
         self.source, self.options, self.tracks = source, options, tracks
         self.game_map, self.editor = interpret_map(source, game), MapEditor(source)
+        self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's space.
         self.level: Level | None = None
         self.written: list[Written] = []
         self.moved: dict[Any, Floats] = {}  # The map's meshes, each with its matrix before that.

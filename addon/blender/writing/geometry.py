@@ -7,10 +7,10 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.writing.brushes import mesh_brushes
 from ...core.writing.sides import EntitySpace
+from ..rna import HAVE_FACES
 from .draft import Draft
 from .reading import mesh_digest, triangles_of
 
-HAVE_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 MAX_INSTANCES = 1000
 
 
@@ -18,7 +18,7 @@ def object_brushes(
     target: Any, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Any
 ) -> tuple[list[str], str]:
     """Their texts, and a digest of its own mesh. `matrix` is the scene's."""
-    to_map = np.diag([*[1 / draft.options.scale] * 3, 1])
+    to_map = draft.to_map
     evaluated, meshes, digest = target.evaluated_get(depsgraph), [], ""
     if target.type in HAVE_FACES:
         meshes.append(triangles_of(evaluated, to_map @ matrix, draft))

@@ -48,6 +48,11 @@ class Move(NamedTuple):
         return bool((self.matrix == np.eye(4)).all())
 
 
+def is_single_primitive(record: ObjectRecord) -> bool:
+    """Whether its object is one brush or patch, and not a whole entity."""
+    return record.state.kind.startswith(("brush", "patch"))
+
+
 class MapMembers:
     def __init__(self, stored: StoredMap, manifest: Manifest, draft: Draft) -> None:
         assert draft.level
@@ -65,7 +70,7 @@ class MapMembers:
 
     def node_of(self, record: ObjectRecord) -> Node | None:
         role = record.state.kind
-        if role.startswith(("brush", "patch")):
+        if is_single_primitive(record):
             (primitive,), word = self.primitives_of(record) or [-1], role[:5]
             number = primitive - len(self._draft.source.brushes.lines) * (word == "patch")
             role = role.replace(word, f"{word} {number}")
@@ -79,7 +84,7 @@ class MapMembers:
     def primitives_of(self, record: ObjectRecord) -> list[int]:
         """All that go with an object: those that are buried or not drawn too."""
         draft, entity = self._draft, self.entity_of[record.number]
-        if record.state.kind.startswith(("brush", "patch")):
+        if is_single_primitive(record):
             return list(np.frombuffer(record.primitives, "<i4")[:1].tolist())
         if draft.options.split == "WORLD":
             return draft.primitives_of(np.flatnonzero(draft.game_map.layers.bodies == entity))

@@ -18,6 +18,8 @@ from ..reload.transforms import Pose, matrix_of
 from .draft import Draft
 from .reading import lamp_wish
 
+# Those that are written. The type is first: it decides which others a light has.
+LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
 _SAME_AXES = 1e-5
 
 
@@ -61,10 +63,7 @@ def _light_pairs(
     turn = np.eye(3) if place.rotation is None else place.rotation
     wish = lamp_wish(light, turn, draft.options.scale)
     if state:
-        is_same = {
-            k: has_value(light, k, state.settings.get(k, 0))
-            for k in ("energy", "color", "type", "spot_size")
-        }
+        is_same = {k: has_value(light, k, state.settings.get(k, 0)) for k in LIGHT_SETTINGS}
         wish = wish._replace(
             colour=None if is_same["color"] else wish.colour,
             intensity=None if is_same["energy"] and is_same["color"] else wish.intensity,

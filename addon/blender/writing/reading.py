@@ -142,9 +142,8 @@ def lines_of(target: Any, matrix: Floats) -> Iterator[Line]:
         pieces, closed = np.arange(*lines.starts[index : index + 2]), spline.use_cyclic_u
         if not len(pieces):
             continue
-        ends = np.vstack([lines.ends[pieces, 0], lines.ends[pieces[-1:], 1]])[
-            : len(pieces) + (not closed)
-        ]
+        ends = np.vstack([lines.ends[pieces, 0], lines.ends[pieces[-1:], 1]])
+        ends = ends[:-1] if closed else ends
         sides = [np.r_[pieces[-1 if closed else 0], pieces], np.r_[pieces, pieces[-1]]]
         tilts = ends[:, TILT, np.newaxis]
         before, after = (

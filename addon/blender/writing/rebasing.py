@@ -35,6 +35,7 @@ from ..reload.transforms import editor_matrix, pose_of
 from ..stored import ALL_PAIRS, TAG, StoredMap
 from .draft import Draft, Written
 from .members import MapMembers
+from .points import LIGHT_SETTINGS
 
 _STALE = "written"  # In place of a shape's digest, so that the reload makes the mesh anew.
 
@@ -206,7 +207,7 @@ def _take_back_point(target: Any, record: ObjectRecord, spec: ObjectSpec) -> Non
         target.rotation_mode, target.rotation_euler = "XYZ", old.rotation
     if not is_near(old.scale, new.scale):
         target.scale = old.scale
-    names = [name for name in ("type", "energy", "color", "spot_size") if name in old.settings]
+    names = [name for name in LIGHT_SETTINGS if name in old.settings]
     if target.type == "LIGHT" and not all(
         is_same(old.settings[n], new.settings.get(n)) for n in names
     ):

@@ -15,11 +15,11 @@ from ..removal import remove_blocks
 from ..stored import IDENTITY
 from .draft import Draft
 from .members import MapMembers, Member
+from .points import LIGHT_SETTINGS
 from .reading import OWN
 
-# The kinds of object whose place is written, and the settings of a light that are.
+# The kinds of object whose place is written.
 _PLACED = ("light", "empty", "path")
-_WRITTEN = ("energy", "color", "spot_size", "type")
 
 
 def note_unwritten(members: MapMembers, draft: Draft, depsgraph: Any) -> None:
@@ -57,7 +57,7 @@ def _edits(
     is_written = is_placed and (
         bool(state.shape) or state.pairs is None or not members.is_container(record)
     )
-    settings = {k: v for k, v in state.settings.items() if not (is_placed and k in _WRITTEN)}
+    settings = {k: v for k, v in state.settings.items() if not (is_placed and k in LIGHT_SETTINGS)}
     found = {
         "its name": not is_same(target.name, record.name),
         "modifiers": bool(target.modifiers),

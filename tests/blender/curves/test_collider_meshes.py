@@ -1,7 +1,10 @@
 """Colliders as meshes for an engine."""
 
+import math
+
 import bmesh
 import bpy
+import numpy as np
 import pytest
 
 from support.curves import add_block, add_curve, add_helix, add_instancer, add_region
@@ -16,6 +19,35 @@ def create(*chosen, **options):
 
 def area(collider):
     return sum(face.area for face in collider.data.polygons)
+
+
+def test_collider_meshes_have_the_colliders_area_and_face_up():
+    square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    track = add_curve([(0, 0), (10, 0), (10, 10), (20, 10)], name="Track", width=2)
+    track.location.z = 3
+    for curve in (track, add_region(square * 3, square, name="Yard"), add_curve(square)):
+        curve.select_set(True)
+    assert bpy.ops.object.create_collider_mesh() == {"FINISHED"}
+
+    areas = {}
+    for collider in bpy.context.scene.objects:
+        if collider.type == "MESH":
+            assert not collider.data.validate()
+            assert all(len(face.vertices) == 3 for face in collider.data.polygons)
+            areas[collider.name] = sum(face.area * face.normal.z for face in collider.data.polygons)
+    assert areas == pytest.approx(
+        {"Track_collider": 58 + math.pi / 2, "Yard_collider": 32}, rel=1e-3
+    )
+    assert bpy.data.objects["Track_collider"].matrix_world.translation.z == 3
+
+
+def test_a_bare_line_makes_no_collider_mesh_until_it_has_a_width():
+    curve = bpy.context.view_layer.objects.active = add_curve([(0, 0), (10, 0)])
+    curve.select_set(True)
+    assert bpy.ops.object.create_collider_mesh() == {"CANCELLED"}
+    bpy.ops.object.add_track_width()
+    bpy.ops.object.create_collider_mesh()
+    assert sum(face.area for face in bpy.context.object.data.polygons) == pytest.approx(10)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from brushwork.api import import_map
 from brushwork.blender.ui.picking.units import length_text, typed_length
-from support import ROOT
+from support import SAMPLES
 from support.curves import (
     add_curve,
     add_helix,
@@ -107,7 +107,7 @@ def test_a_straight_has_no_radius_and_a_right_bend_a_negative_curvature():
 
 
 def test_an_imported_path_tells_map_units_and_its_corners():
-    import_map(ROOT / "sample_maps" / "station.map", scale=0.05)
+    import_map(SAMPLES / "station.map", scale=0.05)
     (path,) = (each for each in bpy.context.scene.objects if each.type == "CURVE")
     picker = new_picker()
     first_leg = (path.data.splines[0].points[1].co - path.data.splines[0].points[0].co).length

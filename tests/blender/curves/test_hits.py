@@ -12,6 +12,7 @@ from support.curves import (
     add_curve,
     add_quarter_circle,
     add_spline,
+    as_curves_object,
     bezier_points,
     drawn_points,
     from_above,
@@ -98,9 +99,7 @@ def test_a_nurbs_is_where_blender_draws_it(order, switches, count):
 def test_a_curves_object_is_where_blender_draws_it(kind, cyclic):
     curve = add_curve(WINDING, "BEZIER", spline={"use_cyclic_u": cyclic})
     add_spline(curve, np.array(WINDING) + 20, "BEZIER")
-    curve.select_set(True)
-    bpy.context.view_layer.objects.active = curve
-    bpy.ops.object.convert(target="CURVES")
+    as_curves_object(curve)
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.curves.select_all(action="SELECT")
     bpy.ops.curves.curve_type_set(type=kind)

@@ -1,4 +1,4 @@
-"""Putting objects on a track, and riding it."""
+"""Putting objects and the cursor on a track, and riding it."""
 
 import math
 
@@ -8,7 +8,7 @@ import pytest
 from mathutils import Vector
 
 from brushwork.api import import_map
-from support import ROOT
+from support import SAMPLES
 from support.curves import (
     activate,
     add_block,
@@ -25,6 +25,7 @@ from support.curves import (
     world_matrix,
 )
 
+RAMP = [(0, 0, 0), (8, 0, 6)]
 LOOP = [(0, 0, 0), (30, -5, 2), (40, 20, 0), (5, 30, 3)]
 
 
@@ -53,9 +54,37 @@ def pose(target):
     ],
 )
 def test_each_option_of_place(signal, options, expected):
-    add_curve([(0, 0, 0), (8, 0, 6)], name="Track")
+    add_curve(RAMP, name="Track")
     place(along=5, **options)
     assert pose(signal) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("axis", "forward"), [("POS_Y", (0, 1, 0)), ("NEG_X", (-1, 0, 0))])
+@pytest.mark.parametrize("scale", [(1, 1, 1), (1, 1, 3)])
+def test_a_placed_object_faces_along_the_track(axis, forward, scale):
+    add_curve(RAMP, name="Track")
+    rider = activate(add_object("Rider", None))
+    rider.track_axis, rider.scale, rider.parent = axis, scale, add_object("Parent", None)
+    rider.parent.location, rider.parent.rotation_euler = (1, 2, 3), (1, 0, 2)
+    bpy.context.view_layer.update()
+    place(along=5)
+    bpy.context.view_layer.update()
+    axes = rider.matrix_world.to_3x3().normalized()
+    assert [*rider.matrix_world.translation, *rider.scale] == pytest.approx(
+        [4, 0, 3, *scale], abs=1e-5
+    )
+    assert [*axes @ Vector(forward), *axes.col[2]] == pytest.approx(
+        [0.8, 0, 0.6, -0.6, 0, 0.8], abs=1e-5
+    )
+
+
+def test_the_cursor_takes_the_point_and_the_tangent():
+    add_curve(RAMP, name="Track")
+    bpy.ops.view3d.cursor_to_curve(curve="Track", along=5)
+    matrix = bpy.context.scene.cursor.matrix
+    assert [*matrix.translation, *matrix.col[1].xyz] == pytest.approx(
+        [4, 0, 3, 0.8, 0, 0.6], abs=1e-5
+    )
 
 
 def test_a_hidden_curve_serves_and_a_distance_past_its_end_stops_there(signal):
@@ -143,7 +172,7 @@ def test_an_object_that_follows_another_path_lands_all_the_same(signal):
 
 
 def test_the_samples_engine_stands_on_its_track():
-    import_map(ROOT / "sample_maps" / "station.map")
+    import_map(SAMPLES / "station.map")
     (path,) = (each for each in bpy.context.scene.objects if each.type == "CURVE")
     engine = next(each for each in bpy.data.objects if each.get("classname") == "func_train")
     size = np.ptp(drawn_points(activate(engine)), axis=0)

@@ -17,7 +17,7 @@ from support.curves import (
     from_above,
     new_picker,
 )
-from support.nodes import add_nodes
+from support.nodes import Tree
 
 LINE = [(0, 0, 0), (10, 0, 0)]
 
@@ -74,11 +74,9 @@ def instance_on_vertices(curve, points):
 
 
 def instance_with_nodes(curve, points):
-    scatter = add_nodes(points, "GeometryNodeInstanceOnPoints")
-    source = scatter.id_data.nodes.new("GeometryNodeObjectInfo")
-    source.inputs["Object"].default_value = curve
-    source.inputs["As Instance"].default_value = True
-    scatter.id_data.links.new(source.outputs["Geometry"], scatter.inputs["Instance"])
+    tree = Tree(points)
+    source = tree.fetch(curve, As_Instance=True)
+    tree.output(tree.add("InstanceOnPoints", tree.given, Instance=source))
 
 
 @pytest.mark.parametrize("instance", [instance_on_vertices, instance_with_nodes])
@@ -151,8 +149,8 @@ def test_a_track_follows_a_modifier_that_moves_its_line():
 
 @pytest.mark.parametrize("convert", [lambda curve: curve, as_curves_object])
 def test_a_track_follows_geometry_nodes(convert):
-    node = add_nodes(convert(add_curve(LINE, width=2)), "GeometryNodeTransform")
-    node.inputs["Translation"].default_value = (0, 5, 0)
+    tree = Tree(convert(add_curve(LINE, width=2)))
+    tree.output(tree.add("Transform", tree.given, Translation=(0, 5, 0)))
     picker = new_picker()
     assert from_above(picker, 3, 0) is None
     assert from_above(picker, 3, 5.9).along == pytest.approx(3)
@@ -160,9 +158,8 @@ def test_a_track_follows_geometry_nodes(convert):
 
 @pytest.mark.parametrize("convert", [lambda curve: curve, as_curves_object])
 def test_a_curve_that_nodes_turn_into_a_tube_is_hit(convert):
-    sweep = add_nodes(convert(add_curve(LINE)), "GeometryNodeCurveToMesh")
-    circle = sweep.id_data.nodes.new("GeometryNodeCurvePrimitiveCircle")
-    sweep.id_data.links.new(circle.outputs[0], sweep.inputs[1])
+    tree = Tree(convert(add_curve(LINE)))
+    tree.output(tree.tube(tree.given, radius=1))
     hit = from_above(new_picker(), 3, 0)
     assert (hit.along, hit.distance) == pytest.approx((3, 99))
 

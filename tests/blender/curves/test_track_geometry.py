@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from brushwork.blender.curves.nodes import set_modifier_input
-from brushwork.blender.curves.picker import SceneCurves, checked_ray
+from brushwork.blender.curves.picker import checked_ray
+from brushwork.blender.curves.scene import SceneCurves
 from support.curves import (
     DOWN,
     add_block,

@@ -59,10 +59,8 @@ class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
         from ...curves.collider_meshes import ColliderMeshes, made_from, source_of
         from ...curves.watcher import current_curves
 
-        selected, meshes = (
-            set(context.selected_objects),
-            ColliderMeshes(context.scene, context.collection),
-        )
+        selected = set(context.selected_objects)
+        meshes = ColliderMeshes(context.scene, context.collection)
         # A selected collider stands for its curve.
         sources = [made_from(each)[0] for each in selected if COLLIDER in each]
         chosen = [

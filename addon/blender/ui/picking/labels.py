@@ -59,10 +59,8 @@ def draw_label(
 
     region, gap = context.region, LABEL_GAP * scale
     free = np.subtract(free_rectangle(context.area, region), (region.x, region.y) * 2).tolist()
-    left, bottom = (
-        _beside(pixel.x, width, gap, *free[::2]),
-        _beside(pixel.y, height, gap, *free[1::2]),
-    )
+    left = _beside(pixel.x, width, gap, *free[::2])
+    bottom = _beside(pixel.y, height, gap, *free[1::2])
     right, top = left + width, bottom + height
     _fill(np.array([(left, bottom), (right, bottom), (right, top), (left, top)]), SHADE)
     for text, row, indent, color in texts:

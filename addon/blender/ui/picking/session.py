@@ -157,9 +157,8 @@ class Session:
             return None, None
         keys = list(stack)
         key = keys[last.place_in(keys, step) if last and last.is_near(pixel) else 0]
-        return _snapped(context, stack[key], pixel) if pointer.snaps else stack[key], Click(
-            pixel, key
-        )
+        pick = _snapped(context, stack[key], pixel) if pointer.snaps else stack[key]
+        return pick, Click(pixel, key)
 
     def _typed_pick(self, context: Any) -> Pick | None:
         """A negative distance counts from the spline's end."""

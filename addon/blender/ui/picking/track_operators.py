@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
     from ...curves.hits import CurveHit, CurveInstance
 
-# A distance that is past an end by less than this share of the length was rounded.
-PAST_END = 1e-4
-
 
 def _curve_names(_: object, context: Any, text: str) -> list[str]:
     return [each.name for each in context.scene.objects if each.type in CURVE_TYPES]
@@ -52,6 +49,8 @@ class TrackOperator:
         raise NotImplementedError
 
     def execute(self: Any, context: Any) -> "set[OperatorReturnItems]":
+        from ...curves.hits import PAST_END
+
         settings = picker_settings(context)
         try:
             instance = self._instance(context)

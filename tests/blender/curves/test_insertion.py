@@ -1,21 +1,18 @@
-"""The edits that a click or a button makes."""
-
-import math
+"""Adding a control point where a curve is hit."""
 
 import bpy
 import numpy as np
 import pytest
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from brushwork.blender.curves.insertion import insert_point
-from brushwork.blender.curves.picker import SceneCurves, checked_ray
-from brushwork.blender.curves.placing import move_cursor, place
+from brushwork.blender.curves.picker import checked_ray
+from brushwork.blender.curves.scene import SceneCurves
 from brushwork.core.problems import BrushworkError
 from support.curves import (
     DOWN,
     add_curve,
     add_object,
-    add_region,
     add_spline,
     bezier_points,
     from_above,
@@ -108,69 +105,3 @@ def test_an_insertion_that_would_do_harm_is_refused(change, x, cause):
     with pytest.raises(BrushworkError, match=cause):
         insert_at(x, 0)
     assert len(curve.data.splines[0].points) == 2
-
-
-@pytest.fixture
-def hit_on_a_ramp():
-    add_curve([(0, 0, 0), (8, 0, 6)], width=2)
-    return from_above(new_picker(), 4, 0.5)
-
-
-def test_the_cursor_takes_the_point_and_the_tangent(hit_on_a_ramp):
-    move_cursor(bpy.context.scene, hit_on_a_ramp)
-    matrix = bpy.context.scene.cursor.matrix
-    assert [*matrix.translation, *matrix.col[1].xyz] == pytest.approx(
-        [4, 0, 3, 0.8, 0, 0.6], abs=1e-5
-    )
-
-
-@pytest.mark.parametrize(("axis", "forward"), [("POS_Y", (0, 1, 0)), ("NEG_X", (-1, 0, 0))])
-@pytest.mark.parametrize("scale", [(1, 1, 1), (1, 1, 3)])
-def test_a_placed_object_faces_along_the_track(hit_on_a_ramp, axis, forward, scale):
-    rider = add_object("Rider", None)
-    rider.track_axis, rider.scale, rider.parent = axis, scale, add_object("Parent", None)
-    rider.parent.location, rider.parent.rotation_euler = (1, 2, 3), (1, 0, 2)
-    bpy.context.view_layer.update()
-    place(rider, hit_on_a_ramp)
-    bpy.context.view_layer.update()
-    axes = rider.matrix_world.to_3x3().normalized()
-    assert [*rider.matrix_world.translation, *rider.scale] == pytest.approx(
-        [4, 0, 3, *scale], abs=1e-5
-    )
-    assert [*axes @ Vector(forward), *axes.col[2]] == pytest.approx(
-        [0.8, 0, 0.6, -0.6, 0, 0.8], abs=1e-5
-    )
-
-
-def test_placing_needs_an_active_object(hit_on_a_ramp):
-    with pytest.raises(BrushworkError, match="no active object"):
-        place(None, hit_on_a_ramp)
-
-
-def test_collider_meshes_have_the_colliders_area_and_face_up():
-    square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-    track = add_curve([(0, 0), (10, 0), (10, 10), (20, 10)], name="Track", width=2)
-    track.location.z = 3
-    for curve in (track, add_region(square * 3, square, name="Yard"), add_curve(square)):
-        curve.select_set(True)
-    assert bpy.ops.object.create_collider_mesh() == {"FINISHED"}
-
-    areas = {}
-    for collider in bpy.context.scene.objects:
-        if collider.type == "MESH":
-            assert not collider.data.validate()
-            assert all(len(face.vertices) == 3 for face in collider.data.polygons)
-            areas[collider.name] = sum(face.area * face.normal.z for face in collider.data.polygons)
-    assert areas == pytest.approx(
-        {"Track_collider": 58 + math.pi / 2, "Yard_collider": 32}, rel=1e-3
-    )
-    assert bpy.data.objects["Track_collider"].matrix_world.translation.z == 3
-
-
-def test_a_bare_line_makes_no_collider_mesh_until_it_has_a_width():
-    curve = bpy.context.view_layer.objects.active = add_curve([(0, 0), (10, 0)])
-    curve.select_set(True)
-    assert bpy.ops.object.create_collider_mesh() == {"CANCELLED"}
-    bpy.ops.object.add_track_width()
-    bpy.ops.object.create_collider_mesh()
-    assert sum(face.area for face in bpy.context.object.data.polygons) == pytest.approx(10)
