@@ -34,7 +34,7 @@ def test_a_python_example_runs(code):
     exec(code, {})
 
 
-@pytest.mark.parametrize("command", found(r"(?m)^(?:blender -c )?brushwork (.*sample_maps/.*)"))
+@pytest.mark.parametrize("command", found(r"(?m)^ *(?:blender -c )?brushwork (.*sample_maps/.*)"))
 def test_a_command_runs(command):
     assert main(shlex.split(command, comments=True)) == 0
 

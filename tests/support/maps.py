@@ -116,11 +116,8 @@ def linked_group(number, matrix, *primitives):
 
 def post(number, x=0, yaw=0, height=64, mirror=1):
     """A copy of a box with one face of its own, and textures that are locked to it."""
-    matrix, turn = np.eye(4), np.radians(yaw)
-    matrix[:2, :2] = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * [
-        mirror,
-        1,
-    ]
+    matrix, cos, sin = np.eye(4), np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
+    matrix[:2, :2] = [[mirror * cos, -sin], [mirror * sin, cos]]
     matrix[0, 3], sides = x, []
     for index, (normal, point) in enumerate(box_planes((0, 0, 0), (16, 32, height))):
         axes = np.eye(4)[[(index + 1) % 3, (index + 2) % 3]] @ np.linalg.inv(matrix)

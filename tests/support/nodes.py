@@ -42,13 +42,6 @@ class Tree:
         self.add("NodeGroupOutput", joined)
 
 
-def add_nodes(owner, kind):
-    """A modifier of one node, which it returns."""
-    tree = Tree(owner)
-    tree.output(result := tree.add(kind, tree.given))
-    return result.node
-
-
 def add_maker(name="Maker"):
     """An empty mesh and its tree."""
     maker = add_object(name, bpy.data.meshes.new(name))

@@ -11,6 +11,7 @@ from brushwork.blender.stored import StoredMap
 
 from . import ROOT
 from .maps import box, entity, save, world
+from .scenes import KINDS
 
 
 def lamp(x, **keys):
@@ -120,8 +121,7 @@ def material_areas(*targets):
 
 
 def identities():
-    kinds = ("objects", "meshes", "materials", "images", "collections", "lights", "curves", "texts")
-    return {kind: {each.session_uid for each in getattr(bpy.data, kind)} for kind in kinds}
+    return {kind: {each.session_uid for each in getattr(bpy.data, kind)} for kind in KINDS}
 
 
 def contents():

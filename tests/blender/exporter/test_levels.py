@@ -1,14 +1,13 @@
 """A level for Godot, from the command line and from a scene that the user has worked on."""
 
 import math
-import shutil
 
 import bpy
 import numpy as np
 import pytest
 
 from brushwork.cli import main
-from support import SAMPLES, models
+from support import models
 from support.archives import write
 from support.curves import add_block, add_object
 from support.glb import Glb, span, volume
@@ -31,12 +30,6 @@ def for_godot(folder, *entities, flags=()):
 def export(folder):
     assert bpy.ops.export_scene.brush_level(filepath=str(folder / "out.glb")) == {"FINISHED"}
     return Glb(folder / "out.glb")
-
-
-@pytest.fixture
-def station(tmp_path):
-    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
-    return tmp_path / "station.map"
 
 
 @pytest.fixture(params=["NONE", "CONVEX", "MESH"])

@@ -2,7 +2,6 @@
 
 import csv
 import math
-import shutil
 
 import bpy
 import numpy as np
@@ -53,12 +52,6 @@ def settles(root, path):
     reload()
     assert (contents(), conflicts(root), export(path).read_bytes()) == (before, [], data)
     return read_map(path)
-
-
-@pytest.fixture
-def station(tmp_path):
-    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
-    return tmp_path / "station.map"
 
 
 @pytest.mark.parametrize(
