@@ -10,6 +10,7 @@ import bpy
 from ..core.assets import Asset, Assets, asset_key
 from ..core.digests import digest
 from ..core.problems import Problem, ProblemKind
+from .removal import remove_batch
 from .stored import IDENTITY, TEXTURE_NAME, new_token
 
 CHOICES = "brushwork_assets"  # On the scene.
@@ -90,7 +91,7 @@ class AssetLinks:
         return found
 
     def discard(self) -> None:
-        bpy.data.batch_remove([block for block in self._linked if not block.users])
+        remove_batch([block for block in self._linked if not block.users])
         for library in set(bpy.data.libraries) - self._libraries if self._linked else ():
             bpy.data.libraries.remove(library)
 

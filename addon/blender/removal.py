@@ -15,6 +15,12 @@ def note_made(blocks: Iterable[Any]) -> None:
         _never_shown.update(block.session_uid for block in blocks)
 
 
+def remove_batch(blocks: Iterable[Any]) -> None:
+    """Even for none, `batch_remove` has Blender build its dependency graph again."""
+    if batch := list(blocks):
+        bpy.data.batch_remove(batch)
+
+
 def remove_blocks(blocks: Sequence[Any]) -> None:
     """No other data-block or view layer points at them, but for a scene at its camera."""
     # Objects go first: for each piece of object data, Blender visits every object there is.
@@ -24,8 +30,7 @@ def remove_blocks(blocks: Sequence[Any]) -> None:
         # For each, Blender also searches its queue of notices for the editors. With no window
         # nothing empties that queue, and no editor can point at what was made meanwhile.
         unseen = {block for block in batch if _is_unseen(block)}
-        if others := [block for block in batch if block not in unseen]:
-            bpy.data.batch_remove(others)
+        remove_batch(block for block in batch if block not in unseen)
         for block in unseen:
             _never_shown.discard(block.session_uid)
             getattr(bpy.data, _KINDS[block.id_type]).remove(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .arrays import Floats, Ints, owners_of, ranges, starts_of
+from .arrays import Floats, Ints, owners_of, ranges, run_heads, starts_of
 
 Result = TypeVar("Result")
 
@@ -65,11 +65,15 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
 
 
 def _codes(rows: Floats, counts: Ints) -> Ints:
-    """A checksum of each run."""
+    """A checksum of each run, and of how many that are alike have come before it."""
     bits = np.ascontiguousarray(rows).view(np.int64)
     factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
     codes = (bits ^ (bits >> 32)) @ factors
-    return np.diff(starts_of(codes ^ (codes >> 29))[starts_of(counts)])
+    codes = np.diff(starts_of(codes ^ (codes >> 29))[starts_of(counts)])
+    order = np.argsort(codes, kind="stable")
+    heads = np.flatnonzero(run_heads(codes[order]))
+    codes[order] += ranges(np.zeros_like(heads), np.diff(heads, append=len(codes)))
+    return codes
 
 
 def _is_same(first: Any, second: Any) -> bool:

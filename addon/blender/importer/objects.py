@@ -32,8 +32,8 @@ class ObjectBuilder:
         self._materials, self._keys, self._scale = materials, keys, scale
         self._models = models
         self._made: list[Any] = []
-        self._lights: dict[tuple[object, ...], Any] = {}
-        self._shared: dict[int, tuple[Any, bytes]] = {}  # Each mesh, and its baseline.
+        self._lights: dict[tuple[object, ...], tuple[Any, dict[str, Any]]] = {}
+        self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}  # With a mesh's baseline.
 
     def build(
         self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
@@ -43,7 +43,10 @@ class ObjectBuilder:
         order = sorted(range(len(specs)), key=lambda i: specs[i].node.name.lower())
         made: list[Any] = [None] * len(order)
         # The data comes first, because giving a mesh a material visits every object in the file.
-        for count, index in enumerate(order):
+        # Changing a light's nodes visits every light, so those to be copied are the very first.
+        lamps = (i for i in reversed(order) if isinstance(specs[i].node.content, Lamp))
+        firsts = {_nodes_of(specs[i].record.state.settings): i for i in lamps}
+        for count, index in enumerate(dict.fromkeys([*firsts.values(), *order])):
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 * count / len(order)
             made[index] = self._new_data(specs[index])
@@ -63,8 +66,8 @@ class ObjectBuilder:
     def _new_data(self, spec: ObjectSpec) -> Any:
         name, content, geometry = spec.node.name, spec.node.content, spec.geometry
         data: Any
-        if spec.node.shares in self._shared:
-            data, spec.record.baseline = self._shared[spec.node.shares]
+        if shared := self._shared.get((type(content), spec.node.shares)):
+            data, spec.record.baseline = shared
             return data
         if isinstance(geometry, MeshData):
             data = self._materials.new_mesh(name, spec.record.slots)
@@ -79,23 +82,22 @@ class ObjectBuilder:
         self._made.append(data)
         spec.fill(data)
         if spec.node.shares:
-            self._shared[spec.node.shares] = data, spec.record.baseline
+            self._shared[type(content), spec.node.shares] = data, spec.record.baseline
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
         """Copying one that has its nodes is far quicker than making them or changing them."""
-        kind = settings["type"]
-        slow = {key: tuple(settings[key]) for key in ("falloff", "flicker")}
-        twin = self._lights.get((kind, *slow.values()))
-        if first := twin or self._lights.get((kind,)):
+        kinds = _nodes_of(settings), (settings["type"],)
+        first, written = self._lights.get(kinds[0]) or self._lights.get(kinds[1], (None, {}))
+        if first:
             light = first.copy()
             light.name = name
         else:
-            light = bpy.data.lights.new(name, kind)
+            light = bpy.data.lights.new(name, settings["type"])
         for setting, value in settings.items():
-            if not (twin and setting in (*slow, "type")):
+            if written.get(setting) != value:
                 write_setting(light, setting, value)
-        self._lights[kind,] = self._lights[kind, *slow.values()] = light
+        self._lights |= dict.fromkeys(kinds, (light, settings))
         return light
 
     def _new_object(self, spec: ObjectSpec, data: Any) -> Any:
@@ -115,6 +117,11 @@ class ObjectBuilder:
         if state.model:
             self._models.show(added, spec.node)
         return added
+
+
+def _nodes_of(settings: dict[str, Any]) -> tuple[object, ...]:
+    """All that decides a light's nodes and drivers."""
+    return settings["type"], tuple(settings["falloff"]), tuple(settings["flicker"])
 
 
 def _place(target: Any, state: MapState) -> None:

@@ -3,16 +3,17 @@
 import re
 from base64 import b64encode
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from mathutils import Matrix
 
-from ...core.arrays import Floats
+from ...core.arrays import Colour, Floats
 from ...core.level.nodes import Camera, ClassBox, Curve, Lamp, Mesh, Node
 from ...core.options import ImportOptions
 from ...core.reload.anchors import box_of
-from ...core.reload.manifest import Box, MapState, ObjectRecord
+from ...core.reload.manifest import Box, MapState, ObjectRecord, Triple
 from ..stored import COLLISION, TEXTURE_NAME
 from .cameras import camera_settings
 from .collections import collection_path
@@ -25,8 +26,8 @@ from .travel import keyframes_of
 
 EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
-_LOOK_ALONG_X = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]], dtype=float)
-_UNTURNED = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+_LOOK_ALONG_X = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]], dtype=float)
+_UNTURNED = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 # A brush's place in the file is no part of what it is.
 _INDEX = re.compile(r" \d+(?=(?: tools| collision)?$)")
 
@@ -49,8 +50,8 @@ def object_spec(
     node: Node, materials: LevelMaterials, models: ModelCollections, options: ImportOptions
 ) -> ObjectSpec:
     content, scale, entity = node.content, options.scale, node.entity
-    matrix = node.matrix @ _LOOK_ALONG_X if isinstance(content, Lamp | Camera) else node.matrix
-    turn, (x, y, z) = matrix[:3, :3].tolist(), matrix[:3, 3].tolist()
+    *rows, _ = node.matrix.tolist()
+    *axes, (x, y, z) = zip(*rows, strict=True)
     centre, reach, points = (x, y, z), 0.0, 0
     box: Box = ()
     settings: dict[str, Any] = {}
@@ -66,14 +67,11 @@ def object_spec(
         low, high = stops.min(axis=0), stops.max(axis=0)
         centre, reach = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
         box, points = box_of(stops - (x, y, z)), len(stops)
-    elif isinstance(content, Lamp):
-        settings = light_settings(content, scale)
-    elif isinstance(content, Camera):
-        settings = camera_settings(content, scale)
     else:
-        settings = _empty_settings(node, scale)
-
-    settings |= _object_settings(node, scale)
+        shape = content if isinstance(content, Lamp | Camera | ClassBox) else None
+        settings = _shared_settings(shape, node.tint, scale)
+    if own := _object_settings(node, scale):
+        settings = settings | own
 
     kind, label = node.role, node.name
     if kind.startswith(("brush ", "patch ")):
@@ -87,9 +85,8 @@ def object_spec(
         label,
         collection_path(node.group),
         (x * scale, y * scale, z * scale),
-        (0.0, 0.0, 0.0) if turn == _UNTURNED else Matrix(turn).to_euler()[:],  # type: ignore[arg-type]
-        # As they will come back from the manifest.
-        {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()},
+        _euler(tuple(axes), isinstance(content, Lamp | Camera)),
+        settings,
         geometry.shape if geometry else "",
         node.scale,
         models.identity(node),
@@ -119,10 +116,29 @@ def _object_settings(node: Node, scale: float) -> dict[str, Any]:
     return settings
 
 
-def _empty_settings(node: Node, scale: float) -> dict[str, Any]:
-    half = cube_size(node.content) if isinstance(node.content, ClassBox) else 0
-    settings: dict[str, Any] = {
-        "empty_display_type": "CUBE" if half else "ARROWS",
-        "empty_display_size": (half or EMPTY_SIZE) * scale,
-    }
-    return settings | {"color": [*node.tint, 1.0]} if node.tint else settings
+@lru_cache(maxsize=1024)
+def _shared_settings(
+    content: Lamp | Camera | ClassBox | None, tint: Colour | None, scale: float
+) -> dict[str, Any]:
+    """Of a light, a camera or an empty, as they will come back from the manifest. Read only."""
+    if isinstance(content, Lamp):
+        settings = light_settings(content, scale)
+    elif isinstance(content, Camera):
+        settings = camera_settings(content, scale)
+    else:
+        half = cube_size(content) if content else 0
+        settings = {
+            "empty_display_type": "CUBE" if half else "ARROWS",
+            "empty_display_size": (half or EMPTY_SIZE) * scale,
+            **({"color": (*tint, 1.0)} if tint else {}),
+        }
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()}
+
+
+@lru_cache(maxsize=1024)
+def _euler(axes: tuple[Triple, ...], is_aimed: bool) -> Triple:
+    if axes == _UNTURNED and not is_aimed:
+        return 0.0, 0.0, 0.0
+    rotation = np.transpose(axes) @ _LOOK_ALONG_X if is_aimed else np.transpose(axes)
+    x, y, z = Matrix(rotation.tolist()).to_euler()[:]
+    return x, y, z

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import bpy
-
 from ...core.reload.manifest import Slots
 from ..importer.model_edits import is_untouched
 from ..materials.edits import AS_MADE, is_as_made
+from ..removal import remove_batch
 from ..rna import name_stem
 from ..stored import IDENTITY, TEXTURE_NAME
 from .changes import Changes
@@ -41,12 +40,12 @@ def remove_models(unused: Sequence[Any], made: Sequence[Any]) -> Slots:
     names = {each.name for each in going}
     made = [each for each in made if each.id_type in _NAMED and each not in going]
     made = [each for each in made if name_stem(each.name) in names]
-    bpy.data.batch_remove([*unused, *objects])
-    bpy.data.batch_remove([each for each in data if not each.users])
+    remove_batch([*unused, *objects])
+    remove_batch([each for each in data if not each.users])
     idle = [each for each in imported if not each.users]
     images = {getattr(node, "image", None) for each in idle for node in each.node_tree.nodes}
-    bpy.data.batch_remove(idle)
-    bpy.data.batch_remove([each for each in images if each and not each.users])
+    remove_batch(idle)
+    remove_batch([each for each in images if each and not each.users])
     for each in made:
         each.name = name_stem(each.name)
     return slots

@@ -20,6 +20,7 @@ from ..importer.meshes import MeshData, read_arrays
 from ..importer.specs import ObjectSpec
 from ..light_tools import tree_of
 from ..materials.light_maps import LIGHT_MAP_OF, LIGHTMAP, OCCLUSION, VALUES, find_image, new_image
+from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import LIGHT_MAP
 from .changes import Changes
@@ -66,7 +67,7 @@ def relight(
 
 def discard_light_maps() -> None:
     """Those that nothing uses."""
-    bpy.data.batch_remove([e for e in bpy.data.images if e.get(LIGHT_MAP_OF) and not e.users])
+    remove_batch([e for e in bpy.data.images if e.get(LIGHT_MAP_OF) and not e.users])
 
 
 def _replace_image(

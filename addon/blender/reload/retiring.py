@@ -1,5 +1,6 @@
 """Removes the objects that a map no longer has, and sets aside what would be lost with them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,7 +40,8 @@ def retire(
         elif target in kept and record.slots and not geometry.inspect(target, record)[1]:
             transfer.collect(target, record, None, stays=True)
     unwanted = [target for target in idle if target not in kept]
-    data = [target.data for target in unwanted if target.data and target.data.users == 1]
+    users = Counter(target.data for target in unwanted if target.data)
+    data = [each for each, count in users.items() if each.users == count]
     aside = [(record, target) for record, target in gone if target in kept]
     for _, target in aside:
         collections.move(target, SET_ASIDE)
@@ -47,7 +49,7 @@ def retire(
     return aside
 
 
-def set_copy_aside(target: Any, collections: MapCollections) -> Any:
+def set_copy_aside(target: Any, collections: MapCollections) -> None:
     """A copy of an object as it is now, which is the user's own and no longer follows the map."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"
@@ -56,7 +58,6 @@ def set_copy_aside(target: Any, collections: MapCollections) -> Any:
         copy.data.name = copy.name
     del copy[TAG]
     collections.collection(SET_ASIDE).objects.link(copy)
-    return copy
 
 
 def _in_use(unlinked: list[Any]) -> set[Any]:

@@ -1,7 +1,7 @@
-"""The meshes that the copies of a linked group share.
+"""The meshes that the copies of a linked group share, and the lights of a surface's lamps.
 
 A reload goes object by object. So it gives each copy a mesh of its own, and afterwards lets those
-that are still alike share again.
+that are still alike share again. A light is changed in place, for all that go on sharing it.
 """
 
 from collections import defaultdict
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.digests import digest
-from ...core.reload.manifest import Manifest
+from ...core.reload.manifest import Manifest, ObjectRecord
 from ..importer.meshes import read_arrays
 from ..importer.specs import ObjectSpec
 from ..removal import remove_blocks
@@ -56,6 +56,23 @@ class SharedMeshes:
             target.data = kept.setdefault((spec.node.shares, *looks[mesh]), mesh)
             spare[mesh] = True
         remove_blocks([mesh for mesh in spare if not mesh.users])
+
+
+def part_lamps(
+    manifest: Manifest, objects: dict[int, Any], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
+) -> None:
+    """Those that the map has dropped, or no longer has alike, get a copy of their light."""
+    wanted = {old.number: spec.node.shares for spec, old in kept}
+    users: dict[Any, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for record in manifest.records:
+        target = objects.get(record.number)
+        if record.shares and target and target.type == "LIGHT" and not target.data.library:
+            users[target.data][wanted.get(record.number, 0)].append(target)
+    for light, sets in users.items():
+        for number in sorted(sets)[:-1]:
+            copy = light.copy()
+            for target in sets[number]:
+                target.data = copy
 
 
 def _looks(target: Any, original: Any, palette: Palette) -> tuple[object, ...]:

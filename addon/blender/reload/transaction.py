@@ -30,7 +30,7 @@ from .members import claim_members
 from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
 from .relighting import discard_light_maps, relight
-from .sharing import SharedMeshes
+from .sharing import SharedMeshes, part_lamps
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
@@ -87,6 +87,7 @@ class ImportTransaction:
         for spec in self._specs:
             collections.follow(spec.node.group)
         meshes = SharedMeshes(manifest, members.objects)
+        part_lamps(manifest, members.objects, self._kept)
         transfer = DetailTransfer(level, manifest, stored)
         geometry = GeometryUpdater(members.objects.values(), self._materials, transfer)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)

@@ -101,7 +101,7 @@ class ObjectUpdater:
             owner, base = owner_of(target, name), before.get(name, OBJECT_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
-            is_shared = owner != target and not self._geometry.is_own(owner)
+            is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))
 
             def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
                 if name == "flicker" and not base:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from .render_modes import RenderMode, read_alpha
 
 # The two values of `angle` that are no yaw, and the pitch that each stands for.
 VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
+_PLACE_KEYS = ("origin", "_tb_group", "_tb_layer")
+
+Reading = TypeVar("Reading")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,6 +86,24 @@ def game_entities(
     in_file.update((entity.link_name, entity) for entity in named)
     in_game.update((entity.link_name, entity) for entity in named if entity.record not in omitted)
     return entities
+
+
+def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntity], Reading]:
+    """Hundreds of a level's entities differ only in their place. `read` does not ask for that."""
+    known: dict[tuple[tuple[str, str], ...], Reading] = {}
+
+    def reading(entity: GameEntity) -> Reading:
+        if entity.get("target") or entity.has_problems:
+            return read(entity)
+        keys = tuple([pair for pair in entity.record.pairs if pair[0] not in _PLACE_KEYS])
+        if keys in known:
+            return known[keys]
+        found = read(entity)
+        if not entity.has_problems:  # Each is told of its own.
+            known[keys] = found
+        return found
+
+    return reading
 
 
 def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:

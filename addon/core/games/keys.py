@@ -32,6 +32,10 @@ class KeyValues:
         messages = (f'"{k}" is "{self.get(k)[:60]}", {c}' for k, c in self._complaints.items())
         return [Problem(self.record.line, message, kind=ProblemKind.KEY) for message in messages]
 
+    @property
+    def has_problems(self) -> bool:
+        return bool(self._complaints)
+
     def report(self, key: str, complaint: str) -> None:
         """Note what is wrong with a value, once however often it is read."""
         self._complaints.setdefault(key, complaint)

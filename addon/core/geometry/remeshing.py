@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Ints, cross, dot, lengths, marked, owners_of, starts_of, successors
+from ..arrays import Ints, cross, dot, lengths, marked, order_by, owners_of, starts_of, successors
 from .cleaning import first_of_doubles, have_area
 from .junctions import close_junctions
 from .merging import merge_fragments
@@ -19,10 +19,10 @@ MAX_SLIVER_CORNERS = 16
 
 
 def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: float) -> Surface:
-    """Weld, close T-junctions, merge each source's fragments, and drop what is left over.
+    """Weld, close T-junctions, and merge each source's fragments.
 
     `sources` and `groups` have a row for each fragment. Only fragments of one group are joined.
-    Of faces with the very same corners, the one with the highest source stays.
+    What becomes of a source depends only on the fragments within `CRACK_WIDTH` tolerances of it.
     """
     corner_groups = np.repeat(groups, fragments.sizes)
     corners, firsts = weld(fragments.corners, corner_groups, tolerance)
@@ -31,9 +31,13 @@ def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: 
     surface = close_junctions(
         surface.keep_corners(tails != heads), corner_groups[firsts], tolerance
     )
-    surface = _with_cracks_filled(surface, CRACK_WIDTH * tolerance)
-    surface = _without_spare_vertices(merge_fragments(surface), tolerance)
-    surface = surface.take(np.argsort(-surface.sources, kind="stable"))
+    return merge_fragments(_with_cracks_filled(surface, CRACK_WIDTH * tolerance))
+
+
+def without_leftovers(surface: Surface, tolerance: float) -> Surface:
+    """Of faces with the very same corners, the one with the highest source stays."""
+    surface = _without_spare_vertices(surface, tolerance)
+    surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
     return _without_doubles(surface, CRACK_WIDTH * tolerance)
 
 

@@ -20,11 +20,13 @@ def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
     if not len(points):
         return groups, groups
     labels = groups
-    steps = ((points - points.min(axis=0)) * (STEPS_PER_TOLERANCE / tolerance)).astype(np.int64)
+    # From the origin, so that a point's steps do not depend on which others there are.
+    steps = np.floor(points.T * (STEPS_PER_TOLERANCE / tolerance)).astype(np.int64, order="C")
+    steps -= steps.min(axis=1, keepdims=True)
     stride = int(steps.max()) + 2 * STEPS_PER_TOLERANCE
     # The first axes come again: points that bridged a gap there may since have been parted.
     for axis in (0, 1, 2, 0, 1):
-        keys = pack_pairs(labels, steps[:, axis], stride)
+        keys = pack_pairs(labels, steps[axis], stride)
         order = np.argsort(keys)
         ordered = keys[order]
         labels = np.zeros(len(points), dtype=np.int64)

@@ -161,7 +161,7 @@ class Node:
     tint: Colour | None = None  # The baked light on its model: a light map's values over 255.
     travel: Travel | None = None  # It plays in place of `offset`.
     collision: Collision | None = None
-    shares: int = 0  # Those with the same number, if it is not 0, have one mesh between them.
+    shares: int = 0  # Those with the same number, if it is not 0, have one mesh or light.
 
     @property
     def is_omitted(self) -> bool:

@@ -113,6 +113,11 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
         rows: dict[Any, int] = {}
         objects[name] = [rows.setdefault(value, len(rows)) for value in objects[name]]
         whole[name] = list(rows)
+    # And hundreds of lamps the very same settings.
+    table = {id(each): each for each in objects["settings"]}
+    numbers = {key: number for number, key in enumerate(table)}
+    objects["settings"] = [numbers[id(each)] for each in objects["settings"]]
+    whole["settings"] = list(table.values())
     whole["objects"] = {_STORED_AS.get(name, name): column for name, column in objects.items()}
     arrays = [manifest.primitives, manifest.orphans]
     arrays += [getattr(record, name) for record in records for name in _BINARY]
@@ -135,6 +140,8 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         for name in ("pairs", "slots"):
             table = [None if row is None else tuple(map(tuple, row)) for row in whole[name]]
             objects[name] = [table[index] for index in objects[name]]
+        if "settings" in whole:
+            objects["settings"] = [dict(whole["settings"][index]) for index in objects["settings"]]
         for name in ("centre", "location", "rotation", "scale", "box"):
             objects[name] = map(tuple, objects[name])
         objects["anchor"] = [row and _anchor(*row) for row in objects["anchor"]]

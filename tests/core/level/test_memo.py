@@ -83,7 +83,7 @@ def test_slips_of_the_hand(tmp_path):
 def shifted(text, chance):
     """With one of its brushes moved along X."""
     found = chance.choice(list(re.finditer(r"(?m)(?:^\(.*\n)+", text)))
-    moved = re.sub(r"\( (\S+) ", lambda m: f"( {float(m[1]) + 24!r} ", found[0])
+    moved = re.sub(r"\( ([-\d.]+) (?=\S+ \S+ \) )", lambda m: f"( {float(m[1]) + 24!r} ", found[0])
     return text[: found.start()] + moved + text[found.end() :]
 
 

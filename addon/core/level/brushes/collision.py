@@ -14,7 +14,7 @@ from ..entities.collections import COLLISION, VOLUME_SHAPES
 from ..entities.game_map import GameMap
 from ..nodes import Collision, Node
 from .contents import Contents
-from .csg import CrowdingError, CsgPriority, skin_of, unite
+from .csg import CrowdingError, CsgPriority, joined, skin_of, unite
 from .faces import FaceTable
 from .hulls import BrushHulls
 from .meshes import cut_meshes
@@ -94,7 +94,7 @@ class CollisionShapes:
             line = int(source.brushes.lines[error.brush])
             self.problems.append(Problem(line, message, kind=ProblemKind.GEOMETRY))
             return None
-        return skin_of(fragments, faces, hulls, priority)
+        return skin_of(joined(fragments, faces, hulls, priority), hulls, priority)
 
     def _is_drawn(self) -> Bools:
         is_tool = np.array([each.tool for each in self._contents.surface_types], dtype=np.bool_)

@@ -20,7 +20,7 @@ from ...arrays import (
 from ...games.contents import LIQUIDS, Content
 from ...geometry.boxes import BoxIndex, set_apart
 from ...geometry.polygons import Polygons
-from ...geometry.remeshing import weld_and_merge
+from ...geometry.remeshing import weld_and_merge, without_leftovers
 from ...geometry.subtraction import Cutters, subtract
 from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
@@ -109,11 +109,16 @@ def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterato
         queue, wave = queue[wave:], wave * WAVE_GROWTH
 
 
-def skin_of(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """The fragments as one welded surface, whose sources are the map's sides, ascending."""
+def joined(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
+    """The fragments welded and merged, with their faces' ranks as the sources."""
     bodies = priority.bodies[hulls.brushes[faces]]
-    surface = weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
-    sides = hulls.sides[np.argsort(priority.ranks)[surface.sources]]
+    return weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
+
+
+def skin_of(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surface:
+    """That surface finished, with the map's sides as its sources, ascending."""
+    surface = without_leftovers(merged, WELD_DISTANCE)
+    sides = hulls.sides[order_by(priority.ranks)[surface.sources]]
     return replace(surface, sources=sides).take(order_by(sides))
 
 

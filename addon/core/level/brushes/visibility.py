@@ -8,9 +8,9 @@ from ...geometry.surfaces import Surface
 from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
-from .amending import amend_union
+from .amending import amend_joining, amend_union
 from .contents import Contents
-from .csg import CrowdingError, priority_by_contents, skin_of, unite
+from .csg import CrowdingError, joined, priority_by_contents, skin_of, unite
 from .hulls import BrushHulls
 from .outside import OutsideFill, flood_map
 
@@ -44,4 +44,5 @@ def visible_surface(
         is_seen = fill.inside.sees(fragments.take(asked), hulls.planes.normals[faces[asked]])
         kept = np.delete(np.arange(len(faces)), asked[~is_seen])
         fragments, faces = fragments.take(kept), faces[kept]
-    return memo.call("skin", skin_of, fragments, faces, hulls, priority), fill
+    merged = memo.call("joining", joined, fragments, faces, hulls, priority, amend=amend_joining)
+    return memo.call("skin", skin_of, merged, hulls, priority), fill

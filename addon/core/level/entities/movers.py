@@ -15,7 +15,10 @@ def with_travel(
     """`pivots` and the (n, 2, 3) `boxes` have a row for each entity."""
     travels = {}
     for index in game_map.source.entities_with_geometry():
-        entity, box = game_map.entities[index], MoverBox(pivots[index], *boxes[index])
+        entity = game_map.entities[index]
+        if entity.classname not in game_map.game.movers:
+            continue
+        box = MoverBox(pivots[index], *boxes[index])
         if box.size.any() and (travel := travel_of(entity, box, game_map.game.movers)):
             travels[entity.record] = travel
     moved = list(nodes)

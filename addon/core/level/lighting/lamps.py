@@ -43,12 +43,15 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
     lights = [each for each in lighting.lights if not each.is_surface]
     surfaces = [each for each in lighting.lights if each.is_surface]
     lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
+    alike: dict[tuple[str, Light], int] = {}
     for each in [*lights, *_fill(lighting), *lighting.omitted]:
         role = "light" if each.entity else each.name.lower()
         name = f"{each.name.rpartition('/')[2]} light" if each.is_surface else each.name
         group = BAKED_LIGHTS if are_baked else None if each.light.is_on else LIGHTS_OFF
         role = f"surface {role}" if each.is_surface else role
-        nodes.append(Node(name, each.entity, role, each.matrix, lamps.of(each.light), group))
+        shares = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
+        lamp = lamps.of(each.light)
+        nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, shares=shares))
     return nodes
 
 
@@ -76,11 +79,11 @@ class Lamps:
         return abs(self.of(light).intensity) * max(light.colour)
 
     def of(self, light: Light) -> Lamp:
-        if light not in self._known:
+        if (known := self._known.get(light)) is None:
             lamp = self._lamp(light)
             intensity = max(-_MAX_INTENSITY, min(lamp.intensity, _MAX_INTENSITY))
-            self._known[light] = replace(lamp, intensity=intensity)
-        return self._known[light]
+            known = self._known[light] = replace(lamp, intensity=intensity)
+        return known
 
     def _brightness(self, value: float) -> float:
         """Of a white wall that gets this much."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Colour, Floats
 from ...formats.map.records import Entity
-from ...games.entities import GameEntity
+from ...games.entities import GameEntity, once_for_alike
 from ...games.keys import KeyValues
 from ...games.lights import (
     BLACK,
@@ -64,7 +64,7 @@ def find_lighting(
 ) -> Lighting:
     keys = world_of(entities)
     world = rules.read_world(keys)
-    lights = [_entity_light(each, rules, keys) for each in entities if rules.is_light(each)]
+    lights = list(_entity_lights(entities, rules, keys))
     daylight = [*world.lights, *_entity_domes(entities, rules, keys)]
     daylight += _sky_lights(skies, rules, colours or LightColours(), world)
     counts: dict[str, int] = {}
@@ -77,8 +77,7 @@ def find_lighting(
         # The games draw a level that has no lights at full brightness.
         even = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma)
         world = world._replace(least=times(WHITE, even / (world.tone.scale or 1)))
-    idle = (_entity_light(each, rules, keys) for each in omitted if rules.is_light(each))
-    return Lighting(rules, world, tuple(lights), tuple(idle))
+    return Lighting(rules, world, tuple(lights), tuple(_entity_lights(omitted, rules, keys)))
 
 
 def world_of(entities: Sequence[GameEntity]) -> KeyValues:
@@ -86,11 +85,16 @@ def world_of(entities: Sequence[GameEntity]) -> KeyValues:
     return next(worlds, KeyValues(Entity(0, ())))
 
 
-def _entity_light(entity: GameEntity, rules: LightRules, world: KeyValues) -> LevelLight:
-    own_origin = entity.origin
-    light, rotation, origin = rules.read(entity, world)
-    matrix = transform(rotation, own_origin if origin is None else origin)
-    return LevelLight(entity.name, light, matrix, entity.record)
+def _entity_lights(
+    entities: Sequence[GameEntity], rules: LightRules, world: KeyValues
+) -> Iterator[LevelLight]:
+    read = once_for_alike(lambda entity: rules.read(entity, world))
+    for entity in filter(rules.is_light, entities):
+        own_origin, placed = entity.origin, read(entity)
+        # One that says where it is has asked for its entity's place.
+        light, rotation, origin = placed if placed.origin is None else rules.read(entity, world)
+        matrix = transform(rotation, own_origin if origin is None else origin)
+        yield LevelLight(entity.name, light, matrix, entity.record)
 
 
 def _entity_domes(

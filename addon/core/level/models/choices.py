@@ -75,7 +75,7 @@ class ModelChoices:
         keys = (rules.brush_model_key,) if has_brushes else rules.model_keys
         own = next(filter(None, map(entity.get, keys)), "")
         if has_brushes:
-            yield _choice(own, Chooser.ENTITY, entity)
+            yield from [_choice(own, Chooser.ENTITY, entity)] if own else ()
             return
         if not is_marker(entity.classname):
             by_class = evaluated(defined.model, Chooser.DEFINITION)

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats
-from ...assets import Assets
+from ...assets import Asset, Assets
 from ...files.file_system import GameFileSystem
 from ...formats.definitions.records import EntityClass
-from ...games.entities import GameEntity
+from ...games.entities import GameEntity, once_for_alike
 from ...games.models import model_axes, model_scale
 from ...geometry.rotations import transform
 from ...problems import a_few
@@ -25,6 +27,15 @@ from .library import UNSHEARED, Matrix, ModelLibrary
 _FILE_NAME = re.compile(r".*\.[a-z]\w{1,7}", re.DOTALL)
 # Editors write a rotation with about six digits.
 _ROUNDING = 1e-3
+
+
+class _Wish(NamedTuple):
+    """What an entity's keys ask for. With neither of the first two, its model was not found."""
+
+    asset: Asset | None
+    choice: ModelChoice | None
+    axes: Floats
+    scale: Floats
 
 
 class Props:
@@ -46,23 +57,26 @@ class Props:
         game_map, shown = self._game_map, list(nodes)
         empties = {node.entity: i for i, node in enumerate(nodes) if node.role == "empty"}
         with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
+        wishes = [once_for_alike(partial(self._wish, has_brushes=each)) for each in (False, True)]
         for index, entity in enumerate(game_map.entities):
             place, has_brushes = empties.get(entity.record), index in with_brushes
             if game_map.layers.is_world[index] or (place is not None and nodes[place].content):
                 continue
+            wish = wishes[has_brushes](entity)
             if place is not None and not has_brushes:
-                node = self._shown(nodes[place], entity, has_brushes=False)
+                node = self._shown(nodes[place], entity, wish)
                 # The camera shows where that one is, and should not look through its box.
                 if not (entity is camera and isinstance(node.content, ClassBox)):
                     shown[place] = node
-                continue
-            matrix = transform(None, pivots[index] if has_brushes else entity.origin)
-            group = collection_for(entity.classname, game_map.layers.groups[index], has_faces=False)
-            node = Node(entity.name, entity.record, "model", matrix, None, group)
-            node = self._shown(node, entity, has_brushes=has_brushes)
-            if node.content and not isinstance(node.content, ClassBox):
-                # A flame is round its own light.
-                shown.append(replace(node, name=f"{node.name} model", casts_shadows=has_brushes))
+            elif wish and (wish.asset or wish.choice):
+                matrix = transform(None, pivots[index] if has_brushes else entity.origin)
+                group = game_map.layers.groups[index]
+                group = collection_for(entity.classname, group, has_faces=False)
+                node = Node(f"{entity.name} model", entity.record, "model", matrix, None, group)
+                node = self._shown(node, entity, wish)
+                if node.content and not isinstance(node.content, ClassBox):
+                    # A flame is round its own light.
+                    shown.append(replace(node, casts_shadows=has_brushes))
         return shown
 
     def report_missing(self, files: GameFileSystem) -> None:
@@ -73,24 +87,31 @@ class Props:
             total = len(names) + len(self._found)
             files.report(f"{len(names)} of {total} models not found: {a_few(names)}")
 
-    def _shown(self, node: Node, entity: GameEntity, *, has_brushes: bool) -> Node:
-        game, box = self._game_map.game, self._classes[entity.classname].box
+    def _wish(self, entity: GameEntity, *, has_brushes: bool) -> _Wish | None:
+        game = self._game_map.game
         choices = list(self._choices.of(entity, has_brushes=has_brushes))
         names = [choice.name for choice in choices]
         asset = self._assets.collection("" if has_brushes else entity.classname, names)
         if not choices and not asset:
-            return replace(node, content=ClassBox(box)) if box else node
+            return None
         choice = None if asset else self._first_found(choices)
         axes = np.eye(3)
         if not has_brushes:
             path = choice.name if choice else "".join(names[:1])
             axes = model_axes(entity, path, game.models, has_matrix=game.entities.has_rotation_key)
         scale = choice.scale if choice and choice.scale else model_scale(entity, game.models)
-        rotation, scale, shear = _taken_apart(axes, np.array(scale))
-        matrix = transform(rotation, node.matrix[:3, 3])
-        content: Prop | None = asset
-        if choice and not (mode := game.entities.render_mode(entity)).is_hidden:
-            content = self._library.model(choice, mode, shear, matrix * [*scale, 1])
+        return _Wish(asset, choice, axes, np.array(scale))
+
+    def _shown(self, node: Node, entity: GameEntity, wish: _Wish | None) -> Node:
+        game, box = self._game_map.game, self._classes[entity.classname].box
+        if wish is None:
+            return replace(node, content=ClassBox(box)) if box else node
+        content: Prop | None = wish.asset
+        if wish.asset or wish.choice:
+            rotation, scale, shear = _taken_apart(wish.axes, wish.scale)
+            matrix = transform(rotation, node.matrix[:3, 3])
+        if wish.choice and not (mode := game.entities.render_mode(entity)).is_hidden:
+            content = self._library.model(wish.choice, mode, shear, matrix * [*scale, 1])
         if content is None:
             # Only a cube needs no collection, which would pass for the model.
             half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
