@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..core.level.level import Counts, Level
+from ..core.level.lighting.stage import LightTools
 from ..core.level.pipeline import load_in_stages
 from ..core.memo import Memo
 from ..core.options import ImportOptions, entries
@@ -18,6 +19,7 @@ from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
 from ..core.stages import LongStage, retold, run
+from ..core.threads import Worker
 from .assets import gather_assets
 from .light_tools import LIGHT_TOOLS
 from .preferences import game_folders, preferred_definitions
@@ -71,8 +73,12 @@ Results = tuple[list[Outcome], list[Failure]]
 def load(
     path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
 ) -> Level:
-    """Raises `BrushworkError` or `OSError`. The .blend is not touched."""
-    return run(_load(path, options, bakes=bakes, is_again=is_again))
+    """Raises `BrushworkError` or `OSError`. The .blend is not touched.
+
+    `is_again` says that the map is in the scene, so that what was last made of it may serve.
+    """
+    tools = LIGHT_TOOLS if bakes else LIGHT_TOOLS._replace(make_caster=None)
+    return run(_load(path, options, tools, is_again=is_again))
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
@@ -125,7 +131,12 @@ def import_in_steps(
 
 
 def _load(
-    path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
+    path: Path,
+    options: ImportOptions,
+    tools: LightTools,
+    worker: Worker | None = None,
+    *,
+    is_again: bool,
 ) -> Generator[Progress, None, Level]:
     def absolute(paths: str) -> list[str]:
         return [bpy.path.abspath(each) for each in entries(paths)]
@@ -144,20 +155,15 @@ def _load(
             share = 0.2 + 0.8 * stage.share if isinstance(stage, LongStage) else 0.2 * share
         return Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
 
-    tools = LIGHT_TOOLS if bakes else LIGHT_TOOLS._replace(make_caster=None)
-    stages = load_in_stages(
-        path, located, game_folders(), assets, tools, _memo_for(path, is_again=is_again)
-    )
-    level = yield from retold(stages, progress)
-    return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
-
-
-def _memo_for(path: Path, *, is_again: bool) -> Memo:
+    # It is taken out while in use: a stage that was given up may still be writing to it.
     memo = _memos.pop(path, None)
-    _memos[path] = memo if memo and is_again else Memo()
+    memo = memo if memo and is_again else Memo()
+    stages = retold(load_in_stages(path, located, game_folders(), assets, tools, memo), progress)
+    level = yield from worker.follow(stages) if worker else stages
+    _memos[path] = memo
     for idle in list(_memos)[:-_MEMOS]:
         del _memos[idle]
-    return _memos[path]
+    return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
 
 
 def _prepare(
@@ -170,7 +176,9 @@ def _prepare(
         stored, manifest = source, source.read_manifest()
     path = source.path
     stamp = stamp_of(path)
-    level = yield from _load(path, source.options, is_again=stored is not None)
+    worker = Worker()
+    tools = LIGHT_TOOLS._replace(mean_colour=worker.called_back(LIGHT_TOOLS.mean_colour))
+    level = yield from _load(path, source.options, tools, worker, is_again=stored is not None)
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, stored, manifest)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")

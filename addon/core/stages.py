@@ -23,13 +23,13 @@ class LongStage(str):
 
 def advance(steps: Generator[Result, None, Any]) -> Result:
     """`next`, without Python's cycle collector, which would walk a level's records many times."""
-    was_collecting = gc.isenabled()
+    if not gc.isenabled():
+        return next(steps)
     gc.disable()
     try:
         return next(steps)
     finally:
-        if was_collecting:
-            gc.enable()
+        gc.enable()
 
 
 def retold(

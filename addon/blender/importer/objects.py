@@ -61,6 +61,7 @@ class ObjectBuilder:
         return self._new_object(spec, self._new_data(spec))
 
     def discard(self) -> None:
+        note_made(self._made)
         remove_blocks(self._made + self._models.made)
 
     def _new_data(self, spec: ObjectSpec) -> Any:

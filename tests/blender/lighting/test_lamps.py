@@ -120,3 +120,27 @@ def test_a_hidden_surface_light_is_a_lamp_in_the_colour_of_its_list(tmp_path):
     assert {each.type for each in bpy.data.lights} == {"AREA"}
     ((red, green, blue),) = lamp_light_at([(128, 128, 0)], scale=1 / 32)
     assert red > 0.3 > 3 * max(green, blue)
+
+
+def test_the_lamps_of_a_surface_share_a_light_and_follow_the_map_together(tmp_path):
+    def saved(tiles, strength):
+        glowing = [box((256 * x, 0, 0), (256 * x + 64, 64, 64), "glow") for x in range(tiles)]
+        return save(tmp_path, world(*glowing), lamp(_surface="glow", light=strength))
+
+    def lamps():
+        return [each.data for each in bpy.data.objects if each.type == "LIGHT"]
+
+    root = import_map(saved(3, 100))
+    (light,) = bpy.data.lights
+    assert lamps() == [light] * 18
+    light.color, power = (1, 0, 0), light.energy
+    saved(3, 200)
+    reload()
+    assert (light.energy > 2 * power, light.color[:]) == (True, (1, 0, 0))
+    assert (lamps(), conflicts(root)) == ([light] * 18, 0)
+
+    light.color, power = (1, 1, 1), light.energy
+    saved(2, 300)
+    reload()
+    assert (lamps(), list(bpy.data.lights), conflicts(root)) == ([light] * 12, [light], 0)
+    assert light.energy > power

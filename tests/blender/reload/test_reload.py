@@ -213,7 +213,7 @@ def test_a_bad_file_leaves_the_scene_as_it_was(root, tmp_path, fault):
 
 def test_work_stopped_at_any_pause_leaves_no_trace(root, tmp_path):
     path, before = hall(tmp_path, gate=door(texture="iron"), new=lamp(64)), identities()
-    for pauses in range(1, 100):
+    for pauses in range(1, 200):
         steps = import_in_steps([StoredMap(root), ImportRequest(path, ImportOptions())])
         if len(list(zip(range(pauses), steps, strict=False))) < pauses:
             break

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ....core.stages import advance, run
+from ...removal import taken_back
 
 if TYPE_CHECKING:
     from ...importing import Outcome, Progress, Results
@@ -41,7 +42,8 @@ class StagedOperator:
 
     def modal(self, context: Any, event: Any) -> Any:
         if event.type == "ESC" and event.value == "PRESS":
-            self.cancel(context)
+            with taken_back(context):
+                self.cancel(context)
             self.report({"INFO"}, "Cancelled: the scene is as it was")
             return {"CANCELLED"}
         if event.type != "TIMER":

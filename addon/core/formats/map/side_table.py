@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
 _PLAIN_NUMBER = r"-?+[0-9]++\.?+[0-9]*+(?:[eE][-+]?+[0-9]++|)"
 _LONGEST_RUN = 1 << 16  # Of those that are looked for among the known ones.
 _MOST_EXTRAS = 6
+_LINES_PER_CALL = 1 << 14  # No other thread runs while NumPy reads text.
 _READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
 
 _PLANE, _PROJECTION, _FLAGS, _COLUMNS = 0, 9, 20, 23
@@ -192,7 +193,10 @@ def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
     distinct[:, layout.columns[size:]] = fields["numbers"]
     alike = np.fromiter(map(numbers.__getitem__, rests), np.int64, len(rests))
     table, planes = distinct.take(alike, axis=0), map(str.removesuffix, lines, rests)
-    table[:, :size] = np.loadtxt(planes, usecols=layout.number_fields[:size], **_READING)
+    for first in range(0, len(lines), _LINES_PER_CALL):
+        table[first : first + _LINES_PER_CALL, :size] = np.loadtxt(
+            islice(planes, _LINES_PER_CALL), usecols=layout.number_fields[:size], **_READING
+        )
     return table, fields["name"][alike]
 
 
