@@ -18,7 +18,7 @@ from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
 from ..core.reload.watching import stamp_of
-from ..core.stages import LongStage, retold, run
+from ..core.stages import LongStage, collector_resting, retold, run
 from ..core.threads import Worker
 from .assets import gather_assets
 from .light_tools import LIGHT_TOOLS
@@ -82,9 +82,10 @@ def load(
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
-    transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
-    run(transaction.prepare())
-    outcome = _commit(transaction, None, context, _UNDECIDED)
+    with collector_resting():
+        transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
+        run(transaction.prepare())
+        outcome = _commit(transaction, None, context, _UNDECIDED)
     transaction.clean_up()
     return outcome.imported
 

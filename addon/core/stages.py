@@ -1,7 +1,8 @@
 """Long work is a generator, which pauses so that its caller can show progress or give up."""
 
 import gc
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -21,15 +22,22 @@ class LongStage(str):
         return stage
 
 
-def advance(steps: Generator[Result, None, Any]) -> Result:
-    """`next`, without Python's cycle collector, which would walk a level's records many times."""
-    if not gc.isenabled():
-        return next(steps)
+@contextmanager
+def collector_resting() -> Iterator[None]:
+    """Python's cycle collector would walk a level's records many times."""
+    if not gc.isenabled():  # Whoever has stopped it, in any thread, also starts it.
+        yield
+        return
     gc.disable()
     try:
-        return next(steps)
+        yield
     finally:
         gc.enable()
+
+
+def advance(steps: Generator[Result, None, Any]) -> Result:
+    with collector_resting():
+        return next(steps)
 
 
 def retold(

@@ -1,5 +1,6 @@
 """Makes the objects for their specs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from mathutils import Matrix
 from ...core.level.nodes import Camera, Lamp
 from ...core.reload.manifest import MapState
 from ..removal import note_made, remove_blocks
-from ..rna import action_of
+from ..rna import action_of, name_stem
 from .cameras import new_camera
 from .curves import CurveData, new_curve
 from .entity_keys import EntityKeys
@@ -21,6 +22,7 @@ from .specs import ObjectSpec
 
 # About a tenth of a second's work.
 OBJECTS_PER_STEP = 500
+_SORTED_NUMBERS = 1000
 
 
 class ObjectBuilder:
@@ -40,7 +42,8 @@ class ObjectBuilder:
     ) -> Iterator[float]:
         """Adds each with its object to `built`, pausing now and then to say what share is done."""
         # Blender finds each new name's place by walking its sorted list from the end.
-        order = sorted(range(len(specs)), key=lambda i: specs[i].node.name.lower())
+        names = _numbered([spec.node.name for spec in specs])
+        order = sorted(range(len(specs)), key=lambda i: names[i].lower())
         made: list[Any] = [None] * len(order)
         # The data comes first, because giving a mesh a material visits every object in the file.
         # Changing a light's nodes visits every light, so those to be copied are the very first.
@@ -49,23 +52,23 @@ class ObjectBuilder:
         for count, index in enumerate(dict.fromkeys([*firsts.values(), *order])):
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 * count / len(order)
-            made[index] = self._new_data(specs[index])
+            made[index] = self._new_data(specs[index], names[index])
         for count, index in enumerate(order):
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 + 0.25 * count / len(order)
-            made[index] = self._new_object(specs[index], made[index])
+            made[index] = self._new_object(specs[index], names[index], made[index])
         note_made(self._made)
         built += zip(specs, made, strict=True)
 
     def build_one(self, spec: ObjectSpec) -> Any:
-        return self._new_object(spec, self._new_data(spec))
+        return self._new_object(spec, spec.node.name, self._new_data(spec, spec.node.name))
 
     def discard(self) -> None:
         note_made(self._made)
         remove_blocks(self._made + self._models.made)
 
-    def _new_data(self, spec: ObjectSpec) -> Any:
-        name, content, geometry = spec.node.name, spec.node.content, spec.geometry
+    def _new_data(self, spec: ObjectSpec, name: str) -> Any:
+        content, geometry = spec.node.content, spec.geometry
         data: Any
         if shared := self._shared.get((type(content), spec.node.shares)):
             data, spec.record.baseline = shared
@@ -101,16 +104,16 @@ class ObjectBuilder:
         self._lights |= dict.fromkeys(kinds, (light, settings))
         return light
 
-    def _new_object(self, spec: ObjectSpec, data: Any) -> Any:
+    def _new_object(self, spec: ObjectSpec, name: str, data: Any) -> Any:
         state = spec.record.state
-        added = bpy.data.objects.new(spec.node.name, data)
+        added = bpy.data.objects.new(name, data)
         self._made.append(added)
         spec.record.name = added.name
         _place(added, state)
         added.id_properties_ensure().update(self._keys.properties(state.pairs))
-        for name, value in state.settings.items():
-            if data is None or name in OBJECT_SETTINGS:
-                write_setting(added, name, value)
+        for setting, value in state.settings.items():
+            if data is None or setting in OBJECT_SETTINGS:
+                write_setting(added, setting, value)
         if "travel" in state.settings:
             self._made.append(action_of(added))
         if "delta_location" in state.settings or "travel" in state.settings:
@@ -118,6 +121,17 @@ class ObjectBuilder:
         if state.model:
             self._models.show(added, spec.node)
         return added
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """As Blender would number them. From the thousandth on, that order is not the sorted one."""
+    counts, numbered = Counter(names), []
+    seen: Counter[str] = Counter()
+    for name in names:
+        is_many = counts[name] > _SORTED_NUMBERS and seen[name] and name == name_stem(name)
+        numbered.append(f"{name}.{seen[name]:03}" if is_many else name)
+        seen[name] += 1
+    return numbered
 
 
 def _nodes_of(settings: dict[str, Any]) -> tuple[object, ...]:

@@ -73,6 +73,7 @@ class BoxIndex:
         boxes = box_bounds(lows, highs)[:, self._items]
         # From the root down, each (6, nodes, width). Spare places hold boxes that meet nothing.
         self._levels: list[Floats] = []
+        self._rows: list[Floats] = []  # The same, as `overlaps` lays them out.
         while not self._levels or boxes.shape[1] > 1:
             spare = np.full((6, -boxes.shape[1] % width if boxes.size else width), np.inf)
             level = np.concatenate([boxes, spare], axis=1).reshape(6, -1, width)
@@ -81,7 +82,7 @@ class BoxIndex:
 
     def refit(self, items: Ints, bounds: Floats) -> None:
         """Give some items new (6, n) bounds. Each keeps its place in the tree."""
-        places = self._places[items]
+        places, self._rows = self._places[items], []
         for level in reversed(self._levels):
             level.reshape(6, -1)[:, places] = bounds
             places = np.unique(places // self._width)
@@ -95,7 +96,9 @@ class BoxIndex:
         """Every (query, item) whose boxes overlap or touch, in the queries' order, in parts."""
         # A row for each node and each query, laid out alike, so that one flat comparison serves.
         width, limits = self._width, np.concatenate([highs, -lows], axis=1)
-        levels = [level.transpose(1, 0, 2).reshape(-1, 6 * width) for level in self._levels]
+        levels = self._rows = self._rows or [
+            level.transpose(1, 0, 2).reshape(-1, 6 * width) for level in self._levels
+        ]
         for first in range(0, len(lows), PAIRS_PER_STEP):
             wide = limits[first : first + PAIRS_PER_STEP].repeat(width, axis=1)
             pending = [(0, np.arange(len(wide), dtype=np.int64), np.zeros(len(wide), np.int64))]

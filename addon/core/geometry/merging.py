@@ -14,6 +14,12 @@ from .surfaces import Surface, twin_edges
 
 def merge_fragments(surface: Surface) -> Surface:
     """Join the faces that have one source and share edges. There are no T-junctions."""
+    is_whole = (np.bincount(surface.sources)[surface.sources] == 1) & ~have_repeats(surface)
+    merged = _merged(surface.take(np.flatnonzero(~is_whole)))
+    return surface.take(np.flatnonzero(is_whole)).with_faces_of(merged)
+
+
+def _merged(surface: Surface) -> Surface:
     tails, heads = surface.edges()
     pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
     # A sliver that welding has flattened runs back along itself.
@@ -36,21 +42,22 @@ def merge_fragments(surface: Surface) -> Surface:
         first, second = pieces[seams[pairs]], pieces[twins[seams[pairs]]]
         targets = np.arange(piece_count)
         targets[second] = first
-        merged = targets[pieces]
-        is_shared = is_seam[rows] & (merged[rows] == merged[twins[rows]])
+        merged = targets[pieces[rows]]
+        is_shared = is_seam[rows] & (merged == targets[pieces[twins[rows]]])
 
         # One stretch of shared edges has one vertex more than it has edges. Two pieces that
         # meet in more than one stretch would close round a hole.
-        keys = np.sort(pack_pairs(merged[rows], tails[rows], len(surface.vertices)))
+        is_paired = marked(first, piece_count)[merged]
+        keys = np.sort(pack_pairs(merged[is_paired], tails[rows[is_paired]], len(surface.vertices)))
         shared_vertices = keys[~run_heads(keys)] // len(surface.vertices)
         stretches = np.bincount(shared_vertices, minlength=piece_count)
-        stretches -= np.bincount(merged[rows[is_shared]], minlength=piece_count) // 2
-        is_joined = stretches[merged[rows]] == 1
-        pieces[rows[is_joined]] = merged[rows[is_joined]]
+        stretches -= np.bincount(merged[is_shared], minlength=piece_count) // 2
+        is_joined = stretches[merged] == 1
+        pieces[rows[is_joined]] = merged[is_joined]
         is_inner[rows[is_shared & is_joined]] = True
         is_seam[rows[is_shared]] = False
         rows = rows[~is_inner[rows]]
-        rows = rows[np.isin(pieces[rows], pieces[rows[is_seam[rows]]], kind="table")]
+        rows = rows[marked(pieces[rows[is_seam[rows]]], piece_count)[pieces[rows]]]
     outer = ~is_inner
     return chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
 

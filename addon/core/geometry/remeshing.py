@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Ints, cross, dot, lengths, marked, order_by, owners_of, starts_of, successors
+from ..arrays import Ints, cross, dot, lengths, marked, order_by, owners_of, successors
 from .cleaning import first_of_doubles, have_area
 from .junctions import close_junctions
 from .merging import merge_fragments
@@ -61,13 +61,7 @@ def _with_cracks_filled(surface: Surface, width: float) -> Surface:
     rim = np.repeat(unmatched[firsts], np.abs(surplus[edges[unmatched[firsts]]]))
     sources = np.repeat(surface.sources, surface.sizes)[rim]
     holes = chain_rings(surface.vertices, heads[rim], tails[rim], np.zeros_like(rim), sources)
-    cracks = holes.take(_slivers(holes, np.arange(len(holes)), width))
-    return Surface(
-        surface.vertices,
-        np.append(surface.corners, cracks.corners),
-        starts_of(np.append(surface.sizes, cracks.sizes)),
-        np.append(surface.sources, cracks.sources),
-    )
+    return surface.with_faces_of(holes.take(_slivers(holes, np.arange(len(holes)), width)))
 
 
 def _slivers(surface: Surface, faces: Ints, width: float) -> Ints:

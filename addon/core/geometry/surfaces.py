@@ -60,6 +60,15 @@ class Surface:
         corners = self.corners[self.corners_of(faces)]
         return Surface(self.vertices, corners, starts_of(self.sizes[faces]), self.sources[faces])
 
+    def with_faces_of(self, other: "Surface") -> "Surface":
+        """Its own and then those of another, which has the same vertices."""
+        return Surface(
+            self.vertices,
+            np.append(self.corners, other.corners),
+            starts_of(np.append(self.sizes, other.sizes)),
+            np.append(self.sources, other.sources),
+        )
+
     def keep_corners(self, kept: Bools) -> "Surface":
         """Without the other corners, and without the faces that are left with under three."""
         owners = owners_of(self.sizes)

@@ -137,10 +137,10 @@ def test_the_lamps_of_a_surface_share_a_light_and_follow_the_map_together(tmp_pa
     saved(3, 200)
     reload()
     assert (light.energy > 2 * power, light.color[:]) == (True, (1, 0, 0))
-    assert (lamps(), conflicts(root)) == ([light] * 18, 0)
+    assert (lamps(), conflicts(root)) == ([light] * 18, [])
 
     light.color, power = (1, 1, 1), light.energy
     saved(2, 300)
     reload()
-    assert (lamps(), list(bpy.data.lights), conflicts(root)) == ([light] * 12, [light], 0)
+    assert (lamps(), list(bpy.data.lights), conflicts(root)) == ([light] * 12, [light], [])
     assert light.energy > power

@@ -1,6 +1,7 @@
 """Makes lights of the faces that give light, whether or not the game draws them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -44,13 +45,15 @@ def surface_lights(
             continue
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
         copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
-        for entity in copied:
-            light = rules.read(entity, world).light
-            light = replace(light, strength=light.strength * (grid / _GRID) ** 2)
-            normals = pieces.planes().normals
-            origins = _centroids(pieces) + normals * (entity.number("_surface_offset") or 2)
-            for origin, normal in zip(origins, normals, strict=True):
-                yield LevelLight(name, light, transform(facing(normal), origin), is_surface=True)
+        # Each copy of a prefab brings its own, and those that are alike add up.
+        kinds = Counter(
+            (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
+        )
+        for (light, offset), count in kinds.items():
+            gain = (1 if light.is_least else count) * (grid / _GRID) ** 2
+            each, normals = replace(light, strength=light.strength * gain), pieces.planes().normals
+            for origin, normal in zip(_centroids(pieces) + normals * offset, normals, strict=True):
+                yield LevelLight(name, each, transform(facing(normal), origin), is_surface=True)
         if not copied:
             yield from _area_lights(pieces, grid, surface, rules, colours)
 

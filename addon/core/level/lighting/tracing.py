@@ -12,6 +12,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, dot, lengths, unit
 from ...games.lights import Light, LightKind
+from ...geometry.boxes import BoxIndex
 from .casters import SHORT_OF_LIGHT, ShadowCasters
 from .lights import LevelLight
 from .sources import Source, sources_of
@@ -23,6 +24,7 @@ _BLOCKS_PER_TURN = 2048
 # The search for blocks in shadow is coarse, then fine, where there are many.
 _CELLS = (4, 9)
 _FAR = 1e7
+_TREE_WIDTH = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,8 @@ class LightTracer:
         self._lets_sun = np.append(is_sky, True)  # An open level has no sky to hit.
         self._centres = blocks.points.mean(axis=1)
         self._radii = lengths(blocks.points - self._centres[:, np.newaxis]).max(axis=1)
+        spans = self._radii[:, np.newaxis]
+        self._index = BoxIndex(self._centres - spans, self._centres + spans, _TREE_WIDTH)
         self._ways = unit(blocks.normals.mean(axis=1))
         bends = lengths(blocks.normals - self._ways[:, np.newaxis]).max(axis=1)
         self._bends = np.where(blocks.two_sided, 2.0, bends)
@@ -65,15 +69,21 @@ class LightTracer:
             return np.empty(0, np.int64)
         if light.kind is LightKind.SUN:
             return np.flatnonzero(self._bends - self._ways @ way > 0)
-        offsets = origin - self._centres
-        distances, radii = lengths(offsets), self._radii
         # A surface is in many pieces, whose faint lights add up.
         least = self._unit * _UNSEEN / (4 if light.kind is LightKind.AREA else 1)
-        is_near = distances - radii < light.falloff.distance_to(least / strength)
-        is_near &= dot(offsets, self._ways) + self._bends * (distances + radii) > -1e-3
+        reach = light.falloff.distance_to(least / strength)
+        rows = (
+            self._near(shell.centre, shell.outer)
+            if shell and shell.outer < reach
+            else self._near(origin, reach)
+        )
+        offsets, radii = origin - self._centres.take(rows, axis=0), self._radii[rows]
+        distances, ways = lengths(offsets), self._ways.take(rows, axis=0)
+        is_near = distances - radii < reach
+        is_near &= dot(offsets, ways) + self._bends[rows] * (distances + radii) > -1e-3
         if light.kind is LightKind.AREA:
             is_near &= offsets @ way < radii
-        rows = np.flatnonzero(is_near)
+        rows = rows[is_near]
         if shell:
             gaps = lengths(self._centres[rows] - shell.centre)
             rows = rows[(shell.inner <= gaps) & (gaps < shell.outer)]
@@ -81,6 +91,13 @@ class LightTracer:
             if len(rows) > 12 * cells**2:
                 rows = rows[~self._casters.hide(origin, self._centres[rows], radii[rows], cells)]
         return rows
+
+    def _near(self, point: Floats, distance: float) -> Ints:
+        """Ascending, the blocks that are within it along each axis."""
+        span = min(distance, _FAR)
+        found = self._index.overlaps(point[np.newaxis] - span, point[np.newaxis] + span)
+        near: Ints = np.sort(np.concatenate([rows for _, rows in found]))
+        return near
 
     def _shine(self, source: Source, rows: Ints) -> None:
         blocks, (light, way, origin, *_) = self._blocks, source
