@@ -49,6 +49,7 @@ lint: .venv-lint/.has-linters
 
 bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/importing.py $(MAPS)
+	$(BIN)/python benchmarks/growth.py $(MAPS)
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
 	$(BIN)/python benchmarks/models.py $(MAPS)
 	$(BIN)/python benchmarks/picking.py

@@ -1,15 +1,11 @@
 """Times imports against Blender's C++ OBJ importer reading the same brush meshes.
 
 Every figure is a ratio of times in one run. Each map is timed as a copy with no textures in
-reach, and once more where it lies. With no map given, the level is the station sample, tiled.
+reach, and once more where it lies.
 """
 
 import argparse
-import json
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +15,8 @@ import numpy as np
 
 import brushwork
 from brushwork.api import import_map
+from brushwork.blender.importing import import_level, load
+from brushwork.core.options import ImportOptions
 
 SAMPLES = Path(__file__).parents[1] / "sample_maps"
 ROUNDS = 5
@@ -29,23 +27,6 @@ MODES = {
     "BRUSHES, split=BRUSH": {"surfaces": "BRUSHES", "split": "BRUSH"},
     "UNION, split=BRUSH": {"surfaces": "UNION", "split": "BRUSH"},
 }
-NUMBER = r"(-?[\d.]+(?:e[-+]?\d+)?)"
-POINT = re.compile(rf'(\( |"origin" "){NUMBER} {NUMBER}(?= {NUMBER}(?: \)|"))')
-NAME = re.compile(r'"(targetname|target|_tb_id|_tb_layer|_tb_group)" "([^"]*)"')
-
-
-def tiled(text, copies):
-    """Copies of a map of three-point brushes in a grid, each with its own names and layers."""
-    places = np.array([match.group(2, 3) for match in POINT.finditer(text)], dtype=float)
-    step, columns = np.ceil(np.ptp(places, axis=0) / 1024 + 1) * 1024, round(copies**0.5)
-
-    def copy(number):
-        x, y = step * divmod(number, columns)
-        moved = POINT.sub(lambda m: f"{m[1]}{float(m[2]) + x:.17g} {float(m[3]) + y:.17g}", text)
-        renamed = NAME.sub(rf'"\1" "\g<2>0{number}"', moved)
-        return renamed.replace('"worldspawn"', '"func_group"') if number else renamed
-
-    return "".join(map(copy, range(copies)))
 
 
 def seconds(action):
@@ -57,9 +38,9 @@ def seconds(action):
     return time.perf_counter() - start
 
 
-def fastest(actions):
+def fastest(actions, rounds=ROUNDS):
     """The actions take turns, so that a busy moment of the machine hits them alike."""
-    times = [[seconds(action) for action in actions.values()] for _ in range(ROUNDS)]
+    times = [[seconds(action) for action in actions.values()] for _ in range(rounds)]
     return dict(zip(actions, np.min(times, axis=0).tolist(), strict=True))
 
 
@@ -73,69 +54,34 @@ def with_images(path):
     return [image.size[:] for image in bpy.data.images]
 
 
-def measure(original, folder):
-    bare = Path(shutil.copy(original, folder))
-    obj = str(folder / "yardstick.obj")
+def out_of_reach(path, top):
+    """A copy in a folder that is deeper than the texture search looks upward."""
+    (folder := Path(top, *"abcde")).mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copyfile(path, folder / path.name))
+
+
+def measure(original, bare):
+    obj = str(bare.with_suffix(".obj"))
     seconds(importing(bare, {"surfaces": "BRUSHES", "tool_faces": "KEEP"}))
     bpy.ops.wm.obj_export(filepath=obj)
+    level = load(bare, ImportOptions(surfaces="BRUSHES"))
     actions = {"yardstick": lambda: bpy.ops.wm.obj_import(filepath=obj)}
     actions |= {name: importing(bare, options) for name, options in MODES.items()}
-    times = fastest(actions | {"textured": lambda: with_images(original)})
-
-    yardstick = times["yardstick"]
-    lines = [f"{original.name}: the yardstick takes {yardstick:.3f} s"]
-    added = (times["textured"] - times["BRUSHES"]) / yardstick
-    lines.append(f"  its {len(bpy.data.images)} images add {added:.1f} yardsticks")
-    large = folder / "large.map"
-    large.write_text(tiled(bare.read_text(errors="replace"), 10), encoding="utf-8")
-    for name in MODES:
-        child = [sys.executable, __file__, "--alone", name, str(bare), str(large)]
-        output = subprocess.run(child, capture_output=True, text=True, check=True).stdout
-        growth, first, megabytes = json.loads(re.search(r"(?m)^\[.*\]$", output)[0])
-        lines.append(
-            f"  {name:21} {times[name]:5.2f} s, {times[name] / yardstick:4.1f} yardsticks; "
-            f"ten times the level: {growth:4.1f} times as long ({first:4.1f} the first time), "
-            f"{megabytes:4.0f} MB"
-        )
-    return lines
-
-
-def measure_growth(small, large, mode):
-    """The large level's time over the small one's, at best and at first, and its megabytes.
-
-    The peak memory above Blender's own needs a process to itself.
-    """
-
-    def peak():
-        # Unlike `getrusage`, this does not count the parent's peak.
-        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-    seconds(importing(SAMPLES / "quake.map", {}))
-    before = peak()
-    actions = {path: importing(path, MODES[mode]) for path in (small, large)}
-    first = {path: seconds(action) for path, action in actions.items()}
-    used = peak() - before
-    best = fastest(actions)
-    return best[large] / min(best[small], first[small]), first[large] / first[small], used
+    actions["BRUSHES, only Blender's data"] = lambda: import_level(level, bpy.context)
+    actions["BRUSHES, with its files"] = lambda: with_images(original)
+    times = fastest(actions)
+    return [
+        f"{original.name}, {name}: {time:.2f} s, {time / times['yardstick']:.1f} yardsticks"
+        for name, time in times.items()
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", type=Path)
-    parser.add_argument("--alone", choices=MODES, help=argparse.SUPPRESS)
-    request = parser.parse_args()
-    if request.alone:
-        print(json.dumps(measure_growth(*request.maps, request.alone)))
-        return
-
+    parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLES / "station.map"])
     with tempfile.TemporaryDirectory() as top:
-        # Deeper than the texture search looks upward.
-        (folder := Path(top, *"abcde")).mkdir(parents=True)
-        if not request.maps:
-            shutil.copy(SAMPLES / "station.wad", top)
-            request.maps = [Path(top, "stations.map")]
-            request.maps[0].write_text(tiled((SAMPLES / "station.map").read_text(), 6))
-        lines = [line for path in request.maps for line in measure(path.absolute(), folder)]
+        paths = [path.absolute() for path in parser.parse_args().maps]
+        lines = [line for path in paths for line in measure(path, out_of_reach(path, top))]
     enabling = min(seconds(lambda: (brushwork.register(), brushwork.unregister())) for _ in "ab")
     print(f"\nBlender {bpy.app.version_string}", *lines, sep="\n")
     print(f"enabling and disabling the add-on: {1000 * enabling:.1f} ms")

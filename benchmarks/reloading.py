@@ -1,13 +1,14 @@
 """Times reloading each given map against importing it, with default options, in one run.
 
-The edit is a new entity near the top, which moves every line below it. Then every face of the
+Entities and brushes from all through the file are moved, one at a time. Then every face of the
 world is given a colour, and a brush is added to it. Last, many lights are dropped at once.
 """
 
 import argparse
-import shutil
+import re
 import tempfile
 import time
+from itertools import groupby
 from pathlib import Path
 
 import bpy
@@ -15,7 +16,12 @@ import bpy
 import brushwork
 
 SAMPLE = Path(__file__).parents[1] / "sample_maps" / "station.map"
-ENTITY = b'\n{\n"classname" "info_null"\n"origin" "0 0 0"\n}'
+MOVES = 5
+# For each kind of thing: where one stands in the text, and the numbers in that which are an X.
+MOVABLE = {
+    "an entity": (rb'"origin" "[^"]*"', rb'(?<=" ")[-\d.]+'),
+    "a brush": (rb"(?m)(?:^\(.*\n)+", rb"(?<=\( )[-\d.]+"),
+}
 BRUSH = b"""{
 ( 0 0 0 ) ( 0 1 0 ) ( 0 0 1 ) new 0 0 0 1 1
 ( 0 0 0 ) ( 0 0 1 ) ( 1 0 0 ) new 0 0 0 1 1
@@ -32,22 +38,31 @@ def seconds(operator, **properties):
     return time.perf_counter() - start
 
 
-def one_round(original, path):
-    text = shutil.copy(original, path).read_bytes()
-    bpy.ops.wm.read_homefile(use_empty=True)
-    imported = seconds(bpy.ops.import_scene.brush_map, filepath=str(path))
-    unchanged = seconds(bpy.ops.import_scene.brush_map_reload)
-    # Only the closing brace of an entity is followed by another entity's keys.
-    at = text.rindex(b"}", 0, text.index(b'"classname"', text.index(b'"classname"') + 1)) + 1
-    path.write_bytes(text[:at] + ENTITY + text[at:])
-    edited = seconds(bpy.ops.import_scene.brush_map_reload)
+def moved(text, kind, share):
+    thing, number = MOVABLE[kind]
+    found = list(re.finditer(thing, text))
+    chosen = found[int(share * len(found))]
+    shifted = re.sub(number, lambda x: b"%r" % (float(x[0]) + 16), chosen[0])
+    return text[: chosen.start()] + shifted + text[chosen.end() :]
 
-    colours = bpy.data.objects["worldspawn"].data.color_attributes.new(
-        "dirt", "BYTE_COLOR", "CORNER"
-    )
+
+def one_round(original, path):
+    text, reload = original.read_bytes(), bpy.ops.import_scene.brush_map_reload
+    path.write_bytes(text)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    times = {("import", 0): seconds(bpy.ops.import_scene.brush_map, filepath=str(path))}
+    for kind in MOVABLE:
+        for move in range(MOVES):
+            path.write_bytes(text := moved(text, kind, (move + 0.5) / MOVES))
+            times[f"{kind} moved", move] = seconds(reload)
+
+    world = bpy.data.objects["worldspawn"].data
+    colours = world.color_attributes.new("dirt", "BYTE_COLOR", "CORNER")
     colours.data.foreach_set("color", [0.5] * (4 * len(colours.data)))
-    path.write_bytes(text[: at - 1] + BRUSH + text[at - 1 :])
-    return imported, unchanged, edited, seconds(bpy.ops.import_scene.brush_map_reload)
+    # Only the closing brace of an entity is followed by another entity's keys.
+    at = text.rindex(b"}", 0, text.index(b'"classname"', text.index(b'"classname"') + 1))
+    path.write_bytes(text[:at] + BRUSH + text[at:])
+    return times | {("a brush added to a painted world", 0): seconds(reload)}
 
 
 def dropping(count, path):
@@ -72,12 +87,11 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / original.name
             rounds = [one_round(original, path) for _ in range(arguments.rounds)]
-        imported, unchanged, edited, detailed = map(min, zip(*rounds, strict=True))
-        lines.append(
-            f"{original.name}: import {imported:.2f} s; reload, as a share of that: "
-            f"unchanged {unchanged / imported:.2f}, edited {edited / imported:.2f}, "
-            f"detailed {detailed / imported:.2f}"
-        )
+        best = {case: min(each[case] for each in rounds) for case in rounds[0]}
+        imported = best.pop(("import", 0))
+        lines.append(f"{original.name}: import {imported:.2f} s; reloads, as shares of that:")
+        for name, cases in groupby(best, key=lambda case: case[0]):
+            lines.append(f"  {name}: " + ", ".join(f"{best[c] / imported:.2f}" for c in cases))
     with tempfile.TemporaryDirectory() as folder:
         path, counts = Path(folder) / "lights.map", (1000, 10_000)
         rounds = [[dropping(count, path) for count in counts] for _ in range(arguments.rounds)]

@@ -27,6 +27,7 @@ UNSTABLE = {
 }
 FIELDS = {
     "FLOAT_VECTOR": ("vector", 3, np.float32),
+    "FLOAT": ("value", 1, np.float32),
     "FLOAT2": ("vector", 2, np.float32),
     "INT": ("value", 1, np.int32),
     "INT32_2D": ("value", 2, np.int32),
@@ -71,7 +72,7 @@ def scene(imported):
     yield imported.counts.describe(), [(p.line, p.message, p.position) for p in imported.problems]
     for block in (block for kind in KINDS for block in getattr(bpy.data, kind)):
         if isinstance(block, bpy.types.Image):
-            yield block.name, block.filepath, block.alpha_mode, block["brushwork_picture"]
+            yield block.name, block.filepath, block.alpha_mode, block.get("brushwork_picture")
         else:
             yield from contents(block)
 

@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import bpy
-
 from ..core.formats.definitions.records import EntityClass, KeyDefinition
 from ..core.formats.definitions.values import number_of
 from ..core.reload.classes import decode_classes
-from .stored import ALL_PAIRS, maps_among, read_tag
+from .stored import ALL_PAIRS, map_of, read_tag
 
 _NAME_KEYS = ("targetname", "name")
 # target2, killtarget and pathtarget are links. targetname and targetShaderName are not.
@@ -31,8 +29,7 @@ class EntityLink(NamedTuple):
 
 
 def class_of(target: Any) -> EntityClass:
-    token = read_tag(target)[0]
-    stored = next((m for m in maps_among(bpy.data.collections) if m.token == token), None)
+    stored = map_of(target)
     classes = decode_classes(stored.values.get("classes", b"{}")) if stored else {}
     return classes.get(classname_of(target), EntityClass())
 

@@ -32,6 +32,8 @@ TEXTURE_NAME = "map_texture"  # On a material, and on a convex hull's object.
 COLLISION = "map_collision"
 # A digest of the spec that a material was made from. It outlives the user's edits.
 IDENTITY = "brushwork_finish"
+# On a material, a model's collection and a light map: digests of it as it was made.
+AS_MADE = "brushwork_made"
 
 
 class Conflict(NamedTuple):
@@ -168,6 +170,13 @@ def maps_among(collections: Iterable[Any]) -> list[StoredMap]:
 
 def maps_in(scene: Any) -> list[StoredMap]:
     return maps_among(scene.collection.children_recursive)
+
+
+def map_of(block: Any) -> StoredMap | None:
+    """The map that made it, if that can be read."""
+    token = read_tag(block)[0]
+    maps = maps_among(bpy.data.collections) if token else ()
+    return next((each for each in maps if each.is_readable and each.token == token), None)
 
 
 def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:

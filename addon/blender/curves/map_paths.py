@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-import bpy
-
 from ...core.level.entities.paths import PATH_CLASSES
-from ..stored import maps_among, read_tag
+from ..stored import map_of
 
 # A control point stands for a corner that is within this many map units.
 ON_CORNER = 0.5
@@ -25,11 +23,7 @@ class MapPath:
 
 
 def map_path(curve: Any) -> MapPath | None:
-    token, _ = read_tag(curve)
-    if not token:
-        return None
-    maps = maps_among(bpy.data.collections)
-    stored = next((each for each in maps if each.token == token and each.is_readable), None)
+    stored = map_of(curve)
     if stored is None:
         return None
     corners = [

@@ -17,7 +17,7 @@ from ..importing import load
 from ..reload.members import originals
 from ..reload.migration import stored_scale, upgrade
 from ..reload.shapes import inspect_shape
-from ..reload.transforms import Pose, matrix_of
+from ..reload.transforms import map_pose, matrix_of
 from ..stored import COLLISION, StoredMap
 
 
@@ -40,7 +40,7 @@ class MapObject(NamedTuple):
         """Its matrix if it had not been moved, and whether it has another shape than the map's."""
         state = self.record.state
         if not state.shape:
-            return matrix_of(Pose(state.location, state.rotation, state.scale)), False
+            return matrix_of(map_pose(state)), False
         anchor, is_reshaped = inspect_shape(self.target, self.record)
         return rest_matrix(anchor), is_reshaped or any(m.show_render for m in self.target.modifiers)
 

@@ -28,7 +28,7 @@ _FBX_SCALE = 100
 def import_model(
     model: InterchangeModel, scale: float, materials: Mapping[str, Any]
 ) -> tuple[list[Any], list[Any]]:
-    """Its objects, which are in no collection, and their data. None if Blender cannot read it."""
+    """Its objects, which are in no collection, and their data. Neither, if it is unreadable."""
     before = _blocks()
     window: Any = bpy.context.window
     shown, scene = window and window.scene, bpy.data.scenes.new("Model")

@@ -54,12 +54,8 @@ class MeshData:
 
     def write(self, target: Any, offset: Floats | None = None) -> None:
         """`target` has no geometry. `offset` leads from the map's pivot to the object's origin."""
-        mesh, arrays, attributes, polygons = (
-            self.mesh,
-            self.arrays,
-            target.attributes,
-            target.polygons,
-        )
+        mesh, arrays = self.mesh, self.arrays
+        attributes, polygons = target.attributes, target.polygons
         positions, normals = arrays.positions, mesh.normals
         if offset is not None:
             positions = transformed(np.linalg.inv(offset), positions).astype(np.float32)

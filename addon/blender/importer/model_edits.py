@@ -7,9 +7,7 @@ import numpy as np
 from ...core.digests import digest
 from ..rna import name_stem, read_array
 from ..rna_settings import SettingsReader
-from ..stored import IDENTITY
-
-AS_MADE = "brushwork_made"  # On the collection: a digest of its contents.
+from ..stored import AS_MADE, IDENTITY
 
 # These follow from others, or change as it is used.
 _READER = SettingsReader({"name", "use_fake_user", "active_material_index"})

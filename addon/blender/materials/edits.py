@@ -6,13 +6,11 @@ import bpy
 
 from ...core.digests import digest
 from ..rna_settings import SettingsReader
-from ..stored import IDENTITY
+from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# On a material: b"DIGEST:NAME", as it was made.
-AS_MADE = "brushwork_made"
-# And a digest of its own and its nodes' other settings. One of format 1 has none.
+# Beside `AS_MADE`, a digest of a material's and its nodes' settings. One of format 1 has none.
 SETTINGS_AS_MADE = "brushwork_settings"
 # Before its name, in the identity of a material or a collection that is the user's own.
 OWN = "own "

@@ -2,12 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import bpy
-
 from ...core.formats.map.records import Entity
 from ...core.reload.manifest import ObjectRecord
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
-from ..stored import IDENTITY, TEXTURE_NAME, StoredMap, maps_among, read_tag
+from ..stored import IDENTITY, TEXTURE_NAME, StoredMap, map_of, read_tag
 from .geometry import SHAPE
 from .slots import slot_places
 
@@ -54,10 +52,10 @@ def texture_in_slot(target: Any, slot: int) -> str:
 
 
 def _record_of(target: Any) -> tuple[StoredMap, ObjectRecord] | None:
-    token, which = read_tag(target)
-    maps = (m for m in maps_among(bpy.data.collections) if m.is_readable and m.token == token)
-    found = ((m, each) for m in maps for each in m.read_manifest().records)
-    return next((pair for pair in found if str(pair[1].number) == which), None)
+    stored, which = map_of(target), read_tag(target)[1]
+    records = stored.read_manifest().records if stored else ()
+    record = next((each for each in records if str(each.number) == which), None)
+    return (stored, record) if stored and record else None
 
 
 def _texture(material: Any, record: ObjectRecord, slot: int) -> str:

@@ -13,7 +13,7 @@ class Families:
         children = [each for each in members if each.parent and each.parent_type == "OBJECT"]
         self._before = [
             (child, parent_frame(child), child.matrix_basis.copy())
-            for child in sorted(children, key=_depth)
+            for child in sorted(children, key=depth_of)
         ]
 
     def count_moves_once(self) -> None:
@@ -36,5 +36,5 @@ def _world(target: Any) -> Matrix:
     return world
 
 
-def _depth(target: Any) -> int:
-    return 1 + _depth(target.parent) if target.parent else 0
+def depth_of(target: Any) -> int:
+    return 1 + depth_of(target.parent) if target.parent else 0

@@ -5,10 +5,10 @@ from typing import Any
 
 from ...core.reload.manifest import Slots
 from ..importer.model_edits import is_untouched
-from ..materials.edits import AS_MADE, is_as_made
+from ..materials.edits import is_as_made
 from ..removal import remove_batch
 from ..rna import name_stem
-from ..stored import IDENTITY, TEXTURE_NAME
+from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME
 from .changes import Changes
 
 _NAMED = ("COLLECTION", "OBJECT", "MESH")

@@ -13,8 +13,8 @@ from ...core.formats.images.png import png_of_colours
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.level.level import Level
-from ...core.level.lighting.faces import PlacedFaces, placed_faces
 from ...core.level.nodes import Mesh
+from ...core.level.placed_faces import PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.specs import ObjectSpec
@@ -22,10 +22,8 @@ from ..light_tools import tree_of
 from ..materials.light_maps import LIGHT_MAP_OF, LIGHTMAP, OCCLUSION, VALUES, find_image, new_image
 from ..removal import remove_batch
 from ..rna import read_array
-from ..stored import LIGHT_MAP
+from ..stored import AS_MADE, LIGHT_MAP
 from .changes import Changes
-
-_AS_BAKED = "brushwork_made"  # On an image: b"DIGEST DIGEST", of its pixels and of its file.
 
 
 def relight(
@@ -73,21 +71,16 @@ def discard_light_maps() -> None:
 def _replace_image(
     level: Level, token: str, role: str, pixels: Any, changes: Changes
 ) -> tuple[Any, bool]:
-    old, content = (
-        find_image(token, role),
-        digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode()),
-    )
-    was, file = old.get(_AS_BAKED, b" ").decode().split(" ") if old else ("", "")
+    old = find_image(token, role)
+    content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
+    was, file = old.get(AS_MADE, b" ").decode().split(" ") if old else ("", "")
     if was == content:
         return old, False
-    image, data, name = (
-        new_image(token, role),
-        png_of_colours(pixels[::-1]),
-        f"{level.path.stem} {role}",
-    )
+    image, name = new_image(token, role), f"{level.path.stem} {role}"
+    data = png_of_colours(pixels[::-1])
     image.filepath_raw = f"//textures/{bpy.path.clean_name(name)}_{token[:6]}.png"
     image.pack(data=data, data_len=len(data))
-    image.source, image[_AS_BAKED] = "FILE", f"{content} {digest(data)}".encode()
+    image.source, image[AS_MADE] = "FILE", f"{content} {digest(data)}".encode()
     image.colorspace_settings.is_data = True
     if old:
         old.user_remap(image)

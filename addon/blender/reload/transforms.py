@@ -8,7 +8,7 @@ from mathutils import Euler, Matrix, Quaternion, Vector
 from ...core.arrays import Floats
 from ...core.reload.anchors import Motion, anchor_of, is_near, pivot_matrix, rest_matrix, scaled
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Anchor, ObjectRecord
+from ...core.reload.manifest import Anchor, MapState, ObjectRecord
 from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
@@ -37,6 +37,10 @@ def pose_of(target: Any) -> Pose:
     else:
         rotation = target.rotation_euler.to_matrix().to_euler()
     return Pose(target.location[:], rotation[:], target.scale[:])
+
+
+def map_pose(state: MapState) -> Pose:
+    return Pose(state.location, state.rotation, state.scale)
 
 
 def matrix_of(pose: Pose) -> Floats:

@@ -13,7 +13,7 @@ from ..importer.specs import ObjectSpec
 from ..materials.edits import OWN
 from ..rna import animated_paths
 from .geometry import GeometryUpdater
-from .transforms import Pose, merge_pose
+from .transforms import map_pose, merge_pose
 
 KEY = "key "  # Before a key's name, as an aspect.
 
@@ -40,8 +40,7 @@ class ObjectUpdater:
         if old.state == new.state and not old.conflict_base:
             return
         if not spec.geometry:
-            before, after = (Pose(s.location, s.rotation, s.scale) for s in (old.state, new.state))
-            merge_pose(target, before, after, merge)
+            merge_pose(target, map_pose(old.state), map_pose(new.state), merge)
         self._update_keys(target, old, new, merge)
         self._update_settings(target, old, new, merge)
         self._update_model(target, old, spec, merge)

@@ -13,7 +13,7 @@ from ...core.writing.planes import steadied
 from ..importer.travel import has_own_keyframes
 from ..reload.members import originals
 from ..reload.shapes import inspect_shape
-from ..reload.transforms import Pose, editor_matrix, matrix_of
+from ..reload.transforms import editor_matrix, map_pose, matrix_of
 from ..stored import COLLISION, StoredMap
 from .draft import Draft
 from .reading import OWN, mesh_digest, triangles_of
@@ -100,7 +100,7 @@ class MapMembers:
             anchor, is_reshaped = inspect_shape(target, record)
             rest = rest_matrix(anchor)
         else:
-            rest, is_reshaped = matrix_of(Pose(state.location, state.rotation, state.scale)), False
+            rest, is_reshaped = matrix_of(map_pose(state)), False
         if has_own_keyframes(target) or np.allclose(matrix, rest, rtol=1e-6, atol=1e-5):
             return Move(np.eye(4), rest, is_reshaped)
         if abs(np.linalg.det(matrix)) < 1e-9:

@@ -14,7 +14,7 @@ from ...core.writing.lights import aim_keys
 from ...core.writing.placing import Placement, moved, placed
 from ..importer.models import BOX, model_of
 from ..importer.settings import has_value
-from ..reload.transforms import Pose, matrix_of
+from ..reload.transforms import map_pose, matrix_of
 from .draft import Draft
 from .reading import lamp_wish
 
@@ -30,7 +30,7 @@ def point_pairs(
     origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _taken_apart(matrix)
     wish = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
     if state:
-        rest = matrix_of(Pose(state.location, state.rotation, state.scale))
+        rest = matrix_of(map_pose(state))
         if np.allclose(matrix[:3, 3], rest[:3, 3], rtol=1e-6, atol=1e-5):
             wish = wish._replace(origin=None)
         if np.allclose(matrix[:3, :3], rest[:3, :3], _SAME_AXES, _SAME_AXES):

@@ -29,7 +29,7 @@ from ..importer.models import model_of
 from ..importer.objects import refresh_matrix
 from ..importer.settings import has_setting, write_setting
 from ..importer.specs import ObjectSpec
-from ..reload.families import parent_frame
+from ..reload.families import depth_of, parent_frame
 from ..reload.slots import slot_places
 from ..reload.transforms import editor_matrix, pose_of
 from ..stored import ALL_PAIRS, TAG, StoredMap
@@ -279,9 +279,5 @@ def _unparented(members: set[Any]) -> Iterator[None]:
         for each, parent, inverse, _ in before:
             if each in present and parent in present:
                 each.parent, each.matrix_parent_inverse = parent, inverse
-        for each in sorted(places, key=_depth):
+        for each in sorted(places, key=depth_of):
             _place(each, np.linalg.solve(np.array(parent_frame(each)), places[each]))
-
-
-def _depth(target: Any) -> int:
-    return 1 + _depth(target.parent) if target.parent else 0

@@ -61,17 +61,6 @@ class RayHits:
     polygons: Ints
     points: Floats  # (n, 3), on each polygon, in the ray's axes and from its origin.
 
-    @property
-    def distances(self) -> Floats:
-        """Along the ray."""
-        return self.points[:, 2]
-
-    @property
-    def gaps(self) -> Floats:
-        """Across the ray: 0 where it goes through the polygon."""
-        gaps: Floats = np.hypot(self.points[:, 0], self.points[:, 1])
-        return gaps
-
 
 # Any ray, in its own axes.
 _Z_AXIS = Ray(np.zeros(3), np.array([0.0, 0.0, 1.0]))

@@ -43,9 +43,7 @@ def level_primitives(level: Level) -> Floats:
     """A row for each brush, and then one for each patch."""
     source, hulls = level.source, level.hulls
     textures = np.array([_checksum(name) for name in source.textures])
-    entities = np.append(source.brushes.entities, [p.entity for p in source.patches]).astype(
-        np.int64
-    )
+    entities = source.primitive_entities
     table = np.zeros((len(entities), WIDTH))
     count = len(source.brushes.lines)
     table[:count, BOX] = np.hstack([hulls.lows, hulls.highs])

@@ -24,8 +24,8 @@ class MapEditor:
         self.removed: set[int] = set()
         self._added: dict[int, list[str]] = {}  # The text of each entity's new primitives.
         self._rewritten: dict[int, str | None] = {}
-        self._spans = np.vstack([source.spans.brushes, source.spans.patches]).tolist()
-        self._owners = [*source.brushes.entities.tolist(), *(p.entity for p in source.patches)]
+        self._spans = source.spans.primitives.tolist()
+        self._owners = source.primitive_entities.tolist()
         self._taken = {value for pairs in self.pairs for _, value in pairs}
 
     def add_entity(self, pairs: Pairs, primitives: Iterable[str] = ()) -> int:

@@ -38,8 +38,8 @@ class Primitives:
     def __init__(self, level: Level, game_map: GameMap, context: WritingContext) -> None:
         source = self._source = level.source
         self._hulls, self._transforms, self._context = level.hulls, game_map.transforms, context
-        self.spans = np.vstack([source.spans.brushes, source.spans.patches])
-        self.owners = np.r_[source.brushes.entities, [p.entity for p in source.patches]].astype(int)
+        self.spans = source.spans.primitives
+        self.owners = source.primitive_entities
         self._planes, self._has_plane = planes_as_written(source.sides)
         sizes = np.array([context.size_of(name) for name in source.textures], float).reshape(-1, 2)
         lead = context.game.axis_lead

@@ -43,7 +43,7 @@ def test_a_polygon_is_hit_inside_only_in_any_plane(plane, winding, ring, inside,
     def distances(point):
         target = np.array([*point, 0]) @ plane
         hits = cast([flat(ring[::winding]) @ plane], target - direction, direction)
-        return list(hits.distances[:1])
+        return list(hits.points[:1, 2])
 
     assert [distances(point) for point in inside] == [[pytest.approx(3)]] * len(inside)
     assert [distances(point) for point in outside] == [[]] * len(outside)
@@ -61,18 +61,18 @@ def test_rays_through_shared_edges_and_corners_never_slip_through():
         for target in [hub, *(hub + (rim - hub) * random.random((7, 1)))]:
             direction = unit(np.array([*random.normal(size=2) / 3, -1]))
             hits = cast(fan, target - 300 * direction, direction)
-            assert hits.distances.min() == pytest.approx(300)
+            assert hits.points[:, 2].min() == pytest.approx(300)
 
 
 def test_a_polygon_behind_the_origin_is_missed():
     hits = cast([flat(SQUARE, 2), flat(SQUARE, -3)], (1, 1, 0), (0, 0, -1))
-    assert (set(hits.polygons), set(hits.distances)) == ({1}, {3})
+    assert (set(hits.polygons), set(hits.points[:, 2])) == ({1}, {3})
 
 
 def test_a_polygon_seen_edge_on_is_reached_at_its_near_edge():
     assert not len(cast([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0)).polygons)
     hits = cast([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0), radius=0.2)
-    assert [hits.distances.min(), hits.gaps.max()] == pytest.approx([5, 0.1])
+    assert [hits.points[:, 2].min(), np.hypot(*hits.points.T[:2]).max()] == pytest.approx([5, 0.1])
 
 
 def test_a_spreading_ray_reaches_a_far_line_and_not_a_near_one():

@@ -4,6 +4,8 @@ import zlib
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+import numpy as np
+
 from ...arrays import Bools, Floats, Ints
 from ...problems import Problem
 
@@ -91,6 +93,10 @@ class Spans:
     sides: Ints
     patches: Ints
 
+    @property
+    def primitives(self) -> Ints:
+        return np.vstack([self.brushes, self.patches])
+
 
 @dataclass(frozen=True, slots=True)
 class MapFile:
@@ -108,9 +114,16 @@ class MapFile:
     is_cut_short: bool
     problems: tuple[Problem, ...]
 
+    @property
+    def primitive_entities(self) -> Ints:
+        """The entity of each brush, and then of each patch."""
+        return np.append(
+            self.brushes.entities, np.array([p.entity for p in self.patches], np.int64)
+        )
+
     def entities_with_geometry(self) -> set[int]:
         """The index of each entity that has brushes or patches."""
-        return {*self.brushes.entities.tolist(), *(patch.entity for patch in self.patches)}
+        return set(self.primitive_entities.tolist())
 
     def checksums(self) -> dict[Entity, int]:
         """Of each entity's text."""

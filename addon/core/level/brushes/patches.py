@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Floats, Ints, cross, marked, owners_of, ranges, starts_of, unit
 from ...formats.map.records import MapFile, Patch
+from ...formats.models.records import uvs_of
 from ...geometry.cleaning import first_of_doubles, have_area, have_repeats
 from ...geometry.corners import MAX_COORDINATE
 from ...geometry.normals import smooth_normals
@@ -50,7 +51,7 @@ def patch_faces(
     normals = np.where(normals[corners].any(axis=1, keepdims=True), unit(normals[corners]), flat)
     faces = FaceTable(
         surface,
-        uvs=points[corners, 3:] * [1, -1] + [0, 1],
+        uvs=uvs_of(points[corners, 3:]),
         normals=smooth_normals(polygons, normals, entities, np.full(len(owners), CREASE_ANGLE)),
         alphas=np.ones(len(corners)),
         smooth=np.ones(len(owners), dtype=np.bool_),

@@ -24,7 +24,7 @@ def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
     """An entity pivots on its origin brush, else on its `origin`, else on its centre."""
     source, transforms = game_map.source, game_map.transforms
     count, brush_count = len(source.entities), len(source.brushes.lines)
-    owners = np.append(source.brushes.entities, np.array([p.entity for p in source.patches], int))
+    owners = source.primitive_entities
     unset = np.full((len(source.patches), 3), np.inf)
     lows, highs = np.vstack([hulls.lows, unset]), np.vstack([hulls.highs, -unset])
     for row, patch in enumerate(source.patches, brush_count):

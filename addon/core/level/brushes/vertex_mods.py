@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Floats, Ints, owners_of, unit
+from ...formats.models.records import uvs_of
 from ...formats.shaders.effects import Varying
 from ...formats.shaders.records import AlphaMod, Shader
 from ..entities.game_map import GameMap
@@ -74,12 +75,11 @@ def _alpha_volumes(
 
 def modified_uvs(uvs: Floats, points: Floats, shader: Shader) -> Floats:
     # The games' t points down the image, and Blender's v up.
-    st = points @ np.transpose(shader.tc_gen) if shader.tc_gen else uvs * [1, -1] + [0, 1]
+    st = points @ np.transpose(shader.tc_gen) if shader.tc_gen else uvs_of(uvs)
     if shader.tc_matrix:
         matrix = np.array(shader.tc_matrix)
         st = st @ matrix[:, :2].T + matrix[:, 2]
-    modified: Floats = st * [1, -1] + [0, 1]
-    return modified
+    return uvs_of(st)
 
 
 def modified_alphas(alphas: Floats, normals: Floats, mods: tuple[AlphaMod, ...]) -> Floats:

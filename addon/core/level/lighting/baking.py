@@ -13,8 +13,8 @@ from ...stages import within
 from ..brushes.charts import Atlas, find_charts, pack_charts
 from ..entities.game_map import GameMap
 from ..nodes import Mesh, Model, Node
+from ..placed_faces import PlacedFaces, placed_faces
 from .casters import CasterMaker, ShadowCasters
-from .faces import PlacedFaces, placed_faces
 from .lights import Lighting
 from .shadows import is_opaque
 from .texels import Texels, find_texels

@@ -11,7 +11,7 @@ from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import GameMap
-from .faces import PlacedFaces
+from ..placed_faces import PlacedFaces
 
 
 def shadow_faces(

@@ -11,10 +11,10 @@ from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import GameMap
 from ..nodes import Model, Node
+from ..placed_faces import PlacedFaces, placed_faces
 from .baking import LightMap, bake
 from .casters import CasterMaker
 from .colours import LightColours, MeanColour, known_mean
-from .faces import PlacedFaces, placed_faces
 from .lights import Lighting, find_lighting
 from .shadows import shadow_faces
 from .surfaces import emits, surface_lights

@@ -15,8 +15,8 @@ from ...geometry.planes import Planes, plane_axes
 from ...geometry.polygons import Polygons, merge_bounds
 from ...geometry.rotations import facing, transform
 from ...materials.surface_types import SurfaceType
+from ..placed_faces import PlacedFaces
 from .colours import LightColours
-from .faces import PlacedFaces
 from .lights import LevelLight, world_of
 
 # The compilers cut a face on a grid this wide, but leave no strip narrower than that.

@@ -72,11 +72,8 @@ class LightTracer:
         # A surface is in many pieces, whose faint lights add up.
         least = self._unit * _UNSEEN / (4 if light.kind is LightKind.AREA else 1)
         reach = light.falloff.distance_to(least / strength)
-        rows = (
-            self._near(shell.centre, shell.outer)
-            if shell and shell.outer < reach
-            else self._near(origin, reach)
-        )
+        sphere = (shell.centre, shell.outer) if shell and shell.outer < reach else (origin, reach)
+        rows = self._near(*sphere)
         offsets, radii = origin - self._centres.take(rows, axis=0), self._radii[rows]
         distances, ways = lengths(offsets), self._ways.take(rows, axis=0)
         is_near = distances - radii < reach
@@ -89,8 +86,9 @@ class LightTracer:
             rows = rows[(shell.inner <= gaps) & (gaps < shell.outer)]
         for cells in _CELLS if light.shadows else ():
             if len(rows) > 12 * cells**2:
-                rows = rows[~self._casters.hide(origin, self._centres[rows], radii[rows], cells)]
-        return rows
+                spheres = self._centres[rows], self._radii[rows]
+                rows = rows[~self._casters.hide(origin, *spheres, cells)]
+        return np.asarray(rows)
 
     def _near(self, point: Floats, distance: float) -> Ints:
         """Ascending, the blocks that are within it along each axis."""

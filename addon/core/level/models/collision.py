@@ -13,8 +13,8 @@ from ...materials.surface_types import SurfaceType
 from ..brushes.csg import WELD_DISTANCE
 from ..entities.collections import COLLISION
 from ..entities.game_map import GameMap
-from ..lighting.faces import PlacedFaces, placed_faces
 from ..nodes import Collision, FaceSources, Mesh, Model, Node
+from ..placed_faces import PlacedFaces, placed_faces
 
 
 def model_collision(

@@ -65,7 +65,7 @@ class ExternalMaps:
 
     def _build(self, path: str, pairs: tuple[tuple[str, str], ...]) -> Model | None:
         files, own = self._files, self._files.map_file
-        file = files.beside(own, path) or files.by_tail(path)
+        file = files.referred_to(own, path)
         if file is None:
             files.report(f"the external map {path} was not found")
         elif file.label.lower() == own.label.lower():

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, dot, owners_of, pack_pairs, starts_of, unit
+from ...arrays import Bools, Floats, dot, starts_of, unit
 from ...formats.models.records import FLAT, SMOOTH, ModelSurface, uvs_of
+from ...geometry.cleaning import first_of_doubles, have_repeats
 from ...geometry.normals import smooth_normals
 from ...geometry.surfaces import Surface
 from ...geometry.welding import weld
@@ -68,22 +69,15 @@ def tiled(surface: ModelSurface) -> ModelSurface:
 
 def _are_polygons(surface: Surface) -> Bools:
     """Blender takes no face that has a vertex twice, nor points and lines."""
-    faces = owners_of(surface.sizes)
-    distinct = np.unique(pack_pairs(faces, surface.corners, len(surface.vertices)))
-    counts = np.bincount(distinct // len(surface.vertices), minlength=len(surface))
-    are: Bools = (counts == surface.sizes) & (counts >= 3)
+    are: Bools = ~have_repeats(surface) & (surface.sizes >= 3)
     return are
 
 
 def _with_twins_apart(surface: Surface) -> Surface:
     """Models have a leaf twice, once for each side. Blender would drop one, or shade both black."""
     points = weld(surface.vertices, np.zeros(len(surface.vertices), np.int64), _TWIN_GAP / 2)[0]
-    # The sum of a random number for each point tells a face, whatever the order of its corners.
-    numbers = np.random.default_rng(0).integers(1 << 52, size=len(surface.vertices), dtype=np.int64)
-    is_twin = np.ones(len(surface), dtype=np.bool_)
-    sums = np.add.reduceat(numbers[points[surface.corners]], surface.starts[:-1])
-    is_twin[np.unique(sums, return_index=True)[1]] = False
-    if not len(twins := np.flatnonzero(is_twin)):
+    firsts = first_of_doubles(replace(surface, corners=points[surface.corners]))
+    if not len(twins := np.flatnonzero(firsts != np.arange(len(surface)))):
         return surface
     rows, polygons = surface.corners_of(twins), surface.take(twins).polygons()
     moved = polygons.corners + _TWIN_GAP * polygons.planes().normals.repeat(polygons.sizes, axis=0)

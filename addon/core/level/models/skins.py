@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
 from ...formats.images.pcx import read_pcx
+from ...formats.map.text import decode_map
 from ...formats.models.records import ModelSurface, Skin
 from ...formats.paths import path_parts
 from ...materials.image_files import without_suffix
@@ -99,7 +100,7 @@ class ModelSkins:
             file for path in paths if path.endswith(".skin") for file in self._files.find(path)
         ):
             with self._files.surviving(file.label):
-                text = file.read().decode("utf-8-sig", "backslashreplace").lower()
+                text = decode_map(file.read()).lower()
                 found = dict(_SKIN_LINE.findall(text))
                 return found if any(surface.name in found for surface in surfaces) else {}
         return {}

@@ -170,7 +170,10 @@ def test_with_models_off_an_entity_is_a_bare_empty(tmp_path):
     ],
 )
 def test_shaders_are_remapped_and_tool_surfaces_left_out(tmp_path, keys, wanted):
-    files = {"a.md3": models.md3("textures/x/a.tga", "x/b"), "a.md3_2.skin": "part1,y/second\n"}
+    files = {
+        "a.md3": models.md3("textures/x/a.tga", "x/b"),
+        "a.md3_2.skin": "other,z\rpart1,y/second\r",
+    }
     level = shown(tmp_path, files, entity("misc_model", model="a.md3", **keys), game="QUAKE3")
     assert [texture.name for texture in textures_of(level, *props(level))] == wanted
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...geometry.polygons import Polygons
-from ..nodes import Mesh, Node
+from ..arrays import Floats, Ints
+from ..geometry.polygons import Polygons
+from .nodes import Mesh, Node
 
 
 class PlacedFaces(NamedTuple):

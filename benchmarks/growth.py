@@ -1,0 +1,106 @@
+"""Times a map tiled ten times against the map itself, and how soon Esc is heard in the large one.
+
+Each mode has a process of its own, in which the two take turns.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+from importing import MODES, SAMPLES, fastest, importing, out_of_reach, seconds
+
+from brushwork.blender.importing import ImportRequest, import_in_steps
+from brushwork.core.options import ImportOptions
+from brushwork.core.stages import advance
+
+FEATURES = {
+    "models": {},  # With the game's files in reach.
+    "CONVEX": {"collision": "CONVEX"},
+    "MESH": {"collision": "MESH"},
+    "LIGHTMAP": {"lighting": "LIGHTMAP"},
+}
+NUMBER = r"(-?[\d.]+(?:e[-+]?\d+)?)"
+POINT = re.compile(rf'(\( |"origin" "){NUMBER} {NUMBER}(?= {NUMBER}(?: \)|"))')
+NAME = re.compile(r'"(targetname|target|_tb_id|_tb_layer|_tb_group)" "([^"]*)"')
+
+
+def tiled(text, copies):
+    """Copies of a map of three-point brushes in a grid, each with its own names and layers."""
+    places = np.array([match.group(2, 3) for match in POINT.finditer(text)], dtype=float)
+    step, columns = np.ceil(np.ptp(places, axis=0) / 1024 + 1) * 1024, round(copies**0.5)
+
+    def copy(number):
+        x, y = step * divmod(number, columns)
+        moved = POINT.sub(lambda m: f"{m[1]}{float(m[2]) + x:.17g} {float(m[3]) + y:.17g}", text)
+        renamed = NAME.sub(rf'"\1" "\g<2>0{number}"', moved)
+        return renamed.replace('"worldspawn"', '"func_group"') if number else renamed
+
+    return "".join(map(copy, range(copies)))
+
+
+def peak_megabytes():
+    # Unlike `getrusage`, this does not count the parent's peak.
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def growth(small, large, options, rounds):
+    seconds(importing(SAMPLES / "quake.map", {}))
+    before = peak_megabytes()
+    times = fastest({path: importing(path, options) for path in (small, large)}, rounds)
+    return (
+        f"{times[large]:.1f} s, {times[large] / times[small]:.1f} times as long, "
+        f"{peak_megabytes() - before:.0f} MB"
+    )
+
+
+def escape(path):
+    """Esc waits for the next pause, and then for all that was made to be taken back."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    steps, times = import_in_steps([ImportRequest(path, ImportOptions())]), [time.perf_counter()]
+    while advance(steps).share < 0.997:
+        times.append(time.perf_counter())
+    made, start = len(bpy.data.objects), time.perf_counter()
+    steps.close()
+    return (
+        f"at most {np.diff(times).max():.2f} s between pauses, "
+        f"and {time.perf_counter() - start:.2f} s to take back {made} objects"
+    )
+
+
+def alone(original, mode, rounds):
+    with tempfile.TemporaryDirectory() as top:
+        small = out_of_reach(original, top)
+        large = small.with_stem("large")
+        large.write_text(tiled(small.read_text(errors="replace"), 10), encoding="utf-8")
+        if mode == "Esc":
+            return escape(large)
+        options = (MODES | FEATURES)[mode]
+        if mode == "models":
+            options = {"texture_paths": ";".join(map(str, original.parents[:4]))}
+        return growth(small, large, options, rounds)
+
+
+def main():
+    modes = [*MODES, *FEATURES, "Esc"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLES / "station.map"])
+    parser.add_argument("--mode", choices=modes, help="only this one")
+    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
+    request = parser.parse_args()
+    for path in request.maps:
+        if request.mode:
+            said = alone(path.absolute(), request.mode, request.rounds)
+            print(f"{path.name} tenfold, {request.mode}: {said}", flush=True)
+        for mode in () if request.mode else modes:
+            command = [__file__, path, f"--mode={mode}", f"--rounds={request.rounds}"]
+            subprocess.run([sys.executable, *command], check=True)
+
+
+if __name__ == "__main__":
+    main()
