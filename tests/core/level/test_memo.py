@@ -72,6 +72,13 @@ def test_random_edits_of_crowded_brushes(seed, tmp_path):
             edit(owners, chance)
 
 
+def test_a_key_that_changes_which_face_stays(tmp_path):
+    memo, other = Memo(), entity("func_group", box((32, 0, 0), (96, 64, 64), "wood"))
+    for order in (0, 1):
+        path = save(tmp_path, world(box(), _chop_order=order), other)
+        assert loaded(path, memo) == loaded(path)
+
+
 def test_slips_of_the_hand(tmp_path):
     chance, memo = random.Random(1), Memo()
     text = world(*room(), box()) + entity("func_door", box((8, 8, 8), (99, 99, 99)))
