@@ -22,6 +22,7 @@ from ..importer.models import ModelCollections
 from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder
 from ..importer.specs import ObjectSpec, object_spec
 from ..materials.library import remove_materials
+from ..startup_scene import has_own_camera
 from ..stored import StoredMap, new_token
 from .changes import Changes
 from .edits import EditFinder
@@ -102,7 +103,7 @@ class ImportTransaction:
             spec.record.number = number
             stored.tag(added, number)
             collections.collection(spec.node.group).objects.link(added)
-            if isinstance(spec.node.content, Camera) and scene.camera is None:
+            if isinstance(spec.node.content, Camera) and not has_own_camera(scene):
                 scene.camera = added
             elif isinstance(spec.node.content, Mesh):
                 transfer.expect(added, spec)
