@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ..core.options import DESCRIPTIONS, ImportOptions
+from ..core.options import DESCRIPTIONS, EARLIER_OPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
 from ..core.reload.locating import is_there, locate, relative_path
 from ..core.reload.manifest import Manifest, decode, encode
@@ -98,14 +98,14 @@ class StoredMap:
 
     @property
     def options(self) -> ImportOptions:
-        """An option that is newer than the file has its default."""
+        """An option that is newer than the file leaves its objects as they are."""
         stored = self.values["options"]
-        return ImportOptions(**{name: stored[name] for name in DESCRIPTIONS if name in stored})
+        return ImportOptions(**{name: stored.get(name, v) for name, v in EARLIER_OPTIONS.items()})
 
     def options_of(self, manifest: Manifest) -> ImportOptions:
         """Those that its objects were made with. The panel's may have been changed since."""
-        made = {k: v for k, v in (manifest.options or {}).items() if k in DESCRIPTIONS}
-        return replace(self.options, **made)
+        made = {**EARLIER_OPTIONS, **manifest.options} if manifest.options else {}
+        return replace(self.options, **{k: v for k, v in made.items() if k in DESCRIPTIONS})
 
     @property
     def surface_words(self) -> dict[str, list[str]]:

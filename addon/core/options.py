@@ -1,8 +1,8 @@
 """The import options: the one source of names, defaults and help for operator, API and CLI."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, NamedTuple
 
 from .games import GAME_HELP, GAMES
 from .problems import BrushworkError
@@ -47,6 +47,19 @@ class ImportOptions:
                 "A mesh per brush. With Union or Playable each holds only what is left of its "
                 "brush, and a buried brush has none: choose Brushes for closed solids",
             ),
+        },
+    )
+    outliner: str = _option(
+        "COMPACT",
+        "Outliner",
+        "How the objects are named and shared out among collections",
+        choices={
+            "COMPACT": (
+                "Compact",
+                "Groups of one name share a collection, crowds are sorted by kind, and nameless "
+                "detail is named for its texture",
+            ),
+            "FULL": ("Full", "A collection for every group, and the map's own names"),
         },
     )
     tool_faces: str = _option(
@@ -164,3 +177,39 @@ def entries(text: str) -> list[str]:
 DESCRIPTIONS: Mapping[str, Description] = {
     option.name: option.metadata["description"] for option in fields(ImportOptions)
 }
+
+
+class Preset(NamedTuple):
+    """The options for a usual job. It leaves alone those that no preset names."""
+
+    label: str
+    help: str
+    values: Mapping[str, Any]
+
+
+def _preset(label: str, help: str, **values: Any) -> Preset:
+    options, names = (
+        ImportOptions(**values),
+        ("surfaces", "lighting", "collision", "animate_movers"),
+    )
+    return Preset(label, help, {name: getattr(options, name) for name in names})
+
+
+PRESETS = {
+    "LOOK": _preset(
+        "Look at a Level",
+        "As the game shows it: only the inside, with its light baked, which takes a while",
+        surfaces="PLAYABLE",
+        lighting="LIGHTMAP",
+    ),
+    "LIGHT": _preset("Light It Yourself", "Closed walls, and lamps that you can go on with"),
+    "ENGINE": _preset(
+        "Take It to an Engine",
+        "Only the inside, with collision, trigger volumes and doors that move",
+        surfaces="PLAYABLE",
+        collision="CONVEX",
+        animate_movers=True,
+    ),
+}
+# What a map was imported with, if that was before an option existed.
+EARLIER_OPTIONS: Mapping[str, Any] = asdict(ImportOptions(outliner="FULL"))

@@ -78,6 +78,12 @@ def layer(number, *primitives, name="Layer", **keys):
     )
 
 
+def group(number, *primitives, name="Group", **keys):
+    return entity(
+        "func_group", *primitives, _tb_type="_tb_group", _tb_name=name, _tb_id=number, **keys
+    )
+
+
 def save(folder, *entities, name="level.map"):
     path = folder / name
     path.write_text("".join(entities), encoding="utf-8")

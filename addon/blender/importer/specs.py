@@ -70,6 +70,8 @@ def object_spec(
     else:
         shape = content if isinstance(content, Lamp | Camera | ClassBox) else None
         settings = _shared_settings(shape, node.tint, scale)
+        # A group's empty only goes where its members are: their moves are no change of its own.
+        centre = centre if node.has_origin else (0.0, 0.0, 0.0)
     if own := _object_settings(node, scale):
         settings = settings | own
 

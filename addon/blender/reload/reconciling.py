@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...core.level.level import Level
+from ...core.options import EARLIER_OPTIONS
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.merging import Merge, Preference, is_same
 from ..importer.collections import SET_ASIDE, MapCollections
@@ -62,7 +63,7 @@ class Reconciler:
                 upgrade(record, self._objects[record.number], specs.get(record.number), scale)
         else:
             self._has_new_options = not all(
-                is_same(v, getattr(options, k)) for k, v in before.items()
+                is_same(v, getattr(options, k)) for k, v in {**EARLIER_OPTIONS, **before}.items()
             )
             scale = before["scale"]
         if not is_same(options.scale / scale, 1):

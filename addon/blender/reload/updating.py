@@ -1,5 +1,6 @@
 """Brings one object up to date with its map, around whatever the user has done to it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ...core.reload.manifest import ObjectRecord
@@ -44,23 +45,32 @@ class ObjectUpdater:
         self._update_keys(target, old, new, merge)
         self._update_settings(target, old, new, merge)
         self._update_model(target, old, spec, merge)
+        self._update_place(target, old, spec, merge)
 
-        collections, name = self._collections, spec.node.name
-        if merge.takes_unless(
-            "name", old.state.label, new.state.label, lambda _: target.name not in (old.name, name)
-        ):
-            target.name = name
-            new.name = target.name
-            if target.data and target.data.name == old.name and not target.data.library:
-                target.data.name = name
+    def _update_place(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+        """Its name and its collection."""
+        new, collections, name = spec.record, self._collections, spec.node.name
+
+        def takes(aspect: str, before: str, after: str, is_users: Callable[[str], bool]) -> bool:
+            # Its textures and its neighbours have a say in both. That disputes nothing.
+            is_same_entity = old.state.pairs == new.state.pairs and aspect not in old.conflict_base
+            if before != after and is_same_entity and is_users(before):
+                return False
+            return merge.takes_unless(aspect, before, after, is_users)
 
         def is_elsewhere(base: str) -> bool:
             return not any(
                 collections.is_in_place(target, at) for at in (base, new.state.collection)
             )
 
+        labels = old.state.label, new.state.label
+        if takes("name", *labels, lambda _: target.name not in (old.name, name)):
+            target.name = name
+            new.name = target.name
+            if target.data and target.data.name == old.name and not target.data.library:
+                target.data.name = name
         paths = old.state.collection, new.state.collection
-        if not old.is_aside and merge.takes_unless("collection", *paths, is_elsewhere):
+        if not old.is_aside and takes("collection", *paths, is_elsewhere):
             collections.move(target, spec.node.group)
 
     def _update_model(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:

@@ -47,6 +47,7 @@ from .entities.classes import classes_in_use
 from .entities.game_map import GameMap, interpret_map
 from .entities.linked_groups import with_shared_meshes
 from .entities.movers import with_travel
+from .entities.outline import compacted
 from .entities.paths import find_paths, path_nodes
 from .entities.splines import spline_nodes
 from .entities.texture_keys import texture_settings
@@ -169,6 +170,8 @@ def load_in_stages(
     nodes = with_travel(
         nodes, game_map, pivots.entities, pivots.boxes, animates=options.animate_movers
     )
+    if options.outliner == "COMPACT":
+        nodes = compacted(nodes, game_map, surface_types)
 
     problems += [problem for entity in entities for problem in entity.problems]
     problems += filter(None, [fill.problem])

@@ -32,7 +32,7 @@ _BRUSH_COLLECTIONS = {
 
 def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> Group | None:
     """The collection for an entity that its author put in `group`."""
-    name = _collection_name(classname, has_faces)
+    name = kind_of(classname, has_faces=has_faces)
     # A TrenchBroom group is small, and its author has already said what belongs together.
     if not name or (group and group.key.startswith("group")):
         return group
@@ -40,7 +40,8 @@ def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> G
 
 
 @lru_cache(maxsize=1024)
-def _collection_name(classname: str, has_faces: bool) -> str:
+def kind_of(classname: str, *, has_faces: bool) -> str:
+    """The name of its collection. The world and its groups have none."""
     patterns = _BRUSH_COLLECTIONS if has_faces else _POINT_COLLECTIONS
     return next(
         name for name, pattern in patterns.items() if re.fullmatch(pattern, classname, re.S)

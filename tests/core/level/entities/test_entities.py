@@ -136,7 +136,7 @@ def test_layers_and_groups_nest_whatever_their_order(nodes):
         "lamp": "Upstairs/Desk",
         "Desk": "Upstairs/Desk",
         "Upstairs": "Upstairs",
-        "monster_dog": "Upstairs/Monsters",
+        "monster_dog": "Upstairs/Monsters (Upstairs)",
         "weapon_nailgun": "Items",
     }
     assert found["Upstairs"].group.hidden
