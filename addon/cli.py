@@ -1,20 +1,24 @@
 """The command line: `brushwork convert` and `brushwork check`."""
 
 import argparse
+import glob
 import importlib.util
 import json
+import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .blender.exporter.outputs import Converted
 from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
 from .core.problems import BrushworkError, Problem, explain
+from .workers import Workers, usable_cores
 
 FORMATS = ("blend", "glb", "obj", "png", "map")
 # Exit codes. `argparse` gives 2 for a wrong command line too.
@@ -24,6 +28,7 @@ CLEAN, PROBLEMS, FAILED, INTERRUPTED = 0, 1, 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         request = _parser().parse_args(arguments)
+        request.maps = [path for pattern in request.maps for path in _expanded(pattern)]
         return _check(request) if request.command == "check" else _convert(request)
     except SystemExit as end:  # Inside Blender, a command has to return its code.
         return int(end.code or 0)
@@ -62,6 +67,13 @@ def _parser() -> argparse.ArgumentParser:
         choices=list(ENGINES),
         help="write a .glb as a level for this engine, with collision, triggers and doors",
     )
+    convert.add_argument(
+        "-j",
+        "--jobs",
+        type=_positive,
+        metavar="N",
+        help="how many maps to convert at once (default: one for each core, but one .png)",
+    )
     for option in fields(ImportOptions):
         _add_option(convert, option.name, option.default)
 
@@ -86,6 +98,22 @@ def _add_option(parser: argparse.ArgumentParser, name: str, default: Any) -> Non
         reading = {"action": argparse.BooleanOptionalAction}
     text = description.help + (f" (default: {default})" if default != "" else "")
     parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **reading)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is no whole number above 0")
+    return int(text)
+
+
+def _expanded(pattern: Path) -> list[Path]:
+    """Windows' shells leave wildcards to the program. A name that is a file's is no pattern."""
+    parts, known = pattern.parts, 0
+    while known < len(parts) and os.path.lexists(Path(*parts[: known + 1])):
+        known += 1
+    folder, rest = Path(*parts[:known]), str(Path(*parts[known:]))
+    found = glob.glob(rest, root_dir=folder, recursive=True) if parts[known:] else []  # noqa: PTH207
+    return sorted(folder / each for each in found) or [pattern]
 
 
 def _check(request: argparse.Namespace) -> int:
@@ -130,17 +158,36 @@ def _convert(request: argparse.Namespace) -> int:
             "convert needs Blender: install Brushwork on Python 3.11 or 3.13, which have the bpy "
             "wheel, or run `blender -c brushwork convert`"
         )
+    tasks, engine = list(zip(request.maps, outputs, strict=True)), request.engine or ""
+    suffix = outputs[0].suffix.lower()
+    # A render uses every core by itself, and writing a .map takes less than starting Blender.
+    count = min(request.jobs or (1 if suffix == ".png" else usable_cores()), len(tasks))
+    if count == 1 or suffix == ".map":
+        return _convert_each(tasks, partial(_convert_here, options, engine))
+    workers = Workers(tasks, options, engine, count)
+    with workers.running():
+        return _convert_each(
+            tasks, lambda path, to: workers.collect(to) or _convert_here(options, engine, path, to)
+        )
+
+
+def _convert_here(options: ImportOptions, engine: str, path: Path, output: Path) -> Converted:
     from .blender.exporter.converting import convert_map
     from .blender.writing.map_file import convert_to_map
 
-    is_map = outputs[0].suffix.lower() == ".map"
-    convert = convert_to_map if is_map else partial(convert_map, engine=request.engine or "")
+    if output.suffix.lower() == ".map":
+        return convert_to_map(path.absolute(), output, options)
+    return convert_map(path.absolute(), output, options, engine)
 
+
+def _convert_each(
+    tasks: list[tuple[Path, Path]], convert: Callable[[Path, Path], Converted]
+) -> int:
     status = CLEAN
-    for number, (path, output) in enumerate(zip(request.maps, outputs, strict=True), 1):
-        _say(f"[{number}/{len(outputs)}] {path} -> {output}")
+    for number, (path, output) in enumerate(tasks, 1):
+        _say(f"[{number}/{len(tasks)}] {path} -> {output}")
         try:
-            problems, notes = convert(path.absolute(), output, options)
+            problems, notes = convert(path, output)
         except (BrushworkError, OSError) as error:
             status, notes = PROBLEMS, []
             problems = (Problem(0, f"not converted: {explain(error)}"),)

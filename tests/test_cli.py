@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,7 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
         ([GOOD, "-o", "a.glb", "--scale", "0"], "scale must be from"),
         ([GOOD, "-o", "a.glb", "--scale", "nan"], "scale must be from"),
         ([GOOD, "-o", "a.glb", "--split", "all"], "invalid choice"),
+        ([GOOD, "-o", "a.glb", "--jobs", "0"], "no whole number above 0"),
     ],
 )
 def test_a_wrong_request_is_explained_before_any_work(
@@ -86,3 +88,22 @@ def test_a_wrong_request_is_explained_before_any_work(
     assert main(["convert", *arguments]) == 2
     assert words in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.map", ["a1.map", "a[1].map", "b.map"]),
+        ("a[1].map", ["a[1].map"]),
+        ("[b].map", ["b.map"]),
+        ("**/c.map", ["c.map"]),
+        ("*.vmf", ["*.vmf"]),
+    ],
+)
+def test_wildcards_are_expanded_but_for_a_name_that_exists(tmp_path, capsys, pattern, found):
+    (folder := tmp_path / "maps [old]" / "deep").mkdir(parents=True)
+    for name in ("../b.map", "../a1.map", "../a[1].map", "c.map"):
+        save(folder, world(box()), name=name)
+    status = main(["check", "--json", str(folder.parent / pattern)])
+    assert [Path(each["file"]).name for each in json.loads(capsys.readouterr().out)] == found
+    assert status == (2 if pattern == "*.vmf" else 0)

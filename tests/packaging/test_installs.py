@@ -105,6 +105,12 @@ def test_the_extension_has_the_command_line(blender, away):
     assert "station.map: Quake" in blender("-c", "brushwork", "check", "--leaks", "station.map")
     blender("-c", "brushwork", "convert", "station.map", "-o", "a.blend")
     assert (away / "a.blend").stat().st_size > 10_000
+    shutil.copy(SAMPLES / "quake.map", away)
+    blender("-c", "brushwork", "convert", "*.map", "-o", "both", "--jobs", "2")
+    assert sorted(each.name for each in (away / "both").iterdir()) == [
+        "quake.blend",
+        "station.blend",
+    ]
     with pytest.raises(AssertionError, match="No such file"):
         blender("-c", "brushwork", "check", "gone.map")
 

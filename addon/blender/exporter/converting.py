@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import bpy
 
@@ -16,38 +15,50 @@ from ...core.games.contents import Content
 from ...core.games.keys import KeyValues
 from ...core.level.level import Level
 from ...core.options import ImportOptions
-from ...core.problems import BrushworkError, Problem
+from ...core.problems import BrushworkError
 from ..importing import import_level, load
 from ..materials.images import write_packed_images
 from ..stored import note_paths_from
 from .gltf import write_level, write_plain
 from .interruption import interruptible
-from .outputs import check_whole, move_into_place, remove_staged, staged_blend, staging_folder
+from .outputs import (
+    Converted,
+    check_whole,
+    move_into_place,
+    remove_staged,
+    staged_blend,
+    staged_file,
+    staging_folder,
+)
 from .render import render_view
-
-
-class Converted(NamedTuple):
-    problems: tuple[Problem, ...]
-    notes: list[str]  # About the output.
 
 
 def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = "") -> Converted:
     """`output` is replaced only once it is whole. This discards the open .blend."""
+    with staging_folder(output) as folder:
+        staged = staged_file(folder, output)
+        with interruptible(lambda: remove_staged(folder)):
+            converted = stage_map(path, staged, output, options, engine)
+        move_into_place(staged, output)
+    return converted
+
+
+def stage_map(
+    path: Path, staged: Path, output: Path, options: ImportOptions, engine: str
+) -> Converted:
+    """Write to `staged` what is to become `output`."""
     if engine and options.collision == "NONE":
         options = replace(options, collision="CONVEX")
-    with staging_folder(output) as folder:
-        staged = folder / output.with_suffix(output.suffix.lower()).name
-        with interruptible(lambda: remove_staged(folder)), _quiet():
-            level = load(path, options)
-            bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-            problems = import_level(level, bpy.context).problems
-            with _writing(staged, output):
-                if engine:
-                    notes = write_level(staged, output, engine)
-                else:
-                    _write(staged)
-                    notes = _lost_triggers(level) if staged.suffix == ".glb" else []
-        move_into_place(staged, output)
+    with _quiet():
+        level = load(path, options)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        problems = import_level(level, bpy.context).problems
+        with _writing(staged, output):
+            if engine:
+                notes = write_level(staged, output, engine)
+            else:
+                _write(staged)
+                notes = _lost_triggers(level) if staged.suffix == ".glb" else []
     return Converted(problems, notes)
 
 
@@ -56,7 +67,7 @@ def export_level(output: Path, engine: str) -> list[str]:
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     with staging_folder(output) as folder:
-        staged = folder / output.with_suffix(output.suffix.lower()).name
+        staged = staged_file(folder, output)
         with _quiet(), _writing(staged, output):
             notes = write_level(staged, output, engine)
         move_into_place(staged, output)

@@ -13,6 +13,16 @@ _INTERRUPTED = 128 + signal.SIGINT
 
 
 @contextmanager
+def raising_on_ctrl_c() -> Iterator[None]:
+    """Inside Blender the handler is Blender's own, which ends a render as if it were finished."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler if handler is None else handler)
+
+
+@contextmanager
 def interruptible(clean_up: Callable[[], None]) -> Iterator[None]:
     """After a Ctrl-C this raises `KeyboardInterrupt`, whatever the block has made of it.
 
@@ -32,16 +42,14 @@ def interruptible(clean_up: Callable[[], None]) -> Iterator[None]:
                     os._exit(_INTERRUPTED)
 
     watcher = threading.Thread(target=watch)
-    # Inside Blender the handler is Blender's own, which ends a render as if it were finished.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     wakeup = signal.set_wakeup_fd(sender.fileno())
     watcher.start()
     try:
-        yield
+        with raising_on_ctrl_c():
+            yield
     finally:
         has_ended.set()
         signal.set_wakeup_fd(wakeup)
-        signal.signal(signal.SIGINT, signal.default_int_handler if handler is None else handler)
         sender.close()
         watcher.join()
         receiver.close()

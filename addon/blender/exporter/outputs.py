@@ -8,13 +8,19 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from ...core.problems import BrushworkError
+from ...core.problems import BrushworkError, Problem
 
 # How a whole file ends. A compressed .blend ends with Zstandard's seek table.
 _ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
 # Larger than a block of any usual file system.
 _PROBE_BYTES = 1 << 16
+
+
+class Converted(NamedTuple):
+    problems: tuple[Problem, ...]
+    notes: list[str]  # About the output.
 
 
 @contextmanager
@@ -28,6 +34,10 @@ def staging_folder(output: Path) -> Iterator[Path]:
         yield folder
     finally:
         remove_staged(folder)
+
+
+def staged_file(folder: Path, output: Path) -> Path:
+    return folder / output.with_suffix(output.suffix.lower()).name
 
 
 def staged_blend(folder: Path) -> Path:

@@ -19,8 +19,7 @@ from ...core.packed import on_disk
 from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
 from ...core.reload.watching import stamp_of
-from ..exporter.converting import Converted
-from ..exporter.outputs import move_into_place, staging_folder
+from ..exporter.outputs import Converted, move_into_place, staging_folder
 from ..importing import follow_written, import_level, load
 from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
@@ -165,15 +164,23 @@ def _is_as_read(level: Level, stored: StoredMap) -> bool:
 
 
 def _write_homes(members: MapMembers, found: dict[Any, Any], draft: Draft) -> None:
-    """For the entities that the user has moved to another layer or group."""
+    """For the entities that the user has moved to another layer or group.
+
+    Where groups share a collection, a duplicate that is still there keeps its original's group.
+    """
+    shared = set()
     for index, group in members.of_entity.items():
         record, target = group[0]
-        if index is None or found.get(target) is None or members.is_container(record):
+        if index is None or members.is_container(record):
             continue
         words = [part.split(" ") for part in record.state.collection.split("/")]
         given = [(f"_tb_{w[0]}", w[1]) for w in words if w[0] in ("layer", "group") and w[1:]]
-        if tuple(given[-1:]) != found[target]:
+        shared.add((tuple(given[-1:]), draft.source.entities[index].get("_tb_group")))
+        if found.get(target) not in (None, tuple(given[-1:])):
             draft.editor.pairs[index] = at_home(draft.editor.pairs[index], found[target])
+    for target, home in found.items():
+        if (number := str(target.get("_tb_group", ""))) and (home, number) in shared:
+            found[target] = (("_tb_group", number),)
 
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:

@@ -131,7 +131,7 @@ def write(path, original=converting._write):
     original(path)
 converting._write = write"""
     maps = STATION, SAMPLES / "quake.map"
-    with converter(*maps, "-o", tmp_path, "--format", suffix, before=before) as process:
+    with converter(*maps, "-o", tmp_path, "--format", suffix, "-j", 1, before=before) as process:
         try:
             said, errors = process.communicate(timeout=100)
         finally:

@@ -1,0 +1,163 @@
+"""Converts maps in other processes, several at once.
+
+A worker is this Python or this Blender, started again. It only fills staging folders. The command
+moves their files into place, in the maps' order, so the result is that of converting one by one.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .blender.exporter.interruption import raising_on_ctrl_c
+from .blender.exporter.outputs import Converted, move_into_place, staged_file, staging_folder
+from .core.options import ImportOptions
+from .core.problems import BrushworkError, Problem, explain
+
+# Before a worker's lines, among whatever Blender and its add-ons print.
+_ANSWER = b"brushwork answers: "
+# On Windows, Ctrl-C cannot break into a wait that has no end.
+_WAIT_SECONDS = 0.1
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+class Workers:
+    """They start on all the `tasks`, which are maps and their outputs."""
+
+    def __init__(
+        self, tasks: Sequence[tuple[Path, Path]], options: ImportOptions, engine: str, count: int
+    ) -> None:
+        self._options, self._engine = options, engine
+        self._threads, self._own = ThreadPoolExecutor(count), threading.local()
+        self._lock, self._is_stopped = threading.Lock(), False
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._folders = ExitStack()
+        self._command = _command()
+        self._tasks = tasks
+        self._results: dict[Path, Future[tuple[Path, Converted] | None]] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with raising_on_ctrl_c(), self._folders:
+            try:
+                for path, output in self._tasks:
+                    self._results[output] = self._threads.submit(self._stage, path, output)
+                yield
+            finally:
+                self._stop()
+
+    def collect(self, output: Path) -> Converted | None:
+        """Wait for it, and move it into place. None if no worker could be started for it."""
+        while not wait([self._results[output]], _WAIT_SECONDS).done:
+            pass
+        if (result := self._results[output].result()) is None:
+            return None
+        move_into_place(result[0], output)
+        return result[1]
+
+    def _stage(self, path: Path, output: Path) -> tuple[Path, Converted] | None:
+        """In a thread, which has a process to itself."""
+        process = getattr(self._own, "process", None) or self._start()
+        if process is None:
+            return None
+        with self._lock:
+            staged = staged_file(self._folders.enter_context(staging_folder(output)), output)
+        task = str(path.absolute()), str(staged), str(output), asdict(self._options), self._engine
+        assert process.stdin
+        with suppress(OSError):  # It has ended, and so gives no answer.
+            process.stdin.write(json.dumps(task).encode() + b"\n")
+            process.stdin.flush()
+        answer = _read_answer(process)
+        self._own.process = process if answer else None
+        if answer is None:
+            raise BrushworkError(f"Blender ended with status {process.wait()}")
+        if "error" in answer:
+            raise BrushworkError(answer["error"])
+        return staged, Converted(tuple(Problem(*p) for p in answer["problems"]), answer["notes"])
+
+    def _start(self) -> "subprocess.Popen[bytes] | None":
+        with self._lock:
+            if self._is_stopped:
+                return None
+            try:
+                self._processes.append(process := _launch(self._command))
+            except OSError:
+                return None
+        return process if _read_answer(process) else None
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+            self._threads.shutdown(wait=False, cancel_futures=True)
+            for process in self._processes:
+                process.kill()
+        self._threads.shutdown()
+        for process in self._processes:
+            with suppress(OSError), process:  # Closes its pipes, and waits for it.
+                pass
+
+
+def serve() -> None:
+    """A worker's life. Each line of its input is a task."""
+    from .blender.exporter.converting import stage_map
+
+    _answer({"is_ready": True})
+    for line in sys.stdin.buffer:
+        path, staged, output, options, engine = json.loads(line)
+        try:
+            problems, notes = stage_map(
+                Path(path), Path(staged), Path(output), ImportOptions(**options), engine
+            )
+        except (BrushworkError, OSError) as error:
+            _answer({"error": explain(error)})
+        except Exception:
+            _answer({"error": f"an error in Brushwork:\n{traceback.format_exc()}"})
+        else:
+            _answer({"problems": [(each.line, each.message) for each in problems], "notes": notes})
+
+
+def _command() -> list[str]:
+    script = f"import importlib; importlib.import_module({__name__!r}).serve()"
+    blender = getattr(getattr(sys.modules.get("bpy"), "app", None), "binary_path", "")
+    if blender:
+        settings = [each for each in sys.argv if each == "--factory-startup"]
+        return [blender, "--background", *settings, "--python-expr", script]
+    # With -P, nothing in the current folder is taken for a module.
+    beside = str(Path(__file__).parents[1])
+    return [sys.executable, "-P", "-c", f"import sys; sys.path.append({beside!r}); {script}"]
+
+
+def _launch(command: list[str]) -> "subprocess.Popen[bytes]":
+    """Out of reach of the terminal's Ctrl-C: the command ends its workers itself."""
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def _answer(answer: dict[str, Any]) -> None:
+    sys.stdout.buffer.write(b"\n" + _ANSWER + json.dumps(answer).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _read_answer(process: "subprocess.Popen[bytes]") -> Any:
+    """None if the process has ended."""
+    lines = (line for line in process.stdout or () if line.startswith(_ANSWER))
+    whole = (line.removeprefix(_ANSWER) for line in lines if line.endswith(b"\n"))
+    return json.loads(next(whole, b"null"))
