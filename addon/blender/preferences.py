@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
+from .paths import RELATIVE_PATH
+
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
@@ -17,6 +19,7 @@ class BrushworkGameFolder(bpy.types.PropertyGroup):
         name="Folder",
         description="A game's or a mod's folder, such as Quake, id1 or baseq3",
         subtype="DIR_PATH",
+        options=RELATIVE_PATH,
     )
 
 

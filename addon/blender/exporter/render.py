@@ -34,7 +34,7 @@ def render_view(path: Path, size: tuple[int, int] = SIZE, samples: int = SAMPLES
     cycles.caustics_reflective = cycles.caustics_refractive = False
     cycles.use_denoising = _can_denoise()
     if scene.camera is None:
-        _add_overview(scene)
+        add_overview(scene)
     bpy.ops.render.render()
     # `write_still` would read a # in the path as a frame number.
     result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
@@ -48,8 +48,11 @@ def _can_denoise() -> bool:
     return bool(_cycles.with_openimagedenoise)
 
 
-def _add_overview(scene: Any) -> None:
-    """A camera that sees all that is drawn, and a sun: a level's own lights are inside it."""
+def add_overview(scene: Any, cut: float | None = None) -> None:
+    """A camera that sees all that is drawn, and a sun: a level's own lights are inside it.
+
+    With a `cut` it looks straight down, and sees only what is below that height.
+    """
     bpy.context.evaluated_depsgraph_get()  # Brings matrices and bounds up to date.
     drawn = [o for o in scene.objects if o.type == "MESH" and o.visible_get() and not o.hide_render]
     corners = [o.matrix_world @ Vector(corner) for o in drawn for corner in o.bound_box]
@@ -60,8 +63,11 @@ def _add_overview(scene: Any) -> None:
     half_height = math.tan(lens.angle / 2) * scene.render.resolution_y / scene.render.resolution_x
     distance = (high - low).length / 2 / math.sin(math.atan(half_height))
     lens.clip_start, lens.clip_end = distance / 100, distance * 2
-    scene.camera = _add(scene, lens, _OVERVIEW)
-    scene.camera.location = (low + high) / 2 + _OVERVIEW * distance
+    backward = _OVERVIEW if cut is None else Vector((0, 0, 1))
+    scene.camera = _add(scene, lens, backward)
+    scene.camera.location = (low + high) / 2 + backward * distance
+    if cut is not None:
+        lens.clip_start = scene.camera.location.z - cut
 
     sun = bpy.data.lights.new("Overview", "SUN")
     sun.energy = 8.0  # type: ignore[attr-defined]

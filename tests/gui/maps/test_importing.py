@@ -7,7 +7,10 @@ import bpy
 from mathutils import Vector
 
 from support import SAMPLES
+from support.maps import entity, room, save, world
 from support.scenes import data_counts
+
+PLAYER_VIEW, FROM_ABOVE = (850, 616), (960, 616)  # In the sidebar.
 
 
 def drop(window, path):
@@ -23,7 +26,7 @@ def drop(window, path):
     yield from window.screenshot("import_options")
     yield from window.press("RET")
     deadline = time.monotonic() + 120
-    while window.window.modal_operators or not bpy.data.objects:
+    while window.window.modal_operators or path.stem not in bpy.data.collections:
         assert time.monotonic() < deadline
         yield
     yield from window.settle()
@@ -37,32 +40,75 @@ def assert_level_is_in_view(window):
             assert max(map(abs, clip.xyz)) < clip.w
 
 
-def test_a_dropped_map_is_framed_and_is_one_undo_step(window):
+def new_file(window):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    yield from window.settle()
+    yield from window.move(window.pixel_of((0, 0, 0)))
     with window.in_viewport():
         bpy.ops.ed.undo_push(message="Before")
+
+
+def hidden():
+    return sorted(each.name for each in bpy.data.objects if each.hide_render)
+
+
+def eye(window):
+    return window.regions[-1].data.view_matrix.inverted().translation
+
+
+def test_a_new_file_shows_the_level_from_its_start_and_with_a_click_from_above(window):
+    yield from new_file(window)
     before = data_counts()
     yield from drop(window, SAMPLES / "station.map")
-    assert_level_is_in_view(window)
     yield from window.screenshot("import_station")
-    yield from window.press("Z", ctrl=True)
-    assert data_counts() == before, data_counts()
+    camera, view = bpy.context.scene.camera, window.regions[-1].data
+    assert (camera.name, view.view_perspective) == ("Player View", "CAMERA")
+    assert hidden() == ["Cube", "Light"]
+
+    yield from window.click(FROM_ABOVE)
+    yield from window.screenshot("import_from_above")
+    assert_level_is_in_view(window)
+    assert view.use_clip_planes
+    assert camera.location.z < view.clip_planes[0][3] < bpy.data.objects["Roof"].location.z
+    yield from window.click(PLAYER_VIEW)
+    assert (view.view_perspective, view.use_clip_planes) == ("CAMERA", False)
+
+    for _ in ("Player View", "Import"):
+        yield from window.press("Z", ctrl=True)
+    assert (data_counts(), hidden(), bpy.context.scene.camera.name) == (before, [], "Camera")
     yield from window.press("Z", ctrl=True, shift=True)
     assert "worldspawn" in bpy.data.objects
 
 
-def test_player_view_takes_over_from_the_scenes_camera(window):
+def test_a_level_with_no_start_or_one_at_a_wall_is_seen_from_above(window, tmp_path):
+    lamp, start = (
+        entity("light", origin="99 99 99"),
+        entity("info_player_start", origin="500 256 24"),
+    )
+    for extra, camera, sees_cube in ("", "Overview", True), (start, "Player View", False):
+        yield from new_file(window)
+        yield from drop(window, save(Path(tmp_path), world(*room(512)), lamp, extra))
+        assert_level_is_in_view(window)
+        assert 99 < 32 * window.regions[-1].data.clip_planes[0][3] < 512
+        assert bpy.context.scene.camera.name == camera
+        assert ("Cube" in hidden()) == sees_cube
+
+
+def test_the_users_camera_stays_until_player_view_takes_over(window):
+    yield from new_file(window)
+    (own := bpy.context.scene.camera).location.z += 1
     with window.in_viewport():
-        bpy.ops.object.camera_add()
-        bpy.context.scene.camera = own = bpy.context.object
-        for name in ("quake", "station"):
-            bpy.ops.import_scene.brush_map(filepath=str(SAMPLES / f"{name}.map"))
-        assert bpy.context.scene.camera == own
+        bpy.ops.import_scene.brush_map(filepath=str(SAMPLES / "quake.map"))
+    yield from drop(window, SAMPLES / "station.map")
+    camera = bpy.data.collections["station"].objects["Player View.001"]
+    assert (bpy.context.scene.camera, hidden()) == (own, [])
+    assert (eye(window) - camera.location).length < 1e-3
+    yield from window.look((9, 9, 9))
+    with window.in_viewport():
         assert bpy.ops.view3d.brush_map_player_view(collection="station") == {"FINISHED"}
     yield from window.show_sidebar("Brushwork")
-    camera = bpy.data.collections["station"].objects["Player View.001"]
     assert bpy.context.scene.camera == camera
-    eye = window.regions[-1].data.view_matrix.inverted().translation
-    assert (eye - camera.location).length < 1e-3
+    assert (eye(window) - camera.location).length < 1e-3
     yield from window.screenshot("player_view")
 
     bpy.data.objects.remove(camera)

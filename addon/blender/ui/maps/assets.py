@@ -148,6 +148,7 @@ class VIEW3D_PT_brush_assets(bpy.types.Panel):
     bl_region_type = "UI"
     bl_category = "Brushwork"
     bl_label = "Your Assets"
+    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:

@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ....core.engines import ENGINES
 from ....core.problems import BrushworkError, explain
+from ...paths import file_path_property
 from ...stored import maps_in
 
 
@@ -19,6 +20,7 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     bl_label = "Export Level"
 
     filename_ext = ".glb"
+    filepath: file_path_property()  # type: ignore[valid-type]
     filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})  # type: ignore[valid-type]
     engine: EnumProperty(  # type: ignore[valid-type]
         name="Engine",

@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ....core.games import DIALECTS
 from ....core.problems import BrushworkError, explain
+from ...paths import file_path_property
 from ...stored import maps_in
 from .option_properties import option_property
 from .reload_map import ReloadBrushMap
@@ -60,6 +61,7 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
     bl_options = {"UNDO"}
 
     filename_ext = ".map"
+    filepath: file_path_property()  # type: ignore[valid-type]
     filter_glob: StringProperty(default="*.map", options={"HIDDEN"})  # type: ignore[valid-type]
     collection: StringProperty(  # type: ignore[valid-type]
         name="Map",

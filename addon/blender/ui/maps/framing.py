@@ -1,42 +1,161 @@
-"""Points the 3D viewports at a level."""
+"""Points a 3D viewport at a level: from its player's start, or down into it."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Euler, Vector
+
+from ....core.arrays import Floats
 
 # Beyond this ratio of far to near clip distance, faces flicker through each other.
 _DEPTH_RANGE = 1e5
+# How far the view from above leans from straight down, so that walls show.
+_TILT = math.radians(25)
+# At an interface scale of 1. It lies on top of the view, and may not have been drawn yet.
+_SIDEBAR_WIDTH = 280
+# The most entities whose ceilings are looked for.
+_PROBES = 64
+# How far ahead of the player the view turns about, in the camera's display sizes.
+_PIVOT = 4
 
 
-def frame_collections(collections: Sequence[bpy.types.Collection], context: Any) -> None:
-    """Show all that is visible in them, and let the view see that far."""
+class Extent(NamedTuple):
+    low: Floats
+    high: Floats
+
+    @property
+    def radius(self) -> float:
+        return max(float(np.linalg.norm(self.high - self.low)) / 2, 1e-3)
+
+
+def shown_objects(collections: Sequence[Any], context: Any) -> list[Any]:
     context.view_layer.update()
-    shown = [member for c in collections for member in c.all_objects if member.visible_get()]
-    meshes = [member for member in shown if member.type == "MESH"]
+    shown = (member for c in collections for member in c.all_objects if member.visible_get())
     # A sky's room is dozens of times the size of its level.
-    meshes = [member for member in meshes if member.get("classname") != "_skybox"]
-    corners = [(o.matrix_world @ Vector(at))[:] for o in meshes or shown for at in o.bound_box]
-    if not corners:
-        return
-    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
-    radius = max(float(np.linalg.norm(high - low)) / 2, 1e-3)
-    for area in (a for w in context.window_manager.windows for a in w.screen.areas):
-        if area.type != "VIEW_3D":
-            continue
-        space = area.spaces.active
-        # A viewport's lens is for a film 72 mm along its longer side.
-        shorter = 36 * min(area.width, area.height) / max(area.width, area.height, 1)
-        distance = radius / math.sin(math.atan(max(shorter, 1) / space.lens))
-        space.clip_end = max(space.clip_end, 3 * (distance + radius))
-        space.clip_start = max(min(space.clip_start, radius / 100), space.clip_end / _DEPTH_RANGE)
-        for view in space.region_quadviews or [space.region_3d]:
-            view.view_location, view.view_distance = (low + high) / 2, distance
-            if view.view_perspective == "CAMERA":
-                view.view_perspective = "PERSP"
-        if space.shading.type == "SOLID" and space.shading.color_type == "MATERIAL":
-            space.shading.color_type = "TEXTURE"
-        area.tag_redraw()
+    return [member for member in shown if member.get("classname") != "_skybox"]
+
+
+def extent_of(objects: Sequence[Any]) -> Extent:
+    """Round the meshes, or all of them if there is no mesh."""
+    objects = [each for each in objects if each.type == "MESH"] or objects
+    corners = [(o.matrix_world @ Vector(at))[:] for o in objects for at in o.bound_box]
+    return Extent(np.min(corners or [(-1,) * 3], axis=0), np.max(corners or [(1,) * 3], axis=0))
+
+
+def roof_cut(objects: Sequence[Any], extent: Extent, context: Any) -> float | None:
+    """The height to cut at so that the most entities are seen from above. None if most are."""
+    places = [o.matrix_world.translation for o in objects if o.type != "MESH" and "origin" in o]
+    places = places[:: len(places) // _PROBES + 1]
+    depsgraph, ceilings = context.evaluated_depsgraph_get(), []
+    for place in places:
+        start = place
+        # Its own model is no ceiling.
+        for _ in range(4):
+            is_hit, at, _, _, target, _ = context.scene.ray_cast(depsgraph, start, (0, 0, 1))
+            if not is_hit or "map_brush" in getattr(target.data, "attributes", ()):
+                break
+            start = at + Vector((0, 0, extent.radius * 1e-4))
+        ceilings.append(at.z if is_hit else math.inf)
+    lows, highs = np.array([place.z for place in places]), np.array(ceilings)
+    if 2 * np.isinf(highs).sum() >= len(places):
+        return None
+    heights = np.linspace(extent.low[2], extent.high[2], 256)[:, np.newaxis]
+    seen = ((lows < heights) & (heights < highs)).sum(axis=1)
+    best = heights[seen == seen.max(), 0]
+    return float(best[len(best) // 2])
+
+
+def look_through(camera: Any, extent: Extent, area: Any, context: Any) -> None:
+    """A camera that does not render lends only its place, so that F12 stays as it is."""
+    space, view = area.spaces.active, _main_view(area)
+    _prepare(area, extent)
+    place, turn, _ = camera.matrix_world.decompose()
+    view.view_rotation, view.view_distance = turn, _PIVOT * camera.data.display_size
+    view.view_location = place - turn @ Vector((0, 0, view.view_distance))
+    if camera == context.scene.camera:
+        space.camera, view.view_perspective = camera, "CAMERA"
+        with _inside(area, context):
+            bpy.ops.view3d.view_center_camera()
+
+
+def look_from_above(extent: Extent, cut: float | None, area: Any, context: Any) -> None:
+    """Show all of it. What is higher than `cut` is left out, by the viewport's clipping region."""
+    space, view = area.spaces.active, _main_view(area)
+    _prepare(area, extent)
+    if cut is not None:
+        if space.shading.type != "WIREFRAME":
+            space.shading.type = "SOLID"  # No other heeds the region.
+            _show_textures(space)
+        _clip_above(cut, area, context)
+    size = extent.high - extent.low
+    view.view_rotation = Euler((_TILT, 0, math.pi / 2 * (size[1] > size[0]))).to_quaternion()
+    _fit(extent, area, context)
+
+
+def _fit(extent: Extent, area: Any, context: Any) -> None:
+    """Come as near as shows all of it beside the sidebar."""
+    space, view = area.spaces.active, _main_view(area)
+    covered = _SIDEBAR_WIDTH * context.preferences.system.ui_scale * space.show_region_ui
+    covered = 0 if space.region_quadviews else min(covered, area.width / 2)
+    # The slopes of the view's edges, with a margin.
+    per_pixel = 0.9 * 36 / space.lens / max(area.width, area.height, 1)
+    left, up = per_pixel * max(area.width, 1), per_pixel * max(area.height, 1)
+    right = left - 2 * covered * per_pixel
+    turn = np.array(view.view_rotation.to_matrix())
+    corners = np.array(list(product((-0.5, 0.5), repeat=3))) * (extent.high - extent.low)
+    x, y, z = (corners @ turn).T
+    first, last = (x - left * z).min(), (x + right * z).max()
+    distances = (last - first) / (left + right), *(abs(y) / up + z), z.max() + 2 * space.clip_start
+    view.view_distance = distance = max(distances)
+    aside = (first + last + (left - right) * distance) / 2
+    view.view_location = (extent.low + extent.high) / 2 + aside * turn[:, 0]
+
+
+def _main_view(area: Any) -> Any:
+    """Of a quad view, the one that can turn."""
+    return area.spaces.active.region_3d
+
+
+def _inside(area: Any, context: Any) -> Any:
+    view = _main_view(area)
+    region = next(r for r in area.regions if r.type == "WINDOW" and r.data == view)
+    window = next(w for w in context.window_manager.windows if area in w.screen.areas[:])
+    return context.temp_override(window=window, area=area, region=region)
+
+
+def _distance(area: Any, extent: Extent) -> float:
+    """From which all of it is in view."""
+    # A viewport's lens is for a film 72 mm along its longer side.
+    shorter = 36 * min(area.width, area.height) / max(area.width, area.height, 1)
+    return extent.radius / math.sin(math.atan(max(shorter, 1) / area.spaces.active.lens))
+
+
+def _prepare(area: Any, extent: Extent) -> None:
+    """Let it see that far, with textures and uncut. A quad view's fixed views show it all."""
+    space, distance = area.spaces.active, _distance(area, extent)
+    space.clip_end = max(space.clip_end, 3 * (distance + extent.radius))
+    nearest = min(space.clip_start, extent.radius / 100)
+    space.clip_start = max(nearest, space.clip_end / _DEPTH_RANGE)
+    for view in space.region_quadviews or [space.region_3d]:
+        view.view_location, view.view_distance = (extent.low + extent.high) / 2, distance
+    view = _main_view(area)
+    view.view_perspective, view.use_clip_planes = "PERSP", False
+    _show_textures(space)
+    area.tag_redraw()
+
+
+def _show_textures(space: Any) -> None:
+    if space.shading.type == "SOLID" and space.shading.color_type == "MATERIAL":
+        space.shading.color_type = "TEXTURE"
+
+
+def _clip_above(height: float, area: Any, context: Any) -> None:
+    view = _main_view(area)
+    # Only the operator makes the box that Blender draws for a region.
+    with _inside(area, context):
+        bpy.ops.view3d.clip_border(xmin=0, xmax=1, ymin=0, ymax=1)
+    view.clip_planes = [(0, 0, -1, height)] * 6

@@ -10,7 +10,8 @@ from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ....core.packed import GAME_ARCHIVES
 from ....core.problems import BrushworkError
-from ..maps.option_properties import OptionProperties, draw_options
+from ...paths import RELATIVE_PATH, file_path_property
+from .option_properties import OptionProperties, draw_options
 from .staged import StagedOperator
 from .texture_paths import AddShownFolder
 
@@ -29,12 +30,13 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     bl_options = {"UNDO", "PRESET"}
 
     filename_ext = ".map"
+    filepath: file_path_property("HIDDEN", "SKIP_PRESET")  # type: ignore[valid-type]
     filter_glob: StringProperty(default=_FILTER, options={"HIDDEN"})  # type: ignore[valid-type]
     files: CollectionProperty(  # type: ignore[valid-type]
         type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
     )
     directory: StringProperty(  # type: ignore[valid-type]
-        subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+        subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET", *RELATIVE_PATH}
     )
 
     is_chosen: BoolProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})  # type: ignore[valid-type]
@@ -63,15 +65,17 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         )
 
     def conclude(self, context: Any, results: "Results") -> None:
-        from .framing import frame_collections
+        from .first_view import show_imported
 
         outcomes, failures = results
-        for outcome in outcomes:
-            counts = outcome.imported.counts.describe()
-            self.report_on(outcome, f"Imported {outcome.path.name}: {counts}")
-        self.report_failures([failure.message for failure in failures], results)
+        notes = []
         if outcomes and self.options.is_invoke:
-            frame_collections([outcome.imported.collection for outcome in outcomes], context)
+            notes = show_imported([outcome.imported.collection for outcome in outcomes], context)
+        for outcome in outcomes:
+            said = f"Imported {outcome.path.name}: {outcome.imported.counts.describe()}"
+            # The status bar shows only the last report.
+            self.report_on(outcome, ". ".join([said, *notes * (outcome is outcomes[-1])]))
+        self.report_failures([failure.message for failure in failures], results)
 
     def _offer_maps(self, context: Any, archive: Path) -> bool:
         """If it is an archive of several maps, a menu lets the user choose one."""
@@ -97,7 +101,7 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         return len(maps) > 1
 
     def _paths(self) -> list[Path]:
-        single = Path(bpy.path.abspath(self.filepath))  # type: ignore[attr-defined]
+        single = Path(bpy.path.abspath(self.filepath))
         folder = Path(bpy.path.abspath(self.directory)) if self.directory else single.parent
         return [folder / file.name for file in self.files if file.name] or [single]
 

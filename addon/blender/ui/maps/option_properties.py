@@ -5,20 +5,13 @@ from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
-from ....core.options import DESCRIPTIONS, ImportOptions
+from ....core.options import DESCRIPTIONS, PRESETS, ImportOptions
 
-_SECTIONS = {
-    "Geometry": (
-        "scale",
-        "surfaces",
-        "split",
-        "tool_faces",
-        "tool_textures",
-        "patch_tolerance",
-        "lightmap_uvs",
-    ),
-    "Textures and Light": ("game", "texture_paths", "crisp_pixels", "lighting", "light_strength"),
-    "Entities": ("models", "definitions", "assets"),
+_COMMON = ("scale", "surfaces", "lighting", "texture_paths")
+_FOLDED = {
+    "Geometry": ("split", "tool_faces", "tool_textures", "patch_tolerance", "lightmap_uvs"),
+    "Textures and Light": ("game", "crisp_pixels", "light_strength"),
+    "Entities": ("outliner", "models", "definitions", "assets"),
     "Game Engine": ("collision", "animate_movers"),
 }
 
@@ -38,6 +31,30 @@ def option_property(name: str, **more: Any) -> Any:
     return (BoolProperty if isinstance(default, bool) else StringProperty)(**common)
 
 
+def preset_property(options: set[Any]) -> Any:
+    """It keeps nothing: it is the preset that the options beside it match."""
+    presets = list(PRESETS.values())
+
+    def read(owner: Any) -> int:
+        matches = (all(getattr(owner, k) == v for k, v in each.values.items()) for each in presets)
+        return [*matches, True].index(True)
+
+    def write(owner: Any, index: int) -> None:
+        if index < len(presets):
+            for name, value in presets[index].values.items():
+                setattr(owner, name, value)
+
+    items = [(value, each.label, each.help) for value, each in PRESETS.items()]
+    return EnumProperty(
+        name="Preset",
+        description="Set the options for a usual job",
+        items=[*items, ("CUSTOM", "Custom", "The options match no preset")],
+        get=read,
+        set=write,
+        options=options,
+    )
+
+
 class OptionProperties:
     """A mix-in that gives an operator a property for each option."""
 
@@ -45,20 +62,24 @@ class OptionProperties:
         return ImportOptions(**{name: getattr(self, name) for name in DESCRIPTIONS})
 
 
-def draw_options(
-    owner: Any, layout: Any, browse: Callable[[Any], None], *, closed: bool = False
-) -> None:
+def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None:
     """`owner` has a property for each option. `browse` draws the button for the texture paths."""
+    column = layout.column(align=True)
+    for preset in PRESETS:
+        column.prop_enum(owner, "preset", preset)
     layout.use_property_split = True
     layout.use_property_decorate = False
-    for title, names in _SECTIONS.items():
-        header, body = layout.panel(f"brushwork_{names[0]}", default_closed=closed)
+    for name in _COMMON:
+        row = layout.row(align=True)
+        row.prop(owner, name)
+        if name == "texture_paths":
+            browse(row)
+    for title, names in _FOLDED.items():
+        header, body = layout.panel(f"brushwork_{names[0]}", default_closed=True)
         header.label(text=title)
         for name in names if body else ():
-            row = body.row(align=True)
-            row.prop(owner, name)
-            if name == "texture_paths":
-                browse(row)
+            body.prop(owner, name)
 
 
 OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}
+OptionProperties.__annotations__["preset"] = preset_property({"SKIP_SAVE"})

@@ -12,12 +12,12 @@ from .export_map import ExportBrushMap
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
 from .option_properties import draw_options
-from .player_view import ViewFromPlayer
 from .reload_map import ReloadBrushMap, failures
 from .settings import SETTINGS
 from .text import draw_text, text_width
 from .texture_paths import LocateTextures
 from .view_problem import ViewMapProblem
+from .views import ViewFromAbove, ViewFromPlayer
 
 PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
 VIEW_DISTANCE = 256  # From a problem, in map units.
@@ -53,11 +53,12 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
         draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
         return
     name, settings = stored.root.name, getattr(stored.root, SETTINGS)
-    layout.prop(settings, "filepath", text="")
-    row = layout.row()
-    row.operator(ReloadBrushMap.bl_idname, text="Reload", icon="FILE_REFRESH").collection = name
+    row = layout.row(align=True)
     row.operator(ViewFromPlayer.bl_idname, icon="VIEW_CAMERA").collection = name
-    row = layout.row()
+    row.operator(ViewFromAbove.bl_idname, icon="AXIS_TOP").collection = name
+    row = layout.row(align=True)
+    row.operator(ReloadBrushMap.bl_idname, text="Reload", icon="FILE_REFRESH").collection = name
+    row = row.row(align=True)
     row.operator_context = "EXEC_DEFAULT"
     write = row.operator(ExportBrushMap.bl_idname, text="Write Back", icon="FILE_TICK")
     write.collection, write.filepath = name, settings.filepath
@@ -67,6 +68,7 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
         box = layout.box()
         box.alert = True
         draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
+        layout.prop(settings, "filepath", text="")
     problems, conflicts, _ = stored.report
     if conflicts:
         header, body = layout.panel("brushwork_conflicts")
@@ -79,7 +81,11 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
 
     if stored.values.get("lacks_textures"):
         browse(layout, "Locate Missing Textures")
-    draw_options(settings, layout, browse, closed=True)
+    header, body = layout.panel("brushwork_options", default_closed=True)
+    header.label(text="Options")
+    if body:
+        body.prop(settings, "filepath", text="")
+        draw_options(settings, body, browse)
     if not problems:
         return
     header, body = layout.panel("brushwork_problems")

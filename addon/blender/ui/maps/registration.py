@@ -11,11 +11,11 @@ from .export_map import CopyAsBrushes, ExportBrushMap
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
 from .panel import VIEW3D_PT_brush_maps
-from .player_view import ViewFromPlayer
 from .reload_map import ReloadBrushMap
 from .settings import SETTINGS, BrushworkMapSettings
 from .texture_paths import AddShownFolder, LocateTextures
 from .view_problem import ViewMapProblem
+from .views import ViewFromAbove, ViewFromPlayer
 
 _CLASSES = (
     BrushworkMapSettings,
@@ -30,6 +30,7 @@ _CLASSES = (
     InspectMapFace,
     ViewMapProblem,
     ViewFromPlayer,
+    ViewFromAbove,
     SelectEntity,
     UseMaterial,
     UseCollection,

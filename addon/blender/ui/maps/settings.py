@@ -6,9 +6,10 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ....core.options import DESCRIPTIONS, ImportOptions
+from ....core.options import DESCRIPTIONS, EARLIER_OPTIONS
+from ...paths import RELATIVE_PATH
 from ...stored import STORE, StoredMap
-from .option_properties import option_property
+from .option_properties import option_property, preset_property
 
 # The settings' name on a collection.
 SETTINGS = "brushwork"
@@ -20,7 +21,7 @@ def _values(settings: Any) -> Any:
 
 
 def _stored_option(name: str) -> Any:
-    choices, default = list(DESCRIPTIONS[name].choices or ()), getattr(ImportOptions(), name)
+    choices, default = list(DESCRIPTIONS[name].choices or ()), EARLIER_OPTIONS[name]
 
     def read(settings: Any) -> Any:
         value = _values(settings)["options"].get(name, default)
@@ -53,9 +54,11 @@ class BrushworkMapSettings(bpy.types.PropertyGroup):
         name="File",
         description="The .map that a reload reads",
         subtype="FILE_PATH",
+        options=RELATIVE_PATH,
         get=_read_path,
         set=_write_path,
     )
+    preset: preset_property(set())  # type: ignore[valid-type]
     reload_on_save: BoolProperty(  # type: ignore[valid-type]
         name="Reload on Save",
         description="Reload whenever the level editor saves the file",

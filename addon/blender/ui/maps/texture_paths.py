@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
+from ...paths import file_path_property
 from ...stored import maps_in
 from .settings import SETTINGS
 
@@ -21,7 +22,7 @@ class LocateTextures(bpy.types.Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     collection: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
-    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    filepath: file_path_property("SKIP_SAVE")  # type: ignore[valid-type]
     filter_glob: StringProperty(default=_ARCHIVES, options={"HIDDEN"})  # type: ignore[valid-type]
 
     def draw(self, context: Any) -> None:

@@ -1,0 +1,60 @@
+"""The two ways to look at a map: from the player's start, and from above."""
+
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+
+from ...stored import StoredMap, maps_in, read_tag
+
+
+def player_camera(stored: StoredMap) -> Any:
+    cameras = (each for each in stored.root.all_objects if each.type == "CAMERA")
+    return next((each for each in cameras if read_tag(each)[0] == stored.token), None)
+
+
+class _MapView:
+    collection: StringProperty(description="The map's collection")  # type: ignore[valid-type]
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.area and context.area.type == "VIEW_3D")
+
+    def maps(self, context: Any) -> list[StoredMap]:
+        return [each for each in maps_in(context.scene) if each.root.name == self.collection]
+
+
+class ViewFromPlayer(_MapView, bpy.types.Operator):
+    """Look from the player's start, and make that the camera which renders"""
+
+    bl_idname = "view3d.brush_map_player_view"
+    bl_label = "Player View"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    def execute(self, context: Any) -> Any:
+        from .framing import extent_of, look_through, shown_objects
+
+        maps = self.maps(context)
+        if not (camera := maps and player_camera(maps[0])):
+            self.report({"WARNING"}, f'"{self.collection}" has no camera at a player\'s start')
+            return {"CANCELLED"}
+        context.scene.camera = camera
+        extent = extent_of(shown_objects([maps[0].root], context))
+        look_through(camera, extent, context.area, context)
+        return {"FINISHED"}
+
+
+class ViewFromAbove(_MapView, bpy.types.Operator):
+    """Look down into the whole level, without its roof. Alt+B brings the roof back"""
+
+    bl_idname = "view3d.brush_map_from_above"
+    bl_label = "From Above"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Any) -> Any:
+        from .framing import extent_of, look_from_above, roof_cut, shown_objects
+
+        shown = shown_objects([each.root for each in self.maps(context)], context)
+        extent = extent_of(shown)
+        look_from_above(extent, roof_cut(shown, extent, context), context.area, context)
+        return {"FINISHED"}
