@@ -18,7 +18,13 @@ from pathlib import Path
 from typing import Any
 
 from .blender.exporter.interruption import raising_on_ctrl_c
-from .blender.exporter.outputs import Converted, move_into_place, staged_file, staging_folder
+from .blender.exporter.outputs import (
+    Converted,
+    move_into_place,
+    remove_staged,
+    staged_file,
+    staging_folder,
+)
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
@@ -65,6 +71,7 @@ class Workers:
         if (result := self._results[output].result()) is None:
             return None
         move_into_place(result[0], output)
+        remove_staged(result[0].parent)
         return result[1]
 
     def _stage(self, path: Path, output: Path) -> tuple[Path, Converted] | None:

@@ -50,8 +50,9 @@ def test_invoking_needs_no_window(camera):
 
 
 def test_a_preset_sets_its_options_and_is_shown_while_they_match():
-    settings = reloading.import_map(MAP, scale=1, preset="ENGINE").brushwork
-    assert (settings.preset, settings.collision, settings.scale) == ("ENGINE", "CONVEX", 1)
+    settings = reloading.import_map(MAP, preset="ENGINE").brushwork
+    assert (settings.preset, settings.collision) == ("ENGINE", "CONVEX")
+    settings.scale = 1
     for preset in PRESETS:
         settings.preset = preset
         assert (settings.preset, settings.scale) == (preset, 1)

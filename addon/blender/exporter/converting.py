@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -31,6 +32,9 @@ from .outputs import (
     staging_folder,
 )
 from .render import render_view
+
+# At this zoom, a camera's frame is as wide as the viewport.
+_FILLING_ZOOM = 29
 
 
 def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = "") -> Converted:
@@ -103,6 +107,7 @@ def _cause(error: RuntimeError | OSError) -> str:
 def _write(path: Path) -> None:
     suffix = path.suffix
     if suffix == ".blend":
+        _open_on_the_camera()
         beside = staged_blend(path.parent)
         note_paths_from(str(beside))
         bpy.ops.wm.save_as_mainfile(
@@ -116,6 +121,17 @@ def _write(path: Path) -> None:
         write_packed_images(path.parent)
     else:
         render_view(path)
+
+
+def _open_on_the_camera() -> None:
+    """From outside, a level is a closed box."""
+    for area in (area for screen in bpy.data.screens for area in screen.areas):
+        space: Any = area.spaces.active
+        if area.type == "VIEW_3D":
+            space.shading.color_type = "TEXTURE"
+            if camera := getattr(bpy.context.scene, "camera", None):
+                space.camera, view = camera, space.region_3d
+                view.view_perspective, view.view_camera_zoom = "CAMERA", _FILLING_ZOOM
 
 
 @contextmanager

@@ -29,6 +29,13 @@ def test_a_blend_has_the_level_with_the_options_given(tmp_path):
     assert (len(level.data.polygons), level.dimensions[:]) == (12, (128, 64, 64))
 
 
+def test_a_blend_opens_on_the_players_view(tmp_path):
+    assert main(["convert", str(SAMPLES / "quake.map"), "-o", str(tmp_path / "a.blend")]) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    (space,) = [a.spaces.active for a in bpy.data.screens["Layout"].areas if a.type == "VIEW_3D"]
+    assert (space.region_3d.view_perspective, space.camera.name) == ("CAMERA", "Player View")
+
+
 def test_a_glb_has_textures_and_keys_but_no_tool_faces(tmp_path):
     assert main(["convert", STATION, "-o", str(tmp_path / "a.glb")]) == 0
     bpy.ops.wm.read_homefile(use_empty=True)

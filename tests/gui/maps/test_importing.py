@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 from mathutils import Vector
 
+from brushwork.blender.ui.maps import inspect_face
 from support import SAMPLES
 from support.maps import entity, room, save, world
 from support.scenes import data_counts
@@ -13,7 +14,7 @@ from support.scenes import data_counts
 PLAYER_VIEW, FROM_ABOVE = (850, 616), (960, 616)  # In the sidebar.
 
 
-def drop(window, path):
+def drop(window, path, **options):
     """What Blender does with a file that is dropped into the viewport; then confirm the options."""
     with window.in_viewport():
         bpy.ops.import_scene.brush_map(
@@ -22,6 +23,7 @@ def drop(window, path):
             directory=f"{path.parent}/",
             files=[{"name": path.name}],
             filepath=str(path),
+            **options,
         )
     yield from window.screenshot("import_options")
     yield from window.press("RET")
@@ -70,6 +72,11 @@ def test_a_new_file_shows_the_level_from_its_start_and_with_a_click_from_above(w
     assert_level_is_in_view(window)
     assert view.use_clip_planes
     assert camera.location.z < view.clip_planes[0][3] < bpy.data.objects["Roof"].location.z
+    with window.in_viewport():
+        bpy.ops.view3d.brush_map_face("INVOKE_DEFAULT")
+    yield from window.click(window.pixel_of(bpy.data.objects["engine"].location))
+    assert '"engine"' in inspect_face.clicked.pop().entity
+    window.area.tag_redraw()
     yield from window.click(PLAYER_VIEW)
     assert (view.view_perspective, view.use_clip_planes) == ("CAMERA", False)
 
@@ -92,6 +99,9 @@ def test_a_level_with_no_start_or_one_at_a_wall_is_seen_from_above(window, tmp_p
         assert 99 < 32 * window.regions[-1].data.clip_planes[0][3] < 512
         assert bpy.context.scene.camera.name == camera
         assert ("Cube" in hidden()) == sees_cube
+    with window.in_viewport():
+        bpy.ops.view3d.brush_map_problem(position=(0, 0, 16))
+    assert not window.regions[-1].data.use_clip_planes
 
 
 def test_the_users_camera_stays_until_player_view_takes_over(window):
@@ -114,6 +124,14 @@ def test_the_users_camera_stays_until_player_view_takes_over(window):
     bpy.data.objects.remove(camera)
     with window.in_viewport():
         assert bpy.ops.view3d.brush_map_player_view(collection="station") == {"CANCELLED"}
+
+
+def test_the_preset_for_looking_shows_the_baked_light(window, tmp_path):
+    start = entity("info_player_start", origin="32 256 24")
+    path = save(Path(tmp_path), world(*room(512)), start, entity("light", origin="99 99 99"))
+    yield from drop(window, path, preset="LOOK")
+    assert bpy.data.collections["level"].brushwork.lighting == "LIGHTMAP"
+    assert window.space.shading.type == "MATERIAL"
 
 
 def test_the_menu_has_the_importer(window):

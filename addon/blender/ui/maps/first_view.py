@@ -35,6 +35,7 @@ def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
     camera = next(filter(None, (player_camera(StoredMap(root)) for root in roots)), None)
     is_from_above = camera is None or _faces_a_wall(camera, context)
     cut = roof_cut(shown, extent, context) if is_from_above else None
+    is_baked = StoredMap(roots[0]).options.lighting == "LIGHTMAP"
     arrange_editors(context)
     areas = [area for window in context.window_manager.windows for area in window.screen.areas]
     for area in (area for area in areas if area.type == "VIEW_3D"):
@@ -42,6 +43,8 @@ def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
             look_from_above(extent, cut, area, context)
         else:
             look_through(camera, extent, area, context)
+            if is_baked and area.spaces.active.shading.type == "SOLID":
+                area.spaces.active.shading.type = "MATERIAL"  # Solid view shows no light map.
     if cut is not None:
         notes.append("Alt+B shows the roof")
     is_ours = camera is not None and camera == scene.camera

@@ -11,7 +11,7 @@ from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 from ....core.packed import GAME_ARCHIVES
 from ....core.problems import BrushworkError
 from ...paths import RELATIVE_PATH, file_path_property
-from .option_properties import OptionProperties, draw_options
+from .option_properties import OptionProperties, draw_options, preset_property
 from .staged import StagedOperator
 from .texture_paths import AddShownFolder
 
@@ -40,6 +40,8 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     )
 
     is_chosen: BoolProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})  # type: ignore[valid-type]
+    # After the paths: in a script's call, what it sets is lost if nothing was set before it.
+    preset: preset_property({"SKIP_SAVE"})  # type: ignore[valid-type]
 
     def draw(self, context: Any) -> None:
         def browse(row: Any) -> None:

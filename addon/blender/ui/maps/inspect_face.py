@@ -59,6 +59,11 @@ class InspectMapFace(bpy.types.Operator):
         pixel = event.mouse_x - region.x, event.mouse_y - region.y
         origin = region_2d_to_origin_3d(region, region.data, pixel)
         direction = region_2d_to_vector_3d(region, region.data, pixel)
+        # Start where the clipping region does: From Above leaves the roof outside it.
+        for *normal, offset in region.data.clip_planes[:4] if region.data.use_clip_planes else ():
+            depth, rate = origin.dot(normal) + offset, direction.dot(normal)
+            if depth < 0 < rate:
+                origin = origin - direction * (depth / rate)
         try:
             face = source_along(context.evaluated_depsgraph_get(), origin, direction)
         except BrushworkError as error:

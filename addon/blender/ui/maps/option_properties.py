@@ -63,7 +63,7 @@ class OptionProperties:
 
 
 def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None:
-    """`owner` has a property for each option. `browse` draws the button for the texture paths."""
+    """`owner` has a property for each option, and `preset`. `browse` draws a folder's button."""
     column = layout.column(align=True)
     for preset in PRESETS:
         column.prop_enum(owner, "preset", preset)
@@ -82,4 +82,3 @@ def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None
 
 
 OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}
-OptionProperties.__annotations__["preset"] = preset_property({"SKIP_SAVE"})

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 from bpy.props import FloatProperty, FloatVectorProperty, StringProperty
+from mathutils import Vector
 
 
 class ViewMapProblem(bpy.types.Operator):
@@ -30,6 +31,8 @@ class ViewMapProblem(bpy.types.Operator):
         for view in space.region_quadviews or [space.region_3d]:
             if view.view_perspective == "CAMERA":
                 view.view_perspective = "PERSP"
+            if any(Vector((*self.position, 1)).dot(plane) < 0 for plane in view.clip_planes[:4]):
+                view.use_clip_planes = False
             view.view_location, view.view_distance = self.position, self.distance
         context.area.tag_redraw()
         return {"FINISHED"}
