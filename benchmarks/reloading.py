@@ -92,12 +92,12 @@ def main():
         lines.append(f"{original.name}: import {imported:.2f} s; reloads, as shares of that:")
         for name, cases in groupby(best, key=lambda case: case[0]):
             lines.append(f"  {name}: " + ", ".join(f"{best[c] / imported:.2f}" for c in cases))
+    print("\n".join(lines), flush=True)
     with tempfile.TemporaryDirectory() as folder:
         path, counts = Path(folder) / "lights.map", (1000, 10_000)
         rounds = [[dropping(count, path) for count in counts] for _ in range(arguments.rounds)]
     few, many = map(min, zip(*rounds, strict=True))
-    lines.append(f"dropping 10,000 lights: {many:.2f} s, {many / few:.1f} times as long as 1,000")
-    print("\n".join(lines))
+    print(f"dropping 10,000 lights: {many:.2f} s, {many / few:.1f} times as long as 1,000")
 
 
 if __name__ == "__main__":

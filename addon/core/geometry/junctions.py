@@ -34,9 +34,9 @@ def _vertices_on_edges(
 ) -> tuple[Ints, Ints]:
     """Each (edge, vertex on it), sorted by edge and then from its first end to its last."""
     points, places = surface.vertices, set_apart(surface.vertices, groups)
-    starts, ends = points[firsts], points[lasts]
-    lows = np.minimum(places[firsts], places[lasts]) - tolerance
-    highs = np.maximum(places[firsts], places[lasts]) + tolerance
+    starts, ends = points.take([firsts, lasts], axis=0)
+    tips = places.take([firsts, lasts], axis=0)
+    lows, highs = tips.min(axis=0) - tolerance, tips.max(axis=0) + tolerance
     found = [(firsts[:0], firsts[:0], np.empty(0))]
     for edges, vertices in BoxIndex(places, places).overlaps(lows, highs):
         is_other = (vertices != firsts[edges]) & (vertices != lasts[edges])

@@ -82,8 +82,9 @@ def _without_spare_vertices(surface: Surface, tolerance: float) -> Surface:
     before, middle = surface.edges()
     following = successors(surface.starts)
     after = middle[following]
-    into = surface.vertices[middle] - surface.vertices[before]
-    onward = into[following]
+    points = surface.polygons().corners
+    into = points.take(following, axis=0) - points
+    onward = into.take(following, axis=0)
     spans = lengths(into)
     bends = lengths(cross(into, onward))
     is_straight = (

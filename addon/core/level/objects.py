@@ -55,9 +55,19 @@ def mesh_nodes(
         # The world stands at the map's origin, unless it is split into its brushes.
         is_world = entity.classname == "worldspawn" and options.split != "BRUSH"
         has_origin = is_world or bool(pivots.is_given[owner])
-        node = Node(name, entity.record, role, matrix, mesh, group, has_origin=has_origin)
         casts = game.lights.casts_shadows(entity, bool(layers.is_world[owner]))
-        nodes.append(replace(node, casts_shadows=casts))
+        nodes.append(
+            Node(
+                name,
+                entity.record,
+                role,
+                matrix,
+                mesh,
+                group,
+                has_origin=has_origin,
+                casts_shadows=casts,
+            )
+        )
     return nodes
 
 

@@ -8,6 +8,7 @@ import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ..problems import BrushworkError
@@ -101,11 +102,9 @@ _STORED_AS = {"collection": "shelf", "conflict_base": "held"}
 def encode(manifest: Manifest) -> tuple[bytes, bytes]:
     """Its text, and its arrays end to end."""
     records = manifest.records
-    objects: dict[str, list[Any]] = {
-        name: [record.state[index] for record in records]
-        for index, name in enumerate(MapState._fields)
-    }
-    objects |= {name: [getattr(record, name) for record in records] for name in _COLUMNS}
+    states = [record.state for record in records]
+    objects = {name: list(map(attrgetter(name), states)) for name in MapState._fields}
+    objects |= {name: list(map(attrgetter(name), records)) for name in _COLUMNS}
     whole: dict[str, Any] = {"shelves": manifest.collections}
     whole |= {name: getattr(manifest, name) for name in ("next_number", "options", "faults")}
     # Thousands of brushes can have the same keys and materials.

@@ -89,8 +89,8 @@ def nearest_pairs(starts: Floats, ends: Floats) -> Iterator[tuple[int, int]]:
 
 def _keep_their_order(olds: list[Cell], news: list[Cell], common: Cell) -> bool:
     """Editors keep a file's order. Whether by that each has stayed, or made one common move."""
-    if len(olds) != len(news):
-        return False
+    if len(olds) != len(news) or (common == STILL and olds == news):
+        return len(olds) == len(news)
     others = [move for move in map(_difference, olds, news) if move != common]
     return not others or len(set(others)) == 1 < len(others)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, count, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -61,13 +61,8 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     return _Layout(face_format, extras, lines, tokens.index(NAME), fields, columns)
 
 
-class _Run(NamedTuple):
-    """Sides on consecutive lines, laid out alike."""
-
-    row: int
-    sides: int
-    position: int
-    layout: _Layout
+# Sides on consecutive lines, laid out alike: the first's row, how many, their place in the text.
+_Run = tuple[int, int, int, _Layout]
 
 
 @dataclass(slots=True)
@@ -83,14 +78,14 @@ class SideTable:
         self._count = 0
         self._layout: _Layout | None = None
         self._known = known
-        # For every run, and every other side: (brush, first line, sides, form, extras, flagged).
-        self._runs: list[tuple[int, int, int, int, int, bool]] = []
+        # For every run, and every other side: brush, first line, sides, form, extras, flagged.
+        self._runs: list[int] = []
         self._singles: list[tuple[int, Side, tuple[int, int]]] = []
         self._matched: dict[_Layout, list[tuple[_Run, str]]] = defaultdict(list)
         self._repeated: list[tuple[_Run, str]] = []
 
     def add(self, side: Side, brush: int, line: int, span: tuple[int, int]) -> None:
-        self._runs.append((brush, line, 1, side.face_format, side.extras, bool(side.flags)))
+        self._runs += brush, line, 1, side.face_format, side.extras, bool(side.flags)
         self._singles.append((self._count, side, span))
         self._count += 1
         if side.extras != WORDS and side.extras <= _MOST_EXTRAS:
@@ -98,31 +93,25 @@ class SideTable:
 
     def take_in_bulk(self, lexer: Lexer, brush: int) -> bool:
         """Step over the lines that are laid out like the last side. Says if there were any."""
-        layout, line, start, known = self._layout, lexer.line, lexer.position, self._known.runs
-        text = (
-            lexer.text[start : lexer.text.find("}", start, start + _LONGEST_RUN) + 1]
-            if known
-            else ""
-        )
-        if earlier := known.get(text[:-1]):
-            layout, text, runs = earlier.layout, text[:-1], self._repeated
+        layout, line, start = self._layout, lexer.line, lexer.position
+        end = lexer.text.find("}", start, start + _LONGEST_RUN) if self._known.runs else start
+        if earlier := self._known.runs.get(text := lexer.text[start : max(end, start)]):
+            (_, sides, _, layout), runs = earlier, self._repeated
         elif layout and (match := layout.lines.match(lexer.text, start)):
             text, runs = match[0], self._matched[layout]
+            sides = text.count("\n")
         else:
             return False
         lexer.position += len(text)
-        sides = lexer.line - line
-        self._runs.append(
-            (brush, line, sides, layout.face_format, layout.extras, layout.extras >= 3)
-        )
-        runs.append((_Run(self._count, sides, start, layout), text))
+        self._runs += brush, line, sides, layout.face_format, layout.extras, layout.extras >= 3
+        runs.append(((self._count, sides, start, layout), text))
         self._count += sides
         return True
 
     def finish(self, brush_count: int) -> tuple[Sides, list[str], Ints]:
         """The first `brush_count` brushes' sides, their names, and their spans in the text."""
         table, names, spans = self._convert()
-        runs = np.array(self._runs, dtype=np.int64).reshape(-1, 6)
+        runs = np.fromiter(self._runs, np.int64).reshape(-1, 6)
         runs = runs[runs[:, 0] < brush_count]
         brushes, _, _, formats, extras, has_flags = np.repeat(runs, runs[:, 2], axis=0).T.copy()
         table, names = table[: len(brushes)], names[: len(brushes)]

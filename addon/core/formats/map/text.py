@@ -20,11 +20,13 @@ def byte_offsets(data: bytes, positions: Ints) -> Ints:
     """Where each of the `positions` in `decode_map(data)` is in `data`."""
     # Each piece of the file that has another length as text: where it ends, and how much shorter.
     pieces = np.array(list(_wide_characters(data)), dtype=np.int64).reshape(-1, 2)
-    if b"\r\n" in data:
+    if b"\r" in data:
         codes = np.frombuffer(data, np.uint8)
         feeds = np.flatnonzero(codes[1:] == ord("\n")).astype(np.int64) + 1
         ends = feeds[codes[feeds - 1] == ord("\r")] + 1
         pieces = np.vstack([pieces, np.column_stack([ends, np.ones_like(ends)])])
+    if not len(pieces):
+        return positions
     ends, losses = pieces[np.argsort(pieces[:, 0], kind="stable")].T
     shifts = starts_of(losses)
     return positions + shifts[np.searchsorted(ends - shifts[1:], positions, side="right")]

@@ -1,6 +1,7 @@
 """Chooses the parts of the brushes' faces that the `surfaces` option keeps."""
 
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -21,20 +22,25 @@ def visible_surface(
     """The union, with the map's sides as its sources; or no surface, and the reason why."""
     source, layers = game_map.source, game_map.layers
     priority, fill = priority_by_contents(game_map, hulls, contents), OutsideFill()
+    # NumPy lets go of the interpreter, so the outside is found while the union is made.
+    beside = ThreadPoolExecutor(1)
     try:
         yield "Removing buried faces"
-        fragments, faces = memo.call(
-            "union", unite, hulls, priority, np.flatnonzero(hulls.is_solid), amend=amend_union
-        )
-        if removes_outside:
+        flood = removes_outside and beside.submit(flood_map, game_map, hulls, contents, memo=memo)
+        solids = np.flatnonzero(hulls.is_solid)
+        fragments, faces = memo.call("union", unite, hulls, priority, solids, amend=amend_union)
+        if flood:
             yield "Finding the outside"
-            fill = flood_map(game_map, hulls, contents, memo=memo)
+            fill = flood.result()
     except CrowdingError as error:
+        beside.shutdown()
         x, y, z = ((hulls.lows[error.brush] + hulls.highs[error.brush]) / 2).tolist()
         message = "so many brushes cross here that the union is given up, and every face is kept"
         line = int(source.brushes.lines[error.brush])
         problem = Problem(line, message, (x, y, z), kind=ProblemKind.GEOMETRY)
         return None, OutsideFill(problem=problem)
+    finally:
+        beside.shutdown(wait=False)
 
     yield "Merging faces"
     if fill.inside:
