@@ -168,8 +168,10 @@ def maps_among(collections: Iterable[Any]) -> list[StoredMap]:
     return [StoredMap(root) for root in dict.fromkeys(roots)]
 
 
-def maps_in(scene: Any) -> list[StoredMap]:
-    return maps_among(scene.collection.children_recursive)
+def maps_in(scene: Any, collection: str = "") -> list[StoredMap]:
+    """All of them, or the one whose collection has this name."""
+    maps = maps_among(scene.collection.children_recursive)
+    return [each for each in maps if collection in ("", each.root.name)]
 
 
 def map_of(block: Any) -> StoredMap | None:

@@ -50,7 +50,7 @@ class WriteReport(NamedTuple):
 
 
 def map_to_write(scene: Any, collection: str) -> StoredMap | None:
-    maps = [each for each in maps_in(scene) if collection in ("", each.root.name)]
+    maps = maps_in(scene, collection)
     if collection and not maps:
         raise BrushworkError(f'this scene has no imported map named "{collection}"')
     if maps[1:]:

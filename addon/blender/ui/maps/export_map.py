@@ -78,9 +78,7 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
         layout.prop(self, "tracks")
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if maps := [
-            each for each in maps_in(context.scene) if self.collection in ("", each.root.name)
-        ]:
+        if maps := maps_in(context.scene, self.collection):
             self.collection, self.properties.filepath = maps[0].root.name, str(maps[0].path)
         return ExportHelper.invoke(self, context, event)
 

@@ -59,7 +59,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         from ...importing import import_in_steps
         from ...reload.reconciling import Decision
 
-        maps = [m for m in maps_in(context.scene) if self.collection in ("", m.root.name)]
+        maps = maps_in(context.scene, self.collection)
         if not maps:
             named = f' named "{self.collection}"' if self.collection else ""
             self.report({"WARNING"}, f"This scene has no imported map{named}")

@@ -7,11 +7,12 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
+from ....core.packed import GAME_ARCHIVES
 from ...paths import file_path_property
 from ...stored import maps_in
 from .settings import SETTINGS
 
-_ARCHIVES = "*.wad;*.pak;*.pk3;*.pk4;*.dpk"
+_ARCHIVES = ";".join(f"*{suffix}" for suffix in (".wad", *GAME_ARCHIVES))
 
 
 class LocateTextures(bpy.types.Operator):
@@ -39,7 +40,7 @@ class LocateTextures(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def execute(self, context: Any) -> Any:
-        maps = [each for each in maps_in(context.scene) if self.collection in ("", each.root.name)]
+        maps = maps_in(context.scene, self.collection)
         try:
             for stored in maps:
                 _add_path(getattr(stored.root, SETTINGS), Path(bpy.path.abspath(self.filepath)))
