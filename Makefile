@@ -51,6 +51,7 @@ bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/importing.py $(MAPS)
 	$(BIN)/python benchmarks/growth.py $(MAPS)
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
+	$(BIN)/python benchmarks/converting.py
 	$(BIN)/python benchmarks/models.py $(MAPS)
 	$(BIN)/python benchmarks/picking.py
 	$(BIN)/python benchmarks/hovering.py

@@ -31,7 +31,7 @@ from .stored import StoredMap
 # For the progress bar: the most stages that loading has, and their share of the whole.
 _STAGES, _LOADING_SHARE = 11, 0.7
 _UNDECIDED = Decision()
-# For the maps that were loaded last. Each takes about ten times the memory of its file.
+# For the maps that were loaded last.
 _MEMOS = 2
 _memos: dict[Path, Memo] = {}
 
