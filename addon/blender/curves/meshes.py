@@ -36,6 +36,6 @@ def _faces(mesh: bpy.types.Mesh) -> FaceLoops:
     faces = _LAYOUTS.get(layout)
     if faces is None:
         firsts = read_array(mesh.polygons, "loop_start", dtype=np.int32)
-        starts = np.append(firsts, len(corners)).astype(np.int64)
+        starts = np.append(firsts, [len(corners)]).astype(np.int64)
         faces = _LAYOUTS[layout] = FaceLoops(corners.astype(np.int64), starts)
     return faces

@@ -121,7 +121,7 @@ def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines
     `attributes` names the one that holds each of the points' fields.
     """
     edges = read_array(mesh.edges, "vertices", 2, np.int32)
-    firsts = np.flatnonzero(edges[:, 0] != np.append(-1, edges[:-1, 1]))
+    firsts = np.flatnonzero(edges[:, 0] != np.append([-1], edges[:-1, 1]))
     counts = np.diff(firsts, append=len(edges))
     lasts = firsts + counts - 1
     cyclic = edges[firsts, 0] == edges[lasts, 1]

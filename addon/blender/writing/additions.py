@@ -99,7 +99,7 @@ class AdditionWriter:
 
     def _add_start(self, camera: Any, matrix: Floats) -> None:
         draft, ahead = self._draft, -matrix[:2, 2]
-        turn = facing(np.append(ahead, 0))
+        turn = facing(np.append(ahead, [0]))
         origin = (draft.in_map(matrix)[:3, 3] - [0, 0, draft.context.game.eye_height]).round()
         pairs = placed(
             (("classname", "info_player_start"),),

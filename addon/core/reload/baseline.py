@@ -54,7 +54,7 @@ class Baseline(NamedTuple):
 
     def surface(self) -> Surface:
         """Each face is its own source."""
-        starts = np.append(self.face_starts, len(self.corner_vertices)).astype(np.int64)
+        starts = np.append(self.face_starts, [len(self.corner_vertices)]).astype(np.int64)
         corners, faces = self.corner_vertices.astype(np.int64), np.arange(len(self.face_starts))
         return Surface(self.positions.astype(np.float64), corners, starts, faces)
 
