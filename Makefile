@@ -50,8 +50,9 @@ lint: .venv-lint/.has-linters
 bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/importing.py $(MAPS)
 	$(BIN)/python benchmarks/growth.py $(MAPS)
+	BLENDER="$(BLENDER)" $(BIN)/python benchmarks/escaping.py $(MAPS)
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
-	$(BIN)/python benchmarks/converting.py
+	$(BIN)/python benchmarks/converting.py $(MAPS)
 	$(BIN)/python benchmarks/models.py $(MAPS)
 	$(BIN)/python benchmarks/picking.py
 	$(BIN)/python benchmarks/hovering.py

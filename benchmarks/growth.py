@@ -1,4 +1,4 @@
-"""Times a map tiled ten times against the map itself, and how soon Esc is heard in the large one.
+"""Times a map tiled ten times against the map itself.
 
 Each mode has a process of its own, in which the two take turns.
 """
@@ -8,16 +8,10 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import bpy
 import numpy as np
 from importing import MODES, SAMPLES, fastest, importing, out_of_reach, seconds
-
-from brushwork.blender.importing import ImportRequest, import_in_steps
-from brushwork.core.options import ImportOptions
-from brushwork.core.stages import advance
 
 FEATURES = {
     "models": {},  # With the game's files in reach.
@@ -59,27 +53,11 @@ def growth(small, large, options, rounds):
     )
 
 
-def escape(path):
-    """Esc waits for the next pause, and then for all that was made to be taken back."""
-    bpy.ops.wm.read_homefile(use_empty=True)
-    steps, times = import_in_steps([ImportRequest(path, ImportOptions())]), [time.perf_counter()]
-    while advance(steps).share < 0.997:
-        times.append(time.perf_counter())
-    made, start = len(bpy.data.objects), time.perf_counter()
-    steps.close()
-    return (
-        f"at most {np.diff(times).max():.2f} s between pauses, "
-        f"and {time.perf_counter() - start:.2f} s to take back {made} objects"
-    )
-
-
 def alone(original, mode, rounds):
     with tempfile.TemporaryDirectory() as top:
         small = out_of_reach(original, top)
         large = small.with_stem("large")
         large.write_text(tiled(small.read_text(errors="replace"), 10), encoding="utf-8")
-        if mode == "Esc":
-            return escape(large)
         options = (MODES | FEATURES)[mode]
         if mode == "models":
             options = {"texture_paths": ";".join(map(str, original.parents[:4]))}
@@ -87,7 +65,7 @@ def alone(original, mode, rounds):
 
 
 def main():
-    modes = [*MODES, *FEATURES, "Esc"]
+    modes = [*MODES, *FEATURES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLES / "station.map"])
     parser.add_argument("--mode", choices=modes, help="only this one")
