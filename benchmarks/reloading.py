@@ -79,7 +79,7 @@ def dropping(count, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLE])
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--rounds", type=int, default=5, help="the fastest counts")
     arguments = parser.parse_args()
     brushwork.register()
     lines = []
