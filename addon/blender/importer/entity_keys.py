@@ -4,7 +4,7 @@ import json
 
 import bpy
 
-from ...core.reload.manifest import Pairs
+from ...core.formats.map.records import Pairs
 from ..stored import ALL_PAIRS, LIGHT_MAP, TAG
 
 _MAX_NAME_BYTES = 63

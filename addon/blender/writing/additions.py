@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.formats.map.records import Pairs
 from ...core.formats.map.writing import plain_text
 from ...core.geometry.rotations import facing
 from ...core.reload.manifest import ObjectRecord
-from ...core.writing.keys import Pairs, changed, read_entity, with_keys
+from ...core.writing.keys import changed, read_entity, with_keys
 from ...core.writing.moving import carried
 from ...core.writing.placing import Placement, placed
 from ...core.writing.primitives import PrimitiveEdit

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ...core.writing.keys import Pairs, read_entity, with_keys
+from ...core.formats.map.records import Pairs
+from ...core.writing.keys import read_entity, with_keys
 from ..stored import read_tag
 from .draft import Draft
 

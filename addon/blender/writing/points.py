@@ -6,10 +6,11 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.formats.gltf.transforms import without_scale
+from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.games.writing import AIM_DISTANCE
 from ...core.reload.manifest import MapState
-from ...core.writing.keys import Pairs, read_entity, with_keys
+from ...core.writing.keys import read_entity, with_keys
 from ...core.writing.lights import aim_keys
 from ...core.writing.placing import Placement, moved, placed
 from ..importer.models import BOX, model_of

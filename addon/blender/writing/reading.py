@@ -11,11 +11,11 @@ from ...core.arrays import Floats, cross, dot, unit
 from ...core.curves.polylines import polylines_of
 from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
+from ...core.formats.map.records import Pairs
 from ...core.formats.map.writing import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.games.lights import LightKind
 from ...core.geometry.rotations import transformed
 from ...core.writing.brushes import TriangleMesh
-from ...core.writing.keys import Pairs
 from ...core.writing.lights import LampWish
 from ...core.writing.paths import Line
 from ...core.writing.projections import SAME_UV

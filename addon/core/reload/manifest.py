@@ -11,9 +11,9 @@ from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ..formats.map.records import Pairs
 from ..problems import BrushworkError
 
-Pairs = tuple[tuple[str, str], ...]
 Triple = tuple[float, float, float]
 Box = tuple[float, ...]  # Its low corner, and then its high one.
 Slots = tuple[tuple[str, str], ...]  # For each material slot: its texture, and its identity.

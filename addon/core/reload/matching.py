@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.map.records import Entity
-from .manifest import MapState, ObjectRecord, Pairs
+from ..formats.map.records import Entity, Pairs
+from .manifest import MapState, ObjectRecord
 from .moves import Placed, nearest_pairs, pair_by_moves
 
 # In map units. An entity that was both moved and altered is still itself this near to its place.

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 
-from ..formats.map.records import Entity
-from ..formats.map.writing import Pair, numbers, shortest
+from ..formats.map.records import Entity, Pairs
+from ..formats.map.writing import numbers, shortest
 from ..games.entities import GameEntity
 from ..games.writing import Keys
 from .context import WritingContext
-
-Pairs = tuple[Pair, ...]
 
 
 def as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..arrays import Colour, Floats
 from ..formats.images.image import GAMMA
+from ..formats.map.records import Pairs
 from ..games.entities import GameEntity
 from ..games.lights import LightKind, ratios
 from ..level.lighting.lamps import Lamps
 from ..level.lighting.lights import Lighting
 from ..level.nodes import Lamp
 from .context import WritingContext
-from .keys import Pairs, read_entity, rounded, with_keys
+from .keys import read_entity, rounded, with_keys
 from .placing import turned
 
 # A strength is looked for between these, and written with this many digits.

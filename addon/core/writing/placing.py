@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..formats.map.records import Pairs
 from ..games.entities import GameEntity
 from ..games.models import model_axes, model_scale
 from ..games.writing import Keys
 from ..level.models.external_maps import EXTERNAL_CLASS, external_pose
 from .context import WritingContext
-from .keys import Pairs, read_entity, rounded, with_keys
+from .keys import read_entity, rounded, with_keys
 from .planes import noise_at
 
 _ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")

@@ -9,11 +9,14 @@ import numpy as np
 from ...arrays import Bools, Floats, Ints
 from ...problems import Problem
 
+Pair = tuple[str, str]  # A key and its value.
+Pairs = tuple[Pair, ...]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Entity:
     line: int
-    pairs: tuple[tuple[str, str], ...]  # Complete and in order, repeated keys too.
+    pairs: Pairs  # Complete and in order, repeated keys too.
     classname: str = field(init=False, repr=False)  # In lower case.
     _values: dict[str, str] = field(init=False, repr=False)
 

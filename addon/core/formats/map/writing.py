@@ -8,9 +8,8 @@ import numpy as np
 
 from ...arrays import Floats
 from .grammar import MARKERS, NAME, SIDE_PARTS
-from .records import FaceFormat
+from .records import FaceFormat, Pair
 
-Pair = tuple[str, str]
 NO_TEXTURE = "__TB_empty"  # As TrenchBroom calls it.
 _DECIMALS = 12
 
