@@ -9,10 +9,12 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..formats.map.records import Pairs
 from ..problems import BrushworkError
+
+if TYPE_CHECKING:  # Blender loads this module at its start, and that one would bring NumPy.
+    from ..formats.map.records import Pairs
 
 Triple = tuple[float, float, float]
 Box = tuple[float, ...]  # Its low corner, and then its high one.
@@ -23,7 +25,7 @@ class MapState(NamedTuple):
     """What the map says about one object."""
 
     kind: str  # Its node's role, less any index: "mesh", "brush tools", "light"...
-    pairs: Pairs | None  # None where it stands for no entity.
+    pairs: "Pairs | None"  # None where it stands for no entity.
     centre: Triple  # In map units, as is `reach`.
     reach: float  # How far its geometry extends from the centre along any axis.
     points: int
