@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core.level.entities.paths import PATH_CLASSES
+from ...core.games.entities import PATH_CLASSES
 from ..stored import map_of
 
 # A control point stands for a corner that is within this many map units.

@@ -102,7 +102,9 @@ class SceneBodies:
             is_world=read.classname in game.contents.world_classes,
         )
         targets = [each.target for each in entity.objects if each in meshes and each.target]
-        return _as_mover(body, targets, entities.get(leader), game, contents.options.scale, move)
+        has_origin = all(each.record.state.has_origin for each in meshes)
+        scale = contents.options.scale
+        return _as_mover(body, targets, entities.get(leader), game, scale, move, has_origin)
 
     def _shapes(
         self, entity: MapEntity, contents: MapContents, matrix: Floats, move: Floats
@@ -161,7 +163,7 @@ class SceneBodies:
             is_own_shape=bool(kind) and not shapes,
             is_hidden=is_hidden,
         )
-        return _as_mover(body, [target], entity, game, self.scale, np.eye(4))
+        return _as_mover(body, [target], entity, game, self.scale, np.eye(4), has_origin=True)
 
     def _is_aside(self, target: Any) -> bool:
         return target not in self.folders.of_object and any(
@@ -218,6 +220,7 @@ def _as_mover(
     game: GameProfile,
     scale: float,
     move: Floats,
+    has_origin: bool,
 ) -> Body:
     """`move` is how the user has moved it, which turns a door's way too."""
     if entity is None or entity.classname not in game.movers:
@@ -234,7 +237,8 @@ def _as_mover(
     turn, pivot = without_scale(move)[:3, :3], body.matrix[:3, 3]
 
     def travel_for(points: Floats) -> Travel | None:
-        box = MoverBox(pivot / scale, points.min(axis=0) / scale, points.max(axis=0) / scale)
+        low, high = points.min(axis=0) / scale, points.max(axis=0) / scale
+        box = MoverBox(pivot / scale, low, high, has_origin)
         return travel_of(entity, box, game.movers)
 
     travel = travel_for(points)

@@ -10,7 +10,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.digests import digest
 from ...core.formats.map.records import Pairs
-from ...core.level.entities.paths import PATH_CLASSES, path_networks
+from ...core.games.entities import PATH_CLASSES
+from ...core.level.entities.paths import path_networks
 from ...core.writing.brushes import mesh_brushes
 from ...core.writing.keys import read_entity, with_keys
 from ...core.writing.paths import Line, corners_of, pair_corners, track_mesh, track_patches

@@ -28,7 +28,18 @@ from .lights import (
     ratios,
 )
 from .models import ModelRules
-from .movers import Door, Lift, by_script
+from .movers import (
+    Door,
+    Lift,
+    Movers,
+    Pace,
+    Timing,
+    by_script,
+    direction_of,
+    given,
+    never,
+    speed_of,
+)
 from .profile import GameProfile
 from .quake3 import SHADER_NAMES
 from .render_modes import NORMAL
@@ -118,6 +129,33 @@ def _has_solid_model(entity: KeyValues) -> bool:
     return is_fixed and bool(entity.number("solid", 1)) and not entity.number("noclipmodel")
 
 
+def _timed(default_speed: float, default_ramp: float | None = None) -> Pace:
+    """A `time` key comes before the speed. Only a class with a default ramp changes its speed."""
+
+    def pace(entity: GameEntity, distance: float) -> Timing:
+        seconds = entity.number("time", distance / speed_of(entity, default_speed))
+        if default_ramp is None:
+            return Timing(seconds)
+        return Timing(
+            seconds, *(entity.number(k, default_ramp) for k in ("accel_time", "decel_time"))
+        )
+
+    return pace
+
+
+_MOVERS: Movers = {
+    "func_door": Door(
+        pace=_timed(400.0),
+        lip=given("lip", 8.0),
+        margin=2.0,  # A door is measured by its absolute bounds, which are 1 larger on every side.
+        direction=lambda door: direction_of(0, door.number("movedir", door.number("angle")), 0),
+        starts_open=lambda door: bool(int(door.number("start_open"))),
+    ),
+    "func_plat": Lift(pace=_timed(100.0, 0.25), lip=given("lip", 8.0), read=given, starts_up=never),
+    **dict.fromkeys(("func_mover", "func_elevator", "func_rotating"), by_script),
+    **dict.fromkeys(("func_bobbing", "func_pendulum", "func_riser"), by_script),
+}
+
 PROFILE = GameProfile(
     label=GAMES["DOOM3"],
     folders=("base", "q4base"),
@@ -132,12 +170,7 @@ PROFILE = GameProfile(
         static_classes=("func_static",),
         exposure=3.0,
     ),
-    movers={
-        "func_door": Door(speed=400.0, margin=0.0, open_flag=0, direction_key="movedir"),
-        "func_plat": Lift(speed=100.0, margin=0.0, starts_up=lambda _: True),
-        **dict.fromkeys(("func_mover", "func_elevator", "func_rotating"), by_script),
-        **dict.fromkeys(("func_bobbing", "func_pendulum", "func_riser"), by_script),
-    },
+    movers=_MOVERS,
     collision=CollisionRules(content_of=_content_of, has_solid_model=_has_solid_model),
     models=ModelRules(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)

@@ -14,6 +14,7 @@ from .render_modes import RenderMode, read_alpha
 
 # The two values of `angle` that are no yaw, and the pitch that each stands for.
 VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
+PATH_CLASSES = ("path_corner", "path_track")
 _PLACE_KEYS = ("origin", "_tb_group", "_tb_layer")
 
 Reading = TypeVar("Reading")
@@ -36,13 +37,14 @@ class EntityRules:
 
 
 class GameEntity(KeyValues):
-    __slots__ = ("_named", "_rules", "link_name")
+    __slots__ = ("_named", "_namesake", "_rules", "link_name")
 
     def __init__(
         self, record: Entity, rules: EntityRules, named: Mapping[str, "GameEntity"]
     ) -> None:
         super().__init__(record)
         self._rules, self._named = rules, named
+        self._namesake: GameEntity | None = None  # The next entity that has the same name.
         self.link_name = self.get(rules.name_key)
 
     @property
@@ -65,6 +67,14 @@ class GameEntity(KeyValues):
         """The first entity that has the name in its `target`."""
         return self._named.get(self.get("target"))
 
+    @property
+    def next_corner(self) -> "GameEntity | None":
+        """Its target; or a path corner of that name, which Quake 3 lets other entities share."""
+        found = self.target
+        while found and found.classname not in PATH_CLASSES:
+            found = found._namesake
+        return found or self.target
+
     def offset_to_target(self) -> Floats | None:
         """What aims a light or a camera. None unless its target is somewhere else."""
         if self.target is None:
@@ -82,9 +92,10 @@ def game_entities(
     in_game: dict[str, GameEntity] = {}
     in_file: dict[str, GameEntity] = {}
     entities = tuple(GameEntity(r, rules, in_file if r in omitted else in_game) for r in records)
-    named = [entity for entity in reversed(entities) if entity.link_name]
-    in_file.update((entity.link_name, entity) for entity in named)
-    in_game.update((entity.link_name, entity) for entity in named if entity.record not in omitted)
+    for entity in (entity for entity in reversed(entities) if entity.link_name):
+        in_file[entity.link_name] = entity
+        if entity.record not in omitted:
+            entity._namesake, in_game[entity.link_name] = in_game.get(entity.link_name), entity
     return entities
 
 
@@ -106,8 +117,15 @@ def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
     return reading
 
 
+def is_unrotated_door(entity: KeyValues) -> bool:
+    """Doom 3 clears the rotation of a door without `movedir`: its `angle` is then its direction."""
+    return entity.classname == "func_door" and not entity.get("movedir")
+
+
 def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:
     is_light = entity.classname.startswith("light")
+    if rules.has_rotation_key and is_unrotated_door(entity):
+        return np.eye(3)
     if rules.has_rotation_key and (columns := entity.vector("rotation", 9)) is not None:
         # The file's few digits, or a model's scale, leave the matrix not quite a rotation.
         left, _, right = np.linalg.svd(columns.reshape(3, 3).T)

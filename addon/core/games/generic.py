@@ -8,8 +8,9 @@ from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import is_light_class
-from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift
+from .movers import FAN, HINGED_DOOR, Door, Lift, Train, given, never, steady
 from .profile import GameProfile
+from .quake import MOVERS
 from .signs import Evidence, Sign
 from .writing import WritingRules
 
@@ -49,13 +50,16 @@ PROFILE = GameProfile(
         is_light=_is_light,
         casts_shadows=_casts,
     ),
-    # Its flags may mean anything, so all start where the editor has them.
+    # Quake's classes without its quirks. Spawnflags may mean anything in such a game, so every
+    # mover starts where the editor has it.
     movers={
-        **QUAKE_MOVERS,
-        "func_door": Door(open_flag=0),
-        "func_door_rotating": replace(HINGED_DOOR, open_flag=0),
-        "func_plat": Lift(starts_up=lambda _: True),
-        "func_rotating": FAN,
+        **MOVERS,
+        "func_door": Door(pace=steady(100.0), lip=given("lip", 8.0)),
+        "func_button": Door(pace=steady(40.0), lip=given("lip", 4.0)),
+        "func_door_rotating": replace(HINGED_DOOR, starts_open=never),
+        "func_plat": Lift(pace=steady(150.0), lip=given("lip", 8.0), starts_up=lambda _: True),
+        "func_train": Train(),
+        "func_rotating": replace(FAN, keeps_angles=False),
     },
     writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,

@@ -12,6 +12,7 @@ from .classes.half_life import CLASSES
 from .collision import CollisionRules, content_by_class
 from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
 from .entities import EntityRules, GameEntity
+from .half_life_movers import MOVERS
 from .keys import KeyValues
 from .lights import (
     BRIGHTEST,
@@ -36,7 +37,6 @@ from .lights import (
     times,
 )
 from .models import ModelRules
-from .movers import FAN, HINGED_DOOR, Door, Lift, MoverBox, Train, Travel, by_script
 from .profile import GameProfile
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 from .render_modes import RenderMode
@@ -149,11 +149,6 @@ def _least_of(entity: GameEntity) -> Colour:
     return times(WHITE, BRIGHTEST * share ** (1 / _TONE.gamma) / _TONE.scale)
 
 
-def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
-    stays = int(entity.number("spawnflags")) & 1
-    return None if stays else Door(speed=40.0, lip=4.0, margin=0.0, open_flag=0)(entity, box)
-
-
 def _content_of(entity: KeyValues) -> Content | None:
     if entity.classname in ("func_water", "func_illusionary"):
         usual = Content.WATER if entity.classname == "func_water" else Content.MIST
@@ -192,20 +187,7 @@ PROFILE = GameProfile(
         surfaces=SurfaceLights(tint=_reflectivity, lists=True),
         exposure=1.3,
     ),
-    movers={
-        **dict.fromkeys(("func_door", "func_water"), Door(lip=0.0, margin=0.0)),
-        "momentary_door": Door(lip=0.0, margin=0.0, open_flag=0),
-        "func_button": _button,
-        "func_door_rotating": HINGED_DOOR,
-        "func_rot_button": replace(HINGED_DOOR, open_flag=0),
-        "func_plat": Lift(margin=0.0),
-        "func_train": Train(anchor=lambda _, box: (box.low + box.high) / 2, corners_set_speed=True),
-        "func_tracktrain": Train(
-            anchor=lambda entity, box: box.pivot - [0, 0, entity.number("height")], steers=True
-        ),
-        "func_rotating": FAN,
-        **dict.fromkeys(("func_pendulum", "func_platrot", "func_pushable"), by_script),
-    },
+    movers=MOVERS,
     collision=CollisionRules(content_of=_content_of),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     writing=WritingRules(

@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..formats.definitions.expressions import constant, parse_expression
 from ..formats.definitions.records import EntityClass, KeyDefinition
 from ..geometry.rotations import euler
-from .entities import GameEntity
+from .entities import GameEntity, is_unrotated_door
 
 Box = tuple[float, ...]
 
@@ -104,6 +104,8 @@ def model_scale(entity: GameEntity, rules: ModelRules) -> Floats:
 
 def model_axes(entity: GameEntity, path: str, rules: ModelRules, *, has_matrix: bool) -> Floats:
     """(3, 3). It is a rotation, unless the entity has a matrix that also scales or shears."""
+    if has_matrix and is_unrotated_door(entity):
+        return np.eye(3)
     if has_matrix and (columns := entity.vector("rotation", 9)) is not None:
         if np.linalg.det(columns.reshape(3, 3)) < 0:
             entity.retract("rotation")  # Brushes cannot be mirrored, but a model can.

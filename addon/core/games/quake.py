@@ -6,7 +6,18 @@ from .contents import SKIP, Content, ContentRules, Rule
 from .entities import EntityRules
 from .ericw import EricwLights
 from .models import QUAKE_SKILLS, ModelRules
-from .movers import QUAKE_MOVERS
+from .movers import (
+    Door,
+    Lift,
+    Movers,
+    SecretDoor,
+    Train,
+    by_script,
+    diagonal_along,
+    nonzero,
+    spawnflag,
+    steady,
+)
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
 from .writing import WritingRules
@@ -30,6 +41,19 @@ _NAMES = {
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
 }
+# The compiler shrinks a brush model's bounds by 1 and the engine spreads them by 1 again, so the
+# game measures the brushes themselves.
+MOVERS: Movers = {
+    "func_door": Door(
+        pace=steady(100.0), lip=nonzero("lip", 8.0), length=diagonal_along, starts_open=spawnflag(1)
+    ),
+    "func_button": Door(pace=steady(40.0), lip=nonzero("lip", 4.0), length=diagonal_along),
+    "func_door_secret": SecretDoor(),
+    "func_plat": Lift(pace=steady(150.0)),
+    # A train rests for a tenth of a second at a corner that has no wait.
+    "func_train": Train(wait=nonzero("wait", 0.1)),
+    **dict.fromkeys(("rotate_object", "func_movewall", "func_new_plat"), by_script),
+}
 
 PROFILE = GameProfile(
     label=GAMES["QUAKE"],
@@ -48,7 +72,7 @@ PROFILE = GameProfile(
         every_class=QUAKE_SKILLS,
         reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
     ),
-    movers=QUAKE_MOVERS,
+    movers=MOVERS,
     writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
 )

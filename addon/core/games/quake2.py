@@ -1,15 +1,32 @@
 """Quake 2, Heretic 2, Daikatana, Kingpin and SiN."""
 
+from dataclasses import replace
+from functools import partial
+
 from ..formats.map.records import FaceFormat
 from ..formats.map.writing import Dialect
 from . import GAMES
 from .classes.quake2 import CLASSES
 from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
-from .entities import EntityRules
+from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import ratios
 from .models import QUAKE_SKILLS, ModelRules
-from .movers import FAN, HINGED_DOOR, QUAKE_MOVERS, Door, Lift, by_script
+from .movers import (
+    FAN,
+    HINGED_DOOR,
+    Door,
+    Lift,
+    Movers,
+    SecretDoor,
+    Timing,
+    Train,
+    by_script,
+    nonzero,
+    spawnflag,
+    speed_of,
+    steady,
+)
 from .profile import GameProfile
 from .signs import Evidence, Sign, uses_texture_files
 from .writing import WritingRules
@@ -55,6 +72,56 @@ _LIGHTS = EricwLights(
     radiates=True,
     liquids_need_textures=False,
 )
+# The engine spreads a brush model's bounds by 1 on every side.
+_MARGIN = 2.0
+_FRAME_SECONDS = 0.1
+
+
+def _accelerated(distance: float, speed: float, accel: float, decel: float) -> Timing:
+    """The game's Think_AccelMove. Each frame adds `accel` to the speed, or takes `decel` off."""
+    accel, decel = (max(abs(each), 1e-3) / _FRAME_SECONDS for each in (accel, decel))
+    peak = min(speed, (2 * distance * accel * decel / (accel + decel)) ** 0.5)
+    # The first and the last frame already move, so each ramp is a frame shorter than a smooth one.
+    rise, fall = (max(peak / each - _FRAME_SECONDS, 0) for each in (accel, decel))
+    return Timing(distance / peak + (rise + fall) / 2, rise, fall)
+
+
+def _lift_pace(entity: GameEntity, distance: float) -> Timing:
+    accel, decel = (entity.number(key) or 50.0 for key in ("accel", "decel"))
+    return _accelerated(distance, speed_of(entity, 200.0), accel, decel)
+
+
+def _door_pace(default_speed: float, entity: GameEntity, distance: float) -> Timing:
+    """With an `accel` or a `decel` of its own, a door's keys count in units a frame."""
+    speed = speed_of(entity, default_speed)
+    rates = [speed, *(entity.number(key) or speed for key in ("accel", "decel"))]
+    if len(set(rates)) == 1:
+        return Timing(distance / speed)
+    return _accelerated(distance, *(rate / _FRAME_SECONDS for rate in rates))
+
+
+_DOOR = Door(
+    pace=partial(_door_pace, 100.0),
+    lip=nonzero("lip", 8.0),
+    margin=_MARGIN,
+    starts_open=spawnflag(1),
+)
+_IS_TELEPORT = spawnflag(1)
+_MOVERS: Movers = {
+    "func_door": _DOOR,
+    "func_water": replace(_DOOR, pace=steady(25.0), lip=nonzero("lip", 0.0)),
+    "func_button": Door(pace=partial(_door_pace, 40.0), lip=nonzero("lip", 4.0), margin=_MARGIN),
+    "func_door_secret": SecretDoor(margin=_MARGIN, has_size_keys=False),
+    "func_plat": Lift(pace=_lift_pace, lip=nonzero("lip", 8.0), margin=_MARGIN),
+    "func_train": Train(
+        anchor=lambda box: box.low - _MARGIN / 2,
+        wait=lambda corner: 0.0 if _IS_TELEPORT(corner) else corner.number("wait"),
+        is_teleport=_IS_TELEPORT,
+    ),
+    "func_door_rotating": HINGED_DOOR,
+    "func_rotating": FAN,
+    **dict.fromkeys(("func_object", "turret_base", "turret_breach"), by_script),
+}
 
 PROFILE = GameProfile(
     label=GAMES["QUAKE2"],
@@ -66,14 +133,7 @@ PROFILE = GameProfile(
     contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
     lights=_LIGHTS.rules(exposure=3.2),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
-    movers={
-        **QUAKE_MOVERS,
-        "func_water": Door(speed=25.0, lip=0.0),
-        "func_plat": Lift(speed=200.0, speed_unit=10.0),
-        "func_door_rotating": HINGED_DOOR,
-        "func_rotating": FAN,
-        **dict.fromkeys(("func_object", "turret_base", "turret_breach"), by_script),
-    },
+    movers=_MOVERS,
     writing=WritingRules(
         dialect=Dialect(FaceFormat.STANDARD, "0 0 0"), light_shape=_LIGHTS.shape_keys
     ),

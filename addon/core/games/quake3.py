@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import lengths
+from ..arrays import Floats, lengths
 from ..formats.map.records import FaceFormat, MapFile
 from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
@@ -36,7 +36,24 @@ from .lights import (
     times,
 )
 from .models import ModelRules
-from .movers import HINGED_DOOR, Door, Lift, Train, Turner, bobber, by_script
+from .movers import (
+    FAN,
+    HINGED_DOOR,
+    Door,
+    Lift,
+    MoverBox,
+    Movers,
+    Train,
+    Travel,
+    as_xyz,
+    game_angles,
+    given,
+    never,
+    sine_wave,
+    spawnflag,
+    speed_of,
+    steady,
+)
 from .profile import GameProfile
 from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
 from .writing import AIM_DISTANCE, Keys, WritingRules
@@ -66,6 +83,9 @@ _TEXTURE = re.compile(r"(?:textures/)?(?:common|system|base_\w+|gothic_\w+|skies
 _CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
 # The units of light at distance 1 for each unit of strength.
 _POINT_SCALE = 7500
+# The engine spreads a brush model's bounds by 1 on every side.
+_MARGIN = 2.0
+_GRAVITY = 800.0
 
 
 def _has_its_names(source: MapFile) -> bool:
@@ -132,6 +152,49 @@ def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
     return entity.number("_castshadows", entity.number("_cs", usual)) > 0
 
 
+def _origin(box: MoverBox) -> Floats:
+    """A brush entity that has no origin brush has its origin at the world's."""
+    return box.pivot if box.has_origin else np.zeros(3)
+
+
+def _bobbing(entity: GameEntity, box: MoverBox) -> Travel | None:
+    """Its `speed` is the seconds that one cycle takes."""
+    axis = 0 if spawnflag(1)(entity) else 1 if spawnflag(2)(entity) else 2
+    times, wave = sine_wave(speed_of(entity, 4.0), entity.number("phase"))
+    offsets = np.outer(wave * entity.number("height", 32), np.eye(3)[axis])
+    return Travel("bob", times, offsets, 0 * offsets, loops=True) if offsets.any() else None
+
+
+def _pendulum(entity: GameEntity, box: MoverBox) -> Travel | None:
+    """Its `speed` is the degrees that it rolls to each side. Its length gives the period."""
+    length = max(abs(box.low[2] - _MARGIN / 2 - box.pivot[2]), 8)
+    times, wave = sine_wave(2 * math.pi * (3 * length / _GRAVITY) ** 0.5, entity.number("phase"))
+    rolls = np.outer(wave * entity.number("speed", 30), [1, 0, 0])
+    angles = rolls + as_xyz(game_angles(entity))
+    return Travel("swing", times, 0 * angles, angles, loops=True) if rolls.any() else None
+
+
+_MOVERS: Movers = {
+    "func_door": Door(
+        pace=steady(400.0), lip=given("lip", 8.0), margin=_MARGIN, starts_open=spawnflag(1)
+    ),
+    "func_button": Door(pace=steady(40.0), lip=given("lip", 4.0), margin=_MARGIN),
+    "func_door_rotating": HINGED_DOOR,
+    "func_plat": Lift(
+        pace=steady(200.0), lip=given("lip", 8.0), margin=_MARGIN, read=given, starts_up=never
+    ),
+    "func_train": Train(
+        anchor=_origin,
+        # A corner's speed lasts until the next corner, and a negative wait is none.
+        speed_after=lambda train, corner, _: max(speed_of(corner, speed_of(train, 100.0)), 1),
+        wait=lambda corner: max(corner.number("wait"), 0),
+        waits_at_start=True,
+    ),
+    "func_rotating": replace(FAN, reverses=never, keeps_angles=False),
+    "func_bobbing": _bobbing,
+    "func_pendulum": _pendulum,
+}
+
 PROFILE = GameProfile(
     label=GAMES["QUAKE3"],
     folders=("baseq3", "baseoa"),
@@ -158,16 +221,7 @@ PROFILE = GameProfile(
         full=64.0,
         exposure=3.0,
     ),
-    movers={
-        "func_door": Door(speed=400.0),
-        "func_button": Door(speed=40.0, lip=4.0, open_flag=0),
-        "func_door_rotating": HINGED_DOOR,
-        "func_plat": Lift(speed=200.0, starts_up=lambda _: False),
-        "func_train": Train(anchor=lambda entity, box: box.pivot, corners_set_speed=True),
-        "func_rotating": Turner(x_flag=4, y_flag=8, reverse_flag=0),
-        "func_bobbing": bobber,
-        "func_pendulum": by_script,
-    },
+    movers=_MOVERS,
     models=ModelRules(
         classes=CLASSES,
         model_keys=("model",),

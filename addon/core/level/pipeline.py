@@ -168,7 +168,12 @@ def load_in_stages(
         nodes += list(model_collision(game_map, nodes, surface_types))
         problems += shapes.problems
     nodes = with_travel(
-        nodes, game_map, pivots.entities, pivots.boxes, animates=options.animate_movers
+        nodes,
+        game_map,
+        pivots.entities,
+        pivots.boxes,
+        pivots.is_given,
+        animates=options.animate_movers,
     )
     if options.outliner == "COMPACT":
         nodes = compacted(nodes, game_map, surface_types)

@@ -9,11 +9,10 @@ import numpy as np
 
 from ...arrays import Floats, connected_sets
 from ...formats.map.records import Entity
-from ...games.entities import GameEntity
+from ...games.entities import PATH_CLASSES, GameEntity
 from ...geometry.rotations import transform
 from ..nodes import Curve, Node, Spline
 
-PATH_CLASSES = ("path_corner", "path_track")
 _LINK_KEY = re.compile(r"target\d*|altpath")
 
 

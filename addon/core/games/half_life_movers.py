@@ -1,0 +1,114 @@
+"""Half-Life's doors, lifts and trains, by its SDK's doors.cpp, buttons.cpp and plats.cpp."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Floats, lengths, unit
+from .entities import GameEntity
+from .movers import (
+    FAN,
+    HINGED_DOOR,
+    Door,
+    Lift,
+    MoverBox,
+    Movers,
+    Train,
+    Travel,
+    by_script,
+    given,
+    never,
+    nonzero,
+    path_of,
+    spawnflag,
+    speed_of,
+    steady,
+    turn_in_steps,
+)
+
+# The engine spreads a brush model's bounds by 1 on every side. Doors take that off again.
+_DOOR = Door(pace=steady(100.0), lip=nonzero("lip", 0.0), starts_open=spawnflag(1))
+_BUTTON = Door(pace=steady(40.0), lip=nonzero("lip", 4.0))
+_LIFT = Lift(pace=steady(150.0), margin=2.0)
+_HINGED_DOOR = replace(HINGED_DOOR, degrees=given("distance", 0.0), keeps_angles=True)
+# A wheel with a negative `distance` starts where the editor has it too, and turns backwards.
+_WHEEL = replace(_HINGED_DOOR, reverses=never, starts_open=never)
+# A track train looks this far ahead if it has no `wheels` key.
+_WHEEL_BASE = 100.0
+
+
+def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
+    return None if spawnflag(1)(entity) else _BUTTON(entity, box)
+
+
+def _rotating_lift(entity: GameEntity, box: MoverBox) -> Travel | None:
+    """A func_platrot has turned by its `rotation` when it is at the top."""
+    travel, turns = _LIFT(entity, box), turn_in_steps(entity.number("rotation"))
+    if travel is None or not turns.any():
+        return travel
+    angles = np.outer(turns[::-1] if _LIFT.starts_up(entity) else turns, _HINGED_DOOR.axis(entity))
+    times, offsets = (np.linspace(v[0], v[-1], len(turns)) for v in (travel.times, travel.offsets))
+    return replace(travel, times=times, offsets=offsets, angles=angles)
+
+
+def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
+    """It never waits, and faces the point of its track that is a wheel base ahead."""
+    corners = list(path_of(entity, ends_at=never))
+    is_disabled = [spawnflag(1)(corner) for corner in corners[1:]]
+    corners = corners[: 1 + is_disabled.index(True)] if any(is_disabled) else corners
+    legs = _legs(entity, corners)
+    if not legs:
+        return None
+    loops = corners[-1] is corners[0]
+    wheel_base = max(entity.number("wheels"), 0) or _WHEEL_BASE
+    directions = [unit(end - start) for start, end, _ in legs]
+    following = [*directions[1:], directions[0 if loops else -1]]
+    poses = [(0.0, legs[0][0], directions[0])]
+    for (start, end, speed), direction, after in zip(legs, directions, following, strict=True):
+        time, length = poses[-1][0], float(lengths(end - start))
+        if length > wheel_base + 1:
+            poses.append(
+                (time + (length - wheel_base) / speed, end - wheel_base * direction, direction)
+            )
+        poses.append((time + length / speed, end, after))
+    times, points, headings = (np.array(column) for column in zip(*poses, strict=True))
+    # The editor has the train's front toward -X.
+    yaws = np.unwrap(np.arctan2(-headings[:, 1], -headings[:, 0]))
+    pitches = np.arcsin(headings[:, 2].clip(-1, 1)) * (not spawnflag(1)(entity))
+    offsets = points - box.pivot + [0, 0, entity.number("height")]
+    angles = np.degrees(np.column_stack([0 * yaws, pitches, yaws]))
+    return Travel("route", times, offsets, angles, loops=loops, is_route=True)
+
+
+def _legs(train: GameEntity, corners: list[GameEntity]) -> list[tuple[Floats, Floats, float]]:
+    """The ends and the speed of each. Corners set the speed only of a train that nobody drives."""
+    speed = abs(train.number("startspeed")) or speed_of(train, 100.0)
+    legs, is_automatic = [], spawnflag(2)(train)
+    for start, end in pairwise(corners):
+        if (end.origin != start.origin).any():
+            legs.append((start.origin, end.origin, speed))
+        is_automatic = is_automatic or spawnflag(8)(end)
+        speed = speed_of(end, speed) if is_automatic else speed
+    return legs
+
+
+MOVERS: Movers = {
+    **dict.fromkeys(("func_door", "func_water", "momentary_door"), _DOOR),
+    "func_button": _button,
+    "func_door_rotating": _HINGED_DOOR,
+    "func_rot_button": replace(_HINGED_DOOR, speed=40.0, starts_open=never),
+    "momentary_rot_button": _WHEEL,
+    "func_plat": _LIFT,
+    "func_platrot": _rotating_lift,
+    "func_train": Train(
+        anchor=lambda box: (box.low + box.high) / 2,
+        speed_after=lambda _, corner, speed: speed_of(corner, speed),
+        # At a corner with spawnflag 1, the train waits until it is triggered again.
+        wait=lambda corner: -1.0 if spawnflag(1)(corner) else corner.number("wait"),
+        is_teleport=spawnflag(2),
+    ),
+    "func_tracktrain": _track_train,
+    "func_rotating": replace(FAN, degrees=lambda _: 360.0),
+    **dict.fromkeys(("func_pendulum", "func_pushable"), by_script),
+}
