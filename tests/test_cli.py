@@ -22,8 +22,7 @@ def test_a_clean_map_gives_its_dialect_and_counts_without_blender():
     )
     assert (run.returncode, run.stderr) == (0, "")
     assert run.stdout == (
-        f"{GOOD}: Quake 3 (legacy) + Quake 3 (brushDef) + patchDef2: "
-        "entities 3, brushes 3, patches 1\n"
+        f"{GOOD}: Quake 3 (brushDef) + patchDef2: entities 3, brushes 3, patches 1\n"
     )
 
 

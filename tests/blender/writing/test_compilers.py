@@ -30,10 +30,14 @@ COMPLAINTS += (
 )
 
 
+def needing(name, *values):
+    """Test parameters that are skipped unless this variable names a compiler."""
+    is_missing = pytest.mark.skipif(name not in os.environ, reason=f"${name} is not set")
+    return pytest.param(*values, marks=is_missing)
+
+
 def compile_map(path, dialect):
     name, *flags = COMPILERS[dialect]
-    if name not in os.environ:
-        pytest.skip(f"${name} is not set")
     command = [os.environ[name], *flags, path.name]
     done = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, timeout=300)
     lines = (done.stdout + done.stderr).lower().replace("leaktest", "").splitlines()
@@ -68,7 +72,11 @@ def add_things(centre, size):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "tracks"), [*((each, "BRUSHES") for each in COMPILERS), ("QUAKE3", "PATCHES")]
+    ("dialect", "tracks"),
+    [
+        *(needing(name, dialect, "BRUSHES") for dialect, (name, *_) in COMPILERS.items()),
+        needing("Q3MAP2", "QUAKE3", "PATCHES"),
+    ],
 )
 def test_a_new_map_is_compiled(tmp_path, dialect, tracks):
     add_things((0, 0, 0), 3)
@@ -78,6 +86,7 @@ def test_a_new_map_is_compiled(tmp_path, dialect, tracks):
     compile_map(export(tmp_path / "new.map", dialect=dialect, tracks=tracks), dialect)
 
 
+@pytest.mark.skipif("QBSP" not in os.environ, reason="$QBSP is not set")
 def test_an_edited_station_stays_sealed(tmp_path):
     path = shutil.copytree(SAMPLES, tmp_path / "maps") / "station.map"
     root, view_layer = import_map(path), bpy.context.view_layer
@@ -90,3 +99,24 @@ def test_an_edited_station_stays_sealed(tmp_path):
         lamp.location.z -= 0.1 * ("classname" in lamp)
     add_things((3, 2, 2), 1)
     compile_map(export(path), "QUAKE")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        needing(command[0], name, command)
+        for name, command in {
+            "station": ("QBSP", "-leaktest"),
+            "quake": ("QBSP",),
+            "half_life": ("QBSP", "-hlbsp"),
+            "quake2": ("QBSP", "-q2bsp"),
+            "relatives": ("QBSP", "-hexen2"),
+            "quake3": ("Q3MAP2", "-meta"),
+        }.items()
+    ],
+)
+def test_a_sample_is_compiled(tmp_path, name, command):
+    path = shutil.copytree(SAMPLES, tmp_path / "maps") / f"{name}.map"
+    compiler, *flags = command
+    subprocess.run([os.environ[compiler], *flags, path], check=True, timeout=300)
+    assert path.with_suffix(".bsp").stat().st_size > 1000

@@ -11,7 +11,7 @@ from brushwork.core.level.nodes import Mesh
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from brushwork.core.problems import BrushworkError
-from support import SAMPLES
+from support import SMALL_MAPS
 from support.maps import (
     box,
     box_planes,
@@ -170,8 +170,8 @@ def test_a_map_without_brushes_loads_and_says_so(tmp_path):
 @pytest.mark.parametrize("surfaces", ["BRUSHES", "PLAYABLE"])
 def test_mutated_maps_give_only_finite_numbers_or_a_refusal(tmp_path, surfaces):
     seeded, path, loaded = random.Random(2), tmp_path / "level.map", 0
-    for name in ("quake", "half_life", "quake3", "doom3", "relatives") * 20:
-        path.write_text(mutated((SAMPLES / f"{name}.map").read_text(), seeded))
+    for name in ("quake", "half_life", "quake3", "doom3", "mixed") * 20:
+        path.write_text(mutated(SMALL_MAPS[name].read_text(), seeded))
         try:
             level = load_level(path, ImportOptions(surfaces=surfaces))
         except BrushworkError:

@@ -11,7 +11,7 @@ from brushwork.core.formats.map.records import FaceFormat
 from brushwork.core.formats.map.side_table import SideTable
 from brushwork.core.games.detection import detect_game
 from brushwork.core.games.dialects import name_dialects
-from support import SAMPLES
+from support import SMALL_MAPS
 from support.games import DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
 from support.layouts import LAYOUTS
 from support.maps import box, entity, mutated, parsed, patch, world
@@ -20,9 +20,9 @@ DIALECT_SAMPLES = {
     "quake": (QUAKE, ("Quake",)),
     "half_life": (HALF_LIFE, ("Valve 220",)),
     "quake2": (QUAKE2, ("Quake 2", "Quake 2 (Valve)")),
-    "quake3": (QUAKE3, ("Quake 3 (legacy)", "Quake 3 (brushDef)", "patchDef2")),
+    "quake3": (QUAKE3, ("Quake 3 (brushDef)", "patchDef2")),
     "doom3": (DOOM3, ("Doom 3 (brushDef3)", "patchDef3")),
-    "relatives": (QUAKE2, ("Hexen 2", "Daikatana", "SiN", "QuArK")),
+    "mixed": (QUAKE2, ("Hexen 2", "Daikatana", "SiN", "QuArK")),
 }
 POINTS = "( 0 0 16 ) ( 0 64 16 ) ( 64 0 16 )"
 MATRIX = "( ( 1 2 3 ) ( 4 5 6 ) )"
@@ -54,7 +54,7 @@ def read_sides(line, count=3):
 
 @pytest.mark.parametrize("name", DIALECT_SAMPLES)
 def test_each_sample_is_told_apart(name):
-    source = read_map(SAMPLES / f"{name}.map")
+    source = read_map(SMALL_MAPS[name])
     game = detect_game(source)
     assert (game, name_dialects(source, game)) == DIALECT_SAMPLES[name]
     assert not source.problems
@@ -163,7 +163,7 @@ def test_repeated_keys_are_all_kept_and_the_last_counts():
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("name", DIALECT_SAMPLES)
 def test_layout_never_matters(name, layout, tmp_path):
-    sample, path = SAMPLES / f"{name}.map", tmp_path / "level.map"
+    sample, path = SMALL_MAPS[name], tmp_path / "level.map"
     path.write_bytes(LAYOUTS[layout](sample.read_text()).encode())
     assert content(read_map(path)) == content(read_map(sample))
 
@@ -190,7 +190,7 @@ def test_pairs_and_brushes_come_in_any_order():
 
 def test_the_bulk_path_never_changes_the_result(monkeypatch):
     seeded = random.Random(1)
-    samples = [(SAMPLES / f"{name}.map").read_text() for name in DIALECT_SAMPLES]
+    samples = [SMALL_MAPS[name].read_text() for name in DIALECT_SAMPLES]
     texts = samples + [mutated(text, seeded) for text in samples for _ in range(60)]
     in_bulk, taken = SideTable.take_in_bulk, []
     monkeypatch.setattr(

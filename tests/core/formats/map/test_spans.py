@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from brushwork.core.formats.map.parser import parse_map
-from support import SAMPLES
+from support import SMALL_MAPS
 from support.layouts import LAYOUTS
 from support.maps import box, world
 
-NAMES = ("quake", "half_life", "quake2", "quake3", "doom3", "relatives")
 # A legacy byte, characters of two to four bytes, and a sequence that is cut short.
 AWKWARD = b'{ "message" "caf\xe9 \xc3\xa9\xec\xa7\x80\xf0\x9f\x99\x82\xef\xbb\xbf\xe2\x82" }\r\n'
 
@@ -45,9 +44,9 @@ def assert_each_span_reads_as_its_record(data):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", SMALL_MAPS)
 def test_a_span_holds_its_record_in_any_layout(name, layout):
-    data = LAYOUTS[layout]((SAMPLES / f"{name}.map").read_text()).encode()
+    data = LAYOUTS[layout](SMALL_MAPS[name].read_text()).encode()
     assert_each_span_reads_as_its_record(data)
 
 
