@@ -13,11 +13,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .blender.exporter.interruption import raising_on_signals
 from .blender.exporter.outputs import Converted
 from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
-from .core.problems import BrushworkError, Problem, explain
+from .core.problems import BrushworkError, Problem, explain, printable
 from .workers import Workers, usable_cores
 
 FORMATS = ("blend", "glb", "obj", "png", "map")
@@ -29,7 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         request = _parser().parse_args(arguments)
         request.maps = [path for pattern in request.maps for path in _expanded(pattern)]
-        return _check(request) if request.command == "check" else _convert(request)
+        if request.command == "check":
+            return _check(request)
+        with raising_on_signals():
+            return _convert(request)
     except SystemExit as end:  # Inside Blender, a command has to return its code.
         return int(end.code or 0)
     except BrushworkError as error:
@@ -141,7 +145,7 @@ def _check(request: argparse.Namespace) -> int:
             lines += [problem.describe(str(path)) for problem in level.problems]
         reports.append(report)
         if not request.json:
-            _say("\n".join(lines))
+            _say(*lines)
     if request.json:
         print(json.dumps(reports, indent=2), flush=True)
     return status
@@ -190,7 +194,8 @@ def _convert_each(
             problems, notes = convert(path, output)
         except (BrushworkError, OSError) as error:
             status, notes = PROBLEMS, []
-            problems = (Problem(0, f"not converted: {explain(error)}"),)
+            lines = [f"not converted: {explain(error)}", *getattr(error, "__notes__", ())]
+            problems = tuple(Problem(0, line) for line in lines)
         for problem in problems:
             print(problem.describe(str(path)), file=sys.stderr)
         for note in notes:
@@ -217,7 +222,7 @@ def _outputs(maps: list[Path], output: str, folder_format: str) -> list[Path]:
     return [target]
 
 
-def _say(text: str) -> None:
+def _say(*lines: str) -> None:
     """Prints even a name that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding, text = sys.stdout.encoding or "utf-8", "\n".join(map(printable, lines))
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

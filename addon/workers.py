@@ -17,7 +17,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .blender.exporter.interruption import raising_on_ctrl_c
 from .blender.exporter.outputs import (
     Converted,
     move_into_place,
@@ -56,7 +55,7 @@ class Workers:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with raising_on_ctrl_c(), self._folders:
+        with self._folders:
             try:
                 for path, output in self._tasks:
                     self._results[output] = self._threads.submit(self._stage, path, output)
@@ -91,7 +90,9 @@ class Workers:
         if answer is None:
             raise BrushworkError(f"Blender ended with status {process.wait()}")
         if "error" in answer:
-            raise BrushworkError(answer["error"])
+            error = BrushworkError(answer["error"])
+            error.__notes__ = answer.get("traceback", "").splitlines()
+            raise error
         return staged, Converted(tuple(Problem(*p) for p in answer["problems"]), answer["notes"])
 
     def _start(self) -> "subprocess.Popen[bytes] | None":
@@ -130,7 +131,7 @@ def serve() -> None:
         except (BrushworkError, OSError) as error:
             _answer({"error": explain(error)})
         except Exception:
-            _answer({"error": f"an error in Brushwork:\n{traceback.format_exc()}"})
+            _answer({"error": "an error in Brushwork:", "traceback": traceback.format_exc()})
         else:
             _answer({"problems": [(each.line, each.message) for each in problems], "notes": notes})
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..core.level.level import Counts, Level
-from ..core.level.lighting.stage import LightTools
+from ..core.level.lighting.stage import BlenderTools
 from ..core.level.pipeline import load_in_stages
 from ..core.memo import Memo
-from ..core.options import ImportOptions, entries
+from ..core.options import ImportOptions, UserPaths
 from ..core.problems import BrushworkError, Problem, explain
 from ..core.reload.faults import first_new_fault
 from ..core.reload.manifest import Manifest
@@ -21,12 +21,13 @@ from ..core.reload.watching import stamp_of
 from ..core.stages import LongStage, collector_resting, retold, run
 from ..core.threads import Worker
 from .assets import gather_assets
-from .light_tools import LIGHT_TOOLS
+from .paths import located
 from .preferences import game_folders, preferred_definitions
 from .reload.changes import Changes
 from .reload.reconciling import Decision
 from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
+from .tools import BLENDER_TOOLS
 
 # For the progress bar: the most stages that loading has, and their share of the whole.
 _STAGES, _LOADING_SHARE = 11, 0.7
@@ -77,7 +78,7 @@ def load(
 
     `is_again` says that the map is in the scene, so that what was last made of it may serve.
     """
-    tools = LIGHT_TOOLS if bakes else LIGHT_TOOLS._replace(make_caster=None)
+    tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
     return run(_load(path, options, tools, is_again=is_again))
 
 
@@ -134,20 +135,14 @@ def import_in_steps(
 def _load(
     path: Path,
     options: ImportOptions,
-    tools: LightTools,
+    tools: BlenderTools,
     worker: Worker | None = None,
     *,
     is_again: bool,
 ) -> Generator[Progress, None, Level]:
-    def absolute(paths: str) -> list[str]:
-        return [bpy.path.abspath(each) for each in entries(paths)]
-
-    assets, problems = gather_assets(bpy.context.scene, absolute(options.assets))
-    located = replace(
-        options,
-        texture_paths=";".join(absolute(options.texture_paths)),
-        definitions=";".join(absolute(f"{options.definitions};{preferred_definitions()}")),
-    )
+    assets, problems = gather_assets(bpy.context.scene, located(options.assets))
+    definitions = [*located(options.definitions), *located(preferred_definitions())]
+    chosen = UserPaths(located(options.texture_paths), definitions, game_folders())
     done = count()
 
     def progress(stage: str) -> Progress:
@@ -159,12 +154,12 @@ def _load(
     # It is taken out while in use: a stage that was given up may still be writing to it.
     memo = _memos.pop(path, None)
     memo = memo if memo and is_again else Memo()
-    stages = retold(load_in_stages(path, located, game_folders(), assets, tools, memo), progress)
+    stages = retold(load_in_stages(path, options, chosen, assets, tools, memo), progress)
     level = yield from worker.follow(stages) if worker else stages
     _memos[path] = memo
     for idle in list(_memos)[:-_MEMOS]:
         del _memos[idle]
-    return replace(level, options=options, texture_problems=(*problems, *level.texture_problems))
+    return replace(level, texture_problems=(*problems, *level.texture_problems))
 
 
 def _prepare(
@@ -178,7 +173,7 @@ def _prepare(
     path = source.path
     stamp = stamp_of(path)
     worker = Worker()
-    tools = LIGHT_TOOLS._replace(mean_colour=worker.called_back(LIGHT_TOOLS.mean_colour))
+    tools = BLENDER_TOOLS._replace(decode=worker.called_back(BLENDER_TOOLS.decode))
     level = yield from _load(path, source.options, tools, worker, is_again=stored is not None)
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, stored, manifest)

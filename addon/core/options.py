@@ -1,6 +1,7 @@
 """The import options: the one source of names, defaults and help for operator, API and CLI."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -140,10 +141,6 @@ class ImportOptions:
     )
 
     @property
-    def texture_folders(self) -> list[str]:
-        return entries(self.texture_paths)
-
-    @property
     def tool_patterns(self) -> list[str]:
         return entries(self.tool_textures)
 
@@ -170,8 +167,26 @@ class ImportOptions:
 
 
 def entries(text: str) -> list[str]:
-    """An option's list, without the quotes that Windows' Copy as Path adds."""
-    return [entry for part in text.split(";") if (entry := part.strip(' \t"'))]
+    """An option's list. An entry in quotes, as Windows' Copy as Path writes it, may have a `;`."""
+    parts = re.findall(r'[ \t]*"[^"]*"[ \t]*(?=;|$)|[^;]+', text)
+    return [entry for part in parts if (entry := part.strip(' \t"'))]
+
+
+def joined(paths: Iterable[str]) -> str:
+    """The inverse of `entries`."""
+    return ";".join(f'"{path}"' if ";" in path else path for path in paths)
+
+
+class UserPaths(NamedTuple):
+    """The files and folders that the user has chosen, in the options and in the preferences."""
+
+    texture_paths: Sequence[str] = ()
+    definitions: Sequence[str] = ()
+    game_folders: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, options: ImportOptions) -> "UserPaths":
+        return cls(entries(options.texture_paths), entries(options.definitions))
 
 
 DESCRIPTIONS: Mapping[str, Description] = {

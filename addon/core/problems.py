@@ -1,14 +1,25 @@
 """What goes wrong: errors that stop the work, and problems that it carries on past."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 _FEW = 5
+# Control characters, and those that break a line or reverse its direction.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters by which a map's text could command a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class BrushworkError(Exception):
     """An expected failure. Its message is one sentence, fit to show to the user."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class DamageError(BrushworkError):
@@ -36,16 +47,19 @@ class Problem:
     position: tuple[float, float, float] | None = None  # In map units.
     kind: ProblemKind = field(default=ProblemKind.OTHER, compare=False, kw_only=True)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", printable(self.message))
+
     def describe(self, file: str) -> str:
         """`file:line: message`, the form that editors and CI logs turn into a link."""
         place = f"{file}:{self.line}" if self.line else file
-        return f"{place}: {self.message}"
+        return f"{printable(place)}: {self.message}"
 
 
 def explain(error: BrushworkError | OSError) -> str:
     """An expected failure as a sentence, without Python's `[Errno 2]`."""
     if isinstance(error, OSError) and error.strerror and error.filename:
-        return f"{error.strerror}: {error.filename2 or error.filename}"
+        return printable(f"{error.strerror}: {error.filename2 or error.filename}")
     return str(error)
 
 

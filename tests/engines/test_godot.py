@@ -74,6 +74,6 @@ def test_the_script_adds_the_path_and_lets_the_sun_through_the_sky(converter, ma
 def test_a_level_that_is_run_by_itself_can_be_walked_with_the_keys(converter, maps, tmp_path):
     (level,) = converter(maps, tmp_path, "--engine", "godot")
     found = play(level, "walk.gd")
-    assert found["door"] == pytest.approx(58, abs=0.1)
+    assert found["door"] == pytest.approx(56, abs=0.1)
     assert found["lobby"][:2] == pytest.approx([608 - 14, 46], abs=2)
     assert found["gallery"][1] == pytest.approx(48 + 46, abs=2)

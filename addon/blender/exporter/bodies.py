@@ -69,7 +69,7 @@ class SceneBodies:
         (read,) = game_entities(
             [record or entity.collision[0].entity or Entity(0, ())], game.entities
         )
-        if not meshes and game.collision.has_solid_model(read):
+        if not meshes and (hulls or entity.collision or game.collision.has_solid_model(read)):
             drawn = [each for each in entity.objects if each.record.state.model]
         present = [each for each in drawn if each.target in self.folders.of_object]
         leaders = present if drawn else [each for each in meshes if each.target]

@@ -1,11 +1,8 @@
 """Converts a map to a file in a scene of its own, and exports the open scene as a level."""
 
-import io
-import os
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +15,11 @@ from ...core.level.level import Level
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
 from ..importing import import_level, load
-from ..materials.images import write_packed_images
+from ..quiet import quiet
 from ..stored import note_paths_from
 from .gltf import write_level, write_plain
 from .interruption import interruptible
+from .obj import write_obj
 from .outputs import (
     Converted,
     check_whole,
@@ -53,7 +51,7 @@ def stage_map(
     """Write to `staged` what is to become `output`."""
     if engine and options.collision == "NONE":
         options = replace(options, collision="CONVEX")
-    with _quiet():
+    with quiet():
         level = load(path, options)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         problems = import_level(level, bpy.context).problems
@@ -61,7 +59,7 @@ def stage_map(
             if engine:
                 notes = write_level(staged, output, engine)
             else:
-                _write(staged)
+                _write(staged, output)
                 notes = _lost_triggers(level) if staged.suffix == ".glb" else []
     return Converted(problems, notes)
 
@@ -72,7 +70,7 @@ def export_level(output: Path, engine: str) -> list[str]:
         bpy.ops.object.mode_set(mode="OBJECT")
     with staging_folder(output) as folder:
         staged = staged_file(folder, output)
-        with _quiet(), _writing(staged, output):
+        with quiet(), _writing(staged, output):
             notes = write_level(staged, output, engine)
         move_into_place(staged, output)
     return notes
@@ -104,7 +102,7 @@ def _cause(error: RuntimeError | OSError) -> str:
     return str(causes[-1]) if causes else str(error).strip()
 
 
-def _write(path: Path) -> None:
+def _write(path: Path, output: Path) -> None:
     suffix = path.suffix
     if suffix == ".blend":
         _open_on_the_camera()
@@ -117,8 +115,7 @@ def _write(path: Path) -> None:
     elif suffix == ".glb":
         write_plain(path)
     elif suffix == ".obj":
-        bpy.ops.wm.obj_export(filepath=str(path), path_mode="COPY")
-        write_packed_images(path.parent)
+        write_obj(path, output)
     else:
         render_view(path)
 
@@ -132,23 +129,3 @@ def _open_on_the_camera() -> None:
             if camera := getattr(bpy.context.scene, "camera", None):
                 space.camera, view = camera, space.region_3d
                 view.view_perspective, view.view_camera_zoom = "CAMERA", _FILLING_ZOOM
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Blender's exporters chatter both in Python and on the process's own two outputs."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    saved = {number: os.dup(number) for number in (1, 2)}
-    try:
-        with Path(os.devnull).open("w") as sink:
-            for number in saved:
-                os.dup2(sink.fileno(), number)
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            yield
-    finally:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        for number, copy in saved.items():
-            os.dup2(copy, number)
-            os.close(copy)

@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from ...core.problems import BrushworkError, Problem
 _ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
 # Larger than a block of any usual file system.
 _PROBE_BYTES = 1 << 16
+# The time of a converted .blend ends in this fraction of a second. Saving it again changes that,
+# which tells a backup with the user's work from one that can be made again.
+_CONVERTED_NANOSECONDS = 42_100
 
 
 class Converted(NamedTuple):
@@ -76,4 +80,24 @@ def move_into_place(main: Path, output: Path) -> None:
         target = output if file == main else output.with_name(file.name)
         if target.is_file():
             shutil.copymode(target, file)
+        if file.suffix == ".blend":
+            _mark_as_converted(file)
+            _keep_as_blend1(target)
         file.replace(target)
+
+
+def _mark_as_converted(file: Path) -> None:
+    stamp = file.stat().st_mtime_ns // 10**9 * 10**9 + _CONVERTED_NANOSECONDS
+    os.utime(file, ns=(stamp, stamp))
+
+
+def _keep_as_blend1(file: Path) -> None:
+    """Older backups move up to .blend2 and so on, unless nobody has saved work in them."""
+    if not file.is_file():
+        return
+    names = (file.with_name(f"{file.name}{number}") for number in count(1))
+    chain = [file, next(names)]
+    while chain[-1].exists() and chain[-1].stat().st_mtime_ns % 10**9 != _CONVERTED_NANOSECONDS:
+        chain.append(next(names))
+    for newer, older in reversed(list(pairwise(chain))):
+        newer.replace(older)

@@ -1,19 +1,36 @@
 """Has Blender's own importers read a model, in a scene of its own so that the user's is spared."""
 
-import io
 import tempfile
 from collections.abc import Mapping
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
+from ...core.assets import block_name
+from ...core.formats.images.decoding import read_image
+from ...core.formats.images.image import Image
+from ...core.formats.models.interchange import PLACEHOLDER
+from ...core.formats.models.records import (
+    MAX_BONES,
+    MAX_FACES,
+    MAX_FRAMES,
+    MAX_MODEL_COORDINATE,
+    MAX_SKIN_PIXELS,
+    MAX_SURFACES,
+    check_count,
+)
+from ...core.formats.paths import path_parts
+from ...core.geometry.rotations import transformed
 from ...core.level.nodes import InterchangeModel
+from ...core.problems import DamageError
 from .. import wheel
 from ..materials.edits import stamp_material
-from ..rna import name_stem
+from ..materials.images import new_image
+from ..quiet import quiet
+from ..rna import read_array
 
 # All that an importer makes.
 _KINDS = (
@@ -28,33 +45,25 @@ _FBX_SCALE = 100
 def import_model(
     model: InterchangeModel, scale: float, materials: Mapping[str, Any]
 ) -> tuple[list[Any], list[Any]]:
-    """Its objects, which are in no collection, and their data. Neither, if it is unreadable."""
+    """Its objects, which are in no collection, and their data. Raises `DamageError`."""
     before = _blocks()
-    window: Any = bpy.context.window
-    shown, scene = window and window.scene, bpy.data.scenes.new("Model")
     try:
-        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
-            _run_importer(model)
-        is_read = True
-    except RuntimeError:
-        is_read = False
-    finally:
-        if window:
-            window.scene = shown
+        _import_aside(model)
+        made = _blocks() - before
+        objects = [b for b in made if b.id_type == "OBJECT" and b.type in _SHOWN]
+        _check_size(objects)
+        _replace_images(model, made)
+    except DamageError:
+        bpy.data.batch_remove(_blocks() - before)
+        raise
     made = _blocks() - before
-    objects = [b for b in made if b.id_type == "OBJECT" and b.type in _SHOWN]
-    if not is_read or not any(each.type == "MESH" and each.data.polygons for each in objects):
-        bpy.data.batch_remove(made)
-        return [], []
+    _replace_materials(model, made, materials)
 
-    placement = Matrix((model.rotation * scale).tolist()).to_4x4()
+    placement = Matrix((model.matrix * scale).tolist()).to_4x4()
     for each in objects:
         each.animation_data_clear()
         if each.parent not in objects:
             each.matrix_basis = placement @ each.matrix_basis
-        for slot in each.material_slots:
-            name = slot.material.name if slot.material else ""
-            slot.material = materials.get(name) or materials.get(name_stem(name)) or slot.material
     spare = {b for b in made if b.id_type in ("SCENE", "COLLECTION", "OBJECT")} - set(objects)
     while spare:
         made -= spare
@@ -69,26 +78,114 @@ def _blocks() -> set[Any]:
     return {block for kind in _KINDS for block in getattr(bpy.data, kind)}
 
 
-def _run_importer(model: InterchangeModel) -> None:
+def _import_aside(model: InterchangeModel) -> None:
+    window: Any = bpy.context.window
+    shown, scene = window and window.scene, bpy.data.scenes.new("Model")
+    try:
+        with (
+            bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
+            tempfile.TemporaryDirectory() as folder,
+            quiet(),
+        ):
+            for name, data in model.copy.files.items():
+                Path(folder, name).write_bytes(data)
+            _run_importer(Path(folder, next(iter(model.copy.files))))
+    except RuntimeError as error:
+        raise DamageError("is damaged: Blender cannot import it") from error
+    finally:
+        if window:
+            window.scene = shown
+
+
+def _run_importer(path: Path) -> None:
     operators: Any = bpy.ops
-    suffix = model.name.rpartition(".")[2]
-    quiet = io.StringIO()
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(quiet), redirect_stderr(quiet):
-        path = model.path or Path(folder, next(iter(model.files)))
-        for name, data in () if model.path else model.files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(data)
-        images = set(bpy.data.images)
-        if suffix == "obj":
-            operators.wm.obj_import(filepath=str(path))
-        elif suffix != "fbx":
-            wheel.at_exit(wheel.release_exporter_types)
-            # The usual heuristic adds a ball, as the shape of the bones.
-            operators.import_scene.gltf(filepath=str(path), bone_heuristic="TEMPERANCE")
+    settings: dict[str, Any] = {"filepath": str(path)}
+    if path.suffix == ".obj":
+        operators.wm.obj_import(**settings)
+    elif path.suffix != ".fbx":
+        wheel.at_exit(wheel.release_exporter_types)
+        # The usual heuristic adds a ball, as the shape of the bones.
+        operators.import_scene.gltf(**settings, bone_heuristic="TEMPERANCE")
+    else:
+        is_native = bpy.app.version >= (5, 0)
+        importer = operators.wm.fbx_import if is_native else operators.import_scene.fbx
+        importer(**settings, global_scale=_FBX_SCALE, use_anim=False)
+
+
+def _check_size(objects: list[Any]) -> None:
+    """The limits of every model, now that the exact figures are known."""
+    meshes = [each for each in objects if each.type == "MESH"]
+    if not (faces := sum(len(each.data.polygons) for each in meshes)):
+        raise DamageError("is damaged: Blender finds no faces in it")
+    check_count(faces, MAX_FACES, "faces")
+    check_count(len(objects), MAX_FRAMES, "objects")
+    check_count(len({m for each in meshes for m in each.data.materials}), MAX_SURFACES, "surfaces")
+    check_count(sum(len(e.data.bones) for e in objects if e.type == "ARMATURE"), MAX_BONES, "bones")
+    for each in meshes:
+        matrix, parent = np.eye(4), each
+        with np.errstate(all="ignore"):
+            while parent:
+                matrix = np.array(parent.matrix_parent_inverse @ parent.matrix_basis) @ matrix
+                parent = parent.parent
+            points = transformed(matrix, read_array(each.data.vertices, "co", 3))
+        if not (np.abs(points) <= MAX_MODEL_COORDINATE).all():
+            raise DamageError(f"has a vertex beyond the limit of {MAX_MODEL_COORDINATE:,.0f} units")
+
+
+def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
+    """Only the images that the core found, and those embedded in the model, stay."""
+    trees = [each.node_tree for each in made if each.id_type == "MATERIAL" and each.node_tree]
+    nodes = [node for tree in trees for node in tree.nodes if getattr(node, "image", None)]
+    pixels, blocks = 0, dict[tuple[Image, str], Any]()
+    for block in [each for each in made if each.id_type == "IMAGE"]:
+        number = _number_in(bpy.path.basename(block.filepath), len(model.images))
+        users, colour_space = [n for n in nodes if n.image == block], block.colorspace_settings.name
+        if block.packed_file:
+            width, height = _embedded_size(block)
+            check_count(pixels := pixels + width * height, MAX_SKIN_PIXELS, "pixels")
+            if number is not None:
+                block.name = block_name(path_parts(model.copy.images[number].paths[0])[-1])
+                block.filepath_raw = f"//textures/{block.name}"
+        elif number is not None and (image := model.images[number]):
+            found = blocks[image, colour_space] = blocks.get((image, colour_space)) or new_image(
+                image
+            )
+            found.colorspace_settings.name, found.alpha_mode = colour_space, block.alpha_mode
+            block.user_remap(found)
+            for node in users if image in model.see_through else ():
+                _link_alpha(node)
         else:
-            is_native = bpy.app.version >= (5, 0)
-            importer = operators.wm.fbx_import if is_native else operators.import_scene.fbx
-            importer(filepath=str(path), global_scale=_FBX_SCALE, use_anim=False)
-        for image in () if model.path else set(bpy.data.images) - images:
-            if not image.packed_file and Path(bpy.path.abspath(image.filepath)).is_file():
-                image.pack()
+            # Without its image's node, a material shows its own colour.
+            nodes = [node for node in nodes if node not in users]
+            for node in users:
+                node.id_data.nodes.remove(node)
+
+
+def _link_alpha(node: Any) -> None:
+    for link in node.outputs["Color"].links:
+        if link.to_socket.identifier == "Base Color" and not link.to_node.inputs["Alpha"].links:
+            node.id_data.links.new(node.outputs["Alpha"], link.to_node.inputs["Alpha"])
+
+
+def _embedded_size(block: Any) -> tuple[int, int]:
+    try:
+        return read_image(block.packed_file.data, block.name, None).size
+    except DamageError as error:
+        raise DamageError(f"has an image that {error}") from error
+
+
+def _replace_materials(model: InterchangeModel, made: set[Any], ours: Mapping[str, Any]) -> None:
+    """An OBJ's materials get their names back, unless the game's textures take their places."""
+    names = model.copy.materials
+    for material in [each for each in made if each.id_type == "MATERIAL"]:
+        if (number := _number_in(material.name, len(names))) is None:
+            continue
+        if names[number] in ours:
+            material.user_remap(ours[names[number]])
+        else:
+            material.name = block_name(names[number])
+
+
+def _number_in(placeholder: str, count: int) -> int | None:
+    match = PLACEHOLDER.match(placeholder)
+    return int(match[1]) if match and int(match[1]) < count else None

@@ -20,6 +20,8 @@ def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
         "falloff": [],
         "flicker": lamp.flicker,
     }
+    if not lamp.bounces:
+        settings["bounces"] = False
     if lamp.kind is LightKind.SUN:
         return settings | {
             "energy": math.pi * lamp.intensity,

@@ -10,7 +10,7 @@ from ...core.assets import Asset, block_name
 from ...core.digests import digest
 from ...core.level.level import Level
 from ...core.level.nodes import ClassBox, InterchangeModel, Model, Node
-from ...core.problems import Problem, ProblemKind
+from ...core.problems import DamageError, Problem, ProblemKind
 from ..assets import CHOSEN, COLLECTIONS, AssetLinks
 from ..materials.edits import OWN
 from ..stored import OMITTED, STORE
@@ -70,6 +70,8 @@ class ModelCollections:
         if isinstance(content, ClassBox):
             words = (f"{value * options.scale:.5g}" for value in content.corners)
             return "" if cube_size(content) else BOX + " ".join(words)
+        if isinstance(content, Model) and not content.meshes:
+            return ""
         if isinstance(content, Model):
             arrays = (array for each in content.meshes for array in (each.positions, each.uvs))
             source = digest(*map(np.ascontiguousarray, arrays))
@@ -78,8 +80,9 @@ class ModelCollections:
                 MeshData(each, options, self._materials.is_lit).shape for each in content.meshes
             ]
         else:
-            source = digest(*content.files.values(), content.rotation.round(7))
-            used, made = [slots(content.surface_types.values())], []
+            source = content.digest
+            used = [slots(content.surface_types.values())]
+            made = [each.digest if each else "" for each in content.images]
         textures = [texture for row in used for texture, _ in row]
         # The first word is for what the map asks for, and the second for how it was made.
         asked = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
@@ -139,10 +142,11 @@ class ModelCollections:
         slots = self._materials.slots(model.surface_types.values())
         shaders = [self._materials.by_identity[identity] for _, identity in slots]
         materials = dict(zip(model.surface_types, shaders, strict=True))
-        objects, data = import_model(model, self._options.scale, materials)
-        if not objects:
-            self._report(f"{model.path or model.name} is damaged: Blender finds no faces in it")
-        return objects, data
+        try:
+            return import_model(model, self._options.scale, materials)
+        except DamageError as error:
+            self._report(f"{model.label} {error}")
+            return [], []
 
     def _report(self, message: str) -> None:
         self.problems.append(Problem(0, message, kind=ProblemKind.FILE))

@@ -17,7 +17,7 @@ from .entity_keys import EntityKeys
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections
-from .settings import OBJECT_SETTINGS, write_setting
+from .settings import OBJECT_SETTINGS, USUAL_SETTINGS, write_setting
 from .specs import ObjectSpec
 
 # About a tenth of a second's work.
@@ -98,7 +98,9 @@ class ObjectBuilder:
             light.name = name
         else:
             light = bpy.data.lights.new(name, settings["type"])
-        for setting, value in settings.items():
+        # The copy must not keep a setting that this light leaves at its usual value.
+        usual = {setting: USUAL_SETTINGS[setting] for setting in written.keys() & USUAL_SETTINGS}
+        for setting, value in (usual | settings).items():
             if written.get(setting) != value:
                 write_setting(light, setting, value)
         self._lights |= dict.fromkeys(kinds, (light, settings))

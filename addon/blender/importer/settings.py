@@ -21,7 +21,17 @@ def _custom_property(name: str) -> _Access:
     return lambda owner: owner.get(name, ""), write
 
 
-# Those of the object itself. A record leaves out any that has this value.
+def _read_bounces(light: Any) -> bool:
+    cycles = getattr(light, "cycles", None)  # Absent while Cycles is switched off.
+    return not cycles or bool(cycles.max_bounces)
+
+
+def _write_bounces(light: Any, value: bool) -> None:
+    if cycles := getattr(light, "cycles", None):
+        cycles.max_bounces = cycles.bl_rna.properties["max_bounces"].default if value else 0
+
+
+# Those of the object itself, with their usual values.
 OBJECT_SETTINGS: Mapping[str, Any] = {
     "visible_shadow": True,
     "travel": [],
@@ -30,10 +40,13 @@ OBJECT_SETTINGS: Mapping[str, Any] = {
     COLLISION: "",
     TEXTURE_NAME: "",
 }
+# Every setting that a record leaves out when it has this value.
+USUAL_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
 # Those that are no single attribute. All that are not the object's are a light's.
 _ACCESS: Mapping[str, _Access] = {
     "falloff": (read_falloff, write_falloff),
     "flicker": (read_flicker, write_flicker),
+    "bounces": (_read_bounces, _write_bounces),
     "energy": (read_power, write_power),
     "travel": (read_keyframes, write_keyframes),
     **{name: _custom_property(name) for name in (COLLISION, TEXTURE_NAME)},

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -27,10 +28,10 @@ class ImageLibrary:
     def datablock(self, image: Image, *, is_data: bool = False) -> bpy.types.Image:
         key = self.identity(image), is_data
         if key not in self._by_digest:
-            block = self._by_digest[key] = _new_image(image)
+            block = self._by_digest[key] = new_image(image)
             block[DIGEST] = key[0]
             if is_data:
-                block.colorspace_settings.is_data = True  # type: ignore[union-attr]
+                block.colorspace_settings.is_data = True
         return self._by_digest[key]
 
     def refresh(self, image: Image) -> None:
@@ -48,14 +49,7 @@ class ImageLibrary:
                 block.reload()
 
 
-def write_packed_images(folder: Path) -> None:
-    """For an .mtl, which names images by their files. Blender's exporter writes no packed one."""
-    for block in bpy.data.images:
-        if block.get(DIGEST) and block.packed_file:
-            (folder / bpy.path.basename(block.filepath)).write_bytes(block.packed_file.data)
-
-
-def _new_image(image: Image) -> bpy.types.Image:
+def new_image(image: Image) -> Any:
     # Made this way, an image is decoded only when something draws it.
     block = bpy.data.images.new(image.name, 1, 1)
     if isinstance(image.source, Path):

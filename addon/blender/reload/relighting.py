@@ -18,11 +18,11 @@ from ...core.level.placed_faces import PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.specs import ObjectSpec
-from ..light_tools import tree_of
 from ..materials.light_maps import LIGHT_MAP_OF, LIGHTMAP, OCCLUSION, VALUES, find_image, new_image
 from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
+from ..tools import tree_of
 from .changes import Changes
 
 

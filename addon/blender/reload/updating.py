@@ -9,7 +9,7 @@ from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, ModelCollections, model_of
 from ..importer.objects import refresh_matrix
-from ..importer.settings import OBJECT_SETTINGS, has_setting, has_value, owner_of, write_setting
+from ..importer.settings import USUAL_SETTINGS, has_setting, has_value, owner_of, write_setting
 from ..importer.specs import ObjectSpec
 from ..materials.edits import OWN
 from ..rna import animated_paths
@@ -100,14 +100,14 @@ class ObjectUpdater:
         self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge
     ) -> None:
         before, after = old.state.settings, new.state.settings
-        dropped = {name: value for name, value in OBJECT_SETTINGS.items() if name in before}
+        dropped = {name: value for name, value in USUAL_SETTINGS.items() if name in before}
         # The entity is the same, and an earlier release made less of it.
         is_upgrade = (
             "type" in after and "falloff" not in before and old.state.pairs == new.state.pairs
         )
         for name, value in ({k: v for k, v in dropped.items() if k not in after} | after).items():
             # Looked up each time, since a light's type decides which attributes it has.
-            owner, base = owner_of(target, name), before.get(name, OBJECT_SETTINGS.get(name))
+            owner, base = owner_of(target, name), before.get(name, USUAL_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
             is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))

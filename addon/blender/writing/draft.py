@@ -4,7 +4,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 
 from ...core.arrays import Floats
@@ -22,6 +21,7 @@ from ...core.writing.context import WritingContext, dialect_of
 from ...core.writing.editor import MapEditor
 from ...core.writing.lights import LightKeys
 from ...core.writing.primitives import Primitives
+from ..paths import located
 from ..preferences import game_folders
 
 
@@ -48,7 +48,7 @@ class Draft:
         self.renamed: dict[Any, list[int]] = {}  # Of each, the faces whose texture is written,
         self.realigned: dict[Any, list[int]] = {}  # and the corners whose UVs are.
         self.image_sizes: dict[str, tuple[int, int]] = {}  # For textures that are not found.
-        folders = [bpy.path.abspath(each) for each in options.texture_folders]
+        folders = located(options.texture_paths)
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
         self._search = TextureSearch(files, game, path.stem, source.worldspawn)
         self._known = {name.lower(): name for name in source.textures}

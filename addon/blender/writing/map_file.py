@@ -1,6 +1,7 @@
 """File > Export > .map: an imported map with the user's edits, or the scene as a new one."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -211,6 +212,8 @@ def _save(path: Path, data: bytes) -> str:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            if backup:
+                shutil.copymode(path, folder / name)
         move_into_place(folder / path.name, path)
     return f"Wrote {path.name}" + (f". The old file is {backup.name}" if backup else "")
 

@@ -36,6 +36,9 @@ def point_pairs(
             wish = wish._replace(origin=None)
         if np.allclose(matrix[:3, :3], rest[:3, :3], _SAME_AXES, _SAME_AXES):
             wish = wish._replace(rotation=None, scale=None)
+        # The scale may be the class's, which no key of the entity says. Doom 3's is in its matrix.
+        elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:
+            wish = wish._replace(scale=None)
     if target.type == "LIGHT":
         return _light_pairs(target, wish, pairs, state, draft)
     if wish.origin is None and wish.rotation is None:

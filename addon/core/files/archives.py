@@ -25,6 +25,7 @@ WAD_PALETTE = "palette.lmp"
 MAX_MEMBERS = 500_000
 
 _HEADER = struct.Struct("<4sii")
+_WAD_SIGNATURES = (b"WAD2", b"WAD3")
 _WAD_ENTRY = struct.Struct("<ii4xBB2x16s")
 _PAK_ENTRY = struct.Struct("<56sii")
 _ZIP_HEADER = struct.Struct("<26xHH")  # The lengths of the name and the extras that follow it.
@@ -32,10 +33,16 @@ _TEXTURE_LUMPS = (0x43, 0x44)
 _PALETTE_LUMP = 0x40
 
 
+def is_wad(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(4) in _WAD_SIGNATURES
+    return False
+
+
 def index_archive(path: Path) -> Index:
     with path.open("rb") as stream:
         magic, first, second = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size))
-    if magic in (b"WAD2", b"WAD3"):
+    if magic in _WAD_SIGNATURES:
         members = _wad_members(path, first, second, has_palettes=magic == b"WAD3")
     elif magic == b"PACK":
         members = _pak_members(path, first, second)

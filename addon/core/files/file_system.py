@@ -1,6 +1,5 @@
 """The files on a list of search paths. Each folder and archive is indexed once, when needed."""
 
-import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -12,7 +11,18 @@ from ..packed import GAME_ARCHIVES, on_disk
 from ..problems import DamageError, Problem, ProblemKind
 from .archives import UNPACKED_ARCHIVES, Index, index_archive
 from .disk import Disk, GameFile, loose_file
-from .search_paths import MAX_TAIL, SearchPath, SearchPaths, anchor_of, search_paths_for, user_path
+from .search_paths import (
+    MAX_TAIL,
+    SearchPath,
+    SearchPaths,
+    anchor_of,
+    is_allowed,
+    search_paths_for,
+    user_path,
+)
+
+_OUTSIDE = "is outside the game's folders, and is not read unless you add it to {option}"
+_TEXTURE_PATHS = "Texture Paths"
 
 
 class GameFileSystem:
@@ -25,6 +35,8 @@ class GameFileSystem:
         self._archives: dict[Path, Index] = {}
         self._packages = cache(self._list_packages)
         self.listing: Callable[[SearchPath, str], dict[str, GameFile]] = cache(self._list)
+        for text in search_paths.refused:
+            self.report(f"{text} {_OUTSIDE.format(option=_TEXTURE_PATHS)}")
 
     @classmethod
     def for_map(
@@ -51,22 +63,43 @@ class GameFileSystem:
                     return file
         return None
 
-    def beside(self, file: GameFile, text: str) -> GameFile | None:
-        """The file that another names, by an absolute path or by the way from its own folder."""
+    def beside(self, file: GameFile, text: str, chosen: Sequence[Path] = ()) -> GameFile | None:
+        """The file that another names, by an absolute path or by a path from its own folder.
+
+        It has to be inside the game's folders, or inside one of the `chosen` ones.
+        """
+        return next((found for found, may in self._lead_to(file, text, chosen) if may), None)
+
+    def referred_to(
+        self, file: GameFile, text: str, chosen: Sequence[Path] = ()
+    ) -> GameFile | None:
+        """The file that another names: `beside` it, or else anywhere in the game."""
+        return self.beside(file, text, chosen) or self.by_tail(text)
+
+    def is_outside(self, file: GameFile, text: str) -> bool:
+        """Whether `file` names one that exists, but that a map may not reach."""
+        return any(not may for _, may in self._lead_to(file, text, ()))
+
+    def why_not_read(self, file: GameFile, text: str, option: str = _TEXTURE_PATHS) -> str:
+        """The end of a sentence about a file that `referred_to` did not give."""
+        return _OUTSIDE.format(option=option) if self.is_outside(file, text) else "was not found"
+
+    def _lead_to(
+        self, file: GameFile, text: str, chosen: Sequence[Path]
+    ) -> Iterator[tuple[GameFile, bool]]:
+        """The files that a path in `file` leads to, and whether each may be read."""
         for reading in readings(text):
             start, words = anchor_of(reading, file.path.parent)
             if file.member:
-                inside = posixpath.join(*path_parts(file.member)[:-1], *words, ".")
-                folder, _, name = posixpath.normpath(inside).rpartition("/")
+                inside = path_parts("/".join([file.member, "..", *words]))
+                folder, _, name = "/".join(inside).rpartition("/")
                 if found := self._archive(file.path).get(folder, {}).get(name):
-                    return found
-            elif start and words and (path := self._disk.file(start, words)):
-                return loose_file(path)
-        return None
-
-    def referred_to(self, file: GameFile, text: str) -> GameFile | None:
-        """The file that another names: `beside` it, or else anywhere in the game."""
-        return self.beside(file, text) or self.by_tail(text)
+                    yield found, True
+                if not reading.startswith(("/", "\\")) and ":" not in reading:
+                    continue
+            if start and words and (path := self._disk.file(start, words)):
+                is_chosen = any(map(path.is_relative_to, chosen))
+                yield loose_file(path), is_chosen or is_allowed(path.parent, self.search_paths)
 
     @property
     def map_file(self) -> GameFile:
@@ -101,11 +134,13 @@ class GameFileSystem:
 
     def _list(self, search_path: SearchPath, folder: str) -> dict[str, GameFile]:
         """By name. Loose files override archives, and later archives override earlier ones."""
+        words = path_parts(folder)
+        folder = "/".join(words)
         if not search_path.is_folder:
             return self._archive(search_path.path).get(folder, {})
         files: dict[str, GameFile] = {}
-        words = path_parts(folder)
-        for path, is_folder in [*self._packages(search_path), (search_path.path, True)]:
+        loose = [(search_path.path, True)] if search_path.allows(words) else []
+        for path, is_folder in [*self._packages(search_path), *loose]:
             if not is_folder:
                 files |= self._archive(path).get(folder, {})
             elif ".." not in words:  # As in the games, no name leads out of the game's folder.

@@ -1,21 +1,31 @@
-"""Where to look for a map's files, and in what order."""
+"""Where to look for a map's files, in what order, and which folders a map may not reach into.
+
+A map can come from anyone. So what it names is read only inside a game's folders and those that the
+user has chosen, and the user's other files cannot end up in a .blend that is passed on.
+"""
 
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from itertools import islice
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
 
 from ..formats.images.decoding import IMAGE_SUFFIXES
 from ..formats.paths import path_parts, readings
-from ..games.detection import base_folders
+from ..games.detection import base_folders, known_base_folders
 from ..packed import GAME_ARCHIVES, on_disk
+from .archives import is_wad
 from .disk import Disk
 
 WAD_FOLDERS = ("wads", "gfx", "textures")
+# A folder near the map is a game's if it has one of these folders or files.
+_GAME_SIGNS = ("maps", "models", "progs", "materials", *WAD_FOLDERS)
+_GAME_FILES = (".fgd", "gameconfig.cfg", "project.godot")
+# In any other folder near the map, such as the user's home, only these are searched.
+_ASSET_FOLDERS = (*_GAME_SIGNS, "scripts", "shaders", "env", "pics", "sprites", "skins", "def")
 
 # The map's own folder and its four nearest parents.
 _NEARBY = 5
@@ -43,6 +53,23 @@ class SearchPath:
     is_flat: bool
     named_by: NamedBy = field(compare=False)
     is_game: bool = True  # Else only its loose images count: it may be another game's folder.
+    # The folder may hold the user's other files too, so only the games' usual folders are read.
+    is_shared: bool = field(default=False, compare=False)
+
+    def allows(self, folder: Sequence[str]) -> bool:
+        """Whether a map may name the loose files of a folder, given as `path_parts` from here."""
+        if not folder:
+            return self.is_flat or not self.is_shared
+        return folder[0] != ".." and (not self.is_shared or folder[0] in _ASSET_FOLDERS)
+
+
+def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
+    """Whether a map may name the loose files of a folder on disk."""
+    return any(
+        each.allows(path_parts(folder.relative_to(each.path).as_posix()))
+        for each in search_paths
+        if each.is_folder and folder.is_relative_to(each.path)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +77,7 @@ class SearchPaths:
     found: list[SearchPath]
     map_path: Path  # Absolute.
     absent: list[str]  # The paths of the user and the WADs of the map that do not exist.
+    refused: list[str]  # What the map's keys name outside the folders that it may reach into.
 
 
 def search_paths_for(
@@ -61,6 +89,8 @@ def search_paths_for(
 ) -> SearchPaths:
     wad_names = _entries(worldspawn("_wad") or worldspawn("wad"))
     mods = _entries(worldspawn("_tb_mod"))[::-1]  # The last one overrides.
+    refused = [name for name in mods if path_parts(name)[0] == ".."]
+    mods = [name for name in mods if name not in refused]
     # Links are not resolved: a project's folder is often linked into the game as its `maps`.
     map_path = Path(os.path.normpath(map_path.absolute()))
     home = on_disk(map_path)
@@ -72,6 +102,12 @@ def search_paths_for(
     def games_in(folder: Path, names: Iterable[str]) -> list[Path]:
         return [game for name in names for game in disk.folders(folder, path_parts(name))]
 
+    def beside_map(folder: Path, named_by: NamedBy = NamedBy.MAP) -> SearchPath:
+        """A folder that the user has not chosen, and that may or may not be a game's."""
+        is_own = folder == parents[0]
+        is_shared = _holds_home(folder) or not (is_own or _is_games(folder, disk))
+        return SearchPath(folder, True, is_own, named_by, is_shared=is_shared)
+
     def named(texts: Sequence[str], named_by: NamedBy) -> Iterator[SearchPath]:
         for text in texts:
             path = user_path(text, parents[0], disk)
@@ -82,9 +118,9 @@ def search_paths_for(
             else:
                 yield SearchPath(path, True, True, named_by)
                 games = games_in(path, [*mods, *base_folders()])
-                if path.name.lower() == "textures":
-                    games.append(path.parent)  # Its scripts and its palette lie beside it.
                 yield from (SearchPath(game, True, False, named_by) for game in games)
+                if path.name.lower() == "textures":  # Its scripts and its palette lie beside it.
+                    yield replace(beside_map(path.parent, named_by), is_flat=False)
 
     def wads_in(search_paths: Iterable[SearchPath]) -> Iterator[SearchPath]:
         for each in search_paths:
@@ -96,13 +132,18 @@ def search_paths_for(
     chosen = list(named(texture_paths, NamedBy.OPTION))
     preferred = list(named(game_folders, NamedBy.PREFERENCES))
     mod_games, base_games = (
-        [
-            SearchPath(game, True, False, NamedBy.MAP)
-            for at in nearby
-            for game in games_in(at, names)
-        ]
+        [replace(beside_map(game), is_flat=False) for at in nearby for game in games_in(at, names)]
         for names in (mods, base_folders())
     )
+    # The nearest folder that holds the map is its mod, which overrides the base game.
+    around = list(map(beside_map, nearby))
+    # A game's source tree keeps its texture folders beside the game's own, where the keys lead.
+    trees = [
+        replace(above, is_shared=_holds_home(above.path))
+        for below, above in pairwise(around)
+        if not below.is_shared and _is_games(below.path, disk)
+    ]
+    folders = chosen + preferred + mod_games + around + base_games + trees
     games = [each.path for each in chosen + preferred + mod_games + base_games if each.is_folder]
     starts = list(dict.fromkeys(parents + games))
 
@@ -113,10 +154,21 @@ def search_paths_for(
         for folder in islice(_inner_folders(each.path, disk), _MAX_INNER_FOLDERS)
     ]
 
+    def allowed(name: str, paths: Iterable[Path]) -> Iterator[SearchPath]:
+        """The folders and archives that a key leads to and may name. A real WAD can be anywhere."""
+        verdicts = []
+        for path in paths:
+            is_folder = path.is_dir()
+            verdicts.append(is_allowed(path if is_folder else path.parent, folders) or is_wad(path))
+            if verdicts[-1]:
+                yield SearchPath(path, is_folder, True, NamedBy.MAP)
+        if verdicts and not any(verdicts):
+            refused.append(name)
+
     wads = []
     for name in wad_names:
-        if wad := _find_wad(name, starts + inner, disk):
-            wads.append(SearchPath(wad, wad.is_dir(), True, NamedBy.MAP))
+        if wad := next(allowed(name, _find_wads(name, starts + inner, disk)), None):
+            wads.append(wad)
         elif all(each.path.stem.lower() != Path(path_parts(name)[-1]).stem for each in chosen):
             absent.append(name)
     if own_wad := disk.file(parents[0], [f"{map_path.stem.lower()}.wad"]):
@@ -126,14 +178,10 @@ def search_paths_for(
     rank = {wad.path.name.lower(): index for index, wad in reversed(list(enumerate(wads)))}
     chosen_wads = sorted(wads_in(chosen), key=lambda w: rank.get(w.path.name.lower(), len(wads)))
     collections = [
-        SearchPath(path, path.is_dir(), True, NamedBy.MAP)
+        each
         for name in _entries(worldspawn("_tb_textures"))
-        for start in [*nearby, *games]
-        for reading in readings(name)
-        for path in _collections(reading, start, disk)
+        for each in allowed(name, _collections(name, [*nearby, *games], disk))
     ]
-    # The nearest folder that holds the map is its mod, which overrides the base game.
-    around = [SearchPath(folder, True, folder == nearby[0], NamedBy.MAP) for folder in nearby]
     ordered = [
         *(chosen + chosen_wads + own_archive + preferred + wads + collections),
         *(mod_games + around + base_games),
@@ -141,7 +189,18 @@ def search_paths_for(
         # A game's other WADs come last, or another game's "sky1" could displace this map's own.
         *wads_in(mod_games + base_games + preferred),
     ]
-    return SearchPaths(list(dict.fromkeys(ordered)), map_path, absent)
+    return SearchPaths(list(dict.fromkeys(ordered)), map_path, absent, refused)
+
+
+def _holds_home(folder: Path) -> bool:
+    """Whether it is the user's home, a folder above that, or a whole drive."""
+    return folder == folder.parent or Path(os.path.expanduser("~")).is_relative_to(folder)  # noqa: PTH111
+
+
+def _is_games(folder: Path, disk: Disk) -> bool:
+    inner = {each.name.lower() for each in disk.subfolders(folder)}
+    signs = (*_GAME_SIGNS, *known_base_folders())
+    return not inner.isdisjoint(signs) or bool(disk.files(folder, _GAME_FILES))
 
 
 def _entries(value: str) -> list[str]:
@@ -185,8 +244,8 @@ def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
                     pending.append((folder, depth + 1))
 
 
-def _find_wad(text: str, starts: list[Path], disk: Disk) -> Path | None:
-    """The WAD; or else the folder of images that a game's source tree has in its place."""
+def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
+    """The WADs of this name, and then the folders of images that source trees have instead."""
     places = [place for reading in readings(text) for place in _places_of(reading, starts)]
     wads = (disk.file(start, words) for start, words in places)
     folders = (
@@ -195,7 +254,7 @@ def _find_wad(text: str, starts: list[Path], disk: Disk) -> Path | None:
         for folder in disk.folders(start, [*words[:-1], words[-1].rpartition(".")[0]])
         if disk.files(folder, IMAGE_SUFFIXES)
     )
-    return next(filter(None, wads), None) or next(folders, None)
+    return chain(filter(None, wads), folders)
 
 
 def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]]:
@@ -212,10 +271,10 @@ def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]
     yield from ((start, tail) for tail in tails if tail[0] != ".." for start in starts)
 
 
-def _collections(name: str, start: Path, disk: Disk) -> list[Path]:
-    """The folder or the archive that an entry of `_tb_textures` names."""
-    words = path_parts(name)
-    if not words[-1].endswith((".wad", *GAME_ARCHIVES)):
-        return disk.folders(start, words)
-    archive = disk.file(start, words)
-    return [archive] if archive else []
+def _collections(name: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
+    """The folders or the archives that an entry of `_tb_textures` names."""
+    for start, words in product(starts, map(path_parts, readings(name))):
+        if not words[-1].endswith((".wad", *GAME_ARCHIVES)):
+            yield from disk.folders(start, words)
+        elif archive := disk.file(start, words):
+            yield archive

@@ -1,5 +1,6 @@
 """Paths as the games' files write them: in any case, and with either slash."""
 
+import posixpath
 import re
 
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
@@ -11,8 +12,11 @@ def name_in(field: bytes) -> str:
 
 
 def path_parts(path: str) -> list[str]:
-    """The folders and file of a path, as they are compared."""
-    return [word for word in path.lower().replace("\\", "/").split("/") if word not in ("", ".")]
+    """The folders and file of a path, as they are compared. Only the first ones can be `..`."""
+    words = [word for word in path.lower().replace("\\", "/").split("/") if word not in ("", ".")]
+    if ".." in words:
+        words = [word for word in posixpath.normpath("/".join(words)).split("/") if word != "."]
+    return words
 
 
 def readings(path: str) -> list[str]:

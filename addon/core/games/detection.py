@@ -29,9 +29,13 @@ def detect_game(source: MapFile) -> GameProfile:
     return next(game for sign, game in signs if sign.is_in(source))
 
 
+def known_base_folders() -> tuple[str, ...]:
+    """The base folders of every game, so that a wrong guess at the game loses no file."""
+    return tuple(name for game in GAMES for name in profile_of(game).folders)
+
+
 def base_folders() -> tuple[str, ...]:
-    """Those of every game, so that a wrong guess at the game loses no file."""
-    return (*(name for game in GAMES for name in profile_of(game).folders), *_COMMON_FOLDERS)
+    return (*known_base_folders(), *_COMMON_FOLDERS)
 
 
 def _signs_of(game: GameProfile) -> tuple[Sign, ...]:

@@ -1,13 +1,16 @@
 """A game that is none of id's, such as one made with Godot. It follows TrenchBroom's rules."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
+from ..formats.map.records import MapFile
 from . import GAMES
 from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import is_light_class
+from .models import ModelRules
 from .movers import FAN, HINGED_DOOR, Door, Lift, Train, given, never, steady
 from .profile import GameProfile
 from .quake import MOVERS
@@ -36,6 +39,11 @@ def _casts(entity: GameEntity, is_world: bool) -> bool:
     return entity.number("_shadow") >= 0
 
 
+def _model_unit(source: MapFile, has_file: Callable[[str], bool]) -> float:
+    """A Godot project's models are in metres, and func_godot takes 32 map units for one."""
+    return 32.0 if "godot" in source.editor_game.lower() or has_file("project.godot") else 1.0
+
+
 PROFILE = GameProfile(
     label=GAMES["GENERIC"],
     folders=(),
@@ -46,10 +54,12 @@ PROFILE = GameProfile(
         names={f"(.*/)?({name})": rule for name, rule in _LAST_NAMES.items()}, unseen_hide=False
     ),
     lights=replace(
-        EricwLights(liquids_need_textures=False).rules(exposure=24.0),
+        EricwLights(liquids_need_textures=False).rules(exposure=1.2),
         is_light=_is_light,
+        lamps_bounce=False,
         casts_shadows=_casts,
     ),
+    models=ModelRules(needs_definitions=True, unit=_model_unit),
     # Quake's classes without its quirks. Spawnflags may mean anything in such a game, so every
     # mover starts where the editor has it.
     movers={
@@ -63,5 +73,6 @@ PROFILE = GameProfile(
     },
     writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
+    uses_image_alpha=True,
     pixel_art_size=128,
 )

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Colour, Floats
+from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import euler
 from .entities import VERTICAL_ANGLES, GameEntity
 from .keys import MAX_VALUE, KeyValues
@@ -117,6 +118,7 @@ class WorldLight(NamedTuple):
     least: Colour = BLACK
     ambient: Colour = BLACK  # It is added everywhere.
     has_shader_suns: bool = True
+    floodlight: Floodlight | None = None
 
 
 class SurfaceLights(NamedTuple):
@@ -158,6 +160,8 @@ class LightRules:
     # Lamps make a white wall this bright where the light map is `full`. docs/lighting.md says how
     # it is measured.
     exposure: float
+    # Off where textures may be pale: in Cycles, such walls would pass on several times the light.
+    lamps_bounce: bool = True
 
 
 def spelled(entity: KeyValues, *names: str) -> str:

@@ -1,7 +1,7 @@
 """How a game places an entity's model, and the words for writing down its stock classes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..formats.definitions.expressions import constant, parse_expression
 from ..formats.definitions.records import EntityClass, KeyDefinition
+from ..formats.map.records import MapFile
 from ..geometry.rotations import euler
 from .entities import GameEntity, is_unrotated_door
 
@@ -58,6 +59,9 @@ class ModelRules:
     # The files whose renderer turns them the other way.
     reversed_pitch: tuple[str, ...] = ()
     reversed_roll: tuple[str, ...] = ()
+    needs_definitions: bool = False  # Only a definition file can say what its classes show.
+    # Map units for each unit of a model's file, from the map and a test for the game's files.
+    unit: Callable[[MapFile, Callable[[str], bool]], float] = lambda _, __: 1.0
     tiles_materials: bool = False  # It heeds the tiling of an ASE's material.
     # Pitch, yaw and roll, from how Blender imports an OBJ, a glTF or an FBX to how its tools do.
     interchange_angles: tuple[float, float, float] = (0, 90, 0)

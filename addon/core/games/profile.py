@@ -32,6 +32,10 @@ class GameProfile:
 
     # A texture's name is that of a shader first, and of an image only if there is none.
     has_shaders: bool = False
+    # A sky's texture is two layers side by side, even where it is no WAD's.
+    has_layered_skies: bool = False
+    # An image with clear pixels is see-through. Otherwise a name, a flag or a shader has to say so.
+    uses_image_alpha: bool = False
     # An image with no longer side than this was drawn pixel by pixel.
     pixel_art_size: int = 256
     # How many frames a second an animated texture shows. Shaders have rates of their own.

@@ -75,4 +75,5 @@ PROFILE = GameProfile(
     movers=MOVERS,
     writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
+    has_layered_skies=True,
 )

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats, lengths
 from ..formats.map.records import FaceFormat, MapFile
 from ..formats.map.writing import Dialect, number
+from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.quake3 import CLASSES
@@ -143,6 +144,17 @@ def _read_world(world: KeyValues) -> WorldLight:
         least=times(colour, max(world.number("_minlight"), 0)),
         ambient=times(colour, max(world.number(spelled(world, "ambient")), 0)),
         has_shader_suns=not world.number("_noshadersun"),
+        floodlight=_floodlight(world.numbers("_floodlight")) if world.get("_floodlight") else None,
+    )
+
+
+def _floodlight(numbers: list[float]) -> Floodlight:
+    """From red, green, blue, a distance and a strength. Each has a default where it is 0."""
+    left_out = [0.0, 0.0, 0.0, 0.0, 512.0]  # A strength that is left out is not one of 0.
+    *colour, distance, strength = [*numbers, *left_out[len(numbers) :]][:5]
+    hue = ratios(colour) if any(colour) else (0.94, 0.94, 1.0)
+    return Floodlight(
+        times(hue, strength if strength >= 1 else 128), distance if distance >= 1 else 1024
     )
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools, Colour, Floats, Ints
 from ..assets import Asset
+from ..formats.images.image import Image
 from ..formats.map.records import Entity
+from ..formats.models.interchange import SafeCopy
 from ..games.contents import Content
 from ..games.lights import LightKind
 from ..games.movers import Travel
@@ -68,6 +69,7 @@ class Lamp:
     angle: float = 0.0  # A spot's whole cone, or a sun's apparent width, in degrees.
     softness: float = 0.0  # The share of a spot's cone over which it fades.
     shadows: bool = True
+    bounces: bool = True  # Walls pass its light on, in Cycles.
     falloff: LampFalloff | None = None
     flicker: tuple[float, ...] = ()  # Factors of its intensity, ten a second.
 
@@ -99,6 +101,7 @@ class Model:
 
     name: str
     meshes: tuple[Mesh, ...]
+    clip_meshes: tuple[Mesh, ...] = ()  # Surfaces that are not drawn, but stop the player.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -106,10 +109,12 @@ class InterchangeModel:
     """A model that Blender imports by itself: an OBJ, a glTF or an FBX."""
 
     name: str
-    # Its own content and then that of the files that it names, by the way from its folder.
-    files: Mapping[str, bytes] = field(repr=False)
-    path: Path | None  # None for a member of an archive.
-    rotation: Floats  # (3, 3), from how Blender imports it to how the game has it.
+    label: str  # Its file, for messages.
+    digest: str  # Of its file, those that it names, and `matrix`. .blend files store it.
+    copy: SafeCopy = field(repr=False)
+    images: tuple[Image | None, ...]  # What was found for each of the copy's.
+    see_through: frozenset[Image]  # Colour images whose alpha counts, which an OBJ cannot say.
+    matrix: Floats  # (3, 3), from how Blender imports it to how the game has it.
     # The game's shaders that take the place of its materials, by those materials' names.
     surface_types: Mapping[str, int]
 

@@ -23,7 +23,7 @@ from ..geometry.surfaces import Surface
 from ..materials.search import TextureFinder, TextureSearch
 from ..materials.textures import Texture
 from ..memo import Memo
-from ..options import ImportOptions, entries
+from ..options import ImportOptions, UserPaths
 from ..problems import Problem, ProblemKind
 from ..stages import LongStage, retold, run
 from .brushes.collision import CollisionShapes
@@ -43,7 +43,7 @@ from .brushes.uvs import find_projections
 from .brushes.vertex_mods import stood_off, with_vertex_mods
 from .brushes.visibility import visible_surface
 from .entities.camera import camera_node
-from .entities.classes import classes_in_use
+from .entities.classes import classes_in_use, undefined_classes
 from .entities.game_map import GameMap, interpret_map
 from .entities.linked_groups import with_shared_meshes
 from .entities.movers import with_travel
@@ -53,7 +53,7 @@ from .entities.splines import spline_nodes
 from .entities.texture_keys import texture_settings
 from .level import Counts, Level
 from .lighting.lamps import lamp_nodes
-from .lighting.stage import LightTools, bake_level, level_lighting
+from .lighting.stage import BlenderTools, bake_level, level_lighting
 from .models.choices import ModelChoices
 from .models.collision import model_collision
 from .models.external_maps import ExternalMaps
@@ -63,7 +63,7 @@ from .models.skins import ModelSkins
 from .nodes import Mesh
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes
 
-_NO_TOOLS = LightTools()
+_NO_TOOLS = BlenderTools()
 
 
 class _Geometry(NamedTuple):
@@ -80,30 +80,35 @@ class _Geometry(NamedTuple):
     problems: list[Problem]
 
 
-def load_level(path: Path, options: ImportOptions, game_folders: Sequence[str] = ()) -> Level:
+def load_level(path: Path, options: ImportOptions) -> Level:
     """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
-    return run(load_in_stages(path, options, game_folders))
+    return run(load_in_stages(path, options))
 
 
 def load_in_stages(
     path: Path,
     options: ImportOptions,
-    game_folders: Sequence[str] = (),
+    chosen: UserPaths | None = None,
     assets: Assets = NO_ASSETS,
-    tools: LightTools = _NO_TOOLS,
+    tools: BlenderTools = _NO_TOOLS,
     memo: Memo | None = None,
 ) -> Generator[str, None, Level]:
-    """`load_level`, pausing before each stage to say what it is."""
+    """`load_level`, pausing before each stage to say what it is.
+
+    `chosen` takes the place of the paths in the options, which may start at a .blend.
+    """
     yield "Reading"
-    memo = memo or Memo()
+    memo, chosen = memo or Memo(), chosen or UserPaths.of(options)
     source = open_map(path := chosen_map(path), memo.store(KnownSides))
     game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(source, game)
     entities, in_game = game_map.entities, game_map.in_game
 
     yield "Finding textures"
-    files = GameFileSystem.for_map(path, source.worldspawn, options.texture_folders, game_folders)
-    search = TextureSearch(files, game, path.stem, source.worldspawn)
+    files = GameFileSystem.for_map(
+        path, source.worldspawn, chosen.texture_paths, chosen.game_folders
+    )
+    search = TextureSearch(files, game, path.stem, source.worldspawn, tools.decode)
     listed = read_rad_files(files, path.stem) if game.lights.surfaces.lists else {}
     settle = texture_settings(in_game, options.tool_patterns, listed)
 
@@ -125,9 +130,7 @@ def load_in_stages(
     nodes += empty_nodes(game_map, nodes, pivots, options)
 
     yield "Reading models"
-    definitions = ClassLibrary(
-        files, entries(options.definitions), source.worldspawn.get("_tb_def")
-    )
+    definitions = ClassLibrary(files, chosen.definitions, source.worldspawn.get("_tb_def"))
     classes = classes_in_use(game_map, definitions)
     skins = ModelSkins(files, search, find, source.textures, implies_folder=source.version is None)
     library = ModelLibrary(
@@ -136,10 +139,13 @@ def load_in_stages(
     make_meshes = partial(_external_meshes, game, files, find, library, options)
     nodes = ExternalMaps(files, make_meshes).add_to(nodes, entities)
     if options.models:
-        choices = ModelChoices(definitions, game.models, source.worldspawn)
+        unit = game.models.unit(source, lambda name: any(files.find(name)))
+        choices = ModelChoices(definitions, game.models, source.worldspawn, unit)
         props = Props(game_map, classes, choices, library, assets)
         nodes = props.add_to(nodes, pivots.entities)
         props.report_missing(files)
+        if undefined := undefined_classes(game_map, definitions, nodes):
+            files.report(undefined)
     search.report_missing(assets.material)
 
     yield "Lighting"

@@ -1,7 +1,7 @@
 """Finds an image by its path, under every spelling and in every folder that the games try."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Container, Iterable, Iterator
+from functools import cache, partial
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
@@ -19,7 +19,7 @@ class ImageFiles:
     def __init__(self, files: GameFileSystem, map_name: str) -> None:
         self._files, self._map_name = files, map_name.lower()
         self._stems = cache(self._list_stems)
-        self.find = cache(self._find)
+        self.find = cache(partial(self.find_in, places=files.search_paths))
 
     def first(self, paths: Iterable[str]) -> Image | None:
         return next(filter(None, map(self.find, filter(None, paths))), None)
@@ -33,9 +33,9 @@ class ImageFiles:
             for each in stems:
                 yield from ((search_path, file) for file in listing.get(each, ()))
 
-    def _find(self, path: str) -> Image | None:
-        for _, file in self.candidates(path):
-            if file.name.endswith(IMAGE_SUFFIXES):
+    def find_in(self, path: str, places: Container[SearchPath]) -> Image | None:
+        for search_path, file in self.candidates(path):
+            if file.name.endswith(IMAGE_SUFFIXES) and search_path in places:
                 with self._files.surviving(file.label):
                     return read_file(file)
         return None

@@ -21,6 +21,7 @@ from ..formats.images.png import image_of_indices
 from ..formats.models.records import Skin
 from ..formats.paths import path_parts
 from ..formats.shaders.records import AlphaTest, BlendMode, Shader
+from .pixels import is_layered_sky
 from .textures import Texture
 
 _FIRST_FULLBRIGHT = 224
@@ -42,8 +43,8 @@ class PalettedTextures:
                 "add the game's folder to the texture paths"
             )
         stem = "/".join(path_parts(name)).rpartition("/")[2]
-        palette, (width, height) = palette or QUAKE_PALETTE, paletted.size
-        if _is_wad2(paletted) and stem.startswith("sky") and width == 2 * height:
+        palette = palette or QUAKE_PALETTE
+        if _is_wad2(paletted) and is_layered_sky(stem, paletted.size):
             image, emission = _sky_image(stem, paletted, palette), None
         else:
             image, emission = _images_of(stem, paletted, palette, is_fence=stem.startswith("{"))

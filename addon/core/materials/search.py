@@ -7,21 +7,24 @@ from itertools import takewhile
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
+from ..files.search_paths import SearchPath
 from ..formats.images.decoding import PALETTED_SUFFIXES
 from ..formats.images.image import Image
 from ..formats.map.records import Entity
 from ..formats.models.records import Skin
 from ..formats.paths import path_parts, readings
 from ..formats.shaders.effects import ADD, Effects
+from ..formats.shaders.records import Shader
 from ..games.profile import GameProfile
 from ..problems import ProblemKind
 from .image_files import ImageFiles, read_file
 from .layers import frame_layers, shader_layers
 from .missing import is_missing, missing_report
 from .paletted import PalettedTextures
+from .pixels import Decoder, flattened_sky, is_layered_sky, no_decoder, transparency_of
 from .shaders import ShaderIndex
 from .stages import colour_paths, emission_paths, normal_paths, specular_paths
-from .texture_sets import ALBEDO_ENDINGS, set_paths, with_set
+from .texture_sets import albedo_paths, with_set
 from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureLayer
 
 _SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
@@ -37,9 +40,15 @@ class TextureSearch:
     """What goes wrong is reported to `files`."""
 
     def __init__(
-        self, files: GameFileSystem, game: GameProfile, map_name: str, worldspawn: Entity
+        self,
+        files: GameFileSystem,
+        game: GameProfile,
+        map_name: str,
+        worldspawn: Entity,
+        decode: Decoder = no_decoder,
     ) -> None:
-        self._files, self._game, self._images = files, game, ImageFiles(files, map_name)
+        self._decode = decode
+        self._files, self._game, self.images = files, game, ImageFiles(files, map_name)
         self._shaders, self._paletted = ShaderIndex(files), PalettedTextures(files)
         self._still, self._texture = cache(self._find_still), cache(self._find_texture)
         self._asked: dict[str, Texture] = {}
@@ -57,9 +66,13 @@ class TextureSearch:
     def has(self, name: str) -> bool:
         return self._texture(name) is not None
 
+    def transparency(self, image: Image) -> Shader | None:
+        """How an image with clear pixels is drawn, in a game where those count by themselves."""
+        return transparency_of(image, self._decode) if self._game.uses_image_alpha else None
+
     def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
         """For the pixels inside a model, unless an image of that name replaces them."""
-        if self._images.find(name):
+        if self.images.find(name):
             return self.find([name])[0]
         return self._paletted.of_skin(name, skin, model)
 
@@ -88,13 +101,13 @@ class TextureSearch:
     def _sky_box(self, paths: Iterable[str]) -> tuple[Image, ...]:
         for path in paths:
             for joint in ("_", ""):
-                faces = [self._images.find(f"{path}{joint}{face}") for face in SKY_BOX_FACES]
+                faces = [self.images.find(f"{path}{joint}{face}") for face in SKY_BOX_FACES]
                 if all(faces):
                     return tuple(filter(None, faces))
         return ()
 
     def _scripted(self, path: str) -> Texture | None:
-        shader, first = self._shaders.find(path), self._images.first
+        shader, first = self._shaders.find(path), self.images.first
         if shader is None:
             return None
         source = next((each for each in colour_paths(shader) if first([each])), "")
@@ -111,13 +124,13 @@ class TextureSearch:
             emission=first(emission_paths(shader)),
             normals=first(normal_paths(shader)),
             maps=PbrMaps(specular=first(specular_paths(shader))),
-            layers=shader_layers(shader, self._images.find),
+            layers=shader_layers(shader, self.images.find),
             sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
             light_colour=shader.light_colour,
             light_image=first([shader.light_image]) if shader.light or shader.sky_light else None,
         )
-        whole = with_set(texture, "/".join(path_parts(source)), self._images) if image else texture
+        whole = with_set(texture, "/".join(path_parts(source)), self.images) if image else texture
         if whole.layers and whole.emission != texture.emission:
             return replace(
                 whole, layers=(*whole.layers, TextureLayer((whole.emission,), Effects(ADD)))
@@ -149,17 +162,27 @@ class TextureSearch:
     def _find_still(self, path: str) -> Texture | None:
         """A texture that is just an image, which may replace one in the game's own format."""
         original = replacement = None
-        for search_path, file in self._images.candidates(path):
+        places: Sequence[SearchPath] = self._files.search_paths
+        for search_path, file in self.images.candidates(path):
             with self._files.surviving(file.label):
                 if file.name.endswith(PALETTED_SUFFIXES):
                     original = self._paletted.read(path, search_path, file)
+                replacement = replacement or (None if original else read_file(file))
+                places = (
+                    places[: places.index(search_path) + 1] if search_path in places else places
+                )
+                if original:
                     break
-                replacement = replacement or read_file(file)
-        if not (original or replacement):
-            replacement = self._images.first(set_paths(path, ALBEDO_ENDINGS))
-        if replacement is None:
+        # Beside a PBR set, the plain image is the level editor's preview, and only sets the size.
+        is_plain = bool(original or replacement)
+        albedos = (self.images.find_in(each, places) for each in albedo_paths(path, is_plain))
+        image = next(filter(None, albedos), replacement)
+        if image is None:
             return original
-        texture = replace(
-            original or Texture(path, replacement.size), image=replacement, emission=None
+        texture = original or Texture(path, (replacement or image).size)
+        if self._game.has_layered_skies and is_layered_sky(path.rpartition("/")[2], image.size):
+            image = flattened_sky(image, self._decode)
+        shader = self.transparency(image) or texture.shader
+        return with_set(
+            replace(texture, image=image, emission=None, shader=shader), path, self.images
         )
-        return with_set(texture, path, self._images)

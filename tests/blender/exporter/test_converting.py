@@ -1,6 +1,7 @@
 """`brushwork convert`."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,8 @@ from brushwork.blender.exporter.outputs import check_whole
 from brushwork.cli import main
 from brushwork.core.problems import BrushworkError
 from support import SAMPLES
-from support.maps import box, save, world
+from support.archives import pk3, tga, write
+from support.maps import box, entity, save, world
 
 STATION = str(SAMPLES / "station.map")
 
@@ -51,7 +53,68 @@ def test_an_obj_has_its_materials_and_their_images_beside_it(tmp_path):
     lines = (tmp_path / "a.mtl").read_text().splitlines()
     images = [line.split()[-1] for line in lines if line.startswith("map_Kd")]
     assert len(images) > 5
-    assert all((tmp_path / name).is_file() for name in images)
+    assert {(tmp_path / name).read_bytes()[1:4] for name in images} == {b"PNG"}
+
+
+def colour_images(obj):
+    library = obj.with_name(re.search(r"(?m)^mtllib (.*)", obj.read_text())[1])
+    names = re.findall(r"(?m)^map_Kd (.*)", library.read_text())
+    return sorted(obj.with_name(name).read_bytes() for name in names)
+
+
+def test_images_of_one_name_clash_with_neither_each_other_nor_the_users(tmp_path):
+    a, b, c = (tga(colour=(level, 0, 0, 255)) for level in (1, 2, 3))
+    write(tmp_path / "one", {"textures/base/wall.tga": a, "textures/castle/wall.tga": b})
+    write(tmp_path / "two", {"a.pk3": pk3({"textures/base/wall.tga": c})})
+    write(out := tmp_path / "out", mine := {"wall.tga": b"mine", "a.mtl": b"mine too"})
+    walls = box(texture="base/wall"), box((99, 0, 0), (128, 9, 9), "castle/wall")
+    first = save(tmp_path / "one", world(*walls), name="a.map")
+    second = save(tmp_path / "two", world(walls[0]), name="b.map")
+    command = ["convert", str(first), str(second), "-o", str(out), "--format", "obj", "-j", "1"]
+    assert main(command) == 0
+    before = set(out.iterdir())
+    assert (main(command), set(out.iterdir())) == (0, before)
+    for repainted in out.glob("wall_*"):
+        repainted.write_bytes(mine.setdefault(repainted.name, b"repainted"))
+    assert main(command) == 0
+    assert (colour_images(out / "a.obj"), colour_images(out / "b.obj")) == ([a, b], [c])
+    assert {name: (out / name).read_bytes() for name in mine} == mine
+
+
+def test_a_blend_with_the_users_work_outlasts_any_number_of_conversions(tmp_path):
+    command = ["convert", str(SAMPLES / "quake.map"), "-o", str(output := tmp_path / "a.blend")]
+    assert main(command) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    bpy.data.texts.new("Mine")
+    bpy.ops.wm.save_mainfile()
+    output.chmod(0o600)
+    work, mode = output.read_bytes(), output.stat().st_mode
+    assert main(command) == 0
+    assert (tmp_path / "a.blend1").read_bytes() == work
+    assert [main(command) for _ in range(3)] == [0] * 3
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.blend", "a.blend1", "a.blend2"]
+    assert ((kept := tmp_path / "a.blend2").read_bytes(), kept.stat().st_mode) == (work, mode)
+
+
+def test_a_maps_backup_keeps_its_permissions(tmp_path):
+    (output := tmp_path / "a.map").write_text("earlier work")
+    output.chmod(0o600)
+    mode = output.stat().st_mode
+    assert main(["convert", str(SAMPLES / "quake.map"), "-o", str(output)]) == 0
+    assert [file.stat().st_mode for file in tmp_path.iterdir()] == [mode, mode]
+
+
+def test_control_characters_from_a_map_do_not_reach_the_terminal(tmp_path, capfd):
+    evil = "\x1b]0;x\x7f\x9b2J\u202e"
+    write(tmp_path, {"a.obj": f"{evil}\nmtllib {evil}\nusemtl {evil}\nv 0 0 0\nf {evil}\n"})
+    things = entity("a", model="a.obj", origin=evil), entity(evil, model=f"{evil}.mdl")
+    path = save(tmp_path, world(box(texture=f'"{evil}"'), wad=evil), *things, evil)
+    main(["check", str(path)])
+    main(["convert", str(path), "-o", str(tmp_path / "a.glb")])
+    bpy.ops.import_scene.brush_map(filepath=str(path))
+    said = "".join(capfd.readouterr())
+    assert "\\x1b]0;x\\x7f\\x9b2J\\u202e" in said
+    assert not any(text in said for text in ("\x1b]", "\x7f", "\x9b", "\u202e"))
 
 
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="This is about the bpy wheel")
@@ -81,7 +144,7 @@ def test_one_bad_map_does_not_stop_the_rest_or_harm_its_old_output(tmp_path, cap
 def test_a_write_that_fails_halfway_leaves_only_the_old_output(
     tmp_path, monkeypatch, failure, status
 ):
-    def write_half(path):
+    def write_half(path, output):
         path.write_text("half")
         raise failure
 
@@ -125,17 +188,26 @@ def test_a_cut_file_is_known_even_if_the_disk_has_room_again(tmp_path, suffix):
 
 
 @posix_wheel
-@pytest.mark.parametrize("suffix", ["glb", "png"])
-def test_ctrl_c_stops_at_once_and_replaces_nothing(tmp_path, suffix):
+@pytest.mark.parametrize(
+    ("suffix", "name", "status"),
+    [
+        ("glb", "SIGINT", 130),
+        ("png", "SIGINT", 130),
+        ("glb", "SIGHUP", 129),
+        ("png", "SIGTERM", 143),
+    ],
+)
+def test_a_signal_stops_at_once_and_replaces_nothing(tmp_path, suffix, name, status):
     (tmp_path / f"station.{suffix}").write_text("earlier work")
     # Once the writer is at work. A render that went on would not end.
     before = f"""
 import os, signal, threading
 import brushwork.blender.exporter.converting as converting, brushwork.blender.exporter.render as r
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 r.MAX_SECONDS, r.render_view.__defaults__ = 0, ((960, 540), 100_000)
-def write(path, original=converting._write):
-    threading.Timer({2 if suffix == "png" else 0.05}, os.kill, (os.getpid(), signal.SIGINT)).start()
-    original(path)
+def write(*paths, original=converting._write):
+    threading.Timer({2 if suffix == "png" else 0.05}, os.kill, (os.getpid(), signal.{name})).start()
+    original(*paths)
 converting._write = write"""
     maps = STATION, SAMPLES / "quake.map"
     with converter(*maps, "-o", tmp_path, "--format", suffix, "-j", 1, before=before) as process:
@@ -143,7 +215,7 @@ converting._write = write"""
             said, errors = process.communicate(timeout=100)
         finally:
             process.kill()
-    assert (process.returncode, "[2/2]" in said, errors) == (130, False, "")
+    assert (process.returncode, "[2/2]" in said, errors) == (status, False, "")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]
 
 

@@ -34,7 +34,7 @@ def export(folder):
 
 @pytest.fixture(params=["NONE", "CONVEX", "MESH"])
 def level(request, tmp_path):
-    path = hall(tmp_path, trigger=TRIGGER, gate=door(angle=90, speed=58))
+    path = hall(tmp_path, trigger=TRIGGER, gate=door(angle=90, speed=56))
     return import_map(path, collision=request.param)
 
 
@@ -239,10 +239,10 @@ def test_an_export_leaves_the_scene_as_it_was(station):
 def test_a_door_that_was_moved_takes_its_shape_and_its_way_along(level, tmp_path):
     gate = named("gate")
     gate.location.z += 1
-    gate.rotation_euler.z, gate.scale.z, gate["speed"] = math.pi / 2, 2, "29"
+    gate.rotation_euler.z, gate.scale.z, gate["speed"] = math.pi / 2, 2, "28"
     node = export(tmp_path)["gate"]
     assert span(node.shapes) == span(node.drawn()) == [104, 24, 0, 168, 40, 128]
-    assert (node.travel(), "scale" in node.json) == (([0, 2], [[136, 32, 64], [78, 32, 64]]), False)
+    assert (node.travel(), "scale" in node.json) == (([0, 2], [[136, 32, 64], [80, 32, 64]]), False)
 
 
 def test_a_trigger_follows_its_tool_faces_and_what_is_deleted_goes(level, tmp_path):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_outputs_messages_and_status_are_those_of_one_by_one(tmp_path, capfd, monkeypatch):
-    # The slow map comes first. It and the last both write brick.png, and the last is to win.
+    # The slow map comes first. It and the last both have an image called brick.
     write(tmp_path, {"textures/brick.png": png_of_colours(np.zeros((2, 2, 3), np.uint8))})
     maps = [
         SAMPLES / "station.map",
@@ -56,7 +56,8 @@ def test_a_worker_that_fails_hangs_nothing(tmp_path, capfd, monkeypatch, script,
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It signals a process group")
-def test_ctrl_c_ends_the_workers_and_leaves_nothing_of_theirs(tmp_path):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_ends_the_workers_and_leaves_nothing_of_theirs(tmp_path, number, status):
     maps = [save(tmp_path, world(box()), name=f"{name}.map") for name in "ab"]
     (folder := tmp_path / "out").mkdir()
     command = [sys.executable, "-m", "brushwork", "convert", *maps, "--format", "png", "-j", "2"]
@@ -64,6 +65,6 @@ def test_ctrl_c_ends_the_workers_and_leaves_nothing_of_theirs(tmp_path):
     with subprocess.Popen([*command, "-o", folder], start_new_session=True, **pipes) as process:
         while process.poll() is None and not list(folder.iterdir()):
             time.sleep(0.01)
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, number)
         _, errors = process.communicate(timeout=5)
-    assert (process.returncode, errors, list(folder.iterdir())) == (130, b"", [])
+    assert (process.returncode, errors, list(folder.iterdir())) == (status, b"", [])

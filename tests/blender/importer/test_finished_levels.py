@@ -8,7 +8,6 @@ import bpy
 import pytest
 
 from brushwork.blender.exporter.converting import convert_map
-from brushwork.blender.materials.images import write_packed_images
 from brushwork.core.options import ImportOptions
 from support import SAMPLES
 from support.rendering import rendered
@@ -78,15 +77,6 @@ def test_glb_has_the_textures_and_no_tool_faces(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(path))
     assert pictured() == set(bpy.data.materials.keys()) == drawn
-
-
-def test_packed_images_can_be_written_for_an_obj(tmp_path):
-    import_level()
-    bpy.ops.wm.obj_export(filepath=str(tmp_path / "station.obj"), path_mode="COPY")
-    write_packed_images(tmp_path)
-    lines = (tmp_path / "station.mtl").read_text().splitlines()
-    files = [tmp_path / line.split()[-1] for line in lines if line.startswith("map_")]
-    assert {file.read_bytes()[1:4] for file in files} == {b"PNG"}
 
 
 @pytest.mark.parametrize("name", ["lqdm8", "e2m2", "downer"])

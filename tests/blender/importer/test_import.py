@@ -10,11 +10,11 @@ import pytest
 
 from brushwork.api import BrushworkError, CurvePicker, import_map
 from brushwork.core.options import DESCRIPTIONS, ImportOptions
-from support import SAMPLES
+from support import SAMPLES, SMALL_MAPS
 from support.maps import box, entity, layer, patch, room, save, world
 from support.scenes import data_counts, scene_summary
 
-SMALL_SAMPLES = ["quake", "half_life", "quake2", "quake3", "doom3", "relatives"]
+SURFACES = ["BRUSHES", "UNION", "PLAYABLE"]
 
 
 def run(path, **options):
@@ -213,24 +213,28 @@ def test_lightmap_uvs_do_not_overlap_and_have_one_density(tmp_path):
     assert densities == pytest.approx(densities[0], rel=1e-3)
 
 
-@pytest.mark.parametrize("name", SMALL_SAMPLES)
+@pytest.mark.parametrize("name", SMALL_MAPS)
 def test_a_sample_saved_another_way_and_elsewhere_gives_the_same_scene(tmp_path, name):
-    run(shutil.copy(SAMPLES / f"{name}.map", tmp_path))
+    run(shutil.copy(SMALL_MAPS[name], tmp_path / f"{name}.map"))
     expected = scene_summary()
     folder = tmp_path / "내 지도 (2)"
     folder.mkdir()
-    text = (SAMPLES / f"{name}.map").read_text().replace(" ) ( ", ")\t(").replace("\n", " \r\n")
+    text = SMALL_MAPS[name].read_text().replace(" ) ( ", ")\t(").replace("\n", " \r\n")
     (folder / f"{name}.MAP").write_bytes(text.encode("utf-8-sig"))
     bpy.ops.wm.read_homefile(use_empty=True)
     run(folder / f"{name}.MAP")
     assert scene_summary() == expected
 
 
-@pytest.mark.parametrize("surfaces", ["BRUSHES", "UNION", "PLAYABLE"])
-def test_blender_finds_nothing_to_mend_in_any_real_map(corpus, surfaces):
+@pytest.mark.parametrize(
+    "turn", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in (1, 2))]
+)
+@pytest.mark.parametrize("surfaces", SURFACES)
+def test_blender_finds_nothing_to_mend_in_any_real_map(corpus, surfaces, turn):
+    """Each turn tries every map once, and the three turns try it with each kind of surfaces."""
     paths = [path for path in sorted(corpus.rglob("*.map")) if "CoD4" not in str(path)]
     assert paths
-    for path in paths:
+    for path in paths[(SURFACES.index(surfaces) + turn) % 3 :: 3]:
         import_map(path, surfaces=surfaces)
         assert not [mesh.name for mesh in bpy.data.meshes if mesh.validate()], path
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes, *bpy.data.collections])

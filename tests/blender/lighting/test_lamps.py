@@ -100,7 +100,7 @@ def test_a_style_plays_with_the_timeline_and_keeps_the_users_power(tmp_path):
     ("classname", "keys", "offset"),
     [
         ("func_door", {"angle": -1}, (0, 0, 0)),
-        ("func_door", {"angle": 90, "spawnflags": 1}, (0, 58, 0)),
+        ("func_door", {"angle": 90, "spawnflags": 1}, (0, 56, 0)),
         ("func_plat", {"height": 40}, (0, 0, -40)),
         ("func_plat", {"height": 40, "targetname": "a"}, (0, 0, 0)),
     ],

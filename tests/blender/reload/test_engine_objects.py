@@ -88,17 +88,17 @@ def gate_at(frame):
 
 
 def test_a_door_opens_with_the_timeline_only_if_asked(tmp_path):
-    root = import_map(hall(tmp_path, gate=door(angle=90, speed=58)))
+    root = import_map(hall(tmp_path, gate=door(angle=90, speed=56)))
     assert gate_at(25) == 0
     root.brushwork.animate_movers = True
     reload()
-    assert [gate_at(frame) for frame in (1, 25, 99, 13)] == [0, 58, 58, 29]
-    hall(tmp_path, gate=door(angle=90, speed=29, spawnflags=1))
+    assert [gate_at(frame) for frame in (1, 25, 99, 13)] == [0, 56, 56, 28]
+    hall(tmp_path, gate=door(angle=90, speed=28, spawnflags=1))
     reload()
-    assert ([gate_at(frame) for frame in (1, 49, 25)], conflicts(root)) == ([58, 0, 29], [])
+    assert ([gate_at(frame) for frame in (1, 49, 25)], conflicts(root)) == ([56, 0, 28], [])
     root.brushwork.animate_movers = False
     reload()
-    assert (gate_at(30), len(bpy.data.actions)) == (58, 0)
+    assert (gate_at(30), len(bpy.data.actions)) == (56, 0)
 
 
 def test_a_fan_goes_on_turning(tmp_path):

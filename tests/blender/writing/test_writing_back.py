@@ -28,7 +28,7 @@ from support.reloading import (
     set_aside,
     span,
 )
-from support.writing import add_to, export, solids
+from support.writing import add_to, export, keys, solids
 
 
 def changed_lines(path, before):
@@ -124,6 +124,16 @@ def test_a_model_is_turned_and_scaled_as_its_game_reads_it(tmp_path, game, model
         (0.3, 0.4, 0.5, 1, 2, 3), abs=1e-4
     )
     assert len(changed_lines(path, world(box()) + prop)) == (1 if game == "DOOM3" else 2)
+
+
+def test_turning_a_model_does_not_write_the_scale_that_its_class_gives_it(tmp_path):
+    fgd = '@PointClass model({path: "a.mdl", scale: 3}) = statue []'
+    write(tmp_path, {"a.mdl": models.mdl(), "a.fgd": fgd})
+    path = save(tmp_path, world(box()), entity("statue", origin="0 0 0"))
+    root = import_map(path, game="GENERIC")
+    named("statue").rotation_euler.z = math.pi / 2
+    settles(root, path)
+    assert keys(path, 1) == {"classname": "statue", "origin": "0 0 0", "angle": "90"}
 
 
 def test_a_deleted_entity_goes_but_the_world_and_a_layer_in_use_stay(tmp_path):

@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
 from ....core.engines import ENGINES
-from ....core.problems import BrushworkError, explain
+from ....core.problems import BrushworkError, explain, printable
 from ...paths import file_path_property
 from ...stored import maps_in
 
@@ -47,7 +47,7 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
             return {"CANCELLED"}
         self.report({"INFO"}, f"Exported {path.name} for {ENGINES[self.engine]}")
         for note in notes:
-            self.report({"WARNING"}, note)
+            self.report({"WARNING"}, printable(note))
         return {"FINISHED"}
 
 

@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
 from ....core.games import DIALECTS
-from ....core.problems import BrushworkError, explain
+from ....core.problems import BrushworkError, explain, printable
 from ...paths import file_path_property
 from ...stored import maps_in
 from .option_properties import option_property
@@ -44,7 +44,7 @@ class _MapProperties:
 
     def report_notes(self, summary: str, notes: list[str]) -> None:
         for note in notes[:_NOTES_IN_REPORT]:
-            self.report({"WARNING"}, note)
+            self.report({"WARNING"}, printable(note))
         if notes[_NOTES_IN_REPORT:]:
             (text := bpy.data.texts.new(_NOTES_TEXT)).from_string("\n".join(notes))
             summary += f'. The text "{text.name}" has all that is not in it'

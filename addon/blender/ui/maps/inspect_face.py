@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ....core.problems import BrushworkError
+from ....core.problems import BrushworkError, printable
 from ..regions import viewport_under
 
 if TYPE_CHECKING:
@@ -75,4 +75,6 @@ class InspectMapFace(bpy.types.Operator):
             self.report({"WARNING"}, "There is no face of an imported map here")
             return
         piece = "a patch" if face.brush < 0 else f"brush {face.brush}"
-        self.report({"INFO"}, f"{face.file}:{face.line}: {face.entity}, {piece}, {face.texture}")
+        self.report(
+            {"INFO"}, printable(f"{face.file}:{face.line}: {face.entity}, {piece}, {face.texture}")
+        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ....core.problems import printable
 from ....core.stages import advance, run
 from ...removal import taken_back
 
@@ -75,12 +76,12 @@ class StagedOperator:
             self.report({"WARNING"}, problem.describe(outcome.path.name))
         if problems:
             summary += f'. See the text "{outcome.text}" for {len(problems)} to look at'
-        self.report({"WARNING" if problems else "INFO"}, summary)
+        self.report({"WARNING" if problems else "INFO"}, printable(summary))
 
     def report_failures(self, messages: list[str], results: "Results") -> None:
         # An error would reach a script as an exception, although other maps have come in.
         for message in messages:
-            self.report({"WARNING" if results[0] else "ERROR"}, message)
+            self.report({"WARNING" if results[0] else "ERROR"}, printable(message))
 
     def _finish(self, context: Any, results: "Results") -> set[str]:
         self.conclude(context, results)

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
+from ....core.options import entries, joined
 from ....core.packed import GAME_ARCHIVES
 from ...paths import file_path_property
 from ...stored import maps_in
@@ -46,7 +47,7 @@ class LocateTextures(bpy.types.Operator):
                 _add_path(getattr(stored.root, SETTINGS), Path(bpy.path.abspath(self.filepath)))
             operators: Any = bpy.ops.import_scene
             operators.brush_map_reload(collection=self.collection)
-        except (RuntimeError, ValueError) as error:
+        except RuntimeError as error:
             self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
             return {"CANCELLED"}
         if any(stored.values.get("lacks_textures") for stored in maps_in(context.scene)):
@@ -68,11 +69,7 @@ class AddShownFolder(bpy.types.Operator):
 
     def execute(self, context: Any) -> Any:
         browser = context.space_data
-        try:
-            _add_path(browser.active_operator, Path(os.fsdecode(browser.params.directory)))
-        except ValueError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        _add_path(browser.active_operator, Path(os.fsdecode(browser.params.directory)))
         return {"FINISHED"}
 
 
@@ -80,7 +77,4 @@ def _add_path(owner: Any, path: Path) -> None:
     """An image stands for its folder. `owner` has the option."""
     if not path.is_dir() and f"*{path.suffix.lower()}" not in _ARCHIVES.split(";"):
         path = path.parent
-    if ";" in str(path):
-        raise ValueError(f"{path} has a ; in its name, which parts one path from the next")
-    paths = [each for each in owner.texture_paths.split(";") if each.strip()]
-    owner.texture_paths = ";".join(dict.fromkeys([*paths, str(path)]))
+    owner.texture_paths = joined(dict.fromkeys([*entries(owner.texture_paths), str(path)]))

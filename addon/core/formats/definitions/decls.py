@@ -31,7 +31,7 @@ def read_entity_def(text: str) -> EntityClass:
         box = box_of_words(f"{pairs.get('editor_mins')} {pairs.get('editor_maxs')}".split())
     return EntityClass(
         description=pairs.get("editor_usage", ""),
-        bases=tuple(pairs.get("inherit", "").lower().split()),
+        bases=tuple(pairs.get("inherit", "").split()),
         box=box,
         keys=keys,
     )

@@ -6,7 +6,14 @@ from itertools import pairwise
 from xml.etree import ElementTree
 
 from .expressions import constant, parse_expression
-from .records import DefinitionFile, EntityClass, KeyDefinition, box_of_words
+from .records import (
+    ClassKind,
+    Declaration,
+    DefinitionFile,
+    EntityClass,
+    KeyDefinition,
+    box_of_words,
+)
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _START = re.compile(r"<(point|group|list)\s")
@@ -23,8 +30,12 @@ def read_ent(text: str) -> DefinitionFile:
             if element.tag == "list":
                 choices[name] = tuple((e.get("value", ""), e.get("name", "")) for e in element)
             else:
-                file.classes[name.lower()] = _described(element, choices)
-                file.classes[name.lower()] = _drawn(file.classes[name.lower()], element)
+                kind = ClassKind.POINT if element.tag == "point" else ClassKind.BRUSH
+                # A class keeps its description if its box or its model turns out to be bad.
+                file.statements.append(
+                    Declaration(name, kind, described := _described(element, choices))
+                )
+                file.statements[-1] = Declaration(name, kind, _drawn(described, element))
         except (ElementTree.ParseError, ValueError) as error:
             file.faults.append((start, f"a class: {str(error).partition(': line')[0]}"))
     return file

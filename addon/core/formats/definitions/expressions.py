@@ -6,7 +6,7 @@ An expression becomes a tree of the functions in `values.py`. None of its text i
 import re
 from collections.abc import Callable
 
-from .values import BINARY, UNARY, Value, item_of
+from .values import BINARY, UNARY, Range, Value, item_of, number_of, spread
 
 Variables = Callable[[str], Value]  # By lower-case name.
 Expression = Callable[[Variables], Value]
@@ -14,7 +14,7 @@ Expression = Callable[[Variables], Value]
 MAX_DEPTH = 64
 
 _TOKEN = re.compile(
-    r"""//[^\n]*+|"(?:\\"(?![\s,})\]]|$)|[^"\n])*+"|'[^'\n]*+'|\d++(?:\.\d++)?|\.\d++|\w++"""
+    r"""//[^\n]*+|"(?:\\"(?![\s,})\]]|$)|[^"\n])*+"|'[^'\n]*+'|\.\.|\d++(?:\.\d++)?|\.\d++|\w++"""
     r"|\{\{|->|[=!<>]=|&&|\|\||<<|>>|\S",
     re.ASCII,
 )
@@ -37,6 +37,11 @@ def parse_expression(text: str) -> Expression:
 
 def constant(value: Value) -> Expression:
     return lambda _: value
+
+
+def switch(*cases: Expression) -> Expression:
+    """The first of the cases that has a value."""
+    return _applied(lambda *values: next((v for v in values if v is not None), None), *cases)
 
 
 def _modernised(text: str) -> str:
@@ -83,8 +88,8 @@ class _ExpressionParser:
             return _applied(UNARY[self._tokens.pop()], self._operand(depth + 1))
         operand = self._term(depth)
         while self._accept("["):
-            operand = _applied(item_of, operand, self.expression(depth := depth + 1))
-            self.expect("]")
+            places = self._items("]", depth := depth + 1)
+            operand = _applied(item_of, operand, places[0] if len(places) == 1 else _listed(places))
         return operand
 
     def _term(self, depth: int) -> Expression:
@@ -94,11 +99,12 @@ class _ExpressionParser:
             self.expect(")")
             return inner
         if token == "[":
-            return _applied(lambda *items: list(items), *self._items("]", depth))
+            items = self._items("]", depth)
+            return _applied(spread, _listed(items))
         if token == "{{":
             cases = self._items("}", depth)
             self.expect("}")
-            return _applied(lambda *all_: next((v for v in all_ if v is not None), None), *cases)
+            return switch(*cases)
         if token == "{":
             return self._map(depth)
         if len(token) > 1 and token[0] in "\"'":
@@ -113,10 +119,21 @@ class _ExpressionParser:
     def _items(self, end: str, depth: int) -> list[Expression]:
         items = []
         while not self._accept(end):
-            items.append(self.expression(depth))
+            items.append(self._item(depth))
             if self._tokens[-1] != end:
                 self.expect(",")
         return items
+
+    def _item(self, depth: int) -> Expression:
+        """An expression, or a range such as `1..3`, `1..` or `..3`."""
+        first = None if self._tokens[-1] == ".." else self.expression(depth)
+        if first and self._tokens[-1] != "..":
+            return first
+        self.expect("..")
+        last = None if self._tokens[-1] in ("]", ",") else self.expression(depth)
+        return lambda get: Range(
+            *(int(number_of(end(get))) if end else None for end in (first, last))
+        )
 
     def _map(self, depth: int) -> Expression:
         names, items = [], []
@@ -128,6 +145,10 @@ class _ExpressionParser:
             if self._tokens[-1] != "}":
                 self.expect(",")
         return _applied(lambda *values: dict(zip(names, values, strict=True)), *items)
+
+
+def _listed(items: list[Expression]) -> Expression:
+    return _applied(lambda *values: list(values), *items)
 
 
 def _applied(work: Callable[..., Value], *operands: Expression) -> Expression:

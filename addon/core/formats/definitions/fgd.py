@@ -6,7 +6,15 @@ from dataclasses import replace
 from itertools import pairwise
 
 from .expressions import parse_expression
-from .records import DefinitionFile, EntityClass, KeyDefinition, box_of_words
+from .records import (
+    ClassKind,
+    Declaration,
+    DefinitionFile,
+    EntityClass,
+    Include,
+    KeyDefinition,
+    box_of_words,
+)
 
 # A declaration is read by itself, so a quote or a bracket that it leaves open costs only it.
 _START = re.compile(r"^[ \t]*+@(?=\w)", re.MULTILINE)
@@ -15,6 +23,7 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _MODEL_HELPERS = ("model", "studio", "studioprop", "sprite")
+_KINDS = {"@baseclass": ClassKind.BASE, "@solidclass": ClassKind.BRUSH}
 
 
 def read_fgd(text: str) -> DefinitionFile:
@@ -23,9 +32,9 @@ def read_fgd(text: str) -> DefinitionFile:
         tokens = _Tokens(text, start, end)
         while word := tokens.take().lower():
             if word == "@include":
-                file.includes.append(tokens.take().strip('"'))
+                file.statements.append(Include(tokens.take().strip('"')))
             elif word.startswith("@") and word.endswith("class"):
-                _read_class(tokens, file)
+                _read_class(tokens, _KINDS.get(word, ClassKind.POINT), file)
     return file
 
 
@@ -78,7 +87,7 @@ class _Tokens:
         return fields
 
 
-def _read_class(tokens: _Tokens, file: DefinitionFile) -> None:
+def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
     """What was read before a fault is kept."""
     name, keys, flags = "a class", dict[str, KeyDefinition](), dict[int, str]()
     try:
@@ -86,14 +95,14 @@ def _read_class(tokens: _Tokens, file: DefinitionFile) -> None:
         while not tokens.accept("="):
             if not tokens.accept(","):
                 helpers.append((tokens.word("=").lower(), tokens.arguments(), tokens.position))
-        name = tokens.word("a name").lower()
+        name = tokens.word("a name")
         entity_class = EntityClass(description=_sentences(tokens.fields()), keys=keys, flags=flags)
         for helper, arguments, position in helpers:
             try:
                 entity_class = with_helper(entity_class, helper, arguments)
             except ValueError as error:
                 file.faults.append((position, f"{name}, in its {helper}: {error}"))
-        file.classes[name] = entity_class
+        file.statements.append(Declaration(name, kind, entity_class))
         if tokens.accept("["):
             while not tokens.accept("]"):
                 _read_key(tokens, keys, flags)
@@ -103,7 +112,7 @@ def _read_class(tokens: _Tokens, file: DefinitionFile) -> None:
 
 def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> EntityClass:
     """Raises `ValueError`."""
-    words = arguments.replace(",", " ").replace('"', " ").lower().split()
+    words = arguments.replace(",", " ").replace('"', " ").split()
     if helper == "base":
         return replace(entity_class, bases=(*entity_class.bases, *words))
     if helper == "size":

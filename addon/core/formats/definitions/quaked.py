@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from .expressions import constant
 from .fgd import with_helper
-from .records import DefinitionFile, EntityClass, KeyDefinition, box_of_words
+from .records import (
+    ClassKind,
+    Declaration,
+    DefinitionFile,
+    EntityClass,
+    KeyDefinition,
+    box_of_words,
+)
 
 _COMMENT = re.compile(r"/\*\s*+QUAKED\s++(\S++)([^\n]*+)(.*?)(?=\*/|/\*\s*+QUAKED|\Z)", re.DOTALL)
 _GROUP = re.compile(r"\(([^()]*+)\)")
@@ -18,7 +25,7 @@ _UNUSED_FLAGS = ("x", "-", "?")
 def read_quaked(text: str) -> DefinitionFile:
     file = DefinitionFile()
     for comment in _COMMENT.finditer(text):
-        name, (heading, closed, _) = comment[1].lower(), comment[2].partition("*/")
+        name, (heading, closed, _) = comment[1], comment[2].partition("*/")
         body = "" if closed else comment[3]
         entity_class = _described(heading, body)
         corners = " ".join(_GROUP.findall(heading)[1:3])
@@ -30,7 +37,8 @@ def read_quaked(text: str) -> DefinitionFile:
                 entity_class = with_helper(entity_class, helper, arguments.rstrip()[:-1])
         except ValueError as error:
             file.faults.append((comment.start(), f"{name}: {error}"))
-        file.classes[name] = entity_class
+        kind = ClassKind.POINT if corners else ClassKind.BRUSH
+        file.statements.append(Declaration(name, kind, entity_class))
     return file
 
 

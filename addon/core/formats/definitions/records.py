@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
-from .expressions import Expression
+from .expressions import Expression, switch
 
 # Far larger than any game's world.
 _MAX_SIZE = 1e6
@@ -19,33 +20,51 @@ class KeyDefinition(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EntityClass:
     description: str = ""
-    bases: tuple[str, ...] = ()  # In lower case, as are the keys.
+    bases: tuple[str, ...] = ()  # As written.
     box: tuple[float, ...] = ()  # Its low corner, and then its high one.
     model: Expression | None = None
-    keys: Mapping[str, KeyDefinition] = field(default_factory=dict)
+    keys: Mapping[str, KeyDefinition] = field(default_factory=dict)  # By lower-case name.
     flags: Mapping[int, str] = field(default_factory=dict)  # The spawnflags' names, by value.
 
     def over(self, base: "EntityClass") -> "EntityClass":
-        """With all that the base says and it does not."""
+        """With all that the base says and it does not. The base's model is its last resort."""
         keys = dict(base.keys)
         for name, own in self.keys.items():
             description, default, choices = keys.get(name, own)
             keys[name] = KeyDefinition(
                 own.description or description, own.default or default, own.choices or choices
             )
+        models = [each for each in (self.model, base.model) if each]
         return EntityClass(
             description=self.description or base.description,
             box=self.box or base.box,
-            model=self.model or base.model,
+            model=switch(*models) if len(models) > 1 else self.model or base.model,
             keys=keys,
             flags={**base.flags, **self.flags},
         )
 
 
+class ClassKind(Enum):
+    """A file may have a class of each kind under one name."""
+
+    POINT = auto()
+    BRUSH = auto()
+    BASE = auto()  # It is only inherited from.
+
+
+class Declaration(NamedTuple):
+    name: str  # As written.
+    kind: ClassKind
+    entity_class: EntityClass
+
+
+class Include(NamedTuple):
+    path: str
+
+
 @dataclass(slots=True)
 class DefinitionFile:
-    classes: dict[str, EntityClass] = field(default_factory=dict)  # By lower-case name.
-    includes: list[str] = field(default_factory=list)
+    statements: list[Declaration | Include] = field(default_factory=list)  # In the file's order.
     faults: list[tuple[int, str]] = field(default_factory=list)  # A position, and what is wrong.
 
 

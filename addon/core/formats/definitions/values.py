@@ -3,12 +3,25 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
-
-Value = None | bool | float | str | list[Any] | dict[str, Any]
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 # No path is longer, and so no expression can fill the memory.
 _MAX_TEXT = 4096
+
+
+class Range(NamedTuple):
+    """Both ends are included, and it may count down. An open end is a text's or a list's last."""
+
+    first: int | None
+    last: int | None
+
+    def places(self, size: int) -> range:
+        first, last = (max(size - 1, 0) if end is None else end for end in self)
+        return range(first, last + 1) if first <= last else range(first, last - 1, -1)
+
+
+Value = None | bool | float | str | Range | list[Any] | dict[str, Any]
 
 
 def number_of(value: Value) -> float:
@@ -32,12 +45,28 @@ def is_true(value: Value) -> bool:
     return bool(value) and not (isinstance(value, str) and value.lower() == "false")
 
 
+def spread(items: Value, size: int = 0) -> list[Value]:
+    """A list with each range replaced by its numbers. `size` is that of what they index."""
+    parts = (
+        map(float, each.places(size)) if isinstance(each, Range) else [each]
+        for each in (items if isinstance(items, list) else [items])
+    )
+    return list(islice(chain.from_iterable(parts), _MAX_TEXT))
+
+
 def item_of(whole: Value, index: Value) -> Value:
+    """A subscript. With a range or a list of places, it gives a part of the text or the list."""
     if isinstance(whole, dict):
+        if isinstance(index, list):
+            return {key: whole[key] for key in map(text_of, index) if key in whole}
         return whole.get(text_of(index))
-    place = int(number_of(index))
-    is_inside = isinstance(whole, list | str) and -len(whole) <= place < len(whole)
-    return whole[place] if is_inside else None  # type: ignore[index]
+    if not isinstance(whole, list | str):
+        return None
+    places = (int(number_of(each)) for each in spread(index, len(whole)))
+    items = [whole[place] for place in places if -len(whole) <= place < len(whole)]
+    if isinstance(whole, str):
+        return "".join(items)
+    return items if isinstance(index, list | Range) else next(iter(items), None)
 
 
 def _add(left: Value, right: Value) -> Value:

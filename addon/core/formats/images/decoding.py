@@ -15,7 +15,7 @@ from .image import Image, check_image_size, image_digest
 from .jpeg import JPEG_SIGNATURE, is_jpeg_whole, jpeg_size
 from .miptex import WAD2_TEXTURE, WAD3_TEXTURE, read_wad2_texture, read_wad3_texture
 from .paletted import Paletted
-from .png import PNG_SIGNATURE, is_png_whole, png_size
+from .png import PNG_SIGNATURE, is_png_whole, png_has_alpha, png_size
 from .tga import is_tga_whole, tga_size
 from .tiff import TIFF_SIGNATURE, tiff_size
 from .wal import read_m8, read_wal
@@ -27,13 +27,14 @@ class ImageFormat(NamedTuple):
     signature: bytes  # A pattern that tells the format: games' files often have the wrong suffix.
     size: Callable[[bytes], tuple[int, int]]
     is_whole: Callable[[bytes], bool] = bool  # By default that is left to Blender.
+    may_have_alpha: Callable[[bytes], bool] = bool
 
 
 # In order of preference, which for the first five is q3map2's.
 IMAGE_FORMATS = (
     ImageFormat((".tga",), b"", tga_size, is_tga_whole),
-    ImageFormat((".png",), PNG_SIGNATURE, png_size, is_png_whole),
-    ImageFormat((".jpg", ".jpeg"), JPEG_SIGNATURE, jpeg_size, is_jpeg_whole),
+    ImageFormat((".png",), PNG_SIGNATURE, png_size, is_png_whole, png_has_alpha),
+    ImageFormat((".jpg", ".jpeg"), JPEG_SIGNATURE, jpeg_size, is_jpeg_whole, lambda _: False),
     ImageFormat((".dds",), DDS_SIGNATURE, dds_size, is_dds_whole),
     ImageFormat((".webp",), WEBP_SIGNATURE, webp_size, is_webp_whole),
     ImageFormat((".bmp",), BMP_SIGNATURE, bmp_size, is_bmp_whole),
@@ -66,7 +67,13 @@ def read_image(data: bytes, name: str, path: Path | None) -> Image:
         check_image_size(*size)
         if not image_format.is_whole(data):
             raise DamageError("is cut short")
-    return Image(image_digest(data), name, size, path or data)
+    return Image(
+        image_digest(data),
+        name,
+        size,
+        path or data,
+        may_have_alpha=image_format.may_have_alpha(data),
+    )
 
 
 def read_paletted(data: bytes, name: str) -> Paletted:

@@ -24,6 +24,10 @@ class Image:
     paletted: bool = field(default=False, compare=False)
     # Linear: the mean of its pixels, or grey where only Blender can decode them.
     colour: Colour = field(default=(0.3, 0.3, 0.3), compare=False)
+    may_have_alpha: bool = field(default=False, compare=False)  # As far as its header tells.
+
+    def content(self) -> bytes:
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source
 
 
 def check_image_size(width: int, height: int) -> None:

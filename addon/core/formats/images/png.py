@@ -16,6 +16,11 @@ def png_size(data: bytes) -> tuple[int, int]:
     return width, height
 
 
+def png_has_alpha(data: bytes) -> bool:
+    """By its colour type, or by a chunk that names the clear colours."""
+    return bool(data[25] & 4) or b"tRNS" in data[: data.find(b"IDAT")]
+
+
 def is_png_whole(data: bytes) -> bool:
     offset, kind = len(PNG_SIGNATURE), b""
     while kind != b"IEND" and offset + 8 <= len(data):

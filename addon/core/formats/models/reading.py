@@ -16,12 +16,18 @@ from .md2 import read_md2
 from .md3 import read_md3
 from .md5 import read_md5
 from .mdl import read_mdl
-from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
+from .records import (
+    MAX_FACES,
+    MAX_MODEL_COORDINATE,
+    MAX_SKIN_PIXELS,
+    MAX_SURFACES,
+    ModelFile,
+    ModelSurface,
+    check_count,
+)
 from .spr import read_spr
 from .studio import read_studio
 
-MAX_MODEL_COORDINATE = 1e6
-_MAX_SKIN_PIXELS = 1 << 26
 _TEXT_START = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+"
 
 
@@ -41,8 +47,6 @@ MODEL_FORMATS = (
     ModelFormat(_TEXT_START + rb"\*3DSMAX_ASCIIEXPORT", read_ase),
     ModelFormat(_TEXT_START + rb"MD5Version", read_md5),
 )
-# Blender reads these.
-INTERCHANGE_SUFFIXES = (".obj", ".gltf", ".glb", ".fbx")
 
 
 def read_model(file: ModelFile) -> list[ModelSurface]:
@@ -58,7 +62,7 @@ def read_model(file: ModelFile) -> list[ModelSurface]:
                 check_count(faces := faces + len(surface.sizes), MAX_FACES, "faces")
                 if surface.skin:
                     skins[id(surface.skin)] = surface.skin.pixels.indices.size
-                    check_count(sum(skins.values()), _MAX_SKIN_PIXELS, "pixels")
+                    check_count(sum(skins.values()), MAX_SKIN_PIXELS, "pixels")
                 surfaces += [_checked(surface)] if len(surface.corners) else []
     except (struct.error, ValueError, IndexError, OverflowError) as error:
         raise DamageError("is cut short or damaged") from error

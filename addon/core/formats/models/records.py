@@ -14,7 +14,9 @@ from ..shaders.records import BlendMode
 
 # Each is at least ten times what its engine allows.
 MAX_FACES, MAX_SURFACES, MAX_BONES = 1_000_000, 4096, 4096
-MAX_FRAMES = 65536
+MAX_FRAMES = 65536  # Also the most objects in one model.
+MAX_MODEL_COORDINATE = 1e6
+MAX_SKIN_PIXELS = 1 << 26
 FLAT, SMOOTH = 0.0, 180.0
 
 

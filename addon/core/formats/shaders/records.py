@@ -24,6 +24,14 @@ class AlphaTest:
 
 
 @dataclass(frozen=True, slots=True)
+class Floodlight:
+    """q3map2's light for open space: a point gets all of it if nothing is within the distance."""
+
+    colour: Colour  # With the strength in it.
+    distance: float
+
+
+@dataclass(frozen=True, slots=True)
 class Sun:
     """The sun of a Quake 3 sky shader. The angles, in degrees, point toward it."""
 
@@ -95,6 +103,7 @@ class Shader:
     light_image: str = ""
     backsplash: tuple[float, ...] = ()  # A percentage, and the distance at which it is made.
     sky_light: float = 0.0
+    floodlight: Floodlight | None = None  # On its own faces.
     suns: tuple[Sun, ...] = ()
     sky_box: str = ""
     cloud_height: float = 0.0  # Of a sky's stages, in map units.
@@ -104,6 +113,7 @@ class Shader:
     tc_gen: tuple[Vector, Vector] | None = None  # The axes of s and t, in place of its own.
     tc_matrix: tuple[Vector, Vector] | None = None  # From (s, t, 1) to the new s and t.
     alpha_mods: tuple[AlphaMod, ...] = ()
+    clips_model: bool = False  # It makes the triangles of a `misc_model` solid.
     is_indexed: bool = False  # Its entity has an index map, which chooses other shaders for it.
     is_terrain: bool = False  # And its image is laid from above, at half scale.
     is_alpha_volume: bool = False  # Its `alpha_mods` are for the vertices inside its brushes.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..images.image import MAX_IMAGE_SIDE
 from .effects import Vector
-from .records import AlphaMod, AlphaTest, BlendMode, Fog, Shader, Sun
+from .records import AlphaMod, AlphaTest, BlendMode, Floodlight, Fog, Shader, Sun
 from .shader_stages import read_stage
 from .syntax import Block, Lookup, blocks_of
 from .values import first_word, image_path, leading_numbers, two_vectors
@@ -106,11 +106,13 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         light_image=image_path(words.after("q3map_lightimage")),
         backsplash=tuple(leading_numbers(words.after("q3map_backsplash"), 2)),
         sky_light=max([0.0, *leading_numbers(words.after("q3map_skylight"), 1)]),
+        floodlight=_floodlight(leading_numbers(words.after("q3map_floodlight"), 5)),
         suns=suns,
         size=(size[0], size[1]) if size and 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE else None,
         tc_gen=_tc_gen(words.after("q3map_tcgen")),
         tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),
         alpha_mods=tuple(filter(None, map(_alpha_mod, alpha_mods))),
+        clips_model="q3map_clipmodel" in words,
         is_indexed="q3map_indexed" in words or "q3map_terrain" in words,
         is_terrain="q3map_terrain" in words,
         is_alpha_volume="volume" in map(first_word, alpha_mods),
@@ -120,6 +122,14 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
 def _sun(words: list[str]) -> Sun | None:
     numbers = leading_numbers(words, 8)[:7] or leading_numbers(words, 6)
     return Sun((numbers[0], numbers[1], numbers[2]), *numbers[3:]) if numbers else None
+
+
+def _floodlight(numbers: list[float]) -> Floodlight | None:
+    """From red, green and blue, which give only the hue, a distance and a strength."""
+    if not numbers or max(numbers[:3]) <= 0 or numbers[4] <= 0:
+        return None
+    red, green, blue = (max(each, 0) * numbers[4] / max(numbers[:3]) for each in numbers[:3])
+    return Floodlight((red, green, blue), max(numbers[3], 1))
 
 
 def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:

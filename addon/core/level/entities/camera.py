@@ -1,5 +1,6 @@
 """The camera: what the player sees on entering the level."""
 
+import re
 from collections.abc import Sequence
 
 from ...games.entities import GameEntity
@@ -10,6 +11,12 @@ _SPAWNS = ("info_player_start", "info_player_deathmatch")
 _INTERMISSIONS = ("info_intermission", "info_player_intermission")
 # Team games and mods name their spawns in many ways, nearly all with one of these words.
 _OTHER_SPAWNS = ("info_player_", "player_spawn", "team_ctf_redspawn", "team_ctf_bluespawn")
+# A game of one's own has a class such as player, player_human, PlayerStart or spawn_point. An
+# audio_player or a player_trigger is something else.
+_OWN_SPAWN = re.compile(
+    r"((info|point|entity|actor|char|spawn)_?)?player(?!.*(trigger|clip|strip|saved|kill|block)).*"
+    r"|((info|point)_?)?(spawn|start)(_?(point|pos\w*))?"
+)
 
 
 def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
@@ -18,6 +25,9 @@ def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
     classes = {entity.classname for entity in entities}
     others = {name for name in classes if any(word in name for word in _OTHER_SPAWNS)}
     ranks = dict.fromkeys(others, len(ranks)) | ranks
+    if classes.isdisjoint(ranks):
+        entities = [e for e in entities if e.get("origin") and _OWN_SPAWN.fullmatch(e.classname)]
+        ranks = {each.classname: "player" not in each.classname for each in entities}
     # A start that has a name is for arriving from one particular level.
     return min(
         (entity for entity in entities if entity.classname in ranks),

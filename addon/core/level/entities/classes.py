@@ -1,16 +1,51 @@
 """All that is known about the classes of a map's entities."""
 
+from collections.abc import Sequence
+
 from ...files.classes import ClassLibrary
 from ...formats.definitions.records import EntityClass
+from ...games.models import is_marker
+from ...problems import a_few
+from ..nodes import Node
+from .camera import viewpoint
 from .game_map import GameMap
 
 
 def classes_in_use(game_map: GameMap, definitions: ClassLibrary) -> dict[str, EntityClass]:
     """What a definition file leaves unsaid comes from the game's profile."""
     rules, classes = game_map.game.models, {}
-    for name in dict.fromkeys(entity.classname for entity in game_map.entities):
+    spellings = {entity.classname: entity.get("classname") for entity in game_map.entities}
+    for name, as_written in spellings.items():
         known = rules.every_class
-        for each in (rules.classes.get(name), definitions.find(name)):
+        for each in (rules.classes.get(name), definitions.find(as_written)):
             known = each.over(known) if each else known
         classes[name] = known
     return classes
+
+
+def undefined_classes(game_map: GameMap, definitions: ClassLibrary, nodes: Sequence[Node]) -> str:
+    """The line for the report if entities show nothing because their game has no definitions."""
+    game, camera = game_map.game, viewpoint(game_map.in_game)
+    if not game.models.needs_definitions or definitions.lacks_named_file:
+        return ""
+    with_brushes = game_map.source.entities_with_geometry()
+    points = {e.record: e for i, e in enumerate(game_map.entities) if i not in with_brushes}
+    if any(definitions.find(each.get("classname")) for each in points.values()):
+        return ""
+    empties = (
+        points.get(n.entity) for n in nodes if n.entity and n.role == "empty" and not n.content
+    )
+    names = [
+        each.classname
+        for each in filter(None, empties)
+        if each is not camera
+        and each.classname not in game.contents.world_classes
+        and not is_marker(each.classname)
+        and not any(map(each.get, game.models.model_keys))
+    ]
+    if not names:
+        return ""
+    return (
+        f"no entity definitions were found, so {len(names)} of the entities have no model: "
+        f"{a_few(list(dict.fromkeys(names)))}. Add the game's .fgd to Definitions"
+    )

@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Bools, Floats, Ints, owners_of, pack_pairs, ranges, starts_of
+from ...formats.shaders.records import Floodlight
 from ...games.lights import BRIGHTEST, Tone
 from ...materials.surface_types import SurfaceType
 from ...stages import within
@@ -15,6 +17,7 @@ from ..entities.game_map import GameMap
 from ..nodes import Mesh, Model, Node
 from ..placed_faces import PlacedFaces, placed_faces
 from .casters import CasterMaker, ShadowCasters
+from .floodlight import block_openness
 from .lights import Lighting
 from .shadows import is_opaque
 from .texels import Texels, find_texels
@@ -42,7 +45,9 @@ def bake(
     drawn = [
         i for i, node in enumerate(nodes) if isinstance(node.content, Mesh) and not node.is_omitted
     ]
-    shown = [i for i, node in enumerate(nodes) if isinstance(node.content, Model)]
+    shown = [
+        i for i, node in enumerate(nodes) if isinstance(node.content, Model) and node.content.meshes
+    ]
     faces = _LitFaces([nodes[i] for i in drawn], game_map, surface_types)
     yield 0.02
     atlas, texels = faces.lay_out(), _NO_TEXELS
@@ -62,17 +67,24 @@ def bake(
     tone, is_sky = lighting.world.tone, np.array([each.sky for each in surface_types], np.bool_)
     # Under a gamma, dim light counts for more.
     unit_value = (16 / BRIGHTEST) ** (1 / tone.gamma - 1) / (tone.scale or 1)
-    tracer = LightTracer(
-        blocks,
-        ShadowCasters(shadows.polygons, make_caster),
-        is_sky[shadows.surface_types],
-        unit_value,
+    casters, is_sky = ShadowCasters(shadows.polygons, make_caster), is_sky[shadows.surface_types]
+    tracer = LightTracer(blocks, casters, is_sky, unit_value)
+    floods = _floodlit(
+        lighting, surface_types, faces.types[texels.faces[members[:, 0]]], len(shown)
     )
-    yield from within(tracer.add(lighting.lights), 0.15, 1.0)
+    steps = np.linspace(0.15, 1.0, 2 + len(floods)).tolist()
+    yield from within(tracer.add(lighting.lights), *steps[:2])
+    for (flood, rows), (start, end) in zip(floods, pairwise(steps[1:]), strict=True):
+        measuring = block_openness(blocks, rows, flood.distance, casters, is_sky)
+        tracer.sums[rows] += np.multiply.outer(
+            (yield from within(measuring, start, end)), flood.colour
+        )
 
     least = np.maximum(tracer.least, lighting.world.least)
     least[: len(members)] = np.maximum(least[: len(members)], faces.least[texels.faces[members]])
     values = _toned(np.maximum(tracer.sums + lighting.world.ambient, least), tone)
+    if lighting.is_fullbright:
+        values[:] = lighting.rules.full
     lit = np.zeros((len(texels.faces), 3))
     lit[members[is_used]] = values[: len(members)][is_used]
     baked = list(nodes)
@@ -83,6 +95,18 @@ def bake(
         red, green, blue = own[own.sum(axis=1).argsort()[len(own) // 2 :]].mean(axis=0) / BRIGHTEST
         baked[index] = replace(nodes[index], tint=(round(red, 3), round(green, 3), round(blue, 3)))
     return baked, _image(atlas, texels.places, lit, lighting.rules.full)
+
+
+def _floodlit(
+    lighting: Lighting, surface_types: Sequence[SurfaceType], types: Ints, models: int
+) -> list[tuple[Floodlight, Ints]]:
+    """Each floodlight and its blocks. `types` are the faces' blocks', which the models' follow."""
+    if not lighting.world.floodlight:
+        return []  # q3map2 then leaves out the shaders' floodlights too.
+    own = [each.texture.shader.floodlight for each in surface_types]
+    floods = [(lighting.world.floodlight, np.arange(len(types) + models))]
+    floods += [(flood, np.flatnonzero(types == index)) for index, flood in enumerate(own) if flood]
+    return [(flood, rows) for flood, rows in floods if len(rows)]
 
 
 _NO_TEXELS = Texels(
@@ -104,10 +128,10 @@ class _LitFaces:
         )
         self._ends = whole.polygons.starts[starts_of(counts)]
         self._corners = ranges(whole.polygons.starts[rows], whole.polygons.sizes[rows])
-        self.polygons, types = whole.take(rows)
+        self.polygons, self.types = whole.take(rows)
         self.two_sided: Bools = np.array(
             [s.liquid and not is_opaque(s, game_map.game.lights) for s in surface_types], np.bool_
-        )[types]
+        )[self.types]
 
         numbers = {entity.record: number for number, entity in enumerate(game_map.entities)}
         entities = np.array([numbers[node.entity] for node in nodes if node.entity], np.int64)

@@ -1,10 +1,12 @@
 """Spares most shadow rays: a wall that stops one ray from a light stops its neighbours too."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, cross, dot, lengths, unit
+from ...geometry.planes import Planes
 from ...geometry.polygons import Polygons
 
 # Given origins, directions and lengths: the first face on each ray, or -1.
@@ -19,9 +21,23 @@ class ShadowCasters:
     """Convex faces that cast shadows."""
 
     def __init__(self, polygons: Polygons, make_caster: CasterMaker) -> None:
-        self.cast = make_caster(polygons)
+        self.cast, self._polygons = make_caster(polygons), polygons
         corners = polygons.sizes[:, np.newaxis] * np.arange(4) // 4
         self._quads = polygons.corners[polygons.starts[:-1, np.newaxis] + corners]
+
+    @cached_property
+    def planes(self) -> Planes:
+        return self._polygons.planes()
+
+    def reach(self, origins: Floats, directions: Floats, length: float) -> tuple[Ints, Floats]:
+        """The first face on each ray, or -1, and how far the ray gets."""
+        reaches = np.full(len(origins), length)
+        faces = self.cast(origins, directions, reaches)
+        hits = np.flatnonzero(faces >= 0)
+        normals, distances = self.planes.normals[faces[hits]], self.planes.distances[faces[hits]]
+        slopes = np.maximum(np.abs(dot(normals, directions[hits])), 1e-9)
+        reaches[hits] = np.minimum(np.abs(distances - dot(normals, origins[hits])) / slopes, length)
+        return faces, reaches
 
     def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
         """Spheres that are wholly in one face's shadow. It casts a ray for about each

@@ -1,27 +1,30 @@
 """The colour of a surface's light."""
 
-from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from ...arrays import Colour
 from ...formats.images.image import GAMMA, Image
 from ...games.lights import WHITE, SurfaceLights, ratios
+from ...materials.pixels import Decoder, no_decoder
 from ...materials.textures import Texture
-
-# The mean of an image's pixels, as painted. Only Blender can decode most formats.
-MeanColour = Callable[[Image], Colour]
 
 _UNKNOWN = (0.4, 0.4, 0.4)  # For a missing image.
 
 
-def known_mean(image: Image) -> Colour:
-    red, green, blue = (value ** (1 / GAMMA) for value in image.colour)
-    return (red, green, blue) if image.paletted else WHITE
+def _mean_colour(decode: Decoder, image: Image) -> Colour:
+    """The mean of an image's pixels, as painted."""
+    if image.paletted:
+        red, green, blue = (value ** (1 / GAMMA) for value in image.colour)
+    elif (pixels := decode(image)) is not None:
+        red, green, blue = pixels.reshape(-1, 4).mean(axis=0)[:3].tolist()
+    else:
+        return WHITE
+    return red, green, blue
 
 
 class LightColours:
-    def __init__(self, mean_colour: MeanColour = known_mean) -> None:
-        self._mean = cache(mean_colour)
+    def __init__(self, decode: Decoder = no_decoder) -> None:
+        self._mean = cache(partial(_mean_colour, decode))
 
     def of(self, texture: Texture, rules: SurfaceLights) -> Colour:
         if texture.shader.light_colour:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...arrays import Colour
 from ...formats.images.image import GAMMA
-from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios
+from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios, times
 from ...geometry.rotations import euler, transform
 from ..entities.collections import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
@@ -34,6 +34,9 @@ _HARD_EDGE = 0.05  # A wholly hard edge is jagged.
 _DOME_WIDTH = 160.0
 # Four directions, as evenly spread as they can be, and tilted so that no two walls look alike.
 _FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
+# A tetrahedron's corners. Together they give each floor, ceiling and square wall `_EVEN_SUM`.
+_EVEN_DIRECTIONS = ((35.264, 45), (35.264, 225), (-35.264, 135), (-35.264, 315))
+_EVEN_SUM = 2 / 3**0.5
 # Far above any real light, and finite in a 32-bit float at every scale and strength.
 _MAX_INTENSITY = 1e15
 
@@ -44,22 +47,31 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
     surfaces = [each for each in lighting.lights if each.is_surface]
     lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
     alike: dict[tuple[str, Light], int] = {}
-    for each in [*lights, *_fill(lighting), *lighting.omitted]:
+    fill = list(_fill(lighting))
+    for each in [*lights, *fill, *lighting.omitted]:
         role = "light" if each.entity else each.name.lower()
         name = f"{each.name.rpartition('/')[2]} light" if each.is_surface else each.name
         group = BAKED_LIGHTS if are_baked else None if each.light.is_on else LIGHTS_OFF
         role = f"surface {role}" if each.is_surface else role
         shares = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
         lamp = lamps.of(each.light)
+        is_even = any(lighting.even_light) and any(each is other for other in fill)
+        if is_even or not lighting.rules.lamps_bounce:
+            lamp = replace(lamp, bounces=False)
         nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, shares=shares))
     return nodes
 
 
 def _fill(lighting: Lighting) -> Iterator[LevelLight]:
     """Suns that cast no shadows, and so reach into every room in both engines."""
-    levels = np.maximum(lighting.world.least, lighting.world.ambient).tolist()
+    world, is_even = lighting.world, any(lighting.even_light)
+    # The game's exposure is for lamps that overlap. Even light is right without it.
+    dimming = (lighting.rules.exposure * _EVEN_SUM) ** (-1 / (GAMMA * world.tone.gamma))
+    added = np.add(world.ambient, times(lighting.even_light, dimming))
+    levels = np.maximum(world.least, added).tolist()
+    directions = _EVEN_DIRECTIONS if is_even else _FILL_DIRECTIONS
     light = Light(LightKind.SUN, max(levels), ratios(levels), shadows=False)
-    for number, (pitch, yaw) in enumerate(_FILL_DIRECTIONS if light.strength else (), 1):
+    for number, (pitch, yaw) in enumerate(directions if light.strength else (), 1):
         yield LevelLight(f"Ambient {number}", light, transform(euler(pitch, yaw, 0), np.zeros(3)))
 
 

@@ -1,7 +1,7 @@
 """All the lights of a level, as its compiler understands them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,10 @@ class Lighting:
     world: WorldLight
     lights: tuple[LevelLight, ...]
     omitted: tuple[LevelLight, ...]  # Those of omitted layers, which light nothing.
+    # The level has no light of any kind, and the games then draw its textures as they are painted.
+    is_fullbright: bool = False
+    # What lamps add to every wall alike, in place of that or of a floodlight.
+    even_light: Colour = BLACK
 
 
 def find_lighting(
@@ -73,11 +77,13 @@ def find_lighting(
         name = name if counts[name] == 1 else f"{name} {counts[name]}"
         lights.append(LevelLight(name, placed.light, transform(placed.rotation, np.zeros(3))))
     lights += surface_lights
-    if not lights and world.least == world.ambient == BLACK and viewpoint(entities):
-        # The games draw a level that has no lights at full brightness.
-        even = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma)
-        world = world._replace(least=times(WHITE, even / (world.tone.scale or 1)))
-    return Lighting(rules, world, tuple(lights), tuple(_entity_lights(omitted, rules, keys)))
+    found = Lighting(rules, world, tuple(lights), tuple(_entity_lights(omitted, rules, keys)))
+    if lights or world.floodlight or not world.least == world.ambient == BLACK:
+        return found
+    full = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma) / (world.tone.scale or 1)
+    # A map with no start is a prefab, which should bring no lamps into the user's scene.
+    even_light = times(WHITE, full) if viewpoint(entities) else BLACK
+    return replace(found, is_fullbright=True, even_light=even_light)
 
 
 def world_of(entities: Sequence[GameEntity]) -> KeyValues:

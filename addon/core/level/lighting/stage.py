@@ -1,10 +1,13 @@
 """The stage of an import that lights a level, with lamps or with a light map."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ...games.lights import times
+from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
 from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
@@ -13,17 +16,18 @@ from ..entities.game_map import GameMap
 from ..nodes import Model, Node
 from ..placed_faces import PlacedFaces, placed_faces
 from .baking import LightMap, bake
-from .casters import CasterMaker
-from .colours import LightColours, MeanColour, known_mean
+from .casters import CasterMaker, ShadowCasters
+from .colours import LightColours
+from .floodlight import typical_openness
 from .lights import Lighting, find_lighting
-from .shadows import shadow_faces
+from .shadows import is_opaque, shadow_faces
 from .surfaces import emits, surface_lights
 
 
-class LightTools(NamedTuple):
-    """What lighting needs of Blender. With no caster, nothing is baked."""
+class BlenderTools(NamedTuple):
+    """What the core needs of Blender. With no caster, nothing is baked."""
 
-    mean_colour: MeanColour = known_mean
+    decode: Decoder = no_decoder
     make_caster: CasterMaker | None = None
 
 
@@ -32,9 +36,9 @@ def level_lighting(
     faces: FaceTable,
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
-    tools: LightTools,
+    tools: BlenderTools,
 ) -> Lighting:
-    rules, colours = game_map.game.lights, LightColours(tools.mean_colour)
+    rules, colours = game_map.game.lights, LightColours(tools.decode)
     is_there = ~game_map.layers.is_omitted[faces.entities]
     shines = np.array([emits(each) for each in surface_types], dtype=np.bool_)
     own = faces.take(np.flatnonzero(is_there & shines[faces.surface_types]))
@@ -46,7 +50,18 @@ def level_lighting(
     )
     used = (surface_types[index] for index in np.unique(faces.surface_types[is_there]))
     skies = [each for each in used if each.sky]
-    return find_lighting(game_map.in_game, rules, skies, colours, list(pieces), game_map.omitted)
+    found = find_lighting(game_map.in_game, rules, skies, colours, list(pieces), game_map.omitted)
+    if not (flood := found.world.floodlight):
+        return found
+    openness = 1.0
+    if tools.make_caster:
+        stops = np.array([is_opaque(e, rules) and not e.tool for e in surface_types], np.bool_)
+        walls = faces.take(np.flatnonzero(is_there & stops[faces.surface_types]))
+        casters = ShadowCasters(walls.surface.polygons(), tools.make_caster)
+        is_sky = np.array([each.sky for each in surface_types], np.bool_)[walls.surface_types]
+        origins = np.reshape([e.origin for e in game_map.in_game if e.get("origin")], (-1, 3))
+        openness = typical_openness(origins, flood.distance, casters, is_sky)
+    return replace(found, even_light=times(flood.colour, openness))
 
 
 def bake_level(

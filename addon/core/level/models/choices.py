@@ -41,6 +41,7 @@ class ModelChoice:
     remaps: tuple[tuple[str, str], ...] = ()
     scale: tuple[float, ...] = ()  # The definition's, in place of the entity's.
     offset: tuple[float, ...] = ()
+    unit: float = 1.0  # Map units for each unit of the model's file.
 
     @property
     def name(self) -> str:
@@ -48,8 +49,11 @@ class ModelChoice:
 
 
 class ModelChoices:
-    def __init__(self, classes: ClassLibrary, rules: ModelRules, worldspawn: Entity) -> None:
-        self._classes, self._rules = classes, rules
+    def __init__(
+        self, classes: ClassLibrary, rules: ModelRules, worldspawn: Entity, unit: float
+    ) -> None:
+        """`unit` is the game's scale for models, if its configuration does not give one."""
+        self._classes, self._rules, self._unit = classes, rules, unit
         self._world: Value = {key.strip().lower(): value for key, value in worldspawn.pairs}
         self._declared = cache(self._with_declarations)
 
@@ -58,10 +62,25 @@ class ModelChoices:
         for choice in self._choices(entity, has_brushes=has_brushes):
             name = choice.name
             if name and not _NO_MODEL.fullmatch(name) and not name.endswith(IMAGE_SUFFIXES):
-                yield self._declared(choice)
+                yield self._declared(choice if choice.scale else self._scaled(choice, entity))
+
+    def _scaled(self, choice: ModelChoice, entity: GameEntity) -> ModelChoice:
+        """With the game's scale. One that is the same for all entities goes into the mesh."""
+        asked: list[str] = []
+
+        def value_of(key: str) -> Value:
+            asked.append(key)
+            return entity.get(key) or None
+
+        configured = self._classes.model_scale
+        scale = _scale(configured(value_of)) if configured else ()
+        if not scale:
+            return replace(choice, unit=1.0 if asked else self._unit)
+        is_unit = not asked and len(set(scale)) == 1 and scale[0] > 0
+        return replace(choice, unit=scale[0]) if is_unit else replace(choice, scale=scale)
 
     def _choices(self, entity: GameEntity, *, has_brushes: bool) -> Iterator[ModelChoice]:
-        rules, defined = self._rules, self._classes.find(entity.classname) or _UNKNOWN
+        rules, defined = self._rules, self._classes.find(entity.get("classname")) or _UNKNOWN
         asked: set[str] = set()
 
         def value_of(key: str) -> Value:

@@ -20,12 +20,19 @@ from ..placed_faces import PlacedFaces, placed_faces
 def model_collision(
     game_map: GameMap, nodes: Sequence[Node], surface_types: Sequence[SurfaceType]
 ) -> Iterator[Node]:
-    solid = {e.record for e in game_map.in_game if game_map.game.collision.has_solid_model(e)}
+    game = game_map.game
+    solid = {each.record for each in game_map.in_game if game.collision.has_solid_model(each)}
+    compiled = {e.record for e in game_map.in_game if e.classname == game.models.compiled_class}
     stops = np.array([not each.is_passable for each in surface_types], dtype=np.bool_)
+    clips = np.array([each.texture.shader.clips_model for each in surface_types], dtype=np.bool_)
     for node in nodes:
-        if node.entity and node.entity in solid and isinstance(node.content, Model):
-            faces = PlacedFaces.join(placed_faces(mesh, node) for mesh in node.content.meshes)
-            faces = faces.take(np.flatnonzero(stops[faces.surface_types]))
+        if not (node.entity and isinstance(node.content, Model)):
+            continue
+        collides = (stops & (node.entity in solid)) | (clips & (node.entity in compiled))
+        meshes = (*node.content.meshes, *node.content.clip_meshes)
+        if any(collides[list(mesh.surface_types)].any() for mesh in meshes):
+            faces = PlacedFaces.join(placed_faces(mesh, node) for mesh in meshes)
+            faces = faces.take(np.flatnonzero(collides[faces.surface_types]))
             matrix = transform(None, node.matrix[:3, 3])
             if mesh := _welded(faces, matrix[:3, 3].tolist(), node.entity.line):
                 added = Node(f"{node.name} collision", node.entity, "model collision", matrix, mesh)

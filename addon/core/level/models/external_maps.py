@@ -67,7 +67,7 @@ class ExternalMaps:
         files, own = self._files, self._files.map_file
         file = files.referred_to(own, path)
         if file is None:
-            files.report(f"the external map {path} was not found")
+            files.report(f"the external map {path} {files.why_not_read(own, path)}")
         elif file.label.lower() == own.label.lower():
             files.report(f"the external map {path} is this map itself, and is left out")
         else:

@@ -1,19 +1,21 @@
 """Reads each model once, however many entities show it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from urllib.parse import unquote
 
 import numpy as np
 
 from ...arrays import Floats
 from ...assets import Assets
+from ...digests import digest
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
-from ...formats.models.reading import INTERCHANGE_SUFFIXES, read_model
+from ...formats.images.image import Image
+from ...formats.models.interchange import INTERCHANGE_FORMATS, AbsentFileError, SafeCopy, safe_copy
+from ...formats.models.reading import read_model
 from ...formats.models.records import ModelFile, ModelSurface, Variant
+from ...formats.paths import path_parts
 from ...games.profile import GameProfile
 from ...games.render_modes import RenderMode
 from ...geometry.rotations import euler, transformed
@@ -27,12 +29,6 @@ from .skins import ModelSkins
 
 Matrix = tuple[float, ...]  # Row by row, so that it can be a key.
 UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
-
-_OBJ_MATERIAL = re.compile(rb"^usemtl[ \t]++(\S++)", re.MULTILINE)
-_NAMED_FILE = re.compile(
-    rb'(?:^[ \t]*+(?:mtllib|map_\w++|bump)[ \t]++|"uri"\s*+:\s*+")([^"\r\n]{1,255})', re.MULTILINE
-)
-_MAX_OBJ_MATERIALS = 256
 
 
 class ModelLibrary:
@@ -74,7 +70,11 @@ class ModelLibrary:
         return shared
 
     def _find_file(self, path: str) -> GameFile | None:
-        return self._files.by_tail(path) or self._files.beside(self._files.map_file, path)
+        files = self._files
+        file = files.by_tail(path) or files.beside(files.map_file, path)
+        if file is None and files.is_outside(files.map_file, path):
+            files.report(f"the model {path} {files.why_not_read(files.map_file, path)}")
+        return file
 
     def _read(self, path: str, name: str, variant: Variant) -> list[ModelSurface]:
         file = self.file(path)
@@ -93,19 +93,23 @@ class ModelLibrary:
     ) -> Model | InterchangeModel | None:
         file = self.file(choice.path)
         assert file is not None
-        if file.name.endswith(INTERCHANGE_SUFFIXES):
+        if file.name.endswith(tuple(INTERCHANGE_FORMATS)):
             return self._interchange(file, choice, mode)
-        surfaces, types = self._surfaces(choice.path, choice.name, choice.variant), []
-        drawn = []
+        surfaces = self._surfaces(choice.path, choice.name, choice.variant)
+        drawn: list[tuple[ModelSurface, int]] = []
+        clipping: list[tuple[ModelSurface, int]] = []
         for surface, texture in zip(
             surfaces, self._skins.textures(surfaces, choice, file), strict=True
         ):
-            surface_type = self._classified(texture, mode) if texture else None
-            if surface_type and (self._keeps_tools or not surface_type.tool):
-                drawn.append(self._as_drawn(surface, surface_type, choice, shear, placement))
-                types.append(self.number(surface_type))
-        mesh: Mesh | None = model_mesh(drawn, types) if drawn else None
-        return Model(choice.name, (mesh,)) if mesh else None
+            if texture is None:
+                continue
+            surface_type = self._classified(texture, mode)
+            is_drawn = self._keeps_tools or not surface_type.tool
+            if is_drawn or texture.shader.clips_model:
+                placed = self._as_drawn(surface, surface_type, choice, shear, placement)
+                (drawn if is_drawn else clipping).append((placed, self.number(surface_type)))
+        model = Model(choice.name, _joined(drawn), _joined(clipping))
+        return model if model.meshes or model.clip_meshes else None
 
     def _as_drawn(
         self,
@@ -117,9 +121,9 @@ class ModelLibrary:
     ) -> ModelSurface:
         if self._game.models.tiles_materials:
             surface = tiled(surface)
-        if choice.offset or shear != UNSHEARED:
+        if choice.offset or choice.unit != 1 or shear != UNSHEARED:
             offset = np.nan_to_num(np.array(choice.offset or (0.0, 0.0, 0.0))).clip(-1e6, 1e6)
-            surface = reshaped(surface, np.reshape(shear, (3, 3)), offset)
+            surface = reshaped(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
         shader = surface_type.texture.shader
         if shader.tc_gen:
             self._placed.add(choice)
@@ -132,41 +136,89 @@ class ModelLibrary:
     def _classified(self, texture: Texture, mode: RenderMode) -> SurfaceType:
         return classify_side(texture, None, Owner(False, mode), self._game.contents).surface
 
-    def _named_files(self, file: GameFile, text: bytes) -> dict[str, bytes]:
-        """Those in its folder or below: an OBJ's .mtl and that one's images, a glTF's buffers."""
-        found: dict[str, bytes] = {}
-        pending = _NAMED_FILE.findall(text)[:_MAX_OBJ_MATERIALS]
-        while pending and len(found) < _MAX_OBJ_MATERIALS:
-            name = unquote(pending.pop().decode(errors="replace")).replace("\\", "/")
-            is_inside = re.fullmatch(r"(?:\w[\w .+-]*/)*\w[\w .+-]*", name)
-            if is_inside and name not in found and (other := self._files.beside(file, name)):
-                found[name] = other.read()
-                pending += _NAMED_FILE.findall(found[name]) if other.name.endswith(".mtl") else []
-        return found
-
     def _interchange(
         self, file: GameFile, choice: ModelChoice, mode: RenderMode
     ) -> InterchangeModel | None:
+        sources: dict[str, bytes] = {}
+
+        def companion(path: str) -> bytes:
+            found = self._companion(file, choice.name, path)
+            return sources.setdefault(found.label, found.read()) if found else b""
+
         with self._files.surviving(file.label):
-            contents = {f"model.{file.name.rpartition('.')[2]}": (data := file.read())}
-            if file.name.endswith((".obj", ".gltf")):
-                contents |= self._named_files(file, data)
-            used = _OBJ_MATERIAL.findall(data) if file.name.endswith(".obj") else []
-            names = [n.decode(errors="replace") for n in dict.fromkeys(used)][:_MAX_OBJ_MATERIALS]
-            shaders = (
-                (
-                    name,
-                    Texture(name)
-                    if self._assets.material(name)
-                    else self._skins.shader(name, choice),
-                )
-                for name in names
-            )
+            data = file.read()
+            try:
+                copy = safe_copy(ModelFile(file.name, data, companion=companion))
+            except AbsentFileError as error:
+                self._report_unread(file, str(error))
+                return None
+            images = [self._skins.image(each.paths, choice, file) for each in copy.images]
+            textures = self._game_textures(copy, images, choice, file)
+            for reference, image in zip(copy.images, images, strict=True):
+                if not (image or reference.is_embedded or reference.material in textures):
+                    self._report_unread(file, *reference.paths)
+            for path in copy.absent:
+                if self._files.is_outside(file, path) or not textures:
+                    self._report_unread(file, path)
+            matrix = euler(*self._game.models.interchange_angles) * choice.unit
+            pictures = (each.content() for each in dict.fromkeys(images[::-1]) if each)
             return InterchangeModel(
                 choice.name,
-                contents,
-                None if file.member else file.path,
-                euler(*self._game.models.interchange_angles),
-                {name: self.number(self._classified(t, mode)) for name, t in shaders if t},
+                file.label,
+                digest(data, *sources.values(), *pictures, matrix.round(7)),
+                copy,
+                tuple(images),
+                frozenset(
+                    image
+                    for reference, image in zip(copy.images, images, strict=True)
+                    if reference.is_base_colour and image and self._skins.is_see_through(image)
+                ),
+                matrix,
+                {name: self.number(self._classified(t, mode)) for name, t in textures.items()},
             )
         return None
+
+    def _game_textures(
+        self, copy: SafeCopy, images: list[Image | None], choice: ModelChoice, file: GameFile
+    ) -> dict[str, Texture]:
+        """The textures that take the place of an OBJ's materials, by those materials' names."""
+        colours = {
+            reference.material: (reference.paths, image)
+            for reference, image in zip(copy.images, images, strict=True)
+            if reference.is_base_colour
+        }
+        textures = {}
+        for name in copy.materials:
+            paths, image = colours.get(name, ((), None))
+            is_outside = any(self._files.is_outside(file, path) for path in paths)
+            texture = (
+                Texture(name) if self._assets.material(name) else self._skins.shader(name, choice)
+            )
+            if not (texture or image or is_outside):
+                texture = self._skins.named([*paths, name], choice, file)
+            if texture:
+                textures[name] = texture
+        return textures
+
+    def _companion(self, file: GameFile, name: str, path: str) -> GameFile | None:
+        """A file that a model names: from its folder, from the game's, or just beside it."""
+        files, folder = self._files, name.rpartition("/")[0]
+        return (
+            files.beside(file, path)
+            or next(files.find(f"{folder}/{path}"), None)
+            or files.by_tail(path)
+            or files.beside(file, "".join(path_parts(path)[-1:]))
+        )
+
+    def _report_unread(self, model: GameFile, *paths: str) -> None:
+        """An image that exists but is damaged has been reported already."""
+        files = self._files
+        if not any(files.referred_to(model, path) for path in paths):
+            path = next((each for each in paths if files.is_outside(model, each)), paths[0])
+            files.report(f"{model.label} names {path}, which {files.why_not_read(model, path)}")
+
+
+def _joined(surfaces: list[tuple[ModelSurface, int]]) -> tuple[Mesh, ...]:
+    """One mesh or none, from surfaces and their surface types."""
+    mesh = model_mesh(*zip(*surfaces, strict=True)) if surfaces else None
+    return (mesh,) if mesh else ()

@@ -65,8 +65,8 @@ class Props:
             wish = wishes[has_brushes](entity)
             if place is not None and not has_brushes:
                 node = self._shown(nodes[place], entity, wish)
-                # The camera shows where that one is, and should not look through its box.
-                if not (entity is camera and isinstance(node.content, ClassBox)):
+                # The camera stands in this entity, and would see the inside of its box or model.
+                if entity is not camera or isinstance(node.content, Asset):
                     shown[place] = node
             elif wish and (wish.asset or wish.choice):
                 matrix = transform(None, pivots[index] if has_brushes else entity.origin)

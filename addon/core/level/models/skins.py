@@ -1,15 +1,19 @@
 """Finds the texture of each of a model's surfaces."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
+from ...formats.images.decoding import IMAGE_SUFFIXES
+from ...formats.images.image import Image
 from ...formats.images.pcx import read_pcx
 from ...formats.map.text import decode_map
 from ...formats.models.records import ModelSurface, Skin
 from ...formats.paths import path_parts
-from ...materials.image_files import without_suffix
+from ...materials.image_files import read_file, without_suffix
 from ...materials.search import TextureFinder, TextureSearch
 from ...materials.textures import Texture
 from .choices import ModelChoice
@@ -59,23 +63,59 @@ class ModelSkins:
         found = next(filter(self._search.has, paths), None)
         return self._find([found])[0] if found else None
 
-    def _texture(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture:
-        folder = choice.name.rpartition("/")[0]
-        paths = self._paths(self._remapped(names, choice) or names, folder)
+    def named(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture | None:
+        """The first texture or PCX skin of one of these names, in the game or by the model."""
         # With no name, editors look for an image that is named like the model.
-        for path in paths or [choice.name.rpartition(".")[0]]:
+        for path in self._wanted(names, choice) or [choice.name.rpartition(".")[0]]:
             name = path.removesuffix(".pcx")
             if self._search.has(name):
                 return self._find([name])[0]
             for image in self._files.find(path) if name != path else ():
                 with self._files.surviving(image.label):
                     return self._search.of_skin(name, Skin(read_pcx(image.read())), file)
-        return self._find([paths[0].removesuffix(".pcx") if paths else ""])[0]
+        return None
+
+    def image(self, paths: Sequence[str], choice: ModelChoice, file: GameFile) -> Image | None:
+        """An image that an OBJ, a glTF or an FBX names, under any image format's extension.
+
+        As in TrenchBroom, a path starts at the model's folder, or else at the game's. One on its
+        author's disk is tried by its tails, and last by its file name beside the model.
+        """
+        folder, beside = choice.name.rpartition("/")[0], partial(self._files.beside, file)
+
+        def read(find: Callable[[str], GameFile | None], names: Iterable[str]) -> Iterator[Image]:
+            for name in names:
+                others = (without_suffix(name.lower()) + suffix for suffix in IMAGE_SUFFIXES)
+                for found in filter(None, map(find, (name, *others))):
+                    with self._files.surviving(found.label):
+                        yield read_file(found)
+
+        in_game = [f"{folder}/{path}" for path in paths] + _game_paths(paths)
+        images = chain(
+            read(beside, paths),
+            filter(None, map(self._search.images.find, in_game)),
+            read(self._files.by_tail, paths),
+            read(beside, (name for path in paths for name in path_parts(path)[-1:])),
+        )
+        return next(images, None)
+
+    def is_see_through(self, image: Image) -> bool:
+        return self._search.transparency(image) is not None
+
+    def _texture(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture:
+        """If none of the names is found, the first stands for a missing texture."""
+        missing = [*self._wanted(names, choice), ""][0].removesuffix(".pcx")
+        return self.named(names, choice, file) or self._find([missing])[0]
+
+    def _wanted(self, names: Sequence[str], choice: ModelChoice) -> list[str]:
+        return self._paths(self._remapped(names, choice) or names, choice.name.rpartition("/")[0])
 
     def _paths(self, names: Sequence[str], folder: str) -> list[str]:
         """Each way of reading the names, best first, as the map would write it."""
         paths = _game_paths(names)
-        paths += [f"{folder}/{path.rpartition('/')[2]}" for path in paths if folder]
+        relative = [path for path in paths if path.startswith("../")]
+        beside = [*relative, *(path.rpartition("/")[2] for path in paths)] if folder else []
+        paths += ["/".join(path_parts(f"{folder}/{path}")) for path in beside]
         short = (path.removeprefix(self._folder) for path in paths)
         return [self._as_written.get(path, path) for path in dict.fromkeys(short)]
 

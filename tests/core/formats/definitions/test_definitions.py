@@ -7,6 +7,10 @@ from support.model_fuzzing import DEF, ENT, FGD
 KEYS = {"spawnflags": "6", "name": "box", "n": "2", "zero": "0"}
 
 
+def classes_of(file):
+    return {each.name: each.entity_class for each in file.statements if hasattr(each, "name")}
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [
@@ -22,6 +26,14 @@ KEYS = {"spawnflags": "6", "name": "box", "n": "2", "zero": "0"}
         ('{{ n > 1 -> {"path": name, skin: n}}}', {"path": "box", "skin": "2"}),
         ('["a", "b", "c",][N]', "c"),
         ("[1][5]", None),
+        # These are the examples of subscripts in TrenchBroom's manual, on other texts.
+        ('"abcdef"[1..3] + "abcdef"[-2..-1]', "bcdef"),
+        ('"abcdef"[3..1] + "abcdef"[0, 2..3, -1]', "dcbacdf"),
+        ('"abcdef"[4..] + "abcdef"[..4]', "effe"),
+        ("name[7] + name[-9..0] + name[n..9]", "boxbx"),
+        ("[5..7, 2..1][1..3]", [6, 7, 2]),
+        ('{a: 1, b: 2, c: 3}["a", "c", "x"]', {"a": 1, "c": 3}),
+        ("[0..999999999][-1] < 999999 && absent[0..1] == undefined", True),
         ('"models\\new\\" // a comment', "models\\new\\"),
         ('"a.mdl" 1 2', {"path": "a.mdl", "skin": 1, "frame": 2}),
         ('"a", "b" spawnflags = 2, "c" name = "x"', {"path": "b", "skin": 0, "frame": 0}),
@@ -45,20 +57,20 @@ def test_what_is_no_expression_is_refused(text):
 @pytest.mark.parametrize("text", [DEF, ENT], ids=["def", "ent"])
 def test_radiants_formats_say_the_same(text):
     file = read_definitions(text)
-    thing = file.classes["thing"]
+    thing = classes_of(file)["thing"]
     assert (file.faults, thing.box, thing.description) == ([], (-8, -8, 0, 8, 8, 16), "A thing.")
     assert (thing.flags[1], thing.keys["a"].description.lower()) == ("BIG", "how much")
     assert "a.md3" in str(thing.model({}.get))
 
 
 def test_an_unused_flag_of_a_def_keeps_its_place():
-    assert read_definitions(DEF).classes["thing"].flags == {1: "BIG", 4: "SMALL"}
+    assert classes_of(read_definitions(DEF))["thing"].flags == {1: "BIG", 4: "SMALL"}
 
 
 def test_an_fgd_has_includes_bases_choices_and_flags():
     file = read_definitions(FGD)
-    base, thing = file.classes["base"], file.classes["thing"]
-    assert (file.includes, file.faults, thing.bases) == (["more.fgd"], [], ("base",))
+    base, thing = classes_of(file)["Base"], classes_of(file)["thing"]
+    assert (file.statements[0].path, file.faults, thing.bases) == ("more.fgd", [], ("Base",))
     assert (base.flags, base.keys["a"]) == ({1: "Big"}, ("A", "1", (("1", "One"),)))
     assert (thing.description, thing.keys["s"].default) == ("A thing", "2")
 
@@ -68,7 +80,7 @@ def test_hammers_additions_are_passed_over():
     @NPCClass studio("a.mdl") halfgridsnap size(16 16 32) = it : "Line one\\n" +
       "line two" : "https://example.org" [ input Kill(void) : "Ends it"
       a(string) readonly : "A" : : "More" b(integer) c(float) : "C" : -0.5 ]"""
-    it = read_definitions(text).classes["it"]
+    it = classes_of(read_definitions(text))["it"]
     assert (it.box, it.model({}.get)) == ((-8, -8, -16, 8, 8, 16), "a.mdl")
     assert dict(it.keys) == {"a": ("A: More", "", ()), "b": ("", "", ()), "c": ("C", "-0.5", ())}
 
@@ -86,7 +98,11 @@ def test_hammers_additions_are_passed_over():
 )
 def test_a_bad_fgd_class_costs_only_itself(bad):
     file = read_definitions(f'@PointClass = a []\n{bad}\n@PointClass size(2 2 2) = b : "B" []')
-    assert (len(file.faults), "a" in file.classes, file.classes["b"].description) == (1, True, "B")
+    assert (len(file.faults), "a" in classes_of(file), classes_of(file)["b"].description) == (
+        1,
+        True,
+        "B",
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,4 +115,4 @@ def test_a_bad_fgd_class_costs_only_itself(bad):
 )
 def test_a_bad_radiant_class_costs_only_itself(text):
     file = read_definitions(text)
-    assert (len(file.faults), file.classes["thing"].description) == (1, "A thing.")
+    assert (len(file.faults), classes_of(file)["thing"].description) == (1, "A thing.")

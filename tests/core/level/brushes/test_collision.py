@@ -13,6 +13,8 @@ textures/a/beam { surfaceparm nonsolid { map a.tga } }
 textures/a/glass { surfaceparm trans { map a.tga blendfunc add } }
 textures/a/pool { surfaceparm nonsolid surfaceparm water { map a.tga } }
 textures/a/fog { surfaceparm fog fogparms ( 1 1 1 ) 100 }
+textures/a/leaf { q3map_clipModel surfaceparm nonsolid { map a.tga } }
+textures/a/hull { q3map_clipModel surfaceparm nodraw }
 textures/a/bots { surfaceparm nodraw surfaceparm botclip }
 textures/a/players { surfaceparm nodraw surfaceparm nonsolid surfaceparm playerclip }
 """
@@ -127,3 +129,14 @@ def test_only_a_solid_model_collides(tmp_path):
     level, (node,) = shapes(tmp_path, *text, game="QUAKE3")
     points = np.vstack([face.points for face in faces_of(level, lambda each: each is node)])
     assert points == pytest.approx(np.reshape(models.corners_of(models.props(level)[0]), (-1, 3)))
+
+
+@pytest.mark.parametrize(("shader", "is_drawn"), [("a/leaf", True), ("a/hull", False)])
+def test_a_shader_makes_its_own_triangles_of_a_model_collide(tmp_path, shader, is_drawn):
+    write(tmp_path, {"a.md3": models.md3("textures/a/rock", f"textures/{shader}")})
+    text = world(), entity("misc_model", model="a.md3"), entity("misc_gamemodel", model="a.md3")
+    level, (node,) = shapes(tmp_path, *text, game="QUAKE3")
+    faces = faces_of(level, lambda each: each is node)
+    assert (node.entity.classname, len(faces)) == ("misc_model", 1)
+    assert faces[0].texture.endswith(shader)
+    assert len(models.textures_of(level, models.props(level)[0])) == 1 + is_drawn

@@ -13,7 +13,7 @@ from brushwork.core.level.lighting.lamps import lamp_nodes
 from brushwork.core.level.lighting.lights import find_lighting
 from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.materials.textures import Texture
-from support.games import ALL_GAMES, DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
+from support.games import ALL_GAMES, DOOM3, GENERIC, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
 
 DOWN = (0, 0, -1)
 
@@ -228,6 +228,22 @@ def test_camera_prefers_start_then_deathmatch_then_intermission():
     chosen = [camera(QUAKE, *entities[:count]) for count in range(5)]
     assert chosen[0] is None
     assert [node.matrix[0, 3] for node in chosen[1:]] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("classes", "chosen"),
+    [
+        (["coin", "player"], 1),
+        (["spawn_point", "player_human"], 1),
+        (["audio_player", "PlayerStart"], 1),
+        (["player", "info_player_start"], 1),
+        (["coin", "spawn_point"], 1),
+        (["audio_player", "player_trigger", "enemy_spawn"], None),
+    ],
+)
+def test_a_game_of_ones_own_has_its_camera_at_its_player(classes, chosen):
+    node = camera(GENERIC, *(entity(name, origin=f"{x} 0 0") for x, name in enumerate(classes)))
+    assert (node and node.matrix[0, 3]) == chosen
 
 
 def test_intermission_camera_looks_at_its_target_from_its_origin():

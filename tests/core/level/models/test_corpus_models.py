@@ -19,6 +19,8 @@ CORPUS = os.environ.get("BRUSHWORK_CORPUS")
 
 def each_file(*patterns):
     paths = sorted(p for each in patterns for p in Path(CORPUS).rglob(each)) if CORPUS else []
+    # Whole compiled levels are no models.
+    paths = [path for path in paths if path.relative_to(CORPUS).parts[0] != "compiled"]
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
 
 
@@ -38,7 +40,7 @@ def test_a_studio_model_fills_the_box_of_its_first_sequence(path):
 @each_file("*.fgd", "*.def", "*.ent")
 def test_definitions_are_read_without_a_fault(path):
     file, faults = read_definitions(decode_map(path.read_bytes())), []
-    assert file.classes or declarations(path.read_bytes(), faults.append)
+    assert file.statements or declarations(path.read_bytes(), faults.append)
     assert file.faults + faults == []
 
 

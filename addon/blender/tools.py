@@ -1,26 +1,23 @@
-"""What the core needs of Blender to light a level: its image decoders and its ray tracer."""
+"""What the core needs of Blender: its image decoders and its ray tracer."""
 
 from itertools import pairwise
 from operator import itemgetter
-from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
+from numpy.typing import NDArray
 
-from ..core.arrays import Colour, Floats, Ints
+from ..core.arrays import Floats, Ints
 from ..core.formats.images.image import Image
 from ..core.geometry.polygons import Polygons
 from ..core.level.lighting.casters import RayCaster
-from ..core.level.lighting.colours import known_mean
-from ..core.level.lighting.stage import LightTools
+from ..core.level.lighting.stage import BlenderTools
 from .rna import read_pixels
 
 
-def mean_colour(image: Image) -> Colour:
-    if image.paletted:
-        return known_mean(image)
-    data = image.source.read_bytes() if isinstance(image.source, Path) else image.source
+def decode(image: Image) -> NDArray[np.float32] | None:
+    data = image.content()
     block = bpy.data.images.new(image.name, 1, 1)
     try:
         block.pack(data=data, data_len=len(data))
@@ -28,8 +25,7 @@ def mean_colour(image: Image) -> Colour:
         pixels = read_pixels(block)
     finally:
         bpy.data.images.remove(block)
-    red, green, blue = pixels.reshape(-1, 4).mean(axis=0)[:3].tolist() if len(pixels) else (1, 1, 1)
-    return red, green, blue
+    return pixels if pixels.size and pixels.shape[2] == 4 else None
 
 
 def tree_of(polygons: Polygons) -> BVHTree:
@@ -49,4 +45,4 @@ def make_caster(polygons: Polygons) -> RayCaster:
     return cast
 
 
-LIGHT_TOOLS = LightTools(mean_colour, make_caster)
+BLENDER_TOOLS = BlenderTools(decode, make_caster)

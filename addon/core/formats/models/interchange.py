@@ -1,0 +1,263 @@
+"""Makes an OBJ, a glTF or an FBX safe to hand to Blender's importers.
+
+Those importers open any path that a model names. So they get a copy in which every path is gone:
+material libraries and buffers come along under new names, and each image is a numbered placeholder
+that is replaced after the import. The limits on a model's size are checked here too, where that
+spares Blender from building something huge.
+"""
+
+import json
+import re
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from ...problems import DamageError
+from ..map.text import decode_map
+from ..paths import name_in, path_parts
+from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
+
+# What stands for the image or the material of this number in a copy.
+PLACEHOLDER = re.compile(r"(\d{1,5})@")
+# No array of a model within the limits is longer: a few numbers for each corner of each face.
+_MAX_ARRAY = 16 * MAX_FACES
+_MAX_PATH = 4096
+# What reading a damaged file raises, since JSON can have any shape.
+_MALFORMED = (struct.error, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
+
+class AbsentFileError(DamageError):
+    """The model cannot do without the file whose path is the message."""
+
+
+class ImageReference(NamedTuple):
+    paths: tuple[str, ...]  # As written. An FBX has a relative and an absolute one.
+    material: str = ""  # The OBJ material that uses it.
+    is_base_colour: bool = False
+    is_embedded: bool = False  # The model has the pixels too.
+
+
+@dataclass(slots=True)
+class SafeCopy:
+    files: dict[str, bytes] = field(default_factory=dict)  # The model's own is the first.
+    images: list[ImageReference] = field(default_factory=list)  # By placeholder.
+    materials: list[str] = field(default_factory=list)  # An OBJ's, by placeholder.
+    absent: list[str] = field(default_factory=list)  # Material libraries that were not read.
+
+    def add_image(self, reference: ImageReference) -> str:
+        """Returns its placeholder."""
+        self.images.append(reference)
+        check_count(len(self.images), MAX_SURFACES, "images")
+        return f"{len(self.images) - 1}@"
+
+
+# OBJ
+
+_CONTROL = re.compile(r"\\\n|[\0-\t\v-\x1f\x7f-\x9f]")
+_LIBRARY = re.compile(r"^ *+mtllib ++(.*)", re.MULTILINE)
+_MATERIAL = re.compile(r"^ *+usemtl ++(.*)", re.MULTILINE)
+_NUMBERS = re.compile(r"[-+.\deE ]++")
+_MAP_OPTIONS = re.compile(
+    r"(?:-[a-z]++ ++(?:(?:[-+.\d][-+.\deE]*+|on|off|sphere|[rgbmlz]) ++)*+)*+"
+)
+# The statements of an .mtl that Blender reads, by their lower-case spelling.
+_MTL_VALUES = {
+    word.lower(): word
+    for word in ("Ka", "Kd", "Ke", "Ks", "Ni", "Ns", "Pc", "Pcr", "Pm", "Pr", "Ps", "Tf", "d")
+} | {word: word for word in ("illum", "aniso", "anisor")}
+_MTL_MAPS = {
+    f"map_{word.lower()}": f"map_{word}"
+    for word in ("Bump", "Kd", "Ke", "Ks", "Ns", "Pm", "Pr", "Ps", "d", "refl")
+} | {"bump": "map_Bump", "refl": "map_refl"}
+
+
+def copy_obj(file: ModelFile) -> SafeCopy:
+    text, numbers = _plain_text(file.data), dict[str, int]()
+    check_count(len(re.findall(r"(?m)^ *+f ", text)), MAX_FACES, "faces")
+    check_count(len(re.findall(r"(?m)^ *+o ", text)), MAX_FRAMES, "objects")
+    text = _MATERIAL.sub(
+        lambda m: f"usemtl {numbers.setdefault(m[1].strip(), len(numbers))}@", text
+    )
+    check_count(len(numbers), MAX_SURFACES, "surfaces")
+    copy = SafeCopy(materials=list(numbers))
+    libraries = "\n".join(map(_plain_text, _libraries(text, file, copy)))
+    text = _LIBRARY.sub("", text).replace("mtllib", "_")
+    copy.files["model.obj"] = f"mtllib model.mtl\n{text}\n".encode()
+    copy.files["model.mtl"] = "".join(_mtl_lines(libraries, numbers, copy)).encode()
+    return copy
+
+
+def _plain_text(data: bytes) -> str:
+    """With continued lines joined, and a space for each tab or other control character."""
+    return _CONTROL.sub(" ", decode_map(data))
+
+
+def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:
+    """An `mtllib` names one file, which may have spaces, or several. The default is NAME.mtl."""
+    found = []
+    for line in list(dict.fromkeys(_LIBRARY.findall(text)))[:MAX_SURFACES]:
+        whole = line.strip(' "')
+        for name in [whole] if whole.lower().count(".mtl") < 2 else whole.split():
+            found.append(file.companion(name))
+            copy.absent += [] if found[-1] else [name]
+    return found if any(found) else [file.companion(f"{file.name[:-4].rpartition('/')[2]}.mtl")]
+
+
+def _mtl_lines(text: str, numbers: dict[str, int], copy: SafeCopy) -> Iterator[str]:
+    """Only the numbers and the images of the materials in use. The first of a name counts."""
+    undefined, material = dict(numbers), None
+    for line in text.split("\n"):
+        keyword, _, rest = line.strip().partition(" ")
+        keyword, rest = keyword.lower(), rest.strip()
+        if keyword == "newmtl":
+            material = rest if rest in undefined else None
+            if material is not None:
+                yield f"newmtl {undefined.pop(material)}@\n"
+        elif material is not None and keyword in _MTL_VALUES:
+            if values := _NUMBERS.match(rest):
+                yield f"{_MTL_VALUES[keyword]} {values[0]}\n"
+        elif material is not None and keyword in _MTL_MAPS and rest:
+            path = _MAP_OPTIONS.sub("", rest, count=1)
+            reference = ImageReference((path.strip('"'),), material, keyword == "map_kd")
+            yield f"{_MTL_MAPS[keyword]} {rest.removesuffix(path)}{copy.add_image(reference)}.png\n"
+    yield from (f"newmtl {number}@\nKd 0.8 0.8 0.8\n" for number in undefined.values())
+
+
+# glTF
+
+_GLB_HEADER = struct.Struct("<4sIII4s")  # With the length and the kind of the first chunk.
+_BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
+_TRIANGLES = 4
+
+
+def copy_gltf(file: ModelFile) -> SafeCopy:
+    text, chunks = file.data, b""
+    if is_binary := file.data.startswith(b"glTF"):
+        end = _GLB_HEADER.size + _GLB_HEADER.unpack_from(file.data)[3]
+        text, chunks = file.data[_GLB_HEADER.size : end], file.data[end:]
+    document, copy = json.loads(text), SafeCopy({"model.glb" if is_binary else "model.gltf": b""})
+    _check_gltf(document)
+    for number, (buffer, path) in enumerate(_with_paths(document, "buffers")):
+        if not path.lower().endswith(_BUFFER_SUFFIXES):
+            raise DamageError(f"names {path} as a buffer, which has to be a .bin file")
+        buffer["uri"] = f"buffer{number}.bin"
+        copy.files[buffer["uri"]] = file.companion(path)
+        if not copy.files[buffer["uri"]]:
+            raise AbsentFileError(path)
+    for image, path in _with_paths(document, "images"):
+        image["uri"] = copy.add_image(ImageReference((path,))) + ".png"
+    text = json.dumps(document).encode()
+    if is_binary:
+        text += b" " * (-len(text) % 4)
+        size = _GLB_HEADER.size + len(text) + len(chunks)
+        text = _GLB_HEADER.pack(b"glTF", 2, size, len(text), b"JSON") + text + chunks
+    copy.files[next(iter(copy.files))] = text
+    return copy
+
+
+def _with_paths(document: Any, kind: str) -> Iterator[tuple[Any, str]]:
+    for item in document.get(kind, ()):
+        # Blender takes any other `data:` for a path.
+        if item.get("uri") is not None and not re.match(r"data:[^,]*;base64,", item["uri"]):
+            yield item, unquote(item["uri"])
+
+
+def _check_gltf(document: Any) -> None:
+    accessors, meshes, nodes = (document.get(key, []) for key in ("accessors", "meshes", "nodes"))
+    longest = max((each["count"] for each in accessors), default=0)
+    check_count(longest, _MAX_ARRAY // 4, "vertices or indices in one array")
+
+    def faces_of(primitive: Any) -> int:
+        corners = accessors[primitive.get("indices", primitive["attributes"].get("POSITION", 0))]
+        return int(
+            corners["count"] // (3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else 1)
+        )
+
+    def copies_of(node: Any) -> int:
+        instancing = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {})
+        columns = instancing.get("attributes", {}).values()
+        return int(max((accessors[column]["count"] for column in columns), default=1))
+
+    faces = [sum(map(faces_of, mesh["primitives"])) for mesh in meshes]
+    check_count(
+        sum(faces[n["mesh"]] * copies_of(n) for n in nodes if "mesh" in n), MAX_FACES, "faces"
+    )
+    check_count(sum(len(mesh["primitives"]) for mesh in meshes), MAX_SURFACES, "surfaces")
+    check_count(
+        len({j for s in document.get("skins", ()) for j in s["joints"]}), MAX_BONES, "bones"
+    )
+    check_count(sum(map(copies_of, nodes)), MAX_FRAMES, "objects")
+
+
+# FBX
+
+_FBX_BINARY = b"Kaydara FBX Binary"
+# In a binary file, a record's name follows its length, and a value follows its type and length.
+_FBX_PATH = re.compile(rb"(?:\x08|\x10(Relative))File[Nn]ameS(....)", re.DOTALL)
+_FBX_CONTENT = re.compile(rb"\x07ContentR(?!\0{4})|\bContent:[ \t]*+,")
+_FBX_ARRAY = re.compile(rb"(?:\x08Verticesd|\x12PolygonVertexIndexi)(....)", re.DOTALL)
+_FBX_TEXT_PATH = re.compile(rb'\b(Relative)?File[Nn]ame:\s*+"([^"]*+)"')
+
+
+def copy_fbx(file: ModelFile) -> SafeCopy:
+    """Each placeholder is as long as its path, because a binary file is full of offsets."""
+    data, copy = bytearray(file.data), SafeCopy()
+    for length in _FBX_ARRAY.findall(data):
+        check_count(int.from_bytes(length, "little"), _MAX_ARRAY, "numbers in one array")
+    groups = _fbx_paths(file.data)
+    ends = [*(group[0].start for group in groups[1:]), len(data)]
+    paths = [tuple(name_in(file.data[span]) for span in group) for group in groups]
+    embedded = {
+        names[0]
+        for names, group, end in zip(paths, groups, ends, strict=False)
+        if _FBX_CONTENT.search(data, group[0].start, end)
+    }
+    # A texture and its video name one image, so they get the same placeholder.
+    placeholders = {
+        names: copy.add_image(ImageReference(names, is_embedded=names[0] in embedded)).encode()
+        for names in dict.fromkeys(paths)
+    }
+    for names, group in zip(paths, groups, strict=True):
+        for span in group:
+            data[span] = placeholders[names].ljust(len(data[span]), b"_")[: len(data[span])]
+    copy.files["model.fbx"] = bytes(data)
+    return copy
+
+
+def _fbx_paths(data: bytes) -> list[list[slice]]:
+    """Where the paths of each image are. Its relative one is first."""
+    if data.startswith(_FBX_BINARY):
+        found = [
+            (bool(m[1]), slice(m.end(), m.end() + int.from_bytes(m[2], "little")))
+            for m in _FBX_PATH.finditer(data)
+        ]
+    else:
+        found = [(bool(m[1]), slice(*m.span(2))) for m in _FBX_TEXT_PATH.finditer(data)]
+    groups: list[dict[bool, slice]] = []
+    last = None
+    for is_relative, span in found:
+        if span.stop - span.start > _MAX_PATH:
+            raise DamageError("is damaged")
+        if name := path_parts(name_in(data[span]))[-1:]:
+            if name != last or is_relative in groups[-1]:
+                groups.append({})
+            groups[-1][is_relative], last = span, name
+    return [[group[key] for key in (True, False) if key in group] for group in groups]
+
+
+INTERCHANGE_FORMATS: dict[str, Callable[[ModelFile], SafeCopy]] = {
+    ".obj": copy_obj,
+    ".gltf": copy_gltf,
+    ".glb": copy_gltf,
+    ".fbx": copy_fbx,
+}
+
+
+def safe_copy(file: ModelFile) -> SafeCopy:
+    """Raises `DamageError`. The file's name ends as a key of `INTERCHANGE_FORMATS` does."""
+    try:
+        return INTERCHANGE_FORMATS[file.name[file.name.rindex(".") :]](file)
+    except (*_MALFORMED, RecursionError) as error:
+        raise DamageError("is damaged") from error

@@ -1,0 +1,73 @@
+"""q3map2's floodlight, which lights each point by how much open space is in front of it."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, cross, lengths, unit
+from .casters import ShadowCasters
+from .tracing import Blocks
+
+# The compiler casts 16 rays at each of these angles from the normal. Four each are enough here.
+_TILTS = np.radians([11, 33, 55, 77]).repeat(4)
+_TURNS = np.radians(90 * np.arange(16) + 22.5 * np.array([0, 2, 1, 3]).repeat(4))
+_RAYS = np.column_stack(
+    [np.sin(_TILTS) * np.cos(_TURNS), np.sin(_TILTS) * np.sin(_TURNS), np.cos(_TILTS)]
+)
+# A block whose corners differ by more than this is measured at every point.
+_SMOOTH_SPREAD = 0.3
+_BLOCKS_PER_TURN, _CORNERS = 256, 4
+_VIEWPOINTS, _FAR = 16, 1e5
+
+
+def openness(
+    points: Floats, normals: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
+) -> Floats:
+    """For each point, the mean fraction of `distance` that its rays travel. Sky is all of it."""
+    is_level = np.abs(normals[:, 2:]) > 0.999
+    right = unit(cross(normals, np.where(is_level, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])))
+    directions = (_RAYS @ np.stack([right, cross(right, normals), normals], axis=1)).reshape(-1, 3)
+    faces, reaches = casters.reach(points.repeat(len(_RAYS), axis=0), directions, distance)
+    fractions = np.where(np.append(is_sky, True)[faces], 1.0, reaches / distance)
+    means: Floats = fractions.reshape(-1, len(_RAYS)).mean(axis=1)
+    return means
+
+
+def block_openness(
+    blocks: Blocks, rows: Ints, distance: float, casters: ShadowCasters, is_sky: Bools
+) -> Generator[float, None, Floats]:
+    """(rows, points), blended from each block's corners. It pauses to say what fraction is done."""
+    values = np.empty((len(rows), blocks.points.shape[1]))
+
+    def measure(points: Floats, normals: Floats) -> Floats:
+        found = openness(points.reshape(-1, 3), normals.reshape(-1, 3), distance, casters, is_sky)
+        return found.reshape(points.shape[:2])
+
+    for first in range(0, len(rows), _BLOCKS_PER_TURN):
+        part = slice(first, first + _BLOCKS_PER_TURN)
+        points, normals = blocks.points[rows[part]], blocks.normals[rows[part]]
+        corners = measure(points[:, :_CORNERS], normals[:, :_CORNERS])
+        gaps = lengths(points[:, :, np.newaxis] - points[:, np.newaxis, :_CORNERS])
+        weights = 1 / np.maximum(gaps, 1e-3) ** 2
+        blended = (weights * corners[:, np.newaxis]).sum(axis=2) / weights.sum(axis=2)
+        rough = np.ptp(corners, axis=1) > _SMOOTH_SPREAD
+        blended[rough, _CORNERS:] = measure(points[rough, _CORNERS:], normals[rough, _CORNERS:])
+        values[part] = blended
+        yield first / len(rows)
+    return values
+
+
+def typical_openness(
+    origins: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
+) -> float:
+    """The mean over the walls that can be seen from a few of these places in the level."""
+    origins = origins[:: len(origins) // _VIEWPOINTS + 1]
+    rays = np.vstack([_RAYS, -_RAYS])
+    origins, directions = origins.repeat(len(rays), axis=0), np.tile(rays, (len(origins), 1))
+    faces, reaches = casters.reach(origins, directions, _FAR)
+    is_wall = ~np.append(is_sky, True)[faces]
+    if not is_wall.any():
+        return 1.0
+    normals = casters.planes.normals[faces[is_wall]]
+    points = (origins + directions * reaches[:, np.newaxis])[is_wall] + normals
+    return float(openness(points, normals, distance, casters, is_sky).mean())
