@@ -11,8 +11,12 @@ BIN = $(VENV)/$(SCRIPTS)
 # The linters live apart, so that their verdict does not hang on the NumPy that bpy brings.
 LINT = .venv-lint/$(SCRIPTS)
 LINTERS = ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 fake-bpy-module-4.5==20260730
+# A worker for each core. One that runs out of tests takes some from another.
+PARALLEL ?= -n auto --dist worksteal
+# Many tests start a Python of their own, which would compile the add-on again each time.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-blender test-gui test-packaging test-windows test-gltf test-godot lint bench
+.PHONY: demo test test-matrix test-blender test-gui test-packaging test-windows test-gltf test-godot lint bench
 
 demo: $(VENV)/.has-brushwork
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.blend
@@ -20,15 +24,20 @@ demo: $(VENV)/.has-brushwork
 	$(BIN)/python sample_maps/generator/railway.py build/demo/railway.blend
 	@echo "Open build/demo/station.blend in Blender. build/demo/station.png is the player's view."
 
+# NumPy's own threads would only fight the workers for the cores.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -q $(ARGS)
+	$(BIN)/python -m pytest -q $(PARALLEL) $(ARGS)
+
+test-matrix:
+	.ci/run --matrix
 
 test-blender:
 	"$(BLENDER)" -b --factory-startup --python-exit-code 1 -P tests/run_in_blender.py -- \
 		-q $(or $(ARGS),tests/blender)
 
 test-gui: $(VENV)/.has-test
-	BLENDER="$(BLENDER)" $(BIN)/python -m pytest -q $(or $(ARGS),tests/gui)
+	BLENDER="$(BLENDER)" $(BIN)/python -m pytest -q $(PARALLEL) $(or $(ARGS),tests/gui)
 
 test-packaging: $(VENV)/.has-test
 	BLENDER="$(BLENDER)" $(BIN)/python -m pytest -q $(or $(ARGS),tests/packaging)

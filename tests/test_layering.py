@@ -5,6 +5,7 @@ import graphlib
 import importlib.util
 import sys
 from collections import Counter
+from functools import cache
 
 import pytest
 
@@ -32,8 +33,9 @@ def name_of(path):
     return ["ours", *path.relative_to(ROOT / "addon").with_suffix("").parts]
 
 
+@cache
 def nodes_of(path):
-    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
 
 
 def imports_of(path):

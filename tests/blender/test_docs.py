@@ -8,6 +8,7 @@ import shutil
 import bpy
 import pytest
 
+from brushwork.blender.exporter.render import render_view
 from brushwork.cli import main
 from brushwork.core.options import DESCRIPTIONS
 from support import ROOT, SAMPLES
@@ -35,7 +36,8 @@ def test_a_python_example_runs(code):
 
 
 @pytest.mark.parametrize("command", found(r"(?m)^ *(?:blender -c )?brushwork (.*sample_maps/.*)"))
-def test_a_command_runs(command):
+def test_a_command_runs(command, monkeypatch):
+    monkeypatch.setattr(render_view, "__defaults__", ((48, 27), 4))
     assert main(shlex.split(command, comments=True)) == 0
 
 

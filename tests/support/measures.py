@@ -1,5 +1,6 @@
 """Facts about a level's meshes, worked out face by face without the code under test."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,11 +23,13 @@ class Face:
     line: int
 
     def __post_init__(self):
-        x, y, z = (self.points - self.points[0]).T
-        u, v, w = np.vstack([self.points[1:], self.points[:1]]).T - self.points[0, :, None]
-        vector = np.array([y @ w - z @ v, z @ u - x @ w, x @ v - y @ u]) / 2
-        self.area = float(np.sqrt(vector @ vector))
-        self.normal = vector / self.area
+        (x0, y0, z0), *others = self.points.tolist()
+        spokes = [(x - x0, y - y0, z - z0) for x, y, z in others]
+        i = j = k = 0.0
+        for (x, y, z), (u, v, w) in pairwise(spokes):
+            i, j, k = i + y * w - z * v, j + z * u - x * w, k + x * v - y * u
+        self.area = math.hypot(i, j, k) / 2
+        self.normal = np.array([i, j, k]) / (2 * self.area)
 
     @property
     def texture(self):

@@ -143,12 +143,16 @@ def contents():
             if "classname" in each and "map_line" in mesh.attributes
             else ()
         )
+        names = [material and material.name for material in mesh.materials] or [""]
+        points = [placed(each, vertex.co) for vertex in mesh.vertices]
+        uvs = [uv.vector[:] for uv in mesh.uv_layers[0].uv] if mesh.polygons else []
+        values = [[item.value for item in mesh.attributes[name].data] for name in sources]
         return [
             (
-                mesh.materials[face.material_index].name if mesh.materials else "",
-                [placed(each, mesh.vertices[vertex].co) for vertex in face.vertices],
-                [mesh.uv_layers[0].uv[corner].vector[:] for corner in face.loop_indices],
-                [mesh.attributes[n].data[face.index].value for n in sources],
+                names[face.material_index],
+                [points[vertex] for vertex in face.vertices],
+                uvs[face.loop_start : face.loop_start + face.loop_total],
+                [column[face.index] for column in values],
             )
             for face in mesh.polygons
         ]

@@ -1,4 +1,4 @@
-"""Over 100,000 rays at random regions and tracks, with Shapely as the judge."""
+"""Thousands of rays at random regions and tracks, with Shapely as the judge."""
 
 import math
 
@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
+from support import seeds
 from support.curves import add_curve, add_region, drawn_points, new_picker
 
 shapely = pytest.importorskip("shapely")
 
-SEEDS = range(26)
+SEEDS = seeds(9, thorough=26)
 RAYS = 2000
 # Blender's coordinates are single precision.
 REGION_BAND = 1e-4

@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 import pytest
 
+from support import seeds
 from support.maps import box, entity, save, world
 from support.reloading import (
     conflicts,
@@ -240,7 +241,7 @@ class Session:
             self.push()
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", seeds(40, thorough=300))
 def test_no_edit_is_lost_or_moved(tmp_path, seed):
     session = Session(tmp_path, seed)
     for _ in range(STEPS):

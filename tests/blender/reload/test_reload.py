@@ -14,7 +14,7 @@ from brushwork.blender.importing import ImportRequest, import_in_steps
 from brushwork.blender.reload.faces import source_along
 from brushwork.blender.stored import StoredMap
 from brushwork.core.options import ImportOptions
-from support import SAMPLES
+from support import SAMPLES, seeds
 from support.maps import box, entity, layer, save, world
 from support.reloading import (
     contents,
@@ -242,7 +242,7 @@ def test_a_project_reloads_after_it_has_moved(tmp_path, writer):
 
 
 @pytest.mark.parametrize("split", ["ENTITY", "WORLD", "BRUSH"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", seeds(3, thorough=8))
 def test_random_edits_and_reloads_equal_a_fresh_import(tmp_path, seed, split):
     dice = random.Random(seed)
 

@@ -9,6 +9,7 @@ from mathutils import Euler
 
 from brushwork.blender.stored import StoredMap
 from brushwork.core.formats.map.reading import read_map
+from support import seeds
 from support.reloading import conflicts, contents, identities, import_map, reload, select_only
 from support.writing import GAMES, STANDARD, assert_shows, export, shown, small_level
 
@@ -115,7 +116,7 @@ def texts(path):
     return own, b" ".join(gaps).split()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(2, thorough=4))
 @pytest.mark.parametrize("dialect", GAMES)
 def test_an_import_of_the_written_map_equals_the_edited_scene(tmp_path, dialect, seed):
     path = small_level(tmp_path, dialect)
