@@ -1,6 +1,7 @@
 """Each way of installing Brushwork imports a map, away from the checkout."""
 
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from support import ROOT, SAMPLES
 
 BLENDER = os.environ.get("BLENDER", "blender")
+MANIFEST = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
 
 
 def run(*command, folder, **environment):
@@ -73,15 +75,20 @@ def test_the_zip_is_valid_and_holds_the_code_alone(archive):
         names = {name for name in opened.namelist() if not name.endswith("/")}
     paths = [path for kind in ("*.py", "*.gd") for path in (ROOT / "addon").rglob(kind)]
     code = {path.relative_to(ROOT).as_posix() for path in paths}
-    assert names == code | {"__init__.py", "blender_manifest.toml", "LICENSE", "README.md"}
+    others = {"__init__.py", "blender_manifest.toml", "LICENSE", "README.md", "CHANGELOG.md"}
+    assert names == code | others
 
 
-def test_the_manifest_and_the_package_have_one_version():
-    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
-    assert (
-        manifest["version"]
-        == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    )
+def test_the_manifest_the_package_and_the_changelog_have_one_version():
+    version = MANIFEST["version"]
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == version
+    assert re.search(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text())[1] == version
+    assert f"brushwork-{version}.zip" in (ROOT / "README.md").read_text()
+
+
+def test_the_manifest_asks_for_the_clipboard_that_the_code_uses():
+    assert any(".clipboard" in path.read_text() for path in (ROOT / "addon").rglob("*.py"))
+    assert "clipboard" in MANIFEST["permissions"]
 
 
 def test_the_extension_loads_little_imports_a_map_and_keeps_tool_faces_out_of_gltf(blender, away):
