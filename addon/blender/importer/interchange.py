@@ -150,7 +150,9 @@ def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
             found = blocks[image, colour_space] = blocks.get((image, colour_space)) or new_image(
                 image
             )
-            found.colorspace_settings.name, found.alpha_mode = colour_space, block.alpha_mode
+            found.alpha_mode = block.alpha_mode
+            if colour_space:  # Blender 5.3 gives none to an image that it could not load.
+                found.colorspace_settings.name = colour_space
             block.user_remap(found)
             for node in users if image in model.see_through else ():
                 _link_alpha(node)

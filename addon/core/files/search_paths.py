@@ -198,9 +198,8 @@ def _holds_home(folder: Path) -> bool:
 
 
 def _is_games(folder: Path, disk: Disk) -> bool:
-    inner = {each.name.lower() for each in disk.subfolders(folder)}
-    signs = (*_GAME_SIGNS, *known_base_folders())
-    return not inner.isdisjoint(signs) or bool(disk.files(folder, _GAME_FILES))
+    inner = (disk.folders(folder, [name]) for name in (*_GAME_SIGNS, *known_base_folders()))
+    return any(inner) or bool(disk.files(folder, _GAME_FILES))
 
 
 def _entries(value: str) -> list[str]:
