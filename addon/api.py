@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from .blender.curves.picker import CurveHit, CurvePicker, Route, RouteLeg
-from .blender.importing import ImportedMap, import_level, load
+from .blender.map_import import ImportedMap, import_level, load
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem
 

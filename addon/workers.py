@@ -119,7 +119,7 @@ class Workers:
 
 def serve() -> None:
     """A worker's life. Each line of its input is a task."""
-    from .blender.exporter.converting import stage_map
+    from .blender.exporter.conversion import stage_map
 
     _answer({"is_ready": True})
     for line in sys.stdin.buffer:

@@ -15,7 +15,7 @@ import numpy as np
 
 import brushwork
 from brushwork.api import import_map
-from brushwork.blender.importing import import_level, load
+from brushwork.blender.map_import import import_level, load
 from brushwork.core.options import ImportOptions
 
 SAMPLES = Path(__file__).parents[1] / "sample_maps"

@@ -72,7 +72,7 @@ def test_no_modules_or_folders_of_one_folder_import_each_other_in_a_circle():
                 i for i, pair in enumerate(zip(own, name, strict=False), 1) if len(set(pair)) > 1
             )
             # Blender calls the command line, which can call Blender.
-            if depth > 1 and (own[-1], name[1]) != ("command", "cli"):
+            if depth > 1 and (own[-1], name[1]) != ("registration", "cli"):
                 graph.add(".".join(own[:depth]), ".".join(name[:depth]))
     order = list(graph.static_order())
     assert order.index("ours.core.level.entities") < order.index("ours.core.level.brushes")

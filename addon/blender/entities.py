@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..core.formats.definitions.expressions import number_of
 from ..core.formats.definitions.records import EntityClass, KeyDefinition
-from ..core.formats.definitions.values import number_of
 from ..core.reload.classes import decode_classes
 from .stored import ALL_PAIRS, map_of, read_tag
 

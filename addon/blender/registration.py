@@ -2,15 +2,25 @@
 
 from types import ModuleType
 
-from . import command, preferences, wheel
-from .ui.maps import handlers
+import bpy
+
+from . import preferences, process
 from .ui.maps import registration as maps
+from .ui.maps import reload_map
 from .ui.picking import registration as picking
 
 # Each has `register` and `unregister`, and leaves NumPy and the heavy modules for first use.
-PARTS: tuple[ModuleType, ...] = (preferences, maps, handlers, picking, command)
+PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, picking)
 
 _registered: list[ModuleType] = []
+_command_handles: list[object] = []
+
+
+def _run_command(arguments: list[str]) -> int:
+    """The command line, as `blender -c brushwork`."""
+    from ..cli import main
+
+    return main(arguments)
 
 
 def register() -> None:
@@ -18,11 +28,16 @@ def register() -> None:
         if part not in _registered:
             part.register()
             _registered.append(part)
+    if not _command_handles:
+        handle = bpy.utils.register_cli_command("brushwork", _run_command)  # type: ignore[func-returns-value]
+        _command_handles.append(handle)
     # The bpy wheel hangs or crashes at exit while anything is still registered.
-    wheel.at_exit(unregister)
-    wheel.at_exit(wheel.release_exporter_types)
+    process.at_exit(unregister)
+    process.at_exit(process.release_exporter_types)
 
 
 def unregister() -> None:
+    while _command_handles:
+        bpy.utils.unregister_cli_command(_command_handles.pop())
     while _registered:
         _registered.pop().unregister()

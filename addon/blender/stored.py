@@ -16,8 +16,8 @@ import bpy
 
 from ..core.options import DESCRIPTIONS, EARLIER_OPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
-from ..core.reload.locating import is_there, locate, relative_path
 from ..core.reload.manifest import Manifest, decode, encode
+from ..core.reload.map_file import is_there, locate, relative_path
 
 VERSION = 2
 STORE = "brushwork_map"  # On the map's collection.

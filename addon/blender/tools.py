@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Ints
 from ..core.formats.images.image import Image
 from ..core.geometry.polygons import Polygons
-from ..core.level.lighting.casters import RayCaster
+from ..core.level.lighting.shadows import RayCaster
 from ..core.level.lighting.stage import BlenderTools
 from .rna import read_pixels
 

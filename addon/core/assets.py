@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from .formats.paths import path_parts
+from .paths import path_parts
 
 # Blender 4 cuts a longer name. The end of a path says more than its start.
 _MAX_NAME_BYTES = 63

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from brushwork.core.stages import advance, run
+from brushwork.core.progress import advance, run
 
 
 def stages():

@@ -3,8 +3,7 @@ from concurrent.futures import CancelledError
 
 import pytest
 
-from brushwork.core.stages import run
-from brushwork.core.threads import Worker
+from brushwork.core.progress import Worker, run
 
 
 def test_a_stage_runs_in_another_thread_and_can_call_back():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 
 HERE = Path(__file__).parent
 # By the start of a class's name.

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from brushwork.core.formats.models.reading import read_model
+from brushwork.core.formats.models.model_formats import read_model
 from brushwork.core.formats.models.records import ModelFile, Variant
 from brushwork.core.level.nodes import Model
 

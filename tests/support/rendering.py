@@ -5,7 +5,7 @@ import numpy as np
 
 from brushwork.blender.exporter.render import render_view
 from brushwork.blender.materials.images import ImageLibrary
-from brushwork.blender.materials.shading import shade
+from brushwork.blender.materials.shader_trees import shade
 from brushwork.core.materials.specs import MaterialSpec
 
 

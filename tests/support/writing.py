@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 

@@ -9,13 +9,13 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
-from ...core.curves.meshes import ColliderMesh
+from ...core.curves.colliders import ColliderMesh
 from ...core.digests import digest
 from ..rna import read_array
-from .appearances import are_placed
 from .hits import CurveInstance
-from .meshes import read_positions
+from .instances import are_placed
 from .properties import COLLIDER
+from .splines import read_positions
 
 # Vertices closer than this are one: a ribbon repeats them at every bend.
 SAME_VERTEX = 1e-5

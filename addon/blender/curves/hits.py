@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import bpy
 from mathutils import Vector
@@ -10,13 +11,43 @@ from mathutils import Vector
 from ...core.arrays import Floats
 from ...core.curves.colliders import Collider
 from ...core.curves.contacts import Contact
-from ...core.curves.locations import CurveLocation, location_along
-from ...core.curves.triples import difference, inner
-from ...core.curves.world import WorldCurve, WorldSpline
+from ...core.curves.polynomials import difference, inner
+from ...core.curves.world_curves import CurveLocation, WorldCurve, WorldSpline, location_along
+from ...core.games.entities import PATH_CLASSES
 from ...core.problems import BrushworkError
-from .appearances import Appearance, Key
-from .cache import ColliderCache
-from .map_paths import MapPath, map_path
+from ..stored import map_of
+from .collider_cache import ColliderCache
+from .instances import Appearance, Key
+
+# What an imported map says about a curve that is one of its paths.
+
+# A control point stands for a corner that is within this many map units.
+ON_CORNER = 0.5
+
+
+class MapPath:
+    def __init__(self, scale: float, corners: list[tuple[str, tuple[float, ...]]]) -> None:
+        self.scale, self._corners = scale, corners
+
+    def corner_at(self, point: tuple[float, ...]) -> str | None:
+        """The name of the path entity at a point of the world."""
+        gap, name = min(
+            ((math.dist(at, point), name) for name, at in self._corners), default=(0, "")
+        )
+        return name if name and gap <= ON_CORNER * self.scale else None
+
+
+def map_path(curve: Any) -> MapPath | None:
+    stored = map_of(curve)
+    if stored is None:
+        return None
+    corners = [
+        (str(each.get("targetname", each.name)), each.matrix_world.translation.to_tuple())
+        for each in stored.root.all_objects
+        if each.type == "EMPTY" and str(each.get("classname")).lower() in PATH_CLASSES
+    ]
+    return MapPath(stored.options.scale, corners)
+
 
 # A distance that is past an end by less than this share of the length was rounded, and means it.
 PAST_END = 1e-4

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ...core.curves.junctions import Stop
+from ...core.curves.routes import Stop
 from ...core.geometry.rays import Ray
 from .hits import PAST_END, CurveHit
 from .scene import Pick, SceneCurves

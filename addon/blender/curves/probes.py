@@ -11,7 +11,7 @@ import bpy
 
 from ...core.curves.splines import Splines
 from ..rna import set_attributes
-from .nodes import SWEEP, set_modifier_input, trunk_of, trunks_of
+from .modifiers import SWEEP, set_modifier_input, trunk_of, trunks_of
 from .splines import curves_splines, has_custom_knots, line_splines
 
 NAME = "brushwork_probe"

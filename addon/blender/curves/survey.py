@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .appearances import SOLID_TYPES, Appearance, box_of
-from .instances import InstanceReader, Instances
-from .nodes import node_modifiers, shaping_curve
+from .instances import SOLID_TYPES, Appearance, InstanceReader, Instances, box_of
+from .modifiers import node_modifiers, shaping_curve
 from .properties import CURVE_TYPES
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from ...core.arrays import Floats, lengths
 from ...core.curves.contacts import Contact
 from ...core.geometry.rays import Ray
-from .appearances import Appearance
 from .hits import CurveInstance
+from .instances import Appearance
 from .properties import ON_TRACK
 from .scene import Pick, SceneCurves
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.engines.scene import CLIP, NO_COLLISION, SKY, SOLID, TRIGGER, VOLUME_KINDS, Body, Shape
-from ...core.formats.gltf.transforms import without_scale
+from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Entity
 from ...core.games import USUAL_GAME
 from ...core.games.contents import Content
@@ -19,7 +19,7 @@ from ...core.games.profile import GameProfile
 from ...core.geometry.rotations import transformed
 from ...core.options import ImportOptions
 from ...core.reload.anchors import is_near
-from ..importer.travel import has_own_keyframes
+from ..importer.keyframes import has_own_keyframes
 from ..reload.transforms import editor_matrix
 from ..rna import HAVE_FACES, read_array
 from ..stored import COLLISION, TAG, maps_in

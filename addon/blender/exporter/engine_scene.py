@@ -7,14 +7,19 @@ import bpy
 import numpy as np
 
 from ...core.curves.polylines import polylines_of
-from ...core.engines import surfaces
-from ...core.engines.scene import EngineScene, LightMapImage, SceneLamp, SceneMaterial, SceneObject
+from ...core.engines.scene import (
+    SKY,
+    EngineScene,
+    LightMapImage,
+    SceneLamp,
+    SceneMaterial,
+    SceneObject,
+)
 from ...core.formats.images.png import png_of_colours
 from ...core.level.nodes import LampFalloff, Spline
 from ...core.materials.specs import baked_light
 from ..curves.splines import read_splines
-from ..importer.falloff import read_falloff
-from ..importer.flicker import read_power
+from ..importer.lights import read_falloff, read_power
 from ..importer.models import BOX, MODEL
 from ..materials.light_maps import LIGHT_MAP_OF, VALUES
 from ..rna import read_array, read_pixels
@@ -104,7 +109,7 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
                 image, baked = light_map(each), lights[token]
         if "OBJECT_INFO" in kinds and lights:
             baked = next(iter(lights.values()))
-        is_sky = is_ours and surfaces.SKY in words and material in shown
+        is_sky = is_ours and SKY in words and material in shown
         materials[material.name] = SceneMaterial(
             texture=texture,
             words=words,

@@ -6,8 +6,8 @@ instances too.
 
 from typing import Any
 
-from ...core.engines.animation import drop_animations
-from ...core.formats.gltf.document import Gltf
+from ...core.engines.bodies import drop_animations
+from ...core.formats.gltf import Gltf
 from .folders import Folders
 
 _OF_AN_EMPTY = ("name", "children", "translation", "rotation", "scale")

@@ -7,12 +7,11 @@ from typing import Any
 import bpy
 
 from ...core import engines
-from ...core.engines.physics import add_loose_bodies
+from ...core.engines.bodies import add_loose_bodies
 from ...core.engines.scene import Engine
-from ...core.formats.gltf.document import Gltf
-from ...core.formats.gltf.lights import LIGHTS, mend_lights
-from .. import wheel
-from ..importer.falloff import falloff_unlinked
+from ...core.formats.gltf import LIGHTS, Gltf, mend_lights
+from .. import process
+from ..importer.lights import falloff_unlinked
 from ..importer.models import BOX, model_of
 from ..stored import maps_in
 from .bodies import SceneBodies
@@ -48,7 +47,7 @@ def write_level(path: Path, output: Path, engine: str) -> list[str]:
 
 
 def _exported(path: Path, **settings: Any) -> Gltf:
-    wheel.at_exit(wheel.release_exporter_types)
+    process.at_exit(process.release_exporter_types)
     settings |= dict.fromkeys(("export_extras", "export_cameras", "export_lights"), True)
     with falloff_unlinked():
         bpy.ops.export_scene.gltf(filepath=str(path), use_renderable=True, **settings)

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...core.formats.gltf.lights import LIGHTS, mend_lights
+from ...core.formats.gltf import LIGHTS, mend_lights
 from ..stored import OMITTED
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...core.arrays import Floats
-from ...core.engines.surfaces import surface_words
+from ...core.engines.scene import surface_words
 from ...core.games import USUAL_GAME
 from ...core.games.detection import game_of, profile_of
 from ...core.level.level import Level
@@ -13,7 +13,7 @@ from ...core.level.nodes import Node
 from ...core.problems import BrushworkError
 from ...core.reload.anchors import anchor_of, rest_matrix
 from ...core.reload.manifest import ObjectRecord
-from ..importing import load
+from ..map_import import load
 from ..reload.members import originals
 from ..reload.migration import stored_scale, upgrade
 from ..reload.shapes import inspect_shape

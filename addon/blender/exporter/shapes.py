@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints, owners_of, successors
-from ...core.engines import surfaces
 from ...core.engines.scene import SKY, SOLID, Shape
 from ...core.geometry.rotations import transformed
 from ...core.level.level import Level
@@ -69,7 +68,7 @@ def _by_texture(
     for slot in np.unique(slots).tolist():
         texture = textures[slot]
         used, triangles = np.unique(whole.triangles[slots == slot], return_inverse=True)
-        is_sky = whole.kind == SOLID and surfaces.SKY in words.get(texture.lower(), ())
+        is_sky = whole.kind == SOLID and SKY in words.get(texture.lower(), ())
         yield whole._replace(
             name=f"{whole.name} {texture}",
             kind=SKY if is_sky else whole.kind,

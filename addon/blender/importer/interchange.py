@@ -10,8 +10,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.assets import block_name
-from ...core.formats.images.decoding import read_image
 from ...core.formats.images.image import Image
+from ...core.formats.images.image_formats import read_image
 from ...core.formats.models.interchange import PLACEHOLDER
 from ...core.formats.models.records import (
     MAX_BONES,
@@ -22,14 +22,13 @@ from ...core.formats.models.records import (
     MAX_SURFACES,
     check_count,
 )
-from ...core.formats.paths import path_parts
 from ...core.geometry.rotations import transformed
 from ...core.level.nodes import InterchangeModel
+from ...core.paths import path_parts
 from ...core.problems import DamageError
-from .. import wheel
+from .. import process
 from ..materials.edits import stamp_material
 from ..materials.images import new_image
-from ..quiet import quiet
 from ..rna import read_array
 
 # All that an importer makes.
@@ -85,7 +84,7 @@ def _import_aside(model: InterchangeModel) -> None:
         with (
             bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
             tempfile.TemporaryDirectory() as folder,
-            quiet(),
+            process.quiet(),
         ):
             for name, data in model.copy.files.items():
                 Path(folder, name).write_bytes(data)
@@ -103,7 +102,7 @@ def _run_importer(path: Path) -> None:
     if path.suffix == ".obj":
         operators.wm.obj_import(**settings)
     elif path.suffix != ".fbx":
-        wheel.at_exit(wheel.release_exporter_types)
+        process.at_exit(process.release_exporter_types)
         # The usual heuristic adds a ball, as the shape of the bones.
         operators.import_scene.gltf(**settings, bone_heuristic="TEMPERANCE")
     else:

@@ -1,9 +1,144 @@
 """Blender's light data, from a level's lamps."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
 
 from ...core.games.lights import LightKind
 from ...core.level.nodes import Lamp
+from ..materials.layers import add_seconds
+from ..materials.nodes import NodeGraph
+
+# The nodes that give a lamp its game's falloff in Cycles. Its power and colour still count. They
+# are in no group, on which Blender's glTF exporter fails. They have no Emission node, whose white
+# that exporter would take for the lamp's colour.
+
+# The node and the input for each field of `LampFalloff`.
+_SOCKETS = (
+    ("Falloff Line", 1),
+    ("Falloff Line", 2),
+    ("Falloff Power", 1),
+    ("Falloff Peak", 1),
+    ("Falloff Distance", 1),
+)
+_PREFIX = "Falloff "
+
+
+def read_falloff(light: Any) -> list[float]:
+    return [socket.default_value for socket in _sockets(light)]
+
+
+def write_falloff(light: Any, values: Sequence[float]) -> None:
+    if bool(values) != bool(_sockets(light)):
+        _rebuild(light, has_falloff=bool(values))
+    for socket, value in zip(_sockets(light), values, strict=True):
+        socket.default_value = value
+
+
+@contextmanager
+def falloff_unlinked() -> Iterator[None]:
+    """For Blender's glTF exporter, which before 5.2 loses 2 MB of memory on each lamp's nodes."""
+    trees = [light.node_tree for light in bpy.data.lights if _sockets(light) and not light.library]
+    ends: list[Any] = [tree.nodes.get(f"{_PREFIX}Result") for tree in trees if tree]
+    links = [link for node in ends if node for link in node.outputs[0].links]
+    sockets = [(link.from_socket, link.to_socket) for link in links]
+    for link in links:
+        link.id_data.links.remove(link)
+    try:
+        yield
+    finally:
+        for start, end in sockets:
+            start.id_data.links.new(start, end)
+
+
+def _sockets(light: Any) -> list[Any]:
+    nodes = light.node_tree.nodes if light.node_tree else {}
+    found = [nodes[name].inputs[index] for name, index in _SOCKETS if name in nodes]
+    return found if len(found) == len(_SOCKETS) else []
+
+
+def _rebuild(light: Any, *, has_falloff: bool) -> None:
+    """Nodes that the user has added stay in the tree."""
+    if bpy.app.version < (5, 1):  # From then on every light has nodes.
+        light.use_nodes = True
+    graph, nodes = NodeGraph(light.node_tree), light.node_tree.nodes
+    for node in list(nodes):
+        is_plain = node.type == "EMISSION" and not any(each.links for each in node.inputs)
+        if is_plain or node.name.startswith(_PREFIX):
+            nodes.remove(node)
+    output = light.node_tree.get_output_node("CYCLES") or graph.add("OutputLight")
+    if not has_falloff:
+        graph.feed(output.inputs[0], graph.output("Emission"))
+        return
+
+    def named(name: str, socket: Any) -> Any:
+        socket.node.name = socket.node.label = _PREFIX + name
+        return socket
+
+    distance = named("Ray", graph.add("LightPath").outputs["Ray Length"])
+    share = named("Line", graph.math("MULTIPLY_ADD", distance, 0.0, 1.0))
+    for name, operation in (("End", "MAXIMUM"), ("Power", "POWER"), ("Peak", "MINIMUM")):
+        share = named(name, graph.math(operation, share, 0.0))
+    # Cycles goes on to divide by the square of the distance.
+    ratio = named("Distance", graph.math("DIVIDE", distance, 1.0))
+    square = named("Square", graph.math("POWER", ratio, 2.0))
+    graph.feed(output.inputs[0], named("Result", graph.math("MULTIPLY", share, square)))
+    graph.arrange(output)
+
+
+# The drivers that play a light's style. They need neither this add-on nor Python. A flickering
+# lamp's power is its custom property `power`, times its property `flicker`.
+
+POWER, FLICKER = "power", "flicker"
+_PATH, _RATE = f'["{FLICKER}"]', 10
+
+
+def read_flicker(light: Any) -> list[float]:
+    curve = light.animation_data and light.animation_data.drivers.find(_PATH)
+    return [point.co.y for point in curve.keyframe_points] if curve else []
+
+
+def write_flicker(light: Any, factors: Sequence[float]) -> None:
+    if read_flicker(light):
+        for path in (_PATH, "energy"):
+            light.driver_remove(path)
+        light.energy = light.pop(POWER, light.energy)
+        light.pop(FLICKER, None)
+        if not (light.animation_data.drivers or light.animation_data.action):
+            light.animation_data_clear()
+    if not factors:
+        return
+    light[POWER], light[FLICKER] = light.energy, factors[0]
+    curve = light.driver_add(_PATH)
+    # It is a little ahead, or rounding would show a step late.
+    steps = f"{add_seconds(curve.driver)} * {_RATE} + 0.001"
+    curve.driver.expression = f"fmod(abs({steps}), {len(factors)})"
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    curve.keyframe_points.clear()
+    curve.extrapolation = "CONSTANT"
+    for step, factor in enumerate(factors):
+        curve.keyframe_points.insert(step, factor).interpolation = "CONSTANT"
+    driver = light.driver_add("energy").driver
+    for name in (POWER, FLICKER):
+        variable = driver.variables.new()
+        variable.name, variable.targets[0].id_type = name, "LIGHT"
+        variable.targets[0].id, variable.targets[0].data_path = light, f'["{name}"]'
+    driver.expression = f"{POWER} * {FLICKER}"
+
+
+def read_power(light: Any) -> float:
+    return float(light.get(POWER, light.energy) if FLICKER in light else light.energy)
+
+
+def write_power(light: Any, watts: float) -> None:
+    light.energy = watts
+    if FLICKER in light:
+        light[POWER] = watts
+
 
 # The finest pixel of EEVEE's shadows, in map units. Quake's light maps have 16, and with EEVEE's
 # own limit a level's lights overflow its memory for shadows.

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, unit
 from ...core.digests import digest
 from ...core.geometry.rotations import transformed
-from ...core.level.lighting.unwrapping import lightmap_uvs
+from ...core.level.brushes.atlas import lightmap_uvs
 from ...core.level.nodes import Mesh
 from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline

@@ -5,9 +5,15 @@ from typing import Any
 
 from ...core.reload.merging import is_same
 from ..stored import COLLISION, TEXTURE_NAME
-from .falloff import read_falloff, write_falloff
-from .flicker import read_flicker, read_power, write_flicker, write_power
-from .travel import read_keyframes, write_keyframes
+from .keyframes import read_keyframes, write_keyframes
+from .lights import (
+    read_falloff,
+    read_flicker,
+    read_power,
+    write_falloff,
+    write_flicker,
+    write_power,
+)
 
 _Access = tuple[Callable[[Any], Any], Callable[[Any, Any], None]]
 

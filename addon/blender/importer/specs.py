@@ -18,11 +18,11 @@ from ..stored import COLLISION, TEXTURE_NAME
 from .cameras import camera_settings
 from .collections import collection_path
 from .curves import CurveData
+from .keyframes import keyframes_of
 from .lights import light_settings
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections, cube_size
-from .travel import keyframes_of
 
 EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.

@@ -8,13 +8,12 @@ import bpy
 
 from ...core.assets import block_name
 from ...core.formats.images.image import Image
-from ...core.materials.identity import material_identity
-from ...core.materials.specs import BakedLight, MaterialSpec, material_spec
+from ...core.materials.specs import BakedLight, MaterialSpec, material_identity, material_spec
 from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
 from ..stored import IDENTITY, TEXTURE_NAME
 from .images import DIGEST, ImageLibrary
-from .shading import shade
+from .shader_trees import shade
 
 
 def materials_for(

@@ -7,7 +7,7 @@ from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import is_same
 from ..importer.collections import MapCollections
 from ..importer.entity_keys import EntityKeys
-from ..importer.flicker import FLICKER, POWER
+from ..importer.lights import FLICKER, POWER
 from ..importer.models import model_of
 from ..importer.settings import has_value, owner_of
 from ..rna import name_stem

@@ -15,7 +15,7 @@ from ...core.digests import digest
 from ...core.geometry.clipping import PolygonPool
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
-from ...core.geometry.welding import weld
+from ...core.geometry.surfaces import weld
 from ...core.reload.anchors import box_of, find_origin, pivot_matrix, to_pivot
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import Anchor, ObjectRecord

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...core.reload.manifest import Slots
-from ..importer.model_edits import is_untouched
+from ..importer.models import is_untouched
 from ..materials.edits import is_as_made
 from ..removal import remove_batch
 from ..rna import name_stem

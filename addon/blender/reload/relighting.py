@@ -13,8 +13,7 @@ from ...core.formats.images.png import png_of_colours
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.level.level import Level
-from ...core.level.nodes import Mesh
-from ...core.level.placed_faces import PlacedFaces, placed_faces
+from ...core.level.nodes import Mesh, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.specs import ObjectSpec

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ...core.digests import digest
-from ...core.engines.surfaces import surface_words
+from ...core.engines.scene import surface_words
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh

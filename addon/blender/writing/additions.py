@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.formats.map.formatter import plain_text
 from ...core.formats.map.records import Pairs
-from ...core.formats.map.writing import plain_text
 from ...core.geometry.rotations import facing
 from ...core.reload.manifest import ObjectRecord
-from ...core.writing.keys import changed, read_entity, with_keys
-from ...core.writing.moving import carried
-from ...core.writing.placing import Placement, placed
+from ...core.writing.context import changed, read_entity, with_keys
+from ...core.writing.placement import Placement, carried, placed
 from ...core.writing.primitives import PrimitiveEdit
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import COLLIDER, RIDE_PATH

@@ -13,9 +13,9 @@ from ...core.formats.map.records import Pairs
 from ...core.games.entities import PATH_CLASSES
 from ...core.level.entities.paths import path_networks
 from ...core.writing.brushes import mesh_brushes
-from ...core.writing.keys import read_entity, with_keys
+from ...core.writing.context import read_entity, with_keys
 from ...core.writing.paths import Line, corners_of, pair_corners, track_mesh, track_patches
-from ...core.writing.placing import moved
+from ...core.writing.placement import moved
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..importer.curves import curve_digest

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.writing.keys import changed, with_keys
-from ...core.writing.moving import carried
+from ...core.writing.context import changed, with_keys
+from ...core.writing.placement import carried
 from ...core.writing.primitives import PrimitiveEdit, Retexture
 from ..importer.entity_keys import EntityKeys
-from ..importer.travel import has_own_keyframes
+from ..importer.keyframes import has_own_keyframes
 from ..reload.transforms import editor_matrix
 from .draft import Draft, Written
 from .faces import retextured

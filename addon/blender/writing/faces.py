@@ -9,7 +9,7 @@ from ...core.level.nodes import Mesh, Node
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import ObjectRecord
 from ...core.writing.primitives import Retexture
-from ...core.writing.projections import fit_mapping
+from ...core.writing.sides import fit_mapping
 from ..importer.meshes import UV_MAP, read_arrays
 from ..materials.edits import identity_of
 from ..reload.slots import swapped_materials

@@ -12,16 +12,15 @@ import bpy
 from ...core.digests import digest
 from ...core.formats.map.parser import parse_map
 from ...core.games import DIALECTS
-from ...core.games.detection import profile_of
-from ...core.games.dialects import empty_map
+from ...core.games.detection import empty_map, profile_of
 from ...core.level.level import Level
 from ...core.options import ImportOptions
-from ...core.packed import on_disk
+from ...core.paths import on_disk
 from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
-from ...core.reload.watching import stamp_of
+from ...core.reload.map_file import stamp_of
 from ..exporter.outputs import Converted, move_into_place, staging_folder
-from ..importing import follow_written, import_level, load
+from ..map_import import follow_written, import_level, load
 from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
 from .chains import write_paths

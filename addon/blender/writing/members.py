@@ -9,8 +9,8 @@ from ...core.arrays import Floats
 from ...core.level.nodes import Node
 from ...core.reload.anchors import rest_matrix
 from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.writing.planes import steadied
-from ..importer.travel import has_own_keyframes
+from ...core.writing.sides import steadied
+from ..importer.keyframes import has_own_keyframes
 from ..reload.members import originals
 from ..reload.shapes import inspect_shape
 from ..reload.transforms import editor_matrix, map_pose, matrix_of

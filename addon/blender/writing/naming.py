@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...core.formats.map.records import Pairs
-from ...core.writing.keys import read_entity, with_keys
+from ...core.writing.context import read_entity, with_keys
 from ..stored import read_tag
 from .draft import Draft
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.formats.gltf.transforms import without_scale
+from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
-from ...core.games.writing import AIM_DISTANCE
+from ...core.games.profile import AIM_DISTANCE
 from ...core.reload.manifest import MapState
-from ...core.writing.keys import read_entity, with_keys
+from ...core.writing.context import read_entity, with_keys
 from ...core.writing.lights import aim_keys
-from ...core.writing.placing import Placement, moved, placed
+from ...core.writing.placement import Placement, moved, placed
 from ..importer.models import BOX, model_of
 from ..importer.settings import has_value
 from ..reload.transforms import map_pose, matrix_of

@@ -11,18 +11,18 @@ from ...core.arrays import Floats, cross, dot, unit
 from ...core.curves.polylines import polylines_of
 from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
+from ...core.formats.map.formatter import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.formats.map.records import Pairs
-from ...core.formats.map.writing import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.games.lights import LightKind
 from ...core.geometry.rotations import transformed
 from ...core.writing.brushes import TriangleMesh
 from ...core.writing.lights import LampWish
 from ...core.writing.paths import Line
-from ...core.writing.projections import SAME_UV
+from ...core.writing.sides import SAME_UV
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
 from ..importer.entity_keys import EntityKeys
-from ..importer.flicker import read_power
+from ..importer.lights import read_power
 from ..rna import name_stem, read_array
 from ..stored import ALL_PAIRS, COLLISION, TEXTURE_NAME
 from .draft import Draft

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ...core.reload.merging import is_same
+from ..importer.keyframes import has_own_keyframes
 from ..importer.meshes import UV_MAP
 from ..importer.models import model_of
 from ..importer.settings import has_value, owner_of
-from ..importer.travel import has_own_keyframes
 from ..materials.edits import is_as_made
 from ..reload.layers import MATERIALS, Palette
 from ..reload.untouched import UntouchedObjects

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, lengths, ranges
 from ..geometry.rays import nearest_shares
-from .meshes import UNKNOWN_PIECE, ColliderMesh
+from .colliders import UNKNOWN_PIECE, ColliderMesh
 from .polynomials import Polynomial, find_root
 from .segments import POSITION
-from .world import RUN, WorldCurve, WorldSpline
+from .world_curves import RUN, WorldCurve, WorldSpline
 
 # The walk to the nearest point takes steps of this share of a piece, and no more than so many.
 STEP, MAX_STEPS = 0.25, 400

@@ -1,16 +1,100 @@
 """The shortest way from one place to another, along splines and across their junctions."""
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from .junctions import Junctions, Stop
-from .segments import POSITION
-from .world import WorldSpline
+from ..arrays import Floats, lengths
+from ..geometry.boxes import BoxIndex
+from .nearest import nearest_on_lines, nearest_place
+from .polynomials import Polynomial
+from .segments import POSITION, RADIUS, WEIGHT
+from .world_curves import WorldCurve, WorldSpline, location_at
+
+# Where one spline's end touches a spline. Tracks that only cross do not meet.
+
+# An end touches within this many world units, and on a small layout this share of the length.
+TOUCH, TOUCH_SHARE = 0.05, 0.005
+# The true curve keeps within this share of a piece's length from that piece.
+BULGE = 0.25
+
+
+class Stop(NamedTuple):
+    spline: WorldSpline
+    along: float
+
+
+class Junctions:
+    """Those of a spline are looked for when they are first wanted."""
+
+    def __init__(self, curves: Sequence[WorldCurve]) -> None:
+        self._curves = [curve for curve in curves if curve.drawn_splines]
+        boxes = np.array([_box(curve.piece_ends) for curve in self._curves]).reshape(-1, 2, 3)
+        self._tree = BoxIndex(boxes[:, 0], boxes[:, 1])
+        self._boxes: dict[WorldSpline, Floats] = {}
+        self._found: dict[WorldSpline, list[tuple[float, Stop]]] = {}
+
+    def on(self, spline: WorldSpline) -> list[tuple[float, Stop]]:
+        """How far along the spline each is, and where it leads."""
+        if spline not in self._found:
+            found = self._found[spline] = []
+            for other in self._neighbours(spline):
+                found += self._touches(spline, other)
+                found += [(at.along, Stop(other, end)) for end, at in self._touches(other, spline)]
+        return self._found[spline]
+
+    def _neighbours(self, spline: WorldSpline) -> Iterator[WorldSpline]:
+        box = self._box(spline)
+        for _, rows in self._tree.overlaps(box[:1], box[1:]):
+            for curve in (self._curves[row] for row in sorted(rows.tolist())):
+                yield from map(curve.spline, curve.drawn_splines)
+
+    def _box(self, spline: WorldSpline) -> Floats:
+        if spline not in self._boxes:
+            self._boxes[spline] = _box(spline.piece_ends)
+        return self._boxes[spline]
+
+    def _touches(self, spline: WorldSpline, other: WorldSpline) -> Iterator[tuple[float, Stop]]:
+        """Each end of `spline` that lies on `other`."""
+        if spline.cyclic:
+            return
+        (low, high), ends = self._box(other), spline.piece_ends
+        for along, point, way in ((0.0, ends[0, 0], 1), (spline.length, ends[-1, 1], -1)):
+            if (low <= point).all() and (point <= high).all():
+                reach = min(TOUCH, TOUCH_SHARE * max(spline.length, other.length))
+                touched = _touched(other, point, reach, way if other is spline else 0)
+                if touched is not None:
+                    yield along, Stop(other, touched)
+
+
+def _box(ends: Floats) -> Floats:
+    margin = TOUCH + BULGE * lengths(ends[:, 1] - ends[:, 0]).max()
+    return np.array([ends.min(axis=(0, 1)) - margin, ends.max(axis=(0, 1)) + margin])
+
+
+def _touched(spline: WorldSpline, point: Floats, reach: float, leaving: int) -> float | None:
+    """Where a point lies on the true curve, or on the drawn line, to which Blender snaps.
+
+    If it is the spline's own end, `leaving` is the way that the spline leads from it.
+    """
+    ends, rows = spline.piece_ends - point, np.arange(len(spline.piece_ends))
+    if leaving:
+        gaps = lengths(ends[::leaving, ::leaving])
+        rows = rows[::leaving][np.logical_or.accumulate(gaps[:, 1] < gaps[:, 0])]
+        if not len(rows):
+            return None
+    heads, edges = ends[rows, 0], ends[rows, 1] - ends[rows, 0]
+    row, share = nearest_on_lines(heads, edges)
+    _, parameter = nearest_place(spline.curve, point, spline.pieces.start + rows[row : row + 1])
+    gap = min(
+        math.dist(spline.point(parameter), point), math.hypot(*(heads[row] + share * edges[row]))
+    )
+    return spline.along(parameter) if gap <= reach else None
+
 
 # A shorter run than this, in world units, is rounding between two ends that touch.
 MIN_RUN = 1e-6
@@ -115,3 +199,62 @@ def _goes_on(run: Run, step: Run) -> bool:
     gap = min(gap, abs(gap - spline.length)) if spline.cyclic else gap
     is_same_way = (run.end > run.start) == (step.end > step.start)
     return step.spline is spline and is_same_way and gap <= 2 * MIN_RUN
+
+
+# A route as one Bezier spline.
+
+# A cubic is exact. A rational or higher segment takes this many, and is off by under a millionth.
+PARTS = 8
+# A span of less than this, in `t`, would double a control point.
+MIN_SPAN = 1e-4
+
+
+class BezierPoints(NamedTuple):
+    """In world space."""
+
+    positions: Floats  # (n, 3), as are the next three.
+    handles_left: Floats
+    handles_right: Floats
+    ups: Floats
+    radii: Floats
+
+
+def bezier_through(runs: Sequence[Run]) -> BezierPoints:
+    """It needs a run that has a length."""
+    heads, tails = zip(*(span for run in runs for span in _spans(run)), strict=True)
+    points, ahead, ups, radii = map(np.array, zip(*heads, tails[-1], strict=True))
+    behind = np.array([heads[0][1], *(tail[1] for tail in tails)])
+    return BezierPoints(points, points - behind, points + ahead, ups, radii)
+
+
+_End = tuple[Floats, Floats, Floats, float]  # The point, its handle forwards, up and the radius.
+
+
+def _spans(run: Run) -> Iterator[tuple[_End, _End]]:
+    spline, count = run.spline, len(run.spline.local)
+    is_cubic = not (spline.local[:, 4:].any() or np.abs(spline.local[:, 1:, WEIGHT]).max() > 1e-9)
+    parameters = run.parameters(np.arange(0, count, 1 if is_cubic else 1 / PARTS)).tolist()
+    for first, last in pairwise(parameters):
+        segment = math.floor((first + last) / 2)
+        head, tail = (
+            _end(spline, segment % count, t - segment, last - first) for t in (first, last)
+        )
+        has_length = math.dist(head[0], tail[0]) + math.hypot(*head[1]) > MIN_RUN
+        if len(parameters) == 2 or (has_length and abs(last - first) > MIN_SPAN):
+            yield head, tail
+
+
+def _end(spline: WorldSpline, segment: int, t: float, span: float) -> _End:
+    point, velocity = Polynomial(spline.coefficients[segment]).motion(t)
+    up = location_at(spline, segment + min(max(t, 0), 1 - MIN_SPAN)).up
+    values = np.polynomial.polynomial.polyval(t, spline.local[segment])
+    radius = float(values[RADIUS] / values[WEIGHT])
+    return np.array(point), np.array(velocity) * span / 3, np.array(up), radius
+
+
+def tilts_towards(spline: WorldSpline, parameters: Sequence[float], ups: Floats) -> Floats:
+    """The tilt to add at each parameter, so that `up` there is the given one."""
+    frames = [location_at(spline, parameter) for parameter in parameters]
+    pairs = zip(frames, ups, strict=True)
+    angles = [math.atan2(-(up @ frame.left), up @ frame.up) for frame, up in pairs]
+    return np.unwrap(angles)

@@ -1,26 +1,38 @@
 """Makes each body's node hold its meshes and its shapes, with the sky and the liquids apart."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..formats.gltf.document import Gltf
-from ..formats.gltf.primitives import read_primitives
-from ..formats.gltf.transforms import Y_UP, set_matrix, to_y_up, without_scale
+from ..arrays import Floats, dot
+from ..digests import digest
+from ..formats.gltf import (
+    Y_UP,
+    Gltf,
+    Json,
+    Primitive,
+    add_mesh,
+    quaternion_of,
+    read_primitives,
+    set_matrix,
+    to_y_up,
+    without_scale,
+)
 from ..games.movers import Travel
-from ..geometry.rotations import transform, transformed
-from . import surfaces
-from .animation import add_animation, animated_nodes, drop_animations, poses_of
-from .physics import Physics, body_extras, by_kind
+from ..geometry.rotations import euler, transform, transformed
 from .scene import (
+    CLIP,
+    LIQUID,
     LIQUID_KINDS,
     NO_COLLISION,
+    PASSABLE,
     SKY,
     SOLID,
     TRIGGER,
+    VOLUME_KINDS,
     Body,
     EngineScene,
     Folder,
@@ -28,6 +40,121 @@ from .scene import (
     Shape,
 )
 from .tree import NodeTree
+
+# Bodies and their shapes, in the words of glTF's OMI physics extensions.
+
+_BODY, _SHAPE = "OMI_physics_body", "OMI_physics_shape"
+
+
+class Physics:
+    def __init__(self, gltf: Gltf) -> None:
+        self._gltf = gltf
+        self._known: dict[tuple[str, bool], int] = {}
+
+    def make_body(
+        self, node: Json, shapes: Sequence[Shape], matrix: Floats, *, moves: bool
+    ) -> None:
+        """The shapes are all volumes, or none is. `matrix` leads from their space to the node's."""
+        role = "trigger" if shapes and shapes[0].kind in VOLUME_KINDS else "collider"
+        children = [self._add_shape(each, role, matrix @ Y_UP) for each in shapes]
+        node.setdefault("children", []).extend(children)
+        # A trigger's own list of its shapes is optional, and would not outlive a renumbering.
+        motion = {"motion": {"type": "kinematic" if moves else "static"}}
+        self._gltf.extend(node, _BODY).update({"trigger": {}} if role == "trigger" else motion)
+
+    def _add_shape(self, shape: Shape, role: str, matrix: Floats) -> int:
+        # About its own middle, a shape is more exact, and is the same as its copies elsewhere.
+        points = transformed(matrix, shape.points)
+        middle = (points.min(axis=0) + points.max(axis=0)) / 2
+        points = ((points - middle).round(6) + 0.0).astype(np.float32, order="C")
+        triangles = shape.triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
+        key = digest(points, np.ascontiguousarray(triangles)), shape.is_convex
+        shapes = self._gltf.extend(self._gltf.json, _SHAPE).setdefault("shapes", [])
+        if key not in self._known:
+            self._known[key], kind = len(shapes), "convex" if shape.is_convex else "trimesh"
+            primitive = Primitive({"POSITION": points}, triangles)
+            mesh = add_mesh(self._gltf, f"{kind} {len(shapes)}", [primitive])
+            shapes.append({"type": kind, kind: {"mesh": mesh}})
+        node = {
+            "name": f"{shape.name} shape",
+            "translation": middle.round(6).tolist(),
+            "extras": {"map_collision": shape.kind, "map_texture": shape.texture},
+        }
+        self._gltf.extend(node, _BODY)[role] = {"shape": self._known[key]}
+        return self._gltf.add("nodes", node)
+
+
+def by_kind(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
+    """Those that go in one body or area. Clip goes with solid."""
+    kinds: dict[str, list[Shape]] = {}
+    for shape in shapes:
+        kinds.setdefault(SOLID if shape.kind == CLIP else shape.kind, []).append(shape)
+    return kinds
+
+
+def body_extras(keys: Mapping[str, Any], kind: str) -> Json:
+    return {**keys, "map_collision": kind}
+
+
+def add_loose_bodies(gltf: Gltf, bodies: Iterable[Body]) -> None:
+    """Beside all that is drawn, which stays as it is."""
+    physics = Physics(gltf)
+    for body in bodies:
+        matrix = to_y_up(body.matrix)
+        if body.travel:
+            matrix[:3, 3] += Y_UP[:3, :3] @ body.travel.start
+        for kind, shapes in by_kind(body.shapes).items():
+            node = {"name": f"{body.name} {kind}", "extras": body_extras(body.keys, kind)}
+            set_matrix(node, matrix)
+            physics.make_body(node, shapes, np.eye(4), moves=body.moves)
+            gltf.items("scenes")[0].setdefault("nodes", []).append(gltf.add("nodes", node))
+
+
+# A mover's travel, as a glTF animation.
+
+
+def poses_of(travel: Travel, rest: Floats) -> list[Floats]:
+    """`rest` and the poses are in glTF's world."""
+    poses = []
+    for offset, (x, y, z) in zip(travel.offsets, travel.angles.tolist(), strict=True):
+        change = to_y_up(transform(euler(y, z, x), offset))
+        poses.append(transform(change[:3, :3] @ rest[:3, :3], rest[:3, 3] + change[:3, 3]))
+    return poses
+
+
+def add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[Floats]) -> None:
+    """The poses are in the space of the node's parent."""
+    channels = {"translation": np.array([pose[:3, 3] for pose in poses])}
+    turns = np.array([quaternion_of(pose) for pose in poses])
+    if np.ptp(turns, axis=0).any():
+        turns[1:] *= np.cumprod(np.where(dot(turns[1:], turns[:-1]) < 0, -1, 1))[:, np.newaxis]
+        channels["rotation"] = turns
+    # After a very long way, 32 bits cannot tell two times apart.
+    seconds, rows = np.unique(times.astype(np.float32), return_index=True)
+    clock = gltf.add_array(seconds[:, np.newaxis], has_bounds=True)
+    animation = {
+        "name": name,
+        "samplers": [
+            {"input": clock, "output": gltf.add_array(v[rows])} for v in channels.values()
+        ],
+        "channels": [
+            {"sampler": number, "target": {"node": node, "path": path}}
+            for number, path in enumerate(channels)
+        ],
+    }
+    gltf.add("animations", animation)
+
+
+def drop_animations(gltf: Gltf, nodes: set[int]) -> None:
+    """Those that Blender wrote for these nodes."""
+    for each in gltf.items("animations"):
+        each["channels"] = [c for c in each["channels"] if c["target"].get("node") not in nodes]
+    gltf.json["animations"] = [each for each in gltf.items("animations") if each["channels"]]
+
+
+def animated_nodes(gltf: Gltf) -> set[int]:
+    return {c["target"].get("node") for each in gltf.items("animations") for c in each["channels"]}
+
 
 # The folder for each kind that is kept apart.
 _FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"} | dict.fromkeys(
@@ -175,7 +302,7 @@ class _Bodies:
                 continue
             for each in read_primitives(self._gltf, self._gltf.items("meshes")[node["mesh"]]):
                 material = self._materials[each.material]
-                if surfaces.PASSABLE not in material.words:
+                if PASSABLE not in material.words:
                     points = transformed(matrix, each.attributes["POSITION"])
                     triangles = each.triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
                     name, kind = f"{node['name']} {material.texture}", _kind_of(material)
@@ -183,9 +310,9 @@ class _Bodies:
 
 
 def _kind_of(material: SceneMaterial) -> str:
-    if surfaces.LIQUID in material.words:
+    if LIQUID in material.words:
         return next((kind for kind in LIQUID_KINDS if kind in material.texture.lower()), "water")
-    return SKY if surfaces.SKY in material.words else SOLID
+    return SKY if SKY in material.words else SOLID
 
 
 def _inside(folder: Folder, name: str) -> Folder:

@@ -1,15 +1,17 @@
 """What an engine needs to know of a scene, beyond its glTF. It has Blender's axes and units."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..arrays import Colour, Floats, Ints
-from ..formats.gltf.document import Gltf
+from ..formats.gltf import Gltf
 from ..games.movers import Travel
 from ..level.nodes import LampFalloff, Spline
 from ..materials.specs import BakedLight
+from ..materials.surface_types import SurfaceType
 
 # The collections that lead to something, outermost first: a key and a name for each.
 Folder = tuple[tuple[str, str], ...]
@@ -98,3 +100,18 @@ class Engine(NamedTuple):
     build: Callable[[Gltf, EngineScene], None]
     # For an output: the files that are to go beside it, by name, and what the user should know.
     companions: Callable[[Path], tuple[dict[str, str], list[str]]]
+
+
+# What the game makes of each texture, as words that a .blend can keep.
+
+LIQUID, PASSABLE, TWO_SIDED = "liquid", "passable", "two_sided"
+
+
+def surface_words(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:
+    """By the texture's name, in lower case. One of which there is nothing to say is left out."""
+    words: dict[str, set[str]] = defaultdict(set)
+    for each in surface_types:
+        facts = {SKY: each.sky, LIQUID: each.liquid, PASSABLE: each.is_passable}
+        facts[TWO_SIDED] = each.liquid or each.texture.shader.two_sided
+        words[each.texture.name.lower()].update(word for word, holds in facts.items() if holds)
+    return {name: sorted(each) for name, each in words.items() if each}

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..formats.gltf.document import Gltf, Json
-from ..formats.gltf.transforms import node_matrix, set_matrix
+from ..formats.gltf import Gltf, Json, node_matrix, set_matrix
 from .scene import Folder, SceneObject
 
 _CONTENTS = ("mesh", "skin", "weights", "camera", "children")

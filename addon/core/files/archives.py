@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ..formats.images.miptex import WAD2_TEXTURE, WAD3_TEXTURE
-from ..formats.paths import name_in, path_parts
+from ..formats.images.paletted import WAD2_TEXTURE, WAD3_TEXTURE
+from ..paths import name_in, path_parts
 from ..problems import DamageError
 from .disk import GameFile, check_size
 

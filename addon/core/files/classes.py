@@ -8,17 +8,16 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..formats.definitions.decls import read_entity_def
-from ..formats.definitions.expressions import Expression
-from ..formats.definitions.game_config import GAME_CONFIG, read_model_scale
-from ..formats.definitions.reading import (
+from ..formats.definitions.definition_formats import (
     DEFINITION_SUFFIXES,
     MAX_DEFINITION_BYTES,
     read_definitions,
 )
+from ..formats.definitions.expressions import GAME_CONFIG, Expression, read_model_scale
 from ..formats.definitions.records import ClassKind, Declaration, EntityClass, Include
 from ..formats.map.text import decode_map
-from ..formats.paths import path_parts
 from ..formats.shaders.syntax import declarations
+from ..paths import path_parts
 from ..problems import DamageError
 from .disk import GameFile
 from .file_system import GameFileSystem

@@ -6,8 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from ..formats.map.records import Entity
-from ..formats.paths import path_parts, readings
-from ..packed import GAME_ARCHIVES, on_disk
+from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
 from ..problems import DamageError, Problem, ProblemKind
 from .archives import UNPACKED_ARCHIVES, Index, index_archive
 from .disk import Disk, GameFile, loose_file

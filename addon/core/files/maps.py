@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from ..formats.map.reading import map_of, read_map
+from ..formats.map.reader import map_of, read_map
 from ..formats.map.records import MapFile
 from ..formats.map.side_table import KnownSides
-from ..formats.paths import path_parts
-from ..packed import GAME_ARCHIVES, on_disk
+from ..paths import GAME_ARCHIVES, on_disk, path_parts
 from ..problems import BrushworkError, DamageError
 from .archives import index_archive
 from .disk import GameFile

@@ -13,10 +13,9 @@ from enum import IntEnum
 from itertools import chain, islice, pairwise, product
 from pathlib import Path
 
-from ..formats.images.decoding import IMAGE_SUFFIXES
-from ..formats.paths import path_parts, readings
+from ..formats.images.image_formats import IMAGE_SUFFIXES
 from ..games.detection import base_folders, known_base_folders
-from ..packed import GAME_ARCHIVES, on_disk
+from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
 from .archives import is_wad
 from .disk import Disk
 

@@ -3,10 +3,11 @@
 import re
 from importlib import import_module
 
-from ..formats.map.records import MapFile
-from . import GAMES
-from .profile import GameProfile
-from .signs import Evidence, Sign
+from ..arrays import run_heads
+from ..formats.map.formatter import entity_text
+from ..formats.map.records import WORDS, FaceFormat, MapFile
+from . import DIALECTS, GAMES
+from .profile import Evidence, GameProfile, Sign
 
 # Several games call their base folder so.
 _COMMON_FOLDERS = ("main", "data")
@@ -43,3 +44,46 @@ def _signs_of(game: GameProfile) -> tuple[Sign, ...]:
         return bool(re.fullmatch(game.editor_names, source.editor_game, re.IGNORECASE))
 
     return (Sign(Evidence.EDITOR, is_named), *game.signs)
+
+
+# Names the dialects that a map is written in, and starts a new map in one.
+
+_PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
+
+
+def empty_map(dialect: str) -> bytes:
+    """A map with only a world, in one of `DIALECTS`."""
+    _, game, editor_format = DIALECTS[dialect]
+    head = [f"// Game: {GAMES[game]}", f"// Format: {editor_format}"]
+    if version := profile_of(game).writing.dialect.version:
+        head = [f"Version {version}"]
+    pairs = [("classname", "worldspawn"), *[("mapversion", "220")] * (editor_format == "Valve")]
+    return "\n".join([*head, entity_text(pairs), ""]).encode()
+
+
+def name_dialects(source: MapFile, game: GameProfile) -> tuple[str, ...]:
+    """The dialects in use, in the order of the file."""
+    formats, extras = source.sides.formats, source.sides.extras
+    changes = run_heads(formats) | run_heads(extras)
+    layouts = dict.fromkeys(zip(formats[changes].tolist(), extras[changes].tolist(), strict=True))
+    names = [
+        _name_dialect(FaceFormat(face_format), count, game, source.version)
+        for face_format, count in layouts
+    ]
+    names += ["patchDef3" if patch.subdivisions else "patchDef2" for patch in source.patches]
+    return tuple(dict.fromkeys(names))
+
+
+def _name_dialect(
+    face_format: FaceFormat, extras: int, game: GameProfile, version: int | None
+) -> str:
+    if face_format is FaceFormat.BRUSH_DEF3:
+        return "Quake 4 (brushDef3)" if version == 3 else "Doom 3 (brushDef3)"
+    if face_format is FaceFormat.BRUSH_DEF:
+        return "Quake 3 (brushDef)"
+    if face_format in (FaceFormat.QUARK_TX1, FaceFormat.QUARK_TX2):
+        return "QuArK"
+    if face_format is FaceFormat.STANDARD and extras in (1, 6, WORDS):
+        return {1: "Hexen 2", 6: "Daikatana", WORDS: "SiN"}[extras]
+    standard, valve = game.dialect_names or (_FLAGGED_NAMES if extras >= 3 else _PLAIN_NAMES)
+    return valve if face_format is FaceFormat.VALVE else standard

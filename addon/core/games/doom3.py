@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Colour, Floats, lengths
+from ..formats.map.formatter import Dialect, number
 from ..formats.map.records import FaceFormat, MapFile
-from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
 from . import GAMES
-from .collision import CollisionRules, content_by_class
 from .contents import Content, ContentRules
-from .entities import EntityRules, GameEntity
-from .keys import KeyValues
+from .entities import NORMAL, EntityRules, GameEntity, KeyValues
 from .lights import (
     DEFAULT_STRENGTH,
     DOWN,
@@ -40,11 +38,18 @@ from .movers import (
     never,
     speed_of,
 )
-from .profile import GameProfile
+from .profile import (
+    CollisionRules,
+    Evidence,
+    GameProfile,
+    Keys,
+    Sign,
+    WritingRules,
+    content_by_class,
+    has_format,
+    shares,
+)
 from .quake3 import SHADER_NAMES
-from .render_modes import NORMAL
-from .signs import Evidence, Sign, has_format
-from .writing import Keys, WritingRules, shares
 
 # At its middle, a white light shows a texture twice as bright as it is painted.
 _STRENGTH = 255.0

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..arrays import Colour
-from ..formats.map.writing import number
+from ..formats.map.formatter import number
 from ..geometry.rotations import euler, facing
-from .entities import GameEntity
-from .keys import KeyValues
+from .entities import GameEntity, KeyValues
 from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
@@ -34,7 +33,7 @@ from .lights import (
     switched,
     times,
 )
-from .writing import Keys
+from .profile import Keys
 
 _FORMULAS = ("linear", "inverse", "inverse2", "infinite", "localmin", "inverse2a")
 _UNIT = 128.0

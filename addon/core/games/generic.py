@@ -12,10 +12,8 @@ from .ericw import EricwLights
 from .lights import is_light_class
 from .models import ModelRules
 from .movers import FAN, HINGED_DOOR, Door, Lift, Train, given, never, steady
-from .profile import GameProfile
+from .profile import Evidence, GameProfile, Sign, WritingRules
 from .quake import MOVERS
-from .signs import Evidence, Sign
-from .writing import WritingRules
 
 _LAST_NAMES = {
     r"((player|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),

@@ -4,16 +4,14 @@ import re
 from dataclasses import replace
 
 from ..arrays import Colour
+from ..formats.map.formatter import Dialect, number
 from ..formats.map.records import FaceFormat, MapFile
-from ..formats.map.writing import Dialect, number
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.half_life import CLASSES
-from .collision import CollisionRules, content_by_class
 from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
-from .entities import EntityRules, GameEntity
+from .entities import EntityRules, GameEntity, KeyValues, RenderMode
 from .half_life_movers import MOVERS
-from .keys import KeyValues
 from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
@@ -37,11 +35,21 @@ from .lights import (
     times,
 )
 from .models import ModelRules
-from .profile import GameProfile
+from .profile import (
+    CollisionRules,
+    Evidence,
+    GameProfile,
+    Keys,
+    Sign,
+    WritingRules,
+    content_by_class,
+    has_any_class,
+    has_format,
+    is_mod_with_wads,
+    packed_light,
+    wad_list,
+)
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
-from .render_modes import RenderMode
-from .signs import Evidence, Sign, has_any_class, has_format, is_mod_with_wads, wad_list
-from .writing import Keys, WritingRules, packed_light
 
 # Its compilers look only at how a name starts.
 _NAMES = {

@@ -15,8 +15,7 @@ import numpy as np
 from ..arrays import Colour, Floats
 from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import euler
-from .entities import VERTICAL_ANGLES, GameEntity
-from .keys import MAX_VALUE, KeyValues
+from .entities import MAX_VALUE, VERTICAL_ANGLES, GameEntity, KeyValues
 
 WHITE, BLACK = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 DEFAULT_STRENGTH = 300.0

@@ -18,9 +18,15 @@ from .movers import (
     spawnflag,
     steady,
 )
-from .profile import GameProfile
-from .signs import Evidence, Sign, has_primitives, is_mod_with_wads, uses_wads
-from .writing import WritingRules
+from .profile import (
+    Evidence,
+    GameProfile,
+    Sign,
+    WritingRules,
+    has_primitives,
+    is_mod_with_wads,
+    uses_wads,
+)
 
 LIQUID_NAMES = {
     r"[*!]lava.*": Rule(Content.LAVA),

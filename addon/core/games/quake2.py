@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from ..formats.map.formatter import Dialect
 from ..formats.map.records import FaceFormat
-from ..formats.map.writing import Dialect
 from . import GAMES
 from .classes.quake2 import CLASSES
 from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
@@ -27,9 +27,7 @@ from .movers import (
     speed_of,
     steady,
 )
-from .profile import GameProfile
-from .signs import Evidence, Sign, uses_texture_files
-from .writing import WritingRules
+from .profile import Evidence, GameProfile, Sign, WritingRules, uses_texture_files
 
 _NAMES = {
     r"(.*/)?sky\d*": Rule(Content.SKY),

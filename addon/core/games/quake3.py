@@ -7,15 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, lengths
+from ..formats.map.formatter import Dialect, number
 from ..formats.map.records import FaceFormat, MapFile
-from ..formats.map.writing import Dialect, number
 from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.quake3 import CLASSES
 from .contents import OTHERS_CLIP, Content, ContentRules, Rule
-from .entities import EntityRules, GameEntity
-from .keys import KeyValues
+from .entities import EntityRules, GameEntity, KeyValues
 from .lights import (
     DEFAULT_STRENGTH,
     Falloff,
@@ -55,9 +54,18 @@ from .movers import (
     speed_of,
     steady,
 )
-from .profile import GameProfile
-from .signs import Evidence, Sign, has_any_class, has_primitives, uses_texture_files, uses_wads
-from .writing import AIM_DISTANCE, Keys, WritingRules
+from .profile import (
+    AIM_DISTANCE,
+    Evidence,
+    GameProfile,
+    Keys,
+    Sign,
+    WritingRules,
+    has_any_class,
+    has_primitives,
+    uses_texture_files,
+    uses_wads,
+)
 
 _COMMON = r"((common|editor|system)/)?"
 SHADER_NAMES = {

@@ -16,8 +16,7 @@ from ..arrays import (
     starts_of,
 )
 from .clipping import PolygonPool, squares_on
-from .planes import Planes
-from .polygons import Polygons
+from .polygons import Planes, Polygons
 
 # Nodes near the root are halved along an axis until they hold about this many polygons. That
 # keeps the tree shallow and the cuts local, however large the level is.

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, owners_of, ranges, successors
 from .clipping import PolygonPool, squares_on
-from .planes import Planes
-from .polygons import Polygons
+from .polygons import Planes, Polygons
 
 # Further from the origin than any engine allows. A 32-bit float is still good to 1/8 here.
 MAX_COORDINATE = float(1 << 20)

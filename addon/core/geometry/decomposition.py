@@ -11,8 +11,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, lengths, unit
 from .clipping import PolygonPool
-from .planes import Planes
-from .polygons import Polygons
+from .polygons import Planes, Polygons
 from .surfaces import twin_edges
 
 # The planes that are compared for one cut come from this many notches.

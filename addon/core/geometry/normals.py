@@ -15,7 +15,7 @@ from ..arrays import (
     unit,
 )
 from .polygons import Polygons
-from .welding import weld
+from .surfaces import weld
 
 # Corners this close are at one point, even where their faces share no vertex.
 SAME_POINT = 0.01

@@ -21,12 +21,9 @@ from ..arrays import (
     starts_of,
 )
 from ..memo import Call, same_runs
-from .cleaning import have_area
 from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
-from .planes import Planes, plane_axes
-from .polygons import Polygons
-from .surfaces import Surface, twin_edges
-from .welding import weld
+from .polygons import Planes, Polygons, plane_axes
+from .surfaces import Surface, have_area, twin_edges, weld
 
 # The work for a solid grows with the square of this. Real brushes reach 362.
 MAX_SIDES = 1024

@@ -9,10 +9,14 @@ from ..arrays import (
     Bools,
     Floats,
     Ints,
+    connected_sets,
+    dot,
+    lengths,
     marked,
     owners_of,
     pack_pairs,
     ranges,
+    run_heads,
     starts_of,
     successors,
 )
@@ -96,3 +100,115 @@ def twin_edges(tails: Ints, heads: Ints) -> Ints:
     order = np.argsort(keys)
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)
+
+
+# Finds the corners and faces that a mesh must not have.
+
+# A face thinner than this has no area worth the name.
+MIN_FACE_WIDTH = 1e-7
+
+
+def have_area(polygons: Polygons) -> Bools:
+    lows, highs = polygons.bounds()
+    return polygons.areas() > MIN_FACE_WIDTH * lengths(highs - lows)
+
+
+def have_repeats(surface: Surface) -> Bools:
+    """Which faces visit a vertex twice."""
+    keys = np.sort(pack_pairs(owners_of(surface.sizes), surface.corners, len(surface.vertices)))
+    return marked(keys[~run_heads(keys)] // max(len(surface.vertices), 1), len(surface))
+
+
+def first_of_doubles(surface: Surface) -> Ints:
+    """For each face, the first face that has the very same vertices: usually itself."""
+    # A sum of random 64-bit numbers tells sets apart, whatever their order.
+    codes = np.random.default_rng(0).integers(2**64, size=len(surface.vertices), dtype=np.uint64)
+    sums = np.add.reduceat(codes[surface.corners], surface.starts[:-1])
+    _, firsts, labels = np.unique(sums, return_index=True, return_inverse=True)
+    return firsts[labels]
+
+
+# Finds the points that are the same point, give or take a tolerance.
+
+# Coordinates are compared as whole numbers of this share of the tolerance.
+STEPS_PER_TOLERANCE = 4
+
+
+def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
+    """Number the distinct points of (n, 3) `points`. Points of different groups stay apart.
+
+    Returns each point's vertex, and the first point of each vertex. Vertices are numbered in
+    the order of their groups.
+
+    The points are sorted along one axis after another, and parted wherever there is a gap.
+    Unlike rounding to a grid, this never parts two close points that straddle a grid line.
+    """
+    if not len(points):
+        return groups, groups
+    labels = groups
+    # From the origin, so that a point's steps do not depend on which others there are.
+    steps = np.floor(points.T * (STEPS_PER_TOLERANCE / tolerance)).astype(np.int64, order="C")
+    steps -= steps.min(axis=1, keepdims=True)
+    stride = int(steps.max()) + 2 * STEPS_PER_TOLERANCE
+    # The first axes come again: points that bridged a gap there may since have been parted.
+    for axis in (0, 1, 2, 0, 1):
+        keys = pack_pairs(labels, steps[axis], stride)
+        order = np.argsort(keys)
+        ordered = keys[order]
+        labels = np.zeros(len(points), dtype=np.int64)
+        labels[order[1:]] = np.cumsum(ordered[1:] - ordered[:-1] > STEPS_PER_TOLERANCE)
+    firsts = np.empty(int(labels.max()) + 1, dtype=np.int64)
+    firsts[labels[::-1]] = np.arange(len(points))[::-1]
+    return labels, firsts
+
+
+# The loose parts of a mesh of triangles, and which of them are cavities in others.
+
+# A shell is taken to be inside another if this many of its corners are.
+_TRIED_CORNERS = 16
+
+
+def signed_volume(corners: Floats) -> float:
+    """Of (n, 3, 3) triangles that close. It is negative if they face inward."""
+    return float(np.linalg.det(corners - corners[0, 0]).sum() / 6)
+
+
+def loose_parts(triangles: Ints, count: int) -> list[Ints]:
+    """The rows of each. An edge joins two triangles if only they have it, so parts may touch."""
+    keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
+    order = np.argsort(keys, kind="stable")
+    _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    pairs = order[firsts[counts == 2, np.newaxis] + np.arange(2)] // 3
+    parts = connected_sets(len(triangles), pairs[:, 0], pairs[:, 1])
+    return [np.flatnonzero(parts == part) for part in np.unique(parts).tolist()]
+
+
+def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
+    """Joins each closed shell to the nearest round it, if that faces the other way."""
+    volumes = np.array([signed_volume(corners[rows]) for rows in shells])
+    if (volumes > 0).all() or (volumes < 0).all():
+        return shells
+    order = np.argsort(np.abs(volumes))
+    lows = np.array([corners[rows].min(axis=(0, 1)) for rows in shells])
+    highs = np.array([corners[rows].max(axis=(0, 1)) for rows in shells])
+    outers = np.arange(len(shells))
+    for rank, inner in enumerate(order.tolist()):
+        points, larger = corners[shells[inner], 0], order[rank + 1 :]
+        points = points[:: -(-len(points) // _TRIED_CORNERS)]
+        larger = larger[((lows[larger] < lows[inner]) & (highs[larger] > highs[inner])).all(axis=1)]
+        outer = next((each for each in larger if _encloses(corners[shells[each]], points)), inner)
+        outers[inner] = outer if volumes[outer] * volumes[inner] < 0 else inner
+    solids = connected_sets(len(shells), np.arange(len(shells)), outers)
+    return [
+        np.concatenate([shells[each] for each in np.flatnonzero(solids == solid)])
+        for solid in np.unique(solids).tolist()
+    ]
+
+
+def _encloses(corners: Floats, points: Floats) -> bool:
+    """By winding numbers: the triangles' solid angles add up to a sphere, or to nothing."""
+    spokes = corners - points[:, np.newaxis, np.newaxis]
+    sizes = lengths(spokes)
+    opposite = dot(np.roll(spokes, 1, axis=2), np.roll(spokes, 2, axis=2))
+    halves = np.arctan2(np.linalg.det(spokes), sizes.prod(axis=2) + (sizes * opposite).sum(axis=2))
+    return bool((np.abs(halves.sum(axis=1)) > np.pi).all())

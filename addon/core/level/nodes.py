@@ -1,6 +1,6 @@
 """The objects of a level and what they hold, in map units."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ..formats.models.interchange import SafeCopy
 from ..games.contents import Content
 from ..games.lights import LightKind
 from ..games.movers import Travel
+from ..geometry.polygons import Polygons
 
 
 class FaceSources(NamedTuple):
@@ -174,3 +175,33 @@ class Node:
         while group and not group.omitted:
             group = group.parent
         return group is not None
+
+
+# The faces of a level's objects and of its compiled models, in the map's space.
+
+
+class PlacedFaces(NamedTuple):
+    polygons: Polygons
+    surface_types: Ints
+
+    @staticmethod
+    def join(parts: Iterable["PlacedFaces"]) -> "PlacedFaces":
+        polygons, types = [], [np.empty(0, np.int64)]
+        for part in parts:
+            polygons.append(part.polygons)
+            types.append(part.surface_types)
+        return PlacedFaces(Polygons.join(polygons), np.concatenate(types))
+
+    def take(self, faces: Ints) -> "PlacedFaces":
+        return PlacedFaces(self.polygons.take(faces), self.surface_types[faces])
+
+
+def placed_faces(mesh: Mesh, node: Node) -> PlacedFaces:
+    """As the editor has them."""
+    points: Floats = (mesh.positions * node.scale) @ node.matrix[:3, :3].T + node.matrix[:3, 3]
+    polygons = Polygons(points[mesh.corner_vertices], mesh.face_starts)
+    types = np.array(mesh.surface_types, dtype=np.int64)[mesh.face_slots]
+    if np.prod(node.scale) < 0:
+        ends = mesh.face_starts[-1] - mesh.face_starts[::-1]
+        return PlacedFaces(Polygons(polygons.corners[::-1], ends), types[::-1])
+    return PlacedFaces(polygons, types)

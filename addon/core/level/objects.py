@@ -8,12 +8,11 @@ import numpy as np
 from ..arrays import Bools, pack_pairs, run_heads
 from ..geometry.rotations import transform
 from ..options import ImportOptions
-from .brushes.faces import FaceTable
-from .brushes.meshes import cut_meshes
+from .brushes.faces import FaceTable, cut_meshes
+from .brushes.hulls import Pivots
 from .brushes.outside import Leak
-from .brushes.pivots import Pivots
-from .entities.collections import TOOL_FACES, collection_for
 from .entities.game_map import GameMap
+from .entities.outliner import TOOL_FACES, collection_for
 from .nodes import Curve, Mesh, Node, Spline
 
 

@@ -16,8 +16,7 @@ from ..files.maps import chosen_map, open_map
 from ..files.rad import read_rad_files
 from ..formats.map.records import MapFile
 from ..formats.map.side_table import KnownSides
-from ..games.detection import detect_game, profile_of
-from ..games.dialects import name_dialects
+from ..games.detection import detect_game, name_dialects, profile_of
 from ..games.profile import GameProfile
 from ..geometry.surfaces import Surface
 from ..materials.search import TextureFinder, TextureSearch
@@ -25,19 +24,15 @@ from ..materials.textures import Texture
 from ..memo import Memo
 from ..options import ImportOptions, UserPaths
 from ..problems import Problem, ProblemKind
-from ..stages import LongStage, retold, run
+from ..progress import LongStage, retold, run
 from .brushes.collision import CollisionShapes
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
-from .brushes.faces import FaceTable, brush_faces
-from .brushes.hulls import BrushHulls, find_hulls
-from .brushes.meshes import cut_meshes
+from .brushes.faces import FaceTable, brush_faces, cut_meshes
+from .brushes.hulls import BrushHulls, find_hulls, find_pivots, solve_brushes
 from .brushes.outside import OutsideFill
 from .brushes.patches import patch_faces
-from .brushes.pivots import find_pivots
-from .brushes.sky_rooms import with_sky_room
-from .brushes.skylights import open_skylights
-from .brushes.solids import solve_brushes
+from .brushes.skies import open_skylights, with_sky_room
 from .brushes.terrain import paint_terrain
 from .brushes.uvs import find_projections
 from .brushes.vertex_mods import stood_off, with_vertex_mods
@@ -47,18 +42,16 @@ from .entities.classes import classes_in_use, undefined_classes
 from .entities.game_map import GameMap, interpret_map
 from .entities.linked_groups import with_shared_meshes
 from .entities.movers import with_travel
-from .entities.outline import compacted
-from .entities.paths import find_paths, path_nodes
-from .entities.splines import spline_nodes
+from .entities.outliner import compacted
+from .entities.paths import find_paths, path_nodes, spline_nodes
 from .entities.texture_keys import texture_settings
 from .level import Counts, Level
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import BlenderTools, bake_level, level_lighting
 from .models.choices import ModelChoices
-from .models.collision import model_collision
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
-from .models.props import Props
+from .models.props import Props, model_collision
 from .models.skins import ModelSkins
 from .nodes import Mesh
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes

@@ -4,9 +4,45 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..formats.images.image import Image
-from ..formats.shaders.effects import ADD, BLEND, FILTER, REPLACE, Effects, Factor, TcMod
-from ..formats.shaders.records import BlendMode, Shader, Stage, StageRole
+from ..formats.shaders.records import (
+    ADD,
+    BLEND,
+    FILTER,
+    REPLACE,
+    BlendMode,
+    Effects,
+    Factor,
+    Shader,
+    Stage,
+    StageRole,
+    TcMod,
+)
 from .textures import Texture, TextureLayer
+
+# Which of a shader's stages give a material's images. Of several paths, the first found counts.
+
+
+def colour_paths(shader: Shader) -> list[str]:
+    return [shader.base.image if shader.base else "", *shader.stand_ins]
+
+
+def emission_paths(shader: Shader) -> list[str]:
+    return [
+        stage.image
+        for stage in shader.stages
+        if stage.role is StageRole.COLOUR
+        and stage.blend is BlendMode.ADD
+        and not (stage is shader.base or stage.is_conditional or stage.is_reflection)
+    ]
+
+
+def normal_paths(shader: Shader) -> list[str]:
+    return [stage.image for stage in shader.stages if stage.role is StageRole.NORMALS][:1]
+
+
+def specular_paths(shader: Shader) -> list[str]:
+    return [stage.image for stage in shader.stages if stage.role is StageRole.SPECULAR][:1]
+
 
 # EEVEE has few samplers for a material. Past this, animations lose frames evenly.
 MAX_IMAGES = 20

@@ -7,8 +7,8 @@ import numpy as np
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..files.search_paths import NamedBy, SearchPath
-from ..formats.images.decoding import read_paletted
 from ..formats.images.image import Image
+from ..formats.images.image_formats import read_paletted
 from ..formats.images.paletted import HOLE, Paletted
 from ..formats.images.palettes import (
     QUAKE_PALETTE,
@@ -19,8 +19,8 @@ from ..formats.images.palettes import (
 )
 from ..formats.images.png import image_of_indices
 from ..formats.models.records import Skin
-from ..formats.paths import path_parts
 from ..formats.shaders.records import AlphaTest, BlendMode, Shader
+from ..paths import path_parts
 from .pixels import is_layered_sky
 from .textures import Texture
 

@@ -8,24 +8,52 @@ from itertools import takewhile
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..files.search_paths import SearchPath
-from ..formats.images.decoding import PALETTED_SUFFIXES
 from ..formats.images.image import Image
+from ..formats.images.image_formats import PALETTED_SUFFIXES
+from ..formats.map.formatter import NO_TEXTURE
 from ..formats.map.records import Entity
 from ..formats.models.records import Skin
-from ..formats.paths import path_parts, readings
-from ..formats.shaders.effects import ADD, Effects
-from ..formats.shaders.records import Shader
+from ..formats.shaders.records import ADD, Effects, Shader
 from ..games.profile import GameProfile
-from ..problems import ProblemKind
-from .image_files import ImageFiles, read_file
-from .layers import frame_layers, shader_layers
-from .missing import is_missing, missing_report
+from ..paths import path_parts, readings
+from ..problems import ProblemKind, a_few
+from .image_files import ImageFiles, albedo_paths, read_file, with_set
+from .layers import (
+    colour_paths,
+    emission_paths,
+    frame_layers,
+    normal_paths,
+    shader_layers,
+    specular_paths,
+)
 from .paletted import PalettedTextures
 from .pixels import Decoder, flattened_sky, is_layered_sky, no_decoder, transparency_of
 from .shaders import ShaderIndex
-from .stages import colour_paths, emission_paths, normal_paths, specular_paths
-from .texture_sets import albedo_paths, with_set
 from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureLayer
+
+# The one warning about the textures that were not found.
+
+
+def is_missing(texture: Texture) -> bool:
+    shader, parms = texture.shader, texture.shader.surface_parms or frozenset()
+    needs_none = "nodraw" in parms or shader.is_volume or ("sky" in parms and texture.sky_box)
+    names_none = shader.stages and not any(stage.image for stage in shader.stages)
+    is_unnamed = texture.name.lower() in ("", NO_TEXTURE.lower())
+    return not (texture.image or needs_none or names_none or is_unnamed)
+
+
+def missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
+    """Its cause comes first, since the status bar and the sidebar show only its start."""
+    report = f"{len(missing)} of {total} textures not found: {a_few(missing)}"
+    if names := [_last_part(path) for path in files.absent]:
+        return f"{a_few(names)} {'was' if len(names) == 1 else 'were'} not found. {report}"
+    places = dict.fromkeys(str(search_path.path) for search_path in files.search_paths)
+    return f"{report}. Looked in {a_few(list(places))}"
+
+
+def _last_part(path: str) -> str:
+    return readings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
+
 
 _SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
 _SKY_FOLDERS = ("env", "gfx/env")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..files.search_paths import SearchPath
-from ..formats.paths import path_parts
 from ..formats.shaders.records import Shader
-from ..formats.shaders.scripts import SCRIPT_FORMATS, ScriptFormat
+from ..formats.shaders.script_formats import SCRIPT_FORMATS, ScriptFormat
 from ..formats.shaders.syntax import definitions, listed_words
+from ..paths import path_parts
 
 
 class _Definition(NamedTuple):

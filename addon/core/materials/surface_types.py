@@ -16,7 +16,7 @@ from ..games.contents import (
     FlagRules,
     Rule,
 )
-from ..games.render_modes import NORMAL, RenderMode
+from ..games.entities import NORMAL, RenderMode
 from .textures import Texture
 
 Flags = tuple[int, int, int]  # Contents, surface flags and value.

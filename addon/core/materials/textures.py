@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from ..arrays import Colour
 from ..formats.images.image import Image
-from ..formats.shaders.effects import Effects
-from ..formats.shaders.records import AlphaTest, Shader
+from ..formats.shaders.records import AlphaTest, Effects, Shader
 
 # Width and height, in texels, that a texture counts as when its image is not found.
 DEFAULT_SIZE = (64, 64)

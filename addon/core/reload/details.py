@@ -25,10 +25,9 @@ from ..arrays import (
     starts_of,
     unit,
 )
-from ..geometry.planes import Planes
+from ..geometry.polygons import Planes
 from ..level.level import Level
-from .primitives import MIDDLE, Successors, are_turned
-from .turns import find_turn
+from .primitives import MIDDLE, Successors, are_turned, find_turn
 
 # A side has turned into one that faces within 60 degrees of its own direction.
 _LEAST_COSINE = 0.5

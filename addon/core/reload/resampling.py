@@ -22,9 +22,8 @@ from ..arrays import (
 )
 from ..geometry.boxes import BoxIndex, set_apart
 from ..geometry.clipping import clip
-from ..geometry.planes import Planes
-from ..geometry.polygons import Polygons, barycentric
-from ..geometry.welding import weld
+from ..geometry.polygons import Planes, Polygons, barycentric
+from ..geometry.surfaces import weld
 from .details import Details, Layer, Triangles
 
 # In map units: a point this near to a triangle or an edge is on it.

@@ -6,19 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, cross, dot, lengths, owners_of, unit
-from ..formats.map.writing import brush_text
+from ..formats.map.formatter import brush_text
 from ..geometry.corners import MAX_COORDINATE
 from ..geometry.decomposition import convex_parts
-from ..geometry.planes import Planes
-from ..geometry.polygons import Polygons
-from ..geometry.shells import loose_parts, signed_volume, with_cavities
+from ..geometry.polygons import Planes, Polygons
 from ..geometry.solids import build_solids
-from ..geometry.surfaces import twin_edges
-from ..geometry.welding import weld
+from ..geometry.surfaces import loose_parts, signed_volume, twin_edges, weld, with_cavities
 from .context import WritingContext
-from .planes import NOISE
-from .projections import fit_mapping
-from .sides import INEXACT_UVS, EntitySpace, WorldSide, side_numbers
+from .sides import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mapping, side_numbers
 
 # Of the brush behind a face of an open mesh.
 THICKNESS = 8.0

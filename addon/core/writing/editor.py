@@ -7,9 +7,9 @@ from itertools import count
 import numpy as np
 
 from ..arrays import starts_of
+from ..formats.map.formatter import entity_text, pair_text
 from ..formats.map.records import MapFile, Pairs
-from ..formats.map.splicing import Splicer, as_bytes
-from ..formats.map.writing import entity_text, pair_text
+from ..formats.map.splices import Splicer, as_bytes
 
 _KEY_AND_GAP = re.compile(r'"[^"\\]*"[ \t]*(?=")')
 

@@ -13,9 +13,8 @@ from ..games.lights import LightKind, ratios
 from ..level.lighting.lamps import Lamps
 from ..level.lighting.lights import Lighting
 from ..level.nodes import Lamp
-from .context import WritingContext
-from .keys import read_entity, rounded, with_keys
-from .placing import turned
+from .context import WritingContext, read_entity, rounded, with_keys
+from .placement import turned
 
 # A strength is looked for between these, and written with this many digits.
 _WEAKEST, _STRONGEST, _DIGITS = 1e-3, 1e7, 4

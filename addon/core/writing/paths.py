@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, dot, lengths, unit
-from ..formats.map.writing import patch_text
+from ..formats.map.formatter import patch_text
 from .brushes import TriangleMesh
 from .context import WritingContext
 

@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, unit
-from ..formats.map.grammar import SIDE_PARTS
+from ..formats.map.lexer import SIDE_PARTS
 from ..formats.map.records import FaceFormat
-from ..formats.map.splicing import Splicer, as_text, with_patch, with_side
-from ..geometry.planes import plane_axes
+from ..formats.map.splices import Splicer, as_text, with_patch, with_side
+from ..geometry.polygons import plane_axes
 from ..geometry.rotations import transformed
-from ..level.brushes.solids import planes_as_written
+from ..level.brushes.hulls import planes_as_written
 from ..level.brushes.uvs import find_projections
 from ..level.entities.game_map import GameMap
 from ..level.level import Level
 from .context import WritingContext
-from .planes import is_whole, whole_points
-from .sides import INEXACT_UVS, EntitySpace, WorldSide, side_numbers
+from .sides import INEXACT_UVS, EntitySpace, WorldSide, is_whole, side_numbers, whole_points
 
 
 class Retexture(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from brushwork.api import import_map
-from brushwork.blender.ui.picking.units import length_text, typed_length
+from brushwork.blender.ui.picking.readouts import length_text, typed_length
 from support import SAMPLES
 from support.curves import (
     add_curve,

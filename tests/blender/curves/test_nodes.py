@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.curves.nodes import set_modifier_input
+from brushwork.blender.curves.modifiers import set_modifier_input
 from support.curves import (
     activate,
     add_curve,

@@ -8,7 +8,7 @@ import pytest
 from mathutils import Matrix
 
 from brushwork.blender.curves.watcher import current_curves
-from brushwork.blender.ui.picking.measuring import add_mark
+from brushwork.blender.ui.picking.measurement import add_mark
 from support.curves import (
     add_curve,
     add_helix,

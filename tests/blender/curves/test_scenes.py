@@ -6,7 +6,7 @@ import bpy
 import pytest
 from mathutils import Matrix
 
-from brushwork.blender.curves import cache
+from brushwork.blender.curves import collider_cache
 from brushwork.blender.curves import picker as curve_picker
 from brushwork.blender.curves.watcher import CurveWatcher
 from support.curves import (
@@ -25,9 +25,9 @@ LINE = [(0, 0, 0), (10, 0, 0)]
 @pytest.fixture
 def rebuilt(monkeypatch):
     """How many shapes each update builds."""
-    counts, build = [], cache.build_colliders
+    counts, build = [], collider_cache.build_colliders
     monkeypatch.setattr(
-        cache,
+        collider_cache,
         "build_colliders",
         lambda sources: counts.append(len(sources)) or build(sources),
     )

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.curves.nodes import set_modifier_input
+from brushwork.blender.curves.modifiers import set_modifier_input
 from brushwork.blender.curves.picker import checked_ray
 from brushwork.blender.curves.scene import SceneCurves
 from support.curves import (

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.curves import cache, watcher
+from brushwork.blender.curves import collider_cache, watcher
 from brushwork.blender.curves.instances import InstanceReader
 from brushwork.blender.curves.picker import checked_ray
 from brushwork.blender.curves.scene import SceneCurves
@@ -187,8 +187,10 @@ def test_an_edit_that_comes_with_a_frame_is_seen(view):
 
 
 def test_only_the_curves_near_the_ray_are_built_and_a_probe_is_no_edit(view, monkeypatch):
-    built, build = [], cache.build_colliders
-    monkeypatch.setattr(cache, "build_colliders", lambda given: built.extend(given) or build(given))
+    built, build = [], collider_cache.build_colliders
+    monkeypatch.setattr(
+        collider_cache, "build_colliders", lambda given: built.extend(given) or build(given)
+    )
     for y in range(20, 90, 10):
         add_curve(LINE, bevel_depth=0.2).location.y = y
     tree = Tree(add_curve(np.subtract(LINE, (0, 0, 5)), name="Track"))

@@ -148,7 +148,7 @@ def test_a_write_that_fails_halfway_leaves_only_the_old_output(
         path.write_text("half")
         raise failure
 
-    monkeypatch.setattr("brushwork.blender.exporter.converting._write", write_half)
+    monkeypatch.setattr("brushwork.blender.exporter.conversion._write", write_half)
     (output := tmp_path / "a.blend").write_text("earlier work")
     assert main(["convert", str(SAMPLES / "quake.map"), "-o", str(output)]) == status
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier work"]
@@ -202,7 +202,7 @@ def test_a_signal_stops_at_once_and_replaces_nothing(tmp_path, suffix, name, sta
     # Once the writer is at work. A render that went on would not end.
     before = f"""
 import os, signal, threading
-import brushwork.blender.exporter.converting as converting, brushwork.blender.exporter.render as r
+import brushwork.blender.exporter.conversion as converting, brushwork.blender.exporter.render as r
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 r.MAX_SECONDS, r.render_view.__defaults__ = 0, ((960, 540), 100_000)
 def write(*paths, original=converting._write):

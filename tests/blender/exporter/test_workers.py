@@ -37,7 +37,7 @@ def test_outputs_messages_and_status_are_those_of_one_by_one(tmp_path, capfd, mo
         files = {file.name: file.read_bytes() for file in folder.iterdir()}
         results.append((status, capfd.readouterr(), files))
         # From here on, only another process can convert.
-        monkeypatch.setattr("brushwork.blender.exporter.converting._write", None)
+        monkeypatch.setattr("brushwork.blender.exporter.conversion._write", None)
     assert results[0] == results[1]
     assert (results[0][0], "brush skipped" in results[0][1].err) == (1, True)
 

@@ -7,7 +7,7 @@ import struct
 import bpy
 import pytest
 
-from brushwork.blender.exporter.converting import convert_map
+from brushwork.blender.exporter.conversion import convert_map
 from brushwork.core.options import ImportOptions
 from support import SAMPLES
 from support.rendering import rendered

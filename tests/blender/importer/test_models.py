@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from brushwork.blender.entities import class_of, keys_of, links_of
-from brushwork.blender.importing import ImportRequest, import_in_steps
+from brushwork.blender.map_import import ImportRequest, import_in_steps
 from brushwork.cli import main
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, models

@@ -4,8 +4,8 @@ import bpy
 import pytest
 
 from brushwork.blender.stored import StoredMap
-from brushwork.core.formats.map.reading import read_map
-from brushwork.core.level.entities.outline import CROWD
+from brushwork.core.formats.map.reader import read_map
+from brushwork.core.level.entities.outliner import CROWD
 from support.glb import Glb
 from support.maps import box, entity, group, layer, save, world
 from support.reloading import conflicts, contents, import_map, lamp, named, reload

@@ -3,10 +3,10 @@
 import bpy
 import pytest
 
-from brushwork.blender.importing import import_in_steps
+from brushwork.blender.map_import import import_in_steps
 from brushwork.blender.stored import VERSION, StoredMap
-from brushwork.core.reload.watching import stamp_of
-from brushwork.core.stages import run
+from brushwork.core.progress import run
+from brushwork.core.reload.map_file import stamp_of
 from support.maps import box, world
 from support.reloading import (
     conflicts,

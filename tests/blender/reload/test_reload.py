@@ -9,8 +9,8 @@ import pytest
 
 import brushwork
 from brushwork.api import import_map as import_by_script
-from brushwork.blender.exporter.converting import convert_map
-from brushwork.blender.importing import ImportRequest, import_in_steps
+from brushwork.blender.exporter.conversion import convert_map
+from brushwork.blender.map_import import ImportRequest, import_in_steps
 from brushwork.blender.reload.faces import source_along
 from brushwork.blender.stored import StoredMap
 from brushwork.core.options import ImportOptions

@@ -8,7 +8,7 @@ import pytest
 from mathutils import Euler
 
 from brushwork.blender.stored import StoredMap
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from support import seeds
 from support.reloading import conflicts, contents, identities, import_map, reload, select_only
 from support.writing import GAMES, STANDARD, assert_shows, export, shown, small_level

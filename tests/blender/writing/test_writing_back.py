@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from brushwork.blender.writing.map_file import MapSettings, selection_text
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, models

@@ -3,7 +3,7 @@ import pytest
 
 from brushwork.core.arrays import unit
 from brushwork.core.geometry.corners import intersect_planes, is_inside_brush
-from brushwork.core.geometry.planes import Planes
+from brushwork.core.geometry.polygons import Planes
 
 
 def test_three_planes_meet_where_a_linear_solver_says():

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.transform import Rotation
 
-from brushwork.core.geometry.planes import Planes
+from brushwork.core.geometry.polygons import Planes
 from brushwork.core.geometry.solids import build_solids
 from support.maps import box_planes, brush, level_of, world
 from support.measures import area, faces_of, open_edges, volume

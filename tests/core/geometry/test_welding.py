@@ -1,6 +1,6 @@
 import numpy as np
 
-from brushwork.core.geometry.welding import weld
+from brushwork.core.geometry.surfaces import weld
 
 
 def test_close_points_are_one_vertex_wherever_they_lie():

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from brushwork.core.formats.map import reading
+from brushwork.core.formats.map import reader
 from brushwork.core.level.nodes import Mesh
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
@@ -134,14 +134,14 @@ def test_a_file_cut_anywhere_gives_the_whole_brushes_before_and_says_where():
 def test_another_kind_of_file_is_named_in_one_sentence(tmp_path, data, words):
     (tmp_path / "a.map").write_bytes(data)
     with pytest.raises(BrushworkError, match=f"^a.map .*{words}[^\n]*$"):
-        reading.read_map(tmp_path / "a.map")
+        reader.read_map(tmp_path / "a.map")
 
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.map").open("wb") as file:
-        file.truncate((reading.MAX_FILE_MEGABYTES << 20) + 1)
+        file.truncate((reader.MAX_FILE_MEGABYTES << 20) + 1)
     with pytest.raises(BrushworkError, match="limit of 256 MB"):
-        reading.read_map(tmp_path / "a.map")
+        reader.read_map(tmp_path / "a.map")
 
 
 def test_patches_that_would_make_too_many_faces_are_refused(tmp_path):

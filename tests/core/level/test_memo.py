@@ -12,7 +12,7 @@ from brushwork.core.level.brushes import csg
 from brushwork.core.level.pipeline import load_in_stages
 from brushwork.core.memo import Memo, same_runs
 from brushwork.core.options import ImportOptions
-from brushwork.core.stages import run
+from brushwork.core.progress import run
 from support import SAMPLES
 from support.maps import box, box_planes, brush, entity, mutated, room, save, world
 

@@ -2,8 +2,7 @@ from dataclasses import dataclass, fields, replace
 
 from brushwork.core.formats.images.image import Image
 from brushwork.core.formats.shaders.records import AlphaTest, BlendMode
-from brushwork.core.materials.identity import material_identity
-from brushwork.core.materials.specs import MaterialSpec
+from brushwork.core.materials.specs import MaterialSpec, material_identity
 
 IMAGES = [Image(digest, "a.png", (1, 1), b"") for digest in "abc"]
 OTHER_VALUES = {

@@ -3,7 +3,7 @@ import struct
 
 import pytest
 
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from brushwork.core.formats.map.text import decode_map
 from support.archives import indices, pak, pk3, plain_palette, rgba, search, tga, wad, wal, write
 from support.games import ALL_GAMES, QUAKE2

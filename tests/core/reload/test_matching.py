@@ -5,8 +5,8 @@ import pytest
 
 from brushwork.core.problems import BrushworkError
 from brushwork.core.reload.manifest import Manifest, MapState, ObjectRecord, decode, encode
+from brushwork.core.reload.map_file import FileWatch
 from brushwork.core.reload.matching import match
-from brushwork.core.reload.watching import FileWatch
 
 
 def at(x, classname="light", **keys):

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from brushwork.core.formats.map.parser import parse_map
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from support import SAMPLES
 from support.reloading import door, hall, import_map, select_only
 

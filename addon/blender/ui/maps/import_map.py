@@ -8,15 +8,15 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
-from ....core.packed import GAME_ARCHIVES
+from ....core.paths import GAME_ARCHIVES
 from ....core.problems import BrushworkError
 from ...paths import RELATIVE_PATH, file_path_property
-from .option_properties import OptionProperties, draw_options, preset_property
-from .staged import StagedOperator
+from .progress_operator import StagedOperator
+from .settings import OptionProperties, draw_options, preset_property
 from .texture_paths import AddShownFolder
 
 if TYPE_CHECKING:
-    from ...importing import Results
+    from ...map_import import Results
 
 _FILTER = ";".join(f"*{suffix}" for suffix in (".map", *GAME_ARCHIVES))
 _MAPS_PER_COLUMN = 30
@@ -57,7 +57,7 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         return self.invoke_popup(context)
 
     def execute(self, context: Any) -> Any:
-        from ...importing import ImportRequest, import_in_steps
+        from ...map_import import ImportRequest, import_in_steps
 
         options, paths = self.import_options(), self._paths()
         if self.options.is_invoke and len(paths) == 1 and self._offer_maps(context, paths[0]):

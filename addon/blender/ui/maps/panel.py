@@ -1,23 +1,120 @@
 """The sidebar's panel of imported maps."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 
 from ....core.problems import Problem
-from ...stored import Conflict, StoredMap, maps_in
-from .export_level import draw_export_buttons
-from .export_map import ExportBrushMap
+from ...stored import ALL_PAIRS, Conflict, StoredMap, maps_in
+from .export_operators import ExportBrushMap, draw_export_buttons
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
-from .option_properties import draw_options
 from .reload_map import ReloadBrushMap, failures
-from .settings import SETTINGS
-from .text import draw_text, text_width
+from .settings import SETTINGS, draw_options
 from .texture_paths import LocateTextures
-from .view_problem import ViewMapProblem
-from .views import ViewFromAbove, ViewFromPlayer
+from .views import ViewFromAbove, ViewFromPlayer, ViewMapProblem
+
+# Text that wraps to the sidebar's width.
+
+MAX_LINES = 4
+# In pixels, at an interface scale of 1: an average letter, and what the margins and an icon take.
+_LETTER_WIDTH, _MARGINS = 6.2, 90
+
+
+def text_width(context: Any) -> int:
+    """In letters."""
+    pixels = context.region.width / context.preferences.system.ui_scale - _MARGINS
+    return max(int(pixels / _LETTER_WIDTH), 10)
+
+
+def draw_text(layout: Any, text: str, width: int, icon: str = "NONE") -> Any:
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for index, line in enumerate(textwrap.wrap(text, width, max_lines=MAX_LINES)):
+        column.label(text=line, icon="NONE" if index else icon, translate=False)
+    return column
+
+
+# The sidebar's panel of the active entity.
+
+LINKS_IN_PANEL = 12
+
+
+class SelectEntity(bpy.types.Operator):
+    """Select this entity"""
+
+    bl_idname = "object.brush_map_select_entity"
+    bl_label = "Select Entity"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    name: StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.mode == "OBJECT")
+
+    def execute(self, context: Any) -> Any:
+        target = context.view_layer.objects.get(self.name)
+        if target is None or not target.visible_get():
+            self.report({"WARNING"}, f'"{self.name}" is hidden, or in an excluded collection')
+            return {"CANCELLED"}
+        for each in context.selected_objects:
+            each.select_set(False)
+        target.select_set(True)
+        context.view_layer.objects.active = target
+        return {"FINISHED"}
+
+
+class VIEW3D_PT_brush_entity(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Brushwork"
+    bl_label = "Entity"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.active_object and ALL_PAIRS in context.active_object)
+
+    def draw(self, context: Any) -> None:
+        from ...entities import class_of, classname_of, keys_of, links_of
+
+        layout: Any = self.layout
+        target, width = context.active_object, text_width(context)
+        entity_class = class_of(target)
+        layout.label(text=classname_of(target), icon="OBJECT_DATA", translate=False)
+        draw_text(layout, entity_class.description, width).active = False
+        for key in keys_of(target, entity_class):
+            column = layout.column(align=True)
+            row = column.split(factor=0.4)
+            row.label(text=key.name, translate=False)
+            row.label(text=key.value, translate=False)
+            for meaning in key.meanings:
+                draw_text(column, meaning, width, icon="CHECKMARK")
+            draw_text(column, key.description, width).active = False
+
+        links, sources = links_of(target, context.scene.objects)
+        for link in links:
+            layout.label(text=f"{link.key}: {link.name}", icon="FORWARD", translate=False)
+            if not link.objects:
+                draw_text(layout, "No entity has that name", width, icon="ERROR")
+            _draw_entities(layout, link.objects)
+        if sources:
+            layout.label(text="Targeted by", icon="BACK")
+            _draw_entities(layout, sources)
+
+
+def _draw_entities(layout: Any, objects: Sequence[Any]) -> None:
+    column = layout.column(align=True)
+    for each in objects[:LINKS_IN_PANEL]:
+        classname = str(each.get("classname", ""))
+        text = each.name if each.name.startswith(classname) else f"{each.name} ({classname})"
+        column.operator(SelectEntity.bl_idname, text=text, translate=False).name = each.name
+    if more := objects[LINKS_IN_PANEL:]:
+        column.label(text=f"{len(more)} more")
+
 
 PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
 VIEW_DISTANCE = 256  # From a problem, in map units.

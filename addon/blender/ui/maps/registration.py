@@ -5,17 +5,14 @@ from typing import Any
 import bpy
 
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
-from .entity import SelectEntity, VIEW3D_PT_brush_entity
-from .export_level import ExportLevel, draw_export_buttons
-from .export_map import CopyAsBrushes, ExportBrushMap
+from .export_operators import CopyAsBrushes, ExportBrushMap, ExportLevel, draw_export_buttons
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
-from .panel import VIEW3D_PT_brush_maps
+from .panel import SelectEntity, VIEW3D_PT_brush_entity, VIEW3D_PT_brush_maps
 from .reload_map import ReloadBrushMap
 from .settings import SETTINGS, BrushworkMapSettings
 from .texture_paths import AddShownFolder, LocateTextures
-from .view_problem import ViewMapProblem
-from .views import ViewFromAbove, ViewFromPlayer
+from .views import ViewFromAbove, ViewFromPlayer, ViewMapProblem
 
 _CLASSES = (
     BrushworkMapSettings,

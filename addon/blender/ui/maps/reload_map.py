@@ -1,17 +1,19 @@
 """Reloads the scene's maps in place."""
 
+import time
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
+from ....core.reload.map_file import FileWatch, stamp_of
 from ....core.reload.merging import Preference
-from ...stored import StoredMap, maps_in
+from ...stored import StoredMap, maps_among, maps_in, note_paths_from
 from .inspect_face import clicked
-from .staged import StagedOperator
+from .progress_operator import StagedOperator
 
 if TYPE_CHECKING:
-    from ...importing import Results
+    from ...map_import import Results
 
 # Why a map's last reload failed, by its collection's `session_uid`. The .blend is left alone.
 failures: dict[int, str] = {}
@@ -56,7 +58,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         return ""
 
     def execute(self, context: Any) -> Any:
-        from ...importing import import_in_steps
+        from ...map_import import import_in_steps
         from ...reload.reconciling import Decision
 
         maps = maps_in(context.scene, self.collection)
@@ -82,3 +84,106 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
             failures[source.root.session_uid] = message
             messages.append(f'"{source.root.name}" is left as it was: {message}')
         self.report_failures(messages, results)
+
+
+# The timer that reloads a map when its editor has saved it.
+
+SECONDS_BETWEEN_LOOKS = 0.25
+# Jobs, and their modal operators. These linger after the job until Blender's next input.
+_JOBS = {"RENDER": "RENDER_OT_render", "OBJECT_BAKE": "OBJECT_OT_bake"}
+
+# By the `session_uid` of a map's collection, which an undo does not change.
+_watches: dict[int, FileWatch] = {}
+
+
+def start_watching() -> None:
+    """The timer stops by itself once no map asks for it."""
+    if not bpy.app.background and not bpy.app.timers.is_registered(_look):
+        bpy.app.timers.register(_look, first_interval=SECONDS_BETWEEN_LOOKS)
+
+
+def stop_watching() -> None:
+    _watches.clear()
+    if bpy.app.timers.is_registered(_look):
+        bpy.app.timers.unregister(_look)
+
+
+def _look() -> float | None:
+    if not any(map(_is_watched, maps_among(bpy.data.collections))):
+        return None
+    manager: Any = bpy.context.window_manager
+    for window in manager.windows:
+        for stored in filter(_is_watched, maps_in(window.scene)):
+            watch = _watches.setdefault(stored.root.session_uid, FileWatch())
+            is_due = watch.is_due(stamp_of(stored.path), stored.values["stamp"], time.monotonic())
+            if is_due and not _is_user_busy(manager):
+                watch.handled = watch.seen
+                operators: Any = bpy.ops.import_scene
+                with bpy.context.temp_override(window=window):
+                    # Called from Python, an operator makes an undo step only if it is told to.
+                    operators.brush_map_reload("INVOKE_DEFAULT", True, collection=stored.root.name)
+    return SECONDS_BETWEEN_LOOKS
+
+
+def _is_watched(stored: StoredMap) -> bool:
+    return stored.is_readable and bool(stored.values["reload_on_save"])
+
+
+def _is_user_busy(manager: Any) -> bool:
+    actives = (window.view_layer.objects.active for window in manager.windows)
+    tools = (tool for window in manager.windows for tool in window.modal_operators)
+    return (
+        any(active and active.mode != "OBJECT" for active in actives)
+        or any(tool and tool.bl_idname not in _JOBS.values() for tool in tools)
+        or any(bpy.app.is_job_running(job) for job in _JOBS)  # type: ignore[arg-type, func-returns-value]
+    )
+
+
+# Keeps the maps' paths and timers right as files are saved, loaded and undone.
+
+
+def _before_saving(target: str, *_: object) -> None:
+    note_paths_from(target)
+
+
+def _after_saving(*_: object) -> None:
+    """Saving a copy, or failing to save, leaves the open file where it was."""
+    note_paths_from(bpy.data.filepath, trust_absolute=True)
+
+
+def _after_loading(*_: object) -> None:
+    _forget()
+    start_watching()
+
+
+def _after_undoing(*_: object) -> None:
+    """It may have turned a map's switch back on."""
+    start_watching()
+
+
+def _forget() -> None:
+    stop_watching()
+    failures.clear()
+    clicked.clear()
+
+
+_HANDLERS = {
+    "save_pre": _before_saving,
+    "save_post": _after_saving,
+    "save_post_fail": _after_saving,
+    "load_post": _after_loading,
+    "undo_post": _after_undoing,
+    "redo_post": _after_undoing,
+}
+
+
+def register() -> None:
+    for event, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
+    start_watching()
+
+
+def unregister() -> None:
+    _forget()
+    for event, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, event).remove(handler)

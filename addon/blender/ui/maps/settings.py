@@ -1,15 +1,94 @@
 """A map's stored settings as Blender properties, for the panel. They keep nothing themselves."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
-from ....core.options import DESCRIPTIONS, EARLIER_OPTIONS
+from ....core.options import DESCRIPTIONS, EARLIER_OPTIONS, PRESETS, ImportOptions
 from ...paths import RELATIVE_PATH
 from ...stored import STORE, StoredMap
-from .option_properties import option_property, preset_property
+
+# The import options as Blender properties, and their layout.
+
+_COMMON = ("scale", "surfaces", "lighting", "texture_paths")
+_FOLDED = {
+    "Geometry": ("split", "tool_faces", "tool_textures", "patch_tolerance", "lightmap_uvs"),
+    "Textures and Light": ("game", "crisp_pixels", "light_strength"),
+    "Entities": ("outliner", "models", "definitions", "assets"),
+    "Game Engine": ("collision", "animate_movers"),
+}
+
+
+def option_property(name: str, **more: Any) -> Any:
+    default = getattr(ImportOptions(), name)
+    description = DESCRIPTIONS[name]
+    common = {"name": description.label, "description": description.help, "default": default}
+    common |= more
+    if description.choices:
+        items = [(value, *texts) for value, texts in description.choices.items()]
+        return EnumProperty(items=items, **common)
+    if description.limits:
+        return FloatProperty(
+            min=description.limits[0], max=description.limits[1], precision=5, **common
+        )
+    return (BoolProperty if isinstance(default, bool) else StringProperty)(**common)
+
+
+def preset_property(options: set[Any]) -> Any:
+    """It keeps nothing: it is the preset that the options beside it match."""
+    presets = list(PRESETS.values())
+
+    def read(owner: Any) -> int:
+        matches = (all(getattr(owner, k) == v for k, v in each.values.items()) for each in presets)
+        return [*matches, True].index(True)
+
+    def write(owner: Any, index: int) -> None:
+        if index < len(presets):
+            for name, value in presets[index].values.items():
+                setattr(owner, name, value)
+
+    items = [(value, each.label, each.help) for value, each in PRESETS.items()]
+    return EnumProperty(
+        name="Preset",
+        description="Set the options for a usual job",
+        items=[*items, ("CUSTOM", "Custom", "The options match no preset")],
+        get=read,
+        set=write,
+        options=options,
+    )
+
+
+class OptionProperties:
+    """A mix-in that gives an operator a property for each option."""
+
+    def import_options(self) -> ImportOptions:
+        return ImportOptions(**{name: getattr(self, name) for name in DESCRIPTIONS})
+
+
+def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None:
+    """`owner` has a property for each option, and `preset`. `browse` draws a folder's button."""
+    column = layout.column(align=True)
+    for preset in PRESETS:
+        column.prop_enum(owner, "preset", preset)
+    layout.use_property_split = True
+    layout.use_property_decorate = False
+    for name in _COMMON:
+        row = layout.row(align=True)
+        row.prop(owner, name)
+        if name == "texture_paths":
+            browse(row)
+    for title, names in _FOLDED.items():
+        header, body = layout.panel(f"brushwork_{names[0]}", default_closed=True)
+        header.label(text=title)
+        for name in names if body else ():
+            body.prop(owner, name)
+
+
+OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}
+
 
 # The settings' name on a collection.
 SETTINGS = "brushwork"
@@ -43,7 +122,7 @@ def _write_path(settings: Any, value: str) -> None:
 
 
 def _write_switch(settings: Any, value: bool) -> None:
-    from .reload_on_save import start_watching
+    from .reload_map import start_watching
 
     _values(settings)["reload_on_save"] = value
     start_watching()

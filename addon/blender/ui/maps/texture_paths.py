@@ -8,7 +8,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ....core.options import entries, joined
-from ....core.packed import GAME_ARCHIVES
+from ....core.paths import GAME_ARCHIVES
 from ...paths import file_path_property
 from ...stored import maps_in
 from .settings import SETTINGS

@@ -2,22 +2,144 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
+import blf
 import bpy
 import gpu
 import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from ....core.arrays import Floats, ranges
-from ....core.curves.colliders import Collider
-from ....core.curves.meshes import ColliderMesh
+from ....core.curves.colliders import Collider, ColliderMesh
 from ....core.curves.segments import POSITION
+from ...curves.scene import Pick, SceneCurves
 from ...curves.view import sees_through
+from ..regions import free_rectangle
 from .actions.base import Sketch
-from .highlights import Highlight
-from .labels import WHITE, Color, draw_arrow, draw_dot, draw_label
+from .readouts import length_text, track_readings
+
+# What the overlay shows of a pick.
+
+# A track that shapes more solids than this has them as instances, which are not lit up.
+MAX_SOLIDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Highlight:
+    """It holds no Blender data, which could be gone by the time it is drawn."""
+
+    collider: Collider
+    matrix: Floats
+    solids: list[tuple[ColliderMesh, Floats]]  # What the curve shapes, and where that is.
+    point: Vector
+    forward: Vector
+    thickness: float  # How far the surface that was hit lies above the centre line.
+    is_in_front: bool
+    lines: list[str]
+    readings: dict[str, str]
+    region: int  # The address of the region that the pointer is in.
+
+
+def highlight_of(
+    context: Any, curves: SceneCurves, pick: Pick, sketch: Sketch, typed: str
+) -> Highlight:
+    (instance, hit), scene = pick, context.scene
+    along = f"[{typed}|] = " * bool(typed) + length_text(scene, hit.along)
+    solids = instance.solids if len(instance.solids) <= MAX_SOLIDS else []
+    surfaces = [curves.surface(solid) for solid in solids if solid.is_placed]
+    return Highlight(
+        collider=instance.collider,
+        matrix=instance.matrix,
+        solids=[(surface.mesh, surface.matrix) for surface in surfaces if surface],
+        point=hit.point,
+        forward=-hit.tangent if sketch.is_reversed else hit.tangent,
+        thickness=abs((hit.location - hit.point).dot(hit.up)),
+        is_in_front=instance.selectable.show_in_front,
+        lines=[hit.object.name, f"{along} of {length_text(scene, hit.length)}", *sketch.lines],
+        readings=track_readings(scene, hit),
+        region=context.region.as_pointer(),
+    )
+
+
+# Draws in a region's pixels: dots, an arrow, and the label beside them.
+
+Color = tuple[float, float, float, float]
+
+WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
+# In pixels, at an interface scale of 1.
+DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
+# Along the track, and across it.
+ARROW = np.array([(19.0, 0), (9, 5), (9, -5)])
+FONT = 0
+
+
+def draw_dot(region: Any, point: Vector, color: Color, scale: float) -> Vector | None:
+    """Returns where in the region it is, unless it is behind the eye."""
+    pixel = location_3d_to_region_2d(region, region.data, point)
+    if pixel:
+        angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+        circle = np.column_stack([np.cos(angles), np.sin(angles)]) * scale
+        _fill(np.array(pixel) + circle * (DOT_RADIUS + 1.5), SHADE)
+        _fill(np.array(pixel) + circle * DOT_RADIUS, color)
+    return pixel
+
+
+def draw_arrow(region: Any, pixel: Vector, point: Vector, forward: Vector, scale: float) -> None:
+    step = forward * region.data.view_distance / 100
+    if ahead := location_3d_to_region_2d(region, region.data, point + step):
+        x, y = (ahead - pixel).normalized().to_tuple()
+        corners = ARROW @ np.array([(x, y), (-y, x)]) * scale
+        middle = corners.mean(axis=0)
+        _fill(np.array(pixel) + middle + 1.5 * (corners - middle), SHADE)
+        _fill(np.array(pixel) + corners, WHITE)
+
+
+def draw_label(
+    context: Any, pixel: Vector, lines: list[str], table: dict[str, str], scale: float
+) -> tuple[float, float, float, float]:
+    """Returns its left, bottom, right and top in the region."""
+    blf.size(FONT, TEXT_SIZE * scale)
+    padding, step = LABEL_PADDING * scale, LINE_HEIGHT * scale
+    column = max(blf.dimensions(FONT, name)[0] for name in table) + 2 * padding
+    # Each text with its row, its indent and its colour.
+    texts = [(line, row, 0.0, WHITE) for row, line in enumerate(lines)]
+    for row, (name, value) in enumerate(table.items(), len(lines)):
+        texts += [(name, row, 0.0, GREY), (value, row, column, WHITE)]
+    width = max(x + blf.dimensions(FONT, text)[0] for text, _, x, _ in texts) + 2 * padding
+    height = (len(lines) + len(table)) * step + padding
+
+    region, gap = context.region, LABEL_GAP * scale
+    free = np.subtract(free_rectangle(context.area, region), (region.x, region.y) * 2).tolist()
+    left = _beside(pixel.x, width, gap, *free[::2])
+    bottom = _beside(pixel.y, height, gap, *free[1::2])
+    right, top = left + width, bottom + height
+    _fill(np.array([(left, bottom), (right, bottom), (right, top), (left, top)]), SHADE)
+    for text, row, indent, color in texts:
+        blf.color(FONT, *color)
+        blf.position(FONT, left + padding + indent, top - (row + 1) * step + scale, 0)
+        blf.draw(FONT, text)
+    return left, bottom, right, top
+
+
+def _beside(point: float, size: float, gap: float, low: float, high: float) -> float:
+    """A label starts after the point if it fits, else before. The point may be out of sight."""
+    start = point + gap if point + gap + size <= high else point - gap - size
+    return max(low, min(start, high - size))
+
+
+def _fill(outline: Floats, color: Color) -> None:
+    """Fill a convex outline."""
+    flat: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
+    fan = [(0, corner, corner + 1) for corner in range(1, len(outline) - 1)]
+    gpu.state.blend_set("ALPHA")
+    flat.uniform_float("color", color)
+    batch_for_shader(flat, "TRIS", {"pos": outline.tolist()}, indices=fan).draw(flat)
+    gpu.state.blend_set("NONE")
+
 
 # Colours that Blender's default theme does not use for selection.
 SURFACE_COLOR = (0.1, 0.75, 1.0, 0.3)

@@ -7,11 +7,11 @@ import bpy
 
 from ...curves.properties import CURVE_TYPES, TRACK_WIDTH, track_width
 from .actions import current_action
-from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
-from .measuring import OBJECT_OT_route_to_curve
+from .measurement import OBJECT_OT_route_to_curve
 from .pick_curve import VIEW3D_OT_pick_curve
+from .readouts import length_text
 from .settings import MODES, CurvePickerSettings, picker_settings
-from .units import length_text
+from .track_operators import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
 
 
 class VIEW3D_PT_curve_picker(bpy.types.Panel):

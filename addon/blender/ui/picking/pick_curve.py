@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..regions import is_over, viewport_under
+from .actions import current_action
 from .settings import MODES, TOOL, picker_settings
 
 if TYPE_CHECKING:
@@ -151,3 +152,30 @@ def _tool_is_active() -> bool:
     windows = context.window_manager.windows if context.mode in MODES else ()
     tools = (window.workspace.tools.from_space_view3d_mode(context.mode) for window in windows)
     return any(tool and tool.idname == TOOL for tool in tools)
+
+
+# The curve picker in the toolbar.
+
+_KEYMAP = (
+    (VIEW3D_OT_pick_curve.bl_idname, {"type": "MOUSEMOVE", "value": "ANY", "any": True}, None),
+)
+
+
+class PickCurveTool(bpy.types.WorkSpaceTool):
+    bl_space_type = "VIEW_3D"
+    bl_context_mode = "OBJECT"
+    bl_idname = TOOL
+    bl_label = VIEW3D_OT_pick_curve.bl_label
+    bl_description = VIEW3D_OT_pick_curve.__doc__
+    bl_icon = "ops.curve.pen"
+    bl_keymap = _KEYMAP
+
+    @staticmethod
+    def draw_settings(context: bpy.types.Context, layout: bpy.types.UILayout, _: object) -> None:
+        layout.prop(picker_settings(context), "action")
+        current_action(context).draw_options(context, layout)
+
+
+class PickCurveEditTool(PickCurveTool):
+    bl_context_mode = "EDIT_CURVE"
+    bl_keymap = _KEYMAP

@@ -4,13 +4,21 @@ from typing import Any
 
 import bpy
 
-from .curve_colliders import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
-from .measuring import OBJECT_OT_route_to_curve
+from .measurement import OBJECT_OT_route_to_curve
 from .panel import VIEW3D_PT_curve_picker
-from .pick_curve import VIEW3D_OT_pick_curve, VIEW3D_OT_pick_curve_hover, discard_session
+from .pick_curve import (
+    PickCurveEditTool,
+    PickCurveTool,
+    VIEW3D_OT_pick_curve,
+    VIEW3D_OT_pick_curve_hover,
+    discard_session,
+)
 from .settings import SETTINGS, CurvePickerSettings, TrackMark
-from .tool import PickCurveEditTool, PickCurveTool
-from .track_operators import TrackOperator
+from .track_operators import (
+    OBJECT_OT_add_track_width,
+    OBJECT_OT_create_collider_mesh,
+    TrackOperator,
+)
 
 _keymap_items: list[tuple[Any, Any]] = []
 

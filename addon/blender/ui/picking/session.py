@@ -7,19 +7,60 @@ from typing import Any, NamedTuple
 import bpy
 
 from ....core.curves.clicks import Click
-from ....core.curves.snapping import snapped
+from ....core.curves.world_curves import snapped
 from ....core.problems import BrushworkError
 from ...curves.scene import Pick
 from ...curves.view import hits_under, view_ray
 from ...curves.watcher import CurveWatcher
 from .actions import current_action
 from .actions.base import PickAction, Report
-from .distance_input import edited
-from .highlights import highlight_of
-from .overlay import Overlay
+from .overlay import Overlay, highlight_of
+from .readouts import typed_length, unit_length
 from .settings import picker_settings
-from .status import draw_keys
-from .units import typed_length, unit_length
+
+# A distance that is being typed.
+
+# The keypad moves the view, and serves only once typing has begun.
+DIGIT_KEYS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
+KEY_TEXTS = {key: str(digit) for digit, key in enumerate(DIGIT_KEYS)} | {
+    "MINUS": "-",
+    "PERIOD": ".",
+}
+
+
+def edited(text: str, event: bpy.types.Event) -> str | None:
+    """The text after a key is pressed, or None if the key has nothing to do with it."""
+    if event.value != "PRESS" or event.ctrl or event.alt or event.oskey:
+        return None
+    letter = event.unicode or KEY_TEXTS.get(event.type, "")
+    if not text:
+        starts = letter and letter in "-0123456789" and not event.type.startswith("NUMPAD")
+        return letter if starts else None
+    if event.type in {"BACK_SPACE", "ESC", "RIGHTMOUSE"}:
+        return text[:-1] if event.type == "BACK_SPACE" else ""
+    return text + letter if letter and letter.isprintable() else None
+
+
+# The picker's keys, in the status bar.
+
+
+def draw_keys(header: Any, context: Any) -> None:
+    layout, action = header.layout, current_action(context)
+    layout.label(text=action.label, icon="MOUSE_LMB")
+    if action.shift_hint:
+        layout.label(text="", icon="EVENT_SHIFT")
+        layout.label(text=action.shift_hint, icon="MOUSE_LMB")
+    if action.steps:
+        layout.label(text="Again: Next Track", icon="MOUSE_LMB")
+    for icon, hint in action.keys.values():
+        layout.label(text=hint, icon=icon)
+    layout.label(text="Ctrl: Snap")
+    layout.label(text="0-9: Distance")
+    layout.label(text="Done", icon="MOUSE_RMB")
+    layout.separator_spacer()
+    layout.template_reports_banner()
+    layout.separator_spacer()
+
 
 # With the pointer at rest, the hover follows the view and the scene this often.
 REFRESH_SECONDS = 0.1

@@ -14,7 +14,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from .readings import track_readings
+from .readouts import track_readings
 
 if TYPE_CHECKING:
     from ...curves.hits import CurveHit

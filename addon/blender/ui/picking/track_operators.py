@@ -7,9 +7,9 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
 
 from ....core.problems import BrushworkError
-from ...curves.properties import CURVE_TYPES
+from ...curves.properties import COLLIDER, CURVE_TYPES, TRACK_WIDTH
+from .readouts import length_text
 from .settings import picker_settings, text_key
-from .units import length_text
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
@@ -109,8 +109,7 @@ class OBJECT_OT_place_on_curve(StanceProperties, TrackOperator, bpy.types.Operat
     )
 
     def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
-        from ...curves.placing import distances_of_copies, place, place_copies
-        from ...curves.poses import Stance
+        from ...curves.placement import Stance, distances_of_copies, place, place_copies
 
         stance = Stance(self.offset, self.height, self.upright, self.reverse)
         distances = distances_of_copies(hit, self.spacing)
@@ -129,8 +128,8 @@ class OBJECT_OT_ride_curve(StanceProperties, TrackOperator, bpy.types.Operator):
     speed: FloatProperty(name="Speed", unit="VELOCITY", default=10, min=0.001)  # type: ignore[valid-type]
 
     def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.poses import Stance
-        from ...curves.riding import ride
+        from ...curves.placement import Stance
+        from ...curves.rides import ride
 
         stance = Stance(self.offset, self.height, reverse=self.reverse)
         ride(context, instance, hit, self.speed, stance)
@@ -144,7 +143,7 @@ class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
     modes = ("OBJECT", "EDIT_CURVE")
 
     def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.insertion import insert_point
+        from ...curves.spline_edits import insert_point
 
         insert_point(instance, hit)
 
@@ -156,7 +155,7 @@ class OBJECT_OT_split_curve(TrackOperator, bpy.types.Operator):
     bl_label = "Split Curve"
 
     def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
-        from ...curves.splitting import split_spline
+        from ...curves.spline_edits import split_spline
 
         return split_spline(instance, hit)
 
@@ -169,6 +168,83 @@ class VIEW3D_OT_cursor_to_curve(TrackOperator, bpy.types.Operator):
     modes = ("OBJECT", "EDIT_CURVE")
 
     def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.placing import move_cursor
+        from ...curves.placement import move_cursor
 
         move_cursor(context.scene, hit)
+
+
+# The operators that size a curve's collider and turn it into a mesh.
+
+
+class OBJECT_OT_add_track_width(bpy.types.Operator):
+    """Have the active curve picked as a ribbon, whose width can then be set"""
+
+    bl_idname = "object.add_track_width"
+    bl_label = "Add Track Width"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        curve = context.active_object
+        return curve is not None and curve.type in CURVE_TYPES and curve.is_editable
+
+    def execute(self, context: Any) -> "set[OperatorReturnItems]":
+        curve = context.active_object
+        curve[TRACK_WIDTH] = 1.0
+        curve.id_properties_ui(TRACK_WIDTH).update(
+            min=0.0, subtype="DISTANCE", description="The full width of the track, in local units"
+        )
+        curve.update_tag()
+        return {"FINISHED"}
+
+
+class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
+    """Make or update a mesh of each selected curve's collider, for a game engine"""
+
+    bl_idname = "object.create_collider_mesh"
+    bl_label = "Create Collider Mesh"
+    bl_options = {"REGISTER", "UNDO"}
+
+    thickness: FloatProperty(  # type: ignore[valid-type]
+        name="Thickness",
+        description="Close the mesh, this far behind its surface. 0 leaves it as it is",
+        subtype="DISTANCE",
+        min=0,
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Select a curve in Object Mode")
+        return context.mode == "OBJECT" and any(
+            each.type in CURVE_TYPES or each.is_instancer or each.modifiers or COLLIDER in each
+            for each in context.selected_objects
+        )
+
+    def execute(self, context: Any) -> "set[OperatorReturnItems]":
+        from ...curves.collider_meshes import ColliderMeshes, made_from, source_of
+        from ...curves.watcher import current_curves
+
+        selected = set(context.selected_objects)
+        meshes = ColliderMeshes(context.scene, context.collection)
+        # A selected collider stands for its curve.
+        sources = [made_from(each)[0] for each in selected if COLLIDER in each]
+        chosen = [
+            each
+            for each in current_curves(context).instances
+            if each.selectable in selected or source_of(each) in sources
+        ]
+        made = [(each, meshes.make(each, self.thickness)) for each in chosen]
+        if bare := ", ".join(sorted({each.curve.name for each, mesh in made if mesh is None})):
+            self.report({"WARNING"}, f"No collider for {bare}: add a track width, bevel or fill")
+        elif not made:
+            self.report({"WARNING"}, "The selection shows no curves")
+        if kept := ", ".join(meshes.kept):
+            self.report(
+                {"WARNING"}, f"What may have been edited by hand is kept as the mesh {kept}"
+            )
+        for each, collider in made:
+            if collider and collider.visible_get():
+                each.selectable.select_set(False)
+                collider.select_set(True)
+                context.view_layer.objects.active = collider
+        return {"FINISHED"} if any(collider for _, collider in made) else {"CANCELLED"}

@@ -7,19 +7,16 @@ import re
 
 import numpy as np
 
-from ...formats.gltf.document import Gltf, Json
-from ...formats.gltf.transforms import Y_UP, node_matrix, without_scale
+from ...formats.gltf import Y_UP, Gltf, Json, node_matrix, without_scale
 from ...games.movers import Travel
 from ...level.nodes import Spline
-from ..animation import animated_nodes
-from ..bodies import add_bodies
+from ..bodies import add_bodies, animated_nodes
 from ..scene import Engine, EngineScene
 from ..tree import NodeTree
-from .hints import hint
 from .lights import add_lights
 from .materials import adapt_materials
 from .meshes import adapt_meshes
-from .project import companions
+from .project import companions, hint
 
 # From a node that faces -Z, as Godot's do, to one that faces +X, as an entity does.
 _FORWARD = np.array([[0.0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...formats.gltf.document import Gltf, Json
-from ...formats.gltf.lights import LIGHTS, mend_lights
+from ...formats.gltf import LIGHTS, Gltf, Json, mend_lights
 from ...formats.images.image import GAMMA
 from ...geometry.rotations import euler, transform
 from ..scene import EngineScene, SceneLamp
 from ..tree import NodeTree
-from .hints import hint
+from .project import hint
 
 # The end of the slider in Godot's editor.
 MAX_ENERGY = 16.0

@@ -4,10 +4,9 @@ Godot gives a script only the images that a material has. So a light map or a sk
 where the occlusion would, which an unlit material does not draw.
 """
 
-from ...formats.gltf.document import Gltf, Json
-from .. import surfaces
-from ..scene import EngineScene, SceneMaterial
-from .hints import hint
+from ...formats.gltf import Gltf, Json
+from ..scene import SKY, TWO_SIDED, EngineScene, SceneMaterial
+from .project import hint
 
 _UNLIT = "KHR_materials_unlit"
 
@@ -27,10 +26,10 @@ def adapt_materials(gltf: Gltf, scene: EngineScene) -> None:
         specular = item.get("extensions", {}).get("KHR_materials_specular", {})
         hint(item, matte=specular.get("specularFactor") == 0, adds=material.adds)
         is_clear = item.get("alphaMode", "OPAQUE") == "BLEND" or material.adds
-        item["doubleSided"] = is_clear or surfaces.TWO_SIDED in material.words
+        item["doubleSided"] = is_clear or TWO_SIDED in material.words
         if material.adds:
             item["alphaMode"] = "BLEND"
-        if surfaces.SKY in material.words:
+        if SKY in material.words:
             _as_sky(gltf, item)
             if material.panorama:
                 carry(item, f"{item['name']} panorama", material.panorama, 0)

@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, group_sums, owners_of
-from ...formats.gltf.document import Gltf
-from ...formats.gltf.primitives import Primitive, add_mesh, is_rigid, read_primitives
+from ...formats.gltf import Gltf, Primitive, add_mesh, is_rigid, read_primitives
 from ...formats.images.image import GAMMA
 from ...geometry.polygons import Polygons
-from ...level.brushes.charts import Charts, find_charts, pack_charts
-from .. import surfaces
-from ..scene import EngineScene, SceneMaterial
+from ...level.brushes.atlas import Charts, find_charts, pack_charts
+from ..scene import SKY, EngineScene, SceneMaterial
 from ..tree import NodeTree
-from .hints import hint
+from .project import hint
 
 # In map units. Godot culls whole meshes, and two of its renderers give each only eight lights.
 _PIECE_WIDTH, _LEAST_TRIANGLES = 384.0, 48
@@ -57,7 +55,7 @@ def _pieces(
     if any(each and each.baked for each in materials):
         yield [_with_baked_colours(*pair) for pair in zip(primitives, materials, strict=True)], []
         return
-    if all(each and surfaces.SKY in each.words for each in materials):
+    if all(each and SKY in each.words for each in materials):
         yield primitives, []
         return
     triangles = Polygons.uniform(np.vstack([each.corners for each in primitives]) / scale)

@@ -3,6 +3,18 @@
 import zlib
 from pathlib import Path
 
+from ...formats.gltf import Json
+
+# What the import script is told.
+
+
+def hint(owner: Json, **values: object) -> None:
+    """A map's key of the same name gives way. It is still in `map_keys`."""
+    extras = owner.setdefault("extras", {})
+    known = extras.get("brushwork")
+    extras["brushwork"] = (known if isinstance(known, dict) else {}) | values
+
+
 IMPORT_SCRIPT, WALK_SCRIPT = "brushwork_import.gd", "brushwork_walk.gd"
 
 # Levels of detail and compressed vertices open cracks between walls, and extracted images would

@@ -4,9 +4,10 @@ import struct
 
 import numpy as np
 
+from ...arrays import Ints
 from ...problems import DamageError
 from .image import check_image_size
-from .paletted import Indices
+from .paletted import Indices, read_pcx
 
 _HEADER = struct.Struct("<BBB2xHB4xHHBx")
 _PLAIN_TYPES, _RUN_LENGTH_TYPES = (1, 2, 3), (9, 10, 11)
@@ -57,3 +58,16 @@ def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
         pixels -= counts[head]
         offset += sizes[head]
     return pixels <= 0 and offset <= end
+
+
+# The small images that say which layer each part of a terrain has. Their pixels are read here.
+
+
+def read_index_map(data: bytes, name: str, layers: int) -> Ints:
+    """(height, width), top row first. A PCX has the layers' numbers, and a TGA has them as red."""
+    try:
+        if name.endswith(".pcx"):
+            return np.minimum(read_pcx(data).indices.astype(np.int64), layers - 1)
+        return tga_pixels(data)[..., 0].astype(np.int64) * layers // 256
+    except (struct.error, ValueError, IndexError) as error:
+        raise DamageError("is cut short") from error

@@ -8,14 +8,113 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...problems import ProblemKind
-from .grammar import DECIMAL, GAP, SPACES
-from .lexer import Lexer, MapSyntaxError
-from .pairs import plain_pairs, read_pair
-from .patches import read_patch
+from .lexer import DECIMAL, END_OF_WORD, GAP, SPACES, Lexer, MapSyntaxError, rest_of_name
 from .records import Brushes, Entity, MapFile, Patch, Spans
 from .side_table import KnownSides, SideTable
 from .sides import read_side, skip_to_next_side
 from .text import byte_offsets, decode_map
+
+# Reads an entity's `"key" "value"` pairs.
+
+# After `\"`, these show that it closed a Windows path and is no escaped quote: the end of the
+# line or of the entity, a comment, the next brush, or the next pair.
+_AFTER_VALUE = r'[ \t]*+(?:[\n}]|\Z|/[/*]|\{\s*+[(bp])|[ \t]++"[^"\n]*+"[ \t]*+"'
+_ESCAPED_TEXT = rf'(?:[^"\\]++|\\\\|\\"(?!{_AFTER_VALUE})|\\)*+'
+
+_KEY = re.compile(r'"((?:[^"\\\n]++|\\"(?![ \t]*+")|\\)*+)"')
+_VALUE = re.compile(f'"({_ESCAPED_TEXT})"')
+_VALUE_WITHOUT_ESCAPES = re.compile(r'"([^"]*+)"')
+_BARE_VALUE = re.compile(rf'[ \t]++(?![;#]|/[/*])([^{SPACES}"{{}}](?:(?!//)[^\n"{{}}])*)(?<!\s)')
+_UNCLOSED_VALUE = re.compile(r'"([^\n]*+)')
+_END_OF_WORD = re.compile(END_OF_WORD)
+_PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*+\n')
+# Nearly every pair is like this, and needs none of the care below.
+_PLAIN_PAIR = re.compile(r'"([^"\\\n]*+)" "([^"\\\n]*+)"')
+
+
+def plain_pairs(lexer: Lexer) -> list[re.Match[str]]:
+    """Step over as many of those as come next, one to a line. Each has a key and a value."""
+    found, text, position = [], lexer.text, lexer.position
+    while match := _PLAIN_PAIR.match(text, position):
+        found.append(match)
+        lexer.position = match.end()
+        position = lexer.position + text.startswith("\n", lexer.position)
+    return found
+
+
+def read_pair(lexer: Lexer, *, has_escapes: bool) -> tuple[str, str] | None:
+    """The pair at the cursor, exactly as written. Reports and steps over a broken one."""
+    line = lexer.line
+    match = lexer.take(_KEY)
+    if match is None:
+        lexer.report(f"the key {lexer.skip_line()} has no closing quote; skipped")
+        return None
+    key = match[1]
+    if bare := lexer.take(_BARE_VALUE):
+        return key, bare[1]
+    if lexer.sees(_PAIR_ON_NEXT_LINE) or lexer.peek() != '"':
+        lexer.report(f'the key "{key[:60]}" has no value', line)
+        return key, ""
+
+    start = lexer.position
+    value = lexer.take(_VALUE if has_escapes else _VALUE_WITHOUT_ESCAPES)
+    # A value may hold line breaks. But if a word touches its last quote, that quote opens the
+    # next key, and this value's own is missing.
+    if value and ("\n" not in value[1] or lexer.sees(_END_OF_WORD)):
+        return key, value[1]
+    lexer.position = start
+    value = lexer.take(_UNCLOSED_VALUE)
+    lexer.report(f'the value of "{key[:60]}" has no closing quote; read to the end of its line')
+    return key, value[1] if value else ""
+
+
+# Reads the body of a `patchDef2`, a `patchDef3` or one of their `WS` kin.
+
+# Control points each way. Quake 3's editors stop at 31, and Doom 3's at 99.
+MAX_PATCH_SIZE = 255
+# Segments to a piece, each way.
+MAX_SUBDIVISIONS = 64
+
+# Medal of Honor adds words to the header.
+_REST_OF_HEADER = re.compile(r"[^(){}]*")
+_SPACED_NAME = re.compile(r"(?![ \t]*+\()" + rest_of_name(r"\n\s*+\("))
+
+
+def read_patch(lexer: Lexer, keyword: str) -> tuple[str, Floats, tuple[int, int] | None]:
+    """The texture, the (m, n, 5) control points and, if the patch fixes them, its subdivisions."""
+    texture = lexer.name(_SPACED_NAME)
+    is_fixed, has_colours = "3" in keyword, keyword.endswith("ws")
+    header = lexer.shape("( n n n n" if is_fixed else "( n n")
+    if not all(3 <= size <= MAX_PATCH_SIZE and size % 2 == 1 for size in header[:2]):
+        raise MapSyntaxError(
+            f"its size is {header[0]:g} x {header[1]:g}, "
+            f"but each must be odd and from 3 to {MAX_PATCH_SIZE}"
+        )
+    if not all(count <= MAX_SUBDIVISIONS for count in header[2:]):
+        raise MapSyntaxError(f"it asks for more than {MAX_SUBDIVISIONS} subdivisions")
+
+    lexer.numbers()
+    lexer.take(_REST_OF_HEADER)
+    lexer.shape(") (")
+    rows = []
+    for _ in range(int(header[0])):
+        lexer.shape("(")
+        rows.append([_control_point(lexer, has_colours=has_colours) for _ in range(int(header[1]))])
+        lexer.shape(")")
+    lexer.shape(")")
+    is_fixed = is_fixed and (any(header[2:]) or not has_colours)
+    subdivisions = (int(max(header[2], 1)), int(max(header[3], 1))) if is_fixed else None
+    return texture, np.array(rows), subdivisions
+
+
+def _control_point(lexer: Lexer, *, has_colours: bool) -> list[float]:
+    if not has_colours:
+        return lexer.shape("( n n n n n )")
+    point = lexer.shape("( n n n n n")
+    lexer.numbers()
+    lexer.shape(")")
+    return point
+
 
 _VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DECIMAL})")
 _EDITOR_GAME = re.compile(r"^[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)

@@ -16,8 +16,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats, Ints, ranges, starts_of
-from .grammar import MARKERS, NAME, SIDE_PARTS
-from .lexer import Lexer
+from .lexer import MARKERS, NAME, SIDE_PARTS, Lexer
 from .records import WORDS, FaceFormat, Sides
 from .sides import Side
 

@@ -3,20 +3,21 @@
 import re
 from dataclasses import dataclass
 
-from . import grammar
-from .grammar import (
+from .lexer import (
     AXES,
     EQUATION,
     GAP,
+    MARKERS,
     MATRIX,
     NUMBER,
     OFFSETS,
     POINTS,
     SPACES,
+    Lexer,
+    MapSyntaxError,
     rest_of_name,
     shape_pattern,
 )
-from .lexer import Lexer, MapSyntaxError
 from .records import WORDS, FaceFormat
 
 DEFAULT_OFFSETS = [0.0, 0.0, 0.0, 1.0, 1.0]
@@ -103,7 +104,7 @@ def read_side(lexer: Lexer) -> Side | None:
         flags, extras = _sin_flags(words[1]), WORDS
     if face_format is FaceFormat.STANDARD and (marker := lexer.take(_MARKER)):
         face_format = next(
-            face_format for face_format, text in grammar.MARKERS.items() if text == marker[1]
+            face_format for face_format, text in MARKERS.items() if text == marker[1]
         )
     return Side(face_format, plane, projection, texture, flags, extras)
 

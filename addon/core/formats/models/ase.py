@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...arrays import Floats, Ints, cross, dot, group_sums, owners_of, pack_pairs, starts_of, unit
-from ..paths import name_in
+from ...paths import name_in
 from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
 
 _MAX_OBJECTS = 65536

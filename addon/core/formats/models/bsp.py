@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ...arrays import dot, ranges
-from ..images.miptex import read_wad2_texture, read_wad3_texture
-from ..paths import name_in
-from .binary import table
+from ...paths import name_in
+from ..images.paletted import read_wad2_texture, read_wad3_texture
 from .records import (
     FLAT,
     MAX_FACES,
@@ -19,6 +18,7 @@ from .records import (
     ModelSurface,
     Skin,
     check_count,
+    table,
     uvs_of,
 )
 

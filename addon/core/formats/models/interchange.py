@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from ...paths import name_in, path_parts
 from ...problems import DamageError
 from ..map.text import decode_map
-from ..paths import name_in, path_parts
 from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
 
 # What stands for the image or the material of this number in a copy.

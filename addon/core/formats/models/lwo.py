@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats
+from ...paths import name_in
 from ...problems import DamageError
-from ..paths import name_in
-from .binary import table
-from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
+from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count, table
 
 _MAX_CHUNKS = 65536
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..paths import name_in
-from .binary import table
+from ...paths import name_in
 from .records import (
     MAX_FACES,
     ModelFile,
@@ -15,6 +14,7 @@ from .records import (
     check_version,
     chosen,
     clockwise_triangles,
+    table,
 )
 
 _HEADER = struct.Struct("<4x8I4x5I")

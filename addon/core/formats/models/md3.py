@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..paths import name_in
-from .binary import table
+from ...paths import name_in
 from .records import (
     MAX_FACES,
     MAX_SURFACES,
@@ -16,6 +15,7 @@ from .records import (
     check_version,
     chosen,
     clockwise_triangles,
+    table,
 )
 
 _HEADER = struct.Struct("<4xI76xI12xI")

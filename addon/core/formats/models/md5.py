@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...arrays import Floats, cross, owners_of, ranges
-from ..paths import name_in
+from ...paths import name_in
 from .records import (
     MAX_BONES,
     MAX_FACES,

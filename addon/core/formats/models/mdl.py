@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..images.paletted import Paletted, read_indices
-from .binary import table
 from .records import (
     MAX_FACES,
     MAX_FRAMES,
@@ -18,6 +17,7 @@ from .records import (
     check_version,
     chosen,
     clockwise_triangles,
+    table,
 )
 
 _HEADER = struct.Struct("<4xI3f3f16x6I4xI4x")

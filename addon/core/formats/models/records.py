@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ...arrays import Floats, Ints
 from ...problems import DamageError
 from ..images.paletted import Paletted
 from ..shaders.records import BlendMode
+
+# Reads the tables of a binary file. What lies past its end raises `ValueError`.
+
+
+def table(data: bytes, row: DTypeLike, count: int, offset: int) -> NDArray[Any]:
+    """`count` and `offset` are read as unsigned, so that neither can lead backward."""
+    return np.frombuffer(data, np.dtype(row), int(count), int(offset))
+
 
 # Each is at least ten times what its engine allows.
 MAX_FACES, MAX_SURFACES, MAX_BONES = 1_000_000, 4096, 4096

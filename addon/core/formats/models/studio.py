@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, dot
+from ...paths import name_in
 from ...problems import DamageError
 from ..images.paletted import Paletted, read_indices
 from ..images.palettes import PALETTE_BYTES
-from ..paths import name_in
 from ..shaders.records import BlendMode
-from .binary import table
 from .records import (
     MAX_BONES,
     MAX_FACES,
@@ -29,6 +28,7 @@ from .records import (
     check_version,
     chosen,
     clockwise_triangles,
+    table,
 )
 
 _BONE = np.dtype(

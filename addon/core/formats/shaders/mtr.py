@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...arrays import Colour
-from .effects import Effects, TcMod
-from .records import AlphaTest, BlendMode, Shader, Stage, StageRole
+from .records import AlphaTest, BlendMode, Effects, Shader, Stage, StageRole, TcMod
 from .syntax import Block, Lookup, blocks_of
 from .values import blend_factors, blend_mode, first_word, image_path, leading_numbers, stage_image
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ...paths import path_parts
 from ..map.text import decode_map
-from ..paths import path_parts
 
 # Real scripts nest two or three deep.
 MAX_NESTING = 16

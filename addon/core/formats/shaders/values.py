@@ -2,8 +2,7 @@
 
 from itertools import islice, pairwise
 
-from .effects import ADD, BLEND, FILTER, REPLACE, Factor, Vector
-from .records import BlendMode
+from .records import ADD, BLEND, FILTER, REPLACE, BlendMode, Factor, Vector
 from .syntax import Block
 
 ANIMATED_MAPS = ("animmap", "clampanimmap", "oneshotanimmap")

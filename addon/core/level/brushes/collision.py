@@ -10,15 +10,13 @@ from ...games.contents import VOLUMES, Content
 from ...geometry.surfaces import Surface
 from ...options import ImportOptions
 from ...problems import Problem, ProblemKind
-from ..entities.collections import COLLISION, VOLUME_SHAPES
 from ..entities.game_map import GameMap
+from ..entities.outliner import COLLISION, VOLUME_SHAPES
 from ..nodes import Collision, Node
 from .contents import Contents
 from .csg import CrowdingError, CsgPriority, joined, skin_of, unite
-from .faces import FaceTable
-from .hulls import BrushHulls
-from .meshes import cut_meshes
-from .pivots import Pivots
+from .faces import FaceTable, cut_meshes
+from .hulls import BrushHulls, Pivots
 
 _NOTHING = Content.MIST
 _STOPS = (Content.CLIP, Content.SKY, Content.SOLID)

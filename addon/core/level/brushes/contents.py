@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Bools, Ints, marked, pack_pairs
 from ...games.contents import LIQUIDS, Content
-from ...games.render_modes import HIDDEN, NORMAL
+from ...games.entities import HIDDEN, NORMAL
 from ...materials.surface_types import Flags, Owner, SideType, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ..entities.game_map import GameMap

@@ -7,8 +7,7 @@ import numpy as np
 from ...arrays import Bools, Floats, Ints, cross, dot, owners_of, ranges, unit
 from ...geometry.boxes import BoxIndex
 from ...geometry.clipping import clip
-from ...geometry.planes import Planes
-from ...geometry.polygons import Polygons, barycentric
+from ...geometry.polygons import Planes, Polygons, barycentric
 from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
 from .contents import Contents

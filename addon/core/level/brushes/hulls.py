@@ -1,16 +1,120 @@
 """The solids of a map as convex hulls: what the union and the outside fill ask about brushes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, batches, marked, owners_of, ranges, starts_of
-from ...formats.map.records import MapFile
+from ...arrays import (
+    Bools,
+    Floats,
+    Ints,
+    are_within,
+    batches,
+    cross,
+    dot,
+    lengths,
+    marked,
+    owners_of,
+    ranges,
+    starts_of,
+)
+from ...formats.map.records import FaceFormat, MapFile, Sides
+from ...games.contents import Content
 from ...geometry.boxes import BoxIndex
-from ...geometry.planes import Planes
-from ...geometry.polygons import Polygons, merge_bounds
-from ...geometry.solids import build_solids
-from .solids import BrushSolids
+from ...geometry.corners import MAX_COORDINATE
+from ...geometry.polygons import Planes, Polygons, merge_bounds
+from ...geometry.solids import MAX_SIDES, Fault, amend_solids, build_solids
+from ...geometry.surfaces import Surface
+from ...memo import Memo
+from ...problems import Problem, ProblemKind
+from ..entities.game_map import EntityTransforms, GameMap
+
+# A map's brushes as solids in the world, and what is wrong with those that are none.
+
+# Twice the area of the triangle that a side's three points make. Below this they are in a row.
+MIN_CROSS_PRODUCT = 1e-9
+# A side's points need not be near its brush, but no editor puts them beyond this.
+MAX_NUMBER = 1e3 * MAX_COORDINATE
+
+_FAULTS = {
+    Fault.EMPTY: "its faces enclose no volume",
+    Fault.OPEN: f"it is open on one side, or reaches beyond {MAX_COORDINATE:.0f} units",
+    Fault.TOO_MANY_SIDES: f"it has more than {MAX_SIDES} faces",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class BrushSolids:
+    surface: Surface  # Its sources are rows of the map's sides, ascending.
+    planes: Planes  # For every side, in the world.
+    file_normals: Floats  # For every side, before its entity turned it.
+    is_solid: Bools  # For every brush.
+    problems: tuple[Problem, ...]
+
+
+def solve_brushes(source: MapFile, transforms: EntityTransforms, memo: Memo) -> BrushSolids:
+    sides = source.sides
+    written, is_valid = planes_as_written(sides)
+    entities = source.brushes.entities[sides.brushes]
+    planes = transforms.planes_to_world(
+        written, entities, is_local=sides.formats == FaceFormat.BRUSH_DEF3
+    )
+    rows = np.flatnonzero(is_valid)
+    solids = memo.call(
+        "solids",
+        build_solids,
+        planes[rows],
+        sides.brushes[rows],
+        len(source.brushes.lines),
+        amend=amend_solids,
+    )
+
+    # At the side's first point, for the user to go and look.
+    def problem(line: int, side: int, message: str) -> Problem:
+        x, y, z = sides.planes[side, :3].tolist()
+        is_point = is_valid[side] and sides.formats[side] != FaceFormat.BRUSH_DEF3
+        return Problem(
+            int(line), message, (x, y, z) if is_point else None, kind=ProblemKind.GEOMETRY
+        )
+
+    problems = [
+        problem(sides.lines[side], side, "face skipped: its numbers give no plane")
+        for side in np.flatnonzero(~is_valid).tolist()
+    ]
+    problems += [
+        problem(sides.lines[side], side, "face skipped: its brush already has this plane")
+        for side in rows[solids.repeated]
+    ]
+    for brush in np.flatnonzero(solids.faults):
+        line, side = int(source.brushes.lines[brush]), _first_side(sides.brushes, int(brush))
+        message = f"brush skipped: {_FAULTS[Fault(solids.faults[brush])]}"
+        problems.append(
+            Problem(line, "brush skipped: it has no faces", kind=ProblemKind.GEOMETRY)
+            if side is None
+            else problem(line, side, message)
+        )
+    surface = replace(solids.surface, sources=rows[solids.surface.sources])
+    return BrushSolids(surface, planes, written.normals, solids.faults == 0, tuple(problems))
+
+
+def _first_side(owners: Ints, brush: int) -> int | None:
+    side = int(np.searchsorted(owners, brush))
+    return side if side < len(owners) and owners[side] == brush else None
+
+
+def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
+    """Each side's plane, and whether it has one."""
+    is_sane = are_within(sides.planes, MAX_NUMBER)
+    numbers = np.where(is_sane[:, np.newaxis], sides.planes, 0.0)
+    first, second, third = numbers[:, 0:3], numbers[:, 3:6], numbers[:, 6:9]
+    is_equation = sides.formats == FaceFormat.BRUSH_DEF3
+    normals = np.where(is_equation[:, np.newaxis], first, cross(first - second, third - second))
+    distances = np.where(is_equation, -numbers[:, 3], dot(normals, first))
+    sizes = lengths(normals)
+    is_valid = sizes > MIN_CROSS_PRODUCT
+    sizes[~is_valid] = 1.0
+    return Planes(normals / sizes[:, np.newaxis], distances / sizes), is_valid
+
 
 # How many planes are tested in one step. This bounds the memory.
 PLANES_PER_BATCH = 1 << 19
@@ -79,3 +183,52 @@ def _hulls(
     return BrushHulls(
         polygons, planes, sides, brushes, *bounds, starts, *merge_bounds(*bounds, brushes, count)
     )
+
+
+# Where the object of a brush entity, or of a single brush, has its origin.
+
+
+@dataclass(frozen=True, slots=True)
+class Pivots:
+    entities: Floats  # (entities, 3)
+    is_given: Bools  # For each entity: the map says where, so all its objects share the pivot.
+    primitives: Floats  # (brushes + patches, 3) the centre of each one's box.
+    boxes: Floats  # (entities, 2, 3) round each one's brushes and patches.
+
+
+def find_pivots(game_map: GameMap, hulls: BrushHulls, kinds: Ints) -> Pivots:
+    """An entity pivots on its origin brush, else on its `origin`, else on its centre."""
+    source, transforms = game_map.source, game_map.transforms
+    count, brush_count = len(source.entities), len(source.brushes.lines)
+    owners = source.primitive_entities
+    unset = np.full((len(source.patches), 3), np.inf)
+    lows, highs = np.vstack([hulls.lows, unset]), np.vstack([hulls.highs, -unset])
+    for row, patch in enumerate(source.patches, brush_count):
+        points = patch.points[..., :3].reshape(-1, 3)
+        if (np.abs(points) <= MAX_COORDINATE).all():
+            points = transforms.turn(points, np.full(len(points), patch.entity))
+            lows[row], highs[row] = points.min(axis=0), points.max(axis=0)
+
+    bounds = merge_bounds(lows, highs, owners, count)
+    pivots = _centres(*bounds)
+    markers = np.flatnonzero((kinds == Content.ORIGIN) & hulls.is_solid)
+    marks = _centres(*merge_bounds(lows[markers], highs[markers], owners[markers], count))
+    marked_entities = set(owners[markers].tolist())
+    is_given = np.zeros(count, dtype=np.bool_)
+    for index in np.unique(owners).tolist():
+        entity = game_map.entities[index]
+        # Hipnotic's rotating brushes turn about the entity that they target.
+        is_rotator = entity.classname.startswith("rotate_")
+        origin = ((is_rotator and entity.target) or entity).origin
+        if entity.classname == "worldspawn":
+            pivots[index] = 0
+        elif index in marked_entities:
+            pivots[index], is_given[index] = marks[index], True
+        elif origin.any() or (game_map.game.pivots_at_zero and entity.get("origin")):
+            pivots[index], is_given[index] = origin, True
+    return Pivots(pivots, is_given, _centres(lows, highs), np.stack(bounds, axis=1))
+
+
+def _centres(lows: Floats, highs: Floats) -> Floats:
+    exists = lows <= highs
+    return np.add(lows, highs, out=np.zeros(lows.shape), where=exists) / 2

@@ -1,22 +1,166 @@
 """Turns Bezier patches into smooth quads."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...arrays import Floats, Ints, cross, marked, owners_of, ranges, starts_of, unit
+from ...arrays import (
+    Floats,
+    Ints,
+    cross,
+    dot,
+    lengths,
+    marked,
+    owners_of,
+    pack_pairs,
+    ranges,
+    starts_of,
+    unit,
+)
+from ...formats.map.parser import MAX_SUBDIVISIONS
 from ...formats.map.records import MapFile, Patch
 from ...formats.models.records import uvs_of
-from ...geometry.cleaning import first_of_doubles, have_area, have_repeats
+from ...geometry.boxes import BoxIndex
 from ...geometry.corners import MAX_COORDINATE
 from ...geometry.normals import smooth_normals
-from ...geometry.surfaces import Surface
-from ...geometry.welding import weld
+from ...geometry.surfaces import Surface, edge_keys, first_of_doubles, have_area, have_repeats, weld
 from ...problems import BrushworkError, Problem, ProblemKind
-from ..entities.transforms import EntityTransforms
+from ..entities.game_map import EntityTransforms
 from .faces import FaceTable
-from .patch_cuts import Pieces, bernstein, bernstein_slopes, find_cuts
+
+# Decides where patches are cut into quads: finely enough, and alike where two of them meet. A patch
+# is a grid of biquadratic pieces. A strip is one row or column of pieces; all its pieces are cut at
+# the same parameters across it.
+
+# Editors write a patch's points to a few digits, so borders this close are meant to meet.
+SAME_BORDER = 0.05
+# Cuts closer than this share of a piece are the same cut.
+SAME_CUT = 1e-3
+# Map units that one tile of texture counts as, so that a bent texture on a flat patch is cut too.
+TILE_SIZE = 16.0
+# A cut that a neighbour passes on may have to cross this many patches in a row.
+STITCHING_ROUNDS = 4
+# Steps of the box search in a round. Only thousands of patches in one spot would take more.
+STITCHING_STEPS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Pieces:
+    controls: Floats  # (pieces, 3, 3, 5)
+    patches: Ints  # (pieces,)
+    strips: Ints  # (pieces, 2) the strip that cuts each of its two parameters.
+    fixed: Ints  # (strips,) the segments that a patchDef3 asks for, or 0.
+    borders: Floats  # (borders, 3, 3) the control points of each curve on a patch's outline.
+    border_strips: Ints  # (borders,)
+
+
+def bernstein(parameters: Floats) -> Floats:
+    """The (..., 3) weights of a quadratic curve's control points."""
+    rest = 1 - parameters
+    return np.stack([rest * rest, 2 * parameters * rest, parameters * parameters], axis=-1)
+
+
+def bernstein_slopes(parameters: Floats) -> Floats:
+    return np.stack([2 * parameters - 2, 2 - 4 * parameters, 2 * parameters], axis=-1)
+
+
+def find_cuts(pieces: Pieces, tolerance: float) -> list[Floats]:
+    """For each strip, its ascending parameters from 0 to 1."""
+    is_curved = lengths(_bends(pieces.borders, axis=1)[:, 0]) > SAME_BORDER
+    counts = _agree(pieces, _needed_segments(pieces, tolerance), np.flatnonzero(is_curved))
+    cuts = [np.arange(count + 1) / count for count in counts.tolist()]
+    for _ in range(STITCHING_ROUNDS):
+        missing = _missing_cuts(pieces, np.flatnonzero(is_curved), cuts)
+        if not missing:
+            break
+        for strip, parameters in missing.items():
+            merged = np.sort(np.concatenate([cuts[strip], parameters]))
+            cuts[strip] = merged[np.diff(merged, prepend=-1) > SAME_CUT]
+    return cuts
+
+
+def _bends(controls: Floats, axis: int) -> Floats:
+    """How far the middle of each quadratic curve is from the middle of its chord."""
+    return np.diff(controls, n=2, axis=axis) / 4
+
+
+def _needed_segments(pieces: Pieces, tolerance: float) -> Ints:
+    """A bend's error falls with the square of the segments, and so does a twist's."""
+    controls = pieces.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
+    net = controls[..., :3]
+    rising, falling = net[:, 1:, 1:] - net[:, :-1, :-1], net[:, :-1, 1:] - net[:, 1:, :-1]
+    twists = np.diff(np.diff(net, axis=1), axis=2)
+    twist = np.abs(dot(twists, unit(cross(rising, falling)))).max(axis=(1, 2))
+    errors = np.stack(
+        [lengths(_bends(controls, axis)).max(axis=(1, 2)) + twist / 2 for axis in (1, 2)], axis=1
+    )
+    # The two directions' errors add up, so a direction gets what the other leaves of the tolerance.
+    allowed = tolerance - np.minimum(errors[:, ::-1], tolerance / 2)
+    needed = np.ones(len(pieces.fixed), dtype=np.int64)
+    segments = np.ceil(np.sqrt(errors / allowed)).clip(1, MAX_SUBDIVISIONS).astype(np.int64)
+    np.maximum.at(needed, pieces.strips, segments)
+    return needed
+
+
+def _agree(pieces: Pieces, needed: Ints, curved: Ints) -> Ints:
+    """Strips that share a curved border take one count: a fixed one, or else the largest."""
+    strips = pieces.border_strips[curved]
+    points = pieces.borders[curved].reshape(-1, 3)
+    labels, _ = weld(points, np.zeros(len(points), np.int64), SAME_BORDER)
+    first, middle, last = labels.reshape(-1, 3).T
+    ends = edge_keys(first, last, len(points))
+    _, curves = np.unique(pack_pairs(ends, middle, len(points)), return_inverse=True)
+
+    # Fixed counts rank above all others.
+    ranks = np.where(pieces.fixed > 0, pieces.fixed + MAX_SUBDIVISIONS, needed)
+    while True:
+        highest = np.zeros(len(strips), dtype=np.int64)
+        np.maximum.at(highest, curves, ranks[strips])
+        if (highest[curves] == ranks[strips]).all():
+            return np.where(pieces.fixed > 0, pieces.fixed, (ranks - 1) % MAX_SUBDIVISIONS + 1)
+        np.maximum.at(ranks, strips, highest[curves])
+
+
+def _missing_cuts(pieces: Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[int, list[float]]:
+    """Where other patches have a vertex on a strip's border, and the strip has none.
+
+    That happens where one piece meets two shorter ones.
+    """
+    borders, strips = pieces.borders[curved], pieces.border_strips[curved]
+    counts = np.array([len(cuts[strip]) for strip in strips], dtype=np.int64)
+    parameters = np.concatenate([np.empty(0), *(cuts[strip] for strip in strips)])
+    points = np.einsum("ni,nik->nk", bernstein(parameters), borders[owners_of(counts)])
+    points = points[weld(points, np.zeros(len(points), np.int64), SAME_BORDER / 10)[1]]
+    is_free = (pieces.fixed[strips] == 0) & (counts <= 2 * MAX_SUBDIVISIONS)
+    borders, strips = borders[is_free], strips[is_free]
+    index = BoxIndex(borders.min(axis=1) - SAME_BORDER, borders.max(axis=1) + SAME_BORDER)
+
+    missing = defaultdict(list)
+    for near, hosts in islice(index.overlaps(points, points), STITCHING_STEPS):
+        found, gaps = _nearest_parameters(borders[hosts], points[near])
+        is_on = (gaps < SAME_BORDER) & (np.abs(found - 0.5) < 0.5 - SAME_CUT)
+        for strip, parameter in zip(
+            strips[hosts[is_on]].tolist(), found[is_on].tolist(), strict=True
+        ):
+            if np.abs(cuts[strip] - parameter).min() > SAME_CUT:
+                missing[strip].append(parameter)
+    return missing
+
+
+def _nearest_parameters(curves: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """Where each quadratic curve comes nearest to its point, and how near."""
+    samples = np.linspace(0, 1, 9)
+    found = samples[lengths(bernstein(samples) @ curves - points[:, np.newaxis]).argmin(axis=1)]
+    for _ in range(5):
+        misses = np.einsum("ni,nik->nk", bernstein(found), curves) - points
+        slopes = np.einsum("ni,nik->nk", bernstein_slopes(found), curves)
+        found = (found - dot(misses, slopes) / np.maximum(dot(slopes, slopes), 1e-12)).clip(0, 1)
+    return found, lengths(np.einsum("ni,nik->nk", bernstein(found), curves) - points)
+
 
 MAX_QUADS = 1_000_000
 WELD_DISTANCE = 1e-3

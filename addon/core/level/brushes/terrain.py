@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, dot
 from ...files.file_system import GameFileSystem
-from ...formats.images.index_maps import read_index_map
+from ...formats.images.tga import read_index_map
 from ...games.entities import GameEntity
 from ...geometry.polygons import Polygons
 from ...materials.search import TextureFinder

@@ -6,8 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, owners_of, unit
 from ...formats.models.records import uvs_of
-from ...formats.shaders.effects import Varying
-from ...formats.shaders.records import AlphaMod, Shader
+from ...formats.shaders.records import AlphaMod, Shader, Varying
 from ..entities.game_map import GameMap
 from .contents import Contents
 from .faces import FaceTable

@@ -9,9 +9,16 @@ from ...geometry.surfaces import Surface
 from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
-from .amending import amend_joining, amend_union
 from .contents import Contents
-from .csg import CrowdingError, joined, priority_by_contents, skin_of, unite
+from .csg import (
+    CrowdingError,
+    amend_joining,
+    amend_union,
+    joined,
+    priority_by_contents,
+    skin_of,
+    unite,
+)
 from .hulls import BrushHulls
 from .outside import OutsideFill, flood_map
 

@@ -1,13 +1,78 @@
 """A map's file, as one game reads it. Every later stage starts from this."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from ...formats.map.records import MapFile
-from ...games.entities import GameEntity, game_entities
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, dot
+from ...formats.map.records import FaceFormat, MapFile
+from ...games.entities import EntityRules, GameEntity, game_entities, rotation_of
 from ...games.profile import GameProfile
+from ...geometry.polygons import Planes
 from .layers import Layers, find_layers
-from .transforms import EntityTransforms, find_transforms
+
+# In the brushDef3 dialects, entities move and turn their own brushes and patches.
+
+# How a dialect with local space gives that space's rotation, whichever game reads it.
+_LOCAL_SPACE = EntityRules(has_rotation_key=True)
+
+
+@dataclass(frozen=True, slots=True)
+class EntityTransforms:
+    """Each entity's origin and rotation, as far as they act on its geometry."""
+
+    origins: Floats  # (entities, 3)
+    rotations: Floats  # (entities, 3, 3)
+    is_turned: Bools
+
+    def planes_to_world(self, planes: Planes, entities: Ints, is_local: Bools) -> Planes:
+        """Local planes are about their entity's origin. The others are already moved there."""
+        origins = self.origins[entities]
+        from_origin = np.where(is_local, planes.distances, -planes.signed_distances(origins))
+        normals = self._turn(planes.normals, entities, self.rotations)
+        is_moved = is_local | self.is_turned[entities]
+        return Planes(
+            normals, np.where(is_moved, from_origin + dot(normals, origins), planes.distances)
+        )
+
+    def turn(self, points: Floats, entities: Ints) -> Floats:
+        """Points that were moved to their entity's origin, turned about it."""
+        origins = self.origins[entities]
+        return origins + self._turn(points - origins, entities, self.rotations)
+
+    def turn_back(self, points: Floats, entities: Ints) -> Floats:
+        """The inverse of `turn`: where texture projections are evaluated."""
+        if not self.is_turned.any():
+            return points
+        origins = self.origins[entities]
+        return origins + self._turn(points - origins, entities, self.rotations.transpose(0, 2, 1))
+
+    def _turn(self, vectors: Floats, entities: Ints, rotations: Floats) -> Floats:
+        rows = np.flatnonzero(self.is_turned[entities])
+        turned = vectors.copy()
+        turned[rows] = dot(rotations[entities[rows]], vectors[rows, np.newaxis])
+        return turned
+
+
+def find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityTransforms:
+    count = len(source.entities)
+    origins, rotations = np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1))
+    for index in _moving_entities(source):
+        entity = entities[index]
+        if entity.classname != "worldspawn":
+            origins[index] = entity.origin
+            rotations[index] = rotation_of(entity, _LOCAL_SPACE)
+    return EntityTransforms(origins, rotations, (rotations != np.eye(3)).any(axis=(1, 2)))
+
+
+def _moving_entities(source: MapFile) -> Iterable[int]:
+    """It is the file's dialect that says which space its numbers are in, whatever the game."""
+    if source.version is not None:
+        return source.entities_with_geometry()
+    local_brushes = source.sides.brushes[source.sides.formats == FaceFormat.BRUSH_DEF3]
+    return set(source.brushes.entities[local_brushes].tolist())
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...files.rad import SurfaceStrengths
-from ...formats.paths import path_parts
 from ...games.entities import GameEntity
 from ...games.lights import DEFAULT_STRENGTH, strength_and_colour
 from ...materials.textures import Texture
+from ...paths import path_parts
 
 # In the order in which they are tried against a liquid's name. The last fits any.
 _OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}

@@ -5,8 +5,8 @@ from collections.abc import Generator
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, cross, lengths, unit
-from .casters import ShadowCasters
-from .tracing import Blocks
+from .shadows import ShadowCasters
+from .tracer import Blocks
 
 # The compiler casts 16 rays at each of these angles from the normal. Four each are enough here.
 _TILTS = np.radians([11, 33, 55, 77]).repeat(4)

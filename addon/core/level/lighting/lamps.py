@@ -15,7 +15,7 @@ from ...arrays import Colour
 from ...formats.images.image import GAMMA
 from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios, times
 from ...geometry.rotations import euler, transform
-from ..entities.collections import BAKED_LIGHTS, LIGHTS_OFF
+from ..entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
 from .lights import DOME_ON_FLOOR, LevelLight, Lighting
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Colour, Floats
+from ...formats.images.image import GAMMA, Image
 from ...formats.map.records import Entity
-from ...games.entities import GameEntity, once_for_alike
-from ...games.keys import KeyValues
+from ...games.entities import GameEntity, KeyValues, once_for_alike
 from ...games.lights import (
     BLACK,
     BRIGHTEST,
@@ -20,6 +21,7 @@ from ...games.lights import (
     LightKind,
     LightRules,
     PlacedLight,
+    SurfaceLights,
     WorldLight,
     as_sun,
     dome_of,
@@ -28,9 +30,39 @@ from ...games.lights import (
     times,
 )
 from ...geometry.rotations import euler, transform
+from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
+from ...materials.textures import Texture
 from ..entities.camera import viewpoint
-from .colours import LightColours
+
+# The colour of a surface's light.
+
+_UNKNOWN = (0.4, 0.4, 0.4)  # For a missing image.
+
+
+def _mean_colour(decode: Decoder, image: Image) -> Colour:
+    """The mean of an image's pixels, as painted."""
+    if image.paletted:
+        red, green, blue = (value ** (1 / GAMMA) for value in image.colour)
+    elif (pixels := decode(image)) is not None:
+        red, green, blue = pixels.reshape(-1, 4).mean(axis=0)[:3].tolist()
+    else:
+        return WHITE
+    return red, green, blue
+
+
+class LightColours:
+    def __init__(self, decode: Decoder = no_decoder) -> None:
+        self._mean = cache(partial(_mean_colour, decode))
+
+    def of(self, texture: Texture, rules: SurfaceLights) -> Colour:
+        if texture.shader.light_colour:
+            return ratios(texture.shader.light_colour)
+        image = texture.light_image or texture.image
+        tint = rules.tint(self._mean(image) if image else _UNKNOWN)
+        own = texture.light_colour or WHITE
+        return tint[0] * own[0], tint[1] * own[1], tint[2] * own[2]
+
 
 # What a floor gets of a dome's strength: the mean sine of its suns' heights.
 DOME_ON_FLOOR = 0.64

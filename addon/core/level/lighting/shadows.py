@@ -1,17 +1,20 @@
 """The faces that cast shadows in a compiled level."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from ...arrays import Bools, Floats, Ints, cross, dot, lengths, unit
 from ...games.contents import Content
 from ...games.lights import LightRules
+from ...geometry.polygons import Planes, Polygons
 from ...materials.surface_types import SurfaceType
 from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import GameMap
-from ..placed_faces import PlacedFaces
+from ..nodes import PlacedFaces
 
 
 def shadow_faces(
@@ -51,3 +54,61 @@ def is_opaque(surface: SurfaceType, rules: LightRules) -> bool:
     is_clear = surface.cut_out or surface.adds or (surface.opacity or 1) < 1
     is_clear = is_clear or surface.liquid or shader.translucent or shader.is_volume
     return surface.sky or not (is_clear or "trans" in (shader.surface_parms or ()))
+
+
+# Spares most shadow rays: a wall that stops one ray from a light stops its neighbours too.
+
+# Given origins, directions and lengths: the first face on each ray, or -1.
+RayCaster = Callable[[Floats, Floats, Floats], Ints]
+CasterMaker = Callable[[Polygons], RayCaster]
+
+# Mappers put lights right on walls, or a hair inside.
+SHORT_OF_LIGHT = 1.0
+
+
+class ShadowCasters:
+    """Convex faces that cast shadows."""
+
+    def __init__(self, polygons: Polygons, make_caster: CasterMaker) -> None:
+        self.cast, self._polygons = make_caster(polygons), polygons
+        corners = polygons.sizes[:, np.newaxis] * np.arange(4) // 4
+        self._quads = polygons.corners[polygons.starts[:-1, np.newaxis] + corners]
+
+    @cached_property
+    def planes(self) -> Planes:
+        return self._polygons.planes()
+
+    def reach(self, origins: Floats, directions: Floats, length: float) -> tuple[Ints, Floats]:
+        """The first face on each ray, or -1, and how far the ray gets."""
+        reaches = np.full(len(origins), length)
+        faces = self.cast(origins, directions, reaches)
+        hits = np.flatnonzero(faces >= 0)
+        normals, distances = self.planes.normals[faces[hits]], self.planes.distances[faces[hits]]
+        slopes = np.maximum(np.abs(dot(normals, directions[hits])), 1e-9)
+        reaches[hits] = np.minimum(np.abs(distances - dot(normals, origins[hits])) / slopes, length)
+        return faces, reaches
+
+    def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
+        """Spheres that are wholly in one face's shadow. It casts a ray for about each
+        `1 / cells` radians, so it does not find them all."""
+        offsets = centres - light
+        ways, side = unit(offsets), 2 * cells + 1
+        keys = (ways * cells).round().astype(np.int64) @ [1, side, side**2]
+        _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+        faces = self.cast(
+            light + ways[firsts] * SHORT_OF_LIGHT, ways[firsts], lengths(offsets[firsts])
+        )
+        if (faces < 0).all():
+            return np.zeros(len(centres), dtype=np.bool_)
+        quads = self._quads[faces] - light
+        normals = unit(cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1]))
+        heights = dot(normals, quads[:, 0])
+        signs = np.sign(heights)[:, np.newaxis]
+        walls = unit(cross(quads, np.roll(quads, -1, axis=1))) * signs[..., np.newaxis]
+        depths = np.einsum("nkc,nc->nk", walls[owners], offsets)
+        # A triangle has one corner twice.
+        is_within = (depths >= radii[:, np.newaxis]) | (lengths(walls) == 0)[owners]
+        is_behind = dot((normals * signs)[owners], offsets) - np.abs(heights)[owners] > radii
+        is_wall = (faces >= 0) & (np.abs(heights) > SHORT_OF_LIGHT)
+        hidden: Bools = is_wall[owners] & is_behind & is_within.all(axis=1)
+        return hidden

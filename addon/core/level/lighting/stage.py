@@ -13,15 +13,12 @@ from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import GameMap
-from ..nodes import Model, Node
-from ..placed_faces import PlacedFaces, placed_faces
-from .baking import LightMap, bake
-from .casters import CasterMaker, ShadowCasters
-from .colours import LightColours
+from ..nodes import Model, Node, PlacedFaces, placed_faces
 from .floodlight import typical_openness
-from .lights import Lighting, find_lighting
-from .shadows import is_opaque, shadow_faces
-from .surfaces import emits, surface_lights
+from .light_map import LightMap, bake
+from .lights import LightColours, Lighting, find_lighting
+from .shadows import CasterMaker, ShadowCasters, is_opaque, shadow_faces
+from .surface_lights import emits, surface_lights
 
 
 class BlenderTools(NamedTuple):

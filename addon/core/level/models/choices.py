@@ -8,16 +8,14 @@ from functools import cache
 
 from ...files.classes import ClassLibrary
 from ...formats.definitions.decls import read_model_def, read_skin
-from ...formats.definitions.expressions import Expression
+from ...formats.definitions.expressions import Expression, Value, number_of, text_of
 from ...formats.definitions.records import EntityClass
-from ...formats.definitions.values import Value, number_of, text_of
-from ...formats.images.decoding import IMAGE_SUFFIXES
+from ...formats.images.image_formats import IMAGE_SUFFIXES
 from ...formats.map.records import Entity
 from ...formats.models.records import Variant
-from ...formats.paths import path_parts
-from ...games.entities import GameEntity
-from ...games.keys import MAX_VALUE
+from ...games.entities import MAX_VALUE, GameEntity
 from ...games.models import ModelRules, is_marker
+from ...paths import path_parts
 
 # Brushes of the map itself, particles, and the editor's icons.
 _NO_MODEL = re.compile(r"\*.*|.*\.prt|.*\beditor/.*", re.DOTALL)

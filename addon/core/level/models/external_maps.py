@@ -12,11 +12,11 @@ import numpy as np
 from ...arrays import Floats
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
-from ...formats.map.reading import map_of
+from ...formats.map.reader import map_of
 from ...formats.map.records import Entity, MapFile
-from ...formats.paths import path_parts
 from ...games.entities import GameEntity
 from ...geometry.rotations import euler, transform
+from ...paths import path_parts
 from ...problems import BrushworkError, DamageError, Problem
 from ..nodes import Mesh, Model, Node
 

@@ -7,15 +7,15 @@ from itertools import chain
 
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
-from ...formats.images.decoding import IMAGE_SUFFIXES
 from ...formats.images.image import Image
-from ...formats.images.pcx import read_pcx
+from ...formats.images.image_formats import IMAGE_SUFFIXES
+from ...formats.images.paletted import read_pcx
 from ...formats.map.text import decode_map
 from ...formats.models.records import ModelSurface, Skin
-from ...formats.paths import path_parts
 from ...materials.image_files import read_file, without_suffix
 from ...materials.search import TextureFinder, TextureSearch
 from ...materials.textures import Texture
+from ...paths import path_parts
 from .choices import ModelChoice
 
 # An exporter writes a path on its author's disk. The game's part starts at one of these.

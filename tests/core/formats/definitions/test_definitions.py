@@ -1,7 +1,7 @@
 import pytest
 
+from brushwork.core.formats.definitions.definition_formats import read_definitions
 from brushwork.core.formats.definitions.expressions import parse_expression
-from brushwork.core.formats.definitions.reading import read_definitions
 from support.model_fuzzing import DEF, ENT, FGD
 
 KEYS = {"spawnflags": "6", "name": "box", "n": "2", "zero": "0"}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from brushwork.core.formats.gltf.transforms import node_matrix, set_matrix
+from brushwork.core.formats.gltf import node_matrix, set_matrix
 from brushwork.core.geometry.rotations import euler, transform
 from support.glb import rotation
 

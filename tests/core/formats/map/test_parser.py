@@ -6,11 +6,10 @@ import random
 import numpy as np
 import pytest
 
-from brushwork.core.formats.map.reading import read_map
+from brushwork.core.formats.map.reader import read_map
 from brushwork.core.formats.map.records import FaceFormat
 from brushwork.core.formats.map.side_table import SideTable
-from brushwork.core.games.detection import detect_game
-from brushwork.core.games.dialects import name_dialects
+from brushwork.core.games.detection import detect_game, name_dialects
 from support import SMALL_MAPS
 from support.games import DOOM3, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
 from support.layouts import LAYOUTS

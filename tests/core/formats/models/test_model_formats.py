@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from brushwork.core.formats.models.reading import read_model
+from brushwork.core.formats.models.model_formats import read_model
 from brushwork.core.formats.models.records import ModelFile
 from brushwork.core.formats.shaders.records import BlendMode
 from brushwork.core.problems import DamageError

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from brushwork.core.level.brushes.solids import solve_brushes
+from brushwork.core.level.brushes.hulls import solve_brushes
 from brushwork.core.level.brushes.uvs import find_projections, project
 from brushwork.core.level.entities.game_map import interpret_map
 from brushwork.core.memo import Memo

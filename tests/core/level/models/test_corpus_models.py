@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from brushwork.core.formats.definitions.reading import read_definitions
+from brushwork.core.formats.definitions.definition_formats import read_definitions
 from brushwork.core.formats.map.text import decode_map
-from brushwork.core.formats.models.reading import read_model
+from brushwork.core.formats.models.model_formats import read_model
 from brushwork.core.formats.models.records import ModelFile, Variant
 from brushwork.core.formats.shaders.syntax import declarations
 from brushwork.core.level.pipeline import load_level

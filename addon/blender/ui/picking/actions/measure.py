@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from .....core.curves.junctions import Stop
-from .....core.curves.routes import Run
+from .....core.curves.routes import Run, Stop
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
-from ..measuring import add_mark, marked_route, marked_stops
+from ..measurement import add_mark, marked_route, marked_stops
+from ..readouts import length_text
 from ..settings import picker_settings
-from ..units import length_text
 from .base import PickAction, Report, Sketch
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from .....core.problems import BrushworkError
-from ....curves.poses import Stance, track_frame
+from ....curves.placement import Stance, track_frame
 from ....curves.properties import track_width
 from ....curves.scene import Pick, SceneCurves
 from ..settings import picker_settings

@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
+from ....curves.control_points import select_nearest_point
 from ....curves.scene import Pick, SceneCurves
-from ....curves.selection import select_nearest_point
 from ..settings import picker_settings
 from .base import PickAction
 

@@ -1,0 +1,248 @@
+"""Cuts a spline in two where it was hit, or opens a closed one there, and keeps its shape."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.curves.nearest import nearest_on_lines
+from ...core.curves.routes import tilts_towards
+from ...core.curves.segments import POSITION, RADIUS, TILT, WEIGHT, split_bezier, split_nurbs
+from ...core.curves.splines import SplineType, without_invalid_nurbs
+from ...core.curves.world_curves import WorldSpline, location_at
+from ...core.geometry.rotations import transformed
+from ...core.problems import BrushworkError
+from ..rna import read_array, set_attributes
+from .control_points import (
+    BLENDED,
+    Address,
+    Attachments,
+    Point,
+    fix_handles,
+    own_curve,
+    place_to_edit,
+    read_points,
+    select_points,
+    write_points,
+)
+from .hits import CurveHit, CurveInstance
+from .properties import track_width
+from .splines import controls_of
+
+# Adds a control point to a curve where it was hit.
+
+# Nearer than this to the end of a segment, a new point would double the one that is there.
+MIN_T = 1e-4
+
+
+def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
+    """A Bezier or poly spline keeps its shape. A NURBS keeps its control polygon."""
+    own, parameter = place_to_edit(instance, hit)
+    curve: Any = hit.object.data
+    spline, (leg, t) = curve.splines[own.index], own.segment_at(parameter)
+    if spline.type == "NURBS":
+        if spline.use_bezier_u:
+            raise BrushworkError(
+                f"{hit.object.name} is a NURBS with Bezier knots, which one more point would break"
+            )
+        leg, t = _nearest_leg(spline, instance.matrix, leg, np.array(hit.point))
+    if not MIN_T < t < 1 - MIN_T:
+        raise BrushworkError(f"{hit.object.name} already has a point there")
+    points = with_point(read_points(spline), leg, t)
+    if curve.is_editmode and not Attachments(curve).has_children:
+        _insert_in_edit_mode(curve, own.index, leg, points)
+        return
+    is_editing = curve.is_editmode
+    with _in_object_mode(curve):
+        attachments = Attachments(curve)
+        write_points(curve.splines[own.index], points)
+        attachments.follow(lambda at: (at[0], at[1] + (at[0] == own.index and at[1] > leg)))
+    if is_editing:
+        select_points(curve, own.index, {leg + 1})
+
+
+@contextmanager
+def _in_object_mode(curve: Any) -> Iterator[None]:
+    """Edit Mode miscounts the points of vertex children, and its undo knows nothing of them."""
+    if not curve.is_editmode:
+        yield
+        return
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.ed.undo_push(message="Before Insert Point")
+    yield
+    # After a new data-block, Edit Mode's next undo step takes in the whole file.
+    bpy.data.texts.remove(bpy.data.texts.new("undo"))
+    bpy.ops.object.mode_set(mode="EDIT")
+
+
+def with_point(points: list[Point], leg: int, t: float) -> list[Point]:
+    """With one more, after the point numbered `leg`. The neighbours' handles change to suit."""
+    head, tail = points[leg], points[(leg + 1) % len(points)]
+    new = head | {name: head[name] * (1 - t) + tail[name] * t for name in ("co", *BLENDED)}
+    if "handle_left" in head:
+        _split(head, new, tail, t)
+    return [*points[: leg + 1], new, *points[leg + 1 :]]
+
+
+def _insert_in_edit_mode(curve: Any, index: int, leg: int, points: list[Point]) -> None:
+    """Only Blender's own operators keep Edit Mode's record of which point is which."""
+    count = len(points) - 1
+    if count == 2 and curve.splines[index].use_cyclic_u:
+        raise BrushworkError("A closed spline of two points gets its third in Object Mode")
+    if points[leg]["hide"] or points[(leg + 2) % len(points)]["hide"]:
+        raise BrushworkError("The points there are hidden")
+    select_points(curve, index, {leg, (leg + 1) % count})
+    bpy.ops.curve.subdivide(number_cuts=1)
+    write_points(curve.splines[index], points)
+    select_points(curve, index, {leg + 1})
+
+
+def _nearest_leg(spline: Any, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
+    """The leg of the control polygon that is nearest to a point, of those that shape it there."""
+    points = transformed(matrix, read_array(spline.points, "co", 4)[:, :3])
+    legs = np.arange(len(points) - (not spline.use_cyclic_u))
+    if not (spline.use_cyclic_u and spline.use_endpoint_u):
+        legs = (segment + np.arange(spline.order_u - 1)) % len(legs)
+    edges = points[(legs + 1) % len(points)] - points[legs]
+    best, share = nearest_on_lines(points[legs] - point, edges)
+    return int(legs[best]), share
+
+
+def _split(head: Point, new: Point, tail: Point, t: float) -> None:
+    """Give the three points the handles that leave a Bezier segment as it was."""
+    controls = np.array([head["co"], head["handle_right"], tail["handle_left"], tail["co"]])
+    parts = split_bezier(controls, t)
+    head["handle_right"], new["handle_left"], new["co"] = parts[1:4]
+    new["handle_right"], tail["handle_left"] = parts[4:6]
+    is_straight = head["handle_right_type"] == tail["handle_left_type"] == "VECTOR"
+    new["handle_left_type"] = new["handle_right_type"] = "VECTOR" if is_straight else "ALIGNED"
+    for point, inner in ((head, "handle_right_type"), (tail, "handle_left_type")):
+        fix_handles(point)
+        # A vector handle would turn to the new point.
+        if point[inner] == "VECTOR" and not is_straight:
+            point[inner] = "FREE"
+
+
+# In an order in which none undoes another.
+SPLINE_SETTINGS = (
+    *("use_cyclic_u", "order_u", "use_endpoint_u", "use_bezier_u", "resolution_u"),
+    *("tilt_interpolation", "radius_interpolation", "use_smooth", "material_index"),
+)
+# A smaller change of twist, in radians, is rounding.
+MIN_TILT = 1e-5
+
+
+def split_spline(instance: CurveInstance, hit: CurveHit) -> str | None:
+    """What lies beyond the cut becomes the last spline. Returns a warning, if there is one."""
+    own, parameter = place_to_edit(instance, hit)
+    curve: Any = hit.object.data
+    index, name = own.index, hit.object.name
+    parameter = round(parameter) if abs(parameter - round(parameter)) < MIN_T else parameter
+    if not own.cyclic and not 0 < parameter < len(own.local):
+        raise BrushworkError(f"{name} already ends there")
+    segment, t = own.segment_at(parameter % len(own.local))
+    attachments, spline = Attachments(curve), curve.splines[index]
+    settings, points = _settings(spline), read_points(spline)
+    before = own_curve(curve, np.eye(4)).spline(index)
+
+    if spline.type == "NURBS" and not _is_drawn_straight(own):
+        if attachments.are_on(index):
+            raise BrushworkError(f"{name} is a NURBS with hooks or children, whose points would go")
+        settings |= {"use_endpoint_u": True, "use_bezier_u": True}
+        head, tail = _nurbs_parts(own, segment, t, spline.order_u, points[0])
+    else:
+        head, tail = _point_parts(points, segment, t, own.cyclic)
+    parts = [tail + head[1:]] if own.cyclic else [head, tail]
+    _replace_spline(curve, index, settings | {"use_cyclic_u": False}, parts)
+
+    def moved(address: Address) -> Address:
+        spline, point = address
+        if spline != index or (point <= segment and not own.cyclic):
+            return address
+        after = (point - segment) % len(points) or (len(points) if t else 0)
+        return (index if own.cyclic else len(curve.splines) - 1), after
+
+    attachments.follow(moved)
+    if not track_width(hit.object):
+        _keep_bank(curve, index if own.cyclic else len(curve.splines) - 1, before, segment + t)
+    if index == 0 and (followers := _followers(hit.object)):
+        return f"These keep to the first spline of {name}, and have moved: {', '.join(followers)}"
+    return None
+
+
+def _followers(curve: bpy.types.Object) -> list[str]:
+    objects: Any = bpy.data.objects
+    return [
+        user.name
+        for user in objects
+        if any(each.type == "CURVE" and each.object == curve for each in user.modifiers)
+        or any(each.type == "FOLLOW_PATH" and each.target == curve for each in user.constraints)
+    ]
+
+
+def _is_drawn_straight(own: WorldSpline) -> bool:
+    """Blender draws a NURBS that has too few points for its knots as a poly spline."""
+    kinds = without_invalid_nurbs(own.collider.geometry.splines).settings["kind"]
+    return bool(kinds[own.index] == SplineType.POLY)
+
+
+def _point_parts(
+    points: list[Point], segment: int, t: float, cyclic: bool
+) -> tuple[list[Point], list[Point]]:
+    """The control points up to the cut and from it on. A closed spline has its first in both."""
+    points, cut = (with_point(points, segment, t), segment + 1) if t else (points, segment)
+    if "handle_left" in points[cut]:
+        fix_handles(points[cut])
+    return points[: cut + 1], points[cut:] + points[:cyclic]
+
+
+def _nurbs_parts(
+    own: WorldSpline, segment: int, t: float, order: int, model: Point
+) -> tuple[list[Point], list[Point]]:
+    """Blender's knots cannot be given. But with Bezier knots, new points draw the same curve."""
+
+    def point(weighted: Floats) -> Point:
+        values = weighted / weighted[WEIGHT]
+        co = np.append(values[POSITION], weighted[WEIGHT])
+        return model | {"co": co, "radius": values[RADIUS], "tilt": values[TILT]}
+
+    head, tail = split_nurbs(own.local[:, :order], segment, t)
+    return list(map(point, head)), list(map(point, tail))
+
+
+def _settings(spline: Any) -> dict[str, Any]:
+    return {name: getattr(spline, name) for name in SPLINE_SETTINGS}
+
+
+def _replace_spline(
+    curve: Any, index: int, settings: dict[str, Any], parts: list[list[Point]]
+) -> None:
+    """A spline cannot lose points, and a new one comes last. So the later ones are remade too."""
+    spline, *later = curve.splines[index:]
+    rows = [(spline.type, settings, part) for part in parts]
+    rows[1:1] = [(each.type, _settings(each), read_points(each)) for each in later]
+    for old in (spline, *later):
+        curve.splines.remove(old)
+    for kind, own_settings, points in rows:
+        write_points(added := curve.splines.new(kind), points)
+        set_attributes(added, own_settings)
+        # Each setting has made Blender work out the handles anew.
+        write_points(added, points)
+
+
+def _keep_bank(curve: Any, index: int, before: WorldSpline, cut: float) -> None:
+    """Minimum twist starts level at the cut. Tilt the part beyond it to lean as it did."""
+    after = own_curve(curve, np.eye(4))
+    if index not in after.drawn_splines:
+        return
+    spline, controls = after.spline(index), controls_of(curve.splines[index])
+    parameters = np.linspace(0, len(spline.local), len(controls)).tolist()
+    alongs = [before.along(cut) + spline.along(each) for each in parameters]
+    ups = np.array([location_at(before, before.parameter(along)).up for along in alongs])
+    changes = tilts_towards(spline, parameters, ups)
+    if np.abs(changes).max() > MIN_TILT:
+        tilts = [control.tilt + change for control, change in zip(controls, changes, strict=True)]
+        controls.foreach_set("tilt", tilts)

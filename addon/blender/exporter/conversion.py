@@ -1,0 +1,131 @@
+"""Converts a map to a file in a scene of its own, and exports the open scene as a level."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.games.contents import Content
+from ...core.games.entities import KeyValues
+from ...core.level.level import Level
+from ...core.options import ImportOptions
+from ...core.problems import BrushworkError
+from ..map_import import import_level, load
+from ..process import quiet
+from ..stored import note_paths_from
+from .gltf import write_level, write_plain
+from .interruption import interruptible
+from .obj import write_obj
+from .outputs import (
+    Converted,
+    check_whole,
+    move_into_place,
+    remove_staged,
+    staged_blend,
+    staged_file,
+    staging_folder,
+)
+from .render import render_view
+
+# At this zoom, a camera's frame is as wide as the viewport.
+_FILLING_ZOOM = 29
+
+
+def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = "") -> Converted:
+    """`output` is replaced only once it is whole. This discards the open .blend."""
+    with staging_folder(output) as folder:
+        staged = staged_file(folder, output)
+        with interruptible(lambda: remove_staged(folder)):
+            converted = stage_map(path, staged, output, options, engine)
+        move_into_place(staged, output)
+    return converted
+
+
+def stage_map(
+    path: Path, staged: Path, output: Path, options: ImportOptions, engine: str
+) -> Converted:
+    """Write to `staged` what is to become `output`."""
+    if engine and options.collision == "NONE":
+        options = replace(options, collision="CONVEX")
+    with quiet():
+        level = load(path, options)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        problems = import_level(level, bpy.context).problems
+        with _writing(staged, output):
+            if engine:
+                notes = write_level(staged, output, engine)
+            else:
+                _write(staged, output)
+                notes = _lost_triggers(level) if staged.suffix == ".glb" else []
+    return Converted(problems, notes)
+
+
+def export_level(output: Path, engine: str) -> list[str]:
+    """The scene as it is, for an engine. Returns what the user should know."""
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    with staging_folder(output) as folder:
+        staged = staged_file(folder, output)
+        with quiet(), _writing(staged, output):
+            notes = write_level(staged, output, engine)
+        move_into_place(staged, output)
+    return notes
+
+
+@contextmanager
+def _writing(staged: Path, output: Path) -> Iterator[None]:
+    try:
+        yield
+        check_whole(staged)
+    except (RuntimeError, OSError) as error:
+        raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
+
+
+def _lost_triggers(level: Level) -> list[str]:
+    source, options = level.source, level.options
+    entities = (KeyValues(source.entities[index]) for index in source.entities_with_geometry())
+    count = sum(level.game.collision.content_of(each) is Content.TRIGGER for each in entities)
+    if not count or options.collision != "NONE" or options.tool_faces == "KEEP":
+        return []
+    return [f"triggers left out: {count}. With --collision or --engine they are volumes"]
+
+
+def _cause(error: RuntimeError | OSError) -> str:
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    # An exporter that is written in Python fails with its whole traceback as the message.
+    causes = re.findall(r"(?m)^\w*Error: (?:\[Errno \d+\] )?(.*)", str(error))
+    return str(causes[-1]) if causes else str(error).strip()
+
+
+def _write(path: Path, output: Path) -> None:
+    suffix = path.suffix
+    if suffix == ".blend":
+        _open_on_the_camera()
+        beside = staged_blend(path.parent)
+        note_paths_from(str(beside))
+        bpy.ops.wm.save_as_mainfile(
+            filepath=str(beside), compress=True, copy=True, relative_remap=False
+        )
+        beside.replace(path)
+    elif suffix == ".glb":
+        write_plain(path)
+    elif suffix == ".obj":
+        write_obj(path, output)
+    else:
+        render_view(path)
+
+
+def _open_on_the_camera() -> None:
+    """From outside, a level is a closed box."""
+    for area in (area for screen in bpy.data.screens for area in screen.areas):
+        space: Any = area.spaces.active
+        if area.type == "VIEW_3D":
+            space.shading.color_type = "TEXTURE"
+            if camera := getattr(bpy.context.scene, "camera", None):
+                space.camera, view = camera, space.region_3d
+                view.view_perspective, view.view_camera_zoom = "CAMERA", _FILLING_ZOOM

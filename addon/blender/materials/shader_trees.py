@@ -1,0 +1,287 @@
+"""A material's nodes. All are built round one Principled BSDF, which exporters understand."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ...core.formats.images.image import GAMMA, Image
+from ...core.formats.shaders.records import BlendMode
+from ...core.materials.specs import BakedLight, MaterialSpec
+from .images import ImageLibrary
+from .layers import Buffer, LayerStack
+from .light_maps import OCCLUSION, baked_light, image_node
+from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
+
+# The colour of a sky in the direction in which it is looked at.
+
+# For each face of a sky box: the way to it, and the directions of its image's right and top.
+_SKY_BOX_AXES = (
+    ((1, 0, 0), (0, -1, 0), (0, 0, 1)),
+    ((-1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    ((0, 1, 0), (1, 0, 0), (0, 0, 1)),
+    ((0, -1, 0), (-1, 0, 0), (0, 0, 1)),
+    ((0, 0, 1), (0, -1, 0), (-1, 0, 0)),
+    ((0, 0, -1), (0, -1, 0), (1, 0, 0)),
+)
+# Quake draws its sky on a dome a third as high as it is wide, about three tiles in radius.
+_DOME_FLATNESS = 3.0
+_DOME_TILES = 378 / 128
+# Quake 3 lays its clouds on a sphere round a world of this radius.
+_WORLD_RADIUS = 4096.0
+
+
+def sky_colour(graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any]) -> Colour:
+    """`image` makes the node for an image, and for where on it to look."""
+    if not (spec.sky_box or spec.image):
+        return spec.colour
+    view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
+    if spec.image and not spec.layers:
+        flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
+        place = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
+        dome: Socket = image(spec.image, place).outputs["Color"]
+        return dome
+    box = _box(graph, spec, image, view) if spec.sky_box else BLACK
+    if not spec.layers:
+        return box
+    layers = LayerStack(graph, spec, image)
+    clouds = layers.blend(_cloud_place(graph, spec.cloud_height, view), box)
+    return layers.colours.plus(clouds.emitted, clouds.lit)
+
+
+def _cloud_place(graph: NodeGraph, height: float, view: Socket) -> Socket:
+    """The angles, from X and from Y, of the point where the view meets the clouds' sphere."""
+    lift = height / _WORLD_RADIUS
+    up = graph.vector("DOT_PRODUCT", view, (0, 0, 1))
+    root = graph.math("SQRT", graph.math("MULTIPLY_ADD", up, up, lift * (2 + lift)))
+    point = graph.vector("MULTIPLY_ADD", view, graph.math("SUBTRACT", root, up), (0, 0, 1))
+    x, y, _ = graph.add("SeparateXYZ", graph.vector("NORMALIZE", point)).outputs
+    down = graph.math("ARCCOSINE", y)
+    return graph.output("CombineXYZ", graph.math("ARCCOSINE", x), graph.math("SUBTRACT", 1.0, down))
+
+
+def _box(graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any], view: Socket) -> Colour:
+    x, y, z = graph.add("SeparateXYZ", graph.vector("ABSOLUTE", view)).outputs
+    largest = graph.math("MAXIMUM", graph.math("MAXIMUM", x, y), z)
+    on_cube = graph.vector("DIVIDE", view, largest)
+    colour: Colour = BLACK
+    for face, (ahead, right, top) in zip(spec.sky_box, _SKY_BOX_AXES, strict=True):
+        across, up = (graph.vector("DOT_PRODUCT", on_cube, axis) for axis in (right, top))
+        centred = graph.output("CombineXYZ", across, up)
+        node = image(face, graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3))
+        node.extension = "EXTEND"
+        # On the cube, only the face that is looked at has this coordinate at 1.
+        seen = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", on_cube, ahead), 0.9999)
+        colour = graph.output("MixRGB", seen, colour, node.outputs["Color"])
+    return colour
+
+
+_LIQUID_ROUGHNESS = 0.12
+# About as wide a highlight as Doom 3 and DarkPlaces draw.
+_SPECULAR_ROUGHNESS = 0.45
+_FOG_IN_SOLID_VIEW = 0.15
+# The glTF exporter takes the occlusion from a group of this name.
+_GLTF_GROUP = "glTF Material Output"
+
+
+def shade(material: bpy.types.Material, spec: MaterialSpec, images: ImageLibrary) -> None:
+    if bpy.app.version < (5, 0):  # From then on every material has nodes.
+        material.use_nodes = True
+    material.diffuse_color = (
+        *spec.colour,
+        _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity,
+    )
+    material.roughness = 1.0
+    material.use_backface_culling = spec.one_sided
+    # Cycles finds dim glows by chance. Aiming rays at thousands of them only adds noise.
+    if spec.emission or spec.self_lit or spec.sky or spec.layers or spec.baked:
+        cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
+        if cycles:
+            cycles.emission_sampling = "NONE"
+    # Only where dithering cannot do it: EEVEE makes shadows for the whole box round a mesh that
+    # has a blended material, and a level's box does not fit in its memory for shadows.
+    if spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY):
+        material.surface_render_method = "BLENDED"
+    _Shading(material.node_tree, spec, images).build()
+
+
+class _Shading:
+    def __init__(self, tree: Any, spec: MaterialSpec, images: ImageLibrary) -> None:
+        self._nodes = tree.nodes
+        self._graph = NodeGraph(tree)
+        self._spec = spec
+        self._images = images
+        self._layers = LayerStack(self._graph, spec, self._image)
+        # By type, because Blender may translate their names.
+        by_type = {node.type: node for node in tree.nodes}
+        self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
+
+    def build(self) -> None:
+        if self._spec.glossy:
+            self._set("Roughness", _LIQUID_ROUGHNESS)
+        else:
+            # The games' walls do not shine, and even a dull sheen greys their dark colours.
+            self._set("Roughness", 1.0)
+            self._set("Specular IOR Level", 0.0)
+        shader = self._sky() if self._spec.sky else self._surface()
+        shader = shader or self._principled.outputs[0]
+        if not self._spec.casts_shadows:
+            is_shadow = self._graph.add("LightPath").outputs["Is Shadow Ray"]
+            clear = self._graph.output("BsdfTransparent")
+            shader = self._graph.output("MixShader", is_shadow, shader, clear)
+        self._graph.feed(self._output.inputs["Surface"], shader)
+        if self._spec.fog_density:
+            self._graph.feed(self._output.inputs["Volume"], self._fog())
+        self._graph.arrange(self._output)
+
+    def _set(self, name: str, value: Value) -> None:
+        self._graph.feed(self._principled.inputs[name], value)
+
+    def _image(self, image: Image, *place: Value, is_data: bool = False) -> Any:
+        block = self._images.datablock(image, is_data=is_data)
+        node = self._graph.add("TexImage", *place, image=block)
+        if self._spec.crisp:
+            node.interpolation = "Closest"
+        if image == self._spec.image and not is_data:
+            self._nodes.active = node  # The one that Solid view shows.
+        return node
+
+    def _data(self, image: Image) -> Socket:
+        socket: Socket = self._image(image, is_data=True).outputs["Color"]
+        return socket
+
+    def _surface(self) -> Socket | None:
+        """Fills the Principled BSDF. Returns the shader that takes its place, if any does."""
+        spec, graph, colours = self._spec, self._graph, self._layers.colours
+        (lit, emitted, clear), alpha = self._layered() if spec.layers else self._plain()
+        colours.lead_with(lit)
+        self._set("Base Color", colours.times(lit, self._maps()))
+        self._emit(lit, emitted)
+        if spec.alpha_test:
+            alpha = self._layers.passes(alpha, spec.alpha_test)
+        if spec.normals:
+            normals = self._data(spec.normals)
+            if not spec.green_is_up:
+                normals = graph.vector("MULTIPLY_ADD", normals, (1, -1, 1), (0, 1, 0))
+            self._set("Normal", graph.output("NormalMap", 1.0, normals))
+        # What is added is dimmed as the game dims it, before its gamma.
+        opacity = spec.opacity ** (GAMMA if spec.blend is BlendMode.ADD else 1)
+        if isinstance(alpha, tuple):
+            self._set("Alpha", alpha[0] * opacity)
+        else:
+            self._set("Alpha", graph.math("MULTIPLY", alpha, opacity) if opacity < 1 else alpha)
+
+        if spec.baked:
+            return self._baked(lit, emitted, spec.baked)
+        if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
+            return None
+        surface = self._principled.outputs[0]
+        if spec.blend is BlendMode.MULTIPLY and not spec.layers:
+            return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
+        clear = WHITE if clear == BLACK else clear
+        if opacity < 1 or spec.alpha_test:
+            # Its alpha lets that share through already.
+            source = self._principled.inputs["Alpha"]
+            share = source.links[0].from_socket if source.links else (source.default_value,) * 3
+            clear = colours.times(clear, share)
+        return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
+
+    def _baked(self, lit: Colour, emitted: Colour, baked: BakedLight) -> Socket:
+        """No lamp changes it. The Principled BSDF is left for the exporters, and is not drawn."""
+        graph, colours = self._graph, self._layers.colours
+        light = baked_light(graph, baked)
+        if self._spec.self_lit:
+            light = graph.vector("MAXIMUM", light, (self._spec.self_lit,) * 3)
+        shown: Value = colours.plus(colours.times(lit, light), emitted)
+        if isinstance(shown, tuple):
+            shown = graph.vector("ADD", shown, BLACK)
+        alpha = self._principled.inputs["Alpha"]
+        if alpha.links or alpha.default_value < 1:
+            share = alpha.links[0].from_socket if alpha.links else alpha.default_value
+            shown = graph.output("MixShader", share, graph.output("BsdfTransparent"), shown)
+        if baked.light_map:
+            self._occlude(image_node(graph, baked.light_map, OCCLUSION))
+        return graph.output("MixShader", 1.0, self._principled.outputs[0], shown)
+
+    def _occlude(self, occlusion: Socket) -> None:
+        group = self._graph.add("Group", node_tree=_gltf_group())
+        self._graph.feed(group.inputs["Occlusion"], occlusion)
+        group.location = (self._output.location.x, self._output.location.y - 200)
+
+    def _plain(self) -> tuple[Buffer, Colour]:
+        """The colours of its one image and its glow, and its alpha."""
+        spec = self._spec
+        emitted = self._image(spec.emission).outputs["Color"] if spec.emission else BLACK
+        if not spec.image:
+            return Buffer(spec.colour, emitted), WHITE
+        image = self._image(spec.image)
+        if spec.alpha_test and not spec.alpha_test.keeps_below:
+            image.image.alpha_mode = "STRAIGHT"  # Solid view cuts holes only then.
+        has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
+        alpha = image.outputs["Alpha"] if has_alpha else WHITE
+        return Buffer(image.outputs["Color"], emitted), alpha
+
+    def _layered(self) -> tuple[Buffer, Colour]:
+        buffer = self._layers.blend()
+        if self._spec.blend is BlendMode.ALPHA and not self._spec.alpha_test:
+            return buffer, self._layers.colours.minus(WHITE, buffer.clear)
+        return buffer, self._layers.first_alpha
+
+    def _maps(self) -> Colour:
+        """Connects the images that say how it takes light. Returns its occlusion."""
+        maps, graph = self._spec.maps, self._graph
+        packed = graph.add("SeparateColor", self._data(maps.packed)).outputs if maps.packed else ()
+        occlusion, roughness, metallic = (
+            self._data(image) if image else packed[channel] if packed else None
+            for channel, image in enumerate((maps.occlusion, maps.roughness, maps.metallic))
+        )
+        if maps.specular:
+            self._set("Specular Tint", self._image(maps.specular).outputs["Color"])
+            self._set("Roughness", _SPECULAR_ROUGHNESS)
+        if maps.specular or roughness or metallic:
+            self._set("Specular IOR Level", 0.5)
+        for name, value in (("Roughness", roughness), ("Metallic", metallic)):
+            if value:
+                self._set(name, value)
+        if occlusion and not self._spec.baked:
+            self._occlude(occlusion)
+        return occlusion or WHITE
+
+    def _emit(self, lit: Colour, emitted: Colour) -> None:
+        spec, colours = self._spec, self._layers.colours
+        seen = spec.self_lit if emitted == BLACK else 1.0
+        if not seen:
+            return
+        if spec.layers and emitted != BLACK:
+            emitted = colours.plus(emitted, colours.times(lit, (spec.self_lit,) * 3))
+        self._set("Emission Color", lit if emitted == BLACK else emitted)
+        self._set("Emission Strength", seen)
+
+    def _fog(self) -> Socket:
+        """It puts its colour in the place of what it hides, and takes no light from anything."""
+        graph = self._graph
+        direct = graph.add("LightPath").outputs["Is Camera Ray"]
+        density = graph.math("MULTIPLY", direct, self._spec.fog_density)
+        hiding = graph.output("VolumeAbsorption", BLACK, density)
+        return graph.output(
+            "AddShader", hiding, graph.output("Emission", self._spec.colour, density)
+        )
+
+    def _sky(self) -> Socket:
+        """Far away to the eye, in reflections too, and not there at all for light."""
+        graph = self._graph
+        self._set("Base Color", BLACK)
+        self._set("Emission Color", sky_colour(graph, self._spec, self._image))
+        self._set("Emission Strength", 1.0)
+        ray = graph.add("LightPath").outputs
+        seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])
+        clear = graph.output("BsdfTransparent")
+        return graph.output("MixShader", seen, clear, self._principled.outputs[0])
+
+
+def _gltf_group() -> Any:
+    group: Any = bpy.data.node_groups.get(_GLTF_GROUP)
+    if group is None or "Occlusion" not in group.interface.items_tree:
+        group = bpy.data.node_groups.new(_GLTF_GROUP, "ShaderNodeTree")
+        group.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")
+    return group

@@ -1,0 +1,97 @@
+"""What importing and reloading share: progress, Esc, and the report."""
+
+import time
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ....core.problems import printable
+from ....core.progress import advance, run
+from ...removal import taken_back
+
+if TYPE_CHECKING:
+    from ...map_import import Outcome, Progress, Results
+
+# Problems that the report spells out for a map. Its text block has them all.
+PROBLEMS_IN_REPORT = 10
+# Short stages run on without a redraw between them for this long.
+SECONDS_PER_TURN = 0.1
+
+# Any other input could edit, undo or save the file while objects are half made.
+_VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION", "TIMER")
+
+
+class StagedOperator:
+    """A mix-in for an operator whose work is `import_in_steps`."""
+
+    report: Any
+    options: Any
+
+    def conclude(self, context: Any, results: "Results") -> None:
+        raise NotImplementedError
+
+    def start(self, context: Any, steps: "Generator[Progress, None, Results]") -> set[str]:
+        """From the interface the work goes on between redraws. A script waits for it."""
+        if not self.options.is_invoke or bpy.app.background or context.window is None:
+            return self._finish(context, run(steps))
+        self._steps = steps
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window.cursor_modal_set("WAIT")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        if event.type == "ESC" and event.value == "PRESS":
+            with taken_back(context):
+                self.cancel(context)
+            self.report({"INFO"}, "Cancelled: the scene is as it was")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH" if event.type.startswith(_VIEW_EVENTS) else "RUNNING_MODAL"}
+        until = time.monotonic() + SECONDS_PER_TURN
+        try:
+            progress = advance(self._steps)
+            while time.monotonic() < until:
+                progress = advance(self._steps)
+        except StopIteration as end:
+            self.cancel(context)
+            return self._finish(context, end.value)
+        except BaseException:
+            self.cancel(context)
+            raise
+        context.workspace.status_text_set(lambda bar, _: _draw_progress(bar.layout, progress))
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        self._steps.close()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.window:
+            context.window.cursor_modal_restore()
+            context.workspace.status_text_set(None)
+
+    def report_on(self, outcome: "Outcome", summary: str) -> None:
+        problems = outcome.imported.problems
+        for problem in problems[:PROBLEMS_IN_REPORT]:
+            self.report({"WARNING"}, problem.describe(outcome.path.name))
+        if problems:
+            summary += f'. See the text "{outcome.text}" for {len(problems)} to look at'
+        self.report({"WARNING" if problems else "INFO"}, printable(summary))
+
+    def report_failures(self, messages: list[str], results: "Results") -> None:
+        # An error would reach a script as an exception, although other maps have come in.
+        for message in messages:
+            self.report({"WARNING" if results[0] else "ERROR"}, printable(message))
+
+    def _finish(self, context: Any, results: "Results") -> set[str]:
+        self.conclude(context, results)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+        return {"FINISHED" if results[0] else "CANCELLED"}
+
+
+def _draw_progress(layout: Any, progress: "Progress") -> None:
+    bar = layout.row()
+    bar.ui_units_x = 20
+    bar.progress(factor=progress.share, text=progress.text, translate=False)
+    layout.label(text="Cancel", icon="EVENT_ESC")

@@ -1,0 +1,279 @@
+"""Keeps lights within what glTF allows. Blender's exporter writes whatever a lamp has."""
+
+import json
+import math
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints, cross, lengths, unit
+
+# A .glb as its JSON and its buffer views, to be changed and written again.
+
+Json = dict[str, Any]
+# Where an index is kept: an object and a key, or a list and a position.
+_Reference = tuple[Any, Any]
+
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+VERTICES, INDICES = 34962, 34963  # What a buffer view is for.
+_HEADER = struct.Struct("<4sIII4s")
+
+
+class Gltf:
+    def __init__(self, data: bytes) -> None:
+        end = _HEADER.size + _HEADER.unpack_from(data)[3]
+        self.json: Json = json.loads(data[_HEADER.size : end])
+        buffer = memoryview(data)[end + 8 :]
+        for view in self.items("bufferViews"):
+            view["bytes"] = buffer[view.pop("byteOffset", 0) :][: view["byteLength"]]
+
+    def items(self, kind: str) -> list[Json]:
+        """Its "nodes", its "meshes" and so on."""
+        items: list[Json] = self.json.setdefault(kind, [])
+        return items
+
+    def add(self, kind: str, item: Json) -> int:
+        self.items(kind).append(item)
+        return len(self.json[kind]) - 1
+
+    def extend(self, owner: Json, extension: str) -> Json:
+        """What an extension says of `owner`, which may be the whole file's JSON."""
+        if extension not in self.json.setdefault("extensionsUsed", []):
+            self.json["extensionsUsed"].append(extension)
+        said: Json = owner.setdefault("extensions", {}).setdefault(extension, {})
+        return said
+
+    def array(self, accessor: int) -> NDArray[Any]:
+        """(count, width). Blender interleaves nothing, and only its morph targets are sparse."""
+        item = self.items("accessors")[accessor]
+        data, width = self.items("bufferViews")[item["bufferView"]]["bytes"], _WIDTHS[item["type"]]
+        dtype, offset = _COMPONENTS[item["componentType"]], item.get("byteOffset", 0)
+        return np.frombuffer(data, dtype, item["count"] * width, offset).reshape(-1, width)
+
+    def add_array(self, values: NDArray[Any], target: int = 0, *, has_bounds: bool = False) -> int:
+        """The accessor for (count, width) values. Whole numbers for vertices are fractions."""
+        values = values.astype("<f4") if values.dtype.kind == "f" else values
+        accessor = {
+            "bufferView": self.add_view(values.tobytes(), target),
+            "componentType": next(n for n, dtype in _COMPONENTS.items() if values.dtype == dtype),
+            "count": len(values),
+            "type": list(_WIDTHS)[values.shape[1] - 1],
+        }
+        if has_bounds:
+            accessor |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
+        if target == VERTICES and values.dtype.kind != "f":
+            accessor["normalized"] = True
+        return self.add("accessors", accessor)
+
+    def add_view(self, data: bytes, target: int = 0) -> int:
+        view = {"buffer": 0, "byteLength": len(data), "bytes": data}
+        return self.add("bufferViews", view | ({"target": target} if target else {}))
+
+    def add_texture(self, name: str, png: bytes) -> int:
+        image = {"name": name, "mimeType": "image/png", "bufferView": self.add_view(png)}
+        return self.add("textures", {"source": self.add("images", image)})
+
+    def to_bytes(self) -> bytes:
+        """Without what nothing uses any longer. After this it is of no more use."""
+        for kind, references in _REFERENCES.items():
+            self._keep_used(kind, list(references(self)))
+        parts, size = [], 0
+        for view in self.items("bufferViews"):
+            parts += [view.pop("bytes"), bytes(-view["byteLength"] % 4)]
+            view["byteOffset"], size = size, size + view["byteLength"] + len(parts[-1])
+        self.json["buffers"] = [{"byteLength": size}] if size else []
+        for each in (*self.items("nodes"), *self.items("scenes"), self.json):
+            for key in [key for key, value in each.items() if value == []]:
+                del each[key]
+        text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()
+        text += b" " * (-len(text) % 4)
+        rest = b"".join([text, *([struct.pack("<I4s", size, b"BIN"), *parts] if size else [])])
+        return _HEADER.pack(b"glTF", 2, _HEADER.size + len(rest), len(text), b"JSON") + rest
+
+    def _keep_used(self, kind: str, references: list[_Reference]) -> None:
+        distinct = {(id(owner), key): (owner, key) for owner, key in references}.values()
+        used = sorted({owner[key] for owner, key in distinct})
+        self.json[kind] = [self.items(kind)[index] for index in used]
+        numbers = {old: new for new, old in enumerate(used)}
+        for owner, key in distinct:
+            owner[key] = numbers[owner[key]]
+
+
+def _under(value: Any, *keys: str) -> Iterator[_Reference]:
+    """Each index that has one of these keys, at any depth but in the user's extras."""
+    if isinstance(value, dict):
+        yield from ((value, key) for key in keys if key in value)
+        value = [inner for key, inner in value.items() if key != "extras"]
+    for inner in value if isinstance(value, list) else ():
+        if isinstance(inner, dict | list):
+            yield from _under(inner, *keys)
+
+
+def _node_references(gltf: Gltf) -> Iterator[_Reference]:
+    lists = [scene.get("nodes", []) for scene in gltf.items("scenes")]
+    for nodes in lists:
+        lists += [gltf.items("nodes")[index].get("children", []) for index in nodes]
+    for nodes in (*lists, *(skin["joints"] for skin in gltf.items("skins"))):
+        yield from ((nodes, position) for position in range(len(nodes)))
+    yield from _under([gltf.items("animations"), gltf.items("skins")], "node", "skeleton")
+
+
+def _accessor_references(gltf: Gltf) -> Iterator[_Reference]:
+    for primitive in (each for mesh in gltf.items("meshes") for each in mesh["primitives"]):
+        for attributes in (primitive["attributes"], *primitive.get("targets", ())):
+            yield from ((attributes, name) for name in attributes)
+    users = [gltf.items(kind) for kind in ("meshes", "animations", "skins")]
+    yield from _under(users, "indices", "input", "output", "inverseBindMatrices")
+
+
+# Each comes after all that can use it.
+_REFERENCES: dict[str, Callable[[Gltf], Iterator[_Reference]]] = {
+    "nodes": _node_references,
+    "meshes": lambda gltf: _under([gltf.items("nodes"), gltf.json.get("extensions")], "mesh"),
+    "materials": lambda gltf: _under(gltf.items("meshes"), "material"),
+    "textures": lambda gltf: _under(gltf.items("materials"), "index"),
+    "images": lambda gltf: _under(gltf.items("textures"), "source"),
+    "accessors": _accessor_references,
+    "bufferViews": lambda gltf: _under(
+        [gltf.items("accessors"), gltf.items("images")], "bufferView"
+    ),
+}
+
+
+# A glTF node's transform, as a matrix.
+
+# From Blender's axes, with Z up, to glTF's, with Y up.
+Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+
+def to_y_up(matrix: Floats) -> Floats:
+    """A (4, 4) transform of Blender's, as it acts on glTF's axes."""
+    return np.asarray(Y_UP @ matrix @ Y_UP.T)
+
+
+def node_matrix(node: Json) -> Floats:
+    *axis, w = node.get("rotation", (0, 0, 0, 1))
+    turn, matrix = cross(np.eye(3), np.array(axis, dtype=np.float64)), np.eye(4)
+    matrix[:3, :3] = (np.eye(3) + 2 * w * turn + 2 * turn @ turn) * node.get("scale", 1)
+    matrix[:3, 3] = node.get("translation", 0)
+    return matrix
+
+
+def set_matrix(node: Json, matrix: Floats) -> None:
+    """It has no shear."""
+    rigid = without_scale(matrix)
+    parts = {
+        "translation": (matrix[:3, 3], 0),
+        "rotation": (quaternion_of(rigid), [0, 0, 0, 1]),
+        "scale": ((rigid[:3, :3] * matrix[:3, :3]).sum(axis=0), 1),
+    }
+    for name, (values, usual) in parts.items():
+        node.pop(name, None)
+        if np.abs(values - usual).max() > 1e-6:
+            node[name] = values.round(7).tolist()
+
+
+def without_scale(matrix: Floats) -> Floats:
+    rigid, axes = matrix.copy(), matrix[:3, :3].T
+    if lengths(axes).min() == 0:
+        axes = np.eye(3)
+    x = unit(axes[0]) * np.sign(np.linalg.det(axes))
+    z = unit(cross(x, axes[1]))
+    rigid[:3, :3] = np.column_stack([x, cross(z, x), z])
+    return rigid
+
+
+def quaternion_of(rigid: Floats) -> Floats:
+    """X, Y, Z and W, which is not negative."""
+    turn = rigid[:3, :3]
+    axis, trace = (turn - turn.T)[[2, 0, 1], [1, 2, 0]], turn.trace()
+    # Each row is a multiple of the quaternion. The one that is largest is the most exact.
+    rows = np.block([[turn + turn.T + (1 - trace) * np.eye(3), axis[:, None]], [axis, 1 + trace]])
+    best = unit(rows[rows.diagonal().argmax()])
+    return -best if best[3] < 0 else best
+
+
+# A glTF mesh's triangles, as arrays.
+
+_TRIANGLES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Primitive:
+    """The triangles that have one material."""
+
+    attributes: dict[str, NDArray[Any]]  # A row for each vertex.
+    triangles: Ints  # (n, 3)
+    material: int | None = None
+
+    @property
+    def corners(self) -> Floats:
+        """(n, 3, 3)"""
+        return self.attributes["POSITION"][self.triangles].astype(np.float64)
+
+    def take(self, rows: Ints, **added: NDArray[Any]) -> "Primitive":
+        """These triangles, with only their vertices. `added` attributes have a row a corner."""
+        keys = np.column_stack([self.triangles[rows].ravel(), *added.values()])
+        _, firsts, labels = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        vertices = self.triangles[rows].ravel()[firsts]
+        attributes = {name: values[vertices] for name, values in self.attributes.items()}
+        attributes |= {name: values[firsts] for name, values in added.items()}
+        return replace(self, attributes=attributes, triangles=labels.reshape(-1, 3))
+
+
+def is_rigid(mesh: Json) -> bool:
+    """Whether it is only triangles, which no bone or shape key moves."""
+    return all(
+        each.get("mode", _TRIANGLES) == _TRIANGLES
+        and "targets" not in each
+        and "JOINTS_0" not in each["attributes"]
+        for each in mesh["primitives"]
+    )
+
+
+def read_primitives(gltf: Gltf, mesh: Json) -> list[Primitive]:
+    return [
+        Primitive(
+            {name: gltf.array(accessor) for name, accessor in each["attributes"].items()},
+            gltf.array(each["indices"]).astype(np.int64).reshape(-1, 3),
+            each.get("material"),
+        )
+        for each in mesh["primitives"]
+        if each.get("mode", _TRIANGLES) == _TRIANGLES
+    ]
+
+
+def add_mesh(gltf: Gltf, name: str, primitives: Sequence[Primitive]) -> int:
+    return gltf.add("meshes", {"name": name, "primitives": [_add(gltf, e) for e in primitives]})
+
+
+def _add(gltf: Gltf, primitive: Primitive) -> Json:
+    dtype = "<u2" if len(primitive.attributes["POSITION"]) < 0xFFFF else "<u4"
+    item: Json = {
+        "attributes": {
+            name: gltf.add_array(values, VERTICES, has_bounds=name == "POSITION")
+            for name, values in primitive.attributes.items()
+        },
+        "indices": gltf.add_array(primitive.triangles.astype(dtype).reshape(-1, 1), INDICES),
+    }
+    return item if primitive.material is None else item | {"material": primitive.material}
+
+
+LIGHTS = "KHR_lights_punctual"
+
+
+def mend_lights(lights: Iterable[Json]) -> None:
+    """glTF has no light that darkens, so such a one goes out."""
+    for light in lights:
+        light["intensity"] = max(light.get("intensity", 1), 0)
+        light["color"] = [min(max(value, 0), 1) for value in light.get("color", (1, 1, 1))]
+        if light.get("range", 1) <= 0:
+            light["range"] = 1e-6
+        if spot := light.get("spot"):
+            spot["outerConeAngle"] = min(spot["outerConeAngle"], math.pi / 2 - 1e-6)
+            spot["innerConeAngle"] = min(spot["innerConeAngle"], 0.999 * spot["outerConeAngle"])

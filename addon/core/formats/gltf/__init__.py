@@ -1,1 +1,0 @@
-"""Binary glTF, as far as a file that Blender wrote has to be changed."""

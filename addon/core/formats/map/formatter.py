@@ -1,0 +1,98 @@
+"""The text of a map's parts, plain enough for the strictest reader."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from .lexer import MARKERS, NAME, SIDE_PARTS
+from .records import FaceFormat, Pair
+
+NO_TEXTURE = "__TB_empty"  # As TrenchBroom calls it.
+_DECIMALS = 12
+
+
+class Dialect(NamedTuple):
+    """How new sides are written."""
+
+    face_format: FaceFormat
+    extras: str = ""  # What follows the projection.
+    version: int | None = None
+
+
+class SideText(NamedTuple):
+    plane: Sequence[float]
+    texture: str
+    projection: Sequence[float]
+    face_format: FaceFormat
+
+
+def number(value: float) -> str:
+    """With no exponent, and no -0."""
+    return np.format_float_positional(round(float(value), _DECIMALS) + 0.0, _DECIMALS, trim="-")
+
+
+def numbers(values: Iterable[float]) -> str:
+    return " ".join(map(number, values))
+
+
+def shortest(value: float, tolerance: float) -> float:
+    """The number with the fewest decimals that is within `tolerance`."""
+    near = (round(value, decimals) for decimals in range(_DECIMALS))
+    return next((each for each in near if abs(each - value) <= tolerance), value)
+
+
+def plain_text(text: str) -> str:
+    """What can stand between quotes. To most compilers even an escaped quote is the end."""
+    text = re.sub(r"\r\n?|\n", r"\\n", re.sub(r'\\*"', "'", text))
+    return re.sub(r"[\x00-\x1f]", " ", text)
+
+
+def plain_key(key: str) -> str:
+    """A backslash at its end would escape its quote."""
+    return plain_text(key).rstrip("\\")
+
+
+def plain_name(name: str) -> str:
+    """A texture's name that needs no quotes."""
+    name = re.sub(r'[\s\x00-\x1f\ufeff";]|/(?=[/*])|^[#$(\[}]', "_", name.strip())
+    return name if name not in ("", "{") else NO_TEXTURE
+
+
+def pair_text(key: str, value: str) -> str:
+    return f'"{key}" "{value}"'
+
+
+def name_text(name: str, face_format: FaceFormat) -> str:
+    is_bare = face_format is not FaceFormat.BRUSH_DEF3 and not re.search(r'[\s"]', name)
+    return name if is_bare and name else '"' + name.replace('"', r"\"") + '"'
+
+
+def side_text(side: SideText, extras: str = "") -> str:
+    values = iter([*side.plane, *side.projection])
+    name, words = name_text(side.texture, side.face_format), []
+    for word in " ".join(SIDE_PARTS[side.face_format]).split():
+        words.append(number(next(values)) if word == "n" else name if word == NAME else word)
+    marker = f"//{MARKERS[side.face_format]}" if side.face_format in MARKERS else ""
+    return " ".join(filter(None, [*words, extras, marker]))
+
+
+def brush_text(sides: Sequence[SideText], dialect: Dialect) -> str:
+    lines = [side_text(side, dialect.extras) for side in sides]
+    keyword = {FaceFormat.BRUSH_DEF: "brushDef", FaceFormat.BRUSH_DEF3: "brushDef3"}
+    if dialect.face_format in keyword:
+        lines = [keyword[dialect.face_format], "{", *lines, "}"]
+    return "\n".join(["{", *lines, "}"])
+
+
+def patch_text(points: Floats, texture: str, dialect: Dialect) -> str:
+    """From (m, n, 5) control points."""
+    rows = ["( " + " ".join(f"( {numbers(point)} )" for point in row) + " )" for row in points]
+    head = [name_text(texture, dialect.face_format), f"( {numbers(points.shape[:2])} 0 0 0 )"]
+    return "\n".join(["{", "patchDef2", "{", *head, "(", *rows, ")", "}", "}"])
+
+
+def entity_text(pairs: Iterable[Pair], primitives: Iterable[str] = ()) -> str:
+    return "\n".join(["{", *(pair_text(*pair) for pair in pairs), *primitives, "}"])

@@ -1,0 +1,287 @@
+"""Makes loose fragments into the mesh that an artist would have built."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import (
+    Bools,
+    Floats,
+    Ints,
+    cross,
+    dot,
+    lengths,
+    marked,
+    order_by,
+    owners_of,
+    pack_pairs,
+    ranges,
+    run_heads,
+    starts_of,
+    successors,
+)
+from .boxes import BoxIndex, set_apart
+from .polygons import Polygons
+from .surfaces import (
+    Surface,
+    edge_keys,
+    first_of_doubles,
+    have_area,
+    have_repeats,
+    twin_edges,
+    weld,
+)
+
+# Closes T-junctions: where a vertex lies on an edge, the edge gets that vertex too.
+
+
+def close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> Surface:
+    """Put each vertex on the edges of its own group that pass within `tolerance` of it."""
+    tails, heads = surface.edges()
+    # The faces on both sides of an edge have to agree, so each edge is asked once.
+    count = max(len(surface.vertices), 1)
+    keys, corner_edges = np.unique(edge_keys(tails, heads, count), return_inverse=True)
+    edges, vertices = _vertices_on_edges(surface, *np.divmod(keys, count), vertex_groups, tolerance)
+
+    edge_counts = np.bincount(edges, minlength=len(keys))
+    added = edge_counts[corner_edges]
+    owners, steps = owners_of(added), ranges(np.zeros_like(added), added)
+    places = np.where((tails < heads)[owners], steps, added[owners] - 1 - steps)
+    new_starts = starts_of(added + 1)
+    corners = np.repeat(tails, added + 1)
+    corners[new_starts[owners] + 1 + steps] = vertices[
+        starts_of(edge_counts)[corner_edges[owners]] + places
+    ]
+    return replace(surface, corners=corners, starts=new_starts[surface.starts])
+
+
+def _vertices_on_edges(
+    surface: Surface, firsts: Ints, lasts: Ints, groups: Ints, tolerance: float
+) -> tuple[Ints, Ints]:
+    """Each (edge, vertex on it), sorted by edge and then from its first end to its last."""
+    points, places = surface.vertices, set_apart(surface.vertices, groups)
+    starts, ends = points.take([firsts, lasts], axis=0)
+    tips = places.take([firsts, lasts], axis=0)
+    lows, highs = tips.min(axis=0) - tolerance, tips.max(axis=0) + tolerance
+    found = [(firsts[:0], firsts[:0], np.empty(0))]
+    for edges, vertices in BoxIndex(places, places).overlaps(lows, highs):
+        is_other = (vertices != firsts[edges]) & (vertices != lasts[edges])
+        edges, vertices = edges[is_other], vertices[is_other]
+        spans, offsets = ends[edges] - starts[edges], points[vertices] - starts[edges]
+        shares = dot(offsets, spans) / dot(spans, spans)
+        gaps = lengths(offsets - shares[:, np.newaxis] * spans)
+        is_on = (gaps < tolerance) & (shares > 0) & (shares < 1)
+        found.append((edges[is_on], vertices[is_on], shares[is_on]))
+    edges, vertices, shares = map(np.concatenate, zip(*found, strict=True))
+    order = np.lexsort((shares, edges))
+    return edges[order], vertices[order]
+
+
+# Chains loose directed edges into rings.
+
+
+def chain_rings(vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, sources: Ints) -> Surface:
+    """Each piece's edges as rings. As many of a piece's edges reach a vertex as leave it.
+
+    `pieces` and `sources` have a row for each edge. A ring takes the source of its first.
+    """
+    count, own = len(vertices), np.arange(len(tails))
+    previous = np.empty_like(own)
+    previous[np.argsort(pack_pairs(pieces, tails, count), kind="stable")] = np.argsort(
+        pack_pairs(pieces, heads, count), kind="stable"
+    )
+    # Pointer doubling: each edge finds its ring's lowest edge, and how far back that is.
+    lowest, distances, jumps = own, np.zeros_like(own), previous
+    for level in range(int(np.bincount(pieces).max(initial=0)).bit_length()):
+        is_lower = lowest[jumps] < lowest
+        distances = np.where(is_lower, distances[jumps] + (1 << level), distances)
+        lowest, jumps = np.minimum(lowest, lowest[jumps]), jumps[jumps]
+    order = np.argsort(pack_pairs(lowest, distances, len(own)))
+    starts = np.append(np.flatnonzero(run_heads(lowest[order])), len(own))
+    return _unpinch(Surface(vertices, tails[order], starts, sources[order[starts[:-1]]]))
+
+
+def _unpinch(surface: Surface) -> Surface:
+    """Part the rare ring that touches itself, where a sliver has been flattened."""
+    is_pinched = have_repeats(surface)
+    rings, sources = [], []
+    for face in np.flatnonzero(is_pinched):
+        walk: list[int] = []
+        corners = surface.corners[surface.starts[face] : surface.starts[face + 1]].tolist()
+        for vertex in [*corners, corners[0]]:
+            if vertex in walk:
+                start = walk.index(vertex)
+                rings.append(walk[start:])
+                sources.append(surface.sources[face])
+                del walk[start:]
+            walk.append(vertex)
+    whole = surface.take(np.flatnonzero(~is_pinched))
+    return Surface(
+        surface.vertices,
+        np.concatenate([whole.corners, *rings]),
+        starts_of(np.append(whole.sizes, np.array([len(ring) for ring in rings], np.int64))),
+        np.append(whole.sources, np.array(sources, np.int64)),
+    )
+
+
+# Merges the fragments of each face back together, as far as Blender's faces allow: no holes. Faces
+# are taken apart into directed edges. Where two fragments join, their shared edges run both ways
+# and cancel, and what is left is chained into rings again.
+
+
+def merge_fragments(surface: Surface) -> Surface:
+    """Join the faces that have one source and share edges. There are no T-junctions."""
+    is_whole = (np.bincount(surface.sources)[surface.sources] == 1) & ~have_repeats(surface)
+    merged = _merged(surface.take(np.flatnonzero(~is_whole)))
+    return surface.take(np.flatnonzero(is_whole)).with_faces_of(merged)
+
+
+def _merged(surface: Surface) -> Surface:
+    tails, heads = surface.edges()
+    pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
+    # A sliver that welding has flattened runs back along itself.
+    rows = np.flatnonzero(have_repeats(surface)[pieces])
+    doubled = rows[_twins_within(pieces[rows], tails[rows], heads[rows]) >= 0]
+    kept = np.flatnonzero(~marked(doubled, len(tails)))
+    tails, heads, pieces, sources = tails[kept], heads[kept], pieces[kept], sources[kept]
+
+    twins = _twins_within(sources, tails, heads)
+    rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
+    spans = lengths(surface.vertices[heads[rows]] - surface.vertices[tails[rows]])
+    # Longest seams first, which gives the plainest shapes where a hole leaves a choice.
+    ranks = np.zeros(len(tails), dtype=np.int64)
+    ranks[rows[np.argsort(-spans.round(3), kind="stable")]] = np.arange(len(rows))
+    is_inner = np.zeros(len(tails), dtype=np.bool_)
+    is_seam, piece_count = twins >= 0, len(surface)
+    while len(rows):
+        seams = rows[is_seam[rows] & (pieces[rows] < pieces[twins[rows]])]
+        pairs = _matching(pieces[seams], pieces[twins[seams]], ranks[seams], piece_count)
+        first, second = pieces[seams[pairs]], pieces[twins[seams[pairs]]]
+        targets = np.arange(piece_count)
+        targets[second] = first
+        merged = targets[pieces[rows]]
+        is_shared = is_seam[rows] & (merged == targets[pieces[twins[rows]]])
+
+        # One stretch of shared edges has one vertex more than it has edges. Two pieces that
+        # meet in more than one stretch would close round a hole.
+        is_paired = marked(first, piece_count)[merged]
+        keys = np.sort(pack_pairs(merged[is_paired], tails[rows[is_paired]], len(surface.vertices)))
+        shared_vertices = keys[~run_heads(keys)] // len(surface.vertices)
+        stretches = np.bincount(shared_vertices, minlength=piece_count)
+        stretches -= np.bincount(merged[is_shared], minlength=piece_count) // 2
+        is_joined = stretches[merged] == 1
+        pieces[rows[is_joined]] = merged[is_joined]
+        is_inner[rows[is_shared & is_joined]] = True
+        is_seam[rows[is_shared]] = False
+        rows = rows[~is_inner[rows]]
+        rows = rows[marked(pieces[rows[is_seam[rows]]], piece_count)[pieces[rows]]]
+    outer = ~is_inner
+    return chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
+
+
+def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
+    """For each edge, the one of its group that runs back along it and has no other, or -1."""
+    count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
+    ends = np.concatenate([pack_pairs(groups, tails, count), pack_pairs(groups, heads, count)])
+    _, labels = np.unique(ends, return_inverse=True)
+    twins = twin_edges(labels[: len(tails)], labels[len(tails) :])
+    return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
+
+
+def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
+    """The seams that rank lowest for both their pieces, so that no piece is in two."""
+    best = np.full(count, np.iinfo(np.int64).max)
+    np.minimum.at(best, firsts, ranks)
+    np.minimum.at(best, seconds, ranks)
+    chosen: Bools = (best[firsts] == ranks) & (best[seconds] == ranks)
+    return chosen
+
+
+# The sine of the largest bend at which a corner still counts as lying on a straight edge.
+STRAIGHT = 1e-3
+# Welding moves both a vertex and the edge that it lay on, which can part them by a few tolerances.
+CRACK_WIDTH = 6
+MAX_SLIVER_CORNERS = 16
+
+
+def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: float) -> Surface:
+    """Weld, close T-junctions, and merge each source's fragments.
+
+    `sources` and `groups` have a row for each fragment. Only fragments of one group are joined.
+    What becomes of a source depends only on the fragments within `CRACK_WIDTH` tolerances of it.
+    """
+    corner_groups = np.repeat(groups, fragments.sizes)
+    corners, firsts = weld(fragments.corners, corner_groups, tolerance)
+    surface = Surface(fragments.corners[firsts], corners, fragments.starts, sources)
+    tails, heads = surface.edges()
+    surface = close_junctions(
+        surface.keep_corners(tails != heads), corner_groups[firsts], tolerance
+    )
+    return merge_fragments(_with_cracks_filled(surface, CRACK_WIDTH * tolerance))
+
+
+def without_leftovers(surface: Surface, tolerance: float) -> Surface:
+    """Of faces with the very same corners, the one with the highest source stays."""
+    surface = _without_spare_vertices(surface, tolerance)
+    surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
+    return _without_doubles(surface, CRACK_WIDTH * tolerance)
+
+
+def _without_doubles(surface: Surface, width: float) -> Surface:
+    """Two slivers with the same corners are the sides of a flattened fin, and both go."""
+    polygons, firsts = surface.polygons(), first_of_doubles(surface)
+    is_first = firsts == np.arange(len(surface))
+    is_fin = marked(_slivers(surface, firsts[~is_first], width), len(surface))
+    return surface.take(np.flatnonzero(is_first & ~is_fin & have_area(polygons)))
+
+
+def _with_cracks_filled(surface: Surface, width: float) -> Surface:
+    """Give each opening that is thinner than `width` to a face beside it, as one more fragment."""
+    tails, heads = surface.edges()
+    keys = edge_keys(tails, heads, len(surface.vertices))
+    _, edges = np.unique(keys, return_inverse=True)
+    directions = np.sign(heads - tails)
+    surplus = np.bincount(edges, directions).astype(np.int64)
+    unmatched = np.flatnonzero(directions * surplus[edges] > 0)
+    _, firsts = np.unique(edges[unmatched], return_index=True)
+    rim = np.repeat(unmatched[firsts], np.abs(surplus[edges[unmatched[firsts]]]))
+    sources = np.repeat(surface.sources, surface.sizes)[rim]
+    holes = chain_rings(surface.vertices, heads[rim], tails[rim], np.zeros_like(rim), sources)
+    return surface.with_faces_of(holes.take(_slivers(holes, np.arange(len(holes)), width)))
+
+
+def _slivers(surface: Surface, faces: Ints, width: float) -> Ints:
+    """Those of `faces` that are thinner than `width`, even if they are bent or not flat."""
+    faces = faces[surface.sizes[faces] <= MAX_SLIVER_CORNERS]
+    rings = surface.take(faces).polygons()
+    # A fan of triangles from each corner in turn. The smallest follows the sliver's bends.
+    fans = rings.take(owners_of(rings.sizes))
+    spokes = fans.corners - np.repeat(rings.corners, fans.sizes, axis=0)
+    triangles = lengths(cross(spokes, spokes[successors(fans.starts)])) / 2
+    areas = np.minimum.reduceat(np.add.reduceat(triangles, fans.starts[:-1]), rings.starts[:-1])
+    lows, highs = rings.bounds()
+    return faces[areas < width * lengths(highs - lows)]
+
+
+def _without_spare_vertices(surface: Surface, tolerance: float) -> Surface:
+    """Drop the vertices that only mark where a cut once met a straight edge."""
+    before, middle = surface.edges()
+    following = successors(surface.starts)
+    after = middle[following]
+    points = surface.polygons().corners
+    into = points.take(following, axis=0) - points
+    onward = into.take(following, axis=0)
+    spans = lengths(into)
+    bends = lengths(cross(into, onward))
+    is_straight = (
+        (dot(into, onward) > 0)
+        & (bends <= STRAIGHT * spans * spans[following])
+        & (bends <= tolerance * (spans + spans[following]))
+    )
+    # Every face at the vertex has to pass through it between the same two neighbours.
+    count = len(surface.vertices)
+    neighbours = edge_keys(before, after, count)
+    seen = np.zeros(count, dtype=np.int64)
+    seen[middle] = neighbours
+    is_needed = marked(middle[~is_straight | (seen[middle] != neighbours)], count)
+    return surface.keep_corners(is_needed[surface.corners])

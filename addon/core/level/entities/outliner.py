@@ -1,0 +1,202 @@
+"""Makes a level's tree of collections short enough to read in the Outliner."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import compress
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from ...formats.map.records import Entity
+from ...geometry.rotations import transform
+from ...materials.surface_types import SurfaceType
+from ..nodes import Group, Mesh, Node
+from .game_map import GameMap
+
+# Sorts objects into collections, so that a level's thousands can be found in the Outliner.
+
+TOOL_FACES = Group("tools", "Tool Faces", hidden=True, omitted=True)
+COLLISION = Group("collision", "Collision", hidden=True, omitted=True)
+VOLUME_SHAPES = Group("volumes", "Volumes", hidden=True, omitted=True)
+LIGHTS_OFF = Group("off", "Lights That Start Off", hidden=True, omitted=True)
+BAKED_LIGHTS = Group("baked", "Baked Lights", hidden=True, omitted=True)
+
+# A collection's name, and the classes that go in it. The first that matches counts.
+_POINT_COLLECTIONS = {
+    "Lights": r"light.*|worldspawn",
+    "Player Starts": r"info_(player_.*|intermission|teleport_destination)|team_\w*(spawn|player)",
+    "Monsters": r"(ms)?monster_.*|npc_.*|atdm:ai_.*",
+    "Items": r"(item|weapon|ammo|holdable|key)_.*",
+    "Paths": r"path_.*|func_splinemover",
+    "Sounds": r"ambient_.*|(target_)?speaker",
+    "Logic": r"(trigger|target|logic|game|multi)_.*",
+    "Models": r"misc_(model|external_map)|func_static|env_model",
+    "Other Entities": r".*",
+}
+_BRUSH_COLLECTIONS = {
+    "": r"worldspawn|func_group",
+    "Detail": r"func_detail.*",
+    "Brush Entities": r".*",
+}
+
+
+def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> Group | None:
+    """The collection for an entity that its author put in `group`."""
+    name = kind_of(classname, has_faces=has_faces)
+    # A TrenchBroom group is small, and its author has already said what belongs together.
+    if not name or (group and group.key.startswith("group")):
+        return group
+    return Group(name.lower(), name, group)
+
+
+@lru_cache(maxsize=1024)
+def kind_of(classname: str, *, has_faces: bool) -> str:
+    """The name of its collection. The world and its groups have none."""
+    patterns = _BRUSH_COLLECTIONS if has_faces else _POINT_COLLECTIONS
+    return next(
+        name for name, pattern in patterns.items() if re.fullmatch(pattern, classname, re.S)
+    )
+
+
+# With this many rows of one kind, they get a collection to themselves.
+CROWD = 16
+
+
+def compacted(
+    nodes: Sequence[Node], game_map: GameMap, surface_types: Sequence[SurfaceType]
+) -> list[Node]:
+    # A group is slow to hash, so each is looked at once with all that is in it.
+    by_identity: dict[int, list[int]] = defaultdict(list)
+    for index, node in enumerate(nodes):
+        by_identity[id(node.group)].append(index)
+    rows: dict[Group | None, list[int]] = defaultdict(list)
+    for indices in by_identity.values():
+        rows[nodes[indices[0]].group] += indices
+    containers = {each.record for each in game_map.entities if each.get("_tb_type")}
+    # The empties of the layers and groups that have no brushes, and so no place.
+    bare = {
+        index
+        for index, node in enumerate(nodes)
+        if node.entity in containers and node.content is None and not node.matrix[:3, 3].any()
+    }
+    members = _members(rows, bare)
+    homes = _Homes({group: len(indices) for group, indices in members.items()})
+
+    changes: dict[int, dict[str, Any]] = defaultdict(dict)
+    for group, indices in rows.items():
+        home = homes.of(group)
+        for index in indices if home != group else ():
+            changes[index]["group"] = home
+        is_loose = group is None or group.key.startswith(("layer", "group "))
+        if is_loose and home not in homes.shared and len(indices) >= 2 * CROWD:
+            for kind, crowd in _crowds(nodes, indices, containers).items():
+                own = _sorted(home, kind)
+                for index in crowd:
+                    changes[index]["group"] = own
+    for index in bare:
+        if around := members.get(nodes[index].group):
+            places = (nodes[each].matrix[:3, 3].tolist() for each in around)
+            middle = np.array([median(axis) for axis in zip(*places, strict=True)])
+            changes[index] |= {"matrix": transform(None, middle), "has_origin": False}
+    for index, name in _names(nodes, game_map, surface_types):
+        changes[index]["name"] = name
+    return [replace(node, **changes[i]) if i in changes else node for i, node in enumerate(nodes)]
+
+
+class _Homes:
+    """The collection that stands for each one of the full tree."""
+
+    def __init__(self, sizes: dict[Group | None, int]) -> None:
+        """`sizes` says how many objects are in each, at any depth."""
+        self._sizes = sizes
+        self._children: dict[Group | None, list[Group]] = defaultdict(list)
+        for group in filter(None, sizes):
+            self._children[group.parent].append(group)
+        self._homes: dict[Group | None, Group | None] = {None: None}
+        self.shared: set[Group] = set()  # Those that stand for several.
+        self._merge([None], None)
+
+    def of(self, group: Group | None) -> Group | None:
+        return self._homes[group]
+
+    def _merge(self, parents: Sequence[Group | None], home: Group | None) -> None:
+        """Find homes for the children of those that share `home`."""
+        alike: dict[object, list[Group]] = defaultdict(list)
+        for child in (child for parent in parents for child in self._children[parent]):
+            states = child.hidden, child.omitted, child.locked
+            alike[(child.name, states) if _is_group(child) else child.key].append(child)
+        small = [copies for copies in alike.values() if self._is_small(copies)]
+        if len(small) >= CROWD:
+            self.shared.add(shared := _sorted(home, "Small Groups"))
+            self._homes |= {each: shared for c in small for top in c for each in self._under(top)}
+        for copies in (copies for copies in alike.values() if copies[0] not in self._homes):
+            # The editor counts its ids up, so a new copy leaves the collection as it is.
+            first = min(copies, key=lambda each: (len(each.key), each.key))
+            is_kind = home and not first.key.startswith(("layer", "group "))
+            own = _sorted(home, first.name) if is_kind else replace(first, parent=home)
+            self._homes |= dict.fromkeys(copies, own)
+            self.shared |= {own} if copies[1:] else set()
+            self._merge(copies, own)
+
+    def _is_small(self, copies: list[Group]) -> bool:
+        inner = [each for top in copies for each in self._under(top)]
+        is_plain = not any(each.hidden or each.omitted or each.locked for each in inner)
+        return (
+            _is_group(copies[0]) and is_plain and sum(map(self._sizes.__getitem__, copies)) < CROWD
+        )
+
+    def _under(self, group: Group) -> Iterator[Group]:
+        yield group
+        for child in self._children[group]:
+            yield from self._under(child)
+
+
+def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group | None, list[int]]:
+    """For each collection, the nodes that have a place and are in it at any depth."""
+    members: dict[Group | None, list[int]] = defaultdict(list)
+    for group, indices in rows.items():
+        placed = [index for index in indices if index not in bare]
+        while group:
+            members[group] += placed
+            group = group.parent
+    return members
+
+
+def _sorted(parent: Group | None, kind: str) -> Group:
+    """Blender would number the "Lights" of each layer."""
+    return Group(kind.lower(), f"{kind} ({parent.name})" if parent else kind, parent)
+
+
+def _crowds(
+    nodes: Sequence[Node], indices: list[int], containers: set[Entity]
+) -> dict[str, list[int]]:
+    """By their kind, those of which there are many."""
+    kinds = defaultdict(list)
+    for index in indices:
+        entity, has_faces = nodes[index].entity, isinstance(nodes[index].content, Mesh)
+        if entity and entity not in containers and (name := entity.classname) != "worldspawn":
+            kinds[kind_of(name, has_faces=has_faces) or "Brush Groups"].append(index)
+    return {kind: crowd for kind, crowd in kinds.items() if len(crowd) >= CROWD}
+
+
+def _names(
+    nodes: Sequence[Node], game_map: GameMap, surface_types: Sequence[SurfaceType]
+) -> Iterator[tuple[int, str]]:
+    """For the parts of the world that only Blender's numbers would tell apart."""
+    parts = compress(game_map.entities, game_map.layers.is_world.tolist())
+    unnamed = [each for each in parts if each.name == each.get("classname") != "worldspawn"]
+    counts = Counter(each.name for each in unnamed)
+    alike = {each.record for each in unnamed if counts[each.name] > 1}
+    for index, node in enumerate(nodes):
+        if node.role == "mesh" and node.entity in alike and isinstance(mesh := node.content, Mesh):
+            slot = np.bincount(mesh.face_slots).argmax() if mesh.surface_types[1:] else 0
+            texture = surface_types[mesh.surface_types[slot]].texture.name.rpartition("/")[2]
+            yield index, f"{texture} {node.name.removeprefix('func_')}"
+
+
+def _is_group(group: Group) -> bool:
+    return group.key.startswith("group ")

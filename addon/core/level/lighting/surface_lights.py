@@ -1,0 +1,129 @@
+"""Makes lights of the faces that give light, whether or not the game draws them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats, cross, dot, group_sums, lengths, successors, unit
+from ...games.entities import GameEntity
+from ...games.lights import Falloff, Light, LightKind, LightRules
+from ...geometry.clipping import split
+from ...geometry.polygons import Planes, Polygons, merge_bounds, plane_axes
+from ...geometry.rotations import facing, transform
+from ...materials.surface_types import SurfaceType
+from ..nodes import PlacedFaces
+from .lights import LevelLight, LightColours, world_of
+
+# The compilers cut a face on a grid this wide, but leave no strip narrower than that.
+_GRID, _LEAST_STRIP = 128.0, 8.0
+# A surface with more pieces is cut on a wider grid, and each light stands for several.
+MAX_PIECES = 4096
+_STAND_OFF, _BACKSPLASH_DISTANCE = 1.0, 23.0
+
+
+def surface_lights(
+    faces: PlacedFaces,
+    surface_types: Sequence[SurfaceType],
+    entities: Sequence[GameEntity],
+    rules: LightRules,
+    colours: LightColours,
+) -> Iterator[LevelLight]:
+    """`faces` are those whose surface type `emits`."""
+    world = world_of(entities)
+    patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
+    for number in np.unique(faces.surface_types).tolist():
+        surface = surface_types[number]
+        polygons = faces.polygons.take(np.flatnonzero(faces.surface_types == number))
+        grid = max(_GRID, math.sqrt(polygons.areas().sum() / MAX_PIECES))
+        pieces, name = _cut(polygons, grid), surface.texture.name
+        if not len(pieces):
+            continue
+        own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
+        copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
+        # Each copy of a prefab brings its own, and those that are alike add up.
+        kinds = Counter(
+            (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
+        )
+        for (light, offset), count in kinds.items():
+            gain = (1 if light.is_least else count) * (grid / _GRID) ** 2
+            each, normals = replace(light, strength=light.strength * gain), pieces.planes().normals
+            for origin, normal in zip(_centroids(pieces) + normals * offset, normals, strict=True):
+                yield LevelLight(name, each, transform(facing(normal), origin), is_surface=True)
+        if not copied:
+            yield from _area_lights(pieces, grid, surface, rules, colours)
+
+
+def emits(surface: SurfaceType) -> bool:
+    return max(surface.light, surface.texture.light) > 0 and not surface.sky
+
+
+def _area_lights(
+    pieces: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
+) -> Iterator[LevelLight]:
+    """One for the pieces in each cell of the grid that face about the same way."""
+    vectors, centres, texture = pieces.area_vectors(), _centroids(pieces), surface.texture
+    areas, normals = lengths(vectors), unit(vectors)
+    # Its cells are flat, so that it joins no pieces on either side of a floor.
+    cells = (
+        np.floor(centres / grid),
+        np.round(normals),
+        np.round(dot(centres, normals.round()) / 16),
+    )
+    groups = np.unique(np.column_stack(cells), axis=0, return_inverse=True)[1].ravel()
+    totals = np.bincount(groups, areas)
+    ways = unit(group_sums(groups, vectors))
+    axes = np.stack([ways, *plane_axes(ways)], axis=1)
+    axes[:, 2] = cross(axes[:, 0], axes[:, 1])
+    owners = groups.repeat(pieces.sizes)
+    local = dot(axes[owners], pieces.corners[:, np.newaxis])
+    lows, highs = merge_bounds(local, local, owners, len(totals))
+    middles = dot(
+        axes,
+        (group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis])[:, np.newaxis],
+    )
+    # On a lamp with a round glass, it is in front of the foremost piece.
+    middles[:, 0] = highs[:, 0] + _STAND_OFF
+    origins = dot(axes.transpose(0, 2, 1), middles[:, np.newaxis])
+    sizes = np.maximum((highs - lows)[:, 1:], 1)
+    sizes *= np.sqrt(np.minimum(totals / sizes.prod(axis=1), 1))[:, np.newaxis]
+
+    shape, strength = rules.surfaces, (surface.light or texture.light) * rules.surfaces.gain
+    light = Light(
+        LightKind.AREA, 0, colours.of(texture, shape), Falloff(power=2), shape.angle_scale
+    )
+    percent, distance = texture.shader.backsplash or (100 * shape.backsplash, _BACKSPLASH_DISTANCE)
+    for area, origin, own, (width, height) in zip(
+        totals, origins, axes, sizes.tolist(), strict=True
+    ):
+        piece = replace(light, strength=strength * area, size=(width, height))
+        if percent > 0:
+            piece = replace(piece, backsplash=(min(percent, 100) / 100, min(abs(distance), grid)))
+        yield LevelLight(texture.name, piece, transform(own.T, origin), is_surface=True)
+
+
+def _centroids(polygons: Polygons) -> Floats:
+    """Of their outlines, which a row of corners on one edge does not shift."""
+    following = polygons.corners[successors(polygons.starts)]
+    sides = lengths(following - polygons.corners)[:, np.newaxis]
+    totals = np.add.reduceat((following + polygons.corners) / 2 * sides, polygons.starts[:-1])
+    centroids: Floats = totals / np.add.reduceat(sides, polygons.starts[:-1])
+    return centroids
+
+
+def _cut(polygons: Polygons, grid: float) -> Polygons:
+    """Each is halved at the grid line nearest its middle, until none is left to halve."""
+    done = []
+    while len(polygons):
+        lows, highs = polygons.bounds()
+        lines = grid * np.floor((lows + highs) / 2 / grid + 0.5)
+        can_cut = np.minimum(highs - lines, lines - lows) >= _LEAST_STRIP
+        rows = np.flatnonzero(can_cut.any(axis=1))
+        done.append(polygons.take(np.flatnonzero(~can_cut.any(axis=1))))
+        axes = can_cut[rows].argmax(axis=1)
+        planes = Planes(np.eye(3)[axes], lines[rows, axes])
+        polygons = Polygons.join(split(polygons.take(rows), planes, 1e-3))
+    pieces = Polygons.join(done)
+    return pieces.take(np.flatnonzero(pieces.areas() > 1e-3)) if len(pieces) else pieces
