@@ -6,7 +6,8 @@ from typing import Any
 
 import bpy
 
-from .blender.curves.picker import CurveHit, CurvePicker, Route, RouteLeg
+from .blender.curves.hits import CurveHit
+from .blender.curves.picker import CurvePicker, Route, RouteLeg
 from .blender.map_import import ImportedMap, import_level, load
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem

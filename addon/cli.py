@@ -133,14 +133,18 @@ def _check(request: argparse.Namespace) -> int:
             lines = [Problem(0, report["error"]).describe(str(path))]
         else:
             status = max(status, PROBLEMS if level.problems else CLEAN)
-            report |= {"game": level.game.label, "dialects": level.dialects, **asdict(level.counts)}
+            report |= {
+                "game": level.game.label,
+                "dialects": level.source.dialects,
+                **asdict(level.counts),
+            }
             report["problems"] = [
                 {"line": each.line, "message": each.message, "position": each.position}
                 for each in level.problems
             ]
             if request.leaks:
                 report["leaks"] = level.leaks
-            dialects = " + ".join(level.dialects) or "entities only"
+            dialects = " + ".join(level.source.dialects) or "entities only"
             lines = [f"{path}: {dialects}: {level.counts.describe()}"]
             lines += [problem.describe(str(path)) for problem in level.problems]
         reports.append(report)

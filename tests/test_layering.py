@@ -16,14 +16,15 @@ from support import ROOT
 MAY_IMPORT = {
     "geometry": [],
     "formats": [],
+    "editors": [],
     "curves": ["geometry"],
-    "reload": ["formats", "geometry", "level"],
-    "games": ["formats", "geometry"],
-    "files": ["formats", "games"],
+    "reload": ["formats", "editors", "geometry", "level"],
+    "games": ["formats", "editors", "geometry"],
+    "files": ["formats", "editors", "games"],
     "materials": ["formats", "games", "files"],
-    "engines": ["formats", "geometry", "games", "materials", "level"],
-    "writing": ["formats", "geometry", "games", "files", "materials", "level"],
-    "level": ["formats", "geometry", "games", "files", "materials"],
+    "engines": ["formats", "editors", "geometry", "games", "materials", "level"],
+    "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level"],
+    "level": ["formats", "editors", "geometry", "games", "files", "materials"],
 }
 SOURCES = sorted((ROOT / "addon").rglob("*.py"))
 each_source = pytest.mark.parametrize("path", SOURCES, ids=lambda path: str(path.relative_to(ROOT)))
@@ -89,3 +90,8 @@ def test_only_the_games_folder_names_a_game():
 def test_no_two_classes_share_a_name():
     names = [n.name for path in SOURCES for n in nodes_of(path) if isinstance(n, ast.ClassDef)]
     assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
+def test_only_its_own_module_names_an_editors_keys():
+    for path in (path for path in SOURCES if path.stem != "trenchbroom"):
+        assert "_tb_" not in path.read_text(encoding="utf-8"), path

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ..core.formats.definitions.expressions import number_of
 from ..core.formats.definitions.records import EntityClass, KeyDefinition
 from ..core.reload.classes import decode_classes
-from .stored import ALL_PAIRS, map_of, read_tag
+from ..core.reload.manifest import ALL_PAIRS
+from .stored import map_of, read_tag
 
 _NAME_KEYS = ("targetname", "name")
 # target2, killtarget and pathtarget are links. targetname and targetShaderName are not.

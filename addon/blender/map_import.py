@@ -1,9 +1,10 @@
 """Imports and reloads maps: what the operators, the API and the CLI all do."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,18 +12,18 @@ import bpy
 
 from ..core.level.level import Counts, Level
 from ..core.level.lighting.stage import BlenderTools
-from ..core.level.pipeline import load_in_stages
+from ..core.level.pipeline import load_level
 from ..core.memo import Memo
 from ..core.options import ImportOptions, UserPaths
-from ..core.problems import BrushworkError, Problem, explain
-from ..core.progress import LongStage, Worker, collector_resting, retold, run
-from ..core.reload.faults import first_new_fault
+from ..core.problems import BrushworkError, Problem, ProblemKind, explain
+from ..core.progress import garbage_collector_paused, in_background, on_main_thread, run
 from ..core.reload.manifest import Manifest
 from ..core.reload.map_file import stamp_of
 from .assets import gather_assets
 from .paths import located
 from .preferences import game_folders, preferred_definitions
-from .reload.changes import Changes
+from .reload.changes import ReloadReport
+from .reload.migration import read_manifest
 from .reload.reconciling import Decision
 from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
@@ -58,7 +59,7 @@ class ImportRequest(NamedTuple):
 class Outcome(NamedTuple):
     path: Path
     imported: ImportedMap
-    changes: Changes
+    changes: ReloadReport
     text: str  # The name of the text block that lists the problems, if there are any.
 
 
@@ -78,11 +79,11 @@ def load(
     `is_again` says that the map is in the scene, so that what was last made of it may serve.
     """
     tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
-    return run(_load(path, options, tools, is_again=is_again))
+    return _loader(path, options, tools, is_again=is_again)()
 
 
 def import_level(level: Level, context: Any) -> ImportedMap:
-    with collector_resting():
+    with garbage_collector_paused():
         transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
         run(transaction.prepare())
         outcome = _commit(transaction, None, context, _UNDECIDED)
@@ -131,51 +132,63 @@ def import_in_steps(
     return outcomes, failures
 
 
-def _load(
-    path: Path,
-    options: ImportOptions,
-    tools: BlenderTools,
-    worker: Worker | None = None,
-    *,
-    is_again: bool,
-) -> Generator[Progress, None, Level]:
+def _loader(
+    path: Path, options: ImportOptions, tools: BlenderTools, *, is_again: bool
+) -> Callable[[], Level]:
+    """Read from Blender what loading needs. The function that is returned can run in any thread."""
     assets, problems = gather_assets(bpy.context.scene, located(options.assets))
     definitions = [*located(options.definitions), *located(preferred_definitions())]
     chosen = UserPaths(located(options.texture_paths), definitions, game_folders())
-    done = count()
+    # The memo is taken out while in use: a cancelled load may still be writing to it.
+    last = _memos.pop(path, None)
+    memo = last if last and is_again else Memo()
 
-    def progress(stage: str) -> Progress:
-        share = min(next(done) / _STAGES, 1)
-        if options.lighting == "LIGHTMAP":
-            share = 0.2 + 0.8 * stage.share if isinstance(stage, LongStage) else 0.2 * share
-        return Progress(f"{path.name}: {stage}", _LOADING_SHARE * share)
+    def work() -> Level:
+        level = load_level(path, options, chosen, assets, tools, memo)
+        on_main_thread(_remember, (path, memo))
+        return replace(level, texture_problems=(*problems, *level.texture_problems))
 
-    # It is taken out while in use: a stage that was given up may still be writing to it.
-    memo = _memos.pop(path, None)
-    memo = memo if memo and is_again else Memo()
-    stages = retold(load_in_stages(path, options, chosen, assets, tools, memo), progress)
-    level = yield from worker.follow(stages) if worker else stages
-    _memos[path] = memo
-    for idle in list(_memos)[:-_MEMOS]:
-        del _memos[idle]
-    return replace(level, texture_problems=(*problems, *level.texture_problems))
+    return work
+
+
+def _remember(loaded: tuple[Path, Memo]) -> None:
+    _memos.update([loaded])
+    for path in list(_memos)[:-_MEMOS]:
+        del _memos[path]
+
+
+def _load_in_steps(
+    path: Path, options: ImportOptions, *, is_again: bool
+) -> Generator[Progress, None, Level]:
+    tools = BLENDER_TOOLS._replace(decode=partial(on_main_thread, BLENDER_TOOLS.decode))
+    # A bake takes most of the time, and is the only stage that reports its own progress.
+    before_bake = 0.2 if options.lighting == "LIGHTMAP" else 1.0
+    with closing(in_background(_loader(path, options, tools, is_again=is_again))) as statuses:
+        while True:
+            try:
+                stage, stages_done, baked = next(statuses)
+            except StopIteration as end:
+                level: Level = end.value
+                return level
+            fraction = before_bake * min(max(stages_done, 0) / _STAGES, 1)
+            fraction += (1 - fraction) * (baked or 0)
+            yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * fraction)
 
 
 def _prepare(
     source: ImportRequest | StoredMap,
     transactions: list[tuple[ImportTransaction, StoredMap | None]],
 ) -> Generator[Progress, None, None]:
-    stored, manifest = None, Manifest()
+    stored = None
     if isinstance(source, StoredMap):
         source.check_version()
-        stored, manifest = source, source.read_manifest()
+        stored = source
     path = source.path
     stamp = stamp_of(path)
-    worker = Worker()
-    tools = BLENDER_TOOLS._replace(decode=worker.called_back(BLENDER_TOOLS.decode))
-    level = yield from _load(path, source.options, tools, worker, is_again=stored is not None)
+    level = yield from _load_in_steps(path, source.options, is_again=stored is not None)
+    manifest = read_manifest(stored, level) if stored else Manifest()
     if stored and stamp != stored.values["stamp"]:
-        _refuse_if_broken(level, stored, manifest)
+        _refuse_if_broken(level, manifest)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
     transactions.append((transaction, stored))
     for share in transaction.prepare():
@@ -184,12 +197,15 @@ def _prepare(
         )
 
 
-def _refuse_if_broken(level: Level, stored: StoredMap, manifest: Manifest) -> None:
+def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
     if level.source.is_cut_short:
         raise BrushworkError(f"{level.path.name} is cut short")
-    said = [problem.message for problem in stored.report.problems]
-    if fault := first_new_fault(level.source, manifest.faults, said):
-        raise BrushworkError(fault.describe(level.path.name))
+    known = Counter(manifest.faults)
+    for problem, fingerprint in level.source.faults:
+        if known[fingerprint] < 1:
+            raise BrushworkError(problem.describe(level.path.name))
+        # A map that has blocks of an unsupported kind may gain more of them.
+        known[fingerprint] -= problem.kind is not ProblemKind.UNSUPPORTED
 
 
 def _commit(

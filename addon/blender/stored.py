@@ -6,7 +6,7 @@ every Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ..core.options import DESCRIPTIONS, EARLIER_OPTIONS, ImportOptions
+from ..core.options import EARLIER_OPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
 from ..core.reload.manifest import Manifest, decode, encode
 from ..core.reload.map_file import is_there, locate, relative_path
@@ -24,8 +24,6 @@ STORE = "brushwork_map"  # On the map's collection.
 # Keeps a collection out of glTF files. It holds until the user lets the collection render.
 OMITTED = "map_omitted"
 TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
-# On an entity's objects: all its pairs, in order and as written, as JSON.
-ALL_PAIRS = "map_keys"
 LIGHT_MAP = "map_lightmap"  # On a mesh's object: the image of its baked light.
 TEXTURE_NAME = "map_texture"  # On a material, and on a convex hull's object.
 # On an object: what it is to the player in a game engine, as "solid" or "trigger".
@@ -48,7 +46,7 @@ class MapReport(NamedTuple):
     """What the last import or reload had to say. Positions are in the scene's units."""
 
     problems: tuple[Problem, ...]
-    conflicts: int  # How many there are. Format 1 does not list them.
+    conflicts: int  # How many there are, listed or not.
     listed: tuple[Conflict, ...]
 
 
@@ -104,8 +102,7 @@ class StoredMap:
 
     def options_of(self, manifest: Manifest) -> ImportOptions:
         """Those that its objects were made with. The panel's may have been changed since."""
-        made = {**EARLIER_OPTIONS, **manifest.options} if manifest.options else {}
-        return replace(self.options, **{k: v for k, v in made.items() if k in DESCRIPTIONS})
+        return replace(self.options, **manifest.options)
 
     @property
     def surface_words(self) -> dict[str, list[str]]:
@@ -160,6 +157,11 @@ def read_tag(block: Any) -> tuple[str, str]:
         return "", ""
     token, _, which = tag.decode(errors="replace").partition(":")
     return token, which
+
+
+def key_getter(target: Any) -> Callable[[str], str]:
+    """Return a function that gives an object's custom property as text, as `Entity.get` does."""
+    return lambda key: str(target.get(key, ""))
 
 
 def maps_among(collections: Iterable[Any]) -> list[StoredMap]:

@@ -1,36 +1,111 @@
-"""Runs stages in another thread, so that whoever waits for them can give up at any time."""
+"""Progress and cancelling for long work.
+
+The work is a plain function that calls `start_stage` and `report_progress` now and then. Called
+directly, it just runs. Under `in_background` it runs in another thread, those calls say how far it
+is, and they raise `CancelledError` once it is no longer wanted.
+"""
 
 import gc
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from functools import partial
+from concurrent.futures import CancelledError, Future, as_completed
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from threading import Thread
+from typing import Any, NamedTuple, TypeVar
 
-# Long work is a generator, which pauses so that its caller can show progress or give up.
-
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-Step = TypeVar("Step")
-Told = TypeVar("Told")
+
+# The main thread waits no longer than this before it gives the interface a turn.
+_SECONDS_PER_WAIT = 0.05
 
 
-class LongStage(str):
-    """The name of a long stage, which pauses many times."""
+class Status(NamedTuple):
+    """How far the work in the background is."""
 
-    __slots__ = ("share",)
-    share: float  # Of it that is done.
+    stage: str = ""
+    stages_done: int = -1
+    fraction: float | None = None  # Of the present stage, if that stage reports its progress.
 
-    def __new__(cls, name: str, share: float) -> "LongStage":
-        stage = super().__new__(cls, name)
-        stage.share = share
-        return stage
+
+class _Task:
+    """What the two threads share."""
+
+    def __init__(self) -> None:
+        self.status = Status()
+        self.range = 0.0, 1.0  # The part of the stage that a fraction now refers to.
+        self.cancelled: Future[Any] = Future()
+        self.callbacks: SimpleQueue[Callable[[], object]] = SimpleQueue()  # For the main thread.
+
+    def update(self, status: Status) -> None:
+        if self.cancelled.done():
+            raise CancelledError
+        self.status = status
+
+
+_task: ContextVar[_Task | None] = ContextVar("task", default=None)
+
+
+def start_stage(name: str) -> None:
+    if task := _task.get():
+        task.update(Status(name, task.status.stages_done + 1))
+
+
+def report_progress(fraction: float) -> None:
+    if task := _task.get():
+        start, end = task.range
+        task.update(task.status._replace(fraction=start + (end - start) * fraction))
 
 
 @contextmanager
-def collector_resting() -> Iterator[None]:
-    """Python's cycle collector would walk a level's records many times."""
-    if not gc.isenabled():  # Whoever has stopped it, in any thread, also starts it.
+def progress_range(start: float, end: float) -> Iterator[None]:
+    """Make the progress that the block reports, from 0 to 1, this part of the stage's."""
+    task = _task.get() or _Task()
+    task.range = start, end
+    yield
+    task.range = 0.0, 1.0
+
+
+def on_main_thread(function: Callable[[Argument], Result], argument: Argument) -> Result:
+    """Call a function that touches Blender's data, which only the main thread may do."""
+    if not (task := _task.get()):
+        return function(argument)
+    answer: Future[Result] = Future()
+    task.callbacks.put(lambda: answer.set_result(function(argument)))
+    first: Future[Result] = next(as_completed([answer, task.cancelled]))
+    return first.result()
+
+
+def in_background(work: Callable[[], Result]) -> Generator[Status, None, Result]:
+    """Run work in another thread, and yield its status while waiting. Closing this cancels it."""
+    task, outcome = _Task(), Future[Result]()
+
+    def run_work() -> None:
+        _task.set(task)
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+        task.callbacks.put(lambda: None)  # Wakes the main thread.
+
+    Thread(target=run_work).start()
+    try:
+        while True:
+            with suppress(Empty):
+                task.callbacks.get(timeout=_SECONDS_PER_WAIT)()
+            is_done = outcome.done()
+            yield task.status
+            if is_done:
+                return outcome.result()
+    finally:
+        task.cancelled.set_exception(CancelledError())
+
+
+@contextmanager
+def garbage_collector_paused() -> Iterator[None]:
+    """Python's cycle collector would walk a level's records many times while they are made."""
+    if not gc.isenabled():  # Whoever has paused it, in any thread, also resumes it.
         yield
         return
     gc.disable()
@@ -41,90 +116,16 @@ def collector_resting() -> Iterator[None]:
 
 
 def advance(steps: Generator[Result, None, Any]) -> Result:
-    with collector_resting():
+    """Do the next step of the main thread's work, which a modal operator spreads over redraws."""
+    with garbage_collector_paused():
         return next(steps)
 
 
-def retold(
-    steps: Generator[Step, None, Result], tell: Callable[[Step], Told]
-) -> Generator[Told, None, Result]:
-    """The same work, with other words at its pauses."""
-    while True:
-        try:
-            step = next(steps)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
-        yield tell(step)
-
-
-def within(
-    steps: Generator[float, None, Result], start: float, end: float
-) -> Generator[float, None, Result]:
-    """Work that says what share of it is done, as a part of larger work."""
-    return retold(steps, lambda share: start + (end - start) * share)
-
-
 def run(steps: Generator[Any, None, Result]) -> Result:
-    """What a generator returns, without its pauses."""
+    """Do all the steps at once, and return the generator's result."""
     while True:
         try:
             advance(steps)
         except StopIteration as end:
             result: Result = end.value
             return result
-
-
-Argument = TypeVar("Argument")
-
-# How long the waiting thread goes without a pause.
-_SECONDS_PER_WAIT = 0.05
-
-
-class Worker:
-    """For one piece of work. If that is given up, the stage that it is in runs to its end alone."""
-
-    def __init__(self) -> None:
-        # What the waiting thread is to do. None says that a stage is done.
-        self._errands: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._given_up: Future[Any] = Future()
-
-    def called_back(self, function: Callable[[Argument], Result]) -> Callable[[Argument], Result]:
-        """For the work to call, where only the waiting thread may."""
-
-        def errand(answer: Future[Result], argument: Argument) -> None:
-            answer.set_result(function(argument))
-
-        def call(argument: Argument) -> Result:
-            answer: Future[Result] = Future()
-            self._errands.put(partial(errand, answer, argument))
-            first: Future[Result] = next(as_completed([answer, self._given_up]))
-            return first.result()
-
-        return call
-
-    def follow(self, steps: Generator[Step, None, Result]) -> Generator[Step, None, Result]:
-        """The same work. Besides its own pauses, it repeats the last of them while it waits."""
-        thread = ThreadPoolExecutor(1)
-        try:
-            step = advance(steps)
-            while True:
-                yield step
-                stage = thread.submit(advance, steps)
-                stage.add_done_callback(lambda _: self._errands.put(None))
-                while errand := self._next_errand():
-                    errand()
-                    yield step
-                step = stage.result()
-        except StopIteration as end:
-            result: Result = end.value
-            return result
-        finally:
-            self._given_up.set_exception(CancelledError())
-            thread.shutdown(wait=False)
-
-    def _next_errand(self) -> Callable[[], None] | None:
-        try:
-            return self._errands.get(timeout=_SECONDS_PER_WAIT)
-        except Empty:
-            return lambda: None

@@ -17,14 +17,16 @@ from ...core.games.entities import GameEntity, game_entities
 from ...core.games.movers import MoverBox, Travel, travel_of
 from ...core.games.profile import GameProfile
 from ...core.geometry.rotations import transformed
+from ...core.identity import Faces, Part
 from ...core.options import ImportOptions
-from ...core.reload.anchors import is_near
+from ..importer.collections import SET_ASIDE, collection_ids
 from ..importer.keyframes import has_own_keyframes
+from ..reload.snapshots import MapObject
 from ..reload.transforms import editor_matrix
 from ..rna import HAVE_FACES, read_array
-from ..stored import COLLISION, TAG, maps_in
+from ..stored import COLLISION, maps_in
 from .folders import OBJECTS, Folders
-from .map_contents import MapContents, MapEntity, MapObject
+from .map_contents import MapContents, MapEntity
 from .shapes import shapes_of_node, shapes_of_object
 
 _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
@@ -63,9 +65,9 @@ class SceneBodies:
         self, entity: MapEntity, contents: MapContents, entities: dict[Any, GameEntity]
     ) -> Body | None:
         record = Entity(0, entity.objects[0].record.state.pairs or ()) if entity.objects else None
-        game, hulls = contents.game, [each for each in entity.objects if each.is_collision]
-        meshes = [o for o in entity.objects if o.record.slots and not o.is_collision]
-        drawn = [each for each in meshes if not each.is_tool]
+        game, hulls = contents.game, [each for each in entity.objects if _is_collision(each)]
+        meshes = [o for o in entity.objects if o.record.has_brushes]
+        drawn = [each for each in meshes if each.record.state.role.faces is Faces.DRAWN]
         (read,) = game_entities(
             [record or entity.collision[0].entity or Entity(0, ())], game.entities
         )
@@ -115,16 +117,15 @@ class SceneBodies:
             assert contents.level
             shapes += shapes_of_node(node, contents.level, back @ move, self.words)
         for each in entity.objects:
-            target = each.target
+            target, edits = each.target, each.edits
             if (
-                each.is_collision
-                and target
+                _is_collision(each)
+                and edits
                 and target.type == "MESH"
                 and (kind := self._kind(target))
             ):
-                world = editor_matrix(target)
-                world = move @ world if is_near(world, each.rest()) else world
-                is_convex = each.record.state.kind.startswith("brush")
+                world = edits.state.matrix if edits.is_moved else move @ edits.state.matrix
+                is_convex = each.record.state.role.part is Part.BRUSH
                 shapes += shapes_of_object(
                     target, kind, back @ world, self.words, is_convex=is_convex
                 )
@@ -167,7 +168,7 @@ class SceneBodies:
 
     def _is_aside(self, target: Any) -> bool:
         return target not in self.folders.of_object and any(
-            each.get(TAG, b"").endswith(b":/aside") for each in target.users_collection
+            collection_ids(each) == SET_ASIDE.path for each in target.users_collection
         )
 
     def _hull(self, target: Any, body: Floats, kind: str) -> Iterator[Shape]:
@@ -203,14 +204,18 @@ def keys_of(target: Any) -> dict[str, Any]:
     }
 
 
+def _is_collision(member: MapObject) -> bool:
+    return member.record.state.role.faces is Faces.COLLISION
+
+
 def _placement(leaders: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
-    """The first one's matrix, how the user has moved it, and whether they have done more."""
-    if not leaders:
+    """Return the first object's matrix, the user's move of it, and whether they have done more."""
+    if not (edits := [each.edits for each in leaders if each.edits]):
         return np.eye(4), np.eye(4), False
-    found = [(editor_matrix(each.target), *each.inspect()) for each in leaders]
-    moves = [matrix @ np.linalg.pinv(rest) for matrix, rest, _ in found]
+    moves = [each.state.matrix @ np.linalg.pinv(each.rest) for each in edits]
     is_parted = not all(np.allclose(move, moves[0], atol=1e-4) for move in moves)
-    return found[0][0], moves[0], is_parted or any(is_reshaped for *_, is_reshaped in found)
+    is_reshaped = any(each.is_reshaped or each.state.has_rendered_modifiers for each in edits)
+    return edits[0].state.matrix, moves[0], is_parted or is_reshaped
 
 
 def _as_mover(

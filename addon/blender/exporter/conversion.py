@@ -87,7 +87,7 @@ def _writing(staged: Path, output: Path) -> Iterator[None]:
 
 def _lost_triggers(level: Level) -> list[str]:
     source, options = level.source, level.options
-    entities = (KeyValues(source.entities[index]) for index in source.entities_with_geometry())
+    entities = (KeyValues(source.entities[index]) for index in source.brush_entities)
     count = sum(level.game.collision.content_of(each) is Content.TRIGGER for each in entities)
     if not count or options.collision != "NONE" or options.tool_faces == "KEEP":
         return []

@@ -6,16 +6,17 @@ from typing import Any
 
 import bpy
 
+from ...core.identity import GroupId, GroupPath, path_from_text, path_to_text
 from ...core.level.nodes import Group
 from ...core.reload.manifest import CollectionRecord
-from ..stored import OMITTED, StoredMap
+from ..stored import OMITTED, StoredMap, read_tag
 
-SET_ASIDE = Group("aside", "Set Aside", hidden=True, omitted=True)
+SET_ASIDE = Group(GroupId.category("aside"), "Set Aside", hidden=True, omitted=True)
 
 
 @lru_cache(maxsize=256)
 def collection_path(group: Group | None) -> str:
-    return f"{collection_path(group.parent)}/{group.key}" if group else ""
+    return path_to_text(group.path) if group else ""
 
 
 class MapCollections:
@@ -50,9 +51,6 @@ class MapCollections:
             self._update(path, CollectionRecord(group.name, False, False, False, added.name), group)
             self.collection(group.parent).children.link(added)
         return self._found[path]
-
-    def is_in_place(self, member: Any, path: str) -> bool:
-        return path in self._found and self._found[path] in self.homes(member)
 
     def homes(self, member: Any) -> list[Any]:
         """The collections that an object is in."""
@@ -114,12 +112,21 @@ class MapCollections:
 
     @cached_property
     def _homes(self) -> dict[Any, list[Any]]:
-        """`Object.users_collection` searches every collection each time."""
-        homes: dict[Any, list[Any]] = {}
-        for collection in (*bpy.data.collections, *(s.collection for s in bpy.data.scenes)):
-            for member in collection.objects:
-                homes.setdefault(member, []).append(collection)
-        return homes
+        return collections_by_object()
+
+
+def collections_by_object() -> dict[Any, list[Any]]:
+    """List each object's collections at once. `users_collection` searches all of them each time."""
+    found: dict[Any, list[Any]] = {}
+    for collection in (*bpy.data.collections, *(s.collection for s in bpy.data.scenes)):
+        for member in collection.objects:
+            found.setdefault(member, []).append(collection)
+    return found
+
+
+def collection_ids(collection: Any) -> GroupPath:
+    """Return the path of a collection that a map made. Any other has an empty one."""
+    return path_from_text(read_tag(collection)[1])
 
 
 def _inner_first(layer: Any) -> Iterator[Any]:

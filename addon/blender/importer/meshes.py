@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, unit
+from ...core.arrays import Bools, Floats, Ints, unit
 from ...core.digests import digest
 from ...core.geometry.rotations import transformed
 from ...core.level.brushes.atlas import lightmap_uvs
 from ...core.level.nodes import Mesh
 from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline
+from ...core.reload.snapshot import UVS
 from ..materials.layers import FADE_ATTRIBUTE
 from ..materials.light_maps import LIGHTMAP
 from ..rna import read_array
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
-UV_MAP = "UVMap"
+UV_MAP = UVS.name
 _FADE_WORD = "fade:"
 
 
@@ -114,3 +115,16 @@ def read_arrays(mesh: Any) -> Baseline:
         read_array(mesh.polygons, "use_smooth", dtype=np.bool_),
         read_array(uvs.uv, "vector", 2) if uvs else np.zeros((len(mesh.loops), 2), np.float32),
     )
+
+
+def id_attributes(mesh: Any) -> list[Any]:
+    """Return the two attributes that hold the faces' `SideId`s, or none if either is missing."""
+    layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
+    are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
+    return layers if are_whole else []
+
+
+def read_side_ids(mesh: Any) -> Ints:
+    """Read (2, faces): each face's `SideId`, or zeros."""
+    columns = [read_array(each.data, "value", dtype=np.int32) for each in id_attributes(mesh)]
+    return np.array(columns) if columns else np.zeros((2, len(mesh.polygons)), np.int64)

@@ -8,12 +8,13 @@ import bpy
 from mathutils import Matrix
 
 from ...core.level.nodes import Camera, Lamp
+from ...core.reload.entity_keys import EntityKeys
 from ...core.reload.manifest import MapState
 from ..removal import note_made, remove_blocks
 from ..rna import action_of, name_stem
+from ..stored import LIGHT_MAP, TAG
 from .cameras import new_camera
 from .curves import CurveData, new_curve
-from .entity_keys import EntityKeys
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections
@@ -123,6 +124,12 @@ class ObjectBuilder:
         if state.model:
             self._models.show(added, spec.node)
         return added
+
+
+def entity_keys() -> EntityKeys:
+    # Before Blender 5, add-ons keep their settings among an object's custom properties.
+    registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
+    return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])
 
 
 def _numbered(names: list[str]) -> list[str]:

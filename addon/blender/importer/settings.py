@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...core.reload.merging import is_same
+from ...core.reload.snapshot import Setting
 from ..stored import COLLISION, TEXTURE_NAME
 from .keyframes import read_keyframes, write_keyframes
 from .lights import (
@@ -76,12 +76,13 @@ def write_setting(owner: Any, name: str, value: Any) -> None:
         setattr(owner, name, value)
 
 
-def has_value(owner: Any, name: str, value: Any) -> bool:
-    """Whether a setting has a value, as far as Blender's limits let it."""
-    if not has_setting(owner, name):
-        return False
-    current = _ACCESS[name][0](owner) if name in _ACCESS else getattr(owner, name)
-    if isinstance(current, float) and not is_same(current, value):
+def read_setting(owner: Any, name: str) -> Setting:
+    value = _ACCESS[name][0](owner) if name in _ACCESS else getattr(owner, name)
+    if isinstance(value, float):
         limits = owner.bl_rna.properties[name]
-        value = min(max(value, limits.hard_min), limits.hard_max)
-    return is_same(current[:] if isinstance(value, list | tuple) else current, value)
+        return Setting(value, (limits.hard_min, limits.hard_max))
+    return Setting(value[:] if hasattr(value, "__getitem__") else value)
+
+
+def has_value(owner: Any, name: str, value: Any) -> bool:
+    return has_setting(owner, name) and read_setting(owner, name).equals(value)

@@ -75,11 +75,9 @@ def object_spec(
     if own := _object_settings(node, scale):
         settings = settings | own
 
-    kind, label = node.role, node.name
-    if kind.startswith(("brush ", "patch ")):
-        kind, label = _INDEX.sub("", kind), _INDEX.sub("", label)
+    label = _INDEX.sub("", node.name) if node.role.is_primitive else node.name
     state = MapState(
-        kind,
+        node.role,
         entity.pairs if entity else None,
         centre,
         reach,

@@ -10,7 +10,7 @@ from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# Beside `AS_MADE`, a digest of a material's and its nodes' settings. One of format 1 has none.
+# Beside `AS_MADE`, a digest of a material's and its nodes' settings. It may be absent.
 SETTINGS_AS_MADE = "brushwork_settings"
 # Before its name, in the identity of a material or a collection that is the user's own.
 OWN = "own "
@@ -51,7 +51,7 @@ def identity_of(material: Any) -> str:
 
 
 def _state(material: Any) -> bytes:
-    """Changes with whatever a user is likely to alter in a material."""
+    """ReloadReport with whatever a user is likely to alter in a material."""
     found = [
         material.diffuse_color[:],
         material.use_backface_culling,

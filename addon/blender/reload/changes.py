@@ -12,7 +12,7 @@ DELETED = "deleted"  # The aspect of an object that the user has deleted.
 
 
 @dataclass(slots=True)
-class Changes:
+class ReloadReport:
     """What became of a map's objects."""
 
     added: int = 0

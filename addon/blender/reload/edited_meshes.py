@@ -3,33 +3,28 @@
 Its faces still name the brush and the line that they came from.
 """
 
-from base64 import b64decode
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Ints, owners_of
-from ...core.reload.baseline import Baseline
+from ...core.reload.baseline import Baseline, side_ids
 from ...core.reload.manifest import ObjectRecord
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, UV_MAP, read_arrays
+from ..importer.meshes import (
+    UV_MAP,
+    id_attributes,
+    read_arrays,
+    read_side_ids,
+)
 from ..rna import read_array
 from .layers import corner_elements
 from .slots import SlotPlan, apply_slots, slot_for, slot_places
 
 
-def read_sources(text: str) -> Ints:
-    """(2, faces): a record's brushes and lines."""
-    return np.frombuffer(b64decode(text), "<i4").reshape(2, -1)
-
-
 def original_faces(mesh: Any, sources: str) -> Ints:
     """For each face, one of the map's mesh that is on the same side, or -1."""
-    layers = _source_layers(mesh)
-    if not layers:
-        return np.full(len(mesh.polygons), -1, dtype=np.int64)
-    given = read_sources(sources)
-    current = np.array([read_array(layer.data, "value", dtype=np.int32) for layer in layers])
+    given, current = side_ids(sources), read_side_ids(mesh)
     if np.array_equal(current, given):
         return np.arange(len(mesh.polygons), dtype=np.int64)
     faces = {tuple(pair): face for face, pair in enumerate(given.T.tolist())}
@@ -39,7 +34,7 @@ def original_faces(mesh: Any, sources: str) -> Ints:
 def renumber_faces(mesh: Any, before: str, after: str) -> None:
     """Bring brush indices and lines up to date, given two `sources` of one shape."""
     faces = original_faces(mesh, before)
-    for layer, numbers in zip(_source_layers(mesh), read_sources(after), strict=False):
+    for layer, numbers in zip(id_attributes(mesh), side_ids(after), strict=False):
         current = read_array(layer.data, "value", dtype=np.int32)
         layer.data.foreach_set("value", np.where(faces < 0, current, numbers[faces]))
     mesh.update_tag()
@@ -73,9 +68,3 @@ def retexture(
         # What is written through `uv_layers` escapes undo.
         mesh.attributes[UV_MAP].data.foreach_set("vector", current.uvs.ravel())
     mesh.update()
-
-
-def _source_layers(mesh: Any) -> list[Any]:
-    layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
-    are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
-    return layers if are_whole else []

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ...core.editors import trenchbroom
 from ...core.formats.map.records import Entity
 from ...core.reload.manifest import ObjectRecord
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
@@ -36,7 +37,7 @@ def source_along(depsgraph: Any, origin: Any, direction: Any) -> FaceSource | No
     (stored, record), slot = found, mesh.polygons[face].material_index
     texture = _texture(mesh.materials[slot] if slot < len(mesh.materials) else None, record, slot)
     entity = Entity(record.line, record.state.pairs or ())
-    name = entity.given_name or entity.get("_tb_name")
+    name = entity.given_name or entity.get(trenchbroom.NAME_KEY)
     described = f'{entity.get("classname")} "{name}"' if name else entity.get("classname")
     brush, line = (layer.data[face].value for layer in layers)
     is_outdated = record.is_aside or SHAPE in record.conflict_base or not record.sources

@@ -11,19 +11,17 @@ from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
 from ...core.reload.anchors import Motion, anchor_of, follow, rest_matrix, resting_at
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Anchor, ObjectRecord
+from ...core.reload.diff import ObjectEdits
+from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..importer.meshes import MeshData
 from ..importer.specs import ObjectSpec
 from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
-from .layers import Palette
-from .shapes import can_fill, inspect_shape
 from .slots import SlotPlan, apply_slots, plan_slots
 from .transfer import DetailTransfer
 from .transforms import TRANSFORM_ASPECTS, apply_motion
-from .user_layers import user_layers
 from .vertex_users import VertexUsers
 
 SHAPE = "shape"  # An aspect, as the manifest names it.
@@ -36,22 +34,26 @@ class GeometryUpdater:
         self._members, self._materials, self._transfer = members, materials, transfer
         self.displaced: list[Any] = []  # The user's materials that lost their slot.
 
-    def update(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+    def update(
+        self,
+        target: Any,
+        old: ObjectRecord,
+        spec: ObjectSpec,
+        edits: ObjectEdits | None,
+        merge: Merge,
+    ) -> None:
         """Leaves in the spec's record what the object then has."""
         new, wanted = spec.record, anchor_of(spec.record.state)
         new.written, new.baseline, new.anchor = old.written, old.baseline, old.anchor
         base = merge.base(SHAPE, old.state.shape)
         is_unchanged = base == new.state.shape
-        is_still = anchor_of(old.state)[:2] == wanted[:2]
         # While it was set aside, its brushes may have gained other detail elsewhere.
         is_current = is_unchanged and not old.is_aside
-        if is_current and is_still and old.slots == new.slots and not old.conflict_base:
+        if edits is None or has_same_geometry(old, new):
             self._renumber(target, old, new)
             return
-
-        old.anchor, is_edited = self.inspect(target, old)
-        if spec.node.collision and not is_edited:
-            is_edited = bool(user_layers(target, old, Palette()))
+        old.anchor, is_edited = edits.anchor, self.is_reshaped(target, edits)
+        is_edited |= bool(spec.node.collision and edits.painted)
         is_same_shape = is_unchanged or _has_same_shape(spec, old)
         is_disputed = is_edited and not is_same_shape
         if is_disputed and (winner := merge.dispute(SHAPE, base)) is not Preference.MAP:
@@ -68,7 +70,7 @@ class GeometryUpdater:
                 self._renumber(target, old, new)
             else:
                 if not is_edited:
-                    self._transfer.collect(target, old, spec)
+                    self._transfer.collect(target, edits, spec)
                 self._fill_mesh(target, spec, plan, motion)
                 merge.has_written = True
         elif not is_unchanged:
@@ -77,10 +79,9 @@ class GeometryUpdater:
             merge.has_written = True
         apply_motion(target, motion, merge)
 
-    def inspect(self, target: Any, record: ObjectRecord) -> tuple[Anchor, bool]:
-        """As `inspect_shape`. To give two of the map's objects one mesh is to reshape them."""
-        anchor, is_reshaped = inspect_shape(target, record)
-        return anchor, is_reshaped or not self.is_own(target.data)
+    def is_reshaped(self, target: Any, edits: ObjectEdits) -> bool:
+        """Giving two of the map's objects one mesh, or linking a mesh, also reshapes them."""
+        return edits.is_reshaped or bool(edits.record.state.shape and not self.is_own(target.data))
 
     def _plan(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> SlotPlan:
         plan = plan_slots(target, old.slots, new.slots, self._materials, merge)
@@ -136,7 +137,8 @@ class GeometryUpdater:
             target.data.splines.clear()
 
     def _follows_map(self, target: Any, record: ObjectRecord) -> bool:
-        return bool(record.sources) and can_fill(target, record) and self.is_own(target.data)
+        is_mesh = target.type == record.object_type
+        return bool(record.sources) and is_mesh and self.is_own(target.data)
 
     def is_own(self, data: Any) -> bool:
         """Not linked, nor shared with another of the map's objects. Linked duplicates follow."""
@@ -149,6 +151,14 @@ class GeometryUpdater:
     @cached_property
     def _vertex_users(self) -> VertexUsers:
         return VertexUsers()
+
+
+def has_same_geometry(old: ObjectRecord, new: ObjectRecord) -> bool:
+    """Whether the map gives an object the shape, the place and the textures that it did."""
+    before, after = (
+        (r.state.shape, r.state.location, r.state.rotation, r.slots) for r in (old, new)
+    )
+    return before == after and not (old.conflict_base or old.is_aside)
 
 
 def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:

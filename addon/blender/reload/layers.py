@@ -7,24 +7,15 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints, owners_of, unit
 from ...core.reload.details import Layer
+from ...core.reload.snapshot import MARKS, MATERIALS, NORMALS, SMOOTH
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
 from ..materials.layers import FADE_ATTRIBUTE
 from ..rna import read_array
 
-MATERIALS = Layer("material_index", "FACE", "INT")
 # The material that the user has put in the slot of a face, and the texture that the slot is for.
 SWAPS = Layer("slot", "FACE", "INT_PAIR")
-NORMALS = Layer("custom_normal", "CORNER", "FLOAT_VECTOR")
-SMOOTH, SHARP = Layer("use_smooth", "FACE", "BOOLEAN"), Layer("use_edge_sharp", "EDGE", "BOOLEAN")
 VERTEX_GROUP = "VERTEX_GROUP"  # As a data type. Its channels are the weight, and membership.
 
-# Blender's versions keep these under different names, and drop them while nothing is marked.
-_MARKS = (
-    SHARP,
-    Layer("use_seam", "EDGE", "BOOLEAN"),
-    Layer("use_freestyle_mark", "EDGE", "BOOLEAN"),
-    Layer("use_freestyle_mark", "FACE", "BOOLEAN"),
-)
 _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
     *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
@@ -50,7 +41,7 @@ _FIELDS: dict[str, tuple[str, int, type]] = {
 }
 
 
-class Palette:
+class LookupTable:
     """Numbers for the values that are none: materials and texts. 0 stands for nothing."""
 
     def __init__(self, items: Iterable[Any] = ()) -> None:
@@ -62,7 +53,7 @@ class Palette:
         return self.items.index(item)
 
 
-def uses_palette(layer: Layer) -> bool:
+def uses_table(layer: Layer) -> bool:
     return layer in (MATERIALS, SWAPS) or layer.data_type == "STRING"
 
 
@@ -81,7 +72,7 @@ def list_layers(target: Any) -> list[Layer]:
 
 
 def list_marks(mesh: Any) -> list[Layer]:
-    return [each for each in _MARKS if hasattr(getattr(mesh, _ELEMENTS[each.domain])[0], each.name)]
+    return [each for each in MARKS if hasattr(getattr(mesh, _ELEMENTS[each.domain])[0], each.name)]
 
 
 def add_layer(target: Any, layer: Layer) -> None:
@@ -90,7 +81,7 @@ def add_layer(target: Any, layer: Layer) -> None:
     if layer.data_type == VERTEX_GROUP:
         if layer.name not in target.vertex_groups:
             target.vertex_groups.new(name=layer.name)
-    elif layer in (MATERIALS, NORMALS, SMOOTH, *_MARKS) or layer.name in mesh.attributes:
+    elif layer in (MATERIALS, NORMALS, SMOOTH, *MARKS) or layer.name in mesh.attributes:
         return
     elif layer[1:] == ("CORNER", "FLOAT2"):
         mesh.uv_layers.new(name=layer.name)
@@ -98,7 +89,7 @@ def add_layer(target: Any, layer: Layer) -> None:
         mesh.attributes.new(layer.name, layer.data_type, layer.domain)
 
 
-def read_layer(target: Any, layer: Layer, palette: Palette) -> Floats:
+def read_layer(target: Any, layer: Layer, table: LookupTable) -> Floats:
     """(elements, channels)."""
     mesh = target.data
     if layer.data_type == VERTEX_GROUP:
@@ -109,13 +100,23 @@ def read_layer(target: Any, layer: Layer, palette: Palette) -> Floats:
                     values[vertex.index] = entry.weight, 1
         return values
     if layer.data_type == "STRING":
-        texts = [[palette.number(each.value or None)] for each in mesh.attributes[layer.name].data]
+        texts = [[table.number(each.value or None)] for each in mesh.attributes[layer.name].data]
         return np.array(texts, dtype=np.float64)
     items, name, width, dtype = _access(mesh, layer)
     return read_array(items, name, width, dtype).reshape(-1, width).astype(np.float64)
 
 
-def write_layer(target: Any, layer: Layer, values: Floats, palette: Palette) -> None:
+def read_corner_layers(
+    target: Any, table: LookupTable, *, with_normals: bool
+) -> dict[Layer, Floats]:
+    """Read each of a mesh's layers as (corners, channels)."""
+    mesh, elements = target.data, corner_elements(target.data)
+    normals = [NORMALS] if mesh.has_custom_normals or with_normals else []
+    layers = (MATERIALS, SMOOTH, *list_marks(mesh), *list_layers(target), *normals)
+    return {each: read_layer(target, each, table)[elements[each.domain]] for each in layers}
+
+
+def write_layer(target: Any, layer: Layer, values: Floats, table: LookupTable) -> None:
     mesh = target.data
     if layer.data_type == VERTEX_GROUP:
         group = target.vertex_groups[layer.name]
@@ -124,7 +125,7 @@ def write_layer(target: Any, layer: Layer, values: Floats, palette: Palette) -> 
     elif layer.data_type == "STRING":
         for item, number in zip(mesh.attributes[layer.name].data, values[:, 0], strict=True):
             if number:
-                item.value = palette.items[int(number)]
+                item.value = table.items[int(number)]
     elif layer == NORMALS:
         mesh.normals_split_custom_set(unit(values).tolist())
     else:
@@ -155,6 +156,6 @@ def _access(mesh: Any, layer: Layer) -> tuple[Any, str, int, type]:
     name, width, dtype = _FIELDS[layer.data_type]
     if layer == NORMALS:
         return mesh.corner_normals, name, width, dtype
-    if layer in (MATERIALS, SMOOTH, *_MARKS):
+    if layer in (MATERIALS, SMOOTH, *MARKS):
         return getattr(mesh, _ELEMENTS[layer.domain]), layer.name, width, dtype
     return mesh.attributes[layer.name].data, name, width, dtype

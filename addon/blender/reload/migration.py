@@ -1,10 +1,11 @@
-"""Gives the records of format 1 what format 2 has: a baseline, a box, and the level's scale.
+"""Brings what an earlier release stored up to today's format. No other module knows of those.
 
-Format 1 has one digest of a whole mesh, which any detail changes. So the baseline is looked for:
-the mesh as it is, less the likely edits, until that has the digest.
+Format 1 has no options, checksums, fingerprints of faults or baselines. It has one digest of each
+whole mesh, which any painting changes. So a baseline is searched for: it is the mesh as it is now,
+less the likely edits, once that has the digest.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -16,9 +17,12 @@ from ...core.geometry.clipping import PolygonPool
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import weld
-from ...core.reload.anchors import box_of, find_origin, pivot_matrix, to_pivot
-from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Anchor, ObjectRecord
+from ...core.level.level import Level
+from ...core.options import DESCRIPTIONS, EARLIER_OPTIONS
+from ...core.reload.anchors import box_of, find_origin, matrix_of, pivot_matrix, to_pivot
+from ...core.reload.baseline import Baseline, side_ids
+from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
+from ...core.reload.map_file import stamp_of
 from ..importer.curves import curve_digest, curve_points
 from ..importer.meshes import (
     BRUSH_ATTRIBUTE,
@@ -28,19 +32,75 @@ from ..importer.meshes import (
     read_arrays,
     with_derived,
 )
+from ..importer.settings import has_value, owner_of
 from ..importer.specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
-from ..rna import read_array
-from .edited_meshes import read_sources
+from ..rna import animated_paths, read_array
+from ..stored import StoredMap
 from .geometry import SHAPE
-from .shapes import can_fill
-from .transforms import matrix_of, pose_of
+from .transforms import pose_of
 
 _PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to these.
 _ON_PLANE = 0.05  # In map units.
 
 
-def stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
+def read_manifest(stored: StoredMap, level: Level | None = None) -> Manifest:
+    """Read a map's manifest. `level` is what its file holds now, if that has been read."""
+    stored.check_version()
+    manifest = stored.read_manifest()
+    if stored.values["version"] == 1:
+        manifest.options = {"scale": _stored_scale(manifest.records, stored.options.scale)}
+        said = {problem.message for problem in stored.report.problems}
+        faults = level.source.faults if level else ()
+        manifest.faults = [each.fingerprint for each in faults if each.problem.message in said]
+        return manifest
+    made_with = {**EARLIER_OPTIONS, **manifest.options}
+    manifest.options = {name: made_with[name] for name in DESCRIPTIONS}
+    return manifest
+
+
+def recover_records(
+    stored: StoredMap,
+    manifest: Manifest,
+    objects: Mapping[int, Any],
+    level: Level | None,
+    matches: Sequence[tuple[ObjectSpec, ObjectRecord]] | None = None,
+) -> None:
+    """Complete the records from the objects. A reload's `matches` say what each is in `level`."""
+    for new, record in matches or ():
+        settings = record.state.settings
+        if "type" in settings and "falloff" not in settings and record.number in objects:
+            _keep_lamp_edits(objects[record.number], record, new.record)
+    if stored.values["version"] != 1:
+        return
+    specs = {record.number: spec for spec, record in matches or ()}
+    checksums = (
+        {e.line: checksum for e, checksum in level.source.checksums.items()} if level else {}
+    )
+    is_same_file = stamp_of(stored.path) == stored.values["stamp"]
+    for record in manifest.records:
+        spec = specs.get(record.number)
+        if matches is None:
+            record.checksum = checksums.get(record.line)
+        elif spec and is_same_file:
+            record.checksum = spec.record.checksum
+        if record.number in objects:
+            _recover_shape(record, objects[record.number], spec, manifest.options["scale"])
+
+
+def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
+    """A lamp that has no falloff yet gets new settings, but those that the user set stay."""
+    if target.type != "LIGHT" or old.state.pairs != new.state.pairs:
+        return
+    before, light = old.state.settings, target.data
+    for name, value in new.state.settings.items():
+        is_edited = name in before and not has_value(owner_of(target, name), name, before[name])
+        is_edited |= name == "flicker" and "energy" in animated_paths(light)
+        if (is_edited or light.users > 1) and name not in old.conflict_base:
+            before[name] = value
+
+
+def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
     for state in (record.state for record in records if record.slots or not record.state.shape):
         axis = int(np.abs(state.centre).argmax())
         if state.centre[axis]:
@@ -48,10 +108,12 @@ def stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
     return otherwise
 
 
-def upgrade(record: ObjectRecord, target: Any, spec: ObjectSpec | None, scale: float) -> None:
+def _recover_shape(
+    record: ObjectRecord, target: Any, spec: ObjectSpec | None, scale: float
+) -> None:
     """`spec` is what the map says now, and `scale` the one that the object was made with."""
     state, base = record.state, record.conflict_base
-    if not state.shape or not can_fill(target, record):
+    if not state.shape or target.type != record.object_type:
         return
     # While a shape was in conflict, its place was too.
     location, rotation = state.location, state.rotation
@@ -84,7 +146,7 @@ def _baseline(
     is_derived_kept = _extras(mesh) == record.written
     if geometry and geometry.shape.split()[0] == wanted:
         found: Baseline | None = geometry.arrays
-    elif len(current.face_starts) != read_sources(record.sources).shape[1]:
+    elif len(current.face_starts) != side_ids(record.sources).shape[1]:
         found = None
     else:
         found = _search(current, wanted, record, spec, anchors, scale)

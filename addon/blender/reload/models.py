@@ -9,12 +9,12 @@ from ..materials.edits import is_as_made
 from ..removal import remove_batch
 from ..rna import name_stem
 from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME
-from .changes import Changes
+from .changes import ReloadReport
 
 _NAMED = ("COLLECTION", "OBJECT", "MESH")
 
 
-def keep_edited_models(unused: Sequence[Any], changes: Changes) -> None:
+def keep_edited_models(unused: Sequence[Any], changes: ReloadReport) -> None:
     for collection in unused:
         imported = _imported_materials(collection.objects)
         if not is_untouched(collection) or not all(map(is_as_made, imported)):

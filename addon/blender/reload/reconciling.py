@@ -1,24 +1,22 @@
 """Decides, object by object, what a reload does about those that the map made before."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from ...core.level.level import Level
-from ...core.options import EARLIER_OPTIONS
+from ...core.reload.diff import Changes
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.merging import Merge, Preference, is_same
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.specs import ObjectSpec
 from ..stored import TAG
-from .changes import DELETED, Changes
-from .edits import EditFinder
+from .changes import DELETED, ReloadReport
 from .families import Families
-from .geometry import SHAPE, GeometryUpdater
-from .migration import stored_scale, upgrade
+from .geometry import SHAPE, GeometryUpdater, has_same_geometry
 from .retiring import retire, set_copy_aside
-from .shapes import can_fill
+from .snapshots import Depth, SceneReader
 from .transfer import DetailTransfer
 from .transforms import rescale
 from .updating import ObjectUpdater
@@ -40,38 +38,38 @@ class Reconciler:
         manifest: Manifest,
         objects: dict[int, Any],
         collections: MapCollections,
-        changes: Changes,
+        report: ReloadReport,
     ) -> None:
         """`objects` has those that still exist, by their record's number."""
         self._level, self._manifest, self._objects = level, manifest, objects
-        self._collections, self._changes = collections, changes
-        self._has_new_options = False
+        self._collections, self._report = collections, report
+        before, after = manifest.options, asdict(level.options)
+        self._has_new_options = not all(is_same(before.get(k), v) for k, v in after.items())
         self._families = Families(objects.values())
 
-    def bring_up_to_date(self, kept: Kept, *, is_same_file: bool) -> None:
-        """Take the records to today's format, and them and their objects to today's scale."""
-        records, options, before = (
-            self._manifest.records,
-            self._level.options,
-            self._manifest.options,
-        )
-        if before is None:
-            # If the file is the same, whatever differs is the options' doing.
-            self._has_new_options, scale = is_same_file, stored_scale(records, options.scale)
-            specs = {old.number: spec for spec, old in kept}
-            for record in (record for record in records if record.number in self._objects):
-                upgrade(record, self._objects[record.number], specs.get(record.number), scale)
-        else:
-            self._has_new_options = not all(
-                is_same(v, getattr(options, k)) for k, v in {**EARLIER_OPTIONS, **before}.items()
-            )
-            scale = before["scale"]
+    def apply_scale(self) -> None:
+        """Bring the records and their objects to the level's scale, if that option has changed."""
+        records, options = self._manifest.records, self._level.options
+        scale = self._manifest.options.get("scale", options.scale)
         if not is_same(options.scale / scale, 1):
             done: set[Any] = set()
             for record in records:
                 rescale(self._objects.get(record.number), record, options.scale / scale, done)
 
-    def update(self, kept: Kept, updater: ObjectUpdater, decision: Decision) -> list[ObjectSpec]:
+    def find_edits(self, kept: Kept, reader: SceneReader) -> Changes:
+        """Compare only the objects that the map has changed or dropped: the others stay anyway."""
+        depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
+        for spec, old in kept:
+            depths.pop(old.number, None)
+            if not has_same_geometry(old, spec.record):
+                depths[old.number] = Depth.PAINT
+            elif old.state != spec.record.state:
+                depths[old.number] = Depth.OBJECT
+        return reader.compare(self._manifest, self._objects, depths)
+
+    def update(
+        self, kept: Kept, changes: Changes, updater: ObjectUpdater, decision: Decision
+    ) -> list[ObjectSpec]:
         """Returns the specs that need their object made anew."""
         returning = []
         for spec, old in kept:
@@ -85,7 +83,7 @@ class Reconciler:
                 old.conflict_base,
                 preference,
                 partial(self._copy_aside, target),
-                by_options=self._has_new_options and old.checksum in (None, new.checksum),
+                by_options=self._has_new_options and old.checksum == new.checksum,
             )
             if target is None:
                 summaries = _summary(old), _summary(new)
@@ -97,18 +95,18 @@ class Reconciler:
                 del target[TAG]
                 returning.append(spec)
             else:
-                updater.update(target, old, spec, merge)
-                self._changes.updated += merge.has_written
+                updater.update(target, old, spec, changes.objects.get(old.number), merge)
+                self._report.updated += merge.has_written
             new.conflict_base = merge.conflict_base
             if merge.disputed or merge.hidden:
-                self._changes.note_disputes(
+                self._report.note_disputes(
                     new, name, merge, was_asked=preference is Preference.USER
                 )
         self._families.count_moves_once()
         return returning
 
     def retire(
-        self, kept: Kept, geometry: GeometryUpdater, transfer: DetailTransfer, edits: EditFinder
+        self, kept: Kept, changes: Changes, geometry: GeometryUpdater, transfer: DetailTransfer
     ) -> list[ObjectRecord]:
         """Remove the objects that the map no longer has. Returns the records of those aside."""
         continued = {old.number for _, old in kept}
@@ -117,29 +115,30 @@ class Reconciler:
             for r in self._manifest.records
             if r.number not in continued and r.number in self._objects
         ]
-        dropped = [(r, self._objects[r.number]) for r in left if not r.is_aside]
-        # One that is in no collection was deleted by the user, and something still holds on to it.
         dropped = [
-            (record, target) for record, target in dropped if self._collections.homes(target)
+            (changes.objects[r.number], self._objects[r.number]) for r in left if not r.is_aside
         ]
-        aside = retire(dropped, geometry, transfer, edits, self._collections)
-        self._changes.removed, self._changes.set_aside = len(dropped) - len(aside), len(aside)
+        # An object in no collection was deleted by the user, and something still holds on to it.
+        dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
+        aside = retire(dropped, geometry, transfer, self._collections)
+        self._report.removed, self._report.set_aside = len(dropped) - len(aside), len(aside)
         records = [record for record in left if record.is_aside]
         for record, target in aside:
             records.append(replace(record, is_aside=True, line=0, primitives=b""))
             message = f'"{target.name}" is gone from the map: set aside, as you worked on it'
-            self._changes.note(message, records[-1])
+            self._report.note(message, records[-1])
         return records
 
     def _copy_aside(self, target: Any) -> None:
         if target:
             set_copy_aside(target, self._collections)
-            self._changes.set_aside += 1
+            self._report.set_aside += 1
 
 
 def _needs_replacing(target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> bool:
     """Whether the map has a new shape for an object that the user converted to another type."""
-    return merge.base(SHAPE, old.state.shape) != new.state.shape and not can_fill(target, old)
+    is_converted: bool = target.type != old.object_type
+    return is_converted and merge.base(SHAPE, old.state.shape) != new.state.shape
 
 
 def _summary(record: ObjectRecord) -> list[Any]:

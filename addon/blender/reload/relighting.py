@@ -22,11 +22,11 @@ from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
 from ..tools import tree_of
-from .changes import Changes
+from .changes import ReloadReport
 
 
 def relight(
-    level: Level, token: str, objects: Sequence[tuple[ObjectSpec, Any]], changes: Changes
+    level: Level, token: str, objects: Sequence[tuple[ObjectSpec, Any]], changes: ReloadReport
 ) -> None:
     """`objects` are the map's."""
     if level.light_map is None:
@@ -68,7 +68,7 @@ def discard_light_maps() -> None:
 
 
 def _replace_image(
-    level: Level, token: str, role: str, pixels: Any, changes: Changes
+    level: Level, token: str, role: str, pixels: Any, changes: ReloadReport
 ) -> tuple[Any, bool]:
     old = find_image(token, role)
     content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())

@@ -6,46 +6,50 @@ from typing import Any
 
 import bpy
 
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ObjectRecord
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..removal import remove_blocks
 from ..stored import TAG
-from .edits import EditFinder
 from .geometry import GeometryUpdater
 from .slots import own_materials
 from .transfer import DetailTransfer
 
 
 def retire(
-    gone: Sequence[tuple[ObjectRecord, Any]],
+    gone: Sequence[tuple[ObjectEdits, Any]],
     geometry: GeometryUpdater,
     transfer: DetailTransfer,
-    edits: EditFinder,
     collections: MapCollections,
 ) -> list[tuple[ObjectRecord, Any]]:
-    """Returns those that are set aside instead of removed."""
+    """Returns the objects that are set aside instead of removed."""
     kept = {
         target
-        for record, target in gone
-        if edits.is_worked_on(target, record, but_for_detail=transfer.has_heirs(record))
+        for edits, target in gone
+        if edits.record.conflict_base
+        or edits.is_worked_on
+        or geometry.is_reshaped(target, edits)
+        # Paint needs no object of its own if it can follow its brushes into others.
+        or (edits.is_painted and not transfer.has_heirs(edits.record))
     }
     idle = [target for _, target in gone if target not in kept]
     for target in idle:
         collections.unlink(target)
     kept |= _in_use(idle)
-    for record, target in gone:
-        if transfer.has_heirs(record) and target not in kept:
-            transfer.collect(target, record, None)
-            geometry.displaced += own_materials(target, record.slots)
-        elif target in kept and record.slots and not geometry.inspect(target, record)[1]:
-            transfer.collect(target, record, None, stays=True)
+    for edits, target in gone:
+        if transfer.has_heirs(edits.record) and target not in kept:
+            transfer.collect(target, edits, None)
+            geometry.displaced += own_materials(target, edits.record.slots)
+        elif target in kept and edits.record.slots and not geometry.is_reshaped(target, edits):
+            transfer.collect(target, edits, None, stays=True)
+
     unwanted = [target for target in idle if target not in kept]
     users = Counter(target.data for target in unwanted if target.data)
     data = [each for each, count in users.items() if each.users == count]
-    aside = [(record, target) for record, target in gone if target in kept]
+    aside = [(edits.record, target) for edits, target in gone if target in kept]
     for _, target in aside:
         collections.move(target, SET_ASIDE)
-    remove_blocks([*unwanted, *data, *edits.made])
+    remove_blocks([*unwanted, *data])
     return aside
 
 

@@ -17,7 +17,7 @@ from ..importer.specs import ObjectSpec
 from ..removal import remove_blocks
 from ..rna import read_array
 from .layers import (
-    Palette,
+    LookupTable,
     corner_elements,
     has_unknown_layers,
     list_layers,
@@ -44,7 +44,7 @@ class SharedMeshes:
 
     def share(self, objects: Iterable[tuple[ObjectSpec, Any]]) -> None:
         kept: dict[tuple[object, ...], Any] = {}
-        looks, spare, palette = {}, {}, Palette()
+        looks, spare, table = {}, {}, LookupTable()
         # The meshes that were there before come first, and keep their names.
         wanted = [pair for pair in objects if pair[0].node.shares and pair[1] not in self._apart]
         for spec, target in sorted(wanted, key=lambda pair: pair[1].data in self._copies):
@@ -52,7 +52,7 @@ class SharedMeshes:
             if target.type != "MESH" or mesh.library:
                 continue
             if mesh not in looks:
-                looks[mesh] = _looks(target, self._copies.get(mesh, mesh), palette)
+                looks[mesh] = _looks(target, self._copies.get(mesh, mesh), table)
             target.data = kept.setdefault((spec.node.shares, *looks[mesh]), mesh)
             spare[mesh] = True
         remove_blocks([mesh for mesh in spare if not mesh.users])
@@ -75,11 +75,11 @@ def part_lamps(
                 target.data = copy
 
 
-def _looks(target: Any, original: Any, palette: Palette) -> tuple[object, ...]:
+def _looks(target: Any, original: Any, table: LookupTable) -> tuple[object, ...]:
     """Equal for two meshes of which either can stand for the other."""
     mesh = target.data
     layers, elements = (*list_marks(mesh), *list_layers(target)), corner_elements(mesh)
-    arrays = [read_layer(target, each, palette)[elements[each.domain]] for each in layers]
+    arrays = [read_layer(target, each, table)[elements[each.domain]] for each in layers]
     arrays += [*read_arrays(mesh)[:6], read_array(mesh.corner_normals, "vector", 3).round(3) + 0.0]
     has_more = mesh.shape_keys or mesh.keys() or has_unknown_layers(mesh)
     contents = digest(*map(np.ascontiguousarray, arrays)), layers, len(mesh.edges)

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ...core.reload.diff import find_slots
 from ...core.reload.manifest import Slots
 from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
@@ -17,18 +18,13 @@ class SlotPlan(NamedTuple):
     displaced: list[Any]  # The user's materials that no slot has any longer.
 
 
+def slot_identities(target: Any) -> tuple[str | None, ...]:
+    return tuple(map(_identity_in, _contents(target)))
+
+
 def slot_places(target: Any, slots: Slots) -> list[int]:
-    """Where each of the map's slots is now among the object's, or -1 if it was removed."""
-    made = [_identity_in(content) for content in _contents(target)]
-    places = [
-        index if made[index : index + 1] == [identity] else [*made, identity].index(identity)
-        for index, (_, identity) in enumerate(slots)
-    ]
-    for index, place in enumerate(places):
-        if place == len(made):
-            is_swapped = len(made) >= len(slots) and index not in places
-            places[index] = index if is_swapped else -1
-    return places
+    """Find each of the map's slots among an object's present ones. A removed slot gets -1."""
+    return find_slots(slot_identities(target), slots)
 
 
 def plan_slots(
@@ -92,26 +88,12 @@ def slot_for(target: Any, material: Any, slots: Slots) -> int:
     return len(current)
 
 
-def swapped_materials(target: Any, slots: Slots) -> dict[int, Any]:
-    """By the index of each of the map's slots in which the user has put another material."""
-    contents = _contents(target)
-    return {
-        index: contents[place][1]
-        for index, place in enumerate(slot_places(target, slots))
-        if place >= 0 and _identity_in(contents[place]) != slots[index][1]
-    }
-
-
 def own_materials(target: Any, slots: Slots) -> list[Any]:
     """Those in the slots that the user has added."""
     places = slot_places(target, slots)
     return [
         each for index, (_, each) in enumerate(_contents(target)) if each and index not in places
     ]
-
-
-def has_other_slots(target: Any, slots: Slots) -> bool:
-    return list(map(_identity_in, _contents(target))) != [identity for _, identity in slots]
 
 
 def _contents(target: Any) -> list[SlotContent]:

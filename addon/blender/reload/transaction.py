@@ -5,33 +5,31 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...core.digests import digest
 from ...core.engines.scene import surface_words
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
 from ...core.reload.classes import encode_classes
-from ...core.reload.faults import fault_fingerprints
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.matching import match
 from ..assets import AssetLinks
 from ..importer.collections import MapCollections
-from ..importer.entity_keys import EntityKeys
 from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections
-from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder
+from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder, entity_keys
 from ..importer.specs import ObjectSpec, object_spec
 from ..materials.library import remove_materials
 from ..startup_scene import has_own_camera
 from ..stored import StoredMap, new_token
-from .changes import Changes
-from .edits import EditFinder
+from .changes import ReloadReport
 from .geometry import GeometryUpdater
 from .members import claim_members
+from .migration import recover_records
 from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
 from .relighting import discard_light_maps, relight
 from .sharing import SharedMeshes, part_lamps
+from .snapshots import SceneReader
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
@@ -46,7 +44,7 @@ class ImportTransaction:
         """`stamp` is the file's, from before it was read. A new map has no token yet."""
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
-        self._links, self._keys = AssetLinks(), EntityKeys()
+        self._links, self._keys = AssetLinks(), entity_keys()
         self._materials = LevelMaterials(level, self._links, self.token)
         self._models = ModelCollections(level, self._materials, self._links)
         self._builder = ObjectBuilder(
@@ -55,7 +53,7 @@ class ImportTransaction:
         self._kept: list[tuple[ObjectSpec, ObjectRecord]] = []
         self._new: list[tuple[ObjectSpec, Any]] = []
         self._specs: list[ObjectSpec] = []
-        self.changes = Changes()
+        self.changes = ReloadReport()
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
         """Now and then it pauses, to say what share is done."""
@@ -64,7 +62,7 @@ class ImportTransaction:
             if count % (4 * OBJECTS_PER_STEP) == 0:
                 yield 0.2 * count / len(nodes)
             specs.append(object_spec(node, self._materials, self._models, self.level.options))
-        checksums = self.level.source.checksums()
+        checksums = self.level.source.checksums
         for spec in specs:
             spec.record.checksum = checksums[spec.node.entity] if spec.node.entity else 0
         states = [each.record.state for each in specs]
@@ -87,17 +85,18 @@ class ImportTransaction:
         collections = MapCollections(stored, manifest.collections, members.collections)
         for spec in self._specs:
             collections.follow(spec.node.group)
+        recover_records(stored, manifest, members.objects, level, self._kept)
         meshes = SharedMeshes(manifest, members.objects)
         part_lamps(manifest, members.objects, self._kept)
         transfer = DetailTransfer(level, manifest, stored)
         geometry = GeometryUpdater(members.objects.values(), self._materials, transfer)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
-        edits = EditFinder(geometry, self._keys, collections)
         reconciler = Reconciler(level, manifest, members.objects, collections, self.changes)
-        reconciler.bring_up_to_date(self._kept, is_same_file=self.stamp == stored.values["stamp"])
-        returning = reconciler.update(self._kept, updater, decision)
+        reconciler.apply_scale()
+        edits = reconciler.find_edits(self._kept, SceneReader(stored, transfer.lookup_table))
+        returning = reconciler.update(self._kept, edits, updater, decision)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
-        aside = reconciler.retire(self._kept, geometry, transfer, edits)
+        aside = reconciler.retire(self._kept, edits, geometry, transfer)
 
         for number, (spec, added) in enumerate(self._new, manifest.next_number):
             spec.record.number = number
@@ -129,7 +128,7 @@ class ImportTransaction:
                 collections=collections.finish(),
                 next_number=manifest.next_number + len(self._new),
                 options=asdict(level.options),
-                faults=fault_fingerprints(level.source),
+                faults=[fault.fingerprint for fault in level.source.faults],
                 primitives=transfer.table.tobytes(),
                 orphans=orphans,
             )
@@ -143,7 +142,7 @@ class ImportTransaction:
         keep_edited_models(self._unused_models(), self.changes)
         self.changes.notes += self._models.problems
         stored.values["classes"] = encode_classes(level.classes, level.source.entities)
-        stored.values["digest"] = digest(level.source.data)
+        stored.values["digest"] = level.source.digest
         stored.values["game"] = game_of(level.game)
         stored.values["surfaces"] = json.dumps(surface_words(level.surface_types)).encode()
         return members.text

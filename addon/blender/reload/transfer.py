@@ -11,9 +11,11 @@ from ...core.formats.map.records import Entity
 from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import Surface
 from ...core.level.level import Level
+from ...core.level.source import SourceBrushes
 from ...core.reload.anchors import anchor_of, pivot_matrix
-from ...core.reload.baseline import Baseline
+from ...core.reload.baseline import Baseline, side_ids
 from ...core.reload.details import Details, Layer, Triangles, carry
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.primitives import (
     WIDTH,
@@ -24,25 +26,23 @@ from ...core.reload.primitives import (
     visible_primitives,
 )
 from ...core.reload.resampling import resample
+from ...core.reload.snapshot import MATERIALS, NORMALS
 from ..importer.meshes import MeshData
 from ..importer.specs import ObjectSpec
 from ..rna import read_array
 from ..stored import StoredMap
-from .edited_meshes import read_sources
 from .layers import (
-    MATERIALS,
-    NORMALS,
     SWAPS,
     VERTEX_GROUP,
-    Palette,
+    LookupTable,
     add_layer,
     corner_elements,
     read_layer,
-    uses_palette,
+    uses_table,
     write_layer,
 )
-from .slots import slot_for, swapped_materials
-from .user_layers import LayerSetup, is_plain, swapped_faces, user_layers
+from .slots import slot_for
+from .user_layers import LayerSetup, is_plain, numbered_materials, swapped_faces
 
 # In the map's stored values: the materials and texts that its orphaned detail names, by number.
 _PALETTE = "palette"
@@ -63,13 +63,13 @@ class DetailTransfer:
         self._before = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
         self.table = level_primitives(level)
         kept = stored.values.get(_PALETTE, {})
-        self._palette = Palette(kept.get(str(n)) for n in range(kept.get("count", 0)))
+        self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
         self._setups: dict[Any, LayerSetup] = {}
         self._targets: list[tuple[Any, ObjectSpec]] = []
 
     def collect(
-        self, target: Any, old: ObjectRecord, spec: ObjectSpec | None, *, stays: bool = False
+        self, target: Any, edits: ObjectEdits, spec: ObjectSpec | None, *, stays: bool = False
     ) -> None:
         """From a mesh whose shape is the map's. With no `spec`, the map has dropped its object.
 
@@ -77,17 +77,19 @@ class DetailTransfer:
         """
         if spec and spec.node.collision:
             return
-        layers = user_layers(target, old, self._palette)
+        old, layers = edits.record, dict(edits.painted)
+        if MATERIALS in layers:
+            layers[MATERIALS] = numbered_materials(target, layers[MATERIALS], self.lookup_table)
         if spec:
             self._setups[target] = LayerSetup(target, layers)
-        has_swaps = bool(swapped_materials(target, old.slots))
+        has_swaps = bool(edits.swapped_slots)
         if not (layers or has_swaps) or not (spec or old.primitives):
             return
         surface, primitives, successors = self._whereabouts(old, spec)
         if has_swaps:
             heirs = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
             is_leaving = ~np.isin(primitives, successors.links[heirs])
-            layers |= swapped_faces(target, old, is_leaving, self._palette)
+            layers |= swapped_faces(target, edits, is_leaving, self.lookup_table)
         if not layers:
             return
         triangles, corners = _triangles(target.data, surface, np.full(len(surface), -1))
@@ -110,6 +112,11 @@ class DetailTransfer:
         """Whether every brush of a dropped object is still in the map."""
         primitives = np.frombuffer(record.primitives, "<i4")
         return bool(len(primitives) and self._is_continued[primitives].all())
+
+    @property
+    def _brushes(self) -> SourceBrushes:
+        assert self._level.source.brushes, "Only the faces of brushes have painted attributes."
+        return self._level.source.brushes
 
     @cached_property
     def _successors(self) -> Successors:
@@ -151,7 +158,9 @@ class DetailTransfer:
         if self._orphans:
             orphans = Details.from_bytes(self._orphans)
             donors.append(_Donor(orphans, *find_again(orphans.primitives, self._successors), True))
-        parts = [carry(d.details, d.owners, d.successors, self._level, self.table) for d in donors]
+        parts = [
+            carry(d.details, d.owners, d.successors, self._brushes, self.table) for d in donors
+        ]
         return Details.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
 
     def _apply(self, pool: Details, target: Any, spec: ObjectSpec) -> Ints:
@@ -166,10 +175,10 @@ class DetailTransfer:
         triangles, corners = _triangles(mesh, surface, sources.sides)
         layers, lives = resample(pool.take(rows), triangles)
         # Nothing buries a patch, however far its new faces are from its old ones.
-        lives |= pool.triangles.sides[rows] >= len(self._level.source.sides.lines)
+        lives |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
         elements = corner_elements(mesh)
         if SWAPS in layers:
-            _assign_swaps(layers, target, spec, triangles.faces, self._palette)
+            _assign_swaps(layers, target, spec, triangles.faces, self.lookup_table)
         # Custom normals are relative to the smooth faces and sharp edges, so they come last.
         for layer in sorted(layers, key=lambda each: each == NORMALS):
             is_given = ~np.isnan(layers[layer][..., 0])
@@ -180,18 +189,18 @@ class DetailTransfer:
             if layer == MATERIALS:
                 numbers, labels = np.unique(values.astype(np.int64), return_inverse=True)
                 slots = [
-                    slot_for(target, self._palette.items[n], spec.record.slots) for n in numbers
+                    slot_for(target, self.lookup_table.items[n], spec.record.slots) for n in numbers
                 ]
                 values = np.take(slots, labels).reshape(-1, 1)
             add_layer(target, layer)
             if _has_other_type(mesh, layer):
                 lives[:] = False
                 continue
-            current = read_layer(target, layer, self._palette)
+            current = read_layer(target, layer, self.lookup_table)
             # Where sides meet at a vertex, one that says something wins.
             order = np.argsort(~is_plain(layer, values), kind="stable")
             current[places[order]] = values[order]
-            write_layer(target, layer, current, self._palette)
+            write_layer(target, layer, current, self.lookup_table)
         mesh.update()
         return rows[lives]
 
@@ -215,7 +224,7 @@ class DetailTransfer:
             return new, heirs, Successors(self.table, self.table, np.arange(len(self.table)))
         if old.primitives:
             return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
-        brushes, lines = read_sources(old.sources)
+        brushes, lines = side_ids(old.sources)
         primitives = np.unique(np.where(brushes < 0, -lines, brushes), return_inverse=True)[1]
         entity = Entity(0, old.state.pairs or ())
         before = visible_primitives(surface.polygons(), primitives, entity)
@@ -223,23 +232,23 @@ class DetailTransfer:
         return surface, primitives, Successors(before, after, link_primitives(before, after))
 
     def _store(self, orphans: Details) -> bytes:
-        palette = Palette()
-        for values in (values for layer, values in orphans.layers.items() if uses_palette(layer)):
+        table = LookupTable()
+        for values in (values for layer, values in orphans.layers.items() if uses_table(layer)):
             numbers = values[~np.isnan(values)].astype(np.int64).tolist()
-            values[~np.isnan(values)] = [palette.number(self._palette.items[n]) for n in numbers]
+            values[~np.isnan(values)] = [table.number(self.lookup_table.items[n]) for n in numbers]
         # As properties, the materials have a user and may be renamed.
-        items = {str(n): item for n, item in enumerate(palette.items) if item is not None}
-        self._stored.values[_PALETTE] = items | {"count": len(palette.items)}
+        items = {str(n): item for n, item in enumerate(table.items) if item is not None}
+        self._stored.values[_PALETTE] = items | {"count": len(table.items)}
         return orphans.to_bytes()
 
 
 def _assign_swaps(
-    layers: dict[Layer, Floats], target: Any, spec: ObjectSpec, faces: Ints, palette: Palette
+    layers: dict[Layer, Floats], target: Any, spec: ObjectSpec, faces: Ints, table: LookupTable
 ) -> None:
     """A material that stood for a texture in another object goes to the faces that came from it."""
     assert isinstance(spec.geometry, MeshData)
     swaps, slots = layers.pop(SWAPS), spec.geometry.arrays.face_slots[faces]
-    textures = np.array([palette.number(texture) for texture, _ in spec.record.slots])[slots]
+    textures = np.array([table.number(texture) for texture, _ in spec.record.slots])[slots]
     own = layers.get(MATERIALS, np.full((len(faces), 3, 1), np.nan))
     is_swapped = np.isnan(own) & (swaps[..., 1:] == textures[:, np.newaxis, np.newaxis])
     layers[MATERIALS] = np.where(is_swapped, swaps[..., :1], own)

@@ -1,14 +1,22 @@
 """An object's location, rotation and scale on a reload, and the things that hang on them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...core.arrays import Floats
-from ...core.reload.anchors import Motion, anchor_of, is_near, pivot_matrix, rest_matrix, scaled
+from ...core.reload.anchors import (
+    Motion,
+    Pose,
+    anchor_of,
+    is_near,
+    matrix_of,
+    rest_matrix,
+    scaled,
+)
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Anchor, MapState, ObjectRecord
+from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
@@ -16,12 +24,6 @@ from ..rna import animated_paths
 from .families import parent_frame
 
 TRANSFORM_ASPECTS = ("location", "rotation", "scale")
-
-
-class Pose(NamedTuple):
-    location: Any
-    rotation: Any  # XYZ Euler.
-    scale: Any
 
 
 def pose_of(target: Any) -> Pose:
@@ -37,15 +39,6 @@ def pose_of(target: Any) -> Pose:
     else:
         rotation = target.rotation_euler.to_matrix().to_euler()
     return Pose(target.location[:], rotation[:], target.scale[:])
-
-
-def map_pose(state: MapState) -> Pose:
-    return Pose(state.location, state.rotation, state.scale)
-
-
-def matrix_of(pose: Pose) -> Floats:
-    rotation = pivot_matrix(Anchor(pose.location, pose.rotation, (), False))
-    return rotation * np.array([*pose.scale, 1.0], dtype=np.float64)
 
 
 def editor_matrix(target: Any) -> Floats:

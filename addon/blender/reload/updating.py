@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+from ...core.reload.anchors import map_pose
+from ...core.reload.diff import ObjectEdits
+from ...core.reload.entity_keys import EntityKeys
 from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge
 from ..importer.collections import MapCollections
-from ..importer.entity_keys import EntityKeys
-from ..importer.models import BOX, ModelCollections, model_of
+from ..importer.models import BOX, ModelCollections
 from ..importer.objects import refresh_matrix
 from ..importer.settings import USUAL_SETTINGS, has_setting, has_value, owner_of, write_setting
 from ..importer.specs import ObjectSpec
 from ..materials.edits import OWN
 from ..rna import animated_paths
 from .geometry import GeometryUpdater
-from .transforms import map_pose, merge_pose
+from .transforms import merge_pose
 
 KEY = "key "  # Before a key's name, as an aspect.
 
@@ -30,26 +32,35 @@ class ObjectUpdater:
         self._geometry, self._models = geometry, models
         self._keys, self._collections = keys, collections
 
-    def update(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
-        """Leaves in the spec's record what the object then has."""
+    def update(
+        self,
+        target: Any,
+        old: ObjectRecord,
+        spec: ObjectSpec,
+        edits: ObjectEdits | None,
+        merge: Merge,
+    ) -> None:
+        """Leave in the spec's record what the object then has. Unchanged ones have no `edits`."""
         new = spec.record
         if spec.geometry:
-            self._geometry.update(target, old, spec, merge)
+            self._geometry.update(target, old, spec, edits, merge)
         if old.is_aside:
             self._collections.move(target, spec.node.group)
             merge.has_written = True
-        if old.state == new.state and not old.conflict_base:
+        if edits is None or (old.state == new.state and not old.conflict_base):
             return
         if not spec.geometry:
             merge_pose(target, map_pose(old.state), map_pose(new.state), merge)
-        self._update_keys(target, old, new, merge)
-        self._update_settings(target, old, new, merge)
-        self._update_model(target, old, spec, merge)
-        self._update_place(target, old, spec, merge)
+        self._update_keys(target, edits, new, merge)
+        self._update_settings(target, edits, new, merge)
+        self._update_model(target, edits, spec, merge)
+        self._update_place(target, edits, spec, merge)
 
-    def _update_place(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
+    def _update_place(
+        self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    ) -> None:
         """Its name and its collection."""
-        new, collections, name = spec.record, self._collections, spec.node.name
+        old, new, name = edits.record, spec.record, spec.node.name
 
         def takes(aspect: str, before: str, after: str, is_users: Callable[[str], bool]) -> bool:
             # Its textures and its neighbours have a say in both. That disputes nothing.
@@ -59,22 +70,26 @@ class ObjectUpdater:
             return merge.takes_unless(aspect, before, after, is_users)
 
         def is_elsewhere(base: str) -> bool:
-            return not any(
-                collections.is_in_place(target, at) for at in (base, new.state.collection)
-            )
+            return {base, new.state.collection}.isdisjoint(edits.state.collections)
 
         labels = old.state.label, new.state.label
-        if takes("name", *labels, lambda _: target.name not in (old.name, name)):
+        if takes("name", *labels, lambda _: edits.is_renamed and edits.state.name != name):
             target.name = name
             new.name = target.name
             if target.data and target.data.name == old.name and not target.data.library:
                 target.data.name = name
         paths = old.state.collection, new.state.collection
         if not old.is_aside and takes("collection", *paths, is_elsewhere):
-            collections.move(target, spec.node.group)
+            self._collections.move(target, spec.node.group)
 
-    def _update_model(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
-        before, after, current = old.state.model, spec.record.state.model, model_of(target)
+    def _update_model(
+        self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    ) -> None:
+        before, after, current = (
+            edits.record.state.model,
+            spec.record.state.model,
+            edits.state.model,
+        )
         if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
             current = before  # It is the collection that the user has deleted.
         # A box only stands in for a model, and so never disputes the user's.
@@ -82,13 +97,17 @@ class ObjectUpdater:
         if not is_stand_in and merge.takes("model", before, after, current):
             self._models.show(target, spec.node)
 
-    def _update_keys(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> None:
+    def _update_keys(
+        self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+    ) -> None:
+        old = edits.record
         before, after = (self._keys.properties(record.state.pairs) for record in (old, new))
         disputed = (
             aspect.removeprefix(KEY) for aspect in old.conflict_base if aspect.startswith(KEY)
         )
         for key in dict.fromkeys([*before, *after, *disputed]):
-            if merge.takes(KEY + key, before.get(key), after.get(key), target.get(key)):
+            current = edits.keys.get(key, before.get(key))
+            if merge.takes(KEY + key, before.get(key), after.get(key), current):
                 # An assignment would have to fit the type of what the user has put there.
                 if key not in after or not isinstance(target.get(key), str):
                     target.pop(key, None)
@@ -97,14 +116,11 @@ class ObjectUpdater:
                 target.update_tag()
 
     def _update_settings(
-        self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge
+        self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge
     ) -> None:
+        old, current = edits.record, edits.state.settings
         before, after = old.state.settings, new.state.settings
         dropped = {name: value for name, value in USUAL_SETTINGS.items() if name in before}
-        # The entity is the same, and an earlier release made less of it.
-        is_upgrade = (
-            "type" in after and "falloff" not in before and old.state.pairs == new.state.pairs
-        )
         for name, value in ({k: v for k, v in dropped.items() if k not in after} | after).items():
             # Looked up each time, since a light's type decides which attributes it has.
             owner, base = owner_of(target, name), before.get(name, USUAL_SETTINGS.get(name))
@@ -115,10 +131,10 @@ class ObjectUpdater:
             def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
                 if name == "flicker" and not base:
                     return "energy" in animated_paths(owner)
-                return base is not None and not has_value(owner, name, base)
+                if name == "delta_location" and "travel" in before:
+                    return False  # The map's own keyframes had set it.
+                return base is not None and name in current and not current[name].equals(base)
 
-            if is_upgrade and name not in old.conflict_base and (is_shared or is_tuned(base)):
-                continue
             if merge.takes_unless(name, base, value, lambda b, s=is_shared: s or is_tuned(b)):  # type: ignore[misc]
                 if is_shared:
                     owner = target.data = owner.copy()

@@ -1,89 +1,40 @@
-"""Tells what the user has set on a mesh from what the map has, and keeps the layers' set-up."""
+"""Prepares what the user has painted on a mesh for its transfer to a new mesh."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, marked
+from ...core.arrays import Bools, Floats
 from ...core.reload.baseline import Baseline
 from ...core.reload.details import Layer
-from ...core.reload.manifest import ObjectRecord
+from ...core.reload.diff import ObjectEdits
+from ...core.reload.snapshot import MATERIALS, SHARP, SMOOTH
 from ..importer.meshes import UV_MAP
-from ..materials.light_maps import LIGHTMAP
 from .layers import (
-    MATERIALS,
-    NORMALS,
-    SHARP,
-    SMOOTH,
     SWAPS,
-    Palette,
+    LookupTable,
     add_layer,
     corner_elements,
-    list_layers,
-    list_marks,
-    read_layer,
 )
-from .slots import slot_places, swapped_materials
-
-# Blender's rounding moves a custom normal by less than this.
-_SAME_NORMAL = 0.01
 
 
-def user_layers(target: Any, record: ObjectRecord, palette: Palette) -> dict[Layer, Floats]:
-    """(corners, channels) for each layer that the user has added or changed, with NaN elsewhere.
-
-    The mesh has the shape of its baseline.
-    """
-    mesh, base = target.data, Baseline.from_bytes(record.baseline)
-    elements = corner_elements(mesh)
-    faces = elements["FACE"]
-    # A slot of -1, in a baseline that was recovered, is none that a face can have.
-    places = np.array([*slot_places(target, record.slots), -1])
-    given = {
-        MATERIALS: places[base.face_slots][faces],
-        SMOOTH: base.smooth[faces],
-        **dict.fromkeys(list_marks(mesh), np.zeros(len(faces))),
-    }
-    for layer, values in (
-        (Layer(UV_MAP, "CORNER", "FLOAT2"), base.uvs),
-        (Layer(LIGHTMAP, "CORNER", "FLOAT2"), base.lightmap_uvs),
-        (SHARP, base.sharp_edges),
-        (NORMALS, base.normals),
-    ):
-        if len(values):
-            given[layer] = values
-
-    found = {}
-    shading = [NORMALS] if mesh.has_custom_normals or NORMALS in given else []
-    for layer in (MATERIALS, SMOOTH, *list_marks(mesh), *list_layers(target), *shading):
-        values = read_layer(target, layer, palette)[elements[layer.domain]]
-        if layer in given:
-            gaps = np.abs(values - given[layer].reshape(values.shape)).max(axis=1)
-            is_set = ~(gaps <= (_SAME_NORMAL if layer == NORMALS else 0))
-            if not is_set.any():
-                continue
-            if layer.domain == "CORNER":
-                is_set = marked(faces[is_set], len(base.smooth))[faces]
-            if layer == MATERIALS:
-                numbers = [palette.number(slot.material) for slot in target.material_slots]
-                values = np.take(
-                    numbers or [palette.number(None)], values.astype(np.int64), mode="clip"
-                )
-            values = np.where(is_set[:, np.newaxis], values, np.nan)
-        elif layer.domain == "EDGE":
-            values[~values.any(axis=1)] = np.nan
-        found[layer] = values
-    return found
+def numbered_materials(target: Any, slots: Floats, table: LookupTable) -> Floats:
+    """Replace each slot's index by its material's number in the table. NaN stays."""
+    numbers = [table.number(slot.material) for slot in target.material_slots] or [0]
+    found = np.take(numbers, np.nan_to_num(slots).astype(np.int64), mode="clip")
+    return np.where(np.isnan(slots), np.nan, found)
 
 
 def swapped_faces(
-    target: Any, record: ObjectRecord, wanted: Bools, palette: Palette
+    target: Any, edits: ObjectEdits, wanted: Bools, table: LookupTable
 ) -> dict[Layer, Floats]:
-    """As `user_layers`, for those of the `wanted` faces whose slot has another material."""
+    """Make a layer for those of the `wanted` faces whose slot has another material."""
+    record = edits.record
     rows = np.full((len(record.slots), 2), np.nan)
-    for index, material in swapped_materials(target, record.slots).items():
-        rows[index] = palette.number(material), palette.number(record.slots[index][0])
+    for index in edits.swapped_slots:
+        material = target.material_slots[edits.slot_places[index]].material
+        rows[index] = table.number(material), table.number(record.slots[index][0])
     values = np.where(
         wanted[:, np.newaxis], rows[Baseline.from_bytes(record.baseline).face_slots], np.nan
     )

@@ -10,6 +10,8 @@ from ...core.arrays import Floats
 from ...core.formats.map.formatter import plain_text
 from ...core.formats.map.records import Pairs
 from ...core.geometry.rotations import facing
+from ...core.identity import Faces, Part, Role
+from ...core.reload.diff import diff_keys
 from ...core.reload.manifest import ObjectRecord
 from ...core.writing.context import changed, read_entity, with_keys
 from ...core.writing.placement import Placement, carried, placed
@@ -17,8 +19,9 @@ from ...core.writing.primitives import PrimitiveEdit
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import COLLIDER, RIDE_PATH
 from ..curves.splines import is_filled, read_splines
-from ..importer.entity_keys import EntityKeys
 from ..importer.models import BOX, MODEL
+from ..importer.objects import entity_keys
+from ..reload.snapshots import read_keys
 from ..reload.transforms import editor_matrix
 from ..rna import HAVE_FACES
 from ..stored import COLLISION, read_tag
@@ -26,16 +29,16 @@ from .chains import add_curve
 from .draft import Draft, Written
 from .faces import retextured
 from .geometry import object_brushes
-from .members import MapMembers, Member, is_single_primitive
+from .map_objects import MapObjects
 from .naming import at_home, named, new_home
 from .points import point_pairs
 from .reading import key_changes, pairs_of
 
 
 class AdditionWriter:
-    def __init__(self, members: MapMembers | None, draft: Draft, depsgraph: Any) -> None:
+    def __init__(self, members: MapObjects | None, draft: Draft, depsgraph: Any) -> None:
         self._members, self._draft, self._depsgraph = members, draft, depsgraph
-        self._keys, self._evaluated = EntityKeys(), {each.original for each in depsgraph.objects}
+        self._keys, self._evaluated = entity_keys(), {each.original for each in depsgraph.objects}
         self._alike: dict[Pairs | None, list[ObjectRecord]] = defaultdict(list)
         for found in members.of_entity.values() if members else ():
             for member in found:
@@ -56,12 +59,16 @@ class AdditionWriter:
         matrix = (
             np.array(target.matrix_world) if target in self._evaluated else editor_matrix(target)
         )
-        pairs = at_home(changed(base, key_changes(target, base, self._keys, draft)), home)
+        given = self._keys.properties(base or None)
+        edited = diff_keys(given, read_keys(target, self._keys.reserved))
+        pairs = at_home(changed(base, key_changes(target, edited, given, draft)), home)
         classname, rules = read_entity(pairs, draft.context).classname, draft.context.game.writing
         model = target.instance_collection if target.instance_type == "COLLECTION" else None
         is_model = model and not model.get(MODEL, BOX.encode()).startswith(BOX.encode())
         if COLLISION in target and base:
             draft.note(target, "is collision, which comes from the brushes, and is not written")
+        elif self._members and target.name in self._members.separated:
+            draft.note(target, "is separated from one of the map's meshes, and is not written")
         elif self._add_duplicate(target, pairs):
             pass
         elif target.type == "LIGHT":
@@ -88,12 +95,14 @@ class AdditionWriter:
     def _add_point(self, target: Any, matrix: Floats, pairs: Pairs) -> None:
         """Against its original, so that a key which the user has changed is not changed back."""
         draft, records = self._draft, self._originals(target)
-        state = next((r.state for r in records if not r.state.shape), None)
+        edits, original = None, next((r for r in records if not r.state.shape), None)
+        if self._members and original:
+            edits = self._members.reader.compare_duplicate(target, original)
         place = pairs_of(target), *matrix[:3, 3].round(4).tolist()
         if self._is_part(target) and place in self._copies:
             draft.written.append(Written(target, self._copies[place]))
             return
-        pairs = named(point_pairs(target, matrix, pairs, state, draft), draft, has_brushes=False)
+        pairs = named(point_pairs(target, matrix, pairs, edits, draft), draft, has_brushes=False)
         self._copies[place] = draft.editor.add_entity(pairs)
         draft.written.append(Written(target, self._copies[place]))
 
@@ -127,12 +136,13 @@ class AdditionWriter:
         members, draft = self._members, self._draft
         for record in self._originals(target) if members and target.type == "MESH" else ():
             assert members
-            if not record.sources or not Member(record, target).has_brushes:
+            if not (record.sources and record.has_brushes):
                 continue
-            move = members.move_of(Member(record, target), self._depsgraph)
+            edits = members.reader.compare_duplicate(target, record)
+            move = members.move_of(edits)
             if move.is_reshaped:
                 continue
-            faces = retextured(target, record, members.node_of(record), draft)
+            faces = retextured(target, edits, members.node_of(record), draft)
             edit = PrimitiveEdit(target.name, move.matrix, faces)
             place = (*members.primitives_of(record), *move.matrix.round(3).ravel().tolist())
             if not (self._is_part(target) and place in self._copies):
@@ -147,7 +157,7 @@ class AdditionWriter:
         assert self._members
         draft, index = self._draft, self._members.entity_of[record.number]
         primitives, space = self._members.primitives_of(record), draft.primitives.space_of(index)
-        if is_single_primitive(record):
+        if record.state.role.is_primitive:
             texts = [draft.primitives.text(each, edit, space) for each in primitives]
             draft.editor.add_primitives(index, texts)
             draft.editor.removed.discard(index)
@@ -162,9 +172,12 @@ class AdditionWriter:
         """The records that it may be a duplicate of. It has the tag of its own until a reload."""
         number, is_lamp = read_tag(target)[1], target.type == "LIGHT"
         records = [
-            r for r in self._alike.get(pairs_of(target), ()) if (r.state.kind == "light") == is_lamp
+            r
+            for r in self._alike.get(pairs_of(target), ())
+            if (r.state.role.part is Part.LIGHT) == is_lamp
         ]
         return sorted(records, key=lambda record: str(record.number) != number)
 
     def _is_part(self, target: Any) -> bool:
-        return any(r.state.kind.endswith(("tools", "model")) for r in self._originals(target)[:1])
+        roles = [record.state.role for record in self._originals(target)[:1]]
+        return any(role.faces is Faces.TOOLS or role == Role(Part.MODEL) for role in roles)

@@ -8,23 +8,24 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.digests import digest
+from ...core.editors import trenchbroom
 from ...core.formats.map.records import Pairs
 from ...core.games.entities import PATH_CLASSES
+from ...core.identity import Part
 from ...core.level.entities.paths import path_networks
+from ...core.reload.diff import ObjectEdits
 from ...core.writing.brushes import mesh_brushes
 from ...core.writing.context import read_entity, with_keys
 from ...core.writing.paths import Line, corners_of, pair_corners, track_mesh, track_patches
 from ...core.writing.placement import moved
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
-from ..importer.curves import curve_digest
 from ..reload.transforms import editor_matrix
 from ..rna import name_stem
 from .draft import Draft, Written
-from .members import MapMembers, Member
-from .naming import HOME_KEYS, named
-from .reading import OWN, lines_of, texture_for
+from .map_objects import MapObjects
+from .naming import named
+from .reading import lines_of, own_digest, texture_for
 
 # On a track's entity: the name of its chain's first corner.
 _TRACK_OF = "_track"
@@ -44,27 +45,29 @@ def add_curve(target: Any, matrix: Floats, home: Pairs, draft: Draft) -> None:
         ]
         _link(chain, line.closed, draft)
         _write_track(target, line, chain[0], home, draft)
-    draft.written.append(Written(target, first, digest=_digest(target) if len(lines) == 1 else ""))
+    draft.written.append(
+        Written(target, first, digest=own_digest(target, draft, None) if len(lines) == 1 else "")
+    )
 
 
-def write_paths(members: MapMembers, draft: Draft, depsgraph: Any) -> None:
+def write_paths(members: MapObjects, draft: Draft) -> None:
     """What the user has done to the curves of a map's own paths."""
     assert draft.level
     graph, numbers = draft.level.paths, {e: i for i, e in enumerate(draft.source.entities)}
     for chains in path_networks(graph):
         chains = [[numbers[graph.corners[corner]] for corner in chain] for chain in chains]
-        for member in (m for m in members.of_entity[chains[0][0]] if m.kind == "path"):
-            if member.target is None:
+        for member in (
+            m for m in members.of_entity[chains[0][0]] if m.record.state.role.part is Part.PATH
+        ):
+            if member.edits is None:
                 draft.context.note(member.record.name, "is deleted, but its corners stay")
-            elif member.target.type == "CURVE" and _is_edited(member, members, depsgraph):
+            elif member.target.type == "CURVE" and _is_edited(member.edits, members):
                 _write_network(member.target, chains, draft)
 
 
-def _is_edited(member: Member, members: MapMembers, depsgraph: Any) -> bool:
-    record, target, move = *member, members.move_of(member, depsgraph)
-    if record.written.startswith(OWN):
-        return record.written != _digest(target) or not move.is_still
-    is_wider = target.get(TRACK_WIDTH) != dict(record.state.pairs or ()).get(TRACK_WIDTH)
+def _is_edited(edits: ObjectEdits, members: MapObjects) -> bool:
+    move = members.move_of(edits)
+    is_wider = TRACK_WIDTH in edits.keys and not edits.record.has_own_geometry
     return move.is_reshaped or is_wider or not move.is_still
 
 
@@ -79,7 +82,7 @@ def _write_network(target: Any, chains: list[list[int]], draft: Draft) -> None:
     for line, ring in zip(lines, rings, strict=True):
         old, new = np.array([draft.game_map.entities[i].origin for i in ring]), corners_of(line)
         first = editor.pairs[ring[0]]
-        home = tuple(pair for pair in first if pair[0] in HOME_KEYS)
+        home = tuple(pair for pair in first if pair[0] in trenchbroom.PARENT_KEYS)
         chain = []
         for point, row in zip(new, pair_corners(old, new), strict=True):
             if row is None:
@@ -97,16 +100,11 @@ def _write_network(target: Any, chains: list[list[int]], draft: Draft) -> None:
             _link(chain, line.closed, draft)
         _write_track(target, line, chain[0], home, draft)
     if is_followed:
-        draft.written.append(Written(target, chains[0][0], digest=_digest(target)))
+        draft.written.append(Written(target, chains[0][0], digest=own_digest(target, draft, None)))
 
 
 def _lines(target: Any, matrix: Floats, draft: Draft) -> list[Line]:
     return list(lines_of(target, draft.to_map @ matrix))
-
-
-def _digest(target: Any) -> str:
-    materials = [slot.name for slot in target.material_slots]
-    return OWN + digest(repr((curve_digest(target.data), track_width(target), materials)).encode())
 
 
 def _new_corner(target: Any, point: Floats, pairs: Pairs, draft: Draft) -> int:

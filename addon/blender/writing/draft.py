@@ -65,7 +65,8 @@ class Draft:
     @cached_property
     def primitives(self) -> Primitives:
         assert self.level
-        return Primitives(self.level, self.game_map, self.context)
+        assert self.level.source.brushes
+        return Primitives(self.level.source.brushes.hulls, self.game_map, self.context)
 
     def known_texture(self, name: str) -> str:
         """As the map spells it; or nothing, if neither the map nor the game has it."""

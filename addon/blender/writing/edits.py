@@ -5,25 +5,28 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.editors import trenchbroom
+from ...core.identity import Faces, Part
 from ...core.writing.context import changed, with_keys
 from ...core.writing.placement import carried
 from ...core.writing.primitives import PrimitiveEdit, Retexture
-from ..importer.entity_keys import EntityKeys
-from ..importer.keyframes import has_own_keyframes
+from ..importer.objects import entity_keys
+from ..reload.snapshots import MapObject
 from ..reload.transforms import editor_matrix
 from .draft import Draft, Written
 from .faces import retextured
 from .geometry import object_brushes
-from .members import MapMembers, Member, Move
-from .naming import HOME_KEYS
+from .map_objects import MapObjects, Move
 from .points import point_pairs
 from .reading import key_changes
 
+_JOINED = "is joined to another of the map's meshes, so its brushes stay as they are"
+
 
 class EditWriter:
-    def __init__(self, members: MapMembers, draft: Draft, depsgraph: Any) -> None:
+    def __init__(self, members: MapObjects, draft: Draft, depsgraph: Any) -> None:
         self._members, self._draft, self._depsgraph = members, draft, depsgraph
-        self._keys, self._with_brushes = EntityKeys(), draft.source.entities_with_geometry()
+        self._keys, self._with_brushes = entity_keys(), draft.source.entities_with_geometry()
         self._moves: dict[int, tuple[str, Floats]] = {}  # By primitive, with its object's name.
         self._faces: dict[int, Retexture] = {}
         self._gone: set[int] = set()
@@ -34,7 +37,7 @@ class EditWriter:
             if index is None:
                 continue
             self._write_keys(index, members)
-            if index in self._with_brushes or any(each.has_brushes for each in members):
+            if index in self._with_brushes or any(each.record.has_brushes for each in members):
                 emptied += [index] * self._write_brushes(index, members)
             elif draft.game_map.layers.is_world[index]:
                 emptied += [index] * (members[0].target is None)
@@ -43,35 +46,39 @@ class EditWriter:
         self._rewrite_primitives()
         self._remove(emptied)
 
-    def _write_keys(self, index: int, members: list[Member]) -> None:
+    def _write_keys(self, index: int, members: list[MapObject]) -> None:
         draft, pairs = self._draft, self._draft.source.entities[index].pairs
-        for target in (each.target for each in members if each.target):
-            changes = key_changes(target, pairs, self._keys, draft)
+        for _, target, edits in members:
+            changes = edits and key_changes(target, edits.keys, self._keys.properties(pairs), draft)
             if changes and draft.source.is_clipboard and index == len(draft.source.entities) - 1:
                 draft.note(target, "has keys, but its brushes stand outside any entity")
             elif changes:
                 draft.editor.pairs[index] = changed(draft.editor.pairs[index], changes)
 
-    def _write_point(self, index: int, members: list[Member]) -> None:
+    def _write_point(self, index: int, members: list[MapObject]) -> None:
         editor = self._draft.editor
-        record, target = next((m for m in members if m.kind in ("light", "empty")), members[0])
-        if target is None:
+        points = (m for m in members if m.record.state.role.part in (Part.LIGHT, Part.EMPTY))
+        _, target, edits = next(points, members[0])
+        if edits is None:
             editor.removed.add(index)
-        elif not has_own_keyframes(target):
-            matrix, pairs = editor_matrix(target), editor.pairs[index]
-            editor.pairs[index] = point_pairs(target, matrix, pairs, record.state, self._draft)
+        elif not edits.state.is_animated:
+            matrix, pairs = edits.state.matrix, editor.pairs[index]
+            editor.pairs[index] = point_pairs(target, matrix, pairs, edits, self._draft)
 
-    def _write_brushes(self, index: int, members: list[Member]) -> bool:
+    def _write_brushes(self, index: int, members: list[MapObject]) -> bool:
         """Returns whether all the objects that stand for its brushes are deleted."""
-        meshes = [each for each in members if each.has_brushes]
-        meshes = meshes or [each for each in members if each.kind == "empty"]
+        meshes = [each for each in members if each.record.has_brushes]
+        meshes = meshes or [each for each in members if each.record.state.role.part is Part.EMPTY]
         # An object of tool faces goes with the one that draws the same brushes, if there is one.
-        leaders: dict[tuple[int, ...], Member] = {}
-        for each in sorted(meshes, key=lambda each: each.kind.endswith("tools")):
+        leaders: dict[tuple[int, ...], MapObject] = {}
+        for each in sorted(meshes, key=lambda each: each.record.state.role.faces is Faces.TOOLS):
             leaders.setdefault(tuple(self._members.primitives_of(each.record)), each)
         moves = {}
         for primitives, leader in leaders.items():
-            if leader.target is None:
+            if leader.target is None and leader.record.number in self._members.joined:
+                self._draft.context.note(leader.record.name, _JOINED)
+                moves[primitives] = Move(np.eye(4), np.eye(4))
+            elif leader.target is None:
                 self._gone.update(primitives)
             else:
                 moves[primitives] = self._write_mesh(index, leader, primitives)
@@ -79,10 +86,11 @@ class EditWriter:
             self._write_follower(each, moves.get(tuple(self._members.primitives_of(each.record))))
         return not moves
 
-    def _write_mesh(self, index: int, member: Member, primitives: tuple[int, ...]) -> Move:
+    def _write_mesh(self, index: int, member: MapObject, primitives: tuple[int, ...]) -> Move:
         draft, target = self._draft, member.target
-        move = self._members.move_of(member, self._depsgraph)
-        if member.is_own and move.is_reshaped and target.type == "MESH":
+        assert member.edits
+        move = self._members.move_of(member.edits)
+        if member.record.has_own_geometry and move.is_reshaped and target.type == "MESH":
             space = draft.primitives.space_of(index)
             texts, digest = object_brushes(
                 target, editor_matrix(target), space, draft, self._depsgraph
@@ -100,20 +108,20 @@ class EditWriter:
             if not move.is_still:
                 self._moves |= dict.fromkeys(primitives, (target.name, move.matrix))
                 draft.moved[target] = move.rest
-                if member.is_own:
+                if member.record.has_own_geometry:
                     draft.written.append(Written(target, index, digest=member.record.written))
             return move
         return Move(np.eye(4), move.rest)
 
-    def _write_follower(self, member: Member, led: Move | None) -> None:
+    def _write_follower(self, member: MapObject, led: Move | None) -> None:
         if led is None:
             return
-        if member.target is None:
+        if member.edits is None:
             self._draft.context.note(
                 member.record.name, "is deleted, but its entity is drawn and stays"
             )
             return
-        move = self._members.move_of(member, self._depsgraph)
+        move = self._members.move_of(member.edits)
         if move.is_reshaped or not (
             move.is_still or np.allclose(move.matrix, led.matrix, atol=1e-3)
         ):
@@ -124,10 +132,10 @@ class EditWriter:
         self._write_faces(member)
         self._draft.moved |= {} if move.is_still else {member.target: move.rest}
 
-    def _write_faces(self, member: Member) -> None:
-        if member.record.sources:
+    def _write_faces(self, member: MapObject) -> None:
+        if member.record.sources and member.edits:
             node = self._members.node_of(member.record)
-            self._faces |= retextured(member.target, member.record, node, self._draft)
+            self._faces |= retextured(member.target, member.edits, node, self._draft)
 
     def _rewrite_primitives(self) -> None:
         draft, sides = self._draft, self._draft.source.sides
@@ -162,8 +170,12 @@ class EditWriter:
         waiting = {i for i in (*emptied, *merged) if entities[i].classname != "worldspawn"}
         while True:
             left = (e for i, e in enumerate(entities) if i not in editor.removed)
-            used = {each.get(key) for each in left for key in HOME_KEYS} - {""}
-            free = {i for i in waiting - editor.removed if entities[i].get("_tb_id") not in used}
+            used = {each.get(key) for each in left for key in trenchbroom.PARENT_KEYS} - {""}
+            free = {
+                i
+                for i in waiting - editor.removed
+                if entities[i].get(trenchbroom.ID_KEY) not in used
+            }
             if not free:
                 return
             editor.removed |= free

@@ -7,32 +7,28 @@ import numpy as np
 from ...core.geometry.rotations import transformed
 from ...core.level.nodes import Mesh, Node
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import ObjectRecord
+from ...core.reload.diff import ObjectEdits
+from ...core.reload.snapshot import MeshState
 from ...core.writing.primitives import Retexture
 from ...core.writing.sides import fit_mapping
-from ..importer.meshes import UV_MAP, read_arrays
 from ..materials.edits import identity_of
-from ..reload.slots import swapped_materials
 from ..stored import TEXTURE_NAME
 from .draft import Draft
 from .reading import texture_for
 
-_SAME_UV = 1e-5
-
 
 def retextured(
-    target: Any, record: ObjectRecord, node: Node | None, draft: Draft
+    target: Any, edits: ObjectEdits, node: Node | None, draft: Draft
 ) -> dict[int, Retexture]:
     """By the row of the map's sides. Its mesh has the shape of its baseline."""
-    base, now = Baseline.from_bytes(record.baseline), read_arrays(target.data)
+    record, current = edits.record, edits.state.geometry
+    assert isinstance(current, MeshState)
+    base, now = Baseline.from_bytes(record.baseline), current.arrays
     given = np.array([texture for texture, _ in record.slots], dtype=object)[base.face_slots]
-    textures = _textures(target, record, draft).take(now.face_slots, mode="clip")
+    textures = _textures(target, edits, draft).take(now.face_slots, mode="clip")
     textures = np.where(textures == "", given, textures)
     is_renamed = np.array([a.lower() != b.lower() for a, b in zip(given, textures, strict=True)])
-    uvs = now.uvs if UV_MAP in target.data.uv_layers else base.uvs
-    is_shifted = np.logical_or.reduceat(
-        (np.abs(uvs - base.uvs) > _SAME_UV).any(axis=1), base.face_starts
-    )
+    uvs, is_shifted = now.uvs, edits.realigned_faces()
     if not (is_renamed | is_shifted).any():
         return {}
     mesh = node and node.content
@@ -68,9 +64,10 @@ def retextured(
     return changes
 
 
-def _textures(target: Any, record: ObjectRecord, draft: Draft) -> Any:
+def _textures(target: Any, edits: ObjectEdits, draft: Draft) -> Any:
     """For each slot. It is empty where each face is to keep the texture that the map gave it."""
-    swapped, names = swapped_materials(target, record.slots).values(), []
+    record, names = edits.record, []
+    swapped = [edits.slot_places[index] for index in edits.swapped_slots]
     given = {identity: texture for texture, identity in record.slots}
     identities = [identity for _, identity in record.slots]
     for index, slot in enumerate(target.material_slots):
@@ -81,7 +78,7 @@ def _textures(target: Any, record: ObjectRecord, draft: Draft) -> Any:
             names.append(record.slots[index][0] if material else "")
             continue
         name = given.get(identity) or texture_for(material, draft)
-        if material in swapped and TEXTURE_NAME not in material and not draft.known_texture(name):
+        if index in swapped and TEXTURE_NAME not in material and not draft.known_texture(name):
             draft.note(
                 target, f'shows "{material.name}", which names no texture and is not written'
             )

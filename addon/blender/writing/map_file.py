@@ -9,25 +9,26 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...core.digests import digest
+from ...core.editors import trenchbroom
 from ...core.formats.map.parser import parse_map
 from ...core.games import DIALECTS
 from ...core.games.detection import empty_map, profile_of
-from ...core.level.level import Level
+from ...core.identity import GroupKind, path_from_text
+from ...core.level.map_source import MapSource
 from ...core.options import ImportOptions
 from ...core.paths import on_disk
 from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
-from ...core.reload.map_file import stamp_of
 from ..exporter.outputs import Converted, move_into_place, staging_folder
 from ..map_import import follow_written, import_level, load
-from ..stored import StoredMap, maps_in, read_tag
+from ..reload.migration import read_manifest
+from ..stored import StoredMap, key_getter, maps_in, read_tag
 from .additions import AdditionWriter
 from .chains import write_paths
 from .draft import Draft
 from .edits import EditWriter
-from .members import MapMembers
-from .naming import at_home, homes
+from .map_objects import MapObjects
+from .naming import at_home, home_pairs, homes
 from .rebasing import Rebase
 from .unwritten import note_unwritten
 
@@ -69,14 +70,16 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         AdditionWriter(None, draft, depsgraph).write(shown)
         return WriteReport(_save(path, draft.editor.result()[0]), _notes(draft))
 
-    manifest, draft, members = _open(stored, settings)
+    manifest, draft = _open(stored, settings)
     found = homes(stored.root, stored.token)
+    inside = [each for each, home in found.items() if home is not None]
+    members = MapObjects(stored, manifest, draft, depsgraph, inside)
     _write_homes(members, found, draft)
     EditWriter(members, draft, depsgraph).write()
-    write_paths(members, draft, depsgraph)
-    added = [(each, home) for each, home in found.items() if home is not None]
-    AdditionWriter(members, draft, depsgraph).write(p for p in added if p[0] not in members.objects)
-    note_unwritten(members, draft, depsgraph)
+    write_paths(members, draft)
+    added = [(each, found[each] or ()) for each in inside if each not in members.objects]
+    AdditionWriter(members, draft, depsgraph).write(added)
+    note_unwritten(members, draft)
     data, places = draft.editor.result()
     if data != draft.source.data:
         _check(data, draft, len(places))
@@ -122,7 +125,8 @@ def selection_text(objects: Sequence[Any], settings: MapSettings) -> tuple[str, 
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
     if stored:
-        _, draft, members = _open(stored, settings)
+        manifest, draft = _open(stored, settings)
+        members = MapObjects(stored, manifest, draft, depsgraph, None)
     else:
         draft, members = _new_draft(Path(bpy.data.filepath or "new.map"), settings), None
     AdditionWriter(members, draft, depsgraph).write((each, ()) for each in objects)
@@ -140,47 +144,42 @@ def _new_draft(path: Path, settings: MapSettings) -> Draft:
     return Draft(parse_map(empty_map(settings.dialect)), game, path, options, settings.tracks)
 
 
-def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft, MapMembers]:
-    stored.check_version()
-    manifest, name = stored.read_manifest(), stored.path.name
-    if manifest.options is None:
-        raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
+def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft]:
+    manifest, name = read_manifest(stored), stored.path.name
     level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True)
-    if not _is_as_read(level, stored):
+    if "digest" not in stored.values:
+        raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
+    if stored.values["digest"] != level.source.digest:
         raise StaleError(f"{name} has changed since it was read: reload it first")
     if stored.report.conflicts:
         raise BrushworkError(
             f"you and {name} have changed the same things: settle the conflicts first"
         )
-    draft = Draft(level.source, level.game, level.path, level.options, settings.tracks)
+    assert isinstance(level.source, MapSource)
+    draft = Draft(level.source.file, level.game, level.path, level.options, settings.tracks)
     draft.level = level
-    return manifest, draft, MapMembers(stored, manifest, draft)
+    return manifest, draft
 
 
-def _is_as_read(level: Level, stored: StoredMap) -> bool:
-    if "digest" in stored.values:
-        return bool(stored.values["digest"] == digest(level.source.data))
-    return bool(stored.values["stamp"] == stamp_of(level.path))
-
-
-def _write_homes(members: MapMembers, found: dict[Any, Any], draft: Draft) -> None:
+def _write_homes(members: MapObjects, found: dict[Any, Any], draft: Draft) -> None:
     """For the entities that the user has moved to another layer or group.
 
     Where groups share a collection, a duplicate that is still there keeps its original's group.
     """
     shared = set()
     for index, group in members.of_entity.items():
-        record, target = group[0]
+        record, target, _ = group[0]
         if index is None or members.is_container(record):
             continue
-        words = [part.split(" ") for part in record.state.collection.split("/")]
-        given = [(f"_tb_{w[0]}", w[1]) for w in words if w[0] in ("layer", "group") and w[1:]]
-        shared.add((tuple(given[-1:]), draft.source.entities[index].get("_tb_group")))
-        if found.get(target) not in (None, tuple(given[-1:])):
+        path = [each for each in path_from_text(record.state.collection) if each.is_editors]
+        given = home_pairs(path[-1] if path else None)
+        shared.add((given, trenchbroom.parent_id(draft.source.entities[index].get)))
+        if found.get(target) not in (None, given):
             draft.editor.pairs[index] = at_home(draft.editor.pairs[index], found[target])
     for target, home in found.items():
-        if (number := str(target.get("_tb_group", ""))) and (home, number) in shared:
-            found[target] = (("_tb_group", number),)
+        parent = trenchbroom.parent_id(key_getter(target))
+        if parent and parent.kind is GroupKind.GROUP and (home, parent) in shared:
+            found[target] = home_pairs(parent)
 
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:

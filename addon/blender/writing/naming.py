@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from ...core.editors import trenchbroom
 from ...core.formats.map.records import Pairs
+from ...core.identity import GroupId
+from ...core.level.entities.outliner import ACROSS_LAYERS
 from ...core.writing.context import read_entity, with_keys
+from ..importer.collections import SET_ASIDE, collection_ids
 from ..stored import read_tag
 from .draft import Draft
 
-HOME_KEYS = ("_tb_layer", "_tb_group")
 # For an object in a collection that is for all the layers. Its keys stay as they are.
 ANY_HOME: Pairs = (("", ""),)
 
@@ -16,12 +19,9 @@ def named(pairs: Pairs, draft: Draft, *, has_brushes: bool) -> Pairs:
     """It is no second world or layer, and no copy that the editor would keep in step."""
     entity, rules = read_entity(pairs, draft.context), draft.context.game
     if entity.classname == "worldspawn":
-        home = tuple(pair for pair in pairs if pair[0] in HOME_KEYS)
+        home = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
         pairs = (("classname", rules.writing.brush_class), *home)
-    keys: dict[str, str | None] = dict.fromkeys(("_tb_linked_group_id", "_tb_transformation"))
-    if entity.get("_tb_id"):
-        keys |= {"_tb_id": draft.editor.unused(""), "_tb_type": "_tb_group"}
-        keys |= dict.fromkeys(key for key, _ in pairs if key.startswith("_tb_layer_"))
+    keys = trenchbroom.keys_for_copy(dict(pairs), lambda: draft.editor.unused(""))
     if rules.writing.has_unique_names:
         name = entity.link_name
         if not name or name in draft.context.named:
@@ -37,13 +37,12 @@ def homes(root: Any, token: str) -> dict[Any, Pairs | None]:
     found: dict[Any, Pairs | None] = {}
 
     def visit(collection: Any, home: Pairs | None) -> None:
-        owner, path = read_tag(collection)
-        kind, _, number = path.rpartition("/")[2].partition(" ")
-        if owner == token and kind == "aside":
+        path = collection_ids(collection) if read_tag(collection)[0] == token else ()
+        if path[-1:] == SET_ASIDE.path:
             home = None
-        elif owner == token and kind in ("layer", "group") and number and home is not None:
-            home = ((f"_tb_{kind}", number),)
-        elif owner == token and path in ("/tools", "/off", "/baked", "/collision", "/volumes"):
+        elif path and path[-1].is_editors and path[-1].key and home is not None:
+            home = home_pairs(path[-1])
+        elif len(path) == 1 and path[0] in ACROSS_LAYERS:
             home = ANY_HOME
         for child in collection.children:
             visit(child, home)
@@ -54,8 +53,16 @@ def homes(root: Any, token: str) -> dict[Any, Pairs | None]:
     return found
 
 
+def home_pairs(parent: GroupId | None) -> Pairs:
+    return tuple((key, value) for key, value in trenchbroom.parent_keys(parent).items() if value)
+
+
 def at_home(pairs: Pairs, home: Pairs) -> Pairs:
-    return pairs if home is ANY_HOME else with_keys(pairs, dict.fromkeys(HOME_KEYS) | dict(home))
+    return (
+        pairs
+        if home is ANY_HOME
+        else with_keys(pairs, dict.fromkeys(trenchbroom.PARENT_KEYS) | dict(home))
+    )
 
 
 def new_home(home: Pairs) -> Pairs:

@@ -9,13 +9,11 @@ from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.games.profile import AIM_DISTANCE
-from ...core.reload.manifest import MapState
+from ...core.reload.diff import ObjectEdits
 from ...core.writing.context import read_entity, with_keys
 from ...core.writing.lights import aim_keys
 from ...core.writing.placement import Placement, moved, placed
 from ..importer.models import BOX, model_of
-from ..importer.settings import has_value
-from ..reload.transforms import map_pose, matrix_of
 from .draft import Draft
 from .reading import lamp_wish
 
@@ -25,13 +23,13 @@ _SAME_AXES = 1e-5
 
 
 def point_pairs(
-    target: Any, matrix: Floats, pairs: Pairs, state: MapState | None, draft: Draft
+    target: Any, matrix: Floats, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
 ) -> Pairs:
-    """`matrix` is the scene's. With a `state`, only what differs from that is written."""
+    """`matrix` is the scene's. With `edits`, only what they have changed is written."""
     origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _taken_apart(matrix)
     wish = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
-    if state:
-        rest = matrix_of(map_pose(state))
+    if edits:
+        state, rest = edits.record.state, edits.rest
         if np.allclose(matrix[:3, 3], rest[:3, 3], rtol=1e-6, atol=1e-5):
             wish = wish._replace(origin=None)
         if np.allclose(matrix[:3, :3], rest[:3, :3], _SAME_AXES, _SAME_AXES):
@@ -40,7 +38,7 @@ def point_pairs(
         elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:
             wish = wish._replace(scale=None)
     if target.type == "LIGHT":
-        return _light_pairs(target, wish, pairs, state, draft)
+        return _light_pairs(target, wish, pairs, edits, draft)
     if wish.origin is None and wish.rotation is None:
         return pairs
     return placed(pairs, wish, target.name, draft.context)
@@ -61,13 +59,14 @@ def _model_name(target: Any, pairs: Pairs, draft: Draft) -> str | None:
 
 
 def _light_pairs(
-    target: Any, place: Placement, pairs: Pairs, state: MapState | None, draft: Draft
+    target: Any, place: Placement, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
 ) -> Pairs:
     light, context = target.data, draft.context
     turn = np.eye(3) if place.rotation is None else place.rotation
     wish = lamp_wish(light, turn, draft.options.scale)
-    if state:
-        is_same = {k: has_value(light, k, state.settings.get(k, 0)) for k in LIGHT_SETTINGS}
+    if edits:
+        given = edits.record.state.settings
+        is_same = {name: name in given and name not in edits.settings for name in LIGHT_SETTINGS}
         wish = wish._replace(
             colour=None if is_same["color"] else wish.colour,
             intensity=None if is_same["energy"] and is_same["color"] else wish.intensity,
@@ -80,7 +79,7 @@ def _light_pairs(
         draft.note(target, "is an area lamp, and is written as a point")
     if place.origin is not None:
         pairs = moved(pairs, place.origin, context)
-    if state and is_same["type"] and all(each is None for each in wish[1:]):
+    if edits and is_same["type"] and all(each is None for each in wish[1:]):
         return pairs
     entity = read_entity(pairs, context)
     if (

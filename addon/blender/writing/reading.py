@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,19 @@ from ...core.formats.map.formatter import NO_TEXTURE, numbers, plain_key, plain_
 from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.geometry.rotations import transformed
+from ...core.reload.manifest import ALL_PAIRS, OWN_GEOMETRY
 from ...core.writing.brushes import TriangleMesh
 from ...core.writing.lights import LampWish
 from ...core.writing.paths import Line
 from ...core.writing.sides import SAME_UV
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
-from ..importer.entity_keys import EntityKeys
+from ..importer.curves import curve_digest
 from ..importer.lights import read_power
 from ..rna import name_stem, read_array
-from ..stored import ALL_PAIRS, COLLISION, TEXTURE_NAME
+from ..stored import COLLISION, TEXTURE_NAME
 from .draft import Draft
 
-OWN = "own "  # How the digest starts of geometry that the user made, and that has been written.
 # They say something to Brushwork, and are no keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
 _SAME_POINT = 1e-4
@@ -41,17 +41,19 @@ def pairs_of(target: Any) -> Pairs:
         return ()
 
 
-def key_changes(target: Any, pairs: Pairs, keys: EntityKeys, draft: Draft) -> dict[str, str | None]:
-    """How its custom properties differ from the pairs."""
-    before, changes = keys.properties(pairs), dict[str, str | None]()
-    for key, value in target.items():
+def key_changes(
+    target: Any, edited: Mapping[str, object], before: Mapping[str, str], draft: Draft
+) -> dict[str, str | None]:
+    """Turn the edits of an object's custom properties into text. None removes a key."""
+    changes = dict[str, str | None]()
+    for key, value in edited.items():
         text = _as_text(value)
-        if (
-            key in keys.taken
-            or key in _MARKS
-            or text == before.get(key)
-            or isinstance(value, bytes)
-        ):
+        if key in (ALL_PAIRS, *_MARKS) or isinstance(value, bytes):
+            continue
+        if value is None:
+            changes[key] = None
+            continue
+        if text is not None and text == before.get(key):
             continue
         if text is None or not plain_key(key):
             draft.note(
@@ -64,14 +66,13 @@ def key_changes(target: Any, pairs: Pairs, keys: EntityKeys, draft: Draft) -> di
             draft.note(
                 target, f'has quotes or line breaks in "{name}": they are written as \' and \\n'
             )
-    gone = (key for key in before if key not in target and key not in (ALL_PAIRS, *_MARKS))
-    return changes | dict.fromkeys(gone)
+    return changes
 
 
 def _as_text(value: Any) -> str | None:
     if isinstance(value, str):
         return value
-    values = value.to_list() if hasattr(value, "to_list") else [value]
+    values = value if isinstance(value, list) else [value]
     if all(isinstance(each, int | float) and math.isfinite(each) for each in values):
         return numbers(each if isinstance(each, int) else float(f"{each:.7g}") for each in values)
     return None
@@ -132,7 +133,19 @@ def mesh_digest(mesh: TriangleMesh) -> str:
     """Modifiers such as Bevel differ in the last bit from one evaluation to the next."""
     # The steps are shifted, so that round numbers do not lie on their edges.
     steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
-    return OWN + digest(*map(np.ascontiguousarray, steps), repr(mesh.textures).encode())
+    return OWN_GEOMETRY + digest(*map(np.ascontiguousarray, steps), repr(mesh.textures).encode())
+
+
+def own_digest(target: Any, draft: Draft, depsgraph: Any) -> str:
+    """Digest a mesh or a curve of the user's, to tell later whether it has been edited."""
+    if target.type == "MESH":
+        return mesh_digest(triangles_of(target.evaluated_get(depsgraph), np.eye(4), draft))
+    described = (
+        curve_digest(target.data),
+        track_width(target),
+        [s.name for s in target.material_slots],
+    )
+    return OWN_GEOMETRY + digest(repr(described).encode())
 
 
 def lines_of(target: Any, matrix: Floats) -> Iterator[Line]:

@@ -15,26 +15,27 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ...core.arrays import Floats
+from ...core.identity import GroupId, Part, Role, path_from_text
 from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
 from ...core.reload.anchors import anchor_of, is_near, resting_at, to_pivot
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Manifest, MapState, ObjectRecord
+from ...core.reload.manifest import ALL_PAIRS, Manifest, MapState, ObjectRecord
 from ...core.reload.matching import match
 from ...core.reload.merging import is_same
 from ..importer.collections import SET_ASIDE, MapCollections
-from ..importer.entity_keys import EntityKeys
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
-from ..importer.objects import refresh_matrix
+from ..importer.objects import entity_keys, refresh_matrix
 from ..importer.settings import has_setting, write_setting
 from ..importer.specs import ObjectSpec
 from ..reload.families import depth_of, parent_frame
+from ..reload.migration import read_manifest
 from ..reload.slots import slot_places
 from ..reload.transforms import editor_matrix, pose_of
-from ..stored import ALL_PAIRS, TAG, StoredMap
+from ..stored import TAG, StoredMap, read_tag
 from .draft import Draft, Written
-from .members import MapMembers
+from .map_objects import MapObjects
 from .points import LIGHT_SETTINGS
 
 _STALE = "written"  # In place of a shape's digest, so that the reload makes the mesh anew.
@@ -45,15 +46,15 @@ class Rebase:
         self,
         stored: StoredMap,
         manifest: Manifest,
-        members: MapMembers,
+        members: MapObjects,
         draft: Draft,
         places: dict[int, int],
     ) -> None:
         """`places` has each entity's index in the new file."""
         self._stored, self._manifest, self._draft, self._places = stored, manifest, draft, places
-        self._members, self._keys = members, EntityKeys()
+        self._members, self._keys = members, entity_keys()
         every = (member for found in members.of_entity.values() for member in found)
-        self._objects = {record.number: target for record, target in every if target}
+        self._objects = {record.number: target for record, target, _ in every if target}
         self._pairs: list[tuple[ObjectRecord, ObjectSpec]] = []
         self._own: dict[int, str] = {}  # The digests of the geometry that is kept, by number.
         self._unmatched: list[Any] = []
@@ -113,11 +114,15 @@ class Rebase:
             if isinstance(s.node.content, wanted or object) and not s.node.collision
         ]
         if wanted in (Mesh, Curve):
-            own = [s for s in own if s.record.state.kind in ("mesh", "path")] or own
+            own = [s for s in own if s.node.role in (Role(Part.MESH), Role(Part.PATH))] or own
             own = own * bool(written.digest) * (len(own) == 1)
             self._own[number] = written.digest
         elif wanted is None:
-            own = [s for s in own if s.node.role in ("empty", "model") and target.type == "EMPTY"]
+            own = [
+                s
+                for s in own
+                if s.node.role.part in (Part.EMPTY, Part.MODEL) and target.type == "EMPTY"
+            ]
         if not own:
             return None
         state = own[0].record.state._replace(pairs=(), settings={}, model=model_of(target))
@@ -125,7 +130,7 @@ class Rebase:
 
     def _take_back(self, target: Any, record: ObjectRecord, spec: ObjectSpec) -> None:
         old, new = record.state, spec.record.state
-        if record.line == 0 or target.get(TAG) != f"{self._stored.token}:{record.number}".encode():
+        if record.line == 0 or read_tag(target) != (self._stored.token, str(record.number)):
             self._adopt(target, record, new.collection, new.label)
         if _containers(old.collection) != _containers(new.collection):
             record.state = record.state._replace(collection=new.collection)
@@ -159,7 +164,7 @@ class Rebase:
     def _set_aside(self) -> None:
         if not self._unmatched:
             return
-        manifest = self._stored.read_manifest()
+        manifest = read_manifest(self._stored)
         found = {path: each[0] for path, each in self._stored.tagged(bpy.data.collections).items()}
         collections = MapCollections(self._stored, manifest.collections, found)
         aside = collections.collection(SET_ASIDE)
@@ -173,8 +178,8 @@ class Rebase:
         self._stored.store_manifest(manifest)
 
 
-def _containers(path: str) -> list[str]:
-    return [part for part in path.split("/") if part.startswith(("layer ", "group "))]
+def _containers(path: str) -> list[GroupId]:
+    return [each for each in path_from_text(path) if each.is_editors and each.key]
 
 
 def _paired(records: list[ObjectRecord], states: list[Any]) -> list[ObjectRecord | None]:
@@ -182,7 +187,7 @@ def _paired(records: list[ObjectRecord], states: list[Any]) -> list[ObjectRecord
     found = match(records, states)
     free = [record for record in records if all(record is not each for each in found)]
     for row, state in enumerate(states):
-        alike = [record for record in free if record.state.kind == state.kind]
+        alike = [record for record in free if record.state.role == state.role]
         if found[row] is None and alike and state.pairs is not None:
             found[row] = alike[0]
             free = [record for record in free if record is not alike[0]]

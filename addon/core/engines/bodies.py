@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, dot
 from ..digests import digest
+from ..editors import trenchbroom
 from ..formats.gltf import (
     Y_UP,
     Gltf,
@@ -23,6 +24,7 @@ from ..formats.gltf import (
 )
 from ..games.movers import Travel
 from ..geometry.rotations import euler, transform, transformed
+from ..identity import GroupId, GroupKind
 from .scene import (
     CLIP,
     LIQUID,
@@ -160,7 +162,7 @@ def animated_nodes(gltf: Gltf) -> set[int]:
 _FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"} | dict.fromkeys(
     LIQUID_KINDS, "Liquids"
 )
-_DETAIL, _ENTITIES = ("detail", "Detail"), ("brush entities", "Brush Entities")
+_DETAIL, _ENTITIES = ((GroupId.category(n.lower()), n) for n in ("Detail", "Brush Entities"))
 _UNKNOWN = SceneMaterial(texture="")
 
 
@@ -205,7 +207,7 @@ class _Bodies:
         home = tree.folder(body.folder)
         own = members[0] if members else tree.add({}, home, to_y_up(body.matrix))
         node, moves = tree.nodes[own], body.moves or own in animated
-        is_container = "_tb_type" in body.keys
+        is_container = bool(trenchbroom.container_id(lambda key: body.keys.get(key, "")))
         node["name"] = name = f"{body.name} brushes" if is_container else body.name
         for member in members[1:]:
             tree.move(member, own)
@@ -318,5 +320,5 @@ def _kind_of(material: SceneMaterial) -> str:
 def _inside(folder: Folder, name: str) -> Folder:
     """What is in one of the editor's groups stays together."""
     folder = folder[:-1] if folder[-1:] in ((_DETAIL,), (_ENTITIES,)) else folder
-    is_group = folder and folder[-1][0].startswith("group ")
-    return folder if is_group else (*folder, (name.lower(), name))
+    is_group = folder and folder[-1][0].kind is GroupKind.GROUP
+    return folder if is_group else (*folder, (GroupId.category(name.lower()), name))

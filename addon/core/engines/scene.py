@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from ..arrays import Colour, Floats, Ints
 from ..formats.gltf import Gltf
 from ..games.movers import Travel
+from ..identity import GroupId
 from ..level.nodes import LampFalloff, Spline
 from ..materials.specs import BakedLight
 from ..materials.surface_types import SurfaceType
 
 # The collections that lead to something, outermost first: a key and a name for each.
-Folder = tuple[tuple[str, str], ...]
+Folder = tuple[tuple[GroupId, str], ...]
 
 # The values of `map_collision`.
 SOLID, CLIP, SKY, NO_COLLISION = "solid", "clip", "sky", "none"

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..formats.gltf import Gltf, Json, node_matrix, set_matrix
+from ..identity import GroupKind
 from .scene import Folder, SceneObject
 
 _CONTENTS = ("mesh", "skin", "weights", "camera", "children")
@@ -32,7 +33,7 @@ class NodeTree:
         if folder and folder not in self._folders:
             (key, name), outer = folder[-1], folder[:-1]
             # An engine would number the "Lights" of each layer.
-            if outer and outer[-1][0].startswith("layer") and not key.startswith("group "):
+            if outer and outer[-1][0].kind is GroupKind.LAYER and key.kind is not GroupKind.GROUP:
                 name = f"{outer[-1][1]} {name}"
             self._folders[folder] = self.add({"name": name}, self.folder(outer))
         return self._folders.get(folder)

@@ -36,7 +36,7 @@ class ClassLibrary:
     """Of two files that define a class, the one found first counts. Faults go to `files`."""
 
     def __init__(self, files: GameFileSystem, named: Sequence[str], editor_file: str) -> None:
-        """`named` are the user's files and folders, and `editor_file` the map's `_tb_def`."""
+        """`named` are the user's files and folders, and `editor_file` the map's own."""
         self._files = files
         self._statements: dict[str, list[Declaration | GameFile]] = {}  # By the file's label.
         self._entity_defs: dict[str, str] = {}  # Doom 3's classes, which are read only if in use.

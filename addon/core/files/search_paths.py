@@ -13,6 +13,7 @@ from enum import IntEnum
 from itertools import chain, islice, pairwise, product
 from pathlib import Path
 
+from ..editors import trenchbroom
 from ..formats.images.image_formats import IMAGE_SUFFIXES
 from ..games.detection import base_folders, known_base_folders
 from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
@@ -87,7 +88,7 @@ def search_paths_for(
     disk: Disk,
 ) -> SearchPaths:
     wad_names = _entries(worldspawn("_wad") or worldspawn("wad"))
-    mods = _entries(worldspawn("_tb_mod"))[::-1]  # The last one overrides.
+    mods = _entries(worldspawn(trenchbroom.MODS_KEY))[::-1]  # The last one overrides.
     refused = [name for name in mods if path_parts(name)[0] == ".."]
     mods = [name for name in mods if name not in refused]
     # Links are not resolved: a project's folder is often linked into the game as its `maps`.
@@ -178,7 +179,7 @@ def search_paths_for(
     chosen_wads = sorted(wads_in(chosen), key=lambda w: rank.get(w.path.name.lower(), len(wads)))
     collections = [
         each
-        for name in _entries(worldspawn("_tb_textures"))
+        for name in _entries(worldspawn(trenchbroom.TEXTURES_KEY))
         for each in allowed(name, _collections(name, [*nearby, *games], disk))
     ]
     ordered = [
@@ -270,7 +271,7 @@ def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]
 
 
 def _collections(name: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
-    """The folders or the archives that an entry of `_tb_textures` names."""
+    """The folders or the archives that one of TrenchBroom's texture collections names."""
     for start, words in product(starts, map(path_parts, readings(name))):
         if not words[-1].endswith((".wad", *GAME_ARCHIVES)):
             yield from disk.folders(start, words)

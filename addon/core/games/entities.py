@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Colour, Floats
+from ..editors import trenchbroom
 from ..formats.map.records import Entity
 from ..geometry.rotations import euler
 from ..problems import Problem, ProblemKind
@@ -111,7 +112,7 @@ def read_alpha(entity: KeyValues) -> RenderMode:
 # The two values of `angle` that are no yaw, and the pitch that each stands for.
 VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
 PATH_CLASSES = ("path_corner", "path_track")
-_PLACE_KEYS = ("origin", "_tb_group", "_tb_layer")
+_PLACE_KEYS = ("origin", *trenchbroom.PARENT_KEYS)
 
 Reading = TypeVar("Reading")
 
@@ -146,7 +147,7 @@ class GameEntity(KeyValues):
     @property
     def name(self) -> str:
         """The name for its object."""
-        return self.link_name or self.get("_tb_name") or self.get("classname") or "entity"
+        return self.link_name or self.get(trenchbroom.NAME_KEY) or self.get("classname") or "entity"
 
     @property
     def origin(self) -> Floats:

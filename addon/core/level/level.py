@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from ..assets import Assets
 from ..formats.definitions.records import EntityClass
-from ..formats.map.records import MapFile
 from ..games.profile import GameProfile
 from ..materials.surface_types import SurfaceType
 from ..options import ImportOptions
 from ..problems import Problem
-from .brushes.hulls import BrushHulls
 from .entities.paths import PathGraph
 from .nodes import Node
+from .source import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +33,12 @@ class Counts:
 @dataclass(frozen=True, slots=True)
 class Level:
     path: Path
-    source: MapFile
+    source: Source
     options: ImportOptions
     game: GameProfile
-    dialects: tuple[str, ...]
     counts: Counts
     surface_types: tuple[SurfaceType, ...]
     nodes: tuple[Node, ...]
-    hulls: BrushHulls
     paths: PathGraph
     problems: tuple[Problem, ...]  # What is wrong with the map itself.
     texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.

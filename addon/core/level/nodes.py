@@ -15,6 +15,7 @@ from ..games.contents import Content
 from ..games.lights import LightKind
 from ..games.movers import Travel
 from ..geometry.polygons import Polygons
+from ..identity import GroupId, GroupPath, Role
 
 
 class FaceSources(NamedTuple):
@@ -142,12 +143,16 @@ class Collision(NamedTuple):
 class Group:
     """A collection inside the map's own. Two groups with equal fields are the same group."""
 
-    key: str  # Tells it from its siblings, and stays when the user renames a layer.
+    id: GroupId
     name: str
     parent: "Group | None" = None
     hidden: bool = False  # Not shown in the viewport.
     omitted: bool = False  # Neither rendered nor exported.
     locked: bool = False
+
+    @property
+    def path(self) -> GroupPath:
+        return (*self.parent.path, self.id) if self.parent else (self.id,)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -156,7 +161,7 @@ class Node:
 
     name: str
     entity: Entity | None  # Whose keys it carries.
-    role: str  # Tells the nodes of one entity apart: "mesh", "tools", "light", "camera"...
+    role: Role
     matrix: Floats  # (4, 4), a rotation and a move into the map's space.
     content: Mesh | Lamp | Camera | Curve | Prop | None = None  # None makes an empty.
     group: Group | None = None  # None is the map's own collection.
@@ -167,7 +172,8 @@ class Node:
     tint: Colour | None = None  # The baked light on its model: a light map's values over 255.
     travel: Travel | None = None  # It plays in place of `offset`.
     collision: Collision | None = None
-    shares: int = 0  # Those with the same number, if it is not 0, have one mesh or light.
+    shares: int = 0  # Nodes with the same number, if it is not 0, share one mesh or light.
+    primitive: int = -1  # For a single brush or patch: its index, with patches after all brushes.
 
     @property
     def is_omitted(self) -> bool:

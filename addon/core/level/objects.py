@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Bools, pack_pairs, run_heads
 from ..geometry.rotations import transform
+from ..identity import Faces, Part, Role
 from ..options import ImportOptions
 from .brushes.faces import FaceTable, cut_meshes
 from .brushes.hulls import Pivots
@@ -44,13 +45,14 @@ def mesh_nodes(
     rows = zip(owners.tolist(), parts.tolist(), is_tool.tolist(), matrices, meshes, strict=True)
     for owner, part, is_tools, matrix, mesh in rows:
         entity = game_map.entities[owner]
-        name, role = entity.name, "mesh"
+        name, kind, primitive = entity.name, Part.MESH, -1
         if options.split == "BRUSH":
-            role = f"brush {part}" if part < brush_count else f"patch {part - brush_count}"
-            name = f"{name} {role}"
+            kind, primitive = Part.BRUSH if part < brush_count else Part.PATCH, part
+            name = f"{name} {kind} {part if part < brush_count else part - brush_count}"
+        role = Role(kind, Faces.TOOLS if is_tools else Faces.DRAWN)
         group = collection_for(entity.classname, layers.groups[owner], has_faces=True)
         if is_tools:
-            name, role, group = f"{name} tools", f"{role} tools", TOOL_FACES
+            name, group = f"{name} tools", TOOL_FACES
         # The world stands at the map's origin, unless it is split into its brushes.
         is_world = entity.classname == "worldspawn" and options.split != "BRUSH"
         has_origin = is_world or bool(pivots.is_given[owner])
@@ -65,6 +67,7 @@ def mesh_nodes(
                 group,
                 has_origin=has_origin,
                 casts_shadows=casts,
+                primitive=primitive,
             )
         )
     return nodes
@@ -87,13 +90,15 @@ def empty_nodes(
         else:
             matrix = transform(None, pivots.entities[index])
         group = collection_for(entity.classname, layers.groups[index], has_faces=not is_point)
-        nodes.append(Node(entity.name, entity.record, "empty", matrix, None, group))
+        nodes.append(Node(entity.name, entity.record, Role(Part.EMPTY), matrix, None, group))
     return nodes
 
 
 def leak_node(leak: Leak) -> Node:
     start = leak.trail[0]
-    return Node("Leak", None, "leak", transform(None, start), Curve((Spline(leak.trail - start),)))
+    return Node(
+        "Leak", None, Role(Part.LEAK), transform(None, start), Curve((Spline(leak.trail - start),))
+    )
 
 
 def in_collections(game_map: GameMap, nodes: Sequence[Node]) -> list[Node]:

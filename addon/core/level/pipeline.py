@@ -1,6 +1,6 @@
 """From a file to a level: the stages, in their order."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,13 +10,14 @@ import numpy as np
 
 from ..arrays import Bools
 from ..assets import NO_ASSETS, Assets
+from ..editors import trenchbroom
 from ..files.classes import ClassLibrary
 from ..files.file_system import GameFileSystem
 from ..files.maps import chosen_map, open_map
 from ..files.rad import read_rad_files
 from ..formats.map.records import MapFile
 from ..formats.map.side_table import KnownSides
-from ..games.detection import detect_game, name_dialects, profile_of
+from ..games.detection import detect_game, profile_of
 from ..games.profile import GameProfile
 from ..geometry.surfaces import Surface
 from ..materials.search import TextureFinder, TextureSearch
@@ -24,7 +25,7 @@ from ..materials.textures import Texture
 from ..memo import Memo
 from ..options import ImportOptions, UserPaths
 from ..problems import Problem, ProblemKind
-from ..progress import LongStage, retold, run
+from ..progress import garbage_collector_paused, start_stage
 from .brushes.collision import CollisionShapes
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
@@ -48,6 +49,7 @@ from .entities.texture_keys import texture_settings
 from .level import Counts, Level
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import BlenderTools, bake_level, level_lighting
+from .map_source import map_source
 from .models.choices import ModelChoices
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
@@ -73,31 +75,27 @@ class _Geometry(NamedTuple):
     problems: list[Problem]
 
 
-def load_level(path: Path, options: ImportOptions) -> Level:
-    """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
-    return run(load_in_stages(path, options))
-
-
-def load_in_stages(
+@garbage_collector_paused()
+def load_level(
     path: Path,
     options: ImportOptions,
     chosen: UserPaths | None = None,
     assets: Assets = NO_ASSETS,
     tools: BlenderTools = _NO_TOOLS,
     memo: Memo | None = None,
-) -> Generator[str, None, Level]:
-    """`load_level`, pausing before each stage to say what it is.
+) -> Level:
+    """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read.
 
     `chosen` takes the place of the paths in the options, which may start at a .blend.
     """
-    yield "Reading"
+    start_stage("Reading")
     memo, chosen = memo or Memo(), chosen or UserPaths.of(options)
     source = open_map(path := chosen_map(path), memo.store(KnownSides))
     game = detect_game(source) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(source, game)
     entities, in_game = game_map.entities, game_map.in_game
 
-    yield "Finding textures"
+    start_stage("Finding textures")
     files = GameFileSystem.for_map(
         path, source.worldspawn, chosen.texture_paths, chosen.game_folders
     )
@@ -108,22 +106,24 @@ def load_in_stages(
     def find(names: Sequence[str]) -> list[Texture]:
         return list(map(settle, search.find(names)))
 
-    geometry = yield from _geometry_stages(game_map, files, find, options, memo)
+    geometry = _geometry_stages(game_map, files, find, options, memo)
     faces, contents, fill = geometry.faces, geometry.contents, geometry.fill
     pivots = find_pivots(game_map, geometry.hulls, contents.kinds)
     nodes = mesh_nodes(game_map, faces, geometry.is_tool, pivots, options)
     if options.shares_meshes:
         nodes = with_shared_meshes(nodes, game_map)
 
-    yield "Placing entities"
+    start_stage("Placing entities")
     camera = camera_node(in_game, game.eye_height)
     paths = find_paths(entities)
     nodes += in_collections(game_map, [*path_nodes(paths), *spline_nodes(entities)])
     nodes += [node for node in (camera, fill.leak and leak_node(fill.leak)) if node]
     nodes += empty_nodes(game_map, nodes, pivots, options)
 
-    yield "Reading models"
-    definitions = ClassLibrary(files, chosen.definitions, source.worldspawn.get("_tb_def"))
+    start_stage("Reading models")
+    definitions = ClassLibrary(
+        files, chosen.definitions, source.worldspawn.get(trenchbroom.DEFINITIONS_KEY)
+    )
     classes = classes_in_use(game_map, definitions)
     skins = ModelSkins(files, search, find, source.textures, implies_folder=source.version is None)
     library = ModelLibrary(
@@ -141,11 +141,12 @@ def load_in_stages(
             files.report(undefined)
     search.report_missing(assets.material)
 
-    yield "Lighting"
+    start_stage("Lighting")
     surface_types, light_map = library.surface_types, None
     lighting = level_lighting(game_map, faces, nodes, surface_types, tools)
     if options.lighting == "LIGHTMAP" and tools.make_caster:
-        baking = bake_level(
+        start_stage("Baking light")
+        nodes, light_map = bake_level(
             game_map,
             geometry.hulls,
             contents,
@@ -155,13 +156,12 @@ def load_in_stages(
             lighting,
             tools.make_caster,
         )
-        nodes, light_map = yield from retold(baking, lambda share: LongStage("Baking light", share))
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(game_map, lamps)
 
     problems = [*source.problems, *game_map.layers.problems, *geometry.problems]
     if options.collision != "NONE":
-        yield "Making collision"
+        start_stage("Making collision")
         shapes = CollisionShapes(game_map, geometry.hulls, contents, pivots)
         nodes += shapes.nodes(geometry.whole_faces, geometry.patches, options)
         nodes += list(model_collision(game_map, nodes, surface_types))
@@ -189,14 +189,12 @@ def load_in_stages(
     )
     return Level(
         path=path,
-        source=source,
+        source=map_source(source, game, geometry.hulls),
         options=options,
         game=game,
-        dialects=name_dialects(source, game),
         counts=counts,
         surface_types=surface_types,
         nodes=tuple(nodes),
-        hulls=geometry.hulls,
         paths=paths,
         problems=tuple(sorted(problems, key=lambda problem: problem.line)),
         texture_problems=tuple(files.problems),
@@ -213,11 +211,11 @@ def _geometry_stages(
     find: TextureFinder,
     options: ImportOptions,
     memo: Memo,
-) -> Generator[str, None, _Geometry]:
+) -> _Geometry:
     source, game = game_map.source, game_map.game
     textures = find(source.textures)
 
-    yield "Solving brushes"
+    start_stage("Solving brushes")
     solids = solve_brushes(source, game_map.transforms, memo)
     hulls = find_hulls(source, solids)
     terrain = paint_terrain(game_map, hulls, textures, files, find)
@@ -226,12 +224,12 @@ def _geometry_stages(
         contents = open_skylights(contents, hulls)
     surface, fill = solids.surface, OutsideFill()
     if options.surfaces != "BRUSHES":
-        united, fill = yield from visible_surface(
+        united, fill = visible_surface(
             game_map, hulls, contents, memo, removes_outside=options.surfaces == "PLAYABLE"
         )
         surface = surface if united is None else united
 
-    yield "Making meshes"
+    start_stage("Making meshes")
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
     projections, problems = find_projections(
         source.sides, solids.file_normals, sizes, game.axis_lead
@@ -260,7 +258,7 @@ def _external_meshes(
     source: MapFile,
 ) -> tuple[list[Mesh], list[Problem]]:
     options = replace(options, surfaces="BRUSHES" if options.surfaces == "BRUSHES" else "UNION")
-    geometry = run(_geometry_stages(interpret_map(source, game), files, find, options, Memo()))
+    geometry = _geometry_stages(interpret_map(source, game), files, find, options, Memo())
     drawn = np.flatnonzero(~geometry.is_tool | (options.tool_faces == "KEEP"))
     counts = np.array([len(drawn)] if len(drawn) else [], dtype=np.int64)
     numbers = [library.number(each) for each in geometry.contents.surface_types]

@@ -18,6 +18,12 @@ from .manifest import Anchor, Box, MapState
 TRANSFORM_NOISE = 1e-5
 
 
+class Pose(NamedTuple):
+    location: Any
+    rotation: Any  # XYZ Euler.
+    scale: Any
+
+
 class Motion(NamedTuple):
     """An object's rest matrix, step by step."""
 
@@ -34,6 +40,15 @@ def anchor_of(state: MapState) -> Anchor:
 def pivot_matrix(anchor: Anchor) -> Floats:
     roll, pitch, yaw = map(math.degrees, anchor.rotation)
     return transform(euler(pitch, yaw, roll), np.array(anchor.location))
+
+
+def map_pose(state: MapState) -> Pose:
+    return Pose(state.location, state.rotation, state.scale)
+
+
+def matrix_of(pose: Pose) -> Floats:
+    rotation = pivot_matrix(Anchor(pose.location, pose.rotation, (), False))
+    return rotation * np.array([*pose.scale, 1.0], dtype=np.float64)
 
 
 def rest_matrix(anchor: Anchor) -> Floats:

@@ -1,11 +1,12 @@
 """A mesh as the map gave it. Whatever differs from this in Blender is the user's."""
 
 import struct
+from base64 import b64decode
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..digests import digest
 from ..geometry.surfaces import Surface
 
@@ -67,3 +68,8 @@ def are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> bo
     """`magnitude` is that of any larger numbers that they were computed from."""
     largest = max(float(np.abs(first).max(initial=0)), magnitude)
     return bool((np.abs(first - second) <= _ROUNDING * largest).all())
+
+
+def side_ids(sources: str) -> Ints:
+    """Decode a record's `sources` into (2, faces): each face's `SideId`."""
+    return np.frombuffer(b64decode(sources), "<i4").reshape(2, -1)

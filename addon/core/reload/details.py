@@ -26,7 +26,7 @@ from ..arrays import (
     unit,
 )
 from ..geometry.polygons import Planes
-from ..level.level import Level
+from ..level.source import SourceBrushes
 from .primitives import MIDDLE, Successors, are_turned, find_turn
 
 # A side has turned into one that faces within 60 degrees of its own direction.
@@ -129,7 +129,7 @@ _COLUMNS = ("unstretched", "primitives", "is_set", "may_wait")
 
 
 def carry(
-    details: Details, owners: Ints, successors: Successors, level: Level, table: Floats
+    details: Details, owners: Ints, successors: Successors, brushes: SourceBrushes, table: Floats
 ) -> Details:
     """Move detail with its brushes, and name the sides that it is on now.
 
@@ -151,13 +151,13 @@ def carry(
     for brush in np.unique(news[are_turned(old, new)]).tolist():
         own = np.flatnonzero(news == brush)
         points = _turned(
-            moved.triangles.take(own), old[own[0], MIDDLE], new[own[0], MIDDLE], brush, level
+            moved.triangles.take(own), old[own[0], MIDDLE], new[own[0], MIDDLE], brush, brushes
         )
         if points is not None:
             stretched[own] = unstretched[own] = points
     faces = np.unique(pack_pairs(moved.triangles.faces, news, len(after)), return_inverse=True)[1]
     triangles = replace(moved.triangles, points=stretched, faces=faces)
-    triangles = replace(triangles, sides=_sides_of(triangles, news, level))
+    triangles = replace(triangles, sides=_sides_of(triangles, news, brushes))
     moved = replace(moved, triangles=triangles, unstretched=unstretched, primitives=table[news])
     return Details.join([moved, details.take(np.flatnonzero(counts[owners] == 0))])
 
@@ -172,10 +172,10 @@ def _resized(points: Floats, old: Floats, new: Floats) -> tuple[Floats, Floats]:
 
 
 def _turned(
-    triangles: Triangles, start: Floats, end: Floats, brush: int, level: Level
+    triangles: Triangles, start: Floats, end: Floats, brush: int, brushes: SourceBrushes
 ) -> Floats | None:
     """The points of a brush whose middle has gone from `start` to `end`, if it was turned too."""
-    vectors, planes = triangles.area_vectors(), level.hulls.planes[level.hulls.brushes == brush]
+    vectors, planes = triangles.area_vectors(), brushes.hulls.planes[brushes.hulls.brushes == brush]
     is_wide, spokes = lengths(vectors) > 1, triangles.points - start
     if not is_wide.any():
         return None
@@ -184,12 +184,11 @@ def _turned(
     return None if turn is None else spokes @ turn.T + end
 
 
-def _sides_of(triangles: Triangles, primitives: Ints, level: Level) -> Ints:
+def _sides_of(triangles: Triangles, primitives: Ints, brushes: SourceBrushes) -> Ints:
     """For each triangle, the side of its brush that faces most nearly as its face does."""
-    hulls, source = level.hulls, level.source
-    brush_count = len(source.brushes.lines)
+    hulls, brush_count = brushes.hulls, brushes.count
     sides = np.where(
-        primitives < brush_count, -1, primitives - brush_count + len(source.sides.lines)
+        primitives < brush_count, -1, primitives - brush_count + len(brushes.side_textures)
     )
     normals = np.zeros((len(primitives), 3))
     np.add.at(normals, triangles.faces, triangles.area_vectors())

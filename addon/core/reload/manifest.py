@@ -11,10 +11,16 @@ from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..identity import EntityId, Faces, Role
 from ..problems import BrushworkError
 
 if TYPE_CHECKING:  # Blender loads this module at its start, and that one would bring NumPy.
     from ..formats.map.records import Pairs
+
+# The custom property on an entity's objects that has all its pairs, in order, as JSON.
+ALL_PAIRS = "map_keys"
+# How the digest starts of geometry that the user made and that Write Back has written.
+OWN_GEOMETRY = "own "
 
 Triple = tuple[float, float, float]
 Box = tuple[float, ...]  # Its low corner, and then its high one.
@@ -24,7 +30,7 @@ Slots = tuple[tuple[str, str], ...]  # For each material slot: its texture, and 
 class MapState(NamedTuple):
     """What the map says about one object."""
 
-    kind: str  # Its node's role, less any index: "mesh", "brush tools", "light"...
+    role: Role
     pairs: "Pairs | None"  # None where it stands for no entity.
     centre: Triple  # In map units, as is `reach`.
     reach: float  # How far its geometry extends from the centre along any axis.
@@ -72,6 +78,25 @@ class ObjectRecord:
     baseline: bytes = b""  # A mesh's `Baseline`.
     primitives: bytes = b""  # Each face's row of `Manifest.primitives`, while that is known.
 
+    @property
+    def entity(self) -> EntityId:
+        return EntityId(self.line, self.checksum)
+
+    @property
+    def object_type(self) -> str:
+        """The type that Blender gives an object with this record's geometry."""
+        return "MESH" if self.slots else "CURVE"
+
+    @property
+    def has_brushes(self) -> bool:
+        """Whether the object shows brushes or patches, drawn or not, and is not their collision."""
+        return bool(self.slots) and self.state.role.faces is not Faces.COLLISION
+
+    @property
+    def has_own_geometry(self) -> bool:
+        """Whether the user made the object, and Write Back has put it into the map."""
+        return self.written.startswith(OWN_GEOMETRY) and not self.sources
+
 
 class CollectionRecord(NamedTuple):
     """What the map says about one collection, and the name that Blender gave it."""
@@ -88,9 +113,8 @@ class Manifest:
     records: list[ObjectRecord] = field(default_factory=list)
     collections: dict[str, CollectionRecord] = field(default_factory=dict)  # By path.
     next_number: int = 1
-    # These two are None in one of format 1.
-    options: dict[str, Any] | None = None  # Those that the objects were made with.
-    faults: list[str] | None = None  # A fingerprint of each fault in the map's text.
+    options: dict[str, Any] = field(default_factory=dict)  # Those that the objects were made with.
+    faults: list[str] = field(default_factory=list)  # The fingerprint of each in the map's text.
     primitives: bytes = b""  # What each brush and patch is recognised by.
     orphans: bytes = b""  # The user's detail on faces that the level does not have at present.
 
@@ -98,7 +122,7 @@ class Manifest:
 _BINARY = ("baseline", "primitives")
 _COLUMNS = tuple(each.name for each in fields(ObjectRecord)[1:] if each.name not in _BINARY)
 # The columns whose stored names are not those of their fields.
-_STORED_AS = {"collection": "shelf", "conflict_base": "held"}
+_STORED_AS = {"role": "kind", "collection": "shelf", "conflict_base": "held"}
 
 
 def encode(manifest: Manifest) -> tuple[bytes, bytes]:
@@ -107,6 +131,7 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
     states = [record.state for record in records]
     objects = {name: list(map(attrgetter(name), states)) for name in MapState._fields}
     objects |= {name: list(map(attrgetter(name), records)) for name in _COLUMNS}
+    objects["role"] = [role.to_text() for role in objects["role"]]
     whole: dict[str, Any] = {"shelves": manifest.collections}
     whole |= {name: getattr(manifest, name) for name in ("next_number", "options", "faults")}
     # Thousands of brushes can have the same keys and materials.
@@ -128,12 +153,13 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
 
 
 def decode(text: bytes, arrays: bytes) -> Manifest:
-    """Of any format so far. A column that is newer than the file has its default."""
+    """A column or a key that the stored text lacks has its default."""
     try:
         whole = json.loads(zlib.decompress(b64decode(text)))
         names = {stored: name for name, stored in _STORED_AS.items()}
         objects = {names.get(name, name): column for name, column in whole["objects"].items()}
-        count = len(objects["kind"])
+        objects["role"] = list(map(Role.from_text, objects["role"]))
+        count = len(objects["role"])
         for name, default in (
             MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
         ).items():
@@ -155,7 +181,7 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         columns += [objects[name] for name in _COLUMNS]
         records = list(map(ObjectRecord, *columns, binary[0::2], binary[1::2]))
         collections = {path: CollectionRecord(*values) for path, values in whole["shelves"].items()}
-        settings = whole["next_number"], whole.get("options"), whole.get("faults")
+        settings = whole["next_number"], whole.get("options", {}), whole.get("faults", [])
         return Manifest(records, collections, *settings, primitives, orphans)
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise BrushworkError("the record of its import is damaged: import it again") from error

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, lengths
+from ..editors import trenchbroom
 from ..formats.map.records import Entity, Pairs
 from .manifest import MapState, ObjectRecord
 
@@ -129,9 +130,6 @@ def _difference(start: Cell, end: Cell) -> Cell:
 # In map units. An entity that was both moved and altered is still itself this near to its place.
 NEAR = 64.0
 
-# An entity can have any number of these, so its name says nothing about which is which.
-_PIECES = ("brush", "patch")
-
 
 class _Keys(NamedTuple):
     classname: str
@@ -165,7 +163,7 @@ def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[Obj
 
 
 def _placed(state: MapState) -> Placed:
-    return Placed((state.kind, _keys_and_size(state)), state.centre, state.shape)
+    return Placed((state.role, _keys_and_size(state)), state.centre, state.shape)
 
 
 def _pair_by_clue(
@@ -175,7 +173,7 @@ def _pair_by_clue(
     for side, states in enumerate((olds, news) if olds and news else ()):
         for index, state in states.items():
             if (value := clue(state)) is not None:
-                buckets[state.kind, value][side].append(index)
+                buckets[state.role, value][side].append(index)
     found: dict[int, int] = {}
     taken = set()
     for firsts, seconds in buckets.values():
@@ -219,10 +217,11 @@ def _place(state: MapState) -> Hashable:
     return state.centre, state.reach
 
 
-def _name(state: MapState) -> str | None:
-    if state.kind.startswith(_PIECES):
+def _name(state: MapState) -> Hashable:
+    """An entity has any number of brushes, so its name does not tell them apart."""
+    if state.role.is_primitive:
         return None
-    return state.kind if state.pairs is None else _read_keys(state.pairs).name or None
+    return state.role if state.pairs is None else _read_keys(state.pairs).name or None
 
 
 def _class(state: MapState) -> Hashable:
@@ -247,7 +246,7 @@ def _is_alike(old: MapState, new: MapState) -> bool:
     gap = max(abs(a - b) for a, b in zip(old.centre, new.centre, strict=True))
     if gap <= NEAR + max(old.reach, new.reach):
         return True
-    if old.kind.startswith(_PIECES):
+    if old.role.is_primitive:
         return False
     first, second = _read_keys(old.pairs), _read_keys(new.pairs)
     if first.name and second.name:
@@ -272,8 +271,8 @@ def _read_keys(pairs: Pairs | None) -> _Keys:
     entity = Entity(0, pairs or ())
     if entity.classname == "worldspawn":
         name = entity.classname
-    elif entity.get("_tb_id"):
-        name = f"_tb_id {entity.get('_tb_id')}"
+    elif number := entity.get(trenchbroom.ID_KEY):
+        name = f"editor's id {number}"
     else:
         name = entity.given_name
     others = (pair for pair in entity.pairs if pair[0].lower() not in ("classname", "origin"))

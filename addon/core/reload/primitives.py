@@ -78,23 +78,23 @@ class Successors(NamedTuple):
 
 def level_primitives(level: Level) -> Floats:
     """A row for each brush, and then one for each patch."""
-    source, hulls = level.source, level.hulls
-    textures = np.array([_checksum(name) for name in source.textures])
-    entities = source.primitive_entities
+    if (brushes := level.source.brushes) is None:
+        return np.zeros((0, WIDTH))
+    hulls, entities, count = brushes.hulls, brushes.entities, brushes.count
+    textures = np.array([_checksum(name) for name in brushes.textures])
     table = np.zeros((len(entities), WIDTH))
-    count = len(source.brushes.lines)
     table[:count, BOX] = np.hstack([hulls.lows, hulls.highs])
     table[:count, FORM] = np.bincount(hulls.brushes, _direction_codes(hulls.planes.normals), count)
-    side_textures = textures[source.sides.textures[hulls.sides]]
+    side_textures = textures[brushes.side_textures[hulls.sides]]
     table[:count, TEXTURES] = np.bincount(hulls.brushes, side_textures, count)
     table[:count, AREA] = np.bincount(hulls.brushes, hulls.polygons.areas(), count)
     corner_brushes = np.repeat(hulls.brushes, hulls.polygons.sizes)
     sums = [np.bincount(corner_brushes, column, count) for column in hulls.polygons.corners.T]
     table[:count, MIDDLE] = (sums / np.maximum(np.bincount(corner_brushes, minlength=count), 1)).T
-    for row, patch in enumerate(source.patches, count):
+    for row, patch in enumerate(brushes.patches, count):
         points = patch.points[..., :3].reshape(-1, 3)
         table[row, :OWNER] = *box_of(points), -len(points), textures[patch.texture]
-    owners = {index: _owner_code(source.entities[index]) for index in set(entities.tolist())}
+    owners = {index: _owner_code(level.source.entities[index]) for index in set(entities.tolist())}
     table[:, OWNER] = [owners[index] for index in entities.tolist()]
     return table
 

@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..arrays import starts_of
+from ..editors import trenchbroom
 from ..formats.map.formatter import entity_text, pair_text
 from ..formats.map.records import MapFile, Pairs
 from ..formats.map.splices import Splicer, as_bytes
@@ -86,7 +87,7 @@ class MapEditor:
         return "".join(f"{text}\n" for text in texts)
 
     def _group_ids(self) -> Iterable[int]:
-        ids = (value for pairs in self.pairs for key, value in pairs if key == "_tb_id")
+        ids = (value for pairs in self.pairs for key, value in pairs if key == trenchbroom.ID_KEY)
         return (int(value) for value in ids if value.isascii() and value.isdigit())
 
     def _splice_pairs(self, splicer: Splicer, index: int, spans: Sequence[Sequence[int]]) -> None:

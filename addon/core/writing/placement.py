@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..editors import trenchbroom
 from ..formats.map.records import Pairs
 from ..games.entities import GameEntity
 from ..games.models import model_axes, model_scale
@@ -157,8 +158,8 @@ def carried(
         keys["origin"] = rounded(origin, 1e-9)
         if space.origin.any() or context.dialect.version:
             space = space._replace(origin=origin)
-    if entity.get("_tb_linked_group_id"):
-        numbers = entity.numbers("_tb_transformation")
+    if entity.get(trenchbroom.LINK_KEY):
+        numbers = entity.numbers(trenchbroom.LINK_MATRIX_KEY)
         before = np.reshape(numbers, (4, 4)) if len(numbers) == 16 else np.eye(4)
-        keys["_tb_transformation"] = rounded((move @ before).ravel(), 1e-9)
+        keys[trenchbroom.LINK_MATRIX_KEY] = rounded((move @ before).ravel(), 1e-9)
     return keys, space

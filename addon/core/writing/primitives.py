@@ -11,10 +11,9 @@ from ..formats.map.records import FaceFormat
 from ..formats.map.splices import Splicer, as_text, with_patch, with_side
 from ..geometry.polygons import plane_axes
 from ..geometry.rotations import transformed
-from ..level.brushes.hulls import planes_as_written
+from ..level.brushes.hulls import BrushHulls, planes_as_written
 from ..level.brushes.uvs import find_projections
 from ..level.entities.game_map import GameMap
-from ..level.level import Level
 from .context import WritingContext
 from .sides import INEXACT_UVS, EntitySpace, WorldSide, is_whole, side_numbers, whole_points
 
@@ -34,9 +33,9 @@ class PrimitiveEdit(NamedTuple):
 class Primitives:
     """Patches are numbered after all the brushes."""
 
-    def __init__(self, level: Level, game_map: GameMap, context: WritingContext) -> None:
-        source = self._source = level.source
-        self._hulls, self._transforms, self._context = level.hulls, game_map.transforms, context
+    def __init__(self, hulls: BrushHulls, game_map: GameMap, context: WritingContext) -> None:
+        source = self._source = game_map.source
+        self._hulls, self._transforms, self._context = hulls, game_map.transforms, context
         self.spans = source.spans.primitives
         self.owners = source.primitive_entities
         self._planes, self._has_plane = planes_as_written(source.sides)

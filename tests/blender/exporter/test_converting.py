@@ -169,7 +169,9 @@ def converter(*arguments, before=""):
 @pytest.mark.parametrize("suffix", ["blend", "glb", "obj", "png"])
 def test_an_output_that_the_disk_cuts_short_leaves_the_old_one(tmp_path, suffix):
     (output := tmp_path / f"a.{suffix}").write_text("earlier work")
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_480, 20_480))"
+    # Python would cut its bytecode files short too, and later fail to read them.
+    limit = "import resource, sys; sys.dont_write_bytecode = True\n"
+    limit += "resource.setrlimit(resource.RLIMIT_FSIZE, (20_480, 20_480))"
     small = (
         "import brushwork.blender.exporter.render as r; r.render_view.__defaults__ = (320, 180), 1"
     )

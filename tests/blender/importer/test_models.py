@@ -146,10 +146,11 @@ def test_a_file_that_blender_cannot_import_is_one_warning(folder, suffix):
     assert (said(root).count(f"bad.{suffix} is damaged"), len(bpy.data.objects)) == (1, 3)
 
 
-@pytest.mark.parametrize("pauses", range(4, 11))
+@pytest.mark.parametrize("pauses", range(3))
 def test_a_cancelled_import_leaves_no_model(folder, pauses):
     path = save(folder, ROOM, prop(), prop("b", "a.obj"), entity("info_teleport_destination"))
     before, steps = data_counts(), import_in_steps([ImportRequest(path, ImportOptions())])
+    next(step for step in steps if "Making objects" in step.text)
     for _ in range(pauses):
         next(steps)
     steps.close()

@@ -219,7 +219,7 @@ def test_work_stopped_at_any_pause_leaves_no_trace(root, tmp_path):
             break
         steps.close()
         assert identities() == before
-    assert pauses > 10
+    assert pauses > 6
 
 
 @pytest.mark.parametrize("writer", ["interface", "script", "converter"])

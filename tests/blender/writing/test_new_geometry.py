@@ -62,7 +62,7 @@ def test_a_wall_with_a_window_and_a_loose_part_are_whole_numbers(tmp_path):
     hole.hide_set(True)
     level, volume = solids(export(tmp_path / "a.map"))
     assert (level.counts.brushes, volume) == (8, pytest.approx(volume_of(wall)))
-    assert (level.source.sides.planes % 1 == 0).all()
+    assert (level.source.file.sides.planes % 1 == 0).all()
 
 
 def test_a_slope_has_whole_points_although_its_corners_do_not(tmp_path):
@@ -70,7 +70,7 @@ def test_a_slope_has_whole_points_although_its_corners_do_not(tmp_path):
     for vertex in wedge.data.vertices:
         vertex.co.x *= 0.33
         vertex.co.z += vertex.co.x * 2 / 3
-    sides = solids(export(tmp_path / "a.map"))[0].source.sides
+    sides = solids(export(tmp_path / "a.map"))[0].source.file.sides
     assert (sides.planes % 1 == 0).all(axis=1).sum() == 4
 
 
@@ -158,7 +158,7 @@ def test_text_stays_text(tmp_path, dialect, text):
     cube.data.materials.append(bpy.data.materials.new(text.replace("\0", "")))
     level, _ = solids(export(tmp_path / "a.map", dialect=dialect))
     assert [each.classname for each in level.source.entities] == ["worldspawn", "func_wall"]
-    assert (level.source.entities[1].get("last"), len(level.source.sides.lines)) == ("2", 6)
+    assert (level.source.entities[1].get("last"), len(level.source.file.sides.lines)) == ("2", 6)
     assert all(
         line.count('"') in (0, 2, 4) for line in (tmp_path / "a.map").read_text().split("\n")
     )

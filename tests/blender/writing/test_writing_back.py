@@ -314,6 +314,23 @@ def test_a_material_of_the_users_on_a_face_gives_its_name(tmp_path):
     assert line.endswith(") rusty_iron 0 0 0 1 1")
 
 
+def test_joining_two_of_a_maps_meshes_deletes_no_brush(tmp_path, capfd):
+    import_map(path := hall(tmp_path))
+    select_only(named("worldspawn"))
+    named("gate").select_set(True)
+    bpy.ops.object.join()
+    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
+    assert '"gate" is joined' in capfd.readouterr().out
+
+
+def test_separating_a_maps_mesh_doubles_no_brush(tmp_path, capfd):
+    import_map(path := hall(tmp_path, world=world(box(), box((0, 99, 0), (8, 120, 8)))))
+    select_only(named("worldspawn"))
+    bpy.ops.mesh.separate(type="LOOSE")
+    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
+    assert '"worldspawn.001" is separated' in capfd.readouterr().out
+
+
 def test_a_copied_entity_has_its_own_brushes(tmp_path):
     import_map(
         hall(

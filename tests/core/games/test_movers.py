@@ -17,7 +17,7 @@ def mover(folder, classname, *others, game="QUAKE", **keys):
     """The node of a mover from the origin to (64, 32, 16)."""
     own = entity(classname, box(high=(64, 32, 16)), **keys)
     level = level_of(folder, world(), own, *others, game=game, animate_movers=True)
-    return next(node for node in level.nodes if node.role == "mesh")
+    return next(node for node in level.nodes if node.role.to_text() == "mesh")
 
 
 def travel(*arguments, **keys):

@@ -9,10 +9,9 @@ import pytest
 
 from brushwork.core.geometry import solids
 from brushwork.core.level.brushes import csg
-from brushwork.core.level.pipeline import load_in_stages
+from brushwork.core.level.pipeline import load_level
 from brushwork.core.memo import Memo, same_runs
 from brushwork.core.options import ImportOptions
-from brushwork.core.progress import run
 from support import SAMPLES
 from support.maps import box, box_planes, brush, entity, mutated, room, save, world
 
@@ -21,8 +20,8 @@ CLASSES = ("func_group", "func_detail", "func_wall", "func_detail_illusionary")
 
 
 def loaded(path, memo=None, surfaces="UNION"):
-    level = run(load_in_stages(path, ImportOptions(surfaces=surfaces), memo=memo))
-    return plain((level.source, level.hulls, level.nodes, level.problems))
+    level = load_level(path, ImportOptions(surfaces=surfaces), memo=memo)
+    return plain((level.source.file, level.source.brushes.hulls, level.nodes, level.problems))
 
 
 def plain(value):

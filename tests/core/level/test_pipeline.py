@@ -4,7 +4,9 @@ from support.maps import box, entity, level_of, room, world
 
 
 def test_a_level_keeps_the_hulls_of_brushes_that_it_does_not_draw(tmp_path):
-    hulls = level_of(tmp_path, world(box(), box((8, 8, 8), (16, 16, 24), "clip"))).hulls
+    hulls = level_of(
+        tmp_path, world(box(), box((8, 8, 8), (16, 16, 24), "clip"))
+    ).source.brushes.hulls
     assert np.diff(hulls.starts).tolist() == [6, 6]
     assert (hulls.lows[1].tolist(), hulls.highs[1].tolist()) == ([8, 8, 8], [16, 16, 24])
 

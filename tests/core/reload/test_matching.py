@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from brushwork.core.identity import Part, Role
 from brushwork.core.problems import BrushworkError
 from brushwork.core.reload.manifest import Manifest, MapState, ObjectRecord, decode, encode
 from brushwork.core.reload.map_file import FileWatch
@@ -11,7 +12,7 @@ from brushwork.core.reload.matching import match
 
 def at(x, classname="light", **keys):
     pairs, place = (("classname", classname), ("origin", f"{x} 0 0"), *keys.items()), (x, 0, 0)
-    return MapState("light", pairs, place, 0, 0, classname, "", place, (0, 0, 0), {}, "")
+    return MapState(Role(Part.LIGHT), pairs, place, 0, 0, classname, "", place, (0, 0, 0), {}, "")
 
 
 @pytest.mark.parametrize(

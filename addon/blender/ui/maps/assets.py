@@ -5,8 +5,9 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
+from ....core.reload.manifest import ALL_PAIRS
 from ...assets import COLLECTIONS, MATERIALS, choices_in, choose, marked_materials
-from ...stored import ALL_PAIRS, IDENTITY, TEXTURE_NAME, maps_in, read_tag
+from ...stored import IDENTITY, TEXTURE_NAME, maps_in, read_tag
 
 
 def _blocks(kind: str) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import bpy
 from bpy.props import StringProperty
 
 from ....core.problems import Problem
-from ...stored import ALL_PAIRS, Conflict, StoredMap, maps_in
+from ....core.reload.manifest import ALL_PAIRS
+from ...stored import Conflict, StoredMap, maps_in
 from .export_operators import ExportBrushMap, draw_export_buttons
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked

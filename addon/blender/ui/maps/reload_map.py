@@ -32,7 +32,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         options={"SKIP_SAVE"},
     )
     prefer_map: BoolProperty(  # type: ignore[valid-type]
-        name="Take the Map's Changes",
+        name="Take the Map's ReloadReport",
         description="Where you and the map have changed the same thing, set a copy of yours aside",
         options={"SKIP_SAVE"},
     )

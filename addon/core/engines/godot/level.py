@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 
+from ...editors import trenchbroom
 from ...formats.gltf import Y_UP, Gltf, Json, node_matrix, without_scale
 from ...games.movers import Travel
 from ...level.nodes import Spline
@@ -62,7 +63,7 @@ def _mark_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
         if name in scene.shadowless:
             hint(node, casts_shadows=False)
         is_bare = not (node.get("children") or "mesh" in node or index in animated)
-        if is_bare and found.folder and "_tb_type" in node.get("extras", ()):
+        if is_bare and found.folder and trenchbroom.container_id(node.get("extras", {}).get):
             # A layer or a group that has no brushes of its own is its folder.
             tree.nodes[tree.folder(found.folder) or 0]["extras"] = node["extras"]
             tree.detach(index)

@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Bools, Floats, Ints, marked, run_heads
 from ...games.contents import VOLUMES, Content
 from ...geometry.surfaces import Surface
+from ...identity import Faces, Part, Role
 from ...options import ImportOptions
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
@@ -120,11 +121,12 @@ class CollisionShapes:
         origins = np.where(is_world, pivots.primitives[brushes], pivots.entities[entities])
         nodes = self._nodes(faces, heads, entities, origins)
         for node, brush, surface in zip(nodes, brushes.tolist(), types.tolist(), strict=True):
-            kind, role = Content(self._kinds[brush]), f"brush {brush} collision"
+            kind = Content(self._kinds[brush])
             yield replace(
                 node,
-                name=f"{node.name} {role}",
-                role=role,
+                name=f"{node.name} brush {brush} collision",
+                role=Role(Part.BRUSH, Faces.COLLISION),
+                primitive=brush,
                 group=VOLUME_SHAPES if kind in VOLUMES else COLLISION,
                 collision=Collision(kind, self._contents.surface_types[surface].texture.name),
                 has_origin=False,
@@ -139,7 +141,9 @@ class CollisionShapes:
         meshes = cut_meshes(plain, counts, matrices, self._game_map.source)
         owners = [self._game_map.entities[index] for index in entities.tolist()]
         return [
-            Node(owner.name, owner.record, "collision", matrix, mesh, COLLISION)
+            Node(
+                owner.name, owner.record, Role(Part.MESH, Faces.COLLISION), matrix, mesh, COLLISION
+            )
             for owner, matrix, mesh in zip(owners, matrices, meshes, strict=True)
         ]
 

@@ -1,6 +1,5 @@
 """Chooses the parts of the brushes' faces that the `surfaces` option keeps."""
 
-from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ...geometry.surfaces import Surface
 from ...memo import Memo
 from ...problems import Problem, ProblemKind
+from ...progress import start_stage
 from ..entities.game_map import GameMap
 from .contents import Contents
 from .csg import (
@@ -25,19 +25,19 @@ from .outside import OutsideFill, flood_map
 
 def visible_surface(
     game_map: GameMap, hulls: BrushHulls, contents: Contents, memo: Memo, *, removes_outside: bool
-) -> Generator[str, None, tuple[Surface | None, OutsideFill]]:
+) -> tuple[Surface | None, OutsideFill]:
     """The union, with the map's sides as its sources; or no surface, and the reason why."""
     source, layers = game_map.source, game_map.layers
     priority, fill = priority_by_contents(game_map, hulls, contents), OutsideFill()
     # NumPy lets go of the interpreter, so the outside is found while the union is made.
     beside = ThreadPoolExecutor(1)
     try:
-        yield "Removing buried faces"
+        start_stage("Removing buried faces")
         flood = removes_outside and beside.submit(flood_map, game_map, hulls, contents, memo=memo)
         solids = np.flatnonzero(hulls.is_solid)
         fragments, faces = memo.call("union", unite, hulls, priority, solids, amend=amend_union)
         if flood:
-            yield "Finding the outside"
+            start_stage("Finding the outside")
             fill = flood.result()
     except CrowdingError as error:
         beside.shutdown()
@@ -49,7 +49,7 @@ def visible_surface(
     finally:
         beside.shutdown(wait=False)
 
-    yield "Merging faces"
+    start_stage("Merging faces")
     if fill.inside:
         # Doors and platforms move, and an omitted layer is no part of the game.
         is_fixed = (layers.is_world & ~layers.is_omitted)[source.brushes.entities]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ...games.entities import GameEntity
 from ...geometry.rotations import facing, transform
+from ...identity import Part, Role
 from ..nodes import Camera, Node
 
 _SPAWNS = ("info_player_start", "info_player_deathmatch")
@@ -46,4 +47,4 @@ def camera_node(entities: Sequence[GameEntity], eye_height: float) -> Node | Non
     elif (offset := entity.offset_to_target()) is not None:
         rotation = facing(offset)
     # The spawn's own empty carries its keys, so that a script finds each spawn once.
-    return Node("Player View", None, "camera", transform(rotation, eye), Camera())
+    return Node("Player View", None, Role(Part.CAMERA), transform(rotation, eye), Camera())

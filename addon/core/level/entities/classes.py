@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ...files.classes import ClassLibrary
 from ...formats.definitions.records import EntityClass
 from ...games.models import is_marker
+from ...identity import Part
 from ...problems import a_few
 from ..nodes import Node
 from .camera import viewpoint
@@ -33,7 +34,9 @@ def undefined_classes(game_map: GameMap, definitions: ClassLibrary, nodes: Seque
     if any(definitions.find(each.get("classname")) for each in points.values()):
         return ""
     empties = (
-        points.get(n.entity) for n in nodes if n.entity and n.role == "empty" and not n.content
+        points.get(n.entity)
+        for n in nodes
+        if n.entity and n.role.part is Part.EMPTY and not n.content
     )
     names = [
         each.classname

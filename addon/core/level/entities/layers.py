@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Bools, Ints
+from ...editors import trenchbroom
 from ...formats.map.records import Entity
+from ...identity import DEFAULT_LAYER, GroupId, GroupKind
 from ...problems import Problem, ProblemKind
 from ..nodes import Group
 
@@ -31,41 +33,36 @@ class Layers:
 def find_layers(
     entities: Sequence[Entity], worldspawn: Entity, world_classes: Collection[str]
 ) -> Layers:
-    containers = {
-        entity.get("_tb_id"): entity
-        for entity in reversed(entities)
-        if _is_container(entity) and entity.get("_tb_id")
-    }
+    found = ((trenchbroom.container_id(entity.get), entity) for entity in reversed(entities))
+    containers = {own.key: entity for own, entity in found if own and own.key}
     problems: list[Problem] = []
-    default_layer = _group(worldspawn, "layer", "Default Layer", None)
+    default_layer = _group(worldspawn, DEFAULT_LAYER, "Default Layer", None)
     # The default layer needs a collection only if it has a state to keep.
-    default = default_layer if default_layer != Group("layer", "Default Layer") else None
+    default = default_layer if default_layer != Group(DEFAULT_LAYER, "Default Layer") else None
     made: dict[Entity, tuple[Group | None, int]] = {}
 
     def place(entity: Entity, inside: tuple[Entity, ...]) -> tuple[Group | None, int]:
         """The group that an entity's brushes go in, and how deep it is."""
         if entity in made:
             return made[entity]
-        wanted = entity.get("_tb_group") or entity.get("_tb_layer")
-        container = containers.get(wanted)
-        parent, depth = None if entity.get("_tb_type") == "_tb_layer" else default, 0
+        own, wanted = trenchbroom.container_id(entity.get), trenchbroom.parent_id(entity.get)
+        container = containers.get(wanted.key) if wanted else None
+        parent, depth = None if own and own.kind is GroupKind.LAYER else default, 0
         if container is not None and container not in inside and len(inside) <= MAX_NESTING:
             parent, depth = place(container, (*inside, entity))
         elif wanted:
             fault = "is not in the file" if container is None else "is nested too deep or in itself"
             problems.append(
                 Problem(
-                    entity.line, f"its layer or group {wanted[:20]} {fault}", kind=ProblemKind.KEY
+                    entity.line,
+                    f"its layer or group {wanted.key[:20]} {fault}",
+                    kind=ProblemKind.KEY,
                 )
             )
-        if _is_container(entity) and depth < MAX_NESTING:
-            kind = entity.get("_tb_type").removeprefix("_tb_")
-            name = entity.get("_tb_name") or kind.title()
-            parent, depth = (
-                _group(entity, f"{kind} {entity.get('_tb_id')}", name, parent),
-                depth + 1,
-            )
-        elif _is_container(entity):
+        if own and depth < MAX_NESTING:
+            name = entity.get(trenchbroom.NAME_KEY) or own.kind.title()
+            parent, depth = _group(entity, own, name, parent), depth + 1
+        elif own:
             problems.append(
                 Problem(
                     entity.line, f"groups nest deeper than {MAX_NESTING} here", kind=ProblemKind.KEY
@@ -91,13 +88,8 @@ def find_layers(
     )
 
 
-def _is_container(entity: Entity) -> bool:
-    return entity.get("_tb_type") in ("_tb_layer", "_tb_group")
-
-
-def _group(entity: Entity, key: str, name: str, parent: Group | None) -> Group:
-    states = ("hidden", "omit_from_export", "locked")
-    return Group(key, name, parent, *(entity.get(f"_tb_layer_{state}") == "1" for state in states))
+def _group(entity: Entity, own: GroupId, name: str, parent: Group | None) -> Group:
+    return Group(own, name, parent, *trenchbroom.layer_state(entity.get))
 
 
 def _hiding_layer(group: Group | None) -> Group | None:

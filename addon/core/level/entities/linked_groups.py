@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, dot, group_sums, owners_of, successors
+from ...editors import trenchbroom
 from ...formats.map.records import Entity
 from ...geometry.polygons import Polygons
 from ...geometry.rotations import transform, transformed
 from ...geometry.surfaces import twin_edges
+from ...identity import GroupId, GroupKind
 from ..nodes import Mesh, Node
 from .game_map import GameMap
 
@@ -53,7 +55,9 @@ def with_shared_meshes(nodes: Sequence[Node], game_map: GameMap) -> list[Node]:
             points = transformed(np.linalg.solve(link.matrix, node.matrix), mesh.positions)
             copy = _Copy(index, link, *_sides(mesh, points), _rim(mesh, points))
             is_mirrored = np.linalg.det(link.matrix) < 0
-            known = sets[link.identity, node.entity.classname, node.role, is_mirrored]
+            known = sets[
+                link.identity, node.entity.classname, node.role, node.primitive, is_mirrored
+            ]
             if like := next((copies for copies in known if copies[0].is_like(copy)), None):
                 like.append(copy)
             else:
@@ -66,21 +70,24 @@ def with_shared_meshes(nodes: Sequence[Node], game_map: GameMap) -> list[Node]:
 
 def _links(game_map: GameMap) -> dict[Entity, _Link]:
     """For each entity, the innermost group round it that has copies."""
-    groups = [each for each in game_map.entities if each.get("_tb_linked_group_id")]
-    counts = Counter(each.get("_tb_linked_group_id") for each in groups)
+    groups = [each for each in game_map.entities if each.get(trenchbroom.LINK_KEY)]
+    counts = Counter(each.get(trenchbroom.LINK_KEY) for each in groups)
     by_key, links = {}, {}
     for each in groups:
-        numbers, identity = each.numbers("_tb_transformation"), each.get("_tb_linked_group_id")
+        numbers, identity = (
+            each.numbers(trenchbroom.LINK_MATRIX_KEY),
+            each.get(trenchbroom.LINK_KEY),
+        )
         matrix = np.reshape(numbers, (4, 4)) if len(numbers) == 16 else np.eye(4)
         is_rigid = np.allclose(matrix[:3, :3].T @ matrix[:3, :3], np.eye(3), atol=1e-6)
         if counts[identity] > 1 and is_rigid:
             link = _Link(identity, transform(matrix[:3, :3], matrix[:3, 3]))
-            by_key[f"group {each.get('_tb_id')}"] = link
+            by_key[GroupId(GroupKind.GROUP, each.get(trenchbroom.ID_KEY))] = link
     for entity, group in zip(game_map.entities, game_map.layers.groups, strict=True):
-        while group and group.key not in by_key:
+        while group and group.id not in by_key:
             group = group.parent
         if group:
-            links[entity.record] = by_key[group.key]
+            links[entity.record] = by_key[group.id]
     return links
 
 

@@ -11,19 +11,25 @@ from typing import Any
 
 import numpy as np
 
+from ...editors import trenchbroom
 from ...formats.map.records import Entity
 from ...geometry.rotations import transform
+from ...identity import GroupId, GroupKind, Part, Role
 from ...materials.surface_types import SurfaceType
 from ..nodes import Group, Mesh, Node
 from .game_map import GameMap
 
 # Sorts objects into collections, so that a level's thousands can be found in the Outliner.
 
-TOOL_FACES = Group("tools", "Tool Faces", hidden=True, omitted=True)
-COLLISION = Group("collision", "Collision", hidden=True, omitted=True)
-VOLUME_SHAPES = Group("volumes", "Volumes", hidden=True, omitted=True)
-LIGHTS_OFF = Group("off", "Lights That Start Off", hidden=True, omitted=True)
-BAKED_LIGHTS = Group("baked", "Baked Lights", hidden=True, omitted=True)
+TOOL_FACES = Group(GroupId.category("tools"), "Tool Faces", hidden=True, omitted=True)
+COLLISION = Group(GroupId.category("collision"), "Collision", hidden=True, omitted=True)
+VOLUME_SHAPES = Group(GroupId.category("volumes"), "Volumes", hidden=True, omitted=True)
+LIGHTS_OFF = Group(GroupId.category("off"), "Lights That Start Off", hidden=True, omitted=True)
+BAKED_LIGHTS = Group(GroupId.category("baked"), "Baked Lights", hidden=True, omitted=True)
+# These collections take their objects from all the layers and groups.
+ACROSS_LAYERS = {
+    each.id for each in (TOOL_FACES, COLLISION, VOLUME_SHAPES, LIGHTS_OFF, BAKED_LIGHTS)
+}
 
 # A collection's name, and the classes that go in it. The first that matches counts.
 _POINT_COLLECTIONS = {
@@ -48,9 +54,9 @@ def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> G
     """The collection for an entity that its author put in `group`."""
     name = kind_of(classname, has_faces=has_faces)
     # A TrenchBroom group is small, and its author has already said what belongs together.
-    if not name or (group and group.key.startswith("group")):
+    if not name or (group and _is_group(group)):
         return group
-    return Group(name.lower(), name, group)
+    return Group(GroupId.category(name.lower()), name, group)
 
 
 @lru_cache(maxsize=1024)
@@ -64,6 +70,7 @@ def kind_of(classname: str, *, has_faces: bool) -> str:
 
 # With this many rows of one kind, they get a collection to themselves.
 CROWD = 16
+SMALL_GROUPS = "Small Groups"
 
 
 def compacted(
@@ -76,7 +83,7 @@ def compacted(
     rows: dict[Group | None, list[int]] = defaultdict(list)
     for indices in by_identity.values():
         rows[nodes[indices[0]].group] += indices
-    containers = {each.record for each in game_map.entities if each.get("_tb_type")}
+    containers = {each.record for each in game_map.entities if trenchbroom.container_id(each.get)}
     # The empties of the layers and groups that have no brushes, and so no place.
     bare = {
         index
@@ -91,7 +98,7 @@ def compacted(
         home = homes.of(group)
         for index in indices if home != group else ():
             changes[index]["group"] = home
-        is_loose = group is None or group.key.startswith(("layer", "group "))
+        is_loose = group is None or group.id.is_editors
         if is_loose and home not in homes.shared and len(indices) >= 2 * CROWD:
             for kind, crowd in _crowds(nodes, indices, containers).items():
                 own = _sorted(home, kind)
@@ -128,15 +135,15 @@ class _Homes:
         alike: dict[object, list[Group]] = defaultdict(list)
         for child in (child for parent in parents for child in self._children[parent]):
             states = child.hidden, child.omitted, child.locked
-            alike[(child.name, states) if _is_group(child) else child.key].append(child)
+            alike[(child.name, states) if _is_group(child) else child.id].append(child)
         small = [copies for copies in alike.values() if self._is_small(copies)]
         if len(small) >= CROWD:
-            self.shared.add(shared := _sorted(home, "Small Groups"))
+            self.shared.add(shared := _sorted(home, SMALL_GROUPS))
             self._homes |= {each: shared for c in small for top in c for each in self._under(top)}
         for copies in (copies for copies in alike.values() if copies[0] not in self._homes):
             # The editor counts its ids up, so a new copy leaves the collection as it is.
-            first = min(copies, key=lambda each: (len(each.key), each.key))
-            is_kind = home and not first.key.startswith(("layer", "group "))
+            first = min(copies, key=lambda each: (len(each.id.key), each.id.key))
+            is_kind = home and not first.id.is_editors
             own = _sorted(home, first.name) if is_kind else replace(first, parent=home)
             self._homes |= dict.fromkeys(copies, own)
             self.shared |= {own} if copies[1:] else set()
@@ -168,7 +175,9 @@ def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group 
 
 def _sorted(parent: Group | None, kind: str) -> Group:
     """Blender would number the "Lights" of each layer."""
-    return Group(kind.lower(), f"{kind} ({parent.name})" if parent else kind, parent)
+    return Group(
+        GroupId.category(kind.lower()), f"{kind} ({parent.name})" if parent else kind, parent
+    )
 
 
 def _crowds(
@@ -192,11 +201,15 @@ def _names(
     counts = Counter(each.name for each in unnamed)
     alike = {each.record for each in unnamed if counts[each.name] > 1}
     for index, node in enumerate(nodes):
-        if node.role == "mesh" and node.entity in alike and isinstance(mesh := node.content, Mesh):
+        if (
+            node.role == Role(Part.MESH)
+            and node.entity in alike
+            and isinstance(mesh := node.content, Mesh)
+        ):
             slot = np.bincount(mesh.face_slots).argmax() if mesh.surface_types[1:] else 0
             texture = surface_types[mesh.surface_types[slot]].texture.name.rpartition("/")[2]
             yield index, f"{texture} {node.name.removeprefix('func_')}"
 
 
 def _is_group(group: Group) -> bool:
-    return group.key.startswith("group ")
+    return group.id.kind is GroupKind.GROUP

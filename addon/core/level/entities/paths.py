@@ -11,6 +11,7 @@ from ...arrays import Floats, connected_sets
 from ...formats.map.records import Entity
 from ...games.entities import PATH_CLASSES, GameEntity
 from ...geometry.rotations import transform
+from ...identity import Part, Role
 from ..nodes import Curve, Node, Spline
 
 _LINK_KEY = re.compile(r"target\d*|altpath")
@@ -61,7 +62,7 @@ def path_nodes(graph: PathGraph) -> Iterator[Node]:
             points, closed = graph.points[chain] - origin, chain[0] == chain[-1]
             splines.append(Spline(points[:-1] if closed else points, closed))
         name, curve = f"{graph.names[first]} path", Curve(tuple(splines))
-        yield Node(name, graph.corners[first], "path", transform(None, origin), curve)
+        yield Node(name, graph.corners[first], Role(Part.PATH), transform(None, origin), curve)
 
 
 def _targets(corner: GameEntity) -> list[str]:
@@ -98,7 +99,8 @@ def spline_nodes(entities: Sequence[GameEntity]) -> Iterator[Node]:
             if entity.get(key) and (points := _spline_points(entity, key)) is not None:
                 spline = _smooth_spline(points - points[0], passes_through=key == _SPLINE_KEYS[0])
                 matrix = transform(None, points[0])
-                yield Node(f"{entity.name} path", entity.record, key, matrix, Curve((spline,)))
+                role = Role(Part.SPLINE, name=key)
+                yield Node(f"{entity.name} path", entity.record, role, matrix, Curve((spline,)))
 
 
 def _spline_points(entity: GameEntity, key: str) -> Floats | None:

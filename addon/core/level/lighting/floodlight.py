@@ -1,10 +1,9 @@
 """q3map2's floodlight, which lights each point by how much open space is in front of it."""
 
-from collections.abc import Generator
-
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, cross, lengths, unit
+from ...progress import report_progress
 from .shadows import ShadowCasters
 from .tracer import Blocks
 
@@ -35,8 +34,8 @@ def openness(
 
 def block_openness(
     blocks: Blocks, rows: Ints, distance: float, casters: ShadowCasters, is_sky: Bools
-) -> Generator[float, None, Floats]:
-    """(rows, points), blended from each block's corners. It pauses to say what fraction is done."""
+) -> Floats:
+    """(rows, points), blended from each block's corners."""
     values = np.empty((len(rows), blocks.points.shape[1]))
 
     def measure(points: Floats, normals: Floats) -> Floats:
@@ -53,7 +52,7 @@ def block_openness(
         rough = np.ptp(corners, axis=1) > _SMOOTH_SPREAD
         blended[rough, _CORNERS:] = measure(points[rough, _CORNERS:], normals[rough, _CORNERS:])
         values[part] = blended
-        yield first / len(rows)
+        report_progress(first / len(rows))
     return values
 
 

@@ -15,6 +15,7 @@ from ...arrays import Colour
 from ...formats.images.image import GAMMA
 from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios, times
 from ...geometry.rotations import euler, transform
+from ...identity import Part, Role
 from ..entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
 from .lights import DOME_ON_FLOOR, LevelLight, Lighting
@@ -49,10 +50,11 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
     alike: dict[tuple[str, Light], int] = {}
     fill = list(_fill(lighting))
     for each in [*lights, *fill, *lighting.omitted]:
-        role = "light" if each.entity else each.name.lower()
+        kind = "light" if each.entity else each.name.lower()
         name = f"{each.name.rpartition('/')[2]} light" if each.is_surface else each.name
         group = BAKED_LIGHTS if are_baked else None if each.light.is_on else LIGHTS_OFF
-        role = f"surface {role}" if each.is_surface else role
+        role = Role(Part.DERIVED_LIGHT, name=f"surface {kind}" if each.is_surface else kind)
+        role = Role(Part.LIGHT) if each.entity and not each.is_surface else role
         shares = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
         lamp = lamps.of(each.light)
         is_even = any(lighting.even_light) and any(each is other for other in fill)

@@ -1,6 +1,6 @@
 """Bakes a level's direct light into one atlas, and finds the light on each of its models."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from ...formats.shaders.records import Floodlight
 from ...games.lights import BRIGHTEST, Tone
 from ...geometry.polygons import Polygons
 from ...materials.surface_types import SurfaceType
-from ...progress import within
+from ...progress import progress_range, report_progress
 from ..brushes.atlas import Atlas, find_charts, pack_charts
 from ..entities.game_map import GameMap
 from ..nodes import Mesh, Model, Node, PlacedFaces, placed_faces
@@ -51,10 +51,8 @@ class Texels(NamedTuple):
     normals: Floats
 
 
-def find_texels(
-    polygons: Polygons, normals: Floats, atlas: Atlas
-) -> Generator[float, None, Texels]:
-    """It pauses often, to say what share is done. `normals` has a row for each corner."""
+def find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
+    """`normals` has a row for each corner."""
     flat, charts = Polygons(atlas.places, polygons.starts), atlas.owners
     least, most = flat.bounds()
     lows = np.maximum(np.floor(least + 1e-4).astype(np.int64), atlas.lows[charts])
@@ -75,7 +73,7 @@ def find_texels(
         nearest, distances = _nearest(flat, faces, places.astype(np.float64))
         kept = distances < _REACH
         parts.append((places[kept], faces[kept], nearest[kept], distances[kept]))
-        yield 0.5 * batch.stop / len(strip_faces)
+        report_progress(0.5 * batch.stop / len(strip_faces))
     places, faces, nearest, distances = (
         np.concatenate(column) for column in zip(*parts, strict=True)
     )
@@ -89,7 +87,7 @@ def find_texels(
         points[batch], ways[batch] = np.hsplit(
             _blended(flat, values, faces[batch], nearest[batch]), 2
         )
-        yield 0.5 + 0.5 * batch.stop / len(best)
+        report_progress(0.5 + 0.5 * batch.stop / len(best))
     return Texels(places, faces, points, unit(ways))
 
 
@@ -156,8 +154,8 @@ def bake(
     lighting: Lighting,
     shadows: PlacedFaces,
     make_caster: CasterMaker,
-) -> Generator[float, None, tuple[list[Node], LightMap]]:
-    """The nodes with their UVs and their tints. It pauses often, to say what share is done."""
+) -> tuple[list[Node], LightMap]:
+    """The nodes with their UVs and their tints."""
     drawn = [
         i for i, node in enumerate(nodes) if isinstance(node.content, Mesh) and not node.is_omitted
     ]
@@ -165,11 +163,11 @@ def bake(
         i for i, node in enumerate(nodes) if isinstance(node.content, Model) and node.content.meshes
     ]
     faces = _LitFaces([nodes[i] for i in drawn], game_map, surface_types)
-    yield 0.02
+    report_progress(0.02)
     atlas, texels = faces.lay_out(), _NO_TEXELS
     if atlas:
-        yield 0.04
-        texels = yield from within(find_texels(faces.polygons, faces.normals, atlas), 0.04, 0.15)
+        with progress_range(0.04, 0.15):
+            texels = find_texels(faces.polygons, faces.normals, atlas)
     members, is_used = _in_blocks(texels, atlas)
     on_models = [_model_points(nodes[i]) for i in shown]
     normals = np.concatenate([texels.normals[members], *(each[1] for each in on_models)])
@@ -189,12 +187,12 @@ def bake(
         lighting, surface_types, faces.types[texels.faces[members[:, 0]]], len(shown)
     )
     steps = np.linspace(0.15, 1.0, 2 + len(floods)).tolist()
-    yield from within(tracer.add(lighting.lights), *steps[:2])
+    with progress_range(*steps[:2]):
+        tracer.add(lighting.lights)
     for (flood, rows), (start, end) in zip(floods, pairwise(steps[1:]), strict=True):
-        measuring = block_openness(blocks, rows, flood.distance, casters, is_sky)
-        tracer.sums[rows] += np.multiply.outer(
-            (yield from within(measuring, start, end)), flood.colour
-        )
+        with progress_range(start, end):
+            openness = block_openness(blocks, rows, flood.distance, casters, is_sky)
+        tracer.sums[rows] += np.multiply.outer(openness, flood.colour)
 
     least = np.maximum(tracer.least, lighting.world.least)
     least[: len(members)] = np.maximum(least[: len(members)], faces.least[texels.faces[members]])

@@ -1,6 +1,6 @@
 """The stage of an import that lights a level, with lamps or with a light map."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ def bake_level(
     surface_types: Sequence[SurfaceType],
     lighting: Lighting,
     make_caster: CasterMaker,
-) -> Generator[float, None, tuple[list[Node], LightMap]]:
+) -> tuple[list[Node], LightMap]:
     models = PlacedFaces.join(_compiled(nodes, game_map, lambda node, _: node.casts_shadows))
     shadows = shadow_faces(game_map, hulls, contents, faces, models, surface_types)
     return bake(nodes, game_map, surface_types, lighting, shadows, make_caster)

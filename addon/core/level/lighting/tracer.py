@@ -5,7 +5,7 @@ unless those disagree.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from ...arrays import Bools, Floats, Ints, dot, lengths, unit
 from ...games.lights import Falloff, Light, LightKind
 from ...geometry.boxes import BoxIndex
+from ...progress import report_progress
 from .lights import LevelLight
 from .shadows import SHORT_OF_LIGHT, ShadowCasters
 
@@ -32,7 +33,7 @@ class Shell(NamedTuple):
     outer: float = math.inf
 
 
-class Source(NamedTuple):
+class Emitter(NamedTuple):
     light: Light  # No dome, and no sun with a penumbra.
     way: Floats
     origin: Floats
@@ -40,7 +41,7 @@ class Source(NamedTuple):
     is_sample: bool = False  # One of many suns, whose errors even out.
 
 
-def sources_of(lights: Sequence[LevelLight]) -> Iterator[Source]:
+def sources_of(lights: Sequence[LevelLight]) -> Iterator[Emitter]:
     cells: dict[object, list[LevelLight]] = {}
     for each in (each for each in lights if each.light.is_on):
         if each.light.kind is LightKind.AREA:
@@ -59,7 +60,7 @@ def sources_of(lights: Sequence[LevelLight]) -> Iterator[Source]:
             yield from _parts(piece, Shell(origins[index], outer=_MERGE_DISTANCE))
 
 
-def _parts(placed: LevelLight, shell: Shell | None = None) -> Iterator[Source]:
+def _parts(placed: LevelLight, shell: Shell | None = None) -> Iterator[Emitter]:
     """As the compilers take it apart."""
     light, axes, origin = placed.light, placed.matrix[:3, :3], placed.matrix[:3, 3]
     if light.kind is LightKind.DOME:
@@ -71,16 +72,16 @@ def _parts(placed: LevelLight, shell: Shell | None = None) -> Iterator[Source]:
         tilts = math.radians(light.cone / 2) * np.sqrt((steps + 0.5) / _PENUMBRA_SUNS)
         turns = steps * np.pi * (3 - 5**0.5)
     else:
-        yield Source(light, axes[:, 0], origin, shell)
+        yield Emitter(light, axes[:, 0], origin, shell)
         share, distance = light.backsplash
         if share:
             point = Light(LightKind.POINT, light.strength * share, light.colour, Falloff(power=2))
-            yield Source(point, axes[:, 0], origin + axes[:, 0] * distance, shell)
+            yield Emitter(point, axes[:, 0], origin + axes[:, 0] * distance, shell)
         return
     sun = replace(light, kind=LightKind.SUN, strength=light.strength / len(tilts))
     ways = np.column_stack([np.cos(tilts), *(np.sin(tilts) * f(turns) for f in (np.cos, np.sin))])
     is_dome = light.kind is LightKind.DOME
-    yield from (Source(sun, way, origin, is_sample=is_dome) for way in ways @ axes.T)
+    yield from (Emitter(sun, way, origin, is_sample=is_dome) for way in ways @ axes.T)
 
 
 # In the light map's values: a light adds nothing below the first, is tested at two corners of a
@@ -119,16 +120,15 @@ class LightTracer:
         self._bends = np.where(blocks.two_sided, 2.0, bends)
         self.sums, self.least = np.zeros(blocks.points.shape), np.zeros(blocks.points.shape)
 
-    def add(self, lights: Sequence[LevelLight]) -> Generator[float, None, None]:
-        """It pauses often, to say what share is done."""
+    def add(self, lights: Sequence[LevelLight]) -> None:
         sources = list(sources_of(lights))
         for count, source in enumerate(sources):
             rows = self._in_reach(source)
             for first in range(0, len(rows), _BLOCKS_PER_TURN):
                 self._shine(source, rows[first : first + _BLOCKS_PER_TURN])
-                yield count / len(sources)
+                report_progress(count / len(sources))
 
-    def _in_reach(self, source: Source) -> Ints:
+    def _in_reach(self, source: Emitter) -> Ints:
         """The blocks that may get some of it."""
         light, way, origin, shell, _ = source
         if not (strength := abs(light.strength) * max(light.colour)):
@@ -163,7 +163,7 @@ class LightTracer:
         near: Ints = np.sort(np.concatenate([rows for _, rows in found]))
         return near
 
-    def _shine(self, source: Source, rows: Ints) -> None:
+    def _shine(self, source: Emitter, rows: Ints) -> None:
         blocks, (light, way, origin, *_) = self._blocks, source
         points, is_sun = blocks.points[rows], light.kind is LightKind.SUN
         offsets = np.broadcast_to(-way * _FAR, points.shape) if is_sun else origin - points

@@ -17,6 +17,7 @@ from ...games.entities import GameEntity, once_for_alike
 from ...games.models import model_axes, model_scale
 from ...geometry.rotations import transform
 from ...geometry.surfaces import Surface, weld
+from ...identity import Faces, Part, Role
 from ...materials.surface_types import SurfaceType
 from ...problems import a_few
 from ..brushes.csg import WELD_DISTANCE
@@ -69,7 +70,7 @@ class Props:
     def add_to(self, nodes: Sequence[Node], pivots: Floats) -> list[Node]:
         """An entity whose object is a light or a mesh gets an empty too, if it has a model."""
         game_map, shown = self._game_map, list(nodes)
-        empties = {node.entity: i for i, node in enumerate(nodes) if node.role == "empty"}
+        empties = {node.entity: i for i, node in enumerate(nodes) if node.role.part is Part.EMPTY}
         with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
         wishes = [once_for_alike(partial(self._wish, has_brushes=each)) for each in (False, True)]
         for index, entity in enumerate(game_map.entities):
@@ -86,7 +87,9 @@ class Props:
                 matrix = transform(None, pivots[index] if has_brushes else entity.origin)
                 group = game_map.layers.groups[index]
                 group = collection_for(entity.classname, group, has_faces=False)
-                node = Node(f"{entity.name} model", entity.record, "model", matrix, None, group)
+                node = Node(
+                    f"{entity.name} model", entity.record, Role(Part.MODEL), matrix, None, group
+                )
                 node = self._shown(node, entity, wish)
                 if node.content and not isinstance(node.content, ClassBox):
                     # A flame is round its own light.
@@ -184,7 +187,8 @@ def model_collision(
             faces = faces.take(np.flatnonzero(collides[faces.surface_types]))
             matrix = transform(None, node.matrix[:3, 3])
             if mesh := _welded(faces, matrix[:3, 3].tolist(), node.entity.line):
-                added = Node(f"{node.name} collision", node.entity, "model collision", matrix, mesh)
+                role = Role(Part.MODEL, Faces.COLLISION)
+                added = Node(f"{node.name} collision", node.entity, role, matrix, mesh)
                 yield replace(added, group=COLLISION, collision=Collision(Content.SOLID))
 
 

@@ -25,7 +25,7 @@ def test_with_shaders_the_weakest_side_decides(tmp_path):
 
 
 def drawn(level):
-    return faces_of(level, lambda node: node.role == "mesh")
+    return faces_of(level, lambda node: node.role.to_text() == "mesh")
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_an_omitted_layer_gives_no_camera_sky_or_light_to_the_game(tmp_path):
         entity("info_texlights", lamp=99, **omitted),
         game="HALF_LIFE",
     )
-    assert [node.role for node in level.nodes if node.group is None] == ["mesh"]
+    assert [node.role.to_text() for node in level.nodes if node.group is None] == ["mesh"]
     assert not any(each.texture.light for each in level.surface_types)
 
 

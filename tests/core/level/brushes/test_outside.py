@@ -61,7 +61,7 @@ def test_a_leak_keeps_the_union_names_the_entity_and_leaves_a_trail(playable, tm
     assert "info_player_start at 64 64 24" in problem.message
     assert area(faces_of(level)) == area(faces_of(level_of(tmp_path, *entities)))
 
-    (trail,) = [node for node in level.nodes if node.role == "leak"]
+    (trail,) = [node for node in level.nodes if node.role.to_text() == "leak"]
     points = trail.content.splines[0].points + trail.matrix[:3, 3]
     assert tuple(points[0]) == (64, 64, 24)
     assert np.abs(points[-1] - 128).max() > 128 + 16

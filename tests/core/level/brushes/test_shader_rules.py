@@ -129,11 +129,13 @@ def test_the_skys_room_is_enlarged_round_the_level_and_the_sky_opens(level):
     (sky,) = (n for n in made.nodes if n.name == "_skybox")
     assert isinstance(sky.content, Mesh)
     assert sky.content.box == pytest.approx((-3200,) * 3 + (3200,) * 3)
-    assert {f.node.role for f in faces_of(made) if f.texture == "skies/blue"} == {"mesh tools"}
+    assert {f.node.role.to_text() for f in faces_of(made) if f.texture == "skies/blue"} == {
+        "mesh tools"
+    }
 
     shared = level({}, *things, entity("_skybox", origin="99 99 99"))
     assert "no sealed room of its own" in shared.problems[0].message
-    assert {f.node.role for f in faces_of(shared)} == {"mesh"}
+    assert {f.node.role.to_text() for f in faces_of(shared)} == {"mesh"}
 
 
 def boxes_round(centre, half):
@@ -171,8 +173,8 @@ def test_an_index_map_chooses_each_faces_layers_and_blends_them(tmp_path, level,
     text = entity("func_group", *tiles, _indexmap=f"maps/{name}", _layers=3, _shader="x/t")
     write(tmp_path, {f"maps/{name}": encode([[0, 0, 2], [0, 0, 2]])})
     made = level(shaders, world(), text)
-    mesh = next(node.content for node in made.nodes if node.role == "mesh")
-    assert [face.texture for face in faces_of(made, lambda n: n.role == "mesh")] == [
+    mesh = next(node.content for node in made.nodes if node.role.to_text() == "mesh")
+    assert [face.texture for face in faces_of(made, lambda n: n.role.to_text() == "mesh")] == [
         "x/t_0",
         "x/t_0to2",
     ]

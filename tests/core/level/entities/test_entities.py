@@ -38,7 +38,7 @@ def place_of(node):
 )
 def test_a_point_entity_is_an_oriented_empty(nodes, classname, keys, game, forward):
     node = nodes(world(), entity(classname, origin="1 2 3", **keys), game=game)[classname]
-    assert node.role == "empty"
+    assert node.role.to_text() == "empty"
     assert node.matrix[:3, 0] == pytest.approx(forward, abs=1e-9)
     assert tuple(node.matrix[:3, 3]) == (1, 2, 3)
 

@@ -34,7 +34,7 @@ def test_moved_and_turned_copies_share_and_stay_as_they_were(tmp_path, surfaces)
 def test_each_face_still_knows_its_own_side(tmp_path):
     level = level_of(tmp_path, world(), post(1), post(2, 100, 90))
     first, second = (node.content for node in level.nodes if node.shares)
-    textures = level.source.sides.textures
+    textures = level.source.file.sides.textures
     assert sorted(second.sources.sides) == list(range(6, 12))
     assert (textures[first.sources.sides] == textures[second.sources.sides]).all()
 

@@ -106,7 +106,7 @@ def test_sun(game, keys, direction):
 
 def test_half_lifes_sun_brings_a_sky_of_its_colour():
     sun, sky = lights(HALF_LIFE, entity("light_environment", _light="255 51 0 100"))
-    assert (sky.role, sky.content.colour) == ("sky", sun.content.colour)
+    assert (sky.role.to_text(), sky.content.colour) == ("sky", sun.content.colour)
     assert heading(sky) == list(DOWN)
 
 
@@ -114,7 +114,7 @@ def test_sky_shader_gives_a_sun_and_a_dome():
     sky = SurfaceType(
         Texture("sky", light=100, shader=Shader(suns=(Sun((2, 1, 0), 100, 90, 30),))), sky=True
     )
-    nodes = {node.role: node for node in lights(QUAKE3, surfaces=[sky])}
+    nodes = {node.role.to_text(): node for node in lights(QUAKE3, surfaces=[sky])}
     assert nodes["sun"].content.colour == pytest.approx((1, 0.5**2.2, 0))
     assert heading(nodes["sun"]) == [0, -(0.75**0.5), -0.5]
     assert heading(nodes["sky"]) == list(DOWN)
@@ -151,7 +151,7 @@ def test_only_a_light_with_a_name_starts_off_and_it_has_no_style():
 def test_option_multiplies_every_light():
     entities = entity("worldspawn", _sunlight=100, _sunlight2=50, light=20), entity("light")
     once, thrice = (lights(QUAKE, *entities, strength=strength) for strength in (1, 3))
-    assert len({node.role for node in once}) == len(once) == 7
+    assert len({node.role.to_text() for node in once}) == len(once) == 7
     assert [3 * n.content.intensity for n in once] == pytest.approx(
         [n.content.intensity for n in thrice]
     )

@@ -81,7 +81,7 @@ def test_a_path_from_the_authors_disk_is_found_by_its_end(tmp_path, path):
 def test_a_missing_or_damaged_model_leaves_its_empty_and_one_warning(tmp_path):
     things = [entity("prop", model=name, origin="1 2 3") for name in ("no.md3", "bad.md3") * 3]
     level = shown(tmp_path, {"bad.md3": models.md3()[:200]}, *things)
-    assert [(n.role, n.content) for n in level.nodes[1:]] == [("empty", None)] * 6
+    assert [(n.role.to_text(), n.content) for n in level.nodes[1:]] == [("empty", None)] * 6
     assert warnings(level) == [
         f"{tmp_path / 'bad.md3'} is cut short or damaged",
         "1 of 2 models not found: no.md3",
@@ -128,7 +128,7 @@ def test_a_torch_keeps_its_light_and_gains_an_empty_that_casts_no_shadow(tmp_pat
     torch = entity("light_torch_small_walltorch", origin="0 0 9", mangle="0 -90 0")
     level = shown(tmp_path, {"progs/flame.mdl": models.mdl()}, torch, entity("light"))
     (flame,) = props(level)
-    assert [node.role for node in level.nodes] == ["mesh", "model", "light", "light"]
+    assert [node.role.to_text() for node in level.nodes] == ["mesh", "model", "light", "light"]
     assert (flame.casts_shadows, as_set(corners_of(flame))) == (
         False,
         as_set(np.add(CORNERS, (0, 0, 9))),
@@ -145,7 +145,7 @@ def test_no_start_shows_a_model_and_the_cameras_has_no_box(tmp_path):
     fgd = "".join(f'@PointClass model("a.mdl") = info_player_{n} []\n' for n in ("start", "coop"))
     starts = entity("info_player_start"), entity("info_player_coop")
     level = shown(tmp_path, {"a.mdl": models.mdl(), "a.fgd": fgd}, *starts)
-    contents = [node.content for node in level.nodes if node.role == "empty"]
+    contents = [node.content for node in level.nodes if node.role.to_text() == "empty"]
     assert contents == [None, ClassBox((-16, -16, -24, 16, 16, 32))]
 
 
@@ -156,7 +156,9 @@ def test_with_models_off_an_entity_is_a_bare_empty(tmp_path):
         entity("monster_dog"),
     )
     level = shown(tmp_path, {"a.mdl": models.mdl()}, *things, models=False)
-    assert {(n.content, n.scale) for n in level.nodes if n.role == "empty"} == {(None, (1, 1, 1))}
+    assert {(n.content, n.scale) for n in level.nodes if n.role.to_text() == "empty"} == {
+        (None, (1, 1, 1))
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,128 @@
+"""The ids of a map's parts, and of the objects and collections that are made for them.
+
+Each is a value to compare. Roles and groups also have a text form, which is only for storing them.
+"""
+
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class EntityId(NamedTuple):
+    """An entity, in one version of its file."""
+
+    line: int
+    checksum: int | None  # The CRC-32 of its text, if that is known.
+
+
+class BrushId(NamedTuple):
+    """A brush or a patch, in one version of its file."""
+
+    number: int  # A brush's index in the file, or the line on which a patch starts.
+    is_patch: bool = False
+
+
+class SideId(NamedTuple):
+    """A brush's side, or a whole patch. Each face has this as `map_brush` and `map_line`."""
+
+    brush_index: int  # -1 on a patch.
+    line: int  # 0 on a face that no map made, since Blender fills an attribute with zeros.
+
+    @property
+    def brush(self) -> BrushId:
+        is_patch = self.brush_index < 0
+        return BrushId(self.line if is_patch else self.brush_index, is_patch)
+
+
+class Part(StrEnum):
+    """What an object stands for."""
+
+    MESH = "mesh"  # All the brushes and patches of an entity.
+    BRUSH = "brush"
+    PATCH = "patch"
+    EMPTY = "empty"
+    MODEL = "model"  # The model of an entity whose own object is a light or a mesh.
+    LIGHT = "light"  # A light entity.
+    DERIVED_LIGHT = "derived light"  # A sun, the minlight, or a piece of a surface light.
+    CAMERA = "camera"
+    PATH = "path"  # A network of path corners.
+    SPLINE = "spline"  # A Doom 3 mover's curve.
+    LEAK = "leak"
+
+
+class Faces(StrEnum):
+    """Which of a part's faces a mesh holds."""
+
+    DRAWN = ""
+    TOOLS = "tools"
+    COLLISION = "collision"
+
+
+class Role(NamedTuple):
+    """Tells apart the objects that are made for one entity, or for the level as a whole."""
+
+    part: Part
+    faces: Faces = Faces.DRAWN
+    name: str = ""  # Which derived light, or which spline key.
+
+    @property
+    def is_primitive(self) -> bool:
+        """Whether the object is a single brush or patch."""
+        return self.part in (Part.BRUSH, Part.PATCH)
+
+    def to_text(self) -> str:
+        return self.name or _ROLE_TEXTS[self]
+
+    @staticmethod
+    def from_text(text: str) -> "Role":
+        named = Part.SPLINE if text.startswith("curve_") else Part.DERIVED_LIGHT
+        return _ROLES.get(text) or Role(named, name=text)
+
+
+_ROLE_TEXTS = {Role(part, faces): f"{part} {faces}".strip() for part in Part for faces in Faces}
+_ROLE_TEXTS[Role(Part.MESH, Faces.COLLISION)] = "collision"
+_ROLES = {text: role for role, text in _ROLE_TEXTS.items()}
+
+
+class GroupKind(StrEnum):
+    LAYER = "layer"  # A level editor's layer.
+    GROUP = "group"  # A level editor's group.
+    CATEGORY = ""  # A collection that Brushwork sorts objects into, such as Lights or Tool Faces.
+
+
+class GroupId(NamedTuple):
+    """Tells a collection from its siblings, and stays when the user renames it."""
+
+    kind: GroupKind
+    key: str = ""  # The editor's number for it, or a category's name. The default layer has none.
+
+    @staticmethod
+    def category(key: str) -> "GroupId":
+        return GroupId(GroupKind.CATEGORY, key)
+
+    @property
+    def is_editors(self) -> bool:
+        return self.kind is not GroupKind.CATEGORY
+
+    def to_text(self) -> str:
+        return f"{self.kind} {self.key}".strip()
+
+
+DEFAULT_LAYER = GroupId(GroupKind.LAYER)
+# The ids of the collections that lead to one inside a map's own, outermost first.
+GroupPath = tuple[GroupId, ...]
+
+
+def path_to_text(path: GroupPath) -> str:
+    return "".join(f"/{group.to_text()}" for group in path)
+
+
+@lru_cache(maxsize=1024)
+def path_from_text(text: str) -> GroupPath:
+    return tuple(map(_group_from_text, text.split("/")[1:]))
+
+
+def _group_from_text(text: str) -> GroupId:
+    kind, _, key = text.partition(" ")
+    is_editors = kind in (GroupKind.LAYER, GroupKind.GROUP)
+    return GroupId(GroupKind(kind), key) if is_editors else GroupId.category(text)

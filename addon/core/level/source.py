@@ -1,0 +1,45 @@
+"""What a level knows of the file that it came from, whichever format that file has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..arrays import Ints
+from ..formats.map.records import Entity, Patch
+from ..problems import Problem
+from .brushes.hulls import BrushHulls
+
+
+class TextFault(NamedTuple):
+    """A problem in the file's text."""
+
+    problem: Problem
+    fingerprint: str  # The same for this fault after edits elsewhere in the file.
+
+
+@dataclass(frozen=True, slots=True)
+class SourceBrushes:
+    """The brushes and patches that the level's faces were made from."""
+
+    hulls: BrushHulls
+    entities: Ints  # The entity of each brush, and then of each patch.
+    textures: tuple[str, ...]
+    side_textures: Ints  # For each side of each brush, an index into `textures`.
+    patches: tuple[Patch, ...]
+
+    @property
+    def count(self) -> int:
+        """The number of brushes, without the patches."""
+        return len(self.entities) - len(self.patches)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    entities: tuple[Entity, ...]
+    brush_entities: frozenset[int]  # The index of each entity that has geometry of its own.
+    checksums: Mapping[Entity, int]  # Each entity's changes whenever the entity does.
+    digest: str  # Of the whole file.
+    dialects: tuple[str, ...]
+    faults: tuple[TextFault, ...] = ()
+    is_cut_short: bool = False
+    brushes: SourceBrushes | None = None  # A compiled level often has none.

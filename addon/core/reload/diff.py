@@ -1,0 +1,293 @@
+"""The one comparison of a scene with its map: what has the user changed since the last import?
+
+A reload merges these changes with the map's, Write Back turns them into text, and an export asks
+them which collision shapes still hold.
+
+Objects are compared with their records. But users join, separate and duplicate meshes, so faces are
+also followed by their ids: an id that occurs nowhere was deleted, one that occurs in another object
+instead has moved there, one that occurs twice was copied, and a face without an id is new.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, marked, owners_of
+from ..identity import BrushId, Faces, SideId
+from .anchors import anchor_of, find_origin, is_near, map_pose, matrix_of, rest_matrix
+from .baseline import Baseline, side_ids
+from .details import Layer
+from .entity_keys import EntityKeys
+from .manifest import Anchor, Manifest, ObjectRecord, Slots
+from .snapshot import (
+    LIGHTMAP_UVS,
+    MARKS,
+    MATERIALS,
+    NORMALS,
+    SHARP,
+    SMOOTH,
+    UVS,
+    CurveState,
+    MeshState,
+    ObjectState,
+    Snapshot,
+)
+
+# Blender's rounding moves a custom normal, and a UV that was not edited, by less than these.
+_SAME_NORMAL, _SAME_UV = 0.01, 1e-5
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ObjectEdits:
+    """How one object differs from what the map made."""
+
+    record: ObjectRecord
+    state: ObjectState
+    keys: Mapping[str, object]  # The changed and the new ones. A removed key has None.
+    settings: tuple[str, ...]  # The names of those that have other values.
+    anchor: Anchor  # The record's, or another if the user has moved the object's origin.
+    rest: Floats  # The matrix that the object would have if it had not been moved.
+    is_moved: bool
+    is_reshaped: bool
+    slot_places: Sequence[int]  # As `find_slots` gives them.
+    # For each layer that is new or changed: (corners, channels), with NaN where the map's values
+    # still are. It is empty for a reshaped mesh, whose corners are no longer the map's.
+    painted: Mapping[Layer, Floats]
+
+    @property
+    def is_renamed(self) -> bool:
+        return self.state.name != self.record.name
+
+    @property
+    def is_relinked(self) -> bool:
+        return self.state.collections != (self.record.state.collection,)
+
+    @property
+    def has_other_model(self) -> bool:
+        return self.state.model != self.record.state.model
+
+    @property
+    def swapped_slots(self) -> list[int]:
+        """The map's slots in which the user has put another material."""
+        pairs = enumerate(zip(self.slot_places, self.record.slots, strict=True))
+        return [i for i, (at, slot) in pairs if at >= 0 and self.state.materials[at] != slot[1]]
+
+    @property
+    def is_painted(self) -> bool:
+        given = tuple(identity for _, identity in self.record.slots)
+        return bool(given) and (bool(self.painted) or self.state.materials != given)
+
+    @property
+    def is_worked_on(self) -> bool:
+        """Whether the user has done anything to the object, other than painting its faces."""
+        return bool(
+            self.keys
+            or self.settings
+            or self.is_moved
+            or self.is_reshaped
+            or self.is_renamed
+            or self.is_relinked
+            or self.has_other_model
+            or self.swapped_slots
+            or self.state.has_other_settings
+        )
+
+    def realigned_faces(self) -> Bools:
+        """Mark the faces whose UVs the user has changed."""
+        base = Baseline.from_bytes(self.record.baseline)
+        is_shifted = (np.abs(self.painted.get(UVS, base.uvs) - base.uvs) > _SAME_UV).any(axis=1)
+        return marked(owners_of(base.surface().sizes)[is_shifted], len(base.face_starts))
+
+
+class Fate(Enum):
+    DELETED = auto()
+    MOVED = auto()  # The faces are now in another object, after Join or Separate.
+    COPIED = auto()
+    PARTED = auto()  # Only some of the faces were deleted, moved or copied.
+
+
+class FaceChange(NamedTuple):
+    """What has become of the faces of a side, or of a whole brush."""
+
+    fate: Fate
+    owners: frozenset[int]  # The number of each record that had them.
+    holders: frozenset[str]  # The name of each object that has gained them.
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    objects: Mapping[int, ObjectEdits]  # By record number, for each object in the snapshot.
+    deleted: frozenset[int]  # The numbers of the objects that are gone.
+    sides: Mapping[SideId, FaceChange]
+    brushes: Mapping[BrushId, FaceChange]
+    new_faces: Mapping[str, int]  # By object name, how many of its faces no map made.
+
+
+def diff(manifest: Manifest, snapshot: Snapshot) -> Changes:
+    """Compare the objects in the snapshot with their records."""
+    records = [record for record in manifest.records if record.number in snapshot.objects]
+    objects = {
+        record.number: diff_object(record, state, snapshot.keys)
+        for record in records
+        if (state := snapshot.objects[record.number])
+    }
+    deleted = frozenset(snapshot.objects.keys() - objects.keys())
+    return Changes(objects, deleted, *_diff_faces(records, snapshot))
+
+
+def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> ObjectEdits:
+    """Compare an object, or a duplicate of it, with its record."""
+    settings = record.state.settings
+    edited = diff_keys(keys.properties(record.state.pairs), state.keys)
+    anchor, is_reshaped = _diff_shape(record, state)
+    rest = rest_matrix(anchor) if record.state.shape else matrix_of(map_pose(record.state))
+    places, mesh, painted = find_slots(state.materials, record.slots), state.geometry, {}
+    if isinstance(mesh, MeshState) and mesh.layers and record.sources and not is_reshaped:
+        painted = _diff_layers(mesh.layers, Baseline.from_bytes(record.baseline), places)
+    return ObjectEdits(
+        record=record,
+        state=state,
+        # Some settings are kept as custom properties, and are not keys.
+        keys={key: value for key, value in edited.items() if key not in settings},
+        settings=tuple(
+            name
+            for name, value in settings.items()
+            if name not in state.settings or not state.settings[name].equals(value)
+        ),
+        anchor=anchor,
+        rest=rest,
+        is_moved=not is_near(state.matrix, rest),
+        is_reshaped=is_reshaped,
+        slot_places=places,
+        painted=painted,
+    )
+
+
+def diff_keys(given: Mapping[str, str], current: Mapping[str, object]) -> dict[str, object]:
+    """Return the keys that are changed or new, and None for each that is removed."""
+    return {k: current.get(k) for k in {**given, **current} if current.get(k) != given.get(k)}
+
+
+def find_slots(materials: Sequence[str | None], slots: Slots) -> list[int]:
+    """Find each of the map's slots among an object's `materials`. A removed slot gets -1."""
+    places = [
+        index
+        if identity in materials[index : index + 1]
+        else [*materials, identity].index(identity)
+        for index, (_, identity) in enumerate(slots)
+    ]
+    for index, place in enumerate(places):
+        if place == len(materials):
+            is_swapped = len(materials) >= len(slots) and index not in places
+            places[index] = index if is_swapped else -1
+    return places
+
+
+def _diff_shape(record: ObjectRecord, state: ObjectState) -> tuple[Anchor, bool]:
+    """Return the object's anchor and whether it is reshaped. Set Origin reshapes nothing."""
+    anchor, geometry = record.anchor or anchor_of(record.state), state.geometry
+    if not record.state.shape:
+        return anchor, False
+    if state.type != record.object_type:
+        return anchor, True
+    if state.own_digest is not None:
+        return anchor, state.own_digest != record.written
+    is_same, matrix = True, matrix_of(state.pose)
+    if isinstance(geometry, CurveState) and geometry.digest != record.written:
+        anchor, is_same = find_origin(anchor, matrix, geometry.points, None)
+    elif isinstance(geometry, MeshState):
+        arrays = geometry.arrays
+        base = Baseline.from_bytes(record.baseline) if record.baseline and record.sources else None
+        original = base.positions if base and base.has_topology_of(arrays) else None
+        anchor, is_same = find_origin(anchor, matrix, arrays.positions, original)
+        is_same = is_same and not geometry.has_extra_shape
+    return anchor, not is_same or state.has_shape_keys
+
+
+def _diff_layers(
+    layers: Mapping[Layer, Floats], base: Baseline, slot_places: list[int]
+) -> dict[Layer, Floats]:
+    faces = owners_of(np.diff(base.face_starts, append=len(base.corner_vertices)))
+    # A baseline has the slot -1 where the map's is not known, and no face's slot equals that.
+    slots = np.array([*slot_places, -1])[base.face_slots]
+    given = {MATERIALS: slots[faces], SMOOTH: base.smooth[faces]}
+    given |= dict.fromkeys(MARKS, np.zeros(len(faces)))
+    derived = {UVS: base.uvs, LIGHTMAP_UVS: base.lightmap_uvs}
+    derived |= {SHARP: base.sharp_edges, NORMALS: base.normals}
+    given |= {layer: values for layer, values in derived.items() if len(values)}
+
+    painted = {}
+    for layer, values in layers.items():
+        # A new layer is the user's everywhere, but for edges: there a zero says nothing.
+        is_set: Bools = np.asarray(values.any(axis=1) | (layer.domain != "EDGE"))
+        if layer in given:
+            gaps = np.abs(values - given[layer].reshape(values.shape)).max(axis=1)
+            is_set = ~(gaps <= (_SAME_NORMAL if layer == NORMALS else 0))
+            if not is_set.any():
+                continue
+            if layer.domain == "CORNER":  # One changed corner makes all of its face the user's.
+                is_set = marked(faces[is_set], len(base.smooth))[faces]
+        painted[layer] = np.where(is_set[:, np.newaxis], values, np.nan)
+    return painted
+
+
+def _diff_faces(
+    records: Sequence[ObjectRecord], snapshot: Snapshot
+) -> tuple[dict[SideId, FaceChange], dict[BrushId, FaceChange], dict[str, int]]:
+    # Collision repeats the ids of the drawn faces, and a mesh that the user made has no ids.
+    records = [r for r in records if r.sources and r.state.role.faces is not Faces.COLLISION]
+    meshes = [(record, snapshot.objects[record.number]) for record in records]
+    lost, gained = dict[SideId, set[int]](), dict[SideId, set[str]]()
+    parted, new_faces = set[SideId](), dict[str, int]()
+    for record, state in (*meshes, *((None, state) for state in snapshot.added)):
+        given = side_ids(record.sources if record else "")
+        mesh = state.geometry if state and isinstance(state.geometry, MeshState) else None
+        if state and (mesh is None or np.array_equal(mesh.side_ids, given)):
+            continue
+        before, after = _counted(given), _counted(mesh.side_ids if mesh else given[:, :0])
+        if record:
+            for side in before - after:
+                lost.setdefault(side, set()).add(record.number)
+            parted |= (before - after).keys() & after.keys()
+        for side, count in (after - before).items():
+            assert state
+            if side.line:
+                gained.setdefault(side, set()).add(state.name)
+            else:
+                new_faces[state.name] = new_faces.get(state.name, 0) + count
+    if not (lost or gained):
+        return {}, {}, new_faces
+
+    owners: dict[SideId, set[int]] = defaultdict(set)
+    for record in records:
+        for side in _counted(side_ids(record.sources)):
+            owners[side].add(record.number)
+    sides, of_brush = {}, defaultdict[BrushId, list[SideId]](list)
+    for side, numbers in owners.items():
+        of_brush[side.brush].append(side)
+        if side in lost or side in gained:
+            fate = Fate.MOVED if side in gained else Fate.DELETED
+            fate = Fate.PARTED if side in parted else fate if side in lost else Fate.COPIED
+            holders = frozenset(gained.get(side, ()))
+            sides[side] = FaceChange(fate, frozenset(lost.get(side, numbers)), holders)
+    brushes = {
+        brush: _of_whole_brush(changes, len(own))
+        for brush, own in of_brush.items()
+        if (changes := [sides[side] for side in own if side in sides])
+    }
+    return sides, brushes, new_faces
+
+
+def _counted(ids: Ints) -> Counter[SideId]:
+    return Counter(map(SideId, *ids.tolist()))
+
+
+def _of_whole_brush(changes: list[FaceChange], side_count: int) -> FaceChange:
+    fates, owners, holders = zip(*changes, strict=True)
+    is_whole = len(changes) == side_count and len(set(fates)) == 1
+    fate = fates[0] if is_whole else Fate.PARTED
+    return FaceChange(fate, frozenset().union(*owners), frozenset().union(*holders))
