@@ -12,7 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-# A new process inherits the path, and cannot import bpy from the one that bpy leaves.
+# Importing bpy changes `sys.path`, and a child process could not import bpy with the changed path.
 OWN_PATH = [*sys.path, str(Path(__file__).parents[1] / "tests")]
 sys.path[:] = OWN_PATH
 
@@ -33,7 +33,7 @@ RAIL = np.array(
 
 
 def add_track(count):
-    """Two rails along a winding line of so many points, whose middle is at the origin."""
+    """Two rails along a winding line of `count` points, whose middle is at the origin."""
     profile = add_curve(name="Rails")
     for side in (-0.75, 0.75):
         add_spline(profile, RAIL / 100 + (side, 0), use_cyclic_u=True)
@@ -62,7 +62,7 @@ def add_houses():
 
 
 def add_curves():
-    """They lie beyond the track, where the ray does not come."""
+    """Add 2,000 curves beyond the track, where the ray does not go."""
     random = np.random.default_rng(0)
     for index in range(2000):
         start = (index % 45 * 20 - 450, 60 + index // 45 * 20, 0)
@@ -110,7 +110,7 @@ def serve(pipe, builders, plays):
 
 
 def measure(group):
-    """The seconds of each hover in each scene. Each has a Blender of its own."""
+    """Return the seconds of each hover in each scene. Each scene runs in its own process."""
     sys.path[:] = OWN_PATH
     spawner, pipes = multiprocessing.get_context("spawn"), []
     for builders, plays in group.values():
@@ -131,7 +131,7 @@ def measure(group):
     return times
 
 
-# What is in each scene, and whether it plays. The first of a group is its yardstick.
+# What is in each scene, and whether it plays. A group's first scene is its baseline.
 GROUPS = [
     {
         "A yard": ([add_yard], False),

@@ -22,7 +22,7 @@ YARDSTICK_RAYS = 60
 
 
 def build_scene(count, random):
-    """Returns a point on each curve."""
+    """Add `count` bevelled curves, and return a point on each."""
     bpy.ops.wm.read_homefile(use_empty=True)
     side, targets = (count * ROOM) ** 0.5, []
     for index in range(count):

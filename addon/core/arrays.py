@@ -1,6 +1,6 @@
-"""Array types, and the index arithmetic of runs.
+"""Array types, batched vector maths, and index arithmetic for lists of lists.
 
-A list of lists travels as one flat array and its `starts`: run `i` is
+A list of lists is stored as one flat array and its `starts`. Each inner list is a *run*: run `i` is
 `flat[starts[i]:starts[i + 1]]`, so there is one start more than there are runs.
 """
 
@@ -19,19 +19,19 @@ _FOUR = np.arange(4, dtype=np.int64)[:, np.newaxis]
 
 
 def starts_of(counts: Ints | Bools) -> Ints:
-    """The starts of runs that have these lengths."""
+    """Return the `starts` of runs that have these lengths."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
     counts.cumsum(dtype=np.int64, out=starts[1:])
     return starts
 
 
 def owners_of(counts: Ints) -> Ints:
-    """For each item of runs that have these lengths, the run that it is in."""
+    """Return the index of each item's run, given the lengths of the runs."""
     return np.arange(len(counts), dtype=np.int64).repeat(counts)
 
 
 def ranges(firsts: Ints, counts: Ints) -> Ints:
-    """Every `range(first, first + count)`, end to end."""
+    """Concatenate `range(first, first + count)` for each first and count."""
     starts = starts_of(counts)
     items: Ints = (firsts - starts[:-1]).repeat(counts)
     items += np.arange(len(items))
@@ -39,14 +39,14 @@ def ranges(firsts: Ints, counts: Ints) -> Ints:
 
 
 def successors(starts: Ints) -> Ints:
-    """For each item, the next in its run; the last leads back to the first. No run is empty."""
+    """Return the next item in each item's run, wrapping round at its end. No run may be empty."""
     following = np.arange(1, starts[-1] + 1, dtype=np.int64)
     following[starts[1:] - 1] = starts[:-1]
     return following
 
 
 def pack_pairs(firsts: Ints, seconds: Ints, count: int) -> Ints:
-    """One number for each pair, which sorts as the pairs do. Every second is below `count`.
+    """Pack each pair into one number that sorts as the pair does. `seconds` must be below `count`.
 
     Always pack pairs with this. On Windows, NumPy 1 counts in 32 bits, and the product overflows.
     """
@@ -55,39 +55,39 @@ def pack_pairs(firsts: Ints, seconds: Ints, count: int) -> Ints:
 
 
 def run_heads(values: Ints) -> Bools:
-    """Marks each value that differs from the one before it."""
+    """Mark the first value, and each value that differs from the one before it."""
     heads = np.ones(len(values), dtype=np.bool_)
     heads[1:] = values[1:] != values[:-1]
     return heads
 
 
 def marked(indices: Ints, count: int) -> Bools:
-    """A mask of `count` items, set at `indices`."""
+    """Return a mask of `count` items that is True at `indices`."""
     mask = np.zeros(count, dtype=np.bool_)
     mask[indices] = True
     return mask
 
 
 def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
-    """The sum of each group's rows, for at least `count` groups."""
+    """Sum the rows of each group. The result has at least `count` groups."""
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
 def run_argmax(values: Floats, counts: Ints) -> Ints:
-    """The first item of each run that has the run's greatest value. No run is empty."""
+    """Return the index of each run's first maximum. No run may be empty."""
     firsts = starts_of(counts)[:-1]
     winners = np.flatnonzero(values == np.maximum.reduceat(values, firsts).repeat(counts))
     return winners[np.searchsorted(winners, firsts)]
 
 
 def order_by(groups: Ints) -> Ints:
-    """A stable `argsort` of numbers from 0. Sorting them packed is several times as quick."""
+    """Do a stable `argsort` of non-negative integers, several times as fast as NumPy's own."""
     count = max(len(groups), 1)
     return np.sort(pack_pairs(groups, np.arange(len(groups)), count)) % count
 
 
 def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
-    """The least and the greatest of each run's values, or rows. No run is empty."""
+    """Return the minimum and the maximum of each run's values or rows. No run may be empty."""
     firsts, counts = starts[:-1], np.diff(starts)
     samples = values.take(first_four(firsts, counts), axis=0)
     lows, highs = samples.min(axis=0), samples.max(axis=0)
@@ -99,9 +99,9 @@ def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
 
 
 def first_four(firsts: Ints, counts: Ints) -> Ints:
-    """(4, runs) items. A shorter run repeats its last.
+    """Return the (4, runs) indices of each run's first four items. A short run repeats its last.
 
-    `reduceat` pays dearly for each run, and nearly every polygon has three corners or four.
+    This avoids `reduceat`, which is slow per run: nearly every polygon has three corners or four.
     """
     items: Ints = np.minimum(_FOUR, counts - 1)
     items += firsts
@@ -109,7 +109,7 @@ def first_four(firsts: Ints, counts: Ints) -> Ints:
 
 
 def connected_sets(count: int, firsts: Ints, seconds: Ints) -> Ints:
-    """Number the sets of items that these pairs connect."""
+    """Label each of `count` items with its connected component, given the pairs that are linked."""
     labels = np.arange(count, dtype=np.int64)
     while (labels[firsts] != labels[seconds]).any():
         np.minimum.at(labels, labels[firsts], labels[seconds])
@@ -126,19 +126,19 @@ def batches(costs: Ints, budget: int) -> Iterator[slice]:
 
 
 def are_within(rows: Floats, limit: float) -> Bools:
-    """Which rows hold nothing larger than `limit`, of either sign, and no NaN."""
+    """Mark the rows whose values all lie between `-limit` and `limit`. NaN is outside."""
     beyond = np.flatnonzero(~(np.abs(rows) <= limit))
     return ~marked(beyond // rows.shape[1], len(rows))
 
 
 def dot(a: Floats, b: Floats) -> Floats:
-    """Dot products along the last axis."""
+    """Take dot products along the last axis."""
     products: Floats = np.einsum("...i,...i->...", a, b)
     return products
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """Cross products along the last axis, without the copies that `np.cross` makes."""
+    """Take cross products along the last axis, without the copies that `np.cross` makes."""
     ax, ay, az = a[..., 0], a[..., 1], a[..., 2]
     bx, by, bz = b[..., 0], b[..., 1], b[..., 2]
     x = ay * bz - az * by
@@ -148,11 +148,11 @@ def cross(a: Floats, b: Floats) -> Floats:
 
 
 def lengths(vectors: Floats) -> Floats:
-    """Lengths along the last axis."""
+    """Return the length of each vector along the last axis."""
     return np.sqrt(dot(vectors, vectors))
 
 
 def unit(vectors: Floats) -> Floats:
-    """The vectors at length 1. A zero vector stays zero."""
+    """Normalize the vectors. A zero vector stays zero."""
     sizes = lengths(vectors)[..., np.newaxis]
     return vectors / np.where(sizes > 0, sizes, 1.0)

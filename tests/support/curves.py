@@ -6,7 +6,7 @@ import numpy as np
 from brushwork.api import CurvePicker
 
 DOWN = (0, 0, -1)
-# The handle length, as a share of the radius, that makes a Bezier nearly a quarter circle.
+# The handle length, as a fraction of the radius, that makes a Bezier nearly a quarter circle.
 QUARTER_HANDLE = 4 * (2**0.5 - 1) / 3
 
 
@@ -63,7 +63,7 @@ def add_quarter_circle(radius, **settings):
 
 
 def add_helix(kind="BEZIER", turns=2.0, count=17, **settings):
-    """Of radius 10, climbing 12 in each turn."""
+    """A helix of radius 10, climbing 12 in each turn."""
     angles = np.linspace(0, 2 * np.pi * turns, count)
     points = np.column_stack([10 * np.cos(angles), 10 * np.sin(angles), angles * 6 / np.pi])
     return add_curve(points, kind, **settings)
@@ -87,7 +87,7 @@ def add_block(name, low, high):
 
 
 def add_sleepers(track, length=0.3, pitch=0.6, name="Sleepers"):
-    """A block of 2.6 across, which Array and Curve modifiers lay all along a track."""
+    """A block 2.6 wide, which Array and Curve modifiers lay all along a track."""
     sleepers = add_block(name, (0, -1.3, 0), (length, 1.3, 0.2))
     array = sleepers.modifiers.new("Array", "ARRAY")
     array.fit_type, array.curve = "FIT_CURVE", track
@@ -124,8 +124,8 @@ def new_picker():
     return CurvePicker(bpy.context.evaluated_depsgraph_get())
 
 
-def from_above(picker, x, y, **reach):
-    return picker.cast((x, y, 100), DOWN, **reach)
+def from_above(picker, x, y, **widening):
+    return picker.cast((x, y, 100), DOWN, **widening)
 
 
 def drawn_points(curve):

@@ -6,7 +6,7 @@ from .curves import add_block, add_object
 
 
 class Tree:
-    """The tree of a new modifier. `given` is its input's socket."""
+    """The tree of a new modifier. `given` is the socket of its input geometry."""
 
     def __init__(self, owner):
         self.tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
@@ -49,13 +49,13 @@ def add_maker(name="Maker"):
 
 
 def add_grass(count, side=100.0, sways=False):
-    """A square of about so many instanced blades, 0.5 high, which may change on every frame."""
+    """A square of about `count` instanced blades, 0.5 high, which may change on every frame."""
     blade = add_block("Blade", (0, 0, 0), (0.02, 0.02, 0.5))
     bpy.context.scene.collection.objects.unlink(blade)
     grass, tree = add_maker("Grass")
     row = round(count**0.5)
     points = tree.add("MeshGrid", side, side, row, row)
-    turn = {"Rotation": tree.add("InputSceneTime")} if sways else {}
+    rotation = {"Rotation": tree.add("InputSceneTime")} if sways else {}
     blades = tree.add("InstanceOnPoints", points, Instance=tree.fetch(blade, As_Instance=True))
-    tree.output(tree.add("RotateInstances", blades, **turn))
+    tree.output(tree.add("RotateInstances", blades, **rotation))
     return grass

@@ -1,11 +1,11 @@
-"""Builds each object's collider when it is first wanted, and keeps it while it is current."""
+"""Reads each curve object's geometry, and caches the collider that is built from it."""
 
 import math
 from collections.abc import Collection, Iterable
 from typing import Any
 
-import bpy
 import numpy as np
+from bpy.types import Curves, Depsgraph, Object
 
 from ...core.arrays import Floats
 from ...core.curves.colliders import (
@@ -16,11 +16,12 @@ from ...core.curves.colliders import (
     rough_box,
 )
 from ...core.curves.splines import Splines, SplineType, Twist
-from .instances import Appearance
+from .instances import ObjectInstance
 from .modifiers import node_modifiers, trunks_of
 from .probes import Probes
-from .properties import CURVE_TYPES, track_width
+from .properties import track_width
 from .splines import (
+    curve_data,
     curves_splines,
     finite_splines,
     has_custom_knots,
@@ -31,33 +32,29 @@ from .splines import (
     seems_to_have_custom_knots,
 )
 
-# Reads what a collider is made from, off an evaluated object.
-
-# These move a curve's control points. Any other modifier works on the drawn line, unless it is
-# set to apply on the spline.
+# These modifiers move a curve's control points. Any other works on the drawn line, unless its Apply
+# on Spline is on.
 POINT_MODIFIERS = {"HOOK", "SOFT_BODY", "MESH_DEFORM"}
 
 
-def read_geometry(
-    curve: Any, probes: Probes, made: ColliderMesh | None = None, instances_curves: bool = False
-) -> CurveGeometry:
-    """`curve` is an original object. `made` is the mesh that a Curves object's nodes make."""
+def _read_geometry(shown: ObjectInstance, probes: Probes) -> CurveGeometry:
+    curve, instances_curves = shown.object, shown.instances_curves
     width = track_width(curve)
     if curve.type in {"CURVE", "FONT"}:
         splines, mesh, filled, swept = _curve_parts(curve, probes, instances_curves)
         return CurveGeometry(finite_splines(splines), mesh, filled, width, swept)
     output = _node_output(curve, probes, instances_curves)
-    if output is None and curve.type in CURVE_TYPES:
+    if output is None and isinstance(curve.data, Curves):
         output = _before_surface(curve, probes, curves_splines(curve.data))
-    return CurveGeometry(finite_splines(output or Splines.join([])), made, track_width=width)
+    return CurveGeometry(finite_splines(output or Splines.join([])), shown.mesh, track_width=width)
 
 
 def _curve_parts(
-    curve: Any, probes: Probes, instances_curves: bool
+    curve: Object, probes: Probes, instances_curves: bool
 ) -> tuple[Splines, ColliderMesh | None, bool, bool]:
-    """A curve or text object's splines and mesh, and whether that is filled, and is swept."""
+    """Return a curve or text object's splines, its mesh, and whether that is filled and swept."""
     evaluated = curve.evaluated_get(probes.depsgraph)
-    data, is_text = evaluated.data, curve.type == "FONT"
+    data, is_text = curve_data(evaluated), curve.type == "FONT"
     if is_text or data.shape_keys or curve.modifiers:
         splines = read_splines(evaluated.to_curve(probes.depsgraph, apply_modifiers=True))
         evaluated.to_curve_clear()
@@ -65,7 +62,8 @@ def _curve_parts(
         splines = read_splines(data)
     filled = is_filled(data, splines)
     has_nurbs = not is_text and SplineType.NURBS in splines.settings["kind"].tolist()
-    has_knots = has_nurbs and seems_to_have_custom_knots(curve.data, read_splines(curve.data))
+    stored = curve_data(curve)
+    has_knots = has_nurbs and seems_to_have_custom_knots(stored, read_splines(stored))
 
     drawn = evaluated.to_mesh()
     mesh, is_reshaped = read_mesh(drawn), reshapes_line(curve)
@@ -82,16 +80,16 @@ def _curve_parts(
 
 
 def _node_output(
-    curve: Any, probes: Probes, instances_curves: bool, has_line: bool = True
+    curve: Object, probes: Probes, instances_curves: bool, has_line: bool = True
 ) -> Splines | None:
-    """The curves that an object shows after its nodes, if it shows any."""
-    evaluated = curve.evaluated_get(probes.depsgraph)
+    """Return the curves that an object's geometry nodes output, or None if there are none."""
+    evaluated: Any = curve.evaluated_get(probes.depsgraph)
     if instances_curves:
         return probes.output_splines(curve)
     if curve.type == "CURVES":
         geometry, curves = None, evaluated.data
     elif hasattr(evaluated, "evaluated_geometry"):  # Since Blender 4.5.
-        geometry = evaluated.evaluated_geometry()  # It owns the curves.
+        geometry = evaluated.evaluated_geometry()  # Hold this, since it owns the curves.
         curves = geometry.curves
     else:
         return probes.output_splines(curve) if has_line else None
@@ -101,18 +99,21 @@ def _node_output(
     return (has_custom_knots(curves) and probes.output_splines(curve)) or splines
 
 
-def _before_surface(curve: Any, probes: Probes, given: Splines, has_knots: bool = False) -> Splines:
-    """The centre lines of a curve whose nodes leave only a surface. They were `given` these."""
+def _before_surface(
+    curve: Object, probes: Probes, given: Splines, has_knots: bool = False
+) -> Splines:
+    """Find the centre lines of a curve whose nodes output only a mesh. `given` is their input."""
     if has_knots or any(trunk.reshapes for _, trunk in trunks_of(curve)):
         return probes.centre_lines(curve) or given
-    if curve.type == "CURVE" and not (curve.data.bevel_depth or curve.data.bevel_object):
+    data = curve_data(curve) if curve.type == "CURVE" else None
+    if data and not (data.bevel_depth or data.bevel_object):
         twists = given.settings["twist"]
         twists[:] = np.where(twists == Twist.MINIMUM, Twist.CURVES_MINIMUM, Twist.Z_UP)
     return given
 
 
-def reshapes_line(curve: bpy.types.Object) -> bool:
-    """Whether a modifier changes the curve after Blender has cut it into pieces."""
+def reshapes_line(curve: Object) -> bool:
+    """Tell whether a modifier changes the curve after Blender has cut it into straight pieces."""
     return any(
         modifier.show_viewport
         and modifier.type not in POINT_MODIFIERS
@@ -121,37 +122,38 @@ def reshapes_line(curve: bpy.types.Object) -> bool:
     )
 
 
-def quick_box(curve: Any, depsgraph: Any) -> Floats | None:
-    """A (2, 3) box round a curve's collider, if one can be had without building that."""
+def _quick_box(curve: Object, depsgraph: Depsgraph) -> Floats | None:
+    """Return a (2, 3) box round a curve's collider without building it, or None if it cannot."""
     if curve.type != "CURVE" or curve.modifiers:
         return None
-    data = curve.evaluated_get(depsgraph).data
+    data = curve_data(curve.evaluated_get(depsgraph))
     if data.shape_keys or data.taper_object:
         return None
-    reach = data.bevel_depth + data.extrude + abs(data.offset) + track_width(curve) / 2
+    half_width = data.bevel_depth + data.extrude + abs(data.offset) + track_width(curve) / 2
     if profile := data.bevel_object and data.bevel_object.evaluated_get(depsgraph):
-        reach += max(map(abs, profile.scale)) * max(math.hypot(*each) for each in profile.bound_box)
-    box = rough_box(read_splines(data), reach)
-    # The mitre of a sharp corner in a flat curve has no bound.
-    has_mitres = data.dimensions == "2D" and reach > track_width(curve) / 2
+        scale = max(map(abs, profile.scale.to_tuple()))
+        half_width += scale * max(math.hypot(*each) for each in profile.bound_box)
+    box = rough_box(read_splines(data), half_width)
+    # The mitre at a sharp corner of a bevelled 2D curve can be any length.
+    has_mitres = data.dimensions == "2D" and half_width > track_width(curve) / 2
     return box if np.isfinite(box).all() and not has_mitres else None
 
 
 class ColliderCache:
-    """All is kept by the object's `session_uid`, so its instances share it."""
+    """Builds colliders on demand. They are keyed by `session_uid`, so instances share them."""
 
     def __init__(self) -> None:
-        self.depsgraph: Any = None
+        self.depsgraph: Any = None  # A `Depsgraph`, or None while Blender's data is released.
         self._colliders: dict[int, Collider] = {}
         self._meshes: dict[int, ColliderMesh | None] = {}
         self._boxes: dict[int, Floats] = {}
         self._widths: dict[int, float] = {}
-        # What is kept for any other object serves only if it turns out to be the same.
+        # These are up to date. Any other entry is reused only if its geometry proves unchanged.
         self._current_colliders: set[int] = set()
         self._current_meshes: set[int] = set()
 
     def expire(self, uids: Collection[int] | None = None) -> None:
-        """Those objects, or all, may have changed."""
+        """Mark these objects, or all, as possibly changed."""
         for uid in [*self._boxes, *self._colliders, *self._meshes] if uids is None else uids:
             self._boxes.pop(uid, None)
             self._current_colliders.discard(uid)
@@ -164,19 +166,15 @@ class ColliderCache:
             for kept in (self._colliders, self._meshes, self._widths):
                 kept.pop(uid, None)
 
-    def widened(self, curves: Iterable[Appearance]) -> set[int]:
-        """Setting a custom property from Python does not count as an edit in Blender."""
-        known = (each for each in curves if each.key[0] in self._widths)
-        return {
-            each.key[0] for each in known if self._widths[each.key[0]] != track_width(each.object)
-        }
+    def widened(self, curves: Iterable[ObjectInstance]) -> set[int]:
+        """Find the curves whose track width has changed. Blender reports no edit for that."""
+        known = (each for each in curves if each.uid in self._widths)
+        return {each.uid for each in known if self._widths[each.uid] != track_width(each.object)}
 
-    def load(self, curves: Iterable[Appearance]) -> None:
-        """Building many colliders at once is much quicker than one by one."""
+    def load(self, curves: Iterable[ObjectInstance]) -> None:
+        """Bring these curves' colliders up to date, in one batch because that is much quicker."""
         changed: dict[int, CurveGeometry] = {}
-        wanted = {
-            each.key[0]: each for each in curves if each.key[0] not in self._current_colliders
-        }
+        wanted = {each.uid: each for each in curves if each.uid not in self._current_colliders}
         for uid, geometry in self._read(wanted).items():
             self._widths[uid] = geometry.track_width
             if uid not in self._colliders or self._colliders[uid].geometry != geometry:
@@ -186,41 +184,41 @@ class ColliderCache:
             self._colliders.update(zip(changed, built, strict=True))
         self._current_colliders.update(wanted)
 
-    def _read(self, curves: dict[int, Appearance]) -> dict[int, CurveGeometry]:
-        """Those that had a question for a probe are read again, once it is answered."""
-        probes, found = Probes(self.depsgraph), {}
+    def _read(self, curves: dict[int, ObjectInstance]) -> dict[int, CurveGeometry]:
+        """Read each curve's geometry. A curve that needs a probe is read again after that."""
+        found: dict[int, CurveGeometry] = {}
+        probes = Probes(self.depsgraph)
         while curves:
-            for uid, each in curves.items():
-                found[uid] = read_geometry(each.object, probes, each.mesh, each.instances_curves)
+            found |= {uid: _read_geometry(each, probes) for uid, each in curves.items()}
             answered = probes.answer()
             curves = {uid: each for uid, each in curves.items() if each.object in answered}
         return found
 
-    def collider(self, curve: Appearance) -> Collider:
-        if curve.key[0] not in self._current_colliders:
+    def collider(self, curve: ObjectInstance) -> Collider:
+        if curve.uid not in self._current_colliders:
             self.load([curve])
-        return self._colliders[curve.key[0]]
+        return self._colliders[curve.uid]
 
-    def load_boxes(self, curves: Iterable[Appearance]) -> None:
-        """Those that are not to be had quickly come from their colliders."""
-        wanted = {each.key[0]: each for each in curves if each.key[0] not in self._boxes}
+    def load_boxes(self, curves: Iterable[ObjectInstance]) -> None:
+        """Find these curves' bounding boxes, building colliders only where that is needed."""
+        wanted = {each.uid: each for each in curves if each.uid not in self._boxes}
         for uid, curve in wanted.items():
             if uid not in self._current_colliders:
                 self._widths[uid] = track_width(curve.object)
-                if (box := quick_box(curve.object, self.depsgraph)) is not None:
+                if (box := _quick_box(curve.object, self.depsgraph)) is not None:
                     self._boxes[uid] = box
         slow = [curve for uid, curve in wanted.items() if uid not in self._boxes]
         self.load(slow)
-        self._boxes.update((curve.key[0], self.collider(curve).mesh.box) for curve in slow)
+        self._boxes.update((curve.uid, self.collider(curve).mesh.box) for curve in slow)
 
-    def box(self, curve: Appearance) -> Floats:
-        """(2, 3) round its collider, after `load_boxes`."""
-        return self._boxes[curve.key[0]]
+    def box(self, curve: ObjectInstance) -> Floats:
+        """Return the (2, 3) box round a curve's collider. Call `load_boxes` first."""
+        return self._boxes[curve.uid]
 
-    def mesh(self, solid: Appearance) -> ColliderMesh | None:
+    def mesh(self, solid: ObjectInstance) -> ColliderMesh | None:
         if solid.mesh:
             return solid.mesh
-        if (uid := solid.key[0]) not in self._current_meshes:
+        if (uid := solid.uid) not in self._current_meshes:
             evaluated = solid.object.evaluated_get(self.depsgraph)
             mesh = read_mesh(evaluated.to_mesh())
             evaluated.to_mesh_clear()

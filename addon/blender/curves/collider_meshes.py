@@ -1,11 +1,12 @@
-"""Turns colliders into mesh objects, and brings those up to date."""
+"""Creates and updates the mesh objects that Create Collider Mesh makes for game engines."""
 
 import json
-from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
+from bmesh.types import BMesh
+from bpy.types import Collection, Mesh, Object, Scene
 from mathutils import Matrix
 
 from ...core.arrays import Floats
@@ -17,84 +18,85 @@ from .instances import are_placed
 from .properties import COLLIDER
 from .splines import read_positions
 
-# Vertices closer than this are one: a ribbon repeats them at every bend.
+# Vertices closer than this are merged, since a ribbon repeats them at every bend.
 SAME_VERTEX = 1e-5
 
-Source = list[Any]  # The names of a curve and of its instancer, and which instance it is.
+Source = list[str | int | None]  # A curve's name, its instancer's name, and its `persistent_id`.
 
 
 def source_of(instance: CurveInstance) -> Source:
-    return [instance.curve.name, instance.instancer and instance.instancer.name, *instance.key[2:]]
+    instancer = instance.instancer.name if instance.instancer else None
+    return [instance.curve.name, instancer, *instance.key[2:]]
 
 
-def made_from(collider: Any) -> tuple[Source, str]:
-    """What a collider object was made from, and a digest of its mesh as it was then."""
+def made_from(collider: Object) -> tuple[Source, str]:
+    """Return the curve that a collider object was made from, and its mesh's digest at that time."""
     tag = collider.get(COLLIDER)
     is_tagged = isinstance(tag, bytes) and collider.type == "MESH"
     return tuple(json.loads(tag)) if is_tagged else ([], "")
 
 
 class ColliderMeshes:
-    """Those of a scene."""
+    """The collider mesh objects of one scene."""
 
-    def __init__(self, scene: bpy.types.Scene, collection: bpy.types.Collection) -> None:
+    def __init__(self, scene: Scene, collection: Collection) -> None:
         self._scene, self._collection = scene, collection
-        tagged: list[Any] = [
-            each for each in scene.objects if each.get(COLLIDER) and each.is_editable
-        ]
-        # Of a collider and the user's duplicates of it, the first by name is the one.
+        tagged = [each for each in scene.objects if each.get(COLLIDER) and each.is_editable]
+        # If the user has duplicated a collider, the first by name is updated.
         tagged.sort(key=lambda each: each.name, reverse=True)
         self._known = {tuple(made_from(each)[0]): each for each in tagged}
-        self.kept: list[str] = []  # The names of the meshes that were replaced, but kept.
+        self.kept: list[str] = []  # The names of the edited meshes that were set aside.
 
-    def make(self, instance: CurveInstance, thickness: float) -> Any:
-        """The object with the triangles of a curve's collider. A bare line has none."""
+    def make(self, instance: CurveInstance, thickness: float) -> Object | None:
+        """Create or update the object for a curve's collider. Return None for a bare line."""
         if not (are_placed(instance.matrix) and (instance.collider.mesh.faces.sizes > 2).any()):
             return None
         name, source = f"{instance.curve.name}_collider", source_of(instance)
         collider = self._known.get(tuple(source)) or self._untagged(name) or self._new(name)
-        if collider.data.vertices and made_from(collider)[1] != _digest(collider.data):
-            self._keep_mesh(collider)
-        elif collider.data.users > 1:
-            collider.data = collider.data.copy()
-        _fill(collider.data, instance.collider.mesh, instance.matrix, thickness)
+        mesh = collider.data
+        assert isinstance(mesh, Mesh)
+        if mesh.vertices and made_from(collider)[1] != _digest(mesh):
+            mesh = collider.data = self._set_aside(mesh)
+        elif mesh.users > 1:
+            mesh = collider.data = mesh.copy()
+        _fill(mesh, instance.collider.mesh, instance.matrix, thickness)
         collider.matrix_world = Matrix.Translation(instance.matrix[:3, 3].tolist())
-        collider[COLLIDER] = json.dumps([source, _digest(collider.data)]).encode()
+        collider[COLLIDER] = json.dumps([source, _digest(mesh)]).encode()
         return collider
 
-    def _untagged(self, name: str) -> Any:
-        """A collider from before they were tagged is known by its name and its looks."""
-        found: Any = self._scene.objects.get(name)
-        is_alike = found and found.type == "MESH" and found.display_type == "WIRE"
-        is_free = is_alike and found.hide_render and found.is_editable and COLLIDER not in found
-        return found if is_free else None
+    def _untagged(self, name: str) -> Object | None:
+        """Recognise a collider in an older file, which has no tag, by its name and display."""
+        found = self._scene.objects.get(name)
+        if not (found and found.type == "MESH" and found.display_type == "WIRE"):
+            return None
+        return found if found.hide_render and found.is_editable and COLLIDER not in found else None
 
-    def _new(self, name: str) -> Any:
+    def _new(self, name: str) -> Object:
         collider = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-        # As a wire it neither hides the curve nor keeps clicks from it.
+        # Shown as a wire, the collider neither hides the curve nor blocks clicks on it.
         collider.display_type, collider.hide_render = "WIRE", True
         self._collection.objects.link(collider)
         return collider
 
-    def _keep_mesh(self, collider: Any) -> None:
-        """It may hold the user's work."""
-        old, name = collider.data, collider.data.name
+    def _set_aside(self, old: Mesh) -> Mesh:
+        """Keep a mesh that may hold the user's edits, and return an empty one to replace it."""
+        name = old.name
         old.name, old.use_fake_user = f"{name} edited", True
-        collider.data = bpy.data.meshes.new(name)
+        new = bpy.data.meshes.new(name)
         for material in old.materials:
-            collider.data.materials.append(material)
+            new.materials.append(material)
         self.kept.append(old.name)
+        return new
 
 
-def _fill(mesh: Any, collider: ColliderMesh, matrix: Floats, thickness: float) -> None:
-    """With the rotation and scale applied: physics engines mishandle a stretched collider."""
+def _fill(mesh: Mesh, collider: ColliderMesh, matrix: Floats, thickness: float) -> None:
+    """Fill a mesh with rotation and scale applied, as physics engines mishandle scaled shapes."""
     vertices = collider.vertices @ matrix[:3, :3].T
     winding = -1 if np.linalg.det(matrix[:3, :3]) < 0 else 1
-    rings = np.split(collider.faces.corners, collider.faces.starts[1:-1])
-    faces = [ring[::winding].tolist() for ring in rings if len(ring) > 2]
+    faces = [ring[::winding] for ring in collider.faces.lists() if len(ring) > 2]
     mesh.clear_geometry()
     mesh.from_pydata(vertices.tolist(), [], faces)
-    # The triangles that Blender draws, which its Triangulate tool does not always choose.
+    # Use the triangles that Blender draws, which its Triangulate tool does not always choose.
     triangles = read_array(mesh.loop_triangles, "vertices", 3, np.int32).tolist()
     mesh.clear_geometry()
     mesh.from_pydata(vertices.tolist(), [], triangles)
@@ -110,7 +112,7 @@ def _fill(mesh: Any, collider: ColliderMesh, matrix: Floats, thickness: float) -
     editable.free()
 
 
-def _thicken(editable: Any, thickness: float) -> None:
+def _thicken(editable: BMesh, thickness: float) -> None:
     """Put a second skin behind a surface that is not closed, and walls round its rims."""
     rims = [edge for edge in editable.edges if not edge.is_contiguous]
     if not rims:
@@ -131,6 +133,6 @@ def _thicken(editable: Any, thickness: float) -> None:
         editable.faces.new(corners)
 
 
-def _digest(mesh: Any) -> str:
+def _digest(mesh: Mesh) -> str:
     corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)
     return digest(read_positions(mesh), corners)

@@ -1,11 +1,12 @@
-"""Reads and writes a curve's control points, and keeps what hangs on them in its place."""
+"""Reads, writes and selects a curve's control points, and renumbers its hooks and children."""
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
+from bpy.types import Curve, HookModifier, Spline
 from mathutils import Vector
 
 from ...core.arrays import Floats, lengths
@@ -15,10 +16,11 @@ from ...core.curves.world_curves import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, read_array
 from .hits import CurveHit, CurveInstance
-from .splines import controls_of, read_splines, seems_to_have_custom_knots
+from .splines import controls_of, curve_data, read_splines, seems_to_have_custom_knots
 
-# What modifiers make of a spline is still that spline, if it differs by less than these shares.
-SAME_LENGTH, SAME_COURSE = 0.01, 0.002
+# A modified spline can still be edited if its length, and the hit's distance from the stored
+# spline, are off by less than these fractions of its length.
+SAME_LENGTH, MAX_GAP = 0.01, 0.002
 
 BLENDED = ("radius", "tilt", "weight_softbody")
 HANDLE_TYPES = ("handle_left_type", "handle_right_type")
@@ -27,20 +29,21 @@ BEZIER_PROPERTIES = (
     *("co", "handle_left", "handle_right", *HANDLE_TYPES, *BLENDED),
     *("select_control_point", "select_left_handle", "select_right_handle", "hide"),
 )
+SELECTIONS = ("select", "select_control_point", "select_left_handle", "select_right_handle")
 
-Point = dict[str, Any]
-Address = tuple[int, int]  # A spline, and a point of it.
+Point = dict[str, Any]  # A control point's properties, by name.
+Address = tuple[int, int]  # A spline's index, and a point's index in it.
 
 
-def own_curve(data: Any, matrix: Floats) -> WorldCurve:
-    """A curve's splines as they are stored, before any modifier."""
+def own_curve(data: Curve, matrix: Floats) -> WorldCurve:
+    """Evaluate a curve's splines as they are stored, before any modifier."""
     return WorldCurve(build_colliders([CurveGeometry(read_splines(data))])[0], matrix)
 
 
 def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, float]:
-    """The stored spline and the parameter that a hit stands for, if that may be edited."""
+    """Return the stored spline and parameter at a hit, or raise if the curve cannot be edited."""
     name, curve = hit.object.name, hit.object.data
-    if hit.object.type != "CURVE" or not isinstance(curve, bpy.types.Curve):
+    if hit.object.type != "CURVE" or not isinstance(curve, Curve):
         raise BrushworkError(f"Convert {name} to a curve before editing its points")
     if not curve.is_editable:
         raise BrushworkError(f"{name} is linked from another file, and cannot be edited")
@@ -60,15 +63,15 @@ def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, 
 
 
 def place_on(curve: WorldCurve, point: Vector) -> tuple[WorldSpline, float] | None:
-    """Where a curve runs through a point, if it does."""
+    """Return the spline and parameter at which a curve passes through a point, or None."""
     if not curve.drawn_splines:
         return None
     spline, parameter = nearest_place(curve, np.array(point))
     gap = math.dist(spline.point(parameter), point.to_tuple())
-    return (spline, parameter) if gap <= SAME_COURSE * spline.length else None
+    return (spline, parameter) if gap <= MAX_GAP * spline.length else None
 
 
-def read_points(spline: Any) -> list[Point]:
+def read_points(spline: Spline) -> list[Point]:
     def copied(value: Any) -> Any:
         return value if isinstance(value, str | float | bool) else np.array(value, np.float64)
 
@@ -76,8 +79,8 @@ def read_points(spline: Any) -> list[Point]:
     return [{name: copied(getattr(each, name)) for name in names} for each in controls_of(spline)]
 
 
-def write_points(spline: Any, points: list[Point]) -> None:
-    """In bulk, because after each single change Blender moves the handles to suit."""
+def write_points(spline: Spline, points: list[Point]) -> None:
+    """Write all the points in bulk, because Blender moves the handles after each single change."""
     controls = controls_of(spline)
     if len(points) > len(controls):
         controls.add(len(points) - len(controls))
@@ -87,25 +90,25 @@ def write_points(spline: Any, points: list[Point]) -> None:
             items = controls[0].bl_rna.properties[name].enum_items
             values = [items[value].value for value in values]
         controls.foreach_set(name, np.ravel(values).tolist())
-    spline.id_data.update_tag()
+    cast(Curve, spline.id_data).update_tag()
 
 
 def fix_handles(point: Point) -> None:
-    """Automatic handles depend on the neighbouring points, so Blender would move them."""
+    """Convert automatic handles, which Blender would move when the neighbouring points change."""
     sides = [side for side in HANDLE_TYPES if point[side] == "AUTO"]
     point.update(dict.fromkeys(sides, "ALIGNED" if len(sides) == 2 else "FREE"))
 
 
 class Attachments:
-    """The hooks and the vertex children of a curve, which know its points by their numbers."""
+    """A curve's hook modifiers and vertex children, which refer to its points by index."""
 
-    def __init__(self, curve: Any) -> None:
+    def __init__(self, curve: Curve) -> None:
         self._curve = curve
         users = {each for each in bpy.data.objects if each.data == curve}
-        self._hooks: list[Any] = [
-            each for user in users for each in user.modifiers if each.type == "HOOK"
+        self._hooks = [
+            each for user in users for each in user.modifiers if isinstance(each, HookModifier)
         ]
-        self._children: list[Any] = [
+        self.children = [
             each
             for each in bpy.data.objects
             if each.parent in users and each.parent_type in {"VERTEX", "VERTEX_3"}
@@ -113,16 +116,12 @@ class Attachments:
         self._for_hooks = list(self._numbering(with_handles=True))
         self._for_children = list(self._numbering(with_handles=False))
 
-    @property
-    def has_children(self) -> bool:
-        return bool(self._children)
-
     def are_on(self, spline: int) -> bool:
+        """Tell whether any hook or child is attached to a point of this spline."""
         hooked = [index for hook in self._hooks for index in hook.vertex_indices]
-        counts = [3 if child.parent_type == "VERTEX_3" else 1 for child in self._children]
-        held = [
-            i for c, n in zip(self._children, counts, strict=True) for i in c.parent_vertices[:n]
-        ]
+        held: list[int] = []
+        for child in self.children:
+            held += list(child.parent_vertices)[: 3 if child.parent_type == "VERTEX_3" else 1]
         return any(
             index < len(numbering) and numbering[index][0][0] == spline
             for indices, numbering in ((hooked, self._for_hooks), (held, self._for_children))
@@ -130,38 +129,31 @@ class Attachments:
         )
 
     def follow(self, moved: Callable[[Address], Address]) -> None:
-        """After an edit, which has `moved` each point to a new address."""
-        for_hooks = self._renumbering(self._for_hooks, moved, with_handles=True)
+        """Renumber the hooks and children after an edit. `moved` gives each point's new address."""
+        for_hooks = self._renumbering(moved, with_handles=True)
         for hook in self._hooks:
             hook.vertex_indices_set([for_hooks.get(each, each) for each in hook.vertex_indices])
-        for_children = self._renumbering(self._for_children, moved, with_handles=False)
-        for child in self._children:
+        for_children = self._renumbering(moved, with_handles=False)
+        for child in self.children:
             child.parent_vertices = [for_children.get(each, each) for each in child.parent_vertices]
 
     def _numbering(self, with_handles: bool) -> Iterator[tuple[Address, int]]:
-        """A hook counts a Bezier point's two handles as points. A vertex parent does not."""
+        """Yield the point that each index means. Hooks count Bezier handles; children do not."""
         for index, spline in enumerate(self._curve.splines):
             parts = range(3 if with_handles and spline.type == "BEZIER" else 1)
             for point in range(spline.point_count_u):
                 yield from (((index, point), part) for part in parts)
 
     def _renumbering(
-        self,
-        old: list[tuple[Address, int]],
-        moved: Callable[[Address], Address],
-        with_handles: bool,
+        self, moved: Callable[[Address], Address], with_handles: bool
     ) -> dict[int, int]:
+        old = self._for_hooks if with_handles else self._for_children
         new = {place: number for number, place in enumerate(self._numbering(with_handles))}
         return {i: new.get((moved(address), part), i) for i, (address, part) in enumerate(old)}
 
 
-# Selects a curve's control points in Edit Mode.
-
-SELECTIONS = ("select", "select_control_point", "select_left_handle", "select_right_handle")
-
-
-def select_points(curve: Any, index: int, chosen: set[int], toggle: bool = False) -> None:
-    """Select only some points of a spline, or toggle them and leave the others."""
+def select_points(curve: Curve, index: int, chosen: set[int], toggle: bool = False) -> None:
+    """Select only the `chosen` points of a spline in Edit Mode, or with `toggle` toggle them."""
     if not toggle:
         bpy.ops.curve.select_all(action="DESELECT")
     for control in (controls_of(curve.splines[index])[each] for each in chosen):
@@ -173,8 +165,8 @@ def select_points(curve: Any, index: int, chosen: set[int], toggle: bool = False
 
 
 def select_nearest_point(instance: CurveInstance, hit: CurveHit, toggle: bool) -> None:
-    curve: Any = hit.object.data
-    if hit.object.type != "CURVE" or not curve.is_editmode or not curve.splines:
+    curve = curve_data(hit.object) if hit.object.type == "CURVE" else None
+    if not (curve and curve.is_editmode and curve.splines):
         raise BrushworkError(f"{hit.object.name} is not in Edit Mode")
     # Modifiers may have made more splines than the curve has.
     is_own = len(curve.splines) == len(instance.collider.geometry.splines)

@@ -1,9 +1,9 @@
-"""Blender's Follow Path constraint: which curves it can follow, and where on one it is."""
+"""Tells which curves a Follow Path constraint can follow, and converts positions to its offsets."""
 
-from typing import Any
+from typing import cast
 
-import bpy
 import numpy as np
+from bpy.types import ID, Depsgraph, FCurve, FollowPathConstraint, Object
 
 from ...core.arrays import lengths
 from ...core.curves.splines import SplineType
@@ -12,59 +12,62 @@ from ..rna import fcurves_of
 from .collider_cache import reshapes_line
 from .control_points import own_curve, place_on
 from .hits import CurveHit, CurveInstance
-from .splines import read_splines
+from .splines import curve_data, read_splines
 
-# A ribbon that Blender's twist leaves by more than this, in radians, is not followed as it lies.
+# A ribbon cannot be followed if Blender's twist leans more than this from it, in radians.
 MAX_ROLL = np.radians(0.25)
-# Scales that differ by less than this share are one.
+# Axes whose scales differ by less than this fraction count as uniformly scaled.
 SAME_SCALE = 1e-4
 
 
 def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
-    """The constraint knows only a curve object's first spline, before its nodes and unstretched."""
-    curve: Any = instance.curve
-    if curve.type != "CURVE" or instance.instancer or spline.index or not curve.data.is_editable:
+    """Tell whether Follow Path, which sees only a stored first spline, would match this one."""
+    curve = instance.curve
+    data = curve_data(curve) if curve.type == "CURVE" else None
+    if not (data and data.is_editable) or instance.instancer or spline.index:
         return False
     geometry, linear = spline.collider.geometry, spline.curve.linear
-    is_stored = geometry.splines.points.tobytes() == read_splines(curve.data).points.tobytes()
+    is_stored = geometry.splines.points.tobytes() == read_splines(data).points.tobytes()
     rolls = spline.collider.rolls[spline.pieces] * bool(geometry.track_width)
     square = np.cbrt(np.linalg.det(linear)) ** 2 * np.sign(np.linalg.det(linear))
     return bool(
         (is_stored or not reshapes_line(curve))
-        # Blender may turn a closed flat spline round, to tell an outline from a hole.
-        and not (spline.cyclic and curve.data.dimensions == "2D")
+        # Blender may reverse a closed 2D spline, to tell an outline from a hole.
+        and not (spline.cyclic and data.dimensions == "2D")
         and np.abs(rolls).max() <= MAX_ROLL
         and np.allclose(linear @ linear.T, square * np.eye(3), atol=SAME_SCALE * abs(square))
     )
 
 
 def path_factor(spline: WorldSpline, parameter: float) -> float:
-    """The constraint's Offset Factor for a place: its share of the drawn line."""
+    """Return Follow Path's Offset Factor at a parameter: a fraction of the drawn line's length."""
     ends = spline.piece_ends
     sizes = lengths(ends[:, 1] - ends[:, 0])
-    piece, share = spline.piece_at(parameter)
+    piece, fraction = spline.piece_at(parameter)
     place = piece - spline.pieces.start
     first = _first_piece(spline) - spline.pieces.start
-    way = sizes[:place].sum() + share * sizes[place] - sizes[:first].sum()
-    return float(way / sizes.sum() + (way < 0))
+    distance = sizes[:place].sum() + fraction * sizes[place] - sizes[:first].sum()
+    return float(distance / sizes.sum() + (distance < 0))
 
 
 def _first_piece(spline: WorldSpline) -> int:
-    """The piece at which Blender starts: for a closed Bezier, that is its last segment's first."""
+    """Return the piece at which Blender's path starts. A closed Bezier's is in its last segment."""
     is_bezier = spline.collider.geometry.splines.settings["kind"][spline.index] == SplineType.BEZIER
     return spline.piece_at(len(spline.local) - 1 if is_bezier and spline.cyclic else 0)[0]
 
 
-def follower(target: Any) -> Any:
-    """The Follow Path constraint that acts on an object, or None."""
-    constraints = (each for each in target.constraints if each.type == "FOLLOW_PATH")
+def follow_constraint(target: Object) -> FollowPathConstraint | None:
+    """Return the Follow Path constraint that acts on an object, or None."""
+    constraints = (each for each in target.constraints if isinstance(each, FollowPathConstraint))
     return next((each for each in constraints if each.enabled and each.target), None)
 
 
-def slide(constraint: Any, hit: CurveHit, depsgraph: Any) -> bool:
-    """Move a constraint's place on its path to a hit, with its keys, if the path goes there."""
+def slide(constraint: FollowPathConstraint, hit: CurveHit, depsgraph: Depsgraph) -> bool:
+    """Shift a constraint's offset and its keys to a hit. Return False if its path misses that."""
+    assert constraint.target
     path = constraint.target.evaluated_get(depsgraph)
-    own = own_curve(path.data, np.array(path.matrix_world, np.float64))
+    data = curve_data(path)
+    own = own_curve(data, np.array(path.matrix_world, np.float64))
     place = place_on(own, hit.point)
     if place is None or place[0].index:
         return False
@@ -72,26 +75,27 @@ def slide(constraint: Any, hit: CurveHit, depsgraph: Any) -> bool:
     if constraint.use_fixed_location:
         _shift(constraint, "offset_factor", factor - constraint.offset_factor)
     else:
-        offset = path.data.eval_time - factor * path.data.path_duration
+        offset = data.eval_time - factor * data.path_duration
         _shift(constraint, "offset", offset - constraint.offset)
     return True
 
 
-def keys_of(constraint: Any, name: str) -> list[Any]:
-    """The F-curves of a constraint's property, in an action that no other object shares."""
-    animation, path = constraint.id_data.animation_data, constraint.path_from_id(name)
-    action: bpy.types.Action | None = animation and animation.action
-    if action and action.users - action.use_fake_user > 1:
+def own_fcurves(constraint: FollowPathConstraint, name: str) -> list[FCurve]:
+    """Return the F-curves of a constraint's property, first copying an action that is shared."""
+    animation, path = cast(Object, constraint.id_data).animation_data, constraint.path_from_id(name)
+    if not (animation and (action := animation.action)):
+        return []
+    if action.users - action.use_fake_user > 1:
         action = animation.action = action.copy()
-    return [each for each in fcurves_of(action) if each.data_path == path] if action else []
+    return [each for each in fcurves_of(action) if each.data_path == path]
 
 
-def _shift(constraint: Any, name: str, change: float) -> None:
+def _shift(constraint: FollowPathConstraint, name: str, change: float) -> None:
     value = getattr(constraint, name) + change
-    for channel in keys_of(constraint, name):
+    for channel in own_fcurves(constraint, name):
         for key in channel.keyframe_points:
             for point in (key.co, key.handle_left, key.handle_right):
                 point.y += change
         channel.update()
-        channel.id_data.update_tag()
+        cast(ID, channel.id_data).update_tag()
     setattr(constraint, name, value)

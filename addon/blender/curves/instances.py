@@ -1,69 +1,82 @@
-"""Goes through a depsgraph's instances, and tells curves, their geometry and other solids apart."""
+"""Lists a depsgraph's instances, sorted into curves and solids, and finds those near a ray."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import cast
 
 import numpy as np
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Mesh, Object
 
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats
 from ...core.curves.colliders import ColliderMesh
 from ...core.geometry.boxes import BoxIndex, BoxProbe, transformed_bounds
 from .modifiers import shaping_curve
 from .properties import CURVE_TYPES
 from .splines import read_mesh
 
-# The objects and instances that a depsgraph shows, each with its matrix and its box.
-
 SOLID_TYPES = {"MESH", "SURFACE", "META"}
 TREE_WIDTH = 128
+# An object that instances more solids than this is a scatter, such as grass, and they are ignored.
+SCATTER = 10_000
+# Blender pads a `persistent_id` with this value.
+UNUSED = 2**31 - 1
 
-# The `session_uid` of an object; for an instance also its instancer's, and its `persistent_id`.
+# An object's `session_uid`. An instance adds its instancer's, and then its `persistent_id`.
 Key = tuple[int, ...]
 
 
 @dataclass(eq=False, slots=True)
-class Appearance:
-    """One place where an object is shown. Its objects are the originals."""
+class ObjectInstance:
+    """An object that a depsgraph shows, or one instance of it. It holds the original objects."""
 
-    object: Any
-    instancer: Any
-    key: Key  # Tells it from every other appearance, and outlives undo.
+    object: Object
+    instancer: Object | None
+    key: Key  # Identifies this instance, even after undo.
     matrix: Floats
-    box: Floats | None = None  # (2, 3) in its own space, if it is a solid.
+    box: Floats | None = None  # A solid's (2, 3) bounding box, in its local space.
     is_curve: bool = False
-    track: Key | None = None  # That of the curve which shapes or instances it.
-    mesh: ColliderMesh | None = None  # What nodes made, which is no object's own.
+    track: Key | None = None  # The key of the curve that deforms or instances this solid.
+    mesh: ColliderMesh | None = None  # A mesh that geometry nodes generated, if any.
     instances_curves: bool = False  # Whether its nodes output curves as instances.
-    is_placed: bool = True
+    is_placed: bool = True  # False once an animation has made `matrix` out of date.
 
     @property
-    def owner(self) -> Any:
-        """What a click on it selects."""
+    def uid(self) -> int:
+        return self.key[0]
+
+    @property
+    def owner(self) -> Object:
+        """The object that a click on this instance selects."""
         return self.instancer or self.object
 
 
-def box_of(evaluated: Any) -> Floats:
+def box_of(evaluated: Object) -> Floats:
     corners = evaluated.bound_box
     return np.array([corners[0][:], corners[6][:]])
 
 
-class AppearanceIndex:
-    """Finds the appearances that a ray may reach. `box_for` gives one's box in its own space."""
+def original_of(evaluated: Object) -> Object:
+    return cast(Object, evaluated.original)
 
-    def __init__(self, items: Sequence[Appearance], box_for: Callable[[Appearance], Any]) -> None:
+
+class InstanceIndex:
+    """Finds the instances that a ray may hit. `box_for` gives an instance's local bounding box."""
+
+    def __init__(
+        self, items: Sequence[ObjectInstance], box_for: Callable[[ObjectInstance], Floats | None]
+    ) -> None:
         self._items, self._box_for = items, box_for
         self._rows = {item: row for row, item in enumerate(items)}
         self._is_hit = [True] * len(items)
         bounds = self._bounds(range(len(items)))
         self._tree = BoxIndex(bounds[:3].T, -bounds[3:].T, TREE_WIDTH)
 
-    def move(self, items: Iterable[Appearance]) -> None:
+    def move(self, items: Iterable[ObjectInstance]) -> None:
         if rows := [self._rows[item] for item in items if item in self._rows]:
             self._tree.refit(np.array(rows), self._bounds(rows))
 
-    def reached(self, probe: BoxProbe) -> list[Appearance]:
+    def reached(self, probe: BoxProbe) -> list[ObjectInstance]:
         return [self._items[row] for row in self._tree.reached(probe).tolist() if self._is_hit[row]]
 
     def _bounds(self, rows: Sequence[int]) -> Floats:
@@ -77,34 +90,29 @@ class AppearanceIndex:
         return transformed_bounds(boxes, matrices)
 
 
-def are_placed(matrices: Floats) -> Any:
-    """What is nowhere, or is scaled to a point, cannot be hit."""
-    return np.isfinite(matrices).all(axis=(-2, -1)) & matrices[..., :3, :3].any(axis=(-2, -1))
-
-
-# An object that instances more solids than this scatters them, like grass. They are passed over.
-SCATTER = 10_000
-# Fills the places of a `persistent_id` that are not in use.
-UNUSED = 2**31 - 1
+def are_placed(matrices: Floats) -> Bools:
+    """Mark the matrices that are finite and not scaled to a point. Other objects cannot be hit."""
+    is_finite = np.isfinite(matrices).all(axis=(-2, -1))
+    return np.asarray(is_finite & matrices[..., :3, :3].any(axis=(-2, -1)))
 
 
 @dataclass(eq=False, slots=True)
-class Instances:
-    """All that one object instances."""
+class InstanceGroup:
+    """All the instances that one object makes."""
 
-    instancer: Any
-    matrix: Floats  # The instancer's, when they were last put in place.
-    curves: list[Appearance] = field(default_factory=list)
-    solids: list[Appearance] = field(default_factory=list)
+    instancer: Object
+    matrix: Floats  # The instancer's matrix when the instances were last moved.
+    curves: list[ObjectInstance] = field(default_factory=list)
+    solids: list[ObjectInstance] = field(default_factory=list)
     members: set[int] = field(default_factory=set)  # The `session_uid` of each instanced object.
-    count: int = 0  # Of those that are no curves, until there are too many.
+    count: int = 0  # The number of instances that are not curves, counted up to SCATTER.
 
     @property
     def is_scatter(self) -> bool:
         return self.count > SCATTER
 
-    def follow(self, matrix: Floats) -> list[Appearance] | None:
-        """Move them all with their instancer. None if its old matrix does not tell how."""
+    def follow(self, matrix: Floats) -> list[ObjectInstance] | None:
+        """Move the instances with their instancer, and return them; None if it was singular."""
         if np.array_equal(matrix, self.matrix) or not (self.curves or self.solids):
             return []
         if not (np.isfinite([matrix, self.matrix]).all() and np.linalg.det(self.matrix)):
@@ -114,7 +122,7 @@ class Instances:
             each.matrix = change @ each.matrix
         return moved
 
-    def drop_solids(self) -> list[Appearance]:
+    def drop_solids(self) -> list[ObjectInstance]:
         dropped, self.solids = self.solids, []
         for each in dropped:
             each.is_placed = each.is_curve
@@ -122,105 +130,110 @@ class Instances:
 
 
 class InstanceReader:
-    """Blender lists each instance right after the one that makes it, with that one's id at its end.
+    """Reads a depsgraph's instances into an `InstanceGroup` for each instancer.
 
-    Geometry that nodes made comes in the guise of the object whose nodes they are.
+    Blender lists a nested instance right after its parent instance, and ends its `persistent_id`
+    with the parent's. Geometry that nodes generate is listed under the object that has the nodes.
     """
 
-    def __init__(self, depsgraph: Any, objects: dict[int, Appearance], with_solids: bool) -> None:
-        """It notes on `objects` what their own nodes make. Solids on a track are always listed."""
+    def __init__(
+        self, depsgraph: Depsgraph, objects: dict[int, ObjectInstance], with_solids: bool
+    ) -> None:
+        """Solids on a track are listed even without `with_solids`. Reading updates `objects`."""
         self._depsgraph, self._objects, self._with_solids = depsgraph, objects, with_solids
         self._meshes: dict[int, ColliderMesh | None] = {}
-        self._boxes: dict[Any, Floats] = {}
+        self._boxes: dict[Object, Floats] = {}
         self._shaping_curve = cache(shaping_curve)
-        # From the instancer down to the last instance of an object: each id, and its appearance.
-        self._makers: list[tuple[Key, Appearance]] = []
+        # The `persistent_id` and instance at each level, from the instancer to the current one.
+        self._ancestors: list[tuple[Key, ObjectInstance]] = []
 
-    def read(self) -> dict[int, Instances]:
-        """By the instancer's `session_uid`."""
-        found: dict[int, Instances] = {}
-        last, group = None, Instances(None, np.eye(4))
+    def read(self) -> dict[int, InstanceGroup]:
+        """Return the groups, by the instancer's `session_uid`."""
+        found: dict[int, InstanceGroup] = {}
+        last = None
         for instance in self._depsgraph.object_instances:
             if not instance.is_instance:
                 continue
-            if (parent := instance.parent) != last:
-                last, group = parent, self._start(parent)
+            if (instancer := instance.parent) != last:
+                last, group = instancer, self._start(cast(Object, instancer))
                 found[group.instancer.session_uid] = group
-            shown = instance.object
+            shown = cast(Object, instance.object)
             if (group.count <= SCATTER or shown.type in CURVE_TYPES) and instance.show_self:
                 self._add(instance, shown, group)
         return found
 
-    def _start(self, parent: Any) -> Instances:
-        instancer, matrix = parent.original, np.array(parent.matrix_world, np.float64)
+    def _start(self, evaluated: Object) -> InstanceGroup:
+        instancer, matrix = original_of(evaluated), np.array(evaluated.matrix_world, np.float64)
         root = self._objects.get(instancer.session_uid)
         if root is None:
-            root = Appearance(instancer, None, (instancer.session_uid,), matrix)
+            root = ObjectInstance(instancer, None, (instancer.session_uid,), matrix)
             root.track = self._track(root, ())
-        self._makers = [((), root)]
-        return Instances(instancer, matrix)
+        self._ancestors = [((), root)]
+        return InstanceGroup(instancer, matrix)
 
-    def _add(self, instance: Any, shown: Any, group: Instances) -> None:
-        original, ids = shown.original, instance.persistent_id[:]
+    def _add(self, instance: DepsgraphObjectInstance, shown: Object, group: InstanceGroup) -> None:
+        original, ids = original_of(shown), tuple(instance.persistent_id[:])
         ids = ids[: ids.index(UNUSED)] if UNUSED in ids else ids
-        while len(self._makers) > 1 and not _leads_to(self._makers[-1][0], ids):
-            self._makers.pop()
-        maker_ids, maker = self._makers[-1]
-        is_made = original == maker.object or (
+        while len(self._ancestors) > 1 and not _leads_to(self._ancestors[-1][0], ids):
+            self._ancestors.pop()
+        parent_ids, parent = self._ancestors[-1]
+        is_generated = original == parent.object or (
             shown.data is not None and shown.data != original.evaluated_get(self._depsgraph).data
         )
-        is_makers_own = original == maker.object and len(ids) == len(maker_ids) + 1
-        if is_made and shown.type in CURVE_TYPES:
-            if original == maker.object:
-                if maker.instancer and not maker.is_curve:
-                    group.curves.append(maker)
-                maker.is_curve = True
-                maker.instances_curves |= not is_makers_own or original.type in CURVE_TYPES
+        is_parents_own = original == parent.object and len(ids) == len(parent_ids) + 1
+        if is_generated and shown.type in CURVE_TYPES:
+            if original == parent.object:
+                if parent.instancer and not parent.is_curve:
+                    group.curves.append(parent)
+                parent.is_curve = True
+                parent.instances_curves |= not is_parents_own or original.type in CURVE_TYPES
             return
-        if is_makers_own and original.type in CURVE_TYPES:
+        if is_parents_own and original.type in CURVE_TYPES:
             if original.type == "CURVES" and shown.type == "MESH":
-                maker.mesh = self._mesh(shown)
+                parent.mesh = self._mesh(shown)
             return
 
         key = (original.session_uid, group.instancer.session_uid, *ids)
-        added = Appearance(original, group.instancer, key, np.array(instance.matrix_world, float))
-        if not is_made:
+        matrix = np.array(instance.matrix_world, np.float64)
+        added = ObjectInstance(original, group.instancer, key, matrix)
+        if not is_generated:
             group.members.add(key[0])
-            self._makers.append((ids, added))
+            self._ancestors.append((ids, added))
             added.track = self._track(added, ids)
         if shown.type in CURVE_TYPES:
             added.is_curve = True
             group.curves.append(added)
             return
         added.track = added.track or (
-            maker.key if maker.object.type in CURVE_TYPES else maker.track
+            parent.key if parent.object.type in CURVE_TYPES else parent.track
         )
         if shown.type in SOLID_TYPES and (added.track or self._with_solids):
-            added.mesh = self._mesh(shown) if is_made and shown.type == "MESH" else None
-            if added.mesh or not is_made:
+            added.mesh = self._mesh(shown) if is_generated and shown.type == "MESH" else None
+            if added.mesh or not is_generated:
                 added.box = added.mesh.box if added.mesh else self._box(original, shown)
                 group.solids.append(added)
         group.count += 1
         if group.is_scatter:
             group.solids = []
 
-    def _track(self, appearance: Appearance, ids: Key) -> Key | None:
-        """The key of the curve that shapes it, less the curve's own number among its siblings."""
-        owner = appearance.object
-        curve = owner.type in SOLID_TYPES and self._shaping_curve(owner)
-        # The mesh on whose faces it stands is not listed if it hides itself.
+    def _track(self, solid: ObjectInstance, ids: Key) -> Key | None:
+        """Return the key of the curve that deforms a solid, less that curve's own instance id."""
+        owner = solid.object
+        curve = self._shaping_curve(owner) if owner.type in SOLID_TYPES else None
+        # An object instanced on a deformed mesh: that mesh is not listed if it hides itself.
         if not curve and ids and owner.parent and owner.parent.instance_type in {"VERTS", "FACES"}:
             curve, ids = self._shaping_curve(owner.parent), ids[1:]
-            if owner.parent == appearance.instancer:
+            if owner.parent == solid.instancer:
                 return None
-        return (curve.session_uid, *appearance.key[1:2], *ids[1:]) if curve else None
+        return (curve.session_uid, *solid.key[1:2], *ids[1:]) if curve else None
 
-    def _mesh(self, shown: Any) -> ColliderMesh | None:
+    def _mesh(self, shown: Object) -> ColliderMesh | None:
+        assert isinstance(shown.data, Mesh)
         if (address := shown.data.as_pointer()) not in self._meshes:
             self._meshes[address] = read_mesh(shown.data)
         return self._meshes[address]
 
-    def _box(self, original: Any, shown: Any) -> Floats:
+    def _box(self, original: Object, shown: Object) -> Floats:
         if original not in self._boxes:
             self._boxes[original] = box_of(shown)
         return self._boxes[original]

@@ -1,14 +1,14 @@
-"""What an object's modifiers do with curves, told from their settings and links alone."""
+"""Works out what modifiers and geometry nodes do with a curve, without evaluating them."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import bpy
+from bpy.types import CurveModifier, Node, NodesModifier, NodeSocket, NodeTree, Object
 
 from .properties import CURVE_TYPES
 
 SWEEP = "GeometryNodeCurveToMesh"
-# These leave a curve's course and tilt as they were, or only put a surface round it.
+# These nodes keep a curve's shape and tilt, or only put a surface round it.
 _KEEPING = {
     SWEEP,
     "NodeReroute",
@@ -21,7 +21,7 @@ _KEEPING = {
     "GeometryNodeStoreNamedAttribute",
     "GeometryNodeRealizeInstances",
 }
-# These give the curve back, changed.
+# These nodes output the curve with a different shape, radius or tilt.
 _RESHAPING = {
     "GeometryNodeTransform",
     "GeometryNodeSetPosition",
@@ -37,36 +37,31 @@ _RESHAPING = {
     "GeometryNodeTrimCurve",
     "GeometryNodeReverseCurve",
 }
-# What a curve cuts out of a hill is no track.
+# A mesh that a curve only cuts, such as a hill with a tunnel, is not part of the track.
 _CUTTING = "GeometryNodeMeshBoolean"
 
 
 class Trunk(NamedTuple):
-    """The nodes that a curve goes through before it branches, or stops being a curve."""
+    """The chain of nodes that a curve passes through before it branches or stops being a curve."""
 
-    nodes: list[Any]
-    end: Any  # The socket by which it leaves the last of them.
-    is_whole: bool  # Whether that leads to the output.
+    nodes: list[Node]
+    end: NodeSocket  # The output by which the curve leaves the chain.
+    is_whole: bool  # Whether `end` leads straight to the group's output.
 
     @property
     def reshapes(self) -> bool:
         return any(node.bl_idname in _RESHAPING and not node.mute for node in self.nodes)
 
 
-def node_modifiers(owner: bpy.types.Object) -> list[Any]:
-    return [
-        modifier
-        for modifier in owner.modifiers
-        if isinstance(modifier, bpy.types.NodesModifier)
-        and modifier.show_viewport
-        and modifier.node_group
-    ]
+def node_modifiers(owner: Object) -> list[NodesModifier]:
+    modifiers = (each for each in owner.modifiers if isinstance(each, NodesModifier))
+    return [each for each in modifiers if each.show_viewport and each.node_group]
 
 
-def trunks_of(curve: bpy.types.Object) -> Iterator[tuple[Any, Trunk]]:
-    """Each nodes modifier that the curve still reaches as one curve, and its trunk."""
+def trunks_of(curve: Object) -> Iterator[tuple[NodesModifier, Trunk]]:
+    """Yield each nodes modifier that receives the curve as a curve, with its trunk."""
     for modifier in node_modifiers(curve):
-        trunk = trunk_of(modifier.node_group)
+        trunk = trunk_of(modifier.node_group) if modifier.node_group else None
         if trunk is None:
             return
         yield modifier, trunk
@@ -74,13 +69,13 @@ def trunks_of(curve: bpy.types.Object) -> Iterator[tuple[Any, Trunk]]:
             return
 
 
-def trunk_of(tree: Any) -> Trunk | None:
-    """None for a tree that does not use the geometry it is given."""
+def trunk_of(tree: NodeTree) -> Trunk | None:
+    """Return a node tree's trunk, or None if the tree does not use its input geometry."""
     inputs = (node.outputs[0] for node in tree.nodes if node.type == "GROUP_INPUT")
     used = [socket for socket in inputs if socket.type == "GEOMETRY" and socket.is_linked]
     if not used:
         return None
-    nodes: list[Any] = []
+    nodes: list[Node] = []
     end, following = used[0], [node for socket in used for node in _onward(socket)]
     while len(following) == 1 and following[0] not in nodes:
         node = following[0]
@@ -92,10 +87,10 @@ def trunk_of(tree: Any) -> Trunk | None:
     return Trunk(nodes, end, [node.type for node in following] == ["GROUP_OUTPUT"])
 
 
-def shaping_curve(owner: Any) -> Any:
-    """The curve that deforms a mesh object, or that its nodes make geometry from; or None."""
+def shaping_curve(owner: Object) -> Object | None:
+    """Return the curve that deforms a mesh object, or that its nodes make geometry from."""
     for modifier in owner.modifiers:
-        if modifier.type == "CURVE" and modifier.show_viewport and modifier.object:
+        if isinstance(modifier, CurveModifier) and modifier.show_viewport and modifier.object:
             return modifier.object
     for modifier in node_modifiers(owner):
         for source, node in _objects_used(modifier):
@@ -104,9 +99,10 @@ def shaping_curve(owner: Any) -> Any:
     return None
 
 
-def _objects_used(modifier: Any) -> Iterator[tuple[Any, Any]]:
-    """Each object that a modifier's nodes are given, and the node that takes it."""
-    for node in modifier.node_group.nodes:
+def _objects_used(modifier: NodesModifier) -> Iterator[tuple[Object | None, Node]]:
+    """Yield each object that a modifier's nodes are given, and the node that takes it."""
+    tree: Any = modifier.node_group
+    for node in tree.nodes:
         for socket in node.inputs:
             if socket.type == "OBJECT" and not socket.is_linked:
                 yield socket.default_value, node
@@ -115,21 +111,21 @@ def _objects_used(modifier: Any) -> Iterator[tuple[Any, Any]]:
                 yield _modifier_input(modifier, socket.identifier), link.to_node
 
 
-def _modifier_input(modifier: Any, identifier: str) -> Any:
-    # Newer versions of Blender keep a modifier's inputs as properties of their own.
+def _modifier_input(modifier: NodesModifier, identifier: str) -> Any:
+    # Newer versions of Blender store a modifier's inputs as RNA properties, not custom ones.
     if hasattr(modifier, "properties"):
         return getattr(modifier.properties.inputs, identifier).value
     return modifier.get(identifier)
 
 
-def set_modifier_input(modifier: Any, identifier: str, value: Any) -> None:
+def set_modifier_input(modifier: NodesModifier, identifier: str, value: object) -> None:
     if hasattr(modifier, "properties"):
         getattr(modifier.properties.inputs, identifier).value = value
     else:
         modifier[identifier] = value
 
 
-def _reaches_output(node: Any) -> bool:
+def _reaches_output(node: Node) -> bool:
     waiting, seen = [node], {node}
     while waiting:
         node = waiting.pop()
@@ -142,11 +138,12 @@ def _reaches_output(node: Any) -> bool:
     return False
 
 
-def _onward(socket: Any) -> list[Any]:
-    """The nodes that take a socket's geometry further, and do not only measure it or sweep it."""
+def _onward(socket: NodeSocket) -> list[Node]:
+    """List the nodes that pass a socket's geometry on, rather than measure it or sweep with it."""
+    links: Any = socket.links
     return [
         link.to_node
-        for link in socket.links
+        for link in links
         if not link.is_muted
         and link.to_socket.identifier != "Profile Curve"
         and (

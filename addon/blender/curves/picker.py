@@ -1,11 +1,11 @@
-"""What scripts use to find places on the curves of a scene, and routes between them."""
+"""`CurvePicker`: the scripting API for finding points on a scene's curves, and routes."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import bpy
 import numpy as np
+from bpy.types import Depsgraph, Object
 
 from ...core.curves.routes import Stop
 from ...core.geometry.rays import Ray
@@ -17,13 +17,13 @@ __all__ = ["CurveHit", "CurvePicker", "Route", "RouteLeg"]
 
 @dataclass(frozen=True, slots=True)
 class RouteLeg:
-    """A part of one spline, from `start` to `end` along it.
+    """The part of a route on one spline, from the distance `start` along it to `end`.
 
     Across the seam of a closed spline, `end` is below 0 or above the spline's length.
     """
 
-    object: bpy.types.Object
-    instancer: bpy.types.Object | None
+    object: Object
+    instancer: Object | None
     spline: int
     start: float
     end: float
@@ -45,12 +45,12 @@ class CurvePicker:
     It holds the scene as it was when it was made or last updated.
     """
 
-    def __init__(self, depsgraph: bpy.types.Depsgraph) -> None:
+    def __init__(self, depsgraph: Depsgraph) -> None:
         self._curves = SceneCurves()
         self.update(depsgraph)
 
-    def update(self, depsgraph: bpy.types.Depsgraph) -> None:
-        """Catch up with the scene. Only the curves that have changed are rebuilt."""
+    def update(self, depsgraph: Depsgraph) -> None:
+        """Read the scene again. Only the curves that have changed are rebuilt."""
         self._curves.update(depsgraph)
 
     def cast(
@@ -61,7 +61,7 @@ class CurvePicker:
         radius: float = 0.0,
         spread: float = 0.0,
     ) -> CurveHit | None:
-        """The nearest hit, or None.
+        """Return the nearest hit, or None.
 
         A curve is also hit if the ray passes within `radius + spread * distance` of it.
         """
@@ -76,26 +76,26 @@ class CurvePicker:
         radius: float = 0.0,
         spread: float = 0.0,
     ) -> Iterator[CurveHit]:
-        """As `cast`, but the first hit on every curve along the ray, nearest first."""
+        """Cast as `cast` does, but yield the first hit on every curve, nearest first."""
         return _first_on_each(self._curves.hits(checked_ray(origin, direction, radius, spread)))
 
     def at(
         self,
-        curve_object: bpy.types.Object,
+        curve_object: Object,
         along: float,
         spline: int = 0,
         offset: float = 0.0,
         *,
-        instancer: bpy.types.Object | None = None,
+        instancer: Object | None = None,
     ) -> CurveHit:
-        """The place at a distance from a spline's start, and `offset` to its left.
+        """Return the hit at a distance from a spline's start, and `offset` to its left.
 
-        A closed spline goes round and round. With `instancer`, it is on that one's instance.
+        Distances wrap round a closed spline. `instancer` chooses an instance of the curve.
         """
-        shown = self._curves.instances_of(curve_object.original)
+        shown = self._curves.instances_of(curve_object.original or curve_object)
         instance = next((each for each in shown if instancer in (None, each.instancer)), None)
         if instance is None:
-            raise ValueError(f"{curve_object.name} is no curve that this picker has seen")
+            raise ValueError(f"{curve_object.name} is not a curve that this picker has seen")
         if spline not in instance.world.drawn_splines:
             raise ValueError(f"{curve_object.name} has no spline {spline} that has a length")
         if not math.isfinite(along + offset):
@@ -108,9 +108,9 @@ class CurvePicker:
     def route(
         self, start_hit: CurveHit, end_hit: CurveHit, other_way: bool = False
     ) -> Route | None:
-        """The shortest way between two hits, across splines and objects, or None.
+        """Return the shortest route between two hits, across splines and objects, or None.
 
-        With `other_way`, the shortest that does not set out as that one does.
+        With `other_way`, return the shortest route that starts differently from that one.
         """
         runs = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
         if runs is None:

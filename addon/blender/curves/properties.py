@@ -2,7 +2,7 @@
 
 import math
 
-import bpy
+from bpy.types import Object
 
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
@@ -11,8 +11,8 @@ ON_TRACK = "brushwork_on_track"
 RIDE_PATH = "brushwork_ride_path"
 
 
-def track_width(curve: bpy.types.Object) -> float:
-    """The track's full width in local units, or 0 if it has none that is a positive number."""
+def track_width(curve: Object) -> float:
+    """Return the track's full width in local units, or 0 if it is not a positive number."""
     try:
         # The property may have been typed as text, or have come from a map.
         width = float(curve.get(TRACK_WIDTH, 0))

@@ -1,26 +1,30 @@
-"""Has an object ride along a track, by a Follow Path constraint and two keys."""
+"""Makes a route into a curve object, and animates an object along a track with Follow Path."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
+from bpy.types import ID, Context, FollowPathConstraint, Object
 from mathutils import Matrix
 
 from ...core.curves.routes import TOUCH, Run, bezier_through, tilts_towards
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, set_attributes
 from .control_points import own_curve, write_points
-from .follow_path import can_be_followed, follower, keys_of, path_factor
+from .follow_path import can_be_followed, follow_constraint, own_fcurves, path_factor
 from .hits import CurveHit, CurveInstance
-from .placement import TRANSFORMS, Stance, check_movable, pose_of
+from .placement import TRANSFORMS, TrackPlacement, movable, pose_of
 from .properties import RIDE_PATH
+from .splines import curve_data
 
-# Makes a route into one curve.
+CONSTRAINT = "Ride"
+# The resolution of a path that is made for a ride. It is hidden, so it can be fine.
+PATH_RESOLUTION = 32
 
 
-def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Any:
-    """An object with one Bezier spline, which leans as the route does. It is in no collection.
+def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Object:
+    """Make an unlinked object with one Bezier spline that has the route's shape and bank.
 
     A route that comes back to its start gives a closed spline.
     """
@@ -29,16 +33,12 @@ def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Any:
     is_closed = count > 2 and np.linalg.norm(points.positions[-1] - origin) <= TOUCH
     lefts = points.handles_left.copy()
     lefts[0] = lefts[-1 if is_closed else 0]
-    columns = zip(points.positions, lefts, points.handles_right, points.radii, strict=True)
+    names = ("co", "handle_left", "handle_right")
+    local = np.stack([points.positions, lefts, points.handles_right], axis=1) - origin
     rows = [
-        {
-            "co": co - origin,
-            "handle_left": left - origin,
-            "handle_right": right - origin,
-            "radius": r,
-        }
-        for co, left, right, r in columns
-    ][: count - is_closed]
+        dict(zip(names, local[row], strict=True), radius=points.radii[row])
+        for row in range(count - is_closed)
+    ]
 
     curve: Any = bpy.data.curves.new(name, "CURVE")
     curve.dimensions, curve.twist_mode = "3D", twist
@@ -56,57 +56,61 @@ def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Any:
     return added
 
 
-CONSTRAINT = "Ride"
-# A path that is made for a ride is this fine, since nothing is drawn along it.
-PATH_RESOLUTION = 32
-
-
 def ride(
-    context: Any, instance: CurveInstance, hit: CurveHit, speed: float, stance: Stance
+    context: Context,
+    instance: CurveInstance,
+    hit: CurveHit,
+    speed: float,
+    placement: TrackPlacement,
 ) -> None:
-    """Start the active object from a hit on this frame, at `speed` units a second."""
-    rider, scene = context.active_object, context.scene
-    check_movable(rider, hit)
+    """Animate the active object from a hit, starting on this frame, at `speed` units a second."""
+    rider, scene = movable(context.active_object, hit), context.scene
+    assert scene
     _check_free(rider)
     spline = instance.spline(hit.spline)
-    way = hit.length if hit.cyclic else hit.along if stance.reverse else hit.length - hit.along
-    if way <= 1e-6 * hit.length:
+    to_end = hit.along if placement.reverse else hit.length - hit.along
+    distance = hit.length if hit.cyclic else to_end
+    if distance <= 1e-6 * hit.length:
         raise BrushworkError(f"{hit.object.name} ends there: ride the other way")
-    pose, path = pose_of(rider, stance), instance.curve
+    pose, path = pose_of(rider, placement), instance.curve
     _drop_path(rider)
     if not can_be_followed(instance, spline):
         path = _add_path(context, instance, Run(spline, 0, spline.length))
-        spline = own_curve(path.data, np.eye(4)).spline(0)
+        spline = own_curve(curve_data(path), np.eye(4)).spline(0)
     start = path_factor(spline, spline.parameter(hit.along))
-    end = start + (-1 if stance.reverse else 1) if hit.cyclic else float(not stance.reverse)
+    end = start + (-1 if placement.reverse else 1) if hit.cyclic else float(not placement.reverse)
 
     constraint = rider.constraints.get(CONSTRAINT) or rider.constraints.new("FOLLOW_PATH")
+    assert isinstance(constraint, FollowPathConstraint)
     settings = {"name": CONSTRAINT, "target": path, "enabled": True, "influence": 1.0}
     settings |= {"use_fixed_location": True, "use_curve_follow": True, "use_curve_radius": False}
     set_attributes(constraint, settings | {"forward_axis": "FORWARD_Y", "up_axis": "UP_Z"})
-    path.update_tag()  # Blender measures a curve only once it is followed.
+    path.update_tag()  # Blender builds a curve's path only once something follows it.
     # The constraint scales an object's own location with the path, but not its size.
     shrink = 1 / np.cbrt(np.linalg.det(spline.curve.linear))
     rider.matrix_world = Matrix.Translation(pose.translation * (shrink - 1)) @ pose
 
     now = scene.frame_current_final
-    arrival = now + way / speed * scene.render.fps / scene.render.fps_base
-    _key(constraint, [(now, start), (arrival, end)], goes_on=hit.cyclic)
+    arrival = now + distance / speed * scene.render.fps / scene.render.fps_base
+    _key(constraint, [(now, start), (arrival, end)], loops=hit.cyclic)
 
 
-def _check_free(rider: Any) -> None:
-    own, other = rider.constraints.get(CONSTRAINT), follower(rider)
-    if (other and other != own) or (own and own.type != "FOLLOW_PATH"):
-        name = (other or own).name
+def _check_free(rider: Object) -> None:
+    own, other = rider.constraints.get(CONSTRAINT), follow_constraint(rider)
+    if (foreign := other or own) and (foreign != own or foreign.type != "FOLLOW_PATH"):
+        name = foreign.name
         raise BrushworkError(f"{rider.name} has a constraint of its own, {name}: remove that first")
     if animated_paths(rider) & TRANSFORMS:
-        raise BrushworkError(f"{rider.name} has an animated transform, which would throw it off")
+        raise BrushworkError(f"{rider.name} has an animated transform: clear that first")
 
 
-def _add_path(context: Any, instance: CurveInstance, run: Run) -> Any:
-    """A hidden copy of one spline as it lies, which moves with the track's object."""
+def _add_path(context: Context, instance: CurveInstance, run: Run) -> Object:
+    """Add a hidden copy of one spline as it lies in the world, parented to the track's object."""
+    assert context.collection
+    assert context.view_layer
     path = new_route_curve(f"{instance.curve.name} path", [run], "MINIMUM")
-    path.data.resolution_u = max(path.data.resolution_u, PATH_RESOLUTION)
+    data = curve_data(path)
+    data.resolution_u = max(data.resolution_u, PATH_RESOLUTION)
     context.collection.objects.link(path)
     path[RIDE_PATH] = b"1"
     path.parent = instance.selectable
@@ -117,7 +121,7 @@ def _add_path(context: Any, instance: CurveInstance, run: Run) -> Any:
     return path
 
 
-def _drop_path(rider: Any) -> None:
+def _drop_path(rider: Object) -> None:
     """Remove an earlier ride's path, unless the user has shown it or something else uses it."""
     old = getattr(rider.constraints.get(CONSTRAINT), "target", None)
     if old and RIDE_PATH in old and not old.visible_get():
@@ -126,16 +130,16 @@ def _drop_path(rider: Any) -> None:
             bpy.data.batch_remove([old, old.data])
 
 
-def _key(constraint: Any, keys: list[tuple[float, float]], goes_on: bool) -> None:
-    keys_of(constraint, "offset_factor")  # Before a key goes into an action that is shared.
+def _key(constraint: FollowPathConstraint, keys: list[tuple[float, float]], loops: bool) -> None:
+    own_fcurves(constraint, "offset_factor")  # Copies a shared action before a key goes into it.
     constraint.offset_factor = keys[0][1]
     constraint.keyframe_insert("offset_factor", frame=keys[0][0])
-    for channel in keys_of(constraint, "offset_factor"):
+    for channel in own_fcurves(constraint, "offset_factor"):
         channel.keyframe_points.clear()
         channel.keyframe_points.add(len(keys))
         for point, key in zip(channel.keyframe_points, keys, strict=True):
             point.co, point.interpolation = key, "LINEAR"
-        channel.extrapolation = "LINEAR" if goes_on else "CONSTANT"
+        channel.extrapolation = "LINEAR" if loops else "CONSTANT"
         channel.update()
-        channel.id_data.update_tag()
-    constraint.id_data.update_tag(refresh={"TIME"})
+        cast(ID, channel.id_data).update_tag()
+    cast(ID, constraint.id_data).update_tag(refresh={"TIME"})

@@ -1,4 +1,4 @@
-"""Cuts a spline in two where it was hit, or opens a closed one there, and keeps its shape."""
+"""Inserts a control point into a spline, or splits the spline, at a hit, keeping its shape."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Curve, Object, Spline
 
 from ...core.arrays import Floats
 from ...core.curves.nearest import nearest_on_lines
@@ -30,18 +31,23 @@ from .control_points import (
 )
 from .hits import CurveHit, CurveInstance
 from .properties import track_width
-from .splines import controls_of
+from .splines import controls_of, curve_data
 
-# Adds a control point to a curve where it was hit.
-
-# Nearer than this to the end of a segment, a new point would double the one that is there.
+# Nearer than this to a segment's end, in `t`, a new point would duplicate the one there.
 MIN_T = 1e-4
+# A smaller change of tilt than this, in radians, is only rounding.
+MIN_TILT = 1e-5
+# The settings that a remade spline copies, in an order in which none resets another.
+SPLINE_SETTINGS = (
+    *("use_cyclic_u", "order_u", "use_endpoint_u", "use_bezier_u", "resolution_u"),
+    *("tilt_interpolation", "radius_interpolation", "use_smooth", "material_index"),
+)
 
 
 def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
-    """A Bezier or poly spline keeps its shape. A NURBS keeps its control polygon."""
+    """Add a point at a hit. A Bezier or poly spline keeps its shape; a NURBS changes a little."""
     own, parameter = place_to_edit(instance, hit)
-    curve: Any = hit.object.data
+    curve = curve_data(hit.object)
     spline, (leg, t) = curve.splines[own.index], own.segment_at(parameter)
     if spline.type == "NURBS":
         if spline.use_bezier_u:
@@ -51,8 +57,8 @@ def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
         leg, t = _nearest_leg(spline, instance.matrix, leg, np.array(hit.point))
     if not MIN_T < t < 1 - MIN_T:
         raise BrushworkError(f"{hit.object.name} already has a point there")
-    points = with_point(read_points(spline), leg, t)
-    if curve.is_editmode and not Attachments(curve).has_children:
+    points = _with_point(read_points(spline), leg, t)
+    if curve.is_editmode and not Attachments(curve).children:
         _insert_in_edit_mode(curve, own.index, leg, points)
         return
     is_editing = curve.is_editmode
@@ -65,33 +71,33 @@ def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
 
 
 @contextmanager
-def _in_object_mode(curve: Any) -> Iterator[None]:
-    """Edit Mode miscounts the points of vertex children, and its undo knows nothing of them."""
+def _in_object_mode(curve: Curve) -> Iterator[None]:
+    """Leave Edit Mode meanwhile: it misnumbers vertex children's points, and cannot undo them."""
     if not curve.is_editmode:
         yield
         return
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.ed.undo_push(message="Before Insert Point")
     yield
-    # After a new data-block, Edit Mode's next undo step takes in the whole file.
+    # Creating a data-block makes Edit Mode's next undo step store the whole file.
     bpy.data.texts.remove(bpy.data.texts.new("undo"))
     bpy.ops.object.mode_set(mode="EDIT")
 
 
-def with_point(points: list[Point], leg: int, t: float) -> list[Point]:
-    """With one more, after the point numbered `leg`. The neighbours' handles change to suit."""
+def _with_point(points: list[Point], leg: int, t: float) -> list[Point]:
+    """Return the points with a new one at `t` after point `leg`, and adjust the handles."""
     head, tail = points[leg], points[(leg + 1) % len(points)]
     new = head | {name: head[name] * (1 - t) + tail[name] * t for name in ("co", *BLENDED)}
     if "handle_left" in head:
-        _split(head, new, tail, t)
+        _split_handles(head, new, tail, t)
     return [*points[: leg + 1], new, *points[leg + 1 :]]
 
 
-def _insert_in_edit_mode(curve: Any, index: int, leg: int, points: list[Point]) -> None:
-    """Only Blender's own operators keep Edit Mode's record of which point is which."""
+def _insert_in_edit_mode(curve: Curve, index: int, leg: int, points: list[Point]) -> None:
+    """Insert by Subdivide, since only Blender's operators keep Edit Mode's point indices valid."""
     count = len(points) - 1
     if count == 2 and curve.splines[index].use_cyclic_u:
-        raise BrushworkError("A closed spline of two points gets its third in Object Mode")
+        raise BrushworkError("Use Object Mode to add a point to a closed spline of two points")
     if points[leg]["hide"] or points[(leg + 2) % len(points)]["hide"]:
         raise BrushworkError("The points there are hidden")
     select_points(curve, index, {leg, (leg + 1) % count})
@@ -100,18 +106,18 @@ def _insert_in_edit_mode(curve: Any, index: int, leg: int, points: list[Point]) 
     select_points(curve, index, {leg + 1})
 
 
-def _nearest_leg(spline: Any, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
-    """The leg of the control polygon that is nearest to a point, of those that shape it there."""
+def _nearest_leg(spline: Spline, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
+    """Find the control polygon's leg nearest to a point, among those that shape its segment."""
     points = transformed(matrix, read_array(spline.points, "co", 4)[:, :3])
     legs = np.arange(len(points) - (not spline.use_cyclic_u))
     if not (spline.use_cyclic_u and spline.use_endpoint_u):
         legs = (segment + np.arange(spline.order_u - 1)) % len(legs)
     edges = points[(legs + 1) % len(points)] - points[legs]
-    best, share = nearest_on_lines(points[legs] - point, edges)
-    return int(legs[best]), share
+    best, fraction = nearest_on_lines(points[legs] - point, edges)
+    return int(legs[best]), fraction
 
 
-def _split(head: Point, new: Point, tail: Point, t: float) -> None:
+def _split_handles(head: Point, new: Point, tail: Point, t: float) -> None:
     """Give the three points the handles that leave a Bezier segment as it was."""
     controls = np.array([head["co"], head["handle_right"], tail["handle_left"], tail["co"]])
     parts = split_bezier(controls, t)
@@ -121,24 +127,15 @@ def _split(head: Point, new: Point, tail: Point, t: float) -> None:
     new["handle_left_type"] = new["handle_right_type"] = "VECTOR" if is_straight else "ALIGNED"
     for point, inner in ((head, "handle_right_type"), (tail, "handle_left_type")):
         fix_handles(point)
-        # A vector handle would turn to the new point.
+        # A vector handle would swing round to aim at the new point.
         if point[inner] == "VECTOR" and not is_straight:
             point[inner] = "FREE"
 
 
-# In an order in which none undoes another.
-SPLINE_SETTINGS = (
-    *("use_cyclic_u", "order_u", "use_endpoint_u", "use_bezier_u", "resolution_u"),
-    *("tilt_interpolation", "radius_interpolation", "use_smooth", "material_index"),
-)
-# A smaller change of twist, in radians, is rounding.
-MIN_TILT = 1e-5
-
-
 def split_spline(instance: CurveInstance, hit: CurveHit) -> str | None:
-    """What lies beyond the cut becomes the last spline. Returns a warning, if there is one."""
+    """Cut a spline at a hit; the far part becomes the last spline. Return a warning, if any."""
     own, parameter = place_to_edit(instance, hit)
-    curve: Any = hit.object.data
+    curve = curve_data(hit.object)
     index, name = own.index, hit.object.name
     parameter = round(parameter) if abs(parameter - round(parameter)) < MIN_T else parameter
     if not own.cyclic and not 0 < parameter < len(own.local):
@@ -148,9 +145,11 @@ def split_spline(instance: CurveInstance, hit: CurveHit) -> str | None:
     settings, points = _settings(spline), read_points(spline)
     before = own_curve(curve, np.eye(4)).spline(index)
 
-    if spline.type == "NURBS" and not _is_drawn_straight(own):
+    # Blender draws a NURBS that has too few points for its knots as a poly spline.
+    kinds = without_invalid_nurbs(own.collider.geometry.splines).settings["kind"]
+    if kinds[index] == SplineType.NURBS:
         if attachments.are_on(index):
-            raise BrushworkError(f"{name} is a NURBS with hooks or children, whose points would go")
+            raise BrushworkError(f"{name} is a NURBS with hooks or children, so cannot be split")
         settings |= {"use_endpoint_u": True, "use_bezier_u": True}
         head, tail = _nurbs_parts(own, segment, t, spline.order_u, points[0])
     else:
@@ -169,11 +168,11 @@ def split_spline(instance: CurveInstance, hit: CurveHit) -> str | None:
     if not track_width(hit.object):
         _keep_bank(curve, index if own.cyclic else len(curve.splines) - 1, before, segment + t)
     if index == 0 and (followers := _followers(hit.object)):
-        return f"These keep to the first spline of {name}, and have moved: {', '.join(followers)}"
+        return f"These use only the first spline of {name}, and moved: {', '.join(followers)}"
     return None
 
 
-def _followers(curve: bpy.types.Object) -> list[str]:
+def _followers(curve: Object) -> list[str]:
     objects: Any = bpy.data.objects
     return [
         user.name
@@ -183,17 +182,11 @@ def _followers(curve: bpy.types.Object) -> list[str]:
     ]
 
 
-def _is_drawn_straight(own: WorldSpline) -> bool:
-    """Blender draws a NURBS that has too few points for its knots as a poly spline."""
-    kinds = without_invalid_nurbs(own.collider.geometry.splines).settings["kind"]
-    return bool(kinds[own.index] == SplineType.POLY)
-
-
 def _point_parts(
     points: list[Point], segment: int, t: float, cyclic: bool
 ) -> tuple[list[Point], list[Point]]:
-    """The control points up to the cut and from it on. A closed spline has its first in both."""
-    points, cut = (with_point(points, segment, t), segment + 1) if t else (points, segment)
+    """Return the points up to the cut, and from it on. Both have a closed spline's first point."""
+    points, cut = (_with_point(points, segment, t), segment + 1) if t else (points, segment)
     if "handle_left" in points[cut]:
         fix_handles(points[cut])
     return points[: cut + 1], points[cut:] + points[:cyclic]
@@ -202,7 +195,7 @@ def _point_parts(
 def _nurbs_parts(
     own: WorldSpline, segment: int, t: float, order: int, model: Point
 ) -> tuple[list[Point], list[Point]]:
-    """Blender's knots cannot be given. But with Bezier knots, new points draw the same curve."""
+    """Return the two parts' points for Bezier knots, since Python cannot set the original knots."""
 
     def point(weighted: Floats) -> Point:
         values = weighted / weighted[WEIGHT]
@@ -213,14 +206,14 @@ def _nurbs_parts(
     return list(map(point, head)), list(map(point, tail))
 
 
-def _settings(spline: Any) -> dict[str, Any]:
+def _settings(spline: Spline) -> dict[str, Any]:
     return {name: getattr(spline, name) for name in SPLINE_SETTINGS}
 
 
 def _replace_spline(
-    curve: Any, index: int, settings: dict[str, Any], parts: list[list[Point]]
+    curve: Curve, index: int, settings: dict[str, Any], parts: list[list[Point]]
 ) -> None:
-    """A spline cannot lose points, and a new one comes last. So the later ones are remade too."""
+    """Replace a spline with parts. Later splines are remade too, as new ones can only go last."""
     spline, *later = curve.splines[index:]
     rows = [(spline.type, settings, part) for part in parts]
     rows[1:1] = [(each.type, _settings(each), read_points(each)) for each in later]
@@ -229,12 +222,12 @@ def _replace_spline(
     for kind, own_settings, points in rows:
         write_points(added := curve.splines.new(kind), points)
         set_attributes(added, own_settings)
-        # Each setting has made Blender work out the handles anew.
+        # Write the points again, because each setting makes Blender recalculate the handles.
         write_points(added, points)
 
 
-def _keep_bank(curve: Any, index: int, before: WorldSpline, cut: float) -> None:
-    """Minimum twist starts level at the cut. Tilt the part beyond it to lean as it did."""
+def _keep_bank(curve: Curve, index: int, before: WorldSpline, cut: float) -> None:
+    """Tilt the part beyond the cut to lean as before, since Minimum twist restarts level there."""
     after = own_curve(curve, np.eye(4))
     if index not in after.drawn_splines:
         return

@@ -1,14 +1,15 @@
-"""Reads the splines of a curve, of a Curves object or of a drawn line into arrays."""
+"""Reads curves, Curves objects and meshes into the arrays that colliders are built from."""
 
 from typing import Any
 from weakref import WeakValueDictionary
 
 import bpy
 import numpy as np
+from bpy.types import Curve, Curves, Mesh, Object, Spline, TextCurve
 from numpy.typing import DTypeLike, NDArray
 
 from ...core.arrays import lengths
-from ...core.curves.colliders import ColliderMesh, FaceLoops
+from ...core.curves.colliders import UNKNOWN_PIECE, ColliderMesh, FaceLoops
 from ...core.curves.segments import POSITION, segments_of
 from ...core.curves.splines import (
     POINT,
@@ -22,28 +23,44 @@ from ...core.curves.splines import (
 )
 from ..rna import read_array
 
-# Reads a mesh's faces into arrays.
+# The number that `foreach_get` gives for a vector handle, and that a Curves object stores.
+VECTOR_HANDLE = 2
+# The bits of a Curves object's `knots_mode`, and its value for custom knots.
+ENDPOINT_KNOTS, BEZIER_KNOTS, CUSTOM_KNOTS = 1, 2, 4
+# A Curves object's `normal_mode` for a level cross-section.
+Z_UP_NORMALS = 1
+# Before 5.0, Blender draws a bare NURBS in even steps over the whole spline, as it still bevels it.
+EVEN_NURBS_LINES = bpy.app.version < (5, 0, 0)
+HAS_CUSTOM_KNOTS = bpy.app.version >= (4, 5, 0)
+# At this many steps a leg, Blender's length of a standard NURBS is within this fraction of ours.
+LENGTH_STEPS, SAME_LENGTH = 4, 1e-4
 
 _LAYOUTS: WeakValueDictionary[tuple[int, bytes], FaceLoops] = WeakValueDictionary()
 
 
-def read_positions(mesh: bpy.types.Mesh) -> NDArray[np.float32]:
+def curve_data(curve: Object) -> Curve:
+    """Return the data of a curve or text object."""
+    assert isinstance(curve.data, Curve)
+    return curve.data
+
+
+def read_positions(mesh: Mesh) -> NDArray[np.float32]:
     attribute: Any = mesh.attributes["position"]
     return read_array(attribute.data, "vector", 3)
 
 
-def read_mesh(mesh: bpy.types.Mesh | None) -> ColliderMesh | None:
-    """None if it has no faces that could be hit."""
+def read_mesh(mesh: Mesh | None) -> ColliderMesh | None:
+    """Read a mesh's vertices and faces. Return None if it has no faces that could be hit."""
     if mesh is None or not mesh.polygons:
         return None
     vertices = read_positions(mesh)
     if not np.isfinite(vertices).all():
         return None
-    return ColliderMesh.of_mesh(vertices, _faces(mesh))
+    return ColliderMesh(vertices, _faces(mesh), np.full(len(mesh.polygons), UNKNOWN_PIECE, np.int8))
 
 
-def _faces(mesh: bpy.types.Mesh) -> FaceLoops:
-    """Bevelled curves repeat a few layouts, and Blender is slow to tell where faces start."""
+def _faces(mesh: Mesh) -> FaceLoops:
+    """Read a mesh's faces. `loop_start` is slow to read, so equal topologies share one result."""
     attribute: Any = mesh.attributes[".corner_vert"]
     corners = read_array(attribute.data, "value", dtype=np.int32)
     layout = len(mesh.polygons), corners.tobytes()
@@ -55,20 +72,7 @@ def _faces(mesh: bpy.types.Mesh) -> FaceLoops:
     return faces
 
 
-# The number that `foreach_get` gives for a vector handle, and that a Curves object stores.
-VECTOR_HANDLE = 2
-# The bits of a Curves object's `knots_mode`, and its value for knots of its own.
-ENDPOINT_KNOTS, BEZIER_KNOTS, CUSTOM_KNOTS = 1, 2, 4
-# A Curves object's `normal_mode` for a level cross-section.
-Z_UP_NORMALS = 1
-# Since 5.0, Blender draws the line of a NURBS segment by segment. Its bevel is as it was.
-EVEN_NURBS_LINES = bpy.app.version < (5, 0, 0)
-HAS_CUSTOM_KNOTS = bpy.app.version >= (4, 5, 0)
-# Blender's length of a NURBS, in so many steps a leg, is within this share of ours.
-LENGTH_STEPS, SAME_LENGTH = 4, 1e-4
-
-
-def read_splines(curve: bpy.types.Curve) -> Splines:
+def read_splines(curve: Curve) -> Splines:
     is_swept = bool(curve.bevel_depth or curve.extrude or curve.bevel_object)
     twist = Twist[curve.twist_mode] if curve.dimensions == "3D" else Twist.Z_UP
     settings = [
@@ -96,11 +100,11 @@ def read_splines(curve: bpy.types.Curve) -> Splines:
     return Splines(points, np.array(settings, SETTINGS))
 
 
-def controls_of(spline: Any) -> Any:
+def controls_of(spline: Spline) -> Any:
     return spline.bezier_points if spline.type == "BEZIER" else spline.points
 
 
-def _read_points(spline: bpy.types.Spline, points: StructArray) -> None:
+def _read_points(spline: Spline, points: StructArray) -> None:
     controls = controls_of(spline)
     points["radius"], points["tilt"] = read_array(controls, "radius"), read_array(controls, "tilt")
     if spline.type != "BEZIER":
@@ -114,8 +118,8 @@ def _read_points(spline: bpy.types.Spline, points: StructArray) -> None:
         points[f"vector_{side}"] = kinds == VECTOR_HANDLE
 
 
-def curves_splines(curves: bpy.types.Curves) -> Splines:
-    def attribute(name: str, domain: str, default: Any, dtype: DTypeLike = np.float32) -> Any:
+def curves_splines(curves: Curves) -> Splines:
+    def attribute(name: str, domain: str, default: object, dtype: DTypeLike = np.float32) -> Any:
         found: Any = curves.attributes.get(name)
         if found is None or found.domain != domain:
             return default
@@ -149,10 +153,10 @@ def curves_splines(curves: bpy.types.Curves) -> Splines:
     return Splines(points, settings)
 
 
-def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines:
-    """A mesh's edges as poly splines: one for each run of edges that follow on.
+def line_splines(mesh: Mesh, attributes: dict[str, str] | None = None) -> Splines:
+    """Read a mesh's edges as poly splines, one for each chain of consecutive edges.
 
-    `attributes` names the one that holds each of the points' fields.
+    `attributes` maps fields of POINT to the mesh attributes that hold them.
     """
     edges = read_array(mesh.edges, "vertices", 2, np.int32)
     firsts = np.flatnonzero(edges[:, 0] != np.append([-1], edges[:-1, 1]))
@@ -165,25 +169,26 @@ def line_splines(mesh: Any, attributes: dict[str, str] | None = None) -> Splines
     if len(vertices):
         points["position"], points["radius"] = read_positions(mesh)[vertices], 1
         for field, name in (attributes or {}).items():
-            points[field] = read_array(mesh.attributes[name].data, "value")[vertices]
+            attribute: Any = mesh.attributes[name]
+            points[field] = read_array(attribute.data, "value")[vertices]
     settings["kind"] = SplineType.POLY
     settings["count"], settings["cyclic"] = counts + ~cyclic, cyclic
     return Splines(points, settings)
 
 
-def is_filled(curve: bpy.types.Curve, splines: Splines) -> bool:
-    """Whether Blender draws a region inside some of a curve's or a text's splines."""
-    is_flat = isinstance(curve, bpy.types.TextCurve) or curve.dimensions == "2D"
+def is_filled(curve: Curve, splines: Splines) -> bool:
+    """Tell whether Blender fills the inside of some of a curve's or a text's splines."""
+    is_flat = isinstance(curve, TextCurve) or curve.dimensions == "2D"
     return is_flat and str(curve.fill_mode) != "NONE" and bool(splines.settings["cyclic"].any())
 
 
-def has_custom_knots(curves: bpy.types.Curves) -> bool:
+def has_custom_knots(curves: Curves) -> bool:
     modes: Any = curves.attributes.get("knots_mode")
     return bool(modes) and CUSTOM_KNOTS in read_array(modes.data, "value", dtype=np.int32)
 
 
-def seems_to_have_custom_knots(curve: bpy.types.Curve, splines: Splines) -> bool:
-    """A curve does not tell its knots. With knots of its own, a NURBS has another length."""
+def seems_to_have_custom_knots(curve: Curve, splines: Splines) -> bool:
+    """Detect custom knots, which Python cannot read, by Blender's length differing from ours."""
     if not (HAS_CUSTOM_KNOTS and SplineType.NURBS in splines.settings["kind"].tolist()):
         return False
     splines = without_invalid_nurbs(splines)
@@ -199,8 +204,8 @@ def seems_to_have_custom_knots(curve: bpy.types.Curve, splines: Splines) -> bool
 
 
 def finite_splines(splines: Splines) -> Splines:
-    """A curve that holds NaN or infinity has no place to be hit at."""
-    # Read as numbers, the bytes of the two switches are finite too.
+    """Return the splines, or none of them if any point holds NaN or infinity."""
+    # Viewed as a float, the bytes of the two handle flags are finite too.
     if np.isfinite(splines.points.view(np.float32)).all():
         return splines
     return Splines(splines.points[:0], splines.settings[:0])

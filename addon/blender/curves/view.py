@@ -1,39 +1,58 @@
-"""The curves that a viewport shows under a pixel."""
+"""Finds the curves that a viewport shows under a pixel."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
-import bpy
 import numpy as np
+from bpy.types import Context, Object, SpaceView3D
 
 from ...core.arrays import Floats, lengths
 from ...core.curves.contacts import Contact
 from ...core.geometry.rays import Ray
 from .hits import CurveInstance
-from .instances import Appearance
+from .instances import ObjectInstance
 from .properties import ON_TRACK
 from .scene import Pick, SceneCurves
 
+if TYPE_CHECKING:
+    from bpy import types
+
+    class ViewportContext(Context):
+        """The context of a 3D viewport's main region, in which none of these members is None."""
+
+        area: types.Area
+        preferences: types.Preferences
+        region: types.Region
+        region_data: types.RegionView3D
+        scene: types.Scene
+        screen: types.Screen
+        space_data: SpaceView3D
+        view_layer: types.ViewLayer
+        window_manager: types.WindowManager
+        workspace: types.WorkSpace
+else:
+    ViewportContext = Context
+
 # A curve is hit from this many pixels away, at an interface scale of 1.
-REACH_PIXELS = 6
-# A mesh hides a curve only if it is this share of that reach in front: a track may lie on it.
+PICK_PIXELS = 6
+# Tracks lie on meshes, so a mesh must be this fraction of the pick radius in front to hide one.
 SURFACE_MARGIN = 0.3
 
 
 def hits_under(
-    context: Any,
+    context: ViewportContext,
     curves: SceneCurves,
     pixel: tuple[int, int],
-    ignored: Collection[bpy.types.Object],
+    ignored: Collection[Object],
 ) -> Iterator[Pick]:
-    """The visible, selectable curves under a pixel of the window, nearest first.
+    """Yield the visible, selectable curves under a pixel of the window, nearest first.
 
     The `ignored` objects, and all that they instance, are neither hit nor in the way.
     """
     ray, depth = view_ray(context, pixel)
     space = context.space_data
 
-    def accept(instance: CurveInstance, shown: Appearance) -> bool:
+    def accept(instance: CurveInstance, shown: ObjectInstance) -> bool:
         return (
             instance.selectable in curves.selectable_in(context)
             and instance.selectable not in ignored
@@ -41,33 +60,33 @@ def hits_under(
             and (shown.is_curve or shown.owner.visible_get(viewport=space))
         )
 
-    def is_seen(instance: CurveInstance, contact: Contact) -> bool:
+    def is_visible(instance: CurveInstance, contact: Contact) -> bool:
         if contact.distance > depth or _is_clipped(context, contact.location):
             return False
-        if sees_through(space) or instance.selectable.show_in_front:
+        if has_xray(space) or instance.selectable.show_in_front:
             return True
         return not _is_behind_mesh(context, curves, ray, contact, instance, ignored)
 
-    return curves.hits(ray, accept, is_seen)
+    return curves.hits(ray, accept, is_visible)
 
 
-def sees_through(space: Any) -> bool:
+def has_xray(space: SpaceView3D) -> bool:
     shading = space.shading
     x_rays = {"WIREFRAME": shading.show_xray_wireframe, "SOLID": shading.show_xray}
     return bool(x_rays.get(shading.type))
 
 
-def view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
-    """The ray from the near clipping plane, and how far it is to the far one."""
+def view_ray(context: ViewportContext, pixel: tuple[int, int]) -> tuple[Ray, float]:
+    """Return the ray from the near clipping plane at a pixel, and its length to the far plane."""
     region, view = context.region, context.region_data
     x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
-    beside = x + REACH_PIXELS * (context.preferences.system.ui_scale or 1.0)  # 0 with no screen.
+    beside = x + PICK_PIXELS * (context.preferences.system.ui_scale or 1.0)  # 0 with no screen.
     corners = [
         (2 * across / region.width - 1, 2 * y / region.height - 1, depth, 1)
         for across in (x, beside)
         for depth in (-1, 1)
     ]
-    # Multiplied in double precision: Blender's own product is metres out at the far plane.
+    # Multiply in double precision: Blender's own product is metres out at the far plane.
     projection = np.array(view.window_matrix, np.float64) @ np.array(view.view_matrix, np.float64)
     points = np.linalg.solve(projection, np.transpose(corners)).T
     near, far, near_beside, far_beside = points[:, :3] / points[:, 3:]
@@ -76,7 +95,7 @@ def view_ray(context: Any, pixel: tuple[int, int]) -> tuple[Ray, float]:
     return Ray(near, (far - near) / depth, first, max(last - first, 0) / depth), depth
 
 
-def _is_clipped(context: Any, point: Floats) -> bool:
+def _is_clipped(context: ViewportContext, point: Floats) -> bool:
     view = context.region_data
     return view.use_clip_planes and bool(
         (np.array(view.clip_planes)[:4] @ np.append(point, 1) < 0).any()
@@ -84,29 +103,30 @@ def _is_clipped(context: Any, point: Floats) -> bool:
 
 
 def _is_behind_mesh(
-    context: Any,
+    context: ViewportContext,
     curves: SceneCurves,
     ray: Ray,
     contact: Contact,
     instance: CurveInstance,
-    ignored: Collection[bpy.types.Object],
+    ignored: Collection[Object],
 ) -> bool:
     space = context.space_data
     culls = space.shading.type == "SOLID" and space.shading.show_backface_culling
 
-    def hides(solid: Appearance) -> bool:
+    def hides(solid: ObjectInstance) -> bool:
         own, owner = solid.object, solid.owner
-        # A mesh whose nodes make a curve does not hide it.
-        is_maker = own == instance.curve or owner == instance.curve
+        # A mesh whose nodes generate a curve does not hide that curve.
+        is_generator = own == instance.curve or owner == instance.curve
         is_drawn = solid.instancer or own.show_instancer_for_viewport or not own.is_instancer
         return (
-            bool(is_drawn and not is_maker and owner not in ignored and ON_TRACK not in owner)
+            bool(is_drawn and not is_generator and owner not in ignored)
+            and owner.get(ON_TRACK) is None
             and {own.display_type, owner.display_type} <= {"SOLID", "TEXTURED"}
             and owner.visible_get(viewport=space)
         )
 
-    # From the curve to the eye, since the eye of an orthographic view is too far off to be exact.
-    margin = SURFACE_MARGIN * ray.reach(contact.distance)
+    # Cast from the curve to the eye, since an orthographic view's eye is too far off to be exact.
+    margin = SURFACE_MARGIN * ray.radius_at(contact.distance)
     backwards = Ray(contact.location - margin * ray.direction, -ray.direction)
     depsgraph = context.evaluated_depsgraph_get()
     faces = curves.occluders.faces_on(depsgraph, backwards, contact.distance - margin, hides)

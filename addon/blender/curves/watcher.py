@@ -2,29 +2,30 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.app import handlers
+from bpy.types import Collection, Context, Depsgraph, Object, Scene
 
 from .probes import is_probing
 from .scene import SceneCurves
 from .survey import SceneChanges
 
 CHECK_SECONDS = 0.25
-# This long after the last change of frame, the scene is no longer playing.
+# Playback counts as stopped this long after the last change of frame.
 REST_SECONDS = 1.0
 
 
 class CurveWatcher:
-    """Handlers only note what changed. The work waits until the curves are next wanted."""
+    """Notes changes in Blender's handlers, and applies them when the curves are next wanted."""
 
     def __init__(self) -> None:
         self._curves = SceneCurves(live=True)
         self._depsgraph = 0
         self._changes: SceneChanges | None = None  # None when anything may have changed.
         self._has_changed = True
-        self._animated: set[tuple[int, bool, bool]] = set()  # What the last frame updated.
+        self._animated: set[tuple[int, bool, bool]] = set()  # The updates of the last frame.
         self._played = 0.0
         self._check: Callable[[], float | None] | None = None
 
@@ -34,7 +35,7 @@ class CurveWatcher:
 
     @property
     def _is_watching(self) -> bool:
-        # Loading a file takes handlers away by itself.
+        # Loading a file removes the handlers without telling us.
         return self._note_everything in handlers.undo_post
 
     def start(self) -> None:
@@ -52,7 +53,7 @@ class CurveWatcher:
         self._curves.release_objects()
 
     def stop_unless(self, is_wanted: Callable[[], bool]) -> None:
-        """Watch on for as long as `is_wanted`: starting again has to read every curve."""
+        """Keep watching for as long as `is_wanted`, because a restart has to read every curve."""
 
         def check() -> float | None:
             if self._is_watching and is_wanted():
@@ -69,7 +70,7 @@ class CurveWatcher:
             bpy.app.timers.unregister(self._check)
             self._check = None
 
-    def curves(self, context: bpy.types.Context) -> SceneCurves:
+    def curves(self, context: Context) -> SceneCurves:
         depsgraph = context.evaluated_depsgraph_get()
         if depsgraph.as_pointer() != self._depsgraph:
             self._depsgraph = depsgraph.as_pointer()
@@ -88,7 +89,7 @@ class CurveWatcher:
     def _may_catch_up(self) -> bool:
         return self._curves.survey.is_behind and time.monotonic() > self._played + REST_SECONDS
 
-    def _subscriptions(self) -> list[tuple[Any, Callable[..., None]]]:
+    def _subscriptions(self) -> list[tuple[list[Any], Callable[..., None]]]:
         return [
             (handlers.depsgraph_update_post, self._note_edit),
             (handlers.frame_change_post, self._note_frame),
@@ -96,29 +97,29 @@ class CurveWatcher:
             (handlers.redo_post, self._note_everything),
         ]
 
-    def _note_edit(self, _: bpy.types.Scene, depsgraph: Any) -> None:
+    def _note_edit(self, _: Scene, depsgraph: Depsgraph) -> None:
         self._note_updates(depsgraph, is_edit=True)
 
-    def _note_frame(self, _: bpy.types.Scene, depsgraph: Any) -> None:
+    def _note_frame(self, _: Scene, depsgraph: Depsgraph) -> None:
         self._played = time.monotonic()
         self._note_updates(depsgraph, is_edit=False)
 
-    def _note_updates(self, depsgraph: Any, is_edit: bool) -> None:
+    def _note_updates(self, depsgraph: Depsgraph, is_edit: bool) -> None:
         changes = self._changes
         if changes is None or is_probing() or depsgraph.as_pointer() != self._depsgraph:
             return
         self._has_changed = True
         blocks, has_collections = set(), False
         for update in depsgraph.updates:
-            block = update.id.original
-            uid, is_object = block.session_uid, isinstance(block, bpy.types.Object)
+            block = cast(Any, update.id).original
+            uid, is_object = block.session_uid, isinstance(block, Object)
             blocks.add((uid, is_object and block.hide_viewport, update.is_updated_geometry))
-            has_collections |= isinstance(block, bpy.types.Collection)
+            has_collections |= isinstance(block, Collection)
             if is_object:
                 changes.touched.add(uid)
                 if update.is_updated_geometry:
                     changes.reshaped.add(uid)
-        # Each frame updates the same things. Any other was edited as it played, or shown by a key.
+        # Playback updates the same data each frame. Anything new was edited, or unhidden by a key.
         if not is_edit:
             is_edit, self._animated = not blocks <= self._animated, blocks
         changes.is_edit |= is_edit
@@ -128,8 +129,8 @@ class CurveWatcher:
         self._changes, self._has_changed = None, True
 
 
-def current_curves(context: bpy.types.Context) -> SceneCurves:
-    """Those of a watcher that is at work, or else the scene read afresh."""
+def current_curves(context: Context) -> SceneCurves:
+    """Return the curves of a running watcher, or else read the scene afresh."""
     for listener in handlers.undo_post:
         if isinstance(watcher := getattr(listener, "__self__", None), CurveWatcher):
             return watcher.curves(context)

@@ -1,28 +1,26 @@
 """Tells whether the pointer is over a viewport's scene, or over its controls."""
 
-from typing import Any
+from bpy.types import Area, Context, Region, SpaceView3D
 
-import bpy
-
-# Blender does not say where its navigation gizmo is. These are its measures at an interface
+# Blender does not say where its navigation gizmo is. These are its sizes in pixels at an interface
 # scale of 1: the margin round the axes, and the column of buttons beneath them.
 AXES_MARGIN = 15
 BUTTONS_WIDTH, BUTTONS_HEIGHT = 40, 140
 
 
-def is_over(part: bpy.types.Area | bpy.types.Region, pixel: tuple[int, int]) -> bool:
+def is_over(part: Area | Region, pixel: tuple[int, int]) -> bool:
     return 0 <= pixel[0] - part.x < part.width and 0 <= pixel[1] - part.y < part.height
 
 
 def viewport_under(
-    context: Any, pixel: tuple[int, int], is_uncovered: bool = False
-) -> tuple[bpy.types.Area, bpy.types.Region] | None:
-    """The 3D viewport and its region that show the scene at a pixel of the window.
+    context: Context, pixel: tuple[int, int], is_uncovered: bool = False
+) -> tuple[Area, Region] | None:
+    """Return the 3D viewport and region that show the scene at a pixel of the window, or None.
 
-    Toolbars and headers lie on top of that region. Only Blender knows where they leave it
-    `is_uncovered`, as below the sidebar's last panel.
+    Toolbars and headers lie on top of that region, but may be empty at the pixel, as below the
+    sidebar's last panel. Only Blender's events tell that, so the caller passes `is_uncovered`.
     """
-    for area in context.screen.areas:
+    for area in context.screen.areas if context.screen else ():
         regions = [region for region in area.regions if is_over(region, pixel)]
         main = next((region for region in regions if region.type == "WINDOW"), None)
         if area.type == "VIEW_3D" and main and (is_uncovered or len(regions) == 1):
@@ -31,8 +29,8 @@ def viewport_under(
     return None
 
 
-def free_rectangle(area: Any, region: bpy.types.Region) -> tuple[int, int, int, int]:
-    """The left, bottom, right and top of what toolbars and headers leave, in the window."""
+def free_rectangle(area: Area, region: Region) -> tuple[int, int, int, int]:
+    """Return the window left, bottom, right and top of what toolbars and headers leave free."""
     left, bottom = region.x, region.y
     right, top = left + region.width, bottom + region.height
     for other in (each for each in area.regions if min(each.width, each.height) > 1):
@@ -48,9 +46,12 @@ def free_rectangle(area: Any, region: bpy.types.Region) -> tuple[int, int, int, 
 
 
 def _is_over_navigation(
-    context: Any, area: Any, region: bpy.types.Region, pixel: tuple[int, int]
+    context: Context, area: Area, region: Region, pixel: tuple[int, int]
 ) -> bool:
-    space, view = area.spaces.active, context.preferences.view
+    space = area.spaces.active
+    assert isinstance(space, SpaceView3D)
+    assert context.preferences
+    view = context.preferences.view
     if not (space.show_gizmo and space.show_gizmo_navigate):
         return False
     _, _, right, top = free_rectangle(area, region)

@@ -1,1 +1,1 @@
-"""Splines, their colliders, and where a ray hits them."""
+"""Evaluates splines, builds their colliders, and finds ray hits on them and routes along them."""

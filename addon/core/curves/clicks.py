@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-# A click within this many pixels of the last is the same click again.
+# A click within this many pixels of the last one counts as a repeated click.
 REPEAT_PIXELS = 4
 
 
@@ -17,5 +17,5 @@ class Click:
         return math.dist(pixel, self.pixel) <= REPEAT_PIXELS
 
     def place_in(self, stack: Sequence[Hashable], step: bool) -> int:
-        """Which of the curves under the pointer is meant now: the same, or else the next."""
+        """Return this curve's index in the stack under the pointer, or with `step` the next one."""
         return (stack.index(self.curve) + step) % len(stack) if self.curve in stack else 0

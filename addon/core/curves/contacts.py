@@ -1,4 +1,4 @@
-"""The surfaces on which curves are hit, and where a ray meets one."""
+"""Casts a ray at the surfaces of curves, and orders the contacts by which curve the user means."""
 
 import math
 from bisect import bisect_right, insort
@@ -19,26 +19,34 @@ from .nearest import nearest_place, pieces_of_faces
 from .polynomials import crossed, difference, inner
 from .world_curves import CurveLocation, WorldCurve, location_at
 
-# Passing a curve by some gap counts as this many times that distance along the ray. Of two
-# rails side by side, the one under the pointer then wins, though the other is a little nearer.
+# A miss by some gap ranks like a hit this many gaps further along the ray. Of two rails side by
+# side, the one under the pointer then wins, even if the other is a little nearer to the eye.
 GAP_COST = 4.0
 # Faces hit within this distance of each other overlap in one plane, as at a level crossing.
 SAME_DISTANCE = 1e-5
-# So do ribbons within this share of their width: no two are laid at quite one height.
+# Ribbons within this fraction of their width overlap too: no two have quite the same height.
 SAME_LEVEL = 0.02
-# Chunks to a group. A surface that has more than a few groups tests their boxes first.
+# Chunks per group. A surface with more than FEW_GROUPS tests its groups' boxes first.
 GROUP, FEW_GROUPS = 64, 8
+# A ray with no radius or spread hits a bare line within this many world units.
+WIRE_RADIUS = 0.01
+# Two tracks are at one level if the slope from one centre line to the other is at most this.
+LEVEL_SLOPE = 0.05
+# The least sine of the angle between a ray and a track that is used, to bound a grazing search.
+MIN_SINE = 0.1
+# Two points are on one stretch if the track between them is at most this many times their distance.
+DETOUR = 2.0
 
 
 class TrackSurface:
-    """A mesh in the world that stands for a curve: its collider, or geometry that it shapes."""
+    """A mesh on which a curve is hit, placed in the world: its collider, or a mesh it shapes."""
 
     def __init__(self, curve: WorldCurve, mesh: ColliderMesh, matrix: Floats) -> None:
         self.curve, self.mesh, self.matrix = curve, mesh, matrix
 
     @cached_property
     def bounds(self) -> Floats:
-        """(6, chunks)"""
+        """The (6, chunks) world bounds of the mesh's chunks."""
         return transformed_bounds(self.mesh.chunk_boxes, self.matrix)
 
     @cached_property
@@ -46,7 +54,7 @@ class TrackSurface:
         return np.minimum.reduceat(self.bounds, np.arange(0, self.bounds.shape[1], GROUP), axis=1)
 
     def likely_chunks(self, probe: BoxProbe) -> tuple[Sequence[int], Floats]:
-        """The chunks that a ray may reach, and their bounds."""
+        """Return the chunks that a ray may touch, and their bounds."""
         count = self.bounds.shape[1]
         if count <= GROUP * FEW_GROUPS:
             return range(count), self.bounds
@@ -74,7 +82,7 @@ class Contact:
     faces: list[int]  # Several, where faces overlap or the ray goes through an edge.
     location: Floats
     distance: float
-    rank: float  # The distance, adjusted for a near miss. The lowest is the one that is meant.
+    rank: float  # The distance, plus a penalty for a near miss. The lowest rank wins.
 
     @cached_property
     def on_curve(self) -> CurveLocation:
@@ -83,10 +91,10 @@ class Contact:
         return location_at(*nearest_place(curve, self.location, pieces))
 
 
-def contacts_on(
+def _contacts_on(
     surface: TrackSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
 ) -> list[Contact]:
-    """Every contact with these chunks. `wide` is the ray for lines, and `axes` are its own."""
+    """Find the ray's contacts with these chunks. Lines use the `wide` ray. `axes` are the ray's."""
     mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
     has_lines = mesh.faces.has_lines
     cast = wide if has_lines else ray
@@ -103,9 +111,9 @@ def contacts_on(
     found = [
         (point[2] + GAP_COST * gap, face, point, gap <= ON_EDGE)
         for face, point, gap in rows
-        if gap <= ray.reach(point[2]) + ON_EDGE or (has_lines and mesh.faces.sizes[face] == 2)
+        if gap <= ray.radius_at(point[2]) + ON_EDGE or (has_lines and mesh.faces.sizes[face] == 2)
     ]
-    # Beside a face that the ray goes through there are always others that it only nears.
+    # If the ray goes through a face, ignore the neighbouring faces that it only passes close to.
     found = [row for row in found if row[3]] or found
 
     contacts: list[Contact] = []
@@ -118,41 +126,22 @@ def contacts_on(
             contacts.append(Contact(surface, [face], ray.origin + axes @ point, point[2], rank))
     for contact in contacts if mesh is collider.mesh else ():
         # A thin curve comes before the surface that it lies on, or it could never be picked.
-        reach = ray.reach(contact.distance)
-        if reach and collider.breadth * _scale(surface) < 2 * reach:
-            contact.rank -= GAP_COST * reach
+        radius = ray.radius_at(contact.distance)
+        if radius and collider.mean_width * _scale(surface) < 2 * radius:
+            contact.rank -= GAP_COST * radius
     return contacts
-
-
-def track_width_at(contact: Contact) -> float:
-    """In the world's units."""
-    curve = contact.surface.curve
-    width = curve.collider.geometry.track_width
-    return width and width * float(np.abs(curve.linear).max())
 
 
 def _scale(surface: TrackSurface) -> float:
     return float(np.abs(surface.matrix[:3, :3]).max())
 
 
-# Decides which of the curves along a ray is meant, and which come after it.
-
-# A ray with no reach of its own hits a bare line within this many world units.
-WIRE_RADIUS = 0.01
-# Two tracks are at one level if the way from one's centre line to the other's is no steeper.
-LEVEL_SLOPE = 0.05
-# A ray that meets a track at less than this sine counts as meeting it at this.
-MIN_SINE = 0.1
-# Places are on one stretch if the way along the track is at most this many times the direct one.
-DETOUR = 2.0
-
-
 def contacts_along(
     ray: Ray,
     surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]],
-    is_seen: Callable[[Contact], bool] = lambda _: True,
+    is_visible: Callable[[Contact], bool] = lambda _: True,
 ) -> Iterator[Contact]:
-    """One contact for each stretch of track, nearest first, found as they are needed.
+    """Lazily yield one contact for each stretch of track that the ray meets, nearest first.
 
     Where tracks overlap at one level, as at a turnout, the nearest centre line comes first.
     """
@@ -160,7 +149,7 @@ def contacts_along(
     given: list[Contact] = []
 
     def is_new(contact: Contact) -> bool:
-        return not any(_on_one_stretch(contact, other) for other in given) and is_seen(contact)
+        return not any(_on_one_stretch(contact, other) for other in given) and is_visible(contact)
 
     while first := queue.pop():
         if is_new(first):
@@ -173,15 +162,14 @@ def contacts_along(
 
 
 class _ContactQueue:
-    """Tests a surface only once the search has got as far as its boxes."""
+    """Contacts in order of rank. A surface is tested only once the search gets to its boxes."""
 
     def __init__(
         self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]]
     ) -> None:
         self._ray, self._axes = ray, ray.axes()
-        self._wide = (
-            ray if ray.radius or ray.spread else Ray(ray.origin, ray.direction, WIRE_RADIUS)
-        )
+        is_wide = ray.radius or ray.spread
+        self._wide = ray if is_wide else Ray(ray.origin, ray.direction, WIRE_RADIUS)
         probe = BoxProbe(self._wide)
         self._untested = _reached(probe, surfaces_near(probe))[::-1]
         self._found: list[Contact] = []
@@ -201,10 +189,10 @@ class _ContactQueue:
         if not self._untested:
             return False
         entry, surface, chunks = self._untested[-1]
-        if entry - GAP_COST * self._ray.reach(entry) > rank:
+        if entry - GAP_COST * self._ray.radius_at(entry) > rank:
             return False
         self._untested.pop()
-        for contact in contacts_on(surface, np.array(chunks), self._ray, self._wide, self._axes):
+        for contact in _contacts_on(surface, np.array(chunks), self._ray, self._wide, self._axes):
             insort(self._found, contact, key=attrgetter("rank"))
         return True
 
@@ -212,7 +200,7 @@ class _ContactQueue:
 def _reached(
     probe: BoxProbe, surfaces: Sequence[TrackSurface]
 ) -> list[tuple[float, TrackSurface, list[int]]]:
-    """The distance to each surface's boxes, the surface and the chunks reached; nearest first."""
+    """List (entry distance, surface, chunks) for each surface the ray touches, nearest first."""
     if not surfaces:
         return []
     chunks, bounds = zip(*(surface.likely_chunks(probe) for surface in surfaces), strict=True)
@@ -227,13 +215,13 @@ def _reached(
 
 
 def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
-    """Contacts with tracks at the level of the first, whose centre lines are nearer to it."""
+    """Find contacts with other tracks at the level of `first` whose centre lines are nearer."""
     curve, here = first.surface.curve, first.on_curve
     up, location = here.up, first.location.tolist()
     spoke = difference(location, here.point)
-    margin = SAME_DISTANCE + SAME_LEVEL * track_width_at(first)
-    own_gap = math.hypot(*spoke)
-    depth = margin + LEVEL_SLOPE * own_gap + 2 * abs(inner(spoke, up))
+    margin = SAME_DISTANCE + SAME_LEVEL * curve.track_width
+    first_gap = math.hypot(*spoke)
+    depth = margin + LEVEL_SLOPE * first_gap + 2 * abs(inner(spoke, up))
     has_branches = len(curve.collider.geometry.splines) > 1
     sine, rivals = max(abs(inner(ray.direction.tolist(), up)), MIN_SINE), []
     for other in queue.within(first.distance + depth / sine):
@@ -242,10 +230,9 @@ def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contac
             there = other.on_curve
             across = difference(location, there.point)
             gap = math.hypot(*crossed(across, there.tangent))
-            is_level = abs(inner(difference(spoke, across), up)) <= margin + LEVEL_SLOPE * (
-                own_gap + gap
-            )
-            if is_level and gap < own_gap - SAME_DISTANCE and not _on_one_stretch(first, other):
+            rise = abs(inner(difference(spoke, across), up))
+            is_level = rise <= margin + LEVEL_SLOPE * (first_gap + gap)
+            if is_level and gap < first_gap - SAME_DISTANCE and not _on_one_stretch(first, other):
                 rivals.append((gap, other))
     return [other for _, other in sorted(rivals, key=lambda rival: rival[0])]
 
@@ -255,7 +242,7 @@ def _on_one_stretch(first: Contact, second: Contact) -> bool:
     if curve is not second.surface.curve or curve.collider.geometry.filled:
         return curve is second.surface.curve
     here, there = first.on_curve, second.on_curve
-    way = abs(here.along - there.along)
-    way = min(way, here.length - way) if here.cyclic else way
+    along = abs(here.along - there.along)
+    along = min(along, here.length - along) if here.cyclic else along
     direct = math.dist(here.point, there.point)
-    return here.spline == there.spline and way <= DETOUR * direct + SAME_DISTANCE
+    return here.spline == there.spline and along <= DETOUR * direct + SAME_DISTANCE

@@ -1,66 +1,65 @@
-"""From a point on a collider to the place on the true curve that it stands for."""
+"""Finds the spline and parameter on the exact curve that match a point on its collider."""
 
 import numpy as np
 
 from ..arrays import Floats, Ints, lengths, ranges
-from ..geometry.rays import nearest_shares
+from ..geometry.rays import nearest_fractions
 from .colliders import UNKNOWN_PIECE, ColliderMesh
 from .polynomials import Polynomial, find_root
 from .segments import POSITION
-from .world_curves import RUN, WorldCurve, WorldSpline
+from .world_curves import SPHERE_PIECES, WorldCurve, WorldSpline
 
-# The walk to the nearest point takes steps of this share of a piece, and no more than so many.
+# The search for the nearest point takes at most MAX_STEPS steps, of this fraction of a piece.
 STEP, MAX_STEPS = 0.25, 400
 # The slope is taken this far inside a segment, since a handle of no length gives none at its end.
 SLOPE_INSET = 1e-9
-# A vertex lies in a cross-section if it is off by less than this share of its coordinates,
-# which are single precision.
+# A float32 vertex lies in a cross-section if it is off by under this fraction of its coordinates.
 IN_SECTION = 1e-5
 # A face's own piece is first looked for within this many times the distance to the nearest piece.
-SWEEP_REACH = 4
+SWEEP_RANGE = 4
 
 
 def nearest_place(
     curve: WorldCurve, point: Floats, pieces: Ints | None = None
 ) -> tuple[WorldSpline, float]:
-    """The spline and the parameter nearest to a point, starting from the nearest of `pieces`."""
+    """Return the spline and parameter nearest to a point, starting from the nearest of `pieces`."""
     collider = curve.collider
     if pieces is None:
         pieces = _pieces_near(curve, point, 1)
     ends = collider.polylines.ends.take(pieces, axis=0)[..., POSITION] @ curve.linear
     heads = ends[:, 0] + (curve.shift - point)
-    piece, share = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
+    piece, fraction = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
     head, tail = collider.polylines.parameters[pieces[piece]].tolist()
     spline = curve.spline(int(collider.polylines.splines[pieces[piece]]) - collider.first_spline)
-    guess = head + share * (tail - head)
+    guess = head + fraction * (tail - head)
     return spline, _walk_downhill(spline, guess, STEP * min(tail - head, 1), point)
 
 
 def nearest_on_lines(heads: Floats, edges: Floats) -> tuple[int, float]:
-    """Which line comes nearest to the origin, and at what share of its length."""
+    """Return the line that comes nearest to the origin, and the fraction along it where it does."""
     if len(heads) == 1:
         (head,), (edge,) = heads, edges
         return 0, min(max(-float(head @ edge) / (float(edge @ edge) or 1.0), 0.0), 1.0)
-    shares = nearest_shares(heads, edges)
-    best = lengths(heads + shares[:, np.newaxis] * edges).argmin()
-    return int(best), float(shares[best])
+    fractions = nearest_fractions(heads, edges)
+    best = lengths(heads + fractions[:, np.newaxis] * edges).argmin()
+    return int(best), float(fractions[best])
 
 
 def pieces_of_faces(
     curve: WorldCurve, mesh: ColliderMesh, faces: list[int], point: Floats
 ) -> Ints | None:
-    """The pieces that faces at `point` may belong to, if that can be told.
+    """Find the pieces that these faces, hit at `point`, belong to. Return None if that is unknown.
 
-    The nearest piece of all is not always the one: the edge of a wide bridge is nearer to the
-    road beneath. A face that Blender swept has its corners in its own piece's cross-sections.
+    The nearest piece is not always right: the edge of a wide bridge is nearer to the road beneath.
+    But a face that Blender swept has its corners in its own piece's cross-sections.
     """
     collider, known = curve.collider, [int(mesh.pieces[face]) for face in faces]
     if UNKNOWN_PIECE not in known:
         return np.array(known, np.int64)
     if mesh is not collider.mesh or not collider.geometry.swept:
         return None
-    for reach in (SWEEP_REACH, np.inf):
-        pieces, found = _pieces_near(curve, point, reach), []
+    for factor in (SWEEP_RANGE, np.inf):
+        pieces, found = _pieces_near(curve, point, factor), []
         normals = collider.polylines.sections.take(pieces, axis=0).reshape(-1, 3)
         planes = collider.polylines.section_distances.take(pieces, axis=0).ravel()
         for face in faces:
@@ -74,22 +73,24 @@ def pieces_of_faces(
     return None
 
 
-def _pieces_near(curve: WorldCurve, point: Floats, reach: float) -> Ints:
-    """At least those within `reach` times the distance from `point` to the nearest."""
+def _pieces_near(curve: WorldCurve, point: Floats, factor: float) -> Ints:
+    """Return at least the pieces within `factor` times the distance from `point` to the nearest."""
     own = curve.collider.pieces
-    if own.stop - own.start <= 2 * RUN or reach == np.inf:
+    if own.stop - own.start <= 2 * SPHERE_PIECES or factor == np.inf:
         return np.arange(own.start, own.stop)
     centres, radii = curve.spheres
     gaps = lengths(centres - point) - radii
-    likely = curve.piece_ends[RUN * gaps.argmin() :][:RUN, 0]
-    firsts = RUN * np.flatnonzero(gaps <= reach * lengths(likely - point).min()) + own.start
-    return ranges(firsts, np.minimum(own.stop - firsts, RUN))
+    likely = curve.piece_ends[SPHERE_PIECES * gaps.argmin() :][:SPHERE_PIECES, 0]
+    firsts = (
+        SPHERE_PIECES * np.flatnonzero(gaps <= factor * lengths(likely - point).min()) + own.start
+    )
+    return ranges(firsts, np.minimum(own.stop - firsts, SPHERE_PIECES))
 
 
 def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats) -> float:
-    """The nearest place to `point` on this stretch. One still nearer is another part of the track.
+    """Walk from `guess` to the locally nearest parameter, so as to stay on this stretch of track.
 
-    It goes by the sign of the slope alone, so corners and cusps do not upset it.
+    The walk uses only the sign of the distance's slope, so corners and cusps do not upset it.
     """
     count, (px, py, pz) = len(spline.coefficients), point.tolist()
     segment, t = spline.segment_at(guess)
@@ -103,19 +104,19 @@ def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats
     here = slope(t)
     if here == 0:
         return guess
-    way, limit = (1, 1 - SLOPE_INSET) if here < 0 else (-1, SLOPE_INSET)
+    direction, limit = (1, 1 - SLOPE_INSET) if here < 0 else (-1, SLOPE_INSET)
     for _ in range(MAX_STEPS):
-        ahead = t + way * step if abs(limit - t) > step else limit
+        ahead = t + direction * step if abs(limit - t) > step else limit
         there = slope(ahead)
-        if way * there > 0:
+        if direction * there > 0:
             return segment + find_root(slope, t, ahead, here, there)
         t, here = ahead, there
         if t == limit:
-            corner = segment + (way > 0)
+            corner = segment + (direction > 0)
             if not (spline.cyclic or 0 < corner < count):
                 return corner
-            segment, t = (segment + way) % count, 1 - limit
+            segment, t = (segment + direction) % count, 1 - limit
             polynomial = Polynomial(spline.coefficients[segment])
-            if way * (here := slope(t)) > 0:
+            if direction * (here := slope(t)) > 0:
                 return corner % count
     return segment + t

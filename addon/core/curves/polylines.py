@@ -1,4 +1,7 @@
-"""Splines as Blender draws them: straight pieces, each of which knows its part of the curve."""
+"""Splines as Blender draws them: chains of straight *pieces*, with Blender's twist along them.
+
+A piece runs from its head to its tail, and records the spline's parameters at both.
+"""
 
 from dataclasses import dataclass
 
@@ -8,14 +11,16 @@ from ..arrays import Bools, Floats, Ints, cross, dot, lengths, owners_of, ranges
 from .segments import POSITION, Segments, points_around, segments_of
 from .splines import Splines, SplineType, Twist, without_invalid_nurbs
 
-# A piece shorter than this share of its distance from the origin is two points in one place.
+# A piece shorter than this fraction of its distance from the origin has no length.
 MIN_PIECE = 1e-7
-# A direction that leans less than this is vertical, and has no level side of its own.
+# A unit direction with a smaller horizontal part than this is vertical, and has no level left.
 MIN_LEAN = 1e-5
 # A tangent is taken this far inside a segment: at its end, a handle of no length gives none.
 TANGENT_INSET = 1e-6
-# Turns a direction into the level one on its left.
-QUARTER_TURN = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
+# `direction @` this matrix gives the horizontal vector to the direction's left.
+ROTATE_LEFT = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
+# Directions whose cosine is nearer than this to -1 are opposite, and have no shortest rotation.
+OPPOSITE = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +29,15 @@ class Polylines:
 
     segments: Segments
     cyclic: Bools  # (splines,)
-    starts: Ints  # (splines + 1,) the pieces of each spline. One with no length has none.
-    splines: Ints  # (pieces,)
-    parameters: Floats  # (pieces, 2) at each piece's head and tail.
-    ends: Floats  # (pieces, 2, 5) the position, radius and tilt there.
+    starts: Ints  # (splines + 1,) each spline's first piece. A spline with no length has none.
+    splines: Ints  # (pieces,) the spline that each piece belongs to.
+    parameters: Floats  # (pieces, 2) the spline's parameter at each piece's head and tail.
+    ends: Floats  # (pieces, 2, 5) the position, radius and tilt at head and tail.
     directions: Floats  # (pieces, 3)
     following: Ints  # (pieces,) the next piece, or the same one at an open end.
-    lefts: Floats  # (pieces, 3) to the left of each piece, before any tilt.
+    lefts: Floats  # (pieces, 3) the unit vector to each piece's left, before any tilt.
     sections: Floats  # (pieces, 2, 3) the normal of the bevel's cross-section at both ends.
-    section_distances: Floats  # (pieces, 2) from the origin to those planes.
+    section_distances: Floats  # (pieces, 2) each cross-section's distance from the origin.
 
 
 def polylines_of(splines: Splines) -> Polylines:
@@ -57,25 +62,24 @@ def polylines_of(splines: Splines) -> Polylines:
         sections[open_ends, end] = unit(segments.velocities(owners[open_ends], inside))
 
     lefts = _lefts(directions, owners, starts)
-    columns = (owners, parameters, ends, directions, following, lefts)
-    return Polylines(
-        segments, cyclic, starts, *columns, sections, dot(sections, ends[..., POSITION])
-    )
+    distances = dot(sections, ends[..., POSITION])
+    columns = (owners, parameters, ends, directions, following, lefts, sections, distances)
+    return Polylines(segments, cyclic, starts, *columns)
 
 
 def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
-    """The spline, the two parameters and the two values of every piece that has a length."""
+    """Return the `splines`, `parameters` and `ends` columns for every piece that has a length."""
     counts = np.diff(segments.starts)
     steps, spans = _steps(splines, segments)
     stretches = owners_of(steps)
     owners = owners_of(counts)[stretches]
-    shares = ranges(np.zeros_like(steps), steps)[:, np.newaxis] + np.arange(2)
+    fractions = ranges(np.zeros_like(steps), steps)[:, np.newaxis] + np.arange(2)
     indices = stretches - segments.starts[owners]
     parameters = indices[:, np.newaxis] + (
-        shares * spans[stretches, np.newaxis] / steps[stretches, np.newaxis]
+        fractions * spans[stretches, np.newaxis] / steps[stretches, np.newaxis]
     )
 
-    # A tail is the very numbers of the next head, so that neighbours leave no crack.
+    # Copy each tail from the next head, so that rounding leaves no crack between pieces.
     ends = np.empty((len(owners), 2, 5))
     ends[:, 0] = segments.values(owners, parameters[:, 0])
     ends[:-1, 1] = ends[1:, 0]
@@ -88,7 +92,7 @@ def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]
 
 
 def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
-    """For each segment, the number of even steps that start in it, and how many segments they span.
+    """Count the even steps that start in each segment, and the segments that those steps span.
 
     Where a NURBS is stepped through as a whole, all its steps count for its first segment.
     """
@@ -110,10 +114,10 @@ def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
 
 
 def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
-    """Level lefts that do not swap sides where a track goes over the vertical, as in a loop."""
-    levels = directions @ QUARTER_TURN
+    """Find each piece's level left vector, keeping it on one side through a vertical loop."""
+    levels = directions @ ROTATE_LEFT
     lefts, leaning = unit(levels), lengths(levels) > MIN_LEAN
-    # A vertical piece takes the left of the last one that leans, or else of the next.
+    # A vertical piece takes the left of the previous piece that is not vertical, or of the next.
     places, vertical = np.flatnonzero(leaning), np.flatnonzero(~leaning)
     lefts[vertical] = (0.0, 1.0, 0.0)
     if len(places):
@@ -123,7 +127,7 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
             same = owners[donors] == owners[vertical]
             lefts[vertical[same]] = lefts[donors[same]]
 
-    # Carried round a bend by the shortest turn, does a left still point to the left?
+    # Carry each left round the bend by the shortest rotation. If it opposes the next, flip that.
     heading, next_heading, left, next_left = directions[:-1], directions[1:], lefts[:-1], lefts[1:]
     agreement = dot(left, next_left) * (1 + dot(heading, next_heading))
     agreement -= dot(left, next_heading) * dot(heading, next_left)
@@ -132,17 +136,11 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
     return lefts
 
 
-# How Blender turns a bevel, a deformed mesh or a follower about its curve, before any tilt.
-
-# Directions whose cosine is nearer than this to -1 are opposite: no turn between them is shortest.
-OPPOSITE = 1e-9
-
-
 def rolls_of(splines: Splines, polylines: Polylines) -> Floats:
-    """(pieces, 2): the angle from each piece's own left to Blender's, at its head and its tail."""
+    """Return Blender's twist at each piece's head and tail, as angles from `polylines.lefts`."""
     twists = splines.settings["twist"][polylines.splines]
     normals = _section_normals(splines, polylines)
-    levels = normals @ QUARTER_TURN
+    levels = normals @ ROTATE_LEFT
     levels[lengths(levels) <= MIN_LEAN] = (0.0, 1.0, 0.0)
     levels = unit(levels)
 
@@ -158,17 +156,17 @@ def rolls_of(splines: Splines, polylines: Polylines) -> Floats:
     rolls = _angles(
         polylines.lefts[:, np.newaxis], _transported(lefts, normals, directions), directions
     )
-    rolls[:, 1] = rolls[:, 0] + wrapped(rolls[:, 1] - rolls[:, 0])
+    rolls[:, 1] = rolls[:, 0] + _wrapped(rolls[:, 1] - rolls[:, 0])
     return rolls
 
 
-def wrapped(angles: Floats) -> Floats:
-    """The same angles, between -π and π."""
+def _wrapped(angles: Floats) -> Floats:
+    """Wrap angles to between -π and π."""
     return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
 def _section_normals(splines: Splines, polylines: Polylines) -> Floats:
-    """The twist of a curve object's open NURBS starts along its control polygon."""
+    """Return the cross-sections' normals. An open NURBS starts along its control polygon."""
     settings, normals = splines.settings, polylines.sections.copy()
     is_nurbs = (settings["kind"] == SplineType.NURBS) & (settings["twist"] == Twist.MINIMUM)
     chosen = np.flatnonzero(is_nurbs & ~settings["cyclic"] & (np.diff(polylines.starts) > 0))
@@ -182,9 +180,9 @@ def _section_normals(splines: Splines, polylines: Polylines) -> Floats:
 def _minimum_twist(
     splines: Splines, polylines: Polylines, normals: Floats, levels: Floats
 ) -> Floats:
-    """(pieces, 2) angles from level, of a frame that starts level and is carried along unturned.
+    """Return the (pieces, 2) angles from level of a frame that starts level and twists the least.
 
-    Round a closed spline it comes back turned. Each joint takes an equal share of that back.
+    Round a closed spline the frame comes back rotated, so each joint undoes an equal part of that.
     """
     heads, tails = normals[:, 0], normals[:, 1]
     steps = _angles(levels[:, 1], _transported(levels[:, 0], heads, tails), tails)
@@ -192,22 +190,21 @@ def _minimum_twist(
     owners, pieces = polylines.splines, np.arange(len(steps))
     firsts, ends = polylines.starts[owners], polylines.starts[owners + 1]
     whole = totals[ends] - totals[firsts]
-    shares = wrapped(whole) / (ends - firsts) * polylines.cyclic[owners]
+    fractions = _wrapped(whole) / (ends - firsts) * polylines.cyclic[owners]
 
     is_late = polylines.cyclic & (splines.settings["twist"] == Twist.MINIMUM)
     origins = np.where(is_late[owners], _joints_before_start(splines, polylines)[owners], firsts)
     angles = totals[:-1] - totals[origins] + whole * (pieces < origins)
-    angles -= shares * ((pieces - origins) % (ends - firsts) + is_late[owners])
-    return np.column_stack([angles, angles + steps - shares])
+    angles -= fractions * ((pieces - origins) % (ends - firsts) + is_late[owners])
+    return np.column_stack([angles, angles + steps - fractions])
 
 
 def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
-    """The last joint of each closed spline. Blender starts a Bezier with its last segment."""
+    """Find where each closed spline's twist starts. A Bezier's starts before its last segment."""
     is_last = polylines.parameters[:, 0] >= splines.settings["count"][polylines.splines] - 1
     counts = np.bincount(polylines.splines[is_last], minlength=len(splines))
-    is_shifted = (splines.settings["kind"] == SplineType.BEZIER) & (
-        counts < np.diff(polylines.starts)
-    )
+    is_bezier = splines.settings["kind"] == SplineType.BEZIER
+    is_shifted = is_bezier & (counts < np.diff(polylines.starts))
     joints: Ints = polylines.starts[1:] - counts * is_shifted - 1
     return joints
 
@@ -215,7 +212,7 @@ def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
 def _binormals(
     splines: Splines, polylines: Polylines, pieces: Ints, normals: Floats, levels: Floats
 ) -> Floats:
-    """Tangent twist stands a Bezier's cross-section in the plane of its bend, and never flips."""
+    """Return the left vectors for Tangent twist: a Bezier's binormals, kept from flipping."""
     owners = polylines.splines[pieces]
     heads, tails = polylines.parameters[pieces].T
     # A joint belongs to the segment that starts there.
@@ -233,13 +230,13 @@ def _binormals(
 
 
 def _transported(vectors: Floats, old: Floats, new: Floats) -> Floats:
-    """Vectors that are square to `old` directions, after the shortest turn to the `new` ones."""
-    shares = dot(vectors, new) / np.maximum(1 + dot(old, new), OPPOSITE)
-    turned: Floats = vectors - shares[..., np.newaxis] * (old + new)
-    return turned
+    """Rotate vectors that are square to `old` by the shortest rotation from `old` to `new`."""
+    fractions = dot(vectors, new) / np.maximum(1 + dot(old, new), OPPOSITE)
+    rotated: Floats = vectors - fractions[..., np.newaxis] * (old + new)
+    return rotated
 
 
 def _angles(firsts: Floats, seconds: Floats, axes: Floats) -> Floats:
-    """From each first vector to the second, anticlockwise about its axis."""
+    """Return the angle from each first vector to the second, anticlockwise about its axis."""
     angles: Floats = np.arctan2(dot(cross(firsts, seconds), axes), dot(firsts, seconds))
     return angles

@@ -1,4 +1,7 @@
-"""One segment at one `t` at a time. In plain numbers, that is many times as quick as in arrays."""
+"""Evaluates one segment at one `t`, and finds arc lengths and roots.
+
+For single vectors, tuples of Python floats are many times as fast as NumPy arrays.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,9 +12,11 @@ import numpy as np
 from ..arrays import Floats, lengths
 from .segments import POSITION, TILT, WEIGHT, quotient_rule
 
-# Single vectors in plain numbers, which is several times as quick as in arrays.
-
 Triple = tuple[float, float, float]
+
+# The search for a root ends when a step in `t` is smaller than this.
+FINEST_STEP = 1e-10
+MAX_STEPS = 60
 
 
 def difference(first: Triple, second: Triple) -> Triple:
@@ -40,28 +45,23 @@ def square_to(direction: Triple, vector: Triple) -> Triple:
 
 
 def combined(weights: Triple, rows: list[Triple]) -> Triple:
-    """weights @ rows"""
+    """Return `weights @ rows`."""
     (a, b, c), ((ax, ay, az), (bx, by, bz), (cx, cy, cz)) = weights, rows
     return a * ax + b * bx + c * cx, a * ay + b * by + c * cy, a * az + b * bz + c * cz
 
 
-# The search for a root ends with a step as small as this, in `t`.
-FINEST_STEP = 1e-10
-MAX_STEPS = 60
-
-
 def _quadrature(parts: int, order: int) -> tuple[Floats, Floats]:
     nodes, weights = np.polynomial.legendre.leggauss(order)
-    shares = (np.arange(parts)[:, np.newaxis] + (nodes + 1) / 2) / parts
-    return shares.ravel(), np.tile(weights / (2 * parts), parts)
+    fractions = (np.arange(parts)[:, np.newaxis] + (nodes + 1) / 2) / parts
+    return fractions.ravel(), np.tile(weights / (2 * parts), parts)
 
 
-# Gauss-Legendre on 0 to 1, in parts, so that a cusp spoils only a little of it.
-ARC_SHARES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
+# Gauss-Legendre quadrature from 0 to 1, in several parts so that a cusp spoils only one.
+ARC_NODES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
 
 
 class Polynomial:
-    """A segment, from its (powers, 6) coefficients."""
+    """One segment of a spline, made from its (powers, 6) coefficients."""
 
     __slots__ = ("_rows",)
 
@@ -69,7 +69,7 @@ class Polynomial:
         self._rows: list[list[float]] = coefficients[::-1].tolist()
 
     def motion(self, t: float) -> tuple[Triple, Triple]:
-        """The position and its derivative, by Horner's rule."""
+        """Return the position and the velocity at `t`, by Horner's rule."""
         x = y = z = w = dx = dy = dz = dw = 0.0
         for a, b, c, _, _, d in self._rows:
             dx, dy, dz, dw = dx * t + x, dy * t + y, dz * t + z, dw * t + w
@@ -86,14 +86,14 @@ class Polynomial:
 
 @cache
 def _arc_terms(powers: int) -> tuple[Floats, Floats, Floats]:
-    """The exponents, and each term and its derivative at the nodes of the quadrature."""
+    """Return the exponents, and each power of `t` and its derivative at the quadrature's nodes."""
     exponents = np.arange(powers, dtype=np.float64)
-    terms = ARC_SHARES[:, np.newaxis] ** exponents
-    return exponents[:, np.newaxis], terms, terms * exponents / ARC_SHARES[:, np.newaxis]
+    terms = ARC_NODES[:, np.newaxis] ** exponents
+    return exponents[:, np.newaxis], terms, terms * exponents / ARC_NODES[:, np.newaxis]
 
 
 def arc_lengths(coefficients: Floats, t: float = 1.0) -> Floats:
-    """The length from 0 to `t` of each segment that has (..., powers, 6) coefficients."""
+    """Return each segment's arc length from 0 to `t`, given (..., powers, 6) coefficients."""
     exponents, terms, rates = _arc_terms(coefficients.shape[-2])
     if t != 1:
         coefficients = coefficients * t**exponents
@@ -107,9 +107,9 @@ def arc_lengths(coefficients: Floats, t: float = 1.0) -> Floats:
 def find_root(
     function: Callable[[float], float], old: float, new: float, at_old: float, at_new: float
 ) -> float:
-    """Where `function` is 0, between two places at which its signs differ, by false position.
+    """Find a root of `function` between `old` and `new`, where its signs differ, by false position.
 
-    The end that stays is weighted down, as Anderson and Björck do.
+    The value at the end that is kept is scaled down, as in the Anderson-Björck method.
     """
     for _ in range(MAX_STEPS):
         guess = new - at_new * (new - old) / (at_new - at_old)

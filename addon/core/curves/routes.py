@@ -1,4 +1,4 @@
-"""The shortest way from one place to another, along splines and across their junctions."""
+"""Finds the junctions between splines and the shortest route across them, and makes it a Bezier."""
 
 import heapq
 import math
@@ -15,21 +15,28 @@ from .polynomials import Polynomial
 from .segments import POSITION, RADIUS, WEIGHT
 from .world_curves import WorldCurve, WorldSpline, location_at
 
-# Where one spline's end touches a spline. Tracks that only cross do not meet.
-
-# An end touches within this many world units, and on a small layout this share of the length.
-TOUCH, TOUCH_SHARE = 0.05, 0.005
-# The true curve keeps within this share of a piece's length from that piece.
+# A spline's end touches another within this many world units, or this fraction of the longer
+# spline's length if that is less.
+TOUCH, TOUCH_FRACTION = 0.05, 0.005
+# The exact curve stays within this fraction of a piece's length from that piece.
 BULGE = 0.25
+# A run shorter than this, in world units, is only rounding between two ends that touch.
+MIN_RUN = 1e-6
+# A rational or higher-order segment becomes this many cubics, and is then off by under a millionth.
+PARTS = 8
+# A span shorter than this, in `t`, would duplicate a control point.
+MIN_SPAN = 1e-4
 
 
 class Stop(NamedTuple):
+    """A position on a route: a spline, and a distance along it."""
+
     spline: WorldSpline
     along: float
 
 
 class Junctions:
-    """Those of a spline are looked for when they are first wanted."""
+    """Finds on demand where a spline's end touches a spline. Tracks that cross do not join."""
 
     def __init__(self, curves: Sequence[WorldCurve]) -> None:
         self._curves = [curve for curve in curves if curve.drawn_splines]
@@ -39,7 +46,7 @@ class Junctions:
         self._found: dict[WorldSpline, list[tuple[float, Stop]]] = {}
 
     def on(self, spline: WorldSpline) -> list[tuple[float, Stop]]:
-        """How far along the spline each is, and where it leads."""
+        """List a spline's junctions, each as a distance along it and the stop that it leads to."""
         if spline not in self._found:
             found = self._found[spline] = []
             for other in self._neighbours(spline):
@@ -59,14 +66,14 @@ class Junctions:
         return self._boxes[spline]
 
     def _touches(self, spline: WorldSpline, other: WorldSpline) -> Iterator[tuple[float, Stop]]:
-        """Each end of `spline` that lies on `other`."""
+        """Yield each end of `spline` that lies on `other`, as a distance and a stop on `other`."""
         if spline.cyclic:
             return
         (low, high), ends = self._box(other), spline.piece_ends
-        for along, point, way in ((0.0, ends[0, 0], 1), (spline.length, ends[-1, 1], -1)):
+        for along, point, direction in ((0.0, ends[0, 0], 1), (spline.length, ends[-1, 1], -1)):
             if (low <= point).all() and (point <= high).all():
-                reach = min(TOUCH, TOUCH_SHARE * max(spline.length, other.length))
-                touched = _touched(other, point, reach, way if other is spline else 0)
+                max_gap = min(TOUCH, TOUCH_FRACTION * max(spline.length, other.length))
+                touched = _touched(other, point, max_gap, direction if other is spline else 0)
                 if touched is not None:
                     yield along, Stop(other, touched)
 
@@ -76,10 +83,11 @@ def _box(ends: Floats) -> Floats:
     return np.array([ends.min(axis=(0, 1)) - margin, ends.max(axis=(0, 1)) + margin])
 
 
-def _touched(spline: WorldSpline, point: Floats, reach: float, leaving: int) -> float | None:
-    """Where a point lies on the true curve, or on the drawn line, to which Blender snaps.
+def _touched(spline: WorldSpline, point: Floats, max_gap: float, leaving: int) -> float | None:
+    """Return how far along the spline a point lies, or None if it is over `max_gap` from it.
 
-    If it is the spline's own end, `leaving` is the way that the spline leads from it.
+    The drawn line counts too, because Blender snaps to it. If the point is the spline's own start
+    or end, `leaving` is 1 or -1, and the pieces that lead away from the point are skipped.
     """
     ends, rows = spline.piece_ends - point, np.arange(len(spline.piece_ends))
     if leaving:
@@ -88,20 +96,15 @@ def _touched(spline: WorldSpline, point: Floats, reach: float, leaving: int) -> 
         if not len(rows):
             return None
     heads, edges = ends[rows, 0], ends[rows, 1] - ends[rows, 0]
-    row, share = nearest_on_lines(heads, edges)
+    row, fraction = nearest_on_lines(heads, edges)
     _, parameter = nearest_place(spline.curve, point, spline.pieces.start + rows[row : row + 1])
-    gap = min(
-        math.dist(spline.point(parameter), point), math.hypot(*(heads[row] + share * edges[row]))
-    )
-    return spline.along(parameter) if gap <= reach else None
-
-
-# A shorter run than this, in world units, is rounding between two ends that touch.
-MIN_RUN = 1e-6
+    drawn_gap = math.hypot(*(heads[row] + fraction * edges[row]))
+    gap = min(math.dist(spline.point(parameter), point), drawn_gap)
+    return spline.along(parameter) if gap <= max_gap else None
 
 
 class Run(NamedTuple):
-    """A part of one spline. Across the seam of a closed one, `end` lies beyond its range."""
+    """A route's part on one spline. Across a closed spline's seam, `end` is outside its length."""
 
     spline: WorldSpline
     start: float
@@ -111,32 +114,30 @@ class Run(NamedTuple):
     def length(self) -> float:
         return abs(self.end - self.start)
 
-    def parameters(self, marks: Floats) -> Floats:
-        """Its first parameter, the `marks` that it passes, and its last; unwrapped like `end`."""
+    def parameters(self, breaks: Floats) -> Floats:
+        """List the unwrapped parameters of the run's start, the `breaks` it passes, and its end."""
         spline, count = self.spline, len(self.spline.local)
         first, last = (
             spline.parameter(along) + count * round((along - spline.within(along)) / spline.length)
             for along in (self.start, self.end)
         )
-        marks = np.concatenate([marks - count, marks, marks + count])
-        passed = marks[(marks > min(first, last)) & (marks < max(first, last))]
+        breaks = np.concatenate([breaks - count, breaks, breaks + count])
+        passed = breaks[(breaks > min(first, last)) & (breaks < max(first, last))]
         return np.concatenate([[first], passed[:: 1 if first < last else -1], [last]])
 
     def line(self) -> Floats:
-        """(n, 3) world points, where Blender draws them."""
-        spline, collider = self.spline, self.spline.collider
-        parameters = self.parameters(collider.polylines.parameters[spline.pieces, 0])
+        """Return the run's (n, 3) world points, as Blender draws them."""
+        spline, polylines = self.spline, self.spline.collider.polylines
+        parameters = self.parameters(polylines.parameters[spline.pieces, 0])
         parameters = parameters % len(spline.local) if spline.cyclic else parameters
-        values = collider.polylines.segments.values(
-            collider.first_spline + spline.index, parameters
-        )
+        values = polylines.segments.values(spline.collider.first_spline + spline.index, parameters)
         return values[:, POSITION] @ spline.curve.linear + spline.curve.shift
 
 
 def shortest_route(
     junctions: Junctions, start: Stop, goal: Stop, other_way: bool = False
 ) -> list[Run] | None:
-    """With `other_way`, the shortest that does not set out as the shortest of all does."""
+    """Find the shortest route, or None. With `other_way`, it may not begin as the shortest does."""
     start, goal = _canonical(start), _canonical(goal)
     steps = _search(junctions, start, goal, None)
     if other_way and steps:
@@ -150,7 +151,7 @@ def _canonical(stop: Stop) -> Stop:
 
 
 def _search(junctions: Junctions, start: Stop, goal: Stop, barred: Run | None) -> list[Run] | None:
-    """Dijkstra's algorithm."""
+    """Find the shortest route that avoids the step `barred`, by Dijkstra's algorithm."""
     order = count()
     waiting: list[tuple[float, int, Stop, tuple[Run, ...]]] = [(0.0, next(order), start, ())]
     settled = set()
@@ -168,49 +169,41 @@ def _search(junctions: Junctions, start: Stop, goal: Stop, barred: Run | None) -
 
 
 def _steps(junctions: Junctions, stop: Stop, ends: Sequence[Stop]) -> Iterator[tuple[Run, Stop]]:
-    """To the next stop in each direction, and across the junctions that are here."""
+    """Yield the steps from `stop`: across its junctions, and to the next stop in each direction."""
     spline, here = stop
     places = {end.along for end in ends if end.spline is spline}
     for along, other in junctions.on(spline):
         places.add(place := _canonical(Stop(spline, along)).along)
         if place == here:
             yield Run(spline, here, here), _canonical(other)
-    for way in (1, -1):
-        gaps = [(way * (place - here), place) for place in places - {here}]
+    for direction in (1, -1):
+        gaps = [(direction * (place - here), place) for place in places - {here}]
         if spline.cyclic:
             gaps = [(gap % spline.length, place) for gap, place in gaps]
         if ahead := [row for row in gaps if row[0] > 0]:
             gap, place = min(ahead)
-            yield Run(spline, here, here + way * gap), Stop(spline, place)
+            yield Run(spline, here, here + direction * gap), Stop(spline, place)
 
 
 def _merged(steps: list[Run]) -> list[Run]:
     runs: list[Run] = []
     for step in steps:
-        if runs and _goes_on(runs[-1], step):
+        if runs and _continues(runs[-1], step):
             runs[-1] = runs[-1]._replace(end=runs[-1].end + step.end - step.start)
         else:
             runs.append(step)
     return runs
 
 
-def _goes_on(run: Run, step: Run) -> bool:
+def _continues(run: Run, step: Run) -> bool:
     spline, gap = run.spline, abs(step.start - run.end)
     gap = min(gap, abs(gap - spline.length)) if spline.cyclic else gap
-    is_same_way = (run.end > run.start) == (step.end > step.start)
-    return step.spline is spline and is_same_way and gap <= 2 * MIN_RUN
-
-
-# A route as one Bezier spline.
-
-# A cubic is exact. A rational or higher segment takes this many, and is off by under a millionth.
-PARTS = 8
-# A span of less than this, in `t`, would double a control point.
-MIN_SPAN = 1e-4
+    is_same_direction = (run.end > run.start) == (step.end > step.start)
+    return step.spline is spline and is_same_direction and gap <= 2 * MIN_RUN
 
 
 class BezierPoints(NamedTuple):
-    """In world space."""
+    """The control points of a Bezier spline, in world space."""
 
     positions: Floats  # (n, 3), as are the next three.
     handles_left: Floats
@@ -220,14 +213,14 @@ class BezierPoints(NamedTuple):
 
 
 def bezier_through(runs: Sequence[Run]) -> BezierPoints:
-    """It needs a run that has a length."""
+    """Make one Bezier spline that follows the runs. At least one run must have a length."""
     heads, tails = zip(*(span for run in runs for span in _spans(run)), strict=True)
     points, ahead, ups, radii = map(np.array, zip(*heads, tails[-1], strict=True))
     behind = np.array([heads[0][1], *(tail[1] for tail in tails)])
     return BezierPoints(points, points - behind, points + ahead, ups, radii)
 
 
-_End = tuple[Floats, Floats, Floats, float]  # The point, its handle forwards, up and the radius.
+_End = tuple[Floats, Floats, Floats, float]  # A point, its forward handle, its up and its radius.
 
 
 def _spans(run: Run) -> Iterator[tuple[_End, _End]]:
@@ -253,7 +246,7 @@ def _end(spline: WorldSpline, segment: int, t: float, span: float) -> _End:
 
 
 def tilts_towards(spline: WorldSpline, parameters: Sequence[float], ups: Floats) -> Floats:
-    """The tilt to add at each parameter, so that `up` there is the given one."""
+    """Return the tilt to add at each parameter so that the spline's up there matches `ups`."""
     frames = [location_at(spline, parameter) for parameter in parameters]
     pairs = zip(frames, ups, strict=True)
     angles = [math.atan2(-(up @ frame.left), up @ frame.up) for frame, up in pairs]

@@ -1,6 +1,6 @@
-"""The true curve. Every kind of spline becomes the same thing: a polynomial for each segment.
+"""The exact curve: every kind of spline as a polynomial for each segment, and how to split one.
 
-A place on a spline is one number, its parameter: the segment's index plus `t`.
+A position on a spline is one number, its *parameter*: the segment's index plus `t`.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Ints, owners_of, ranges, starts_of
 from .splines import Interpolation, Splines, SplineType, nurbs_basis
 
-# The channels of a value on the curve. Polynomials hold each times the weight, then the weight.
+# The channels of a point on the curve. Polynomials hold the first five multiplied by the weight.
 POSITION, RADIUS, TILT, WEIGHT = slice(0, 3), 3, 4, 5
 # Keeps a NURBS whose weights are all zero from dividing by zero.
 MIN_WEIGHT = 1e-12
@@ -26,18 +26,16 @@ def _cardinal(tension: float) -> list[list[float]]:
     ]
 
 
-# From the values before, at the start of, at the end of and after a segment, to 1, t, t², t³.
+_BSPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
+# Each matrix takes the four control values round a segment to the coefficients of 1, t, t², t³.
 _INTERPOLATIONS = {
     Interpolation.LINEAR: [[0, 1, 0, 0], [0, -1, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]],
     Interpolation.CARDINAL: _cardinal(0.71),
-    Interpolation.BSPLINE: np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
-    / 6,
+    Interpolation.BSPLINE: _BSPLINE / 6,
     Interpolation.EASE: [[0, 1, 0, 0], [0, 0, 0, 0], [0, -3, 3, 0], [0, 2, -2, 0]],
     Interpolation.CATMULL_ROM: _cardinal(0.5),
 }
-INTERPOLATION_MATRICES = np.array(
-    [_INTERPOLATIONS[interpolation] for interpolation in Interpolation], dtype=np.float64
-)
+INTERPOLATION_MATRICES = np.array([_INTERPOLATIONS[each] for each in Interpolation], np.float64)
 BEZIER_MATRIX = np.array([[1.0, 0, 0, 0], [-3, 3, 0, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
 
 
@@ -47,20 +45,19 @@ class Segments:
     starts: Ints  # (splines + 1,)
 
     def values(self, splines: Ints | int, parameters: Floats) -> Floats:
-        """(n, 5): the position, radius and tilt at each parameter."""
+        """Return the (n, 5) position, radius and tilt at each parameter."""
         weighted = _polynomials(*self._at(splines, parameters))
         return weighted[:, :WEIGHT] / weighted[:, WEIGHT:]
 
     def velocities(self, splines: Ints | int, parameters: Floats) -> Floats:
-        """(n, 3): the position's derivative at each parameter."""
+        """Return the (n, 3) derivative of the position at each parameter."""
         coefficients, t = self._at(splines, parameters)
         powers = np.arange(1, len(coefficients)).reshape(-1, 1, 1)
-        return quotient_rule(
-            _polynomials(coefficients, t), _polynomials(coefficients[1:] * powers, t)
-        )
+        rates = _polynomials(coefficients[1:] * powers, t)
+        return quotient_rule(_polynomials(coefficients, t), rates)
 
     def of_spline(self, spline: int) -> Floats:
-        """(segments, powers, 6)"""
+        """Return one spline's (segments, powers, 6) coefficients."""
         return self.coefficients[:, self.starts[spline] : self.starts[spline + 1]].swapaxes(0, 1)
 
     def _at(self, splines: Ints | int, parameters: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +69,7 @@ class Segments:
 
 
 def quotient_rule(weighted: Floats, rates: Floats) -> Floats:
-    """Velocities, from the values of the polynomials and of their derivatives."""
+    """Return velocities, given the values of weighted polynomials and of their derivatives."""
     weights = weighted[..., WEIGHT:]
     drift = weighted[..., POSITION] * (rates[..., WEIGHT:] / weights)
     velocities: Floats = (rates[..., POSITION] - drift) / weights
@@ -112,7 +109,7 @@ def segments_of(splines: Splines) -> Segments:
 
 
 def points_around(splines: Splines, counts: Ints) -> Ints:
-    """(segments, 4): the points before, at the start of, at the end of and after each segment.
+    """Return (segments, 4) point indices: each segment's two ends, and the point beyond each.
 
     `counts` is the number of segments wanted from each spline.
     """
@@ -126,7 +123,7 @@ def points_around(splines: Splines, counts: Ints) -> Ints:
 
 
 def _cubics(splines: Splines, values: Floats, counts: Ints) -> Floats:
-    """(segments, 4, 6) coefficients of the segments that run from one point to the next."""
+    """Return the (segments, 4, 6) coefficients of the poly, Bezier and Catmull-Rom segments."""
     settings, rows = splines.settings[owners_of(counts)], points_around(splines, counts)
     around = values[rows]
     interpolations = np.where(
@@ -138,21 +135,19 @@ def _cubics(splines: Splines, values: Floats, counts: Ints) -> Floats:
     heads, tails = splines.points[rows[bezier, 1]], splines.points[rows[bezier, 2]]
     controls = [heads["position"], heads["handle_right"], tails["handle_left"], tails["position"]]
     coefficients[bezier, :, POSITION] = BEZIER_MATRIX @ np.stack(controls, axis=1)
-    for channel, interpolation in ((RADIUS, "radius_interpolation"), (TILT, "tilt_interpolation")):
-        matrices = INTERPOLATION_MATRICES[settings[interpolation][bezier]]
-        coefficients[bezier, :, channel] = np.einsum(
-            "nij,nj->ni", matrices, around[bezier, :, channel]
+    for channel, name in ((RADIUS, "radius_interpolation"), (TILT, "tilt_interpolation")):
+        matrices, samples = (
+            INTERPOLATION_MATRICES[settings[name][bezier]],
+            around[bezier, :, channel],
         )
+        coefficients[bezier, :, channel] = np.einsum("nij,nj->ni", matrices, samples)
     return coefficients
 
 
-# Cuts segments in two without changing their shape.
-
-
 def split_bezier(controls: Floats, t: float) -> Floats:
-    """From a segment's (4, 3) point, handle, handle and point, the (7, 3) of its two parts.
+    """Split a Bezier segment's (4, 3) control points at `t`, into the (7, 3) of its two parts.
 
-    This is de Casteljau's algorithm, which serves any number of controls and channels.
+    This is de Casteljau's algorithm, so any number of control points and channels works.
     """
     heads, tails = [], []
     while len(controls):
@@ -163,9 +158,9 @@ def split_bezier(controls: Floats, t: float) -> Floats:
 
 
 def split_nurbs(coefficients: Floats, segment: int, t: float) -> tuple[Floats, Floats]:
-    """The weighted controls of what comes before and after a place, with Bezier knots.
+    """Split a NURBS into the weighted control points of two NURBS with Bezier knots.
 
-    The coefficients are (segments, order, channels). Both parts include the place itself.
+    The coefficients are (segments, order, channels). Both parts include the point of the cut.
     """
     order = coefficients.shape[1]
     degree = order - 1

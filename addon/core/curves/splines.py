@@ -1,4 +1,4 @@
-"""Splines as their owner edits them: control points and settings, in flat arrays."""
+"""Splines' control points and settings in flat arrays, and Blender's NURBS knots and basis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,15 +33,15 @@ class Interpolation(IntEnum):
 
 
 class Twist(IntEnum):
-    """How the cross-section is turned about a spline, before any tilt."""
+    """How the cross-section is rotated about a spline, before any tilt."""
 
     Z_UP = 0
     MINIMUM = 1
     TANGENT = 2
-    CURVES_MINIMUM = 3  # That of Curves objects and nodes, which starts from another point.
+    CURVES_MINIMUM = 3  # Minimum twist as Curves objects and nodes do it, from another start.
 
 
-# Single precision is all that Blender holds.
+# Blender stores control points in single precision.
 POINT = np.dtype(
     [
         ("position", np.float32, 3),
@@ -74,12 +74,12 @@ SETTINGS = np.dtype(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Splines:
-    points: StructArray  # Of POINT: those of every spline, end to end.
-    settings: StructArray  # Of SETTINGS: one for each spline.
+    points: StructArray  # The POINT records of every spline, concatenated.
+    settings: StructArray  # A SETTINGS record for each spline.
 
     @staticmethod
     def join(parts: Sequence["Splines"]) -> "Splines":
-        # As bytes, because concatenating records compares every field of every part.
+        # Join as bytes: `np.concatenate` is slow, as it compares every field of every part.
         return Splines(
             np.frombuffer(b"".join(part.points.tobytes() for part in parts), POINT),
             np.frombuffer(b"".join(part.settings.tobytes() for part in parts), SETTINGS),
@@ -97,21 +97,18 @@ class Splines:
 
     @property
     def starts(self) -> Ints:
-        """Where the points of each spline begin."""
+        """The index of each spline's first point, and then the total."""
         return starts_of(self.settings["count"])
 
     @property
     def leg_counts(self) -> Ints:
-        """The number of steps from one control point to the next, in each spline."""
+        """The number of legs in each spline's control polygon."""
         counts = self.settings["count"]
         return np.where(counts > 1, counts - 1 + self.settings["cyclic"], 0)
 
 
-# A NURBS spline's knots, and its polynomial between each knot and the next.
-
-
 def without_invalid_nurbs(splines: Splines) -> Splines:
-    """Blender draws a NURBS whose number of points does not suit its knots as a poly spline."""
+    """Turn a NURBS whose point count does not suit its knots into a poly spline, like Blender."""
     settings = splines.settings.copy()
     counts, orders = settings["count"], settings["order"]
     unsuited = np.where(
@@ -128,7 +125,7 @@ def without_invalid_nurbs(splines: Splines) -> Splines:
 def nurbs_basis(
     count: int, order: int, cyclic: bool, endpoint: bool, bezier: bool
 ) -> tuple[Ints, Floats]:
-    """The (segments, order) control points of each segment, and what they contribute.
+    """Return the (segments, order) control point indices of each segment, and its basis matrix.
 
     The (segments, order, order) matrices turn those points into coefficients of 1, t, t², ...
     """
@@ -151,7 +148,7 @@ def nurbs_basis(
 
 
 def _knots(count: int, order: int, cyclic: bool, endpoint: bool, bezier: bool) -> Ints:
-    """The knots that Blender derives from a spline's switches."""
+    """Return the knots that Blender derives from the Cyclic, Endpoint and Bezier settings."""
     degree = order - 1
     repeats = degree if bezier else 1
     first_repeats = order - cyclic if endpoint else min(2, repeats)

@@ -1,4 +1,4 @@
-"""What a curve is like at one place: its point, its frame and its bend."""
+"""Curves in world space: distances along them, and the point, frame and curvature at each."""
 
 import math
 from dataclasses import dataclass
@@ -24,14 +24,22 @@ from .polynomials import (
 from .segments import POSITION, WEIGHT
 from .splines import Twist
 
-# A curve where it stands in the world, measured in the world's units.
-
-# Pieces to a bounding sphere.
-RUN = 128
+# Pieces per bounding sphere.
+SPHERE_PIECES = 128
+# A distance snaps to a power of ten times one of these.
+ROUND_FACTORS = (1, 2, 5, 10)
+# A velocity below this fraction of the coordinates is only rounding, between coincident points.
+MIN_SPEED = 1e-13
+# Curvature is found from the velocities this far to either side, in `t`.
+BEND_STEP = 1e-4
+# A bend whose radius is above 100,000 units is a straight line whose points were rounded.
+MIN_CURVATURE = 1e-5
+# Straight segments that bend by less than this at both ends are treated as a smooth arc.
+GENTLE_ANGLE = math.radians(16)
 
 
 class WorldCurve:
-    """A collider's curve under a (4, 4) matrix. Splines count from the collider's first."""
+    """A collider's curve, placed by a (4, 4) matrix. Its splines are numbered as in Blender."""
 
     def __init__(self, collider: Collider, matrix: Floats) -> None:
         self.collider, self.matrix = collider, matrix
@@ -39,35 +47,41 @@ class WorldCurve:
         self._splines: dict[int, WorldSpline] = {}
 
     @property
+    def track_width(self) -> float:
+        """The ribbon's width in world units, or 0 if the curve has none."""
+        width = self.collider.geometry.track_width
+        return width and width * float(np.abs(self.linear).max())
+
+    @property
     def drawn_splines(self) -> list[int]:
-        """Those that have a length."""
+        """The indices of the splines that have a length."""
         first = self.collider.first_spline
         starts = self.collider.polylines.starts[first:][: len(self.collider.geometry.splines) + 1]
         return np.flatnonzero(np.diff(starts)).tolist()
 
     def spline(self, index: int) -> "WorldSpline":
-        """One of `drawn_splines`."""
+        """Return the spline with this index, which must be in `drawn_splines`."""
         if index not in self._splines:
             self._splines[index] = WorldSpline(self, index)
         return self._splines[index]
 
     @cached_property
     def piece_ends(self) -> Floats:
-        """(pieces, 2, 3)"""
+        """The (pieces, 2, 3) world positions of each piece's head and tail."""
         ends = self.collider.polylines.ends[self.collider.pieces, :, POSITION]
         return (ends.reshape(-1, 3) @ self.linear + self.shift).reshape(-1, 2, 3)
 
     @cached_property
     def spheres(self) -> tuple[Floats, Floats]:
-        """The centre and the radius of a sphere round each run of pieces."""
+        """The centres and radii of bounding spheres, one for every SPHERE_PIECES pieces."""
         points = self.piece_ends.reshape(-1, 3)
-        firsts = np.arange(0, len(points), 2 * RUN)
+        firsts = np.arange(0, len(points), 2 * SPHERE_PIECES)
         lows, highs = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
         return (lows + highs) / 2, lengths(highs - lows) / 2
 
 
 class WorldSpline:
-    """Turns a spline's parameter into a distance along it, and back."""
+    """One spline in world space. It converts between a parameter and a distance along it."""
 
     def __init__(self, curve: WorldCurve, index: int) -> None:
         self.curve, self.collider, self.index = curve, curve.collider, index
@@ -75,13 +89,13 @@ class WorldSpline:
         self.is_z_up = int(self.collider.geometry.splines.settings["twist"][index]) == Twist.Z_UP
         self.cyclic = bool(polylines.cyclic[row])
         self.pieces = slice(*polylines.starts[row : row + 2].tolist())
-        # Both (segments, powers, 6).
+        # The (segments, powers, 6) polynomials, in local space and then in world space.
         self.local = polylines.segments.of_spline(row)
         self.coefficients = self.local.copy()
         self.coefficients[..., POSITION] = (
             self.local[..., POSITION] @ curve.linear + self.local[..., WEIGHT:] * curve.shift
         )
-        # To the start of each segment, and then to the end.
+        # The distance to the start of each segment, and then to the spline's end.
         self.distances = np.zeros(len(self.local) + 1)
         arc_lengths(self.coefficients).cumsum(out=self.distances[1:])
         self.length = float(self.distances[-1])
@@ -92,12 +106,12 @@ class WorldSpline:
         return self.curve.piece_ends[self.pieces.start - first : self.pieces.stop - first]
 
     def segment_at(self, parameter: float) -> tuple[int, float]:
-        """The segment and `t`. The very end is t = 1 on the last."""
+        """Split a parameter into a segment and `t`. The very end is t = 1 on the last segment."""
         segment = min(int(parameter), len(self.local) - 1)
         return segment, parameter - segment
 
     def piece_at(self, parameter: float) -> tuple[int, float]:
-        """The drawn piece, and the share of it that comes before."""
+        """Return the drawn piece at a parameter, and the fraction along that piece."""
         parameters = self.collider.polylines.parameters[self.pieces]
         place = max(int(parameters[:, 0].searchsorted(parameter, "right")) - 1, 0)
         head, tail = parameters[place].tolist()
@@ -112,7 +126,7 @@ class WorldSpline:
         return float(self.distances[segment] + arc_lengths(self.coefficients[segment], t))
 
     def within(self, along: float) -> float:
-        """A distance beyond the ends goes round a closed spline, and stops at an open one's end."""
+        """Wrap a distance round a closed spline, or clamp it to the length of an open one."""
         if self.cyclic and self.length and not 0 <= along <= self.length:
             return along % self.length
         return min(max(along, 0.0), self.length)
@@ -129,37 +143,25 @@ class WorldSpline:
         return segment + find_root(lambda t: head + float(arc_lengths(own, t)), 0, 1, head, tail)
 
 
-# Snaps a distance along a spline to a control point, an end or a round number.
+def snapped(spline: WorldSpline, along: float, max_gap: float, unit: float) -> float:
+    """Snap a distance to a segment's end within `max_gap`, or else to a round number of `unit`s.
 
-ROUND_FACTORS = (1, 2, 5, 10)
-
-
-def snapped(spline: WorldSpline, along: float, reach: float, unit: float) -> float:
-    """The ends of segments draw from `reach` away. Round numbers of `unit` are twice that apart."""
+    The round numbers are at least twice `max_gap` apart.
+    """
     gaps = np.abs(spline.distances - along)
-    if min(gaps[0], gaps[-1]) <= reach:
+    if min(gaps[0], gaps[-1]) <= max_gap:
         return 0.0 if gaps[0] <= gaps[-1] else spline.length
-    if gaps.min() <= reach:
+    if gaps.min() <= max_gap:
         return float(spline.distances[gaps.argmin()])
-    least = 2 * reach / unit
-    power = 10.0 ** math.floor(math.log10(least))
-    step = unit * next(power * factor for factor in ROUND_FACTORS if power * factor >= least)
+    min_step = 2 * max_gap / unit
+    power = 10.0 ** math.floor(math.log10(min_step))
+    step = unit * next(power * factor for factor in ROUND_FACTORS if power * factor >= min_step)
     return min(round(along / step) * step, spline.length)
-
-
-# A velocity below this share of the coordinates is rounding, between two points in one place.
-MIN_SPEED = 1e-13
-# Velocities this far to either side, in `t`, give the acceleration.
-BEND_STEP = 1e-4
-# A radius above 100,000 units is a straight line whose points were rounded.
-MIN_CURVATURE = 1e-5
-# Straight segments that turn by less than this at both ends stand for a smooth bend.
-GENTLE_TURN = math.radians(16)
 
 
 @dataclass(frozen=True, slots=True)
 class CurveLocation:
-    """A place on a curve, in world space."""
+    """A point on a curve, with its frame and its distance along the spline, in world space."""
 
     spline: int
     segment: int
@@ -174,13 +176,9 @@ class CurveLocation:
     curvature: float  # Seen from above. Positive in a bend to the left.
 
 
-def location_along(spline: WorldSpline, along: float) -> CurveLocation:
-    return location_at(spline, spline.parameter(along))
-
-
 def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     segment, t = spline.segment_at(parameter)
-    piece, share = spline.piece_at(parameter)
+    piece, fraction = spline.piece_at(parameter)
     local, world = Polynomial(spline.local[segment]), Polynomial(spline.coefficients[segment])
     inside = min(max(t, TANGENT_INSET), 1 - TANGENT_INSET)
     position, heading = local.motion(inside)
@@ -188,7 +186,7 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
         heading = spline.collider.polylines.directions[piece].tolist()
 
     forward = normalized(heading)
-    left, roll = _untilted(spline, piece, share, forward)
+    left, roll = _untilted(spline, piece, fraction, forward)
     linear = spline.curve.linear.tolist()
     tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
     is_straight = not np.count_nonzero(spline.local[segment, 2:, POSITION])
@@ -209,9 +207,9 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
 
 
 def _untilted(
-    spline: WorldSpline, piece: int, share: float, forward: Triple
+    spline: WorldSpline, piece: int, fraction: float, forward: Triple
 ) -> tuple[Triple, float]:
-    """A left in the curve's own space, and the angle by which the twist turns it."""
+    """Return a left vector in the curve's local space, and the twist angle to rotate it by."""
     collider = spline.collider
     left: Triple = collider.polylines.lefts[piece].tolist()
     if collider.geometry.track_width:
@@ -220,7 +218,7 @@ def _untilted(
     if spline.is_z_up and (upright := _level_left(forward)):
         return upright, 0.0
     head, tail = collider.rolls[piece].tolist()
-    return square_to(forward, left), head + share * (tail - head)
+    return square_to(forward, left), head + fraction * (tail - head)
 
 
 def _level_left(forward: Triple) -> Triple | None:
@@ -232,7 +230,7 @@ def _level_left(forward: Triple) -> Triple | None:
 def _world_frame(
     forward: Triple, left: Triple, angle: float, linear: list[Triple]
 ) -> tuple[Triple, Triple, Triple]:
-    """The tangent, left and up in the world: square and right-handed whatever the scale."""
+    """Return the tangent, left and up in world space: orthonormal and right-handed at any scale."""
     up, cosine, sine = crossed(forward, left), math.cos(angle), math.sin(angle)
     axes = [left, up, forward]
     tangent = normalized(combined(forward, linear))
@@ -253,15 +251,15 @@ def _curvature(polynomial: Polynomial, t: float) -> float:
 
 
 def _polygon_curvature(spline: WorldSpline, piece: int) -> float:
-    """That of the arc which a straight piece and its two neighbours stand for, if they do."""
+    """Return the curvature of the arc through a piece and its neighbours, or 0 at a corner."""
     first, count = spline.pieces.start, spline.pieces.stop - spline.pieces.start
     if not (spline.cyclic or 0 < piece - first < count - 1):
         return 0.0
     pieces = [first + (piece - first + step) % count for step in (-1, 0, 1)]
     ends = spline.collider.polylines.ends[pieces, :, POSITION] @ spline.curve.linear
     before, own, after = (complex(x, y) for x, y, _ in (ends[:, 1] - ends[:, 0]).tolist())
-    turns = [own * before.conjugate(), after * own.conjugate()]
-    angles = [math.atan2(turn.imag, turn.real) for turn in turns]
-    if not all(turns) or max(map(abs, angles)) > GENTLE_TURN:
+    rotations = [own * before.conjugate(), after * own.conjugate()]
+    angles = [math.atan2(rotation.imag, rotation.real) for rotation in rotations]
+    if not all(rotations) or max(map(abs, angles)) > GENTLE_ANGLE:
         return 0.0
     return sum(angles) / (abs(own) + (abs(before) + abs(after)) / 2)

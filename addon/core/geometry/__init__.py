@@ -1,1 +1,1 @@
-"""Planes, polygons, solids, rays and boxes, in batches. Knows no maps or curves."""
+"""Batched geometry of planes, polygons, solids, rays and boxes, independent of maps and curves."""

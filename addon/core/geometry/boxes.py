@@ -1,4 +1,4 @@
-"""An index of axis-aligned boxes: built once, then searched a whole tree level at a time."""
+"""Axis-aligned boxes, and a bounding volume hierarchy that finds those a box or a ray meets."""
 
 from collections.abc import Iterator
 from functools import cached_property, reduce
@@ -8,18 +8,19 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .rays import ON_EDGE, Ray
 
-# Pairs of a query and a node that are tested in one step: few enough to stay in the cache.
+# How many (query, node) pairs are tested in one step: few enough to stay in the CPU cache.
 PAIRS_PER_STEP = 1 << 13
-# Wider than any group, and small enough that a million groups are still placed to 0.001.
+# The gap that `set_apart` puts between groups: wider than any map, yet small enough that
+# coordinates are still exact to 0.001 with a million groups.
 GROUP_SPACING = float(1 << 22)
-# A ray ends here, beyond any scene. Along an axis that it does not follow it is taken to creep,
-# so slowly that it has not left its line by then: that spares a division by zero.
+# Rays end at this distance, which is beyond any scene.
 RAY_LENGTH = 1e20
-CREEP = 1e-40
+# Replaces a zero component of a ray's direction, to avoid dividing by zero.
+MIN_RATE = 1e-40
 
 
 def box_bounds(lows: Floats, highs: Floats) -> Floats:
-    """(n, 3) corners as (6, n) bounds.
+    """Pack (n, 3) low and high corners into (6, n) bounds.
 
     With highs negated, one minimum merges boxes and one comparison tests for overlap.
     """
@@ -27,7 +28,7 @@ def box_bounds(lows: Floats, highs: Floats) -> Floats:
 
 
 def transformed_bounds(boxes: Floats, matrices: Floats) -> Floats:
-    """The (6, n) bounds of (n, 2, 3) boxes, after one (4, 4) matrix or one for each."""
+    """Return the (6, n) bounds of (n, 2, 3) boxes, transformed by one (4, 4) matrix or one each."""
     linear, shift = matrices[..., :3, :3], matrices[..., :3, 3]
     centres = np.einsum("...ij,...j->...i", linear, (boxes[:, 0] + boxes[:, 1]) / 2) + shift
     halves = np.einsum("...ij,...j->...i", np.abs(linear), (boxes[:, 1] - boxes[:, 0]) / 2)
@@ -35,24 +36,21 @@ def transformed_bounds(boxes: Floats, matrices: Floats) -> Floats:
 
 
 class BoxProbe:
-    """A ray, made ready to be tested against many boxes."""
+    """A ray, prepared for slab tests against many boxes."""
 
     def __init__(self, ray: Ray) -> None:
-        # At distance t, a box is within reach where each of its bounds <= start + rate * t.
-        origin, direction, margin = (
-            ray.origin.tolist(),
-            ray.direction.tolist(),
-            ray.radius + ON_EDGE,
-        )
+        # At distance t, the ray touches a box if each of the box's bounds <= start + rate * t.
+        origin, direction = ray.origin.tolist(), ray.direction.tolist()
+        margin = ray.radius + ON_EDGE
         starts = [sign * place + margin for sign in (1, -1) for place in origin]
         rates = [sign * rate + ray.spread for sign in (1, -1) for rate in direction]
-        rates = [rate if abs(rate) > CREEP else CREEP for rate in rates]
+        rates = [rate if abs(rate) > MIN_RATE else MIN_RATE for rate in rates]
         self._starts, self._rates = np.array([starts, rates])[..., np.newaxis]
         self._entering = np.array([row for row in range(6) if rates[row] > 0], np.int64)
         self._leaving = np.array([row for row in range(6) if rates[row] < 0], np.int64)
 
     def reached(self, bounds: Floats) -> tuple[Ints, Floats]:
-        """Which of the boxes with (6, n) `bounds` the ray reaches, and at what distance."""
+        """Return the indices of the (6, n) `bounds` that the ray touches, and where it enters."""
         distances = (bounds - self._starts) / self._rates
         entries = distances.take(self._entering, axis=0).max(axis=0, initial=0.0)
         exits = distances.take(self._leaving, axis=0).min(axis=0, initial=RAY_LENGTH)
@@ -63,17 +61,17 @@ class BoxProbe:
 class BoxIndex:
     """A packed tree over (n, 3) `lows` and `highs`, with `width` children to a node: 4, 8, 16...
 
-    A wide tree suits single queries, where each level costs the same few NumPy calls however
-    much it holds. A narrow one suits many queries at once.
+    A wide tree suits single queries, because each level costs the same few NumPy calls whatever
+    its size. A narrow tree suits many queries at once.
     """
 
     def __init__(self, lows: Floats, highs: Floats, width: int = 4) -> None:
         self._width = width
         self._items = _packing_order((lows + highs) / 2, width)
         boxes = box_bounds(lows, highs)[:, self._items]
-        # From the root down, each (6, nodes, width). Spare places hold boxes that meet nothing.
+        # Each level's (6, nodes, width) bounds, root first. Empty boxes pad the last node.
         self._levels: list[Floats] = []
-        self._rows: list[Floats] = []  # The same, as `overlaps` lays them out.
+        self._rows: list[Floats] = []  # The levels again, laid out for `overlaps`.
         while not self._levels or boxes.shape[1] > 1:
             spare = np.full((6, -boxes.shape[1] % width if boxes.size else width), np.inf)
             level = np.concatenate([boxes, spare], axis=1).reshape(6, -1, width)
@@ -81,7 +79,7 @@ class BoxIndex:
             boxes = level.min(axis=2)
 
     def refit(self, items: Ints, bounds: Floats) -> None:
-        """Give some items new (6, n) bounds. Each keeps its place in the tree."""
+        """Give some items new (6, n) bounds, and update their ancestors without rebuilding."""
         places, self._rows = self._places[items], []
         for level in reversed(self._levels):
             level.reshape(6, -1)[:, places] = bounds
@@ -93,8 +91,8 @@ class BoxIndex:
         return np.argsort(self._items)
 
     def overlaps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
-        """Every (query, item) whose boxes overlap or touch, in the queries' order, in parts."""
-        # A row for each node and each query, laid out alike, so that one flat comparison serves.
+        """Yield batches of (queries, items) whose boxes overlap or touch, in query order."""
+        # Nodes and queries get rows of the same layout, so one flat comparison tests them.
         width, limits = self._width, np.concatenate([highs, -lows], axis=1)
         levels = self._rows = self._rows or [
             level.transpose(1, 0, 2).reshape(-1, 6 * width) for level in self._levels
@@ -112,7 +110,7 @@ class BoxIndex:
                     pending.append((depth, queries[:half], nodes[:half]))
                 else:
                     holds = levels[depth].take(nodes, axis=0) <= wide.take(queries, axis=0)
-                    # Four answers to a word.
+                    # AND the six bounds' results, four booleans at a time as one uint32.
                     words = holds.view(np.uint32).reshape(len(nodes), 6, width // 4)
                     meets = reduce(np.bitwise_and, words.transpose(1, 0, 2)).view(np.bool_)
                     places = np.flatnonzero(meets)
@@ -121,7 +119,7 @@ class BoxIndex:
                     pending.append((depth + 1, queries[rows], children))
 
     def reached(self, probe: BoxProbe) -> Ints:
-        """Every item whose box a ray reaches."""
+        """Return the items whose boxes a ray touches."""
         nodes, _ = probe.reached(self._levels[0][:, 0])
         for level in self._levels[1:]:
             children, _ = probe.reached(level.take(nodes, axis=1).reshape(6, -1))
@@ -131,7 +129,7 @@ class BoxIndex:
 
 
 def _packing_order(centres: Floats, width: int) -> Ints:
-    """An order in which each aligned run of `width ** k` boxes lies close together.
+    """Order the boxes so that each aligned run of `width ** k` of them lies close together.
 
     Every run is sorted along its own longest axis and then halved, as in a k-d tree.
     `width` is a power of two.
@@ -146,14 +144,14 @@ def _packing_order(centres: Floats, width: int) -> Ints:
         spans = np.maximum.reduceat(points, firsts, axis=1) - lows
         axes = spans.argmax(axis=0)
         low, span = (each[axes, np.arange(len(firsts))][runs] for each in (lows, spans))
-        shares = (points.take(axes[runs] * count + places) - low) / (2 * span + 1)
-        order = order[np.argsort(runs + shares)]
+        fractions = (points.take(axes[runs] * count + places) - low) / (2 * span + 1)
+        order = order[np.argsort(runs + fractions)]
         size //= 2
     return order
 
 
 def set_apart(points: Floats, groups: Ints) -> Floats:
-    """The points with each group moved far from the others, so that an index keeps them apart."""
+    """Shift each group of points far along X, so that a `BoxIndex` never pairs two groups."""
     moved = points.copy()
     moved[:, 0] += groups * GROUP_SPACING
     return moved

@@ -25,18 +25,18 @@ POLYGONS_PER_BLOCK = 16
 
 @dataclass(frozen=True, slots=True)
 class Tree:
-    """A row for each node, from the root. A leaf is a convex cell that no polygon crosses."""
+    """A BSP tree with a row per node, root first. Each leaf is a convex cell of space."""
 
     planes: Planes
     fronts: Ints  # The front child, or -1 for a leaf. The back child is the next node.
-    parents: Ints  # -1 for the root.
+    parents: Ints  # The parent node, or -1 for the root.
     tolerance: float
 
     def __len__(self) -> int:
         return len(self.fronts)
 
     def locate(self, points: Floats) -> Ints:
-        """The cell of each point."""
+        """Return the leaf that contains each point."""
         nodes = np.zeros(len(points), dtype=np.int64)
         while len(rows := np.flatnonzero(self.fronts[nodes] >= 0)):
             is_behind = self.planes[nodes[rows]].signed_distances(points[rows]) < 0
@@ -46,7 +46,7 @@ class Tree:
     def sift(
         self, pool: PolygonPool, polygons: Ints, normals: Floats, nodes: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """Push polygons down from `nodes`. Returns their parts, each one's source, and its cell.
+        """Push polygons down the tree from `nodes`. Return the parts, their sources and leaves.
 
         A polygon that lies on a node's plane goes to the side that its normal faces.
         """
@@ -70,10 +70,10 @@ class Tree:
 
 @dataclass(frozen=True, slots=True)
 class Portals:
-    """The windows between neighbouring cells."""
+    """The polygons through which neighbouring leaves touch."""
 
     polygons: Polygons
-    cells: Ints  # (portals, 2)
+    cells: Ints  # (portals, 2) the leaf in front of each portal, and the leaf behind it.
 
 
 def build_tree(polygons: Polygons, planes: Planes, tolerance: float) -> Tree:
@@ -86,14 +86,14 @@ def build_tree(polygons: Polygons, planes: Planes, tolerance: float) -> Tree:
     first_child = 1
     while len(parts):
         heads = np.flatnonzero(run_heads(nodes))
-        inner, crowds = nodes[heads], np.diff(heads, append=len(nodes))
-        groups = owners_of(crowds)
-        # The largest polygon of each node gives its plane.
-        chosen = run_argmax(areas[parts], crowds)
+        inner, counts = nodes[heads], np.diff(heads, append=len(nodes))
+        groups = owners_of(counts)
+        # Split each node by the plane of its largest polygon.
+        chosen = run_argmax(areas[parts], counts)
         normals, distances = planes.normals[rows[chosen]], planes.distances[rows[chosen]]
         if len(levels) <= halvings:
-            is_crowded = crowds > POLYGONS_PER_BLOCK
-            halves = _halving_planes(lows.take(parts, axis=0), groups, crowds)[is_crowded]
+            is_crowded = counts > POLYGONS_PER_BLOCK
+            halves = _halving_planes(lows.take(parts, axis=0), groups, counts)[is_crowded]
             normals[is_crowded], distances[is_crowded] = halves.normals, halves.distances
             chosen = chosen[~is_crowded]
         levels.append((inner, Planes(normals, distances)))
@@ -117,46 +117,44 @@ def build_tree(polygons: Polygons, planes: Planes, tolerance: float) -> Tree:
     return Tree(Planes(normals, distances), fronts, np.append(-1, np.repeat(inner, 2)), tolerance)
 
 
-def _halving_planes(lows: Floats, groups: Ints, crowds: Ints) -> Planes:
-    """For each group, a plane across its longest axis, at the edge of its middle polygon."""
-    firsts = starts_of(crowds)[:-1]
-    spans = np.maximum.reduceat(lows.T, firsts, axis=1) - np.minimum.reduceat(
-        lows.T, firsts, axis=1
-    )
+def _halving_planes(lows: Floats, groups: Ints, counts: Ints) -> Planes:
+    """Choose a plane across each group's longest axis, at the low edge of its median polygon."""
+    firsts, columns = starts_of(counts)[:-1], lows.T
+    spans = np.maximum.reduceat(columns, firsts, 1) - np.minimum.reduceat(columns, firsts, 1)
     axes = spans.argmax(axis=0)
     places = lows.take(3 * np.arange(len(lows)) + axes[groups])
     order = np.argsort(places)
-    return Planes(np.eye(3)[axes], places[order[order_by(groups[order])[firsts + crowds // 2]]])
+    return Planes(np.eye(3)[axes], places[order[order_by(groups[order])[firsts + counts // 2]]])
 
 
 def find_portals(tree: Tree, low: Floats, high: Floats) -> Portals:
-    """The portals within the box from `low` to `high`."""
+    """Find the portals between the tree's leaves, within the box from `low` to `high`."""
     nodes = np.flatnonzero(tree.fronts >= 0)
     pool = PolygonPool(squares_on(tree.planes[nodes], 2 * float(np.abs([low, high]).max())))
-    # A node's window is its plane, cut down to its own share of space by those above it.
-    windows, below = np.arange(len(nodes), dtype=np.int64), nodes
-    finished = [(windows[:0], nodes[:0])]
-    while len(windows):
+    # Start with a huge square on each node's plane, and clip it by the node's ancestors.
+    portals, below = np.arange(len(nodes), dtype=np.int64), nodes
+    finished = [(portals[:0], nodes[:0])]
+    while len(portals):
         at_root, onward = np.flatnonzero(below == 0), np.flatnonzero(below != 0)
-        finished.append((windows[at_root], nodes[at_root]))
+        finished.append((portals[at_root], nodes[at_root]))
         above = tree.parents[below[onward]]
         signs = np.where(tree.fronts[above] == below[onward], -1.0, 1.0)
         planes = tree.planes[above]
         outward = Planes(planes.normals * signs[:, np.newaxis], planes.distances * signs)
-        windows, rows, in_front, on_plane = pool.divide(windows[onward], outward, tree.tolerance)
-        # A node that repeats a plane above it has nothing on one side, and so no window.
+        portals, rows, in_front, on_plane = pool.divide(portals[onward], outward, tree.tolerance)
+        # A node on the same plane as an ancestor has no space on one side, so it gets no portal.
         inside = np.flatnonzero(~in_front & ~on_plane)
-        windows, kept = windows[inside], rows[inside]
+        portals, kept = portals[inside], rows[inside]
         nodes, below = nodes[onward[kept]], above[kept]
-    windows, nodes = map(np.concatenate, zip(*finished, strict=True))
+    portals, nodes = map(np.concatenate, zip(*finished, strict=True))
     for normal, distance in zip([*np.eye(3), *-np.eye(3)], [*high, *-low], strict=True):
-        wall = Planes(np.tile(normal, (len(windows), 1)), np.full(len(windows), distance))
-        windows, kept = pool.clip(windows, wall, tree.tolerance)
+        wall = Planes(np.tile(normal, (len(portals), 1)), np.full(len(portals), distance))
+        portals, kept = pool.clip(portals, wall, tree.tolerance)
         nodes = nodes[kept]
 
-    windows, rows, fronts = tree.sift(pool, windows, tree.planes[nodes].normals, tree.fronts[nodes])
+    portals, rows, fronts = tree.sift(pool, portals, tree.planes[nodes].normals, tree.fronts[nodes])
     nodes = nodes[rows]
-    windows, rows, backs = tree.sift(
-        pool, windows, -tree.planes[nodes].normals, tree.fronts[nodes] + 1
+    portals, rows, backs = tree.sift(
+        pool, portals, -tree.planes[nodes].normals, tree.fronts[nodes] + 1
     )
-    return Portals(pool.take(windows), np.stack([fronts[rows], backs], axis=1))
+    return Portals(pool.take(portals), np.stack([fronts[rows], backs], axis=1))

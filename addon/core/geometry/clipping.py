@@ -1,4 +1,4 @@
-"""Cuts convex polygons with planes, each polygon with a plane of its own."""
+"""Splits and clips convex polygons by planes, and subtracts convex volumes from them."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,21 +20,21 @@ from ..arrays import (
 )
 from .polygons import Planes, Polygons, plane_axes
 
-# Few enough that their corners stay in the cache.
+# Polygons per step: few enough that their corners stay in the CPU cache.
 _ROWS_PER_STEP = 1 << 13
 
 
 class Division(NamedTuple):
-    """A row for each part. One that is neither in front nor on its plane is behind."""
+    """The parts that `divide` returns. A part neither in front nor on the plane is behind."""
 
-    parts: Ints  # Its row of the pool.
-    sources: Ints  # Its place among the polygons that were divided.
+    parts: Ints  # Each part's row in the pool.
+    sources: Ints  # The index of the polygon that each part came from, in the `rows` given.
     in_front: Bools
     on_plane: Bools
 
 
 def squares_on(planes: Planes, half_size: float) -> Polygons:
-    """A square on each plane, about the point nearest the origin, facing as the plane does."""
+    """Make a square on each plane, facing as it does, centred on its point nearest the origin."""
     first, second = plane_axes(planes.normals)
     spokes = np.stack([first + second, second - first, -first - second, first - second], axis=1)
     centres = planes.normals * planes.distances[:, np.newaxis]
@@ -42,20 +42,20 @@ def squares_on(planes: Planes, half_size: float) -> Polygons:
 
 
 class PolygonPool:
-    """Polygons that are cut again and again, known by their rows.
+    """A growing store of polygons that are cut repeatedly, and are referred to by row.
 
-    A cut only adds its parts, so the many polygons that it leaves whole are never copied.
+    A cut only appends its parts, so the many polygons that it leaves whole are never copied.
     """
 
     def __init__(self, polygons: Polygons) -> None:
-        # Each has room to spare. The last is every polygon's `first_four` corners, axis by axis.
+        # These arrays have spare capacity. `_quads` has each polygon's first four corners by axis.
         self._corners, self._starts = np.empty((0, 3)), np.zeros(1, np.int64)
         self._quads = np.empty((3, 4, 0))
         self._count = 0
         self.add(polygons)
 
     def add(self, polygons: Polygons) -> Ints:
-        """Returns their rows."""
+        """Append polygons, and return their rows."""
         first, start = self._count, int(self._starts[self._count])
         last, end = first + len(polygons), start + len(polygons.corners)
         self._corners = _with_room(self._corners, start, end, axis=0)
@@ -72,22 +72,22 @@ class PolygonPool:
         return Polygons(self._corners, self._starts).take(rows)
 
     def distance_ranges(self, rows: Ints, planes: Planes) -> tuple[Floats, Floats]:
-        """The least and the greatest signed distance of polygon `rows[i]` from `planes[i]`."""
+        """Return the least and greatest signed distance of polygon `rows[i]` from `planes[i]`."""
         lows, highs = np.empty((2, len(rows)))
         for first in range(0, len(rows), _ROWS_PER_STEP):
             step = slice(first, first + _ROWS_PER_STEP)
             normals = np.ascontiguousarray(planes.normals[step].T)
-            reaches = _reaches(self._quads.take(rows[step], axis=2), normals)
-            lows[step], highs[step] = reaches.min(axis=0), reaches.max(axis=0)
+            heights = _heights(self._quads.take(rows[step], axis=2), normals)
+            lows[step], highs[step] = heights.min(axis=0), heights.max(axis=0)
         if len(long := np.flatnonzero(self._starts[1:][rows] - self._starts[rows] > 4)):
             rings = self.take(rows[long])
-            reaches = _reaches(rings.corners.T, planes[long.repeat(rings.sizes)].normals.T)
-            lows[long] = np.minimum.reduceat(reaches, rings.starts[:-1])
-            highs[long] = np.maximum.reduceat(reaches, rings.starts[:-1])
+            heights = _heights(rings.corners.T, planes[long.repeat(rings.sizes)].normals.T)
+            lows[long] = np.minimum.reduceat(heights, rings.starts[:-1])
+            highs[long] = np.maximum.reduceat(heights, rings.starts[:-1])
         return lows - planes.distances, highs - planes.distances
 
     def split(self, rows: Ints, planes: Planes, tolerance: float) -> Ints:
-        """The rows of all the front parts, and then of all the back parts."""
+        """Split each polygon by its plane. Return the rows of all front parts, then back parts."""
         return self.add(Polygons.join(split(self.take(rows), planes, tolerance)))
 
     def divide(self, rows: Ints, planes: Planes, tolerance: float) -> Division:
@@ -107,41 +107,39 @@ class PolygonPool:
         )
 
     def clip(self, rows: Ints, planes: Planes, tolerance: float) -> tuple[Ints, Ints]:
-        """The rows of what is not in front of each plane, and the place in `rows` of each."""
+        """Cut off what is in front of each plane. Return the parts, and their indices in `rows`."""
         parts, sources, in_front, _ = self.divide(rows, planes, tolerance)
         return parts[~in_front], sources[~in_front]
 
 
 def clip(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygons, Ints]:
-    """What is not in front of each polygon's plane, and the rows of the polygons that remain."""
+    """Cut off what is in front of each polygon's plane. Return the parts and their source rows."""
     pool = PolygonPool(polygons)
     parts, sources = pool.clip(np.arange(len(polygons), dtype=np.int64), planes, tolerance)
     return pool.take(parts), sources
 
 
 def split(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygons, Polygons]:
-    """The front and back parts of polygons that reach more than `tolerance` to both sides.
+    """Split polygons into front and back parts. Each must cross its plane by over `tolerance`.
 
     A corner within `tolerance` of the plane goes to both parts as it is.
     """
     corners, own = polygons.corners, planes[owners_of(polygons.sizes)]
-    signed_distances = _reaches(corners.T, own.normals.T) - own.distances
+    signed_distances = _heights(corners.T, own.normals.T) - own.distances
     following = successors(polygons.starts)
     in_front, behind = signed_distances > tolerance, signed_distances < -tolerance
     crosses = (in_front & behind[following]) | (behind & in_front[following])
 
     tails = np.flatnonzero(crosses)
     heads = following[tails]
-    shares = signed_distances[tails] / (signed_distances[tails] - signed_distances[heads])
+    fractions = signed_distances[tails] / (signed_distances[tails] - signed_distances[heads])
     begins, ends = corners.take(tails, axis=0), corners.take(heads, axis=0)
-    points = np.concatenate([corners, begins + shares[:, np.newaxis] * (ends - begins)])
-    # Each corner, and after it the point where its edge crosses the plane, if it does.
+    points = np.concatenate([corners, begins + fractions[:, np.newaxis] * (ends - begins)])
+    # List each corner, followed by the point where its edge crosses the plane, if it does.
     firsts = starts_of(crosses + 1)
     ring = np.empty(len(points), dtype=np.int64)
-    ring[firsts[:-1]], ring[firsts[tails] + 1] = (
-        np.arange(len(corners)),
-        np.arange(len(corners), len(points)),
-    )
+    ring[firsts[:-1]] = np.arange(len(corners))
+    ring[firsts[tails] + 1] = np.arange(len(corners), len(points))
 
     def part(kept: Bools) -> Polygons:
         is_in = np.ones(len(ring), dtype=np.bool_)
@@ -152,10 +150,10 @@ def split(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygon
     return part(~behind), part(~in_front)
 
 
-def _reaches(points: Floats, normals: Floats) -> Floats:
-    """Dot products along the first axis. All are rounded alike, so a corner is never in doubt."""
-    reaches: Floats = points[0] * normals[0] + points[1] * normals[1] + points[2] * normals[2]
-    return reaches
+def _heights(points: Floats, normals: Floats) -> Floats:
+    """Take dot products along the first axis, so that all callers round a corner's height alike."""
+    heights: Floats = points[0] * normals[0] + points[1] * normals[1] + points[2] * normals[2]
+    return heights
 
 
 def _with_room(array: Any, used: int, size: int, axis: int) -> Any:
@@ -166,19 +164,16 @@ def _with_room(array: Any, used: int, size: int, axis: int) -> Any:
     return larger
 
 
-# Cuts convex volumes out of convex polygons, for many polygons at once.
-
-
 @dataclass(frozen=True, slots=True)
 class Cutters:
-    """Volumes, each the space behind some planes, and each to be cut from one polygon."""
+    """Convex volumes, each the space behind some planes, and each subtracted from one polygon."""
 
-    polygons: Ints  # (cutters,) ascending.
-    counts: Ints  # (cutters,) how many planes each has. With none, it is all of space.
-    planes: Ints  # Rows of a table of planes, cutter after cutter.
+    polygons: Ints  # (cutters,) the polygon that each cutter applies to, ascending.
+    counts: Ints  # (cutters,) each cutter's number of planes. With none, it fills all space.
+    planes: Ints  # Every cutter's planes in turn, as rows of a shared `Planes`.
 
     def take(self, cutters: Ints, polygons: Ints) -> "Cutters":
-        """These cutters, now aimed at these polygons."""
+        """Select some cutters, and apply them to other polygons."""
         rows = ranges(starts_of(self.counts)[cutters], self.counts[cutters])
         return Cutters(polygons, self.counts[cutters], self.planes[rows])
 
@@ -190,11 +185,11 @@ class Cutters:
 def subtract(
     polygons: Polygons, cutters: Cutters, planes: Planes, tolerance: float
 ) -> tuple[Polygons, Ints]:
-    """The convex fragments that are outside all their cutters, and the polygon of each.
+    """Subtract the cutters. Return the convex fragments that remain, and each one's source row.
 
-    Each round asks every fragment about the planes that are still undecided for it. A fragment
-    in front of one of a cutter's planes is clear of that cutter. One behind them all is gone.
-    Any other is split by one plane, and both halves go on with what is undecided.
+    Each round tests every fragment against its cutters' undecided planes. A fragment in front of
+    one plane is clear of that cutter, and a fragment behind them all is dropped. Any other is split
+    by one plane, and both halves go on to the next round.
     """
     pool, sources = PolygonPool(polygons), np.arange(len(polygons), dtype=np.int64)
     fragments, done, done_sources = sources, [sources[:0]], [sources[:0]]
@@ -206,7 +201,7 @@ def subtract(
         crosses = (low < -tolerance) & (high > tolerance)
         is_clear = marked(owners[~crosses & (low + high > 0)], len(cutters.counts))
         undecided = crosses & ~is_clear[owners]
-        cutters, reaches = cutters.keep_planes(undecided), high[undecided]
+        cutters, heights = cutters.keep_planes(undecided), high[undecided]
 
         is_gone = marked(cutters.polygons[~is_clear & (cutters.counts == 0)], len(fragments))
         active = np.flatnonzero(~is_clear & ~is_gone[cutters.polygons])
@@ -217,10 +212,10 @@ def subtract(
         done.append(fragments[finished])
         done_sources.append(sources[finished])
 
-        # Of the first cutter's planes, take the one that frees the most.
+        # Split by the plane of the first cutter that the fragment sticks out of furthest.
         counts = cutters.counts[firsts]
         rows = ranges(starts_of(cutters.counts)[firsts], counts)
-        best = rows[run_argmax(reaches[rows], counts)]
+        best = rows[run_argmax(heights[rows], counts)]
         fragments = pool.split(fragments[to_split], planes[cutters.planes[best]], tolerance)
         sources = np.tile(sources[to_split], 2)
 

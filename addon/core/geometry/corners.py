@@ -1,7 +1,7 @@
 """The corners of convex solids, by three-plane intersection.
 
-`intersect_planes` and `is_inside_brush` are the whole idea. The rest chooses the triples to try.
-A batch is solids with equally many sides: (solids, sides, 3) normals and (solids, sides) distances.
+`intersect_planes` and `is_inside_brush` find the corners; the rest chooses which triples to try.
+Solids come in batches of equal side count: (solids, sides, 3) normals, (solids, sides) distances.
 """
 
 from functools import cache
@@ -24,7 +24,7 @@ CLIP_TOLERANCE = 1e-8
 
 
 def intersect_planes(first: Planes, second: Planes, third: Planes) -> tuple[Floats, Bools]:
-    """Where each three planes n . x = d meet, and whether they meet in one point at all.
+    """Return the point where each triple of planes n . x = d meets, and a mask of those that do.
 
     (d1 n2 x n3 + d2 n3 x n1 + d3 n1 x n2) / (n1 . n2 x n3)
     """
@@ -39,17 +39,17 @@ def intersect_planes(first: Planes, second: Planes, third: Planes) -> tuple[Floa
 
 
 def is_inside_brush(points: Floats, normals: Floats, distances: Floats, tolerance: float) -> Bools:
-    """Which of each brush's (n, 3) points are in front of none of its planes."""
+    """Mark which of each brush's (n, 3) points are in front of none of its planes."""
     in_front = normals @ points.swapaxes(-1, -2) - distances[..., np.newaxis]
     inside: Bools = in_front.max(axis=-2) <= tolerance
     return inside
 
 
 def find_corners(normals: Floats, distances: Floats, tolerance: float) -> tuple[Floats, Ints, Ints]:
-    """The points where three planes meet that are no more than `tolerance` in front of another.
+    """Find the points where three planes meet, at most `tolerance` outside their solid.
 
-    Returns the (n, 3) points, the solid of each, and its (n, 3) sides. A corner where more than
-    three planes meet comes once for each triple.
+    Returns the (n, 3) points, each point's solid, and its (n, 3) sides. A corner where more than
+    three planes meet is listed once for each triple.
     """
     count, size = distances.shape
     if size <= MAX_SIDES_FOR_ALL_TRIPLES:
@@ -67,21 +67,22 @@ def find_corners(normals: Floats, distances: Floats, tolerance: float) -> tuple[
 
 
 def work_per_solid(size: int) -> int:
-    """About how many numbers `find_corners` holds at once for a solid with `size` sides."""
+    """Estimate how many numbers `find_corners` holds at once for a solid with `size` sides."""
     triples = len(_all_triples(size)) if size <= MAX_SIDES_FOR_ALL_TRIPLES else 6 * size
     return triples * (size + 24)
 
 
 def clipped_faces(normals: Floats, distances: Floats) -> tuple[Polygons, Ints]:
-    """Each plane's huge square, clipped by the other planes; and its row, as solid * sides + side.
+    """Clip a huge square on each plane by its solid's other planes. Return the faces and rows.
 
-    The work grows only with the square of the side count, and an open solid still gets faces.
+    A face's row is `solid * sides + side`. The work grows only with the square of the side count,
+    and an open solid still gets faces.
     """
     size = distances.shape[1]
     planes = Planes(normals.reshape(-1, 3), distances.ravel())
     pool = PolygonPool(squares_on(planes, 4 * MAX_COORDINATE))
     faces = rows = np.arange(len(planes), dtype=np.int64)
-    # In file order, the sides of a cylinder would each cut every face that is still to come.
+    # Shuffle the sides: in file order, each side of a cylinder would cut all the later faces.
     for side in np.random.default_rng(0).permutation(size):
         faces, kept = pool.clip(faces, planes[rows - rows % size + side], CLIP_TOLERANCE)
         rows = rows[kept]
@@ -95,7 +96,7 @@ def _all_triples(size: int) -> Ints:
 
 
 def _neighbouring_triples(normals: Floats, distances: Floats) -> Ints:
-    """(solids, n, 3): each face with its neighbours across two edges in a row. Padded with 0."""
+    """List (solids, n, 3) triples: a face and its neighbours at each corner. Padded with 0."""
     count, size = distances.shape
     faces, rows = clipped_faces(normals, distances)
     solids, sides = np.divmod(rows[owners_of(faces.sizes)], size)

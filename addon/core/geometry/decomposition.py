@@ -1,7 +1,7 @@
 """Cuts a closed surface into convex solids that fill it exactly.
 
-It is a BSP tree whose planes are chosen to go through reflex edges, the notches that keep the
-solid from being convex. One plane often does away with many: a torus falls into its segments.
+It builds a BSP tree whose planes go through *notches*: the reflex edges that keep the solid from
+being convex. One plane often removes many notches, so a torus falls into its segments.
 """
 
 from collections.abc import Iterator
@@ -14,38 +14,39 @@ from .clipping import PolygonPool
 from .polygons import Planes, Polygons
 from .surfaces import twin_edges
 
-# The planes that are compared for one cut come from this many notches.
+# How many notches supply the candidate planes for one cut.
 _TRIED_NOTCHES = 8
+# An edge whose faces meet at an angle with a smaller sine than this counts as flat.
 _FLAT_SINE = 1e-5
 
 
-class Notches(NamedTuple):
-    ends: Floats  # (n, 2, 3)
-    normals: Floats  # (n, 2, 3) of the two faces.
+class _Notches(NamedTuple):
+    ends: Floats  # (n, 2, 3) each reflex edge's end points.
+    normals: Floats  # (n, 2, 3) the normals of the two faces at each edge.
 
 
 class _Cell(NamedTuple):
-    walls: list[Floats]  # Each is a normal and a distance.
+    walls: list[Floats]  # The cuts that bound the cell, each a normal and a distance.
     fragments: Polygons
     faces: Ints
-    notches: Notches
+    notches: _Notches
 
 
 def convex_parts(
-    points: Floats, triangles: Ints, planes: Planes, tolerance: float, most_sides: int
+    points: Floats, triangles: Ints, planes: Planes, tolerance: float, max_sides: int
 ) -> Iterator[Floats]:
-    """The (n, 4) planes of each part. `planes` are the triangles', which face outward.
+    """Yield the (n, 4) planes of each convex part. `planes` are the triangles', facing outward.
 
-    Triangles on one plane have the very same numbers for it.
+    Coplanar triangles must have exactly equal planes.
     """
-    faces = np.column_stack([planes.normals, planes.distances])
+    faces = planes.rows()
     notches = _notches(points, triangles, planes.normals)
     cells = [_Cell([], Polygons.uniform(points[triangles]), np.arange(len(triangles)), notches)]
     while cells:
         cell = cells.pop()
         own = np.unique(faces[cell.faces], axis=0)
         cut = _through_notches(cell, tolerance) if len(cell.notches.ends) else None
-        cut = _between_parts(cell, own, tolerance, most_sides) if cut is None else cut
+        cut = _between_parts(cell, own, tolerance, max_sides) if cut is None else cut
         if cut is None:
             yield np.vstack([own, *cell.walls])
             continue
@@ -58,28 +59,29 @@ def convex_parts(
                 left = _in_front(cell.notches, sign * cut, tolerance)
                 cells.append(_Cell(walls, pool.take(parts[kept]), cell.faces[rows[kept]], left))
             elif sign * dot(pool.take(parts[is_on]).area_vectors(), cut[:3]).sum() < 0:
-                yield np.vstack(walls)  # It has no faces, and is behind those on the cut.
+                # This side has no faces, but is solid: it lies behind the faces on the cut.
+                yield np.vstack(walls)
 
 
-def _notches(points: Floats, triangles: Ints, normals: Floats) -> Notches:
+def _notches(points: Floats, triangles: Ints, normals: Floats) -> _Notches:
     tails, heads = triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
     twins = twin_edges(tails, heads)
     edges = np.flatnonzero(twins > np.arange(len(twins)))
     pairs = normals[np.column_stack([edges, twins[edges]]) // 3]
     ends = points[np.column_stack([tails, heads])[edges]]
     bends = dot(cross(pairs[:, 0], pairs[:, 1]), unit(ends[:, 1] - ends[:, 0]))
-    return Notches(ends[bends < -_FLAT_SINE], pairs[bends < -_FLAT_SINE])
+    return _Notches(ends[bends < -_FLAT_SINE], pairs[bends < -_FLAT_SINE])
 
 
 def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
-    """The plane that does away with most and cuts the fewest faces. A face's own wins a tie."""
+    """Choose the cut that removes most notches and splits fewest faces, favouring face planes."""
     ends, normals = cell.notches
     rows = np.unique(np.linspace(0, len(ends) - 1, _TRIED_NOTCHES).astype(np.int64))
-    ways = unit(ends[:, 1] - ends[:, 0])
-    # The nearest other notch may lie in one plane with it, as in a ring.
+    directions = unit(ends[:, 1] - ends[:, 0])
+    # Also try planes through a notch and a nearby notch, which may be coplanar as in a ring.
     gaps = lengths(ends.mean(axis=1)[rows, np.newaxis] - ends.mean(axis=1))
     nearest = np.argsort(gaps, axis=1)[:, 1:4]
-    rings = unit(cross(ways[rows, None], ends.mean(axis=1)[nearest] - ends[rows, :1]))
+    rings = unit(cross(directions[rows, None], ends.mean(axis=1)[nearest] - ends[rows, :1]))
     halves = unit(normals[rows, :1] - normals[rows, 1:])
     tried = np.hstack([normals[rows], halves, rings])
     owners = rows.repeat(tried.shape[1])
@@ -87,8 +89,8 @@ def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
     cuts = np.column_stack([tried, dot(tried, ends[owners, 0])])
 
     is_through = (np.abs(ends @ tried.T - cuts[:, 3]) <= tolerance).all(axis=1)
-    # A cut has to leave less than half a turn of solid on each side.
-    slopes = cross(normals, ways[:, np.newaxis]) @ tried.T
+    # A cut removes a notch only if it leaves at most 180° of solid on each side.
+    slopes = cross(normals, directions[:, np.newaxis]) @ tried.T
     solved = (is_through & (slopes[:, 0] * slopes[:, 1] >= -_FLAT_SINE)).sum(axis=0)
     in_front, behind = _sides(cell.fragments, cuts, tolerance)
     is_useful = in_front.any(axis=0) & behind.any(axis=0) & (solved > 0)
@@ -99,15 +101,15 @@ def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
     return np.asarray(cuts[np.where(is_useful, scores, -1).argmax()])
 
 
-def _between_parts(cell: _Cell, own: Floats, tolerance: float, most_sides: int) -> Floats | None:
-    """A face's plane that has other faces in front. There is none in a convex solid."""
-    for first in range(0, len(own), most_sides):
-        cuts = own[first : first + most_sides]
+def _between_parts(cell: _Cell, own: Floats, tolerance: float, max_sides: int) -> Floats | None:
+    """Choose a face's plane with other faces in front, or else halve a cell with too many sides."""
+    for first in range(0, len(own), max_sides):
+        cuts = own[first : first + max_sides]
         in_front, behind = _sides(cell.fragments, cuts, tolerance)
         if in_front.any():
             costs = np.where(in_front.any(axis=0), (in_front & behind).sum(axis=0), np.inf)
             return np.asarray(cuts[costs.argmin()])
-    if len(own) + len(cell.walls) <= most_sides:
+    if len(own) + len(cell.walls) <= max_sides:
         return None
     corners = cell.fragments.corners
     axis = int(np.ptp(corners, axis=0).argmax())
@@ -115,15 +117,17 @@ def _between_parts(cell: _Cell, own: Floats, tolerance: float, most_sides: int) 
 
 
 def _sides(polygons: Polygons, cuts: Floats, tolerance: float) -> tuple[Bools, Bools]:
-    """(polygons, cuts): whether each reaches in front of it, and behind it."""
+    """Return (polygons, cuts) masks: whether a polygon extends in front of a cut, and behind it."""
     heights, firsts = polygons.corners @ cuts[:, :3].T - cuts[:, 3], polygons.starts[:-1]
     in_front = np.logical_or.reduceat(heights > tolerance, firsts)
     return in_front, np.logical_or.reduceat(heights < -tolerance, firsts)
 
 
-def _in_front(notches: Notches, cut: Floats, tolerance: float) -> Notches:
+def _in_front(notches: _Notches, cut: Floats, tolerance: float) -> _Notches:
     heights = notches.ends @ cut[:3] - cut[3]
     rows = (heights > tolerance).any(axis=1)
     ends, heights = notches.ends[rows], heights[rows]
-    shares = np.where(heights < 0, heights / (heights - heights[:, ::-1] - 1e-300), 0)
-    return Notches(ends + shares[..., np.newaxis] * (ends[:, ::-1] - ends), notches.normals[rows])
+    fractions = np.where(heights < 0, heights / (heights - heights[:, ::-1] - 1e-300), 0)
+    return _Notches(
+        ends + fractions[..., np.newaxis] * (ends[:, ::-1] - ends), notches.normals[rows]
+    )

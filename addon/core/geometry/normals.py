@@ -17,7 +17,7 @@ from ..arrays import (
 from .polygons import Polygons
 from .surfaces import weld
 
-# Corners this close are at one point, even where their faces share no vertex.
+# Corners within this distance are at one point, even where their faces share no vertex.
 SAME_POINT = 0.01
 SAME_NORMAL = 1e-6
 PAIRS_PER_BATCH = 1 << 20
@@ -32,9 +32,9 @@ def smooth_normals(
 ) -> Floats:
     """Average each corner's normal with those at the same point that differ by a small angle.
 
-    `normals` has a row for each corner. `groups` and `angles` (in degrees) have one for each
-    polygon, and so has `inner_angles`, which is for faces that bend toward each other. Normals
-    count by the angle of their corner, so how a face is cut up does not matter.
+    `normals` has a row for each corner. `groups`, `angles` and `inner_angles` have a row for each
+    polygon. Angles are in degrees, and `inner_angles` applies at concave edges. Each normal is
+    weighted by its corner's angle, so it does not matter how a face is cut up.
     """
     faces = owners_of(polygons.sizes)
     following = successors(polygons.starts)
@@ -52,15 +52,15 @@ def smooth_normals(
     inward = group_sums(alike, inward, len(rows))
     weights = np.bincount(alike, weights).astype(np.float64)
 
-    crowds = np.bincount(points)
-    firsts, counts = starts_of(crowds)[points], crowds[points]
+    point_counts = np.bincount(points)
+    firsts, counts = starts_of(point_counts)[points], point_counts[points]
     totals = np.empty_like(normals)
     for batch in batches(counts, PAIRS_PER_BATCH):
         own, other = batch.start + owners_of(counts[batch]), ranges(firsts[batch], counts[batch])
         rise = dot(normals[own], inward[other]) + dot(normals[other], inward[own])
         side = (rise > SAME_POINT).astype(np.int64)
-        least = np.maximum(cosines[own, side], cosines[other, side])
-        is_close = dot(normals[own], normals[other]) >= least
-        shares = normals[other] * (weights[other] * is_close)[:, np.newaxis]
-        totals[batch] = np.add.reduceat(shares, starts_of(counts[batch])[:-1])
+        min_cosines = np.maximum(cosines[own, side], cosines[other, side])
+        is_close = dot(normals[own], normals[other]) >= min_cosines
+        weighted = normals[other] * (weights[other] * is_close)[:, np.newaxis]
+        totals[batch] = np.add.reduceat(weighted, starts_of(counts[batch])[:-1])
     return np.where(totals.any(axis=1, keepdims=True), unit(totals), normals)[alike]

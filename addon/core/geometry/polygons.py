@@ -1,4 +1,4 @@
-"""Flat polygons in batches."""
+"""Batches of planes and of flat polygons."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ from ..arrays import (
     unit,
 )
 
-# Planes in batches. A plane is the points with `normal . x = distance`.
-
 
 @dataclass(frozen=True, slots=True)
 class Planes:
+    """Each plane is the set of points with `normal . x = distance`."""
+
     normals: Floats  # (n, 3), of length 1, pointing to the front.
     distances: Floats  # (n,)
 
@@ -37,16 +37,16 @@ class Planes:
         return Planes(self.normals[rows], self.distances[rows])
 
     def rows(self) -> Floats:
-        """(n, 4) each normal and its distance."""
+        """Return (n, 4) rows: each plane's normal, then its distance."""
         return np.column_stack([self.normals, self.distances])
 
     def signed_distances(self, points: Floats) -> Floats:
-        """How far each of the (n, 3) points is in front of its own plane."""
+        """Return how far each of the (n, 3) points is in front of the plane in the same row."""
         return dot(self.normals, points) - self.distances
 
 
 def plane_axes(normals: Floats) -> tuple[Floats, Floats]:
-    """Two (n, 3) unit axes in each plane, with `first x second = normal`."""
+    """Return two (n, 3) unit axes in each plane, with `first x second = normal`."""
     least_aligned = np.eye(3)[np.argmin(np.abs(normals), axis=-1)]
     first = unit(cross(least_aligned, normals))
     return first, cross(normals, first)
@@ -61,7 +61,7 @@ class Polygons:
 
     @staticmethod
     def uniform(rings: Floats) -> "Polygons":
-        """From (polygons, corners each, 3)."""
+        """Make polygons from a (polygons, corners each, 3) array."""
         count, size = rings.shape[:2]
         return Polygons(rings.reshape(-1, 3), np.arange(count + 1, dtype=np.int64) * size)
 
@@ -87,18 +87,18 @@ class Polygons:
         return Polygons(self.corners.take(ranges(firsts, sizes), axis=0), starts_of(sizes))
 
     def bounds(self) -> tuple[Floats, Floats]:
-        """The (n, 3) low and high corners of each polygon's box."""
+        """Return the (n, 3) low and high corners of each polygon's bounding box."""
         return run_bounds(self.corners, self.starts)
 
     def centres(self) -> Floats:
-        """The mean of each polygon's corners."""
+        """Return the mean of each polygon's corners."""
         totals: Floats = np.add.reduceat(self.corners, self.starts[:-1])
         return totals / self.sizes[:, np.newaxis]
 
     def area_vectors(self) -> Floats:
-        """Each normal times its polygon's area.
+        """Return each polygon's normal times its area.
 
-        The whole ring counts, so concave polygons and corners in a row do no harm.
+        It sums over the whole ring, so concave polygons and collinear corners are fine.
         """
         firsts = self.starts[:-1]
         spokes = self.corners - self.corners.take(firsts.repeat(self.sizes), axis=0)
@@ -110,13 +110,13 @@ class Polygons:
         return lengths(self.area_vectors())
 
     def planes(self) -> Planes:
-        """The plane of each polygon. One with no area gets a zero normal."""
+        """Return each polygon's plane. A polygon with no area gets a zero normal."""
         normals = unit(self.area_vectors())
         return Planes(normals, (normals * self.centres()).sum(axis=1))
 
 
 def merge_bounds(lows: Floats, highs: Floats, owners: Ints, count: int) -> tuple[Floats, Floats]:
-    """The box round each owner's boxes. One that has none gets a box that is inside out."""
+    """Merge the boxes of each owner into one. An owner with no boxes gets an inside-out box."""
     merged = np.full((6, count), np.inf)
     for row, values in zip(merged, (*lows.T, *-highs.T), strict=True):
         np.minimum.at(row, owners, values)
@@ -124,7 +124,7 @@ def merge_bounds(lows: Floats, highs: Floats, owners: Ints, count: int) -> tuple
 
 
 def barycentric(points: Floats, triangles: Floats) -> Floats:
-    """The (n, 3) weights of each triangle's corners that give its point, or the point's shadow."""
+    """Return the (n, 3) barycentric weights of each point, projected onto its triangle's plane."""
     spokes = triangles - points[:, np.newaxis]
     areas = cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]])
     normals = areas.sum(axis=1, keepdims=True)

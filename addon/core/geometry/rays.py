@@ -1,8 +1,8 @@
-"""Where a ray meets polygons, or passes close by them.
+"""Finds where a ray hits polygons, or passes close by them.
 
-`intersect_ray_plane` and `point_in_polygon` are the whole idea. Polygons are tested as they look
-along the ray, where the ray is one point. That holds for a polygon in any plane, and two polygons
-that share an edge see exactly the same edge.
+`intersect_ray_plane` and `point_in_polygon` do the core test. Polygons are first projected along
+the ray, which makes the ray one point. That works for a polygon in any plane, and two polygons
+that share an edge get exactly the same projected edge.
 """
 
 import math
@@ -11,21 +11,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import (
-    Bools,
-    Floats,
-    Ints,
-    dot,
-    lengths,
-    owners_of,
-    successors,
-)
+from ..arrays import Bools, Floats, Ints, dot, lengths, owners_of, successors
 from .polygons import Polygons
 
-# A ray this near an edge is on it. It closes seams whose two sides were rounded apart.
+# A ray this near an edge hits it. This closes seams whose two sides were rounded apart.
 ON_EDGE = 1e-6
-# A polygon whose normal is more nearly square to the ray than this is seen edge-on: the ray's
-# point on its plane is lost in rounding.
+# A polygon is edge-on if the cosine between its normal and the ray is below this. The point where
+# the ray meets its plane is then lost in rounding.
 MIN_FACING = 1e-9
 
 Distances = TypeVar("Distances", float, Floats)
@@ -33,41 +25,41 @@ Distances = TypeVar("Distances", float, Floats)
 
 @dataclass(frozen=True, slots=True)
 class Ray:
-    """A half-line, which also reaches `radius + spread * distance` to every side."""
+    """A half-line that also hits whatever lies within `radius + spread * distance` of it."""
 
     origin: Floats  # (3,)
     direction: Floats  # (3,), of length 1.
     radius: float = 0.0
     spread: float = 0.0
 
-    def reach(self, distances: Distances) -> Distances:
+    def radius_at(self, distances: Distances) -> Distances:
         return self.radius + self.spread * distances
 
     def axes(self) -> Floats:
-        """(3, 3) columns: two directions across the ray, and then its own."""
-        # In plain numbers: for one direction, `plane_axes` takes ten times as long.
+        """Return an orthonormal (3, 3) basis whose last column is the ray's direction."""
+        # Plain floats are used because `plane_axes` takes ten times as long for one direction.
         x, y, z = self.direction.tolist()
         sign = math.copysign(1.0, z)
-        bend = -1 / (sign + z)
-        first = (1 + sign * x * x * bend, sign * x * y * bend, -sign * x)
-        second = (x * y * bend, sign + y * y * bend, -y)
+        factor = -1 / (sign + z)
+        first = (1 + sign * x * x * factor, sign * x * y * factor, -sign * x)
+        second = (x * y * factor, sign + y * y * factor, -y)
         return np.array([first, second, (x, y, z)]).T
 
 
 @dataclass(frozen=True, slots=True)
 class RayHits:
-    """The polygons that a ray goes through or reaches, in no order."""
+    """The polygons that a ray goes through or passes within its radius of, in no order."""
 
     polygons: Ints
-    points: Floats  # (n, 3), on each polygon, in the ray's axes and from its origin.
+    points: Floats  # (n, 3) the hit on each polygon, in the ray's axes and from its origin.
 
 
-# Any ray, in its own axes.
+# In the space of its own `axes`, every ray is this one.
 _Z_AXIS = Ray(np.zeros(3), np.array([0.0, 0.0, 1.0]))
 
 
 def intersect_ray_plane(ray: Ray, normals: Floats, points: Floats) -> tuple[Floats, Bools]:
-    """How far along the ray it meets the plane through each point, and whether it does.
+    """Return the distance along the ray to the plane through each point, and whether it meets it.
 
     t = n . (point - origin) / (n . direction)
     """
@@ -77,98 +69,92 @@ def intersect_ray_plane(ray: Ray, normals: Floats, points: Floats) -> tuple[Floa
 
 
 def point_in_polygon(point: Floats, polygons: Polygons) -> Bools:
-    """Even-odd, in x and y: whether a half-line along +x crosses an odd number of edges."""
+    """Test a point in X and Y by the even-odd rule, counting edge crossings along +X."""
     heads = polygons.corners - point
     tails = heads.take(successors(polygons.starts), axis=0)
     # A corner on the half-line counts as below it, and so belongs to one of its edges only.
     rising = tails[:, 1] > 0
     straddles = (heads[:, 1] > 0) != rising
-    # An edge taken backwards gives exactly the negative, so neighbours never disagree.
-    turns = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
-    crossings = straddles & np.where(rising, turns > 0, turns < 0)
+    # A reversed edge gives exactly the negative, so polygons that share it never disagree.
+    crosses = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
+    crossings = straddles & np.where(rising, crosses > 0, crosses < 0)
     odd: Bools = np.logical_xor.reduceat(crossings, polygons.starts[:-1])
     return odd
 
 
-def polygons_near(ray: Ray, seen: Polygons) -> Ints:
-    """Those whose boxes `ray` reaches: a quick way to spare `hit_polygons` the others."""
-    lows, highs = seen.bounds()
+def polygons_near(ray: Ray, projected: Polygons) -> Ints:
+    """Return the polygons whose boxes the ray touches, as a quick filter before `hit_polygons`."""
+    lows, highs = projected.bounds()
     outside = np.maximum(lows, -highs)
     misses, depths = np.maximum(outside[:, 0], outside[:, 1]), highs[:, 2]
-    return ((misses <= ray.reach(depths) + ON_EDGE) & (depths >= 0)).nonzero()[0]
+    return ((misses <= ray.radius_at(depths) + ON_EDGE) & (depths >= 0)).nonzero()[0]
 
 
-def hit_polygons(ray: Ray, seen: Polygons) -> RayHits:
+def hit_polygons(ray: Ray, projected: Polygons) -> RayHits:
     """Cast `ray` at polygons whose corners are `(corner - ray.origin) @ ray.axes()`.
 
-    They may be concave, may reach their holes by a slit, and are hit from both sides. One of
-    two corners is a line.
+    Polygons may be concave, may join their holes by a slit, and are hit from both sides. A polygon
+    with two corners is a line.
     """
-    edges = seen.corners.take(successors(seen.starts), axis=0) - seen.corners
-    depths = _depths(seen, point_in_polygon(_Z_AXIS.origin, seen).nonzero()[0].tolist())
-    if not (ray.radius or ray.spread or _touches_an_edge(seen.corners, edges)):
+    edges = projected.corners.take(successors(projected.starts), axis=0) - projected.corners
+    depths = _depths(projected, point_in_polygon(_Z_AXIS.origin, projected).nonzero()[0].tolist())
+    if not (ray.radius or ray.spread or _touches_an_edge(projected.corners, edges)):
         ahead = {row: (0.0, 0.0, depth) for row, depth in depths.items() if depth >= 0}
         return RayHits(np.array([*ahead], np.int64), np.array([*ahead.values()]).reshape(-1, 3))
 
-    points = _nearest_on_outlines(seen, edges)
+    points = _nearest_on_outlines(projected, edges)
     for row, depth in depths.items():
         points[row] = 0.0, 0.0, depth
     gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
-    (reached,) = ((gaps <= ray.reach(distances) + ON_EDGE) & (distances >= 0)).nonzero()
+    (reached,) = ((gaps <= ray.radius_at(distances) + ON_EDGE) & (distances >= 0)).nonzero()
     return RayHits(reached, points.take(reached, axis=0))
 
 
-def _depths(seen: Polygons, rows: list[int]) -> dict[int, float]:
-    """Where the ray meets the planes of some polygons: so few, that they are measured singly."""
+def _depths(projected: Polygons, rows: list[int]) -> dict[int, float]:
+    """Find the depth at which the ray meets each polygon in `rows`. So few need no arrays."""
     if not rows:
         return {}
-    starts = seen.starts
-    measures = [_measures(seen.corners[starts[row] : starts[row + 1]].tolist()) for row in rows]
+    starts = projected.starts
+    measures = [
+        _plane_and_depths(projected.corners[starts[row] : starts[row + 1]].tolist()) for row in rows
+    ]
     planes = np.array(measures)
     depths, meets = intersect_ray_plane(_Z_AXIS, planes[:, :3], planes[:, 3:6])
     found = zip(rows, depths.tolist(), meets.tolist(), measures, strict=True)
-    # A polygon that is not quite flat must not be hit outside itself.
+    # Clamp the depth, so that a polygon that is not quite flat is not hit outside its own box.
     return {row: min(max(z, low), high) for row, z, is_met, (*_, low, high) in found if is_met}
 
 
-def _measures(ring: list[list[float]]) -> tuple[float, ...]:
-    """A polygon's normal by Newell's method, its centre, and its least and greatest z."""
+def _plane_and_depths(ring: list[list[float]]) -> tuple[float, ...]:
+    """Return a polygon's normal by Newell's method, its centre, and its least and greatest Z."""
     nx = ny = nz = 0.0
     for (ax, ay, az), (bx, by, bz) in zip(ring, ring[1:] + ring[:1], strict=True):
         nx += (ay - by) * (az + bz - 2 * ring[0][2])
         ny += (az - bz) * (ax + bx)
         nz += (ax - bx) * (ay + by)
     xs, ys, zs = zip(*ring, strict=True)
-    return (
-        nx,
-        ny,
-        nz,
-        sum(xs) / len(ring),
-        sum(ys) / len(ring),
-        sum(zs) / len(ring),
-        min(zs),
-        max(zs),
-    )
+    size = len(ring)
+    return nx, ny, nz, sum(xs) / size, sum(ys) / size, sum(zs) / size, min(zs), max(zs)
 
 
 def _touches_an_edge(heads: Floats, edges: Floats) -> bool:
-    """Whether the ray passes within `ON_EDGE` of the whole line through any edge."""
+    """Tell whether the ray passes within `ON_EDGE` of the infinite line through any edge."""
     x, y = edges[:, 0], edges[:, 1]
-    turns = heads[:, 0] * y - heads[:, 1] * x
-    return bool(np.count_nonzero(np.abs(turns) <= ON_EDGE * np.hypot(x, y)))
+    crosses = heads[:, 0] * y - heads[:, 1] * x
+    return bool(np.count_nonzero(np.abs(crosses) <= ON_EDGE * np.hypot(x, y)))
 
 
-def _nearest_on_outlines(seen: Polygons, edges: Floats) -> Floats:
-    """The point of each outline that is nearest the ray; of equals, the first along it."""
-    heads = seen.corners
-    points = heads + nearest_shares(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
+def _nearest_on_outlines(projected: Polygons, edges: Floats) -> Floats:
+    """Return each outline's point nearest the ray. Ties go to the point with the least depth."""
+    heads = projected.corners
+    points = heads + nearest_fractions(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
     gaps = np.floor(np.hypot(points[:, 0], points[:, 1]) / ON_EDGE)
-    order = np.lexsort((points[:, 2], gaps, owners_of(seen.sizes)))
-    return points.take(order[seen.starts[:-1]], axis=0)
+    order = np.lexsort((points[:, 2], gaps, owners_of(projected.sizes)))
+    return points.take(order[projected.starts[:-1]], axis=0)
 
 
-def nearest_shares(heads: Floats, edges: Floats) -> Floats:
-    """How far along each edge, from 0 to 1, it comes nearest to the origin."""
+def nearest_fractions(heads: Floats, edges: Floats) -> Floats:
+    """Return the fraction along each edge, from 0 to 1, at which it is nearest the origin."""
     squares = dot(edges, edges)
-    shares = -dot(heads, edges) / np.where(squares > 0, squares, 1.0)
-    return np.minimum(np.maximum(shares, 0.0), 1.0)
+    fractions = -dot(heads, edges) / np.where(squares > 0, squares, 1.0)
+    return np.minimum(np.maximum(fractions, 0.0), 1.0)

@@ -1,4 +1,4 @@
-"""Makes loose fragments into the mesh that an artist would have built."""
+"""Turns loose CSG fragments into a clean mesh: welded, free of T-junctions, with whole faces."""
 
 from dataclasses import replace
 
@@ -32,13 +32,47 @@ from .surfaces import (
     weld,
 )
 
-# Closes T-junctions: where a vertex lies on an edge, the edge gets that vertex too.
+# The sine of the largest bend at which a corner still counts as lying on a straight edge.
+STRAIGHT_SINE = 1e-3
+# The widest crack to fill, in tolerances. Welding moves both a vertex and the edge that it lay on.
+CRACK_WIDTH = 6
+MAX_SLIVER_CORNERS = 16
 
 
-def close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> Surface:
-    """Put each vertex on the edges of its own group that pass within `tolerance` of it."""
+def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: float) -> Surface:
+    """Weld, close T-junctions, and merge the fragments of each source face.
+
+    `sources` and `groups` have a row for each fragment. Only fragments of one group are joined.
+    A source's result depends only on the fragments within `CRACK_WIDTH` tolerances of it.
+    """
+    corner_groups = np.repeat(groups, fragments.sizes)
+    corners, firsts = weld(fragments.corners, corner_groups, tolerance)
+    surface = Surface(fragments.corners[firsts], corners, fragments.starts, sources)
     tails, heads = surface.edges()
-    # The faces on both sides of an edge have to agree, so each edge is asked once.
+    surface = _close_junctions(
+        surface.keep_corners(tails != heads), corner_groups[firsts], tolerance
+    )
+    surface = _with_cracks_filled(surface, CRACK_WIDTH * tolerance)
+    is_whole = (np.bincount(surface.sources)[surface.sources] == 1) & ~have_repeats(surface)
+    merged = _merged_faces(surface.take(np.flatnonzero(~is_whole)))
+    return surface.take(np.flatnonzero(is_whole)).with_faces_of(merged)
+
+
+def without_leftovers(surface: Surface, tolerance: float) -> Surface:
+    """Drop needless vertices, faces with no area, and duplicates but for the highest source."""
+    surface = _without_spare_vertices(surface, tolerance)
+    surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
+    firsts = first_of_doubles(surface)
+    is_first = firsts == np.arange(len(surface))
+    # Two slivers with the same corners are the sides of a flattened fin, so both are dropped.
+    is_fin = marked(_slivers(surface, firsts[~is_first], CRACK_WIDTH * tolerance), len(surface))
+    return surface.take(np.flatnonzero(is_first & ~is_fin & have_area(surface.polygons())))
+
+
+def _close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> Surface:
+    """Close T-junctions: add each vertex to the edges of its group that pass within `tolerance`."""
+    tails, heads = surface.edges()
+    # The faces on both sides of an edge must get the same vertices, so each edge is tested once.
     count = max(len(surface.vertices), 1)
     keys, corner_edges = np.unique(edge_keys(tails, heads, count), return_inverse=True)
     edges, vertices = _vertices_on_edges(surface, *np.divmod(keys, count), vertex_groups, tolerance)
@@ -49,16 +83,15 @@ def close_junctions(surface: Surface, vertex_groups: Ints, tolerance: float) -> 
     places = np.where((tails < heads)[owners], steps, added[owners] - 1 - steps)
     new_starts = starts_of(added + 1)
     corners = np.repeat(tails, added + 1)
-    corners[new_starts[owners] + 1 + steps] = vertices[
-        starts_of(edge_counts)[corner_edges[owners]] + places
-    ]
+    inserted = vertices[starts_of(edge_counts)[corner_edges[owners]] + places]
+    corners[new_starts[owners] + 1 + steps] = inserted
     return replace(surface, corners=corners, starts=new_starts[surface.starts])
 
 
 def _vertices_on_edges(
     surface: Surface, firsts: Ints, lasts: Ints, groups: Ints, tolerance: float
 ) -> tuple[Ints, Ints]:
-    """Each (edge, vertex on it), sorted by edge and then from its first end to its last."""
+    """Find each (edge, vertex that lies on it), sorted by edge and then along the edge."""
     points, places = surface.vertices, set_apart(surface.vertices, groups)
     starts, ends = points.take([firsts, lasts], axis=0)
     tips = places.take([firsts, lasts], axis=0)
@@ -68,28 +101,26 @@ def _vertices_on_edges(
         is_other = (vertices != firsts[edges]) & (vertices != lasts[edges])
         edges, vertices = edges[is_other], vertices[is_other]
         spans, offsets = ends[edges] - starts[edges], points[vertices] - starts[edges]
-        shares = dot(offsets, spans) / dot(spans, spans)
-        gaps = lengths(offsets - shares[:, np.newaxis] * spans)
-        is_on = (gaps < tolerance) & (shares > 0) & (shares < 1)
-        found.append((edges[is_on], vertices[is_on], shares[is_on]))
-    edges, vertices, shares = map(np.concatenate, zip(*found, strict=True))
-    order = np.lexsort((shares, edges))
+        fractions = dot(offsets, spans) / dot(spans, spans)
+        gaps = lengths(offsets - fractions[:, np.newaxis] * spans)
+        is_on = (gaps < tolerance) & (fractions > 0) & (fractions < 1)
+        found.append((edges[is_on], vertices[is_on], fractions[is_on]))
+    edges, vertices, fractions = map(np.concatenate, zip(*found, strict=True))
+    order = np.lexsort((fractions, edges))
     return edges[order], vertices[order]
 
 
-# Chains loose directed edges into rings.
+def _chain_rings(
+    vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, sources: Ints
+) -> Surface:
+    """Chain each piece's directed edges into rings. Equally many must enter and leave a vertex.
 
-
-def chain_rings(vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, sources: Ints) -> Surface:
-    """Each piece's edges as rings. As many of a piece's edges reach a vertex as leave it.
-
-    `pieces` and `sources` have a row for each edge. A ring takes the source of its first.
+    `pieces` and `sources` have a row for each edge. A ring takes the source of its first edge.
     """
     count, own = len(vertices), np.arange(len(tails))
     previous = np.empty_like(own)
-    previous[np.argsort(pack_pairs(pieces, tails, count), kind="stable")] = np.argsort(
-        pack_pairs(pieces, heads, count), kind="stable"
-    )
+    leaving = np.argsort(pack_pairs(pieces, tails, count), kind="stable")
+    previous[leaving] = np.argsort(pack_pairs(pieces, heads, count), kind="stable")
     # Pointer doubling: each edge finds its ring's lowest edge, and how far back that is.
     lowest, distances, jumps = own, np.zeros_like(own), previous
     for level in range(int(np.bincount(pieces).max(initial=0)).bit_length()):
@@ -102,7 +133,7 @@ def chain_rings(vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, source
 
 
 def _unpinch(surface: Surface) -> Surface:
-    """Part the rare ring that touches itself, where a sliver has been flattened."""
+    """Split the rare ring that touches itself, where welding has flattened a sliver."""
     is_pinched = have_repeats(surface)
     rings, sources = [], []
     for face in np.flatnonzero(is_pinched):
@@ -124,19 +155,12 @@ def _unpinch(surface: Surface) -> Surface:
     )
 
 
-# Merges the fragments of each face back together, as far as Blender's faces allow: no holes. Faces
-# are taken apart into directed edges. Where two fragments join, their shared edges run both ways
-# and cancel, and what is left is chained into rings again.
+def _merged_faces(surface: Surface) -> Surface:
+    """Merge the fragments of each source face, but never round a hole, which Blender cannot hold.
 
-
-def merge_fragments(surface: Surface) -> Surface:
-    """Join the faces that have one source and share edges. There are no T-junctions."""
-    is_whole = (np.bincount(surface.sources)[surface.sources] == 1) & ~have_repeats(surface)
-    merged = _merged(surface.take(np.flatnonzero(~is_whole)))
-    return surface.take(np.flatnonzero(is_whole)).with_faces_of(merged)
-
-
-def _merged(surface: Surface) -> Surface:
+    Where two fragments join, their shared edges run in both directions and cancel. The edges that
+    are left are chained into rings again. The surface must have no T-junctions.
+    """
     tails, heads = surface.edges()
     pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
     # A sliver that welding has flattened runs back along itself.
@@ -148,7 +172,7 @@ def _merged(surface: Surface) -> Surface:
     twins = _twins_within(sources, tails, heads)
     rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
     spans = lengths(surface.vertices[heads[rows]] - surface.vertices[tails[rows]])
-    # Longest seams first, which gives the plainest shapes where a hole leaves a choice.
+    # Merge the longest seams first, which gives the simplest shapes where a hole leaves a choice.
     ranks = np.zeros(len(tails), dtype=np.int64)
     ranks[rows[np.argsort(-spans.round(3), kind="stable")]] = np.arange(len(rows))
     is_inner = np.zeros(len(tails), dtype=np.bool_)
@@ -176,11 +200,11 @@ def _merged(surface: Surface) -> Surface:
         rows = rows[~is_inner[rows]]
         rows = rows[marked(pieces[rows[is_seam[rows]]], piece_count)[pieces[rows]]]
     outer = ~is_inner
-    return chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
+    return _chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
 
 
 def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
-    """For each edge, the one of its group that runs back along it and has no other, or -1."""
+    """Find each edge's reverse edge within its group, pairing them one to one; -1 for none."""
     count = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
     ends = np.concatenate([pack_pairs(groups, tails, count), pack_pairs(groups, heads, count)])
     _, labels = np.unique(ends, return_inverse=True)
@@ -189,7 +213,7 @@ def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
 
 
 def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
-    """The seams that rank lowest for both their pieces, so that no piece is in two."""
+    """Mark the seams that rank lowest for both their pieces, so that no piece merges twice."""
     best = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(best, firsts, ranks)
     np.minimum.at(best, seconds, ranks)
@@ -197,46 +221,8 @@ def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
     return chosen
 
 
-# The sine of the largest bend at which a corner still counts as lying on a straight edge.
-STRAIGHT = 1e-3
-# Welding moves both a vertex and the edge that it lay on, which can part them by a few tolerances.
-CRACK_WIDTH = 6
-MAX_SLIVER_CORNERS = 16
-
-
-def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: float) -> Surface:
-    """Weld, close T-junctions, and merge each source's fragments.
-
-    `sources` and `groups` have a row for each fragment. Only fragments of one group are joined.
-    What becomes of a source depends only on the fragments within `CRACK_WIDTH` tolerances of it.
-    """
-    corner_groups = np.repeat(groups, fragments.sizes)
-    corners, firsts = weld(fragments.corners, corner_groups, tolerance)
-    surface = Surface(fragments.corners[firsts], corners, fragments.starts, sources)
-    tails, heads = surface.edges()
-    surface = close_junctions(
-        surface.keep_corners(tails != heads), corner_groups[firsts], tolerance
-    )
-    return merge_fragments(_with_cracks_filled(surface, CRACK_WIDTH * tolerance))
-
-
-def without_leftovers(surface: Surface, tolerance: float) -> Surface:
-    """Of faces with the very same corners, the one with the highest source stays."""
-    surface = _without_spare_vertices(surface, tolerance)
-    surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
-    return _without_doubles(surface, CRACK_WIDTH * tolerance)
-
-
-def _without_doubles(surface: Surface, width: float) -> Surface:
-    """Two slivers with the same corners are the sides of a flattened fin, and both go."""
-    polygons, firsts = surface.polygons(), first_of_doubles(surface)
-    is_first = firsts == np.arange(len(surface))
-    is_fin = marked(_slivers(surface, firsts[~is_first], width), len(surface))
-    return surface.take(np.flatnonzero(is_first & ~is_fin & have_area(polygons)))
-
-
 def _with_cracks_filled(surface: Surface, width: float) -> Surface:
-    """Give each opening that is thinner than `width` to a face beside it, as one more fragment."""
+    """Fill each hole thinner than `width` with a new fragment of a neighbouring face."""
     tails, heads = surface.edges()
     keys = edge_keys(tails, heads, len(surface.vertices))
     _, edges = np.unique(keys, return_inverse=True)
@@ -246,15 +232,15 @@ def _with_cracks_filled(surface: Surface, width: float) -> Surface:
     _, firsts = np.unique(edges[unmatched], return_index=True)
     rim = np.repeat(unmatched[firsts], np.abs(surplus[edges[unmatched[firsts]]]))
     sources = np.repeat(surface.sources, surface.sizes)[rim]
-    holes = chain_rings(surface.vertices, heads[rim], tails[rim], np.zeros_like(rim), sources)
+    holes = _chain_rings(surface.vertices, heads[rim], tails[rim], np.zeros_like(rim), sources)
     return surface.with_faces_of(holes.take(_slivers(holes, np.arange(len(holes)), width)))
 
 
 def _slivers(surface: Surface, faces: Ints, width: float) -> Ints:
-    """Those of `faces` that are thinner than `width`, even if they are bent or not flat."""
+    """Select the `faces` that are thinner than `width`, even if they are bent or not flat."""
     faces = faces[surface.sizes[faces] <= MAX_SLIVER_CORNERS]
     rings = surface.take(faces).polygons()
-    # A fan of triangles from each corner in turn. The smallest follows the sliver's bends.
+    # Triangulate as a fan from each corner in turn. The fan of least area follows any bends.
     fans = rings.take(owners_of(rings.sizes))
     spokes = fans.corners - np.repeat(rings.corners, fans.sizes, axis=0)
     triangles = lengths(cross(spokes, spokes[successors(fans.starts)])) / 2
@@ -275,10 +261,10 @@ def _without_spare_vertices(surface: Surface, tolerance: float) -> Surface:
     bends = lengths(cross(into, onward))
     is_straight = (
         (dot(into, onward) > 0)
-        & (bends <= STRAIGHT * spans * spans[following])
+        & (bends <= STRAIGHT_SINE * spans * spans[following])
         & (bends <= tolerance * (spans + spans[following]))
     )
-    # Every face at the vertex has to pass through it between the same two neighbours.
+    # A vertex can go only if all its faces pass through it between the same two neighbours.
     count = len(surface.vertices)
     neighbours = edge_keys(before, after, count)
     seen = np.zeros(count, dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Rotations and rigid transforms, as matrices. What is unrotated faces +X, with +Z up."""
+"""Rotations and rigid transforms, as matrices. An unrotated object faces +X, with +Z up."""
 
 import math
 
@@ -11,7 +11,7 @@ _IDENTITY = np.eye(4)
 
 
 def euler(pitch: float, yaw: float, roll: float) -> Floats:
-    """The (3, 3) rotation Rz(yaw) Ry(pitch) Rx(roll), in degrees. A positive pitch looks down."""
+    """Return the (3, 3) rotation Rz(yaw) Ry(pitch) Rx(roll), in degrees. Positive pitch is down."""
     p, y, r = math.radians(pitch), math.radians(yaw), math.radians(roll)
     cp, cy, cr = math.cos(p), math.cos(y), math.cos(r)
     sp, sy, sr = math.sin(p), math.sin(y), math.sin(r)
@@ -25,13 +25,13 @@ def euler(pitch: float, yaw: float, roll: float) -> Floats:
 
 
 def facing(direction: Floats) -> Floats:
-    """The (3, 3) rotation that turns +X to `direction`, with no roll."""
+    """Return the (3, 3) rotation that takes +X to `direction`, with no roll."""
     x, y, z = direction.tolist()
     return euler(-math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(y, x)), 0)
 
 
 def transform(rotation: Floats | None, origin: Floats) -> Floats:
-    """The (4, 4) matrix that turns and then moves."""
+    """Return the (4, 4) matrix that rotates and then translates to `origin`."""
     matrix = _IDENTITY.copy()
     if rotation is not None:
         matrix[:3, :3] = rotation
@@ -40,5 +40,5 @@ def transform(rotation: Floats | None, origin: Floats) -> Floats:
 
 
 def transformed(matrix: NDArray[np.floating], points: NDArray[np.floating]) -> Floats:
-    """(..., 3) points by a (4, 4) matrix."""
+    """Transform (..., 3) points by a (4, 4) matrix."""
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3], dtype=np.float64)

@@ -1,4 +1,4 @@
-"""Convex solids from their planes: closed, facing outward, and with one polygon to a side."""
+"""Builds convex solids from their planes: closed, facing outward, with one polygon to a side."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,38 +25,38 @@ from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
 from .polygons import Planes, Polygons, plane_axes
 from .surfaces import Surface, have_area, twin_edges, weld
 
-# The work for a solid grows with the square of this. Real brushes reach 362.
+# The work per solid grows with the square of its sides. Real brushes have up to 362.
 MAX_SIDES = 1024
-# Two sides are the same plane within these, in the length of a normal and in distance.
+# Two sides are the same plane if their unit normals and distances differ by less than these.
 SAME_NORMAL, SAME_DISTANCE = 1e-6, 1e-4
-# How far a corner may be in front of a plane, and how near corners are welded. The first pair
-# settles nearly every solid. One whose planes miss a common corner by just about that much does
-# not close, and is tried again with the next, for which its noise is clearly small or large.
+# Pairs of (how far a corner may be outside a plane, the weld distance). The first closes nearly
+# every solid. If a solid's planes miss a common corner by about that much, it does not close, and
+# is tried with the next pair, for which its error is clearly small or clearly large.
 TOLERANCES = ((1e-7, 1e-3), (1e-9, 1e-6), (1e-4, 1e-2), (1e-2, 1e-1))
 NUMBERS_PER_BATCH = 1 << 20
-# Angles are sorted as whole numbers, which leaves room for 30 million faces.
+# Corner angles are sorted as integers with this many steps, leaving room for 30 million faces.
 _ANGLE_STEPS = 1 << 38
 
 
 class Fault(IntEnum):
     NONE = 0
     EMPTY = 1  # No volume is behind all the planes.
-    OPEN = 2  # It reaches beyond MAX_COORDINATE.
+    OPEN = 2  # The solid extends beyond MAX_COORDINATE.
     TOO_MANY_SIDES = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Solids:
-    surface: Surface  # Its sources are rows of the planes, ascending. Solids share no vertex.
-    faults: Ints  # For each solid.
-    repeated: Bools  # For each plane: an earlier one of its solid is the same.
+    surface: Surface  # Each face's source is its plane's row, ascending. Solids share no vertex.
+    faults: Ints  # Each solid's `Fault`.
+    repeated: Bools  # Marks the planes that duplicate an earlier plane of the same solid.
 
 
 def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
-    """`count` solids, each the space behind all its planes. `owners` is ascending."""
+    """Build `count` solids, each the space behind its planes. `owners` is ascending, per plane."""
     too_many = np.bincount(owners, minlength=count) > MAX_SIDES
     centres = _rough_centres(planes, owners, count)
-    # Near its own centre, a solid is as precise far from the origin as at it.
+    # Work relative to each solid's centre, so that distance from the origin costs no precision.
     local = Planes(planes.normals, -planes.signed_distances(centres[owners]))
     repeated = _find_repeats(local, owners, ~too_many[owners])
 
@@ -72,7 +72,7 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
             break
 
     faults = np.select([too_many, pending], [Fault.TOO_MANY_SIDES, Fault.EMPTY], Fault.NONE)
-    for rows in _batches_by_size(owners, np.flatnonzero(pending[owners] & ~repeated), least=1):
+    for rows in _batches_by_size(owners, np.flatnonzero(pending[owners] & ~repeated), min_sides=1):
         faces, places = clipped_faces(planes.normals[rows], planes.distances[rows])
         is_far = ~are_within(faces.corners, MAX_COORDINATE)
         faults[owners[rows.ravel()[places[owners_of(faces.sizes)[is_far]]]]] = Fault.OPEN
@@ -82,48 +82,44 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
 
 
 def amend_solids(last: Call, planes: Planes, owners: Ints, count: int) -> Solids:
-    """As `build_solids`, but only those are built that its `last` call did not have."""
+    """Do as `build_solids`, but reuse the solids that are unchanged since its `last` call."""
     (old_planes, old_owners, old_count), old = last
-    old_sizes, sizes = (
-        np.bincount(old_owners, minlength=old_count),
-        np.bincount(owners, minlength=count),
-    )
+    old_sizes = np.bincount(old_owners, minlength=old_count)
+    sizes = np.bincount(owners, minlength=count)
     before = same_runs(old_planes.rows(), old_sizes, planes.rows(), sizes)
     kept, rows = np.flatnonzero(before >= 0), np.flatnonzero(before[owners] < 0)
     fresh = build_solids(planes[rows], owners[rows], count)
 
     old_rows = ranges(starts_of(old_sizes)[before[kept]], sizes[kept])
-    heirs = np.full(len(old_owners), -1, dtype=np.int64)
-    heirs[old_rows] = np.flatnonzero(before[owners] >= 0)
+    new_rows = np.full(len(old_owners), -1, dtype=np.int64)
+    new_rows[old_rows] = np.flatnonzero(before[owners] >= 0)
     faults, repeated = fresh.faults, np.zeros(len(owners), dtype=np.bool_)
     faults[kept] = old.faults[before[kept]]
-    repeated[rows], repeated[heirs[old_rows]] = fresh.repeated, old.repeated[old_rows]
+    repeated[rows], repeated[new_rows[old_rows]] = fresh.repeated, old.repeated[old_rows]
     surface = Surface.join([old.surface, fresh.surface])
-    sources = np.concatenate([heirs[old.surface.sources], rows[fresh.surface.sources]])
+    sources = np.concatenate([new_rows[old.surface.sources], rows[fresh.surface.sources]])
     order = np.argsort(sources, kind="stable")[np.count_nonzero(sources < 0) :]
-    return Solids(
-        replace(surface, sources=sources).take(order).without_loose_vertices(), faults, repeated
-    )
+    surface = replace(surface, sources=sources).take(order).without_loose_vertices()
+    return Solids(surface, faults, repeated)
 
 
 def _rough_centres(planes: Planes, owners: Ints, count: int) -> Floats:
-    """The whole-numbered point nearest to all of a solid's planes, by least squares."""
+    """Find the integer point nearest to all of each solid's planes, by least squares."""
     present, firsts = np.unique(owners, return_index=True)
     normals = planes.normals
     matrices = np.add.reduceat(normals[:, :, np.newaxis] * normals[:, np.newaxis], firsts)
     targets = np.add.reduceat(normals * planes.distances[:, np.newaxis], firsts)
     centres = np.zeros((count, 3))
     # The small diagonal gives a solid that is open along an axis a solution too.
-    centres[present] = np.linalg.solve(matrices + 1e-9 * np.eye(3), targets[..., np.newaxis])[
-        ..., 0
-    ]
+    matrices += 1e-9 * np.eye(3)
+    centres[present] = np.linalg.solve(matrices, targets[..., np.newaxis])[..., 0]
     return np.round(centres.clip(-MAX_COORDINATE, MAX_COORDINATE))
 
 
-def _batches_by_size(owners: Ints, rows: Ints, least: int) -> Iterator[Ints]:
-    """The `rows` of planes, as (solids, sides) arrays of solids that have equally many."""
+def _batches_by_size(owners: Ints, rows: Ints, min_sides: int) -> Iterator[Ints]:
+    """Group plane `rows` into (solids, sides) arrays, each of solids with equally many sides."""
     sizes = np.bincount(owners[rows])[owners[rows]]
-    for size in np.unique(sizes[sizes >= least]).tolist():
+    for size in np.unique(sizes[sizes >= min_sides]).tolist():
         alike = rows[sizes == size].reshape(-1, size)
         for batch in batches(np.full(len(alike), work_per_solid(size)), NUMBERS_PER_BATCH):
             yield alike[batch]
@@ -131,7 +127,7 @@ def _batches_by_size(owners: Ints, rows: Ints, least: int) -> Iterator[Ints]:
 
 def _find_repeats(planes: Planes, owners: Ints, wanted: Bools) -> Bools:
     repeated = np.zeros(len(planes), dtype=np.bool_)
-    for rows in _batches_by_size(owners, np.flatnonzero(wanted), least=2):
+    for rows in _batches_by_size(owners, np.flatnonzero(wanted), min_sides=2):
         normals, distances = planes.normals[rows], planes.distances[rows]
         is_parallel = normals @ normals.transpose(0, 2, 1) > 1 - SAME_NORMAL**2 / 2
         is_near = np.abs(distances[:, np.newaxis] - distances[..., np.newaxis]) < SAME_DISTANCE
@@ -144,7 +140,7 @@ def _build_faces(
     planes: Planes, owners: Ints, rows: Ints, in_front: float, welding: float
 ) -> Surface:
     all_points, all_triples = [np.empty((0, 3))], [np.empty((0, 3), np.int64)]
-    for batch in _batches_by_size(owners, rows, least=4):
+    for batch in _batches_by_size(owners, rows, min_sides=4):
         points, solids, sides = find_corners(
             planes.normals[batch], planes.distances[batch], in_front
         )
@@ -155,7 +151,7 @@ def _build_faces(
     labels, firsts = weld(points, owners[triples[:, 0]], welding)
     vertices = points[firsts]
 
-    # Each vertex goes to the faces of all its triples, once.
+    # Add each vertex once to the face of every plane that meets there.
     keys = np.sort(pack_pairs(triples, labels[:, np.newaxis], len(vertices)).ravel())
     faces, corners = np.divmod(keys[run_heads(keys)], max(len(vertices), 1))
     starts = np.append(np.flatnonzero(run_heads(faces)), len(faces))
@@ -168,7 +164,7 @@ def _build_faces(
 
 
 def _ring_order(polygons: Polygons, normals: Floats) -> Ints:
-    """The order that puts each polygon's corners counter-clockwise about its normal."""
+    """Return the order that sorts each polygon's corners counter-clockwise about its normal."""
     owners = owners_of(polygons.sizes)
     spokes = polygons.corners - polygons.centres().take(owners, axis=0)
     x, y = (dot(spokes, axis.take(owners, axis=0)) for axis in plane_axes(normals))
@@ -183,7 +179,7 @@ def _moved(surface: Surface, owners: Ints, offsets: Floats) -> Surface:
 
 
 def _are_closed(surface: Surface, owners: Ints, count: int) -> Bools:
-    """Which solids are in range, and have four faces or more and exactly two at every edge."""
+    """Mark the solids that are in range, with at least four faces and exactly two at every edge."""
     face_owners = owners[surface.sources]
     twins = twin_edges(*surface.edges())
     is_far = ~are_within(surface.vertices, MAX_COORDINATE)[surface.corners]

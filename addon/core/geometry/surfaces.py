@@ -1,4 +1,4 @@
-"""Polygons that share their vertices."""
+"""Meshes whose polygons share vertices: welding, edge topology, bad faces and loose parts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,13 +22,20 @@ from ..arrays import (
 )
 from .polygons import Polygons
 
+# A face thinner than this counts as having no area.
+MIN_FACE_WIDTH = 1e-7
+# `weld` rounds coordinates to integers, with this many steps to one tolerance.
+STEPS_PER_TOLERANCE = 4
+# A shell counts as inside another if this many of its corners are.
+_TRIED_CORNERS = 16
+
 
 @dataclass(frozen=True, slots=True)
 class Surface:
     vertices: Floats  # (vertices, 3)
     corners: Ints  # The vertex at each corner, ring after ring.
     starts: Ints  # (faces + 1,)
-    sources: Ints  # (faces,) what each face was made from; its maker says in which list.
+    sources: Ints  # (faces,) the index of what each face was made from, such as its plane.
 
     @staticmethod
     def join(parts: Sequence["Surface"]) -> "Surface":
@@ -52,20 +59,20 @@ class Surface:
         return Polygons(self.vertices.take(self.corners, axis=0), self.starts)
 
     def edges(self) -> tuple[Ints, Ints]:
-        """The vertices that each corner's edge leaves and reaches."""
+        """Return the start and end vertex of each corner's edge."""
         return self.corners, self.corners[successors(self.starts)]
 
     def corners_of(self, faces: Ints) -> Ints:
-        """Where the corners of these faces are, in `corners` or any array that runs beside it."""
+        """Return the indices of these faces' corners, in `corners` or any per-corner array."""
         return ranges(self.starts[faces], self.starts[faces + 1] - self.starts[faces])
 
     def take(self, faces: Ints) -> "Surface":
-        """These faces, with all the vertices."""
+        """Select some faces, keeping all the vertices."""
         corners = self.corners[self.corners_of(faces)]
         return Surface(self.vertices, corners, starts_of(self.sizes[faces]), self.sources[faces])
 
     def with_faces_of(self, other: "Surface") -> "Surface":
-        """Its own and then those of another, which has the same vertices."""
+        """Append the faces of another surface that has the same vertices."""
         return Surface(
             self.vertices,
             np.append(self.corners, other.corners),
@@ -74,13 +81,12 @@ class Surface:
         )
 
     def keep_corners(self, kept: Bools) -> "Surface":
-        """Without the other corners, and without the faces that are left with under three."""
+        """Keep only the marked corners, and drop the faces that are left with fewer than three."""
         owners = owners_of(self.sizes)
         sizes = np.bincount(owners[kept], minlength=len(self))
-        corners = self.corners[kept & (sizes >= 3)[owners]]
-        return Surface(
-            self.vertices, corners, starts_of(sizes[sizes >= 3]), self.sources[sizes >= 3]
-        )
+        is_face = sizes >= 3
+        corners = self.corners[kept & is_face[owners]]
+        return Surface(self.vertices, corners, starts_of(sizes[is_face]), self.sources[is_face])
 
     def without_loose_vertices(self) -> "Surface":
         used = marked(self.corners, len(self.vertices))
@@ -89,23 +95,17 @@ class Surface:
 
 
 def edge_keys(tails: Ints, heads: Ints, count: int) -> Ints:
-    """A number for each edge among `count` vertices, whichever way it runs."""
+    """Give each edge among `count` vertices a number that does not depend on its direction."""
     return pack_pairs(np.minimum(tails, heads), np.maximum(tails, heads), count)
 
 
 def twin_edges(tails: Ints, heads: Ints) -> Ints:
-    """For each directed edge, one that runs back along it, or -1 if it is open."""
+    """Find an edge that runs opposite to each directed edge, or -1 if there is none."""
     count = int(tails.max(initial=0)) + 1
     keys, wanted = pack_pairs(tails, heads, count), pack_pairs(heads, tails, count)
     order = np.argsort(keys)
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)
-
-
-# Finds the corners and faces that a mesh must not have.
-
-# A face thinner than this has no area worth the name.
-MIN_FACE_WIDTH = 1e-7
 
 
 def have_area(polygons: Polygons) -> Bools:
@@ -114,43 +114,37 @@ def have_area(polygons: Polygons) -> Bools:
 
 
 def have_repeats(surface: Surface) -> Bools:
-    """Which faces visit a vertex twice."""
+    """Mark the faces that visit a vertex twice."""
     keys = np.sort(pack_pairs(owners_of(surface.sizes), surface.corners, len(surface.vertices)))
     return marked(keys[~run_heads(keys)] // max(len(surface.vertices), 1), len(surface))
 
 
 def first_of_doubles(surface: Surface) -> Ints:
-    """For each face, the first face that has the very same vertices: usually itself."""
-    # A sum of random 64-bit numbers tells sets apart, whatever their order.
+    """Find the first face that has the same set of vertices as each face: usually itself."""
+    # Hash each face as a sum of random 64-bit numbers, which ignores the order of its vertices.
     codes = np.random.default_rng(0).integers(2**64, size=len(surface.vertices), dtype=np.uint64)
     sums = np.add.reduceat(codes[surface.corners], surface.starts[:-1])
     _, firsts, labels = np.unique(sums, return_index=True, return_inverse=True)
     return firsts[labels]
 
 
-# Finds the points that are the same point, give or take a tolerance.
-
-# Coordinates are compared as whole numbers of this share of the tolerance.
-STEPS_PER_TOLERANCE = 4
-
-
 def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
-    """Number the distinct points of (n, 3) `points`. Points of different groups stay apart.
+    """Merge (n, 3) `points` that are within `tolerance`. Points of different groups stay apart.
 
     Returns each point's vertex, and the first point of each vertex. Vertices are numbered in
     the order of their groups.
 
-    The points are sorted along one axis after another, and parted wherever there is a gap.
-    Unlike rounding to a grid, this never parts two close points that straddle a grid line.
+    The points are sorted along one axis after another, and separated wherever there is a gap.
+    Unlike rounding to a grid, this never separates two close points that straddle a grid line.
     """
     if not len(points):
         return groups, groups
     labels = groups
-    # From the origin, so that a point's steps do not depend on which others there are.
+    # Count steps from the origin, so that a point's rounding does not depend on other points.
     steps = np.floor(points.T * (STEPS_PER_TOLERANCE / tolerance)).astype(np.int64, order="C")
     steps -= steps.min(axis=1, keepdims=True)
     stride = int(steps.max()) + 2 * STEPS_PER_TOLERANCE
-    # The first axes come again: points that bridged a gap there may since have been parted.
+    # Repeat X and Y: points that bridged a gap there may since have been separated by Z.
     for axis in (0, 1, 2, 0, 1):
         keys = pack_pairs(labels, steps[axis], stride)
         order = np.argsort(keys)
@@ -162,19 +156,13 @@ def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
     return labels, firsts
 
 
-# The loose parts of a mesh of triangles, and which of them are cavities in others.
-
-# A shell is taken to be inside another if this many of its corners are.
-_TRIED_CORNERS = 16
-
-
 def signed_volume(corners: Floats) -> float:
-    """Of (n, 3, 3) triangles that close. It is negative if they face inward."""
+    """Return the volume inside closed (n, 3, 3) triangles. It is negative if they face inward."""
     return float(np.linalg.det(corners - corners[0, 0]).sum() / 6)
 
 
 def loose_parts(triangles: Ints, count: int) -> list[Ints]:
-    """The rows of each. An edge joins two triangles if only they have it, so parts may touch."""
+    """List each loose part's triangles. Only edges with two faces connect, so parts may touch."""
     keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
     order = np.argsort(keys, kind="stable")
     _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
@@ -184,7 +172,7 @@ def loose_parts(triangles: Ints, count: int) -> list[Ints]:
 
 
 def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
-    """Joins each closed shell to the nearest round it, if that faces the other way."""
+    """Join each cavity to its solid: the smallest shell round it, if its winding is opposite."""
     volumes = np.array([signed_volume(corners[rows]) for rows in shells])
     if (volumes > 0).all() or (volumes < 0).all():
         return shells
@@ -206,7 +194,7 @@ def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
 
 
 def _encloses(corners: Floats, points: Floats) -> bool:
-    """By winding numbers: the triangles' solid angles add up to a sphere, or to nothing."""
+    """Tell whether closed triangles enclose all the points, by summing their solid angles."""
     spokes = corners - points[:, np.newaxis, np.newaxis]
     sizes = lengths(spokes)
     opposite = dot(np.roll(spokes, 1, axis=2), np.roll(spokes, 2, axis=2))

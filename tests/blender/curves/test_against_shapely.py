@@ -15,12 +15,13 @@ SEEDS = seeds(9, thorough=26)
 RAYS = 2000
 # Blender's coordinates are single precision.
 REGION_BAND = 1e-4
-# As a share of the width: round bends are drawn in steps, by Shapely and by us.
+# Rays nearer an edge than this fraction of the width are skipped:
+# round bends are drawn in steps, by Shapely and by us.
 TRACK_BAND = 0.002
 
 
 def put_on_a_plane(curve, random, seed):
-    """The first three seeds, and the three after those, take the planes of the axes."""
+    """Seeds 0 to 5 use the axis planes, from each side. Later seeds use a random plane."""
     if seed < 6:
         axes = np.roll(np.eye(3), seed, axis=0) * (1 if seed < 3 else -1)
     else:

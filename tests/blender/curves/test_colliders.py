@@ -23,9 +23,9 @@ CLIMB = [(0, 0, 0), (4, 3, 1), (8, -2, 4), (12, 4, 0), (9, 9, 1)]
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
-def hits_from_above(*points, **reach):
+def hits_from_above(*points, **widening):
     picker = new_picker()
-    return [from_above(picker, *point, **reach) is not None for point in points]
+    return [from_above(picker, *point, **widening) is not None for point in points]
 
 
 def test_a_ribbon_follows_the_radius():

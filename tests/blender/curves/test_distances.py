@@ -75,7 +75,7 @@ def test_a_place_on_an_instance():
     second.location.y = 7
     hidden.hide_set(True)
     assert new_picker().at(curve, 3, instancer=second).point[:] == (3, 7, 0)
-    with pytest.raises(ValueError, match="no curve that this picker has seen"):
+    with pytest.raises(ValueError, match="not a curve that this picker has seen"):
         new_picker().at(hidden, 3)
 
 
@@ -111,7 +111,7 @@ def test_an_imported_path_tells_map_units_and_its_corners():
     (path,) = (each for each in bpy.context.scene.objects if each.type == "CURVE")
     picker = new_picker()
     first_leg = (path.data.splines[0].points[1].co - path.data.splines[0].points[0].co).length
-    hits = [picker.at(path, share * first_leg) for share in (0.25, 0.75)]
+    hits = [picker.at(path, fraction * first_leg) for fraction in (0.25, 0.75)]
     assert [hit.corner for hit in hits] == ["track1", "track2"]
     assert hits[0].map_along == pytest.approx(hits[0].along * 20)
 

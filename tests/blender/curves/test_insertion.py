@@ -25,8 +25,8 @@ BENDS = [(0, 0, 0), (6, 4, 1), (12, -2, 2), (18, 6, 0), (5, 14, 0)]
 def insert_at(x, y):
     curves = SceneCurves()
     curves.update(bpy.context.evaluated_depsgraph_get())
-    placement, hit = next(curves.hits(checked_ray((x, y, 100), DOWN, radius=0.5)))
-    insert_point(placement, hit)
+    instance, hit = next(curves.hits(checked_ray((x, y, 100), DOWN, radius=0.5)))
+    insert_point(instance, hit)
     return hit
 
 

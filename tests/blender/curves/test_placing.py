@@ -132,7 +132,7 @@ def test_linked_copies_follow_to_the_end(signal, cyclic, along, spacing, count):
         ),
         (lambda track, signal: None, {"spacing": 1e-5}, "copies"),
         (lambda track, signal: None, {"spline": 1}, "no spline 1"),
-        (lambda track, signal: None, {"curve": "Signal"}, "no curve"),
+        (lambda track, signal: None, {"curve": "Signal"}, "not a curve"),
         (lambda track, signal: None, {"curve": "Nothing"}, "no object"),
     ],
 )
@@ -228,7 +228,11 @@ TRACKS = {
 def test_a_rider_leaves_the_click_at_its_speed(name, reverse):
     build, is_direct = TRACKS[name]
     track, rider, scene = build(), activate(add_object("Rider", None)), bpy.context.scene
-    rider.location, spline, way = (3, 4, 5), int(name == "second spline"), -1 if reverse else 1
+    rider.location, spline, direction = (
+        (3, 4, 5),
+        int(name == "second spline"),
+        -1 if reverse else 1,
+    )
     scene.frame_set(10)
     bpy.ops.object.ride_curve(
         curve=track.name, spline=spline, along=45, speed=12, offset=1, reverse=reverse
@@ -238,13 +242,13 @@ def test_a_rider_leaves_the_click_at_its_speed(name, reverse):
     first = picker.at(track, 45, spline)
     for frame in (10, 30, 60, 400):
         scene.frame_set(frame)
-        along = 45 + way * (frame - 10) / 2
+        along = 45 + direction * (frame - 10) / 2
         hit = picker.at(
             track, along if first.cyclic else min(max(along, 0), first.length), spline, 1
         )
         found = pose(rider)
         assert (Vector(found[:3]) - hit.location).length < 0.06
-        assert degrees_between(found[3:6], way * hit.tangent) < 1
+        assert degrees_between(found[3:6], direction * hit.tangent) < 1
         assert degrees_between(found[6:], hit.up) < 1
 
 

@@ -1,4 +1,4 @@
-"""Splitting, and what hangs on a curve's points through an edit."""
+"""Splitting a spline, and keeping hooks and vertex children on their points through an edit."""
 
 import bpy
 import numpy as np

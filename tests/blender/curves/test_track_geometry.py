@@ -1,4 +1,4 @@
-"""Geometry that a curve shapes or instances is that curve; and which of two tracks is meant."""
+"""Hits on geometry that a curve shapes or instances, and the choice between two tracks."""
 
 import math
 

@@ -38,7 +38,7 @@ def add_tilted_helix(kind, **settings):
 
 
 def worst_difference(picker, points, ups):
-    """In degrees, about the tangent."""
+    """The largest angle, in degrees about the tangent, between a hit's up and Blender's."""
     hits = [
         picker.cast(p + 0.3 * u / np.linalg.norm(u), -u, radius=0.2)
         for p, u in zip(points, ups, strict=True)

@@ -53,7 +53,7 @@ def view():
 
 @pytest.fixture
 def reads(monkeypatch):
-    """One item for each time that the instances are gone through."""
+    """A list that gains an item each time the depsgraph's instances are read."""
     calls, read = [], InstanceReader.read
     monkeypatch.setattr(InstanceReader, "read", lambda self: calls.append(1) or read(self))
     return calls

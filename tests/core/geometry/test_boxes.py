@@ -8,7 +8,7 @@ from brushwork.core.geometry.rays import Ray
 
 
 def random_boxes(random, count):
-    """On a grid, so that many just touch and some are flat."""
+    """Boxes on a grid, so that many just touch and some are flat."""
     lows = random.integers(-10, 10, (count, 3)).astype(float)
     return lows, lows + random.integers(0, 5, (count, 3))
 
@@ -28,17 +28,17 @@ def test_overlaps_are_those_of_testing_every_pair(monkeypatch, width, count):
 
 @pytest.mark.parametrize("width", [4, 32])
 @pytest.mark.parametrize("count", [0, 1, 300])
-@pytest.mark.parametrize("reach", [{}, {"radius": 0.7}, {"spread": 0.1}])
-def test_a_ray_reaches_the_boxes_that_a_walk_along_it_does(width, count, reach):
+@pytest.mark.parametrize("widening", [{}, {"radius": 0.7}, {"spread": 0.1}])
+def test_a_ray_reaches_the_boxes_that_a_walk_along_it_does(width, count, widening):
     random = np.random.default_rng(count)
     lows, highs = random_boxes(random, count)
     index, step = BoxIndex(lows, highs, width), 0.1
     distances = np.arange(0, 50, step)
     for direction in [*np.eye(3), *-np.eye(3), *unit(random.normal(size=(4, 3)))]:
-        ray = Ray(random.integers(-8, 8, 3).astype(float), direction, **reach)
+        ray = Ray(random.integers(-8, 8, 3).astype(float), direction, **widening)
         points = (ray.origin + distances[:, None] * direction)[:, None]
         outside = np.maximum(lows - points, points - highs).max(axis=2)
-        gaps = (outside - ray.reach(distances)[:, None]).min(axis=0)
+        gaps = (outside - ray.radius_at(distances)[:, None]).min(axis=0)
         found = set(index.reached(BoxProbe(ray)))
         assert set(np.flatnonzero(gaps <= 0)) <= found <= set(np.flatnonzero(gaps <= step))
 

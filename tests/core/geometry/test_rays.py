@@ -16,8 +16,8 @@ AXIS_PLANES = [np.eye(3)[list(order)] for order in ((0, 1, 2), (0, 2, 1), (1, 2,
 RANDOM_PLANES = list(np.linalg.qr(np.random.default_rng(1).normal(size=(8, 3, 3)))[0])
 
 
-def cast(rings, origin, direction, **reach):
-    ray = Ray(np.array(origin, float), unit(np.array(direction, float)), **reach)
+def cast(rings, origin, direction, **widening):
+    ray = Ray(np.array(origin, float), unit(np.array(direction, float)), **widening)
     corners = (np.concatenate(rings) - ray.origin) @ ray.axes()
     return hit_polygons(ray, Polygons(corners, starts_of(np.array([len(r) for r in rings]))))
 

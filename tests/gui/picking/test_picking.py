@@ -81,7 +81,7 @@ def test_every_action_and_its_undo(window, projection):
     matrix = bpy.data.objects["Wagon"].matrix_world
     assert [*matrix.translation, *matrix.col[1].xyz] == place
     yield from window.screenshot(f"picking_place_{projection.lower()}")
-    # The wagon now covers the track here, and must not be in its own way.
+    # The wagon now covers the track here, and must not be in its own route.
     yield from window.click(window.pixel_of(on_track(0, 0.56)))
     assert [*bpy.data.objects["Wagon"].location] == pytest.approx(on_track(0, 0.56), abs=0.08)
     for before in (point, (-14, 6, 0)):
@@ -94,8 +94,8 @@ def test_every_action_and_its_undo(window, projection):
     assert "from the first click" in hovered()[2]
     yield from window.screenshot(f"picking_measure_{projection.lower()}")
     yield from window.press("LEFTMOUSE")
-    way = [*on_track(0, np.linspace(0.5, 1, 99)), *on_track(1, np.linspace(0, 0.75, 99))]
-    assert settings().measured == pytest.approx(polyline_length(way), abs=0.15)
+    route = [*on_track(0, np.linspace(0.5, 1, 99)), *on_track(1, np.linspace(0, 0.75, 99))]
+    assert settings().measured == pytest.approx(polyline_length(route), abs=0.15)
 
     bpy.context.view_layer.objects.active = bpy.data.objects["Track"]
     settings().action = "INSERT"

@@ -1,13 +1,14 @@
-"""The route through a measurement's marks, and the operator that makes it a curve."""
+"""Stores the Measure action's marks, finds the route through them, and makes that a curve."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
+from bpy.types import Context
 from mathutils import Matrix, Vector
 
 from ...curves.properties import TRACK_WIDTH
-from .settings import key_text, picker_settings, text_key
+from .settings import TrackMark, key_text, picker_settings, text_key
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
@@ -16,19 +17,19 @@ if TYPE_CHECKING:
     from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
 
-# A mark, which is single precision, is in its place if off by less than this share of the length.
+# A float32 mark has not moved if it is off by less than this fraction of the spline's length.
 UNMOVED = 1e-5
 
 
-def add_mark(context: Any, instance: "CurveInstance", hit: "CurveHit") -> Any:
-    mark = picker_settings(context).marks.add()
+def add_mark(context: Context, instance: "CurveInstance", hit: "CurveHit") -> TrackMark:
+    mark: TrackMark = picker_settings(context).marks.add()
     mark.name, mark.spline, mark.along = key_text(hit.key), hit.spline, hit.along
     mark.point = Matrix(instance.matrix.tolist()).inverted_safe() @ hit.point
     return mark
 
 
-def marked_stops(context: Any, curves: "SceneCurves") -> "list[Stop]":
-    """None at all, if the track under any mark is gone."""
+def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
+    """Return a stop for each mark, or none at all if the track under any mark is gone."""
     stops = []
     for mark in picker_settings(context).marks:
         instance = curves.instance(text_key(mark.name))
@@ -38,8 +39,8 @@ def marked_stops(context: Any, curves: "SceneCurves") -> "list[Stop]":
     return stops
 
 
-def _stop_at(instance: "CurveInstance", mark: Any) -> "Stop | None":
-    """A mark stays on its point while the curve runs through it, and else keeps its distance."""
+def _stop_at(instance: "CurveInstance", mark: TrackMark) -> "Stop | None":
+    """Locate a mark by its point if the curve still passes through it, or else by distance."""
     from ....core.curves.routes import Stop
     from ...curves.control_points import place_on
 
@@ -56,11 +57,9 @@ def _stop_at(instance: "CurveInstance", mark: Any) -> "Stop | None":
     return by_distance
 
 
-def marked_route(context: Any, curves: "SceneCurves") -> "list[Run]":
-    marks, runs = picker_settings(context).marks, []
-    for (start, goal), mark in zip(
-        pairwise(marked_stops(context, curves)), marks[1:], strict=False
-    ):
+def marked_route(context: Context, curves: "SceneCurves") -> "list[Run]":
+    marks, stops, runs = picker_settings(context).marks, marked_stops(context, curves), []
+    for (start, goal), mark in zip(pairwise(stops), marks[1:], strict=False):
         part = curves.route(start, goal, mark.other_way)
         if part is None:
             return []
@@ -76,11 +75,11 @@ class OBJECT_OT_route_to_curve(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Measure a route with the curve picker, in Object Mode")
         return context.mode == "OBJECT" and len(picker_settings(context).marks) > 1
 
-    def execute(self, context: Any) -> "set[OperatorReturnItems]":
+    def execute(self, context: Context) -> "set[OperatorReturnItems]":
         from ...curves.rides import new_route_curve
         from ...curves.watcher import current_curves
 
@@ -88,8 +87,9 @@ class OBJECT_OT_route_to_curve(bpy.types.Operator):
         if not runs:
             self.report({"ERROR"}, "No track joins the marks: measure the route again")
             return {"CANCELLED"}
-        first = runs[0].spline.curve
-        width = first.collider.geometry.track_width * float(abs(first.linear).max())
+        assert context.collection
+        assert context.view_layer
+        width = runs[0].spline.curve.track_width
         route = new_route_curve("Route", runs, "Z_UP" if width else "MINIMUM")
         if width:
             route[TRACK_WIDTH] = width

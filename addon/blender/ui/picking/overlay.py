@@ -1,15 +1,17 @@
-"""Draws the hovered track, the point on it with its label, and what the action sketches."""
+"""Draws the hovered track, the point on it with its label, and the current action's preview."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import blf
 import bpy
 import gpu
 import numpy as np
+from bpy.types import Region, RegionView3D
 from bpy_extras.view3d_utils import location_3d_to_region_2d
+from gpu.types import GPUBatch
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
@@ -17,24 +19,38 @@ from ....core.arrays import Floats, ranges
 from ....core.curves.colliders import Collider, ColliderMesh
 from ....core.curves.segments import POSITION
 from ...curves.scene import Pick, SceneCurves
-from ...curves.view import sees_through
+from ...curves.view import ViewportContext, has_xray
 from ..regions import free_rectangle
 from .actions.base import Sketch
 from .readouts import length_text, track_readings
 
-# What the overlay shows of a pick.
+Color = tuple[float, float, float, float]
 
-# A track that shapes more solids than this has them as instances, which are not lit up.
+WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
+# These colours differ from the selection colours of Blender's default theme.
+SURFACE_COLOR, LINE_COLOR = (0.1, 0.75, 1.0, 0.3), (0.1, 0.75, 1.0, 1.0)
+MARK_COLOR, HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 1.0), (1.0, 0.85, 0.1, 0.45)
+# Sizes in pixels, at an interface scale of 1.
+DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
+LINE_WIDTH, ROUTE_WIDTH = 2, 5
+# The arrowhead's corners, in pixels along the track and across it.
+ARROW = np.array([(19.0, 0), (9, 5), (9, -5)])
+FONT = 0
+# The highlight is pulled this fraction of its distance towards the eye, to avoid z-fighting.
+DEPTH_BIAS = 0.002
+# A centre line is pulled further, by this many track thicknesses, but at most by this fraction.
+LINE_LIFT, MAX_LIFT = 3.0, 0.1
+# A track with more solids than this has them as instances, which are not highlighted.
 MAX_SOLIDS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Highlight:
-    """It holds no Blender data, which could be gone by the time it is drawn."""
+    """What is drawn for a hovered track. It holds no Blender data, which could be freed by then."""
 
     collider: Collider
     matrix: Floats
-    solids: list[tuple[ColliderMesh, Floats]]  # What the curve shapes, and where that is.
+    solids: list[tuple[ColliderMesh, Floats]]  # Each mesh that the curve shapes, and its matrix.
     point: Vector
     forward: Vector
     thickness: float  # How far the surface that was hit lies above the centre line.
@@ -45,7 +61,7 @@ class Highlight:
 
 
 def highlight_of(
-    context: Any, curves: SceneCurves, pick: Pick, sketch: Sketch, typed: str
+    context: ViewportContext, curves: SceneCurves, pick: Pick, sketch: Sketch, typed: str
 ) -> Highlight:
     (instance, hit), scene = pick, context.scene
     along = f"[{typed}|] = " * bool(typed) + length_text(scene, hit.along)
@@ -65,21 +81,9 @@ def highlight_of(
     )
 
 
-# Draws in a region's pixels: dots, an arrow, and the label beside them.
-
-Color = tuple[float, float, float, float]
-
-WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
-# In pixels, at an interface scale of 1.
-DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
-# Along the track, and across it.
-ARROW = np.array([(19.0, 0), (9, 5), (9, -5)])
-FONT = 0
-
-
-def draw_dot(region: Any, point: Vector, color: Color, scale: float) -> Vector | None:
-    """Returns where in the region it is, unless it is behind the eye."""
-    pixel = location_3d_to_region_2d(region, region.data, point)
+def _draw_dot(region: Region, point: Vector, color: Color, scale: float) -> Vector | None:
+    """Draw a dot at a world point. Return its pixel in the region, or None if behind the eye."""
+    pixel = location_3d_to_region_2d(region, cast(RegionView3D, region.data), point)
     if pixel:
         angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
         circle = np.column_stack([np.cos(angles), np.sin(angles)]) * scale
@@ -88,9 +92,11 @@ def draw_dot(region: Any, point: Vector, color: Color, scale: float) -> Vector |
     return pixel
 
 
-def draw_arrow(region: Any, pixel: Vector, point: Vector, forward: Vector, scale: float) -> None:
-    step = forward * region.data.view_distance / 100
-    if ahead := location_3d_to_region_2d(region, region.data, point + step):
+def _draw_arrow(
+    region: Region, pixel: Vector, point: Vector, forward: Vector, scale: float
+) -> None:
+    view = cast(RegionView3D, region.data)
+    if ahead := location_3d_to_region_2d(region, view, point + forward * view.view_distance / 100):
         x, y = (ahead - pixel).normalized().to_tuple()
         corners = ARROW @ np.array([(x, y), (-y, x)]) * scale
         middle = corners.mean(axis=0)
@@ -98,10 +104,10 @@ def draw_arrow(region: Any, pixel: Vector, point: Vector, forward: Vector, scale
         _fill(np.array(pixel) + corners, WHITE)
 
 
-def draw_label(
-    context: Any, pixel: Vector, lines: list[str], table: dict[str, str], scale: float
+def _draw_label(
+    context: ViewportContext, pixel: Vector, lines: list[str], table: dict[str, str], scale: float
 ) -> tuple[float, float, float, float]:
-    """Returns its left, bottom, right and top in the region."""
+    """Draw the label beside a pixel. Return its left, bottom, right and top in the region."""
     blf.size(FONT, TEXT_SIZE * scale)
     padding, step = LABEL_PADDING * scale, LINE_HEIGHT * scale
     column = max(blf.dimensions(FONT, name)[0] for name in table) + 2 * padding
@@ -126,32 +132,19 @@ def draw_label(
 
 
 def _beside(point: float, size: float, gap: float, low: float, high: float) -> float:
-    """A label starts after the point if it fits, else before. The point may be out of sight."""
+    """Position a label on one axis: after the point if it fits, else before, and within view."""
     start = point + gap if point + gap + size <= high else point - gap - size
     return max(low, min(start, high - size))
 
 
 def _fill(outline: Floats, color: Color) -> None:
     """Fill a convex outline."""
-    flat: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
+    flat = _flat_shader()
     fan = [(0, corner, corner + 1) for corner in range(1, len(outline) - 1)]
     gpu.state.blend_set("ALPHA")
     flat.uniform_float("color", color)
     batch_for_shader(flat, "TRIS", {"pos": outline.tolist()}, indices=fan).draw(flat)
     gpu.state.blend_set("NONE")
-
-
-# Colours that Blender's default theme does not use for selection.
-SURFACE_COLOR = (0.1, 0.75, 1.0, 0.3)
-LINE_COLOR = (0.1, 0.75, 1.0, 1.0)
-MARK_COLOR = (1.0, 0.85, 0.1, 1.0)
-HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 0.45)
-# In pixels, at an interface scale of 1.
-LINE_WIDTH, ROUTE_WIDTH = 2, 5
-# What is drawn comes this share of its distance nearer, so that its own faces do not hide it.
-DEPTH_BIAS = 0.002
-# A centre line comes this many times its track's thickness nearer, but at most this share.
-LINE_LIFT, MAX_LIFT = 3.0, 0.1
 
 
 class Overlay:
@@ -160,7 +153,8 @@ class Overlay:
         self.label_box = (0.0, 0.0, 0.0, 0.0)  # Where the label was last drawn.
         self._highlight: Highlight | None = None
         self._handles: list[object] = []
-        self._batches: dict[int, tuple[object, Any]] = {}  # By the `id` of what each draws.
+        # Each drawn collider or mesh with its GPU batch, by `id`. Holding it keeps that id unique.
+        self._batches: dict[int, tuple[object, Any]] = {}
 
     def start(self) -> None:
         add = bpy.types.SpaceView3D.draw_handler_add
@@ -182,10 +176,10 @@ class Overlay:
         self._highlight, self.sketch = highlight, sketch
 
     def _draw_in_scene(self) -> None:
-        context: Any = bpy.context
+        context = cast(ViewportContext, bpy.context)
         highlight = self._highlight
-        is_bare = sees_through(context.space_data) or (highlight and highlight.is_in_front)
-        depth_test: Any = "NONE" if is_bare else "LESS_EQUAL"
+        is_on_top = has_xray(context.space_data) or (highlight and highlight.is_in_front)
+        depth_test: Any = "NONE" if is_on_top else "LESS_EQUAL"
         point = highlight.point if highlight else context.region_data.view_location
         lift = LINE_LIFT * highlight.thickness if highlight else 0.0
         gpu.state.blend_set("ALPHA")
@@ -194,7 +188,7 @@ class Overlay:
             self._draw_track(context, highlight, lift)
         for path in self.sketch.paths if self.sketch else ():
             batch = _line_batch(np.repeat(path, 2, axis=0)[1:-1])
-            # A route is still seen, though faintly, in a tunnel or under its own ballast.
+            # Draw the route faintly where it is hidden, as in a tunnel or under its ballast.
             for test, color in (("NONE", HIDDEN_ROUTE_COLOR), (depth_test, MARK_COLOR)):
                 gpu.state.depth_test_set(test)
                 with _nearer(context, np.eye(4), point, lift):
@@ -202,7 +196,7 @@ class Overlay:
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
 
-    def _draw_track(self, context: Any, highlight: Highlight, lift: float) -> None:
+    def _draw_track(self, context: ViewportContext, highlight: Highlight, lift: float) -> None:
         collider, flat = highlight.collider, _flat_shader()
         meshes = [(collider.mesh, highlight.matrix), *highlight.solids]
         sources: list[Collider | ColliderMesh] = [collider, *(mesh for mesh, _ in meshes)]
@@ -219,28 +213,28 @@ class Overlay:
             _draw_lines(context, self._batches[id(collider)][1], LINE_COLOR, LINE_WIDTH)
 
     def _draw_on_top(self) -> None:
-        context: Any = bpy.context
+        context = cast(ViewportContext, bpy.context)
         region, scale, shown = context.region, context.preferences.system.ui_scale, self._highlight
         for mark in self.sketch.marks if self.sketch else ():
-            draw_dot(region, Vector(mark), MARK_COLOR, scale)
-        if shown and (pixel := draw_dot(region, shown.point, WHITE, scale)):
-            draw_arrow(region, pixel, shown.point, shown.forward, scale)
+            _draw_dot(region, Vector(mark), MARK_COLOR, scale)
+        if shown and (pixel := _draw_dot(region, shown.point, WHITE, scale)):
+            _draw_arrow(region, pixel, shown.point, shown.forward, scale)
             if region.as_pointer() == shown.region:
-                self.label_box = draw_label(context, pixel, shown.lines, shown.readings, scale)
+                self.label_box = _draw_label(context, pixel, shown.lines, shown.readings, scale)
 
 
 @contextmanager
-def _nearer(context: Any, matrix: Floats, point: Vector, lift: float) -> Iterator[None]:
-    """Draw under `matrix` in the same pixels, but nearer to the eye: at `point`, by `lift` more."""
+def _nearer(context: ViewportContext, matrix: Floats, point: Vector, lift: float) -> Iterator[None]:
+    """Draw under `matrix` at the same pixels, but a little more than `lift` nearer the eye."""
     view = context.region_data
     distance = abs((view.view_matrix @ point).z) if view.is_perspective else view.view_distance
-    share = DEPTH_BIAS + min(lift / (distance or 1.0), MAX_LIFT)
+    fraction = DEPTH_BIAS + min(lift / (distance or 1.0), MAX_LIFT)
     if view.is_perspective:
-        closing = Matrix.Scale(1 - share, 4)
+        pull = Matrix.Scale(1 - fraction, 4)
     else:
-        closing = Matrix.Translation((0, 0, max(share * distance, DEPTH_BIAS * 10)))
+        pull = Matrix.Translation((0, 0, max(fraction * distance, DEPTH_BIAS * 10)))
     with gpu.matrix.push_pop():  # type: ignore[attr-defined, func-returns-value]
-        gpu.matrix.load_matrix(closing @ view.view_matrix @ Matrix(matrix.tolist()))
+        gpu.matrix.load_matrix(pull @ view.view_matrix @ Matrix(matrix.tolist()))
         yield
 
 
@@ -260,8 +254,8 @@ def _line_shader() -> Any:
     return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
 
 
-def _batch_of(source: Collider | ColliderMesh) -> Any:
-    """A collider's centre line, or a mesh's faces as fans of triangles if it has any."""
+def _batch_of(source: Collider | ColliderMesh) -> GPUBatch | None:
+    """Make a batch of a collider's centre line, or of a mesh's faces (None if it has none)."""
     if isinstance(source, Collider):
         return _line_batch(source.polylines.ends[source.pieces, :, POSITION].reshape(-1, 3))
     faces = source.faces
@@ -275,12 +269,12 @@ def _batch_of(source: Collider | ColliderMesh) -> Any:
     return batch_for_shader(_flat_shader(), "TRIS", {"pos": vertices}, indices=triangles)
 
 
-def _line_batch(ends: Floats) -> Any:
+def _line_batch(ends: Floats) -> GPUBatch:
     points: Any = ends.astype(np.float32)
     return batch_for_shader(_line_shader(), "LINES", {"pos": points})
 
 
-def _draw_lines(context: Any, batch: Any, color: Color, width: float) -> None:
+def _draw_lines(context: ViewportContext, batch: GPUBatch, color: Color, width: float) -> None:
     shader = _line_shader()
     shader.uniform_float("viewportSize", (context.region.width, context.region.height))
     shader.uniform_float("lineWidth", width * context.preferences.system.ui_scale)

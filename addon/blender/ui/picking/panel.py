@@ -1,9 +1,8 @@
 """The curve picker's panel in the sidebar."""
 
 import json
-from typing import Any
 
-import bpy
+from bpy.types import Context, Object, Panel, Scene, UILayout
 
 from ...curves.properties import CURVE_TYPES, TRACK_WIDTH, track_width
 from .actions import current_action
@@ -14,19 +13,20 @@ from .settings import MODES, CurvePickerSettings, picker_settings
 from .track_operators import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
 
 
-class VIEW3D_PT_curve_picker(bpy.types.Panel):
+class VIEW3D_PT_curve_picker(Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Brushwork"
     bl_label = "Curve Picker"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return context.mode in MODES
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        settings = picker_settings(context)
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, picker_settings(context)
+        assert layout
+        assert context.scene
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.operator(VIEW3D_OT_pick_curve.bl_idname, icon="EYEDROPPER")
         layout.prop(settings, "action")
@@ -44,9 +44,7 @@ class VIEW3D_PT_curve_picker(bpy.types.Panel):
         layout.operator(OBJECT_OT_create_collider_mesh.bl_idname, icon="MESH_DATA")
 
 
-def _draw_last_hit(
-    layout: bpy.types.UILayout, scene: bpy.types.Scene, hit: CurvePickerSettings
-) -> None:
+def _draw_last_hit(layout: UILayout, scene: Scene, hit: CurvePickerSettings) -> None:
     layout.label(text=hit.curve, icon="OUTLINER_OB_CURVE", translate=False)
     rows = {
         "Spline": str(hit.spline),
@@ -58,7 +56,7 @@ def _draw_last_hit(
     _draw_rows(layout, rows | json.loads(hit.readings or "{}"))
 
 
-def _draw_rows(layout: bpy.types.UILayout, rows: dict[str, str]) -> None:
+def _draw_rows(layout: UILayout, rows: dict[str, str]) -> None:
     column = layout.column(align=True)
     for name, text in rows.items():
         row = column.split(factor=0.4)
@@ -66,7 +64,7 @@ def _draw_rows(layout: bpy.types.UILayout, rows: dict[str, str]) -> None:
         row.label(text=text, translate=False)
 
 
-def _draw_track_width(layout: bpy.types.UILayout, curve: bpy.types.Object) -> None:
+def _draw_track_width(layout: UILayout, curve: Object) -> None:
     if curve.get(TRACK_WIDTH) is None:
         layout.operator(OBJECT_OT_add_track_width.bl_idname, icon="ADD")
         return

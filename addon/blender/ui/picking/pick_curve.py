@@ -1,8 +1,9 @@
-"""The modal picker: it routes events to a `Session`."""
+"""The modal Pick Curve operator, which passes events to a `Session`, and its toolbar tool."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import bpy
+from bpy.types import Context, Event
 
 from ..regions import is_over, viewport_under
 from .actions import current_action
@@ -11,14 +12,15 @@ from .settings import MODES, TOOL, picker_settings
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
+    from ...curves.view import ViewportContext
     from .session import Pointer, Session
 
-# Made at the first pick and kept, so that its colliders serve the next.
+# Created at the first pick and kept, so that the next pick can reuse its colliders.
 _session: "Session | None" = None
 
 
 def discard_session() -> None:
-    """Blender drops the operator of a disabled add-on without cancelling it."""
+    """Stop and forget the session. Blender does not cancel a disabled add-on's modal operator."""
     global _session
     if _session:
         _session.stop()
@@ -32,38 +34,39 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
     bl_label = "Pick Curve"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set(
             "Curves are picked in a 3D viewport, in Object Mode or a curve's Edit Mode"
         )
         in_viewport = context.area is not None and context.area.type == "VIEW_3D"
         return in_viewport and context.mode in MODES
 
-    def invoke(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
+    def invoke(self, context: Context, event: Event) -> "set[OperatorReturnItems]":
         from .session import Session
 
         global _session
         self._picking = _session = _session or Session()
         if self._picking.is_running:
             return {"PASS_THROUGH"}
-        self._area, self._mode, self._snaps = context.area.as_pointer(), context.mode, False
+        view = cast("ViewportContext", context)
+        self._area, self._mode, self._snaps = view.area.as_pointer(), view.mode, False
         # The toolbar's tool starts the operator whenever the pointer enters the viewport.
         self._is_tool = _tool_is_active()
-        self._picking.start(context)
-        context.window_manager.modal_handler_add(self)
+        self._picking.start(view)
+        view.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
+    def modal(self, context: Context, event: Event) -> "set[OperatorReturnItems]":
         try:
-            return self._handle(context, event)
+            return self._handle(cast("ViewportContext", context), event)
         except BaseException:
             self.cancel(context)
             raise
 
-    def cancel(self, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         self._picking.stop()
 
-    def _handle(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
+    def _handle(self, context: "ViewportContext", event: Event) -> "set[OperatorReturnItems]":
         pixel, picking = (event.mouse_x, event.mouse_y), self._picking
         area = next((a for a in context.screen.areas if a.as_pointer() == self._area), None)
         in_place = area is not None and area.type == "VIEW_3D" and context.mode == self._mode
@@ -72,7 +75,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
             return {"CANCELLED", "PASS_THROUGH"}
         has_left = event.type == "WINDOW_DEACTIVATE" or not (area and is_over(area, pixel))
         if self._is_tool and has_left:
-            # Blender does not autosave while a modal operator runs, so the tool's does not linger.
+            # End the operator, because Blender does not autosave while a modal one runs.
             picking.pause(_tool_is_active)
             return {"CANCELLED", "PASS_THROUGH"}
 
@@ -95,7 +98,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
         return {"RUNNING_MODAL"} if is_used else {"PASS_THROUGH"}
 
     def _handle_in_viewport(
-        self, context: Any, event: bpy.types.Event, pressed: str | None
+        self, context: "ViewportContext", event: Event, pressed: str | None
     ) -> bool:
         picking, pointer = self._picking, _pointer(event, self._snaps)
         if pressed == "LEFTMOUSE" or (picking.typed and pressed in {"RET", "NUMPAD_ENTER"}):
@@ -111,7 +114,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
             picking.look_away()
         return False
 
-    def _finish(self, context: Any) -> "set[OperatorReturnItems]":
+    def _finish(self, context: Context) -> "set[OperatorReturnItems]":
         self.cancel(context)
         settings = picker_settings(context)
         if settings.is_measuring:
@@ -130,18 +133,18 @@ class VIEW3D_OT_pick_curve_hover(bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return _session is not None and _session.is_running
 
-    def invoke(self, context: Any, event: bpy.types.Event) -> "set[OperatorReturnItems]":
+    def invoke(self, context: Context, event: Event) -> "set[OperatorReturnItems]":
         assert _session
         _session.is_over_scene = True
         if context.mode in MODES and viewport_under(context, (event.mouse_x, event.mouse_y), True):
-            _session.hover(context, _pointer(event, event.ctrl))
+            _session.hover(cast("ViewportContext", context), _pointer(event, event.ctrl))
         return {"PASS_THROUGH"}
 
 
-def _pointer(event: bpy.types.Event, snaps: bool) -> "Pointer":
+def _pointer(event: Event, snaps: bool) -> "Pointer":
     from .session import Pointer
 
     return Pointer((event.mouse_x, event.mouse_y), event.shift, snaps)
@@ -153,8 +156,6 @@ def _tool_is_active() -> bool:
     tools = (window.workspace.tools.from_space_view3d_mode(context.mode) for window in windows)
     return any(tool and tool.idname == TOOL for tool in tools)
 
-
-# The curve picker in the toolbar.
 
 _KEYMAP = (
     (VIEW3D_OT_pick_curve.bl_idname, {"type": "MOUSEMOVE", "value": "ANY", "any": True}, None),
@@ -171,7 +172,7 @@ class PickCurveTool(bpy.types.WorkSpaceTool):
     bl_keymap = _KEYMAP
 
     @staticmethod
-    def draw_settings(context: bpy.types.Context, layout: bpy.types.UILayout, _: object) -> None:
+    def draw_settings(context: Context, layout: bpy.types.UILayout, _: object) -> None:
         layout.prop(picker_settings(context), "action")
         current_action(context).draw_options(context, layout)
 

@@ -1,16 +1,15 @@
-"""What a hit says about the track, in words."""
+"""Formats lengths and a hit's readings in the scene's units, and parses typed lengths."""
 
 import math
 from typing import TYPE_CHECKING
 
 import bpy
+from bpy.types import Scene, UnitSettings
 
 if TYPE_CHECKING:
     from ...curves.hits import CurveHit
 
-# Lengths as the scene's unit settings have them read and typed.
-
-# By the scene's `length_unit`: its size in metres, its symbol, and the decimals that are shown.
+# For each `length_unit`: its size in metres, its symbol, and the decimals that are shown.
 LENGTH_UNITS = {
     "KILOMETERS": (1000.0, "km", 6),
     "METERS": (1.0, "m", 3),
@@ -24,26 +23,28 @@ LENGTH_UNITS = {
 }
 # What a number without a unit means while the unit is Adaptive.
 BASE_UNITS = {"METRIC": "METERS", "IMPERIAL": "FEET"}
+# A gradient steeper than this is shown in degrees instead of per cent.
+MAX_GRADIENT = 1.0
 
 
-def unit_length(scene: bpy.types.Scene) -> float:
-    """The scene's unit of length, in Blender's units."""
+def unit_length(scene: Scene) -> float:
+    """Return the size of the scene's length unit, in Blender units."""
     units = scene.unit_settings
     if units.system == "NONE":
         return 1.0
     return _unit(units)[0] / units.scale_length
 
 
-def _unit(units: bpy.types.UnitSettings) -> tuple[float, str, int]:
+def _unit(units: UnitSettings) -> tuple[float, str, int]:
     return LENGTH_UNITS.get(units.length_unit) or LENGTH_UNITS[BASE_UNITS[units.system]]
 
 
-def length_text(scene: bpy.types.Scene, length: float) -> str:
+def length_text(scene: Scene, length: float) -> str:
     units = scene.unit_settings
     if units.system == "NONE":
         return f"{length:z.3f}"
     if units.use_separate or units.length_unit not in LENGTH_UNITS:
-        # The sum drops the sign of a zero.
+        # Adding 0.0 turns a negative zero into a plain one.
         metres = round(length * units.scale_length, 4) + 0.0
         return bpy.utils.units.to_string(
             units.system, "LENGTH", metres, precision=5, split_unit=units.use_separate
@@ -52,8 +53,8 @@ def length_text(scene: bpy.types.Scene, length: float) -> str:
     return f"{round(length / unit_length(scene), decimals):z.12g} {symbol}"
 
 
-def typed_length(scene: bpy.types.Scene, text: str) -> float | None:
-    """A number or a sum, in the scene's unit or with units of its own. None if it is neither."""
+def typed_length(scene: Scene, text: str) -> float | None:
+    """Parse a number or a sum, in the scene's unit unless it names its own. None if invalid."""
     units, text = scene.unit_settings, text.replace(",", ".")
     try:
         if set(text) <= set("0123456789.-"):
@@ -69,27 +70,18 @@ def typed_length(scene: bpy.types.Scene, text: str) -> float | None:
     return length if math.isfinite(length) else None
 
 
-# A track that climbs more steeply is told in degrees.
-MAX_GRADIENT = 1.0
-
-
-def track_readings(scene: bpy.types.Scene, hit: "CurveHit") -> dict[str, str]:
+def track_readings(scene: Scene, hit: "CurveHit") -> dict[str, str]:
     steepness = f"{math.degrees(math.atan(hit.gradient)):z.1f}°"
     side = "left" if hit.curvature > 0 else "right"
+    radius = float(f"{hit.radius:.4g}")
     readings = {
         "Direction": f"{round(math.degrees(hit.direction), 1) % 360:.1f}°",
         "Gradient": f"{hit.gradient:z.1%}" if abs(hit.gradient) <= MAX_GRADIENT else steepness,
         "Bank": f"{math.degrees(hit.bank):z.1f}°",
-        "Radius": f"{length_text(scene, _rounded(hit.radius))} {side}"
-        if hit.curvature
-        else "straight",
+        "Radius": f"{length_text(scene, radius)} {side}" if hit.curvature else "straight",
     }
     if hit.map_along is not None:
         readings["Map Units"] = f"{hit.map_along:.1f}"
     if hit.corner:
         readings["Corner"] = hit.corner
     return readings
-
-
-def _rounded(radius: float) -> float:
-    return float(f"{radius:.4g}")

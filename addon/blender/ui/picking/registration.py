@@ -3,6 +3,7 @@
 from typing import Any
 
 import bpy
+from bpy.types import Context, KeyMap, KeyMapItem, Menu
 
 from .measurement import OBJECT_OT_route_to_curve
 from .panel import VIEW3D_PT_curve_picker
@@ -20,16 +21,18 @@ from .track_operators import (
     TrackOperator,
 )
 
-_keymap_items: list[tuple[Any, Any]] = []
+_keymap_items: list[tuple[KeyMap, KeyMapItem]] = []
 
 
-def _draw_pick_entry(menu: Any, _: bpy.types.Context) -> None:
+def _draw_pick_entry(menu: Menu, _: Context) -> None:
+    assert menu.layout
     menu.layout.separator()
     menu.layout.operator_context = "INVOKE_REGION_WIN"
     menu.layout.operator(VIEW3D_OT_pick_curve.bl_idname)
 
 
-def _draw_collider_entry(menu: Any, _: bpy.types.Context) -> None:
+def _draw_collider_entry(menu: Menu, _: Context) -> None:
+    assert menu.layout
     menu.layout.separator()
     menu.layout.operator(OBJECT_OT_create_collider_mesh.bl_idname)
 

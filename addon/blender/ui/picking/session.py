@@ -1,16 +1,17 @@
-"""What the picker does with the pointer: it shows the hover, and hands clicks to an action."""
+"""The running picker: it shows the hover, takes typed distances, and hands clicks to an action."""
 
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import bpy
+from bpy.types import Context, Event, Header
 
 from ....core.curves.clicks import Click
 from ....core.curves.world_curves import snapped
 from ....core.problems import BrushworkError
 from ...curves.scene import Pick
-from ...curves.view import hits_under, view_ray
+from ...curves.view import ViewportContext, hits_under, view_ray
 from ...curves.watcher import CurveWatcher
 from .actions import current_action
 from .actions.base import PickAction, Report
@@ -18,18 +19,17 @@ from .overlay import Overlay, highlight_of
 from .readouts import typed_length, unit_length
 from .settings import picker_settings
 
-# A distance that is being typed.
-
-# The keypad moves the view, and serves only once typing has begun.
+# The number row's keys. The numeric keypad moves the view, so it counts only once typing has begun.
 DIGIT_KEYS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
-KEY_TEXTS = {key: str(digit) for digit, key in enumerate(DIGIT_KEYS)} | {
-    "MINUS": "-",
-    "PERIOD": ".",
-}
+KEY_TEXTS = dict(zip((*DIGIT_KEYS, "MINUS", "PERIOD"), "0123456789-.", strict=True))
+# While the pointer is still, the hover is refreshed this often, to follow the view and the scene.
+REFRESH_SECONDS = 0.1
+# Ctrl snaps to control points and ends within this many times the pick radius.
+SNAP_RADIUS = 2
 
 
-def edited(text: str, event: bpy.types.Event) -> str | None:
-    """The text after a key is pressed, or None if the key has nothing to do with it."""
+def _edited(text: str, event: Event) -> str | None:
+    """Return the typed text after a key press, or None if the key does not edit it."""
     if event.value != "PRESS" or event.ctrl or event.alt or event.oskey:
         return None
     letter = event.unicode or KEY_TEXTS.get(event.type, "")
@@ -41,11 +41,10 @@ def edited(text: str, event: bpy.types.Event) -> str | None:
     return text + letter if letter and letter.isprintable() else None
 
 
-# The picker's keys, in the status bar.
-
-
-def draw_keys(header: Any, context: Any) -> None:
+def _draw_keys(header: Header, context: Context) -> None:
+    """Show the picker's keys in the status bar."""
     layout, action = header.layout, current_action(context)
+    assert layout
     layout.label(text=action.label, icon="MOUSE_LMB")
     if action.shift_hint:
         layout.label(text="", icon="EVENT_SHIFT")
@@ -62,12 +61,6 @@ def draw_keys(header: Any, context: Any) -> None:
     layout.separator_spacer()
 
 
-# With the pointer at rest, the hover follows the view and the scene this often.
-REFRESH_SECONDS = 0.1
-# Control points and ends draw a snapping pointer from this many times its own reach.
-SNAP_REACH = 2
-
-
 class Pointer(NamedTuple):
     pixel: tuple[int, int]
     shift: bool = False
@@ -75,9 +68,9 @@ class Pointer(NamedTuple):
 
 
 class Session:
-    """It can be started and stopped many times. While stopped, it holds nothing of Blender's.
+    """The picker's state. It can be restarted, and holds no Blender data while it is stopped.
 
-    What takes a `Pointer` needs the context of the region that the pointer is in.
+    Methods that take a `Pointer` need the context of the region that the pointer is in.
     """
 
     def __init__(self) -> None:
@@ -87,31 +80,31 @@ class Session:
         self._action = PickAction("")
         self._last_click: Click | None = None
         self._hovered_view: object = None
-        self._hovered: tuple[tuple[int, ...], int] | None = None  # An appearance, and its spline.
+        self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
         self.typed = ""  # A distance along the hovered spline.
-        self.is_over_scene = False  # Whether Blender gave the scene the pointer's last move.
+        self.is_over_scene = False  # Whether the pointer's last move was over no panel.
 
     @property
     def is_running(self) -> bool:
         return self._timer is not None
 
-    def start(self, context: Any) -> None:
+    def start(self, context: ViewportContext) -> None:
         self._timer = context.window_manager.event_timer_add(REFRESH_SECONDS, window=context.window)
         self._watcher.start()
         self._overlay.start()
         self.follow_action(context)
 
-    def follow_action(self, context: Any) -> None:
-        """Start afresh if the tool setting has changed."""
+    def follow_action(self, context: ViewportContext) -> None:
+        """Switch to the action that the tool setting names, if that has changed."""
         identifier = picker_settings(context).action
         if identifier != self._identifier:
             self._identifier, self._action = identifier, current_action(context)
             self._last_click = self._hovered_view = None
             self._overlay.show(None, None)
-            context.workspace.status_text_set(draw_keys)
+            context.workspace.status_text_set(_draw_keys)
 
     def pause(self, may_resume: Callable[[], bool]) -> None:
-        """Leave the screen, but keep the colliders current for as long as `may_resume`."""
+        """Remove the overlay, but keep the colliders up to date for as long as `may_resume`."""
         self._leave_screen()
         self._watcher.stop_unless(may_resume)
 
@@ -135,7 +128,7 @@ class Session:
             self._hovered_view = self._hovered = None
             self._overlay.show(None, self._overlay.sketch)
 
-    def hover(self, context: Any, pointer: Pointer) -> None:
+    def hover(self, context: ViewportContext, pointer: Pointer) -> None:
         view = (pointer, self.typed, context.region_data.perspective_matrix.copy())
         if view == self._hovered_view and not self._watcher.is_stale:
             return
@@ -145,9 +138,9 @@ class Session:
         sketch = self._action.sketch(context, curves, pick)
         self._overlay.show(pick and highlight_of(context, curves, pick, sketch, self.typed), sketch)
 
-    def press(self, context: Any, pointer: Pointer, event: bpy.types.Event) -> bool:
-        """Returns whether the key was the picker's."""
-        if self._hovered and (typed := edited(self.typed, event)) is not None:
+    def press(self, context: ViewportContext, pointer: Pointer, event: Event) -> bool:
+        """Handle a key press. Return whether the picker used it."""
+        if self._hovered and (typed := _edited(self.typed, event)) is not None:
             self.typed = typed
         elif event.type in self._action.keys and not (event.ctrl or event.alt or event.shift):
             self._action.press(context, event.type)
@@ -156,11 +149,11 @@ class Session:
         self._refresh(context, pointer)
         return True
 
-    def click(self, context: Any, pointer: Pointer) -> Report | None:
+    def click(self, context: ViewportContext, pointer: Pointer) -> Report | None:
         action, shift = self._action, pointer.shift
         try:
             if self.typed and typed_length(context.scene, self.typed) is None:
-                raise BrushworkError(f"{self.typed} is no distance")
+                raise BrushworkError(f"{self.typed} is not a distance")
             if action.takes(context, pointer.pixel, shift):
                 return None
             pick, self._last_click = self._pick(context, pointer, step=action.steps and not shift)
@@ -175,13 +168,15 @@ class Session:
             self.typed = ""
             self._refresh(context, pointer)
 
-    def _refresh(self, context: Any, pointer: Pointer) -> None:
+    def _refresh(self, context: ViewportContext, pointer: Pointer) -> None:
         self._hovered_view = None
         self.hover(context, pointer)
         context.area.tag_redraw()
 
-    def _pick(self, context: Any, pointer: Pointer, step: bool) -> tuple[Pick | None, Click | None]:
-        """The place that is meant, and what to remember of a click on it."""
+    def _pick(
+        self, context: ViewportContext, pointer: Pointer, step: bool
+    ) -> tuple[Pick | None, Click | None]:
+        """Return the point that the user means, and the `Click` to remember if it is clicked."""
         if self.typed and (typed := self._typed_pick(context)):
             return typed, None
         self.typed, pixel = "", pointer.pixel
@@ -189,20 +184,21 @@ class Session:
         picks = hits_under(context, curves, pixel, self._action.ignored(context, curves))
         # One curve may come under the pointer several times, as a figure of eight does.
         stack, counts = {}, Counter[tuple[int, ...]]()
+        repeated = last if last and last.is_near(pixel) else None
         for pick in picks:
             counts[pick.instance.key] += 1
             stack[pick.instance.key, counts[pick.instance.key]] = pick
-            if not (last and last.is_near(pixel)):
+            if not repeated:
                 break
         if not stack:
             return None, None
         keys = list(stack)
-        key = keys[last.place_in(keys, step) if last and last.is_near(pixel) else 0]
+        key = keys[repeated.place_in(keys, step) if repeated else 0]
         pick = _snapped(context, stack[key], pixel) if pointer.snaps else stack[key]
         return pick, Click(pixel, key)
 
-    def _typed_pick(self, context: Any) -> Pick | None:
-        """A negative distance counts from the spline's end."""
+    def _typed_pick(self, context: ViewportContext) -> Pick | None:
+        """Return the point at the typed distance. A negative one counts from the spline's end."""
         assert self._hovered
         key, spline = self._hovered
         instance = self._watcher.curves(context).instance(key)
@@ -213,8 +209,8 @@ class Session:
         return Pick(instance, instance.at(along, spline))
 
 
-def _snapped(context: Any, pick: Pick, pixel: tuple[int, int]) -> Pick:
+def _snapped(context: ViewportContext, pick: Pick, pixel: tuple[int, int]) -> Pick:
     (instance, hit), (ray, _) = pick, view_ray(context, pixel)
-    reach, unit = SNAP_REACH * ray.reach(hit.distance), unit_length(context.scene)
-    along = snapped(instance.spline(hit.spline), hit.along, reach, unit)
+    max_gap, unit = SNAP_RADIUS * ray.radius_at(hit.distance), unit_length(context.scene)
+    along = snapped(instance.spline(hit.spline), hit.along, max_gap, unit)
     return Pick(instance, instance.at(along, hit.spline))

@@ -1,4 +1,4 @@
-"""The picker's tool setting and its last hit. They belong to the window, and are not saved."""
+"""The picker's action, last hit and marks. They are on the window manager, and are not saved."""
 
 import json
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ MODES = ("OBJECT", "EDIT_CURVE")
 # The name of the settings on the window manager.
 SETTINGS = "curve_picker"
 
-# Each has a module in `actions`, of its identifier in lower case.
+# Each action has a module in `actions`, named after its identifier in lower case.
 ACTIONS = (
     ("SELECT", "Select", "Select the curve", "RESTRICT_SELECT_OFF", 0),
     ("CURSOR", "3D Cursor", "Put the 3D cursor on the curve, along its tangent", "CURSOR", 1),
@@ -37,11 +37,11 @@ ACTIONS = (
 
 
 class TrackMark(bpy.types.PropertyGroup):
-    """A click of a measurement. Its name is the key of the curve's appearance."""
+    """One click of a measurement. Its `name` holds the key of the curve's instance."""
 
     spline: IntProperty()  # type: ignore[valid-type]
     along: FloatProperty()  # type: ignore[valid-type]
-    # In the curve's own space. It finds the place again after an edit.
+    # The point in the curve's local space, which finds the mark again after an edit.
     point: FloatVectorProperty()  # type: ignore[valid-type]
     other_way: BoolProperty()  # type: ignore[valid-type]
 
@@ -49,7 +49,7 @@ class TrackMark(bpy.types.PropertyGroup):
 class CurvePickerSettings(bpy.types.PropertyGroup):
     action: EnumProperty(name="Action", description="What a click does", items=ACTIONS)  # type: ignore[valid-type]
 
-    # The last click. A name and numbers, unlike the hit itself, outlive undo.
+    # The last hit, as a name and numbers, which survive undo as a `CurveHit` would not.
     curve: StringProperty()  # type: ignore[valid-type]
     spline: IntProperty()  # type: ignore[valid-type]
     segment: IntProperty()  # type: ignore[valid-type]
@@ -64,9 +64,9 @@ class CurvePickerSettings(bpy.types.PropertyGroup):
     other_way: BoolProperty()  # type: ignore[valid-type]
     measured: FloatProperty()  # type: ignore[valid-type]
 
-    # The curve that the Select action last chose, which is therefore a track.
+    # The curve that the Select action last chose, which Place then treats as a track.
     selected: StringProperty()  # type: ignore[valid-type]
-    # What a click's operator had to say. Blender shows no reports of one that Python called.
+    # The last operator's warning or error. Blender hides the reports of one that Python calls.
     message: StringProperty()  # type: ignore[valid-type]
 
     def remember(self, scene: bpy.types.Scene, hit: "CurveHit") -> None:

@@ -1,10 +1,11 @@
-"""The operators that act on a place along a curve. Clicks call them, so each can be redone."""
+"""The operators that act at a point on a curve, and those for track widths and collider meshes."""
 
 import math
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Context
 
 from ....core.problems import BrushworkError
 from ...curves.properties import COLLIDER, CURVE_TYPES, TRACK_WIDTH
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from ...curves.hits import CurveHit, CurveInstance
 
 
-def _curve_names(_: object, context: Any, text: str) -> list[str]:
-    return [each.name for each in context.scene.objects if each.type in CURVE_TYPES]
+def _curve_names(_: object, context: Context, text: str) -> list[str]:
+    objects = context.scene.objects if context.scene else ()
+    return [each.name for each in objects if each.type in CURVE_TYPES]
 
 
 class TrackOperator:
-    """Finds the place that its properties name, and hands it to `act`."""
+    """A base for the operators that clicks call, which act at a point on a curve."""
 
     bl_options: Any = {"REGISTER", "UNDO"}
     modes: tuple[str, ...] = ("OBJECT",)
@@ -36,26 +38,27 @@ class TrackOperator:
         step=10,
         precision=3,
     )
-    # Which instance of the curve was clicked.
+    # The key of the curve's instance that was clicked.
     instance: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
 
     @classmethod
-    def poll(cls: Any, context: Any) -> bool:
+    def poll(cls: Any, context: Context) -> bool:
         cls.poll_message_set("This works in Object Mode")
         return context.mode in cls.modes
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
-        """Returns a warning, or raises `BrushworkError` having changed nothing."""
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+        """Act at the hit and return any warning, or raise `BrushworkError` and change nothing."""
         raise NotImplementedError
 
-    def execute(self: Any, context: Any) -> "set[OperatorReturnItems]":
+    def execute(self: Any, context: Context) -> "set[OperatorReturnItems]":
         from ...curves.hits import PAST_END
 
         settings = picker_settings(context)
+        assert context.scene
         try:
             instance = self._instance(context)
             if not math.isfinite(self.along):
-                raise BrushworkError("The distance along the curve is no number")
+                raise BrushworkError("The distance along the curve is not a number")
             hit = instance.at(self.along, self.spline)
             settings.message = self.act(context, instance, hit) or ""
         except BrushworkError as error:
@@ -71,7 +74,7 @@ class TrackOperator:
             settings.remember(context.scene, hit)
         return {"FINISHED"}
 
-    def _instance(self, context: Any) -> "CurveInstance":
+    def _instance(self, context: Context) -> "CurveInstance":
         from ...curves.watcher import current_curves
 
         curves = current_curves(context)
@@ -83,18 +86,19 @@ class TrackOperator:
             raise BrushworkError(f"There is no object named {self.curve!r}")
         if shown := curves.instances_of(curve):
             return shown[0]
+        assert context.scene
         if curve.type not in CURVE_TYPES or self.curve not in context.scene.objects:
-            raise BrushworkError(f"{self.curve} is no curve of this scene")
+            raise BrushworkError(f"{self.curve} is not a curve in this scene")
         return curves.unlisted(curve)
 
 
-class StanceProperties:
+class PlacementProperties:
     offset: FloatProperty(name="Offset", description="To the left of the track", subtype="DISTANCE")  # type: ignore[valid-type]
     height: FloatProperty(name="Height", description="Above the track", subtype="DISTANCE")  # type: ignore[valid-type]
     reverse: BoolProperty(name="Reverse", description="Face the spline's start")  # type: ignore[valid-type]
 
 
-class OBJECT_OT_place_on_curve(StanceProperties, TrackOperator, bpy.types.Operator):
+class OBJECT_OT_place_on_curve(PlacementProperties, TrackOperator, bpy.types.Operator):
     """Put the active object on a curve, facing along it"""
 
     bl_idname = "object.place_on_curve"
@@ -108,18 +112,25 @@ class OBJECT_OT_place_on_curve(StanceProperties, TrackOperator, bpy.types.Operat
         min=0,
     )
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
-        from ...curves.placement import Stance, distances_of_copies, place, place_copies
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+        from ...curves.placement import (
+            TrackPlacement,
+            distances_of_copies,
+            movable,
+            place,
+            place_copies,
+        )
 
-        stance = Stance(self.offset, self.height, self.upright, self.reverse)
+        placement = TrackPlacement(self.offset, self.height, self.upright, self.reverse)
         distances = distances_of_copies(hit, self.spacing)
-        warning = place(context.active_object, hit, stance)
+        target = movable(context.active_object, hit)
+        warning = place(target, hit, placement)
         if distances:
-            place_copies(context.active_object, instance, hit.spline, distances, stance)
+            place_copies(target, instance, hit.spline, distances, placement)
         return warning
 
 
-class OBJECT_OT_ride_curve(StanceProperties, TrackOperator, bpy.types.Operator):
+class OBJECT_OT_ride_curve(PlacementProperties, TrackOperator, bpy.types.Operator):
     """Have the active object ride along a curve from this frame on, by a constraint and keys"""
 
     bl_idname = "object.ride_curve"
@@ -127,12 +138,12 @@ class OBJECT_OT_ride_curve(StanceProperties, TrackOperator, bpy.types.Operator):
 
     speed: FloatProperty(name="Speed", unit="VELOCITY", default=10, min=0.001)  # type: ignore[valid-type]
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.placement import Stance
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
+        from ...curves.placement import TrackPlacement
         from ...curves.rides import ride
 
-        stance = Stance(self.offset, self.height, reverse=self.reverse)
-        ride(context, instance, hit, self.speed, stance)
+        placement = TrackPlacement(self.offset, self.height, reverse=self.reverse)
+        ride(context, instance, hit, self.speed, placement)
 
 
 class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
@@ -142,7 +153,7 @@ class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
     bl_label = "Insert Point"
     modes = ("OBJECT", "EDIT_CURVE")
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
         from ...curves.spline_edits import insert_point
 
         insert_point(instance, hit)
@@ -154,7 +165,7 @@ class OBJECT_OT_split_curve(TrackOperator, bpy.types.Operator):
     bl_idname = "object.split_curve"
     bl_label = "Split Curve"
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
         from ...curves.spline_edits import split_spline
 
         return split_spline(instance, hit)
@@ -167,29 +178,27 @@ class VIEW3D_OT_cursor_to_curve(TrackOperator, bpy.types.Operator):
     bl_label = "Cursor to Curve"
     modes = ("OBJECT", "EDIT_CURVE")
 
-    def act(self, context: Any, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.placement import move_cursor
+    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
+        from ...curves.placement import track_frame
 
-        move_cursor(context.scene, hit)
-
-
-# The operators that size a curve's collider and turn it into a mesh.
+        assert context.scene
+        context.scene.cursor.matrix = track_frame(hit)
 
 
 class OBJECT_OT_add_track_width(bpy.types.Operator):
-    """Have the active curve picked as a ribbon, whose width can then be set"""
+    """Give the active curve a track width, so that it is picked as a ribbon"""
 
     bl_idname = "object.add_track_width"
     bl_label = "Add Track Width"
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         curve = context.active_object
         return curve is not None and curve.type in CURVE_TYPES and curve.is_editable
 
-    def execute(self, context: Any) -> "set[OperatorReturnItems]":
-        curve = context.active_object
+    def execute(self, context: Context) -> "set[OperatorReturnItems]":
+        curve: Any = context.active_object
         curve[TRACK_WIDTH] = 1.0
         curve.id_properties_ui(TRACK_WIDTH).update(
             min=0.0, subtype="DISTANCE", description="The full width of the track, in local units"
@@ -207,27 +216,30 @@ class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
 
     thickness: FloatProperty(  # type: ignore[valid-type]
         name="Thickness",
-        description="Close the mesh, this far behind its surface. 0 leaves it as it is",
+        description="Make the mesh a closed solid of this thickness. 0 leaves it as it is",
         subtype="DISTANCE",
         min=0,
     )
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Select a curve in Object Mode")
         return context.mode == "OBJECT" and any(
-            each.type in CURVE_TYPES or each.is_instancer or each.modifiers or COLLIDER in each
+            each.type in CURVE_TYPES or each.is_instancer or each.modifiers or each.get(COLLIDER)
             for each in context.selected_objects
         )
 
-    def execute(self, context: Any) -> "set[OperatorReturnItems]":
+    def execute(self, context: Context) -> "set[OperatorReturnItems]":
         from ...curves.collider_meshes import ColliderMeshes, made_from, source_of
         from ...curves.watcher import current_curves
 
+        assert context.scene
+        assert context.collection
+        assert context.view_layer
         selected = set(context.selected_objects)
         meshes = ColliderMeshes(context.scene, context.collection)
-        # A selected collider stands for its curve.
-        sources = [made_from(each)[0] for each in selected if COLLIDER in each]
+        # Selecting a collider counts as selecting its curve.
+        sources = [made_from(each)[0] for each in selected if each.get(COLLIDER)]
         chosen = [
             each
             for each in current_curves(context).instances
@@ -237,11 +249,9 @@ class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
         if bare := ", ".join(sorted({each.curve.name for each, mesh in made if mesh is None})):
             self.report({"WARNING"}, f"No collider for {bare}: add a track width, bevel or fill")
         elif not made:
-            self.report({"WARNING"}, "The selection shows no curves")
+            self.report({"WARNING"}, "The selection contains no curves")
         if kept := ", ".join(meshes.kept):
-            self.report(
-                {"WARNING"}, f"What may have been edited by hand is kept as the mesh {kept}"
-            )
+            self.report({"WARNING"}, f"Meshes that may have been edited were kept as: {kept}")
         for each, collider in made:
             if collider and collider.visible_get():
                 each.selectable.select_set(False)

@@ -1,7 +1,9 @@
-"""What a click does: a module for each row of `settings.ACTIONS`, with its `ACTION`."""
+"""The picker's click actions: one module, with an `ACTION` class, per row of `settings.ACTIONS`."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from bpy.types import Context
 
 from ..settings import ACTIONS, picker_settings
 
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
     from .base import PickAction
 
 
-def current_action(context: Any) -> "PickAction":
+def current_action(context: Context) -> "PickAction":
     identifier = picker_settings(context).action
     label = next(label for each, label, *_ in ACTIONS if each == identifier)
     action: PickAction = import_module(f".{identifier.lower()}", __package__).ACTION(label)

@@ -1,51 +1,55 @@
-"""What every action of a click can say and do."""
+"""The base class of the picker's actions, and what they can add to the overlay."""
 
 from typing import Any, Literal, NamedTuple
 
 import bpy
+from bpy.types import Context, Object, UILayout
 
 from .....core.arrays import Floats
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
+from ....curves.view import ViewportContext
 from ..settings import key_text, picker_settings
 
 Report = tuple[Literal["INFO", "WARNING"], str]
 
 
 class Sketch(NamedTuple):
-    """What an action adds to the overlay."""
+    """An action's preview, which is added to the overlay."""
 
-    lines: tuple[str, ...] = ()  # For the label beside the pointer.
-    marks: tuple[tuple[float, ...], ...] = ()
-    paths: tuple[Floats, ...] = ()  # Each (n, 3).
+    lines: tuple[str, ...] = ()  # Extra lines for the label beside the pointer.
+    marks: tuple[tuple[float, ...], ...] = ()  # World points to draw as dots.
+    paths: tuple[Floats, ...] = ()  # Polylines of (n, 3) world points.
     is_reversed: bool = False  # Whether the arrow points to the spline's start.
 
 
 class PickAction:
-    """What it must remember, it keeps in the picker's settings or its operator's."""
+    """What a click does. Its state lives in the picker's settings or the operator's properties."""
 
-    steps = False  # A second click in one place means the next curve under it.
-    shift_hint = ""  # What the status bar says of a click with Shift.
-    keys: dict[str, tuple[str, str]] = {}  # For each key that it takes: an icon, and a hint.
-    operator = ""  # What a click calls, with the place and its `options`.
-    options: tuple[str, ...] = ()  # They stay as they were last used, as in the redo panel.
+    steps = False  # Whether a second click in one place picks the next curve under it.
+    shift_hint = ""  # The status bar's hint for Shift-click.
+    keys: dict[str, tuple[Any, str]] = {}  # The status bar's icon and hint for each key it uses.
+    operator = ""  # The operator that a click calls, with the hit's position and `options`.
+    options: tuple[str, ...] = ()  # Operator properties that keep their last-used values.
 
     def __init__(self, label: str) -> None:
         self.label = label
 
-    def ignored(self, context: Any, curves: SceneCurves) -> set[bpy.types.Object]:
-        """The objects that are neither hit nor in the way."""
+    def ignored(self, context: ViewportContext, curves: SceneCurves) -> set[Object]:
+        """Return the objects that are neither hit nor in the way."""
         return set()
 
-    def sketch(self, context: Any, curves: SceneCurves, pick: Pick | None) -> Sketch:
+    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
         return Sketch()
 
-    def takes(self, context: Any, pixel: tuple[int, int], shift: bool) -> bool:
-        """Whether it has dealt with a click, whatever curve is there."""
+    def takes(self, context: ViewportContext, pixel: tuple[int, int], shift: bool) -> bool:
+        """Handle a click before any curve is picked. Return whether that used it up."""
         return False
 
-    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> Report | None:
-        """Raises `BrushworkError`, having changed nothing, if it cannot be done."""
+    def click(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+    ) -> Report | None:
+        """Act on a picked curve, or raise `BrushworkError` and change nothing."""
         hit, settings = pick.hit, picker_settings(context)
         place = {"curve": hit.object.name, "spline": hit.spline, "along": hit.along}
         options = {name: getattr(self.properties(context), name) for name in self.options}
@@ -60,15 +64,16 @@ class PickAction:
                 raise
         return ("WARNING", settings.message) if settings.message else None
 
-    def click_nothing(self, context: Any, shift: bool) -> None:
-        """A click where there is no curve."""
+    def click_nothing(self, context: ViewportContext, shift: bool) -> None:
+        """Handle a click where there is no curve."""
 
-    def press(self, context: Any, key: str) -> None:
-        """One of its `keys`."""
+    def press(self, context: ViewportContext, key: str) -> None:
+        """Handle a press of one of the action's `keys`."""
 
-    def properties(self, context: Any) -> Any:
+    def properties(self, context: Context) -> Any:
+        assert context.window_manager
         return context.window_manager.operator_properties_last(self.operator)
 
-    def draw_options(self, context: Any, layout: bpy.types.UILayout) -> None:
+    def draw_options(self, context: Context, layout: UILayout) -> None:
         for name in self.options:
             layout.prop(self.properties(context), name)

@@ -1,10 +1,9 @@
 """Measures along the track, from click to click."""
 
-from typing import Any
-
 from .....core.curves.routes import Run, Stop
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
+from ....curves.view import ViewportContext
 from ..measurement import add_mark, marked_route, marked_stops
 from ..readouts import length_text
 from ..settings import picker_settings
@@ -15,24 +14,26 @@ class MeasureAction(PickAction):
     shift_hint = "Go On from Here"
     keys = {"F": ("EVENT_F", "Other Way"), "BACK_SPACE": ("BACK", "Backspace: Take Back")}
 
-    def sketch(self, context: Any, curves: SceneCurves, pick: Pick | None) -> Sketch:
+    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
         stops, runs = marked_stops(context, curves), marked_route(context, curves)
         lines: tuple[str, ...] = ()
         if pick and stops and picker_settings(context).is_measuring:
             onward = _onward(context, curves, stops[-1], pick)
             runs += onward or []
             length = length_text(context.scene, sum(run.length for run in runs))
-            lines = (_no_way(context) if onward is None else f"{length} from the first click",)
+            lines = (_no_route(context) if onward is None else f"{length} from the first click",)
         marks = tuple(spline.point(spline.parameter(along)) for spline, along in stops)
         return Sketch(lines, marks, tuple(run.line() for run in runs))
 
-    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> Report | None:
+    def click(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+    ) -> Report | None:
         settings, stops = picker_settings(context), marked_stops(context, curves)
         is_first = not (stops and settings.is_measuring)
         if is_first:
             settings.marks.clear()
         elif _onward(context, curves, stops[-1], pick) is None:
-            raise BrushworkError(f"{_no_way(context)}. Backspace takes that click back")
+            raise BrushworkError(f"{_no_route(context)}. Backspace takes that click back")
         mark = add_mark(context, *pick)
         mark.other_way, settings.other_way = settings.other_way and not is_first, False
         settings.is_measuring = is_first or shift
@@ -41,7 +42,7 @@ class MeasureAction(PickAction):
             return None
         return "INFO", f"{length_text(context.scene, settings.measured)} along the track"
 
-    def press(self, context: Any, key: str) -> None:
+    def press(self, context: ViewportContext, key: str) -> None:
         settings = picker_settings(context)
         if key == "F":
             settings.other_way = settings.is_measuring and not settings.other_way
@@ -53,10 +54,13 @@ class MeasureAction(PickAction):
 ACTION = MeasureAction
 
 
-def _onward(context: Any, curves: SceneCurves, start: Stop, pick: Pick) -> list[Run] | None:
+def _onward(
+    context: ViewportContext, curves: SceneCurves, start: Stop, pick: Pick
+) -> list[Run] | None:
     goal = Stop(pick.instance.spline(pick.hit.spline), pick.hit.along)
     return curves.route(start, goal, picker_settings(context).other_way)
 
 
-def _no_way(context: Any) -> str:
-    return f"No {'other ' * picker_settings(context).other_way}track leads here from the last click"
+def _no_route(context: ViewportContext) -> str:
+    other = "other " if picker_settings(context).other_way else ""
+    return f"No {other}track leads here from the last click"

@@ -1,13 +1,12 @@
 """Puts the active object on the curve."""
 
-from typing import Any
-
 import bpy
 
 from .....core.problems import BrushworkError
-from ....curves.placement import Stance, track_frame
+from ....curves.placement import TrackPlacement, track_frame
 from ....curves.properties import track_width
 from ....curves.scene import Pick, SceneCurves
+from ....curves.view import ViewportContext
 from ..settings import picker_settings
 from .base import PickAction, Report, Sketch
 
@@ -19,44 +18,48 @@ class PlaceAction(PickAction):
     operator = "object.place_on_curve"
     options: tuple[str, ...] = ("offset", "height", "upright", "reverse", "spacing")
 
-    def ignored(self, context: Any, curves: SceneCurves) -> set[bpy.types.Object]:
+    def ignored(self, context: ViewportContext, curves: SceneCurves) -> set[bpy.types.Object]:
         active = context.active_object
         return set() if active is None or _is_track(context, curves) else curves.family_of(active)
 
-    def sketch(self, context: Any, curves: SceneCurves, pick: Pick | None) -> Sketch:
+    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
         active, given = context.active_object, self.properties(context)
         if pick is None:
             return Sketch()
         if active is None or _is_track(context, curves):
             return Sketch(("Shift-click the object to put here",))
-        stance = Stance(given.offset, given.height, getattr(given, "upright", False))
-        foot = track_frame(pick.hit, stance.upright) @ stance.foot
-        marks = (foot.to_tuple(),) if stance.foot.length else ()
+        placement = TrackPlacement(given.offset, given.height, getattr(given, "upright", False))
+        foot = track_frame(pick.hit, placement.upright) @ placement.foot
+        marks = (foot.to_tuple(),) if placement.foot.length else ()
         return Sketch((f"{self.label}: {active.name}",), marks, is_reversed=given.reverse)
 
-    def takes(self, context: Any, pixel: tuple[int, int], shift: bool) -> bool:
+    def takes(self, context: ViewportContext, pixel: tuple[int, int], shift: bool) -> bool:
         if shift:
             location = (pixel[0] - context.region.x, pixel[1] - context.region.y)
             bpy.ops.view3d.select("EXEC_DEFAULT", True, location=location)
             picker_settings(context).selected = ""
         return shift
 
-    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> Report | None:
+    def click(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+    ) -> Report | None:
         if context.active_object and _is_track(context, curves):
             name = context.active_object.name
             raise BrushworkError(f"{name} is a track: shift-click the object to put on it")
         return super().click(context, curves, pick, shift)
 
-    def press(self, context: Any, key: str) -> None:
+    def press(self, context: ViewportContext, key: str) -> None:
         self.properties(context).reverse ^= True
 
 
 ACTION = PlaceAction
 
 
-def _is_track(context: Any, curves: SceneCurves) -> bool:
-    """Whether the active object is one. A bevelled curve or a text may be a thing to place."""
+def _is_track(context: ViewportContext, curves: SceneCurves) -> bool:
+    """Tell whether the active object is a track. A bevelled curve or a text may be a prop."""
     active = context.active_object
+    if active is None:
+        return False
     if active.name == picker_settings(context).selected:
         return True
     own = curves.instance((active.session_uid,))

@@ -1,11 +1,10 @@
 """Selects the curve or its instancer, and in Edit Mode the nearest control point."""
 
-from typing import Any
-
 import bpy
 
 from ....curves.control_points import select_nearest_point
 from ....curves.scene import Pick, SceneCurves
+from ....curves.view import ViewportContext
 from ..settings import picker_settings
 from .base import PickAction
 
@@ -14,7 +13,7 @@ class SelectAction(PickAction):
     steps = True
     shift_hint = "Toggle"
 
-    def click(self, context: Any, curves: SceneCurves, pick: Pick, shift: bool) -> None:
+    def click(self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool) -> None:
         if context.mode == "EDIT_CURVE":
             select_nearest_point(*pick, toggle=shift)
             self._push_undo()
@@ -23,7 +22,7 @@ class SelectAction(PickAction):
         if _select(context, pick.instance.selectable, toggle=shift):
             self._push_undo()
 
-    def click_nothing(self, context: Any, shift: bool) -> None:
+    def click_nothing(self, context: ViewportContext, shift: bool) -> None:
         if context.mode == "EDIT_CURVE":
             if not shift:
                 bpy.ops.curve.select_all("EXEC_DEFAULT", True, action="DESELECT")
@@ -37,8 +36,8 @@ class SelectAction(PickAction):
 ACTION = SelectAction
 
 
-def _select(context: Any, target: bpy.types.Object | None, toggle: bool) -> bool:
-    """Select `target` alone, or toggle it. Returns whether anything changed."""
+def _select(context: ViewportContext, target: bpy.types.Object | None, toggle: bool) -> bool:
+    """Select `target` alone, or toggle it. Return whether anything changed."""
     objects = context.view_layer.objects
     before = (list(context.selected_objects), objects.active)
     if not toggle:
