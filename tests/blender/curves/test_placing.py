@@ -252,6 +252,15 @@ def test_a_rider_leaves_the_click_at_its_speed(name, reverse):
         assert degrees_between(found[6:], hit.up) < 1
 
 
+def test_a_ride_keeps_its_speed_at_a_fractional_frame_rate():
+    add_curve([(0, 0), (100, 0)], name="Track")
+    rider, scene = activate(add_object("Rider", None)), bpy.context.scene
+    scene.render.fps, scene.render.fps_base = 25, 2
+    bpy.ops.object.ride_curve(curve="Track", along=10, speed=7)
+    scene.frame_set(26)
+    assert pose(rider)[0] == pytest.approx(10 + 2 * 7, abs=1e-3)
+
+
 def test_a_second_ride_replaces_the_first_and_spares_a_copy_of_the_rider():
     add_curve([(0, 0), (100, 0)], name="Track")
     rider = activate(add_object("Rider", None))
