@@ -19,7 +19,7 @@ from .splines import curve_data, curves_splines, has_custom_knots, line_splines
 NAME = "brushwork_probe"
 # A NURBS with custom knots is read as this many straight pieces from knot to knot.
 RESOLUTION = 128
-# The point attributes that those pieces keep, and the node that reads each.
+# The point attributes that are kept when a NURBS is read as pieces, and the node that reads each.
 CARRIED = {"tilt": "GeometryNodeInputCurveTilt", "radius": "GeometryNodeInputRadius"}
 # Blender's error message when data is changed during a redraw.
 NOT_NOW = "Writing to ID classes in this context is not allowed"

@@ -1,4 +1,4 @@
-"""Axis-aligned boxes, and a bounding volume hierarchy that finds those a box or a ray meets."""
+"""Axis-aligned boxes, and a bounding volume hierarchy for finding overlaps and ray hits."""
 
 from collections.abc import Iterator
 from functools import cached_property, reduce

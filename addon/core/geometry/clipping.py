@@ -91,7 +91,7 @@ class PolygonPool:
         return self.add(Polygons.join(split(self.take(rows), planes, tolerance)))
 
     def divide(self, rows: Ints, planes: Planes, tolerance: float) -> Division:
-        """Split those polygons that cross their plane, and leave the others whole."""
+        """Split the polygons that cross their plane, and leave the others whole."""
         low, high = self.distance_ranges(rows, planes)
         in_front, behind = high > tolerance, low < -tolerance
         crossing, whole = np.flatnonzero(in_front & behind), np.flatnonzero(~(in_front & behind))
