@@ -33,8 +33,8 @@ _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
 
 
 class SceneBodies:
-    def __init__(self, scene: Any) -> None:
-        self.folders, self.maps = Folders(scene), [MapContents(each) for each in maps_in(scene)]
+    def __init__(self, scene: Any, folders: Folders) -> None:
+        self.folders, self.maps = folders, [MapContents(each) for each in maps_in(scene)]
         self.scale = self.maps[0].options.scale if self.maps else ImportOptions().scale
         self.words = {name: words for each in self.maps for name, words in each.words.items()}
         self.notes: list[str] = []

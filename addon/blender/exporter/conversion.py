@@ -9,15 +9,12 @@ from typing import Any
 
 import bpy
 
-from ...core.games.contents import Content
-from ...core.games.entities import KeyValues
-from ...core.level.level import Level
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
 from ..map_import import import_level, load
 from ..process import quiet
 from ..stored import note_paths_from
-from .gltf import write_level, write_plain
+from .gltf import write_level
 from .interruption import interruptible
 from .obj import write_obj
 from .outputs import (
@@ -56,12 +53,7 @@ def stage_map(
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         problems = import_level(level, bpy.context).problems
         with _writing(staged, output):
-            if engine:
-                notes = write_level(staged, output, engine)
-            else:
-                _write(staged, output)
-                notes = _lost_triggers(level) if staged.suffix == ".glb" else []
-    return Converted(problems, notes)
+            return Converted(problems, _write(staged, output, engine))
 
 
 def export_level(output: Path, engine: str) -> list[str]:
@@ -85,15 +77,6 @@ def _writing(staged: Path, output: Path) -> Iterator[None]:
         raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
 
 
-def _lost_triggers(level: Level) -> list[str]:
-    source, options = level.source, level.options
-    entities = (KeyValues(source.entities[index]) for index in source.brush_entities)
-    count = sum(level.game.collision.content_of(each) is Content.TRIGGER for each in entities)
-    if not count or options.collision != "NONE" or options.tool_faces == "KEEP":
-        return []
-    return [f"triggers left out: {count}. With --collision or --engine they are volumes"]
-
-
 def _cause(error: RuntimeError | OSError) -> str:
     if isinstance(error, OSError):
         return error.strerror or str(error)
@@ -102,8 +85,11 @@ def _cause(error: RuntimeError | OSError) -> str:
     return str(causes[-1]) if causes else str(error).strip()
 
 
-def _write(path: Path, output: Path) -> None:
+def _write(path: Path, output: Path, engine: str) -> list[str]:
+    """Write the scene in the format that `path`'s suffix names. Returns notes for the user."""
     suffix = path.suffix
+    if suffix == ".glb":
+        return write_level(path, output, engine)
     if suffix == ".blend":
         _open_on_the_camera()
         beside = staged_blend(path.parent)
@@ -112,12 +98,11 @@ def _write(path: Path, output: Path) -> None:
             filepath=str(beside), compress=True, copy=True, relative_remap=False
         )
         beside.replace(path)
-    elif suffix == ".glb":
-        write_plain(path)
     elif suffix == ".obj":
         write_obj(path, output)
     else:
         render_view(path)
+    return []
 
 
 def _open_on_the_camera() -> None:

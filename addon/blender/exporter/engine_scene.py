@@ -1,6 +1,6 @@
 """Gathers what an engine needs to know of the scene's objects, lamps and materials."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -25,25 +25,31 @@ from ..materials.light_maps import LIGHT_MAP_OF, VALUES
 from ..rna import read_array, read_pixels
 from ..stored import IDENTITY
 from .bodies import SceneBodies
-from .folders import OBJECTS
+from .folders import OBJECTS, Folders
 from .panorama import bake_panorama
 from .shapes import texture_of
 
 
-def engine_scene(scene: Any, bodies: SceneBodies) -> EngineScene:
-    rendered, parents = bodies.folders.of_object, bodies.folders.unrendered_parents
-    lamps = (each for each in bpy.data.objects if each.type == "LIGHT" and each not in parents)
-    boxes = (each for each in bpy.data.collections if each.get(MODEL, b"").startswith(BOX.encode()))
+def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
+    """Describe the open scene. A level without bodies needs only its objects."""
+    rendered, parents = folders.of_object, folders.unrendered_parents
     objects = {target.name: _object(target, folder) for target, folder in rendered.items()}
     for each in parents:
         objects[each.name] = SceneObject((OBJECTS,), each.parent and each.parent.name, False)
+    models = (
+        each for each in bpy.data.collections if each.get(MODEL, b"").startswith(BOX.encode())
+    )
+    boxes = frozenset(member.name for each in models for member in each.objects)
+    if bodies is None:
+        return EngineScene(objects=objects, boxes=boxes)
+    lamps = (each for each in bpy.data.objects if each.type == "LIGHT" and each not in parents)
     return EngineScene(
+        objects=objects,
+        boxes=boxes,
         scale=bodies.scale,
         bodies=bodies.bodies,
-        objects=objects,
         lamps={each.name: _lamp(each.data) for each in lamps},
         materials=_materials(bodies),
-        boxes=frozenset(member.name for each in boxes for member in each.objects),
         shadowless=frozenset(each.name for each in rendered if not each.visible_shadow),
     )
 
@@ -117,7 +123,7 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
             adds="ADD_SHADER" in kinds and material.surface_render_method == "BLENDED",
             baked=baked,
             light_map=image,
-            panorama=bake_panorama(material) if is_sky else None,
+            bake_panorama=partial(bake_panorama, material) if is_sky else lambda: None,
         )
     return materials
 

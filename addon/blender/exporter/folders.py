@@ -32,7 +32,7 @@ class Folders:
         view_layer: Any = bpy.context.view_layer
         self._visit(view_layer.layer_collection, ())
         for token in self._tokens.values():
-            self._add_merged_groups(token)
+            self._split_merged_groups(token)
         needed = set(self.of_object)
         while parents := {each.parent for each in needed if each.parent} - needed:
             needed |= parents
@@ -62,41 +62,50 @@ class Folders:
                 is_loose = not folder and not read_tag(member)[0]
                 self.of_object.setdefault(member, (OBJECTS,) if is_loose else folder)
 
-    def _add_merged_groups(self, token: str) -> None:
-        """Give each of the editor's groups a folder, where the Outliner has several in one."""
+    def _split_merged_groups(self, token: str) -> None:
+        """Give a folder each to the groups that the compact Outliner puts in one collection."""
         members = [each for each in self.of_object if read_tag(each)[0] == token]
+        places = {each: _without_category(self.of_object[each]) for each in members}
+        merged = _merged_groups(places)
+        if not merged:
+            return
+        top = self._containers.get((token, None), ())
+
+        def folder_of(group: Group) -> Folder:
+            if group.parent and group.parent.id in merged:
+                return _inside(folder_of(group.parent), group.id, group.name)
+            # `group.parent` is missing if its object is not rendered, but the keys still name it.
+            parent = trenchbroom.parent_id(key_getter(merged[group.id]))
+            return _inside(self._containers.get((token, parent), top), group.id, group.name)
+
         entities = [Entity(0, tuple((k, str(v)) for k, v in each.items())) for each in members]
-        groups = dict(zip(members, find_layers(entities, Entity(0, ()), ()).groups, strict=True))
-        homes = {each: _without_category(self.of_object[each]) for each in members}
-        own_homes = {
-            own: homes[each]
-            for each in members
-            if (own := trenchbroom.container_id(key_getter(each))) and own.kind is GroupKind.GROUP
-        }
-        merged = [
-            at
-            for at, count in Counter(own_homes.values()).items()
-            if count > 1
-            and at
-            and at[-1][0].kind is not GroupKind.LAYER
-            and at == _without_category(at)
-        ]
-        inside = {own for own, at in own_homes.items() if any(at[: len(m)] == m for m in merged)}
-
-        def folder_of(group: Group | None, parent: GroupId | None) -> Folder:
-            """`parent` is the id of `group`, which is None if that has no rendered object."""
-            if group is None or group.id not in inside:
-                top = self._containers.get((token, None), ())
-                return self._containers.get((token, parent), top)
-            return _inside(folder_of(group.parent, parents[group.id]), group.id, group.name)
-
-        parents = {trenchbroom.container_id(e.get): trenchbroom.parent_id(e.get) for e in entities}
-        folders = {g.id: folder_of(g, g.id) for g in groups.values() if g and g.id in inside}
+        groups = find_layers(entities, Entity(0, ()), ()).groups
+        folders = {group.id: folder_of(group) for group in groups if group and group.id in merged}
         self._containers |= {(token, own): folder for own, folder in folders.items()}
-        for member, group in groups.items():
+        for member, group in zip(members, groups, strict=True):
             # An object that the user has moved to another collection stays there.
-            if group and group.id in folders and homes[member] == own_homes[group.id]:
+            if group and group.id in merged and places[member] == places[merged[group.id]]:
                 self.of_object[member] = folders[group.id]
+
+
+def _merged_groups(places: dict[Any, Folder]) -> dict[GroupId, Any]:
+    """Find the groups in or below a collection that stands for several, and each one's object."""
+    ids = ((trenchbroom.container_id(key_getter(each)), each) for each in places)
+    groups = {own: each for own, each in ids if own and own.kind is GroupKind.GROUP}
+    counts = Counter(places[each] for each in groups.values())
+    shared = {place for place, count in counts.items() if count > 1 and _stands_for_groups(place)}
+    return {
+        own: each
+        for own, each in groups.items()
+        if any(places[each][: len(place)] == place for place in shared)
+    }
+
+
+def _stands_for_groups(folder: Folder) -> bool:
+    """Tell whether a folder is the collection of a group, or Small Groups."""
+    return bool(folder) and (
+        folder[-1][0].kind is GroupKind.GROUP or folder[-1][0] == _SMALL_GROUPS
+    )
 
 
 def _inside(folder: Folder, own: GroupId, name: str) -> Folder:

@@ -1,9 +1,9 @@
 """Makes each body's node hold its meshes and its shapes, with the sky and the liquids apart."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -94,24 +94,6 @@ def by_kind(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
     return kinds
 
 
-def body_extras(keys: Mapping[str, Any], kind: str) -> Json:
-    return {**keys, "map_collision": kind}
-
-
-def add_loose_bodies(gltf: Gltf, bodies: Iterable[Body]) -> None:
-    """Beside all that is drawn, which stays as it is."""
-    physics = Physics(gltf)
-    for body in bodies:
-        matrix = to_y_up(body.matrix)
-        if body.travel:
-            matrix[:3, 3] += Y_UP[:3, :3] @ body.travel.start
-        for kind, shapes in by_kind(body.shapes).items():
-            node = {"name": f"{body.name} {kind}", "extras": body_extras(body.keys, kind)}
-            set_matrix(node, matrix)
-            physics.make_body(node, shapes, np.eye(4), moves=body.moves)
-            gltf.items("scenes")[0].setdefault("nodes", []).append(gltf.add("nodes", node))
-
-
 # A mover's travel, as a glTF animation.
 
 
@@ -166,10 +148,18 @@ _DETAIL, _ENTITIES = ((GroupId.category(n.lower()), n) for n in ("Detail", "Brus
 _UNKNOWN = SceneMaterial(texture="")
 
 
-def add_bodies(
-    gltf: Gltf, tree: NodeTree, scene: EngineScene, name_animation: Callable[[str, Travel], str]
-) -> None:
-    bodies = _Bodies(gltf, tree, scene)
+class BodyStyle(NamedTuple):
+    """How an engine wants its bodies. By default, objects keep their Blender names and poses."""
+
+    # Rename a body that has the name of another body, or of its own layer or group.
+    unique_names: bool = False
+    # Put a mover where it stands before it is triggered, whatever pose its keyframes give it.
+    resets_movers: bool = False
+    animation_name: Callable[[str, Travel], str] = lambda body, travel: f"{body} {travel.name}"
+
+
+def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle) -> None:
+    bodies = _Bodies(gltf, tree, scene, style.unique_names)
     movers = [name for body in scene.bodies if body.travel for name in body.drawn]
     drop_animations(gltf, {tree.of_object.get(name, -1) for name in movers})
     animated, counts = animated_nodes(gltf), Counter[str]()
@@ -179,21 +169,26 @@ def add_bodies(
             body = replace(body, name=f"{body.name} {counts[body.name]}")
         node = bodies.add(body, animated)
         if body.travel and node is not None:
-            _animate(gltf, tree, node, body, name_animation(body.name, body.travel))
+            _animate(gltf, tree, node, body, style)
 
 
-def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, name: str) -> None:
+def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, style: BodyStyle) -> None:
     assert body.travel
     rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.frame(node)))
     back = np.linalg.pinv(tree.world(tree.parent(node)))
-    set_matrix(tree.nodes[node], back @ transform(None, Y_UP[:3, :3] @ body.travel.start) @ rest)
+    if style.resets_movers:
+        start = transform(None, Y_UP[:3, :3] @ body.travel.start)
+        set_matrix(tree.nodes[node], back @ start @ rest)
     poses = [without_scale(back @ pose) for pose in poses_of(body.travel, rest)]
-    add_animation(gltf, name, node, body.travel.times, poses)
+    add_animation(
+        gltf, style.animation_name(body.name, body.travel), node, body.travel.times, poses
+    )
 
 
 class _Bodies:
-    def __init__(self, gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    def __init__(self, gltf: Gltf, tree: NodeTree, scene: EngineScene, unique_names: bool) -> None:
         self._gltf, self._tree, self._physics = gltf, tree, Physics(gltf)
+        self._unique_names = unique_names
         named = (scene.materials.get(each.get("name", "")) for each in gltf.items("materials"))
         self._materials = {None: _UNKNOWN} | {n: each or _UNKNOWN for n, each in enumerate(named)}
         self._parts: dict[int, dict[str, int]] = {}
@@ -208,7 +203,8 @@ class _Bodies:
         own = members[0] if members else tree.add({}, home, to_y_up(body.matrix))
         node, moves = tree.nodes[own], body.moves or own in animated
         is_container = bool(trenchbroom.container_id(lambda key: body.keys.get(key, "")))
-        node["name"] = name = f"{body.name} brushes" if is_container else body.name
+        if self._unique_names or not members:
+            node["name"] = f"{body.name} brushes" if is_container else body.name
         for member in members[1:]:
             tree.move(member, own)
         drawn = [index for member in members for index in tree.own_nodes(member)]
@@ -222,7 +218,7 @@ class _Bodies:
         rest = tree.frame(own)
         if "mesh" in node:
             held = tree.take_contents(own, ("mesh", "skin", "weights"))
-            tree.add(held | {"name": f"{name} mesh"}, own)
+            tree.add(held | {"name": f"{node['name']} mesh"}, own)
 
         # A trigger or a pool that is nothing else is itself the area.
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
@@ -264,7 +260,7 @@ class _Bodies:
         moves: bool,
     ) -> None:
         extras = self._tree.nodes[node].setdefault("extras", {})
-        extras |= body_extras(body.keys, kind if shapes else NO_COLLISION)
+        extras |= {**body.keys, "map_collision": kind if shapes else NO_COLLISION}
         if shapes or moves:
             self._physics.make_body(self._tree.nodes[node], shapes, rest, moves=moves)
 

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..arrays import Colour, Floats, Ints
-from ..formats.gltf import Gltf
 from ..games.movers import Travel
 from ..identity import GroupId
 from ..level.nodes import LampFalloff, Spline
@@ -81,26 +79,21 @@ class SceneMaterial:
     adds: bool = False
     baked: BakedLight | None = None
     light_map: LightMapImage | None = None
-    panorama: bytes | None = None  # A PNG of a sky, all round.
+    # For a sky, bakes a 360° PNG. That is slow, so only an engine that needs one calls this.
+    bake_panorama: Callable[[], bytes | None] = field(default=lambda: None)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EngineScene:
     """Objects, lamps and materials are known by their names."""
 
-    scale: float  # For each map unit.
-    bodies: Sequence[Body]
-    objects: Mapping[str, SceneObject] = field(default_factory=dict)
+    objects: Mapping[str, SceneObject]
+    scale: float = 1.0  # Blender units per map unit.
+    bodies: Sequence[Body] = ()
     lamps: Mapping[str, SceneLamp] = field(default_factory=dict)
     materials: Mapping[str, SceneMaterial] = field(default_factory=dict)
     boxes: frozenset[str] = frozenset()  # The empties that show only a class's size.
     shadowless: frozenset[str] = frozenset()
-
-
-class Engine(NamedTuple):
-    build: Callable[[Gltf, EngineScene], None]
-    # For an output: the files that are to go beside it, by name, and what the user should know.
-    companions: Callable[[Path], tuple[dict[str, str], list[str]]]
 
 
 # What the game makes of each texture, as words that a .blend can keep.

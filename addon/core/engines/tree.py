@@ -92,13 +92,15 @@ class NodeTree:
             if self.of_object.get(self.nodes[child].get("name", "")) != child:
                 yield from self.own_nodes(child)
 
-    def prune(self) -> None:
-        """Remove the folders that hold nothing, and leave the names of the others to them."""
+    def rename_namesakes(self) -> None:
+        """Rename each node that has a folder's name, so that an engine does not number either."""
         folders = set(self._folders.values())
         names = {self.nodes[index]["name"] for index in folders}
         for index, node in enumerate(self.nodes):
             if node.get("name") in names and index not in folders:
                 node["name"] += " object"
+
+    def remove_empty_folders(self) -> None:
         for index in reversed(self._folders.values()):
             if not self.nodes[index].get("children") and "extras" not in self.nodes[index]:
                 self.detach(index)

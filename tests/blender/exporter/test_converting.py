@@ -144,7 +144,7 @@ def test_one_bad_map_does_not_stop_the_rest_or_harm_its_old_output(tmp_path, cap
 def test_a_write_that_fails_halfway_leaves_only_the_old_output(
     tmp_path, monkeypatch, failure, status
 ):
-    def write_half(path, output):
+    def write_half(path, output, engine):
         path.write_text("half")
         raise failure
 
@@ -207,9 +207,9 @@ import os, signal, threading
 import brushwork.blender.exporter.conversion as converting, brushwork.blender.exporter.render as r
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 r.MAX_SECONDS, r.render_view.__defaults__ = 0, ((960, 540), 100_000)
-def write(*paths, original=converting._write):
+def write(*arguments, original=converting._write):
     threading.Timer({2 if suffix == "png" else 0.05}, os.kill, (os.getpid(), signal.{name})).start()
-    original(*paths)
+    return original(*arguments)
 converting._write = write"""
     maps = STATION, SAMPLES / "quake.map"
     with converter(*maps, "-o", tmp_path, "--format", suffix, "-j", 1, before=before) as process:

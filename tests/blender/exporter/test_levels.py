@@ -1,4 +1,4 @@
-"""A level for Godot, from the command line and from a scene that the user has worked on."""
+"""A level as a .glb, from the command line and from a scene that the user has worked on."""
 
 import math
 
@@ -186,15 +186,56 @@ def test_a_baked_level_is_unlit_with_its_light_map_and_vertex_colours(station):
     assert max(glb["misc_model"].keys["brushwork"]["tint"]) < 1
 
 
-def test_a_plain_glb_stays_flat_and_says_what_it_lacks(tmp_path, capfd):
-    path = hall(tmp_path, trigger=TRIGGER)
-    plain = convert(path)
-    assert sorted(node.name for node in plain.nodes) == ["gate", "light", "light.001", "worldspawn"]
-    assert "triggers left out: 1" in capfd.readouterr().out
-    glb = convert(path, "--collision", "convex")
-    assert {node.name for node in plain.nodes} < {node.name for node in glb.top}
-    assert span(glb["trigger_once trigger"].shapes) == [0, 0, 64, 32, 32, 96]
+def test_a_plain_glb_has_the_tree_and_nothing_of_an_engines(tmp_path):
+    wheel = entity("func_wall", box(), targetname="big_wheel", _tb_layer=1)
+    lamp = entity("light", origin="0 0 96", _tb_layer=2)
+    layers = layer(1, box((0, 0, 64), (8, 8, 72)), name="Yard"), layer(2, name="Roof")
+    glb = convert(save(tmp_path, world(box()), *layers, wheel, lamp, TRIGGER))
+    assert sorted(node.path for node in glb.nodes if "mesh" in node.json) == [
+        "Yard/Yard",
+        "Yard/Yard Brush Entities/big_wheel",
+        "worldspawn",
+    ]
+    assert (glb["light"].path, glb["Roof"].keys["_tb_id"]) == ("Roof/Roof Lights/light", "2")
+    assert glb["big_wheel"].keys["classname"] == "func_wall"
+    # The exporter gives 683 lumens for a watt, and a point light spreads them over a sphere.
+    candela = named("light").data.energy * 683 / (4 * math.pi)
+    assert glb["light"].light["intensity"] == pytest.approx(candela)
+    assert not any(node.physics or "brushwork" in node.keys for node in glb.nodes)
     assert sorted(file.suffix for file in tmp_path.iterdir()) == [".glb", ".map"]
+
+
+def test_a_plain_glb_with_collision_has_the_bodies_and_animations_of_an_engines(tmp_path):
+    path = hall(tmp_path, trigger=TRIGGER, gate=door(angle=90, speed=56))
+    plain, godot = convert(path, "--collision", "convex"), convert(path, "--engine", "godot")
+
+    def bodies(glb):
+        return {n.path: (n.kind, span(n.shapes), n.travel()) for n in glb.nodes if n.kind}
+
+    assert bodies(plain) == bodies(godot)
+    assert span(plain["trigger_once"].shapes) == [0, 0, 64, 32, 32, 96]
+    assert [each["name"] for each in plain.json["animations"]] == ["gate open"]
+    assert not any("brushwork" in node.keys for node in plain.nodes)
+
+
+def test_only_an_engine_renames_an_object(tmp_path):
+    trigger = entity("trigger_once", box(texture="trigger"), targetname="gate")
+    path = save(tmp_path, world(), layer(1, box(), name="Yard"), trigger, door())
+    for flags, names in (
+        (("--collision", "convex"), ["Yard mesh", "gate mesh"]),
+        (("--engine", "godot"), ["Yard brushes mesh", "gate 2 mesh"]),
+    ):
+        assert sorted(n.name for n in convert(path, *flags).nodes if "mesh" in n.json) == names
+
+
+def test_only_an_engine_takes_a_keyframed_train_off_its_first_corner(tmp_path):
+    train = entity("func_train", box((0, 0, 0), (16, 16, 16)), targetname="train", target="a")
+    a = entity("path_corner", targetname="a", target="b", origin="100 20 3")
+    b = entity("path_corner", targetname="b", origin="200 20 3")
+    path = save(tmp_path, world(), train, a, b)
+    for flags, corner in (("--collision convex", [100, 20, 3]), ("--engine godot", [0, 0, 0])):
+        node = convert(path, "--animate-movers", *flags.split())["train"]
+        assert span(node.drawn())[:3] == span(node.shapes)[:3] == pytest.approx(corner, abs=1)
 
 
 def test_an_engine_needs_a_glb(tmp_path, capfd):

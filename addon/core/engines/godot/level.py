@@ -7,12 +7,12 @@ import re
 
 import numpy as np
 
-from ...editors import trenchbroom
 from ...formats.gltf import Y_UP, Gltf, Json, node_matrix, without_scale
 from ...games.movers import Travel
 from ...level.nodes import Spline
-from ..bodies import add_bodies, animated_nodes
-from ..scene import Engine, EngineScene
+from ..bodies import BodyStyle, animated_nodes
+from ..layout import Engine
+from ..scene import EngineScene
 from ..tree import NodeTree
 from .lights import add_lights
 from .materials import adapt_materials
@@ -29,14 +29,15 @@ _SUFFIX = re.compile(
 )
 
 
-def build_level(gltf: Gltf, scene: EngineScene) -> None:
-    tree = NodeTree(gltf, scene.objects)
-    _mark_objects(gltf, tree, scene)
+def _before_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    _adapt_objects(gltf, tree, scene)
     add_lights(gltf, tree, scene)
-    add_bodies(gltf, tree, scene, _animation_name)
+
+
+def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     adapt_materials(gltf, scene)
     adapt_meshes(gltf, tree, scene)
-    tree.prune()
+    tree.rename_namesakes()
     environment: Json = {"name": "Environment"}
     hint(environment, environment=True, unit=scene.scale)
     tree.add(environment, None)
@@ -47,13 +48,10 @@ def build_level(gltf: Gltf, scene: EngineScene) -> None:
             each["name"] = _SUFFIX.sub(" ", each["name"])
 
 
-def _mark_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
-        for inner in list(tree.own_nodes(index))[1:]:
-            if tree.nodes[inner].get("name") in scene.boxes:
-                tree.detach(inner)
         if found.splines:
             # One that has faces is a body too, which is to lose its scale.
             own = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
@@ -62,12 +60,7 @@ def _mark_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
             hint(node, tint=list(found.tint))
         if name in scene.shadowless:
             hint(node, casts_shadows=False)
-        is_bare = not (node.get("children") or "mesh" in node or index in animated)
-        if is_bare and found.folder and trenchbroom.container_id(node.get("extras", {}).get):
-            # A layer or a group that has no brushes of its own is its folder.
-            tree.nodes[tree.folder(found.folder) or 0]["extras"] = node["extras"]
-            tree.detach(index)
-        elif found.is_point_entity and index not in animated:
+        if found.is_point_entity and index not in animated:
             tree.rebase(index, without_scale(node_matrix(node)) @ _FORWARD, "model")
 
 
@@ -84,4 +77,9 @@ def _animation_name(body: str, travel: Travel) -> str:
     return f"{_SUFFIX.sub(' ', body)} {travel.name}{'-loop' * travel.loops}"
 
 
-ENGINE = Engine(build_level, companions)
+ENGINE = Engine(
+    _before_bodies,
+    _after_bodies,
+    BodyStyle(unique_names=True, resets_movers=True, animation_name=_animation_name),
+    companions,
+)

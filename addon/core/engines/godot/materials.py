@@ -31,8 +31,8 @@ def adapt_materials(gltf: Gltf, scene: EngineScene) -> None:
             item["alphaMode"] = "BLEND"
         if SKY in material.words:
             _as_sky(gltf, item)
-            if material.panorama:
-                carry(item, f"{item['name']} panorama", material.panorama, 0)
+            if panorama := material.bake_panorama():
+                carry(item, f"{item['name']} panorama", panorama, 0)
         elif material.baked:
             _as_baked(gltf, item, material)
             if material.light_map:

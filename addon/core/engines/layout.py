@@ -1,0 +1,57 @@
+"""Lays out every exported .glb as a level: a tree of layers and groups, with the bodies in it.
+
+An `Engine` adds only what is particular to one game engine.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from ..editors import trenchbroom
+from ..formats.gltf import Gltf
+from .bodies import BodyStyle, add_bodies, animated_nodes
+from .scene import EngineScene
+from .tree import NodeTree
+
+_Step = Callable[[Gltf, NodeTree, EngineScene], None]
+
+
+class Engine(NamedTuple):
+    """What one game engine adds to a level. The defaults add nothing, and give plain glTF."""
+
+    before_bodies: _Step = lambda gltf, tree, scene: None
+    after_bodies: _Step = lambda gltf, tree, scene: None
+    body_style: BodyStyle = BodyStyle()
+    # Given the .glb's path, returns the files to write beside it, by name, and notes for the user.
+    companions: Callable[[Path], tuple[dict[str, str], list[str]]] = lambda output: ({}, [])
+
+
+def find_engine(name: str) -> Engine:
+    """Return the engine for a key of `ENGINES`, or plain glTF for an empty name."""
+    return import_module(f".{name.lower()}.level", __package__).ENGINE if name else Engine()
+
+
+def build_level(gltf: Gltf, scene: EngineScene, engine: Engine) -> None:
+    """Rearrange, in place, the nodes that Blender's exporter wrote."""
+    tree = NodeTree(gltf, scene.objects)
+    _drop_placeholders(gltf, tree, scene)
+    engine.before_bodies(gltf, tree, scene)
+    add_bodies(gltf, tree, scene, engine.body_style)
+    engine.after_bodies(gltf, tree, scene)
+    tree.remove_empty_folders()
+
+
+def _drop_placeholders(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    """Remove the entities' bounding boxes, and the empties of layers and groups."""
+    animated = animated_nodes(gltf)
+    for name, index in tree.of_object.items():
+        for instanced in list(tree.own_nodes(index))[1:]:
+            if tree.nodes[instanced].get("name") in scene.boxes:
+                tree.detach(instanced)
+        node, folder = tree.nodes[index], scene.objects[name].folder
+        is_bare = not (node.get("children") or "mesh" in node or index in animated)
+        if is_bare and folder and trenchbroom.container_id(node.get("extras", {}).get):
+            # The folder's node takes over the keys of the layer or group.
+            tree.nodes[tree.folder(folder) or 0]["extras"] = node["extras"]
+            tree.detach(index)
