@@ -12,7 +12,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    """Take away all that `register` added."""
+    """Remove everything that `register` added."""
     from .blender import registration
 
     registration.unregister()

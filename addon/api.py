@@ -27,8 +27,8 @@ __all__ = [
 def import_map(filepath: str | os.PathLike[str], **options: Any) -> ImportedMap:
     """Add a map to the current scene. The options are those of `import_scene.brush_map`.
 
-    Raises `BrushworkError` if the file is no map or an option is out of range, and `OSError` if
-    the file cannot be read. The scene is then as it was.
+    Raises `BrushworkError` if the file is not a map or an option is out of range, and `OSError`
+    if the file cannot be read. The scene is then unchanged.
     """
     path = Path(bpy.path.abspath(os.fspath(filepath)))
     return import_level(load(path, ImportOptions(**options)), bpy.context)

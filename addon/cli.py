@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _check(request)
         with raising_on_signals():
             return _convert(request)
-    except SystemExit as end:  # Inside Blender, a command has to return its code.
+    except SystemExit as end:  # A Blender command must return its exit code, not raise it.
         return int(end.code or 0)
     except BrushworkError as error:
         print(f"brushwork: {error}", file=sys.stderr)
@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
         "--jobs",
         type=_positive,
         metavar="N",
-        help="how many maps to convert at once (default: one for each core, but one .png)",
+        help="how many maps to convert at once (default: one for each core, or 1 for .png)",
     )
     for option in fields(ImportOptions):
         _add_option(convert, option.name, option.default)
@@ -84,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check",
         help="list each map's dialect, counts and problems; needs no Blender",
-        epilog="Exits with 0 if all is well, 1 on problems, and 2 if a file is not a map.",
+        epilog="Exits with 0 for no problems, 1 for problems, and 2 if a file is not a map.",
     )
     check.add_argument("maps", nargs="+", type=Path, metavar="MAP")
     check.add_argument("--json", action="store_true", help="print a JSON list, an item per map")
@@ -106,12 +106,12 @@ def _add_option(parser: argparse.ArgumentParser, name: str, default: Any) -> Non
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text} is no whole number above 0")
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
     return int(text)
 
 
 def _expanded(pattern: Path) -> list[Path]:
-    """Windows' shells leave wildcards to the program. A name that is a file's is no pattern."""
+    """Expand wildcards, which Windows' shells do not. Parts of the path that exist are literal."""
     parts, known = pattern.parts, 0
     while known < len(parts) and os.path.lexists(Path(*parts[: known + 1])):
         known += 1
@@ -157,8 +157,8 @@ def _check(request: argparse.Namespace) -> int:
 
 def _convert(request: argparse.Namespace) -> int:
     options = ImportOptions(**{name: getattr(request, name) for name in DESCRIPTIONS})
-    usual = "glb" if request.engine else "blend"
-    outputs = _outputs(request.maps, request.output, request.format or usual)
+    default_format = "glb" if request.engine else "blend"
+    outputs = _outputs(request.maps, request.output, request.format or default_format)
     if request.engine and outputs[0].suffix.lower() != ".glb":
         raise BrushworkError(f"--engine writes a .glb, not a {outputs[0].suffix}")
     if "bpy" not in sys.modules and importlib.util.find_spec("bpy") is None:
@@ -168,7 +168,7 @@ def _convert(request: argparse.Namespace) -> int:
         )
     tasks, engine = list(zip(request.maps, outputs, strict=True)), request.engine or ""
     suffix = outputs[0].suffix.lower()
-    # A render uses every core by itself, and writing a .map takes less than starting Blender.
+    # One render already uses every core, and writing a .map is quicker than starting a worker.
     count = min(request.jobs or (1 if suffix == ".png" else usable_cores()), len(tasks))
     if count == 1 or suffix == ".map":
         return _convert_each(tasks, partial(_convert_here, options, engine))
@@ -208,6 +208,7 @@ def _convert_each(
 
 
 def _outputs(maps: list[Path], output: str, folder_format: str) -> list[Path]:
+    """Return each map's output path, from an `-o` that names a file or a folder."""
     target = Path(output)
     if target.is_dir() or output.endswith(("/", "\\")) or not target.suffix:
         outputs = [target / f"{path.stem}.{folder_format}" for path in maps]
@@ -215,18 +216,15 @@ def _outputs(maps: list[Path], output: str, folder_format: str) -> list[Path]:
         if count > 1:
             raise BrushworkError(f"{count} of the maps would be written to {name}")
         return outputs
-    if target.suffix[1:].lower() not in FORMATS:
-        raise BrushworkError(
-            f"cannot write {target.suffix}: use .{', .'.join(FORMATS)} or a folder"
-        )
+    suffix = target.suffix[1:]
+    if suffix.lower() not in FORMATS:
+        raise BrushworkError(f"cannot write .{suffix}: use .{', .'.join(FORMATS)} or a folder")
     if len(maps) > 1:
-        raise BrushworkError(
-            f"several maps need a folder: -o FOLDER --format {target.suffix[1:].lower()}"
-        )
+        raise BrushworkError(f"several maps need a folder: -o FOLDER --format {suffix.lower()}")
     return [target]
 
 
 def _say(*lines: str) -> None:
-    """Prints even a name that the terminal's encoding lacks."""
+    """Print lines, escaping any characters that the terminal's encoding lacks."""
     encoding, text = sys.stdout.encoding or "utf-8", "\n".join(map(printable, lines))
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

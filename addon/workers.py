@@ -1,7 +1,8 @@
-"""Converts maps in other processes, several at once.
+"""Converts several maps at once, in worker processes.
 
-A worker is this Python or this Blender, started again. It only fills staging folders. The command
-moves their files into place, in the maps' order, so the result is that of converting one by one.
+A worker is another instance of this Python or this Blender, and writes only into staging folders.
+The main process moves the files into place in the maps' order, so the result is the same as
+converting them one by one.
 """
 
 import json
@@ -27,9 +28,9 @@ from .blender.exporter.outputs import (
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
-# Before a worker's lines, among whatever Blender and its add-ons print.
+# The prefix that marks a worker's replies among whatever Blender and its add-ons print.
 _ANSWER = b"brushwork answers: "
-# On Windows, Ctrl-C cannot break into a wait that has no end.
+# Waits need a timeout, because on Windows Ctrl-C cannot interrupt an endless one.
 _WAIT_SECONDS = 0.1
 
 
@@ -39,7 +40,7 @@ def usable_cores() -> int:
 
 
 class Workers:
-    """They start on all the `tasks`, which are maps and their outputs."""
+    """Converts `tasks`, which are pairs of a map and its output, in `count` processes."""
 
     def __init__(
         self, tasks: Sequence[tuple[Path, Path]], options: ImportOptions, engine: str, count: int
@@ -64,7 +65,7 @@ class Workers:
                 self._stop()
 
     def collect(self, output: Path) -> Converted | None:
-        """Wait for it, and move it into place. None if no worker could be started for it."""
+        """Wait for an output and move it into place. Returns None if no worker could be started."""
         while not wait([self._results[output]], _WAIT_SECONDS).done:
             pass
         if (result := self._results[output].result()) is None:
@@ -74,7 +75,7 @@ class Workers:
         return result[1]
 
     def _stage(self, path: Path, output: Path) -> tuple[Path, Converted] | None:
-        """In a thread, which has a process to itself."""
+        """Have one map converted. This runs in a pool thread, each of which has its own worker."""
         process = getattr(self._own, "process", None) or self._start()
         if process is None:
             return None
@@ -82,7 +83,7 @@ class Workers:
             staged = staged_file(self._folders.enter_context(staging_folder(output)), output)
         task = str(path.absolute()), str(staged), str(output), asdict(self._options), self._engine
         assert process.stdin
-        with suppress(OSError):  # It has ended, and so gives no answer.
+        with suppress(OSError):  # If the worker has exited, the missing answer reports that below.
             process.stdin.write(json.dumps(task).encode() + b"\n")
             process.stdin.flush()
         answer = _read_answer(process)
@@ -113,12 +114,13 @@ class Workers:
                 process.kill()
         self._threads.shutdown()
         for process in self._processes:
-            with suppress(OSError), process:  # Closes its pipes, and waits for it.
+            # Leaving the block closes the pipes and waits for the process.
+            with suppress(OSError), process:
                 pass
 
 
 def serve() -> None:
-    """A worker's life. Each line of its input is a task."""
+    """Run as a worker: read one task from each line of standard input, and answer it."""
     from .blender.exporter.conversion import stage_map
 
     _answer({"is_ready": True})
@@ -142,13 +144,13 @@ def _command() -> list[str]:
     if blender:
         settings = [each for each in sys.argv if each == "--factory-startup"]
         return [blender, "--background", *settings, "--python-expr", script]
-    # With -P, nothing in the current folder is taken for a module.
+    # -P keeps the current folder off `sys.path`, so that no file there is imported.
     beside = str(Path(__file__).parents[1])
     return [sys.executable, "-P", "-c", f"import sys; sys.path.append({beside!r}); {script}"]
 
 
 def _launch(command: list[str]) -> "subprocess.Popen[bytes]":
-    """Out of reach of the terminal's Ctrl-C: the command ends its workers itself."""
+    """Start a worker that the terminal's Ctrl-C does not reach. The main process stops it."""
     return subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -165,7 +167,7 @@ def _answer(answer: dict[str, Any]) -> None:
 
 
 def _read_answer(process: "subprocess.Popen[bytes]") -> Any:
-    """None if the process has ended."""
+    """Read a worker's next answer. Returns None if the worker has exited."""
     lines = (line for line in process.stdout or () if line.startswith(_ANSWER))
     whole = (line.removeprefix(_ANSWER) for line in lines if line.endswith(b"\n"))
     return json.loads(next(whole, b"null"))

@@ -77,7 +77,7 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
         ([GOOD, "-o", "a.glb", "--scale", "0"], "scale must be from"),
         ([GOOD, "-o", "a.glb", "--scale", "nan"], "scale must be from"),
         ([GOOD, "-o", "a.glb", "--split", "all"], "invalid choice"),
-        ([GOOD, "-o", "a.glb", "--jobs", "0"], "no whole number above 0"),
+        ([GOOD, "-o", "a.glb", "--jobs", "0"], "not a whole number above 0"),
     ],
 )
 def test_a_wrong_request_is_explained_before_any_work(

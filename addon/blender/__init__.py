@@ -1,1 +1,1 @@
-"""All that touches bpy or mathutils."""
+"""The code that uses bpy or mathutils."""

@@ -1,4 +1,7 @@
-"""The user's own materials and collections: those that the scene has chosen, and those in files."""
+"""The user's own materials and collections, which replace a game's textures and models.
+
+They are either chosen in the scene, or found by name in asset files.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.types import ID, Material
 
 from ..core.assets import Asset, Assets, asset_key
 from ..core.digests import digest
@@ -13,22 +17,23 @@ from ..core.problems import Problem, ProblemKind
 from .removal import remove_batch
 from .stored import IDENTITY, TEXTURE_NAME, new_token
 
-CHOICES = "brushwork_assets"  # On the scene.
-CHOSEN = "brushwork_chosen"  # On a chosen collection: a token by which it is known if renamed.
+_CHOICES = "brushwork_assets"  # The scene's custom property that holds the choices.
+# A chosen collection's custom property: a token that survives renaming.
+CHOSEN = "brushwork_chosen"
 MATERIALS, COLLECTIONS = KINDS = ("materials", "collections")
 
 
 def choices_in(scene: Any, kind: str) -> dict[str, Any]:
-    """By the texture's or the class's name. The user may since have deleted one."""
-    rows = scene.get(CHOICES, {}).get(kind, {}).values()
+    """Return the chosen data-blocks by texture or class name, without any that were deleted."""
+    rows = scene.get(_CHOICES, {}).get(kind, {}).values()
     return {row["name"].decode(): row["block"] for row in rows if row.get("block")}
 
 
-def choose(scene: Any, kind: str, name: str, block: Any) -> None:
-    """With no block, the choice is taken back."""
-    if CHOICES not in scene:
-        scene[CHOICES] = {each: {} for each in KINDS}
-    rows, key = scene[CHOICES][kind], digest(asset_key(name).encode())
+def choose(scene: Any, kind: str, name: str, block: ID | None) -> None:
+    """Choose a data-block for a texture or a class. None clears the choice."""
+    if _CHOICES not in scene:
+        scene[_CHOICES] = {each: {} for each in KINDS}
+    rows, key = scene[_CHOICES][kind], digest(asset_key(name).encode())
     rows.pop(key, None)
     if block:
         rows[key] = {"name": name.encode(), "block": block}
@@ -36,8 +41,11 @@ def choose(scene: Any, kind: str, name: str, block: Any) -> None:
             block[CHOSEN] = new_token().encode()
 
 
-def marked_materials() -> dict[str, Any]:
-    """Those that the user has given a texture's name. A copy of one of ours only inherits it."""
+def marked_materials() -> dict[str, Material]:
+    """Return the user's materials that have a `map_texture`, by that name.
+
+    Copies of imported materials are skipped, since they only inherit the property.
+    """
     return {
         material[TEXTURE_NAME]: material
         for material in reversed(bpy.data.materials)
@@ -46,33 +54,31 @@ def marked_materials() -> dict[str, Any]:
 
 
 def gather_assets(scene: Any, paths: Sequence[str]) -> tuple[Assets, list[Problem]]:
-    """Of two files that have a name, the first counts. Nothing is linked yet."""
+    """List the available assets without linking any. If two files share a name, the first wins."""
     named: list[dict[str, Asset]] = [{}, {}]
     problems = []
     for path in paths:
         try:
-            for assets, found in zip(named, _listed(path), strict=True):
+            for assets, found in zip(named, _assets_in(path), strict=True):
                 for asset in found:
                     assets.setdefault(asset_key(asset.name), asset)
         except OSError:
-            lack = (
-                "is no .blend that this Blender reads" if Path(path).exists() else "was not found"
-            )
-            problems.append(Problem(0, f"the asset file {path} {lack}", kind=ProblemKind.FILE))
+            fault = "cannot be read by this Blender" if Path(path).exists() else "was not found"
+            problems.append(Problem(0, f"the asset file {path} {fault}", kind=ProblemKind.FILE))
     chosen = marked_materials() | choices_in(scene, MATERIALS), choices_in(scene, COLLECTIONS)
     keyed = [{asset_key(name): _asset_of(b) for name, b in each.items()} for each in chosen]
     return Assets(*keyed, *named), problems
 
 
 class AssetLinks:
-    """`discard` takes away what it has linked."""
+    """Links assets from their files on demand. `discard` undoes that."""
 
     def __init__(self) -> None:
         self._libraries = set(bpy.data.libraries)
         self._linked: list[Any] = []
 
     def blocks(self, kind: str, assets: Iterable[Asset]) -> dict[Asset, Any]:
-        """Less any that has gone since it was listed."""
+        """Return each asset's data-block, linking it if needed. Missing assets are left out."""
         wanted, present = set(assets), getattr(bpy.data, kind)
         if not wanted:
             return {}
@@ -96,16 +102,20 @@ class AssetLinks:
             bpy.data.libraries.remove(library)
 
 
-def _listed(path: str) -> list[list[Asset]]:
-    """The materials and the collections of a .blend, which may be the open one."""
-    file = _normal(path)
+def _assets_in(path: str) -> list[list[Asset]]:
+    """List the materials and the collections of a .blend, which may be the open one."""
+    file = _absolute(path)
     if not Path(file).exists():
-        # The project has moved, and Blender has kept track of what is linked.
-        linked = (_normal(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries)
+        # The project may have moved. Blender still knows where its linked libraries are.
+        linked = (_absolute(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries)
         file = next((each for each in linked if Path(each).name == Path(file).name), file)
-    if bpy.data.is_saved and file == _normal(bpy.data.filepath):
+    if bpy.data.is_saved and file == _absolute(bpy.data.filepath):
         return [
-            [Asset(b.name) for b in getattr(bpy.data, kind) if not b.library and not _is_ours(b)]
+            [
+                Asset(b.name)
+                for b in getattr(bpy.data, kind)
+                if not b.library and not _is_imported(b)
+            ]
             for kind in KINDS
         ]
     data: Any = bpy.data
@@ -113,14 +123,14 @@ def _listed(path: str) -> list[list[Asset]]:
         return [[Asset(name, file) for name in getattr(found, kind)] for kind in KINDS]
 
 
-def _is_ours(block: Any) -> bool:
+def _is_imported(block: ID) -> bool:
     return any(key.startswith("brushwork_") and key != CHOSEN for key in block.keys())  # noqa: SIM118
 
 
-def _asset_of(block: Any) -> Asset:
+def _asset_of(block: ID) -> Asset:
     library = block.library
-    return Asset(block.name, _normal(bpy.path.abspath(library.filepath)) if library else "")
+    return Asset(block.name, _absolute(bpy.path.abspath(library.filepath)) if library else "")
 
 
-def _normal(path: str) -> str:
+def _absolute(path: str) -> str:
     return os.path.abspath(Path(path).expanduser())  # noqa: PTH100

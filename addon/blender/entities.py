@@ -1,9 +1,11 @@
-"""An object as the entity that it stands for: its keys with their meanings, and its links."""
+"""Reads an object as a map entity, for the sidebar: its keys, their meanings, and its links."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from bpy.types import Object
 
 from ..core.formats.definitions.expressions import number_of
 from ..core.formats.definitions.records import EntityClass, KeyDefinition
@@ -20,27 +22,27 @@ class EntityKey(NamedTuple):
     name: str
     value: str
     description: str
-    meanings: list[str]  # The name of its value, or of each of its flags that is set.
+    meanings: list[str]  # The label of the key's value, or of each flag that is set.
 
 
 class EntityLink(NamedTuple):
     key: str
     name: str
-    objects: list[Any]  # Empty, if nothing has that name.
+    objects: list[Object]  # The entities that have this name, if any.
 
 
-def class_of(target: Any) -> EntityClass:
+def class_of(target: Object) -> EntityClass:
     stored = map_of(target)
     classes = decode_classes(stored.values.get("classes", b"{}")) if stored else {}
     return classes.get(classname_of(target), EntityClass())
 
 
-def classname_of(target: Any) -> str:
+def classname_of(target: Object) -> str:
     return _pairs(target).get("classname", "").lower()
 
 
-def keys_of(target: Any, entity_class: EntityClass) -> Iterator[EntityKey]:
-    """As the object has them now."""
+def keys_of(target: Object, entity_class: EntityClass) -> Iterator[EntityKey]:
+    """Yield an object's current keys, each with what its class's definition says about it."""
     for name, value in _pairs(target).items():
         description, _, choices = entity_class.keys.get(name, KeyDefinition())
         meanings = [label for choice, label in choices if choice == value]
@@ -51,34 +53,34 @@ def keys_of(target: Any, entity_class: EntityClass) -> Iterator[EntityKey]:
             yield EntityKey(name, value, description, meanings)
 
 
-def links_of(target: Any, objects: Any) -> tuple[list[EntityLink], list[Any]]:
-    """What it targets, and those of `objects` that target it. Each map's names are its own."""
+def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink], list[Object]]:
+    """Return an entity's links, and those of `objects` that target it, within its own map."""
     pairs, token = _pairs(target), read_tag(target)[0]
     own_name = _name(pairs)
-    links = [
-        EntityLink(k, name, []) for k, name in pairs.items() if name and _LINK_KEY.fullmatch(k)
-    ]
+    links = [EntityLink(key, name, []) for key, name in _targets(pairs).items()]
     names = [name for name in (own_name, *(link.name for link in links)) if name]
     quoted, sources = [json.dumps(n, ensure_ascii=False)[1:-1] for n in names], []
     for other in objects if names else ():
         text = other.get(ALL_PAIRS)
-        # Nearly all are passed over by their text.
+        # A quick search of the stored keys' text rules out nearly every object.
         if not isinstance(text, str) or not any(name in text for name in quoted):
             continue
         if read_tag(other)[0] == token:
             theirs = _pairs(other)
             for link in links:
                 link.objects.extend([other] * (link.name == _name(theirs)))
-            if own_name and any(
-                v == own_name and _LINK_KEY.fullmatch(k) for k, v in theirs.items()
-            ):
+            if own_name and own_name in _targets(theirs).values():
                 sources.append(other)
     return links, sources
 
 
-def _pairs(target: Any) -> dict[str, str]:
+def _pairs(target: Object) -> dict[str, str]:
     pairs = ((key.strip().lower(), value) for key, value in target.items() if key != ALL_PAIRS)
     return {key: str(value).strip() for key, value in pairs if isinstance(value, str | int | float)}
+
+
+def _targets(pairs: dict[str, str]) -> dict[str, str]:
+    return {key: name for key, name in pairs.items() if name and _LINK_KEY.fullmatch(key)}
 
 
 def _name(pairs: dict[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""Imports and reloads maps: what the operators, the API and the CLI all do."""
+"""Imports and reloads maps, for the operators, the API and the command line."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import bpy
+from bpy.types import Context
 
 from ..core.level.level import Counts, Level
 from ..core.level.lighting.stage import BlenderTools
@@ -29,11 +30,11 @@ from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
 from .tools import BLENDER_TOOLS
 
-# For the progress bar: the most stages that loading has, and their share of the whole.
-_STAGES, _LOADING_SHARE = 11, 0.7
+# For the progress bar: the most stages that loading can have, and the bar's part for loading.
+_STAGES, _LOADING_FRACTION = 11, 0.7
 _UNDECIDED = Decision()
-# For the maps that were loaded last.
-_MEMOS = 2
+# Cached results of the slow stages, for the maps that were loaded most recently.
+_MAX_MEMOS = 2
 _memos: dict[Path, Memo] = {}
 
 
@@ -46,7 +47,7 @@ class ImportedMap:
 
 class Progress(NamedTuple):
     text: str
-    share: float
+    fraction: float
 
 
 class ImportRequest(NamedTuple):
@@ -74,15 +75,15 @@ Results = tuple[list[Outcome], list[Failure]]
 def load(
     path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
 ) -> Level:
-    """Raises `BrushworkError` or `OSError`. The .blend is not touched.
+    """Load a level without changing the .blend. Raises `BrushworkError` or `OSError`.
 
-    `is_again` says that the map is in the scene, so that what was last made of it may serve.
+    Pass `is_again` for a map that is already in the scene, to reuse the last load's results.
     """
     tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
     return _loader(path, options, tools, is_again=is_again)()
 
 
-def import_level(level: Level, context: Any) -> ImportedMap:
+def import_level(level: Level, context: Context) -> ImportedMap:
     with garbage_collector_paused():
         transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
         run(transaction.prepare())
@@ -97,11 +98,9 @@ def follow_written(
     matcher: Matcher,
     committing: Callable[[], AbstractContextManager[None]],
 ) -> None:
-    """Reload a map that has just been written, with the options that it was made with."""
-    stamp, level = (
-        stamp_of(stored.path),
-        load(stored.path, stored.options_of(manifest), is_again=True),
-    )
+    """Reload a map that has just been written, with the options that it was imported with."""
+    stamp = stamp_of(stored.path)
+    level = load(stored.path, stored.options_of(manifest), is_again=True)
     transaction = ImportTransaction(level, manifest, stamp, stored.token)
     run(transaction.prepare(matcher))
     with committing():
@@ -112,14 +111,14 @@ def follow_written(
 def import_in_steps(
     sources: Sequence[ImportRequest | StoredMap], decision: Decision = _UNDECIDED
 ) -> Generator[Progress, None, Results]:
-    """Import the files and reload the maps. Closed at any pause, it leaves no trace."""
+    """Import the files and reload the maps. Closing the generator early changes nothing."""
     transactions: list[tuple[ImportTransaction, StoredMap | None]] = []
     failures = []
     try:
         for index, source in enumerate(sources):
             try:
-                for text, share in _prepare(source, transactions):
-                    yield Progress(text, (index + share) / len(sources))
+                for text, fraction in _prepare(source, transactions):
+                    yield Progress(text, (index + fraction) / len(sources))
             except (BrushworkError, OSError) as error:
                 failures.append(Failure(source, explain(error)))
     except BaseException:
@@ -135,7 +134,7 @@ def import_in_steps(
 def _loader(
     path: Path, options: ImportOptions, tools: BlenderTools, *, is_again: bool
 ) -> Callable[[], Level]:
-    """Read from Blender what loading needs. The function that is returned can run in any thread."""
+    """Read the settings from Blender, and return a function that loads the map in any thread."""
     assets, problems = gather_assets(bpy.context.scene, located(options.assets))
     definitions = [*located(options.definitions), *located(preferred_definitions())]
     chosen = UserPaths(located(options.texture_paths), definitions, game_folders())
@@ -153,7 +152,7 @@ def _loader(
 
 def _remember(loaded: tuple[Path, Memo]) -> None:
     _memos.update([loaded])
-    for path in list(_memos)[:-_MEMOS]:
+    for path in list(_memos)[:-_MAX_MEMOS]:
         del _memos[path]
 
 
@@ -172,7 +171,7 @@ def _load_in_steps(
                 return level
             fraction = before_bake * min(max(stages_done, 0) / _STAGES, 1)
             fraction += (1 - fraction) * (baked or 0)
-            yield Progress(f"{path.name}: {stage}", _LOADING_SHARE * fraction)
+            yield Progress(f"{path.name}: {stage}", _LOADING_FRACTION * fraction)
 
 
 def _prepare(
@@ -191,13 +190,13 @@ def _prepare(
         _refuse_if_broken(level, manifest)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
     transactions.append((transaction, stored))
-    for share in transaction.prepare():
-        yield Progress(
-            f"{path.name}: Making objects", _LOADING_SHARE + (1 - _LOADING_SHARE) * share
-        )
+    for done in transaction.prepare():
+        fraction = _LOADING_FRACTION + (1 - _LOADING_FRACTION) * done
+        yield Progress(f"{path.name}: Making objects", fraction)
 
 
 def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
+    """Refuse to reload a file that is truncated, or that has new syntax errors."""
     if level.source.is_cut_short:
         raise BrushworkError(f"{level.path.name} is cut short")
     known = Counter(manifest.faults)
@@ -209,7 +208,7 @@ def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
 
 
 def _commit(
-    transaction: ImportTransaction, stored: StoredMap | None, context: Any, decision: Decision
+    transaction: ImportTransaction, stored: StoredMap | None, context: Context, decision: Decision
 ) -> Outcome:
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -232,7 +231,7 @@ def _commit(
 
 
 def _placed(problems: Sequence[Problem], level: Level) -> list[Problem]:
-    """With their positions in the scene. A problem with a point entity is where that stands."""
+    """Give problems their positions in the scene. A point entity's problem is at its origin."""
     lines = {problem.line for problem in problems if not problem.position}
     entities = {
         node.entity.line: node.matrix[:3, 3].tolist()

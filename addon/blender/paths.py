@@ -1,4 +1,4 @@
-"""Paths that may start at the .blend, with `//`."""
+"""Supports paths that are relative to the .blend, which start with `//`."""
 
 import os
 from typing import Any
@@ -8,21 +8,21 @@ from bpy.props import StringProperty
 
 from ..core.options import entries
 
-# Since Blender 4.5 such a path is warned about without this option, which earlier ones refuse.
+# From Blender 4.5, a `//` path gives a warning without this option. Earlier versions reject it.
 RELATIVE_PATH: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def file_path_property(*options: Any) -> Any:
-    """An operator's `filepath`. That of Blender's own helpers may not start at the .blend."""
+    """Define an operator's `filepath`. The one in Blender's helpers does not allow `//` paths."""
     return StringProperty(
         name="File Path", subtype="FILE_PATH", maxlen=1024, options={*options, *RELATIVE_PATH}
     )
 
 
 def located(text: str) -> list[str]:
-    """The paths in an option's list, with `//` resolved.
+    """Split an option's `;`-separated list of paths, and resolve `//` in each.
 
-    A path that was pasted without quotes is whole, `;` and all, if it exists as it stands.
+    An unquoted path that contains `;` is kept whole if it exists.
     """
     parts, paths = entries(text), []
     while parts:

@@ -10,7 +10,7 @@ from .paths import RELATIVE_PATH
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-# As an extension, this file is in `<the add-on>.addon.blender`. Under pip no add-on has the name.
+# As an extension, this package is `<add-on>.addon.blender`. A pip install has no preferences.
 _ADD_ON = (__package__ or "").removesuffix(".addon.blender")
 
 
@@ -101,11 +101,4 @@ def _edit_folders(context: Any, remove: int | None) -> "set[OperatorReturnItems]
 _CLASSES = (BrushworkGameFolder, BrushworkPreferences, AddGameFolder, RemoveGameFolder)
 
 
-def register() -> None:
-    for cls in _CLASSES:
-        bpy.utils.register_class(cls)
-
-
-def unregister() -> None:
-    for cls in reversed(_CLASSES):
-        bpy.utils.unregister_class(cls)
+register, unregister = bpy.utils.register_classes_factory(_CLASSES)  # type: ignore[func-returns-value, misc]

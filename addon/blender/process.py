@@ -1,4 +1,4 @@
-"""Blender as a process: silencing its output, and a clean exit when it is the bpy wheel."""
+"""Manages Blender as a process: silences its output, and lets the bpy wheel exit cleanly."""
 
 import atexit
 import io
@@ -11,11 +11,10 @@ from pathlib import Path
 
 import bpy
 
-# Silences Blender's importers and exporters, which print from Python and from C.
-
 
 @contextmanager
 def quiet() -> Iterator[None]:
+    """Silence Blender's importers and exporters, which print from both Python and C."""
     sys.stdout.flush()
     sys.stderr.flush()
     saved = {number: os.dup(number) for number in (1, 2)}
@@ -34,13 +33,13 @@ def quiet() -> Iterator[None]:
 
 
 def at_exit(action: Callable[[], None]) -> None:
-    """Have `action` run once at exit. A real Blender tidies up by itself."""
+    """Run `action` once when the bpy wheel exits. A real Blender cleans up by itself."""
     atexit.unregister(action)
     if not bpy.app.binary_path:
         atexit.register(action)
 
 
 def release_exporter_types() -> None:
-    """The glTF exporter's annotations stay in `typing`'s caches, and then 4.2 crashes at exit."""
+    """Clear the glTF exporter's types from `typing`'s caches, or Blender 4.2 crashes at exit."""
     for clear in typing._cleanups:  # type: ignore[attr-defined]
         clear()

@@ -1,4 +1,4 @@
-"""Switches the add-on's parts on and off."""
+"""Registers and unregisters the add-on's parts."""
 
 from types import ModuleType
 
@@ -9,7 +9,7 @@ from .ui.maps import registration as maps
 from .ui.maps import reload_map
 from .ui.picking import registration as picking
 
-# Each has `register` and `unregister`, and leaves NumPy and the heavy modules for first use.
+# Each module has `register` and `unregister`, and defers importing NumPy until first use.
 PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, picking)
 
 _registered: list[ModuleType] = []
@@ -17,7 +17,7 @@ _command_handles: list[object] = []
 
 
 def _run_command(arguments: list[str]) -> int:
-    """The command line, as `blender -c brushwork`."""
+    """Run the command line, for `blender -c brushwork`."""
     from ..cli import main
 
     return main(arguments)

@@ -1,4 +1,8 @@
-"""Removes thousands of objects and their data in a time that grows only as their number does."""
+"""Removes thousands of objects and their data in linear time.
+
+Blender's usual removal searches every editor for references to each data-block. That search is
+skipped for data-blocks that no editor can have shown.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -6,26 +10,28 @@ from contextvars import ContextVar
 from typing import Any
 
 import bpy
+from bpy.types import ID
 
 _KINDS = {"OBJECT": "objects", "MESH": "meshes", "LIGHT": "lights"}
-# The `session_uid` of each data-block that no editor can have met.
+# The `session_uid` of each data-block that no editor can refer to.
 _never_shown: set[int] = set()
 _is_unobserved = ContextVar("is_unobserved", default=False)
-# The Outliner's other modes list data that is in no scene.
+# The Outliner modes that list only what is in a scene.
 _SCENE_MODES = ("VIEW_LAYER", "SCENES")
 
 
-def note_made(blocks: Iterable[Any]) -> None:
-    """They are in no scene."""
+def mark_never_shown(blocks: Iterable[ID]) -> None:
+    """Allow fast removal of data-blocks that are in no scene, if no editor can have seen them."""
     if bpy.app.background or _is_unobserved.get():
         _never_shown.update(block.session_uid for block in blocks)
 
 
 @contextmanager
-def taken_back(context: Any) -> Iterator[None]:
-    """For a modal operator that gives up at a key, and has had all the input since it began.
+def cancelling_unseen(context: Any) -> Iterator[None]:
+    """Allow fast removal while a modal operator that has blocked all other input is cancelled.
 
-    Blender has by then sent its notices of what was made. So only an Outliner can point at that.
+    By then Blender has sent its notifications about the new data, so only an Outliner can still
+    refer to it.
     """
     first, *others = context.window_manager.windows
     outliners = (area.spaces.active for area in first.screen.areas if area.type == "OUTLINER")
@@ -38,20 +44,20 @@ def taken_back(context: Any) -> Iterator[None]:
         _is_unobserved.reset(token)
 
 
-def remove_batch(blocks: Iterable[Any]) -> None:
-    """Even for none, `batch_remove` has Blender build its dependency graph again."""
+def remove_batch(blocks: Iterable[ID]) -> None:
+    """Remove data-blocks. Skip an empty batch, which would still rebuild the dependency graph."""
     if batch := list(blocks):
         bpy.data.batch_remove(batch)
 
 
-def remove_blocks(blocks: Sequence[Any]) -> None:
-    """No other data-block or view layer points at them, but for a scene at its camera."""
+def remove_blocks(blocks: Sequence[ID]) -> None:
+    """Remove data-blocks that nothing else refers to, except perhaps a scene to its camera."""
     # Objects go first: for each piece of object data, Blender visits every object there is.
     for are_objects in (True, False):
         batch = [block for block in blocks if (block.id_type == "OBJECT") == are_objects]
         blocks = [block for block in blocks if (block.id_type == "OBJECT") != are_objects]
-        # For each, Blender also visits every editor, and searches its queue of notices for them.
-        # With no window nothing empties that queue.
+        # For each data-block, Blender also visits every editor and searches the notification queue.
+        # With no window, that queue is never emptied.
         unseen = {block for block in batch if _is_unseen(block)}
         remove_batch(block for block in batch if block not in unseen)
         for block in unseen:
@@ -61,7 +67,7 @@ def remove_blocks(blocks: Sequence[Any]) -> None:
             )
 
 
-def _is_unseen(block: Any) -> bool:
+def _is_unseen(block: ID) -> bool:
     is_camera = getattr(block, "type", "") == "CAMERA"
-    is_idle = block.id_type in _KINDS and not block.users and not is_camera
-    return is_idle and block.session_uid in _never_shown
+    is_unused = block.id_type in _KINDS and not block.users and not is_camera
+    return is_unused and block.session_uid in _never_shown

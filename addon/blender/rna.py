@@ -1,10 +1,11 @@
-"""Reads and sets many of Blender's properties at once."""
+"""Helpers for Blender's data: bulk reads into NumPy, names, and animation in any version."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
+from bpy.types import Action, FCurve
 from numpy.typing import DTypeLike, NDArray
 
 # The types of object that can have faces.
@@ -14,26 +15,26 @@ HAVE_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 def read_array(
     items: Any, name: str, width: int = 1, dtype: DTypeLike = np.float32
 ) -> NDArray[Any]:
-    """One property of every item of a Blender collection: (n,), or (n, width)."""
+    """Read one property of every item in a `bpy_prop_collection`, as (n,) or (n, width)."""
     values = np.empty(len(items) * width, dtype)
     items.foreach_get(name, values)
     return values if width == 1 else values.reshape(-1, width)
 
 
 def read_pixels(image: Any) -> NDArray[np.float32]:
-    """(height, width, channels), with the bottom row first."""
+    """Read an image as (height, width, channels), with the bottom row first."""
     pixels = np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
     return pixels.reshape(image.size[1], image.size[0], image.channels)
 
 
-def set_attributes(owner: Any, values: Mapping[str, object]) -> None:
+def set_attributes(owner: object, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
 
 
 def name_stem(name: str) -> str:
-    """Without the number that Blender adds to a name that is taken."""
+    """Strip the ".001" that Blender adds to a name that is already taken."""
     return re.sub(r"\.\d{3,}$", "", name)
 
 
@@ -41,17 +42,17 @@ def action_of(block: Any) -> Any:
     return block.animation_data and block.animation_data.action
 
 
-def fcurves_of(action: Any) -> list[Any]:
+def fcurves_of(action: Action) -> list[FCurve]:
     return [curve for curves in _fcurve_lists(action) for curve in curves]
 
 
-def remove_fcurves(action: Any, unwanted: list[Any]) -> None:
+def remove_fcurves(action: Action, unwanted: Container[FCurve]) -> None:
     for curves in _fcurve_lists(action):
         for curve in [each for each in curves if each in unwanted]:
             curves.remove(curve)
 
 
-def _fcurve_lists(action: Any) -> list[Any]:
+def _fcurve_lists(action: Action) -> list[Any]:
     # Since Blender 4.4 an action keeps its channels in layers.
     strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
     layered = [bag.fcurves for strip in strips for bag in strip.channelbags]
@@ -59,7 +60,7 @@ def _fcurve_lists(action: Any) -> list[Any]:
 
 
 def animated_paths(block: Any) -> set[str]:
-    """The data paths that keys or drivers control on a data-block."""
+    """Return a data-block's data paths that have keyframes or drivers."""
     animation = block.animation_data
     if animation is None:
         return set()

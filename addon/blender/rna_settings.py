@@ -1,25 +1,21 @@
-"""Reads every setting of a piece of Blender's data, whichever this Blender and its add-ons have."""
+"""Reads all the settings of Blender data by introspection, to detect the user's edits."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-# Bookkeeping, and the state of the interface.
+from bpy.types import bpy_struct
+
+# Properties that hold Blender's bookkeeping or the interface's state, and so are not settings.
 _NO_SETTINGS = frozenset(
-    {"rna_type", "original", "library", "preview", "tag", "is_runtime_data", "use_extra_user"}
-    | {
-        "select",
-        "location_absolute",
-        "show_expanded",
-        "active",
-        "interface",
-        "library_weak_reference",
-    }
+    {"rna_type", "original", "library", "library_weak_reference", "preview", "tag", "interface"}
+    | {"is_runtime_data", "use_extra_user", "select", "active", "show_expanded"}
+    | {"location_absolute"}
 )
-# The collections whose items are read too. Of any other, only the length is.
+# The collection properties whose items are read. For any other, only its length is read.
 _ITEMS_READ = ("nodes", "inputs", "links", "splines")
-# These lead back to a node, which is read once already.
+# These pointers lead back to a node, which has been read already.
 _BACK_POINTERS = ("node", "from_node", "to_node")
 _MAX_DEPTH = 5
 
@@ -34,14 +30,14 @@ class _Properties(NamedTuple):
 
 
 class SettingsReader:
-    """It leaves out the properties named in `ignored`, of the data and of all that is in it."""
+    """Reads settings recursively, leaving out at every depth the properties named in `ignored`."""
 
     def __init__(self, ignored: Iterable[str]) -> None:
         self._ignored = _NO_SETTINGS.union(_BACK_POINTERS, ignored)
         self._known: dict[type, _Properties] = {}
 
-    def read(self, owner: Any, depth: int = 0) -> list[Any]:
-        """Equal for two pieces of data whose settings are. Other data-blocks count by identity."""
+    def read(self, owner: bpy_struct, depth: int = 0) -> list[Any]:
+        """Return a value that is equal for equal settings. Other data-blocks are not entered."""
         properties = self._properties(owner)
         found: list[Any] = [properties.read_plain(owner)]
         found += [_copied(getattr(owner, name)[:]) for name in properties.arrays]
@@ -51,35 +47,29 @@ class SettingsReader:
             found.append(self.read(value, depth + 1) if is_inside else value)
         for name in properties.collections:
             items = getattr(owner, name)
-            if name == "nodes":  # Their order is that in which they are drawn.
+            if name == "nodes":  # Nodes are listed in drawing order, which is not a setting.
                 items = sorted(items, key=attrgetter("name"))
-            found.append(
-                [self.read(each, depth + 1) for each in items]
-                if name in _ITEMS_READ
-                else len(items)
-            )
+            is_read = name in _ITEMS_READ
+            found.append([self.read(each, depth + 1) for each in items] if is_read else len(items))
         return found
 
-    def unusual(self, owner: Any) -> list[tuple[str, Any]]:
-        """The plain settings that are not at their default. A later Blender finds the same."""
-        properties = self._properties(owner)
-        values = zip(
-            properties.plain, properties.read_plain(owner), properties.defaults, strict=True
-        )
+    def unusual(self, owner: bpy_struct) -> list[tuple[str, Any]]:
+        """Return the scalar settings that are not at their defaults.
+
+        A later Blender gives the same result, although it has more settings.
+        """
+        names, defaults, read_plain, *_ = self._properties(owner)
+        values = zip(names, read_plain(owner), defaults, strict=True)
         return [(name, value) for name, value, default in values if value != default]
 
     def _properties(self, owner: Any) -> _Properties:
         if type(owner) not in self._known:
             by_kind = defaultdict(list)
             for each in owner.bl_rna.properties:
-                is_class_setting = (
-                    each.identifier.startswith("bl_") and each.identifier != "bl_idname"
-                )
-                if (
-                    each.identifier in self._ignored
-                    or is_class_setting
-                    or getattr(each, "is_deprecated", False)
-                ):
+                name = each.identifier
+                is_class_setting = name.startswith("bl_") and name != "bl_idname"
+                is_deprecated = getattr(each, "is_deprecated", False)
+                if name in self._ignored or is_class_setting or is_deprecated:
                     continue
                 if each.type in ("POINTER", "COLLECTION"):
                     by_kind[each.type].append(each)
@@ -95,12 +85,12 @@ class SettingsReader:
 
 
 def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
-    """`attrgetter`, which gives a tuple only for two names or more."""
+    """Return an `attrgetter` that gives a tuple even for fewer than two names."""
     return (
         attrgetter(*names) if names[1:] else lambda owner: tuple(getattr(owner, n) for n in names)
     )
 
 
 def _copied(items: Any) -> Any:
-    """The rows of a matrix are views of Blender's data."""
+    """Copy a matrix's rows, which would otherwise be live views of Blender's data."""
     return [row[:] for row in items] if items and hasattr(items[0], "__len__") else items

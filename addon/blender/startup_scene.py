@@ -1,13 +1,14 @@
-"""Knows the cube, the light and the camera of a new file, while they are untouched."""
+"""Recognises the default cube, light and camera of a new file, as long as they are unedited."""
 
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Scene
 
 from .rna import read_array
 
-# Each one's location and rotation in Blender's factory startup file.
+# The location and rotation of each default object in Blender's factory startup file.
 _POSES = {
     "MESH": (0, 0, 0, 0, 0, 0),
     "LIGHT": (4.0762, 1.0055, 5.9039, 0.6503, 0.0552, 1.8664),
@@ -16,12 +17,12 @@ _POSES = {
 _SAME_POSE = 1e-3
 
 
-def has_own_camera(scene: Any) -> bool:
+def has_own_camera(scene: Scene) -> bool:
     return scene.camera is not None and not is_startup_object(scene.camera)
 
 
 def is_startup_object(target: Any) -> bool:
-    """Once the file has been saved, all that is in it counts as the user's choice."""
+    """Tell whether an object is an unedited default. In a saved file, none counts as one."""
     if bpy.data.filepath or target.type not in _POSES:
         return False
     pose, data = (*target.location, *target.rotation_euler, *target.scale), target.data

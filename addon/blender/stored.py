@@ -1,18 +1,19 @@
-"""What a .blend keeps about an imported map. docs/stored-format.md describes the format.
+"""Reads and writes what a .blend stores about an imported map: see docs/stored-format.md.
 
-All of it is in plain custom properties, which need no registered add-on and read the same in
-every Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
+It is all in plain custom properties, which need no registered add-on and read the same in every
+Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
 """
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
+from bpy.types import ID, Scene
 
 from ..core.options import EARLIER_OPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
@@ -20,18 +21,16 @@ from ..core.reload.manifest import Manifest, decode, encode
 from ..core.reload.map_file import is_there, locate, relative_path
 
 VERSION = 2
-STORE = "brushwork_map"  # On the map's collection.
-# Keeps a collection out of glTF files. It holds until the user lets the collection render.
-OMITTED = "map_omitted"
-TAG = "brushwork_id"  # On its objects, inner collections and text: b"TOKEN:WHICH".
-LIGHT_MAP = "map_lightmap"  # On a mesh's object: the image of its baked light.
-TEXTURE_NAME = "map_texture"  # On a material, and on a convex hull's object.
-# On an object: what it is to the player in a game engine, as "solid" or "trigger".
-COLLISION = "map_collision"
-# A digest of the spec that a material was made from. It outlives the user's edits.
-IDENTITY = "brushwork_finish"
-# On a material, a model's collection and a light map: digests of it as it was made.
-AS_MADE = "brushwork_made"
+
+# The names of custom properties, each with the data-block that has it and what it holds.
+STORE = "brushwork_map"  # A map's collection: the map's path, options and manifest.
+TAG = "brushwork_id"  # A map's objects, inner collections and text: b"MAP_TOKEN:ID".
+OMITTED = "map_omitted"  # A collection: True keeps it out of glTF files while it does not render.
+LIGHT_MAP = "map_lightmap"  # A mesh object: the image of its baked light.
+TEXTURE_NAME = "map_texture"  # A material, or a convex hull's object: the texture's name.
+COLLISION = "map_collision"  # An object: how it collides in a game, such as "solid" or "trigger".
+IDENTITY = "brushwork_finish"  # A material: the digest of its spec, which edits do not change.
+AS_MADE = "brushwork_made"  # A material, model or light map: digests by which to detect edits.
 
 
 class Conflict(NamedTuple):
@@ -43,15 +42,15 @@ class Conflict(NamedTuple):
 
 
 class MapReport(NamedTuple):
-    """What the last import or reload had to say. Positions are in the scene's units."""
+    """The problems and conflicts of the last import or reload. Positions are in scene units."""
 
     problems: tuple[Problem, ...]
-    conflicts: int  # How many there are, listed or not.
+    conflicts: int  # The total count, which can exceed the number that are listed.
     listed: tuple[Conflict, ...]
 
 
 class StoredMap:
-    """A view of a map's collection. Like the collection, it does not outlive an undo."""
+    """The data stored on a map's collection. Like any bpy reference, an undo invalidates it."""
 
     def __init__(self, root: bpy.types.Collection) -> None:
         self.root = root
@@ -89,25 +88,24 @@ class StoredMap:
         return locate(absolute, relative, bpy.data.filepath)
 
     def point_at(self, path: Path, blend: str) -> None:
-        """Note where the map is, and the way there from a .blend."""
+        """Store the map's path, both absolute and relative to the file `blend`."""
         path = Path(os.path.abspath(path))  # noqa: PTH100
         self.values["path"] = os.fsencode(path)
         self.values["relative_path"] = os.fsencode(relative_path(path, blend))
 
     @property
     def options(self) -> ImportOptions:
-        """An option that is newer than the file leaves its objects as they are."""
+        """The panel's options. Any that the .blend predates gets the value that changes nothing."""
         stored = self.values["options"]
         return ImportOptions(**{name: stored.get(name, v) for name, v in EARLIER_OPTIONS.items()})
 
     def options_of(self, manifest: Manifest) -> ImportOptions:
-        """Those that its objects were made with. The panel's may have been changed since."""
+        """Return the options of the last import. The panel's may have been changed since."""
         return replace(self.options, **manifest.options)
 
     @property
-    def surface_words(self) -> dict[str, list[str]]:
-        words: dict[str, list[str]] = json.loads(self.values.get("surfaces", b"{}"))
-        return words
+    def surface_flags(self) -> dict[str, list[str]]:
+        return dict(json.loads(self.values.get("surfaces", b"{}")))
 
     @property
     def report(self) -> MapReport:
@@ -116,10 +114,8 @@ class StoredMap:
 
     def store_report(self, problems: Sequence[Problem], conflicts: Sequence[Conflict]) -> None:
         rows = [(problem.line, problem.message, problem.position) for problem in problems]
-        self.values["problems"], self.values["conflicts"] = (
-            json.dumps(rows).encode(),
-            len(conflicts),
-        )
+        self.values["problems"] = json.dumps(rows).encode()
+        self.values["conflicts"] = len(conflicts)
         self.values["disputes"] = json.dumps(conflicts).encode()
         self.values["lacks_textures"] = any(p.kind is ProblemKind.MISSING for p in problems)
 
@@ -127,16 +123,16 @@ class StoredMap:
         return decode(self.values.get("record", b""), self.values.get("arrays", b""))
 
     def store_manifest(self, manifest: Manifest) -> None:
-        # Blender cuts bytes at their first zero when they replace others.
+        # When bytes overwrite an existing property, Blender truncates them at the first zero.
         self.values.pop("arrays", None)
         self.values["record"], self.values["arrays"] = encode(manifest)
         self.values["version"] = VERSION
 
-    def tag(self, block: Any, which: object) -> None:
+    def tag(self, block: ID, which: object) -> None:
         block[TAG] = f"{self.token}:{which}".encode()
 
-    def tagged(self, blocks: Iterable[Any]) -> dict[str, list[Any]]:
-        """Those of this map, by their tag. A user's duplicates have their original's."""
+    def tagged(self, blocks: Iterable[ID]) -> dict[str, list[Any]]:
+        """Group this map's data-blocks by their ids. A user's duplicate has its original's id."""
         found: dict[str, list[Any]] = {}
         token = self.token
         for block in blocks:
@@ -150,8 +146,8 @@ def new_token() -> str:
     return os.urandom(6).hex()
 
 
-def read_tag(block: Any) -> tuple[str, str]:
-    """The token of the map that made it, and which of that map's it is; or empty texts."""
+def read_tag(block: ID) -> tuple[str, str]:
+    """Return a data-block's map token and its id in that map. Both are "" if it has no tag."""
     tag = block.get(TAG)
     if not isinstance(tag, bytes):
         return "", ""
@@ -159,32 +155,32 @@ def read_tag(block: Any) -> tuple[str, str]:
     return token, which
 
 
-def key_getter(target: Any) -> Callable[[str], str]:
+def key_getter(target: ID | Mapping[str, object]) -> Callable[[str], str]:
     """Return a function that gives an object's custom property as text, as `Entity.get` does."""
     return lambda key: str(target.get(key, ""))
 
 
 def maps_among(collections: Iterable[Any]) -> list[StoredMap]:
-    """A linked collection is reloaded in its own file."""
+    """Return the maps among these collections, except linked ones, which belong to another file."""
     roots = (c for c in collections if STORE in c and not c.library and not c.override_library)
     return [StoredMap(root) for root in dict.fromkeys(roots)]
 
 
-def maps_in(scene: Any, collection: str = "") -> list[StoredMap]:
-    """All of them, or the one whose collection has this name."""
-    maps = maps_among(scene.collection.children_recursive)
+def maps_in(scene: Scene | None, collection: str = "") -> list[StoredMap]:
+    """Return a scene's maps, or only the one whose collection has the given name."""
+    maps = maps_among(scene.collection.children_recursive if scene else ())
     return [each for each in maps if collection in ("", each.root.name)]
 
 
-def map_of(block: Any) -> StoredMap | None:
-    """The map that made it, if that can be read."""
+def map_of(block: ID) -> StoredMap | None:
+    """Return the map that a data-block was imported with, unless a newer Brushwork stored it."""
     token = read_tag(block)[0]
     maps = maps_among(bpy.data.collections) if token else ()
     return next((each for each in maps if each.is_readable and each.token == token), None)
 
 
 def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
-    """Make every map's relative path start at that .blend. A missing map keeps its paths."""
+    """Make every map's relative path relative to `blend`. A missing map keeps its paths."""
     for stored in maps_among(bpy.data.collections):
         if stored.is_readable:
             path = Path(os.fsdecode(stored.values["path"])) if trust_absolute else stored.path
@@ -192,7 +188,7 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
                 stored.point_at(path, blend)
 
 
-@lru_cache(maxsize=16)  # The panel asks at every redraw.
+@lru_cache(maxsize=16)  # The panel reads the report at every redraw.
 def _read_report(rows: bytes, conflicts: int, listed: bytes) -> MapReport:
     problems = (Problem(line, text, at and tuple(at)) for line, text, at in json.loads(rows))
     return MapReport(tuple(problems), conflicts, tuple(map(Conflict._make, json.loads(listed))))

@@ -8,7 +8,7 @@ from support.maps import box
 
 @pytest.fixture
 def preferences():
-    """The entry that Blender makes for an installed add-on."""
+    """Add the preferences entry that Blender makes for an installed add-on."""
     add_ons = bpy.context.preferences.addons
     add_on = add_ons.new()
     add_on.module = BrushworkPreferences.bl_idname

@@ -1,4 +1,4 @@
-"""Converts levels once, for the programs of others to judge."""
+"""Converts levels for Godot and Khronos' validator to check."""
 
 import csv
 import subprocess
@@ -8,12 +8,12 @@ import pytest
 
 from support import SAMPLES
 
-# A map of the corpus with this many brushes is a whole level, and no test of one thing.
+# A corpus map with this many brushes is a whole level, and not a test of one feature.
 WHOLE_LEVEL = 200
 
 
 def convert(maps, folder, *flags):
-    """In a process of its own, which gives its memory back."""
+    """Convert maps in a separate process, so that the memory is freed afterwards."""
     command = [sys.executable, "-m", "brushwork", "convert", *maps, "-o", folder, *flags]
     subprocess.run([*command, "--format", "glb"], check=True)
     return [folder / f"{path.stem}.glb" for path in maps]

@@ -60,13 +60,13 @@ func _ray_down(start: Vector3) -> Dictionary:
 	return _level.get_world_3d().direct_space_state.intersect_ray(query)
 
 
-## How far down it is, or -1. In some games a spawn stands right on it.
+## Returns the distance down to the floor, or -1. In some games a spawn stands right on the floor.
 func _floor_under(spawn: Node3D) -> float:
 	var hit := _ray_down(spawn.global_position + Vector3.UP * UNIT)
 	return absf(spawn.global_position.y - hit.position.y) if hit else -1.0
 
 
-## A capsule runs and jumps at random. It has left if there is ever nothing below it.
+## A capsule runs and jumps at random. It has left the level if there is ever nothing below it.
 func _push_about(spawn: Node3D, seconds: int) -> Dictionary:
 	var body := CharacterBody3D.new()
 	var shape := CollisionShape3D.new()
@@ -89,7 +89,7 @@ func _push_about(spawn: Node3D, seconds: int) -> Dictionary:
 		body.velocity = way + Vector3.UP * (270 * UNIT if jumps else body.velocity.y - 800 * UNIT / 60)
 		body.move_and_slide()
 		reached = reached.expand(body.global_position)
-		# In a corner it is right over a mitre, and Godot rounds hulls enough for a ray to slip in.
+		# In a corner the capsule is right over the seam of two brushes, and Godot rounds hulls enough for a ray to slip in.
 		var beside := body.global_position + Vector3(1, 0, 2) * UNIT
 		outside += int(_ray_down(body.global_position).is_empty() and _ray_down(beside).is_empty())
 	return {frames_outside = outside, reached = _list(reached.size)}

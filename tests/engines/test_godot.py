@@ -11,7 +11,7 @@ import pytest
 from brushwork.core.formats.map.reader import read_map
 
 HERE = Path(__file__).parent
-# By the start of a class's name.
+# The Godot node type for each classname prefix.
 NODE_TYPES = {
     "trigger_": "Area3D",
     "func_door": "AnimatableBody3D",
@@ -27,7 +27,7 @@ def godot(folder, *arguments):
 
 
 def play(level, script, *arguments):
-    """What a script finds. Its frames do not wait for the clock."""
+    """Import a level, run a script on it as fast as possible, and return what the script found."""
     folder = level.parent
     (folder / "project.godot").write_text("config_version=5\n")
     shutil.copy(HERE / script, folder)

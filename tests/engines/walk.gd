@@ -23,7 +23,7 @@ func _initialize() -> void:
 	quit()
 
 
-## In map units.
+## Walks toward a goal that is given in map units.
 func _walk_to(goal: Vector3) -> Array:
 	for frame in 360:
 		_body.look_at(Vector3(goal.x / 32, _body.global_position.y, goal.z / 32 + 0.001))

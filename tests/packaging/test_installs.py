@@ -132,7 +132,7 @@ def test_a_pip_install_converts_a_map(away, source):
         run(*pip, "wheel", "--no-deps", away / "source", folder=away)
         (package,) = away.glob("*.whl")
     run(*pip, "install", "--no-deps", "--target", away / "site", package, folder=away)
-    # Without `site`, this Python's own editable Brushwork is out of reach, and its bpy is not.
+    # Without `site`, this Python's own editable Brushwork cannot be imported, but its bpy can.
     paths = os.pathsep.join([str(away / "site"), *site.getsitepackages()])
     script = Path("site", "bin", "brushwork")
     run(

@@ -38,7 +38,7 @@ class Node:
 
     @property
     def kind(self):
-        """Of its body."""
+        """The type of this node's physics body: "area", "static", "kinematic" or None."""
         return (
             "area"
             if self.physics.get("trigger") == {}
@@ -86,7 +86,7 @@ class Node:
         return (points @ Z_UP.T).reshape(-1, 3, 3)
 
     def travel(self):
-        """The times and the origins of its animation, if it has one."""
+        """Return the times and positions of this node's animation, or None if it has none."""
         for animation in self.glb.json.get("animations", ()):
             for channel in animation["channels"]:
                 if channel["target"] == {"node": self.index, "path": "translation"}:

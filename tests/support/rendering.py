@@ -10,7 +10,7 @@ from brushwork.core.materials.specs import MaterialSpec
 
 
 def read_pixels(path):
-    """(height, width, 3) from 0 to 1, as stored, top row first."""
+    """Read an image file as (height, width, 3) from 0 to 1, as stored, top row first."""
     image = bpy.data.images.load(str(path))
     pixels = np.reshape(image.pixels[:], (*image.size[:][::-1], 4))[::-1, :, :3]
     bpy.data.images.remove(image)
@@ -30,7 +30,7 @@ def add_object(data, location=(0, 0, 0), rotation=(0, 0, 0)):
 
 
 def add_sheet(material, z, half=1.0):
-    """A level square that faces up and shows its texture once."""
+    """Add a horizontal square that faces up and shows its texture once."""
     mesh = bpy.data.meshes.new("sheet")
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     mesh.from_pydata(
@@ -42,7 +42,7 @@ def add_sheet(material, z, half=1.0):
 
 
 def look_down(z, width):
-    """Sets a camera with parallel rays."""
+    """Give the scene an orthographic camera that looks straight down."""
     camera = bpy.data.cameras.new("camera")
     camera.type, camera.ortho_scale = "ORTHO", width
     camera.clip_start, camera.clip_end = z / 100, z * 100
@@ -50,7 +50,7 @@ def look_down(z, width):
 
 
 def seen_over(material, background, folder, frame=1):
-    """A sheet of the material before a glowing grey, unlit. All other objects are hidden."""
+    """Render a sheet of the material, unlit, over a glowing grey. All other objects are hidden."""
     for each in bpy.data.objects:
         each.hide_render = True
     backdrop = bpy.data.materials.new("backdrop")

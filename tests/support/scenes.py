@@ -1,4 +1,4 @@
-"""The open .blend, in a form that can be compared."""
+"""Summarises the open .blend in forms that tests can compare."""
 
 import bpy
 import numpy as np
@@ -33,7 +33,7 @@ def scene_summary():
 
 
 def instanced_points():
-    """By the name of each object that instances a mesh: its vertices, in map units."""
+    """Return the vertices that each instancing object shows, in map units, by the object's name."""
     return {
         each.parent.name: 32
         * np.array([each.matrix_world @ v.co for v in each.object.data.vertices])

@@ -1,42 +1,116 @@
-"""The scene's bodies: what stops the player, what is a volume, and what moves."""
+"""Finds a scene's physics bodies and their shapes: solids, volumes and movers.
 
+A map's entities keep their brushes' shapes unless the user has reshaped them. The user's own
+objects collide as they are drawn.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import bpy
 import numpy as np
+from bpy.types import Material, Object, Scene
 
-from ...core.arrays import Floats
-from ...core.engines.scene import CLIP, NO_COLLISION, SKY, SOLID, TRIGGER, VOLUME_KINDS, Body, Shape
+from ...core.arrays import Floats, Ints, owners_of, successors
+from ...core.engines.scene import (
+    CLIP,
+    NO_COLLISION,
+    SKY,
+    SOLID,
+    TRIGGER,
+    VOLUME_KINDS,
+    Body,
+    Shape,
+    surface_words,
+)
 from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Entity
 from ...core.games import USUAL_GAME
 from ...core.games.contents import Content
-from ...core.games.detection import profile_of
+from ...core.games.detection import game_of, profile_of
 from ...core.games.entities import GameEntity, game_entities
 from ...core.games.movers import MoverBox, Travel, travel_of
 from ...core.games.profile import GameProfile
 from ...core.geometry.rotations import transformed
-from ...core.identity import Faces, Part
+from ...core.identity import EntityId, Faces, Part
+from ...core.level.level import Level
+from ...core.level.nodes import Mesh, Node
 from ...core.options import ImportOptions
+from ...core.problems import BrushworkError
 from ..importer.collections import SET_ASIDE, collection_ids
 from ..importer.keyframes import has_own_keyframes
-from ..reload.snapshots import MapObject
+from ..map_import import load
+from ..reload.members import originals
+from ..reload.migration import read_manifest, recover_records
+from ..reload.snapshots import Depth, MapObject, SceneReader
 from ..reload.transforms import editor_matrix
 from ..rna import HAVE_FACES, read_array
-from ..stored import COLLISION, maps_in
+from ..stored import COLLISION, TEXTURE_NAME, StoredMap, maps_in
 from .folders import OBJECTS, Folders
-from .map_contents import MapContents, MapEntity
-from .shapes import shapes_of_node, shapes_of_object
 
 _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
+_SurfaceFlags = dict[str, list[str]]  # By texture name, in lower case.
+
+
+class _MapEntity(NamedTuple):
+    objects: list[MapObject]
+    collision: list[Node]  # Read from the .map, if it was imported without collision.
+
+
+class _MapContents:
+    """One imported map as the scene has it now: each entity's objects, and the user's edits."""
+
+    def __init__(self, stored: StoredMap) -> None:
+        manifest = read_manifest(stored)
+        self.stored, self.options = stored, stored.options_of(manifest)
+        level = self.level = None if self.options.collision != "NONE" else self._read_file()
+        found = originals(stored, manifest)
+        recover_records(stored, manifest, found, level)
+
+        records = [r for r in manifest.records if not r.is_aside and r.state.pairs is not None]
+        # Collision objects are exported with their current meshes, so only compare their
+        # transforms.
+        depths = {
+            r.number: Depth.OBJECT if r.state.role.faces is Faces.COLLISION else Depth.SHAPE
+            for r in records
+            if r.slots or r.state.model
+        }
+        edits = SceneReader(stored).compare(manifest, found, depths).objects
+        entities: dict[EntityId, _MapEntity] = defaultdict(lambda: _MapEntity([], []))
+        for record in records:
+            member = MapObject(record, found.get(record.number), edits.get(record.number))
+            entities[record.entity].objects.append(member)
+
+        game = game_of(level.game) if level else self.options.game.replace("AUTO", USUAL_GAME)
+        self.game = profile_of(stored.values.get("game", game))
+        self.flags = stored.surface_flags or surface_words(level.surface_types if level else ())
+        self.has_collision = self.options.collision != "NONE"
+        if level:
+            ids = {e: EntityId(e.line, checksum) for e, checksum in level.source.checksums.items()}
+            self.has_collision = entities.keys() <= set(ids.values())
+            for node in level.nodes if self.has_collision else ():
+                if node.collision and node.entity:
+                    entities[ids[node.entity]].collision.append(node)
+        self.entities = list(entities.values())
+
+    def _read_file(self) -> Level | None:
+        """Load the .map again with collision. Returns None if it cannot be read."""
+        options = replace(self.options, collision="CONVEX", surfaces="BRUSHES", lighting="LAMPS")
+        try:
+            return load(self.stored.path, options, is_again=True)
+        except (BrushworkError, OSError):
+            return None
 
 
 class SceneBodies:
-    def __init__(self, scene: Any, folders: Folders) -> None:
-        self.folders, self.maps = folders, [MapContents(each) for each in maps_in(scene)]
+    """Builds `bodies` for all of a scene, with `notes` for the user."""
+
+    def __init__(self, scene: Scene, folders: Folders) -> None:
+        self.folders, self.maps = folders, [_MapContents(each) for each in maps_in(scene)]
         self.scale = self.maps[0].options.scale if self.maps else ImportOptions().scale
-        self.words = {name: words for each in self.maps for name, words in each.words.items()}
+        self.flags = {name: flags for each in self.maps for name, flags in each.flags.items()}
         self.notes: list[str] = []
         self._objects = list(scene.objects)
         self.bodies = [body for each in self.maps for body in self._of_map(each)]
@@ -46,24 +120,25 @@ class SceneBodies:
         own = (self._of_user(e, entities.get(e), game) for e in self._objects if e not in ours)
         self.bodies += filter(None, own)
 
-    def _of_map(self, contents: MapContents) -> Iterator[Body]:
+    def _of_map(self, contents: _MapContents) -> Iterator[Body]:
         if not contents.has_collision:
             self.notes.append(
-                f"{contents.stored.path.name} has changed or is gone, so what is drawn of it "
-                "collides, and its clip brushes and liquids are lost: reload it and export again"
+                f"{contents.stored.path.name} has changed or is gone, so its drawn meshes are used "
+                "for collision, and its clip brushes and liquids are lost: reload and export again"
             )
-        # Its own come first, since another map may use the same names.
+        # This map's entities come first, since another map may use the same target names.
         members = [o.target for entity in contents.entities for o in entity.objects if o.target]
         others = (each for each in self._objects if each.type == "EMPTY")
-        named = [each for each in dict.fromkeys([*members, *others]) if COLLISION not in each]
+        named = [each for each in dict.fromkeys([*members, *others]) if each.get(COLLISION) is None]
         entities = self._entities(named, contents.game, contents.options.scale)
         for entity in contents.entities:
             if body := self._of_entity(entity, contents, entities):
                 yield body
 
     def _of_entity(
-        self, entity: MapEntity, contents: MapContents, entities: dict[Any, GameEntity]
+        self, entity: _MapEntity, contents: _MapContents, entities: dict[Object, GameEntity]
     ) -> Body | None:
+        """Return the body of one of a map's entities, or None if it has none or was deleted."""
         record = Entity(0, entity.objects[0].record.state.pairs or ()) if entity.objects else None
         game, hulls = contents.game, [each for each in entity.objects if _is_collision(each)]
         meshes = [o for o in entity.objects if o.record.has_brushes]
@@ -89,10 +164,11 @@ class SceneBodies:
             shapes = [
                 each for leader in leaders for each in self._hull(leader.target, matrix, TRIGGER)
             ]
-        keys = keys_of(leaders[0].target) if leaders else dict(read.record.pairs)
+        keys = _keys_of(leaders[0].target) if leaders else dict(read.record.pairs)
         if keys.get(COLLISION) == NO_COLLISION:
             shapes, content = [], Content.MIST
-        folders, leader = self.folders, leaders[0].target if leaders else None
+        leader: Any = leaders[0].target if leaders else None
+        folders = self.folders
         body = Body(
             name=leader.name.removesuffix(" tools") if leader else f"{read.name} collision",
             folder=folders.of_object.get(leader) or folders.by_keys(contents.stored.token, keys),
@@ -100,7 +176,7 @@ class SceneBodies:
             matrix=matrix,
             drawn=[each.target.name for each in present],
             shapes=shapes,
-            is_own_shape=is_changed and bool(present) and content is None,
+            collides_as_drawn=is_changed and bool(present) and content is None,
             is_world=read.classname in game.contents.world_classes,
         )
         targets = [each.target for each in entity.objects if each in meshes and each.target]
@@ -109,13 +185,13 @@ class SceneBodies:
         return _as_mover(body, targets, entities.get(leader), game, scale, move, has_origin)
 
     def _shapes(
-        self, entity: MapEntity, contents: MapContents, matrix: Floats, move: Floats
+        self, entity: _MapEntity, contents: _MapContents, matrix: Floats, move: Floats
     ) -> list[Shape]:
-        """They go along with their entity, unless the user has moved them too."""
-        back, shapes = np.linalg.pinv(matrix), list[Shape]()
+        """Return an entity's shapes. They move with it, unless the user moved them separately."""
+        to_body, shapes = np.linalg.pinv(matrix), list[Shape]()
         for node in entity.collision:
             assert contents.level
-            shapes += shapes_of_node(node, contents.level, back @ move, self.words)
+            shapes += _shapes_of_node(node, contents.level, to_body @ move, self.flags)
         for each in entity.objects:
             target, edits = each.target, each.edits
             if (
@@ -126,17 +202,20 @@ class SceneBodies:
             ):
                 world = edits.state.matrix if edits.is_moved else move @ edits.state.matrix
                 is_convex = each.record.state.role.part is Part.BRUSH
-                shapes += shapes_of_object(
-                    target, kind, back @ world, self.words, is_convex=is_convex
+                shapes += _shapes_of_object(
+                    target, kind, to_body @ world, self.flags, is_convex=is_convex
                 )
         return shapes
 
-    def _of_user(self, target: Any, entity: GameEntity | None, game: GameProfile) -> Body | None:
-        """It collides as it is drawn, unless its `map_collision` or its class says otherwise."""
+    def _of_user(self, target: Object, entity: GameEntity | None, game: GameProfile) -> Body | None:
+        """Return the body of an object that the user added, if it has one.
+
+        It collides as it is drawn, unless its `map_collision` or its class says otherwise.
+        """
         is_drawn = target in self.folders.of_object
         content = entity and game.collision.content_of(entity)
         kind = SOLID if is_drawn else ""
-        if COLLISION in target:
+        if target.get(COLLISION) is not None:
             kind = self._kind(target)
         elif content:
             kind = "" if content is Content.MIST else content.name.lower()
@@ -150,53 +229,60 @@ class SceneBodies:
         if kind and target.type == "MESH" and (is_hidden or kind in VOLUME_KINDS):
             is_convex = kind in VOLUME_KINDS
             shapes = list(
-                shapes_of_object(target, kind, np.eye(4), self.words, is_convex=is_convex)
+                _shapes_of_object(target, kind, np.eye(4), self.flags, is_convex=is_convex)
             )
         if is_hidden and not shapes:
             return None
         body = Body(
             name=target.name,
             folder=self.folders.of_object.get(target, (OBJECTS,)),
-            keys=keys_of(target),
+            keys=_keys_of(target),
             matrix=matrix,
             drawn=[target.name] if is_drawn else [],
             shapes=shapes,
-            is_own_shape=bool(kind) and not shapes,
+            collides_as_drawn=bool(kind) and not shapes,
             is_hidden=is_hidden,
         )
         return _as_mover(body, [target], entity, game, self.scale, np.eye(4), has_origin=True)
 
-    def _is_aside(self, target: Any) -> bool:
+    def _is_aside(self, target: Object) -> bool:
         return target not in self.folders.of_object and any(
             collection_ids(each) == SET_ASIDE.path for each in target.users_collection
         )
 
-    def _hull(self, target: Any, body: Floats, kind: str) -> Iterator[Shape]:
+    def _hull(self, target: Object, body: Floats, kind: str) -> Iterator[Shape]:
         if target.type == "MESH":
             matrix = np.linalg.pinv(body) @ editor_matrix(target)
-            yield from shapes_of_object(target, kind, matrix, self.words, is_convex=True)
+            yield from _shapes_of_object(target, kind, matrix, self.flags, is_convex=True)
 
-    def _kind(self, target: Any) -> str:
+    def _kind(self, target: Object) -> str:
+        """Read an object's `map_collision`. Returns "" for no collision."""
         kind = str(target.get(COLLISION, SOLID)).strip().lower()
         if kind not in _KINDS:
             known = ", ".join(_KINDS)
-            self.notes.append(f'"{target.name}" is solid: its {COLLISION} is none of {known}')
+            self.notes.append(
+                f'"{target.name}" is made solid: its {COLLISION} must be one of {known}'
+            )
             return SOLID
         return "" if kind == NO_COLLISION else kind
 
     def _entities(
-        self, objects: list[Any], game: GameProfile, scale: float
-    ) -> dict[Any, GameEntity]:
-        """With the keys that they have now, and each where it now stands."""
-        objects, records = [e for e in objects if "classname" in e and e.type != "CURVE"], []
+        self, objects: list[Object], game: GameProfile, scale: float
+    ) -> dict[Object, GameEntity]:
+        """Read objects as the game's entities, from their current keys and positions."""
+        objects, records = (
+            [e for e in objects if e.get("classname") is not None and e.type != "CURVE"],
+            [],
+        )
         for each in objects:
             origin = " ".join(f"{value:.6f}" for value in editor_matrix(each)[:3, 3] / scale)
-            keys = keys_of(each) | {"origin": origin}
+            keys = _keys_of(each) | {"origin": origin}
             records.append(Entity(0, tuple((key, str(value)) for key, value in keys.items())))
         return dict(zip(objects, game_entities(records, game.entities), strict=True))
 
 
-def keys_of(target: Any) -> dict[str, Any]:
+def _keys_of(target: Object) -> dict[str, Any]:
+    """Return the custom properties that can be written as JSON extras."""
     return {
         key: value
         for key, value in target.items()
@@ -209,37 +295,43 @@ def _is_collision(member: MapObject) -> bool:
 
 
 def _placement(leaders: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
-    """Return the first object's matrix, the user's move of it, and whether they have done more."""
+    """Return the first object's matrix, the user's move of it, and whether the shape changed.
+
+    The shape has changed if an object was reshaped, or moved separately from the others.
+    """
     if not (edits := [each.edits for each in leaders if each.edits]):
         return np.eye(4), np.eye(4), False
     moves = [each.state.matrix @ np.linalg.pinv(each.rest) for each in edits]
-    is_parted = not all(np.allclose(move, moves[0], atol=1e-4) for move in moves)
+    is_moved_apart = not all(np.allclose(move, moves[0], atol=1e-4) for move in moves)
     is_reshaped = any(each.is_reshaped or each.state.has_rendered_modifiers for each in edits)
-    return edits[0].state.matrix, moves[0], is_parted or is_reshaped
+    return edits[0].state.matrix, moves[0], is_moved_apart or is_reshaped
 
 
 def _as_mover(
     body: Body,
-    meshes: list[Any],
+    meshes: list[Object],
     entity: GameEntity | None,
     game: GameProfile,
     scale: float,
     move: Floats,
     has_origin: bool,
 ) -> Body:
-    """`move` is how the user has moved it, which turns a door's way too."""
+    """Give a body its travel, if its class is a mover's.
+
+    `move` is the transform that the user applied, which also rotates a door's direction.
+    """
     if entity is None or entity.classname not in game.movers:
         return body
     corners = [
         transformed(editor_matrix(each), read_array(each.data.vertices, "co", 3))
         for each in meshes
-        if each.type == "MESH"
+        if isinstance(each.data, bpy.types.Mesh)
     ]
     corners = corners or [transformed(body.matrix, shape.points) for shape in body.shapes]
     points = np.vstack([np.empty((0, 3)), *corners])
     if not len(points) or any(map(has_own_keyframes, meshes)):
         return replace(body, moves=True)
-    turn, pivot = without_scale(move)[:3, :3], body.matrix[:3, 3]
+    rotation, pivot = without_scale(move)[:3, :3], body.matrix[:3, 3]
 
     def travel_for(points: Floats) -> Travel | None:
         low, high = points.min(axis=0) / scale, points.max(axis=0) / scale
@@ -247,8 +339,75 @@ def _as_mover(
         return travel_of(entity, box, game.movers)
 
     travel = travel_for(points)
-    if travel and not travel.is_route and (travel := travel_for(points @ turn)):
-        travel = replace(travel, offsets=travel.offsets @ turn.T)
+    if travel and not travel.is_route and (travel := travel_for(points @ rotation)):
+        travel = replace(travel, offsets=travel.offsets @ rotation.T)
     return replace(
         body, moves=True, travel=travel and replace(travel, offsets=travel.offsets * scale)
     )
+
+
+def _shapes_of_object(
+    target: Object, kind: str, matrix: Floats, flags: _SurfaceFlags, *, is_convex: bool
+) -> Iterator[Shape]:
+    """Make shapes of a mesh object. `matrix` transforms from its space to its body's."""
+    mesh = target.data
+    assert isinstance(mesh, bpy.types.Mesh)
+    points = transformed(matrix, read_array(mesh.vertices, "co", 3))
+    triangles = read_array(mesh.loop_triangles, "vertices", 3, np.int32).astype(np.int64)
+    triangles = triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
+    textures = [texture_of(slot.material) for slot in target.material_slots] or [""]
+    if is_convex and len(triangles):
+        yield Shape(
+            target.name, kind, target.get(TEXTURE_NAME, textures[0]), points, triangles, True
+        )
+    elif not is_convex:
+        slots = read_array(mesh.loop_triangles, "material_index", dtype=np.int32)
+        whole = Shape(target.name, kind, "", points, triangles, False)
+        yield from _by_texture(whole, slots.clip(0, len(textures) - 1), textures, flags)
+
+
+def _shapes_of_node(
+    node: Node, level: Level, matrix: Floats, flags: _SurfaceFlags
+) -> Iterator[Shape]:
+    """Make shapes of a level's collision node. `matrix` transforms from world to body space."""
+    mesh, scale = node.content, level.options.scale
+    assert isinstance(mesh, Mesh)
+    assert node.collision
+    points = transformed(matrix, transformed(node.matrix, mesh.positions) * scale)
+    # A level's faces are all convex, so each is cut into a triangle fan.
+    faces = owners_of(np.diff(mesh.face_starts))
+    fans = np.column_stack(
+        [mesh.face_starts[faces], np.arange(len(faces)), successors(mesh.face_starts)]
+    )
+    is_triangle = (fans[:, 1:] != fans[:, :1]).all(axis=1)
+    kind, texture = node.collision.content.name.lower(), node.collision.texture
+    whole = Shape(
+        node.name, kind, texture, points, mesh.corner_vertices[fans[is_triangle]], bool(texture)
+    )
+    if whole.is_convex:
+        yield whole
+    else:
+        textures = [level.surface_types[index].texture.name for index in mesh.surface_types]
+        yield from _by_texture(whole, mesh.face_slots[faces[is_triangle]], textures, flags)
+
+
+def texture_of(material: Material | None) -> str:
+    """Return the name of the texture that a material stands for, or else the material's name."""
+    return str(material.get(TEXTURE_NAME, material.name)) if material else ""
+
+
+def _by_texture(
+    whole: Shape, slots: Ints, textures: Sequence[str], flags: _SurfaceFlags
+) -> Iterator[Shape]:
+    """Split a shape by texture, so that a game can tell what the player is standing on."""
+    for slot in np.unique(slots).tolist():
+        texture = textures[slot]
+        used, triangles = np.unique(whole.triangles[slots == slot], return_inverse=True)
+        is_sky = whole.kind == SOLID and SKY in flags.get(texture.lower(), ())
+        yield whole._replace(
+            name=f"{whole.name} {texture}",
+            kind=SKY if is_sky else whole.kind,
+            texture=texture,
+            points=whole.points[used],
+            triangles=triangles.reshape(-1, 3),
+        )

@@ -1,4 +1,4 @@
-"""Converts a map to a file in a scene of its own, and exports the open scene as a level."""
+"""Converts a map to another format in an empty scene, or exports the open scene as a level."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _FILLING_ZOOM = 29
 
 
 def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = "") -> Converted:
-    """`output` is replaced only once it is whole. This discards the open .blend."""
+    """Convert a map, replacing `output` only once it is complete. This discards the open .blend."""
     with staging_folder(output) as folder:
         staged = staged_file(folder, output)
         with interruptible(lambda: remove_staged(folder)):
@@ -45,7 +45,7 @@ def convert_map(path: Path, output: Path, options: ImportOptions, engine: str = 
 def stage_map(
     path: Path, staged: Path, output: Path, options: ImportOptions, engine: str
 ) -> Converted:
-    """Write to `staged` what is to become `output`."""
+    """Convert a map into the temporary file `staged`, which the caller moves to `output`."""
     if engine and options.collision == "NONE":
         options = replace(options, collision="CONVEX")
     with quiet():
@@ -57,7 +57,7 @@ def stage_map(
 
 
 def export_level(output: Path, engine: str) -> list[str]:
-    """The scene as it is, for an engine. Returns what the user should know."""
+    """Export the open scene as a .glb for an engine. Returns notes for the user."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     with staging_folder(output) as folder:
@@ -70,6 +70,7 @@ def export_level(output: Path, engine: str) -> list[str]:
 
 @contextmanager
 def _writing(staged: Path, output: Path) -> Iterator[None]:
+    """Check the file that the block writes, and report any failure as a `BrushworkError`."""
     try:
         yield
         check_whole(staged)
@@ -80,7 +81,7 @@ def _writing(staged: Path, output: Path) -> Iterator[None]:
 def _cause(error: RuntimeError | OSError) -> str:
     if isinstance(error, OSError):
         return error.strerror or str(error)
-    # An exporter that is written in Python fails with its whole traceback as the message.
+    # An exporter written in Python fails with its whole traceback as the message.
     causes = re.findall(r"(?m)^\w*Error: (?:\[Errno \d+\] )?(.*)", str(error))
     return str(causes[-1]) if causes else str(error).strip()
 
@@ -106,7 +107,7 @@ def _write(path: Path, output: Path, engine: str) -> list[str]:
 
 
 def _open_on_the_camera() -> None:
-    """From outside, a level is a closed box."""
+    """Make the viewports look through the camera: from outside, a level is just a closed box."""
     for area in (area for screen in bpy.data.screens for area in screen.areas):
         space: Any = area.spaces.active
         if area.type == "VIEW_3D":

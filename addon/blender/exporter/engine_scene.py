@@ -1,15 +1,18 @@
-"""Gathers what an engine needs to know of the scene's objects, lamps and materials."""
+"""Describes the scene's objects, lamps and materials for `core/engines`, and bakes its skies."""
 
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Curve, Image, Mesh, Object
 
 from ...core.curves.polylines import polylines_of
 from ...core.engines.scene import (
     SKY,
     EngineScene,
+    Folder,
     LightMapImage,
     SceneLamp,
     SceneMaterial,
@@ -24,10 +27,11 @@ from ..importer.models import BOX, MODEL
 from ..materials.light_maps import LIGHT_MAP_OF, VALUES
 from ..rna import read_array, read_pixels
 from ..stored import IDENTITY
-from .bodies import SceneBodies
+from .bodies import SceneBodies, texture_of
 from .folders import OBJECTS, Folders
-from .panorama import bake_panorama
-from .shapes import texture_of
+
+_PANORAMA_WIDTH, _PANORAMA_HEIGHT = 2048, 1024
+_SPHERE_SEGMENTS, _SPHERE_RINGS = 64, 32
 
 
 def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
@@ -35,7 +39,9 @@ def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
     rendered, parents = folders.of_object, folders.unrendered_parents
     objects = {target.name: _object(target, folder) for target, folder in rendered.items()}
     for each in parents:
-        objects[each.name] = SceneObject((OBJECTS,), each.parent and each.parent.name, False)
+        objects[each.name] = SceneObject(
+            (OBJECTS,), each.parent.name if each.parent else None, False
+        )
     models = (
         each for each in bpy.data.collections if each.get(MODEL, b"").startswith(BOX.encode())
     )
@@ -54,18 +60,19 @@ def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
     )
 
 
-def _object(target: Any, folder: Any) -> SceneObject:
-    is_point = target.type == "EMPTY" and "classname" in target
+def _object(target: Object, folder: Folder) -> SceneObject:
+    is_point = target.type == "EMPTY" and target.get("classname") is not None
+    red, green, blue, _ = target.color
     return SceneObject(
         folder,
-        target.parent and target.parent.name,
+        target.parent.name if target.parent else None,
         is_point,
-        _splines(target.data) if target.type == "CURVE" else (),
-        target.color[:3] if is_point and target.color[:3] != (1, 1, 1) else None,
+        _splines(target.data) if target.type == "CURVE" and isinstance(target.data, Curve) else (),
+        (red, green, blue) if is_point and (red, green, blue) != (1, 1, 1) else None,
     )
 
 
-def _splines(curve: Any) -> list[Spline]:
+def _splines(curve: Curve) -> list[Spline]:
     splines = []
     for index, spline in enumerate(curve.splines):
         handles = None
@@ -105,9 +112,9 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
     materials = {}
     used: list[Any] = [each for each in bpy.data.materials if each.users]
     for material in used:
-        texture, is_ours = texture_of(material), IDENTITY in material
-        words = frozenset(bodies.words.get(texture.lower(), ()))
-        nodes = material.node_tree.nodes if is_ours and material.node_tree else ()
+        texture, is_imported = texture_of(material), IDENTITY in material
+        flags = frozenset(bodies.flags.get(texture.lower(), ()))
+        nodes = material.node_tree.nodes if is_imported and material.node_tree else ()
         kinds, image, baked = {node.type for node in nodes}, None, None
         for each in filter(None, (getattr(node, "image", None) for node in nodes)):
             token, _, role = each.get(LIGHT_MAP_OF, b"").decode().partition(":")
@@ -115,20 +122,75 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
                 image, baked = light_map(each), lights[token]
         if "OBJECT_INFO" in kinds and lights:
             baked = next(iter(lights.values()))
-        is_sky = is_ours and SKY in words and material in shown
+        is_sky = is_imported and SKY in flags and material in shown
         materials[material.name] = SceneMaterial(
             texture=texture,
-            words=words,
-            is_ours=is_ours,
-            adds="ADD_SHADER" in kinds and material.surface_render_method == "BLENDED",
+            flags=flags,
+            is_imported=is_imported,
+            is_additive="ADD_SHADER" in kinds and material.surface_render_method == "BLENDED",
             baked=baked,
             light_map=image,
-            bake_panorama=partial(bake_panorama, material) if is_sky else lambda: None,
+            bake_panorama=partial(_bake_panorama, material) if is_sky else lambda: None,
         )
     return materials
 
 
-def _light_map(image: Any) -> LightMapImage:
+def _light_map(image: Image) -> LightMapImage:
     values = read_pixels(image)[..., :3].clip(0, 1)
     png = png_of_colours((255 * values[::-1]).round().astype(np.uint8))
     return LightMapImage(png, values.astype(np.float64))
+
+
+def _bake_panorama(material: Any) -> bytes | None:
+    """Bake a sky's material to an equirectangular PNG. Returns None if Cycles is switched off.
+
+    The image starts at +Y and runs clockwise. A render would replace the user's last render result,
+    which a bake does not.
+    """
+    if not hasattr(material, "cycles"):
+        return None
+    data: Any = bpy.data
+    with ExitStack() as stack:
+
+        def temporary(blocks: Any, block: Any) -> Any:
+            stack.callback(blocks.remove, block)
+            return block
+
+        image = temporary(
+            data.images, data.images.new("Panorama", _PANORAMA_WIDTH, _PANORAMA_HEIGHT)
+        )
+        copy, mesh = temporary(data.materials, material.copy()), temporary(data.meshes, _sphere())
+        nodes = copy.node_tree.nodes
+        for node in nodes:
+            node.select = False
+        nodes.active = nodes.new("ShaderNodeTexImage")
+        nodes.active.image, nodes.active.select = image, True
+        mesh.materials.append(copy)
+        sphere = temporary(data.objects, data.objects.new("Panorama", mesh))
+        scene = temporary(data.scenes, data.scenes.new("Panorama"))
+        scene.render.engine, scene.cycles.samples = "CYCLES", 1
+        scene.collection.objects.link(sphere)
+        chosen: Any = {"selected_objects": [sphere], "selected_editable_objects": [sphere]}
+        with bpy.context.temp_override(
+            scene=scene, view_layer=scene.view_layers[0], active_object=sphere, **chosen
+        ):
+            bpy.ops.object.bake(type="EMIT", margin=0)
+        colours = read_pixels(image)[::-1, :, :3]
+    return png_of_colours((255 * colours).round().astype(np.uint8))
+
+
+def _sphere() -> Mesh:
+    """Make a sphere with inward normals, since a bake views each point against its normal."""
+    u, v = np.meshgrid(
+        np.linspace(0, 1, _SPHERE_SEGMENTS + 1), np.linspace(0, 1, _SPHERE_RINGS + 1)
+    )
+    around, up = 2 * np.pi * u.ravel(), np.pi * (v.ravel() - 0.5)
+    points = np.column_stack([np.sin(around) * np.cos(up), np.cos(around) * np.cos(up), np.sin(up)])
+    firsts = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1)
+    quads = firsts + np.array([0, 1, _SPHERE_SEGMENTS + 2, _SPHERE_SEGMENTS + 1])
+    mesh = bpy.data.meshes.new("Panorama")
+    mesh.from_pydata(points.tolist(), [], quads.tolist(), shade_flat=False)
+    uvs = np.column_stack([u.ravel(), v.ravel()])[quads]
+    mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
+    mesh.normals_split_custom_set_from_vertices((-points).tolist())
+    return mesh

@@ -1,9 +1,10 @@
-"""Where in the level's tree each of a scene's rendered objects goes."""
+"""Decides which folder of the level's tree each rendered object goes in."""
 
 from collections import Counter
 from typing import Any
 
 import bpy
+from bpy.types import LayerCollection, Object, Scene
 
 from ...core.editors import trenchbroom
 from ...core.engines.scene import Folder
@@ -16,15 +17,17 @@ from ..importer.collections import collection_ids
 from ..rna import name_stem
 from ..stored import key_getter, maps_in, read_tag
 
-# These two folders keep the top of the tree short.
+# Folders for the editor's groups and the user's loose objects, so that the top stays short.
 _GROUPS, OBJECTS = ((GroupId.category(name.lower()), name) for name in ("Groups", "Objects"))
 _SMALL_GROUPS = GroupId.category(SMALL_GROUPS.lower())
 
 
 class Folders:
-    def __init__(self, scene: Any) -> None:
-        self.of_object: dict[Any, Folder] = {}
-        # By a map's token and a layer's or a group's id. None stands for the map's own collection.
+    """`of_object` holds the folder of every rendered object, and of no other."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.of_object: dict[Object, Folder] = {}
+        # Folders by map token and layer or group id. An id of None means the map's own collection.
         self._containers: dict[tuple[str, GroupId | None], Folder] = {}
         maps = maps_in(scene)
         self._tokens = {each.root: each.token for each in maps}
@@ -39,17 +42,17 @@ class Folders:
         self.unrendered_parents = needed - self.of_object.keys()
 
     def by_keys(self, token: str, keys: dict[str, Any]) -> Folder:
-        """Find the folder of the layer or group that an entity is, or that it is in."""
+        """Return the folder of the layer or group that an entity is, or else that contains it."""
         get = key_getter(keys)
         ids = (trenchbroom.container_id(get), trenchbroom.parent_id(get))
         found = (self._containers.get((token, each)) for each in ids if each)
         return next(filter(None, found), self._containers.get((token, None), ()))
 
-    def _visit(self, layer: Any, folder: Folder) -> None:
+    def _visit(self, layer: LayerCollection, folder: Folder) -> None:
         for below in (each for each in layer.children if not each.collection.hide_render):
             child = below.collection
             own = next(reversed(collection_ids(child)), None)
-            # Blender numbers the names that several layers use.
+            # Drop the ".001" that Blender adds when several layers use one name.
             name = name_stem(child.name) if own else child.name
             if own and folder and not own.is_editors:
                 name = name.removesuffix(f" ({folder[-1][1]})")
@@ -88,7 +91,7 @@ class Folders:
                 self.of_object[member] = folders[group.id]
 
 
-def _merged_groups(places: dict[Any, Folder]) -> dict[GroupId, Any]:
+def _merged_groups(places: dict[Object, Folder]) -> dict[GroupId, Object]:
     """Find the groups in or below a collection that stands for several, and each one's object."""
     ids = ((trenchbroom.container_id(key_getter(each)), each) for each in places)
     groups = {own: each for own, each in ids if own and own.kind is GroupKind.GROUP}
@@ -109,12 +112,13 @@ def _stands_for_groups(folder: Folder) -> bool:
 
 
 def _inside(folder: Folder, own: GroupId, name: str) -> Folder:
+    """Return a subfolder. An outermost group goes under Groups."""
     if own.kind is GroupKind.GROUP and not (folder and folder[-1][0].kind is GroupKind.GROUP):
         folder = (*folder, _GROUPS)
     return (*folder, (own, name))
 
 
 def _without_category(folder: Folder) -> Folder:
-    """Drop the last part of a folder if that only sorts a group's objects by kind."""
+    """Drop a folder's last part if it only sorts objects by kind, such as Lights."""
     is_category = folder and not (folder[-1][0].is_editors or folder[-1][0] == _SMALL_GROUPS)
     return folder[:-1] if is_category else folder

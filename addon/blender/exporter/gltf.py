@@ -1,10 +1,11 @@
 """Writes the scene as a .glb: runs Blender's exporter, and lays the result out as a level."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Object, Scene
 
+from ...core.engines.bodies import drop_animations
 from ...core.engines.layout import build_level, find_engine
 from ...core.formats.gltf import LIGHTS, Gltf, mend_lights
 from .. import process
@@ -12,8 +13,9 @@ from ..importer.lights import falloff_unlinked
 from ..stored import maps_in
 from .bodies import SceneBodies
 from .engine_scene import engine_scene
-from .excluded import leave_out_excluded
 from .folders import Folders
+
+_EMPTY_NODE_KEYS = ("name", "children", "translation", "rotation", "scale")
 
 
 def write_level(path: Path, output: Path, engine_name: str) -> list[str]:
@@ -21,13 +23,14 @@ def write_level(path: Path, output: Path, engine_name: str) -> list[str]:
 
     With no `engine_name` the file is plain glTF, and has bodies only if the maps have collision.
     """
-    scene: Any = bpy.context.scene
+    scene = bpy.context.scene
+    assert scene
     engine, folders = find_engine(engine_name), Folders(scene)
     has_bodies = engine_name or all(each.options.collision != "NONE" for each in maps_in(scene))
     bodies = SceneBodies(scene, folders) if has_bodies else None
     described = engine_scene(folders, bodies)
     gltf = _run_exporter(path, apply_modifiers=bool(engine_name))
-    leave_out_excluded(gltf, scene, folders)
+    _leave_out_excluded(gltf, scene, folders)
     build_level(gltf, described, engine)
     path.write_bytes(gltf.to_bytes())
     files, notes = engine.companions(output)
@@ -51,3 +54,32 @@ def _run_exporter(path: Path, *, apply_modifiers: bool) -> Gltf:
     gltf = Gltf(path.read_bytes())
     mend_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
     return gltf
+
+
+def _leave_out_excluded(gltf: Gltf, scene: Scene, folders: Folders) -> None:
+    """Remove the objects of excluded collections, which Blender's exporter writes anyway.
+
+    The parent of a rendered object stays, as an empty. Hiding the objects from renders during the
+    export would not work: newer exporters then skip their instances too.
+    """
+    nodes, objects = gltf.items("nodes"), {each.name: each for each in scene.objects}
+    gone: list[int] = []
+
+    def prune(siblings: list[int], parent: Object | None) -> None:
+        for index in list(siblings):
+            target = objects.get(nodes[index].get("name", ""))
+            if target is None or (parent and target.parent != parent):
+                continue  # A bone, or an instance.
+            if target in folders.unrendered_parents:
+                nodes[index] = {k: v for k, v in nodes[index].items() if k in _EMPTY_NODE_KEYS}
+            elif target not in folders.of_object:
+                siblings.remove(index)
+                gone.append(index)
+            prune(nodes[index].get("children", []), target)
+
+    prune(gltf.items("scenes")[0].get("nodes", []), None)
+    for index in gone:
+        gone += nodes[index].get("children", ())
+        # Otherwise an engine would find the lamp by name, and add its light.
+        nodes[index].pop("name", None)
+    drop_animations(gltf, set(gone))

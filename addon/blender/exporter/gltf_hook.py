@@ -1,7 +1,7 @@
-"""Keeps tool faces and omitted layers out of the glTF files that the user exports.
+"""Hooks into Blender's own glTF export, to leave out tool faces and omitted layers and fix lights.
 
-Blender's other exporters skip an excluded collection. The glTF exporter writes it by default,
-but it asks each add-on's `glTF2ExportUserExtension` what to leave out.
+Blender's other exporters skip an excluded collection. The glTF exporter writes it by default, but
+it asks each add-on's `glTF2ExportUserExtension` what to leave out.
 """
 
 from typing import Any
@@ -26,5 +26,5 @@ def leave_out_omitted(tree: Any) -> None:
 
 
 def mend_exported_lights(gltf: Any) -> None:
-    """A map's darkening lights and widest spots would make the file invalid."""
+    """Clamp negative lights and over-wide spot cones, which would make the file invalid."""
     mend_lights((gltf.extensions or {}).get(LIGHTS, {}).get("lights", ()))

@@ -1,4 +1,4 @@
-"""Makes Ctrl-C or a request to terminate stop the work, even where Blender is deep in a render."""
+"""Lets Ctrl-C or a termination signal stop a conversion, even in the middle of a render."""
 
 import os
 import signal
@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-# How long Blender gets to come back to Python by itself.
+# After a signal, how long Blender has to return to Python before the process is ended.
 _GRACE_SECONDS = 0.5
 # Windows has no SIGHUP, which a terminal sends when it is closed.
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-# A shell gives this plus the signal's number as the exit code of a program that a signal ended.
+# By convention, a program that a signal ends exits with this plus the signal's number.
 _SIGNALLED = 128
 
 
@@ -24,13 +24,13 @@ def _stop(number: int, frame: object = None) -> NoReturn:
 
 @contextmanager
 def raising_on_signals() -> Iterator[None]:
-    """Turns each signal into an exception, so that `finally` blocks clean up.
+    """Turn each signal into an exception, so that `finally` blocks clean up.
 
-    Inside Blender the handler for Ctrl-C is Blender's own, which ends a render as if it were done.
-    A signal that is ignored, as under `nohup`, stays so.
+    Blender's own Ctrl-C handler would end a render as if it had finished. SIGTERM and SIGHUP stay
+    ignored if they already are, as under `nohup`.
     """
-    heeded = [n for n in _SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, _stop) for number in heeded}
+    handled = [n for n in _SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, _stop) for number in handled}
     try:
         yield
     finally:
@@ -40,13 +40,14 @@ def raising_on_signals() -> Iterator[None]:
 
 @contextmanager
 def interruptible(clean_up: Callable[[], None]) -> Iterator[None]:
-    """After a signal this raises its exception, even if Blender has swallowed that in the block.
+    """Raise a signal's exception when the block ends, even if Blender swallowed it.
 
-    If the block does not end in time, `clean_up` is called and the process exits.
+    If the block does not end soon after the signal, call `clean_up` and exit the process.
     """
     received: list[int] = []
     has_ended = threading.Event()
-    # Python's handlers wait for the main thread. The number of the signal is written at once.
+    # Python's handlers only run once the main thread is free, but the wakeup socket gets the
+    # signal's number at once.
     receiver, sender = socket.socketpair()
     sender.setblocking(False)
 

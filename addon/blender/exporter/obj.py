@@ -1,11 +1,11 @@
-"""Writes an .obj, with an .mtl and images whose names clash with no file beside it."""
+"""Writes an .obj, naming its .mtl and images so that they overwrite no unrelated file."""
 
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Image
 
 from ...core.digests import digest
 
@@ -14,7 +14,7 @@ _HEADER_BYTES = 1024
 
 
 def write_obj(path: Path, output: Path) -> None:
-    """To `path` and its folder, which are to move to `output`. This changes the scene's images."""
+    """Write to `path` the files that will move to `output`. This changes the images' paths."""
     contents = {}
     for image in bpy.data.images:
         if data := _content(image):
@@ -31,15 +31,15 @@ def write_obj(path: Path, output: Path) -> None:
             path.with_name(name).write_bytes(data)
 
 
-def _content(image: Any) -> bytes:
+def _content(image: Image) -> bytes:
     if image.packed_file:
         return bytes(image.packed_file.data)
     file = Path(bpy.path.abspath(image.filepath))
     return file.read_bytes() if file.is_file() else b""
 
 
-def _image_name(image: Any, data: bytes, output: Path) -> str:
-    """It follows from the pixels, so levels in one folder share the images that are the same."""
+def _image_name(image: Image, data: bytes, output: Path) -> str:
+    """Name an image's file by its content, so that levels in one folder share identical images."""
     name = Path(bpy.path.basename(image.name if image.packed_file else image.filepath))
     suffix = Path(image.filepath).suffix or f".{image.file_format.lower()}"
     stem = f"{bpy.path.clean_name(name.name.partition('.')[0])}_{digest(data, length=6)}"
@@ -47,7 +47,7 @@ def _image_name(image: Any, data: bytes, output: Path) -> str:
 
 
 def _library_name(output: Path) -> str:
-    """An .mtl is replaced only if it belongs to the .obj that is replaced."""
+    """Name the .mtl. An existing one is reused only if the .obj being replaced refers to it."""
     header = b""
     if output.is_file():
         with output.open("rb") as stream:
@@ -56,7 +56,8 @@ def _library_name(output: Path) -> str:
     return _free_name(output, output.stem, ".mtl", lambda file: f"mtllib {file.name}" in lines)
 
 
-def _free_name(output: Path, stem: str, suffix: str, is_ours: Callable[[Path], bool]) -> str:
+def _free_name(output: Path, stem: str, suffix: str, may_replace: Callable[[Path], bool]) -> str:
+    """Return the first numbered name that is unused, or whose file `may_replace` accepts."""
     names = (f"{stem}{f'_{number}' if number > 1 else ''}{suffix}" for number in count(1))
     files = map(output.with_name, names)
-    return next(file.name for file in files if not file.exists() or is_ours(file))
+    return next(file.name for file in files if not file.exists() or may_replace(file))

@@ -1,6 +1,6 @@
-"""Puts a file in an old one's place only once it is known to be whole.
+"""Stages output files in a temporary folder, and moves them into place once they are complete.
 
-Blender's writers do not notice a full disk: they report success for a file that is cut.
+Blender's writers do not notice a full disk: they report success for a truncated file.
 """
 
 import os
@@ -13,25 +13,25 @@ from typing import NamedTuple
 
 from ...core.problems import BrushworkError, Problem
 
-# How a whole file ends. A compressed .blend ends with Zstandard's seek table.
+# The last bytes of a complete file. A compressed .blend ends with Zstandard's seek table.
 _ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
-# Larger than a block of any usual file system.
+# The size of the test write that detects a full disk. It exceeds any usual file system's block.
 _PROBE_BYTES = 1 << 16
-# The time of a converted .blend ends in this fraction of a second. Saving it again changes that,
-# which tells a backup with the user's work from one that can be made again.
+# A converted .blend's modification time ends in this fraction of a second. Saving changes the time,
+# which tells a backup that holds the user's work from one that can be converted again.
 _CONVERTED_NANOSECONDS = 42_100
 
 
 class Converted(NamedTuple):
     problems: tuple[Problem, ...]
-    notes: list[str]  # About the output.
+    notes: list[str]  # Messages about the output file, as opposed to problems in the map.
 
 
 @contextmanager
 def staging_folder(output: Path) -> Iterator[Path]:
-    """An empty folder beside the output, so that moving a file out of it is one step."""
-    # Not `tempfile`: on Windows only its owner may read what is made in its folders, and a file
-    # takes those permissions along when it moves.
+    """Make a temporary folder beside the output, so that files can be moved out atomically."""
+    # On Windows, files made in a `tempfile` folder are readable only by their owner, and keep those
+    # permissions when they are moved.
     folder = output.parent.absolute() / f".brushwork{os.urandom(4).hex()}"
     folder.mkdir(parents=True)
     try:
@@ -45,7 +45,7 @@ def staged_file(folder: Path, output: Path) -> Path:
 
 
 def staged_blend(folder: Path) -> Path:
-    """Where a .blend is first saved. Its relative paths have to start in the output's folder."""
+    """Return where to save a .blend first: in the output's folder, so its relative paths hold."""
     return Path(f"{folder}.blend")
 
 
@@ -56,16 +56,16 @@ def remove_staged(folder: Path) -> None:
 
 
 def check_whole(main: Path) -> None:
-    """Of a file and those beside it. Raises `OSError` or `BrushworkError`."""
+    """Raise `OSError` or `BrushworkError` if `main` or a file beside it was cut short."""
     for file in {main, *main.parent.iterdir()}:
         with file.open("r+b") as stream:
             size = stream.seek(0, os.SEEK_END)
-            # Whatever stopped a writer halfway stops this too, and Python does say so.
+            # Whatever stopped Blender's writer will stop this write too, and Python reports it.
             stream.write(bytes(_PROBE_BYTES))
             stream.flush()
             os.fsync(stream.fileno())
             stream.truncate(size)
-            # An image that is only copied is as its author left it.
+            # Images beside an .obj are copied as they are, so their endings prove nothing.
             ending = (
                 _ENDINGS.get(file.suffix, b"") if file == main or file.suffix == ".mtl" else b""
             )
@@ -92,7 +92,7 @@ def _mark_as_converted(file: Path) -> None:
 
 
 def _keep_as_blend1(file: Path) -> None:
-    """Older backups move up to .blend2 and so on, unless nobody has saved work in them."""
+    """Rename a .blend to .blend1. Backups that the user saved move on to .blend2 and so on."""
     if not file.is_file():
         return
     names = (file.with_name(f"{file.name}{number}") for number in count(1))

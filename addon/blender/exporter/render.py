@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.types import Scene
 from mathutils import Vector
 
 SIZE = (960, 540)
@@ -12,7 +13,7 @@ SAMPLES = 16
 # On a slow machine, a level with hundreds of lights gets fewer samples instead of more time.
 MAX_SECONDS = 60
 
-# From the level's middle toward the camera of a level that has no spawn.
+# The direction from the level's centre to the camera, in a level with no player start.
 _OVERVIEW = Vector((-0.55, -0.65, 0.52)).normalized()
 
 
@@ -42,16 +43,16 @@ def render_view(path: Path, size: tuple[int, int] = SIZE, samples: int = SAMPLES
 
 
 def _can_denoise() -> bool:
-    """Some distributions build Blender without the denoiser, and asking for it is an error."""
+    """Tell whether Blender was built with the denoiser. Without it, asking for one is an error."""
     import _cycles  # type: ignore[import-not-found]
 
     return bool(_cycles.with_openimagedenoise)
 
 
-def add_overview(scene: Any, cut: float | None = None) -> None:
-    """A camera that sees all that is drawn, and a sun: a level's own lights are inside it.
+def add_overview(scene: Scene, cut: float | None = None) -> None:
+    """Add a camera that frames the whole level, and a sun, as the level's lights are indoors.
 
-    With a `cut` it looks straight down, and sees only what is below that height.
+    With a `cut`, the camera looks straight down and sees only what is below that height.
     """
     bpy.context.evaluated_depsgraph_get()  # Brings matrices and bounds up to date.
     drawn = [o for o in scene.objects if o.type == "MESH" and o.visible_get() and not o.hide_render]
@@ -74,7 +75,7 @@ def add_overview(scene: Any, cut: float | None = None) -> None:
     _add(scene, sun, _OVERVIEW + Vector((0.3, 0.0, 0.5)))
 
 
-def _add(scene: Any, data: bpy.types.ID, backward: Vector) -> bpy.types.Object:
+def _add(scene: Scene, data: bpy.types.ID, backward: Vector) -> bpy.types.Object:
     added = bpy.data.objects.new(data.name, data)
     added.rotation_euler = backward.to_track_quat("Z", "Y").to_euler()
     scene.collection.objects.link(added)

@@ -1,4 +1,4 @@
-"""Blender's camera data, from a level's."""
+"""Camera settings."""
 
 import math
 
@@ -11,7 +11,7 @@ _SENSOR_WIDTH = 36.0
 
 
 def camera_settings(camera: Camera, scale: float) -> dict[str, object]:
-    """Attributes and their values."""
+    """Return the attributes of a Blender camera that match a level's camera."""
     return {
         "sensor_width": _SENSOR_WIDTH,
         "lens": _SENSOR_WIDTH / 2 / math.tan(math.radians(camera.field_of_view / 2)),

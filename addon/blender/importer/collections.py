@@ -1,10 +1,10 @@
-"""The collections inside a map's own: its layers and groups, and those that sort its objects."""
+"""Makes and updates the collections inside a map's: its layers, groups and categories."""
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Any
 
 import bpy
+from bpy.types import Collection, LayerCollection, Object
 
 from ...core.identity import GroupId, GroupPath, path_from_text, path_to_text
 from ...core.level.nodes import Group
@@ -20,17 +20,21 @@ def collection_path(group: Group | None) -> str:
 
 
 class MapCollections:
-    """`found` has the collections that are still there of those `before`, by path."""
+    """Keeps a map's collections in step with its level, during one import or reload.
+
+    `before` has the last import's records, and `found` the collections that still exist. Both are
+    keyed by path.
+    """
 
     def __init__(
-        self, stored: StoredMap, before: dict[str, CollectionRecord], found: dict[str, Any]
+        self, stored: StoredMap, before: dict[str, CollectionRecord], found: dict[str, Collection]
     ) -> None:
         self._stored = stored
         self._found = found | {"": stored.root}
         self._after = {path: record for path, record in before.items() if path in found}
         self._wanted: set[str] = set()
-        # Hiding is done in each view layer, once the collection is in them.
-        self._to_hide: dict[Any, CollectionRecord] = {}
+        # Hiding is a view layer setting, so it waits until the collections are linked to the scene.
+        self._to_hide: dict[Collection, CollectionRecord] = {}
 
     def follow(self, group: Group | None) -> None:
         """Apply what the map has changed in a group and its parents."""
@@ -42,8 +46,8 @@ class MapCollections:
         if path in self._after:
             self._update(path, self._after[path], group)
 
-    def collection(self, group: Group | None) -> Any:
-        """It is made, or made again, only when something has to go in it."""
+    def collection(self, group: Group | None) -> Collection:
+        """Return a group's collection, making it if it is new or the user has deleted it."""
         path = collection_path(group)
         if group and path not in self._found:
             added = self._found[path] = bpy.data.collections.new(group.name)
@@ -52,27 +56,23 @@ class MapCollections:
             self.collection(group.parent).children.link(added)
         return self._found[path]
 
-    def homes(self, member: Any) -> list[Any]:
-        """The collections that an object is in."""
-        return self._homes.get(member, [])
-
-    def move(self, member: Any, group: Group | None) -> None:
-        """Out of the map's other collections. It stays in those of the user."""
+    def move(self, member: Object, group: Group | None) -> None:
+        """Move an object to a group's collection. It also stays in any of the user's own."""
         target = self.collection(group)
         self.unlink(member, but=target)
-        if target not in self.homes(member):
+        if target not in (parents := self._parents.setdefault(member, [])):
             target.objects.link(member)
-            self._homes.setdefault(member, []).append(target)
+            parents.append(target)
 
-    def unlink(self, member: Any, but: Any = None) -> None:
-        """From the map's collections."""
-        homes = self.homes(member)
-        for home in [home for home in homes if home != but and home in self._found.values()]:
-            home.objects.unlink(member)
-            homes.remove(home)
+    def unlink(self, member: Object, but: Collection | None = None) -> None:
+        """Take an object out of all the map's collections, except for `but`."""
+        parents = self._parents.get(member, [])
+        for parent in [each for each in parents if each != but and each in self._found.values()]:
+            parent.objects.unlink(member)
+            parents.remove(parent)
 
     def finish(self) -> dict[str, CollectionRecord]:
-        """Remove the emptied collections and hide the hidden ones. Returns those that remain."""
+        """Remove empty, unused collections and apply hiding. Returns the records of the rest."""
         for path in sorted(self._after.keys() - self._wanted, reverse=True):
             collection = self._found[path]
             if not collection.objects and not collection.children:
@@ -81,7 +81,8 @@ class MapCollections:
                 del self._after[path]
         for scene in bpy.data.scenes if self._to_hide else ():
             for view_layer in scene.view_layers:
-                # The Outliner's eye and tick box, which users can find. Exporters heed the box.
+                # Use the Outliner's eye and checkbox, which users can find. Exporters obey the
+                # checkbox.
                 for layer in _inner_first(view_layer.layer_collection):
                     if wanted := self._to_hide.get(layer.collection):
                         if layer.exclude != wanted.omitted:
@@ -90,7 +91,10 @@ class MapCollections:
         return self._after
 
     def _update(self, path: str, old: CollectionRecord, group: Group) -> None:
-        """A switch that both sides have flipped agrees, so only a name can be in conflict."""
+        """Apply the map's changes to a collection. A name that the user gave it is kept.
+
+        The switches cannot conflict: if both the user and the map flipped one, they agree.
+        """
         collection, name = self._found[path], old.name
         if old.label != group.name and collection.name == name:
             collection.name = group.name
@@ -111,25 +115,25 @@ class MapCollections:
                 collection.pop(OMITTED, None)
 
     @cached_property
-    def _homes(self) -> dict[Any, list[Any]]:
+    def _parents(self) -> dict[Object, list[Collection]]:
         return collections_by_object()
 
 
-def collections_by_object() -> dict[Any, list[Any]]:
-    """List each object's collections at once. `users_collection` searches all of them each time."""
-    found: dict[Any, list[Any]] = {}
+def collections_by_object() -> dict[Object, list[Collection]]:
+    """List every object's collections in one pass. `users_collection` searches on each call."""
+    found: dict[Object, list[Collection]] = {}
     for collection in (*bpy.data.collections, *(s.collection for s in bpy.data.scenes)):
         for member in collection.objects:
             found.setdefault(member, []).append(collection)
     return found
 
 
-def collection_ids(collection: Any) -> GroupPath:
-    """Return the path of a collection that a map made. Any other has an empty one."""
+def collection_ids(collection: Collection) -> GroupPath:
+    """Return the path of an imported collection, or an empty path for any other."""
     return path_from_text(read_tag(collection)[1])
 
 
-def _inner_first(layer: Any) -> Iterator[Any]:
+def _inner_first(layer: LayerCollection) -> Iterator[LayerCollection]:
     for child in layer.children:
         yield from _inner_first(child)
         yield child

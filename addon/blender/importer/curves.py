@@ -13,7 +13,7 @@ from ..rna import read_array
 
 
 class CurveData:
-    """A level's curve, ready for Blender."""
+    """A level's curve in the scene's units. `shape` is a digest of its splines."""
 
     def __init__(self, curve: Curve, scale: float) -> None:
         self._curve, self._scale = curve, scale
@@ -25,7 +25,10 @@ class CurveData:
         self.shape = digest(*described)
 
     def fill(self, target: Any, offset: Floats | None = None) -> str:
-        """As `MeshData.fill`. Returns the digest that tells whether it has been edited since."""
+        """Add the splines to an empty curve. Returns a digest by which to detect later edits.
+
+        `offset` transforms from the map's pivot to the object's origin.
+        """
         for spline in self._curve.splines:
             added = target.splines.new("POLY" if spline.handles is None else "BEZIER")
             points = spline.points * self._scale
@@ -46,6 +49,7 @@ class CurveData:
 
 
 def curve_digest(target: Any) -> str:
+    """Digest the splines' types, points, handles, tilts and radii."""
     found: list[Any] = []
     for spline in target.splines:
         found.append(f"{spline.type} {spline.use_cyclic_u}".encode())
@@ -67,7 +71,7 @@ def curve_points(curve: Any) -> Floats:
     return np.concatenate([np.empty((0, 3)), *parts])
 
 
-def new_curve(name: str) -> Any:
+def new_curve(name: str) -> bpy.types.Curve:
     curve = bpy.data.curves.new(name, "CURVE")
     curve.dimensions, curve.twist_mode = "3D", "Z_UP"
     return curve

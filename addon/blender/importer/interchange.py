@@ -1,4 +1,4 @@
-"""Has Blender's own importers read a model, in a scene of its own so that the user's is spared."""
+"""Imports an OBJ, glTF or FBX model with Blender's own importers, in a temporary scene."""
 
 import tempfile
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Material, Object
 from mathutils import Matrix
 
 from ...core.assets import block_name
@@ -31,25 +32,25 @@ from ..materials.edits import stamp_material
 from ..materials.images import new_image
 from ..rna import read_array
 
-# All that an importer makes.
+# The kinds of data-block that an importer can make.
 _KINDS = (
     *("objects", "meshes", "armatures", "curves", "lights", "cameras", "actions"),
     *("materials", "images", "node_groups", "collections", "scenes"),
 )
-_SHOWN = ("MESH", "ARMATURE", "EMPTY")
-# An FBX counts in centimetres, and editors take each for a map unit.
+_KEPT_TYPES = ("MESH", "ARMATURE", "EMPTY")
+# FBX units are centimetres, and level editors read each as one map unit.
 _FBX_SCALE = 100
 
 
 def import_model(
-    model: InterchangeModel, scale: float, materials: Mapping[str, Any]
-) -> tuple[list[Any], list[Any]]:
-    """Its objects, which are in no collection, and their data. Raises `DamageError`."""
+    model: InterchangeModel, scale: float, materials: Mapping[str, Material]
+) -> tuple[list[Object], list[ID]]:
+    """Return a model's objects, in no collection, and their data. Raises `DamageError`."""
     before = _blocks()
     try:
-        _import_aside(model)
+        _import_in_new_scene(model)
         made = _blocks() - before
-        objects = [b for b in made if b.id_type == "OBJECT" and b.type in _SHOWN]
+        objects = [b for b in made if b.id_type == "OBJECT" and b.type in _KEPT_TYPES]
         _check_size(objects)
         _replace_images(model, made)
     except DamageError:
@@ -63,11 +64,11 @@ def import_model(
         each.animation_data_clear()
         if each.parent not in objects:
             each.matrix_basis = placement @ each.matrix_basis
-    spare = {b for b in made if b.id_type in ("SCENE", "COLLECTION", "OBJECT")} - set(objects)
-    while spare:
-        made -= spare
-        bpy.data.batch_remove(spare)
-        spare = {b for b in made if b.id_type != "OBJECT" and b.users <= b.use_fake_user}
+    unwanted = {b for b in made if b.id_type in ("SCENE", "COLLECTION", "OBJECT")} - set(objects)
+    while unwanted:
+        made -= unwanted
+        bpy.data.batch_remove(unwanted)
+        unwanted = {b for b in made if b.id_type != "OBJECT" and b.users <= b.use_fake_user}
     for material in (block for block in made if block.id_type == "MATERIAL"):
         stamp_material(material)
     return sorted(objects, key=lambda each: each.name), list(made - set(objects))
@@ -77,7 +78,7 @@ def _blocks() -> set[Any]:
     return {block for kind in _KINDS for block in getattr(bpy.data, kind)}
 
 
-def _import_aside(model: InterchangeModel) -> None:
+def _import_in_new_scene(model: InterchangeModel) -> None:
     window: Any = bpy.context.window
     shown, scene = window and window.scene, bpy.data.scenes.new("Model")
     try:
@@ -103,7 +104,7 @@ def _run_importer(path: Path) -> None:
         operators.wm.obj_import(**settings)
     elif path.suffix != ".fbx":
         process.at_exit(process.release_exporter_types)
-        # The usual heuristic adds a ball, as the shape of the bones.
+        # The default heuristic adds a sphere mesh, as the bones' display shape.
         operators.import_scene.gltf(**settings, bone_heuristic="TEMPERANCE")
     else:
         is_native = bpy.app.version >= (5, 0)
@@ -112,7 +113,7 @@ def _run_importer(path: Path) -> None:
 
 
 def _check_size(objects: list[Any]) -> None:
-    """The limits of every model, now that the exact figures are known."""
+    """Check the imported objects against the size limits that apply to every model format."""
     meshes = [each for each in objects if each.type == "MESH"]
     if not (faces := sum(len(each.data.polygons) for each in meshes)):
         raise DamageError("is damaged: Blender finds no faces in it")
@@ -132,7 +133,7 @@ def _check_size(objects: list[Any]) -> None:
 
 
 def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
-    """Only the images that the core found, and those embedded in the model, stay."""
+    """Replace placeholder images with the files found in the game. Embedded images stay."""
     trees = [each.node_tree for each in made if each.id_type == "MATERIAL" and each.node_tree]
     nodes = [node for tree in trees for node in tree.nodes if getattr(node, "image", None)]
     pixels, blocks = 0, dict[tuple[Image, str], Any]()
@@ -146,17 +147,16 @@ def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
                 block.name = block_name(path_parts(model.copy.images[number].paths[0])[-1])
                 block.filepath_raw = f"//textures/{block.name}"
         elif number is not None and (image := model.images[number]):
-            found = blocks[image, colour_space] = blocks.get((image, colour_space)) or new_image(
-                image
-            )
+            key = image, colour_space
+            found = blocks[key] = blocks.get(key) or new_image(image)
             found.alpha_mode = block.alpha_mode
-            if colour_space:  # Blender 5.3 gives none to an image that it could not load.
+            if colour_space:  # In Blender 5.3, an image that failed to load has no colour space.
                 found.colorspace_settings.name = colour_space
             block.user_remap(found)
             for node in users if image in model.see_through else ():
                 _link_alpha(node)
         else:
-            # Without its image's node, a material shows its own colour.
+            # The image is missing. Remove its nodes, so that the material shows its base colour.
             nodes = [node for node in nodes if node not in users]
             for node in users:
                 node.id_data.nodes.remove(node)
@@ -175,18 +175,21 @@ def _embedded_size(block: Any) -> tuple[int, int]:
         raise DamageError(f"has an image that {error}") from error
 
 
-def _replace_materials(model: InterchangeModel, made: set[Any], ours: Mapping[str, Any]) -> None:
-    """An OBJ's materials get their names back, unless the game's textures take their places."""
+def _replace_materials(
+    model: InterchangeModel, made: set[Any], game_materials: Mapping[str, Material]
+) -> None:
+    """Give an OBJ's materials their real names, or replace them with the game's textures."""
     names = model.copy.materials
     for material in [each for each in made if each.id_type == "MATERIAL"]:
         if (number := _number_in(material.name, len(names))) is None:
             continue
-        if names[number] in ours:
-            material.user_remap(ours[names[number]])
+        if names[number] in game_materials:
+            material.user_remap(game_materials[names[number]])
         else:
             material.name = block_name(names[number])
 
 
 def _number_in(placeholder: str, count: int) -> int | None:
+    """Return the index in a placeholder's name, or None if it is not a valid placeholder."""
     match = PLACEHOLDER.match(placeholder)
     return int(match[1]) if match and int(match[1]) < count else None

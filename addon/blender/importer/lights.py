@@ -1,4 +1,12 @@
-"""Blender's light data, from a level's lamps."""
+"""Turns a level's lamps into Blender lights, with nodes for falloff and drivers for flicker.
+
+The falloff nodes give a light its game's falloff in Cycles, and its power and colour still apply.
+Blender's glTF exporter fails on a node group, and would take an Emission node's white for the
+light's colour, so neither is used.
+
+A flickering light's power is the product of its custom properties `power` and `flicker`. The
+drivers need neither this add-on nor Python.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,17 +14,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
+from bpy.types import Light
 
 from ...core.games.lights import LightKind
 from ...core.level.nodes import Lamp
 from ..materials.layers import add_seconds
 from ..materials.nodes import NodeGraph
 
-# The nodes that give a lamp its game's falloff in Cycles. Its power and colour still count. They
-# are in no group, on which Blender's glTF exporter fails. They have no Emission node, whose white
-# that exporter would take for the lamp's colour.
-
-# The node and the input for each field of `LampFalloff`.
+# The node name and input index that hold each field of `LampFalloff`.
 _SOCKETS = (
     ("Falloff Line", 1),
     ("Falloff Line", 2),
@@ -25,13 +30,18 @@ _SOCKETS = (
     ("Falloff Distance", 1),
 )
 _PREFIX = "Falloff "
+POWER, FLICKER = "power", "flicker"
+_FLICKER_PATH, _STEPS_PER_SECOND = f'["{FLICKER}"]', 10
+# The smallest pixel of EEVEE's shadows, in map units. A Quake light map's texel is 16. With EEVEE's
+# default, a level's lights overflow its shadow memory.
+_POINT_SHADOW_PIXEL, _SUN_SHADOW_PIXEL = 4.0, 1.0
 
 
-def read_falloff(light: Any) -> list[float]:
+def read_falloff(light: Light) -> list[float]:
     return [socket.default_value for socket in _sockets(light)]
 
 
-def write_falloff(light: Any, values: Sequence[float]) -> None:
+def write_falloff(light: Light, values: Sequence[float]) -> None:
     if bool(values) != bool(_sockets(light)):
         _rebuild(light, has_falloff=bool(values))
     for socket, value in zip(_sockets(light), values, strict=True):
@@ -40,7 +50,7 @@ def write_falloff(light: Any, values: Sequence[float]) -> None:
 
 @contextmanager
 def falloff_unlinked() -> Iterator[None]:
-    """For Blender's glTF exporter, which before 5.2 loses 2 MB of memory on each lamp's nodes."""
+    """Unlink the falloff nodes for a while. Before 5.2 the glTF exporter leaks 2 MB on each."""
     trees = [light.node_tree for light in bpy.data.lights if _sockets(light) and not light.library]
     ends: list[Any] = [tree.nodes.get(f"{_PREFIX}Result") for tree in trees if tree]
     links = [link for node in ends if node for link in node.outputs[0].links]
@@ -54,14 +64,14 @@ def falloff_unlinked() -> Iterator[None]:
             start.id_data.links.new(start, end)
 
 
-def _sockets(light: Any) -> list[Any]:
-    nodes = light.node_tree.nodes if light.node_tree else {}
+def _sockets(light: Light) -> list[Any]:
+    nodes: Any = light.node_tree.nodes if light.node_tree else {}
     found = [nodes[name].inputs[index] for name, index in _SOCKETS if name in nodes]
     return found if len(found) == len(_SOCKETS) else []
 
 
 def _rebuild(light: Any, *, has_falloff: bool) -> None:
-    """Nodes that the user has added stay in the tree."""
+    """Add or remove a light's falloff nodes. Nodes that the user has added stay."""
     if bpy.app.version < (5, 1):  # From then on every light has nodes.
         light.use_nodes = True
     graph, nodes = NodeGraph(light.node_tree), light.node_tree.nodes
@@ -79,31 +89,24 @@ def _rebuild(light: Any, *, has_falloff: bool) -> None:
         return socket
 
     distance = named("Ray", graph.add("LightPath").outputs["Ray Length"])
-    share = named("Line", graph.math("MULTIPLY_ADD", distance, 0.0, 1.0))
+    fraction = named("Line", graph.math("MULTIPLY_ADD", distance, 0.0, 1.0))
     for name, operation in (("End", "MAXIMUM"), ("Power", "POWER"), ("Peak", "MINIMUM")):
-        share = named(name, graph.math(operation, share, 0.0))
-    # Cycles goes on to divide by the square of the distance.
+        fraction = named(name, graph.math(operation, fraction, 0.0))
+    # Multiply by the squared distance, to cancel Cycles' own inverse-square falloff.
     ratio = named("Distance", graph.math("DIVIDE", distance, 1.0))
     square = named("Square", graph.math("POWER", ratio, 2.0))
-    graph.feed(output.inputs[0], named("Result", graph.math("MULTIPLY", share, square)))
+    graph.feed(output.inputs[0], named("Result", graph.math("MULTIPLY", fraction, square)))
     graph.arrange(output)
 
 
-# The drivers that play a light's style. They need neither this add-on nor Python. A flickering
-# lamp's power is its custom property `power`, times its property `flicker`.
-
-POWER, FLICKER = "power", "flicker"
-_PATH, _RATE = f'["{FLICKER}"]', 10
-
-
 def read_flicker(light: Any) -> list[float]:
-    curve = light.animation_data and light.animation_data.drivers.find(_PATH)
+    curve = light.animation_data and light.animation_data.drivers.find(_FLICKER_PATH)
     return [point.co.y for point in curve.keyframe_points] if curve else []
 
 
 def write_flicker(light: Any, factors: Sequence[float]) -> None:
     if read_flicker(light):
-        for path in (_PATH, "energy"):
+        for path in (_FLICKER_PATH, "energy"):
             light.driver_remove(path)
         light.energy = light.pop(POWER, light.energy)
         light.pop(FLICKER, None)
@@ -112,9 +115,9 @@ def write_flicker(light: Any, factors: Sequence[float]) -> None:
     if not factors:
         return
     light[POWER], light[FLICKER] = light.energy, factors[0]
-    curve = light.driver_add(_PATH)
-    # It is a little ahead, or rounding would show a step late.
-    steps = f"{add_seconds(curve.driver)} * {_RATE} + 0.001"
+    curve = light.driver_add(_FLICKER_PATH)
+    # Without the small offset, rounding would show some steps a frame late.
+    steps = f"{add_seconds(curve.driver)} * {_STEPS_PER_SECOND} + 0.001"
     curve.driver.expression = f"fmod(abs({steps}), {len(factors)})"
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
@@ -140,14 +143,8 @@ def write_power(light: Any, watts: float) -> None:
         light[POWER] = watts
 
 
-# The finest pixel of EEVEE's shadows, in map units. Quake's light maps have 16, and with EEVEE's
-# own limit a level's lights overflow its memory for shadows.
-_POINT_SHADOW_PIXEL = 4.0
-_SUN_SHADOW_PIXEL = 1.0
-
-
 def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
-    """Settings and their values. `type` is first: it decides which others a light has."""
+    """Return a light's settings. `type` comes first, since it decides which others exist."""
     settings: dict[str, object] = {
         "type": lamp.kind.name,
         "color": lamp.colour,
@@ -166,7 +163,7 @@ def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
     settings |= {
         # P watts make a white wall at distance r as bright as P / (2 pi r)^2.
         "energy": lamp.intensity * (2 * math.pi * scale) ** 2,
-        # EEVEE's own cut-off lets hundreds of lights overlap, and it then runs out of shadows.
+        # With EEVEE's default cut-off, hundreds of lights overlap and exhaust its shadow memory.
         "use_custom_distance": True,
         "cutoff_distance": lamp.reach * scale,
         "shadow_maximum_resolution": _POINT_SHADOW_PIXEL * scale,

@@ -1,7 +1,6 @@
-"""The materials that a level's meshes use."""
+"""Finds or makes the materials that a level's meshes use, and removes those no longer needed."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
 import numpy as np
@@ -17,7 +16,7 @@ from ..stored import IDENTITY, TEXTURE_NAME
 
 
 class LevelMaterials:
-    """A material for each surface type in use: the user's own, or else one of ours."""
+    """A material for each surface type in use: the user's own, or else an imported one."""
 
     def __init__(self, level: Level, links: AssetLinks, token: str) -> None:
         contents = {id(node.content): node.content for node in level.nodes}.values()
@@ -45,34 +44,33 @@ class LevelMaterials:
     def slots(self, surface_types: Iterable[int]) -> Slots:
         return tuple([self._slots[index] for index in surface_types])
 
-    def new_mesh(self, name: str, slots: Slots) -> Any:
-        """An empty mesh with these slots."""
+    def new_mesh(self, name: str, slots: Slots) -> bpy.types.Mesh:
+        """Make an empty mesh with these material slots."""
         mesh = bpy.data.meshes.new(name)
         for _, identity in slots:
             mesh.materials.append(self.by_identity[identity])
         return mesh
 
     def discard_unused(self, earlier: Iterable[Slots]) -> None:
-        """Remove the materials that the map has dropped, or that were just added, if idle.
+        """Remove materials with no users, if the map has dropped them or they were just added.
 
-        One that the user has edited gets a fake user instead, or the next save would drop it.
+        A material that the user has edited gets a fake user instead, so that saving keeps it.
         """
-        identities = {
-            identity for slots in earlier for _, identity in slots
-        } - self.by_identity.keys()
+        identities = {identity for slots in earlier for _, identity in slots}
+        identities -= self.by_identity.keys()
         identities |= {material[IDENTITY] for material in self.added}
-        idle = [m for m in bpy.data.materials if not m.users and m.get(IDENTITY) in identities]
-        idle = [material for material in idle if not material.library]
-        for material in idle:
+        unused = [m for m in bpy.data.materials if not m.users and m.get(IDENTITY) in identities]
+        unused = [material for material in unused if not material.library]
+        for material in unused:
             material.use_fake_user = not is_as_made(material)
-        idle = [material for material in idle if not material.use_fake_user]
-        heirs = {m[TEXTURE_NAME]: m for m in self.added if m.users}
-        names = [(heirs.get(material[TEXTURE_NAME]), material.name) for material in idle]
-        remove_materials(idle)
-        for heir, name in names:
-            if heir and heir.name.startswith(name):
-                heir.name = name
-                stamp_material(heir)
+        unused = [material for material in unused if not material.use_fake_user]
+        successors = {m[TEXTURE_NAME]: m for m in self.added if m.users}
+        names = [(successors.get(material[TEXTURE_NAME]), material.name) for material in unused]
+        remove_materials(unused)
+        for successor, name in names:
+            if successor and successor.name.startswith(name):
+                successor.name = name
+                stamp_material(successor)
 
 
 def _surface_types(contents: Iterable[object]) -> set[int]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, unit
@@ -22,7 +23,7 @@ _FADE_WORD = "fade:"
 
 
 class MeshData:
-    """A level's mesh, ready for Blender."""
+    """A level's mesh as arrays in Blender's types. `shape` is a digest of what they hold."""
 
     __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
 
@@ -48,13 +49,13 @@ class MeshData:
         if mesh.alphas is not None:
             self.shape += f" {_FADE_WORD}{digest(mesh.alphas.astype(np.float32))}"
 
-    def fill(self, target: Any, offset: Floats | None = None) -> Baseline:
-        """`write`, and return what a reload compares the mesh with."""
+    def fill(self, target: bpy.types.Mesh, offset: Floats | None = None) -> Baseline:
+        """Write the geometry into `target`, and return the baseline that a reload compares with."""
         self.write(target, offset)
         return with_derived(self.arrays, target, self.shape)
 
     def write(self, target: Any, offset: Floats | None = None) -> None:
-        """`target` has no geometry. `offset` leads from the map's pivot to the object's origin."""
+        """Fill an empty mesh. `offset` transforms from the map's pivot to the object's origin."""
         mesh, arrays = self.mesh, self.arrays
         attributes, polygons = target.attributes, target.polygons
         positions, normals = arrays.positions, mesh.normals
@@ -73,9 +74,8 @@ class MeshData:
             layers.append((LINE_ATTRIBUTE, "INT", mesh.sources.lines.astype(np.int32)))
         for name, kind, values in (*layers, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
             attributes.new(name, kind, "FACE").data.foreach_set("value", values)
-        target.uv_layers.new(name=UV_MAP, do_init=False).uv.foreach_set(
-            "vector", arrays.uvs.ravel()
-        )
+        layer = target.uv_layers.new(name=UV_MAP, do_init=False)
+        layer.uv.foreach_set("vector", arrays.uvs.ravel())
         if mesh.alphas is not None:
             fades = attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
             fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
@@ -89,14 +89,17 @@ class MeshData:
             target.normals_split_custom_set(normals.tolist())
 
 
-def with_derived(arrays: Baseline, mesh: Any, shape: str) -> Baseline:
-    """With what was derived as this mesh was made. The words of `shape` say what that is."""
+def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline:
+    """Add to a baseline the light map UVs and custom normals of the mesh that was made from it.
+
+    `shape` is the `MeshData.shape`, whose later words say which of the two the mesh has.
+    """
     more = [word for word in shape.split()[1:] if not word.startswith(_FADE_WORD)]
     if "lightmap" in more:
         more.remove("lightmap")
         arrays = arrays._replace(lightmap_uvs=read_array(mesh.uv_layers[LIGHTMAP].uv, "vector", 2))
     if more:
-        # Blender rounds custom normals, and marks the edges at which they part.
+        # Blender rounds custom normals, and marks edges sharp where they differ, so read both back.
         is_sharp = read_array(mesh.edges, "use_edge_sharp", dtype=np.bool_)
         corner_edges = read_array(mesh.loops, "edge_index", dtype=np.int32)
         normals = read_array(mesh.corner_normals, "vector", 3)
@@ -104,8 +107,8 @@ def with_derived(arrays: Baseline, mesh: Any, shape: str) -> Baseline:
     return arrays
 
 
-def read_arrays(mesh: Any) -> Baseline:
-    """The arrays that a baseline has, as they are now."""
+def read_arrays(mesh: bpy.types.Mesh) -> Baseline:
+    """Read a mesh's current geometry, in the form of a baseline."""
     uvs = mesh.uv_layers.get(UV_MAP)
     return Baseline(
         read_array(mesh.vertices, "co", 3),
@@ -117,14 +120,14 @@ def read_arrays(mesh: Any) -> Baseline:
     )
 
 
-def id_attributes(mesh: Any) -> list[Any]:
+def id_attributes(mesh: bpy.types.Mesh) -> list[Any]:
     """Return the two attributes that hold the faces' `SideId`s, or none if either is missing."""
     layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
     are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
     return layers if are_whole else []
 
 
-def read_side_ids(mesh: Any) -> Ints:
-    """Read (2, faces): each face's `SideId`, or zeros."""
+def read_side_ids(mesh: bpy.types.Mesh) -> Ints:
+    """Read each face's `SideId` as a (2, faces) array. It is zeros if the mesh has no ids."""
     columns = [read_array(each.data, "value", dtype=np.int32) for each in id_attributes(mesh)]
     return np.array(columns) if columns else np.zeros((2, len(mesh.polygons)), np.int64)

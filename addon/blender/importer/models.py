@@ -1,10 +1,11 @@
-"""A collection for each model, which is in no scene: the entities' empties instance it."""
+"""Makes a collection for each model, outside any scene, for the entities' empties to instance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Collection, MaterialSlot, Object
 
 from ...core.assets import Asset, block_name
 from ...core.digests import digest
@@ -20,33 +21,31 @@ from .interchange import import_model
 from .materials import LevelMaterials
 from .meshes import MeshData
 
-# Tells whether a model's collection is still as it was made.
-
-# These follow from others, or change as it is used.
+MODEL = "brushwork_model"  # The custom property that holds a model collection's identity.
+BOX = "box "  # The prefix of a bounding box's identity.
+# The ignored settings follow from others, or change in normal use, so they are not edits.
 _READER = SettingsReader({"name", "use_fake_user", "active_material_index"})
 
 
-def stamp_model(collection: Any) -> None:
-    collection[AS_MADE] = _state(collection)
-
-
-def is_untouched(collection: Any) -> bool:
+def is_untouched(collection: Collection) -> bool:
+    """Tell whether a model's collection is still as it was imported."""
     return bool(collection.get(AS_MADE) == _state(collection))
 
 
-def _state(collection: Any) -> bytes:
+def _state(collection: Collection) -> bytes:
+    """Digest all that a user is likely to edit in a model's collection."""
     found: list[Any] = [name_stem(collection.name), _READER.unusual(collection)]
     found += [len(collection.children), collection.instance_offset[:]]
     for each in collection.objects:
         found += [name_stem(each.name), _READER.unusual(each), list(each.keys())]
-        found += [row[:] for row in each.matrix_basis]
-        found += map(len, (each.modifiers, each.constraints, each.vertex_groups))
+        found += [each.matrix_basis[row][:] for row in range(4)]
+        found += [len(each.modifiers), len(each.constraints), len(each.vertex_groups)]
         found += [bool(each.animation_data), *map(_slot, each.material_slots)]
         found += _mesh(each.data) if each.type == "MESH" else []
     return digest(repr(found).encode()).encode()
 
 
-def _slot(slot: Any) -> str:
+def _slot(slot: MaterialSlot) -> str:
     material = slot.material
     return material.get(IDENTITY) or name_stem(material.name) if material else ""
 
@@ -62,12 +61,8 @@ def _mesh(mesh: Any) -> list[Any]:
     return [digest(*arrays), names, len(mesh.loops), bool(mesh.shape_keys)]
 
 
-MODEL = "brushwork_model"  # On such a collection: its identity.
-BOX = "box "  # How the identity of a class's box starts.
-
-
 class ModelCollections:
-    """Any map that shows the same model shares its collection."""
+    """Finds or makes the collections for a level's models. Maps that use one model share it."""
 
     def __init__(self, level: Level, materials: LevelMaterials, links: AssetLinks) -> None:
         self._materials, self._options = materials, level.options
@@ -77,13 +72,13 @@ class ModelCollections:
             for collection in reversed(bpy.data.collections)
             if collection.get(MODEL) and not collection.library
         }
-        self.made: list[Any] = []
+        self.made: list[ID] = []
         self.problems: list[Problem] = []
         wanted = {node.content for node in level.nodes if isinstance(node.content, Asset)}
         self._assets = links.blocks(COLLECTIONS, wanted)
 
     def identity(self, node: Node) -> str:
-        """That of the collection that a node instances, or nothing."""
+        """Return the identity of the collection that a node instances, or "" for none."""
         content = node.content
         if not isinstance(content, Model | InterchangeModel | Asset | ClassBox):
             return ""
@@ -91,7 +86,7 @@ class ModelCollections:
             self._identities[content] = self._find_identity(content)
         return self._identities[content]
 
-    def show(self, target: Any, node: Node) -> None:
+    def show(self, target: Object, node: Node) -> None:
         identity, collection = self.identity(node), None
         if identity and isinstance(node.content, Asset):
             collection = self._assets[node.content]
@@ -100,19 +95,19 @@ class ModelCollections:
         target.instance_type = "COLLECTION" if collection else "NONE"
         target.instance_collection = collection
 
-    def unused(self, identities: Iterable[str]) -> list[Any]:
-        """Those of these collections that nothing instances any longer."""
+    def unused(self, identities: Iterable[str]) -> list[Collection]:
+        """Return the model collections with these identities that nothing instances any more."""
         wanted = {identity.encode() for identity in identities if identity}
-        idle = (each for each in bpy.data.collections if not each.users and not each.library)
-        return [each for each in idle if each.get(MODEL) in wanted] if wanted else []
+        unused = (each for each in bpy.data.collections if not each.users and not each.library)
+        return [each for each in unused if each.get(MODEL) in wanted] if wanted else []
 
     def _find_identity(self, content: Model | InterchangeModel | Asset | ClassBox) -> str:
         options, slots = self._options, self._materials.slots
         if isinstance(content, Asset):
             return self._asset_identity(content)
         if isinstance(content, ClassBox):
-            words = (f"{value * options.scale:.5g}" for value in content.corners)
-            return "" if cube_size(content) else BOX + " ".join(words)
+            numbers = (f"{value * options.scale:.5g}" for value in content.corners)
+            return "" if cube_size(content) else BOX + " ".join(numbers)
         if isinstance(content, Model) and not content.meshes:
             return ""
         if isinstance(content, Model):
@@ -127,7 +122,7 @@ class ModelCollections:
             used = [slots(content.surface_types.values())]
             made = [each.digest if each else "" for each in content.images]
         textures = [texture for row in used for texture, _ in row]
-        # The first word is for what the map asks for, and the second for how it was made.
+        # The first digest covers what the map asks for, and the second what was made of that.
         asked = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
         identity = f"{asked} {digest(repr((used, made)).encode())}"
         if identity in self._collections:
@@ -135,37 +130,38 @@ class ModelCollections:
         for other, collection in self._collections.items():
             if other.startswith(asked) and not is_untouched(collection):
                 return str(other)
-        # Only by reading it does Blender find out whether it can.
+        # The only way to find out whether Blender can read the file is to import it.
         return identity if isinstance(content, Model) or self._new(identity, content) else ""
 
     def _asset_identity(self, asset: Asset) -> str:
         collection = self._assets.get(asset)
         if collection and holds_a_map(collection):
-            self._report(f'"{asset.name}" holds a map, and so cannot stand for one of its entities')
+            self._report(f'"{asset.name}" holds a map, so it cannot be the model of an entity')
             return ""
         return _identity_of(collection)
 
-    def _new(self, identity: str, content: Any) -> Any:
+    def _new(self, identity: str, content: Any) -> Collection | None:
+        data: Sequence[ID]
         if isinstance(content, ClassBox):
-            name, (objects, data) = "Box", ([self._new_box(content)], list[Any]())
+            name, objects, data = "Box", [self._new_box(content)], []
         elif isinstance(content, Model):
             name, (objects, data) = content.name, self._new_meshes(content)
         else:
             name, (objects, data) = content.name, self._imported(content)
         if not objects:
             return None
-        collection: Any = bpy.data.collections.new(block_name(name))
+        collection = bpy.data.collections.new(block_name(name))
         for each in objects:
             collection.objects.link(each)
         if isinstance(content, ClassBox):
             collection[OMITTED] = collection.hide_render = True
         collection[MODEL] = identity.encode()
-        stamp_model(collection)
+        collection[AS_MADE] = _state(collection)
         self._collections[identity] = collection
         self.made += [*objects, *data, collection]
         return collection
 
-    def _new_meshes(self, model: Model) -> tuple[list[Any], list[Any]]:
+    def _new_meshes(self, model: Model) -> tuple[list[Object], Sequence[ID]]:
         name = block_name(model.name.rpartition(".")[0].removesuffix("/tris").rpartition("/")[2])
         meshes = []
         for mesh in model.meshes:
@@ -173,7 +169,7 @@ class ModelCollections:
             MeshData(mesh, self._options, self._materials.is_lit).write(meshes[-1])
         return [bpy.data.objects.new(block_name(model.name), mesh) for mesh in meshes], meshes
 
-    def _new_box(self, box: ClassBox) -> Any:
+    def _new_box(self, box: ClassBox) -> Object:
         pairs = list(zip(box.corners[:3], box.corners[3:], strict=True))
         added, half = bpy.data.objects.new("Box", None), self._options.scale / 2
         added.empty_display_type, added.hide_render = "CUBE", True
@@ -181,7 +177,7 @@ class ModelCollections:
         added.scale = [(high - low) * half for low, high in pairs]
         return added
 
-    def _imported(self, model: InterchangeModel) -> tuple[list[Any], list[Any]]:
+    def _imported(self, model: InterchangeModel) -> tuple[list[Object], Sequence[ID]]:
         slots = self._materials.slots(model.surface_types.values())
         shaders = [self._materials.by_identity[identity] for _, identity in slots]
         materials = dict(zip(model.surface_types, shaders, strict=True))
@@ -196,24 +192,22 @@ class ModelCollections:
 
 
 def cube_size(box: ClassBox) -> float:
-    """Half its side, if an empty can draw it by itself; else 0."""
+    """Return half a box's side if it is a centred cube, which an empty can draw itself, or 0."""
     half = box.corners[-1]
     return half if box.corners == (-half,) * 3 + (half,) * 3 else 0.0
 
 
-def holds_a_map(collection: Any) -> bool:
-    return any(STORE in each for each in (collection, *collection.children_recursive))
+def holds_a_map(collection: Collection) -> bool:
+    return any(each.get(STORE) is not None for each in (collection, *collection.children_recursive))
 
 
-def model_of(target: Any) -> str:
-    """The identity of the model that an object instances, or else the name of what it does."""
-    return _identity_of(
-        target.instance_collection if target.instance_type == "COLLECTION" else None
-    )
+def model_of(target: Object) -> str:
+    """Return the identity of the model or user's collection that an object instances, or ""."""
+    return _identity_of(target.instance_collection) if target.instance_type == "COLLECTION" else ""
 
 
-def _identity_of(collection: Any) -> str:
+def _identity_of(collection: Collection | None) -> str:
     if collection is None:
         return ""
     own = OWN + collection.get(CHOSEN, collection.name.encode()).decode()
-    return str(collection[MODEL].decode() if MODEL in collection else own)
+    return str(collection[MODEL].decode() if collection.get(MODEL) else own)

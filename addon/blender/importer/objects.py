@@ -1,16 +1,17 @@
-"""Makes the objects for their specs."""
+"""Makes Blender objects, and their data, from `ObjectSpec`s."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bpy
+from bpy.types import Object
 from mathutils import Matrix
 
 from ...core.level.nodes import Camera, Lamp
 from ...core.reload.entity_keys import EntityKeys
 from ...core.reload.manifest import MapState
-from ..removal import note_made, remove_blocks
+from ..removal import mark_never_shown, remove_blocks
 from ..rna import action_of, name_stem
 from ..stored import LIGHT_MAP, TAG
 from .cameras import new_camera
@@ -21,13 +22,14 @@ from .models import ModelCollections
 from .settings import OBJECT_SETTINGS, USUAL_SETTINGS, write_setting
 from .specs import ObjectSpec
 
-# About a tenth of a second's work.
+# How many objects to make between two progress updates: about a tenth of a second's work.
 OBJECTS_PER_STEP = 500
+# From this number on, Blender's name suffixes no longer sort in numerical order.
 _SORTED_NUMBERS = 1000
 
 
 class ObjectBuilder:
-    """Its objects are in no collection, and `discard` takes them away without a trace."""
+    """Makes objects that are in no collection yet, so `discard` can remove them without trace."""
 
     def __init__(
         self, materials: LevelMaterials, models: ModelCollections, keys: EntityKeys, scale: float
@@ -36,18 +38,19 @@ class ObjectBuilder:
         self._models = models
         self._made: list[Any] = []
         self._lights: dict[tuple[object, ...], tuple[Any, dict[str, Any]]] = {}
-        self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}  # With a mesh's baseline.
+        # Data that several objects share, with its baseline if it is a mesh.
+        self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}
 
     def build(
-        self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Any]]
+        self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Object]]
     ) -> Iterator[float]:
-        """Adds each with its object to `built`, pausing now and then to say what share is done."""
-        # Blender finds each new name's place by walking its sorted list from the end.
+        """Append each spec and its new object to `built`. Yields the fraction done as it goes."""
+        # Work in name order: Blender inserts each name by walking its sorted list backward.
         names = _numbered([spec.node.name for spec in specs])
         order = sorted(range(len(specs)), key=lambda i: names[i].lower())
         made: list[Any] = [None] * len(order)
-        # The data comes first, because giving a mesh a material visits every object in the file.
-        # Changing a light's nodes visits every light, so those to be copied are the very first.
+        # Data is made before objects, because giving a mesh a material visits every object. Editing
+        # a light's nodes visits every light, so the lights that others copy come first.
         lamps = (i for i in reversed(order) if isinstance(specs[i].node.content, Lamp))
         firsts = {_nodes_of(specs[i].record.state.settings): i for i in lamps}
         for count, index in enumerate(dict.fromkeys([*firsts.values(), *order])):
@@ -58,14 +61,14 @@ class ObjectBuilder:
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 + 0.25 * count / len(order)
             made[index] = self._new_object(specs[index], names[index], made[index])
-        note_made(self._made)
+        mark_never_shown(self._made)
         built += zip(specs, made, strict=True)
 
-    def build_one(self, spec: ObjectSpec) -> Any:
+    def build_one(self, spec: ObjectSpec) -> Object:
         return self._new_object(spec, spec.node.name, self._new_data(spec, spec.node.name))
 
     def discard(self) -> None:
-        note_made(self._made)
+        mark_never_shown(self._made)
         remove_blocks(self._made + self._models.made)
 
     def _new_data(self, spec: ObjectSpec, name: str) -> Any:
@@ -91,7 +94,7 @@ class ObjectBuilder:
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
-        """Copying one that has its nodes is far quicker than making them or changing them."""
+        """Make a light, by copying a similar one if possible: that is far faster than new nodes."""
         kinds = _nodes_of(settings), (settings["type"],)
         first, written = self._lights.get(kinds[0]) or self._lights.get(kinds[1], (None, {}))
         if first:
@@ -99,15 +102,15 @@ class ObjectBuilder:
             light.name = name
         else:
             light = bpy.data.lights.new(name, settings["type"])
-        # The copy must not keep a setting that this light leaves at its usual value.
-        usual = {setting: USUAL_SETTINGS[setting] for setting in written.keys() & USUAL_SETTINGS}
-        for setting, value in (usual | settings).items():
+        # Reset any setting that the original has changed and this light leaves at its default.
+        defaults = {setting: USUAL_SETTINGS[setting] for setting in written.keys() & USUAL_SETTINGS}
+        for setting, value in (defaults | settings).items():
             if written.get(setting) != value:
                 write_setting(light, setting, value)
         self._lights |= dict.fromkeys(kinds, (light, settings))
         return light
 
-    def _new_object(self, spec: ObjectSpec, name: str, data: Any) -> Any:
+    def _new_object(self, spec: ObjectSpec, name: str, data: Any) -> Object:
         state = spec.record.state
         added = bpy.data.objects.new(name, data)
         self._made.append(added)
@@ -127,13 +130,14 @@ class ObjectBuilder:
 
 
 def entity_keys() -> EntityKeys:
+    """Return the converter between entity keys and custom properties, told which are reserved."""
     # Before Blender 5, add-ons keep their settings among an object's custom properties.
     registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
     return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])
 
 
 def _numbered(names: list[str]) -> list[str]:
-    """As Blender would number them. From the thousandth on, that order is not the sorted one."""
+    """Number the names that occur over a thousand times, so that they can be sorted in advance."""
     counts, numbered = Counter(names), []
     seen: Counter[str] = Counter()
     for name in names:
@@ -144,11 +148,11 @@ def _numbered(names: list[str]) -> list[str]:
 
 
 def _nodes_of(settings: dict[str, Any]) -> tuple[object, ...]:
-    """All that decides a light's nodes and drivers."""
+    """Return the settings that decide a light's nodes and drivers."""
     return settings["type"], tuple(settings["falloff"]), tuple(settings["flicker"])
 
 
-def _place(target: Any, state: MapState) -> None:
+def _place(target: Object, state: MapState) -> None:
     if any(state.rotation) or state.scale != (1, 1, 1):
         target.location, target.rotation_euler = state.location, state.rotation
         target.scale = state.scale
@@ -157,8 +161,8 @@ def _place(target: Any, state: MapState) -> None:
         target.matrix_world = Matrix.Translation(state.location)
 
 
-def refresh_matrix(target: Any) -> None:
-    """Blender leaves `matrix_world` stale until it evaluates an object: if excluded, for ever."""
+def refresh_matrix(target: Object) -> None:
+    """Update `matrix_world`. Blender only does so on evaluation, which skips excluded objects."""
     if target.parent is None and target.rotation_mode == "XYZ":
         kept = target.rotation_euler[:], target.scale[:]
         target.matrix_world = target.matrix_basis

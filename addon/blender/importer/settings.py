@@ -1,7 +1,13 @@
-"""Reads and writes an object's settings. Most are attributes of its data, or else of itself."""
+"""Reads and writes, by name, the settings that an import gives an object or its data.
+
+Most are plain attributes, such as a camera's. The others, such as a mover's keyframes, have
+functions of their own.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
+
+from bpy.types import ID, Object
 
 from ...core.reload.snapshot import Setting
 from ..stored import COLLISION, TEXTURE_NAME
@@ -19,7 +25,7 @@ _Access = tuple[Callable[[Any], Any], Callable[[Any, Any], None]]
 
 
 def _custom_property(name: str) -> _Access:
-    def write(owner: Any, value: str) -> None:
+    def write(owner: ID, value: str) -> None:
         owner.pop(name, None)
         if value:
             owner[name] = value
@@ -28,7 +34,7 @@ def _custom_property(name: str) -> _Access:
 
 
 def _read_bounces(light: Any) -> bool:
-    cycles = getattr(light, "cycles", None)  # Absent while Cycles is switched off.
+    cycles = getattr(light, "cycles", None)  # Missing while the Cycles add-on is disabled.
     return not cycles or bool(cycles.max_bounces)
 
 
@@ -37,7 +43,7 @@ def _write_bounces(light: Any, value: bool) -> None:
         cycles.max_bounces = cycles.bl_rna.properties["max_bounces"].default if value else 0
 
 
-# Those of the object itself, with their usual values.
+# The settings that belong to the object and not to its data, with their defaults.
 OBJECT_SETTINGS: Mapping[str, Any] = {
     "visible_shadow": True,
     "travel": [],
@@ -46,9 +52,10 @@ OBJECT_SETTINGS: Mapping[str, Any] = {
     COLLISION: "",
     TEXTURE_NAME: "",
 }
-# Every setting that a record leaves out when it has this value.
+# A record leaves out a setting that has its default value here.
 USUAL_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
-# Those that are no single attribute. All that are not the object's are a light's.
+# Readers and writers for the settings that are not plain attributes. Any that is not in
+# `OBJECT_SETTINGS` belongs to a light.
 _ACCESS: Mapping[str, _Access] = {
     "falloff": (read_falloff, write_falloff),
     "flicker": (read_flicker, write_flicker),
@@ -59,17 +66,18 @@ _ACCESS: Mapping[str, _Access] = {
 }
 
 
-def owner_of(target: Any, name: str) -> Any:
+def owner_of(target: Object, name: str) -> ID:
+    """Return the data-block that holds a setting: the object, or its data."""
     return target if name in OBJECT_SETTINGS else target.data or target
 
 
-def has_setting(owner: Any, name: str) -> bool:
+def has_setting(owner: ID, name: str) -> bool:
     if name in _ACCESS:
         return name in OBJECT_SETTINGS or bool(owner.id_type == "LIGHT")
     return hasattr(owner, name)
 
 
-def write_setting(owner: Any, name: str, value: Any) -> None:
+def write_setting(owner: ID, name: str, value: Any) -> None:
     if name in _ACCESS:
         _ACCESS[name][1](owner, value)
     else:
@@ -84,5 +92,5 @@ def read_setting(owner: Any, name: str) -> Setting:
     return Setting(value[:] if hasattr(value, "__getitem__") else value)
 
 
-def has_value(owner: Any, name: str, value: Any) -> bool:
+def has_value(owner: ID, name: str, value: Any) -> bool:
     return has_setting(owner, name) and read_setting(owner, name).equals(value)

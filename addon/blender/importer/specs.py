@@ -1,4 +1,4 @@
-"""What each of a level's nodes should be in Blender, in terms that can be compared and kept."""
+"""Describes the Blender object for each of a level's nodes, in a form to compare and store."""
 
 import re
 from base64 import b64encode
@@ -24,22 +24,22 @@ from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections, cube_size
 
-EMPTY_SIZE = 16  # In map units.
+_EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
 _LOOK_ALONG_X = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]], dtype=float)
-_UNTURNED = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-# A brush's place in the file is no part of what it is.
+_UNROTATED = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+# Matches the brush number in an object's name. It changes as the map is edited, so it is ignored.
 _INDEX = re.compile(r" \d+(?=(?: tools| collision)?$)")
 
 
 @dataclass(frozen=True, slots=True)
 class ObjectSpec:
     node: Node
-    record: ObjectRecord  # Its number, and what is written, are filled in as the object is made.
+    record: ObjectRecord  # Its number, name and baseline are filled in when the object is made.
     geometry: MeshData | CurveData | None
 
     def fill(self, data: Any, offset: Floats | None = None) -> None:
-        """Put its geometry into an empty mesh or curve, and note in the record what that became."""
+        """Write the geometry into an empty mesh or curve, and store its baseline in the record."""
         if isinstance(self.geometry, MeshData):
             self.record.baseline = self.geometry.fill(data, offset).to_bytes()
         elif self.geometry:
@@ -52,25 +52,26 @@ def object_spec(
     content, scale, entity = node.content, options.scale, node.entity
     *rows, _ = node.matrix.tolist()
     *axes, (x, y, z) = zip(*rows, strict=True)
-    centre, reach, points = (x, y, z), 0.0, 0
+    centre, radius, points = (x, y, z), 0.0, 0
     box: Box = ()
     settings: dict[str, Any] = {}
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
         geometry = MeshData(content, options, materials.is_lit, is_drawn=not node.collision)
         box, points = content.box, len(content.positions)
-        reach = max(map(abs, box))
+        radius = max(map(abs, box))
     elif isinstance(content, Curve):
         geometry = CurveData(content, scale)
-        # Where a loop starts depends on the order of the file. Its box does not.
+        # Locate a path by its bounding box, because a loop's first point depends on the file's
+        # order.
         stops = np.vstack([spline.points for spline in content.splines]) + centre
         low, high = stops.min(axis=0), stops.max(axis=0)
-        centre, reach = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
+        centre, radius = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
         box, points = box_of(stops - (x, y, z)), len(stops)
     else:
         shape = content if isinstance(content, Lamp | Camera | ClassBox) else None
         settings = _shared_settings(shape, node.tint, scale)
-        # A group's empty only goes where its members are: their moves are no change of its own.
+        # A group's empty just follows its members, so its position does not identify it.
         centre = centre if node.has_origin else (0.0, 0.0, 0.0)
     if own := _object_settings(node, scale):
         settings = settings | own
@@ -80,7 +81,7 @@ def object_spec(
         node.role,
         entity.pairs if entity else None,
         centre,
-        reach,
+        radius,
         points,
         label,
         collection_path(node.group),
@@ -97,7 +98,7 @@ def object_spec(
     if isinstance(content, Mesh) and content.sources:
         rows = np.array(content.sources[:3], dtype="<i4")
         record.slots = materials.slots(content.surface_types)
-        # The user's detail goes from brush to brush, but neither to their collision nor from it.
+        # Painted attributes follow a brush between drawn meshes, but never to or from collision.
         record.primitives = b"" if node.collision else rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)
@@ -120,7 +121,7 @@ def _object_settings(node: Node, scale: float) -> dict[str, Any]:
 def _shared_settings(
     content: Lamp | Camera | ClassBox | None, tint: Colour | None, scale: float
 ) -> dict[str, Any]:
-    """Of a light, a camera or an empty, as they will come back from the manifest. Read only."""
+    """Return a light's, camera's or empty's settings as the manifest stores them. Do not mutate."""
     if isinstance(content, Lamp):
         settings = light_settings(content, scale)
     elif isinstance(content, Camera):
@@ -129,7 +130,7 @@ def _shared_settings(
         half = cube_size(content) if content else 0
         settings = {
             "empty_display_type": "CUBE" if half else "ARROWS",
-            "empty_display_size": (half or EMPTY_SIZE) * scale,
+            "empty_display_size": (half or _EMPTY_SIZE) * scale,
             **({"color": (*tint, 1.0)} if tint else {}),
         }
     return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()}
@@ -137,7 +138,7 @@ def _shared_settings(
 
 @lru_cache(maxsize=1024)
 def _euler(axes: tuple[Triple, ...], is_aimed: bool) -> Triple:
-    if axes == _UNTURNED and not is_aimed:
+    if axes == _UNROTATED and not is_aimed:
         return 0.0, 0.0, 0.0
     rotation = np.transpose(axes) @ _LOOK_ALONG_X if is_aimed else np.transpose(axes)
     x, y, z = Matrix(rotation.tolist()).to_euler()[:]

@@ -1,5 +1,5 @@
-"""From the glTF that Blender writes of a scene to a level for a game engine."""
+"""Turns the glTF that Blender writes of a scene into a level, plain or for a game engine."""
 
-# The `engine` option's values and labels. Each has a folder of that name, in lower case, whose
-# `level` module has an `ENGINE`.
+# The `engine` option's values and labels. Each engine has a package here, named for its value in
+# lower case, whose `level` module defines `ENGINE`.
 ENGINES = {"GODOT": "Godot"}

@@ -1,4 +1,8 @@
-"""Makes each body's node hold its meshes and its shapes, with the sky and the liquids apart."""
+"""Adds physics to a level: bodies, their collision shapes, and the movers' animations.
+
+A body's node holds its meshes and its shapes. The world's sky and liquids become bodies of their
+own. _Physics is written with glTF's OMI extensions.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -43,12 +47,17 @@ from .scene import (
 )
 from .tree import NodeTree
 
-# Bodies and their shapes, in the words of glTF's OMI physics extensions.
-
 _BODY, _SHAPE = "OMI_physics_body", "OMI_physics_shape"
+# The name of the folder that each kind of static body goes in.
+_FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"}
+_FOLDERS |= dict.fromkeys(LIQUID_KINDS, "Liquids")
+_DETAIL, _ENTITIES = ((GroupId.category(n.lower()), n) for n in ("Detail", "Brush Entities"))
+_UNKNOWN = SceneMaterial(texture="")
 
 
-class Physics:
+class _Physics:
+    """Writes bodies and shapes into a glTF. Identical shapes are stored once."""
+
     def __init__(self, gltf: Gltf) -> None:
         self._gltf = gltf
         self._known: dict[tuple[str, bool], int] = {}
@@ -56,16 +65,20 @@ class Physics:
     def make_body(
         self, node: Json, shapes: Sequence[Shape], matrix: Floats, *, moves: bool
     ) -> None:
-        """The shapes are all volumes, or none is. `matrix` leads from their space to the node's."""
+        """Make a node a body, or a trigger if the shapes are volumes. The two are never mixed.
+
+        `matrix` transforms from the shapes' space to the node's.
+        """
         role = "trigger" if shapes and shapes[0].kind in VOLUME_KINDS else "collider"
         children = [self._add_shape(each, role, matrix @ Y_UP) for each in shapes]
         node.setdefault("children", []).extend(children)
-        # A trigger's own list of its shapes is optional, and would not outlive a renumbering.
+        # A trigger may list its shapes' nodes, but the indices would go stale when nodes are
+        # renumbered. The list is optional, so it is left out.
         motion = {"motion": {"type": "kinematic" if moves else "static"}}
         self._gltf.extend(node, _BODY).update({"trigger": {}} if role == "trigger" else motion)
 
     def _add_shape(self, shape: Shape, role: str, matrix: Floats) -> int:
-        # About its own middle, a shape is more exact, and is the same as its copies elsewhere.
+        # Centre the shape, so that it loses less precision and its copies can share its data.
         points = transformed(matrix, shape.points)
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
         points = ((points - middle).round(6) + 0.0).astype(np.float32, order="C")
@@ -86,34 +99,24 @@ class Physics:
         return self._gltf.add("nodes", node)
 
 
-def by_kind(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
-    """Those that go in one body or area. Clip goes with solid."""
+def _by_kind(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
+    """Group the shapes that share a body or an area. Clip shapes go with the solid ones."""
     kinds: dict[str, list[Shape]] = {}
     for shape in shapes:
         kinds.setdefault(SOLID if shape.kind == CLIP else shape.kind, []).append(shape)
     return kinds
 
 
-# A mover's travel, as a glTF animation.
-
-
-def poses_of(travel: Travel, rest: Floats) -> list[Floats]:
-    """`rest` and the poses are in glTF's world."""
-    poses = []
-    for offset, (x, y, z) in zip(travel.offsets, travel.angles.tolist(), strict=True):
-        change = to_y_up(transform(euler(y, z, x), offset))
-        poses.append(transform(change[:3, :3] @ rest[:3, :3], rest[:3, 3] + change[:3, 3]))
-    return poses
-
-
-def add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[Floats]) -> None:
-    """The poses are in the space of the node's parent."""
+def _add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[Floats]) -> None:
+    """Add an animation of one node. The poses are in the space of the node's parent."""
     channels = {"translation": np.array([pose[:3, 3] for pose in poses])}
-    turns = np.array([quaternion_of(pose) for pose in poses])
-    if np.ptp(turns, axis=0).any():
-        turns[1:] *= np.cumprod(np.where(dot(turns[1:], turns[:-1]) < 0, -1, 1))[:, np.newaxis]
-        channels["rotation"] = turns
-    # After a very long way, 32 bits cannot tell two times apart.
+    rotations = np.array([quaternion_of(pose) for pose in poses])
+    if np.ptp(rotations, axis=0).any():
+        rotations[1:] *= np.cumprod(np.where(dot(rotations[1:], rotations[:-1]) < 0, -1, 1))[
+            :, np.newaxis
+        ]
+        channels["rotation"] = rotations
+    # On a very long route, two times can round to the same 32-bit float.
     seconds, rows = np.unique(times.astype(np.float32), return_index=True)
     clock = gltf.add_array(seconds[:, np.newaxis], has_bounds=True)
     animation = {
@@ -130,7 +133,7 @@ def add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[F
 
 
 def drop_animations(gltf: Gltf, nodes: set[int]) -> None:
-    """Those that Blender wrote for these nodes."""
+    """Remove the animation channels that target these nodes."""
     for each in gltf.items("animations"):
         each["channels"] = [c for c in each["channels"] if c["target"].get("node") not in nodes]
     gltf.json["animations"] = [each for each in gltf.items("animations") if each["channels"]]
@@ -138,14 +141,6 @@ def drop_animations(gltf: Gltf, nodes: set[int]) -> None:
 
 def animated_nodes(gltf: Gltf) -> set[int]:
     return {c["target"].get("node") for each in gltf.items("animations") for c in each["channels"]}
-
-
-# The folder for each kind that is kept apart.
-_FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"} | dict.fromkeys(
-    LIQUID_KINDS, "Liquids"
-)
-_DETAIL, _ENTITIES = ((GroupId.category(n.lower()), n) for n in ("Detail", "Brush Entities"))
-_UNKNOWN = SceneMaterial(texture="")
 
 
 class BodyStyle(NamedTuple):
@@ -159,6 +154,7 @@ class BodyStyle(NamedTuple):
 
 
 def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle) -> None:
+    """Build each of the scene's bodies in the tree, and animate the movers."""
     bodies = _Bodies(gltf, tree, scene, style.unique_names)
     movers = [name for body in scene.bodies if body.travel for name in body.drawn]
     drop_animations(gltf, {tree.of_object.get(name, -1) for name in movers})
@@ -173,34 +169,39 @@ def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle)
 
 
 def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, style: BodyStyle) -> None:
+    """Add the animation of a mover's travel to its node."""
     assert body.travel
     rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.frame(node)))
-    back = np.linalg.pinv(tree.world(tree.parent(node)))
+    to_local = np.linalg.pinv(tree.world(tree.parent(node)))
     if style.resets_movers:
         start = transform(None, Y_UP[:3, :3] @ body.travel.start)
-        set_matrix(tree.nodes[node], back @ start @ rest)
-    poses = [without_scale(back @ pose) for pose in poses_of(body.travel, rest)]
-    add_animation(
+        set_matrix(tree.nodes[node], to_local @ start @ rest)
+    poses = []
+    for offset, (x, y, z) in zip(body.travel.offsets, body.travel.angles.tolist(), strict=True):
+        change = to_y_up(transform(euler(y, z, x), offset))
+        pose = transform(change[:3, :3] @ rest[:3, :3], rest[:3, 3] + change[:3, 3])
+        poses.append(without_scale(to_local @ pose))
+    _add_animation(
         gltf, style.animation_name(body.name, body.travel), node, body.travel.times, poses
     )
 
 
 class _Bodies:
     def __init__(self, gltf: Gltf, tree: NodeTree, scene: EngineScene, unique_names: bool) -> None:
-        self._gltf, self._tree, self._physics = gltf, tree, Physics(gltf)
+        self._gltf, self._tree, self._physics = gltf, tree, _Physics(gltf)
         self._unique_names = unique_names
         named = (scene.materials.get(each.get("name", "")) for each in gltf.items("materials"))
         self._materials = {None: _UNKNOWN} | {n: each or _UNKNOWN for n, each in enumerate(named)}
         self._parts: dict[int, dict[str, int]] = {}
 
     def add(self, body: Body, animated: set[int]) -> int | None:
-        """Returns its node, unless all of it has gone elsewhere."""
+        """Build one body. Returns its node, or None if nothing is left for that node to hold."""
         tree = self._tree
         members = [tree.of_object[name] for name in body.drawn if name in tree.of_object]
         if body.drawn and not members:
             return None
-        home = tree.folder(body.folder)
-        own = members[0] if members else tree.add({}, home, to_y_up(body.matrix))
+        folder = tree.folder(body.folder)
+        own = members[0] if members else tree.add({}, folder, to_y_up(body.matrix))
         node, moves = tree.nodes[own], body.moves or own in animated
         is_container = bool(trenchbroom.container_id(lambda key: body.keys.get(key, "")))
         if self._unique_names or not members:
@@ -210,9 +211,9 @@ class _Bodies:
         drawn = [index for member in members for index in tree.own_nodes(member)]
         for index in drawn if body.is_hidden else ():
             tree.nodes[index].pop("mesh", None)
-        shapes = [*body.shapes, *(self._drawn_shapes(own, drawn) if body.is_own_shape else ())]
-        kinds = by_kind(shapes)
-        apart = self._set_apart(drawn, kinds) if body.is_world else {}
+        shapes = [*body.shapes, *(self._drawn_shapes(own, drawn) if body.collides_as_drawn else ())]
+        kinds = _by_kind(shapes)
+        apart = self._split_off(drawn, kinds) if body.is_world else {}
         if own not in animated and (shapes or moves):
             self._unscale(own)
         rest = tree.frame(own)
@@ -220,36 +221,36 @@ class _Bodies:
             held = tree.take_contents(own, ("mesh", "skin", "weights"))
             tree.add(held | {"name": f"{node['name']} mesh"}, own)
 
-        # A trigger or a pool that is nothing else is itself the area.
+        # If the entity is only a trigger or only a liquid, its own node is the area.
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
         for kind in sorted((kinds.keys() | apart.keys()) - {main}):
             part = tree.add({"name": f"{body.name} {kind}"}, own)
-            self._fill(part, body, kind, kinds.get(kind, []), rest, moves=moves)
+            self._add_physics(part, body, kind, kinds.get(kind, []), rest, moves=moves)
             for mesh, matrix in apart.get(kind, ()):
                 local = np.linalg.pinv(tree.world(part)) @ matrix
                 tree.add({"name": f"{body.name} {kind} mesh", "mesh": mesh}, part, local)
             if not moves:
-                tree.move(part, tree.folder(_inside(body.folder, _FOLDERS[kind])))
+                tree.move(part, tree.folder(_category_folder(body.folder, _FOLDERS[kind])))
         if not (main in kinds or moves or node.get("children") or members):
             tree.detach(own)
             return None
-        self._fill(own, body, main, kinds.get(main, []), rest, moves=moves)
+        self._add_physics(own, body, main, kinds.get(main, []), rest, moves=moves)
         is_loose = body.is_world and not is_container and body.folder[-1:] != (_DETAIL,)
-        if tree.parent(own) != home:
+        if tree.parent(own) != folder:
             return own
         if is_loose or (main != SOLID and not moves):
-            tree.move(own, tree.folder(_inside(body.folder, _FOLDERS[main])))
+            tree.move(own, tree.folder(_category_folder(body.folder, _FOLDERS[main])))
         elif not (members or body.is_world) and "classname" in body.keys:
-            tree.move(own, tree.folder(_inside(body.folder, _ENTITIES[1])))
+            tree.move(own, tree.folder(_category_folder(body.folder, _ENTITIES[1])))
         return own
 
     def _unscale(self, index: int) -> None:
-        """Physics engines cannot scale a body."""
+        """Move a node's scale into a child, since physics engines cannot scale a body."""
         tree = self._tree
         rigid = np.linalg.pinv(tree.world(tree.parent(index))) @ without_scale(tree.world(index))
         tree.rebase(index, rigid, "scaled")
 
-    def _fill(
+    def _add_physics(
         self,
         node: int,
         body: Body,
@@ -264,10 +265,13 @@ class _Bodies:
         if shapes or moves:
             self._physics.make_body(self._tree.nodes[node], shapes, rest, moves=moves)
 
-    def _set_apart(
+    def _split_off(
         self, drawn: list[int], kinds: Container[str]
     ) -> dict[str, list[tuple[int, Floats]]]:
-        """Takes the sky and the liquids out of these nodes. Returns their meshes and places."""
+        """Take the sky and liquid faces out of these nodes' meshes.
+
+        Returns, for each kind, the new meshes and their world transforms.
+        """
         apart: dict[str, list[tuple[int, Floats]]] = {}
         for index in drawn:
             node = self._tree.nodes[index]
@@ -275,12 +279,13 @@ class _Bodies:
                 if kind == SOLID:
                     node["mesh"] = mesh
                     continue
-                # A texture's name need not say which liquid it is.
+                # A texture's name may not tell which liquid it is, so prefer one that has shapes.
                 likely = [each for each in (kind, *LIQUID_KINDS) if each in kinds and kind != SKY]
                 apart.setdefault([*likely, kind][0], []).append((mesh, self._tree.world(index)))
         return apart
 
     def _parts_of(self, mesh: int) -> dict[str, int]:
+        """Split a mesh by its materials into a mesh for each kind: solid, sky or a liquid."""
         if mesh not in self._parts:
             whole, kinds = self._gltf.items("meshes")[mesh], dict[str, list[object]]()
             for primitive in whole["primitives"]:
@@ -293,14 +298,15 @@ class _Bodies:
         return self._parts[mesh]
 
     def _drawn_shapes(self, own: int, drawn: list[int]) -> Iterator[Shape]:
-        back = Y_UP.T @ np.linalg.pinv(self._tree.world(own) @ self._tree.frame(own))
+        """Make collision shapes of the meshes that a body draws, in the body's space."""
+        to_local = Y_UP.T @ np.linalg.pinv(self._tree.world(own) @ self._tree.frame(own))
         for index in drawn:
-            node, matrix = self._tree.nodes[index], back @ self._tree.world(index)
+            node, matrix = self._tree.nodes[index], to_local @ self._tree.world(index)
             if "mesh" not in node or "skin" in node:
                 continue
             for each in read_primitives(self._gltf, self._gltf.items("meshes")[node["mesh"]]):
                 material = self._materials[each.material]
-                if PASSABLE not in material.words:
+                if PASSABLE not in material.flags:
                     points = transformed(matrix, each.attributes["POSITION"])
                     triangles = each.triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
                     name, kind = f"{node['name']} {material.texture}", _kind_of(material)
@@ -308,13 +314,13 @@ class _Bodies:
 
 
 def _kind_of(material: SceneMaterial) -> str:
-    if LIQUID in material.words:
+    if LIQUID in material.flags:
         return next((kind for kind in LIQUID_KINDS if kind in material.texture.lower()), "water")
-    return SKY if SKY in material.words else SOLID
+    return SKY if SKY in material.flags else SOLID
 
 
-def _inside(folder: Folder, name: str) -> Folder:
-    """What is in one of the editor's groups stays together."""
+def _category_folder(folder: Folder, name: str) -> Folder:
+    """Return the subfolder `name`, unless `folder` is an editor's group, which is kept whole."""
     folder = folder[:-1] if folder[-1:] in ((_DETAIL,), (_ENTITIES,)) else folder
     is_group = folder and folder[-1][0].kind is GroupKind.GROUP
     return folder if is_group else (*folder, (GroupId.category(name.lower()), name))

@@ -1,4 +1,4 @@
-"""What an engine needs to know of a scene, beyond its glTF. It has Blender's axes and units."""
+"""Describes what a level needs that a scene's glTF lacks. It uses Blender's axes and units."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,18 +12,22 @@ from ..level.nodes import LampFalloff, Spline
 from ..materials.specs import BakedLight
 from ..materials.surface_types import SurfaceType
 
-# The collections that lead to something, outermost first: a key and a name for each.
+# A place in the level's tree: the id and name of each enclosing collection, outermost first.
 Folder = tuple[tuple[GroupId, str], ...]
 
 # The values of `map_collision`.
 SOLID, CLIP, SKY, NO_COLLISION = "solid", "clip", "sky", "none"
 TRIGGER, LIQUID_KINDS = "trigger", ("water", "slime", "lava")
 VOLUME_KINDS = (TRIGGER, *LIQUID_KINDS)
+# The surface flags that a texture can have, besides `SKY`. A .blend stores them.
+LIQUID, PASSABLE, TWO_SIDED = "liquid", "passable", "two_sided"
 
 
 class Shape(NamedTuple):
+    """A collision shape: a convex hull or a triangle mesh."""
+
     name: str
-    kind: str
+    kind: str  # A value of `map_collision`.
     texture: str
     points: Floats  # In its body's space.
     triangles: Ints
@@ -32,16 +36,16 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Body:
-    """A brush entity, a solid model or an object of the user's."""
+    """A physics body: a brush entity, a solid model, or an object that the user added."""
 
     name: str
     folder: Folder
     keys: Mapping[str, Any]
-    matrix: Floats  # In the world, as the editor has it. It may scale.
-    drawn: Sequence[str]  # The names of its objects. The first is at `matrix`.
+    matrix: Floats  # The world transform, in the level editor's pose. It may include scale.
+    drawn: Sequence[str]  # The names of the body's rendered objects. The first is at `matrix`.
     shapes: Sequence[Shape]
-    is_own_shape: bool = False  # What it draws stops the player too.
-    is_hidden: bool = False  # It is drawn in Blender only.
+    collides_as_drawn: bool = False  # The drawn meshes are used as collision shapes too.
+    is_hidden: bool = False  # The meshes show in Blender but not in the level, like a trigger's.
     is_world: bool = False
     moves: bool = False
     travel: Travel | None = None
@@ -56,11 +60,11 @@ class SceneObject(NamedTuple):
 
 
 class SceneLamp(NamedTuple):
-    kind: str  # As Blender calls it.
+    kind: str  # Blender's light type, such as "POINT".
     colour: Colour
     watts: float
     falloff: LampFalloff | None
-    reach: float | None
+    range: float | None
     angle: float  # A spot's whole cone, or a sun's width, in radians.
     softness: float
     shadows: bool
@@ -74,9 +78,9 @@ class LightMapImage(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SceneMaterial:
     texture: str
-    words: frozenset[str] = frozenset()  # As in `surface_words`.
-    is_ours: bool = False
-    adds: bool = False
+    flags: frozenset[str] = frozenset()  # The texture's surface flags.
+    is_imported: bool = False  # Brushwork made the material, and not the user.
+    is_additive: bool = False
     baked: BakedLight | None = None
     light_map: LightMapImage | None = None
     # For a sky, bakes a 360° PNG. That is slow, so only an engine that needs one calls this.
@@ -85,27 +89,23 @@ class SceneMaterial:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EngineScene:
-    """Objects, lamps and materials are known by their names."""
+    """A scene's objects, lamps and materials, each keyed by its name in Blender, and its bodies."""
 
     objects: Mapping[str, SceneObject]
     scale: float = 1.0  # Blender units per map unit.
     bodies: Sequence[Body] = ()
     lamps: Mapping[str, SceneLamp] = field(default_factory=dict)
     materials: Mapping[str, SceneMaterial] = field(default_factory=dict)
-    boxes: frozenset[str] = frozenset()  # The empties that show only a class's size.
+    # The names of the empties that draw entities' bounding boxes.
+    boxes: frozenset[str] = frozenset()
     shadowless: frozenset[str] = frozenset()
 
 
-# What the game makes of each texture, as words that a .blend can keep.
-
-LIQUID, PASSABLE, TWO_SIDED = "liquid", "passable", "two_sided"
-
-
 def surface_words(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:
-    """By the texture's name, in lower case. One of which there is nothing to say is left out."""
-    words: dict[str, set[str]] = defaultdict(set)
+    """Return the surface flags of each texture that has any, keyed by its name in lower case."""
+    flags: dict[str, set[str]] = defaultdict(set)
     for each in surface_types:
         facts = {SKY: each.sky, LIQUID: each.liquid, PASSABLE: each.is_passable}
         facts[TWO_SIDED] = each.liquid or each.texture.shader.two_sided
-        words[each.texture.name.lower()].update(word for word, holds in facts.items() if holds)
-    return {name: sorted(each) for name, each in words.items() if each}
+        flags[each.texture.name.lower()].update(flag for flag, holds in facts.items() if holds)
+    return {name: sorted(each) for name, each in flags.items() if each}

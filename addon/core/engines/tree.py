@@ -1,4 +1,4 @@
-"""A glTF's nodes, sorted into a tree of the scene's collections."""
+"""Arranges a glTF's nodes in a tree, with a folder node for each of the scene's collections."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,13 +14,16 @@ _CONTENTS = ("mesh", "skin", "weights", "camera", "children")
 
 
 class NodeTree:
+    """Edits a glTF's node hierarchy in place. A node is an index, and None is the tree's top."""
+
     def __init__(self, gltf: Gltf, objects: Mapping[str, SceneObject]) -> None:
         self._gltf, self.nodes = gltf, gltf.items("nodes")
         self._top: Json = {"children": []}
         self._folders: dict[Folder, int] = {}
         self._parents: dict[int, int] = {}
         self._frames: dict[int, Floats] = {}
-        self.of_object: dict[str, int] = {}  # Without those that are only instanced.
+        # Each object's node, by name. Objects that are only instanced are left out.
+        self.of_object: dict[str, int] = {}
         roots = gltf.items("scenes")[0].get("nodes", [])
         gltf.items("scenes")[0]["nodes"] = self._top["children"]
         for index in roots:
@@ -29,10 +32,10 @@ class NodeTree:
             self.attach(index, self.folder(found.folder if found else ()))
 
     def folder(self, folder: Folder) -> int | None:
-        """Its node, or None for the top."""
+        """Return a folder's node, adding it if needed. The empty folder is the top, None."""
         if folder and folder not in self._folders:
             (key, name), outer = folder[-1], folder[:-1]
-            # An engine would number the "Lights" of each layer.
+            # Prefix the layer's name, or an engine would number each layer's "Lights".
             if outer and outer[-1][0].kind is GroupKind.LAYER and key.kind is not GroupKind.GROUP:
                 name = f"{outer[-1][1]} {name}"
             self._folders[folder] = self.add({"name": name}, self.folder(outer))
@@ -53,7 +56,7 @@ class NodeTree:
         self._children(self._parents.pop(index, None)).remove(index)
 
     def move(self, index: int, parent: int | None) -> None:
-        """It stays where it is in the world."""
+        """Give a node another parent, and keep its world transform."""
         matrix = np.linalg.pinv(self.world(parent)) @ self.world(index)
         self.detach(index)
         self.attach(index, parent)
@@ -68,7 +71,10 @@ class NodeTree:
         return self.world(self.parent(index)) @ node_matrix(self.nodes[index])
 
     def rebase(self, index: int, matrix: Floats, name: str) -> None:
-        """Give a node another transform, and put what it holds in a child that makes up for it."""
+        """Give a node a new transform without moving its contents.
+
+        The contents go into a new child that makes up the difference, whose name ends in `name`.
+        """
         node = self.nodes[index]
         rest = np.linalg.pinv(matrix) @ node_matrix(node)
         set_matrix(node, matrix)
@@ -78,7 +84,7 @@ class NodeTree:
             self._parents |= dict.fromkeys(held.get("children", ()), child)
 
     def frame(self, index: int) -> Floats:
-        """From the space that a node had at first to the one that it has now."""
+        """Return the matrix from a node's original local space to its space after `rebase`."""
         return self._frames.get(index, np.eye(4))
 
     def take_contents(self, index: int, keys: tuple[str, ...] = _CONTENTS) -> Json:
@@ -86,7 +92,7 @@ class NodeTree:
         return {key: node.pop(key) for key in keys if node.get(key, []) != []}
 
     def own_nodes(self, index: int) -> Iterator[int]:
-        """An object's node and those of what it instances, but not its child objects'."""
+        """Yield an object's node and the nodes that it instances, but not its child objects."""
         yield index
         for child in list(self.nodes[index].get("children", ())):
             if self.of_object.get(self.nodes[child].get("name", "")) != child:

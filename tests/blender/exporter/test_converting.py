@@ -201,7 +201,7 @@ def test_a_cut_file_is_known_even_if_the_disk_has_room_again(tmp_path, suffix):
 )
 def test_a_signal_stops_at_once_and_replaces_nothing(tmp_path, suffix, name, status):
     (tmp_path / f"station.{suffix}").write_text("earlier work")
-    # Once the writer is at work. A render that went on would not end.
+    # Send the signal once writing has begun. If it were ignored, this render would never end.
     before = f"""
 import os, signal, threading
 import brushwork.blender.exporter.conversion as converting, brushwork.blender.exporter.render as r
@@ -224,7 +224,7 @@ converting._write = write"""
 def test_an_output_has_the_permissions_of_any_new_file_or_of_the_one_it_replaces(
     tmp_path, monkeypatch
 ):
-    # On Windows, a folder that is made for its owner alone passes that on to what is made in it.
+    # On Windows, files inherit the permissions of a folder that only its owner may read.
     modes, mkdir = [], os.mkdir
     monkeypatch.setattr(
         os, "mkdir", lambda path, mode=0o777: modes.append(mode) or mkdir(path, mode)

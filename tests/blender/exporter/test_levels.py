@@ -70,9 +70,9 @@ def test_shapes_fill_the_brushes_and_know_their_textures(tmp_path, collision, ki
 
 def test_an_entity_faces_forward_and_its_model_stays(station):
     plain, glb = convert(station), convert(station, "--engine", "godot")
-    turn = math.radians(346)
+    yaw = math.radians(346)
     assert glb["info_player_start"].forward == pytest.approx(
-        [math.cos(turn), math.sin(turn), 0], abs=1e-3
+        [math.cos(yaw), math.sin(yaw), 0], abs=1e-3
     )
     assert span(glb["misc_model.002"].drawn()) == span(plain["misc_model.002"].drawn())
 
@@ -145,7 +145,7 @@ def test_a_lamp_is_as_bright_in_godot_as_in_blender(tmp_path):
         hints, window = node.keys["brushwork"], 1 - (distance / node.light["range"]) ** 4
         return hints["energy"] * window**2 * distance ** -hints["decay"]
 
-    # Its power is that of the inverse square at half its reach.
+    # The lamp's watts match the inverse-square law at half its range.
     half = 100 / 32
     assert brightness(glb["light"], half) == pytest.approx(
         watts / (2 * math.pi * half) ** 2, rel=0.25
@@ -277,7 +277,7 @@ def test_an_export_leaves_the_scene_as_it_was(station):
     ) == before
 
 
-def test_a_door_that_was_moved_takes_its_shape_and_its_way_along(level, tmp_path):
+def test_a_door_that_was_moved_takes_its_shape_and_its_direction_along(level, tmp_path):
     gate = named("gate")
     gate.location.z += 1
     gate.rotation_euler.z, gate.scale.z, gate["speed"] = math.pi / 2, 2, "28"
@@ -333,7 +333,7 @@ def test_the_users_own_objects_go_with_it(tmp_path, keys, kind, is_drawn):
 
 
 def excluded_kit():
-    """A collection with a crate, which is unticked in the Outliner."""
+    """Add a collection that holds a crate and is unticked in the Outliner."""
     kit, scene = bpy.data.collections.new("Kit"), bpy.context.scene
     kit.objects.link(crate := add_block("Crate", (0, 0, 0), (1, 1, 1)))
     scene.collection.objects.unlink(crate)

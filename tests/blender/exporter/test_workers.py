@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_outputs_messages_and_status_are_those_of_one_by_one(tmp_path, capfd, monkeypatch):
-    # The slow map comes first. It and the last both have an image called brick.
+    # The slow map comes first. The first and the last map both have an image called brick.
     write(tmp_path, {"textures/brick.png": png_of_colours(np.zeros((2, 2, 3), np.uint8))})
     maps = [
         SAMPLES / "station.map",

@@ -1,4 +1,4 @@
-"""Small maps that reproduce faults of other importers. They lie beside the corpus."""
+"""Small maps that reproduce faults of other importers. They are stored beside the corpus."""
 
 import csv
 import json

@@ -19,7 +19,7 @@ TABLES = sorted(Path(CORPUS, "drawn").glob("*.tsv")) if CORPUS and GAMES else []
 
 
 def instanced_triangles():
-    """Each one's corners, its UVs and its texture."""
+    """Yield the corners, UVs and texture of each instanced triangle."""
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
         mesh = each.object.data
         for triangle in mesh.loop_triangles if each.is_instance and mesh else ():

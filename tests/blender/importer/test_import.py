@@ -231,7 +231,7 @@ def test_a_sample_saved_another_way_and_elsewhere_gives_the_same_scene(tmp_path,
 )
 @pytest.mark.parametrize("surfaces", SURFACES)
 def test_blender_finds_nothing_to_mend_in_any_real_map(corpus, surfaces, turn):
-    """Each turn tries every map once, and the three turns try it with each kind of surfaces."""
+    """Each run imports every map once. Over the three runs, each map gets each Surfaces option."""
     paths = [path for path in sorted(corpus.rglob("*.map")) if "CoD4" not in str(path)]
     assert paths
     for path in paths[(SURFACES.index(surfaces) + turn) % 3 :: 3]:

@@ -30,7 +30,7 @@ def tree(collection):
     return {child.name: tree(child) for child in collection.children}
 
 
-def homes(*names):
+def parent_collections(*names):
     return [named(name).users_collection[0].name for name in names]
 
 
@@ -45,7 +45,7 @@ def torches(tmp_path):
 
 def test_groups_of_one_name_share_a_collection_and_their_empties_stand_among_them(torches):
     assert tree(import_map(torches)) == {"Torch": {"Glow": {}}}
-    assert homes("fire1", "fire3", "glow2") == ["Torch", "Torch", "Glow"]
+    assert parent_collections("fire1", "fire3", "glow2") == ["Torch", "Torch", "Glow"]
     assert [empty_of(number).location[:] for number in (2, 102)] == [(4.125, 0, 3), (4.25, 0, 3)]
 
 
@@ -70,7 +70,7 @@ def test_a_crowd_of_small_groups_shares_one_collection(tmp_path, count, collecti
     assert (tmp_path / "out.map").read_bytes() == path.read_bytes()
 
 
-def test_a_large_group_is_sorted_by_kind_and_that_disputes_no_move(tmp_path):
+def test_a_large_group_is_sorted_by_kind_and_that_conflicts_with_no_move(tmp_path):
     def write(count):
         lights = [lamp(n, _tb_group=1, targetname=f"l{n}") for n in range(count)]
         return save(tmp_path, world(box()), group(1, name="Hall"), *lights)
@@ -80,7 +80,7 @@ def test_a_large_group_is_sorted_by_kind_and_that_disputes_no_move(tmp_path):
     root.objects.link(named("l0"))
     write(2 * CROWD)
     reload()
-    assert (homes("l0", "l1"), conflicts(root)) == (["level", "Lights (Hall)"], [])
+    assert (parent_collections("l0", "l1"), conflicts(root)) == (["level", "Lights (Hall)"], [])
 
 
 def test_nameless_detail_is_named_for_its_texture_unless_the_user_has_named_it(tmp_path):

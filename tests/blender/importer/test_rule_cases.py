@@ -53,7 +53,7 @@ def uv_span(texture):
 
 
 def normals_at(vertex):
-    """For each corner there, its face's normal and its own."""
+    """Return the face normal and the corner normal of each face corner at a point."""
     return [
         (face.normal, each.data.corner_normals[corner].vector)
         for each, face in drawn_faces()
@@ -126,5 +126,5 @@ def test_case(tmp_path, path, checks):
         "forward": each_of(forward, abs=1e-3),
         "leaks": lambda wanted: leaks() == wanted,
     }
-    names = sorted(checks, key="light".__eq__)  # That one adds to the scene.
+    names = sorted(checks, key="light".__eq__)  # The light check adds objects.
     assert [name for name in names if not holds[name](checks[name])] == [], imported.problems

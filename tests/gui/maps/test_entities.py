@@ -53,7 +53,7 @@ def test_a_swapped_material_is_offered_for_its_texture_and_is_one_undo_step(wind
         bpy.ops.scene.brush_map_use_material("INVOKE_DEFAULT", True)
     yield from window.screenshot("assets_dialog")
     x, y = window.pixel_of((0, 0, 0))
-    yield from window.move((x, y + 40))  # Off its fields, where Return would start typing.
+    yield from window.move((x, y + 40))  # On a field, Return would start typing.
     yield from window.press("RET")
     yield from window.wait_until(lambda: "brushwork_assets" in bpy.context.scene)
     yield from window.screenshot("assets_chosen")

@@ -15,7 +15,7 @@ PLAYER_VIEW, FROM_ABOVE = (850, 616), (960, 616)  # In the sidebar.
 
 
 def drop(window, path, **options):
-    """What Blender does with a file that is dropped into the viewport; then confirm the options."""
+    """Do what Blender does when a file is dropped into the viewport, then confirm the options."""
     with window.in_viewport():
         bpy.ops.import_scene.brush_map(
             "INVOKE_DEFAULT",

@@ -1,1 +1,1 @@
-"""Importing and reloading maps in Blender's interface."""
+"""The operators and panels that import, reload, inspect and export maps."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 from bpy.props import StringProperty
+from bpy.types import ID, Context, Event, Operator
 
 from ....core.reload.manifest import ALL_PAIRS
 from ...assets import COLLECTIONS, MATERIALS, choices_in, choose, marked_materials
@@ -11,29 +12,29 @@ from ...stored import IDENTITY, TEXTURE_NAME, maps_in, read_tag
 
 
 def _blocks(kind: str) -> dict[str, Any]:
-    """By a name that tells a linked one from a local one."""
+    """Return materials or collections by full name, which tells linked from local ones."""
     return {block.name_full: block for block in getattr(bpy.data, kind)}
 
 
-def _textures(operator: Any, context: Any, text: str) -> list[str]:
+def _textures(operator: object, context: Any, text: str) -> list[str]:
     names = {each[TEXTURE_NAME] for each in bpy.data.materials if each.get(IDENTITY)}
     return sorted(names | choices_in(context.scene, MATERIALS).keys(), key=str.lower)
 
 
-def _classes(operator: Any, context: Any, text: str) -> list[str]:
+def _classes(operator: object, context: Any, text: str) -> list[str]:
     return sorted({str(e.get("classname")) for e in context.scene.objects if ALL_PAIRS in e})
 
 
-def _materials(operator: Any, context: Any, text: str) -> list[str]:
+def _materials(operator: object, context: Context, text: str) -> list[str]:
     return list(_blocks(MATERIALS))
 
 
-def _own_collections(operator: Any, context: Any, text: str) -> list[str]:
+def _own_collections(operator: object, context: Context, text: str) -> list[str]:
     return [name for name, each in _blocks(COLLECTIONS).items() if not read_tag(each)[0]]
 
 
-def _apply(operator: Any, context: Any, kind: str, name: str, block: Any) -> Any:
-    """A reload carries the choice out, so that it is just the same for what comes later."""
+def _apply(operator: Operator, context: Any, kind: str, name: str, block: ID | None) -> Any:
+    """Store a choice, and reload the maps, which applies it just as any later reload will."""
     choose(context.scene, kind, name, block)
     try:
         if maps_in(context.scene):
@@ -41,12 +42,12 @@ def _apply(operator: Any, context: Any, kind: str, name: str, block: Any) -> Any
             operators.brush_map_reload()
     except RuntimeError as error:
         cause = str(error).removeprefix("Error: ").strip()
-        operator.report({"WARNING"}, f"It will show after the next reload. {cause}")
+        operator.report({"WARNING"}, f"Your choice will show after the next reload. {cause}")
     return {"FINISHED"}
 
 
 class UseMaterial(bpy.types.Operator):
-    """Use a material of yours for a texture, in this scene's maps and in all that they gain"""
+    """Use your own material for a texture in this scene's maps, now and after every reload"""
 
     bl_idname = "scene.brush_map_use_material"
     bl_label = "Use Material for Texture"
@@ -59,7 +60,7 @@ class UseMaterial(bpy.types.Operator):
         name="For Texture", search=_textures, options={"SKIP_SAVE"}
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Any, event: Event) -> Any:
         from ...reload.faces import texture_in_slot
 
         if (target := context.active_object) and target.material_slots:
@@ -69,7 +70,7 @@ class UseMaterial(bpy.types.Operator):
                 self.material = material.name_full
         return context.window_manager.invoke_props_dialog(self, width=400)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         material = _blocks(MATERIALS).get(self.material) or bpy.data.materials.get(self.material)
         if material is None or not self.texture.strip():
             self.report({"ERROR"}, "Choose a material and a texture")
@@ -91,7 +92,7 @@ class UseCollection(bpy.types.Operator):
         name="For Class", search=_classes, options={"SKIP_SAVE"}
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Any, event: Event) -> Any:
         from ...importer.models import MODEL
 
         if target := context.active_object:
@@ -111,19 +112,17 @@ class UseCollection(bpy.types.Operator):
         inside = {str(each.get("classname")).lower() for each in collection.all_objects}
         if holds_a_map(collection) or classname.lower() in inside:
             self.report(
-                {"ERROR"}, f'"{name}" holds a map or a {classname}, so it would hold itself'
+                {"ERROR"}, f'"{name}" holds a map or a {classname}, so it would contain itself'
             )
             return {"CANCELLED"}
         _apply(self, context, COLLECTIONS, classname, collection)
         if not any(each.instance_collection == collection for each in context.scene.objects):
-            self.report(
-                {"WARNING"}, "Nothing shows it yet: it is for point entities, with Models on"
-            )
+            self.report({"WARNING"}, "Not shown yet: this needs a point entity, and Models on")
         return {"FINISHED"}
 
 
 class ForgetAsset(bpy.types.Operator):
-    """Go back to what the game has"""
+    """Go back to the game's own texture or model"""
 
     bl_idname = "scene.brush_map_forget_asset"
     bl_label = "Stop Using"
@@ -137,7 +136,7 @@ class ForgetAsset(bpy.types.Operator):
         chosen = choices_in(context.scene, kind).get(name)
         block = chosen or marked_materials().get(self.texture)
         if block and not block.library:
-            # With nothing else to use it, the next save would drop it.
+            # Without a user, the data-block would be lost at the next save.
             block.use_fake_user = True
             if not chosen:
                 del block[TEXTURE_NAME]
@@ -152,7 +151,7 @@ class VIEW3D_PT_brush_assets(bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(maps_in(context.scene))
 
     def draw(self, context: Any) -> None:

@@ -1,10 +1,11 @@
-"""File > Export > Quake/id Tech Map, and Copy as Brushes."""
+"""The export operators: Level for Godot, Quake/id Tech Map, and Copy as Brushes."""
 
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event
 from bpy_extras.io_utils import ExportHelper
 
 from ....core.engines import ENGINES
@@ -15,7 +16,9 @@ from ...stored import maps_in
 from .reload_map import ReloadBrushMap
 from .settings import option_property
 
-# File > Export > Level for Godot, and for any other engine.
+# The most notes to show in the operator's report. If there are more, a text block lists them all.
+_NOTES_IN_REPORT = 10
+_NOTES_TEXT = "Not in the map"
 
 
 class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
@@ -29,16 +32,16 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})  # type: ignore[valid-type]
     engine: EnumProperty(  # type: ignore[valid-type]
         name="Engine",
-        description="The game engine that is to open it",
+        description="The game engine to export for",
         items=[(value, label, "") for value, label in ENGINES.items()],
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Any:
         if not self.properties.filepath and (maps := maps_in(context.scene)):
             self.properties.filepath = str(maps[0].path.with_suffix(self.filename_ext))
         return ExportHelper.invoke(self, context, event)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         from ...exporter.conversion import export_level
 
         if not self.properties.filepath:
@@ -57,22 +60,19 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
 
 
 def draw_export_buttons(layout: Any, text: str, icon: str = "NONE") -> None:
-    """`text` has a place for the engine's name."""
+    """Draw a button for each engine. `{}` in `text` stands for the engine's name."""
     for engine, label in ENGINES.items():
         layout.operator(ExportLevel.bl_idname, text=text.format(label), icon=icon).engine = engine
 
 
-# The notes that the report spells out. A text block has them all.
-_NOTES_IN_REPORT = 10
-_NOTES_TEXT = "Not in the map"
-
-
 class _MapProperties:
+    """The properties and reporting that the two operators which write .map text share."""
+
     report: Any
     scale: option_property("scale")  # type: ignore[valid-type]
     dialect: EnumProperty(  # type: ignore[valid-type]
         name="Format",
-        description="For a new map. An imported one keeps its own",
+        description="The format of a new map. An imported map keeps its own format",
         items=[(value, row[0], "") for value, row in DIALECTS.items()],
     )
     tracks: EnumProperty(  # type: ignore[valid-type]
@@ -95,14 +95,14 @@ class _MapProperties:
             self.report({"WARNING"}, printable(note))
         if notes[_NOTES_IN_REPORT:]:
             (text := bpy.data.texts.new(_NOTES_TEXT)).from_string("\n".join(notes))
-            summary += f'. The text "{text.name}" has all that is not in it'
+            summary += f'. The text "{text.name}" lists what was left out'
         elif notes:
-            summary += ". The Info log names what is not in it"
+            summary += ". The Info log lists what was left out"
         self.report({"WARNING" if notes else "INFO"}, summary)
 
 
 class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type: ignore[misc]
-    """Write your edits into an imported map and change nothing else, or the scene as a new map"""
+    """Write your edits into an imported map, or write the scene as a new map"""
 
     bl_idname = "export_scene.brush_map"
     bl_label = "Export Map"
@@ -113,24 +113,24 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
     filter_glob: StringProperty(default="*.map", options={"HIDDEN"})  # type: ignore[valid-type]
     collection: StringProperty(  # type: ignore[valid-type]
         name="Map",
-        description="The collection of the map to write. Empty for the scene's only one",
+        description="The collection of the map to write. May be empty if the scene has only one",
         search=lambda _, context, __: [each.root.name for each in maps_in(context.scene)],
         options={"SKIP_SAVE"},
     )
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout: Any = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
         for name in ("collection",) if maps_in(context.scene) else ("dialect", "scale"):
             layout.prop(self, name)
         layout.prop(self, "tracks")
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Any:
         if maps := maps_in(context.scene, self.collection):
             self.collection, self.properties.filepath = maps[0].root.name, str(maps[0].path)
         return ExportHelper.invoke(self, context, event)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         from ...writing.map_file import StaleError, map_to_write, write_map
 
         if not self.properties.filepath:
@@ -160,7 +160,7 @@ class CopyAsBrushes(bpy.types.Operator, _MapProperties):
     bl_options = {"REGISTER"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(context.selected_objects)
 
     def execute(self, context: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the user sees after an import: in the viewports, in the Outliner, and on pressing F12."""
+"""Sets up what the user sees after an import: the viewports, the Outliner and the F12 render."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import bpy
+from bpy.types import Collection, Context, Object
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
@@ -16,20 +17,22 @@ from ...stored import StoredMap, maps_in
 from .framing import extent_of, look_from_above, look_through, roof_cut, shown_objects
 from .views import player_camera
 
-# Folds the Outliner and opens the sidebar, once they have been drawn with a new map in them.
-
-# The scene's collection, and each map's.
+# How many levels of the Outliner to leave open: the scene's collection, and each map's.
 _OPEN_LEVELS = 2
+# Where rays sample a camera's view, as fractions of its width and of its height.
+_ACROSS = (0.1, 0.3, 0.5, 0.7, 0.9)
+# A camera that sees no further than this faces a wall. The unit is its display size: 32 map units.
+_NEAR = 4
 
 
-def arrange_editors(context: Any) -> None:
-    """For the scene's first map only. After that, the editors are as the user wants them."""
+def _arrange_editors(context: Any) -> None:
+    """Fold the Outliner and open the sidebar. Only a scene's first map does this."""
     if bpy.app.background or not context.screen or len(maps_in(context.scene)) > 1:
         return
     viewports = (area for area in context.screen.areas if area.type == "VIEW_3D")
     if largest := max(viewports, key=lambda area: area.width * area.height, default=None):
         largest.spaces.active.show_region_ui = True
-    # Timers run before the redraw of their turn, so the first call only waits for one.
+    # Timers run before the next redraw, so the outer timer just waits for the editors to be drawn.
     bpy.app.timers.register(lambda: bpy.app.timers.register(_arrange, first_interval=0.01))
 
 
@@ -43,26 +46,20 @@ def _arrange() -> None:
                     for is_open in [False] * (MAX_NESTING + 8) + [True] * _OPEN_LEVELS:
                         bpy.ops.outliner.show_one_level(open=is_open)
             elif area.type == "VIEW_3D" and area.spaces.active.show_region_ui:
-                # It has no tabs while it is too small to be drawn.
+                # The sidebar has no tabs while it is too small to be drawn.
                 with suppress(AttributeError, TypeError):
                     regions["UI"].active_panel_category = "Brushwork"
             area.tag_redraw()
 
 
-# Where the rays cross a camera's picture, each way, that find what it sees.
-_ACROSS = (0.1, 0.3, 0.5, 0.7, 0.9)
-# In the camera's display sizes, of 32 map units. A start that sees no further faces a wall.
-_NEAR = 4
-
-
 class _Hit(NamedTuple):
-    target: Any
+    target: Object
     point: Vector
     normal: Vector
 
 
-def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
-    """Returns what the user should know of it."""
+def show_imported(roots: Sequence[Collection], context: Any) -> list[str]:
+    """Point the viewports at newly imported maps. Returns notes for the user."""
     shown, scene, notes = shown_objects(roots, context), context.scene, []
     if not shown:
         return []
@@ -71,7 +68,7 @@ def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
     is_from_above = camera is None or _faces_a_wall(camera, context)
     cut = roof_cut(shown, extent, context) if is_from_above else None
     is_baked = StoredMap(roots[0]).options.lighting == "LIGHTMAP"
-    arrange_editors(context)
+    _arrange_editors(context)
     areas = [area for window in context.window_manager.windows for area in window.screen.areas]
     for area in (area for area in areas if area.type == "VIEW_3D"):
         if is_from_above:
@@ -82,12 +79,12 @@ def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
                 area.spaces.active.shading.type = "MATERIAL"  # Solid view shows no light map.
     if cut is not None:
         notes.append("Alt+B shows the roof")
-    is_ours = camera is not None and camera == scene.camera
+    is_maps_camera = camera is not None and camera == scene.camera
     if scene.camera and is_startup_object(scene.camera):
         add_overview(scene, cut)
-        is_ours = True
-        notes.append("It has no player's start: added the camera and sun Overview")
-    if is_ours and (hidden := list(_in_the_way(context))):
+        is_maps_camera = True
+        notes.append("There is no player start: added a camera and a sun named Overview")
+    if is_maps_camera and (hidden := list(_intruding_defaults(context))):
         for each in hidden:
             each.hide_set(True)
             each.hide_render = True
@@ -95,7 +92,7 @@ def show_imported(roots: Sequence[Any], context: Any) -> list[str]:
     return notes
 
 
-def _faces_a_wall(camera: Any, context: Any) -> bool:
+def _faces_a_wall(camera: Any, context: Context) -> bool:
     eye, near = camera.matrix_world.translation, _NEAR * camera.data.display_size
     hits = _seen_by(camera, context)
     far = [
@@ -104,13 +101,13 @@ def _faces_a_wall(camera: Any, context: Any) -> bool:
     return sum(far) < len(far) / 10
 
 
-def _in_the_way(context: Any) -> Iterator[Any]:
-    """A new file's cube if the camera sees it, and its light if that shines into the picture."""
+def _intruding_defaults(context: Any) -> Iterator[Object]:
+    """Yield the default cube if the camera sees it, and the default light if it lights the view."""
     context.view_layer.update()
     scene = context.scene
     eye, nearest = scene.camera.matrix_world.translation, scene.camera.data.clip_start
 
-    def shows(cube: Any, point: Vector) -> bool:
+    def shows(cube: Object, point: Vector) -> bool:
         x, y, depth = world_to_camera_view(scene, scene.camera, point)[:]
         if not (0 <= x <= 1 and 0 <= y <= 1 and depth > nearest):
             return False
@@ -133,11 +130,12 @@ def _in_the_way(context: Any) -> Iterator[Any]:
 
 
 def _seen_by(camera: Any, context: Any) -> Iterator[_Hit | None]:
+    """Cast a grid of rays through a camera's frame, and yield what each one hits."""
     matrix = camera.matrix_world
     a, b, c, d = (matrix @ corner for corner in camera.data.view_frame(scene=context.scene))
     for u, v in product(_ACROSS, repeat=2):
         toward = a.lerp(b, u).lerp(d.lerp(c, u), v)
-        # From where its picture starts, which is below the roof in an overview.
+        # Start at the near clipping plane, which in an overview is below the roof.
         depth = -(matrix.inverted() @ toward).z
         start = matrix.translation.lerp(toward, camera.data.clip_start / depth)
         yield _cast(start, start + toward - matrix.translation, context)

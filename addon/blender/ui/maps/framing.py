@@ -1,4 +1,4 @@
-"""Points a 3D viewport at a level: from its player's start, or down into it."""
+"""Points a 3D viewport at a level, either from the player start or from above."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from bpy.types import Area, Collection, Context, Object
 from mathutils import Euler, Vector
 
 from ....core.arrays import Floats
@@ -15,11 +16,12 @@ from ....core.arrays import Floats
 _DEPTH_RANGE = 1e5
 # How far the view from above leans from straight down, so that walls show.
 _TILT = math.radians(25)
-# At an interface scale of 1. It lies on top of the view, and may not have been drawn yet.
+# The sidebar's width in pixels at a UI scale of 1. It covers part of the view, and cannot be
+# measured before it is drawn.
 _SIDEBAR_WIDTH = 280
-# The most entities whose ceilings are looked for.
+# The most entities from which to cast a ray up to the ceiling.
 _PROBES = 64
-# How far ahead of the player the view turns about, in the camera's display sizes.
+# How far ahead of the player the view's orbit centre is, in camera display sizes.
 _PIVOT = 4
 
 
@@ -32,28 +34,31 @@ class Extent(NamedTuple):
         return max(float(np.linalg.norm(self.high - self.low)) / 2, 1e-3)
 
 
-def shown_objects(collections: Sequence[Any], context: Any) -> list[Any]:
+def shown_objects(collections: Sequence[Collection], context: Any) -> list[Object]:
     context.view_layer.update()
     shown = (member for c in collections for member in c.all_objects if member.visible_get())
-    # A sky's room is dozens of times the size of its level.
+    # Leave out the skybox, which is dozens of times the size of its level.
     return [member for member in shown if member.get("classname") != "_skybox"]
 
 
-def extent_of(objects: Sequence[Any]) -> Extent:
-    """Round the meshes, or all of them if there is no mesh."""
+def extent_of(objects: Sequence[Object]) -> Extent:
+    """Return the bounding box of the meshes, or of all the objects if none is a mesh."""
     objects = [each for each in objects if each.type == "MESH"] or objects
     corners = [(o.matrix_world @ Vector(at))[:] for o in objects for at in o.bound_box]
     return Extent(np.min(corners or [(-1,) * 3], axis=0), np.max(corners or [(1,) * 3], axis=0))
 
 
-def roof_cut(objects: Sequence[Any], extent: Extent, context: Any) -> float | None:
-    """The height to cut at so that the most entities are seen from above. None if most are."""
-    places = [o.matrix_world.translation for o in objects if o.type != "MESH" and "origin" in o]
+def roof_cut(objects: Sequence[Object], extent: Extent, context: Any) -> float | None:
+    """Find the height at which cutting off the roof shows the most entities from above.
+
+    Returns None if at least half of them have no roof anyway.
+    """
+    places = [o.matrix_world.translation for o in objects if _is_point_entity(o)]
     places = places[:: len(places) // _PROBES + 1]
     depsgraph, ceilings = context.evaluated_depsgraph_get(), []
     for place in places:
         start = place
-        # Its own model is no ceiling.
+        # Continue past models, such as the entity's own, until a brush is hit.
         for _ in range(4):
             is_hit, at, _, _, target, _ = context.scene.ray_cast(depsgraph, start, (0, 0, 1))
             if not is_hit or "map_brush" in getattr(target.data, "attributes", ()):
@@ -69,26 +74,30 @@ def roof_cut(objects: Sequence[Any], extent: Extent, context: Any) -> float | No
     return float(best[len(best) // 2])
 
 
+def _is_point_entity(target: Object) -> bool:
+    return target.type != "MESH" and target.get("origin") is not None
+
+
 def look_through(camera: Any, extent: Extent, area: Any, context: Any) -> None:
-    """A camera that does not render lends only its place, so that F12 stays as it is."""
+    """View from a camera. Only the scene's active camera is entered, so F12 is unaffected."""
     space, view = area.spaces.active, _main_view(area)
     _prepare(area, extent)
-    place, turn, _ = camera.matrix_world.decompose()
-    view.view_rotation, view.view_distance = turn, _PIVOT * camera.data.display_size
-    view.view_location = place - turn @ Vector((0, 0, view.view_distance))
+    place, rotation, _ = camera.matrix_world.decompose()
+    view.view_rotation, view.view_distance = rotation, _PIVOT * camera.data.display_size
+    view.view_location = place - rotation @ Vector((0, 0, view.view_distance))
     if camera == context.scene.camera:
         space.camera, view.view_perspective = camera, "CAMERA"
-        with _inside(area, context):
+        with _viewport_context(area, context):
             bpy.ops.view3d.view_center_camera()
 
 
-def look_from_above(extent: Extent, cut: float | None, area: Any, context: Any) -> None:
-    """Show all of it. What is higher than `cut` is left out, by the viewport's clipping region."""
+def look_from_above(extent: Extent, cut: float | None, area: Any, context: Context) -> None:
+    """Frame the whole level from above, using a clipping region to hide all above `cut`."""
     space, view = area.spaces.active, _main_view(area)
     _prepare(area, extent)
     if cut is not None:
         if space.shading.type != "WIREFRAME":
-            space.shading.type = "SOLID"  # No other heeds the region.
+            space.shading.type = "SOLID"  # Only Solid and Wireframe shading obey a clipping region.
             _show_textures(space)
         _clip_above(cut, area, context)
     size = extent.high - extent.low
@@ -97,7 +106,7 @@ def look_from_above(extent: Extent, cut: float | None, area: Any, context: Any) 
 
 
 def _fit(extent: Extent, area: Any, context: Any) -> None:
-    """Come as near as shows all of it beside the sidebar."""
+    """Zoom in as far as keeps the whole level in the part of the view beside the sidebar."""
     space, view = area.spaces.active, _main_view(area)
     covered = _SIDEBAR_WIDTH * context.preferences.system.ui_scale * space.show_region_ui
     covered = 0 if space.region_quadviews else min(covered, area.width / 2)
@@ -105,22 +114,22 @@ def _fit(extent: Extent, area: Any, context: Any) -> None:
     per_pixel = 0.9 * 36 / space.lens / max(area.width, area.height, 1)
     left, up = per_pixel * max(area.width, 1), per_pixel * max(area.height, 1)
     right = left - 2 * covered * per_pixel
-    turn = np.array(view.view_rotation.to_matrix())
+    rotation = np.array(view.view_rotation.to_matrix())
     corners = np.array(list(product((-0.5, 0.5), repeat=3))) * (extent.high - extent.low)
-    x, y, z = (corners @ turn).T
+    x, y, z = (corners @ rotation).T
     first, last = (x - left * z).min(), (x + right * z).max()
     distances = (last - first) / (left + right), *(abs(y) / up + z), z.max() + 2 * space.clip_start
     view.view_distance = distance = max(distances)
     aside = (first + last + (left - right) * distance) / 2
-    view.view_location = (extent.low + extent.high) / 2 + aside * turn[:, 0]
+    view.view_location = (extent.low + extent.high) / 2 + aside * rotation[:, 0]
 
 
 def _main_view(area: Any) -> Any:
-    """Of a quad view, the one that can turn."""
+    """Return a viewport's view. In quad view, that is the one that can rotate."""
     return area.spaces.active.region_3d
 
 
-def _inside(area: Any, context: Any) -> Any:
+def _viewport_context(area: Any, context: Any) -> Any:
     view = _main_view(area)
     region = next(r for r in area.regions if r.type == "WINDOW" and r.data == view)
     window = next(w for w in context.window_manager.windows if area in w.screen.areas[:])
@@ -128,14 +137,14 @@ def _inside(area: Any, context: Any) -> Any:
 
 
 def _distance(area: Any, extent: Extent) -> float:
-    """From which all of it is in view."""
-    # A viewport's lens is for a film 72 mm along its longer side.
+    """Return the distance from which the level's bounding sphere fits in the viewport."""
+    # A viewport's focal length assumes a sensor 72 mm wide along the longer side.
     shorter = 36 * min(area.width, area.height) / max(area.width, area.height, 1)
     return extent.radius / math.sin(math.atan(max(shorter, 1) / area.spaces.active.lens))
 
 
 def _prepare(area: Any, extent: Extent) -> None:
-    """Let it see that far, with textures and uncut. A quad view's fixed views show it all."""
+    """Reset a viewport's clipping to suit the level, show textures, and centre all its views."""
     space, distance = area.spaces.active, _distance(area, extent)
     space.clip_end = max(space.clip_end, 3 * (distance + extent.radius))
     nearest = min(space.clip_start, extent.radius / 100)
@@ -153,9 +162,9 @@ def _show_textures(space: Any) -> None:
         space.shading.color_type = "TEXTURE"
 
 
-def _clip_above(height: float, area: Any, context: Any) -> None:
+def _clip_above(height: float, area: Area, context: Context) -> None:
     view = _main_view(area)
-    # Only the operator makes the box that Blender draws for a region.
-    with _inside(area, context):
+    # Only this operator sets up the box that Blender draws for a clipping region.
+    with _viewport_context(area, context):
         bpy.ops.view3d.clip_border(xmin=0, xmax=1, ymin=0, ymax=1)
     view.clip_planes = [(0, 0, -1, height)] * 6

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
+from bpy.types import Context, Event, UILayout
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ....core.paths import GAME_ARCHIVES
@@ -40,33 +41,34 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     )
 
     is_chosen: BoolProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})  # type: ignore[valid-type]
-    # After the paths: in a script's call, what it sets is lost if nothing was set before it.
+    # This must come after the paths. In a script's call, the options that a preset sets are lost
+    # unless another property was set first.
     preset: preset_property({"SKIP_SAVE"})  # type: ignore[valid-type]
 
-    def draw(self, context: Any) -> None:
-        def browse(row: Any) -> None:
+    def draw(self, context: Context) -> None:
+        def browse(row: UILayout) -> None:
             if AddShownFolder.poll(context):
                 row.operator(AddShownFolder.bl_idname, text="", icon="FILE_FOLDER")
 
+        assert self.layout
         draw_options(self, self.layout, browse)
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Any:
         if self.is_chosen:
             return self.execute(context)
         # Dropped files need only their options; otherwise this opens the file browser.
         return self.invoke_popup(context)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         from ...map_import import ImportRequest, import_in_steps
 
         options, paths = self.import_options(), self._paths()
         if self.options.is_invoke and len(paths) == 1 and self._offer_maps(context, paths[0]):
             return {"CANCELLED"}
-        return self.start(
-            context, import_in_steps([ImportRequest(path, options) for path in paths])
-        )
+        requests = [ImportRequest(path, options) for path in paths]
+        return self.start(context, import_in_steps(requests))
 
-    def conclude(self, context: Any, results: "Results") -> None:
+    def conclude(self, context: Context, results: "Results") -> None:
         from .first_view import show_imported
 
         outcomes, failures = results
@@ -80,14 +82,14 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         self.report_failures([failure.message for failure in failures], results)
 
     def _offer_maps(self, context: Any, archive: Path) -> bool:
-        """If it is an archive of several maps, a menu lets the user choose one."""
+        """Show a menu of an archive's maps if it has several. Returns whether it did."""
         from ....core.files.maps import maps_in_archive
 
         try:
             is_archive = archive.suffix.lower() in GAME_ARCHIVES and not bpy.app.background
             maps = maps_in_archive(archive) if is_archive else []
         except (BrushworkError, OSError):
-            return False  # The import says why.
+            return False  # The import itself will report the error.
         settings = asdict(self.import_options())
 
         def draw(menu: Any, _: Any) -> None:
@@ -115,5 +117,5 @@ class MapFileHandler(bpy.types.FileHandler):
     bl_file_extensions = ".map"
 
     @classmethod
-    def poll_drop(cls, context: Any) -> bool:
+    def poll_drop(cls, context: Context) -> bool:
         return bool(poll_file_object_drop(context))  # type: ignore[func-returns-value]

@@ -1,8 +1,9 @@
-"""The way from a face in the viewport to its line in the map."""
+"""The Inspect Face tool, which traces a face in the viewport to its line in the map."""
 
 from typing import TYPE_CHECKING, Any
 
 import bpy
+from bpy.types import Area, Context, Event
 
 from ....core.problems import BrushworkError, printable
 from ..regions import viewport_under
@@ -10,7 +11,7 @@ from ..regions import viewport_under
 if TYPE_CHECKING:
     from ...reload.faces import FaceSource
 
-# The face that the panel shows, if there is one.
+# The last face that was clicked, for the panel to show. The list has at most one item.
 clicked: "list[FaceSource]" = []
 
 
@@ -21,17 +22,17 @@ class InspectMapFace(bpy.types.Operator):
     bl_label = "Inspect Face"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Faces are inspected in a 3D viewport, in Object Mode")
         return bool(context.area and context.area.type == "VIEW_3D" and context.mode == "OBJECT")
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Any, event: Event) -> Any:
         context.window.cursor_modal_set("EYEDROPPER")
         context.workspace.status_text_set("Click a face of a map. Shift: click several. Esc: stop")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> Any:
+    def modal(self, context: Any, event: Event) -> Any:
         # Some keymaps navigate with Alt and a button.
         pressed = event.type if event.value == "PRESS" and not event.alt else None
         if pressed not in ("ESC", "RIGHTMOUSE", "LEFTMOUSE"):
@@ -51,7 +52,7 @@ class InspectMapFace(bpy.types.Operator):
             context.window.cursor_modal_restore()
             context.workspace.status_text_set(None)
 
-    def _inspect(self, context: Any, area: Any, region: Any, event: Any) -> None:
+    def _inspect(self, context: Context, area: Area, region: Any, event: Event) -> None:
         from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
         from ...reload.faces import source_along
@@ -59,7 +60,7 @@ class InspectMapFace(bpy.types.Operator):
         pixel = event.mouse_x - region.x, event.mouse_y - region.y
         origin = region_2d_to_origin_3d(region, region.data, pixel)
         direction = region_2d_to_vector_3d(region, region.data, pixel)
-        # Start where the clipping region does: From Above leaves the roof outside it.
+        # Start the ray inside the clipping region, so that it misses a roof that From Above hides.
         for *normal, offset in region.data.clip_planes[:4] if region.data.use_clip_planes else ():
             depth, rate = origin.dot(normal) + offset, direction.dot(normal)
             if depth < 0 < rate:

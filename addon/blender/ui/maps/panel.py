@@ -1,4 +1,4 @@
-"""The sidebar's panel of imported maps."""
+"""The sidebar's Maps and Entity panels."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 from bpy.props import StringProperty
+from bpy.types import Context, Object, UILayout
 
 from ....core.problems import Problem
 from ....core.reload.manifest import ALL_PAIRS
@@ -18,30 +19,26 @@ from .settings import SETTINGS, draw_options
 from .texture_paths import LocateTextures
 from .views import ViewFromAbove, ViewFromPlayer, ViewMapProblem
 
-# Text that wraps to the sidebar's width.
-
-MAX_LINES = 4
-# In pixels, at an interface scale of 1: an average letter, and what the margins and an icon take.
+# How many problems, conflicts and linked entities a panel lists.
+_MAX_PROBLEMS, _MAX_CONFLICTS, _MAX_LINKS = 30, 20, 12
+_VIEW_DISTANCE = 256  # How far from a problem the view is placed, in map units.
+_MAX_LINES = 4  # Wrapped text is cut off after this many lines.
+# In pixels at a UI scale of 1: an average letter's width, and that of the margins and an icon.
 _LETTER_WIDTH, _MARGINS = 6.2, 90
 
 
-def text_width(context: Any) -> int:
-    """In letters."""
+def _text_width(context: Any) -> int:
+    """Estimate how many letters fit across the sidebar."""
     pixels = context.region.width / context.preferences.system.ui_scale - _MARGINS
     return max(int(pixels / _LETTER_WIDTH), 10)
 
 
-def draw_text(layout: Any, text: str, width: int, icon: str = "NONE") -> Any:
+def _draw_text(layout: UILayout, text: str, width: int, icon: Any = "NONE") -> UILayout:
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for index, line in enumerate(textwrap.wrap(text, width, max_lines=MAX_LINES)):
+    for index, line in enumerate(textwrap.wrap(text, width, max_lines=_MAX_LINES)):
         column.label(text=line, icon="NONE" if index else icon, translate=False)
     return column
-
-
-# The sidebar's panel of the active entity.
-
-LINKS_IN_PANEL = 12
 
 
 class SelectEntity(bpy.types.Operator):
@@ -54,7 +51,7 @@ class SelectEntity(bpy.types.Operator):
     name: StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(context.mode == "OBJECT")
 
     def execute(self, context: Any) -> Any:
@@ -83,42 +80,38 @@ class VIEW3D_PT_brush_entity(bpy.types.Panel):
         from ...entities import class_of, classname_of, keys_of, links_of
 
         layout: Any = self.layout
-        target, width = context.active_object, text_width(context)
+        target, width = context.active_object, _text_width(context)
         entity_class = class_of(target)
         layout.label(text=classname_of(target), icon="OBJECT_DATA", translate=False)
-        draw_text(layout, entity_class.description, width).active = False
+        _draw_text(layout, entity_class.description, width).active = False
         for key in keys_of(target, entity_class):
             column = layout.column(align=True)
             row = column.split(factor=0.4)
             row.label(text=key.name, translate=False)
             row.label(text=key.value, translate=False)
             for meaning in key.meanings:
-                draw_text(column, meaning, width, icon="CHECKMARK")
-            draw_text(column, key.description, width).active = False
+                _draw_text(column, meaning, width, icon="CHECKMARK")
+            _draw_text(column, key.description, width).active = False
 
         links, sources = links_of(target, context.scene.objects)
         for link in links:
             layout.label(text=f"{link.key}: {link.name}", icon="FORWARD", translate=False)
             if not link.objects:
-                draw_text(layout, "No entity has that name", width, icon="ERROR")
+                _draw_text(layout, "No entity has that name", width, icon="ERROR")
             _draw_entities(layout, link.objects)
         if sources:
             layout.label(text="Targeted by", icon="BACK")
             _draw_entities(layout, sources)
 
 
-def _draw_entities(layout: Any, objects: Sequence[Any]) -> None:
+def _draw_entities(layout: UILayout, objects: Sequence[Object]) -> None:
     column = layout.column(align=True)
-    for each in objects[:LINKS_IN_PANEL]:
+    for each in objects[:_MAX_LINKS]:
         classname = str(each.get("classname", ""))
         text = each.name if each.name.startswith(classname) else f"{each.name} ({classname})"
         column.operator(SelectEntity.bl_idname, text=text, translate=False).name = each.name
-    if more := objects[LINKS_IN_PANEL:]:
+    if more := objects[_MAX_LINKS:]:
         column.label(text=f"{len(more)} more")
-
-
-PROBLEMS_IN_PANEL, CONFLICTS_IN_PANEL = 30, 20
-VIEW_DISTANCE = 256  # From a problem, in map units.
 
 
 class VIEW3D_PT_brush_maps(bpy.types.Panel):
@@ -127,13 +120,13 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
     bl_category = "Brushwork"
     bl_label = "Maps"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout: Any = self.layout
         maps = maps_in(context.scene)
         if not maps:
             layout.operator(ImportBrushMap.bl_idname, icon="IMPORT")
             return
-        width = text_width(context)
+        width = _text_width(context)
         layout.operator(InspectMapFace.bl_idname, icon="EYEDROPPER")
         for face in clicked:
             _draw_face(layout.box().column(align=True), face, width)
@@ -146,9 +139,9 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
                 _draw_map(body, stored, width)
 
 
-def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
+def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     if not stored.is_readable:
-        draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
+        _draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
         return
     name, settings = stored.root.name, getattr(stored.root, SETTINGS)
     row = layout.row(align=True)
@@ -165,7 +158,7 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     if failure := failures.get(stored.root.session_uid):
         box = layout.box()
         box.alert = True
-        draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
+        _draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
         layout.prop(settings, "filepath", text="")
     problems, conflicts, _ = stored.report
     if conflicts:
@@ -174,7 +167,7 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
         if body:
             _draw_conflicts(body, stored, width)
 
-    def browse(row: Any, text: str = "") -> None:
+    def browse(row: UILayout, text: str = "") -> None:
         row.operator(LocateTextures.bl_idname, text=text, icon="FILE_FOLDER").collection = name
 
     if stored.values.get("lacks_textures"):
@@ -189,37 +182,35 @@ def _draw_map(layout: Any, stored: StoredMap, width: int) -> None:
     header, body = layout.panel("brushwork_problems")
     header.label(text=f"Problems ({len(problems)})")
     if body:
-        for problem in problems[:PROBLEMS_IN_PANEL]:
+        for problem in problems[:_MAX_PROBLEMS]:
             _draw_problem(body.row(), problem, settings.scale, width)
-        if more := problems[PROBLEMS_IN_PANEL:]:
+        if more := problems[_MAX_PROBLEMS:]:
             body.label(text=f"{len(more)} more in the Text Editor", icon="TEXT")
 
 
-def _draw_conflicts(layout: Any, stored: StoredMap, width: int) -> None:
+def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
     _, count, listed = stored.report
-    names = _present_names(stored, listed[:CONFLICTS_IN_PANEL]) if listed else {}
-    for conflict in listed[:CONFLICTS_IN_PANEL]:
+    names = _current_names(stored, listed[:_MAX_CONFLICTS]) if listed else {}
+    for conflict in listed[:_MAX_CONFLICTS]:
         name, box = names.get(conflict.number, conflict.name), layout.box().column(align=True)
         box.label(text=name, icon="OBJECT_DATA", translate=False)
-        draw_text(box, conflict.aspects.capitalize(), width)
+        _draw_text(box, conflict.aspects.capitalize(), width)
         box.separator()
         _draw_choice(box, stored, name, "Keep Mine", "Take the Map's")
-    if len(listed) > CONFLICTS_IN_PANEL:
-        layout.label(text=f"{len(listed) - CONFLICTS_IN_PANEL} more", icon="TEXT")
+    if len(listed) > _MAX_CONFLICTS:
+        layout.label(text=f"{len(listed) - _MAX_CONFLICTS} more", icon="TEXT")
     if count > 1 or not listed:
         _draw_choice(layout, stored, "", "Keep All Mine", "Take All the Map's")
 
 
-def _present_names(stored: StoredMap, conflicts: Sequence[Conflict]) -> dict[int, str]:
-    """Of those objects that have been renamed since."""
-    if all(
-        conflict.name in bpy.data.objects or conflict.aspects == "deleted" for conflict in conflicts
-    ):
+def _current_names(stored: StoredMap, conflicts: Sequence[Conflict]) -> dict[int, str]:
+    """Return the objects' names by number, or nothing if no conflicting object was renamed."""
+    if all(each.name in bpy.data.objects or each.aspects == "deleted" for each in conflicts):
         return {}
     return {int(number): found[0].name for number, found in stored.tagged(bpy.data.objects).items()}
 
 
-def _draw_choice(layout: Any, stored: StoredMap, name: str, keep: str, take: str) -> None:
+def _draw_choice(layout: UILayout, stored: StoredMap, name: str, keep: str, take: str) -> None:
     row = layout.row(align=True)
     for text, is_mine in ((keep, True), (take, False)):
         choice = row.operator(ReloadBrushMap.bl_idname, text=text)
@@ -227,18 +218,18 @@ def _draw_choice(layout: Any, stored: StoredMap, name: str, keep: str, take: str
         choice.keep_mine, choice.prefer_map = is_mine, not is_mine
 
 
-def _draw_problem(row: Any, problem: Problem, scale: float, width: int) -> None:
+def _draw_problem(row: UILayout, problem: Problem, scale: float, width: int) -> None:
     message = f"Line {problem.line}: {problem.message}" if problem.line else problem.message
     if problem.position:
         view = row.operator(ViewMapProblem.bl_idname, text="", icon="VIEWZOOM")
         view.message, view.position = message, problem.position
-        view.distance = VIEW_DISTANCE * scale
+        view.distance = _VIEW_DISTANCE * scale
     else:
         row.label(icon="DOT")
-    draw_text(row, message, width)
+    _draw_text(row, message, width)
 
 
-def _draw_face(column: Any, face: Any, width: int) -> None:
+def _draw_face(column: UILayout, face: Any, width: int) -> None:
     for label, value in (
         ("File", face.file),
         ("Line", face.line),
@@ -251,4 +242,4 @@ def _draw_face(column: Any, face: Any, width: int) -> None:
         row.label(text=label)
         row.label(text=str(value), translate=False)
     if face.is_outdated:
-        draw_text(column, "As of an earlier version of the map", width, icon="ERROR")
+        _draw_text(column, "As of an earlier version of the map", width, icon="ERROR")

@@ -1,24 +1,25 @@
-"""What importing and reloading share: progress, Esc, and the report."""
+"""The progress bar, cancelling and reporting that the import and reload operators share."""
 
 import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import bpy
+from bpy.types import Context, Event, UILayout
 
 from ....core.problems import printable
 from ....core.progress import advance, run
-from ...removal import taken_back
+from ...removal import cancelling_unseen
 
 if TYPE_CHECKING:
     from ...map_import import Outcome, Progress, Results
 
-# Problems that the report spells out for a map. Its text block has them all.
-PROBLEMS_IN_REPORT = 10
-# Short stages run on without a redraw between them for this long.
-SECONDS_PER_TURN = 0.1
+# The most problems to show in the report for one map. Its text block lists them all.
+_PROBLEMS_IN_REPORT = 10
+# How long to keep working before letting Blender redraw.
+_SECONDS_PER_REDRAW = 0.1
 
-# Any other input could edit, undo or save the file while objects are half made.
+# The events that are passed on. Any other could edit, undo or save while objects are half made.
 _VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION", "TIMER")
 
 
@@ -28,11 +29,11 @@ class StagedOperator:
     report: Any
     options: Any
 
-    def conclude(self, context: Any, results: "Results") -> None:
+    def conclude(self, context: Context, results: "Results") -> None:
         raise NotImplementedError
 
     def start(self, context: Any, steps: "Generator[Progress, None, Results]") -> set[str]:
-        """From the interface the work goes on between redraws. A script waits for it."""
+        """Run the steps: as a modal operator if invoked in a window, or else all at once."""
         if not self.options.is_invoke or bpy.app.background or context.window is None:
             return self._finish(context, run(steps))
         self._steps = steps
@@ -41,15 +42,15 @@ class StagedOperator:
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> Any:
+    def modal(self, context: Any, event: Event) -> Any:
         if event.type == "ESC" and event.value == "PRESS":
-            with taken_back(context):
+            with cancelling_unseen(context):
                 self.cancel(context)
-            self.report({"INFO"}, "Cancelled: the scene is as it was")
+            self.report({"INFO"}, "Cancelled: the scene is unchanged")
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH" if event.type.startswith(_VIEW_EVENTS) else "RUNNING_MODAL"}
-        until = time.monotonic() + SECONDS_PER_TURN
+        until = time.monotonic() + _SECONDS_PER_REDRAW
         try:
             progress = advance(self._steps)
             while time.monotonic() < until:
@@ -72,26 +73,26 @@ class StagedOperator:
 
     def report_on(self, outcome: "Outcome", summary: str) -> None:
         problems = outcome.imported.problems
-        for problem in problems[:PROBLEMS_IN_REPORT]:
+        for problem in problems[:_PROBLEMS_IN_REPORT]:
             self.report({"WARNING"}, problem.describe(outcome.path.name))
         if problems:
-            summary += f'. See the text "{outcome.text}" for {len(problems)} to look at'
+            summary += f'. Problems: {len(problems)}, listed in the text "{outcome.text}"'
         self.report({"WARNING" if problems else "INFO"}, printable(summary))
 
     def report_failures(self, messages: list[str], results: "Results") -> None:
-        # An error would reach a script as an exception, although other maps have come in.
+        # If some maps succeeded, only warn: an error would raise an exception in a script.
         for message in messages:
             self.report({"WARNING" if results[0] else "ERROR"}, printable(message))
 
-    def _finish(self, context: Any, results: "Results") -> set[str]:
+    def _finish(self, context: Context, results: "Results") -> set[str]:
         self.conclude(context, results)
         for area in context.screen.areas if context.screen else ():
             area.tag_redraw()
         return {"FINISHED" if results[0] else "CANCELLED"}
 
 
-def _draw_progress(layout: Any, progress: "Progress") -> None:
+def _draw_progress(layout: UILayout, progress: "Progress") -> None:
     bar = layout.row()
     bar.ui_units_x = 20
-    bar.progress(factor=progress.share, text=progress.text, translate=False)
+    bar.progress(factor=progress.fraction, text=progress.text, translate=False)
     layout.label(text="Cancel", icon="EVENT_ESC")

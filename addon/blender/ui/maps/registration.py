@@ -1,8 +1,9 @@
-"""Adds the importer and the maps' panel to Blender."""
+"""Registers the maps' operators, panels, menu entries and settings."""
 
 from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
 from .export_operators import CopyAsBrushes, ExportBrushMap, ExportLevel, draw_export_buttons
@@ -38,16 +39,16 @@ _CLASSES = (
 )
 
 
-def _add_to_menu(menu: Any, context: Any) -> None:
+def _add_to_import_menu(menu: Any, context: Context) -> None:
     menu.layout.operator(ImportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
 
 
-def _add_to_export_menu(menu: Any, context: Any) -> None:
+def _add_to_export_menu(menu: Any, context: Context) -> None:
     menu.layout.operator(ExportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
     draw_export_buttons(menu.layout, "Level for {} (.glb)")
 
 
-def _add_to_object_menu(menu: Any, context: Any) -> None:
+def _add_to_object_menu(menu: Any, context: Context) -> None:
     menu.layout.operator(CopyAsBrushes.bl_idname, icon="COPYDOWN")
 
 
@@ -56,13 +57,13 @@ def register() -> None:
         bpy.utils.register_class(each)
     settings = bpy.props.PointerProperty(type=BrushworkMapSettings)  # type: ignore[func-returns-value]
     setattr(bpy.types.Collection, SETTINGS, settings)
-    bpy.types.TOPBAR_MT_file_import.append(_add_to_menu)
+    bpy.types.TOPBAR_MT_file_import.append(_add_to_import_menu)
     bpy.types.TOPBAR_MT_file_export.append(_add_to_export_menu)
     bpy.types.VIEW3D_MT_object.append(_add_to_object_menu)
 
 
 def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_import.remove(_add_to_menu)
+    bpy.types.TOPBAR_MT_file_import.remove(_add_to_import_menu)
     bpy.types.TOPBAR_MT_file_export.remove(_add_to_export_menu)
     bpy.types.VIEW3D_MT_object.remove(_add_to_object_menu)
     for collection in bpy.data.collections:

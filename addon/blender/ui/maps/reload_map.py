@@ -1,10 +1,11 @@
-"""Reloads the scene's maps in place."""
+"""Reloads the scene's maps: the operator, the timer behind Reload on Save, and file handlers."""
 
 import time
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
+from bpy.types import Context, WindowManager
 
 from ....core.reload.map_file import FileWatch, stamp_of
 from ....core.reload.merging import Preference
@@ -15,7 +16,7 @@ from .progress_operator import StagedOperator
 if TYPE_CHECKING:
     from ...map_import import Results
 
-# Why a map's last reload failed, by its collection's `session_uid`. The .blend is left alone.
+# Why each map's last reload failed, by its collection's `session_uid`. It is not saved.
 failures: dict[int, str] = {}
 
 
@@ -32,13 +33,13 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         options={"SKIP_SAVE"},
     )
     prefer_map: BoolProperty(  # type: ignore[valid-type]
-        name="Take the Map's ReloadReport",
-        description="Where you and the map have changed the same thing, set a copy of yours aside",
+        name="Take the Map's Changes",
+        description="In a conflict, take the map's change and set a copy of yours aside",
         options={"SKIP_SAVE"},
     )
     keep_mine: BoolProperty(  # type: ignore[valid-type]
         name="Keep Mine",
-        description="Where you and the map have changed the same thing, settle for your change",
+        description="In a conflict, keep your change and clear the conflict",
         options={"SKIP_SAVE"},
     )
     object: StringProperty(  # type: ignore[valid-type]
@@ -48,16 +49,14 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
     )
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: Any) -> str:
         if properties.prefer_map:
             return "Reload, and take the map's change. A copy of yours goes to Set Aside"
         if properties.keep_mine:
-            return (
-                "Reload, and keep your change. It is a conflict again if the map changes it again"
-            )
+            return "Reload, and keep your change. A later change in the map is a new conflict"
         return ""
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         from ...map_import import import_in_steps
         from ...reload.reconciling import Decision
 
@@ -73,9 +72,9 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         decision = Decision(Preference.MAP if self.prefer_map else preference, self.object)
         return self.start(context, import_in_steps(maps, decision))
 
-    def conclude(self, context: Any, results: "Results") -> None:
+    def conclude(self, context: Context, results: "Results") -> None:
         for outcome in results[0]:
-            clicked.clear()  # Its line may have moved.
+            clicked.clear()  # The inspected face's line number may have changed.
             failures.pop(outcome.imported.collection.session_uid, None)
             self.report_on(outcome, f"Reloaded {outcome.path.name}: {outcome.changes.describe()}")
         messages = []
@@ -86,29 +85,30 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
         self.report_failures(messages, results)
 
 
-# The timer that reloads a map when its editor has saved it.
+# Reload on Save: a timer reloads a map once the level editor has saved it.
 
-SECONDS_BETWEEN_LOOKS = 0.25
-# Jobs, and their modal operators. These linger after the job until Blender's next input.
+_POLL_SECONDS = 0.25
+# Background jobs and their modal operators. Such an operator lingers after its job until the next
+# input event, so the job is checked instead.
 _JOBS = {"RENDER": "RENDER_OT_render", "OBJECT_BAKE": "OBJECT_OT_bake"}
 
-# By the `session_uid` of a map's collection, which an undo does not change.
+# Each watched file, by the `session_uid` of its map's collection, which an undo does not change.
 _watches: dict[int, FileWatch] = {}
 
 
 def start_watching() -> None:
-    """The timer stops by itself once no map asks for it."""
-    if not bpy.app.background and not bpy.app.timers.is_registered(_look):
-        bpy.app.timers.register(_look, first_interval=SECONDS_BETWEEN_LOOKS)
+    """Start the timer, which stops by itself once no map has Reload on Save."""
+    if not bpy.app.background and not bpy.app.timers.is_registered(_poll_files):
+        bpy.app.timers.register(_poll_files, first_interval=_POLL_SECONDS)
 
 
-def stop_watching() -> None:
+def _stop_watching() -> None:
     _watches.clear()
-    if bpy.app.timers.is_registered(_look):
-        bpy.app.timers.unregister(_look)
+    if bpy.app.timers.is_registered(_poll_files):
+        bpy.app.timers.unregister(_poll_files)
 
 
-def _look() -> float | None:
+def _poll_files() -> float | None:
     if not any(map(_is_watched, maps_among(bpy.data.collections))):
         return None
     manager: Any = bpy.context.window_manager
@@ -122,14 +122,14 @@ def _look() -> float | None:
                 with bpy.context.temp_override(window=window):
                     # Called from Python, an operator makes an undo step only if it is told to.
                     operators.brush_map_reload("INVOKE_DEFAULT", True, collection=stored.root.name)
-    return SECONDS_BETWEEN_LOOKS
+    return _POLL_SECONDS
 
 
 def _is_watched(stored: StoredMap) -> bool:
     return stored.is_readable and bool(stored.values["reload_on_save"])
 
 
-def _is_user_busy(manager: Any) -> bool:
+def _is_user_busy(manager: WindowManager) -> bool:
     actives = (window.view_layer.objects.active for window in manager.windows)
     tools = (tool for window in manager.windows for tool in window.modal_operators)
     return (
@@ -139,7 +139,7 @@ def _is_user_busy(manager: Any) -> bool:
     )
 
 
-# Keeps the maps' paths and timers right as files are saved, loaded and undone.
+# These handlers keep the maps' paths and the timer up to date on save, load and undo.
 
 
 def _before_saving(target: str, *_: object) -> None:
@@ -147,7 +147,7 @@ def _before_saving(target: str, *_: object) -> None:
 
 
 def _after_saving(*_: object) -> None:
-    """Saving a copy, or failing to save, leaves the open file where it was."""
+    """Restore the relative paths: Save Copy, or a failed save, does not move the open file."""
     note_paths_from(bpy.data.filepath, trust_absolute=True)
 
 
@@ -157,12 +157,12 @@ def _after_loading(*_: object) -> None:
 
 
 def _after_undoing(*_: object) -> None:
-    """It may have turned a map's switch back on."""
+    """Restart the timer, in case the undo turned Reload on Save back on."""
     start_watching()
 
 
 def _forget() -> None:
-    stop_watching()
+    _stop_watching()
     failures.clear()
     clicked.clear()
 

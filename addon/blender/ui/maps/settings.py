@@ -1,4 +1,7 @@
-"""A map's stored settings as Blender properties, for the panel. They keep nothing themselves."""
+"""The import options as Blender properties, for the import dialog and for a map's panel.
+
+A map's properties store nothing themselves: they read and write the data on its collection.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,13 +9,14 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.types import UILayout
 
 from ....core.options import DESCRIPTIONS, EARLIER_OPTIONS, PRESETS, ImportOptions
 from ...paths import RELATIVE_PATH
 from ...stored import STORE, StoredMap
 
-# The import options as Blender properties, and their layout.
-
+SETTINGS = "brushwork"  # The name of the settings' property on a collection.
+# The options that are always shown, and those in each folding panel.
 _COMMON = ("scale", "surfaces", "lighting", "texture_paths")
 _FOLDED = {
     "Geometry": ("split", "tool_faces", "tool_textures", "patch_tolerance", "lightmap_uvs"),
@@ -38,14 +42,14 @@ def option_property(name: str, **more: Any) -> Any:
 
 
 def preset_property(options: set[Any]) -> Any:
-    """It keeps nothing: it is the preset that the options beside it match."""
+    """Define the Preset menu. It stores nothing, and shows the preset that the options match."""
     presets = list(PRESETS.values())
 
-    def read(owner: Any) -> int:
+    def read(owner: object) -> int:
         matches = (all(getattr(owner, k) == v for k, v in each.values.items()) for each in presets)
         return [*matches, True].index(True)
 
-    def write(owner: Any, index: int) -> None:
+    def write(owner: object, index: int) -> None:
         if index < len(presets):
             for name, value in presets[index].values.items():
                 setattr(owner, name, value)
@@ -53,7 +57,7 @@ def preset_property(options: set[Any]) -> Any:
     items = [(value, each.label, each.help) for value, each in PRESETS.items()]
     return EnumProperty(
         name="Preset",
-        description="Set the options for a usual job",
+        description="Set the options for a common task",
         items=[*items, ("CUSTOM", "Custom", "The options match no preset")],
         get=read,
         set=write,
@@ -68,8 +72,8 @@ class OptionProperties:
         return ImportOptions(**{name: getattr(self, name) for name in DESCRIPTIONS})
 
 
-def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None:
-    """`owner` has a property for each option, and `preset`. `browse` draws a folder's button."""
+def draw_options(owner: object, layout: UILayout, browse: Callable[[UILayout], None]) -> None:
+    """Draw the options of an operator or a map. `browse` draws the button by Texture Paths."""
     column = layout.column(align=True)
     for preset in PRESETS:
         column.prop_enum(owner, "preset", preset)
@@ -90,12 +94,8 @@ def draw_options(owner: Any, layout: Any, browse: Callable[[Any], None]) -> None
 OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}
 
 
-# The settings' name on a collection.
-SETTINGS = "brushwork"
-
-
 def _values(settings: Any) -> Any:
-    """Every collection has the settings. In one that is no map's, they lead nowhere."""
+    """Return a map's stored data. Other collections have the settings too, and get a dummy."""
     return settings.id_data.get(STORE, {"options": {}, "reload_on_save": False})
 
 
@@ -121,7 +121,7 @@ def _write_path(settings: Any, value: str) -> None:
         StoredMap(settings.id_data).point_at(Path(bpy.path.abspath(value)), bpy.data.filepath)
 
 
-def _write_switch(settings: Any, value: bool) -> None:
+def _write_reload_on_save(settings: Any, value: bool) -> None:
     from .reload_map import start_watching
 
     _values(settings)["reload_on_save"] = value
@@ -143,7 +143,7 @@ class BrushworkMapSettings(bpy.types.PropertyGroup):
         description="Reload whenever the level editor saves the file",
         options=set(),
         get=lambda settings: bool(_values(settings)["reload_on_save"]),
-        set=_write_switch,
+        set=_write_reload_on_save,
     )
 
 

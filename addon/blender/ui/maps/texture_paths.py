@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 from bpy.props import StringProperty
+from bpy.types import Context, Event
 
 from ....core.options import entries, joined
 from ....core.paths import GAME_ARCHIVES
@@ -27,20 +28,20 @@ class LocateTextures(bpy.types.Operator):
     filepath: file_path_property("SKIP_SAVE")  # type: ignore[valid-type]
     filter_glob: StringProperty(default=_ARCHIVES, options={"HIDDEN"})  # type: ignore[valid-type]
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout: Any = self.layout
         column = layout.column(align=True)
         column.label(text="Choose a WAD or another archive,")
         column.label(text="or go into a folder and choose no file.")
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Any, event: Event) -> Any:
         for stored in maps_in(context.scene):
             if stored.root.name == self.collection:
                 self.filepath = f"{stored.path.parent}{os.sep}"
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         maps = maps_in(context.scene, self.collection)
         try:
             for stored in maps:
@@ -58,13 +59,13 @@ class LocateTextures(bpy.types.Operator):
 class AddShownFolder(bpy.types.Operator):
     """Add the folder that this file browser shows to Texture Paths"""
 
-    # Blender opens no file browser from another.
+    # This operator exists because Blender cannot open a file browser from inside another.
     bl_idname = "import_scene.brush_map_add_shown_folder"
     bl_label = "Add This Folder"
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return hasattr(getattr(context.space_data, "active_operator", None), "texture_paths")
 
     def execute(self, context: Any) -> Any:
@@ -74,7 +75,7 @@ class AddShownFolder(bpy.types.Operator):
 
 
 def _add_path(owner: Any, path: Path) -> None:
-    """An image stands for its folder. `owner` has the option."""
+    """Add a path to `owner.texture_paths`. For a file that is not an archive, add its folder."""
     if not path.is_dir() and f"*{path.suffix.lower()}" not in _ARCHIVES.split(";"):
         path = path.parent
     owner.texture_paths = joined(dict.fromkeys([*entries(owner.texture_paths), str(path)]))

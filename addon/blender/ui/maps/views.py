@@ -1,15 +1,16 @@
-"""The two ways to look at a map: from the player's start, and from above."""
+"""Operators that move the view: to the player start, above the map, or to a problem."""
 
 from typing import Any
 
 import bpy
 from bpy.props import FloatProperty, FloatVectorProperty, StringProperty
+from bpy.types import Context, Object
 from mathutils import Vector
 
 from ...stored import StoredMap, maps_in, read_tag
 
 
-def player_camera(stored: StoredMap) -> Any:
+def player_camera(stored: StoredMap) -> Object | None:
     cameras = (each for each in stored.root.all_objects if each.type == "CAMERA")
     return next((each for each in cameras if read_tag(each)[0] == stored.token), None)
 
@@ -18,15 +19,15 @@ class _MapView:
     collection: StringProperty(description="The map's collection")  # type: ignore[valid-type]
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(context.area and context.area.type == "VIEW_3D")
 
-    def maps(self, context: Any) -> list[StoredMap]:
+    def maps(self, context: Context) -> list[StoredMap]:
         return [each for each in maps_in(context.scene) if each.root.name == self.collection]
 
 
 class ViewFromPlayer(_MapView, bpy.types.Operator):
-    """Look from the player's start, and make that the camera which renders"""
+    """Look from the player start, and make its camera the scene's active one"""
 
     bl_idname = "view3d.brush_map_player_view"
     bl_label = "Player View"
@@ -37,7 +38,7 @@ class ViewFromPlayer(_MapView, bpy.types.Operator):
 
         maps = self.maps(context)
         if not (camera := maps and player_camera(maps[0])):
-            self.report({"WARNING"}, f'"{self.collection}" has no camera at a player\'s start')
+            self.report({"WARNING"}, f'"{self.collection}" has no camera at a player start')
             return {"CANCELLED"}
         context.scene.camera = camera
         extent = extent_of(shown_objects([maps[0].root], context))
@@ -52,16 +53,13 @@ class ViewFromAbove(_MapView, bpy.types.Operator):
     bl_label = "From Above"
     bl_options = {"INTERNAL"}
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Any:
         from .framing import extent_of, look_from_above, roof_cut, shown_objects
 
         shown = shown_objects([each.root for each in self.maps(context)], context)
         extent = extent_of(shown)
         look_from_above(extent, roof_cut(shown, extent, context), context.area, context)
         return {"FINISHED"}
-
-
-# The way from a problem in the panel to its place in the scene.
 
 
 class ViewMapProblem(bpy.types.Operator):
@@ -76,11 +74,11 @@ class ViewMapProblem(bpy.types.Operator):
     distance: FloatProperty(default=8)  # type: ignore[valid-type]
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: Any) -> str:
         return f"{properties.message}\nClick to move the view there"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(context.area and context.area.type == "VIEW_3D")
 
     def execute(self, context: Any) -> Any:

@@ -1,1 +1,1 @@
-"""Godot 4: what it reads of a glTF, and an import script for the rest."""
+"""Adapts a level to Godot 4, with an import script for what glTF cannot express."""

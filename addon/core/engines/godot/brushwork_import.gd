@@ -1,6 +1,6 @@
 @tool
 extends EditorScenePostImport
-## Adds what glTF cannot say to a level: shadows, falloff, baked light, the sky and paths.
+## Adds to a level what glTF cannot express: shadows, falloff, baked light, the sky and paths.
 
 const BAKED_SHADER := """shader_type spatial;
 render_mode unshaded, {cull};
@@ -20,7 +20,7 @@ void fragment() {
 	}
 	light = max(min(light, peak), least);
 	vec4 base = colour * texture(albedo, UV);
-	// The Compatibility renderer has colours as the screen shows them.
+	// The Compatibility renderer works in sRGB, not in linear colour.
 	ALBEDO = base.rgb * (OUTPUT_IS_SRGB ? pow(light, vec3(1.0 / 2.2)) : light);
 	ALBEDO += texture(glow, UV).rgb;
 	{alpha}
@@ -30,8 +30,8 @@ const SKY_SHADER := """shader_type spatial;
 render_mode unshaded, fog_disabled;
 uniform sampler2D panorama : source_color, filter_linear;
 void fragment() {
-	vec3 way = normalize(mat3(INV_VIEW_MATRIX) * VERTEX);
-	vec2 place = vec2(atan(way.x, -way.z) / TAU, clamp(acos(way.y) / PI, 0.001, 0.999));
+	vec3 direction = normalize(mat3(INV_VIEW_MATRIX) * VERTEX);
+	vec2 place = vec2(atan(direction.x, -direction.z) / TAU, clamp(acos(direction.y) / PI, 0.001, 0.999));
 	ALBEDO = texture(panorama, place).rgb;
 }
 """
@@ -67,7 +67,7 @@ func _add(parent: Node, child: Node, name: String) -> void:
 	child.owner = _scene
 
 
-## `inherited` has the hints of the nodes above it.
+## Applies the hints of a node and its descendants. `inherited` holds those of its ancestors.
 func _visit(node: Node, inherited: Dictionary) -> void:
 	var hints := _hints(node)
 	inherited = inherited.merged(hints, true)
@@ -133,7 +133,7 @@ func _adapt_mesh(node: MeshInstance3D, hints: Dictionary) -> void:
 	)
 
 
-## Returns the material to draw in its place, if any.
+## Returns a shader material to replace `material`, or adjusts it in place and returns null.
 func _adapt_material(material: BaseMaterial3D, hints: Dictionary, tint: Array) -> Material:
 	if hints.has("sky") and material.ao_texture:
 		_sky = material.ao_texture

@@ -4,7 +4,7 @@ extends Node3D
 ## W, A, S and D walk, the mouse looks, Space rises, and Esc frees the mouse.
 ## Touch a door or a lift to move it.
 
-# In map units and seconds.
+# The player's movement and size, in map units and seconds.
 const SPEED := 320.0
 const RISE := 270.0
 const GRAVITY := 800.0
@@ -59,11 +59,11 @@ func _unhandled_input(event: InputEvent) -> void:
 func _physics_process(delta: float) -> void:
 	if is_queued_for_deletion():
 		return
-	var way := Vector3(_held(KEY_D) - _held(KEY_A), 0, _held(KEY_S) - _held(KEY_W))
-	way = _body.global_basis * way.normalized() * SPEED * _unit
+	var velocity := Vector3(_held(KEY_D) - _held(KEY_A), 0, _held(KEY_S) - _held(KEY_W))
+	velocity = _body.global_basis * velocity.normalized() * SPEED * _unit
 	var rise := RISE * _unit if _held(KEY_SPACE) else _body.velocity.y - GRAVITY * _unit * delta
-	_climb(way * delta)
-	_body.velocity = way + Vector3.UP * rise
+	_climb(velocity * delta)
+	_body.velocity = velocity + Vector3.UP * rise
 	_body.move_and_slide()
 	for index in _body.get_slide_collision_count():
 		_move(_body.get_slide_collision(index).get_collider())
@@ -77,7 +77,7 @@ func _keys(node: Node) -> Dictionary:
 	return node.get_meta("extras", {})
 
 
-## Up a step, if that clears what is in the way.
+## Lifts the player up a step, if that clears the obstacle ahead.
 func _climb(motion: Vector3) -> void:
 	var up := Vector3.UP * STEP * _unit
 	var here := _body.global_transform
@@ -88,7 +88,7 @@ func _climb(motion: Vector3) -> void:
 			_body.move_and_collide(-up)
 
 
-## Each mover gets a player of its own, so that several can be on their way.
+## Plays a mover's animation once. Each gets its own AnimationPlayer, so that several can move.
 func _move(mover: Object) -> void:
 	var all := owner.get_node_or_null("AnimationPlayer") as AnimationPlayer
 	if not (all and mover is AnimatableBody3D) or _moved.has(mover):

@@ -1,6 +1,7 @@
-"""A level for Godot: the steps, in their order.
+"""The steps that adapt a level to Godot.
 
-What the import script is to do with a node or a material is in its extras, under `brushwork`.
+Instructions for the import script, called hints, go in a node's or a material's extras under
+`brushwork`.
 """
 
 import re
@@ -19,9 +20,9 @@ from .materials import adapt_materials
 from .meshes import adapt_meshes
 from .project import companions, hint
 
-# From a node that faces -Z, as Godot's do, to one that faces +X, as an entity does.
+# Rotates a node so that its -Z, which is forward in Godot, points along the entity's +X.
 _FORWARD = np.array([[0.0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
-# Godot takes such a word at the end of a name for an order: "big_wheel" becomes a car's wheel.
+# Godot reads these name suffixes as import commands: "big_wheel" becomes a vehicle's wheel.
 _SUFFIX = re.compile(
     r"[-_$](?=(noimp|(conv)?col(only)?|rigid|navmesh|occ(only)?|vehicle|wheel|alpha|vcol|loop|cycle)"
     r"([\d_. ]*$| ))",
@@ -49,11 +50,12 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    """Add the hints for paths, tints and shadows, and make point entities face -Z."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
         if found.splines:
-            # One that has faces is a body too, which is to lose its scale.
+            # A curve with faces is also a body, which loses its scale, so the path needs a child.
             own = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
             hint(tree.nodes[own], paths=[_path(spline) for spline in found.splines])
         if found.tint:
@@ -65,7 +67,7 @@ def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 
 def _path(spline: Spline) -> Json:
-    """For each point: where it is, and the ways to its two handles."""
+    """Describe a spline for a Curve3D: each point's position and its two handles' offsets."""
     points = spline.points[:, np.newaxis]
     handles = np.zeros((len(points), 2, 3)) if spline.handles is None else spline.handles - points
     rows = (np.hstack([points, handles]) @ Y_UP[:3, :3].T).reshape(-1, 9)
@@ -73,7 +75,7 @@ def _path(spline: Spline) -> Json:
 
 
 def _animation_name(body: str, travel: Travel) -> str:
-    """Godot repeats one whose name ends so."""
+    """Name a mover's animation. Godot loops an animation whose name ends in "-loop"."""
     return f"{_SUFFIX.sub(' ', body)} {travel.name}{'-loop' * travel.loops}"
 
 

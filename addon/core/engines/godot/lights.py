@@ -1,4 +1,4 @@
-"""Blender's lamps, in Godot's units: an energy of 1 shows a white wall as white."""
+"""Converts Blender's lamps to Godot's units, where an energy of 1 shows a white wall as white."""
 
 import math
 from collections.abc import Iterator
@@ -15,13 +15,15 @@ from ..scene import EngineScene, SceneLamp
 from ..tree import NodeTree
 from .project import hint
 
-# The end of the slider in Godot's editor.
-MAX_ENERGY = 16.0
-# Godot's longest range, and the brightness at which a lamp that has no reach is cut off.
+# The maximum of the energy slider in Godot's editor.
+_MAX_ENERGY = 16.0
+# Godot's longest range, and the brightness at which to cut off a lamp that has no range.
 _MAX_RANGE, _DIM = 4096.0, 0.01
-_DECAYS, _RANGE_SHARES = np.linspace(-0.5, 2, 26), np.linspace(0.6, 1.2, 13)
+# The attenuation exponents, and the multiples of a lamp's range, that `_fit` tries.
+_DECAYS, _RANGE_FACTORS = np.linspace(-0.5, 2, 26), np.linspace(0.6, 1.2, 13)
 _GLTF_DECAY = 2.0
-_WIDE_SUN, _UNSHADOWED_SUNS = math.radians(60), 1.5
+_WIDE_SUN = math.radians(60)  # A sun this wide stands for the whole sky.
+_UNSHADOWED_SUNS = 1.5  # The most energy that all suns may have together without their shadows.
 # An area lamp becomes a spot this wide, which fades from its middle.
 _AREA_CONE = math.radians(170)
 
@@ -30,20 +32,20 @@ class _Fit(NamedTuple):
     energy: float
     decay: float
     range: float
-    plain_energy: float  # For the inverse square, which is all that glTF has.
+    plain_energy: float  # The energy to use with inverse-square falloff, the only kind in glTF.
 
 
 def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """In place of those that Blender wrote. It has turned their nodes, an area lamp's too."""
+    """Replace the lights that Blender wrote. Their nodes are already aimed, even area lamps'."""
     lights, suns = list[Json](), list[Json]()
     named = [(scene.lamps.get(node.get("name", "")), n) for n, node in enumerate(tree.nodes)]
     for whole, index in named:
-        for lamp, node in _parts(whole, tree, index) if whole else ():
+        for lamp, node in _split_wide_sun(whole, tree, index) if whole else ():
             gltf.extend(node, LIGHTS)["light"] = len(lights)
             lights.append(_light(lamp, node))
             if lamp.kind == "SUN" and lamp.shadows:
                 suns.append(lights[-1])
-    # Without the import script they have no shadows, and would flood every room.
+    # Without the import script suns cast no shadows, and would flood every room unless dimmed.
     total = sum(max(each["intensity"], 0) for each in suns)
     for each in suns:
         each["intensity"] /= max(total / _UNSHADOWED_SUNS, 1)
@@ -52,27 +54,30 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
         gltf.extend(gltf.json, LIGHTS)["lights"] = lights
 
 
-def _parts(lamp: SceneLamp, tree: NodeTree, index: int) -> Iterator[tuple[SceneLamp, Json]]:
-    """A sun as wide as the sky lights walls too, so it becomes three that lean apart."""
+def _split_wide_sun(
+    lamp: SceneLamp, tree: NodeTree, index: int
+) -> Iterator[tuple[SceneLamp, Json]]:
+    """Yield a lamp and its node. A sky-wide sun also lights walls, so it becomes three suns."""
     node = tree.nodes[index]
     if lamp.kind != "SUN" or lamp.angle < _WIDE_SUN:
         yield lamp, node
         return
     node.get("extensions", {}).pop(LIGHTS, None)
-    lean = lamp.angle / 4
+    tilt = lamp.angle / 4
     for number in (1, 2, 3):
-        matrix = transform(euler(math.degrees(lean), 120 * number - 20, 0), np.zeros(3))
+        matrix = transform(euler(math.degrees(tilt), 120 * number - 20, 0), np.zeros(3))
         part = tree.nodes[tree.add({"name": f"{node['name']} {number}"}, index, matrix)]
-        yield lamp._replace(watts=lamp.watts / 3 / math.cos(lean)), part
+        yield lamp._replace(watts=lamp.watts / 3 / math.cos(tilt)), part
 
 
 def _light(lamp: SceneLamp, node: Json) -> Json:
+    """Return the glTF light for a lamp, and put the hints for Godot on its node."""
     peak = max(*lamp.colour, 1e-6)
     light: Json = {"name": node["name"], "color": [value / peak for value in lamp.colour]}
     hint(node, shadows=lamp.shadows, darkens=lamp.watts < 0)
     sign, lamp = math.copysign(1, lamp.watts), lamp._replace(watts=abs(lamp.watts) * peak)
     if lamp.kind == "SUN":
-        energy = min(lamp.watts / math.pi, MAX_ENERGY)
+        energy = min(lamp.watts / math.pi, _MAX_ENERGY)
         hint(node, energy=energy)
         return light | {"type": "directional", "intensity": sign * energy}
     fit = _fit(lamp._replace(colour=(1, 1, 1)))
@@ -88,30 +93,30 @@ def _light(lamp: SceneLamp, node: Json) -> Json:
 
 @lru_cache(maxsize=1024)
 def _fit(lamp: SceneLamp) -> _Fit:
-    """The numbers that come nearest to the lamp's brightness, as the screen shows it."""
-    reach = lamp.reach or math.sqrt(_brightness(lamp, np.ones(1))[0] / _DIM)
-    reach = min(max(reach, 1e-3), _MAX_RANGE / _RANGE_SHARES[-1])
-    distances = reach * np.linspace(0.05, 1, 39)
-    wanted = np.minimum(_brightness(lamp, distances), 4 * MAX_ENERGY) ** (1 / GAMMA)
-    # By range, by decay and by distance, as in Godot's shaders.
-    windows = np.maximum(1 - (distances / (reach * _RANGE_SHARES[:, None, None])) ** 4, 0) ** 2
+    """Find the energy, decay and range that best match the lamp's brightness on the screen."""
+    limit = lamp.range or math.sqrt(_brightness(lamp, np.ones(1))[0] / _DIM)
+    limit = min(max(limit, 1e-3), _MAX_RANGE / _RANGE_FACTORS[-1])
+    distances = limit * np.linspace(0.05, 1, 39)
+    wanted = np.minimum(_brightness(lamp, distances), 4 * _MAX_ENERGY) ** (1 / GAMMA)
+    # Godot's attenuation formula, with an axis each for range, decay and distance.
+    windows = np.maximum(1 - (distances / (limit * _RANGE_FACTORS[:, None, None])) ** 4, 0) ** 2
     shown = (windows * distances ** -_DECAYS[:, np.newaxis]) ** (1 / GAMMA)
     gains = ((shown * wanted).sum(axis=2) / (shown**2).sum(axis=2)).clip(
-        0, MAX_ENERGY ** (1 / GAMMA)
+        0, _MAX_ENERGY ** (1 / GAMMA)
     )
     errors = ((gains[..., np.newaxis] * shown - wanted) ** 2).sum(axis=2)
-    share, decay = np.unravel_index(errors.argmin(), errors.shape)
-    energies = np.minimum(gains[share] ** GAMMA, MAX_ENERGY).round(5)
+    factor, decay = np.unravel_index(errors.argmin(), errors.shape)
+    energies = np.minimum(gains[factor] ** GAMMA, _MAX_ENERGY).round(5)
     plain = energies[np.abs(_DECAYS - _GLTF_DECAY).argmin()]
-    numbers = energies[decay], _DECAYS[decay].round(5), reach * _RANGE_SHARES[share], plain
+    numbers = energies[decay], _DECAYS[decay].round(5), limit * _RANGE_FACTORS[factor], plain
     return _Fit(*map(float, numbers))
 
 
 def _brightness(lamp: SceneLamp, distances: Floats) -> Floats:
-    """Of a white wall that faces it, in Cycles."""
+    """Return how bright Cycles renders a white wall that faces the lamp at each distance."""
     square: Floats = lamp.watts / ((1 if lamp.kind == "AREA" else 2) * math.pi * distances) ** 2
     if not (falloff := lamp.falloff):
         return square
     line = np.maximum(falloff.slope * distances + falloff.intercept, 1e-12)
-    shares: Floats = np.minimum(line**falloff.power, falloff.peak)
-    return square * shares * (distances / falloff.distance) ** 2
+    fractions: Floats = np.minimum(line**falloff.power, falloff.peak)
+    return square * fractions * (distances / falloff.distance) ** 2

@@ -1,7 +1,7 @@
-"""Culls the materials' back faces, and hands over their baked light and their sky.
+"""Adapts materials to Godot: back-face culling, baked light and the sky.
 
-Godot gives a script only the images that a material has. So a light map or a sky's panorama goes
-where the occlusion would, which an unlit material does not draw.
+An import script can only get at images that a material uses. So a light map or a sky's panorama is
+stored as the occlusion texture, which an unlit material does not draw.
 """
 
 from ...formats.gltf import Gltf, Json
@@ -14,33 +14,33 @@ _UNLIT = "KHR_materials_unlit"
 def adapt_materials(gltf: Gltf, scene: EngineScene) -> None:
     textures: dict[bytes, int] = {}
 
-    def carry(item: Json, name: str, png: bytes, uvs: int) -> None:
+    def set_occlusion(item: Json, name: str, png: bytes, uvs: int) -> None:
         if png not in textures:
             textures[png] = gltf.add_texture(name, png)
         item["occlusionTexture"] = {"index": textures[png], "texCoord": uvs}
 
     for item in gltf.items("materials"):
         material = scene.materials.get(item.get("name", ""))
-        if material is None or not material.is_ours:
+        if material is None or not material.is_imported:
             continue
         specular = item.get("extensions", {}).get("KHR_materials_specular", {})
-        hint(item, matte=specular.get("specularFactor") == 0, adds=material.adds)
-        is_clear = item.get("alphaMode", "OPAQUE") == "BLEND" or material.adds
-        item["doubleSided"] = is_clear or TWO_SIDED in material.words
-        if material.adds:
+        hint(item, matte=specular.get("specularFactor") == 0, adds=material.is_additive)
+        is_clear = item.get("alphaMode", "OPAQUE") == "BLEND" or material.is_additive
+        item["doubleSided"] = is_clear or TWO_SIDED in material.flags
+        if material.is_additive:
             item["alphaMode"] = "BLEND"
-        if SKY in material.words:
+        if SKY in material.flags:
             _as_sky(gltf, item)
             if panorama := material.bake_panorama():
-                carry(item, f"{item['name']} panorama", panorama, 0)
+                set_occlusion(item, f"{item['name']} panorama", panorama, 0)
         elif material.baked:
             _as_baked(gltf, item, material)
             if material.light_map:
-                carry(item, "light map", material.light_map.png, 1)
+                set_occlusion(item, "light map", material.light_map.png, 1)
 
 
 def _as_sky(gltf: Gltf, item: Json) -> None:
-    """Blender has it as an emission."""
+    """Turn a sky's emission, which is how Blender draws it, into an unlit base colour."""
     hint(item, sky=True)
     surface = {"metallicFactor": 0, "baseColorFactor": [*item.pop("emissiveFactor", (1, 1, 1)), 1]}
     if texture := item.pop("emissiveTexture", None):
@@ -51,14 +51,15 @@ def _as_sky(gltf: Gltf, item: Json) -> None:
 
 
 def _as_baked(gltf: Gltf, item: Json, material: SceneMaterial) -> None:
+    """Make a material unlit, with the hints that the import script's light map shader needs."""
     assert material.baked
     own = item.get("pbrMetallicRoughness", {}).get("baseColorTexture")
-    glow, least = item.get("emissiveTexture"), 0.0
+    glow, minlight = item.get("emissiveTexture"), 0.0
     textures = gltf.items("textures")
     if own and glow and textures[own["index"]] == textures[glow["index"]]:
-        # It gives light of its own colour, and so is never darker than that.
-        least = max(item.pop("emissiveFactor", [0.0]))
+        # The surface emits its own texture, so the emission becomes its minlight.
+        minlight = max(item.pop("emissiveFactor", [0.0]))
         del item["emissiveTexture"]
-    hint(item, baked=True, gain=material.baked.gain, peak=material.baked.peak, least=least)
+    hint(item, baked=True, gain=material.baked.gain, peak=material.baked.peak, least=minlight)
     item["extensions"] = {}
     gltf.extend(item, _UNLIT)

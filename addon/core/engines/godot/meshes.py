@@ -1,4 +1,4 @@
-"""Cuts large meshes into pieces, and gives each piece UVs for Godot's baker or its baked light."""
+"""Cuts large meshes into pieces, and adds UVs for Godot's baker or colours from our light map."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,11 +14,12 @@ from ..scene import SKY, EngineScene, SceneMaterial
 from ..tree import NodeTree
 from .project import hint
 
-# In map units. Godot culls whole meshes, and two of its renderers give each only eight lights.
-_PIECE_WIDTH, _LEAST_TRIANGLES = 384.0, 48
-# A texel in map units, the texels between two charts, and the most along one.
-_TEXEL, _GAP, _MOST_TEXELS = 8.0, 3, 1024
-# Where in a triangle its light is looked up, as weights of its corners.
+# A mesh is halved until it is this wide, in map units, or has this few triangles. Godot culls whole
+# meshes, and two of its renderers give each mesh only eight lights.
+_PIECE_WIDTH, _MIN_TRIANGLES = 384.0, 48
+# A texel's size in map units, the gap between charts in texels, and a chart's longest side.
+_TEXEL, _GAP, _MAX_TEXELS = 8.0, 3, 1024
+# The barycentric coordinates at which each triangle samples the light map.
 _SAMPLES = np.vstack([np.full(3, 1 / 3), 0.1 + 0.7 * np.eye(3), 0.45 - 0.35 * np.eye(3)])
 
 
@@ -51,11 +52,11 @@ def adapt_meshes(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 def _pieces(
     primitives: list[Primitive], materials: Sequence[SceneMaterial | None], scale: float
 ) -> Iterator[tuple[list[Primitive], list[int]]]:
-    """Each with the size of the light map that its UVs are laid out for, if they are."""
+    """Yield a mesh's pieces, each with the light map size for Godot's baker, or [] for none."""
     if any(each and each.baked for each in materials):
         yield [_with_baked_colours(*pair) for pair in zip(primitives, materials, strict=True)], []
         return
-    if all(each and SKY in each.words for each in materials):
+    if all(each and SKY in each.flags for each in materials):
         yield primitives, []
         return
     triangles = Polygons.uniform(np.vstack([each.corners for each in primitives]) / scale)
@@ -64,7 +65,7 @@ def _pieces(
         return
     counts = np.array([len(each.triangles) for each in primitives])
     owners = owners_of(counts)
-    # Smooth triangles of one material are laid out as a patch is, and need no chart each.
+    # Smooth triangles of one material share a chart, as a patch's do.
     is_smooth = np.concatenate([_are_smooth(each) for each in primitives])
     charts = find_charts(triangles, np.zeros_like(owners), np.where(is_smooth, owners, -1))
     centres = group_sums(charts.owners, triangles.centres()) / np.bincount(charts.owners)[:, None]
@@ -72,7 +73,7 @@ def _pieces(
         used, numbers = np.unique(charts.owners[rows], return_inverse=True)
         places = charts.places.reshape(-1, 3, 2)[rows].reshape(-1, 2)
         own = Charts(numbers, places, charts.lows[used], charts.highs[used])
-        atlas = pack_charts(triangles.take(rows), own, _TEXEL, _GAP, _MOST_TEXELS)
+        atlas = pack_charts(triangles.take(rows), own, _TEXEL, _GAP, _MAX_TEXELS)
         uvs = ((atlas.places + 0.5) / atlas.size).reshape(-1, 3, 2)
         # Blender's UVs have V upward.
         uvs[..., 1] = 1 - uvs[..., 1]
@@ -87,10 +88,11 @@ def _pieces(
 
 
 def _halves(rows: Ints, centres: Floats) -> Iterator[Ints]:
+    """Split triangles across their longest axis, recursively, until each set is small enough."""
     own = centres[rows]
     low, high = own.min(axis=0), own.max(axis=0)
     axis = int((high - low).argmax())
-    if high[axis] - low[axis] <= _PIECE_WIDTH or len(rows) <= _LEAST_TRIANGLES:
+    if high[axis] - low[axis] <= _PIECE_WIDTH or len(rows) <= _MIN_TRIANGLES:
         yield rows
         return
     is_low = own[:, axis] < (low[axis] + high[axis]) / 2
@@ -104,17 +106,17 @@ def _are_smooth(primitive: Primitive) -> Bools:
 
 
 def _size_for(primitives: list[Primitive], triangles: Polygons) -> list[int]:
-    """For UVs that were there already."""
+    """Choose a light map size for a mesh that already has a second UV map."""
     laid = [
         e.attributes["TEXCOORD_1"][e.triangles] for e in primitives if "TEXCOORD_1" in e.attributes
     ]
     flat = Polygons.uniform(np.pad(np.vstack(laid).astype(np.float64), [(0, 0), (0, 0), (0, 1)]))
     side = np.sqrt(triangles.areas().sum() / max(flat.areas().sum(), 1e-9)) / _TEXEL
-    return [int(np.clip(side, 16, 2 * _MOST_TEXELS))] * 2
+    return [int(np.clip(side, 16, 2 * _MAX_TEXELS))] * 2
 
 
 def _with_baked_colours(primitive: Primitive, material: SceneMaterial | None) -> Primitive:
-    """The light near each vertex, which is what is shown without the import script."""
+    """Add vertex colours from the light map. They are shown if the import script is missing."""
     uvs = primitive.attributes.get("TEXCOORD_1")
     if not (material and material.baked and material.light_map) or uvs is None:
         return primitive

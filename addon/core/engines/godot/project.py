@@ -1,24 +1,14 @@
-"""The files that go beside a level, so that Godot imports it as it should with no more steps."""
+"""What Godot's importer gets besides plain glTF: hints in the extras, and files beside the .glb."""
 
 import zlib
 from pathlib import Path
 
 from ...formats.gltf import Json
 
-# What the import script is told.
+_IMPORT_SCRIPT, _WALK_SCRIPT = "brushwork_import.gd", "brushwork_walk.gd"
 
-
-def hint(owner: Json, **values: object) -> None:
-    """A map's key of the same name gives way. It is still in `map_keys`."""
-    extras = owner.setdefault("extras", {})
-    known = extras.get("brushwork")
-    extras["brushwork"] = (known if isinstance(known, dict) else {}) | values
-
-
-IMPORT_SCRIPT, WALK_SCRIPT = "brushwork_import.gd", "brushwork_walk.gd"
-
-# Levels of detail and compressed vertices open cracks between walls, and extracted images would
-# be compressed, the light map too.
+# Godot's import settings. Its defaults would open cracks between walls, through LODs and vertex
+# compression, and would extract and compress the images, including the light map.
 _SETTINGS = f"""[remap]
 
 importer="scene"
@@ -29,15 +19,25 @@ importer_version=1
 meshes/generate_lods=false
 meshes/force_disable_compression=true
 animation/remove_immutable_tracks=true
-import_script/path="{IMPORT_SCRIPT}"
+import_script/path="{_IMPORT_SCRIPT}"
 gltf/embedded_image_handling=3
 """
 
 
+def hint(owner: Json, **values: object) -> None:
+    """Add hints for the import script to the extras of a node or a material.
+
+    They replace an entity key named `brushwork`, whose value is still in `map_keys`.
+    """
+    extras = owner.setdefault("extras", {})
+    known = extras.get("brushwork")
+    extras["brushwork"] = (known if isinstance(known, dict) else {}) | values
+
+
 def companions(output: Path) -> tuple[dict[str, str], list[str]]:
-    """Whatever the user has changed stays."""
+    """Return the files to write beside a .glb, and notes. Files that the user edited are kept."""
     files, notes = {}, []
-    for name in (IMPORT_SCRIPT, WALK_SCRIPT):
+    for name in (_IMPORT_SCRIPT, _WALK_SCRIPT):
         old = _read(output.with_name(name))
         if old is None or old == _signed(old.partition("\n")[2]):
             files[name] = _signed(Path(__file__).with_name(name).read_text(encoding="utf-8"))
@@ -48,13 +48,14 @@ def companions(output: Path) -> tuple[dict[str, str], list[str]]:
         files[settings.name] = _SETTINGS
     elif 'import_script/path=""' in old:
         notes.append(
-            f"{settings.name} has no import script: choose {IMPORT_SCRIPT} in Godot's Import "
+            f"{settings.name} has no import script: choose {_IMPORT_SCRIPT} in Godot's Import "
             "dock, or delete that file and export again"
         )
     return files, notes
 
 
 def _signed(script: str) -> str:
+    """Prefix a script with its checksum, so that a later export can tell if it was edited."""
     mark = f"{zlib.crc32(script.encode()):08x}"
     return f"# From Brushwork ({mark}). An export renews this file unless you change it.\n{script}"
 
