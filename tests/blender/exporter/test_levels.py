@@ -154,6 +154,43 @@ def test_a_lamp_is_as_bright_in_godot_as_in_blender(tmp_path):
     assert (glb["Area"].forward, glb["light"].keys["brushwork"]["shadows"]) == ([0, 1, 0], True)
 
 
+def test_a_spots_cone_and_a_suns_energy_are_exact(tmp_path):
+    bpy.ops.object.light_add(type="SPOT")
+    spot = bpy.context.object.data
+    spot.spot_size, spot.spot_blend = math.radians(50), 0.2
+    bpy.ops.object.light_add(type="SUN")
+    bpy.context.object.data.energy = 2
+    glb = export(tmp_path)
+    # Blender's size is the whole cone. glTF measures from the axis.
+    assert glb["Spot"].light["spot"] == pytest.approx(
+        {"outerConeAngle": math.radians(25), "innerConeAngle": math.radians(20)}
+    )
+    # A white Lambertian wall reflects its irradiance divided by pi.
+    assert glb["Sun"].keys["brushwork"]["energy"] == pytest.approx(2 / math.pi)
+
+
+def test_a_paths_handles_are_offsets_with_y_up(tmp_path):
+    bpy.ops.curve.primitive_bezier_curve_add()
+    point = bpy.context.object.data.splines[0].bezier_points[0]
+    point.handle_left_type = point.handle_right_type = "FREE"
+    point.co, point.handle_left, point.handle_right = (1, 2, 3), (0, 0, 0), (5, 7, 9)
+    (path,) = export(tmp_path)[bpy.context.object.name].keys["brushwork"]["paths"]
+    # As `Curve3D.add_point` takes them: the position, the handle in, and the handle out.
+    assert path["points"][0] == [1, 3, -2, -1, -3, 2, 4, 6, -5]
+
+
+# In Half-Life a rotating door yaws about Z, or with spawnflag 64 rolls about X. glTF has Y up.
+@pytest.mark.parametrize(("spawnflags", "axis"), [(0, (0, 1, 0)), (64, (1, 0, 0))])
+def test_a_rotating_door_swings_about_its_axis(tmp_path, spawnflags, axis):
+    brushes = box((0, 0, 0), (64, 8, 96)), box((-4, -4, -4), (4, 4, 4), "origin")
+    gate = entity("func_door_rotating", *brushes, distance=30, spawnflags=spawnflags)
+    glb = for_godot(tmp_path, world(), gate, flags=["--game", "half_life"])
+    (animation,) = glb.json["animations"]
+    (channel,) = (each for each in animation["channels"] if each["target"]["path"] == "rotation")
+    end, half = glb.array(animation["samplers"][channel["sampler"]]["output"])[-1], math.radians(15)
+    assert end == pytest.approx([*np.multiply(axis, math.sin(half)), math.cos(half)], abs=1e-6)
+
+
 def test_each_piece_has_uvs_for_the_baker_that_do_not_overlap(station):
     drawn = [n for n in convert(station, "--engine", "godot").nodes if "mesh" in n.json]
     for node in (node for node in drawn if "sky" not in node.name):

@@ -175,6 +175,22 @@ def test_layers_keep_their_state_and_tool_faces_are_neither_shown_nor_exported(t
     assert [name in written for name in ("stone", "clip", "Scratch")] == [True, False, False]
 
 
+def test_a_doors_keyframes_follow_its_speed_and_the_frame_rate(tmp_path):
+    render = bpy.context.scene.render
+    render.fps, render.fps_base = 30, 1.5
+    gate = entity("func_door", box((0, 0, 0), (8, 72, 16)), angle=90, speed=32, targetname="gate")
+    import_map(save(tmp_path, world(), gate), animate_movers=True)
+    # It slides its length less the default lip of 8. That takes 2 seconds, or 40 frames.
+    for frame, distance in ((1, 0), (11, 16), (41, 64)):
+        bpy.context.scene.frame_set(frame)
+        assert bpy.data.objects["gate"].delta_location[:] == pytest.approx((0, distance / 32, 0))
+
+
+def test_the_players_camera_has_quakes_field_of_view(tmp_path):
+    import_map(save(tmp_path, world(box()), entity("info_player_start", origin="0 0 96")))
+    assert bpy.context.scene.camera.data.angle_x == pytest.approx(np.radians(90))
+
+
 def test_a_path_can_be_picked():
     import_map(SAMPLES / "station.map", scale=1)
     curve = next(o for o in bpy.data.objects if o.type == "CURVE")

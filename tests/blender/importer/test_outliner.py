@@ -127,6 +127,13 @@ def test_an_engine_gets_a_node_for_each_group(torches, tmp_path):
         assert ids == (str(number + 100), str(number))
 
 
+def test_an_object_that_was_moved_out_of_its_group_is_exported_where_it_is(torches, tmp_path):
+    import_map(torches).objects.link(named("glow2"))
+    bpy.data.collections["Glow"].objects.unlink(named("glow2"))
+    bpy.ops.export_scene.brush_level(filepath=str(tmp_path / "a.glb"))
+    assert Glb(tmp_path / "a.glb")["glow2"].path == "glow2"
+
+
 def test_a_map_from_before_the_option_keeps_its_tree_until_the_user_chooses(torches):
     root = import_map(torches, outliner="FULL")
     stored, before = StoredMap(root), contents()
