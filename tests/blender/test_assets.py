@@ -105,7 +105,7 @@ def test_the_open_file_may_be_its_own_asset_file(tmp_path):
     assert (materials_of("worldspawn"), len(bpy.data.libraries)) == (["Stone"], 0)
 
 
-@pytest.mark.parametrize(("data", "says"), [(None, "was not found"), (b"junk", "is no .blend")])
+@pytest.mark.parametrize(("data", "says"), [(None, "was not found"), (b"junk", "cannot be read")])
 def test_a_bad_asset_file_is_a_warning(tmp_path, data, says):
     write(tmp_path, {"art.blend": data} if data else {})
     root = import_map(hall(tmp_path), assets=str(tmp_path / "art.blend"))

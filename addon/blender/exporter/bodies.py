@@ -114,10 +114,12 @@ class SceneBodies:
         self.notes: list[str] = []
         self._objects = list(scene.objects)
         self.bodies = [body for each in self.maps for body in self._of_map(each)]
-        ours = {o.target for each in self.maps for entity in each.entities for o in entity.objects}
+        imported = {
+            o.target for each in self.maps for entity in each.entities for o in entity.objects
+        }
         game = self.maps[0].game if self.maps else profile_of(USUAL_GAME)
         entities = self._entities(self._objects, game, self.scale)
-        own = (self._of_user(e, entities.get(e), game) for e in self._objects if e not in ours)
+        own = (self._of_user(e, entities.get(e), game) for e in self._objects if e not in imported)
         self.bodies += filter(None, own)
 
     def _of_map(self, contents: _MapContents) -> Iterator[Body]:

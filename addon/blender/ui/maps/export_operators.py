@@ -102,7 +102,7 @@ class _MapProperties:
 
 
 class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type: ignore[misc]
-    """Write your edits into an imported map, or write the scene as a new map"""
+    """Write only your edits into an imported map, or write the scene as a new map"""
 
     bl_idname = "export_scene.brush_map"
     bl_label = "Export Map"

@@ -30,8 +30,8 @@ const SKY_SHADER := """shader_type spatial;
 render_mode unshaded, fog_disabled;
 uniform sampler2D panorama : source_color, filter_linear;
 void fragment() {
-	vec3 direction = normalize(mat3(INV_VIEW_MATRIX) * VERTEX);
-	vec2 place = vec2(atan(direction.x, -direction.z) / TAU, clamp(acos(direction.y) / PI, 0.001, 0.999));
+	vec3 way = normalize(mat3(INV_VIEW_MATRIX) * VERTEX);
+	vec2 place = vec2(atan(way.x, -way.z) / TAU, clamp(acos(way.y) / PI, 0.001, 0.999));
 	ALBEDO = texture(panorama, place).rgb;
 }
 """

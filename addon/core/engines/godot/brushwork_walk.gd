@@ -59,11 +59,11 @@ func _unhandled_input(event: InputEvent) -> void:
 func _physics_process(delta: float) -> void:
 	if is_queued_for_deletion():
 		return
-	var velocity := Vector3(_held(KEY_D) - _held(KEY_A), 0, _held(KEY_S) - _held(KEY_W))
-	velocity = _body.global_basis * velocity.normalized() * SPEED * _unit
+	var way := Vector3(_held(KEY_D) - _held(KEY_A), 0, _held(KEY_S) - _held(KEY_W))
+	way = _body.global_basis * way.normalized() * SPEED * _unit
 	var rise := RISE * _unit if _held(KEY_SPACE) else _body.velocity.y - GRAVITY * _unit * delta
-	_climb(velocity * delta)
-	_body.velocity = velocity + Vector3.UP * rise
+	_climb(way * delta)
+	_body.velocity = way + Vector3.UP * rise
 	_body.move_and_slide()
 	for index in _body.get_slide_collision_count():
 		_move(_body.get_slide_collision(index).get_collider())

@@ -42,10 +42,10 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     environment: Json = {"name": "Environment"}
     hint(environment, environment=True, unit=scene.scale)
     tree.add(environment, None)
-    ours = [each for each in gltf.items("materials") if "map_texture" in each.get("extras", ())]
-    users = {b.name for b in scene.bodies if "classname" not in b.keys}
-    for each in (*gltf.items("nodes"), *gltf.items("meshes"), *ours):
-        if each.get("name", "") not in ("", *users):
+    imported = [each for each in gltf.items("materials") if "map_texture" in each.get("extras", ())]
+    users_names = {body.name for body in scene.bodies if "classname" not in body.keys}
+    for each in (*gltf.items("nodes"), *gltf.items("meshes"), *imported):
+        if each.get("name", "") not in ("", *users_names):
             each["name"] = _SUFFIX.sub(" ", each["name"])
 
 
