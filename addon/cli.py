@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .blender.exporter.interruption import raising_on_signals
-from .blender.exporter.outputs import Converted
+from .blender.exporter.staged_files import Converted
 from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions

@@ -18,7 +18,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .blender.exporter.outputs import (
+from .blender.exporter.staged_files import (
     Converted,
     move_into_place,
     remove_staged,

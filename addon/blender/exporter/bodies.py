@@ -40,7 +40,7 @@ from ...core.level.nodes import Mesh, Node
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
 from ..importer.collections import SET_ASIDE, collection_ids
-from ..importer.keyframes import has_own_keyframes
+from ..importer.object_settings import has_own_keyframes
 from ..map_import import load
 from ..reload.members import originals
 from ..reload.migration import read_manifest, recover_records

@@ -17,7 +17,8 @@ from ..stored import note_paths_from
 from .gltf import write_level
 from .interruption import interruptible
 from .obj import write_obj
-from .outputs import (
+from .render import render_view
+from .staged_files import (
     Converted,
     check_whole,
     move_into_place,
@@ -26,7 +27,6 @@ from .outputs import (
     staged_file,
     staging_folder,
 )
-from .render import render_view
 
 # At this zoom, a camera's frame is as wide as the viewport.
 _FILLING_ZOOM = 29

@@ -14,13 +14,12 @@ from ...core.reload.manifest import MapState
 from ..removal import mark_never_shown, remove_blocks
 from ..rna import action_of, name_stem
 from ..stored import LIGHT_MAP, TAG
-from .cameras import new_camera
 from .curves import CurveData, new_curve
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections
-from .settings import OBJECT_SETTINGS, USUAL_SETTINGS, write_setting
-from .specs import ObjectSpec
+from .object_settings import OBJECT_SETTINGS, USUAL_SETTINGS, new_camera, write_setting
+from .object_specs import ObjectSpec
 
 # How many objects to make between two progress updates: about a tenth of a second's work.
 OBJECTS_PER_STEP = 500

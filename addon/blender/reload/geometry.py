@@ -16,7 +16,7 @@ from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..importer.meshes import MeshData
-from ..importer.specs import ObjectSpec
+from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
 from .slots import SlotPlan, apply_slots, plan_slots

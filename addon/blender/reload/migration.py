@@ -32,8 +32,8 @@ from ..importer.meshes import (
     read_arrays,
     with_derived,
 )
-from ..importer.settings import has_value, owner_of
-from ..importer.specs import ObjectSpec
+from ..importer.object_settings import has_value, owner_of
+from ..importer.object_specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
 from ..rna import animated_paths, read_array
 from ..stored import StoredMap

@@ -10,7 +10,7 @@ from ...core.reload.diff import Changes
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.merging import Merge, Preference, is_same
 from ..importer.collections import SET_ASIDE, MapCollections
-from ..importer.specs import ObjectSpec
+from ..importer.object_specs import ObjectSpec
 from ..stored import TAG
 from .changes import DELETED, ReloadReport
 from .families import Families

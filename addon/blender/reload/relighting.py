@@ -16,7 +16,7 @@ from ...core.level.level import Level
 from ...core.level.nodes import Mesh, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
-from ..importer.specs import ObjectSpec
+from ..importer.object_specs import ObjectSpec
 from ..materials.light_maps import LIGHT_MAP_OF, LIGHTMAP, OCCLUSION, VALUES, find_image, new_image
 from ..removal import remove_batch
 from ..rna import read_array

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.digests import digest
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ..importer.meshes import read_arrays
-from ..importer.specs import ObjectSpec
+from ..importer.object_specs import ObjectSpec
 from ..removal import remove_blocks
 from ..rna import read_array
 from .layers import (

@@ -17,12 +17,18 @@ from ...core.reload.manifest import ALL_PAIRS, Manifest, ObjectRecord
 from ...core.reload.snapshot import CurveState, MeshState, ObjectState, Snapshot
 from ..importer.collections import collections_by_object
 from ..importer.curves import curve_digest, curve_points, new_curve
-from ..importer.keyframes import has_own_keyframes
 from ..importer.lights import FLICKER, POWER
 from ..importer.meshes import read_arrays, read_side_ids
 from ..importer.models import model_of
+from ..importer.object_settings import (
+    USUAL_SETTINGS,
+    has_own_keyframes,
+    has_setting,
+    owner_of,
+    read_setting,
+    write_setting,
+)
 from ..importer.objects import entity_keys
-from ..importer.settings import USUAL_SETTINGS, has_setting, owner_of, read_setting, write_setting
 from ..removal import remove_blocks
 from ..rna import action_of, name_stem, read_array
 from ..rna_settings import SettingsReader

@@ -16,8 +16,8 @@ from ..assets import AssetLinks
 from ..importer.collections import MapCollections
 from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections
+from ..importer.object_specs import ObjectSpec, object_spec
 from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder, entity_keys
-from ..importer.specs import ObjectSpec, object_spec
 from ..materials.library import remove_materials
 from ..startup_scene import has_own_camera
 from ..stored import StoredMap, new_token

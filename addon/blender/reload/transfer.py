@@ -28,7 +28,7 @@ from ...core.reload.primitives import (
 from ...core.reload.resampling import resample
 from ...core.reload.snapshot import MATERIALS, NORMALS
 from ..importer.meshes import MeshData
-from ..importer.specs import ObjectSpec
+from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
 from ..stored import StoredMap
 from .layers import (

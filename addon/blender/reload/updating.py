@@ -10,9 +10,15 @@ from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge
 from ..importer.collections import MapCollections
 from ..importer.models import BOX, ModelCollections
+from ..importer.object_settings import (
+    USUAL_SETTINGS,
+    has_setting,
+    has_value,
+    owner_of,
+    write_setting,
+)
+from ..importer.object_specs import ObjectSpec
 from ..importer.objects import refresh_matrix
-from ..importer.settings import USUAL_SETTINGS, has_setting, has_value, owner_of, write_setting
-from ..importer.specs import ObjectSpec
 from ..materials.edits import OWN
 from ..rna import animated_paths
 from .geometry import GeometryUpdater

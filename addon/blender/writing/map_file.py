@@ -19,7 +19,7 @@ from ...core.options import ImportOptions
 from ...core.paths import on_disk
 from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
-from ..exporter.outputs import Converted, move_into_place, staging_folder
+from ..exporter.staged_files import Converted, move_into_place, staging_folder
 from ..map_import import follow_written, import_level, load
 from ..reload.migration import read_manifest
 from ..stored import StoredMap, key_getter, maps_in, read_tag

@@ -26,9 +26,9 @@ from ...core.reload.merging import is_same
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
+from ..importer.object_settings import has_setting, write_setting
+from ..importer.object_specs import ObjectSpec
 from ..importer.objects import entity_keys, refresh_matrix
-from ..importer.settings import has_setting, write_setting
-from ..importer.specs import ObjectSpec
 from ..reload.families import depth_of, parent_frame
 from ..reload.migration import read_manifest
 from ..reload.slots import slot_places

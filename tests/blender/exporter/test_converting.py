@@ -8,7 +8,7 @@ import sys
 import bpy
 import pytest
 
-from brushwork.blender.exporter.outputs import check_whole
+from brushwork.blender.exporter.staged_files import check_whole
 from brushwork.cli import main
 from brushwork.core.problems import BrushworkError
 from support import SAMPLES

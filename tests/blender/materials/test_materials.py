@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
-from brushwork.blender.importer.cameras import new_camera
 from brushwork.blender.importer.lights import light_settings
-from brushwork.blender.importer.settings import write_setting
+from brushwork.blender.importer.object_settings import new_camera, write_setting
 from brushwork.blender.materials.library import materials_for
 from brushwork.core.games.lights import LightKind
 from brushwork.core.level.nodes import Camera, Lamp

@@ -15,14 +15,13 @@ from ...core.options import ImportOptions
 from ...core.reload.anchors import box_of
 from ...core.reload.manifest import Box, MapState, ObjectRecord, Triple
 from ..stored import COLLISION, TEXTURE_NAME
-from .cameras import camera_settings
 from .collections import collection_path
 from .curves import CurveData
-from .keyframes import keyframes_of
 from .lights import light_settings
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections, cube_size
+from .object_settings import camera_settings, keyframes_of
 
 _EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
