@@ -15,7 +15,7 @@ from ..formats.definitions.definition_formats import (
 )
 from ..formats.definitions.expressions import GAME_CONFIG, Expression, read_model_scale
 from ..formats.definitions.records import ClassKind, Declaration, EntityClass, Include
-from ..formats.map.text import decode_map
+from ..formats.text import decode_readable
 from ..formats.shaders.syntax import declarations
 from ..paths import path_parts
 from ..problems import DamageError
@@ -228,4 +228,4 @@ def _text_of(file: GameFile) -> str:
     data = file.read()
     if len(data) > MAX_DEFINITION_BYTES:
         raise DamageError(f"is over the limit of {MAX_DEFINITION_BYTES >> 20} MiB")
-    return decode_map(data)
+    return decode_readable(data)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ..formats.map.text import decode_map
+from ..formats.text import decode_readable
 from .file_system import GameFileSystem
 
 SurfaceStrengths = Mapping[str, Sequence[float]]  # By lower-case name: L, r g b or r g b L.
@@ -19,6 +19,6 @@ def read_rad_files(files: GameFileSystem, map_name: str) -> SurfaceStrengths:
     for name in ("lights.rad", f"{map_name}.rad"):
         if file := files.referred_to(files.map_file, name):
             with files.surviving(file.label):
-                rows = _ROW.findall(decode_map(file.read()).lower())
+                rows = _ROW.findall(decode_readable(file.read()).lower())
                 strengths |= {texture: list(map(float, row.split())) for texture, row in rows}
     return strengths

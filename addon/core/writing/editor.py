@@ -10,7 +10,8 @@ from ..arrays import starts_of
 from ..editors import trenchbroom
 from ..formats.map.formatter import entity_text, pair_text
 from ..formats.map.records import MapFile, Pairs
-from ..formats.map.splices import Splicer, as_bytes
+from ..formats.map.splices import Splicer
+from ..formats.text import encode_exactly, readable
 
 _KEY_AND_GAP = re.compile(r'"[^"\\]*"[ \t]*(?=")')
 
@@ -49,7 +50,7 @@ class MapEditor:
 
     def result(self) -> tuple[bytes, dict[int, int]]:
         """The new file, and each entity's index in it."""
-        source, splicer = self._source, Splicer(self._source.data)
+        source, splicer = self._source, Splicer(self._source.text)
         entities, own = source.spans.entities.tolist(), len(source.entities) - source.is_clipboard
         firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
         for primitive, text in self._rewritten.items():
@@ -76,7 +77,7 @@ class MapEditor:
             *new,
             *[own] * source.is_clipboard,
         ]
-        return splicer.result(), {index: place for place, index in enumerate(order)}
+        return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
 
     def additions(self) -> str:
         """Only what is new. Primitives that go to an entity of the file go to the world."""
@@ -108,6 +109,6 @@ class MapEditor:
 def _with_value(text: str, key: str, value: str) -> str:
     """Its key stays as written, and so does a byte that is no UTF-8."""
     for byte in {each for each in text if "\udc80" <= each <= "\udcff"}:
-        value = value.replace(f"\\x{as_bytes(byte)[0]:02x}", byte)
+        value = value.replace(readable(byte), byte)
     head = _KEY_AND_GAP.match(text)
     return f'{head[0]}"{value}"' if head else pair_text(key, value)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, unit
 from ..formats.map.lexer import SIDE_PARTS
 from ..formats.map.records import FaceFormat
-from ..formats.map.splices import Splicer, as_text, with_patch, with_side
+from ..formats.map.splices import Splicer, with_patch, with_side
 from ..geometry.polygons import plane_axes
 from ..geometry.rotations import transformed
 from ..level.brushes.hulls import BrushHulls, planes_as_written
@@ -51,15 +51,14 @@ class Primitives:
         source, (start, end) = self._source, self.spans[primitive]
         old, brush_count = self.space_of(self.owners[primitive]), len(source.brushes.lines)
         if primitive >= brush_count:
-            text = as_text(source.data[start:end])
-            return self._patch(primitive - brush_count, text, edit, old, space)
-        splicer = Splicer(source.data[start:end])
+            return self._patch(primitive - brush_count, source.text[start:end], edit, old, space)
+        splicer = Splicer(source.text[start:end])
         is_moved = (edit.move != np.eye(4)).any() or (old.origin != space.origin).any()
         for side in range(*np.searchsorted(source.sides.brushes, [primitive, primitive + 1])):
             if self._has_plane[side] and (is_moved or side in edit.faces):
                 span = (source.spans.sides[side] - start).tolist()
                 splicer.replace(span, self._side(side, splicer.text(span), edit, old, space))
-        return as_text(splicer.result())
+        return splicer.result()
 
     def _side(
         self, side: int, text: str, edit: PrimitiveEdit, old: EntitySpace, space: EntitySpace

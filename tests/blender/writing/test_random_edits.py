@@ -104,16 +104,16 @@ class Editor:
 def texts(path):
     """Each entity's by its tag, and all that stands between them."""
     source = read_map(path)
-    spans, data = source.spans.entities.tolist(), source.data
+    spans, text = source.spans.entities.tolist(), source.text
     gaps = [
-        data[end:start]
+        text[end:start]
         for (_, end), (start, _) in zip([(0, 0), *spans], [*spans, (None, 0)], strict=True)
     ]
     own = {
-        e.get("tag"): data[start:end]
+        e.get("tag"): text[start:end]
         for e, (start, end) in zip(source.entities, spans, strict=True)
     }
-    return own, b" ".join(gaps).split()
+    return own, " ".join(gaps).split()
 
 
 @pytest.mark.parametrize("seed", seeds(2, thorough=4))

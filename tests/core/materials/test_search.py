@@ -4,7 +4,7 @@ import struct
 import pytest
 
 from brushwork.core.formats.map.reader import read_map
-from brushwork.core.formats.map.text import decode_map
+from brushwork.core.formats.text import decode_readable
 from support.archives import indices, pak, pk3, plain_palette, rgba, search, tga, wad, wal, write
 from support.games import ALL_GAMES, QUAKE2
 
@@ -268,8 +268,8 @@ def test_a_name_in_windows_code_page_finds_its_file(home, level):
         level.parent,
         {"café.wad": wide(32), "xaero/b.wad": wad({"b": indices(1)}), "thé.tga": tga()},
     )
-    wads = decode_map("café.wad;.\\xaero\\b.wad".encode("cp1252"))
-    assert search(level, "wall", "b", decode_map("thé".encode("cp1252")), wad=wads)[1] == []
+    wads = decode_readable("café.wad;.\\xaero\\b.wad".encode("cp1252"))
+    assert search(level, "wall", "b", decode_readable("thé".encode("cp1252")), wad=wads)[1] == []
 
 
 def test_unpacked_archives_take_their_place_among_the_packed(home, level):

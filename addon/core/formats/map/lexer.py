@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from ...problems import Problem, ProblemKind
+from ..text import readable
 from .records import FaceFormat
 
 # The words and shapes of the format. Both ways of reading a side are derived from these. A shape is
@@ -88,7 +89,9 @@ def to_float(word: str) -> float:
 
 class Lexer:
     def __init__(self, text: str) -> None:
-        self.text = text
+        self._exact_text = text
+        # Patterns see only LF line ends. CRLF becomes LF and an indent, so that offsets still hold.
+        self.text = text.replace("\r\n", "\n ").replace("\r", "\n")
         self.position = 0
         self.problems: list[Problem] = []
         self._counted = 0
@@ -122,6 +125,10 @@ class Lexer:
             self.position = match.end()
         return match
 
+    def text_of(self, match: re.Match[str], group: int = 0) -> str:
+        """Return what a match covers, as readable text."""
+        return readable(self._exact_text[match.start(group) : match.end(group)])
+
     def sees(self, pattern: re.Pattern[str]) -> bool:
         return pattern.match(self.text, self.position) is not None
 
@@ -136,19 +143,14 @@ class Lexer:
         """Step over the character that `peek` gave."""
         self.position += 1
 
-    def word(self) -> str:
-        self.peek()
-        match = self.take(_WORD)
-        return match[0] if match else ""
-
     def skip_line(self) -> str:
         """Step over the rest of the line, short of any brace, and give its start for a message."""
         match = self.take(_REST_OF_LINE)
-        return match[0].strip()[:40] if match else ""
+        return self.text_of(match).strip()[:40] if match else ""
 
     def unexpected(self, wanted: str) -> MapSyntaxError:
         found = _WORD.match(self.text, self.position) if self.peek() else None
-        what = repr(found[0][:40]) if found else "the end of the file"
+        what = repr(self.text_of(found)[:40]) if found else "the end of the file"
         return MapSyntaxError(f"expected {wanted} but found {what}")
 
     def try_shape(self, shape: str) -> list[float] | None:
@@ -186,11 +188,11 @@ class Lexer:
         """A texture's name, quoted or bare. `spaced` matches the rest of one that has spaces."""
         self.skip_to_name()
         if match := self.take(_QUOTED_NAME):
-            return re.sub(r'\\(["\\])', r"\1", match[1])
+            return re.sub(r'\\(["\\])', r"\1", self.text_of(match, 1))
         start = self.position
         match = self.take(_BARE_NAME)
         if match and match[0] not in ("(", "[", "}"):
             rest = self.take(spaced)
-            return match[0] + (rest[0] if rest else "")
+            return self.text_of(match) + (self.text_of(rest) if rest else "")
         self.position = start
         raise self.unexpected("a texture name")

@@ -2,17 +2,16 @@
 
 import re
 from dataclasses import fields, replace
-from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...problems import ProblemKind
+from ..text import decode_exactly
 from .lexer import DECIMAL, END_OF_WORD, GAP, SPACES, Lexer, MapSyntaxError, rest_of_name
-from .records import Brushes, Entity, MapFile, Patch, Spans
+from .records import Brushes, Entity, MapFile, Pair, Patch, Spans
 from .side_table import KnownSides, SideTable
 from .sides import read_side, skip_to_next_side
-from .text import byte_offsets, decode_map
 
 # Reads an entity's `"key" "value"` pairs.
 
@@ -29,29 +28,20 @@ _UNCLOSED_VALUE = re.compile(r'"([^\n]*+)')
 _END_OF_WORD = re.compile(END_OF_WORD)
 _PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*+\n')
 # Nearly every pair is like this, and needs none of the care below.
-_PLAIN_PAIR = re.compile(r'"([^"\\\n]*+)" "([^"\\\n]*+)"')
+_PLAIN_STRING = r'"([^"\\\n\udc80-\udcff]*+)"'
+_PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
 
 
-def plain_pairs(lexer: Lexer) -> list[re.Match[str]]:
-    """Step over as many of those as come next, one to a line. Each has a key and a value."""
-    found, text, position = [], lexer.text, lexer.position
-    while match := _PLAIN_PAIR.match(text, position):
-        found.append(match)
-        lexer.position = match.end()
-        position = lexer.position + text.startswith("\n", lexer.position)
-    return found
-
-
-def read_pair(lexer: Lexer, *, has_escapes: bool) -> tuple[str, str] | None:
+def read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
     """The pair at the cursor, exactly as written. Reports and steps over a broken one."""
     line = lexer.line
     match = lexer.take(_KEY)
     if match is None:
         lexer.report(f"the key {lexer.skip_line()} has no closing quote; skipped")
         return None
-    key = match[1]
+    key = lexer.text_of(match, 1)
     if bare := lexer.take(_BARE_VALUE):
-        return key, bare[1]
+        return key, lexer.text_of(bare, 1)
     if lexer.sees(_PAIR_ON_NEXT_LINE) or lexer.peek() != '"':
         lexer.report(f'the key "{key[:60]}" has no value', line)
         return key, ""
@@ -61,11 +51,11 @@ def read_pair(lexer: Lexer, *, has_escapes: bool) -> tuple[str, str] | None:
     # A value may hold line breaks. But if a word touches its last quote, that quote opens the
     # next key, and this value's own is missing.
     if value and ("\n" not in value[1] or lexer.sees(_END_OF_WORD)):
-        return key, value[1]
+        return key, lexer.text_of(value, 1)
     lexer.position = start
     value = lexer.take(_UNCLOSED_VALUE)
     lexer.report(f'the value of "{key[:60]}" has no closing quote; read to the end of its line')
-    return key, value[1] if value else ""
+    return key, lexer.text_of(value, 1) if value else ""
 
 
 # Reads the body of a `patchDef2`, a `patchDef3` or one of their `WS` kin.
@@ -117,7 +107,7 @@ def _control_point(lexer: Lexer, *, has_colours: bool) -> list[float]:
 
 
 _VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DECIMAL})")
-_EDITOR_GAME = re.compile(r"^[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_EDITOR_GAME = re.compile(r"^\ufeff?[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
 _KEYWORD = re.compile(rf"([A-Za-z]\w*+){GAP}\{{")
 _PRIMITIVE_START = re.compile(rf"\{{{GAP}(?:\(|[A-Za-z]\w*+{GAP}\{{)")
 _NEXT_BRUSH = re.compile(rf"{GAP}(\{{)[ \t\n]*+(?=\()")
@@ -134,12 +124,12 @@ _LOOSE = -1
 
 def parse_map(data: bytes, known: KnownSides | None = None) -> MapFile:
     """Read a map in any dialect, or in several."""
-    return _Parser(data, known or KnownSides()).parse()
+    return _Parser(decode_exactly(data), known or KnownSides()).parse()
 
 
 class _Parser:
-    def __init__(self, data: bytes, known: KnownSides) -> None:
-        self._data, self._lexer = data, Lexer(decode_map(data))
+    def __init__(self, text: str, known: KnownSides) -> None:
+        self._text, self._lexer = text, Lexer(text)
         version = self._lexer.take(_VERSION)
         self._version = int(version[1]) if version else None
         self._entities: list[Entity] = []
@@ -169,16 +159,10 @@ class _Parser:
     def _entity(self) -> None:
         lexer, line, start = self._lexer, self._lexer.line, self._lexer.position
         lexer.try_shape("{")
-        pairs: list[Any] = []
+        pairs: list[Pair] = []
         while (next_up := lexer.peek()) != "}":
-            if plain := next_up == '"' and plain_pairs(lexer):
-                pairs += [match.groups() for match in plain]
-                self._spans["pairs"] += [end for match in plain for end in match.span()]
-            elif next_up == '"':
-                pair_start = lexer.position
-                if pair := read_pair(lexer, has_escapes=self._version is None):
-                    pairs.append(pair)
-                    self._spans["pairs"] += pair_start, lexer.end_of_last
+            if next_up == '"':
+                pairs += self._pairs()
             elif not next_up:
                 self._report_end("entity", line)
                 break
@@ -195,6 +179,18 @@ class _Parser:
             lexer.step()
         self._entities.append(Entity(line, tuple(pairs)))
         self._spans["entities"] += start, lexer.end_of_last
+
+    def _pairs(self) -> list[Pair]:
+        """Read a run of plain pairs, or else one pair of any other kind."""
+        lexer, start, spans = self._lexer, self._lexer.position, self._spans["pairs"]
+        pairs: list[Pair] = []
+        while plain := lexer.take(_PLAIN_PAIR):
+            pairs.append((plain[2], plain[3]))
+            spans += plain.span(1)
+        if not pairs and (pair := read_pair(lexer, has_escapes=self._version is None)):
+            pairs.append(pair)
+            spans += start, lexer.end_of_last
+        return pairs
 
     def _brushes_in_a_row(self, entity: int) -> None:
         """As `_primitive` for each, in fewer steps: these are nearly all of a map."""
@@ -335,25 +331,21 @@ class _Parser:
             Patch(loose if entity == _LOOSE else entity, line, number(name), points, subdivisions)
             for entity, line, name, points, subdivisions in self._patches
         )
+        spans = {
+            kind: np.array(ends, np.int64).reshape(-1, 2) for kind, ends in self._spans.items()
+        }
         editor_game = _EDITOR_GAME.search(lexer.text, 0, 1000)
         return MapFile(
-            data=self._data,
+            text=self._text,
             entities=tuple(entities),
             brushes=Brushes(np.where(owners == _LOOSE, loose, owners), lines),
             sides=replace(sides, textures=renumbered[sides.textures]),
             patches=patches,
-            spans=self._in_bytes(side_spans),
+            spans=Spans(**spans | {"sides": side_spans}),
             textures=tuple(name for _, name in textures.values()),
             version=self._version,
-            editor_game=editor_game[1] if editor_game else "",
+            editor_game=lexer.text_of(editor_game, 1) if editor_game else "",
             is_clipboard=bool(self._first_loose_line),
             is_cut_short=self._is_cut_short,
             problems=tuple(lexer.problems),
         )
-
-    def _in_bytes(self, sides: Ints) -> Spans:
-        lists = self._spans | {"sides": sides.ravel()}
-        positions = [np.asarray(values, dtype=np.int64) for values in lists.values()]
-        offsets = byte_offsets(self._data, np.concatenate(positions))
-        parts = np.split(offsets, np.cumsum([len(each) for each in positions[:-1]]))
-        return Spans(*(part.reshape(-1, 2) for part in parts))

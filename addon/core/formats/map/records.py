@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...problems import Problem
+from ..text import encode_exactly
 
 Pair = tuple[str, str]  # A key and its value.
 Pairs = tuple[Pair, ...]
@@ -103,7 +104,7 @@ class Spans:
 
 @dataclass(frozen=True, slots=True)
 class MapFile:
-    data: bytes = field(repr=False)
+    text: str = field(repr=False)  # The whole file, from `decode_exactly`.
     entities: tuple[Entity, ...]
     brushes: Brushes
     sides: Sides
@@ -118,6 +119,10 @@ class MapFile:
     problems: tuple[Problem, ...]
 
     @property
+    def data(self) -> bytes:
+        return encode_exactly(self.text)
+
+    @property
     def primitive_entities(self) -> Ints:
         """The entity of each brush, and then of each patch."""
         return np.append(
@@ -130,7 +135,9 @@ class MapFile:
 
     def checksums(self) -> dict[Entity, int]:
         """Of each entity's text."""
-        texts = (memoryview(self.data)[start:end] for start, end in self.spans.entities.tolist())
+        texts = (
+            encode_exactly(self.text[start:end]) for start, end in self.spans.entities.tolist()
+        )
         return dict(zip(self.entities, map(zlib.crc32, texts), strict=True))
 
     @property

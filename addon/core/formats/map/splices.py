@@ -8,8 +8,8 @@ from .lexer import MARKERS, NAME, SIDE_PARTS, Lexer, MapSyntaxError, shape_patte
 from .records import FaceFormat
 from .sides import SPACED_LAST_NAME, SPACED_NAME
 
-_BLANKS_TO_LINE_END = re.compile(rb"[ \t]*(?:\r\n?|\n)")
-_REST_OF_LINE = re.compile(rb"[ \t]*(?://[^\r\n]*)?(?=[\r\n]|\Z)")
+_BLANKS_TO_LINE_END = re.compile(r"[ \t]*(?:\r\n?|\n)")
+_REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n]|\Z)")
 _CONTROL_POINT = re.compile(shape_pattern("( n n n n n"))
 _LINE_END = re.compile(r"\r\n?|\n")
 _PATCH_HEAD = re.compile(r"\s*\{(?s:.*?)\{")
@@ -17,97 +17,88 @@ _PATCH_HEAD = re.compile(r"\s*\{(?s:.*?)\{")
 _SAME_NUMBER = 1e-9
 
 
-def as_text(data: bytes) -> str:
-    """Unlike `decode_map`, this can be undone."""
-    return data.decode("utf-8", "surrogateescape")
-
-
-def as_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 class Splicer:
     """No two changes overlap. New text has the file's own line ends."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data, self._changes = data, list[tuple[int, int, bytes]]()
-        end = re.search(rb"\r\n?|\n", data)
-        self._newline = as_text(end[0]) if end else "\n"
+    def __init__(self, text: str) -> None:
+        self._text, self._changes = text, list[tuple[int, int, str]]()
+        end = _LINE_END.search(text)
+        self._newline = end[0] if end else "\n"
 
     def text(self, span: Sequence[int]) -> str:
-        return as_text(self._data[span[0] : span[1]])
+        return self._text[span[0] : span[1]]
 
     def replace(self, span: Sequence[int], text: str) -> None:
         if text != self.text(span):
-            self._changes.append((span[0], span[1], as_bytes(text)))
+            self._changes.append((span[0], span[1], text))
 
     def remove(self, span: Sequence[int]) -> None:
         """With its line, if it has that to itself."""
         start, end = span
         indent = len(self._indent(start))
-        rest = _BLANKS_TO_LINE_END.match(self._data, end)
-        if rest and self._data[max(start - indent - 1, 0) : start - indent] in (b"", b"\n", b"\r"):
+        rest = _BLANKS_TO_LINE_END.match(self._text, end)
+        if rest and self._text[max(start - indent - 1, 0) : start - indent] in ("", "\n", "\r"):
             start, end = start - indent, rest.end()
-        self._changes.append((start, end, b""))
+        self._changes.append((start, end, ""))
 
     def add_after(self, span: Sequence[int], text: str) -> None:
         """On lines of its own, indented alike."""
-        rest = _REST_OF_LINE.match(self._data, span[1])
-        place, indent = rest.end() if rest else span[1], as_text(self._indent(span[0]))
+        rest = _REST_OF_LINE.match(self._text, span[1])
+        place, indent = rest.end() if rest else span[1], self._indent(span[0])
         lines = "".join(self._newline + indent + line for line in _LINE_END.split(text))
-        self._changes.append((place, place, as_bytes(lines)))
+        self._changes.append((place, place, lines))
 
     def add_before(self, place: int, text: str) -> None:
         lines = "".join(line + self._newline for line in _LINE_END.split(text))
-        self._changes.append((place, place, as_bytes(lines)))
+        self._changes.append((place, place, lines))
 
     def append(self, end: int, text: str) -> None:
         """After the line in which the last block ends."""
-        rest = _REST_OF_LINE.match(self._data, end)
-        newline = rest and _BLANKS_TO_LINE_END.match(self._data, rest.end())
+        rest = _REST_OF_LINE.match(self._text, end)
+        newline = rest and _BLANKS_TO_LINE_END.match(self._text, rest.end())
         self.add_before(newline.end(), text) if newline else self.add_before(end, f"\n{text}")
 
-    def result(self) -> bytes:
+    def result(self) -> str:
         parts, done = [], 0
         for start, end, text in sorted(self._changes, key=lambda change: change[:2]):
-            parts += [self._data[done:start], text]
+            parts += [self._text[done:start], text]
             done = max(done, end)
-        return b"".join([*parts, self._data[done:]])
+        return "".join([*parts, self._text[done:]])
 
-    def _indent(self, start: int) -> bytes:
-        before = self._data[max(start - 200, 0) : start]
-        return before[len(before.rstrip(b" \t")) :]
+    def _indent(self, start: int) -> str:
+        before = self._text[max(start - 200, 0) : start]
+        return before[len(before.rstrip(" \t")) :]
 
 
 def with_side(text: str, old_format: FaceFormat, side: SideText, *, is_renamed: bool) -> str:
     """A side's text with other numbers. Its flags stay, and so does all that has not changed."""
-    lexer, changes = Lexer(text), list[tuple[int, int, str]]()
+    lexer, splicer = Lexer(text), Splicer(text)
     values = iter([*side.plane, *side.projection])
     parts = SIDE_PARTS[old_format]
     for part in parts:
         if part != NAME and (match := lexer.take(re.compile(shape_pattern(part)))):
-            changes += _other_numbers(match, [next(values) for _ in match.groups()])
+            _replace_numbers(splicer, match, [next(values) for _ in match.groups()])
         elif part == NAME and (span := _name(lexer, is_last=parts[-1] == NAME)):
-            changes += [(*span, name_text(side.texture, old_format))] * is_renamed
+            if is_renamed:
+                splicer.replace(span, name_text(side.texture, old_format))
         else:
             return side_text(side)  # It is damaged, and was read as well as it could be.
     if side.face_format is not old_format:
-        start = text.rindex(MARKERS[old_format])
-        changes.append((start, len(text), MARKERS[side.face_format]))
-    return _changed(text, changes)
+        splicer.replace((text.rindex(MARKERS[old_format]), len(text)), MARKERS[side.face_format])
+    return splicer.result()
 
 
 def with_patch(text: str, points: Sequence[Sequence[float]], texture: str | None) -> str:
     """A patch's text with other control points, end to end, and perhaps another texture."""
-    lexer, changes = Lexer(text), list[tuple[int, int, str]]()
+    lexer, splicer = Lexer(text), Splicer(text)
     lexer.take(_PATCH_HEAD)
     if (span := _name(lexer, is_last=True)) and texture is not None:
         is_quoted = text[span[0]] == '"'
-        changes.append((*span, name_text(texture, FaceFormat(FaceFormat.BRUSH_DEF3 * is_quoted))))
-    matches = list(_CONTROL_POINT.finditer(text, lexer.position))[-len(points) :]
+        splicer.replace(span, name_text(texture, FaceFormat(FaceFormat.BRUSH_DEF3 * is_quoted)))
+    matches = list(_CONTROL_POINT.finditer(lexer.text, lexer.position))[-len(points) :]
     for match, point in zip(matches, points, strict=True):
-        changes += _other_numbers(match, point)
-    return _changed(text, changes)
+        _replace_numbers(splicer, match, point)
+    return splicer.result()
 
 
 def _name(lexer: Lexer, *, is_last: bool) -> tuple[int, int] | None:
@@ -120,15 +111,7 @@ def _name(lexer: Lexer, *, is_last: bool) -> tuple[int, int] | None:
     return start, lexer.position
 
 
-def _other_numbers(match: re.Match[str], values: Sequence[float]) -> list[tuple[int, int, str]]:
-    return [
-        (*match.span(group), number(value))
-        for group, value in enumerate(values, 1)
-        if not abs(to_float(match[group]) - value) <= _SAME_NUMBER
-    ]
-
-
-def _changed(text: str, changes: list[tuple[int, int, str]]) -> str:
-    for start, end, new in reversed(changes):
-        text = text[:start] + new + text[end:]
-    return text
+def _replace_numbers(splicer: Splicer, match: re.Match[str], values: Sequence[float]) -> None:
+    for group, value in enumerate(values, 1):
+        if not abs(to_float(match[group]) - value) <= _SAME_NUMBER:
+            splicer.replace(match.span(group), number(value))

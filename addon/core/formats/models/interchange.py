@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 from ...paths import name_in, path_parts
 from ...problems import DamageError
-from ..map.text import decode_map
+from ..text import decode_readable
 from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
 
 # What stands for the image or the material of this number in a copy.
@@ -91,7 +91,7 @@ def copy_obj(file: ModelFile) -> SafeCopy:
 
 def _plain_text(data: bytes) -> str:
     """With continued lines joined, and a space for each tab or other control character."""
-    return _CONTROL.sub(" ", decode_map(data))
+    return _CONTROL.sub(" ", decode_readable(data))
 
 
 def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:

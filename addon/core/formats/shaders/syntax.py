@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...paths import path_parts
-from ..map.text import decode_map
+from ..text import decode_readable
 
 # Real scripts nest two or three deep.
 MAX_NESTING = 16
@@ -63,7 +63,7 @@ def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, 
 
     A broken one ends where the next begins. `report` is told, in the words of a `DamageError`.
     """
-    text = decode_map(data)
+    text = decode_readable(data)
     try:
         return list(_balanced(text, 0, len(text)))
     except _BraceError:
@@ -103,7 +103,7 @@ def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str, str]]
 
 def listed_words(data: bytes) -> list[str]:
     """The words of a file that is only a list."""
-    return _words(decode_map(data))
+    return _words(decode_readable(data))
 
 
 def blocks_of(text: str) -> tuple[Block, list[Block]]:

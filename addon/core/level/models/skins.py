@@ -10,7 +10,7 @@ from ...files.file_system import GameFileSystem
 from ...formats.images.image import Image
 from ...formats.images.image_formats import IMAGE_SUFFIXES
 from ...formats.images.paletted import read_pcx
-from ...formats.map.text import decode_map
+from ...formats.text import decode_readable
 from ...formats.models.records import ModelSurface, Skin
 from ...materials.image_files import read_file, without_suffix
 from ...materials.search import TextureFinder, TextureSearch
@@ -140,7 +140,7 @@ class ModelSkins:
             file for path in paths if path.endswith(".skin") for file in self._files.find(path)
         ):
             with self._files.surviving(file.label):
-                text = decode_map(file.read()).lower()
+                text = decode_readable(file.read()).lower()
                 found = dict(_SKIN_LINE.findall(text))
                 return found if any(surface.name in found for surface in surfaces) else {}
         return {}

@@ -1,11 +1,13 @@
 """Every record knows its own bytes."""
 
+import zlib
 from dataclasses import fields
 
 import numpy as np
 import pytest
 
 from brushwork.core.formats.map.parser import parse_map
+from brushwork.core.writing.editor import MapEditor
 from support import SMALL_MAPS
 from support.layouts import LAYOUTS
 from support.maps import box, world
@@ -15,7 +17,8 @@ AWKWARD = b'{ "message" "caf\xe9 \xc3\xa9\xec\xa7\x80\xf0\x9f\x99\x82\xef\xbb\xb
 
 
 def cut_out(data, spans):
-    return [data[start:end] for start, end in spans.tolist()]
+    text = data.decode("utf-8", "surrogateescape")
+    return [text[start:end].encode("utf-8", "surrogateescape") for start, end in spans.tolist()]
 
 
 def assert_each_span_reads_as_its_record(data):
@@ -51,12 +54,34 @@ def test_a_span_holds_its_record_in_any_layout(name, layout):
 
 
 @pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
-def test_spans_count_bytes_whatever_the_text_holds(start):
+def test_spans_hold_whatever_bytes_the_file_has(start):
     data = start + AWKWARD + world(box(texture="mousse_é"), box()).encode()
     assert_each_span_reads_as_its_record(data)
     spans = parse_map(data).spans
     assert cut_out(data, spans.entities)[0] == AWKWARD.strip()
     assert cut_out(data, spans.pairs) == [AWKWARD[2:-4], b'"classname" "worldspawn"']
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_the_bytes_are_kept_exactly_and_shown_readably(start, line_end):
+    entity = b'{\n"k\xe9y" "caf\xe9"\n"lines" "a \n b"\n"open" "c\xe9\n"last" "1"\n'
+    entity += box(texture="th\xe9").encode("latin-1") + b"}"
+    entity = entity.replace(b"\n", line_end)
+    data = start + b"// Game: Qu\xe9" + line_end + entity + line_end + b"\xe9h"
+    source = parse_map(data)
+    assert source.data == MapEditor(source).result()[0] == data
+    assert list(source.checksums().values()) == [zlib.crc32(entity)]
+    assert source.entities[0].pairs == (
+        (r"k\xe9y", r"caf\xe9"),
+        ("lines", "a \n b"),
+        ("open", r"c\xe9"),
+        ("last", "1"),
+    )
+    assert (source.textures, source.editor_game) == ((r"th\xe9",), r"Qu\xe9")
+    assert source.sides.lines.tolist() == [9, 10, 11, 12, 13, 14]
+    assert [problem.line for problem in source.problems] == [6, 17]
+    assert source.problems[1].message.endswith(r"'\\xe9h'")
 
 
 def test_a_broken_record_ends_at_its_last_word():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from brushwork.core.formats.definitions.definition_formats import read_definitions
-from brushwork.core.formats.map.text import decode_map
+from brushwork.core.formats.text import decode_readable
 from brushwork.core.formats.models.model_formats import read_model
 from brushwork.core.formats.models.records import ModelFile, Variant
 from brushwork.core.formats.shaders.syntax import declarations
@@ -39,7 +39,7 @@ def test_a_studio_model_fills_the_box_of_its_first_sequence(path):
 
 @each_file("*.fgd", "*.def", "*.ent")
 def test_definitions_are_read_without_a_fault(path):
-    file, faults = read_definitions(decode_map(path.read_bytes())), []
+    file, faults = read_definitions(decode_readable(path.read_bytes())), []
     assert file.statements or declarations(path.read_bytes(), faults.append)
     assert file.faults + faults == []
 
