@@ -1,4 +1,4 @@
-"""What the core needs of Blender: its image decoders and its ray tracer."""
+"""Lends the core Blender's image decoders and its ray tracer."""
 
 from itertools import pairwise
 from operator import itemgetter

@@ -1,4 +1,4 @@
-"""Writes texture files and archives, and reads back the pictures that are made from them."""
+"""Writes texture files and archives, and reads back the images that are made from them."""
 
 import io
 import struct
@@ -20,7 +20,7 @@ def plain_palette(colour):
 
 
 def indices(fill, size=(16, 16)):
-    """`fill` is one palette index, or rows of them."""
+    """Make an image of palette indices from one index, or from rows of them."""
     return np.broadcast_to(np.asarray(fill, dtype=np.uint8), size[::-1])
 
 
@@ -31,7 +31,7 @@ def _mip_levels(pixels, start):
 
 
 def wad(textures, *, palette=None, version=2):
-    """A WAD3 has `palette` in each texture, and a WAD2 in a lump of its own."""
+    """Write a WAD. A WAD3 has `palette` in each texture, and a WAD2 in a lump of its own."""
     lumps = [("palette", 0x40, palette)] if palette and version == 2 else []
     for name, pixels in textures.items():
         lump = bytes(16) + b"".join(_mip_levels(pixels, 40))
@@ -69,7 +69,7 @@ def pk3(files, compression=zipfile.ZIP_DEFLATED):
 
 
 def tga(size=(8, 8), colour=(200, 100, 50, 255)):
-    """`colour` is one RGBA, or rows of them from the top."""
+    """Write a TGA. `colour` is one RGBA, or rows of them from the top."""
     pixels = np.broadcast_to(np.asarray(colour, dtype=np.uint8), (*size[::-1], 4))
     return struct.pack("<2xB9xHHBB", 2, *size, 32, 8) + pixels[::-1, :, [2, 1, 0, 3]].tobytes()
 
@@ -82,7 +82,7 @@ def write(folder, files):
 
 
 def search(map_path, *names, paths=(), folders=(), game=QUAKE, **worldspawn):
-    """The textures, and the messages of the problems."""
+    """Search for textures. Return them, and the messages of any problems."""
     world = Entity(1, tuple(worldspawn.items()))
     files = GameFileSystem.for_map(map_path, world, [*map(str, paths)], [*map(str, folders)])
     finder = TextureSearch(files, game, map_path.stem, world)
@@ -92,7 +92,7 @@ def search(map_path, *names, paths=(), folders=(), game=QUAKE, **worldspawn):
 
 
 def rgba(image):
-    """The (height, width, 4) pixels of a paletted picture, top row first."""
+    """Decode a paletted PNG to (height, width, 4) pixels, top row first."""
     chunks, data = {}, image.source[8:]
     while data:
         length, kind = struct.unpack_from(">I4s", data)

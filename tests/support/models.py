@@ -26,7 +26,7 @@ def _packed(frame):
 
 
 def mdl(*, flags=0, is_back=False, hexen2=False):
-    """Its skins are all 1 and all 255. Its first skin and frame are groups."""
+    """Write an MDL with two skins, all index 1 and all 255. The first skin and frame are groups."""
     head = (b"RAPO", 50) if hexen2 else (b"IDPO", 6)
     data = struct.pack("<4si6f16x6i4xi4x", *head, 1, 1, 1, 0, 0, 0, 2, SIZE, SIZE, 3, 1, 2, flags)
     data += struct.pack("<i", 3) * hexen2
@@ -42,7 +42,7 @@ def mdl(*, flags=0, is_back=False, hexen2=False):
 
 
 def spr(kind=None):
-    """Two frames of 8 by 4, all 1 and all 255. With a kind of transparency, it is Half-Life's."""
+    """Write two 8 x 4 frames, all index 1 and all 255. With a transparency `kind`: Half-Life's."""
     data = struct.pack("<4si16xi8x", b"IDSP", 1, 2)
     if kind is not None:
         data = struct.pack("<4si4xi12xi8xH", b"IDSP", 2, kind, 2, 256) + GREYS
@@ -79,7 +79,7 @@ def md3(*shaders, counted=True):
 
 
 def studio(*, flags=0, has_textures=True):
-    """The triangle hangs on a child bone. Its first sequence gives the root a quarter turn."""
+    """Write a studio model on a child bone. Its first sequence rotates the root by 90°."""
     blocks, at = [], 244
 
     def add(data):
@@ -163,7 +163,7 @@ def lwo(name=b"models/a/skin"):
 
     name += bytes(2 - len(name) % 2)
     uv_map = b"TXUV\0\2uv\0\0"
-    # The last corner's UV is on a seam, and its index is one of the long kind.
+    # The last corner's UV is on a seam, and its index has the four-byte form.
     uvs = [*UVS[:2], (9, 9)]
     return chunk(
         b"FORM",
@@ -179,7 +179,7 @@ def lwo(name=b"models/a/skin"):
 
 
 def md5(shader="models/a/skin"):
-    """Each vertex is half on each of two joints, of which one has a quarter turn."""
+    """Write an MD5 mesh. Each vertex is weighted half to each of two joints, one rotated by 90°."""
     vertices = "".join(f"vert {i} ( {s} {t} ) {2 * i} 2\n" for i, (s, t) in enumerate(_ST))
     weights = "".join(
         f"weight {2 * i} 0 0.5 ( {x} {y} {z} )\nweight {2 * i + 1} 1 0.5 ( {y} {2 - x} {z} )\n"
@@ -201,7 +201,7 @@ tri 0 2 1 0
 
 
 def obj(material="plain"):
-    """With Y up."""
+    """Write an OBJ, with Y up."""
     vertices = "".join(f"v {x} {z} {-y}\n" for x, y, z in CORNERS)
     return f"{vertices}vt 0 0\nusemtl {material}\nf 1/1 2/1 3/1\n"
 
@@ -211,12 +211,12 @@ def surfaces_of(data, **variant):
 
 
 def props(level):
-    """The nodes that show a model."""
+    """Return the nodes that show a model."""
     return [node for node in level.nodes if isinstance(node.content, Model)]
 
 
 def corners_of(node):
-    """In the map's space."""
+    """Return the corners of a node's model in map space."""
     (mesh,) = node.content.meshes
     points = mesh.positions[mesh.corner_vertices] * node.scale
     return points @ node.matrix[:3, :3].T + node.matrix[:3, 3]

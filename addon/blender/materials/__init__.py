@@ -1,1 +1,1 @@
-"""Materials, their nodes and their images."""
+"""Builds Blender's materials, with their node trees and images."""

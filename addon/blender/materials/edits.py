@@ -1,8 +1,10 @@
-"""Tells whether a material is still as it was made."""
+"""Detects whether the user has edited or copied an imported material."""
 
+from operator import attrgetter
 from typing import Any
 
 import bpy
+from bpy.types import Material
 
 from ...core.digests import digest
 from ..rna_settings import SettingsReader
@@ -10,56 +12,48 @@ from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# Beside `AS_MADE`, a digest of a material's and its nodes' settings. It may be absent.
-SETTINGS_AS_MADE = "brushwork_settings"
-# Before its name, in the identity of a material or a collection that is the user's own.
+# A digest of the settings of a material and its nodes. Older files have only `AS_MADE`.
+_SETTINGS_AS_MADE = "brushwork_settings"
+# The identity of a material or collection that the user made is this prefix and its name.
 OWN = "own "
-# What Brushwork sets later, and what selecting or arranging the nodes changes.
-_READER = SettingsReader(
-    {
-        "name",
-        "use_fake_user",
-        "use_nodes",
-        "paint_active_slot",
-        "paint_clone_slot",
-        "width",
-        "height",
-    }
-)
+# Settings that are not edits: Brushwork changes them later, or painting and resizing nodes do.
+_IGNORED = {"name", "use_fake_user", "use_nodes", "paint_active_slot", "paint_clone_slot"}
+_READER = SettingsReader(_IGNORED | {"width", "height"})
+_LINK_ENDS = attrgetter("from_socket.identifier", "to_socket.identifier")
 
 
-def stamp_material(material: Any) -> None:
-    material[AS_MADE], material[SETTINGS_AS_MADE] = _state(material), _settings(material)
+def stamp_material(material: Material) -> None:
+    material[AS_MADE], material[_SETTINGS_AS_MADE] = _state(material), _settings(material)
 
 
-def is_as_made(material: Any) -> bool:
-    settings = material.get(SETTINGS_AS_MADE)
+def is_as_made(material: Material) -> bool:
+    settings = material.get(_SETTINGS_AS_MADE)
     is_same = material.get(AS_MADE) == _state(material)
     return is_same and (settings is None or settings == _settings(material))
 
 
-def is_copy(material: Any) -> bool:
-    """A user's copy has the properties of its original, which still has the name."""
+def is_copy(material: Material) -> bool:
+    """Detect a user's duplicate: the name stamped on it still belongs to another material."""
     name = material.get(AS_MADE, b"").partition(b":")[2].decode(errors="replace")
     return bool(name != material.name and name in bpy.data.materials)
 
 
-def identity_of(material: Any) -> str:
-    """What a slot's record calls it."""
-    is_ours = IDENTITY in material and not material.library and not is_copy(material)
+def identity_of(material: Material) -> str:
+    """Return the identity under which a material slot's record stores this material."""
+    is_ours = material.get(IDENTITY) is not None and not material.library and not is_copy(material)
     return str(material[IDENTITY]) if is_ours else OWN + str(material.name_full)
 
 
-def _state(material: Any) -> bytes:
-    """ReloadReport with whatever a user is likely to alter in a material."""
-    found = [
+def _state(material: Material) -> bytes:
+    """Return a digest of what a user is most likely to edit, followed by the material's name."""
+    found: list[object] = [
         material.diffuse_color[:],
         material.use_backface_culling,
         material.surface_render_method,
         bool(material.animation_data),
     ]
     if tree := material.node_tree:
-        found.append(sorted((k.from_socket.identifier, k.to_socket.identifier) for k in tree.links))
+        found.append(sorted(map(_LINK_ENDS, tree.links)))
         for node in tree.nodes:
             image = getattr(node, "image", None)
             found += [node.bl_idname, node.mute, image and image.get(DIGEST)]
@@ -70,10 +64,10 @@ def _state(material: Any) -> bytes:
     return f"{digest(repr(found).encode())}:{material.name}".encode()
 
 
-def _settings(material: Any) -> bytes:
+def _settings(material: Material) -> bytes:
     nodes = material.node_tree.nodes if material.node_tree else ()
-    images = [node.image for node in nodes if getattr(node, "image", None)]
-    found: list[Any] = [_READER.unusual(each) for each in (material, *nodes)]
+    images = filter(None, (getattr(node, "image", None) for node in nodes))
+    found: list[object] = [_READER.unusual(each) for each in (material, *nodes)]
     found += [
         (image.is_dirty, image.packed_file and image.packed_file.size)
         for image in images

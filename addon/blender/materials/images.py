@@ -1,4 +1,4 @@
-"""Blender's data-blocks for images: one for each, however many imports use it."""
+"""Keeps one Blender data-block for each image, however many imports use it."""
 
 import os
 from contextlib import suppress
@@ -9,7 +9,7 @@ import bpy
 
 from ...core.formats.images.image import Image
 
-# The digest of the image that a data-block was first made from.
+# The custom property with the digest of the image that a data-block was first made from.
 DIGEST = "brushwork_picture"
 
 
@@ -20,7 +20,7 @@ class ImageLibrary:
         self._digests = {_file_of(i): i[DIGEST] for i in reversed(ours) if not i.packed_file}
 
     def identity(self, image: Image) -> str:
-        """Its digest; or, for a file that was repainted since an import, its digest then."""
+        """Return an image's digest. A file repainted since its import keeps its old digest."""
         if isinstance(image.source, Path):
             return str(self._digests.get(_normal(image.source), image.digest))
         return image.digest
@@ -35,7 +35,7 @@ class ImageLibrary:
         return self._by_digest[key]
 
     def refresh(self, image: Image) -> None:
-        """Make an earlier import's image of a loose file follow it, if it moved or changed."""
+        """Update an earlier import's data-block of a loose file that has moved or changed."""
         if not isinstance(image.source, Path):
             return
         identity = self.identity(image)
@@ -50,7 +50,7 @@ class ImageLibrary:
 
 
 def new_image(image: Image) -> Any:
-    # Made this way, an image is decoded only when something draws it.
+    # Unlike `images.load`, this leaves the image undecoded until something draws it.
     block = bpy.data.images.new(image.name, 1, 1)
     if isinstance(image.source, Path):
         block.filepath_raw = _stored_path(image.source)

@@ -1,13 +1,15 @@
-"""Blends a material's layers as the game's frame buffer does.
+"""Builds the nodes that animate a shader's stages, and blend them as the game's frame buffer does.
 
 The game knows the light and the background as it draws, and a material does not. So the buffer is
-kept as `lit * light + emitted + clear * background`, and each layer acts on these three.
+kept as `lit * light + emitted + clear * background`, and each layer acts on these three terms.
 """
 
 import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from bpy.types import Driver, Node
 
 from ...core.formats.shaders.records import (
     AlphaTest,
@@ -20,114 +22,109 @@ from ...core.formats.shaders.records import (
 )
 from ...core.materials.specs import MaterialSpec
 from ...core.materials.textures import TextureLayer
-from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket, Value
-
-# The nodes for what changes with time. They need neither this add-on nor Python to play.
+from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
 
 _MIDDLE = (0.5, 0.5, 0.0)
-_RIPPLE_LENGTH = 1024.0  # In map units.
+_RIPPLE_LENGTH = 1024.0  # The wavelength of `tcMod turb`, in map units.
+# The corner attribute that holds 1 minus the game's vertex alpha. A mesh without it is opaque.
+FADE_ATTRIBUTE = "map_fade"
 
 
-def add_seconds(driver: Any) -> str:
-    """The expression for them. Blender works out one as simple as this by itself."""
+# Adds an Image Texture node for an image and, optionally, the vector to sample it at.
+ImageNodeMaker = Callable[..., Node]
+
+
+def add_seconds(driver: Driver) -> str:
+    """Give a driver the frame rate, and return its expression for the seconds since frame 1."""
     for name in ("fps", "fps_base"):
         variable = driver.variables.new()
         variable.name, variable.type = name, "CONTEXT_PROP"
         variable.targets[0].context_property = "ACTIVE_SCENE"
         variable.targets[0].data_path = f"render.{name}"
+    # Blender evaluates so simple an expression without Python, so it needs no permission to run.
     return "(frame - 1) * fps_base / fps"
 
 
-class Animator:
+class _Animator:
+    """Builds nodes that change with time. `scale` is in Blender units per map unit."""
+
     def __init__(self, graph: NodeGraph, scale: float) -> None:
-        """`scale` is in Blender units per map unit."""
         self._graph, self._scale = graph, scale
 
     @cached_property
     def seconds(self) -> Socket:
-        """Since frame 1, at the frame rate of whichever scene shows the material."""
-        socket: Any = self._graph.output("Value", label="Seconds")
-        driver = socket.driver_add("default_value").driver
-        driver.expression = add_seconds(driver)
-        seconds: Socket = socket
-        return seconds
+        """The seconds since frame 1, at the frame rate of the scene that shows the material."""
+        socket = self._graph.output("Value", label="Seconds")
+        curve: Any = socket.driver_add("default_value")
+        curve.driver.expression = add_seconds(curve.driver)
+        return socket
 
     def frame(self, rate: float, count: int) -> Socket:
-        """From 0 up to `count`. It is a little ahead, or rounding would show a frame late."""
+        """Return the animation's position, from 0 up to `count`, at `rate` frames a second."""
         graph = self._graph
-        return graph.math(
-            "FLOORED_MODULO", graph.math("MULTIPLY_ADD", self.seconds, rate, 1e-3), count
-        )
+        # Run slightly ahead, or rounding would show some frames late.
+        frames = graph.math("MULTIPLY_ADD", self.seconds, rate, 1e-3)
+        return graph.math("FLOORED_MODULO", frames, count)
 
     def wave(self, wave: Wave) -> Socket:
         graph = self._graph
-        turns = graph.math("MULTIPLY_ADD", self.seconds, wave.frequency, wave.phase)
+        cycles = graph.math("MULTIPLY_ADD", self.seconds, wave.frequency, wave.phase)
         gain, lift = 1.0, 0.0
         match wave.function:
             case "sawtooth":
-                shape = graph.math("FRACT", turns)
+                shape = graph.math("FRACT", cycles)
             case "inversesawtooth":
-                shape, gain, lift = graph.math("FRACT", turns), -1.0, 1.0
+                shape, gain, lift = graph.math("FRACT", cycles), -1.0, 1.0
             case "square":
-                shape = graph.math("LESS_THAN", graph.math("FRACT", turns), 0.5)
+                shape = graph.math("LESS_THAN", graph.math("FRACT", cycles), 0.5)
                 gain, lift = 2.0, -1.0
             case "triangle":
-                shape = graph.math("PINGPONG", graph.math("ADD", turns, 0.25), 0.5)
+                shape = graph.math("PINGPONG", graph.math("ADD", cycles, 0.25), 0.5)
                 gain, lift = 4.0, -1.0
             case "noise":
                 noise = graph.add("TexNoise", noise_dimensions="1D")
-                graph.feed(noise.inputs["W"], turns)
+                graph.feed(noise.inputs["W"], cycles)
                 shape, gain, lift = noise.outputs[0], 2.0, -1.0
             case _:
-                shape = graph.math("SINE", graph.math("MULTIPLY", turns, math.tau))
+                shape = graph.math("SINE", graph.math("MULTIPLY", cycles, math.tau))
         size = wave.amplitude
         return graph.math("MULTIPLY_ADD", shape, gain * size, wave.base + lift * size)
 
-    def moved(self, place: Socket, mod: TcMod) -> Socket:
-        """UVs after one step. Its t is 1 - v."""
+    def apply_tc_mod(self, uvs: Socket, mod: TcMod) -> Socket:
+        """Apply one `tcMod` to UVs. The game's t is 1 - v."""
         graph, n = self._graph, mod.numbers
         if mod.wave:
-            size = graph.vector(
-                "DIVIDE", graph.vector("SUBTRACT", place, _MIDDLE), self.wave(mod.wave)
-            )
-            return graph.vector("ADD", size, _MIDDLE)
+            centred = graph.vector("SUBTRACT", uvs, _MIDDLE)
+            stretched = graph.vector("DIVIDE", centred, self.wave(mod.wave))
+            return graph.vector("ADD", stretched, _MIDDLE)
         if mod.kind == "scale":
-            # The glTF exporter reads a Mapping node.
-            return graph.output("Mapping", place, (0, 1 - n[1], 0), (0, 0, 0), (n[0], n[1], 1))
+            # Use a Mapping node, which the glTF exporter understands.
+            return graph.output("Mapping", uvs, (0, 1 - n[1], 0), (0, 0, 0), (n[0], n[1], 1))
         if mod.kind == "scroll":
-            # Whole tiles are dropped, as in the game, or a clamped image would leave for good.
-            way = graph.vector("FRACTION", graph.vector("MULTIPLY", self.seconds, (n[0], n[1], 0)))
-            return graph.vector("MULTIPLY_ADD", way, (1, -1, 0), place)
-        if mod.kind == "turb":
-            return self._rippled(place, *n[1:])
-        if mod.kind == "rotate":
-            turn = graph.add("VectorRotate", place, _MIDDLE, rotation_type="Z_AXIS")
-            graph.feed(
-                turn.inputs["Angle"], graph.math("MULTIPLY", self.seconds, math.radians(n[0]))
+            # Drop whole tiles, as the game does, or a clamped image would scroll out of sight.
+            offset = graph.vector(
+                "FRACTION", graph.vector("MULTIPLY", self.seconds, (n[0], n[1], 0))
             )
-            turned: Socket = turn.outputs[0]
-            return turned
-        rows: list[Value] = [
-            graph.math("ADD", graph.vector("DOT_PRODUCT", place, (n[0], -n[2], 0)), n[2] + n[4]),
-            graph.math(
-                "ADD", graph.vector("DOT_PRODUCT", place, (-n[1], n[3], 0)), 1 - n[3] - n[5]
-            ),
-        ]
-        return graph.output("CombineXYZ", *rows)
+            return graph.vector("MULTIPLY_ADD", offset, (1, -1, 0), uvs)
+        if mod.kind == "turb":
+            return self._rippled(uvs, *n[1:])
+        if mod.kind == "rotate":
+            rotation = graph.add("VectorRotate", uvs, _MIDDLE, rotation_type="Z_AXIS")
+            angle = graph.math("MULTIPLY", self.seconds, math.radians(n[0]))
+            graph.feed(rotation.inputs["Angle"], angle)
+            return rotation.outputs[0]
+        u = graph.math("ADD", graph.vector("DOT_PRODUCT", uvs, (n[0], -n[2], 0)), n[2] + n[4])
+        v = graph.math("ADD", graph.vector("DOT_PRODUCT", uvs, (-n[1], n[3], 0)), 1 - n[3] - n[5])
+        return graph.output("CombineXYZ", u, v)
 
-    def _rippled(self, place: Socket, size: float, phase: float, frequency: float) -> Socket:
-        graph, turn = self._graph, math.tau / (_RIPPLE_LENGTH * (self._scale or 1))
+    def _rippled(self, uvs: Socket, size: float, phase: float, frequency: float) -> Socket:
+        graph, per_unit = self._graph, math.tau / (_RIPPLE_LENGTH * (self._scale or 1))
         position = graph.add("NewGeometry").outputs["Position"]
-        ways = (
-            graph.vector("DOT_PRODUCT", position, axis) for axis in ((turn, 0, turn), (0, turn, 0))
-        )
+        axes = (per_unit, 0, per_unit), (0, per_unit, 0)
+        angles = (graph.vector("DOT_PRODUCT", position, axis) for axis in axes)
         now = graph.math("MULTIPLY_ADD", self.seconds, frequency * math.tau, phase * math.tau)
-        waves = graph.vector("SINE", graph.vector("ADD", graph.output("CombineXYZ", *ways), now))
-        return graph.vector("MULTIPLY_ADD", waves, (size, -size, 0), place)
-
-
-# On a mesh's corners: 1 less the alpha of the game's vertices. Without it a mesh is opaque.
-FADE_ATTRIBUTE = "map_fade"
+        waves = graph.vector("SINE", graph.vector("ADD", graph.output("CombineXYZ", *angles), now))
+        return graph.vector("MULTIPLY_ADD", waves, (size, -size, 0), uvs)
 
 
 class Buffer(NamedTuple):
@@ -137,29 +134,32 @@ class Buffer(NamedTuple):
 
 
 class LayerStack:
-    def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any]) -> None:
-        """`image` makes the node for an image, and for where on it to look."""
+    def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> None:
         self._graph, self._spec, self._image = graph, spec, image
-        self._animator, self.colours = Animator(graph, spec.scale), Colours(graph)
+        self._animator, self.colours = _Animator(graph, spec.scale), Colours(graph)
         self.first_alpha: Colour = WHITE
 
-    def blend(self, place: Socket | None = None, backdrop: Colour | None = None) -> Buffer:
-        """In linear colours. With a blend mode of alpha, `clear` is 1 less the alpha."""
+    def blend(self, uvs: Socket | None = None, backdrop: Colour | None = None) -> Buffer:
+        """Blend all layers into linear colours. For alpha blending, `clear` is 1 minus alpha."""
         colours, spec = self.colours, self._spec
-        buffer = Buffer() if backdrop is None else Buffer(BLACK, colours.painted(backdrop), BLACK)
+        buffer = Buffer() if backdrop is None else Buffer(BLACK, colours.encoded(backdrop), BLACK)
         for layer in spec.layers:
-            buffer = self._drawn(layer, buffer, place) if layer.frames else self._lit(layer, buffer)
+            buffer = (
+                self._apply_layer(layer, buffer, uvs)
+                if layer.frames
+                else self._apply_lightmap(layer, buffer)
+            )
         lit, emitted, clear = buffer
         if spec.blend is BlendMode.ALPHA:
             alpha = colours.minus(WHITE, clear)
-            lit, emitted = colours.over(lit, alpha), colours.over(emitted, alpha)
+            lit, emitted = colours.divided(lit, alpha), colours.divided(emitted, alpha)
         else:
             clear = colours.linear(clear)
         lit, emitted = (colours.linear(colours.at_most_white(each)) for each in (lit, emitted))
         return Buffer(lit, emitted, clear)
 
-    def _lit(self, layer: TextureLayer, buffer: Buffer) -> Buffer:
-        """The light map's stage. It comes first, or it multiplies what did."""
+    def _apply_lightmap(self, layer: TextureLayer, buffer: Buffer) -> Buffer:
+        """Apply the `$lightmap` stage, which either comes first or multiplies earlier stages."""
         colours, (source, target) = self.colours, layer.effects.factors
         if source is Factor.ONE and target is Factor.ZERO:
             return Buffer(self._tint(layer.effects.colour), BLACK, BLACK)
@@ -168,10 +168,10 @@ class LayerStack:
             return Buffer(colours.times(lit, self._tint(layer.effects.colour)), BLACK, buffer.clear)
         return buffer
 
-    def _drawn(self, layer: TextureLayer, buffer: Buffer, place: Socket | None) -> Buffer:
+    def _apply_layer(self, layer: TextureLayer, buffer: Buffer, uvs: Socket | None) -> Buffer:
         colours, effects = self.colours, layer.effects
-        colour, alpha = self._sample(layer, self._place(effects, place))
-        colour = colours.times(colours.painted(colour), self._tint(effects.colour))
+        colour, alpha = self._sample(layer, self._coordinates(effects, uvs))
+        colour = colours.times(colours.encoded(colour), self._tint(effects.colour))
         alpha = colours.times(alpha, self._tint(effects.alpha))
 
         def factor(which: Factor) -> Colour:
@@ -193,14 +193,14 @@ class LayerStack:
         elif source is Factor.ONE_MINUS_DST_COLOR:
             added, kept = colour, colours.minus(kept, colour)
         if layer is self._spec.layers[0] and self._spec.alpha_test:
-            self.first_alpha = alpha  # It cuts out the whole material.
+            self.first_alpha = alpha  # This alpha cuts out the whole material.
         elif layer.alpha_test:
-            mask = self.passes(alpha, layer.alpha_test)
+            mask = self.alpha_mask(alpha, layer.alpha_test)
             added = colours.times(added, mask)
             kept = colours.plus(colours.times(kept, mask), colours.minus(WHITE, mask))
 
         lit, emitted = colours.times(buffer.lit, kept), colours.times(buffer.emitted, kept)
-        # One number for alpha has no room for a tint.
+        # Alpha is a single number, so it cannot tint the background.
         tints = source is Factor.DST_COLOR or target is Factor.SRC_COLOR
         keeps_clear = tints and self._spec.blend is BlendMode.ALPHA
         clear = buffer.clear if keeps_clear else colours.times(buffer.clear, kept)
@@ -208,13 +208,13 @@ class LayerStack:
             return Buffer(colours.plus(lit, added), emitted, clear)
         return Buffer(lit, colours.plus(emitted, added), clear)
 
-    def passes(self, alpha: Colour, test: AlphaTest) -> Socket:
-        """In this very form the glTF exporter reads it as a mask."""
+    def alpha_mask(self, alpha: Colour, test: AlphaTest) -> Socket:
+        """Build an alpha test, with exactly the nodes that the glTF exporter reads as a mask."""
         below = self._graph.math("LESS_THAN", alpha, test.threshold)
         return below if test.keeps_below else self._graph.math("SUBTRACT", 1.0, below)
 
-    def _sample(self, layer: TextureLayer, place: Socket | None) -> tuple[Colour, Colour]:
-        """The colour and the alpha of the frame that is due."""
+    def _sample(self, layer: TextureLayer, uvs: Socket | None) -> tuple[Colour, Colour]:
+        """Return the colour and the alpha of a layer's current frame."""
         colours, graph, count = self.colours, self._graph, len(layer.frames)
         frame = self._animator.frame(layer.effects.rate, count) if count > 1 else None
         needs_alpha = (
@@ -225,14 +225,14 @@ class LayerStack:
         for index, image in enumerate(layer.frames):
             if image is None:
                 continue
-            node = self._image(image, *filter(None, [place]))
-            node.extension = "EXTEND" if layer.effects.clamps else "REPEAT"
+            extension = "EXTEND" if layer.effects.clamps else "REPEAT"
+            node = self._image(image, *filter(None, [uvs]), extension=extension)
             if image == self._spec.image:
-                colours.lead_with(node.outputs["Color"])
-            share = graph.math("COMPARE", frame, index + 0.5, 0.5) if frame else WHITE
-            colour = colours.plus(colour, colours.times(node.outputs["Color"], share))
+                colours.keep_first(node.outputs["Color"])
+            weight = graph.math("COMPARE", frame, index + 0.5, 0.5) if frame else WHITE
+            colour = colours.plus(colour, colours.times(node.outputs["Color"], weight))
             if needs_alpha:
-                alpha = colours.plus(alpha, colours.times(node.outputs["Alpha"], share))
+                alpha = colours.plus(alpha, colours.times(node.outputs["Alpha"], weight))
         return colour, alpha
 
     def _tint(self, tint: tuple[float, ...] | float | Wave | Varying) -> Colour:
@@ -240,23 +240,22 @@ class LayerStack:
         if isinstance(tint, Wave):
             return graph.output("Clamp", self._animator.wave(tint))
         if isinstance(tint, Varying):
-            fade: Socket = graph.add("Attribute", attribute_name=FADE_ATTRIBUTE).outputs[2]
+            fade = graph.add("Attribute", attribute_name=FADE_ATTRIBUTE).outputs[2]
             return graph.math("SUBTRACT", 1.0, fade) if tint is Varying.VERTEX else fade
         return tint if isinstance(tint, tuple) else (tint,) * 3
 
-    def _place(self, effects: Effects, place: Socket | None) -> Socket | None:
-        """Where on its image a layer is looked up. None is at the face's UVs."""
+    def _coordinates(self, effects: Effects, uvs: Socket | None) -> Socket | None:
+        """Return the coordinates at which a layer samples its image, or None for the UV map."""
         graph = self._graph
         if isinstance(effects.tc_gen, tuple) and self._spec.scale:
             position = graph.add("NewGeometry").outputs["Position"]
             s, t = (tuple(n / self._spec.scale for n in axis) for axis in effects.tc_gen)
             across, down = (graph.vector("DOT_PRODUCT", position, axis) for axis in (s, t))
-            place = graph.output("CombineXYZ", across, graph.math("SUBTRACT", 1.0, down))
+            uvs = graph.output("CombineXYZ", across, graph.math("SUBTRACT", 1.0, down))
         elif effects.tc_gen is Varying.REFLECTION:
             _, y, z = graph.add("SeparateXYZ", graph.add("TexCoord").outputs["Reflection"]).outputs
-            place = graph.vector(
-                "MULTIPLY_ADD", graph.output("CombineXYZ", y, z), (0.5,) * 3, (0.5,) * 3
-            )
+            centred = graph.output("CombineXYZ", y, z)
+            uvs = graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3)
         for mod in effects.tc_mods:
-            place = self._animator.moved(place or graph.output("UVMap"), mod)
-        return place
+            uvs = self._animator.apply_tc_mod(uvs or graph.output("UVMap"), mod)
+        return uvs

@@ -1,10 +1,10 @@
-"""A material for each surface type: an earlier import's if it is the same, else a new one."""
+"""Gives each surface type a material, reusing an earlier import's if it has the same identity."""
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
 
 import bpy
+from bpy.types import Material
 
 from ...core.assets import block_name
 from ...core.formats.images.image import Image
@@ -18,10 +18,10 @@ from .shader_trees import shade
 
 def materials_for(
     surface_types: Sequence[SurfaceType], options: ImportOptions, baked: BakedLight | None = None
-) -> list[bpy.types.Material]:
+) -> list[Material]:
     images = ImageLibrary()
-    known: dict[str, bpy.types.Material] = {}
-    # A user's copy of a material has its properties too, and a name that sorts after it.
+    known: dict[str, Material] = {}
+    # A user's duplicate has the same identity, but its name sorts later, so the original wins.
     for material in bpy.data.materials:
         if material.get(IDENTITY) and not material.library:
             known.setdefault(material[IDENTITY], material)
@@ -38,7 +38,7 @@ def materials_for(
     return materials
 
 
-def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> bpy.types.Material:
+def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Material:
     material = bpy.data.materials.new(block_name(spec.name) or "no texture")
     material[TEXTURE_NAME] = spec.name
     material[IDENTITY] = identity
@@ -49,14 +49,14 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> bp
 def _images_of(spec: MaterialSpec) -> list[Image]:
     maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
     frames = [frame for layer in spec.layers for frame in layer.frames]
-    return list(
-        filter(None, (spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames))
-    )
+    images = spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames
+    return list(filter(None, images))
 
 
-def remove_materials(materials: list[Any]) -> None:
-    """With those of our images that no other material uses."""
+def remove_materials(materials: list[Material]) -> None:
+    """Remove materials, and any imported images that only they used."""
     if materials:
-        images = {getattr(node, "image", None) for m in materials for node in m.node_tree.nodes}
+        trees = filter(None, (material.node_tree for material in materials))
+        images = {getattr(node, "image", None) for tree in trees for node in tree.nodes}
         bpy.data.batch_remove(materials)
         bpy.data.batch_remove([i for i in images if i and DIGEST in i and not i.users])

@@ -3,44 +3,44 @@
 from typing import Any
 
 import bpy
+from bpy.types import Image
 
 from ...core.formats.images.image import GAMMA
 from ...core.materials.specs import BakedLight
 from .nodes import NodeGraph, Socket, Value
 
-LIGHTMAP = "Lightmap"  # The UV map.
-# On an image: b"TOKEN:ROLE", of the map whose light it has.
+LIGHTMAP = "Lightmap"  # The name of the light map's UV map.
+# The custom property b"TOKEN:ROLE" on a light map image. TOKEN identifies its map.
 LIGHT_MAP_OF = "brushwork_light"
-# The compiler's values; and a grey from them that glTF can hold.
+# The two roles: the compiler's light values, and a grey version for glTF's occlusion slot.
 VALUES, OCCLUSION = "light map", "occlusion"
 
 
-def find_image(token: str, role: str) -> Any:
+def find_image(token: str, role: str) -> Image | None:
     mark = f"{token}:{role}".encode()
     return next((e for e in bpy.data.images if e.get(LIGHT_MAP_OF) == mark and not e.library), None)
 
 
 def new_image(token: str, role: str) -> Any:
-    image: Any = bpy.data.images.new(role, 1, 1, is_data=True)
+    image = bpy.data.images.new(role, 1, 1, is_data=True)
     image[LIGHT_MAP_OF] = f"{token}:{role}".encode()
     return image
 
 
 def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
-    """A map's first materials come before its light, and have a blank image until then."""
+    """Sample a map's light map. If it is not baked yet, a blank image holds its place."""
     image = find_image(token, role) or new_image(token, role)
-    return graph.output(
-        "TexImage", graph.output("UVMap", uv_map=LIGHTMAP), image=image, extension="EXTEND"
-    )
+    uvs = graph.output("UVMap", uv_map=LIGHTMAP)
+    return graph.output("TexImage", uvs, image=image, extension="EXTEND")
 
 
 def baked_light(graph: NodeGraph, baked: BakedLight) -> Socket:
-    """How bright it shows a texture."""
+    """Build the factor by which baked light multiplies a texture's colour."""
     gain: Value
     if baked.light_map:
         values, gain = image_node(graph, baked.light_map, VALUES), (baked.gain,) * 3
     else:
-        # A model has one light for all of it, and shows its shape as if that came from above.
+        # A model has a single light colour. Shade it as if lit from above, to show its shape.
         normal = graph.add("NewGeometry").outputs["Normal"]
         height = graph.vector("DOT_PRODUCT", normal, (0.2, 0.1, 0.97))
         gain = graph.math("MULTIPLY_ADD", height, 0.45 * baked.gain, 0.8 * baked.gain)

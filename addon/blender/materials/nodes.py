@@ -1,26 +1,28 @@
-"""Writes shader node trees as expressions."""
+"""Builds shader node trees from Python expressions, with arithmetic on colours."""
 
 from typing import Any
 
-import bpy
+from bpy.types import Node, NodeSocket, NodeTree
 
 from ...core.formats.images.image import GAMMA
 from ..rna import set_attributes
 
-Socket = bpy.types.NodeSocket
-# What an input takes: another node's output, or a constant.
+Socket = NodeSocket
+# The value of a node's input: another node's output, or a constant.
 Value = Socket | float | tuple[float, ...]
 
 _COLUMN, _ROW = 300, 280
+Colour = Socket | tuple[float, ...]
+BLACK, WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
 
 
 class NodeGraph:
-    def __init__(self, tree: bpy.types.NodeTree) -> None:
+    def __init__(self, tree: NodeTree) -> None:
         self._tree = tree
         self._links: list[tuple[Any, Any]] = []
 
-    def add(self, kind: str, *inputs: Value, **settings: object) -> Any:
-        """A new `ShaderNode<kind>`, with values for its first inputs."""
+    def add(self, kind: str, *inputs: Value, **settings: object) -> Node:
+        """Add a `ShaderNode<kind>`, and feed `inputs` to its first sockets."""
         node = self._tree.nodes.new(f"ShaderNode{kind}")
         set_attributes(node, settings)
         for index, value in enumerate(inputs):
@@ -28,17 +30,15 @@ class NodeGraph:
         return node
 
     def output(self, kind: str, *inputs: Value, **settings: object) -> Socket:
-        """The first output of a new node."""
-        socket: Socket = self.add(kind, *inputs, **settings).outputs[0]
-        return socket
+        """Add a node and return its first output."""
+        return self.add(kind, *inputs, **settings).outputs[0]
 
     def math(self, operation: str, *inputs: Value) -> Socket:
         return self.output("Math", *inputs, operation=operation)
 
     def vector(self, operation: str, *inputs: Value) -> Socket:
         node = self.add("VectorMath", *inputs, operation=operation)
-        socket: Socket = node.outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
-        return socket
+        return node.outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
 
     def feed(self, socket: Any, value: Value) -> None:
         if isinstance(value, Socket):
@@ -49,10 +49,10 @@ class NodeGraph:
         else:
             socket.default_value = value
 
-    def arrange(self, last: bpy.types.Node) -> None:
-        """Put the nodes that lead to `last` in columns to its left, for whoever edits them."""
+    def arrange(self, last: Node) -> None:
+        """Lay out the nodes that lead to `last` in columns to its left."""
         depths = {last: 0}
-        # Every link into a node is made before any link out of it.
+        # One pass is enough, because links into a node are made before links out of it.
         for source, user in reversed(self._links):
             if user in depths:
                 depths[source] = max(depths.get(source, 0), depths[user] + 1)
@@ -64,20 +64,16 @@ class NodeGraph:
                 rows[depth] += 2 if node.type == "BSDF_PRINCIPLED" else 1
 
 
-# Arithmetic on colours that makes a node only where a constant will not do.
-
-Colour = Socket | tuple[float, ...]
-BLACK, WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
-
-
 class Colours:
+    """Arithmetic on colours. It adds a node only if the result cannot be a constant."""
+
     def __init__(self, graph: NodeGraph) -> None:
         self._graph = graph
         self._linear: dict[Colour, Colour] = {}
         self._leading: set[Colour] = set()
 
-    def lead_with(self, colour: Colour) -> None:
-        """Keep it in each node's first input. An exporter takes the first image that it finds."""
+    def keep_first(self, colour: Colour) -> None:
+        """Keep a colour in the first input of later nodes: exporters take the first image found."""
         self._leading.add(colour)
 
     def times(self, a: Colour, b: Colour) -> Colour:
@@ -97,7 +93,7 @@ class Colours:
             return tuple(max(x - y, 0.0) for x, y in zip(a, b, strict=True))
         return a if b == BLACK else self._graph.vector("SUBTRACT", a, b)
 
-    def over(self, a: Colour, b: Colour) -> Colour:
+    def divided(self, a: Colour, b: Colour) -> Colour:
         return a if a == BLACK or b == WHITE else self._graph.vector("DIVIDE", a, b)
 
     def at_most_white(self, a: Colour) -> Colour:
@@ -105,14 +101,14 @@ class Colours:
             return tuple(min(x, 1.0) for x in a)
         return a if a in self._linear else self._node("MINIMUM", a, WHITE)
 
-    def painted(self, linear: Colour) -> Colour:
-        """As the games have it when they blend."""
-        painted = self._gamma(linear, 1 / GAMMA)
-        self._linear[painted] = linear
-        return painted
+    def encoded(self, linear: Colour) -> Colour:
+        """Gamma-encode a linear colour, because the games blend encoded colours."""
+        encoded = self._gamma(linear, 1 / GAMMA)
+        self._linear[encoded] = linear
+        return encoded
 
-    def linear(self, painted: Colour) -> Colour:
-        return self._linear.get(painted) or self._gamma(painted, GAMMA)
+    def linear(self, encoded: Colour) -> Colour:
+        return self._linear.get(encoded) or self._gamma(encoded, GAMMA)
 
     def _gamma(self, colour: Colour, power: float) -> Colour:
         if isinstance(colour, tuple):

@@ -1,21 +1,19 @@
-"""A material's nodes. All are built round one Principled BSDF, which exporters understand."""
+"""Builds a material's node tree around one Principled BSDF, which exporters understand."""
 
-from collections.abc import Callable
 from typing import Any
 
 import bpy
+from bpy.types import Material, Node, NodeTree
 
 from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
 from ...core.materials.specs import BakedLight, MaterialSpec
 from .images import ImageLibrary
-from .layers import Buffer, LayerStack
+from .layers import Buffer, ImageNodeMaker, LayerStack
 from .light_maps import OCCLUSION, baked_light, image_node
 from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
 
-# The colour of a sky in the direction in which it is looked at.
-
-# For each face of a sky box: the way to it, and the directions of its image's right and top.
+# For each face of a sky box: the direction to it, and those of its image's right and top.
 _SKY_BOX_AXES = (
     ((1, 0, 0), (0, -1, 0), (0, 0, 1)),
     ((-1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -27,30 +25,36 @@ _SKY_BOX_AXES = (
 # Quake draws its sky on a dome a third as high as it is wide, about three tiles in radius.
 _DOME_FLATNESS = 3.0
 _DOME_TILES = 378 / 128
-# Quake 3 lays its clouds on a sphere round a world of this radius.
+# Quake 3 projects its clouds onto a sphere around a planet of this radius, in map units.
 _WORLD_RADIUS = 4096.0
 
+_LIQUID_ROUGHNESS = 0.12
+# This roughness gives about as wide a highlight as Doom 3 and DarkPlaces draw.
+_SPECULAR_ROUGHNESS = 0.45
+_FOG_IN_SOLID_VIEW = 0.15
+# The glTF exporter takes the occlusion from a group of this name.
+_GLTF_GROUP = "glTF Material Output"
 
-def sky_colour(graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any]) -> Colour:
-    """`image` makes the node for an image, and for where on it to look."""
+
+def _sky_colour(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> Colour:
+    """Build the colour of a sky in the view direction."""
     if not (spec.sky_box or spec.image):
         return spec.colour
     view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
     if spec.image and not spec.layers:
         flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
-        place = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
-        dome: Socket = image(spec.image, place).outputs["Color"]
-        return dome
+        uvs = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
+        return image(spec.image, uvs).outputs["Color"]
     box = _box(graph, spec, image, view) if spec.sky_box else BLACK
     if not spec.layers:
         return box
     layers = LayerStack(graph, spec, image)
-    clouds = layers.blend(_cloud_place(graph, spec.cloud_height, view), box)
+    clouds = layers.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
     return layers.colours.plus(clouds.emitted, clouds.lit)
 
 
-def _cloud_place(graph: NodeGraph, height: float, view: Socket) -> Socket:
-    """The angles, from X and from Y, of the point where the view meets the clouds' sphere."""
+def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:
+    """Return the clouds' UVs: the angles from X and Y to where the view ray meets their sphere."""
     lift = height / _WORLD_RADIUS
     up = graph.vector("DOT_PRODUCT", view, (0, 0, 1))
     root = graph.math("SQRT", graph.math("MULTIPLY_ADD", up, up, lift * (2 + lift)))
@@ -60,7 +64,7 @@ def _cloud_place(graph: NodeGraph, height: float, view: Socket) -> Socket:
     return graph.output("CombineXYZ", graph.math("ARCCOSINE", x), graph.math("SUBTRACT", 1.0, down))
 
 
-def _box(graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any], view: Socket) -> Colour:
+def _box(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Socket) -> Colour:
     x, y, z = graph.add("SeparateXYZ", graph.vector("ABSOLUTE", view)).outputs
     largest = graph.math("MAXIMUM", graph.math("MAXIMUM", x, y), z)
     on_cube = graph.vector("DIVIDE", view, largest)
@@ -68,51 +72,42 @@ def _box(graph: NodeGraph, spec: MaterialSpec, image: Callable[..., Any], view: 
     for face, (ahead, right, top) in zip(spec.sky_box, _SKY_BOX_AXES, strict=True):
         across, up = (graph.vector("DOT_PRODUCT", on_cube, axis) for axis in (right, top))
         centred = graph.output("CombineXYZ", across, up)
-        node = image(face, graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3))
-        node.extension = "EXTEND"
-        # On the cube, only the face that is looked at has this coordinate at 1.
+        uvs = graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3)
+        node = image(face, uvs, extension="EXTEND")
+        # Only the face that the view ray hits has this coordinate at 1.
         seen = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", on_cube, ahead), 0.9999)
         colour = graph.output("MixRGB", seen, colour, node.outputs["Color"])
     return colour
 
 
-_LIQUID_ROUGHNESS = 0.12
-# About as wide a highlight as Doom 3 and DarkPlaces draw.
-_SPECULAR_ROUGHNESS = 0.45
-_FOG_IN_SOLID_VIEW = 0.15
-# The glTF exporter takes the occlusion from a group of this name.
-_GLTF_GROUP = "glTF Material Output"
-
-
-def shade(material: bpy.types.Material, spec: MaterialSpec, images: ImageLibrary) -> None:
-    if bpy.app.version < (5, 0):  # From then on every material has nodes.
+def shade(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
+    if bpy.app.version < (5, 0):  # From Blender 5.0 on, every material has nodes.
         material.use_nodes = True
-    material.diffuse_color = (
-        *spec.colour,
-        _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity,
-    )
+    alpha = _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity
+    material.diffuse_color = (*spec.colour, alpha)
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
-    # Cycles finds dim glows by chance. Aiming rays at thousands of them only adds noise.
+    # Sampling thousands of dim emissive faces as lights would only add noise in Cycles.
     if spec.emission or spec.self_lit or spec.sky or spec.layers or spec.baked:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
-    # Only where dithering cannot do it: EEVEE makes shadows for the whole box round a mesh that
-    # has a blended material, and a level's box does not fit in its memory for shadows.
+    # Blend only where dithering cannot do the job. EEVEE allocates shadows for the whole bounding
+    # box of a mesh with a blended material, and a level's box overflows its shadow pool.
     if spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY):
         material.surface_render_method = "BLENDED"
+    assert material.node_tree
     _Shading(material.node_tree, spec, images).build()
 
 
 class _Shading:
-    def __init__(self, tree: Any, spec: MaterialSpec, images: ImageLibrary) -> None:
+    def __init__(self, tree: NodeTree, spec: MaterialSpec, images: ImageLibrary) -> None:
         self._nodes = tree.nodes
         self._graph = NodeGraph(tree)
         self._spec = spec
         self._images = images
         self._layers = LayerStack(self._graph, spec, self._image)
-        # By type, because Blender may translate their names.
+        # Find the default nodes by type, because Blender may translate their names.
         by_type = {node.type: node for node in tree.nodes}
         self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
 
@@ -137,42 +132,41 @@ class _Shading:
     def _set(self, name: str, value: Value) -> None:
         self._graph.feed(self._principled.inputs[name], value)
 
-    def _image(self, image: Image, *place: Value, is_data: bool = False) -> Any:
+    def _image(self, image: Image, *uvs: Value, is_data: bool = False, **settings: str) -> Node:
         block = self._images.datablock(image, is_data=is_data)
-        node = self._graph.add("TexImage", *place, image=block)
-        if self._spec.crisp:
-            node.interpolation = "Closest"
+        settings["interpolation"] = "Closest" if self._spec.crisp else "Linear"
+        node = self._graph.add("TexImage", *uvs, image=block, **settings)
         if image == self._spec.image and not is_data:
-            self._nodes.active = node  # The one that Solid view shows.
+            self._nodes.active = node  # Solid view shows the active image node.
         return node
 
     def _data(self, image: Image) -> Socket:
-        socket: Socket = self._image(image, is_data=True).outputs["Color"]
-        return socket
+        return self._image(image, is_data=True).outputs["Color"]
 
     def _surface(self) -> Socket | None:
-        """Fills the Principled BSDF. Returns the shader that takes its place, if any does."""
+        """Fill in the Principled BSDF. Return the shader to use instead of it, if there is one."""
         spec, graph, colours = self._spec, self._graph, self._layers.colours
         (lit, emitted, clear), alpha = self._layered() if spec.layers else self._plain()
-        colours.lead_with(lit)
+        colours.keep_first(lit)
         self._set("Base Color", colours.times(lit, self._maps()))
         self._emit(lit, emitted)
         if spec.alpha_test:
-            alpha = self._layers.passes(alpha, spec.alpha_test)
+            alpha = self._layers.alpha_mask(alpha, spec.alpha_test)
         if spec.normals:
             normals = self._data(spec.normals)
             if not spec.green_is_up:
                 normals = graph.vector("MULTIPLY_ADD", normals, (1, -1, 1), (0, 1, 0))
             self._set("Normal", graph.output("NormalMap", 1.0, normals))
-        # What is added is dimmed as the game dims it, before its gamma.
+        # The game dims an additive surface in gamma space, so convert its opacity to linear.
         opacity = spec.opacity ** (GAMMA if spec.blend is BlendMode.ADD else 1)
         if isinstance(alpha, tuple):
-            self._set("Alpha", alpha[0] * opacity)
-        else:
-            self._set("Alpha", graph.math("MULTIPLY", alpha, opacity) if opacity < 1 else alpha)
+            alpha = (alpha[0] * opacity,) * 3
+        elif opacity < 1:
+            alpha = graph.math("MULTIPLY", alpha, opacity)
+        self._set("Alpha", alpha)
 
         if spec.baked:
-            return self._baked(lit, emitted, spec.baked)
+            return self._baked(lit, emitted, alpha, spec.baked)
         if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
             return None
         surface = self._principled.outputs[0]
@@ -180,14 +174,12 @@ class _Shading:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
         clear = WHITE if clear == BLACK else clear
         if opacity < 1 or spec.alpha_test:
-            # Its alpha lets that share through already.
-            source = self._principled.inputs["Alpha"]
-            share = source.links[0].from_socket if source.links else (source.default_value,) * 3
-            clear = colours.times(clear, share)
+            # The BSDF's alpha already lets the rest of the background through.
+            clear = colours.times(clear, alpha)
         return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
 
-    def _baked(self, lit: Colour, emitted: Colour, baked: BakedLight) -> Socket:
-        """No lamp changes it. The Principled BSDF is left for the exporters, and is not drawn."""
+    def _baked(self, lit: Colour, emitted: Colour, alpha: Colour, baked: BakedLight) -> Socket:
+        """Build a shader that ignores lamps. The Principled BSDF stays only for exporters."""
         graph, colours = self._graph, self._layers.colours
         light = baked_light(graph, baked)
         if self._spec.self_lit:
@@ -195,10 +187,8 @@ class _Shading:
         shown: Value = colours.plus(colours.times(lit, light), emitted)
         if isinstance(shown, tuple):
             shown = graph.vector("ADD", shown, BLACK)
-        alpha = self._principled.inputs["Alpha"]
-        if alpha.links or alpha.default_value < 1:
-            share = alpha.links[0].from_socket if alpha.links else alpha.default_value
-            shown = graph.output("MixShader", share, graph.output("BsdfTransparent"), shown)
+        if not isinstance(alpha, tuple) or alpha[0] < 1:
+            shown = graph.output("MixShader", alpha, graph.output("BsdfTransparent"), shown)
         if baked.light_map:
             self._occlude(image_node(graph, baked.light_map, OCCLUSION))
         return graph.output("MixShader", 1.0, self._principled.outputs[0], shown)
@@ -209,14 +199,15 @@ class _Shading:
         group.location = (self._output.location.x, self._output.location.y - 200)
 
     def _plain(self) -> tuple[Buffer, Colour]:
-        """The colours of its one image and its glow, and its alpha."""
+        """Return the colours and the alpha of a material with one image and no layers."""
         spec = self._spec
         emitted = self._image(spec.emission).outputs["Color"] if spec.emission else BLACK
         if not spec.image:
             return Buffer(spec.colour, emitted), WHITE
         image = self._image(spec.image)
         if spec.alpha_test and not spec.alpha_test.keeps_below:
-            image.image.alpha_mode = "STRAIGHT"  # Solid view cuts holes only then.
+            # Solid view shows holes only in this alpha mode.
+            self._images.datablock(spec.image).alpha_mode = "STRAIGHT"
         has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
         alpha = image.outputs["Alpha"] if has_alpha else WHITE
         return Buffer(image.outputs["Color"], emitted), alpha
@@ -228,7 +219,7 @@ class _Shading:
         return buffer, self._layers.first_alpha
 
     def _maps(self) -> Colour:
-        """Connects the images that say how it takes light. Returns its occlusion."""
+        """Connect the roughness, metallic and specular maps. Return the occlusion factor."""
         maps, graph = self._spec.maps, self._graph
         packed = graph.add("SeparateColor", self._data(maps.packed)).outputs if maps.packed else ()
         occlusion, roughness, metallic = (
@@ -258,20 +249,19 @@ class _Shading:
         self._set("Emission Strength", seen)
 
     def _fog(self) -> Socket:
-        """It puts its colour in the place of what it hides, and takes no light from anything."""
+        """Build a volume that replaces what it hides with its own colour, and ignores lights."""
         graph = self._graph
         direct = graph.add("LightPath").outputs["Is Camera Ray"]
         density = graph.math("MULTIPLY", direct, self._spec.fog_density)
         hiding = graph.output("VolumeAbsorption", BLACK, density)
-        return graph.output(
-            "AddShader", hiding, graph.output("Emission", self._spec.colour, density)
-        )
+        glow = graph.output("Emission", self._spec.colour, density)
+        return graph.output("AddShader", hiding, glow)
 
     def _sky(self) -> Socket:
-        """Far away to the eye, in reflections too, and not there at all for light."""
+        """Build a sky that camera and glossy rays see at infinity, and that blocks no light."""
         graph = self._graph
         self._set("Base Color", BLACK)
-        self._set("Emission Color", sky_colour(graph, self._spec, self._image))
+        self._set("Emission Color", _sky_colour(graph, self._spec, self._image))
         self._set("Emission Strength", 1.0)
         ray = graph.add("LightPath").outputs
         seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])

@@ -1,4 +1,4 @@
-"""The directories of WAD, PAK, PK3, PK4 and DPK archives. A member is read only when asked for."""
+"""Indexes WAD, PAK, PK3, PK4 and DPK archives. A member is read only when it is asked for."""
 
 import struct
 import zipfile
@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from ..formats.images.paletted import WAD2_TEXTURE, WAD3_TEXTURE
-from ..paths import name_in, path_parts
+from ..paths import decode_name, path_parts
 from ..problems import DamageError
 from .disk import GameFile, check_size
 
@@ -17,18 +18,18 @@ from .disk import GameFile, check_size
 Index = dict[str, dict[str, GameFile]]
 _Members = Iterator[tuple[str, Callable[[], bytes]]]
 
-# Folders that the games take for archives.
+# Games treat folders with these suffixes as archives.
 UNPACKED_ARCHIVES = (".pk3dir", ".pk4dir", ".dpkdir")
-WAD_PALETTE = "palette.lmp"
 
-# The largest retail archives and collected WADs have some tens of thousands.
-MAX_MEMBERS = 500_000
+# The largest retail archives and WAD collections have some tens of thousands of members.
+_MAX_MEMBERS = 500_000
 
 _HEADER = struct.Struct("<4sii")
 _WAD_SIGNATURES = (b"WAD2", b"WAD3")
 _WAD_ENTRY = struct.Struct("<ii4xBB2x16s")
 _PAK_ENTRY = struct.Struct("<56sii")
-_ZIP_HEADER = struct.Struct("<26xHH")  # The lengths of the name and the extras that follow it.
+# A member's local header: the lengths of its name and extras.
+_ZIP_HEADER = struct.Struct("<26xHH")
 _TEXTURE_LUMPS = (0x43, 0x44)
 _PALETTE_LUMP = 0x40
 
@@ -63,9 +64,9 @@ def _wad_members(path: Path, count: int, start: int, *, has_palettes: bool) -> _
     for offset, size, kind, compression, name in _WAD_ENTRY.iter_unpack(directory):
         read = _refuse_compressed if compression else partial(_read_span, path, offset, size)
         if kind in _TEXTURE_LUMPS:
-            yield name_in(name) + suffix, read
+            yield decode_name(name) + suffix, read
         elif kind == _PALETTE_LUMP:
-            yield WAD_PALETTE, read
+            yield "palette.lmp", read
 
 
 def _pak_members(path: Path, start: int, length: int) -> _Members:
@@ -73,7 +74,7 @@ def _pak_members(path: Path, start: int, length: int) -> _Members:
         raise DamageError("is damaged, or is Daikatana's kind of PAK, which must be unpacked")
     _check_count(length // _PAK_ENTRY.size)
     for name, offset, size in _PAK_ENTRY.iter_unpack(_read_span(path, start, length)):
-        yield name_in(name), partial(_read_span, path, offset, size)
+        yield decode_name(name), partial(_read_span, path, offset, size)
 
 
 def _zip_members(path: Path) -> _Members:
@@ -88,19 +89,22 @@ def _zip_members(path: Path) -> _Members:
 
 
 def _unzip(path: Path, member: zipfile.ZipInfo) -> bytes:
-    """Not `ZipFile.read`: a player's folder has more archives than a process may keep open."""
+    """Read one member of a ZIP archive, without `ZipFile.read`.
+
+    A game's folder can hold more archives than a process may keep open, and reopening one with
+    3,500 members took 28 ms for each member read.
+    """
     check_size(member.file_size)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return _refuse_compressed()
     header = _read_span(path, member.header_offset, _ZIP_HEADER.size)
     start = member.header_offset + len(header) + sum(_ZIP_HEADER.unpack(header))
-    data = _read_span(path, start, member.compress_size)
-    if member.compress_type == zipfile.ZIP_DEFLATED:
-        with suppress(zlib.error):  # The checksum then fails.
-            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
-    if zlib.crc32(data) != member.CRC:
-        raise DamageError("is damaged or encrypted")
-    return data
+    packed = BytesIO(_read_span(path, start, member.compress_size))
+    try:
+        # Without a size, `read` would inflate all of a member that understates its size.
+        return zipfile.ZipExtFile(packed, "r", member).read(member.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise DamageError("is damaged or encrypted") from error
 
 
 def _read_span(path: Path, offset: int, size: int) -> bytes:
@@ -117,5 +121,5 @@ def _refuse_compressed() -> bytes:
 
 
 def _check_count(count: int) -> None:
-    if count > MAX_MEMBERS:
-        raise DamageError(f"lists {count} files, over the limit of {MAX_MEMBERS}")
+    if count > _MAX_MEMBERS:
+        raise DamageError(f"lists {count} files, over the limit of {_MAX_MEMBERS}")

@@ -15,34 +15,33 @@ from ..formats.definitions.definition_formats import (
 )
 from ..formats.definitions.expressions import GAME_CONFIG, Expression, read_model_scale
 from ..formats.definitions.records import ClassKind, Declaration, EntityClass, Include
-from ..formats.text import decode_readable
 from ..formats.shaders.syntax import declarations
+from ..formats.text import decode_readable
 from ..paths import path_parts
 from ..problems import DamageError
 from .disk import GameFile
 from .file_system import GameFileSystem
 
 _FOLDERS = ("", "scripts", "def", "fgd")
-# Real classes have a few generations of bases, and real files a few of includes.
-MAX_ANCESTORS, MAX_FILES = 256, 4096
+# Far above the few levels of base classes and includes that real files have.
+_MAX_ANCESTORS, _MAX_FILES = 256, 4096
 _FAULTS_PER_FILE = 5
 _OPTION = "Definitions"
 
-# The classes of a file and of those that it includes, by lower-case name, the last one first.
+# The classes of a file and its includes, by lower-case name. Later declarations come first.
 _Classes = dict[str, list[Declaration]]
 
 
 class ClassLibrary:
-    """Of two files that define a class, the one found first counts. Faults go to `files`."""
+    """Looks up classes. The first file to define a class wins. Faults are reported to `files`."""
 
     def __init__(self, files: GameFileSystem, named: Sequence[str], editor_file: str) -> None:
-        """`named` are the user's files and folders, and `editor_file` the map's own."""
+        """`named` lists the user's files and folders. `editor_file` is the map's `_tb_def`."""
         self._files = files
-        self._statements: dict[str, list[Declaration | GameFile]] = {}  # By the file's label.
-        self._entity_defs: dict[str, str] = {}  # Doom 3's classes, which are read only if in use.
-        self._model_defs: dict[str, str] = {}
-        self._skin_defs: dict[str, str] = {}  # Those among the classes, and not in `skins`.
-        self.lacks_named_file = False  # That has been reported.
+        self._statements: dict[str, list[Declaration | GameFile]] = {}  # Keyed by file label.
+        # The text of Doom 3's declarations, by kind and name. Only those in use are parsed.
+        self._decls: dict[tuple[str, str], str] = {}
+        self.lacks_named_file = False  # True if a named file was reported as missing.
         self.find = cache(self._resolve)
         groups = [self._user_files(text) for text in named]
         # An include may lie in the folder of a file that the user has chosen.
@@ -63,20 +62,20 @@ class ClassLibrary:
         named = (file for group in self._named for file in group)
         beside = (self._files.beside(file, GAME_CONFIG, self._chosen) for file in named)
         for file in filter(None, [*beside, *self._files.find(GAME_CONFIG)]):
-            with self._files.surviving(file.label):
+            with self._files.reporting_errors(file.label):
                 return read_model_scale(_text_of(file))
         return None
 
     def model_def(self, name: str) -> str | None:
-        """The text of the Doom 3 declaration that a `model` key may name."""
-        return self._model_defs.get(name)
+        """Return the text of a Doom 3 `model` declaration, which a `model` key may name."""
+        return self._decls.get(("model", name))
 
     def skin(self, name: str) -> str | None:
-        """The text of a Doom 3 skin."""
-        return self._skin_defs.get(name) or self._skins.get(name)
+        """Return the text of a Doom 3 `skin` declaration."""
+        return self._decls.get(("skin", name)) or self._skins.get(name)
 
     def _user_files(self, text: str) -> list[GameFile]:
-        """A GameConfig.cfg stands for its folder, which has the game's definitions."""
+        """List the definition files at a user's path. A GameConfig.cfg selects its folder."""
         found = self._files.user_files(text, DEFINITION_SUFFIXES)
         if found and found[0].name == GAME_CONFIG.lower():
             found = self._files.user_files(str(found[0].path.parent), DEFINITION_SUFFIXES)
@@ -92,7 +91,7 @@ class ClassLibrary:
             return
         if file := self._files.referred_to(self._files.map_file, path, self._chosen):
             yield file
-        # The editor's own files are not the user's to have, and the profile stands in.
+        # Files built into TrenchBroom are not missed, since the game's stock classes replace them.
         elif origin != "builtin":
             why = self._files.why_not_read(self._files.map_file, path, _OPTION)
             self._report_absent(f"{path}, the map's entity definitions, {why}")
@@ -102,21 +101,19 @@ class ClassLibrary:
         self.lacks_named_file = True
 
     def _game_files(self) -> Iterator[list[GameFile]]:
-        for search_path in (each for each in self._files.search_paths if each.is_game):
+        for search_path in self._files.game_paths:
             for folder in _FOLDERS:
-                listing = self._files.listing(search_path, folder)
-                yield [
-                    listing[name] for name in sorted(listing) if name.endswith(DEFINITION_SUFFIXES)
-                ]
+                listing = sorted(self._files.listing(search_path, folder).items())
+                yield [file for name, file in listing if name.endswith(DEFINITION_SUFFIXES)]
 
     def _outermost_first(self, group: list[GameFile], *, is_named: bool) -> list[GameFile]:
-        """Of the files in one folder, one that includes another comes first, to override it."""
+        """Sort a folder's files so that a file overrides the files that it includes."""
         statements = (each for file in group for each in self._read(file, is_named=is_named))
         included = {each.label for each in statements if isinstance(each, GameFile)}
         return sorted(group, key=lambda file: file.label in included)
 
     def _with_includes(self, file: GameFile) -> _Classes:
-        """An include is read where it stands, and the last class of a name counts."""
+        """Collect a file's classes, with each include expanded in place."""
         classes: _Classes = {}
         pending: list[Declaration | GameFile] = [file]
         seen = set[str]()
@@ -130,10 +127,10 @@ class ClassLibrary:
         return classes
 
     def _read(self, file: GameFile, *, is_named: bool) -> list[Declaration | GameFile]:
-        """The file's classes, and the files that it includes, in its order."""
-        if file.label not in self._statements and len(self._statements) < MAX_FILES:
+        """Return a file's classes and included files, in file order. Each file is parsed once."""
+        if file.label not in self._statements and len(self._statements) < _MAX_FILES:
             self._statements[file.label] = []
-            with self._files.surviving(file.label):
+            with self._files.reporting_errors(file.label):
                 self._statements[file.label] = self._parse(file, is_named=is_named)
         return self._statements.get(file.label, [])
 
@@ -144,14 +141,9 @@ class ClassLibrary:
             self._files.report(f"{file.label} has a fault at line {line}, in {fault}")
         has_any = bool(found.statements or found.faults)
         if not has_any and file.name.endswith(".def"):
-            tables = {
-                "entitydef": self._entity_defs,
-                "model": self._model_defs,
-                "skin": self._skin_defs,
-            }
             for kind, name, body in self._declarations(file):
                 has_any = True
-                tables.get(kind, {}).setdefault(name, body)
+                self._decls.setdefault((kind, name), body)
         if is_named and not has_any:
             raise DamageError(
                 "defines no entity class: it must be FGD, DEF or ENT, as UTF-8 or ANSI"
@@ -170,56 +162,55 @@ class ClassLibrary:
         return found
 
     def _declarations(self, file: GameFile) -> list[tuple[str, str, str]]:
-        return declarations(file.read(), lambda says: self._files.report(f"{file.label} {says}"))
+        return declarations(file.read(), lambda fault: self._files.report(f"{file.label} {fault}"))
 
     @cached_property
     def _skins(self) -> dict[str, str]:
         skins: dict[str, str] = {}
-        for search_path in (each for each in self._files.search_paths if each.is_game):
+        for search_path in self._files.game_paths:
             for name, file in sorted(self._files.listing(search_path, "skins").items()):
-                with self._files.surviving(file.label):
+                with self._files.reporting_errors(file.label):
                     found = self._declarations(file) if name.endswith(".skin") else []
                     skins = {skin: body for _, skin, body in found[::-1]} | skins
         return skins
 
     def _resolve(self, classname: str) -> EntityClass | None:
-        """With what it inherits: bases in their order, depth first, and the first to speak wins."""
+        """Merge a class with its bases, depth first. The first to set a property wins."""
         own = self._lookup(classname, (ClassKind.POINT, ClassKind.BRUSH), self._sets)
         if own is None:
             return None
-        first, home = own
-        kinds = tuple(dict.fromkeys([first.kind, ClassKind.BASE, *ClassKind]))
-        whole, pending, seen = None, [own], set[tuple[str, ClassKind]]()
-        while pending and len(seen) < MAX_ANCESTORS:
-            declaration, home = pending.pop()
+        kinds = tuple(dict.fromkeys([own[0].kind, ClassKind.BASE, *ClassKind]))
+        merged, pending, seen = None, [own], set[tuple[str, ClassKind]]()
+        while pending and len(seen) < _MAX_ANCESTORS:
+            declaration, own_set = pending.pop()
             if declaration[:2] not in seen:
                 seen.add(declaration[:2])
                 entity_class = declaration.entity_class
-                whole = whole.over(entity_class) if whole else entity_class
-                sets = [home, *self._sets]
-                bases = (
-                    self._lookup(name, kinds, sets, declaration) for name in entity_class.bases
-                )
+                merged = merged.over(entity_class) if merged else entity_class
+                sets = [own_set, *self._sets]
+                bases = (self._lookup(n, kinds, sets, declaration) for n in entity_class.bases)
                 pending += list(filter(None, bases))[::-1]
-        return whole
+        return merged
 
     def _lookup(
         self,
         name: str,
         kinds: Sequence[ClassKind],
         sets: Sequence[_Classes],
-        heir: Declaration | None = None,
+        subclass: Declaration | None = None,
     ) -> tuple[Declaration, _Classes] | None:
-        """The class of this name, other than `heir`, and the set that has it.
+        """Find the class of this name, other than `subclass`, and the set that holds it.
 
-        An exact name comes first, and then the order of `kinds`. A name in another case will do
-        where there is no other, as it does in Hammer and in Doom 3.
+        An exact name is preferred, and then the order of `kinds`. A name in another case matches
+        only as a last resort, as in Hammer and Doom 3.
         """
         for classes in sets:
-            found = [e for e in classes.get(name.lower(), ()) if e.kind in kinds and e is not heir]
+            found = [
+                e for e in classes.get(name.lower(), ()) if e.kind in kinds and e is not subclass
+            ]
             if found:
                 return min(found, key=lambda e: (e.name != name, kinds.index(e.kind))), classes
-        if text := self._entity_defs.get(name.lower()):
+        if text := self._decls.get(("entitydef", name.lower())):
             return Declaration(name.lower(), ClassKind.POINT, read_entity_def(text)), {}
         return None
 

@@ -1,7 +1,8 @@
-"""Files on disk, found whatever the case of their letters and the lean of their slashes."""
+"""Finds files on disk, ignoring letter case and the direction of slashes."""
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +17,10 @@ class GameFile(NamedTuple):
     """A loose file, or a member of an archive."""
 
     name: str  # In lower case, without folders.
-    location: os.PathLike[str]  # Its own, or its archive's. A `Path` for each file is slow to make.
+    # The file's path, or its archive's. Making a `Path` for every file would be slow.
+    location: os.PathLike[str]
     read: Callable[[], bytes]
-    member: str = ""  # What its archive calls it.
+    member: str = ""  # The path inside the archive, or "" for a loose file.
 
     @property
     def path(self) -> Path:
@@ -53,35 +55,35 @@ class Disk:
     def __init__(self) -> None:
         self._listings: dict[Path, dict[str, list[os.DirEntry[str]]]] = {}
 
-    def folders(self, start: Path, words: Iterable[str]) -> list[Path]:
-        """Where `words` lead from `start`: to several folders, if they differ only in case."""
+    def folders(self, start: Path, parts: Iterable[str]) -> list[Path]:
+        """Follow path parts from `start`. Several folders match if they differ only in case."""
         found = [start]
-        for word in words:
-            if word == "..":
+        for part in parts:
+            if part == "..":
                 found = list(dict.fromkeys(folder.parent for folder in found))
             else:
-                entries = (e for folder in found for e in self._listing(folder).get(word, ()))
+                entries = (e for folder in found for e in self._listing(folder).get(part, ()))
                 found = [Path(entry) for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
             if not found:
                 break
         return found
 
     def subfolders(self, folder: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
-        """Those directly in a folder, or those of some kinds, in order of name."""
+        """List a folder's subfolders that have one of the suffixes, sorted by name."""
         listing = self._listing(folder)
         names = sorted(name for name in listing if name.endswith(suffixes))
         entries = (entry for name in names for entry in listing[name] if not _is_file(entry))
         return [Path(entry) for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
 
-    def file(self, start: Path, words: list[str]) -> Path | None:
-        for folder in self.folders(start, words[:-1]):
-            for entry in self._listing(folder).get(words[-1], ()):
+    def file(self, start: Path, parts: list[str]) -> Path | None:
+        for folder in self.folders(start, parts[:-1]):
+            for entry in self._listing(folder).get(parts[-1], ()):
                 if _is_file(entry):
                     return Path(entry)
         return None
 
     def files(self, folder: Path, suffixes: tuple[str, ...] = ("",)) -> dict[str, GameFile]:
-        """The files in a folder, or those of some kinds, by name and in order of name."""
+        """List a folder's files that have one of the suffixes, keyed and sorted by name."""
         found = {
             name: entry
             for name, entries in self._listing(folder).items()
@@ -97,17 +99,15 @@ class Disk:
     def _listing(self, folder: Path) -> dict[str, list[os.DirEntry[str]]]:
         if folder not in self._listings:
             listing = self._listings[folder] = {}
-            try:
-                with os.scandir(folder) as entries:
-                    for entry in entries:
-                        listing.setdefault(entry.name.lower(), []).append(entry)
-            except OSError:
-                pass  # A folder that is absent or locked holds nothing for us.
+            # A missing or locked folder counts as empty.
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    listing.setdefault(entry.name.lower(), []).append(entry)
         return self._listings[folder]
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:
     try:
-        return entry.is_file()  # Only a link costs a look at the disk.
+        return entry.is_file()  # This touches the disk only for a link.
     except OSError:
-        return False  # It is a link that may not be followed.
+        return False  # The entry is a link that we may not follow.

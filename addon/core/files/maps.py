@@ -1,4 +1,4 @@
-"""Opens a map, whether it is a file of its own or lies in an archive."""
+"""Opens a map that is a loose file or a member of an archive."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from .disk import GameFile
 
 
 def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
-    """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
+    """Read a map. Raise `BrushworkError` if it is not a map, or `OSError` if it is unreadable."""
     archive = on_disk(path)
     if archive.suffix.lower() not in GAME_ARCHIVES:
         return read_map(path, known)
@@ -30,13 +30,13 @@ def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
 
 
 def maps_in_archive(path: Path) -> list[Path]:
-    """Those in a `maps` folder, if any are: others are prefabs. Raises as `open_map` does."""
+    """List an archive's maps. If any are in a `maps` folder, the rest are skipped as prefabs."""
     found = [key.split("/") for key in _maps_by_path(path)]
-    return [path.joinpath(*words) for words in [each for each in found if "maps" in each] or found]
+    return [path.joinpath(*parts) for parts in [each for each in found if "maps" in each] or found]
 
 
 def chosen_map(path: Path) -> Path:
-    """An archive that has one map stands for that."""
+    """Return the only map of an archive that has exactly one, or else `path` itself."""
     is_archive = path.suffix.lower() in GAME_ARCHIVES and path.is_file()
     maps = maps_in_archive(path) if is_archive else []
     return maps[0] if len(maps) == 1 else path

@@ -1,4 +1,4 @@
-"""Half-Life's .rad files, which list the textures that give light."""
+"""Reads Half-Life's .rad files, which list the textures that emit light."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from ..formats.text import decode_readable
 from .file_system import GameFileSystem
 
-SurfaceStrengths = Mapping[str, Sequence[float]]  # By lower-case name: L, r g b or r g b L.
+# By lower-case texture name: a brightness, or r g b, or r g b and a brightness.
+SurfaceStrengths = Mapping[str, Sequence[float]]
 
 _ROW = re.compile(
     r"^[ \t]*+(?!//)(\S++)((?:[ \t]++\d{1,9}(?:\.\d*+)?(?![\w.])){1,4})", re.MULTILINE
@@ -14,11 +15,11 @@ _ROW = re.compile(
 
 
 def read_rad_files(files: GameFileSystem, map_name: str) -> SurfaceStrengths:
-    """The nearest `lights.rad`, and over it the map's own."""
+    """Read the nearest `lights.rad`, and then the map's own .rad, which overrides it."""
     strengths: dict[str, list[float]] = {}
     for name in ("lights.rad", f"{map_name}.rad"):
         if file := files.referred_to(files.map_file, name):
-            with files.surviving(file.label):
+            with files.reporting_errors(file.label):
                 rows = _ROW.findall(decode_readable(file.read()).lower())
                 strengths |= {texture: list(map(float, row.split())) for texture, row in rows}
     return strengths

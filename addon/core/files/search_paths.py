@@ -1,7 +1,8 @@
-"""Where to look for a map's files, in what order, and which folders a map may not reach into.
+"""Decides where to look for a map's files, in what order, and which folders a map may not read.
 
-A map can come from anyone. So what it names is read only inside a game's folders and those that the
-user has chosen, and the user's other files cannot end up in a .blend that is passed on.
+A map can come from anyone. So the files that it names are read only from a game's folders and from
+folders that the user has chosen. The user's other files cannot end up in a .blend that is passed
+on.
 """
 
 import os
@@ -20,23 +21,23 @@ from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
 from .archives import is_wad
 from .disk import Disk
 
-WAD_FOLDERS = ("wads", "gfx", "textures")
+_WAD_FOLDERS = ("wads", "gfx", "textures")
 # A folder near the map is a game's if it has one of these folders or files.
-_GAME_SIGNS = ("maps", "models", "progs", "materials", *WAD_FOLDERS)
+_GAME_SIGNS = ("maps", "models", "progs", "materials", *_WAD_FOLDERS)
 _GAME_FILES = (".fgd", "gameconfig.cfg", "project.godot")
-# In any other folder near the map, such as the user's home, only these are searched.
+# In any other folder near the map, such as the user's home, only these subfolders are searched.
 _ASSET_FOLDERS = (*_GAME_SIGNS, "scripts", "shaders", "env", "pics", "sprites", "skins", "def")
 
 # The map's own folder and its four nearest parents.
 _NEARBY = 5
-# No folder is nested deeper than this, and each tail of a path is a search of its own.
+# The most trailing parts of a path to try. Each tail costs a search, and real paths are shorter.
 MAX_TAIL = 16
-# Of the folders inside a texture path, the nearest. The user may have given a whole drive.
+# Limits on the search inside a texture path, because the user may have given a whole drive.
 _MAX_INNER_DEPTH, _MAX_INNER_FOLDERS = 4, 256
 
 
 class NamedBy(IntEnum):
-    """Who named a search path. The lower, the likelier that its palette is this map's."""
+    """What named a search path. A lower value is likelier to have the map's palette."""
 
     OPTION = 0
     MAP = 1
@@ -49,22 +50,22 @@ class SearchPath:
 
     path: Path
     is_folder: bool
-    # Images may lie directly in it, and not only under `textures`.
+    # True if images may lie directly in the folder, and not only under `textures`.
     is_flat: bool
     named_by: NamedBy = field(compare=False)
-    is_game: bool = True  # Else only its loose images count: it may be another game's folder.
-    # The folder may hold the user's other files too, so only the games' usual folders are read.
+    is_game: bool = True  # If False, only loose images are used: the folder may be another game's.
+    # True if the folder may hold private files, so that only the usual asset folders are read.
     is_shared: bool = field(default=False, compare=False)
 
     def allows(self, folder: Sequence[str]) -> bool:
-        """Whether a map may name the loose files of a folder, given as `path_parts` from here."""
+        """Tell whether a map may read loose files in a subfolder, given as `path_parts`."""
         if not folder:
             return self.is_flat or not self.is_shared
         return folder[0] != ".." and (not self.is_shared or folder[0] in _ASSET_FOLDERS)
 
 
 def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
-    """Whether a map may name the loose files of a folder on disk."""
+    """Tell whether a map may read the loose files of a folder on disk."""
     return any(
         each.allows(path_parts(folder.relative_to(each.path).as_posix()))
         for each in search_paths
@@ -76,8 +77,8 @@ def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
 class SearchPaths:
     found: list[SearchPath]
     map_path: Path  # Absolute.
-    absent: list[str]  # The paths of the user and the WADs of the map that do not exist.
-    refused: list[str]  # What the map's keys name outside the folders that it may reach into.
+    absent: list[str]  # The user's paths and the map's WADs that do not exist.
+    refused: list[str]  # Paths in the map's keys that lie outside the folders that it may read.
 
 
 def search_paths_for(
@@ -88,14 +89,16 @@ def search_paths_for(
     disk: Disk,
 ) -> SearchPaths:
     wad_names = _entries(worldspawn("_wad") or worldspawn("wad"))
-    mods = _entries(worldspawn(trenchbroom.MODS_KEY))[::-1]  # The last one overrides.
+    mods = _entries(worldspawn(trenchbroom.MODS_KEY))[::-1]  # The last mod overrides the others.
     refused = [name for name in mods if path_parts(name)[0] == ".."]
     mods = [name for name in mods if name not in refused]
     # Links are not resolved: a project's folder is often linked into the game as its `maps`.
     map_path = Path(os.path.normpath(map_path.absolute()))
-    home = on_disk(map_path)
-    parents = list(home.parents)
-    own_archive = [SearchPath(home, False, False, NamedBy.MAP)] if home != map_path else []
+    container = on_disk(map_path)
+    parents = list(container.parents)
+    own_archive = (
+        [SearchPath(container, False, False, NamedBy.MAP)] if container != map_path else []
+    )
     nearby = parents[:_NEARBY]
     absent: list[str] = []
 
@@ -103,9 +106,9 @@ def search_paths_for(
         return [game for name in names for game in disk.folders(folder, path_parts(name))]
 
     def beside_map(folder: Path, named_by: NamedBy = NamedBy.MAP) -> SearchPath:
-        """A folder that the user has not chosen, and that may or may not be a game's."""
+        """Make the search path for a folder that the user did not choose."""
         is_own = folder == parents[0]
-        is_shared = _holds_home(folder) or not (is_own or _is_games(folder, disk))
+        is_shared = _holds_home(folder) or not (is_own or _is_game_folder(folder, disk))
         return SearchPath(folder, True, is_own, named_by, is_shared=is_shared)
 
     def named(texts: Sequence[str], named_by: NamedBy) -> Iterator[SearchPath]:
@@ -119,13 +122,13 @@ def search_paths_for(
                 yield SearchPath(path, True, True, named_by)
                 games = games_in(path, [*mods, *base_folders()])
                 yield from (SearchPath(game, True, False, named_by) for game in games)
-                if path.name.lower() == "textures":  # Its scripts and its palette lie beside it.
+                if path.name.lower() == "textures":  # Scripts and palette are in the parent folder.
                     yield replace(beside_map(path.parent, named_by), is_flat=False)
 
     def wads_in(search_paths: Iterable[SearchPath]) -> Iterator[SearchPath]:
         for each in search_paths:
             if each.is_folder:
-                for folder in [each.path, *games_in(each.path, WAD_FOLDERS)]:
+                for folder in [each.path, *games_in(each.path, _WAD_FOLDERS)]:
                     for file in disk.files(folder, (".wad",)).values():
                         yield SearchPath(file.path, False, True, each.named_by)
 
@@ -137,11 +140,11 @@ def search_paths_for(
     )
     # The nearest folder that holds the map is its mod, which overrides the base game.
     around = list(map(beside_map, nearby))
-    # A game's source tree keeps its texture folders beside the game's own, where the keys lead.
+    # In a source tree, the map's keys may lead to texture folders beside the game folder.
     trees = [
         replace(above, is_shared=_holds_home(above.path))
         for below, above in pairwise(around)
-        if not below.is_shared and _is_games(below.path, disk)
+        if not below.is_shared and _is_game_folder(below.path, disk)
     ]
     folders = chosen + preferred + mod_games + around + base_games + trees
     games = [each.path for each in chosen + preferred + mod_games + base_games if each.is_folder]
@@ -155,7 +158,7 @@ def search_paths_for(
     ]
 
     def allowed(name: str, paths: Iterable[Path]) -> Iterator[SearchPath]:
-        """The folders and archives that a key leads to and may name. A real WAD can be anywhere."""
+        """Yield the paths that a map may read, or note the key's refusal. Any real WAD is fine."""
         verdicts = []
         for path in paths:
             is_folder = path.is_dir()
@@ -174,7 +177,7 @@ def search_paths_for(
     if own_wad := disk.file(parents[0], [f"{map_path.stem.lower()}.wad"]):
         wads.append(SearchPath(own_wad, False, True, NamedBy.MAP))
 
-    # Of the WADs in a folder that the user chose, those that the map names come first.
+    # In a folder that the user chose, the WADs that the map names come first.
     rank = {wad.path.name.lower(): index for index, wad in reversed(list(enumerate(wads)))}
     chosen_wads = sorted(wads_in(chosen), key=lambda w: rank.get(w.path.name.lower(), len(wads)))
     collections = [
@@ -193,11 +196,11 @@ def search_paths_for(
 
 
 def _holds_home(folder: Path) -> bool:
-    """Whether it is the user's home, a folder above that, or a whole drive."""
+    """Tell whether a folder is the user's home, a parent of it, or a drive's root."""
     return folder == folder.parent or Path(os.path.expanduser("~")).is_relative_to(folder)  # noqa: PTH111
 
 
-def _is_games(folder: Path, disk: Disk) -> bool:
+def _is_game_folder(folder: Path, disk: Disk) -> bool:
     inner = (disk.folders(folder, [name]) for name in (*_GAME_SIGNS, *known_base_folders()))
     return any(inner) or bool(disk.files(folder, _GAME_FILES))
 
@@ -208,31 +211,31 @@ def _entries(value: str) -> list[str]:
 
 
 def user_path(text: str, map_folder: Path, disk: Disk) -> Path | None:
-    """A folder or archive that the user typed or pasted. It may be on a network."""
+    """Resolve a path that the user typed. Unlike a map's paths, it may be on a network."""
     text = text.strip().strip('"')
     path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     try:
         return path.resolve(strict=True)
     except (OSError, ValueError):
-        start, words = anchor_of(str(path), map_folder)
-        if start is None or not words:
+        start, parts = anchor_of(str(path), map_folder)
+        if start is None or not parts:
             return None
-        return next(iter(disk.folders(start, words)), None) or disk.file(start, words)
+        return next(iter(disk.folders(start, parts)), None) or disk.file(start, parts)
 
 
 def anchor_of(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:
-    """The local folder that a path starts from, if any, and the words that follow."""
-    words = path_parts(text)
+    """Split a path into the local folder that it starts from, if any, and its other parts."""
+    parts = path_parts(text)
     if re.match(r"[\\/]{2}", text):
-        return None, words
+        return None, parts
     if re.match(r"[a-zA-Z]:[\\/]", text):
         drive = Path(text[:3])
-        return drive if drive.is_absolute() else None, words[1:]
-    return Path(map_folder.anchor) if text.startswith(("/", "\\")) else map_folder, words
+        return drive if drive.is_absolute() else None, parts[1:]
+    return Path(map_folder.anchor) if text.startswith(("/", "\\")) else map_folder, parts
 
 
 def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
-    """Breadth first, and without the hidden ones."""
+    """Yield the subfolders of `root`, breadth first, skipping hidden ones."""
     pending = deque([(root, 1)])
     while pending:
         parent, depth = pending.popleft()
@@ -244,36 +247,36 @@ def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
 
 
 def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
-    """The WADs of this name, and then the folders of images that source trees have instead."""
-    places = [place for reading in readings(text) for place in _places_of(reading, starts)]
-    wads = (disk.file(start, words) for start, words in places)
+    """Yield the WADs at a path, and then the image folders that replace them in source trees."""
+    places = [place for spelling in readings(text) for place in _places_of(spelling, starts)]
+    wads = (disk.file(start, parts) for start, parts in places)
     folders = (
         folder
-        for start, words in places
-        for folder in disk.folders(start, [*words[:-1], words[-1].rpartition(".")[0]])
+        for start, parts in places
+        for folder in disk.folders(start, [*parts[:-1], parts[-1].rpartition(".")[0]])
         if disk.files(folder, IMAGE_SUFFIXES)
     )
     return chain(filter(None, wads), folders)
 
 
 def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]]:
-    """A WAD's path as written, and then each of its tails from each of `starts`, longest first."""
-    anchor, words = anchor_of(text, starts[0])
-    if not words:
+    """Yield a WAD's path as written, and then its tails, longest first, from each of `starts`."""
+    anchor, parts = anchor_of(text, starts[0])
+    if not parts:
         return
-    if "." not in words[-1]:
-        words[-1] += ".wad"
+    if "." not in parts[-1]:
+        parts[-1] += ".wad"
     if anchor:
-        yield anchor, words
-    tails = [words[first:] for first in range(max(len(words) - MAX_TAIL, 0), len(words))]
-    tails += [[folder, words[-1]] for folder in WAD_FOLDERS]
+        yield anchor, parts
+    tails = [parts[first:] for first in range(max(len(parts) - MAX_TAIL, 0), len(parts))]
+    tails += [[folder, parts[-1]] for folder in _WAD_FOLDERS]
     yield from ((start, tail) for tail in tails if tail[0] != ".." for start in starts)
 
 
 def _collections(name: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
-    """The folders or the archives that one of TrenchBroom's texture collections names."""
-    for start, words in product(starts, map(path_parts, readings(name))):
-        if not words[-1].endswith((".wad", *GAME_ARCHIVES)):
-            yield from disk.folders(start, words)
-        elif archive := disk.file(start, words):
+    """Yield the folders or archives that a TrenchBroom texture collection names."""
+    for start, parts in product(starts, map(path_parts, readings(name))):
+        if not parts[-1].endswith((".wad", *GAME_ARCHIVES)):
+            yield from disk.folders(start, parts)
+        elif archive := disk.file(start, parts):
             yield archive

@@ -1,1 +1,1 @@
-"""Bytes into records, with no game's rules and no search for files."""
+"""Parses file formats into records. Knows no game's rules, and never searches for files."""

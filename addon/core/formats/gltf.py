@@ -1,4 +1,4 @@
-"""Keeps lights within what glTF allows. Blender's exporter writes whatever a lamp has."""
+"""Reads, edits and writes a .glb: its JSON and buffers, node transforms, meshes and lights."""
 
 import json
 import math
@@ -12,19 +12,24 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, cross, lengths, unit
 
-# A .glb as its JSON and its buffer views, to be changed and written again.
-
 Json = dict[str, Any]
-# Where an index is kept: an object and a key, or a list and a position.
+# The location of an index in the JSON: an object and a key, or a list and a position.
 _Reference = tuple[Any, Any]
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
-VERTICES, INDICES = 34962, 34963  # What a buffer view is for.
+_VERTICES, _INDICES = 34962, 34963  # The `target` values of a buffer view.
 _HEADER = struct.Struct("<4sIII4s")
+_TRIANGLES = 4
+LIGHTS = "KHR_lights_punctual"
+
+# Converts Blender's axes, with Z up, to glTF's, with Y up.
+Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 class Gltf:
+    """A .glb as its JSON, in which each buffer view holds its own data under "bytes"."""
+
     def __init__(self, data: bytes) -> None:
         end = _HEADER.size + _HEADER.unpack_from(data)[3]
         self.json: Json = json.loads(data[_HEADER.size : end])
@@ -33,7 +38,7 @@ class Gltf:
             view["bytes"] = buffer[view.pop("byteOffset", 0) :][: view["byteLength"]]
 
     def items(self, kind: str) -> list[Json]:
-        """Its "nodes", its "meshes" and so on."""
+        """Return a top-level list, such as "nodes" or "meshes", creating it if needed."""
         items: list[Json] = self.json.setdefault(kind, [])
         return items
 
@@ -42,21 +47,21 @@ class Gltf:
         return len(self.json[kind]) - 1
 
     def extend(self, owner: Json, extension: str) -> Json:
-        """What an extension says of `owner`, which may be the whole file's JSON."""
+        """Return an extension's object on `owner`, creating it and declaring it as used."""
         if extension not in self.json.setdefault("extensionsUsed", []):
             self.json["extensionsUsed"].append(extension)
-        said: Json = owner.setdefault("extensions", {}).setdefault(extension, {})
-        return said
+        content: Json = owner.setdefault("extensions", {}).setdefault(extension, {})
+        return content
 
     def array(self, accessor: int) -> NDArray[Any]:
-        """(count, width). Blender interleaves nothing, and only its morph targets are sparse."""
+        """Return an accessor's (count, width) values. It must not be interleaved or sparse."""
         item = self.items("accessors")[accessor]
         data, width = self.items("bufferViews")[item["bufferView"]]["bytes"], _WIDTHS[item["type"]]
         dtype, offset = _COMPONENTS[item["componentType"]], item.get("byteOffset", 0)
         return np.frombuffer(data, dtype, item["count"] * width, offset).reshape(-1, width)
 
     def add_array(self, values: NDArray[Any], target: int = 0, *, has_bounds: bool = False) -> int:
-        """The accessor for (count, width) values. Whole numbers for vertices are fractions."""
+        """Add an accessor for (count, width) values. Integer vertex data is normalized."""
         values = values.astype("<f4") if values.dtype.kind == "f" else values
         accessor = {
             "bufferView": self.add_view(values.tobytes(), target),
@@ -66,7 +71,7 @@ class Gltf:
         }
         if has_bounds:
             accessor |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
-        if target == VERTICES and values.dtype.kind != "f":
+        if target == _VERTICES and values.dtype.kind != "f":
             accessor["normalized"] = True
         return self.add("accessors", accessor)
 
@@ -79,7 +84,7 @@ class Gltf:
         return self.add("textures", {"source": self.add("images", image)})
 
     def to_bytes(self) -> bytes:
-        """Without what nothing uses any longer. After this it is of no more use."""
+        """Drop unused items and return the .glb. This object cannot be used afterwards."""
         for kind, references in _REFERENCES.items():
             self._keep_used(kind, list(references(self)))
         parts, size = [], 0
@@ -105,7 +110,7 @@ class Gltf:
 
 
 def _under(value: Any, *keys: str) -> Iterator[_Reference]:
-    """Each index that has one of these keys, at any depth but in the user's extras."""
+    """Yield the location of each of these keys, at any depth, except inside "extras"."""
     if isinstance(value, dict):
         yield from ((value, key) for key in keys if key in value)
         value = [inner for key, inner in value.items() if key != "extras"]
@@ -131,7 +136,7 @@ def _accessor_references(gltf: Gltf) -> Iterator[_Reference]:
     yield from _under(users, "indices", "input", "output", "inverseBindMatrices")
 
 
-# Each comes after all that can use it.
+# How to find the references to each kind of item. A kind is listed after those that use it.
 _REFERENCES: dict[str, Callable[[Gltf], Iterator[_Reference]]] = {
     "nodes": _node_references,
     "meshes": lambda gltf: _under([gltf.items("nodes"), gltf.json.get("extensions")], "mesh"),
@@ -145,27 +150,21 @@ _REFERENCES: dict[str, Callable[[Gltf], Iterator[_Reference]]] = {
 }
 
 
-# A glTF node's transform, as a matrix.
-
-# From Blender's axes, with Z up, to glTF's, with Y up.
-Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-
-
 def to_y_up(matrix: Floats) -> Floats:
-    """A (4, 4) transform of Blender's, as it acts on glTF's axes."""
+    """Convert a (4, 4) transform from Blender's axes to glTF's."""
     return np.asarray(Y_UP @ matrix @ Y_UP.T)
 
 
 def node_matrix(node: Json) -> Floats:
     *axis, w = node.get("rotation", (0, 0, 0, 1))
-    turn, matrix = cross(np.eye(3), np.array(axis, dtype=np.float64)), np.eye(4)
-    matrix[:3, :3] = (np.eye(3) + 2 * w * turn + 2 * turn @ turn) * node.get("scale", 1)
+    rotation, matrix = cross(np.eye(3), np.array(axis, dtype=np.float64)), np.eye(4)
+    matrix[:3, :3] = (np.eye(3) + 2 * w * rotation + 2 * rotation @ rotation) * node.get("scale", 1)
     matrix[:3, 3] = node.get("translation", 0)
     return matrix
 
 
 def set_matrix(node: Json, matrix: Floats) -> None:
-    """It has no shear."""
+    """Set a node's translation, rotation and scale from a matrix that has no shear."""
     rigid = without_scale(matrix)
     parts = {
         "translation": (matrix[:3, 3], 0),
@@ -189,23 +188,20 @@ def without_scale(matrix: Floats) -> Floats:
 
 
 def quaternion_of(rigid: Floats) -> Floats:
-    """X, Y, Z and W, which is not negative."""
-    turn = rigid[:3, :3]
-    axis, trace = (turn - turn.T)[[2, 0, 1], [1, 2, 0]], turn.trace()
-    # Each row is a multiple of the quaternion. The one that is largest is the most exact.
-    rows = np.block([[turn + turn.T + (1 - trace) * np.eye(3), axis[:, None]], [axis, 1 + trace]])
+    """Return a rotation's quaternion as (x, y, z, w), with w never negative."""
+    rotation = rigid[:3, :3]
+    axis, trace = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]], rotation.trace()
+    # Each row is a multiple of the quaternion. The largest row is the most accurate.
+    rows = np.block(
+        [[rotation + rotation.T + (1 - trace) * np.eye(3), axis[:, None]], [axis, 1 + trace]]
+    )
     best = unit(rows[rows.diagonal().argmax()])
     return -best if best[3] < 0 else best
 
 
-# A glTF mesh's triangles, as arrays.
-
-_TRIANGLES = 4
-
-
 @dataclass(frozen=True, slots=True)
 class Primitive:
-    """The triangles that have one material."""
+    """The triangles of a mesh that share one material."""
 
     attributes: dict[str, NDArray[Any]]  # A row for each vertex.
     triangles: Ints  # (n, 3)
@@ -213,11 +209,11 @@ class Primitive:
 
     @property
     def corners(self) -> Floats:
-        """(n, 3, 3)"""
+        """The (n, 3, 3) positions of the triangles' corners."""
         return self.attributes["POSITION"][self.triangles].astype(np.float64)
 
     def take(self, rows: Ints, **added: NDArray[Any]) -> "Primitive":
-        """These triangles, with only their vertices. `added` attributes have a row a corner."""
+        """Select triangles and drop unused vertices. `added` attributes have a row per corner."""
         keys = np.column_stack([self.triangles[rows].ravel(), *added.values()])
         _, firsts, labels = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         vertices = self.triangles[rows].ravel()[firsts]
@@ -227,7 +223,7 @@ class Primitive:
 
 
 def is_rigid(mesh: Json) -> bool:
-    """Whether it is only triangles, which no bone or shape key moves."""
+    """Tell whether a mesh has only triangles, and no bones or shape keys."""
     return all(
         each.get("mode", _TRIANGLES) == _TRIANGLES
         and "targets" not in each
@@ -256,19 +252,16 @@ def _add(gltf: Gltf, primitive: Primitive) -> Json:
     dtype = "<u2" if len(primitive.attributes["POSITION"]) < 0xFFFF else "<u4"
     item: Json = {
         "attributes": {
-            name: gltf.add_array(values, VERTICES, has_bounds=name == "POSITION")
+            name: gltf.add_array(values, _VERTICES, has_bounds=name == "POSITION")
             for name, values in primitive.attributes.items()
         },
-        "indices": gltf.add_array(primitive.triangles.astype(dtype).reshape(-1, 1), INDICES),
+        "indices": gltf.add_array(primitive.triangles.astype(dtype).reshape(-1, 1), _INDICES),
     }
     return item if primitive.material is None else item | {"material": primitive.material}
 
 
-LIGHTS = "KHR_lights_punctual"
-
-
 def mend_lights(lights: Iterable[Json]) -> None:
-    """glTF has no light that darkens, so such a one goes out."""
+    """Clamp exported lights to the ranges that glTF allows. A negative light is switched off."""
     for light in lights:
         light["intensity"] = max(light.get("intensity", 1), 0)
         light["color"] = [min(max(value, 0), 1) for value in light.get("color", (1, 1, 1))]

@@ -1,1 +1,1 @@
-"""From a texture's name to its images, its shader and the `MaterialSpec` made of them."""
+"""Finds a texture's images and shader by its name, and makes a `MaterialSpec` of them."""

@@ -1,4 +1,4 @@
-"""Finds an image by its path, under every spelling and in every folder that the games try."""
+"""Finds an image and its PBR maps, under every spelling and folder that the games try."""
 
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import fields, replace
@@ -12,9 +12,21 @@ from ..formats.images.image_formats import IMAGE_SUFFIXES, PALETTED_SUFFIXES, re
 from ..paths import path_parts
 from .textures import PbrMaps, Texture
 
-# How files spell a first character that file systems refuse or that tools reserve.
+# How file names spell a texture name's first character, if it is illegal or reserved in a path.
 _SPELLINGS = {"*": ("#", "star_", ""), "+": ("plus_",), "-": ("minu_",)}
 _RANKS = {suffix: rank for rank, suffix in enumerate(IMAGE_SUFFIXES + PALETTED_SUFFIXES)}
+
+_ALBEDO_ENDINGS = ("_albedo", "_basecolor", "_base_color", "_diffuse")
+# The name endings that DarkPlaces, func_godot, Qodot and Substance Painter use for each role.
+_ENDINGS = {
+    "emission": ("_glow", "_luma", "_emission", "_emissive"),
+    "normals": ("_norm", "_normal_opengl", "_normal"),
+    "specular": ("_gloss", "_specular"),
+    "roughness": ("_roughness",),
+    "metallic": ("_metallic",),
+    "occlusion": ("_ao", "_mixed_ao", "_ambient_occlusion"),
+    "packed": ("_orm", "_occlusionroughnessmetallic"),
+}
 
 
 class ImageFiles:
@@ -27,7 +39,7 @@ class ImageFiles:
         return next(filter(None, map(self.find, filter(None, paths))), None)
 
     def candidates(self, path: str) -> Iterator[tuple[SearchPath, GameFile]]:
-        """Every file that could be the image at `path`, paletted ones too, best first."""
+        """Yield every file that could be the image at `path`, paletted ones too, best first."""
         folder, _, stem = without_suffix("/".join(path_parts(path))).rpartition("/")
         stems = [stem, *(start + stem[1:] for start in _SPELLINGS.get(stem[:1], ()))]
         stems += [f"{each}_fbr" for each in stems]
@@ -38,19 +50,18 @@ class ImageFiles:
     def find_in(self, path: str, places: Container[SearchPath]) -> Image | None:
         for search_path, file in self.candidates(path):
             if file.name.endswith(IMAGE_SUFFIXES) and search_path in places:
-                with self._files.surviving(file.label):
+                with self._files.reporting_errors(file.label):
                     return read_file(file)
         return None
 
     def _list_stems(self, folder: str) -> Iterable[tuple[SearchPath, dict[str, list[GameFile]]]]:
-        """Each place that has images in this folder, with its files by their stem."""
+        """List each search path that has files in this folder, with its images by stem."""
         if folder:
             usual = [f"textures/{folder}", folder, f"dds/{folder}"]
         else:
             usual = [f"textures/{self._map_name}", "textures"]
-        flat = dict.fromkeys(
-            [*usual, "" if folder == "textures" else folder.removeprefix("textures/")]
-        )
+        direct = "" if folder == "textures" else folder.removeprefix("textures/")
+        flat = dict.fromkeys([*usual, direct])
         return [
             (search_path, _by_stem(listing))
             for search_path in self._files.search_paths
@@ -60,7 +71,7 @@ class ImageFiles:
 
 
 def without_suffix(path: str) -> str:
-    """The games try every format, whichever is named."""
+    """Drop an image's extension. The games try every format, whichever one is named."""
     return path.rpartition(".")[0] if path.endswith(IMAGE_SUFFIXES) else path
 
 
@@ -79,35 +90,20 @@ def _by_stem(listing: dict[str, GameFile]) -> dict[str, list[GameFile]]:
     return stems
 
 
-# The images that go with a texture's own, by the endings of their names.
-
-_ALBEDO_ENDINGS = ("_albedo", "_basecolor", "_base_color", "_diffuse")
-# The endings of DarkPlaces, func_godot, Qodot and Substance Painter. These normals have green up.
-_ENDINGS = {
-    "emission": ("_glow", "_luma", "_emission", "_emissive"),
-    "normals": ("_norm", "_normal_opengl", "_normal"),
-    "specular": ("_gloss", "_specular"),
-    "roughness": ("_roughness",),
-    "metallic": ("_metallic",),
-    "occlusion": ("_ao", "_mixed_ao", "_ambient_occlusion"),
-    "packed": ("_orm", "_occlusionroughnessmetallic"),
-}
-
-
 def albedo_paths(path: str, has_plain: bool) -> list[str]:
-    """Where a set's colour image may be. Beside `wall`, a `wall_diffuse` may be another texture."""
+    """List the paths of a PBR set's base colour. If `wall` exists, `wall_diffuse` is excluded."""
     paths = _set_paths(path, _ALBEDO_ENDINGS)
     return [each for each in paths if not (has_plain and each == f"{path}_diffuse")]
 
 
 def _set_paths(path: str, endings: tuple[str, ...]) -> list[str]:
-    """Beside the texture `wall`, and in a folder of its name: `wall_ao` and `wall/wall_ao`."""
+    """List a PBR map's possible paths: for the texture `wall`, `wall_ao` and `wall/wall_ao`."""
     stems = (path, f"{path}/{path.rpartition('/')[2]}")
     return [stem + ending for stem in stems for ending in endings]
 
 
-def with_set(texture: Texture, path: str, images: ImageFiles) -> Texture:
-    """With those of the images that go with the one at `path` that it does not have yet."""
+def with_pbr_set(texture: Texture, path: str, images: ImageFiles) -> Texture:
+    """Add the PBR maps that belong to the image at `path`, where the texture lacks them."""
     path = without_suffix(path)
     path = next((path.removesuffix(end) for end in _ALBEDO_ENDINGS if path.endswith(end)), path)
 

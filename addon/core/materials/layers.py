@@ -1,4 +1,4 @@
-"""The layers of a texture that is more than one still image with its glow."""
+"""Picks a texture's images from its shader's stages, and makes layers of animations and blends."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,11 +19,17 @@ from ..formats.shaders.records import (
 )
 from .textures import Texture, TextureLayer
 
-# Which of a shader's stages give a material's images. Of several paths, the first found counts.
+# EEVEE allows few textures per material. Beyond this many, animations drop frames evenly.
+_MAX_IMAGES = 20
+# The game allows eight stages in a shader.
+_MAX_LAYERS = 8
+# The blend functions that a material can show without layers.
+_PLAIN_FACTORS = (REPLACE, ADD, BLEND, FILTER, (Factor.ZERO, Factor.SRC_COLOR))
+_WHITE_IMAGES = ("$whiteimage", "*white", "_white")
 
 
 def colour_paths(shader: Shader) -> list[str]:
-    return [shader.base.image if shader.base else "", *shader.stand_ins]
+    return [shader.base.image if shader.base else "", *shader.fallback_images]
 
 
 def emission_paths(shader: Shader) -> list[str]:
@@ -36,61 +42,45 @@ def emission_paths(shader: Shader) -> list[str]:
     ]
 
 
-def normal_paths(shader: Shader) -> list[str]:
-    return [stage.image for stage in shader.stages if stage.role is StageRole.NORMALS][:1]
-
-
-def specular_paths(shader: Shader) -> list[str]:
-    return [stage.image for stage in shader.stages if stage.role is StageRole.SPECULAR][:1]
-
-
-# EEVEE has few samplers for a material. Past this, animations lose frames evenly.
-MAX_IMAGES = 20
-# The game allows eight.
-_MAX_LAYERS = 8
-# The ways to blend that a material with one image has too.
-_PLAIN_FACTORS = (REPLACE, ADD, BLEND, FILTER, (Factor.ZERO, Factor.SRC_COLOR))
-_WHITE_IMAGES = ("$whiteimage", "*white", "_white")
+def role_paths(shader: Shader, role: StageRole) -> list[str]:
+    return [stage.image for stage in shader.stages if stage.role is role][:1]
 
 
 def shader_layers(
     shader: Shader, find_image: Callable[[str], Image | None]
 ) -> tuple[TextureLayer, ...]:
-    """A stage whose image is not found is left out."""
+    """Make a layer of each stage whose image is found. A plain shader needs no layers."""
     stages = [s for s in shader.stages if s.role is StageRole.DIFFUSE][:1]
     stages += [s for s in shader.stages if s.role is StageRole.COLOUR and not s.is_conditional]
     if _are_plain(stages, shader) or not (shader.base and find_image(shader.base.image)):
         return ()
-    # A wall whose author forgot its light map is lit all the same.
+    # Light a wall even if its author forgot the `$lightmap` stage.
     lacks_light = not any(stage.is_lightmap or stage.effects.is_lit for stage in stages)
     lacks_light &= {"nolightmap", "sky"}.isdisjoint(shader.surface_parms or ())
     layers = []
     for stage in stages[:_MAX_LAYERS]:
         frames: tuple[Image | None, ...] = (None,)
         if not any(name in stage.words for name in _WHITE_IMAGES):
-            frames = tuple(
-                filter(None, map(find_image, stage.frames or filter(None, [stage.image])))
-            )
+            paths = stage.frames or filter(None, [stage.image])
+            frames = tuple(filter(None, map(find_image, paths)))
         is_lit = stage.effects.is_lit or (lacks_light and stage.blend is not BlendMode.ADD)
         if frames or stage.is_lightmap:
-            layers.append(
-                TextureLayer(frames, replace(stage.effects, is_lit=is_lit), stage.alpha_test)
-            )
+            effects = replace(stage.effects, is_lit=is_lit)
+            layers.append(TextureLayer(frames, effects, stage.alpha_test))
     return _within_limit(layers)
 
 
 def frame_layers(frames: Sequence[Texture], rate: float) -> tuple[TextureLayer, ...]:
-    """For textures that are shown in turn."""
+    """Make the layers of an animation that shows `frames` in turn, `rate` a second."""
     layers = [TextureLayer(tuple(each.image for each in frames), Effects(rate=rate, is_lit=True))]
     if any(each.emission for each in frames):
-        layers.append(
-            TextureLayer(tuple(each.emission for each in frames), Effects(ADD, rate=rate))
-        )
+        emissions = tuple(each.emission for each in frames)
+        layers.append(TextureLayer(emissions, Effects(ADD, rate=rate)))
     return _within_limit(layers)
 
 
 def scrolled_layers(texture: Texture, speed: float) -> tuple[TextureLayer, ...]:
-    """With the image moving to the right, by so many tiles a second."""
+    """Return a texture's layers, scrolling to the right at `speed` tiles a second."""
     scroll = TcMod("scroll", (-speed, 0.0))
     return tuple(
         replace(layer, effects=replace(layer.effects, tc_mods=(*layer.effects.tc_mods, scroll)))
@@ -99,7 +89,7 @@ def scrolled_layers(texture: Texture, speed: float) -> tuple[TextureLayer, ...]:
 
 
 def _are_plain(stages: list[Stage], shader: Shader) -> bool:
-    """Whether they are one image that stands still, with the light and a glow at most."""
+    """Tell whether the stages are one static image, with at most a light map and a glow."""
     drawn = [stage for stage in stages if not stage.is_lightmap]
     factors = [stage.effects.factors for stage in drawn]
     has_a_glow = len(drawn) == 2 and factors[1] == ADD and shader.blend is BlendMode.OPAQUE
@@ -113,7 +103,7 @@ def _are_plain(stages: list[Stage], shader: Shader) -> bool:
 
 
 def _within_limit(layers: list[TextureLayer]) -> tuple[TextureLayer, ...]:
-    while sum(len(layer.frames) for layer in layers) > MAX_IMAGES:
+    while sum(len(layer.frames) for layer in layers) > _MAX_IMAGES:
         most = max(len(layer.frames) for layer in layers)
         layers = [_halved(layer) if len(layer.frames) == most else layer for layer in layers]
     return tuple(layers)

@@ -32,11 +32,11 @@ class PalettedTextures:
         self._files = files
         self._palette = cache(self._find_palette)
 
-    def read(self, name: str, home: SearchPath, file: GameFile) -> Texture:
-        """`file` is on the search path `home`."""
+    def read(self, name: str, origin: SearchPath, file: GameFile) -> Texture:
+        """Read a paletted texture from `file`, which was found on the search path `origin`."""
         paletted = read_paletted(file.read(), file.name)
         palette_files = WAL_PALETTE_FILES if paletted.wal_flags else WAD2_PALETTE_FILES
-        palette = paletted.palette or self._palette(home, palette_files)
+        palette = paletted.palette or self._palette(origin, palette_files)
         if paletted.wal_flags and not palette:
             self._files.report(
                 f"{palette_files[0]} was not found, so .wal textures have Quake's colours; "
@@ -59,8 +59,8 @@ class PalettedTextures:
 
     def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
         places = self._files.search_paths
-        home = next((each for each in places if model.path.is_relative_to(each.path)), places[0])
-        palette = skin.pixels.palette or self._palette(home, WAD2_PALETTE_FILES) or QUAKE_PALETTE
+        origin = next((each for each in places if model.path.is_relative_to(each.path)), places[0])
+        palette = skin.pixels.palette or self._palette(origin, WAD2_PALETTE_FILES) or QUAKE_PALETTE
         stem = name.rpartition("/")[2].replace(".", "_")
         image, emission = _images_of(stem, skin.pixels, palette, is_fence=skin.has_holes)
         if skin.blend is BlendMode.ALPHA:
@@ -75,18 +75,23 @@ class PalettedTextures:
             is_fullbright=skin.is_fullbright,
         )
 
-    def _find_palette(self, home: SearchPath, paths: tuple[str, ...]) -> bytes | None:
-        """The palette for the textures in `home`: its own, else that of the likeliest game."""
+    def _find_palette(self, origin: SearchPath, paths: tuple[str, ...]) -> bytes | None:
+        """Find the palette for textures in `origin`: its own, or else the likeliest game's."""
 
         def distance(other: SearchPath) -> tuple[bool, bool, bool, NamedBy]:
-            holds_it = home.path.is_relative_to(other.path)
-            return other != home, other.named_by is not NamedBy.OPTION, not holds_it, other.named_by
+            holds_it = origin.path.is_relative_to(other.path)
+            return (
+                other != origin,
+                other.named_by is not NamedBy.OPTION,
+                not holds_it,
+                other.named_by,
+            )
 
         for other in sorted(self._files.search_paths, key=distance):
-            if other != home and other.path.suffix.lower() == ".wad":
-                continue  # Its palette is for its own textures.
+            if other != origin and other.path.suffix.lower() == ".wad":
+                continue  # Another WAD's palette applies only to that WAD.
             for file in (file for path in paths for file in self._files.find(path, [other])):
-                with self._files.surviving(file.label):
+                with self._files.reporting_errors(file.label):
                     return read_palette(file.read(), file.name)
         return None
 
@@ -103,13 +108,13 @@ def _sky_image(name: str, paletted: Paletted, palette: bytes) -> Image:
 def _images_of(
     name: str, paletted: Paletted, palette: bytes, *, is_fence: bool
 ) -> tuple[Image, Image | None]:
-    """The image of the texture `name`, and that of its fullbright pixels if it has any."""
+    """Make a texture's image, and an image of its fullbright pixels if it has any."""
     indices = paletted.indices
     colours = np.frombuffer(palette, dtype=np.uint8).reshape(-1, 3).copy()
     uses = np.bincount(indices.ravel(), minlength=len(colours))
     holes = bool(uses[HOLE]) and (is_fence or paletted.wal_flags is not None)
     if is_fence:
-        # Filtering blends a hole's colour into its edge, and that colour is pink or blue.
+        # Give holes the mean colour, or filtering would bleed pink or blue into their edges.
         uses[HOLE] = 0
         colours[HOLE] = uses @ colours // max(uses.sum(), 1)
     image = image_of_indices(name, indices, colours.tobytes(), holes=holes)

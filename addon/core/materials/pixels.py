@@ -1,4 +1,4 @@
-"""What only an image's pixels can tell: whether it is see-through, and a Quake sky's two layers."""
+"""Inspects decoded pixels: finds an image's transparency, and flattens a Quake sky's two layers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,14 +10,14 @@ from ..formats.images.image import Image, image_digest
 from ..formats.images.png import png_of_colours
 from ..formats.shaders.records import AlphaTest, BlendMode, Shader
 
-# An image's (height, width, 4) pixels from 0 to 1, bottom row first. Only Blender can decode most
-# formats, and without it there are none.
+# Decodes an image to (height, width, 4) pixels from 0 to 1, bottom row first. Only Blender can
+# decode most formats, so without Blender the result is None.
 Decoder = Callable[[Image], NDArray[np.float32] | None]
 
 _CUT_OUT, _BLENDED = Shader(alpha_test=AlphaTest()), Shader(blend=BlendMode.ALPHA)
-# An alpha below the first is a hole, and one above the second is opaque.
+# An alpha below `_HOLE` is a hole, and one above `_OPAQUE` is opaque.
 _HOLE, _OPAQUE = 0.1, 0.9
-# By an image's digest. Decoding is slow, and every reload asks again.
+# A cache by image digest, because decoding is slow and every reload asks again.
 _transparencies: dict[str, Shader | None] = {}
 
 
@@ -26,7 +26,7 @@ def no_decoder(image: Image) -> None:
 
 
 def transparency_of(image: Image, decode: Decoder) -> Shader | None:
-    """None for an opaque image. It is cut out if it has more holes than half-clear pixels."""
+    """Return a cut-out or a blended shader to suit an image's alpha, or None if it is opaque."""
     if image.may_have_alpha and image.digest not in _transparencies:
         if (pixels := decode(image)) is None:
             return None
@@ -38,12 +38,12 @@ def transparency_of(image: Image, decode: Decoder) -> Shader | None:
 
 
 def is_layered_sky(name: str, size: tuple[int, int]) -> bool:
-    """Quake's sky has two square layers side by side: the clouds, and what is behind them."""
+    """Detect a Quake sky, which has two square layers side by side: clouds and backdrop."""
     return name.startswith("sky") and size[0] == 2 * size[1]
 
 
 def flattened_sky(image: Image, decode: Decoder) -> Image:
-    """The clouds over their backdrop. Their holes are black, as in Quake's palette, or clear."""
+    """Composite a sky's clouds over its backdrop. Black or transparent cloud pixels are holes."""
     if (pixels := decode(image)) is None:
         return image
     clouds, backdrop = np.hsplit(pixels[::-1].clip(0, 1), 2)

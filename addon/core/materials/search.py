@@ -13,25 +13,24 @@ from ..formats.images.image_formats import PALETTED_SUFFIXES
 from ..formats.map.formatter import NO_TEXTURE
 from ..formats.map.records import Entity
 from ..formats.models.records import Skin
-from ..formats.shaders.records import ADD, Effects, Shader
+from ..formats.shaders.records import ADD, Effects, Shader, StageRole
 from ..games.profile import GameProfile
 from ..paths import path_parts, readings
 from ..problems import ProblemKind, a_few
-from .image_files import ImageFiles, albedo_paths, read_file, with_set
-from .layers import (
-    colour_paths,
-    emission_paths,
-    frame_layers,
-    normal_paths,
-    shader_layers,
-    specular_paths,
-)
+from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
+from .layers import colour_paths, emission_paths, frame_layers, role_paths, shader_layers
 from .paletted import PalettedTextures
 from .pixels import Decoder, flattened_sky, is_layered_sky, no_decoder, transparency_of
 from .shaders import ShaderIndex
 from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureLayer
 
-# The one warning about the textures that were not found.
+_SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
+_SKY_FOLDERS = ("env", "gfx/env")
+# The character after `+` in the frames of an animation, and of its alternate animation.
+_FRAME_NUMBERS = ("0123456789", "abcdefghij")
+_MAX_FRAMES = 64
+
+TextureFinder = Callable[[Sequence[str]], list[Texture]]
 
 
 def is_missing(texture: Texture) -> bool:
@@ -42,8 +41,8 @@ def is_missing(texture: Texture) -> bool:
     return not (texture.image or needs_none or names_none or is_unnamed)
 
 
-def missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
-    """Its cause comes first, since the status bar and the sidebar show only its start."""
+def _missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
+    """Word the warning about missing textures, cause first: the UI shows only its start."""
     report = f"{len(missing)} of {total} textures not found: {a_few(missing)}"
     if names := [_last_part(path) for path in files.absent]:
         return f"{a_few(names)} {'was' if len(names) == 1 else 'were'} not found. {report}"
@@ -55,17 +54,8 @@ def _last_part(path: str) -> str:
     return readings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
 
 
-_SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
-_SKY_FOLDERS = ("env", "gfx/env")
-# What follows the `+` in the names of an animation's frames, and of those for its other state.
-_FRAME_NUMBERS = ("0123456789", "abcdefghij")
-_MAX_FRAMES = 64
-
-TextureFinder = Callable[[Sequence[str]], list[Texture]]
-
-
 class TextureSearch:
-    """What goes wrong is reported to `files`."""
+    """Finds and caches textures by name. Problems are reported to `files`."""
 
     def __init__(
         self,
@@ -84,7 +74,7 @@ class TextureSearch:
         self._own_sky = self._sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS) if sky else ()
 
     def find(self, names: Sequence[str]) -> list[Texture]:
-        """A texture for each name, found or not."""
+        """Return a texture for each name. One that is not found has no image."""
         textures = [self._texture(name) or Texture(name) for name in names]
         if self._own_sky:
             textures = [replace(each, sky_box=each.sky_box or self._own_sky) for each in textures]
@@ -95,26 +85,26 @@ class TextureSearch:
         return self._texture(name) is not None
 
     def transparency(self, image: Image) -> Shader | None:
-        """How an image with clear pixels is drawn, in a game where those count by themselves."""
+        """Return the shader for an image's own transparency, in games that use image alpha."""
         return transparency_of(image, self._decode) if self._game.uses_image_alpha else None
 
     def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
-        """For the pixels inside a model, unless an image of that name replaces them."""
+        """Make a texture of a model's embedded skin, unless an image of that name replaces it."""
         if self.images.find(name):
             return self.find([name])[0]
         return self._paletted.of_skin(name, skin, model)
 
     def report_missing(self, is_replaced: Callable[[str], object] = lambda _: False) -> None:
-        """One warning for all that `find` has not found."""
+        """Report all the textures that `find` has not found, in one warning."""
         missing = [n for n, t in self._asked.items() if is_missing(t) and not is_replaced(n)]
         if missing:
-            report = missing_report(missing, len(self._asked), self._files)
+            report = _missing_report(missing, len(self._asked), self._files)
             self._files.report(report, ProblemKind.MISSING)
 
     def _find_texture(self, name: str) -> Texture | None:
-        for reading in readings(name):
-            path = "/".join(path_parts(reading))
-            # A name with no folder is nearly always a WAD's, and scripts are costly to index.
+        for spelling in readings(name):
+            path = "/".join(path_parts(spelling))
+            # A name with no folder is nearly always in a WAD, and scripts are slow to index.
             if self._game.has_shaders or "/" in path:
                 found = self._scripted(path) or self._plain(path)
             else:
@@ -150,20 +140,21 @@ class TextureSearch:
             shader,
             image=image,
             emission=first(emission_paths(shader)),
-            normals=first(normal_paths(shader)),
-            maps=PbrMaps(specular=first(specular_paths(shader))),
+            normals=first(role_paths(shader, StageRole.NORMALS)),
+            maps=PbrMaps(specular=first(role_paths(shader, StageRole.SPECULAR))),
             layers=shader_layers(shader, self.images.find),
             sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
             light_colour=shader.light_colour,
             light_image=first([shader.light_image]) if shader.light or shader.sky_light else None,
         )
-        whole = with_set(texture, "/".join(path_parts(source)), self.images) if image else texture
-        if whole.layers and whole.emission != texture.emission:
-            return replace(
-                whole, layers=(*whole.layers, TextureLayer((whole.emission,), Effects(ADD)))
-            )
-        return whole
+        complete = (
+            with_pbr_set(texture, "/".join(path_parts(source)), self.images) if image else texture
+        )
+        if complete.layers and complete.emission != texture.emission:
+            glow = TextureLayer((complete.emission,), Effects(ADD))
+            return replace(complete, layers=(*complete.layers, glow))
+        return complete
 
     def _plain(self, path: str) -> Texture | None:
         texture = self._still(path)
@@ -172,7 +163,7 @@ class TextureSearch:
         return texture
 
     def _frames(self, path: str, texture: Texture) -> list[Texture]:
-        """A WAD's are told by their names, and all start at the first. A .wal names the next."""
+        """List an animation's frames: +0name, +1name and so on, or a .wal's chain of frames."""
         folder, slash, name = path.rpartition("/")
         for numbers in _FRAME_NUMBERS:
             if name.startswith("+") and name[1:2] in numbers:
@@ -188,17 +179,16 @@ class TextureSearch:
         return frames
 
     def _find_still(self, path: str) -> Texture | None:
-        """A texture that is just an image, which may replace one in the game's own format."""
+        """Find a texture without shader or animation. An image may replace a paletted original."""
         original = replacement = None
         places: Sequence[SearchPath] = self._files.search_paths
         for search_path, file in self.images.candidates(path):
-            with self._files.surviving(file.label):
+            with self._files.reporting_errors(file.label):
                 if file.name.endswith(PALETTED_SUFFIXES):
                     original = self._paletted.read(path, search_path, file)
                 replacement = replacement or (None if original else read_file(file))
-                places = (
-                    places[: places.index(search_path) + 1] if search_path in places else places
-                )
+                if search_path in places:
+                    places = places[: places.index(search_path) + 1]
                 if original:
                     break
         # Beside a PBR set, the plain image is the level editor's preview, and only sets the size.
@@ -211,6 +201,5 @@ class TextureSearch:
         if self._game.has_layered_skies and is_layered_sky(path.rpartition("/")[2], image.size):
             image = flattened_sky(image, self._decode)
         shader = self.transparency(image) or texture.shader
-        return with_set(
-            replace(texture, image=image, emission=None, shader=shader), path, self.images
-        )
+        texture = replace(texture, image=image, emission=None, shader=shader)
+        return with_pbr_set(texture, path, self.images)

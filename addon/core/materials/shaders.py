@@ -16,15 +16,14 @@ class _Definition(NamedTuple):
     script_format: ScriptFormat
     name: str
     text: str
-    is_listed: bool  # The compiler reads its script.
+    is_listed: bool  # The script is in shaderlist.txt, or there is no such list.
 
 
 class ShaderIndex:
-    """The scripts of each search path are indexed once, and only the shaders in use are read."""
+    """Indexes each search path's scripts once, and parses only the shaders that are used."""
 
     def __init__(self, files: GameFileSystem) -> None:
         self._files = files
-        self._games = [each for each in files.search_paths if each.is_game]
         self._definitions = cache(self._read_scripts)
 
     def find(self, path: str) -> Shader | None:
@@ -37,9 +36,9 @@ class ShaderIndex:
         return found.text if found else ""
 
     def _definition(self, *names: str) -> _Definition | None:
-        """The first that the compiler reads; else the first of all, which the game would show."""
+        """Find the first definition in a script that shaderlist.txt lists, or else in any."""
         unlisted = None
-        for search_path in self._games:
+        for search_path in self._files.game_paths:
             for found in filter(None, map(self._definitions(search_path).get, names)):
                 if found.is_listed:
                     return found
@@ -48,14 +47,16 @@ class ShaderIndex:
 
     @cached_property
     def _lists(self) -> dict[ScriptFormat, dict[str, int]]:
-        """The place of each script's file in all the lists, end to end."""
+        """Each script's position in the concatenated shaderlist.txt files, by script format."""
         lists: dict[ScriptFormat, dict[str, int]] = {each: {} for each in SCRIPT_FORMATS}
-        for each, places in lists.items():
+        for each, positions in lists.items():
             path = f"{each.folder}/{each.list_file}"
-            for file in self._files.find(path, self._games) if each.list_file else ():
-                with self._files.surviving(file.label):
+            for file in self._files.find(path, self._files.game_paths) if each.list_file else ():
+                with self._files.reporting_errors(file.label):
                     for word in listed_words(file.read()):
-                        places.setdefault(word.removesuffix(each.suffix) + each.suffix, len(places))
+                        positions.setdefault(
+                            word.removesuffix(each.suffix) + each.suffix, len(positions)
+                        )
         return lists
 
     def _read_scripts(self, search_path: SearchPath) -> dict[str, _Definition]:
@@ -63,15 +64,16 @@ class ShaderIndex:
         for each in SCRIPT_FORMATS:
             files = self._files.listing(search_path, each.folder)
             names = sorted(name for name in files if name.endswith(each.suffix))
-            places = self._lists[each] if names else {}
-            for name in sorted(names, key=lambda name: places.get(name, len(places))):
+            positions = self._lists[each] if names else {}
+            for name in sorted(names, key=lambda name: positions.get(name, len(positions))):
+                is_listed = name in positions or not positions
                 for path, text in self._read_script(files[name]):
-                    found.setdefault(
-                        path, _Definition(each, path, text, name in places or not places)
-                    )
+                    found.setdefault(path, _Definition(each, path, text, is_listed))
         return found
 
     def _read_script(self, file: GameFile) -> list[tuple[str, str]]:
-        with self._files.surviving(file.label):
-            return definitions(file.read(), lambda says: self._files.report(f"{file.label} {says}"))
+        with self._files.reporting_errors(file.label):
+            return definitions(
+                file.read(), lambda fault: self._files.report(f"{file.label} {fault}")
+            )
         return []

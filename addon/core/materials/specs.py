@@ -1,4 +1,4 @@
-"""Decides how each surface type is shaded. A spec holds all that its material is made from."""
+"""Decides how each surface type is shaded, as a `MaterialSpec`, and gives each spec an identity."""
 
 import colorsys
 import zlib
@@ -22,7 +22,7 @@ _TOOL_OPACITY = 0.4
 _GLASS_OPACITY = 0.3
 # The games do not light liquids, so mappers put no lights over them.
 _LIQUID_EMISSION = 0.35
-# By a word in the name: opacity and emission. The last fits any.
+# Each liquid's (opacity, emission), by a word in its name. The last entry matches any name.
 _LIQUIDS = {
     "lava": (1.0, 1.0),
     "tele": (1.0, 1.0),
@@ -30,31 +30,32 @@ _LIQUIDS = {
     "": (0.6, _LIQUID_EMISSION),
 }
 _SKY_BLUE = (0.25, 0.42, 0.75)
-# The game's fog closes in by the square root of the depth. With this optical depth where that is
-# opaque, a physical fog is about as thick half of the way in.
+# Optical depth at the distance where the game's fog is opaque. The game's thickens with the square
+# root of distance, and with this value a physical fog about matches it halfway.
 _FOG_THICKNESS = 2.5
 _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 
 
 class BakedLight(NamedTuple):
-    """The light that a material takes in place of any lamp's."""
+    """The baked light that a material shows, instead of reacting to lamps."""
 
-    light_map: str  # Whose it is. With none, the light is its object's colour.
-    gain: float  # How bright a value of 1 shows a texture.
-    peak: float  # It shows none brighter.
+    # The token of the map whose light map to use. If "", the object's colour is used.
+    light_map: str
+    gain: float  # The factor on the texture's colour at a light value of 1.
+    peak: float  # The largest factor on the texture's colour.
 
 
 @dataclass(frozen=True, slots=True)
 class MaterialSpec:
-    """Each field, in this order, goes into an identity that .blend files store."""
+    """All that a material is built from. Field names and their order feed a stored identity."""
 
-    name: str  # The texture's, as written.
+    name: str  # The texture's name, as written.
     image: Image | None = field(default=None, metadata={"stored_as": "picture"})
     emission: Image | None = field(default=None, metadata={"stored_as": "glow"})
     normals: Image | None = None
     sky_box: tuple[Image, ...] = ()
     sky: bool = False
-    self_lit: float = 0.0  # How much of its own colour it shows with no light.
+    self_lit: float = 0.0  # The fraction of its own colour that the surface emits.
     opacity: float = 1.0
     alpha_test: AlphaTest | None = None
     blend: BlendMode = BlendMode.OPAQUE
@@ -63,17 +64,17 @@ class MaterialSpec:
     one_sided: bool = False
     green_is_up: bool = False
     maps: PbrMaps = NO_MAPS
-    layers: tuple[TextureLayer, ...] = ()  # They take the place of `image` and `emission`.
-    paint: Colour | None = None  # Linear. It takes the place of all images.
+    layers: tuple[TextureLayer, ...] = ()  # If given, layers replace `image` and `emission`.
+    paint: Colour | None = None  # A flat linear colour that replaces all images.
     cloud_height: float = 0.0  # A sky's layers lie on a sphere this high, in map units.
-    fog_density: float = 0.0  # For each unit in Blender. A fog has only its `paint`.
-    scale: float = 0.0  # Blender units per map unit, for layers that are laid out in space.
+    fog_density: float = 0.0  # Per Blender unit. A fog's colour is `paint`.
+    scale: float = 0.0  # Blender units per map unit. Set only if a layer uses world positions.
     baked: BakedLight | None = None
     casts_shadows: bool = True
 
     @property
     def colour(self) -> Colour:
-        """Linear. It shows where there is no image, and in Solid view."""
+        """The linear colour to show in Solid view, and where there is no image."""
         if self.paint:
             return self.paint
         if self.sky:
@@ -98,7 +99,7 @@ def material_spec(
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
     if surface.sky:
-        # Only a WAD2's sky is painted on its texture. Elsewhere that is a label for the editor.
+        # Only a WAD2 sky texture holds the sky itself. Others are just labels for the editor.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
         if shader.cloud_height and texture.layers:
@@ -113,20 +114,16 @@ def material_spec(
     if shader.is_volume:
         fog = shader.fog or _NO_FOG
         density = _FOG_THICKNESS / (fog.depth * options.scale)
-        return MaterialSpec(
-            texture.name, opacity=0.0, paint=_linear(fog.colour), fog_density=density
-        )
+        paint = _linear(fog.colour)
+        return MaterialSpec(texture.name, opacity=0.0, paint=paint, fog_density=density)
     if surface.colour:
-        opacity = surface.opacity or 1.0
-        return MaterialSpec(
-            texture.name, self_lit=1.0, opacity=opacity, paint=_linear(surface.colour)
-        )
+        opacity, paint = surface.opacity or 1.0, _linear(surface.colour)
+        return MaterialSpec(texture.name, self_lit=1.0, opacity=opacity, paint=paint)
 
-    layers = (
-        scrolled_layers(texture, surface.scroll) if surface.scroll and image else texture.layers
-    )
+    scrolls = surface.scroll and image
+    layers = scrolled_layers(texture, surface.scroll) if scrolls else texture.layers
     opacity, self_lit = surface.opacity or 1.0, float(texture.is_fullbright)
-    # A liquid whose stages say how it is drawn needs no guess.
+    # Guess a liquid's look, unless its shader's stages define it.
     is_guessed = surface.liquid and not (shader.translucent or (layers and shader.stages))
     if is_guessed:
         words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
@@ -165,18 +162,18 @@ def _linear(colour: Colour) -> Colour:
 
 
 def _distinct_colour(name: str) -> Colour:
-    """The same for a name in every map and on every machine."""
+    """Derive a colour from a name, the same in every map and on every machine."""
     bits = zlib.crc32(name.lower().encode(errors="replace"))
     hue, saturation, value = (bits & 0xFFFF) / 0xFFFF, (bits >> 16 & 0xFF) / 255, (bits >> 24) / 255
-    # As dark as the games' textures, for which the lights are made.
+    # Keep it as dark as the games' textures, which the lights are tuned for.
     return colorsys.hsv_to_rgb(hue, 0.4 + 0.4 * saturation, 0.07 + 0.13 * value)
 
 
-# The text by which a material is known again, in a later import or in a saved file.
-
-
 def material_identity(spec: MaterialSpec, image_identity: Callable[[Image], str]) -> str:
-    """A digest of every field. Those at their default are left out, so that more can be added."""
+    """Digest a spec, to recognise its material in a later import or a saved file.
+
+    Fields at their default are left out, so that adding a field changes no stored identity.
+    """
 
     def text_of(value: Any) -> str:
         if isinstance(value, Image):
@@ -193,7 +190,7 @@ def material_identity(spec: MaterialSpec, image_identity: Callable[[Image], str]
         if value == each.default:
             continue
         for item in (value or [()]) if isinstance(value, tuple) else [value]:
-            # Options pass through Blender's 32-bit floats on some ways here and not on others.
+            # Round numbers, since options only sometimes pass through Blender's 32-bit floats.
             text = f"{item:.5g}" if isinstance(item, int | float) else text_of(item)
             lines.append(f"{each.metadata.get('stored_as', each.name)}={text}")
     return digest("\n".join(lines).encode(errors="replace"), length=24)

@@ -1,4 +1,4 @@
-"""Applies a game's content rules to one side: how it is drawn, and what it makes its brush."""
+"""Applies a game's content rules to one side: how it is drawn, and what contents its brush gets."""
 
 import re
 from dataclasses import dataclass, replace
@@ -29,25 +29,25 @@ class SurfaceType:
     """How a face is drawn. Each distinct one becomes a material."""
 
     texture: Texture
-    tool: bool = False  # The game does not draw it: clip, trigger, caulk and the like.
+    tool: bool = False  # Not drawn by the game: clip, trigger, caulk and the like.
     sky: bool = False
     liquid: bool = False
     cut_out: bool = False
-    opacity: float | None = None  # Where a surface flag or its entity gives one.
-    light: float = 0.0  # The strength that goes with a surface's light flag.
-    adds: bool = False  # Its entity is added to what is behind it.
-    colour: Colour | None = None  # Its entity shows this in place of the texture.
-    scroll: float = 0.0  # To the right, in tiles a second.
+    opacity: float | None = None  # Set by a surface flag or by the entity.
+    light: float = 0.0  # The light value of a surface that has the light flag.
+    adds: bool = False  # The entity's render mode is additive.
+    colour: Colour | None = None  # The entity's render mode draws this instead of the texture.
+    scroll: float = 0.0  # The speed of scrolling to the right, in tiles a second.
     on_model: bool = False
 
     @property
     def is_lit(self) -> bool:
-        """Whether it takes any room in a light map."""
+        """Whether faces of this type get space in a light map."""
         return not (self.tool or self.sky or self.texture.shader.is_volume)
 
     @property
     def is_passable(self) -> bool:
-        """As far as a face can tell by itself."""
+        """Whether the player can pass through, judged by the face alone and not its brush."""
         shader = self.texture.shader
         return self.liquid or shader.is_volume or _is_nonsolid(shader.surface_parms or frozenset())
 
@@ -55,14 +55,14 @@ class SurfaceType:
 @dataclass(frozen=True, slots=True)
 class SideType:
     surface: SurfaceType
-    content: Content | None  # None leaves it to the brush's other sides.
+    content: Content | None  # None lets the brush's other sides decide.
     is_detail: bool
-    overrides: bool  # Its content is the brush's, whatever the other sides say.
-    collision: Content  # What the player meets there: `HINT` if nothing.
+    overrides: bool  # This side decides the brush's content, whatever the other sides say.
+    collision: Content  # The content that the player collides with, or `HINT` for none.
 
 
 class Owner(NamedTuple):
-    """What counts, for a side, about its entity."""
+    """The properties of an entity that affect its sides."""
 
     is_world: bool = True
     render_mode: RenderMode = NORMAL
@@ -80,7 +80,7 @@ def classify_side(
     if rules.flags and flags:
         rule, surface = _by_flags(flags, rules.flags, rule, surface)
     elif shader.surface_parms is not None:
-        rule = _by_shader_words(shader.surface_parms, rule)
+        rule = _by_surface_parms(shader.surface_parms, rule)
     if rules.blended_is_window and rule == ORDINARY and (shader.cut_out or shader.translucent):
         rule = Rule(Content.WINDOW)
     is_tool = rule.tool or texture.is_tool
@@ -97,7 +97,7 @@ def classify_side(
 
 
 def _rendered(surface: SurfaceType, mode: RenderMode, *, can_scroll: bool) -> SurfaceType:
-    # That a wall is opaque goes without saying, and is not worth a second material.
+    # Ignore an opacity of 1 on a wall, which would only make a second, identical material.
     is_plain = mode.opacity is None or (mode.opacity == 1 and not surface.liquid)
     return replace(
         surface,
@@ -111,36 +111,40 @@ def _rendered(surface: SurfaceType, mode: RenderMode, *, can_scroll: bool) -> Su
 def _by_flags(
     flags: Flags, bits: FlagRules, by_name: Rule, surface: SurfaceType
 ) -> tuple[Rule, SurfaceType]:
-    contents, marks, value = flags
-    # Editors write 0 0 0 when they have no .wal either, and then the name is all there is.
+    contents, surface_flags, value = flags
+    # Editors write 0 0 0 when they lack the .wal, so without a .wal, go by the name.
     unflagged = by_name if surface.texture.wal_flags is None or by_name.tool else ORDINARY
     rule = next((rule for bit, rule in bits.contents.items() if contents & bit), unflagged)
     flow = _LIQUID_FLOW if rule.content in LIQUIDS else _FLOW
     surface = replace(
         surface,
-        cut_out=surface.cut_out or bool(marks & bits.alpha_test),
-        opacity=next((share for bit, share in bits.opacities.items() if marks & bit), None),
-        scroll=flow if marks & bits.flowing else 0.0,
-        light=float(value) if marks & bits.light and value < 1 << 31 else 0.0,
+        cut_out=surface.cut_out or bool(surface_flags & bits.alpha_test),
+        opacity=next(
+            (fraction for bit, fraction in bits.opacities.items() if surface_flags & bit), None
+        ),
+        scroll=flow if surface_flags & bits.flowing else 0.0,
+        light=float(value) if surface_flags & bits.light and value < 1 << 31 else 0.0,
     )
-    if marks & (bits.hint | bits.skip):
-        is_solid = not marks & bits.hint and contents & 1
+    if surface_flags & (bits.hint | bits.skip):
+        is_solid = not surface_flags & bits.hint and contents & 1
         return Rule(None if is_solid else Content.HINT, tool=True), surface
-    if marks & bits.sky:  # Sky carries the nodraw flag too.
+    if surface_flags & bits.sky:  # Sky carries the nodraw flag too.
         return Rule(Content.SKY), surface
-    if rule.content is Content.SOLID and (surface.opacity or marks & bits.alpha_test):
+    if rule.content is Content.SOLID and (surface.opacity or surface_flags & bits.alpha_test):
         rule = Rule(Content.WINDOW)
-    return rule._replace(tool=rule.tool or by_name.tool or bool(marks & bits.nodraw)), surface
+    return rule._replace(
+        tool=rule.tool or by_name.tool or bool(surface_flags & bits.nodraw)
+    ), surface
 
 
-def _by_shader_words(words: frozenset[str], by_name: Rule) -> Rule:
-    found = [SHADER_WORDS[word] for word in words if word in SHADER_WORDS]
+def _by_surface_parms(parms: frozenset[str], by_name: Rule) -> Rule:
+    found = [SHADER_WORDS[parm] for parm in parms if parm in SHADER_WORDS]
     content = min((r.content for r in found if r.content is not None), default=Content.SOLID)
-    # A sky is often nodraw as well, and a tool's definition need not say that it is not drawn.
+    # A sky is often nodraw too, and a tool texture's shader may omit nodraw.
     is_tool = content is not Content.SKY and (by_name.tool or any(rule.tool for rule in found))
     is_wall = content is Content.CLIP or content >= Content.WINDOW
-    return Rule(content, is_tool, passable=is_wall and _is_nonsolid(words))
+    return Rule(content, is_tool, passable=is_wall and _is_nonsolid(parms))
 
 
-def _is_nonsolid(words: frozenset[str]) -> bool:
-    return "playerclip" not in words and not NONSOLID_WORDS.isdisjoint(words)
+def _is_nonsolid(parms: frozenset[str]) -> bool:
+    return "playerclip" not in parms and not NONSOLID_WORDS.isdisjoint(parms)

@@ -1,4 +1,4 @@
-"""What is known about a texture once it has been looked for."""
+"""The records of a texture after the search: its size, images, shader and layers."""
 
 from dataclasses import dataclass, field
 
@@ -6,22 +6,24 @@ from ..arrays import Colour
 from ..formats.images.image import Image
 from ..formats.shaders.records import AlphaTest, Effects, Shader
 
-# Width and height, in texels, that a texture counts as when its image is not found.
+# The width and height, in texels, that are assumed for a texture whose image is not found.
 DEFAULT_SIZE = (64, 64)
+# The endings of a sky box's file names: +X, -X, +Y, -Y, +Z, -Z.
+SKY_BOX_FACES = ("rt", "lf", "bk", "ft", "up", "dn")
 
 
 @dataclass(frozen=True, slots=True)
 class TextureLayer:
-    """A stage with its images. One that has none stands for the light that falls on the surface."""
+    """A shader stage with its images. A layer with no frames is the `$lightmap` stage."""
 
-    frames: tuple[Image | None, ...]  # None is white, or black if there are several.
+    frames: tuple[Image | None, ...]  # A lone None is white. Among several frames, None is black.
     effects: Effects
     alpha_test: AlphaTest | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class PbrMaps:
-    """The images that say how a surface takes light, but for its normals."""
+    """A texture's PBR maps, other than its base colour, emission and normals."""
 
     roughness: Image | None = None
     metallic: Image | None = None
@@ -36,28 +38,24 @@ NO_MAPS = PbrMaps()
 @dataclass(frozen=True, slots=True)
 class Texture:
     name: str  # As written in the map.
-    size: tuple[int, int] = DEFAULT_SIZE  # What texel coordinates are divided by.
-    shader: Shader = field(default=Shader(), compare=False)  # Its name decides which.
-    # The (contents, flags, value) in its .wal, for sides that give none of their own.
+    size: tuple[int, int] = DEFAULT_SIZE  # Texel coordinates are divided by this to get UVs.
+    shader: Shader = field(default=Shader(), compare=False)  # Implied by the name.
+    # The (contents, flags, value) in the .wal file, used for sides that give none.
     wal_flags: tuple[int, int, int] | None = None
     image: Image | None = None
-    emission: Image | None = None  # Shows whatever the light: fullbrights, or an added stage.
+    emission: Image | None = None  # The fullbright pixels, or an additive stage.
     normals: Image | None = None
-    green_is_up: bool = False  # In `normals`, as in OpenGL. Doom 3's green points down.
+    green_is_up: bool = False  # `normals` has OpenGL's convention. Doom 3's green points down.
     maps: PbrMaps = NO_MAPS
-    # Where `image` and `emission` do not say it all: it moves, or has more stages.
+    # Set if `image` and `emission` are not enough: the texture is animated or has more stages.
     layers: tuple[TextureLayer, ...] = ()
-    next_frame: str = ""  # As its .wal names it.
+    next_frame: str = ""  # The next texture of an animation, as the .wal names it.
     is_pixel_art: bool = False
-    is_fullbright: bool = False  # Light makes no difference to it, as to a sprite.
-    # What it shows where it is sky: none, or the six faces in the order of `SKY_BOX_FACES`.
+    is_fullbright: bool = False  # Unaffected by light, like a sprite.
+    # The six sky box images, in the order of `SKY_BOX_FACES`, or none.
     sky_box: tuple[Image, ...] = ()
-    light: float = 0.0  # What its surface emits, in the compiler's units.
-    light_colour: Colour | None = None  # Where the map or a shader gives it.
-    light_image: Image | None = None  # Else the image that it takes its colour from.
-    is_tool: bool = False  # The user has named it as one.
-    liquid_opacity: float | None = None  # Where the map says how clear this liquid is.
-
-
-# The endings of a sky box's file names: +X, -X, +Y, -Y, +Z, -Z.
-SKY_BOX_FACES = ("rt", "lf", "bk", "ft", "up", "dn")
+    light: float = 0.0  # The strength of its surface light, in the compiler's units.
+    light_colour: Colour | None = None  # The surface light's colour, if the map or shader gives it.
+    light_image: Image | None = None  # Otherwise the light takes its colour from this image.
+    is_tool: bool = False  # The user has listed it as a tool texture.
+    liquid_opacity: float | None = None  # From worldspawn keys such as `_wateralpha`.

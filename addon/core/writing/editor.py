@@ -1,4 +1,4 @@
-"""Collects the changes to one map, and splices them into its bytes."""
+"""Collects the changes to one map, and splices them into its text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ _KEY_AND_GAP = re.compile(r'"[^"\\]*"[ \t]*(?=")')
 
 
 class MapEditor:
-    """An entity is known by its index in the file. New ones are numbered on from there."""
+    """Entities are identified by their index in the file. New ones get the next indices."""
 
     def __init__(self, source: MapFile) -> None:
         self._source = source
@@ -38,18 +38,18 @@ class MapEditor:
         self._added.setdefault(entity, []).extend(texts)
 
     def rewrite(self, primitive: int, text: str | None) -> None:
-        """None removes it. Patches are numbered after all the brushes."""
+        """Replace a primitive's text, or remove it with None. Patches come after all brushes."""
         self._rewritten[primitive] = text
 
     def unused(self, stem: str) -> str:
-        """A name, or with no stem a number, that no value in the map is."""
+        """Return `stem` plus a number, unlike any value in the map. With no stem: a group id."""
         first = 1 if stem else max(self._group_ids(), default=0) + 1
         name = next(name for n in count(first) if (name := f"{stem}{n}") not in self._taken)
         self._taken.add(name)
         return name
 
     def result(self) -> tuple[bytes, dict[int, int]]:
-        """The new file, and each entity's index in it."""
+        """Return the new file's bytes, and the new index of each entity that it has."""
         source, splicer = self._source, Splicer(self._source.text)
         entities, own = source.spans.entities.tolist(), len(source.entities) - source.is_clipboard
         firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
@@ -72,15 +72,12 @@ class MapEditor:
         if texts:
             last = max(end for _, end in [(0, 0), *entities[:own], *self._spans])
             splicer.append(last, "\n".join(texts))
-        order = [
-            *(i for i in range(own) if i not in self.removed),
-            *new,
-            *[own] * source.is_clipboard,
-        ]
+        order = [*(i for i in range(own) if i not in self.removed), *new]
+        order += [own] if source.is_clipboard else []
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
 
     def additions(self) -> str:
-        """Only what is new. Primitives that go to an entity of the file go to the world."""
+        """Return a map of only the additions. Primitives for old entities go into its world."""
         old = len(self._source.entities)
         loose = [text for index, texts in self._added.items() if index < old for text in texts]
         texts = [entity_text([("classname", "worldspawn")], loose)] * bool(loose)
@@ -107,7 +104,7 @@ class MapEditor:
 
 
 def _with_value(text: str, key: str, value: str) -> str:
-    """Its key stays as written, and so does a byte that is no UTF-8."""
+    """Replace the value in a pair's text. The key and any non-UTF-8 bytes stay as written."""
     for byte in {each for each in text if "\udc80" <= each <= "\udcff"}:
         value = value.replace(readable(byte), byte)
     head = _KEY_AND_GAP.match(text)

@@ -1,4 +1,4 @@
-"""A map's own brushes and patches, moved or with other textures. The texture stays on each face."""
+"""Rewrites a map's existing brushes and patches, moved or retextured, with texture lock."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -20,18 +20,18 @@ from .sides import INEXACT_UVS, EntitySpace, WorldSide, is_whole, side_numbers, 
 
 class Retexture(NamedTuple):
     texture: str | None = None
-    mapping: Floats | None = None  # From the world, as it was before any move.
+    mapping: Floats | None = None  # World position to texture coordinates, before any move.
 
 
 class PrimitiveEdit(NamedTuple):
-    name: str  # Of its object, for the report.
+    name: str  # The Blender object's name, for the report.
     move: Floats  # (4, 4)
-    # By the row of the map's sides. Patches are numbered after all the sides.
+    # Keyed by the row in `MapFile.sides`. Patches are numbered after all the sides.
     faces: Mapping[int, Retexture]
 
 
 class Primitives:
-    """Patches are numbered after all the brushes."""
+    """Rewrites a map's brushes and patches. Patches are numbered after all the brushes."""
 
     def __init__(self, hulls: BrushHulls, game_map: GameMap, context: WritingContext) -> None:
         source = self._source = game_map.source
@@ -47,7 +47,7 @@ class Primitives:
         return EntitySpace(self._transforms.origins[entity], self._transforms.rotations[entity])
 
     def text(self, primitive: int, edit: PrimitiveEdit, space: EntitySpace) -> str:
-        """`space` is that of the entity which is to have it."""
+        """Return a primitive's text after an edit, for an owning entity with the given `space`."""
         source, (start, end) = self._source, self.spans[primitive]
         old, brush_count = self.space_of(self.owners[primitive]), len(source.brushes.lines)
         if primitive >= brush_count:

@@ -13,7 +13,7 @@ RED, GREEN = (255, 0, 0, 255), (0, 255, 0, 255)
 
 
 def imported(folder, files, texture="wall", game="GENERIC", **options):
-    """The material of a box that has this texture."""
+    """Import a box with this texture, and return its material."""
     write(folder, files)
     import_map(save(folder, world(box(texture=texture))), game=game, **options)
     return named("worldspawn").data.materials[0]
@@ -26,7 +26,7 @@ def colours(material):
 
 
 def png(folder, pixels):
-    """Blender's own PNG of these (height, width, 4) bytes, top row first."""
+    """Have Blender write a PNG of (height, width, 4) bytes, top row first."""
     image = bpy.data.images.new("made", *pixels.shape[1::-1], alpha=True)
     image.pixels = (pixels[::-1] / 255).ravel()
     image.save(filepath=str(folder / "made.png"))

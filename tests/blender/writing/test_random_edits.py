@@ -1,4 +1,4 @@
-"""After random edits, the written map shows what the scene did, and only they differ."""
+"""After random edits, the written map shows what the scene did, and only edited entities differ."""
 
 import math
 import random
@@ -102,7 +102,7 @@ class Editor:
 
 
 def texts(path):
-    """Each entity's by its tag, and all that stands between them."""
+    """Return each entity's text by its tag, and the words between the entities."""
     source = read_map(path)
     spans, text = source.spans.entities.tolist(), source.text
     gaps = [

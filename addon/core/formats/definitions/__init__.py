@@ -1,1 +1,1 @@
-"""Entity definition files into classes: their boxes, their models, and what their keys mean."""
+"""Parses entity definition files into classes, with their boxes, models and key descriptions."""

@@ -1,4 +1,4 @@
-"""Doom 3's declarations of classes, of the models that those name, and of skins."""
+"""Parses Doom 3's `entityDef`, `model` and `skin` declarations."""
 
 import re
 from contextlib import suppress
@@ -14,11 +14,11 @@ class ModelDef(NamedTuple):
     inherit: str
     mesh: str
     skin: str
-    offset: tuple[float, ...]  # Empty if it has none.
+    offset: tuple[float, ...]  # Empty if the declaration has no offset.
 
 
 def read_entity_def(text: str) -> EntityClass:
-    """Its pairs are the defaults of its entities' keys, the model among them."""
+    """Parse an entityDef. Its pairs are the default values of keys, including `model`."""
     strings = [each[1] for each in _STRING.finditer(text) if each[1] is not None]
     pairs = dict(zip(map(str.lower, strings[::2]), strings[1::2], strict=False))
     keys = {key: KeyDefinition("", value) for key, value in pairs.items() if " " not in key}
@@ -27,7 +27,7 @@ def read_entity_def(text: str) -> EntityClass:
         if name and kind.startswith("editor_") and not kind.startswith("editor_setkey"):
             keys[name] = KeyDefinition(value, pairs.get(name, ""))
     box: tuple[float, ...] = ()
-    with suppress(ValueError):  # A class for brushes has "?" here.
+    with suppress(ValueError):  # A brush class has "?" for its box.
         box = box_of_words(f"{pairs.get('editor_mins')} {pairs.get('editor_maxs')}".split())
     return EntityClass(
         description=pairs.get("editor_usage", ""),
@@ -47,6 +47,6 @@ def read_model_def(text: str) -> ModelDef:
 
 
 def read_skin(text: str) -> list[tuple[str, str]]:
-    """Each material, or `*` for any, and the one that takes its place."""
+    """Return a skin's (old, new) pairs of material names. An old name of `*` matches any."""
     words = blocks_of(text)[0].words
     return [pair for pair in zip(words[::2], words[1::2], strict=False) if pair[0] != "model"]

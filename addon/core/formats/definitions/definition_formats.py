@@ -6,19 +6,19 @@ from .fgd import read_fgd
 from .radiant import read_ent, read_quaked
 from .records import DefinitionFile
 
-# Each with a pattern that tells it, since .def and .ent are the names of other things too.
+# Formats are detected by a pattern, since other kinds of file are named .def and .ent too.
 DEFINITION_FORMATS = (
     (r"/\*\s*+QUAKED", read_quaked),
     (r"(?im)^[ \t]*+@(?:\w++(?<=class)|include)", read_fgd),
     (r"<(?:point|group)\s", read_ent),
 )
 DEFINITION_SUFFIXES = (".fgd", ".def", ".ent")
-# The largest real ones are a few megabytes.
+# The largest real definition files are a few megabytes.
 MAX_DEFINITION_BYTES = 32 << 20
 
 
 def read_definitions(text: str) -> DefinitionFile:
-    """A text in none of the formats has no classes."""
+    """Parse a definition file in any format. Text in an unknown format gives no classes."""
     starts = ((re.search(sign, text), read) for sign, read in DEFINITION_FORMATS)
     found = [(start.start(), read) for start, read in starts if start]
     return min(found, key=lambda pair: pair[0])[1](text) if found else DefinitionFile()

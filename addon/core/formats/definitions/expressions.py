@@ -1,6 +1,7 @@
 """TrenchBroom's expression language, in which a class chooses its model by an entity's keys.
 
-An expression becomes a tree of the functions in `values.py`. None of its text is run.
+An expression is parsed into a tree of functions, and its text is never run. None is its undefined
+value.
 """
 
 import math
@@ -12,19 +13,19 @@ from typing import Any, NamedTuple
 
 from ...problems import DamageError
 
-# What the operators of TrenchBroom's expressions do. None is a value that is not defined.
-
-# No path is longer, and so no expression can fill the memory.
+# The longest string or list. Any path fits, and no expression can fill the memory.
 _MAX_TEXT = 4096
+_MAX_DEPTH = 64
+GAME_CONFIG = "GameConfig.cfg"
 
 
 class Range(NamedTuple):
-    """Both ends are included, and it may count down. An open end is a text's or a list's last."""
+    """An inclusive range, which may count down. An open end means the last index."""
 
     first: int | None
     last: int | None
 
-    def places(self, size: int) -> range:
+    def indices(self, size: int) -> range:
         first, last = (max(size - 1, 0) if end is None else end for end in self)
         return range(first, last + 1) if first <= last else range(first, last - 1, -1)
 
@@ -33,7 +34,7 @@ Value = None | bool | float | str | Range | list[Any] | dict[str, Any]
 
 
 def number_of(value: Value) -> float:
-    """A key's value is text, and a key that is not there counts as 0."""
+    """Convert a value to a number. Undefined values and text that is not a number give 0."""
     try:
         number = float(value) if isinstance(value, bool | float | str) else 0.0
     except ValueError:
@@ -49,30 +50,32 @@ def text_of(value: Value) -> str:
     return value if isinstance(value, str) else ""
 
 
-def is_true(value: Value) -> bool:
+def _is_true(value: Value) -> bool:
     return bool(value) and not (isinstance(value, str) and value.lower() == "false")
 
 
-def spread(items: Value, size: int = 0) -> list[Value]:
-    """A list with each range replaced by its numbers. `size` is that of what they index."""
+def _expand_ranges(items: Value, size: int = 0) -> list[Value]:
+    """Replace each range in a list by its numbers. `size` is the length of what they index."""
     parts = (
-        map(float, each.places(size)) if isinstance(each, Range) else [each]
+        map(float, each.indices(size)) if isinstance(each, Range) else [each]
         for each in (items if isinstance(items, list) else [items])
     )
     return list(islice(chain.from_iterable(parts), _MAX_TEXT))
 
 
-def item_of(whole: Value, index: Value) -> Value:
-    """A subscript. With a range or a list of places, it gives a part of the text or the list."""
-    if isinstance(whole, dict):
+def _item_of(container: Value, index: Value) -> Value:
+    """Evaluate `container[index]`. A range or list of indices gives a slice."""
+    if isinstance(container, dict):
         if isinstance(index, list):
-            return {key: whole[key] for key in map(text_of, index) if key in whole}
-        return whole.get(text_of(index))
-    if not isinstance(whole, list | str):
+            return {key: container[key] for key in map(text_of, index) if key in container}
+        return container.get(text_of(index))
+    if not isinstance(container, list | str):
         return None
-    places = (int(number_of(each)) for each in spread(index, len(whole)))
-    items = [whole[place] for place in places if -len(whole) <= place < len(whole)]
-    if isinstance(whole, str):
+    indices = (int(number_of(each)) for each in _expand_ranges(index, len(container)))
+    items = [
+        container[position] for position in indices if -len(container) <= position < len(container)
+    ]
+    if isinstance(container, str):
         return "".join(items)
     return items if isinstance(index, list | Range) else next(iter(items), None)
 
@@ -88,31 +91,31 @@ def _add(left: Value, right: Value) -> Value:
 def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[Value, Value], Value]:
     def apply(left: Value, right: Value) -> bool:
         kinds = {type(left), type(right)}
-        convert = is_true if bool in kinds else number_of if float in kinds else text_of
+        convert = _is_true if bool in kinds else number_of if float in kinds else text_of
         return compare(convert(left), convert(right))
 
     return apply
 
 
-def _arithmetic(work: Callable[[float, float], float]) -> Callable[[Value, Value], Value]:
-    return lambda left, right: work(number_of(left), number_of(right))
+def _arithmetic(function: Callable[[float, float], float]) -> Callable[[Value, Value], Value]:
+    return lambda left, right: function(number_of(left), number_of(right))
 
 
-def _bitwise(work: Callable[[int, int], int]) -> Callable[[Value, Value], Value]:
-    return _arithmetic(lambda left, right: float(work(int(left) % 2**32, int(right) % 2**32)))
+def _bitwise(function: Callable[[int, int], int]) -> Callable[[Value, Value], Value]:
+    return _arithmetic(lambda left, right: float(function(int(left) % 2**32, int(right) % 2**32)))
 
 
-UNARY: dict[str, Callable[[Value], Value]] = {
-    "!": lambda value: not is_true(value),
+_UNARY: dict[str, Callable[[Value], Value]] = {
+    "!": lambda value: not _is_true(value),
     "-": lambda value: -number_of(value),
     "+": number_of,
     "~": lambda value: float(~int(number_of(value))),
 }
-# From the loosest to the tightest.
-BINARY: tuple[dict[str, Callable[[Value, Value], Value]], ...] = (
-    {"->": lambda condition, value: value if is_true(condition) else None},
-    {"||": lambda left, right: is_true(left) or is_true(right)},
-    {"&&": lambda left, right: is_true(left) and is_true(right)},
+# Binary operators, from the lowest precedence to the highest.
+_BINARY: tuple[dict[str, Callable[[Value, Value], Value]], ...] = (
+    {"->": lambda condition, value: value if _is_true(condition) else None},
+    {"||": lambda left, right: _is_true(left) or _is_true(right)},
+    {"&&": lambda left, right: _is_true(left) and _is_true(right)},
     {"|": _bitwise(operator.or_)},
     {"^": _bitwise(operator.xor)},
     {"&": _bitwise(operator.and_)},
@@ -133,10 +136,8 @@ BINARY: tuple[dict[str, Callable[[Value, Value], Value]], ...] = (
 )
 
 
-Variables = Callable[[str], Value]  # By lower-case name.
+Variables = Callable[[str], Value]  # Looks up a variable by its lower-case name.
 Expression = Callable[[Variables], Value]
-
-MAX_DEPTH = 64
 
 _TOKEN = re.compile(
     r"""//[^\n]*+|"(?:\\"(?![\s,})\]]|$)|[^"\n])*+"|'[^'\n]*+'|\.\.|\d++(?:\.\d++)?|\.\d++|\w++"""
@@ -144,8 +145,10 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "null": None, "undefined": None}
-_OPERATORS = {sign: (rank, work) for rank, row in enumerate(BINARY) for sign, work in row.items()}
-# Before it had expressions: `"path" SKIN FRAME KEY = VALUE`, or `pathKey = "model"`.
+_OPERATORS = {
+    sign: (rank, function) for rank, row in enumerate(_BINARY) for sign, function in row.items()
+}
+# TrenchBroom's older syntax: `"path" SKIN FRAME KEY = VALUE`, or `pathKey = "model"`.
 _OLD_CASE = re.compile(
     r'\s*+("[^"]*+")\s*+(\d*+)\s*+(\d*+)\s*+(?:(\w++)\s*+=\s*+("[^"]*+"|\d++))?\s*+'
 )
@@ -153,7 +156,7 @@ _OLD_KEY = re.compile(r'\b(path|skin|frame)Key\s*+=\s*+"(\w++)"', re.IGNORECASE)
 
 
 def parse_expression(text: str) -> Expression:
-    """Raises `ValueError`."""
+    """Parse an expression, in the present or the older syntax. Raise `ValueError` if it is bad."""
     parser = _ExpressionParser(_modernised(text))
     expression = parser.expression(0)
     parser.expect("")
@@ -165,7 +168,7 @@ def constant(value: Value) -> Expression:
 
 
 def switch(*cases: Expression) -> Expression:
-    """The first of the cases that has a value."""
+    """Make an expression that gives the first of `cases` whose value is defined."""
     return _applied(lambda *values: next((v for v in values if v is not None), None), *cases)
 
 
@@ -207,14 +210,16 @@ class _ExpressionParser:
         return is_next
 
     def _operand(self, depth: int) -> Expression:
-        if depth > MAX_DEPTH:
-            raise ValueError(f"it nests deeper than the limit of {MAX_DEPTH}")
-        if self._tokens[-1] in UNARY:
-            return _applied(UNARY[self._tokens.pop()], self._operand(depth + 1))
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"it nests deeper than the limit of {_MAX_DEPTH}")
+        if self._tokens[-1] in _UNARY:
+            return _applied(_UNARY[self._tokens.pop()], self._operand(depth + 1))
         operand = self._term(depth)
         while self._accept("["):
-            places = self._items("]", depth := depth + 1)
-            operand = _applied(item_of, operand, places[0] if len(places) == 1 else _listed(places))
+            indices = self._items("]", depth := depth + 1)
+            operand = _applied(
+                _item_of, operand, indices[0] if len(indices) == 1 else _listed(indices)
+            )
         return operand
 
     def _term(self, depth: int) -> Expression:
@@ -224,8 +229,7 @@ class _ExpressionParser:
             self.expect(")")
             return inner
         if token == "[":
-            items = self._items("]", depth)
-            return _applied(spread, _listed(items))
+            return _applied(_expand_ranges, _listed(self._items("]", depth)))
         if token == "{{":
             cases = self._items("}", depth)
             self.expect("}")
@@ -250,7 +254,7 @@ class _ExpressionParser:
         return items
 
     def _item(self, depth: int) -> Expression:
-        """An expression, or a range such as `1..3`, `1..` or `..3`."""
+        """Parse an expression, or a range such as `1..3`, `1..` or `..3`."""
         first = None if self._tokens[-1] == ".." else self.expression(depth)
         if first and self._tokens[-1] != "..":
             return first
@@ -276,19 +280,14 @@ def _listed(items: list[Expression]) -> Expression:
     return _applied(lambda *values: list(values), *items)
 
 
-def _applied(work: Callable[..., Value], *operands: Expression) -> Expression:
-    return lambda get: work(*[operand(get) for operand in operands])
-
-
-# TrenchBroom's GameConfig.cfg. The whole file is one expression, which looks like JSON.
-
-GAME_CONFIG = "GameConfig.cfg"
+def _applied(function: Callable[..., Value], *operands: Expression) -> Expression:
+    return lambda get: function(*[operand(get) for operand in operands])
 
 
 def read_model_scale(text: str) -> Expression:
-    """The scale of a model whose class gives none. It may depend on the entity's keys."""
+    """Read the default model scale from a GameConfig.cfg. The whole file is one expression."""
     try:
         config = parse_expression(text)
     except ValueError as error:
         raise DamageError(f"cannot be read: {error}") from error
-    return lambda get: item_of(item_of(config(get), "entities"), "scale")
+    return lambda get: _item_of(_item_of(config(get), "entities"), "scale")

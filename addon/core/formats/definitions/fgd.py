@@ -1,4 +1,4 @@
-"""The .fgd files of Worldcraft, Hammer, J.A.C.K. and TrenchBroom."""
+"""Parses the .fgd files of Worldcraft, Hammer, J.A.C.K. and TrenchBroom."""
 
 import re
 from collections import deque
@@ -16,7 +16,7 @@ from .records import (
     box_of_words,
 )
 
-# A declaration is read by itself, so a quote or a bracket that it leaves open costs only it.
+# Each declaration is parsed separately, so an unclosed quote or bracket spoils no other.
 _START = re.compile(r"^[ \t]*+@(?=\w)", re.MULTILINE)
 _TOKEN = re.compile(
     r'//[^\n]*+|"(?:\\"(?!\s*+(?:[:=+)\]\[]|$))|[^"])*+"|[][():=+,]|(?:[^][\s():=+,"/]|/(?!/))++|"',
@@ -57,7 +57,7 @@ class _Tokens:
         return self.peek() == wanted and bool(self.take())
 
     def word(self, what: str) -> str:
-        """A word or a quoted text, which may go on after a +."""
+        """Read a word or a quoted string, joining strings that are continued with `+`."""
         word = self.take()
         if word in '[]():=+,"':
             raise ValueError(f"expected {what} and found {word or 'the end'}")
@@ -68,7 +68,7 @@ class _Tokens:
         return "".join(part[1:-1] if part.startswith('"') else part for part in parts)
 
     def arguments(self) -> str:
-        """The text between the brackets that come next, if any do."""
+        """Read the text between the parentheses that come next, or "" if none do."""
         if not self.accept("("):
             return ""
         start, depth = self.position + 1, 1
@@ -79,7 +79,7 @@ class _Tokens:
         return self._text[start : self.position]
 
     def fields(self) -> list[str]:
-        """The values that each follow a colon. Any may be left out."""
+        """Read values that each follow a colon. An omitted value is ""."""
         fields = []
         while self.accept(":"):
             is_left_out = self.peek() in ":=[]" or self.peek(1) == "("
@@ -88,7 +88,7 @@ class _Tokens:
 
 
 def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
-    """What was read before a fault is kept."""
+    """Parse one class into `file`. After a fault, the part that was read is kept."""
     name, keys, flags = "a class", dict[str, KeyDefinition](), dict[int, str]()
     try:
         helpers = []
@@ -111,7 +111,7 @@ def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
 
 
 def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> EntityClass:
-    """Raises `ValueError`."""
+    """Apply a helper such as `base()`, `size()` or `model()`. Raise `ValueError` if it is bad."""
     words = arguments.replace(",", " ").replace('"', " ").split()
     if helper == "base":
         return replace(entity_class, bases=(*entity_class.bases, *words))

@@ -1,4 +1,4 @@
-"""The QUAKED comments of Radiant's .def files, with what TrenchBroom adds in braces."""
+"""Parses Radiant's XML .ent files, and its .def files with TrenchBroom's additions in braces."""
 
 import re
 from dataclasses import replace
@@ -16,14 +16,22 @@ from .records import (
     box_of_words,
 )
 
-# Radiant's .ent files. Each class is read as XML by itself, so a stray & costs only its own.
-
 _XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _START = re.compile(r"<(point|group|list)\s")
 _Choices = dict[str, tuple[tuple[str, str], ...]]
 
+_QUAKED_COMMENT = re.compile(
+    r"/\*\s*+QUAKED\s++(\S++)([^\n]*+)(.*?)(?=\*/|/\*\s*+QUAKED|\Z)", re.DOTALL
+)
+_GROUP = re.compile(r"\(([^()]*+)\)")
+_HELPER = re.compile(r"\b(model|base)\s*+\(([^;]*+);")
+_RADIANT_MODEL = re.compile(r'^[ \t]*+model[ \t]*+=[ \t]*+"([^"\n]++)"', re.MULTILINE)
+_KEY = re.compile(r'[ \t]*+(?:"(\w++)"[ \t:=-]*+|(\w++)[ \t]*+:[ \t]*+)(\S.*)')
+_UNUSED_FLAGS = ("x", "-", "?")
+
 
 def read_ent(text: str) -> DefinitionFile:
+    """Parse an .ent file. Each class is parsed as XML separately, so a stray & spoils no other."""
     file, choices = DefinitionFile(), _Choices()
     text = _XML_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     for start, end in pairwise([*(each.start() for each in _START.finditer(text)), len(text)]):
@@ -34,11 +42,12 @@ def read_ent(text: str) -> DefinitionFile:
                 choices[name] = tuple((e.get("value", ""), e.get("name", "")) for e in element)
             else:
                 kind = ClassKind.POINT if element.tag == "point" else ClassKind.BRUSH
+                described = _ent_class(element, choices)
                 # A class keeps its description if its box or its model turns out to be bad.
-                file.statements.append(
-                    Declaration(name, kind, described := _ent_class(element, choices))
+                file.statements.append(Declaration(name, kind, described))
+                file.statements[-1] = Declaration(
+                    name, kind, _with_box_and_model(described, element)
                 )
-                file.statements[-1] = Declaration(name, kind, _drawn(described, element))
         except (ElementTree.ParseError, ValueError) as error:
             file.faults.append((start, f"a class: {str(error).partition(': line')[0]}"))
     return file
@@ -58,22 +67,12 @@ def _ent_class(element: ElementTree.Element, choices: _Choices) -> EntityClass:
     return EntityClass(description=" ".join(opening.split()), keys=keys, flags=flags)
 
 
-def _drawn(entity_class: EntityClass, element: ElementTree.Element) -> EntityClass:
+def _with_box_and_model(entity_class: EntityClass, element: ElementTree.Element) -> EntityClass:
     box, model = element.get("box", "").split(), element.get("model", "").strip()
     expression = parse_expression(model) if model.startswith("{") else constant(model)
     return replace(
         entity_class, box=box_of_words(box) if box else (), model=expression if model else None
     )
-
-
-_QUAKED_COMMENT = re.compile(
-    r"/\*\s*+QUAKED\s++(\S++)([^\n]*+)(.*?)(?=\*/|/\*\s*+QUAKED|\Z)", re.DOTALL
-)
-_GROUP = re.compile(r"\(([^()]*+)\)")
-_HELPER = re.compile(r"\b(model|base)\s*+\(([^;]*+);")
-_RADIANT_MODEL = re.compile(r'^[ \t]*+model[ \t]*+=[ \t]*+"([^"\n]++)"', re.MULTILINE)
-_KEY = re.compile(r'[ \t]*+(?:"(\w++)"[ \t:=-]*+|(\w++)[ \t]*+:[ \t]*+)(\S.*)')
-_UNUSED_FLAGS = ("x", "-", "?")
 
 
 def read_quaked(text: str) -> DefinitionFile:

@@ -7,27 +7,27 @@ from typing import NamedTuple
 
 from .expressions import Expression, switch
 
-# Far larger than any game's world.
+# The largest coordinate of a class's box: far beyond any game's world.
 _MAX_SIZE = 1e6
 
 
 class KeyDefinition(NamedTuple):
     description: str = ""
     default: str = ""
-    choices: tuple[tuple[str, str], ...] = ()  # Each value, and its name.
+    choices: tuple[tuple[str, str], ...] = ()  # (value, label) pairs.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EntityClass:
     description: str = ""
-    bases: tuple[str, ...] = ()  # As written.
-    box: tuple[float, ...] = ()  # Its low corner, and then its high one.
+    bases: tuple[str, ...] = ()
+    box: tuple[float, ...] = ()  # The minimum corner and then the maximum, or empty.
     model: Expression | None = None
-    keys: Mapping[str, KeyDefinition] = field(default_factory=dict)  # By lower-case name.
+    keys: Mapping[str, KeyDefinition] = field(default_factory=dict)  # Keyed by lower-case name.
     flags: Mapping[int, str] = field(default_factory=dict)  # The spawnflags' names, by value.
 
     def over(self, base: "EntityClass") -> "EntityClass":
-        """With all that the base says and it does not. The base's model is its last resort."""
+        """Fill this class's gaps from a base class. The base's model becomes the fallback."""
         keys = dict(base.keys)
         for name, own in self.keys.items():
             description, default, choices = keys.get(name, own)
@@ -45,15 +45,15 @@ class EntityClass:
 
 
 class ClassKind(Enum):
-    """A file may have a class of each kind under one name."""
+    """The kinds of class. One name may be used for a class of each kind."""
 
     POINT = auto()
     BRUSH = auto()
-    BASE = auto()  # It is only inherited from.
+    BASE = auto()  # Only for other classes to inherit from.
 
 
 class Declaration(NamedTuple):
-    name: str  # As written.
+    name: str
     kind: ClassKind
     entity_class: EntityClass
 
@@ -65,11 +65,11 @@ class Include(NamedTuple):
 @dataclass(slots=True)
 class DefinitionFile:
     statements: list[Declaration | Include] = field(default_factory=list)  # In the file's order.
-    faults: list[tuple[int, str]] = field(default_factory=list)  # A position, and what is wrong.
+    faults: list[tuple[int, str]] = field(default_factory=list)  # (text offset, message)
 
 
 def box_of_words(words: list[str]) -> tuple[float, ...]:
-    """From two corners, or from a size about the origin. Raises `ValueError`."""
+    """Parse a box from two corners, or from a size centred on the origin. Raise `ValueError`."""
     try:
         numbers = [float(word) for word in words]
     except ValueError:

@@ -1,1 +1,1 @@
-"""Image files and the games' paletted textures. `decoding` has the table of formats."""
+"""Image files and the games' paletted textures. `image_formats` has the tables of formats."""

@@ -1,4 +1,4 @@
-"""An image that Blender can decode."""
+"""The record of an image that Blender can decode, and the limit on its size."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +7,9 @@ from ...arrays import Colour
 from ...digests import digest
 from ...problems import DamageError
 
-# From a colour as it is painted to a linear one.
+# The exponent that turns a colour as stored in an image into a linear one.
 GAMMA = 2.2
-# What graphics cards take, and far above the games' own limits.
+# The largest texture that graphics cards take. The games' own limits are far lower.
 MAX_IMAGE_SIDE = 16384
 
 
@@ -22,9 +22,9 @@ class Image:
     size: tuple[int, int] = field(compare=False)
     source: Path | bytes = field(compare=False, repr=False)  # A loose file, or a file's content.
     paletted: bool = field(default=False, compare=False)
-    # Linear: the mean of its pixels, or grey where only Blender can decode them.
+    # The mean linear colour of the pixels, or grey if only Blender can decode them.
     colour: Colour = field(default=(0.3, 0.3, 0.3), compare=False)
-    may_have_alpha: bool = field(default=False, compare=False)  # As far as its header tells.
+    may_have_alpha: bool = field(default=False, compare=False)  # Judged from the header.
 
     def content(self) -> bytes:
         return self.source.read_bytes() if isinstance(self.source, Path) else self.source

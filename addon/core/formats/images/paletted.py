@@ -1,4 +1,4 @@
-"""A texture as palette indices."""
+"""Decodes the games' paletted images: WAD lumps, .wal, .m8 and PCX."""
 
 import re
 import struct
@@ -7,23 +7,30 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...paths import name_in
+from ...paths import decode_name
 from ...problems import DamageError
 from .image import check_image_size
 from .palettes import PALETTE_BYTES
 
 Indices = NDArray[np.uint8]  # (height, width), top row first.
 
-# The palette index that is a hole, where a texture has holes.
+# The palette index that is transparent, in textures that have holes.
 HOLE = 255
+# WAD lumps have no extension, so the archive's index gives each the one of its format.
+WAD2_TEXTURE, WAD3_TEXTURE = ".wad2", ".wad3"
+
+_DAIKATANA_VERSION = b"\x03"
+_WAL_NAME_BYTES = 32
+_PCX_HEADER = struct.Struct("<BxxB4H53xBH60x")
+_PCX_RUN = re.compile(rb"([\xc0-\xff])(.)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Paletted:
     indices: Indices
-    palette: bytes | None  # None where the game supplies it.
+    palette: bytes | None  # None if the texture uses the game's palette.
     wal_flags: tuple[int, int, int] | None = None  # Contents, flags and value.
-    next_frame: str = ""  # The texture that follows it in an animation.
+    next_frame: str = ""  # The name of the next texture in its animation.
 
     @property
     def size(self) -> tuple[int, int]:
@@ -35,12 +42,6 @@ def read_indices(data: bytes, width: int, height: int, offset: int) -> Indices:
     if offset == 0 or offset + width * height > len(data):
         raise DamageError("lacks some of its pixels")
     return np.frombuffer(data, np.uint8, width * height, offset).reshape(height, width)
-
-
-# The texture lumps of WAD2 and WAD3 archives.
-
-# A lump has no extension. Its archive gives it one of these, which tells how to decode it.
-WAD2_TEXTURE, WAD3_TEXTURE = ".wad2", ".wad3"
 
 
 def read_wad2_texture(data: bytes) -> Paletted:
@@ -56,19 +57,15 @@ def read_wad3_texture(data: bytes) -> Paletted:
     return Paletted(indices, palette.ljust(PALETTE_BYTES, b"\0"))
 
 
-# Textures that carry surface flags: Quake 2's and Daikatana's .wal, and Heretic 2's .m8.
-
-_DAIKATANA_VERSION = b"\x03"
-_NAME_BYTES = 32
-
-
 def read_wal(data: bytes) -> Paletted:
+    """Decode a .wal of Quake 2 or Daikatana."""
     if data.startswith(_DAIKATANA_VERSION):
         return _with_flags(data, "<36xIII", flags_at=112, value_at=888, palette_at=120)
     return _with_flags(data, "<32xIII", flags_at=88, value_at=96, palette_at=None)
 
 
 def read_m8(data: bytes) -> Paletted:
+    """Decode an .m8 of Heretic 2."""
     return _with_flags(data, "<36xI60xI60xI", flags_at=1028, value_at=1036, palette_at=260)
 
 
@@ -79,25 +76,19 @@ def _with_flags(
     flags, contents = struct.unpack_from("<II", data, flags_at)
     (value,) = struct.unpack_from("<i", data, value_at)
     palette = data[palette_at : palette_at + PALETTE_BYTES] if palette_at else None
-    next_frame = name_in(data[flags_at - _NAME_BYTES : flags_at])
+    next_frame = decode_name(data[flags_at - _WAL_NAME_BYTES : flags_at])
     return Paletted(indices, palette, (contents, flags, value), next_frame)
 
 
-# PCX images of 256 colours: Quake 2's skins, and the index maps of terrain.
-
-_HEADER = struct.Struct("<BxxB4H53xBH60x")
-_RUN = re.compile(rb"([\xc0-\xff])(.)", re.DOTALL)
-
-
 def read_pcx(data: bytes) -> Paletted:
-    maker, bits, left, top, right, bottom, planes, stride = _HEADER.unpack(
-        data[: _HEADER.size].ljust(_HEADER.size)
-    )
+    """Decode a 256-colour PCX, as used for Quake 2's skins and for terrain index maps."""
+    header = data[: _PCX_HEADER.size].ljust(_PCX_HEADER.size)
+    maker, bits, left, top, right, bottom, planes, stride = _PCX_HEADER.unpack(header)
     if (maker, bits, planes) != (0x0A, 8, 1):
         raise DamageError("is no PCX image of 256 colours")
     width, height = right - left + 1, bottom - top + 1
     check_image_size(min(width, stride), height)
-    pixels = _RUN.sub(lambda run: run[2] * (run[1][0] & 0x3F), data[_HEADER.size :])
+    pixels = _PCX_RUN.sub(lambda run: run[2] * (run[1][0] & 0x3F), data[_PCX_HEADER.size :])
     if len(pixels) < stride * height:
         raise DamageError("is cut short")
     rows = np.frombuffer(pixels, np.uint8, stride * height).reshape(height, stride)

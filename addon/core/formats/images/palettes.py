@@ -10,7 +10,7 @@ PALETTE_BYTES = 768
 WAD2_PALETTE_FILES = ("gfx/palette.lmp", "palette.lmp")
 WAL_PALETTE_FILES = ("pics/colormap.pcx", "colormap.pcx")
 
-# Hexen 2 shares Quake's formats, but its last colours are ordinary ones.
+# The CRC-32 of Hexen 2's palette. The game has Quake's formats, but no fullbright colours.
 _HEXEN2_CHECKSUM = 0x6ED24B67
 
 QUAKE_PALETTE = bytes.fromhex(
@@ -50,12 +50,12 @@ QUAKE_PALETTE = bytes.fromhex(
 
 
 def read_palette(data: bytes, name: str) -> bytes:
-    """The palette in a .lmp file, or the one that ends a .pcx image."""
+    """Read the palette of a .lmp file, or the one at the end of a .pcx image."""
     if len(data) < PALETTE_BYTES:
         raise DamageError("is too short to hold a palette")
     return data[-PALETTE_BYTES:] if name.endswith(".pcx") else data[:PALETTE_BYTES]
 
 
 def has_fullbrights(palette: bytes) -> bool:
-    """Whether the last colours of a WAD2 palette show whatever the light."""
+    """Tell whether the last colours of a WAD2 palette are fullbright."""
     return zlib.crc32(palette) != _HEXEN2_CHECKSUM

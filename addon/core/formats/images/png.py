@@ -1,4 +1,4 @@
-"""PNG: its size and completeness are read, and paletted or true-colour ones are written."""
+"""Reads PNG headers, and writes paletted and RGB PNG files."""
 
 import struct
 import zlib
@@ -12,12 +12,11 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 def png_size(data: bytes) -> tuple[int, int]:
-    width, height = struct.unpack_from(">II", data, 16)
-    return width, height
+    return struct.unpack_from(">II", data, 16)
 
 
 def png_has_alpha(data: bytes) -> bool:
-    """By its colour type, or by a chunk that names the clear colours."""
+    """Tell whether a PNG has an alpha channel, or a tRNS chunk of transparent colours."""
     return bool(data[25] & 4) or b"tRNS" in data[: data.find(b"IDAT")]
 
 
@@ -25,16 +24,19 @@ def is_png_whole(data: bytes) -> bool:
     offset, kind = len(PNG_SIGNATURE), b""
     while kind != b"IEND" and offset + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, offset)
-        offset += length + 12  # With its length, its kind and its checksum.
+        offset += length + 12  # A chunk's length, type and checksum take 12 bytes.
     return kind == b"IEND"
 
 
 def image_of_indices(
     name: str, indices: Indices, palette: bytes, *, holes: bool, ramp: bool = False
 ) -> Image:
-    """A paletted PNG, which Blender packs as it is. With `ramp`, an index is also an alpha."""
+    """Make a paletted PNG. With `ramp`, each pixel's index is also its alpha.
+
+    Blender cannot write it: this runs without Blender, and a stored digest depends on the header.
+    """
     height, width = indices.shape
-    rows = np.zeros((height, width + 1), dtype=np.uint8)  # Each starts with its filter: none.
+    rows = np.zeros((height, width + 1), dtype=np.uint8)  # Each row starts with filter type 0.
     rows[:, 1:] = indices
     header = [(b"IHDR", struct.pack(">IIBBxxx", width, height, 8, 3)), (b"PLTE", palette)]
     if holes or ramp:
@@ -44,14 +46,17 @@ def image_of_indices(
     # The digest is stored in .blend files, so it must not depend on how this zlib compresses.
     content = image_digest(head + pixels)
     colours = np.frombuffer(palette, dtype=np.uint8).reshape(-1, 3) / 255
-    shares = np.bincount(indices.ravel(), minlength=len(colours)) / indices.size
-    red, green, blue = (shares @ colours**GAMMA).tolist()
+    fractions = np.bincount(indices.ravel(), minlength=len(colours)) / indices.size
+    red, green, blue = (fractions @ colours**GAMMA).tolist()
     png = PNG_SIGNATURE + head + body
     return Image(content, f"{name}.png", (width, height), png, True, (red, green, blue))
 
 
 def png_of_colours(pixels: Indices) -> bytes:
-    """From (height, width, 3) bytes, top row first."""
+    """Encode (height, width, 3) bytes, top row first, as a PNG.
+
+    Blender's own writer took five times as long on a smooth 2048 x 2048 image, like a light map.
+    """
     height, width = pixels.shape[:2]
     rows = np.zeros((height, 3 * width + 1), dtype=np.uint8)
     rows[:, 1:] = pixels.reshape(height, -1)

@@ -1,4 +1,8 @@
-"""Targa: its size, completeness and pixels. It has no signature, so it is tried last."""
+"""Reads TGA headers, and the index maps that give each part of a terrain its layer.
+
+Blender decodes every TGA texture. Only index maps are decoded here, because they choose a terrain's
+shaders, which `brushwork check` needs to know without Blender.
+"""
 
 import struct
 
@@ -31,8 +35,8 @@ def is_tga_whole(data: bytes) -> bool:
     return data.endswith(_FOOTER) or _has_all_packets(data, start, pixels, depth)
 
 
-def tga_pixels(data: bytes) -> Indices:
-    """(height, width, channels), top row first: grey, or red, green and blue."""
+def _tga_pixels(data: bytes) -> Indices:
+    """Decode to (height, width, channels), top row first. The channels are grey, or RGB."""
     id_size, has_map, kind, _, _, width, height, bits = _HEADER.unpack_from(data)
     if has_map or kind not in _PLAIN_TYPES + _RUN_LENGTH_TYPES or bits not in (8, 24, 32):
         raise DamageError("is no grey or true-colour TGA image")
@@ -49,7 +53,7 @@ def tga_pixels(data: bytes) -> Indices:
 
 
 def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
-    """A packet's first byte counts its pixels. With its top bit, one pixel stands for them all."""
+    """Walk the run-length packets. A packet whose top bit is set repeats one pixel."""
     counts = [*range(1, 129)] * 2
     sizes = [1 + depth * count for count in counts[:128]] + [1 + depth] * 128
     end = len(data)
@@ -60,14 +64,11 @@ def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
     return pixels <= 0 and offset <= end
 
 
-# The small images that say which layer each part of a terrain has. Their pixels are read here.
-
-
 def read_index_map(data: bytes, name: str, layers: int) -> Ints:
-    """(height, width), top row first. A PCX has the layers' numbers, and a TGA has them as red."""
+    """Return (height, width) layers, top row first: a PCX's indices, or a TGA's scaled red."""
     try:
         if name.endswith(".pcx"):
             return np.minimum(read_pcx(data).indices.astype(np.int64), layers - 1)
-        return tga_pixels(data)[..., 0].astype(np.int64) * layers // 256
+        return _tga_pixels(data)[..., 0].astype(np.int64) * layers // 256
     except (struct.error, ValueError, IndexError) as error:
         raise DamageError("is cut short") from error

@@ -1,1 +1,1 @@
-"""The text of a .map file, turned into records that each know their line."""
+"""Parses .map text into records that know their lines, and writes changes back into that text."""

@@ -1,4 +1,4 @@
-"""The text of a map's parts, plain enough for the strictest reader."""
+"""Formats a map's entities, brushes and patches as text that the strictest compiler accepts."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from ...arrays import Floats
 from .lexer import MARKERS, NAME, SIDE_PARTS
 from .records import FaceFormat, Pair
 
-NO_TEXTURE = "__TB_empty"  # As TrenchBroom calls it.
+NO_TEXTURE = "__TB_empty"  # TrenchBroom's name for a face with no texture.
 _DECIMALS = 12
 
 
@@ -18,7 +18,7 @@ class Dialect(NamedTuple):
     """How new sides are written."""
 
     face_format: FaceFormat
-    extras: str = ""  # What follows the projection.
+    extras: str = ""  # Written after each side's projection, such as Quake 2's "0 0 0".
     version: int | None = None
 
 
@@ -30,7 +30,7 @@ class SideText(NamedTuple):
 
 
 def number(value: float) -> str:
-    """With no exponent, and no -0."""
+    """Format a number with no exponent, and never as -0."""
     return np.format_float_positional(round(float(value), _DECIMALS) + 0.0, _DECIMALS, trim="-")
 
 
@@ -39,24 +39,24 @@ def numbers(values: Iterable[float]) -> str:
 
 
 def shortest(value: float, tolerance: float) -> float:
-    """The number with the fewest decimals that is within `tolerance`."""
+    """Round a value to the fewest decimals that keep it within `tolerance`."""
     near = (round(value, decimals) for decimals in range(_DECIMALS))
     return next((each for each in near if abs(each - value) <= tolerance), value)
 
 
 def plain_text(text: str) -> str:
-    """What can stand between quotes. To most compilers even an escaped quote is the end."""
+    """Make text safe between quotes. Most compilers end a string even at an escaped quote."""
     text = re.sub(r"\r\n?|\n", r"\\n", re.sub(r'\\*"', "'", text))
     return re.sub(r"[\x00-\x1f]", " ", text)
 
 
 def plain_key(key: str) -> str:
-    """A backslash at its end would escape its quote."""
+    """Make a key safe between quotes. A trailing backslash would escape the closing one."""
     return plain_text(key).rstrip("\\")
 
 
 def plain_name(name: str) -> str:
-    """A texture's name that needs no quotes."""
+    """Change a texture's name so that it can be written without quotes."""
     name = re.sub(r'[\s\x00-\x1f\ufeff";]|/(?=[/*])|^[#$(\[}]', "_", name.strip())
     return name if name not in ("", "{") else NO_TEXTURE
 
@@ -88,7 +88,7 @@ def brush_text(sides: Sequence[SideText], dialect: Dialect) -> str:
 
 
 def patch_text(points: Floats, texture: str, dialect: Dialect) -> str:
-    """From (m, n, 5) control points."""
+    """Format a patchDef2 from (m, n, 5) control points."""
     rows = ["( " + " ".join(f"( {numbers(point)} )" for point in row) + " )" for row in points]
     head = [name_text(texture, dialect.face_format), f"( {numbers(points.shape[:2])} 0 0 0 )"]
     return "\n".join(["{", "patchDef2", "{", *head, "(", *rows, ")", "}", "}"])

@@ -1,4 +1,8 @@
-"""A cursor in a map's text. The caller says what to read next, since tokens need context."""
+"""Tokenizes a map. The parser asks for the token that it expects, since tokens need context.
+
+A *shape* is a row of tokens, such as `( n n n )`, in which `n` is any number and other tokens are
+literal. `sides.py` and `side_table.py` both build their patterns from the shapes given here.
+"""
 
 import math
 import re
@@ -8,20 +12,17 @@ from ...problems import Problem, ProblemKind
 from ..text import readable
 from .records import FaceFormat
 
-# The words and shapes of the format. Both ways of reading a side are derived from these. A shape is
-# a row of tokens in which `n` is a number and anything else stands for itself.
-
-# Compilers take every control character for a space. Pasted text brings the other two.
+# Compilers treat control characters as spaces. No-break spaces and BOMs come with pasted text.
 SPACES = r"\x00-\x20\xa0\ufeff"
-COMMENT = r"//[^\n]*+|/\*[\s\S]*?(?:\*/|\Z)|[;#][^\n]*+"
-GAP = rf"(?:[{SPACES}]++|{COMMENT})*+"
+_COMMENT = r"//[^\n]*+|/\*[\s\S]*?(?:\*/|\Z)|[;#][^\n]*+"
+GAP = rf"(?:[{SPACES}]++|{_COMMENT})*+"
 END_OF_WORD = rf'(?=[{SPACES}(){{}}\[\]";]|//|/\*|\Z)'
 
 DECIMAL = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
-# How C libraries print a number that is none: 1.#QNAN, -1.#IND00, -nan(ind), inf.
-NOT_A_NUMBER = r"[-+]?(?i:1\.\#[a-z]+[0-9]*|nan(?:\([a-z]*\))?|inf(?:inity)?)"
-NUMBER = rf"(?:{DECIMAL}|{NOT_A_NUMBER}){END_OF_WORD}"
-# As an editor writes one under a German or a French Windows. C's `atof` stops at the comma.
+# How C libraries print NaN and infinity: 1.#QNAN, -1.#IND00, -nan(ind), inf.
+_NOT_A_NUMBER = r"[-+]?(?i:1\.\#[a-z]+[0-9]*|nan(?:\([a-z]*\))?|inf(?:inity)?)"
+NUMBER = rf"(?:{DECIMAL}|{_NOT_A_NUMBER}){END_OF_WORD}"
+# Editors write decimal commas on German or French Windows. C's `atof` stops at the comma.
 COMMA_NUMBER = rf"([-+]?+[0-9]++),[0-9]++(?:[eE][-+]?+[0-9]++)?+{END_OF_WORD}"
 
 POINTS = "( n n n ) ( n n n ) ( n n n )"
@@ -31,7 +32,7 @@ AXES = "[ n n n n ] [ n n n n ] n n n"
 OFFSETS = "n n n n n"
 NAME = "name"
 
-# A side is these three parts, then any extra numbers or words, then any marker.
+# A side is written as these three parts, then any extra numbers or words, then any QuArK marker.
 SIDE_PARTS = {
     FaceFormat.STANDARD: (POINTS, NAME, OFFSETS),
     FaceFormat.VALVE: (POINTS, NAME, AXES),
@@ -44,25 +45,22 @@ MARKERS = {FaceFormat.QUARK_TX1: "TX1", FaceFormat.QUARK_TX2: "TX2"}
 
 
 def rest_of_name(follower: str) -> str:
-    """The regular expression for more words on the line, up to what `follower` matches."""
+    """Return a pattern for the rest of a texture name that has spaces, up to `follower`."""
     return rf'(?:[ \t]++(?![;#]|/[/*])[^{SPACES}{{}}\[\]"]++){{1,8}}?(?=[ \t]*+{follower})'
 
 
-def token_pattern(token: str) -> str:
-    """The regular expression for one token of a shape. It captures a number."""
-    return f"({NUMBER})" if token == "n" else "\\" + token
-
-
 def shape_pattern(shape: str) -> str:
-    """The regular expression for a shape, however it is spaced and commented."""
-    return "".join(GAP + token_pattern(token) for token in shape.split())
+    """Return a pattern for a shape with any spacing and comments. It captures the numbers."""
+    return "".join(
+        GAP + (f"({NUMBER})" if token == "n" else "\\" + token) for token in shape.split()
+    )
 
 
-_GAP = re.compile(rf"(?:[{SPACES}]++|{COMMENT})++")
+_GAP = re.compile(rf"(?:[{SPACES}]++|{_COMMENT})++")
 _WORD = re.compile(rf'[^{SPACES}(){{}}\[\]"]+|[\s\S]?')
 _NUMBER = re.compile(rf"{GAP}({NUMBER})")
 _COMMA_NUMBER = re.compile(GAP + COMMA_NUMBER)
-# Up to the end of the line or a brace of its own; `{grate` is a name, not a brace.
+# Matches up to the end of the line or a lone brace; `{grate` is a name, not a brace.
 _REST_OF_LINE = re.compile(
     rf'[\s\S](?:"[^"\n]*"|//[^\n]*|[^\n{{}}]|[{{}}](?=[^{SPACES}{{}}("/]))*+'
 )
@@ -70,12 +68,12 @@ _REST_OF_LINE = re.compile(
 _QUOTED_NAME = re.compile(r'"((?:[^"\\\n]|\\"(?![ \t])|\\\\|\\)*+)"')
 # A bare name runs to the next space, unless Valve's axes or a patch's size touch it.
 _BARE_NAME = re.compile(rf"[^{SPACES}]+?(?=[{SPACES}]|\Z|[\[(](?:[ \t]*{NUMBER}){{4}})")
-# A name may start with `#`, so before one that starts a comment only if it stands alone.
-_GAP_BEFORE_NAME = re.compile(rf"(?:[{SPACES}]++|(?!#[^{SPACES}])(?:{COMMENT}))*+")
+# A texture name may start with `#`, so here `#` opens a comment only if a space follows it.
+_GAP_BEFORE_NAME = re.compile(rf"(?:[{SPACES}]++|(?!#[^{SPACES}])(?:{_COMMENT}))*+")
 
 
 class MapSyntaxError(Exception):
-    """The text at the cursor is not what the grammar wants there."""
+    """The text at the cursor is not what the grammar expects."""
 
 
 @cache
@@ -96,11 +94,11 @@ class Lexer:
         self.problems: list[Problem] = []
         self._counted = 0
         self._line = 1
-        self._gap = (0, 0)  # The last that `peek` stepped over.
+        self._gap = (0, 0)  # The span of the blanks and comments that `peek` last skipped.
 
     @property
     def line(self) -> int:
-        """The line of the cursor, from 1."""
+        """The cursor's line number, counted from 1."""
         if self.position >= self._counted:
             self._line += self.text.count("\n", self._counted, self.position)
         else:
@@ -110,7 +108,7 @@ class Lexer:
 
     @property
     def end_of_last(self) -> int:
-        """Where the last token ends, although `peek` may since have stepped over a gap."""
+        """The offset at which the last token ends, even if `peek` has since skipped blanks."""
         return self._gap[0] if self.position == self._gap[1] else self.position
 
     def report(
@@ -119,7 +117,7 @@ class Lexer:
         self.problems.append(Problem(line or self.line, message, kind=kind))
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Step over `pattern`, if that is what stands at the cursor."""
+        """Match `pattern` at the cursor, and move past it if it matches."""
         match = pattern.match(self.text, self.position)
         if match:
             self.position = match.end()
@@ -133,18 +131,18 @@ class Lexer:
         return pattern.match(self.text, self.position) is not None
 
     def peek(self) -> str:
-        """Step over spaces and comments, and give the next character: none at the end."""
+        """Skip spaces and comments, and return the next character, or "" at the end."""
         if gap := _GAP.match(self.text, self.position):
             self._gap = gap.span()
             self.position = gap.end()
         return self.text[self.position : self.position + 1]
 
     def step(self) -> None:
-        """Step over the character that `peek` gave."""
+        """Move past the character that `peek` returned."""
         self.position += 1
 
     def skip_line(self) -> str:
-        """Step over the rest of the line, short of any brace, and give its start for a message."""
+        """Skip to the end of the line or the next brace. Return an excerpt for a message."""
         match = self.take(_REST_OF_LINE)
         return self.text_of(match).strip()[:40] if match else ""
 
@@ -158,7 +156,7 @@ class Lexer:
         return None if match is None else [to_float(word) for word in match.groups()]
 
     def shape(self, shape: str) -> list[float]:
-        """The numbers of a shape that has to come next."""
+        """Read a shape and return its numbers, or raise `MapSyntaxError`."""
         numbers = self.try_shape(shape)
         if numbers is not None:
             return numbers
@@ -175,7 +173,7 @@ class Lexer:
         return numbers
 
     def numbers(self) -> list[float]:
-        """As many numbers as come next."""
+        """Read numbers until another kind of token comes."""
         numbers = []
         while match := self.take(_NUMBER):
             numbers.append(to_float(match[1]))
@@ -185,7 +183,7 @@ class Lexer:
         self.take(_GAP_BEFORE_NAME)
 
     def name(self, spaced: re.Pattern[str]) -> str:
-        """A texture's name, quoted or bare. `spaced` matches the rest of one that has spaces."""
+        """Read a quoted or bare texture name. `spaced` matches the rest of a name with spaces."""
         self.skip_to_name()
         if match := self.take(_QUOTED_NAME):
             return re.sub(r'\\(["\\])', r"\1", self.text_of(match, 1))

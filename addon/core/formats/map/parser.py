@@ -1,4 +1,4 @@
-"""Entities, and the brushes and patches in them. Whatever is broken costs only itself."""
+"""Parses a map's entities, pairs, brushes and patches. Broken ones are reported and skipped."""
 
 import re
 from dataclasses import fields, replace
@@ -13,9 +13,7 @@ from .records import Brushes, Entity, MapFile, Pair, Patch, Spans
 from .side_table import KnownSides, SideTable
 from .sides import read_side, skip_to_next_side
 
-# Reads an entity's `"key" "value"` pairs.
-
-# After `\"`, these show that it closed a Windows path and is no escaped quote: the end of the
+# A `\"` ends a Windows path, and is not an escaped quote, if one of these follows: the end of the
 # line or of the entity, a comment, the next brush, or the next pair.
 _AFTER_VALUE = r'[ \t]*+(?:[\n}]|\Z|/[/*]|\{\s*+[(bp])|[ \t]++"[^"\n]*+"[ \t]*+"'
 _ESCAPED_TEXT = rf'(?:[^"\\]++|\\\\|\\"(?!{_AFTER_VALUE})|\\)*+'
@@ -27,13 +25,37 @@ _BARE_VALUE = re.compile(rf'[ \t]++(?![;#]|/[/*])([^{SPACES}"{{}}](?:(?!//)[^\n"
 _UNCLOSED_VALUE = re.compile(r'"([^\n]*+)')
 _END_OF_WORD = re.compile(END_OF_WORD)
 _PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*+\n')
-# Nearly every pair is like this, and needs none of the care below.
+# The fast path for nearly every pair: no backslash, line break or stray byte in either string.
 _PLAIN_STRING = r'"([^"\\\n\udc80-\udcff]*+)"'
 _PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
 
+# The most control points in each direction. Quake 3's editors stop at 31, and Doom 3's at 99.
+_MAX_PATCH_SIZE = 255
+# The most segments per Bezier piece, in each direction.
+MAX_SUBDIVISIONS = 64
 
-def read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
-    """The pair at the cursor, exactly as written. Reports and steps over a broken one."""
+# Medal of Honor adds words to a patch's header.
+_REST_OF_HEADER = re.compile(r"[^(){}]*")
+_SPACED_NAME = re.compile(r"(?![ \t]*+\()" + rest_of_name(r"\n\s*+\("))
+
+_VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DECIMAL})")
+_EDITOR_GAME = re.compile(r"^\ufeff?[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_KEYWORD = re.compile(rf"([A-Za-z]\w*+){GAP}\{{")
+_PRIMITIVE_START = re.compile(rf"\{{{GAP}(?:\(|[A-Za-z]\w*+{GAP}\{{)")
+_NEXT_BRUSH = re.compile(rf"{GAP}(\{{)[ \t\n]*+(?=\()")
+_ENTITY_START = re.compile(rf'\{{{GAP}"')
+_BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
+
+_BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
+_PATCH_KEYWORDS = ("patchdef2", "patchdef3", "patchdefws", "patchdef2ws", "patchdef3ws")
+# Four NULs mark an interrupted save. One or two are only some tools' string terminator.
+_UNWRITTEN = "\0" * 4
+# The temporary entity index of brushes and patches that stand outside any entity.
+_LOOSE = -1
+
+
+def _read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
+    """Read the pair at the cursor as it is written. A broken pair is reported."""
     line = lexer.line
     match = lexer.take(_KEY)
     if match is None:
@@ -48,8 +70,8 @@ def read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
 
     start = lexer.position
     value = lexer.take(_VALUE if has_escapes else _VALUE_WITHOUT_ESCAPES)
-    # A value may hold line breaks. But if a word touches its last quote, that quote opens the
-    # next key, and this value's own is missing.
+    # A value may hold line breaks. But if a word touches its closing quote, that quote really opens
+    # the next key, and the value was never closed.
     if value and ("\n" not in value[1] or lexer.sees(_END_OF_WORD)):
         return key, lexer.text_of(value, 1)
     lexer.position = start
@@ -58,27 +80,15 @@ def read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
     return key, lexer.text_of(value, 1) if value else ""
 
 
-# Reads the body of a `patchDef2`, a `patchDef3` or one of their `WS` kin.
-
-# Control points each way. Quake 3's editors stop at 31, and Doom 3's at 99.
-MAX_PATCH_SIZE = 255
-# Segments to a piece, each way.
-MAX_SUBDIVISIONS = 64
-
-# Medal of Honor adds words to the header.
-_REST_OF_HEADER = re.compile(r"[^(){}]*")
-_SPACED_NAME = re.compile(r"(?![ \t]*+\()" + rest_of_name(r"\n\s*+\("))
-
-
-def read_patch(lexer: Lexer, keyword: str) -> tuple[str, Floats, tuple[int, int] | None]:
-    """The texture, the (m, n, 5) control points and, if the patch fixes them, its subdivisions."""
+def _read_patch(lexer: Lexer, keyword: str) -> tuple[str, Floats, tuple[int, int] | None]:
+    """Read a patch's texture, its (m, n, 5) control points and any fixed subdivisions."""
     texture = lexer.name(_SPACED_NAME)
     is_fixed, has_colours = "3" in keyword, keyword.endswith("ws")
     header = lexer.shape("( n n n n" if is_fixed else "( n n")
-    if not all(3 <= size <= MAX_PATCH_SIZE and size % 2 == 1 for size in header[:2]):
+    if not all(3 <= size <= _MAX_PATCH_SIZE and size % 2 == 1 for size in header[:2]):
         raise MapSyntaxError(
             f"its size is {header[0]:g} x {header[1]:g}, "
-            f"but each must be odd and from 3 to {MAX_PATCH_SIZE}"
+            f"but each must be odd and from 3 to {_MAX_PATCH_SIZE}"
         )
     if not all(count <= MAX_SUBDIVISIONS for count in header[2:]):
         raise MapSyntaxError(f"it asks for more than {MAX_SUBDIVISIONS} subdivisions")
@@ -106,24 +116,8 @@ def _control_point(lexer: Lexer, *, has_colours: bool) -> list[float]:
     return point
 
 
-_VERSION = re.compile(rf"{GAP}(?i:version){GAP}([0-9]{{1,9}})(?:\.[0-9]*)?(?!{DECIMAL})")
-_EDITOR_GAME = re.compile(r"^\ufeff?[ \t]*//[ \t]*Game:[ \t]*(.*?)[ \t]*$", re.MULTILINE)
-_KEYWORD = re.compile(rf"([A-Za-z]\w*+){GAP}\{{")
-_PRIMITIVE_START = re.compile(rf"\{{{GAP}(?:\(|[A-Za-z]\w*+{GAP}\{{)")
-_NEXT_BRUSH = re.compile(rf"{GAP}(\{{)[ \t\n]*+(?=\()")
-_ENTITY_START = re.compile(rf'\{{{GAP}"')
-_BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
-
-_BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
-_PATCH_KEYWORDS = ("patchdef2", "patchdef3", "patchdefws", "patchdef2ws", "patchdef3ws")
-# Some tools end a file with one NUL or two, as they would a string.
-_UNWRITTEN = "\0" * 4
-# The entity of primitives that stand outside any, until it is known how many there are.
-_LOOSE = -1
-
-
 def parse_map(data: bytes, known: KnownSides | None = None) -> MapFile:
-    """Read a map in any dialect, or in several."""
+    """Parse a map in any dialect, or in a mix of dialects."""
     return _Parser(decode_exactly(data), known or KnownSides()).parse()
 
 
@@ -136,7 +130,7 @@ class _Parser:
         self._brushes: list[tuple[int, int]] = []  # (entity, line)
         self._sides = SideTable(known)
         self._patches: list[tuple[int, int, str, Floats, tuple[int, int] | None]] = []
-        # Starts and ends in the text, by the field of `Spans` that they are for.
+        # Start and end offsets in the text, by the name of their field in `Spans`.
         self._spans: dict[str, list[int]] = {each.name: [] for each in fields(Spans)}
         self._first_loose_line = 0
         self._is_cut_short = False
@@ -187,13 +181,13 @@ class _Parser:
         while plain := lexer.take(_PLAIN_PAIR):
             pairs.append((plain[2], plain[3]))
             spans += plain.span(1)
-        if not pairs and (pair := read_pair(lexer, has_escapes=self._version is None)):
+        if not pairs and (pair := _read_pair(lexer, has_escapes=self._version is None)):
             pairs.append(pair)
             spans += start, lexer.end_of_last
         return pairs
 
     def _brushes_in_a_row(self, entity: int) -> None:
-        """As `_primitive` for each, in fewer steps: these are nearly all of a map."""
+        """Read a run of ordinary brushes. This is the fast path of `_primitive`."""
         lexer, spans = self._lexer, self._spans["brushes"]
         while opening := _NEXT_BRUSH.match(lexer.text, lexer.position):
             lexer.position = start = opening.start(1)
@@ -247,9 +241,11 @@ class _Parser:
                     if side := read_side(lexer):
                         self._sides.add(side, index, side_line, (start, lexer.end_of_last))
             elif next_up == '"':
-                read_pair(lexer, has_escapes=False)  # An editor's own data.
+                _read_pair(
+                    lexer, has_escapes=False
+                )  # Some editors keep their own pairs in a brush.
             elif not next_up:
-                # The sides so far may close a larger solid than was meant, so none is kept.
+                # Drop the brush: the sides read so far may enclose a larger solid than was meant.
                 self._report_end("brush", line)
                 return
             elif next_up == "{":
@@ -264,14 +260,14 @@ class _Parser:
 
     def _patch(self, entity: int, line: int, keyword: str) -> None:
         try:
-            self._patches.append((entity, line, *read_patch(self._lexer, keyword)))
+            self._patches.append((entity, line, *_read_patch(self._lexer, keyword)))
         except MapSyntaxError as error:
             if self._lexer.peek():
                 self._lexer.report(f"patch skipped: {error}")
         self._skip_block(line)
 
     def _skip_block(self, line: int) -> None:
-        """Step past the `}` that closes the block which the cursor is in."""
+        """Move past the `}` that closes the block around the cursor."""
         depth = 1
         while depth:
             self._lexer.peek()
@@ -297,10 +293,10 @@ class _Parser:
             )
 
     def _report_unwritten(self) -> None:
-        """A file gets its length before its content, and a save that stops leaves NULs there."""
+        """Report a run of NULs, which an interrupted save leaves in place of the text."""
         text = self._lexer.text
         start = text.find(_UNWRITTEN)
-        # DOS fills a file's last record with them, after a Ctrl-Z.
+        # DOS pads a complete file with NULs, after a Ctrl-Z.
         if start >= 0 and text[start - 1] != "\x1a" and not self._is_cut_short:
             self._is_cut_short = True
             message = "the file is only half written: NUL bytes stand here in place of its text"
@@ -320,7 +316,7 @@ class _Parser:
         owners, lines = np.array(self._brushes, dtype=np.int64).reshape(-1, 2).T
         sides, names, side_spans = self._sides.finish(len(self._brushes))
 
-        # Every game ignores a name's case, so its first spelling stands for all.
+        # Games ignore the case of texture names, so the first spelling is used for all.
         textures: dict[str, tuple[int, str]] = {}
 
         def number(name: str) -> int:

@@ -1,4 +1,4 @@
-"""Opens a .map file, or says in one sentence what it is instead."""
+"""Opens a .map file. If the file is something else, the error says what it seems to be."""
 
 import re
 from pathlib import Path
@@ -8,12 +8,12 @@ from .parser import parse_map
 from .records import MapFile
 from .side_table import KnownSides
 
-# The largest released maps are a tenth of this.
+# The largest released maps are a tenth of this size.
 MAX_FILE_MEGABYTES = 256
 
 _HEAD_BYTES = 2048
 _LEAD = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\n]*+)*+"
-# Other things that are called .map, or are picked by mistake: how each starts, and what it is.
+# Other files that are named .map or get picked by mistake: a pattern for the start, and a name.
 _OTHER_FORMATS = (
     (
         rb"\xff\xfe|\xfe\xff|(?:[\t-~]\x00){8}|(?:\x00[\t-~]){8}",
@@ -40,14 +40,14 @@ _OTHER_FORMATS = (
 
 
 def read_map(path: Path, known: KnownSides | None = None) -> MapFile:
-    """Raises `BrushworkError` if the file is no map, and `OSError` if it cannot be read."""
+    """Read a map file. Raise `BrushworkError` if it is not a map, or `OSError` if unreadable."""
     if path.stat().st_size > MAX_FILE_MEGABYTES << 20:
         raise BrushworkError(f"{path.name} is larger than the limit of {MAX_FILE_MEGABYTES} MB")
     return map_of(path.read_bytes(), path.name, known)
 
 
 def map_of(data: bytes, name: str, known: KnownSides | None = None) -> MapFile:
-    """Raises `BrushworkError` if the content of the file `name` is no map."""
+    """Parse the content of the file `name`. Raise `BrushworkError` if it is not a map."""
     for start, what in _OTHER_FORMATS:
         if re.match(start, data[:_HEAD_BYTES]):
             raise BrushworkError(f"{name} seems to be {what}")

@@ -17,7 +17,7 @@ Pairs = tuple[Pair, ...]
 @dataclass(frozen=True, slots=True, eq=False)
 class Entity:
     line: int
-    pairs: Pairs  # Complete and in order, repeated keys too.
+    pairs: Pairs  # In file order, including repeated keys.
     classname: str = field(init=False, repr=False)  # In lower case.
     _values: dict[str, str] = field(init=False, repr=False)
 
@@ -27,12 +27,12 @@ class Entity:
         object.__setattr__(self, "classname", values.get("classname", "").lower())
 
     def get(self, key: str, default: str = "") -> str:
-        """The last value of a lower-case `key`, whatever its case and blanks in the file."""
+        """Return the last value of the lower-case `key`, ignoring case and blanks in the file."""
         return self._values.get(key, default)
 
     @property
     def given_name(self) -> str:
-        """The name that its author gave it, under any dialect's key for that; or nothing."""
+        """The entity's `targetname`, or Doom 3's `name`, or ""."""
         return self.get("targetname") or self.get("name")
 
 
@@ -47,19 +47,19 @@ class FaceFormat(IntEnum):
     BRUSH_DEF3 = 5
 
 
-# In `Sides.extras`: the side ends in words, as SiN's do.
+# The value of `Sides.extras` for a side that ends in flag words, as in SiN.
 WORDS = -1
 
 
 @dataclass(frozen=True, slots=True)
 class Sides:
-    """A row for each side of each brush, in the order of the file."""
+    """Arrays with a row for each side of each brush, in file order."""
 
     brushes: Ints
     lines: Ints
     formats: Ints
-    planes: Floats  # (n, 9) three points; for BRUSH_DEF3, a b c e and then zeros.
-    projections: Floats  # (n, 11) the numbers as written, and then zeros.
+    planes: Floats  # (n, 9) three points; for BRUSH_DEF3, the plane's four numbers and then zeros.
+    projections: Floats  # (n, 11) the texture alignment's numbers as written, padded with zeros.
     textures: Ints  # Indices into `MapFile.textures`.
     flags: Ints  # (n, 3) contents, surface flags and value.
     has_flags: Bools
@@ -68,7 +68,7 @@ class Sides:
 
 @dataclass(frozen=True, slots=True)
 class Brushes:
-    """A row for each brush, whether or not it turns out to be a solid."""
+    """Arrays with a row for each brush, including those that enclose no solid."""
 
     entities: Ints
     lines: Ints
@@ -80,19 +80,19 @@ class Patch:
     line: int
     texture: int
     points: Floats  # (m, n, 5) x y z s t.
-    subdivisions: tuple[int, int] | None  # The segments per piece that a patchDef3 fixes.
+    subdivisions: tuple[int, int] | None  # The segments per Bezier piece, if a patchDef3 sets them.
 
 
 @dataclass(frozen=True, slots=True)
 class Spans:
-    """Where each record stands in the file's bytes, as rows of (start, end).
+    """Where each record is in `MapFile.text`, as rows of (start, end) offsets.
 
-    A writer can put other bytes in one's place and leave the rest. No span begins or ends with
-    a blank or a comment, but for QuArK's marker, and those of blocks include their braces.
+    A writer can replace one span and leave the rest of the file alone. No span begins or ends with
+    a blank or a comment, except for QuArK's marker. The span of a block includes its braces.
     """
 
-    entities: Ints  # One that was made up for loose brushes has empty spans, at the end.
-    pairs: Ints  # Those of every entity, end to end.
+    entities: Ints  # The entity that is made up for loose brushes gets an empty span at the end.
+    pairs: Ints  # The pairs of all entities, in file order.
     brushes: Ints
     sides: Ints
     patches: Ints
@@ -110,10 +110,10 @@ class MapFile:
     sides: Sides
     patches: tuple[Patch, ...]
     spans: Spans
-    textures: tuple[str, ...]  # The names as written, in order of first use.
-    version: int | None  # Doom 3's and Quake 4's header.
+    textures: tuple[str, ...]  # Texture names as written, in order of first use.
+    version: int | None  # From the `Version` header of Doom 3 and Quake 4.
     editor_game: str  # TrenchBroom's `// Game:` comment.
-    # Brushes or patches stood outside any entity, and the last entity was made up for them.
+    # True if brushes or patches stood outside any entity. The last entity is made up to hold them.
     is_clipboard: bool
     is_cut_short: bool
     problems: tuple[Problem, ...]
@@ -124,23 +124,20 @@ class MapFile:
 
     @property
     def primitive_entities(self) -> Ints:
-        """The entity of each brush, and then of each patch."""
-        return np.append(
-            self.brushes.entities, np.array([p.entity for p in self.patches], np.int64)
-        )
+        """The entity index of each brush, and then of each patch."""
+        of_patches = np.array([patch.entity for patch in self.patches], np.int64)
+        return np.append(self.brushes.entities, of_patches)
 
     def entities_with_geometry(self) -> set[int]:
-        """The index of each entity that has brushes or patches."""
+        """Return the indices of the entities that have brushes or patches."""
         return set(self.primitive_entities.tolist())
 
     def checksums(self) -> dict[Entity, int]:
-        """Of each entity's text."""
-        texts = (
-            encode_exactly(self.text[start:end]) for start, end in self.spans.entities.tolist()
-        )
-        return dict(zip(self.entities, map(zlib.crc32, texts), strict=True))
+        """Return the CRC-32 of each entity's bytes in the file, which .blend files store."""
+        spans = zip(self.entities, self.spans.entities.tolist(), strict=True)
+        return {each: zlib.crc32(encode_exactly(self.text[a:b])) for each, (a, b) in spans}
 
     @property
     def worldspawn(self) -> Entity:
-        """The entity with the map's settings. A map that has none gets one with no keys."""
+        """The map's worldspawn entity, or an entity with no keys if there is none."""
         return next((e for e in self.entities if e.classname == "worldspawn"), Entity(0, ()))

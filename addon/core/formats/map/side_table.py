@@ -1,8 +1,9 @@
 """Gathers the sides of a whole map into arrays.
 
-Editors write thousands of sides alike: one to a line, with single spaces. After a side has been
-read the general way, the lines that repeat its layout are only matched, and NumPy converts them
-all at the end. Their pattern is a narrowing of the general one, so the result is the same.
+Editors write thousands of sides in one layout: one to a line, with single spaces. After one side
+has been read by `read_side`, each *run* of lines in its layout is only matched by a pattern, and
+NumPy converts all runs at the end. That pattern accepts a subset of the grammar, so the result is
+the same.
 """
 
 import re
@@ -20,12 +21,12 @@ from .lexer import MARKERS, NAME, SIDE_PARTS, Lexer
 from .records import WORDS, FaceFormat, Sides
 from .sides import Side
 
-# Printable ASCII that needs no thought: no escape, no bracket, and nothing like a comment.
+# A texture name in printable ASCII, with no escape, no bracket and nothing like a comment.
 _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
 _PLAIN_NUMBER = r"-?+[0-9]++\.?+[0-9]*+(?:[eE][-+]?+[0-9]++|)"
-_LONGEST_RUN = 1 << 16  # Of those that are looked for among the known ones.
+_LONGEST_RUN = 1 << 16  # In characters. Longer runs are not looked up in `KnownSides`.
 _MOST_EXTRAS = 6
-_LINES_PER_CALL = 1 << 14  # No other thread runs while NumPy reads text.
+_LINES_PER_CALL = 1 << 14  # Small batches, because NumPy blocks other threads while it parses.
 _READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
 
 _PLANE, _PROJECTION, _FLAGS, _COLUMNS = 0, 9, 20, 23
@@ -35,10 +36,10 @@ _PLANE, _PROJECTION, _FLAGS, _COLUMNS = 0, 9, 20, 23
 class _Layout:
     face_format: FaceFormat
     extras: int
-    lines: re.Pattern[str]  # Matches one or more.
-    name_field: int  # Where the name is, among a line's fields.
+    lines: re.Pattern[str]  # Matches one or more lines in this layout.
+    name_field: int  # The index of the texture name among a line's fields.
     number_fields: list[int]
-    columns: list[int]  # Where each of those numbers goes, in a row of the table.
+    columns: list[int]  # The table column for each of `number_fields`.
 
 
 @cache
@@ -47,7 +48,7 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     line = " ".join({"n": _PLAIN_NUMBER, NAME: _PLAIN_NAME}.get(t, re.escape(t)) for t in tokens)
     if face_format in MARKERS:
         line += f" (?://|;){MARKERS[face_format]}"
-    # A side could go on in the next line, so that has to open a side or close the brush.
+    # A side could continue on the next line, so that line must open a side or close the brush.
     lines = re.compile(rf"(?:{line}[ \t]*+\n[ \t]*+(?=[(}}]))++")
 
     plane_size = SIDE_PARTS[face_format][0].split().count("n")
@@ -60,16 +61,16 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     return _Layout(face_format, extras, lines, tokens.index(NAME), fields, columns)
 
 
-# Sides on consecutive lines, laid out alike: the first's row, how many, their place in the text.
+# Consecutive sides in one layout: first table row, number of sides, text offset, and layout.
 _Run = tuple[int, int, int, _Layout]
 
 
 @dataclass(slots=True)
 class KnownSides:
-    """Those of the last text that was read. What the next one repeats is not converted again."""
+    """The sides of the last map that was read, so that a reload converts only new text."""
 
-    runs: dict[str, _Run] = field(default_factory=dict)  # By their text.
-    columns: tuple[Any, ...] = ()  # As `_convert` gives them.
+    runs: dict[str, _Run] = field(default_factory=dict)  # Keyed by each run's text.
+    columns: tuple[Any, ...] = ()  # The table, texture names and spans from `SideTable._convert`.
 
 
 class SideTable:
@@ -77,7 +78,7 @@ class SideTable:
         self._count = 0
         self._layout: _Layout | None = None
         self._known = known
-        # For every run, and every other side: brush, first line, sides, form, extras, flagged.
+        # Six numbers per run or single side: brush, line, side count, format, extras, has flags.
         self._runs: list[int] = []
         self._singles: list[tuple[int, Side, tuple[int, int]]] = []
         self._matched: dict[_Layout, list[tuple[_Run, str]]] = defaultdict(list)
@@ -91,7 +92,7 @@ class SideTable:
             self._layout = _layout(side.face_format, side.extras)
 
     def take_in_bulk(self, lexer: Lexer, brush: int) -> bool:
-        """Step over the lines that are laid out like the last side. Says if there were any."""
+        """Consume the lines that have the last side's layout. Return whether there were any."""
         layout, line, start = self._layout, lexer.line, lexer.position
         end = lexer.text.find("}", start, start + _LONGEST_RUN) if self._known.runs else start
         if earlier := self._known.runs.get(text := lexer.text[start : max(end, start)]):
@@ -108,7 +109,7 @@ class SideTable:
         return True
 
     def finish(self, brush_count: int) -> tuple[Sides, list[str], Ints]:
-        """The first `brush_count` brushes' sides, their names, and their spans in the text."""
+        """Return the sides, texture names and spans of the first `brush_count` brushes."""
         table, names, spans = self._convert()
         runs = np.fromiter(self._runs, np.int64).reshape(-1, 6)
         runs = runs[runs[:, 0] < brush_count]
@@ -122,7 +123,7 @@ class SideTable:
             planes=table[:, _PLANE:_PROJECTION],
             projections=table[:, _PROJECTION:_FLAGS],
             textures=np.fromiter(map(numbers.__getitem__, names), np.int64, len(names)),
-            flags=_as_flag_words(table[:, _FLAGS:]),
+            flags=_unsigned_flags(table[:, _FLAGS:]),
             has_flags=has_flags.astype(np.bool_),
             extras=extras,
         )
@@ -157,17 +158,17 @@ class SideTable:
 
 
 def _columns(runs: Iterable[_Run]) -> tuple[Ints, Ints, Ints]:
-    """The rows of all their sides, and each run's position and number of sides."""
+    """Return the table rows of the runs' sides, and each run's text offset and side count."""
     firsts, counts, positions, _ = zip(*runs, strict=True)
     sizes = np.array(counts, dtype=np.int64)
     return ranges(np.array(firsts, dtype=np.int64), sizes), np.array(positions, np.int64), sizes
 
 
 def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
-    """Their rows of the table, and their names."""
+    """Convert lines of one layout into table rows and texture names."""
     plane = SIDE_PARTS[layout.face_format][0]
     size, brackets = plane.count("n"), plane.count(")")
-    # What follows the plane is the same on thousands of sides, and is converted once.
+    # The text after the plane repeats on thousands of sides, so each distinct one is parsed once.
     rests = [line.split(")", brackets)[-1] for line in lines]
     examples = dict(zip(rests, lines, strict=True))
     numbers = dict(zip(examples, count()))
@@ -189,7 +190,7 @@ def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
 
 
 def _stripped_spans(lines: list[str]) -> Ints:
-    """Where each line is in all of them joined, less the blanks at its two ends."""
+    """Return each line's span in the joined lines, without leading and trailing blanks."""
     starts = starts_of(_lengths(lines) + 1)[:-1]
     ends = starts + _lengths(map(str.rstrip, lines))
     return np.column_stack([ends - _lengths(map(str.strip, lines)), ends])
@@ -199,9 +200,7 @@ def _lengths(texts: Iterable[str]) -> Ints:
     return np.fromiter(map(len, texts), np.int64)
 
 
-def _as_flag_words(numbers: Floats) -> Ints:
-    """Editors write the top bit as a large number or as a negative one."""
-    words: Ints = np.mod(np.trunc(np.nan_to_num(numbers, posinf=0, neginf=0)), 2**32).astype(
-        np.int64
-    )
-    return words
+def _unsigned_flags(numbers: Floats) -> Ints:
+    """Convert flags to unsigned 32-bit. Some editors write the top bit as a negative number."""
+    finite = np.nan_to_num(numbers, posinf=0, neginf=0)
+    return np.asarray(np.trunc(finite) % 2**32, dtype=np.int64)

@@ -22,8 +22,8 @@ from .records import WORDS, FaceFormat
 
 DEFAULT_OFFSETS = [0.0, 0.0, 0.0, 1.0, 1.0]
 
-# SiN spells out what Quake 2 keeps in bits: each word's (contents, surface flags).
-SIN_FLAGS = {
+# SiN writes words where Quake 2 has bits. Each word's (contents, surface flags):
+_SIN_FLAGS = {
     "+window": (0x2, 0),
     "+lava": (0x8, 0),
     "+slime": (0x10, 0),
@@ -41,8 +41,8 @@ SIN_FLAGS = {
 _PLANE = re.compile(f"{shape_pattern(POINTS)}|{shape_pattern(EQUATION)}")
 _MATRIX_START = re.compile(shape_pattern("( ( n"))
 _AXES_START = re.compile(rf"{GAP}\[")
-# A bare name goes on past a space only if exactly the numbers that are due come after it. But for
-# Valve's axes, a number after its first word is the first of those.
+# A bare name continues past a space only if exactly the expected numbers follow it. Unless the side
+# has Valve axes, a number right after the first word ends the name.
 _END = r"[ \t]*+(?:[\n(};]|//|\Z)"
 _FLAGS = rf"(?:[ \t]++{NUMBER}){{3}}"
 _NO_NUMBER = r"(?![ \t]++[-+.]?[0-9])"
@@ -53,7 +53,7 @@ SPACED_NAME = re.compile(
 )
 SPACED_LAST_NAME = re.compile(_NO_NUMBER + rest_of_name(rf"{NUMBER}(?:[ \t]++{NUMBER}){{2}}{_END}"))
 _MARKER = re.compile(r"[ \t]*(?://|;)[ \t]*(TX[12])\b")
-# `+flag`, `-flag` or `key value`, and on to the end of the line.
+# SiN's trailing words: `+flag`, `-flag` or `key value`, up to the end of the line.
 _WORDS = re.compile(
     r'[ \t]+((?:[-+][A-Za-z]|[A-Za-z_]+[ \t]+[^\s(){}])(?:(?!//)[^\n(){}";])*)(?<!\s)', re.ASCII
 )
@@ -67,12 +67,12 @@ class Side:
     plane: list[float]
     projection: list[float]
     texture: str
-    flags: list[float]  # Three numbers, or none.
+    flags: list[float]  # Contents, surface flags and value; or empty.
     extras: int
 
 
 def read_side(lexer: Lexer) -> Side | None:
-    """The side at the cursor. One whose plane is unreadable is reported and stepped over."""
+    """Read the side at the cursor. If its plane is unreadable, report it and return None."""
     start, line = lexer.position, lexer.line
     plane: list[float] = []
     texture = ""
@@ -88,11 +88,11 @@ def read_side(lexer: Lexer) -> Side | None:
             projection = lexer.shape(AXES if face_format is FaceFormat.VALVE else OFFSETS)
     except MapSyntaxError as error:
         if not lexer.peek():
-            return None  # The file is cut short, which the parser says.
+            return None  # The file is cut short, which the parser reports.
         lexer.position = start
         skip_to_next_side(lexer)
         if len(plane) == 9:
-            # The shape of the brush is safe, so only the alignment is given up.
+            # The plane was read, so only the texture alignment is lost.
             lexer.report(f"face's texture alignment reset: {error}", line)
             return Side(FaceFormat.STANDARD, plane, DEFAULT_OFFSETS, texture, [], 0)
         lexer.report(f"face skipped: {error}", line)
@@ -103,19 +103,17 @@ def read_side(lexer: Lexer) -> Side | None:
     if (words := lexer.take(_WORDS)) and not numbers:
         flags, extras = _sin_flags(words[1]), WORDS
     if face_format is FaceFormat.STANDARD and (marker := lexer.take(_MARKER)):
-        face_format = next(
-            face_format for face_format, text in MARKERS.items() if text == marker[1]
-        )
+        face_format = next(each for each, text in MARKERS.items() if text == marker[1])
     return Side(face_format, plane, projection, texture, flags, extras)
 
 
 def skip_to_next_side(lexer: Lexer) -> None:
-    """Step on to the next plane or brace."""
+    """Move the cursor to the next plane or brace."""
     lexer.take(_TOKEN)
     while lexer.peek() and not lexer.sees(_PLANE) and not lexer.sees(_BRACE):
         lexer.take(_TOKEN)
 
 
 def _sin_flags(words: str) -> list[float]:
-    known = [SIN_FLAGS[word] for word in set(words.lower().split()) if word in SIN_FLAGS]
+    known = [_SIN_FLAGS[word] for word in set(words.lower().split()) if word in _SIN_FLAGS]
     return [*map(sum, zip(*known, strict=True)), 0] if known else []

@@ -1,4 +1,4 @@
-"""Changes parts of a map's text, and leaves every other byte as it is."""
+"""Changes parts of a map's text, and leaves all the rest exactly as it is."""
 
 import re
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n]|\Z)")
 _CONTROL_POINT = re.compile(shape_pattern("( n n n n n"))
 _LINE_END = re.compile(r"\r\n?|\n")
 _PATCH_HEAD = re.compile(r"\s*\{(?s:.*?)\{")
-# Below this, a number is the one that is there, and keeps its spelling.
+# A number that changes by less than this keeps its spelling in the file.
 _SAME_NUMBER = 1e-9
 
 
 class Splicer:
-    """No two changes overlap. New text has the file's own line ends."""
+    """Collects changes to a text, which must not overlap. New lines get the text's line ends."""
 
     def __init__(self, text: str) -> None:
         self._text, self._changes = text, list[tuple[int, int, str]]()
@@ -33,7 +33,7 @@ class Splicer:
             self._changes.append((span[0], span[1], text))
 
     def remove(self, span: Sequence[int]) -> None:
-        """With its line, if it has that to itself."""
+        """Remove a span, and its whole line if nothing else is on it."""
         start, end = span
         indent = len(self._indent(start))
         rest = _BLANKS_TO_LINE_END.match(self._text, end)
@@ -42,7 +42,7 @@ class Splicer:
         self._changes.append((start, end, ""))
 
     def add_after(self, span: Sequence[int], text: str) -> None:
-        """On lines of its own, indented alike."""
+        """Insert text on new lines after a span, with the span's indent."""
         rest = _REST_OF_LINE.match(self._text, span[1])
         place, indent = rest.end() if rest else span[1], self._indent(span[0])
         lines = "".join(self._newline + indent + line for line in _LINE_END.split(text))
@@ -53,7 +53,7 @@ class Splicer:
         self._changes.append((place, place, lines))
 
     def append(self, end: int, text: str) -> None:
-        """After the line in which the last block ends."""
+        """Insert text after the line on which the last block ends, at offset `end`."""
         rest = _REST_OF_LINE.match(self._text, end)
         newline = rest and _BLANKS_TO_LINE_END.match(self._text, rest.end())
         self.add_before(newline.end(), text) if newline else self.add_before(end, f"\n{text}")
@@ -71,7 +71,7 @@ class Splicer:
 
 
 def with_side(text: str, old_format: FaceFormat, side: SideText, *, is_renamed: bool) -> str:
-    """A side's text with other numbers. Its flags stay, and so does all that has not changed."""
+    """Rewrite a side's text with new numbers. Its flags and unchanged numbers stay as written."""
     lexer, splicer = Lexer(text), Splicer(text)
     values = iter([*side.plane, *side.projection])
     parts = SIDE_PARTS[old_format]
@@ -82,14 +82,14 @@ def with_side(text: str, old_format: FaceFormat, side: SideText, *, is_renamed: 
             if is_renamed:
                 splicer.replace(span, name_text(side.texture, old_format))
         else:
-            return side_text(side)  # It is damaged, and was read as well as it could be.
+            return side_text(side)  # The old text is damaged, so write the side afresh.
     if side.face_format is not old_format:
         splicer.replace((text.rindex(MARKERS[old_format]), len(text)), MARKERS[side.face_format])
     return splicer.result()
 
 
 def with_patch(text: str, points: Sequence[Sequence[float]], texture: str | None) -> str:
-    """A patch's text with other control points, end to end, and perhaps another texture."""
+    """Rewrite a patch's text with a flat list of new control points, and a new texture if given."""
     lexer, splicer = Lexer(text), Splicer(text)
     lexer.take(_PATCH_HEAD)
     if (span := _name(lexer, is_last=True)) and texture is not None:

@@ -1,1 +1,1 @@
-"""Model files into surfaces, in one pose."""
+"""Parses model files into surfaces, in a single pose."""

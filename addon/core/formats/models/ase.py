@@ -1,7 +1,7 @@
-"""3ds Max's ASCII scenes, as q3map2 and Doom 3 read them.
+"""Parses 3ds Max's ASCII scenes (.ase), as q3map2 and Doom 3 do.
 
-A file can have hundreds of small objects. So each kind of list is cut out of them all, and is
-read in one go.
+A file can have hundreds of small objects. For speed, each kind of list is cut out of all the
+objects and converted at once.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...arrays import Floats, Ints, cross, dot, group_sums, owners_of, pack_pairs, starts_of, unit
-from ...paths import name_in
+from ...paths import decode_name
 from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count
 
 _MAX_OBJECTS = 65536
@@ -19,20 +19,14 @@ _MATERIAL = re.compile(rb"\*(MATERIAL|SUBMATERIAL)\s++(\d++)")
 _NAME = re.compile(rb'\*MATERIAL_NAME\s++"([^"\r\n]*+)')
 _DIFFUSE = re.compile(rb"\*MAP_DIFFUSE\s*+\{([^}]*+)")
 _BITMAP = re.compile(rb'\*BITMAP\s++"([^"\r\n]*+)')
-_LAYOUT = (
-    (b"U_OFFSET", b"0"),
-    (b"V_OFFSET", b"0"),
-    (b"U_TILING", b"1"),
-    (b"V_TILING", b"1"),
-    (b"ANGLE", b"0"),
-)
+_UV_DEFAULTS = {b"U_OFFSET": 0, b"V_OFFSET": 0, b"U_TILING": 1, b"V_TILING": 1, b"ANGLE": 0}
 _FACE = re.compile(
     rb"\*MESH_FACE\s++\d++:?\s++(A:\s*+\d++\s++B:\s*+\d++\s++C:\s*+\d++)[^*]*+"
     rb"(?:\*MESH_SMOOTHING\s*+(\d*+)[^*]*+)?(?:\*MESH_MTLID\s*+(\d*+))?"
 )
 _VERTEX_NORMAL = re.compile(rb"\*MESH_VERTEXNORMAL[^*]*+")
 _AXIS = re.compile(rb"\*TM_ROW[012]([^*]*+)")
-# How Windows' C library prints what is no number.
+# How Windows' C library prints NaN and infinity.
 _NOT_A_NUMBER = re.compile(rb"#\w*+|nan\(\w*+\)")
 
 
@@ -65,8 +59,8 @@ def read_ase(file: ModelFile) -> Iterator[ModelSurface]:
         diffuse = b"".join(_DIFFUSE.findall(text)[:1])
         bitmap, name = _BITMAP.findall(diffuse)[:1], _NAME.findall(text)[:1]
         yield ModelSurface(
-            # q3map2 goes by the image for a material, and by the name for a submaterial.
-            tuple(map(name_in, name + bitmap if parts else bitmap + name)),
+            # q3map2 names a material after its bitmap, and a submaterial after its own name.
+            tuple(map(decode_name, name + bitmap if parts else bitmap + name)),
             positions,
             triangles[own].ravel(),
             np.full(own.sum(), 3, dtype=np.int64),
@@ -77,7 +71,7 @@ def read_ase(file: ModelFile) -> Iterator[ModelSurface]:
 
 
 def _lists(objects: Sequence[bytes], keyword: bytes) -> list[bytes]:
-    """What is between the braces of each object's first such list."""
+    """Return the text inside the braces of each object's first `keyword` list."""
     return [
         text[text.index(b"{", at) + 1 : text.index(b"}", at)]
         if (at := text.find(keyword)) >= 0
@@ -87,31 +81,31 @@ def _lists(objects: Sequence[bytes], keyword: bytes) -> list[bytes]:
 
 
 def _numbers(text: bytes) -> Floats:
-    """Some exporters write their country's decimal comma."""
+    """Parse numbers, accepting decimal commas and Windows' spellings of NaN."""
     if b"#" in text or b"(" in text:
         text = _NOT_A_NUMBER.sub(b"0", text)
     return np.array(text.replace(b",", b".").split(), dtype=np.float64)
 
 
 def _rows(lists: Sequence[bytes], word: bytes) -> tuple[Floats, Ints]:
-    """The index and the three numbers after each row's word, and how many rows each list has."""
+    """Parse rows of an index and three numbers. Also return how many rows each list has."""
     counts = np.array([each.count(b"*") for each in lists], dtype=np.int64)
     check_count(int(counts.sum()), 3 * MAX_FACES, "vertices")
     return _numbers(b"".join(lists).replace(word, b" ")).reshape(counts.sum(), 4), counts
 
 
 def _faces(lists: Sequence[bytes]) -> tuple[Ints, Ints]:
-    """Rows of three vertices, a smoothing group and a submaterial."""
+    """Parse rows of three vertices, a smoothing group and a submaterial, and count each list's."""
     counts = np.array([each.count(b"*MESH_FACE") for each in lists], dtype=np.int64)
     check_count(int(counts.sum()), MAX_FACES, "faces")
-    # A zero before each of the last two stands for one that is left out.
+    # The leading zeros make an omitted smoothing group or submaterial read as 0.
     text = b" ".join([b"%b 0%b 0%b" % row for row in _FACE.findall(b"".join(lists))])
     numbers = _numbers(text.translate(None, b"ABC:")).clip(max=1e9).astype(np.int64)
     return numbers.reshape(counts.sum(), 5), counts
 
 
 def _uvs(objects: Sequence[bytes], face_counts: Ints) -> Floats:
-    """(faces, 3, 2). Lists after an object's first are for other channels."""
+    """Return (faces, 3, 2) UVs. Only each object's first mapping channel is read."""
     points, point_counts = _rows(_lists(objects, b"*MESH_TVERTLIST"), b"*MESH_TVERT")
     rows, counts = _rows(_lists(objects, b"*MESH_TFACELIST"), b"*MESH_TFACE")
     is_mapped = (counts == face_counts) & (point_counts > 0)
@@ -123,12 +117,12 @@ def _uvs(objects: Sequence[bytes], face_counts: Ints) -> Floats:
 
 
 def _given_normals(objects: Sequence[bytes], triangles: Ints, firsts: Ints) -> Floats:
-    """(faces, 3, 3), or zeros. 3ds Max lists them by corner, and q3map2 by vertex."""
+    """Return (faces, 3, 3) normals, or zeros. 3ds Max lists them by corner, q3map2 by vertex."""
     lists = [b"".join(_VERTEX_NORMAL.findall(text)) for text in _lists(objects, b"*MESH_NORMALS")]
     rows, counts = _rows(lists, b"*MESH_VERTEXNORMAL")
     owners = owners_of(counts)
     vertices = rows[:, 0].astype(np.int64) + firsts[owners]
-    # Unlike the vertices, they are in their object's own space.
+    # Unlike the vertices, normals are in their object's local space.
     texts = (b" ".join(_AXIS.findall(text, 0, 2048)) or b"1 0 0 0 1 0 0 0 1" for text in objects)
     axes = _numbers(b" ".join(texts)).reshape(len(objects), 3, 3)
     normals = unit(np.einsum("ni,nij->nj", rows[:, 1:], axes[owners]))
@@ -136,14 +130,14 @@ def _given_normals(objects: Sequence[bytes], triangles: Ints, firsts: Ints) -> F
         return normals.reshape(-1, 3, 3)
     by_vertex = np.zeros((firsts[-1] + 1, 3))
     by_vertex[vertices.clip(0, firsts[-1])] = normals
-    # A vertex that has several is on a sharp edge, which only its smoothing groups can say.
-    is_torn = dot(by_vertex[vertices.clip(0, firsts[-1])], normals) < _SAME_NORMAL
-    by_vertex[vertices[is_torn].clip(0, firsts[-1])] = 0
+    # A vertex with differing normals is on a sharp edge, so leave it to the smoothing groups.
+    is_sharp = dot(by_vertex[vertices.clip(0, firsts[-1])], normals) < _SAME_NORMAL
+    by_vertex[vertices[is_sharp].clip(0, firsts[-1])] = 0
     return by_vertex[triangles]
 
 
 def _smoothed_normals(positions: Floats, triangles: Ints, groups: Ints) -> Floats:
-    """(faces, 3, 3). Faces of one smoothing group share them, and group 0 is flat."""
+    """Compute (faces, 3, 3) normals, averaged within each smoothing group. Group 0 is flat."""
     first, second, third = positions[triangles].transpose(1, 0, 2)
     flat = cross(second - first, third - first).repeat(3, axis=0)
     keys = pack_pairs(groups.repeat(3), triangles.ravel(), len(positions))
@@ -158,7 +152,7 @@ def _reference(text: bytes) -> int:
 
 
 def _material_texts(text: bytes) -> dict[int, list[bytes]]:
-    """By number: each material, and then its submaterials."""
+    """Return each material's text followed by its submaterials' texts, by material number."""
     materials: dict[int, list[bytes]] = {}
     family: list[bytes] = []
     pieces = _MATERIAL.split(text)
@@ -170,10 +164,13 @@ def _material_texts(text: bytes) -> dict[int, list[bytes]]:
 
 
 def _uv_matrix(diffuse: bytes) -> Floats | None:
-    """From (s, t, 1) to the new s and t."""
-    if not (said := dict(re.findall(rb"\*UVW_(\w++)\s++(\S++)", diffuse))):
+    """Return the (2, 3) matrix of a map's tiling, offset and rotation, which acts on (s, t, 1)."""
+    if not (given := dict(re.findall(rb"\*UVW_(\w++)\s++(\S++)", diffuse))):
         return None
-    left, down, across, along, angle = _numbers(b" ".join(said.get(*row) for row in _LAYOUT))
+    words = (given.get(key, b"%d" % default) for key, default in _UV_DEFAULTS.items())
+    u_offset, v_offset, u_tiling, v_tiling, angle = _numbers(b" ".join(words))
     cos, sin = np.cos(angle), np.sin(angle)
-    turn = np.array([[cos, sin], [-sin, cos]], dtype=np.float64)
-    return turn @ np.array([[across, 0, -left], [0, along, down]], dtype=np.float64)
+    rotation = np.array([[cos, sin], [-sin, cos]], dtype=np.float64)
+    return rotation @ np.array(
+        [[u_tiling, 0, -u_offset], [0, v_tiling, v_offset]], dtype=np.float64
+    )

@@ -1,4 +1,4 @@
-"""The compiled brushes that Quake and Half-Life use as models, such as boxes of ammunition."""
+"""Parses the small .bsp files that Quake and Half-Life use as models, such as ammo boxes."""
 
 import struct
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ...arrays import dot, ranges
-from ...paths import name_in
+from ...paths import decode_name
 from ..images.paletted import read_wad2_texture, read_wad3_texture
 from .records import (
     FLAT,
@@ -35,7 +35,7 @@ def read_bsp(file: ModelFile) -> Iterator[ModelSurface]:
         at, size = lumps[number]
         return table(data, row, size // np.dtype(row).itemsize, at)
 
-    index = "<u2" if data[1] == 0 else "<u4"  # BSP2 has wider ones.
+    index = "<u2" if data[1] == 0 else "<u4"  # BSP2 has 32-bit indices.
     face = [("plane", f"2{index}"), ("first", "<u4"), ("size", index), ("projection", index)]
     first, count = struct.unpack_from("<56xII", data, lumps[_MODELS][0])
     faces = lump(_FACES, [*face, ("light", "V8")])[first : first + count]
@@ -47,7 +47,7 @@ def read_bsp(file: ModelFile) -> Iterator[ModelSurface]:
     check_count(len(textures), MAX_SURFACES, "surfaces")
     for texture in textures:
         own = np.flatnonzero(projections["texture"] == texture)[::-1]
-        # Read from its end, the list has the faces in order and their corners counter-clockwise.
+        # Reversing both faces and edges keeps the face order and makes corners counter-clockwise.
         rows = ranges(faces["first"][own].astype(np.int64), sizes[own])[::-1]
         edges, own = lump(_FACE_EDGES, "<i4")[rows], own[::-1]
         corners = lump(_EDGES, f"2{index}")[np.abs(edges), 1 * (edges < 0)].astype(np.int64)
@@ -59,13 +59,13 @@ def read_bsp(file: ModelFile) -> Iterator[ModelSurface]:
 
 
 def _texture(data: bytes, lump_at: int, number: int) -> tuple[str, tuple[int, int], Skin | None]:
-    """One with no pixels is in a WAD."""
+    """Return a texture's name, size and pixels. The pixels are None if they are in a WAD."""
     (count,) = struct.unpack_from("<I", data, lump_at)
     offset = int(table(data, "<i4", count, lump_at + 4)[number])
-    if offset < 0:  # The compiler did not find it.
+    if offset < 0:  # The compiler did not find this texture.
         return "", (64, 64), None
     field, width, height, pixels_at = struct.unpack_from("<16sIII", data, lump_at + offset)
-    name, skin = name_in(field), None
+    name, skin = decode_name(field), None
     if pixels_at:
         read = read_wad3_texture if data[0] == 0x1E else read_wad2_texture
         end = lump_at + offset + pixels_at + 2 * width * height + 1024

@@ -14,40 +14,40 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...paths import name_in, path_parts
+from ...paths import decode_name, path_parts
 from ...problems import DamageError
 from ..text import decode_readable
 from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
 
-# What stands for the image or the material of this number in a copy.
+# The placeholder for an image or material in a safe copy: its number and `@`.
 PLACEHOLDER = re.compile(r"(\d{1,5})@")
-# No array of a model within the limits is longer: a few numbers for each corner of each face.
+# The longest array that a model within the limits needs: a few numbers per face corner.
 _MAX_ARRAY = 16 * MAX_FACES
 _MAX_PATH = 4096
-# What reading a damaged file raises, since JSON can have any shape.
+# The errors that a damaged file can raise, since its JSON can have any structure.
 _MALFORMED = (struct.error, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
 class AbsentFileError(DamageError):
-    """The model cannot do without the file whose path is the message."""
+    """A file that the model needs is missing. The message is its path."""
 
 
 class ImageReference(NamedTuple):
-    paths: tuple[str, ...]  # As written. An FBX has a relative and an absolute one.
-    material: str = ""  # The OBJ material that uses it.
+    paths: tuple[str, ...]  # As written. An FBX gives both a relative and an absolute path.
+    material: str = ""  # The OBJ material that uses the image.
     is_base_colour: bool = False
-    is_embedded: bool = False  # The model has the pixels too.
+    is_embedded: bool = False  # The model file also contains the pixels.
 
 
 @dataclass(slots=True)
 class SafeCopy:
-    files: dict[str, bytes] = field(default_factory=dict)  # The model's own is the first.
-    images: list[ImageReference] = field(default_factory=list)  # By placeholder.
-    materials: list[str] = field(default_factory=list)  # An OBJ's, by placeholder.
+    files: dict[str, bytes] = field(default_factory=dict)  # By file name, with the model first.
+    images: list[ImageReference] = field(default_factory=list)  # By placeholder number.
+    materials: list[str] = field(default_factory=list)  # OBJ names, by placeholder number.
     absent: list[str] = field(default_factory=list)  # Material libraries that were not read.
 
     def add_image(self, reference: ImageReference) -> str:
-        """Returns its placeholder."""
+        """Register an image and return its placeholder."""
         self.images.append(reference)
         check_count(len(self.images), MAX_SURFACES, "images")
         return f"{len(self.images) - 1}@"
@@ -73,7 +73,7 @@ _MTL_MAPS = {
 } | {"bump": "map_Bump", "refl": "map_refl"}
 
 
-def copy_obj(file: ModelFile) -> SafeCopy:
+def _copy_obj(file: ModelFile) -> SafeCopy:
     text, numbers = _plain_text(file.data), dict[str, int]()
     check_count(len(re.findall(r"(?m)^ *+f ", text)), MAX_FACES, "faces")
     check_count(len(re.findall(r"(?m)^ *+o ", text)), MAX_FRAMES, "objects")
@@ -90,15 +90,16 @@ def copy_obj(file: ModelFile) -> SafeCopy:
 
 
 def _plain_text(data: bytes) -> str:
-    """With continued lines joined, and a space for each tab or other control character."""
+    """Decode text, join continued lines, and turn tabs and control characters into spaces."""
     return _CONTROL.sub(" ", decode_readable(data))
 
 
 def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:
-    """An `mtllib` names one file, which may have spaces, or several. The default is NAME.mtl."""
+    """Read the .mtl files that an OBJ names, or else the one that is named like the OBJ."""
     found = []
     for line in list(dict.fromkeys(_LIBRARY.findall(text)))[:MAX_SURFACES]:
         whole = line.strip(' "')
+        # An `mtllib` names several files, or one whose name has spaces.
         for name in [whole] if whole.lower().count(".mtl") < 2 else whole.split():
             found.append(file.companion(name))
             copy.absent += [] if found[-1] else [name]
@@ -106,7 +107,7 @@ def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:
 
 
 def _mtl_lines(text: str, numbers: dict[str, int], copy: SafeCopy) -> Iterator[str]:
-    """Only the numbers and the images of the materials in use. The first of a name counts."""
+    """Yield an .mtl with only the used materials' numbers and images. A name's first entry wins."""
     undefined, material = dict(numbers), None
     for line in text.split("\n"):
         keyword, _, rest = line.strip().partition(" ")
@@ -127,12 +128,12 @@ def _mtl_lines(text: str, numbers: dict[str, int], copy: SafeCopy) -> Iterator[s
 
 # glTF
 
-_GLB_HEADER = struct.Struct("<4sIII4s")  # With the length and the kind of the first chunk.
+_GLB_HEADER = struct.Struct("<4sIII4s")  # Includes the first chunk's length and type.
 _BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
 _TRIANGLES = 4
 
 
-def copy_gltf(file: ModelFile) -> SafeCopy:
+def _copy_gltf(file: ModelFile) -> SafeCopy:
     text, chunks = file.data, b""
     if is_binary := file.data.startswith(b"glTF"):
         end = _GLB_HEADER.size + _GLB_HEADER.unpack_from(file.data)[3]
@@ -159,7 +160,7 @@ def copy_gltf(file: ModelFile) -> SafeCopy:
 
 def _with_paths(document: Any, kind: str) -> Iterator[tuple[Any, str]]:
     for item in document.get(kind, ()):
-        # Blender takes any other `data:` for a path.
+        # Blender treats a `data:` URI that is not base64 as a path.
         if item.get("uri") is not None and not re.match(r"data:[^,]*;base64,", item["uri"]):
             yield item, unquote(item["uri"])
 
@@ -171,9 +172,8 @@ def _check_gltf(document: Any) -> None:
 
     def faces_of(primitive: Any) -> int:
         corners = accessors[primitive.get("indices", primitive["attributes"].get("POSITION", 0))]
-        return int(
-            corners["count"] // (3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else 1)
-        )
+        is_triangles = primitive.get("mode", _TRIANGLES) == _TRIANGLES
+        return int(corners["count"] // (3 if is_triangles else 1))
 
     def copies_of(node: Any) -> int:
         instancing = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {})
@@ -181,13 +181,11 @@ def _check_gltf(document: Any) -> None:
         return int(max((accessors[column]["count"] for column in columns), default=1))
 
     faces = [sum(map(faces_of, mesh["primitives"])) for mesh in meshes]
-    check_count(
-        sum(faces[n["mesh"]] * copies_of(n) for n in nodes if "mesh" in n), MAX_FACES, "faces"
-    )
+    total = sum(faces[node["mesh"]] * copies_of(node) for node in nodes if "mesh" in node)
+    check_count(total, MAX_FACES, "faces")
     check_count(sum(len(mesh["primitives"]) for mesh in meshes), MAX_SURFACES, "surfaces")
-    check_count(
-        len({j for s in document.get("skins", ()) for j in s["joints"]}), MAX_BONES, "bones"
-    )
+    bones = {joint for skin in document.get("skins", ()) for joint in skin["joints"]}
+    check_count(len(bones), MAX_BONES, "bones")
     check_count(sum(map(copies_of, nodes)), MAX_FRAMES, "objects")
 
 
@@ -201,20 +199,20 @@ _FBX_ARRAY = re.compile(rb"(?:\x08Verticesd|\x12PolygonVertexIndexi)(....)", re.
 _FBX_TEXT_PATH = re.compile(rb'\b(Relative)?File[Nn]ame:\s*+"([^"]*+)"')
 
 
-def copy_fbx(file: ModelFile) -> SafeCopy:
-    """Each placeholder is as long as its path, because a binary file is full of offsets."""
+def _copy_fbx(file: ModelFile) -> SafeCopy:
+    """Overwrite each path with a placeholder of equal length, so that binary offsets still hold."""
     data, copy = bytearray(file.data), SafeCopy()
     for length in _FBX_ARRAY.findall(data):
         check_count(int.from_bytes(length, "little"), _MAX_ARRAY, "numbers in one array")
     groups = _fbx_paths(file.data)
     ends = [*(group[0].start for group in groups[1:]), len(data)]
-    paths = [tuple(name_in(file.data[span]) for span in group) for group in groups]
+    paths = [tuple(decode_name(file.data[span]) for span in group) for group in groups]
     embedded = {
         names[0]
         for names, group, end in zip(paths, groups, ends, strict=False)
         if _FBX_CONTENT.search(data, group[0].start, end)
     }
-    # A texture and its video name one image, so they get the same placeholder.
+    # An FBX Texture and its Video record name the same image, so they share a placeholder.
     placeholders = {
         names: copy.add_image(ImageReference(names, is_embedded=names[0] in embedded)).encode()
         for names in dict.fromkeys(paths)
@@ -227,7 +225,7 @@ def copy_fbx(file: ModelFile) -> SafeCopy:
 
 
 def _fbx_paths(data: bytes) -> list[list[slice]]:
-    """Where the paths of each image are. Its relative one is first."""
+    """Return the byte ranges of each image's paths, with the relative path first."""
     if data.startswith(_FBX_BINARY):
         found = [
             (bool(m[1]), slice(m.end(), m.end() + int.from_bytes(m[2], "little")))
@@ -240,7 +238,7 @@ def _fbx_paths(data: bytes) -> list[list[slice]]:
     for is_relative, span in found:
         if span.stop - span.start > _MAX_PATH:
             raise DamageError("is damaged")
-        if name := path_parts(name_in(data[span]))[-1:]:
+        if name := path_parts(decode_name(data[span]))[-1:]:
             if name != last or is_relative in groups[-1]:
                 groups.append({})
             groups[-1][is_relative], last = span, name
@@ -248,15 +246,15 @@ def _fbx_paths(data: bytes) -> list[list[slice]]:
 
 
 INTERCHANGE_FORMATS: dict[str, Callable[[ModelFile], SafeCopy]] = {
-    ".obj": copy_obj,
-    ".gltf": copy_gltf,
-    ".glb": copy_gltf,
-    ".fbx": copy_fbx,
+    ".obj": _copy_obj,
+    ".gltf": _copy_gltf,
+    ".glb": _copy_gltf,
+    ".fbx": _copy_fbx,
 }
 
 
 def safe_copy(file: ModelFile) -> SafeCopy:
-    """Raises `DamageError`. The file's name ends as a key of `INTERCHANGE_FORMATS` does."""
+    """Copy a model whose suffix is in `INTERCHANGE_FORMATS`. Raise `DamageError` if it is bad."""
     try:
         return INTERCHANGE_FORMATS[file.name[file.name.rindex(".") :]](file)
     except (*_MALFORMED, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""LightWave's LWO2 objects, as Doom 3 and q3map2 use them: a surface's name is its shader."""
+"""Parses LightWave's LWO2 objects. As in Doom 3 and q3map2, a surface's name is its shader."""
 
 import math
 import struct
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats
-from ...paths import name_in
+from ...paths import decode_name
 from ...problems import DamageError
 from .records import MAX_FACES, MAX_SURFACES, ModelFile, ModelSurface, check_count, table
 
@@ -20,14 +20,14 @@ _MAX_CHUNKS = 65536
 class _Layer:
     positions: Floats
     polygons: list[list[int]] = field(default_factory=list)
-    tags: dict[int, int] = field(default_factory=dict)  # By polygon.
-    # By the UV map's name. Each has UVs by vertex, and by vertex and polygon along its seams.
+    tags: dict[int, int] = field(default_factory=dict)  # Surface tag by polygon.
+    # UV maps by name. Each is keyed by (vertex,), or by (vertex, polygon) along seams.
     uv_maps: dict[bytes, dict[tuple[int, ...], tuple[float, float]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class _SurfaceSettings:
-    smoothing: float = 0.0  # The angle up to which faces are shaded as one, in degrees.
+    smoothing: float = 0.0  # The largest angle between faces that is shaded smooth, in degrees.
     uv_map: bytes = b""
 
 
@@ -39,15 +39,14 @@ def read_lwo(file: ModelFile) -> Iterator[ModelSurface]:
     names: list[bytes] = []
     layers: list[_Layer] = []
     settings: dict[bytes, _SurfaceSettings] = {}
-    has_faces = False  # The latest polygons are not bones or curves.
+    has_faces = False  # Whether the last POLS chunk held faces, and not bones or curves.
     for tag, data in _chunks(body, ">4sI"):
         if tag == b"TAGS":
             names += filter(None, data.split(b"\0"))
         elif tag == b"PNTS":
             # LightWave has Y up, and is left-handed.
-            layers.append(
-                _Layer(table(data, "3>f4", len(data) // 12, 0)[:, [0, 2, 1]].astype(float))
-            )
+            points = table(data, "3>f4", len(data) // 12, 0)[:, [0, 2, 1]]
+            layers.append(_Layer(points.astype(float)))
         elif tag == b"POLS":
             if has_faces := data[:4] in (b"FACE", b"PTCH", b"SUBD"):
                 layers[-1].polygons = list(_polygons(data))
@@ -73,7 +72,7 @@ def read_lwo(file: ModelFile) -> Iterator[ModelSurface]:
 def _surface(
     layer: _Layer, own: list[int], name: bytes, settings: _SurfaceSettings
 ) -> ModelSurface:
-    # From the front, its polygons run clockwise.
+    # LightWave's polygons run clockwise, seen from the front.
     keys = [(vertex, index) for index in own for vertex in layer.polygons[index][::-1]]
     maps = sorted(layer.uv_maps, key=lambda each: each != settings.uv_map)
     uvs = np.zeros((len(keys), 2))
@@ -84,7 +83,7 @@ def _surface(
     corners = np.array([vertex for vertex, _ in keys], dtype=np.int64)
     sizes = np.array([len(layer.polygons[index]) for index in own], dtype=np.int64)
     return ModelSurface(
-        (name_in(name),), layer.positions, corners, sizes, uvs, shade_angle=settings.smoothing
+        (decode_name(name),), layer.positions, corners, sizes, uvs, shade_angle=settings.smoothing
     )
 
 
@@ -124,7 +123,7 @@ def _entries(
 
 
 def _indices(data: bytes, at: int, count: int) -> tuple[list[int], int]:
-    """Each has two bytes; or four, of which the first is 255."""
+    """Read `count` indices and return them with the next offset. Each is 2 bytes, or 255 and 3."""
     found = []
     for _ in range(count):
         start, at = (at + 1, at + 4) if data[at] == 0xFF else (at, at + 2)
@@ -133,6 +132,6 @@ def _indices(data: bytes, at: int, count: int) -> tuple[list[int], int]:
 
 
 def _text(data: bytes, at: int) -> tuple[bytes, int]:
-    """It ends with a zero, and is padded to an even length."""
+    """Read a NUL-terminated string that is padded to even length. Also return the next offset."""
     end = data.index(0, at)
     return data[at:end], end + 2 - (end - at) % 2

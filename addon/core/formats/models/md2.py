@@ -1,11 +1,11 @@
-"""Quake 2's models."""
+"""Parses Quake 2's MD2 models."""
 
 import struct
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...paths import name_in
+from ...paths import decode_name
 from .records import (
     MAX_FACES,
     ModelFile,
@@ -35,6 +35,6 @@ def read_md2(file: ModelFile) -> Iterator[ModelSurface]:
     triangles, st_rows = np.hsplit(table(data, "6<u2", faces, faces_at), 2)
     st = table(data, "2<i2", st_count, st_at)[st_rows] / np.maximum((width, height), 1.0)
     names = table(data, "S64", skins, skins_at)
-    # A player's model names no skin.
-    skin = name_in(names[chosen(variant.skin, skins)]) if skins else "skin.pcx"
+    # Player models name no skin.
+    skin = decode_name(names[chosen(variant.skin, skins)]) if skins else "skin.pcx"
     yield clockwise_triangles((skin,), packed[:, :3] * np.array(box[:3]) + box[3:], triangles, st)

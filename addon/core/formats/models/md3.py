@@ -1,11 +1,11 @@
-"""Quake 3's models."""
+"""Parses Quake 3's MD3 models."""
 
 import struct
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...paths import name_in
+from ...paths import decode_name
 from .records import (
     MAX_FACES,
     MAX_SURFACES,
@@ -35,20 +35,22 @@ def read_md3(file: ModelFile) -> Iterator[ModelSurface]:
         faces_at, shaders_at, st_at, frames_at, at = (at + offset for offset in offsets)
         if not faces:
             continue
-        # Some exporters count no shader, and write one all the same. q3map2 reads it.
+        # Some exporters write a shader but a count of 0. q3map2 reads that shader anyway.
         shaders = shaders or int(shaders_at not in (faces_at, st_at, frames_at, at))
         frames_at += _VERTEX.itemsize * vertices * chosen(variant.frame, frames)
         frame = table(data, _VERTEX, vertices, frames_at)
         triangles = table(data, "3<u4", faces, faces_at)
         polar, azimuth = (frame[key][triangles] * (np.pi / 128) for key in ("polar", "azimuth"))
-        level = np.sin(polar)
-        normals = np.stack([np.cos(azimuth) * level, np.sin(azimuth) * level, np.cos(polar)], -1)
+        horizontal = np.sin(polar)
+        normals = np.stack(
+            [np.cos(azimuth) * horizontal, np.sin(azimuth) * horizontal, np.cos(polar)], -1
+        )
         names = table(data, [("name", "S64"), ("index", "<u4")], shaders, shaders_at)["name"]
         yield clockwise_triangles(
-            (name_in(names[chosen(variant.skin, shaders)]),) if shaders else (),
+            (decode_name(names[chosen(variant.skin, shaders)]),) if shaders else (),
             frame["position"] / _STEPS_PER_UNIT,
             triangles,
             table(data, "2<f4", vertices, st_at)[triangles],
             normals,
-            name=name_in(name).lower(),
+            name=decode_name(name).lower(),
         )

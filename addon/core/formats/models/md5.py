@@ -1,4 +1,4 @@
-"""Doom 3's skinned meshes, in their bind pose."""
+"""Parses Doom 3's MD5 meshes, in their bind pose."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...arrays import Floats, cross, owners_of, ranges
-from ...paths import name_in
+from ...paths import decode_name
 from .records import (
     MAX_BONES,
     MAX_FACES,
@@ -38,21 +38,21 @@ def read_md5(file: ModelFile) -> Iterator[ModelSurface]:
         firsts, counts = vertices[:, 2:].astype(np.int64).T
         check_count(int(np.abs(vertices[:, 3]).sum()), _MAX_WEIGHTS, "weights")
         own = joints[weights[:, 0].astype(np.int64)]
-        shares = (own[:, :3] + _turned(own[:, 3:], weights[:, 2:])) * weights[:, 1:2]
+        weighted = (own[:, :3] + _rotated(own[:, 3:], weights[:, 2:])) * weights[:, 1:2]
         positions = np.zeros((len(vertices), 3))
-        np.add.at(positions, owners_of(counts), shares[ranges(firsts, counts)])
-        names = tuple(map(name_in, _SHADER.findall(text)[:1]))
+        np.add.at(positions, owners_of(counts), weighted[ranges(firsts, counts)])
+        names = tuple(map(decode_name, _SHADER.findall(text)[:1]))
         yield clockwise_triangles(names, positions, triangles, vertices[triangles, :2])
 
 
 def _rows(text: bytes, keyword: bytes, count: int) -> Floats:
-    """The numbers that follow each of a keyword."""
+    """Return the `count` numbers that follow each occurrence of a keyword."""
     found = re.findall(keyword + rb"((?:\s++\S++){%d})" % count, text.translate(_NO_BRACKETS))
     return np.array(b"".join(found).split(), dtype=np.float64).reshape(-1, count)
 
 
-def _turned(axes: Floats, points: Floats) -> Floats:
-    """By unit quaternions, of which the file leaves out the real part. That is never positive."""
+def _rotated(axes: Floats, points: Floats) -> Floats:
+    """Rotate points by unit quaternions, given without their real part (which is <= 0)."""
     real = -np.sqrt(np.maximum(1 - (axes**2).sum(axis=1, keepdims=True), 0))
-    turned: Floats = points + 2 * cross(axes, cross(axes, points) + real * points)
-    return turned
+    rotated: Floats = points + 2 * cross(axes, cross(axes, points) + real * points)
+    return rotated

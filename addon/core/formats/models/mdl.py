@@ -1,4 +1,4 @@
-"""Quake's alias models, and those of Hexen 2's mission pack, which keep their UVs apart."""
+"""Parses Quake's MDL models, and the Hexen 2 mission pack's variant with separate UV indices."""
 
 import struct
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
         (st_count,), at = struct.unpack_from("<I", data, at), at + 4
 
     skin_starts, at = _first_members(data, at, skins, width * height, 0)
-    texels = table(data, "3<i4", st_count, at)  # Whether it is on the seam, s and t.
+    texels = table(data, "3<i4", st_count, at)  # Columns: is on the seam, s, t.
     at += texels.nbytes
     fronts = table(data, "4<i4", faces, at)[:, :1] != 0
     if version == _HEXEN2_VERSION:
@@ -58,7 +58,7 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
         pixels = Paletted(read_indices(data, width, height, skin_starts[number]), None)
         skin = Skin(pixels, has_holes=bool(flags & _HOLEY))
     positions = packed[:, :3] * np.array(box[:3]) + box[3:]
-    # Today's engines look for a replacement skin under this name.
+    # Modern engines look for a replacement skin under this name.
     names = (f"{file.name}_{number}",)
     yield clockwise_triangles(names, positions, triangles, st / (width, height), skin=skin)
 
@@ -66,7 +66,10 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
 def _first_members(
     data: bytes, at: int, count: int, size: int, header: int
 ) -> tuple[list[int], int]:
-    """Skins and frames come alone or in timed groups. Where each first one is, and their end."""
+    """Walk `count` skins or frames. Return each one's offset, and the offset after the last.
+
+    An entry may be a timed group, whose offset is that of its first member.
+    """
     starts = []
     for _ in range(count):
         (is_group,), members, at = struct.unpack_from("<I", data, at), 1, at + 4

@@ -1,4 +1,4 @@
-"""The table of model formats."""
+"""The table of model formats, and the checks that every model must pass."""
 
 import re
 import struct
@@ -31,26 +31,26 @@ from .studio import read_studio
 _TEXT_START = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+"
 
 
-class ModelFormat(NamedTuple):
-    signature: bytes  # A pattern. Three formats are called .mdl, and mods rename others to that.
+class _ModelFormat(NamedTuple):
+    signature: bytes  # Matches the file's start. Three formats are named .mdl, and mods add more.
     read: Callable[[ModelFile], Iterator[ModelSurface]]
 
 
 MODEL_FORMATS = (
-    ModelFormat(rb"IDPO|RAPO", read_mdl),
-    ModelFormat(rb"IDSP", read_spr),
-    ModelFormat(rb"IDST", read_studio),
-    ModelFormat(rb"IDP2", read_md2),
-    ModelFormat(rb"IDP3", read_md3),
-    ModelFormat(BSP_SIGNATURE, read_bsp),
-    ModelFormat(rb"FORM", read_lwo),
-    ModelFormat(_TEXT_START + rb"\*3DSMAX_ASCIIEXPORT", read_ase),
-    ModelFormat(_TEXT_START + rb"MD5Version", read_md5),
+    _ModelFormat(rb"IDPO|RAPO", read_mdl),
+    _ModelFormat(rb"IDSP", read_spr),
+    _ModelFormat(rb"IDST", read_studio),
+    _ModelFormat(rb"IDP2", read_md2),
+    _ModelFormat(rb"IDP3", read_md3),
+    _ModelFormat(BSP_SIGNATURE, read_bsp),
+    _ModelFormat(rb"FORM", read_lwo),
+    _ModelFormat(_TEXT_START + rb"\*3DSMAX_ASCIIEXPORT", read_ase),
+    _ModelFormat(_TEXT_START + rb"MD5Version", read_md5),
 )
 
 
 def read_model(file: ModelFile) -> list[ModelSurface]:
-    """Raises `DamageError`. Each surface has faces, and only the vertices that those use."""
+    """Parse a model, dropping empty surfaces and unused vertices. Raise `DamageError` if bad."""
     read = next((each.read for each in MODEL_FORMATS if re.match(each.signature, file.data)), None)
     if read is None:
         raise DamageError("is damaged, or is in a model format that is not read")
@@ -74,17 +74,11 @@ def _checked(surface: ModelSurface) -> ModelSurface:
     positions = surface.positions[used]
     if used[0] < 0 or not (np.abs(positions) <= MAX_MODEL_COORDINATE).all():
         raise ValueError("a vertex is nowhere")
-    # Exporters leave such junk on faces that have no area, and the games do not mind.
+    # Exporters leave NaN and huge values on zero-area faces, and the games accept them.
     uvs, normals, uv_matrix = (
         each if each is None else np.where(np.abs(each) <= MAX_MODEL_COORDINATE, each, 0.0)
         for each in (surface.uvs, surface.normals, surface.uv_matrix)
     )
     assert uvs is not None
-    return replace(
-        surface,
-        positions=positions,
-        corners=corners.astype(np.int64),
-        uvs=uvs,
-        normals=normals,
-        uv_matrix=uv_matrix,
-    )
+    surface = replace(surface, positions=positions, corners=corners.astype(np.int64))
+    return replace(surface, uvs=uvs, normals=normals, uv_matrix=uv_matrix)

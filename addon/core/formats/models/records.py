@@ -1,4 +1,4 @@
-"""A model as its file gives it, in map units and with +Z up."""
+"""The records and helpers that all model parsers share. Models are in map units, with +Z up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,15 +12,7 @@ from ...problems import DamageError
 from ..images.paletted import Paletted
 from ..shaders.records import BlendMode
 
-# Reads the tables of a binary file. What lies past its end raises `ValueError`.
-
-
-def table(data: bytes, row: DTypeLike, count: int, offset: int) -> NDArray[Any]:
-    """`count` and `offset` are read as unsigned, so that neither can lead backward."""
-    return np.frombuffer(data, np.dtype(row), int(count), int(offset))
-
-
-# Each is at least ten times what its engine allows.
+# Each limit is at least ten times what the engines allow.
 MAX_FACES, MAX_SURFACES, MAX_BONES = 1_000_000, 4096, 4096
 MAX_FRAMES = 65536  # Also the most objects in one model.
 MAX_MODEL_COORDINATE = 1e6
@@ -29,7 +21,7 @@ FLAT, SMOOTH = 0.0, 180.0
 
 
 class Variant(NamedTuple):
-    """Which of a file's alternatives to show. As in the games, one that it lacks is the first."""
+    """The skin, frame and body to show. As in the games, a number out of range means the first."""
 
     skin: int = 0
     frame: int = 0
@@ -37,16 +29,16 @@ class Variant(NamedTuple):
 
 
 class ModelFile(NamedTuple):
-    name: str  # Its path in the game, in lower case.
+    name: str  # The model's path in the game, in lower case.
     data: bytes
     variant: Variant = Variant()
-    # The content of another of the game's files, or nothing if there is none.
+    # Reads another file that the model needs, or returns b"" if it is missing.
     companion: Callable[[str], bytes] = lambda _: b""
 
 
 @dataclass(frozen=True, slots=True)
 class Skin:
-    """An image that is inside its model's file."""
+    """A texture that is embedded in a model file."""
 
     pixels: Paletted
     has_holes: bool = False
@@ -56,20 +48,25 @@ class Skin:
 
 @dataclass(frozen=True, slots=True)
 class ModelSurface:
-    """The faces that have one texture."""
+    """The faces of a model that share one texture."""
 
-    textures: tuple[str, ...]  # What the file calls it, likeliest first.
-    positions: Floats  # (vertices, 3). Not all need be in use.
-    corners: Ints  # The vertex at each, counter-clockwise from the front.
-    sizes: Ints  # (faces,)
-    uvs: Floats  # (corners, 2), as Blender has them.
+    textures: tuple[str, ...]  # The texture names that the file gives, likeliest first.
+    positions: Floats  # (vertices, 3). Some may be unused.
+    corners: Ints  # Each corner's vertex, counter-clockwise from the front.
+    sizes: Ints  # The number of corners of each face.
+    uvs: Floats  # (corners, 2), with v up as in Blender.
     normals: Floats | None = None  # (corners, 3), where the file has them.
-    # Where it has none: up to this angle between them, in degrees, faces are shaded as one.
+    # Without normals: the largest angle between faces that is shaded smooth, in degrees.
     shade_angle: float = SMOOTH
     skin: Skin | None = None
-    name: str = ""  # What a .skin file calls it.
-    # (2, 3), from (s, t, 1): how its material is tiled and turned. Not every game heeds that.
+    name: str = ""  # The surface's name, by which a .skin file refers to it.
+    # (2, 3) the material's tiling and rotation, acting on (s, t, 1). Some games ignore it.
     uv_matrix: Floats | None = None
+
+
+def table(data: bytes, row: DTypeLike, count: int, offset: int) -> NDArray[Any]:
+    """Read `count` rows at `offset`, both unsigned. Raise `ValueError` past the end of the data."""
+    return np.frombuffer(data, np.dtype(row), int(count), int(offset))
 
 
 def clockwise_triangles(
@@ -82,7 +79,7 @@ def clockwise_triangles(
     skin: Skin | None = None,
     name: str = "",
 ) -> ModelSurface:
-    """As id's engines have them. `st` is (n, 3, 2), in tiles from the image's top left corner."""
+    """Make a surface from id's clockwise triangles. `st` is (n, 3, 2), with t pointing down."""
     return ModelSurface(
         textures,
         positions,
@@ -96,7 +93,7 @@ def clockwise_triangles(
 
 
 def uvs_of(st: NDArray[Any]) -> Floats:
-    """The games' t points down the image, and Blender's v up."""
+    """Convert the games' (s, t), with t down, to Blender's (u, v), with v up; or back."""
     uvs: Floats = st * [1.0, -1.0] + [0.0, 1.0]
     return uvs
 

@@ -1,4 +1,4 @@
-"""The sprites of Quake and Half-Life, as one upright sheet across their entity's +X."""
+"""Parses the sprites of Quake and Half-Life into one upright quad, perpendicular to X."""
 
 import struct
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from .records import (
 )
 
 _QUAKE, _HALF_LIFE = 1, 2
-# Half-Life's kinds of transparency. Quake has the last.
+# Half-Life's kinds of transparency. Quake's sprites always use the alpha test.
 _ADDITIVE, _INDEX_ALPHA, _ALPHA_TEST = 1, 2, 3
 _BLENDS = {_ADDITIVE: BlendMode.ADD, _INDEX_ALPHA: BlendMode.ALPHA}
 _FRAME = struct.Struct("<iiII")
@@ -56,15 +56,15 @@ def read_spr(file: ModelFile) -> Iterator[ModelSurface]:
 
 
 def _frame_start(data: bytes, at: int, frame: int) -> int:
-    """A frame may be a timed group of pictures, and then its first counts."""
-    start = pictures = 0
+    """Return a frame's offset. For a timed group of images, return that of the first."""
+    start = images = 0
     for _ in range(frame + 1):
         (is_group,), members, at = struct.unpack_from("<I", data, at), 1, at + 4
         if is_group:
             (members,) = struct.unpack_from("<I", data, at)
             at += 4 + 4 * members
-        start, pictures = at, pictures + max(members, 1)
-        check_count(pictures, MAX_FRAMES, "frames")
+        start, images = at, images + max(members, 1)
+        check_count(images, MAX_FRAMES, "frames")
         for _ in range(members):
             *_, width, height = _FRAME.unpack_from(data, at)
             at += _FRAME.size + width * height

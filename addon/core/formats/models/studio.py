@@ -1,6 +1,7 @@
-"""Half-Life's studio models, at rest: in the first frame of their first sequence.
+"""Parses Half-Life's studio models, posed in the first frame of their first sequence.
 
-The bones' own values are a quarter turn from that, in the pose in which the model was built.
+The bones' default values are not enough: they give the modelling pose, which is rotated by 90
+degrees.
 """
 
 import struct
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, dot
-from ...paths import name_in
+from ...paths import decode_name
 from ...problems import DamageError
 from ..images.paletted import Paletted, read_indices
 from ..images.palettes import PALETTE_BYTES
@@ -65,19 +66,19 @@ def read_studio(file: ModelFile) -> Iterator[ModelSurface]:
             normals = _normals(data, bones, corners[..., 1], *normals_at)
             name, skin, is_chrome = skin_of(slot)
             st = corners[..., 2:].view("<i2") / skin.pixels.size
-            if is_chrome:  # The game lays it by the view. This is as seen from the front.
+            if is_chrome:  # The game maps chrome by the view direction. Assume a front view.
                 st = (1 - normals[..., 1:]) / 2
             yield clockwise_triangles((name,), positions, corners[..., 0], st, normals, skin=skin)
 
 
 def _bone_matrices(data: bytes) -> Floats:
-    """(bones, 4, 4), from each one's space to the model's."""
+    """Return (bones, 4, 4) matrices from each bone's space to the model's."""
     count, at, sequences, sequences_at = struct.unpack_from("<II16xII", data, 140)
     check_count(count, MAX_BONES, "bones")
     bones = table(data, _BONE, count, at)
     values = bones["values"].astype(np.float64)
     motion_at, group = struct.unpack_from("<124xI28xI", data, sequences_at) if sequences else (0, 1)
-    if not group:  # Else the motion is in another file.
+    if not group:  # Other sequence groups keep their motion in another file.
         offsets = table(data, "6<u2", count, motion_at)
         for bone, axis in np.argwhere(offsets).tolist():
             at = motion_at + 12 * bone + int(offsets[bone, axis])
@@ -86,10 +87,10 @@ def _bone_matrices(data: bytes) -> Floats:
 
     matrices = np.tile(np.eye(4), (count, 1, 1))
     for angles, (a, b) in zip(values.T[3:], ((1, 2), (2, 0), (0, 1)), strict=True):
-        turn = np.tile(np.eye(4), (count, 1, 1))
-        turn[:, a, a] = turn[:, b, b] = np.cos(angles)
-        turn[:, b, a], turn[:, a, b] = np.sin(angles), -np.sin(angles)
-        matrices = turn @ matrices
+        rotation = np.tile(np.eye(4), (count, 1, 1))
+        rotation[:, a, a] = rotation[:, b, b] = np.cos(angles)
+        rotation[:, b, a], rotation[:, a, b] = np.sin(angles), -np.sin(angles)
+        matrices = rotation @ matrices
     matrices[:, :3, 3] = values[:, :3]
     for bone, parent in enumerate(bones["parent"].tolist()):
         if parent >= 0:
@@ -98,7 +99,7 @@ def _bone_matrices(data: bytes) -> Floats:
 
 
 def _triangles(data: bytes, at: int) -> NDArray[Any]:
-    """(n, 3, 4): each corner's vertex, normal, s and t. They come as strips and fans."""
+    """Unpack strips and fans into (n, 3, 4): each corner's vertex, normal, s and t."""
     starts: list[tuple[int, int, int]] = []
     while count := struct.unpack_from("<h", data, at)[0]:
         check_count(len(starts) + abs(count), MAX_FACES, "faces")
@@ -120,12 +121,12 @@ def _triangles(data: bytes, at: int) -> NDArray[Any]:
 
 def _normals(data: bytes, bones: Floats, rows: NDArray[Any], owners_at: int, at: int) -> Floats:
     count = int(rows.max()) + 1 if rows.size else 0
-    turns = bones[table(data, "u1", count, owners_at)[rows], :3, :3]
-    return dot(turns, table(data, "3<f4", count, at)[rows, np.newaxis].astype(np.float64))
+    rotations = bones[table(data, "u1", count, owners_at)[rows], :3, :3]
+    return dot(rotations, table(data, "3<f4", count, at)[rows, np.newaxis].astype(np.float64))
 
 
 def _skin(file: ModelFile, slot: int) -> tuple[str, Skin, bool]:
-    """Its name, its pixels, and whether it is chrome."""
+    """Return the name and the pixels of the texture in a slot, and whether it is chrome."""
     data = file.data
     if not _TEXTURES.unpack_from(data)[0]:
         other = f"{file.name.removesuffix('.mdl')}t.mdl"
@@ -142,4 +143,8 @@ def _skin(file: ModelFile, slot: int) -> tuple[str, Skin, bool]:
         blend=BlendMode.ADD if flags & _ADDITIVE else BlendMode.OPAQUE,
         is_fullbright=bool(flags & _FULLBRIGHT),
     )
-    return f"{file.name}/{name_in(name).lower().removesuffix('.bmp')}", skin, bool(flags & _CHROME)
+    return (
+        f"{file.name}/{decode_name(name).lower().removesuffix('.bmp')}",
+        skin,
+        bool(flags & _CHROME),
+    )

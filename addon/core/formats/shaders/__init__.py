@@ -1,1 +1,1 @@
-"""Quake 3's shaders and Doom 3's materials. `scripts` has the table of formats."""
+"""Parses Quake 3's shaders and Doom 3's materials. `script_formats` has the table of formats."""

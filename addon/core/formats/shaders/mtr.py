@@ -1,4 +1,4 @@
-"""Doom 3's .mtr scripts."""
+"""Parses the materials in Doom 3's .mtr scripts."""
 
 import re
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ _ROLES = {
     "bumpmap": StageRole.NORMALS,
     "specularmap": StageRole.SPECULAR,
 }
-# Doom 3 draws no material that lacks stages. With one of these words that is meant; without, it
-# is a wall that has only its editor's image so far, and its author expects to see it.
+# Doom 3 draws no material that lacks stages. With one of these keywords, that is intended. Without,
+# the material is an unfinished wall, and its author expects to see its editor image.
 _TOOL_WORD = re.compile(
     r"nonsolid|no(shadows|impact|drop)|force\w+|\w*clip|aas\w+|areaportal|collision|trigger|ladder"
 )
@@ -47,7 +47,7 @@ def read_material(_path: str, text: str, _lookup: Lookup) -> Shader:
     return Shader(
         stages=stages,
         base=next(iter(diffuse + drawn), None),
-        stand_ins=(image_path(own.after("qer_editorimage")),),
+        fallback_images=(image_path(own.after("qer_editorimage")),),
         surface_parms=frozenset(parms),
         blend=blend,
         alpha_test=alpha_test,
@@ -73,7 +73,7 @@ def _stage(block: Block) -> Stage:
 
 
 def _colour(block: Block) -> Colour:
-    """Of its expressions, only constants are read."""
+    """Read a stage's colour. Only constants are understood, not expressions."""
     grey = _constants(block.after("rgb", "rgba"), 1) or [1.0]
     channels = _constants(block.after("color"), 3) or [
         (_constants(block.after(name), 1) or grey)[0] for name in ("red", "green", "blue")
@@ -97,6 +97,6 @@ def _tc_mods(block: Block) -> Iterator[TcMod]:
 
 
 def _normal_map(expression: list[str]) -> str:
-    """The first path, unless it is that of a height map."""
+    """Return the first image path in a bumpmap's expression, or "" if it is a height map."""
     path = image_path(expression)
     return "" if path and "heightmap" in expression[: expression.index(path)] else path

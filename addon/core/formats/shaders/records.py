@@ -1,12 +1,10 @@
-"""What a shader says: its stages, and the properties of its surface."""
+"""The records of a parsed shader: its stages, and the properties of its surface."""
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from ...arrays import Colour
 from .syntax import Block
-
-# How a stage is drawn: where its image lies, how it is tinted, and how it is blended.
 
 Vector = tuple[float, float, float]
 
@@ -24,13 +22,13 @@ class Factor(StrEnum):
     ONE_MINUS_DST_COLOR = "gl_one_minus_dst_color"
 
 
-# Pairs of factors, for a stage and for what is under it.
+# Common blend functions, as (source factor, destination factor).
 REPLACE, ADD, FILTER = (Factor.ONE, Factor.ZERO), (Factor.ONE,) * 2, (Factor.DST_COLOR, Factor.ZERO)
 BLEND = (Factor.SRC_ALPHA, Factor.ONE_MINUS_SRC_ALPHA)
 
 
 class Varying(StrEnum):
-    """What changes over a surface, and is no image."""
+    """Sources of alpha or texture coordinates that vary across a surface."""
 
     VERTEX = "vertex"
     ONE_MINUS_VERTEX = "oneminusvertex"
@@ -39,7 +37,7 @@ class Varying(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Wave:
-    """`base + amplitude * function(phase + frequency * seconds)`, whose period is 1."""
+    """`base + amplitude * function(phase + frequency * seconds)`. The function's period is 1."""
 
     function: str
     base: float
@@ -50,7 +48,7 @@ class Wave:
 
 @dataclass(frozen=True, slots=True)
 class TcMod:
-    """One step from a face's texture coordinates, whose t points down, to a stage's."""
+    """One `tcMod` step, which changes a stage's texture coordinates. Their t points down."""
 
     kind: str  # "scroll", "scale", "rotate", "transform", "stretch" or "turb".
     numbers: tuple[float, ...] = ()
@@ -59,15 +57,17 @@ class TcMod:
 
 @dataclass(frozen=True, slots=True)
 class Effects:
+    """How a stage is blended, tinted, mapped and animated."""
+
     factors: tuple[Factor, Factor] = REPLACE
-    colour: Colour | Wave = (1.0, 1.0, 1.0)  # As painted, not linear.
+    colour: Colour | Wave = (1.0, 1.0, 1.0)  # Gamma-encoded, not linear.
     alpha: float | Wave | Varying = 1.0
-    # In place of the face's coordinates: a reflection, or the axes of s and t in map units.
+    # Replaces the face's UVs: a reflection, or the s and t axes in map units.
     tc_gen: Varying | tuple[Vector, Vector] | None = None
     tc_mods: tuple[TcMod, ...] = ()
     clamps: bool = False
     rate: float = 0.0  # Frames a second.
-    is_lit: bool = False  # Without the help of a light map's stage.
+    is_lit: bool = False  # Takes light without a `$lightmap` stage, as with `rgbGen vertex`.
 
     @property
     def needs_position(self) -> bool:
@@ -75,7 +75,7 @@ class Effects:
 
     @property
     def are_plain(self) -> bool:
-        """Its image stands still on the face, as it is painted."""
+        """Whether the image is drawn at the face's UVs, with no tint and no animation."""
         return self == Effects(self.factors, is_lit=self.is_lit)
 
 
@@ -96,9 +96,9 @@ class AlphaTest:
 
 @dataclass(frozen=True, slots=True)
 class Floodlight:
-    """q3map2's light for open space: a point gets all of it if nothing is within the distance."""
+    """q3map2's floodlight. A point gets all of it if nothing blocks it within `distance`."""
 
-    colour: Colour  # With the strength in it.
+    colour: Colour  # Multiplied by the strength.
     distance: float
 
 
@@ -115,15 +115,15 @@ class Sun:
 
 @dataclass(frozen=True, slots=True)
 class Fog:
-    colour: Colour  # As painted, not linear.
-    depth: float  # At which nothing shows through it, in map units.
+    colour: Colour  # Gamma-encoded, not linear.
+    depth: float  # The depth at which the fog is opaque, in map units.
 
 
 @dataclass(frozen=True, slots=True)
 class AlphaMod:
-    """A step in q3map2's making of a vertex's alpha."""
+    """One `q3map_alphaMod` step, which changes the alpha of vertices."""
 
-    kind: str  # "set", "scale", or "dotproduct" with "2" for its square and "scale" for a range.
+    kind: str  # "set", "scale", "dotproduct", "dotproduct2", or one of the last two plus "scale".
     numbers: tuple[float, ...]
 
 
@@ -137,14 +137,14 @@ class StageRole(Enum):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Stage:
-    words: Block  # All that it says.
-    image: str  # Its path. Empty for one that the game makes, such as the light map.
+    words: Block  # All the tokens of the stage.
+    image: str  # The image's path. Empty for a built-in image, such as the light map.
     blend: BlendMode
     alpha_test: AlphaTest | None
     role: StageRole = StageRole.COLOUR
-    is_conditional: bool = False  # Off until the game switches it on, as a highlight is.
+    is_conditional: bool = False  # Has an `if` condition, as a highlight does, and is not drawn.
     effects: Effects = field(default=Effects(), kw_only=True)
-    frames: tuple[str, ...] = field(default=(), kw_only=True)  # If it has several images.
+    frames: tuple[str, ...] = field(default=(), kw_only=True)  # The image paths of an `animMap`.
 
     @property
     def is_reflection(self) -> bool:
@@ -157,38 +157,40 @@ class Stage:
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Shader:
-    """A Quake 3 shader or a Doom 3 material. With its defaults, that of a plain image."""
+    """A Quake 3 shader or a Doom 3 material. The defaults describe a plain image."""
 
     stages: tuple[Stage, ...] = ()
-    base: Stage | None = None  # The stage that has the surface's own image.
-    stand_ins: tuple[str, ...] = ()  # Images to show if that one is not found, best first.
+    base: Stage | None = None  # The stage with the surface's main image.
+    fallback_images: tuple[str, ...] = ()  # Fallbacks for the base stage's image, best first.
     # In lower case: "nodraw", "trans", "water" and so on. None for a plain image.
     surface_parms: frozenset[str] | None = None
-    # What its stages together do with what is behind the surface:
+    # How the stages, taken together, combine with what is behind the surface.
     blend: BlendMode = BlendMode.OPAQUE
     alpha_test: AlphaTest | None = None
     two_sided: bool = False
-    shade_angle: float = 0.0  # Up to which its faces are shaded smoothly, in degrees.
+    shade_angle: float = 0.0  # The largest angle between faces that is shaded smooth, in degrees.
     light: float = 0.0
-    light_colour: Colour | None = None  # Else it is that of `light_image`, or of its own image.
+    light_colour: Colour | None = None  # If None, the colour of `light_image` or the main image.
     light_image: str = ""
-    backsplash: tuple[float, ...] = ()  # A percentage, and the distance at which it is made.
+    backsplash: tuple[float, ...] = ()  # `q3map_backsplash`: a percentage and a distance.
     sky_light: float = 0.0
-    floodlight: Floodlight | None = None  # On its own faces.
+    floodlight: Floodlight | None = None  # Applies only to faces with this shader.
     suns: tuple[Sun, ...] = ()
     sky_box: str = ""
-    cloud_height: float = 0.0  # Of a sky's stages, in map units.
+    cloud_height: float = 0.0  # The height of a sky's cloud layers, in map units.
     fog: Fog | None = None
-    polygon_offset: bool = False  # It is drawn in front of a face that it lies on.
-    # What the compiler does to a face's vertices:
-    tc_gen: tuple[Vector, Vector] | None = None  # The axes of s and t, in place of its own.
+    polygon_offset: bool = False  # A decal: drawn in front of any coplanar face.
+    # The compiler's changes to a face's vertices:
+    tc_gen: tuple[Vector, Vector] | None = None  # The s and t axes that replace the face's own.
     tc_matrix: tuple[Vector, Vector] | None = None  # From (s, t, 1) to the new s and t.
     alpha_mods: tuple[AlphaMod, ...] = ()
-    clips_model: bool = False  # It makes the triangles of a `misc_model` solid.
-    is_indexed: bool = False  # Its entity has an index map, which chooses other shaders for it.
-    is_terrain: bool = False  # And its image is laid from above, at half scale.
-    is_alpha_volume: bool = False  # Its `alpha_mods` are for the vertices inside its brushes.
-    # What a face's texel coordinates are divided by: a size, else the first of these images' size.
+    clips_model: bool = False  # Makes the triangles of a `misc_model` solid.
+    is_indexed: bool = False  # The entity's index map replaces this shader with terrain layers.
+    is_terrain: bool = False  # Indexed, with the image projected from above at half scale.
+    # `alpha_mods` apply to other vertices inside this shader's brushes.
+    is_alpha_volume: bool = False
+    # The size that texel coordinates are divided by; if None, that of the first image in
+    # `sized_by`.
     size: tuple[int, int] | None = None
     sized_by: tuple[str, ...] = ()
 
@@ -202,6 +204,6 @@ class Shader:
 
     @property
     def is_volume(self) -> bool:
-        """It is a fog, and no liquid that has one under its surface."""
+        """Whether this is a pure fog, and not a liquid with fog under its surface."""
         parms = self.surface_parms or frozenset()
         return "fog" in parms and parms.isdisjoint(("water", "slime", "lava"))

@@ -1,4 +1,4 @@
-"""The table of script formats."""
+"""The table of shader script formats."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from .syntax import Lookup
 
 
 class ScriptFormat(NamedTuple):
-    folder: str  # Where a game keeps them.
+    folder: str  # The game folder that holds the scripts.
     suffix: str
-    read: Callable[[str, str, Lookup], Shader]  # From a definition's name and text.
-    list_file: str = ""  # In that folder. It names the scripts that the compiler reads.
+    read: Callable[[str, str, Lookup], Shader]  # Parses a definition, given its name and text.
+    list_file: str = ""  # The file in `folder` that lists the scripts that the compiler reads.
 
 
 SCRIPT_FORMATS = (

@@ -1,4 +1,4 @@
-"""Quake 3's .shader scripts, as the game and q3map2 read them."""
+"""Parses Quake 3's .shader scripts, as the game and q3map2 read them."""
 
 import math
 from collections.abc import Iterator
@@ -36,29 +36,41 @@ from .values import (
     two_vectors,
 )
 
-# The stages of Quake 3's shaders.
-
 _ALPHA_FUNCTIONS = {
     "gt0": AlphaTest(1 / 255),
     "ge128": AlphaTest(),
     "lt128": AlphaTest(keeps_below=True),
 }
 _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
-# How many numbers each takes.
+# The number of arguments of each kind.
 _TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
-# The game allows four.
+# The game allows four `tcMod`s in a stage.
 _MAX_TC_MODS = 8
 
+_IMPLICIT = ("implicitmap", "implicitmask", "implicitblend")
+_SUNS = ("q3map_sun", "q3map_sunext", "sun")
+# The number of arguments of each kind.
+_ALPHA_MODS = {"set": 1, "const": 1, "scale": 1, "dotproduct": 3, "dotproduct2": 3}
+_ALPHA_MODS |= {"dotproductscale": 5, "dotproduct2scale": 5}
+_DIRECTIVE_PARMS = frozenset(
+    {"origin", "areaportal", "clusterportal", "hint", "skip", "detail", "nodraw", "nonsolid"}
+    | {"trans", "alphashadow", "lightfilter", "nolightmap", "lightgrid", "nomarks", "sky", "fog"}
+    | {"water", "slime", "lava", "playerclip", "monsterclip", "botclip", "trigger", "nodrop"}
+)
+_MAX_BASES = 8
+_LEAST_TILE = 1e-6
+_CLOUD_HEIGHT = 512.0
+_TERRAIN_SHADE_ANGLE = 179.0
 
-def read_stage(block: Block) -> Stage:
+
+def _read_stage(block: Block) -> Stage:
     animation, tc_gen = block.after(*ANIMATED_MAPS), block.after("tcgen", "texgen")
+    is_reflection = first_word(tc_gen) == "environment"
     effects = Effects(
         blend_factors(block),
         colour=_colour(block.after("rgbgen")),
         alpha=_alpha(block.after("alphagen")),
-        tc_gen=Varying.REFLECTION
-        if first_word(tc_gen) == "environment"
-        else two_vectors(tc_gen[1:]),
+        tc_gen=Varying.REFLECTION if is_reflection else two_vectors(tc_gen[1:]),
         tc_mods=tuple(filter(None, map(_tc_mod, block.each_after("tcmod"))))[:_MAX_TC_MODS],
         clamps="clampmap" in block or "clampanimmap" in block,
         rate=max([0.0, *leading_numbers(animation, 1)]),
@@ -93,7 +105,7 @@ def _alpha(words: list[str]) -> float | Wave | Varying:
     if kind in (Varying.VERTEX, Varying.ONE_MINUS_VERTEX):
         return Varying(kind)
     if kind == "lightingspecular":
-        return 0.0  # But for a small highlight from a light that the game makes up.
+        return 0.0  # The game's value is 0 except in a small highlight.
     return (kind == "wave" and _wave(words[1:])) or 1.0
 
 
@@ -105,27 +117,11 @@ def _tc_mod(words: list[str]) -> TcMod | None:
     return TcMod(kind, tuple(numbers)) if numbers else None
 
 
-_IMPLICIT = ("implicitmap", "implicitmask", "implicitblend")
-_SUNS = ("q3map_sun", "q3map_sunext", "sun")
-# How many numbers each takes.
-_ALPHA_MODS = {"set": 1, "const": 1, "scale": 1, "dotproduct": 3, "dotproduct2": 3}
-_ALPHA_MODS |= {"dotproductscale": 5, "dotproduct2scale": 5}
-_DIRECTIVE_PARMS = frozenset(
-    {"origin", "areaportal", "clusterportal", "hint", "skip", "detail", "nodraw", "nonsolid"}
-    | {"trans", "alphashadow", "lightfilter", "nolightmap", "lightgrid", "nomarks", "sky", "fog"}
-    | {"water", "slime", "lava", "playerclip", "monsterclip", "botclip", "trigger", "nodrop"}
-)
-_MAX_BASES = 8
-_LEAST_TILE = 1e-6
-_CLOUD_HEIGHT = 512.0
-_TERRAIN_SHADE_ANGLE = 179.0
-
-
 def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
     own = blocks_of(text)[0]
     if other := lookup(name := first_word(own.after("q3map_deprecateshader"))):
         path, text, own = name, other, blocks_of(other)[0]
-    # The compiler has a definition of its own, if there is one by this name.
+    # For the compiler, a definition named NAME:q3map replaces NAME.
     compiled = _with_bases(blocks_of(lookup(f"{path}:q3map") or text)[0], lookup)
     shader = _as_drawn(path, text)
     editor, light_image = (
@@ -139,7 +135,7 @@ def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
 
 
 def _with_bases(own: Block, lookup: Lookup) -> Block:
-    """Its own words and then those that it inherits, since the first of a keyword counts."""
+    """Append the tokens of each `q3map_baseShader`. The shader's own come first, and so win."""
     blocks = [own]
     while len(blocks) <= _MAX_BASES and (base := first_word(blocks[-1].after("q3map_baseshader"))):
         if (block := blocks_of(lookup(base))[0]) in blocks:
@@ -149,13 +145,13 @@ def _with_bases(own: Block, lookup: Lookup) -> Block:
 
 
 def _as_drawn(path: str, text: str) -> Shader:
-    """What the game reads."""
+    """Parse the parts of a shader that the game reads."""
     own, blocks = blocks_of(text)
-    stages = tuple(map(read_stage, blocks))
-    # A reflection is drawn under or over the surface, but is not its own image.
+    stages = tuple(map(_read_stage, blocks))
+    # A reflection is drawn under or over the surface, so it is the last choice for the main image.
     drawn = sorted((stage for stage in stages if stage.image), key=lambda s: s.is_reflection)
     base = min(drawn, key=lambda stage: stage.blend is BlendMode.ADD, default=None)
-    # Any stage that covers what is behind it makes a wall, even if that stage is the lightmap.
+    # One opaque stage makes the whole surface opaque, even if that stage is the light map.
     is_wall = any(stage.blend is BlendMode.OPAQUE for stage in stages)
     blend = BlendMode.OPAQUE if is_wall or base is None else base.blend
     alpha_test = stages[0].alpha_test if stages else None
@@ -165,7 +161,7 @@ def _as_drawn(path: str, text: str) -> Shader:
     return Shader(
         stages=stages,
         base=base,
-        stand_ins=(implicit, editor, path, *(stage.image for stage in drawn)),
+        fallback_images=(implicit, editor, path, *(stage.image for stage in drawn)),
         blend=BlendMode.ALPHA if "implicitblend" in own else blend,
         alpha_test=AlphaTest() if "implicitmask" in own else alpha_test,
         two_sided=first_word(own.after("cull")) in ("none", "twosided", "disable"),
@@ -177,21 +173,20 @@ def _as_drawn(path: str, text: str) -> Shader:
 
 
 def _as_compiled(shader: Shader, words: Block) -> Shader:
-    """With what the compiler reads."""
+    """Add the parts of a shader that the compiler reads."""
     parms = {word for key, word in pairwise(words.words) if key == "surfaceparm"}
     # To the compiler, `q3map_origin` is `surfaceparm origin`, and so on.
     parms |= {word[6:] for word in words.words if word.startswith("q3map_")} & _DIRECTIVE_PARMS
     suns = tuple(filter(None, map(_sun, words.each_after(*_SUNS))))
     colour = leading_numbers(words.after("q3map_lightrgb"), 3)
     size = [int(side) for side in leading_numbers(words.after("q3map_texturesize"), 2)]
-    shade_angle = _TERRAIN_SHADE_ANGLE * ("q3map_terrain" in words)
+    is_terrain = "q3map_terrain" in words
+    angle = leading_numbers(words.after("q3map_shadeangle"), 1)
     alpha_mods = list(words.each_after("q3map_alphamod", "q3map_alphagen"))
     return replace(
         shader,
         surface_parms=frozenset(parms | {"sky"} if suns or shader.cloud_height else parms),
-        shade_angle=min(
-            [*leading_numbers(words.after("q3map_shadeangle"), 1), shade_angle][0], 180
-        ),
+        shade_angle=min(angle[0], 180) if angle else _TERRAIN_SHADE_ANGLE * is_terrain,
         light=max([0.0, *leading_numbers(words.after("q3map_surfacelight"), 1)]),
         light_colour=(colour[0], colour[1], colour[2]) if colour else None,
         light_image=image_path(words.after("q3map_lightimage")),
@@ -204,8 +199,8 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),
         alpha_mods=tuple(filter(None, map(_alpha_mod, alpha_mods))),
         clips_model="q3map_clipmodel" in words,
-        is_indexed="q3map_indexed" in words or "q3map_terrain" in words,
-        is_terrain="q3map_terrain" in words,
+        is_indexed="q3map_indexed" in words or is_terrain,
+        is_terrain=is_terrain,
         is_alpha_volume="volume" in map(first_word, alpha_mods),
     )
 
@@ -216,7 +211,7 @@ def _sun(words: list[str]) -> Sun | None:
 
 
 def _floodlight(numbers: list[float]) -> Floodlight | None:
-    """From red, green and blue, which give only the hue, a distance and a strength."""
+    """Make a floodlight from red, green, blue, distance and strength. The colour is normalized."""
     if not numbers or max(numbers[:3]) <= 0 or numbers[4] <= 0:
         return None
     red, green, blue = (max(each, 0) * numbers[4] / max(numbers[:3]) for each in numbers[:3])
@@ -232,7 +227,7 @@ def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:
 
 
 def _tc_matrix(mods: Iterator[list[str]]) -> tuple[Vector, Vector] | None:
-    """As q3map2 makes it, which is no product of the steps: a scale touches only the diagonal."""
+    """Combine `q3map_tcMod` steps as q3map2 does, whose scale changes only the diagonal."""
     matrix = np.eye(3)
     for words in mods:
         kind, pair = first_word(words), leading_numbers(words[1:], 2)

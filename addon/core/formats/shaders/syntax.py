@@ -17,7 +17,7 @@ _BRACES = re.compile(rf"{_COMMENT_OR_STRING}|[{{}}]", re.DOTALL)
 _TOKENS = re.compile(
     rf'{_COMMENT_OR_STRING}|[{{}}()]|(?:[^\x00-\x20{{}}(),"/]|/(?![/*]))++', re.DOTALL
 )
-# A path, or a kind and a name, on a line of its own or with only its brace; and then that brace.
+# The start of a declaration: a path, or a kind and a name, first on its line and followed by `{`.
 _HEADING = re.compile(
     r"^[ \t]*+(?:(?i:entityDef|model|skin)[ \t]++|[\w.-]++[/\\])[^\s{}]++\s*+(?://[^\n]*+\s*+)*+\{",
     re.MULTILINE,
@@ -25,13 +25,13 @@ _HEADING = re.compile(
 # Doom 3 declares other things in the same files.
 _OTHER_DECLARATIONS = frozenset({"table", "particle", "skin", "sound", "entitydef", "guide"})
 
-# From a definition's name to its text, which is empty if there is none.
+# Returns the text of the definition with a given name, or "" if there is none.
 Lookup = Callable[[str], str]
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """The lower-case words between two braces, less those of the blocks inside."""
+    """The lower-case words between two braces, without those of nested blocks."""
 
     words: list[str]
 
@@ -39,29 +39,29 @@ class Block:
         return keyword in self.words
 
     def after(self, *keywords: str) -> list[str]:
-        """The words that follow the first of these keywords that the block has."""
+        """Return the words that follow the first of these keywords that the block has."""
         for keyword in keywords:
             if keyword in self.words:
                 return self.words[self.words.index(keyword) + 1 :]
         return []
 
     def each_after(self, *keywords: str) -> Iterator[list[str]]:
-        """The words that follow each of these keywords, wherever it stands: enough for any."""
+        """Yield the words after each occurrence of these keywords, enough for its arguments."""
         for index, word in enumerate(self.words):
             if word in keywords:
                 yield self.words[index + 1 : index + 1 + _MAX_ARGUMENTS]
 
 
 def definitions(data: bytes, report: Callable[[str], None]) -> list[tuple[str, str]]:
-    """Each shader's name and text."""
+    """Return the name and the text of each shader in a script."""
     found = declarations(data, report)
     return [(name, text) for kind, name, text in found if kind not in _OTHER_DECLARATIONS]
 
 
 def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, str, str]]:
-    """Each block's kind, name and text. Only braces are read: a game has thousands to pass over.
+    """Return each block's kind, name and text. Only braces are parsed, as a game has thousands.
 
-    A broken one ends where the next begins. `report` is told, in the words of a `DamageError`.
+    A broken block ends where the next begins. `report` gets a message to put after the file's name.
     """
     text = decode_readable(data)
     try:
@@ -79,7 +79,7 @@ def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, 
 
 
 class _BraceError(Exception):
-    """Its arguments are what is wrong, and where in the text."""
+    """Unbalanced braces. The arguments are a message and an offset in the text."""
 
 
 def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str, str]]:
@@ -102,12 +102,12 @@ def _balanced(text: str, start: int, end: int) -> Iterator[tuple[str, str, str]]
 
 
 def listed_words(data: bytes) -> list[str]:
-    """The words of a file that is only a list."""
+    """Return the words of a plain list, such as shaderlist.txt."""
     return _words(decode_readable(data))
 
 
 def blocks_of(text: str) -> tuple[Block, list[Block]]:
-    """A definition's own words, and its stages."""
+    """Split a definition into its top-level words and its stages."""
     own = Block([])
     stages: list[Block] = []
     depth = 0

@@ -1,4 +1,4 @@
-"""The values that both kinds of script write alike: blend factors, images and numbers."""
+"""Parses the values that .shader and .mtr scripts share: blend factors, images and numbers."""
 
 from itertools import islice, pairwise
 
@@ -6,7 +6,7 @@ from .records import ADD, BLEND, FILTER, REPLACE, BlendMode, Factor, Vector
 from .syntax import Block
 
 ANIMATED_MAPS = ("animmap", "clampanimmap", "oneshotanimmap")
-# Far beyond any real strength, and still safe in Blender's 32-bit floats.
+# The largest number accepted: beyond any real value, and safe in Blender's 32-bit floats.
 _MAX_NUMBER = 1e9
 _NAMED_FACTORS = {
     **dict.fromkeys(("add", "gl_add"), ADD),
@@ -14,7 +14,7 @@ _NAMED_FACTORS = {
     "blend": BLEND,
     "none": (Factor.ZERO, Factor.ONE),
 }
-# The games draw to a screen whose alpha is 1. They take a factor that they do not know for one.
+# The games' frame buffer has an alpha of 1, and they read an unknown factor as GL_ONE.
 _FACTORS = {each.value: each for each in Factor} | {"gl_one_minus_dst_alpha": Factor.ZERO}
 _MULTIPLIERS = (Factor.ZERO, Factor.DST_COLOR)
 
@@ -41,7 +41,7 @@ def stage_image(stage: Block) -> str:
 
 
 def image_path(expression: list[str]) -> str:
-    """The first path in an expression such as `add(a, scale(b, 2))`, unless it is built in."""
+    """Return the first path in an expression such as `add(a, scale(b, 2))`, or "" if built in."""
     for word, following in pairwise([*expression, ""]):
         if "(" not in (word, following):
             return "" if word.startswith(("$", "*", "_", "-")) else word
@@ -53,7 +53,7 @@ def first_word(words: list[str]) -> str:
 
 
 def leading_numbers(words: list[str], count: int) -> list[float]:
-    """The first `count` words but brackets, as numbers; or none, if they are not all usable."""
+    """Parse the first `count` words as numbers, skipping parentheses. Return [] if any is bad."""
     words = list(islice((word for word in words if word not in ("(", ")")), count))
     try:
         numbers = [float(word) for word in words]

@@ -1,7 +1,7 @@
 """Paints the terrain of entities that have an index map, as q3map2 does.
 
-A face takes the shader `NAME_2`, or `NAME_1to2`, by the least and the greatest layer at its
-corners. Its alpha is 1 at the corners of the greatest, and 0 at the others.
+A face takes the shader `NAME_2` or `NAME_1to2`, from the lowest and highest layer at its corners.
+Its alpha is 1 at the corners with the highest layer, and 0 at the others.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,13 +25,13 @@ _MAX_LAYERS = 256
 
 @dataclass(frozen=True, slots=True)
 class Terrain:
-    textures: Sequence[Texture]  # The map's, and then those of the layers.
+    textures: Sequence[Texture]  # The map's textures, followed by those of the terrain layers.
     side_textures: Ints
     # For each side, the (4,) row that takes (x, y, z, 1) to an alpha. None if no side is painted.
     alphas: Floats | None = None
 
     def with_alphas(self, faces: FaceTable) -> FaceTable:
-        """`faces` are those of brushes."""
+        """Add the terrain's corner alphas to a table of brush faces."""
         if self.alphas is None:
             return faces
         rows = self.alphas[np.repeat(faces.surface.sources, faces.surface.sizes)]
@@ -53,7 +53,7 @@ def paint_terrain(
     side_textures = source.sides.textures.copy()
     alphas = np.tile([0.0, 0.0, 0.0, 1.0], (len(side_textures), 1))
     owners = source.brushes.entities[hulls.brushes]
-    wanted: dict[tuple[str, int], int] = {}  # By the layer's shader and the face's own.
+    wanted: dict[tuple[str, int], int] = {}  # Texture index, by layer shader and original texture.
     for index, name, layers in _index_maps(game_map, files):
         own = owners == index
         faces = np.flatnonzero(own & is_indexed[source.sides.textures[hulls.sides]])
@@ -62,14 +62,11 @@ def paint_terrain(
         polygons, sides = hulls.polygons.take(faces), hulls.sides[faces]
         low, high = hulls.face_lows[own].min(axis=0), hulls.face_highs[own].max(axis=0)
         found = _layers_at((polygons.corners - low) / (high - low), layers)
-        least, most = (
-            each.reduceat(found, polygons.starts[:-1]) for each in (np.minimum, np.maximum)
-        )
+        least = np.minimum.reduceat(found, polygons.starts[:-1])
+        most = np.maximum.reduceat(found, polygons.starts[:-1])
         alphas[sides] = _fitted(polygons, 1.0 * (found == np.repeat(most, polygons.sizes)))
-        names = (
-            f"{name}_{a}" if a == b else f"{name}_{a}to{b}"
-            for a, b in zip(least, most, strict=True)
-        )
+        ends = zip(least, most, strict=True)
+        names = (f"{name}_{a}" if a == b else f"{name}_{a}to{b}" for a, b in ends)
         keys = zip(names, side_textures[sides].tolist(), strict=True)
         side_textures[sides] = [wanted.setdefault(key, len(textures) + len(wanted)) for key in keys]
     found_textures = zip(find_textures([name for name, _ in wanted]), wanted, strict=True)
@@ -78,7 +75,7 @@ def paint_terrain(
 
 
 def _index_maps(game_map: GameMap, files: GameFileSystem) -> Iterator[tuple[int, str, Ints]]:
-    """Each entity that has one, with the start of its shaders' names and its layers."""
+    """Yield the index, shader name prefix and layer image of each entity with an index map."""
     for index, entity in enumerate(game_map.entities):
         key = _key_of(entity, "_indexmap", "alphamap")
         if not entity.get(key):
@@ -91,7 +88,7 @@ def _index_maps(game_map: GameMap, files: GameFileSystem) -> Iterator[tuple[int,
         elif file is None:
             entity.report(key, "which was not found; its terrain is not drawn")
         else:
-            with files.surviving(file.label):
+            with files.reporting_errors(file.label):
                 yield index, name, read_index_map(file.read(), file.name, count)
 
 
@@ -99,17 +96,16 @@ def _key_of(entity: GameEntity, key: str, older_key: str) -> str:
     return key if entity.get(key) else older_key
 
 
-def _layers_at(shares: Floats, layers: Ints) -> Ints:
-    """`shares` are points in the entity's box, from 0 to 1. The image lies north up."""
+def _layers_at(fractions: Floats, layers: Ints) -> Ints:
+    """Look up the layer at points given as fractions of the entity's box. The image's top is +Y."""
     height, width = layers.shape
-    columns = (shares[:, 0] * width).astype(np.int64).clip(0, width - 1)
-    rows = ((1 - shares[:, 1]) * height).astype(np.int64).clip(0, height - 1)
-    found: Ints = layers[rows, columns]
-    return found
+    columns = (fractions[:, 0] * width).astype(np.int64).clip(0, width - 1)
+    rows = ((1 - fractions[:, 1]) * height).astype(np.int64).clip(0, height - 1)
+    return np.asarray(layers[rows, columns])
 
 
 def _fitted(polygons: Polygons, values: Floats) -> Floats:
-    """The affine function nearest to each polygon's values: on a triangle, the very one."""
+    """Fit an affine function to each polygon's corner values. The fit is exact on a triangle."""
     firsts, centres = polygons.starts[:-1], polygons.centres()
     spokes = polygons.corners - np.repeat(centres, polygons.sizes, axis=0)
     spreads = np.add.reduceat(spokes[:, :, np.newaxis] * spokes[:, np.newaxis], firsts)

@@ -1,1 +1,1 @@
-"""What each entity shows: which model, with which skins, and how it is placed."""
+"""Decides which model each entity shows, with which skins, and how it is placed."""

@@ -1,4 +1,4 @@
-"""Which model an entity asks for: by its own keys, by its definition, or as a stock class."""
+"""Chooses an entity's model: from its own keys, its class definition, or the game's stock class."""
 
 import re
 from collections.abc import Iterator
@@ -17,13 +17,15 @@ from ...games.entities import MAX_VALUE, GameEntity
 from ...games.models import ModelRules, is_marker
 from ...paths import path_parts
 
-# Brushes of the map itself, particles, and the editor's icons.
+# `model` values that are not model files: brush models, particles and editor icons.
 _NO_MODEL = re.compile(r"\*.*|.*\.prt|.*\beditor/.*", re.DOTALL)
 _MAX_INHERITED = 16
 _UNKNOWN = EntityClass()
 
 
 class Chooser(Enum):
+    """What named a model."""
+
     ENTITY = auto()
     DEFINITION = auto()
     STOCK = auto()
@@ -34,10 +36,10 @@ class ModelChoice:
     path: str  # As written.
     chooser: Chooser
     variant: Variant
-    skin_name: str = ""  # Where a skin is no number.
-    # Shaders, and those that take their place. The first that fits counts. A * is any start.
+    skin_name: str = ""  # Set if the skin is given by name, and not by number.
+    # (old, new) shader names. The first match wins, and a leading * matches any prefix.
     remaps: tuple[tuple[str, str], ...] = ()
-    scale: tuple[float, ...] = ()  # The definition's, in place of the entity's.
+    scale: tuple[float, ...] = ()  # From the definition. Overrides the entity's scale.
     offset: tuple[float, ...] = ()
     unit: float = 1.0  # Map units for each unit of the model's file.
 
@@ -50,20 +52,20 @@ class ModelChoices:
     def __init__(
         self, classes: ClassLibrary, rules: ModelRules, worldspawn: Entity, unit: float
     ) -> None:
-        """`unit` is the game's scale for models, if its configuration does not give one."""
+        """`unit` is the scale for models if the game's GameConfig.cfg gives none."""
         self._classes, self._rules, self._unit = classes, rules, unit
         self._world: Value = {key.strip().lower(): value for key, value in worldspawn.pairs}
         self._declared = cache(self._with_declarations)
 
     def of(self, entity: GameEntity, *, has_brushes: bool) -> Iterator[ModelChoice]:
-        """Best first. One of the entity's own is the last: nothing stands in for that."""
+        """Yield an entity's candidate models, best first. A `model` key has no fallback."""
         for choice in self._choices(entity, has_brushes=has_brushes):
             name = choice.name
             if name and not _NO_MODEL.fullmatch(name) and not name.endswith(IMAGE_SUFFIXES):
                 yield self._declared(choice if choice.scale else self._scaled(choice, entity))
 
     def _scaled(self, choice: ModelChoice, entity: GameEntity) -> ModelChoice:
-        """With the game's scale. One that is the same for all entities goes into the mesh."""
+        """Apply the game's model scale. If it is the same for all entities, it scales the mesh."""
         asked: list[str] = []
 
         def value_of(key: str) -> Value:
@@ -108,7 +110,7 @@ class ModelChoices:
         yield from evaluated(rules.classes.get(entity.classname, _UNKNOWN).model, Chooser.STOCK)
 
     def _with_declarations(self, choice: ModelChoice) -> ModelChoice:
-        """In Doom 3, a model and a skin may each be the name of a declaration."""
+        """Resolve the Doom 3 declarations that a model's or skin's name may refer to."""
         name, mesh = choice.name, ""
         for _ in range(_MAX_INHERITED):
             if (text := self._classes.model_def(name)) is None:
@@ -123,9 +125,9 @@ class ModelChoices:
         return replace(choice, path=mesh or choice.path, remaps=(*choice.remaps, *remaps))
 
 
-def _choice(said: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
-    """From a path, or from a map that has one. The entity's keys say what that leaves open."""
-    given = said if isinstance(said, dict) else {"path": said}
+def _choice(result: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
+    """Make a choice from a path, or from a dict with one. The entity's keys fill the gaps."""
+    given = result if isinstance(result, dict) else {"path": result}
 
     def setting(name: str) -> Value:
         value = given.get(name)
@@ -143,19 +145,19 @@ def _choice(said: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
     )
 
 
-def _scale(said: Value) -> tuple[float, ...]:
-    """One number or three, as such or as text. Of a list of others, the first that is one."""
-    if isinstance(said, list) and not (len(said) == 3 and all(type(s) is float for s in said)):
-        return next(filter(None, (_scale(s) for s in said)), ())
-    numbers = [
-        number_of(each) for each in (said if isinstance(said, list) else text_of(said).split())
-    ]
+def _scale(result: Value) -> tuple[float, ...]:
+    """Parse one or three scale factors. From any other list, take the first usable item."""
+    if isinstance(result, list) and not (
+        len(result) == 3 and all(type(s) is float for s in result)
+    ):
+        return next(filter(None, (_scale(s) for s in result)), ())
+    numbers = list(map(number_of, result if isinstance(result, list) else text_of(result).split()))
     is_usable = len(numbers) in (1, 3) and all(0 < abs(each) <= MAX_VALUE for each in numbers)
     return tuple(numbers * 3)[:3] if is_usable else ()
 
 
 def _remaps(entity: GameEntity) -> tuple[tuple[str, str], ...]:
-    """q3map2 takes the longest that a shader's name ends with."""
+    """Read an entity's `_remap` keys, longest first, since q3map2 takes the longest match."""
     remaps = []
     for key, value in entity.record.pairs:
         if key[:6].lower() == "_remap" and value.strip():

@@ -1,6 +1,7 @@
-"""The brushes of another map, which a `misc_external_map` brings as ericw-tools does.
+"""Imports the brushes of the map that a `misc_external_map` names, as ericw-tools does.
 
-That takes the brushes of all its entities, and nothing else: so no chain of maps can be a loop.
+Only brushes are taken, from all of that map's entities. So external maps cannot nest or form a
+loop.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,12 +24,12 @@ from ..nodes import Mesh, Model, Node
 EXTERNAL_CLASS, _KEY = "misc_external_map", "_external_map"
 _PROBLEMS_PER_MAP = 5
 
-# From a map that has one entity to what is drawn of it, and what is wrong with it.
+# Builds the drawn meshes of a map with a single entity, and lists its problems.
 MeshMaker = Callable[[MapFile], tuple[list[Mesh], list[Problem]]]
 
 
 def external_pose(entity: GameEntity) -> tuple[Floats, Floats]:
-    """Its rotation and its scale."""
+    """Return the rotation and the scale of a `misc_external_map`."""
     angles = entity.vector(f"{_KEY}_angles")
     rotation = euler(0, entity.number(f"{_KEY}_angle"), 0) if angles is None else euler(*angles)
     numbers = entity.numbers(f"{_KEY}_scale")
@@ -44,11 +45,13 @@ class ExternalMaps:
     def add_to(self, nodes: Sequence[Node], entities: Sequence[GameEntity]) -> list[Node]:
         own = {each.record: each for each in entities if each.classname == EXTERNAL_CLASS}
         return [
-            self._shown(node, own[node.entity]) if node.entity in own and not node.content else node
+            self._with_model(node, own[node.entity])
+            if node.entity in own and not node.content
+            else node
             for node in nodes
         ]
 
-    def _shown(self, node: Node, entity: GameEntity) -> Node:
+    def _with_model(self, node: Node, entity: GameEntity) -> Node:
         path = entity.get(_KEY)
         if not path_parts(path):
             return node
@@ -71,7 +74,7 @@ class ExternalMaps:
         elif file.label.lower() == own.label.lower():
             files.report(f"the external map {path} is this map itself, and is left out")
         else:
-            with files.surviving(file.label):
+            with files.reporting_errors(file.label):
                 meshes = self._meshes(file, pairs)
                 return Model("/".join(path_parts(path)), tuple(meshes)) if meshes else None
         return None

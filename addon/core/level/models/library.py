@@ -1,4 +1,4 @@
-"""Reads each model once, however many entities show it."""
+"""Reads each model once, however many entities show it, and joins its surfaces into one mesh."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,28 +28,27 @@ from ..nodes import InterchangeModel, Mesh, Model
 from .choices import Chooser, ModelChoice
 from .skins import ModelSkins
 
-# Joins a model's surfaces into one mesh that Blender can take.
-
-# A normal within about a degree of its face's is that face's.
+# A corner normal within about a degree of its face's normal counts as flat.
 _FLAT_COSINE = 0.9998
-_TWIN_GAP = 0.02  # In map units.
+_DOUBLE_FACE_GAP = 0.02  # How far back-to-back faces are moved apart, in map units.
+
+Matrix = tuple[float, ...]  # A matrix flattened row by row, so that it can be a cache key.
+UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
-def model_mesh(surfaces: Sequence[ModelSurface], surface_types: Sequence[int]) -> Mesh | None:
-    """None if no face has an area."""
-    whole = Surface.join(
-        [
-            Surface(
-                each.positions, each.corners, starts_of(each.sizes), np.full(len(each.sizes), i)
-            )
-            for i, each in enumerate(surfaces)
-        ]
-    )
-    kept = np.flatnonzero(_are_polygons(whole))
+def _model_mesh(surfaces: Sequence[ModelSurface], surface_types: Sequence[int]) -> Mesh | None:
+    """Join a model's surfaces into one mesh. Return None if no face is a valid polygon."""
+    parts = [
+        Surface(each.positions, each.corners, starts_of(each.sizes), np.full(len(each.sizes), i))
+        for i, each in enumerate(surfaces)
+    ]
+    whole = Surface.join(parts)
+    # Blender rejects points, lines, and faces that use a vertex twice.
+    kept = np.flatnonzero(~have_repeats(whole) & (whole.sizes >= 3))
     if not len(kept):
         return None
     corners = whole.corners_of(kept)
-    whole = _with_twins_apart(whole.take(kept)).without_loose_vertices()
+    whole = _separate_double_faces(whole.take(kept)).without_loose_vertices()
     uvs = np.vstack([each.uvs for each in surfaces])[corners]
     given = [np.zeros((len(s.corners), 3)) if s.normals is None else s.normals for s in surfaces]
     angles = np.array([each.shade_angle if each.normals is None else FLAT for each in surfaces])
@@ -68,49 +67,37 @@ def model_mesh(surfaces: Sequence[ModelSurface], surface_types: Sequence[int]) -
     )
 
 
-def reshaped(surface: ModelSurface, matrix: Floats, offset: Floats) -> ModelSurface:
-    """By a (3, 3) matrix that does not mirror."""
-    normals = surface.normals
-    return replace(
-        surface,
-        positions=(surface.positions + offset) @ matrix.T,
-        normals=None if normals is None else normals @ np.linalg.pinv(matrix),
-    )
+def _transformed_surface(surface: ModelSurface, matrix: Floats, offset: Floats) -> ModelSurface:
+    """Offset a surface, and then transform it by a (3, 3) matrix that does not mirror."""
+    normals = None if surface.normals is None else surface.normals @ np.linalg.pinv(matrix)
+    return replace(surface, positions=(surface.positions + offset) @ matrix.T, normals=normals)
 
 
-def tiled(surface: ModelSurface) -> ModelSurface:
-    if (matrix := surface.uv_matrix) is None:
-        return surface
-    return replace(surface, uvs=uvs_of(uvs_of(surface.uvs) @ matrix[:, :2].T + matrix[:, 2]))
-
-
-def _are_polygons(surface: Surface) -> Bools:
-    """Blender takes no face that has a vertex twice, nor points and lines."""
-    are: Bools = ~have_repeats(surface) & (surface.sizes >= 3)
-    return are
-
-
-def _with_twins_apart(surface: Surface) -> Surface:
-    """Models have a leaf twice, once for each side. Blender would drop one, or shade both black."""
-    points = weld(surface.vertices, np.zeros(len(surface.vertices), np.int64), _TWIN_GAP / 2)[0]
+def _separate_double_faces(surface: Surface) -> Surface:
+    """Move back-to-back faces apart, as on leaves. Blender would drop one, or shade both black."""
+    points = weld(
+        surface.vertices, np.zeros(len(surface.vertices), np.int64), _DOUBLE_FACE_GAP / 2
+    )[0]
     firsts = first_of_doubles(replace(surface, corners=points[surface.corners]))
-    if not len(twins := np.flatnonzero(firsts != np.arange(len(surface)))):
+    if not len(doubles := np.flatnonzero(firsts != np.arange(len(surface)))):
         return surface
-    rows, polygons = surface.corners_of(twins), surface.take(twins).polygons()
-    moved = polygons.corners + _TWIN_GAP * polygons.planes().normals.repeat(polygons.sizes, axis=0)
+    rows, polygons = surface.corners_of(doubles), surface.take(doubles).polygons()
+    moved = polygons.corners + _DOUBLE_FACE_GAP * polygons.planes().normals.repeat(
+        polygons.sizes, axis=0
+    )
     corners = surface.corners.copy()
     corners[rows] = len(surface.vertices) + np.arange(len(rows))
     return replace(surface, vertices=np.vstack([surface.vertices, moved]), corners=corners)
 
 
 def _shading(surface: Surface, given: Floats, angles: Floats) -> tuple[Floats | None, Bools]:
-    """Each corner's normal, or None where Blender's own will do; and which faces are smooth."""
+    """Return the corner normals, or None if all faces are flat; and which faces are smooth."""
     polygons = surface.polygons()
     flat = polygons.planes().normals.repeat(surface.sizes, axis=0)
     normals = np.where(dot(given, flat)[:, np.newaxis] > 0, given, flat)
     if len(smoothed := np.flatnonzero(angles > FLAT)):
         rows = surface.corners_of(smoothed)
-        # Not all the way round, or the two sides of a sheet would cancel out.
+        # Smooth up to 90 degrees at most, or the two sides of a sheet would cancel out.
         limits = np.minimum(angles[smoothed], SMOOTH / 2)
         normals[rows] = smooth_normals(
             polygons.take(smoothed), flat[rows], surface.sources[smoothed], limits
@@ -120,12 +107,8 @@ def _shading(surface: Surface, given: Floats, angles: Floats) -> tuple[Floats | 
     return normals if smooth.any() else None, smooth
 
 
-Matrix = tuple[float, ...]  # Row by row, so that it can be a key.
-UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
-
-
 class ModelLibrary:
-    """A damaged file is reported to `files`."""
+    """Builds and caches models. Damaged files are reported to `files`."""
 
     def __init__(
         self,
@@ -137,13 +120,13 @@ class ModelLibrary:
         *,
         keeps_tools: bool,
     ) -> None:
-        """The models' surface types are numbered after those given."""
+        """The models' surface types are numbered after the given `surface_types`."""
         self._files, self._skins, self._game, self._keeps_tools = files, skins, game, keeps_tools
         self._assets = assets
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
         self._surfaces, self._model = cache(self._read), cache(self._build)
-        self._placed: set[ModelChoice] = set()  # Those whose UVs depend on where they stand.
+        self._placed: set[ModelChoice] = set()  # Models whose UVs depend on their position.
 
     @property
     def surface_types(self) -> tuple[SurfaceType, ...]:
@@ -155,7 +138,7 @@ class ModelLibrary:
     def model(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Floats
     ) -> Model | InterchangeModel | None:
-        """`placement` is its entity's (4, 4) matrix. None if it has nothing to draw."""
+        """Return the model to show at the (4, 4) `placement`, or None if it has nothing to draw."""
         choice = replace(choice, chooser=Chooser.ENTITY, scale=())
         shared = self._model(choice, mode, shear, None)
         if choice in self._placed:
@@ -177,7 +160,7 @@ class ModelLibrary:
             found = self._files.beside(file, other.rpartition("/")[2]) or self.file(other)
             return found.read() if found else b""
 
-        with self._files.surviving(file.label):
+        with self._files.reporting_errors(file.label):
             return read_model(ModelFile(name, file.read(), variant, companion))
         return []
 
@@ -191,9 +174,8 @@ class ModelLibrary:
         surfaces = self._surfaces(choice.path, choice.name, choice.variant)
         drawn: list[tuple[ModelSurface, int]] = []
         clipping: list[tuple[ModelSurface, int]] = []
-        for surface, texture in zip(
-            surfaces, self._skins.textures(surfaces, choice, file), strict=True
-        ):
+        textures = self._skins.textures(surfaces, choice, file)
+        for surface, texture in zip(surfaces, textures, strict=True):
             if texture is None:
                 continue
             surface_type = self._classified(texture, mode)
@@ -212,11 +194,12 @@ class ModelLibrary:
         shear: Matrix,
         placement: Matrix | None,
     ) -> ModelSurface:
-        if self._game.models.tiles_materials:
-            surface = tiled(surface)
+        if self._game.models.tiles_materials and (tiling := surface.uv_matrix) is not None:
+            st = uvs_of(surface.uvs) @ tiling[:, :2].T + tiling[:, 2]
+            surface = replace(surface, uvs=uvs_of(st))
         if choice.offset or choice.unit != 1 or shear != UNSHEARED:
             offset = np.nan_to_num(np.array(choice.offset or (0.0, 0.0, 0.0))).clip(-1e6, 1e6)
-            surface = reshaped(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
+            surface = _transformed_surface(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
         shader = surface_type.texture.shader
         if shader.tc_gen:
             self._placed.add(choice)
@@ -238,7 +221,7 @@ class ModelLibrary:
             found = self._companion(file, choice.name, path)
             return sources.setdefault(found.label, found.read()) if found else b""
 
-        with self._files.surviving(file.label):
+        with self._files.reporting_errors(file.label):
             data = file.read()
             try:
                 copy = safe_copy(ModelFile(file.name, data, companion=companion))
@@ -254,11 +237,11 @@ class ModelLibrary:
                 if self._files.is_outside(file, path) or not textures:
                     self._report_unread(file, path)
             matrix = euler(*self._game.models.interchange_angles) * choice.unit
-            pictures = (each.content() for each in dict.fromkeys(images[::-1]) if each)
+            contents = (each.content() for each in dict.fromkeys(images[::-1]) if each)
             return InterchangeModel(
                 choice.name,
                 file.label,
-                digest(data, *sources.values(), *pictures, matrix.round(7)),
+                digest(data, *sources.values(), *contents, matrix.round(7)),
                 copy,
                 tuple(images),
                 frozenset(
@@ -274,7 +257,7 @@ class ModelLibrary:
     def _game_textures(
         self, copy: SafeCopy, images: list[Image | None], choice: ModelChoice, file: GameFile
     ) -> dict[str, Texture]:
-        """The textures that take the place of an OBJ's materials, by those materials' names."""
+        """Find the game textures that replace an OBJ's materials, by material name."""
         colours = {
             reference.material: (reference.paths, image)
             for reference, image in zip(copy.images, images, strict=True)
@@ -294,7 +277,7 @@ class ModelLibrary:
         return textures
 
     def _companion(self, file: GameFile, name: str, path: str) -> GameFile | None:
-        """A file that a model names: from its folder, from the game's, or just beside it."""
+        """Find a file that a model names, from the model's folder or from the game's."""
         files, folder = self._files, name.rpartition("/")[0]
         return (
             files.beside(file, path)
@@ -304,7 +287,7 @@ class ModelLibrary:
         )
 
     def _report_unread(self, model: GameFile, *paths: str) -> None:
-        """An image that exists but is damaged has been reported already."""
+        """Report a file that a model names as missing, unless it exists and is only damaged."""
         files = self._files
         if not any(files.referred_to(model, path) for path in paths):
             path = next((each for each in paths if files.is_outside(model, each)), paths[0])
@@ -312,6 +295,6 @@ class ModelLibrary:
 
 
 def _joined(surfaces: list[tuple[ModelSurface, int]]) -> tuple[Mesh, ...]:
-    """One mesh or none, from surfaces and their surface types."""
-    mesh = model_mesh(*zip(*surfaces, strict=True)) if surfaces else None
+    """Join (surface, surface type) pairs into a tuple of one mesh, or of none."""
+    mesh = _model_mesh(*zip(*surfaces, strict=True)) if surfaces else None
     return (mesh,) if mesh else ()

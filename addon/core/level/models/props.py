@@ -1,4 +1,4 @@
-"""Gives each entity's empty what it shows: the user's asset, its model, or its class's box."""
+"""Shows an asset, a model or a class's box on each entity, and gives solid models collision."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -38,14 +38,14 @@ from ..nodes import (
 from .choices import Chooser, ModelChoice, ModelChoices
 from .library import UNSHEARED, Matrix, ModelLibrary
 
-# Anything else in a `model` key is a name that only the game knows.
+# Matches file names. Other `model` values are names inside the game, and are not reported.
 _FILE_NAME = re.compile(r".*\.[a-z]\w{1,7}", re.DOTALL)
-# Editors write a rotation with about six digits.
+# The tolerance for rotation matrices, which editors write with about six digits.
 _ROUNDING = 1e-3
 
 
-class _Wish(NamedTuple):
-    """What an entity's keys ask for. With neither of the first two, its model was not found."""
+class _Request(NamedTuple):
+    """What an entity's keys ask to show. With no asset and no choice, its model was not found."""
 
     asset: Asset | None
     choice: ModelChoice | None
@@ -68,43 +68,44 @@ class Props:
         self._missing: dict[str, Chooser] = {}
 
     def add_to(self, nodes: Sequence[Node], pivots: Floats) -> list[Node]:
-        """An entity whose object is a light or a mesh gets an empty too, if it has a model."""
+        """Put models on the empties. A light or brush entity with a model gets an extra empty."""
         game_map, shown = self._game_map, list(nodes)
         empties = {node.entity: i for i, node in enumerate(nodes) if node.role.part is Part.EMPTY}
         with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
-        wishes = [once_for_alike(partial(self._wish, has_brushes=each)) for each in (False, True)]
+        requests = [
+            once_for_alike(partial(self._request, has_brushes=each)) for each in (False, True)
+        ]
         for index, entity in enumerate(game_map.entities):
             place, has_brushes = empties.get(entity.record), index in with_brushes
             if game_map.layers.is_world[index] or (place is not None and nodes[place].content):
                 continue
-            wish = wishes[has_brushes](entity)
+            request = requests[has_brushes](entity)
             if place is not None and not has_brushes:
-                node = self._shown(nodes[place], entity, wish)
+                node = self._with_content(nodes[place], entity, request)
                 # The camera stands in this entity, and would see the inside of its box or model.
                 if entity is not camera or isinstance(node.content, Asset):
                     shown[place] = node
-            elif wish and (wish.asset or wish.choice):
+            elif request and (request.asset or request.choice):
                 matrix = transform(None, pivots[index] if has_brushes else entity.origin)
                 group = game_map.layers.groups[index]
                 group = collection_for(entity.classname, group, has_faces=False)
-                node = Node(
-                    f"{entity.name} model", entity.record, Role(Part.MODEL), matrix, None, group
-                )
-                node = self._shown(node, entity, wish)
+                name, role = f"{entity.name} model", Role(Part.MODEL)
+                node = Node(name, entity.record, role, matrix, None, group)
+                node = self._with_content(node, entity, request)
                 if node.content and not isinstance(node.content, ClassBox):
-                    # A flame is round its own light.
+                    # A flame's model encloses its light, so it must cast no shadow.
                     shown.append(replace(node, casts_shadows=has_brushes))
         return shown
 
     def report_missing(self, files: GameFileSystem) -> None:
-        """With none of the stock models in reach, the game is not there and none is expected."""
+        """Report missing models. Stock models count only if one was found, so the game is there."""
         has_game = Chooser.STOCK in self._found.values()
         names = [n for n, by in self._missing.items() if has_game or by is not Chooser.STOCK]
         if names:
             total = len(names) + len(self._found)
             files.report(f"{len(names)} of {total} models not found: {a_few(names)}")
 
-    def _wish(self, entity: GameEntity, *, has_brushes: bool) -> _Wish | None:
+    def _request(self, entity: GameEntity, *, has_brushes: bool) -> _Request | None:
         game = self._game_map.game
         choices = list(self._choices.of(entity, has_brushes=has_brushes))
         names = [choice.name for choice in choices]
@@ -117,20 +118,21 @@ class Props:
             path = choice.name if choice else "".join(names[:1])
             axes = model_axes(entity, path, game.models, has_matrix=game.entities.has_rotation_key)
         scale = choice.scale if choice and choice.scale else model_scale(entity, game.models)
-        return _Wish(asset, choice, axes, np.array(scale))
+        return _Request(asset, choice, axes, np.array(scale))
 
-    def _shown(self, node: Node, entity: GameEntity, wish: _Wish | None) -> Node:
+    def _with_content(self, node: Node, entity: GameEntity, request: _Request | None) -> Node:
         game, box = self._game_map.game, self._classes[entity.classname].box
-        if wish is None:
+        if request is None:
             return replace(node, content=ClassBox(box)) if box else node
-        content: Prop | None = wish.asset
-        if wish.asset or wish.choice:
-            rotation, scale, shear = _taken_apart(wish.axes, wish.scale)
+        content: Prop | None = request.asset
+        if request.asset or request.choice:
+            rotation, scale, shear = _decompose(request.axes, request.scale)
             matrix = transform(rotation, node.matrix[:3, 3])
-        if wish.choice and not (mode := game.entities.render_mode(entity)).is_hidden:
-            content = self._library.model(wish.choice, mode, shear, matrix * [*scale, 1])
+        if request.choice and not (mode := game.entities.render_mode(entity)).is_hidden:
+            content = self._library.model(request.choice, mode, shear, matrix * [*scale, 1])
         if content is None:
-            # Only a cube needs no collection, which would pass for the model.
+            # Show a cube, which an empty can draw itself. An instanced box would look like the
+            # model.
             half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
             return replace(node, content=ClassBox((-half,) * 3 + (half,) * 3)) if half else node
         x, y, z = scale.tolist()
@@ -149,8 +151,8 @@ class Props:
         return None
 
 
-def _taken_apart(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
-    """A rotation and a scale, which an object can have, and a shear, which only its mesh can."""
+def _decompose(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
+    """Split axes into a rotation and a scale for the object, and a shear for its mesh."""
     if np.abs(axes.T @ axes - np.eye(3)).max() < 1e-9 and np.linalg.det(axes) > 0:
         return axes, scale, UNSHEARED
     rotation, rest = np.linalg.qr(axes)
@@ -166,12 +168,10 @@ def _taken_apart(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
     return rotation, scale * own, tuple(shear.round(5).ravel().tolist())
 
 
-# The collision of the models that are solid: their own triangles.
-
-
 def model_collision(
     game_map: GameMap, nodes: Sequence[Node], surface_types: Sequence[SurfaceType]
 ) -> Iterator[Node]:
+    """Yield a collision node for each solid model, made of the model's own faces."""
     game = game_map.game
     solid = {each.record for each in game_map.in_game if game.collision.has_solid_model(each)}
     compiled = {e.record for e in game_map.in_game if e.classname == game.models.compiled_class}

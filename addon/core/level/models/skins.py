@@ -10,15 +10,15 @@ from ...files.file_system import GameFileSystem
 from ...formats.images.image import Image
 from ...formats.images.image_formats import IMAGE_SUFFIXES
 from ...formats.images.paletted import read_pcx
-from ...formats.text import decode_readable
 from ...formats.models.records import ModelSurface, Skin
+from ...formats.text import decode_readable
 from ...materials.image_files import read_file, without_suffix
 from ...materials.search import TextureFinder, TextureSearch
 from ...materials.textures import Texture
 from ...paths import path_parts
 from .choices import ModelChoice
 
-# An exporter writes a path on its author's disk. The game's part starts at one of these.
+# Exporters write absolute paths from the author's disk. These find the part inside the game.
 _GAME_FOLDER = re.compile(r"(?:^|/)((?:models|textures)/.*)")
 _BASE_FOLDER = re.compile(r"(?:^|/)base/(.*)")
 _SKIN_LINE = re.compile(
@@ -36,7 +36,7 @@ class ModelSkins:
         *,
         implies_folder: bool,
     ) -> None:
-        """`implies_folder` says that the map writes `textures/a` as `a`."""
+        """`implies_folder` is true if the map writes `textures/a` as `a`."""
         self._files, self._search, self._find = files, search, find
         self._folder = "textures/" if implies_folder else ""
         self._as_written = {"/".join(path_parts(name)): name for name in map_names}
@@ -44,7 +44,7 @@ class ModelSkins:
     def textures(
         self, surfaces: Sequence[ModelSurface], choice: ModelChoice, file: GameFile
     ) -> list[Texture | None]:
-        """None for a surface that its .skin file leaves out."""
+        """Return each surface's texture, or None for a surface that the .skin file omits."""
         by_surface = self._skin_file(surfaces, choice)
         textures: list[Texture | None] = []
         for surface in surfaces:
@@ -58,28 +58,28 @@ class ModelSkins:
         return textures
 
     def shader(self, name: str, choice: ModelChoice) -> Texture | None:
-        """The game's texture for a material of a file that Blender imports, if it has one."""
+        """Find the game texture that an OBJ material's name refers to, if there is one."""
         paths = self._paths(self._remapped([name], choice) or [name], "")
         found = next(filter(self._search.has, paths), None)
         return self._find([found])[0] if found else None
 
     def named(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture | None:
-        """The first texture or PCX skin of one of these names, in the game or by the model."""
+        """Find the first texture or PCX skin of these names, in the game or beside the model."""
         # With no name, editors look for an image that is named like the model.
         for path in self._wanted(names, choice) or [choice.name.rpartition(".")[0]]:
             name = path.removesuffix(".pcx")
             if self._search.has(name):
                 return self._find([name])[0]
             for image in self._files.find(path) if name != path else ():
-                with self._files.surviving(image.label):
+                with self._files.reporting_errors(image.label):
                     return self._search.of_skin(name, Skin(read_pcx(image.read())), file)
         return None
 
     def image(self, paths: Sequence[str], choice: ModelChoice, file: GameFile) -> Image | None:
-        """An image that an OBJ, a glTF or an FBX names, under any image format's extension.
+        """Find an image that an OBJ, glTF or FBX names, under any image format's extension.
 
-        As in TrenchBroom, a path starts at the model's folder, or else at the game's. One on its
-        author's disk is tried by its tails, and last by its file name beside the model.
+        As in TrenchBroom, a path starts at the model's folder, or else at the game's. A path from
+        the author's disk is tried by its tails, and last by its file name beside the model.
         """
         folder, beside = choice.name.rpartition("/")[0], partial(self._files.beside, file)
 
@@ -87,7 +87,7 @@ class ModelSkins:
             for name in names:
                 others = (without_suffix(name.lower()) + suffix for suffix in IMAGE_SUFFIXES)
                 for found in filter(None, map(find, (name, *others))):
-                    with self._files.surviving(found.label):
+                    with self._files.reporting_errors(found.label):
                         yield read_file(found)
 
         in_game = [f"{folder}/{path}" for path in paths] + _game_paths(paths)
@@ -103,7 +103,7 @@ class ModelSkins:
         return self._search.transparency(image) is not None
 
     def _texture(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture:
-        """If none of the names is found, the first stands for a missing texture."""
+        """Find a texture by any of `names`. Failing that, the first name is reported as missing."""
         missing = [*self._wanted(names, choice), ""][0].removesuffix(".pcx")
         return self.named(names, choice, file) or self._find([missing])[0]
 
@@ -111,7 +111,7 @@ class ModelSkins:
         return self._paths(self._remapped(names, choice) or names, choice.name.rpartition("/")[0])
 
     def _paths(self, names: Sequence[str], folder: str) -> list[str]:
-        """Each way of reading the names, best first, as the map would write it."""
+        """List the texture paths that the names could mean, best first, spelled as in the map."""
         paths = _game_paths(names)
         relative = [path for path in paths if path.startswith("../")]
         beside = [*relative, *(path.rpartition("/")[2] for path in paths)] if folder else []
@@ -128,7 +128,7 @@ class ModelSkins:
         return ()
 
     def _skin_file(self, surfaces: Sequence[ModelSurface], choice: ModelChoice) -> dict[str, str]:
-        """Each surface's shader, by the surface's name."""
+        """Read the model's .skin file, if it has one, into shader names by surface name."""
         if not any(surface.name for surface in surfaces):
             return {}
         name, stem = choice.name, choice.name.rpartition(".")[0]
@@ -136,10 +136,9 @@ class ModelSkins:
         paths = [choice.skin_name, f"{name}_{skin}.skin", f"{stem}_{skin}.skin", f"{name}_0.skin"]
         if not any(name for surface in surfaces for name in surface.textures):
             paths.append(f"{stem}_default.skin")
-        for file in (
-            file for path in paths if path.endswith(".skin") for file in self._files.find(path)
-        ):
-            with self._files.surviving(file.label):
+        skin_paths = (path for path in paths if path.endswith(".skin"))
+        for file in chain.from_iterable(map(self._files.find, skin_paths)):
+            with self._files.reporting_errors(file.label):
                 text = decode_readable(file.read()).lower()
                 found = dict(_SKIN_LINE.findall(text))
                 return found if any(surface.name in found for surface in surfaces) else {}

@@ -1,4 +1,4 @@
-"""A node's transform, there and back."""
+"""A node's transform survives being split into parts and multiplied again."""
 
 import numpy as np
 import pytest

@@ -14,7 +14,7 @@ from support.texture_fuzzing import SEEDS, search_damaged
 
 @pytest.fixture
 def load(tmp_path):
-    """The texture `name`, and the problems, given these files beside the map."""
+    """Give a function that writes files beside the map, and returns a texture and the problems."""
 
     def run(name, files):
         write(tmp_path, files)
@@ -81,7 +81,7 @@ def test_formats_with_a_palette_of_their_own(load, file, header):
 
 
 _RUNS = (b"\x8a" + bytes(3) + b"\x00" + bytes(3)) * 5
-# Each is 12 x 5.
+# Each image is 12 x 5.
 IMAGES = {
     "a.tga": tga((12, 5)),
     "runs.tga": struct.pack("<2xB9xHHBx", 10, 12, 5, 24) + _RUNS,
@@ -98,10 +98,10 @@ def test_image_size_is_read_from_its_header(load, file):
     assert load(file.partition(".")[0], {file: IMAGES[file]})[0].size == (12, 5)
 
 
-@pytest.mark.parametrize("share", [0.3, 0.6, 0.8])
+@pytest.mark.parametrize("fraction", [0.3, 0.6, 0.8])
 @pytest.mark.parametrize("file", IMAGES)
-def test_an_image_that_is_cut_short_is_named(load, file, share):
-    data = IMAGES[file][: int(share * len(IMAGES[file]))]
+def test_an_image_that_is_cut_short_is_named(load, file, fraction):
+    data = IMAGES[file][: int(fraction * len(IMAGES[file]))]
     texture, problems = load(file.partition(".")[0], {file: data})
     assert (texture.image, problems[0].endswith(f"{file} is cut short")) == (None, True)
 
@@ -144,8 +144,8 @@ def test_random_damage_never_raises(tmp_path, kind):
         data = bytearray(seed)
         for _ in range(chance.randint(1, 4)):
             # Headers and directories are at the two ends.
-            reach = chance.choice([40, 120, len(data)])
-            at = chance.choice([1, -1]) * chance.randint(0, reach) % max(len(data), 1)
+            distance = chance.choice([40, 120, len(data)])
+            at = chance.choice([1, -1]) * chance.randint(0, distance) % max(len(data), 1)
             piece = chance.choice([*pieces, chance.randbytes(2)])
             data[at : at + (len(piece) or chance.randint(1, 30))] = piece
         search_damaged(tmp_path, kind, bytes(data))

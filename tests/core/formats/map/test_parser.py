@@ -28,7 +28,7 @@ MATRIX = "( ( 1 2 3 ) ( 4 5 6 ) )"
 
 
 def content(source, with_lines=False):
-    """All that a map says, in a form that can be compared."""
+    """Return all that a map says, in a form that can be compared."""
     sides = dataclasses.asdict(source.sides)
     lines = [sides.pop("lines"), source.brushes.lines, [e.line for e in source.entities]]
     lines.append(source.spans.sides.ravel())
@@ -44,7 +44,7 @@ def content(source, with_lines=False):
 
 
 def read_sides(line, count=3):
-    """The line is repeated, so that it is read both the general way and in bulk."""
+    """Parse a side's line several times over, so that both the general and bulk paths read it."""
     source = parsed(world("{\n" + f"{line}\n" * count + "}\n"))
     assert not source.problems
     assert len(source.sides.lines) == count

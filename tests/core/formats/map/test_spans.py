@@ -1,4 +1,4 @@
-"""Every record knows its own bytes."""
+"""Every record's span covers exactly its own text."""
 
 import zlib
 from dataclasses import fields

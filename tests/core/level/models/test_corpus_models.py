@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from brushwork.core.formats.definitions.definition_formats import read_definitions
-from brushwork.core.formats.text import decode_readable
 from brushwork.core.formats.models.model_formats import read_model
 from brushwork.core.formats.models.records import ModelFile, Variant
 from brushwork.core.formats.shaders.syntax import declarations
+from brushwork.core.formats.text import decode_readable
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from support.models import props, textures_of
@@ -19,7 +19,7 @@ CORPUS = os.environ.get("BRUSHWORK_CORPUS")
 
 def each_file(*patterns):
     paths = sorted(p for each in patterns for p in Path(CORPUS).rglob(each)) if CORPUS else []
-    # Whole compiled levels are no models.
+    # Skip compiled levels, which are not models.
     paths = [path for path in paths if path.relative_to(CORPUS).parts[0] != "compiled"]
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
 
@@ -27,7 +27,7 @@ def each_file(*patterns):
 @each_file("*.mdl", "*.spr", "*.md2", "*.md3", "*.ase", "*.lwo", "*.md5mesh", "*.bsp")
 def test_a_model_is_read(path):
     surfaces = read_model(ModelFile(path.name, path.read_bytes()))
-    assert bool(surfaces) == (path.name != "cube.md2")  # That one has a header and no faces.
+    assert bool(surfaces) == (path.name != "cube.md2")  # cube.md2 has a header and no faces.
 
 
 @each_file("cube.mdl")
