@@ -15,6 +15,8 @@ from .archives import GREYS
 CORNERS = np.array([(2, 0, 0), (18, 0, 0), (2, 8, 4)], dtype=float)
 UVS = np.array([(0, 1), (0.5, 1), (0, 0.25)])
 SIZE = 8
+_SQUARE = SIZE, SIZE  # A skin may have any other size with as many pixels.
+_UNSCALED = 1, 1, 1, 0, 0, 0  # The scale and the origin of packed vertices.
 _ST = UVS * (1, -1) + (0, 1)
 _TEXELS = (_ST * SIZE).astype(int).tolist()
 
@@ -25,10 +27,10 @@ def _packed(frame):
     )
 
 
-def mdl(*, flags=0, is_back=False, hexen2=False):
+def mdl(*, flags=0, is_back=False, hexen2=False, size=_SQUARE, packing=_UNSCALED):
     """Write an MDL with two skins, all index 1 and all 255. The first skin and frame are groups."""
     head = (b"RAPO", 50) if hexen2 else (b"IDPO", 6)
-    data = struct.pack("<4si6f16x6i4xi4x", *head, 1, 1, 1, 0, 0, 0, 2, SIZE, SIZE, 3, 1, 2, flags)
+    data = struct.pack("<4si6f16x6i4xi4x", *head, *packing, 2, *size, 3, 1, 2, flags)
     data += struct.pack("<i", 3) * hexen2
     data += struct.pack("<2i8x", 1, 2) + b"\1" * 64 + b"\2" * 64 + bytes(4) + b"\xff" * 64
     data += b"".join(struct.pack("<3i", 32 * (i == 0), *st) for i, st in enumerate(_TEXELS))
@@ -50,12 +52,12 @@ def spr(kind=None):
     return data + struct.pack("<2i4x", 1, 1) + frame + b"\1" * 32 + bytes(4) + frame + b"\xff" * 32
 
 
-def md2(skins=("models/a/skin.pcx", "models/a/pain.pcx")):
+def md2(skins=("models/a/skin.pcx", "models/a/pain.pcx"), size=_SQUARE, packing=_UNSCALED):
     names = b"".join(struct.pack("64s", name.encode()) for name in skins)
     st = b"".join(struct.pack("<2h", *each) for each in _TEXELS[::-1])
-    frames = b"".join(struct.pack("<6f16x", 1, 1, 1, 0, 0, 0) + _packed(n) for n in (0, 1))
+    frames = b"".join(struct.pack("<6f16x", *packing) + _packed(n) for n in (0, 1))
     at = 68 + len(names)
-    counts = SIZE, SIZE, 52, len(skins), 3, 3, 1, 0, 2
+    counts = *size, 52, len(skins), 3, 3, 1, 0, 2
     head = struct.pack("<4s14i8x", b"IDP2", 8, *counts, 68, at, at + 12, at + 24)
     return head + names + st + struct.pack("<6H", 2, 1, 0, 0, 1, 2) + frames
 
@@ -65,20 +67,22 @@ def pcx(colour):
     return head + b"\xc8\1" * SIZE + b"\x0c" + bytes(colour) * 256
 
 
-def md3(*shaders, counted=True):
-    """A surface, `part0` and so on, for each shader. Its normals point up."""
+def md3(*shaders, counted=True, normals=(0, 0, 0)):
+    """Write a surface, `part0` and so on, for each shader. The default normals point up."""
     shaders = shaders or ("models/a/skin.tga",)
     data = struct.pack("<4si68x3i12x2i", b"IDP3", 15, 2, 0, len(shaders), 108, 0)
     for number, shader in enumerate(shaders):
         layout = 2, counted, 3, 1, 176, 108, 188, 212, 260
         data += struct.pack("<4s64s4x9i", b"IDP3", b"Part%d" % number, *layout)
         data += struct.pack("<64s4x3i6f", shader.encode(), 2, 1, 0, *_ST.ravel())
-        for corner in (*CORNERS, *(np.add(CORNERS, (0, 0, 32)))):
-            data += struct.pack("<3h2x", *(corner * 64).astype(int))
+        for corner, normal in zip(
+            (*CORNERS, *np.add(CORNERS, (0, 0, 32))), normals * 2, strict=True
+        ):
+            data += struct.pack("<3hH", *(corner * 64).astype(int), normal)
     return data
 
 
-def studio(*, flags=0, has_textures=True):
+def studio(*, flags=0, has_textures=True, size=_SQUARE, angles=(0, 0, 0), normal=(0, 0, 1)):
     """Write a studio model on a child bone. Its first sequence rotates the root by 90°."""
     blocks, at = [], 244
 
@@ -91,27 +95,27 @@ def studio(*, flags=0, has_textures=True):
     def bone(parent, *values):
         return struct.pack("<32xi28x12f", parent, *values, *[math.pi / 2] * 6)
 
-    bones = add(bone(-1, 2, 0, 0, 0, 0, 0) + bone(0, 0, 0, 4, 0, 0, 0))
+    bones = add(bone(-1, 2, 0, 0, 0, 0, 0) + bone(0, 0, 0, 4, *angles))
     motion = add(struct.pack("<12H2Bh", *[0] * 5, 24, *[0] * 6, 1, 1, 1))
     sequence = add(struct.pack("<124xi48x", motion))
     local = ((CORNERS - (2, 0, 4))[:, [1, 0, 2]] * (1, -1, 1)).ravel()
     owners, points = add(b"\1\1\1\0"), add(struct.pack("<9f", *local))
-    normals = add(struct.pack("<3f", 0, 0, 1))
+    normals = add(struct.pack("<3f", *normal))
     rows = b"".join(struct.pack("<4h", i, 0, *_TEXELS[i]) for i in (2, 1, 0))
     mesh = add(struct.pack("<3i8x", 1, add(struct.pack("<h", 3) + rows + bytes(2)), 0))
     body = struct.pack("<72x8i8x", 1, mesh, 3, owners, points, 1, owners, normals)
     part = add(struct.pack("<64x3i", 2, 1, add(body + bytes(112))))
     pixels = [add(bytes([fill]) * 64 + GREYS) for fill in (1, 255)]
-    entries = (struct.pack("<64s4i", b"Clip%d.BMP" % n, flags, 8, 8, pixels[n]) for n in (0, 1))
+    entries = (struct.pack("<64s4i", b"Clip%d.BMP" % n, flags, *size, pixels[n]) for n in (0, 1))
     textures, families = add(b"".join(entries)), add(struct.pack("<2h", 0, 1))
     tables = 2 * has_textures, textures, 0, 1, 2, families, 1, part
     head = struct.pack("<4si132x2i16x2i8x8i32x", b"IDST", 10, 2, bones, 1, sequence, *tables)
     return head + b"".join(blocks)
 
 
-def bsp(version=b"\x1d\0\0\0", *, has_pixels=True):
+def bsp(version=b"\x1d\0\0\0", *, has_pixels=True, size=_SQUARE):
     index = "H" if version[1] == 0 else "I"
-    texture = struct.pack("<2i16s6I", 1, 8, b"crate", SIZE, SIZE, 40 * has_pixels, 104, 120, 124)
+    texture = struct.pack("<2i16s6I", 1, 8, b"crate", *size, 40 * has_pixels, 104, 120, 124)
     lumps = {
         2: texture + b"\1" * 85 + struct.pack("<H", 256) + GREYS,
         3: struct.pack("<9f", *CORNERS.ravel()),

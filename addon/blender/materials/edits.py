@@ -12,7 +12,7 @@ from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# A digest of the settings of a material and its nodes. Older files have only `AS_MADE`.
+# The property with a digest of a material's and its nodes' settings. It may be absent.
 _SETTINGS_AS_MADE = "brushwork_settings"
 # The identity of a material or collection that the user made is this prefix and its name.
 OWN = "own "

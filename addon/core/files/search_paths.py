@@ -76,7 +76,7 @@ def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
 @dataclass(frozen=True, slots=True)
 class SearchPaths:
     found: list[SearchPath]
-    map_path: Path  # Absolute.
+    map_path: Path  # The map's absolute path.
     absent: list[str]  # The user's paths and the map's WADs that do not exist.
     refused: list[str]  # Paths in the map's keys that lie outside the folders that it may read.
 

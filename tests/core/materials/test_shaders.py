@@ -3,6 +3,8 @@ import pytest
 from brushwork.core.formats.shaders.records import AlphaTest, BlendMode, Sun
 from support.archives import search, tga, write
 from support.games import QUAKE3
+from support.maps import box, entity, level_of, world
+from support.measures import faces_of
 
 SIZES = {"editor": (4, 4), "wall": (8, 8), "base": (16, 16), "glow": (2, 2), "bumps": (1, 1)}
 
@@ -191,3 +193,24 @@ def test_a_material_gives_its_specular_map_and_scrolls(material):
 def test_a_long_animation_keeps_its_length_with_fewer_frames(shader):
     (layer,) = shader("{ animMap 30 " + "x/base " * 60 + "}").layers
     assert (len(layer.frames), layer.effects.rate) == (15, 7.5)
+
+
+def test_a_material_may_give_each_colour_channel_by_name(material):
+    texture = material(
+        "diffusemap x/base { blend add  map x/glow  blue 0.25  red 0.75  green 0.5 }"
+    )
+    assert texture.layers[1].effects.colour == (0.75, 0.5, 0.25)
+
+
+def test_the_top_of_an_index_map_is_the_north_of_its_terrain(tmp_path):
+    north_is_red = [[(255, 0, 0, 255)], [(0, 0, 0, 255)]]
+    script = "textures/x/terrain { q3map_terrain } textures/x/t_0 { } textures/x/t_1 { }"
+    write(tmp_path, {"scripts/x.shader": script, "layers.tga": tga((1, 2), north_is_red)})
+    south = box((0, 0, 0), (64, 64, 8), "x/terrain")
+    north = box((0, 128, 32), (64, 192, 40), "x/terrain")
+    terrain = entity("func_group", south, north, _indexmap="layers.tga", _layers=2, _shader="x/t")
+    faces = faces_of(level_of(tmp_path, world(), terrain, game="QUAKE3"))
+    assert {(face.texture, face.points[0, 1] > 100) for face in faces} == {
+        ("x/t_0", False),
+        ("x/t_1", True),
+    }

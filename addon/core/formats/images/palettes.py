@@ -6,7 +6,7 @@ from ...problems import DamageError
 
 PALETTE_BYTES = 768
 
-# Where a game keeps its palette, and then where editors and loose projects keep a copy.
+# Palette paths: first the game's own, then the copy that editors and loose projects keep.
 WAD2_PALETTE_FILES = ("gfx/palette.lmp", "palette.lmp")
 WAL_PALETTE_FILES = ("pics/colormap.pcx", "colormap.pcx")
 

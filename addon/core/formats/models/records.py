@@ -42,7 +42,7 @@ class Skin:
 
     pixels: Paletted
     has_holes: bool = False
-    blend: BlendMode = BlendMode.OPAQUE  # With ALPHA, each index is its pixel's opacity.
+    blend: BlendMode = BlendMode.OPAQUE  # With ALPHA, a pixel's palette index is its opacity.
     is_fullbright: bool = False
 
 

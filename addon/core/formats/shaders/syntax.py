@@ -22,7 +22,7 @@ _HEADING = re.compile(
     r"^[ \t]*+(?:(?i:entityDef|model|skin)[ \t]++|[\w.-]++[/\\])[^\s{}]++\s*+(?://[^\n]*+\s*+)*+\{",
     re.MULTILINE,
 )
-# Doom 3 declares other things in the same files.
+# The kinds of Doom 3 declaration that share files with materials, and are skipped.
 _OTHER_DECLARATIONS = frozenset({"table", "particle", "skin", "sound", "entitydef", "guide"})
 
 # Returns the text of the definition with a given name, or "" if there is none.

@@ -33,7 +33,7 @@ class Chooser(Enum):
 
 @dataclass(frozen=True, slots=True)
 class ModelChoice:
-    path: str  # As written.
+    path: str  # The model's path, as written.
     chooser: Chooser
     variant: Variant
     skin_name: str = ""  # Set if the skin is given by name, and not by number.

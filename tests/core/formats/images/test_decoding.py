@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from brushwork.core.files.disk import MAX_FILE_BYTES
+from brushwork.core.formats.images.paletted import read_pcx
 from brushwork.core.formats.images.palettes import QUAKE_PALETTE, has_fullbrights
 from brushwork.core.formats.images.png import image_of_indices
 from support.archives import GREYS, indices, pak, pk3, rgba, search, tga, wad, wal, write
@@ -80,6 +81,12 @@ def test_formats_with_a_palette_of_their_own(load, file, header):
     assert rgba(texture.image)[..., 0].tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
+def test_a_pcx_row_is_padded_at_its_end():
+    header = struct.pack("<BxxB4H53xBH60x", 10, 8, 5, 7, 7, 8, 1, 4)  # From (5, 7) to (7, 8).
+    rows = bytes([1, 2, 3, 0, 0xC2, 200, 6, 0])
+    assert read_pcx(header + rows + b"\x0c" + GREYS).indices.tolist() == [[1, 2, 3], [200, 200, 6]]
+
+
 _RUNS = (b"\x8a" + bytes(3) + b"\x00" + bytes(3)) * 5
 # Each image is 12 x 5.
 IMAGES = {
@@ -106,9 +113,9 @@ def test_an_image_that_is_cut_short_is_named(load, file, fraction):
     assert (texture.image, problems[0].endswith(f"{file} is cut short")) == (None, True)
 
 
-def _oversized_member():
+def _member_that_claims(size):
     data = bytearray(pk3({"a.tga": tga()}))
-    struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, MAX_FILE_BYTES + 2**20)
+    struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, size)
     return data
 
 
@@ -118,7 +125,8 @@ def _oversized_member():
         ("a.tga", struct.pack("<2xB9xHH", 2, 20000, 8), "20000 x 8, over the limit of 16384"),
         ("a.tga", b"<html>not found</html>", "is no image that Blender reads"),
         ("a.wal", struct.pack("<32x3I56x", 2**31, 2**31, 100), "over the limit of 16384"),
-        ("a.pk3", _oversized_member(), "261 MiB, over the limit of 260 MiB"),
+        ("a.pk3", _member_that_claims(MAX_FILE_BYTES + 2**20), "261 MiB, over the limit of 260"),
+        ("a.pk3", _member_that_claims(20), "is damaged"),
         ("a.pk3", pk3({"a.tga": tga()}, zipfile.ZIP_BZIP2), "is compressed in a way"),
         ("a.pk3", pk3({"a.tga": tga()}, zipfile.ZIP_STORED).replace(b"2d", b"3d"), "is damaged"),
         ("a.pak", pak({"a.tga": tga()})[:-1], "is cut short"),

@@ -41,6 +41,50 @@ def test_each_format_gives_the_same_triangle(kind):
     assert np.roll(surface.uvs, -first, axis=0) == pytest.approx(UVS + shift)
 
 
+@pytest.mark.parametrize("write", [models.mdl, models.md2])
+def test_packed_vertices_have_a_scale_and_an_origin_on_each_axis(write):
+    (surface,) = surfaces_of(write(packing=(2, 3, 5, 7, 11, 13)))
+    assert corners(surface).tolist() == [[11, 11, 13], [43, 11, 13], [11, 35, 33]]
+
+
+@pytest.mark.parametrize("write", [models.mdl, models.md2, models.studio, models.bsp])
+def test_texels_are_divided_by_the_skins_own_width_and_height(write):
+    (surface,) = surfaces_of(write(size=(16, 4)))
+    texels = np.array([(0, 0), (4, 0), (0, 6)]) + 0.5 * (write is models.mdl)
+    assert sorted(surface.uvs.tolist()) == sorted([s / 16, 1 - t / 4] for s, t in texels.tolist())
+
+
+def test_an_md3_normal_has_its_azimuth_in_the_high_byte():
+    # In 256ths of a circle: level along +Y; level along -X; 45° from +Z and 22.5° from +X.
+    (surface,) = surfaces_of(models.md3(normals=(0x4040, 0x8040, 0x1020)))
+    wanted = [(0, 1, 0), (-1, 0, 0), (0.65328, 0.27060, 0.70711)]
+    assert surface.normals == pytest.approx(np.array(wanted), abs=1e-5)
+
+
+def test_a_studio_bone_rotates_about_x_first_and_takes_its_normals_along():
+    # 90° about X, then about Y, and then the root's 90° about Z, take (x, y, z) to (z, y, -x).
+    data = models.studio(angles=(np.pi / 2, np.pi / 2, 0), normal=(2 / 7, 3 / 7, 6 / 7))
+    (surface,) = surfaces_of(data)
+    wanted = [(-2, 0, 4), (-2, -16, 4), (2, 0, -4)]
+    assert corners(surface) == pytest.approx(np.array(wanted), abs=1e-5)
+    assert surface.normals == pytest.approx(np.array([(6, 3, -2)] * 3) / 7, abs=1e-5)
+
+
+def test_an_md5_joint_rotates_about_the_axis_of_its_quaternion():
+    # 90° about X takes (x, y, z) to (x, -z, y). The other half of each vertex stays.
+    data = models.md5().replace(b"( 0 0 0 ) ( 0 0 0 )", b"( 0 0 0 ) ( -0.70710678 0 0 )")
+    wanted = [(2, 0, 0), (18, 0, 0), (2, 2, 6)]
+    assert corners(*surfaces_of(data)) == pytest.approx(np.array(wanted), abs=1e-5)
+
+
+def test_an_ase_map_is_tiled_offset_and_rotated_as_in_doom_3():
+    # u = 2 s - 0.25 and v = 3 t + 0.5, which 90° turn into (v, -u).
+    keys = "*UVW_U_OFFSET 0.25 *UVW_V_OFFSET 0.5 *UVW_U_TILING 2 *UVW_V_TILING 3"
+    keys += " *UVW_ANGLE 1.570796"
+    (surface,) = surfaces_of(models.ase(material=keys))
+    assert surface.uv_matrix == pytest.approx(np.array([(0, 3, 0.5), (-2, 0, 0.25)]), abs=1e-5)
+
+
 @pytest.mark.parametrize("kind", ["mdl", "md2", "md3"])
 @pytest.mark.parametrize(("frame", "height"), [(1, 32), (2, 0), (-1, 0)])
 def test_a_frame_is_chosen_and_one_that_is_not_there_is_the_first(kind, frame, height):
