@@ -36,7 +36,7 @@ class ClassLibrary:
     """Looks up classes. The first file to define a class wins. Faults are reported to `files`."""
 
     def __init__(self, files: GameFileSystem, named: Sequence[str], editor_file: str) -> None:
-        """`named` lists the user's files and folders. `editor_file` is the map's `_tb_def`."""
+        """`named` lists the user's files and folders. The map itself names `editor_file`."""
         self._files = files
         self._statements: dict[str, list[Declaration | GameFile]] = {}  # Keyed by file label.
         # The text of Doom 3's declarations, by kind and name. Only those in use are parsed.
