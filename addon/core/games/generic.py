@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..formats.map.records import MapFile
 from . import GAMES
 from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
@@ -37,9 +36,9 @@ def _casts(entity: GameEntity, is_world: bool) -> bool:
     return entity.number("_shadow") >= 0
 
 
-def _model_unit(source: MapFile, has_file: Callable[[str], bool]) -> float:
+def _model_unit(editor_game: str, has_file: Callable[[str], bool]) -> float:
     """A Godot project's models are in metres, and func_godot takes 32 map units for one."""
-    return 32.0 if "godot" in source.editor_game.lower() or has_file("project.godot") else 1.0
+    return 32.0 if "godot" in editor_game.lower() or has_file("project.godot") else 1.0
 
 
 PROFILE = GameProfile(

@@ -192,7 +192,7 @@ PROFILE = GameProfile(
             is_world or bool(int(each.number("zhlt_lightflags")) & 2)
         ),
         least_of=_least_of,
-        surfaces=SurfaceLights(tint=_reflectivity, lists=True),
+        surfaces=SurfaceLights(tint=_reflectivity, reads_rad_files=True),
         exposure=1.3,
     ),
     movers=MOVERS,

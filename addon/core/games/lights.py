@@ -130,7 +130,7 @@ class SurfaceLights(NamedTuple):
     backsplash: float = 0.0  # The share of it that a point light just before it adds.
     sky_gain: float = 1.0  # What a floor under such a sky gets, for each unit of strength.
     radiates: bool = False  # A light with `_surface` makes it such a surface, and is not copied.
-    lists: bool = False  # .rad files name such surfaces too.
+    reads_rad_files: bool = False  # .rad files name such surfaces too.
 
 
 def is_light_class(entity: GameEntity) -> bool:

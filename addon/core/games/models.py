@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Floats
 from ..formats.definitions.expressions import constant, parse_expression
 from ..formats.definitions.records import EntityClass, KeyDefinition
-from ..formats.map.records import MapFile
 from ..geometry.rotations import euler
 from .entities import GameEntity, is_unrotated_door
 
@@ -61,7 +60,7 @@ class ModelRules:
     reversed_roll: tuple[str, ...] = ()
     needs_definitions: bool = False  # Only a definition file can say what its classes show.
     # Map units for each unit of a model's file, from the map and a test for the game's files.
-    unit: Callable[[MapFile, Callable[[str], bool]], float] = lambda _, __: 1.0
+    unit: Callable[[str, Callable[[str], bool]], float] = lambda _, __: 1.0
     tiles_materials: bool = False  # It heeds the tiling of an ASE's material.
     # Pitch, yaw and roll, from how Blender imports an OBJ, a glTF or an FBX to how its tools do.
     interchange_angles: tuple[float, float, float] = (0, 90, 0)

@@ -1,15 +1,49 @@
-"""A .map as the source of a level."""
+"""Reads a .map as the source of a level. Every stage that needs its parser or brushes starts here.
+
+The stages are: parsing, intersecting planes into solids, the CSG union, the outside fill, texture
+projection and patch tessellation. Collision, shadow casters and external maps follow on demand.
+"""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
+import numpy as np
+
+from ..arrays import Bools
 from ..digests import digest
+from ..files.maps import open_map
 from ..formats.map.records import MapFile
-from ..games.detection import name_dialects
-from ..games.profile import GameProfile
-from ..problems import ProblemKind
-from .brushes.hulls import BrushHulls
+from ..formats.map.side_table import KnownSides
+from ..games.contents import Content
+from ..games.detection import detect_game, name_dialects, profile_of
+from ..materials.pixels import Decoder
+from ..memo import Memo
+from ..options import ImportOptions, UserPaths
+from ..problems import Problem, ProblemKind
+from ..progress import start_stage
+from .brushes.collision import CollisionShapes
+from .brushes.contents import Contents, find_contents
+from .brushes.decals import with_decals
+from .brushes.faces import FaceTable, brush_faces, cut_meshes
+from .brushes.hulls import BrushHulls, BrushSolids, find_hulls, primitive_bounds, solve_brushes
+from .brushes.outside import OutsideFill
+from .brushes.patches import patch_faces
+from .brushes.skies import open_skylights, with_sky_room
+from .brushes.terrain import paint_terrain
+from .brushes.uvs import find_projections
+from .brushes.vertex_mods import with_polygon_offsets, with_vertex_mods
+from .brushes.visibility import visible_surface
+from .entities.game_map import GameMap, interpret_map
+from .entities.pivots import Pivots, find_pivots
+from .level import Counts
+from .lighting.shadows import brush_shadow_casters
+from .loaded_source import GameResources, LoadedSource
+from .models.external_maps import ExternalMaps
+from .models.library import ModelLibrary
+from .nodes import Mesh, Node, PlacedFaces
 from .source import Source, SourceBrushes, TextFault
 
 
@@ -18,8 +52,22 @@ class MapSource(Source):
     file: MapFile  # Only Write Back needs the parsed file, to change its text.
 
 
-def map_source(file: MapFile, game: GameProfile, hulls: BrushHulls) -> MapSource:
-    return MapSource(
+def read_map_source(
+    path: Path, options: ImportOptions, chosen: UserPaths, decode: Decoder, memo: Memo
+) -> LoadedSource:
+    file = open_map(path, memo.store(KnownSides))
+    game = detect_game(file) if options.game == "AUTO" else profile_of(options.game)
+    game_map = interpret_map(file, game)
+
+    start_stage("Finding textures")
+    resources = GameResources(path, game_map, options, chosen, decode)
+    geometry = _build_geometry(game_map, resources, options, memo)
+
+    level_problems = [geometry.fill.problem] if geometry.fill.problem else []
+    if not len(file.brushes.lines) and not file.patches:
+        message = "the map has no brushes or patches"
+        level_problems.append(Problem(0, message, kind=ProblemKind.GEOMETRY))
+    source = MapSource(
         file=file,
         entities=file.entities,
         brush_entities=frozenset(file.entities_with_geometry()),
@@ -29,13 +77,150 @@ def map_source(file: MapFile, game: GameProfile, hulls: BrushHulls) -> MapSource
         faults=tuple(_faults(file)) if file.problems else (),
         is_cut_short=file.is_cut_short,
         brushes=SourceBrushes(
-            hulls, file.primitive_entities, file.textures, file.sides.textures, file.patches
+            geometry.hulls,
+            file.primitive_entities,
+            file.textures,
+            file.sides.textures,
+            file.patches,
         ),
+    )
+    return LoadedSource(
+        source=source,
+        table=game_map,
+        resources=resources,
+        faces=geometry.faces,
+        is_tool=geometry.is_tool,
+        surface_types=geometry.contents.surface_types,
+        pivots=geometry.pivots(),
+        counts=Counts(
+            entities=len(file.entities) - file.is_clipboard,
+            brushes=len(file.brushes.lines),
+            solids=int(geometry.solids.is_solid.sum()),
+            patches=len(file.patches),
+        ),
+        brushes=geometry,
+        problems=[*file.problems, *game_map.layers.problems, *geometry.problems],
+        level_problems=level_problems,
+        leak_trail=geometry.fill.leak_trail,
+        texture_names=file.textures,
+        omits_texture_folder=file.version is None,
+        editor_game=file.editor_game,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _MapGeometry:
+    """The geometry made from a map's brushes and patches. It provides the map's `BrushStages`."""
+
+    game_map: GameMap
+    resources: GameResources
+    options: ImportOptions
+    solids: BrushSolids
+    hulls: BrushHulls
+    contents: Contents
+    fill: OutsideFill
+    patches: FaceTable | None  # The tessellated patches, before shaders and decals change them.
+    faces: FaceTable
+    is_tool: Bools  # True for each face that the game does not draw.
+    problems: list[Problem]
+
+    def pivots(self) -> Pivots:
+        game_map, hulls = self.game_map, self.hulls
+        return find_pivots(
+            game_map,
+            game_map.source.primitive_entities,
+            *primitive_bounds(game_map, hulls),
+            origin_brushes=np.flatnonzero((self.contents.kinds == Content.ORIGIN) & hulls.is_solid),
+            rotations=game_map.transforms.rotations,
+        )
+
+    def shadow_casters(self) -> PlacedFaces:
+        return brush_shadow_casters(self.game_map, self.hulls, self.contents, self.faces)
+
+    def collision(self, pivots: Pivots) -> tuple[list[Node], list[Problem]]:
+        shapes = CollisionShapes(self.game_map, self.hulls, self.contents, pivots)
+        return shapes.nodes(self.solids.surface, self.patches, self.options), shapes.problems
+
+    def add_external_maps(self, nodes: Sequence[Node], library: ModelLibrary) -> list[Node]:
+        maps = ExternalMaps(self.resources.files, partial(self._external_meshes, library))
+        return maps.add_to(nodes, self.game_map.entities)
+
+    def _external_meshes(
+        self, library: ModelLibrary, file: MapFile
+    ) -> tuple[list[Mesh], list[Problem]]:
+        """Build the mesh of an external map. It is a prop, so its outside is never filled."""
+        game_map, options = interpret_map(file, self.game_map.game), self.options
+        options = replace(options, surfaces="BRUSHES" if options.surfaces == "BRUSHES" else "UNION")
+        geometry = _build_geometry(game_map, self.resources, options, Memo())
+        drawn = np.flatnonzero(~geometry.is_tool | (options.tool_faces == "KEEP"))
+        counts = np.array([len(drawn)] if len(drawn) else [], dtype=np.int64)
+        numbers = [library.number(each) for each in geometry.contents.surface_types]
+        meshes = [
+            replace(mesh, sources=None, surface_types=tuple(numbers[i] for i in mesh.surface_types))
+            for mesh in cut_meshes(geometry.faces.take(drawn), counts, np.eye(4)[np.newaxis])
+        ]
+        return meshes, geometry.problems
+
+
+def _build_geometry(
+    game_map: GameMap, resources: GameResources, options: ImportOptions, memo: Memo
+) -> _MapGeometry:
+    file, game, keeps_brushes = game_map.source, game_map.game, options.surfaces == "BRUSHES"
+    textures = resources.find_textures(file.textures)
+
+    start_stage("Solving brushes")
+    solids = solve_brushes(file, game_map.transforms, memo)
+    hulls = find_hulls(file, solids)
+    terrain = paint_terrain(game_map, hulls, textures, resources.files, resources.find_textures)
+    contents = find_contents(game_map, terrain.textures, terrain.side_textures)
+    if game.contents.one_sky_face_is_enough:
+        contents = open_skylights(contents, hulls)
+    surface, fill = solids.surface, OutsideFill()
+    if not keeps_brushes:
+        united, fill = visible_surface(
+            game_map, hulls, contents, memo, removes_outside=options.surfaces == "PLAYABLE"
+        )
+        surface = surface if united is None else united
+
+    start_stage("Making meshes")
+    sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
+    projections, misaligned = find_projections(
+        file.sides, solids.file_normals, sizes, game.axis_lead
+    )
+    faces = brush_faces(surface, game_map, solids.planes, projections, contents)
+    faces, patches, problems = terrain.with_alphas(faces), None, [*solids.problems, *misaligned]
+    if file.patches:
+        patches, skipped = patch_faces(
+            file, game_map.transforms, contents.patch_types, options.patch_tolerance
+        )
+        faces, problems = faces.join(patches), problems + skipped
+
+    # Apply what q3map2 does for shaders, and for its `_decal` and `_skybox` entities.
+    if not keeps_brushes:
+        faces = with_polygon_offsets(faces, contents)
+    faces = with_decals(faces, game_map, hulls, contents)
+    faces = with_vertex_mods(faces, game_map, hulls, contents)
+    hides_sky_room = np.zeros(len(faces.surface), dtype=np.bool_)
+    if not keeps_brushes:
+        faces, hides_sky_room = with_sky_room(faces, game_map, hulls, contents)
+    is_tool = hides_sky_room | contents.are_tools(faces.surface_types, faces.entities)
+    return _MapGeometry(
+        game_map=game_map,
+        resources=resources,
+        options=options,
+        solids=solids,
+        hulls=hulls,
+        contents=contents,
+        fill=fill,
+        patches=patches,
+        faces=faces,
+        is_tool=is_tool,
+        problems=problems,
     )
 
 
 def _faults(file: MapFile) -> Iterator[TextFault]:
-    """A fault's fingerprint comes from the text of its line, and its entity's class and name."""
+    """Fingerprint each syntax problem by its line's text, and its entity's class and name."""
     lines, starts = file.data.splitlines(), [entity.line for entity in file.entities]
     for problem in file.problems:
         if problem.kind is ProblemKind.UNSUPPORTED:

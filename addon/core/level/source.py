@@ -43,3 +43,6 @@ class Source:
     faults: tuple[TextFault, ...] = ()
     is_cut_short: bool = False
     brushes: SourceBrushes | None = None  # A compiled level often has none.
+
+    def entities_with_geometry(self) -> frozenset[int]:
+        return self.brush_entities

@@ -13,11 +13,12 @@ from ...options import ImportOptions
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import GameMap
 from ..entities.outliner import COLLISION, VOLUME_SHAPES
+from ..entities.pivots import Pivots
 from ..nodes import Collision, Node
 from .contents import Contents
 from .csg import CrowdingError, CsgPriority, joined, skin_of, unite
 from .faces import FaceTable, cut_meshes
-from .hulls import BrushHulls, Pivots
+from .hulls import BrushHulls
 
 _NOTHING = Content.MIST
 _STOPS = (Content.CLIP, Content.SKY, Content.SOLID)
@@ -138,7 +139,7 @@ class CollisionShapes:
         matrices[:, :3, 3] = origins
         counts = np.diff(heads, append=len(faces.entities))
         plain = replace(faces, uvs=0 * faces.uvs, smooth=np.zeros_like(faces.smooth))
-        meshes = cut_meshes(plain, counts, matrices, self._game_map.source)
+        meshes = cut_meshes(plain, counts, matrices)
         owners = [self._game_map.entities[index] for index in entities.tolist()]
         return [
             Node(
@@ -148,20 +149,7 @@ class CollisionShapes:
         ]
 
     def _table(self, surface: Surface) -> FaceTable:
-        """From a surface whose sources are the map's sides."""
-        source, sides, corners = self._game_map.source, surface.sources, len(surface.corners)
-        brushes = source.sides.brushes[sides]
-        return FaceTable(
-            surface,
-            uvs=np.zeros((corners, 2)),
-            normals=np.zeros((corners, 3)),
-            alphas=np.ones(corners),
-            smooth=np.zeros(len(sides), dtype=np.bool_),
-            surface_types=self._contents.side_types[sides],
-            entities=source.brushes.entities[brushes],
-            primitives=brushes,
-            lines=source.sides.lines[sides],
-        )
+        return FaceTable.of_sides(surface, self._game_map.source, self._contents.side_types)
 
 
 def _entity_contents(game_map: GameMap) -> Ints:

@@ -28,7 +28,7 @@ def with_decals(
     is_decal = np.array([each.classname == decal_class for each in game_map.entities], np.bool_)
     if not is_decal.any():
         return faces
-    is_patch = faces.primitives >= len(game_map.source.brushes.lines)
+    is_patch = faces.brushes < 0
     is_decal = is_decal[faces.entities] & is_patch
     decals, others = (faces.take(np.flatnonzero(rows)) for rows in (is_decal, ~is_decal))
     entities = game_map.source.brushes.entities[hulls.brushes]
@@ -38,10 +38,7 @@ def with_decals(
         is_patch & ~is_decal & _take_marks(faces.surface_types, faces.entities, game_map, contents)
     )
     targets = Polygons.join(
-        [
-            hulls.polygons.take(np.flatnonzero(walls)),
-            faces.surface.take(np.flatnonzero(curves)).polygons(),
-        ]
+        [hulls.polygons.take(np.flatnonzero(walls)), faces.placed(curves).polygons]
     )
     return others.join(_marks(decals, _throws(decals, game_map), targets))
 

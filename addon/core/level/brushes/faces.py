@@ -1,6 +1,6 @@
 """All the faces of a level in one table, with what each needs to be drawn."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,33 +12,12 @@ from ...geometry.normals import smooth_normals
 from ...geometry.polygons import Planes
 from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
-from ..nodes import FaceSources, Mesh
+from ..nodes import FaceSources, Mesh, PlacedFaces
 from .contents import Contents
 from .uvs import project
 
-# Up to what angle between them an entity's faces are shaded smoothly.
-
 # ericw-tools' limit, in degrees, for a `_phong` that gives no `_phong_angle`.
-DEFAULT_PHONG_ANGLE = 89.0
-
-
-def smoothing_angles(game_map: GameMap) -> Floats:
-    """(entities, 2) in degrees, for outer and for inner edges. At 0 an entity is flat."""
-    entities, keys = game_map.entities, game_map.game.entities.shade_angle_keys
-    world = next((entity for entity in entities if entity.classname == "worldspawn"), None)
-    angles = np.zeros((len(entities), 2))
-    for index in game_map.source.entities_with_geometry():
-        entity = entities[index]
-        outer = next(filter(None, map(entity.number, keys)), _phong_angle(entity, world or entity))
-        angles[index] = outer, entity.number("_phong_angle_concave") or outer
-    return angles.clip(0, 180)
-
-
-def _phong_angle(entity: KeyValues, world: KeyValues) -> float:
-    """Each key that an entity lacks is worldspawn's."""
-    angle = entity.number("_phong_angle", world.number("_phong_angle"))
-    is_on = entity.number("_phong", entity.number("_phong_angle") or world.number("_phong", angle))
-    return (angle if angle > 0 else DEFAULT_PHONG_ANGLE) if is_on else 0.0
+_DEFAULT_PHONG_ANGLE = 89.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +32,33 @@ class FaceTable:
     surface_types: Ints
     entities: Ints
     primitives: Ints  # Its brush; patches are numbered after all the brushes.
+    brushes: Ints  # The same number on a brush's face, and -1 on any other face.
+    sides: Ints  # The row in the map's sides. Patches are numbered after all the sides.
     lines: Ints
+
+    @staticmethod
+    def of_sides(surface: Surface, file: MapFile, side_types: Ints) -> "FaceTable":
+        """Tabulate a surface whose sources are the map's sides. UVs and normals are left at 0."""
+        sides, corners = surface.sources, len(surface.corners)
+        brushes = file.sides.brushes[sides]
+        return FaceTable(
+            surface,
+            uvs=np.zeros((corners, 2)),
+            normals=np.zeros((corners, 3)),
+            alphas=np.ones(corners),
+            smooth=np.zeros(len(sides), dtype=np.bool_),
+            surface_types=side_types[sides],
+            entities=file.brushes.entities[brushes],
+            primitives=brushes,
+            brushes=brushes,
+            sides=sides,
+            lines=file.sides.lines[sides],
+        )
+
+    def placed(self, is_wanted: Bools) -> PlacedFaces:
+        """Return the polygons and surface types of the faces that a mask selects."""
+        rows = np.flatnonzero(is_wanted)
+        return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows])
 
     def join(self, other: "FaceTable") -> "FaceTable":
         columns = (
@@ -77,19 +82,16 @@ def brush_faces(
     surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, contents: Contents
 ) -> FaceTable:
     """From a surface whose sources are the map's sides. Each side has a plane and a projection."""
-    source, sides = game_map.source, surface.sources
-    brushes = source.sides.brushes[sides]
-    entities = source.brushes.entities[brushes]
-    corner_sides = np.repeat(sides, surface.sizes)
+    faces = FaceTable.of_sides(surface, game_map.source, contents.side_types)
+    entities, corner_sides = faces.entities, np.repeat(faces.sides, surface.sizes)
     polygons = surface.polygons()
     points = game_map.transforms.turn_back(polygons.corners, np.repeat(entities, surface.sizes))
     uvs = project(projections.take(corner_sides, axis=0), points)
 
     normals = planes.normals.take(corner_sides, axis=0)
-    types = contents.side_types[sides]
     by_shader = np.array([each.texture.shader.shade_angle for each in contents.surface_types])
-    angles = smoothing_angles(game_map)[entities]
-    angles = np.where(angles[:, :1] > 0, angles, by_shader[types, np.newaxis])
+    angles = _smoothing_angles(game_map)[entities]
+    angles = np.where(angles[:, :1] > 0, angles, by_shader[faces.surface_types, np.newaxis])
     is_smooth = angles[:, 0] > 0
     smooth = np.flatnonzero(is_smooth)
     corners = surface.corners_of(smooth)
@@ -97,16 +99,29 @@ def brush_faces(
     normals[corners] = smooth_normals(
         polygons.take(smooth), normals[corners], bodies, *angles[smooth].T
     )
-    lines = source.sides.lines[sides]
-    return FaceTable(
-        surface, uvs, normals, np.ones(len(uvs)), is_smooth, types, entities, brushes, lines
-    )
+    return replace(faces, uvs=uvs, normals=normals, smooth=is_smooth)
 
 
-# Shares the level's faces out among meshes, for all the meshes at once.
+def _smoothing_angles(game_map: GameMap) -> Floats:
+    """(entities, 2) in degrees, for outer and for inner edges. At 0 an entity is flat."""
+    entities, keys = game_map.entities, game_map.game.entities.shade_angle_keys
+    world = next((entity for entity in entities if entity.classname == "worldspawn"), None)
+    angles = np.zeros((len(entities), 2))
+    for index in game_map.source.entities_with_geometry():
+        entity = entities[index]
+        outer = next(filter(None, map(entity.number, keys)), _phong_angle(entity, world or entity))
+        angles[index] = outer, entity.number("_phong_angle_concave") or outer
+    return angles.clip(0, 180)
 
 
-def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile) -> list[Mesh]:
+def _phong_angle(entity: KeyValues, world: KeyValues) -> float:
+    """Each key that an entity lacks is worldspawn's."""
+    angle = entity.number("_phong_angle", world.number("_phong_angle"))
+    is_on = entity.number("_phong", entity.number("_phong_angle") or world.number("_phong", angle))
+    return (angle if angle > 0 else _DEFAULT_PHONG_ANGLE) if is_on else 0.0
+
+
+def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
     """A mesh for each run of `counts` faces, in the space of its (4, 4) matrix."""
     if not len(counts):
         return []
@@ -124,10 +139,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats, source: MapFile
     ends = [each.reduceat(positions, vertex_starts[:-1]) for each in (np.minimum, np.maximum)]
     boxes = np.hstack(ends).tolist()
     normals = _turn_back(faces.normals, corner_meshes, matrices)
-    is_patch = faces.primitives >= len(source.brushes.lines)
-    brushes, sides = np.where(is_patch, -1, faces.primitives), surface.sources
-    sides = sides + is_patch * len(source.sides.lines)
-    sources = np.stack([brushes, faces.lines, faces.primitives, sides])
+    sources = np.stack([faces.brushes, faces.lines, faces.primitives, faces.sides])
     slot_types = faces.surface_types[slot_faces].tolist()
     is_smooth = np.bincount(face_meshes, faces.smooth, len(counts)) > 0
     has_alphas = np.bincount(corner_meshes, faces.alphas < 1, len(counts)) > 0

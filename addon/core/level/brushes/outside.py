@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, marked, ranges, starts_of
-from ...formats.map.records import Entity
 from ...games.contents import Content
 from ...games.entities import GameEntity
 from ...geometry.bsp import Portals, Tree, build_tree, find_portals
@@ -47,18 +46,12 @@ class Inside:
 
 
 @dataclass(frozen=True, slots=True)
-class Leak:
-    entity: Entity
-    trail: Floats  # (n, 3) from the entity to the outside.
-
-
-@dataclass(frozen=True, slots=True)
 class OutsideFill:
     """Either the inside, or the problem that there is none; and with a leak, where it is."""
 
     inside: Inside | None = None
     problem: Problem | None = None
-    leak: Leak | None = None
+    leak_trail: Floats | None = None  # (n, 3) points from an entity to the void outside.
 
 
 class _Space(NamedTuple):
@@ -81,14 +74,14 @@ def flood_map(
     """From these entities, or else from all that the compilers flood from."""
     occupants = occupants or _occupants(game_map)
     fill = _flood_walls(game_map, hulls, contents, occupants, memo or Memo())
-    if fill.leak is None:
+    if fill.leak_trail is None:
         return fill
     # Walls that are each half a crack thicker close every crack, and no real leak.
     growth = NARROWEST_LEAK / 2
     thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants, Memo())
     if thick.inside:
         return OutsideFill(replace(thick.inside, growth=growth))
-    return thick if thick.leak else fill
+    return fill if thick.leak_trail is None else thick
 
 
 def _flood_walls(
@@ -204,4 +197,4 @@ def _leak(entity: GameEntity, trail: Floats) -> OutsideFill:
     who = classname if name == classname else f'{classname} "{name}"'
     message = f"the map leaks: {who} at {entity.get('origin')} reaches the outside, which is kept"
     problem = Problem(entity.record.line, message, (x, y, z), kind=ProblemKind.LEAK)
-    return OutsideFill(problem=problem, leak=Leak(entity.record, trail))
+    return OutsideFill(problem=problem, leak_trail=trail)

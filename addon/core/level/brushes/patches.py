@@ -202,6 +202,8 @@ def patch_faces(
         surface_types=surface_types[owners],
         entities=entities,
         primitives=len(source.brushes.lines) + owners,
+        brushes=np.full_like(owners, -1),
+        sides=len(source.sides.lines) + owners,
         lines=np.array([patch.line for patch in patches], dtype=np.int64)[owners],
     )
     reasons = ("one of its numbers is not finite, or is huge", "it has no area")

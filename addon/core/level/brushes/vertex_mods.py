@@ -44,7 +44,7 @@ def with_vertex_mods(
     return replace(faces, uvs=uvs, alphas=np.where(is_used, alphas, 1.0))
 
 
-def stood_off(faces: FaceTable, contents: Contents) -> FaceTable:
+def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
     """With decals moved out and fogs moved in. No other face shares their vertices."""
     shaders = [each.texture.shader for each in contents.surface_types]
     ways = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)

@@ -9,13 +9,13 @@ from ...identity import Part
 from ...problems import a_few
 from ..nodes import Node
 from .camera import viewpoint
-from .game_map import GameMap
+from .game_map import EntityTable
 
 
-def classes_in_use(game_map: GameMap, definitions: ClassLibrary) -> dict[str, EntityClass]:
+def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, EntityClass]:
     """What a definition file leaves unsaid comes from the game's profile."""
-    rules, classes = game_map.game.models, {}
-    spellings = {entity.classname: entity.get("classname") for entity in game_map.entities}
+    rules, classes = table.game.models, {}
+    spellings = {entity.classname: entity.get("classname") for entity in table.entities}
     for name, as_written in spellings.items():
         known = rules.every_class
         for each in (rules.classes.get(name), definitions.find(as_written)):
@@ -24,13 +24,13 @@ def classes_in_use(game_map: GameMap, definitions: ClassLibrary) -> dict[str, En
     return classes
 
 
-def undefined_classes(game_map: GameMap, definitions: ClassLibrary, nodes: Sequence[Node]) -> str:
+def undefined_classes(table: EntityTable, definitions: ClassLibrary, nodes: Sequence[Node]) -> str:
     """The line for the report if entities show nothing because their game has no definitions."""
-    game, camera = game_map.game, viewpoint(game_map.in_game)
+    game, camera = table.game, viewpoint(table.in_game)
     if not game.models.needs_definitions or definitions.lacks_named_file:
         return ""
-    with_brushes = game_map.source.entities_with_geometry()
-    points = {e.record: e for i, e in enumerate(game_map.entities) if i not in with_brushes}
+    with_brushes = table.source.entities_with_geometry()
+    points = {e.record: e for i, e in enumerate(table.entities) if i not in with_brushes}
     if any(definitions.find(each.get("classname")) for each in points.values()):
         return ""
     empties = (

@@ -1,22 +1,61 @@
 """A map's file, as one game reads it. Every later stage starts from this."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
+from typing import Protocol
 
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, dot
-from ...formats.map.records import FaceFormat, MapFile
+from ...formats.map.records import Entity, FaceFormat, MapFile
 from ...games.entities import EntityRules, GameEntity, game_entities, rotation_of
 from ...games.profile import GameProfile
 from ...geometry.polygons import Planes
 from .layers import Layers, find_layers
 
-# In the brushDef3 dialects, entities move and turn their own brushes and patches.
-
 # How a dialect with local space gives that space's rotation, whichever game reads it.
 _LOCAL_SPACE = EntityRules(has_rotation_key=True)
+
+
+class EntitySource(Protocol):
+    """A file's entity records. Both `MapFile` and `Source` fit."""
+
+    @property
+    def entities(self) -> tuple[Entity, ...]: ...
+
+    def entities_with_geometry(self) -> Set[int]: ...
+
+
+@dataclass(frozen=True)
+class EntityTable:
+    """A level's entities as one game reads them, from any source."""
+
+    source: EntitySource
+    game: GameProfile
+    worldspawn: Entity  # It has no keys if the file has no worldspawn.
+    entities: tuple[GameEntity, ...]  # All the entities, in the file's order.
+    layers: Layers
+    omitted: tuple[GameEntity, ...]  # The entities in layers that are omitted from export.
+    in_game: tuple[GameEntity, ...]  # The entities that are not omitted.
+
+
+def interpret_entities(source: EntitySource, game: GameProfile) -> EntityTable:
+    records = source.entities
+    worldspawn = next((each for each in records if each.classname == "worldspawn"), Entity(0, ()))
+    layers = find_layers(records, worldspawn, game.contents.world_classes)
+    # TrenchBroom exports worldspawn's keys even if the default layer is omitted.
+    omitted = set(compress(records, layers.is_omitted)) - {worldspawn}
+    entities = game_entities(records, game.entities, omitted)
+    return EntityTable(
+        source,
+        game,
+        worldspawn,
+        entities,
+        layers,
+        omitted=tuple(entity for entity in entities if entity.record in omitted),
+        in_game=tuple(entity for entity in entities if entity.record not in omitted),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +95,7 @@ class EntityTransforms:
         return turned
 
 
-def find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityTransforms:
+def _find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityTransforms:
     count = len(source.entities)
     origins, rotations = np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1))
     for index in _moving_entities(source):
@@ -75,30 +114,14 @@ def _moving_entities(source: MapFile) -> Iterable[int]:
     return set(source.brushes.entities[local_brushes].tolist())
 
 
-@dataclass(frozen=True, slots=True)
-class GameMap:
+@dataclass(frozen=True)
+class GameMap(EntityTable):
+    """The entities of a .map, with the parsed file that the brush stages need."""
+
     source: MapFile
-    game: GameProfile
-    # A row for each of the file's entities:
-    entities: tuple[GameEntity, ...]
-    layers: Layers
     transforms: EntityTransforms
-    # The entities of omitted layers, and all the others.
-    omitted: tuple[GameEntity, ...]
-    in_game: tuple[GameEntity, ...]
 
 
 def interpret_map(source: MapFile, game: GameProfile) -> GameMap:
-    layers = find_layers(source.entities, source.worldspawn, game.contents.world_classes)
-    # Worldspawn's keys are exported whatever its layer.
-    omitted = set(compress(source.entities, layers.is_omitted)) - {source.worldspawn}
-    entities = game_entities(source.entities, game.entities, omitted)
-    return GameMap(
-        source,
-        game,
-        entities,
-        layers,
-        find_transforms(source, entities),
-        omitted=tuple(entity for entity in entities if entity.record in omitted),
-        in_game=tuple(entity for entity in entities if entity.record not in omitted),
-    )
+    table = interpret_entities(source, game)
+    return GameMap(**vars(table), transforms=_find_transforms(source, table.entities))

@@ -19,7 +19,7 @@ from ...geometry.rotations import transform, transformed
 from ...geometry.surfaces import twin_edges
 from ...identity import GroupId, GroupKind
 from ..nodes import Mesh, Node
-from .game_map import GameMap
+from .game_map import EntityTable
 
 # In map units, and in tiles. An editor rounds each copy's numbers by itself.
 _SAME_PLACE, _SAME_UV = 0.01, 2e-3
@@ -46,8 +46,8 @@ class _Copy(NamedTuple):
         return all(a.shape == b.shape and (np.abs(a - b) < 1).all() for a, b in pairs)
 
 
-def with_shared_meshes(nodes: Sequence[Node], game_map: GameMap) -> list[Node]:
-    links, shared = _links(game_map), list(nodes)
+def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
+    links, shared = _links(table), list(nodes)
     sets: dict[object, list[list[_Copy]]] = defaultdict(list)
     for index, node in enumerate(nodes):
         if node.entity in links and isinstance(mesh := node.content, Mesh) and mesh.alphas is None:
@@ -68,9 +68,9 @@ def with_shared_meshes(nodes: Sequence[Node], game_map: GameMap) -> list[Node]:
     return shared
 
 
-def _links(game_map: GameMap) -> dict[Entity, _Link]:
+def _links(table: EntityTable) -> dict[Entity, _Link]:
     """For each entity, the innermost group round it that has copies."""
-    groups = [each for each in game_map.entities if each.get(trenchbroom.LINK_KEY)]
+    groups = [each for each in table.entities if each.get(trenchbroom.LINK_KEY)]
     counts = Counter(each.get(trenchbroom.LINK_KEY) for each in groups)
     by_key, links = {}, {}
     for each in groups:
@@ -83,7 +83,7 @@ def _links(game_map: GameMap) -> dict[Entity, _Link]:
         if counts[identity] > 1 and is_rigid:
             link = _Link(identity, transform(matrix[:3, :3], matrix[:3, 3]))
             by_key[GroupId(GroupKind.GROUP, each.get(trenchbroom.ID_KEY))] = link
-    for entity, group in zip(game_map.entities, game_map.layers.groups, strict=True):
+    for entity, group in zip(table.entities, table.layers.groups, strict=True):
         while group and group.id not in by_key:
             group = group.parent
         if group:

@@ -17,7 +17,7 @@ from ...geometry.rotations import transform
 from ...identity import GroupId, GroupKind, Part, Role
 from ...materials.surface_types import SurfaceType
 from ..nodes import Group, Mesh, Node
-from .game_map import GameMap
+from .game_map import EntityTable
 
 # Sorts objects into collections, so that a level's thousands can be found in the Outliner.
 
@@ -74,7 +74,7 @@ SMALL_GROUPS = "Small Groups"
 
 
 def compacted(
-    nodes: Sequence[Node], game_map: GameMap, surface_types: Sequence[SurfaceType]
+    nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> list[Node]:
     # A group is slow to hash, so each is looked at once with all that is in it.
     by_identity: dict[int, list[int]] = defaultdict(list)
@@ -83,7 +83,7 @@ def compacted(
     rows: dict[Group | None, list[int]] = defaultdict(list)
     for indices in by_identity.values():
         rows[nodes[indices[0]].group] += indices
-    containers = {each.record for each in game_map.entities if trenchbroom.container_id(each.get)}
+    containers = {each.record for each in table.entities if trenchbroom.container_id(each.get)}
     # The empties of the layers and groups that have no brushes, and so no place.
     bare = {
         index
@@ -109,7 +109,7 @@ def compacted(
             places = (nodes[each].matrix[:3, 3].tolist() for each in around)
             middle = np.array([median(axis) for axis in zip(*places, strict=True)])
             changes[index] |= {"matrix": transform(None, middle), "has_origin": False}
-    for index, name in _names(nodes, game_map, surface_types):
+    for index, name in _names(nodes, table, surface_types):
         changes[index]["name"] = name
     return [replace(node, **changes[i]) if i in changes else node for i, node in enumerate(nodes)]
 
@@ -193,10 +193,10 @@ def _crowds(
 
 
 def _names(
-    nodes: Sequence[Node], game_map: GameMap, surface_types: Sequence[SurfaceType]
+    nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> Iterator[tuple[int, str]]:
     """For the parts of the world that only Blender's numbers would tell apart."""
-    parts = compress(game_map.entities, game_map.layers.is_world.tolist())
+    parts = compress(table.entities, table.layers.is_world.tolist())
     unnamed = [each for each in parts if each.name == each.get("classname") != "worldspawn"]
     counts = Counter(each.name for each in unnamed)
     alike = {each.record for each in unnamed if counts[each.name] > 1}

@@ -28,7 +28,7 @@ from ...geometry.polygons import Polygons
 from ...materials.surface_types import SurfaceType
 from ...progress import progress_range, report_progress
 from ..brushes.atlas import Atlas, find_charts, pack_charts
-from ..entities.game_map import GameMap
+from ..entities.game_map import EntityTable
 from ..nodes import Mesh, Model, Node, PlacedFaces, placed_faces
 from .floodlight import block_openness
 from .lights import Lighting
@@ -149,7 +149,7 @@ LightMap = NDArray[np.uint8]
 
 def bake(
     nodes: Sequence[Node],
-    game_map: GameMap,
+    table: EntityTable,
     surface_types: Sequence[SurfaceType],
     lighting: Lighting,
     shadows: PlacedFaces,
@@ -162,7 +162,7 @@ def bake(
     shown = [
         i for i, node in enumerate(nodes) if isinstance(node.content, Model) and node.content.meshes
     ]
-    faces = _LitFaces([nodes[i] for i in drawn], game_map, surface_types)
+    faces = _LitFaces([nodes[i] for i in drawn], table, surface_types)
     report_progress(0.02)
     atlas, texels = faces.lay_out(), _NO_TEXELS
     if atlas:
@@ -232,7 +232,7 @@ class _LitFaces:
     """Those of these nodes' meshes that take a light map, end to end."""
 
     def __init__(
-        self, nodes: Sequence[Node], game_map: GameMap, surface_types: Sequence[SurfaceType]
+        self, nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
     ) -> None:
         self.meshes = meshes = [node.content for node in nodes if isinstance(node.content, Mesh)]
         whole = PlacedFaces.join(map(placed_faces, meshes, nodes))
@@ -244,15 +244,13 @@ class _LitFaces:
         self._corners = ranges(whole.polygons.starts[rows], whole.polygons.sizes[rows])
         self.polygons, self.types = whole.take(rows)
         self.two_sided: Bools = np.array(
-            [s.liquid and not is_opaque(s, game_map.game.lights) for s in surface_types], np.bool_
+            [s.liquid and not is_opaque(s, table.game.lights) for s in surface_types], np.bool_
         )[self.types]
 
-        numbers = {entity.record: number for number, entity in enumerate(game_map.entities)}
+        numbers = {entity.record: number for number, entity in enumerate(table.entities)}
         entities = np.array([numbers[node.entity] for node in nodes if node.entity], np.int64)
-        owners, layers = owners_of(counts)[rows], game_map.layers
-        least = [
-            game_map.game.lights.least_of(game_map.entities[each]) for each in entities.tolist()
-        ]
+        owners, layers = owners_of(counts)[rows], table.layers
+        least = [table.game.lights.least_of(table.entities[each]) for each in entities.tolist()]
         self.least = np.reshape(least, (-1, 3))[owners]
         self._groups = np.where(layers.is_world, -1, layers.bodies)[entities[owners]] + 1
         patches = [mesh.sources.patches for mesh in meshes if mesh.sources]

@@ -13,38 +13,37 @@ from ...materials.surface_types import SurfaceType
 from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
-from ..entities.game_map import GameMap
+from ..entities.game_map import EntityTable, GameMap
 from ..nodes import PlacedFaces
 
 
-def shadow_faces(
-    game_map: GameMap,
-    hulls: BrushHulls,
-    contents: Contents,
-    faces: FaceTable,
-    models: PlacedFaces,
-    surface_types: Sequence[SurfaceType],
+def casting_entities(table: EntityTable) -> Bools:
+    """Mark the entities whose faces cast shadows."""
+    rows = zip(table.entities, table.layers.is_world.tolist(), strict=True)
+    casts = np.array([table.game.lights.casts_shadows(*row) for row in rows], dtype=np.bool_)
+    return casts & ~table.layers.is_omitted
+
+
+def drawn_opaque_types(surface_types: Sequence[SurfaceType], rules: LightRules) -> Bools:
+    """Mark the surface types that are drawn and that block light."""
+    return np.array([is_opaque(each, rules) and not each.tool for each in surface_types], np.bool_)
+
+
+def brush_shadow_casters(
+    game_map: GameMap, hulls: BrushHulls, contents: Contents, faces: FaceTable
 ) -> PlacedFaces:
-    """All the sides of opaque brushes, drawn or not, and what is drawn of patches and `models`."""
-    layers, rules = game_map.layers, game_map.game.lights
-    rows = zip(game_map.entities, layers.is_world.tolist(), strict=True)
-    casts = np.array([rules.casts_shadows(*row) for row in rows], dtype=np.bool_)
-    casts &= ~layers.is_omitted & (layers.is_world | ~contents.is_tool_entity)
-    stops = np.array([is_opaque(each, rules) for each in surface_types], dtype=np.bool_)
-    is_drawn = stops & np.array([not each.tool for each in surface_types], dtype=np.bool_)
+    """Collect every side of the opaque brushes, drawn or not, and the drawn opaque patches."""
+    rules = game_map.game.lights
+    casts = casting_entities(game_map) & (game_map.layers.is_world | ~contents.is_tool_entity)
+    blocks = np.array([is_opaque(each, rules) for each in contents.surface_types], dtype=np.bool_)
+    is_drawn = drawn_opaque_types(contents.surface_types, rules)
 
     types, kinds = contents.side_types[hulls.sides], contents.kinds[hulls.brushes]
-    is_wall = np.where(kinds >= Content.SKY, stops[types], is_drawn[types])
+    is_wall = np.where(kinds >= Content.SKY, blocks[types], is_drawn[types])
     is_wall &= casts[game_map.source.brushes.entities[hulls.brushes]]
     sides = PlacedFaces(hulls.polygons, types).take(np.flatnonzero(is_wall))
-    is_patch = faces.primitives >= len(contents.kinds)
-    own = faces.take(
-        np.flatnonzero(is_patch & casts[faces.entities] & is_drawn[faces.surface_types])
-    )
-    patches = PlacedFaces(own.surface.polygons(), own.surface_types)
-    return PlacedFaces.join(
-        [sides, patches, models.take(np.flatnonzero(is_drawn[models.surface_types]))]
-    )
+    is_casting_patch = (faces.brushes < 0) & casts[faces.entities] & is_drawn[faces.surface_types]
+    return PlacedFaces.join([sides, faces.placed(is_casting_patch)])
 
 
 def is_opaque(surface: SurfaceType, rules: LightRules) -> bool:

@@ -9,15 +9,14 @@ import numpy as np
 from ...games.lights import times
 from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
-from ..brushes.contents import Contents
 from ..brushes.faces import FaceTable
-from ..brushes.hulls import BrushHulls
-from ..entities.game_map import GameMap
+from ..entities.game_map import EntityTable
+from ..loaded_source import LoadedSource
 from ..nodes import Model, Node, PlacedFaces, placed_faces
 from .floodlight import typical_openness
 from .light_map import LightMap, bake
 from .lights import LightColours, Lighting, find_lighting
-from .shadows import CasterMaker, ShadowCasters, is_opaque, shadow_faces
+from .shadows import CasterMaker, ShadowCasters, casting_entities, drawn_opaque_types
 from .surface_lights import emits, surface_lights
 
 
@@ -29,58 +28,60 @@ class BlenderTools(NamedTuple):
 
 
 def level_lighting(
-    game_map: GameMap,
+    table: EntityTable,
     faces: FaceTable,
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
     tools: BlenderTools,
 ) -> Lighting:
-    rules, colours = game_map.game.lights, LightColours(tools.decode)
-    is_there = ~game_map.layers.is_omitted[faces.entities]
+    rules, colours = table.game.lights, LightColours(tools.decode)
+    is_there = ~table.layers.is_omitted[faces.entities]
     shines = np.array([emits(each) for each in surface_types], dtype=np.bool_)
-    own = faces.take(np.flatnonzero(is_there & shines[faces.surface_types]))
-    sources = [PlacedFaces(own.surface.polygons(), own.surface_types)]
-    for part in _compiled(nodes, game_map, lambda _, types: bool(shines[list(types)].any())):
+    sources = [faces.placed(is_there & shines[faces.surface_types])]
+    for part in _compiled(nodes, table, lambda _, types: bool(shines[list(types)].any())):
         sources.append(part.take(np.flatnonzero(shines[part.surface_types])))
-    pieces = surface_lights(
-        PlacedFaces.join(sources), surface_types, game_map.in_game, rules, colours
-    )
+    pieces = surface_lights(PlacedFaces.join(sources), surface_types, table.in_game, rules, colours)
     used = (surface_types[index] for index in np.unique(faces.surface_types[is_there]))
     skies = [each for each in used if each.sky]
-    found = find_lighting(game_map.in_game, rules, skies, colours, list(pieces), game_map.omitted)
+    found = find_lighting(table.in_game, rules, skies, colours, list(pieces), table.omitted)
     if not (flood := found.world.floodlight):
         return found
     openness = 1.0
     if tools.make_caster:
-        stops = np.array([is_opaque(e, rules) and not e.tool for e in surface_types], np.bool_)
-        walls = faces.take(np.flatnonzero(is_there & stops[faces.surface_types]))
-        casters = ShadowCasters(walls.surface.polygons(), tools.make_caster)
+        is_wall = drawn_opaque_types(surface_types, rules)[faces.surface_types]
+        walls = faces.placed(is_there & is_wall)
+        casters = ShadowCasters(walls.polygons, tools.make_caster)
         is_sky = np.array([each.sky for each in surface_types], np.bool_)[walls.surface_types]
-        origins = np.reshape([e.origin for e in game_map.in_game if e.get("origin")], (-1, 3))
+        origins = np.reshape([e.origin for e in table.in_game if e.get("origin")], (-1, 3))
         openness = typical_openness(origins, flood.distance, casters, is_sky)
     return replace(found, even_light=times(flood.colour, openness))
 
 
 def bake_level(
-    game_map: GameMap,
-    hulls: BrushHulls,
-    contents: Contents,
-    faces: FaceTable,
+    loaded: LoadedSource,
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
     lighting: Lighting,
     make_caster: CasterMaker,
 ) -> tuple[list[Node], LightMap]:
-    models = PlacedFaces.join(_compiled(nodes, game_map, lambda node, _: node.casts_shadows))
-    shadows = shadow_faces(game_map, hulls, contents, faces, models, surface_types)
-    return bake(nodes, game_map, surface_types, lighting, shadows, make_caster)
+    """Bake the light map. If the source has no brushes, its drawn faces cast the shadows."""
+    table, faces = loaded.table, loaded.faces
+    blocks = drawn_opaque_types(surface_types, table.game.lights)
+    if loaded.brushes:
+        walls = loaded.brushes.shadow_casters()
+    else:
+        casts = casting_entities(table)[faces.entities] & ~loaded.is_tool
+        walls = faces.placed(casts & blocks[faces.surface_types])
+    models = PlacedFaces.join(_compiled(nodes, table, lambda node, _: node.casts_shadows))
+    shadows = PlacedFaces.join([walls, models.take(np.flatnonzero(blocks[models.surface_types]))])
+    return bake(nodes, table, surface_types, lighting, shadows, make_caster)
 
 
 def _compiled(
-    nodes: Sequence[Node], game_map: GameMap, is_wanted: Callable[[Node, tuple[int, ...]], bool]
+    nodes: Sequence[Node], table: EntityTable, is_wanted: Callable[[Node, tuple[int, ...]], bool]
 ) -> Iterator[PlacedFaces]:
     """The meshes of the models that are a part of the compiled level."""
-    classes = (*game_map.game.lights.static_classes, "misc_external_map")
+    classes = (*table.game.lights.static_classes, "misc_external_map")
     for node in nodes:
         if isinstance(node.content, Model) and node.entity and node.entity.classname in classes:
             meshes = () if node.is_omitted else node.content.meshes

@@ -1,0 +1,83 @@
+"""What a source's reader hands over to the stages that all sources share.
+
+A source is a file format that a level can be read from. Its reader is a `SourceReader`, listed in
+`pipeline.SOURCE_READERS`. Nothing here depends on a parser, and brushes are optional.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ..arrays import Bools, Floats
+from ..files.file_system import GameFileSystem
+from ..files.rad import read_rad_files
+from ..materials.pixels import Decoder
+from ..materials.search import TextureSearch
+from ..materials.surface_types import SurfaceType
+from ..materials.textures import Texture
+from ..memo import Memo
+from ..options import ImportOptions, UserPaths
+from ..problems import Problem
+from .brushes.faces import FaceTable
+from .entities.game_map import EntityTable
+from .entities.pivots import Pivots
+from .entities.texture_keys import texture_settings
+from .level import Counts
+from .models.library import ModelLibrary
+from .nodes import Node, PlacedFaces
+from .source import Source
+
+
+class GameResources:
+    """The files and textures of the game that a level belongs to."""
+
+    def __init__(
+        self,
+        path: Path,
+        table: EntityTable,
+        options: ImportOptions,
+        chosen: UserPaths,
+        decode: Decoder,
+    ) -> None:
+        game, world = table.game, table.worldspawn
+        self.files = GameFileSystem.for_map(path, world, chosen.texture_paths, chosen.game_folders)
+        self.search = TextureSearch(self.files, game, path.stem, world, decode)
+        rad = read_rad_files(self.files, path.stem) if game.lights.surfaces.reads_rad_files else {}
+        self._with_settings = texture_settings(table.in_game, options.tool_patterns, rad)
+
+    def find_textures(self, names: Sequence[str]) -> list[Texture]:
+        """Find textures by name, with the light and opacity that the level's keys give them."""
+        return list(map(self._with_settings, self.search.find(names)))
+
+
+class BrushStages(Protocol):
+    """The stages that need brushes. They run later, and only if the options ask for them."""
+
+    def add_external_maps(self, nodes: Sequence[Node], library: ModelLibrary) -> list[Node]: ...
+
+    def shadow_casters(self) -> PlacedFaces: ...
+
+    def collision(self, pivots: Pivots) -> tuple[list[Node], list[Problem]]: ...
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LoadedSource:
+    source: Source  # The part that the finished level keeps.
+    table: EntityTable
+    resources: GameResources
+    faces: FaceTable
+    is_tool: Bools  # True for each face that the game does not draw.
+    surface_types: tuple[SurfaceType, ...]  # The list that `faces.surface_types` indexes.
+    pivots: Pivots
+    counts: Counts
+    brushes: BrushStages | None = None
+    problems: Sequence[Problem] = ()  # Problems with single parts, such as one brush.
+    level_problems: Sequence[Problem] = ()  # Problems with the whole level, such as a leak.
+    leak_trail: Floats | None = None  # (n, 3) points from an entity to the void outside.
+    texture_names: Sequence[str] = ()  # Spelled as in the file. Models' skins reuse the spelling.
+    omits_texture_folder: bool = True  # True if the file writes `textures/a` as `a`.
+    editor_game: str = ""  # The game's name, if the level editor wrote it into the file.
+
+
+SourceReader = Callable[[Path, ImportOptions, UserPaths, Decoder, Memo], LoadedSource]
