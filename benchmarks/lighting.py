@@ -1,4 +1,4 @@
-"""Holds both ways of lighting against a compiler's light maps, and times the bake.
+"""Compares lamps and the baked light map with a compiler's light maps, and times the bake.
 
 Each MAP is followed by its PROBES: a table with a heading, and the columns x, y, z, nx, ny, nz and
 light, which is the mean of the light map's channels from 0 to 255.
@@ -19,7 +19,7 @@ from support.lighting import are_close, baked_at, lamp_light_at, rank_correlatio
 
 
 def on_faces(points, normals, scale):
-    """A compiler may keep faces that are buried, which an import removes."""
+    """Mark the probes that lie on an imported face. A compiler may keep buried faces too."""
     graph = bpy.context.evaluated_depsgraph_get()
     rays = zip((points + normals / 2) * scale, -normals, strict=True)
     return np.array([graph.scene.ray_cast(graph, *ray, distance=scale)[0] for ray in rays])

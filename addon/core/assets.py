@@ -1,28 +1,28 @@
-"""The user's own materials and collections, and the textures, classes and models they stand for."""
+"""The user's own materials and collections, which replace textures, entity classes and models."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from .paths import path_parts
 
-# Blender 4 cuts a longer name. The end of a path says more than its start.
+# Blender 4 truncates a data-block's name to this length.
 _MAX_NAME_BYTES = 63
 
 
 @dataclass(frozen=True, slots=True)
 class Asset:
     name: str
-    file: str = ""  # The .blend to link it from. Empty for one of the open file.
+    file: str = ""  # The .blend to link the asset from. Empty if it is in the open file.
 
 
 @dataclass(frozen=True, slots=True)
 class Assets:
-    """Each by the `asset_key` of what it stands for."""
+    """The available assets, keyed by the `asset_key` of the texture, class or model to replace."""
 
-    # Those that the user has chosen for just that.
+    # Assets that the user has assigned explicitly. They take priority.
     chosen_materials: Mapping[str, Asset] = field(default_factory=dict)
     chosen_collections: Mapping[str, Asset] = field(default_factory=dict)
-    # Those in the asset files, which only have its name.
+    # Assets from the asset files, which are matched by name only.
     materials: Mapping[str, Asset] = field(default_factory=dict)
     collections: Mapping[str, Asset] = field(default_factory=dict)
 
@@ -32,7 +32,7 @@ class Assets:
         return self.chosen_materials.get(key) or _first(self.materials, names)
 
     def collection(self, classname: str, models: Iterable[str]) -> Asset | None:
-        """A model's name says more than a class's: any model may be a misc_model."""
+        """Find an entity's collection. A model's name is more specific than a class, so it wins."""
         if not self.collections:
             return self.chosen_collections.get(asset_key(classname))
         paths = [name for model in models for name in (model, block_name(model))]
@@ -50,7 +50,7 @@ def asset_key(name: str) -> str:
 
 
 def block_name(name: str) -> str:
-    """As much of a name as any Blender keeps."""
+    """Shorten a name to fit a data-block. The end is kept, as the telling part of a path."""
     return name.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
 
 

@@ -1,6 +1,6 @@
 """The ids of a map's parts, and of the objects and collections that are made for them.
 
-Each is a value to compare. Roles and groups also have a text form, which is only for storing them.
+Ids are compared as values. Roles and groups also have a text form, which is only for storage.
 """
 
 from enum import StrEnum
@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 
 class EntityId(NamedTuple):
-    """An entity, in one version of its file."""
+    """Identifies an entity within one version of its file."""
 
     line: int
-    checksum: int | None  # The CRC-32 of its text, if that is known.
+    checksum: int | None  # The CRC-32 of the entity's text, if known.
 
 
 class BrushId(NamedTuple):
-    """A brush or a patch, in one version of its file."""
+    """Identifies a brush or a patch within one version of its file."""
 
     number: int  # A brush's index in the file, or the line on which a patch starts.
     is_patch: bool = False
 
 
 class SideId(NamedTuple):
-    """A brush's side, or a whole patch. Each face has this as `map_brush` and `map_line`."""
+    """Identifies a brush's side or a whole patch. Faces store it as `map_brush` and `map_line`."""
 
     brush_index: int  # -1 on a patch.
     line: int  # 0 on a face that no map made, since Blender fills an attribute with zeros.
@@ -35,7 +35,7 @@ class SideId(NamedTuple):
 
 
 class Part(StrEnum):
-    """What an object stands for."""
+    """The part of a map that an object represents."""
 
     MESH = "mesh"  # All the brushes and patches of an entity.
     BRUSH = "brush"
@@ -63,7 +63,7 @@ class Role(NamedTuple):
 
     part: Part
     faces: Faces = Faces.DRAWN
-    name: str = ""  # Which derived light, or which spline key.
+    name: str = ""  # The name of a derived light, or the key of a spline.
 
     @property
     def is_primitive(self) -> bool:
@@ -91,10 +91,10 @@ class GroupKind(StrEnum):
 
 
 class GroupId(NamedTuple):
-    """Tells a collection from its siblings, and stays when the user renames it."""
+    """Tells a collection from its siblings, even after the user renames it."""
 
     kind: GroupKind
-    key: str = ""  # The editor's number for it, or a category's name. The default layer has none.
+    key: str = ""  # The editor's id, or a category's name. Empty for the default layer.
 
     @staticmethod
     def category(key: str) -> "GroupId":
@@ -109,7 +109,7 @@ class GroupId(NamedTuple):
 
 
 DEFAULT_LAYER = GroupId(GroupKind.LAYER)
-# The ids of the collections that lead to one inside a map's own, outermost first.
+# The ids of the nested collections from the map's collection down to one group, outermost first.
 GroupPath = tuple[GroupId, ...]
 
 

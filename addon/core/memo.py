@@ -1,4 +1,4 @@
-"""What the slow stages last made of a map, so that a reload does only what an edit calls for."""
+"""Caches the results of the slow stages, so that a reload redoes only what an edit affects."""
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
@@ -17,7 +17,7 @@ class Call(NamedTuple):
 
 
 class Memo:
-    """It saves time and changes no result: with an empty one, every stage does all its work."""
+    """A cache for one map. It never changes a result: if it is empty, every stage runs in full."""
 
     def __init__(self) -> None:
         self._calls: dict[str, Call] = {}
@@ -30,9 +30,11 @@ class Memo:
         *arguments: Any,
         amend: Callable[..., Result] | None = None,
     ) -> Result:
-        """`function(*arguments)`, which reads nothing else. Nothing may change its result.
+        """Return `function(*arguments)`, reusing the stage's last result for equal arguments.
 
-        `amend` gives the same result from the stage's last `Call` and the new arguments.
+        The function must be pure, and its result must never be modified. If the arguments have
+        changed, `amend` computes the same result faster, from the last `Call` and the new
+        arguments.
         """
         last = self._calls.get(stage)
         if last and _is_same(last.arguments, arguments):
@@ -43,7 +45,7 @@ class Memo:
         return result
 
     def store(self, kind: Callable[[], Result]) -> Result:
-        """The one object of this kind, for a stage that keeps its own."""
+        """Return this memo's only instance of `kind`, for a stage that keeps a cache of its own."""
         if kind not in self._stores:
             self._stores[kind] = kind()
         found: Result = self._stores[kind]
@@ -51,7 +53,10 @@ class Memo:
 
 
 def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Ints:
-    """For each run of new rows, the old run with the very same rows, or -1. None comes twice."""
+    """For each run of new rows, find the identical run of old rows, or -1.
+
+    The counts give the length of each run. No old run is matched twice.
+    """
     found = np.full(len(counts), -1, dtype=np.int64)
     _, old, new = np.intersect1d(
         _codes(olds, old_counts), _codes(news, counts), return_indices=True
@@ -65,7 +70,7 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
 
 
 def _codes(rows: Floats, counts: Ints) -> Ints:
-    """A checksum of each run, and of how many that are alike have come before it."""
+    """Checksum each run. Equal runs get consecutive checksums, so that each one is unique."""
     bits = np.ascontiguousarray(rows).view(np.int64)
     factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
     codes = (bits ^ (bits >> 32)) @ factors

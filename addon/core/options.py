@@ -11,11 +11,12 @@ from .problems import BrushworkError
 
 @dataclass(frozen=True, slots=True)
 class Description:
-    """What a user is told about an option, and the values that it takes."""
+    """An option's label and tooltip, and the values that it allows."""
 
     label: str
     help: str
-    choices: Mapping[str, tuple[str, str]] | None = None  # Value: (label, help).
+    # Each allowed value, with its label and tooltip.
+    choices: Mapping[str, tuple[str, str]] | None = None
     limits: tuple[float, float] | None = None
 
 
@@ -33,13 +34,16 @@ class ImportOptions:
         choices={
             "BRUSHES": ("Brushes", "Every face of every brush"),
             "UNION": ("Union", "Remove the parts that other brushes bury or press against"),
-            "PLAYABLE": ("Playable", "The union, less the outside that no entity can reach"),
+            "PLAYABLE": (
+                "Playable",
+                "The union, without the outside faces that no entity can reach",
+            ),
         },
     )
     split: str = _option(
         "ENTITY",
         "Split",
-        "How the faces are shared out among meshes",
+        "How the faces are divided into meshes",
         choices={
             "ENTITY": ("By Entity", "A mesh per entity"),
             "WORLD": ("One World", "World, group and detail brushes in one mesh"),
@@ -53,12 +57,12 @@ class ImportOptions:
     outliner: str = _option(
         "COMPACT",
         "Outliner",
-        "How the objects are named and shared out among collections",
+        "How the objects are named and sorted into collections",
         choices={
             "COMPACT": (
                 "Compact",
-                "Groups of one name share a collection, crowds are sorted by kind, and nameless "
-                "detail is named for its texture",
+                "Groups with the same name share a collection, large groups are sorted by kind, "
+                "and unnamed detail is named after its texture",
             ),
             "FULL": ("Full", "A collection for every group, and the map's own names"),
         },
@@ -66,7 +70,7 @@ class ImportOptions:
     tool_faces: str = _option(
         "HIDE",
         "Tool Faces",
-        "What becomes of clip, trigger, skip, hint, caulk, nodraw and origin faces",
+        "What to do with clip, trigger, skip, hint, caulk, nodraw and origin faces",
         choices={
             "HIDE": ("Hide", "Put them in a collection that is hidden and not rendered"),
             "SKIP": ("Skip", "Leave them out"),
@@ -110,7 +114,7 @@ class ImportOptions:
         "Lighting",
         "How the level's lights are shown",
         choices={
-            "LAMPS": ("Lamps", "Blender lights that you can go on with"),
+            "LAMPS": ("Lamps", "Blender lights that you can edit"),
             "LIGHTMAP": ("Light Map", "Bake the compiler's light, as the game shows it"),
         },
     )
@@ -128,14 +132,14 @@ class ImportOptions:
         },
     )
     animate_movers: bool = _option(
-        False, "Animate Movers", "Give doors, lifts and trains keyframes for their way"
+        False, "Animate Movers", "Give doors, lifts and trains keyframes for their movement"
     )
     game: str = _option(
         "AUTO",
         "Game",
-        "Whose rules for textures, tool faces and lights apply. Any dialect is read either way",
+        "The game whose rules for textures, tool faces and lights apply. Every dialect can be read",
         choices={
-            "AUTO": ("Detect", "Tell the game from the map's faces, textures and entities"),
+            "AUTO": ("Detect", "Detect the game from the map's faces, textures and entities"),
             **{game: (label, GAME_HELP[game]) for game, label in GAMES.items()},
         },
     )
@@ -146,12 +150,12 @@ class ImportOptions:
 
     @property
     def shares_meshes(self) -> bool:
-        """Not where each copy has its own light, or each brush is wanted as the file has it."""
-        is_as_written = self.split == "BRUSH" or (self.surfaces, self.tool_faces) == (
-            "BRUSHES",
-            "KEEP",
-        )
-        return self.lighting == "LAMPS" and not is_as_written
+        """Whether copies of a linked group may share a mesh.
+
+        They may not if each has its own baked light, or if brushes are kept exactly as written.
+        """
+        keeps_all = self.surfaces == "BRUSHES" and self.tool_faces == "KEEP"
+        return self.lighting == "LAMPS" and self.split != "BRUSH" and not keeps_all
 
     def __post_init__(self) -> None:
         for name, description in DESCRIPTIONS.items():
@@ -167,13 +171,13 @@ class ImportOptions:
 
 
 def entries(text: str) -> list[str]:
-    """An option's list. An entry in quotes, as Windows' Copy as Path writes it, may have a `;`."""
+    """Split an option at `;`. A quoted entry, as from Windows' Copy as Path, may contain `;`."""
     parts = re.findall(r'[ \t]*"[^"]*"[ \t]*(?=;|$)|[^;]+', text)
     return [entry for part in parts if (entry := part.strip(' \t"'))]
 
 
 def joined(paths: Iterable[str]) -> str:
-    """The inverse of `entries`."""
+    """Join paths into one option value. This is the inverse of `entries`."""
     return ";".join(f'"{path}"' if ";" in path else path for path in paths)
 
 
@@ -195,7 +199,7 @@ DESCRIPTIONS: Mapping[str, Description] = {
 
 
 class Preset(NamedTuple):
-    """The options for a usual job. It leaves alone those that no preset names."""
+    """Option values for a common job. Every preset sets the same four options, and no others."""
 
     label: str
     help: str
@@ -203,10 +207,8 @@ class Preset(NamedTuple):
 
 
 def _preset(label: str, help: str, **values: Any) -> Preset:
-    options, names = (
-        ImportOptions(**values),
-        ("surfaces", "lighting", "collision", "animate_movers"),
-    )
+    options = ImportOptions(**values)
+    names = ("surfaces", "lighting", "collision", "animate_movers")
     return Preset(label, help, {name: getattr(options, name) for name in names})
 
 
@@ -217,7 +219,7 @@ PRESETS = {
         surfaces="PLAYABLE",
         lighting="LIGHTMAP",
     ),
-    "LIGHT": _preset("Light It Yourself", "Closed walls, and lamps that you can go on with"),
+    "LIGHT": _preset("Light It Yourself", "Closed walls, and lamps that you can edit"),
     "ENGINE": _preset(
         "Take It to an Engine",
         "Only the inside, with collision, trigger volumes and doors that move",
@@ -226,5 +228,5 @@ PRESETS = {
         animate_movers=True,
     ),
 }
-# What a map was imported with, if that was before an option existed.
+# The values to assume for a map that was imported before an option existed.
 EARLIER_OPTIONS: Mapping[str, Any] = asdict(ImportOptions(outliner="FULL"))

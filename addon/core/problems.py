@@ -1,4 +1,4 @@
-"""What goes wrong: errors that stop the work, and problems that it carries on past."""
+"""Errors, which stop the work, and problems, which are reported while the work carries on."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """With escapes for the characters by which a map's text could command a terminal."""
+    """Escape control characters, so that a map's text cannot send commands to a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -27,22 +27,22 @@ class DamageError(BrushworkError):
 
 
 class ProblemKind(StrEnum):
-    SYNTAX = "syntax"  # Text that could not be read as it stands.
+    SYNTAX = "syntax"  # Text that could not be parsed as written.
     UNSUPPORTED = "unsupported"  # A well-formed block of a kind that is not read.
     GEOMETRY = "geometry"  # A face, brush or patch that gives no shape.
-    KEY = "key"  # An entity's value that is malformed, or that leads nowhere.
+    KEY = "key"  # An entity's value that is malformed, or that names something missing.
     LEAK = "leak"  # The outside could not be told from the inside.
     FILE = "file"  # A file beside the map that is missing or damaged.
-    MISSING = "missing"  # Textures that the user could show the way to.
-    RELOAD = "reload"  # What a reload did about the user's work.
+    MISSING = "missing"  # Textures that were not found, and that the user could locate.
+    RELOAD = "reload"  # A note on how a reload treated the user's edits.
     OTHER = "other"
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Something in a map that cost a part of it, or that its author should know."""
+    """A fault that made the import skip part of a map, or that the map's author should know of."""
 
-    line: int  # From 1, or 0 for the file as a whole.
+    line: int  # The line number, from 1. It is 0 for the file as a whole.
     message: str
     position: tuple[float, float, float] | None = None  # In map units.
     kind: ProblemKind = field(default=ProblemKind.OTHER, compare=False, kw_only=True)
@@ -51,18 +51,19 @@ class Problem:
         object.__setattr__(self, "message", printable(self.message))
 
     def describe(self, file: str) -> str:
-        """`file:line: message`, the form that editors and CI logs turn into a link."""
+        """Format the problem as `file:line: message`, which editors and CI logs make a link of."""
         place = f"{file}:{self.line}" if self.line else file
         return f"{printable(place)}: {self.message}"
 
 
 def explain(error: BrushworkError | OSError) -> str:
-    """An expected failure as a sentence, without Python's `[Errno 2]`."""
+    """Word an expected failure as a sentence, without Python's `[Errno 2]`."""
     if isinstance(error, OSError) and error.strerror and error.filename:
         return printable(f"{error.strerror}: {error.filename2 or error.filename}")
     return str(error)
 
 
 def a_few(items: Sequence[str]) -> str:
+    """List the first few items, and say how many more there are."""
     rest = len(items) - _FEW
     return ", ".join(items[:_FEW]) + (f" and {rest} more" if rest > 0 else "")

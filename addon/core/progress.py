@@ -1,8 +1,8 @@
-"""Progress and cancelling for long work.
+"""Progress reports and cancelling for long work.
 
-The work is a plain function that calls `start_stage` and `report_progress` now and then. Called
-directly, it just runs. Under `in_background` it runs in another thread, those calls say how far it
-is, and they raise `CancelledError` once it is no longer wanted.
+The work is a plain function that calls `start_stage` and `report_progress` now and then. If the
+work is called directly, those calls do nothing. Under `in_background` it runs in another thread,
+where the calls update its status, and raise `CancelledError` once it has been cancelled.
 """
 
 import gc
@@ -17,26 +17,27 @@ from typing import Any, NamedTuple, TypeVar
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
-# The main thread waits no longer than this before it gives the interface a turn.
+# The main thread waits for the worker at most this long before it lets the interface redraw.
 _SECONDS_PER_WAIT = 0.05
 
 
 class Status(NamedTuple):
-    """How far the work in the background is."""
+    """The progress of the background work."""
 
     stage: str = ""
     stages_done: int = -1
-    fraction: float | None = None  # Of the present stage, if that stage reports its progress.
+    fraction: float | None = None  # How much of the current stage is done, if the stage reports it.
 
 
 class _Task:
-    """What the two threads share."""
+    """The state that the main thread and the worker thread share."""
 
     def __init__(self) -> None:
         self.status = Status()
-        self.range = 0.0, 1.0  # The part of the stage that a fraction now refers to.
+        self.range = 0.0, 1.0  # The interval of the stage that reported fractions are mapped to.
         self.cancelled: Future[Any] = Future()
-        self.callbacks: SimpleQueue[Callable[[], object]] = SimpleQueue()  # For the main thread.
+        # Functions that the worker asks the main thread to call.
+        self.callbacks: SimpleQueue[Callable[[], object]] = SimpleQueue()
 
     def update(self, status: Status) -> None:
         if self.cancelled.done():
@@ -60,7 +61,7 @@ def report_progress(fraction: float) -> None:
 
 @contextmanager
 def progress_range(start: float, end: float) -> Iterator[None]:
-    """Make the progress that the block reports, from 0 to 1, this part of the stage's."""
+    """Map the progress that the block reports, from 0 to 1, to this interval of the stage."""
     task = _task.get() or _Task()
     task.range = start, end
     yield
@@ -104,8 +105,8 @@ def in_background(work: Callable[[], Result]) -> Generator[Status, None, Result]
 
 @contextmanager
 def garbage_collector_paused() -> Iterator[None]:
-    """Python's cycle collector would walk a level's records many times while they are made."""
-    if not gc.isenabled():  # Whoever has paused it, in any thread, also resumes it.
+    """Pause Python's cycle collector, which would scan a level's many new records repeatedly."""
+    if not gc.isenabled():  # Another caller has paused the collector, and will resume it.
         yield
         return
     gc.disable()

@@ -1,4 +1,4 @@
-"""The stored texts of ids. They are those that the released .blend files have."""
+"""The stored text forms of ids, which must match those in released .blend files."""
 
 import pytest
 

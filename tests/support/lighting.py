@@ -20,7 +20,7 @@ def rank_correlation(first, second):
 
 
 def baked_at(points, normals=None, scale=1.0):
-    """(n, 3) on the nearest faces, with doors and lifts as the editor has them."""
+    """Sample the baked light on the faces nearest the points, ignoring movers' offsets."""
     corners, uvs, image = [], [], None
     for each in (each for each in bpy.context.scene.objects if each.get("map_lightmap")):
         mesh, image, matrix = each.data, each["map_lightmap"], each.matrix_basis.copy()
@@ -49,14 +49,14 @@ def baked_at(points, normals=None, scale=1.0):
 
 
 def lamp_light_at(points, normals=None, scale=1.0, samples=64):
-    """(n, 3): Cycles' direct light one unit off each point, to the power of 1 / 2.2."""
+    """Bake Cycles' direct light one unit off each point, and raise it to the power of 1 / 2.2."""
     corners = []
     for point, normal in zip(
         points, [(0, 0, 1)] * len(points) if normals is None else normals, strict=True
     ):
-        turn = Vector(normal).to_track_quat("Z", "Y")
+        rotation = Vector(normal).to_track_quat("Z", "Y")
         shape = ((0.1, 0, 1), (-0.05, 0.1, 1), (-0.05, -0.1, 1))
-        corners += [(Vector(point) + turn @ Vector(each)) * scale for each in shape]
+        corners += [(Vector(point) + rotation @ Vector(each)) * scale for each in shape]
     mesh, scene = bpy.data.meshes.new("probes"), bpy.context.scene
     mesh.from_pydata(corners, [], np.arange(len(corners)).reshape(-1, 3).tolist())
     mesh.color_attributes.active_color = mesh.color_attributes.new("light", "FLOAT_COLOR", "CORNER")

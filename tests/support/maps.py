@@ -18,19 +18,19 @@ def side(points, texture="stone", rest=ALIGNED):
 
 
 def points_on(normal, point):
-    """Three points of the plane through `point`, in the order that faces along `normal`."""
+    """Return three points of the plane through `point`, wound to face along `normal`."""
     normal, point = np.array(normal, float), np.array(point, float)
     first = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
     return point + 16 * first, point, point + 16 * np.cross(normal, first)
 
 
 def box_planes(low=(0, 0, 0), high=(64, 64, 64)):
-    """(normal, point) for -X, -Y, -Z, +X, +Y and +Z."""
+    """Return a box's planes as (normal, point), for -X, -Y, -Z, +X, +Y and +Z."""
     return [(-axis, low) for axis in np.eye(3)] + [(axis, high) for axis in np.eye(3)]
 
 
 def brush(planes, texture="stone", rest=ALIGNED):
-    """`texture` is one name, or a list with one for each plane."""
+    """Write a brush. `texture` is one name, or a list with one for each plane."""
     names = [texture] * len(planes) if isinstance(texture, str) else texture
     sides = [side(points_on(*plane), name, rest) for plane, name in zip(planes, names, strict=True)]
     return "{\n" + "\n".join(sides) + "\n}\n"
@@ -41,7 +41,7 @@ def box(low=(0, 0, 0), high=(64, 64, 64), texture="stone", rest=ALIGNED):
 
 
 def room(size=256, wall=16, texture="stone", rest=ALIGNED):
-    """Six brushes round the space from the origin to `size`, in the order of `box_planes`."""
+    """Write six walls round the space from the origin to `size`, in the order of `box_planes`."""
     walls = []
     for far in (False, True):
         for axis in range(3):
@@ -52,7 +52,7 @@ def room(size=256, wall=16, texture="stone", rest=ALIGNED):
 
 
 def patch(points, texture="curve", subdivisions=None):
-    """From (m, n, 3) or (m, n, 5) points."""
+    """Write a patch from (m, n, 3) or (m, n, 5) control points."""
     points = np.array(points, float)
     points = np.pad(points, [(0, 0), (0, 0), (0, 5 - points.shape[2])])
     header = numbers([*points.shape[:2], *(subdivisions or ()), 0, 0, 0])
@@ -99,7 +99,7 @@ def level_of(folder, *entities, **options):
 
 
 def mutated(text, random):
-    """The text with a few slips of the hand."""
+    """Add a few random typing errors to the text."""
     for _ in range(random.randint(1, 4)):
         at = random.randrange(len(text))
         extra = random.choice([*'(){}[]"\n\t ;#\\-.e0x', "//", "/*", " 1", "1e999", "nan", ""])
@@ -108,7 +108,7 @@ def mutated(text, random):
 
 
 def linked_group(number, matrix, *primitives):
-    """One copy of a TrenchBroom linked group. Its brushes are where `matrix` has put them."""
+    """Write one copy of a linked group. Its brushes must already be transformed by `matrix`."""
     return entity(
         "func_group",
         *primitives,
@@ -121,7 +121,7 @@ def linked_group(number, matrix, *primitives):
 
 
 def post(number, x=0, yaw=0, height=64, mirror=1):
-    """A copy of a box with one face of its own, and textures that are locked to it."""
+    """Write a linked copy of a box with one distinct face, and with its textures locked."""
     matrix, cos, sin = np.eye(4), np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
     matrix[:2, :2] = [[mirror * cos, -sin], [mirror * sin, cos]]
     matrix[0, 3], sides = x, []
@@ -130,5 +130,5 @@ def post(number, x=0, yaw=0, height=64, mirror=1):
         points = points_on(matrix[:3, :3] @ normal, (matrix @ [*point, 1])[:3])
         rest = " ".join(f"[ {numbers(axis)} ]" for axis in axes) + " 0 1 1"
         sides.append(side(points, "sign" if index == 3 else "wood", rest))
-    # An editor sorts the sides anew.
+    # An editor may write each copy's sides in a different order.
     return linked_group(number, matrix, "{\n" + "\n".join(np.roll(sides, number)) + "\n}\n")

@@ -36,13 +36,13 @@ class Face:
         return self.surface_type.texture.name
 
     def holds(self, point, margin=0.05):
-        """Whether `point` is on the face, by the angle that its outline turns round it."""
+        """Test whether `point` is on the face, by the winding number of its outline."""
         spokes = self.points - point
         if abs(spokes[0] @ self.normal) > margin:
             return False
         onward = np.roll(spokes, -1, axis=0)
-        turns = np.arctan2(np.cross(spokes, onward) @ self.normal, (spokes * onward).sum(axis=1))
-        return turns.sum() > np.pi
+        angles = np.arctan2(np.cross(spokes, onward) @ self.normal, (spokes * onward).sum(axis=1))
+        return angles.sum() > np.pi
 
     def uv_at(self, point):
         spokes = self.points - self.points[0]
@@ -83,7 +83,7 @@ def volume(faces):
 
 
 def open_edges(faces, by_position=False):
-    """The edges that are not run as often one way as the other."""
+    """List the edges that are not traversed equally often in both directions."""
     edges = Counter()
     for face in faces:
         ring = [tuple(p) for p in face.points.round(4).tolist()] if by_position else face.vertices

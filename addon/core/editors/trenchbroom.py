@@ -1,7 +1,7 @@
 """What TrenchBroom keeps in a map's `_tb_` keys: layers, groups, links and the files to load.
 
-A layer or a group is a `func_group` entity, called a container here. Any entity, a container too,
-names the container that it is in.
+A layer or a group is a `func_group` entity, called a container here. Every entity, including a
+container, has a key that names the container that it is in.
 """
 
 from collections.abc import Callable, Iterable
@@ -15,13 +15,13 @@ Get = Callable[[str], str]
 # Worldspawn's keys for the entity definition file, the mods and the texture collections.
 DEFINITIONS_KEY, MODS_KEY, TEXTURES_KEY = "_tb_def", "_tb_mod", "_tb_textures"
 ID_KEY, NAME_KEY = "_tb_id", "_tb_name"
-# Copies of a linked group have one value for the first key, and each its own matrix in the second.
+# All copies of a linked group have the same link id, and each has its own matrix.
 LINK_KEY, LINK_MATRIX_KEY = "_tb_linked_group_id", "_tb_transformation"
 
 _TYPE_KEY, _LAYER_STATE = "_tb_type", "_tb_layer_"
-# These are the keys that name an entity's container, and also the values of a container's type.
-_WORDS = {GroupKind.GROUP: "_tb_group", GroupKind.LAYER: "_tb_layer"}
-_KINDS = {word: kind for kind, word in _WORDS.items()}
+# Each name is both the key that gives an entity's container, and a value of `_tb_type`.
+_KIND_NAMES = {GroupKind.GROUP: "_tb_group", GroupKind.LAYER: "_tb_layer"}
+_KINDS = {name: kind for kind, name in _KIND_NAMES.items()}
 PARENT_KEYS = tuple(_KINDS)
 
 
@@ -44,7 +44,7 @@ def parent_id(get: Get) -> GroupId | None:
 
 def parent_keys(parent: GroupId | None) -> dict[str, str | None]:
     """Return the changes of keys that move an entity into a container. None removes a key."""
-    return dict.fromkeys(PARENT_KEYS) | ({_WORDS[parent.kind]: parent.key} if parent else {})
+    return dict.fromkeys(PARENT_KEYS) | ({_KIND_NAMES[parent.kind]: parent.key} if parent else {})
 
 
 def layer_state(get: Get) -> LayerState:
@@ -54,9 +54,9 @@ def layer_state(get: Get) -> LayerState:
 
 
 def keys_for_copy(keys: Iterable[str], new_id: Callable[[], str]) -> dict[str, str | None]:
-    """Return the changes that a copy of an entity needs: a container becomes an unlinked group."""
+    """Return the key changes for a copy of an entity. A container becomes an unlinked group."""
     keys, changes = list(keys), dict[str, str | None].fromkeys((LINK_KEY, LINK_MATRIX_KEY))
     if ID_KEY in keys:
-        changes |= {ID_KEY: new_id(), _TYPE_KEY: _WORDS[GroupKind.GROUP]}
+        changes |= {ID_KEY: new_id(), _TYPE_KEY: _KIND_NAMES[GroupKind.GROUP]}
         changes |= dict.fromkeys(key for key in keys if key.startswith(_LAYER_STATE))
     return changes

@@ -10,7 +10,7 @@ GAMES = {
     "DOOM3": "Doom 3",
     "GENERIC": "Generic",
 }
-# For a new map: each dialect's label, its game, and TrenchBroom's name for its format.
+# The dialects for a new map: each one's label, its game, and TrenchBroom's name for its format.
 DIALECTS = {
     "VALVE": ("Valve 220", "QUAKE", "Valve"),
     "QUAKE": ("Quake", "QUAKE", "Standard"),
@@ -18,6 +18,6 @@ DIALECTS = {
     "QUAKE3": ("Quake 3", "QUAKE3", "Quake3"),
     "DOOM3": ("Doom 3", "DOOM3", ""),
 }
-USUAL_GAME = "QUAKE"  # For what has no map to tell by.
+USUAL_GAME = "QUAKE"  # The game to assume when there is no map to detect it from.
 GAME_HELP = {game: f"{label} and its relatives" for game, label in GAMES.items()}
-GAME_HELP["GENERIC"] = "A game that is none of id's, such as one made with Godot"
+GAME_HELP["GENERIC"] = "A game that does not use an id engine, such as one made with Godot"

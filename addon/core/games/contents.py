@@ -1,4 +1,4 @@
-"""What a brush can be made of, and the rules by which a game tells."""
+"""The contents that a brush can have, and the rules by which a game assigns them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,34 +13,37 @@ class Content(IntEnum):
     HINT = 1
     TRIGGER = 2
     CLIP = 3
-    MIST = 4  # Drawn, but neither solid nor opaque: illusionary brushes and fog too.
+    MIST = 4  # Drawn, but neither solid nor opaque. This includes illusionary brushes and fog.
     WATER = 5
     SLIME = 6
     LAVA = 7
-    WINDOW = 8  # Solid and see-through: fences too.
+    WINDOW = 8  # Solid but see-through, such as glass and fences.
     SKY = 9
     SOLID = 10
 
 
 LIQUIDS = (Content.WATER, Content.SLIME, Content.LAVA)
-VOLUMES = (Content.TRIGGER, *LIQUIDS)  # The game tells when the player is in one.
+VOLUMES = (Content.TRIGGER, *LIQUIDS)  # Contents that the game detects the player entering.
 
 
 class Rule(NamedTuple):
-    content: Content | None  # None leaves it to the brush's other sides.
+    """What a texture's name or a flag says about a side and its brush."""
+
+    content: Content | None  # None lets the brush's other sides decide.
     tool: bool = False
-    overrides: bool = False  # Its content is the brush's, whatever the other sides say.
-    passable: bool = False  # It does not stop the player, whatever its content.
+    overrides: bool = False  # This side's content is the brush's, whatever the other sides say.
+    passable: bool = False  # The side does not stop the player, whatever its content.
 
 
 ORDINARY = Rule(Content.SOLID)
 SKIP = Rule(None, tool=True, passable=True)
-OTHERS_CLIP = Rule(Content.CLIP, tool=True, passable=True)  # It is for monsters, bots or shadows.
+# A clip that blocks only monsters, bots or light.
+OTHERS_CLIP = Rule(Content.CLIP, tool=True, passable=True)
 
 CUT_OUT_PREFIX = "{"
 
 
-# The words of Quake 3's shaders and Doom 3's materials. The weakest content counts.
+# The surface flags of Quake 3's shaders and Doom 3's materials. The weakest content wins.
 SHADER_WORDS = {
     "origin": Rule(Content.ORIGIN, tool=True),
     **dict.fromkeys(("hint", "skip", "areaportal", "clusterportal"), Rule(Content.HINT, tool=True)),
@@ -54,7 +57,7 @@ SHADER_WORDS = {
     "sky": Rule(Content.SKY),
     "nodraw": Rule(Content.SOLID, tool=True),
 }
-# With one of these, only `playerclip` stops the player.
+# A shader with one of these flags stops the player only if it also has `playerclip`.
 NONSOLID_WORDS = frozenset(
     {"nonsolid", "monsterclip", "botclip", "moveableclip", "ikclip", "aassolid", "aasobstacle"}
     | {"decal_macro"}
@@ -65,9 +68,9 @@ class WorldClass(NamedTuple):
     """A class whose brushes the compilers merge into the world."""
 
     seals: bool
-    encloses: bool = True  # The outside fill removes the pockets that it shuts off.
+    encloses: bool = True  # The outside fill removes the pockets that its brushes shut off.
     strongest: Content = Content.SOLID
-    unseen_hide: bool = True  # As in `ContentRules`.
+    unseen_hide: bool = True  # See `ContentRules.unseen_hide`.
 
 
 WORLD_CLASSES = {
@@ -84,7 +87,7 @@ WORLD_CLASSES = {
 class FlagRules:
     """The meaning of the bits after a side's projection, or in its texture's file."""
 
-    contents: Mapping[int, Rule]  # The first that is set counts.
+    contents: Mapping[int, Rule]  # The rule for each content bit. The first bit that is set wins.
     # Surface flags:
     light: int
     sky: int
@@ -98,16 +101,17 @@ class FlagRules:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ContentRules:
-    # Patterns for the whole of a lower-case name, less `textures/`. The first that matches counts.
-    # Where a game has flags or shaders, a name only stands in for those that were not found.
+    # Patterns that match a whole lower-case texture name, without `textures/`. The first match
+    # wins. In a game with flags or shaders, names are only used where those were not found.
     names: Mapping[str, Rule]
-    entity_names: Mapping[str, Rule] = field(default_factory=dict)  # First, outside the world.
+    # Patterns that are tried before `names`, for brushes that are not part of the world.
+    entity_names: Mapping[str, Rule] = field(default_factory=dict)
     flags: FlagRules | None = None
-    detail_bit: int = 0x8000000  # Among a side's content flags.
-    blended_is_window: bool = False  # A see-through surface needs no word to say so.
-    one_sky_face_is_enough: bool = False  # The sun then passes the back of that brush too.
+    detail_bit: int = 0x8000000  # The content flag that marks a side as detail.
+    blended_is_window: bool = False  # A blended surface is a window even without a surface flag.
+    one_sky_face_is_enough: bool = False  # The sun passes through a brush that has one sky face.
     unseen_hide: bool = True  # A solid with no drawn face removes the faces that it touches.
-    scrolling: str = ""  # How the names start of the textures that an entity can scroll.
+    scrolling: str = ""  # The prefix of the textures that an entity can scroll.
     world_classes: Mapping[str, WorldClass] = field(default_factory=WORLD_CLASSES.copy)
     # The game hides these entities, whatever their textures.
     tool_classes: str = (

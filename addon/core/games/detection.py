@@ -1,4 +1,4 @@
-"""Finds the profile for a game's name, or for a map."""
+"""Finds a game's profile, detects a map's game and dialects, and writes an empty map."""
 
 import re
 from importlib import import_module
@@ -9,12 +9,14 @@ from ..formats.map.records import WORDS, FaceFormat, MapFile
 from . import DIALECTS, GAMES
 from .profile import Evidence, GameProfile, Sign
 
-# Several games call their base folder so.
+# Base folder names that several games use.
 _COMMON_FOLDERS = ("main", "data")
+# The names of the standard and the Valve dialect, without and with flags after each side.
+_PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
 
 
 def profile_of(game: str) -> GameProfile:
-    """`game` is one of `GAMES`."""
+    """Return the profile for one of the keys of `GAMES`."""
     profile: GameProfile = import_module(f".{game.lower()}", __package__).PROFILE
     return profile
 
@@ -24,14 +26,14 @@ def game_of(profile: GameProfile) -> str:
 
 
 def detect_game(source: MapFile) -> GameProfile:
-    """A best guess: the format is shared, and nothing in a map has to name its game."""
+    """Guess a map's game. The games share the format, and a map need not name its game."""
     signs = [(sign, game) for game in map(profile_of, GAMES) for sign in _signs_of(game)]
     signs.sort(key=lambda pair: -pair[0].evidence)
     return next(game for sign, game in signs if sign.is_in(source))
 
 
 def known_base_folders() -> tuple[str, ...]:
-    """The base folders of every game, so that a wrong guess at the game loses no file."""
+    """List the base folders of every game, so that a wrong guess at the game loses no file."""
     return tuple(name for game in GAMES for name in profile_of(game).folders)
 
 
@@ -46,13 +48,8 @@ def _signs_of(game: GameProfile) -> tuple[Sign, ...]:
     return (Sign(Evidence.EDITOR, is_named), *game.signs)
 
 
-# Names the dialects that a map is written in, and starts a new map in one.
-
-_PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
-
-
 def empty_map(dialect: str) -> bytes:
-    """A map with only a world, in one of `DIALECTS`."""
+    """Return the text of a map that has only a worldspawn, in one of `DIALECTS`."""
     _, game, editor_format = DIALECTS[dialect]
     head = [f"// Game: {GAMES[game]}", f"// Format: {editor_format}"]
     if version := profile_of(game).writing.dialect.version:
@@ -62,7 +59,7 @@ def empty_map(dialect: str) -> bytes:
 
 
 def name_dialects(source: MapFile, game: GameProfile) -> tuple[str, ...]:
-    """The dialects in use, in the order of the file."""
+    """Name the dialects that a map uses, in the order in which they first appear."""
     formats, extras = source.sides.formats, source.sides.extras
     changes = run_heads(formats) | run_heads(extras)
     layouts = dict.fromkeys(zip(formats[changes].tolist(), extras[changes].tolist(), strict=True))

@@ -45,13 +45,13 @@ from .profile import (
     Keys,
     Sign,
     WritingRules,
+    colour_text,
     content_by_class,
     has_format,
-    shares,
 )
 from .quake3 import SHADER_NAMES
 
-# At its middle, a white light shows a texture twice as bright as it is painted.
+# At its centre, a white light shows a texture at twice its own brightness.
 _STRENGTH = 255.0
 
 
@@ -93,11 +93,10 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
         light = replace(light, falloff=Falloff(max(depth, 1)))
         spot = as_spot(light, 2 * math.degrees(math.atan2(width, depth)), 0.5)
         return PlacedLight(spot, facing(target), origin)
-    # It fades to nothing at the sides of its box.
-    reach = float(np.abs(vector("light_radius")).mean()) or abs(
-        entity.number("light", DEFAULT_STRENGTH)
-    )
-    light = replace(light, falloff=Falloff(max(reach, 1)))
+    # A point light fades to nothing at the sides of its box, which is treated as a sphere here.
+    radius = float(np.abs(vector("light_radius")).mean())
+    radius = radius or abs(entity.number("light", DEFAULT_STRENGTH))
+    light = replace(light, falloff=Falloff(max(radius, 1)))
     if "ambient" in entity.get("texture").lower():
         light = replace(light, angle_scale=0.0, shadows=False)
     return PlacedLight(light, facing(rotation[:, 0]), origin + centre)
@@ -116,11 +115,9 @@ def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
 
 
 def _light_strength(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
-    """Its colour is all that it has."""
-    red, green, blue = (
-        c * strength / _STRENGTH for c in hue or colour_of(entity, "_color", ratios)
-    )
-    return {"_color": shares((red, green, blue))}
+    """Write a light's strength into `_color`, since Doom 3 has no key for the strength."""
+    hue = hue or colour_of(entity, "_color", ratios)
+    return {"_color": colour_text([channel * strength / _STRENGTH for channel in hue])}
 
 
 def _content_of(entity: KeyValues) -> Content | None:
@@ -135,7 +132,7 @@ def _has_solid_model(entity: KeyValues) -> bool:
 
 
 def _timed(default_speed: float, default_ramp: float | None = None) -> Pace:
-    """A `time` key comes before the speed. Only a class with a default ramp changes its speed."""
+    """Time a move by its `time` key, else its speed. Only a class with a ramp accelerates."""
 
     def pace(entity: GameEntity, distance: float) -> Timing:
         seconds = entity.number("time", distance / speed_of(entity, default_speed))
@@ -152,7 +149,7 @@ _MOVERS: Movers = {
     "func_door": Door(
         pace=_timed(400.0),
         lip=given("lip", 8.0),
-        margin=2.0,  # A door is measured by its absolute bounds, which are 1 larger on every side.
+        margin=2.0,  # The game measures a door's bounds, which are 1 larger on every side.
         direction=lambda door: direction_of(0, door.number("movedir", door.number("angle")), 0),
         starts_open=lambda door: bool(int(door.number("start_open"))),
     ),

@@ -1,4 +1,4 @@
-"""An entity as its game reads it: where it is, which way it faces, and what it is called."""
+"""An entity as its game reads it: its numbers, name, position, rotation and render mode."""
 
 import math
 import re
@@ -14,18 +14,26 @@ from ..formats.map.records import Entity
 from ..geometry.rotations import euler
 from ..problems import Problem, ProblemKind
 
-# Reads the numbers in an entity's values, and notes those that are malformed.
-
 # Far beyond any game's coordinates and strengths, and still safe in Blender's 32-bit floats.
 MAX_VALUE = 1e9
 
 _LEADING_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-# Nearly every value is like this, and needs no more care.
+# Matches well-formed numbers. Nearly every value does, and takes the fast path.
 _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,9}(?:\.[0-9]+)?(?: |\Z))*")
+
+# The games store opacity in a byte, so anything below this is invisible.
+_MIN_OPACITY = 0.5 / 255
+
+# The special values of `angle` that mean up and down, and the pitch of each.
+VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
+PATH_CLASSES = ("path_corner", "path_track")
+_PLACE_KEYS = ("origin", *trenchbroom.PARENT_KEYS)
+
+Reading = TypeVar("Reading")
 
 
 class KeyValues:
-    """Reads as the games do, by C's `atof`: "187,5" is 187. Each such guess is a problem."""
+    """Reads an entity's numbers as C's `atof` does, so "187,5" is 187, and notes malformed ones."""
 
     __slots__ = ("_complaints", "classname", "get", "record")
 
@@ -35,7 +43,7 @@ class KeyValues:
 
     @property
     def problems(self) -> list[Problem]:
-        """With the values that have been read so far. A key that nothing reads has none."""
+        """The problems in the values that have been read so far. Unread keys are not checked."""
         messages = (f'"{k}" is "{self.get(k)[:60]}", {c}' for k, c in self._complaints.items())
         return [Problem(self.record.line, message, kind=ProblemKind.KEY) for message in messages]
 
@@ -48,11 +56,11 @@ class KeyValues:
         self._complaints.setdefault(key, complaint)
 
     def retract(self, key: str) -> None:
-        """A later stage has found a use for the value."""
+        """Withdraw a complaint about a value that a later stage has found a use for."""
         self._complaints.pop(key, None)
 
     def numbers(self, key: str, ignoring: str = "") -> list[float]:
-        """All the numbers in a value; none if the key is absent, empty or unreadable."""
+        """Return all the numbers in a value, or none if the key is absent, empty or unreadable."""
         text = self.get(key)
         if _PLAIN_NUMBERS.fullmatch(text):
             return list(map(float, text.split()))
@@ -60,7 +68,7 @@ class KeyValues:
         matches = [_LEADING_NUMBER.match(word) for word in words]
         values = [float(match[0]) if match else math.inf for match in matches]
         if any(abs(value) > MAX_VALUE for value in values):
-            self.report(key, "which is no usable number; ignored")
+            self.report(key, "which is not a usable number; ignored")
             return []
         if [match[0] for match in matches if match] != words:
             reading = " ".join(f"{value:g}" for value in values)
@@ -68,12 +76,12 @@ class KeyValues:
         return values
 
     def number(self, key: str, default: float = 0.0) -> float:
-        """The first number in a value."""
+        """Return the first number in a value."""
         values = self.numbers(key) if self.get(key) else None
         return values[0] if values else default
 
     def vector(self, key: str, size: int = 3) -> Floats | None:
-        """The first `size` numbers in a value, with zeros for those that it lacks."""
+        """Return the first `size` numbers in a value, padded with zeros, or None if it has none."""
         values = self.numbers(key) if self.get(key) else None
         if not values:
             return None
@@ -82,55 +90,44 @@ class KeyValues:
         return np.array((values + [0.0] * size)[:size])
 
 
-# How an entity's keys change the way in which its faces are drawn.
-
-# The games keep an entity's opacity in a byte.
-_LEAST_OPACITY = 0.5 / 255
-
-
 @dataclass(frozen=True, slots=True)
 class RenderMode:
-    opacity: float | None = None  # None leaves it to the textures.
-    adds: bool = False  # To what is behind it.
-    colour: Colour | None = None  # As painted, in place of its textures.
-    scroll: float = 0.0  # How fast those textures that can scroll do, in texels a second.
+    """How an entity's keys change the drawing of its faces."""
+
+    opacity: float | None = None  # None lets the textures decide.
+    adds: bool = False  # Additive blending.
+    colour: Colour | None = None  # A flat colour, in gamma space, that replaces the textures.
+    scroll: float = 0.0  # The speed of the entity's scrolling textures, in texels a second.
 
     @property
     def is_hidden(self) -> bool:
-        return self.opacity is not None and self.opacity < _LEAST_OPACITY
+        return self.opacity is not None and self.opacity < _MIN_OPACITY
 
 
 NORMAL, HIDDEN = RenderMode(), RenderMode(opacity=0.0)
 
 
-def read_alpha(entity: KeyValues) -> RenderMode:
-    """The key of today's Quake engines. 0 is the same as no key."""
+def _read_alpha(entity: KeyValues) -> RenderMode:
+    """Read the `alpha` key of modern Quake engines, in which 0 means opaque."""
     alpha = entity.number("alpha")
     return RenderMode(opacity=min(alpha, 1.0)) if alpha else NORMAL
 
 
-# The two values of `angle` that are no yaw, and the pitch that each stands for.
-VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
-PATH_CLASSES = ("path_corner", "path_track")
-_PLACE_KEYS = ("origin", *trenchbroom.PARENT_KEYS)
-
-Reading = TypeVar("Reading")
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EntityRules:
-    name_key: str = "targetname"  # What other entities' targets call it.
-    has_rotation_key: bool = False  # `rotation` holds a matrix, which comes before any angles.
-    reverses_model_pitch: bool = False  # Views and lights are not models.
+    name_key: str = "targetname"  # The key that holds the name by which an entity is targeted.
+    has_rotation_key: bool = False  # A `rotation` key holds a matrix, which overrides any angles.
+    # `angles` pitches a model backwards, but not a view or light.
+    reverses_model_pitch: bool = False
     light_angle_is_cone: bool = False
-    angles_come_first: bool = False  # Before `mangle`, and even if they are all 0.
-    render_mode: Callable[[KeyValues], RenderMode] = read_alpha
+    angles_come_first: bool = False  # `angles` overrides `mangle`, even if it is all zeros.
+    render_mode: Callable[[KeyValues], RenderMode] = _read_alpha
     # A key that hides the faces of any entity, even of one that is merged into the world.
     invisible_key: str = ""
-    # Keys for the angle up to which faces are shaded smoothly. With none, `_phong` says it.
+    # The keys that give the smoothing angle. If none of them is set, `_phong` applies.
     shade_angle_keys: tuple[str, ...] = ()
-    decal_class: str | None = None  # Its patches are projected toward its target.
-    sky_box_class: str | None = None  # The room that it is in is shown in place of the sky.
+    decal_class: str | None = None  # The class whose patches are projected toward its target.
+    sky_box_class: str | None = None  # The class whose room is shown in place of the sky.
 
 
 class GameEntity(KeyValues):
@@ -146,7 +143,7 @@ class GameEntity(KeyValues):
 
     @property
     def name(self) -> str:
-        """The name for its object."""
+        """The name for the entity's Blender object."""
         return self.link_name or self.get(trenchbroom.NAME_KEY) or self.get("classname") or "entity"
 
     @property
@@ -156,24 +153,24 @@ class GameEntity(KeyValues):
 
     @property
     def rotation(self) -> Floats:
-        """(3, 3), from facing +X."""
+        """The (3, 3) rotation that takes +X to the direction that the entity faces."""
         return rotation_of(self, self._rules)
 
     @property
     def target(self) -> "GameEntity | None":
-        """The first entity that has the name in its `target`."""
+        """The first entity whose name is this entity's `target`."""
         return self._named.get(self.get("target"))
 
     @property
     def next_corner(self) -> "GameEntity | None":
-        """Its target; or a path corner of that name, which Quake 3 lets other entities share."""
+        """The path corner that `target` names, else any target. Others may share its name."""
         found = self.target
         while found and found.classname not in PATH_CLASSES:
             found = found._namesake
         return found or self.target
 
     def offset_to_target(self) -> Floats | None:
-        """What aims a light or a camera. None unless its target is somewhere else."""
+        """Return the vector to the target, or None if there is none or it is at the same point."""
         if self.target is None:
             if self.get("target"):
                 self.report("target", "but no entity has that name; not aimed")
@@ -185,7 +182,7 @@ class GameEntity(KeyValues):
 def game_entities(
     records: Sequence[Entity], rules: EntityRules, omitted: Container[Entity] = ()
 ) -> tuple[GameEntity, ...]:
-    """An entity that is left out of the game is a target only for others that are."""
+    """Wrap and link the records. An omitted entity can be targeted only by other omitted ones."""
     in_game: dict[str, GameEntity] = {}
     in_file: dict[str, GameEntity] = {}
     entities = tuple(GameEntity(r, rules, in_file if r in omitted else in_game) for r in records)
@@ -197,7 +194,7 @@ def game_entities(
 
 
 def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntity], Reading]:
-    """Hundreds of a level's entities differ only in their place. `read` does not ask for that."""
+    """Cache `read` for entities that differ only in position or group, which it must not use."""
     known: dict[tuple[tuple[str, str], ...], Reading] = {}
 
     def reading(entity: GameEntity) -> Reading:
@@ -207,7 +204,7 @@ def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
         if keys in known:
             return known[keys]
         found = read(entity)
-        if not entity.has_problems:  # Each is told of its own.
+        if not entity.has_problems:  # Not cached otherwise, so every entity reports its problems.
             known[keys] = found
         return found
 
@@ -215,7 +212,7 @@ def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
 
 
 def is_unrotated_door(entity: KeyValues) -> bool:
-    """Doom 3 clears the rotation of a door without `movedir`: its `angle` is then its direction."""
+    """Test for a door without `movedir`. Doom 3 slides it along `angle`, and does not rotate it."""
     return entity.classname == "func_door" and not entity.get("movedir")
 
 
@@ -224,12 +221,12 @@ def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:
     if rules.has_rotation_key and is_unrotated_door(entity):
         return np.eye(3)
     if rules.has_rotation_key and (columns := entity.vector("rotation", 9)) is not None:
-        # The file's few digits, or a model's scale, leave the matrix not quite a rotation.
+        # Rounding or a model's scale distorts the matrix, so take the nearest true rotation.
         left, _, right = np.linalg.svd(columns.reshape(3, 3).T)
         nearest: Floats = left @ right
         if np.linalg.det(columns.reshape(3, 3)) > 0:
             return nearest
-        entity.report("rotation", "which is no rotation; ignored")
+        entity.report("rotation", "which is not a rotation matrix; ignored")
     if rules.angles_come_first and not is_light and (angles := entity.vector("angles")) is not None:
         return euler(*angles)
     if (mangle := entity.vector("mangle")) is not None:

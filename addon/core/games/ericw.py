@@ -11,7 +11,7 @@ from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
     DOWN,
-    LEAST_FADE,
+    MIN_FADE,
     UP,
     Falloff,
     Light,
@@ -23,15 +23,15 @@ from .lights import (
     WorldLight,
     as_spot,
     as_sun,
-    bytes_or_shares,
+    bytes_or_fractions,
     colour_of,
-    dome_of,
+    dome_key,
+    find_key,
     linear,
     pitched_rotation,
-    spelled,
+    scale_colour,
     strength_and_colour,
-    switched,
-    times,
+    with_switch_and_style,
 )
 from .profile import Keys
 
@@ -42,13 +42,13 @@ _DOMES = {"_sunlight2": ("Sky", DOWN), "_sunlight3": ("Lower Sky", UP)}
 
 @dataclass(frozen=True, slots=True)
 class EricwLights:
-    """With the defaults for Quake."""
+    """The settings in which ericw-tools' games differ. The defaults are Quake's."""
 
     scale: float = 0.5
     cone: float = 40.0
     angle_is_cone: bool = True
-    read_colour: Callable[[Sequence[float]], Colour] = bytes_or_shares
-    least_is_share: bool = False  # Up to 2, a least light is a share of 128.
+    read_colour: Callable[[Sequence[float]], Colour] = bytes_or_fractions
+    minlight_is_fraction: bool = False  # A minlight of up to 2 is a fraction of 128.
     radiates: bool = False
     liquids_need_textures: bool = True
 
@@ -58,7 +58,7 @@ class EricwLights:
             read_world=self.read_world,
             casts_shadows=_casts_shadows,
             liquids_need_textures=self.liquids_need_textures,
-            least_of=self.least_of,
+            minlight_of=self.minlight_of,
             surfaces=SurfaceLights(
                 gain=0.65, angle_scale=0.5, sky_gain=1.6, radiates=self.radiates
             ),
@@ -68,11 +68,11 @@ class EricwLights:
     def read(self, entity: GameEntity, world: KeyValues) -> PlacedLight:
         numbers = entity.numbers("light") or entity.numbers("_light")
         strength, colour = strength_and_colour(numbers, DEFAULT_STRENGTH)
-        colour = colour_of(entity, spelled(entity, "color"), self.read_colour, colour)
+        colour = colour_of(entity, find_key(entity, "color"), self.read_colour, colour)
         light = Light(LightKind.POINT, strength, colour, angle_scale=_angle_scale(entity, world))
-        if key := dome_of(entity):
+        if key := dome_key(entity):
             return PlacedLight(replace(light, kind=LightKind.DOME), _DOMES[key][1])
-        light, offset = switched(light, entity), entity.offset_to_target()
+        light, offset = with_switch_and_style(light, entity), entity.offset_to_target()
         rotation = entity.rotation if offset is None else facing(offset)
         is_aimed = offset is not None or any(entity.numbers("mangle"))
         if _number(entity, "sun") or entity.classname == "light_environment":
@@ -88,16 +88,14 @@ class EricwLights:
         return PlacedLight(light, rotation)
 
     def read_world(self, world: KeyValues) -> WorldLight:
-        scale = max(world.number(spelled(world, "range"), self.scale), 0)
+        scale = max(world.number(find_key(world, "range"), self.scale), 0)
         gamma = 1 / min(max(_number(world, "gamma") or 1, 0.1), 10)
         peak = min(max(_number(world, "maxlight") * scale, 0) or BRIGHTEST, BRIGHTEST)
-        least = self._least(world, "minlight", "light", "ambient")
+        minlight = self._minlight(world, "minlight", "light", "ambient")
         found = WorldLight(Tone(scale, gamma, peak), tuple(self._daylight(world)))
-        return (
-            found._replace(ambient=least)
-            if _number(world, "addmin")
-            else found._replace(least=least)
-        )
+        if _number(world, "addmin"):
+            return found._replace(ambient=minlight)
+        return found._replace(minlight=minlight)
 
     def shape_keys(self, entity: GameEntity, kind: LightKind, cone: float) -> Keys:
         keys: dict[str, str | None] = {"sun": None, "_sun": "1" if kind is LightKind.SUN else None}
@@ -111,24 +109,26 @@ class EricwLights:
             keys["_cone"] = number(round(cone / 2, 2))
         return keys
 
-    def least_of(self, entity: GameEntity) -> Colour:
-        return self._least(entity, "minlight")
+    def minlight_of(self, entity: GameEntity) -> Colour:
+        return self._minlight(entity, "minlight")
 
-    def _least(self, entity: KeyValues, *names: str) -> Colour:
-        least = max(_number(entity, *names), 0)
-        colour = colour_of(entity, spelled(entity, "minlight_color", "mincolor"), self.read_colour)
-        return times(colour, least * _UNIT if self.least_is_share and least <= 2 else least)
+    def _minlight(self, entity: KeyValues, *names: str) -> Colour:
+        minlight = max(_number(entity, *names), 0)
+        colour = colour_of(entity, find_key(entity, "minlight_color", "mincolor"), self.read_colour)
+        return scale_colour(
+            colour, minlight * _UNIT if self.minlight_is_fraction and minlight <= 2 else minlight
+        )
 
     def _daylight(self, world: KeyValues) -> Iterator[tuple[str, PlacedLight]]:
         def light(keys: Sequence[str], *colour_keys: str) -> Light:
-            colour = colour_of(world, spelled(world, *colour_keys), self.read_colour)
+            colour = colour_of(world, find_key(world, *colour_keys), self.read_colour)
             strength, angle_scale = _number(world, *keys), _angle_scale(world, world)
             return Light(LightKind.DOME, strength, colour, angle_scale=angle_scale)
 
         for name, keys in (("Sun", ("sunlight", "sun", "sun_light")), ("Second Sun", ("sun2",))):
             sun = light(keys[::2], *(f"{key}_color" for key in keys))
             aims = (f"{key}_{word}" for key in keys for word in ("mangle", "angle"))
-            yaw, pitch, *_ = [*(world.numbers(spelled(world, *aims)) or [0.0, -90.0]), 0.0]
+            yaw, pitch, *_ = [*(world.numbers(find_key(world, *aims)) or [0.0, -90.0]), 0.0]
             if sun.strength:
                 sun = as_sun(sun, _number(world, "sunlight_penumbra"))
                 yield name, PlacedLight(sun, euler(-pitch, yaw, 0))
@@ -139,32 +139,32 @@ class EricwLights:
 
 
 def _number(entity: KeyValues, *names: str) -> float:
-    return entity.number(spelled(entity, *names))
+    return entity.number(find_key(entity, *names))
 
 
 def _angle_scale(*owners: KeyValues) -> float:
-    found = (each.number(spelled(each, "anglescale", "anglesense"), -1) for each in owners)
-    return next((share for share in found if 0 <= share <= 1), 0.5)
+    found = (each.number(find_key(each, "anglescale", "anglesense"), -1) for each in owners)
+    return next((fraction for fraction in found if 0 <= fraction <= 1), 0.5)
 
 
 def _fading(light: Light, entity: GameEntity, world: KeyValues) -> Light:
-    key = spelled(entity, "delay")
+    key = find_key(entity, "delay")
     formula = entity.get(key).lower()
     if formula not in _FORMULAS:
         index = int(entity.number(key))
         if not 0 <= index < len(_FORMULAS):
-            entity.report(key, "which is no kind of falloff; read as 0")
+            entity.report(key, "which is not a known falloff; read as 0")
         formula = _FORMULAS[index if 0 <= index < len(_FORMULAS) else 0]
     wait, distance = (max(n, 0) or 1.0 for n in (_number(entity, "wait"), _number(world, "dist")))
-    fade, reach = max(wait * distance, LEAST_FADE), _number(entity, "falloff")
+    fade, light_range = max(wait * distance, MIN_FADE), _number(entity, "falloff")
     falloffs = {
-        "linear": Falloff(max(reach, 1)) if reach > 0 else linear(light.strength, fade),
+        "linear": Falloff(max(light_range, 1)) if light_range > 0 else linear(light.strength, fade),
         "inverse": Falloff(power=1, unit=_UNIT / fade),
         "inverse2": Falloff(power=2, unit=_UNIT / fade),
         "inverse2a": Falloff(power=2, unit=_UNIT / fade, offset=_UNIT / fade),
     }
     if formula == "localmin":
-        return replace(light, is_least=True, angle_scale=0.0)
+        return replace(light, is_minlight=True, angle_scale=0.0)
     return replace(light, falloff=falloffs.get(formula, Falloff()))
 
 

@@ -1,4 +1,4 @@
-"""A game that is none of id's, such as one made with Godot. It follows TrenchBroom's rules."""
+"""A game without an id engine, such as one made with Godot. It follows TrenchBroom's rules."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _LAST_NAMES = {
     r"origin": Rule(Content.ORIGIN, tool=True),
     r"trigger": Rule(Content.TRIGGER, tool=True),
 }
-# Such a game may have any class: a lighthouse, a lightning_trap, a light_switch.
+# A custom game may have classes such as lighthouse, lightning_trap or light_switch: not lights.
 _LIGHT = re.compile(r"light(_(?!switch|probe|map).*)?")
 
 
@@ -32,12 +32,12 @@ def _is_light(entity: GameEntity) -> bool:
 
 
 def _casts(entity: GameEntity, is_world: bool) -> bool:
-    """Its engine lights it as it plays, doors and all."""
+    """Let every entity cast shadows by default, since such a game is lit in real time."""
     return entity.number("_shadow") >= 0
 
 
 def _model_unit(editor_game: str, has_file: Callable[[str], bool]) -> float:
-    """A Godot project's models are in metres, and func_godot takes 32 map units for one."""
+    """Return 32 for a Godot project, whose models are in metres, as func_godot does; else 1."""
     return 32.0 if "godot" in editor_game.lower() or has_file("project.godot") else 1.0
 
 

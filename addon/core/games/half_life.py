@@ -15,7 +15,7 @@ from .half_life_movers import MOVERS
 from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
-    LEAST_FADE,
+    MIN_FADE,
     WHITE,
     Falloff,
     Light,
@@ -27,12 +27,12 @@ from .lights import (
     WorldLight,
     as_spot,
     as_sun,
+    find_key,
     is_light_class,
     pitched_rotation,
-    spelled,
+    scale_colour,
     strength_and_colour,
-    switched,
-    times,
+    with_switch_and_style,
 )
 from .models import ModelRules
 from .profile import (
@@ -51,7 +51,7 @@ from .profile import (
 )
 from .quake import LIQUID_NAMES, TRIGGER_NAMES
 
-# Its compilers look only at how a name starts.
+# Half-Life's compilers match only the start of a texture's name.
 _NAMES = {
     r"sky.*": Rule(Content.SKY),
     r"env_sky.*": Rule(Content.SKY, tool=True),
@@ -68,7 +68,7 @@ _NAMES = {
 }
 _OWN_WAD = re.compile(r"\b(halflife|(sd|z|v)hlt|cstrike)\.wad", re.IGNORECASE)
 _NO_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
-# The values of `rendermode`, but for 0, which is opaque whatever `renderamt` says.
+# The values of `rendermode` other than 0, which is opaque whatever `renderamt` says.
 _COLOUR, _TEXTURE, _GLOW, _SOLID, _ADDITIVE = range(1, 6)
 _CONVEYOR_SPEED = 100.0
 _SKIN_CONTENTS = {-1.0: Content.MIST, -3.0: Content.WATER, -4.0: Content.SLIME, -5.0: Content.LAVA}
@@ -123,15 +123,15 @@ def _is_light(entity: GameEntity) -> bool:
 def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     offset = entity.offset_to_target()
     is_spot = entity.classname == "light_spot" or offset is not None
-    strength, colour = strength_and_colour(entity.numbers(spelled(entity, "light")), 0)
+    strength, colour = strength_and_colour(entity.numbers(find_key(entity, "light")), 0)
     strength = strength or (500.0 if is_spot else DEFAULT_STRENGTH)
-    light = switched(Light(LightKind.POINT, strength, colour), entity)
+    light = with_switch_and_style(Light(LightKind.POINT, strength, colour), entity)
     rotation = pitched_rotation(entity) if offset is None else facing(offset)
     if entity.classname == "light_environment" or (is_spot and entity.number("_sky")):
         return PlacedLight(as_sun(light, entity.number("_spread")), rotation)
-    # The compiler does cube the strength.
-    unit = abs(strength) / (10 * max(entity.number("_fade") or 1, LEAST_FADE)) ** 0.5
-    light = replace(light, falloff=Falloff(power=2, unit=max(unit, LEAST_FADE)))
+    # hlrad really does cube the strength: the light is strength ** 3 / (10 * fade * distance ** 2).
+    unit = abs(strength) / (10 * max(entity.number("_fade") or 1, MIN_FADE)) ** 0.5
+    light = replace(light, falloff=Falloff(power=2, unit=max(unit, MIN_FADE)))
     if is_spot:
         inner = entity.number("_cone") or 10
         light = as_spot(light, 2 * max(inner, entity.number("_cone2")), 2 * inner)
@@ -151,10 +151,10 @@ def _reflectivity(mean: Colour) -> Colour:
     return red, green, blue
 
 
-def _least_of(entity: GameEntity) -> Colour:
-    """It is a share of 128 in the finished light map."""
-    share = min(max(entity.number("_minlight"), 0), 2) / 2
-    return times(WHITE, BRIGHTEST * share ** (1 / _TONE.gamma) / _TONE.scale)
+def _minlight_of(entity: GameEntity) -> Colour:
+    """Convert `_minlight`, a fraction of 128 in the finished light map, to the lights' units."""
+    fraction = min(max(entity.number("_minlight"), 0), 2) / 2
+    return scale_colour(WHITE, BRIGHTEST * fraction ** (1 / _TONE.gamma) / _TONE.scale)
 
 
 def _content_of(entity: KeyValues) -> Content | None:
@@ -191,7 +191,7 @@ PROFILE = GameProfile(
         casts_shadows=lambda each, is_world: (
             is_world or bool(int(each.number("zhlt_lightflags")) & 2)
         ),
-        least_of=_least_of,
+        minlight_of=_minlight_of,
         surfaces=SurfaceLights(tint=_reflectivity, reads_rad_files=True),
         exposure=1.3,
     ),

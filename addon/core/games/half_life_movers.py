@@ -21,18 +21,18 @@ from .movers import (
     never,
     nonzero,
     path_of,
+    rotation_steps,
     spawnflag,
     speed_of,
     steady,
-    turn_in_steps,
 )
 
-# The engine spreads a brush model's bounds by 1 on every side. Doors take that off again.
+# The engine expands a brush model's bounds by 1 on every side. Doors subtract that again.
 _DOOR = Door(pace=steady(100.0), lip=nonzero("lip", 0.0), starts_open=spawnflag(1))
 _BUTTON = Door(pace=steady(40.0), lip=nonzero("lip", 4.0))
 _LIFT = Lift(pace=steady(150.0), margin=2.0)
 _HINGED_DOOR = replace(HINGED_DOOR, degrees=given("distance", 0.0), keeps_angles=True)
-# A wheel with a negative `distance` starts where the editor has it too, and turns backwards.
+# A momentary_rot_button with a negative `distance` starts as in the editor, and rotates backwards.
 _WHEEL = replace(_HINGED_DOOR, reverses=never, starts_open=never)
 # A track train looks this far ahead if it has no `wheels` key.
 _WHEEL_BASE = 100.0
@@ -43,17 +43,21 @@ def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _rotating_lift(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """A func_platrot has turned by its `rotation` when it is at the top."""
-    travel, turns = _LIFT(entity, box), turn_in_steps(entity.number("rotation"))
-    if travel is None or not turns.any():
+    """Move a func_platrot, a lift that has rotated by its `rotation` key when it is at the top."""
+    travel, rotations = _LIFT(entity, box), rotation_steps(entity.number("rotation"))
+    if travel is None or not rotations.any():
         return travel
-    angles = np.outer(turns[::-1] if _LIFT.starts_up(entity) else turns, _HINGED_DOOR.axis(entity))
-    times, offsets = (np.linspace(v[0], v[-1], len(turns)) for v in (travel.times, travel.offsets))
+    angles = np.outer(
+        rotations[::-1] if _LIFT.starts_up(entity) else rotations, _HINGED_DOOR.axis(entity)
+    )
+    times, offsets = (
+        np.linspace(v[0], v[-1], len(rotations)) for v in (travel.times, travel.offsets)
+    )
     return replace(travel, times=times, offsets=offsets, angles=angles)
 
 
 def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """It never waits, and faces the point of its track that is a wheel base ahead."""
+    """Move a func_tracktrain, which never waits, and faces the track one wheel base ahead."""
     corners = list(path_of(entity, ends_at=never))
     is_disabled = [spawnflag(1)(corner) for corner in corners[1:]]
     corners = corners[: 1 + is_disabled.index(True)] if any(is_disabled) else corners
@@ -73,7 +77,7 @@ def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
             )
         poses.append((time + length / speed, end, after))
     times, points, headings = (np.array(column) for column in zip(*poses, strict=True))
-    # The editor has the train's front toward -X.
+    # In the editor, a track train's front points toward -X.
     yaws = np.unwrap(np.arctan2(-headings[:, 1], -headings[:, 0]))
     pitches = np.arcsin(headings[:, 2].clip(-1, 1)) * (not spawnflag(1)(entity))
     offsets = points - box.pivot + [0, 0, entity.number("height")]
@@ -82,7 +86,7 @@ def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _legs(train: GameEntity, corners: list[GameEntity]) -> list[tuple[Floats, Floats, float]]:
-    """The ends and the speed of each. Corners set the speed only of a train that nobody drives."""
+    """List each leg's ends and speed. Corners set the speed only if no player drives the train."""
     speed = abs(train.number("startspeed")) or speed_of(train, 100.0)
     legs, is_automatic = [], spawnflag(2)(train)
     for start, end in pairwise(corners):

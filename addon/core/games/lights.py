@@ -1,7 +1,7 @@
-"""A light as its compiler understands it, and the parts that each game's rules are made of.
+"""A light as its compiler understands it, and the helpers from which games build their rules.
 
-A point gets `strength * falloff * angle * cone` from each light that it sees. The sum is raised to
-the least light, and the level's `Tone` makes a light map's value of it.
+A point gets `strength * falloff * angle * cone` from each light that it sees. The sum is clamped
+from below by the minlight, and the level's `Tone` converts it to a light map value.
 """
 
 import math
@@ -19,10 +19,10 @@ from .entities import MAX_VALUE, VERTICAL_ANGLES, GameEntity, KeyValues
 
 WHITE, BLACK = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 DEFAULT_STRENGTH = 300.0
-LEAST_FADE = 1e-3
+MIN_FADE = 1e-3
 DOWN, UP = euler(90, 0, 0), euler(-90, 0, 0)
-BRIGHTEST = 255.0  # In a light map.
-OVERBRIGHT = 2.0  # No game shows a texture more than this many times as bright as it is painted.
+BRIGHTEST = 255.0  # The largest value in a light map.
+OVERBRIGHT = 2.0  # No game shows a texture at more than this many times its own brightness.
 
 # The games' light styles: ten letters a second, from a for dark through m for steady to z.
 STYLES = (
@@ -52,57 +52,58 @@ class LightKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Falloff:
-    """`(1 - distance / reach) * (unit / (distance + offset)) ** power`. By default it is 1."""
+    """The factor `(1 - distance / range) * (unit / (distance + offset)) ** power`; 1 by default."""
 
-    reach: float = math.inf
+    range: float = math.inf
     power: int = 0
     unit: float = 1.0
     offset: float = 0.0
-    envelope: float = math.inf  # The compiler does not trace it any further.
+    envelope: float = math.inf  # The compiler cuts the light off at this distance.
 
     def at(self, distances: Floats) -> Floats:
-        shares: Floats = np.maximum(1 - distances / self.reach, 0) * (distances < self.envelope)
+        fractions: Floats = np.maximum(1 - distances / self.range, 0) * (distances < self.envelope)
         if self.power:
-            shares *= (self.unit / (np.maximum(distances, 1) + self.offset)) ** self.power
-        return shares
+            fractions *= (self.unit / (np.maximum(distances, 1) + self.offset)) ** self.power
+        return fractions
 
-    def distance_to(self, share: float) -> float:
-        """Beyond this it is less than `share`."""
+    def distance_to(self, fraction: float) -> float:
+        """Return the distance beyond which the falloff is less than `fraction`."""
         if self.power:
-            distance = self.unit * float(share ** (-1 / self.power)) - self.offset
+            distance = self.unit * float(fraction ** (-1 / self.power)) - self.offset
             return min(max(distance, 0), self.envelope)
-        return self.reach * (1 - share) if share < 1 else 0.0
+        return self.range * (1 - fraction) if fraction < 1 else 0.0
 
 
 @dataclass(frozen=True, slots=True)
 class Light:
-    """Shines along its node's +X."""
+    """A light in its compiler's terms. It shines along its node's +X."""
 
     kind: LightKind
-    strength: float  # A dome's is what its suns have together, and an area's is for all of it.
+    strength: float  # For a dome, the total of all its suns. For an area, the total over the area.
     colour: Colour = WHITE
     falloff: Falloff = Falloff()
-    # The share of it that follows the cosine at a surface. The rest lights any angle alike.
+    # The fraction of the light that depends on the angle of incidence, as `_anglescale` sets it.
     angle_scale: float = 1.0
     cone: float = 0.0  # A spot's whole angle, or the width of a sun's penumbra, in degrees.
-    inner_cone: float = 0.0  # A spot is at full strength within this. 0 is all of its cone.
-    size: tuple[float, float] = (0.0, 0.0)  # An area's, along +Y and +Z.
-    # An area also has a point light: its share of the strength, and how far in front it is.
+    inner_cone: float = 0.0  # A spot is at full strength within this angle. 0 means the whole cone.
+    size: tuple[float, float] = (0.0, 0.0)  # An area light's size along +Y and +Z.
+    # A point light in front of an area light: its fraction of the strength, and its distance.
     backsplash: tuple[float, float] = (0.0, 0.0)
     shadows: bool = True
-    is_least: bool = False  # It is a floor under the light of all that it sees.
-    is_on: bool = True  # As the level starts.
+    # The light sets a minimum for the points that see it, instead of adding.
+    is_minlight: bool = False
+    is_on: bool = True  # Whether the light is on when the level starts.
     style: str = ""
 
 
 class PlacedLight(NamedTuple):
     light: Light
     rotation: Floats  # (3, 3)
-    origin: Floats | None = None  # Where that is not its entity's.
+    origin: Floats | None = None  # Set only if the light may be away from its entity's origin.
 
 
 class Tone(NamedTuple):
-    """A light map has `BRIGHTEST * (scale * light / BRIGHTEST) ** gamma`, up to `peak`."""
+    """Maps light to a light map value: `255 * (scale * light / 255) ** gamma`, up to `peak`."""
 
     scale: float = 1.0
     gamma: float = 1.0
@@ -110,72 +111,76 @@ class Tone(NamedTuple):
 
 
 class WorldLight(NamedTuple):
-    """What worldspawn's keys say."""
+    """The lighting that worldspawn's keys set for the whole level."""
 
     tone: Tone = Tone()
     lights: tuple[tuple[str, PlacedLight], ...] = ()  # Suns and domes, each with a name.
-    least: Colour = BLACK
-    ambient: Colour = BLACK  # It is added everywhere.
+    minlight: Colour = BLACK
+    ambient: Colour = BLACK  # Light that is added everywhere.
     has_shader_suns: bool = True
     floodlight: Floodlight | None = None
 
 
 class SurfaceLights(NamedTuple):
-    """How a compiler makes light of a surface that has a strength."""
+    """How a compiler turns an emissive surface into light."""
 
-    gain: float = 1 / math.pi  # At distance 1, for each unit of strength and of area.
-    angle_scale: float = 1.0  # At both ends of a ray.
-    # From the mean of its image, as painted, to the colour of its light.
+    gain: float = 1 / math.pi  # The light at distance 1, for each unit of strength and of area.
+    angle_scale: float = 1.0  # Applies both at the emitting surface and at the lit one.
+    # Converts the mean colour of the texture, in gamma space, to the colour of its light.
     tint: Callable[[Colour], Colour] = lambda mean: mean
-    backsplash: float = 0.0  # The share of it that a point light just before it adds.
-    sky_gain: float = 1.0  # What a floor under such a sky gets, for each unit of strength.
-    radiates: bool = False  # A light with `_surface` makes it such a surface, and is not copied.
-    reads_rad_files: bool = False  # .rad files name such surfaces too.
+    # The fraction of the light that a point light in front of the surface adds.
+    backsplash: float = 0.0
+    sky_gain: float = 1.0  # The light on a floor under an emissive sky, for each unit of strength.
+    # A `_surface` light makes its texture emissive, instead of being copied.
+    radiates: bool = False
+    reads_rad_files: bool = False  # .rad files can list emissive textures too.
 
 
 def is_light_class(entity: GameEntity) -> bool:
-    # One with `_surface` is a pattern for the light of a texture's faces.
-    return entity.classname.startswith("light") and not (entity.get("_surface") or dome_of(entity))
+    # A light with `_surface` is only a template for the lights on a texture's faces.
+    return entity.classname.startswith("light") and not (entity.get("_surface") or dome_key(entity))
 
 
-def dome_of(entity: GameEntity) -> str:
-    """The worldspawn key of the half of the sky that a light stands for, if any."""
+def dome_key(entity: GameEntity) -> str:
+    """Return `_sunlight2` or `_sunlight3` if the light defines that half of the sky, else ""."""
     return next((key for key in ("_sunlight2", "_sunlight3") if entity.number(key)), "")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LightRules:
-    read: Callable[[GameEntity, KeyValues], PlacedLight]  # Given an entity and worldspawn.
+    # Reads a light entity. The second argument is worldspawn.
+    read: Callable[[GameEntity, KeyValues], PlacedLight]
     read_world: Callable[[KeyValues], WorldLight] = lambda _: WorldLight()
     is_light: Callable[[GameEntity], bool] = is_light_class
-    # Whether an entity's brushes or its model do, given whether it is a part of the world.
+    # Whether an entity's brushes or model cast shadows, given whether it is part of the world.
     casts_shadows: Callable[[GameEntity, bool], bool]
-    # Without its texture, the compiler takes the face of a liquid for a wall.
+    # The compiler treats a liquid whose texture is missing as opaque.
     liquids_need_textures: bool = False
-    least_of: Callable[[GameEntity], Colour] = lambda _: BLACK  # On a brush entity's own faces.
+    # Reads the minlight of a brush entity's own faces.
+    minlight_of: Callable[[GameEntity], Colour] = lambda _: BLACK
     surfaces: SurfaceLights = SurfaceLights()  # noqa: RUF009
-    static_classes: tuple[str, ...] = ()  # Their models give light and cast shadows.
-    full: float = 128.0  # The light map's value at which the game shows a texture as painted.
+    static_classes: tuple[str, ...] = ()  # The classes whose models emit light and cast shadows.
+    full: float = 128.0  # The light map value at which a texture shows its own colours.
     # Lamps make a white wall this bright where the light map is `full`. docs/lighting.md says how
-    # it is measured.
+    # this was measured.
     exposure: float
-    # Off where textures may be pale: in Cycles, such walls would pass on several times the light.
+    # False for games with pale textures, whose bounces would multiply the light in Cycles.
     lamps_bounce: bool = True
 
 
-def spelled(entity: KeyValues, *names: str) -> str:
-    """The first of these keys that it has, with a leading underscore or without."""
+def find_key(entity: KeyValues, *names: str) -> str:
+    """Return the first of these keys that the entity has, with or without a leading underscore."""
     keys = (key for name in names for key in (f"_{name}", name) if entity.get(key))
     return next(keys, names[0])
 
 
-def bytes_or_shares(values: Sequence[float]) -> Colour:
-    """A colour goes up to 255, or up to 1 if no channel is above that."""
+def bytes_or_fractions(values: Sequence[float]) -> Colour:
+    """Read a colour from 0 to 255, or from 0 to 1 if no channel is above 1."""
     return _divided(values, max(*values, 255) if max(values) > 1 else 1.0)
 
 
 def ratios(values: Sequence[float]) -> Colour:
-    """A colour gives only the ratio of its channels."""
+    """Normalise a colour so that its largest channel is 1."""
     return _divided(values, max(values))
 
 
@@ -191,12 +196,12 @@ def colour_of(
     return default if values is None else read(values.tolist())
 
 
-def times(colour: Colour, factor: float) -> Colour:
+def scale_colour(colour: Colour, factor: float) -> Colour:
     return colour[0] * factor, colour[1] * factor, colour[2] * factor
 
 
 def strength_and_colour(numbers: Sequence[float], default: float) -> tuple[float, Colour]:
-    """From `L`, `r g b` or `r g b L`."""
+    """Parse a light's value, which is `strength`, `r g b` or `r g b strength`."""
     if len(numbers) < 3:
         return numbers[0] if numbers else default, WHITE
     scale = numbers[3] / 255 if len(numbers) > 3 else 1.0
@@ -204,7 +209,7 @@ def strength_and_colour(numbers: Sequence[float], default: float) -> tuple[float
 
 
 def pitched_rotation(entity: GameEntity) -> Floats:
-    """Of a light that is aimed by `pitch`, which is positive upward."""
+    """Return the rotation of a light that is aimed by `pitch`, which is positive upward."""
     angle = entity.number("angle")
     if angle in VERTICAL_ANGLES:
         return euler(VERTICAL_ANGLES[angle], 0, 0)
@@ -213,8 +218,8 @@ def pitched_rotation(entity: GameEntity) -> Floats:
 
 
 def linear(strength: float, fade: float) -> Falloff:
-    """It loses `fade` of its strength with each unit of distance."""
-    return Falloff(max(abs(strength) / max(fade, LEAST_FADE), 1.0))
+    """Make a linear falloff, in which the strength drops by `fade` with each unit of distance."""
+    return Falloff(max(abs(strength) / max(fade, MIN_FADE), 1.0))
 
 
 def as_spot(light: Light, cone: float, inner_cone: float = 0) -> Light:
@@ -224,15 +229,15 @@ def as_spot(light: Light, cone: float, inner_cone: float = 0) -> Light:
 
 
 def as_sun(light: Light, spread: float = 0.0) -> Light:
-    """`spread` is the half angle of its penumbra."""
+    """Make a light a sun. `spread` is the half angle of its penumbra."""
     return replace(light, kind=LightKind.SUN, falloff=Falloff(), cone=min(max(2 * spread, 0), 180))
 
 
-def switched(light: Light, entity: GameEntity) -> Light:
-    """One that has a name is steady, and may start off. Any other may have a style."""
+def with_switch_and_style(light: Light, entity: GameEntity) -> Light:
+    """Apply a light's switch and style. A named light may start off, and ignores `style`."""
     if entity.link_name and entity.classname in ("light", "light_fluoro", "light_spot"):
         light = replace(light, is_on=not int(entity.number("spawnflags")) & 1)
-    number = 0 if entity.link_name else int(entity.number(spelled(entity, "style")))
+    number = 0 if entity.link_name else int(entity.number(find_key(entity, "style")))
     number = number or 10 * (entity.classname == "light_fluorospark")
     pattern = entity.get("pattern")[:_MAX_PATTERN]
     if pattern.isascii() and pattern.isalpha():

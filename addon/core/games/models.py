@@ -1,4 +1,4 @@
-"""How a game places an entity's model, and the words for writing down its stock classes."""
+"""How a game places an entity's model, and helpers for defining its stock classes."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,7 @@ from .entities import GameEntity, is_unrotated_door
 
 Box = tuple[float, ...]
 
-# Editors show a player or an icon for these, and the games nothing. A camera would be inside it.
+# Classes that the games do not draw, though editors do. A model there could enclose the camera.
 _MARKERS = re.compile(
     r"info_.*|testplayerstart|path_.*|team_\w*(spawn|player)|dom_team|(ai)?scripted_.*"
 )
@@ -22,7 +22,7 @@ _MARKERS = re.compile(
 _USUAL_KEYS = {
     "classname": "What kind of entity this is",
     "origin": "Where it is, in map units",
-    "angle": "The way that it faces or moves, in degrees from +X; -1 is up and -2 down",
+    "angle": "The direction in which it faces or moves, in degrees from +X; -1 is up and -2 down",
     "angles": "Its pitch, yaw and roll, in degrees",
     "target": "The name of what it sets off, aims at or goes to",
     "killtarget": "The name of what it removes",
@@ -47,47 +47,47 @@ QUAKE_SKILLS = EntityClass(
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class ModelRules:
-    classes: Mapping[str, EntityClass] = field(default_factory=dict)  # The stock ones.
+    classes: Mapping[str, EntityClass] = field(default_factory=dict)  # The game's stock classes.
     every_class: EntityClass = field(default_factory=lambda: EVERY_CLASS)
-    # Of each of these lists of keys, the first that an entity has counts.
+    # In each of these two lists, the first key that an entity has wins.
     model_keys: tuple[str, ...] = ("model", "mdl")
     scale_keys: tuple[str, ...] = ("modelscale_vec", "modelscale", "scale")
-    brush_model_key: str = ""  # Names a model that a brush entity has as well.
-    # The compiler draws this class's model. It knows no `scale` or `mangle`, nor an `angle` for up.
+    brush_model_key: str = ""  # The key that gives a brush entity a model as well.
+    # The class whose model the compiler places. It ignores `scale`, `mangle` and vertical `angle`s.
     compiled_class: str | None = None
-    # The files whose renderer turns them the other way.
+    # The suffixes of the model formats whose pitch or roll the game's renderer reverses.
     reversed_pitch: tuple[str, ...] = ()
     reversed_roll: tuple[str, ...] = ()
-    needs_definitions: bool = False  # Only a definition file can say what its classes show.
-    # Map units for each unit of a model's file, from the map and a test for the game's files.
+    needs_definitions: bool = False  # Only a definition file can give the game's classes models.
+    # Gives the map units per model unit, from the editor's name for the game and a file test.
     unit: Callable[[str, Callable[[str], bool]], float] = lambda _, __: 1.0
-    tiles_materials: bool = False  # It heeds the tiling of an ASE's material.
-    # Pitch, yaw and roll, from how Blender imports an OBJ, a glTF or an FBX to how its tools do.
+    tiles_materials: bool = False  # The game applies the tiling of an ASE's material.
+    # The pitch, yaw and roll that take an OBJ, glTF or FBX from Blender's axes to the game's.
     interchange_angles: tuple[float, float, float] = (0, 90, 0)
 
 
 def stock(
     box: Box, models: Mapping[str, str], path: str = "{}", flags: Sequence[str] = ()
 ) -> dict[str, EntityClass]:
-    """Classes of one size. A model is nothing, what goes into `path`, or a whole expression."""
+    """Define classes that share a box. Each model is "", a name for `path`, or an expression."""
     names = {1 << bit: name for bit, name in enumerate(flags) if name}
 
     def entity_class(model: str) -> EntityClass:
         if model.startswith("{"):
             return EntityClass(box=box, flags=names, model=parse_expression(model))
-        return EntityClass(
-            box=box, flags=names, model=constant(path.format(model)) if model else None
-        )
+        named = constant(path.format(model)) if model else None
+        return EntityClass(box=box, flags=names, model=named)
 
     return {name: entity_class(model) for name, model in models.items()}
 
 
 def boxes(box: Box, *names: str, flags: Sequence[str] = ()) -> dict[str, EntityClass]:
-    """Classes that have no model. Those for brushes have no box either."""
+    """Define classes that have no model. Brush classes get an empty bounding box."""
     return stock(box, dict.fromkeys(names, ""), flags=flags)
 
 
 def upright(half_width: float, bottom: float, top: float) -> Box:
+    """Return a bounding box that is centred on the Z axis."""
     return -half_width, -half_width, bottom, half_width, half_width, top
 
 
@@ -96,9 +96,9 @@ def is_marker(classname: str) -> bool:
 
 
 def model_scale(entity: GameEntity, rules: ModelRules) -> Floats:
-    """(3,). A scale of 0 is none."""
+    """Return the (3,) scale of an entity's model. A scale key of 0 is ignored."""
     for key in rules.scale_keys:
-        # On a light, `scale` is for its strength.
+        # On a light, `scale` multiplies the strength and not the model.
         is_other = entity.classname == rules.compiled_class or entity.classname.startswith("light")
         if (key != "scale" or not is_other) and any(numbers := entity.numbers(key)):
             return np.array(numbers[:3] if len(numbers) >= 3 else numbers[:1] * 3)
@@ -106,7 +106,7 @@ def model_scale(entity: GameEntity, rules: ModelRules) -> Floats:
 
 
 def model_axes(entity: GameEntity, path: str, rules: ModelRules, *, has_matrix: bool) -> Floats:
-    """(3, 3). It is a rotation, unless the entity has a matrix that also scales or shears."""
+    """Return the (3, 3) matrix of an entity's model. Only a `rotation` key can scale or shear."""
     if has_matrix and is_unrotated_door(entity):
         return np.eye(3)
     if has_matrix and (columns := entity.vector("rotation", 9)) is not None:
@@ -116,7 +116,7 @@ def model_axes(entity: GameEntity, path: str, rules: ModelRules, *, has_matrix: 
     angles = entity.vector("angles")
     if entity.classname == rules.compiled_class:
         return euler(0, entity.number("angle"), 0) if angles is None else euler(*angles)
-    if entity.classname.startswith("light"):  # Its `mangle` aims its light.
+    if entity.classname.startswith("light"):  # A light's `mangle` aims the light, not its model.
         return euler(0, entity.number("angle"), 0)
     if (mangle := entity.vector("mangle")) is not None and mangle.any():
         angles = mangle

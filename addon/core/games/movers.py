@@ -1,6 +1,6 @@
-"""Doors, lifts, trains and whatever else the game moves, and where their keys send them.
+"""Doors, lifts, trains and the other entities that a game moves, and how their keys move them.
 
-These are the kinds of mover. Each game's profile fills them in with the rules of its own code.
+These are the general kinds of mover. Each game's profile configures them to match its own code.
 """
 
 import math
@@ -16,10 +16,10 @@ from ..geometry.rotations import euler
 from .entities import VERTICAL_ANGLES, GameEntity
 
 # The largest rotation between two poses. A larger one could be played the other way round.
-_MOST_DEGREES = 45.0
-_MOST_TURNS = 100
-# The games move nothing in less than a frame. The least speed keeps every duration finite.
-_LEAST_SECONDS, _LEAST_SPEED = 0.05, 0.01
+_MAX_DEGREES = 45.0
+_MAX_REVOLUTIONS = 100
+# No move takes less than one frame. The minimum speed keeps every duration finite.
+_MIN_SECONDS, _MIN_SPEED = 0.05, 0.01
 # A teleport takes this long, because two keyframes cannot have the same time.
 _TELEPORT_SECONDS = 1e-3
 _POSES_PER_RAMP, _POSES_PER_SWING = 5, 25
@@ -28,14 +28,14 @@ _STILL = np.zeros(3)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Travel:
-    """The poses of a mover, between which it goes at an even pace. The first is at time 0."""
+    """A mover's keyframes, which are interpolated linearly. The first is at time 0."""
 
     name: str
     times: Floats  # In seconds.
-    offsets: Floats  # (poses, 3) from where the editor has it.
-    angles: Floats  # (poses, 3) in degrees about X, then Y, then Z, through its pivot.
+    offsets: Floats  # (poses, 3) offsets from the mover's position in the editor.
+    angles: Floats  # (poses, 3) XYZ Euler angles about the mover's pivot, in degrees.
     loops: bool = False
-    is_route: bool = False  # It goes by other entities, wherever the editor has it.
+    is_route: bool = False  # The mover follows path entities, wherever it is in the editor.
 
     @property
     def start(self) -> Floats:
@@ -44,7 +44,7 @@ class Travel:
 
 
 class MoverBox(NamedTuple):
-    """Where the editor has a mover's brushes."""
+    """The pivot and the bounding box of a mover's brushes, as placed in the editor."""
 
     pivot: Floats
     low: Floats
@@ -64,10 +64,10 @@ class Timing(NamedTuple):
     braking: float = 0.0
 
 
-# A mover gives None if it has nowhere to go.
+# Computes an entity's keyframes. It returns None if the entity does not move.
 Mover = Callable[[GameEntity, MoverBox], Travel | None]
-Movers = Mapping[str, Mover]  # By class.
-# The timing of an entity's move of a given length.
+Movers = Mapping[str, Mover]  # Keyed by classname.
+# Computes the timing of an entity's move over a given distance.
 Pace = Callable[[GameEntity, float], Timing]
 EntityTest = Callable[[GameEntity], bool]
 EntityNumber = Callable[[GameEntity], float]
@@ -79,7 +79,7 @@ def travel_of(entity: GameEntity, box: MoverBox, movers: Movers) -> Travel | Non
 
 
 def by_script(entity: GameEntity, box: MoverBox) -> None:
-    """For a class that moves, but whose keys do not say how."""
+    """Stand in for a class that moves, but whose keys do not say how."""
 
 
 def never(entity: GameEntity) -> bool:
@@ -91,17 +91,17 @@ def spawnflag(bit: int) -> EntityTest:
 
 
 def nonzero(key: str, default: float) -> EntityNumber:
-    """Reads a key as Quake does, where 0 means the default."""
+    """Make a reader for a key in which 0 means the default, as in Quake."""
     return lambda entity: entity.number(key) or default
 
 
 def given(key: str, default: float) -> EntityNumber:
-    """Reads a key as Quake 3 does, where only an absent key means the default."""
+    """Make a reader for a key that takes the default only if it is absent, as in Quake 3."""
     return lambda entity: entity.number(key, default)
 
 
 def speed_of(entity: GameEntity, default: float) -> float:
-    return max(abs(entity.number("speed")) or default, _LEAST_SPEED)
+    return max(abs(entity.number("speed")) or default, _MIN_SPEED)
 
 
 def steady(default_speed: float) -> Pace:
@@ -109,28 +109,28 @@ def steady(default_speed: float) -> Pace:
 
 
 def game_angles(entity: GameEntity) -> Floats:
-    """Pitch, yaw and roll as the game's code has them. A positive pitch looks down."""
+    """Read pitch, yaw and roll as the game's code does. A positive pitch looks down."""
     angles = entity.vector("angles")
     # Some editors write "angles" "0 0 0" on every entity, beside the "angle" that counts.
-    return (
-        np.array([0, entity.number("angle"), 0]) if angles is None or not angles.any() else angles
-    )
+    if angles is not None and angles.any():
+        return angles
+    return np.array([0, entity.number("angle"), 0])
 
 
 def direction_of(pitch: float, yaw: float, roll: float) -> Floats:
-    """The games' SetMovedir: a yaw of -1 is up, and one of -2 is down."""
+    """Convert angles to a direction as SetMovedir does: a yaw of -1 is up, and -2 is down."""
     if not (pitch or roll) and yaw in VERTICAL_ANGLES:
         pitch, yaw = VERTICAL_ANGLES[yaw], 0
     return euler(pitch, yaw, 0)[:, 0].round(12)
 
 
-def extent_along(direction: Floats, size: Floats) -> float:
-    """The length of a box's shadow on a line."""
+def _extent_along(direction: Floats, size: Floats) -> float:
+    """Return the length of a box's projection onto a direction."""
     return float(np.abs(direction) @ size)
 
 
 def diagonal_along(direction: Floats, size: Floats) -> float:
-    """Quake's measure of a door, which is short where the direction's signs are mixed."""
+    """Measure a door as Quake does, which comes out short if the direction's signs are mixed."""
     return abs(float(direction @ size))
 
 
@@ -140,8 +140,8 @@ class Door:
 
     pace: Pace
     lip: EntityNumber
-    margin: float = 0.0  # The game takes the brushes for this much larger.
-    length: Callable[[Floats, Floats], float] = extent_along
+    margin: float = 0.0  # The game measures the brushes as this much larger.
+    length: Callable[[Floats, Floats], float] = _extent_along
     direction: Callable[[GameEntity], Floats] = lambda entity: direction_of(*game_angles(entity))
     starts_open: EntityTest = never
 
@@ -173,7 +173,7 @@ class SecretDoor:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Lift:
-    """A func_plat, which the editor has at the top of its travel."""
+    """A func_plat. In the editor it is at the top of its travel."""
 
     pace: Pace
     lip: EntityNumber = lambda _: 8.0
@@ -190,7 +190,7 @@ class Lift:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rotator:
-    """A door on a hinge, a lever or a fan. It turns about Z unless a spawnflag says X or Y."""
+    """A hinged door, a lever or a fan. It rotates about Z unless a spawnflag says X or Y."""
 
     x_flag: int
     y_flag: int
@@ -198,7 +198,7 @@ class Rotator:
     speed: float = 100.0
     reverses: EntityTest = spawnflag(2)  # noqa: RUF009
     starts_open: EntityTest = never
-    keeps_angles: bool = True  # The game turns the brushes by the entity's angles first.
+    keeps_angles: bool = True  # The game first rotates the brushes by the entity's angles.
     loops: bool = False
 
     def axis(self, entity: GameEntity) -> Floats:
@@ -207,32 +207,34 @@ class Rotator:
 
     def __call__(self, entity: GameEntity, box: MoverBox) -> Travel | None:
         whole = self.degrees(entity) * (-1 if self.reverses(entity) else 1)
-        if not (turns := turn_in_steps(whole)).any():
+        if not (rotations := rotation_steps(whole)).any():
             return None
-        seconds = max(abs(turns[-1]) / speed_of(entity, self.speed), _LEAST_SECONDS)
-        angles = np.outer(turns[::-1] if self.starts_open(entity) else turns, self.axis(entity))
+        seconds = max(abs(rotations[-1]) / speed_of(entity, self.speed), _MIN_SECONDS)
+        angles = np.outer(
+            rotations[::-1] if self.starts_open(entity) else rotations, self.axis(entity)
+        )
         return Travel(
             "turn" if self.loops else "open",
-            np.linspace(0, seconds, len(turns)),
+            np.linspace(0, seconds, len(rotations)),
             np.zeros(angles.shape),
             angles + self.keeps_angles * as_xyz(game_angles(entity)),
             loops=self.loops,
         )
 
 
-def turn_in_steps(degrees: float) -> Floats:
-    """The angles of the poses on the way from 0 to `degrees`."""
-    degrees = float(np.clip(degrees, -360 * _MOST_TURNS, 360 * _MOST_TURNS))
-    return np.linspace(0, degrees, math.ceil(abs(degrees) / _MOST_DEGREES) + 1)
+def rotation_steps(degrees: float) -> Floats:
+    """Divide a rotation from 0 to `degrees` into the angles of its keyframes."""
+    degrees = float(np.clip(degrees, -360 * _MAX_REVOLUTIONS, 360 * _MAX_REVOLUTIONS))
+    return np.linspace(0, degrees, math.ceil(abs(degrees) / _MAX_DEGREES) + 1)
 
 
 def as_xyz(angles: Floats) -> Floats:
-    """Pitch, yaw and roll in the order of `Travel.angles`."""
+    """Reorder pitch, yaw and roll into the XYZ order of `Travel.angles`."""
     return angles[[2, 0, 1]]
 
 
 def sine_wave(period: float, phase: float) -> tuple[Floats, Floats]:
-    """The times and values of one cycle. `phase` is the fraction of a cycle by which it lags."""
+    """Sample one cycle of a sine as times and values. `phase` is its lag, in cycles."""
     fractions = np.linspace(0, 1, _POSES_PER_SWING)
     return fractions * period, np.sin(2 * math.pi * (fractions - phase)).round(12)
 
@@ -243,11 +245,11 @@ class Train:
 
     # The point of the train that passes through each corner.
     anchor: Callable[[MoverBox], Floats] = lambda box: box.low
-    # The speed after a corner, from the train, that corner and the speed before it.
+    # Gives the speed after a corner, from the train, that corner and the speed before it.
     speed_after: Callable[[GameEntity, GameEntity, float], float] = lambda _, __, speed: speed
     wait: EntityNumber = lambda corner: corner.number("wait")  # A negative wait never ends.
     waits_at_start: bool = False
-    is_teleport: EntityTest = never  # The train jumps to such a corner.
+    is_teleport: EntityTest = never  # Tests whether the train jumps straight to a corner.
 
     def __call__(self, entity: GameEntity, box: MoverBox) -> Travel | None:
         corners = list(path_of(entity, ends_at=lambda corner: self.wait(corner) < 0))
@@ -259,7 +261,7 @@ class Train:
             stops.append((stops[0][0], wait))
         for before, corner in pairwise(corners):
             place, speed = corner.origin - anchor, self.speed_after(entity, before, speed)
-            seconds = max(float(lengths(place - stops[-1][0])) / speed, _LEAST_SECONDS)
+            seconds = max(float(lengths(place - stops[-1][0])) / speed, _MIN_SECONDS)
             stops.append((place, _TELEPORT_SECONDS if self.is_teleport(corner) else seconds))
             has_waited = self.waits_at_start and corner is corners[0]
             if (wait := self.wait(corner)) > 0 and not has_waited:
@@ -268,7 +270,7 @@ class Train:
 
 
 def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
-    """A train's corners, up to one that it has passed before or at which it stays."""
+    """Yield a train's corners, ending with one that it has passed before or at which it stops."""
     seen: set[GameEntity] = set()
     corner = train.next_corner
     while corner:
@@ -282,7 +284,7 @@ def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
 def _through(
     name: str, stops: list[tuple[Floats, float]], *, loops: bool = False, is_route: bool = False
 ) -> Travel | None:
-    """Straight moves. Each stop is an offset, and the seconds that it takes to get there."""
+    """Chain straight moves. Each stop is an offset, and the seconds that it takes to get there."""
     offsets = np.array([offset for offset, _ in stops])
     if not np.ptp(offsets, axis=0).any():
         return None
@@ -291,11 +293,11 @@ def _through(
 
 
 def _slide(name: str, start: Floats, end: Floats, entity: GameEntity, pace: Pace) -> Travel | None:
-    """One straight move, with a few more poses where the speed changes."""
+    """Make one straight move, with extra keyframes where it accelerates or brakes."""
     if not (distance := float(lengths(end - start))):
         return None
     seconds, *ramps = pace(entity, distance)
-    seconds = max(seconds, _LEAST_SECONDS)
+    seconds = max(seconds, _MIN_SECONDS)
     rise, fall = np.maximum(ramps, 0) * seconds / max(np.maximum(ramps, 0).sum(), seconds)
     steps = np.linspace(0, 1, _POSES_PER_RAMP)
     times = np.unique(np.append(rise * steps, seconds - fall * steps).round(9))

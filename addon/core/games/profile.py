@@ -1,7 +1,10 @@
-"""All that sets one family of games apart from the others."""
+"""`GameProfile`, which holds all that sets one family of games apart, and its smaller rule sets.
+
+Those are the rules for collision, for detecting the game, and for writing entities back.
+"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -11,26 +14,30 @@ from ..formats.map.formatter import Dialect, number, numbers
 from ..formats.map.records import WORDS, FaceFormat, MapFile
 from .contents import Content, ContentRules
 from .entities import EntityRules, GameEntity, KeyValues
-from .lights import LightKind, LightRules, ratios, spelled
+from .lights import LightKind, LightRules, find_key, ratios
 from .models import ModelRules
 from .movers import Movers
 
-# Which entities stop the player, and which are volumes to be in.
-
-# What an entity is made of whatever its brushes are. The first that matches counts.
+# The classes that force a content on all their brushes. The first match wins.
 _CLASSES = {
     r"trigger_.*|func_(ladder|friction|buyzone|bomb_target|hostage_rescue)": Content.TRIGGER,
     r"func_(\w*illusionary\w*|areaportal|portal|monsterclip|aas_\w+|mortar_field)": Content.MIST,
     r"info_hullshape|_decal": Content.MIST,
 }
 
+# Changes to an entity's keys, by lower-case key. None removes the key.
+Keys = Mapping[str, str | None]
+# The distance from a new light to its target entity, in games that aim lights by a target.
+AIM_DISTANCE = 256.0
+_STANDARD = Dialect(FaceFormat.STANDARD)
+
 
 def content_by_class(entity: KeyValues) -> Content | None:
     return next((c for name, c in _CLASSES.items() if re.fullmatch(name, entity.classname)), None)
 
 
-def is_compiled_solid(entity: KeyValues) -> bool:
-    """The compilers give a model collision only if they are told to."""
+def _is_compiled_solid(entity: KeyValues) -> bool:
+    """Test whether the compiler gives an entity's model collision."""
     if entity.classname == "misc_external_map":
         return "illusionary" not in entity.get("_external_map_classname")
     return entity.classname == "misc_model" and bool(int(entity.number("spawnflags")) & 2)
@@ -38,31 +45,31 @@ def is_compiled_solid(entity: KeyValues) -> bool:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CollisionRules:
-    # None leaves it to the entity's brushes. `MIST` stops nothing.
+    # Gives an entity's content, or None to let its brushes decide. `MIST` does not collide.
     content_of: Callable[[KeyValues], Content | None] = content_by_class
-    has_solid_model: Callable[[KeyValues], bool] = is_compiled_solid
-
-
-# What in a map's file hints at its game.
+    has_solid_model: Callable[[KeyValues], bool] = _is_compiled_solid
 
 
 class Evidence(IntEnum):
-    """How much a sign counts, weakest first."""
+    """How strongly a feature of a map points to a game, weakest first."""
 
     DEFAULT = 0
     ENTITIES = 1  # Classes and keys.
     SIDES = 2  # How sides and their textures are written.
-    NAMES = 3  # Those, together with names that only this game has.
-    # Those above give way in a map whose editor names a game: one more texture must not change it.
-    OTHER_GAME = 4  # It names one that is not known here.
-    WADS = 5  # And the map has WADs.
-    WORLD_KEYS = 6  # And worldspawn says for which engine.
+    NAMES = 3  # The form of the sides, together with names that only this game has.
+    # The editor's `// Game:` comment outranks the signs above, so that adding a texture or an
+    # entity cannot change the game of a map that names one.
+    OTHER_GAME = 4  # The comment names a game that is not known here.
+    WADS = 5  # The comment names some game, and the map lists WADs.
+    WORLD_KEYS = 6  # As for WADS, and worldspawn's keys also point to one engine.
     PRIMITIVES = 7  # Patches or brush primitives.
-    EDITOR = 8  # It names this game.
+    EDITOR = 8  # The comment names this game.
     FORMAT = 9  # No other game can read the file.
 
 
 class Sign(NamedTuple):
+    """A test for a feature of a map that points to a game."""
+
     evidence: Evidence
     is_in: Callable[[MapFile], bool]
 
@@ -84,7 +91,7 @@ def uses_wads(source: MapFile) -> bool:
 
 
 def uses_texture_files(source: MapFile) -> bool:
-    """Its textures are in folders, or else it names no WAD and its sides have flags."""
+    """Test whether most textures are in folders, or else the map has side flags and no WAD."""
     sides = source.sides
     has_flags = bool((sides.has_flags | (sides.extras == WORDS)).any())
     return _has_texture_folders(source) or (has_flags and not wad_list(source))
@@ -102,61 +109,55 @@ def _has_texture_folders(source: MapFile) -> bool:
     return 2 * sum("/" in name for name in source.textures) > len(source.textures)
 
 
-# What a game needs said for a new entity, and for a light of a given kind and strength.
-
-# By a key in lower case. None takes it away.
-Keys = Mapping[str, str | None]
-# From a new light to the entity that it is aimed at, where it needs one.
-AIM_DISTANCE = 256.0
-_STANDARD = Dialect(FaceFormat.STANDARD)
-
-
-def shares(hue: Colour, peak: float = 1.0) -> str:
+def colour_text(hue: Sequence[float], peak: float = 1.0) -> str:
     return numbers(round(value * peak, 4 if peak <= 1 else 1) for value in hue)
 
 
 def light_and_colour(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
-    """`hue` is None to leave the colour. Its peak is 1."""
-    key, colour = spelled(entity, "light"), spelled(entity, "color")
+    """Write a strength and a colour as separate keys. `hue` peaks at 1; None keeps the colour."""
+    key, colour = find_key(entity, "light"), find_key(entity, "color")
     if len(entity.numbers(key)) >= 3:
         return packed_light(entity, strength, hue)
     keys = {key: number(strength)}
     if hue:
         is_bytes = max(entity.numbers(colour), default=0) > 1
-        keys[colour if entity.get(colour) else "_color"] = shares(hue, 255 if is_bytes else 1)
+        keys[colour if entity.get(colour) else "_color"] = colour_text(hue, 255 if is_bytes else 1)
     return keys
 
 
 def packed_light(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
-    """As `red green blue strength`."""
-    key = spelled(entity, "light") if entity.get("light") else "_light"
+    """Write a strength and a colour as one key: `red green blue strength`."""
+    key = find_key(entity, "light") if entity.get("light") else "_light"
     old = entity.get(key).split()[:3] if len(entity.numbers(key)) >= 3 else ["255"] * 3
-    keys = {key: f"{shares(hue, 255) if hue else ' '.join(old)} {number(strength)}"}
-    return keys | ({"_color": shares(ratios(hue))} if hue and entity.get("_color") else {})
+    keys = {key: f"{colour_text(hue, 255) if hue else ' '.join(old)} {number(strength)}"}
+    return keys | ({"_color": colour_text(ratios(hue))} if hue and entity.get("_color") else {})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WritingRules:
-    dialect: Dialect = _STANDARD  # For a map that has no sides to tell by.
-    # Given a spot's whole cone in degrees. It does not aim the light.
+    """How to write new entities, brushes and lights for a game."""
+
+    dialect: Dialect = _STANDARD  # The dialect for a map that has no sides to detect it from.
+    # Gives the keys for a kind of light and a spot's whole cone in degrees. It does not aim.
     light_shape: Callable[[GameEntity, LightKind, float], Keys]
     light_strength: Callable[[GameEntity, float, Colour | None], Keys] = light_and_colour
     aims_by_target: bool = False
     brush_class: str = "func_group"
     model_class: str = "misc_model"
     marker_class: str = "info_notnull"
-    hidden_texture: str = ""  # For a face that cannot be seen. With none, any will do.
-    has_unique_names: bool = False  # And an entity's own brushes are the model of its name.
+    hidden_texture: str = ""  # The texture for faces that cannot be seen. If empty, any will do.
+    # Every entity has a unique name, which also names its brush model.
+    has_unique_names: bool = False
     has_patches: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class GameProfile:
     label: str
-    folders: tuple[str, ...]  # What its base game's folder is called.
-    editor_names: str  # A pattern for what TrenchBroom's `// Game:` comment calls it.
+    folders: tuple[str, ...]  # The names of the base game's folder.
+    editor_names: str  # A pattern for the game's name in TrenchBroom's `// Game:` comment.
     signs: tuple[Sign, ...]
-    # What it calls the standard and the Valve dialect, if it has names of its own for them.
+    # The game's own names for the standard and the Valve dialect, if it has any.
     dialect_names: tuple[str, str] | None = None
 
     entities: EntityRules
@@ -166,23 +167,23 @@ class GameProfile:
     movers: Movers
     writing: WritingRules
     collision: CollisionRules = field(default_factory=CollisionRules)
-    eye_height: float  # Above a spawn's origin.
+    eye_height: float  # The height of the player's eyes above a spawn's origin.
 
-    # A texture's name is that of a shader first, and of an image only if there is none.
+    # A texture's name is looked up as a shader first, and as an image only if there is none.
     has_shaders: bool = False
-    # A sky's texture is two layers side by side, even where it is no WAD's.
+    # A sky's texture is two layers side by side, even if it does not come from a WAD.
     has_layered_skies: bool = False
-    # An image with clear pixels is see-through. Otherwise a name, a flag or a shader has to say so.
+    # An image's alpha makes it see-through. Otherwise a name, a flag or a shader has to say so.
     uses_image_alpha: bool = False
-    # An image with no longer side than this was drawn pixel by pixel.
+    # An image whose sides are no longer than this counts as pixel art.
     pixel_art_size: int = 256
     # How many frames a second an animated texture shows. Shaders have rates of their own.
     frame_rate: float = 5.0
-    # By how much a later component of a normal must be larger to choose the texture's axes.
+    # When choosing texture axes, a normal's later component must exceed an earlier one by this.
     axis_lead: float = 0.0
     # An `origin` of 0 0 0 on a brush entity is its pivot. Hammer writes that where none was set.
     pivots_at_zero: bool = False
-    # The compiler floods from an entity at 0 0 0 too, and does not take that for no origin.
+    # The compiler's outside fill also starts from entities at 0 0 0, which others skip.
     floods_from_zero: bool = False
-    # How far it lifts an entity before it floods from it, since many stand right on the floor.
+    # How far the compiler raises an entity before flooding from it, as many stand on the floor.
     flood_lift: float = 0.0

@@ -33,7 +33,7 @@ LIQUID_NAMES = {
     r"[*!]slime.*": Rule(Content.SLIME),
     r"[*!].*": Rule(Content.WATER),
 }
-# To the compiler these are textures like any other. It is the game that hides their entities.
+# The compiler draws these textures like any other. The game hides the entities that have them.
 TRIGGER_NAMES = {r"trigger|aaatrigger.*": Rule(Content.TRIGGER, tool=True)}
 _NAMES = {
     r"sky.*": Rule(Content.SKY),
@@ -47,7 +47,7 @@ _NAMES = {
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
 }
-# The compiler shrinks a brush model's bounds by 1 and the engine spreads them by 1 again, so the
+# The compiler shrinks a brush model's bounds by 1 and the engine expands them by 1 again, so the
 # game measures the brushes themselves.
 MOVERS: Movers = {
     "func_door": Door(

@@ -66,17 +66,17 @@ _LIGHTS = EricwLights(
     cone=20.0,
     angle_is_cone=False,
     read_colour=ratios,
-    least_is_share=True,
+    minlight_is_fraction=True,
     radiates=True,
     liquids_need_textures=False,
 )
-# The engine spreads a brush model's bounds by 1 on every side.
+# The engine expands a brush model's bounds by 1 on every side.
 _MARGIN = 2.0
 _FRAME_SECONDS = 0.1
 
 
 def _accelerated(distance: float, speed: float, accel: float, decel: float) -> Timing:
-    """The game's Think_AccelMove. Each frame adds `accel` to the speed, or takes `decel` off."""
+    """Time a move as Think_AccelMove does: each frame adds `accel` or subtracts `decel`."""
     accel, decel = (max(abs(each), 1e-3) / _FRAME_SECONDS for each in (accel, decel))
     peak = min(speed, (2 * distance * accel * decel / (accel + decel)) ** 0.5)
     # The first and the last frame already move, so each ramp is a frame shorter than a smooth one.
@@ -90,7 +90,7 @@ def _lift_pace(entity: GameEntity, distance: float) -> Timing:
 
 
 def _door_pace(default_speed: float, entity: GameEntity, distance: float) -> Timing:
-    """With an `accel` or a `decel` of its own, a door's keys count in units a frame."""
+    """Time a door. If `accel` or `decel` differs from `speed`, all three are in units a frame."""
     speed = speed_of(entity, default_speed)
     rates = [speed, *(entity.number(key) or speed for key in ("accel", "decel"))]
     if len(set(rates)) == 1:

@@ -26,14 +26,14 @@ from .lights import (
     WorldLight,
     as_spot,
     as_sun,
-    bytes_or_shares,
+    bytes_or_fractions,
     colour_of,
+    find_key,
     is_light_class,
     linear,
     ratios,
-    spelled,
+    scale_colour,
     strength_and_colour,
-    times,
 )
 from .models import ModelRules
 from .movers import (
@@ -92,18 +92,18 @@ _TEXTURE = re.compile(r"(?:textures/)?(?:common|system|base_\w+|gothic_\w+|skies
 _CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
 # The units of light at distance 1 for each unit of strength.
 _POINT_SCALE = 7500
-# The engine spreads a brush model's bounds by 1 on every side.
+# The engine expands a brush model's bounds by 1 on every side.
 _MARGIN = 2.0
 _GRAVITY = 800.0
 
 
 def _has_its_names(source: MapFile) -> bool:
-    """Its older sides are written exactly as Quake 2's, so other signs have to tell."""
+    """Tell Quake 3 from Quake 2, whose sides look the same, by names and texture scales."""
     if not uses_texture_files(source):
         return False
     if has_any_class(source, _CLASSES) or any(map(_TEXTURE.match, source.textures)):
         return True
-    # Its editors write flags on every side, and lay textures at half scale.
+    # Quake 3's editors write flags on every side, and apply textures at half scale.
     sides = source.sides
     is_valve = sides.formats == FaceFormat.VALVE
     is_fine = np.abs(np.where(is_valve, sides.projections[:, 9], sides.projections[:, 3])) <= 0.5
@@ -111,16 +111,16 @@ def _has_its_names(source: MapFile) -> bool:
 
 
 def _is_light(entity: GameEntity) -> bool:
-    # A lightJunior lights only what moves.
+    # A lightJunior lights only moving models, not walls.
     return is_light_class(entity) and not entity.classname.startswith("lightjunior")
 
 
 def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
-    strength, colour = strength_and_colour(entity.numbers(spelled(entity, "light")), 0)
+    strength, colour = strength_and_colour(entity.numbers(find_key(entity, "light")), 0)
     strength = (strength or DEFAULT_STRENGTH) * (entity.number("scale") or 1)
     offset, flags = entity.offset_to_target(), int(entity.number("spawnflags"))
-    colour = colour_of(entity, "_color", bytes_or_shares if flags & 32 else ratios, colour)
-    # It ends where it has fallen to 1.
+    colour = colour_of(entity, "_color", bytes_or_fractions if flags & 32 else ratios, colour)
+    # q3map2 cuts a light off at the distance where it has fallen to 1.
     falloff = Falloff(power=2, unit=_POINT_SCALE**0.5, envelope=abs(strength * _POINT_SCALE) ** 0.5)
     light = Light(LightKind.POINT, strength, colour, falloff)
     if offset is not None and entity.number("_sun"):
@@ -149,36 +149,37 @@ def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
 def _read_world(world: KeyValues) -> WorldLight:
     colour = colour_of(world, "_color", ratios)
     return WorldLight(
-        least=times(colour, max(world.number("_minlight"), 0)),
-        ambient=times(colour, max(world.number(spelled(world, "ambient")), 0)),
+        minlight=scale_colour(colour, max(world.number("_minlight"), 0)),
+        ambient=scale_colour(colour, max(world.number(find_key(world, "ambient")), 0)),
         has_shader_suns=not world.number("_noshadersun"),
         floodlight=_floodlight(world.numbers("_floodlight")) if world.get("_floodlight") else None,
     )
 
 
 def _floodlight(numbers: list[float]) -> Floodlight:
-    """From red, green, blue, a distance and a strength. Each has a default where it is 0."""
-    left_out = [0.0, 0.0, 0.0, 0.0, 512.0]  # A strength that is left out is not one of 0.
+    """Parse `_floodlight`: red, green, blue, distance and strength. A 0 selects the default."""
+    # An omitted strength is 512, but a strength of 0 is 128.
+    left_out = [0.0, 0.0, 0.0, 0.0, 512.0]
     *colour, distance, strength = [*numbers, *left_out[len(numbers) :]][:5]
     hue = ratios(colour) if any(colour) else (0.94, 0.94, 1.0)
     return Floodlight(
-        times(hue, strength if strength >= 1 else 128), distance if distance >= 1 else 1024
+        scale_colour(hue, strength if strength >= 1 else 128), distance if distance >= 1 else 1024
     )
 
 
 def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
-    """Other numbers are for groups of entities that shade only each other."""
+    """Read `_castShadows`. Groups above 1, which shade only their own members, count as 1 here."""
     usual = is_world or (entity.classname == "misc_model" and not entity.get("target"))
     return entity.number("_castshadows", entity.number("_cs", usual)) > 0
 
 
 def _origin(box: MoverBox) -> Floats:
-    """A brush entity that has no origin brush has its origin at the world's."""
+    """Return a brush entity's origin, which is the world's unless it has an origin brush."""
     return box.pivot if box.has_origin else np.zeros(3)
 
 
 def _bobbing(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Its `speed` is the seconds that one cycle takes."""
+    """Move a func_bobbing, whose `speed` is the seconds that one cycle takes."""
     axis = 0 if spawnflag(1)(entity) else 1 if spawnflag(2)(entity) else 2
     times, wave = sine_wave(speed_of(entity, 4.0), entity.number("phase"))
     offsets = np.outer(wave * entity.number("height", 32), np.eye(3)[axis])
@@ -186,7 +187,7 @@ def _bobbing(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _pendulum(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Its `speed` is the degrees that it rolls to each side. Its length gives the period."""
+    """Move a func_pendulum. `speed` is its swing in degrees, and its length gives the period."""
     length = max(abs(box.low[2] - _MARGIN / 2 - box.pivot[2]), 8)
     times, wave = sine_wave(2 * math.pi * (3 * length / _GRAVITY) ** 0.5, entity.number("phase"))
     rolls = np.outer(wave * entity.number("speed", 30), [1, 0, 0])

@@ -1,1 +1,1 @@
-"""A map's records, turned into a finished level. `pipeline` orders the stages."""
+"""Turns a source's entities and geometry into a finished level. `pipeline` orders the stages."""

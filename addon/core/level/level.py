@@ -1,4 +1,4 @@
-"""A finished level: all that Blender is to be given, in map units."""
+"""A finished level: everything that is needed to build the Blender scene, in map units."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,9 +40,9 @@ class Level:
     surface_types: tuple[SurfaceType, ...]
     nodes: tuple[Node, ...]
     paths: PathGraph
-    problems: tuple[Problem, ...]  # What is wrong with the map itself.
-    texture_problems: tuple[Problem, ...]  # What was not found, or not readable, beside it.
-    leaks: bool  # Only PLAYABLE tests for that.
-    classes: Mapping[str, EntityClass]  # What is known of those that the map has.
+    problems: tuple[Problem, ...]  # Problems in the map itself.
+    texture_problems: tuple[Problem, ...]  # Missing or damaged textures, models and other files.
+    leaks: bool  # Whether the map leaks. Only the PLAYABLE option tests for leaks.
+    classes: Mapping[str, EntityClass]  # The definition of each entity class that the map uses.
     assets: Assets
     light_map: NDArray[np.uint8] | None = None  # (height, width, 3), bottom row first.

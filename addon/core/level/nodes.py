@@ -23,19 +23,19 @@ class FaceSources(NamedTuple):
 
     brushes: Ints  # The brush's index in the file, or -1 on a patch.
     lines: Ints
-    primitives: Ints  # Its brush; patches are numbered after all the brushes.
-    sides: Ints  # Its row of the map's sides; patches are numbered after all the sides.
+    primitives: Ints  # The brush's index again, with patches numbered after all the brushes.
+    sides: Ints  # The row in the map's sides, with patches numbered after all the sides.
 
     @property
     def patches(self) -> Ints:
-        """As in `primitives`, but -1 on a brush."""
+        """Each face's patch, numbered as in `primitives`. It is -1 on a brush's face."""
         return np.where(self.brushes < 0, self.primitives, -1)
 
 
 @dataclass(frozen=True, slots=True)
 class Mesh:
-    positions: Floats  # (vertices, 3), in its node's space.
-    box: tuple[float, ...]  # Round them: its low corner, and then its high one.
+    positions: Floats  # (vertices, 3) in the node's local space.
+    box: tuple[float, ...]  # The bounding box: its low corner, and then its high corner.
     corner_vertices: Ints  # (corners,)
     face_starts: Ints  # (faces + 1,)
     uvs: Floats  # (corners, 2)
@@ -43,19 +43,19 @@ class Mesh:
     smooth: Bools  # (faces,)
     surface_types: tuple[int, ...]  # The material slots, as indices into `Level.surface_types`.
     face_slots: Ints  # (faces,)
-    sources: FaceSources | None = None  # A model's mesh has none.
-    alphas: Floats | None = None  # (corners,) for shaders to blend by, or None where all are 1.
+    sources: FaceSources | None = None  # None for a model's mesh.
+    alphas: Floats | None = None  # (corners,) vertex alpha for shaders, or None if it is all 1.
     light_map_uvs: Floats | None = None  # (corners, 2) in the level's baked light map.
 
 
 class LampFalloff(NamedTuple):
-    """In place of the inverse square: `min(max(slope * d + intercept, 0) ** power, peak)`."""
+    """Replaces the inverse square law by `min(max(slope * d + intercept, 0) ** power, peak)`."""
 
     slope: float
     intercept: float
     power: float
     peak: float
-    distance: float  # Here it is 1, and the lamp is as bright as without it.
+    distance: float  # At this distance the falloff is 1, and matches the inverse square law.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,30 +64,30 @@ class Lamp:
 
     kind: LightKind
     colour: Colour
-    # How bright it makes a white wall that faces it one map unit away; a sun, at any distance.
+    # The brightness of a white wall facing the lamp from 1 map unit, or a sun from any distance.
     intensity: float
-    reach: float = 0.0  # The distance beyond which it adds nothing worth drawing.
-    size: tuple[float, float] = (0.0, 0.0)  # A source's radius, or the sides of an area.
+    reach: float = 0.0  # The range, beyond which the lamp's light is too dim to draw.
+    size: tuple[float, float] = (0.0, 0.0)  # A point's or spot's radius, or an area's two sides.
     angle: float = 0.0  # A spot's whole cone, or a sun's apparent width, in degrees.
-    softness: float = 0.0  # The share of a spot's cone over which it fades.
+    softness: float = 0.0  # The fraction of a spot's cone over which it fades out.
     shadows: bool = True
-    bounces: bool = True  # Walls pass its light on, in Cycles.
+    bounces: bool = True  # Whether the lamp's light bounces in Cycles.
     falloff: LampFalloff | None = None
-    flicker: tuple[float, ...] = ()  # Factors of its intensity, ten a second.
+    flicker: tuple[float, ...] = ()  # The light style: factors of the intensity, ten a second.
 
 
 @dataclass(frozen=True, slots=True)
 class Camera:
-    """Looks along its node's +X, with +Z up."""
+    """A camera that looks along its node's +X, with +Z up."""
 
-    field_of_view: float = 90.0  # From side to side, in degrees.
+    field_of_view: float = 90.0  # Horizontal, in degrees.
     near: float = 2.0
-    far: float = 262144.0  # Across the largest world that any of the games allows.
+    far: float = 262144.0  # Enough to see across the largest world that any of the games allows.
 
 
 @dataclass(frozen=True, slots=True)
 class Spline:
-    points: Floats  # (n, 3), in its node's space.
+    points: Floats  # (n, 3) in the node's local space.
     closed: bool = False
     handles: Floats | None = None  # (n, 2, 3) Bezier handles, or None for straight lines.
 
@@ -99,7 +99,7 @@ class Curve:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
-    """Meshes that any number of nodes show. Each such node is an empty that instances them."""
+    """Meshes that many nodes can show. Each such node becomes an empty that instances them."""
 
     name: str
     meshes: tuple[Mesh, ...]
@@ -111,21 +111,22 @@ class InterchangeModel:
     """A model that Blender imports by itself: an OBJ, a glTF or an FBX."""
 
     name: str
-    label: str  # Its file, for messages.
-    digest: str  # Of its file, those that it names, and `matrix`. .blend files store it.
+    label: str  # The file's name, for messages.
+    # A hash of the file, the files that it names, and `matrix`. Stored in .blend files.
+    digest: str
     copy: SafeCopy = field(repr=False)
-    images: tuple[Image | None, ...]  # What was found for each of the copy's.
-    see_through: frozenset[Image]  # Colour images whose alpha counts, which an OBJ cannot say.
-    matrix: Floats  # (3, 3), from how Blender imports it to how the game has it.
-    # The game's shaders that take the place of its materials, by those materials' names.
+    images: tuple[Image | None, ...]  # The image found for each image path in `copy`, or None.
+    see_through: frozenset[Image]  # The colour images whose alpha is used. An OBJ cannot say this.
+    matrix: Floats  # (3, 3) from the axes that Blender imports the model with to the game's axes.
+    # The game's shaders that replace the model's materials, keyed by material name.
     surface_types: Mapping[str, int]
 
 
 @dataclass(frozen=True, slots=True)
 class ClassBox:
-    """What an editor draws for an entity that has no model."""
+    """The bounding box that a level editor draws for an entity that has no model."""
 
-    corners: tuple[float, ...]  # The low one, and then the high one.
+    corners: tuple[float, ...]  # The low corner, and then the high corner.
 
 
 # What an entity's empty can show.
@@ -133,15 +134,15 @@ Prop = Model | InterchangeModel | Asset | ClassBox
 
 
 class Collision(NamedTuple):
-    """What a mesh that is not drawn is to the player."""
+    """Marks a mesh as a collision shape, and says what it is made of."""
 
     content: Content
-    texture: str = ""  # A convex hull has one. The faces of any other mesh have their own.
+    texture: str = ""  # Set only for a convex hull. In other shapes, each face has its own texture.
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """A collection inside the map's own. Two groups with equal fields are the same group."""
+    """A collection inside the map's collection. Two groups with equal fields are the same group."""
 
     id: GroupId
     name: str
@@ -160,17 +161,17 @@ class Node:
     """One Blender object."""
 
     name: str
-    entity: Entity | None  # Whose keys it carries.
+    entity: Entity | None  # The entity whose keys become the object's custom properties.
     role: Role
-    matrix: Floats  # (4, 4), a rotation and a move into the map's space.
+    matrix: Floats  # (4, 4) the rotation and translation into the map's space.
     content: Mesh | Lamp | Camera | Curve | Prop | None = None  # None makes an empty.
-    group: Group | None = None  # None is the map's own collection.
-    scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # Along its own axes, before `matrix`.
-    has_origin: bool = True  # The map says where its origin is. Else that is only its centre.
+    group: Group | None = None  # None puts the object directly in the map's collection.
+    scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # In local axes, applied before `matrix`.
+    has_origin: bool = True  # True if the map sets the origin, and False if it is just the centre.
     casts_shadows: bool = True
-    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # To where it is as the level starts.
-    tint: Colour | None = None  # The baked light on its model: a light map's values over 255.
-    travel: Travel | None = None  # It plays in place of `offset`.
+    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # A mover's offset when the level starts.
+    tint: Colour | None = None  # The baked light on the node's model, as light map values over 255.
+    travel: Travel | None = None  # A mover's animation, which replaces `offset`.
     collision: Collision | None = None
     shares: int = 0  # Nodes with the same number, if it is not 0, share one mesh or light.
     primitive: int = -1  # For a single brush or patch: its index, with patches after all brushes.
@@ -183,10 +184,9 @@ class Node:
         return group is not None
 
 
-# The faces of a level's objects and of its compiled models, in the map's space.
-
-
 class PlacedFaces(NamedTuple):
+    """Faces of objects or models, as polygons in the map's space."""
+
     polygons: Polygons
     surface_types: Ints
 
@@ -203,7 +203,7 @@ class PlacedFaces(NamedTuple):
 
 
 def placed_faces(mesh: Mesh, node: Node) -> PlacedFaces:
-    """As the editor has them."""
+    """Transform a mesh's faces into the map's space. A mover's offset is not applied."""
     points: Floats = (mesh.positions * node.scale) @ node.matrix[:3, :3].T + node.matrix[:3, 3]
     polygons = Polygons(points[mesh.corner_vertices], mesh.face_starts)
     types = np.array(mesh.surface_types, dtype=np.int64)[mesh.face_slots]

@@ -1,4 +1,4 @@
-"""Decides which objects a level has, and which collection each is in."""
+"""Decides which objects a level has, which collection each is in, and how the movers move."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -77,7 +77,7 @@ def mesh_nodes(loaded: LoadedSource, options: ImportOptions) -> list[Node]:
 def empty_nodes(
     table: EntityTable, others: Sequence[Node], pivots: Pivots, options: ImportOptions
 ) -> list[Node]:
-    """An empty for each entity that is neither a mesh nor a light, so that no keys are lost."""
+    """Make an empty for each entity that is not a mesh or a light, so that no keys are lost."""
     placed = {node.entity for node in others if isinstance(node.content, Mesh)}
     layers, has_brushes = table.layers, table.source.entities_with_geometry()
     nodes = []
@@ -103,7 +103,7 @@ def leak_node(trail: Floats | None) -> Node | None:
 
 
 def in_collections(table: EntityTable, nodes: Sequence[Node]) -> list[Node]:
-    """Lights and curves, each in the collection that suits its entity."""
+    """Put each node that has no collection yet into the one that suits its entity."""
     groups = dict(zip(table.source.entities, table.layers.groups, strict=True))
     return [
         node if node.group else replace(node, group=group)

@@ -11,10 +11,10 @@ from .brushes.hulls import BrushHulls
 
 
 class TextFault(NamedTuple):
-    """A problem in the file's text."""
+    """A syntax problem, with a fingerprint by which a reload recognises it."""
 
     problem: Problem
-    fingerprint: str  # The same for this fault after edits elsewhere in the file.
+    fingerprint: str  # It stays the same when other parts of the file are edited.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ class SourceBrushes:
 class Source:
     entities: tuple[Entity, ...]
     brush_entities: frozenset[int]  # The index of each entity that has geometry of its own.
-    checksums: Mapping[Entity, int]  # Each entity's changes whenever the entity does.
-    digest: str  # Of the whole file.
+    checksums: Mapping[Entity, int]  # A checksum for each entity, which changes when it does.
+    digest: str  # A hash of the whole file.
     dialects: tuple[str, ...]
     faults: tuple[TextFault, ...] = ()
     is_cut_short: bool = False

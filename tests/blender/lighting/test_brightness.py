@@ -21,7 +21,7 @@ def grey_room(folder, grey, *entities, **keys):
 
 
 def view(path, **options):
-    """The camera's picture of the map alone, from 0 to 255."""
+    """Render the map alone from its camera, as values from 0 to 255."""
     bpy.ops.wm.read_homefile(use_empty=True)
     import_map(path, **options)
     return 255 * rendered(path.parent, (24, 16), 16)
@@ -43,7 +43,7 @@ def test_a_generic_levels_lamps_are_about_as_bright_as_its_light_map(tmp_path, g
 
 
 def hall(folder, floor="stone", **keys):
-    """512 by 512 by 192, with a light elsewhere, so that it is not drawn fullbright."""
+    """Write a hall of 512 by 512 by 192, with a light elsewhere so that it is not fullbright."""
     low, high = (-256, -256, 0), (256, 256, 192)
     walls = []
     for axis in range(3):

@@ -1,4 +1,4 @@
-"""The baked light map. Its right values are the compiler's formula, with its defaults."""
+"""The baked light map. The expected values come from the compiler's formula and defaults."""
 
 import json
 
@@ -32,7 +32,7 @@ def on_floor(*distances):
     return baked_at([(x, 0, 0) for x in distances]).mean(axis=1)
 
 
-def test_lights_add_up_over_the_least_light(tmp_path):
+def test_lights_add_up_over_the_minlight(tmp_path):
     baked(tmp_path, world(FLOOR, light=40), lamp(_color="255 0 0"), lamp(light=200))
     found = baked_at([(0, 0, 0), (240, 240, 0)])
     assert found == pytest.approx(np.array([[123, 36.5, 36.5], [20, 20, 20]]), abs=1)

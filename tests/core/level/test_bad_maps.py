@@ -27,7 +27,7 @@ from support.maps import (
 from support.measures import faces_of, volume
 
 FLAT = [[(x, y, 0) for y in (0, 32, 64)] for x in (0, 32, 64)]
-# In a world that starts with one good brush, the next starts on this line.
+# The line on which the second brush starts, in a world whose first brush is a good one.
 SECOND = 11
 
 

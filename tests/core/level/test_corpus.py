@@ -41,7 +41,7 @@ def away_from_textures(path, folder):
 
 
 def probed(level, path):
-    """For each probe, its row and the faces that it lies on."""
+    """Pair each probe's row with the faces that the probe lies on."""
     faces = FaceFinder(faces_of(level))
     for probe in table(path):
         point, normal = ([float(probe[p + axis]) for axis in "xyz"] for p in ("", "n"))

@@ -1,4 +1,4 @@
-"""A level that is loaded with the memo of an earlier file is the one that a fresh load gives."""
+"""Loading a level with the memo of an earlier version gives the same result as a fresh load."""
 
 import random
 import re
@@ -40,7 +40,7 @@ def any_brush(chance):
 
 
 def edit(owners, chance):
-    """Each owner is a class and its brushes. The first is the world."""
+    """Make a random edit. Each owner is a classname and its brushes, and the first is the world."""
     brushes, others = (chance.choice(owners)[1] for _ in "ab")
     kind = chance.choice(["add", "drop", "move", "copy", "retexture", "reclass", "entity"])
     if kind == "entity":
@@ -87,7 +87,7 @@ def test_slips_of_the_hand(tmp_path):
 
 
 def shifted(text, chance):
-    """With one of its brushes moved along X."""
+    """Return the map with one of its brushes moved along X."""
     found = chance.choice(list(re.finditer(r"(?m)(?:^\(.*\n)+", text)))
     moved = re.sub(r"\( ([-\d.]+) (?=\S+ \S+ \) )", lambda m: f"( {float(m[1]) + 24!r} ", found[0])
     return text[: found.start()] + moved + text[found.end() :]

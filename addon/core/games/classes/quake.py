@@ -12,7 +12,7 @@ def _ammunition(name: str) -> str:
 
 
 def _key(metal: str) -> str:
-    """Of wood, runes or a base's cards, as the level's `worldtype` says."""
+    """Return the model expression for a key: medieval, runic or base, as `worldtype` says."""
     return f'{{path: "progs/" + ["w", "m", "b"][worldspawn["worldtype"]] + "_{metal}_key.mdl"}}'
 
 

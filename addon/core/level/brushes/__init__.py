@@ -1,1 +1,1 @@
-"""Brushes and patches, on their way to meshes."""
+"""The stages that turn brushes and patches into faces and meshes."""

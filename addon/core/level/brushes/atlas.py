@@ -1,4 +1,7 @@
-"""A second UV map for one mesh, in which no faces overlap, for a baker to fill."""
+"""Lays out light map UVs: flattens faces into charts, and packs the charts into an atlas.
+
+A chart is a flat wall, however many faces it has, or a part of a patch. No seam crosses a chart.
+"""
 
 import math
 from typing import NamedTuple
@@ -23,16 +26,21 @@ from ...geometry.polygons import Polygons
 from ...geometry.surfaces import twin_edges, weld
 from ..nodes import Mesh
 
-# Packs boxes of whole texels into a rectangle that is about square.
+_SAME_POINT = 0.01
+_FLAT_COSINE = 1 - 1e-6
+
+# The Lightmap UV map is laid out for an image about this wide, with two texels between charts.
+_SIDE, _GAP = 1024, 1
 
 
-def pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
-    """The low corner of each of (n, 2) boxes, which are laid on their side, and the whole's size.
+def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
+    """Pack (n, 2) boxes of whole texels into a rectangle that is roughly square.
 
-    The first stays at the origin. The others go tallest first, each into the free rectangle that
-    it fits most tightly. What it leaves above and beside itself is free for lower ones.
+    Returns each box's low corner, whether it was rotated to lie flat, and the rectangle's size. The
+    first box stays at the origin. The others go tallest first, each into the free rectangle that
+    fits it most tightly. The space left above and beside a box is free for lower boxes.
     """
-    is_turned = sizes[:, 1] > sizes[:, 0]
+    is_rotated = sizes[:, 1] > sizes[:, 0]
     laid = np.sort(sizes, axis=1)[:, ::-1]
     first_width, first_height = laid[0].tolist()
     width = max(
@@ -41,11 +49,11 @@ def pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
     order = 1 + np.lexsort((-laid[1:, 0], -laid[1:, 1]))
     corners, top = np.zeros_like(sizes), 0
     free, count = np.zeros((2 * len(sizes) + 2, 4), dtype=np.int64), 0  # x, y, width and height.
-    least = laid.min(axis=0).tolist()
+    smallest = laid.min(axis=0).tolist()
 
     def release(x: int, y: int, across: int, up: int) -> None:
         nonlocal count
-        if across >= least[0] and up >= least[1]:
+        if across >= smallest[0] and up >= smallest[1]:
             free[count], count = (x, y, across, up), count + 1
 
     # Boxes of one size are laid in rows, many at a time.
@@ -66,72 +74,64 @@ def pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
             used = across * len(taken)
             release(x + used, y, room - used, height)
             release(x, y + up, used, height - up)
-    return corners, is_turned, (width, max(top, first_height))
-
-
-# Lays faces flat in charts, and packs those into an atlas. A chart is a flat wall, however many
-# faces it has, or a part of a patch. So no seam crosses either.
-
-_SAME_POINT = 0.01
-_FLAT_COSINE = 1 - 1e-6
+    return corners, is_rotated, (width, max(top, first_height))
 
 
 class Charts(NamedTuple):
     owners: Ints  # For each face, its chart.
-    places: Floats  # (corners, 2) in its chart's plane, in the polygons' units.
+    places: Floats  # (corners, 2) coordinates in the chart's plane, in the polygons' units.
     lows: Floats  # (charts, 2)
     highs: Floats
 
 
 class Atlas(NamedTuple):
-    """In texels, whose middles are at whole numbers."""
+    """Packed charts. Coordinates are in texels, with texel centres at whole numbers."""
 
     places: Floats  # (corners, 2)
     owners: Ints  # For each face, its chart.
-    lows: Ints  # (charts, 2) the first texel that each needs,
-    sizes: Ints  # and how many.
+    lows: Ints  # (charts, 2) each chart's first texel.
+    sizes: Ints  # (charts, 2) each chart's width and height.
     size: tuple[int, int]
 
 
 def find_charts(polygons: Polygons, groups: Ints, patches: Ints) -> Charts:
-    """Only faces of one group share a chart. `patches` has each face's patch, or -1."""
+    """Join faces into charts, each within one group. `patches` has each face's patch, or -1."""
     faces, vectors = owners_of(polygons.sizes), polygons.area_vectors()
     normals = unit(vectors)
     tails = weld(polygons.corners, groups[faces], _SAME_POINT)[0]
     twins = twin_edges(tails, tails[successors(polygons.starts)])
     first, second = faces[twins >= 0], faces[twins[twins >= 0]]
-    ways = np.column_stack([normals, -normals]).argmax(axis=1)
-    is_bent = (
-        (patches[first] >= 0) & (patches[first] == patches[second]) & (ways[first] == ways[second])
-    )
+    main_axes = np.column_stack([normals, -normals]).argmax(axis=1)
+    is_same_patch = (patches[first] >= 0) & (patches[first] == patches[second])
+    is_bent = is_same_patch & (main_axes[first] == main_axes[second])
     is_joined = is_bent | (dot(normals[first], normals[second]) > _FLAT_COSINE)
     owners = connected_sets(len(polygons), first[is_joined], second[is_joined])
     return _flattened(polygons, vectors, owners)
 
 
-def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, most: int) -> Atlas:
-    """No chart is under one texel wide, or over `most`. Its first texel is left free."""
+def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, max_size: int) -> Atlas:
+    """Pack charts into an atlas, each from 1 to `max_size` texels wide. The origin is left free."""
     spans = charts.highs - charts.lows
-    steps = np.maximum(np.minimum(spans, texel), spans / most).clip(min=1e-9)
-    # Where it can, a chart keeps the world's grid, so that it matches those beside it.
+    steps = np.maximum(np.minimum(spans, texel), spans / max_size).clip(min=1e-9)
+    # Align a chart to the world's grid where possible, so that its texels match its neighbours'.
     starts = np.where(steps == texel, np.floor(charts.lows / texel + 1e-6) * texel, charts.lows)
     sizes = np.ceil((charts.highs - starts) / steps - 1e-6).astype(np.int64).clip(min=1) + 1
-    corners, is_turned, size = pack_boxes(np.vstack([[2, 2], sizes]) + gap)
-    lows, is_turned = corners[1:] + (gap + 1) // 2, is_turned[1:, np.newaxis]
+    corners, is_rotated, size = _pack_boxes(np.vstack([[2, 2], sizes]) + gap)
+    lows, is_rotated = corners[1:] + (gap + 1) // 2, is_rotated[1:, np.newaxis]
     rows = charts.owners.repeat(polygons.sizes)
     places = (charts.places - starts[rows]) / steps[rows]
-    # A quarter turn, which does not mirror it.
-    turned = np.column_stack([sizes[rows, 1] - 1 - places[:, 1], places[:, 0]])
-    places = np.where(is_turned[rows], turned, places) + lows[rows]
-    return Atlas(places, charts.owners, lows, np.where(is_turned, sizes[:, ::-1], sizes), size)
+    # Rotate by 90 degrees. Swapping the axes would mirror the chart.
+    rotated = np.column_stack([sizes[rows, 1] - 1 - places[:, 1], places[:, 0]])
+    places = np.where(is_rotated[rows], rotated, places) + lows[rows]
+    return Atlas(places, charts.owners, lows, np.where(is_rotated, sizes[:, ::-1], sizes), size)
 
 
 def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
-    """A chart's longest edge runs along its box, which keeps the box tight."""
+    """Project each chart onto its plane, with its longest edge along U to keep its box tight."""
     rows, count = owners.repeat(polygons.sizes), int(owners.max()) + 1
     normals = unit(group_sums(owners, vectors))
     edges = polygons.corners[successors(polygons.starts)] - polygons.corners
-    # An edge along an axis counts for more than the diagonal that cuts its wall in two.
+    # Favour axis-aligned edges over a longer diagonal that only splits a wall in two.
     weights = lengths(edges) * (1 + (np.abs(unit(edges)).max(axis=1) > _FLAT_COSINE))
     order = np.lexsort((-weights.round(3), rows))
     firsts = np.searchsorted(rows[order], np.arange(count))
@@ -142,33 +142,22 @@ def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
     return Charts(owners, places, lows, highs)
 
 
-# It is laid out for an image about this wide, with two texels between charts.
-_SIDE, _GAP = 1024, 1
-
-
 def lightmap_uvs(mesh: Mesh, is_lit: Bools) -> Floats:
-    """(corners, 2), from 0 to 1, at one density. The faces that are not lit share one point."""
-    whole, rows = (
-        Polygons(mesh.positions[mesh.corner_vertices], mesh.face_starts),
-        np.flatnonzero(is_lit),
-    )
+    """Return (corners, 2) UVs from 0 to 1, at one density. All unlit faces share one point."""
+    whole = Polygons(mesh.positions[mesh.corner_vertices], mesh.face_starts)
+    rows = np.flatnonzero(is_lit)
     places, side = np.full((len(whole.corners), 2), 0.5), _SIDE
     if len(rows):
         polygons, patches = whole.take(rows), np.full(len(rows), -1)
         if mesh.sources:
             patches = mesh.sources.patches[rows]
         charts = find_charts(polygons, np.zeros_like(rows), patches)
-        # The texel at which the charts and their gaps would just fill the image.
-        spans, room = (
-            charts.highs - charts.lows,
-            max(0.9 * _SIDE**2 - 9 * len(charts.lows), _SIDE**2 / 2),
-        )
+        # Solve for the texel size at which the charts and their gaps would just fill the image.
+        spans = charts.highs - charts.lows
+        room = max(0.9 * _SIDE**2 - 9 * len(charts.lows), _SIDE**2 / 2)
         area, edges = spans.prod(axis=1).sum(), 3 * spans.sum()
-        texel = max(
-            (edges + np.sqrt(edges**2 + 4 * room * area)) / (2 * room),
-            spans.max() / (_SIDE - 8),
-            1e-6,
-        )
+        texel = (edges + np.sqrt(edges**2 + 4 * room * area)) / (2 * room)
+        texel = max(texel, spans.max() / (_SIDE - 8), 1e-6)
         atlas = pack_charts(polygons, charts, texel, _GAP, _SIDE)
         places[ranges(whole.starts[rows], polygons.sizes)], side = atlas.places, max(atlas.size)
     uvs: Floats = (places + 0.5) / side

@@ -22,7 +22,7 @@ from .hulls import BrushHulls
 
 _NOTHING = Content.MIST
 _STOPS = (Content.CLIP, Content.SKY, Content.SOLID)
-# With shaders, the first of these that any side has makes the brush, as in q3map2.
+# In a game with shaders, a brush takes the first of these that any side has, as in q3map2.
 _PRECEDENCE = np.array(
     [
         *(Content.LAVA, Content.SLIME, Content.WATER, Content.MIST, Content.CLIP, Content.TRIGGER),
@@ -44,7 +44,7 @@ class CollisionShapes:
     def nodes(
         self, solids: Surface, patches: FaceTable | None, options: ImportOptions
     ) -> list[Node]:
-        """`solids` are the brushes' whole faces, in the order of the hulls'."""
+        """Make the collision nodes. `solids` has the brushes' uncut faces, in hull order."""
         layers, kinds = self._game_map.layers, self._kinds
         own = np.arange(len(layers.bodies), dtype=np.int64)
         owners = layers.bodies if options.split == "WORLD" else own
@@ -81,7 +81,7 @@ class CollisionShapes:
         return np.isin(kinds, (*_STOPS, Content.WINDOW)) & (self._given[patches.entities] < 0)
 
     def _united(self, brushes: Ints) -> Surface | None:
-        """The skin of each body. Where two faces overlap, the one that is drawn stays."""
+        """Unite the brushes of each body. Where two faces overlap, the drawn one stays."""
         hulls, source = self._hulls, self._game_map.source
         bodies = self._game_map.layers.bodies[source.brushes.entities]
         ranks = np.argsort(np.argsort(self._is_drawn(), kind="stable"))
@@ -105,13 +105,12 @@ class CollisionShapes:
         order = np.argsort(labels, kind="stable")
         heads = np.flatnonzero(run_heads(labels[order]))
         entities = labels[order[heads]]
-        for node in self._nodes(
-            faces.take(order), heads, entities, self._pivots.entities[entities]
-        ):
+        origins = self._pivots.entities[entities]
+        for node in self._nodes(faces.take(order), heads, entities, origins):
             yield replace(node, name=f"{node.name} collision", collision=Collision(Content.SOLID))
 
     def _convex_hulls(self, solids: Surface, rows: Ints, owners: Ints) -> Iterator[Node]:
-        """Each has the texture that one walks on: that of its drawn face that looks most upward."""
+        """Make a node for each brush, with the texture of its most upward drawn face: its floor."""
         hulls, faces, pivots = self._hulls, self._table(solids.take(rows)), self._pivots
         heads = np.flatnonzero(run_heads(faces.primitives))
         heights = hulls.planes.normals[rows, 2] + 4 * self._is_drawn()[rows]
@@ -134,17 +133,16 @@ class CollisionShapes:
             )
 
     def _nodes(self, faces: FaceTable, heads: Ints, entities: Ints, origins: Floats) -> list[Node]:
-        """One for each run of faces."""
+        """Make a node for each run of faces. `heads` holds the first face of each run."""
         matrices = np.tile(np.eye(4), (len(heads), 1, 1))
         matrices[:, :3, 3] = origins
         counts = np.diff(heads, append=len(faces.entities))
         plain = replace(faces, uvs=0 * faces.uvs, smooth=np.zeros_like(faces.smooth))
         meshes = cut_meshes(plain, counts, matrices)
         owners = [self._game_map.entities[index] for index in entities.tolist()]
+        role = Role(Part.MESH, Faces.COLLISION)
         return [
-            Node(
-                owner.name, owner.record, Role(Part.MESH, Faces.COLLISION), matrix, mesh, COLLISION
-            )
+            Node(owner.name, owner.record, role, matrix, mesh, COLLISION)
             for owner, matrix, mesh in zip(owners, matrices, meshes, strict=True)
         ]
 
@@ -153,7 +151,7 @@ class CollisionShapes:
 
 
 def _entity_contents(game_map: GameMap) -> Ints:
-    """What each entity is made of whatever its brushes are, or -1."""
+    """Return the content that each entity forces on all its brushes, or -1 if it forces none."""
     kinds: Sequence[Content | None] = [
         _NOTHING if is_omitted else game_map.game.collision.content_of(entity)
         for entity, is_omitted in zip(game_map.entities, game_map.layers.is_omitted, strict=True)

@@ -21,25 +21,25 @@ class Contents:
     surface_types: tuple[SurfaceType, ...]
     side_types: Ints
     patch_types: Ints
-    side_collision: Ints  # As in `SideType`.
+    side_collision: Ints  # Each side's `SideType.collision`.
     patch_collision: Ints
-    is_tool_entity: Bools  # For each entity: none of its faces is drawn.
-    # For each brush:
-    kinds: Ints  # A `Content`.
-    seals: Bools  # It keeps the outside out.
-    encloses: Bools  # It is part of the world, and nothing that it shuts off can be seen.
-    merges: Bools  # It has no faces against or inside brushes of its own kind.
-    is_clear: Bools  # Nothing of it is drawn, and it hides nothing that is.
-    is_alone: Bools  # It is a fog or a decal, which keeps all its faces and hides no others.
+    is_tool_entity: Bools  # True for each entity of which no face is drawn.
+    # The remaining fields have a row for each brush.
+    kinds: Ints  # The brush's `Content`.
+    seals: Bools  # The brush seals the level against the void.
+    encloses: Bools  # The brush is an opaque part of the world, so the outside fill stops at it.
+    merges: Bools  # The brush loses its faces against or inside brushes of the same content.
+    is_clear: Bools  # The brush is invisible, and hides no drawn faces.
+    is_alone: Bools  # The brush is a fog or a decal: it keeps all its faces and hides no others.
 
     def are_tools(self, surface_types: Ints, entities: Ints) -> Bools:
-        """Which of these faces the game does not draw."""
+        """Mark the faces that the game does not draw."""
         is_tool = np.array([each.tool for each in self.surface_types], dtype=np.bool_)
         return is_tool[surface_types] | self.is_tool_entity[entities]
 
 
 def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures: Ints) -> Contents:
-    """`side_textures` are the map's, but for the sides of a painted terrain."""
+    """Classify every side, patch and brush. `side_textures` includes any painted terrain layers."""
     source, rules = game_map.source, game_map.game.contents
     sides = source.sides
     # The rules run once for each distinct texture, flags and kind of owner.
@@ -84,7 +84,7 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
 
 
 def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> Ints:
-    """One side makes a brush a fog, but Blender needs all of them for a volume."""
+    """Spread a fog side's type to its whole brush, since a Blender volume needs a closed mesh."""
     is_fog = np.array([each.surface.texture.shader.is_volume for each in types], dtype=np.bool_)
     sides = np.flatnonzero(is_fog[side_rows])
     fogs = np.full(brushes.max(initial=0) + 1, -1)
@@ -93,7 +93,7 @@ def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> I
 
 
 def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
-    """The distinct kinds of owner, and each entity's."""
+    """Return the distinct `Owner`s of faces, and each entity's index among them."""
     game, owners = game_map.game, {Owner(): 0}
     numbers = np.zeros(len(game_map.entities), dtype=np.int64)
     for index in sorted(game_map.source.entities_with_geometry()):
@@ -110,6 +110,7 @@ def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
 def _brush_contents(
     game_map: GameMap, types: list[SideType], side_rows: Ints, is_tool_entity: Bools
 ) -> tuple[Ints, Bools, Bools, Bools, Bools, Bools]:
+    """Compute the fields of `Contents` that have a row for each brush, in their order."""
     source, game = game_map.source, game_map.game
     owners, count = source.sides.brushes, len(source.brushes.lines)
 
@@ -122,13 +123,13 @@ def _brush_contents(
     if game.has_shaders:
         np.minimum.at(kinds, owners, side_contents)
     else:
-        # The first side that says anything decides.
-        telling = np.flatnonzero(side_contents != _NO_CONTENT)[::-1]
-        kinds[owners[telling]] = side_contents[telling]
+        # The first side that has a content decides the brush's.
+        deciding = np.flatnonzero(side_contents != _NO_CONTENT)[::-1]
+        kinds[owners[deciding]] = side_contents[deciding]
         is_glazed = any_side([s.content is Content.WINDOW for s in types])
         kinds[is_glazed & (kinds == Content.SOLID)] = Content.WINDOW
-        telling = np.flatnonzero(np.array([s.overrides for s in types], np.bool_)[side_rows])[::-1]
-        kinds[owners[telling]] = side_contents[telling]
+        deciding = np.flatnonzero(np.array([s.overrides for s in types], np.bool_)[side_rows])[::-1]
+        kinds[owners[deciding]] = side_contents[deciding]
 
     entities = source.brushes.entities
     world_classes = [
@@ -144,7 +145,7 @@ def _brush_contents(
     encloses = np.array([bool(c and c.encloses) for c in world_classes], dtype=np.bool_)[entities]
     encloses &= kinds >= Content.SKY
 
-    # A brush that is not drawn leaves a hole where it hides a face. Not every compiler lets it.
+    # An invisible brush leaves a hole where it hides a face. Only some compilers allow that.
     is_drawn = any_side([not s.surface.tool for s in types])
     may_hide = np.array([not c or c.unseen_hide for c in world_classes], dtype=np.bool_)[entities]
     may_hide &= game.contents.unseen_hide & (kinds >= Content.SKY)
@@ -155,7 +156,7 @@ def _brush_contents(
 
     keeps_faces = [bool(entity.number("_noclipfaces")) for entity in game_map.entities]
     is_liquid = np.isin(kinds, LIQUIDS)
-    # Shaders give unlike things one content, such as glass and a beam of light.
+    # With shaders, unrelated things such as glass and light beams share a content, so do not merge.
     stands_alone = (has_holes | game.has_shaders | (kinds < Content.MIST)) & is_drawn & ~is_liquid
     merges = ~stands_alone & ~np.array(keeps_faces, dtype=np.bool_)[entities]
     shaders = [each.surface.texture.shader for each in types]

@@ -1,4 +1,7 @@
-"""The CSG union: clips away what other brushes bury, press against, or cover with a face."""
+"""The CSG union: clips away the parts of faces that other brushes bury, touch or overlap.
+
+After an edit, the `amend_` functions cut and join only the faces near what has changed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -34,19 +37,24 @@ from .hulls import PLANES_PER_BATCH, BrushHulls
 COPLANAR = 0.01
 # A plane that would cut less than this off a face does not cut it.
 ON_PLANE = 1e-6
-# Corners this close become one vertex. It closes the gaps that the two above leave.
+# Corners this close become one vertex, which closes the gaps that the tolerances above leave.
 WELD_DISTANCE = 0.02
 
-# The largest brushes cut first, a few and then ever more at a time. What they bury is then never
-# compared with the rest, which keeps a pile of brushes in one spot from costing its square.
+# Brushes cut in waves of growing size, the largest brushes first. What an early wave buries is
+# never compared with later waves, so a pile of brushes in one spot does not take quadratic time.
 FIRST_WAVE, WAVE_GROWTH = 16, 6
-# The pairs of a fragment and a brush in one wave. Real levels have a few for each face. Hundreds
+# Limits on the (fragment, brush) pairs in one wave. Real levels have a few for each face. Hundreds
 # of brushes that cross in one spot, each at its own angle, would take minutes and gigabytes.
 MAX_PAIRS, MAX_PAIRS_PER_FACE = 500_000, 30
 
+# Cutting or joining a face depends on nothing further from it than this.
+_INFLUENCE = (CRACK_WIDTH + 1) * WELD_DISTANCE
+
+_Boxes = tuple[Floats, Floats]
+
 
 class CrowdingError(Exception):
-    """The union would take too long. `brush` is in the thick of it."""
+    """The union would take too long. `brush` is the brush that crosses the most fragments."""
 
     def __init__(self, brush: int) -> None:
         self.brush = brush
@@ -54,17 +62,17 @@ class CrowdingError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class CsgPriority:
-    """Which brush hides which."""
+    """The data that decides which brush hides which."""
 
     # For each brush:
     bodies: Ints
     kinds: Ints
     merges: Bools
-    # For each face: of two that overlap on one plane, the higher stays. No two are equal.
+    # A unique rank for each face. Of two overlapping coplanar faces, the higher rank stays.
     ranks: Ints
 
     def buries(self, others: Ints, brushes: Ints) -> Bools:
-        """Whether each of `others` hides what its brush has inside it or pressed against it."""
+        """Mark the pairs in which the other brush hides this brush's faces inside or against it."""
         kinds, other_kinds = self.kinds[brushes], self.kinds[others]
         is_alike = (kinds == other_kinds) & self.merges[brushes] & self.merges[others]
         is_thicker = (kinds >= min(LIQUIDS)) & (kinds < other_kinds) & (other_kinds <= max(LIQUIDS))
@@ -73,13 +81,13 @@ class CsgPriority:
 
 
 def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> CsgPriority:
-    """On one plane a drawn face beats a tool face, then the stronger content, then the later."""
+    """Rank coplanar faces: drawn before tool, then by content, `_chop_order` and file order."""
     entities = game_map.source.brushes.entities
     chop_orders = np.array([entity.number("_chop_order") for entity in game_map.entities])
     brushes = hulls.brushes
     is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
     order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
-    # The clear brushes of a body are united only with each other.
+    # A body's invisible brushes are united only with each other, and a fog or decal with nothing.
     parts = np.where(contents.is_alone, 2 + np.arange(len(entities)), contents.is_clear)
     _, bodies = np.unique(
         pack_pairs(parts, game_map.layers.bodies[entities], len(chop_orders)), return_inverse=True
@@ -90,9 +98,9 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
 def unite(
     hulls: BrushHulls, priority: CsgPriority, brushes: Ints, faces: Ints | None = None
 ) -> tuple[Polygons, Ints]:
-    """The convex fragments that these solids leave of each other, and the face of each.
+    """Cut the brushes' faces by each other. Returns the convex fragments, and the face of each.
 
-    They are those of all their faces, or of these. A face's do not depend on which others are cut.
+    If `faces` is given, only those are cut. A face's fragments are the same either way.
     """
     faces = hulls.faces_of(brushes)[0] if faces is None else faces
     fragments = hulls.polygons.take(faces)
@@ -103,7 +111,7 @@ def unite(
 
 
 def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterator[Ints]:
-    """The brushes in the order in which they cut."""
+    """Yield the brushes wave by wave, in the order in which they cut."""
     sizes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
     queue = brushes[np.lexsort((-priority.ranks[hulls.starts[brushes]], -sizes.round(3)))]
     wave = FIRST_WAVE
@@ -113,13 +121,13 @@ def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterato
 
 
 def joined(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """The fragments welded and merged, with their faces' ranks as the sources."""
+    """Weld and merge the fragments into a surface, whose sources are their faces' ranks."""
     bodies = priority.bodies[hulls.brushes[faces]]
     return weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
 
 
 def skin_of(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """That surface finished, with the map's sides as its sources, ascending."""
+    """Clean up the result of `joined`, and make its sources the map's sides, in ascending order."""
     surface = without_leftovers(merged, WELD_DISTANCE)
     sides = hulls.sides[order_by(priority.ranks)[surface.sources]]
     return replace(surface, sources=sides).take(order_by(sides))
@@ -129,7 +137,7 @@ def _cut(
     fragments: Polygons, faces: Ints, wave: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> tuple[Polygons, Ints]:
     lows, highs = fragments.bounds()
-    # A brush that only touches a fragment's rim is no candidate; one that lies against it is.
+    # Adjust the boxes to skip brushes that only touch a fragment's edge, but not those against it.
     margins = np.where(highs - lows > 4 * COPLANAR, COPLANAR / 10, -COPLANAR)
     bodies = priority.bodies[hulls.brushes[faces]]
     lows, highs = set_apart(lows + margins, bodies), set_apart(highs - margins, bodies)
@@ -138,17 +146,15 @@ def _cut(
     found, allowed = [np.empty(0, np.int64)], MAX_PAIRS + MAX_PAIRS_PER_FACE * len(hulls.sides)
     for near, items in index.overlaps(lows, highs):
         brushes, others = hulls.brushes[faces[near]], wave[items]
-        matters = priority.buries(others, brushes) | (
-            priority.kinds[brushes] == priority.kinds[others]
-        )
-        matters &= brushes != others
+        is_same_kind = priority.kinds[brushes] == priority.kinds[others]
+        matters = (priority.buries(others, brushes) | is_same_kind) & (brushes != others)
         found.append(pack_pairs(near[matters], items[matters], len(wave)))
         allowed -= len(found[-1])
         if allowed < 0:
             raise CrowdingError(int(np.bincount(others).argmax()))
     near, items = np.divmod(np.sort(np.concatenate(found)), len(wave))
 
-    # A face's fragments are in one batch, so that the order of their parts is always the same.
+    # All of a face's fragments go in one batch, so that their pieces always come in the same order.
     costs = np.bincount(faces[near], np.diff(hulls.starts)[wave[items]], len(hulls.sides))
     parts, part_faces = [], [faces[:0]]
     for batch in batches(costs.astype(np.int64), PLANES_PER_BATCH):
@@ -165,7 +171,7 @@ def _cut(
 def _cutters(
     targets: Ints, faces: Ints, others: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> Cutters:
-    """The brushes that do cut their fragment, less any plane that the fragment lies on."""
+    """Select the brushes that cut their fragment, without any plane that the fragment is on."""
     other_faces, counts = hulls.faces_of(others)
     pairs = owners_of(counts)
     normals = hulls.planes.normals
@@ -181,10 +187,9 @@ def _cutters(
 
 
 def _separations(first: Ints, second: Ints, hulls: BrushHulls) -> Floats:
-    """How far apart two nearly parallel faces' planes get, where their boxes overlap.
+    """Measure the largest gap between two nearly parallel faces' planes, where their boxes meet.
 
-    It is the same from either side. Otherwise one face could yield to the other and the other
-    to it, or neither.
+    The measure is symmetric. Otherwise both faces of a pair could be removed, or neither.
     """
     lows = np.maximum(hulls.face_lows[first], hulls.face_lows[second])
     highs = np.minimum(hulls.face_highs[first], hulls.face_highs[second])
@@ -193,14 +198,6 @@ def _separations(first: Ints, second: Ints, hulls: BrushHulls) -> Floats:
     tilts = a.normals - signs[:, np.newaxis] * b.normals
     at_centre = dot(tilts, (lows + highs) / 2) - (a.distances - signs * b.distances)
     return np.abs(at_centre) + dot(np.abs(tilts), np.abs(highs - lows) / 2)
-
-
-# The union after an edit: only the faces near what has changed are cut and joined again.
-
-# Neither cutting nor joining a face looks further beyond it than this.
-_REACH = (CRACK_WIDTH + 1) * WELD_DISTANCE
-
-_Boxes = tuple[Floats, Floats]
 
 
 class _Faces(NamedTuple):
@@ -214,7 +211,7 @@ class _Faces(NamedTuple):
 def amend_union(
     last: Call, hulls: BrushHulls, priority: CsgPriority, brushes: Ints
 ) -> tuple[Polygons, Ints]:
-    """What `unite` gives, from its `last` call."""
+    """Compute the result of `unite` by updating that of its `last` call."""
     (old_hulls, old_priority, old_brushes), (fragments, old_faces) = last
     before = same_runs(*_brush_traits(*last.arguments), *_brush_traits(hulls, priority, brushes))
     kept = brushes[before[brushes] >= 0]
@@ -230,9 +227,9 @@ def amend_union(
     faces, _ = hulls.faces_of(brushes)
     fresh, fresh_faces = unite(hulls, priority, brushes, faces[is_near[faces]])
 
-    heirs = np.full(len(old_hulls.sides), -1, dtype=np.int64)
-    heirs[olds] = np.where(is_near[news], -1, news)
-    faces = np.concatenate([heirs[old_faces], fresh_faces])
+    successors = np.full(len(old_hulls.sides), -1, dtype=np.int64)
+    successors[olds] = np.where(is_near[news], -1, news)
+    faces = np.concatenate([successors[old_faces], fresh_faces])
     order = np.argsort(faces, kind="stable")[np.count_nonzero(faces < 0) :]
     return Polygons.join([fragments, fresh]).take(order), faces[order]
 
@@ -240,7 +237,7 @@ def amend_union(
 def amend_joining(
     last: Call, fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> Surface:
-    """What `joined` gives, from its `last` call, but for the order of vertices and of sources."""
+    """Compute the result of `joined` from its `last` call. Vertex and face order may differ."""
     (old_fragments, old_faces, old_hulls, old_priority), surface = last
     old, new = _Faces(old_hulls, old_priority), _Faces(hulls, priority)
     before = same_runs(*_face_traits(old_fragments, old_faces), *_face_traits(fragments, faces))
@@ -256,21 +253,21 @@ def amend_joining(
 
     gone = old_fragments.take(np.flatnonzero(~marked(olds, len(old_hulls.sides))[old_faces]))
     is_stale = near(~marked(news, len(hulls.sides))[faces], gone.bounds())
-    # The faces round those are joined too, but only to lend them their corners.
+    # The neighbours of the stale faces are joined too, but only to supply their corners.
     rows = np.flatnonzero(near(is_stale[faces])[faces])
     fresh = joined(fragments.take(rows), faces[rows], hulls, priority)
     by_rank = order_by(priority.ranks)
     fresh = fresh.take(np.flatnonzero(is_stale[by_rank[fresh.sources]]))
 
-    heirs = np.full(len(old_hulls.sides), -1, dtype=np.int64)
-    heirs[old_priority.ranks[olds]] = np.where(is_stale[news], -1, priority.ranks[news])
-    surface = replace(surface, sources=heirs[surface.sources])
+    successors = np.full(len(old_hulls.sides), -1, dtype=np.int64)
+    successors[old_priority.ranks[olds]] = np.where(is_stale[news], -1, priority.ranks[news])
+    surface = replace(surface, sources=successors[surface.sources])
     surface = Surface.join([surface.take(np.flatnonzero(surface.sources >= 0)), fresh])
-    return _sewn(surface.without_loose_vertices(), new.bodies(by_rank[surface.sources]))
+    return _weld_seams(surface.without_loose_vertices(), new.bodies(by_rank[surface.sources]))
 
 
 def _brush_traits(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Floats, Ints]:
-    """A run of rows for each brush, with all that it cuts by but its body and its ranks."""
+    """Describe each brush by a run of rows: all that affects its cuts, except body and ranks."""
     waves = np.full(len(hulls.lows), -1)
     for number, wave in enumerate(waves_of(hulls, priority, brushes)):
         waves[wave] = number
@@ -279,7 +276,7 @@ def _brush_traits(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tu
 
 
 def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
-    """A run of rows for each face that has fragments: their corners, and where each starts."""
+    """Describe each face by a run of rows: its fragments' corners, and where each one starts."""
     rows = np.column_stack(
         [fragments.corners, marked(fragments.starts[:-1], len(fragments.corners))]
     )
@@ -287,7 +284,7 @@ def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
 
 
 def _relate_alike(old: _Faces, olds: Ints, new: _Faces, news: Ints) -> Bools:
-    """Marks faces of which any two share a body, and follow and outrank each other, as before."""
+    """Mark a set of faces whose bodies, order and ranking relative to each other are unchanged."""
     is_alike = np.ones(len(news), dtype=np.bool_)
     bodies = old.bodies(olds), new.bodies(news)
     for own, other in (bodies, bodies[::-1]):
@@ -303,13 +300,13 @@ def _relate_alike(old: _Faces, olds: Ints, new: _Faces, news: Ints) -> Bools:
 def _are_near(boxes: _Boxes, *others: _Boxes) -> Bools:
     lows, highs = map(np.concatenate, zip(*others, strict=True))
     is_near = np.zeros(len(boxes[0]), dtype=np.bool_)
-    for rows, _ in BoxIndex(lows - _REACH, highs + _REACH).overlaps(*boxes):
+    for rows, _ in BoxIndex(lows - _INFLUENCE, highs + _INFLUENCE).overlaps(*boxes):
         is_near[rows] = True
     return is_near
 
 
-def _sewn(surface: Surface, bodies: Ints) -> Surface:
-    """The old faces and the fresh ones each have their own copy of a vertex at which they meet."""
+def _weld_seams(surface: Surface, bodies: Ints) -> Surface:
+    """Weld the duplicate vertices where the reused faces meet the fresh ones."""
     groups = np.zeros(len(surface.vertices), dtype=np.int64)
     groups[surface.corners] = bodies.repeat(surface.sizes)
     labels, firsts = weld(surface.vertices, groups, WELD_DISTANCE / 2)

@@ -13,17 +13,17 @@ from ..entities.game_map import GameMap
 from .contents import Contents
 from .faces import FaceTable
 from .hulls import BrushHulls
-from .vertex_mods import STAND_OFF
+from .vertex_mods import DECAL_OFFSET
 
-# As in q3map2: the shortest throw, and how little of a face a plane leaves alone.
-_LEAST_THROW, _ON_PLANE = 0.125, 0.0625
+# As in q3map2: the shortest projection distance, and the epsilon for clipping by a plane.
+_MIN_DEPTH, _ON_PLANE = 0.125, 0.0625
 _EDGE_ON = 1e-4
 
 
 def with_decals(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> FaceTable:
-    """With each decal's marks in place of its patches."""
+    """Replace the patches of decal entities by the marks that they project onto other faces."""
     decal_class = game_map.game.entities.decal_class
     is_decal = np.array([each.classname == decal_class for each in game_map.entities], np.bool_)
     if not is_decal.any():
@@ -32,18 +32,20 @@ def with_decals(
     is_decal = is_decal[faces.entities] & is_patch
     decals, others = (faces.take(np.flatnonzero(rows)) for rows in (is_decal, ~is_decal))
     entities = game_map.source.brushes.entities[hulls.brushes]
-    # Brushes' whole faces, since those are convex.
-    walls = _take_marks(contents.side_types[hulls.sides], entities, game_map, contents)
+    # Project onto the brushes' uncut faces, because clipping needs convex polygons.
+    walls = _can_take_marks(contents.side_types[hulls.sides], entities, game_map, contents)
     curves = (
-        is_patch & ~is_decal & _take_marks(faces.surface_types, faces.entities, game_map, contents)
+        is_patch
+        & ~is_decal
+        & _can_take_marks(faces.surface_types, faces.entities, game_map, contents)
     )
     targets = Polygons.join(
         [hulls.polygons.take(np.flatnonzero(walls)), faces.placed(curves).polygons]
     )
-    return others.join(_marks(decals, _throws(decals, game_map), targets))
+    return others.join(_marks(decals, _projection_vectors(decals, game_map), targets))
 
 
-def _take_marks(types: Ints, entities: Ints, game_map: GameMap, contents: Contents) -> Bools:
+def _can_take_marks(types: Ints, entities: Ints, game_map: GameMap, contents: Contents) -> Bools:
     refuses = [
         each.sky or not {"nomarks", "fog"}.isdisjoint(each.texture.shader.surface_parms or ())
         for each in contents.surface_types
@@ -53,9 +55,9 @@ def _take_marks(types: Ints, entities: Ints, game_map: GameMap, contents: Conten
     return takes
 
 
-def _throws(decals: FaceTable, game_map: GameMap) -> Floats:
-    """For each face, from its patch's middle to its entity's target; or nothing."""
-    throws = np.zeros((len(decals.surface), 3))
+def _projection_vectors(decals: FaceTable, game_map: GameMap) -> Floats:
+    """Return each face's projection vector, from its decal to the target, or 0 with no target."""
+    projections = np.zeros((len(decals.surface), 3))
     for index in np.unique(decals.surface.sources).tolist():
         patch = game_map.source.patches[index]
         entity, points = game_map.entities[patch.entity], patch.points[..., :3].reshape(-1, 3)
@@ -64,31 +66,31 @@ def _throws(decals: FaceTable, game_map: GameMap) -> Floats:
         else:
             middle = (points.min(axis=0) + points.max(axis=0)) / 2
             origin = entity.origin if entity.origin.any() else middle
-            throws[decals.surface.sources == index] = entity.target.origin - origin
-    return throws
+            projections[decals.surface.sources == index] = entity.target.origin - origin
+    return projections
 
 
-def _marks(decals: FaceTable, throws: Floats, targets: Polygons) -> FaceTable:
+def _marks(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTable:
     surface = decals.surface
     owners = owners_of(surface.sizes - 2)
     seconds = ranges(surface.starts[:-1] + 1, surface.sizes - 2)
     fans = np.column_stack([surface.starts[owners], seconds, seconds + 1])
-    triangles, throws = surface.vertices[surface.corners[fans]], throws[owners]
+    triangles, projections = surface.vertices[surface.corners[fans]], projections[owners]
     fronts = Polygons.uniform(triangles).planes()
-    depths = -dot(fronts.normals, throws)
-    rows = np.flatnonzero(depths > _LEAST_THROW)
+    depths = -dot(fronts.normals, projections)
+    rows = np.flatnonzero(depths > _MIN_DEPTH)
 
-    ends = np.concatenate([triangles, triangles + throws[:, np.newaxis]], axis=1)[rows]
+    ends = np.concatenate([triangles, triangles + projections[:, np.newaxis]], axis=1)[rows]
     pairs = BoxIndex(*targets.bounds()).overlaps(ends.min(axis=1), ends.max(axis=1))
     near, hit = np.hstack([np.empty((2, 0), np.int64), *map(np.stack, pairs)])
     near, normals = rows[near], targets.planes().normals[hit]
-    is_facing = dot(normals, unit(throws[near])) < -_EDGE_ON
+    is_facing = dot(normals, unit(projections[near])) < -_EDGE_ON
     near, normals, marks = near[is_facing], normals[is_facing], targets.take(hit[is_facing])
 
-    # The prism that each triangle sweeps. Its far end takes a face that the target lies on.
+    # Clip to the prism that each triangle sweeps. A face in the plane of its far end is included.
     sides = [fronts, Planes(-fronts.normals, depths - fronts.distances)]
     for start, end in ((0, 1), (1, 2), (2, 0)):
-        outward = unit(cross(throws, triangles[:, end] - triangles[:, start]))
+        outward = unit(cross(projections, triangles[:, end] - triangles[:, start]))
         sides.append(Planes(outward, dot(outward, triangles[:, start])))
     for planes in sides:
         marks, kept = clip(marks, planes[near], _ON_PLANE)
@@ -97,15 +99,15 @@ def _marks(decals: FaceTable, throws: Floats, targets: Polygons) -> FaceTable:
     marks, near, normals = marks.take(kept), near[kept], normals[kept]
 
     at, normals = np.repeat(near, marks.sizes), np.repeat(normals, marks.sizes, axis=0)
-    shares = -fronts[at].signed_distances(marks.corners) / depths[at]
-    weights = barycentric(marks.corners - shares[:, np.newaxis] * throws[at], triangles[at])
+    fractions = -fronts[at].signed_distances(marks.corners) / depths[at]
+    weights = barycentric(marks.corners - fractions[:, np.newaxis] * projections[at], triangles[at])
     table = decals.take(owners[near])
-    points, corners = marks.corners + STAND_OFF * normals, np.arange(len(at))
+    points, corners = marks.corners + DECAL_OFFSET * normals, np.arange(len(at))
     return replace(
         table,
         surface=Surface(points, corners, marks.starts, table.surface.sources),
         uvs=np.einsum("nk,nkd->nd", weights, decals.uvs[fans[at]]),
         normals=normals,
-        alphas=1 - shares.clip(0, 1),
+        alphas=1 - fractions.clip(0, 1),
         smooth=np.zeros(len(near), dtype=np.bool_),
     )

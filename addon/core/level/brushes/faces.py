@@ -1,4 +1,4 @@
-"""All the faces of a level in one table, with what each needs to be drawn."""
+"""A table of all the faces of a level, and the stage that divides them into meshes."""
 
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
@@ -31,7 +31,7 @@ class FaceTable:
     smooth: Bools
     surface_types: Ints
     entities: Ints
-    primitives: Ints  # Its brush; patches are numbered after all the brushes.
+    primitives: Ints  # The face's brush. Patches are numbered after all the brushes.
     brushes: Ints  # The same number on a brush's face, and -1 on any other face.
     sides: Ints  # The row in the map's sides. Patches are numbered after all the sides.
     lines: Ints
@@ -81,11 +81,14 @@ class FaceTable:
 def brush_faces(
     surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, contents: Contents
 ) -> FaceTable:
-    """From a surface whose sources are the map's sides. Each side has a plane and a projection."""
+    """Compute UVs and normals for a surface whose sources are the map's sides.
+
+    `planes` and `projections` have a row for each side.
+    """
     faces = FaceTable.of_sides(surface, game_map.source, contents.side_types)
     entities, corner_sides = faces.entities, np.repeat(faces.sides, surface.sizes)
     polygons = surface.polygons()
-    points = game_map.transforms.turn_back(polygons.corners, np.repeat(entities, surface.sizes))
+    points = game_map.transforms.rotate_back(polygons.corners, np.repeat(entities, surface.sizes))
     uvs = project(projections.take(corner_sides, axis=0), points)
 
     normals = planes.normals.take(corner_sides, axis=0)
@@ -103,7 +106,7 @@ def brush_faces(
 
 
 def _smoothing_angles(game_map: GameMap) -> Floats:
-    """(entities, 2) in degrees, for outer and for inner edges. At 0 an entity is flat."""
+    """Return each entity's smoothing angles for convex and concave edges, in degrees. 0 is flat."""
     entities, keys = game_map.entities, game_map.game.entities.shade_angle_keys
     world = next((entity for entity in entities if entity.classname == "worldspawn"), None)
     angles = np.zeros((len(entities), 2))
@@ -115,14 +118,14 @@ def _smoothing_angles(game_map: GameMap) -> Floats:
 
 
 def _phong_angle(entity: KeyValues, world: KeyValues) -> float:
-    """Each key that an entity lacks is worldspawn's."""
+    """Read an entity's `_phong` keys, falling back on worldspawn's for each key that it lacks."""
     angle = entity.number("_phong_angle", world.number("_phong_angle"))
     is_on = entity.number("_phong", entity.number("_phong_angle") or world.number("_phong", angle))
     return (angle if angle > 0 else _DEFAULT_PHONG_ANGLE) if is_on else 0.0
 
 
 def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
-    """A mesh for each run of `counts` faces, in the space of its (4, 4) matrix."""
+    """Make a mesh of each run of `counts` faces, in the local space of its (4, 4) matrix."""
     if not len(counts):
         return []
     surface = faces.surface
@@ -135,10 +138,10 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
 
     vertex_meshes = corner_meshes[vertex_corners]
     positions = surface.vertices[surface.corners[vertex_corners]] - matrices[vertex_meshes, :3, 3]
-    positions = _turn_back(positions, vertex_meshes, matrices)
+    positions = _rotate_back(positions, vertex_meshes, matrices)
     ends = [each.reduceat(positions, vertex_starts[:-1]) for each in (np.minimum, np.maximum)]
     boxes = np.hstack(ends).tolist()
-    normals = _turn_back(faces.normals, corner_meshes, matrices)
+    normals = _rotate_back(faces.normals, corner_meshes, matrices)
     sources = np.stack([faces.brushes, faces.lines, faces.primitives, faces.sides])
     slot_types = faces.surface_types[slot_faces].tolist()
     is_smooth = np.bincount(face_meshes, faces.smooth, len(counts)) > 0
@@ -181,11 +184,11 @@ def _renumber(values: Ints, meshes: Ints, counts: Ints) -> tuple[Ints, Ints, lis
     return ranks[labels] - starts[meshes], firsts[order], starts.tolist()
 
 
-def _turn_back(vectors: Floats, meshes: Ints, matrices: Floats) -> Floats:
+def _rotate_back(vectors: Floats, meshes: Ints, matrices: Floats) -> Floats:
     rotations = matrices[:, :3, :3]
     rows = np.flatnonzero((rotations != np.eye(3)).any(axis=(1, 2))[meshes])
     if not len(rows):
         return vectors
-    turned = vectors.copy()
-    turned[rows] = dot(rotations[meshes[rows]].transpose(0, 2, 1), vectors[rows, np.newaxis])
-    return turned
+    rotated = vectors.copy()
+    rotated[rows] = dot(rotations[meshes[rows]].transpose(0, 2, 1), vectors[rows, np.newaxis])
+    return rotated

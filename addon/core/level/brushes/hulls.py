@@ -1,4 +1,4 @@
-"""The solids of a map as convex hulls: what the union and the outside fill ask about brushes."""
+"""Intersects brushes' planes into solids, and keeps those as convex hulls for later queries."""
 
 from dataclasses import dataclass, replace
 
@@ -28,9 +28,7 @@ from ...memo import Memo
 from ...problems import Problem, ProblemKind
 from ..entities.game_map import EntityTransforms, GameMap
 
-# A map's brushes as solids in the world, and what is wrong with those that are none.
-
-# Twice the area of the triangle that a side's three points make. Below this they are in a row.
+# A side's three points are collinear if twice the area of their triangle is below this.
 MIN_CROSS_PRODUCT = 1e-9
 # A side's points need not be near its brush, but no editor puts them beyond this.
 MAX_NUMBER = 1e3 * MAX_COORDINATE
@@ -41,17 +39,21 @@ _FAULTS = {
     Fault.TOO_MANY_SIDES: f"it has more than {MAX_SIDES} faces",
 }
 
+# How many planes are tested in one step. This bounds the memory.
+PLANES_PER_BATCH = 1 << 19
+
 
 @dataclass(frozen=True, slots=True)
 class BrushSolids:
-    surface: Surface  # Its sources are rows of the map's sides, ascending.
-    planes: Planes  # For every side, in the world.
-    file_normals: Floats  # For every side, before its entity turned it.
-    is_solid: Bools  # For every brush.
+    surface: Surface  # The solids' faces. Its sources are rows of the map's sides, ascending.
+    planes: Planes  # Every side's plane in world space.
+    file_normals: Floats  # Every side's normal as written, before its entity's rotation.
+    is_solid: Bools  # True for each brush that encloses a volume.
     problems: tuple[Problem, ...]
 
 
 def solve_brushes(source: MapFile, transforms: EntityTransforms, memo: Memo) -> BrushSolids:
+    """Build a solid from each brush's planes, and report the sides and brushes that are skipped."""
     sides = source.sides
     written, is_valid = planes_as_written(sides)
     entities = source.brushes.entities[sides.brushes]
@@ -68,16 +70,15 @@ def solve_brushes(source: MapFile, transforms: EntityTransforms, memo: Memo) -> 
         amend=amend_solids,
     )
 
-    # At the side's first point, for the user to go and look.
+    # A problem is located at its side's first point, so that the user can go and look.
     def problem(line: int, side: int, message: str) -> Problem:
         x, y, z = sides.planes[side, :3].tolist()
         is_point = is_valid[side] and sides.formats[side] != FaceFormat.BRUSH_DEF3
-        return Problem(
-            int(line), message, (x, y, z) if is_point else None, kind=ProblemKind.GEOMETRY
-        )
+        position = (x, y, z) if is_point else None
+        return Problem(int(line), message, position, kind=ProblemKind.GEOMETRY)
 
     problems = [
-        problem(sides.lines[side], side, "face skipped: its numbers give no plane")
+        problem(sides.lines[side], side, "face skipped: its numbers define no plane")
         for side in np.flatnonzero(~is_valid).tolist()
     ]
     problems += [
@@ -102,7 +103,7 @@ def _first_side(owners: Ints, brush: int) -> int | None:
 
 
 def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
-    """Each side's plane, and whether it has one."""
+    """Return each side's plane as the file gives it, and a mask of the sides that have one."""
     is_sane = are_within(sides.planes, MAX_NUMBER)
     numbers = np.where(is_sane[:, np.newaxis], sides.planes, 0.0)
     first, second, third = numbers[:, 0:3], numbers[:, 3:6], numbers[:, 6:9]
@@ -115,10 +116,6 @@ def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
     return Planes(normals / sizes[:, np.newaxis], distances / sizes), is_valid
 
 
-# How many planes are tested in one step. This bounds the memory.
-PLANES_PER_BATCH = 1 << 19
-
-
 @dataclass(frozen=True, slots=True)
 class BrushHulls:
     # For each face of each solid, brush after brush:
@@ -129,7 +126,7 @@ class BrushHulls:
     face_lows: Floats
     face_highs: Floats
     # For each brush:
-    starts: Ints  # Where its faces start. One that is no solid has none.
+    starts: Ints  # The index of the brush's first face. A brush that is not a solid has no faces.
     lows: Floats
     highs: Floats
 
@@ -139,22 +136,20 @@ class BrushHulls:
         return np.diff(self.starts) > 0
 
     def faces_of(self, brushes: Ints) -> tuple[Ints, Ints]:
-        """The faces of these brushes end to end, and how many each has."""
+        """Return the faces of these brushes end to end, and how many each brush has."""
         counts = self.starts[brushes + 1] - self.starts[brushes]
         return ranges(self.starts[brushes], counts), counts
 
     def grown(self, distance: float) -> "BrushHulls":
-        """With every plane moved outward."""
-        planes, count = (
-            Planes(self.planes.normals, self.planes.distances + distance),
-            len(self.lows),
-        )
+        """Return the hulls with every plane moved outward by `distance`."""
+        planes = Planes(self.planes.normals, self.planes.distances + distance)
+        count = len(self.lows)
         surface = build_solids(planes, self.brushes, count).surface
         rows = surface.sources
         return _hulls(surface.polygons(), planes[rows], self.sides[rows], self.brushes[rows], count)
 
     def contain(self, brushes: Ints, points: Floats, margin: float) -> Bools:
-        """Which points are in one of `brushes`, or within `margin` of its faces."""
+        """Mark the points that are inside one of `brushes`, or within `margin` of its faces."""
         index = BoxIndex(self.lows[brushes] - margin, self.highs[brushes] + margin)
         inside = np.zeros(len(points), dtype=np.bool_)
         sizes = np.diff(self.starts)[brushes]
@@ -192,6 +187,6 @@ def primitive_bounds(game_map: GameMap, hulls: BrushHulls) -> tuple[Floats, Floa
     for row, patch in enumerate(patches, len(hulls.lows)):
         points = patch.points[..., :3].reshape(-1, 3)
         if (np.abs(points) <= MAX_COORDINATE).all():
-            points = game_map.transforms.turn(points, np.full(len(points), patch.entity))
+            points = game_map.transforms.rotate(points, np.full(len(points), patch.entity))
             lows[row], highs[row] = points.min(axis=0), points.max(axis=0)
     return lows, highs

@@ -18,11 +18,11 @@ from .contents import Contents
 from .csg import WELD_DISTANCE, CsgPriority, unite
 from .hulls import BrushHulls
 
-# How far beyond its brushes the outside of a map is looked at.
+# How far the flooded space extends beyond the map's brushes.
 OUTSIDE_MARGIN = 128.0
 # A node's plane leaves a polygon whole if it would cut less than this off.
 THINNEST_CELL = 1e-3
-# The compilers drop a portal that is narrower than this, so such a crack is no leak to them.
+# The compilers drop a portal that is narrower than this, so such a crack is not a leak.
 NARROWEST_LEAK = 0.2
 _UNREACHED, _START = -2, -1
 
@@ -33,10 +33,10 @@ class Inside:
 
     tree: Tree
     is_visible: Bools
-    growth: float = 0.0  # How much thicker than they are the walls are in the tree.
+    growth: float = 0.0  # How far the walls were moved outward before the tree was built.
 
     def sees(self, polygons: Polygons, normals: Floats) -> Bools:
-        """Which polygons face such a cell with any part."""
+        """Mark the polygons of which any part faces a visible cell."""
         if self.growth:
             lifts = np.repeat(normals, polygons.sizes, axis=0) * self.growth
             polygons = Polygons(polygons.corners + lifts, polygons.starts)
@@ -47,7 +47,7 @@ class Inside:
 
 @dataclass(frozen=True, slots=True)
 class OutsideFill:
-    """Either the inside, or the problem that there is none; and with a leak, where it is."""
+    """The fill's result: the inside, or else the problem that prevented finding it."""
 
     inside: Inside | None = None
     problem: Problem | None = None
@@ -55,11 +55,11 @@ class OutsideFill:
 
 
 class _Space(NamedTuple):
-    """All that a flood needs to know of the brushes."""
+    """Space divided into cells by a BSP tree, with the portals between the cells."""
 
     tree: Tree
     portals: Portals
-    centres: Floats  # Of the portals.
+    centres: Floats  # The centre of each portal.
     is_open: Bools
     exits: dict[int, Floats]
 
@@ -71,12 +71,12 @@ def flood_map(
     occupants: list[GameEntity] | None = None,
     memo: Memo | None = None,
 ) -> OutsideFill:
-    """From these entities, or else from all that the compilers flood from."""
+    """Flood from the `occupants`, or by default from the entities that the compilers flood from."""
     occupants = occupants or _occupants(game_map)
     fill = _flood_walls(game_map, hulls, contents, occupants, memo or Memo())
     if fill.leak_trail is None:
         return fill
-    # Walls that are each half a crack thicker close every crack, and no real leak.
+    # Retry with thicker walls. Half a crack's width on each closes every crack, but no real leak.
     growth = NARROWEST_LEAK / 2
     thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants, Memo())
     if thick.inside:
@@ -93,7 +93,7 @@ def _flood_walls(
 ) -> OutsideFill:
     entities, layers = game_map.source.brushes.entities, game_map.layers
     is_there = hulls.is_solid & ~layers.is_omitted[entities]
-    # Detail seals nothing, but hides what it encloses. Fences and hidden layers do the reverse.
+    # Detail is opaque but does not seal. Fences and hidden layers seal but are not opaque.
     seals = is_there & contents.seals
     is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
     origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
@@ -109,16 +109,16 @@ def _flood_walls(
         "space", _divide_space, hulls, seals, is_opaque
     )
     seeds = tree.locate(origins[free])
-    ways_out, steps = _flood(portals.cells, is_open, np.array(list(exits), np.int64), len(tree))
-    if len(leaking := np.flatnonzero(ways_out[seeds] != _UNREACHED)):
+    exit_portals, steps = _flood(portals.cells, is_open, np.array(list(exits), np.int64), len(tree))
+    if len(leaking := np.flatnonzero(exit_portals[seeds] != _UNREACHED)):
         nearest = leaking[steps[seeds[leaking]].argmin()]
         cell, trail = int(seeds[nearest]), [origins[free[nearest]]]
-        while (portal := ways_out[cell]) != _START:
+        while (portal := exit_portals[cell]) != _START:
             trail.append(centres[portal])
             cell = int(portals.cells[portal].sum()) - cell
         return _leak(occupants[free[nearest]], np.array([*trail, exits[cell]]))
 
-    indoors = np.flatnonzero((ways_out[portals.cells] == _UNREACHED).all(axis=1))
+    indoors = np.flatnonzero((exit_portals[portals.cells] == _UNREACHED).all(axis=1))
     is_clear = ~hulls.contain(np.flatnonzero(is_opaque), centres[indoors], WELD_DISTANCE)
     entries, _ = _flood(portals.cells, marked(indoors[is_clear], len(centres)), seeds, len(tree))
     return OutsideFill(Inside(tree, entries != _UNREACHED))
@@ -150,9 +150,10 @@ def _divide_space(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> _Space:
 
 
 def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
-    """A tree on the skins of the sealing and of the opaque brushes.
+    """Build a BSP tree on the outer faces of the sealing brushes and of the opaque brushes.
 
-    Only a brush that is both may cut into both skins, so the others count as two see-through kinds.
+    Only a brush that both seals and is opaque may bury faces of both sets. So the other brushes are
+    given two different see-through contents.
     """
     kinds = np.select([seals & is_opaque, seals], [Content.SOLID, Content.WINDOW], Content.MIST)
     ranks = np.argsort(np.argsort(kinds[hulls.brushes], kind="stable"))
@@ -162,7 +163,7 @@ def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
 
 
 def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
-    """The cells that reach beyond a box, each with a point of it that is out there."""
+    """Find the cells that extend beyond a box, each with one of its points outside the box."""
     corners = portals.polygons.corners
     beyond = np.unique(np.flatnonzero((corners < low) | (corners > high)) // 3)
     cells = np.repeat(portals.cells, portals.polygons.sizes, axis=0)[beyond]
@@ -170,7 +171,7 @@ def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
 
 
 def _flood(cells: Ints, passable: Bools, seeds: Ints, count: int) -> tuple[Ints, Ints]:
-    """Breadth first. For each cell, the portal that it was reached by, and in how many steps."""
+    """Flood breadth first. Returns the portal by which each cell was reached, and its distance."""
     portals = np.repeat(np.flatnonzero(passable), 2)
     tails, heads = cells[passable].ravel(), cells[passable, ::-1].ravel()
     order, counts = np.argsort(tails, kind="stable"), np.bincount(tails, minlength=count)

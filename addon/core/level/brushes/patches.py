@@ -1,4 +1,8 @@
-"""Turns Bezier patches into smooth quads."""
+"""Tessellates Bezier patches into smooth quads, with matching cuts where two patches meet.
+
+A patch is a grid of biquadratic pieces. A strip is one row or column of pieces, all of which are
+cut at the same parameters.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -32,44 +36,49 @@ from ...problems import BrushworkError, Problem, ProblemKind
 from ..entities.game_map import EntityTransforms
 from .faces import FaceTable
 
-# Decides where patches are cut into quads: finely enough, and alike where two of them meet. A patch
-# is a grid of biquadratic pieces. A strip is one row or column of pieces; all its pieces are cut at
-# the same parameters across it.
-
 # Editors write a patch's points to a few digits, so borders this close are meant to meet.
 SAME_BORDER = 0.05
-# Cuts closer than this share of a piece are the same cut.
+# Cuts closer than this fraction of a piece are the same cut.
 SAME_CUT = 1e-3
-# Map units that one tile of texture counts as, so that a bent texture on a flat patch is cut too.
+# One texture tile counts as this many map units, so a bent texture on a flat patch is cut too.
 TILE_SIZE = 16.0
 # A cut that a neighbour passes on may have to cross this many patches in a row.
 STITCHING_ROUNDS = 4
-# Steps of the box search in a round. Only thousands of patches in one spot would take more.
+# The most box search batches in one round. Only thousands of patches in one spot need more.
 STITCHING_STEPS = 32
+
+MAX_QUADS = 1_000_000
+WELD_DISTANCE = 1e-3
+# Pieces that meet at more than this, in degrees, keep a crease.
+CREASE_ANGLE = 40.0
+# Normals are sampled this far inside a piece, since a row that collapses to a point has none.
+NORMAL_INSET = 1e-4
+# A quad's corners, counter-clockwise from the front, as steps along its two parameters.
+_QUAD_STEPS = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
 
 
 @dataclass(frozen=True, slots=True)
-class Pieces:
+class _Pieces:
     controls: Floats  # (pieces, 3, 3, 5)
     patches: Ints  # (pieces,)
-    strips: Ints  # (pieces, 2) the strip that cuts each of its two parameters.
+    strips: Ints  # (pieces, 2) the strip that sets the cuts along each of a piece's parameters.
     fixed: Ints  # (strips,) the segments that a patchDef3 asks for, or 0.
     borders: Floats  # (borders, 3, 3) the control points of each curve on a patch's outline.
     border_strips: Ints  # (borders,)
 
 
-def bernstein(parameters: Floats) -> Floats:
-    """The (..., 3) weights of a quadratic curve's control points."""
+def _bernstein(parameters: Floats) -> Floats:
+    """Return the (..., 3) weights of a quadratic Bezier curve's control points."""
     rest = 1 - parameters
     return np.stack([rest * rest, 2 * parameters * rest, parameters * parameters], axis=-1)
 
 
-def bernstein_slopes(parameters: Floats) -> Floats:
+def _bernstein_slopes(parameters: Floats) -> Floats:
     return np.stack([2 * parameters - 2, 2 - 4 * parameters, 2 * parameters], axis=-1)
 
 
-def find_cuts(pieces: Pieces, tolerance: float) -> list[Floats]:
-    """For each strip, its ascending parameters from 0 to 1."""
+def _find_cuts(pieces: _Pieces, tolerance: float) -> list[Floats]:
+    """Return the parameters at which each strip is cut, ascending from 0 to 1."""
     is_curved = lengths(_bends(pieces.borders, axis=1)[:, 0]) > SAME_BORDER
     counts = _agree(pieces, _needed_segments(pieces, tolerance), np.flatnonzero(is_curved))
     cuts = [np.arange(count + 1) / count for count in counts.tolist()]
@@ -84,12 +93,12 @@ def find_cuts(pieces: Pieces, tolerance: float) -> list[Floats]:
 
 
 def _bends(controls: Floats, axis: int) -> Floats:
-    """How far the middle of each quadratic curve is from the middle of its chord."""
+    """Return the vector between the middle of each quadratic curve and the middle of its chord."""
     return np.diff(controls, n=2, axis=axis) / 4
 
 
-def _needed_segments(pieces: Pieces, tolerance: float) -> Ints:
-    """A bend's error falls with the square of the segments, and so does a twist's."""
+def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
+    """Count each strip's segments. Bend and twist errors fall with the square of that count."""
     controls = pieces.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
     net = controls[..., :3]
     rising, falling = net[:, 1:, 1:] - net[:, :-1, :-1], net[:, :-1, 1:] - net[:, 1:, :-1]
@@ -106,8 +115,8 @@ def _needed_segments(pieces: Pieces, tolerance: float) -> Ints:
     return needed
 
 
-def _agree(pieces: Pieces, needed: Ints, curved: Ints) -> Ints:
-    """Strips that share a curved border take one count: a fixed one, or else the largest."""
+def _agree(pieces: _Pieces, needed: Ints, curved: Ints) -> Ints:
+    """Give strips that share a curved border one count: a fixed one, or else the largest."""
     strips = pieces.border_strips[curved]
     points = pieces.borders[curved].reshape(-1, 3)
     labels, _ = weld(points, np.zeros(len(points), np.int64), SAME_BORDER)
@@ -125,15 +134,15 @@ def _agree(pieces: Pieces, needed: Ints, curved: Ints) -> Ints:
         np.maximum.at(ranks, strips, highest[curves])
 
 
-def _missing_cuts(pieces: Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[int, list[float]]:
-    """Where other patches have a vertex on a strip's border, and the strip has none.
+def _missing_cuts(pieces: _Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[int, list[float]]:
+    """Find the parameters at which another patch has a vertex on a strip's border, but it has none.
 
     That happens where one piece meets two shorter ones.
     """
     borders, strips = pieces.borders[curved], pieces.border_strips[curved]
     counts = np.array([len(cuts[strip]) for strip in strips], dtype=np.int64)
     parameters = np.concatenate([np.empty(0), *(cuts[strip] for strip in strips)])
-    points = np.einsum("ni,nik->nk", bernstein(parameters), borders[owners_of(counts)])
+    points = np.einsum("ni,nik->nk", _bernstein(parameters), borders[owners_of(counts)])
     points = points[weld(points, np.zeros(len(points), np.int64), SAME_BORDER / 10)[1]]
     is_free = (pieces.fixed[strips] == 0) & (counts <= 2 * MAX_SUBDIVISIONS)
     borders, strips = borders[is_free], strips[is_free]
@@ -152,40 +161,30 @@ def _missing_cuts(pieces: Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[
 
 
 def _nearest_parameters(curves: Floats, points: Floats) -> tuple[Floats, Floats]:
-    """Where each quadratic curve comes nearest to its point, and how near."""
+    """Return the parameter at which each quadratic curve is nearest its point, and the distance."""
     samples = np.linspace(0, 1, 9)
-    found = samples[lengths(bernstein(samples) @ curves - points[:, np.newaxis]).argmin(axis=1)]
+    found = samples[lengths(_bernstein(samples) @ curves - points[:, np.newaxis]).argmin(axis=1)]
     for _ in range(5):
-        misses = np.einsum("ni,nik->nk", bernstein(found), curves) - points
-        slopes = np.einsum("ni,nik->nk", bernstein_slopes(found), curves)
+        misses = np.einsum("ni,nik->nk", _bernstein(found), curves) - points
+        slopes = np.einsum("ni,nik->nk", _bernstein_slopes(found), curves)
         found = (found - dot(misses, slopes) / np.maximum(dot(slopes, slopes), 1e-12)).clip(0, 1)
-    return found, lengths(np.einsum("ni,nik->nk", bernstein(found), curves) - points)
-
-
-MAX_QUADS = 1_000_000
-WELD_DISTANCE = 1e-3
-# Pieces that meet at more than this, in degrees, keep a crease.
-CREASE_ANGLE = 40.0
-# Where a row collapses to a point, there is no normal. It is taken this far inside the piece.
-NORMAL_INSET = 1e-4
-# A quad's corners, counter-clockwise from the front, as steps along its two parameters.
-_QUAD_STEPS = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
+    return found, lengths(np.einsum("ni,nik->nk", _bernstein(found), curves) - points)
 
 
 def patch_faces(
     source: MapFile, transforms: EntityTransforms, surface_types: Ints, tolerance: float
 ) -> tuple[FaceTable, list[Problem]]:
-    """The faces of all the patches. `surface_types` has a row for each patch."""
+    """Tessellate all the patches. `surface_types` has a row for each patch."""
     patches = source.patches
     is_sane = np.array([(np.abs(p.points) <= MAX_COORDINATE).all() for p in patches], np.bool_)
     pieces = _pieces(patches, np.flatnonzero(is_sane), transforms)
-    quad_pieces, first, second = _quads(pieces, find_cuts(pieces, tolerance))
+    quad_pieces, first, second = _quads(pieces, _find_cuts(pieces, tolerance))
     controls = pieces.controls[quad_pieces]
-    points = _blend(controls, bernstein(first), bernstein(second))
+    points = _blend(controls, _bernstein(first), _bernstein(second))
     first, second = (values.clip(NORMAL_INSET, 1 - NORMAL_INSET) for values in (first, second))
     normals = cross(
-        _blend(controls[..., :3], bernstein_slopes(first), bernstein(second)),
-        _blend(controls[..., :3], bernstein(first), bernstein_slopes(second)),
+        _blend(controls[..., :3], _bernstein_slopes(first), _bernstein(second)),
+        _blend(controls[..., :3], _bernstein(first), _bernstein_slopes(second)),
     )
 
     surface, corners = _weld_quads(points[:, :3], pieces.patches[quad_pieces])
@@ -207,17 +206,14 @@ def patch_faces(
         lines=np.array([patch.line for patch in patches], dtype=np.int64)[owners],
     )
     reasons = ("one of its numbers is not finite, or is huge", "it has no area")
-    return faces, [
-        Problem(
-            patches[index].line,
-            f"patch skipped: {reasons[int(is_sane[index])]}",
-            kind=ProblemKind.GEOMETRY,
-        )
-        for index in np.flatnonzero(~marked(owners, len(patches)))
-    ]
+    problems = []
+    for index in np.flatnonzero(~marked(owners, len(patches))):
+        message = f"patch skipped: {reasons[int(is_sane[index])]}"
+        problems.append(Problem(patches[index].line, message, kind=ProblemKind.GEOMETRY))
+    return faces, problems
 
 
-def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms) -> Pieces:
+def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms) -> _Pieces:
     controls, borders = [np.empty((0, 3, 3, 5))], [np.empty((0, 3, 3))]
     rows: list[tuple[int, int, int]] = []
     fixed: list[int] = []
@@ -226,7 +222,7 @@ def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
         patch = patches[index]
         points = patch.points.copy()
         flat = points.reshape(-1, 5)
-        flat[:, :3] = transforms.turn(flat[:, :3], np.full(len(flat), patch.entity))
+        flat[:, :3] = transforms.rotate(flat[:, :3], np.full(len(flat), patch.entity))
         grid = sliding_window_view(points, (3, 3), axis=(0, 1))[::2, ::2].transpose(0, 1, 3, 4, 2)
         across = range(len(fixed), len(fixed) + grid.shape[0])
         along = range(across.stop, across.stop + grid.shape[1])
@@ -238,7 +234,7 @@ def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
         borders += [net[:, 0, :, 0], net[:, -1, :, 2], net[0, :, 0], net[-1, :, 2]]
         border_strips += [*across, *across, *along, *along]
     table = np.array(rows, dtype=np.int64).reshape(-1, 3)
-    return Pieces(
+    return _Pieces(
         np.concatenate(controls),
         table[:, 0],
         table[:, 1:],
@@ -248,8 +244,8 @@ def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
     )
 
 
-def _quads(pieces: Pieces, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Floats]:
-    """Each quad's piece, and the two (quads, 4) parameters of its corners."""
+def _quads(pieces: _Pieces, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Floats]:
+    """Return each quad's piece, and the two (quads, 4) parameters of its corners."""
     starts = starts_of(np.array([len(strip) for strip in cuts], dtype=np.int64))
     segments = (np.diff(starts) - 1)[pieces.strips]
     counts = segments.prod(axis=1)
@@ -269,16 +265,16 @@ def _quads(pieces: Pieces, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Floats
 
 
 def _blend(controls: Floats, first: Floats, second: Floats) -> Floats:
-    """A row for each corner, from (quads, 3, 3, k) controls and two (quads, 4, 3) weights."""
+    """Evaluate each quad's corners from (quads, 3, 3, k) controls and two (quads, 4, 3) weights."""
     weights = (first[..., np.newaxis] * second[..., np.newaxis, :]).reshape(-1, 4, 9)
     width = controls.shape[-1]
     return (weights @ controls.reshape(-1, 9, width)).reshape(-1, width)
 
 
 def _weld_quads(points: Floats, patches: Ints) -> tuple[Surface, Ints]:
-    """The quads as a surface, without what has collapsed; and the rows of `points` that remain.
+    """Weld quads into a surface without degenerate faces. Also returns the kept rows of `points`.
 
-    Patches are welded apart, since two are often laid back to back to make one sheet.
+    Each patch is welded separately, since two are often laid back to back to make one sheet.
     """
     labels, firsts = weld(points, np.repeat(patches, 4), WELD_DISTANCE)
     quads = Surface(points[firsts], labels, 4 * np.arange(len(patches) + 1), patches)

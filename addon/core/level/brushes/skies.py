@@ -1,4 +1,4 @@
-"""Shows the room that a sky box entity is in round the whole level, as q3map2 does."""
+"""Compilers' rules for skies: sky brushes that let the sun in, and q3map2's `_skybox` room."""
 
 from dataclasses import replace
 
@@ -12,14 +12,13 @@ from .faces import FaceTable
 from .hulls import BrushHulls
 from .outside import flood_map
 
-# Lets the sun through the sky brushes that have sky on their inner face alone.
-
-# The cosine below which a face is on the far side of its brush from another.
+# Two faces of a brush are opposite if the cosine between their normals is below this.
 _OPPOSITE = -0.5
+_SCALE, _MAX_SCALE = 64.0, 1e4  # The default and the limit of a sky box entity's `_scale`.
 
 
 def open_skylights(contents: Contents, hulls: BrushHulls) -> Contents:
-    """The face behind a sky face keeps its texture, but counts as sky too."""
+    """Mark the face opposite each sky face as sky too, so that the sun passes through the brush."""
     face_types = contents.side_types[hulls.sides]
     is_sky = np.array([each.sky for each in contents.surface_types], dtype=np.bool_)[face_types]
     skies = np.flatnonzero(is_sky)
@@ -35,17 +34,15 @@ def open_skylights(contents: Contents, hulls: BrushHulls) -> Contents:
     return replace(contents, surface_types=tuple(surface_types), side_types=side_types)
 
 
-_SCALE, _MAX_SCALE = 64.0, 1e4
-
-
 def with_sky_room(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> tuple[FaceTable, Bools]:
-    """The room's faces enlarged, as that entity's; and the sky faces that would now hide them."""
-    sky_class, unchanged = (
-        game_map.game.entities.sky_box_class,
-        np.zeros(len(faces.surface), np.bool_),
-    )
+    """Enlarge the room that the sky box entity is in, and give its faces to that entity.
+
+    Also returns a mask of the level's sky faces, which would hide the enlarged room.
+    """
+    sky_class = game_map.game.entities.sky_box_class
+    unchanged = np.zeros(len(faces.surface), np.bool_)
     entity = next((each for each in game_map.in_game if each.classname == sky_class), None)
     if entity is None:
         return faces, unchanged

@@ -7,13 +7,13 @@ from ...formats.map.records import FaceFormat, Sides
 from ...formats.map.sides import DEFAULT_OFFSETS
 from ...problems import Problem, ProblemKind
 
-# For the largest component of the normal being z, x or y: the unrotated S and T.
+# The unrotated S and T axes for a normal that points mostly along Z, X or Y.
 _STANDARD_AXES = np.array(
     [[[1, 0, 0], [0, -1, 0]], [[0, 1, 0], [0, 0, -1]], [[1, 0, 0], [0, 0, -1]]], dtype=np.float64
 )
-# Components of a normal below this are zero to a brush primitive.
+# Brush primitives treat a component of a normal that is below this as zero.
 _LEVEL_NORMAL = 1e-6
-# Valve axes whose own plane is this close to edge-on to the face give no picture.
+# Valve axes are unusable if the plane that they span is this close to edge-on to the face.
 _EDGE_ON = 1e-4
 QUARK_TEXELS = 128.0
 _MIN_SCALE, _MAX_NUMBER = 1e-6, 1e9
@@ -22,7 +22,7 @@ _MIN_SCALE, _MAX_NUMBER = 1e-6, 1e9
 def find_projections(
     sides: Sides, normals: Floats, texture_sizes: Floats, lead: float
 ) -> tuple[Floats, list[Problem]]:
-    """For each side, the (2, 4) matrix that takes (x, y, z, 1) to Blender's (u, v).
+    """Return, for each side, the (2, 4) matrix that takes (x, y, z, 1) to Blender's (u, v).
 
     `normals` are as in the file, and `texture_sizes` is (textures, 2). `lead` is the game's
     `axis_lead`.
@@ -56,7 +56,7 @@ def find_projections(
 
 
 def project(matrices: Floats, points: Floats) -> Floats:
-    """The (n, 2) UVs of (n, 3) points, each by its own matrix."""
+    """Return the (n, 2) UVs of (n, 3) points, each projected by its own matrix."""
     return dot(matrices[..., :3], points[:, np.newaxis]) + matrices[..., 3]
 
 
@@ -71,7 +71,7 @@ def _scaled(axes: Floats, scales: Floats) -> Floats:
 
 
 def standard_axes(normals: Floats, lead: float) -> Floats:
-    """(n, 2, 3) S and T, before they are turned."""
+    """Return the (n, 2, 3) S and T axes of the standard projection, before its rotation."""
     x, y, z = np.abs(normals).T
     choices = (x > z + lead).astype(np.int64)
     choices[y > np.where(choices, x, z) + lead] = 2
@@ -98,7 +98,7 @@ def _is_edge_on(matrices: Floats, normals: Floats) -> Bools:
 
 
 def _quark(origins: Floats, ends: Floats) -> Floats:
-    """The texture is laid along the two arms from a side's first point."""
+    """Build QuArK's projection, whose axes are the two edges from a side's first point."""
     first, second = (ends - origins[:, np.newaxis]).transpose(1, 0, 2)
     across = cross(first, second)
     duals = np.stack([cross(second, across), cross(first, across)], axis=1)
@@ -107,7 +107,7 @@ def _quark(origins: Floats, ends: Floats) -> Floats:
 
 
 def primitive_axes(normals: Floats) -> Floats:
-    """(n, 2, 3) the axes in each plane that a brush primitive's matrix acts on."""
+    """Return the (n, 2, 3) axes in each plane that a brush primitive's matrix acts on."""
     normals = np.where(np.abs(normals) < _LEVEL_NORMAL, 0.0, normals)
     x = unit(cross(np.array([0.0, 0.0, 1.0]), normals))
     x[lengths(x) == 0] = (0, 1, 0)

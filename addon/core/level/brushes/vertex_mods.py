@@ -1,4 +1,4 @@
-"""What shaders do to their faces' corners: to their UVs, their alpha and their place."""
+"""Applies the shader directives that change vertices: their UVs, their alpha and their position."""
 
 from dataclasses import replace
 
@@ -12,9 +12,9 @@ from .contents import Contents
 from .faces import FaceTable
 from .hulls import BrushHulls
 
-# Blender cannot draw one face over another on the same plane. So a decal stands off its wall by
-# this much, and a fog draws back from its walls.
-STAND_OFF = 0.2
+# Coplanar faces flicker in Blender. So a decal is moved this far out from its wall, and a fog's
+# faces this far in.
+DECAL_OFFSET = 0.2
 # A vertex counts as in an alpha volume up to this far outside it, as in q3map2.
 _VOLUME_MARGIN = 1.0
 
@@ -45,18 +45,18 @@ def with_vertex_mods(
 
 
 def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
-    """With decals moved out and fogs moved in. No other face shares their vertices."""
+    """Move decals outward and fogs inward. No other face shares their vertices."""
     shaders = [each.texture.shader for each in contents.surface_types]
-    ways = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
-    if not ways.any():
+    signs = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
+    if not signs.any():
         return faces
-    # The last row stands for all patches.
+    # The appended row is for all the patches, which can always be moved.
     is_free = np.append(contents.is_alone, True)[faces.primitives.clip(max=len(contents.is_alone))]
     surface, moves = faces.surface, np.zeros_like(faces.surface.vertices)
-    ways = np.repeat(ways[faces.surface_types] * is_free, surface.sizes)
-    np.add.at(moves, surface.corners, faces.normals * ways[:, np.newaxis])
+    signs = np.repeat(signs[faces.surface_types] * is_free, surface.sizes)
+    np.add.at(moves, surface.corners, faces.normals * signs[:, np.newaxis])
     return replace(
-        faces, surface=replace(surface, vertices=surface.vertices + STAND_OFF * unit(moves))
+        faces, surface=replace(surface, vertices=surface.vertices + DECAL_OFFSET * unit(moves))
     )
 
 

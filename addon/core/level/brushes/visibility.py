@@ -26,10 +26,13 @@ from .outside import OutsideFill, flood_map
 def visible_surface(
     game_map: GameMap, hulls: BrushHulls, contents: Contents, memo: Memo, *, removes_outside: bool
 ) -> tuple[Surface | None, OutsideFill]:
-    """The union, with the map's sides as its sources; or no surface, and the reason why."""
+    """Run the union, and the outside fill if asked. The surface's sources are the map's sides.
+
+    If the union is given up, the surface is None and the fill holds the problem.
+    """
     source, layers = game_map.source, game_map.layers
     priority, fill = priority_by_contents(game_map, hulls, contents), OutsideFill()
-    # NumPy lets go of the interpreter, so the outside is found while the union is made.
+    # NumPy releases the GIL, so the outside fill runs in a second thread during the union.
     beside = ThreadPoolExecutor(1)
     try:
         start_stage("Removing buried faces")
@@ -51,7 +54,7 @@ def visible_surface(
 
     start_stage("Merging faces")
     if fill.inside:
-        # Doors and platforms move, and an omitted layer is no part of the game.
+        # Keep the outside faces of entities, which may move, and of omitted layers.
         is_fixed = (layers.is_world & ~layers.is_omitted)[source.brushes.entities]
         asked = np.flatnonzero((is_fixed & ~contents.is_alone)[hulls.brushes[faces]])
         is_seen = fill.inside.sees(fragments.take(asked), hulls.planes.normals[faces[asked]])

@@ -1,1 +1,1 @@
-"""What entities' keys say: places, layers, paths and the camera."""
+"""Interprets entities' keys: pivots, layers, groups, paths and the camera."""

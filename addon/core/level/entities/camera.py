@@ -12,8 +12,8 @@ _SPAWNS = ("info_player_start", "info_player_deathmatch")
 _INTERMISSIONS = ("info_intermission", "info_player_intermission")
 # Team games and mods name their spawns in many ways, nearly all with one of these words.
 _OTHER_SPAWNS = ("info_player_", "player_spawn", "team_ctf_redspawn", "team_ctf_bluespawn")
-# A game of one's own has a class such as player, player_human, PlayerStart or spawn_point. An
-# audio_player or a player_trigger is something else.
+# A custom game has a class such as player, player_human, PlayerStart or spawn_point. Classes such
+# as audio_player and player_trigger must not match.
 _OWN_SPAWN = re.compile(
     r"((info|point|entity|actor|char|spawn)_?)?player(?!.*(trigger|clip|strip|saved|kill|block)).*"
     r"|((info|point)_?)?(spawn|start)(_?(point|pos\w*))?"
@@ -21,7 +21,7 @@ _OWN_SPAWN = re.compile(
 
 
 def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
-    """The entity that the camera looks from."""
+    """Choose the entity that the camera looks from."""
     ranks = {name: rank for rank, name in enumerate(_SPAWNS + _INTERMISSIONS)}
     classes = {entity.classname for entity in entities}
     others = {name for name in classes if any(word in name for word in _OTHER_SPAWNS)}
@@ -29,7 +29,7 @@ def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
     if classes.isdisjoint(ranks):
         entities = [e for e in entities if e.get("origin") and _OWN_SPAWN.fullmatch(e.classname)]
         ranks = {each.classname: "player" not in each.classname for each in entities}
-    # A start that has a name is for arriving from one particular level.
+    # Prefer a start with no name: a named one is for arriving from one particular level.
     return min(
         (entity for entity in entities if entity.classname in ranks),
         key=lambda entity: (ranks[entity.classname], bool(entity.get("targetname"))),
@@ -46,5 +46,5 @@ def camera_node(entities: Sequence[GameEntity], eye_height: float) -> Node | Non
         eye[2] += eye_height
     elif (offset := entity.offset_to_target()) is not None:
         rotation = facing(offset)
-    # The spawn's own empty carries its keys, so that a script finds each spawn once.
+    # The camera gets no keys. The spawn's empty has them, so a script finds each spawn once.
     return Node("Player View", None, Role(Part.CAMERA), transform(rotation, eye), Camera())

@@ -1,4 +1,4 @@
-"""All that is known about the classes of a map's entities."""
+"""Finds the definitions of a map's entity classes, and reports when there are none."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from .game_map import EntityTable
 
 
 def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, EntityClass]:
-    """What a definition file leaves unsaid comes from the game's profile."""
+    """Define each class in use. The game's profile fills in what the definition files omit."""
     rules, classes = table.game.models, {}
     spellings = {entity.classname: entity.get("classname") for entity in table.entities}
     for name, as_written in spellings.items():
@@ -25,7 +25,7 @@ def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, E
 
 
 def undefined_classes(table: EntityTable, definitions: ClassLibrary, nodes: Sequence[Node]) -> str:
-    """The line for the report if entities show nothing because their game has no definitions."""
+    """Return a warning if entities have no model because no definitions were found, else ""."""
     game, camera = table.game, viewpoint(table.in_game)
     if not game.models.needs_definitions or definitions.lacks_named_file:
         return ""

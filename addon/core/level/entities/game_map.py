@@ -1,4 +1,4 @@
-"""A map's file, as one game reads it. Every later stage starts from this."""
+"""A level's entities as one game reads them, and the transforms that a .map's entities apply."""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ...games.profile import GameProfile
 from ...geometry.polygons import Planes
 from .layers import Layers, find_layers
 
-# How a dialect with local space gives that space's rotation, whichever game reads it.
+# The brushDef3 dialects always give an entity's rotation in this way, whichever game reads them.
 _LOCAL_SPACE = EntityRules(has_rotation_key=True)
 
 
@@ -60,39 +60,42 @@ def interpret_entities(source: EntitySource, game: GameProfile) -> EntityTable:
 
 @dataclass(frozen=True, slots=True)
 class EntityTransforms:
-    """Each entity's origin and rotation, as far as they act on its geometry."""
+    """The origin and rotation that each entity applies to its geometry, in brushDef3 dialects."""
 
     origins: Floats  # (entities, 3)
     rotations: Floats  # (entities, 3, 3)
-    is_turned: Bools
+    is_rotated: Bools
 
     def planes_to_world(self, planes: Planes, entities: Ints, is_local: Bools) -> Planes:
-        """Local planes are about their entity's origin. The others are already moved there."""
+        """Transform planes into the world.
+
+        Local planes are relative to their entity's origin. The others only need to be rotated.
+        """
         origins = self.origins[entities]
         from_origin = np.where(is_local, planes.distances, -planes.signed_distances(origins))
-        normals = self._turn(planes.normals, entities, self.rotations)
-        is_moved = is_local | self.is_turned[entities]
+        normals = self._apply(planes.normals, entities, self.rotations)
+        is_moved = is_local | self.is_rotated[entities]
         return Planes(
             normals, np.where(is_moved, from_origin + dot(normals, origins), planes.distances)
         )
 
-    def turn(self, points: Floats, entities: Ints) -> Floats:
-        """Points that were moved to their entity's origin, turned about it."""
+    def rotate(self, points: Floats, entities: Ints) -> Floats:
+        """Rotate points, which are already in world space, about their entities' origins."""
         origins = self.origins[entities]
-        return origins + self._turn(points - origins, entities, self.rotations)
+        return origins + self._apply(points - origins, entities, self.rotations)
 
-    def turn_back(self, points: Floats, entities: Ints) -> Floats:
-        """The inverse of `turn`: where texture projections are evaluated."""
-        if not self.is_turned.any():
+    def rotate_back(self, points: Floats, entities: Ints) -> Floats:
+        """Undo `rotate`, which gives the points at which texture projections are evaluated."""
+        if not self.is_rotated.any():
             return points
         origins = self.origins[entities]
-        return origins + self._turn(points - origins, entities, self.rotations.transpose(0, 2, 1))
+        return origins + self._apply(points - origins, entities, self.rotations.transpose(0, 2, 1))
 
-    def _turn(self, vectors: Floats, entities: Ints, rotations: Floats) -> Floats:
-        rows = np.flatnonzero(self.is_turned[entities])
-        turned = vectors.copy()
-        turned[rows] = dot(rotations[entities[rows]], vectors[rows, np.newaxis])
-        return turned
+    def _apply(self, vectors: Floats, entities: Ints, rotations: Floats) -> Floats:
+        rows = np.flatnonzero(self.is_rotated[entities])
+        rotated = vectors.copy()
+        rotated[rows] = dot(rotations[entities[rows]], vectors[rows, np.newaxis])
+        return rotated
 
 
 def _find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityTransforms:
@@ -107,7 +110,7 @@ def _find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityT
 
 
 def _moving_entities(source: MapFile) -> Iterable[int]:
-    """It is the file's dialect that says which space its numbers are in, whatever the game."""
+    """List the entities that transform their geometry. The dialect decides this, not the game."""
     if source.version is not None:
         return source.entities_with_geometry()
     local_brushes = source.sides.brushes[source.sides.formats == FaceFormat.BRUSH_DEF3]

@@ -1,4 +1,4 @@
-"""TrenchBroom's layers and groups, and the bodies that they part the world into."""
+"""Reads TrenchBroom's layers and groups, and divides the entities into bodies for the union."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ MAX_NESTING = 64
 
 @dataclass(frozen=True, slots=True)
 class Layers:
-    """A row for each entity."""
+    """Where each entity belongs. Every field but `problems` has a row for each entity."""
 
     groups: tuple[Group | None, ...]
-    is_world: Bools  # Compilers merge its brushes into the world.
+    is_world: Bools  # True if the compilers merge the entity's brushes into the world.
     is_hidden: Bools
     is_omitted: Bools
-    # The first entity of its body: of all whose brushes cut each other. The visible world is
-    # one body, the world's part in each hidden or omitted layer is one, and so is each other
-    # entity.
+    # The index of the first entity of each entity's body. A body is a set of entities whose brushes
+    # cut each other. The visible world is one body, the world's part in each hidden or omitted
+    # layer is another, and every other entity is a body by itself.
     bodies: Ints
     problems: tuple[Problem, ...]
 
@@ -37,12 +37,12 @@ def find_layers(
     containers = {own.key: entity for own, entity in found if own and own.key}
     problems: list[Problem] = []
     default_layer = _group(worldspawn, DEFAULT_LAYER, "Default Layer", None)
-    # The default layer needs a collection only if it has a state to keep.
+    # The default layer needs a collection only if it is hidden, omitted or locked.
     default = default_layer if default_layer != Group(DEFAULT_LAYER, "Default Layer") else None
     made: dict[Entity, tuple[Group | None, int]] = {}
 
     def place(entity: Entity, inside: tuple[Entity, ...]) -> tuple[Group | None, int]:
-        """The group that an entity's brushes go in, and how deep it is."""
+        """Return the group that an entity's brushes go in, and its nesting depth."""
         if entity in made:
             return made[entity]
         own, wanted = trenchbroom.container_id(entity.get), trenchbroom.parent_id(entity.get)
@@ -52,22 +52,14 @@ def find_layers(
             parent, depth = place(container, (*inside, entity))
         elif wanted:
             fault = "is not in the file" if container is None else "is nested too deep or in itself"
-            problems.append(
-                Problem(
-                    entity.line,
-                    f"its layer or group {wanted.key[:20]} {fault}",
-                    kind=ProblemKind.KEY,
-                )
-            )
+            message = f"its layer or group {wanted.key[:20]} {fault}"
+            problems.append(Problem(entity.line, message, kind=ProblemKind.KEY))
         if own and depth < MAX_NESTING:
             name = entity.get(trenchbroom.NAME_KEY) or own.kind.title()
             parent, depth = _group(entity, own, name, parent), depth + 1
         elif own:
-            problems.append(
-                Problem(
-                    entity.line, f"groups nest deeper than {MAX_NESTING} here", kind=ProblemKind.KEY
-                )
-            )
+            message = f"groups nest deeper than {MAX_NESTING} here"
+            problems.append(Problem(entity.line, message, kind=ProblemKind.KEY))
         made[entity] = parent, depth
         return parent, depth
 
@@ -93,7 +85,7 @@ def _group(entity: Entity, own: GroupId, name: str, parent: Group | None) -> Gro
 
 
 def _hiding_layer(group: Group | None) -> Group | None:
-    """The hidden or omitted layer that a group is in, if any."""
+    """Return the hidden or omitted layer that a group is in, if any."""
     while group and not (group.hidden or group.omitted):
         group = group.parent
     return group

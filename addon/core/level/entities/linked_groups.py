@@ -1,7 +1,7 @@
-"""Lets the copies of one of TrenchBroom's linked groups share their meshes.
+"""Lets the copies of a TrenchBroom linked group share their meshes.
 
-Only those do that have come out alike: the union cuts each copy by what stands round it, and an
-editor cannot always keep a texture in place as it turns a brush.
+Copies share a mesh only if they have come out alike. They can differ because the union cuts each
+copy by its surroundings, and because texture lock cannot always follow a rotated brush.
 """
 
 from collections import Counter, defaultdict
@@ -21,28 +21,28 @@ from ...identity import GroupId, GroupKind
 from ..nodes import Mesh, Node
 from .game_map import EntityTable
 
-# In map units, and in tiles. An editor rounds each copy's numbers by itself.
+# Tolerances in map units and in texture tiles. The editor rounds each copy's numbers separately.
 _SAME_PLACE, _SAME_UV = 0.01, 2e-3
-# No two sides of a mesh are likely to tie along this.
+# An irrational direction to sort sides along, so that two sides are unlikely to tie.
 _SORTING = np.array([1.0, 2.0**0.5, np.pi, 0.3, 0.3 * 3.0**0.5, 0.3 * np.e])
 
 
 class _Link(NamedTuple):
     identity: str
-    matrix: Floats  # From the space that all the copies have in common.
+    matrix: Floats  # (4, 4) from the space that all the copies have in common into the world.
 
 
 class _Copy(NamedTuple):
-    """In that space. Of two copies that are alike, no numbers differ by 1 or more."""
+    """One copy's mesh in the common space, scaled so that the tolerance of every number is 1."""
 
     node: int
     link: _Link
-    ranks: Ints  # For each face: its side's row of `sides`.
+    ranks: Ints  # For each face, the row of its side in `sides`.
     sides: Floats
-    rim: Floats  # The vertices at which it joins other meshes.
+    boundary: Floats  # The vertices on the mesh's open boundary, where it meets other meshes.
 
     def is_like(self, other: "_Copy") -> bool:
-        pairs = (self.sides, other.sides), (self.rim, other.rim)
+        pairs = (self.sides, other.sides), (self.boundary, other.boundary)
         return all(a.shape == b.shape and (np.abs(a - b) < 1).all() for a, b in pairs)
 
 
@@ -53,11 +53,10 @@ def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
         if node.entity in links and isinstance(mesh := node.content, Mesh) and mesh.alphas is None:
             link = links[node.entity]
             points = transformed(np.linalg.solve(link.matrix, node.matrix), mesh.positions)
-            copy = _Copy(index, link, *_sides(mesh, points), _rim(mesh, points))
+            copy = _Copy(index, link, *_sides(mesh, points), _boundary(mesh, points))
             is_mirrored = np.linalg.det(link.matrix) < 0
-            known = sets[
-                link.identity, node.entity.classname, node.role, node.primitive, is_mirrored
-            ]
+            key = link.identity, node.entity.classname, node.role, node.primitive, is_mirrored
+            known = sets[key]
             if like := next((copies for copies in known if copies[0].is_like(copy)), None):
                 like.append(copy)
             else:
@@ -69,15 +68,13 @@ def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
 
 
 def _links(table: EntityTable) -> dict[Entity, _Link]:
-    """For each entity, the innermost group round it that has copies."""
+    """Find, for each entity, the innermost enclosing linked group that has several copies."""
     groups = [each for each in table.entities if each.get(trenchbroom.LINK_KEY)]
     counts = Counter(each.get(trenchbroom.LINK_KEY) for each in groups)
     by_key, links = {}, {}
     for each in groups:
-        numbers, identity = (
-            each.numbers(trenchbroom.LINK_MATRIX_KEY),
-            each.get(trenchbroom.LINK_KEY),
-        )
+        identity = each.get(trenchbroom.LINK_KEY)
+        numbers = each.numbers(trenchbroom.LINK_MATRIX_KEY)
         matrix = np.reshape(numbers, (4, 4)) if len(numbers) == 16 else np.eye(4)
         is_rigid = np.allclose(matrix[:3, :3].T @ matrix[:3, :3], np.eye(3), atol=1e-6)
         if counts[identity] > 1 and is_rigid:
@@ -92,7 +89,10 @@ def _links(table: EntityTable) -> dict[Entity, _Link]:
 
 
 def _sides(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
-    """Means and covariances over each side's area, which do not depend on how it is cut up."""
+    """Describe each side by the means and covariances of position and UV over its area.
+
+    These do not depend on how the side is cut into faces. Returns `_Copy.ranks` and `_Copy.sides`.
+    """
     assert mesh.sources
     faces = Polygons(points[mesh.corner_vertices], mesh.face_starts)
     owners, normals = owners_of(faces.sizes), faces.planes().normals
@@ -100,16 +100,16 @@ def _sides(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
     fans = np.column_stack([faces.starts[owners], np.arange(len(owners)), successors(faces.starts)])
     values = np.hstack([faces.corners, mesh.uvs, normals[owners]])[fans]
     areas = dot(Polygons.uniform(values[..., :3]).area_vectors(), normals[owners])
-    shares = (areas / np.bincount(sides[owners], areas).clip(min=1e-9)[sides[owners]])[:, None]
-    means = group_sums(sides[owners], shares * values.mean(axis=1))
+    weights = (areas / np.bincount(sides[owners], areas).clip(min=1e-9)[sides[owners]])[:, None]
+    means = group_sums(sides[owners], weights * values.mean(axis=1))
     spokes = (values - means[sides[owners], np.newaxis])[..., :5]
     spokes = np.hstack([spokes, spokes.sum(axis=1, keepdims=True)])
     products = np.einsum("nci,ncj->nij", spokes, spokes[..., :3]).reshape(-1, 15) / 12
-    covariances = group_sums(sides[owners], shares * products)
+    covariances = group_sums(sides[owners], weights * products)
     covariances /= np.sqrt(covariances[:, [0, 4, 8]].sum(axis=1, keepdims=True).clip(min=1e-9))
-    places, turns = np.delete(means, [3, 4], axis=1), 2 * np.pi * means[:, 3:5]
-    # Whole tiles make no difference to where a texture starts.
-    phases = np.hstack([np.cos(turns), np.sin(turns)]) / (2 * np.pi)
+    places, angles = np.delete(means, [3, 4], axis=1), 2 * np.pi * means[:, 3:5]
+    # Compare UVs as angles, since a shift by whole tiles does not change the picture.
+    phases = np.hstack([np.cos(angles), np.sin(angles)]) / (2 * np.pi)
     columns = [
         np.hstack([places, covariances[:, :9]]) / _SAME_PLACE,
         np.hstack([phases, covariances[:, 9:]]) / _SAME_UV,
@@ -119,14 +119,14 @@ def _sides(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
     return np.argsort(order)[sides], np.hstack(columns)[order]
 
 
-def _rim(mesh: Mesh, points: Floats) -> Floats:
+def _boundary(mesh: Mesh, points: Floats) -> Floats:
     tails = mesh.corner_vertices
-    rim = points[np.unique(tails[twin_edges(tails, tails[successors(mesh.face_starts)]) < 0])]
-    return np.asarray(rim[np.argsort(rim @ _SORTING[:3])] / _SAME_PLACE)
+    boundary = points[np.unique(tails[twin_edges(tails, tails[successors(mesh.face_starts)]) < 0])]
+    return np.asarray(boundary[np.argsort(boundary @ _SORTING[:3])] / _SAME_PLACE)
 
 
 def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
-    """Each with the first one's mesh. Its faces still know their own brushes and sides."""
+    """Give every copy the first copy's mesh, but keep each face's own brush and side numbers."""
     first = nodes[copies[0].node]
     mesh, back = first.content, np.linalg.solve(copies[0].link.matrix, first.matrix)
     assert isinstance(mesh, Mesh)

@@ -1,4 +1,4 @@
-"""Makes a level's tree of collections short enough to read in the Outliner."""
+"""Sorts a level's objects into collections, and compacts the tree so that it is easy to read."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,8 +19,6 @@ from ...materials.surface_types import SurfaceType
 from ..nodes import Group, Mesh, Node
 from .game_map import EntityTable
 
-# Sorts objects into collections, so that a level's thousands can be found in the Outliner.
-
 TOOL_FACES = Group(GroupId.category("tools"), "Tool Faces", hidden=True, omitted=True)
 COLLISION = Group(GroupId.category("collision"), "Collision", hidden=True, omitted=True)
 VOLUME_SHAPES = Group(GroupId.category("volumes"), "Volumes", hidden=True, omitted=True)
@@ -31,7 +29,7 @@ ACROSS_LAYERS = {
     each.id for each in (TOOL_FACES, COLLISION, VOLUME_SHAPES, LIGHTS_OFF, BAKED_LIGHTS)
 }
 
-# A collection's name, and the classes that go in it. The first that matches counts.
+# Each collection's name, and a pattern for the classes that go in it. The first match wins.
 _POINT_COLLECTIONS = {
     "Lights": r"light.*|worldspawn",
     "Player Starts": r"info_(player_.*|intermission|teleport_destination)|team_\w*(spawn|player)",
@@ -49,34 +47,34 @@ _BRUSH_COLLECTIONS = {
     "Brush Entities": r".*",
 }
 
+# This many objects of one kind, or this many small groups, get a collection to themselves.
+CROWD = 16
+SMALL_GROUPS = "Small Groups"
+
 
 def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> Group | None:
-    """The collection for an entity that its author put in `group`."""
-    name = kind_of(classname, has_faces=has_faces)
-    # A TrenchBroom group is small, and its author has already said what belongs together.
+    """Choose the collection for an entity that the mapper put in `group`."""
+    name = _kind_of(classname, has_faces=has_faces)
+    # A TrenchBroom group is not subdivided: the mapper has already said what belongs together.
     if not name or (group and _is_group(group)):
         return group
     return Group(GroupId.category(name.lower()), name, group)
 
 
 @lru_cache(maxsize=1024)
-def kind_of(classname: str, *, has_faces: bool) -> str:
-    """The name of its collection. The world and its groups have none."""
+def _kind_of(classname: str, *, has_faces: bool) -> str:
+    """Name the collection for a class. The name is empty for worldspawn and `func_group`."""
     patterns = _BRUSH_COLLECTIONS if has_faces else _POINT_COLLECTIONS
     return next(
         name for name, pattern in patterns.items() if re.fullmatch(pattern, classname, re.S)
     )
 
 
-# With this many rows of one kind, they get a collection to themselves.
-CROWD = 16
-SMALL_GROUPS = "Small Groups"
-
-
 def compacted(
     nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> list[Node]:
-    # A group is slow to hash, so each is looked at once with all that is in it.
+    """Apply the Compact outliner: merge groups, sort large ones, and name unnamed detail."""
+    # Hashing a group is slow, so gather the nodes by `id(group)` first.
     by_identity: dict[int, list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
         by_identity[id(node.group)].append(index)
@@ -84,24 +82,24 @@ def compacted(
     for indices in by_identity.values():
         rows[nodes[indices[0]].group] += indices
     containers = {each.record for each in table.entities if trenchbroom.container_id(each.get)}
-    # The empties of the layers and groups that have no brushes, and so no place.
+    # The empties of the layers and groups that have no brushes, and so no position of their own.
     bare = {
         index
         for index, node in enumerate(nodes)
         if node.entity in containers and node.content is None and not node.matrix[:3, 3].any()
     }
     members = _members(rows, bare)
-    homes = _Homes({group: len(indices) for group, indices in members.items()})
+    tree = _CompactTree({group: len(indices) for group, indices in members.items()})
 
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
     for group, indices in rows.items():
-        home = homes.of(group)
-        for index in indices if home != group else ():
-            changes[index]["group"] = home
+        target = tree.of(group)
+        for index in indices if target != group else ():
+            changes[index]["group"] = target
         is_loose = group is None or group.id.is_editors
-        if is_loose and home not in homes.shared and len(indices) >= 2 * CROWD:
+        if is_loose and target not in tree.shared and len(indices) >= 2 * CROWD:
             for kind, crowd in _crowds(nodes, indices, containers).items():
-                own = _sorted(home, kind)
+                own = _category(target, kind)
                 for index in crowd:
                     changes[index]["group"] = own
     for index in bare:
@@ -114,38 +112,38 @@ def compacted(
     return [replace(node, **changes[i]) if i in changes else node for i, node in enumerate(nodes)]
 
 
-class _Homes:
-    """The collection that stands for each one of the full tree."""
+class _CompactTree:
+    """Maps each collection of the full tree to its collection in the compact tree."""
 
     def __init__(self, sizes: dict[Group | None, int]) -> None:
-        """`sizes` says how many objects are in each, at any depth."""
+        """`sizes` gives the number of objects in each collection, at any depth."""
         self._sizes = sizes
         self._children: dict[Group | None, list[Group]] = defaultdict(list)
         for group in filter(None, sizes):
             self._children[group.parent].append(group)
-        self._homes: dict[Group | None, Group | None] = {None: None}
-        self.shared: set[Group] = set()  # Those that stand for several.
+        self._targets: dict[Group | None, Group | None] = {None: None}
+        self.shared: set[Group] = set()  # Collections that replace several groups.
         self._merge([None], None)
 
     def of(self, group: Group | None) -> Group | None:
-        return self._homes[group]
+        return self._targets[group]
 
-    def _merge(self, parents: Sequence[Group | None], home: Group | None) -> None:
-        """Find homes for the children of those that share `home`."""
+    def _merge(self, parents: Sequence[Group | None], target: Group | None) -> None:
+        """Map the children of `parents`, all of which were merged into the collection `target`."""
         alike: dict[object, list[Group]] = defaultdict(list)
         for child in (child for parent in parents for child in self._children[parent]):
             states = child.hidden, child.omitted, child.locked
             alike[(child.name, states) if _is_group(child) else child.id].append(child)
         small = [copies for copies in alike.values() if self._is_small(copies)]
         if len(small) >= CROWD:
-            self.shared.add(shared := _sorted(home, SMALL_GROUPS))
-            self._homes |= {each: shared for c in small for top in c for each in self._under(top)}
-        for copies in (copies for copies in alike.values() if copies[0] not in self._homes):
-            # The editor counts its ids up, so a new copy leaves the collection as it is.
+            self.shared.add(shared := _category(target, SMALL_GROUPS))
+            self._targets |= {each: shared for c in small for top in c for each in self._under(top)}
+        for copies in (copies for copies in alike.values() if copies[0] not in self._targets):
+            # Use the lowest id. A new copy gets a higher one, so the collection keeps its id.
             first = min(copies, key=lambda each: (len(each.id.key), each.id.key))
-            is_kind = home and not first.id.is_editors
-            own = _sorted(home, first.name) if is_kind else replace(first, parent=home)
-            self._homes |= dict.fromkeys(copies, own)
+            is_kind = target and not first.id.is_editors
+            own = _category(target, first.name) if is_kind else replace(first, parent=target)
+            self._targets |= dict.fromkeys(copies, own)
             self.shared |= {own} if copies[1:] else set()
             self._merge(copies, own)
 
@@ -163,7 +161,7 @@ class _Homes:
 
 
 def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group | None, list[int]]:
-    """For each collection, the nodes that have a place and are in it at any depth."""
+    """List the nodes in each collection at any depth, except those that have no position."""
     members: dict[Group | None, list[int]] = defaultdict(list)
     for group, indices in rows.items():
         placed = [index for index in indices if index not in bare]
@@ -173,8 +171,8 @@ def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group 
     return members
 
 
-def _sorted(parent: Group | None, kind: str) -> Group:
-    """Blender would number the "Lights" of each layer."""
+def _category(parent: Group | None, kind: str) -> Group:
+    """Make a category's collection, named after its parent to avoid names such as "Lights.001"."""
     return Group(
         GroupId.category(kind.lower()), f"{kind} ({parent.name})" if parent else kind, parent
     )
@@ -183,29 +181,26 @@ def _sorted(parent: Group | None, kind: str) -> Group:
 def _crowds(
     nodes: Sequence[Node], indices: list[int], containers: set[Entity]
 ) -> dict[str, list[int]]:
-    """By their kind, those of which there are many."""
+    """Group the nodes by kind, and return only the kinds that have at least `CROWD` nodes."""
     kinds = defaultdict(list)
     for index in indices:
         entity, has_faces = nodes[index].entity, isinstance(nodes[index].content, Mesh)
         if entity and entity not in containers and (name := entity.classname) != "worldspawn":
-            kinds[kind_of(name, has_faces=has_faces) or "Brush Groups"].append(index)
+            kinds[_kind_of(name, has_faces=has_faces) or "Brush Groups"].append(index)
     return {kind: crowd for kind, crowd in kinds.items() if len(crowd) >= CROWD}
 
 
 def _names(
     nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> Iterator[tuple[int, str]]:
-    """For the parts of the world that only Blender's numbers would tell apart."""
+    """Name unnamed world meshes after their main texture. Blender would only number them."""
     parts = compress(table.entities, table.layers.is_world.tolist())
     unnamed = [each for each in parts if each.name == each.get("classname") != "worldspawn"]
     counts = Counter(each.name for each in unnamed)
     alike = {each.record for each in unnamed if counts[each.name] > 1}
     for index, node in enumerate(nodes):
-        if (
-            node.role == Role(Part.MESH)
-            and node.entity in alike
-            and isinstance(mesh := node.content, Mesh)
-        ):
+        mesh = node.content
+        if node.role == Role(Part.MESH) and node.entity in alike and isinstance(mesh, Mesh):
             slot = np.bincount(mesh.face_slots).argmax() if mesh.surface_types[1:] else 0
             texture = surface_types[mesh.surface_types[slot]].texture.name.rpartition("/")[2]
             yield index, f"{texture} {node.name.removeprefix('func_')}"

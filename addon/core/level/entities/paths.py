@@ -1,4 +1,4 @@
-"""The routes of trains and monsters: chains of path entities, as a graph and as curves."""
+"""The routes of trains and monsters as curves: chains of path entities, and Doom 3's splines."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,16 +15,15 @@ from ...identity import Part, Role
 from ..nodes import Curve, Node, Spline
 
 _LINK_KEY = re.compile(r"target\d*|altpath")
+_SPLINE_KEYS = ("curve_catmullromspline", "curve_nurbs")
 
 
 @dataclass(frozen=True, slots=True)
 class PathGraph:
-    """The path entities of a map, and which leads to which."""
+    """The path entities of a map, and the links between them."""
 
     corners: tuple[Entity, ...]
-    links: tuple[
-        tuple[int, ...], ...
-    ]  # For each corner: those that it targets, in its keys' order.
+    links: tuple[tuple[int, ...], ...]  # The corners that each corner targets, in key order.
     points: Floats  # (corners, 3)
     names: tuple[str, ...]
 
@@ -44,7 +43,7 @@ def find_paths(entities: Sequence[GameEntity]) -> PathGraph:
 
 
 def path_networks(graph: PathGraph) -> list[list[list[int]]]:
-    """For each network of corners, its chains. A closed chain ends with its first corner again."""
+    """List the chains of each connected network. A closed chain repeats its first corner."""
     links = [(index, target) for index, targets in enumerate(graph.links) for target in targets]
     networks = connected_sets(len(graph.links), *np.array(links, np.int64).reshape(-1, 2).T)
     chains = defaultdict(list)
@@ -54,7 +53,7 @@ def path_networks(graph: PathGraph) -> list[list[list[int]]]:
 
 
 def path_nodes(graph: PathGraph) -> Iterator[Node]:
-    """A curve for each network of path entities."""
+    """Make a curve for each connected network of path entities."""
     for members in path_networks(graph):
         first = members[0][0]
         origin, splines = graph.points[first], []
@@ -73,7 +72,7 @@ def _targets(corner: GameEntity) -> list[str]:
 
 
 def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Walks that use every link once: from each free end first, then round what is left."""
+    """Yield walks that together use every link once: first from the free ends, then the loops."""
     entered = Counter(target for targets in links for target in targets)
     unused = [list(reversed(targets)) for targets in links]
     for start in sorted(range(len(links)), key=lambda index: entered[index] > 0):
@@ -88,12 +87,8 @@ def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
         yield from _chains([targets[::-1] for targets in unused])
 
 
-# The splines that Doom 3's movers follow, as curves.
-
-_SPLINE_KEYS = ("curve_catmullromspline", "curve_nurbs")
-
-
 def spline_nodes(entities: Sequence[GameEntity]) -> Iterator[Node]:
+    """Make a curve for each spline that a Doom 3 mover follows."""
     for entity in entities:
         for key in _SPLINE_KEYS:
             if entity.get(key) and (points := _spline_points(entity, key)) is not None:
@@ -104,7 +99,7 @@ def spline_nodes(entities: Sequence[GameEntity]) -> Iterator[Node]:
 
 
 def _spline_points(entity: GameEntity, key: str) -> Floats | None:
-    """The points of a value such as `3 ( 0 0 0 64 0 0 64 64 32 )`."""
+    """Parse the points of a value such as `3 ( 0 0 0 64 0 0 64 64 32 )`."""
     numbers = entity.numbers(key, ignoring="()")
     if len(numbers) < 7 or len(numbers) != 3 * numbers[0] + 1:
         entity.report(key, "which is not a count and that many points, two or more; ignored")
@@ -113,7 +108,7 @@ def _spline_points(entity: GameEntity, key: str) -> Floats | None:
 
 
 def _smooth_spline(points: Floats, *, passes_through: bool) -> Spline:
-    """The game's Catmull-Rom spline or uniform B-spline, as the Bezier curve that equals it."""
+    """Convert the game's Catmull-Rom spline or uniform B-spline to the equal Bezier curve."""
     before = np.vstack([2 * points[0] - points[1], points[:-1]])
     after = np.vstack([points[1:], 2 * points[-1] - points[-2]])
     knots = points if passes_through else (before + 4 * points + after) / 6

@@ -1,4 +1,4 @@
-"""What entities and options say about textures: which give light, and which are seen through."""
+"""Applies the keys and options that make textures emit light, turn translucent or be tools."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,14 +10,17 @@ from ...games.lights import DEFAULT_STRENGTH, strength_and_colour
 from ...materials.textures import Texture
 from ...paths import path_parts
 
-# In the order in which they are tried against a liquid's name. The last fits any.
+# Worldspawn's opacity key for a liquid whose name contains each word. The first match wins.
 _OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}
 
 
 def texture_settings(
     entities: Sequence[GameEntity], tool_patterns: Sequence[str], listed: SurfaceStrengths
 ) -> Callable[[Texture], Texture]:
-    """A pattern is for a whole name or for its end from a slash on, and may have `*` and `?`."""
+    """Return a function that applies the entities' keys and the tool patterns to a texture.
+
+    A pattern matches a whole name, or its end from a slash on, and may contain `*` and `?`.
+    """
     escaped = (re.escape("/".join(path_parts(pattern))) for pattern in tool_patterns)
     wanted = "|".join(escaped).replace(r"\*", ".*").replace(r"\?", ".")
     is_tool = re.compile(f"(.*/)?({wanted})").fullmatch
@@ -34,7 +37,7 @@ def texture_settings(
         elif entity.classname.startswith("light") and entity.get("_surface"):
             lights[entity.get("_surface").lower()] = entity.numbers("light") or [DEFAULT_STRENGTH]
 
-    def settled(texture: Texture) -> Texture:
+    def with_settings(texture: Texture) -> Texture:
         name = texture.name.lower()
         if name in lights:
             strength, colour = strength_and_colour(lights[name], 0)
@@ -47,4 +50,4 @@ def texture_settings(
             texture = replace(texture, is_tool=True)
         return texture
 
-    return settled
+    return with_settings

@@ -1,1 +1,1 @@
-"""A level's lights: those of its entities, and those that the whole level gets."""
+"""Reads a level's lights, and turns them into Blender lamps or a baked light map."""

@@ -7,27 +7,27 @@ from ...progress import report_progress
 from .shadows import ShadowCasters
 from .tracer import Blocks
 
-# The compiler casts 16 rays at each of these angles from the normal. Four each are enough here.
+# q3map2 casts 16 rays at each of these angles from the normal. Four each are enough here.
 _TILTS = np.radians([11, 33, 55, 77]).repeat(4)
-_TURNS = np.radians(90 * np.arange(16) + 22.5 * np.array([0, 2, 1, 3]).repeat(4))
+_AZIMUTHS = np.radians(90 * np.arange(16) + 22.5 * np.array([0, 2, 1, 3]).repeat(4))
 _RAYS = np.column_stack(
-    [np.sin(_TILTS) * np.cos(_TURNS), np.sin(_TILTS) * np.sin(_TURNS), np.cos(_TILTS)]
+    [np.sin(_TILTS) * np.cos(_AZIMUTHS), np.sin(_TILTS) * np.sin(_AZIMUTHS), np.cos(_TILTS)]
 )
 # A block whose corners differ by more than this is measured at every point.
 _SMOOTH_SPREAD = 0.3
-_BLOCKS_PER_TURN, _CORNERS = 256, 4
+_BLOCKS_PER_BATCH, _CORNERS = 256, 4
 _VIEWPOINTS, _FAR = 16, 1e5
 
 
 def openness(
     points: Floats, normals: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> Floats:
-    """For each point, the mean fraction of `distance` that its rays travel. Sky is all of it."""
+    """Return the mean fraction of `distance` that each point's rays travel. Sky counts as 1."""
     is_level = np.abs(normals[:, 2:]) > 0.999
     right = unit(cross(normals, np.where(is_level, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])))
     directions = (_RAYS @ np.stack([right, cross(right, normals), normals], axis=1)).reshape(-1, 3)
-    faces, reaches = casters.reach(points.repeat(len(_RAYS), axis=0), directions, distance)
-    fractions = np.where(np.append(is_sky, True)[faces], 1.0, reaches / distance)
+    faces, travelled = casters.trace(points.repeat(len(_RAYS), axis=0), directions, distance)
+    fractions = np.where(np.append(is_sky, True)[faces], 1.0, travelled / distance)
     means: Floats = fractions.reshape(-1, len(_RAYS)).mean(axis=1)
     return means
 
@@ -35,15 +35,15 @@ def openness(
 def block_openness(
     blocks: Blocks, rows: Ints, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> Floats:
-    """(rows, points), blended from each block's corners."""
+    """Return the openness at the points of these blocks, interpolated from each block's corners."""
     values = np.empty((len(rows), blocks.points.shape[1]))
 
     def measure(points: Floats, normals: Floats) -> Floats:
         found = openness(points.reshape(-1, 3), normals.reshape(-1, 3), distance, casters, is_sky)
         return found.reshape(points.shape[:2])
 
-    for first in range(0, len(rows), _BLOCKS_PER_TURN):
-        part = slice(first, first + _BLOCKS_PER_TURN)
+    for first in range(0, len(rows), _BLOCKS_PER_BATCH):
+        part = slice(first, first + _BLOCKS_PER_BATCH)
         points, normals = blocks.points[rows[part]], blocks.normals[rows[part]]
         corners = measure(points[:, :_CORNERS], normals[:, :_CORNERS])
         gaps = lengths(points[:, :, np.newaxis] - points[:, np.newaxis, :_CORNERS])
@@ -59,14 +59,14 @@ def block_openness(
 def typical_openness(
     origins: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> float:
-    """The mean over the walls that can be seen from a few of these places in the level."""
+    """Estimate the level's mean openness, from the walls that a few of the `origins` can see."""
     origins = origins[:: len(origins) // _VIEWPOINTS + 1]
     rays = np.vstack([_RAYS, -_RAYS])
     origins, directions = origins.repeat(len(rays), axis=0), np.tile(rays, (len(origins), 1))
-    faces, reaches = casters.reach(origins, directions, _FAR)
+    faces, travelled = casters.trace(origins, directions, _FAR)
     is_wall = ~np.append(is_sky, True)[faces]
     if not is_wall.any():
         return 1.0
     normals = casters.planes.normals[faces[is_wall]]
-    points = (origins + directions * reaches[:, np.newaxis])[is_wall] + normals
+    points = (origins + directions * travelled[:, np.newaxis])[is_wall] + normals
     return float(openness(points, normals, distance, casters, is_sky).mean())

@@ -1,5 +1,6 @@
-"""All the lights of a level, as its compiler understands them."""
+"""Gathers all the lights of a level, in its compiler's terms."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -24,10 +25,10 @@ from ...games.lights import (
     SurfaceLights,
     WorldLight,
     as_sun,
-    dome_of,
+    dome_key,
     ratios,
+    scale_colour,
     strength_and_colour,
-    times,
 )
 from ...geometry.rotations import euler, transform
 from ...materials.pixels import Decoder, no_decoder
@@ -35,13 +36,16 @@ from ...materials.surface_types import SurfaceType
 from ...materials.textures import Texture
 from ..entities.camera import viewpoint
 
-# The colour of a surface's light.
+_UNKNOWN = (0.4, 0.4, 0.4)  # The mean colour to assume for a missing image.
 
-_UNKNOWN = (0.4, 0.4, 0.4)  # For a missing image.
+# The fraction of a dome's strength that a floor receives: the mean sine of its suns' elevations.
+DOME_ON_FLOOR = 0.64
+# The fraction of its sun's strength that a `light_environment` gives to a floor in the shade.
+_ENVIRONMENT_SKY = 0.5
 
 
 def _mean_colour(decode: Decoder, image: Image) -> Colour:
-    """The mean of an image's pixels, as painted."""
+    """Return the mean of an image's pixels, in gamma space."""
     if image.paletted:
         red, green, blue = (value ** (1 / GAMMA) for value in image.colour)
     elif (pixels := decode(image)) is not None:
@@ -52,6 +56,8 @@ def _mean_colour(decode: Decoder, image: Image) -> Colour:
 
 
 class LightColours:
+    """Finds the colour of the light that a texture emits, and caches each image's mean."""
+
     def __init__(self, decode: Decoder = no_decoder) -> None:
         self._mean = cache(partial(_mean_colour, decode))
 
@@ -64,18 +70,12 @@ class LightColours:
         return tint[0] * own[0], tint[1] * own[1], tint[2] * own[2]
 
 
-# What a floor gets of a dome's strength: the mean sine of its suns' heights.
-DOME_ON_FLOOR = 0.64
-# The share of its sun's strength that a `light_environment` gives to a floor in the shade.
-_ENVIRONMENT_SKY = 0.5
-
-
 class LevelLight(NamedTuple):
     name: str
     light: Light
     matrix: Floats  # (4, 4)
-    entity: Entity | None = None  # The one that it is, if it is one.
-    is_surface: bool = False  # It stands for a piece of the texture `name`.
+    entity: Entity | None = None  # The light's entity, if it has one.
+    is_surface: bool = False  # The light stands for a piece of a surface with the texture `name`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +83,10 @@ class Lighting:
     rules: LightRules
     world: WorldLight
     lights: tuple[LevelLight, ...]
-    omitted: tuple[LevelLight, ...]  # Those of omitted layers, which light nothing.
-    # The level has no light of any kind, and the games then draw its textures as they are painted.
+    omitted: tuple[LevelLight, ...]  # The lights in omitted layers, which light nothing.
+    # True if the level has no light of any kind. The games then draw its textures unshaded.
     is_fullbright: bool = False
-    # What lamps add to every wall alike, in place of that or of a floodlight.
+    # Uniform light that lamps add to every wall, to imitate fullbright or a floodlight.
     even_light: Colour = BLACK
 
 
@@ -103,18 +103,18 @@ def find_lighting(
     lights = list(_entity_lights(entities, rules, keys))
     daylight = [*world.lights, *_entity_domes(entities, rules, keys)]
     daylight += _sky_lights(skies, rules, colours or LightColours(), world)
-    counts: dict[str, int] = {}
+    counts = Counter[str]()
     for name, placed in daylight:
-        counts[name] = counts.get(name, 0) + 1
+        counts[name] += 1
         name = name if counts[name] == 1 else f"{name} {counts[name]}"
         lights.append(LevelLight(name, placed.light, transform(placed.rotation, np.zeros(3))))
     lights += surface_lights
     found = Lighting(rules, world, tuple(lights), tuple(_entity_lights(omitted, rules, keys)))
-    if lights or world.floodlight or not world.least == world.ambient == BLACK:
+    if lights or world.floodlight or not world.minlight == world.ambient == BLACK:
         return found
     full = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma) / (world.tone.scale or 1)
     # A map with no start is a prefab, which should bring no lamps into the user's scene.
-    even_light = times(WHITE, full) if viewpoint(entities) else BLACK
+    even_light = scale_colour(WHITE, full) if viewpoint(entities) else BLACK
     return replace(found, is_fullbright=True, even_light=even_light)
 
 
@@ -129,7 +129,7 @@ def _entity_lights(
     read = once_for_alike(lambda entity: rules.read(entity, world))
     for entity in filter(rules.is_light, entities):
         own_origin, placed = entity.origin, read(entity)
-        # One that says where it is has asked for its entity's place.
+        # A reading with its own origin may depend on the entity's position, so bypass the cache.
         light, rotation, origin = placed if placed.origin is None else rules.read(entity, world)
         matrix = transform(rotation, own_origin if origin is None else origin)
         yield LevelLight(entity.name, light, matrix, entity.record)
@@ -147,7 +147,7 @@ def _entity_domes(
         if sun.kind is LightKind.SUN:
             yield "Sky", PlacedLight(_dome(strength * _ENVIRONMENT_SKY, colour), DOWN)
     for entity in entities:
-        if entity.classname.startswith("light") and dome_of(entity):
+        if entity.classname.startswith("light") and dome_key(entity):
             placed = rules.read(entity, world)
             if placed.light.kind is LightKind.DOME:
                 yield "Sky" if placed.rotation is DOWN else "Lower Sky", placed
@@ -156,7 +156,7 @@ def _entity_domes(
 def _sky_lights(
     skies: Sequence[SurfaceType], rules: LightRules, colours: LightColours, world: WorldLight
 ) -> Iterator[tuple[str, PlacedLight]]:
-    """A sky that is a surface light is far enough to be a dome. Only the strongest counts."""
+    """Make the domes and suns of sky textures. Only the strongest emissive sky becomes a dome."""
     if not skies:
         return
     sky = max(skies, key=lambda each: each.light or each.texture.light)

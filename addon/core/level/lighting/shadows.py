@@ -1,4 +1,4 @@
-"""The faces that cast shadows in a compiled level."""
+"""Finds the faces that cast shadows in a compiled level, and casts shadow rays against them."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,6 +15,13 @@ from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import EntityTable, GameMap
 from ..nodes import PlacedFaces
+
+# Takes rays' origins, directions and lengths. Returns the first face that each hits, or -1.
+RayCaster = Callable[[Floats, Floats, Floats], Ints]
+CasterMaker = Callable[[Polygons], RayCaster]
+
+# Shadow rays stop this far short of a light, since mappers put lights on or just inside walls.
+SHORT_OF_LIGHT = 1.0
 
 
 def casting_entities(table: EntityTable) -> Bools:
@@ -55,16 +62,6 @@ def is_opaque(surface: SurfaceType, rules: LightRules) -> bool:
     return surface.sky or not (is_clear or "trans" in (shader.surface_parms or ()))
 
 
-# Spares most shadow rays: a wall that stops one ray from a light stops its neighbours too.
-
-# Given origins, directions and lengths: the first face on each ray, or -1.
-RayCaster = Callable[[Floats, Floats, Floats], Ints]
-CasterMaker = Callable[[Polygons], RayCaster]
-
-# Mappers put lights right on walls, or a hair inside.
-SHORT_OF_LIGHT = 1.0
-
-
 class ShadowCasters:
     """Convex faces that cast shadows."""
 
@@ -77,25 +74,31 @@ class ShadowCasters:
     def planes(self) -> Planes:
         return self._polygons.planes()
 
-    def reach(self, origins: Floats, directions: Floats, length: float) -> tuple[Ints, Floats]:
-        """The first face on each ray, or -1, and how far the ray gets."""
-        reaches = np.full(len(origins), length)
-        faces = self.cast(origins, directions, reaches)
+    def trace(self, origins: Floats, directions: Floats, length: float) -> tuple[Ints, Floats]:
+        """Return the first face that each ray hits, or -1, and how far the ray travels."""
+        travelled = np.full(len(origins), length)
+        faces = self.cast(origins, directions, travelled)
         hits = np.flatnonzero(faces >= 0)
         normals, distances = self.planes.normals[faces[hits]], self.planes.distances[faces[hits]]
         slopes = np.maximum(np.abs(dot(normals, directions[hits])), 1e-9)
-        reaches[hits] = np.minimum(np.abs(distances - dot(normals, origins[hits])) / slopes, length)
-        return faces, reaches
+        travelled[hits] = np.minimum(
+            np.abs(distances - dot(normals, origins[hits])) / slopes, length
+        )
+        return faces, travelled
 
     def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
-        """Spheres that are wholly in one face's shadow. It casts a ray for about each
-        `1 / cells` radians, so it does not find them all."""
+        """Mark the spheres that are wholly in one face's shadow, and so need no rays of their own.
+
+        One ray is cast for about every `1 / cells` radians, so some shadowed spheres are missed.
+        """
         offsets = centres - light
-        ways, side = unit(offsets), 2 * cells + 1
-        keys = (ways * cells).round().astype(np.int64) @ [1, side, side**2]
+        directions, side = unit(offsets), 2 * cells + 1
+        keys = (directions * cells).round().astype(np.int64) @ [1, side, side**2]
         _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
         faces = self.cast(
-            light + ways[firsts] * SHORT_OF_LIGHT, ways[firsts], lengths(offsets[firsts])
+            light + directions[firsts] * SHORT_OF_LIGHT,
+            directions[firsts],
+            lengths(offsets[firsts]),
         )
         if (faces < 0).all():
             return np.zeros(len(centres), dtype=np.bool_)
@@ -105,7 +108,7 @@ class ShadowCasters:
         signs = np.sign(heights)[:, np.newaxis]
         walls = unit(cross(quads, np.roll(quads, -1, axis=1))) * signs[..., np.newaxis]
         depths = np.einsum("nkc,nc->nk", walls[owners], offsets)
-        # A triangle has one corner twice.
+        # A triangle's quad repeats a corner, so one of its four shadow planes is degenerate.
         is_within = (depths >= radii[:, np.newaxis]) | (lengths(walls) == 0)[owners]
         is_behind = dot((normals * signs)[owners], offsets) - np.abs(heights)[owners] > radii
         is_wall = (faces >= 0) & (np.abs(heights) > SHORT_OF_LIGHT)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...games.lights import times
+from ...games.lights import scale_colour
 from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
 from ..brushes.faces import FaceTable
@@ -21,7 +21,7 @@ from .surface_lights import emits, surface_lights
 
 
 class BlenderTools(NamedTuple):
-    """What the core needs of Blender. With no caster, nothing is baked."""
+    """The functions that the core borrows from Blender. Without a ray caster, nothing is baked."""
 
     decode: Decoder = no_decoder
     make_caster: CasterMaker | None = None
@@ -54,7 +54,7 @@ def level_lighting(
         is_sky = np.array([each.sky for each in surface_types], np.bool_)[walls.surface_types]
         origins = np.reshape([e.origin for e in table.in_game if e.get("origin")], (-1, 3))
         openness = typical_openness(origins, flood.distance, casters, is_sky)
-    return replace(found, even_light=times(flood.colour, openness))
+    return replace(found, even_light=scale_colour(flood.colour, openness))
 
 
 def bake_level(
@@ -80,7 +80,7 @@ def bake_level(
 def _compiled(
     nodes: Sequence[Node], table: EntityTable, is_wanted: Callable[[Node, tuple[int, ...]], bool]
 ) -> Iterator[PlacedFaces]:
-    """The meshes of the models that are a part of the compiled level."""
+    """Yield the faces of the static models, which the compiler makes a part of the level."""
     classes = (*table.game.lights.static_classes, "misc_external_map")
     for node in nodes:
         if isinstance(node.content, Model) and node.entity and node.entity.classname in classes:

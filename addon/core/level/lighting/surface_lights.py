@@ -1,4 +1,4 @@
-"""Makes lights of the faces that give light, whether or not the game draws them."""
+"""Makes lights for the faces that emit light, whether or not the game draws those faces."""
 
 import math
 from collections import Counter
@@ -17,11 +17,11 @@ from ...materials.surface_types import SurfaceType
 from ..nodes import PlacedFaces
 from .lights import LevelLight, LightColours, world_of
 
-# The compilers cut a face on a grid this wide, but leave no strip narrower than that.
-_GRID, _LEAST_STRIP = 128.0, 8.0
-# A surface with more pieces is cut on a wider grid, and each light stands for several.
-MAX_PIECES = 4096
-_STAND_OFF, _BACKSPLASH_DISTANCE = 1.0, 23.0
+# The compilers subdivide a face on a grid of this size, but leave no strip below the minimum.
+_GRID, _MIN_STRIP = 128.0, 8.0
+# A surface that would have more pieces is cut on a wider grid, with stronger lights.
+_MAX_PIECES = 4096
+_SURFACE_OFFSET, _BACKSPLASH_DISTANCE = 1.0, 23.0
 
 
 def surface_lights(
@@ -31,24 +31,25 @@ def surface_lights(
     rules: LightRules,
     colours: LightColours,
 ) -> Iterator[LevelLight]:
-    """`faces` are those whose surface type `emits`."""
+    """Yield the lights for `faces`, all of which must have a surface type that `emits`."""
     world = world_of(entities)
     patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
     for number in np.unique(faces.surface_types).tolist():
         surface = surface_types[number]
         polygons = faces.polygons.take(np.flatnonzero(faces.surface_types == number))
-        grid = max(_GRID, math.sqrt(polygons.areas().sum() / MAX_PIECES))
+        grid = max(_GRID, math.sqrt(polygons.areas().sum() / _MAX_PIECES))
         pieces, name = _cut(polygons, grid), surface.texture.name
         if not len(pieces):
             continue
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
         copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
-        # Each copy of a prefab brings its own, and those that are alike add up.
+        # Each copy of a prefab brings its own `_surface` light. Merge equal ones into a stronger
+        # one.
         kinds = Counter(
             (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
         )
         for (light, offset), count in kinds.items():
-            gain = (1 if light.is_least else count) * (grid / _GRID) ** 2
+            gain = (1 if light.is_minlight else count) * (grid / _GRID) ** 2
             each, normals = replace(light, strength=light.strength * gain), pieces.planes().normals
             for origin, normal in zip(_centroids(pieces) + normals * offset, normals, strict=True):
                 yield LevelLight(name, each, transform(facing(normal), origin), is_surface=True)
@@ -63,29 +64,24 @@ def emits(surface: SurfaceType) -> bool:
 def _area_lights(
     pieces: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
 ) -> Iterator[LevelLight]:
-    """One for the pieces in each cell of the grid that face about the same way."""
+    """Yield one area light for the pieces in each grid cell that face in about one direction."""
     vectors, centres, texture = pieces.area_vectors(), _centroids(pieces), surface.texture
     areas, normals = lengths(vectors), unit(vectors)
-    # Its cells are flat, so that it joins no pieces on either side of a floor.
-    cells = (
-        np.floor(centres / grid),
-        np.round(normals),
-        np.round(dot(centres, normals.round()) / 16),
-    )
+    # The cells are thin along the normal, so that pieces on different floors are not merged.
+    facings = normals.round()
+    cells = np.floor(centres / grid), facings, np.round(dot(centres, facings) / 16)
     groups = np.unique(np.column_stack(cells), axis=0, return_inverse=True)[1].ravel()
     totals = np.bincount(groups, areas)
-    ways = unit(group_sums(groups, vectors))
-    axes = np.stack([ways, *plane_axes(ways)], axis=1)
+    directions = unit(group_sums(groups, vectors))
+    axes = np.stack([directions, *plane_axes(directions)], axis=1)
     axes[:, 2] = cross(axes[:, 0], axes[:, 1])
     owners = groups.repeat(pieces.sizes)
     local = dot(axes[owners], pieces.corners[:, np.newaxis])
     lows, highs = merge_bounds(local, local, owners, len(totals))
-    middles = dot(
-        axes,
-        (group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis])[:, np.newaxis],
-    )
-    # On a lamp with a round glass, it is in front of the foremost piece.
-    middles[:, 0] = highs[:, 0] + _STAND_OFF
+    centroids = group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis]
+    middles = dot(axes, centroids[:, np.newaxis])
+    # Place the light in front of the foremost piece, so a curved fixture does not block it.
+    middles[:, 0] = highs[:, 0] + _SURFACE_OFFSET
     origins = dot(axes.transpose(0, 2, 1), middles[:, np.newaxis])
     sizes = np.maximum((highs - lows)[:, 1:], 1)
     sizes *= np.sqrt(np.minimum(totals / sizes.prod(axis=1), 1))[:, np.newaxis]
@@ -105,7 +101,7 @@ def _area_lights(
 
 
 def _centroids(polygons: Polygons) -> Floats:
-    """Of their outlines, which a row of corners on one edge does not shift."""
+    """Return the centroids of the polygons' outlines, which collinear corners do not shift."""
     following = polygons.corners[successors(polygons.starts)]
     sides = lengths(following - polygons.corners)[:, np.newaxis]
     totals = np.add.reduceat((following + polygons.corners) / 2 * sides, polygons.starts[:-1])
@@ -114,12 +110,12 @@ def _centroids(polygons: Polygons) -> Floats:
 
 
 def _cut(polygons: Polygons, grid: float) -> Polygons:
-    """Each is halved at the grid line nearest its middle, until none is left to halve."""
+    """Subdivide polygons, by repeatedly splitting each at the grid line nearest its middle."""
     done = []
     while len(polygons):
         lows, highs = polygons.bounds()
         lines = grid * np.floor((lows + highs) / 2 / grid + 0.5)
-        can_cut = np.minimum(highs - lines, lines - lows) >= _LEAST_STRIP
+        can_cut = np.minimum(highs - lines, lines - lows) >= _MIN_STRIP
         rows = np.flatnonzero(can_cut.any(axis=1))
         done.append(polygons.take(np.flatnonzero(~can_cut.any(axis=1))))
         axes = can_cut[rows].argmax(axis=1)

@@ -127,7 +127,7 @@ def test_a_thicket_of_brushes_is_given_up_on_with_its_line(tmp_path):
 
 
 def random_solid(random, is_on_grid):
-    """A box or a wedge, as (normal, point) planes, and a point inside it."""
+    """Return a random box or wedge as (normal, point) planes, and a point inside it."""
     low, size = random.integers(0, 8, 3) * 16.0, random.integers(1, 7, 3) * 16.0
     planes = box_planes(low, low + size)
     inside = low + size / 2

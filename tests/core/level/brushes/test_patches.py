@@ -58,14 +58,14 @@ def test_a_flat_patch_is_one_quad(tmp_path):
 
 
 def flaring():
-    """Goes on from the arch's edge at y = 64, and bends far more, so it needs more segments."""
+    """Continue the arch from y = 64 with a patch that bends more, and so needs more segments."""
     controls = ARCH + np.array([0, 64, 0, 0, 0])
     controls[1, 2, 2] = 400
     return controls
 
 
 def halved(controls):
-    """The same surface as two pieces."""
+    """Split a patch into two pieces that describe the same surface."""
     a, b, c = controls
     return np.array([a, (a + b) / 2, (a + 2 * b + c) / 4, (b + c) / 2, c])
 

@@ -41,7 +41,7 @@ def sheet(z, half=32, texture="x/mark"):
         ("q3map_tcGen ivector ( 128 0 0 ) ( 0 32 0 )", (0.25, 0.5)),
         ("q3map_tcGen vector ( 0 0 0.5 ) ( 1 0 0 ) q3map_tcMod shift 1 2", (33, 34)),
         ("q3map_tcMod rotate 90", (0.25, 0.5)),
-        # Unlike the game's, the compiler's scale leaves an earlier shift alone.
+        # Unlike the game's tcMod, the compiler's scale does not affect an earlier shift.
         ("q3map_tcMod translate 1 0 q3map_tcMod scale 2 4", (2, -1)),
         ("q3map_baseShader textures/x/base", (1, -0.5)),
     ],
@@ -88,7 +88,7 @@ def test_a_fog_is_a_closed_volume_that_touches_no_wall(level, surfaces):
     assert 0 < min(face.points.min() for face in faces) < 0.2
 
 
-def test_a_decal_stands_off_the_wall_that_it_lies_on(level):
+def test_a_decal_is_offset_from_the_wall_that_it_lies_on(level):
     flush = box((64, 64, -1), (96, 96, 0), ["common/nodraw"] * 5 + ["x/mark"])
     made = level({"mark": "polygonOffset surfaceparm trans"}, world(FLOOR, sheet(0), flush))
     marks = [face for face in faces_of(made) if face.texture == "x/mark"]
@@ -154,7 +154,7 @@ def pcx(rows):
 
 
 def packed_tga(rows):
-    """Grey, from the top, and each pixel a run."""
+    """Encode a grey, top-down, run-length TGA in which each pixel is one run."""
     header = struct.pack("<2xB9xHHBB", 11, len(rows[0]), len(rows), 8, 0x20)
     return header + b"".join(bytes([128, value * 86]) for row in rows for value in row)
 

@@ -41,7 +41,7 @@ def uv(side, size, point, game=QUAKE):
         ),
         (f"{QUARK} //TX1", (64, 64), (80, 40, 0), (0.5, 2)),
         (f"{QUARK} //TX2", (64, 64), (80, 40, 0), (1, 1.5)),
-        # Axes that give no picture on their face, and numbers that are none, fall back.
+        # Edge-on axes and non-finite numbers fall back to the default projection.
         (f"{TOP} a [ 1 0 0 9 ] [ 0 0 1 9 ] 0 1 1", (64, 64), (16, 32, 16), (0.25, 1.5)),
         (f"{TOP} a nan 0 0 1 1", (64, 64), (16, 32, 16), (0.25, 1.5)),
     ],

@@ -159,7 +159,7 @@ def test_phong_smooths_across_brushes_up_to_its_angle(tmp_path, surfaces, angle,
 
 
 def routes(found):
-    """Each curve's splines, as the x of their points and whether they close."""
+    """List each curve's splines, as the X of their points and whether they are closed."""
     return [
         sorted(
             ((s.points[:, 0] + node.matrix[0, 3]).tolist(), s.closed) for s in node.content.splines

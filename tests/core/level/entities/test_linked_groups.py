@@ -1,4 +1,4 @@
-"""Copies of a linked group share a mesh, and look as they would without."""
+"""Copies of a linked group share a mesh, and look the same as if they did not."""
 
 from collections import Counter
 
@@ -20,7 +20,7 @@ def test_moved_and_turned_copies_share_and_stay_as_they_were(tmp_path, surfaces)
     posts = [post(n, 100 * n, yaw) for n, yaw in enumerate((0, 90, 30, 180), 1)]
     posts += [post(n, 100 * n, mirror=-1) for n in (5, 6)]
     level = level_of(tmp_path, FLOOR, *posts, surfaces=surfaces)
-    # In the union, a cut of the floor ends on an edge of one, which needs a vertex there.
+    # In the union, a cut in the floor ends on one copy's edge, which adds a vertex to that copy.
     assert sets(level) == [2, 4 if surfaces == "BRUSHES" else 3]
     apart = level_of(tmp_path, FLOOR, *posts, surfaces=surfaces, split="BRUSH")
     faces, finder = faces_of(level), FaceFinder(faces_of(apart))

@@ -157,8 +157,8 @@ def test_option_multiplies_every_light():
     )
 
 
-def test_quake_2s_least_light_is_a_share_of_full_brightness():
-    assert lighting(QUAKE2, entity("worldspawn", _minlight=0.5)).world.least == (64, 64, 64)
+def test_quake_2s_minlight_is_a_fraction_of_full_brightness():
+    assert lighting(QUAKE2, entity("worldspawn", _minlight=0.5)).world.minlight == (64, 64, 64)
 
 
 def test_only_a_level_with_a_spawn_and_no_light_is_lit_evenly():
@@ -250,3 +250,38 @@ def test_intermission_camera_looks_at_its_target_from_its_origin():
     view = entity("info_player_intermission", origin="0 0 9", target="aim")
     node = camera(QUAKE3, view, AIM)
     assert (node.matrix[2, 3], list(DOWN)) == (9, heading(node))
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "field", "value"),
+    [
+        (QUAKE, {"_sun": 1, "_deviance": 3}, "cone", 6),
+        (QUAKE, {"classname": "worldspawn", "_sunlight": 9, "_sunlight_penumbra": 4}, "cone", 8),
+        (QUAKE, {"pattern": "AzM"}, "style", "azm"),
+        (QUAKE, {"_surface_spotlight": 1}, "kind", LightKind.SPOT),
+        (HALF_LIFE, {"classname": "light_environment", "_spread": 5}, "cone", 10),
+        (QUAKE3, {"_sun": 1, "origin": "0 0 8", "target": "aim", "_deviance": 2}, "cone", 4),
+        # q3map2 adds 16 to the radius, and fades over the outer 32 units.
+        (QUAKE3, {"origin": "0 0 40", "target": "aim", "radius": 24}, "cone", 90),
+        (QUAKE3, {"origin": "0 0 40", "target": "aim", "radius": 56}, "inner_cone", 90),
+        (DOOM3, {"_color": "0.2 0.4 0"}, "strength", 0.4 * 255),
+        (DOOM3, {"noshadows": 1}, "shadows", False),
+        (DOOM3, {"start_off": 1}, "is_on", False),
+        (DOOM3, {"texture": "lights/ambientLight"}, "angle_scale", 0),
+    ],
+)
+def test_other_keys_of_a_light(game, keys, field, value):
+    assert getattr(described(game, **keys), field) == pytest.approx(value)
+
+
+def test_the_keys_that_move_a_doom_3_light():
+    keys = {"origin": "9 9 9", "light_origin": "1 2 3", "light_center": "10 0 0"}
+    node = light(DOOM3, light_rotation="0 1 0 -1 0 0 0 0 1", **keys)
+    assert node.matrix[:3, 3].tolist() == [1, 12, 3]
+
+
+def test_the_keys_that_change_a_skys_light():
+    _, dome = lights(HALF_LIFE, entity("light_environment", _diffuse_light="0 0 255 40"))
+    assert dome.content.colour == (0, 0, 1)
+    sky = SurfaceType(Texture("sky", shader=Shader(suns=(Sun((1, 1, 1), 100, 0, 30),))), sky=True)
+    assert lights(QUAKE3, entity("worldspawn", _noshadersun=1), surfaces=[sky]) == []
