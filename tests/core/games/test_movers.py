@@ -14,7 +14,7 @@ HALF = 0.5**0.5
 
 
 def mover(folder, classname, *others, game="QUAKE", **keys):
-    """The node of a mover from the origin to (64, 32, 16)."""
+    """Load a mover whose box is from the origin to (64, 32, 16), and return its node."""
     own = entity(classname, box(high=(64, 32, 16)), **keys)
     level = level_of(folder, world(), own, *others, game=game, animate_movers=True)
     return next(node for node in level.nodes if node.role.to_text() == "mesh")
@@ -108,9 +108,9 @@ def test_a_lift_that_is_triggered_starts_at_the_top(tmp_path, game):
     ("game", "keys", "seconds", "time", "covered"),
     [
         ("QUAKE", {}, 2.0, 0.4, 60),
-        # Its frames of 0.1 s cover 5, 10, 15, twelve times 20, 15, 10 and 5 units.
+        # The game's frames of 0.1 s cover 5, 10, 15, twelve times 20, 15, 10 and 5 units.
         ("QUAKE2", {}, 1.8, 0.4, 50),
-        # 5, twenty-nine times 10, and 5.
+        # The frames cover 5, twenty-nine times 10, and 5 units.
         ("QUAKE2", {"speed": 100}, 3.1, 1.0, 95),
         # The ramps of 0.25 s lie within the 3 s, so the top speed is 300 / 2.75.
         ("DOOM3", {}, 3.0, 0.25, 300 / 2.75 * 0.125),
@@ -122,7 +122,7 @@ def test_a_lift_gathers_speed_as_in_its_game(tmp_path, game, keys, seconds, time
 
 
 def test_a_quake_2_door_that_accelerates_counts_in_units_a_frame(tmp_path):
-    # Its frames cover 2, 4, eleven times 6, 4 and 2 units.
+    # The game's frames cover 2, 4, eleven times 6, 4 and 2 units.
     found = travel(tmp_path, "func_door", game="QUAKE2", lip=-12, speed=6, accel=2, decel=2)
     assert (found.times[-1], at(found, 0.3)[0]) == pytest.approx((1.5, 12))
 
@@ -276,3 +276,52 @@ def test_a_track_train_steers_and_climbs(tmp_path, flags, seconds, pitch):
 )
 def test_what_has_nowhere_to_go_stands_still(tmp_path, game, classname, keys):
     assert travel(tmp_path, classname, game=game, **keys) is None
+
+
+@pytest.mark.parametrize(
+    ("game", "keys", "seconds", "time", "covered"),
+    [
+        # The top speed is 300 / (4 - (1 + 2) / 2) = 120, and it is reached after 1 s.
+        ("DOOM3", {"time": 4, "accel_time": 1, "decel_time": 2}, 4.0, 1.0, 60),
+        # Frames of 0.1 s cover 10, thirteen times 20, 15, 10 and 5 units.
+        ("QUAKE2", {"accel": 100, "decel": 50}, 1.7, 0.5, 90),
+        ("QUAKE3", {}, 1.5, 0.5, 100),
+        ("HALF_LIFE", {}, 2.0, 0.5, 75),
+        ("HALF_LIFE", {"speed": 60}, 5.0, 0.5, 30),
+    ],
+)
+def test_the_timing_keys_of_a_lift(tmp_path, game, keys, seconds, time, covered):
+    found = travel(tmp_path, "func_plat", game=game, height=300, **keys)
+    assert (found.times[-1], at(found, time)[2]) == pytest.approx((seconds, covered - 300))
+
+
+def test_the_size_keys_of_a_secret_door(tmp_path):
+    found = travel(tmp_path, "func_door_secret", angle=90, t_width=10, t_length=75)
+    assert found.offsets.tolist() == [[0, 0, 0], [10, 0, 0], [10, 0, 0], [10, 75, 0]]
+    assert found.times == pytest.approx([0, 0.2, 1.2, 2.7])
+
+
+@pytest.mark.parametrize(("flags", "peak"), [(0, [0, 0, 32]), (1, [32, 0, 0])])
+def test_the_default_keys_of_a_bobbing_platform(tmp_path, flags, peak):
+    found = travel(tmp_path, "func_bobbing", game="QUAKE3", spawnflags=flags)
+    assert (found.times[-1], at(found, 1)) == (4, pytest.approx(peak))
+
+
+def test_the_speed_and_angles_keys_of_a_pendulum(tmp_path):
+    found = travel(tmp_path, "func_pendulum", game="QUAKE3", speed=12, angles="5 40 3")
+    assert at(found, found.times[-1] / 4, "angles") == pytest.approx([3 + 12, 5, 40])
+
+
+@pytest.mark.parametrize(
+    ("keys", "second", "third", "seconds"),
+    [
+        ({"speed": 50}, {}, {}, 300 / 50),
+        ({"speed": 50, "startspeed": 20}, {}, {}, 300 / 20),
+        ({}, {}, {"spawnflags": 1}, 100 / 100),  # The train stops before a disabled track.
+        ({}, {"spawnflags": 8, "speed": 40}, {}, 100 / 100 + 200 / 40),  # It loses its driver.
+    ],
+)
+def test_the_speed_keys_of_a_track_train(tmp_path, keys, second, third, seconds):
+    route = corners({"target": "p1"}, {"target": "p2", **second}, third, classname="path_track")
+    found = travel(tmp_path, "func_tracktrain", *route, game="HALF_LIFE", target="p0", **keys)
+    assert found.times[-1] == pytest.approx(seconds)
