@@ -82,7 +82,7 @@ def load_level(
             shapes, collision_problems = loaded.brushes.collision(loaded.pivots)
             nodes += shapes
             problems += collision_problems
-        nodes += list(model_collision(table, nodes, surface_types))  # type: ignore[arg-type]
+        nodes += list(model_collision(table, nodes, surface_types))
     nodes = with_travel(nodes, table, loaded.pivots, animates=options.animate_movers)
     if options.outliner == "COMPACT":
         nodes = compacted(nodes, table, surface_types)
@@ -135,7 +135,7 @@ def _add_models(
     if options.models:
         unit = game.models.unit(loaded.editor_game, lambda name: any(files.find(name)))
         choices = ModelChoices(definitions, game.models, world, unit)
-        props = Props(table, classes, choices, library, assets)  # type: ignore[arg-type]
+        props = Props(table, classes, choices, library, assets)
         nodes = props.add_to(nodes, loaded.pivots.entities)
         props.report_missing(files)
         if undefined := undefined_classes(table, definitions, nodes):

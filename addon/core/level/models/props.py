@@ -22,7 +22,7 @@ from ...materials.surface_types import SurfaceType
 from ...problems import a_few
 from ..brushes.csg import WELD_DISTANCE
 from ..entities.camera import viewpoint
-from ..entities.game_map import GameMap
+from ..entities.game_map import EntityTable
 from ..entities.outliner import COLLISION, collection_for
 from ..nodes import (
     ClassBox,
@@ -56,7 +56,7 @@ class _Request(NamedTuple):
 class Props:
     def __init__(
         self,
-        game_map: GameMap,
+        game_map: EntityTable,
         classes: dict[str, EntityClass],
         choices: ModelChoices,
         library: ModelLibrary,
@@ -169,7 +169,7 @@ def _decompose(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
 
 
 def model_collision(
-    game_map: GameMap, nodes: Sequence[Node], surface_types: Sequence[SurfaceType]
+    game_map: EntityTable, nodes: Sequence[Node], surface_types: Sequence[SurfaceType]
 ) -> Iterator[Node]:
     """Yield a collision node for each solid model, made of the model's own faces."""
     game = game_map.game
