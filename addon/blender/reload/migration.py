@@ -5,6 +5,7 @@ whole mesh, which any painting changes. So a baseline is searched for: it is the
 less the likely edits, once that has the digest.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
@@ -67,10 +68,13 @@ def recover_records(
     matches: Sequence[tuple[ObjectSpec, ObjectRecord]] | None = None,
 ) -> None:
     """Complete the records from the objects. A reload's `matches` say what each is in `level`."""
+    users = Counter(each.data for each in objects.values())
     for new, record in matches or ():
         settings = record.state.settings
         if "type" in settings and "falloff" not in settings and record.number in objects:
-            _keep_lamp_edits(objects[record.number], record, new.record)
+            target = objects[record.number]
+            is_shared = users[target.data] > 1 and not record.shares
+            _keep_lamp_edits(target, record, new.record, is_shared=is_shared)
     if stored.values["version"] != 1:
         return
     specs = {record.number: spec for spec, record in matches or ()}
@@ -88,7 +92,7 @@ def recover_records(
             _recover_shape(record, objects[record.number], spec, manifest.options["scale"])
 
 
-def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
+def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord, *, is_shared: bool) -> None:
     """A lamp that has no falloff yet gets new settings, but those that the user set stay."""
     if target.type != "LIGHT" or old.state.pairs != new.state.pairs:
         return
@@ -96,7 +100,7 @@ def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
     for name, value in new.state.settings.items():
         is_edited = name in before and not has_value(owner_of(target, name), name, before[name])
         is_edited |= name == "flicker" and "energy" in animated_paths(light)
-        if (is_edited or light.users > 1) and name not in old.conflict_base:
+        if (is_edited or is_shared) and name not in old.conflict_base:
             before[name] = value
 
 

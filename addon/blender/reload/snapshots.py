@@ -32,7 +32,7 @@ from ..importer.objects import entity_keys
 from ..removal import remove_blocks
 from ..rna import action_of, name_stem, read_array
 from ..rna_settings import SettingsReader
-from ..stored import StoredMap, read_tag
+from ..stored import COLLISION, TEXTURE_NAME, StoredMap, read_tag
 from .families import parent_frame
 from .layers import LookupTable, has_unknown_layers, read_corner_layers
 from .slots import slot_identities
@@ -83,6 +83,7 @@ class SceneReader:
         """`digest_own` gives the digest by which Write Back knows geometry that the user made."""
         self._stored, self._table, self._digest_own = stored, table or LookupTable(), digest_own
         self.keys = entity_keys()
+        self._reserved = self.keys.reserved - {ALL_PAIRS}
         self._collections: dict[Object, list[Any]] | None = None
         self._as_new: dict[Hashable, tuple[SettingsReader, list[Any]]] = {}
         self._scratch: list[ID] = []  # The new objects that were made to compare with.
@@ -95,24 +96,25 @@ class SceneReader:
         added: Iterable[Object] = (),
     ) -> Changes:
         """Compare the objects whose numbers are in `depths`, and the user's `added` meshes."""
-        states = {
-            r.number: self._read(objects[r.number], r, depths[r.number])
-            if r.number in objects
-            else None
-            for r in manifest.records
-            if r.number in depths
-        }
-        meshes = [self._read(each, None, Depth.SHAPE) for each in added if each.type == "MESH"]
-        if self._scratch:
+        states = dict[int, ObjectState | None].fromkeys(depths)
+        try:
+            for record in manifest.records:
+                if (number := record.number) in depths and number in objects:
+                    states[number] = self._read(objects[number], record, depths[number])
+        finally:
             remove_blocks(self._scratch)
             self._scratch = []
+        meshes = [self._read(each, None, Depth.SHAPE) for each in added if each.type == "MESH"]
         return diff(manifest, Snapshot(states, tuple(meshes), self.keys))
 
     def compare_duplicate(self, target: Object, original: ObjectRecord) -> ObjectEdits:
         return diff_object(original, self._read(target, original, Depth.PAINT), self.keys)
 
     def _read(self, target: Object, record: ObjectRecord | None, depth: Depth) -> ObjectState:
-        names = [*record.state.settings, *USUAL_SETTINGS] if record else []
+        given = record.state.settings if record else {}
+        names = [*given, *USUAL_SETTINGS] if record else []
+        # Two settings are kept as custom properties, and are not the entity's keys.
+        not_keys = self._reserved | (given.keys() & {COLLISION, TEXTURE_NAME})
         owners = {name: owner_of(target, name) for name in names}
         own_digest = None
         if self._digest_own and record and record.has_own_geometry:
@@ -123,7 +125,7 @@ class SceneReader:
             pose=pose_of(target),
             parent_matrix=np.array(parent_frame(target)) if target.parent else None,
             collections=self._collection_paths(target),
-            keys=read_keys(target, self.keys.reserved - {ALL_PAIRS}),
+            keys=read_keys(target, not_keys),
             settings={n: read_setting(at, n) for n, at in owners.items() if has_setting(at, n)},
             model=model_of(target),
             materials=slot_identities(target),
@@ -136,6 +138,7 @@ class SceneReader:
             has_other_settings=bool(
                 record and depth is Depth.EVERYTHING and self._has_other_settings(target, record)
             ),
+            has_tagged_data=bool(record and self._has_tagged_data(target, record)),
         )
 
     def _collection_paths(self, target: Object) -> tuple[str | None, ...]:
@@ -165,14 +168,16 @@ class SceneReader:
             layers = read_corner_layers(target, self._table, with_normals=has_normals)
         return MeshState(read_arrays(data), read_side_ids(data), has_extra, layers)
 
+    def _has_tagged_data(self, target: Object, record: ObjectRecord) -> bool:
+        if not (data := target.data):
+            return False
+        is_renamed = name_stem(data.name) != name_stem(record.name) and not record.shares
+        return is_renamed or bool(set(data.keys()) - self.keys.reserved - {POWER, FLICKER})
+
     def _has_other_settings(self, target: Object, record: ObjectRecord) -> bool:
         """Compare with a new object in every setting, so that no list of edits can fall short."""
         data: Any = target.data
         settings = record.state.settings
-        if data and name_stem(data.name) != name_stem(record.name) and not record.shares:
-            return True
-        if data and set(data.keys()) - self.keys.reserved - {POWER, FLICKER}:
-            return True
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
         nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
         kind = target.type, settings.get("type"), splines, nodes, *settings

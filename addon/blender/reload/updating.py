@@ -137,8 +137,9 @@ class ObjectUpdater:
             def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
                 if name == "flicker" and not base:
                     return "energy" in animated_paths(owner)
-                if name == "delta_location" and "travel" in before:
-                    return False  # The map's own keyframes had set it.
+                if name == "delta_location":
+                    # The map's keyframes may have set it, or a move may just have been added.
+                    return "travel" not in before and not has_value(owner, name, base)
                 return base is not None and name in current and not current[name].equals(base)
 
             if merge.takes_unless(name, base, value, lambda b, s=is_shared: s or is_tuned(b)):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, marked, owners_of
-from ..identity import BrushId, Faces, SideId
+from ..identity import BrushId, SideId
 from .anchors import anchor_of, find_origin, is_near, map_pose, matrix_of, rest_matrix
 from .baseline import Baseline, side_ids
 from .details import Layer
@@ -79,7 +79,7 @@ class ObjectEdits:
     @property
     def is_painted(self) -> bool:
         given = tuple(identity for _, identity in self.record.slots)
-        return bool(given) and (bool(self.painted) or self.state.materials != given)
+        return bool(self.painted) or self.state.materials != given
 
     @property
     def is_worked_on(self) -> bool:
@@ -94,6 +94,7 @@ class ObjectEdits:
             or self.has_other_model
             or self.swapped_slots
             or self.state.has_other_settings
+            or self.state.has_tagged_data
         )
 
     def realigned_faces(self) -> Bools:
@@ -142,7 +143,6 @@ def diff(manifest: Manifest, snapshot: Snapshot) -> Changes:
 def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> ObjectEdits:
     """Compare an object, or a duplicate of it, with its record."""
     settings = record.state.settings
-    edited = diff_keys(keys.properties(record.state.pairs), state.keys)
     anchor, is_reshaped = _diff_shape(record, state)
     rest = rest_matrix(anchor) if record.state.shape else matrix_of(map_pose(record.state))
     places, mesh, painted = find_slots(state.materials, record.slots), state.geometry, {}
@@ -151,8 +151,7 @@ def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> O
     return ObjectEdits(
         record=record,
         state=state,
-        # Some settings are kept as custom properties, and are not keys.
-        keys={key: value for key, value in edited.items() if key not in settings},
+        keys=diff_keys(keys.properties(record.state.pairs), state.keys),
         settings=tuple(
             name
             for name, value in settings.items()
@@ -238,12 +237,15 @@ def _diff_layers(
 def _diff_faces(
     records: Sequence[ObjectRecord], snapshot: Snapshot
 ) -> tuple[dict[SideId, FaceChange], dict[BrushId, FaceChange], dict[str, int]]:
-    # Collision repeats the ids of the drawn faces, and a mesh that the user made has no ids.
-    records = [r for r in records if r.sources and r.state.role.faces is not Faces.COLLISION]
+    # A mesh that was kept in a conflict owns no side any longer, but others can be joined to it.
+    kept = (r for r in records if r.has_brushes and not (r.sources or r.has_own_geometry))
+    others = [*snapshot.added, *filter(None, (snapshot.objects[r.number] for r in kept))]
+    # Collision meshes are left out, because they repeat the ids of the drawn faces.
+    records = [r for r in records if r.sources and r.has_brushes]
     meshes = [(record, snapshot.objects[record.number]) for record in records]
     lost, gained = dict[SideId, set[int]](), dict[SideId, set[str]]()
     parted, new_faces = set[SideId](), dict[str, int]()
-    for record, state in (*meshes, *((None, state) for state in snapshot.added)):
+    for record, state in (*meshes, *((None, state) for state in others)):
         given = side_ids(record.sources if record else "")
         mesh = state.geometry if state and isinstance(state.geometry, MeshState) else None
         if state and (mesh is None or np.array_equal(mesh.side_ids, given)):

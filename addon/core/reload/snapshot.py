@@ -70,6 +70,7 @@ class ObjectState:
     has_rendered_modifiers: bool = False
     is_animated: bool = False  # The user's keyframes or constraints move it.
     has_other_settings: bool = False  # Any other setting of the object or its data is not as new.
+    has_tagged_data: bool = False  # The user has renamed its data, or given that properties.
 
     @property
     def matrix(self) -> Floats:

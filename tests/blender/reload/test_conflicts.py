@@ -185,3 +185,20 @@ def test_a_change_that_keys_or_a_kept_mesh_hide_is_named(disputed, tmp_path):
     reload()
     for change in ('"gate" (textures)', '"light.001" (energy)'):
         assert f"the map changed {change}, but your work" in said(disputed)
+
+
+def test_a_key_that_is_named_like_a_lamps_setting_can_be_in_conflict(tmp_path):
+    root = import_map(hall(tmp_path, lamp=lamp(0, color="1 0 0"), far=lamp(512, color="0 0 1")))
+    named("light")["color"] = named("light.001")["color"] = "0 1 0"
+    hall(tmp_path, lamp=lamp(0, color="1 1 0"), far="")
+    reload()
+    assert (named("light")["color"], conflicts(root)) == ("0 1 0", [("light", "key color")])
+    assert set_aside() == ["light.001"]
+
+
+def test_a_keyframed_door_that_starts_open_does_not_lose_the_maps_move(tmp_path):
+    import_map(hall(tmp_path, gate=door(angle=90, spawnflags=1)))
+    named("gate").keyframe_insert("location")
+    hall(tmp_path, gate=door(256, angle=90, spawnflags=1, lip=32))
+    reload()
+    assert span(named("gate"))[0] == 256

@@ -3,6 +3,7 @@
 import bpy
 import pytest
 
+from brushwork.blender.importer.lights import read_falloff
 from brushwork.blender.map_import import import_in_steps
 from brushwork.blender.stored import VERSION, StoredMap
 from brushwork.core.progress import run
@@ -111,3 +112,11 @@ def test_a_new_scale_in_format_1_is_no_conflict(tmp_path):
     root.brushwork.scale = 1 / 16
     reload()
     assert (conflicts(root), span(named("gate"))) == ([], [256, 64, 0, 288, 192, 128])
+
+
+def test_a_lamp_of_format_1_gets_its_falloff_although_it_has_a_linked_duplicate(tmp_path):
+    root = open_fixture(tmp_path, 1)
+    root.objects.link(named("light.001").copy())
+    hall(tmp_path)
+    reload()
+    assert read_falloff(named("light.001").data) != []

@@ -57,6 +57,7 @@ WORK = {
         lambda target: bpy.context.scene.id_properties_ensure().update({"x": target}),
     ),
     "resolution": ("a path", assign("data.splines[0].resolution_u", 3)),
+    "material": ("a path", lambda path: path.data.materials.append(bpy.data.materials["stone"])),
 }
 if bpy.app.version >= (4, 5):
     WORK["exposure"] = "light", assign("data.exposure", 1)

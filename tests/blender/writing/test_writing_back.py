@@ -342,3 +342,28 @@ def test_a_copied_entity_has_its_own_brushes(tmp_path):
         ["func_door", "light"],
         2,
     )
+
+
+def test_a_key_that_is_named_like_a_lamps_setting_is_written(tmp_path):
+    import_map(path := hall(tmp_path, lamp=lamp(0, color="1 0 0")))
+    named("light")["color"] = "0 1 0"
+    assert keys(export(path), 2)["color"] == "0 1 0"
+
+
+def test_a_written_lamp_whose_data_has_another_name_gets_no_note(tmp_path, capfd):
+    root = import_map(path := hall(tmp_path))
+    bpy.ops.object.light_add()
+    add_to(root).name = "Key"
+    settles(root, path)
+    assert "cannot hold" not in capfd.readouterr().out
+
+
+def test_joining_a_mesh_to_one_that_was_kept_in_a_conflict_deletes_no_brush(tmp_path):
+    import_map(path := hall(tmp_path))
+    named("worldspawn").data.vertices[0].co.z -= 1
+    before = hall(tmp_path, world=world(box(high=(64, 64, 96)))).read_bytes()
+    reload(keep_mine=True)
+    select_only(named("worldspawn"))
+    named("gate").select_set(True)
+    bpy.ops.object.join()
+    assert export(path).read_bytes() == before
