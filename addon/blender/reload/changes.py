@@ -4,11 +4,8 @@ from dataclasses import dataclass, field
 
 from ...core.problems import Problem, ProblemKind
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import Merge, Preference
+from ...core.reload.merging import DELETED, SHAPE, Merge, Preference
 from ..stored import Conflict
-from .geometry import SHAPE
-
-DELETED = "deleted"  # The aspect of an object that the user has deleted.
 
 
 @dataclass(slots=True)
@@ -47,8 +44,8 @@ class ReloadReport:
                 record,
             )
         geometry = "mesh" if record.slots else "curve"
-        for winner in dict.fromkeys(merge.disputed.values()):
-            won = [aspect for aspect, each in merge.disputed.items() if each is winner]
+        for winner in dict.fromkeys(merge.winners.values()):
+            won = [aspect for aspect, each in merge.winners.items() if each is winner]
             aspects = ", ".join(geometry if aspect == SHAPE else aspect for aspect in won)
             is_lost = winner is Preference.MAP
             if winner is Preference.USER:

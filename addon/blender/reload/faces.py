@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 from ...core.editors import trenchbroom
 from ...core.formats.map.records import Entity
+from ...core.reload.diff import find_slots
 from ...core.reload.manifest import ObjectRecord
+from ...core.reload.merging import SHAPE
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
 from ..stored import IDENTITY, TEXTURE_NAME, StoredMap, map_of, read_tag
-from .geometry import SHAPE
-from .slots import slot_places
+from .slots import slot_identities
 
 
 class FaceSource(NamedTuple):
@@ -48,7 +49,7 @@ def texture_in_slot(target: Any, slot: int) -> str:
     """The texture that the map has there, whichever material the user has put in the slot."""
     found = _record_of(target)
     slots = found[1].slots if found else ()
-    places = slot_places(target, slots)
+    places = find_slots(slot_identities(target), slots)
     return slots[places.index(slot)][0] if slot in places else ""
 
 

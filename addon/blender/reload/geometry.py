@@ -13,7 +13,7 @@ from ...core.reload.anchors import Motion, anchor_of, follow, rest_matrix, resti
 from ...core.reload.baseline import Baseline
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import Merge, Preference
+from ...core.reload.merging import POSE_PROPERTIES, SHAPE, Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
@@ -21,10 +21,8 @@ from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
 from .slots import SlotPlan, apply_slots, plan_slots
 from .transfer import DetailTransfer
-from .transforms import TRANSFORM_ASPECTS, apply_motion
+from .transforms import apply_motion
 from .vertex_users import VertexUsers
-
-SHAPE = "shape"  # An aspect, as the manifest names it.
 
 
 class GeometryUpdater:
@@ -56,35 +54,35 @@ class GeometryUpdater:
         is_edited |= bool(spec.node.collision and edits.painted)
         is_same_shape = is_unchanged or _has_same_shape(spec, old)
         is_disputed = is_edited and not is_same_shape
-        if is_disputed and (winner := merge.dispute(SHAPE, base)) is not Preference.MAP:
+        if is_disputed and (winner := merge.resolve(SHAPE, base)) is not Preference.MAP:
             _keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
             return
 
         motion = follow(old.anchor, wanted, is_same_shape=is_same_shape)
         new.anchor = motion.anchor if motion.anchor.offset else None
         if is_edited and is_same_shape:
-            self._retexture(target, old, spec, merge)
+            self._retexture(target, edits, spec, merge)
         elif isinstance(spec.geometry, MeshData):
-            plan = self._plan(target, old, new, merge)
+            plan = self._plan(target, edits, new, merge)
             if is_current and plan.slots == old.slots and not plan.displaced:
                 self._renumber(target, old, new)
             else:
                 if not is_edited:
                     self._transfer.collect(target, edits, spec)
                 self._fill_mesh(target, spec, plan, motion)
-                merge.has_written = True
+                merge.has_updated = True
         elif not is_unchanged:
             self._make_empty(target)
             spec.fill(target.data, _offset(motion))
-            merge.has_written = True
-        apply_motion(target, motion, merge)
+            merge.has_updated = True
+        apply_motion(target, motion, edits.state.pose, merge)
 
     def is_reshaped(self, target: Any, edits: ObjectEdits) -> bool:
         """Giving two of the map's objects one mesh, or linking a mesh, also reshapes them."""
         return edits.is_reshaped or bool(edits.record.state.shape and not self.is_own(target.data))
 
-    def _plan(self, target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> SlotPlan:
-        plan = plan_slots(target, old.slots, new.slots, self._materials, merge)
+    def _plan(self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> SlotPlan:
+        plan = plan_slots(target, edits, new.slots, self._materials, merge)
         new.slots = plan.slots
         self.displaced += plan.displaced
         return plan
@@ -100,8 +98,8 @@ class GeometryUpdater:
             back = np.linalg.solve(motion.after, motion.moved)
             self._vertex_users.renumber(target, transformed(back, np.array(before)))
 
-    def _retexture(self, target: Any, old: ObjectRecord, spec: ObjectSpec, merge: Merge) -> None:
-        new, geometry = spec.record, spec.geometry
+    def _retexture(self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge) -> None:
+        old, new, geometry = edits.record, spec.record, spec.geometry
         if not isinstance(geometry, MeshData):
             return
         if not (self._follows_map(target, old) and old.baseline):
@@ -110,12 +108,16 @@ class GeometryUpdater:
             new.slots = old.slots
         elif old.slots != new.slots or old.state.shape != new.state.shape:
             retexture(
-                target, old, geometry.arrays, self._plan(target, old, new, merge), self._materials
+                target,
+                edits,
+                geometry.arrays,
+                self._plan(target, edits, new, merge),
+                self._materials,
             )
             new.baseline = Baseline(
                 *geometry.arrays[:6], *Baseline.from_bytes(old.baseline)[6:]
             ).to_bytes()
-            merge.has_written |= old.slots != new.slots or old.baseline != new.baseline
+            merge.has_updated |= old.slots != new.slots or old.baseline != new.baseline
         self._renumber(target, old, new)
 
     def _renumber(self, target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
@@ -178,7 +180,7 @@ def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled
         if isinstance(spec.geometry, MeshData):
             new.baseline = spec.geometry.arrays.to_bytes()
     else:
-        for aspect in TRANSFORM_ASPECTS:
+        for aspect in POSE_PROPERTIES:
             merge.postpone(aspect)
 
 

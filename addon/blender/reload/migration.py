@@ -24,6 +24,7 @@ from ...core.reload.anchors import box_of, find_origin, matrix_of, pivot_matrix,
 from ...core.reload.baseline import Baseline, side_ids
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.map_file import stamp_of
+from ...core.reload.merging import SHAPE
 from ..importer.curves import curve_digest, curve_points
 from ..importer.meshes import (
     BRUSH_ATTRIBUTE,
@@ -38,7 +39,6 @@ from ..importer.object_specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
 from ..rna import animated_paths, read_array
 from ..stored import StoredMap
-from .geometry import SHAPE
 from .transforms import pose_of
 
 _PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to these.

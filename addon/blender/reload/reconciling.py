@@ -1,20 +1,20 @@
 """Decides, object by object, what a reload does about those that the map made before."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from ...core.level.level import Level
-from ...core.reload.diff import Changes
+from ...core.reload.diff import ObjectEdits, WrittenEdits
 from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.reload.merging import Merge, Preference, is_same
+from ...core.reload.merging import DELETED, SHAPE, Merge, Preference, is_same
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.object_specs import ObjectSpec
 from ..stored import TAG
-from .changes import DELETED, ReloadReport
+from .changes import ReloadReport
 from .families import Families
-from .geometry import SHAPE, GeometryUpdater, has_same_geometry
+from .geometry import GeometryUpdater, has_same_geometry
 from .retiring import retire, set_copy_aside
 from .snapshots import Depth, SceneReader
 from .transfer import DetailTransfer
@@ -56,7 +56,7 @@ class Reconciler:
             for record in records:
                 rescale(self._objects.get(record.number), record, options.scale / scale, done)
 
-    def find_edits(self, kept: Kept, reader: SceneReader) -> Changes:
+    def find_edits(self, kept: Kept, reader: SceneReader) -> Mapping[int, ObjectEdits]:
         """Compare only the objects that the map has changed or dropped: the others stay anyway."""
         depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
         for spec, old in kept:
@@ -65,16 +65,22 @@ class Reconciler:
                 depths[old.number] = Depth.PAINT
             elif old.state != spec.record.state:
                 depths[old.number] = Depth.OBJECT
-        return reader.compare(self._manifest, self._objects, depths)
+        return reader.compare(self._manifest, self._objects, depths).objects
 
     def update(
-        self, kept: Kept, changes: Changes, updater: ObjectUpdater, decision: Decision
+        self,
+        kept: Kept,
+        edited: Mapping[int, ObjectEdits],
+        written: Mapping[int, WrittenEdits],
+        updater: ObjectUpdater,
+        decision: Decision,
     ) -> list[ObjectSpec]:
         """Returns the specs that need their object made anew."""
         returning = []
         for spec, old in kept:
             new, target = spec.record, self._objects.get(old.number)
             new.number, new.name = old.number, old.name
+            edits, just_written = edited.get(old.number), written.get(old.number, WrittenEdits())
             name = target.name if target else old.name
             preference = (
                 decision.preference if decision.only in ("", name) else Preference.UNDECIDED
@@ -84,21 +90,23 @@ class Reconciler:
                 preference,
                 partial(self._copy_aside, target),
                 by_options=self._has_new_options and old.checksum == new.checksum,
+                written=just_written.properties,
             )
             if target is None:
                 summaries = _summary(old), _summary(new)
                 if old.is_aside or merge.takes_unless(DELETED, *summaries, lambda _: True):
                     returning.append(spec)
-            elif preference is Preference.MAP and _needs_replacing(target, old, new, merge):
-                merge.disputed[SHAPE] = Preference.MAP
+            elif preference is Preference.MAP and edits and _needs_replacing(edits, new, merge):
+                merge.winners[SHAPE] = Preference.MAP
                 self._collections.move(target, SET_ASIDE)
                 del target[TAG]
                 returning.append(spec)
             else:
-                updater.update(target, old, spec, changes.objects.get(old.number), merge)
-                self._report.updated += merge.has_written
+                edits = edits and edits.without_paint(just_written.corners)
+                updater.update(target, old, spec, edits, merge)
+                self._report.updated += merge.has_updated
             new.conflict_base = merge.conflict_base
-            if merge.disputed or merge.hidden:
+            if merge.winners or merge.hidden:
                 self._report.note_disputes(
                     new, name, merge, was_asked=preference is Preference.USER
                 )
@@ -106,7 +114,11 @@ class Reconciler:
         return returning
 
     def retire(
-        self, kept: Kept, changes: Changes, geometry: GeometryUpdater, transfer: DetailTransfer
+        self,
+        kept: Kept,
+        edited: Mapping[int, ObjectEdits],
+        geometry: GeometryUpdater,
+        transfer: DetailTransfer,
     ) -> list[ObjectRecord]:
         """Remove the objects that the map no longer has. Returns the records of those aside."""
         continued = {old.number for _, old in kept}
@@ -115,9 +127,7 @@ class Reconciler:
             for r in self._manifest.records
             if r.number not in continued and r.number in self._objects
         ]
-        dropped = [
-            (changes.objects[r.number], self._objects[r.number]) for r in left if not r.is_aside
-        ]
+        dropped = [(edited[r.number], self._objects[r.number]) for r in left if not r.is_aside]
         # An object in no collection was deleted by the user, and something still holds on to it.
         dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
         aside = retire(dropped, geometry, transfer, self._collections)
@@ -135,10 +145,9 @@ class Reconciler:
             self._report.set_aside += 1
 
 
-def _needs_replacing(target: Any, old: ObjectRecord, new: ObjectRecord, merge: Merge) -> bool:
+def _needs_replacing(edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> bool:
     """Whether the map has a new shape for an object that the user converted to another type."""
-    is_converted: bool = target.type != old.object_type
-    return is_converted and merge.base(SHAPE, old.state.shape) != new.state.shape
+    return edits.is_converted and merge.base(SHAPE, edits.record.state.shape) != new.state.shape
 
 
 def _summary(record: ObjectRecord) -> list[Any]:

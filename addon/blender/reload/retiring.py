@@ -39,7 +39,7 @@ def retire(
     for edits, target in gone:
         if transfer.has_heirs(edits.record) and target not in kept:
             transfer.collect(target, edits, None)
-            geometry.displaced += own_materials(target, edits.record.slots)
+            geometry.displaced += own_materials(target, edits)
         elif target in kept and edits.record.slots and not geometry.is_reshaped(target, edits):
             transfer.collect(target, edits, None, stays=True)
 

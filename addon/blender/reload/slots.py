@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ...core.reload.diff import find_slots
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Slots
 from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
@@ -22,16 +22,11 @@ def slot_identities(target: Any) -> tuple[str | None, ...]:
     return tuple(map(_identity_in, _contents(target)))
 
 
-def slot_places(target: Any, slots: Slots) -> list[int]:
-    """Find each of the map's slots among an object's present ones. A removed slot gets -1."""
-    return find_slots(slot_identities(target), slots)
-
-
 def plan_slots(
-    target: Any, old: Slots, new: Slots, materials: LevelMaterials, merge: Merge
+    target: Any, edits: ObjectEdits, new: Slots, materials: LevelMaterials, merge: Merge
 ) -> SlotPlan:
     """The `new` slots, with what the user has put in the `old` ones."""
-    current, places = _contents(target), slot_places(target, old)
+    current, old, places = _contents(target), edits.record.slots, edits.slot_places
     contents_by_slot = {
         slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0
     }
@@ -49,7 +44,7 @@ def plan_slots(
             is_own = outdated[earlier][1] and _identity_in(outdated[earlier]) != earlier[1]
             content = outdated[earlier] if is_own else None
         elif content is None and earlier:
-            winner = merge.dispute(f"material {slot[0]}", earlier[1])
+            winner = merge.resolve(f"material {slot[0]}", earlier[1])
             content = None if winner is Preference.MAP else contents_by_slot[earlier]
             slot = earlier if winner is Preference.UNDECIDED else slot
         slots.append(slot)
@@ -88,12 +83,10 @@ def slot_for(target: Any, material: Any, slots: Slots) -> int:
     return len(current)
 
 
-def own_materials(target: Any, slots: Slots) -> list[Any]:
+def own_materials(target: Any, edits: ObjectEdits) -> list[Any]:
     """Those in the slots that the user has added."""
-    places = slot_places(target, slots)
-    return [
-        each for index, (_, each) in enumerate(_contents(target)) if each and index not in places
-    ]
+    added = (s for index, s in enumerate(target.material_slots) if index not in edits.slot_places)
+    return [slot.material for slot in added if slot.material]
 
 
 def _contents(target: Any) -> list[SlotContent]:

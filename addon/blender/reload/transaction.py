@@ -1,19 +1,20 @@
 """Brings a map's collection to the state of a level. An import does so from nothing."""
 
 import json
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.engines.scene import surface_words
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
 from ...core.reload.classes import encode_classes
+from ...core.reload.diff import WrittenEdits
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.matching import match
 from ..assets import AssetLinks
-from ..importer.collections import MapCollections
+from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections
 from ..importer.object_specs import ObjectSpec, object_spec
@@ -33,8 +34,17 @@ from .snapshots import SceneReader
 from .transfer import DetailTransfer
 from .updating import ObjectUpdater
 
-# For each spec, the record that it continues.
-Matcher = Callable[[Level, Sequence[ObjectSpec]], list[ObjectRecord | None]]
+
+class Matches(NamedTuple):
+    """How a new level's objects correspond to those in the scene."""
+
+    records: Sequence[ObjectRecord | None] = ()  # For each spec, the record that it continues.
+    written: Mapping[int, WrittenEdits] = {}  # By record number.
+    superseded: Sequence[Any] = ()  # The user's objects that new ones from the map replace.
+
+
+# Write Back gives its own matcher, since it knows which entity each object has become.
+Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
 
 
 class ImportTransaction:
@@ -53,6 +63,7 @@ class ImportTransaction:
         self._kept: list[tuple[ObjectSpec, ObjectRecord]] = []
         self._new: list[tuple[ObjectSpec, Any]] = []
         self._specs: list[ObjectSpec] = []
+        self._matches = Matches()
         self.changes = ReloadReport()
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
@@ -65,8 +76,11 @@ class ImportTransaction:
         checksums = self.level.source.checksums
         for spec in specs:
             spec.record.checksum = checksums[spec.node.entity] if spec.node.entity else 0
-        states = [each.record.state for each in specs]
-        earlier = matcher(self.level, specs) if matcher else match(self._manifest.records, states)
+        if matcher:
+            self._matches = matcher(self.level, specs)
+        else:
+            self._matches = Matches(match(self._manifest.records, [s.record.state for s in specs]))
+        earlier = self._matches.records
         self._kept = [(each, old) for each, old in zip(specs, earlier, strict=True) if old]
         fresh = [each for each, old in zip(specs, earlier, strict=True) if not old]
         for share in self._builder.build(fresh, self._new):
@@ -85,6 +99,10 @@ class ImportTransaction:
         collections = MapCollections(stored, manifest.collections, members.collections)
         for spec in self._specs:
             collections.follow(spec.node.group)
+        for target in self._matches.superseded:
+            for collection in target.users_collection:
+                collection.objects.unlink(target)
+            collections.collection(SET_ASIDE).objects.link(target)
         recover_records(stored, manifest, members.objects, level, self._kept)
         meshes = SharedMeshes(manifest, members.objects)
         part_lamps(manifest, members.objects, self._kept)
@@ -94,7 +112,7 @@ class ImportTransaction:
         reconciler = Reconciler(level, manifest, members.objects, collections, self.changes)
         reconciler.apply_scale()
         edits = reconciler.find_edits(self._kept, SceneReader(stored, transfer.lookup_table))
-        returning = reconciler.update(self._kept, edits, updater, decision)
+        returning = reconciler.update(self._kept, edits, self._matches.written, updater, decision)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
         aside = reconciler.retire(self._kept, edits, geometry, transfer)
 

@@ -1,7 +1,10 @@
 """An object's location, rotation and scale on a reload, and the things that hang on them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
@@ -21,9 +24,7 @@ from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
-from .families import parent_frame
-
-TRANSFORM_ASPECTS = ("location", "rotation", "scale")
+from .families import depth_of, parent_frame
 
 
 def pose_of(target: Any) -> Pose:
@@ -46,32 +47,33 @@ def editor_matrix(target: Any) -> Floats:
     return np.asarray(np.array(parent_frame(target)) @ matrix_of(pose_of(target)))
 
 
-def merge_pose(target: Any, old: Pose, new: Pose, merge: Merge) -> None:
-    current, is_written = pose_of(target), False
-    base = merge.base("location", old.location)
+def merge_pose(target: Any, old: Pose, new: Pose, current: Pose, merge: Merge) -> None:
+    base, is_written = merge.base("location", old.location), False
     if not is_near(base, new.location) and _has_keyed_location(target, base):
         # Keys hold the location, so the move goes on top of them.
         target.delta_location += Vector(new.location) - Vector(base)
-        merge.has_written = is_written = True
+        merge.has_updated = is_written = True
     else:
         # A parent without an inverse has made the location relative to itself.
         is_relative = target.parent and not is_near(current.location, base)
         frame = parent_frame(target) if is_relative else Matrix.Identity(4)
-        if _takes("location", old.location, new.location, (frame @ target.location)[:], merge):
+        if merge.takes(
+            "location", old.location, new.location, (frame @ target.location)[:], is_near
+        ):
             target.location, is_written = frame.inverted_safe() @ Vector(new.location), True
-    if _takes("rotation", old.rotation, new.rotation, current.rotation, merge):
+    if merge.takes("rotation", old.rotation, new.rotation, current.rotation, _is_same_rotation):
         target.rotation_mode, target.rotation_euler, is_written = "XYZ", new.rotation, True
         if _has_keyed_rotation(target):
             merge.hidden.append("rotation")
-    if _takes("scale", old.scale, new.scale, current.scale, merge):
+    if merge.takes("scale", old.scale, new.scale, current.scale, is_near):
         target.scale, is_written = new.scale, True
     if is_written:
         refresh_matrix(target)
 
 
-def apply_motion(target: Any, motion: Motion, merge: Merge) -> None:
+def apply_motion(target: Any, motion: Motion, current: Pose, merge: Merge) -> None:
     """Merge the map's move, and then change the origin under the geometry and the children."""
-    merge_pose(target, _split(motion.before), _split(motion.moved), merge)
+    merge_pose(target, _split(motion.before), _split(motion.moved), current, merge)
     if is_near(motion.moved, motion.after):
         return
     change = np.linalg.solve(motion.moved, motion.after)
@@ -128,20 +130,43 @@ def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) ->
             record.written = curve_digest(data)
 
 
+@contextmanager
+def unparented(objects: set[Any]) -> Iterator[None]:
+    """Detach the objects and their children from their parents for a while, without moving any."""
+    children = [each for each in bpy.data.objects if each.parent and each.parent_type == "OBJECT"]
+    children = [each for each in children if each in objects or each.parent in objects]
+    parents = {each: (each.parent, each.matrix_parent_inverse.copy()) for each in children}
+    for child, matrix in [(each, editor_matrix(each)) for each in children]:
+        child.parent = None
+        _place(child, matrix)
+    try:
+        yield
+    finally:
+        present = set(bpy.data.objects)
+        places = {each: editor_matrix(each) for each in children if each in present}
+        for child, (parent, inverse) in parents.items():
+            if child in present and parent in present:
+                child.parent, child.matrix_parent_inverse = parent, inverse
+        for child in sorted(places, key=depth_of):
+            _place(child, np.linalg.solve(np.array(parent_frame(child)), places[child]))
+
+
+def _place(target: Any, matrix: Floats) -> None:
+    """Set an object's own transform. Its delta transform stays as it is."""
+    pose = _split(matrix)
+    target.location, target.scale = pose.location, pose.scale
+    if not _is_same_rotation(pose_of(target).rotation, pose.rotation):
+        target.rotation_mode, target.rotation_euler = "XYZ", pose.rotation
+    refresh_matrix(target)
+
+
 def _split(matrix: Floats) -> Pose:
     _, rotation, scale = Matrix(matrix.tolist()).decompose()
     return Pose(tuple(matrix[:3, 3].tolist()), rotation.to_euler()[:], scale[:])
 
 
-def _takes(aspect: str, old: Any, new: Any, current: Any, merge: Merge) -> bool:
-    def is_alike(first: Any, second: Any) -> bool:
-        if aspect == "rotation":
-            first, second = (np.array(Euler(each).to_matrix()) for each in (first, second))
-        return is_near(first, second)
-
-    if is_alike(merge.base(aspect, old), new) or is_alike(current, new):
-        return False
-    return merge.takes_unless(aspect, old, new, lambda base: not is_alike(current, base))
+def _is_same_rotation(first: Any, second: Any) -> bool:
+    return is_near(Euler(first).to_matrix(), Euler(second).to_matrix())
 
 
 def _has_keyed_rotation(target: Any) -> bool:

@@ -7,7 +7,7 @@ from ...core.reload.anchors import map_pose
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.entity_keys import EntityKeys
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import Merge
+from ...core.reload.merging import KEY_PREFIX, Merge
 from ..importer.collections import MapCollections
 from ..importer.models import BOX, ModelCollections
 from ..importer.object_settings import (
@@ -23,8 +23,6 @@ from ..materials.edits import OWN
 from ..rna import animated_paths
 from .geometry import GeometryUpdater
 from .transforms import merge_pose
-
-KEY = "key "  # Before a key's name, as an aspect.
 
 
 class ObjectUpdater:
@@ -52,11 +50,11 @@ class ObjectUpdater:
             self._geometry.update(target, old, spec, edits, merge)
         if old.is_aside:
             self._collections.move(target, spec.node.group)
-            merge.has_written = True
+            merge.has_updated = True
         if edits is None or (old.state == new.state and not old.conflict_base):
             return
         if not spec.geometry:
-            merge_pose(target, map_pose(old.state), map_pose(new.state), merge)
+            merge_pose(target, map_pose(old.state), map_pose(new.state), edits.state.pose, merge)
         self._update_keys(target, edits, new, merge)
         self._update_settings(target, edits, new, merge)
         self._update_model(target, edits, spec, merge)
@@ -109,11 +107,13 @@ class ObjectUpdater:
         old = edits.record
         before, after = (self._keys.properties(record.state.pairs) for record in (old, new))
         disputed = (
-            aspect.removeprefix(KEY) for aspect in old.conflict_base if aspect.startswith(KEY)
+            aspect.removeprefix(KEY_PREFIX)
+            for aspect in old.conflict_base
+            if aspect.startswith(KEY_PREFIX)
         )
         for key in dict.fromkeys([*before, *after, *disputed]):
             current = edits.keys.get(key, before.get(key))
-            if merge.takes(KEY + key, before.get(key), after.get(key), current):
+            if merge.takes(KEY_PREFIX + key, before.get(key), after.get(key), current):
                 # An assignment would have to fit the type of what the user has put there.
                 if key not in after or not isinstance(target.get(key), str):
                     target.pop(key, None)

@@ -148,7 +148,7 @@ class AdditionWriter:
             if not (self._is_part(target) and place in self._copies):
                 self._copies[place] = self._copy_brushes(record, edit, pairs)
             draft.written.append(Written(target, self._copies[place], template=record))
-            draft.moved[target] = move.rest
+            draft.moved.add(target)
             return True
         return False
 

@@ -16,6 +16,7 @@ from ...core.level.level import Level
 from ...core.level.lighting.lights import world_of
 from ...core.materials.search import TextureSearch
 from ...core.options import ImportOptions
+from ...core.reload.details import Layer
 from ...core.reload.manifest import ObjectRecord
 from ...core.writing.context import WritingContext, dialect_of
 from ...core.writing.editor import MapEditor
@@ -44,9 +45,9 @@ class Draft:
         self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's space.
         self.level: Level | None = None
         self.written: list[Written] = []
-        self.moved: dict[Any, Floats] = {}  # The map's meshes, each with its matrix before that.
-        self.renamed: dict[Any, list[int]] = {}  # Of each, the faces whose texture is written,
-        self.realigned: dict[Any, list[int]] = {}  # and the corners whose UVs are.
+        self.moved: set[Any] = set()  # The map's meshes, and duplicates, whose move is written.
+        # For each mesh, the corners whose material is written, and those whose UVs are.
+        self.retextured: dict[Any, dict[Layer, list[int]]] = {}
         self.image_sizes: dict[str, tuple[int, int]] = {}  # For textures that are not found.
         folders = located(options.texture_paths)
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())

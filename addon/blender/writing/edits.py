@@ -77,7 +77,7 @@ class EditWriter:
         for primitives, leader in leaders.items():
             if leader.target is None and leader.record.number in self._members.joined:
                 self._draft.context.note(leader.record.name, _JOINED)
-                moves[primitives] = Move(np.eye(4), np.eye(4))
+                moves[primitives] = Move()
             elif leader.target is None:
                 self._gone.update(primitives)
             else:
@@ -107,11 +107,11 @@ class EditWriter:
             self._write_faces(member)
             if not move.is_still:
                 self._moves |= dict.fromkeys(primitives, (target.name, move.matrix))
-                draft.moved[target] = move.rest
+                draft.moved.add(target)
                 if member.record.has_own_geometry:
                     draft.written.append(Written(target, index, digest=member.record.written))
             return move
-        return Move(np.eye(4), move.rest)
+        return Move()
 
     def _write_follower(self, member: MapObject, led: Move | None) -> None:
         if led is None:
@@ -130,7 +130,8 @@ class EditWriter:
             )
             return
         self._write_faces(member)
-        self._draft.moved |= {} if move.is_still else {member.target: move.rest}
+        if not move.is_still:
+            self._draft.moved.add(member.target)
 
     def _write_faces(self, member: MapObject) -> None:
         if member.record.sources and member.edits:

@@ -1,5 +1,6 @@
 """The sides of a map's mesh to which the user has given another texture, or other UVs."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from ...core.geometry.rotations import transformed
 from ...core.level.nodes import Mesh, Node
 from ...core.reload.baseline import Baseline
+from ...core.reload.details import Layer
 from ...core.reload.diff import ObjectEdits
-from ...core.reload.snapshot import MeshState
+from ...core.reload.snapshot import MATERIALS, UVS, MeshState
 from ...core.writing.primitives import Retexture
 from ...core.writing.sides import fit_mapping
 from ..materials.edits import identity_of
@@ -41,8 +43,10 @@ def retextured(
         draft.note(target, "has other textures, which are not written: reload it first")
         return {}
     points, changes = transformed(node.matrix, mesh.positions)[mesh.corner_vertices], {}
+    surface, written = base.surface(), defaultdict[Layer, list[int]](list)
     for side in np.unique(mesh.sources.sides[is_renamed | is_shifted]).tolist():
         faces = np.flatnonzero(mesh.sources.sides == side)
+        corners = surface.corners_of(faces)
         texture, mapping = textures[faces[0]] if is_renamed[faces].any() else None, None
         if texture and len(set(textures[faces])) > 1:
             draft.note(
@@ -50,17 +54,18 @@ def retextured(
             )
             texture = None
         elif texture:
-            draft.renamed.setdefault(target, []).extend(faces.tolist())
+            written[MATERIALS] += corners.tolist()
         if is_shifted[faces].any():
-            corners = base.surface().corners_of(faces)
             mapping, is_exact = fit_mapping(points[corners], uvs[corners].astype(np.float64))
             if not is_exact or mesh.sources.brushes[faces[0]] < 0:
                 draft.note(target, "has UVs that no projection gives, which are not written")
                 mapping = None
             else:
-                draft.realigned.setdefault(target, []).extend(corners.tolist())
+                written[UVS] += corners.tolist()
         if texture or mapping is not None:
             changes[side] = Retexture(texture, mapping)
+    if written:
+        draft.retextured[target] = written
     return changes
 
 

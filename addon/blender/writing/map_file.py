@@ -29,7 +29,7 @@ from .draft import Draft
 from .edits import EditWriter
 from .map_objects import MapObjects
 from .naming import at_home, home_pairs, homes
-from .rebasing import Rebase
+from .rebasing import WrittenMap
 from .unwritten import note_unwritten
 
 
@@ -88,8 +88,8 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         raise StaleError(f"{path.name} has just changed: reload it first")
     summary = _save(path, data)
     if is_own and data != draft.source.data:
-        rebase = Rebase(stored, manifest, members, draft, places)
-        follow_written(stored, manifest, rebase.match, rebase.committing)
+        written = WrittenMap(stored, manifest, members, draft, places)
+        follow_written(stored, manifest, written.match, written.committing)
     others = set(depsgraph.scene.objects) - found.keys() - members.objects
     notes = _notes(draft)
     if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):

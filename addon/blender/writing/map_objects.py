@@ -24,8 +24,7 @@ from .reading import own_digest
 class Move(NamedTuple):
     """How the user has moved an object's geometry."""
 
-    matrix: Floats  # (4, 4) in map units.
-    rest: Floats  # The object's matrix in the scene before the move.
+    matrix: Floats = np.eye(4)  # In map units.
     is_reshaped: bool = False
 
     @property
@@ -101,8 +100,8 @@ class MapObjects:
         """Turn an object's move in the scene into one in the map, snapped to round numbers."""
         draft, rest, matrix = self._draft, edits.rest, edits.state.matrix
         if edits.state.is_animated or not edits.is_moved:
-            return Move(np.eye(4), rest, edits.is_reshaped)
+            return Move(is_reshaped=edits.is_reshaped)
         if abs(np.linalg.det(matrix)) < 1e-9:
-            return Move(np.eye(4), rest, is_reshaped=True)
+            return Move(is_reshaped=True)
         change = draft.in_map(matrix @ np.linalg.inv(rest))
-        return Move(steadied(change, draft.in_map(rest)[:3, 3]), rest, edits.is_reshaped)
+        return Move(steadied(change, draft.in_map(rest)[:3, 3]), edits.is_reshaped)

@@ -19,7 +19,6 @@ from .reading import lamp_wish
 
 # Those that are written. The type is first: it decides which others a light has.
 LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
-_SAME_AXES = 1e-5
 
 
 def point_pairs(
@@ -29,10 +28,10 @@ def point_pairs(
     origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _taken_apart(matrix)
     wish = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
     if edits:
-        state, rest = edits.record.state, edits.rest
-        if np.allclose(matrix[:3, 3], rest[:3, 3], rtol=1e-6, atol=1e-5):
+        state, (has_new_location, has_new_axes) = edits.record.state, edits.moves_to(matrix)
+        if not has_new_location:
             wish = wish._replace(origin=None)
-        if np.allclose(matrix[:3, :3], rest[:3, :3], _SAME_AXES, _SAME_AXES):
+        if not has_new_axes:
             wish = wish._replace(rotation=None, scale=None)
         # The scale may be the class's, which no key of the entity says. Doom 3's is in its matrix.
         elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:

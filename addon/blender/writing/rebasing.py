@@ -1,47 +1,42 @@
-"""Brings the scene to the file that has just been written from it.
+"""Prepares the reload that follows Write Back.
 
-The user's edits are now the map's. So they are taken back, and a reload makes them again, as if
-they had been made in the editor. New objects become the map's own on the way.
+The written file is the truth now, so the reload is told to take the map's value for each edit that
+was written. Edits that were not written stay the user's. New objects become the map's own.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
 
-import bpy
 import numpy as np
-from mathutils import Euler, Matrix
+from bpy.types import Light, Object
 
-from ...core.arrays import Floats
 from ...core.identity import GroupId, Part, Role, path_from_text
 from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
 from ...core.reload.anchors import anchor_of, is_near, resting_at, to_pivot
 from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import ALL_PAIRS, Manifest, MapState, ObjectRecord
+from ...core.reload.diff import WrittenEdits, diff_keys
+from ...core.reload.manifest import Manifest, MapState, ObjectRecord
 from ...core.reload.matching import match
-from ...core.reload.merging import is_same
-from ..importer.collections import SET_ASIDE, MapCollections
+from ...core.reload.merging import KEY_PREFIX, POSE_PROPERTIES, is_same
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
-from ..importer.object_settings import has_setting, write_setting
-from ..importer.object_specs import ObjectSpec
-from ..importer.objects import entity_keys, refresh_matrix
-from ..reload.families import depth_of, parent_frame
-from ..reload.migration import read_manifest
-from ..reload.slots import slot_places
-from ..reload.transforms import editor_matrix, pose_of
-from ..stored import TAG, StoredMap, read_tag
+from ..importer.specs import ObjectSpec
+from ..reload.transaction import Matches
+from ..reload.transforms import editor_matrix, unparented
+from ..stored import TAG, StoredMap
 from .draft import Draft, Written
 from .map_objects import MapObjects
 from .points import LIGHT_SETTINGS
 
-_STALE = "written"  # In place of a shape's digest, so that the reload makes the mesh anew.
+_STALE = "written"  # Replaces a shape's digest, so that the reload makes the mesh anew.
 
 
-class Rebase:
+class WrittenMap:
+    """Matches the scene's objects with the entities of the file that was written from them."""
+
     def __init__(
         self,
         stored: StoredMap,
@@ -51,16 +46,42 @@ class Rebase:
         places: dict[int, int],
     ) -> None:
         """`places` has each entity's index in the new file."""
-        self._stored, self._manifest, self._draft, self._places = stored, manifest, draft, places
-        self._members, self._keys = members, entity_keys()
+        self._stored, self._manifest, self._members = stored, manifest, members
+        self._draft, self._places = draft, places
         every = (member for found in members.of_entity.values() for member in found)
         self._objects = {record.number: target for record, target, _ in every if target}
-        self._pairs: list[tuple[ObjectRecord, ObjectSpec]] = []
-        self._own: dict[int, str] = {}  # The digests of the geometry that is kept, by number.
-        self._unmatched: list[Any] = []
 
-    def match(self, level: Level, specs: Sequence[ObjectSpec]) -> list[ObjectRecord | None]:
-        """For each spec, the record that it continues. It is known which entity is which."""
+    def match(self, level: Level, specs: Sequence[ObjectSpec]) -> Matches:
+        """Find the record that each spec continues, and bring that record up to date."""
+        draft, first_new = self._draft, self._manifest.next_number
+        additions = [each for each in draft.written if each.target not in self._members.objects]
+        records = self._pair(level, specs, additions)
+        digests, written = {each.target: each.digest for each in draft.written}, {}
+        for record, spec in zip(records, specs, strict=True):
+            if record and record.number in self._objects and spec.node.entity:
+                target, is_new = self._objects[record.number], record.number >= first_new
+                digest = digests.get(target, "")
+                if is_new:
+                    self._adopt(target, record, spec.record.state, is_own_geometry=bool(digest))
+                names = self._follow(target, record, spec, digest)
+                names += POSE_PROPERTIES if is_new and not spec.geometry else ()
+                written[record.number] = WrittenEdits(names, draft.retextured.get(target, {}))
+
+        unmatched = (n for n in range(first_new, self._manifest.next_number) if n not in written)
+        superseded = [self._objects.pop(number) for number in unmatched]
+        for target in superseded:
+            target.pop(TAG, None)
+            draft.note(target, "is in Set Aside: the map's own objects stand for it now")
+        return Matches(records, written, superseded)
+
+    def committing(self) -> AbstractContextManager[None]:
+        """Return the context for the reload's commit, which places objects in world space."""
+        return unparented(set(self._objects.values()))
+
+    def _pair(
+        self, level: Level, specs: Sequence[ObjectSpec], additions: list[Written]
+    ) -> list[ObjectRecord | None]:
+        """Pair records with specs, one entity at a time. Each addition first gets a record."""
         indices = {entity: index for index, entity in enumerate(level.source.entities)}
         new: dict[int | None, list[ObjectSpec]] = defaultdict(list)
         old: dict[int | None, list[ObjectRecord]] = defaultdict(list)
@@ -69,133 +90,101 @@ class Rebase:
         for index, members in self._members.of_entity.items():
             if index is None or index in self._places:
                 old[index if index is None else self._places[index]] += [m.record for m in members]
-        numbers = {target: number for number, target in self._objects.items()}
-        for written in self._draft.written:
-            place = self._places.get(written.entity, -1)
-            if written.target in numbers:
-                self._own[numbers[written.target]] = written.digest
-            elif record := self._record_for(written, new[place]):
-                old[place].append(record)
-        found = {}
-        for index, group in new.items():
-            states = [spec.record.state for spec in group]
-            for spec, record in zip(group, _paired(old[index], states), strict=True):
-                if record:
-                    found[id(spec)] = record
-                    self._pairs.append((record, spec))
-        paired = {record.number for record, _ in self._pairs}
-        added = {n: target for n, target in self._objects.items() if target not in numbers}
-        for number in added.keys() - paired:
-            self._unmatched.append(self._objects.pop(number))
-        self._manifest.records += [record for record, _ in self._pairs if record.number in added]
+        for number, added in enumerate(additions, self._manifest.next_number):
+            self._objects[number], place = added.target, self._places.get(added.entity, -1)
+            if record := _record_for(added, new[place]):
+                old[place].append(replace(record, number=number, name=added.target.name))
+        self._manifest.next_number += len(additions)
+        found = {id(s): r for index, own in new.items() for s, r in _paired(own, old[index])}
         return [found.get(id(spec)) for spec in specs]
 
-    @contextmanager
-    def committing(self) -> Iterator[None]:
-        """Round the reload's commit."""
-        with _unparented(set(self._objects.values())):
-            for record, spec in self._pairs:
-                if record.number in self._objects and spec.node.entity:
-                    self._take_back(self._objects[record.number], record, spec)
-            yield
-        self._set_aside()
-
-    def _record_for(self, written: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:
-        """As if the map had made the object as it is now."""
-        target, number = written.target, self._manifest.next_number
-        self._manifest.next_number += 1
-        self._objects[number] = target
-        if template := written.template:
-            return replace(template, number=number, name=target.name, primitives=b"", shares=False)
-        wanted = {"LIGHT": Lamp, "MESH": Mesh, "CURVE": Curve}.get(target.type)
-        own = [
-            s
-            for s in specs
-            if isinstance(s.node.content, wanted or object) and not s.node.collision
-        ]
-        if wanted in (Mesh, Curve):
-            own = [s for s in own if s.node.role in (Role(Part.MESH), Role(Part.PATH))] or own
-            own = own * bool(written.digest) * (len(own) == 1)
-            self._own[number] = written.digest
-        elif wanted is None:
-            own = [
-                s
-                for s in own
-                if s.node.role.part in (Part.EMPTY, Part.MODEL) and target.type == "EMPTY"
-            ]
-        if not own:
-            return None
-        state = own[0].record.state._replace(pairs=(), settings={}, model=model_of(target))
-        return ObjectRecord(state, 0, number=number, name=target.name)
-
-    def _take_back(self, target: Any, record: ObjectRecord, spec: ObjectSpec) -> None:
-        old, new = record.state, spec.record.state
-        if record.line == 0 or read_tag(target) != (self._stored.token, str(record.number)):
-            self._adopt(target, record, new.collection, new.label)
-        if _containers(old.collection) != _containers(new.collection):
-            record.state = record.state._replace(collection=new.collection)
-        before, after = (self._keys.properties(state.pairs) for state in (old, new))
-        for key in (key for key in {*before, *after} if before.get(key) != after.get(key)):
-            target.pop(key, None)
-            target.id_properties_ensure().update({key: before[key]} if key in before else {})
-        if record.number in self._own:
-            _keep(target, record, spec, self._own[record.number])
-        elif not new.shape:
-            _take_back_point(target, record, spec)
-        else:
-            if target in self._draft.renamed or target in self._draft.realigned:
-                _take_back_faces(target, record, self._draft)
-            if target in self._draft.moved:
-                _take_over_move(target, record, new, self._draft.moved[target])
-
-    def _adopt(self, target: Any, record: ObjectRecord, collection: str, label: str) -> None:
+    def _adopt(
+        self, target: Object, record: ObjectRecord, new: MapState, *, is_own_geometry: bool
+    ) -> None:
+        """Make a new object one of the map's. It keeps its name and its collection."""
+        self._manifest.records.append(record)
         self._stored.tag(target, record.number)
-        record.state = record.state._replace(collection=collection, label=label)
-        target[ALL_PAIRS] = self._keys.properties(record.state.pairs)[ALL_PAIRS]
-        if target.data and target.data.users > 1 and record.number not in self._own:
+        record.state = record.state._replace(collection=new.collection, label=new.label)
+        if target.data and target.data.users > 1 and not is_own_geometry:
             target.data = target.data.copy()
             self._draft.note(target, "has data of its own now, as each entity has")
-        if record.line == 0 and not record.state.shape:
-            location, rotation, scale = pose_of(target)
-            record.state = record.state._replace(
-                location=location, rotation=rotation[:], scale=scale
-            )
 
-    def _set_aside(self) -> None:
-        if not self._unmatched:
-            return
-        manifest = read_manifest(self._stored)
-        found = {path: each[0] for path, each in self._stored.tagged(bpy.data.collections).items()}
-        collections = MapCollections(self._stored, manifest.collections, found)
-        aside = collections.collection(SET_ASIDE)
-        for target in self._unmatched:
-            for home in target.users_collection:
-                home.objects.unlink(target)
-            aside.objects.link(target)
-            target.pop(TAG, None)
-            self._draft.note(target, "is in Set Aside: the map's own objects stand for it now")
-        manifest.collections = collections.finish()
-        self._stored.store_manifest(manifest)
+    def _follow(
+        self, target: Object, record: ObjectRecord, spec: ObjectSpec, digest: str
+    ) -> list[str]:
+        """Note an object's written geometry in its record. Returns its written properties."""
+        old, new, keys = record.state, spec.record.state, self._members.reader.keys
+        if _containers(old.collection) != _containers(new.collection):
+            record.state = record.state._replace(collection=new.collection)
+        before, after = keys.properties(old.pairs), keys.properties(new.pairs)
+        names = [KEY_PREFIX + key for key in diff_keys(before, after)]
+        if digest:
+            _keep_own_geometry(target, record, spec, digest)
+        elif not new.shape:
+            names += _written_point(target, old, new)
+        elif target in self._draft.moved or target in self._draft.retextured:
+            record.state = record.state._replace(shape=_STALE)
+            if target in self._draft.moved and np.linalg.det(editor_matrix(target)) < 0:
+                names += POSE_PROPERTIES  # A mirrored mesh is made anew, right side out.
+            elif target in self._draft.moved:
+                _rest_where_moved(target, record, new)
+        return names
 
 
 def _containers(path: str) -> list[GroupId]:
     return [each for each in path_from_text(path) if each.is_editors and each.key]
 
 
-def _paired(records: list[ObjectRecord], states: list[Any]) -> list[ObjectRecord | None]:
-    """Within one entity. Where only one is of a kind before and after, it is the same."""
-    found = match(records, states)
-    free = [record for record in records if all(record is not each for each in found)]
-    for row, state in enumerate(states):
-        alike = [record for record in free if record.state.role == state.role]
-        if found[row] is None and alike and state.pairs is not None:
-            found[row] = alike[0]
-            free = [record for record in free if record is not alike[0]]
-    return found
+def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:
+    """Make a record for a new object, unless no single spec of its entity corresponds to it."""
+    if added.template:
+        return replace(added.template, primitives=b"", shares=False)
+    kind = added.target.type
+    content = {"LIGHT": Lamp, "MESH": Mesh, "CURVE": Curve}.get(kind, object)
+    fitting = [s for s in specs if isinstance(s.node.content, content) and not s.node.collision]
+    if kind in ("MESH", "CURVE"):
+        whole = [s for s in fitting if s.node.role in (Role(Part.MESH), Role(Part.PATH))] or fitting
+        fitting = whole if added.digest and len(whole) == 1 else []
+    elif kind != "LIGHT":
+        parts = (Part.EMPTY, Part.MODEL) if kind == "EMPTY" else ()
+        fitting = [spec for spec in fitting if spec.node.role.part in parts]
+    if not fitting:
+        return None
+    state = fitting[0].record.state
+    return ObjectRecord(state._replace(pairs=(), settings={}, model=model_of(added.target)), 0)
 
 
-def _keep(target: Any, record: ObjectRecord, spec: ObjectSpec, digest: str) -> None:
-    """As when the user has settled a conflict for their own shape."""
+def _paired(
+    specs: list[ObjectSpec], records: list[ObjectRecord]
+) -> Iterator[tuple[ObjectSpec, ObjectRecord | None]]:
+    """Match one entity's specs and records. Leftovers are paired if they have the same role."""
+    found = match(records, [spec.record.state for spec in specs])
+    taken = {record.number for record in found if record}
+    for spec, record in zip(specs, found, strict=True):
+        if record is None and spec.node.entity:
+            free = (r for r in records if r.number not in taken and r.state.role == spec.node.role)
+            if record := next(free, None):
+                taken.add(record.number)
+        yield spec, record
+
+
+def _written_point(target: Object, old: MapState, new: MapState) -> list[str]:
+    """List the properties of an empty or a lamp that the write has changed in the map."""
+    names = [] if is_near(old.location, new.location) else ["location"]
+    if not is_near(old.scale, new.scale):
+        names += ["rotation", "scale"]
+    elif not is_near(old.rotation, new.rotation):
+        names.append("rotation")
+    before, after = ([state.settings.get(name) for name in LIGHT_SETTINGS] for state in (old, new))
+    if isinstance(target.data, Light) and not is_same(before, after):
+        names += LIGHT_SETTINGS
+        if target.data.users > 1:
+            target.data = target.data.copy()
+    return names
+
+
+def _keep_own_geometry(target: Object, record: ObjectRecord, spec: ObjectSpec, digest: str) -> None:
+    """Let the user's mesh or curve stand for the map's geometry, as Keep Mine does."""
     new = spec.record
     record.state = new.state._replace(pairs=record.state.pairs, settings=record.state.settings)
     record.slots, record.sources, record.written = new.slots, "", digest
@@ -204,85 +193,13 @@ def _keep(target: Any, record: ObjectRecord, spec: ObjectSpec, digest: str) -> N
         record.baseline = spec.geometry.arrays.to_bytes()
 
 
-def _take_back_point(target: Any, record: ObjectRecord, spec: ObjectSpec) -> None:
-    old, new = record.state, spec.record.state
-    if not is_near(old.location, new.location):
-        target.location = old.location
-    if not (is_near(old.rotation, new.rotation) and is_near(old.scale, new.scale)):
-        target.rotation_mode, target.rotation_euler = "XYZ", old.rotation
-    if not is_near(old.scale, new.scale):
-        target.scale = old.scale
-    names = [name for name in LIGHT_SETTINGS if name in old.settings]
-    if target.type == "LIGHT" and not all(
-        is_same(old.settings[n], new.settings.get(n)) for n in names
-    ):
-        target.data = target.data.copy() if target.data.users > 1 else target.data
-        for name in (name for name in names if has_setting(target.data, name)):
-            write_setting(target.data, name, old.settings[name])
-
-
-def _take_back_faces(target: Any, record: ObjectRecord, draft: Draft) -> None:
-    """Or the reload would carry them over as the user's, on top of what the map now says."""
-    base, now = Baseline.from_bytes(record.baseline), read_arrays(target.data)
-    faces, corners = draft.renamed.get(target, []), draft.realigned.get(target, [])
-    given = np.array(slot_places(target, record.slots))[base.face_slots[faces]]
-    now.face_slots[faces] = np.where(given < 0, now.face_slots[faces], given)
-    target.data.polygons.foreach_set("material_index", now.face_slots)
-    uvs = base.uvs.copy()
-    uvs[corners] = now.uvs[corners]
-    record.baseline = base._replace(uvs=uvs).to_bytes()
-    record.state = record.state._replace(shape=_STALE)
-
-
-def _take_over_move(target: Any, record: ObjectRecord, new: MapState, rest: Floats) -> None:
-    """The map has it where the user put it. It keeps its own axes, as after Set Origin."""
-    matrix = editor_matrix(target)
-    if np.linalg.det(matrix) < 0:  # A mirrored mesh has to be made anew, right side out.
-        _place(target, rest)
-        return
-    record.anchor, record.primitives = resting_at(anchor_of(new), matrix), b""
+def _rest_where_moved(target: Object, record: ObjectRecord, new: MapState) -> None:
+    """Make a mesh's present place its rest position. It keeps its axes, as after Set Origin."""
+    record.anchor, record.primitives = resting_at(anchor_of(new), editor_matrix(target)), b""
     if record.baseline:
         positions = to_pivot(record.anchor, read_arrays(target.data).positions).astype(np.float32)
-        record.baseline = (
-            Baseline.from_bytes(record.baseline)._replace(positions=positions).to_bytes()
-        )
+        baseline = Baseline.from_bytes(record.baseline)
+        record.baseline = baseline._replace(positions=positions).to_bytes()
     record.state = record.state._replace(
-        location=new.location,
-        rotation=new.rotation,
-        box=new.box,
-        has_origin=new.has_origin,
-        shape=_STALE,
+        location=new.location, rotation=new.rotation, box=new.box, has_origin=new.has_origin
     )
-
-
-def _place(target: Any, matrix: Any) -> None:
-    """Without touching its delta transform."""
-    location, rotation, scale = Matrix(np.asarray(matrix).tolist()).decompose()
-    target.location, target.scale = location, scale
-    if not is_near(Euler(pose_of(target).rotation).to_matrix(), rotation.to_matrix()):
-        target.rotation_mode, target.rotation_euler = "XYZ", rotation.to_euler()
-    refresh_matrix(target)
-
-
-@contextmanager
-def _unparented(members: set[Any]) -> Iterator[None]:
-    """Meanwhile each of them, and each child of theirs, stands in the world by itself."""
-    children = [each for each in bpy.data.objects if each.parent and each.parent_type == "OBJECT"]
-    children = [each for each in children if each in members or each.parent in members]
-    before = [
-        (each, each.parent, each.matrix_parent_inverse.copy(), editor_matrix(each))
-        for each in children
-    ]
-    for each, _, _, matrix in before:
-        each.parent = None
-        _place(each, matrix)
-    try:
-        yield
-    finally:
-        present = set(bpy.data.objects)
-        places = {each: editor_matrix(each) for each, *_ in before if each in present}
-        for each, parent, inverse, _ in before:
-            if each in present and parent in present:
-                each.parent, each.matrix_parent_inverse = parent, inverse
-        for each in sorted(places, key=depth_of):
-            _place(each, np.linalg.solve(np.array(parent_frame(each)), places[each]))

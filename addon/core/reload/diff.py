@@ -9,8 +9,8 @@ instead has moved there, one that occurs twice was copied, and a face without an
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ from .snapshot import (
 
 # Blender's rounding moves a custom normal, and a UV that was not edited, by less than these.
 _SAME_NORMAL, _SAME_UV = 0.01, 1e-5
+_SAME_AXES = 1e-5  # The rounding error in a matrix's rotation and scale.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,6 +72,11 @@ class ObjectEdits:
         return self.state.model != self.record.state.model
 
     @property
+    def is_converted(self) -> bool:
+        """Whether the user has converted a mesh or a curve to another type of object."""
+        return bool(self.record.state.shape) and self.state.type != self.record.object_type
+
+    @property
     def swapped_slots(self) -> list[int]:
         """The map's slots in which the user has put another material."""
         pairs = enumerate(zip(self.slot_places, self.record.slots, strict=True))
@@ -97,11 +103,38 @@ class ObjectEdits:
             or self.state.has_tagged_data
         )
 
+    def moves_to(self, matrix: Floats) -> tuple[bool, bool]:
+        """Return whether a world matrix has another location than `rest`, and other axes."""
+        has_same_axes = np.allclose(matrix[:3, :3], self.rest[:3, :3], _SAME_AXES, _SAME_AXES)
+        return not is_near(matrix[:3, 3], self.rest[:3, 3]), not has_same_axes
+
+    def without_paint(self, corners: Mapping[Layer, Sequence[int]]) -> "ObjectEdits":
+        """Return a copy in which these corners of these layers are no longer painted."""
+        if not corners:
+            return self
+        painted = dict(self.painted)
+        for layer in corners.keys() & painted.keys():
+            painted[layer] = painted[layer].copy()
+            painted[layer][corners[layer]] = np.nan
+            if np.isnan(painted[layer]).all():
+                del painted[layer]
+        return replace(self, painted=painted)
+
     def realigned_faces(self) -> Bools:
         """Mark the faces whose UVs the user has changed."""
         base = Baseline.from_bytes(self.record.baseline)
         is_shifted = (np.abs(self.painted.get(UVS, base.uvs) - base.uvs) > _SAME_UV).any(axis=1)
         return marked(owners_of(base.surface().sizes)[is_shifted], len(base.face_starts))
+
+
+class WrittenEdits(NamedTuple):
+    """The edits to one object that Write Back has just put into the map.
+
+    The reload that follows takes the map's values for these, with no conflict and no note.
+    """
+
+    properties: Container[str] = ()  # Named as `Merge` names them.
+    corners: Mapping[Layer, Sequence[int]] = {}  # The corners with a written material, or UVs.
 
 
 class Fate(Enum):

@@ -1,38 +1,48 @@
-"""The three-way decision, between what the map said, what it says now, and what Blender has."""
+"""The three-way merge of one property: what the map said, what it says now, and what Blender has.
+
+Blender loads this module at its start, so it must not import NumPy.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from enum import Enum, auto
 from typing import Any
 
-# Blender keeps 32-bit floats, and takes a matrix apart with a few roundings more.
-RELATIVE_NOISE, ABSOLUTE_NOISE = 1e-6, 1e-6
+# Names of properties, as the manifest stores them. A setting, such as `energy`, has its own name.
+SHAPE = "shape"
+POSE_PROPERTIES = ("location", "rotation", "scale")
+KEY_PREFIX = "key "  # An entity key's name follows this.
+DELETED = "deleted"  # The one property of an object that the user has deleted.
+
+# Blender keeps 32-bit floats, and decomposing a matrix rounds them a few times more.
+_NOISE = 1e-6
+
+_Equality = Callable[[Any, Any], bool]
 
 
-def is_same(first: Any, second: Any) -> bool:
+def is_same(first: object, second: object) -> bool:
+    """Compare two values, or nested sequences of them, ignoring rounding errors in numbers."""
     if type(first) is type(second) and first == second:
         return True
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):
         return len(first) == len(second) and all(map(is_same, first, second))
     if isinstance(first, int | float) and isinstance(second, int | float):
-        return math.isclose(first, second, rel_tol=RELATIVE_NOISE, abs_tol=ABSOLUTE_NOISE)
+        return math.isclose(first, second, rel_tol=_NOISE, abs_tol=_NOISE)
     return bool(first == second)
 
 
 class Preference(Enum):
-    """Whose change wins where both have changed the same thing."""
+    """Whose change wins where the user and the map have changed the same property."""
 
-    UNDECIDED = auto()  # The user's stays, and the conflict stays open.
+    UNDECIDED = auto()  # The user's value stays, and the conflict stays open.
     MAP = auto()
     USER = auto()
 
 
 class Merge:
-    """The decisions about one object. None stands for an aspect that is absent.
+    """Decides for each property of one object whether the map's value or the user's is kept.
 
-    A conflict stays open from one reload to the next, so that it can be settled later:
-    `conflict_base` goes back into the object's record. `before_loss` is called once, before the
-    map first wins one. With `by_options`, the map has not changed the object: the options have.
+    A property that an object lacks has the value None.
     """
 
     def __init__(
@@ -42,50 +52,62 @@ class Merge:
         before_loss: Callable[[], None],
         *,
         by_options: bool = False,
+        written: Container[str] = (),
     ) -> None:
+        """`before_loss` is called once, before the map first wins a conflict.
+
+        `by_options` says that the import options have changed the object, and not the map's text.
+        `written` names the properties that Write Back has just put into the map.
+        """
         self._base_before, self._preference = conflict_base, preference
-        self._before_loss, self._by_options = before_loss, by_options
+        self._before_loss, self._by_options, self._written = before_loss, by_options, written
+        # The conflicts that stay open. They go into the object's record, to be settled later.
         self.conflict_base: dict[str, Any] = {}
-        # The aspects that both have changed, by who has won.
-        self.disputed: dict[str, Preference] = {}
-        self.has_written = False
+        self.winners: dict[str, Preference] = {}  # For each property in conflict, who has won.
+        self.has_updated = False  # The object has taken at least one of the map's changes.
         self.hidden: list[str] = []  # The map's changes that the user's work keeps from showing.
 
-    def base(self, aspect: str, old: Any) -> Any:
-        """What the user's value started from."""
-        return self._base_before.get(aspect, old)
+    def base(self, name: str, old: Any) -> Any:
+        """Return the map's value that the user started from: `old`, unless a conflict is open."""
+        return self._base_before.get(name, old)
 
-    def takes(self, aspect: str, old: Any, new: Any, current: Any) -> bool:
-        """Whether `new` is to be written over `current`."""
-        if is_same(current, new):
+    def takes(self, name: str, old: Any, new: Any, current: Any, same: _Equality = is_same) -> bool:
+        """Decide whether the map's `new` value replaces Blender's `current` one."""
+        if same(current, new):
             return False
-        return self.takes_unless(aspect, old, new, lambda base: not is_same(current, base))
+        return self.takes_unless(name, old, new, lambda base: not same(current, base), same)
 
     def takes_unless(
-        self, aspect: str, old: Any, new: Any, user_changed: Callable[[Any], bool]
+        self,
+        name: str,
+        old: Any,
+        new: Any,
+        is_edited: Callable[[Any], bool],
+        same: _Equality = is_same,
     ) -> bool:
-        """`takes`, where Blender's side is costly to read or cannot be compared with `new`."""
-        base = self.base(aspect, old)
-        if is_same(base, new):
-            return False
-        if user_changed(base) and self.dispute(aspect, base) is not Preference.MAP:
-            return False
-        self.has_written = True
+        """Decide as `takes` does. `is_edited(base)` says whether the user has changed the value."""
+        if name not in self._written:
+            base = self.base(name, old)
+            if same(base, new):
+                return False
+            if is_edited(base) and self.resolve(name, base) is not Preference.MAP:
+                return False
+        self.has_updated = True
         return True
 
-    def dispute(self, aspect: str, base: Any) -> Preference:
-        """Note that both sides have changed an aspect, and say who wins."""
+    def resolve(self, name: str, base: Any) -> Preference:
+        """Record that the user and the map have both changed a property, and return who wins."""
         winner = self._preference
-        if winner is Preference.UNDECIDED and self._by_options and aspect not in self._base_before:
+        if winner is Preference.UNDECIDED and self._by_options and name not in self._base_before:
             winner = Preference.USER
         if winner is Preference.UNDECIDED:
-            self.conflict_base[aspect] = base
-        elif winner is Preference.MAP and Preference.MAP not in self.disputed.values():
+            self.conflict_base[name] = base
+        elif winner is Preference.MAP and Preference.MAP not in self.winners.values():
             self._before_loss()
-        self.disputed[aspect] = winner
+        self.winners[name] = winner
         return winner
 
-    def postpone(self, aspect: str) -> None:
-        """Leave any open conflict about an aspect for a later reload to decide."""
-        if aspect in self._base_before:
-            self.conflict_base[aspect] = self._base_before[aspect]
+    def postpone(self, name: str) -> None:
+        """Leave a property's open conflict, if it has one, for a later reload to decide."""
+        if name in self._base_before:
+            self.conflict_base[name] = self._base_before[name]

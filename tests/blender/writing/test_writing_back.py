@@ -18,12 +18,15 @@ from support.reloading import (
     conflicts,
     contents,
     door,
+    faces_at,
     hall,
     import_map,
     lamp,
+    material_areas,
     named,
     paint,
     reload,
+    said,
     select_only,
     set_aside,
     span,
@@ -367,3 +370,33 @@ def test_joining_a_mesh_to_one_that_was_kept_in_a_conflict_deletes_no_brush(tmp_
     named("gate").select_set(True)
     bpy.ops.object.join()
     assert export(path).read_bytes() == before
+
+
+def test_written_edits_are_the_maps_and_the_others_stay_the_users(tmp_path):
+    root = import_map(path := hall(tmp_path))
+    gate, light = named("gate"), named("light")
+    for item in gate.data.attributes.new("wear", "INT", "FACE").data:
+        item.value = 7
+    paint(gate, faces_at(gate, 2, 64), "iron")
+    gate.location.y += 2
+    gate["speed"], light.data.use_shadow, light.data.color = 50, False, (1, 0.5, 0.25)
+    settles(root, path)
+    assert (gate["speed"], light.data.use_shadow, said(root).count("both")) == ("50", False, 0)
+    assert [item.value for item in gate.data.attributes["wear"].data] == [7] * 6
+
+    path.write_text(path.read_text().replace("iron", "gold").replace('"50"', '"60"'))
+    reload()
+    assert (gate["speed"], span(gate), conflicts(root)) == ("60", [128, 64, 0, 144, 128, 64], [])
+    assert material_areas(gate)["gold"] == 16 * 64
+
+
+def test_a_mirrored_mesh_is_right_side_out_and_its_child_stays(tmp_path):
+    gate = entity("func_door", box(), box((64, 0, 0), (96, 8, 8)), targetname="gate")
+    root = import_map(path := hall(tmp_path, gate=gate, lamp=lamp(8)))
+    gate, light = named("gate"), named("light")
+    light.parent, light.matrix_parent_inverse = gate, gate.matrix_world.inverted()
+    gate.scale.x = -1
+    settles(root, path)
+    assert (gate.scale[:], {face.normal.x for face in faces_at(gate, 0, 32)}) == ((1, 1, 1), {-1})
+    assert keys(path, 2)["origin"] == "88 0 96"
+    assert (light.parent, light.matrix_world.translation.x * 32) == (gate, pytest.approx(88))
