@@ -1,4 +1,4 @@
-"""A small map to edit, and a scene in a form that does not depend on how it came about."""
+"""A small map to edit, and descriptions of a scene that can be compared."""
 
 import re
 import shutil
@@ -25,7 +25,7 @@ def door(x=128, height=64, texture="wood", **keys):
 
 
 def hall(folder, **changed):
-    """Saves level.map. An argument replaces the entity of its name, or adds one near the top."""
+    """Save level.map. An argument replaces the entity of its name, or adds one near the top."""
     entities = {"gate": door(), "lamp": lamp(0, light="200"), "far": lamp(512, light="400")}
     added = [changed.pop(name) for name in list(changed) if name not in ("world", *entities)]
     return save(folder, changed.pop("world", world(box())), *added, *(entities | changed).values())
@@ -76,7 +76,7 @@ def reopen(folder):
 
 
 def open_fixture(folder, version):
-    """It is `hall`, with a Bevel on the world and the first light's energy at 7."""
+    """Open a saved import of `hall`, with a Bevel on the world and a first light of energy 7."""
     path = shutil.copy(ROOT / f"tests/data/format_{version}.blend", folder)
     bpy.ops.wm.open_mainfile(filepath=str(path))
     return bpy.data.collections["level"]
@@ -87,7 +87,7 @@ def placed(target, point):
 
 
 def in_map(target):
-    """Its vertices in the world, in map units."""
+    """Return an object's vertices in the world, in map units."""
     bpy.context.view_layer.update()
     return np.array([target.matrix_world @ v.co for v in target.data.vertices]).round(4) * 32
 
@@ -98,7 +98,7 @@ def span(target):
 
 
 def faces_at(target, axis, value):
-    """Those that lie on a plane of the map."""
+    """List the faces that lie on an axis-aligned plane, given in map units."""
     points = in_map(target)[:, axis]
     return [f for f in target.data.polygons if np.allclose(points[[*f.vertices]], value, atol=0.01)]
 
@@ -112,7 +112,7 @@ def paint(target, faces, name="mine"):
 
 
 def material_areas(*targets):
-    """In square map units, by name."""
+    """Sum the area of each material, by name, in square map units."""
     areas = Counter()
     for target in targets:
         for face in target.data.polygons:
@@ -125,7 +125,7 @@ def identities():
 
 
 def contents():
-    """All but the numbers in names, and the origins of meshes."""
+    """Describe the scene, leaving out the numbers in names and the origins of meshes."""
 
     def stem(block):
         return re.sub(r"\.\d+$|(?<=brush) \d+", "", block.name)

@@ -14,7 +14,7 @@ from .measures import faces_of, volume
 
 GAMES = {"quake": "QUAKE", "valve": "HALF_LIFE", "quark": "QUAKE", "quake2": "QUAKE2"}
 GAMES |= {"legacy": "QUAKE3", "primitives": "QUAKE3", "doom3": "DOOM3"}
-# These can neither shear a texture nor lay it on a slope as it is.
+# These dialects use Quake's projection, which cannot shear a texture or keep it exact on a slope.
 STANDARD = ("quake", "quake2", "legacy")
 MATRIX = "( ( 0.015625 0 0.25 ) ( 0 0.03125 0.50 ) )"
 
@@ -41,7 +41,7 @@ def block(dialect, low, high, texture="stone", origin=(0, 0, 0)):
 
 
 def small_level(folder, dialect):
-    """Each entity has a `tag`, and nothing touches anything else."""
+    """Write a level in which each entity has a `tag` key, and nothing touches anything else."""
     sizes = {"stone": (64, 64), "wood": (32, 16), "metal": (128, 64)}
     write(
         folder,
@@ -89,7 +89,7 @@ def add_to(root):
 
 
 def shown():
-    """By `tag`: its keys, and its faces or its pose, in map units."""
+    """Describe each object by its `tag`: its keys, and its faces or its pose, in map units."""
     bpy.context.view_layer.update()
     found = {}
     for each in (each for each in bpy.context.view_layer.objects if "tag" in each):
@@ -109,7 +109,7 @@ def shown():
 
 
 def faces(target):
-    """For each corner of each flat face: its texture, its face's middle, its place and its UV."""
+    """List for each corner of each face: its texture, its face's centre, its place and its UV."""
     mesh, rows = target.data, []
     for face in mesh.polygons:
         material = target.material_slots[face.material_index].material
@@ -138,7 +138,7 @@ def assert_shows(found, wanted, *, uvs=True):
 
 
 def solids(path, **options):
-    """The level of a written map, and the volume of its brushes."""
+    """Load a written map. Returns the level, and the volume of its brushes."""
     level = load_level(path, ImportOptions(surfaces="BRUSHES", tool_faces="KEEP", **options))
     assert [problem.message for problem in level.problems] == []
     return level, volume([face for face in faces_of(level) if face.brush >= 0])

@@ -1,1 +1,1 @@
-"""Brings a map's objects up to date, around the user's work. An import does so from nothing."""
+"""Updates a map's objects, and keeps the user's work. An import is a reload into an empty map."""

@@ -1,4 +1,4 @@
-"""What a reload has done, in the words that the user is told."""
+"""The report of a reload: counts, open conflicts and notes for the user."""
 
 from dataclasses import dataclass, field
 
@@ -10,13 +10,11 @@ from ..stored import Conflict
 
 @dataclass(slots=True)
 class ReloadReport:
-    """What became of a map's objects."""
-
     added: int = 0
     updated: int = 0
     removed: int = 0
     set_aside: int = 0
-    conflicts: list[Conflict] = field(default_factory=list)  # Those that are still open.
+    conflicts: list[Conflict] = field(default_factory=list)  # Only the open conflicts.
     notes: list[Problem] = field(default_factory=list)
 
     def describe(self) -> str:
@@ -33,31 +31,25 @@ class ReloadReport:
         line, position = (record.line, record.state.centre) if record else (0, None)
         self.notes.append(Problem(line, message, position, kind=ProblemKind.RELOAD))
 
-    def note_disputes(
-        self, record: ObjectRecord, name: str, merge: Merge, *, was_asked: bool
-    ) -> None:
-        """`was_asked` says that the user has settled them, and needs no word on keeping theirs."""
+    def note_conflicts(self, record: ObjectRecord, name: str, merge: Merge) -> None:
+        """Report an object's conflicts. If the user chose Keep Mine, that needs no note."""
         if merge.hidden:
-            hidden = ", ".join(merge.hidden)
-            self.note(
-                f'the map changed "{name}" ({hidden}), but your work keeps that from showing',
-                record,
-            )
+            what = f'"{name}" ({", ".join(merge.hidden)})'
+            self.note(f"the map changed {what}, but your work keeps that from showing", record)
         geometry = "mesh" if record.slots else "curve"
         for winner in dict.fromkeys(merge.winners.values()):
-            won = [aspect for aspect, each in merge.winners.items() if each is winner]
-            aspects = ", ".join(geometry if aspect == SHAPE else aspect for aspect in won)
-            is_lost = winner is Preference.MAP
+            won = [each for each in merge.winners if merge.winners[each] is winner]
+            properties = ", ".join(geometry if each == SHAPE else each for each in won)
+            what, is_lost = f'"{name}" ({properties})', winner is Preference.MAP
             if winner is Preference.USER:
-                if not was_asked and DELETED not in won:
-                    self.note(f'the new options leave "{name}" ({aspects}) as you made it', record)
+                if merge.preference is not Preference.USER and DELETED not in won:
+                    self.note(f"the new options leave {what} as you made it", record)
             elif DELETED in won:
                 outcome = "it is back" if is_lost else "it stays deleted"
                 self.note(f'you deleted "{name}" and the map changed it: {outcome}', record)
             else:
-                outcome = (
-                    "took the map's, and set a copy of yours aside" if is_lost else "kept yours"
-                )
-                self.note(f'you and the map both changed "{name}" ({aspects}): {outcome}', record)
+                taken = "took the map's, and set a copy of yours aside"
+                outcome = taken if is_lost else "kept yours"
+                self.note(f"you and the map both changed {what}: {outcome}", record)
             if winner is Preference.UNDECIDED:
-                self.conflicts.append(Conflict(record.number, name, aspects))
+                self.conflicts.append(Conflict(record.number, name, properties))

@@ -1,11 +1,12 @@
-"""Brings an object's mesh or curve up to date, and with it the object's place."""
+"""Updates an object's mesh or curve from the map, and moves the object along with it."""
 
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
+from bpy.types import ID, Curve, Material, Mesh, Object
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
@@ -19,33 +20,34 @@ from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
 from .edited_meshes import renumber_faces, retexture
+from .layers import mesh_of
 from .slots import SlotPlan, apply_slots, plan_slots
-from .transfer import DetailTransfer
+from .transfer import PaintTransfer
 from .transforms import apply_motion
 from .vertex_users import VertexUsers
 
 
 class GeometryUpdater:
     def __init__(
-        self, members: Iterable[Any], materials: LevelMaterials, transfer: DetailTransfer
+        self, objects: Iterable[Object], materials: LevelMaterials, transfer: PaintTransfer
     ) -> None:
-        self._members, self._materials, self._transfer = members, materials, transfer
-        self.displaced: list[Any] = []  # The user's materials that lost their slot.
+        self._objects, self._materials, self._transfer = objects, materials, transfer
+        self.displaced: list[Material] = []  # The user's materials that lost their slot.
 
     def update(
         self,
-        target: Any,
+        target: Object,
         old: ObjectRecord,
         spec: ObjectSpec,
         edits: ObjectEdits | None,
         merge: Merge,
     ) -> None:
-        """Leaves in the spec's record what the object then has."""
+        """Merge the map's geometry into an object, and record the result in `spec.record`."""
         new, wanted = spec.record, anchor_of(spec.record.state)
         new.written, new.baseline, new.anchor = old.written, old.baseline, old.anchor
         base = merge.base(SHAPE, old.state.shape)
         is_unchanged = base == new.state.shape
-        # While it was set aside, its brushes may have gained other detail elsewhere.
+        # While the object was in Set Aside, its brushes may have been painted in other objects.
         is_current = is_unchanged and not old.is_aside
         if edits is None or has_same_geometry(old, new):
             self._renumber(target, old, new)
@@ -53,8 +55,8 @@ class GeometryUpdater:
         old.anchor, is_edited = edits.anchor, self.is_reshaped(target, edits)
         is_edited |= bool(spec.node.collision and edits.painted)
         is_same_shape = is_unchanged or _has_same_shape(spec, old)
-        is_disputed = is_edited and not is_same_shape
-        if is_disputed and (winner := merge.resolve(SHAPE, base)) is not Preference.MAP:
+        is_conflict = is_edited and not is_same_shape
+        if is_conflict and (winner := merge.resolve(SHAPE, base)) is not Preference.MAP:
             _keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
             return
 
@@ -77,19 +79,21 @@ class GeometryUpdater:
             merge.has_updated = True
         apply_motion(target, motion, edits.state.pose, merge)
 
-    def is_reshaped(self, target: Any, edits: ObjectEdits) -> bool:
-        """Giving two of the map's objects one mesh, or linking a mesh, also reshapes them."""
+    def is_reshaped(self, target: Object, edits: ObjectEdits) -> bool:
+        """Whether the user has changed the shape, or given the object shared or linked data."""
         return edits.is_reshaped or bool(edits.record.state.shape and not self.is_own(target.data))
 
-    def _plan(self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> SlotPlan:
+    def _plan(
+        self, target: Object, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+    ) -> SlotPlan:
         plan = plan_slots(target, edits, new.slots, self._materials, merge)
         new.slots = plan.slots
         self.displaced += plan.displaced
         return plan
 
-    def _fill_mesh(self, target: Any, spec: ObjectSpec, plan: SlotPlan, motion: Motion) -> None:
+    def _fill_mesh(self, target: Object, spec: ObjectSpec, plan: SlotPlan, motion: Motion) -> None:
         has_users = self._vertex_users.has_any(target)
-        before = read_array(target.data.vertices, "co", 3) if has_users else ()
+        before = read_array(mesh_of(target).vertices, "co", 3) if has_users else ()
         self._make_empty(target)
         apply_slots(target, plan, self._materials)
         spec.fill(target.data, _offset(motion))
@@ -98,7 +102,9 @@ class GeometryUpdater:
             back = np.linalg.solve(motion.after, motion.moved)
             self._vertex_users.renumber(target, transformed(back, np.array(before)))
 
-    def _retexture(self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge) -> None:
+    def _retexture(
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    ) -> None:
         old, new, geometry = edits.record, spec.record, spec.geometry
         if not isinstance(geometry, MeshData):
             return
@@ -107,48 +113,42 @@ class GeometryUpdater:
                 merge.hidden.append("textures")
             new.slots = old.slots
         elif old.slots != new.slots or old.state.shape != new.state.shape:
-            retexture(
-                target,
-                edits,
-                geometry.arrays,
-                self._plan(target, edits, new, merge),
-                self._materials,
-            )
-            new.baseline = Baseline(
-                *geometry.arrays[:6], *Baseline.from_bytes(old.baseline)[6:]
-            ).to_bytes()
+            plan = self._plan(target, edits, new, merge)
+            retexture(target, edits, geometry.arrays, plan, self._materials)
+            derived = Baseline.from_bytes(old.baseline)[6:]
+            new.baseline = Baseline(*geometry.arrays[:6], *derived).to_bytes()
             merge.has_updated |= old.slots != new.slots or old.baseline != new.baseline
         self._renumber(target, old, new)
 
-    def _renumber(self, target: Any, old: ObjectRecord, new: ObjectRecord) -> None:
+    def _renumber(self, target: Object, old: ObjectRecord, new: ObjectRecord) -> None:
         if old.sources == new.sources:
             return
         if self._follows_map(target, old):
-            renumber_faces(target.data, old.sources, new.sources)
+            renumber_faces(mesh_of(target), old.sources, new.sources)
         else:
             new.sources = old.sources
 
-    def _make_empty(self, target: Any) -> None:
-        if not self.is_own(target.data):
+    def _make_empty(self, target: Object) -> None:
+        if target.data and not self.is_own(target.data):
             target.data = target.data.copy()
-        if target.data.shape_keys:
+        if getattr(target.data, "shape_keys", None):
             target.shape_key_clear()
-        if target.type == "MESH":
+        if isinstance(target.data, Mesh):
             target.data.clear_geometry()
-        else:
+        elif isinstance(target.data, Curve):
             target.data.splines.clear()
 
-    def _follows_map(self, target: Any, record: ObjectRecord) -> bool:
+    def _follows_map(self, target: Object, record: ObjectRecord) -> bool:
         is_mesh = target.type == record.object_type
         return bool(record.sources) and is_mesh and self.is_own(target.data)
 
-    def is_own(self, data: Any) -> bool:
-        """Not linked, nor shared with another of the map's objects. Linked duplicates follow."""
-        return not data.library and not (data.users > 1 and self._data_users[data] > 1)
+    def is_own(self, data: ID | None) -> bool:
+        """Whether data is local, and used by only one of the map's objects, duplicates aside."""
+        return bool(data and not data.library and (data.users < 2 or self._data_users[data] < 2))
 
     @cached_property
-    def _data_users(self) -> Counter[Any]:
-        return Counter(member.data for member in self._members)
+    def _data_users(self) -> Counter[ID | None]:
+        return Counter(each.data for each in self._objects)
 
     @cached_property
     def _vertex_users(self) -> VertexUsers:
@@ -156,22 +156,20 @@ class GeometryUpdater:
 
 
 def has_same_geometry(old: ObjectRecord, new: ObjectRecord) -> bool:
-    """Whether the map gives an object the shape, the place and the textures that it did."""
-    before, after = (
-        (r.state.shape, r.state.location, r.state.rotation, r.slots) for r in (old, new)
-    )
-    return before == after and not (old.conflict_base or old.is_aside)
+    """Whether the map has left an object's shape, place and textures alone, with no conflict."""
+    read = attrgetter("state.shape", "state.location", "state.rotation", "slots")
+    return read(old) == read(new) and not (old.conflict_base or old.is_aside)
 
 
 def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
-    """Whether only the map's textures differ, if anything."""
+    """Whether the map's new mesh has the old one's shape, whatever its textures and UVs."""
     if not (isinstance(spec.geometry, MeshData) and old.baseline):
         return False
     return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
 
 
 def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool) -> None:
-    """The object stays where it is: the map's new pivot is that of its new geometry."""
+    """Keep the user's shape. The object stays too: the map's new pivot is for the new shape."""
     new = spec.record
     new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
     if is_settled:
@@ -180,8 +178,8 @@ def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled
         if isinstance(spec.geometry, MeshData):
             new.baseline = spec.geometry.arrays.to_bytes()
     else:
-        for aspect in POSE_PROPERTIES:
-            merge.postpone(aspect)
+        for name in POSE_PROPERTIES:
+            merge.postpone(name)
 
 
 def _offset(motion: Motion) -> Floats | None:

@@ -1,9 +1,11 @@
-"""Reads and writes all that a mesh holds for its faces, corners, edges and vertices."""
+"""Reads and writes a mesh's layers: all that it holds for faces, corners, edges and vertices."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from bpy.types import Mesh, Object
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, owners_of, unit
 from ...core.reload.details import Layer
@@ -12,18 +14,19 @@ from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE
 from ..materials.layers import FADE_ATTRIBUTE
 from ..rna import read_array
 
-# The material that the user has put in the slot of a face, and the texture that the slot is for.
+# A pseudo-layer for faces whose slot the user has filled with another material. Its channels are
+# that material and the slot's texture.
 SWAPS = Layer("slot", "FACE", "INT_PAIR")
-VERTEX_GROUP = "VERTEX_GROUP"  # As a data type. Its channels are the weight, and membership.
+VERTEX_GROUP = "VERTEX_GROUP"  # A data type whose two channels are weight and membership.
 
 _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
     *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
 }
-# Of Blender's hidden attributes, these are the user's work: pinned UVs and sculpting's masks.
+# These hidden attributes hold the user's work: pinned UVs, and sculpting's masks and face sets.
 _HIDDEN_WORK = (".pn.", ".sculpt_mask", ".sculpt_face_set")
 _ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops"}
-# For each data type: the property of its values, their channels and their number type.
+# For each data type: the property that holds a value, its channel count and its number type.
 _FIELDS: dict[str, tuple[str, int, type]] = {
     "BOOLEAN": ("value", 1, np.bool_),
     "INT": ("value", 1, np.int32),
@@ -42,7 +45,7 @@ _FIELDS: dict[str, tuple[str, int, type]] = {
 
 
 class LookupTable:
-    """Numbers for the values that are none: materials and texts. 0 stands for nothing."""
+    """Numbers materials and strings, so that arrays can hold them. 0 stands for None."""
 
     def __init__(self, items: Iterable[Any] = ()) -> None:
         self.items = list(items) or [None]
@@ -53,31 +56,41 @@ class LookupTable:
         return self.items.index(item)
 
 
+def mesh_of(target: Object) -> Mesh:
+    assert isinstance(target.data, Mesh)
+    return target.data
+
+
+def write_uvs(mesh: Mesh, name: str, uvs: NDArray[np.float32]) -> None:
+    """Write a UV map as an attribute. Undo misses what is written through `uv_layers`."""
+    _items(mesh, name).foreach_set("vector", uvs.ravel())
+
+
 def uses_table(layer: Layer) -> bool:
     return layer in (MATERIALS, SWAPS) or layer.data_type == "STRING"
 
 
-def has_unknown_layers(mesh: Any) -> bool:
-    """Such as a later Blender may have. Filling the mesh anew would lose them."""
+def has_unknown_layers(mesh: Mesh) -> bool:
+    """Whether a mesh has attributes of a newer Blender's types, which a refill would lose."""
     return any(each.data_type not in (*_FIELDS, "STRING") for each in _attributes(mesh))
 
 
-def list_layers(target: Any) -> list[Layer]:
-    """Those that an object has, beside its materials, its shading and its marks."""
+def list_layers(target: Object) -> list[Layer]:
+    """List an object's attributes and vertex groups, but not its materials, shading or marks."""
     groups = [Layer(group.name, "POINT", VERTEX_GROUP) for group in target.vertex_groups]
-    mesh = target.data
+    mesh = mesh_of(target)
     # The order of the UV maps matters to exporters.
     order = {each.name: index for index, each in enumerate(mesh.uv_layers)}
     return sorted(_attributes(mesh), key=lambda each: order.get(each.name, len(order))) + groups
 
 
-def list_marks(mesh: Any) -> list[Layer]:
+def list_marks(mesh: Mesh) -> list[Layer]:
     return [each for each in MARKS if hasattr(getattr(mesh, _ELEMENTS[each.domain])[0], each.name)]
 
 
-def add_layer(target: Any, layer: Layer) -> None:
-    """Unless it is there. A new UV map starts as a copy of the map's own."""
-    mesh = target.data
+def add_layer(target: Object, layer: Layer) -> None:
+    """Add a layer unless it exists. A new UV map starts as a copy of the imported one."""
+    mesh = mesh_of(target)
     if layer.data_type == VERTEX_GROUP:
         if layer.name not in target.vertex_groups:
             target.vertex_groups.new(name=layer.name)
@@ -86,12 +99,12 @@ def add_layer(target: Any, layer: Layer) -> None:
     elif layer[1:] == ("CORNER", "FLOAT2"):
         mesh.uv_layers.new(name=layer.name)
     else:
-        mesh.attributes.new(layer.name, layer.data_type, layer.domain)
+        mesh.attributes.new(layer.name, layer.data_type, layer.domain)  # type: ignore[arg-type]
 
 
-def read_layer(target: Any, layer: Layer, table: LookupTable) -> Floats:
-    """(elements, channels)."""
-    mesh = target.data
+def read_layer(target: Object, layer: Layer, table: LookupTable) -> Floats:
+    """Read a layer as (elements, channels)."""
+    mesh = mesh_of(target)
     if layer.data_type == VERTEX_GROUP:
         index, values = target.vertex_groups[layer.name].index, np.zeros((len(mesh.vertices), 2))
         for vertex in mesh.vertices:
@@ -100,30 +113,31 @@ def read_layer(target: Any, layer: Layer, table: LookupTable) -> Floats:
                     values[vertex.index] = entry.weight, 1
         return values
     if layer.data_type == "STRING":
-        texts = [[table.number(each.value or None)] for each in mesh.attributes[layer.name].data]
+        texts = [[table.number(each.value or None)] for each in _items(mesh, layer.name)]
         return np.array(texts, dtype=np.float64)
     items, name, width, dtype = _access(mesh, layer)
     return read_array(items, name, width, dtype).reshape(-1, width).astype(np.float64)
 
 
 def read_corner_layers(
-    target: Any, table: LookupTable, *, with_normals: bool
+    target: Object, table: LookupTable, *, with_normals: bool
 ) -> dict[Layer, Floats]:
     """Read each of a mesh's layers as (corners, channels)."""
-    mesh, elements = target.data, corner_elements(target.data)
+    mesh = mesh_of(target)
+    elements = corner_elements(mesh)
     normals = [NORMALS] if mesh.has_custom_normals or with_normals else []
     layers = (MATERIALS, SMOOTH, *list_marks(mesh), *list_layers(target), *normals)
     return {each: read_layer(target, each, table)[elements[each.domain]] for each in layers}
 
 
-def write_layer(target: Any, layer: Layer, values: Floats, table: LookupTable) -> None:
-    mesh = target.data
+def write_layer(target: Object, layer: Layer, values: Floats, table: LookupTable) -> None:
+    mesh = mesh_of(target)
     if layer.data_type == VERTEX_GROUP:
         group = target.vertex_groups[layer.name]
         for vertex in np.flatnonzero((values[:, 0] > 0) | (values[:, 1] > 0.5)).tolist():
             group.add([vertex], values[vertex, 0], "REPLACE")
     elif layer.data_type == "STRING":
-        for item, number in zip(mesh.attributes[layer.name].data, values[:, 0], strict=True):
+        for item, number in zip(_items(mesh, layer.name), values[:, 0], strict=True):
             if number:
                 item.value = table.items[int(number)]
     elif layer == NORMALS:
@@ -133,8 +147,8 @@ def write_layer(target: Any, layer: Layer, values: Floats, table: LookupTable) -
         items.foreach_set(name, values.astype(dtype).ravel())
 
 
-def corner_elements(mesh: Any) -> dict[str, Ints]:
-    """For each domain, the element at each corner. Its edge is the one that leaves it."""
+def corner_elements(mesh: Mesh) -> dict[str, Ints]:
+    """Return each corner's element in each domain. A corner's edge is the one that leaves it."""
     return {
         "POINT": read_array(mesh.loops, "vertex_index", dtype=np.int32),
         "EDGE": read_array(mesh.loops, "edge_index", dtype=np.int32),
@@ -143,7 +157,7 @@ def corner_elements(mesh: Any) -> dict[str, Ints]:
     }
 
 
-def _attributes(mesh: Any) -> list[Layer]:
+def _attributes(mesh: Mesh) -> list[Layer]:
     return [
         Layer(each.name, each.domain, each.data_type)
         for each in mesh.attributes
@@ -152,10 +166,15 @@ def _attributes(mesh: Any) -> list[Layer]:
     ]
 
 
-def _access(mesh: Any, layer: Layer) -> tuple[Any, str, int, type]:
+def _access(mesh: Mesh, layer: Layer) -> tuple[Any, str, int, type]:
     name, width, dtype = _FIELDS[layer.data_type]
     if layer == NORMALS:
         return mesh.corner_normals, name, width, dtype
     if layer in (MATERIALS, SMOOTH, *MARKS):
         return getattr(mesh, _ELEMENTS[layer.domain]), layer.name, width, dtype
-    return mesh.attributes[layer.name].data, name, width, dtype
+    return _items(mesh, layer.name), name, width, dtype
+
+
+def _items(mesh: Mesh, name: str) -> Any:
+    attribute: Any = mesh.attributes[name]
+    return attribute.data

@@ -1,22 +1,25 @@
-"""Finds the objects and collections that a map made, among the user's duplicates of them."""
+"""Finds the objects and collections that a map made, and manages the data that they share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import bpy
+from bpy.types import ID, Collection, Object, Text
 
 from ...core.reload.manifest import Manifest
 from ..rna import name_stem
 from ..stored import TAG, StoredMap, maps_among, new_token
 
+_Block = TypeVar("_Block", bound=ID)
+
 
 class Members(NamedTuple):
-    objects: dict[int, Any]  # By their record's number.
-    collections: dict[str, Any]  # By path.
-    text: Any
+    objects: dict[int, Object]  # By record number.
+    collections: dict[str, Collection]  # By path.
+    text: Text | None  # The list of the map's problems.
 
 
 def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
-    """Duplicates lose their tag, and are the user's own from now on."""
+    """Find a map's own data-blocks. Their duplicates lose the tag, and become the user's."""
     objects, collections = stored.tagged(bpy.data.objects), stored.tagged(bpy.data.collections)
     texts = stored.tagged(bpy.data.texts)
     # Duplicating a collection or a scene makes a second map with the same token.
@@ -34,7 +37,7 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
     if is_copy:
         stored.values["token"] = new_token()
 
-    def keep(blocks: list[Any], which: object, name: str) -> Any:
+    def keep(blocks: list[_Block], which: object, name: str) -> _Block:
         original = _original(blocks, name)
         for block in blocks:
             if block != original:
@@ -58,8 +61,8 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
     )
 
 
-def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Any]:
-    """Its objects by their record's number, without changing anything."""
+def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Object]:
+    """Find a map's objects by record number, as `claim_members` does, but change nothing."""
     objects, own = stored.tagged(bpy.data.objects), set(stored.root.all_objects)
     return {
         record.number: _original([b for b in blocks if b in own] or blocks, record.name)
@@ -68,21 +71,22 @@ def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Any]:
     }
 
 
-def _original(blocks: list[Any], name: str) -> Any:
-    return min(blocks, key=lambda block: _doubt(block, name)) if blocks[1:] else blocks[0]
+def _original(blocks: list[_Block], name: str) -> _Block:
+    return min(blocks, key=lambda block: _duplicate_rank(block, name)) if blocks[1:] else blocks[0]
 
 
-def _contents(root: Any) -> set[Any]:
+def _contents(root: Collection) -> set[ID]:
     return {*root.all_objects, *root.children_recursive}
 
 
-def _doubt(block: Any, name: str) -> tuple[bool, bool, bool, int]:
-    """Least for the original. Its place says nothing, since a duplicate is made in place.
+def _duplicate_rank(block: ID, name: str) -> tuple[bool, bool, bool, int]:
+    """Return a sort key that puts an original before its duplicates.
 
-    Blender numbers a duplicate's name and that of its data, and links it after its original.
+    Blender adds a number to a duplicate's name and to its data's, and links it after the original.
+    Location is no evidence, since a duplicate is made in place.
     """
     data = getattr(block, "data", None)
-    homes = getattr(block, "users_collection", ())
-    order = min((list(home.objects).index(block) for home in homes), default=0)
+    collections = getattr(block, "users_collection", ())
+    order = min((list(each.objects).index(block) for each in collections), default=0)
     is_numbered = block.name != name_stem(block.name)
     return block.name != name, data is not None and data.name != name, is_numbered, order

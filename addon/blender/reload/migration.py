@@ -1,8 +1,8 @@
-"""Brings what an earlier release stored up to today's format. No other module knows of those.
+"""Migrates what earlier releases stored to today's format. No other module knows older formats.
 
-Format 1 has no options, checksums, fingerprints of faults or baselines. It has one digest of each
-whole mesh, which any painting changes. So a baseline is searched for: it is the mesh as it is now,
-less the likely edits, once that has the digest.
+Format 1 has no options, checksums, fingerprints of syntax errors or baselines. It has one digest of
+each whole mesh, which any painting changes. So the baseline is found by undoing likely edits on the
+present mesh until it has that digest.
 """
 
 from collections import Counter
@@ -11,6 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Ints
 from ...core.digests import digest
@@ -39,9 +40,10 @@ from ..importer.object_specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
 from ..rna import animated_paths, read_array
 from ..stored import StoredMap
+from .layers import mesh_of
 from .transforms import pose_of
 
-_PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to these.
+_PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to this grid.
 _ON_PLANE = 0.05  # In map units.
 
 
@@ -51,9 +53,9 @@ def read_manifest(stored: StoredMap, level: Level | None = None) -> Manifest:
     manifest = stored.read_manifest()
     if stored.values["version"] == 1:
         manifest.options = {"scale": _stored_scale(manifest.records, stored.options.scale)}
-        said = {problem.message for problem in stored.report.problems}
+        reported = {problem.message for problem in stored.report.problems}
         faults = level.source.faults if level else ()
-        manifest.faults = [each.fingerprint for each in faults if each.problem.message in said]
+        manifest.faults = [each.fingerprint for each in faults if each.problem.message in reported]
         return manifest
     made_with = {**EARLIER_OPTIONS, **manifest.options}
     manifest.options = {name: made_with[name] for name in DESCRIPTIONS}
@@ -63,11 +65,11 @@ def read_manifest(stored: StoredMap, level: Level | None = None) -> Manifest:
 def recover_records(
     stored: StoredMap,
     manifest: Manifest,
-    objects: Mapping[int, Any],
+    objects: Mapping[int, Object],
     level: Level | None,
     matches: Sequence[tuple[ObjectSpec, ObjectRecord]] | None = None,
 ) -> None:
-    """Complete the records from the objects. A reload's `matches` say what each is in `level`."""
+    """Fill in what older records lack. A reload passes `matches`, its specs with their records."""
     users = Counter(each.data for each in objects.values())
     for new, record in matches or ():
         settings = record.state.settings
@@ -78,9 +80,7 @@ def recover_records(
     if stored.values["version"] != 1:
         return
     specs = {record.number: spec for spec, record in matches or ()}
-    checksums = (
-        {e.line: checksum for e, checksum in level.source.checksums.items()} if level else {}
-    )
+    checksums = {e.line: crc for e, crc in level.source.checksums.items()} if level else {}
     is_same_file = stamp_of(stored.path) == stored.values["stamp"]
     for record in manifest.records:
         spec = specs.get(record.number)
@@ -92,8 +92,10 @@ def recover_records(
             _recover_shape(record, objects[record.number], spec, manifest.options["scale"])
 
 
-def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord, *, is_shared: bool) -> None:
-    """A lamp that has no falloff yet gets new settings, but those that the user set stay."""
+def _keep_lamp_edits(
+    target: Object, old: ObjectRecord, new: ObjectRecord, *, is_shared: bool
+) -> None:
+    """Protect the user's settings on a lamp from an older release, which gets a new falloff."""
     if target.type != "LIGHT" or old.state.pairs != new.state.pairs:
         return
     before, light = old.state.settings, target.data
@@ -105,6 +107,7 @@ def _keep_lamp_edits(target: Any, old: ObjectRecord, new: ObjectRecord, *, is_sh
 
 
 def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
+    """Work out the import's scale from a record that has a place in both kinds of units."""
     for state in (record.state for record in records if record.slots or not record.state.shape):
         axis = int(np.abs(state.centre).argmax())
         if state.centre[axis]:
@@ -113,13 +116,13 @@ def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
 
 
 def _recover_shape(
-    record: ObjectRecord, target: Any, spec: ObjectSpec | None, scale: float
+    record: ObjectRecord, target: Object, spec: ObjectSpec | None, scale: float
 ) -> None:
-    """`spec` is what the map says now, and `scale` the one that the object was made with."""
+    """Rebuild a record's anchor and baseline. `scale` is the one that the object was made with."""
     state, base = record.state, record.conflict_base
     if not state.shape or target.type != record.object_type:
         return
-    # While a shape was in conflict, its place was too.
+    # In format 1, a conflict of shape also held back the location and rotation.
     location, rotation = state.location, state.rotation
     if SHAPE in base:
         location = tuple(base.pop("location", location))
@@ -128,7 +131,7 @@ def _recover_shape(
     cube = (*(centre - state.reach * scale).tolist(), *(centre + state.reach * scale).tolist())
     given = Anchor(location, rotation, cube, spec.record.state.has_origin if spec else False)
     is_mesh = target.type == "MESH"
-    points = read_arrays(target.data).positions if is_mesh else curve_points(target.data)
+    points = read_arrays(mesh_of(target)).positions if is_mesh else curve_points(target.data)
     found, _ = find_origin(given, matrix_of(pose_of(target)), points, None)
     if is_mesh and (arrays := _baseline(record, target, spec, (given, found), scale)):
         record.baseline, found, points = arrays.to_bytes(), given, arrays.positions
@@ -139,15 +142,15 @@ def _recover_shape(
 
 def _baseline(
     record: ObjectRecord,
-    target: Any,
+    target: Object,
     spec: ObjectSpec | None,
     anchors: tuple[Anchor, Anchor],
     scale: float,
 ) -> Baseline | None:
-    shape, mesh = record.conflict_base.get(SHAPE, record.state.shape), target.data
+    shape, mesh = record.conflict_base.get(SHAPE, record.state.shape), mesh_of(target)
     geometry = spec.geometry if spec and isinstance(spec.geometry, MeshData) else None
     current, wanted = read_arrays(mesh), shape.split()[0]
-    is_derived_kept = _extras(mesh) == record.written
+    is_derived_kept = _digest_of_extras(mesh) == record.written
     if geometry and geometry.shape.split()[0] == wanted:
         found: Baseline | None = geometry.arrays
     elif len(current.face_starts) != side_ids(record.sources).shape[1]:
@@ -167,12 +170,12 @@ def _search(
     anchors: tuple[Anchor, Anchor],
     scale: float,
 ) -> Baseline | None:
-    restored = current._replace(
-        positions=to_pivot(anchors[1], current.positions).astype(np.float32)
-    )
+    """Undo likely edits of origin, materials and shading until the mesh has the `wanted` digest."""
+    positions = to_pivot(anchors[1], current.positions).astype(np.float32)
+    restored = current._replace(positions=positions)
     polygons = _in_map(restored, anchors[0], scale)
-    today = _Today(spec, record) if spec else None
-    known = today.slots_of(polygons) if today else np.full(len(polygons), -1)
+    latest = _CurrentMesh(spec, record) if spec else None
+    known = latest.slots_of(polygons) if latest else np.full(len(polygons), -1)
     slots, is_added = current.face_slots, current.face_slots >= len(record.slots)
     guesses = (
         np.where(known < 0, slot, known).astype(np.int32)
@@ -185,10 +188,10 @@ def _search(
                 candidate: Baseline = arrays._replace(face_slots=face_slots, smooth=smooth)
                 if candidate.digest() == wanted:
                     return candidate
-    # The user has changed more, such as UVs. If every face is still on a plane of the map, the
-    # shape is the map's, and all that is on it counts as the user's.
+    # The user has changed more, such as UVs. If every face still lies on one of the map's planes,
+    # the shape counts as the map's, and all its layers count as painted.
     has_points = len(current.positions) == record.state.points
-    if not (has_points and today and today.has_planes_of(polygons)):
+    if not (has_points and latest and latest.has_planes_of(polygons)):
         return None
     unknown = np.full_like(current.uvs, np.nan)
     return restored._replace(
@@ -196,8 +199,8 @@ def _search(
     )
 
 
-class _Today:
-    """What the map has now for the same object."""
+class _CurrentMesh:
+    """The mesh that the map now gives for the same object."""
 
     def __init__(self, spec: ObjectSpec, record: ObjectRecord) -> None:
         assert isinstance(spec.geometry, MeshData)
@@ -208,7 +211,7 @@ class _Today:
         self._slots = np.take(slots, mesh.face_slots).tolist()
 
     def slots_of(self, polygons: Polygons) -> Ints:
-        """For each face, the old slot of the texture that the map has there now, or -1."""
+        """Find for each face the old slot of the texture that the map has there now, or -1."""
         slots = dict(zip(_places(self._polygons), self._slots, strict=True))
         return np.array([slots.get(place, -1) for place in _places(polygons)])
 
@@ -217,10 +220,10 @@ class _Today:
         rows = np.arange(len(polygons))
         if np.abs(PolygonPool(polygons).distance_ranges(rows, planes)).max() > _ON_PLANE:
             return False
+        # Each plane becomes a point along its normal, so that equal planes weld together.
         feet = [each.normals * (each.distances[:, np.newaxis] + 1e3) for each in (own, planes)]
-        labels, _ = weld(
-            np.concatenate(feet), np.zeros(len(own) + len(planes), np.int64), _ON_PLANE
-        )
+        points = np.concatenate(feet)
+        labels, _ = weld(points, np.zeros(len(points), np.int64), _ON_PLANE)
         return bool(np.isin(labels[len(own) :], labels[: len(own)]).all())
 
 
@@ -234,11 +237,12 @@ def _places(polygons: Polygons) -> Iterator[tuple[float, ...]]:
     return map(tuple, np.rint(facing * _PLACES_PER_UNIT).tolist())
 
 
-def _extras(mesh: Any) -> str:
-    """Format 1's digest of all that a plain, flat mesh does not have; empty if there is none."""
+def _digest_of_extras(mesh: Mesh) -> str:
+    """Compute format 1's digest of a mesh's extra layers and marks, or "" if it has none."""
     ordinary = {"position", "material_index", "sharp_face", "custom_normal"}
     ordinary |= {UV_MAP, BRUSH_ATTRIBUTE, LINE_ATTRIBUTE}
     found: list[Any] = [b"normals"] if mesh.has_custom_normals else []
+    attribute: Any
     for attribute in sorted(mesh.attributes, key=lambda each: each.name.lstrip(".")):
         name = attribute.name
         if name in ("sharp_edge", "uv_seam", ".uv_seam"):

@@ -1,7 +1,8 @@
-"""What becomes of the collections of models that a map no longer shows."""
+"""The collections of models that the map no longer shows."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+
+from bpy.types import ID, Collection, Material, Object
 
 from ...core.reload.manifest import Slots
 from ..importer.models import is_untouched
@@ -14,27 +15,28 @@ from .changes import ReloadReport
 _NAMED = ("COLLECTION", "OBJECT", "MESH")
 
 
-def keep_edited_models(unused: Sequence[Any], changes: ReloadReport) -> None:
+def keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> None:
+    """Give a fake user to each unused model that the user has changed."""
     for collection in unused:
         imported = _imported_materials(collection.objects)
         if not is_untouched(collection) or not all(map(is_as_made, imported)):
             collection.use_fake_user = True
-            changes.note(
+            report.note(
                 f'the model "{collection.name}", which you changed, is gone from the map or was '
                 "made anew: yours has a fake user"
             )
 
 
-def remove_models(unused: Sequence[Any], made: Sequence[Any]) -> Slots:
-    """With all that only they have. Returns the map's materials that they used.
+def remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
+    """Remove models and the data that only they use. Returns the map's materials that they had.
 
-    What was `made` in their place takes over their names.
+    The data-blocks that were `made` to replace them take over their names.
     """
     if not unused:
         return ()
     objects = [each for collection in unused for each in collection.objects if each.users == 1]
-    materials = {slot.material for each in objects for slot in each.material_slots} - {None}
-    slots = tuple((each[TEXTURE_NAME], each[IDENTITY]) for each in materials if IDENTITY in each)
+    materials = {s.material for each in objects for s in each.material_slots if s.material}
+    slots = tuple((each[TEXTURE_NAME], each[IDENTITY]) for each in materials if each.get(IDENTITY))
     imported, data = _imported_materials(objects), {each.data for each in objects if each.data}
     going = {*unused, *objects, *data}
     names = {each.name for each in going}
@@ -43,7 +45,8 @@ def remove_models(unused: Sequence[Any], made: Sequence[Any]) -> Slots:
     remove_batch([*unused, *objects])
     remove_batch([each for each in data if not each.users])
     idle = [each for each in imported if not each.users]
-    images = {getattr(node, "image", None) for each in idle for node in each.node_tree.nodes}
+    trees = [each.node_tree for each in idle if each.node_tree]
+    images = {getattr(node, "image", None) for tree in trees for node in tree.nodes}
     remove_batch(idle)
     remove_batch([each for each in images if each and not each.users])
     for each in made:
@@ -51,7 +54,7 @@ def remove_models(unused: Sequence[Any], made: Sequence[Any]) -> Slots:
     return slots
 
 
-def _imported_materials(objects: Iterable[Any]) -> set[Any]:
-    """Those that came with an OBJ, a glTF or an FBX."""
+def _imported_materials(objects: Iterable[Object]) -> set[Material]:
+    """Find the materials that came with an OBJ, a glTF or an FBX."""
     found = (slot.material for each in objects for slot in each.material_slots)
-    return {each for each in found if each and AS_MADE in each and IDENTITY not in each}
+    return {each for each in found if each and each.get(AS_MADE) and not each.get(IDENTITY)}

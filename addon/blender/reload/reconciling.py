@@ -1,9 +1,11 @@
-"""Decides, object by object, what a reload does about those that the map made before."""
+"""Merges the map's changes into each existing object, and removes those that the map dropped."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bpy.types import ID, Object
 
 from ...core.level.level import Level
 from ...core.reload.diff import ObjectEdits, WrittenEdits
@@ -13,22 +15,20 @@ from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.object_specs import ObjectSpec
 from ..stored import TAG
 from .changes import ReloadReport
-from .families import Families
+from .families import ParentedObjects
 from .geometry import GeometryUpdater, has_same_geometry
-from .retiring import retire, set_copy_aside
+from .retiring import remove_or_set_aside, set_copy_aside
 from .snapshots import Depth, SceneReader
-from .transfer import DetailTransfer
+from .transfer import PaintTransfer
 from .transforms import rescale
 from .updating import ObjectUpdater
-
-Kept = Sequence[tuple[ObjectSpec, ObjectRecord]]
 
 
 class Decision(NamedTuple):
     """How conflicts are to be settled."""
 
     preference: Preference = Preference.UNDECIDED
-    only: str = ""  # The name of the one object that this is about. Empty for all.
+    only: str = ""  # The name of the only object to settle, or empty for all.
 
 
 class Reconciler:
@@ -36,55 +36,54 @@ class Reconciler:
         self,
         level: Level,
         manifest: Manifest,
-        objects: dict[int, Any],
+        kept: Sequence[tuple[ObjectSpec, ObjectRecord]],
+        objects: dict[int, Object],
         collections: MapCollections,
         report: ReloadReport,
     ) -> None:
-        """`objects` has those that still exist, by their record's number."""
+        """`kept` pairs new specs with their old records. `objects` is by record number."""
         self._level, self._manifest, self._objects = level, manifest, objects
-        self._collections, self._report = collections, report
+        self._kept, self._collections, self._report = kept, collections, report
+        self._edits: Mapping[int, ObjectEdits] = {}
         before, after = manifest.options, asdict(level.options)
         self._has_new_options = not all(is_same(before.get(k), v) for k, v in after.items())
-        self._families = Families(objects.values())
+        self._parented = ParentedObjects(objects.values())
 
     def apply_scale(self) -> None:
         """Bring the records and their objects to the level's scale, if that option has changed."""
         records, options = self._manifest.records, self._level.options
         scale = self._manifest.options.get("scale", options.scale)
         if not is_same(options.scale / scale, 1):
-            done: set[Any] = set()
+            done: set[ID] = set()
             for record in records:
                 rescale(self._objects.get(record.number), record, options.scale / scale, done)
 
-    def find_edits(self, kept: Kept, reader: SceneReader) -> Mapping[int, ObjectEdits]:
-        """Compare only the objects that the map has changed or dropped: the others stay anyway."""
+    def find_edits(self, reader: SceneReader) -> None:
+        """Compare the objects that the map has changed or dropped. The others need no update."""
         depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
-        for spec, old in kept:
+        for spec, old in self._kept:
             depths.pop(old.number, None)
             if not has_same_geometry(old, spec.record):
                 depths[old.number] = Depth.PAINT
             elif old.state != spec.record.state:
                 depths[old.number] = Depth.OBJECT
-        return reader.compare(self._manifest, self._objects, depths).objects
+        self._edits = reader.compare(self._manifest, self._objects, depths).objects
 
     def update(
-        self,
-        kept: Kept,
-        edited: Mapping[int, ObjectEdits],
-        written: Mapping[int, WrittenEdits],
-        updater: ObjectUpdater,
-        decision: Decision,
+        self, updater: ObjectUpdater, decision: Decision, written: Mapping[int, WrittenEdits]
     ) -> list[ObjectSpec]:
-        """Returns the specs that need their object made anew."""
+        """Update each object that the map still has. Returns the specs that need a new object."""
         returning = []
-        for spec, old in kept:
+        for spec, old in self._kept:
             new, target = spec.record, self._objects.get(old.number)
             new.number, new.name = old.number, old.name
-            edits, just_written = edited.get(old.number), written.get(old.number, WrittenEdits())
-            name = target.name if target else old.name
-            preference = (
-                decision.preference if decision.only in ("", name) else Preference.UNDECIDED
+            edits, just_written = (
+                self._edits.get(old.number),
+                written.get(old.number, WrittenEdits()),
             )
+            name = target.name if target else old.name
+            is_chosen = decision.only in ("", name)
+            preference = decision.preference if is_chosen else Preference.UNDECIDED
             merge = Merge(
                 old.conflict_base,
                 preference,
@@ -107,30 +106,20 @@ class Reconciler:
                 self._report.updated += merge.has_updated
             new.conflict_base = merge.conflict_base
             if merge.winners or merge.hidden:
-                self._report.note_disputes(
-                    new, name, merge, was_asked=preference is Preference.USER
-                )
-        self._families.count_moves_once()
+                self._report.note_conflicts(new, name, merge)
+        self._parented.count_moves_once()
         return returning
 
-    def retire(
-        self,
-        kept: Kept,
-        edited: Mapping[int, ObjectEdits],
-        geometry: GeometryUpdater,
-        transfer: DetailTransfer,
-    ) -> list[ObjectRecord]:
-        """Remove the objects that the map no longer has. Returns the records of those aside."""
-        continued = {old.number for _, old in kept}
-        left = [
-            r
-            for r in self._manifest.records
-            if r.number not in continued and r.number in self._objects
-        ]
-        dropped = [(edited[r.number], self._objects[r.number]) for r in left if not r.is_aside]
-        # An object in no collection was deleted by the user, and something still holds on to it.
+    def retire(self, geometry: GeometryUpdater, transfer: PaintTransfer) -> list[ObjectRecord]:
+        """Remove the objects that the map has dropped. Returns the records of those set aside."""
+        continued = {old.number for _, old in self._kept}
+        gone = self._objects.keys() - continued
+        left = [record for record in self._manifest.records if record.number in gone]
+        numbers = [record.number for record in left if not record.is_aside]
+        dropped = [(self._edits[n], self._objects[n]) for n in numbers]
+        # An object in no collection was deleted by the user, though something still refers to it.
         dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
-        aside = retire(dropped, geometry, transfer, self._collections)
+        aside = remove_or_set_aside(dropped, geometry, transfer, self._collections)
         self._report.removed, self._report.set_aside = len(dropped) - len(aside), len(aside)
         records = [record for record in left if record.is_aside]
         for record, target in aside:
@@ -139,7 +128,7 @@ class Reconciler:
             self._report.note(message, records[-1])
         return records
 
-    def _copy_aside(self, target: Any) -> None:
+    def _copy_aside(self, target: Object | None) -> None:
         if target:
             set_copy_aside(target, self._collections)
             self._report.set_aside += 1
@@ -150,6 +139,6 @@ def _needs_replacing(edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> boo
     return edits.is_converted and merge.base(SHAPE, edits.record.state.shape) != new.state.shape
 
 
-def _summary(record: ObjectRecord) -> list[Any]:
-    """What the map's author can change about an object."""
+def _summary(record: ObjectRecord) -> list[object]:
+    """List what the map's author can change about an object, to tell whether they have."""
     return [record.state.pairs, record.state.centre, record.state.points, record.state.reach]

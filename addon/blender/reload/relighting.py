@@ -1,10 +1,11 @@
-"""Gives a map's meshes its new light map. Every bake lays the whole atlas out anew."""
+"""Gives a map's meshes its newly baked light map. Every bake lays out the whole atlas anew."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats, owners_of
 from ...core.digests import digest
@@ -23,20 +24,21 @@ from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
 from ..tools import tree_of
 from .changes import ReloadReport
+from .layers import mesh_of, write_uvs
 
 
 def relight(
-    level: Level, token: str, objects: Sequence[tuple[ObjectSpec, Any]], changes: ReloadReport
+    level: Level, token: str, objects: Sequence[tuple[ObjectSpec, Object]], report: ReloadReport
 ) -> None:
-    """`objects` are the map's."""
+    """Replace the light map's images, and update the UVs of every mesh that uses them."""
     if level.light_map is None:
         for _, target in objects if find_image(token, VALUES) else ():
             target.pop(LIGHT_MAP, None)
         return
     shown = (np.arange(256) / level.game.lights.full) ** GAMMA
     greys = (255 * shown[level.light_map].mean(axis=2, keepdims=True).clip(max=1)).round()
-    _replace_image(level, token, OCCLUSION, greys.astype(np.uint8).repeat(3, axis=2), changes)
-    image, is_new = _replace_image(level, token, VALUES, level.light_map, changes)
+    _replace_image(level, token, OCCLUSION, greys.astype(np.uint8).repeat(3, axis=2), report)
+    image, is_new = _replace_image(level, token, VALUES, level.light_map, report)
 
     done = set()
     for spec, target in objects:
@@ -45,31 +47,29 @@ def relight(
             if target.get(LIGHT_MAP) != image:
                 target[LIGHT_MAP] = image
             assert isinstance(spec.geometry, MeshData)
-            if read_arrays(target.data).has_topology_of(spec.geometry.arrays):
-                _write_uvs(target.data, mesh.light_map_uvs, spec)
+            if read_arrays(mesh_of(target)).has_topology_of(spec.geometry.arrays):
+                _set_light_map_uvs(target, mesh.light_map_uvs, spec)
                 done.add(target.data)
     specs = {target: spec for spec, target in objects}
-    # Those that the user has reshaped or duplicated, and those that were set aside.
-    others: list[Any] = [
-        e for e in bpy.data.objects if e.get(LIGHT_MAP) == image and e.type == "MESH"
-    ]
-    others = [
-        e for e in others if e.data not in done and (is_new or LIGHTMAP not in e.data.uv_layers)
-    ]
+    # Meshes that are reshaped, duplicated or set aside borrow the UVs of the nearest faces.
+    lit = (e for e in bpy.data.objects if e.get(LIGHT_MAP) == image and e.type == "MESH")
+    others = [e for e in lit if e.data not in done]
+    others = [e for e in others if is_new or LIGHTMAP not in mesh_of(e).uv_layers]
     if others:
         projector = _Projector(level)
         for target in others:
-            _write_uvs(target.data, projector.uvs(target), specs.get(target))
+            _set_light_map_uvs(target, projector.uvs(target), specs.get(target))
 
 
 def discard_light_maps() -> None:
-    """Those that nothing uses."""
+    """Remove the light map images that nothing uses."""
     remove_batch([e for e in bpy.data.images if e.get(LIGHT_MAP_OF) and not e.users])
 
 
 def _replace_image(
-    level: Level, token: str, role: str, pixels: Any, changes: ReloadReport
-) -> tuple[Any, bool]:
+    level: Level, token: str, role: str, pixels: NDArray[np.uint8], report: ReloadReport
+) -> tuple[bpy.types.Image, bool]:
+    """Return the image for these pixels, and whether it is new. An edited old image is kept."""
     old = find_image(token, role)
     content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
     was, file = old.get(AS_MADE, b" ").decode().split(" ") if old else ("", "")
@@ -86,20 +86,21 @@ def _replace_image(
         if was and (old.is_dirty or not old.packed_file or digest(old.packed_file.data) != file):
             del old[LIGHT_MAP_OF]
             old.use_fake_user, old.name = True, f"{name} (mine)"
-            changes.note(f'the light is baked anew: the image that you changed is "{old.name}"')
+            report.note(f'the light is baked anew: the image that you changed is "{old.name}"')
         else:
             bpy.data.images.remove(old)
     image.name = name
     return image, True
 
 
-def _write_uvs(mesh: Any, uvs: Floats, spec: ObjectSpec | None) -> None:
-    values = uvs.astype(np.float32)
-    layer = mesh.uv_layers.get(LIGHTMAP) or (not mesh.library and mesh.uv_layers.new(name=LIGHTMAP))
-    if not layer or mesh.library:
+def _set_light_map_uvs(target: Object, uvs: Floats, spec: ObjectSpec | None) -> None:
+    mesh, values = mesh_of(target), uvs.astype(np.float32)
+    if mesh.library:
+        return
+    if not (layer := mesh.uv_layers.get(LIGHTMAP) or mesh.uv_layers.new(name=LIGHTMAP)):
         return
     if not np.array_equal(read_array(layer.uv, "vector", 2), values):
-        mesh.attributes[LIGHTMAP].data.foreach_set("vector", values.ravel())
+        write_uvs(mesh, LIGHTMAP, values)
         mesh.update_tag()
     if spec and spec.record.baseline:
         baseline = Baseline.from_bytes(spec.record.baseline)
@@ -108,33 +109,31 @@ def _write_uvs(mesh: Any, uvs: Floats, spec: ObjectSpec | None) -> None:
 
 
 class _Projector:
-    """Gives each face of any mesh the light of the level's nearest."""
+    """Gives each face of any mesh the light map UVs of the level's nearest face."""
 
     def __init__(self, level: Level) -> None:
         meshes = [(n.content, n) for n in level.nodes if isinstance(n.content, Mesh)]
         lit = [(mesh, node) for mesh, node in meshes if mesh.light_map_uvs is not None]
         self._polygons = PlacedFaces.join(placed_faces(*each) for each in lit).polygons
-        self._uvs = np.vstack([np.empty((0, 2)), *(mesh.light_map_uvs for mesh, _ in lit)])  # type: ignore[list-item]
+        uvs = (mesh.light_map_uvs for mesh, _ in meshes if mesh.light_map_uvs is not None)
+        self._uvs = np.vstack([np.empty((0, 2)), *uvs])
         self._tree, self._scale = tree_of(self._polygons), level.options.scale
 
-    def uvs(self, target: Any) -> Floats:
-        arrays, matrix = read_arrays(target.data), np.array(target.matrix_basis)
-        matrix[:3, 3] -= target.delta_location  # A door is baked where it is shut.
+    def uvs(self, target: Object) -> Floats:
+        arrays, matrix = read_arrays(mesh_of(target)), np.array(target.matrix_basis)
+        matrix[:3, 3] -= target.delta_location  # A door is baked in its closed position.
         points = transformed(matrix, arrays.positions)[arrays.corner_vertices] / self._scale
         uvs, own = np.zeros((len(points), 2)), Polygons(points, arrays.surface().starts)
         if not len(own) or not len(self._polygons):
             return uvs
-        nearest = np.array(
-            [self._tree.find_nearest(each)[2] or 0 for each in own.centres().tolist()]
-        )
-        sources = nearest[owners_of(own.sizes)]
+        nearest = [self._tree.find_nearest(each)[2] or 0 for each in own.centres().tolist()]
+        sources = np.array(nearest)[owners_of(own.sizes)]
         order = np.argsort(sources, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1):
             span = slice(*self._polygons.starts[sources[rows[0]] :][:2])
             corners, known = self._polygons.corners[span], self._uvs[span]
             middle, centre = corners.mean(axis=0), known.mean(axis=0)
             slopes = np.linalg.lstsq(corners - middle, known - centre, rcond=1e-4)[0]
-            uvs[rows] = ((points[rows] - middle) @ slopes + centre).clip(
-                known.min(axis=0), known.max(axis=0)
-            )
+            projected = (points[rows] - middle) @ slopes + centre
+            uvs[rows] = projected.clip(known.min(axis=0), known.max(axis=0))
         return uvs

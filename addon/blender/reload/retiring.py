@@ -1,10 +1,10 @@
-"""Removes the objects that a map no longer has, and sets aside what would be lost with them."""
+"""Dropped objects are removed, unless the user's work would be lost with them."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import bpy
+from bpy.types import Object
 
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ObjectRecord
@@ -13,31 +13,31 @@ from ..removal import remove_blocks
 from ..stored import TAG
 from .geometry import GeometryUpdater
 from .slots import own_materials
-from .transfer import DetailTransfer
+from .transfer import PaintTransfer
 
 
-def retire(
-    gone: Sequence[tuple[ObjectEdits, Any]],
+def remove_or_set_aside(
+    gone: Sequence[tuple[ObjectEdits, Object]],
     geometry: GeometryUpdater,
-    transfer: DetailTransfer,
+    transfer: PaintTransfer,
     collections: MapCollections,
-) -> list[tuple[ObjectRecord, Any]]:
-    """Returns the objects that are set aside instead of removed."""
+) -> list[tuple[ObjectRecord, Object]]:
+    """Remove the dropped objects that have none of the user's work. Returns those set aside."""
     kept = {
         target
         for edits, target in gone
         if edits.record.conflict_base
         or edits.is_worked_on
         or geometry.is_reshaped(target, edits)
-        # Paint needs no object of its own if it can follow its brushes into others.
-        or (edits.is_painted and not transfer.has_heirs(edits.record))
+        # Paint alone keeps no object, if the paint can follow its brushes into other objects.
+        or (edits.is_painted and not transfer.has_successors(edits.record))
     }
     idle = [target for _, target in gone if target not in kept]
     for target in idle:
         collections.unlink(target)
     kept |= _in_use(idle)
     for edits, target in gone:
-        if transfer.has_heirs(edits.record) and target not in kept:
+        if transfer.has_successors(edits.record) and target not in kept:
             transfer.collect(target, edits, None)
             geometry.displaced += own_materials(target, edits)
         elif target in kept and edits.record.slots and not geometry.is_reshaped(target, edits):
@@ -53,8 +53,8 @@ def retire(
     return aside
 
 
-def set_copy_aside(target: Any, collections: MapCollections) -> None:
-    """A copy of an object as it is now, which is the user's own and no longer follows the map."""
+def set_copy_aside(target: Object, collections: MapCollections) -> None:
+    """Put a copy of an object in Set Aside. The copy is the user's, and never follows the map."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"
     if target.data and not target.data.library:
@@ -64,18 +64,19 @@ def set_copy_aside(target: Any, collections: MapCollections) -> None:
     collections.collection(SET_ASIDE).objects.link(copy)
 
 
-def _in_use(unlinked: list[Any]) -> set[Any]:
-    """Those that anything points at: a child, a constraint, a driver, a timeline marker..."""
+def _in_use(unlinked: list[Object]) -> set[Object]:
+    """Find the objects that a child, constraint, driver, marker or anything else refers to."""
     if not unlinked:
         return set()
-    # An import makes the map's camera the scene's, so that is no sign of work.
+    # The import itself sets the scene's camera, so that reference is not the user's work.
     candidates = set(unlinked)
     cameras = {scene: scene.camera for scene in bpy.data.scenes if scene.camera in candidates}
     for scene in cameras:
         scene.camera = None
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
-        _ = layer.objects.active  # Until this is read, a layer points at what was unlinked.
-    used = {each for each, users in bpy.data.user_map(subset=unlinked).items() if users}
+        # Reading this makes a view layer drop its references to unlinked objects.
+        _ = layer.objects.active
+    users = bpy.data.user_map(subset=unlinked)
     for scene, camera in cameras.items():
         scene.camera = camera
-    return used
+    return {each for each in unlinked if users.get(each)}

@@ -1,14 +1,14 @@
-"""The meshes that the copies of a linked group share, and the lights of a surface's lamps.
+"""Copies of a linked group share a mesh, and a surface light's lamps share a light.
 
-A reload goes object by object. So it gives each copy a mesh of its own, and afterwards lets those
-that are still alike share again. A light is changed in place, for all that go on sharing it.
+A reload works object by object, so it first gives each copy its own mesh, and afterwards shares the
+meshes that are still equal. A shared light is changed in place.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from bpy.types import Light, Mesh, Object
 
 from ...core.digests import digest
 from ...core.reload.manifest import Manifest, ObjectRecord
@@ -22,52 +22,52 @@ from .layers import (
     has_unknown_layers,
     list_layers,
     list_marks,
+    mesh_of,
     read_layer,
 )
 
 
 class SharedMeshes:
-    def __init__(self, manifest: Manifest, objects: dict[int, Any]) -> None:
-        """`objects` has the map's, by their record's number."""
+    def __init__(self, manifest: Manifest, objects: dict[int, Object]) -> None:
+        """Give each of the map's `objects` that shares a mesh its own copy, until `share`."""
         users = defaultdict(list)
-        for record in manifest.records:
-            target = objects.get(record.number)
-            if record.shares and target and target.type == "MESH" and not target.data.library:
+        for _, target in _sharing(manifest, objects):
+            if isinstance(target.data, Mesh):
                 users[target.data].append(target)
-        # A mesh that the user has given to one copy alone stays so.
+        # An object that the user has made single-user stays so.
         self._apart = {each[0] for each in users.values() if not each[1:]}
-        self._copies = {}  # Each with its original.
+        self._copies: dict[object, Mesh] = {}  # Maps each copied mesh to its original.
         for mesh, targets in users.items():
             for target in targets[1:]:
                 target.data = mesh.copy()
                 self._copies[target.data] = mesh
 
-    def share(self, objects: Iterable[tuple[ObjectSpec, Any]]) -> None:
-        kept: dict[tuple[object, ...], Any] = {}
-        looks, spare, table = {}, {}, LookupTable()
-        # The meshes that were there before come first, and keep their names.
+    def share(self, objects: Iterable[tuple[ObjectSpec, Object]]) -> None:
+        """Let the copies of each linked group share a mesh again, where their meshes are equal."""
+        kept: dict[tuple[object, ...], Mesh] = {}
+        fingerprints, spare, table = {}, {}, LookupTable()
+        # Original meshes go first, so that they survive and keep their names.
         wanted = [pair for pair in objects if pair[0].node.shares and pair[1] not in self._apart]
         for spec, target in sorted(wanted, key=lambda pair: pair[1].data in self._copies):
             mesh = target.data
-            if target.type != "MESH" or mesh.library:
+            if not isinstance(mesh, Mesh) or mesh.library:
                 continue
-            if mesh not in looks:
-                looks[mesh] = _looks(target, self._copies.get(mesh, mesh), table)
-            target.data = kept.setdefault((spec.node.shares, *looks[mesh]), mesh)
+            if mesh not in fingerprints:
+                fingerprints[mesh] = _fingerprint(target, self._copies.get(mesh, mesh), table)
+            target.data = kept.setdefault((spec.node.shares, *fingerprints[mesh]), mesh)
             spare[mesh] = True
         remove_blocks([mesh for mesh in spare if not mesh.users])
 
 
-def part_lamps(
-    manifest: Manifest, objects: dict[int, Any], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
+def separate_lamps(
+    manifest: Manifest, objects: dict[int, Object], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
 ) -> None:
-    """Those that the map has dropped, or no longer has alike, get a copy of their light."""
+    """Give a copy of their shared light to the lamps that the map has dropped or made different."""
     wanted = {old.number: spec.node.shares for spec, old in kept}
-    users: dict[Any, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for record in manifest.records:
-        target = objects.get(record.number)
-        if record.shares and target and target.type == "LIGHT" and not target.data.library:
-            users[target.data][wanted.get(record.number, 0)].append(target)
+    users: dict[Light, dict[int, list[Object]]] = defaultdict(lambda: defaultdict(list))
+    for number, target in _sharing(manifest, objects):
+        if isinstance(target.data, Light):
+            users[target.data][wanted.get(number, 0)].append(target)
     for light, sets in users.items():
         for number in sorted(sets)[:-1]:
             copy = light.copy()
@@ -75,9 +75,15 @@ def part_lamps(
                 target.data = copy
 
 
-def _looks(target: Any, original: Any, table: LookupTable) -> tuple[object, ...]:
-    """Equal for two meshes of which either can stand for the other."""
-    mesh = target.data
+def _sharing(manifest: Manifest, objects: dict[int, Object]) -> list[tuple[int, Object]]:
+    """List the objects whose local data the map lets them share, with their record numbers."""
+    found = ((r.number, objects.get(r.number)) for r in manifest.records if r.shares)
+    return [(n, each) for n, each in found if each and each.data and not each.data.library]
+
+
+def _fingerprint(target: Object, original: Mesh, table: LookupTable) -> tuple[object, ...]:
+    """Return a value that is equal for two meshes if either can replace the other."""
+    mesh = mesh_of(target)
     layers, elements = (*list_marks(mesh), *list_layers(target)), corner_elements(mesh)
     arrays = [read_layer(target, each, table)[elements[each.domain]] for each in layers]
     arrays += [*read_arrays(mesh)[:6], read_array(mesh.corner_normals, "vector", 3).round(3) + 0.0]

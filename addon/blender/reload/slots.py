@@ -1,6 +1,8 @@
-"""An object's material slots on a reload: which follow the map, and which are the user's."""
+"""Merges an object's material slots: some follow the map, and some are the user's."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from bpy.types import Material, Object
 
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Slots
@@ -8,24 +10,26 @@ from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..materials.edits import OWN, identity_of, is_as_made
 from ..stored import TEXTURE_NAME
+from .layers import mesh_of
 
-SlotContent = tuple[str, Any]  # A slot's link and its material.
+_SlotContent = tuple[Literal["DATA", "OBJECT"], Any]  # A slot's link, and its material or None.
 
 
 class SlotPlan(NamedTuple):
-    slots: Slots  # The map's, but for any in which a conflict keeps the earlier one.
-    contents: list[SlotContent]  # Those of `slots`, and then the user's own slots.
-    displaced: list[Any]  # The user's materials that no slot has any longer.
+    slots: Slots  # The map's slots. A slot in conflict keeps its earlier material.
+    # The content of each of `slots`, and then of the user's added slots.
+    contents: list[_SlotContent]
+    displaced: list[Material]  # The user's materials that no slot has any longer.
 
 
-def slot_identities(target: Any) -> tuple[str | None, ...]:
+def slot_identities(target: Object) -> tuple[str | None, ...]:
     return tuple(map(_identity_in, _contents(target)))
 
 
 def plan_slots(
-    target: Any, edits: ObjectEdits, new: Slots, materials: LevelMaterials, merge: Merge
+    target: Object, edits: ObjectEdits, new: Slots, materials: LevelMaterials, merge: Merge
 ) -> SlotPlan:
-    """The `new` slots, with what the user has put in the `old` ones."""
+    """Plan the map's `new` slots, keeping the materials that the user has put in the old ones."""
     current, old, places = _contents(target), edits.record.slots, edits.slot_places
     contents_by_slot = {
         slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0
@@ -40,7 +44,8 @@ def plan_slots(
         content = contents_by_slot.get(slot)
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
         if content is None and earlier and _is_substitution(earlier, slot, outdated[earlier]):
-            # What the user has put in this very slot outlasts a choice for all.
+            # A material that the user put in this slot wins over the one chosen for the whole
+            # scene.
             is_own = outdated[earlier][1] and _identity_in(outdated[earlier]) != earlier[1]
             content = outdated[earlier] if is_own else None
         elif content is None and earlier:
@@ -54,9 +59,9 @@ def plan_slots(
     return SlotPlan(tuple(slots), contents, displaced)
 
 
-def apply_slots(target: Any, plan: SlotPlan, materials: LevelMaterials) -> None:
-    """The faces' indices are left for the caller to set."""
-    data = target.data
+def apply_slots(target: Object, plan: SlotPlan, materials: LevelMaterials) -> None:
+    """Fill an object's slots as planned. The caller sets the faces' material indices."""
+    data = mesh_of(target)
     if plan.contents == _contents(target):
         return
     while len(data.materials) > len(plan.contents):
@@ -70,34 +75,34 @@ def apply_slots(target: Any, plan: SlotPlan, materials: LevelMaterials) -> None:
         target.material_slots[index].material = material
 
 
-def slot_for(target: Any, material: Any, slots: Slots) -> int:
-    """The slot for a face that the user gave this material. One is added if none has it."""
+def slot_for(target: Object, material: Material | None, slots: Slots) -> int:
+    """Find the slot for a face that the user gave this material, adding a slot if need be."""
     current = [content[1] for content in _contents(target)]
     if material in current:
         return current.index(material)
-    # One of the map's own goes on following its texture.
+    # An unedited imported material stands for its texture, so use that texture's slot.
     textures = [texture for texture, _ in slots]
     if material and material.get(TEXTURE_NAME) in textures and is_as_made(material):
         return textures.index(material[TEXTURE_NAME])
-    target.data.materials.append(material)
+    mesh_of(target).materials.append(material)
     return len(current)
 
 
-def own_materials(target: Any, edits: ObjectEdits) -> list[Any]:
-    """Those in the slots that the user has added."""
+def own_materials(target: Object, edits: ObjectEdits) -> list[Material]:
+    """List the materials in the slots that the user has added."""
     added = (s for index, s in enumerate(target.material_slots) if index not in edits.slot_places)
     return [slot.material for slot in added if slot.material]
 
 
-def _contents(target: Any) -> list[SlotContent]:
+def _contents(target: Object) -> list[_SlotContent]:
     return [(slot.link, slot.material) for slot in target.material_slots]
 
 
-def _identity_in(content: SlotContent) -> str | None:
+def _identity_in(content: _SlotContent) -> str | None:
     link, material = content
     return identity_of(material) if link == "DATA" and material else None
 
 
-def _is_substitution(old: tuple[str, str], new: tuple[str, str], content: SlotContent) -> bool:
-    """Whether it is the user's choice for a texture that has changed, and not the map."""
+def _is_substitution(old: tuple[str, str], new: tuple[str, str], content: _SlotContent) -> bool:
+    """Whether a slot changed because the user chose a material for its texture, or unchose one."""
     return old[1].startswith(OWN) or new[1].startswith(OWN) or _identity_in(content) == new[1]

@@ -1,6 +1,6 @@
-"""The one reader of the scene: Blender's objects into a `Snapshot`, for `diff` to compare.
+"""The one reader of the scene: turns Blender's objects into a `Snapshot` for `diff`.
 
-It reads the objects' own data, so hiding one or excluding its collection changes nothing.
+It reads the objects' own data, so hiding an object or excluding its collection changes nothing.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, Mesh, Object
+from bpy.types import ID, Collection, Mesh, Object
 
 from ...core.reload.baseline import Baseline
 from ...core.reload.diff import Changes, ObjectEdits, diff, diff_object
@@ -57,11 +57,11 @@ _MOVER_SETTINGS = (
 
 
 class Depth(IntEnum):
-    """How much of an object is read. Each takes longer than the one before, and includes it."""
+    """How much of an object is read. Each depth includes the one before, and takes longer."""
 
-    OBJECT = 0  # Its place, keys, materials and the settings that the map gives.
-    SHAPE = 1
-    PAINT = 2  # Its mesh's attributes.
+    OBJECT = 0  # The transform, keys, materials and imported settings.
+    SHAPE = 1  # The mesh or the curve.
+    PAINT = 2  # The mesh's layers.
     EVERYTHING = 3  # Every other setting that Blender has.
 
 
@@ -69,8 +69,8 @@ class MapObject(NamedTuple):
     """An object that a map made, and what the user has done to it."""
 
     record: ObjectRecord
-    target: Any  # None once the user has deleted it.
-    edits: ObjectEdits | None  # None too if it is deleted.
+    target: Any  # The `Object`, or None if the user has deleted it.
+    edits: ObjectEdits | None  # None if the object is deleted, or was not compared.
 
 
 class SceneReader:
@@ -80,13 +80,13 @@ class SceneReader:
         table: LookupTable | None = None,
         digest_own: Callable[[Object], str] | None = None,
     ) -> None:
-        """`digest_own` gives the digest by which Write Back knows geometry that the user made."""
+        """`digest_own` digests geometry that the user made, as Write Back has recorded it."""
         self._stored, self._table, self._digest_own = stored, table or LookupTable(), digest_own
         self.keys = entity_keys()
         self._reserved = self.keys.reserved - {ALL_PAIRS}
-        self._collections: dict[Object, list[Any]] | None = None
+        self._collections: dict[Object, list[Collection]] | None = None
         self._as_new: dict[Hashable, tuple[SettingsReader, list[Any]]] = {}
-        self._scratch: list[ID] = []  # The new objects that were made to compare with.
+        self._scratch: list[ID] = []  # Temporary objects, whose settings are the defaults.
 
     def compare(
         self,
@@ -175,7 +175,7 @@ class SceneReader:
         return is_renamed or bool(set(data.keys()) - self.keys.reserved - {POWER, FLICKER})
 
     def _has_other_settings(self, target: Object, record: ObjectRecord) -> bool:
-        """Compare with a new object in every setting, so that no list of edits can fall short."""
+        """Compare every setting with a new object's, so that no kind of edit is overlooked."""
         data: Any = target.data
         settings = record.state.settings
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()

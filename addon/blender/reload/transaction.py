@@ -1,9 +1,11 @@
-"""Brings a map's collection to the state of a level. An import does so from nothing."""
+"""Applies a level to a map's collection. An import applies it to an empty collection."""
 
 import json
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
+
+from bpy.types import Collection, Object, Scene
 
 from ...core.engines.scene import surface_words
 from ...core.games.detection import game_of
@@ -29,9 +31,9 @@ from .migration import recover_records
 from .models import keep_edited_models, remove_models
 from .reconciling import Decision, Reconciler
 from .relighting import discard_light_maps, relight
-from .sharing import SharedMeshes, part_lamps
+from .sharing import SharedMeshes, separate_lamps
 from .snapshots import SceneReader
-from .transfer import DetailTransfer
+from .transfer import PaintTransfer
 from .updating import ObjectUpdater
 
 
@@ -40,7 +42,7 @@ class Matches(NamedTuple):
 
     records: Sequence[ObjectRecord | None] = ()  # For each spec, the record that it continues.
     written: Mapping[int, WrittenEdits] = {}  # By record number.
-    superseded: Sequence[Any] = ()  # The user's objects that new ones from the map replace.
+    superseded: Sequence[Object] = ()  # The user's objects that new ones from the map replace.
 
 
 # Write Back gives its own matcher, since it knows which entity each object has become.
@@ -48,10 +50,10 @@ Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
 
 
 class ImportTransaction:
-    """`prepare` does the slow work and touches nothing that exists. `discard` undoes it."""
+    """`prepare` does the slow work without touching the scene, and `discard` can undo that."""
 
     def __init__(self, level: Level, manifest: Manifest, stamp: str, token: str = "") -> None:
-        """`stamp` is the file's, from before it was read. A new map has no token yet."""
+        """`stamp` is the file's stamp from before it was read. A new map has no `token` yet."""
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
         self._links, self._keys = AssetLinks(), entity_keys()
@@ -61,13 +63,13 @@ class ImportTransaction:
             self._materials, self._models, self._keys, level.options.scale
         )
         self._kept: list[tuple[ObjectSpec, ObjectRecord]] = []
-        self._new: list[tuple[ObjectSpec, Any]] = []
+        self._new: list[tuple[ObjectSpec, Object]] = []
         self._specs: list[ObjectSpec] = []
         self._matches = Matches()
         self.changes = ReloadReport()
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
-        """Now and then it pauses, to say what share is done."""
+        """Match the objects and make the new ones, yielding the fraction that is done."""
         nodes, specs = self.level.nodes, self._specs
         for count, node in enumerate(nodes):
             if count % (4 * OBJECTS_PER_STEP) == 0:
@@ -83,8 +85,8 @@ class ImportTransaction:
         earlier = self._matches.records
         self._kept = [(each, old) for each, old in zip(specs, earlier, strict=True) if old]
         fresh = [each for each, old in zip(specs, earlier, strict=True) if not old]
-        for share in self._builder.build(fresh, self._new):
-            yield 0.2 + 0.8 * share
+        for fraction in self._builder.build(fresh, self._new):
+            yield 0.2 + 0.8 * fraction
 
     def discard(self) -> None:
         self._builder.discard()
@@ -92,29 +94,29 @@ class ImportTransaction:
         self._links.discard()
         discard_light_maps()
 
-    def commit(self, stored: StoredMap, scene: Any, decision: Decision) -> Any:
-        """Returns the text block of the map's problems, if it has one."""
+    def commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
+        """Change the scene. Returns the text that lists the map's problems, if there is one."""
         manifest, level = self._manifest, self.level
-        members = claim_members(stored, manifest)
-        collections = MapCollections(stored, manifest.collections, members.collections)
+        objects, found, text = claim_members(stored, manifest)
+        collections = MapCollections(stored, manifest.collections, found)
         for spec in self._specs:
             collections.follow(spec.node.group)
         for target in self._matches.superseded:
             for collection in target.users_collection:
                 collection.objects.unlink(target)
             collections.collection(SET_ASIDE).objects.link(target)
-        recover_records(stored, manifest, members.objects, level, self._kept)
-        meshes = SharedMeshes(manifest, members.objects)
-        part_lamps(manifest, members.objects, self._kept)
-        transfer = DetailTransfer(level, manifest, stored)
-        geometry = GeometryUpdater(members.objects.values(), self._materials, transfer)
+        recover_records(stored, manifest, objects, level, self._kept)
+        meshes = SharedMeshes(manifest, objects)
+        separate_lamps(manifest, objects, self._kept)
+        transfer = PaintTransfer(level, manifest, stored)
+        geometry = GeometryUpdater(objects.values(), self._materials, transfer)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
-        reconciler = Reconciler(level, manifest, members.objects, collections, self.changes)
+        reconciler = Reconciler(level, manifest, self._kept, objects, collections, self.changes)
         reconciler.apply_scale()
-        edits = reconciler.find_edits(self._kept, SceneReader(stored, transfer.lookup_table))
-        returning = reconciler.update(self._kept, edits, self._matches.written, updater, decision)
+        reconciler.find_edits(SceneReader(stored, transfer.lookup_table))
+        returning = reconciler.update(updater, decision, self._matches.written)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
-        aside = reconciler.retire(self._kept, edits, geometry, transfer)
+        aside = reconciler.retire(geometry, transfer)
 
         for number, (spec, added) in enumerate(self._new, manifest.next_number):
             spec.record.number = number
@@ -126,17 +128,17 @@ class ImportTransaction:
                 transfer.expect(added, spec)
         self.changes.added = len(self._new)
         orphans, faces = transfer.finish()
-        kept = {id(s): (s, members.objects.get(old.number)) for s, old in self._kept}
-        objects = kept | {id(spec): (spec, added) for spec, added in self._new}
-        present = [each for each in objects.values() if each[1]]
+        pairs = {id(s): (s, objects.get(old.number)) for s, old in self._kept}
+        pairs |= {id(spec): (spec, added) for spec, added in self._new}
+        present = [(spec, target) for spec, target in pairs.values() if target]
         meshes.share(present)
         relight(level, self.token, present, self.changes)
         if faces:
             self.changes.note(
-                f"{faces} of the faces that you detailed are gone or buried: "
-                "their detail is kept, and returns if they do"
+                f"{faces} of the faces that you edited are gone or buried: "
+                "their materials and attributes are kept, and return if the faces do"
             )
-        # Linked last, the scene is brought up to date once and not for every object.
+        # Linking the collection last makes Blender update the scene once, and not for each object.
         if not stored.root.users:
             scene.collection.children.link(stored.root)
 
@@ -163,15 +165,15 @@ class ImportTransaction:
         stored.values["digest"] = level.source.digest
         stored.values["game"] = game_of(level.game)
         stored.values["surfaces"] = json.dumps(surface_words(level.surface_types)).encode()
-        return members.text
+        return text
 
     def clean_up(self) -> None:
-        """Comes after every commit, since two transactions may count on one material."""
+        """Remove unused data. Call it after all commits, as two maps may share a material."""
         earlier = {record.slots for record in self._manifest.records}
         earlier.add(remove_models(self._unused_models(), self._models.made))
         self._materials.discard_unused(earlier)
         discard_light_maps()
 
-    def _unused_models(self) -> list[Any]:
+    def _unused_models(self) -> list[Collection]:
         records = [*self._manifest.records, *(spec.record for spec in self._specs)]
         return self._models.unused({record.state.model for record in records})

@@ -1,10 +1,11 @@
-"""Carries the user's detail from a map's old meshes to its new ones, brush side by brush side."""
+"""Carries the user's paint from a map's old meshes to its new ones, one brush side at a time."""
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ...core.arrays import Bools, Floats, Ints, marked, owners_of, successors
 from ...core.formats.map.records import Entity
@@ -14,7 +15,7 @@ from ...core.level.level import Level
 from ...core.level.source import SourceBrushes
 from ...core.reload.anchors import anchor_of, pivot_matrix
 from ...core.reload.baseline import Baseline, side_ids
-from ...core.reload.details import Details, Layer, Triangles, carry
+from ...core.reload.details import Layer, Paint, Triangles, carry_paint
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.primitives import (
@@ -37,43 +38,46 @@ from .layers import (
     LookupTable,
     add_layer,
     corner_elements,
+    mesh_of,
     read_layer,
     uses_table,
     write_layer,
 )
 from .slots import slot_for
-from .user_layers import LayerSetup, is_plain, numbered_materials, swapped_faces
+from .user_layers import LayerSetup, is_default, numbered_materials, swapped_faces
 
-# In the map's stored values: the materials and texts that its orphaned detail names, by number.
-_PALETTE = "palette"
+# The stored key for the materials and strings that orphaned paint refers to by number.
+_STORED_TABLE = "palette"
 
 
 class _Donor(NamedTuple):
-    details: Details
+    """The paint that was collected from one mesh."""
+
+    paint: Paint
     owners: Ints  # Each triangle's row of `successors.before`.
     successors: Successors
-    is_stale: bool  # It has been out of the level, where the user may have worked on since.
+    is_stale: bool  # The paint was set aside or orphaned, so any newer paint on its faces wins.
 
 
-class DetailTransfer:
-    """`collect` from each mesh before it goes, `expect` each new one, and then `finish`."""
+class PaintTransfer:
+    """Call `collect` on each mesh before it is emptied, `expect` on each new one, then `finish`."""
 
     def __init__(self, level: Level, manifest: Manifest, stored: StoredMap) -> None:
         self._level, self._orphans, self._stored = level, manifest.orphans, stored
         self._before = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
         self.table = level_primitives(level)
-        kept = stored.values.get(_PALETTE, {})
+        kept = stored.values.get(_STORED_TABLE, {})
         self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
-        self._setups: dict[Any, LayerSetup] = {}
-        self._targets: list[tuple[Any, ObjectSpec]] = []
+        self._setups: dict[Object, LayerSetup] = {}
+        self._targets: list[tuple[Object, ObjectSpec]] = []
 
     def collect(
-        self, target: Any, edits: ObjectEdits, spec: ObjectSpec | None, *, stays: bool = False
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec | None, *, stays: bool = False
     ) -> None:
-        """From a mesh whose shape is the map's. With no `spec`, the map has dropped its object.
+        """Take the paint off a mesh that has the map's shape. A dropped object has no `spec`.
 
-        With `stays`, that object is set aside, and so keeps whatever finds no other face.
+        `stays` says that the object is set aside, and so keeps any paint that finds no new face.
         """
         if spec and spec.node.collision:
             return
@@ -85,19 +89,19 @@ class DetailTransfer:
         has_swaps = bool(edits.swapped_slots)
         if not (layers or has_swaps) or not (spec or old.primitives):
             return
-        surface, primitives, successors = self._whereabouts(old, spec)
+        surface, primitives, successors = self._locate(old, spec)
         if has_swaps:
-            heirs = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
-            is_leaving = ~np.isin(primitives, successors.links[heirs])
+            new_rows = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
+            is_leaving = ~np.isin(primitives, successors.links[new_rows])
             layers |= swapped_faces(target, edits, is_leaving, self.lookup_table)
         if not layers:
             return
-        triangles, corners = _triangles(target.data, surface, np.full(len(surface), -1))
+        triangles, corners = _triangles(mesh_of(target), surface, np.full(len(surface), -1))
         values = {layer: each[corners] for layer, each in layers.items()}
-        is_set = ~np.all([is_plain(*pair).all(axis=1) for pair in values.items()], axis=0)
+        is_set = ~np.all([is_default(*pair).all(axis=1) for pair in values.items()], axis=0)
         is_empty = np.all([np.isnan(each[..., 0]).all(axis=1) for each in values.values()], axis=0)
         owners = primitives[triangles.faces]
-        details = Details(
+        paint = Paint(
             triangles,
             triangles.points,
             successors.before[owners],
@@ -106,9 +110,9 @@ class DetailTransfer:
             values,
         )
         rows = np.flatnonzero(np.isin(owners, owners[~is_empty]))
-        self._donors.append(_Donor(details.take(rows), owners[rows], successors, old.is_aside))
+        self._donors.append(_Donor(paint.take(rows), owners[rows], successors, old.is_aside))
 
-    def has_heirs(self, record: ObjectRecord) -> bool:
+    def has_successors(self, record: ObjectRecord) -> bool:
         """Whether every brush of a dropped object is still in the map."""
         primitives = np.frombuffer(record.primitives, "<i4")
         return bool(len(primitives) and self._is_continued[primitives].all())
@@ -127,13 +131,13 @@ class DetailTransfer:
         links = self._successors.links
         return marked(links[links >= 0], len(self._before))
 
-    def expect(self, target: Any, spec: ObjectSpec) -> None:
-        """An object whose mesh has just been filled."""
+    def expect(self, target: Object, spec: ObjectSpec) -> None:
+        """Register an object whose mesh has just been filled, to receive paint in `finish`."""
         if not spec.node.collision:
             self._targets.append((target, spec))
 
     def finish(self) -> tuple[bytes, int]:
-        """Returns the detail that has no face to go to, and on how many faces that is news."""
+        """Paint the new meshes. Returns the orphaned paint, and the number of new orphan faces."""
         pool, earlier = self._pool()
         lives = np.zeros(len(pool) if pool else 0, dtype=np.bool_)
         for target, spec in self._targets:
@@ -143,30 +147,30 @@ class DetailTransfer:
                 lives[self._apply(pool, target, spec)] = True
             if setup:
                 setup.restore(target)
-        self._stored.values.pop(_PALETTE, None)
-        if not pool or not len(rows := np.flatnonzero(~lives & pool.is_set & pool.may_wait)):
+        self._stored.values.pop(_STORED_TABLE, None)
+        if not pool or not len(rows := np.flatnonzero(~lives & pool.is_set & pool.may_be_stored)):
             return b"", 0
         faces = pool.triangles.faces[rows[rows < len(pool) - earlier]]
         return self._store(pool.take(rows)), len(np.unique(faces))
 
-    def _pool(self) -> tuple[Details | None, int]:
-        """All the detail, on today's sides; and how many of its last rows were orphans already.
+    def _pool(self) -> tuple[Paint | None, int]:
+        """Gather all paint on the new sides. Also counts the last rows, which are old orphans.
 
-        Where two have the same face, the earlier wins.
+        Where two rows cover the same face, the earlier row wins.
         """
         donors = sorted(self._donors, key=lambda donor: donor.is_stale)
         if self._orphans:
-            orphans = Details.from_bytes(self._orphans)
+            orphans = Paint.from_bytes(self._orphans)
             donors.append(_Donor(orphans, *find_again(orphans.primitives, self._successors), True))
         parts = [
-            carry(d.details, d.owners, d.successors, self._brushes, self.table) for d in donors
+            carry_paint(d.paint, d.owners, d.successors, self._brushes, self.table) for d in donors
         ]
-        return Details.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
+        return Paint.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
 
-    def _apply(self, pool: Details, target: Any, spec: ObjectSpec) -> Ints:
-        """Returns the rows of the pool that live on in this mesh."""
+    def _apply(self, pool: Paint, target: Object, spec: ObjectSpec) -> Ints:
+        """Paint one mesh. Returns the rows of the pool that have found a face in it."""
         assert isinstance(spec.geometry, MeshData)
-        sources, mesh = spec.geometry.mesh.sources, target.data
+        sources, mesh = spec.geometry.mesh.sources, mesh_of(target)
         assert sources is not None
         rows = np.flatnonzero(np.isin(pool.triangles.sides, sources.sides))
         if not len(rows):
@@ -174,7 +178,7 @@ class DetailTransfer:
         surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         triangles, corners = _triangles(mesh, surface, sources.sides)
         layers, lives = resample(pool.take(rows), triangles)
-        # Nothing buries a patch, however far its new faces are from its old ones.
+        # A patch is never buried, so its paint is no orphan, however far its faces have moved.
         lives |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
         elements = corner_elements(mesh)
         if SWAPS in layers:
@@ -188,17 +192,16 @@ class DetailTransfer:
                 continue
             if layer == MATERIALS:
                 numbers, labels = np.unique(values.astype(np.int64), return_inverse=True)
-                slots = [
-                    slot_for(target, self.lookup_table.items[n], spec.record.slots) for n in numbers
-                ]
+                materials = (self.lookup_table.items[n] for n in numbers)
+                slots = [slot_for(target, each, spec.record.slots) for each in materials]
                 values = np.take(slots, labels).reshape(-1, 1)
             add_layer(target, layer)
             if _has_other_type(mesh, layer):
                 lives[:] = False
                 continue
             current = read_layer(target, layer, self.lookup_table)
-            # Where sides meet at a vertex, one that says something wins.
-            order = np.argsort(~is_plain(layer, values), kind="stable")
+            # Where sides share a vertex or an edge, a painted value wins over a default one.
+            order = np.argsort(~is_default(layer, values), kind="stable")
             current[places[order]] = values[order]
             write_layer(target, layer, current, self.lookup_table)
         mesh.update()
@@ -209,43 +212,43 @@ class DetailTransfer:
         vertices = transformed(pivot_matrix(anchor), surface.vertices) / self._level.options.scale
         return replace(surface, vertices=vertices)
 
-    def _whereabouts(
+    def _locate(
         self, old: ObjectRecord, spec: ObjectSpec | None
     ) -> tuple[Surface, Ints, Successors]:
-        """A mesh's faces in the map, the brush of each, and what has become of those brushes."""
+        """Return a mesh's old faces in map space, each face's brush, and their successors."""
         base = Baseline.from_bytes(old.baseline)
         surface = self._in_map(base, old.anchor or anchor_of(old.state))
         if spec is None:
             return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         assert isinstance(spec.geometry, MeshData)
         new = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
-        heirs = np.frombuffer(spec.record.primitives, "<i4").astype(np.int64)
+        new_rows = np.frombuffer(spec.record.primitives, "<i4").astype(np.int64)
         if spec.geometry.arrays.has_shape_of(base):
-            return new, heirs, Successors(self.table, self.table, np.arange(len(self.table)))
+            return (new, new_rows, Successors(self.table, self.table, np.arange(len(self.table))))
         if old.primitives:
             return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         brushes, lines = side_ids(old.sources)
         primitives = np.unique(np.where(brushes < 0, -lines, brushes), return_inverse=True)[1]
         entity = Entity(0, old.state.pairs or ())
         before = visible_primitives(surface.polygons(), primitives, entity)
-        after = visible_primitives(new.polygons(), heirs, entity)
+        after = visible_primitives(new.polygons(), new_rows, entity)
         return surface, primitives, Successors(before, after, link_primitives(before, after))
 
-    def _store(self, orphans: Details) -> bytes:
+    def _store(self, orphans: Paint) -> bytes:
         table = LookupTable()
         for values in (values for layer, values in orphans.layers.items() if uses_table(layer)):
             numbers = values[~np.isnan(values)].astype(np.int64).tolist()
             values[~np.isnan(values)] = [table.number(self.lookup_table.items[n]) for n in numbers]
-        # As properties, the materials have a user and may be renamed.
+        # Stored as pointers, the materials keep a user, and survive renaming.
         items = {str(n): item for n, item in enumerate(table.items) if item is not None}
-        self._stored.values[_PALETTE] = items | {"count": len(table.items)}
+        self._stored.values[_STORED_TABLE] = items | {"count": len(table.items)}
         return orphans.to_bytes()
 
 
 def _assign_swaps(
-    layers: dict[Layer, Floats], target: Any, spec: ObjectSpec, faces: Ints, table: LookupTable
+    layers: dict[Layer, Floats], target: Object, spec: ObjectSpec, faces: Ints, table: LookupTable
 ) -> None:
-    """A material that stood for a texture in another object goes to the faces that came from it."""
+    """Give a material that replaced a texture in another object to the faces that came from it."""
     assert isinstance(spec.geometry, MeshData)
     swaps, slots = layers.pop(SWAPS), spec.geometry.arrays.face_slots[faces]
     textures = np.array([table.number(texture) for texture, _ in spec.record.slots])[slots]
@@ -254,21 +257,17 @@ def _assign_swaps(
     layers[MATERIALS] = np.where(is_swapped, swaps[..., :1], own)
 
 
-def _has_other_type(mesh: Any, layer: Layer) -> bool:
-    """A brush can come from an object that uses this name for another kind of attribute."""
-    found = (
-        None
-        if layer.data_type == VERTEX_GROUP or layer == NORMALS
-        else mesh.attributes.get(layer.name)
-    )
+def _has_other_type(mesh: Mesh, layer: Layer) -> bool:
+    """Whether a mesh already uses a layer's name for an attribute of another type or domain."""
+    is_attribute = layer.data_type != VERTEX_GROUP and layer != NORMALS
+    found = mesh.attributes.get(layer.name) if is_attribute else None
     return bool(found and (found.domain, found.data_type) != layer[1:])
 
 
-def _triangles(mesh: Any, surface: Surface, sides: Ints) -> tuple[Triangles, Ints]:
-    """Those that Blender draws of a mesh with this surface, and their (n, 3) corners."""
+def _triangles(mesh: Mesh, surface: Surface, sides: Ints) -> tuple[Triangles, Ints]:
+    """Triangulate a surface as Blender does its mesh. Also returns the (n, 3) corner indices."""
     corners = read_array(mesh.loop_triangles, "loops", 3, np.int32)
     faces = owners_of(surface.sizes)[corners[:, 0]]
     has_edge = successors(surface.starts)[corners] == np.roll(corners, -1, axis=1)
-    return Triangles(
-        surface.vertices[surface.corners[corners]], faces, sides[faces], has_edge
-    ), corners
+    points = surface.vertices[surface.corners[corners]]
+    return Triangles(points, faces, sides[faces], has_edge), corners

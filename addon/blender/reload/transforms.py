@@ -1,23 +1,15 @@
-"""An object's location, rotation and scale on a reload, and the things that hang on them."""
+"""Merges an object's location, rotation and scale, allowing for its keyframes and its parent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Curve, Mesh, Object
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...core.arrays import Floats
-from ...core.reload.anchors import (
-    Motion,
-    Pose,
-    anchor_of,
-    is_near,
-    matrix_of,
-    rest_matrix,
-    scaled,
-)
+from ...core.reload.anchors import Motion, Pose, anchor_of, is_near, matrix_of, rest_matrix, scaled
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import ObjectRecord
 from ...core.reload.merging import Merge
@@ -27,58 +19,58 @@ from ..rna import animated_paths
 from .families import depth_of, parent_frame
 
 
-def pose_of(target: Any) -> Pose:
-    """Without its delta transform, which is added to whatever the map says."""
+def pose_of(target: Object) -> Pose:
+    """Read an object's pose, without its delta transform."""
     if target.rotation_mode == "XYZ":
         rotation = target.rotation_euler
     elif target.rotation_mode == "QUATERNION":
         rotation = target.rotation_quaternion.normalized().to_euler()
     elif target.rotation_mode == "AXIS_ANGLE":
-        rotation = Quaternion(
-            target.rotation_axis_angle[1:], target.rotation_axis_angle[0]
-        ).to_euler()
+        angle, *axis = target.rotation_axis_angle
+        rotation = Quaternion(axis, angle).to_euler()
     else:
         rotation = target.rotation_euler.to_matrix().to_euler()
     return Pose(target.location[:], rotation[:], target.scale[:])
 
 
-def editor_matrix(target: Any) -> Floats:
-    """In the world, without the delta transform that opens a door."""
+def editor_matrix(target: Object) -> Floats:
+    """Return an object's world matrix without its delta transform, as a level editor shows it."""
     return np.asarray(np.array(parent_frame(target)) @ matrix_of(pose_of(target)))
 
 
-def merge_pose(target: Any, old: Pose, new: Pose, current: Pose, merge: Merge) -> None:
-    base, is_written = merge.base("location", old.location), False
+def merge_pose(target: Object, old: Pose, new: Pose, current: Pose, merge: Merge) -> None:
+    """Merge the map's change from `old` to `new` into an object whose pose is `current`."""
+    base, is_changed = merge.base("location", old.location), False
     if not is_near(base, new.location) and _has_keyed_location(target, base):
-        # Keys hold the location, so the move goes on top of them.
+        # Keyframes control the location, so the map's move goes into the delta transform.
         target.delta_location += Vector(new.location) - Vector(base)
-        merge.has_updated = is_written = True
+        merge.has_updated = is_changed = True
     else:
-        # A parent without an inverse has made the location relative to itself.
+        # Under a parent that has no inverse matrix, the location is relative to the parent.
         is_relative = target.parent and not is_near(current.location, base)
         frame = parent_frame(target) if is_relative else Matrix.Identity(4)
         if merge.takes(
             "location", old.location, new.location, (frame @ target.location)[:], is_near
         ):
-            target.location, is_written = frame.inverted_safe() @ Vector(new.location), True
+            target.location, is_changed = frame.inverted_safe() @ Vector(new.location), True
     if merge.takes("rotation", old.rotation, new.rotation, current.rotation, _is_same_rotation):
-        target.rotation_mode, target.rotation_euler, is_written = "XYZ", new.rotation, True
+        target.rotation_mode, target.rotation_euler, is_changed = "XYZ", new.rotation, True
         if _has_keyed_rotation(target):
             merge.hidden.append("rotation")
     if merge.takes("scale", old.scale, new.scale, current.scale, is_near):
-        target.scale, is_written = new.scale, True
-    if is_written:
+        target.scale, is_changed = new.scale, True
+    if is_changed:
         refresh_matrix(target)
 
 
-def apply_motion(target: Any, motion: Motion, current: Pose, merge: Merge) -> None:
-    """Merge the map's move, and then change the origin under the geometry and the children."""
+def apply_motion(target: Object, motion: Motion, current: Pose, merge: Merge) -> None:
+    """Merge the map's move, and then move the origin without moving the geometry or children."""
     merge_pose(target, _split(motion.before), _split(motion.moved), current, merge)
     if is_near(motion.moved, motion.after):
         return
     change = np.linalg.solve(motion.moved, motion.after)
     current = pose_of(target)
-    if _has_keyed_rotation(target):  # It is at rest that it has to be where the map has it.
+    if _has_keyed_rotation(target):  # Use the rest rotation, whatever the current frame.
         current = current._replace(rotation=_split(motion.moved).rotation)
     shifted = _split(matrix_of(current) @ change)
     if "location" in animated_paths(target):
@@ -94,10 +86,10 @@ def apply_motion(target: Any, motion: Motion, current: Pose, merge: Merge) -> No
             child.matrix_parent_inverse = back @ child.matrix_parent_inverse
 
 
-def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) -> None:
-    """Take an object to the level's new `scale`, with the user's move and shape.
+def rescale(target: Object | None, record: ObjectRecord, factor: float, done: set[ID]) -> None:
+    """Scale an object and its record for a new `scale` option, with the user's edits.
 
-    `done` has the meshes and curves that were scaled already, which objects may share.
+    `done` has the meshes and curves that are already scaled, since objects may share them.
     """
     state, base = record.state, record.conflict_base
     anchor = scaled(record.anchor or anchor_of(state), factor)
@@ -110,9 +102,8 @@ def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) ->
         base["location"] = [factor * value for value in base["location"]]
     if record.baseline:
         arrays = Baseline.from_bytes(record.baseline)
-        record.baseline = arrays._replace(
-            positions=(arrays.positions * factor).astype(np.float32)
-        ).to_bytes()
+        positions = (arrays.positions * factor).astype(np.float32)
+        record.baseline = arrays._replace(positions=positions).to_bytes()
     if target is None:
         return
     if "location" in animated_paths(target):
@@ -122,16 +113,16 @@ def rescale(target: Any, record: ObjectRecord, factor: float, done: set[Any]) ->
         target.delta_location *= factor
     refresh_matrix(target)
     data = target.data
-    if state.shape and target.type in ("MESH", "CURVE") and not data.library and data not in done:
+    if state.shape and isinstance(data, Mesh | Curve) and not data.library and data not in done:
         done.add(data)
-        is_as_written = target.type == "CURVE" and curve_digest(data) == record.written
+        is_as_written = isinstance(data, Curve) and curve_digest(data) == record.written
         data.transform(Matrix.Scale(factor, 4), shape_keys=True)
         if is_as_written:
             record.written = curve_digest(data)
 
 
 @contextmanager
-def unparented(objects: set[Any]) -> Iterator[None]:
+def unparented(objects: set[Object]) -> Iterator[None]:
     """Detach the objects and their children from their parents for a while, without moving any."""
     children = [each for each in bpy.data.objects if each.parent and each.parent_type == "OBJECT"]
     children = [each for each in children if each in objects or each.parent in objects]
@@ -151,7 +142,7 @@ def unparented(objects: set[Any]) -> Iterator[None]:
             _place(child, np.linalg.solve(np.array(parent_frame(child)), places[child]))
 
 
-def _place(target: Any, matrix: Floats) -> None:
+def _place(target: Object, matrix: Floats) -> None:
     """Set an object's own transform. Its delta transform stays as it is."""
     pose = _split(matrix)
     target.location, target.scale = pose.location, pose.scale
@@ -165,17 +156,16 @@ def _split(matrix: Floats) -> Pose:
     return Pose(tuple(matrix[:3, 3].tolist()), rotation.to_euler()[:], scale[:])
 
 
-def _is_same_rotation(first: Any, second: Any) -> bool:
+def _is_same_rotation(first: Sequence[float], second: Sequence[float]) -> bool:
     return is_near(Euler(first).to_matrix(), Euler(second).to_matrix())
 
 
-def _has_keyed_rotation(target: Any) -> bool:
+def _has_keyed_rotation(target: Object) -> bool:
     return any(path.startswith("rotation_") for path in animated_paths(target))
 
 
-def _has_keyed_location(target: Any, rest: Any) -> bool:
-    """Or had, and an earlier move is still in the delta."""
-    was_keyed = any(target.delta_location) and is_near(
-        target.location + target.delta_location, rest
-    )
+def _has_keyed_location(target: Object, rest: Sequence[float]) -> bool:
+    """Whether the location has keyframes, or once had and the delta still holds a move."""
+    delta = target.delta_location
+    was_keyed = any(delta[:]) and is_near(target.location + delta, rest)
     return was_keyed or "location" in animated_paths(target)

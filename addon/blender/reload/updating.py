@@ -1,7 +1,9 @@
-"""Brings one object up to date with its map, around whatever the user has done to it."""
+"""The merge of one object's properties."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+
+from bpy.types import ID, Object
 
 from ...core.reload.anchors import map_pose
 from ...core.reload.diff import ObjectEdits
@@ -38,13 +40,16 @@ class ObjectUpdater:
 
     def update(
         self,
-        target: Any,
+        target: Object,
         old: ObjectRecord,
         spec: ObjectSpec,
         edits: ObjectEdits | None,
         merge: Merge,
     ) -> None:
-        """Leave in the spec's record what the object then has. Unchanged ones have no `edits`."""
+        """Merge an object, and record the result in `spec.record`.
+
+        `edits` is None if the map has not changed the object.
+        """
         new = spec.record
         if spec.geometry:
             self._geometry.update(target, old, spec, edits, merge)
@@ -58,20 +63,20 @@ class ObjectUpdater:
         self._update_keys(target, edits, new, merge)
         self._update_settings(target, edits, new, merge)
         self._update_model(target, edits, spec, merge)
-        self._update_place(target, edits, spec, merge)
+        self._update_name_and_collection(target, edits, spec, merge)
 
-    def _update_place(
-        self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    def _update_name_and_collection(
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
     ) -> None:
-        """Its name and its collection."""
         old, new, name = edits.record, spec.record, spec.node.name
 
-        def takes(aspect: str, before: str, after: str, is_users: Callable[[str], bool]) -> bool:
-            # Its textures and its neighbours have a say in both. That disputes nothing.
-            is_same_entity = old.state.pairs == new.state.pairs and aspect not in old.conflict_base
-            if before != after and is_same_entity and is_users(before):
+        def takes(which: str, before: str, after: str, is_edited: Callable[[str], bool]) -> bool:
+            # Textures and neighbours also affect the name and the collection. While the entity's
+            # keys are the same, the user's choice stays and is no conflict.
+            is_same_entity = old.state.pairs == new.state.pairs and which not in old.conflict_base
+            if before != after and is_same_entity and is_edited(before):
                 return False
-            return merge.takes_unless(aspect, before, after, is_users)
+            return merge.takes_unless(which, before, after, is_edited)
 
         def is_elsewhere(base: str) -> bool:
             return {base, new.state.collection}.isdisjoint(edits.state.collections)
@@ -87,34 +92,29 @@ class ObjectUpdater:
             self._collections.move(target, spec.node.group)
 
     def _update_model(
-        self, target: Any, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
     ) -> None:
-        before, after, current = (
-            edits.record.state.model,
-            spec.record.state.model,
-            edits.state.model,
-        )
+        before, after = edits.record.state.model, spec.record.state.model
+        current = edits.state.model
         if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
-            current = before  # It is the collection that the user has deleted.
-        # A box only stands in for a model, and so never disputes the user's.
+            # The user has deleted the instanced collection, which is no edit here.
+            current = before
+        # A placeholder box never conflicts with a model that the user has chosen.
         is_stand_in = after.startswith(BOX) and current not in ("", before)
         if not is_stand_in and merge.takes("model", before, after, current):
             self._models.show(target, spec.node)
 
     def _update_keys(
-        self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+        self, target: Object, edits: ObjectEdits, new: ObjectRecord, merge: Merge
     ) -> None:
         old = edits.record
         before, after = (self._keys.properties(record.state.pairs) for record in (old, new))
-        disputed = (
-            aspect.removeprefix(KEY_PREFIX)
-            for aspect in old.conflict_base
-            if aspect.startswith(KEY_PREFIX)
-        )
-        for key in dict.fromkeys([*before, *after, *disputed]):
+        conflicts = (name for name in old.conflict_base if name.startswith(KEY_PREFIX))
+        for key in dict.fromkeys([*before, *after, *(n[len(KEY_PREFIX) :] for n in conflicts)]):
             current = edits.keys.get(key, before.get(key))
             if merge.takes(KEY_PREFIX + key, before.get(key), after.get(key), current):
-                # An assignment would have to fit the type of what the user has put there.
+                # Remove a value of another type first, or Blender would convert the string to that
+                # type.
                 if key not in after or not isinstance(target.get(key), str):
                     target.pop(key, None)
                 if key in after:
@@ -122,27 +122,20 @@ class ObjectUpdater:
                 target.update_tag()
 
     def _update_settings(
-        self, target: Any, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+        self, target: Object, edits: ObjectEdits, new: ObjectRecord, merge: Merge
     ) -> None:
-        old, current = edits.record, edits.state.settings
+        old = edits.record
         before, after = old.state.settings, new.state.settings
-        dropped = {name: value for name, value in USUAL_SETTINGS.items() if name in before}
-        for name, value in ({k: v for k, v in dropped.items() if k not in after} | after).items():
-            # Looked up each time, since a light's type decides which attributes it has.
+        dropped = {k: v for k, v in USUAL_SETTINGS.items() if k in before and k not in after}
+        for name, value in (dropped | after).items():
+            # The owner is looked up each time, since a light's type decides which attributes it
+            # has.
             owner, base = owner_of(target, name), before.get(name, USUAL_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
             is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))
-
-            def is_tuned(base: Any, owner: Any = owner, name: str = name) -> bool:
-                if name == "flicker" and not base:
-                    return "energy" in animated_paths(owner)
-                if name == "delta_location":
-                    # The map's keyframes may have set it, or a move may just have been added.
-                    return "travel" not in before and not has_value(owner, name, base)
-                return base is not None and name in current and not current[name].equals(base)
-
-            if merge.takes_unless(name, base, value, lambda b, s=is_shared: s or is_tuned(b)):  # type: ignore[misc]
+            is_edited = partial(_is_setting_edited, edits, owner, name, is_shared=is_shared)
+            if merge.takes_unless(name, base, value, is_edited):
                 if is_shared:
                     owner = target.data = owner.copy()
                 write_setting(owner, name, value)
@@ -150,3 +143,16 @@ class ObjectUpdater:
                     merge.hidden.append(name)
                 if name in ("delta_location", "travel"):
                     refresh_matrix(target)
+
+
+def _is_setting_edited(
+    edits: ObjectEdits, owner: ID, name: str, base: object, *, is_shared: bool
+) -> bool:
+    """Whether the user has changed a setting from `base`. Sharing its data counts as a change."""
+    if name == "delta_location":
+        # The map's keyframes may have set the delta, or a move may just have been added to it.
+        return "travel" not in edits.record.state.settings and not has_value(owner, name, base)
+    if name == "flicker" and not base:
+        return is_shared or "energy" in animated_paths(owner)
+    current = edits.state.settings.get(name)
+    return is_shared or (base is not None and current is not None and not current.equals(base))

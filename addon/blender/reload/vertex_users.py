@@ -1,28 +1,29 @@
-"""Keeps hooks and children on their vertices when a mesh is filled anew and numbers them anew."""
+"""A refill renumbers a mesh's vertices, so hooks and vertex parents have to follow."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
+from bpy.types import HookModifier, Object
 from mathutils import Matrix, Vector
 
 from ...core.arrays import Floats, lengths
 from ..rna import read_array
+from .layers import mesh_of
 
 
 class VertexUsers:
     def __init__(self) -> None:
-        self._children: dict[Any, list[Any]] = {}
+        self._children: dict[Object, list[Object]] = {}
         for each in bpy.data.objects:
             if each.parent and each.parent_type.startswith("VERTEX"):
                 self._children.setdefault(each.parent, []).append(each)
 
-    def has_any(self, target: Any) -> bool:
+    def has_any(self, target: Object) -> bool:
         return target in self._children or bool(_hooks(target))
 
-    def renumber(self, target: Any, before: Floats) -> None:
-        """`before` has the old vertices, in the object's present space. Each finds the nearest."""
-        after = read_array(target.data.vertices, "co", 3)
+    def renumber(self, target: Object, before: Floats) -> None:
+        """Move each reference to the new vertex nearest its old one, in `before`."""
+        after = read_array(mesh_of(target).vertices, "co", 3)
 
         def nearest(indices: Iterable[int]) -> list[int]:
             points = before.take(list(indices), axis=0, mode="clip")
@@ -34,11 +35,11 @@ class VertexUsers:
             first = min(child.parent_vertices[0], len(before) - 1)
             child.parent_vertices = nearest(child.parent_vertices)
             if child.parent_type == "VERTEX":
-                # If its vertex is gone, it stays where it is all the same.
+                # Keep the child in place, even if its old vertex is gone.
                 gap = Vector(before[first] - after[child.parent_vertices[0]])
                 stay = Matrix.Translation(target.matrix_world.to_3x3() @ gap)
                 child.matrix_parent_inverse = stay @ child.matrix_parent_inverse
 
 
-def _hooks(target: Any) -> list[Any]:
-    return [each for each in target.modifiers if each.type == "HOOK" and each.vertex_indices]
+def _hooks(target: Object) -> list[HookModifier]:
+    return [m for m in target.modifiers if isinstance(m, HookModifier) and m.vertex_indices]

@@ -1,1 +1,1 @@
-"""Writes the scene into a .map: the edits to an imported one, and new objects."""
+"""Writes the scene into a .map: the edits to an imported map, and new objects."""

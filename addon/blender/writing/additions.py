@@ -1,10 +1,10 @@
-"""Writes duplicates and new objects, as entities."""
+"""Writes duplicates and new objects as entities."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from bpy.types import Curve, Depsgraph, Object
 
 from ...core.arrays import Floats
 from ...core.formats.map.formatter import plain_text
@@ -13,8 +13,8 @@ from ...core.geometry.rotations import facing
 from ...core.identity import Faces, Part, Role
 from ...core.reload.diff import diff_keys
 from ...core.reload.manifest import ObjectRecord
-from ...core.writing.context import changed, read_entity, with_keys
-from ...core.writing.placement import Placement, carried, placed
+from ...core.writing.context import read_entity, with_exact_keys, with_keys
+from ...core.writing.placement import Placement, keys_after_move, with_placement
 from ...core.writing.primitives import PrimitiveEdit
 from ...core.writing.sides import EntitySpace
 from ..curves.properties import COLLIDER, RIDE_PATH
@@ -27,60 +27,60 @@ from ..rna import HAVE_FACES
 from ..stored import COLLISION, read_tag
 from .chains import add_curve
 from .draft import Draft, Written
-from .faces import retextured
+from .faces import retextured_sides
 from .geometry import object_brushes
 from .map_objects import MapObjects
-from .naming import at_home, named, new_home
+from .naming import add_entity, parent_for_new, with_parent
 from .points import point_pairs
 from .reading import key_changes, pairs_of
 
 
 class AdditionWriter:
-    def __init__(self, members: MapObjects | None, draft: Draft, depsgraph: Any) -> None:
+    def __init__(self, members: MapObjects | None, draft: Draft, depsgraph: Depsgraph) -> None:
         self._members, self._draft, self._depsgraph = members, draft, depsgraph
         self._keys, self._evaluated = entity_keys(), {each.original for each in depsgraph.objects}
-        self._alike: dict[Pairs | None, list[ObjectRecord]] = defaultdict(list)
+        self._by_pairs: dict[Pairs | None, list[ObjectRecord]] = defaultdict(list)
         for found in members.of_entity.values() if members else ():
             for member in found:
-                self._alike[member.record.state.pairs].append(member.record)
-        # The new entities, by what each is a duplicate of and where that has gone.
+                self._by_pairs[member.record.state.pairs].append(member.record)
+        # Each new entity's index, by the original that it duplicates and its new place.
         self._copies: dict[tuple[object, ...], int] = {}
 
-    def write(self, objects: Iterable[tuple[Any, Pairs]]) -> None:
-        """Each comes with the keys for its layer or group."""
-        # Tool faces and a light's model come after what they may have been duplicated with.
-        for target, home in sorted(objects, key=lambda pair: self._is_part(pair[0])):
+    def write(self, objects: Iterable[tuple[Object, Pairs]]) -> None:
+        """Write objects, each of which comes with the keys for its layer or group."""
+        # Tool faces and a light's model go last, to join the entity that they were duplicated with.
+        for target, parent in sorted(objects, key=lambda pair: self._is_companion(pair[0])):
             is_made = target.get(COLLIDER) or target.get(RIDE_PATH)
             if not is_made:
-                self._add(target, home)
+                self._add(target, parent)
 
-    def _add(self, target: Any, home: Pairs) -> None:
+    def _add(self, target: Object, parent: Pairs) -> None:
         draft, base = self._draft, pairs_of(target)
-        matrix = (
-            np.array(target.matrix_world) if target in self._evaluated else editor_matrix(target)
-        )
+        is_evaluated = target in self._evaluated
+        matrix = np.array(target.matrix_world) if is_evaluated else editor_matrix(target)
         given = self._keys.properties(base or None)
         edited = diff_keys(given, read_keys(target, self._keys.reserved))
-        pairs = at_home(changed(base, key_changes(target, edited, given, draft)), home)
+        changes = key_changes(target, edited, given, draft)
+        pairs = with_parent(with_exact_keys(base, changes), parent)
         classname, rules = read_entity(pairs, draft.context).classname, draft.context.game.writing
         model = target.instance_collection if target.instance_type == "COLLECTION" else None
         is_model = model and not model.get(MODEL, BOX.encode()).startswith(BOX.encode())
-        if COLLISION in target and base:
+        if target.get(COLLISION) is not None and base:
             draft.note(target, "is collision, which comes from the brushes, and is not written")
         elif self._members and target.name in self._members.separated:
             draft.note(target, "is separated from one of the map's meshes, and is not written")
         elif self._add_duplicate(target, pairs):
             pass
         elif target.type == "LIGHT":
-            self._add_point(
-                target, matrix, pairs if classname else (("classname", "light"), *pairs)
-            )
+            usual = [("classname", "light")]
+            self._add_point(target, matrix, pairs if classname else (*usual, *pairs))
         elif (
             target.type == "CURVE"
+            and isinstance(target.data, Curve)
             and classname in ("", "path_corner", "path_track")
             and not is_filled(target.data, read_splines(target.data))
         ):
-            add_curve(target, matrix, new_home(home), draft)
+            add_curve(target, matrix, parent_for_new(parent), draft)
         elif target.type in HAVE_FACES or (target.is_instancer and not (classname or is_model)):
             self._add_geometry(target, matrix, pairs)
         elif target.type == "EMPTY":
@@ -92,47 +92,41 @@ class AdditionWriter:
         else:
             draft.note(target, f"is a {target.type.lower()}, which a map cannot hold")
 
-    def _add_point(self, target: Any, matrix: Floats, pairs: Pairs) -> None:
-        """Against its original, so that a key which the user has changed is not changed back."""
+    def _add_point(self, target: Object, matrix: Floats, pairs: Pairs) -> None:
+        """Add a point entity. A duplicate changes only the keys in which it differs."""
         draft, records = self._draft, self._originals(target)
         edits, original = None, next((r for r in records if not r.state.shape), None)
         if self._members and original:
             edits = self._members.reader.compare_duplicate(target, original)
         place = pairs_of(target), *matrix[:3, 3].round(4).tolist()
-        if self._is_part(target) and place in self._copies:
+        if self._is_companion(target) and place in self._copies:
             draft.written.append(Written(target, self._copies[place]))
             return
-        pairs = named(point_pairs(target, matrix, pairs, edits, draft), draft, has_brushes=False)
-        self._copies[place] = draft.editor.add_entity(pairs)
+        self._copies[place] = add_entity(point_pairs(target, matrix, pairs, edits, draft), draft)
         draft.written.append(Written(target, self._copies[place]))
 
-    def _add_start(self, camera: Any, matrix: Floats) -> None:
+    def _add_start(self, camera: Object, matrix: Floats) -> None:
         draft, ahead = self._draft, -matrix[:2, 2]
-        turn = facing(np.append(ahead, [0]))
+        rotation = facing(np.append(ahead, [0]))
         origin = (draft.in_map(matrix)[:3, 3] - [0, 0, draft.context.game.eye_height]).round()
-        pairs = placed(
-            (("classname", "info_player_start"),),
-            Placement(origin, turn),
-            camera.name,
-            draft.context,
-        )
-        draft.editor.add_entity(named(pairs, draft, has_brushes=False))
+        pairs: Pairs = (("classname", "info_player_start"),)
+        pairs = with_placement(pairs, Placement(origin, rotation), camera.name, draft.context)
+        add_entity(pairs, draft)
 
-    def _add_geometry(self, target: Any, matrix: Floats, pairs: Pairs) -> None:
+    def _add_geometry(self, target: Object, matrix: Floats, pairs: Pairs) -> None:
         draft, rules = self._draft, self._draft.context.game.writing
         texts, digest = object_brushes(target, matrix, EntitySpace(), draft, self._depsgraph)
         classname = read_entity(pairs, draft.context).classname
         if texts and not self._members and (not pairs or classname == "worldspawn"):
             draft.editor.add_primitives(0, texts)
-            draft.editor.pairs[0] = changed(draft.editor.pairs[0], dict(pairs))
+            draft.editor.pairs[0] = with_exact_keys(draft.editor.pairs[0], dict(pairs))
         elif texts:
             pairs = pairs if classname else (("classname", rules.brush_class), *pairs)
             pairs = with_keys(pairs, dict.fromkeys(("origin", "rotation")))
-            index = draft.editor.add_entity(named(pairs, draft, has_brushes=True), texts)
-            draft.written.append(Written(target, index, digest=digest))
+            draft.written.append(Written(target, add_entity(pairs, draft, texts), digest=digest))
 
-    def _add_duplicate(self, target: Any, pairs: Pairs) -> bool:
-        """Of one of the map's meshes, with the text of its brushes. Returns whether it is one."""
+    def _add_duplicate(self, target: Object, pairs: Pairs) -> bool:
+        """Copy the brushes of the mesh that `target` duplicates. Returns False if there is none."""
         members, draft = self._members, self._draft
         for record in self._originals(target) if members and target.type == "MESH" else ():
             assert members
@@ -142,10 +136,10 @@ class AdditionWriter:
             move = members.move_of(edits)
             if move.is_reshaped:
                 continue
-            faces = retextured(target, edits, members.node_of(record), draft)
+            faces = retextured_sides(target, edits, members.node_of(record), draft)
             edit = PrimitiveEdit(target.name, move.matrix, faces)
             place = (*members.primitives_of(record), *move.matrix.round(3).ravel().tolist())
-            if not (self._is_part(target) and place in self._copies):
+            if not (self._is_companion(target) and place in self._copies):
                 self._copies[place] = self._copy_brushes(record, edit, pairs)
             draft.written.append(Written(target, self._copies[place], template=record))
             draft.moved.add(target)
@@ -153,7 +147,7 @@ class AdditionWriter:
         return False
 
     def _copy_brushes(self, record: ObjectRecord, edit: PrimitiveEdit, pairs: Pairs) -> int:
-        """Returns the entity that has them. A single brush stays in that of its original."""
+        """Copy an object's brushes, and return their entity. A single brush stays in its entity."""
         assert self._members
         draft, index = self._draft, self._members.entity_of[record.number]
         primitives, space = self._members.primitives_of(record), draft.primitives.space_of(index)
@@ -162,22 +156,19 @@ class AdditionWriter:
             draft.editor.add_primitives(index, texts)
             draft.editor.removed.discard(index)
             return index
-        keys, space = carried(draft.game_map.entities[index], space, edit.move, draft.context)
+        entity = draft.game_map.entities[index]
+        keys, space = keys_after_move(entity, space, edit.move, draft.context)
         texts = [draft.primitives.text(each, edit, space) for each in primitives]
-        return draft.editor.add_entity(
-            named(with_keys(pairs, keys), draft, has_brushes=True), texts
-        )
+        return add_entity(with_keys(pairs, keys), draft, texts)
 
-    def _originals(self, target: Any) -> list[ObjectRecord]:
-        """The records that it may be a duplicate of. It has the tag of its own until a reload."""
+    def _originals(self, target: Object) -> list[ObjectRecord]:
+        """List the records that an object may duplicate, starting with the one in its tag."""
         number, is_lamp = read_tag(target)[1], target.type == "LIGHT"
-        records = [
-            r
-            for r in self._alike.get(pairs_of(target), ())
-            if (r.state.role.part is Part.LIGHT) == is_lamp
-        ]
+        alike = self._by_pairs.get(pairs_of(target), ())
+        records = [r for r in alike if (r.state.role.part is Part.LIGHT) == is_lamp]
         return sorted(records, key=lambda record: str(record.number) != number)
 
-    def _is_part(self, target: Any) -> bool:
+    def _is_companion(self, target: Object) -> bool:
+        """Whether an object duplicates an entity's second object: its tool faces or its model."""
         roles = [record.state.role for record in self._originals(target)[:1]]
         return any(role.faces is Faces.TOOLS or role == Role(Part.MODEL) for role in roles)

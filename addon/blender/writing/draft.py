@@ -1,12 +1,13 @@
-"""A map that is being written, and which objects have gone into it."""
+"""A map that is being written, and the names, layers and groups of its new entities."""
 
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import ID, Object
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.files.file_system import GameFileSystem
 from ...core.formats.map.records import MapFile
 from ...core.games.profile import GameProfile
@@ -27,28 +28,29 @@ from ..preferences import game_folders
 
 
 class Written(NamedTuple):
-    """An object that now stands for an entity, or whose own geometry has been written anew."""
+    """A new object that has become an entity, or a user's geometry that was written again."""
 
-    target: Any
+    target: Object
     entity: int
-    template: ObjectRecord | None = None  # Of the map's mesh that it is a duplicate of.
-    digest: str = ""  # Of the user's own geometry, which it keeps.
+    template: ObjectRecord | None = None  # The record of the mesh that it duplicates.
+    digest: str = ""  # The digest of the user's geometry, which the object keeps.
 
 
 class Draft:
     def __init__(
         self, source: MapFile, game: GameProfile, path: Path, options: ImportOptions, tracks: str
     ) -> None:
-        """Textures are looked for from `path`."""
+        """`path` is the map's path, from which textures are searched for."""
         self.source, self.options, self.tracks = source, options, tracks
         self.game_map, self.editor = interpret_map(source, game), MapEditor(source)
-        self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's space.
+        self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's units to the map's.
         self.level: Level | None = None
         self.written: list[Written] = []
-        self.moved: set[Any] = set()  # The map's meshes, and duplicates, whose move is written.
+        self.moved: set[Object] = set()  # The map's meshes, and duplicates, whose move is written.
         # For each mesh, the corners whose material is written, and those whose UVs are.
-        self.retextured: dict[Any, dict[Layer, list[int]]] = {}
-        self.image_sizes: dict[str, tuple[int, int]] = {}  # For textures that are not found.
+        self.retextured: dict[Object, dict[Layer, list[int]]] = {}
+        # The sizes of the user's images, for textures that the game lacks.
+        self.image_sizes: dict[str, tuple[int, int]] = {}
         folders = located(options.texture_paths)
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
         self._search = TextureSearch(files, game, path.stem, source.worldspawn)
@@ -70,17 +72,17 @@ class Draft:
         return Primitives(self.level.source.brushes.hulls, self.game_map, self.context)
 
     def known_texture(self, name: str) -> str:
-        """As the map spells it; or nothing, if neither the map nor the game has it."""
+        """Return a texture's name as the map spells it, or "" if the map and game both lack it."""
         return self._known.get(name.lower()) or name * self._search.has(name)
 
     def in_map(self, matrix: Floats) -> Floats:
-        """A (4, 4) transform of the scene's, for map units."""
+        """Convert a (4, 4) transform from the scene's units to the map's."""
         return transform(matrix[:3, :3], matrix[:3, 3] / self.options.scale)
 
-    def note(self, target: Any, message: str) -> None:
+    def note(self, target: ID, message: str) -> None:
         self.context.note(target.name, message)
 
-    def primitives_of(self, entities: Any) -> list[int]:
+    def primitives_of(self, entities: int | Ints) -> list[int]:
         return list(np.flatnonzero(np.isin(self.primitives.owners, entities)).tolist())
 
     def _size_of(self, name: str) -> tuple[int, int]:

@@ -1,33 +1,34 @@
-"""Writes what the user has done to the objects of an imported map."""
-
-from typing import Any
+"""Writes the user's edits to an imported map's objects, and names those that a map cannot hold."""
 
 import numpy as np
+from bpy.types import Depsgraph
 
 from ...core.arrays import Floats
 from ...core.editors import trenchbroom
 from ...core.identity import Faces, Part
-from ...core.writing.context import changed, with_keys
-from ...core.writing.placement import carried
+from ...core.writing.context import with_exact_keys, with_keys
+from ...core.writing.placement import keys_after_move
 from ...core.writing.primitives import PrimitiveEdit, Retexture
 from ..importer.objects import entity_keys
 from ..reload.snapshots import MapObject
-from ..reload.transforms import editor_matrix
 from .draft import Draft, Written
-from .faces import retextured
+from .faces import retextured_sides
 from .geometry import object_brushes
 from .map_objects import MapObjects, Move
 from .points import point_pairs
 from .reading import key_changes
 
 _JOINED = "is joined to another of the map's meshes, so its brushes stay as they are"
+_RESHAPED = "is reshaped, and is not written: the map's brushes can only be moved and retextured"
+_APART = "is moved or reshaped separately from its entity, and is not written"
 
 
 class EditWriter:
-    def __init__(self, members: MapObjects, draft: Draft, depsgraph: Any) -> None:
+    def __init__(self, members: MapObjects, draft: Draft, depsgraph: Depsgraph) -> None:
         self._members, self._draft, self._depsgraph = members, draft, depsgraph
         self._keys, self._with_brushes = entity_keys(), draft.source.entities_with_geometry()
-        self._moves: dict[int, tuple[str, Floats]] = {}  # By primitive, with its object's name.
+        # By brush or patch: its object's name, and its move.
+        self._moves: dict[int, tuple[str, Floats]] = {}
         self._faces: dict[int, Retexture] = {}
         self._gone: set[int] = set()
 
@@ -53,7 +54,7 @@ class EditWriter:
             if changes and draft.source.is_clipboard and index == len(draft.source.entities) - 1:
                 draft.note(target, "has keys, but its brushes stand outside any entity")
             elif changes:
-                draft.editor.pairs[index] = changed(draft.editor.pairs[index], changes)
+                draft.editor.pairs[index] = with_exact_keys(draft.editor.pairs[index], changes)
 
     def _write_point(self, index: int, members: list[MapObject]) -> None:
         editor = self._draft.editor
@@ -66,10 +67,10 @@ class EditWriter:
             editor.pairs[index] = point_pairs(target, matrix, pairs, edits, self._draft)
 
     def _write_brushes(self, index: int, members: list[MapObject]) -> bool:
-        """Returns whether all the objects that stand for its brushes are deleted."""
+        """Write the edits to an entity's meshes. Returns whether all of them are deleted."""
         meshes = [each for each in members if each.record.has_brushes]
         meshes = meshes or [each for each in members if each.record.state.role.part is Part.EMPTY]
-        # An object of tool faces goes with the one that draws the same brushes, if there is one.
+        # An object of tool faces follows the object that draws the same brushes, if there is one.
         leaders: dict[tuple[int, ...], MapObject] = {}
         for each in sorted(meshes, key=lambda each: each.record.state.role.faces is Faces.TOOLS):
             leaders.setdefault(tuple(self._members.primitives_of(each.record)), each)
@@ -91,18 +92,14 @@ class EditWriter:
         assert member.edits
         move = self._members.move_of(member.edits)
         if member.record.has_own_geometry and move.is_reshaped and target.type == "MESH":
-            space = draft.primitives.space_of(index)
-            texts, digest = object_brushes(
-                target, editor_matrix(target), space, draft, self._depsgraph
-            )
+            space, matrix = draft.primitives.space_of(index), member.edits.state.matrix
+            texts, digest = object_brushes(target, matrix, space, draft, self._depsgraph)
             if texts:
                 self._gone.update(primitives)
                 draft.editor.add_primitives(index, texts)
                 draft.written.append(Written(target, index, digest=digest))
         elif move.is_reshaped:
-            draft.note(
-                target, "is reshaped: of a map's own brushes only moves and textures are written"
-            )
+            draft.note(target, _RESHAPED)
         else:
             self._write_faces(member)
             if not move.is_still:
@@ -114,20 +111,16 @@ class EditWriter:
         return Move()
 
     def _write_follower(self, member: MapObject, led: Move | None) -> None:
+        """Write an object of tool faces. `led` is its leader's move, or None if that is deleted."""
         if led is None:
             return
         if member.edits is None:
-            self._draft.context.note(
-                member.record.name, "is deleted, but its entity is drawn and stays"
-            )
+            self._draft.context.note(member.record.name, "is deleted, but its drawn entity stays")
             return
         move = self._members.move_of(member.edits)
-        if move.is_reshaped or not (
-            move.is_still or np.allclose(move.matrix, led.matrix, atol=1e-3)
-        ):
-            self._draft.note(
-                member.target, "is moved or reshaped apart from its entity, which is not written"
-            )
+        goes_along = move.is_still or np.allclose(move.matrix, led.matrix, atol=1e-3)
+        if move.is_reshaped or not goes_along:
+            self._draft.note(member.target, _APART)
             return
         self._write_faces(member)
         if not move.is_still:
@@ -136,7 +129,7 @@ class EditWriter:
     def _write_faces(self, member: MapObject) -> None:
         if member.record.sources and member.edits:
             node = self._members.node_of(member.record)
-            self._faces |= retextured(member.target, member.edits, node, self._draft)
+            self._faces |= retextured_sides(member.target, member.edits, node, self._draft)
 
     def _rewrite_primitives(self) -> None:
         draft, sides = self._draft, self._draft.source.sides
@@ -147,13 +140,11 @@ class EditWriter:
         touched = {*self._moves, *of_side[list(self._faces)].tolist()} - self._gone
         for index in np.unique(owners[list(touched)]).tolist():
             own = [each for each in draft.primitives_of(index) if each not in self._gone]
-            name = draft.game_map.entities[index].name
-            moves = [self._moves.get(each, (name, np.eye(4))) for each in own]
+            entity = draft.game_map.entities[index]
+            moves = [self._moves.get(each, (entity.name, np.eye(4))) for each in own]
             space = draft.primitives.space_of(index)
             if all((matrix == moves[0][1]).all() for _, matrix in moves):
-                keys, space = carried(
-                    draft.game_map.entities[index], space, moves[0][1], draft.context
-                )
+                keys, space = keys_after_move(entity, space, moves[0][1], draft.context)
                 draft.editor.pairs[index] = with_keys(draft.editor.pairs[index], keys)
             for primitive, (name, matrix) in zip(own, moves, strict=True):
                 if primitive in touched:
@@ -163,7 +154,7 @@ class EditWriter:
             draft.editor.rewrite(primitive, None)
 
     def _remove(self, emptied: list[int]) -> None:
-        """The world stays, and so does a layer or a group for as long as anything is in it."""
+        """Remove emptied entities, except the world and any layer or group that has members."""
         draft = self._draft
         editor, entities = draft.editor, draft.game_map.entities
         merged = draft.primitives.owners[list(self._gone)].tolist() if self._gone else []
@@ -172,11 +163,8 @@ class EditWriter:
         while True:
             left = (e for i, e in enumerate(entities) if i not in editor.removed)
             used = {each.get(key) for each in left for key in trenchbroom.PARENT_KEYS} - {""}
-            free = {
-                i
-                for i in waiting - editor.removed
-                if entities[i].get(trenchbroom.ID_KEY) not in used
-            }
+            waiting -= editor.removed
+            free = {i for i in waiting if entities[i].get(trenchbroom.ID_KEY) not in used}
             if not free:
                 return
             editor.removed |= free

@@ -1,9 +1,10 @@
-"""The sides of a map's mesh to which the user has given another texture, or other UVs."""
+"""The sides to which the user has given another texture, or other UVs."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
+from numpy.typing import NDArray
 
 from ...core.geometry.rotations import transformed
 from ...core.level.nodes import Mesh, Node
@@ -19,10 +20,10 @@ from .draft import Draft
 from .reading import texture_for
 
 
-def retextured(
-    target: Any, edits: ObjectEdits, node: Node | None, draft: Draft
+def retextured_sides(
+    target: Object, edits: ObjectEdits, node: Node | None, draft: Draft
 ) -> dict[int, Retexture]:
-    """By the row of the map's sides. Its mesh has the shape of its baseline."""
+    """Find the changed sides of a mesh that has the map's shape, by their row in the map."""
     record, current = edits.record, edits.state.geometry
     assert isinstance(current, MeshState)
     base, now = Baseline.from_bytes(record.baseline), current.arrays
@@ -34,12 +35,8 @@ def retextured(
     if not (is_renamed | is_shifted).any():
         return {}
     mesh = node and node.content
-    if not (
-        node
-        and isinstance(mesh, Mesh)
-        and mesh.sources
-        and np.array_equal(mesh.corner_vertices, base.corner_vertices)
-    ):
+    is_same = isinstance(mesh, Mesh) and np.array_equal(mesh.corner_vertices, base.corner_vertices)
+    if not (node and is_same and isinstance(mesh, Mesh) and mesh.sources):
         draft.note(target, "has other textures, which are not written: reload it first")
         return {}
     points, changes = transformed(node.matrix, mesh.positions)[mesh.corner_vertices], {}
@@ -49,9 +46,7 @@ def retextured(
         corners = surface.corners_of(faces)
         texture, mapping = textures[faces[0]] if is_renamed[faces].any() else None, None
         if texture and len(set(textures[faces])) > 1:
-            draft.note(
-                target, "has a texture on only a part of a side or patch, which is not written"
-            )
+            draft.note(target, "has a texture on part of a side or patch, which is not written")
             texture = None
         elif texture:
             written[MATERIALS] += corners.tolist()
@@ -69,24 +64,22 @@ def retextured(
     return changes
 
 
-def _textures(target: Any, edits: ObjectEdits, draft: Draft) -> Any:
-    """For each slot. It is empty where each face is to keep the texture that the map gave it."""
+def _textures(target: Object, edits: ObjectEdits, draft: Draft) -> NDArray[np.object_]:
+    """Name the texture of each slot, or "" where the faces keep their textures from the map."""
     record, names = edits.record, []
     swapped = [edits.slot_places[index] for index in edits.swapped_slots]
     given = {identity: texture for texture, identity in record.slots}
     identities = [identity for _, identity in record.slots]
     for index, slot in enumerate(target.material_slots):
         material = slot.material
-        identity = material and identity_of(material)
+        identity = identity_of(material) if material else ""
         if material is None or identities[index : index + 1] == [identity]:
-            # One material of the user's may stand for several textures.
+            # Go by the slot, since one material of the user's may replace several textures.
             names.append(record.slots[index][0] if material else "")
             continue
         name = given.get(identity) or texture_for(material, draft)
-        if index in swapped and TEXTURE_NAME not in material and not draft.known_texture(name):
-            draft.note(
-                target, f'shows "{material.name}", which names no texture and is not written'
-            )
+        if index in swapped and not (material.get(TEXTURE_NAME) or draft.known_texture(name)):
+            draft.note(target, f'keeps its texture: "{material.name}" names no texture')
             name = ""
         names.append(name)
     return np.array(names or [""], dtype=object)

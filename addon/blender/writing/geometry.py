@@ -1,8 +1,7 @@
-"""The brushes of an object of the user's, with all that it instances."""
-
-from typing import Any
+"""The brushes of the user's own objects."""
 
 import numpy as np
+from bpy.types import Depsgraph, Object
 
 from ...core.arrays import Floats
 from ...core.writing.brushes import mesh_brushes
@@ -11,33 +10,33 @@ from ..rna import HAVE_FACES
 from .draft import Draft
 from .reading import mesh_digest, triangles_of
 
-MAX_INSTANCES = 1000
+_MAX_INSTANCES = 1000
 
 
 def object_brushes(
-    target: Any, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Any
+    target: Object, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Depsgraph
 ) -> tuple[list[str], str]:
-    """Their texts, and a digest of its own mesh. `matrix` is the scene's."""
+    """Return the brushes of an object and its instances as text, and its own mesh's digest.
+
+    `matrix` is the object's world matrix, in the scene's units.
+    """
     to_map = draft.to_map
     evaluated, meshes, digest = target.evaluated_get(depsgraph), [], ""
     if target.type in HAVE_FACES:
         meshes.append(triangles_of(evaluated, to_map @ matrix, draft))
         digest = mesh_digest(triangles_of(evaluated, np.eye(4), draft))
-    if target.is_instancer or any(
-        each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers
-    ):
+    can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
+    if target.is_instancer or can_instance:
         for each in depsgraph.object_instances:
-            if each.is_instance and each.parent.original == target and each.object.type == "MESH":
-                if len(meshes) > MAX_INSTANCES:
-                    draft.note(target, f"has over {MAX_INSTANCES:,} instances, and is not written")
+            is_own = each.is_instance and each.parent and each.parent.original == target
+            if is_own and each.object and each.object.type == "MESH":
+                if len(meshes) > _MAX_INSTANCES:
+                    draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
                     return [], ""
-                meshes.append(
-                    triangles_of(each.object, to_map @ np.array(each.matrix_world), draft)
-                )
+                placement = to_map @ np.array(each.matrix_world)
+                meshes.append(triangles_of(each.object, placement, draft))
     meshes = [each for each in meshes if len(each.faces)]
     if not meshes:
         draft.note(target, "has no faces, and is not written")
-    texts = [
-        text for each in meshes for text in mesh_brushes(each, target.name, space, draft.context)
-    ]
-    return texts, digest
+    brushes = (mesh_brushes(each, target.name, space, draft.context) for each in meshes)
+    return [text for texts in brushes for text in texts], digest

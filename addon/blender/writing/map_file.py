@@ -1,16 +1,18 @@
-"""File > Export > .map: an imported map with the user's edits, or the scene as a new one."""
+"""Exports a .map: an imported map with the user's edits, or the whole scene as a new map."""
 
 import os
 import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import bpy
+from bpy.types import Depsgraph, Object, Scene
 
 from ...core.editors import trenchbroom
 from ...core.formats.map.parser import parse_map
+from ...core.formats.map.records import Pairs
 from ...core.games import DIALECTS
 from ...core.games.detection import empty_map, profile_of
 from ...core.identity import GroupKind, path_from_text
@@ -28,7 +30,7 @@ from .chains import write_paths
 from .draft import Draft
 from .edits import EditWriter
 from .map_objects import MapObjects
-from .naming import at_home, home_pairs, homes
+from .naming import parent_pairs, parents_by_object, with_parent
 from .rebasing import WrittenMap
 from .unwritten import note_unwritten
 
@@ -38,7 +40,7 @@ class StaleError(BrushworkError):
 
 
 class MapSettings(NamedTuple):
-    """The first two are for a new map. An imported one has its own."""
+    """`scale` and `dialect` apply only to a new map. An imported map keeps its own."""
 
     scale: float = ImportOptions().scale
     dialect: str = next(iter(DIALECTS))
@@ -50,7 +52,7 @@ class WriteReport(NamedTuple):
     notes: list[str]
 
 
-def map_to_write(scene: Any, collection: str) -> StoredMap | None:
+def map_to_write(scene: Scene, collection: str) -> StoredMap | None:
     maps = maps_in(scene, collection)
     if collection and not maps:
         raise BrushworkError(f'this scene has no imported map named "{collection}"')
@@ -60,10 +62,11 @@ def map_to_write(scene: Any, collection: str) -> StoredMap | None:
 
 
 def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> WriteReport:
-    """Raises `BrushworkError` or `OSError`, and has then changed neither file nor scene."""
+    """Write a .map. On `BrushworkError` or `OSError`, neither the file nor the scene is changed."""
     if on_disk(path) != path:
         raise BrushworkError(f"{path.name} would be inside an archive: write it to a folder")
-    depsgraph = _settled()
+    depsgraph = _object_mode_depsgraph()
+    assert depsgraph.scene
     if stored is None:
         draft = _new_draft(path, settings)
         shown = [(each, ()) for each in depsgraph.scene.objects if each.visible_get()]
@@ -71,10 +74,10 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         return WriteReport(_save(path, draft.editor.result()[0]), _notes(draft))
 
     manifest, draft = _open(stored, settings)
-    found = homes(stored.root, stored.token)
-    inside = [each for each, home in found.items() if home is not None]
+    found = parents_by_object(stored.root, stored.token)
+    inside = [each for each, pairs in found.items() if pairs is not None]
     members = MapObjects(stored, manifest, draft, depsgraph, inside)
-    _write_homes(members, found, draft)
+    _write_parents(members, found, draft)
     EditWriter(members, draft, depsgraph).write()
     write_paths(members, draft)
     added = [(each, found[each] or ()) for each in inside if each not in members.objects]
@@ -93,14 +96,13 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     others = set(depsgraph.scene.objects) - found.keys() - members.objects
     notes = _notes(draft)
     if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):
-        notes.append(
-            f'Outside the collection "{stored.root.name}", and not written: {a_few(outside)}'
-        )
+        name = stored.root.name
+        notes.append(f'Outside the collection "{name}", and not written: {a_few(outside)}')
     return WriteReport(summary, notes)
 
 
 def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
-    """From a map or a .blend. This discards the open .blend."""
+    """Convert a map or a .blend to a .map. This discards the open .blend."""
     problems: tuple[Problem, ...] = ()
     if path.suffix.lower() == ".blend":
         try:
@@ -111,17 +113,18 @@ def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converte
         level = load(path, options)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         problems = import_level(level, bpy.context).problems
+    assert bpy.context.scene
     stored = map_to_write(bpy.context.scene, "")
     summary, notes = write_map(output, stored, MapSettings(options.scale))
     return Converted(problems, [summary, *notes])
 
 
-def selection_text(objects: Sequence[Any], settings: MapSettings) -> tuple[str, list[str]]:
-    """As a level editor has it on the clipboard, and what could not be written.
+def selection_text(objects: Sequence[Object], settings: MapSettings) -> tuple[str, list[str]]:
+    """Return objects as a level editor's clipboard text, and notes on what was left out.
 
-    It is for the map that any of them is from, or else for the scene's first.
+    The dialect is that of the map that the objects come from, or else of the scene's first map.
     """
-    depsgraph, maps = _settled(), maps_in(bpy.context.scene)
+    depsgraph, maps = _object_mode_depsgraph(), maps_in(bpy.context.scene)
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
     if stored:
@@ -133,7 +136,7 @@ def selection_text(objects: Sequence[Any], settings: MapSettings) -> tuple[str, 
     return draft.editor.additions(), _notes(draft)
 
 
-def _settled() -> Any:
+def _object_mode_depsgraph() -> Depsgraph:
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     return bpy.context.evaluated_depsgraph_get()
@@ -152,17 +155,15 @@ def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft]:
     if stored.values["digest"] != level.source.digest:
         raise StaleError(f"{name} has changed since it was read: reload it first")
     if stored.report.conflicts:
-        raise BrushworkError(
-            f"you and {name} have changed the same things: settle the conflicts first"
-        )
+        raise BrushworkError(f"your edits conflict with {name}: settle the conflicts first")
     assert isinstance(level.source, MapSource)
     draft = Draft(level.source.file, level.game, level.path, level.options, settings.tracks)
     draft.level = level
     return manifest, draft
 
 
-def _write_homes(members: MapObjects, found: dict[Any, Any], draft: Draft) -> None:
-    """For the entities that the user has moved to another layer or group.
+def _write_parents(members: MapObjects, found: dict[Object, Pairs | None], draft: Draft) -> None:
+    """Write the layer or group of each entity that the user has moved to another collection.
 
     Where groups share a collection, a duplicate that is still there keeps its original's group.
     """
@@ -172,18 +173,18 @@ def _write_homes(members: MapObjects, found: dict[Any, Any], draft: Draft) -> No
         if index is None or members.is_container(record):
             continue
         path = [each for each in path_from_text(record.state.collection) if each.is_editors]
-        given = home_pairs(path[-1] if path else None)
+        given = parent_pairs(path[-1] if path else None)
         shared.add((given, trenchbroom.parent_id(draft.source.entities[index].get)))
-        if found.get(target) not in (None, given):
-            draft.editor.pairs[index] = at_home(draft.editor.pairs[index], found[target])
-    for target, home in found.items():
+        if (pairs := found.get(target)) is not None and pairs != given:
+            draft.editor.pairs[index] = with_parent(draft.editor.pairs[index], pairs)
+    for target, pairs in found.items():
         parent = trenchbroom.parent_id(key_getter(target))
-        if parent and parent.kind is GroupKind.GROUP and (home, parent) in shared:
-            found[target] = home_pairs(parent)
+        if parent and parent.kind is GroupKind.GROUP and (pairs, parent) in shared:
+            found[target] = parent_pairs(parent)
 
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:
-    """A file whose braces do not match can swallow what is added to it."""
+    """Refuse a result that does not parse as meant: unmatched braces can swallow new entities."""
     written, name = parse_map(data), draft.level.path.name if draft.level else ""
     if (
         draft.source.is_cut_short
@@ -197,10 +198,10 @@ def _check(data: bytes, draft: Draft, entities: int) -> None:
 
 
 def _save(path: Path, data: bytes) -> str:
-    """Whole or not at all. No earlier backup is replaced."""
+    """Write a file completely or not at all, and keep the old one under a new backup name."""
     path = path.resolve()
     if path.is_file() and path.read_bytes() == data:
-        return f"{path.name} has it all already"
+        return f"{path.name} is already up to date"
     backups = (path.with_name(f"{path.name}.bak{n if n > 1 else ''}") for n in count(1))
     backup = next(each for each in backups if not each.exists()) if path.exists() else None
     contents = {path.name: data} | ({backup.name: path.read_bytes()} if backup else {})
@@ -217,7 +218,7 @@ def _save(path: Path, data: bytes) -> str:
 
 
 def _notes(draft: Draft) -> list[str]:
-    """Those that say the same of many things are one."""
+    """List the draft's notes, merging those that say the same of several objects."""
     names: dict[str, list[str]] = {}
     for name, messages in draft.context.notes.items():
         for message in messages:

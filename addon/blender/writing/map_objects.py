@@ -1,4 +1,4 @@
-"""An imported map's objects and the user's edits to them, by the entity that each was made for."""
+"""An imported map's objects by entity, with the user's edits as moves and retextured sides."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from ...core.identity import EntityId
 from ...core.level.nodes import Node
 from ...core.reload.diff import Fate, ObjectEdits
 from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.writing.sides import steadied
+from ...core.writing.sides import snapped
 from ..reload.members import originals
 from ..reload.snapshots import Depth, MapObject, SceneReader
 from ..stored import StoredMap
@@ -41,7 +41,7 @@ class MapObjects:
         depsgraph: Depsgraph,
         others: Iterable[Object] | None,
     ) -> None:
-        """`others` are the objects that may be new. With None, the map's own are not compared."""
+        """`others` are the objects that may be new. With None, no object is compared."""
         assert draft.level
         self._draft, source = draft, draft.level.source
         found = {n: each for n, each in originals(stored, manifest).items() if each.users}
@@ -53,9 +53,7 @@ class MapObjects:
         self.changes = self.reader.compare(manifest, found, depths, added)
 
         numbers = {entity: index for index, entity in enumerate(source.entities)}
-        indices = {
-            EntityId(e.line, checksum): numbers[e] for e, checksum in source.checksums.items()
-        }
+        indices = {EntityId(e.line, crc): numbers[e] for e, crc in source.checksums.items()}
         self.entity_of = {r.number: indices[r.entity] for r in records if r.entity in indices}
         # The key None has the objects that stand for no entity, such as the camera.
         self.of_entity: dict[int | None, list[MapObject]] = defaultdict(list)
@@ -67,8 +65,9 @@ class MapObjects:
             (numbers[n.entity], n.role, n.primitive): n for n in draft.level.nodes if n.entity
         }
 
-        # Join and Separate reshape a map's mesh, which is not written. So the brushes that went
-        # into such a mesh are not deleted, and those that came out of one are not added.
+        # Join and Separate reshape a map's mesh, and a reshaped mesh is not written. So brushes
+        # that were joined to one must not be deleted, and brushes separated from one must not be
+        # added again.
         reshaped = {each.state.name for each in self.changes.objects.values() if each.is_reshaped}
         moved = [each for each in self.changes.sides.values() if each.holders]
         moved = [each for each in moved if each.fate is not Fate.COPIED]
@@ -97,11 +96,11 @@ class MapObjects:
         return draft.primitives_of(entity)
 
     def move_of(self, edits: ObjectEdits) -> Move:
-        """Turn an object's move in the scene into one in the map, snapped to round numbers."""
+        """Convert an object's move in the scene to one in the map, snapped to round numbers."""
         draft, rest, matrix = self._draft, edits.rest, edits.state.matrix
         if edits.state.is_animated or not edits.is_moved:
             return Move(is_reshaped=edits.is_reshaped)
         if abs(np.linalg.det(matrix)) < 1e-9:
             return Move(is_reshaped=True)
         change = draft.in_map(matrix @ np.linalg.inv(rest))
-        return Move(steadied(change, draft.in_map(rest)[:3, 3]), edits.is_reshaped)
+        return Move(snapped(change, draft.in_map(rest)[:3, 3]), edits.is_reshaped)

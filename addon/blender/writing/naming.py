@@ -1,6 +1,8 @@
-"""The ids and names that a new entity needs, and the layer or group that it goes in."""
+"""New entities need unique names, and the keys of their layer or group."""
 
-from typing import Any
+from collections.abc import Sequence
+
+from bpy.types import Collection, Object
 
 from ...core.editors import trenchbroom
 from ...core.formats.map.records import Pairs
@@ -11,16 +13,17 @@ from ..importer.collections import SET_ASIDE, collection_ids
 from ..stored import read_tag
 from .draft import Draft
 
-# For an object in a collection that is for all the layers. Its keys stay as they are.
-ANY_HOME: Pairs = (("", ""),)
+# The parent of an object in a collection that spans all layers. That object's keys stay as they
+# are.
+_ANY_PARENT: Pairs = (("", ""),)
 
 
-def named(pairs: Pairs, draft: Draft, *, has_brushes: bool) -> Pairs:
-    """It is no second world or layer, and no copy that the editor would keep in step."""
+def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
+    """Add an entity with its own ids and names. A copy of the world or a layer becomes a group."""
     entity, rules = read_entity(pairs, draft.context), draft.context.game
     if entity.classname == "worldspawn":
-        home = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
-        pairs = (("classname", rules.writing.brush_class), *home)
+        parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
+        pairs = (("classname", rules.writing.brush_class), *parent)
     keys = trenchbroom.keys_for_copy(dict(pairs), lambda: draft.editor.unused(""))
     if rules.writing.has_unique_names:
         name = entity.link_name
@@ -28,42 +31,40 @@ def named(pairs: Pairs, draft: Draft, *, has_brushes: bool) -> Pairs:
             stem = name.rstrip("0123456789_") or read_entity(pairs, draft.context).classname
             name = draft.editor.unused(f"{stem}_")
         draft.context.named[name] = entity
-        keys |= {rules.entities.name_key: name} | ({"model": name} if has_brushes else {})
-    return with_keys(pairs, keys)
+        keys |= {rules.entities.name_key: name} | ({"model": name} if texts else {})
+    return draft.editor.add_entity(with_keys(pairs, keys), texts)
 
 
-def homes(root: Any, token: str) -> dict[Any, Pairs | None]:
-    """For each object in a map's collection, the keys for its layer or group. None if set aside."""
-    found: dict[Any, Pairs | None] = {}
+def parents_by_object(root: Collection, token: str) -> dict[Object, Pairs | None]:
+    """Find the keys for the layer or group of each object in a map, or None if it is set aside."""
+    found: dict[Object, Pairs | None] = {}
 
-    def visit(collection: Any, home: Pairs | None) -> None:
+    def visit(collection: Collection, parent: Pairs | None) -> None:
         path = collection_ids(collection) if read_tag(collection)[0] == token else ()
         if path[-1:] == SET_ASIDE.path:
-            home = None
-        elif path and path[-1].is_editors and path[-1].key and home is not None:
-            home = home_pairs(path[-1])
+            parent = None
+        elif path and path[-1].is_editors and path[-1].key and parent is not None:
+            parent = parent_pairs(path[-1])
         elif len(path) == 1 and path[0] in ACROSS_LAYERS:
-            home = ANY_HOME
+            parent = _ANY_PARENT
         for child in collection.children:
-            visit(child, home)
+            visit(child, parent)
         for member in collection.objects:
-            found.setdefault(member, home)
+            found.setdefault(member, parent)
 
     visit(root, ())
     return found
 
 
-def home_pairs(parent: GroupId | None) -> Pairs:
+def parent_pairs(parent: GroupId | None) -> Pairs:
     return tuple((key, value) for key, value in trenchbroom.parent_keys(parent).items() if value)
 
 
-def at_home(pairs: Pairs, home: Pairs) -> Pairs:
-    return (
-        pairs
-        if home is ANY_HOME
-        else with_keys(pairs, dict.fromkeys(trenchbroom.PARENT_KEYS) | dict(home))
-    )
+def with_parent(pairs: Pairs, parent: Pairs) -> Pairs:
+    if parent is _ANY_PARENT:
+        return pairs
+    return with_keys(pairs, dict.fromkeys(trenchbroom.PARENT_KEYS) | dict(parent))
 
 
-def new_home(home: Pairs) -> Pairs:
-    return () if home is ANY_HOME else home
+def parent_for_new(parent: Pairs) -> Pairs:
+    return () if parent is _ANY_PARENT else parent

@@ -24,6 +24,7 @@ from ...core.reload.merging import KEY_PREFIX, POSE_PROPERTIES, is_same
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
 from ..importer.specs import ObjectSpec
+from ..reload.layers import mesh_of
 from ..reload.transaction import Matches
 from ..reload.transforms import editor_matrix, unparented
 from ..stored import TAG, StoredMap
@@ -197,9 +198,9 @@ def _rest_where_moved(target: Object, record: ObjectRecord, new: MapState) -> No
     """Make a mesh's present place its rest position. It keeps its axes, as after Set Origin."""
     record.anchor, record.primitives = resting_at(anchor_of(new), editor_matrix(target)), b""
     if record.baseline:
-        positions = to_pivot(record.anchor, read_arrays(target.data).positions).astype(np.float32)
+        positions = to_pivot(record.anchor, read_arrays(mesh_of(target)).positions)
         baseline = Baseline.from_bytes(record.baseline)
-        record.baseline = baseline._replace(positions=positions).to_bytes()
+        record.baseline = baseline._replace(positions=positions.astype(np.float32)).to_bytes()
     record.state = record.state._replace(
         location=new.location, rotation=new.rotation, box=new.box, has_origin=new.has_origin
     )

@@ -1,1 +1,1 @@
-"""What a reload decides without Blender: which object is which, whose change wins, and when."""
+"""The reload's decisions that need no Blender: which object is which, and whose change wins."""

@@ -1,4 +1,4 @@
-"""A mesh as the map gave it. Whatever differs from this in Blender is the user's."""
+"""An object's mesh and origin as the map gave them. Whatever differs in Blender is the user's."""
 
 import struct
 from base64 import b64decode
@@ -10,20 +10,20 @@ from ..arrays import Floats, Ints
 from ..digests import digest
 from ..geometry.surfaces import Surface
 
-# Two coordinates are the same within this share of the largest: a few roundings to 32 bits.
+# Coordinates are equal within this fraction of the largest one: a few roundings to 32 bits.
 _ROUNDING = 1e-6
 
 
 class Baseline(NamedTuple):
-    """In Blender's own types, since with others `foreach_set` converts one value at a time."""
+    """A mesh's arrays, in Blender's number types: `foreach_set` is slow with any others."""
 
-    positions: Any  # (vertices, 3), from the map's pivot.
+    positions: Any  # (vertices, 3), relative to the map's pivot.
     corner_vertices: Any
     face_starts: Any  # (faces,)
     face_slots: Any
     smooth: Any
     uvs: Any  # (corners, 2)
-    # What is derived as the mesh is made. Each has a row for each corner, or none.
+    # These are computed when the mesh is made. Each has a row for each corner, or is empty.
     lightmap_uvs: Any = np.empty((0, 2), np.float32)
     normals: Any = np.empty((0, 3), np.float32)
     sharp_edges: Any = np.empty(0, np.bool_)
@@ -40,7 +40,7 @@ class Baseline(NamedTuple):
         return Baseline(*arrays)
 
     def digest(self) -> str:
-        """Of the arrays that can be read back from Blender exactly."""
+        """Digest the arrays that can be read back from Blender exactly."""
         return digest(*self[:6])
 
     def has_topology_of(self, other: "Baseline") -> bool:
@@ -54,7 +54,7 @@ class Baseline(NamedTuple):
         return self.has_topology_of(other) and are_same_points(self.positions, other.positions)
 
     def surface(self) -> Surface:
-        """Each face is its own source."""
+        """Convert the mesh to a `Surface`, in which each face's source is its own index."""
         starts = np.append(self.face_starts, [len(self.corner_vertices)]).astype(np.int64)
         corners, faces = self.corner_vertices.astype(np.int64), np.arange(len(self.face_starts))
         return Surface(self.positions.astype(np.float64), corners, starts, faces)
@@ -65,7 +65,7 @@ _COUNTS = struct.Struct(f"<{len(_TYPES)}i")
 
 
 def are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> bool:
-    """`magnitude` is that of any larger numbers that they were computed from."""
+    """Compare points up to rounding. `magnitude` is the largest number used to compute them."""
     largest = max(float(np.abs(first).max(initial=0)), magnitude)
     return bool((np.abs(first - second) <= _ROUNDING * largest).all())
 

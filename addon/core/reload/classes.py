@@ -1,4 +1,4 @@
-"""What a .blend keeps of a map's classes, so that the sidebar needs no definition file."""
+"""Entity classes. The .blend keeps them, so that the sidebar needs no definition file."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from ..formats.map.records import Entity
 
 
 def encode_classes(classes: Mapping[str, EntityClass], entities: Iterable[Entity]) -> bytes:
-    """With only the keys that are in use: a class of Doom 3 has hundreds."""
+    """Encode classes as JSON, with only the keys in use: a Doom 3 class has hundreds."""
     used = {(each.classname, key) for each in entities for key, _ in each.pairs}
     keys: dict[str, dict[str, KeyDefinition]] = {name: {} for name in classes}
     for name, key in sorted((name, key.strip().lower()) for name, key in used):
@@ -23,16 +23,16 @@ def encode_classes(classes: Mapping[str, EntityClass], entities: Iterable[Entity
 
 
 @lru_cache(maxsize=4)  # The sidebar asks at every redraw.
-def decode_classes(text: bytes) -> dict[str, EntityClass]:
+def decode_classes(encoded: bytes) -> dict[str, EntityClass]:
     return {
         name: EntityClass(
             description=description,
             box=tuple(box),
             keys={
-                key: KeyDefinition(said, default, tuple(map(tuple, choices)))
-                for key, (said, default, choices) in keys.items()
+                key: KeyDefinition(text, default, tuple(map(tuple, choices)))
+                for key, (text, default, choices) in keys.items()
             },
             flags=dict(flags),
         )
-        for name, (description, box, keys, flags) in json.loads(text).items()
+        for name, (description, box, keys, flags) in json.loads(encoded).items()
     }

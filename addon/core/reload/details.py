@@ -1,13 +1,13 @@
-"""Detail: what the user has set on a mesh's faces, corners, edges and vertices.
+"""Paint: all that the user has set on a mesh's faces, corners, edges and vertices.
 
-It is held on loose triangles in the map's space, with a value at each corner whatever its domain.
-So it can follow its brush side into any mesh, or wait while that side has no face.
+Paint is held on loose triangles in map space, with a value at each corner whatever its domain. So
+it can follow its brush side into any mesh, or be stored while that side has no face.
 """
 
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,67 +27,62 @@ from ..arrays import (
 )
 from ..geometry.polygons import Planes
 from ..level.source import SourceBrushes
-from .primitives import MIDDLE, Successors, are_turned, find_turn
+from .primitives import MIDDLE, Successors, are_rotated, find_rotation
 
-# A side has turned into one that faces within 60 degrees of its own direction.
-_LEAST_COSINE = 0.5
+# An old face belongs to a new side only if their normals are within 60 degrees.
+_MIN_COSINE = 0.5
 
 
 class Layer(NamedTuple):
-    """An attribute, a vertex group, the materials or the custom normals."""
+    """One kind of per-element data: an attribute, a vertex group, materials or custom normals."""
 
     name: str
     domain: str
     data_type: str
 
 
-@dataclass(frozen=True, slots=True)
-class Triangles:
-    """A row for each triangle of some faces."""
+class Triangles(NamedTuple):
+    """Triangulated faces, with a row for each triangle."""
 
     points: Floats  # (n, 3, 3), in map units.
     faces: Ints
-    sides: Ints  # As in `FaceSources`; -1 until that is known.
-    has_edge: Bools  # (n, 3) the way from each corner to the next is an edge of the face.
+    sides: Ints  # The side's row in the map, as in `FaceSources`, or -1 while that is unknown.
+    has_edge: Bools  # (n, 3) whether the edge that leaves each corner is one of the face's.
 
     def take(self, rows: Ints) -> "Triangles":
-        return Triangles(*(getattr(self, each.name)[rows] for each in fields(self)))
+        return Triangles._make(column[rows] for column in self)
 
     def area_vectors(self) -> Floats:
-        return (
-            cross(self.points[:, 1] - self.points[:, 0], self.points[:, 2] - self.points[:, 0]) / 2
-        )
+        points = self.points
+        return cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0]) / 2
 
 
 @dataclass(frozen=True, slots=True)
-class Details:
+class Paint:
     triangles: Triangles
-    # Where they were before their brush was resized. A texture goes on, and does not stretch.
+    # The points, moved with their brush but not resized. UVs use these, so that textures do not
+    # stretch.
     unstretched: Floats
-    primitives: Floats  # What its brush or patch is recognised by.
-    is_set: Bools  # Its face has something of the user's.
-    may_wait: Bools  # It has no other home than this.
-    layers: dict[Layer, Floats]  # Each (n, 3, channels), with NaN where the map decides.
+    primitives: Floats  # The row of `level_primitives` for each triangle's brush or patch.
+    is_set: Bools  # Whether the user has set any value on the triangle's face.
+    may_be_stored: Bools  # False if an object in Set Aside still holds this paint.
+    layers: dict[Layer, Floats]  # Each is (n, 3, channels), with NaN where nothing is painted.
 
     def __len__(self) -> int:
         return len(self.is_set)
 
-    def take(self, rows: Ints) -> "Details":
+    def take(self, rows: Ints) -> "Paint":
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         layers = {layer: values[rows] for layer, values in self.layers.items()}
-        return Details(self.triangles.take(rows), **columns, layers=layers)
+        return Paint(self.triangles.take(rows), **columns, layers=layers)
 
     @staticmethod
-    def join(parts: Sequence["Details"]) -> "Details":
-        """With the faces numbered anew, so that no two parts share one."""
+    def join(parts: Sequence["Paint"]) -> "Paint":
+        """Concatenate parts. Faces are renumbered, so that no two parts share a number."""
         starts = starts_of(np.array([part.triangles.faces.max(initial=0) + 1 for part in parts]))
-        soups = [
-            replace(p.triangles, faces=p.triangles.faces + s)
-            for p, s in zip(parts, starts, strict=False)
-        ]
-        triangles = Triangles(
-            *(np.concatenate([getattr(s, each.name) for s in soups]) for each in fields(Triangles))
-        )
+        offsets = zip((part.triangles for part in parts), starts, strict=False)
+        renumbered = [each._replace(faces=each.faces + start) for each, start in offsets]
+        triangles = Triangles(*map(np.concatenate, zip(*renumbered, strict=True)))
         widths = {layer: values.shape[2] for part in parts for layer, values in part.layers.items()}
         layers = {
             layer: np.concatenate(
@@ -96,74 +91,63 @@ class Details:
             for layer, width in widths.items()
         }
         columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
-        return Details(triangles, **columns, layers=layers)
+        return Paint(triangles, **columns, layers=layers)
 
     def to_bytes(self) -> bytes:
         own = self.triangles
-        layers = {
-            layer: values for layer, values in self.layers.items() if not np.isnan(values).all()
-        }
+        layers = {layer: each for layer, each in self.layers.items() if not np.isnan(each).all()}
         names = np.frombuffer(json.dumps(list(layers)).encode(), np.uint8)
         stream = io.BytesIO()
-        for array in (
-            names,
-            own.points,
-            own.faces,
-            own.has_edge,
-            self.primitives,
-            *layers.values(),
-        ):
+        arrays = names, own.points, own.faces, own.has_edge, self.primitives, *layers.values()
+        for array in arrays:
             np.save(stream, np.asarray(array))
         return stream.getvalue()
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Details":
+    def from_bytes(data: bytes) -> "Paint":
         stream = io.BytesIO(data)
         names, points, faces, has_edge, primitives = (np.load(stream) for _ in range(5))
         layers = {Layer(*row): np.load(stream) for row in json.loads(names.tobytes())}
         triangles, yes = Triangles(points, faces, np.full_like(faces, -1), has_edge), faces >= 0
-        return Details(triangles, points, primitives, yes, yes, layers)
+        return Paint(triangles, points, primitives, yes, yes, layers)
 
 
-_COLUMNS = ("unstretched", "primitives", "is_set", "may_wait")
+_COLUMNS = ("unstretched", "primitives", "is_set", "may_be_stored")
 
 
-def carry(
-    details: Details, owners: Ints, successors: Successors, brushes: SourceBrushes, table: Floats
-) -> Details:
-    """Move detail with its brushes, and name the sides that it is on now.
+def carry_paint(
+    paint: Paint, owners: Ints, successors: Successors, brushes: SourceBrushes, table: Floats
+) -> Paint:
+    """Move paint along with its brushes, and find the sides that it is on now.
 
-    `owners` has each triangle's row of `successors.before`. One whose brush is gone stays as it is.
-    `table` is the level's own.
+    `owners` has each triangle's row of `successors.before`, and `table` is the new level's
+    `level_primitives`. Paint whose brush is gone is returned unchanged.
     """
     before, after, links = successors
-    heirs = np.argsort(links, kind="stable")[np.count_nonzero(links < 0) :]
-    counts = np.bincount(links[heirs], minlength=len(before))
+    continuing = np.argsort(links, kind="stable")[np.count_nonzero(links < 0) :]
+    counts = np.bincount(links[continuing], minlength=len(before))
     rows = owners_of(counts[owners])
-    news = heirs[ranges(starts_of(counts)[owners], counts[owners])]
-    moved, old, new = details.take(rows), before[owners[rows]], after[news]
+    news = continuing[ranges(starts_of(counts)[owners], counts[owners])]
+    moved, old, new = paint.take(rows), before[owners[rows]], after[news]
 
     # The parts of a brush that was cut stay where they were.
     old = np.where((counts[owners[rows]] > 1)[:, np.newaxis], new, old)
-    stretched, unstretched = _resized(
-        moved.triangles.points, old[:, np.newaxis], new[:, np.newaxis]
-    )
-    for brush in np.unique(news[are_turned(old, new)]).tolist():
+    stretched, unstretched = _resized(moved.triangles.points, old[:, None], new[:, None])
+    for brush in np.unique(news[are_rotated(old, new)]).tolist():
         own = np.flatnonzero(news == brush)
-        points = _turned(
-            moved.triangles.take(own), old[own[0], MIDDLE], new[own[0], MIDDLE], brush, brushes
-        )
+        start, end = old[own[0], MIDDLE], new[own[0], MIDDLE]
+        points = _rotated(moved.triangles.take(own), start, end, brush, brushes)
         if points is not None:
             stretched[own] = unstretched[own] = points
     faces = np.unique(pack_pairs(moved.triangles.faces, news, len(after)), return_inverse=True)[1]
-    triangles = replace(moved.triangles, points=stretched, faces=faces)
-    triangles = replace(triangles, sides=_sides_of(triangles, news, brushes))
+    triangles = moved.triangles._replace(points=stretched, faces=faces)
+    triangles = triangles._replace(sides=_sides_of(triangles, news, brushes))
     moved = replace(moved, triangles=triangles, unstretched=unstretched, primitives=table[news])
-    return Details.join([moved, details.take(np.flatnonzero(counts[owners] == 0))])
+    return Paint.join([moved, paint.take(np.flatnonzero(counts[owners] == 0))])
 
 
 def _resized(points: Floats, old: Floats, new: Floats) -> tuple[Floats, Floats]:
-    """Points from one box to another: stretched, and only moved as far as the whole box has."""
+    """Map points from one box to another. Returns them stretched, and also only translated."""
     lows, highs = new[..., :3] - old[..., :3], new[..., 3:6] - old[..., 3:6]
     sizes = old[..., 3:6] - old[..., :3]
     growth = np.divide(highs - lows, sizes, out=np.zeros_like(sizes), where=sizes > 0)
@@ -171,32 +155,30 @@ def _resized(points: Floats, old: Floats, new: Floats) -> tuple[Floats, Floats]:
     return points + lows + (points - old[..., :3]) * growth, points + shifts
 
 
-def _turned(
+def _rotated(
     triangles: Triangles, start: Floats, end: Floats, brush: int, brushes: SourceBrushes
 ) -> Floats | None:
-    """The points of a brush whose middle has gone from `start` to `end`, if it was turned too."""
+    """Rotate triangles with a brush whose centre went from `start` to `end`, or return None."""
     vectors, planes = triangles.area_vectors(), brushes.hulls.planes[brushes.hulls.brushes == brush]
     is_wide, spokes = lengths(vectors) > 1, triangles.points - start
     if not is_wide.any():
         return None
     about_end = Planes(planes.normals, planes.distances - planes.normals @ end)
-    turn = find_turn(spokes[is_wide], unit(vectors[is_wide]), about_end)
-    return None if turn is None else spokes @ turn.T + end
+    rotation = find_rotation(spokes[is_wide], unit(vectors[is_wide]), about_end)
+    return None if rotation is None else spokes @ rotation.T + end
 
 
 def _sides_of(triangles: Triangles, primitives: Ints, brushes: SourceBrushes) -> Ints:
-    """For each triangle, the side of its brush that faces most nearly as its face does."""
+    """Find for each triangle the side of its brush whose normal is nearest to its face's."""
     hulls, brush_count = brushes.hulls, brushes.count
-    sides = np.where(
-        primitives < brush_count, -1, primitives - brush_count + len(brushes.side_textures)
-    )
+    patch_sides = primitives - brush_count + len(brushes.side_textures)
+    sides = np.where(primitives < brush_count, -1, patch_sides)
     normals = np.zeros((len(primitives), 3))
     np.add.at(normals, triangles.faces, triangles.area_vectors())
     flat = np.flatnonzero(primitives < brush_count)
     faces, counts = hulls.faces_of(primitives[flat])
-    cosines = dot(
-        hulls.planes.normals[faces], unit(normals)[triangles.faces[flat]].repeat(counts, axis=0)
-    )
+    own_normals = unit(normals)[triangles.faces[flat]].repeat(counts, axis=0)
+    cosines = dot(hulls.planes.normals[faces], own_normals)
     best = np.lexsort((-cosines, owners_of(counts)))[starts_of(counts)[:-1]]
-    sides[flat] = np.where(cosines[best] > _LEAST_COSINE, hulls.sides[faces[best]], -1)
+    sides[flat] = np.where(cosines[best] > _MIN_COSINE, hulls.sides[faces[best]], -1)
     return sides

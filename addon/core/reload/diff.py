@@ -1,7 +1,7 @@
 """The one comparison of a scene with its map: what has the user changed since the last import?
 
-A reload merges these changes with the map's, Write Back turns them into text, and an export asks
-them which collision shapes still hold.
+A reload merges these changes with the map's, Write Back turns them into text, and an export uses
+them to decide which collision shapes are still valid.
 
 Objects are compared with their records. But users join, separate and duplicate meshes, so faces are
 also followed by their ids: an id that occurs nowhere was deleted, one that occurs in another object
@@ -48,15 +48,15 @@ class ObjectEdits:
 
     record: ObjectRecord
     state: ObjectState
-    keys: Mapping[str, object]  # The changed and the new ones. A removed key has None.
-    settings: tuple[str, ...]  # The names of those that have other values.
-    anchor: Anchor  # The record's, or another if the user has moved the object's origin.
+    keys: Mapping[str, object]  # The changed and the new keys. A removed key has None.
+    settings: tuple[str, ...]  # The names of the settings that the user has changed.
+    anchor: Anchor  # The record's anchor, corrected if the user has moved the object's origin.
     rest: Floats  # The matrix that the object would have if it had not been moved.
     is_moved: bool
     is_reshaped: bool
-    slot_places: Sequence[int]  # As `find_slots` gives them.
-    # For each layer that is new or changed: (corners, channels), with NaN where the map's values
-    # still are. It is empty for a reshaped mesh, whose corners are no longer the map's.
+    slot_places: Sequence[int]  # The index that each of the map's material slots has now, or -1.
+    # For each new or changed layer: (corners, channels), with NaN where the map's values remain. A
+    # reshaped mesh has none, because its corners are no longer the map's.
     painted: Mapping[Layer, Floats]
 
     @property
@@ -78,7 +78,7 @@ class ObjectEdits:
 
     @property
     def swapped_slots(self) -> list[int]:
-        """The map's slots in which the user has put another material."""
+        """The indices of the map's slots in which the user has put another material."""
         pairs = enumerate(zip(self.slot_places, self.record.slots, strict=True))
         return [i for i, (at, slot) in pairs if at >= 0 and self.state.materials[at] != slot[1]]
 
@@ -133,29 +133,29 @@ class WrittenEdits(NamedTuple):
     The reload that follows takes the map's values for these, with no conflict and no note.
     """
 
-    properties: Container[str] = ()  # Named as `Merge` names them.
-    corners: Mapping[Layer, Sequence[int]] = {}  # The corners with a written material, or UVs.
+    properties: Container[str] = ()  # Their names, as `Merge` knows them.
+    corners: Mapping[Layer, Sequence[int]] = {}  # For materials and UVs, the written corners.
 
 
 class Fate(Enum):
     DELETED = auto()
     MOVED = auto()  # The faces are now in another object, after Join or Separate.
     COPIED = auto()
-    PARTED = auto()  # Only some of the faces were deleted, moved or copied.
+    SPLIT = auto()  # Only some of the faces were deleted, moved or copied.
 
 
 class FaceChange(NamedTuple):
     """What has become of the faces of a side, or of a whole brush."""
 
     fate: Fate
-    owners: frozenset[int]  # The number of each record that had them.
-    holders: frozenset[str]  # The name of each object that has gained them.
+    owners: frozenset[int]  # The record number of each object that had the faces.
+    holders: frozenset[str]  # The name of each object that has gained the faces.
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
     objects: Mapping[int, ObjectEdits]  # By record number, for each object in the snapshot.
-    deleted: frozenset[int]  # The numbers of the objects that are gone.
+    deleted: frozenset[int]  # The record numbers of the deleted objects.
     sides: Mapping[SideId, FaceChange]
     brushes: Mapping[BrushId, FaceChange]
     new_faces: Mapping[str, int]  # By object name, how many of its faces no map made.
@@ -243,8 +243,10 @@ def _diff_shape(record: ObjectRecord, state: ObjectState) -> tuple[Anchor, bool]
 def _diff_layers(
     layers: Mapping[Layer, Floats], base: Baseline, slot_places: list[int]
 ) -> dict[Layer, Floats]:
+    """Mask each layer to the values that the user has set. Unchanged layers are left out."""
     faces = owners_of(np.diff(base.face_starts, append=len(base.corner_vertices)))
-    # A baseline has the slot -1 where the map's is not known, and no face's slot equals that.
+    # A migrated baseline has -1 where the map's slot is unknown, so that the face counts as
+    # painted.
     slots = np.array([*slot_places, -1])[base.face_slots]
     given = {MATERIALS: slots[faces], SMOOTH: base.smooth[faces]}
     given |= dict.fromkeys(MARKS, np.zeros(len(faces)))
@@ -254,14 +256,14 @@ def _diff_layers(
 
     painted = {}
     for layer, values in layers.items():
-        # A new layer is the user's everywhere, but for edges: there a zero says nothing.
+        # All of a new layer counts as painted, except for edges whose value is zero.
         is_set: Bools = np.asarray(values.any(axis=1) | (layer.domain != "EDGE"))
         if layer in given:
             gaps = np.abs(values - given[layer].reshape(values.shape)).max(axis=1)
             is_set = ~(gaps <= (_SAME_NORMAL if layer == NORMALS else 0))
             if not is_set.any():
                 continue
-            if layer.domain == "CORNER":  # One changed corner makes all of its face the user's.
+            if layer.domain == "CORNER":  # One changed corner marks its whole face as painted.
                 is_set = marked(faces[is_set], len(base.smooth))[faces]
         painted[layer] = np.where(is_set[:, np.newaxis], values, np.nan)
     return painted
@@ -270,6 +272,7 @@ def _diff_layers(
 def _diff_faces(
     records: Sequence[ObjectRecord], snapshot: Snapshot
 ) -> tuple[dict[SideId, FaceChange], dict[BrushId, FaceChange], dict[str, int]]:
+    """Follow faces by their ids. Returns the `sides`, `brushes` and `new_faces` of `Changes`."""
     # A mesh that was kept in a conflict owns no side any longer, but others can be joined to it.
     kept = (r for r in records if r.has_brushes and not (r.sources or r.has_own_geometry))
     others = [*snapshot.added, *filter(None, (snapshot.objects[r.number] for r in kept))]
@@ -277,7 +280,7 @@ def _diff_faces(
     records = [r for r in records if r.sources and r.has_brushes]
     meshes = [(record, snapshot.objects[record.number]) for record in records]
     lost, gained = dict[SideId, set[int]](), dict[SideId, set[str]]()
-    parted, new_faces = set[SideId](), dict[str, int]()
+    split, new_faces = set[SideId](), dict[str, int]()
     for record, state in (*meshes, *((None, state) for state in others)):
         given = side_ids(record.sources if record else "")
         mesh = state.geometry if state and isinstance(state.geometry, MeshState) else None
@@ -287,7 +290,7 @@ def _diff_faces(
         if record:
             for side in before - after:
                 lost.setdefault(side, set()).add(record.number)
-            parted |= (before - after).keys() & after.keys()
+            split |= (before - after).keys() & after.keys()
         for side, count in (after - before).items():
             assert state
             if side.line:
@@ -306,7 +309,7 @@ def _diff_faces(
         of_brush[side.brush].append(side)
         if side in lost or side in gained:
             fate = Fate.MOVED if side in gained else Fate.DELETED
-            fate = Fate.PARTED if side in parted else fate if side in lost else Fate.COPIED
+            fate = Fate.SPLIT if side in split else fate if side in lost else Fate.COPIED
             holders = frozenset(gained.get(side, ()))
             sides[side] = FaceChange(fate, frozenset(lost.get(side, numbers)), holders)
     brushes = {
@@ -324,5 +327,5 @@ def _counted(ids: Ints) -> Counter[SideId]:
 def _of_whole_brush(changes: list[FaceChange], side_count: int) -> FaceChange:
     fates, owners, holders = zip(*changes, strict=True)
     is_whole = len(changes) == side_count and len(set(fates)) == 1
-    fate = fates[0] if is_whole else Fate.PARTED
+    fate = fates[0] if is_whole else Fate.SPLIT
     return FaceChange(fate, frozenset().union(*owners), frozenset().union(*holders))

@@ -1,4 +1,4 @@
-"""An entity's keys, as the custom properties of its objects."""
+"""What a .blend keeps of entities: their keys, as custom properties, and their classes."""
 
 import json
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class EntityKeys:
         self._known: dict[Pairs | None, dict[str, str]] = {None: {}}
 
     def properties(self, pairs: Pairs | None) -> dict[str, str]:
-        """A key that cannot be a property's name is kept in `ALL_PAIRS` alone."""
+        """Convert pairs to custom properties. A key that cannot name one is only in `ALL_PAIRS`."""
         known = self._known.get(pairs)
         if known is None:
             known = self._known[pairs] = {k: v for k, v in pairs or () if self._can_name(k)}

@@ -1,6 +1,6 @@
 """What an import remembers of a map, so that a reload can tell who has changed what.
 
-This is a stored format: docs/stored-format.md describes it.
+This is a stored format, which docs/stored-format.md describes.
 """
 
 import json
@@ -14,69 +14,71 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..identity import EntityId, Faces, Role
 from ..problems import BrushworkError
 
-if TYPE_CHECKING:  # Blender loads this module at its start, and that one would bring NumPy.
+if TYPE_CHECKING:  # Importing `records` would load NumPy at Blender's start.
     from ..formats.map.records import Pairs
 
 # The custom property on an entity's objects that has all its pairs, in order, as JSON.
 ALL_PAIRS = "map_keys"
-# How the digest starts of geometry that the user made and that Write Back has written.
+# The prefix of the digest of geometry that the user made and Write Back has written.
 OWN_GEOMETRY = "own "
 
 Triple = tuple[float, float, float]
-Box = tuple[float, ...]  # Its low corner, and then its high one.
-Slots = tuple[tuple[str, str], ...]  # For each material slot: its texture, and its identity.
+Box = tuple[float, ...]  # The three lowest coordinates, and then the three highest.
+Slots = tuple[tuple[str, str], ...]  # For each material slot: a texture, and a material's identity.
 
 
 class MapState(NamedTuple):
     """What the map says about one object."""
 
     role: Role
-    pairs: "Pairs | None"  # None where it stands for no entity.
+    pairs: "Pairs | None"  # None for an object that has no entity, such as the camera.
     centre: Triple  # In map units, as is `reach`.
-    reach: float  # How far its geometry extends from the centre along any axis.
-    points: int
-    label: str  # Its node's name, less any index.
-    collection: str  # The path of its collection; empty for the map's own.
+    reach: float  # How far the geometry extends from the centre along any axis.
+    points: int  # The number of vertices or control points.
+    label: str  # The object's name, without a brush's index.
+    # The path of the object's collection. It is empty for the map's root collection.
+    collection: str
     location: Triple
     rotation: Triple
     settings: dict[str, Any]  # Attributes of a light, a camera or an empty.
     shape: str  # A digest of a mesh or a curve.
     scale: Triple = (1.0, 1.0, 1.0)
-    model: str = ""  # The identity of what it instances.
-    box: Box = ()  # Round its geometry, from `location`.
-    has_origin: bool = False
+    model: str = ""  # The identity of the collection that the object instances.
+    box: Box = ()  # The bounding box of the geometry, relative to `location`.
+    has_origin: bool = False  # The map gives the origin explicitly, by a key or an origin brush.
 
 
 class Anchor(NamedTuple):
-    """Where the map had an object's geometry when that was last put in place."""
+    """Where the map had an object's geometry, when a reload last placed that geometry."""
 
     location: Triple
     rotation: Triple
     box: Box
     has_origin: bool
-    # From that pivot to the object's own origin, as a (4, 4) matrix. None if they are one.
+    # The (4, 4) matrix from the map's pivot to the object's origin, or None if they coincide.
     offset: list[list[float]] | None = None
 
 
 @dataclass(slots=True)
 class ObjectRecord:
-    """One object: what the map last said about it, and what was last written to it."""
+    """What the map last said about one object, and what the reload last put into that object."""
 
     state: MapState
     line: int
     slots: Slots = ()
-    sources: str = ""  # Its faces' brushes and lines. Empty once the mesh is the user's own.
-    number: int = 0  # The object carries this.
+    # Each face's `SideId`, in base64. Empty once the user's shape replaces the map's.
+    sources: str = ""
+    number: int = 0  # The number in the object's tag.
     name: str = ""
-    written: str = ""  # A digest of a curve as Blender made it.
-    # For each aspect that both sides have changed: what the map said before that.
+    written: str = ""  # A digest of a curve as imported, or of the user's geometry as written.
+    # For each property in conflict, the map's value before the conflict began.
     conflict_base: dict[str, Any] = field(default_factory=dict)
-    is_aside: bool = False
-    checksum: int | None = None  # Of its entity's text.
-    anchor: Anchor | None = None  # None while `state` says the same.
-    shares: bool = False  # The map lets it share its mesh with others.
+    is_aside: bool = False  # The map has dropped the object, and it is in Set Aside.
+    checksum: int | None = None  # The CRC-32 of the entity's text.
+    anchor: Anchor | None = None  # None if `state` gives the same anchor.
+    shares: bool = False  # The map lets the object share its mesh or its light with others.
     baseline: bytes = b""  # A mesh's `Baseline`.
-    primitives: bytes = b""  # Each face's row of `Manifest.primitives`, while that is known.
+    primitives: bytes = b""  # Each face's row of `Manifest.primitives`, or empty if unknown.
 
     @property
     def entity(self) -> EntityId:
@@ -113,10 +115,11 @@ class Manifest:
     records: list[ObjectRecord] = field(default_factory=list)
     collections: dict[str, CollectionRecord] = field(default_factory=dict)  # By path.
     next_number: int = 1
-    options: dict[str, Any] = field(default_factory=dict)  # Those that the objects were made with.
-    faults: list[str] = field(default_factory=list)  # The fingerprint of each in the map's text.
-    primitives: bytes = b""  # What each brush and patch is recognised by.
-    orphans: bytes = b""  # The user's detail on faces that the level does not have at present.
+    options: dict[str, Any] = field(default_factory=dict)  # The import options last used.
+    faults: list[str] = field(default_factory=list)  # A fingerprint of each syntax error.
+    # The table of `level_primitives`, which identifies brushes and patches.
+    primitives: bytes = b""
+    orphans: bytes = b""  # The user's `Paint` on faces that the level does not have at present.
 
 
 _BINARY = ("baseline", "primitives")
@@ -126,7 +129,7 @@ _STORED_AS = {"role": "kind", "collection": "shelf", "conflict_base": "held"}
 
 
 def encode(manifest: Manifest) -> tuple[bytes, bytes]:
-    """Its text, and its arrays end to end."""
+    """Encode a manifest as compressed JSON, and its binary arrays end to end."""
     records = manifest.records
     states = [record.state for record in records]
     objects = {name: list(map(attrgetter(name), states)) for name in MapState._fields}
@@ -134,12 +137,12 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
     objects["role"] = [role.to_text() for role in objects["role"]]
     whole: dict[str, Any] = {"shelves": manifest.collections}
     whole |= {name: getattr(manifest, name) for name in ("next_number", "options", "faults")}
-    # Thousands of brushes can have the same keys and materials.
+    # Thousands of objects can have the same keys and materials, so these go into tables.
     for name in ("pairs", "slots"):
         rows: dict[Any, int] = {}
         objects[name] = [rows.setdefault(value, len(rows)) for value in objects[name]]
         whole[name] = list(rows)
-    # And hundreds of lamps the very same settings.
+    # Likewise, hundreds of lamps can share one dictionary of settings.
     table = {id(each): each for each in objects["settings"]}
     numbers = {key: number for number, key in enumerate(table)}
     objects["settings"] = [numbers[id(each)] for each in objects["settings"]]
@@ -153,16 +156,15 @@ def encode(manifest: Manifest) -> tuple[bytes, bytes]:
 
 
 def decode(text: bytes, arrays: bytes) -> Manifest:
-    """A column or a key that the stored text lacks has its default."""
+    """Decode a manifest. A column or a key that the stored text lacks gets its default."""
     try:
         whole = json.loads(zlib.decompress(b64decode(text)))
         names = {stored: name for name, stored in _STORED_AS.items()}
         objects = {names.get(name, name): column for name, column in whole["objects"].items()}
         objects["role"] = list(map(Role.from_text, objects["role"]))
         count = len(objects["role"])
-        for name, default in (
-            MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
-        ).items():
+        defaults = MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
+        for name, default in defaults.items():
             objects.setdefault(name, [default] * count)
         for name in ("pairs", "slots"):
             table = [None if row is None else tuple(map(tuple, row)) for row in whole[name]]

@@ -1,4 +1,4 @@
-"""Notices that a file has been saved, and that the saving is over."""
+"""Finds a map's file after a project has moved, and notices when the file has been saved."""
 
 import os
 from collections.abc import Iterator
@@ -7,14 +7,15 @@ from pathlib import Path
 
 from ..paths import on_disk
 
-# Finds a map again after it, its .blend, or both have moved.
+# An editor that has not touched the file for this many seconds has finished writing it.
+_QUIET_SECONDS = 0.5
 
 
 def relative_path(path: Path, blend: str) -> str:
-    """From the .blend's folder, with forward slashes; empty where there is no way."""
+    """Return the path from the .blend's folder, with forward slashes, or "" if there is none."""
     try:
         return Path(os.path.relpath(path, Path(blend).parent)).as_posix() if blend else ""
-    except ValueError:  # It is on another drive.
+    except ValueError:  # The map is on another drive.
         return ""
 
 
@@ -23,7 +24,7 @@ def is_there(path: Path) -> bool:
 
 
 def locate(absolute: str, relative: str, blend: str) -> Path:
-    """The first place that has the file, else the likeliest."""
+    """Return the first likely path at which the map exists, or else the likeliest path."""
     places = list(_places(absolute, relative, blend))
     return next((place for place in places if is_there(place)), places[0])
 
@@ -35,7 +36,7 @@ def _places(absolute: str, relative: str, blend: str) -> Iterator[Path]:
         yield Path(os.path.normpath(folder / relative))
     yield Path(absolute)
     if blend and not relative:
-        # It was first saved without the add-on, which could not note the way from there.
+        # The .blend was saved without the add-on, so no relative path was stored.
         names = absolute.replace("\\", "/").split("/")
         for start in range(1, len(names)):
             yield folder.joinpath(*names[start:])
@@ -43,12 +44,8 @@ def _places(absolute: str, relative: str, blend: str) -> Iterator[Path]:
             yield folder.parent.joinpath(*names[start:])
 
 
-# An editor that has not touched the file for this many seconds has finished writing it.
-QUIET_SECONDS = 0.5
-
-
 def stamp_of(path: Path) -> str:
-    """Text that changes whenever the file is saved; empty if there is no such file."""
+    """Return a text that changes whenever the file is saved, or "" if the file is missing."""
     try:
         status = on_disk(path).stat()
     except OSError:
@@ -58,16 +55,16 @@ def stamp_of(path: Path) -> str:
 
 @dataclass(slots=True)
 class FileWatch:
-    """Each save is due once: neither a reload that failed nor one that was undone comes again."""
+    """Reports each save of a file once, so that a failed or undone reload is not repeated."""
 
     seen: str = ""
     since: float = 0.0
     handled: str = ""
 
     def is_due(self, stamp: str, loaded: str, now: float) -> bool:
-        """`stamp` is the file's at the time `now`, and `loaded` the one that the scene shows."""
+        """Decide whether to reload. `stamp` is the file's at `now`, and `loaded` the scene's."""
         if stamp != self.seen:
             self.seen, self.since = stamp, now
         if stamp == loaded:
             self.handled = stamp
-        return stamp not in ("", self.handled) and now - self.since >= QUIET_SECONDS
+        return stamp not in ("", self.handled) and now - self.since >= _QUIET_SECONDS

@@ -1,4 +1,8 @@
-"""Recognises a map's objects after an edit. A .map gives its entities no identity."""
+"""Recognises a map's objects after an edit, since a .map gives its entities no ids.
+
+Objects are first paired by moves that many of them have in common, and then by a list of ever
+weaker criteria.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -13,45 +17,46 @@ from ..editors import trenchbroom
 from ..formats.map.records import Entity, Pairs
 from .manifest import MapState, ObjectRecord
 
-# Pairs things from before and after an edit, by the moves that many of them have in common.
-
 # Places are compared on a grid with this many cells to a map unit.
-CELLS_PER_UNIT = 64
-# How many moves are tried of those that each way of guessing suggests.
-GUESSES = 6
-# A move of its own has to explain this share of a kind's remaining members, or it is chance.
-LEAST_SHARE = 0.25
-# Beyond this many pairs of candidates, space is halved instead of measuring them all.
-MAX_CANDIDATES = 1_000_000
+_CELLS_PER_UNIT = 64
+# How many candidate moves each heuristic contributes.
+_GUESSES = 6
+# Any move but the commonest must explain this fraction of a kind's unpaired members, or it is taken
+# for chance.
+_MIN_FRACTION = 0.25
+# Above this many candidate pairs, the points are split in halves, to save time and memory.
+_MAX_CANDIDATES = 1_000_000
+# An entity that was both moved and altered is recognised within this many map units.
+_NEAR = 64.0
 
-Cell = tuple[int, int, int]
-STILL: Cell = (0, 0, 0)
+_Cell = tuple[int, int, int]
+_STILL: _Cell = (0, 0, 0)
 
 
 class Placed(NamedTuple):
-    kind: Hashable  # Only things of one kind are paired.
+    kind: Hashable  # Only items of the same kind are paired.
     place: tuple[float, ...]
-    variant: Hashable = None  # Tells apart those of one kind in one place.
+    variant: Hashable = None  # Tells apart items of the same kind in the same place.
 
 
 def pair_by_moves(
     before: Sequence[Placed], after: Sequence[Placed]
 ) -> tuple[dict[int, int], Floats]:
-    """For each index of `after` that is explained, that of `before`; and the commonest move.
+    """Pair items that moved together. Returns {new index: old index}, and the commonest move.
 
-    Distance alone misleads: in a row that has moved by its own spacing, each stands where its
-    neighbour stood.
+    Distance alone would mislead: in a row that has moved by its own spacing, each item stands where
+    its neighbour stood.
     """
-    groups: dict[Hashable, tuple[dict[int, Cell], dict[int, Cell]]] = defaultdict(lambda: ({}, {}))
-    for side, things in enumerate((before, after)):
-        places = np.array([thing.place for thing in things]).reshape(-1, 3) * CELLS_PER_UNIT
+    groups: dict[Hashable, tuple[dict[int, _Cell], ...]] = defaultdict(lambda: ({}, {}))
+    for side, items in enumerate((before, after)):
+        places = np.array([item.place for item in items]).reshape(-1, 3) * _CELLS_PER_UNIT
         for index, (x, y, z) in enumerate(np.rint(places).astype(np.int64).tolist()):
-            groups[things[index].kind][side][index] = x, y, z
+            groups[items[index].kind][side][index] = x, y, z
     kinds = [(olds, news) for olds, news in groups.values() if olds and news]
 
-    votes = Counter({STILL: 1})
+    votes = Counter({_STILL: 1})
     for olds, news in kinds:
-        move, count = _best_move([*olds.values()], [*news.values()], STILL)
+        move, count = _best_move([*olds.values()], [*news.values()], _STILL)
         votes[move] += count
     common = votes.most_common(1)[0][0]
 
@@ -62,10 +67,8 @@ def pair_by_moves(
             continue
         while olds and news:
             move, count = _best_move([*olds.values()], [*news.values()], common)
-            least = (
-                1 if move in (common, STILL) else max(2, LEAST_SHARE * min(len(olds), len(news)))
-            )
-            if count < least:
+            minimum = max(2, _MIN_FRACTION * min(len(olds), len(news)))
+            if count < (1 if move in (common, _STILL) else minimum):
                 break
             for by_variant in (True, False):
                 waiting = defaultdict(list)
@@ -75,12 +78,12 @@ def pair_by_moves(
                     if found := waiting.get((cell, by_variant and after[index].variant)):
                         pairs[index] = found.pop()
                         del olds[pairs[index]], news[index]
-    return pairs, np.array(common) / CELLS_PER_UNIT
+    return pairs, np.array(common) / _CELLS_PER_UNIT
 
 
 def nearest_pairs(starts: Floats, ends: Floats) -> Iterator[tuple[int, int]]:
-    """Candidates for pairs of two (n, 3) sets of points: within a part of space, nearest first."""
-    if len(starts) * len(ends) <= MAX_CANDIDATES:
+    """Yield pairs of indices into two (n, 3) sets of points, nearest first within each region."""
+    if len(starts) * len(ends) <= _MAX_CANDIDATES:
         order = np.argsort(lengths(starts[:, np.newaxis] - ends), axis=None, kind="stable")
         yield from (divmod(index, len(ends)) for index in order.tolist())
         return
@@ -93,25 +96,25 @@ def nearest_pairs(starts: Floats, ends: Floats) -> Iterator[tuple[int, int]]:
             yield int(firsts[first]), int(seconds[second])
 
 
-def _keep_their_order(olds: list[Cell], news: list[Cell], common: Cell) -> bool:
-    """Editors keep a file's order. Whether by that each has stayed, or made one common move."""
-    if len(olds) != len(news) or (common == STILL and olds == news):
+def _keep_their_order(olds: list[_Cell], news: list[_Cell], common: _Cell) -> bool:
+    """Test whether, paired in file order, all items made the common move or one other move."""
+    if len(olds) != len(news) or (common == _STILL and olds == news):
         return len(olds) == len(news)
     others = [move for move in map(_difference, olds, news) if move != common]
     return not others or len(set(others)) == 1 < len(others)
 
 
-def _best_move(olds: list[Cell], news: list[Cell], likeliest: Cell) -> tuple[Cell, int]:
-    """The move that takes the most of `olds` to one of `news`, and how many that is."""
+def _best_move(olds: list[_Cell], news: list[_Cell], likeliest: _Cell) -> tuple[_Cell, int]:
+    """Find the move that takes the most cells of `olds` into `news`, and count those cells."""
     if olds == news:
-        return STILL, len(olds)
-    guesses = {likeliest, STILL}
+        return _STILL, len(olds)
+    guesses = {likeliest, _STILL}
     for firsts, seconds in ((olds, news), (sorted(olds), sorted(news))):
         for step in (1, -1):
             moves = list(map(_difference, firsts[::step], seconds[::step]))
-            guesses |= {moves[0], *(move for move, _ in Counter(moves).most_common(GUESSES))}
+            guesses |= {moves[0], *(move for move, _ in Counter(moves).most_common(_GUESSES))}
     starts, ends = np.array(olds, dtype=np.int64), np.array(news, dtype=np.int64)
-    for start in starts[:: len(starts) // GUESSES + 1]:
+    for start in starts[:: len(starts) // _GUESSES + 1]:
         x, y, z = (ends[np.abs(ends - start).sum(axis=1).argmin()] - start).tolist()
         guesses.add((x, y, z))
     wanted = set(news)
@@ -119,43 +122,39 @@ def _best_move(olds: list[Cell], news: list[Cell], likeliest: Cell) -> tuple[Cel
     return min(counts.items(), key=lambda item: (-item[1], math.dist(item[0], likeliest)))
 
 
-def _sum(cell: Cell, move: Cell) -> Cell:
+def _sum(cell: _Cell, move: _Cell) -> _Cell:
     return cell[0] + move[0], cell[1] + move[1], cell[2] + move[2]
 
 
-def _difference(start: Cell, end: Cell) -> Cell:
+def _difference(start: _Cell, end: _Cell) -> _Cell:
     return end[0] - start[0], end[1] - start[1], end[2] - start[2]
-
-
-# In map units. An entity that was both moved and altered is still itself this near to its place.
-NEAR = 64.0
 
 
 class _Keys(NamedTuple):
     classname: str
     name: str
-    others: frozenset[tuple[str, str]]  # All but the class and the origin.
+    others: frozenset[tuple[str, str]]  # Every pair except the class and the origin.
 
 
 def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[ObjectRecord | None]:
-    """For each state, the record that it continues, if any. The surest evidence counts first."""
+    """Find for each new state the record that it continues, or None. Surer evidence goes first."""
     if not before:
         return [None] * len(after)
     present = [index for index, record in enumerate(before) if not record.is_aside]
     pairs, move = pair_by_moves([_placed(before[i].state) for i in present], [*map(_placed, after)])
     found = {new: present[old] for new, old in pairs.items()}
 
-    # What is left has changed in itself. It may have gone along with the rest, or have stayed.
+    # The remaining objects were altered. Each may have made the common move, or have stayed.
     taken = set(found.values())
     olds = {index: record.state for index, record in enumerate(before) if index not in taken}
     news = {index: state for index, state in enumerate(after) if index not in found}
     carried = {i: s._replace(centre=tuple((s.centre + move).tolist())) for i, s in olds.items()}
-    for clue in _CLUES:
+    for criterion in _CRITERIA:
         for states in (carried, olds) if move.any() else (olds,):
-            # What was set aside comes back only with its own entity, not with one much like it.
-            is_sure = clue in (_everything, _class_and_name)
+            # An object in Set Aside returns only for its own entity, and not for a similar one.
+            is_sure = criterion in (_everything, _class_and_name)
             candidates = {i: states[i] for i in olds if is_sure or not before[i].is_aside}
-            for new, old in _pair_by_clue(clue, candidates, news).items():
+            for new, old in _pair_by(criterion, candidates, news).items():
                 found[new] = old
                 del olds[old], news[new]
     _read_keys.cache_clear()
@@ -166,13 +165,13 @@ def _placed(state: MapState) -> Placed:
     return Placed((state.role, _keys_and_size(state)), state.centre, state.shape)
 
 
-def _pair_by_clue(
-    clue: Callable[[MapState], Hashable], olds: dict[int, MapState], news: dict[int, MapState]
+def _pair_by(
+    criterion: Callable[[MapState], Hashable], olds: dict[int, MapState], news: dict[int, MapState]
 ) -> dict[int, int]:
     buckets: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, states in enumerate((olds, news) if olds and news else ()):
         for index, state in states.items():
-            if (value := clue(state)) is not None:
+            if (value := criterion(state)) is not None:
                 buckets[state.role, value][side].append(index)
     found: dict[int, int] = {}
     taken = set()
@@ -181,7 +180,7 @@ def _pair_by_clue(
         for i, j in _candidates([olds[i] for i in firsts], [news[j] for j in seconds]):
             old, new = firsts[i], seconds[j]
             is_free = old not in taken and new not in found
-            if is_free and (clue is not _class or _is_alike(olds[old], news[new])):
+            if is_free and (criterion is not _class or _is_alike(olds[old], news[new])):
                 found[new] = old
                 taken.add(old)
                 if not (left := left - 1):
@@ -218,7 +217,7 @@ def _place(state: MapState) -> Hashable:
 
 
 def _name(state: MapState) -> Hashable:
-    """An entity has any number of brushes, so its name does not tell them apart."""
+    """Return the object's name. A single brush has none, since its entity has many brushes."""
     if state.role.is_primitive:
         return None
     return state.role if state.pairs is None else _read_keys(state.pairs).name or None
@@ -228,7 +227,7 @@ def _class(state: MapState) -> Hashable:
     return _read_keys(state.pairs).classname
 
 
-_CLUES: tuple[Callable[[MapState], Hashable], ...] = (
+_CRITERIA: tuple[Callable[[MapState], Hashable], ...] = (
     _everything,
     _name_and_place,
     _class_and_name,
@@ -242,9 +241,9 @@ _CLUES: tuple[Callable[[MapState], Hashable], ...] = (
 
 
 def _is_alike(old: MapState, new: MapState) -> bool:
-    """Whether two of one class, with nothing else exactly the same, are one that was edited."""
+    """Guess whether two objects of one class are the same object, by distance or shared keys."""
     gap = max(abs(a - b) for a, b in zip(old.centre, new.centre, strict=True))
-    if gap <= NEAR + max(old.reach, new.reach):
+    if gap <= _NEAR + max(old.reach, new.reach):
         return True
     if old.role.is_primitive:
         return False
@@ -256,7 +255,7 @@ def _is_alike(old: MapState, new: MapState) -> bool:
 
 
 def _candidates(olds: list[MapState], news: list[MapState]) -> Iterable[tuple[int, int]]:
-    """Pairs of indices, the likeliest first."""
+    """List pairs of an old and a new index, the likeliest first."""
     if len(olds) * len(news) <= 1:
         return [(0, 0)] * (len(olds) * len(news))
     starts, ends = (np.array([state.centre for state in states]) for states in (olds, news))

@@ -59,7 +59,7 @@ class Merge:
         `by_options` says that the import options have changed the object, and not the map's text.
         `written` names the properties that Write Back has just put into the map.
         """
-        self._base_before, self._preference = conflict_base, preference
+        self._base_before, self.preference = conflict_base, preference
         self._before_loss, self._by_options, self._written = before_loss, by_options, written
         # The conflicts that stay open. They go into the object's record, to be settled later.
         self.conflict_base: dict[str, Any] = {}
@@ -97,7 +97,7 @@ class Merge:
 
     def resolve(self, name: str, base: Any) -> Preference:
         """Record that the user and the map have both changed a property, and return who wins."""
-        winner = self._preference
+        winner = self.preference
         if winner is Preference.UNDECIDED and self._by_options and name not in self._base_before:
             winner = Preference.USER
         if winner is Preference.UNDECIDED:

@@ -1,4 +1,4 @@
-"""Reads detail off the old faces of brush sides at the corners of their new ones."""
+"""Samples the paint on the old faces of brush sides at the corners of their new faces."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,21 +24,22 @@ from ..geometry.boxes import BoxIndex, set_apart
 from ..geometry.clipping import clip
 from ..geometry.polygons import Planes, Polygons, barycentric
 from ..geometry.surfaces import weld
-from .details import Details, Layer, Triangles
+from .details import Layer, Paint, Triangles
 
-# In map units: a point this near to a triangle or an edge is on it.
-ON_FACE = 0.05
-# The search for the nearest triangle looks this far at first.
-NEARBY = 2.0
+# A point within this many map units of a triangle or an edge is on it.
+_ON_FACE = 0.05
+# The first search for the nearest triangle has this radius, in map units.
+_NEARBY = 2.0
 # A triangle with less area than this has no inside to interpolate over.
-MIN_AREA = 1e-4
-# A corner is looked up this far inside its triangle, so that it is on the right side of a seam.
-INSET = 0.01
-# A new face takes after one of the user's that had this share of its place.
-CLAIMING_SHARE = 0.25
-PAIRS_PER_BATCH = 1 << 18
+_MIN_AREA = 1e-4
+# A corner is sampled this fraction of the way to its triangle's centre, to stay on its own side of
+# a seam.
+_INSET = 0.01
+# A painted face passes its values to a new face if it covered this fraction of that face.
+_CLAIMING_FRACTION = 0.25
+_PAIRS_PER_BATCH = 1 << 18
 # Values of these types are not blended.
-DISCRETE_TYPES = ("INT", "BOOLEAN", "STRING")
+_DISCRETE_TYPES = ("INT", "BOOLEAN", "STRING")
 
 
 class Sample(NamedTuple):
@@ -49,21 +50,23 @@ class Sample(NamedTuple):
 
     def of(self, values: Floats, *, is_discrete: bool = False) -> Floats:
         weights = np.eye(3)[self.weights.argmax(axis=2)] if is_discrete else self.weights
-        terms = np.where(
-            weights[..., np.newaxis] == 0, 0, weights[..., np.newaxis] * values[self.rows]
-        )
+        weights = weights[..., np.newaxis]
+        terms = np.where(weights == 0, 0, weights * values[self.rows])
         return np.where((self.rows >= 0)[..., np.newaxis], terms.sum(axis=2), np.nan)
 
 
-def resample(details: Details, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
-    """Each layer on the new triangles, NaN where it has no value; and which old ones live on."""
-    old = details.triangles
+def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
+    """Sample each layer at the new triangles' corners, with NaN where nothing is painted.
+
+    Also marks the old triangles whose paint has found a new face.
+    """
+    old = paint.triangles
     twins, has_twin = _twins(old, new)
     loose = np.flatnonzero((twins < 0) & np.isin(new.sides, old.sides))
-    face_rows, is_covered = _face_rows(details, new, twins, loose)
+    face_rows, is_covered = _face_rows(paint, new, twins, loose)
     same = Sample(twins[:, np.newaxis].repeat(3, axis=1), np.tile(np.eye(3), (len(twins), 1, 1)))
     corners = new.points[loose].reshape(-1, 3)
-    insets = corners + INSET * (new.points[loose].mean(axis=1).repeat(3, axis=0) - corners)
+    insets = corners + _INSET * (new.points[loose].mean(axis=1).repeat(3, axis=0) - corners)
 
     def sample(rows: Ints, weights: Floats) -> Sample:
         whole = Sample(same.rows.copy(), same.weights.copy())
@@ -72,49 +75,48 @@ def resample(details: Details, new: Triangles) -> tuple[dict[Layer, Floats], Boo
 
     rows, _ = _nearest(insets, new.sides[loose].repeat(3), old.points, old.sides)
     blended = sample(rows, _clamped(_weights(corners, old.points, rows)))
-    # A face's UVs all come from one old face, and go on beyond it as they do on most of it.
+    # A new face takes all its UVs from one old face. Outside that face, they are extrapolated from
+    # its largest triangle.
     largest = face_rows[loose].repeat(3)
-    rows, gaps = _nearest(insets, old.faces[largest], details.unstretched, old.faces)
-    rows = np.where((gaps < ON_FACE) & (largest >= 0), rows, largest)
-    continued = sample(rows, _weights(corners, details.unstretched, rows))
+    rows, gaps = _nearest(insets, old.faces[largest], paint.unstretched, old.faces)
+    rows = np.where((gaps < _ON_FACE) & (largest >= 0), rows, largest)
+    continued = sample(rows, _weights(corners, paint.unstretched, rows))
     of_face = Sample(face_rows[:, np.newaxis].repeat(3, axis=1), same.weights)
 
     layers = {}
-    for layer, values in details.layers.items():
+    for layer, values in paint.layers.items():
         if layer.domain == "EDGE":
             chosen = sample(*_edges(old, ~np.isnan(values[..., 0]), new.take(loose)))
         elif layer.domain == "FACE":
             chosen = of_face
         else:
-            chosen = (
-                continued if (layer.domain, layer.data_type) == ("CORNER", "FLOAT2") else blended
-            )
-        layers[layer] = chosen.of(values, is_discrete=layer.data_type.startswith(DISCRETE_TYPES))
+            chosen = continued if layer[1:] == ("CORNER", "FLOAT2") else blended
+        layers[layer] = chosen.of(values, is_discrete=layer.data_type.startswith(_DISCRETE_TYPES))
     lives = marked(old.faces[is_covered | has_twin], int(old.faces.max()) + 1)
     lives[old.faces[face_rows[face_rows >= 0]]] = True
     return layers, lives[old.faces]
 
 
 def _twins(old: Triangles, new: Triangles) -> tuple[Ints, Bools]:
-    """For each new triangle, the first old one of its side with the very same corners, or -1.
+    """Find for each new triangle the first old one with the same side and corners, or -1.
 
-    Also which old ones have such a new one.
+    Also marks the old triangles that have such a twin.
     """
     points = np.concatenate([old.points, new.points])
     labels = np.append(old.sides, new.sides)
     for corner in range(3):
-        labels, firsts = weld(points[:, corner], labels, ON_FACE / 10)
+        labels, firsts = weld(points[:, corner], labels, _ON_FACE / 10)
     olds, news = np.split(labels, [len(old.sides)])
     return np.where(firsts[news] < len(olds), firsts[news], -1), np.isin(olds, news)
 
 
-def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tuple[Ints, Bools]:
-    """For each new triangle, the largest one of the old face that its own face takes after.
+def _face_rows(paint: Paint, new: Triangles, twins: Ints, loose: Ints) -> tuple[Ints, Bools]:
+    """Find for each new triangle the largest triangle of the old face that its face inherits from.
 
-    That is the one which it shares most with. But a face of the user's is never merged away into
-    one that is plain. Also returns which old triangles a changed face still covers.
+    That is the old face with the most overlap, except that a painted face wins over an unpainted
+    one. Also marks the old triangles that a changed face still covers.
     """
-    old = details.triangles
+    old = paint.triangles
     areas = lengths(old.area_vectors())
     largest = np.zeros(int(old.faces.max()) + 1, dtype=np.int64)
     largest[old.faces[np.argsort(areas)]] = np.argsort(areas)
@@ -128,32 +130,30 @@ def _face_rows(details: Details, new: Triangles, twins: Ints, loose: Ints) -> tu
     pairs, labels = np.unique(
         pack_pairs(old.faces[under], new.faces[changed[over]], len(sources)), return_inverse=True
     )
-    (olds, news), shared = (
-        np.divmod(pairs, len(sources)),
-        np.bincount(labels, shared).astype(np.float64),
-    )
+    olds, news = np.divmod(pairs, len(sources))
+    shared = np.bincount(labels, shared).astype(np.float64)
     most, covered = np.zeros(len(largest)), np.bincount(news, shared)[news]
     np.maximum.at(most, olds, shared)
-    has_claim = (shared == most[olds]) | (shared > CLAIMING_SHARE * covered)
-    order = np.lexsort((-olds, shared.round(2), has_claim & details.is_set[largest[olds]]))
+    has_claim = (shared == most[olds]) | (shared > _CLAIMING_FRACTION * covered)
+    order = np.lexsort((-olds, shared.round(2), has_claim & paint.is_set[largest[olds]]))
     sources[news[order]] = olds[order]
-    return np.where(sources >= 0, largest[sources], -1)[new.faces], marked(under, len(details))
+    return np.where(sources >= 0, largest[sources], -1)[new.faces], marked(under, len(paint))
 
 
 def _overlaps(old: Triangles, new: Triangles) -> tuple[Ints, Ints, Floats]:
-    """Each old and new triangle of one side that share some area, and how much."""
+    """List the old and new triangles that overlap on one side, and the area that they share."""
     found = [(old.faces[:0], new.faces[:0], np.empty(0))]
     usable = np.flatnonzero(_have_area(new.points))
-    index = BoxIndex(*_boxes(new.points[usable], new.sides[usable], ON_FACE))
+    index = BoxIndex(*_boxes(new.points[usable], new.sides[usable], _ON_FACE))
     for olds, items in index.overlaps(*_boxes(old.points, old.sides, 0.0)):
         news, parts = usable[items], Polygons.uniform(old.points[olds])
         for corner in range(3):
             tails, heads = new.points[news, corner], new.points[news, (corner + 1) % 3]
             outward = unit(cross(heads - tails, new.take(news).area_vectors()))
-            parts, kept = clip(parts, Planes(outward, dot(outward, tails)), ON_FACE / 10)
+            parts, kept = clip(parts, Planes(outward, dot(outward, tails)), _ON_FACE / 10)
             olds, news = olds[kept], news[kept]
         areas = parts.areas()
-        found.append((olds[areas > MIN_AREA], news[areas > MIN_AREA], areas[areas > MIN_AREA]))
+        found.append((olds[areas > _MIN_AREA], news[areas > _MIN_AREA], areas[areas > _MIN_AREA]))
     olds, news, areas = map(np.concatenate, zip(*found, strict=True))
     return olds, news, areas
 
@@ -164,16 +164,16 @@ def _boxes(triangles: Floats, groups: Ints, margin: float) -> tuple[Floats, Floa
 
 
 def _pairs(groups: Ints, other_groups: Ints, others: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """Each index of `groups` with each of `others` that is in its group, in batches."""
+    """Yield, in batches, each index of `groups` paired with each of `others` in the same group."""
     others = others[np.argsort(other_groups[others], kind="stable")]
     firsts = np.searchsorted(other_groups[others], groups)
     counts = np.searchsorted(other_groups[others], groups, "right") - firsts
-    for batch in batches(counts, PAIRS_PER_BATCH):
+    for batch in batches(counts, _PAIRS_PER_BATCH):
         yield batch.start + owners_of(counts[batch]), others[ranges(firsts[batch], counts[batch])]
 
 
 def _nearest(points: Floats, groups: Ints, triangles: Floats, owners: Ints) -> tuple[Ints, Floats]:
-    """For each point, the nearest triangle whose owner is its group, or -1; and how far that is."""
+    """Find for each point the nearest triangle in its group, or -1, and the distance to it."""
     rows, gaps = np.full(len(points), -1, dtype=np.int64), np.full(len(points), np.inf)
     usable = np.flatnonzero(_have_area(triangles) & np.isin(owners, groups))
 
@@ -186,18 +186,18 @@ def _nearest(points: Floats, groups: Ints, triangles: Floats, owners: Ints) -> t
         rows[own[best]], gaps[own[best]] = others[best], distances[best]
 
     # A patch has thousands of triangles, and nearly every point is right beside one of them.
-    index = BoxIndex(*_boxes(triangles[usable], owners[usable], NEARBY))
+    index = BoxIndex(*_boxes(triangles[usable], owners[usable], _NEARBY))
     places = set_apart(points, groups)
     for own, items in index.overlaps(places, places):
         measure(own, usable[items])
-    far = np.flatnonzero(gaps > NEARBY)
+    far = np.flatnonzero(gaps > _NEARBY)
     for own, others in _pairs(groups[far], owners, usable):
         measure(far[own], others)
     return rows, gaps
 
 
 def _edges(old: Triangles, is_set: Bools, new: Triangles) -> tuple[Ints, Floats]:
-    """For each new edge, the old one with a value that it runs furthest along."""
+    """Find for each new edge the painted old edge that it overlaps most, as rows and weights."""
     starts, ends = (p.reshape(-1, 3) for p in (new.points, np.roll(new.points, -1, axis=1)))
     tails, heads = (p.reshape(-1, 3) for p in (old.points, np.roll(old.points, -1, axis=1)))
     found = np.full(len(starts), -1, dtype=np.int64)
@@ -205,18 +205,18 @@ def _edges(old: Triangles, is_set: Bools, new: Triangles) -> tuple[Ints, Floats]
     for own, others in _pairs(new.sides.repeat(3), old.sides.repeat(3), wanted):
         spans = heads[others] - tails[others]
         offsets = np.stack([starts[own], ends[own]]) - tails[others]
-        reaches = dot(offsets, unit(spans)).clip(0, lengths(spans))
-        is_in_line = (lengths(cross(offsets, unit(spans))) < ON_FACE).all(axis=0)
-        shared = (reaches[1] - reaches[0]) * is_in_line
+        extents = dot(offsets, unit(spans)).clip(0, lengths(spans))
+        is_in_line = (lengths(cross(offsets, unit(spans))) < _ON_FACE).all(axis=0)
+        shared = (extents[1] - extents[0]) * is_in_line
         order = np.argsort(shared)
-        order = order[shared[order] > ON_FACE]
+        order = order[shared[order] > _ON_FACE]
         found[own[order]] = others[order]
     return found // 3, np.eye(3)[found % 3]
 
 
 def _have_area(triangles: Floats) -> Bools:
     spokes = triangles[:, 1:] - triangles[:, :1]
-    return lengths(cross(spokes[:, 0], spokes[:, 1])) > 2 * MIN_AREA
+    return lengths(cross(spokes[:, 0], spokes[:, 1])) > 2 * _MIN_AREA
 
 
 def _weights(points: Floats, triangles: Floats, rows: Ints) -> Floats:
@@ -227,7 +227,7 @@ def _weights(points: Floats, triangles: Floats, rows: Ints) -> Floats:
 
 
 def _clamped(weights: Floats) -> Floats:
-    """Those of a point on the triangle. At a corner or an edge, the others are exactly 0."""
+    """Clamp barycentric weights to the triangle. Tiny weights become exactly 0."""
     weights = np.where(weights < 1e-5, 0.0, weights)
     clamped: Floats = weights / weights.sum(axis=1, keepdims=True)
     return clamped

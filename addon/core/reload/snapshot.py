@@ -11,12 +11,13 @@ from .details import Layer
 from .entity_keys import EntityKeys
 from .merging import is_same
 
-# The layers that are not attributes of a mesh, or that the map gives values to.
+# The layers that the map gives values to, or that Blender does not keep as ordinary attributes.
 MATERIALS = Layer("material_index", "FACE", "INT")
 NORMALS = Layer("custom_normal", "CORNER", "FLOAT_VECTOR")
 SMOOTH, SHARP = Layer("use_smooth", "FACE", "BOOLEAN"), Layer("use_edge_sharp", "EDGE", "BOOLEAN")
 UVS, LIGHTMAP_UVS = (Layer(name, "CORNER", "FLOAT2") for name in ("UVMap", "Lightmap"))
-# Blender's versions keep these under different names, and drop them while nothing is marked.
+# Marks on edges and faces. Their attributes' names vary between Blender's versions, and Blender
+# drops those attributes while nothing is marked.
 MARKS = (
     SHARP,
     Layer("use_seam", "EDGE", "BOOLEAN"),
@@ -29,7 +30,7 @@ class Setting(NamedTuple):
     """The value of a setting, such as a lamp's energy."""
 
     value: Any
-    limits: tuple[float, float] | None = None  # Blender clamps a number to these.
+    limits: tuple[float, float] | None = None  # The range that Blender clamps the value to.
 
     def equals(self, wanted: Any) -> bool:
         """Whether the setting is as near to `wanted` as Blender lets it be."""
@@ -42,7 +43,8 @@ class Setting(NamedTuple):
 class MeshState:
     arrays: Baseline
     side_ids: Ints  # (2, faces): each face's `SideId`.
-    # Sculpting, loose edges or attributes of an unknown type, which cannot follow a brush's side.
+    # The mesh has sculpting, loose edges or attributes of an unknown type, which a refill would
+    # lose.
     has_extra_shape: bool = False
     layers: Mapping[Layer, Floats] | None = None  # Each is (corners, channels). None if not read.
 
@@ -56,32 +58,34 @@ class CurveState(NamedTuple):
 class ObjectState:
     name: str
     type: str
-    pose: Pose  # Without the delta transform, which opens a door.
-    parent_matrix: Floats | None = None  # From the pose's space to the world, if it has a parent.
-    collections: tuple[str | None, ...] = ("",)  # The path of each, or None for one of the user's.
+    pose: Pose  # Excludes the delta transform, which animates doors and lifts.
+    parent_matrix: Floats | None = None  # From the pose's space to the world. None with no parent.
+    # The path of each collection that the object is in, or None for a collection of the user's.
+    collections: tuple[str | None, ...] = ("",)
     keys: Mapping[str, object] = field(default_factory=dict)
     settings: Mapping[str, Setting] = field(default_factory=dict)
     model: str = ""  # The identity of the collection that the object instances.
     materials: tuple[str | None, ...] = ()  # The identity of the material in each slot.
-    geometry: MeshState | CurveState | None = None  # None also if it was not read.
-    own_digest: str | None = None  # Of geometry that the user made, with its modifiers.
+    geometry: MeshState | CurveState | None = None  # None if there is none, or it was not read.
+    own_digest: str | None = None  # A digest of geometry that the user made, after its modifiers.
     has_shape_keys: bool = False
     has_modifiers: bool = False
     has_rendered_modifiers: bool = False
-    is_animated: bool = False  # The user's keyframes or constraints move it.
-    has_other_settings: bool = False  # Any other setting of the object or its data is not as new.
-    has_tagged_data: bool = False  # The user has renamed its data, or given that properties.
+    is_animated: bool = False  # The user's keyframes or constraints move the object.
+    # Some other setting of the object or its data has been changed.
+    has_other_settings: bool = False
+    has_tagged_data: bool = False  # The object's data is renamed, or has custom properties.
 
     @property
     def matrix(self) -> Floats:
-        """Where the object is in the world."""
+        """The object's matrix in the world."""
         own = matrix_of(self.pose)
         return own if self.parent_matrix is None else self.parent_matrix @ own
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    # The map's objects that were asked for, by their record's number. A deleted one is None.
+    # The map's objects that were read, by record number. A deleted object is None.
     objects: Mapping[int, ObjectState | None]
     added: tuple[ObjectState, ...] = ()  # The user's meshes, duplicates of the map's included.
     keys: EntityKeys = field(default_factory=EntityKeys)

@@ -1,1 +1,1 @@
-"""From what the user has made or changed to the text of a map. All of it is in map units."""
+"""Turns the user's edits and new shapes into the text of a map. Lengths are in map units."""

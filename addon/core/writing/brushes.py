@@ -1,6 +1,7 @@
-"""Brushes for a mesh. Each loose part is taken alone."""
+"""Converts a triangle mesh to brushes, one loose part at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,23 +16,23 @@ from ..geometry.surfaces import loose_parts, signed_volume, twin_edges, weld, wi
 from .context import WritingContext
 from .sides import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mapping, side_numbers
 
-# Of the brush behind a face of an open mesh.
-THICKNESS = 8.0
-MAX_TRIANGLES = 20_000
-# Corners are on one plane within this, as in the compilers. They take no thinner brush.
+# The thickness of the brush behind each face of an open mesh.
+_THICKNESS = 8.0
+_MAX_TRIANGLES = 20_000
+# As in the compilers: the tolerance for a corner on a plane, and the thinnest brush allowed.
 _ON_PLANE, _THINNEST = 0.01, 0.02
 # Today's q3map2 stops at 1,024 sides for one brush, with the bevels that it adds.
-_MOST_SIDES = 1000
+_MAX_SIDES = 1000
 _SAME_VOLUME = 0.005
-# An open mesh is a height field along an axis if no face is steeper than this cosine.
+# An open mesh is a height field along an axis if every normal's cosine with it exceeds this.
 _STEEPEST = 0.05
 
 
 class TriangleMesh(NamedTuple):
     corners: Floats  # (triangles, 3, 3)
     uvs: Floats  # (triangles, 3, 2), or NaN.
-    faces: Ints  # The polygon of each.
-    textures: Sequence[str]  # For each.
+    faces: Ints  # The polygon that each triangle belongs to.
+    textures: Sequence[str]  # Each triangle's texture.
 
     def take(self, rows: Ints) -> "TriangleMesh":
         textures = [self.textures[row] for row in rows.tolist()]
@@ -41,9 +42,9 @@ class TriangleMesh(NamedTuple):
 def mesh_brushes(
     mesh: TriangleMesh, name: str, space: EntitySpace, context: WritingContext
 ) -> list[str]:
-    """The text of each. `name` is the object's, for the report."""
-    if len(mesh.faces) > MAX_TRIANGLES:
-        context.note(name, f"has over {MAX_TRIANGLES:,} triangles, and is not written")
+    """Return the text of each brush for a mesh. `name` is the object's name, for the report."""
+    if len(mesh.faces) > _MAX_TRIANGLES:
+        context.note(name, f"has over {_MAX_TRIANGLES:,} triangles, and is not written")
         return []
     if not (np.abs(mesh.corners) < MAX_COORDINATE).all():
         context.note(name, "is outside any game's world, and is not written")
@@ -61,7 +62,7 @@ def mesh_brushes(
 
 class _Brushes:
     def __init__(self, name: str, context: WritingContext) -> None:
-        self._name, self._context = name, context
+        self._note, self._context = partial(context.note, name), context
 
     def of_mesh(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
         corners = mesh.corners.reshape(-1, 3)
@@ -80,21 +81,19 @@ class _Brushes:
             else:
                 yield from self._behind_faces(own)
         for rows in with_cavities(mesh.corners, shells):
-            own, way = mesh.take(rows), 1 if signed_volume(mesh.corners[rows]) > 0 else -1
-            if way < 0:
-                self._context.note(
-                    self._name,
-                    "is inside out, and is written as a solid. A room needs Solidify",
-                )
-            own = own._replace(corners=own.corners[:, ::way], uvs=own.uvs[:, ::way])
-            yield from self._filling(own, points, triangles[rows, ::way])
+            own, step = mesh.take(rows), 1 if signed_volume(mesh.corners[rows]) > 0 else -1
+            if step < 0:
+                self._note("is inside out, and is written as a solid. A room needs Solidify")
+            own = own._replace(corners=own.corners[:, ::step], uvs=own.uvs[:, ::step])
+            yield from self._filling(own, points, triangles[rows, ::step])
 
     def _filling(
         self, mesh: TriangleMesh, points: Floats, triangles: Ints
     ) -> Iterator[list[WorldSide]]:
-        planes, flats = _flats(mesh.corners, mesh.faces, triangles)
-        real = np.flatnonzero(lengths(planes.normals[flats]) > 0)
-        parts = convex_parts(points, triangles[real], planes[flats[real]], _ON_PLANE, _MOST_SIDES)
+        """Cut a closed mesh into convex brushes that fill it."""
+        planes, regions = _coplanar_regions(mesh.corners, mesh.faces, triangles)
+        real = np.flatnonzero(lengths(planes.normals[regions]) > 0)
+        parts = convex_parts(points, triangles[real], planes[regions[real]], _ON_PLANE, _MAX_SIDES)
         cells = list(parts)
         rows = np.vstack([np.empty((0, 4)), *cells])
         owners = owners_of(np.array(list(map(len, cells)), dtype=np.int64))
@@ -104,10 +103,8 @@ class _Brushes:
         volumes = np.bincount(brushes, heights, len(cells))
         is_kept = volumes > _THINNEST * np.bincount(brushes, polygons.areas(), len(cells)) / 2
         if abs(volumes[is_kept].sum() / signed_volume(mesh.corners) - 1) > _SAME_VOLUME:
-            self._context.note(
-                self._name, "cuts through itself, so its brushes fill it only roughly"
-            )
-        finder = _TriangleFinder(mesh, planes, flats)
+            self._note("cuts through itself, so its brushes fill it only roughly")
+        finder = _TriangleFinder(mesh, planes, regions)
         for brush in np.flatnonzero(is_kept).tolist():
             faces = np.flatnonzero(brushes == brush)
             sides = [
@@ -118,35 +115,38 @@ class _Brushes:
             yield [side if side.texture else side._replace(texture=usual) for side in sides]
 
     def _side_on(self, corners: Floats, normal: Floats, finder: "_TriangleFinder") -> WorldSide:
-        """A side that is inside the mesh gets no texture yet."""
+        """Make a side with the texture of the triangles on it. An interior side gets none yet."""
         if part := finder.under(corners, normal):
             return self._textured_as(part, corners, normal)
         return WorldSide(corners, normal, "", None)
 
     def _textured_as(self, part: TriangleMesh, corners: Floats, normal: Floats) -> WorldSide:
-        """With the texture and the UVs of these triangles."""
+        """Make a side with the texture and the UVs of these triangles."""
         largest = int(Polygons.uniform(part.corners).areas().argmax())
         if len(set(part.textures)) > 1:
-            self._context.note(self._name, "has several textures on one side of a brush")
+            self._note("has several textures on one side of a brush")
         if np.isnan(part.uvs).any():
             return WorldSide(corners, normal, part.textures[largest], None)
         mapping, is_exact = fit_mapping(part.corners.reshape(-1, 3), part.uvs.reshape(-1, 2))
         if not is_exact:
-            self._context.note(self._name, INEXACT_UVS)
+            self._note(INEXACT_UVS)
             mapping = fit_mapping(part.corners[largest], part.uvs[largest])[0]
         return WorldSide(corners, normal, part.textures[largest], mapping)
 
     def _behind_faces(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
-        """Under a height field they all go one way, and so neither gape nor overlap."""
+        """Extrude a brush behind each face of an open mesh.
+
+        Under a height field all brushes go in one direction, so that they fit together exactly.
+        """
         normals = unit(Polygons.uniform(mesh.corners).area_vectors())
         axes = np.vstack([np.eye(3)[::-1], -np.eye(3)[::-1]])
-        least = (normals[lengths(normals) > 0] @ axes.T).min(axis=0, initial=1)
-        common = axes[least.argmax()] if least.max() > _STEEPEST else None
+        lowest = (normals[lengths(normals) > 0] @ axes.T).min(axis=0, initial=1)
+        common = axes[lowest.argmax()] if lowest.max() > _STEEPEST else None
         order = np.argsort(mesh.faces, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(mesh.faces[order])) + 1):
             for part, ring in _convex_rings(mesh.take(rows)):
                 normal = unit(Polygons.uniform(ring[np.newaxis]).area_vectors()[0])
-                depth = THICKNESS * (normal if common is None else common)
+                depth = _THICKNESS * (normal if common is None else common)
                 front = self._textured_as(part, ring, normal)
                 hidden = self._context.game.writing.hidden_texture or front.texture
                 sides = [front, WorldSide(ring - depth, -normal, hidden, None)]
@@ -159,15 +159,15 @@ class _Brushes:
 class _TriangleFinder:
     """Finds the triangles that lie on a side of a brush."""
 
-    def __init__(self, mesh: TriangleMesh, planes: Planes, flats: Ints) -> None:
-        self._mesh, self._planes = mesh, planes[flats]
+    def __init__(self, mesh: TriangleMesh, planes: Planes, regions: Ints) -> None:
+        self._mesh, self._planes = mesh, planes[regions]
 
     def under(self, corners: Floats, normal: Floats) -> TriangleMesh | None:
         planes, centre = self._planes, corners.mean(axis=0)
         is_on = np.abs(planes.normals @ centre - planes.distances) <= _ON_PLANE
         rows = np.flatnonzero(is_on & (planes.normals @ normal > 1 - 1e-6))
         is_apart = np.zeros(len(rows), dtype=np.bool_)
-        # Two convex polygons that do not overlap are parted by an edge of one of them.
+        # If two convex polygons do not overlap, an edge of one of them separates them.
         own = self._mesh.corners[rows]
         for first, second in ((own, corners[np.newaxis]), (corners[np.newaxis], own)):
             outward = unit(cross(np.roll(first, -1, axis=1) - first, normal))
@@ -176,49 +176,43 @@ class _TriangleFinder:
         return self._mesh.take(rows[~is_apart]) if not is_apart.all() else None
 
 
-def _flats(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Planes, Ints]:
-    """The planes of the flat stretches, and each triangle's. Noise makes no second plane."""
+def _coplanar_regions(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Planes, Ints]:
+    """Group adjacent, nearly coplanar triangles. Returns the planes, and each triangle's plane."""
     polygons = Polygons.uniform(corners)
     own, vectors = polygons.planes(), polygons.area_vectors()
-    twins = (
-        twin_edges(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()).reshape(-1, 3) // 3
-    )
-    flats, found = np.full(len(faces), -1), list[Floats]()
+    heads = np.roll(triangles, -1, axis=1)
+    twins = twin_edges(triangles.ravel(), heads.ravel()).reshape(-1, 3) // 3
+    regions, found = np.full(len(faces), -1), list[Floats]()
     for seed in np.argsort(-lengths(vectors), kind="stable").tolist():
-        if flats[seed] >= 0:
+        if regions[seed] >= 0:
             continue
-        members, flats[seed] = [seed], len(found)
+        members, regions[seed] = [seed], len(found)
         for member in members:
             for other in twins[member].tolist():
                 gap = np.abs(corners[other] @ own.normals[seed] - own.distances[seed]).max()
-                if (
-                    flats[other] < 0
-                    and gap <= _ON_PLANE / 2
-                    and vectors[other] @ vectors[seed] >= 0
-                ):
+                is_near = regions[other] < 0 and gap <= _ON_PLANE / 2
+                if is_near and vectors[other] @ vectors[seed] >= 0:
                     members.append(other)
-                    flats[other] = len(found)
+                    regions[other] = len(found)
         normal = unit(vectors[members].sum(axis=0))
         found.append(np.append(normal, (corners[members] @ normal).mean()))
-    return Planes(np.array(found)[:, :3], np.array(found)[:, 3]), flats
+    return Planes(np.array(found)[:, :3], np.array(found)[:, 3]), regions
 
 
 def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
-    """A polygon's outline if it is flat and convex and keeps its UVs; else its triangles'."""
+    """Yield a polygon's outline if it is flat, convex and has planar UVs, or else its triangles."""
     triangles = Polygons.uniform(face.corners)
-    normal, points = (
-        unit(triangles.area_vectors().sum(axis=0)),
-        np.unique(triangles.corners, axis=0),
-    )
+    normal = unit(triangles.area_vectors().sum(axis=0))
+    points = np.unique(triangles.corners, axis=0)
     spokes = points - points.mean(axis=0)
     ring = points[np.argsort(np.arctan2(cross(spokes[0], spokes) @ normal, spokes @ spokes[0]))]
     edges = np.roll(ring, -1, axis=0) - ring
-    turns = cross(unit(np.roll(edges, 1, axis=0)), unit(edges)) @ normal
-    is_flat = np.abs(spokes @ normal).max() <= _ON_PLANE / 2 and turns.min() > -1e-6
+    bends = cross(unit(np.roll(edges, 1, axis=0)), unit(edges)) @ normal
+    is_flat = np.abs(spokes @ normal).max() <= _ON_PLANE / 2 and bends.min() > -1e-6
     if is_flat and (
         np.isnan(face.uvs).any() or fit_mapping(triangles.corners, face.uvs.reshape(-1, 2))[1]
     ):
-        rings = [(face, ring[turns > 1e-6])]
+        rings = [(face, ring[bends > 1e-6])]
     else:
         rings = [(face.take(np.array([row])), each) for row, each in enumerate(face.corners)]
     for part, ring in rings:

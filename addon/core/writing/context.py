@@ -1,4 +1,4 @@
-"""What all the writers of one map have in common."""
+"""The state that all writers of one map share, and functions that change an entity's pairs."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,9 +16,9 @@ class WritingContext:
     game: GameProfile
     dialect: Dialect
     world: KeyValues
-    named: dict[str, GameEntity]  # What can be targeted.
-    size_of: Callable[[str], tuple[int, int]]  # A texture's, by its name.
-    # What could not be written as it is: for each thing's name, sentences that go on from it.
+    named: dict[str, GameEntity]  # The entities that can be targeted, by name.
+    size_of: Callable[[str], tuple[int, int]]  # Gives a texture's size from its name.
+    # The report: for each object's name, the ends of sentences that start with that name.
     notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, name: str, message: str) -> None:
@@ -27,7 +27,7 @@ class WritingContext:
 
 
 def dialect_of(source: MapFile, usual: Dialect) -> Dialect:
-    """That of most of its sides. A map that has none tells only by its header."""
+    """Return the dialect of most of a map's sides. A map without sides is judged by worldspawn."""
     sides = source.sides
     if not len(sides.formats):
         is_valve = source.worldspawn.get("mapversion") == "220"
@@ -40,11 +40,8 @@ def dialect_of(source: MapFile, usual: Dialect) -> Dialect:
     return Dialect(FaceFormat(face_format), zeros, source.version)
 
 
-# An entity's pairs, with changes.
-
-
-def as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:
-    """For keys in lower case, which the entity may have in any."""
+def _as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:
+    """Respell lower-case keys as the entity spells them."""
     spelled: dict[str, str | None] = {}
     for key, value in changes.items():
         own = [each for each, _ in pairs if each.strip().lower() == key]
@@ -52,8 +49,11 @@ def as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:
     return spelled
 
 
-def changed(pairs: Pairs, changes: Keys) -> Pairs:
-    """Compilers differ in which of a repeated key counts, so all get the new value."""
+def with_exact_keys(pairs: Pairs, changes: Keys) -> Pairs:
+    """Set keys, or remove those whose value is None.
+
+    A repeated key gets the new value everywhere, since compilers differ in which one they read.
+    """
     known = dict(pairs)
     kept = [(key, changes.get(key, value)) for key, value in pairs]
     kept += [pair for pair in changes.items() if pair[0] not in known]
@@ -61,7 +61,8 @@ def changed(pairs: Pairs, changes: Keys) -> Pairs:
 
 
 def with_keys(pairs: Pairs, changes: Keys) -> Pairs:
-    return changed(pairs, as_spelled(pairs, changes))
+    """Set or remove lower-case keys, in whatever case the entity spells them."""
+    return with_exact_keys(pairs, _as_spelled(pairs, changes))
 
 
 def read_entity(pairs: Pairs, context: WritingContext) -> GameEntity:
@@ -69,4 +70,5 @@ def read_entity(pairs: Pairs, context: WritingContext) -> GameEntity:
 
 
 def rounded(values: Iterable[float], tolerance: float) -> str:
+    """Format numbers with the fewest digits that stay within the tolerance."""
     return numbers(shortest(float(value), tolerance) for value in values)

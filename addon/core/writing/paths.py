@@ -1,4 +1,4 @@
-"""Curves, as chains of path corners and as tracks."""
+"""Converts curves to chains of path corners, and to tracks of brushes or patches."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -11,30 +11,31 @@ from ..formats.map.formatter import patch_text
 from .brushes import TriangleMesh
 from .context import WritingContext
 
-# A smooth curve gets as few corners as keep its chain this near.
+# A smooth curve gets just enough corners for its chain to stay within this distance of it.
 _TOLERANCE = 1.0
-# Quake 3's editors take no longer patch.
-_MOST_ROWS = 31
+# The most rows that Quake 3's editors allow in a patch.
+_MAX_ROWS = 31
 
 
 class Line(NamedTuple):
-    """One spline. A closed one does not repeat its first point."""
+    """One spline, as a polyline. A closed spline does not repeat its first point."""
 
     points: Floats
-    lefts: Floats  # From each point to the track's left edge.
+    lefts: Floats  # The vector from each point to the track's left edge.
     closed: bool
     is_smooth: bool
 
 
 def corners_of(line: Line) -> Floats:
+    """Choose a line's path corners. A smooth line is simplified, as Douglas and Peucker do."""
     if not line.is_smooth:
         return line.points
     points = np.vstack([line.points, line.points[: int(line.closed)]])
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
         first, last = spans.pop()
-        spokes, way = points[first:last] - points[first], unit(points[last] - points[first])
-        gaps = lengths(spokes - dot(spokes, way)[:, np.newaxis] * way)
+        spokes, direction = points[first:last] - points[first], unit(points[last] - points[first])
+        gaps = lengths(spokes - dot(spokes, direction)[:, np.newaxis] * direction)
         if len(gaps) and gaps.max() > _TOLERANCE:
             kept.add(middle := first + int(gaps.argmax()))
             spans += [(first, middle), (middle, last)]
@@ -42,7 +43,7 @@ def corners_of(line: Line) -> Floats:
 
 
 def pair_corners(old: Floats, new: Floats) -> list[int | None]:
-    """For each new point, the old corner that it is. The first stays the first, for its train."""
+    """Find each new point's old corner, or None. The first corner stays, as trains target it."""
     if len(old) == len(new):
         return list(range(len(new)))
     a, b = [[tuple(row) for row in (each[1:] * 16).round().tolist()] for each in (old, new)]
@@ -53,7 +54,10 @@ def pair_corners(old: Floats, new: Floats) -> list[int | None]:
 
 
 def _rungs(line: Line) -> Floats:
-    """(n, 2, 5) the left and right ends, each with its UV. A tile is as long as it is wide."""
+    """Return (n, 2, 5): the track's left and right edge at each point, as x, y, z, u and v.
+
+    The texture spans the track's width, and repeats along the track at the same scale.
+    """
     tile = 2 * float(lengths(line.lefts).mean())
     rows = np.arange(len(line.points) + line.closed) % len(line.points)
     points, lefts = line.points[rows], line.lefts[rows]
@@ -80,5 +84,5 @@ def track_patches(line: Line, texture: str, context: WritingContext) -> Iterator
         rows[1::2] = (rungs[:-1] + rungs[1:]) / 2
     points = np.stack([rows[:, 1], rows.mean(axis=1), rows[:, 0]], axis=1)
     points[..., 4] = 1 - points[..., 4]
-    for first in range(0, len(points) - 1, _MOST_ROWS - 1):
-        yield patch_text(points[first : first + _MOST_ROWS].round(4), texture, context.dialect)
+    for first in range(0, len(points) - 1, _MAX_ROWS - 1):
+        yield patch_text(points[first : first + _MAX_ROWS].round(4), texture, context.dialect)

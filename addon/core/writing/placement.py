@@ -1,4 +1,8 @@
-"""The keys that change when all of an entity's brushes move."""
+"""Finds the keys that give an entity its origin, rotation, scale and light.
+
+Games differ in how they read angles and light strengths. So candidate keys are tried, and the
+game's own rules say which candidate gives what the user has.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -17,24 +21,21 @@ from ..level.models.external_maps import EXTERNAL_CLASS, external_pose
 from .context import WritingContext, read_entity, rounded, with_keys
 from .sides import EntitySpace, noise_at
 
-# The keys that put a point entity where the user has it. Games read angles in many ways. So each
-# way is tried, and the game's own rules say which is right.
-
 _ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")
 _SAME_AXES, _ANGLE_NOISE = 2e-5, 5e-5
 
 
 class Placement(NamedTuple):
-    """None leaves a thing as the keys have it."""
+    """Where an entity should be. A field that is None stays as the keys have it."""
 
     origin: Floats | None = None
     rotation: Floats | None = None  # (3, 3)
     scale: Floats | None = None
-    model: str | None = None  # The name of the model that it shows, if any.
+    model: str | None = None  # The name of the model that the entity shows, if any.
 
 
-def moved(pairs: Pairs, origin: Floats, context: WritingContext) -> Pairs:
-    """`origin` is where its object is to be, which for a light may be off its own."""
+def with_origin(pairs: Pairs, origin: Floats, context: WritingContext) -> Pairs:
+    """Move an entity so that its object is at `origin`. A lamp may be offset from its entity."""
     entity, lights = read_entity(pairs, context), context.game.lights
     shown = lights.read(entity, context.world).origin if lights.is_light(entity) else None
     shift = origin - (entity.origin if shown is None else shown)
@@ -45,60 +46,59 @@ def moved(pairs: Pairs, origin: Floats, context: WritingContext) -> Pairs:
     return with_keys(pairs, keys)
 
 
-def placed(pairs: Pairs, wish: Placement, name: str, context: WritingContext) -> Pairs:
-    """For any entity but a light."""
+def with_placement(pairs: Pairs, place: Placement, name: str, context: WritingContext) -> Pairs:
+    """Set the origin, rotation and scale of any point entity but a light."""
     rules, has_matrix = context.game.models, context.game.entities.has_rotation_key
 
     def pose(entity: GameEntity) -> tuple[Floats, Floats]:
         if entity.classname == EXTERNAL_CLASS:
             return external_pose(entity)
-        if wish.model is None:
+        if place.model is None:
             return entity.rotation, np.ones(3)
-        axes = model_axes(entity, wish.model, rules, has_matrix=has_matrix)
+        axes = model_axes(entity, place.model, rules, has_matrix=has_matrix)
         return axes, model_scale(entity, rules)
 
     axes, scale = pose(read_entity(pairs, context))
-    rotation = wish.rotation
-    if wish.scale is not None and has_matrix and wish.model is not None:
-        rotation = (
-            axes / np.linalg.norm(axes, axis=0) if rotation is None else rotation
-        ) * wish.scale
-    elif wish.scale is not None and not np.allclose(scale, wish.scale, rtol=_SAME_AXES):
-        found = _first(
-            pairs, _scales(wish.scale, context), lambda e: pose(e)[1], wish.scale, context
-        )
+    rotation = place.rotation
+    if place.scale is not None and has_matrix and place.model is not None:
+        unscaled = axes / np.linalg.norm(axes, axis=0) if rotation is None else rotation
+        rotation = unscaled * place.scale
+    elif place.scale is not None and not np.allclose(scale, place.scale, rtol=_SAME_AXES):
+        tried = _scales(place.scale, context)
+        found = _first_that_fits(pairs, tried, lambda e: pose(e)[1], place.scale, context)
         if found is None:
             context.note(name, "is scaled, which its class cannot be")
         pairs = found or pairs
     if rotation is not None:
-        found = turned(pairs, rotation, lambda entity: pose(entity)[0], context)
+        found = with_rotation(pairs, rotation, lambda entity: pose(entity)[0], context)
         if found is None:
-            context.note(name, "is turned in a way that its keys cannot say")
+            context.note(name, "has a rotation that its keys cannot express")
         pairs = found or pairs
-    return pairs if wish.origin is None else moved(pairs, wish.origin, context)
+    return pairs if place.origin is None else with_origin(pairs, place.origin, context)
 
 
-def turned(
+def with_rotation(
     pairs: Pairs, rotation: Floats, read: Callable[[GameEntity], Floats], context: WritingContext
 ) -> Pairs | None:
-    """`read` gives an entity's axes, or only as many of them as matter."""
+    """Find keys that give the rotation, or None. `read` returns the entity's axes that matter."""
     entity = read_entity(pairs, context)
-    ways = list(_angles(rotation, entity, context))
-    ways.sort(key=lambda way: not any(map(entity.get, way)))
+    spellings = list(_angles(rotation, entity, context))
+    spellings.sort(key=lambda spelling: not any(map(entity.get, spelling)))
     # A light's `angle` may be its cone.
     is_cone = context.game.entities.light_angle_is_cone and entity.classname.startswith("light")
     others = dict.fromkeys(_ANGLE_KEYS[is_cone:])
-    tried = [{}, *(each for way in ways for each in (way, others | way))]
-    return _first(pairs, tried, read, rotation[:, : read(entity).shape[1]], context)
+    tried = [{}, *(each for spelling in spellings for each in (spelling, others | spelling))]
+    return _first_that_fits(pairs, tried, read, rotation[:, : read(entity).shape[1]], context)
 
 
-def _first(
+def _first_that_fits(
     pairs: Pairs,
     tried: Iterable[Keys],
     read: Callable[[GameEntity], Floats],
     wanted: Floats,
     context: WritingContext,
 ) -> Pairs | None:
+    """Apply each change of keys in turn, and return the first result that reads as `wanted`."""
     for each in (with_keys(pairs, changes) for changes in tried):
         if np.allclose(read(read_entity(each, context)), wanted, _SAME_AXES, _SAME_AXES):
             return each
@@ -117,6 +117,7 @@ def _scales(scale: Floats, context: WritingContext) -> Iterator[Keys]:
 def _angles(
     rotation: Floats, entity: GameEntity, context: WritingContext
 ) -> Iterator[dict[str, str]]:
+    """Yield each set of keys by which some game might express a rotation."""
     x, y, z = rotation[:, 0].tolist()
     is_upright = math.hypot(x, y) < _SAME_AXES
     yaw = math.atan2(-rotation[0, 1], rotation[1, 1]) if is_upright else math.atan2(y, x)
@@ -133,22 +134,23 @@ def _angles(
     if not is_light:
         yield {"angle": text(-1 if z > 0 else -2) if is_upright else text(yaw)}
     if context.game.entities.has_rotation_key:
-        yield dict.fromkeys(
-            ["rotation", *["light_rotation"] * bool(entity.get("light_rotation"))],
-            rounded(rotation.T.ravel(), 5e-7),
-        )
+        keys = ["rotation", "light_rotation"] if entity.get("light_rotation") else ["rotation"]
+        yield dict.fromkeys(keys, rounded(rotation.T.ravel(), 5e-7))
     if is_light:
         yield {"mangle": text(yaw or 360 * (not pitch), -pitch, 0)}
         yield {"angles": text(0, yaw, 0), "pitch": text(-pitch)}
     for key in ("angles", "mangle"):
-        for way in ((pitch, yaw, roll), (-pitch, yaw, roll), (pitch, yaw, -roll)):
-            yield {key: text(*way)}
+        for angles in ((pitch, yaw, roll), (-pitch, yaw, roll), (pitch, yaw, -roll)):
+            yield {key: text(*angles)}
 
 
-def carried(
+def keys_after_move(
     entity: GameEntity, space: EntitySpace, move: Floats, context: WritingContext
 ) -> tuple[dict[str, str], EntitySpace]:
-    """And the space that its brushes are then in. They take any turn themselves."""
+    """Return the keys that change when all of an entity's brushes move, and its new space.
+
+    A rotation goes into the brushes, and not into the keys.
+    """
     keys: dict[str, str] = {}
     if (move == np.eye(4)).all() or entity.classname == "worldspawn":
         return keys, space

@@ -28,7 +28,7 @@ from support.reloading import (
 
 
 @pytest.fixture
-def disputed(root, tmp_path):
+def conflicted(root, tmp_path):
     named("gate").data.vertices[0].co.z -= 1
     named("light").data.energy = 7
     hall(tmp_path, gate=door(height=128), lamp=lamp(0, light="300"))
@@ -36,30 +36,30 @@ def disputed(root, tmp_path):
     return root
 
 
-def test_each_conflict_is_listed_and_settled_alone(disputed):
-    assert conflicts(disputed) == [("gate", "mesh"), ("light", "energy")]
+def test_each_conflict_is_listed_and_settled_alone(conflicted):
+    assert conflicts(conflicted) == [("gate", "mesh"), ("light", "energy")]
     mine = span(named("gate"))
     reload(prefer_map=True, object="gate")
-    assert conflicts(disputed) == [("light", "energy")]
+    assert conflicts(conflicted) == [("light", "energy")]
     assert (span(named("gate")), named("light").data.energy) == ([128, 0, 0, 144, 64, 128], 7)
     assert set_aside() == ["gate (mine)"]
     assert named("gate (mine)").data.vertices[0].co.z == mine[2] / 32 - 1
     reload(prefer_map=True)
-    assert (named("light (mine)").data.energy, conflicts(disputed)) == (7, [])
+    assert (named("light (mine)").data.energy, conflicts(conflicted)) == (7, [])
     reload()
     assert set_aside() == ["gate (mine)", "light (mine)"]
 
 
-def test_what_is_kept_is_a_conflict_again_only_when_the_map_changes_it_again(disputed, tmp_path):
+def test_what_is_kept_is_a_conflict_again_only_when_the_map_changes_it_again(conflicted, tmp_path):
     mine = span(named("gate"))
     reload(keep_mine=True)
     hall(tmp_path, gate=door(256, height=128), lamp=lamp(32, light="300"), new=lamp(900))
     reload()
-    assert (conflicts(disputed), set_aside(), named("light").data.energy) == ([], [], 7)
+    assert (conflicts(conflicted), set_aside(), named("light").data.energy) == ([], [], 7)
     assert np.subtract(span(named("gate")), mine).tolist() == [128, 0, 0] * 2
     hall(tmp_path, gate=door(256, height=96), lamp=lamp(32, light="100"))
     reload()
-    assert len(conflicts(disputed)) == 2
+    assert len(conflicts(conflicted)) == 2
     reload(prefer_map=True)
     assert span(named("gate")) == [256, 0, 0, 272, 64, 96]
 
@@ -178,13 +178,13 @@ def test_a_light_that_shares_its_data_does_not_change_the_other(root, tmp_path):
     assert named("light").data.energy == energy < named("light.001").data.energy
 
 
-def test_a_change_that_keys_or_a_kept_mesh_hide_is_named(disputed, tmp_path):
+def test_a_change_that_keys_or_a_kept_mesh_hide_is_named(conflicted, tmp_path):
     reload(keep_mine=True)
     named("light.001").data.keyframe_insert("energy")
     hall(tmp_path, gate=door(height=128, texture="iron"), far=lamp(512, light="900"))
     reload()
     for change in ('"gate" (textures)', '"light.001" (energy)'):
-        assert f"the map changed {change}, but your work" in said(disputed)
+        assert f"the map changed {change}, but your work" in said(conflicted)
 
 
 def test_a_key_that_is_named_like_a_lamps_setting_can_be_in_conflict(tmp_path):

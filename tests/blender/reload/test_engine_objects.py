@@ -68,7 +68,7 @@ def test_collision_follows_the_map_and_the_option(tmp_path, collision):
     assert changed == fresh(path, collision=collision)
 
 
-def test_detail_goes_neither_to_a_hull_nor_is_lost_from_one(tmp_path):
+def test_paint_goes_neither_to_a_hull_nor_is_lost_from_one(tmp_path):
     root = import_map(hall(tmp_path))
     paint(named("gate"), named("gate").data.polygons[:1])
     root.brushwork.collision = "CONVEX"

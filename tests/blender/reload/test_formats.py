@@ -68,7 +68,7 @@ def test_what_was_not_worked_on_is_removed(tmp_path, version):
 
 
 @pytest.mark.parametrize("has_new_uvs", [False, True])
-def test_detail_that_was_made_in_format_1_follows_its_side(tmp_path, has_new_uvs):
+def test_paint_that_was_made_in_format_1_follows_its_side(tmp_path, has_new_uvs):
     root = open_fixture(tmp_path, 1)
     level, gate = named("worldspawn"), named("gate")
     for target in (level, gate):

@@ -27,7 +27,7 @@ from support.reloading import (
 )
 
 STEPS = 24
-# Each of these overlaps the floor, so that the union cuts both. The lid buries a fixed one.
+# Every brush overlaps the floor, so that the union cuts both. The lid buries the step.
 MOVING, FIXED = ("crate", "pillar"), ("floor", "step", "lid")
 
 
@@ -63,7 +63,7 @@ class Work:
     """What the user has done, and the level that the scene shows. An undo takes both back."""
 
     shown: Level
-    lights: dict  # Each one's object, by name.
+    lights: dict  # The name of each light's object.
     materials: dict = field(default_factory=dict)  # By brush and direction, as are the next two.
     numbers: dict = field(default_factory=dict)
     uv_shifts: dict = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Session:
         self.history.append(copy.deepcopy(self.work))
 
     def sides(self):
-        """The faces of each side that has any, with their object."""
+        """Group the faces by their side and their object."""
         found, names = defaultdict(list), [*self.work.shown.order, "door"]
         for target in [named("worldspawn"), named("door")][: 2 - self.work.is_dented]:
             brushes = target.data.attributes["map_brush"].data
@@ -101,7 +101,7 @@ class Session:
 
     # The user's edits.
 
-    def detail(self):
+    def paint_side(self):
         (side, target), faces = self.dice.choice(list(self.sides().items()))
         mesh, number = target.data, self.dice.randint(1, 3)
         how = self.dice.choice(["material", "number", "uvs"])
@@ -169,7 +169,7 @@ class Session:
         else:
             level.strength += 10
 
-    # And what passes between the two.
+    # Reloads and undos.
 
     def reload(self, **how):
         self.level.save(self.folder)
@@ -229,7 +229,7 @@ class Session:
         assert len({*named("door").data.attributes.keys()} & {*work.dents}) >= work.is_dented
 
     def step(self):
-        edits = [self.detail] * 5 + [self.tune_light] * 2 + [self.set_origin, self.reshape_door]
+        edits = [self.paint_side] * 5 + [self.tune_light] * 2 + [self.set_origin, self.reshape_door]
         others = [self.edit_brush] * 5 + [self.edit_lights] * 2 + [self.undo] * 2
         action = self.dice.choice([*edits, *others, *[self.reload] * 4, self.settle_door, reopen])
         if action is reopen:

@@ -19,7 +19,7 @@ COMPILERS = {
     "QUAKE2": ("QBSP", "-leaktest", "-q2bsp"),
     "QUAKE3": ("Q3MAP2", "-v", "-meta", "-leaktest"),
 }
-# What says that a brush was not taken as it was meant.
+# Words in a compiler's output that mean it did not read a brush as intended.
 COMPLAINTS = ("leak", "error", "duplicate plane", "mirrored plane", "bogus", "degenerate plane")
 COMPLAINTS += (
     "no entities in empty space",
@@ -43,11 +43,11 @@ def compile_map(path, dialect):
     lines = (done.stdout + done.stderr).lower().replace("leaktest", "").splitlines()
     complaints = [line for line in lines if any(word in line for word in COMPLAINTS)]
     assert (done.returncode, complaints) == (0, [])
-    assert path.with_suffix(".prt").stat().st_size > 1000  # It has found an inside.
+    assert path.with_suffix(".prt").stat().st_size > 1000  # The compiler has found an interior.
 
 
 def add_things(centre, size):
-    """One of each way to make brushes, a lamp and a track."""
+    """Add one of each kind of mesh that becomes brushes, a lamp and a track."""
     add, (x, y, z) = bpy.ops.mesh, centre
     add.primitive_cube_add(size=size, location=(x - 2 * size, y, z), rotation=(0.3, 0.5, 1.1))
     add.primitive_ico_sphere_add(radius=size / 2, location=(x, y - 2 * size, z))

@@ -49,7 +49,7 @@ def duplicate(*targets, linked=False):
 
 
 def settles(root, path):
-    """Writes, and then neither a reload nor a second write changes anything."""
+    """Write the map, and check that neither a reload nor a second write changes anything."""
     data = export(path).read_bytes()
     before = contents()
     reload()

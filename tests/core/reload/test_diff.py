@@ -91,11 +91,11 @@ def test_a_separated_brush_has_moved_and_is_not_doubled():
     assert fates(changes) == {1: (Fate.MOVED, "door.001")}
 
 
-@pytest.mark.parametrize(("kept", "side_fate"), [(1, Fate.MOVED), (2, Fate.PARTED)])
-def test_separating_some_faces_of_a_brush_parts_it(kept, side_fate):
+@pytest.mark.parametrize(("kept", "side_fate"), [(1, Fate.MOVED), (2, Fate.SPLIT)])
+def test_separating_some_faces_of_a_brush_splits_it(kept, side_fate):
     door, piece = mesh("door", DOOR[:kept] + DOOR[3:]), mesh("piece", DOOR[kept:3])
     changes = changes_of(door, "untouched", piece)
-    assert fates(changes) == {0: (Fate.PARTED, "piece")}
+    assert fates(changes) == {0: (Fate.SPLIT, "piece")}
     assert {side: each.fate for side, each in changes.sides.items()} == {SideId(0, 12): side_fate}
 
 

@@ -149,7 +149,7 @@ def test_each_conflict_is_settled_with_a_click_in_the_panel(window, tmp_path):
     assert named("Front Door").dimensions.z == 4
 
 
-def test_a_floor_that_is_detailed_in_edit_mode_takes_a_new_pillar_on_save(window, tmp_path):
+def test_a_floor_that_is_painted_in_edit_mode_takes_a_new_pillar_on_save(window, tmp_path):
     for name in ("station.map", "station.wad"):
         shutil.copy(SAMPLES / name, tmp_path)
     path = Path(tmp_path, "station.map")

@@ -94,14 +94,14 @@ def test_a_material_stays_on_a_brush_that_is_edited(floor, tmp_path, brushes, ar
     }
 
 
-def test_detail_goes_with_its_brush_into_a_group(floor, tmp_path):
+def test_paint_goes_with_its_brush_into_a_group(floor, tmp_path):
     paint(floor, faces_at(floor, 2, 0))
     rebuild(tmp_path, FAR, others=[entity("func_detail", FLOOR)])
     assert material_areas(named("func_detail"))["mine"] == 256 * 256
     assert "mine" not in material_areas(floor)
 
 
-def test_detail_goes_to_the_objects_of_another_split(floor):
+def test_paint_goes_to_the_objects_of_another_split(floor):
     paint(floor, faces_at(floor, 2, 0))
     bpy.data.collections["level"].brushwork.split = "BRUSH"
     reload()
@@ -111,17 +111,17 @@ def test_detail_goes_to_the_objects_of_another_split(floor):
 @pytest.mark.parametrize(
     "cover", [[FLOOR, box((-8, -8, -8), (300, 300, 8))], []], ids=["buried", "deleted"]
 )
-def test_detail_whose_face_is_gone_comes_back_with_it(floor, tmp_path, cover):
+def test_paint_whose_face_is_gone_comes_back_with_it(floor, tmp_path, cover):
     paint(floor, faces_at(floor, 2, 0))
     rebuild(tmp_path, FAR, *cover)
     assert "mine" not in material_areas(floor)
-    assert "1 of the faces that you detailed" in said(bpy.data.collections["level"])
+    assert "1 of the faces that you edited" in said(bpy.data.collections["level"])
     floor.data.materials.pop()
     bpy.data.materials["mine"].name = "renamed"
     reopen(tmp_path)
     rebuild(tmp_path, FAR, *cover, box((0, 999, -16), (256, 1255, 0)))
     assert "renamed" not in material_areas(named("worldspawn"))
-    assert "detailed" not in said(bpy.data.collections["level"])
+    assert "buried" not in said(bpy.data.collections["level"])
     rebuild(tmp_path, FAR, FLOOR, box((0, 999, -16), (256, 1255, 0)))
     assert material_areas(named("worldspawn"))["renamed"] == 256 * 256
 
@@ -253,7 +253,7 @@ def test_vertex_groups_stay_on_the_top_of_a_door_that_grows(root, tmp_path):
     assert weights == [[(1, 0.75)] * (z == 32) for z in in_map(gate)[:, 2].tolist()]
 
 
-def test_a_patch_keeps_its_detail_when_it_is_cut_more_finely(tmp_path):
+def test_a_patch_keeps_its_paint_when_it_is_cut_more_finely(tmp_path):
     arch = patch([[(x, y, 64 * (x == 64)) for y in (0, 32, 64)] for x in (0, 64, 128)])
     root = import_map(save(tmp_path, world(arch)), patch_tolerance=4)
     sheet = named("worldspawn")
@@ -291,14 +291,16 @@ def test_a_reshaped_mesh_takes_the_maps_new_texture_and_alignment(floor, tmp_pat
 
 
 def slab(degrees, middle=(136, 32, 48)):
-    """16 thick, 64 wide and 96 high."""
-    turn, half = euler(0, degrees, 0), np.array([8, 32, 48])
+    """Make a rotated brush that is 16 thick, 64 wide and 96 high."""
+    rotation, half = euler(0, degrees, 0), np.array([8, 32, 48])
     planes = box_planes(-half, half)
-    return brush([(turn @ normal, turn @ point + middle) for normal, point in planes], "wood")
+    return brush(
+        [(rotation @ normal, rotation @ point + middle) for normal, point in planes], "wood"
+    )
 
 
 @pytest.mark.parametrize("degrees", [30, -45, 90])
-def test_detail_turns_with_its_brush(tmp_path, degrees):
+def test_paint_rotates_with_its_brush(tmp_path, degrees):
     import_map(save(tmp_path, world(FAR, slab(0))))
     paint(level := named("worldspawn"), faces_at(level, 0, 144))
     rebuild(tmp_path, slab(degrees, (300, 200, 48)), FAR)
@@ -309,7 +311,7 @@ def test_detail_turns_with_its_brush(tmp_path, degrees):
 
 
 @pytest.mark.parametrize("size", [16, 256])
-def test_detail_stays_on_a_brush_that_is_resized_from_a_corner(tmp_path, size):
+def test_paint_stays_on_a_brush_that_is_resized_from_a_corner(tmp_path, size):
     import_map(save(tmp_path, world(box())))
     paint(level := named("worldspawn"), faces_at(level, 2, 64))
     rebuild(tmp_path, box(high=(size,) * 3))
@@ -323,7 +325,7 @@ def test_a_swapped_material_goes_with_its_brush_into_a_group(floor, tmp_path):
 
 
 @pytest.mark.parametrize("has_modifier", [False, True])
-def test_the_latest_detail_counts_after_a_split_and_back(floor, has_modifier):
+def test_the_latest_paint_counts_after_a_split_and_back(floor, has_modifier):
     root = bpy.data.collections["level"]
     paint(floor, faces_at(floor, 2, 0), "first")
     if has_modifier:
