@@ -202,3 +202,16 @@ def test_a_keyframed_door_that_starts_open_does_not_lose_the_maps_move(tmp_path)
     hall(tmp_path, gate=door(256, angle=90, spawnflags=1, lip=32))
     reload()
     assert span(named("gate"))[0] == 256
+
+
+def test_a_conflict_of_location_ends_when_the_map_moves_back_after_a_new_scale(tmp_path):
+    root = import_map(hall(tmp_path, lamp=lamp(32)))
+    named("light").location.y = 5
+    hall(tmp_path, lamp=lamp(64))
+    reload()
+    root.brushwork.scale *= 2
+    reload()
+    assert conflicts(root) == [("light", "location")]
+    hall(tmp_path, lamp=lamp(32))
+    reload()
+    assert (conflicts(root), named("light").location[:]) == ([], (2, 10, 6))

@@ -244,3 +244,10 @@ def test_the_selection_is_copied_as_an_editor_pastes_it():
         (),
         [],
     )
+
+
+def test_a_tracks_texture_spans_its_width_and_repeats_at_that_scale(tmp_path):
+    add_curve([(0, 0, 0), (10, 0, 0)])["track_width"] = 2.0
+    level, _ = solids(export(tmp_path / "a.map", dialect="QUAKE3", tracks="PATCHES"))
+    (patch,) = level.source.file.patches
+    assert np.ptp(patch.points.reshape(-1, 5), axis=0).tolist() == [320, 64, 0, 1, 5]

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections import Counter
 
 import bpy
 import numpy as np
@@ -13,7 +14,18 @@ from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, models
 from support.archives import write
-from support.maps import box, entity, layer, parsed, post, save, world
+from support.maps import (
+    box,
+    box_planes,
+    entity,
+    layer,
+    numbers,
+    parsed,
+    points_on,
+    post,
+    save,
+    world,
+)
 from support.reloading import (
     conflicts,
     contents,
@@ -400,3 +412,33 @@ def test_a_mirrored_mesh_is_right_side_out_and_its_child_stays(tmp_path):
     assert (gate.scale[:], {face.normal.x for face in faces_at(gate, 0, 32)}) == ((1, 1, 1), {-1})
     assert keys(path, 2)["origin"] == "88 0 96"
     assert (light.parent, light.matrix_world.translation.x * 32) == (gate, pytest.approx(88))
+
+
+def test_a_moved_valve_side_changes_only_its_points_and_offsets(tmp_path):
+    axes = {0: "[ 0 1 0 8 ] [ 0 0 -1 4 ]", 1: "[ 1 0 0 8 ] [ 0 0 -1 4 ]"}
+    lines = []
+    for normal, point in box_planes((0, 0, 0), (16, 32, 48)):
+        points = " ".join(f"( {numbers(each)} )" for each in points_on(normal, point))
+        own = axes.get(np.abs(normal).argmax(), "[ 1 0 0 8 ] [ 0 -1 0 4 ]")
+        lines.append(f"{points} wood {own} 35 0.5 2")
+    import_map(path := save(tmp_path, world("\n".join(["{", *lines, "}\n"]))))
+    named("worldspawn").location.z += 1 / 4
+    ends = Counter(line.partition(" 8 ] ")[2] for line in export(path).read_text().splitlines())
+    # On the walls, v = -z / 2 + offset. So 8 units up need 4 more texels of offset.
+    assert (ends["[ 0 0 -1 8 ] 35 0.5 2"], ends["[ 0 -1 0 4 ] 35 0.5 2"]) == (4, 2)
+
+
+def test_a_moved_doom_3_light_takes_its_light_origin_along(tmp_path):
+    light = entity("light", name="light", origin="8 16 96", light_origin="24 16 80")
+    import_map(path := save(tmp_path, world(box()), light), game="DOOM3")
+    named("light").location.y += 1
+    written = keys(export(path), 1)
+    assert (written["origin"], written["light_origin"]) == ("8 48 96", "24 48 80")
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "AXIS_ANGLE", "ZXY"])
+def test_an_empty_is_written_whatever_its_rotation_mode(tmp_path, mode):
+    import_map(path := save(tmp_path, world(box()), entity("info_null", origin="0 0 99")))
+    named("info_null").rotation_euler.z = math.radians(30)
+    named("info_null").rotation_mode = mode
+    assert keys(export(path), 1)["angle"] == "30"

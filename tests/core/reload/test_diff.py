@@ -178,3 +178,12 @@ def test_only_what_differs_from_the_map_is_painted():
 def test_material_slots_are_reordered_swapped_or_removed(materials, places, swapped):
     edits = changes_of(mesh("door", DOOR, materials=materials)).objects[1]
     assert (edits.slot_places, edits.swapped_slots, edits.is_painted) == (places, swapped, True)
+
+
+def test_written_corners_are_no_longer_painted():
+    uvs = arrays(DOOR).uvs.astype(float)
+    uvs[[1, 7]] += 0.5
+    geometry = MeshState(arrays(DOOR), np.transpose(DOOR), layers={UVS: uvs})
+    edits = changes_of(mesh("door", DOOR, geometry=geometry)).objects[1]
+    assert np.flatnonzero(edits.without_paint({UVS: [0, 1, 2]}).realigned_faces()).tolist() == [2]
+    assert edits.without_paint({UVS: [0, 1, 2, 6, 7, 8]}).painted == {}
