@@ -23,7 +23,7 @@ def _original_faces(current: Ints, sources: str) -> Ints:
     return np.array([faces.get(tuple(pair), -1) for pair in current.T.tolist()], dtype=np.int64)
 
 
-def renumber_faces(mesh: Mesh, before: str, after: str) -> None:
+def _renumber_faces(mesh: Mesh, before: str, after: str) -> None:
     """Update the faces' brush indices and lines, from the old and new `sources` of one shape."""
     faces = _original_faces(read_side_ids(mesh), before)
     for layer, numbers in zip(id_attributes(mesh), side_ids(after), strict=False):
@@ -32,7 +32,7 @@ def renumber_faces(mesh: Mesh, before: str, after: str) -> None:
     mesh.update_tag()
 
 
-def retexture(
+def _retexture_reshaped(
     target: Object, edits: ObjectEdits, new: Baseline, plan: SlotPlan, materials: LevelMaterials
 ) -> None:
     """Give a reshaped mesh the materials and UVs of `new`, which has the old baseline's shape."""

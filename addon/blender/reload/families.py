@@ -13,7 +13,7 @@ class ParentedObjects:
         children = [each for each in objects if each.parent and each.parent_type == "OBJECT"]
         self._before = [
             (child, parent_frame(child), child.matrix_basis.copy())
-            for child in sorted(children, key=depth_of)
+            for child in sorted(children, key=_depth_of)
         ]
 
     def count_moves_once(self) -> None:
@@ -36,5 +36,5 @@ def _world(target: Object) -> Matrix:
     return world
 
 
-def depth_of(target: Object) -> int:
-    return 1 + depth_of(target.parent) if target.parent else 0
+def _depth_of(target: Object) -> int:
+    return 1 + _depth_of(target.parent) if target.parent else 0

@@ -19,12 +19,14 @@ from ..importer.materials import LevelMaterials
 from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
-from .edited_meshes import renumber_faces, retexture
+from .edited_meshes import _renumber_faces, _retexture_reshaped
 from .layers import mesh_of
 from .slots import SlotPlan, apply_slots, plan_slots
 from .transfer import PaintTransfer
 from .transforms import apply_motion
-from .vertex_users import VertexUsers
+from .vertex_users import _VertexUsers
+
+# The merge of an object's geometry.
 
 
 class GeometryUpdater:
@@ -114,7 +116,7 @@ class GeometryUpdater:
             new.slots = old.slots
         elif old.slots != new.slots or old.state.shape != new.state.shape:
             plan = self._plan(target, edits, new, merge)
-            retexture(target, edits, geometry.arrays, plan, self._materials)
+            _retexture_reshaped(target, edits, geometry.arrays, plan, self._materials)
             derived = Baseline.from_bytes(old.baseline)[6:]
             new.baseline = Baseline(*geometry.arrays[:6], *derived).to_bytes()
             merge.has_updated |= old.slots != new.slots or old.baseline != new.baseline
@@ -124,7 +126,7 @@ class GeometryUpdater:
         if old.sources == new.sources:
             return
         if self._follows_map(target, old):
-            renumber_faces(mesh_of(target), old.sources, new.sources)
+            _renumber_faces(mesh_of(target), old.sources, new.sources)
         else:
             new.sources = old.sources
 
@@ -151,8 +153,8 @@ class GeometryUpdater:
         return Counter(each.data for each in self._objects)
 
     @cached_property
-    def _vertex_users(self) -> VertexUsers:
-        return VertexUsers()
+    def _vertex_users(self) -> _VertexUsers:
+        return _VertexUsers()
 
 
 def has_same_geometry(old: ObjectRecord, new: ObjectRecord) -> bool:

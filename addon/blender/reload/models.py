@@ -15,7 +15,7 @@ from .changes import ReloadReport
 _NAMED = ("COLLECTION", "OBJECT", "MESH")
 
 
-def keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> None:
+def _keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> None:
     """Give a fake user to each unused model that the user has changed."""
     for collection in unused:
         imported = _imported_materials(collection.objects)
@@ -27,7 +27,7 @@ def keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> No
             )
 
 
-def remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
+def _remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
     """Remove models and the data that only they use. Returns the map's materials that they had.
 
     The data-blocks that were `made` to replace them take over their names.

@@ -17,11 +17,13 @@ from ..stored import TAG
 from .changes import ReloadReport
 from .families import ParentedObjects
 from .geometry import GeometryUpdater, has_same_geometry
-from .retiring import remove_or_set_aside, set_copy_aside
+from .retiring import _remove_or_set_aside, _set_copy_aside
 from .snapshots import Depth, SceneReader
 from .transfer import PaintTransfer
 from .transforms import rescale
 from .updating import ObjectUpdater
+
+# The pass over all of a map's objects.
 
 
 class Decision(NamedTuple):
@@ -119,7 +121,7 @@ class Reconciler:
         dropped = [(self._edits[n], self._objects[n]) for n in numbers]
         # An object in no collection was deleted by the user, though something still refers to it.
         dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
-        aside = remove_or_set_aside(dropped, geometry, transfer, self._collections)
+        aside = _remove_or_set_aside(dropped, geometry, transfer, self._collections)
         self._report.removed, self._report.set_aside = len(dropped) - len(aside), len(aside)
         records = [record for record in left if record.is_aside]
         for record, target in aside:
@@ -130,7 +132,7 @@ class Reconciler:
 
     def _copy_aside(self, target: Object | None) -> None:
         if target:
-            set_copy_aside(target, self._collections)
+            _set_copy_aside(target, self._collections)
             self._report.set_aside += 1
 
 

@@ -16,7 +16,7 @@ from .slots import own_materials
 from .transfer import PaintTransfer
 
 
-def remove_or_set_aside(
+def _remove_or_set_aside(
     gone: Sequence[tuple[ObjectEdits, Object]],
     geometry: GeometryUpdater,
     transfer: PaintTransfer,
@@ -53,7 +53,7 @@ def remove_or_set_aside(
     return aside
 
 
-def set_copy_aside(target: Object, collections: MapCollections) -> None:
+def _set_copy_aside(target: Object, collections: MapCollections) -> None:
     """Put a copy of an object in Set Aside. The copy is the user's, and never follows the map."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"

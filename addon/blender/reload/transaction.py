@@ -28,13 +28,15 @@ from .changes import ReloadReport
 from .geometry import GeometryUpdater
 from .members import claim_members
 from .migration import recover_records
-from .models import keep_edited_models, remove_models
+from .models import _keep_edited_models, _remove_models
 from .reconciling import Decision, Reconciler
 from .relighting import discard_light_maps, relight
 from .sharing import SharedMeshes, separate_lamps
 from .snapshots import SceneReader
 from .transfer import PaintTransfer
 from .updating import ObjectUpdater
+
+# The steps of an import or a reload.
 
 
 class Matches(NamedTuple):
@@ -159,7 +161,7 @@ class ImportTransaction:
                 self.changes.note(
                     f'the map no longer uses your material "{material.name}": it has a fake user'
                 )
-        keep_edited_models(self._unused_models(), self.changes)
+        _keep_edited_models(self._unused_models(), self.changes)
         self.changes.notes += self._models.problems
         stored.values["classes"] = encode_classes(level.classes, level.source.entities)
         stored.values["digest"] = level.source.digest
@@ -170,7 +172,7 @@ class ImportTransaction:
     def clean_up(self) -> None:
         """Remove unused data. Call it after all commits, as two maps may share a material."""
         earlier = {record.slots for record in self._manifest.records}
-        earlier.add(remove_models(self._unused_models(), self._models.made))
+        earlier.add(_remove_models(self._unused_models(), self._models.made))
         self._materials.discard_unused(earlier)
         discard_light_maps()
 

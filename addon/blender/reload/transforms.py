@@ -16,7 +16,9 @@ from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
-from .families import depth_of, parent_frame
+from .families import _depth_of, parent_frame
+
+# Reading and merging poses.
 
 
 def pose_of(target: Object) -> Pose:
@@ -138,7 +140,7 @@ def unparented(objects: set[Object]) -> Iterator[None]:
         for child, (parent, inverse) in parents.items():
             if child in present and parent in present:
                 child.parent, child.matrix_parent_inverse = parent, inverse
-        for child in sorted(places, key=depth_of):
+        for child in sorted(places, key=_depth_of):
             _place(child, np.linalg.solve(np.array(parent_frame(child)), places[child]))
 
 

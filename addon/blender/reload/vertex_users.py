@@ -11,7 +11,7 @@ from ..rna import read_array
 from .layers import mesh_of
 
 
-class VertexUsers:
+class _VertexUsers:
     def __init__(self) -> None:
         self._children: dict[Object, list[Object]] = {}
         for each in bpy.data.objects:

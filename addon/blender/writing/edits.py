@@ -18,6 +18,8 @@ from .map_objects import MapObjects, Move
 from .points import point_pairs
 from .reading import key_changes
 
+# The edits that are written.
+
 _JOINED = "is joined to another of the map's meshes, so its brushes stay as they are"
 _RESHAPED = "is reshaped, and is not written: the map's brushes can only be moved and retextured"
 _APART = "is moved or reshaped separately from its entity, and is not written"

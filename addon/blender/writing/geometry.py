@@ -8,7 +8,7 @@ from ...core.writing.brushes import mesh_brushes
 from ...core.writing.sides import EntitySpace
 from ..rna import HAVE_FACES
 from .draft import Draft
-from .reading import mesh_digest, triangles_of
+from .reading import _mesh_digest, _triangles_of
 
 _MAX_INSTANCES = 1000
 
@@ -23,8 +23,8 @@ def object_brushes(
     to_map = draft.to_map
     evaluated, meshes, digest = target.evaluated_get(depsgraph), [], ""
     if target.type in HAVE_FACES:
-        meshes.append(triangles_of(evaluated, to_map @ matrix, draft))
-        digest = mesh_digest(triangles_of(evaluated, np.eye(4), draft))
+        meshes.append(_triangles_of(evaluated, to_map @ matrix, draft))
+        digest = _mesh_digest(_triangles_of(evaluated, np.eye(4), draft))
     can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
     if target.is_instancer or can_instance:
         for each in depsgraph.object_instances:
@@ -34,7 +34,7 @@ def object_brushes(
                     draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
                     return [], ""
                 placement = to_map @ np.array(each.matrix_world)
-                meshes.append(triangles_of(each.object, placement, draft))
+                meshes.append(_triangles_of(each.object, placement, draft))
     meshes = [each for each in meshes if len(each.faces)]
     if not meshes:
         draft.note(target, "has no faces, and is not written")

@@ -14,7 +14,7 @@ from ...core.writing.lights import aim_keys
 from ...core.writing.placement import Placement, with_origin, with_placement
 from ..importer.models import BOX, model_of
 from .draft import Draft
-from .reading import wanted_lamp
+from .reading import _wanted_lamp
 
 # The lamp settings that are written to the map.
 LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
@@ -63,7 +63,7 @@ def _light_pairs(
     light, context = target.data, draft.context
     assert isinstance(light, Light)
     rotation = np.eye(3) if place.rotation is None else place.rotation
-    wanted = wanted_lamp(light, rotation, draft.options.scale)
+    wanted = _wanted_lamp(light, rotation, draft.options.scale)
     if edits:
         given = edits.record.state.settings
         is_same = {name: name in given and name not in edits.settings for name in LIGHT_SETTINGS}

@@ -92,7 +92,7 @@ def texture_for(material: Material | None, draft: Draft) -> str:
     return name
 
 
-def triangles_of(evaluated: Object, matrix: Floats, draft: Draft) -> TriangleMesh:
+def _triangles_of(evaluated: Object, matrix: Floats, draft: Draft) -> TriangleMesh:
     """Triangulate an evaluated object. `matrix` goes from the object's space to the map's."""
     mesh = evaluated.to_mesh()
     try:
@@ -117,7 +117,7 @@ def triangles_of(evaluated: Object, matrix: Floats, draft: Draft) -> TriangleMes
         evaluated.to_mesh_clear()
 
 
-def mesh_digest(mesh: TriangleMesh) -> str:
+def _mesh_digest(mesh: TriangleMesh) -> str:
     """Digest a mesh coarsely: Bevel and other modifiers vary in the last bit at each evaluation."""
     # The grid is offset, so that round numbers do not fall on the boundary between two steps.
     steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
@@ -127,7 +127,7 @@ def mesh_digest(mesh: TriangleMesh) -> str:
 def own_digest(target: Object, draft: Draft, depsgraph: Depsgraph) -> str:
     """Digest a mesh or a curve of the user's, to tell later whether it has been edited."""
     if target.type == "MESH":
-        return mesh_digest(triangles_of(target.evaluated_get(depsgraph), np.eye(4), draft))
+        return _mesh_digest(_triangles_of(target.evaluated_get(depsgraph), np.eye(4), draft))
     return own_curve_digest(target)
 
 
@@ -166,7 +166,7 @@ def lines_of(target: Object, matrix: Floats) -> Iterator[Line]:
         yield Line(transformed(matrix, ends[:, POSITION]), lefts, closed, spline.type != "POLY")
 
 
-def wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
+def _wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
     """Describe a Blender light for `LightKeys`. An area light counts as a point light."""
     kind = LightKind[light.type.replace("AREA", "POINT")]
     red, green, blue = light.color[:]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.rotations import euler, transform, transformed
-from .baseline import are_same_points
+from .baseline import _are_same_points
 from .manifest import Anchor, Box, MapState
 
 # Blender's transforms are 32-bit, so two that differ by less than this are the same.
@@ -106,7 +106,7 @@ def find_origin(
         shift = transform(None, (original - to_pivot(anchor, points)).mean(axis=0))
         shifted = resting_at(anchor, pivot_matrix(anchor) @ shift @ _offset(anchor))
         for each in [*candidates, shifted] if candidates[1:] else candidates:
-            if are_same_points(original, to_pivot(each, points), magnitude * bool(each.offset)):
+            if _are_same_points(original, to_pivot(each, points), magnitude * bool(each.offset)):
                 return each, True
     # The points were edited too. Assume a new origin if that fits the map's box far better.
     misses = [

@@ -51,7 +51,7 @@ class Baseline(NamedTuple):
         )
 
     def has_shape_of(self, other: "Baseline") -> bool:
-        return self.has_topology_of(other) and are_same_points(self.positions, other.positions)
+        return self.has_topology_of(other) and _are_same_points(self.positions, other.positions)
 
     def surface(self) -> Surface:
         """Convert the mesh to a `Surface`, in which each face's source is its own index."""
@@ -64,7 +64,7 @@ _TYPES = ("<3f4", "<i4", "<i4", "<i4", "?", "<2f4", "<2f4", "<3f4", "?")
 _COUNTS = struct.Struct(f"<{len(_TYPES)}i")
 
 
-def are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> bool:
+def _are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> bool:
     """Compare points up to rounding. `magnitude` is the largest number used to compute them."""
     largest = max(float(np.abs(first).max(initial=0)), magnitude)
     return bool((np.abs(first - second) <= _ROUNDING * largest).all())

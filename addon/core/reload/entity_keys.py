@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from ..formats.map.records import Pairs
 from .manifest import ALL_PAIRS
 
+# Entity keys, as custom properties.
+
 _MAX_NAME_BYTES = 63  # Blender's limit for a property's name.
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 

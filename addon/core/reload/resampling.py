@@ -42,7 +42,7 @@ _PAIRS_PER_BATCH = 1 << 18
 _DISCRETE_TYPES = ("INT", "BOOLEAN", "STRING")
 
 
-class Sample(NamedTuple):
+class _Sample(NamedTuple):
     """For each corner of each new triangle: an old triangle, and the weights of its corners."""
 
     rows: Ints  # (n, 3), or -1.
@@ -56,7 +56,7 @@ class Sample(NamedTuple):
 
 
 def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
-    """Sample each layer at the new triangles' corners, with NaN where nothing is painted.
+    """_Sample each layer at the new triangles' corners, with NaN where nothing is painted.
 
     Also marks the old triangles whose paint has found a new face.
     """
@@ -64,12 +64,12 @@ def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
     twins, has_twin = _twins(old, new)
     loose = np.flatnonzero((twins < 0) & np.isin(new.sides, old.sides))
     face_rows, is_covered = _face_rows(paint, new, twins, loose)
-    same = Sample(twins[:, np.newaxis].repeat(3, axis=1), np.tile(np.eye(3), (len(twins), 1, 1)))
+    same = _Sample(twins[:, np.newaxis].repeat(3, axis=1), np.tile(np.eye(3), (len(twins), 1, 1)))
     corners = new.points[loose].reshape(-1, 3)
     insets = corners + _INSET * (new.points[loose].mean(axis=1).repeat(3, axis=0) - corners)
 
-    def sample(rows: Ints, weights: Floats) -> Sample:
-        whole = Sample(same.rows.copy(), same.weights.copy())
+    def sample(rows: Ints, weights: Floats) -> _Sample:
+        whole = _Sample(same.rows.copy(), same.weights.copy())
         whole.rows[loose], whole.weights[loose] = rows.reshape(-1, 3), weights.reshape(-1, 3, 3)
         return whole
 
@@ -81,7 +81,7 @@ def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
     rows, gaps = _nearest(insets, old.faces[largest], paint.unstretched, old.faces)
     rows = np.where((gaps < _ON_FACE) & (largest >= 0), rows, largest)
     continued = sample(rows, _weights(corners, paint.unstretched, rows))
-    of_face = Sample(face_rows[:, np.newaxis].repeat(3, axis=1), same.weights)
+    of_face = _Sample(face_rows[:, np.newaxis].repeat(3, axis=1), same.weights)
 
     layers = {}
     for layer, values in paint.layers.items():

@@ -14,7 +14,7 @@ from ..level.lighting.lamps import Lamps
 from ..level.lighting.lights import Lighting
 from ..level.nodes import Lamp
 from .context import WritingContext, read_entity, rounded, with_keys
-from .placement import with_rotation
+from .placement import _with_rotation
 
 # The range in which a light's strength is searched for, and its significant digits.
 _WEAKEST, _STRONGEST, _DIGITS = 1e-3, 1e7, 4
@@ -49,7 +49,7 @@ class LightKeys:
             entity, cone = read_entity(pairs, context), wanted.cone or lamp.angle
             pairs = with_keys(pairs, writing.light_shape(entity, wanted.kind, cone))
         if wanted.rotation is not None and wanted.kind is not LightKind.POINT:
-            found = with_rotation(pairs, wanted.rotation, self._forward, context)
+            found = _with_rotation(pairs, wanted.rotation, self._forward, context)
             if found is None:
                 context.note(name, "is rotated, but it is aimed by its target")
             pairs = found or pairs

@@ -70,14 +70,14 @@ def with_placement(pairs: Pairs, place: Placement, name: str, context: WritingCo
             context.note(name, "is scaled, which its class cannot be")
         pairs = found or pairs
     if rotation is not None:
-        found = with_rotation(pairs, rotation, lambda entity: pose(entity)[0], context)
+        found = _with_rotation(pairs, rotation, lambda entity: pose(entity)[0], context)
         if found is None:
             context.note(name, "has a rotation that its keys cannot express")
         pairs = found or pairs
     return pairs if place.origin is None else with_origin(pairs, place.origin, context)
 
 
-def with_rotation(
+def _with_rotation(
     pairs: Pairs, rotation: Floats, read: Callable[[GameEntity], Floats], context: WritingContext
 ) -> Pairs | None:
     """Find keys that give the rotation, or None. `read` returns the entity's axes that matter."""
