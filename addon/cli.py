@@ -181,7 +181,7 @@ def _convert(request: argparse.Namespace) -> int:
 
 def _convert_here(options: ImportOptions, engine: str, path: Path, output: Path) -> Converted:
     from .blender.exporter.conversion import convert_map
-    from .blender.writing.map_file import convert_to_map
+    from .blender.writing.map_export import convert_to_map
 
     if output.suffix.lower() == ".map":
         return convert_to_map(path.absolute(), output, options)

@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ..core.formats.definitions.expressions import number_of
 from ..core.formats.definitions.records import EntityClass, KeyDefinition
-from ..core.reload.classes import decode_classes
+from ..core.reload.entity_data import decode_classes
 from ..core.reload.manifest import ALL_PAIRS
 from .stored import map_of, read_tag
 

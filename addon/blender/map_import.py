@@ -23,9 +23,9 @@ from ..core.reload.map_file import stamp_of
 from .assets import gather_assets
 from .paths import located
 from .preferences import game_folders, preferred_definitions
-from .reload.changes import ReloadReport
 from .reload.migration import read_manifest
-from .reload.reconciling import Decision
+from .reload.object_update import Decision
+from .reload.report import ReloadReport
 from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
 from .tools import BLENDER_TOOLS
@@ -213,6 +213,7 @@ def _commit(
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     level = transaction.level
+    assert context.scene
     stored = stored or StoredMap.create(level.path, level.options, transaction.token)
     text = transaction.commit(stored, context.scene, decision)
     stored.point_at(level.path, bpy.data.filepath)

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 from brushwork.blender.map_import import ImportRequest, import_in_steps
-from brushwork.blender.reload.faces import texture_in_slot
+from brushwork.blender.reload.face_sources import texture_in_slot
 from brushwork.core.options import ImportOptions
 from support import models
 from support.archives import write

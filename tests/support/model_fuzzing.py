@@ -13,7 +13,7 @@ import numpy as np
 
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
-from brushwork.core.reload.classes import decode_classes, encode_classes
+from brushwork.core.reload.entity_data import decode_classes, encode_classes
 
 from . import models
 from .archives import write

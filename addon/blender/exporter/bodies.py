@@ -44,8 +44,8 @@ from ..importer.object_settings import has_own_keyframes
 from ..map_import import load
 from ..reload.members import originals
 from ..reload.migration import read_manifest, recover_records
-from ..reload.snapshots import Depth, MapObject, SceneReader
-from ..reload.transforms import editor_matrix
+from ..reload.poses import editor_matrix
+from ..reload.scene_reader import Depth, MapObject, SceneReader
 from ..rna import HAVE_FACES, read_array
 from ..stored import COLLISION, TEXTURE_NAME, StoredMap, maps_in
 from .folders import OBJECTS, Folders

@@ -12,7 +12,7 @@ from mathutils import Matrix
 from ...core.arrays import Colour, Floats
 from ...core.level.nodes import Camera, ClassBox, Curve, Lamp, Mesh, Node
 from ...core.options import ImportOptions
-from ...core.reload.anchors import box_of
+from ...core.reload.baseline import box_of
 from ...core.reload.manifest import Box, MapState, ObjectRecord, Triple
 from ..stored import COLLISION, TEXTURE_NAME
 from .collections import collection_path

@@ -9,7 +9,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...core.level.nodes import Camera, Lamp
-from ...core.reload.entity_keys import EntityKeys
+from ...core.reload.entity_data import EntityKeys
 from ...core.reload.manifest import MapState
 from ..removal import mark_never_shown, remove_blocks
 from ..rna import action_of, name_stem

@@ -21,11 +21,18 @@ from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import weld
 from ...core.level.level import Level
 from ...core.options import DESCRIPTIONS, EARLIER_OPTIONS
-from ...core.reload.anchors import box_of, find_origin, matrix_of, pivot_matrix, to_pivot
-from ...core.reload.baseline import Baseline, side_ids
+from ...core.reload.baseline import (
+    Baseline,
+    box_of,
+    find_origin,
+    matrix_of,
+    pivot_matrix,
+    side_ids,
+    to_pivot,
+)
+from ...core.reload.conflicts import SHAPE
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.map_file import stamp_of
-from ...core.reload.merging import SHAPE
 from ..importer.curves import curve_digest, curve_points
 from ..importer.meshes import (
     BRUSH_ATTRIBUTE,
@@ -40,8 +47,8 @@ from ..importer.object_specs import ObjectSpec
 from ..materials.light_maps import LIGHTMAP
 from ..rna import animated_paths, read_array
 from ..stored import StoredMap
-from .layers import mesh_of
-from .transforms import pose_of
+from .mesh_layers import mesh_of
+from .poses import pose_of
 
 _PLACES_PER_UNIT = 16  # Faces are looked up by their centres, rounded to this grid.
 _ON_PLANE = 0.05  # In map units.

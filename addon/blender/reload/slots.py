@@ -4,13 +4,13 @@ from typing import Any, Literal, NamedTuple
 
 from bpy.types import Material, Object
 
+from ...core.reload.conflicts import Merge, Preference
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Slots
-from ...core.reload.merging import Merge, Preference
 from ..importer.materials import LevelMaterials
 from ..materials.edits import OWN, identity_of, is_as_made
 from ..stored import TEXTURE_NAME
-from .layers import mesh_of
+from .mesh_layers import mesh_of
 
 _SlotContent = tuple[Literal["DATA", "OBJECT"], Any]  # A slot's link, and its material or None.
 

@@ -1,40 +1,90 @@
 """Applies a level to a map's collection. An import applies it to an empty collection."""
 
 import json
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from bpy.types import Collection, Object, Scene
+from bpy.types import ID, Collection, Material, Object, Scene
 
 from ...core.engines.scene import surface_words
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
-from ...core.reload.classes import encode_classes
 from ...core.reload.diff import WrittenEdits
-from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.reload.matching import match
+from ...core.reload.entity_data import encode_classes
+from ...core.reload.manifest import Manifest, ObjectRecord, Slots
+from ...core.reload.object_matcher import match
 from ..assets import AssetLinks
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.materials import LevelMaterials
-from ..importer.models import ModelCollections
+from ..importer.models import ModelCollections, is_untouched
 from ..importer.object_specs import ObjectSpec, object_spec
 from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder, entity_keys
+from ..materials.edits import is_as_made
 from ..materials.library import remove_materials
+from ..removal import remove_batch
+from ..rna import name_stem
 from ..startup_scene import has_own_camera
-from ..stored import StoredMap, new_token
-from .changes import ReloadReport
-from .geometry import GeometryUpdater
-from .members import claim_members
+from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME, StoredMap, new_token
+from .baked_light import discard_light_maps, relight
+from .geometry_update import GeometryUpdater
+from .members import SharedMeshes, claim_members, separate_lamps
 from .migration import recover_records
-from .models import _keep_edited_models, _remove_models
-from .reconciling import Decision, Reconciler
-from .relighting import discard_light_maps, relight
-from .sharing import SharedMeshes, separate_lamps
-from .snapshots import SceneReader
-from .transfer import PaintTransfer
-from .updating import ObjectUpdater
+from .object_update import Decision, ObjectUpdater, Reconciler
+from .paint_transfer import PaintTransfer
+from .report import ReloadReport
+from .scene_reader import SceneReader
+
+# The collections of models that the map no longer shows.
+
+_NAMED = ("COLLECTION", "OBJECT", "MESH")
+
+
+def _keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> None:
+    """Give a fake user to each unused model that the user has changed."""
+    for collection in unused:
+        imported = _imported_materials(collection.objects)
+        if not is_untouched(collection) or not all(map(is_as_made, imported)):
+            collection.use_fake_user = True
+            report.note(
+                f'the model "{collection.name}", which you changed, is gone from the map or was '
+                "made anew: yours has a fake user"
+            )
+
+
+def _remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
+    """Remove models and the data that only they use. Returns the map's materials that they had.
+
+    The data-blocks that were `made` to replace them take over their names.
+    """
+    if not unused:
+        return ()
+    objects = [each for collection in unused for each in collection.objects if each.users == 1]
+    materials = {s.material for each in objects for s in each.material_slots if s.material}
+    slots = tuple((each[TEXTURE_NAME], each[IDENTITY]) for each in materials if each.get(IDENTITY))
+    imported, data = _imported_materials(objects), {each.data for each in objects if each.data}
+    going = {*unused, *objects, *data}
+    names = {each.name for each in going}
+    made = [each for each in made if each.id_type in _NAMED and each not in going]
+    made = [each for each in made if name_stem(each.name) in names]
+    remove_batch([*unused, *objects])
+    remove_batch([each for each in data if not each.users])
+    idle = [each for each in imported if not each.users]
+    trees = [each.node_tree for each in idle if each.node_tree]
+    images = {getattr(node, "image", None) for tree in trees for node in tree.nodes}
+    remove_batch(idle)
+    remove_batch([each for each in images if each and not each.users])
+    for each in made:
+        each.name = name_stem(each.name)
+    return slots
+
+
+def _imported_materials(objects: Iterable[Object]) -> set[Material]:
+    """Find the materials that came with an OBJ, a glTF or an FBX."""
+    found = (slot.material for each in objects for slot in each.material_slots)
+    return {each for each in found if each and each.get(AS_MADE) and not each.get(IDENTITY)}
+
 
 # The steps of an import or a reload.
 

@@ -14,25 +14,21 @@ from ...core.identity import Faces, Part, Role
 from ...core.reload.diff import diff_keys
 from ...core.reload.manifest import ObjectRecord
 from ...core.writing.context import read_entity, with_exact_keys, with_keys
-from ...core.writing.placement import Placement, keys_after_move, with_placement
+from ...core.writing.entity_edits import Placement, keys_after_move, with_placement
 from ...core.writing.primitives import PrimitiveEdit
-from ...core.writing.sides import EntitySpace
+from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import COLLIDER, RIDE_PATH
 from ..curves.splines import is_filled, read_splines
 from ..importer.models import BOX, MODEL
 from ..importer.objects import entity_keys
-from ..reload.snapshots import read_keys
-from ..reload.transforms import editor_matrix
+from ..reload.poses import editor_matrix
+from ..reload.scene_reader import read_keys
 from ..rna import HAVE_FACES
 from ..stored import COLLISION, read_tag
 from .chains import add_curve
-from .draft import Draft, Written
-from .faces import retextured_sides
-from .geometry import object_brushes
-from .map_objects import MapObjects
-from .naming import add_entity, parent_for_new, with_parent
-from .points import point_pairs
-from .reading import key_changes, pairs_of
+from .draft import Draft, Written, add_entity, parent_for_new, with_parent
+from .map_objects import MapObjects, retextured_sides
+from .object_data import key_changes, object_brushes, pairs_of, point_pairs
 
 
 class AdditionWriter:

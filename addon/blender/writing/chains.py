@@ -14,18 +14,17 @@ from ...core.games.entities import PATH_CLASSES
 from ...core.identity import Part
 from ...core.level.entities.paths import path_networks
 from ...core.reload.diff import ObjectEdits
-from ...core.writing.brushes import mesh_brushes
 from ...core.writing.context import read_entity, with_keys
-from ...core.writing.paths import Line, corners_of, pair_corners, track_mesh, track_patches
-from ...core.writing.placement import with_origin
-from ...core.writing.sides import EntitySpace
+from ...core.writing.entity_edits import with_origin
+from ...core.writing.mesh_brushes import mesh_brushes
+from ...core.writing.path_tracks import Line, corners_of, pair_corners, track_mesh, track_patches
+from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
-from ..reload.transforms import editor_matrix
+from ..reload.poses import editor_matrix
 from ..rna import name_stem
-from .draft import Draft, Written
+from .draft import Draft, Written, add_entity
 from .map_objects import MapObjects
-from .naming import add_entity
-from .reading import lines_of, own_curve_digest, texture_for
+from .object_data import lines_of, own_curve_digest, texture_for
 
 # The key of a track's entity that names its chain's first corner.
 _TRACK_OF = "_track"

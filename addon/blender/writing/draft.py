@@ -1,30 +1,36 @@
 """A map that is being written, and the names, layers and groups of its new entities."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import ID, Object
+from bpy.types import ID, Collection, Object
 
 from ...core.arrays import Floats, Ints
+from ...core.editors import trenchbroom
 from ...core.files.file_system import GameFileSystem
-from ...core.formats.map.records import MapFile
+from ...core.formats.map.records import MapFile, Pairs
 from ...core.games.profile import GameProfile
 from ...core.geometry.rotations import transform
+from ...core.identity import GroupId
 from ...core.level.entities.game_map import interpret_map
+from ...core.level.entities.outliner import ACROSS_LAYERS
 from ...core.level.level import Level
 from ...core.level.lighting.lights import world_of
 from ...core.materials.search import TextureSearch
 from ...core.options import ImportOptions
-from ...core.reload.details import Layer
 from ...core.reload.manifest import ObjectRecord
-from ...core.writing.context import WritingContext, dialect_of
+from ...core.reload.paint import Layer
+from ...core.writing.context import WritingContext, dialect_of, read_entity, with_keys
 from ...core.writing.editor import MapEditor
-from ...core.writing.lights import LightKeys
+from ...core.writing.entity_edits import LightKeys
 from ...core.writing.primitives import Primitives
+from ..importer.collections import SET_ASIDE, collection_ids
 from ..paths import located
 from ..preferences import game_folders
+from ..stored import read_tag
 
 
 class Written(NamedTuple):
@@ -89,3 +95,62 @@ class Draft:
         (texture,) = self._search.find([name])
         is_new = name.lower() not in self._known and not self._search.has(name)
         return self.image_sizes.get(name, texture.size) if is_new else texture.size
+
+
+# New entities need unique names, and the keys of their layer or group.
+
+# The parent of an object in a collection that spans all layers. That object's keys stay as they
+# are.
+_ANY_PARENT: Pairs = (("", ""),)
+
+
+def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
+    """Add an entity with its own ids and names. A copy of the world or a layer becomes a group."""
+    entity, rules = read_entity(pairs, draft.context), draft.context.game
+    if entity.classname == "worldspawn":
+        parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
+        pairs = (("classname", rules.writing.brush_class), *parent)
+    keys = trenchbroom.keys_for_copy(dict(pairs), lambda: draft.editor.unused(""))
+    if rules.writing.has_unique_names:
+        name = entity.link_name
+        if not name or name in draft.context.named:
+            stem = name.rstrip("0123456789_") or read_entity(pairs, draft.context).classname
+            name = draft.editor.unused(f"{stem}_")
+        draft.context.named[name] = entity
+        keys |= {rules.entities.name_key: name} | ({"model": name} if texts else {})
+    return draft.editor.add_entity(with_keys(pairs, keys), texts)
+
+
+def parents_by_object(root: Collection, token: str) -> dict[Object, Pairs | None]:
+    """Find the keys for the layer or group of each object in a map, or None if it is set aside."""
+    found: dict[Object, Pairs | None] = {}
+
+    def visit(collection: Collection, parent: Pairs | None) -> None:
+        path = collection_ids(collection) if read_tag(collection)[0] == token else ()
+        if path[-1:] == SET_ASIDE.path:
+            parent = None
+        elif path and path[-1].is_editors and path[-1].key and parent is not None:
+            parent = parent_pairs(path[-1])
+        elif len(path) == 1 and path[0] in ACROSS_LAYERS:
+            parent = _ANY_PARENT
+        for child in collection.children:
+            visit(child, parent)
+        for member in collection.objects:
+            found.setdefault(member, parent)
+
+    visit(root, ())
+    return found
+
+
+def parent_pairs(parent: GroupId | None) -> Pairs:
+    return tuple((key, value) for key, value in trenchbroom.parent_keys(parent).items() if value)
+
+
+def with_parent(pairs: Pairs, parent: Pairs) -> Pairs:
+    if parent is _ANY_PARENT:
+        return pairs
+    return with_keys(pairs, dict.fromkeys(trenchbroom.PARENT_KEYS) | dict(parent))
+
+
+def parent_for_new(parent: Pairs) -> Pairs:
+    return () if parent is _ANY_PARENT else parent

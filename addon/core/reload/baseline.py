@@ -1,14 +1,18 @@
 """An object's mesh and origin as the map gave them. Whatever differs in Blender is the user's."""
 
+import math
 import struct
 from base64 import b64decode
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..digests import digest
+from ..geometry.rotations import euler, transform, transformed
 from ..geometry.surfaces import Surface
+from .manifest import Anchor, Box, MapState
 
 # Coordinates are equal within this fraction of the largest one: a few roundings to 32 bits.
 _ROUNDING = 1e-6
@@ -73,3 +77,135 @@ def _are_same_points(first: Floats, second: Floats, magnitude: float = 0.0) -> b
 def side_ids(sources: str) -> Ints:
     """Decode a record's `sources` into (2, faces): each face's `SideId`."""
     return np.frombuffer(b64decode(sources), "<i4").reshape(2, -1)
+
+
+# An object's origin, and how it follows the map. An object's *rest matrix* puts its geometry where
+# the map has it. It is the map's pivot times the anchor's offset. The user has moved an object
+# whose matrix differs from its rest matrix.
+
+# Blender's transforms are 32-bit, so two that differ by less than this are the same.
+_TRANSFORM_NOISE = 1e-5
+
+
+class Pose(NamedTuple):
+    location: Sequence[float]
+    rotation: Sequence[float]  # XYZ Euler angles, in radians.
+    scale: Sequence[float]
+
+
+class Motion(NamedTuple):
+    """An object's rest matrix before, during and after a reload."""
+
+    before: Floats
+    moved: Floats  # After the map has moved the whole object.
+    after: Floats  # After a change of origin, which moves no geometry.
+    anchor: Anchor
+
+
+def anchor_of(state: MapState) -> Anchor:
+    return Anchor(state.location, state.rotation, state.box, state.has_origin)
+
+
+def pivot_matrix(anchor: Anchor | Pose) -> Floats:
+    roll, pitch, yaw = map(math.degrees, anchor.rotation)
+    return transform(euler(pitch, yaw, roll), np.array(anchor.location))
+
+
+def map_pose(state: MapState) -> Pose:
+    return Pose(state.location, state.rotation, state.scale)
+
+
+def matrix_of(pose: Pose) -> Floats:
+    return pivot_matrix(pose) * np.array([*pose.scale, 1.0], dtype=np.float64)
+
+
+def rest_matrix(anchor: Anchor) -> Floats:
+    pivot = pivot_matrix(anchor)
+    return pivot if anchor.offset is None else pivot @ _offset(anchor)
+
+
+def resting_at(anchor: Anchor, rest: Floats) -> Anchor:
+    """Return the anchor with its offset changed so that it has this rest matrix."""
+    pivot = pivot_matrix(anchor)
+    offset = None if is_near(pivot, rest) else np.linalg.solve(pivot, rest).tolist()
+    return anchor._replace(offset=offset)
+
+
+def is_near(first: Any, second: Any) -> bool:
+    return np.allclose(first, second, rtol=_TRANSFORM_NOISE / 10, atol=_TRANSFORM_NOISE)
+
+
+def follow(old: Anchor, new: Anchor, *, is_same_shape: bool) -> Motion:
+    """Find an object's new rest matrix, after the map has changed its anchor.
+
+    The origin stays, unless the map moves the object as a whole or gives it an explicit origin.
+    """
+    before, old_pivot, new_pivot = rest_matrix(old), pivot_matrix(old), pivot_matrix(new)
+    if is_same_shape or not is_near(old.rotation, new.rotation):
+        anchor = new._replace(offset=old.offset)
+        return Motion(before, rest_matrix(anchor), rest_matrix(anchor), anchor)
+    shift = np.zeros(3)
+    if not (old.has_origin and new.has_origin and is_near(old_pivot, new_pivot)):
+        # On each axis, the object has moved by the distance that both ends of its box have moved in
+        # the same direction.
+        ends = transformed(new_pivot, _corners(new)) - transformed(old_pivot, _corners(old))
+        shift = np.median([*ends, shift], axis=0)
+    move = transform(None, shift)
+    is_explicit = new.has_origin and not (old.has_origin and is_near(move @ old_pivot, new_pivot))
+    anchor = new if is_explicit else resting_at(new, move @ before)
+    return Motion(before, move @ before, rest_matrix(anchor), anchor)
+
+
+def find_origin(
+    anchor: Anchor, matrix: Floats, points: Floats, original: Floats | None
+) -> tuple[Anchor, bool]:
+    """Detect Set Origin and Apply Transform, which change an object's matrix and points together.
+
+    `original` has the map's points, if they still correspond one to one. Returns the corrected
+    anchor, and whether the points are otherwise unchanged.
+    """
+    rest = rest_matrix(anchor)
+    candidates = [anchor]
+    if not is_near(matrix, rest) and np.linalg.det(matrix):
+        candidates.append(resting_at(anchor, matrix))
+    if original is not None:
+        magnitude = float(np.abs([*matrix[:3, 3], *rest[:3, 3]]).max())
+        # If the object was also moved, all its points differ from the map's by one shift.
+        shift = transform(None, (original - to_pivot(anchor, points)).mean(axis=0))
+        shifted = resting_at(anchor, pivot_matrix(anchor) @ shift @ _offset(anchor))
+        for each in [*candidates, shifted] if candidates[1:] else candidates:
+            if _are_same_points(original, to_pivot(each, points), magnitude * bool(each.offset)):
+                return each, True
+    # The points were edited too. Assume a new origin if that fits the map's box far better.
+    misses = [
+        np.abs(np.subtract(box_of(to_pivot(each, points)), anchor.box)).sum() for each in candidates
+    ]
+    return candidates[-1 if misses[-1] < misses[0] / 2 else 0], False
+
+
+def to_pivot(anchor: Anchor, points: Floats) -> Floats:
+    """Transform points from an object's own space to the space of the map's pivot."""
+    return points if anchor.offset is None else transformed(_offset(anchor), points)
+
+
+def box_of(points: Floats) -> Box:
+    if not len(points):
+        return (0.0,) * 6
+    return (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+
+
+def scaled(anchor: Anchor, factor: float) -> Anchor:
+    """Scale an anchor, after the `scale` import option has changed by this factor."""
+    x, y, z = (factor * value for value in anchor.location)
+    matrix = _offset(anchor)
+    offset = anchor.offset and transform(matrix[:3, :3], factor * matrix[:3, 3]).tolist()
+    box = tuple(factor * value for value in anchor.box)
+    return anchor._replace(location=(x, y, z), box=box, offset=offset)
+
+
+def _offset(anchor: Anchor) -> Floats:
+    return np.eye(4) if anchor.offset is None else np.array(anchor.offset)
+
+
+def _corners(anchor: Anchor) -> Floats:
+    return np.reshape(anchor.box, (2, 3))

@@ -18,11 +18,19 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, marked, owners_of
 from ..identity import BrushId, SideId
-from .anchors import anchor_of, find_origin, is_near, map_pose, matrix_of, rest_matrix
-from .baseline import Baseline, side_ids
-from .details import Layer
-from .entity_keys import EntityKeys
+from .baseline import (
+    Baseline,
+    anchor_of,
+    find_origin,
+    is_near,
+    map_pose,
+    matrix_of,
+    rest_matrix,
+    side_ids,
+)
+from .entity_data import EntityKeys
 from .manifest import Anchor, Manifest, ObjectRecord, Slots
+from .paint import Layer
 from .snapshot import (
     LIGHTMAP_UVS,
     MARKS,

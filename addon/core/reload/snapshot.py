@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..arrays import Floats, Ints
-from .anchors import Pose, matrix_of
-from .baseline import Baseline
-from .details import Layer
-from .entity_keys import EntityKeys
-from .merging import is_same
+from .baseline import Baseline, Pose, matrix_of
+from .conflicts import is_same
+from .entity_data import EntityKeys
+from .paint import Layer
 
 # The layers that the map gives values to, or that Blender does not keep as ordinary attributes.
 MATERIALS = Layer("material_index", "FACE", "INT")

@@ -15,7 +15,7 @@ from ..level.brushes.hulls import BrushHulls, planes_as_written
 from ..level.brushes.uvs import find_projections
 from ..level.entities.game_map import GameMap
 from .context import WritingContext
-from .sides import INEXACT_UVS, EntitySpace, WorldSide, is_whole, side_numbers, whole_points
+from .side_numbers import INEXACT_UVS, EntitySpace, WorldSide, is_whole, side_numbers, whole_points
 
 
 class Retexture(NamedTuple):

@@ -11,7 +11,7 @@ import brushwork
 from brushwork.api import import_map as import_by_script
 from brushwork.blender.exporter.conversion import convert_map
 from brushwork.blender.map_import import ImportRequest, import_in_steps
-from brushwork.blender.reload.faces import source_along
+from brushwork.blender.reload.face_sources import source_along
 from brushwork.blender.stored import StoredMap
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, seeds

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.writing.map_file import MapSettings, selection_text
+from brushwork.blender.writing.map_export import MapSettings, selection_text
 from brushwork.core.games import DIALECTS
 from support.archives import tga, write
 from support.curves import add_curve

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.writing.map_file import MapSettings, selection_text
+from brushwork.blender.writing.map_export import MapSettings, selection_text
 from brushwork.core.formats.map.reader import read_map
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from brushwork.core.identity import BrushId, Faces, Part, Role, SideId
-from brushwork.core.reload.anchors import Pose
-from brushwork.core.reload.baseline import Baseline
-from brushwork.core.reload.details import Layer
+from brushwork.core.reload.baseline import Baseline, Pose
 from brushwork.core.reload.diff import Fate, diff
-from brushwork.core.reload.entity_keys import EntityKeys
+from brushwork.core.reload.entity_data import EntityKeys
 from brushwork.core.reload.manifest import Manifest, MapState, ObjectRecord
+from brushwork.core.reload.paint import Layer
 from brushwork.core.reload.snapshot import MATERIALS, UVS, MeshState, ObjectState, Setting, Snapshot
 
 PLACE, UNTURNED, UNSCALED = (1.0, 2.0, 3.0), (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)

@@ -7,7 +7,7 @@ from brushwork.core.identity import Part, Role
 from brushwork.core.problems import BrushworkError
 from brushwork.core.reload.manifest import Manifest, MapState, ObjectRecord, decode, encode
 from brushwork.core.reload.map_file import FileWatch
-from brushwork.core.reload.matching import match
+from brushwork.core.reload.object_matcher import match
 
 
 def at(x, classname="light", **keys):

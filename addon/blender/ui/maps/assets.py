@@ -61,7 +61,7 @@ class UseMaterial(bpy.types.Operator):
     )
 
     def invoke(self, context: Any, event: Event) -> Any:
-        from ...reload.faces import texture_in_slot
+        from ...reload.face_sources import texture_in_slot
 
         if (target := context.active_object) and target.material_slots:
             self.texture = texture_in_slot(target, target.active_material_index)

@@ -86,7 +86,7 @@ class _MapProperties:
     )
 
     def settings(self) -> Any:
-        from ...writing.map_file import MapSettings
+        from ...writing.map_export import MapSettings
 
         return MapSettings(self.scale, self.dialect, self.tracks)
 
@@ -131,7 +131,7 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
         return ExportHelper.invoke(self, context, event)
 
     def execute(self, context: Context) -> Any:
-        from ...writing.map_file import StaleError, map_to_write, write_map
+        from ...writing.map_export import StaleError, map_to_write, write_map
 
         if not self.properties.filepath:
             self.report({"ERROR"}, "Choose a file to write")
@@ -164,7 +164,7 @@ class CopyAsBrushes(bpy.types.Operator, _MapProperties):
         return bool(context.selected_objects)
 
     def execute(self, context: Any) -> Any:
-        from ...writing.map_file import selection_text
+        from ...writing.map_export import selection_text
 
         try:
             text, notes = selection_text(context.selected_objects, self.settings())

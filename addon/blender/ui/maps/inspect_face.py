@@ -9,7 +9,7 @@ from ....core.problems import BrushworkError, printable
 from ..regions import viewport_under
 
 if TYPE_CHECKING:
-    from ...reload.faces import FaceSource
+    from ...reload.face_sources import FaceSource
 
 # The last face that was clicked, for the panel to show. The list has at most one item.
 clicked: "list[FaceSource]" = []
@@ -55,7 +55,7 @@ class InspectMapFace(bpy.types.Operator):
     def _inspect(self, context: Context, area: Area, region: Any, event: Event) -> None:
         from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
-        from ...reload.faces import source_along
+        from ...reload.face_sources import source_along
 
         pixel = event.mouse_x - region.x, event.mouse_y - region.y
         origin = region_2d_to_origin_3d(region, region.data, pixel)

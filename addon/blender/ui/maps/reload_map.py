@@ -7,8 +7,8 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, WindowManager
 
+from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
-from ....core.reload.merging import Preference
 from ...stored import StoredMap, maps_among, maps_in, note_paths_from
 from .inspect_face import clicked
 from .progress_operator import StagedOperator
@@ -58,7 +58,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
 
     def execute(self, context: Context) -> Any:
         from ...map_import import import_in_steps
-        from ...reload.reconciling import Decision
+        from ...reload.object_update import Decision
 
         maps = maps_in(context.scene, self.collection)
         if not maps:

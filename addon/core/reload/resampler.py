@@ -24,7 +24,7 @@ from ..geometry.boxes import BoxIndex, set_apart
 from ..geometry.clipping import clip
 from ..geometry.polygons import Planes, Polygons, barycentric
 from ..geometry.surfaces import weld
-from .details import Layer, Paint, Triangles
+from .paint import Layer, Paint, Triangles
 
 # A point within this many map units of a triangle or an edge is on it.
 _ON_FACE = 0.05

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, dot, lengths, unit
 from ..formats.map.formatter import patch_text
-from .brushes import TriangleMesh
 from .context import WritingContext
+from .mesh_brushes import TriangleMesh
 
 # A smooth curve gets just enough corners for its chain to stay within this distance of it.
 _TOLERANCE = 1.0

@@ -27,7 +27,7 @@ from ..arrays import (
 )
 from ..geometry.polygons import Planes
 from ..level.source import SourceBrushes
-from .primitives import MIDDLE, Successors, are_rotated, find_rotation
+from .successors import MIDDLE, Successors, are_rotated, find_rotation
 
 # An old face belongs to a new side only if their normals are within 60 degrees.
 _MIN_COSINE = 0.5

@@ -11,20 +11,31 @@ from ...core.arrays import Floats, cross, dot, unit
 from ...core.curves.polylines import polylines_of
 from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
+from ...core.formats.gltf import without_scale
 from ...core.formats.map.formatter import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
+from ...core.games.profile import AIM_DISTANCE
 from ...core.geometry.rotations import transformed
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ALL_PAIRS, OWN_GEOMETRY
-from ...core.writing.brushes import TriangleMesh
-from ...core.writing.lights import WantedLamp
-from ...core.writing.paths import Line
-from ...core.writing.sides import SAME_UV
+from ...core.writing.context import read_entity, with_keys
+from ...core.writing.entity_edits import (
+    Placement,
+    WantedLamp,
+    aim_keys,
+    with_origin,
+    with_placement,
+)
+from ...core.writing.mesh_brushes import TriangleMesh, mesh_brushes
+from ...core.writing.path_tracks import Line
+from ...core.writing.side_numbers import SAME_UV, EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
 from ..importer.curves import curve_digest
 from ..importer.lights import read_power
-from ..rna import name_stem, read_array
+from ..importer.models import BOX, model_of
+from ..rna import HAVE_FACES, name_stem, read_array
 from ..stored import COLLISION, TEXTURE_NAME
 from .draft import Draft
 
@@ -176,3 +187,116 @@ def _wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
     # Blender's lamps shine along -Z, and a map's along +X.
     axes = np.column_stack([-rotation[:, 2], -rotation[:, 0], rotation[:, 1]])
     return WantedLamp(kind, (red, green, blue), watts / area, cone, axes)
+
+
+# The brushes of the user's own objects.
+
+_MAX_INSTANCES = 1000
+
+
+def object_brushes(
+    target: Object, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Depsgraph
+) -> tuple[list[str], str]:
+    """Return the brushes of an object and its instances as text, and its own mesh's digest.
+
+    `matrix` is the object's world matrix, in the scene's units.
+    """
+    to_map = draft.to_map
+    evaluated, meshes, digest = target.evaluated_get(depsgraph), [], ""
+    if target.type in HAVE_FACES:
+        meshes.append(_triangles_of(evaluated, to_map @ matrix, draft))
+        digest = _mesh_digest(_triangles_of(evaluated, np.eye(4), draft))
+    can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
+    if target.is_instancer or can_instance:
+        for each in depsgraph.object_instances:
+            is_own = each.is_instance and each.parent and each.parent.original == target
+            if is_own and each.object and each.object.type == "MESH":
+                if len(meshes) > _MAX_INSTANCES:
+                    draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
+                    return [], ""
+                placement = to_map @ np.array(each.matrix_world)
+                meshes.append(_triangles_of(each.object, placement, draft))
+    meshes = [each for each in meshes if len(each.faces)]
+    if not meshes:
+        draft.note(target, "has no faces, and is not written")
+    brushes = (mesh_brushes(each, target.name, space, draft.context) for each in meshes)
+    return [text for texts in brushes for text in texts], digest
+
+
+# The keys of empties and lamps.
+
+# The lamp settings that are written to the map.
+LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
+
+
+def point_pairs(
+    target: Object, matrix: Floats, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
+) -> Pairs:
+    """Update pairs for an object at this world matrix. With `edits`, only edited values change."""
+    origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _rotation_and_scale(matrix)
+    wanted = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
+    if edits:
+        state, (has_new_location, has_new_axes) = edits.record.state, edits.moves_to(matrix)
+        if not has_new_location:
+            wanted = wanted._replace(origin=None)
+        if not has_new_axes:
+            wanted = wanted._replace(rotation=None, scale=None)
+        # An unchanged scale may come from the class, so it needs no key. But Doom 3's rotation key
+        # includes the scale.
+        elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:
+            wanted = wanted._replace(scale=None)
+    if target.type == "LIGHT":
+        return _light_pairs(target, wanted, pairs, edits, draft)
+    if wanted.origin is None and wanted.rotation is None:
+        return pairs
+    return with_placement(pairs, wanted, target.name, draft.context)
+
+
+def _rotation_and_scale(matrix: Floats) -> tuple[Floats, Floats]:
+    rotation = without_scale(matrix)[:3, :3]
+    return rotation, (rotation * matrix[:3, :3]).sum(axis=0)
+
+
+def _model_name(target: Object, pairs: Pairs, draft: Draft) -> str | None:
+    """Name the entity's model. A model that was not found on import still exists in the game."""
+    entity, shown = read_entity(pairs, draft.context), model_of(target)
+    named = next(filter(None, map(entity.get, draft.context.game.models.model_keys)), None)
+    if target.instance_collection and shown and not shown.startswith(BOX):
+        return named or target.instance_collection.name
+    return named
+
+
+def _light_pairs(
+    target: Object, place: Placement, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
+) -> Pairs:
+    light, context = target.data, draft.context
+    assert isinstance(light, Light)
+    rotation = np.eye(3) if place.rotation is None else place.rotation
+    wanted = _wanted_lamp(light, rotation, draft.options.scale)
+    if edits:
+        given = edits.record.state.settings
+        is_same = {name: name in given and name not in edits.settings for name in LIGHT_SETTINGS}
+        wanted = wanted._replace(
+            colour=None if is_same["color"] else wanted.colour,
+            intensity=None if is_same["energy"] and is_same["color"] else wanted.intensity,
+            cone=None if is_same["spot_size"] and is_same["type"] else wanted.cone,
+            rotation=None if place.rotation is None and is_same["type"] else wanted.rotation,
+        )
+        if is_same["type"]:
+            wanted = wanted._replace(kind=draft.lights.lamp_of(pairs).kind)
+    if light.type == "AREA":
+        draft.note(target, "is an area lamp, and is written as a point")
+    if place.origin is not None:
+        pairs = with_origin(pairs, place.origin, context)
+    if edits and is_same["type"] and all(each is None for each in wanted[1:]):
+        return pairs
+    entity = read_entity(pairs, context)
+    needs_target = context.game.writing.aims_by_target and wanted.kind is not LightKind.POINT
+    if needs_target and not entity.target:
+        assert wanted.rotation is not None
+        name, key = draft.editor.unused("aim"), context.game.entities.name_key
+        aim = (*aim_keys(entity.origin, wanted.rotation, AIM_DISTANCE).items(), (key, name))
+        draft.editor.add_entity(aim)
+        context.named[name] = read_entity(aim, context)
+        pairs = with_keys(pairs, {"target": name})
+    return draft.lights.with_lamp(pairs, wanted, target.name)

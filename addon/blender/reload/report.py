@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ...core.problems import Problem, ProblemKind
+from ...core.reload.conflicts import DELETED, SHAPE, Merge, Preference
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import DELETED, SHAPE, Merge, Preference
 from ..stored import Conflict
 
 

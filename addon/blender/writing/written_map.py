@@ -15,22 +15,21 @@ from bpy.types import Light, Object
 from ...core.identity import GroupId, Part, Role, path_from_text
 from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
-from ...core.reload.anchors import anchor_of, is_near, resting_at, to_pivot
-from ...core.reload.baseline import Baseline
+from ...core.reload.baseline import Baseline, anchor_of, is_near, resting_at, to_pivot
+from ...core.reload.conflicts import KEY_PREFIX, POSE_PROPERTIES, is_same
 from ...core.reload.diff import WrittenEdits, diff_keys
 from ...core.reload.manifest import Manifest, MapState, ObjectRecord
-from ...core.reload.matching import match
-from ...core.reload.merging import KEY_PREFIX, POSE_PROPERTIES, is_same
+from ...core.reload.object_matcher import match
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
-from ..importer.specs import ObjectSpec
-from ..reload.layers import mesh_of
+from ..importer.object_specs import ObjectSpec
+from ..reload.mesh_layers import mesh_of
+from ..reload.poses import editor_matrix, unparented
 from ..reload.transaction import Matches
-from ..reload.transforms import editor_matrix, unparented
 from ..stored import TAG, StoredMap
 from .draft import Draft, Written
 from .map_objects import MapObjects
-from .points import LIGHT_SETTINGS
+from .object_data import LIGHT_SETTINGS
 
 _STALE = "written"  # Replaces a shape's digest, so that the reload makes the mesh anew.
 

@@ -27,12 +27,10 @@ from ..reload.migration import read_manifest
 from ..stored import StoredMap, key_getter, maps_in, read_tag
 from .additions import AdditionWriter
 from .chains import write_paths
-from .draft import Draft
-from .edits import EditWriter
+from .draft import Draft, parent_pairs, parents_by_object, with_parent
+from .edit_writer import EditWriter, note_unwritten
 from .map_objects import MapObjects
-from .naming import parent_pairs, parents_by_object, with_parent
-from .rebasing import WrittenMap
-from .unwritten import note_unwritten
+from .written_map import WrittenMap
 
 
 class StaleError(BrushworkError):
@@ -52,7 +50,7 @@ class WriteReport(NamedTuple):
     notes: list[str]
 
 
-def map_to_write(scene: Scene, collection: str) -> StoredMap | None:
+def map_to_write(scene: Scene | None, collection: str) -> StoredMap | None:
     maps = maps_in(scene, collection)
     if collection and not maps:
         raise BrushworkError(f'this scene has no imported map named "{collection}"')

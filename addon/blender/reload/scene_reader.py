@@ -33,10 +33,9 @@ from ..removal import remove_blocks
 from ..rna import action_of, name_stem, read_array
 from ..rna_settings import SettingsReader
 from ..stored import COLLISION, TEXTURE_NAME, StoredMap, read_tag
-from .families import parent_frame
-from .layers import LookupTable, has_unknown_layers, read_corner_layers
+from .mesh_layers import LookupTable, has_unknown_layers, read_corner_layers
+from .poses import parent_frame, pose_of
 from .slots import slot_identities
-from .transforms import pose_of
 
 # These settings are compared with the record, or follow from those that are.
 _COMPARED_OTHERWISE = {

@@ -14,7 +14,7 @@ from ..geometry.polygons import Planes, Polygons
 from ..geometry.solids import build_solids
 from ..geometry.surfaces import loose_parts, signed_volume, twin_edges, weld, with_cavities
 from .context import WritingContext
-from .sides import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mapping, side_numbers
+from .side_numbers import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mapping, side_numbers
 
 # The thickness of the brush behind each face of an open mesh.
 _THICKNESS = 8.0

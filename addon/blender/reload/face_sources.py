@@ -8,12 +8,12 @@ from mathutils import Vector
 
 from ...core.editors import trenchbroom
 from ...core.formats.map.records import Entity
+from ...core.reload.conflicts import SHAPE
 from ...core.reload.diff import find_slots
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import SHAPE
 from ..importer.meshes import id_attributes
 from ..stored import IDENTITY, TEXTURE_NAME, StoredMap, map_of, read_tag
-from .layers import mesh_of
+from .mesh_layers import mesh_of
 from .slots import slot_identities
 
 

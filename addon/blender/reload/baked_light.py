@@ -23,8 +23,8 @@ from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
 from ..tools import tree_of
-from .changes import ReloadReport
-from .layers import mesh_of, write_uvs
+from .mesh_layers import mesh_of, write_uvs
+from .report import ReloadReport
 
 
 def relight(
@@ -73,7 +73,7 @@ def _replace_image(
     old = find_image(token, role)
     content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
     was, file = old.get(AS_MADE, b" ").decode().split(" ") if old else ("", "")
-    if was == content:
+    if old and was == content:
         return old, False
     image, name = new_image(token, role), f"{level.path.stem} {role}"
     data = png_of_colours(pixels[::-1])

@@ -5,26 +5,123 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
+import bpy
 import numpy as np
-from bpy.types import ID, Curve, Material, Mesh, Object
+from bpy.types import ID, Curve, HookModifier, Material, Mesh, Object
+from mathutils import Matrix, Vector
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints, lengths, owners_of
 from ...core.geometry.rotations import transformed
-from ...core.reload.anchors import Motion, anchor_of, follow, rest_matrix, resting_at
-from ...core.reload.baseline import Baseline
+from ...core.reload.baseline import (
+    Baseline,
+    Motion,
+    anchor_of,
+    follow,
+    rest_matrix,
+    resting_at,
+    side_ids,
+)
+from ...core.reload.conflicts import POSE_PROPERTIES, SHAPE, Merge, Preference
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import POSE_PROPERTIES, SHAPE, Merge, Preference
+from ...core.reload.snapshot import MeshState
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import MeshData
+from ..importer.meshes import UV_MAP, MeshData, id_attributes, read_side_ids
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
-from .edited_meshes import _renumber_faces, _retexture_reshaped
-from .layers import mesh_of
-from .slots import SlotPlan, apply_slots, plan_slots
-from .transfer import PaintTransfer
-from .transforms import apply_motion
-from .vertex_users import _VertexUsers
+from .mesh_layers import corner_elements, mesh_of, write_uvs
+from .paint_transfer import PaintTransfer
+from .poses import apply_motion
+from .slots import SlotPlan, apply_slots, plan_slots, slot_for
+
+# A mesh that the user has reshaped still takes the map's new textures, UVs and face ids.
+
+
+def _original_faces(current: Ints, sources: str) -> Ints:
+    """Find for each face's id a face of the map's mesh on the same side, or -1."""
+    given = side_ids(sources)
+    if np.array_equal(current, given):
+        return np.arange(given.shape[1], dtype=np.int64)
+    faces = {tuple(pair): face for face, pair in enumerate(given.T.tolist())}
+    return np.array([faces.get(tuple(pair), -1) for pair in current.T.tolist()], dtype=np.int64)
+
+
+def _renumber_faces(mesh: Mesh, before: str, after: str) -> None:
+    """Update the faces' brush indices and lines, from the old and new `sources` of one shape."""
+    faces = _original_faces(read_side_ids(mesh), before)
+    for layer, numbers in zip(id_attributes(mesh), side_ids(after), strict=False):
+        current = read_array(layer.data, "value", dtype=np.int32)
+        layer.data.foreach_set("value", np.where(faces < 0, current, numbers[faces]))
+    mesh.update_tag()
+
+
+def _retexture_reshaped(
+    target: Object, edits: ObjectEdits, new: Baseline, plan: SlotPlan, materials: LevelMaterials
+) -> None:
+    """Give a reshaped mesh the materials and UVs of `new`, which has the old baseline's shape."""
+    old, state = edits.record, edits.state.geometry
+    assert isinstance(state, MeshState)
+    mesh, base, current = mesh_of(target), Baseline.from_bytes(old.baseline), state.arrays
+    faces = _original_faces(state.side_ids, old.sources)
+    given = np.array(edits.slot_places)[base.face_slots[faces]]
+    is_mine = (faces < 0) | (current.face_slots != given)
+    shown = [slot.material for slot in target.material_slots] or [None]
+    apply_slots(target, plan, materials)
+    slots = new.face_slots[faces]
+    for index in np.unique(current.face_slots[is_mine]).tolist():
+        material = shown[min(index, len(shown) - 1)]
+        slots[is_mine & (current.face_slots == index)] = slot_for(target, material, plan.slots)
+    mesh.polygons.foreach_set("material_index", slots)
+
+    surface, corner_faces = base.surface(), faces[corner_elements(mesh)["FACE"]]
+    realigned = np.unique(owners_of(surface.sizes)[(np.abs(base.uvs - new.uvs) > 0).any(axis=1)])
+    if len(realigned) and UV_MAP in mesh.uv_layers:
+        uvs, before = current.uvs.copy(), np.column_stack([current.uvs, np.ones(len(current.uvs))])
+        for face in realigned.tolist():
+            corners = surface.corners_of(np.array([face]))
+            start = np.column_stack([base.uvs[corners], np.ones(len(corners))])
+            change = np.linalg.lstsq(start, new.uvs[corners], rcond=None)[0]
+            uvs[corner_faces == face] = before[corner_faces == face] @ change
+        write_uvs(mesh, UV_MAP, uvs)
+    mesh.update()
+
+
+# A refill renumbers a mesh's vertices, so hooks and vertex parents have to follow.
+
+
+class _VertexUsers:
+    def __init__(self) -> None:
+        self._children: dict[Object, list[Object]] = {}
+        for each in bpy.data.objects:
+            if each.parent and each.parent_type.startswith("VERTEX"):
+                self._children.setdefault(each.parent, []).append(each)
+
+    def has_any(self, target: Object) -> bool:
+        return target in self._children or bool(_hooks(target))
+
+    def renumber(self, target: Object, before: Floats) -> None:
+        """Move each reference to the new vertex nearest its old one, in `before`."""
+        after = read_array(mesh_of(target).vertices, "co", 3)
+
+        def nearest(indices: Iterable[int]) -> list[int]:
+            points = before.take(list(indices), axis=0, mode="clip")
+            return [int(lengths(after - point).argmin()) for point in points]
+
+        for hook in _hooks(target):
+            hook.vertex_indices_set(sorted(set(nearest(hook.vertex_indices))))
+        for child in self._children.get(target, ()):
+            first = min(child.parent_vertices[0], len(before) - 1)
+            child.parent_vertices = nearest(child.parent_vertices)
+            if child.parent_type == "VERTEX":
+                # Keep the child in place, even if its old vertex is gone.
+                gap = Vector(before[first] - after[child.parent_vertices[0]])
+                stay = Matrix.Translation(target.matrix_world.to_3x3() @ gap)
+                child.matrix_parent_inverse = stay @ child.matrix_parent_inverse
+
+
+def _hooks(target: Object) -> list[HookModifier]:
+    return [m for m in target.modifiers if isinstance(m, HookModifier) and m.vertex_indices]
+
 
 # The merge of an object's geometry.
 

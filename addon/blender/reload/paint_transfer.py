@@ -13,12 +13,13 @@ from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import Surface
 from ...core.level.level import Level
 from ...core.level.source import SourceBrushes
-from ...core.reload.anchors import anchor_of, pivot_matrix
-from ...core.reload.baseline import Baseline, side_ids
-from ...core.reload.details import Layer, Paint, Triangles, carry_paint
+from ...core.reload.baseline import Baseline, anchor_of, pivot_matrix, side_ids
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
-from ...core.reload.primitives import (
+from ...core.reload.paint import Layer, Paint, Triangles, carry_paint
+from ...core.reload.resampler import resample
+from ...core.reload.snapshot import MATERIALS, NORMALS
+from ...core.reload.successors import (
     WIDTH,
     Successors,
     find_again,
@@ -26,25 +27,26 @@ from ...core.reload.primitives import (
     link_primitives,
     visible_primitives,
 )
-from ...core.reload.resampling import resample
-from ...core.reload.snapshot import MATERIALS, NORMALS
 from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
 from ..stored import StoredMap
-from .layers import (
+from .mesh_layers import (
     SWAPS,
     VERTEX_GROUP,
+    LayerSetup,
     LookupTable,
     add_layer,
     corner_elements,
+    is_default,
     mesh_of,
+    numbered_materials,
     read_layer,
+    swapped_faces,
     uses_table,
     write_layer,
 )
 from .slots import slot_for
-from .user_layers import LayerSetup, is_default, numbered_materials, swapped_faces
 
 # The stored key for the materials and strings that orphaned paint refers to by number.
 _STORED_TABLE = "palette"

@@ -18,8 +18,8 @@ from ..geometry.boxes import BoxIndex
 from ..geometry.corners import MAX_COORDINATE
 from ..geometry.polygons import Planes, Polygons, merge_bounds
 from ..level.level import Level
-from .anchors import box_of
-from .matching import Placed, nearest_pairs, pair_by_moves
+from .baseline import box_of
+from .object_matcher import Placed, nearest_pairs, pair_by_moves
 
 # Editors round a rotated brush's corners by up to about this many map units.
 _ROUNDING = 1.0

@@ -1,6 +1,6 @@
 """Merges an object's location, rotation and scale, allowing for its keyframes and its parent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import bpy
@@ -9,14 +9,58 @@ from bpy.types import ID, Curve, Mesh, Object
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...core.arrays import Floats
-from ...core.reload.anchors import Motion, Pose, anchor_of, is_near, matrix_of, rest_matrix, scaled
-from ...core.reload.baseline import Baseline
+from ...core.reload.baseline import (
+    Baseline,
+    Motion,
+    Pose,
+    anchor_of,
+    is_near,
+    matrix_of,
+    rest_matrix,
+    scaled,
+)
+from ...core.reload.conflicts import Merge
 from ...core.reload.manifest import ObjectRecord
-from ...core.reload.merging import Merge
 from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
-from .families import _depth_of, parent_frame
+
+# Parents that the user has given to the map's objects.
+
+
+class ParentedObjects:
+    """Remembers where each child and its parent were. Create it before a reload moves anything."""
+
+    def __init__(self, objects: Iterable[Object]) -> None:
+        children = [each for each in objects if each.parent and each.parent_type == "OBJECT"]
+        self._before = [
+            (child, parent_frame(child), child.matrix_basis.copy())
+            for child in sorted(children, key=_depth_of)
+        ]
+
+    def count_moves_once(self) -> None:
+        """Keep a child that the map has moved from also following its parent's move."""
+        for child, frame, basis in self._before:
+            if child.parent and child.matrix_basis != basis and parent_frame(child) != frame:
+                child.matrix_parent_inverse = _world(child.parent).inverted_safe() @ frame
+
+
+def parent_frame(target: Object) -> Matrix:
+    """Compute the matrix from an object's parent space to the world, with no depsgraph update."""
+    if target.parent is None:
+        return Matrix.Identity(4)
+    frame: Matrix = _world(target.parent) @ target.matrix_parent_inverse
+    return frame
+
+
+def _world(target: Object) -> Matrix:
+    world: Matrix = parent_frame(target) @ target.matrix_basis
+    return world
+
+
+def _depth_of(target: Object) -> int:
+    return 1 + _depth_of(target.parent) if target.parent else 0
+
 
 # Reading and merging poses.
 

@@ -1,0 +1,364 @@
+"""Merges the map's changes into each existing object, and removes those that the map dropped."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import NamedTuple
+
+import bpy
+from bpy.types import ID, Object
+
+from ...core.level.level import Level
+from ...core.reload.baseline import map_pose
+from ...core.reload.conflicts import DELETED, KEY_PREFIX, SHAPE, Merge, Preference, is_same
+from ...core.reload.diff import ObjectEdits, WrittenEdits
+from ...core.reload.entity_data import EntityKeys
+from ...core.reload.manifest import Manifest, ObjectRecord
+from ..importer.collections import SET_ASIDE, MapCollections
+from ..importer.models import BOX, ModelCollections
+from ..importer.object_settings import (
+    USUAL_SETTINGS,
+    has_setting,
+    has_value,
+    owner_of,
+    write_setting,
+)
+from ..importer.object_specs import ObjectSpec
+from ..importer.objects import refresh_matrix
+from ..materials.edits import OWN
+from ..removal import remove_blocks
+from ..rna import animated_paths
+from ..stored import TAG
+from .geometry_update import GeometryUpdater, has_same_geometry
+from .paint_transfer import PaintTransfer
+from .poses import ParentedObjects, merge_pose, rescale
+from .report import ReloadReport
+from .scene_reader import Depth, SceneReader
+from .slots import own_materials
+
+# Dropped objects are removed, unless the user's work would be lost with them.
+
+
+def _remove_or_set_aside(
+    gone: Sequence[tuple[ObjectEdits, Object]],
+    geometry: GeometryUpdater,
+    transfer: PaintTransfer,
+    collections: MapCollections,
+) -> list[tuple[ObjectRecord, Object]]:
+    """Remove the dropped objects that have none of the user's work. Returns those set aside."""
+    kept = {
+        target
+        for edits, target in gone
+        if edits.record.conflict_base
+        or edits.is_worked_on
+        or geometry.is_reshaped(target, edits)
+        # Paint alone keeps no object, if the paint can follow its brushes into other objects.
+        or (edits.is_painted and not transfer.has_successors(edits.record))
+    }
+    idle = [target for _, target in gone if target not in kept]
+    for target in idle:
+        collections.unlink(target)
+    kept |= _in_use(idle)
+    for edits, target in gone:
+        if transfer.has_successors(edits.record) and target not in kept:
+            transfer.collect(target, edits, None)
+            geometry.displaced += own_materials(target, edits)
+        elif target in kept and edits.record.slots and not geometry.is_reshaped(target, edits):
+            transfer.collect(target, edits, None, stays=True)
+
+    unwanted = [target for target in idle if target not in kept]
+    users = Counter(target.data for target in unwanted if target.data)
+    data = [each for each, count in users.items() if each.users == count]
+    aside = [(edits.record, target) for edits, target in gone if target in kept]
+    for _, target in aside:
+        collections.move(target, SET_ASIDE)
+    remove_blocks([*unwanted, *data])
+    return aside
+
+
+def _set_copy_aside(target: Object, collections: MapCollections) -> None:
+    """Put a copy of an object in Set Aside. The copy is the user's, and never follows the map."""
+    copy = target.copy()
+    copy.name = f"{target.name} (mine)"
+    if target.data and not target.data.library:
+        copy.data = target.data.copy()
+        copy.data.name = copy.name
+    del copy[TAG]
+    collections.collection(SET_ASIDE).objects.link(copy)
+
+
+def _in_use(unlinked: list[Object]) -> set[Object]:
+    """Find the objects that a child, constraint, driver, marker or anything else refers to."""
+    if not unlinked:
+        return set()
+    # The import itself sets the scene's camera, so that reference is not the user's work.
+    candidates = set(unlinked)
+    cameras = {scene: scene.camera for scene in bpy.data.scenes if scene.camera in candidates}
+    for scene in cameras:
+        scene.camera = None
+    for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
+        # Reading this makes a view layer drop its references to unlinked objects.
+        _ = layer.objects.active
+    users = bpy.data.user_map(subset=unlinked)
+    for scene, camera in cameras.items():
+        scene.camera = camera
+    return {each for each in unlinked if users.get(each)}
+
+
+# The merge of one object's properties.
+
+
+class ObjectUpdater:
+    def __init__(
+        self,
+        geometry: GeometryUpdater,
+        models: ModelCollections,
+        keys: EntityKeys,
+        collections: MapCollections,
+    ) -> None:
+        self._geometry, self._models = geometry, models
+        self._keys, self._collections = keys, collections
+
+    def update(
+        self,
+        target: Object,
+        old: ObjectRecord,
+        spec: ObjectSpec,
+        edits: ObjectEdits | None,
+        merge: Merge,
+    ) -> None:
+        """Merge an object, and record the result in `spec.record`.
+
+        `edits` is None if the map has not changed the object.
+        """
+        new = spec.record
+        if spec.geometry:
+            self._geometry.update(target, old, spec, edits, merge)
+        if old.is_aside:
+            self._collections.move(target, spec.node.group)
+            merge.has_updated = True
+        if edits is None or (old.state == new.state and not old.conflict_base):
+            return
+        if not spec.geometry:
+            merge_pose(target, map_pose(old.state), map_pose(new.state), edits.state.pose, merge)
+        self._update_keys(target, edits, new, merge)
+        self._update_settings(target, edits, new, merge)
+        self._update_model(target, edits, spec, merge)
+        self._update_name_and_collection(target, edits, spec, merge)
+
+    def _update_name_and_collection(
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    ) -> None:
+        old, new, name = edits.record, spec.record, spec.node.name
+
+        def takes(which: str, before: str, after: str, is_edited: Callable[[str], bool]) -> bool:
+            # Textures and neighbours also affect the name and the collection. While the entity's
+            # keys are the same, the user's choice stays and is no conflict.
+            is_same_entity = old.state.pairs == new.state.pairs and which not in old.conflict_base
+            if before != after and is_same_entity and is_edited(before):
+                return False
+            return merge.takes_unless(which, before, after, is_edited)
+
+        def is_elsewhere(base: str) -> bool:
+            return {base, new.state.collection}.isdisjoint(edits.state.collections)
+
+        labels = old.state.label, new.state.label
+        if takes("name", *labels, lambda _: edits.is_renamed and edits.state.name != name):
+            target.name = name
+            new.name = target.name
+            if target.data and target.data.name == old.name and not target.data.library:
+                target.data.name = name
+        paths = old.state.collection, new.state.collection
+        if not old.is_aside and takes("collection", *paths, is_elsewhere):
+            self._collections.move(target, spec.node.group)
+
+    def _update_model(
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, merge: Merge
+    ) -> None:
+        before, after = edits.record.state.model, spec.record.state.model
+        current = edits.state.model
+        if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
+            # The user has deleted the instanced collection, which is no edit here.
+            current = before
+        # A placeholder box never conflicts with a model that the user has chosen.
+        is_stand_in = after.startswith(BOX) and current not in ("", before)
+        if not is_stand_in and merge.takes("model", before, after, current):
+            self._models.show(target, spec.node)
+
+    def _update_keys(
+        self, target: Object, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+    ) -> None:
+        old = edits.record
+        before, after = (self._keys.properties(record.state.pairs) for record in (old, new))
+        conflicts = (name for name in old.conflict_base if name.startswith(KEY_PREFIX))
+        for key in dict.fromkeys([*before, *after, *(n[len(KEY_PREFIX) :] for n in conflicts)]):
+            current = edits.keys.get(key, before.get(key))
+            if merge.takes(KEY_PREFIX + key, before.get(key), after.get(key), current):
+                # Remove a value of another type first, or Blender would convert the string to that
+                # type.
+                if key not in after or not isinstance(target.get(key), str):
+                    target.pop(key, None)
+                if key in after:
+                    target[key] = after[key]
+                target.update_tag()
+
+    def _update_settings(
+        self, target: Object, edits: ObjectEdits, new: ObjectRecord, merge: Merge
+    ) -> None:
+        old = edits.record
+        before, after = old.state.settings, new.state.settings
+        dropped = {k: v for k, v in USUAL_SETTINGS.items() if k in before and k not in after}
+        for name, value in (dropped | after).items():
+            # The owner is looked up each time, since a light's type decides which attributes it
+            # has.
+            owner, base = owner_of(target, name), before.get(name, USUAL_SETTINGS.get(name))
+            if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
+                continue
+            is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))
+            is_edited = partial(_is_setting_edited, edits, owner, name, is_shared=is_shared)
+            if merge.takes_unless(name, base, value, is_edited):
+                if is_shared:
+                    copy: Any = owner.copy()
+                    owner = target.data = copy
+                write_setting(owner, name, value)
+                if name in animated_paths(owner) and not after.get("flicker"):
+                    merge.hidden.append(name)
+                if name in ("delta_location", "travel"):
+                    refresh_matrix(target)
+
+
+def _is_setting_edited(
+    edits: ObjectEdits, owner: ID, name: str, base: object, *, is_shared: bool
+) -> bool:
+    """Whether the user has changed a setting from `base`. Sharing its data counts as a change."""
+    if name == "delta_location":
+        # The map's keyframes may have set the delta, or a move may just have been added to it.
+        return "travel" not in edits.record.state.settings and not has_value(owner, name, base)
+    if name == "flicker" and not base:
+        return is_shared or "energy" in animated_paths(owner)
+    current = edits.state.settings.get(name)
+    return is_shared or (base is not None and current is not None and not current.equals(base))
+
+
+# The pass over all of a map's objects.
+
+
+class Decision(NamedTuple):
+    """How conflicts are to be settled."""
+
+    preference: Preference = Preference.UNDECIDED
+    only: str = ""  # The name of the only object to settle, or empty for all.
+
+
+class Reconciler:
+    def __init__(
+        self,
+        level: Level,
+        manifest: Manifest,
+        kept: Sequence[tuple[ObjectSpec, ObjectRecord]],
+        objects: dict[int, Object],
+        collections: MapCollections,
+        report: ReloadReport,
+    ) -> None:
+        """`kept` pairs new specs with their old records. `objects` is by record number."""
+        self._level, self._manifest, self._objects = level, manifest, objects
+        self._kept, self._collections, self._report = kept, collections, report
+        self._edits: Mapping[int, ObjectEdits] = {}
+        before, after = manifest.options, asdict(level.options)
+        self._has_new_options = not all(is_same(before.get(k), v) for k, v in after.items())
+        self._parented = ParentedObjects(objects.values())
+
+    def apply_scale(self) -> None:
+        """Bring the records and their objects to the level's scale, if that option has changed."""
+        records, options = self._manifest.records, self._level.options
+        scale = self._manifest.options.get("scale", options.scale)
+        if not is_same(options.scale / scale, 1):
+            done: set[ID] = set()
+            for record in records:
+                rescale(self._objects.get(record.number), record, options.scale / scale, done)
+
+    def find_edits(self, reader: SceneReader) -> None:
+        """Compare the objects that the map has changed or dropped. The others need no update."""
+        depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
+        for spec, old in self._kept:
+            depths.pop(old.number, None)
+            if not has_same_geometry(old, spec.record):
+                depths[old.number] = Depth.PAINT
+            elif old.state != spec.record.state:
+                depths[old.number] = Depth.OBJECT
+        self._edits = reader.compare(self._manifest, self._objects, depths).objects
+
+    def update(
+        self, updater: ObjectUpdater, decision: Decision, written: Mapping[int, WrittenEdits]
+    ) -> list[ObjectSpec]:
+        """Update each object that the map still has. Returns the specs that need a new object."""
+        returning = []
+        for spec, old in self._kept:
+            new, target = spec.record, self._objects.get(old.number)
+            new.number, new.name = old.number, old.name
+            edits, just_written = (
+                self._edits.get(old.number),
+                written.get(old.number, WrittenEdits()),
+            )
+            name = target.name if target else old.name
+            is_chosen = decision.only in ("", name)
+            preference = decision.preference if is_chosen else Preference.UNDECIDED
+            merge = Merge(
+                old.conflict_base,
+                preference,
+                partial(self._copy_aside, target),
+                by_options=self._has_new_options and old.checksum == new.checksum,
+                written=just_written.properties,
+            )
+            if target is None:
+                summaries = _summary(old), _summary(new)
+                if old.is_aside or merge.takes_unless(DELETED, *summaries, lambda _: True):
+                    returning.append(spec)
+            elif preference is Preference.MAP and edits and _needs_replacing(edits, new, merge):
+                merge.winners[SHAPE] = Preference.MAP
+                self._collections.move(target, SET_ASIDE)
+                del target[TAG]
+                returning.append(spec)
+            else:
+                edits = edits and edits.without_paint(just_written.corners)
+                updater.update(target, old, spec, edits, merge)
+                self._report.updated += merge.has_updated
+            new.conflict_base = merge.conflict_base
+            if merge.winners or merge.hidden:
+                self._report.note_conflicts(new, name, merge)
+        self._parented.count_moves_once()
+        return returning
+
+    def retire(self, geometry: GeometryUpdater, transfer: PaintTransfer) -> list[ObjectRecord]:
+        """Remove the objects that the map has dropped. Returns the records of those set aside."""
+        continued = {old.number for _, old in self._kept}
+        gone = self._objects.keys() - continued
+        left = [record for record in self._manifest.records if record.number in gone]
+        numbers = [record.number for record in left if not record.is_aside]
+        dropped = [(self._edits[n], self._objects[n]) for n in numbers]
+        # An object in no collection was deleted by the user, though something still refers to it.
+        dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
+        aside = _remove_or_set_aside(dropped, geometry, transfer, self._collections)
+        self._report.removed, self._report.set_aside = len(dropped) - len(aside), len(aside)
+        records = [record for record in left if record.is_aside]
+        for record, target in aside:
+            records.append(replace(record, is_aside=True, line=0, primitives=b""))
+            message = f'"{target.name}" is gone from the map: set aside, as you worked on it'
+            self._report.note(message, records[-1])
+        return records
+
+    def _copy_aside(self, target: Object | None) -> None:
+        if target:
+            _set_copy_aside(target, self._collections)
+            self._report.set_aside += 1
+
+
+def _needs_replacing(edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> bool:
+    """Whether the map has a new shape for an object that the user converted to another type."""
+    return edits.is_converted and merge.base(SHAPE, edits.record.state.shape) != new.state.shape
+
+
+def _summary(record: ObjectRecord) -> list[object]:
+    """List what the map's author can change about an object, to tell whether they have."""
+    return [record.state.pairs, record.state.centre, record.state.points, record.state.reach]
