@@ -21,7 +21,7 @@ from ..core.progress import garbage_collector_paused, in_background, on_main_thr
 from ..core.reload.manifest import Manifest
 from ..core.reload.map_file import stamp_of
 from .assets import gather_assets
-from .paths import located
+from .paths import resolve_paths
 from .preferences import game_folders, preferred_definitions
 from .reload.migration import read_manifest
 from .reload.object_update import Decision
@@ -92,7 +92,7 @@ def import_level(level: Level, context: Context) -> ImportedMap:
     return outcome.imported
 
 
-def follow_written(
+def reload_written(
     stored: StoredMap,
     manifest: Manifest,
     matcher: Matcher,
@@ -135,9 +135,9 @@ def _loader(
     path: Path, options: ImportOptions, tools: BlenderTools, *, is_again: bool
 ) -> Callable[[], Level]:
     """Read the settings from Blender, and return a function that loads the map in any thread."""
-    assets, problems = gather_assets(bpy.context.scene, located(options.assets))
-    definitions = [*located(options.definitions), *located(preferred_definitions())]
-    chosen = UserPaths(located(options.texture_paths), definitions, game_folders())
+    assets, problems = gather_assets(bpy.context.scene, resolve_paths(options.assets))
+    definitions = [*resolve_paths(options.definitions), *resolve_paths(preferred_definitions())]
+    chosen = UserPaths(resolve_paths(options.texture_paths), definitions, game_folders())
     # The memo is taken out while in use: a cancelled load may still be writing to it.
     last = _memos.pop(path, None)
     memo = last if last and is_again else Memo()

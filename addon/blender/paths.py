@@ -19,7 +19,7 @@ def file_path_property(*options: Any) -> Any:
     )
 
 
-def located(text: str) -> list[str]:
+def resolve_paths(text: str) -> list[str]:
     """Split an option's `;`-separated list of paths, and resolve `//` in each.
 
     An unquoted path that contains `;` is kept whole if it exists.

@@ -53,7 +53,7 @@ class SettingsReader:
             found.append([self.read(each, depth + 1) for each in items] if is_read else len(items))
         return found
 
-    def unusual(self, owner: bpy_struct) -> list[tuple[str, Any]]:
+    def non_default(self, owner: bpy_struct) -> list[tuple[str, Any]]:
         """Return the scalar settings that are not at their defaults.
 
         A later Blender gives the same result, although it has more settings.

@@ -38,7 +38,7 @@ class Conflict(NamedTuple):
 
     number: int
     name: str
-    aspects: str
+    properties: str
 
 
 class MapReport(NamedTuple):

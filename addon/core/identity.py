@@ -101,7 +101,7 @@ class GroupId(NamedTuple):
         return GroupId(GroupKind.CATEGORY, key)
 
     @property
-    def is_editors(self) -> bool:
+    def is_from_editor(self) -> bool:
         return self.kind is not GroupKind.CATEGORY
 
     def to_text(self) -> str:
@@ -124,5 +124,5 @@ def path_from_text(text: str) -> GroupPath:
 
 def _group_from_text(text: str) -> GroupId:
     kind, _, key = text.partition(" ")
-    is_editors = kind in (GroupKind.LAYER, GroupKind.GROUP)
-    return GroupId(GroupKind(kind), key) if is_editors else GroupId.category(text)
+    is_from_editor = kind in (GroupKind.LAYER, GroupKind.GROUP)
+    return GroupId(GroupKind(kind), key) if is_from_editor else GroupId.category(text)

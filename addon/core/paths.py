@@ -25,7 +25,7 @@ def path_parts(path: str) -> list[str]:
     return parts
 
 
-def readings(path: str) -> list[str]:
+def path_spellings(path: str) -> list[str]:
     r"""Return a path as written and, if it has a byte such as \xe9, as read in Windows-1252."""
     ansi = _ESCAPED_BYTE.sub(lambda at: bytes.fromhex(at[1]).decode("cp1252", "replace"), path)
     return list(dict.fromkeys([path, ansi]))

@@ -49,7 +49,7 @@ def said(root):
 
 
 def conflicts(root):
-    return [(each.name, each.aspects) for each in StoredMap(root).report.listed]
+    return [(each.name, each.properties) for each in StoredMap(root).report.listed]
 
 
 def set_aside():

@@ -62,6 +62,6 @@ def seen_over(material, background, folder, frame=1):
     return rendered(folder, samples=32)
 
 
-def share_of_background(material, folder):
+def background_fraction(material, folder):
     light, dark = (seen_over(material, grey, folder) ** 2.2 for grey in (1.0, 0.0))
     return float((light - dark).mean())

@@ -23,7 +23,7 @@ from ...core.engines.scene import (
     VOLUME_KINDS,
     Body,
     Shape,
-    surface_words,
+    texture_flags,
 )
 from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Entity
@@ -85,7 +85,7 @@ class _MapContents:
 
         game = game_of(level.game) if level else self.options.game.replace("AUTO", USUAL_GAME)
         self.game = profile_of(stored.values.get("game", game))
-        self.flags = stored.surface_flags or surface_words(level.surface_types if level else ())
+        self.flags = stored.surface_flags or texture_flags(level.surface_types if level else ())
         self.has_collision = self.options.collision != "NONE"
         if level:
             ids = {e: EntityId(e.line, checksum) for e, checksum in level.source.checksums.items()}

@@ -54,7 +54,7 @@ class Folders:
             own = next(reversed(collection_ids(child)), None)
             # Drop the ".001" that Blender adds when several layers use one name.
             name = name_stem(child.name) if own else child.name
-            if own and folder and not own.is_editors:
+            if own and folder and not own.is_from_editor:
                 name = name.removesuffix(f" ({folder[-1][1]})")
             inner = _inside(folder, own or GroupId.category(child.name_full), name)
             inner = folder if child == self._top else inner
@@ -120,5 +120,5 @@ def _inside(folder: Folder, own: GroupId, name: str) -> Folder:
 
 def _without_category(folder: Folder) -> Folder:
     """Drop a folder's last part if it only sorts objects by kind, such as Lights."""
-    is_category = folder and not (folder[-1][0].is_editors or folder[-1][0] == _SMALL_GROUPS)
+    is_category = folder and not (folder[-1][0].is_from_editor or folder[-1][0] == _SMALL_GROUPS)
     return folder[:-1] if is_category else folder

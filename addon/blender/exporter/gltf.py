@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from ...core.engines.bodies import drop_animations
 from ...core.engines.layout import build_level, find_engine
-from ...core.formats.gltf import LIGHTS, Gltf, mend_lights
+from ...core.formats.gltf import LIGHTS, Gltf, clamp_lights
 from .. import process
 from ..importer.lights import falloff_unlinked
 from ..stored import maps_in
@@ -52,7 +52,7 @@ def _run_exporter(path: Path, *, apply_modifiers: bool) -> Gltf:
             export_lights=True,
         )
     gltf = Gltf(path.read_bytes())
-    mend_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
+    clamp_lights(gltf.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ()))
     return gltf
 
 

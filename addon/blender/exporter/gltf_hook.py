@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...core.formats.gltf import LIGHTS, mend_lights
+from ...core.formats.gltf import LIGHTS, clamp_lights
 from ..stored import OMITTED
 
 
@@ -27,4 +27,4 @@ def leave_out_omitted(tree: Any) -> None:
 
 def mend_exported_lights(gltf: Any) -> None:
     """Clamp negative lights and over-wide spot cones, which would make the file invalid."""
-    mend_lights((gltf.extensions or {}).get(LIGHTS, {}).get("lights", ()))
+    clamp_lights((gltf.extensions or {}).get(LIGHTS, {}).get("lights", ()))

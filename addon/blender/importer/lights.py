@@ -165,7 +165,7 @@ def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
         "energy": lamp.intensity * (2 * math.pi * scale) ** 2,
         # With EEVEE's default cut-off, hundreds of lights overlap and exhaust its shadow memory.
         "use_custom_distance": True,
-        "cutoff_distance": lamp.reach * scale,
+        "cutoff_distance": lamp.range * scale,
         "shadow_maximum_resolution": _POINT_SHADOW_PIXEL * scale,
     }
     if lamp.kind is LightKind.AREA:

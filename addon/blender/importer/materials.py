@@ -10,7 +10,7 @@ from ...core.level.nodes import InterchangeModel, Mesh, Model
 from ...core.materials.specs import baked_light
 from ...core.reload.manifest import Slots
 from ..assets import MATERIALS, AssetLinks
-from ..materials.edits import identity_of, is_as_made, stamp_material
+from ..materials.edits import identity_of, is_unedited, stamp_material
 from ..materials.library import materials_for, remove_materials
 from ..stored import IDENTITY, TEXTURE_NAME
 
@@ -62,7 +62,7 @@ class LevelMaterials:
         unused = [m for m in bpy.data.materials if not m.users and m.get(IDENTITY) in identities]
         unused = [material for material in unused if not material.library]
         for material in unused:
-            material.use_fake_user = not is_as_made(material)
+            material.use_fake_user = not is_unedited(material)
         unused = [material for material in unused if not material.use_fake_user]
         successors = {m[TEXTURE_NAME]: m for m in self.added if m.users}
         names = [(successors.get(material[TEXTURE_NAME]), material.name) for material in unused]

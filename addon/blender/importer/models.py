@@ -34,10 +34,10 @@ def is_untouched(collection: Collection) -> bool:
 
 def _state(collection: Collection) -> bytes:
     """Digest all that a user is likely to edit in a model's collection."""
-    found: list[Any] = [name_stem(collection.name), _READER.unusual(collection)]
+    found: list[Any] = [name_stem(collection.name), _READER.non_default(collection)]
     found += [len(collection.children), collection.instance_offset[:]]
     for each in collection.objects:
-        found += [name_stem(each.name), _READER.unusual(each), list(each.keys())]
+        found += [name_stem(each.name), _READER.non_default(each), list(each.keys())]
         found += [each.matrix_basis[row][:] for row in range(4)]
         found += [len(each.modifiers), len(each.constraints), len(each.vertex_groups)]
         found += [bool(each.animation_data), *map(_slot, each.material_slots)]

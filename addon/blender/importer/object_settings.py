@@ -144,7 +144,7 @@ OBJECT_SETTINGS: Mapping[str, Any] = {
     TEXTURE_NAME: "",
 }
 # A record leaves out a setting that has its default value here.
-USUAL_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
+DEFAULT_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
 # Readers and writers for the settings that are not plain attributes. Any that is not in
 # `OBJECT_SETTINGS` belongs to a light.
 _ACCESS: Mapping[str, _Access] = {

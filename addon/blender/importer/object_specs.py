@@ -93,7 +93,7 @@ def object_spec(
         tuple([value * scale for value in box]),
         node.has_origin,
     )
-    record = ObjectRecord(state, entity.line if entity else 0, shares=bool(node.shares))
+    record = ObjectRecord(state, entity.line if entity else 0, shares=bool(node.data_id))
     if isinstance(content, Mesh) and content.sources:
         rows = np.array(content.sources[:3], dtype="<i4")
         record.slots = materials.slots(content.surface_types)

@@ -18,7 +18,7 @@ from .curves import CurveData, new_curve
 from .materials import LevelMaterials
 from .meshes import MeshData
 from .models import ModelCollections
-from .object_settings import OBJECT_SETTINGS, USUAL_SETTINGS, new_camera, write_setting
+from .object_settings import DEFAULT_SETTINGS, OBJECT_SETTINGS, new_camera, write_setting
 from .object_specs import ObjectSpec
 
 # How many objects to make between two progress updates: about a tenth of a second's work.
@@ -73,7 +73,7 @@ class ObjectBuilder:
     def _new_data(self, spec: ObjectSpec, name: str) -> Any:
         content, geometry = spec.node.content, spec.geometry
         data: Any
-        if shared := self._shared.get((type(content), spec.node.shares)):
+        if shared := self._shared.get((type(content), spec.node.data_id)):
             data, spec.record.baseline = shared
             return data
         if isinstance(geometry, MeshData):
@@ -88,8 +88,8 @@ class ObjectBuilder:
             return None
         self._made.append(data)
         spec.fill(data)
-        if spec.node.shares:
-            self._shared[type(content), spec.node.shares] = data, spec.record.baseline
+        if spec.node.data_id:
+            self._shared[type(content), spec.node.data_id] = data, spec.record.baseline
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
@@ -102,7 +102,9 @@ class ObjectBuilder:
         else:
             light = bpy.data.lights.new(name, settings["type"])
         # Reset any setting that the original has changed and this light leaves at its default.
-        defaults = {setting: USUAL_SETTINGS[setting] for setting in written.keys() & USUAL_SETTINGS}
+        defaults = {
+            setting: DEFAULT_SETTINGS[setting] for setting in written.keys() & DEFAULT_SETTINGS
+        }
         for setting, value in (defaults | settings).items():
             if written.get(setting) != value:
                 write_setting(light, setting, value)

@@ -26,7 +26,7 @@ def stamp_material(material: Material) -> None:
     material[AS_MADE], material[_SETTINGS_AS_MADE] = _state(material), _settings(material)
 
 
-def is_as_made(material: Material) -> bool:
+def is_unedited(material: Material) -> bool:
     settings = material.get(_SETTINGS_AS_MADE)
     is_same = material.get(AS_MADE) == _state(material)
     return is_same and (settings is None or settings == _settings(material))
@@ -67,7 +67,7 @@ def _state(material: Material) -> bytes:
 def _settings(material: Material) -> bytes:
     nodes = material.node_tree.nodes if material.node_tree else ()
     images = filter(None, (getattr(node, "image", None) for node in nodes))
-    found: list[object] = [_READER.unusual(each) for each in (material, *nodes)]
+    found: list[object] = [_READER.non_default(each) for each in (material, *nodes)]
     found += [
         (image.is_dirty, image.packed_file and image.packed_file.size)
         for image in images

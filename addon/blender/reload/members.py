@@ -133,14 +133,14 @@ class SharedMeshes:
         kept: dict[tuple[object, ...], Mesh] = {}
         fingerprints, spare, table = {}, {}, LookupTable()
         # Original meshes go first, so that they survive and keep their names.
-        wanted = [pair for pair in objects if pair[0].node.shares and pair[1] not in self._apart]
+        wanted = [pair for pair in objects if pair[0].node.data_id and pair[1] not in self._apart]
         for spec, target in sorted(wanted, key=lambda pair: pair[1].data in self._copies):
             mesh = target.data
             if not isinstance(mesh, Mesh) or mesh.library:
                 continue
             if mesh not in fingerprints:
                 fingerprints[mesh] = _fingerprint(target, self._copies.get(mesh, mesh), table)
-            target.data = kept.setdefault((spec.node.shares, *fingerprints[mesh]), mesh)
+            target.data = kept.setdefault((spec.node.data_id, *fingerprints[mesh]), mesh)
             spare[mesh] = True
         remove_blocks([mesh for mesh in spare if not mesh.users])
 
@@ -149,7 +149,7 @@ def separate_lamps(
     manifest: Manifest, objects: dict[int, Object], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
 ) -> None:
     """Give a copy of their shared light to the lamps that the map has dropped or made different."""
-    wanted = {old.number: spec.node.shares for spec, old in kept}
+    wanted = {old.number: spec.node.data_id for spec, old in kept}
     users: dict[Light, dict[int, list[Object]]] = defaultdict(lambda: defaultdict(list))
     for number, target in _sharing(manifest, objects):
         if isinstance(target.data, Light):

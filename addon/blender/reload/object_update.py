@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import ID, Object
@@ -18,7 +18,7 @@ from ...core.reload.manifest import Manifest, ObjectRecord
 from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.models import BOX, ModelCollections
 from ..importer.object_settings import (
-    USUAL_SETTINGS,
+    DEFAULT_SETTINGS,
     has_setting,
     has_value,
     owner_of,
@@ -208,11 +208,11 @@ class ObjectUpdater:
     ) -> None:
         old = edits.record
         before, after = old.state.settings, new.state.settings
-        dropped = {k: v for k, v in USUAL_SETTINGS.items() if k in before and k not in after}
+        dropped = {k: v for k, v in DEFAULT_SETTINGS.items() if k in before and k not in after}
         for name, value in (dropped | after).items():
             # The owner is looked up each time, since a light's type decides which attributes it
             # has.
-            owner, base = owner_of(target, name), before.get(name, USUAL_SETTINGS.get(name))
+            owner, base = owner_of(target, name), before.get(name, DEFAULT_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
             is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))

@@ -21,7 +21,7 @@ from ..importer.lights import FLICKER, POWER
 from ..importer.meshes import read_arrays, read_side_ids
 from ..importer.models import model_of
 from ..importer.object_settings import (
-    USUAL_SETTINGS,
+    DEFAULT_SETTINGS,
     has_own_keyframes,
     has_setting,
     owner_of,
@@ -111,7 +111,7 @@ class SceneReader:
 
     def _read(self, target: Object, record: ObjectRecord | None, depth: Depth) -> ObjectState:
         given = record.state.settings if record else {}
-        names = [*given, *USUAL_SETTINGS] if record else []
+        names = [*given, *DEFAULT_SETTINGS] if record else []
         # Two settings are kept as custom properties, and are not the entity's keys.
         not_keys = self._reserved | (given.keys() & {COLLISION, TEXTURE_NAME})
         owners = {name: owner_of(target, name) for name in names}

@@ -8,7 +8,7 @@ from ...core.reload.conflicts import Merge, Preference
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Slots
 from ..importer.materials import LevelMaterials
-from ..materials.edits import OWN, identity_of, is_as_made
+from ..materials.edits import OWN, identity_of, is_unedited
 from ..stored import TEXTURE_NAME
 from .mesh_layers import mesh_of
 
@@ -37,7 +37,7 @@ def plan_slots(
     outdated = {
         slot: content
         for slot, content in contents_by_slot.items()
-        if slot not in new and not (_identity_in(content) == slot[1] and is_as_made(content[1]))
+        if slot not in new and not (_identity_in(content) == slot[1] and is_unedited(content[1]))
     }
     slots, contents = [], []
     for slot in new:
@@ -82,7 +82,7 @@ def slot_for(target: Object, material: Material | None, slots: Slots) -> int:
         return current.index(material)
     # An unedited imported material stands for its texture, so use that texture's slot.
     textures = [texture for texture, _ in slots]
-    if material and material.get(TEXTURE_NAME) in textures and is_as_made(material):
+    if material and material.get(TEXTURE_NAME) in textures and is_unedited(material):
         return textures.index(material[TEXTURE_NAME])
     mesh_of(target).materials.append(material)
     return len(current)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bpy.types import ID, Collection, Material, Object, Scene
 
-from ...core.engines.scene import surface_words
+from ...core.engines.scene import texture_flags
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
@@ -21,7 +21,7 @@ from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections, is_untouched
 from ..importer.object_specs import ObjectSpec, object_spec
 from ..importer.objects import OBJECTS_PER_STEP, ObjectBuilder, entity_keys
-from ..materials.edits import is_as_made
+from ..materials.edits import is_unedited
 from ..materials.library import remove_materials
 from ..removal import remove_batch
 from ..rna import name_stem
@@ -45,7 +45,7 @@ def _keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> N
     """Give a fake user to each unused model that the user has changed."""
     for collection in unused:
         imported = _imported_materials(collection.objects)
-        if not is_untouched(collection) or not all(map(is_as_made, imported)):
+        if not is_untouched(collection) or not all(map(is_unedited, imported)):
             collection.use_fake_user = True
             report.note(
                 f'the model "{collection.name}", which you changed, is gone from the map or was '
@@ -216,7 +216,7 @@ class ImportTransaction:
         stored.values["classes"] = encode_classes(level.classes, level.source.entities)
         stored.values["digest"] = level.source.digest
         stored.values["game"] = game_of(level.game)
-        stored.values["surfaces"] = json.dumps(surface_words(level.surface_types)).encode()
+        stored.values["surfaces"] = json.dumps(texture_flags(level.surface_types)).encode()
         return text
 
     def clean_up(self) -> None:

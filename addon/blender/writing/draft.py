@@ -28,7 +28,7 @@ from ...core.writing.editor import MapEditor
 from ...core.writing.entity_edits import LightKeys
 from ...core.writing.primitives import Primitives
 from ..importer.collections import SET_ASIDE, collection_ids
-from ..paths import located
+from ..paths import resolve_paths
 from ..preferences import game_folders
 from ..stored import read_tag
 
@@ -57,7 +57,7 @@ class Draft:
         self.retextured: dict[Object, dict[Layer, list[int]]] = {}
         # The sizes of the user's images, for textures that the game lacks.
         self.image_sizes: dict[str, tuple[int, int]] = {}
-        folders = located(options.texture_paths)
+        folders = resolve_paths(options.texture_paths)
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
         self._search = TextureSearch(files, game, path.stem, source.worldspawn)
         self._known = {name.lower(): name for name in source.textures}
@@ -129,7 +129,7 @@ def parents_by_object(root: Collection, token: str) -> dict[Object, Pairs | None
         path = collection_ids(collection) if read_tag(collection)[0] == token else ()
         if path[-1:] == SET_ASIDE.path:
             parent = None
-        elif path and path[-1].is_editors and path[-1].key and parent is not None:
+        elif path and path[-1].is_from_editor and path[-1].key and parent is not None:
             parent = parent_pairs(path[-1])
         elif len(path) == 1 and path[0] in ACROSS_LAYERS:
             parent = _ANY_PARENT

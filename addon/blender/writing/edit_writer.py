@@ -12,7 +12,7 @@ from ...core.writing.context import with_exact_keys, with_keys
 from ...core.writing.entity_edits import keys_after_move
 from ...core.writing.primitives import PrimitiveEdit, Retexture
 from ..importer.objects import entity_keys
-from ..materials.edits import is_as_made
+from ..materials.edits import is_unedited
 from ..reload.scene_reader import MapObject
 from ..stored import IDENTITY
 from .draft import Draft, Written
@@ -38,7 +38,7 @@ def note_unwritten(members: MapObjects, draft: Draft) -> None:
                 if lost := _unwritten(edits, is_placed, members):
                     draft.note(target, f"has edits that a map cannot hold: {', '.join(lost)}")
     for material in materials:
-        if material and material.get(IDENTITY) and not is_as_made(material):
+        if material and material.get(IDENTITY) and not is_unedited(material):
             draft.note(material, "is a material that has been edited, but a map has only its name")
 
 

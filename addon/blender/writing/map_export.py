@@ -22,7 +22,7 @@ from ...core.paths import on_disk
 from ...core.problems import BrushworkError, Problem, a_few
 from ...core.reload.manifest import Manifest
 from ..exporter.staged_files import Converted, move_into_place, staging_folder
-from ..map_import import follow_written, import_level, load
+from ..map_import import import_level, load, reload_written
 from ..reload.migration import read_manifest
 from ..stored import StoredMap, key_getter, maps_in, read_tag
 from .additions import AdditionWriter
@@ -90,7 +90,7 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     summary = _save(path, data)
     if is_own and data != draft.source.data:
         written = WrittenMap(stored, manifest, members, draft, places)
-        follow_written(stored, manifest, written.match, written.committing)
+        reload_written(stored, manifest, written.match, written.committing)
     others = set(depsgraph.scene.objects) - found.keys() - members.objects
     notes = _notes(draft)
     if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):
@@ -170,7 +170,7 @@ def _write_parents(members: MapObjects, found: dict[Object, Pairs | None], draft
         record, target, _ = group[0]
         if index is None or members.is_container(record):
             continue
-        path = [each for each in path_from_text(record.state.collection) if each.is_editors]
+        path = [each for each in path_from_text(record.state.collection) if each.is_from_editor]
         given = parent_pairs(path[-1] if path else None)
         shared.add((given, trenchbroom.parent_id(draft.source.entities[index].get)))
         if (pairs := found.get(target)) is not None and pairs != given:

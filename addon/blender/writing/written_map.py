@@ -132,7 +132,7 @@ class WrittenMap:
 
 
 def _containers(path: str) -> list[GroupId]:
-    return [each for each in path_from_text(path) if each.is_editors and each.key]
+    return [each for each in path_from_text(path) if each.is_from_editor and each.key]
 
 
 def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:

@@ -101,7 +101,7 @@ class EngineScene:
     shadowless: frozenset[str] = frozenset()
 
 
-def surface_words(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:
+def texture_flags(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:
     """Return the surface flags of each texture that has any, keyed by its name in lower case."""
     flags: dict[str, set[str]] = defaultdict(set)
     for each in surface_types:

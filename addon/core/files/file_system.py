@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from ..formats.map.records import Entity
-from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
+from ..paths import GAME_ARCHIVES, on_disk, path_parts, path_spellings
 from ..problems import DamageError, Problem, ProblemKind
 from .archives import UNPACKED_ARCHIVES, Index, index_archive
 from .disk import Disk, GameFile, loose_file
@@ -55,7 +55,7 @@ class GameFileSystem:
 
     def by_tail(self, text: str) -> GameFile | None:
         """Find a file in the game. An absolute or `..` path is tried by each of its tails."""
-        for spelling in readings(text):
+        for spelling in path_spellings(text):
             parts = path_parts(spelling)
             is_rooted = ":" in spelling or ".." in parts or spelling.startswith(("/", "\\"))
             for first in range(len(parts))[-MAX_TAIL:] if is_rooted else (0,):
@@ -90,7 +90,7 @@ class GameFileSystem:
         self, file: GameFile, text: str, chosen: Sequence[Path]
     ) -> Iterator[tuple[GameFile, bool]]:
         """Yield each file that a path in `file` could mean, and whether it may be read."""
-        for spelling in readings(text):
+        for spelling in path_spellings(text):
             start, parts = anchor_of(spelling, file.path.parent)
             if file.member:
                 inside = path_parts("/".join([file.member, "..", *parts]))

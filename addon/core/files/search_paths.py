@@ -17,7 +17,7 @@ from pathlib import Path
 from ..editors import trenchbroom
 from ..formats.images.image_formats import IMAGE_SUFFIXES
 from ..games.detection import base_folders, known_base_folders
-from ..paths import GAME_ARCHIVES, on_disk, path_parts, readings
+from ..paths import GAME_ARCHIVES, on_disk, path_parts, path_spellings
 from .archives import is_wad
 from .disk import Disk
 
@@ -248,7 +248,7 @@ def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
 
 def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
     """Yield the WADs at a path, and then the image folders that replace them in source trees."""
-    places = [place for spelling in readings(text) for place in _places_of(spelling, starts)]
+    places = [place for spelling in path_spellings(text) for place in _places_of(spelling, starts)]
     wads = (disk.file(start, parts) for start, parts in places)
     folders = (
         folder
@@ -275,7 +275,7 @@ def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]
 
 def _collections(name: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
     """Yield the folders or archives that a TrenchBroom texture collection names."""
-    for start, parts in product(starts, map(path_parts, readings(name))):
+    for start, parts in product(starts, map(path_parts, path_spellings(name))):
         if not parts[-1].endswith((".wad", *GAME_ARCHIVES)):
             yield from disk.folders(start, parts)
         elif archive := disk.file(start, parts):

@@ -260,7 +260,7 @@ def _add(gltf: Gltf, primitive: Primitive) -> Json:
     return item if primitive.material is None else item | {"material": primitive.material}
 
 
-def mend_lights(lights: Iterable[Json]) -> None:
+def clamp_lights(lights: Iterable[Json]) -> None:
     """Clamp exported lights to the ranges that glTF allows. A negative light is switched off."""
     for light in lights:
         light["intensity"] = max(light.get("intensity", 1), 0)

@@ -44,7 +44,7 @@ CUT_OUT_PREFIX = "{"
 
 
 # The surface flags of Quake 3's shaders and Doom 3's materials. The weakest content wins.
-SHADER_WORDS = {
+SURFACE_FLAGS = {
     "origin": Rule(Content.ORIGIN, tool=True),
     **dict.fromkeys(("hint", "skip", "areaportal", "clusterportal"), Rule(Content.HINT, tool=True)),
     **dict.fromkeys(("trigger", "nodrop", "donotenter", "lightgrid"), Rule(Content.TRIGGER)),
@@ -58,7 +58,7 @@ SHADER_WORDS = {
     "nodraw": Rule(Content.SOLID, tool=True),
 }
 # A shader with one of these flags stops the player only if it also has `playerclip`.
-NONSOLID_WORDS = frozenset(
+NONSOLID_FLAGS = frozenset(
     {"nonsolid", "monsterclip", "botclip", "moveableclip", "ikclip", "aassolid", "aasobstacle"}
     | {"decal_macro"}
 )

@@ -193,7 +193,7 @@ def game_entities(
     return entities
 
 
-def once_for_alike(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntity], Reading]:
+def cached_by_keys(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntity], Reading]:
     """Cache `read` for entities that differ only in position or group, which it must not use."""
     known: dict[tuple[tuple[str, str], ...], Reading] = {}
 

@@ -180,7 +180,7 @@ class GameProfile:
     # How many frames a second an animated texture shows. Shaders have rates of their own.
     frame_rate: float = 5.0
     # When choosing texture axes, a normal's later component must exceed an earlier one by this.
-    axis_lead: float = 0.0
+    axis_epsilon: float = 0.0
     # An `origin` of 0 0 0 on a brush entity is its pivot. Hammer writes that where none was set.
     pivots_at_zero: bool = False
     # The compiler's outside fill also starts from entities at 0 0 0, which others skip.

@@ -260,7 +260,7 @@ PROFILE = GameProfile(
     eye_height=26,
     has_shaders=True,
     pixel_art_size=64,
-    axis_lead=1e-4,
+    axis_epsilon=1e-4,
     floods_from_zero=True,
     flood_lift=1.0,
 )

@@ -25,7 +25,7 @@ from .polygons import Polygons
 from .surfaces import (
     Surface,
     edge_keys,
-    first_of_doubles,
+    first_of_duplicates,
     have_area,
     have_repeats,
     twin_edges,
@@ -62,7 +62,7 @@ def without_leftovers(surface: Surface, tolerance: float) -> Surface:
     """Drop needless vertices, faces with no area, and duplicates but for the highest source."""
     surface = _without_spare_vertices(surface, tolerance)
     surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
-    firsts = first_of_doubles(surface)
+    firsts = first_of_duplicates(surface)
     is_first = firsts == np.arange(len(surface))
     # Two slivers with the same corners are the sides of a flattened fin, so both are dropped.
     is_fin = marked(_slivers(surface, firsts[~is_first], CRACK_WIDTH * tolerance), len(surface))

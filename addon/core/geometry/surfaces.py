@@ -119,7 +119,7 @@ def have_repeats(surface: Surface) -> Bools:
     return marked(keys[~run_heads(keys)] // max(len(surface.vertices), 1), len(surface))
 
 
-def first_of_doubles(surface: Surface) -> Ints:
+def first_of_duplicates(surface: Surface) -> Ints:
     """Find the first face that has the same set of vertices as each face: usually itself."""
     # Hash each face as a sum of random 64-bit numbers, which ignores the order of its vertices.
     codes = np.random.default_rng(0).integers(2**64, size=len(surface.vertices), dtype=np.uint64)

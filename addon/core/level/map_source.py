@@ -185,7 +185,7 @@ def _build_geometry(
     start_stage("Making meshes")
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)
     projections, misaligned = find_projections(
-        file.sides, solids.file_normals, sizes, game.axis_lead
+        file.sides, solids.file_normals, sizes, game.axis_epsilon
     )
     faces = brush_faces(surface, game_map, solids.planes, projections, contents)
     faces, patches, problems = terrain.with_alphas(faces), None, [*solids.problems, *misaligned]

@@ -66,7 +66,7 @@ class Lamp:
     colour: Colour
     # The brightness of a white wall facing the lamp from 1 map unit, or a sun from any distance.
     intensity: float
-    reach: float = 0.0  # The range, beyond which the lamp's light is too dim to draw.
+    range: float = 0.0  # The distance beyond which the lamp's light is too dim to draw.
     size: tuple[float, float] = (0.0, 0.0)  # A point's or spot's radius, or an area's two sides.
     angle: float = 0.0  # A spot's whole cone, or a sun's apparent width, in degrees.
     softness: float = 0.0  # The fraction of a spot's cone over which it fades out.
@@ -173,7 +173,7 @@ class Node:
     tint: Colour | None = None  # The baked light on the node's model, as light map values over 255.
     travel: Travel | None = None  # A mover's animation, which replaces `offset`.
     collision: Collision | None = None
-    shares: int = 0  # Nodes with the same number, if it is not 0, share one mesh or light.
+    data_id: int = 0  # Nodes with the same number, if it is not 0, share one mesh or light.
     primitive: int = -1  # For a single brush or patch: its index, with patches after all brushes.
 
     @property

@@ -15,7 +15,7 @@ from ..formats.map.records import Entity
 from ..formats.models.records import Skin
 from ..formats.shaders.records import ADD, Effects, Shader, StageRole
 from ..games.profile import GameProfile
-from ..paths import path_parts, readings
+from ..paths import path_parts, path_spellings
 from ..problems import ProblemKind, a_few
 from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
 from .layers import colour_paths, emission_paths, frame_layers, role_paths, shader_layers
@@ -51,7 +51,7 @@ def _missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -
 
 
 def _last_part(path: str) -> str:
-    return readings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
+    return path_spellings(path)[-1].replace("\\", "/").rstrip("/").rpartition("/")[2] or path
 
 
 class TextureSearch:
@@ -102,7 +102,7 @@ class TextureSearch:
             self._files.report(report, ProblemKind.MISSING)
 
     def _find_texture(self, name: str) -> Texture | None:
-        for spelling in readings(name):
+        for spelling in path_spellings(name):
             path = "/".join(path_parts(spelling))
             # A name with no folder is nearly always in a WAD, and scripts are slow to index.
             if self._game.has_shaders or "/" in path:

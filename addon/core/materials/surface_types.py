@@ -8,9 +8,9 @@ from ..arrays import Colour
 from ..games.contents import (
     CUT_OUT_PREFIX,
     LIQUIDS,
-    NONSOLID_WORDS,
+    NONSOLID_FLAGS,
     ORDINARY,
-    SHADER_WORDS,
+    SURFACE_FLAGS,
     Content,
     ContentRules,
     FlagRules,
@@ -138,7 +138,7 @@ def _by_flags(
 
 
 def _by_surface_parms(parms: frozenset[str], by_name: Rule) -> Rule:
-    found = [SHADER_WORDS[parm] for parm in parms if parm in SHADER_WORDS]
+    found = [SURFACE_FLAGS[parm] for parm in parms if parm in SURFACE_FLAGS]
     content = min((r.content for r in found if r.content is not None), default=Content.SOLID)
     # A sky is often nodraw too, and a tool texture's shader may omit nodraw.
     is_tool = content is not Content.SKY and (by_name.tool or any(rule.tool for rule in found))
@@ -147,4 +147,4 @@ def _by_surface_parms(parms: frozenset[str], by_name: Rule) -> Rule:
 
 
 def _is_nonsolid(parms: frozenset[str]) -> bool:
-    return "playerclip" not in parms and not NONSOLID_WORDS.isdisjoint(parms)
+    return "playerclip" not in parms and not NONSOLID_FLAGS.isdisjoint(parms)

@@ -40,7 +40,7 @@ class Primitives:
         self.owners = source.primitive_entities
         self._planes, self._has_plane = planes_as_written(source.sides)
         sizes = np.array([context.size_of(name) for name in source.textures], float).reshape(-1, 2)
-        lead = context.game.axis_lead
+        lead = context.game.axis_epsilon
         self._mappings = find_projections(source.sides, self._planes.normals, sizes, lead)[0]
 
     def space_of(self, entity: int) -> EntitySpace:

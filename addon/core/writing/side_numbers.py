@@ -234,7 +234,7 @@ def side_numbers(
     old: Sequence[float] = (),
 ) -> tuple[SideText, bool]:
     """Compute a side's numbers, and say if its UVs are exact. `old` is its earlier projection."""
-    back, lead = np.linalg.inv(space.to_world), context.game.axis_lead
+    back, lead = np.linalg.inv(space.to_world), context.game.axis_epsilon
     corners, normal = transformed(back, side.corners), side.normal @ space.rotation
     if side.points is None:
         points = _plane_points(corners, normal)

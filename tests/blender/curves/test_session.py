@@ -1,4 +1,4 @@
-"""The picker's typed distances, snapping, clicks and readings, in a viewport with no screen.
+"""The picker's typed distances, snapping, clicks and readouts, in a viewport with no screen.
 
 A click that calls an undoable operator crashes Blender here, so tests/gui has those.
 """

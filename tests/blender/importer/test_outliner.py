@@ -5,7 +5,7 @@ import pytest
 
 from brushwork.blender.stored import StoredMap
 from brushwork.core.formats.map.reader import read_map
-from brushwork.core.level.entities.outliner import CROWD
+from brushwork.core.level.entities.outliner import MIN_CATEGORY_SIZE
 from support.glb import Glb
 from support.maps import box, entity, group, layer, save, world
 from support.reloading import conflicts, contents, import_map, lamp, named, reload
@@ -61,7 +61,10 @@ def test_layers_and_groups_in_another_state_or_place_stay_apart(tmp_path):
     assert [named(f"fire{n}").visible_get() for n in (1, 2, 3, 4)] == [True, True, True, False]
 
 
-@pytest.mark.parametrize(("count", "collections"), [(CROWD - 1, CROWD - 1), (CROWD, 1)])
+@pytest.mark.parametrize(
+    ("count", "collections"),
+    [(MIN_CATEGORY_SIZE - 1, MIN_CATEGORY_SIZE - 1), (MIN_CATEGORY_SIZE, 1)],
+)
 def test_a_crowd_of_small_groups_shares_one_collection(tmp_path, count, collections):
     groups = [group(n, name=f"G{n}") + lamp(n, _tb_group=n) for n in range(1, count + 1)]
     path = save(tmp_path, world(box()), *groups)
@@ -75,10 +78,10 @@ def test_a_large_group_is_sorted_by_kind_and_that_conflicts_with_no_move(tmp_pat
         lights = [lamp(n, _tb_group=1, targetname=f"l{n}") for n in range(count)]
         return save(tmp_path, world(box()), group(1, name="Hall"), *lights)
 
-    root = import_map(write(CROWD))
+    root = import_map(write(MIN_CATEGORY_SIZE))
     root.children["Hall"].objects.unlink(named("l0"))
     root.objects.link(named("l0"))
-    write(2 * CROWD)
+    write(2 * MIN_CATEGORY_SIZE)
     reload()
     assert (parent_collections("l0", "l1"), conflicts(root)) == (["level", "Lights (Hall)"], [])
 

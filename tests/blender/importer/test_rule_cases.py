@@ -12,7 +12,7 @@ from mathutils import Vector
 
 from brushwork import api
 from support.lighting import are_close, baked_at
-from support.rendering import share_of_background
+from support.rendering import background_fraction
 
 
 def rows():
@@ -91,7 +91,7 @@ def test_case(tmp_path, path, checks):
     pivots = [o.location[:] for o in rendered_objects("MESH") if o["classname"] != "worldspawn"]
 
     def behind(name):
-        return share_of_background(material_of(name), tmp_path)
+        return background_fraction(material_of(name), tmp_path)
 
     def leaks():
         problems = api.import_map(path, surfaces="PLAYABLE").problems

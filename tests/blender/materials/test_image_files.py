@@ -7,7 +7,7 @@ import pytest
 from support.archives import indices, tga, wad, write
 from support.maps import box, save, world
 from support.reloading import import_map, named, reload, reopen
-from support.rendering import share_of_background
+from support.rendering import background_fraction
 
 RED, GREEN = (255, 0, 0, 255), (0, 255, 0, 255)
 
@@ -50,7 +50,7 @@ def test_an_images_alpha_counts_in_a_generic_game(tmp_path, suffix, game, alphas
     pixels[..., 3] = np.repeat(alphas, 4)
     data = png(tmp_path, pixels) if suffix == "png" else tga((16, 16), pixels)
     material = imported(tmp_path, {f"textures/wall.{suffix}": data}, game=game)
-    assert share_of_background(material, tmp_path) == pytest.approx(background, abs=0.06)
+    assert background_fraction(material, tmp_path) == pytest.approx(background, abs=0.06)
 
 
 @pytest.mark.parametrize("albedo", ["wall/wall_albedo", "wall_basecolor", "wall/Wall_Base_Color"])

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from brushwork.api import import_map
-from brushwork.blender.materials.edits import is_as_made
+from brushwork.blender.materials.edits import is_unedited
 from support.archives import GREYS, indices, tga, wad, write
 from support.maps import box, entity, save, world
-from support.rendering import look_down, rendered, seen_over, share_of_background
+from support.rendering import background_fraction, look_down, rendered, seen_over
 
 RED, GREEN, BLUE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255)
 IMAGES = {
@@ -83,7 +83,7 @@ def test_stages_blend_as_in_the_game(tmp_path, shader, stages, expected):
 )
 def test_the_background_shows_as_far_as_the_stages_leave_it(tmp_path, shader, stages, share):
     material = shader(stages + LIGHT)
-    assert share_of_background(material, tmp_path) == pytest.approx(share, abs=0.06)
+    assert background_fraction(material, tmp_path) == pytest.approx(share, abs=0.06)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_frames_play_at_the_scenes_rate_with_no_python(tmp_path, shader):
     assert all(
         each.driver.is_simple_expression for each in material.node_tree.animation_data.drivers
     )
-    assert is_as_made(material)
+    assert is_unedited(material)
 
 
 def test_quakes_frames_and_their_fullbrights_play_five_times_a_second(tmp_path):

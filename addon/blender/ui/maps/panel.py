@@ -194,7 +194,7 @@ def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
     for conflict in listed[:_MAX_CONFLICTS]:
         name, box = names.get(conflict.number, conflict.name), layout.box().column(align=True)
         box.label(text=name, icon="OBJECT_DATA", translate=False)
-        _draw_text(box, conflict.aspects.capitalize(), width)
+        _draw_text(box, conflict.properties.capitalize(), width)
         box.separator()
         _draw_choice(box, stored, name, "Keep Mine", "Take the Map's")
     if len(listed) > _MAX_CONFLICTS:
@@ -205,7 +205,7 @@ def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
 
 def _current_names(stored: StoredMap, conflicts: Sequence[Conflict]) -> dict[int, str]:
     """Return the objects' names by number, or nothing if no conflicting object was renamed."""
-    if all(each.name in bpy.data.objects or each.aspects == "deleted" for each in conflicts):
+    if all(each.name in bpy.data.objects or each.properties == "deleted" for each in conflicts):
         return {}
     return {int(number): found[0].name for number, found in stored.tagged(bpy.data.objects).items()}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...formats.gltf import LIGHTS, Gltf, Json, mend_lights
+from ...formats.gltf import LIGHTS, Gltf, Json, clamp_lights
 from ...formats.images.image import GAMMA
 from ...geometry.rotations import euler, transform
 from ..scene import EngineScene, SceneLamp
@@ -50,7 +50,7 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     for each in suns:
         each["intensity"] /= max(total / _UNSHADOWED_SUNS, 1)
     if lights:
-        mend_lights(lights)
+        clamp_lights(lights)
         gltf.extend(gltf.json, LIGHTS)["lights"] = lights
 
 

@@ -31,7 +31,14 @@ from ...formats.models.records import uvs_of
 from ...geometry.boxes import BoxIndex
 from ...geometry.corners import MAX_COORDINATE
 from ...geometry.normals import smooth_normals
-from ...geometry.surfaces import Surface, edge_keys, first_of_doubles, have_area, have_repeats, weld
+from ...geometry.surfaces import (
+    Surface,
+    edge_keys,
+    first_of_duplicates,
+    have_area,
+    have_repeats,
+    weld,
+)
 from ...problems import BrushworkError, Problem, ProblemKind
 from ..entities.game_map import EntityTransforms
 from .faces import FaceTable
@@ -282,6 +289,6 @@ def _weld_quads(points: Floats, patches: Ints) -> tuple[Surface, Ints]:
     kept = (tails != heads).reshape(-1, 4)
     kept = (kept & (kept.sum(axis=1, keepdims=True) >= 3)).ravel()
     surface = quads.keep_corners(kept)
-    is_first = first_of_doubles(surface) == np.arange(len(surface))
+    is_first = first_of_duplicates(surface) == np.arange(len(surface))
     faces = np.flatnonzero(is_first & have_area(surface.polygons()) & ~have_repeats(surface))
     return surface.take(faces), np.flatnonzero(kept)[surface.corners_of(faces)]

@@ -25,7 +25,7 @@ def find_projections(
     """Return, for each side, the (2, 4) matrix that takes (x, y, z, 1) to Blender's (u, v).
 
     `normals` are as in the file, and `texture_sizes` is (textures, 2). `lead` is the game's
-    `axis_lead`.
+    `axis_epsilon`.
     """
     is_broken = ~are_within(sides.projections, _MAX_NUMBER)
     numbers = np.where(is_broken[:, np.newaxis], 0.0, sides.projections)

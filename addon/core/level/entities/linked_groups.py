@@ -143,5 +143,5 @@ def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
             matrix=(copy.link.matrix @ back).round(9),
             content=replace(mesh, sources=sources),
             has_origin=True,
-            shares=copies[0].node + 1,
+            data_id=copies[0].node + 1,
         )

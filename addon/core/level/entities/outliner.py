@@ -48,7 +48,7 @@ _BRUSH_COLLECTIONS = {
 }
 
 # This many objects of one kind, or this many small groups, get a collection to themselves.
-CROWD = 16
+MIN_CATEGORY_SIZE = 16
 SMALL_GROUPS = "Small Groups"
 
 
@@ -96,8 +96,8 @@ def compacted(
         target = tree.of(group)
         for index in indices if target != group else ():
             changes[index]["group"] = target
-        is_loose = group is None or group.id.is_editors
-        if is_loose and target not in tree.shared and len(indices) >= 2 * CROWD:
+        is_loose = group is None or group.id.is_from_editor
+        if is_loose and target not in tree.shared and len(indices) >= 2 * MIN_CATEGORY_SIZE:
             for kind, crowd in _crowds(nodes, indices, containers).items():
                 own = _category(target, kind)
                 for index in crowd:
@@ -135,13 +135,13 @@ class _CompactTree:
             states = child.hidden, child.omitted, child.locked
             alike[(child.name, states) if _is_group(child) else child.id].append(child)
         small = [copies for copies in alike.values() if self._is_small(copies)]
-        if len(small) >= CROWD:
+        if len(small) >= MIN_CATEGORY_SIZE:
             self.shared.add(shared := _category(target, SMALL_GROUPS))
             self._targets |= {each: shared for c in small for top in c for each in self._under(top)}
         for copies in (copies for copies in alike.values() if copies[0] not in self._targets):
             # Use the lowest id. A new copy gets a higher one, so the collection keeps its id.
             first = min(copies, key=lambda each: (len(each.id.key), each.id.key))
-            is_kind = target and not first.id.is_editors
+            is_kind = target and not first.id.is_from_editor
             own = _category(target, first.name) if is_kind else replace(first, parent=target)
             self._targets |= dict.fromkeys(copies, own)
             self.shared |= {own} if copies[1:] else set()
@@ -151,7 +151,9 @@ class _CompactTree:
         inner = [each for top in copies for each in self._under(top)]
         is_plain = not any(each.hidden or each.omitted or each.locked for each in inner)
         return (
-            _is_group(copies[0]) and is_plain and sum(map(self._sizes.__getitem__, copies)) < CROWD
+            _is_group(copies[0])
+            and is_plain
+            and sum(map(self._sizes.__getitem__, copies)) < MIN_CATEGORY_SIZE
         )
 
     def _under(self, group: Group) -> Iterator[Group]:
@@ -181,13 +183,13 @@ def _category(parent: Group | None, kind: str) -> Group:
 def _crowds(
     nodes: Sequence[Node], indices: list[int], containers: set[Entity]
 ) -> dict[str, list[int]]:
-    """Group the nodes by kind, and return only the kinds that have at least `CROWD` nodes."""
+    """Group the nodes by kind, and return only the kinds that are large enough."""
     kinds = defaultdict(list)
     for index in indices:
         entity, has_faces = nodes[index].entity, isinstance(nodes[index].content, Mesh)
         if entity and entity not in containers and (name := entity.classname) != "worldspawn":
             kinds[_kind_of(name, has_faces=has_faces) or "Brush Groups"].append(index)
-    return {kind: crowd for kind, crowd in kinds.items() if len(crowd) >= CROWD}
+    return {kind: crowd for kind, crowd in kinds.items() if len(crowd) >= MIN_CATEGORY_SIZE}
 
 
 def _names(

@@ -55,12 +55,12 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
         group = BAKED_LIGHTS if are_baked else None if each.light.is_on else LIGHTS_OFF
         role = Role(Part.DERIVED_LIGHT, name=f"surface {kind}" if each.is_surface else kind)
         role = Role(Part.LIGHT) if each.entity and not each.is_surface else role
-        shares = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
+        data_id = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
         lamp = lamps.of(each.light)
         is_even = any(lighting.even_light) and any(each is other for other in ambient)
         if is_even or not lighting.rules.lamps_bounce:
             lamp = replace(lamp, bounces=False)
-        nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, shares=shares))
+        nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, data_id=data_id))
     return nodes
 
 
@@ -121,7 +121,7 @@ class Lamps:
         if light.kind is LightKind.AREA:
             # A surface's pieces must add up, so scale them linearly, to match at a typical value.
             intensity = strength * self._brightness(self._typical) / self._typical
-            return replace(lamp, intensity=intensity, reach=3 * max_range, size=light.size)
+            return replace(lamp, intensity=intensity, range=3 * max_range, size=light.size)
         return self._point_lamp(lamp, light, strength, max_range)
 
     def _point_lamp(self, lamp: Lamp, light: Light, strength: float, max_range: float) -> Lamp:
@@ -139,7 +139,7 @@ class Lamps:
         lamp = replace(
             lamp,
             intensity=self._brightness(value) * distance**2,
-            reach=min(max(max_range, distance), _MAX_DISTANCE),
+            range=min(max(max_range, distance), _MAX_DISTANCE),
             size=(min(distance / 8, _MAX_RADIUS),) * 2,
             falloff=self._falloff(falloff, distance, self._peak / max(abs(value), 1e-6)),
         )

@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Colour, Floats
 from ...formats.images.image import GAMMA, Image
 from ...formats.map.records import Entity
-from ...games.entities import GameEntity, KeyValues, once_for_alike
+from ...games.entities import GameEntity, KeyValues, cached_by_keys
 from ...games.lights import (
     BLACK,
     BRIGHTEST,
@@ -126,7 +126,7 @@ def world_of(entities: Sequence[GameEntity]) -> KeyValues:
 def _entity_lights(
     entities: Sequence[GameEntity], rules: LightRules, world: KeyValues
 ) -> Iterator[LevelLight]:
-    read = once_for_alike(lambda entity: rules.read(entity, world))
+    read = cached_by_keys(lambda entity: rules.read(entity, world))
     for entity in filter(rules.is_light, entities):
         own_origin, placed = entity.origin, read(entity)
         # A reading with its own origin may depend on the entity's position, so bypass the cache.

@@ -19,7 +19,7 @@ from ...games.entities import RenderMode
 from ...games.profile import GameProfile
 from ...geometry.normals import smooth_normals
 from ...geometry.rotations import euler, transformed
-from ...geometry.surfaces import Surface, first_of_doubles, have_repeats, weld
+from ...geometry.surfaces import Surface, first_of_duplicates, have_repeats, weld
 from ...materials.surface_types import Owner, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ...paths import path_parts
@@ -78,7 +78,7 @@ def _separate_double_faces(surface: Surface) -> Surface:
     points = weld(
         surface.vertices, np.zeros(len(surface.vertices), np.int64), _DOUBLE_FACE_GAP / 2
     )[0]
-    firsts = first_of_doubles(replace(surface, corners=points[surface.corners]))
+    firsts = first_of_duplicates(replace(surface, corners=points[surface.corners]))
     if not len(doubles := np.flatnonzero(firsts != np.arange(len(surface)))):
         return surface
     rows, polygons = surface.corners_of(doubles), surface.take(doubles).polygons()

@@ -13,7 +13,7 @@ from ...assets import Asset, Assets
 from ...files.file_system import GameFileSystem
 from ...formats.definitions.records import EntityClass
 from ...games.contents import Content
-from ...games.entities import GameEntity, once_for_alike
+from ...games.entities import GameEntity, cached_by_keys
 from ...games.models import model_axes, model_scale
 from ...geometry.rotations import transform
 from ...geometry.surfaces import Surface, weld
@@ -73,7 +73,7 @@ class Props:
         empties = {node.entity: i for i, node in enumerate(nodes) if node.role.part is Part.EMPTY}
         with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
         requests = [
-            once_for_alike(partial(self._request, has_brushes=each)) for each in (False, True)
+            cached_by_keys(partial(self._request, has_brushes=each)) for each in (False, True)
         ]
         for index, entity in enumerate(game_map.entities):
             place, has_brushes = empties.get(entity.record), index in with_brushes

@@ -17,7 +17,9 @@ NEARLY_TIED = "( 0 0 0 ) ( 0 64 0 ) ( 64 0 64.001 ) a 0 0 0 1 1"
 def uv(side, size, point, game=QUAKE):
     source = parsed(world(f"{{\n{side}\n}}\n"))
     normals = solve_brushes(source, interpret_map(source, game).transforms, Memo()).file_normals
-    matrices, _ = find_projections(source.sides, normals, np.array([size], float), game.axis_lead)
+    matrices, _ = find_projections(
+        source.sides, normals, np.array([size], float), game.axis_epsilon
+    )
     return tuple(project(matrices, np.array([point], float))[0])
 
 

@@ -12,7 +12,7 @@ FLOOR = world(box((-512, -512, -16), (1024, 512, 0)))
 
 
 def sets(level):
-    return sorted(Counter(node.shares for node in level.nodes if node.shares).values())
+    return sorted(Counter(node.data_id for node in level.nodes if node.data_id).values())
 
 
 @pytest.mark.parametrize("surfaces", ["BRUSHES", "UNION"])
@@ -25,7 +25,7 @@ def test_moved_and_turned_copies_share_and_stay_as_they_were(tmp_path, surfaces)
     apart = level_of(tmp_path, FLOOR, *posts, surfaces=surfaces, split="BRUSH")
     faces, finder = faces_of(level), FaceFinder(faces_of(apart))
     assert (len(faces), open_edges(faces, by_position=True)) == (len(faces_of(apart)), [])
-    for face in (face for face in faces if face.node.shares):
+    for face in (face for face in faces if face.node.data_id):
         (same,) = finder.at(face.points.mean(axis=0), face.normal)
         assert same.texture == face.texture
         assert face.uvs == pytest.approx(np.array(list(map(same.uv_at, face.points))), abs=1e-6)
@@ -33,7 +33,7 @@ def test_moved_and_turned_copies_share_and_stay_as_they_were(tmp_path, surfaces)
 
 def test_each_face_still_knows_its_own_side(tmp_path):
     level = level_of(tmp_path, world(), post(1), post(2, 100, 90))
-    first, second = (node.content for node in level.nodes if node.shares)
+    first, second = (node.content for node in level.nodes if node.data_id)
     textures = level.source.file.sides.textures
     assert sorted(second.sources.sides) == list(range(6, 12))
     assert (textures[first.sources.sides] == textures[second.sources.sides]).all()

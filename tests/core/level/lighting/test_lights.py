@@ -190,7 +190,7 @@ def test_any_value_of_any_key_gives_usable_lights(game, value):
         classes = ("worldspawn", "light", "light_spot", "light_environment")
         for node in lights(game, *(entity(name, **keys) for name in classes)):
             made = node.content
-            assert all(map(math.isfinite, np.float32([made.intensity, made.reach, *made.colour])))
+            assert all(map(math.isfinite, np.float32([made.intensity, made.range, *made.colour])))
             assert 0 <= made.angle <= 180
             assert np.linalg.det(node.matrix) == pytest.approx(1)
 
