@@ -19,14 +19,14 @@ _FOUR = np.arange(4, dtype=np.int64)[:, np.newaxis]
 
 
 def starts_of(counts: Ints | Bools) -> Ints:
-    """Return the `starts` of runs that have these lengths."""
+    """Return the offset of each list in a flat array, and then the total, given their lengths."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
     counts.cumsum(dtype=np.int64, out=starts[1:])
     return starts
 
 
 def owners_of(counts: Ints) -> Ints:
-    """Return the index of each item's run, given the lengths of the runs."""
+    """Return the index of the list that each item is in: lengths [2, 1] give [0, 0, 1]."""
     return np.arange(len(counts), dtype=np.int64).repeat(counts)
 
 
@@ -39,7 +39,10 @@ def ranges(firsts: Ints, counts: Ints) -> Ints:
 
 
 def successors(starts: Ints) -> Ints:
-    """Return the next item in each item's run, wrapping round at its end. No run may be empty."""
+    """Return the index of the next item in each item's list, wrapping round at the list's end.
+
+    `starts` has the lists' offsets in the flat array. No list may be empty.
+    """
     following = np.arange(1, starts[-1] + 1, dtype=np.int64)
     following[starts[1:] - 1] = starts[:-1]
     return following
@@ -74,7 +77,7 @@ def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
 
 
 def run_argmax(values: Floats, counts: Ints) -> Ints:
-    """Return the index of each run's first maximum. No run may be empty."""
+    """Return the index of the first maximum in each list of `counts` values. None may be empty."""
     firsts = starts_of(counts)[:-1]
     winners = np.flatnonzero(values == np.maximum.reduceat(values, firsts).repeat(counts))
     return winners[np.searchsorted(winners, firsts)]
@@ -87,7 +90,10 @@ def order_by(groups: Ints) -> Ints:
 
 
 def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
-    """Return the minimum and the maximum of each run's values or rows. No run may be empty."""
+    """Return the minimum and maximum of each slice `starts[i]:starts[i + 1]` of `values`.
+
+    No slice may be empty.
+    """
     firsts, counts = starts[:-1], np.diff(starts)
     samples = values.take(first_four(firsts, counts), axis=0)
     lows, highs = samples.min(axis=0), samples.max(axis=0)
@@ -99,7 +105,7 @@ def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
 
 
 def first_four(firsts: Ints, counts: Ints) -> Ints:
-    """Return the (4, runs) indices of each run's first four items. A short run repeats its last.
+    """Return the (4, n) indices of each list's first four items, repeating a short list's last.
 
     This avoids `reduceat`, which is slow per run: nearly every polygon has three corners or four.
     """

@@ -50,7 +50,7 @@ def asset_key(name: str) -> str:
 
 
 def block_name(name: str) -> str:
-    """Shorten a name to fit a data-block. The end is kept, as the telling part of a path."""
+    """Shorten a name to fit a data-block. Keep the end, which best identifies a path."""
     return name.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
 
 

@@ -26,7 +26,7 @@ class SideId(NamedTuple):
     """Identifies a brush's side or a whole patch. Faces store it as `map_brush` and `map_line`."""
 
     brush_index: int  # -1 on a patch.
-    line: int  # 0 on a face that no map made, since Blender fills an attribute with zeros.
+    line: int  # 0 on a face that was not imported, as Blender fills attributes with zeros.
 
     @property
     def brush(self) -> BrushId:
@@ -41,9 +41,9 @@ class Part(StrEnum):
     BRUSH = "brush"
     PATCH = "patch"
     EMPTY = "empty"
-    MODEL = "model"  # The model of an entity whose own object is a light or a mesh.
+    MODEL = "model"  # The model of an entity whose main object is a light or a mesh.
     LIGHT = "light"  # A light entity.
-    DERIVED_LIGHT = "derived light"  # A sun, the minlight, or a piece of a surface light.
+    DERIVED_LIGHT = "derived light"  # A sun, the minlight, or one lamp of a glowing surface.
     CAMERA = "camera"
     PATH = "path"  # A network of path corners.
     SPLINE = "spline"  # A Doom 3 mover's curve.
@@ -51,7 +51,7 @@ class Part(StrEnum):
 
 
 class Faces(StrEnum):
-    """Which of a part's faces a mesh holds."""
+    """The kind of faces that a mesh contains."""
 
     DRAWN = ""
     TOOLS = "tools"
@@ -91,7 +91,7 @@ class GroupKind(StrEnum):
 
 
 class GroupId(NamedTuple):
-    """Tells a collection from its siblings, even after the user renames it."""
+    """Identifies a collection among its siblings, even after the user renames it."""
 
     kind: GroupKind
     key: str = ""  # The editor's id, or a category's name. Empty for the default layer.

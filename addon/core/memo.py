@@ -17,7 +17,7 @@ class Call(NamedTuple):
 
 
 class Memo:
-    """A cache for one map. It never changes a result: if it is empty, every stage runs in full."""
+    """A cache for one map. It only saves time: results are the same if it is empty."""
 
     def __init__(self) -> None:
         self._calls: dict[str, Call] = {}
@@ -53,9 +53,9 @@ class Memo:
 
 
 def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Ints:
-    """For each run of new rows, find the identical run of old rows, or -1.
+    """For each group of rows in `news`, return the index of an identical group in `olds`, or -1.
 
-    The counts give the length of each run. No old run is matched twice.
+    The counts give the length of each consecutive group. No old group is matched twice.
     """
     found = np.full(len(counts), -1, dtype=np.int64)
     _, old, new = np.intersect1d(
@@ -70,7 +70,7 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
 
 
 def _codes(rows: Floats, counts: Ints) -> Ints:
-    """Checksum each run. Equal runs get consecutive checksums, so that each one is unique."""
+    """Checksum each group of `counts` rows. Duplicates get consecutive values, to be unique."""
     bits = np.ascontiguousarray(rows).view(np.int64)
     factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
     codes = (bits ^ (bits >> 32)) @ factors

@@ -152,7 +152,7 @@ class ImportOptions:
     def shares_meshes(self) -> bool:
         """Whether copies of a linked group may share a mesh.
 
-        They may not if each has its own baked light, or if brushes are kept exactly as written.
+        Sharing is off if each copy needs its own baked light, or if brushes are kept as written.
         """
         keeps_all = self.surfaces == "BRUSHES" and self.tool_faces == "KEEP"
         return self.lighting == "LAMPS" and self.split != "BRUSH" and not keeps_all
@@ -165,7 +165,7 @@ class ImportOptions:
                 raise BrushworkError(f"{name} must be one of {allowed}, not {value!r}")
             if description.limits:
                 low, high = description.limits
-                # Blender's 32-bit properties round a limit to just beside itself.
+                # Allow some slack, because Blender's 32-bit properties can round past a limit.
                 if not low * (1 - 1e-6) <= value <= high * (1 + 1e-6):
                     raise BrushworkError(f"{name} must be from {low:g} to {high:g}, not {value}")
 

@@ -29,9 +29,9 @@ class DamageError(BrushworkError):
 class ProblemKind(StrEnum):
     SYNTAX = "syntax"  # Text that could not be parsed as written.
     UNSUPPORTED = "unsupported"  # A well-formed block of a kind that is not read.
-    GEOMETRY = "geometry"  # A face, brush or patch that gives no shape.
+    GEOMETRY = "geometry"  # A face, brush or patch that produces no geometry.
     KEY = "key"  # An entity's value that is malformed, or that names something missing.
-    LEAK = "leak"  # The outside could not be told from the inside.
+    LEAK = "leak"  # The level's outside could not be separated from its inside.
     FILE = "file"  # A file beside the map that is missing or damaged.
     MISSING = "missing"  # Textures that were not found, and that the user could locate.
     RELOAD = "reload"  # A note on how a reload treated the user's edits.

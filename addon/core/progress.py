@@ -105,7 +105,7 @@ def in_background(work: Callable[[], Result]) -> Generator[Status, None, Result]
 
 @contextmanager
 def garbage_collector_paused() -> Iterator[None]:
-    """Pause Python's cycle collector, which would scan a level's many new records repeatedly."""
+    """Pause Python's cycle collector, which would scan a level's many new objects repeatedly."""
     if not gc.isenabled():  # Another caller has paused the collector, and will resume it.
         yield
         return

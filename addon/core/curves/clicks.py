@@ -17,5 +17,8 @@ class Click:
         return math.dist(pixel, self.pixel) <= REPEAT_PIXELS
 
     def place_in(self, stack: Sequence[Hashable], step: bool) -> int:
-        """Return this curve's index in the stack under the pointer, or with `step` the next one."""
+        """Return this curve's index in `stack`, the curves under the pointer, or 0 if absent.
+
+        With `step`, return the index of the next curve instead.
+        """
         return (stack.index(self.curve) + step) % len(stack) if self.curve in stack else 0

@@ -1,4 +1,4 @@
-"""Builds the polygons on which a curve is hit: its drawn mesh, a ribbon, or its bare line."""
+"""Builds the polygons that rays hit to pick a curve: its drawn mesh, a ribbon, or a line."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,9 +26,9 @@ from .polylines import Polylines, polylines_of, rolls_of
 from .segments import POSITION, RADIUS, TILT
 from .splines import Splines, SplineType
 
-# Faces per bounding box. A ray tests a chunk of this many about as quickly as one face.
+# Faces per chunk. Each chunk has one bounding box, and is tested about as quickly as one face.
 CHUNK = 48
-# Marks a face that Blender made, for which the piece of the curve is not known.
+# In `ColliderMesh.pieces`, marks a face made by Blender, whose polyline piece is not known.
 UNKNOWN_PIECE = -1
 _IN_CHUNK = np.arange(CHUNK)
 # The two ways to cut a quad into triangles: along 0-2, and along 1-3.
@@ -40,9 +40,9 @@ BOX_MARGIN = 2.0
 
 # The most that a ribbon bends or twists in one step. Its edge is then off by 0.1% of its width.
 MAX_STEP_ANGLE = np.radians(7.5)
-# A bend of less than this angle needs no extra rungs.
+# A ribbon gets no extra vertices at a bend of less than this angle.
 MIN_ANGLE = 1e-7
-# A piece that twists further than this gets no more rungs, so a wild tilt cannot use up the memory.
+# Limit on the twist used to subdivide a polyline piece, so a huge tilt cannot use up the memory.
 MAX_TWIST = 4 * np.pi
 # A ribbon is built like a ladder. Each rung's vertices are its left end, middle and right end.
 LEFT, RIGHT = 0, 2
@@ -166,7 +166,10 @@ def _split_quads(polygons: Polygons) -> tuple[Polygons, Ints]:
 
 
 def _cuts(quads: Floats) -> Ints:
-    """Return each quad's (n, 6) triangle corners. As in Blender, cut 0-2 unless that folds it."""
+    """Return (n, 6) corner indices that split each quad into two triangles.
+
+    As in Blender, use the diagonal 0-2, unless the triangles would then face opposite ways.
+    """
     spokes = quads[:, 1:] - quads[:, :1]
     # The dot product of the two triangles' normals, by Lagrange's identity.
     dots = spokes @ spokes.transpose(0, 2, 1)
@@ -182,7 +185,7 @@ def _wire(polylines: Polylines, pieces: Ints) -> ColliderMesh:
 
 @dataclass(frozen=True, slots=True)
 class _Bends:
-    """The bend at the tail of each piece, from its last rung to the next piece's first."""
+    """The ribbon's bend at each joint between a polyline piece and the next piece."""
 
     angles: Floats
     towards: Floats  # (pieces, 3) the direction in which the rung's left end starts to swing.
@@ -234,7 +237,7 @@ def _ribbon(polylines: Polylines, pieces: Ints, width: float) -> ColliderMesh:
 
 
 def _triangles(rungs: Ints, in_bend: Bools, insides: Ints, is_mitred: Bools) -> tuple[Ints, Ints]:
-    """Return the (n, 3) triangles with an area between rungs, and their count after each rung."""
+    """Return the (n, 3) non-degenerate triangles between rungs, and their count for each rung."""
     triangles = 3 * rungs[:, np.newaxis, np.newaxis] + RUNG_TRIANGLES
     wanted = np.ones(triangles.shape[:2], np.bool_)
     wanted[in_bend, 1::2] = False
@@ -272,7 +275,7 @@ def _bends(polylines: Polylines, pieces: Ints) -> _Bends:
 
 @dataclass(frozen=True, slots=True)
 class CurveGeometry:
-    """All that a collider is made from. Equal geometry gives equal colliders."""
+    """The input to `build_colliders`. Equal geometries produce equal colliders."""
 
     splines: Splines
     mesh: ColliderMesh | None = None  # The mesh that Blender draws, if it has faces.
@@ -283,7 +286,7 @@ class CurveGeometry:
 
 @dataclass(frozen=True, eq=False)
 class Collider:
-    """The polygons on which a curve is hit, in its local space. All its instances share them."""
+    """The polygons that rays hit to pick a curve, in local space. Instances share a collider."""
 
     geometry: CurveGeometry
     polylines: Polylines  # Shared by the colliders that were built together.
@@ -302,7 +305,7 @@ class Collider:
 
 
 def build_colliders(geometries: Sequence[CurveGeometry]) -> list[Collider]:
-    """Build a collider for each geometry. A curve with no length gets one with no faces."""
+    """Build a collider for each geometry. The collider of a zero-length curve has no faces."""
     if not geometries:
         return []
     splines = Splines.join([geometry.splines for geometry in geometries])

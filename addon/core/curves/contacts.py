@@ -1,4 +1,4 @@
-"""Casts a ray at the surfaces of curves, and orders the contacts by which curve the user means."""
+"""Casts a ray at the surfaces of curves, and ranks the hits by how likely each was intended."""
 
 import math
 from bisect import bisect_right, insort
@@ -19,27 +19,29 @@ from .nearest import nearest_place, pieces_of_faces
 from .polynomials import crossed, difference, inner
 from .world_curves import CurveLocation, WorldCurve, location_at
 
-# A miss by some gap ranks like a hit this many gaps further along the ray. Of two rails side by
-# side, the one under the pointer then wins, even if the other is a little nearer to the eye.
+# A near miss ranks like a hit that is further along the ray by this many times the miss distance.
+# So of two rails side by side, the rail under the pointer wins even if the other is a bit nearer.
 GAP_COST = 4.0
 # Faces hit within this distance of each other overlap in one plane, as at a level crossing.
 SAME_DISTANCE = 1e-5
-# Ribbons within this fraction of their width overlap too: no two have quite the same height.
+# Ribbons also count as overlapping if their heights differ by under this fraction of their width.
 SAME_LEVEL = 0.02
-# Chunks per group. A surface with more than FEW_GROUPS tests its groups' boxes first.
+# Chunks are grouped GROUP at a time. With over FEW_GROUPS groups, test the groups' boxes first.
 GROUP, FEW_GROUPS = 64, 8
 # A ray with no radius or spread hits a bare line within this many world units.
 WIRE_RADIUS = 0.01
-# Two tracks are at one level if the slope from one centre line to the other is at most this.
+# Two curves count as being at the same height if the slope between them is at most this.
 LEVEL_SLOPE = 0.05
-# The least sine of the angle between a ray and a track that is used, to bound a grazing search.
+# Lower limit on the sine of the angle between a ray and a curve's surface. It keeps the search for
+# overlapping curves short when the ray only grazes the surface.
 MIN_SINE = 0.1
-# Two points are on one stretch if the track between them is at most this many times their distance.
+# Two hits count as the same place on a curve if the distance between them along the curve is at
+# most this many times the straight distance.
 DETOUR = 2.0
 
 
 class TrackSurface:
-    """A mesh on which a curve is hit, placed in the world: its collider, or a mesh it shapes."""
+    """A pickable mesh of a curve, in world space: its collider, or a mesh that it shapes."""
 
     def __init__(self, curve: WorldCurve, mesh: ColliderMesh, matrix: Floats) -> None:
         self.curve, self.mesh, self.matrix = curve, mesh, matrix
@@ -79,7 +81,7 @@ class Contact:
     """Where a ray meets one surface."""
 
     surface: TrackSurface
-    faces: list[int]  # Several, where faces overlap or the ray goes through an edge.
+    faces: list[int]  # The faces hit: several if they overlap or the ray crosses an edge.
     location: Floats
     distance: float
     rank: float  # The distance, plus a penalty for a near miss. The lowest rank wins.
@@ -94,7 +96,10 @@ class Contact:
 def _contacts_on(
     surface: TrackSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
 ) -> list[Contact]:
-    """Find the ray's contacts with these chunks. Lines use the `wide` ray. `axes` are the ray's."""
+    """Find the ray's contacts with these chunks of the surface's faces.
+
+    A mesh that contains lines is tested with the `wide` ray. `axes` must be `ray.axes()`.
+    """
     mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
     has_lines = mesh.faces.has_lines
     cast = wide if has_lines else ray
@@ -125,7 +130,7 @@ def _contacts_on(
         else:
             contacts.append(Contact(surface, [face], ray.origin + axes @ point, point[2], rank))
     for contact in contacts if mesh is collider.mesh else ():
-        # A thin curve comes before the surface that it lies on, or it could never be picked.
+        # Rank a thin curve ahead of the surface that it lies on, or it could never be picked.
         radius = ray.radius_at(contact.distance)
         if radius and collider.mean_width * _scale(surface) < 2 * radius:
             contact.rank -= GAP_COST * radius
@@ -141,9 +146,9 @@ def contacts_along(
     surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]],
     is_visible: Callable[[Contact], bool] = lambda _: True,
 ) -> Iterator[Contact]:
-    """Lazily yield one contact for each stretch of track that the ray meets, nearest first.
+    """Lazily yield one contact for each place where the ray meets a curve, nearest first.
 
-    Where tracks overlap at one level, as at a turnout, the nearest centre line comes first.
+    Where curves overlap at the same height, as at a turnout, the nearest centre line is first.
     """
     queue = _ContactQueue(ray, surfaces_near)
     given: list[Contact] = []
@@ -185,7 +190,7 @@ class _ContactQueue:
         return [contact for contact in self._found if contact.distance <= distance]
 
     def _test_next(self, rank: float) -> bool:
-        """Test the next surface, if a contact with it could come before that rank."""
+        """Test the next surface if its contacts could beat `rank`. Return whether it was tested."""
         if not self._untested:
             return False
         entry, surface, chunks = self._untested[-1]
@@ -215,7 +220,7 @@ def _reached(
 
 
 def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
-    """Find contacts with other tracks at the level of `first` whose centre lines are nearer."""
+    """Find contacts that overlap `first` at the same height, but have a nearer centre line."""
     curve, here = first.surface.curve, first.on_curve
     up, location = here.up, first.location.tolist()
     spoke = difference(location, here.point)

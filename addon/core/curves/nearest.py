@@ -11,11 +11,11 @@ from .world_curves import SPHERE_PIECES, WorldCurve, WorldSpline
 
 # The search for the nearest point takes at most MAX_STEPS steps, of this fraction of a piece.
 STEP, MAX_STEPS = 0.25, 400
-# The slope is taken this far inside a segment, since a handle of no length gives none at its end.
+# Sample the slope this far inside a segment, as a zero-length handle makes it zero at the end.
 SLOPE_INSET = 1e-9
 # A float32 vertex lies in a cross-section if it is off by under this fraction of its coordinates.
 IN_SECTION = 1e-5
-# A face's own piece is first looked for within this many times the distance to the nearest piece.
+# To find a face's polyline piece, first search this many times as far as the nearest piece.
 SWEEP_RANGE = 4
 
 
@@ -74,7 +74,10 @@ def pieces_of_faces(
 
 
 def _pieces_near(curve: WorldCurve, point: Floats, factor: float) -> Ints:
-    """Return at least the pieces within `factor` times the distance from `point` to the nearest."""
+    """Return the polyline pieces up to `factor` times as far from `point` as the nearest piece.
+
+    The result may also include pieces that are further away.
+    """
     own = curve.collider.pieces
     if own.stop - own.start <= 2 * SPHERE_PIECES or factor == np.inf:
         return np.arange(own.start, own.stop)
@@ -88,7 +91,7 @@ def _pieces_near(curve: WorldCurve, point: Floats, factor: float) -> Ints:
 
 
 def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats) -> float:
-    """Walk from `guess` to the locally nearest parameter, so as to stay on this stretch of track.
+    """Walk from `guess` to a local minimum of the distance, so as not to jump along the curve.
 
     The walk uses only the sign of the distance's slope, so corners and cusps do not upset it.
     """

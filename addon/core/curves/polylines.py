@@ -11,11 +11,11 @@ from ..arrays import Bools, Floats, Ints, cross, dot, lengths, owners_of, ranges
 from .segments import POSITION, Segments, points_around, segments_of
 from .splines import Splines, SplineType, Twist, without_invalid_nurbs
 
-# A piece shorter than this fraction of its distance from the origin has no length.
+# Drop a polyline piece that is shorter than this fraction of its distance from the origin.
 MIN_PIECE = 1e-7
-# A unit direction with a smaller horizontal part than this is vertical, and has no level left.
+# A unit direction counts as vertical if its horizontal part is shorter than this.
 MIN_LEAN = 1e-5
-# A tangent is taken this far inside a segment: at its end, a handle of no length gives none.
+# Sample tangents this far inside a segment, as a zero-length handle leaves none at the very end.
 TANGENT_INSET = 1e-6
 # `direction @` this matrix gives the horizontal vector to the direction's left.
 ROTATE_LEFT = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
@@ -29,12 +29,12 @@ class Polylines:
 
     segments: Segments
     cyclic: Bools  # (splines,)
-    starts: Ints  # (splines + 1,) each spline's first piece. A spline with no length has none.
+    starts: Ints  # (splines + 1,) each spline's first piece. A zero-length spline is empty.
     splines: Ints  # (pieces,) the spline that each piece belongs to.
     parameters: Floats  # (pieces, 2) the spline's parameter at each piece's head and tail.
     ends: Floats  # (pieces, 2, 5) the position, radius and tilt at head and tail.
     directions: Floats  # (pieces, 3)
-    following: Ints  # (pieces,) the next piece, or the same one at an open end.
+    following: Ints  # (pieces,) the next piece, or the piece itself at an open end.
     lefts: Floats  # (pieces, 3) the unit vector to each piece's left, before any tilt.
     sections: Floats  # (pieces, 2, 3) the normal of the bevel's cross-section at both ends.
     section_distances: Floats  # (pieces, 2) each cross-section's distance from the origin.
@@ -79,7 +79,7 @@ def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]
         fractions * spans[stretches, np.newaxis] / steps[stretches, np.newaxis]
     )
 
-    # Copy each tail from the next head, so that rounding leaves no crack between pieces.
+    # Copy each piece's end point from the next piece's start, so that rounding leaves no crack.
     ends = np.empty((len(owners), 2, 5))
     ends[:, 0] = segments.values(owners, parameters[:, 0])
     ends[:-1, 1] = ends[1:, 0]
@@ -92,9 +92,9 @@ def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]
 
 
 def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
-    """Count the even steps that start in each segment, and the segments that those steps span.
+    """Return how many polyline pieces start in each segment, and how many segments they span.
 
-    Where a NURBS is stepped through as a whole, all its steps count for its first segment.
+    A NURBS with `even_steps` is divided as a whole, so its first segment gets all its pieces.
     """
     settings, counts = splines.settings, np.diff(segments.starts)
     resolutions, kinds = np.maximum(settings["resolution"], 1), settings["kind"]
@@ -114,10 +114,10 @@ def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
 
 
 def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
-    """Find each piece's level left vector, keeping it on one side through a vertical loop."""
+    """Find each piece's horizontal left vector, without letting it flip in a vertical loop."""
     levels = directions @ ROTATE_LEFT
     lefts, leaning = unit(levels), lengths(levels) > MIN_LEAN
-    # A vertical piece takes the left of the previous piece that is not vertical, or of the next.
+    # A vertical piece copies the left vector of the previous non-vertical piece, or else the next.
     places, vertical = np.flatnonzero(leaning), np.flatnonzero(~leaning)
     lefts[vertical] = (0.0, 1.0, 0.0)
     if len(places):
@@ -127,7 +127,8 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
             same = owners[donors] == owners[vertical]
             lefts[vertical[same]] = lefts[donors[same]]
 
-    # Carry each left round the bend by the shortest rotation. If it opposes the next, flip that.
+    # Rotate each left vector onto the next piece by the shortest rotation. If it then opposes that
+    # piece's left vector, flip the left vectors from there on.
     heading, next_heading, left, next_left = directions[:-1], directions[1:], lefts[:-1], lefts[1:]
     agreement = dot(left, next_left) * (1 + dot(heading, next_heading))
     agreement -= dot(left, next_heading) * dot(heading, next_left)
@@ -180,7 +181,7 @@ def _section_normals(splines: Splines, polylines: Polylines) -> Floats:
 def _minimum_twist(
     splines: Splines, polylines: Polylines, normals: Floats, levels: Floats
 ) -> Floats:
-    """Return the (pieces, 2) angles from level of a frame that starts level and twists the least.
+    """Return the (pieces, 2) roll angles of a minimum-twist frame that starts horizontal.
 
     Round a closed spline the frame comes back rotated, so each joint undoes an equal part of that.
     """
@@ -200,7 +201,10 @@ def _minimum_twist(
 
 
 def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
-    """Find where each closed spline's twist starts. A Bezier's starts before its last segment."""
+    """Return the piece at which each closed spline's twist starts to accumulate.
+
+    For a Bezier, this is the piece before its last segment. Otherwise it is the last piece.
+    """
     is_last = polylines.parameters[:, 0] >= splines.settings["count"][polylines.splines] - 1
     counts = np.bincount(polylines.splines[is_last], minlength=len(splines))
     is_bezier = splines.settings["kind"] == SplineType.BEZIER

@@ -56,7 +56,7 @@ def _quadrature(parts: int, order: int) -> tuple[Floats, Floats]:
     return fractions.ravel(), np.tile(weights / (2 * parts), parts)
 
 
-# Gauss-Legendre quadrature from 0 to 1, in several parts so that a cusp spoils only one.
+# Gauss-Legendre quadrature from 0 to 1. The range is split so that a cusp spoils only one part.
 ARC_NODES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
 
 

@@ -1,4 +1,4 @@
-"""Finds the junctions between splines and the shortest route across them, and makes it a Bezier."""
+"""Finds junctions between splines, and the shortest route, which it can convert to a Bezier."""
 
 import heapq
 import math
@@ -15,16 +15,16 @@ from .polynomials import Polynomial
 from .segments import POSITION, RADIUS, WEIGHT
 from .world_curves import WorldCurve, WorldSpline, location_at
 
-# A spline's end touches another within this many world units, or this fraction of the longer
+# A spline's end joins another spline within this many world units, or this fraction of the longer
 # spline's length if that is less.
 TOUCH, TOUCH_FRACTION = 0.05, 0.005
-# The exact curve stays within this fraction of a piece's length from that piece.
+# The exact curve strays from a polyline piece by at most this fraction of the piece's length.
 BULGE = 0.25
-# A run shorter than this, in world units, is only rounding between two ends that touch.
+# Ignore a `Run` shorter than this, in world units: it is rounding error between touching ends.
 MIN_RUN = 1e-6
 # A rational or higher-order segment becomes this many cubics, and is then off by under a millionth.
 PARTS = 8
-# A span shorter than this, in `t`, would duplicate a control point.
+# Skip a Bezier segment shorter than this, in `t`, because it would duplicate a control point.
 MIN_SPAN = 1e-4
 
 
@@ -36,7 +36,7 @@ class Stop(NamedTuple):
 
 
 class Junctions:
-    """Finds on demand where a spline's end touches a spline. Tracks that cross do not join."""
+    """Finds on demand where a spline's end touches a spline. A crossing is not a junction."""
 
     def __init__(self, curves: Sequence[WorldCurve]) -> None:
         self._curves = [curve for curve in curves if curve.drawn_splines]
@@ -104,7 +104,10 @@ def _touched(spline: WorldSpline, point: Floats, max_gap: float, leaving: int) -
 
 
 class Run(NamedTuple):
-    """A route's part on one spline. Across a closed spline's seam, `end` is outside its length."""
+    """The part of a route that lies on one spline, as two distances along the spline.
+
+    If it passes the start of a closed spline, `end` is negative or exceeds the spline's length.
+    """
 
     spline: WorldSpline
     start: float
@@ -137,7 +140,10 @@ class Run(NamedTuple):
 def shortest_route(
     junctions: Junctions, start: Stop, goal: Stop, other_way: bool = False
 ) -> list[Run] | None:
-    """Find the shortest route, or None. With `other_way`, it may not begin as the shortest does."""
+    """Find the shortest route, or None if there is no route.
+
+    With `other_way`, find the best route that avoids the first step of the shortest route.
+    """
     start, goal = _canonical(start), _canonical(goal)
     steps = _search(junctions, start, goal, None)
     if other_way and steps:
@@ -213,14 +219,14 @@ class BezierPoints(NamedTuple):
 
 
 def bezier_through(runs: Sequence[Run]) -> BezierPoints:
-    """Make one Bezier spline that follows the runs. At least one run must have a length."""
+    """Make one Bezier spline that follows a route. The route must have a non-zero length."""
     heads, tails = zip(*(span for run in runs for span in _spans(run)), strict=True)
     points, ahead, ups, radii = map(np.array, zip(*heads, tails[-1], strict=True))
     behind = np.array([heads[0][1], *(tail[1] for tail in tails)])
     return BezierPoints(points, points - behind, points + ahead, ups, radii)
 
 
-_End = tuple[Floats, Floats, Floats, float]  # A point, its forward handle, its up and its radius.
+_End = tuple[Floats, Floats, Floats, float]  # Position, forward handle, up vector and radius.
 
 
 def _spans(run: Run) -> Iterator[tuple[_End, _End]]:
@@ -246,7 +252,7 @@ def _end(spline: WorldSpline, segment: int, t: float, span: float) -> _End:
 
 
 def tilts_towards(spline: WorldSpline, parameters: Sequence[float], ups: Floats) -> Floats:
-    """Return the tilt to add at each parameter so that the spline's up there matches `ups`."""
+    """Return the tilt to add at each parameter so that the spline's up vector matches `ups`."""
     frames = [location_at(spline, parameter) for parameter in parameters]
     pairs = zip(frames, ups, strict=True)
     angles = [math.atan2(-(up @ frame.left), up @ frame.up) for frame, up in pairs]

@@ -1,4 +1,4 @@
-"""The exact curve: every kind of spline as a polynomial for each segment, and how to split one.
+"""Represents every kind of spline exactly, as one polynomial per segment, and splits splines.
 
 A position on a spline is one number, its *parameter*: the segment's index plus `t`.
 """
@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Ints, owners_of, ranges, starts_of
 from .splines import Interpolation, Splines, SplineType, nurbs_basis
 
-# The channels of a point on the curve. Polynomials hold the first five multiplied by the weight.
+# The channels of a point on the curve. In polynomials, the first five are premultiplied by weight.
 POSITION, RADIUS, TILT, WEIGHT = slice(0, 3), 3, 4, 5
 # Keeps a NURBS whose weights are all zero from dividing by zero.
 MIN_WEIGHT = 1e-12

@@ -38,7 +38,7 @@ class Twist(IntEnum):
     Z_UP = 0
     MINIMUM = 1
     TANGENT = 2
-    CURVES_MINIMUM = 3  # Minimum twist as Curves objects and nodes do it, from another start.
+    CURVES_MINIMUM = 3  # Minimum twist of Curves objects and nodes, which starts differently.
 
 
 # Blender stores control points in single precision.
@@ -64,7 +64,7 @@ SETTINGS = np.dtype(
         ("order", np.int64),
         ("endpoint_knots", np.bool_),
         ("bezier_knots", np.bool_),
-        ("even_steps", np.bool_),  # A NURBS is cut into pieces as a whole, not segment by segment.
+        ("even_steps", np.bool_),  # Sample a NURBS evenly as a whole, not segment by segment.
         ("radius_interpolation", np.int64),
         ("tilt_interpolation", np.int64),
         ("twist", np.int64),
@@ -102,7 +102,7 @@ class Splines:
 
     @property
     def leg_counts(self) -> Ints:
-        """The number of legs in each spline's control polygon."""
+        """The number of edges in each spline's control polygon."""
         counts = self.settings["count"]
         return np.where(counts > 1, counts - 1 + self.settings["cyclic"], 0)
 

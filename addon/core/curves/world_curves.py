@@ -24,15 +24,15 @@ from .polynomials import (
 from .segments import POSITION, WEIGHT
 from .splines import Twist
 
-# Pieces per bounding sphere.
+# The number of polyline pieces in each bounding sphere.
 SPHERE_PIECES = 128
 # A distance snaps to a power of ten times one of these.
 ROUND_FACTORS = (1, 2, 5, 10)
-# A velocity below this fraction of the coordinates is only rounding, between coincident points.
+# A velocity below this fraction of the position is rounding error between coincident points.
 MIN_SPEED = 1e-13
 # Curvature is found from the velocities this far to either side, in `t`.
 BEND_STEP = 1e-4
-# A bend whose radius is above 100,000 units is a straight line whose points were rounded.
+# Treat a bend with a radius above 100,000 units as straight: it comes from rounded points.
 MIN_CURVATURE = 1e-5
 # Straight segments that bend by less than this at both ends are treated as a smooth arc.
 GENTLE_ANGLE = math.radians(16)
@@ -67,7 +67,7 @@ class WorldCurve:
 
     @cached_property
     def piece_ends(self) -> Floats:
-        """The (pieces, 2, 3) world positions of each piece's head and tail."""
+        """The (pieces, 2, 3) world positions of both ends of each polyline piece."""
         ends = self.collider.polylines.ends[self.collider.pieces, :, POSITION]
         return (ends.reshape(-1, 3) @ self.linear + self.shift).reshape(-1, 2, 3)
 
@@ -111,7 +111,7 @@ class WorldSpline:
         return segment, parameter - segment
 
     def piece_at(self, parameter: float) -> tuple[int, float]:
-        """Return the drawn piece at a parameter, and the fraction along that piece."""
+        """Return the polyline piece at a parameter, and the fraction along that piece."""
         parameters = self.collider.polylines.parameters[self.pieces]
         place = max(int(parameters[:, 0].searchsorted(parameter, "right")) - 1, 0)
         head, tail = parameters[place].tolist()
@@ -133,7 +133,7 @@ class WorldSpline:
 
     def parameter(self, along: float) -> float:
         along = self.within(along)
-        # Of the segments that start at one distance, only the last has a length.
+        # If several segments start at this distance, skip those of zero length.
         side = self.distances.searchsorted(along, "right" if along < self.length else "left")
         segment = max(int(side) - 1, 0)
         head, tail = (self.distances[segment : segment + 2] - along).tolist()
@@ -168,7 +168,7 @@ class CurveLocation:
     t: float
     point: Triple
     tangent: Triple
-    left: Triple  # Across the track, with its twist and tilt.
+    left: Triple  # Points across the curve, rotated by its twist and tilt.
     up: Triple
     along: float
     length: float
@@ -237,7 +237,7 @@ def _world_frame(
     left = square_to(tangent, combined(combined((cosine, sine, 0), axes), linear))
     up = combined(combined((-sine, cosine, 0), axes), linear)
     square_up = crossed(tangent, left)
-    # A mirror swaps left and right, and leaves the top of the track on top.
+    # If the transform mirrors the curve, swap left and right so that `up` stays on top.
     if inner(square_up, up) < 0:
         return tangent, scaled(left, -1), scaled(square_up, -1)
     return tangent, left, square_up

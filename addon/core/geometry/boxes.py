@@ -28,7 +28,7 @@ def box_bounds(lows: Floats, highs: Floats) -> Floats:
 
 
 def transformed_bounds(boxes: Floats, matrices: Floats) -> Floats:
-    """Return the (6, n) bounds of (n, 2, 3) boxes, transformed by one (4, 4) matrix or one each."""
+    """Return the (6, n) bounds of (n, 2, 3) boxes after a shared or per-box (4, 4) transform."""
     linear, shift = matrices[..., :3, :3], matrices[..., :3, 3]
     centres = np.einsum("...ij,...j->...i", linear, (boxes[:, 0] + boxes[:, 1]) / 2) + shift
     halves = np.einsum("...ij,...j->...i", np.abs(linear), (boxes[:, 1] - boxes[:, 0]) / 2)
@@ -129,9 +129,9 @@ class BoxIndex:
 
 
 def _packing_order(centres: Floats, width: int) -> Ints:
-    """Order the boxes so that each aligned run of `width ** k` of them lies close together.
+    """Order the boxes so that each aligned block of `width ** k` boxes lies close together.
 
-    Every run is sorted along its own longest axis and then halved, as in a k-d tree.
+    Every block is sorted along its own longest axis and then halved, as in a k-d tree.
     `width` is a power of two.
     """
     count, columns = len(centres), np.ascontiguousarray(centres.T)

@@ -1,4 +1,4 @@
-"""A BSP tree over polygons, and the portals between its cells. Built a whole level at a time."""
+"""A BSP tree over polygons, built breadth first, and the portals between its leaves."""
 
 from dataclasses import dataclass
 

@@ -34,7 +34,7 @@ class Division(NamedTuple):
 
 
 def squares_on(planes: Planes, half_size: float) -> Polygons:
-    """Make a square on each plane, facing as it does, centred on its point nearest the origin."""
+    """Make a square on each plane, facing along its normal, centred nearest to the origin."""
     first, second = plane_axes(planes.normals)
     spokes = np.stack([first + second, second - first, -first - second, first - second], axis=1)
     centres = planes.normals * planes.distances[:, np.newaxis]
@@ -169,7 +169,7 @@ class Cutters:
     """Convex volumes, each the space behind some planes, and each subtracted from one polygon."""
 
     polygons: Ints  # (cutters,) the polygon that each cutter applies to, ascending.
-    counts: Ints  # (cutters,) each cutter's number of planes. With none, it fills all space.
+    counts: Ints  # (cutters,) each cutter's number of planes. Zero planes means all of space.
     planes: Ints  # Every cutter's planes in turn, as rows of a shared `Planes`.
 
     def take(self, cutters: Ints, polygons: Ints) -> "Cutters":
@@ -212,14 +212,15 @@ def subtract(
         done.append(fragments[finished])
         done_sources.append(sources[finished])
 
-        # Split by the plane of the first cutter that the fragment sticks out of furthest.
+        # Of the first cutter's planes, split by the plane that the fragment sticks out of furthest.
         counts = cutters.counts[firsts]
         rows = ranges(starts_of(cutters.counts)[firsts], counts)
         best = rows[run_argmax(heights[rows], counts)]
         fragments = pool.split(fragments[to_split], planes[cutters.planes[best]], tolerance)
         sources = np.tile(sources[to_split], 2)
 
-        # The front half is clear of that cutter, and for the back half that plane is decided.
+        # The front half is outside that cutter, so drop the cutter for it. The back half keeps the
+        # cutter, minus the splitting plane.
         halves = np.cumsum(is_first) - 1
         cutters = cutters.keep_planes(~marked(best, len(cutters.planes))).take(
             np.concatenate([active[~is_first], active]),

@@ -13,7 +13,7 @@ from ..arrays import Bools, Floats, Ints, cross, dot, owners_of, ranges, success
 from .clipping import PolygonPool, squares_on
 from .polygons import Planes, Polygons
 
-# Further from the origin than any engine allows. A 32-bit float is still good to 1/8 here.
+# The coordinate limit, beyond what any engine allows. A float32 is still accurate to 1/8 here.
 MAX_COORDINATE = float(1 << 20)
 # Determinant of three unit normals. Below this, rounding can move their corner far off.
 MIN_DETERMINANT = 1e-10
@@ -39,7 +39,7 @@ def intersect_planes(first: Planes, second: Planes, third: Planes) -> tuple[Floa
 
 
 def is_inside_brush(points: Floats, normals: Floats, distances: Floats, tolerance: float) -> Bools:
-    """Mark which of each brush's (n, 3) points are in front of none of its planes."""
+    """Mark which of each brush's (n, 3) points are behind all its planes, within `tolerance`."""
     in_front = normals @ points.swapaxes(-1, -2) - distances[..., np.newaxis]
     inside: Bools = in_front.max(axis=-2) <= tolerance
     return inside

@@ -14,7 +14,7 @@ from .clipping import PolygonPool
 from .polygons import Planes, Polygons
 from .surfaces import twin_edges
 
-# How many notches supply the candidate planes for one cut.
+# How many reflex edges are sampled to find candidate planes for one cut.
 _TRIED_NOTCHES = 8
 # An edge whose faces meet at an angle with a smaller sine than this counts as flat.
 _FLAT_SINE = 1e-5
@@ -35,7 +35,7 @@ class _Cell(NamedTuple):
 def convex_parts(
     points: Floats, triangles: Ints, planes: Planes, tolerance: float, max_sides: int
 ) -> Iterator[Floats]:
-    """Yield the (n, 4) planes of each convex part. `planes` are the triangles', facing outward.
+    """Yield the (n, 4) planes of each convex part. `planes` has each triangle's outward plane.
 
     Coplanar triangles must have exactly equal planes.
     """

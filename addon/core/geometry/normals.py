@@ -17,7 +17,7 @@ from ..arrays import (
 from .polygons import Polygons
 from .surfaces import weld
 
-# Corners within this distance are at one point, even where their faces share no vertex.
+# Corners within this distance count as one point, even if their faces share no vertex.
 SAME_POINT = 0.01
 SAME_NORMAL = 1e-6
 PAIRS_PER_BATCH = 1 << 20
@@ -46,7 +46,7 @@ def smooth_normals(
     inward = polygons.centres()[faces] - polygons.corners
 
     points, _ = weld(polygons.corners, groups[faces], SAME_POINT)
-    # Corners at one point with one normal count as one, however many faces are stacked there.
+    # Merge corners with the same position and normal, so that stacked faces add no pairs to test.
     alike, rows = weld(normals, points, SAME_NORMAL)
     points, normals, cosines = points[rows], normals[rows], cosines[rows]
     inward = group_sums(alike, inward, len(rows))

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, dot, lengths, owners_of, successors
 from .polygons import Polygons
 
-# A ray this near an edge hits it. This closes seams whose two sides were rounded apart.
+# A ray this near an edge hits it, so that it cannot slip through a rounding gap between faces.
 ON_EDGE = 1e-6
 # A polygon is edge-on if the cosine between its normal and the ray is below this. The point where
 # the ray meets its plane is then lost in rounding.
@@ -75,7 +75,7 @@ def point_in_polygon(point: Floats, polygons: Polygons) -> Bools:
     # A corner on the half-line counts as below it, and so belongs to one of its edges only.
     rising = tails[:, 1] > 0
     straddles = (heads[:, 1] > 0) != rising
-    # A reversed edge gives exactly the negative, so polygons that share it never disagree.
+    # Reversing an edge exactly negates this value, so polygons that share the edge always agree.
     crosses = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
     crossings = straddles & np.where(rising, crosses > 0, crosses < 0)
     odd: Bools = np.logical_xor.reduceat(crossings, polygons.starts[:-1])
@@ -111,7 +111,10 @@ def hit_polygons(ray: Ray, projected: Polygons) -> RayHits:
 
 
 def _depths(projected: Polygons, rows: list[int]) -> dict[int, float]:
-    """Find the depth at which the ray meets each polygon in `rows`. So few need no arrays."""
+    """Find the depth at which the ray meets each polygon in `rows`.
+
+    There are few such polygons, so they are measured in plain Python rather than NumPy.
+    """
     if not rows:
         return {}
     starts = projected.starts

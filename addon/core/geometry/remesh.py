@@ -59,7 +59,10 @@ def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: 
 
 
 def without_leftovers(surface: Surface, tolerance: float) -> Surface:
-    """Drop needless vertices, faces with no area, and duplicates but for the highest source."""
+    """Drop needless vertices, faces with no area, and duplicate faces.
+
+    Of each set of duplicates, the face with the highest source index is kept.
+    """
     surface = _without_spare_vertices(surface, tolerance)
     surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
     firsts = first_of_duplicates(surface)
@@ -113,9 +116,9 @@ def _vertices_on_edges(
 def _chain_rings(
     vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, sources: Ints
 ) -> Surface:
-    """Chain each piece's directed edges into rings. Equally many must enter and leave a vertex.
+    """Chain each polygon's directed edges into rings. As many must enter a vertex as leave it.
 
-    `pieces` and `sources` have a row for each edge. A ring takes the source of its first edge.
+    `pieces` and `sources` give each edge's polygon and source. A ring uses its first edge's source.
     """
     count, own = len(vertices), np.arange(len(tails))
     previous = np.empty_like(own)
@@ -156,14 +159,15 @@ def _unpinch(surface: Surface) -> Surface:
 
 
 def _merged_faces(surface: Surface) -> Surface:
-    """Merge the fragments of each source face, but never round a hole, which Blender cannot hold.
+    """Merge the fragments of each source face, unless the result would have a hole.
 
     Where two fragments join, their shared edges run in both directions and cancel. The edges that
     are left are chained into rings again. The surface must have no T-junctions.
+    Holes are avoided because a Blender face cannot have them.
     """
     tails, heads = surface.edges()
     pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
-    # A sliver that welding has flattened runs back along itself.
+    # A sliver that welding has flattened has edges that retrace each other. Drop those edges.
     rows = np.flatnonzero(have_repeats(surface)[pieces])
     doubled = rows[_twins_within(pieces[rows], tails[rows], heads[rows]) >= 0]
     kept = np.flatnonzero(~marked(doubled, len(tails)))
@@ -172,7 +176,8 @@ def _merged_faces(surface: Surface) -> Surface:
     twins = _twins_within(sources, tails, heads)
     rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
     spans = lengths(surface.vertices[heads[rows]] - surface.vertices[tails[rows]])
-    # Merge the longest seams first, which gives the simplest shapes where a hole leaves a choice.
+    # Dissolve the longest shared edges first. Fragments round a hole cannot all be merged, and this
+    # order leaves the simplest polygons.
     ranks = np.zeros(len(tails), dtype=np.int64)
     ranks[rows[np.argsort(-spans.round(3), kind="stable")]] = np.arange(len(rows))
     is_inner = np.zeros(len(tails), dtype=np.bool_)
@@ -186,8 +191,8 @@ def _merged_faces(surface: Surface) -> Surface:
         merged = targets[pieces[rows]]
         is_shared = is_seam[rows] & (merged == targets[pieces[twins[rows]]])
 
-        # One stretch of shared edges has one vertex more than it has edges. Two pieces that
-        # meet in more than one stretch would close round a hole.
+        # Count the chains of edges that each pair shares: a chain has one more vertex than edges.
+        # Merge only pairs that share one chain, because with more they would enclose a hole.
         is_paired = marked(first, piece_count)[merged]
         keys = np.sort(pack_pairs(merged[is_paired], tails[rows[is_paired]], len(surface.vertices)))
         shared_vertices = keys[~run_heads(keys)] // len(surface.vertices)
@@ -213,7 +218,7 @@ def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
 
 
 def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
-    """Mark the seams that rank lowest for both their pieces, so that no piece merges twice."""
+    """Mark the shared edges that rank lowest in both their polygons, so no polygon merges twice."""
     best = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(best, firsts, ranks)
     np.minimum.at(best, seconds, ranks)

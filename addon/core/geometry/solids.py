@@ -25,13 +25,13 @@ from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
 from .polygons import Planes, Polygons, plane_axes
 from .surfaces import Surface, have_area, twin_edges, weld
 
-# The work per solid grows with the square of its sides. Real brushes have up to 362.
+# Limited because the work grows with the square of the side count. Real brushes have up to 362.
 MAX_SIDES = 1024
 # Two sides are the same plane if their unit normals and distances differ by less than these.
 SAME_NORMAL, SAME_DISTANCE = 1e-6, 1e-4
 # Pairs of (how far a corner may be outside a plane, the weld distance). The first closes nearly
-# every solid. If a solid's planes miss a common corner by about that much, it does not close, and
-# is tried with the next pair, for which its error is clearly small or clearly large.
+# every solid. A solid fails to close if its planes miss a common corner by about the tolerance.
+# It is then retried with the next pair, whose tolerances are well above or below that error.
 TOLERANCES = ((1e-7, 1e-3), (1e-9, 1e-6), (1e-4, 1e-2), (1e-2, 1e-1))
 NUMBERS_PER_BATCH = 1 << 20
 # Corner angles are sorted as integers with this many steps, leaving room for 30 million faces.
@@ -53,7 +53,10 @@ class Solids:
 
 
 def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
-    """Build `count` solids, each the space behind its planes. `owners` is ascending, per plane."""
+    """Build `count` solids, each the space behind its planes.
+
+    `owners` has the index of each plane's solid, and must be in ascending order.
+    """
     too_many = np.bincount(owners, minlength=count) > MAX_SIDES
     centres = _rough_centres(planes, owners, count)
     # Work relative to each solid's centre, so that distance from the origin costs no precision.
@@ -82,7 +85,7 @@ def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
 
 
 def amend_solids(last: Call, planes: Planes, owners: Ints, count: int) -> Solids:
-    """Do as `build_solids`, but reuse the solids that are unchanged since its `last` call."""
+    """Like `build_solids`, but reuse the solids that are unchanged since its `last` call."""
     (old_planes, old_owners, old_count), old = last
     old_sizes = np.bincount(old_owners, minlength=old_count)
     sizes = np.bincount(owners, minlength=count)
@@ -110,7 +113,7 @@ def _rough_centres(planes: Planes, owners: Ints, count: int) -> Floats:
     matrices = np.add.reduceat(normals[:, :, np.newaxis] * normals[:, np.newaxis], firsts)
     targets = np.add.reduceat(normals * planes.distances[:, np.newaxis], firsts)
     centres = np.zeros((count, 3))
-    # The small diagonal gives a solid that is open along an axis a solution too.
+    # Add a small diagonal, so that there is a solution even if a solid is open along an axis.
     matrices += 1e-9 * np.eye(3)
     centres[present] = np.linalg.solve(matrices, targets[..., np.newaxis])[..., 0]
     return np.round(centres.clip(-MAX_COORDINATE, MAX_COORDINATE))
@@ -179,7 +182,7 @@ def _moved(surface: Surface, owners: Ints, offsets: Floats) -> Surface:
 
 
 def _are_closed(surface: Surface, owners: Ints, count: int) -> Bools:
-    """Mark the solids that are in range, with at least four faces and exactly two at every edge."""
+    """Mark the solids within MAX_COORDINATE that have four or more faces, and two at each edge."""
     face_owners = owners[surface.sources]
     twins = twin_edges(*surface.edges())
     is_far = ~are_within(surface.vertices, MAX_COORDINATE)[surface.corners]

@@ -26,14 +26,14 @@ from .polygons import Polygons
 MIN_FACE_WIDTH = 1e-7
 # `weld` rounds coordinates to integers, with this many steps to one tolerance.
 STEPS_PER_TOLERANCE = 4
-# A shell counts as inside another if this many of its corners are.
+# How many corners of a shell are sampled to test whether it lies inside another shell.
 _TRIED_CORNERS = 16
 
 
 @dataclass(frozen=True, slots=True)
 class Surface:
     vertices: Floats  # (vertices, 3)
-    corners: Ints  # The vertex at each corner, ring after ring.
+    corners: Ints  # The vertex index at each corner, face after face.
     starts: Ints  # (faces + 1,)
     sources: Ints  # (faces,) the index of what each face was made from, such as its plane.
 
@@ -172,7 +172,10 @@ def loose_parts(triangles: Ints, count: int) -> list[Ints]:
 
 
 def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
-    """Join each cavity to its solid: the smallest shell round it, if its winding is opposite."""
+    """Join each cavity's triangles to those of the solid that contains the cavity.
+
+    A shell is a cavity if the smallest shell that encloses it has the opposite winding.
+    """
     volumes = np.array([signed_volume(corners[rows]) for rows in shells])
     if (volumes > 0).all() or (volumes < 0).all():
         return shells
