@@ -1,6 +1,6 @@
-"""The user's own materials and collections, which replace a game's textures and models.
+"""Finds the materials and collections that the user supplies to replace textures and models.
 
-They are either chosen in the scene, or found by name in asset files.
+The user either chooses them in the scene, or lists asset files, which are searched by name.
 """
 
 import os
@@ -17,14 +17,15 @@ from ..core.problems import Problem, ProblemKind
 from .removal import remove_batch
 from .stored import IDENTITY, TEXTURE_NAME, new_token
 
-_CHOICES = "brushwork_assets"  # The scene's custom property that holds the choices.
-# A chosen collection's custom property: a token that survives renaming.
+# The scene's custom property with the replacements that the user chose.
+_CHOICES = "brushwork_assets"
+# The custom property that gives a chosen collection a random id, which survives renaming.
 CHOSEN = "brushwork_chosen"
 MATERIALS, COLLECTIONS = KINDS = ("materials", "collections")
 
 
 def choices_in(scene: Any, kind: str) -> dict[str, Any]:
-    """Return the chosen data-blocks by texture or class name, without any that were deleted."""
+    """Return the chosen data-blocks by texture or class name. Deleted ones are left out."""
     rows = scene.get(_CHOICES, {}).get(kind, {}).values()
     return {row["name"].decode(): row["block"] for row in rows if row.get("block")}
 
@@ -54,7 +55,7 @@ def marked_materials() -> dict[str, Material]:
 
 
 def gather_assets(scene: Any, paths: Sequence[str]) -> tuple[Assets, list[Problem]]:
-    """List the available assets without linking any. If two files share a name, the first wins."""
+    """List the available assets without linking them. On a name clash, the earlier file wins."""
     named: list[dict[str, Asset]] = [{}, {}]
     problems = []
     for path in paths:
@@ -106,7 +107,7 @@ def _assets_in(path: str) -> list[list[Asset]]:
     """List the materials and the collections of a .blend, which may be the open one."""
     file = _absolute(path)
     if not Path(file).exists():
-        # The project may have moved. Blender still knows where its linked libraries are.
+        # The project may have moved, so look for a linked library with the same file name.
         linked = (_absolute(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries)
         file = next((each for each in linked if Path(each).name == Path(file).name), file)
     if bpy.data.is_saved and file == _absolute(bpy.data.filepath):

@@ -54,7 +54,10 @@ def keys_of(target: Object, entity_class: EntityClass) -> Iterator[EntityKey]:
 
 
 def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink], list[Object]]:
-    """Return an entity's links, and those of `objects` that target it, within its own map."""
+    """Return an entity's outgoing links, and the objects that target it.
+
+    Only members of `objects` that belong to the same map as the entity are considered.
+    """
     pairs, token = _pairs(target), read_tag(target)[0]
     own_name = _name(pairs)
     links = [EntityLink(key, name, []) for key, name in _targets(pairs).items()]
@@ -62,7 +65,7 @@ def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink
     quoted, sources = [json.dumps(n, ensure_ascii=False)[1:-1] for n in names], []
     for other in objects if names else ():
         text = other.get(ALL_PAIRS)
-        # A quick search of the stored keys' text rules out nearly every object.
+        # For speed, first search the stored keys as text, which rules out nearly every object.
         if not isinstance(text, str) or not any(name in text for name in quoted):
             continue
         if read_tag(other)[0] == token:

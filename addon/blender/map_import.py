@@ -30,7 +30,7 @@ from .reload.transaction import ImportTransaction, Matcher
 from .stored import StoredMap
 from .tools import BLENDER_TOOLS
 
-# For the progress bar: the most stages that loading can have, and the bar's part for loading.
+# The maximum number of loading stages, and the fraction of the progress bar that they fill.
 _STAGES, _LOADING_FRACTION = 11, 0.7
 _UNDECIDED = Decision()
 # Cached results of the slow stages, for the maps that were loaded most recently.
@@ -51,8 +51,6 @@ class Progress(NamedTuple):
 
 
 class ImportRequest(NamedTuple):
-    """A file to import."""
-
     path: Path
     options: ImportOptions
 
@@ -138,7 +136,8 @@ def _loader(
     assets, problems = gather_assets(bpy.context.scene, resolve_paths(options.assets))
     definitions = [*resolve_paths(options.definitions), *resolve_paths(preferred_definitions())]
     chosen = UserPaths(resolve_paths(options.texture_paths), definitions, game_folders())
-    # The memo is taken out while in use: a cancelled load may still be writing to it.
+    # Remove the memo from the cache until this load finishes. A cancelled load may keep writing to
+    # its memo, so the next load must not reuse it.
     last = _memos.pop(path, None)
     memo = last if last and is_again else Memo()
 
@@ -203,7 +202,7 @@ def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
     for problem, fingerprint in level.source.faults:
         if known[fingerprint] < 1:
             raise BrushworkError(problem.describe(level.path.name))
-        # A map that has blocks of an unsupported kind may gain more of them.
+        # Each known error excuses one occurrence, but a known unsupported block excuses any number.
         known[fingerprint] -= problem.kind is not ProblemKind.UNSUPPORTED
 
 

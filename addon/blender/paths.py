@@ -13,7 +13,7 @@ RELATIVE_PATH: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >=
 
 
 def file_path_property(*options: Any) -> Any:
-    """Define an operator's `filepath`. The one in Blender's helpers does not allow `//` paths."""
+    """Define an operator's `filepath` property. Unlike `ImportHelper`'s, it allows `//` paths."""
     return StringProperty(
         name="File Path", subtype="FILE_PATH", maxlen=1024, options={*options, *RELATIVE_PATH}
     )

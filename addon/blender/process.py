@@ -33,7 +33,7 @@ def quiet() -> Iterator[None]:
 
 
 def at_exit(action: Callable[[], None]) -> None:
-    """Run `action` once when the bpy wheel exits. A real Blender cleans up by itself."""
+    """Run `action` once at exit, but only in the bpy wheel: Blender itself needs no clean-up."""
     atexit.unregister(action)
     if not bpy.app.binary_path:
         atexit.register(action)

@@ -21,17 +21,22 @@ _SCENE_MODES = ("VIEW_LAYER", "SCENES")
 
 
 def mark_never_shown(blocks: Iterable[ID]) -> None:
-    """Allow fast removal of data-blocks that are in no scene, if no editor can have seen them."""
+    """Mark data-blocks for fast removal. The caller must not have linked them to a scene.
+
+    Does nothing unless Blender is in background mode, or `cancelling_unseen` has found that no
+    editor can refer to them.
+    """
     if bpy.app.background or _is_unobserved.get():
         _never_shown.update(block.session_uid for block in blocks)
 
 
 @contextmanager
 def cancelling_unseen(context: Any) -> Iterator[None]:
-    """Allow fast removal while a modal operator that has blocked all other input is cancelled.
+    """Allow fast removal while cancelling a modal operator that has blocked all other input.
 
     By then Blender has sent its notifications about the new data, so only an Outliner can still
-    refer to it.
+    refer to the data. Fast removal is therefore allowed if there is one window, and its Outliners
+    list only what is in a scene.
     """
     first, *others = context.window_manager.windows
     outliners = (area.spaces.active for area in first.screen.areas if area.type == "OUTLINER")
@@ -51,13 +56,13 @@ def remove_batch(blocks: Iterable[ID]) -> None:
 
 
 def remove_blocks(blocks: Sequence[ID]) -> None:
-    """Remove data-blocks that nothing else refers to, except perhaps a scene to its camera."""
-    # Objects go first: for each piece of object data, Blender visits every object there is.
+    """Remove data-blocks. Nothing else may refer to them, except a scene to its camera."""
+    # Remove objects first, because removing a mesh or light makes Blender visit every object.
     for are_objects in (True, False):
         batch = [block for block in blocks if (block.id_type == "OBJECT") == are_objects]
         blocks = [block for block in blocks if (block.id_type == "OBJECT") != are_objects]
-        # For each data-block, Blender also visits every editor and searches the notification queue.
-        # With no window, that queue is never emptied.
+        # Use the fast path where possible. A normal removal visits every editor and searches the
+        # notification queue, which is never emptied if Blender has no window.
         unseen = {block for block in batch if _is_unseen(block)}
         remove_batch(block for block in batch if block not in unseen)
         for block in unseen:

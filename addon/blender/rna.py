@@ -1,4 +1,4 @@
-"""Helpers for Blender's data: bulk reads into NumPy, names, and animation in any version."""
+"""Helpers for bulk reads into NumPy, data-block names, and F-curves across Blender versions."""
 
 import re
 from collections.abc import Container, Mapping

@@ -13,7 +13,7 @@ _NO_SETTINGS = frozenset(
     | {"is_runtime_data", "use_extra_user", "select", "active", "show_expanded"}
     | {"location_absolute"}
 )
-# The collection properties whose items are read. For any other, only its length is read.
+# The collection properties that are read item by item. For the others, only the length is read.
 _ITEMS_READ = ("nodes", "inputs", "links", "splines")
 # These pointers lead back to a node, which has been read already.
 _BACK_POINTERS = ("node", "from_node", "to_node")
@@ -37,7 +37,7 @@ class SettingsReader:
         self._known: dict[type, _Properties] = {}
 
     def read(self, owner: bpy_struct, depth: int = 0) -> list[Any]:
-        """Return a value that is equal for equal settings. Other data-blocks are not entered."""
+        """Return a comparable snapshot of the settings. It does not recurse into other IDs."""
         properties = self._properties(owner)
         found: list[Any] = [properties.read_plain(owner)]
         found += [_copied(getattr(owner, name)[:]) for name in properties.arrays]
@@ -54,9 +54,9 @@ class SettingsReader:
         return found
 
     def non_default(self, owner: bpy_struct) -> list[tuple[str, Any]]:
-        """Return the scalar settings that are not at their defaults.
+        """Return the scalar settings that differ from their defaults.
 
-        A later Blender gives the same result, although it has more settings.
+        Defaults are left out so that the result stays the same when a later Blender adds settings.
         """
         names, defaults, read_plain, *_ = self._properties(owner)
         values = zip(names, read_plain(owner), defaults, strict=True)

@@ -22,7 +22,7 @@ def has_own_camera(scene: Scene) -> bool:
 
 
 def is_startup_object(target: Any) -> bool:
-    """Tell whether an object is an unedited default. In a saved file, none counts as one."""
+    """Tell whether an object is the unedited default cube, light or camera of an unsaved file."""
     if bpy.data.filepath or target.type not in _POSES:
         return False
     pose, data = (*target.location, *target.rotation_euler, *target.scale), target.data
@@ -37,6 +37,6 @@ def is_startup_object(target: Any) -> bool:
         return view == ("PERSP", 50, 36, 0, 0, False)
     if target.type == "LIGHT":
         return (data.type, data.energy, data.color[:]) == ("POINT", 1000, (1, 1, 1))
-    # A cube that the user adds has no material.
+    # The material slot tells the default cube from a cube that the user added, which has none.
     is_cube = len(data.vertices) == 8 and len(data.materials) == 1
     return is_cube and np.allclose(abs(read_array(data.vertices, "co", 3)), 1)

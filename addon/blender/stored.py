@@ -1,7 +1,8 @@
 """Reads and writes what a .blend stores about an imported map: see docs/stored-format.md.
 
-It is all in plain custom properties, which need no registered add-on and read the same in every
-Blender. Tags are bytes, which the glTF exporter leaves out of its extras.
+Everything is in plain custom properties, which need no registered add-on and read the same in every
+Blender. The ids in `TAG` are stored as bytes, so that the glTF exporter leaves them out of its
+extras.
 """
 
 import json
@@ -22,19 +23,21 @@ from ..core.reload.map_file import is_there, locate, relative_path
 
 VERSION = 2
 
-# The names of custom properties, each with the data-block that has it and what it holds.
+# Custom property names. Each comment says which data-blocks have the property, then its value.
 STORE = "brushwork_map"  # A map's collection: the map's path, options and manifest.
 TAG = "brushwork_id"  # A map's objects, inner collections and text: b"MAP_TOKEN:ID".
-OMITTED = "map_omitted"  # A collection: True keeps it out of glTF files while it does not render.
+# A collection: if True, glTF export skips it while it is disabled in renders.
+OMITTED = "map_omitted"
 LIGHT_MAP = "map_lightmap"  # A mesh object: the image of its baked light.
 TEXTURE_NAME = "map_texture"  # A material, or a convex hull's object: the texture's name.
 COLLISION = "map_collision"  # An object: how it collides in a game, such as "solid" or "trigger".
-IDENTITY = "brushwork_finish"  # A material: the digest of its spec, which edits do not change.
+# A material: the digest of its `MaterialSpec`. User edits do not change it.
+IDENTITY = "brushwork_finish"
 AS_MADE = "brushwork_made"  # A material, model or light map: digests by which to detect edits.
 
 
 class Conflict(NamedTuple):
-    """An object that both the user and the map have changed."""
+    """An object that has been changed both in Blender and in the .map file."""
 
     number: int
     name: str
@@ -95,12 +98,16 @@ class StoredMap:
 
     @property
     def options(self) -> ImportOptions:
-        """The panel's options. Any that the .blend predates gets the value that changes nothing."""
+        """The import options shown in the map's panel.
+
+        An option that is missing from an older .blend gets its value from `EARLIER_OPTIONS`, which
+        keeps the earlier behaviour.
+        """
         stored = self.values["options"]
         return ImportOptions(**{name: stored.get(name, v) for name, v in EARLIER_OPTIONS.items()})
 
     def options_of(self, manifest: Manifest) -> ImportOptions:
-        """Return the options of the last import. The panel's may have been changed since."""
+        """Return the options used by the last import, which may differ from the panel's now."""
         return replace(self.options, **manifest.options)
 
     @property
@@ -123,7 +130,7 @@ class StoredMap:
         return decode(self.values.get("record", b""), self.values.get("arrays", b""))
 
     def store_manifest(self, manifest: Manifest) -> None:
-        # When bytes overwrite an existing property, Blender truncates them at the first zero.
+        # Delete the old value first: Blender cuts bytes at the first zero when it overwrites them.
         self.values.pop("arrays", None)
         self.values["record"], self.values["arrays"] = encode(manifest)
         self.values["version"] = VERSION
@@ -147,7 +154,7 @@ def new_token() -> str:
 
 
 def read_tag(block: ID) -> tuple[str, str]:
-    """Return a data-block's map token and its id in that map. Both are "" if it has no tag."""
+    """Return (map's token, id within that map) from a data-block's `TAG`, or ("", "") if unset."""
     tag = block.get(TAG)
     if not isinstance(tag, bytes):
         return "", ""
@@ -180,7 +187,7 @@ def map_of(block: ID) -> StoredMap | None:
 
 
 def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
-    """Make every map's relative path relative to `blend`. A missing map keeps its paths."""
+    """Recompute each map's relative path from `blend`. Skips maps whose file is missing."""
     for stored in maps_among(bpy.data.collections):
         if stored.is_readable:
             path = Path(os.fsdecode(stored.values["path"])) if trust_absolute else stored.path

@@ -1,4 +1,4 @@
-"""Lends the core Blender's image decoders and its ray tracer."""
+"""Wraps Blender's image decoders and ray tracer for `core`, which cannot import bpy."""
 
 from itertools import pairwise
 from operator import itemgetter

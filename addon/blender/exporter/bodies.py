@@ -1,7 +1,7 @@
-"""Finds a scene's physics bodies and their shapes: solids, volumes and movers.
+"""Finds a scene's physics bodies (solids, volumes and movers) and their collision shapes.
 
-A map's entities keep their brushes' shapes unless the user has reshaped them. The user's own
-objects collide as they are drawn.
+An imported entity collides as its brushes do, unless the user has reshaped it. An object that the
+user added collides as its visible mesh does.
 """
 
 from collections import defaultdict
@@ -56,7 +56,8 @@ _SurfaceFlags = dict[str, list[str]]  # By texture name, in lower case.
 
 class _MapEntity(NamedTuple):
     objects: list[MapObject]
-    collision: list[Node]  # Read from the .map, if it was imported without collision.
+    # Collision nodes read again from the .map, if the import had collision turned off.
+    collision: list[Node]
 
 
 class _MapContents:
@@ -70,8 +71,8 @@ class _MapContents:
         recover_records(stored, manifest, found, level)
 
         records = [r for r in manifest.records if not r.is_aside and r.state.pairs is not None]
-        # Collision objects are exported with their current meshes, so only compare their
-        # transforms.
+        # Collision objects are exported with their current meshes, so mesh edits need not be
+        # detected. Compare only their transforms.
         depths = {
             r.number: Depth.OBJECT if r.state.role.faces is Faces.COLLISION else Depth.SHAPE
             for r in records
@@ -105,7 +106,7 @@ class _MapContents:
 
 
 class SceneBodies:
-    """Builds `bodies` for all of a scene, with `notes` for the user."""
+    """Collects a scene's physics bodies in `bodies`, and messages for the user in `notes`."""
 
     def __init__(self, scene: Scene, folders: Folders) -> None:
         self.folders, self.maps = folders, [_MapContents(each) for each in maps_in(scene)]
@@ -128,7 +129,7 @@ class SceneBodies:
                 f"{contents.stored.path.name} has changed or is gone, so its drawn meshes are used "
                 "for collision, and its clip brushes and liquids are lost: reload and export again"
             )
-        # This map's entities come first, since another map may use the same target names.
+        # List this map's entities first, so that they win if another map has the same targetnames.
         members = [o.target for entity in contents.entities for o in entity.objects if o.target]
         others = (each for each in self._objects if each.type == "EMPTY")
         named = [each for each in dict.fromkeys([*members, *others]) if each.get(COLLISION) is None]
@@ -140,7 +141,7 @@ class SceneBodies:
     def _of_entity(
         self, entity: _MapEntity, contents: _MapContents, entities: dict[Object, GameEntity]
     ) -> Body | None:
-        """Return the body of one of a map's entities, or None if it has none or was deleted."""
+        """Return an imported entity's physics body, or None if it needs none or was deleted."""
         record = Entity(0, entity.objects[0].record.state.pairs or ()) if entity.objects else None
         game, hulls = contents.game, [each for each in entity.objects if _is_collision(each)]
         meshes = [o for o in entity.objects if o.record.has_brushes]
@@ -189,7 +190,10 @@ class SceneBodies:
     def _shapes(
         self, entity: _MapEntity, contents: _MapContents, matrix: Floats, move: Floats
     ) -> list[Shape]:
-        """Return an entity's shapes. They move with it, unless the user moved them separately."""
+        """Return an entity's collision shapes, in its body's space.
+
+        A shape follows the entity, unless the user has moved the shape's object separately.
+        """
         to_body, shapes = np.linalg.pinv(matrix), list[Shape]()
         for node in entity.collision:
             assert contents.level
@@ -210,9 +214,10 @@ class SceneBodies:
         return shapes
 
     def _of_user(self, target: Object, entity: GameEntity | None, game: GameProfile) -> Body | None:
-        """Return the body of an object that the user added, if it has one.
+        """Return the physics body of an object that the user added, or None if it needs none.
 
-        It collides as it is drawn, unless its `map_collision` or its class says otherwise.
+        The visible mesh is used for collision, unless the object's `map_collision` property or its
+        entity class says otherwise.
         """
         is_drawn = target in self.folders.of_object
         content = entity and game.collision.content_of(entity)
@@ -271,7 +276,7 @@ class SceneBodies:
     def _entities(
         self, objects: list[Object], game: GameProfile, scale: float
     ) -> dict[Object, GameEntity]:
-        """Read objects as the game's entities, from their current keys and positions."""
+        """Make a `GameEntity` from the current keys and position of each entity object."""
         objects, records = (
             [e for e in objects if e.get("classname") is not None and e.type != "CURVE"],
             [],
@@ -297,9 +302,9 @@ def _is_collision(member: MapObject) -> bool:
 
 
 def _placement(leaders: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
-    """Return the first object's matrix, the user's move of it, and whether the shape changed.
+    """Return (first object's matrix, transform that the user applied to it, shape has changed).
 
-    The shape has changed if an object was reshaped, or moved separately from the others.
+    The entity's shape has changed if an object was reshaped, or moved separately from the others.
     """
     if not (edits := [each.edits for each in leaders if each.edits]):
         return np.eye(4), np.eye(4), False
@@ -318,9 +323,9 @@ def _as_mover(
     move: Floats,
     has_origin: bool,
 ) -> Body:
-    """Give a body its travel, if its class is a mover's.
+    """If the entity is a mover, such as a door, return the body with its motion (`travel`) set.
 
-    `move` is the transform that the user applied, which also rotates a door's direction.
+    `move` is the transform that the user applied to the entity. It also rotates a door's direction.
     """
     if entity is None or entity.classname not in game.movers:
         return body
@@ -351,7 +356,7 @@ def _as_mover(
 def _shapes_of_object(
     target: Object, kind: str, matrix: Floats, flags: _SurfaceFlags, *, is_convex: bool
 ) -> Iterator[Shape]:
-    """Make shapes of a mesh object. `matrix` transforms from its space to its body's."""
+    """Yield a mesh object's collision shapes. `matrix` maps object space to body space."""
     mesh = target.data
     assert isinstance(mesh, bpy.types.Mesh)
     points = transformed(matrix, read_array(mesh.vertices, "co", 3))
@@ -371,7 +376,7 @@ def _shapes_of_object(
 def _shapes_of_node(
     node: Node, level: Level, matrix: Floats, flags: _SurfaceFlags
 ) -> Iterator[Shape]:
-    """Make shapes of a level's collision node. `matrix` transforms from world to body space."""
+    """Yield the shapes of a level's collision node. `matrix` maps world space to body space."""
     mesh, scale = node.content, level.options.scale
     assert isinstance(mesh, Mesh)
     assert node.collision
@@ -394,7 +399,7 @@ def _shapes_of_node(
 
 
 def texture_of(material: Material | None) -> str:
-    """Return the name of the texture that a material stands for, or else the material's name."""
+    """Return a material's game texture name, or the material's own name if it has none."""
     return str(material.get(TEXTURE_NAME, material.name)) if material else ""
 
 

@@ -70,7 +70,7 @@ def export_level(output: Path, engine: str) -> list[str]:
 
 @contextmanager
 def _writing(staged: Path, output: Path) -> Iterator[None]:
-    """Check the file that the block writes, and report any failure as a `BrushworkError`."""
+    """Check that the `with` block wrote a complete file. Raises `BrushworkError` on failure."""
     try:
         yield
         check_whole(staged)

@@ -35,7 +35,7 @@ _SPHERE_SEGMENTS, _SPHERE_RINGS = 64, 32
 
 
 def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
-    """Describe the open scene. A level without bodies needs only its objects."""
+    """Describe the open scene. If `bodies` is None, lamps and materials are left out."""
     rendered, parents = folders.of_object, folders.unrendered_parents
     objects = {target.name: _object(target, folder) for target, folder in rendered.items()}
     for each in parents:
@@ -144,8 +144,8 @@ def _light_map(image: Image) -> LightMapImage:
 def _bake_panorama(material: Any) -> bytes | None:
     """Bake a sky's material to an equirectangular PNG. Returns None if Cycles is switched off.
 
-    The image starts at +Y and runs clockwise. A render would replace the user's last render result,
-    which a bake does not.
+    The image starts at +Y and runs clockwise. It is baked because rendering would overwrite the
+    user's last render result.
     """
     if not hasattr(material, "cycles"):
         return None

@@ -1,4 +1,4 @@
-"""Decides which folder of the level's tree each rendered object goes in."""
+"""Assigns each rendered object to a folder: a grouping node in the exported glTF hierarchy."""
 
 from collections import Counter
 from typing import Any
@@ -17,17 +17,18 @@ from ..importer.collections import collection_ids
 from ..rna import name_stem
 from ..stored import key_getter, maps_in, read_tag
 
-# Folders for the editor's groups and the user's loose objects, so that the top stays short.
+# Folders that keep the top of the hierarchy short: "Groups" for the level editor's groups, and
+# "Objects" for objects that the user added outside any collection.
 _GROUPS, OBJECTS = ((GroupId.category(name.lower()), name) for name in ("Groups", "Objects"))
 _SMALL_GROUPS = GroupId.category(SMALL_GROUPS.lower())
 
 
 class Folders:
-    """`of_object` holds the folder of every rendered object, and of no other."""
+    """The export folders of a scene. `of_object` maps each rendered object to its folder."""
 
     def __init__(self, scene: Scene) -> None:
         self.of_object: dict[Object, Folder] = {}
-        # Folders by map token and layer or group id. An id of None means the map's own collection.
+        # Keyed by (map's token, layer or group id). The id is None for the map's root collection.
         self._containers: dict[tuple[str, GroupId | None], Folder] = {}
         maps = maps_in(scene)
         self._tokens = {each.root: each.token for each in maps}
@@ -42,7 +43,11 @@ class Folders:
         self.unrendered_parents = needed - self.of_object.keys()
 
     def by_keys(self, token: str, keys: dict[str, Any]) -> Folder:
-        """Return the folder of the layer or group that an entity is, or else that contains it."""
+        """Return the folder for the entity with these keys, in the map that `token` identifies.
+
+        A layer or group entity gets its own folder. Any other entity gets the folder of the layer
+        or group that contains it.
+        """
         get = key_getter(keys)
         ids = (trenchbroom.container_id(get), trenchbroom.parent_id(get))
         found = (self._containers.get((token, each)) for each in ids if each)
@@ -66,7 +71,7 @@ class Folders:
                 self.of_object.setdefault(member, (OBJECTS,) if is_loose else folder)
 
     def _split_merged_groups(self, token: str) -> None:
-        """Give a folder each to the groups that the compact Outliner puts in one collection."""
+        """Give each group its own folder, where the compact Outliner merged several groups."""
         members = [each for each in self.of_object if read_tag(each)[0] == token]
         places = {each: _without_category(self.of_object[each]) for each in members}
         merged = _merged_groups(places)
@@ -77,7 +82,8 @@ class Folders:
         def folder_of(group: Group) -> Folder:
             if group.parent and group.parent.id in merged:
                 return _inside(folder_of(group.parent), group.id, group.name)
-            # `group.parent` is missing if its object is not rendered, but the keys still name it.
+            # `group.parent` is None if the parent's object is not rendered, so read the parent's id
+            # from the group's keys.
             parent = trenchbroom.parent_id(key_getter(merged[group.id]))
             return _inside(self._containers.get((token, parent), top), group.id, group.name)
 
@@ -92,7 +98,10 @@ class Folders:
 
 
 def _merged_groups(places: dict[Object, Folder]) -> dict[GroupId, Object]:
-    """Find the groups in or below a collection that stands for several, and each one's object."""
+    """Find the groups in or below a collection that several groups share.
+
+    Returns each group's object, by group id.
+    """
     ids = ((trenchbroom.container_id(key_getter(each)), each) for each in places)
     groups = {own: each for own, each in ids if own and own.kind is GroupKind.GROUP}
     counts = Counter(places[each] for each in groups.values())
@@ -105,14 +114,14 @@ def _merged_groups(places: dict[Object, Folder]) -> dict[GroupId, Object]:
 
 
 def _stands_for_groups(folder: Folder) -> bool:
-    """Tell whether a folder is the collection of a group, or Small Groups."""
+    """Tell whether a folder is a group's collection or the "Small Groups" collection."""
     return bool(folder) and (
         folder[-1][0].kind is GroupKind.GROUP or folder[-1][0] == _SMALL_GROUPS
     )
 
 
 def _inside(folder: Folder, own: GroupId, name: str) -> Folder:
-    """Return a subfolder. An outermost group goes under Groups."""
+    """Return a subfolder of `folder`. A group that is not nested goes under "Groups"."""
     if own.kind is GroupKind.GROUP and not (folder and folder[-1][0].kind is GroupKind.GROUP):
         folder = (*folder, _GROUPS)
     return (*folder, (own, name))

@@ -19,9 +19,10 @@ _EMPTY_NODE_KEYS = ("name", "children", "translation", "rotation", "scale")
 
 
 def write_level(path: Path, output: Path, engine_name: str) -> list[str]:
-    """Write the scene to `path`, which is to be moved to `output`. Returns notes for the user.
+    """Write the scene to `path`, which the caller moves to `output`. Returns notes for the user.
 
-    With no `engine_name` the file is plain glTF, and has bodies only if the maps have collision.
+    If `engine_name` is empty, the file is plain glTF. It then has physics bodies only if every map
+    was imported with collision.
     """
     scene = bpy.context.scene
     assert scene
@@ -80,6 +81,6 @@ def _leave_out_excluded(gltf: Gltf, scene: Scene, folders: Folders) -> None:
     prune(gltf.items("scenes")[0].get("nodes", []), None)
     for index in gone:
         gone += nodes[index].get("children", ())
-        # Otherwise an engine would find the lamp by name, and add its light.
+        # Drop the name, or the engine step would match a removed lamp by name and add its light.
         nodes[index].pop("name", None)
     drop_animations(gltf, set(gone))

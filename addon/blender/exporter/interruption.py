@@ -14,7 +14,7 @@ _GRACE_SECONDS = 0.5
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-# By convention, a program that a signal ends exits with this plus the signal's number.
+# By convention, a program killed by signal N exits with status 128 + N.
 _SIGNALLED = 128
 
 

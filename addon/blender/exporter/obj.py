@@ -9,12 +9,16 @@ from bpy.types import Image
 
 from ...core.digests import digest
 
-# Blender writes the `mtllib` line right after two comments.
+# Enough of an .obj to include its `mtllib` line, which Blender writes after two comment lines.
 _HEADER_BYTES = 1024
 
 
 def write_obj(path: Path, output: Path) -> None:
-    """Write to `path` the files that will move to `output`. This changes the images' paths."""
+    """Write the .obj to `path`, with its .mtl and images beside it.
+
+    The caller moves the files to `output`'s folder. As a side effect, the file paths of Blender's
+    images are changed.
+    """
     contents = {}
     for image in bpy.data.images:
         if data := _content(image):
@@ -47,7 +51,7 @@ def _image_name(image: Image, data: bytes, output: Path) -> str:
 
 
 def _library_name(output: Path) -> str:
-    """Name the .mtl. An existing one is reused only if the .obj being replaced refers to it."""
+    """Name the .mtl. An existing .mtl is overwritten only if the old `output` refers to it."""
     header = b""
     if output.is_file():
         with output.open("rb") as stream:

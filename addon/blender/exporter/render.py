@@ -10,7 +10,7 @@ from mathutils import Vector
 
 SIZE = (960, 540)
 SAMPLES = 16
-# On a slow machine, a level with hundreds of lights gets fewer samples instead of more time.
+# Time limit for a render. A slow render stops here, with fewer than `SAMPLES` samples.
 MAX_SECONDS = 60
 
 # The direction from the level's centre to the camera, in a level with no player start.
@@ -37,13 +37,13 @@ def render_view(path: Path, size: tuple[int, int] = SIZE, samples: int = SAMPLES
     if scene.camera is None:
         add_overview(scene)
     bpy.ops.render.render()
-    # `write_still` would read a # in the path as a frame number.
+    # Save the result separately, because `write_still` reads a # in the path as a frame number.
     result = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
     result.save_render(str(path.absolute()), scene=scene)
 
 
 def _can_denoise() -> bool:
-    """Tell whether Blender was built with the denoiser. Without it, asking for one is an error."""
+    """Tell whether Blender was built with the denoiser. If not, enabling denoising is an error."""
     import _cycles  # type: ignore[import-not-found]
 
     return bool(_cycles.with_openimagedenoise)
@@ -52,7 +52,7 @@ def _can_denoise() -> bool:
 def add_overview(scene: Scene, cut: float | None = None) -> None:
     """Add a camera that frames the whole level, and a sun, as the level's lights are indoors.
 
-    With a `cut`, the camera looks straight down and sees only what is below that height.
+    If `cut` is given, the camera looks straight down and clips everything above that height.
     """
     bpy.context.evaluated_depsgraph_get()  # Brings matrices and bounds up to date.
     drawn = [o for o in scene.objects if o.type == "MESH" and o.visible_get() and not o.hide_render]

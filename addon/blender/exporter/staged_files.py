@@ -17,8 +17,9 @@ from ...core.problems import BrushworkError, Problem
 _ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
 # The size of the test write that detects a full disk. It exceeds any usual file system's block.
 _PROBE_BYTES = 1 << 16
-# A converted .blend's modification time ends in this fraction of a second. Saving changes the time,
-# which tells a backup that holds the user's work from one that can be converted again.
+# A converted .blend is marked by setting the nanoseconds of its modification time to this value.
+# Saving in Blender erases the mark, so a backup that still has it contains no work by the user and
+# may be overwritten.
 _CONVERTED_NANOSECONDS = 42_100
 
 
@@ -45,7 +46,7 @@ def staged_file(folder: Path, output: Path) -> Path:
 
 
 def staged_blend(folder: Path) -> Path:
-    """Return where to save a .blend first: in the output's folder, so its relative paths hold."""
+    """Return a temporary .blend path in the output's folder, so relative paths stay valid."""
     return Path(f"{folder}.blend")
 
 
@@ -60,12 +61,13 @@ def check_whole(main: Path) -> None:
     for file in {main, *main.parent.iterdir()}:
         with file.open("r+b") as stream:
             size = stream.seek(0, os.SEEK_END)
-            # Whatever stopped Blender's writer will stop this write too, and Python reports it.
+            # Try to append to the file. If the disk is full, this raises the error that Blender's
+            # writer ignored.
             stream.write(bytes(_PROBE_BYTES))
             stream.flush()
             os.fsync(stream.fileno())
             stream.truncate(size)
-            # Images beside an .obj are copied as they are, so their endings prove nothing.
+            # Skip the check for an .obj's images: they are copied verbatim and may end in anything.
             ending = (
                 _ENDINGS.get(file.suffix, b"") if file == main or file.suffix == ".mtl" else b""
             )
@@ -75,7 +77,7 @@ def check_whole(main: Path) -> None:
 
 
 def move_into_place(main: Path, output: Path) -> None:
-    # An .obj has a .mtl and images beside it, which have to be there first.
+    # Move the main file last, so that an .obj never appears before its .mtl and images.
     for file in sorted(main.parent.iterdir(), key=lambda file: file == main):
         target = output if file == main else output.with_name(file.name)
         if target.is_file():

@@ -1,4 +1,4 @@
-"""Makes and updates the collections inside a map's: its layers, groups and categories."""
+"""Makes and updates a map's child collections: its layers, groups and categories."""
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -20,10 +20,10 @@ def collection_path(group: Group | None) -> str:
 
 
 class MapCollections:
-    """Keeps a map's collections in step with its level, during one import or reload.
+    """Updates a map's collections to match its level, during one import or reload.
 
-    `before` has the last import's records, and `found` the collections that still exist. Both are
-    keyed by path.
+    `before` describes the collections as the last import left them. `found` has the collections
+    that still exist. Both are keyed by `collection_path`.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class MapCollections:
         self._to_hide: dict[Collection, CollectionRecord] = {}
 
     def follow(self, group: Group | None) -> None:
-        """Apply what the map has changed in a group and its parents."""
+        """Update the collections of a group and its parents with any changes in the .map."""
         path = collection_path(group)
         if group is None or path in self._wanted:
             return
@@ -57,7 +57,7 @@ class MapCollections:
         return self._found[path]
 
     def move(self, member: Object, group: Group | None) -> None:
-        """Move an object to a group's collection. It also stays in any of the user's own."""
+        """Move an object to a group's collection. Links to user-made collections are kept."""
         target = self.collection(group)
         self.unlink(member, but=target)
         if target not in (parents := self._parents.setdefault(member, [])):
@@ -72,7 +72,10 @@ class MapCollections:
             parents.remove(parent)
 
     def finish(self) -> dict[str, CollectionRecord]:
-        """Remove empty, unused collections and apply hiding. Returns the records of the rest."""
+        """Remove empty collections that the map no longer needs, and apply visibility changes.
+
+        Returns a `CollectionRecord` for each remaining collection, by path.
+        """
         for path in sorted(self._after.keys() - self._wanted, reverse=True):
             collection = self._found[path]
             if not collection.objects and not collection.children:
@@ -81,8 +84,8 @@ class MapCollections:
                 del self._after[path]
         for scene in bpy.data.scenes if self._to_hide else ():
             for view_layer in scene.view_layers:
-                # Use the Outliner's eye and checkbox, which users can find. Exporters obey the
-                # checkbox.
+                # Use the Outliner's eye and exclude checkbox, because users can find them there.
+                # Exporters skip excluded collections.
                 for layer in _inner_first(view_layer.layer_collection):
                     if wanted := self._to_hide.get(layer.collection):
                         if layer.exclude != wanted.omitted:
@@ -91,9 +94,10 @@ class MapCollections:
         return self._after
 
     def _update(self, path: str, old: CollectionRecord, group: Group) -> None:
-        """Apply the map's changes to a collection. A name that the user gave it is kept.
+        """Apply the .map's changes to a collection. If the user has renamed it, that name is kept.
 
-        The switches cannot conflict: if both the user and the map flipped one, they agree.
+        The hidden, omitted and locked flags cannot conflict: if both the user and the .map toggled
+        a flag, they agree on its new value.
         """
         collection, name = self._found[path], old.name
         if old.label != group.name and collection.name == name:
@@ -107,7 +111,7 @@ class MapCollections:
         if (old.hidden, old.omitted) != (new.hidden, new.omitted):
             self._to_hide[collection] = new
         if old.omitted != new.omitted:
-            # A layer that is only hidden is still part of the game.
+            # Only omitted layers are hidden from renders. A hidden layer is still part of the game.
             collection.hide_render = new.omitted
             if new.omitted:
                 collection[OMITTED] = True
@@ -129,7 +133,7 @@ def collections_by_object() -> dict[Object, list[Collection]]:
 
 
 def collection_ids(collection: Collection) -> GroupPath:
-    """Return the path of an imported collection, or an empty path for any other."""
+    """Return an imported collection's group ids, outermost first, or () if it was not imported."""
     return path_from_text(read_tag(collection)[1])
 
 

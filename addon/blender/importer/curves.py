@@ -25,9 +25,10 @@ class CurveData:
         self.shape = digest(*described)
 
     def fill(self, target: Any, offset: Floats | None = None) -> str:
-        """Add the splines to an empty curve. Returns a digest by which to detect later edits.
+        """Add the splines to an empty curve. Returns a digest for detecting later edits.
 
-        `offset` transforms from the map's pivot to the object's origin.
+        Pass `offset` if the object's origin has been moved. It is the transform from the imported
+        origin to the current origin.
         """
         for spline in self._curve.splines:
             added = target.splines.new("POLY" if spline.handles is None else "BEZIER")

@@ -45,7 +45,10 @@ _FBX_SCALE = 100
 def import_model(
     model: InterchangeModel, scale: float, materials: Mapping[str, Material]
 ) -> tuple[list[Object], list[ID]]:
-    """Return a model's objects, in no collection, and their data. Raises `DamageError`."""
+    """Import a model, and return its objects (not linked to any collection) and their data.
+
+    Raises `DamageError` if the file cannot be imported or exceeds a size limit.
+    """
     before = _blocks()
     try:
         _import_in_new_scene(model)
@@ -104,7 +107,7 @@ def _run_importer(path: Path) -> None:
         operators.wm.obj_import(**settings)
     elif path.suffix != ".fbx":
         process.at_exit(process.release_exporter_types)
-        # The default heuristic adds a sphere mesh, as the bones' display shape.
+        # Avoid the default bone heuristic, which adds a sphere mesh as the bones' display shape.
         operators.import_scene.gltf(**settings, bone_heuristic="TEMPERANCE")
     else:
         is_native = bpy.app.version >= (5, 0)

@@ -1,8 +1,8 @@
 """Turns a level's lamps into Blender lights, with nodes for falloff and drivers for flicker.
 
-The falloff nodes give a light its game's falloff in Cycles, and its power and colour still apply.
-Blender's glTF exporter fails on a node group, and would take an Emission node's white for the
-light's colour, so neither is used.
+The falloff nodes reproduce the game's falloff in Cycles. The light's power and colour still apply.
+There is no node group, because Blender's glTF exporter fails on it. There is no Emission node,
+because the exporter would take that node's white as the light's colour.
 
 A flickering light's power is the product of its custom properties `power` and `flicker`. The
 drivers need neither this add-on nor Python.
@@ -32,8 +32,8 @@ _SOCKETS = (
 _PREFIX = "Falloff "
 POWER, FLICKER = "power", "flicker"
 _FLICKER_PATH, _STEPS_PER_SECOND = f'["{FLICKER}"]', 10
-# The smallest pixel of EEVEE's shadows, in map units. A Quake light map's texel is 16. With EEVEE's
-# default, a level's lights overflow its shadow memory.
+# The finest shadow resolution for EEVEE, in map units per pixel (a Quake light map texel is 16). At
+# EEVEE's default resolution, a level's lights overflow its shadow memory.
 _POINT_SHADOW_PIXEL, _SUN_SHADOW_PIXEL = 4.0, 1.0
 
 
@@ -50,7 +50,10 @@ def write_falloff(light: Light, values: Sequence[float]) -> None:
 
 @contextmanager
 def falloff_unlinked() -> Iterator[None]:
-    """Unlink the falloff nodes for a while. Before 5.2 the glTF exporter leaks 2 MB on each."""
+    """Temporarily unlink the falloff nodes of every light.
+
+    Before Blender 5.2, the glTF exporter leaks 2 MB for each light that has them linked.
+    """
     trees = [light.node_tree for light in bpy.data.lights if _sockets(light) and not light.library]
     ends: list[Any] = [tree.nodes.get(f"{_PREFIX}Result") for tree in trees if tree]
     links = [link for node in ends if node for link in node.outputs[0].links]
@@ -72,7 +75,7 @@ def _sockets(light: Light) -> list[Any]:
 
 def _rebuild(light: Any, *, has_falloff: bool) -> None:
     """Add or remove a light's falloff nodes. Nodes that the user has added stay."""
-    if bpy.app.version < (5, 1):  # From then on every light has nodes.
+    if bpy.app.version < (5, 1):  # From Blender 5.1 on, every light has nodes.
         light.use_nodes = True
     graph, nodes = NodeGraph(light.node_tree), light.node_tree.nodes
     for node in list(nodes):

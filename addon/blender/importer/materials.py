@@ -16,7 +16,11 @@ from ..stored import IDENTITY, TEXTURE_NAME
 
 
 class LevelMaterials:
-    """A material for each surface type in use: the user's own, or else an imported one."""
+    """Provides a material for each surface type that a level uses.
+
+    If the user has supplied a replacement for the texture, that material is used. Otherwise an
+    imported material is reused or built.
+    """
 
     def __init__(self, level: Level, links: AssetLinks, token: str) -> None:
         contents = {id(node.content): node.content for node in level.nodes}.values()
@@ -52,7 +56,7 @@ class LevelMaterials:
         return mesh
 
     def discard_unused(self, earlier: Iterable[Slots]) -> None:
-        """Remove materials with no users, if the map has dropped them or they were just added.
+        """Remove unused materials that the map no longer needs or that this import just added.
 
         A material that the user has edited gets a fake user instead, so that saving keeps it.
         """

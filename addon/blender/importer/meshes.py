@@ -23,14 +23,14 @@ _FADE_WORD = "fade:"
 
 
 class MeshData:
-    """A level's mesh as arrays in Blender's types. `shape` is a digest of what they hold."""
+    """A level's mesh as arrays in Blender's types. `shape` is a digest of the arrays."""
 
     __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
 
     def __init__(
         self, mesh: Mesh, options: ImportOptions, is_lit: Bools, *, is_drawn: bool = True
     ) -> None:
-        """`is_lit` has a row for each of the level's surface types."""
+        """`is_lit` has one flag for each of the level's surface types."""
         self.mesh, self._is_lit = mesh, is_lit
         self._has_lightmap = (options.lightmap_uvs and is_drawn) or mesh.light_map_uvs is not None
         self.arrays = Baseline(
@@ -50,12 +50,16 @@ class MeshData:
             self.shape += f" {_FADE_WORD}{digest(mesh.alphas.astype(np.float32))}"
 
     def fill(self, target: bpy.types.Mesh, offset: Floats | None = None) -> Baseline:
-        """Write the geometry into `target`, and return the baseline that a reload compares with."""
+        """Write the geometry into `target`. Returns a copy that a reload uses to detect edits."""
         self.write(target, offset)
         return with_derived(self.arrays, target, self.shape)
 
     def write(self, target: Any, offset: Floats | None = None) -> None:
-        """Fill an empty mesh. `offset` transforms from the map's pivot to the object's origin."""
+        """Fill an empty mesh.
+
+        Pass `offset` if the object's origin has been moved. It is the transform from the imported
+        origin to the current origin.
+        """
         mesh, arrays = self.mesh, self.arrays
         attributes, polygons = target.attributes, target.polygons
         positions, normals = arrays.positions, mesh.normals
@@ -90,9 +94,10 @@ class MeshData:
 
 
 def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline:
-    """Add to a baseline the light map UVs and custom normals of the mesh that was made from it.
+    """Return `arrays` plus the light map UVs and custom normals read back from `mesh`.
 
-    `shape` is the `MeshData.shape`, whose later words say which of the two the mesh has.
+    `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, in which the words
+    after the first tell whether it has light map UVs and custom normals.
     """
     more = [word for word in shape.split()[1:] if not word.startswith(_FADE_WORD)]
     if "lightmap" in more:
@@ -108,7 +113,7 @@ def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline
 
 
 def read_arrays(mesh: bpy.types.Mesh) -> Baseline:
-    """Read a mesh's current geometry, in the form of a baseline."""
+    """Read a mesh's current geometry as a `Baseline`, for comparison with what was imported."""
     uvs = mesh.uv_layers.get(UV_MAP)
     return Baseline(
         read_array(mesh.vertices, "co", 3),
@@ -121,7 +126,7 @@ def read_arrays(mesh: bpy.types.Mesh) -> Baseline:
 
 
 def id_attributes(mesh: bpy.types.Mesh) -> list[Any]:
-    """Return the two attributes that hold the faces' `SideId`s, or none if either is missing."""
+    """Return the `map_brush` and `map_line` face attributes, or [] if either is missing."""
     layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
     are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
     return layers if are_whole else []

@@ -23,7 +23,7 @@ from .meshes import MeshData
 
 MODEL = "brushwork_model"  # The custom property that holds a model collection's identity.
 BOX = "box "  # The prefix of a bounding box's identity.
-# The ignored settings follow from others, or change in normal use, so they are not edits.
+# Ignore settings that are derived from others or change in normal use: they are not user edits.
 _READER = SettingsReader({"name", "use_fake_user", "active_material_index"})
 
 
@@ -62,7 +62,7 @@ def _mesh(mesh: Any) -> list[Any]:
 
 
 class ModelCollections:
-    """Finds or makes the collections for a level's models. Maps that use one model share it."""
+    """Finds or makes a collection for each of a level's models. Maps share these collections."""
 
     def __init__(self, level: Level, materials: LevelMaterials, links: AssetLinks) -> None:
         self._materials, self._options = materials, level.options
@@ -122,7 +122,8 @@ class ModelCollections:
             used = [slots(content.surface_types.values())]
             made = [each.digest if each else "" for each in content.images]
         textures = [texture for row in used for texture, _ in row]
-        # The first digest covers what the map asks for, and the second what was made of that.
+        # The identity is two digests: first the model that the map asks for, then the materials,
+        # meshes and images built for it.
         asked = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
         identity = f"{asked} {digest(repr((used, made)).encode())}"
         if identity in self._collections:
@@ -192,7 +193,10 @@ class ModelCollections:
 
 
 def cube_size(box: ClassBox) -> float:
-    """Return half a box's side if it is a centred cube, which an empty can draw itself, or 0."""
+    """Return half the box's side if it is a cube centred on the origin, and otherwise 0.
+
+    An empty can display such a cube itself, without instancing a collection.
+    """
     half = box.corners[-1]
     return half if box.corners == (-half,) * 3 + (half,) * 3 else 0.0
 
@@ -202,7 +206,7 @@ def holds_a_map(collection: Collection) -> bool:
 
 
 def model_of(target: Object) -> str:
-    """Return the identity of the model or user's collection that an object instances, or ""."""
+    """Return the identity of the collection that an object instances, or "" if there is none."""
     return _identity_of(target.instance_collection) if target.instance_type == "COLLECTION" else ""
 
 

@@ -1,7 +1,7 @@
 """Reads and writes, by name, the settings that an import gives an object or its data.
 
-Most are plain attributes, such as a camera's. The others, such as a mover's keyframes, have
-functions of their own.
+Most settings are plain attributes, such as a camera's `lens`. The others, such as a mover's
+keyframes, have their own reader and writer functions.
 """
 
 import math
@@ -26,8 +26,6 @@ from .lights import (
     write_power,
 )
 
-# Camera settings.
-
 _SENSOR_WIDTH = 36.0
 
 
@@ -48,7 +46,7 @@ def new_camera(name: str, camera: Camera, scale: float) -> bpy.types.Camera:
     return data
 
 
-# The keyframes that move a door, a lift or a train, on its delta transform.
+# Doors, lifts and trains are animated with keyframes on their delta transforms.
 
 _KEYED_PATHS = ("delta_location", "delta_rotation_euler")
 
@@ -71,7 +69,8 @@ def read_keyframes(target: Object) -> _Keyframes:
     points = [[point.co[:] for point in curve.keyframe_points] for curve in curves]
     loops = float(bool(curves[0].modifiers))
     if len(set(map(len, points))) > 1:
-        return [[loops]]  # The user has edited the curves, so return rows that match no travel.
+        # The user has edited the curves. Return a value that cannot equal any imported keyframes.
+        return [[loops]]
     return [[row[0][0], *(value for _, value in row), loops] for row in zip(*points, strict=True)]
 
 
@@ -143,10 +142,10 @@ OBJECT_SETTINGS: Mapping[str, Any] = {
     COLLISION: "",
     TEXTURE_NAME: "",
 }
-# A record leaves out a setting that has its default value here.
+# A setting that has one of these default values is left out of the stored `ObjectRecord`.
 DEFAULT_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
-# Readers and writers for the settings that are not plain attributes. Any that is not in
-# `OBJECT_SETTINGS` belongs to a light.
+# Readers and writers for the settings that are not plain attributes. These are all light settings,
+# except for the names in `OBJECT_SETTINGS`.
 _ACCESS: Mapping[str, _Access] = {
     "falloff": (read_falloff, write_falloff),
     "flicker": (read_flicker, write_flicker),

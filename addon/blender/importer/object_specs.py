@@ -27,18 +27,19 @@ _EMPTY_SIZE = 16  # In map units.
 # A level's lights and cameras look along +X with +Z up. Blender's look along -Z with +Y up.
 _LOOK_ALONG_X = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]], dtype=float)
 _UNROTATED = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-# Matches the brush number in an object's name. It changes as the map is edited, so it is ignored.
+# Matches the brush number in an object's name. Editing the map renumbers brushes, so the number is
+# removed before names are compared.
 _INDEX = re.compile(r" \d+(?=(?: tools| collision)?$)")
 
 
 @dataclass(frozen=True, slots=True)
 class ObjectSpec:
     node: Node
-    record: ObjectRecord  # Its number, name and baseline are filled in when the object is made.
+    record: ObjectRecord  # Its `number`, `name` and `baseline` are set when the object is made.
     geometry: MeshData | CurveData | None
 
     def fill(self, data: Any, offset: Floats | None = None) -> None:
-        """Write the geometry into an empty mesh or curve, and store its baseline in the record."""
+        """Fill an empty mesh or curve, and save its imported state in `record` to detect edits."""
         if isinstance(self.geometry, MeshData):
             self.record.baseline = self.geometry.fill(data, offset).to_bytes()
         elif self.geometry:
@@ -70,7 +71,7 @@ def object_spec(
     else:
         shape = content if isinstance(content, Lamp | Camera | ClassBox) else None
         settings = _shared_settings(shape, node.tint, scale)
-        # A group's empty just follows its members, so its position does not identify it.
+        # A group's empty is placed from its members, so do not use its position to identify it.
         centre = centre if node.has_origin else (0.0, 0.0, 0.0)
     if own := _object_settings(node, scale):
         settings = settings | own
@@ -97,7 +98,8 @@ def object_spec(
     if isinstance(content, Mesh) and content.sources:
         rows = np.array(content.sources[:3], dtype="<i4")
         record.slots = materials.slots(content.surface_types)
-        # Painted attributes follow a brush between drawn meshes, but never to or from collision.
+        # A reload uses `primitives` to carry the user's materials, UVs and attributes along when a
+        # brush moves to another mesh. Leave it empty for collision meshes, which take no part.
         record.primitives = b"" if node.collision else rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)

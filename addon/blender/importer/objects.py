@@ -23,12 +23,12 @@ from .object_specs import ObjectSpec
 
 # How many objects to make between two progress updates: about a tenth of a second's work.
 OBJECTS_PER_STEP = 500
-# From this number on, Blender's name suffixes no longer sort in numerical order.
+# Blender's name suffixes sort in numerical order only below this: ".1000" sorts before ".999".
 _SORTED_NUMBERS = 1000
 
 
 class ObjectBuilder:
-    """Makes objects that are in no collection yet, so `discard` can remove them without trace."""
+    """Makes objects without linking them to a collection, so `discard` can remove them cleanly."""
 
     def __init__(
         self, materials: LevelMaterials, models: ModelCollections, keys: EntityKeys, scale: float
@@ -37,7 +37,7 @@ class ObjectBuilder:
         self._models = models
         self._made: list[Any] = []
         self._lights: dict[tuple[object, ...], tuple[Any, dict[str, Any]]] = {}
-        # Data that several objects share, with its baseline if it is a mesh.
+        # Data that several objects share. A mesh comes with its serialised `Baseline`.
         self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}
 
     def build(
@@ -48,8 +48,9 @@ class ObjectBuilder:
         names = _numbered([spec.node.name for spec in specs])
         order = sorted(range(len(specs)), key=lambda i: names[i].lower())
         made: list[Any] = [None] * len(order)
-        # Data is made before objects, because giving a mesh a material visits every object. Editing
-        # a light's nodes visits every light, so the lights that others copy come first.
+        # Make data before objects, because assigning a material to a mesh makes Blender visit every
+        # object. Likewise, editing a light's nodes visits every light, so first make the lights
+        # that the others will be copied from.
         lamps = (i for i in reversed(order) if isinstance(specs[i].node.content, Lamp))
         firsts = {_nodes_of(specs[i].record.state.settings): i for i in lamps}
         for count, index in enumerate(dict.fromkeys([*firsts.values(), *order])):
@@ -93,7 +94,7 @@ class ObjectBuilder:
         return data
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
-        """Make a light, by copying a similar one if possible: that is far faster than new nodes."""
+        """Make a light. Copy a similar light if possible, as building nodes is far slower."""
         kinds = _nodes_of(settings), (settings["type"],)
         first, written = self._lights.get(kinds[0]) or self._lights.get(kinds[1], (None, {}))
         if first:
@@ -101,7 +102,7 @@ class ObjectBuilder:
             light.name = name
         else:
             light = bpy.data.lights.new(name, settings["type"])
-        # Reset any setting that the original has changed and this light leaves at its default.
+        # Reset the settings that are non-default on the copied light but not given in `settings`.
         defaults = {
             setting: DEFAULT_SETTINGS[setting] for setting in written.keys() & DEFAULT_SETTINGS
         }
@@ -131,14 +132,17 @@ class ObjectBuilder:
 
 
 def entity_keys() -> EntityKeys:
-    """Return the converter between entity keys and custom properties, told which are reserved."""
-    # Before Blender 5, add-ons keep their settings among an object's custom properties.
+    """Return the converter between entity keys and custom properties, with its reserved names."""
+    # Reserve add-ons' property names too: before Blender 5 they are stored as custom properties.
     registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
     return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])
 
 
 def _numbered(names: list[str]) -> list[str]:
-    """Number the names that occur over a thousand times, so that they can be sorted in advance."""
+    """Add ".001"-style suffixes to names that occur over 1000 times.
+
+    The caller can then sort by the final names before it makes the objects.
+    """
     counts, numbered = Counter(names), []
     seen: Counter[str] = Counter()
     for name in names:

@@ -12,11 +12,12 @@ from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# The property with a digest of a material's and its nodes' settings. It may be absent.
+# The custom property with a digest of the settings of a material and its nodes. It may be absent.
 _SETTINGS_AS_MADE = "brushwork_settings"
-# The identity of a material or collection that the user made is this prefix and its name.
+# Identity prefix for a material or collection that the user made. The name follows it.
 OWN = "own "
-# Settings that are not edits: Brushwork changes them later, or painting and resizing nodes do.
+# Changes to these settings are not user edits. They are made by Brushwork itself, or are side
+# effects of texture painting and of resizing nodes.
 _IGNORED = {"name", "use_fake_user", "use_nodes", "paint_active_slot", "paint_clone_slot"}
 _READER = SettingsReader(_IGNORED | {"width", "height"})
 _LINK_ENDS = attrgetter("from_socket.identifier", "to_socket.identifier")
@@ -33,13 +34,16 @@ def is_unedited(material: Material) -> bool:
 
 
 def is_copy(material: Material) -> bool:
-    """Detect a user's duplicate: the name stamped on it still belongs to another material."""
+    """Tell whether a material is a duplicate of an imported material.
+
+    It is if the name that `stamp_material` saved in it now belongs to another material.
+    """
     name = material.get(AS_MADE, b"").partition(b":")[2].decode(errors="replace")
     return bool(name != material.name and name in bpy.data.materials)
 
 
 def identity_of(material: Material) -> str:
-    """Return the identity under which a material slot's record stores this material."""
+    """Return the string that identifies this material in the manifest's material slots."""
     is_ours = material.get(IDENTITY) is not None and not material.library and not is_copy(material)
     return str(material[IDENTITY]) if is_ours else OWN + str(material.name_full)
 

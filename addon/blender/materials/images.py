@@ -20,7 +20,7 @@ class ImageLibrary:
         self._digests = {_file_of(i): i[DIGEST] for i in reversed(ours) if not i.packed_file}
 
     def identity(self, image: Image) -> str:
-        """Return an image's digest. A file repainted since its import keeps its old digest."""
+        """Return an image's digest. A file edited since its import keeps its old digest."""
         if isinstance(image.source, Path):
             return str(self._digests.get(_normal(image.source), image.digest))
         return image.digest
@@ -35,7 +35,7 @@ class ImageLibrary:
         return self._by_digest[key]
 
     def refresh(self, image: Image) -> None:
-        """Update an earlier import's data-block of a loose file that has moved or changed."""
+        """Update the existing data-block of an image file that has moved or changed on disk."""
         if not isinstance(image.source, Path):
             return
         identity = self.identity(image)
@@ -50,7 +50,7 @@ class ImageLibrary:
 
 
 def new_image(image: Image) -> Any:
-    # Unlike `images.load`, this leaves the image undecoded until something draws it.
+    # Use `images.new`: unlike `images.load`, it delays decoding until the image is drawn.
     block = bpy.data.images.new(image.name, 1, 1)
     if isinstance(image.source, Path):
         block.filepath_raw = _stored_path(image.source)
@@ -67,7 +67,7 @@ def new_image(image: Image) -> Any:
 def _stored_path(path: Path) -> str:
     preferences = bpy.context.preferences
     if bpy.data.is_saved and preferences and preferences.filepaths.use_relative_paths:
-        with suppress(ValueError):  # No relative path leads to another drive.
+        with suppress(ValueError):  # Raised if the path is on another drive.
             return bpy.path.relpath(str(path))
     return str(path)
 

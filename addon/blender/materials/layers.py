@@ -1,7 +1,8 @@
 """Builds the nodes that animate a shader's stages, and blend them as the game's frame buffer does.
 
-The game knows the light and the background as it draws, and a material does not. So the buffer is
-kept as `lit * light + emitted + clear * background`, and each layer acts on these three terms.
+The game blends stages with known light and background colours, but a node tree cannot read either.
+So the frame buffer is represented as `lit * light + emitted + clear * background`, and each stage
+updates `lit`, `emitted` and `clear`.
 """
 
 import math
@@ -35,13 +36,13 @@ ImageNodeMaker = Callable[..., Node]
 
 
 def add_seconds(driver: Driver) -> str:
-    """Give a driver the frame rate, and return its expression for the seconds since frame 1."""
+    """Add frame rate variables to a driver. Returns an expression for the seconds since frame 1."""
     for name in ("fps", "fps_base"):
         variable = driver.variables.new()
         variable.name, variable.type = name, "CONTEXT_PROP"
         variable.targets[0].context_property = "ACTIVE_SCENE"
         variable.targets[0].data_path = f"render.{name}"
-    # Blender evaluates so simple an expression without Python, so it needs no permission to run.
+    # Blender evaluates simple expressions without Python, so this works with Auto Run off.
     return "(frame - 1) * fps_base / fps"
 
 
@@ -101,7 +102,7 @@ class _Animator:
             # Use a Mapping node, which the glTF exporter understands.
             return graph.output("Mapping", uvs, (0, 1 - n[1], 0), (0, 0, 0), (n[0], n[1], 1))
         if mod.kind == "scroll":
-            # Drop whole tiles, as the game does, or a clamped image would scroll out of sight.
+            # Wrap the offset to 0..1, as the game does, or a clamped image would scroll away.
             offset = graph.vector(
                 "FRACTION", graph.vector("MULTIPLY", self.seconds, (n[0], n[1], 0))
             )
@@ -193,14 +194,14 @@ class LayerStack:
         elif source is Factor.ONE_MINUS_DST_COLOR:
             added, kept = colour, colours.minus(kept, colour)
         if layer is self._spec.layers[0] and self._spec.alpha_test:
-            self.first_alpha = alpha  # This alpha cuts out the whole material.
+            self.first_alpha = alpha  # The first stage's alpha test masks the whole material.
         elif layer.alpha_test:
             mask = self.alpha_mask(alpha, layer.alpha_test)
             added = colours.times(added, mask)
             kept = colours.plus(colours.times(kept, mask), colours.minus(WHITE, mask))
 
         lit, emitted = colours.times(buffer.lit, kept), colours.times(buffer.emitted, kept)
-        # Alpha is a single number, so it cannot tint the background.
+        # Alpha blending cannot tint the background, so a multiplying stage leaves `clear` as it is.
         tints = source is Factor.DST_COLOR or target is Factor.SRC_COLOR
         keeps_clear = tints and self._spec.blend is BlendMode.ALPHA
         clear = buffer.clear if keeps_clear else colours.times(buffer.clear, kept)

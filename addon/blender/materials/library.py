@@ -1,4 +1,4 @@
-"""Gives each surface type a material, reusing an earlier import's if it has the same identity."""
+"""Makes a material for each surface type, or reuses a matching material from an earlier import."""
 
 from collections.abc import Sequence
 from dataclasses import fields

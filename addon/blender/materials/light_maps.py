@@ -12,7 +12,7 @@ from .nodes import NodeGraph, Socket, Value
 LIGHTMAP = "Lightmap"  # The name of the light map's UV map.
 # The custom property b"TOKEN:ROLE" on a light map image. TOKEN identifies its map.
 LIGHT_MAP_OF = "brushwork_light"
-# The two roles: the compiler's light values, and a grey version for glTF's occlusion slot.
+# The values of ROLE: the baked light values, and a greyscale copy for glTF's occlusion slot.
 VALUES, OCCLUSION = "light map", "occlusion"
 
 
@@ -28,7 +28,7 @@ def new_image(token: str, role: str) -> Any:
 
 
 def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
-    """Sample a map's light map. If it is not baked yet, a blank image holds its place."""
+    """Add nodes that sample a map's light map. Before the bake, they use a blank image."""
     image = find_image(token, role) or new_image(token, role)
     uvs = graph.output("UVMap", uv_map=LIGHTMAP)
     return graph.output("TexImage", uvs, image=image, extension="EXTEND")

@@ -73,7 +73,10 @@ class Colours:
         self._leading: set[Colour] = set()
 
     def keep_first(self, colour: Colour) -> None:
-        """Keep a colour in the first input of later nodes: exporters take the first image found."""
+        """Make later nodes take this colour as their first input.
+
+        Exporters use the first image that they find, so the main texture must come first.
+        """
         self._leading.add(colour)
 
     def times(self, a: Colour, b: Colour) -> Colour:

@@ -13,7 +13,7 @@ from .layers import Buffer, ImageNodeMaker, LayerStack
 from .light_maps import OCCLUSION, baked_light, image_node
 from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
 
-# For each face of a sky box: the direction to it, and those of its image's right and top.
+# For each face of a sky box: the direction to the face, then its image's right and up vectors.
 _SKY_BOX_AXES = (
     ((1, 0, 0), (0, -1, 0), (0, 0, 1)),
     ((-1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -74,7 +74,7 @@ def _box(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Sock
         centred = graph.output("CombineXYZ", across, up)
         uvs = graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3)
         node = image(face, uvs, extension="EXTEND")
-        # Only the face that the view ray hits has this coordinate at 1.
+        # `on_cube` dot `ahead` is 1 only for the face that the view ray hits.
         seen = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", on_cube, ahead), 0.9999)
         colour = graph.output("MixRGB", seen, colour, node.outputs["Color"])
     return colour
@@ -92,8 +92,9 @@ def shade(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
-    # Blend only where dithering cannot do the job. EEVEE allocates shadows for the whole bounding
-    # box of a mesh with a blended material, and a level's box overflows its shadow pool.
+    # Use the Blended method only for additive and multiplied surfaces, which dithering cannot draw.
+    # EEVEE allocates shadows for the whole bounding box of a mesh with a blended material, and a
+    # level's box overflows its shadow pool.
     if spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY):
         material.surface_render_method = "BLENDED"
     assert material.node_tree
@@ -115,7 +116,7 @@ class _Shading:
         if self._spec.glossy:
             self._set("Roughness", _LIQUID_ROUGHNESS)
         else:
-            # The games' walls do not shine, and even a dull sheen greys their dark colours.
+            # Turn off specular: the games have none, and even a little washes out dark colours.
             self._set("Roughness", 1.0)
             self._set("Specular IOR Level", 0.0)
         shader = self._sky() if self._spec.sky else self._surface()
@@ -144,7 +145,7 @@ class _Shading:
         return self._image(image, is_data=True).outputs["Color"]
 
     def _surface(self) -> Socket | None:
-        """Fill in the Principled BSDF. Return the shader to use instead of it, if there is one."""
+        """Fill in the Principled BSDF. Returns a replacement shader, or None to use the BSDF."""
         spec, graph, colours = self._spec, self._graph, self._layers.colours
         (lit, emitted, clear), alpha = self._layered() if spec.layers else self._plain()
         colours.keep_first(lit)
@@ -174,7 +175,7 @@ class _Shading:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
         clear = WHITE if clear == BLACK else clear
         if opacity < 1 or spec.alpha_test:
-            # The BSDF's alpha already lets the rest of the background through.
+            # Scale by alpha, because the BSDF already lets 1 - alpha of the background through.
             clear = colours.times(clear, alpha)
         return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
 
@@ -206,7 +207,7 @@ class _Shading:
             return Buffer(spec.colour, emitted), WHITE
         image = self._image(spec.image)
         if spec.alpha_test and not spec.alpha_test.keeps_below:
-            # Solid view shows holes only in this alpha mode.
+            # Solid view shows alpha-tested holes only if the image's alpha mode is Straight.
             self._images.datablock(spec.image).alpha_mode = "STRAIGHT"
         has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
         alpha = image.outputs["Alpha"] if has_alpha else WHITE
@@ -249,7 +250,7 @@ class _Shading:
         self._set("Emission Strength", seen)
 
     def _fog(self) -> Socket:
-        """Build a volume that replaces what it hides with its own colour, and ignores lights."""
+        """Build a volume that fades the view to the fog colour, and is unaffected by lights."""
         graph = self._graph
         direct = graph.add("LightPath").outputs["Is Camera Ray"]
         density = graph.math("MULTIPLY", direct, self._spec.fog_density)

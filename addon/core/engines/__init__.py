@@ -1,4 +1,4 @@
-"""Turns the glTF that Blender writes of a scene into a level, plain or for a game engine."""
+"""Restructures Blender's glTF export as a game level, either generic or for a specific engine."""
 
 # The `engine` option's values and labels. Each engine has a package here, named for its value in
 # lower case, whose `level` module defines `ENGINE`.

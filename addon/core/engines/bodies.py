@@ -1,7 +1,7 @@
 """Adds physics to a level: bodies, their collision shapes, and the movers' animations.
 
-A body's node holds its meshes and its shapes. The world's sky and liquids become bodies of their
-own. _Physics is written with glTF's OMI extensions.
+A body's meshes and collision shapes are children of its node. The world's sky and liquids become
+separate bodies. Physics is written with glTF's OMI extensions.
 """
 
 from collections import Counter
@@ -65,9 +65,10 @@ class _Physics:
     def make_body(
         self, node: Json, shapes: Sequence[Shape], matrix: Floats, *, moves: bool
     ) -> None:
-        """Make a node a body, or a trigger if the shapes are volumes. The two are never mixed.
+        """Make a node a physics body, or a trigger if the shapes are volumes (`VOLUME_KINDS`).
 
-        `matrix` transforms from the shapes' space to the node's.
+        The caller must not mix volumes and solid shapes. `matrix` transforms from the shapes' space
+        to the node's.
         """
         role = "trigger" if shapes and shapes[0].kind in VOLUME_KINDS else "collider"
         children = [self._add_shape(each, role, matrix @ Y_UP) for each in shapes]
@@ -100,7 +101,7 @@ class _Physics:
 
 
 def _by_kind(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
-    """Group the shapes that share a body or an area. Clip shapes go with the solid ones."""
+    """Group shapes by collision kind. Clip shapes are grouped with solid shapes."""
     kinds: dict[str, list[Shape]] = {}
     for shape in shapes:
         kinds.setdefault(SOLID if shape.kind == CLIP else shape.kind, []).append(shape)
@@ -144,11 +145,11 @@ def animated_nodes(gltf: Gltf) -> set[int]:
 
 
 class BodyStyle(NamedTuple):
-    """How an engine wants its bodies. By default, objects keep their Blender names and poses."""
+    """An engine's options for physics bodies. The defaults keep Blender's names and poses."""
 
-    # Rename a body that has the name of another body, or of its own layer or group.
+    # If True, rename a body whose name clashes with another body, or with its own layer or group.
     unique_names: bool = False
-    # Put a mover where it stands before it is triggered, whatever pose its keyframes give it.
+    # If True, place each mover at its untriggered position, ignoring its keyframed pose.
     resets_movers: bool = False
     animation_name: Callable[[str, Travel], str] = lambda body, travel: f"{body} {travel.name}"
 
@@ -195,7 +196,7 @@ class _Bodies:
         self._parts: dict[int, dict[str, int]] = {}
 
     def add(self, body: Body, animated: set[int]) -> int | None:
-        """Build one body. Returns its node, or None if nothing is left for that node to hold."""
+        """Build one physics body. Returns its node, or None if the node would be empty."""
         tree = self._tree
         members = [tree.of_object[name] for name in body.drawn if name in tree.of_object]
         if body.drawn and not members:
@@ -221,7 +222,7 @@ class _Bodies:
             held = tree.take_contents(own, ("mesh", "skin", "weights"))
             tree.add(held | {"name": f"{node['name']} mesh"}, own)
 
-        # If the entity is only a trigger or only a liquid, its own node is the area.
+        # `main` is the kind of collision on the entity's own node. Other kinds get new nodes.
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
         for kind in sorted((kinds.keys() | apart.keys()) - {main}):
             part = tree.add({"name": f"{body.name} {kind}"}, own)
@@ -279,7 +280,8 @@ class _Bodies:
                 if kind == SOLID:
                     node["mesh"] = mesh
                     continue
-                # A texture's name may not tell which liquid it is, so prefer one that has shapes.
+                # The liquid's kind is only guessed from the texture's name, so prefer a kind that
+                # the body has collision shapes for.
                 likely = [each for each in (kind, *LIQUID_KINDS) if each in kinds and kind != SKY]
                 apart.setdefault([*likely, kind][0], []).append((mesh, self._tree.world(index)))
         return apart
@@ -298,7 +300,7 @@ class _Bodies:
         return self._parts[mesh]
 
     def _drawn_shapes(self, own: int, drawn: list[int]) -> Iterator[Shape]:
-        """Make collision shapes of the meshes that a body draws, in the body's space."""
+        """Yield collision shapes made from a body's visible meshes, in the body's space."""
         to_local = Y_UP.T @ np.linalg.pinv(self._tree.world(own) @ self._tree.frame(own))
         for index in drawn:
             node, matrix = self._tree.nodes[index], to_local @ self._tree.world(index)
@@ -320,7 +322,7 @@ def _kind_of(material: SceneMaterial) -> str:
 
 
 def _category_folder(folder: Folder, name: str) -> Folder:
-    """Return the subfolder `name`, unless `folder` is an editor's group, which is kept whole."""
+    """Return the subfolder `name`, or `folder` itself if it is a level editor's group."""
     folder = folder[:-1] if folder[-1:] in ((_DETAIL,), (_ENTITIES,)) else folder
     is_group = folder and folder[-1][0].kind is GroupKind.GROUP
     return folder if is_group else (*folder, (GroupId.category(name.lower()), name))

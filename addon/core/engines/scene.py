@@ -1,4 +1,4 @@
-"""Describes what a level needs that a scene's glTF lacks. It uses Blender's axes and units."""
+"""Scene data that a level needs but Blender's glTF export lacks, in Blender's axes and units."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ Folder = tuple[tuple[GroupId, str], ...]
 SOLID, CLIP, SKY, NO_COLLISION = "solid", "clip", "sky", "none"
 TRIGGER, LIQUID_KINDS = "trigger", ("water", "slime", "lava")
 VOLUME_KINDS = (TRIGGER, *LIQUID_KINDS)
-# The surface flags that a texture can have, besides `SKY`. A .blend stores them.
+# The surface flags that a texture can have, besides `SKY`. These strings are saved in .blend files.
 LIQUID, PASSABLE, TWO_SIDED = "liquid", "passable", "two_sided"
 
 
@@ -41,11 +41,11 @@ class Body:
     name: str
     folder: Folder
     keys: Mapping[str, Any]
-    matrix: Floats  # The world transform, in the level editor's pose. It may include scale.
-    drawn: Sequence[str]  # The names of the body's rendered objects. The first is at `matrix`.
+    matrix: Floats  # The world transform, ignoring mover animation. It may include scale.
+    drawn: Sequence[str]  # The rendered objects' names. `matrix` is the first object's transform.
     shapes: Sequence[Shape]
     collides_as_drawn: bool = False  # The drawn meshes are used as collision shapes too.
-    is_hidden: bool = False  # The meshes show in Blender but not in the level, like a trigger's.
+    is_hidden: bool = False  # True if the meshes are left out of the export, as for a trigger.
     is_world: bool = False
     moves: bool = False
     travel: Travel | None = None
@@ -79,11 +79,11 @@ class LightMapImage(NamedTuple):
 class SceneMaterial:
     texture: str
     flags: frozenset[str] = frozenset()  # The texture's surface flags.
-    is_imported: bool = False  # Brushwork made the material, and not the user.
+    is_imported: bool = False  # True if Brushwork made the material.
     is_additive: bool = False
     baked: BakedLight | None = None
     light_map: LightMapImage | None = None
-    # For a sky, bakes a 360° PNG. That is slow, so only an engine that needs one calls this.
+    # Bakes a sky to a 360° PNG. It is a callback because baking is slow and not always needed.
     bake_panorama: Callable[[], bytes | None] = field(default=lambda: None)
 
 

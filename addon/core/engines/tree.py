@@ -14,7 +14,7 @@ _CONTENTS = ("mesh", "skin", "weights", "camera", "children")
 
 
 class NodeTree:
-    """Edits a glTF's node hierarchy in place. A node is an index, and None is the tree's top."""
+    """Edits a glTF's node hierarchy in place. Nodes are given by index, and None is the root."""
 
     def __init__(self, gltf: Gltf, objects: Mapping[str, SceneObject]) -> None:
         self._gltf, self.nodes = gltf, gltf.items("nodes")
@@ -32,10 +32,11 @@ class NodeTree:
             self.attach(index, self.folder(found.folder if found else ()))
 
     def folder(self, folder: Folder) -> int | None:
-        """Return a folder's node, adding it if needed. The empty folder is the top, None."""
+        """Return a folder's node, adding it if needed. Returns None, the root, for `()`."""
         if folder and folder not in self._folders:
             (key, name), outer = folder[-1], folder[:-1]
-            # Prefix the layer's name, or an engine would number each layer's "Lights".
+            # Prefix the layer's name. Otherwise every layer would have a "Lights" folder, and the
+            # engine would add numbers to make the names unique.
             if outer and outer[-1][0].kind is GroupKind.LAYER and key.kind is not GroupKind.GROUP:
                 name = f"{outer[-1][1]} {name}"
             self._folders[folder] = self.add({"name": name}, self.folder(outer))
@@ -73,7 +74,8 @@ class NodeTree:
     def rebase(self, index: int, matrix: Floats, name: str) -> None:
         """Give a node a new transform without moving its contents.
 
-        The contents go into a new child that makes up the difference, whose name ends in `name`.
+        The contents go into a new child node with the compensating transform. The child is named
+        after the node, with `name` appended.
         """
         node = self.nodes[index]
         rest = np.linalg.pinv(matrix) @ node_matrix(node)
@@ -99,7 +101,7 @@ class NodeTree:
                 yield from self.own_nodes(child)
 
     def rename_namesakes(self) -> None:
-        """Rename each node that has a folder's name, so that an engine does not number either."""
+        """Rename nodes that share a folder's name, or the engine would add a number to one name."""
         folders = set(self._folders.values())
         names = {self.nodes[index]["name"] for index in folders}
         for index, node in enumerate(self.nodes):

@@ -50,12 +50,13 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Add the hints for paths, tints and shadows, and make point entities face -Z."""
+    """Add import script hints for paths, tints and shadows. Make point entities face -Z."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
         if found.splines:
-            # A curve with faces is also a body, which loses its scale, so the path needs a child.
+            # A curve with faces also becomes a physics body, and a body's scale is removed. So put
+            # the path on a child node, which keeps the scale.
             own = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
             hint(tree.nodes[own], paths=[_path(spline) for spline in found.splines])
         if found.tint:

@@ -22,8 +22,8 @@ _MAX_RANGE, _DIM = 4096.0, 0.01
 # The attenuation exponents, and the multiples of a lamp's range, that `_fit` tries.
 _DECAYS, _RANGE_FACTORS = np.linspace(-0.5, 2, 26), np.linspace(0.6, 1.2, 13)
 _GLTF_DECAY = 2.0
-_WIDE_SUN = math.radians(60)  # A sun this wide stands for the whole sky.
-_UNSHADOWED_SUNS = 1.5  # The most energy that all suns may have together without their shadows.
+_WIDE_SUN = math.radians(60)  # A sun at least this wide is treated as light from the whole sky.
+_UNSHADOWED_SUNS = 1.5  # The limit on the suns' total energy when Godot draws them without shadows.
 # An area lamp becomes a spot this wide, which fades from its middle.
 _AREA_CONE = math.radians(170)
 
@@ -36,7 +36,10 @@ class _Fit(NamedTuple):
 
 
 def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Replace the lights that Blender wrote. Their nodes are already aimed, even area lamps'."""
+    """Replace the glTF lights that Blender wrote.
+
+    The nodes keep their rotations, which are already correct, even for area lamps.
+    """
     lights, suns = list[Json](), list[Json]()
     named = [(scene.lamps.get(node.get("name", "")), n) for n, node in enumerate(tree.nodes)]
     for whole, index in named:
@@ -57,7 +60,10 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 def _split_wide_sun(
     lamp: SceneLamp, tree: NodeTree, index: int
 ) -> Iterator[tuple[SceneLamp, Json]]:
-    """Yield a lamp and its node. A sky-wide sun also lights walls, so it becomes three suns."""
+    """Yield (lamp, node) pairs: the lamp itself, or three tilted suns for a very wide sun.
+
+    A wide sun also lights walls, which a single directional light from above would miss.
+    """
     node = tree.nodes[index]
     if lamp.kind != "SUN" or lamp.angle < _WIDE_SUN:
         yield lamp, node
@@ -71,7 +77,7 @@ def _split_wide_sun(
 
 
 def _light(lamp: SceneLamp, node: Json) -> Json:
-    """Return the glTF light for a lamp, and put the hints for Godot on its node."""
+    """Return the glTF light for a lamp, and add the import script's hints to its node."""
     peak = max(*lamp.colour, 1e-6)
     light: Json = {"name": node["name"], "color": [value / peak for value in lamp.colour]}
     hint(node, shadows=lamp.shadows, darkens=lamp.watts < 0)
@@ -98,7 +104,7 @@ def _fit(lamp: SceneLamp) -> _Fit:
     limit = min(max(limit, 1e-3), _MAX_RANGE / _RANGE_FACTORS[-1])
     distances = limit * np.linspace(0.05, 1, 39)
     wanted = np.minimum(_brightness(lamp, distances), 4 * _MAX_ENERGY) ** (1 / GAMMA)
-    # Godot's attenuation formula, with an axis each for range, decay and distance.
+    # Evaluate Godot's attenuation formula on a (range, decay, distance) grid.
     windows = np.maximum(1 - (distances / (limit * _RANGE_FACTORS[:, None, None])) ** 4, 0) ** 2
     shown = (windows * distances ** -_DECAYS[:, np.newaxis]) ** (1 / GAMMA)
     gains = ((shown * wanted).sum(axis=2) / (shown**2).sum(axis=2)).clip(

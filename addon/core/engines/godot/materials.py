@@ -57,7 +57,7 @@ def _as_baked(gltf: Gltf, item: Json, material: SceneMaterial) -> None:
     glow, minlight = item.get("emissiveTexture"), 0.0
     textures = gltf.items("textures")
     if own and glow and textures[own["index"]] == textures[glow["index"]]:
-        # The surface emits its own texture, so the emission becomes its minlight.
+        # The emission texture is the base texture, so treat the emission as a minimum light level.
         minlight = max(item.pop("emissiveFactor", [0.0]))
         del item["emissiveTexture"]
     hint(item, baked=True, gain=material.baked.gain, peak=material.baked.peak, least=minlight)

@@ -1,4 +1,4 @@
-"""Cuts large meshes into pieces, and adds UVs for Godot's baker or colours from our light map."""
+"""Splits large meshes, and adds UVs for Godot's baker or vertex colours from our light map."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,8 +14,9 @@ from ..scene import SKY, EngineScene, SceneMaterial
 from ..tree import NodeTree
 from .project import hint
 
-# A mesh is halved until it is this wide, in map units, or has this few triangles. Godot culls whole
-# meshes, and two of its renderers give each mesh only eight lights.
+# A mesh is halved until each part is at most `_PIECE_WIDTH` map units wide or has at most
+# `_MIN_TRIANGLES` triangles. Small meshes help because Godot culls whole meshes, and two of its
+# renderers give each mesh only eight lights.
 _PIECE_WIDTH, _MIN_TRIANGLES = 384.0, 48
 # A texel's size in map units, the gap between charts in texels, and a chart's longest side.
 _TEXEL, _GAP, _MAX_TEXELS = 8.0, 3, 1024
@@ -52,7 +53,10 @@ def adapt_meshes(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 def _pieces(
     primitives: list[Primitive], materials: Sequence[SceneMaterial | None], scale: float
 ) -> Iterator[tuple[list[Primitive], list[int]]]:
-    """Yield a mesh's pieces, each with the light map size for Godot's baker, or [] for none."""
+    """Split a mesh into smaller meshes, and yield (primitives, light map size) for each.
+
+    The size is for Godot's baker. It is [] for a mesh that Godot should not bake.
+    """
     if any(each and each.baked for each in materials):
         yield [_with_baked_colours(*pair) for pair in zip(primitives, materials, strict=True)], []
         return
@@ -65,7 +69,7 @@ def _pieces(
         return
     counts = np.array([len(each.triangles) for each in primitives])
     owners = owners_of(counts)
-    # Smooth triangles of one material share a chart, as a patch's do.
+    # Smooth-shaded triangles with the same material, such as a patch's, share a UV chart.
     is_smooth = np.concatenate([_are_smooth(each) for each in primitives])
     charts = find_charts(triangles, np.zeros_like(owners), np.where(is_smooth, owners, -1))
     centres = group_sums(charts.owners, triangles.centres()) / np.bincount(charts.owners)[:, None]
@@ -75,7 +79,7 @@ def _pieces(
         own = Charts(numbers, places, charts.lows[used], charts.highs[used])
         atlas = pack_charts(triangles.take(rows), own, _TEXEL, _GAP, _MAX_TEXELS)
         uvs = ((atlas.places + 0.5) / atlas.size).reshape(-1, 3, 2)
-        # Blender's UVs have V upward.
+        # Flip V, which points up in Blender but down in glTF.
         uvs[..., 1] = 1 - uvs[..., 1]
         piece = []
         for number in np.unique(owners[rows]).tolist():

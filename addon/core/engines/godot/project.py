@@ -27,7 +27,8 @@ gltf/embedded_image_handling=3
 def hint(owner: Json, **values: object) -> None:
     """Add hints for the import script to the extras of a node or a material.
 
-    They replace an entity key named `brushwork`, whose value is still in `map_keys`.
+    If the entity has a key named `brushwork`, the hints overwrite it. Its value remains in
+    `map_keys`.
     """
     extras = owner.setdefault("extras", {})
     known = extras.get("brushwork")
@@ -35,7 +36,10 @@ def hint(owner: Json, **values: object) -> None:
 
 
 def companions(output: Path) -> tuple[dict[str, str], list[str]]:
-    """Return the files to write beside a .glb, and notes. Files that the user edited are kept."""
+    """Return the files to write beside a .glb, as {name: text}, and notes for the user.
+
+    Files that the user has edited are left out, so that they are not overwritten.
+    """
     files, notes = {}, []
     for name in (_IMPORT_SCRIPT, _WALK_SCRIPT):
         old = _read(output.with_name(name))
