@@ -56,7 +56,7 @@ def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
         if across >= smallest[0] and up >= smallest[1]:
             free[count], count = (x, y, across, up), count + 1
 
-    # Boxes of one size are laid in rows, many at a time.
+    # Place equal-sized boxes side by side, a whole row of them at a time.
     heads = np.flatnonzero(np.diff(laid[order], axis=0, prepend=0).any(axis=1))
     for run in np.split(order, heads[1:]) if len(order) else ():
         across, up = laid[run[0]].tolist()
@@ -95,7 +95,10 @@ class Atlas(NamedTuple):
 
 
 def find_charts(polygons: Polygons, groups: Ints, patches: Ints) -> Charts:
-    """Join faces into charts, each within one group. `patches` has each face's patch, or -1."""
+    """Join adjacent faces into charts. Faces in different `groups` are never joined.
+
+    `patches` has the index of each face's patch, or -1 if the face is not part of a patch.
+    """
     faces, vectors = owners_of(polygons.sizes), polygons.area_vectors()
     normals = unit(vectors)
     tails = weld(polygons.corners, groups[faces], _SAME_POINT)[0]
@@ -110,7 +113,10 @@ def find_charts(polygons: Polygons, groups: Ints, patches: Ints) -> Charts:
 
 
 def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, max_size: int) -> Atlas:
-    """Pack charts into an atlas, each from 1 to `max_size` texels wide. The origin is left free."""
+    """Pack charts into an atlas, each from 1 to `max_size` texels wide.
+
+    The 2 by 2 texels at the origin are reserved for unlit faces.
+    """
     spans = charts.highs - charts.lows
     steps = np.maximum(np.minimum(spans, texel), spans / max_size).clip(min=1e-9)
     # Align a chart to the world's grid where possible, so that its texels match its neighbours'.
@@ -143,7 +149,10 @@ def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
 
 
 def lightmap_uvs(mesh: Mesh, is_lit: Bools) -> Floats:
-    """Return (corners, 2) UVs from 0 to 1, at one density. All unlit faces share one point."""
+    """Return (corners, 2) UVs from 0 to 1, with uniform texel density.
+
+    All the unlit faces are mapped to a single point.
+    """
     whole = Polygons(mesh.positions[mesh.corner_vertices], mesh.face_starts)
     rows = np.flatnonzero(is_lit)
     places, side = np.full((len(whole.corners), 2), 0.5), _SIDE

@@ -22,7 +22,8 @@ from .hulls import BrushHulls
 
 _NOTHING = Content.MIST
 _STOPS = (Content.CLIP, Content.SKY, Content.SOLID)
-# In a game with shaders, a brush takes the first of these that any side has, as in q3map2.
+# In a game with shaders, a brush's content is the first in this list that any of its sides has, as
+# in q3map2.
 _PRECEDENCE = np.array(
     [
         *(Content.LAVA, Content.SLIME, Content.WATER, Content.MIST, Content.CLIP, Content.TRIGGER),
@@ -81,7 +82,10 @@ class CollisionShapes:
         return np.isin(kinds, (*_STOPS, Content.WINDOW)) & (self._given[patches.entities] < 0)
 
     def _united(self, brushes: Ints) -> Surface | None:
-        """Unite the brushes of each body. Where two faces overlap, the drawn one stays."""
+        """Compute the brushes' CSG union, separately for each set in `Layers.bodies`.
+
+        Where a drawn face overlaps a tool face, the drawn face is kept.
+        """
         hulls, source = self._hulls, self._game_map.source
         bodies = self._game_map.layers.bodies[source.brushes.entities]
         ranks = np.argsort(np.argsort(self._is_drawn(), kind="stable"))
@@ -110,7 +114,10 @@ class CollisionShapes:
             yield replace(node, name=f"{node.name} collision", collision=Collision(Content.SOLID))
 
     def _convex_hulls(self, solids: Surface, rows: Ints, owners: Ints) -> Iterator[Node]:
-        """Make a node for each brush, with the texture of its most upward drawn face: its floor."""
+        """Make a node for each brush, and record the texture that the player would walk on.
+
+        That texture is taken from the drawn face that points most nearly upward.
+        """
         hulls, faces, pivots = self._hulls, self._table(solids.take(rows)), self._pivots
         heads = np.flatnonzero(run_heads(faces.primitives))
         heights = hulls.planes.normals[rows, 2] + 4 * self._is_drawn()[rows]
@@ -133,7 +140,7 @@ class CollisionShapes:
             )
 
     def _nodes(self, faces: FaceTable, heads: Ints, entities: Ints, origins: Floats) -> list[Node]:
-        """Make a node for each run of faces. `heads` holds the first face of each run."""
+        """Split the faces before each index in `heads`, and make a node of each part."""
         matrices = np.tile(np.eye(4), (len(heads), 1, 1))
         matrices[:, :3, 3] = origins
         counts = np.diff(heads, append=len(faces.entities))

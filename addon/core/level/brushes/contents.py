@@ -23,12 +23,12 @@ class Contents:
     patch_types: Ints
     side_collision: Ints  # Each side's `SideType.collision`.
     patch_collision: Ints
-    is_tool_entity: Bools  # True for each entity of which no face is drawn.
+    is_tool_entity: Bools  # True for each entity whose faces are all invisible.
     # The remaining fields have a row for each brush.
     kinds: Ints  # The brush's `Content`.
     seals: Bools  # The brush seals the level against the void.
     encloses: Bools  # The brush is an opaque part of the world, so the outside fill stops at it.
-    merges: Bools  # The brush loses its faces against or inside brushes of the same content.
+    merges: Bools  # Faces that touch or lie inside a brush of the same content are removed.
     is_clear: Bools  # The brush is invisible, and hides no drawn faces.
     is_alone: Bools  # The brush is a fog or a decal: it keeps all its faces and hides no others.
 
@@ -39,10 +39,13 @@ class Contents:
 
 
 def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures: Ints) -> Contents:
-    """Classify every side, patch and brush. `side_textures` includes any painted terrain layers."""
+    """Classify every side, patch and brush.
+
+    `side_textures` has each side's index in `textures`, after terrain shaders are substituted.
+    """
     source, rules = game_map.source, game_map.game.contents
     sides = source.sides
-    # The rules run once for each distinct texture, flags and kind of owner.
+    # Classify each distinct combination of texture, flags and `Owner` only once.
     flagged = np.flatnonzero(sides.has_flags)
     distinct: dict[tuple[int, ...], int] = {}
     side_rows = side_textures.copy()
@@ -123,7 +126,7 @@ def _brush_contents(
     if game.has_shaders:
         np.minimum.at(kinds, owners, side_contents)
     else:
-        # The first side that has a content decides the brush's.
+        # A brush takes its content from the first of its sides that has a content.
         deciding = np.flatnonzero(side_contents != _NO_CONTENT)[::-1]
         kinds[owners[deciding]] = side_contents[deciding]
         is_glazed = any_side([s.content is Content.WINDOW for s in types])
@@ -145,7 +148,8 @@ def _brush_contents(
     encloses = np.array([bool(c and c.encloses) for c in world_classes], dtype=np.bool_)[entities]
     encloses &= kinds >= Content.SKY
 
-    # An invisible brush leaves a hole where it hides a face. Only some compilers allow that.
+    # If an invisible brush removes the faces that it covers, it leaves a visible hole. Only some
+    # compilers let it remove them.
     is_drawn = any_side([not s.surface.tool for s in types])
     may_hide = np.array([not c or c.unseen_hide for c in world_classes], dtype=np.bool_)[entities]
     may_hide &= game.contents.unseen_hide & (kinds >= Content.SKY)
@@ -156,7 +160,8 @@ def _brush_contents(
 
     keeps_faces = [bool(entity.number("_noclipfaces")) for entity in game_map.entities]
     is_liquid = np.isin(kinds, LIQUIDS)
-    # With shaders, unrelated things such as glass and light beams share a content, so do not merge.
+    # In games with shaders, unrelated things such as glass and light beams have the same content,
+    # so equal content is no reason to merge drawn brushes.
     stands_alone = (has_holes | game.has_shaders | (kinds < Content.MIST)) & is_drawn & ~is_liquid
     merges = ~stands_alone & ~np.array(keeps_faces, dtype=np.bool_)[entities]
     shaders = [each.surface.texture.shader for each in types]

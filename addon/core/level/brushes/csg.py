@@ -40,14 +40,15 @@ ON_PLANE = 1e-6
 # Corners this close become one vertex, which closes the gaps that the tolerances above leave.
 WELD_DISTANCE = 0.02
 
-# Brushes cut in waves of growing size, the largest brushes first. What an early wave buries is
-# never compared with later waves, so a pile of brushes in one spot does not take quadratic time.
+# Faces are clipped against the brushes in batches ("waves") of growing size, largest brushes first.
+# Fragments that an early wave removes are never tested against later waves, so a pile of brushes in
+# one spot does not take quadratic time.
 FIRST_WAVE, WAVE_GROWTH = 16, 6
 # Limits on the (fragment, brush) pairs in one wave. Real levels have a few for each face. Hundreds
 # of brushes that cross in one spot, each at its own angle, would take minutes and gigabytes.
 MAX_PAIRS, MAX_PAIRS_PER_FACE = 500_000, 30
 
-# Cutting or joining a face depends on nothing further from it than this.
+# Geometry further than this from a face cannot affect how the face is cut or joined.
 _INFLUENCE = (CRACK_WIDTH + 1) * WELD_DISTANCE
 
 _Boxes = tuple[Floats, Floats]
@@ -72,7 +73,10 @@ class CsgPriority:
     ranks: Ints
 
     def buries(self, others: Ints, brushes: Ints) -> Bools:
-        """Mark the pairs in which the other brush hides this brush's faces inside or against it."""
+        """For each pair, tell whether `others[i]` hides the faces of `brushes[i]` that it covers.
+
+        A brush covers the faces that are inside it or pressed against it.
+        """
         kinds, other_kinds = self.kinds[brushes], self.kinds[others]
         is_alike = (kinds == other_kinds) & self.merges[brushes] & self.merges[others]
         is_thicker = (kinds >= min(LIQUIDS)) & (kinds < other_kinds) & (other_kinds <= max(LIQUIDS))
@@ -87,7 +91,8 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
     brushes = hulls.brushes
     is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
     order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
-    # A body's invisible brushes are united only with each other, and a fog or decal with nothing.
+    # Split each set of brushes that cut each other (`Layers.bodies`) further: invisible brushes cut
+    # only other invisible brushes, and each fog or decal brush is left uncut.
     parts = np.where(contents.is_alone, 2 + np.arange(len(entities)), contents.is_clear)
     _, bodies = np.unique(
         pack_pairs(parts, game_map.layers.bodies[entities], len(chop_orders)), return_inverse=True
@@ -98,9 +103,9 @@ def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Content
 def unite(
     hulls: BrushHulls, priority: CsgPriority, brushes: Ints, faces: Ints | None = None
 ) -> tuple[Polygons, Ints]:
-    """Cut the brushes' faces by each other. Returns the convex fragments, and the face of each.
+    """Clip the brushes against each other. Returns convex fragments and each fragment's face.
 
-    If `faces` is given, only those are cut. A face's fragments are the same either way.
+    If `faces` is given, only those faces are clipped. This does not change their fragments.
     """
     faces = hulls.faces_of(brushes)[0] if faces is None else faces
     fragments = hulls.polygons.take(faces)
@@ -111,7 +116,7 @@ def unite(
 
 
 def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterator[Ints]:
-    """Yield the brushes wave by wave, in the order in which they cut."""
+    """Yield the brushes in batches of growing size, in clipping order: largest brushes first."""
     sizes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
     queue = brushes[np.lexsort((-priority.ranks[hulls.starts[brushes]], -sizes.round(3)))]
     wave = FIRST_WAVE
@@ -121,13 +126,19 @@ def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterato
 
 
 def joined(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """Weld and merge the fragments into a surface, whose sources are their faces' ranks."""
+    """Weld and merge the fragments into a surface.
+
+    The surface's `sources` hold the `priority.ranks` of the faces that the fragments came from.
+    """
     bodies = priority.bodies[hulls.brushes[faces]]
     return weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
 
 
 def skin_of(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """Clean up the result of `joined`, and make its sources the map's sides, in ascending order."""
+    """Clean up the result of `joined`, and sort its faces by brush side.
+
+    The returned surface's `sources` are indices into the map's sides.
+    """
     surface = without_leftovers(merged, WELD_DISTANCE)
     sides = hulls.sides[order_by(priority.ranks)[surface.sources]]
     return replace(surface, sources=sides).take(order_by(sides))
@@ -137,7 +148,8 @@ def _cut(
     fragments: Polygons, faces: Ints, wave: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> tuple[Polygons, Ints]:
     lows, highs = fragments.bounds()
-    # Adjust the boxes to skip brushes that only touch a fragment's edge, but not those against it.
+    # Shrink each fragment's box, to skip brushes that only touch its edge. Along an axis where the
+    # box is flat, grow it instead, to find brushes that are pressed against the fragment.
     margins = np.where(highs - lows > 4 * COPLANAR, COPLANAR / 10, -COPLANAR)
     bodies = priority.bodies[hulls.brushes[faces]]
     lows, highs = set_apart(lows + margins, bodies), set_apart(highs - margins, bodies)
@@ -154,7 +166,8 @@ def _cut(
             raise CrowdingError(int(np.bincount(others).argmax()))
     near, items = np.divmod(np.sort(np.concatenate(found)), len(wave))
 
-    # All of a face's fragments go in one batch, so that their pieces always come in the same order.
+    # Keep all of a face's fragments in one batch, so that the order of the output does not depend
+    # on the batching.
     costs = np.bincount(faces[near], np.diff(hulls.starts)[wave[items]], len(hulls.sides))
     parts, part_faces = [], [faces[:0]]
     for batch in batches(costs.astype(np.int64), PLANES_PER_BATCH):
@@ -171,7 +184,10 @@ def _cut(
 def _cutters(
     targets: Ints, faces: Ints, others: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> Cutters:
-    """Select the brushes that cut their fragment, without any plane that the fragment is on."""
+    """Of the (fragment, brush) pairs, select those in which the brush clips the fragment.
+
+    Brush planes that are coplanar with the fragment are left out.
+    """
     other_faces, counts = hulls.faces_of(others)
     pairs = owners_of(counts)
     normals = hulls.planes.normals
@@ -189,7 +205,8 @@ def _cutters(
 def _separations(first: Ints, second: Ints, hulls: BrushHulls) -> Floats:
     """Measure the largest gap between two nearly parallel faces' planes, where their boxes meet.
 
-    The measure is symmetric. Otherwise both faces of a pair could be removed, or neither.
+    The result must not depend on the order of the two faces. If it did, both faces of an
+    overlapping pair could be removed, or both kept.
     """
     lows = np.maximum(hulls.face_lows[first], hulls.face_lows[second])
     highs = np.minimum(hulls.face_highs[first], hulls.face_highs[second])
@@ -253,7 +270,8 @@ def amend_joining(
 
     gone = old_fragments.take(np.flatnonzero(~marked(olds, len(old_hulls.sides))[old_faces]))
     is_stale = near(~marked(news, len(hulls.sides))[faces], gone.bounds())
-    # The neighbours of the stale faces are joined too, but only to supply their corners.
+    # Include the neighbours of the faces that need rejoining, because their corners affect the
+    # result. The neighbours themselves are dropped again below.
     rows = np.flatnonzero(near(is_stale[faces])[faces])
     fresh = joined(fragments.take(rows), faces[rows], hulls, priority)
     by_rank = order_by(priority.ranks)
@@ -267,7 +285,10 @@ def amend_joining(
 
 
 def _brush_traits(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Floats, Ints]:
-    """Describe each brush by a run of rows: all that affects its cuts, except body and ranks."""
+    """Return the data that shows whether a brush has changed, and each brush's number of rows.
+
+    There is one row per face. It has all that affects clipping except `bodies` and `ranks`.
+    """
     waves = np.full(len(hulls.lows), -1)
     for number, wave in enumerate(waves_of(hulls, priority, brushes)):
         waves[wave] = number
@@ -276,7 +297,10 @@ def _brush_traits(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tu
 
 
 def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
-    """Describe each face by a run of rows: its fragments' corners, and where each one starts."""
+    """Return the data that shows whether a face has changed, and each face's number of rows.
+
+    There is one row per fragment corner: its position, and whether it starts a fragment.
+    """
     rows = np.column_stack(
         [fragments.corners, marked(fragments.starts[:-1], len(fragments.corners))]
     )
@@ -284,7 +308,10 @@ def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
 
 
 def _relate_alike(old: _Faces, olds: Ints, new: _Faces, news: Ints) -> Bools:
-    """Mark a set of faces whose bodies, order and ranking relative to each other are unchanged."""
+    """Mark a subset of the matched faces whose relations to each other have not changed.
+
+    Within the subset, the grouping by `bodies`, the face order and the rank order are as before.
+    """
     is_alike = np.ones(len(news), dtype=np.bool_)
     bodies = old.bodies(olds), new.bodies(news)
     for own, other in (bodies, bodies[::-1]):

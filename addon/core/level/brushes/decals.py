@@ -87,7 +87,8 @@ def _marks(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTab
     is_facing = dot(normals, unit(projections[near])) < -_EDGE_ON
     near, normals, marks = near[is_facing], normals[is_facing], targets.take(hit[is_facing])
 
-    # Clip to the prism that each triangle sweeps. A face in the plane of its far end is included.
+    # Clip to the prism that each decal triangle sweeps along its projection vector. A face that
+    # lies exactly on the prism's far end is kept.
     sides = [fronts, Planes(-fronts.normals, depths - fronts.distances)]
     for start, end in ((0, 1), (1, 2), (2, 0)):
         outward = unit(cross(projections, triangles[:, end] - triangles[:, start]))

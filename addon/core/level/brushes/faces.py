@@ -16,7 +16,7 @@ from ..nodes import FaceSources, Mesh, PlacedFaces
 from .contents import Contents
 from .uvs import project
 
-# ericw-tools' limit, in degrees, for a `_phong` that gives no `_phong_angle`.
+# ericw-tools' smoothing angle, in degrees, if `_phong` is set without `_phong_angle`.
 _DEFAULT_PHONG_ANGLE = 89.0
 
 
@@ -32,13 +32,16 @@ class FaceTable:
     surface_types: Ints
     entities: Ints
     primitives: Ints  # The face's brush. Patches are numbered after all the brushes.
-    brushes: Ints  # The same number on a brush's face, and -1 on any other face.
+    brushes: Ints  # Equal to `primitives` for a brush's face, and -1 for any other face.
     sides: Ints  # The row in the map's sides. Patches are numbered after all the sides.
     lines: Ints
 
     @staticmethod
     def of_sides(surface: Surface, file: MapFile, side_types: Ints) -> "FaceTable":
-        """Tabulate a surface whose sources are the map's sides. UVs and normals are left at 0."""
+        """Build a table from a surface whose `sources` index the map's sides.
+
+        UVs and normals are left at 0.
+        """
         sides, corners = surface.sources, len(surface.corners)
         brushes = file.sides.brushes[sides]
         return FaceTable(
@@ -81,7 +84,7 @@ class FaceTable:
 def brush_faces(
     surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, contents: Contents
 ) -> FaceTable:
-    """Compute UVs and normals for a surface whose sources are the map's sides.
+    """Compute UVs and normals for a surface whose `sources` index the map's sides.
 
     `planes` and `projections` have a row for each side.
     """
@@ -125,7 +128,10 @@ def _phong_angle(entity: KeyValues, world: KeyValues) -> float:
 
 
 def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
-    """Make a mesh of each run of `counts` faces, in the local space of its (4, 4) matrix."""
+    """Split the faces, in order, into meshes. Mesh `i` gets `counts[i]` faces.
+
+    Each mesh is in the local space of its (4, 4) matrix in `matrices`.
+    """
     if not len(counts):
         return []
     surface = faces.surface
@@ -172,8 +178,8 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
 def _renumber(values: Ints, meshes: Ints, counts: Ints) -> tuple[Ints, Ints, list[int]]:
     """Number each mesh's distinct values from 0, in order of first use.
 
-    That order makes a mesh the same whatever the rest of the map holds. Returns the new numbers,
-    the row of each first use, and where each mesh's first uses start.
+    With this order, a mesh's numbering does not depend on the rest of the map. Returns the new
+    numbers, the index in `values` of each first use, and each mesh's offset into those indices.
     """
     keys = pack_pairs(meshes, values, int(values.max(initial=0)) + 1)
     _, firsts, labels = np.unique(keys, return_index=True, return_inverse=True)

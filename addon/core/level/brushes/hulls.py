@@ -30,7 +30,8 @@ from ..entities.game_map import EntityTransforms, GameMap
 
 # A side's three points are collinear if twice the area of their triangle is below this.
 MIN_CROSS_PRODUCT = 1e-9
-# A side's points need not be near its brush, but no editor puts them beyond this.
+# Limit on the coordinates of a side's three points. They may lie far from the brush, but no editor
+# puts them this far out.
 MAX_NUMBER = 1e3 * MAX_COORDINATE
 
 _FAULTS = {
@@ -45,7 +46,7 @@ PLANES_PER_BATCH = 1 << 19
 
 @dataclass(frozen=True, slots=True)
 class BrushSolids:
-    surface: Surface  # The solids' faces. Its sources are rows of the map's sides, ascending.
+    surface: Surface  # The solids' faces. `sources` indexes the map's sides, in ascending order.
     planes: Planes  # Every side's plane in world space.
     file_normals: Floats  # Every side's normal as written, before its entity's rotation.
     is_solid: Bools  # True for each brush that encloses a volume.
@@ -103,7 +104,7 @@ def _first_side(owners: Ints, brush: int) -> int | None:
 
 
 def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
-    """Return each side's plane as the file gives it, and a mask of the sides that have one."""
+    """Return each side's plane as written in the file, and a mask of the valid planes."""
     is_sane = are_within(sides.planes, MAX_NUMBER)
     numbers = np.where(is_sane[:, np.newaxis], sides.planes, 0.0)
     first, second, third = numbers[:, 0:3], numbers[:, 3:6], numbers[:, 6:9]
@@ -132,11 +133,11 @@ class BrushHulls:
 
     @property
     def is_solid(self) -> Bools:
-        """For each brush."""
+        """True for each brush that encloses a volume."""
         return np.diff(self.starts) > 0
 
     def faces_of(self, brushes: Ints) -> tuple[Ints, Ints]:
-        """Return the faces of these brushes end to end, and how many each brush has."""
+        """Return the concatenated face indices of these brushes, and each brush's face count."""
         counts = self.starts[brushes + 1] - self.starts[brushes]
         return ranges(self.starts[brushes], counts), counts
 

@@ -20,7 +20,7 @@ from .hulls import BrushHulls
 
 # How far the flooded space extends beyond the map's brushes.
 OUTSIDE_MARGIN = 128.0
-# A node's plane leaves a polygon whole if it would cut less than this off.
+# A BSP plane does not split a polygon if it would cut off less than this.
 THINNEST_CELL = 1e-3
 # The compilers drop a portal that is narrower than this, so such a crack is not a leak.
 NARROWEST_LEAK = 0.2
@@ -47,7 +47,7 @@ class Inside:
 
 @dataclass(frozen=True, slots=True)
 class OutsideFill:
-    """The fill's result: the inside, or else the problem that prevented finding it."""
+    """The result of the outside fill: the map's interior, or the reason it was not found."""
 
     inside: Inside | None = None
     problem: Problem | None = None
@@ -76,7 +76,8 @@ def flood_map(
     fill = _flood_walls(game_map, hulls, contents, occupants, memo or Memo())
     if fill.leak_trail is None:
         return fill
-    # Retry with thicker walls. Half a crack's width on each closes every crack, but no real leak.
+    # Retry with every wall grown by half of `NARROWEST_LEAK`. This closes the cracks that the
+    # compilers ignore, and leaves real leaks open.
     growth = NARROWEST_LEAK / 2
     thick = _flood_walls(game_map, hulls.grown(growth), contents, occupants, Memo())
     if thick.inside:
@@ -152,8 +153,8 @@ def _divide_space(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> _Space:
 def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
     """Build a BSP tree on the outer faces of the sealing brushes and of the opaque brushes.
 
-    Only a brush that both seals and is opaque may bury faces of both sets. So the other brushes are
-    given two different see-through contents.
+    A brush may remove faces of both sets only if it is both sealing and opaque. To ensure this,
+    brushes that only seal are treated as WINDOW, and brushes that are only opaque as MIST.
     """
     kinds = np.select([seals & is_opaque, seals], [Content.SOLID, Content.WINDOW], Content.MIST)
     ranks = np.argsort(np.argsort(kinds[hulls.brushes], kind="stable"))

@@ -1,7 +1,7 @@
 """Tessellates Bezier patches into smooth quads, with matching cuts where two patches meet.
 
-A patch is a grid of biquadratic pieces. A strip is one row or column of pieces, all of which are
-cut at the same parameters.
+A patch is a grid of "pieces": biquadratic surfaces with 3 by 3 control points. A "strip" is one row
+or column of pieces, all of which are cut at the same parameters.
 """
 
 from collections import defaultdict
@@ -45,20 +45,23 @@ from .faces import FaceTable
 
 # Editors write a patch's points to a few digits, so borders this close are meant to meet.
 SAME_BORDER = 0.05
-# Cuts closer than this fraction of a piece are the same cut.
+# Two cuts are merged if their Bezier parameters (0 to 1) differ by less than this.
 SAME_CUT = 1e-3
-# One texture tile counts as this many map units, so a bent texture on a flat patch is cut too.
+# To compare UV error with the tolerance, one texture tile counts as this many map units. A flat
+# patch is then subdivided too if its texture is distorted.
 TILE_SIZE = 16.0
-# A cut that a neighbour passes on may have to cross this many patches in a row.
+# The most rounds of copying cuts between adjacent patches. Each round carries a cut one patch on.
 STITCHING_ROUNDS = 4
-# The most box search batches in one round. Only thousands of patches in one spot need more.
+# Limit on the batches of box overlaps examined per stitching round. It is reached only if thousands
+# of patches are in one spot.
 STITCHING_STEPS = 32
 
 MAX_QUADS = 1_000_000
 WELD_DISTANCE = 1e-3
-# Pieces that meet at more than this, in degrees, keep a crease.
+# Patch surfaces that meet at more than this angle, in degrees, keep a sharp edge.
 CREASE_ANGLE = 40.0
-# Normals are sampled this far inside a piece, since a row that collapses to a point has none.
+# Normals are sampled this far inside the parameter range, because the normal is undefined on an
+# edge whose control points coincide.
 NORMAL_INSET = 1e-4
 # A quad's corners, counter-clockwise from the front, as steps along its two parameters.
 _QUAD_STEPS = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
@@ -105,7 +108,10 @@ def _bends(controls: Floats, axis: int) -> Floats:
 
 
 def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
-    """Count each strip's segments. Bend and twist errors fall with the square of that count."""
+    """Return how many segments each strip needs to stay within `tolerance` of the true surface.
+
+    The errors from bending and twisting fall with the square of the number of segments.
+    """
     controls = pieces.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
     net = controls[..., :3]
     rising, falling = net[:, 1:, 1:] - net[:, :-1, :-1], net[:, :-1, 1:] - net[:, 1:, :-1]
@@ -114,7 +120,8 @@ def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
     errors = np.stack(
         [lengths(_bends(controls, axis)).max(axis=(1, 2)) + twist / 2 for axis in (1, 2)], axis=1
     )
-    # The two directions' errors add up, so a direction gets what the other leaves of the tolerance.
+    # The errors along the two directions add up, so each direction may use only the part of the
+    # tolerance that the other does not need.
     allowed = tolerance - np.minimum(errors[:, ::-1], tolerance / 2)
     needed = np.ones(len(pieces.fixed), dtype=np.int64)
     segments = np.ceil(np.sqrt(errors / allowed)).clip(1, MAX_SUBDIVISIONS).astype(np.int64)
@@ -123,7 +130,10 @@ def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
 
 
 def _agree(pieces: _Pieces, needed: Ints, curved: Ints) -> Ints:
-    """Give strips that share a curved border one count: a fixed one, or else the largest."""
+    """Make strips that share a curved border use the same number of segments.
+
+    A count fixed by a patchDef3 wins. Otherwise the largest count is used.
+    """
     strips = pieces.border_strips[curved]
     points = pieces.borders[curved].reshape(-1, 3)
     labels, _ = weld(points, np.zeros(len(points), np.int64), SAME_BORDER)
@@ -142,9 +152,9 @@ def _agree(pieces: _Pieces, needed: Ints, curved: Ints) -> Ints:
 
 
 def _missing_cuts(pieces: _Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[int, list[float]]:
-    """Find the parameters at which another patch has a vertex on a strip's border, but it has none.
+    """Find the cuts that each strip must add to match other patches' vertices on its border.
 
-    That happens where one piece meets two shorter ones.
+    Such T-junctions occur where one long curve runs alongside two shorter curves.
     """
     borders, strips = pieces.borders[curved], pieces.border_strips[curved]
     counts = np.array([len(cuts[strip]) for strip in strips], dtype=np.int64)

@@ -37,7 +37,7 @@ def open_skylights(contents: Contents, hulls: BrushHulls) -> Contents:
 def with_sky_room(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> tuple[FaceTable, Bools]:
-    """Enlarge the room that the sky box entity is in, and give its faces to that entity.
+    """Enlarge the room around the sky box entity, and assign the room's faces to that entity.
 
     Also returns a mask of the level's sky faces, which would hide the enlarged room.
     """

@@ -1,4 +1,4 @@
-"""Paints the terrain of entities that have an index map, as q3map2 does.
+"""Assigns terrain shaders and alphas to entities that have an index map, as q3map2 does.
 
 A face takes the shader `NAME_2` or `NAME_1to2`, from the lowest and highest layer at its corners.
 Its alpha is 1 at the corners with the highest layer, and 0 at the others.
@@ -27,7 +27,8 @@ _MAX_LAYERS = 256
 class Terrain:
     textures: Sequence[Texture]  # The map's textures, followed by those of the terrain layers.
     side_textures: Ints
-    # For each side, the (4,) row that takes (x, y, z, 1) to an alpha. None if no side is painted.
+    # For each side, four coefficients whose dot product with (x, y, z, 1) is the alpha at that
+    # point. None if no texture has an indexed (terrain) shader.
     alphas: Floats | None = None
 
     def with_alphas(self, faces: FaceTable) -> FaceTable:

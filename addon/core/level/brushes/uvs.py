@@ -1,4 +1,4 @@
-"""Texture projections. Each dialect's numbers become one affine map from a point to a UV."""
+"""Converts each .map dialect's texture alignment to an affine map from position to UV."""
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def _standard(numbers: Floats, normals: Floats, lead: float) -> Floats:
 
 
 def _valve(numbers: Floats) -> Floats:
-    # The rotation is already in the axes.
+    # Ignore the rotation field, because Valve's axes are stored already rotated.
     rows = numbers[:, :8].reshape(-1, 2, 4)
     return _affine(_scaled(rows[..., :3], numbers[:, 9:11]), rows[..., 3])
 

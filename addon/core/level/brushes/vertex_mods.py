@@ -45,12 +45,16 @@ def with_vertex_mods(
 
 
 def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
-    """Move decals outward and fogs inward. No other face shares their vertices."""
+    """Move decals outward and fogs inward, to prevent z-fighting.
+
+    Other faces are unaffected, because they share no vertices with the faces that move.
+    """
     shaders = [each.texture.shader for each in contents.surface_types]
     signs = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
     if not signs.any():
         return faces
-    # The appended row is for all the patches, which can always be moved.
+    # Only brushes marked `is_alone` may move. Patches always may, so they all index the appended
+    # True.
     is_free = np.append(contents.is_alone, True)[faces.primitives.clip(max=len(contents.is_alone))]
     surface, moves = faces.surface, np.zeros_like(faces.surface.vertices)
     signs = np.repeat(signs[faces.surface_types] * is_free, surface.sizes)

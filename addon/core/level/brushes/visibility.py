@@ -26,9 +26,10 @@ from .outside import OutsideFill, flood_map
 def visible_surface(
     game_map: GameMap, hulls: BrushHulls, contents: Contents, memo: Memo, *, removes_outside: bool
 ) -> tuple[Surface | None, OutsideFill]:
-    """Run the union, and the outside fill if asked. The surface's sources are the map's sides.
+    """Run the CSG union, and the outside fill if `removes_outside` is set.
 
-    If the union is given up, the surface is None and the fill holds the problem.
+    The surface's `sources` index the map's sides. If too many brushes cross for the union to
+    finish, the surface is None and `OutsideFill.problem` says why.
     """
     source, layers = game_map.source, game_map.layers
     priority, fill = priority_by_contents(game_map, hulls, contents), OutsideFill()

@@ -12,8 +12,8 @@ _SPAWNS = ("info_player_start", "info_player_deathmatch")
 _INTERMISSIONS = ("info_intermission", "info_player_intermission")
 # Team games and mods name their spawns in many ways, nearly all with one of these words.
 _OTHER_SPAWNS = ("info_player_", "player_spawn", "team_ctf_redspawn", "team_ctf_bluespawn")
-# A custom game has a class such as player, player_human, PlayerStart or spawn_point. Classes such
-# as audio_player and player_trigger must not match.
+# Spawn classes of custom games, such as player, player_human, PlayerStart or spawn_point. Classes
+# such as audio_player and player_trigger must not match.
 _OWN_SPAWN = re.compile(
     r"((info|point|entity|actor|char|spawn)_?)?player(?!.*(trigger|clip|strip|saved|kill|block)).*"
     r"|((info|point)_?)?(spawn|start)(_?(point|pos\w*))?"
@@ -29,7 +29,7 @@ def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
     if classes.isdisjoint(ranks):
         entities = [e for e in entities if e.get("origin") and _OWN_SPAWN.fullmatch(e.classname)]
         ranks = {each.classname: "player" not in each.classname for each in entities}
-    # Prefer a start with no name: a named one is for arriving from one particular level.
+    # Prefer a start with no targetname, since a named start is for arriving from a specific level.
     return min(
         (entity for entity in entities if entity.classname in ranks),
         key=lambda entity: (ranks[entity.classname], bool(entity.get("targetname"))),
@@ -46,5 +46,6 @@ def camera_node(entities: Sequence[GameEntity], eye_height: float) -> Node | Non
         eye[2] += eye_height
     elif (offset := entity.offset_to_target()) is not None:
         rotation = facing(offset)
-    # The camera gets no keys. The spawn's empty has them, so a script finds each spawn once.
+    # Leave the entity's keys off the camera. They are already on the spawn's empty, and a script
+    # that searches by key should find each spawn only once.
     return Node("Player View", None, Role(Part.CAMERA), transform(rotation, eye), Camera())

@@ -13,7 +13,7 @@ from .game_map import EntityTable
 
 
 def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, EntityClass]:
-    """Define each class in use. The game's profile fills in what the definition files omit."""
+    """Return the definition of each class in use, with gaps filled from the game's profile."""
     rules, classes = table.game.models, {}
     spellings = {entity.classname: entity.get("classname") for entity in table.entities}
     for name, as_written in spellings.items():

@@ -1,4 +1,4 @@
-"""A level's entities as one game reads them, and the transforms that a .map's entities apply."""
+"""A level's entities, interpreted by a game's rules, and the transforms of their geometry."""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ...games.profile import GameProfile
 from ...geometry.polygons import Planes
 from .layers import Layers, find_layers
 
-# The brushDef3 dialects always give an entity's rotation in this way, whichever game reads them.
+# Rules for reading an entity's rotation in the brushDef3 dialects. They apply in every game.
 _LOCAL_SPACE = EntityRules(has_rotation_key=True)
 
 
@@ -29,11 +29,11 @@ class EntitySource(Protocol):
 
 @dataclass(frozen=True)
 class EntityTable:
-    """A level's entities as one game reads them, from any source."""
+    """A level's entities, from any file format, interpreted by one game's rules."""
 
     source: EntitySource
     game: GameProfile
-    worldspawn: Entity  # It has no keys if the file has no worldspawn.
+    worldspawn: Entity  # An entity with no keys if the file has no worldspawn.
     entities: tuple[GameEntity, ...]  # All the entities, in the file's order.
     layers: Layers
     omitted: tuple[GameEntity, ...]  # The entities in layers that are omitted from export.
@@ -85,7 +85,7 @@ class EntityTransforms:
         return origins + self._apply(points - origins, entities, self.rotations)
 
     def rotate_back(self, points: Floats, entities: Ints) -> Floats:
-        """Undo `rotate`, which gives the points at which texture projections are evaluated."""
+        """Undo `rotate`. Texture projections are evaluated at the unrotated points."""
         if not self.is_rotated.any():
             return points
         origins = self.origins[entities]
@@ -110,7 +110,10 @@ def _find_transforms(source: MapFile, entities: Sequence[GameEntity]) -> EntityT
 
 
 def _moving_entities(source: MapFile) -> Iterable[int]:
-    """List the entities that transform their geometry. The dialect decides this, not the game."""
+    """List the entities whose origin and rotation apply to their brushes and patches.
+
+    This depends on the file's dialect, not on the game.
+    """
     if source.version is not None:
         return source.entities_with_geometry()
     local_brushes = source.sides.brushes[source.sides.formats == FaceFormat.BRUSH_DEF3]

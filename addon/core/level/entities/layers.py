@@ -1,4 +1,4 @@
-"""Reads TrenchBroom's layers and groups, and divides the entities into bodies for the union."""
+"""Reads TrenchBroom's layers and groups, and decides which entities' brushes cut each other."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ class Layers:
     is_world: Bools  # True if the compilers merge the entity's brushes into the world.
     is_hidden: Bools
     is_omitted: Bools
-    # The index of the first entity of each entity's body. A body is a set of entities whose brushes
-    # cut each other. The visible world is one body, the world's part in each hidden or omitted
-    # layer is another, and every other entity is a body by itself.
+    # A "body" is a set of entities whose brushes cut each other in the CSG union. For each entity,
+    # this is the index of the first entity in its body. The visible world is one body, the world
+    # brushes of each hidden or omitted layer are another, and every other entity is its own body.
     bodies: Ints
     problems: tuple[Problem, ...]
 

@@ -1,7 +1,8 @@
 """Lets the copies of a TrenchBroom linked group share their meshes.
 
-Copies share a mesh only if they have come out alike. They can differ because the union cuts each
-copy by its surroundings, and because texture lock cannot always follow a rotated brush.
+Copies share a mesh only if their geometry and UVs match. They can differ because the CSG union
+clips each copy against its surroundings, and because texture lock cannot always follow a rotated
+brush.
 """
 
 from collections import Counter, defaultdict
@@ -21,7 +22,8 @@ from ...identity import GroupId, GroupKind
 from ..nodes import Mesh, Node
 from .game_map import EntityTable
 
-# Tolerances in map units and in texture tiles. The editor rounds each copy's numbers separately.
+# Tolerances for comparing copies, in map units and in texture tiles. They are needed because the
+# editor rounds each copy's numbers separately.
 _SAME_PLACE, _SAME_UV = 0.01, 2e-3
 # An irrational direction to sort sides along, so that two sides are unlikely to tie.
 _SORTING = np.array([1.0, 2.0**0.5, np.pi, 0.3, 0.3 * 3.0**0.5, 0.3 * np.e])
@@ -33,7 +35,10 @@ class _Link(NamedTuple):
 
 
 class _Copy(NamedTuple):
-    """One copy's mesh in the common space, scaled so that the tolerance of every number is 1."""
+    """One copy's mesh, described in the linked group's local space for comparison.
+
+    Values are divided by their tolerances, so two values match if they differ by less than 1.
+    """
 
     node: int
     link: _Link

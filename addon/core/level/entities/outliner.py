@@ -24,7 +24,7 @@ COLLISION = Group(GroupId.category("collision"), "Collision", hidden=True, omitt
 VOLUME_SHAPES = Group(GroupId.category("volumes"), "Volumes", hidden=True, omitted=True)
 LIGHTS_OFF = Group(GroupId.category("off"), "Lights That Start Off", hidden=True, omitted=True)
 BAKED_LIGHTS = Group(GroupId.category("baked"), "Baked Lights", hidden=True, omitted=True)
-# These collections take their objects from all the layers and groups.
+# Top-level collections that gather objects regardless of their TrenchBroom layer or group.
 ACROSS_LAYERS = {
     each.id for each in (TOOL_FACES, COLLISION, VOLUME_SHAPES, LIGHTS_OFF, BAKED_LIGHTS)
 }
@@ -47,7 +47,7 @@ _BRUSH_COLLECTIONS = {
     "Brush Entities": r".*",
 }
 
-# This many objects of one kind, or this many small groups, get a collection to themselves.
+# The fewest objects of one kind, or small groups, that get a separate collection.
 MIN_CATEGORY_SIZE = 16
 SMALL_GROUPS = "Small Groups"
 
@@ -73,7 +73,10 @@ def _kind_of(classname: str, *, has_faces: bool) -> str:
 def compacted(
     nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> list[Node]:
-    """Apply the Compact outliner: merge groups, sort large ones, and name unnamed detail."""
+    """Rearrange the nodes for the Compact outliner option.
+
+    Merges small or same-named groups, splits large groups by kind, and names unnamed world meshes.
+    """
     # Hashing a group is slow, so gather the nodes by `id(group)` first.
     by_identity: dict[int, list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
@@ -82,7 +85,7 @@ def compacted(
     for indices in by_identity.values():
         rows[nodes[indices[0]].group] += indices
     containers = {each.record for each in table.entities if trenchbroom.container_id(each.get)}
-    # The empties of the layers and groups that have no brushes, and so no position of their own.
+    # Find the empties of layers and groups that have no brushes, and therefore no position.
     bare = {
         index
         for index, node in enumerate(nodes)
@@ -139,7 +142,8 @@ class _CompactTree:
             self.shared.add(shared := _category(target, SMALL_GROUPS))
             self._targets |= {each: shared for c in small for top in c for each in self._under(top)}
         for copies in (copies for copies in alike.values() if copies[0] not in self._targets):
-            # Use the lowest id. A new copy gets a higher one, so the collection keeps its id.
+            # Give the merged collection the lowest of the groups' ids. Copies added later get
+            # higher ids, so the collection's id stays the same.
             first = min(copies, key=lambda each: (len(each.id.key), each.id.key))
             is_kind = target and not first.id.is_from_editor
             own = _category(target, first.name) if is_kind else replace(first, parent=target)
@@ -183,7 +187,7 @@ def _category(parent: Group | None, kind: str) -> Group:
 def _crowds(
     nodes: Sequence[Node], indices: list[int], containers: set[Entity]
 ) -> dict[str, list[int]]:
-    """Group the nodes by kind, and return only the kinds that are large enough."""
+    """Group the nodes by kind, keeping only kinds with at least `MIN_CATEGORY_SIZE` nodes."""
     kinds = defaultdict(list)
     for index in indices:
         entity, has_faces = nodes[index].entity, isinstance(nodes[index].content, Mesh)

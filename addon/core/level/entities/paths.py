@@ -30,7 +30,7 @@ class PathGraph:
 
 def find_paths(entities: Sequence[GameEntity]) -> PathGraph:
     corners = [entity for entity in entities if entity.classname in PATH_CLASSES]
-    # Of several entities with one name, the games go to the first.
+    # If several entities have the same name, the games target the first of them.
     by_name = {corner.link_name: index for index, corner in reversed(list(enumerate(corners)))}
     links = tuple(
         tuple(dict.fromkeys(by_name[n] for n in _targets(corner) if by_name.get(n, index) != index))
@@ -72,7 +72,10 @@ def _targets(corner: GameEntity) -> list[str]:
 
 
 def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Yield walks that together use every link once: first from the free ends, then the loops."""
+    """Yield chains of corners that together use every link exactly once.
+
+    Chains that start at a corner that nothing targets come first, then the loops.
+    """
     entered = Counter(target for targets in links for target in targets)
     unused = [list(reversed(targets)) for targets in links]
     for start in sorted(range(len(links)), key=lambda index: entered[index] > 0):
@@ -82,7 +85,7 @@ def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
                 seen.add(chain[-1])
                 chain.append(unused[chain[-1]].pop())
             yield chain
-    # A walk that ran into itself may have left a branch behind.
+    # A chain stops when it revisits a corner, which can leave some links unused.
     if any(unused):
         yield from _chains([targets[::-1] for targets in unused])
 

@@ -15,7 +15,9 @@ _NO_ROWS = np.empty(0, np.int64)
 class Pivots:
     entities: Floats  # (entities, 3) each entity's pivot.
     rotations: Floats  # (entities, 3, 3) the rotation of each entity's objects.
-    is_given: Bools  # True for each entity whose pivot the map sets. All its objects then use it.
+    # True for each entity whose pivot comes from an origin brush or an `origin` key. All the
+    # objects of such an entity use that pivot.
+    is_given: Bools
     boxes: Floats  # (entities, 2, 3) the bounding box of each entity's geometry.
     primitives: Floats  # (primitives, 3) the centre of each brush's or patch's bounding box.
 

@@ -1,4 +1,4 @@
-"""Applies the keys and options that make textures emit light, turn translucent or be tools."""
+"""Applies the entity keys and options that mark textures as emissive, translucent or tool."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +10,8 @@ from ...games.lights import DEFAULT_STRENGTH, strength_and_colour
 from ...materials.textures import Texture
 from ...paths import path_parts
 
-# Worldspawn's opacity key for a liquid whose name contains each word. The first match wins.
+# Maps a word in a liquid texture's name to the worldspawn key that sets the liquid's opacity. The
+# first match wins.
 _OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}
 
 
@@ -19,7 +20,8 @@ def texture_settings(
 ) -> Callable[[Texture], Texture]:
     """Return a function that applies the entities' keys and the tool patterns to a texture.
 
-    A pattern matches a whole name, or its end from a slash on, and may contain `*` and `?`.
+    A pattern must match the whole texture path, or all of the path after some slash. It may contain
+    the wildcards `*` and `?`.
     """
     escaped = (re.escape("/".join(path_parts(pattern))) for pattern in tool_patterns)
     wanted = "|".join(escaped).replace(r"\*", ".*").replace(r"\?", ".")

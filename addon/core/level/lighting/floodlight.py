@@ -7,13 +7,13 @@ from ...progress import report_progress
 from .shadows import ShadowCasters
 from .tracer import Blocks
 
-# q3map2 casts 16 rays at each of these angles from the normal. Four each are enough here.
+# Angles of the rays from the normal. q3map2 casts 16 rays per angle, but four are enough here.
 _TILTS = np.radians([11, 33, 55, 77]).repeat(4)
 _AZIMUTHS = np.radians(90 * np.arange(16) + 22.5 * np.array([0, 2, 1, 3]).repeat(4))
 _RAYS = np.column_stack(
     [np.sin(_TILTS) * np.cos(_AZIMUTHS), np.sin(_TILTS) * np.sin(_AZIMUTHS), np.cos(_TILTS)]
 )
-# A block whose corners differ by more than this is measured at every point.
+# If the openness at a block's corners varies by more than this, every point in it is measured.
 _SMOOTH_SPREAD = 0.3
 _BLOCKS_PER_BATCH, _CORNERS = 256, 4
 _VIEWPOINTS, _FAR = 16, 1e5

@@ -1,8 +1,8 @@
 """Converts a level's lights to Blender lamps.
 
-A compiler adds lights in gamma space, and Blender adds them in linear space. Each lamp gives its
-light's value raised to the screen's gamma. That is exact where one light dominates, and a little
-dark where several overlap.
+A compiler adds lights in gamma space, and Blender adds them in linear space. Each lamp therefore
+emits the compiler's light value raised to the power of the screen's gamma. The result is exact
+where one light dominates, and a little dark where several overlap.
 """
 
 import math
@@ -22,23 +22,26 @@ from .lights import DOME_ON_FLOOR, LevelLight, Lighting
 
 # Only this many of the strongest surface lights become lamps, because EEVEE limits shadows.
 MAX_SURFACE_LAMPS = 400
-# Light map values: the one at which a lamp matches its light, and one dim enough to cut off.
+# Light map values. A lamp is calibrated to match the game's light at `_TYPICAL`, and its range is
+# based on the distance at which the light fades to `_DIM`.
 _TYPICAL, _DIM = 48.0, 6.0
 _ENDLESS_DISTANCE, _MAX_DISTANCE = 512.0, 1e6
-# Mappers put lights about this near to walls. A lamp of this radius softens the hot spot that EEVEE
-# would draw there, and a larger one would shine through a thin wall.
+# The largest lamp radius, which is about how close mappers put lights to walls. It softens the hot
+# spot that EEVEE would draw on the wall. A larger lamp would shine through thin walls.
 _MAX_RADIUS = 8.0
 _SUN_WIDTH = 0.526  # The real sun's angular diameter, in degrees.
 _HARD_EDGE = 0.05  # The minimum spot blend, since a perfectly hard edge looks jagged.
-# A sun this many degrees wide stands in for a sky dome. Unlike world lighting, it stays out of
-# closed rooms in EEVEE too, and it leaves the user's world alone.
+# A sky dome is approximated by a sun this many degrees wide. Unlike world lighting, a sun stays out
+# of closed rooms even in EEVEE, and needs no change to the scene's World.
 _DOME_WIDTH = 160.0
 # The pitch and yaw of four ambient suns: evenly spread, and tilted so that no two walls match.
 _FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
-# The corners of a tetrahedron. On any axis-aligned face their cosines add up to `_EVEN_SUM`.
+# The pitch and yaw of four suns at the corners of a tetrahedron. On any axis-aligned face, the
+# cosines of the suns that light it add up to `_EVEN_SUM`.
 _EVEN_DIRECTIONS = ((35.264, 45), (35.264, 225), (-35.264, 135), (-35.264, 315))
 _EVEN_SUM = 2 / 3**0.5
-# Far above any real light, and finite in a 32-bit float at every scale and strength.
+# Cap on a lamp's intensity. It is far above any real light, but low enough to stay finite in a
+# 32-bit float at every import scale and strength.
 _MAX_INTENSITY = 1e15
 
 
@@ -67,7 +70,8 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
 def _ambient_suns(lighting: Lighting) -> Iterator[LevelLight]:
     """Make ambient light from suns without shadows, which reach every room in Cycles and EEVEE."""
     world, is_even = lighting.world, any(lighting.even_light)
-    # The game's exposure makes up for overlapping lamps. Even light needs none, so cancel it.
+    # `rules.exposure` compensates for overlapping lamps being too dark. `even_light` does not have
+    # that error, so divide the exposure out in advance.
     dimming = (lighting.rules.exposure * _EVEN_SUM) ** (-1 / (GAMMA * world.tone.gamma))
     added = np.add(world.ambient, scale_colour(lighting.even_light, dimming))
     levels = np.maximum(world.minlight, added).tolist()
@@ -119,7 +123,8 @@ class Lamps:
         size = abs(strength) or 1.0
         max_range = min(light.falloff.distance_to(self._dim / size), _MAX_DISTANCE)
         if light.kind is LightKind.AREA:
-            # A surface's pieces must add up, so scale them linearly, to match at a typical value.
+            # The area lights of one surface must add up correctly, so scale them linearly instead
+            # of applying gamma. The factor makes them match the game at the `_TYPICAL` value.
             intensity = strength * self._brightness(self._typical) / self._typical
             return replace(lamp, intensity=intensity, range=3 * max_range, size=light.size)
         return self._point_lamp(lamp, light, strength, max_range)
@@ -167,7 +172,10 @@ class Lamps:
         return LampFalloff(slope, intercept, power * self._gamma, limit, distance)
 
     def _flicker(self, light: Light) -> tuple[float, ...]:
-        """Convert a light style to factors. They start nearest to 1, so a still picture is lit."""
+        """Convert a light style to a cycle of brightness factors.
+
+        The cycle is rotated to start at the factor nearest 1, so that a still render is lit.
+        """
         levels = [(ord(letter) - ord("a")) / 12 for letter in light.style]
         first = min(
             range(len(levels)), key=lambda i: abs(levels[i] - 1) + (not levels[i]), default=0

@@ -38,7 +38,8 @@ from .tracer import Blocks, LightTracer
 # A texel further than this from a face, in texels, cannot affect the face's filtered colour.
 _FILTER_RADIUS = 1.42
 _EDGES_PER_BATCH = 1 << 18
-# A texel outside its face is sampled this many texels inside it, as a wall may stand on the edge.
+# A texel that lies outside its face is sampled this far (in texels) inside the face's edge, because
+# a point exactly on the edge may be in an adjoining wall.
 _INSET = 0.06
 
 _TEXEL = 16.0  # A texel's width in map units, as in the compilers. It grows for a huge level.
@@ -97,9 +98,9 @@ def _find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
 
 
 def _spokes(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Floats, Ints, Ints]:
-    """Return the vectors from each place to both ends of each edge of its face.
+    """Return the vectors from each atlas position to both ends of each edge of its face.
 
-    Also returns the indices of those edges, and where each place's run of edges starts.
+    Also returns the indices of those edges, and the offset of each position's first edge.
     """
     counts = flat.sizes[faces]
     edges, starts = ranges(flat.starts[faces], counts), starts_of(counts)
@@ -108,7 +109,10 @@ def _spokes(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Floats
 
 
 def _nearest(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Floats]:
-    """Return the nearest place just inside each face, and the signed distance to its edge."""
+    """For each atlas position, find the nearest point that is just inside its face.
+
+    Also returns each position's distance to the face's outline, which is negative inside.
+    """
     tails, heads, _, starts = _spokes(flat, faces, places)
     sides = heads - tails
     squares = np.maximum(dot(sides, sides), 1e-12)
@@ -118,7 +122,7 @@ def _nearest(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Float
     crossings = ((tails[:, 1] > 0) != (heads[:, 1] > 0)) & ((windings > 0) == (sides[:, 1] > 0))
     is_inside = np.logical_xor.reduceat(crossings, starts[:-1])
     min_gaps = np.minimum.reduceat(gaps, starts[:-1])
-    # Where a corner is nearest, both of its edges push the place inward.
+    # If the nearest point is a corner, average the inward offsets of its two edges.
     is_near = gaps <= min_gaps.repeat(np.diff(starts)) + 1e-9
     inward = sides[:, ::-1] * [-1, 1] / np.sqrt(squares)[:, np.newaxis]
     is_nearest = is_near[:, np.newaxis]
@@ -153,7 +157,7 @@ def bake(
     shadows: PlacedFaces,
     make_caster: CasterMaker,
 ) -> tuple[list[Node], LightMap]:
-    """Bake the light map. Returns it after the nodes, which gain light map UVs and model tints."""
+    """Bake the light map. Returns the nodes, with light map UVs and model tints, and the image."""
     drawn = [
         i for i, node in enumerate(nodes) if isinstance(node.content, Mesh) and not node.is_omitted
     ]
@@ -204,7 +208,8 @@ def bake(
     for index, mesh, uvs in zip(drawn, faces.meshes, faces.uvs(atlas), strict=True):
         baked[index] = replace(nodes[index], content=replace(mesh, light_map_uvs=uvs))
     for index, own in zip(shown, values[len(members) :], strict=True):
-        # Average the brighter half of the samples. The rest face a floor or a wall, unseen.
+        # Average only the brighter half of the samples, since the darker ones tend to be on hidden
+        # sides that face a floor or a wall.
         red, green, blue = own[own.sum(axis=1).argsort()[len(own) // 2 :]].mean(axis=0) / BRIGHTEST
         baked[index] = replace(nodes[index], tint=(round(red, 3), round(green, 3), round(blue, 3)))
     return baked, _image(atlas, texels.places, lit, lighting.rules.full)
@@ -215,7 +220,8 @@ def _floodlit(
 ) -> list[tuple[Floodlight, Ints]]:
     """Pair each floodlight with the blocks that it lights.
 
-    `types` has the surface type of each block of texels. One block for each model follows those.
+    `types` has the surface type of each block of texels. After those blocks come `models` more
+    blocks, one per model.
     """
     if not lighting.world.floodlight:
         return []  # Without worldspawn's floodlight, q3map2 ignores the shaders' too.
@@ -272,7 +278,8 @@ class _LitFaces:
             return None
         charts, texel = find_charts(self.polygons, self._groups, self._patches), _TEXEL
         spans = charts.highs - charts.lows
-        # Widen the texels until the atlas fits. The few that every chart needs are not counted.
+        # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
+        # because widening cannot remove them.
         while np.minimum(spans / texel, _MAX_CHART).prod(axis=1).sum() > _MAX_TEXELS:
             texel *= 1.5
         return pack_charts(self.polygons, charts, texel, _GAP, _MAX_CHART)
@@ -320,7 +327,7 @@ def _model_points(node: Node) -> tuple[Floats, Floats]:
 
 
 def _toned(light: Floats, tone: Tone) -> Floats:
-    """Convert light to light map values. Clamping to the peak keeps the hue."""
+    """Convert light to light map values. Colours above the peak are scaled down, keeping hue."""
     values = BRIGHTEST * (light * tone.scale / BRIGHTEST) ** tone.gamma
     toned: Floats = values * tone.peak / np.maximum(values.max(axis=-1, keepdims=True), tone.peak)
     return toned

@@ -1,4 +1,4 @@
-"""Gathers all the lights of a level, in its compiler's terms."""
+"""Gathers all the lights of a level, with the units and falloffs that its compiler uses."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ _UNKNOWN = (0.4, 0.4, 0.4)  # The mean colour to assume for a missing image.
 
 # The fraction of a dome's strength that a floor receives: the mean sine of its suns' elevations.
 DOME_ON_FLOOR = 0.64
-# The fraction of its sun's strength that a `light_environment` gives to a floor in the shade.
+# The light on a shaded floor from a `light_environment`, as a fraction of its sun's strength.
 _ENVIRONMENT_SKY = 0.5
 
 
@@ -75,7 +75,9 @@ class LevelLight(NamedTuple):
     light: Light
     matrix: Floats  # (4, 4)
     entity: Entity | None = None  # The light's entity, if it has one.
-    is_surface: bool = False  # The light stands for a piece of a surface with the texture `name`.
+    # True if the light approximates part of a light-emitting surface. `name` is then the texture's
+    # name.
+    is_surface: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +115,7 @@ def find_lighting(
     if lights or world.floodlight or not world.minlight == world.ambient == BLACK:
         return found
     full = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma) / (world.tone.scale or 1)
-    # A map with no start is a prefab, which should bring no lamps into the user's scene.
+    # Treat a map with no player start as a prefab, which should add no lamps to the scene.
     even_light = scale_colour(WHITE, full) if viewpoint(entities) else BLACK
     return replace(found, is_fullbright=True, even_light=even_light)
 
@@ -129,7 +131,8 @@ def _entity_lights(
     read = cached_by_keys(lambda entity: rules.read(entity, world))
     for entity in filter(rules.is_light, entities):
         own_origin, placed = entity.origin, read(entity)
-        # A reading with its own origin may depend on the entity's position, so bypass the cache.
+        # If the rules computed an origin for the light, the result may depend on the entity's
+        # position, so read the entity again without the cache.
         light, rotation, origin = placed if placed.origin is None else rules.read(entity, world)
         matrix = transform(rotation, own_origin if origin is None else origin)
         yield LevelLight(entity.name, light, matrix, entity.record)

@@ -89,7 +89,7 @@ class ShadowCasters:
     def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
         """Mark the spheres that are wholly in one face's shadow, and so need no rays of their own.
 
-        One ray is cast for about every `1 / cells` radians, so some shadowed spheres are missed.
+        Only one ray is cast per `1 / cells` radians or so, so some shadowed spheres go unmarked.
         """
         offsets = centres - light
         directions, side = unit(offsets), 2 * cells + 1

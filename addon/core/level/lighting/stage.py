@@ -21,7 +21,7 @@ from .surface_lights import emits, surface_lights
 
 
 class BlenderTools(NamedTuple):
-    """The functions that the core borrows from Blender. Without a ray caster, nothing is baked."""
+    """Functions that Blender supplies to the core. Baking is skipped if `make_caster` is None."""
 
     decode: Decoder = no_decoder
     make_caster: CasterMaker | None = None

@@ -19,7 +19,8 @@ from .lights import LevelLight, LightColours, world_of
 
 # The compilers subdivide a face on a grid of this size, but leave no strip below the minimum.
 _GRID, _MIN_STRIP = 128.0, 8.0
-# A surface that would have more pieces is cut on a wider grid, with stronger lights.
+# If a light-emitting surface would be cut into more polygons than this, a wider grid is used, with
+# fewer and stronger lights.
 _MAX_PIECES = 4096
 _SURFACE_OFFSET, _BACKSPLASH_DISTANCE = 1.0, 23.0
 
@@ -43,8 +44,8 @@ def surface_lights(
             continue
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
         copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
-        # Each copy of a prefab brings its own `_surface` light. Merge equal ones into a stronger
-        # one.
+        # Each copy of a prefab brings its own `_surface` light. Merge identical lights into a
+        # single stronger light.
         kinds = Counter(
             (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
         )
@@ -64,10 +65,13 @@ def emits(surface: SurfaceType) -> bool:
 def _area_lights(
     pieces: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
 ) -> Iterator[LevelLight]:
-    """Yield one area light for the pieces in each grid cell that face in about one direction."""
+    """Yield one area light per group of polygons that share a grid cell and face the same way.
+
+    Directions are compared only roughly, by rounding the normals.
+    """
     vectors, centres, texture = pieces.area_vectors(), _centroids(pieces), surface.texture
     areas, normals = lengths(vectors), unit(vectors)
-    # The cells are thin along the normal, so that pieces on different floors are not merged.
+    # Make the cells thin along the normal, so that polygons on different floors are not merged.
     facings = normals.round()
     cells = np.floor(centres / grid), facings, np.round(dot(centres, facings) / 16)
     groups = np.unique(np.column_stack(cells), axis=0, return_inverse=True)[1].ravel()
@@ -80,7 +84,7 @@ def _area_lights(
     lows, highs = merge_bounds(local, local, owners, len(totals))
     centroids = group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis]
     middles = dot(axes, centroids[:, np.newaxis])
-    # Place the light in front of the foremost piece, so a curved fixture does not block it.
+    # Place the light in front of all its polygons, so that a curved fixture does not block it.
     middles[:, 0] = highs[:, 0] + _SURFACE_OFFSET
     origins = dot(axes.transpose(0, 2, 1), middles[:, np.newaxis])
     sizes = np.maximum((highs - lows)[:, 1:], 1)
@@ -101,7 +105,7 @@ def _area_lights(
 
 
 def _centroids(polygons: Polygons) -> Floats:
-    """Return the centroids of the polygons' outlines, which collinear corners do not shift."""
+    """Return the centroid of each polygon's outline. Extra collinear corners do not affect it."""
     following = polygons.corners[successors(polygons.starts)]
     sides = lengths(following - polygons.corners)[:, np.newaxis]
     totals = np.add.reduceat((following + polygons.corners) / 2 * sides, polygons.starts[:-1])

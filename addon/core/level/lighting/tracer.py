@@ -1,7 +1,7 @@
 """Adds up the light at many points, with few shadow rays.
 
-The points come in small blocks. A light that adds little to a block is tested at its corners only,
-unless those disagree.
+The points are grouped in small blocks. If a light adds little to a block, shadow rays are cast from
+the block's corners only. The other points are tested if only some corners are in shadow.
 """
 
 import math
@@ -19,11 +19,12 @@ from .lights import LevelLight
 from .shadows import SHORT_OF_LIGHT, ShadowCasters
 
 _DOME_RINGS, _DOME_SPOKES, _PENUMBRA_SUNS = 4, 16, 12
-# Beyond this distance, a surface's pieces within one cell of this size act as a single light.
+# A light-emitting surface is made of many area lights. Beyond `_MERGE_DISTANCE`, those in the same
+# grid cell of size `_CELL` are traced as a single light.
 _MERGE_DISTANCE, _CELL = 768.0, 512.0
 
-# Thresholds in light map values. A light is ignored below the first, is tested at two corners of a
-# block below the second, and at four corners below the third.
+# Thresholds for a light's contribution, in light map values. Below `_UNSEEN` the light is ignored.
+# Below `_FAINT` shadow rays are cast from two corners of a block, and below `_WEAK` from four.
 _UNSEEN, _FAINT, _WEAK = 0.25, 3.0, 16.0
 _BLOCKS_PER_BATCH = 2048
 # The angular resolutions of the coarse and the fine search for blocks in shadow.
@@ -60,7 +61,8 @@ def _emitters_of(lights: Sequence[LevelLight]) -> Iterator[Emitter]:
             yield from _split_light(each)
     for pieces in cells.values():
         origins = np.array([each.matrix[:3, 3] for each in pieces])
-        # Use the piece nearest the centre, since the centre itself may be inside a wall.
+        # Put the merged light at the area light nearest the centre, since the centre itself may be
+        # inside a wall.
         index = lengths(origins - origins.mean(axis=0)).argmin()
         strength = sum(each.light.strength for each in pieces)
         whole = pieces[index]._replace(light=replace(pieces[index].light, strength=strength))
@@ -96,7 +98,10 @@ def _split_light(placed: LevelLight, shell: Shell | None = None) -> Iterator[Emi
 
 @dataclass(frozen=True, slots=True)
 class Blocks:
-    """Equal-sized blocks of sample points. Each starts with its corners, in opposite pairs."""
+    """Equal-sized blocks of sample points.
+
+    A block's first four points are its corners, as two diagonally opposite pairs.
+    """
 
     points: Floats  # (blocks, n, 3)
     normals: Floats
@@ -136,7 +141,7 @@ class LightTracer:
             return np.empty(0, np.int64)
         if light.kind is LightKind.SUN:
             return np.flatnonzero(self._bends - self._normals @ direction > 0)
-        # Use a lower threshold for area lights, since a surface's many faint pieces add up.
+        # Use a lower threshold for area lights, since a surface has many faint lights that add up.
         threshold = self._unit * _UNSEEN / (4 if light.kind is LightKind.AREA else 1)
         max_range = light.falloff.distance_to(threshold / strength)
         if shell and shell.outer < max_range:
@@ -211,14 +216,16 @@ class LightTracer:
 def _attenuation(light: Light, distances: Floats, cosines: Floats, aims: Floats) -> Floats:
     """Return the fraction of a light's strength that reaches each point.
 
-    `cosines` are of the angles at the surface, and `aims` are the cosines of those at the light.
+    `cosines` has the cosine between each ray and the surface's normal. `aims` has the cosine
+    between each ray and the light's direction.
     """
 
     def by_angle(cosines: Floats, min_cosine: float = -1e-6) -> Floats:
         return np.where(cosines > min_cosine, 1 - light.angle_scale * (1 - cosines), 0.0)
 
     if light.kind is LightKind.AREA:
-        # Use a disc's form factor, which stays finite close by. The light's own wall gets nothing.
+        # Use a disc's form factor, which stays finite near the light. Points in the light's own
+        # plane receive no light.
         spread: Floats = distances**2 + math.prod(light.size) / math.pi
         return by_angle(cosines) * by_angle(aims, 1e-6) / spread
     fractions = by_angle(cosines) * light.falloff.at(distances)
