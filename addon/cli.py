@@ -22,7 +22,7 @@ from .core.problems import BrushworkError, Problem, explain, printable
 from .workers import Workers, usable_cores
 
 FORMATS = ("blend", "glb", "obj", "png", "map")
-# Exit codes. `argparse` gives 2 for a wrong command line too.
+# Exit codes. `argparse` also exits with 2, for an invalid command line.
 CLEAN, PROBLEMS, FAILED, INTERRUPTED = 0, 1, 2, 130
 
 

@@ -30,7 +30,7 @@ from .core.problems import BrushworkError, Problem, explain
 
 # The prefix that marks a worker's replies among whatever Blender and its add-ons print.
 _ANSWER = b"brushwork answers: "
-# Waits need a timeout, because on Windows Ctrl-C cannot interrupt an endless one.
+# Waits need a timeout, because on Windows Ctrl-C cannot interrupt a wait that has none.
 _WAIT_SECONDS = 0.1
 
 
@@ -75,7 +75,7 @@ class Workers:
         return result[1]
 
     def _stage(self, path: Path, output: Path) -> tuple[Path, Converted] | None:
-        """Have one map converted. This runs in a pool thread, each of which has its own worker."""
+        """Send one map to a worker and wait for it. Each pool thread has its own worker process."""
         process = getattr(self._own, "process", None) or self._start()
         if process is None:
             return None
@@ -83,7 +83,7 @@ class Workers:
             staged = staged_file(self._folders.enter_context(staging_folder(output)), output)
         task = str(path.absolute()), str(staged), str(output), asdict(self._options), self._engine
         assert process.stdin
-        with suppress(OSError):  # If the worker has exited, the missing answer reports that below.
+        with suppress(OSError):  # A dead worker is reported below, when no answer comes.
             process.stdin.write(json.dumps(task).encode() + b"\n")
             process.stdin.flush()
         answer = _read_answer(process)

@@ -32,8 +32,8 @@ from .splines import (
     seems_to_have_custom_knots,
 )
 
-# These modifiers move a curve's control points. Any other works on the drawn line, unless its Apply
-# on Spline is on.
+# These modifiers move a curve's control points. Other modifiers act on the tessellated line,
+# unless their Apply on Spline option is on.
 POINT_MODIFIERS = {"HOOK", "SOFT_BODY", "MESH_DEFORM"}
 
 
@@ -52,7 +52,7 @@ def _read_geometry(shown: ObjectInstance, probes: Probes) -> CurveGeometry:
 def _curve_parts(
     curve: Object, probes: Probes, instances_curves: bool
 ) -> tuple[Splines, ColliderMesh | None, bool, bool]:
-    """Return a curve or text object's splines, its mesh, and whether that is filled and swept."""
+    """Return (splines, mesh, is filled, is swept) for a curve or text object."""
     evaluated = curve.evaluated_get(probes.depsgraph)
     data, is_text = curve_data(evaluated), curve.type == "FONT"
     if is_text or data.shape_keys or curve.modifiers:
@@ -89,7 +89,7 @@ def _node_output(
     if curve.type == "CURVES":
         geometry, curves = None, evaluated.data
     elif hasattr(evaluated, "evaluated_geometry"):  # Since Blender 4.5.
-        geometry = evaluated.evaluated_geometry()  # Hold this, since it owns the curves.
+        geometry = evaluated.evaluated_geometry()  # Keep a reference: it owns the curves.
         curves = geometry.curves
     else:
         return probes.output_splines(curve) if has_line else None
@@ -102,7 +102,10 @@ def _node_output(
 def _before_surface(
     curve: Object, probes: Probes, given: Splines, has_knots: bool = False
 ) -> Splines:
-    """Find the centre lines of a curve whose nodes output only a mesh. `given` is their input."""
+    """Return the centre lines of a curve whose geometry nodes output only a mesh.
+
+    `given` is the splines that go into the nodes.
+    """
     if has_knots or any(trunk.reshapes for _, trunk in trunks_of(curve)):
         return probes.centre_lines(curve) or given
     data = curve_data(curve) if curve.type == "CURVE" else None
@@ -113,7 +116,7 @@ def _before_surface(
 
 
 def reshapes_line(curve: Object) -> bool:
-    """Tell whether a modifier changes the curve after Blender has cut it into straight pieces."""
+    """Tell whether a modifier changes the curve after Blender has tessellated it."""
     return any(
         modifier.show_viewport
         and modifier.type not in POINT_MODIFIERS
@@ -123,7 +126,10 @@ def reshapes_line(curve: Object) -> bool:
 
 
 def _quick_box(curve: Object, depsgraph: Depsgraph) -> Floats | None:
-    """Return a (2, 3) box round a curve's collider without building it, or None if it cannot."""
+    """Estimate the (2, 3) bounding box of a curve's collider without building the collider.
+
+    Return None if there is no safe estimate.
+    """
     if curve.type != "CURVE" or curve.modifiers:
         return None
     data = curve_data(curve.evaluated_get(depsgraph))
@@ -148,12 +154,13 @@ class ColliderCache:
         self._meshes: dict[int, ColliderMesh | None] = {}
         self._boxes: dict[int, Floats] = {}
         self._widths: dict[int, float] = {}
-        # These are up to date. Any other entry is reused only if its geometry proves unchanged.
+        # The uids whose entries are up to date. Other entries are reused only after checking that
+        # their geometry is unchanged.
         self._current_colliders: set[int] = set()
         self._current_meshes: set[int] = set()
 
     def expire(self, uids: Collection[int] | None = None) -> None:
-        """Mark these objects, or all, as possibly changed."""
+        """Mark the objects in `uids` as possibly changed. None means all objects."""
         for uid in [*self._boxes, *self._colliders, *self._meshes] if uids is None else uids:
             self._boxes.pop(uid, None)
             self._current_colliders.discard(uid)
@@ -167,7 +174,7 @@ class ColliderCache:
                 kept.pop(uid, None)
 
     def widened(self, curves: Iterable[ObjectInstance]) -> set[int]:
-        """Find the curves whose track width has changed. Blender reports no edit for that."""
+        """Return the uids of curves whose track width changed, which causes no depsgraph update."""
         known = (each for each in curves if each.uid in self._widths)
         return {each.uid for each in known if self._widths[each.uid] != track_width(each.object)}
 
@@ -185,7 +192,7 @@ class ColliderCache:
         self._current_colliders.update(wanted)
 
     def _read(self, curves: dict[int, ObjectInstance]) -> dict[int, CurveGeometry]:
-        """Read each curve's geometry. A curve that needs a probe is read again after that."""
+        """Read each curve's geometry. Curves that query `Probes` are reread after it answers."""
         found: dict[int, CurveGeometry] = {}
         probes = Probes(self.depsgraph)
         while curves:
@@ -200,7 +207,7 @@ class ColliderCache:
         return self._colliders[curve.uid]
 
     def load_boxes(self, curves: Iterable[ObjectInstance]) -> None:
-        """Find these curves' bounding boxes, building colliders only where that is needed."""
+        """Cache the curves' bounding boxes. Build a collider only if there is no estimate."""
         wanted = {each.uid: each for each in curves if each.uid not in self._boxes}
         for uid, curve in wanted.items():
             if uid not in self._current_colliders:

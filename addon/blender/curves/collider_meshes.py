@@ -30,7 +30,7 @@ def source_of(instance: CurveInstance) -> Source:
 
 
 def made_from(collider: Object) -> tuple[Source, str]:
-    """Return the curve that a collider object was made from, and its mesh's digest at that time."""
+    """Return a collider object's source curve, and the hash of its mesh when it was generated."""
     tag = collider.get(COLLIDER)
     is_tagged = isinstance(tag, bytes) and collider.type == "MESH"
     return tuple(json.loads(tag)) if is_tagged else ([], "")
@@ -45,10 +45,10 @@ class ColliderMeshes:
         # If the user has duplicated a collider, the first by name is updated.
         tagged.sort(key=lambda each: each.name, reverse=True)
         self._known = {tuple(made_from(each)[0]): each for each in tagged}
-        self.kept: list[str] = []  # The names of the edited meshes that were set aside.
+        self.kept: list[str] = []  # The names of user-edited meshes, kept as backups.
 
     def make(self, instance: CurveInstance, thickness: float) -> Object | None:
-        """Create or update the object for a curve's collider. Return None for a bare line."""
+        """Create or update a curve's collider object. Return None if the collider has no faces."""
         if not (are_placed(instance.matrix) and (instance.collider.mesh.faces.sizes > 2).any()):
             return None
         name, source = f"{instance.curve.name}_collider", source_of(instance)
@@ -65,7 +65,7 @@ class ColliderMeshes:
         return collider
 
     def _untagged(self, name: str) -> Object | None:
-        """Recognise a collider in an older file, which has no tag, by its name and display."""
+        """Find a collider by its name and wire display. Older files lack the COLLIDER property."""
         found = self._scene.objects.get(name)
         if not (found and found.type == "MESH" and found.display_type == "WIRE"):
             return None
@@ -90,7 +90,10 @@ class ColliderMeshes:
 
 
 def _fill(mesh: Mesh, collider: ColliderMesh, matrix: Floats, thickness: float) -> None:
-    """Fill a mesh with rotation and scale applied, as physics engines mishandle scaled shapes."""
+    """Write a collider's triangles into `mesh`.
+
+    Rotation and scale are applied to the vertices, as physics engines mishandle scaled shapes.
+    """
     vertices = collider.vertices @ matrix[:3, :3].T
     winding = -1 if np.linalg.det(matrix[:3, :3]) < 0 else 1
     faces = [ring[::winding] for ring in collider.faces.lists() if len(ring) > 2]
@@ -113,11 +116,11 @@ def _fill(mesh: Mesh, collider: ColliderMesh, matrix: Floats, thickness: float) 
 
 
 def _thicken(editable: BMesh, thickness: float) -> None:
-    """Put a second skin behind a surface that is not closed, and walls round its rims."""
+    """Make an open surface solid: add an offset copy behind it, and join their boundaries."""
     rims = [edge for edge in editable.edges if not edge.is_contiguous]
     if not rims:
         return
-    # Where a ribbon folds or touches itself, each side gets a rim of its own.
+    # Where a ribbon folds or touches itself, split the edge so that each side has a boundary.
     bmesh.ops.split_edges(editable, edges=rims)
     editable.normal_update()
     faces, walls = editable.faces[:], []

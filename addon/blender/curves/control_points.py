@@ -18,8 +18,8 @@ from ..rna import animated_paths, read_array
 from .hits import CurveHit, CurveInstance
 from .splines import controls_of, curve_data, read_splines, seems_to_have_custom_knots
 
-# A modified spline can still be edited if its length, and the hit's distance from the stored
-# spline, are off by less than these fractions of its length.
+# A spline with modifiers can be edited if it nearly matches the stored spline. These are the
+# limits, as fractions of its length, on the length difference and on the hit's distance from it.
 SAME_LENGTH, MAX_GAP = 0.01, 0.002
 
 BLENDED = ("radius", "tilt", "weight_softbody")
@@ -129,7 +129,7 @@ class Attachments:
         )
 
     def follow(self, moved: Callable[[Address], Address]) -> None:
-        """Renumber the hooks and children after an edit. `moved` gives each point's new address."""
+        """Renumber the hooks and children after an edit. `moved` maps old addresses to new."""
         for_hooks = self._renumbering(moved, with_handles=True)
         for hook in self._hooks:
             hook.vertex_indices_set([for_hooks.get(each, each) for each in hook.vertex_indices])
@@ -138,7 +138,10 @@ class Attachments:
             child.parent_vertices = [for_children.get(each, each) for each in child.parent_vertices]
 
     def _numbering(self, with_handles: bool) -> Iterator[tuple[Address, int]]:
-        """Yield the point that each index means. Hooks count Bezier handles; children do not."""
+        """Yield (point address, part of the point) for each vertex index, in order.
+
+        Hooks index a Bezier point as three parts, counting its handles. Children index it as one.
+        """
         for index, spline in enumerate(self._curve.splines):
             parts = range(3 if with_handles and spline.type == "BEZIER" else 1)
             for point in range(spline.point_count_u):
@@ -153,7 +156,7 @@ class Attachments:
 
 
 def select_points(curve: Curve, index: int, chosen: set[int], toggle: bool = False) -> None:
-    """Select only the `chosen` points of a spline in Edit Mode, or with `toggle` toggle them."""
+    """In Edit Mode, select only the `chosen` points of a spline, or toggle them if `toggle`."""
     if not toggle:
         bpy.ops.curve.select_all(action="DESELECT")
     for control in (controls_of(curve.splines[index])[each] for each in chosen):
@@ -168,7 +171,7 @@ def select_nearest_point(instance: CurveInstance, hit: CurveHit, toggle: bool) -
     curve = curve_data(hit.object) if hit.object.type == "CURVE" else None
     if not (curve and curve.is_editmode and curve.splines):
         raise BrushworkError(f"{hit.object.name} is not in Edit Mode")
-    # Modifiers may have made more splines than the curve has.
+    # Modifiers may add splines, and then `hit.spline` is not an index into the stored splines.
     is_own = len(curve.splines) == len(instance.collider.geometry.splines)
     nearest = []
     for index in [hit.spline] if is_own else range(len(curve.splines)):

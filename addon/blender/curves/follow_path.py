@@ -14,14 +14,17 @@ from .control_points import own_curve, place_on
 from .hits import CurveHit, CurveInstance
 from .splines import curve_data, read_splines
 
-# A ribbon cannot be followed if Blender's twist leans more than this from it, in radians.
+# Follow Path is unsuitable if its roll differs from the ribbon's by more than this, in radians.
 MAX_ROLL = np.radians(0.25)
 # Axes whose scales differ by less than this fraction count as uniformly scaled.
 SAME_SCALE = 1e-4
 
 
 def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
-    """Tell whether Follow Path, which sees only a stored first spline, would match this one."""
+    """Tell whether a Follow Path constraint on the curve would move exactly along `spline`.
+
+    The constraint uses only the first spline of the curve's stored data.
+    """
     curve = instance.curve
     data = curve_data(curve) if curve.type == "CURVE" else None
     if not (data and data.is_editable) or instance.instancer or spline.index:
@@ -51,7 +54,10 @@ def path_factor(spline: WorldSpline, parameter: float) -> float:
 
 
 def _first_piece(spline: WorldSpline) -> int:
-    """Return the piece at which Blender's path starts. A closed Bezier's is in its last segment."""
+    """Return the index of the tessellated edge at which Blender's path starts.
+
+    On a closed Bezier spline, the path starts at the last segment instead of the first.
+    """
     is_bezier = spline.collider.geometry.splines.settings["kind"][spline.index] == SplineType.BEZIER
     return spline.piece_at(len(spline.local) - 1 if is_bezier and spline.cyclic else 0)[0]
 
@@ -63,7 +69,10 @@ def follow_constraint(target: Object) -> FollowPathConstraint | None:
 
 
 def slide(constraint: FollowPathConstraint, hit: CurveHit, depsgraph: Depsgraph) -> bool:
-    """Shift a constraint's offset and its keys to a hit. Return False if its path misses that."""
+    """Shift a Follow Path constraint's offset and keyframes so that its object is at the hit.
+
+    Return False if the constraint's path does not pass through the hit.
+    """
     assert constraint.target
     path = constraint.target.evaluated_get(depsgraph)
     data = curve_data(path)

@@ -1,4 +1,4 @@
-"""`CurveHit`, which describes a point on a curve, and `CurveInstance`, which makes them."""
+"""Defines `CurveHit`, a point on a curve, and `CurveInstance`, which creates the hits."""
 
 import math
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ from .instances import Key, ObjectInstance
 
 # A control point is at a path corner if it is within this many map units of the entity.
 ON_CORNER = 0.5
-# A distance past a spline's end by less than this fraction of its length is only rounding.
+# A distance may overshoot a spline's end by this fraction of its length, to allow for rounding.
 PAST_END = 1e-4
 
 
@@ -51,7 +51,7 @@ class CurveHit:
     distance: float  # From the ray's origin to `location`.
     point: Vector  # The nearest point on the exact curve.
     tangent: Vector
-    up: Vector  # Square to the track, with its twist and tilt.
+    up: Vector  # Perpendicular to the track, including its twist and tilt.
     along: float  # The arc length from the start of the spline to `point`.
     length: float  # The arc length of the whole spline.
     offset: float  # From `point` to `location`, across the track. Positive is to the left.
@@ -142,7 +142,7 @@ class CurveInstance:
         return self.world.spline(index)
 
     def at(self, along: float, spline: int = 0, offset: float = 0.0) -> CurveHit:
-        """Return the hit at a distance, which wraps round a closed spline and stops at an end."""
+        """Return the hit `along` a spline. Closed splines wrap the distance; open ones clamp it."""
         own = self.spline(spline)
         place = location_at(own, own.parameter(along))
         return self._hit(place, Vector(place.point) + offset * Vector(place.left), 0.0, offset)

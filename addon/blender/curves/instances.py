@@ -17,18 +17,18 @@ from .splines import read_mesh
 
 SOLID_TYPES = {"MESH", "SURFACE", "META"}
 TREE_WIDTH = 128
-# An object that instances more solids than this is a scatter, such as grass, and they are ignored.
+# If an object instances more solids than this, as a grass scatter does, ignore those solids.
 SCATTER = 10_000
 # Blender pads a `persistent_id` with this value.
 UNUSED = 2**31 - 1
 
-# An object's `session_uid`. An instance adds its instancer's, and then its `persistent_id`.
+# For an object: (session_uid,). For an instance: (session_uid, instancer's uid, *persistent_id).
 Key = tuple[int, ...]
 
 
 @dataclass(eq=False, slots=True)
 class ObjectInstance:
-    """An object that a depsgraph shows, or one instance of it. It holds the original objects."""
+    """A visible object, or one instance of it. Refers to original objects, not evaluated copies."""
 
     object: Object
     instancer: Object | None
@@ -91,7 +91,10 @@ class InstanceIndex:
 
 
 def are_placed(matrices: Floats) -> Bools:
-    """Mark the matrices that are finite and not scaled to a point. Other objects cannot be hit."""
+    """Return a mask of the matrices that are finite and not scaled to a point.
+
+    An object with any other matrix cannot be hit.
+    """
     is_finite = np.isfinite(matrices).all(axis=(-2, -1))
     return np.asarray(is_finite & matrices[..., :3, :3].any(axis=(-2, -1)))
 
@@ -112,7 +115,10 @@ class InstanceGroup:
         return self.count > SCATTER
 
     def follow(self, matrix: Floats) -> list[ObjectInstance] | None:
-        """Move the instances with their instancer, and return them; None if it was singular."""
+        """Move the instances to follow their instancer's new `matrix`, and return those that moved.
+
+        Return None if that is impossible: the old matrix is singular, or either is not finite.
+        """
         if np.array_equal(matrix, self.matrix) or not (self.curves or self.solids):
             return []
         if not (np.isfinite([matrix, self.matrix]).all() and np.linalg.det(self.matrix)):
@@ -139,7 +145,10 @@ class InstanceReader:
     def __init__(
         self, depsgraph: Depsgraph, objects: dict[int, ObjectInstance], with_solids: bool
     ) -> None:
-        """Solids on a track are listed even without `with_solids`. Reading updates `objects`."""
+        """Prepare to read `depsgraph`. `read` modifies the entries of `objects` in place.
+
+        Solids that a curve deforms or instances are listed even if `with_solids` is False.
+        """
         self._depsgraph, self._objects, self._with_solids = depsgraph, objects, with_solids
         self._meshes: dict[int, ColliderMesh | None] = {}
         self._boxes: dict[Object, Floats] = {}
@@ -217,10 +226,14 @@ class InstanceReader:
             group.solids = []
 
     def _track(self, solid: ObjectInstance, ids: Key) -> Key | None:
-        """Return the key of the curve that deforms a solid, less that curve's own instance id."""
+        """Return the key of the curve that deforms a solid, or None.
+
+        The key omits the first element of the curve's `persistent_id`.
+        """
         owner = solid.object
         curve = self._shaping_curve(owner) if owner.type in SOLID_TYPES else None
-        # An object instanced on a deformed mesh: that mesh is not listed if it hides itself.
+        # If the object is instanced on a deformed mesh, look for the curve on that parent mesh,
+        # because the depsgraph does not list an instancer that hides itself.
         if not curve and ids and owner.parent and owner.parent.instance_type in {"VERTS", "FACES"}:
             curve, ids = self._shaping_curve(owner.parent), ids[1:]
             if owner.parent == solid.instancer:

@@ -37,7 +37,8 @@ _RESHAPING = {
     "GeometryNodeTrimCurve",
     "GeometryNodeReverseCurve",
 }
-# A mesh that a curve only cuts, such as a hill with a tunnel, is not part of the track.
+# Geometry is not traced through this node, because a mesh that a curve only cuts, such as a hill
+# with a tunnel, is not part of the track.
 _CUTTING = "GeometryNodeMeshBoolean"
 
 
@@ -59,7 +60,7 @@ def node_modifiers(owner: Object) -> list[NodesModifier]:
 
 
 def trunks_of(curve: Object) -> Iterator[tuple[NodesModifier, Trunk]]:
-    """Yield each nodes modifier that receives the curve as a curve, with its trunk."""
+    """Yield each nodes modifier whose input is still a curve, with its `Trunk` of nodes."""
     for modifier in node_modifiers(curve):
         trunk = trunk_of(modifier.node_group) if modifier.node_group else None
         if trunk is None:
@@ -70,7 +71,7 @@ def trunks_of(curve: Object) -> Iterator[tuple[NodesModifier, Trunk]]:
 
 
 def trunk_of(tree: NodeTree) -> Trunk | None:
-    """Return a node tree's trunk, or None if the tree does not use its input geometry."""
+    """Return the chain of nodes that the input curve passes through, or None if it is unused."""
     inputs = (node.outputs[0] for node in tree.nodes if node.type == "GROUP_INPUT")
     used = [socket for socket in inputs if socket.type == "GEOMETRY" and socket.is_linked]
     if not used:
@@ -139,7 +140,10 @@ def _reaches_output(node: Node) -> bool:
 
 
 def _onward(socket: NodeSocket) -> list[Node]:
-    """List the nodes that pass a socket's geometry on, rather than measure it or sweep with it."""
+    """List the nodes that a socket's geometry flows through next.
+
+    Nodes that only measure the geometry, or use it as a profile curve, are omitted.
+    """
     links: Any = socket.links
     return [
         link.to_node

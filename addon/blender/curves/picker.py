@@ -19,7 +19,7 @@ __all__ = ["CurveHit", "CurvePicker", "Route", "RouteLeg"]
 class RouteLeg:
     """The part of a route on one spline, from the distance `start` along it to `end`.
 
-    Across the seam of a closed spline, `end` is below 0 or above the spline's length.
+    If the leg crosses a closed spline's start point, `end` is below 0 or above the spline's length.
     """
 
     object: Object
@@ -42,7 +42,7 @@ class Route:
 class CurvePicker:
     """Finds the curve that a ray hits, and where on it. It needs no window.
 
-    It holds the scene as it was when it was made or last updated.
+    The picker uses a snapshot of the scene. Call `update` after the scene changes.
     """
 
     def __init__(self, depsgraph: Depsgraph) -> None:
@@ -110,7 +110,7 @@ class CurvePicker:
     ) -> Route | None:
         """Return the shortest route between two hits, across splines and objects, or None.
 
-        With `other_way`, return the shortest route that starts differently from that one.
+        With `other_way`, return the best alternative that starts differently from the shortest.
         """
         runs = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
         if runs is None:

@@ -17,10 +17,11 @@ from .hits import CurveHit, CurveInstance
 from .properties import ON_TRACK
 
 AXES = {"X": Vector((1, 0, 0)), "Y": Vector((0, 1, 0)), "Z": Vector((0, 0, 1))}
-# An origin within this fraction of an object's size from its centre is taken to be a default one.
+# An origin within this fraction of an object's size from its centre is assumed not to have been
+# chosen deliberately, so the object is placed by its base instead.
 CENTRED = 0.01
 MAX_COPIES = 10_000
-# A constrained object is in position if it is off by less than this times (1 + its coordinates).
+# Position tolerance for a constrained object, relative to 1 + its distance from the world origin.
 MAX_ERROR = 1e-4
 # A copy that is past the end by less than this fraction of the spacing is put at the end.
 AT_END = 1e-3
@@ -48,7 +49,7 @@ def track_frame(hit: CurveHit, upright: bool = False) -> Matrix:
     """Return the matrix from track space at a hit to the world. Y is forward, and Z is up."""
     forward, up = hit.tangent, hit.up
     if upright:
-        # Where the track is vertical, its own up gives the heading.
+        # Where the track is vertical, the tangent has no heading, so use the track's up vector.
         heading = forward.xy if forward.xy.length > 1e-5 else -forward.z * up.xy
         forward, up = heading.to_3d().normalized(), AXES["Z"]
     return Matrix.LocRotScale(hit.point, _axes(forward, up), None)
@@ -72,7 +73,8 @@ def _orientation(target: Object) -> tuple[Vector, Vector, Vector]:
     up = AXES[target.up_axis if target.up_axis != letter else "Y" if letter == "Z" else "Z"]
     foot = Vector()
     if target.get(TAG) is not None and target.type in {"MESH", "EMPTY"}:
-        # Map entities face along X. But a brush entity has no front, and often no origin.
+        # Map entities face along X. A brush entity has no front and often no origin, so guess both
+        # from its bounding box.
         low, high = Vector(target.bound_box[0]), Vector(target.bound_box[6])
         if target.track_axis == "POS_Y" and high.x - low.x >= high.y - low.y:
             forward = AXES["X"]
@@ -130,7 +132,7 @@ def place(target: Object, hit: CurveHit, placement: TrackPlacement) -> str | Non
 
 
 def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_carried: bool) -> bool:
-    """Give an object the transform that its constraints turn into `goal`. Return if it worked."""
+    """Set an object's transform so that it is at `goal` after constraints. True on success."""
 
     def result(own: Matrix) -> Matrix:
         target.matrix_world = own
@@ -155,7 +157,10 @@ def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_carr
 
 
 def distances_of_copies(hit: CurveHit, spacing: float) -> list[float]:
-    """List the copies' distances, from a hit to the spline's end. None lands on the original."""
+    """List the distances along the spline at which to put copies, from the hit to the end.
+
+    On a closed spline, a last copy that would overlap the original is omitted.
+    """
     if not spacing:
         return []
     count = math.floor((hit.length - hit.along) / spacing + AT_END)
@@ -177,7 +182,7 @@ def place_copies(
     collections = {each: each.users_collection for each in (target, *children)}
     moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(target))
     frames = [track_frame(instance.at(along, spline), placement.upright) for along in distances]
-    # Tag a row that lies on the track, such as sleepers, so that it does not block clicks.
+    # Mark objects that lie on the track, such as sleepers, so that they do not block clicks on it.
     for each in collections if not placement.offset else ():
         each[ON_TRACK] = b"1"
     for frame in frames:

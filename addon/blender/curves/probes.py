@@ -17,9 +17,9 @@ from .modifiers import SWEEP, set_modifier_input, trunk_of, trunks_of
 from .splines import curve_data, curves_splines, has_custom_knots, line_splines
 
 NAME = "brushwork_probe"
-# A NURBS with custom knots is read as this many straight pieces from knot to knot.
+# A NURBS with custom knots is sampled as a polyline, with this many edges per knot span.
 RESOLUTION = 128
-# The point attributes that are kept when a NURBS is read as pieces, and the node that reads each.
+# The point attributes to keep when a NURBS is sampled, and the node that reads each attribute.
 CARRIED = {"tilt": "GeometryNodeInputCurveTilt", "radius": "GeometryNodeInputRadius"}
 # Blender's error message when data is changed during a redraw.
 NOT_NOW = "Writing to ID classes in this context is not allowed"
@@ -31,14 +31,15 @@ _made: list[ID] = []
 
 
 def is_probing() -> bool:
-    """Tell whether a probe is in the scene, so that depsgraph updates are not the user's edits."""
+    """Tell whether a temporary probe object is in the scene, and so causes depsgraph updates."""
     return bool(_made)
 
 
 class Probes:
-    """Collects questions and answers them together, as each probe rebuilds the whole depsgraph.
+    """Batches queries for evaluated curves, because each evaluation rebuilds the whole depsgraph.
 
-    A question returns None until `answer` has run, and afterwards if there are no such curves.
+    A query method returns None until `answer` has run. Call it again then to get the splines, or
+    None if the object has no such curves.
     """
 
     def __init__(self, depsgraph: Depsgraph) -> None:
@@ -60,9 +61,9 @@ class Probes:
         return self._answers.setdefault(question, None)
 
     def answer(self) -> set[Object]:
-        """Answer the open questions, and return the objects that they were about.
+        """Evaluate the pending queries, and return the objects that were queried.
 
-        Nothing is answered while the scene may not be changed: in a render, a redraw or a probe.
+        Does nothing while the scene cannot be changed: during a render, a redraw or another probe.
         """
         questions, self._open = self._open, []
         is_running: Any = bpy.app.is_job_running
@@ -91,7 +92,10 @@ class Probes:
         return [each or None for each in answers]
 
     def _fetched(self, sources: list[Object], blocks: Any, tree: Any) -> list[Any]:
-        """Run `tree` on each source, in a probe with new data from `blocks`. Return that data."""
+        """Run the node `tree` on each source object, and return the evaluated data for each.
+
+        `blocks` is the `bpy.data` collection in which to create the temporary objects' data.
+        """
         data, probes = _keep(blocks.new(NAME)), []
         for source in sources:
             probes.append(probe := _keep(bpy.data.objects.new(NAME, data)))
@@ -162,7 +166,7 @@ class _Fetch:
 
 
 def _without_surface(curve: Object, cut_tree: Callable[[NodeTree], NodeTree]) -> Object:
-    """Copy a curve object without its bevel, and with its nodes cut off after their trunks."""
+    """Copy a curve object without its bevel, and with each node tree cut off after its `Trunk`."""
     copy = _keep(curve.copy())
     if curve.type == "CURVE":
         data = copy.data = _keep(curve_data(curve).copy())

@@ -19,7 +19,7 @@ from .properties import RIDE_PATH
 from .splines import curve_data
 
 CONSTRAINT = "Ride"
-# The resolution of a path that is made for a ride. It is hidden, so it can be fine.
+# The resolution of the helper path made for a ride. The path is hidden, so this can be high.
 PATH_RESOLUTION = 32
 
 

@@ -20,7 +20,7 @@ from .hits import CurveHit, CurveInstance
 from .instances import InstanceIndex, Key, ObjectInstance, are_placed
 from .survey import SceneChanges, Survey
 
-# How far to step past a face, as a fraction of its coordinates, which are single precision.
+# How far to step past a face before casting again, relative to its float32 coordinates.
 PAST_FACE = 1e-5
 
 
@@ -38,7 +38,7 @@ class _Occluders:
         length: float,
         accept: Callable[[ObjectInstance], bool],
     ) -> Iterator[tuple[Floats, bool]]:
-        """Yield each point where a ray crosses a face, and whether it hits that from behind."""
+        """Yield (point, is back face) for each face that the ray crosses."""
         for solid in self.index.reached(BoxProbe(ray)):
             if not (accept(solid) and np.linalg.det(solid.matrix)):
                 continue
@@ -173,13 +173,14 @@ class SceneCurves:
         placed = are_placed(np.array([each.matrix for each in self._owners]).reshape(-1, 4, 4))
         surfaces = [self.surface(each) for each in compress(self._owners, placed)]
         find_bounds([each for each in surfaces if each])
-        # Measure arc lengths now, so that no cast pays for it. Hair has too many splines for that.
+        # Precompute arc lengths to keep casts fast. Skip curves with several splines, because hair
+        # has too many.
         for each in surfaces:
             if each and len(each.curve.collider.geometry.splines) == 1:
                 each.curve.spline(0)
 
     def surface(self, shown: ObjectInstance) -> TrackSurface | None:
-        """Return the surface on which a curve, or one of its `solids`, is hit."""
+        """Return the surface to cast rays at, for a curve or for one of the curve's `solids`."""
         world = self._owners[shown].world
         mesh = world.collider.mesh if shown.is_curve else self._cache.mesh(shown)
         pieces, matrix = world.collider.pieces, shown.matrix
@@ -238,7 +239,7 @@ class SceneCurves:
         return self._selectable[address]
 
     def unlisted(self, curve: Object) -> CurveInstance:
-        """Make an instance for a hidden curve, which is not listed. This needs a `live` scene."""
+        """Make an instance for a hidden curve, which `instances` omits. Requires `live=True`."""
         matrix = np.array(curve.evaluated_get(self._cache.depsgraph).matrix_world, np.float64)
         if not are_placed(matrix):
             raise BrushworkError(f"{curve.name} is scaled to a point, or has an invalid transform")

@@ -33,11 +33,11 @@ from .hits import CurveHit, CurveInstance
 from .properties import track_width
 from .splines import controls_of, curve_data
 
-# Nearer than this to a segment's end, in `t`, a new point would duplicate the one there.
+# A new point whose `t` is within this of 0 or 1 would duplicate an existing control point.
 MIN_T = 1e-4
 # A smaller change of tilt than this, in radians, is only rounding.
 MIN_TILT = 1e-5
-# The settings that a remade spline copies, in an order in which none resets another.
+# The settings to copy to a rebuilt spline, ordered so that a later one cannot reset an earlier.
 SPLINE_SETTINGS = (
     *("use_cyclic_u", "order_u", "use_endpoint_u", "use_bezier_u", "resolution_u"),
     *("tilt_interpolation", "radius_interpolation", "use_smooth", "material_index"),
@@ -72,7 +72,10 @@ def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
 
 @contextmanager
 def _in_object_mode(curve: Curve) -> Iterator[None]:
-    """Leave Edit Mode meanwhile: it misnumbers vertex children's points, and cannot undo them."""
+    """Switch to Object Mode for the duration of the block.
+
+    Edit Mode misnumbers the parent vertices of vertex children, and cannot undo changes to them.
+    """
     if not curve.is_editmode:
         yield
         return
@@ -107,7 +110,10 @@ def _insert_in_edit_mode(curve: Curve, index: int, leg: int, points: list[Point]
 
 
 def _nearest_leg(spline: Spline, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
-    """Find the control polygon's leg nearest to a point, among those that shape its segment."""
+    """Return the control polygon's edge nearest to `point`, and the fraction along that edge.
+
+    Only the edges that influence the NURBS `segment` are considered.
+    """
     points = transformed(matrix, read_array(spline.points, "co", 4)[:, :3])
     legs = np.arange(len(points) - (not spline.use_cyclic_u))
     if not (spline.use_cyclic_u and spline.use_endpoint_u):
@@ -118,7 +124,7 @@ def _nearest_leg(spline: Spline, matrix: Floats, segment: int, point: Floats) ->
 
 
 def _split_handles(head: Point, new: Point, tail: Point, t: float) -> None:
-    """Give the three points the handles that leave a Bezier segment as it was."""
+    """Set the handles of `head`, `new` and `tail` so that the split segment keeps its shape."""
     controls = np.array([head["co"], head["handle_right"], tail["handle_left"], tail["co"]])
     parts = split_bezier(controls, t)
     head["handle_right"], new["handle_left"], new["co"] = parts[1:4]
@@ -127,7 +133,7 @@ def _split_handles(head: Point, new: Point, tail: Point, t: float) -> None:
     new["handle_left_type"] = new["handle_right_type"] = "VECTOR" if is_straight else "ALIGNED"
     for point, inner in ((head, "handle_right_type"), (tail, "handle_left_type")):
         fix_handles(point)
-        # A vector handle would swing round to aim at the new point.
+        # Make a vector handle free, or Blender would turn it to aim at the new point.
         if point[inner] == "VECTOR" and not is_straight:
             point[inner] = "FREE"
 
@@ -185,7 +191,10 @@ def _followers(curve: Object) -> list[str]:
 def _point_parts(
     points: list[Point], segment: int, t: float, cyclic: bool
 ) -> tuple[list[Point], list[Point]]:
-    """Return the points up to the cut, and from it on. Both have a closed spline's first point."""
+    """Return the control points before and after the cut. Both lists include the cut point.
+
+    For a closed spline, the second list ends with the spline's first point.
+    """
     points, cut = (_with_point(points, segment, t), segment + 1) if t else (points, segment)
     if "handle_left" in points[cut]:
         fix_handles(points[cut])
@@ -195,7 +204,10 @@ def _point_parts(
 def _nurbs_parts(
     own: WorldSpline, segment: int, t: float, order: int, model: Point
 ) -> tuple[list[Point], list[Point]]:
-    """Return the two parts' points for Bezier knots, since Python cannot set the original knots."""
+    """Split a NURBS, and return the control points of the two parts.
+
+    The points assume Bezier knots, because Python cannot set the original knots.
+    """
 
     def point(weighted: Floats) -> Point:
         values = weighted / weighted[WEIGHT]
@@ -213,7 +225,10 @@ def _settings(spline: Spline) -> dict[str, Any]:
 def _replace_spline(
     curve: Curve, index: int, settings: dict[str, Any], parts: list[list[Point]]
 ) -> None:
-    """Replace a spline with parts. Later splines are remade too, as new ones can only go last."""
+    """Replace a spline with the first of `parts`, and append any other part to the curve.
+
+    Later splines are rebuilt to keep their indices, because Blender can only append splines.
+    """
     spline, *later = curve.splines[index:]
     rows = [(spline.type, settings, part) for part in parts]
     rows[1:1] = [(each.type, _settings(each), read_points(each)) for each in later]
@@ -227,7 +242,7 @@ def _replace_spline(
 
 
 def _keep_bank(curve: Curve, index: int, before: WorldSpline, cut: float) -> None:
-    """Tilt the part beyond the cut to lean as before, since Minimum twist restarts level there."""
+    """Adjust the tilts after the cut to restore the bank, which Minimum twist resets to level."""
     after = own_curve(curve, np.eye(4))
     if index not in after.drawn_splines:
         return

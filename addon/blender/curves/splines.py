@@ -29,10 +29,12 @@ VECTOR_HANDLE = 2
 ENDPOINT_KNOTS, BEZIER_KNOTS, CUSTOM_KNOTS = 1, 2, 4
 # A Curves object's `normal_mode` for a level cross-section.
 Z_UP_NORMALS = 1
-# Before 5.0, Blender draws a bare NURBS in even steps over the whole spline, as it still bevels it.
+# Before 5.0, Blender tessellates an unbevelled NURBS in even steps over the whole spline. Bevelled
+# NURBS are tessellated that way in every version.
 EVEN_NURBS_LINES = bpy.app.version < (5, 0, 0)
 HAS_CUSTOM_KNOTS = bpy.app.version >= (4, 5, 0)
-# At this many steps a leg, Blender's length of a standard NURBS is within this fraction of ours.
+# With LENGTH_STEPS samples per control polygon edge, Blender's length of a NURBS with standard
+# knots matches ours to a relative error of SAME_LENGTH.
 LENGTH_STEPS, SAME_LENGTH = 4, 1e-4
 
 _LAYOUTS: WeakValueDictionary[tuple[int, bytes], FaceLoops] = WeakValueDictionary()
@@ -188,7 +190,10 @@ def has_custom_knots(curves: Curves) -> bool:
 
 
 def seems_to_have_custom_knots(curve: Curve, splines: Splines) -> bool:
-    """Detect custom knots, which Python cannot read, by Blender's length differing from ours."""
+    """Guess whether a NURBS has custom knots, which Python cannot read.
+
+    Custom knots make Blender's length differ from the length that standard knots would give.
+    """
     if not (HAS_CUSTOM_KNOTS and SplineType.NURBS in splines.settings["kind"].tolist()):
         return False
     splines = without_invalid_nurbs(splines)
@@ -205,7 +210,7 @@ def seems_to_have_custom_knots(curve: Curve, splines: Splines) -> bool:
 
 def finite_splines(splines: Splines) -> Splines:
     """Return the splines, or none of them if any point holds NaN or infinity."""
-    # Viewed as a float, the bytes of the two handle flags are finite too.
+    # The bytes of the two boolean handle flags always read as a finite float, so they are harmless.
     if np.isfinite(splines.points.view(np.float32)).all():
         return splines
     return Splines(splines.points[:0], splines.settings[:0])

@@ -24,14 +24,14 @@ class SceneChanges:
 
     touched: set[int] = field(default_factory=set)  # The objects that were updated at all.
     reshaped: set[int] = field(default_factory=set)  # The objects whose geometry was updated.
-    is_edit: bool = False  # Whether more than the frame has changed.
+    is_edit: bool = False  # False if only the current frame has changed.
     of_instances: bool = False  # Whether any instance may have changed.
 
 
 class Survey:
     """The list of what a depsgraph shows. Rereading instances is slow, so it is done rarely.
 
-    A change of frame causes a reread only if it changes a curve. Other instances that it changes
+    A frame change causes a reread only if it affects a curve. Any other affected instances
     are dropped from the list, and `is_behind` is set until the next reread.
     """
 
@@ -50,7 +50,7 @@ class Survey:
             yield from dict.fromkeys(instances.curves + instances.solids)
 
     def update(self, depsgraph: Depsgraph, changes: SceneChanges) -> list[ObjectInstance] | None:
-        """Return the instances that have moved or changed shape, or None if the list is new."""
+        """Return the instances that moved or changed shape, or None if the list was rebuilt."""
         is_new, rescan = False, changes.of_instances
         if changes.is_edit:
             objects, instancers = self._objects, self._instancers

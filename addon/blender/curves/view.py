@@ -35,7 +35,8 @@ else:
 
 # A curve is hit from this many pixels away, at an interface scale of 1.
 PICK_PIXELS = 6
-# Tracks lie on meshes, so a mesh must be this fraction of the pick radius in front to hide one.
+# A mesh hides a curve only if it is in front by this fraction of the pick radius. Without the
+# margin, the ground would hide a track that lies on it.
 SURFACE_MARGIN = 0.3
 
 
@@ -47,7 +48,7 @@ def hits_under(
 ) -> Iterator[Pick]:
     """Yield the visible, selectable curves under a pixel of the window, nearest first.
 
-    The `ignored` objects, and all that they instance, are neither hit nor in the way.
+    The `ignored` objects and their instances cannot be hit, and do not hide curves.
     """
     ray, depth = view_ray(context, pixel)
     space = context.space_data
@@ -80,13 +81,14 @@ def view_ray(context: ViewportContext, pixel: tuple[int, int]) -> tuple[Ray, flo
     """Return the ray from the near clipping plane at a pixel, and its length to the far plane."""
     region, view = context.region, context.region_data
     x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
-    beside = x + PICK_PIXELS * (context.preferences.system.ui_scale or 1.0)  # 0 with no screen.
+    # `ui_scale` is 0 when Blender has no screen.
+    beside = x + PICK_PIXELS * (context.preferences.system.ui_scale or 1.0)
     corners = [
         (2 * across / region.width - 1, 2 * y / region.height - 1, depth, 1)
         for across in (x, beside)
         for depth in (-1, 1)
     ]
-    # Multiply in double precision: Blender's own product is metres out at the far plane.
+    # Multiply in double precision: Blender's `perspective_matrix` is metres off at the far plane.
     projection = np.array(view.window_matrix, np.float64) @ np.array(view.view_matrix, np.float64)
     points = np.linalg.solve(projection, np.transpose(corners)).T
     near, far, near_beside, far_beside = points[:, :3] / points[:, 3:]
@@ -125,7 +127,8 @@ def _is_behind_mesh(
             and owner.visible_get(viewport=space)
         )
 
-    # Cast from the curve to the eye, since an orthographic view's eye is too far off to be exact.
+    # Cast from the curve to the eye, because an orthographic eye is so distant that a cast from
+    # there loses precision.
     margin = SURFACE_MARGIN * ray.radius_at(contact.distance)
     backwards = Ray(contact.location - margin * ray.direction, -ray.direction)
     depsgraph = context.evaluated_depsgraph_get()

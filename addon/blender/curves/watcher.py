@@ -53,7 +53,7 @@ class CurveWatcher:
         self._curves.release_objects()
 
     def stop_unless(self, is_wanted: Callable[[], bool]) -> None:
-        """Keep watching for as long as `is_wanted`, because a restart has to read every curve."""
+        """Stop once `is_wanted()` is False. Waiting avoids a restart, which rereads every curve."""
 
         def check() -> float | None:
             if self._is_watching and is_wanted():
@@ -119,7 +119,8 @@ class CurveWatcher:
                 changes.touched.add(uid)
                 if update.is_updated_geometry:
                     changes.reshaped.add(uid)
-        # Playback updates the same data each frame. Anything new was edited, or unhidden by a key.
+        # Playback updates the same data-blocks on every frame. If another one appears, it was
+        # edited or unhidden by a keyframe, so treat the update as an edit.
         if not is_edit:
             is_edit, self._animated = not blocks <= self._animated, blocks
         changes.is_edit |= is_edit

@@ -18,7 +18,8 @@ def viewport_under(
     """Return the 3D viewport and region that show the scene at a pixel of the window, or None.
 
     Toolbars and headers lie on top of that region, but may be empty at the pixel, as below the
-    sidebar's last panel. Only Blender's events tell that, so the caller passes `is_uncovered`.
+    sidebar's last panel. Only Blender's event routing can detect this case, so the caller must
+    report it by passing `is_uncovered=True`.
     """
     for area in context.screen.areas if context.screen else ():
         regions = [region for region in area.regions if is_over(region, pixel)]
@@ -30,7 +31,10 @@ def viewport_under(
 
 
 def free_rectangle(area: Area, region: Region) -> tuple[int, int, int, int]:
-    """Return the window left, bottom, right and top of what toolbars and headers leave free."""
+    """Return the part of a region not under toolbars or headers.
+
+    The result is (left, bottom, right, top), in window pixels.
+    """
     left, bottom = region.x, region.y
     right, top = left + region.width, bottom + region.height
     for other in (each for each in area.regions if min(each.width, each.height) > 1):

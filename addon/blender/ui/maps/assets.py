@@ -1,4 +1,4 @@
-"""Lets the user choose a material of their own for a texture, and a collection for a class."""
+"""Lets the user replace a texture with a material, or an entity class with a collection."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...stored import IDENTITY, TEXTURE_NAME, maps_in, read_tag
 
 
 def _blocks(kind: str) -> dict[str, Any]:
-    """Return materials or collections by full name, which tells linked from local ones."""
+    """Return materials or collections by `name_full`, which is unique even across libraries."""
     return {block.name_full: block for block in getattr(bpy.data, kind)}
 
 
@@ -34,7 +34,7 @@ def _own_collections(operator: object, context: Context, text: str) -> list[str]
 
 
 def _apply(operator: Operator, context: Any, kind: str, name: str, block: ID | None) -> Any:
-    """Store a choice, and reload the maps, which applies it just as any later reload will."""
+    """Store `block` as the replacement for a texture or class, and reload the maps to apply it."""
     choose(context.scene, kind, name, block)
     try:
         if maps_in(context.scene):
@@ -136,7 +136,7 @@ class ForgetAsset(bpy.types.Operator):
         chosen = choices_in(context.scene, kind).get(name)
         block = chosen or marked_materials().get(self.texture)
         if block and not block.library:
-            # Without a user, the data-block would be lost at the next save.
+            # Add a fake user, because Blender does not save a data-block that has no users.
             block.use_fake_user = True
             if not chosen:
                 del block[TEXTURE_NAME]

@@ -60,7 +60,7 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
 
 
 def draw_export_buttons(layout: Any, text: str, icon: str = "NONE") -> None:
-    """Draw a button for each engine. `{}` in `text` stands for the engine's name."""
+    """Draw an export button for each engine. `{}` in `text` is replaced by the engine's name."""
     for engine, label in ENGINES.items():
         layout.operator(ExportLevel.bl_idname, text=text.format(label), icon=icon).engine = engine
 

@@ -21,12 +21,12 @@ from .views import player_camera
 _OPEN_LEVELS = 2
 # Where rays sample a camera's view, as fractions of its width and of its height.
 _ACROSS = (0.1, 0.3, 0.5, 0.7, 0.9)
-# A camera that sees no further than this faces a wall. The unit is its display size: 32 map units.
+# A camera faces a wall if it sees no further than this many display sizes (32 map units each).
 _NEAR = 4
 
 
 def _arrange_editors(context: Any) -> None:
-    """Fold the Outliner and open the sidebar. Only a scene's first map does this."""
+    """Collapse the Outliner and open the sidebar, but only for the first map in a scene."""
     if bpy.app.background or not context.screen or len(maps_in(context.scene)) > 1:
         return
     viewports = (area for area in context.screen.areas if area.type == "VIEW_3D")

@@ -19,7 +19,7 @@ _TILT = math.radians(25)
 # The sidebar's width in pixels at a UI scale of 1. It covers part of the view, and cannot be
 # measured before it is drawn.
 _SIDEBAR_WIDTH = 280
-# The most entities from which to cast a ray up to the ceiling.
+# The maximum number of entities to sample when casting rays up to find the ceiling.
 _PROBES = 64
 # How far ahead of the player the view's orbit centre is, in camera display sizes.
 _PIVOT = 4
@@ -51,7 +51,7 @@ def extent_of(objects: Sequence[Object]) -> Extent:
 def roof_cut(objects: Sequence[Object], extent: Extent, context: Any) -> float | None:
     """Find the height at which cutting off the roof shows the most entities from above.
 
-    Returns None if at least half of them have no roof anyway.
+    Returns None if at least half of the entities have no roof above them.
     """
     places = [o.matrix_world.translation for o in objects if _is_point_entity(o)]
     places = places[:: len(places) // _PROBES + 1]
@@ -79,7 +79,10 @@ def _is_point_entity(target: Object) -> bool:
 
 
 def look_through(camera: Any, extent: Extent, area: Any, context: Any) -> None:
-    """View from a camera. Only the scene's active camera is entered, so F12 is unaffected."""
+    """Move the viewport to a camera's position, without changing which camera F12 renders.
+
+    The viewport enters camera view only if `camera` is already the scene's active camera.
+    """
     space, view = area.spaces.active, _main_view(area)
     _prepare(area, extent)
     place, rotation, _ = camera.matrix_world.decompose()
@@ -106,7 +109,7 @@ def look_from_above(extent: Extent, cut: float | None, area: Any, context: Conte
 
 
 def _fit(extent: Extent, area: Any, context: Any) -> None:
-    """Zoom in as far as keeps the whole level in the part of the view beside the sidebar."""
+    """Zoom to fit the whole level into the part of the view that the sidebar does not cover."""
     space, view = area.spaces.active, _main_view(area)
     covered = _SIDEBAR_WIDTH * context.preferences.system.ui_scale * space.show_region_ui
     covered = 0 if space.region_quadviews else min(covered, area.width / 2)
@@ -125,7 +128,7 @@ def _fit(extent: Extent, area: Any, context: Any) -> None:
 
 
 def _main_view(area: Any) -> Any:
-    """Return a viewport's view. In quad view, that is the one that can rotate."""
+    """Return a viewport's `RegionView3D`. In quad view, this is the view that can rotate."""
     return area.spaces.active.region_3d
 
 
@@ -164,7 +167,7 @@ def _show_textures(space: Any) -> None:
 
 def _clip_above(height: float, area: Area, context: Context) -> None:
     view = _main_view(area)
-    # Only this operator sets up the box that Blender draws for a clipping region.
+    # Call the operator first, because nothing else sets up the box drawn for a clipping region.
     with _viewport_context(area, context):
         bpy.ops.view3d.clip_border(xmin=0, xmax=1, ymin=0, ymax=1)
     view.clip_planes = [(0, 0, -1, height)] * 6

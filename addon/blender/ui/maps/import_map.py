@@ -41,8 +41,8 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     )
 
     is_chosen: BoolProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})  # type: ignore[valid-type]
-    # This must come after the paths. In a script's call, the options that a preset sets are lost
-    # unless another property was set first.
+    # Declare `preset` after the paths. When a script calls the operator, the options that the
+    # preset sets are lost unless another property was set first.
     preset: preset_property({"SKIP_SAVE"})  # type: ignore[valid-type]
 
     def draw(self, context: Context) -> None:
@@ -56,7 +56,7 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     def invoke(self, context: Context, event: Event) -> Any:
         if self.is_chosen:
             return self.execute(context)
-        # Dropped files need only their options; otherwise this opens the file browser.
+        # For dropped files, this shows only the options. With no files, it opens the file browser.
         return self.invoke_popup(context)
 
     def execute(self, context: Context) -> Any:

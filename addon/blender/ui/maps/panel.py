@@ -23,7 +23,7 @@ from .views import ViewFromAbove, ViewFromPlayer, ViewMapProblem
 _MAX_PROBLEMS, _MAX_CONFLICTS, _MAX_LINKS = 30, 20, 12
 _VIEW_DISTANCE = 256  # How far from a problem the view is placed, in map units.
 _MAX_LINES = 4  # Wrapped text is cut off after this many lines.
-# In pixels at a UI scale of 1: an average letter's width, and that of the margins and an icon.
+# Widths in pixels at a UI scale of 1: an average letter, and the margins plus an icon.
 _LETTER_WIDTH, _MARGINS = 6.2, 90
 
 
@@ -204,7 +204,10 @@ def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
 
 
 def _current_names(stored: StoredMap, conflicts: Sequence[Conflict]) -> dict[int, str]:
-    """Return the objects' names by number, or nothing if no conflicting object was renamed."""
+    """Map `Conflict.number` to each object's current name.
+
+    Return an empty dict if none of the objects in `conflicts` has been renamed.
+    """
     if all(each.name in bpy.data.objects or each.properties == "deleted" for each in conflicts):
         return {}
     return {int(number): found[0].name for number, found in stored.tagged(bpy.data.objects).items()}

@@ -19,7 +19,7 @@ _PROBLEMS_IN_REPORT = 10
 # How long to keep working before letting Blender redraw.
 _SECONDS_PER_REDRAW = 0.1
 
-# The events that are passed on. Any other could edit, undo or save while objects are half made.
+# The only events passed on to Blender. Others could edit, undo or save half-built objects.
 _VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION", "TIMER")
 
 

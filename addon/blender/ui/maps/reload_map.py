@@ -88,8 +88,8 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
 # Reload on Save: a timer reloads a map once the level editor has saved it.
 
 _POLL_SECONDS = 0.25
-# Background jobs and their modal operators. Such an operator lingers after its job until the next
-# input event, so the job is checked instead.
+# Background jobs and their modal operators. These operators keep running after the job ends, until
+# the next input event, so `_is_user_busy` checks the job instead.
 _JOBS = {"RENDER": "RENDER_OT_render", "OBJECT_BAKE": "OBJECT_OT_bake"}
 
 # Each watched file, by the `session_uid` of its map's collection, which an undo does not change.
@@ -147,7 +147,7 @@ def _before_saving(target: str, *_: object) -> None:
 
 
 def _after_saving(*_: object) -> None:
-    """Restore the relative paths: Save Copy, or a failed save, does not move the open file."""
+    """Make the map paths relative to the open .blend again, as after Save Copy or a failed save."""
     note_paths_from(bpy.data.filepath, trust_absolute=True)
 
 

@@ -95,7 +95,7 @@ OptionProperties.__annotations__ = {name: option_property(name) for name in DESC
 
 
 def _values(settings: Any) -> Any:
-    """Return a map's stored data. Other collections have the settings too, and get a dummy."""
+    """Return the data stored on a map's collection, or dummy data for any other collection."""
     return settings.id_data.get(STORE, {"options": {}, "reload_on_save": False})
 
 

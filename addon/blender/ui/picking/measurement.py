@@ -1,4 +1,4 @@
-"""Stores the Measure action's marks, finds the route through them, and makes that a curve."""
+"""Stores the points clicked with Measure, finds the route through them, and makes it a curve."""
 
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
 
-# A float32 mark has not moved if it is off by less than this fraction of the spline's length.
+# Marks are stored as float32, so ignore errors below this fraction of the spline's length.
 UNMOVED = 1e-5
 
 
@@ -29,7 +29,7 @@ def add_mark(context: Context, instance: "CurveInstance", hit: "CurveHit") -> Tr
 
 
 def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
-    """Return a stop for each mark, or none at all if the track under any mark is gone."""
+    """Return each mark's position on its spline, or [] if the track under any mark is gone."""
     stops = []
     for mark in picker_settings(context).marks:
         instance = curves.instance(text_key(mark.name))
@@ -40,7 +40,7 @@ def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
 
 
 def _stop_at(instance: "CurveInstance", mark: TrackMark) -> "Stop | None":
-    """Locate a mark by its point if the curve still passes through it, or else by distance."""
+    """Locate a mark by its saved point, or by its saved distance if the curve has moved away."""
     from ....core.curves.routes import Stop
     from ...curves.control_points import place_on
 

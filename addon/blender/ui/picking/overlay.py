@@ -38,15 +38,16 @@ ARROW = np.array([(19.0, 0), (9, 5), (9, -5)])
 FONT = 0
 # The highlight is pulled this fraction of its distance towards the eye, to avoid z-fighting.
 DEPTH_BIAS = 0.002
-# A centre line is pulled further, by this many track thicknesses, but at most by this fraction.
+# The centre line is pulled further towards the eye, by LINE_LIFT times the track's thickness, but
+# by no more than MAX_LIFT times its distance.
 LINE_LIFT, MAX_LIFT = 3.0, 0.1
-# A track with more solids than this has them as instances, which are not highlighted.
+# If a track has more meshes than this, assume they are instances and do not highlight them.
 MAX_SOLIDS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Highlight:
-    """What is drawn for a hovered track. It holds no Blender data, which could be freed by then."""
+    """What to draw for a hovered track. Holds no Blender data, which may be freed before a draw."""
 
     collider: Collider
     matrix: Floats
@@ -153,7 +154,8 @@ class Overlay:
         self.label_box = (0.0, 0.0, 0.0, 0.0)  # Where the label was last drawn.
         self._highlight: Highlight | None = None
         self._handles: list[object] = []
-        # Each drawn collider or mesh with its GPU batch, by `id`. Holding it keeps that id unique.
+        # Maps id(collider or mesh) to (that object, its GPU batch). Keeping a reference to the
+        # object stops Python from reusing its id.
         self._batches: dict[int, tuple[object, Any]] = {}
 
     def start(self) -> None:
@@ -225,7 +227,7 @@ class Overlay:
 
 @contextmanager
 def _nearer(context: ViewportContext, matrix: Floats, point: Vector, lift: float) -> Iterator[None]:
-    """Draw under `matrix` at the same pixels, but a little more than `lift` nearer the eye."""
+    """Transform drawing by `matrix`, and bias its depth towards the eye by just over `lift`."""
     view = context.region_data
     distance = abs((view.view_matrix @ point).z) if view.is_perspective else view.view_distance
     fraction = DEPTH_BIAS + min(lift / (distance or 1.0), MAX_LIFT)

@@ -110,7 +110,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
         elif pressed and picking.press(context, pointer, event):
             return True
         elif event.value == "PRESS" and not event.type.endswith("SHIFT"):
-            # This may start a move or an orbit, which keeps events from us until it ends.
+            # Clear the hover: this press may start a move or an orbit, which blocks our events.
             picking.look_away()
         return False
 

@@ -21,7 +21,7 @@ LENGTH_UNITS = {
     "INCHES": (0.0254, "in", 2),
     "THOU": (0.0000254, "thou", 0),
 }
-# What a number without a unit means while the unit is Adaptive.
+# The unit assumed for a plain number when the scene's length unit is Adaptive.
 BASE_UNITS = {"METRIC": "METERS", "IMPERIAL": "FEET"}
 # A gradient steeper than this is shown in degrees instead of per cent.
 MAX_GRADIENT = 1.0
@@ -54,7 +54,7 @@ def length_text(scene: Scene, length: float) -> str:
 
 
 def typed_length(scene: Scene, text: str) -> float | None:
-    """Parse a number or a sum, in the scene's unit unless it names its own. None if invalid."""
+    """Parse a length or a sum of lengths, by default in scene units. Return None if invalid."""
     units, text = scene.unit_settings, text.replace(",", ".")
     try:
         if set(text) <= set("0123456789.-"):

@@ -19,7 +19,7 @@ from .overlay import Overlay, highlight_of
 from .readouts import typed_length, unit_length
 from .settings import picker_settings
 
-# The number row's keys. The numeric keypad moves the view, so it counts only once typing has begun.
+# The number row's keys. The numpad moves the view, so it types digits only after typing has begun.
 DIGIT_KEYS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
 KEY_TEXTS = dict(zip((*DIGIT_KEYS, "MINUS", "PERIOD"), "0123456789-.", strict=True))
 # While the pointer is still, the hover is refreshed this often, to follow the view and the scene.
@@ -82,7 +82,7 @@ class Session:
         self._hovered_view: object = None
         self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
         self.typed = ""  # A distance along the hovered spline.
-        self.is_over_scene = False  # Whether the pointer's last move was over no panel.
+        self.is_over_scene = False  # True if the pointer last moved over the scene, not a panel.
 
     @property
     def is_running(self) -> bool:
@@ -104,7 +104,7 @@ class Session:
             context.workspace.status_text_set(_draw_keys)
 
     def pause(self, may_resume: Callable[[], bool]) -> None:
-        """Remove the overlay, but keep the colliders up to date for as long as `may_resume`."""
+        """Remove the overlay, but keep updating the colliders while `may_resume()` is True."""
         self._leave_screen()
         self._watcher.stop_unless(may_resume)
 
@@ -176,13 +176,13 @@ class Session:
     def _pick(
         self, context: ViewportContext, pointer: Pointer, step: bool
     ) -> tuple[Pick | None, Click | None]:
-        """Return the point that the user means, and the `Click` to remember if it is clicked."""
+        """Return the hovered or typed point, and the `Click` to remember if the user clicks it."""
         if self.typed and (typed := self._typed_pick(context)):
             return typed, None
         self.typed, pixel = "", pointer.pixel
         curves, last = self._watcher.curves(context), self._last_click
         picks = hits_under(context, curves, pixel, self._action.ignored(context, curves))
-        # One curve may come under the pointer several times, as a figure of eight does.
+        # Number the hits on each curve, because a figure of eight passes under the pointer twice.
         stack, counts = {}, Counter[tuple[int, ...]]()
         repeated = last if last and last.is_near(pixel) else None
         for pick in picks:

@@ -41,7 +41,7 @@ class TrackMark(bpy.types.PropertyGroup):
 
     spline: IntProperty()  # type: ignore[valid-type]
     along: FloatProperty()  # type: ignore[valid-type]
-    # The point in the curve's local space, which finds the mark again after an edit.
+    # The clicked point in the curve's local space, used to find the mark again after an edit.
     point: FloatVectorProperty()  # type: ignore[valid-type]
     other_way: BoolProperty()  # type: ignore[valid-type]
 
@@ -49,7 +49,7 @@ class TrackMark(bpy.types.PropertyGroup):
 class CurvePickerSettings(bpy.types.PropertyGroup):
     action: EnumProperty(name="Action", description="What a click does", items=ACTIONS)  # type: ignore[valid-type]
 
-    # The last hit, as a name and numbers, which survive undo as a `CurveHit` would not.
+    # The last hit. It is stored as a name and numbers, because a `CurveHit` would not survive undo.
     curve: StringProperty()  # type: ignore[valid-type]
     spline: IntProperty()  # type: ignore[valid-type]
     segment: IntProperty()  # type: ignore[valid-type]
@@ -66,7 +66,8 @@ class CurvePickerSettings(bpy.types.PropertyGroup):
 
     # The curve that the Select action last chose, which Place then treats as a track.
     selected: StringProperty()  # type: ignore[valid-type]
-    # The last operator's warning or error. Blender hides the reports of one that Python calls.
+    # The last operator's warning or error. It is stored here because Blender does not show an
+    # operator's reports when it is called from Python.
     message: StringProperty()  # type: ignore[valid-type]
 
     def remember(self, scene: bpy.types.Scene, hit: "CurveHit") -> None:

@@ -26,7 +26,7 @@ class Sketch(NamedTuple):
 class PickAction:
     """What a click does. Its state lives in the picker's settings or the operator's properties."""
 
-    steps = False  # Whether a second click in one place picks the next curve under it.
+    steps = False  # Whether clicking the same spot again picks the next curve behind.
     shift_hint = ""  # The status bar's hint for Shift-click.
     keys: dict[str, tuple[Any, str]] = {}  # The status bar's icon and hint for each key it uses.
     operator = ""  # The operator that a click calls, with the hit's position and `options`.
@@ -36,14 +36,14 @@ class PickAction:
         self.label = label
 
     def ignored(self, context: ViewportContext, curves: SceneCurves) -> set[Object]:
-        """Return the objects that are neither hit nor in the way."""
+        """Return the objects that picking ignores: they cannot be hit, and do not hide curves."""
         return set()
 
     def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
         return Sketch()
 
     def takes(self, context: ViewportContext, pixel: tuple[int, int], shift: bool) -> bool:
-        """Handle a click before any curve is picked. Return whether that used it up."""
+        """Handle a click before any curve is picked. Return True to consume the click."""
         return False
 
     def click(

@@ -56,7 +56,10 @@ ACTION = PlaceAction
 
 
 def _is_track(context: ViewportContext, curves: SceneCurves) -> bool:
-    """Tell whether the active object is a track. A bevelled curve or a text may be a prop."""
+    """Tell whether the active object is a track, rather than an object to put on a track.
+
+    A bevelled curve or a text object is not necessarily a track: it may be a prop.
+    """
     active = context.active_object
     if active is None:
         return False
