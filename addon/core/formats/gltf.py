@@ -28,7 +28,7 @@ Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 class Gltf:
-    """A .glb as its JSON, in which each buffer view holds its own data under "bytes"."""
+    """A parsed .glb. Each buffer view in `json` stores its binary data under the key "bytes"."""
 
     def __init__(self, data: bytes) -> None:
         end = _HEADER.size + _HEADER.unpack_from(data)[3]
@@ -54,7 +54,7 @@ class Gltf:
         return content
 
     def array(self, accessor: int) -> NDArray[Any]:
-        """Return an accessor's (count, width) values. It must not be interleaved or sparse."""
+        """Return an accessor's (count, width) values. Interleaved or sparse data is unsupported."""
         item = self.items("accessors")[accessor]
         data, width = self.items("bufferViews")[item["bufferView"]]["bytes"], _WIDTHS[item["type"]]
         dtype, offset = _COMPONENTS[item["componentType"]], item.get("byteOffset", 0)
@@ -136,7 +136,8 @@ def _accessor_references(gltf: Gltf) -> Iterator[_Reference]:
     yield from _under(users, "indices", "input", "output", "inverseBindMatrices")
 
 
-# How to find the references to each kind of item. A kind is listed after those that use it.
+# Functions that find the references to each kind of item. Unused items are dropped in this order,
+# so each kind must come after the kinds that refer to it.
 _REFERENCES: dict[str, Callable[[Gltf], Iterator[_Reference]]] = {
     "nodes": _node_references,
     "meshes": lambda gltf: _under([gltf.items("nodes"), gltf.json.get("extensions")], "mesh"),
@@ -213,7 +214,10 @@ class Primitive:
         return self.attributes["POSITION"][self.triangles].astype(np.float64)
 
     def take(self, rows: Ints, **added: NDArray[Any]) -> "Primitive":
-        """Select triangles and drop unused vertices. `added` attributes have a row per corner."""
+        """Return a copy with only the triangles at the indices `rows`, and no unused vertices.
+
+        `added` gives extra attributes, with one value per corner of the selected triangles.
+        """
         keys = np.column_stack([self.triangles[rows].ravel(), *added.values()])
         _, firsts, labels = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         vertices = self.triangles[rows].ravel()[firsts]

@@ -1,12 +1,12 @@
 r"""Decodes text files. They declare no encoding, so UTF-8 is assumed.
 
-A map is decoded reversibly, because it may be written back. In readable text, which is all that the
-user sees, a byte that is not UTF-8 is spelled like \xe9 and every line ends with LF.
+A map is decoded losslessly, because it may be written back. Text shown to the user is converted to
+a "readable" form: bytes that are not UTF-8 become escapes such as \xe9, and lines end with LF.
 """
 
 
 def decode_exactly(data: bytes) -> str:
-    """Decode bytes so that `encode_exactly` restores them, with any BOM, CR and stray byte."""
+    """Decode losslessly: `encode_exactly` restores even BOMs, CRs and invalid UTF-8 bytes."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -15,7 +15,7 @@ def encode_exactly(text: str) -> bytes:
 
 
 def readable(text: str) -> str:
-    """Turn a piece of exactly decoded text into readable text."""
+    """Convert text from `decode_exactly` for display: escape invalid bytes, end lines with LF."""
     return _with_line_feeds(encode_exactly(text).decode("utf-8", "backslashreplace"))
 
 

@@ -18,7 +18,7 @@ class ModelDef(NamedTuple):
 
 
 def read_entity_def(text: str) -> EntityClass:
-    """Parse an entityDef. Its pairs are the default values of keys, including `model`."""
+    """Parse an entityDef. Its key/value pairs are the class's defaults, including `model`."""
     strings = [each[1] for each in _STRING.finditer(text) if each[1] is not None]
     pairs = dict(zip(map(str.lower, strings[::2]), strings[1::2], strict=False))
     keys = {key: KeyDefinition("", value) for key, value in pairs.items() if " " not in key}

@@ -6,7 +6,7 @@ from .fgd import read_fgd
 from .radiant import read_ent, read_quaked
 from .records import DefinitionFile
 
-# Formats are detected by a pattern, since other kinds of file are named .def and .ent too.
+# Formats are detected by content, because unrelated files also use the suffixes .def and .ent.
 DEFINITION_FORMATS = (
     (r"/\*\s*+QUAKED", read_quaked),
     (r"(?im)^[ \t]*+@(?:\w++(?<=class)|include)", read_fgd),

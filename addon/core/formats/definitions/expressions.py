@@ -1,7 +1,7 @@
-"""TrenchBroom's expression language, in which a class chooses its model by an entity's keys.
+"""Parses TrenchBroom's expression language, which selects a model from an entity's keys.
 
-An expression is parsed into a tree of functions, and its text is never run. None is its undefined
-value.
+An expression is parsed into a tree of functions; its text is never run as Python. The language's
+`undefined` value is represented by None.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ...problems import DamageError
 
-# The longest string or list. Any path fits, and no expression can fill the memory.
+# Maximum length of a computed string or list: enough for any path, too small to exhaust memory.
 _MAX_TEXT = 4096
 _MAX_DEPTH = 64
 GAME_CONFIG = "GameConfig.cfg"
@@ -55,7 +55,7 @@ def _is_true(value: Value) -> bool:
 
 
 def _expand_ranges(items: Value, size: int = 0) -> list[Value]:
-    """Replace each range in a list by its numbers. `size` is the length of what they index."""
+    """Expand each range in a list into numbers. An open end of a range means `size - 1`."""
     parts = (
         map(float, each.indices(size)) if isinstance(each, Range) else [each]
         for each in (items if isinstance(items, list) else [items])
@@ -156,7 +156,7 @@ _OLD_KEY = re.compile(r'\b(path|skin|frame)Key\s*+=\s*+"(\w++)"', re.IGNORECASE)
 
 
 def parse_expression(text: str) -> Expression:
-    """Parse an expression, in the present or the older syntax. Raise `ValueError` if it is bad."""
+    """Parse an expression in the current or legacy syntax. Raise `ValueError` if it is invalid."""
     parser = _ExpressionParser(_modernised(text))
     expression = parser.expression(0)
     parser.expect("")

@@ -16,7 +16,7 @@ from .records import (
     box_of_words,
 )
 
-# Each declaration is parsed separately, so an unclosed quote or bracket spoils no other.
+# Declarations are parsed separately, so that an unclosed quote or bracket cannot break the rest.
 _START = re.compile(r"^[ \t]*+@(?=\w)", re.MULTILINE)
 _TOKEN = re.compile(
     r'//[^\n]*+|"(?:\\"(?!\s*+(?:[:=+)\]\[]|$))|[^"])*+"|[][():=+,]|(?:[^][\s():=+,"/]|/(?!/))++|"',
@@ -68,7 +68,7 @@ class _Tokens:
         return "".join(part[1:-1] if part.startswith('"') else part for part in parts)
 
     def arguments(self) -> str:
-        """Read the text between the parentheses that come next, or "" if none do."""
+        """Read the text inside the next parentheses. Return "" if the next token is not `(`."""
         if not self.accept("("):
             return ""
         start, depth = self.position + 1, 1
@@ -79,7 +79,7 @@ class _Tokens:
         return self._text[start : self.position]
 
     def fields(self) -> list[str]:
-        """Read values that each follow a colon. An omitted value is ""."""
+        """Read a list of the form `: value : value`. An omitted value is returned as ""."""
         fields = []
         while self.accept(":"):
             is_left_out = self.peek() in ":=[]" or self.peek(1) == "("
@@ -88,7 +88,7 @@ class _Tokens:
 
 
 def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
-    """Parse one class into `file`. After a fault, the part that was read is kept."""
+    """Parse one class into `file`. On a syntax error, keep the part already read."""
     name, keys, flags = "a class", dict[str, KeyDefinition](), dict[int, str]()
     try:
         helpers = []
@@ -118,7 +118,7 @@ def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> Entit
     if helper == "size":
         return replace(entity_class, box=box_of_words(words))
     if helper in _MODEL_HELPERS:
-        # With no arguments, an editor shows the model that the entity's key names.
+        # If the helper has no arguments, editors show the model in the entity's `model` key.
         return replace(entity_class, model=parse_expression(arguments.strip() or "model"))
     return entity_class
 

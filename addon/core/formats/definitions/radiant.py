@@ -1,4 +1,4 @@
-"""Parses Radiant's XML .ent files, and its .def files with TrenchBroom's additions in braces."""
+"""Parses Radiant's .ent (XML) and .def files, including TrenchBroom's `{ }` blocks in a .def."""
 
 import re
 from dataclasses import replace
@@ -31,7 +31,7 @@ _UNUSED_FLAGS = ("x", "-", "?")
 
 
 def read_ent(text: str) -> DefinitionFile:
-    """Parse an .ent file. Each class is parsed as XML separately, so a stray & spoils no other."""
+    """Parse an .ent file one class at a time, so that invalid XML loses only one class."""
     file, choices = DefinitionFile(), _Choices()
     text = _XML_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     for start, end in pairwise([*(each.start() for each in _START.finditer(text)), len(text)]):
@@ -43,7 +43,7 @@ def read_ent(text: str) -> DefinitionFile:
             else:
                 kind = ClassKind.POINT if element.tag == "point" else ClassKind.BRUSH
                 described = _ent_class(element, choices)
-                # A class keeps its description if its box or its model turns out to be bad.
+                # Add the class first, so that it is kept even if its box or model is invalid.
                 file.statements.append(Declaration(name, kind, described))
                 file.statements[-1] = Declaration(
                     name, kind, _with_box_and_model(described, element)

@@ -1,4 +1,4 @@
-"""What a definition file says about its classes."""
+"""Data types for the entity classes parsed from a definition file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -45,7 +45,7 @@ class EntityClass:
 
 
 class ClassKind(Enum):
-    """The kinds of class. One name may be used for a class of each kind."""
+    """The kind of an entity class. Classes of different kinds may share a name."""
 
     POINT = auto()
     BRUSH = auto()
@@ -69,7 +69,10 @@ class DefinitionFile:
 
 
 def box_of_words(words: list[str]) -> tuple[float, ...]:
-    """Parse a box from two corners, or from a size centred on the origin. Raise `ValueError`."""
+    """Parse a box from two corners, or from a size centred on the origin.
+
+    Raise `ValueError` unless the words are three or six numbers within `_MAX_SIZE`.
+    """
     try:
         numbers = [float(word) for word in words]
     except ValueError:

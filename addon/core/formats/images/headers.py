@@ -1,7 +1,7 @@
 """Reads an image's size from its header, and checks that the file is not cut short.
 
-Blender cannot do this. It gives a size only by decoding the whole image, which is too late for the
-size limit and took up to 180 ms a megapixel. Also, `brushwork check` runs without Blender.
+Blender reports a size only after decoding the whole image. That is too late to enforce the size
+limit, and took up to 180 ms per megapixel. Also, `brushwork check` runs without Blender.
 """
 
 import re
@@ -49,7 +49,7 @@ def dds_size(data: bytes) -> tuple[int, int]:
 
 
 def is_dds_whole(data: bytes) -> bool:
-    """Check that the largest mipmap is complete. Blender reads no other."""
+    """Check that the largest mipmap is complete. Blender ignores the smaller mipmaps."""
     (width, height), (flags, code, bits) = dds_size(data), struct.unpack_from("<I4sI", data, 80)
     if flags & _DDS_IS_COMPRESSED:
         bits = 4 if code in _DDS_SMALL_BLOCKS else 8
@@ -62,7 +62,8 @@ def jpeg_size(data: bytes) -> tuple[int, int]:
 
 
 def is_jpeg_whole(data: bytes) -> bool:
-    # The end marker cannot occur in pixel data. A thumbnail has one too, but before the frame.
+    # Look for the end marker, which cannot occur in pixel data. Ignore any before the
+    # start-of-frame segment, because those end embedded thumbnails.
     return data.rfind(_JPEG_END) > _jpeg_frame(data)
 
 

@@ -1,4 +1,4 @@
-"""The record of an image that Blender can decode, and the limit on its size."""
+"""The `Image` type, for images that Blender can decode, and the limit on image size."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The tables of image formats. The core decodes paletted textures, and Blender all the others."""
+"""The tables of image formats. Paletted textures are decoded here, all others by Blender."""
 
 import re
 import struct

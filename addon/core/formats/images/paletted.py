@@ -16,7 +16,7 @@ Indices = NDArray[np.uint8]  # (height, width), top row first.
 
 # The palette index that is transparent, in textures that have holes.
 HOLE = 255
-# WAD lumps have no extension, so the archive's index gives each the one of its format.
+# WAD lumps have no file extension, so a WAD's index adds one of these to mark the lump's format.
 WAD2_TEXTURE, WAD3_TEXTURE = ".wad2", ".wad3"
 
 _DAIKATANA_VERSION = b"\x03"

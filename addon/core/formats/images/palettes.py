@@ -6,7 +6,7 @@ from ...problems import DamageError
 
 PALETTE_BYTES = 768
 
-# Palette paths: first the game's own, then the copy that editors and loose projects keep.
+# Where to find a palette: the game's standard path, then the copy in editor or project folders.
 WAD2_PALETTE_FILES = ("gfx/palette.lmp", "palette.lmp")
 WAL_PALETTE_FILES = ("pics/colormap.pcx", "colormap.pcx")
 

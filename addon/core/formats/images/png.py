@@ -33,7 +33,8 @@ def image_of_indices(
 ) -> Image:
     """Make a paletted PNG. With `ramp`, each pixel's index is also its alpha.
 
-    Blender cannot write it: this runs without Blender, and a stored digest depends on the header.
+    Blender's PNG writer is not used, because this must run without Blender, and because the digest
+    stored in .blend files depends on the exact header bytes.
     """
     height, width = indices.shape
     rows = np.zeros((height, width + 1), dtype=np.uint8)  # Each row starts with filter type 0.
@@ -55,7 +56,7 @@ def image_of_indices(
 def png_of_colours(pixels: Indices) -> bytes:
     """Encode (height, width, 3) bytes, top row first, as a PNG.
 
-    Blender's own writer took five times as long on a smooth 2048 x 2048 image, like a light map.
+    Blender's PNG writer took five times as long on a smooth 2048 x 2048 image such as a light map.
     """
     height, width = pixels.shape[:2]
     rows = np.zeros((height, 3 * width + 1), dtype=np.uint8)

@@ -1,4 +1,4 @@
-"""Reads TGA headers, and the index maps that give each part of a terrain its layer.
+"""Reads TGA headers, and terrain index maps: images that select a terrain's texture layers.
 
 Blender decodes every TGA texture. Only index maps are decoded here, because they choose a terrain's
 shaders, which `brushwork check` needs to know without Blender.
@@ -53,7 +53,7 @@ def _tga_pixels(data: bytes) -> Indices:
 
 
 def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
-    """Walk the run-length packets. A packet whose top bit is set repeats one pixel."""
+    """Tell whether the RLE packets cover all pixels. A packet's top bit marks a repeated pixel."""
     counts = [*range(1, 129)] * 2
     sizes = [1 + depth * count for count in counts[:128]] + [1 + depth] * 128
     end = len(data)
@@ -65,7 +65,10 @@ def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
 
 
 def read_index_map(data: bytes, name: str, layers: int) -> Ints:
-    """Return (height, width) layers, top row first: a PCX's indices, or a TGA's scaled red."""
+    """Return the terrain layer number of each pixel, as (height, width) with the top row first.
+
+    The number is a PCX's palette index, or a TGA's red channel scaled to the number of layers.
+    """
     try:
         if name.endswith(".pcx"):
             return np.minimum(read_pcx(data).indices.astype(np.int64), layers - 1)

@@ -1,1 +1,1 @@
-"""Parses .map text into records that know their lines, and writes changes back into that text."""
+"""Parses .map text, keeping line numbers, and writes changes back into the original text."""

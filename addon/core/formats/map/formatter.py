@@ -15,7 +15,7 @@ _DECIMALS = 12
 
 
 class Dialect(NamedTuple):
-    """How new sides are written."""
+    """The map syntax in which to write new brush sides."""
 
     face_format: FaceFormat
     extras: str = ""  # Written after each side's projection, such as Quake 2's "0 0 0".
@@ -51,7 +51,7 @@ def plain_text(text: str) -> str:
 
 
 def plain_key(key: str) -> str:
-    """Make a key safe between quotes. A trailing backslash would escape the closing one."""
+    """Make a key safe to quote. Strip trailing backslashes, which would escape the end quote."""
     return plain_text(key).rstrip("\\")
 
 

@@ -1,6 +1,6 @@
-"""Tokenizes a map. The parser asks for the token that it expects, since tokens need context.
+"""Tokenizes a map. Tokens depend on context, so the parser asks for the kind that it expects.
 
-A *shape* is a row of tokens, such as `( n n n )`, in which `n` is any number and other tokens are
+A *shape* is a sequence of tokens, such as `( n n n )`, where `n` is any number and other tokens are
 literal. `sides.py` and `side_table.py` both build their patterns from the shapes given here.
 """
 
@@ -50,7 +50,10 @@ def rest_of_name(follower: str) -> str:
 
 
 def shape_pattern(shape: str) -> str:
-    """Return a pattern for a shape with any spacing and comments. It captures the numbers."""
+    """Return a regex for tokens such as `( n n n )`, with a group for each number `n`.
+
+    Any spaces and comments may come between the tokens.
+    """
     return "".join(
         GAP + (f"({NUMBER})" if token == "n" else "\\" + token) for token in shape.split()
     )
@@ -66,7 +69,7 @@ _REST_OF_LINE = re.compile(
 )
 
 _QUOTED_NAME = re.compile(r'"((?:[^"\\\n]|\\"(?![ \t])|\\\\|\\)*+)"')
-# A bare name runs to the next space, unless Valve's axes or a patch's size touch it.
+# An unquoted name ends at a space, or at the `[` of Valve axes or the `(` of a patch's size.
 _BARE_NAME = re.compile(rf"[^{SPACES}]+?(?=[{SPACES}]|\Z|[\[(](?:[ \t]*{NUMBER}){{4}})")
 # A texture name may start with `#`, so here `#` opens a comment only if a space follows it.
 _GAP_BEFORE_NAME = re.compile(rf"(?:[{SPACES}]++|(?!#[^{SPACES}])(?:{_COMMENT}))*+")
@@ -88,7 +91,7 @@ def to_float(word: str) -> float:
 class Lexer:
     def __init__(self, text: str) -> None:
         self._exact_text = text
-        # Patterns see only LF line ends. CRLF becomes LF and an indent, so that offsets still hold.
+        # Convert line ends to LF. CRLF becomes LF plus a space, so that offsets do not change.
         self.text = text.replace("\r\n", "\n ").replace("\r", "\n")
         self.position = 0
         self.problems: list[Problem] = []
@@ -124,7 +127,7 @@ class Lexer:
         return match
 
     def text_of(self, match: re.Match[str], group: int = 0) -> str:
-        """Return what a match covers, as readable text."""
+        """Return the original text of a match's group, converted for display by `readable`."""
         return readable(self._exact_text[match.start(group) : match.end(group)])
 
     def sees(self, pattern: re.Pattern[str]) -> bool:
@@ -156,7 +159,7 @@ class Lexer:
         return None if match is None else [to_float(word) for word in match.groups()]
 
     def shape(self, shape: str) -> list[float]:
-        """Read a shape and return its numbers, or raise `MapSyntaxError`."""
+        """Read tokens such as `( n n n )` and return the numbers, or raise `MapSyntaxError`."""
         numbers = self.try_shape(shape)
         if numbers is not None:
             return numbers

@@ -31,7 +31,7 @@ _PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
 
 # The most control points in each direction. Quake 3's editors stop at 31, and Doom 3's at 99.
 _MAX_PATCH_SIZE = 255
-# The most segments per Bezier piece, in each direction.
+# The most segments per 3 x 3 Bezier section of a patch, in each direction.
 MAX_SUBDIVISIONS = 64
 
 # Medal of Honor adds words to a patch's header.
@@ -48,7 +48,7 @@ _BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
 
 _BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
 _PATCH_KEYWORDS = ("patchdef2", "patchdef3", "patchdefws", "patchdef2ws", "patchdef3ws")
-# Four NULs mark an interrupted save. One or two are only some tools' string terminator.
+# Four NULs in a row mark an interrupted save. Some tools write one or two as a string terminator.
 _UNWRITTEN = "\0" * 4
 # The temporary entity index of brushes and patches that stand outside any entity.
 _LOOSE = -1
@@ -70,8 +70,8 @@ def _read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
 
     start = lexer.position
     value = lexer.take(_VALUE if has_escapes else _VALUE_WITHOUT_ESCAPES)
-    # A value may hold line breaks. But if a word touches its closing quote, that quote really opens
-    # the next key, and the value was never closed.
+    # A value may span lines. But if a word directly follows the closing quote of such a value,
+    # that quote really opens the next key, and the value was never closed.
     if value and ("\n" not in value[1] or lexer.sees(_END_OF_WORD)):
         return key, lexer.text_of(value, 1)
     lexer.position = start
@@ -175,7 +175,7 @@ class _Parser:
         self._spans["entities"] += start, lexer.end_of_last
 
     def _pairs(self) -> list[Pair]:
-        """Read a run of plain pairs, or else one pair of any other kind."""
+        """Read consecutive pairs that match `_PLAIN_PAIR`. If none does, read one pair slowly."""
         lexer, start, spans = self._lexer, self._lexer.position, self._spans["pairs"]
         pairs: list[Pair] = []
         while plain := lexer.take(_PLAIN_PAIR):
@@ -187,7 +187,7 @@ class _Parser:
         return pairs
 
     def _brushes_in_a_row(self, entity: int) -> None:
-        """Read a run of ordinary brushes. This is the fast path of `_primitive`."""
+        """Read consecutive ordinary brushes. This is the fast path of `_primitive`."""
         lexer, spans = self._lexer, self._spans["brushes"]
         while opening := _NEXT_BRUSH.match(lexer.text, lexer.position):
             lexer.position = start = opening.start(1)
@@ -241,9 +241,8 @@ class _Parser:
                     if side := read_side(lexer):
                         self._sides.add(side, index, side_line, (start, lexer.end_of_last))
             elif next_up == '"':
-                _read_pair(
-                    lexer, has_escapes=False
-                )  # Some editors keep their own pairs in a brush.
+                # Skip the key/value pairs that some editors store inside a brush.
+                _read_pair(lexer, has_escapes=False)
             elif not next_up:
                 # Drop the brush: the sides read so far may enclose a larger solid than was meant.
                 self._report_end("brush", line)
@@ -296,7 +295,7 @@ class _Parser:
         """Report a run of NULs, which an interrupted save leaves in place of the text."""
         text = self._lexer.text
         start = text.find(_UNWRITTEN)
-        # DOS pads a complete file with NULs, after a Ctrl-Z.
+        # NULs after a Ctrl-Z are not damage: DOS pads complete files that way.
         if start >= 0 and text[start - 1] != "\x1a" and not self._is_cut_short:
             self._is_cut_short = True
             message = "the file is only half written: NUL bytes stand here in place of its text"

@@ -13,7 +13,8 @@ MAX_FILE_MEGABYTES = 256
 
 _HEAD_BYTES = 2048
 _LEAD = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\n]*+)*+"
-# Other files that are named .map or get picked by mistake: a pattern for the start, and a name.
+# Formats that also use the suffix .map, or that users pick by mistake. Each entry is a pattern for
+# the start of the file, and a description for the error message.
 _OTHER_FORMATS = (
     (
         rb"\xff\xfe|\xfe\xff|(?:[\t-~]\x00){8}|(?:\x00[\t-~]){8}",

@@ -1,4 +1,4 @@
-"""What a .map file says, before any of it is interpreted."""
+"""Data types for the raw contents of a parsed .map file."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -27,7 +27,10 @@ class Entity:
         object.__setattr__(self, "classname", values.get("classname", "").lower())
 
     def get(self, key: str, default: str = "") -> str:
-        """Return the last value of the lower-case `key`, ignoring case and blanks in the file."""
+        """Return the value of `key`, which must be in lower case. If it repeats, the last wins.
+
+        The file's keys are matched regardless of case and surrounding spaces.
+        """
         return self._values.get(key, default)
 
     @property
@@ -80,18 +83,19 @@ class Patch:
     line: int
     texture: int
     points: Floats  # (m, n, 5) x y z s t.
-    subdivisions: tuple[int, int] | None  # The segments per Bezier piece, if a patchDef3 sets them.
+    subdivisions: tuple[int, int] | None  # Segments per Bezier section, if set by a patchDef3.
 
 
 @dataclass(frozen=True, slots=True)
 class Spans:
-    """Where each record is in `MapFile.text`, as rows of (start, end) offsets.
+    """The (start, end) offsets in `MapFile.text` of each entity, pair, brush, side and patch.
 
     A writer can replace one span and leave the rest of the file alone. No span begins or ends with
     a blank or a comment, except for QuArK's marker. The span of a block includes its braces.
     """
 
-    entities: Ints  # The entity that is made up for loose brushes gets an empty span at the end.
+    # The entity that the parser adds for brushes outside any entity has an empty span at the end.
+    entities: Ints
     pairs: Ints  # The pairs of all entities, in file order.
     brushes: Ints
     sides: Ints
@@ -113,7 +117,7 @@ class MapFile:
     textures: tuple[str, ...]  # Texture names as written, in order of first use.
     version: int | None  # From the `Version` header of Doom 3 and Quake 4.
     editor_game: str  # TrenchBroom's `// Game:` comment.
-    # True if brushes or patches stood outside any entity. The last entity is made up to hold them.
+    # True if brushes or patches were outside any entity. The parser adds a last entity for them.
     is_clipboard: bool
     is_cut_short: bool
     problems: tuple[Problem, ...]
@@ -133,7 +137,7 @@ class MapFile:
         return set(self.primitive_entities.tolist())
 
     def checksums(self) -> dict[Entity, int]:
-        """Return the CRC-32 of each entity's bytes in the file, which .blend files store."""
+        """Return the CRC-32 of each entity's bytes in the map. These are stored in .blend files."""
         spans = zip(self.entities, self.spans.entities.tolist(), strict=True)
         return {each: zlib.crc32(encode_exactly(self.text[a:b])) for each, (a, b) in spans}
 

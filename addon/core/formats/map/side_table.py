@@ -1,9 +1,9 @@
 """Gathers the sides of a whole map into arrays.
 
-Editors write thousands of sides in one layout: one to a line, with single spaces. After one side
-has been read by `read_side`, each *run* of lines in its layout is only matched by a pattern, and
-NumPy converts all runs at the end. That pattern accepts a subset of the grammar, so the result is
-the same.
+Editors write thousands of sides in the same layout: one per line, with single spaces. For speed,
+once `read_side` has parsed a side, later lines in the same layout are only matched by a regex.
+Consecutive matching lines form a *run*, and NumPy converts all runs at the end. The regex accepts a
+subset of the grammar, so the result is the same as from `read_side`.
 """
 
 import re
@@ -24,7 +24,8 @@ from .sides import Side
 # A texture name in printable ASCII, with no escape, no bracket and nothing like a comment.
 _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
 _PLAIN_NUMBER = r"-?+[0-9]++\.?+[0-9]*+(?:[eE][-+]?+[0-9]++|)"
-_LONGEST_RUN = 1 << 16  # In characters. Longer runs are not looked up in `KnownSides`.
+# The longest text of consecutive sides, in characters, that is looked up in `KnownSides`.
+_LONGEST_RUN = 1 << 16
 _MOST_EXTRAS = 6
 _LINES_PER_CALL = 1 << 14  # Small batches, because NumPy blocks other threads while it parses.
 _READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
@@ -48,7 +49,7 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     line = " ".join({"n": _PLAIN_NUMBER, NAME: _PLAIN_NAME}.get(t, re.escape(t)) for t in tokens)
     if face_format in MARKERS:
         line += f" (?://|;){MARKERS[face_format]}"
-    # A side could continue on the next line, so that line must open a side or close the brush.
+    # Because a side may span lines, require the next line to start a side or close the brush.
     lines = re.compile(rf"(?:{line}[ \t]*+\n[ \t]*+(?=[(}}]))++")
 
     plane_size = SIDE_PARTS[face_format][0].split().count("n")
@@ -69,7 +70,7 @@ _Run = tuple[int, int, int, _Layout]
 class KnownSides:
     """The sides of the last map that was read, so that a reload converts only new text."""
 
-    runs: dict[str, _Run] = field(default_factory=dict)  # Keyed by each run's text.
+    runs: dict[str, _Run] = field(default_factory=dict)  # Keyed by the text of consecutive sides.
     columns: tuple[Any, ...] = ()  # The table, texture names and spans from `SideTable._convert`.
 
 
@@ -78,7 +79,8 @@ class SideTable:
         self._count = 0
         self._layout: _Layout | None = None
         self._known = known
-        # Six numbers per run or single side: brush, line, side count, format, extras, has flags.
+        # Six numbers for each group of one or more consecutive sides: brush, first line, side
+        # count, format, extras and has_flags.
         self._runs: list[int] = []
         self._singles: list[tuple[int, Side, tuple[int, int]]] = []
         self._matched: dict[_Layout, list[tuple[_Run, str]]] = defaultdict(list)
@@ -92,7 +94,10 @@ class SideTable:
             self._layout = _layout(side.face_format, side.extras)
 
     def take_in_bulk(self, lexer: Lexer, brush: int) -> bool:
-        """Consume the lines that have the last side's layout. Return whether there were any."""
+        """Consume the sides at the cursor that have the previous side's layout, or are cached.
+
+        Return whether there were any. The cache is `KnownSides`.
+        """
         layout, line, start = self._layout, lexer.line, lexer.position
         end = lexer.text.find("}", start, start + _LONGEST_RUN) if self._known.runs else start
         if earlier := self._known.runs.get(text := lexer.text[start : max(end, start)]):
@@ -168,7 +173,7 @@ def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
     """Convert lines of one layout into table rows and texture names."""
     plane = SIDE_PARTS[layout.face_format][0]
     size, brackets = plane.count("n"), plane.count(")")
-    # The text after the plane repeats on thousands of sides, so each distinct one is parsed once.
+    # Thousands of sides have the same text after the plane, so parse each distinct text only once.
     rests = [line.split(")", brackets)[-1] for line in lines]
     examples = dict(zip(rests, lines, strict=True))
     numbers = dict(zip(examples, count()))

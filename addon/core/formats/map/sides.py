@@ -22,7 +22,7 @@ from .records import WORDS, FaceFormat
 
 DEFAULT_OFFSETS = [0.0, 0.0, 0.0, 1.0, 1.0]
 
-# SiN writes words where Quake 2 has bits. Each word's (contents, surface flags):
+# SiN writes flags as words. This maps each word to Quake 2's (contents, surface flags) bits.
 _SIN_FLAGS = {
     "+window": (0x2, 0),
     "+lava": (0x8, 0),
@@ -41,8 +41,8 @@ _SIN_FLAGS = {
 _PLANE = re.compile(f"{shape_pattern(POINTS)}|{shape_pattern(EQUATION)}")
 _MATRIX_START = re.compile(shape_pattern("( ( n"))
 _AXES_START = re.compile(rf"{GAP}\[")
-# A bare name continues past a space only if exactly the expected numbers follow it. Unless the side
-# has Valve axes, a number right after the first word ends the name.
+# An unquoted texture name may contain spaces, but only if exactly the expected numbers follow it.
+# A number right after the first word ends the name, except on a side with Valve axes.
 _END = r"[ \t]*+(?:[\n(};]|//|\Z)"
 _FLAGS = rf"(?:[ \t]++{NUMBER}){{3}}"
 _NO_NUMBER = r"(?![ \t]++[-+.]?[0-9])"

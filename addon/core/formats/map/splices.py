@@ -18,7 +18,7 @@ _SAME_NUMBER = 1e-9
 
 
 class Splicer:
-    """Collects changes to a text, which must not overlap. New lines get the text's line ends."""
+    """Collects non-overlapping edits to a text. Inserted lines use the text's line ending."""
 
     def __init__(self, text: str) -> None:
         self._text, self._changes = text, list[tuple[int, int, str]]()
@@ -53,7 +53,7 @@ class Splicer:
         self._changes.append((place, place, lines))
 
     def append(self, end: int, text: str) -> None:
-        """Insert text after the line on which the last block ends, at offset `end`."""
+        """Insert text after the line that contains `end`, the offset where the last block ends."""
         rest = _REST_OF_LINE.match(self._text, end)
         newline = rest and _BLANKS_TO_LINE_END.match(self._text, rest.end())
         self.add_before(newline.end(), text) if newline else self.add_before(end, f"\n{text}")

@@ -1,7 +1,7 @@
 """Parses 3ds Max's ASCII scenes (.ase), as q3map2 and Doom 3 do.
 
-A file can have hundreds of small objects. For speed, each kind of list is cut out of all the
-objects and converted at once.
+A file can have hundreds of small objects. For speed, the lists of one kind, such as vertex lists,
+are gathered from all objects and converted in one call.
 """
 
 import re
@@ -95,7 +95,10 @@ def _rows(lists: Sequence[bytes], word: bytes) -> tuple[Floats, Ints]:
 
 
 def _faces(lists: Sequence[bytes]) -> tuple[Ints, Ints]:
-    """Parse rows of three vertices, a smoothing group and a submaterial, and count each list's."""
+    """Parse face lists. Return the (n, 5) faces, and the number of faces in each list.
+
+    A face is three vertex indices, a smoothing group and a submaterial.
+    """
     counts = np.array([each.count(b"*MESH_FACE") for each in lists], dtype=np.int64)
     check_count(int(counts.sum()), MAX_FACES, "faces")
     # The leading zeros make an omitted smoothing group or submaterial read as 0.
@@ -117,7 +120,10 @@ def _uvs(objects: Sequence[bytes], face_counts: Ints) -> Floats:
 
 
 def _given_normals(objects: Sequence[bytes], triangles: Ints, firsts: Ints) -> Floats:
-    """Return (faces, 3, 3) normals, or zeros. 3ds Max lists them by corner, q3map2 by vertex."""
+    """Return the file's (faces, 3, 3) normals, with zeros where it has no usable normal.
+
+    3ds Max writes one normal per face corner, and q3map2 one per vertex.
+    """
     lists = [b"".join(_VERTEX_NORMAL.findall(text)) for text in _lists(objects, b"*MESH_NORMALS")]
     rows, counts = _rows(lists, b"*MESH_VERTEXNORMAL")
     owners = owners_of(counts)
@@ -130,7 +136,8 @@ def _given_normals(objects: Sequence[bytes], triangles: Ints, firsts: Ints) -> F
         return normals.reshape(-1, 3, 3)
     by_vertex = np.zeros((firsts[-1] + 1, 3))
     by_vertex[vertices.clip(0, firsts[-1])] = normals
-    # A vertex with differing normals is on a sharp edge, so leave it to the smoothing groups.
+    # A vertex with differing normals is on a sharp edge. Zero its normal, so that the caller
+    # computes normals from the smoothing groups instead.
     is_sharp = dot(by_vertex[vertices.clip(0, firsts[-1])], normals) < _SAME_NORMAL
     by_vertex[vertices[is_sharp].clip(0, firsts[-1])] = 0
     return by_vertex[triangles]
@@ -164,7 +171,7 @@ def _material_texts(text: bytes) -> dict[int, list[bytes]]:
 
 
 def _uv_matrix(diffuse: bytes) -> Floats | None:
-    """Return the (2, 3) matrix of a map's tiling, offset and rotation, which acts on (s, t, 1)."""
+    """Return a texture's tiling, offset and rotation as a (2, 3) matrix that acts on (s, t, 1)."""
     if not (given := dict(re.findall(rb"\*UVW_(\w++)\s++(\S++)", diffuse))):
         return None
     words = (given.get(key, b"%d" % default) for key, default in _UV_DEFAULTS.items())

@@ -47,7 +47,8 @@ def read_bsp(file: ModelFile) -> Iterator[ModelSurface]:
     check_count(len(textures), MAX_SURFACES, "surfaces")
     for texture in textures:
         own = np.flatnonzero(projections["texture"] == texture)[::-1]
-        # Reversing both faces and edges keeps the face order and makes corners counter-clockwise.
+        # Make the corners counter-clockwise by reversing the whole edge list. `own` was reversed
+        # above, so the faces end up in their original order.
         rows = ranges(faces["first"][own].astype(np.int64), sizes[own])[::-1]
         edges, own = lump(_FACE_EDGES, "<i4")[rows], own[::-1]
         corners = lump(_EDGES, f"2{index}")[np.abs(edges), 1 * (edges < 0)].astype(np.int64)

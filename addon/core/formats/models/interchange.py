@@ -1,9 +1,9 @@
 """Makes an OBJ, a glTF or an FBX safe to hand to Blender's importers.
 
-Those importers open any path that a model names. So they get a copy in which every path is gone:
-material libraries and buffers come along under new names, and each image is a numbered placeholder
-that is replaced after the import. The limits on a model's size are checked here too, where that
-spares Blender from building something huge.
+Those importers open any path that a model names, so they are given a copy without the original
+paths. Material libraries and buffers are copied under new names. Each image becomes a numbered
+placeholder that is replaced after the import. Size limits are also checked here where possible, so
+that Blender does not build a huge model first.
 """
 
 import json
@@ -19,7 +19,7 @@ from ...problems import DamageError
 from ..text import decode_readable
 from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
 
-# The placeholder for an image or material in a safe copy: its number and `@`.
+# Matches the name, such as `3@`, that replaces an image or material name in a `SafeCopy`.
 PLACEHOLDER = re.compile(r"(\d{1,5})@")
 # The longest array that a model within the limits needs: a few numbers per face corner.
 _MAX_ARRAY = 16 * MAX_FACES
@@ -43,7 +43,7 @@ class ImageReference(NamedTuple):
 class SafeCopy:
     files: dict[str, bytes] = field(default_factory=dict)  # By file name, with the model first.
     images: list[ImageReference] = field(default_factory=list)  # By placeholder number.
-    materials: list[str] = field(default_factory=list)  # OBJ names, by placeholder number.
+    materials: list[str] = field(default_factory=list)  # OBJ material names, by placeholder number.
     absent: list[str] = field(default_factory=list)  # Material libraries that were not read.
 
     def add_image(self, reference: ImageReference) -> str:
@@ -95,7 +95,7 @@ def _plain_text(data: bytes) -> str:
 
 
 def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:
-    """Read the .mtl files that an OBJ names, or else the one that is named like the OBJ."""
+    """Read the .mtl files that an OBJ names. If none is found, try the OBJ's name with .mtl."""
     found = []
     for line in list(dict.fromkeys(_LIBRARY.findall(text)))[:MAX_SURFACES]:
         whole = line.strip(' "')
@@ -107,7 +107,10 @@ def _libraries(text: str, file: ModelFile, copy: SafeCopy) -> list[bytes]:
 
 
 def _mtl_lines(text: str, numbers: dict[str, int], copy: SafeCopy) -> Iterator[str]:
-    """Yield an .mtl with only the used materials' numbers and images. A name's first entry wins."""
+    """Yield the lines of an .mtl that has only the values and images of the used materials.
+
+    Names and paths become placeholders. If a material is defined twice, the first definition wins.
+    """
     undefined, material = dict(numbers), None
     for line in text.split("\n"):
         keyword, _, rest = line.strip().partition(" ")
@@ -192,7 +195,7 @@ def _check_gltf(document: Any) -> None:
 # FBX
 
 _FBX_BINARY = b"Kaydara FBX Binary"
-# In a binary file, a record's name follows its length, and a value follows its type and length.
+# In binary FBX, a node name is prefixed by its length, and a value by its type code and length.
 _FBX_PATH = re.compile(rb"(?:\x08|\x10(Relative))File[Nn]ameS(....)", re.DOTALL)
 _FBX_CONTENT = re.compile(rb"\x07ContentR(?!\0{4})|\bContent:[ \t]*+,")
 _FBX_ARRAY = re.compile(rb"(?:\x08Verticesd|\x12PolygonVertexIndexi)(....)", re.DOTALL)
@@ -200,7 +203,7 @@ _FBX_TEXT_PATH = re.compile(rb'\b(Relative)?File[Nn]ame:\s*+"([^"]*+)"')
 
 
 def _copy_fbx(file: ModelFile) -> SafeCopy:
-    """Overwrite each path with a placeholder of equal length, so that binary offsets still hold."""
+    """Overwrite each path with a placeholder of equal length, to keep binary offsets valid."""
     data, copy = bytearray(file.data), SafeCopy()
     for length in _FBX_ARRAY.findall(data):
         check_count(int.from_bytes(length, "little"), _MAX_ARRAY, "numbers in one array")

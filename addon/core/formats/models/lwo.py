@@ -20,8 +20,8 @@ _MAX_CHUNKS = 65536
 class _Layer:
     positions: Floats
     polygons: list[list[int]] = field(default_factory=list)
-    tags: dict[int, int] = field(default_factory=dict)  # Surface tag by polygon.
-    # UV maps by name. Each is keyed by (vertex,), or by (vertex, polygon) along seams.
+    tags: dict[int, int] = field(default_factory=dict)  # Polygon index to surface name index.
+    # UV maps by name. Each is keyed by (vertex,), or by (vertex, polygon) along UV seams.
     uv_maps: dict[bytes, dict[tuple[int, ...], tuple[float, float]]] = field(default_factory=dict)
 
 
@@ -123,7 +123,10 @@ def _entries(
 
 
 def _indices(data: bytes, at: int, count: int) -> tuple[list[int], int]:
-    """Read `count` indices and return them with the next offset. Each is 2 bytes, or 255 and 3."""
+    """Read `count` indices, and return them with the offset that follows.
+
+    An index is stored as two bytes, or as 0xFF followed by three bytes.
+    """
     found = []
     for _ in range(count):
         start, at = (at + 1, at + 4) if data[at] == 0xFF else (at, at + 2)

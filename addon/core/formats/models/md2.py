@@ -35,6 +35,6 @@ def read_md2(file: ModelFile) -> Iterator[ModelSurface]:
     triangles, st_rows = np.hsplit(table(data, "6<u2", faces, faces_at), 2)
     st = table(data, "2<i2", st_count, st_at)[st_rows] / np.maximum((width, height), 1.0)
     names = table(data, "S64", skins, skins_at)
-    # Player models name no skin.
+    # Player models list no skins, so fall back to skin.pcx.
     skin = decode_name(names[chosen(variant.skin, skins)]) if skins else "skin.pcx"
     yield clockwise_triangles((skin,), packed[:, :3] * np.array(box[:3]) + box[3:], triangles, st)

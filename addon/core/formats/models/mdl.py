@@ -38,7 +38,7 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
         (st_count,), at = struct.unpack_from("<I", data, at), at + 4
 
     skin_starts, at = _first_members(data, at, skins, width * height, 0)
-    texels = table(data, "3<i4", st_count, at)  # Columns: is on the seam, s, t.
+    texels = table(data, "3<i4", st_count, at)  # Columns: the `onseam` flag, s, t.
     at += texels.nbytes
     fronts = table(data, "4<i4", faces, at)[:, :1] != 0
     if version == _HEXEN2_VERSION:
@@ -68,7 +68,7 @@ def _first_members(
 ) -> tuple[list[int], int]:
     """Walk `count` skins or frames. Return each one's offset, and the offset after the last.
 
-    An entry may be a timed group, whose offset is that of its first member.
+    An entry may be an animated group of skins or frames. Its first member's offset is then used.
     """
     starts = []
     for _ in range(count):

@@ -32,7 +32,8 @@ _TEXT_START = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+"
 
 
 class _ModelFormat(NamedTuple):
-    signature: bytes  # Matches the file's start. Three formats are named .mdl, and mods add more.
+    # Matches the file's start. The suffix is no guide: three formats use .mdl, and mods add more.
+    signature: bytes
     read: Callable[[ModelFile], Iterator[ModelSurface]]
 
 
@@ -74,7 +75,8 @@ def _checked(surface: ModelSurface) -> ModelSurface:
     positions = surface.positions[used]
     if used[0] < 0 or not (np.abs(positions) <= MAX_MODEL_COORDINATE).all():
         raise ValueError("a vertex is nowhere")
-    # Exporters leave NaN and huge values on zero-area faces, and the games accept them.
+    # Replace NaN and huge values with 0. Exporters leave them on zero-area faces, and the games
+    # accept such models.
     uvs, normals, uv_matrix = (
         each if each is None else np.where(np.abs(each) <= MAX_MODEL_COORDINATE, each, 0.0)
         for each in (surface.uvs, surface.normals, surface.uv_matrix)

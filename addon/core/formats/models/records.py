@@ -21,7 +21,10 @@ FLAT, SMOOTH = 0.0, 180.0
 
 
 class Variant(NamedTuple):
-    """The skin, frame and body to show. As in the games, a number out of range means the first."""
+    """The skin, animation frame and Half-Life `body` (choice of submodels) to show.
+
+    As in the games, a skin or frame number that is out of range selects the first.
+    """
 
     skin: int = 0
     frame: int = 0
@@ -56,7 +59,7 @@ class ModelSurface:
     sizes: Ints  # The number of corners of each face.
     uvs: Floats  # (corners, 2), with v up as in Blender.
     normals: Floats | None = None  # (corners, 3), where the file has them.
-    # Without normals: the largest angle between faces that is shaded smooth, in degrees.
+    # The largest angle between faces that is shaded smooth, in degrees. Used if `normals` is None.
     shade_angle: float = SMOOTH
     skin: Skin | None = None
     name: str = ""  # The surface's name, by which a .skin file refers to it.
@@ -65,7 +68,10 @@ class ModelSurface:
 
 
 def table(data: bytes, row: DTypeLike, count: int, offset: int) -> NDArray[Any]:
-    """Read `count` rows at `offset`, both unsigned. Raise `ValueError` past the end of the data."""
+    """Read an array of `count` items of type `row` at `offset`. Neither number may be negative.
+
+    Raise `ValueError` if the data is too short.
+    """
     return np.frombuffer(data, np.dtype(row), int(count), int(offset))
 
 

@@ -56,7 +56,7 @@ def read_spr(file: ModelFile) -> Iterator[ModelSurface]:
 
 
 def _frame_start(data: bytes, at: int, frame: int) -> int:
-    """Return a frame's offset. For a timed group of images, return that of the first."""
+    """Return a frame's offset. If the frame is an animated group, use its first image."""
     start = images = 0
     for _ in range(frame + 1):
         (is_group,), members, at = struct.unpack_from("<I", data, at), 1, at + 4

@@ -126,7 +126,7 @@ def _normals(data: bytes, bones: Floats, rows: NDArray[Any], owners_at: int, at:
 
 
 def _skin(file: ModelFile, slot: int) -> tuple[str, Skin, bool]:
-    """Return the name and the pixels of the texture in a slot, and whether it is chrome."""
+    """Return the name and pixels of the texture in a slot, and whether it has the chrome flag."""
     data = file.data
     if not _TEXTURES.unpack_from(data)[0]:
         other = f"{file.name.removesuffix('.mdl')}t.mdl"

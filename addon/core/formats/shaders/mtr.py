@@ -13,8 +13,9 @@ _ROLES = {
     "bumpmap": StageRole.NORMALS,
     "specularmap": StageRole.SPECULAR,
 }
-# Doom 3 draws no material that lacks stages. With one of these keywords, that is intended. Without,
-# the material is an unfinished wall, and its author expects to see its editor image.
+# Keywords that mark a tool material, such as a clip or a trigger. A material with no stages is
+# invisible in Doom 3, which is intended for tool materials. Any other material with no stages is
+# taken to be an unfinished wall, and is shown with its `qer_editorimage` if it has one.
 _TOOL_WORD = re.compile(
     r"nonsolid|no(shadows|impact|drop)|force\w+|\w*clip|aas\w+|areaportal|collision|trigger|ladder"
 )
@@ -34,7 +35,7 @@ def read_material(_path: str, text: str, _lookup: Lookup) -> Shader:
     if not alpha_test and not diffuse and drawn:
         blend = drawn[0].blend
     elif not alpha_test and diffuse and "translucent" in own:
-        # The game adds a translucent material's lit stages to what is behind.
+        # Doom 3 draws the lit stages of a translucent material with additive blending.
         blend = BlendMode.ADD
 
     parms = set(own.words)

@@ -48,7 +48,7 @@ class Wave:
 
 @dataclass(frozen=True, slots=True)
 class TcMod:
-    """One `tcMod` step, which changes a stage's texture coordinates. Their t points down."""
+    """One `tcMod` step, which changes a stage's (s, t) texture coordinates. t points down."""
 
     kind: str  # "scroll", "scale", "rotate", "transform", "stretch" or "turb".
     numbers: tuple[float, ...] = ()
@@ -62,12 +62,12 @@ class Effects:
     factors: tuple[Factor, Factor] = REPLACE
     colour: Colour | Wave = (1.0, 1.0, 1.0)  # Gamma-encoded, not linear.
     alpha: float | Wave | Varying = 1.0
-    # Replaces the face's UVs: a reflection, or the s and t axes in map units.
+    # If set, UVs come from reflection mapping or from these s and t axes, in map units.
     tc_gen: Varying | tuple[Vector, Vector] | None = None
     tc_mods: tuple[TcMod, ...] = ()
     clamps: bool = False
     rate: float = 0.0  # Frames a second.
-    is_lit: bool = False  # Takes light without a `$lightmap` stage, as with `rgbGen vertex`.
+    is_lit: bool = False  # True if lit without a `$lightmap` stage, as by `rgbGen vertex`.
 
     @property
     def needs_position(self) -> bool:
@@ -96,7 +96,7 @@ class AlphaTest:
 
 @dataclass(frozen=True, slots=True)
 class Floodlight:
-    """q3map2's floodlight. A point gets all of it if nothing blocks it within `distance`."""
+    """q3map2's floodlight. A point is fully lit if there is no obstacle within `distance`."""
 
     colour: Colour  # Multiplied by the strength.
     distance: float
@@ -123,7 +123,8 @@ class Fog:
 class AlphaMod:
     """One `q3map_alphaMod` step, which changes the alpha of vertices."""
 
-    kind: str  # "set", "scale", "dotproduct", "dotproduct2", or one of the last two plus "scale".
+    # "set", "scale", "dotproduct", "dotproduct2", "dotproductscale" or "dotproduct2scale".
+    kind: str
     numbers: tuple[float, ...]
 
 
@@ -142,7 +143,7 @@ class Stage:
     blend: BlendMode
     alpha_test: AlphaTest | None
     role: StageRole = StageRole.COLOUR
-    is_conditional: bool = False  # Has an `if` condition, as a highlight does, and is not drawn.
+    is_conditional: bool = False  # Stages with an `if`, such as highlights, are not drawn.
     effects: Effects = field(default=Effects(), kw_only=True)
     frames: tuple[str, ...] = field(default=(), kw_only=True)  # The image paths of an `animMap`.
 
@@ -162,7 +163,7 @@ class Shader:
     stages: tuple[Stage, ...] = ()
     base: Stage | None = None  # The stage with the surface's main image.
     fallback_images: tuple[str, ...] = ()  # Fallbacks for the base stage's image, best first.
-    # In lower case: "nodraw", "trans", "water" and so on. None for a plain image.
+    # Lower-case `surfaceparm` names, such as "nodraw" or "water". None for an image with no shader.
     surface_parms: frozenset[str] | None = None
     # How the stages, taken together, combine with what is behind the surface.
     blend: BlendMode = BlendMode.OPAQUE
@@ -170,7 +171,9 @@ class Shader:
     two_sided: bool = False
     shade_angle: float = 0.0  # The largest angle between faces that is shaded smooth, in degrees.
     light: float = 0.0
-    light_colour: Colour | None = None  # If None, the colour of `light_image` or the main image.
+    light_colour: Colour | None = (
+        None  # If None, use the colour of `light_image` or the main image.
+    )
     light_image: str = ""
     backsplash: tuple[float, ...] = ()  # `q3map_backsplash`: a percentage and a distance.
     sky_light: float = 0.0
@@ -186,11 +189,11 @@ class Shader:
     alpha_mods: tuple[AlphaMod, ...] = ()
     clips_model: bool = False  # Makes the triangles of a `misc_model` solid.
     is_indexed: bool = False  # The entity's index map replaces this shader with terrain layers.
-    is_terrain: bool = False  # Indexed, with the image projected from above at half scale.
-    # `alpha_mods` apply to other vertices inside this shader's brushes.
+    is_terrain: bool = False  # Like `is_indexed`, and also projected from above at half scale.
+    # If True, `alpha_mods` apply to other surfaces' vertices inside brushes with this shader.
     is_alpha_volume: bool = False
-    # The size that texel coordinates are divided by; if None, that of the first image in
-    # `sized_by`.
+    # The texture size that converts texel coordinates to UVs. If None, use the size of the first
+    # image in `sized_by`.
     size: tuple[int, int] | None = None
     sized_by: tuple[str, ...] = ()
 

@@ -42,14 +42,14 @@ _ALPHA_FUNCTIONS = {
     "lt128": AlphaTest(keeps_below=True),
 }
 _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
-# The number of arguments of each kind.
+# The number of arguments that each kind of `tcMod` takes.
 _TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
-# The game allows four `tcMod`s in a stage.
+# The most `tcMod`s read per stage. The game itself allows only four.
 _MAX_TC_MODS = 8
 
 _IMPLICIT = ("implicitmap", "implicitmask", "implicitblend")
 _SUNS = ("q3map_sun", "q3map_sunext", "sun")
-# The number of arguments of each kind.
+# The number of arguments that each kind of `q3map_alphaMod` takes.
 _ALPHA_MODS = {"set": 1, "const": 1, "scale": 1, "dotproduct": 3, "dotproduct2": 3}
 _ALPHA_MODS |= {"dotproductscale": 5, "dotproduct2scale": 5}
 _DIRECTIVE_PARMS = frozenset(
@@ -105,7 +105,7 @@ def _alpha(words: list[str]) -> float | Wave | Varying:
     if kind in (Varying.VERTEX, Varying.ONE_MINUS_VERTEX):
         return Varying(kind)
     if kind == "lightingspecular":
-        return 0.0  # The game's value is 0 except in a small highlight.
+        return 0.0  # In the game, this alpha is 0 everywhere but in a small highlight.
     return (kind == "wave" and _wave(words[1:])) or 1.0
 
 
@@ -135,7 +135,7 @@ def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
 
 
 def _with_bases(own: Block, lookup: Lookup) -> Block:
-    """Append the tokens of each `q3map_baseShader`. The shader's own come first, and so win."""
+    """Append the tokens of each `q3map_baseShader` to `own`. Earlier tokens take precedence."""
     blocks = [own]
     while len(blocks) <= _MAX_BASES and (base := first_word(blocks[-1].after("q3map_baseshader"))):
         if (block := blocks_of(lookup(base))[0]) in blocks:
@@ -227,7 +227,7 @@ def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:
 
 
 def _tc_matrix(mods: Iterator[list[str]]) -> tuple[Vector, Vector] | None:
-    """Combine `q3map_tcMod` steps as q3map2 does, whose scale changes only the diagonal."""
+    """Combine `q3map_tcMod`s into a matrix. As in q3map2, `scale` affects only its diagonal."""
     matrix = np.eye(3)
     for words in mods:
         kind, pair = first_word(words), leading_numbers(words[1:], 2)

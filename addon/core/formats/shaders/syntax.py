@@ -39,14 +39,14 @@ class Block:
         return keyword in self.words
 
     def after(self, *keywords: str) -> list[str]:
-        """Return the words that follow the first of these keywords that the block has."""
+        """Return the words after a keyword, trying `keywords` in order, or [] if none occurs."""
         for keyword in keywords:
             if keyword in self.words:
                 return self.words[self.words.index(keyword) + 1 :]
         return []
 
     def each_after(self, *keywords: str) -> Iterator[list[str]]:
-        """Yield the words after each occurrence of these keywords, enough for its arguments."""
+        """For each occurrence of any of `keywords`, yield the next `_MAX_ARGUMENTS` words."""
         for index, word in enumerate(self.words):
             if word in keywords:
                 yield self.words[index + 1 : index + 1 + _MAX_ARGUMENTS]
@@ -59,9 +59,10 @@ def definitions(data: bytes, report: Callable[[str], None]) -> list[tuple[str, s
 
 
 def declarations(data: bytes, report: Callable[[str], None]) -> list[tuple[str, str, str]]:
-    """Return each block's kind, name and text. Only braces are parsed, as a game has thousands.
+    """Return the kind, name and text of each top-level block in a script.
 
-    A broken block ends where the next begins. `report` gets a message to put after the file's name.
+    For speed, only the braces are parsed: a game has thousands of blocks. After unbalanced braces,
+    parsing resumes at the next block, and `report` gets a message to put after the file's name.
     """
     text = decode_readable(data)
     try:

@@ -14,7 +14,8 @@ _NAMED_FACTORS = {
     "blend": BLEND,
     "none": (Factor.ZERO, Factor.ONE),
 }
-# The games' frame buffer has an alpha of 1, and they read an unknown factor as GL_ONE.
+# Destination alpha is always 1 in the games, so GL_ONE_MINUS_DST_ALPHA equals GL_ZERO. The games
+# treat an unknown factor as GL_ONE, which is also right for GL_DST_ALPHA.
 _FACTORS = {each.value: each for each in Factor} | {"gl_one_minus_dst_alpha": Factor.ZERO}
 _MULTIPLIERS = (Factor.ZERO, Factor.DST_COLOR)
 
@@ -41,7 +42,10 @@ def stage_image(stage: Block) -> str:
 
 
 def image_path(expression: list[str]) -> str:
-    """Return the first path in an expression such as `add(a, scale(b, 2))`, or "" if built in."""
+    """Return the first image path in an expression such as `add(a, scale(b, 2))`.
+
+    Return "" for a built-in image, such as `$lightmap`.
+    """
     for word, following in pairwise([*expression, ""]):
         if "(" not in (word, following):
             return "" if word.startswith(("$", "*", "_", "-")) else word
