@@ -1,1 +1,1 @@
-"""Updates a map's objects, and keeps the user's work. An import is a reload into an empty map."""
+"""Updates a map's objects, keeping the user's edits. An import is a reload into an empty map."""

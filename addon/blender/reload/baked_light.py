@@ -1,4 +1,7 @@
-"""Gives a map's meshes its newly baked light map. Every bake lays out the whole atlas anew."""
+"""Applies a newly baked light map to a map's meshes.
+
+Every bake lays out the whole atlas again, so the light map UVs must be updated too.
+"""
 
 from collections.abc import Sequence
 
@@ -51,7 +54,7 @@ def relight(
                 _set_light_map_uvs(target, mesh.light_map_uvs, spec)
                 done.add(target.data)
     specs = {target: spec for spec, target in objects}
-    # Meshes that are reshaped, duplicated or set aside borrow the UVs of the nearest faces.
+    # Reshaped, duplicated and set-aside meshes get their UVs from the level's nearest faces.
     lit = (e for e in bpy.data.objects if e.get(LIGHT_MAP) == image and e.type == "MESH")
     others = [e for e in lit if e.data not in done]
     others = [e for e in others if is_new or LIGHTMAP not in mesh_of(e).uv_layers]
@@ -109,7 +112,7 @@ def _set_light_map_uvs(target: Object, uvs: Floats, spec: ObjectSpec | None) -> 
 
 
 class _Projector:
-    """Gives each face of any mesh the light map UVs of the level's nearest face."""
+    """Computes light map UVs for any mesh by projecting each face onto the level's nearest face."""
 
     def __init__(self, level: Level) -> None:
         meshes = [(n.content, n) for n in level.nodes if isinstance(n.content, Mesh)]

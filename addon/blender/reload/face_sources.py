@@ -24,7 +24,7 @@ class FaceSource(NamedTuple):
     entity_line: int
     brush: int  # -1 on a patch.
     texture: str
-    is_outdated: bool  # The mesh is the user's edit of an earlier version of the map.
+    is_outdated: bool  # True if the user's edited mesh is based on an earlier version of the map.
 
 
 def source_along(
@@ -35,7 +35,8 @@ def source_along(
     is_hit, _, _, face, target, _ = depsgraph.scene.ray_cast(depsgraph, origin, direction)
     if not is_hit or target.type != "MESH":
         return None
-    # The face's index is that in the evaluated mesh, to which modifiers have passed on the ids.
+    # `face` is an index into the evaluated mesh, so read the brush and line attributes from that
+    # mesh. Modifiers preserve them.
     mesh, found = mesh_of(target.evaluated_get(depsgraph)), _record_of(target.original or target)
     layers = id_attributes(mesh)
     if not (found and layers and 0 <= face < len(mesh.polygons)):
@@ -67,7 +68,10 @@ def _record_of(target: Object) -> tuple[StoredMap, ObjectRecord] | None:
 
 
 def _texture(material: Material | None, record: ObjectRecord, slot: int) -> str:
-    """Name a face's texture. A material of the user's names none, so the slot decides then."""
+    """Return a face's texture name.
+
+    A material that the user made stores no texture name, so the slot's imported texture is used.
+    """
     if material and material.get(IDENTITY):
         return str(material.get(TEXTURE_NAME, ""))
     return record.slots[slot][0] if slot < len(record.slots) else ""

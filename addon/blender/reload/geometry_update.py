@@ -38,7 +38,7 @@ from .slots import SlotPlan, apply_slots, plan_slots, slot_for
 
 
 def _original_faces(current: Ints, sources: str) -> Ints:
-    """Find for each face's id a face of the map's mesh on the same side, or -1."""
+    """For each `SideId` in `current`, find an imported face on the same brush side, or -1."""
     given = side_ids(sources)
     if np.array_equal(current, given):
         return np.arange(given.shape[1], dtype=np.int64)
@@ -47,7 +47,10 @@ def _original_faces(current: Ints, sources: str) -> Ints:
 
 
 def _renumber_faces(mesh: Mesh, before: str, after: str) -> None:
-    """Update the faces' brush indices and lines, from the old and new `sources` of one shape."""
+    """Update the faces' brush indices and line numbers.
+
+    `before` and `after` are the old and new `ObjectRecord.sources`, and must list the same faces.
+    """
     faces = _original_faces(read_side_ids(mesh), before)
     for layer, numbers in zip(id_attributes(mesh), side_ids(after), strict=False):
         current = read_array(layer.data, "value", dtype=np.int32)
@@ -58,7 +61,10 @@ def _renumber_faces(mesh: Mesh, before: str, after: str) -> None:
 def _retexture_reshaped(
     target: Object, edits: ObjectEdits, new: Baseline, plan: SlotPlan, materials: LevelMaterials
 ) -> None:
-    """Give a reshaped mesh the materials and UVs of `new`, which has the old baseline's shape."""
+    """Apply the materials and UVs of `new` to a mesh that the user has reshaped.
+
+    `new` must have the same shape as the mesh that was last imported.
+    """
     old, state = edits.record, edits.state.geometry
     assert isinstance(state, MeshState)
     mesh, base, current = mesh_of(target), Baseline.from_bytes(old.baseline), state.arrays
@@ -86,7 +92,7 @@ def _retexture_reshaped(
     mesh.update()
 
 
-# A refill renumbers a mesh's vertices, so hooks and vertex parents have to follow.
+# Rebuilding a mesh renumbers its vertices, so hooks and vertex parents must be updated.
 
 
 class _VertexUsers:
@@ -100,7 +106,10 @@ class _VertexUsers:
         return target in self._children or bool(_hooks(target))
 
     def renumber(self, target: Object, before: Floats) -> None:
-        """Move each reference to the new vertex nearest its old one, in `before`."""
+        """Point each hook and vertex parent at the new vertex nearest to its old vertex.
+
+        `before` has the positions of the old vertices.
+        """
         after = read_array(mesh_of(target).vertices, "co", 3)
 
         def nearest(indices: Iterable[int]) -> list[int]:
@@ -123,7 +132,7 @@ def _hooks(target: Object) -> list[HookModifier]:
     return [m for m in target.modifiers if isinstance(m, HookModifier) and m.vertex_indices]
 
 
-# The merge of an object's geometry.
+# Merging an object's geometry.
 
 
 class GeometryUpdater:
@@ -146,7 +155,8 @@ class GeometryUpdater:
         new.written, new.baseline, new.anchor = old.written, old.baseline, old.anchor
         base = merge.base(SHAPE, old.state.shape)
         is_unchanged = base == new.state.shape
-        # While the object was in Set Aside, its brushes may have been painted in other objects.
+        # An object that returns from Set Aside is refilled even if its shape is unchanged: the user
+        # may have edited its brushes' faces while they were part of other objects.
         is_current = is_unchanged and not old.is_aside
         if edits is None or has_same_geometry(old, new):
             self._renumber(target, old, new)
@@ -242,7 +252,10 @@ class GeometryUpdater:
         return bool(record.sources) and is_mesh and self.is_own(target.data)
 
     def is_own(self, data: ID | None) -> bool:
-        """Whether data is local, and used by only one of the map's objects, duplicates aside."""
+        """Whether `data` is local, and used by at most one of the map's objects.
+
+        Duplicates that the user has made are not counted.
+        """
         return bool(data and not data.library and (data.users < 2 or self._data_users[data] < 2))
 
     @cached_property
@@ -255,20 +268,26 @@ class GeometryUpdater:
 
 
 def has_same_geometry(old: ObjectRecord, new: ObjectRecord) -> bool:
-    """Whether the map has left an object's shape, place and textures alone, with no conflict."""
+    """Whether an object's shape, place and textures are the same in both records.
+
+    Always False if the object has an open conflict or is in Set Aside.
+    """
     read = attrgetter("state.shape", "state.location", "state.rotation", "slots")
     return read(old) == read(new) and not (old.conflict_base or old.is_aside)
 
 
 def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
-    """Whether the map's new mesh has the old one's shape, whatever its textures and UVs."""
+    """Whether the map's old and new meshes have the same shape, ignoring textures and UVs."""
     if not (isinstance(spec.geometry, MeshData) and old.baseline):
         return False
     return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
 
 
 def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool) -> None:
-    """Keep the user's shape. The object stays too: the map's new pivot is for the new shape."""
+    """Keep the shape that the user has edited.
+
+    The object is not moved, because the map's new pivot only suits the map's new shape.
+    """
     new = spec.record
     new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
     if is_settled:

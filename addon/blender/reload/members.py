@@ -35,7 +35,10 @@ class Members(NamedTuple):
 
 
 def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
-    """Find a map's own data-blocks. Their duplicates lose the tag, and become the user's."""
+    """Find the objects, collections and text that were imported for a map.
+
+    Duplicates lose their `TAG` property, so that reloads treat them as made by the user.
+    """
     objects, collections = stored.tagged(bpy.data.objects), stored.tagged(bpy.data.collections)
     texts = stored.tagged(bpy.data.texts)
     # Duplicating a collection or a scene makes a second map with the same token.
@@ -115,12 +118,12 @@ def _duplicate_rank(block: ID, name: str) -> tuple[bool, bool, bool, int]:
 
 class SharedMeshes:
     def __init__(self, manifest: Manifest, objects: dict[int, Object]) -> None:
-        """Give each of the map's `objects` that shares a mesh its own copy, until `share`."""
+        """Make the shared meshes of `objects` single-user. Call `share` later to undo this."""
         users = defaultdict(list)
         for _, target in _sharing(manifest, objects):
             if isinstance(target.data, Mesh):
                 users[target.data].append(target)
-        # An object that the user has made single-user stays so.
+        # Objects that the user has made single-user must not share a mesh again.
         self._apart = {each[0] for each in users.values() if not each[1:]}
         self._copies: dict[object, Mesh] = {}  # Maps each copied mesh to its original.
         for mesh, targets in users.items():
@@ -148,7 +151,7 @@ class SharedMeshes:
 def separate_lamps(
     manifest: Manifest, objects: dict[int, Object], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
 ) -> None:
-    """Give a copy of their shared light to the lamps that the map has dropped or made different."""
+    """Copy a shared light for the lamps that the map has removed or no longer makes identical."""
     wanted = {old.number: spec.node.data_id for spec, old in kept}
     users: dict[Light, dict[int, list[Object]]] = defaultdict(lambda: defaultdict(list))
     for number, target in _sharing(manifest, objects):
@@ -162,7 +165,7 @@ def separate_lamps(
 
 
 def _sharing(manifest: Manifest, objects: dict[int, Object]) -> list[tuple[int, Object]]:
-    """List the objects whose local data the map lets them share, with their record numbers."""
+    """List (record number, object) for the objects that have local data and `record.shares`."""
     found = ((r.number, objects.get(r.number)) for r in manifest.records if r.shares)
     return [(n, each) for n, each in found if each and each.data and not each.data.library]
 

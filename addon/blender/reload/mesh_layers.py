@@ -1,4 +1,4 @@
-"""Reads and writes a mesh's layers: all that it holds for faces, corners, edges and vertices."""
+"""Reads and writes a mesh's layers: the data stored per face, corner, edge or vertex."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -25,7 +25,7 @@ _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
     *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
 }
-# These hidden attributes hold the user's work: pinned UVs, and sculpting's masks and face sets.
+# Hidden attributes that the user can edit: UV pins, sculpt masks and face sets.
 _HIDDEN_WORK = (".pn.", ".sculpt_mask", ".sculpt_face_set")
 _ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops"}
 # For each data type: the property that holds a value, its channel count and its number type.
@@ -47,7 +47,7 @@ _FIELDS: dict[str, tuple[str, int, type]] = {
 
 
 class LookupTable:
-    """Numbers materials and strings, so that arrays can hold them. 0 stands for None."""
+    """Assigns numbers to materials and strings, so that they can go in arrays. None is 0."""
 
     def __init__(self, items: Iterable[Any] = ()) -> None:
         self.items = list(items) or [None]
@@ -73,12 +73,12 @@ def uses_table(layer: Layer) -> bool:
 
 
 def has_unknown_layers(mesh: Mesh) -> bool:
-    """Whether a mesh has attributes of a newer Blender's types, which a refill would lose."""
+    """Whether a mesh has attributes of an unknown type, which rebuilding the mesh would lose."""
     return any(each.data_type not in (*_FIELDS, "STRING") for each in _attributes(mesh))
 
 
 def list_layers(target: Object) -> list[Layer]:
-    """List an object's attributes and vertex groups, but not its materials, shading or marks."""
+    """List an object's attributes and vertex groups, except materials, shading and `MARKS`."""
     groups = [Layer(group.name, "POINT", VERTEX_GROUP) for group in target.vertex_groups]
     mesh = mesh_of(target)
     # The order of the UV maps matters to exporters.
@@ -91,7 +91,7 @@ def list_marks(mesh: Mesh) -> list[Layer]:
 
 
 def add_layer(target: Object, layer: Layer) -> None:
-    """Add a layer unless it exists. A new UV map starts as a copy of the imported one."""
+    """Add a layer unless it exists. A new UV map starts as a copy of the imported UV map."""
     mesh = mesh_of(target)
     if layer.data_type == VERTEX_GROUP:
         if layer.name not in target.vertex_groups:
@@ -150,7 +150,10 @@ def write_layer(target: Object, layer: Layer, values: Floats, table: LookupTable
 
 
 def corner_elements(mesh: Mesh) -> dict[str, Ints]:
-    """Return each corner's element in each domain. A corner's edge is the one that leaves it."""
+    """For each domain, return the index of the element that each corner belongs to.
+
+    A corner belongs to the edge that starts at it.
+    """
     return {
         "POINT": read_array(mesh.loops, "vertex_index", dtype=np.int32),
         "EDGE": read_array(mesh.loops, "edge_index", dtype=np.int32),
@@ -182,11 +185,11 @@ def _items(mesh: Mesh, name: str) -> Any:
     return attribute.data
 
 
-# Helpers for the transfer of paint to a new mesh.
+# Helpers for copying the user's materials, UVs and attributes to a new mesh.
 
 
 def numbered_materials(target: Object, slots: Floats, table: LookupTable) -> Floats:
-    """Replace each slot's index by its material's number in the table. NaN stays."""
+    """Convert slot indices to their materials' numbers in `table`. NaN values are preserved."""
     numbers = [table.number(slot.material) for slot in target.material_slots] or [0]
     found = np.take(numbers, np.nan_to_num(slots).astype(np.int64), mode="clip")
     return np.where(np.isnan(slots), np.nan, found)
@@ -195,7 +198,7 @@ def numbered_materials(target: Object, slots: Floats, table: LookupTable) -> Flo
 def swapped_faces(
     target: Object, edits: ObjectEdits, wanted: Bools, table: LookupTable
 ) -> dict[Layer, Floats]:
-    """Make the `SWAPS` layer for the `wanted` faces whose slot holds another material."""
+    """Make the `SWAPS` layer for the `wanted` faces whose slot's material the user has replaced."""
     record = edits.record
     rows = np.full((len(record.slots), 2), np.nan)
     for index in edits.swapped_slots:
@@ -208,7 +211,7 @@ def swapped_faces(
 
 
 def is_default(layer: Layer, values: Floats) -> Bools:
-    """Mark the values that are unpainted, or that equal those of a newly added layer."""
+    """Mark the values that are NaN (not set by the user) or the default of a newly added layer."""
     default: Bools = np.isnan(values[..., 0])
     if layer not in (MATERIALS, SWAPS, SMOOTH, SHARP):
         default |= ~values.any(axis=-1) | ("COLOR" in layer.data_type) & (values == 1).all(axis=-1)
@@ -216,7 +219,7 @@ def is_default(layer: Layer, values: Floats) -> Bools:
 
 
 class LayerSetup:
-    """Remembers a mesh's layers and which are active or locked, since emptying it loses that."""
+    """Saves a mesh's list of layers and their active and locked flags, which clearing it loses."""
 
     def __init__(self, target: Object, layers: Iterable[Layer]) -> None:
         mesh, groups = mesh_of(target), target.vertex_groups

@@ -1,8 +1,8 @@
-"""Migrates what earlier releases stored to today's format. No other module knows older formats.
+"""Migrates data stored by earlier releases. No other module knows the older formats.
 
-Format 1 has no options, checksums, fingerprints of syntax errors or baselines. It has one digest of
-each whole mesh, which any painting changes. So the baseline is found by undoing likely edits on the
-present mesh until it has that digest.
+Format 1 stores no options, checksums, fingerprints of syntax errors or `Baseline` (the mesh as
+imported). It only has a digest of each whole mesh, which changes with any edit of materials or UVs.
+So the `Baseline` is recovered by undoing likely edits on the present mesh until the digest matches.
 """
 
 from collections import Counter
@@ -55,7 +55,7 @@ _ON_PLANE = 0.05  # In map units.
 
 
 def read_manifest(stored: StoredMap, level: Level | None = None) -> Manifest:
-    """Read a map's manifest. `level` is what its file holds now, if that has been read."""
+    """Read and migrate a map's manifest. `level` is the map file's current content, if loaded."""
     stored.check_version()
     manifest = stored.read_manifest()
     if stored.values["version"] == 1:
@@ -76,7 +76,10 @@ def recover_records(
     level: Level | None,
     matches: Sequence[tuple[ObjectSpec, ObjectRecord]] | None = None,
 ) -> None:
-    """Fill in what older records lack. A reload passes `matches`, its specs with their records."""
+    """Fill in the fields that records from older releases lack.
+
+    During a reload, `matches` pairs each new spec with its old record.
+    """
     users = Counter(each.data for each in objects.values())
     for new, record in matches or ():
         settings = record.state.settings
@@ -102,7 +105,7 @@ def recover_records(
 def _keep_lamp_edits(
     target: Object, old: ObjectRecord, new: ObjectRecord, *, is_shared: bool
 ) -> None:
-    """Protect the user's settings on a lamp from an older release, which gets a new falloff."""
+    """Keep the user's edits to a lamp that an older release imported without a falloff."""
     if target.type != "LIGHT" or old.state.pairs != new.state.pairs:
         return
     before, light = old.state.settings, target.data
@@ -114,7 +117,7 @@ def _keep_lamp_edits(
 
 
 def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
-    """Work out the import's scale from a record that has a place in both kinds of units."""
+    """Work out the import's scale from a position stored in both map units and Blender units."""
     for state in (record.state for record in records if record.slots or not record.state.shape):
         axis = int(np.abs(state.centre).argmax())
         if state.centre[axis]:
@@ -125,11 +128,11 @@ def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:
 def _recover_shape(
     record: ObjectRecord, target: Object, spec: ObjectSpec | None, scale: float
 ) -> None:
-    """Rebuild a record's anchor and baseline. `scale` is the one that the object was made with."""
+    """Rebuild `record.anchor` and `record.baseline`. `scale` is that of the original import."""
     state, base = record.state, record.conflict_base
     if not state.shape or target.type != record.object_type:
         return
-    # In format 1, a conflict of shape also held back the location and rotation.
+    # In format 1, a shape conflict also kept the location and rotation from being updated.
     location, rotation = state.location, state.rotation
     if SHAPE in base:
         location = tuple(base.pop("location", location))
@@ -195,8 +198,8 @@ def _search(
                 candidate: Baseline = arrays._replace(face_slots=face_slots, smooth=smooth)
                 if candidate.digest() == wanted:
                     return candidate
-    # The user has changed more, such as UVs. If every face still lies on one of the map's planes,
-    # the shape counts as the map's, and all its layers count as painted.
+    # No digest matched, so the user has made other edits, such as to UVs. If every face still lies
+    # on one of the map's planes, treat the shape as unedited and all its layers as edited.
     has_points = len(current.positions) == record.state.points
     if not (has_points and latest and latest.has_planes_of(polygons)):
         return None
@@ -207,7 +210,7 @@ def _search(
 
 
 class _CurrentMesh:
-    """The mesh that the map now gives for the same object."""
+    """An object's mesh, as built from the current version of the map."""
 
     def __init__(self, spec: ObjectSpec, record: ObjectRecord) -> None:
         assert isinstance(spec.geometry, MeshData)
@@ -218,7 +221,7 @@ class _CurrentMesh:
         self._slots = np.take(slots, mesh.face_slots).tolist()
 
     def slots_of(self, polygons: Polygons) -> Ints:
-        """Find for each face the old slot of the texture that the map has there now, or -1."""
+        """For each face, find the map's current texture there and return its old slot, or -1."""
         slots = dict(zip(_places(self._polygons), self._slots, strict=True))
         return np.array([slots.get(place, -1) for place in _places(polygons)])
 

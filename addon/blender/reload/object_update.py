@@ -46,14 +46,18 @@ def _remove_or_set_aside(
     transfer: PaintTransfer,
     collections: MapCollections,
 ) -> list[tuple[ObjectRecord, Object]]:
-    """Remove the dropped objects that have none of the user's work. Returns those set aside."""
+    """Remove the objects that the map no longer has, but set aside those that are edited or in use.
+
+    Returns the objects that were set aside, with their records.
+    """
     kept = {
         target
         for edits, target in gone
         if edits.record.conflict_base
         or edits.is_worked_on
         or geometry.is_reshaped(target, edits)
-        # Paint alone keeps no object, if the paint can follow its brushes into other objects.
+        # Edited materials, UVs or attributes are a reason to keep the object only if they cannot be
+        # transferred with its brushes to other objects.
         or (edits.is_painted and not transfer.has_successors(edits.record))
     }
     idle = [target for _, target in gone if target not in kept]
@@ -78,7 +82,7 @@ def _remove_or_set_aside(
 
 
 def _set_copy_aside(target: Object, collections: MapCollections) -> None:
-    """Put a copy of an object in Set Aside. The copy is the user's, and never follows the map."""
+    """Put a copy of an object in Set Aside. Later reloads leave the copy alone."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"
     if target.data and not target.data.library:
@@ -153,8 +157,8 @@ class ObjectUpdater:
         old, new, name = edits.record, spec.record, spec.node.name
 
         def takes(which: str, before: str, after: str, is_edited: Callable[[str], bool]) -> bool:
-            # Textures and neighbours also affect the name and the collection. While the entity's
-            # keys are the same, the user's choice stays and is no conflict.
+            # Textures and neighbours also affect the name and the collection. If the entity's keys
+            # are unchanged, keep the user's choice without reporting a conflict.
             is_same_entity = old.state.pairs == new.state.pairs and which not in old.conflict_base
             if before != after and is_same_entity and is_edited(before):
                 return False
@@ -179,7 +183,8 @@ class ObjectUpdater:
         before, after = edits.record.state.model, spec.record.state.model
         current = edits.state.model
         if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
-            # The user has deleted the instanced collection, which is no edit here.
+            # The user has deleted the instanced collection. Do not count that as editing the
+            # object.
             current = before
         # A placeholder box never conflicts with a model that the user has chosen.
         is_stand_in = after.startswith(BOX) and current not in ("", before)
@@ -231,7 +236,7 @@ class ObjectUpdater:
 def _is_setting_edited(
     edits: ObjectEdits, owner: ID, name: str, base: object, *, is_shared: bool
 ) -> bool:
-    """Whether the user has changed a setting from `base`. Sharing its data counts as a change."""
+    """Whether the user has changed a setting from `base`, or shared the data-block that has it."""
     if name == "delta_location":
         # The map's keyframes may have set the delta, or a move may just have been added to it.
         return "travel" not in edits.record.state.settings and not has_value(owner, name, base)
@@ -245,7 +250,7 @@ def _is_setting_edited(
 
 
 class Decision(NamedTuple):
-    """How conflicts are to be settled."""
+    """Which side wins conflicts, and for which objects."""
 
     preference: Preference = Preference.UNDECIDED
     only: str = ""  # The name of the only object to settle, or empty for all.
@@ -270,7 +275,7 @@ class Reconciler:
         self._parented = ParentedObjects(objects.values())
 
     def apply_scale(self) -> None:
-        """Bring the records and their objects to the level's scale, if that option has changed."""
+        """Rescale the records and their objects if the `scale` import option has changed."""
         records, options = self._manifest.records, self._level.options
         scale = self._manifest.options.get("scale", options.scale)
         if not is_same(options.scale / scale, 1):
@@ -279,7 +284,7 @@ class Reconciler:
                 rescale(self._objects.get(record.number), record, options.scale / scale, done)
 
     def find_edits(self, reader: SceneReader) -> None:
-        """Compare the objects that the map has changed or dropped. The others need no update."""
+        """Find the user's edits, but only on the objects that the map has changed or removed."""
         depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
         for spec, old in self._kept:
             depths.pop(old.number, None)
@@ -360,5 +365,5 @@ def _needs_replacing(edits: ObjectEdits, new: ObjectRecord, merge: Merge) -> boo
 
 
 def _summary(record: ObjectRecord) -> list[object]:
-    """List what the map's author can change about an object, to tell whether they have."""
+    """Return the values that show whether an object was edited in the map file."""
     return [record.state.pairs, record.state.centre, record.state.points, record.state.reach]

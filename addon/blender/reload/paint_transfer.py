@@ -1,4 +1,8 @@
-"""Carries the user's paint from a map's old meshes to its new ones, one brush side at a time."""
+"""Transfers paint from a map's old meshes to its new meshes, one brush side at a time.
+
+Paint is the materials, UVs and attributes that the user has set. Paint is orphaned, and stored for
+later reloads, when its faces are no longer in any mesh.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -48,17 +52,19 @@ from .mesh_layers import (
 )
 from .slots import slot_for
 
-# The stored key for the materials and strings that orphaned paint refers to by number.
+# The key under which we store the materials and strings that `Manifest.orphans` refers to by
+# number.
 _STORED_TABLE = "palette"
 
 
 class _Donor(NamedTuple):
-    """The paint that was collected from one mesh."""
+    """The `Paint` (materials, UVs and attributes set by the user) collected from one mesh."""
 
     paint: Paint
     owners: Ints  # Each triangle's row of `successors.before`.
     successors: Successors
-    is_stale: bool  # The paint was set aside or orphaned, so any newer paint on its faces wins.
+    # True for `Paint` from Set Aside or `Manifest.orphans`, which newer edits override.
+    is_stale: bool
 
 
 class PaintTransfer:
@@ -77,9 +83,11 @@ class PaintTransfer:
     def collect(
         self, target: Object, edits: ObjectEdits, spec: ObjectSpec | None, *, stays: bool = False
     ) -> None:
-        """Take the paint off a mesh that has the map's shape. A dropped object has no `spec`.
+        """Save the materials, UVs and attributes that the user has set on a mesh.
 
-        `stays` says that the object is set aside, and so keeps any paint that finds no new face.
+        The mesh must still have its imported shape. `spec` is None if the map no longer has the
+        object. `stays` means that the object goes to Set Aside, so values that find no new face
+        remain on it and need not be stored.
         """
         if spec and spec.node.collision:
             return
@@ -134,12 +142,15 @@ class PaintTransfer:
         return marked(links[links >= 0], len(self._before))
 
     def expect(self, target: Object, spec: ObjectSpec) -> None:
-        """Register an object whose mesh has just been filled, to receive paint in `finish`."""
+        """Register a newly filled mesh, so that `finish` applies the collected edits to it."""
         if not spec.node.collision:
             self._targets.append((target, spec))
 
     def finish(self) -> tuple[bytes, int]:
-        """Paint the new meshes. Returns the orphaned paint, and the number of new orphan faces."""
+        """Apply the collected edits to the new meshes.
+
+        Returns the encoded `Paint` that found no face, and how many faces were newly lost.
+        """
         pool, earlier = self._pool()
         lives = np.zeros(len(pool) if pool else 0, dtype=np.bool_)
         for target, spec in self._targets:
@@ -156,9 +167,10 @@ class PaintTransfer:
         return self._store(pool.take(rows)), len(np.unique(faces))
 
     def _pool(self) -> tuple[Paint | None, int]:
-        """Gather all paint on the new sides. Also counts the last rows, which are old orphans.
+        """Move all collected `Paint` onto the new brush sides, and join it.
 
-        Where two rows cover the same face, the earlier row wins.
+        Also returns how many rows at the end come from `Manifest.orphans`. Where two rows cover the
+        same face, the earlier row wins.
         """
         donors = sorted(self._donors, key=lambda donor: donor.is_stale)
         if self._orphans:
@@ -170,7 +182,7 @@ class PaintTransfer:
         return Paint.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
 
     def _apply(self, pool: Paint, target: Object, spec: ObjectSpec) -> Ints:
-        """Paint one mesh. Returns the rows of the pool that have found a face in it."""
+        """Apply `pool` to one mesh. Returns the indices of the `pool` triangles that were used."""
         assert isinstance(spec.geometry, MeshData)
         sources, mesh = spec.geometry.mesh.sources, mesh_of(target)
         assert sources is not None
@@ -180,7 +192,7 @@ class PaintTransfer:
         surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         triangles, corners = _triangles(mesh, surface, sources.sides)
         layers, lives = resample(pool.take(rows), triangles)
-        # A patch is never buried, so its paint is no orphan, however far its faces have moved.
+        # Brushes never hide a patch, so count its edits as used, however far its faces have moved.
         lives |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
         elements = corner_elements(mesh)
         if SWAPS in layers:
@@ -202,7 +214,7 @@ class PaintTransfer:
                 lives[:] = False
                 continue
             current = read_layer(target, layer, self.lookup_table)
-            # Where sides share a vertex or an edge, a painted value wins over a default one.
+            # Where sides share a vertex or an edge, write non-default values last so that they win.
             order = np.argsort(~is_default(layer, values), kind="stable")
             current[places[order]] = values[order]
             write_layer(target, layer, current, self.lookup_table)
@@ -241,7 +253,7 @@ class PaintTransfer:
         for values in (values for layer, values in orphans.layers.items() if uses_table(layer)):
             numbers = values[~np.isnan(values)].astype(np.int64).tolist()
             values[~np.isnan(values)] = [table.number(self.lookup_table.items[n]) for n in numbers]
-        # Stored as pointers, the materials keep a user, and survive renaming.
+        # Store the materials as ID pointers, so that they keep a user and survive renaming.
         items = {str(n): item for n, item in enumerate(table.items) if item is not None}
         self._stored.values[_STORED_TABLE] = items | {"count": len(table.items)}
         return orphans.to_bytes()
@@ -250,7 +262,11 @@ class PaintTransfer:
 def _assign_swaps(
     layers: dict[Layer, Floats], target: Object, spec: ObjectSpec, faces: Ints, table: LookupTable
 ) -> None:
-    """Give a material that replaced a texture in another object to the faces that came from it."""
+    """Convert the `SWAPS` layer into per-face materials.
+
+    If the user replaced a slot's material, its faces keep that material when they move to another
+    object, provided that their texture is unchanged.
+    """
     assert isinstance(spec.geometry, MeshData)
     swaps, slots = layers.pop(SWAPS), spec.geometry.arrays.face_slots[faces]
     textures = np.array([table.number(texture) for texture, _ in spec.record.slots])[slots]

@@ -25,11 +25,11 @@ from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
 
-# Parents that the user has given to the map's objects.
+# Imported objects that the user has parented to other objects.
 
 
 class ParentedObjects:
-    """Remembers where each child and its parent were. Create it before a reload moves anything."""
+    """Saves the transforms of children and their parents. Create it before anything is moved."""
 
     def __init__(self, objects: Iterable[Object]) -> None:
         children = [each for each in objects if each.parent and each.parent_type == "OBJECT"]
@@ -39,7 +39,7 @@ class ParentedObjects:
         ]
 
     def count_moves_once(self) -> None:
-        """Keep a child that the map has moved from also following its parent's move."""
+        """If the map has moved both a child and its parent, cancel the inherited move."""
         for child, frame, basis in self._before:
             if child.parent and child.matrix_basis != basis and parent_frame(child) != frame:
                 child.matrix_parent_inverse = _world(child.parent).inverted_safe() @ frame
@@ -133,9 +133,10 @@ def apply_motion(target: Object, motion: Motion, current: Pose, merge: Merge) ->
 
 
 def rescale(target: Object | None, record: ObjectRecord, factor: float, done: set[ID]) -> None:
-    """Scale an object and its record for a new `scale` option, with the user's edits.
+    """Scale an object, including the user's edits, and its record after `scale` has changed.
 
-    `done` has the meshes and curves that are already scaled, since objects may share them.
+    `factor` is the new `scale` import option divided by the old. `done` has the meshes and curves
+    that are already scaled, since objects may share them.
     """
     state, base = record.state, record.conflict_base
     anchor = scaled(record.anchor or anchor_of(state), factor)
@@ -189,7 +190,7 @@ def unparented(objects: set[Object]) -> Iterator[None]:
 
 
 def _place(target: Object, matrix: Floats) -> None:
-    """Set an object's own transform. Its delta transform stays as it is."""
+    """Set an object's location, rotation and scale, leaving its delta transform unchanged."""
     pose = _split(matrix)
     target.location, target.scale = pose.location, pose.scale
     if not _is_same_rotation(pose_of(target).rotation, pose.rotation):
@@ -211,7 +212,7 @@ def _has_keyed_rotation(target: Object) -> bool:
 
 
 def _has_keyed_location(target: Object, rest: Sequence[float]) -> bool:
-    """Whether the location has keyframes, or once had and the delta still holds a move."""
+    """Whether the location is animated, or `delta_location` has a move from when it was."""
     delta = target.delta_location
     was_keyed = any(delta[:]) and is_near(target.location + delta, rest)
     return was_keyed or "location" in animated_paths(target)

@@ -32,7 +32,7 @@ class ReloadReport:
         self.notes.append(Problem(line, message, position, kind=ProblemKind.RELOAD))
 
     def note_conflicts(self, record: ObjectRecord, name: str, merge: Merge) -> None:
-        """Report an object's conflicts. If the user chose Keep Mine, that needs no note."""
+        """Report an object's conflicts, except those that the user has settled with Keep Mine."""
         if merge.hidden:
             what = f'"{name}" ({", ".join(merge.hidden)})'
             self.note(f"the map changed {what}, but your work keeps that from showing", record)

@@ -1,4 +1,4 @@
-"""The one reader of the scene: turns Blender's objects into a `Snapshot` for `diff`.
+"""Reads Blender's objects into a `Snapshot` for `diff`.
 
 It reads the objects' own data, so hiding an object or excluding its collection changes nothing.
 """
@@ -37,18 +37,19 @@ from .mesh_layers import LookupTable, has_unknown_layers, read_corner_layers
 from .poses import parent_frame, pose_of
 from .slots import slot_identities
 
-# These settings are compared with the record, or follow from those that are.
+# Settings that `_has_other_settings` skips, because `diff` compares them with the `ObjectRecord` or
+# they are derived from settings that it compares.
 _COMPARED_OTHERWISE = {
     *("name", "data", "location", "rotation_euler", "scale", "dimensions"),
     *("matrix_world", "matrix_local", "matrix_basis", "instance_type", "instance_collection"),
     *("material_slots", "materials", "active_material", "active_material_index"),
     *("texspace_location", "texspace_size", "points", "bezier_points", "use_cyclic_u", "order_u"),
 }
-# A mesh's elements and layers are compared with its baseline.
+# Also skipped: a mesh's elements and layers, which `diff` compares with the imported `Baseline`.
 _MESH_CONTENTS = {
     each.identifier for each in Mesh.bl_rna.properties if each.type == "COLLECTION"
 } | {"uv_layer_clone", "uv_layer_stencil", "uv_layer_clone_index", "uv_layer_stencil_index"}
-# Each mover has an action of its own, whose keyframes are compared with the record.
+# Skipped for doors and lifts: each has its own action, whose keyframes are compared separately.
 _MOVER_SETTINGS = (
     *("action", "action_slot", "action_slot_handle", "last_slot_identifier"),
     *("delta_location", "delta_rotation_euler"),
@@ -56,7 +57,7 @@ _MOVER_SETTINGS = (
 
 
 class Depth(IntEnum):
-    """How much of an object is read. Each depth includes the one before, and takes longer."""
+    """How much of an object to read. Each depth includes the lower depths, and takes longer."""
 
     OBJECT = 0  # The transform, keys, materials and imported settings.
     SHAPE = 1  # The mesh or the curve.
@@ -79,7 +80,7 @@ class SceneReader:
         table: LookupTable | None = None,
         digest_own: Callable[[Object], str] | None = None,
     ) -> None:
-        """`digest_own` digests geometry that the user made, as Write Back has recorded it."""
+        """`digest_own` hashes an object that the user modelled, in the same way as Write Back."""
         self._stored, self._table, self._digest_own = stored, table or LookupTable(), digest_own
         self.keys = entity_keys()
         self._reserved = self.keys.reserved - {ALL_PAIRS}
@@ -112,7 +113,7 @@ class SceneReader:
     def _read(self, target: Object, record: ObjectRecord | None, depth: Depth) -> ObjectState:
         given = record.state.settings if record else {}
         names = [*given, *DEFAULT_SETTINGS] if record else []
-        # Two settings are kept as custom properties, and are not the entity's keys.
+        # These two settings are stored as custom properties, but are not entity keys.
         not_keys = self._reserved | (given.keys() & {COLLISION, TEXTURE_NAME})
         owners = {name: owner_of(target, name) for name in names}
         own_digest = None
@@ -197,7 +198,7 @@ def read_keys(target: Object, reserved: Iterable[str]) -> dict[str, object]:
 
 
 def _new_object(kind: str, splines: tuple[str, ...], settings: Mapping[str, Any]) -> list[Any]:
-    """Make an object as an import would. Returns it, and then the other data-blocks made."""
+    """Make an object as an import would. Returns the object, followed by its data and action."""
     data: Any = None
     if kind == "CURVE":
         data = new_curve("")

@@ -1,4 +1,4 @@
-"""Merges an object's material slots: some follow the map, and some are the user's."""
+"""Merges an object's material slots, keeping the slots that the user has added or changed."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -44,8 +44,7 @@ def plan_slots(
         content = contents_by_slot.get(slot)
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
         if content is None and earlier and _is_substitution(earlier, slot, outdated[earlier]):
-            # A material that the user put in this slot wins over the one chosen for the whole
-            # scene.
+            # A material that the user put in this slot wins over a scene-wide replacement.
             is_own = outdated[earlier][1] and _identity_in(outdated[earlier]) != earlier[1]
             content = outdated[earlier] if is_own else None
         elif content is None and earlier:
@@ -80,7 +79,7 @@ def slot_for(target: Object, material: Material | None, slots: Slots) -> int:
     current = [content[1] for content in _contents(target)]
     if material in current:
         return current.index(material)
-    # An unedited imported material stands for its texture, so use that texture's slot.
+    # For an unedited imported material, use the existing slot of the same texture.
     textures = [texture for texture, _ in slots]
     if material and material.get(TEXTURE_NAME) in textures and is_unedited(material):
         return textures.index(material[TEXTURE_NAME])
@@ -104,5 +103,5 @@ def _identity_in(content: _SlotContent) -> str | None:
 
 
 def _is_substitution(old: tuple[str, str], new: tuple[str, str], content: _SlotContent) -> bool:
-    """Whether a slot changed because the user chose a material for its texture, or unchose one."""
+    """Whether a slot changed because the user set or cleared its texture's replacement material."""
     return old[1].startswith(OWN) or new[1].startswith(OWN) or _identity_in(content) == new[1]

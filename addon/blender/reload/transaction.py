@@ -54,9 +54,10 @@ def _keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> N
 
 
 def _remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
-    """Remove models and the data that only they use. Returns the map's materials that they had.
+    """Remove model collections and the data that only they use.
 
-    The data-blocks that were `made` to replace them take over their names.
+    Returns the texture and identity of each map material that they used. Replacement data-blocks in
+    `made` take over the names of those removed.
     """
     if not unused:
         return ()
@@ -92,20 +93,26 @@ def _imported_materials(objects: Iterable[Object]) -> set[Material]:
 class Matches(NamedTuple):
     """How a new level's objects correspond to those in the scene."""
 
-    records: Sequence[ObjectRecord | None] = ()  # For each spec, the record that it continues.
+    # For each spec, its old record, or None if the object is new.
+    records: Sequence[ObjectRecord | None] = ()
     written: Mapping[int, WrittenEdits] = {}  # By record number.
-    superseded: Sequence[Object] = ()  # The user's objects that new ones from the map replace.
+    # Objects that the user made, now replaced by objects imported from the map.
+    superseded: Sequence[Object] = ()
 
 
-# Write Back gives its own matcher, since it knows which entity each object has become.
+# Write Back supplies its own matcher, since it knows which entity each object has become.
 Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
 
 
 class ImportTransaction:
-    """`prepare` does the slow work without touching the scene, and `discard` can undo that."""
+    """One import or reload of a map.
+
+    `prepare` does the slow work without touching the scene. Then call `commit` to change the scene,
+    or `discard` to remove what `prepare` made.
+    """
 
     def __init__(self, level: Level, manifest: Manifest, stamp: str, token: str = "") -> None:
-        """`stamp` is the file's stamp from before it was read. A new map has no `token` yet."""
+        """`stamp` is `stamp_of` the file, taken before reading it. `token` is "" for a new map."""
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
         self._links, self._keys = AssetLinks(), entity_keys()

@@ -1,1 +1,1 @@
-"""The reload's decisions that need no Blender: which object is which, and whose change wins."""
+"""The Blender-independent part of reloading: matching objects, and merging changes to them."""

@@ -1,4 +1,4 @@
-"""An object's mesh and origin as the map gave them. Whatever differs in Blender is the user's."""
+"""An object's mesh and origin as imported. Any difference in Blender is an edit by the user."""
 
 import math
 import struct
@@ -27,7 +27,7 @@ class Baseline(NamedTuple):
     face_slots: Any
     smooth: Any
     uvs: Any  # (corners, 2)
-    # These are computed when the mesh is made. Each has a row for each corner, or is empty.
+    # The next three arrays are computed when the mesh is made. Each is per corner, or empty.
     lightmap_uvs: Any = np.empty((0, 2), np.float32)
     normals: Any = np.empty((0, 3), np.float32)
     sharp_edges: Any = np.empty(0, np.bool_)
@@ -80,8 +80,8 @@ def side_ids(sources: str) -> Ints:
 
 
 # An object's origin, and how it follows the map. An object's *rest matrix* puts its geometry where
-# the map has it. It is the map's pivot times the anchor's offset. The user has moved an object
-# whose matrix differs from its rest matrix.
+# the map has it. It is `pivot_matrix(anchor)` times `anchor.offset`. If an object's matrix differs
+# from its rest matrix, the user has moved the object.
 
 # Blender's transforms are 32-bit, so two that differ by less than this are the same.
 _TRANSFORM_NOISE = 1e-5
@@ -125,7 +125,7 @@ def rest_matrix(anchor: Anchor) -> Floats:
 
 
 def resting_at(anchor: Anchor, rest: Floats) -> Anchor:
-    """Return the anchor with its offset changed so that it has this rest matrix."""
+    """Return a copy of `anchor` whose offset is such that `rest_matrix` returns `rest`."""
     pivot = pivot_matrix(anchor)
     offset = None if is_near(pivot, rest) else np.linalg.solve(pivot, rest).tolist()
     return anchor._replace(offset=offset)
@@ -136,9 +136,9 @@ def is_near(first: Any, second: Any) -> bool:
 
 
 def follow(old: Anchor, new: Anchor, *, is_same_shape: bool) -> Motion:
-    """Find an object's new rest matrix, after the map has changed its anchor.
+    """Find an object's new `rest_matrix`, after its pivot or bounds in the map have changed.
 
-    The origin stays, unless the map moves the object as a whole or gives it an explicit origin.
+    The origin stays in place, unless the map moves the whole object or gives it an explicit origin.
     """
     before, old_pivot, new_pivot = rest_matrix(old), pivot_matrix(old), pivot_matrix(new)
     if is_same_shape or not is_near(old.rotation, new.rotation):
@@ -146,8 +146,8 @@ def follow(old: Anchor, new: Anchor, *, is_same_shape: bool) -> Motion:
         return Motion(before, rest_matrix(anchor), rest_matrix(anchor), anchor)
     shift = np.zeros(3)
     if not (old.has_origin and new.has_origin and is_near(old_pivot, new_pivot)):
-        # On each axis, the object has moved by the distance that both ends of its box have moved in
-        # the same direction.
+        # On each axis, if both ends of the bounding box moved in the same direction, take the
+        # smaller distance as the object's move. Otherwise the object was only resized.
         ends = transformed(new_pivot, _corners(new)) - transformed(old_pivot, _corners(old))
         shift = np.median([*ends, shift], axis=0)
     move = transform(None, shift)
@@ -161,8 +161,8 @@ def find_origin(
 ) -> tuple[Anchor, bool]:
     """Detect Set Origin and Apply Transform, which change an object's matrix and points together.
 
-    `original` has the map's points, if they still correspond one to one. Returns the corrected
-    anchor, and whether the points are otherwise unchanged.
+    `original` has the points as imported, or is None if they no longer correspond to `points`.
+    Returns `anchor` corrected for the new origin, and whether the points are otherwise unchanged.
     """
     rest = rest_matrix(anchor)
     candidates = [anchor]

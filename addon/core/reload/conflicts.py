@@ -8,11 +8,11 @@ from collections.abc import Callable, Container, Mapping
 from enum import Enum, auto
 from typing import Any
 
-# Names of properties, as the manifest stores them. A setting, such as `energy`, has its own name.
+# Property names, as stored in the manifest. Settings, such as `energy`, use the setting's name.
 SHAPE = "shape"
 POSE_PROPERTIES = ("location", "rotation", "scale")
 KEY_PREFIX = "key "  # An entity key's name follows this.
-DELETED = "deleted"  # The one property of an object that the user has deleted.
+DELETED = "deleted"  # The property in conflict when the user has deleted the object.
 
 # Blender keeps 32-bit floats, and decomposing a matrix rounds them a few times more.
 _NOISE = 1e-6
@@ -65,14 +65,15 @@ class Merge:
         self.conflict_base: dict[str, Any] = {}
         self.winners: dict[str, Preference] = {}  # For each property in conflict, who has won.
         self.has_updated = False  # The object has taken at least one of the map's changes.
-        self.hidden: list[str] = []  # The map's changes that the user's work keeps from showing.
+        # Properties that the map changed with no visible effect, because of the user's edits.
+        self.hidden: list[str] = []
 
     def base(self, name: str, old: Any) -> Any:
         """Return the map's value that the user started from: `old`, unless a conflict is open."""
         return self._base_before.get(name, old)
 
     def takes(self, name: str, old: Any, new: Any, current: Any, same: _Equality = is_same) -> bool:
-        """Decide whether the map's `new` value replaces Blender's `current` one."""
+        """Decide whether the map's `new` value replaces the `current` value in Blender."""
         if same(current, new):
             return False
         return self.takes_unless(name, old, new, lambda base: not same(current, base), same)

@@ -1,11 +1,12 @@
-"""The one comparison of a scene with its map: what has the user changed since the last import?
+"""Finds what the user has changed in the scene since the last import.
 
-A reload merges these changes with the map's, Write Back turns them into text, and an export uses
-them to decide which collision shapes are still valid.
+A reload merges these changes with the map's changes, Write Back turns them into text, and an export
+uses them to decide which collision shapes are still valid.
 
-Objects are compared with their records. But users join, separate and duplicate meshes, so faces are
-also followed by their ids: an id that occurs nowhere was deleted, one that occurs in another object
-instead has moved there, one that occurs twice was copied, and a face without an id is new.
+Each object is compared with its `ObjectRecord`. But users join, separate and duplicate meshes, so
+faces are also followed by their ids. An id that occurs nowhere was deleted, an id that occurs in
+another object instead has moved there, and an id that occurs twice was copied. A face without an id
+is new.
 """
 
 from collections import Counter, defaultdict
@@ -45,7 +46,7 @@ from .snapshot import (
     Snapshot,
 )
 
-# Blender's rounding moves a custom normal, and a UV that was not edited, by less than these.
+# Tolerances for Blender's rounding of custom normals and UVs. Smaller differences are not edits.
 _SAME_NORMAL, _SAME_UV = 0.01, 1e-5
 _SAME_AXES = 1e-5  # The rounding error in a matrix's rotation and scale.
 
@@ -56,15 +57,15 @@ class ObjectEdits:
 
     record: ObjectRecord
     state: ObjectState
-    keys: Mapping[str, object]  # The changed and the new keys. A removed key has None.
+    keys: Mapping[str, object]  # The changed and new entity keys. A removed key maps to None.
     settings: tuple[str, ...]  # The names of the settings that the user has changed.
-    anchor: Anchor  # The record's anchor, corrected if the user has moved the object's origin.
+    anchor: Anchor  # The imported pivot and bounds, corrected if the user has moved the origin.
     rest: Floats  # The matrix that the object would have if it had not been moved.
     is_moved: bool
     is_reshaped: bool
     slot_places: Sequence[int]  # The index that each of the map's material slots has now, or -1.
-    # For each new or changed layer: (corners, channels), with NaN where the map's values remain. A
-    # reshaped mesh has none, because its corners are no longer the map's.
+    # The layers that the user has added or changed, as (corners, channels), with NaN for unedited
+    # values. Empty for a reshaped mesh, because its corners no longer match the imported corners.
     painted: Mapping[Layer, Floats]
 
     @property
@@ -97,7 +98,7 @@ class ObjectEdits:
 
     @property
     def is_worked_on(self) -> bool:
-        """Whether the user has done anything to the object, other than painting its faces."""
+        """Whether the user has changed anything but per-face materials, UVs and attributes."""
         return bool(
             self.keys
             or self.settings
@@ -112,12 +113,12 @@ class ObjectEdits:
         )
 
     def moves_to(self, matrix: Floats) -> tuple[bool, bool]:
-        """Return whether a world matrix has another location than `rest`, and other axes."""
+        """Compare a world matrix with `rest`. Returns (is moved, is rotated or scaled)."""
         has_same_axes = np.allclose(matrix[:3, :3], self.rest[:3, :3], _SAME_AXES, _SAME_AXES)
         return not is_near(matrix[:3, 3], self.rest[:3, 3]), not has_same_axes
 
     def without_paint(self, corners: Mapping[Layer, Sequence[int]]) -> "ObjectEdits":
-        """Return a copy in which these corners of these layers are no longer painted."""
+        """Return a copy that ignores the user's edits at the given corners of each layer."""
         if not corners:
             return self
         painted = dict(self.painted)
@@ -166,7 +167,8 @@ class Changes:
     deleted: frozenset[int]  # The record numbers of the deleted objects.
     sides: Mapping[SideId, FaceChange]
     brushes: Mapping[BrushId, FaceChange]
-    new_faces: Mapping[str, int]  # By object name, how many of its faces no map made.
+    # By object name, the number of faces that come from no brush or patch.
+    new_faces: Mapping[str, int]
 
 
 def diff(manifest: Manifest, snapshot: Snapshot) -> Changes:
@@ -228,7 +230,10 @@ def find_slots(materials: Sequence[str | None], slots: Slots) -> list[int]:
 
 
 def _diff_shape(record: ObjectRecord, state: ObjectState) -> tuple[Anchor, bool]:
-    """Return the object's anchor and whether it is reshaped. Set Origin reshapes nothing."""
+    """Return the object's `Anchor`, and whether the user has changed its shape.
+
+    Set Origin does not count as a change of shape.
+    """
     anchor, geometry = record.anchor or anchor_of(record.state), state.geometry
     if not record.state.shape:
         return anchor, False
@@ -253,8 +258,8 @@ def _diff_layers(
 ) -> dict[Layer, Floats]:
     """Mask each layer to the values that the user has set. Unchanged layers are left out."""
     faces = owners_of(np.diff(base.face_starts, append=len(base.corner_vertices)))
-    # A migrated baseline has -1 where the map's slot is unknown, so that the face counts as
-    # painted.
+    # A `Baseline` from an older format has -1 where the imported slot is unknown. Such a face
+    # counts as edited by the user.
     slots = np.array([*slot_places, -1])[base.face_slots]
     given = {MATERIALS: slots[faces], SMOOTH: base.smooth[faces]}
     given |= dict.fromkeys(MARKS, np.zeros(len(faces)))
@@ -264,14 +269,15 @@ def _diff_layers(
 
     painted = {}
     for layer, values in layers.items():
-        # All of a new layer counts as painted, except for edges whose value is zero.
+        # Treat all of a new layer as set by the user, except for edges whose value is zero.
         is_set: Bools = np.asarray(values.any(axis=1) | (layer.domain != "EDGE"))
         if layer in given:
             gaps = np.abs(values - given[layer].reshape(values.shape)).max(axis=1)
             is_set = ~(gaps <= (_SAME_NORMAL if layer == NORMALS else 0))
             if not is_set.any():
                 continue
-            if layer.domain == "CORNER":  # One changed corner marks its whole face as painted.
+            # If one corner has changed, treat its whole face as edited.
+            if layer.domain == "CORNER":
                 is_set = marked(faces[is_set], len(base.smooth))[faces]
         painted[layer] = np.where(is_set[:, np.newaxis], values, np.nan)
     return painted
@@ -281,7 +287,8 @@ def _diff_faces(
     records: Sequence[ObjectRecord], snapshot: Snapshot
 ) -> tuple[dict[SideId, FaceChange], dict[BrushId, FaceChange], dict[str, int]]:
     """Follow faces by their ids. Returns the `sides`, `brushes` and `new_faces` of `Changes`."""
-    # A mesh that was kept in a conflict owns no side any longer, but others can be joined to it.
+    # A mesh whose edited shape won a conflict no longer corresponds to any brush side. Check it
+    # anyway, because the user may have joined other meshes to it.
     kept = (r for r in records if r.has_brushes and not (r.sources or r.has_own_geometry))
     others = [*snapshot.added, *filter(None, (snapshot.objects[r.number] for r in kept))]
     # Collision meshes are left out, because they repeat the ids of the drawn faces.

@@ -1,4 +1,4 @@
-"""What a .blend keeps of entities: their keys, as custom properties, and their classes."""
+"""Stores entities in the .blend: their keys as custom properties, and their class definitions."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -54,7 +54,10 @@ class EntityKeys:
         self._known: dict[Pairs | None, dict[str, str]] = {None: {}}
 
     def properties(self, pairs: Pairs | None) -> dict[str, str]:
-        """Convert pairs to custom properties. A key that cannot name one is only in `ALL_PAIRS`."""
+        """Convert key-value pairs to custom properties.
+
+        A key that is reserved or is not a valid property name appears only in the `ALL_PAIRS` JSON.
+        """
         known = self._known.get(pairs)
         if known is None:
             known = self._known[pairs] = {k: v for k, v in pairs or () if self._can_name(k)}

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # Importing `records` would load NumPy at Blender's start.
 
 # The custom property on an entity's objects that has all its pairs, in order, as JSON.
 ALL_PAIRS = "map_keys"
-# The prefix of the digest of geometry that the user made and Write Back has written.
+# Prefix of `ObjectRecord.written` for geometry that the user modelled and wrote back to the map.
 OWN_GEOMETRY = "own "
 
 Triple = tuple[float, float, float]
@@ -49,7 +49,7 @@ class MapState(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """Where the map had an object's geometry, when a reload last placed that geometry."""
+    """An object's pivot and bounds in the map, as of when a reload last placed its geometry."""
 
     location: Triple
     rotation: Triple
@@ -61,24 +61,25 @@ class Anchor(NamedTuple):
 
 @dataclass(slots=True)
 class ObjectRecord:
-    """What the map last said about one object, and what the reload last put into that object."""
+    """The stored state of one imported object, as of the last import or reload."""
 
     state: MapState
     line: int
     slots: Slots = ()
-    # Each face's `SideId`, in base64. Empty once the user's shape replaces the map's.
+    # Each face's `SideId`, in base64. Empty after a shape conflict is settled in the user's favour.
     sources: str = ""
-    number: int = 0  # The number in the object's tag.
+    number: int = 0  # Identifies the object. Also stored in its `TAG` custom property.
     name: str = ""
     written: str = ""  # A digest of a curve as imported, or of the user's geometry as written.
     # For each property in conflict, the map's value before the conflict began.
     conflict_base: dict[str, Any] = field(default_factory=dict)
     is_aside: bool = False  # The map has dropped the object, and it is in Set Aside.
     checksum: int | None = None  # The CRC-32 of the entity's text.
-    anchor: Anchor | None = None  # None if `state` gives the same anchor.
+    anchor: Anchor | None = None  # None if it equals `anchor_of(state)`.
     shares: bool = False  # The map lets the object share its mesh or its light with others.
     baseline: bytes = b""  # A mesh's `Baseline`.
-    primitives: bytes = b""  # Each face's row of `Manifest.primitives`, or empty if unknown.
+    # Each face's brush or patch, as an index into `Manifest.primitives`. Empty if unknown.
+    primitives: bytes = b""
 
     @property
     def entity(self) -> EntityId:
@@ -91,7 +92,7 @@ class ObjectRecord:
 
     @property
     def has_brushes(self) -> bool:
-        """Whether the object shows brushes or patches, drawn or not, and is not their collision."""
+        """Whether the object shows brushes or patches, drawn or not. False for collision."""
         return bool(self.slots) and self.state.role.faces is not Faces.COLLISION
 
     @property
@@ -119,7 +120,8 @@ class Manifest:
     faults: list[str] = field(default_factory=list)  # A fingerprint of each syntax error.
     # The table of `level_primitives`, which identifies brushes and patches.
     primitives: bytes = b""
-    orphans: bytes = b""  # The user's `Paint` on faces that the level does not have at present.
+    # Encoded `Paint`: the user's edits to faces that are not in the level at present.
+    orphans: bytes = b""
 
 
 _BINARY = ("baseline", "primitives")

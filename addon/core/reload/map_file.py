@@ -31,7 +31,7 @@ def locate(absolute: str, relative: str, blend: str) -> Path:
 
 def _places(absolute: str, relative: str, blend: str) -> Iterator[Path]:
     folder = Path(blend).parent
-    # A copy of a project must follow its own map, although the original is still there.
+    # Try the relative path first, so that a copied project finds its own map and not the original.
     if blend and relative:
         yield Path(os.path.normpath(folder / relative))
     yield Path(absolute)
@@ -62,7 +62,11 @@ class FileWatch:
     handled: str = ""
 
     def is_due(self, stamp: str, loaded: str, now: float) -> bool:
-        """Decide whether to reload. `stamp` is the file's at `now`, and `loaded` the scene's."""
+        """Decide whether to reload.
+
+        `stamp` is the file's `stamp_of` at the time `now`, and `loaded` is its stamp at the last
+        load.
+        """
         if stamp != self.seen:
             self.seen, self.since = stamp, now
         if stamp == loaded:

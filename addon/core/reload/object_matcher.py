@@ -21,8 +21,8 @@ from .manifest import MapState, ObjectRecord
 _CELLS_PER_UNIT = 64
 # How many candidate moves each heuristic contributes.
 _GUESSES = 6
-# Any move but the commonest must explain this fraction of a kind's unpaired members, or it is taken
-# for chance.
+# A move other than the commonest must match this fraction of the unpaired items of one kind.
+# Otherwise it is treated as a coincidence.
 _MIN_FRACTION = 0.25
 # Above this many candidate pairs, the points are split in halves, to save time and memory.
 _MAX_CANDIDATES = 1_000_000
@@ -137,7 +137,10 @@ class _Keys(NamedTuple):
 
 
 def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[ObjectRecord | None]:
-    """Find for each new state the record that it continues, or None. Surer evidence goes first."""
+    """For each object in `after`, find its record in `before`, or None if the object is new.
+
+    The most reliable criteria are tried first.
+    """
     if not before:
         return [None] * len(after)
     present = [index for index, record in enumerate(before) if not record.is_aside]
@@ -151,7 +154,7 @@ def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[Obj
     carried = {i: s._replace(centre=tuple((s.centre + move).tolist())) for i, s in olds.items()}
     for criterion in _CRITERIA:
         for states in (carried, olds) if move.any() else (olds,):
-            # An object in Set Aside returns only for its own entity, and not for a similar one.
+            # Match an object in Set Aside only with the same entity, never with a similar entity.
             is_sure = criterion in (_everything, _class_and_name)
             candidates = {i: states[i] for i in olds if is_sure or not before[i].is_aside}
             for new, old in _pair_by(criterion, candidates, news).items():
@@ -259,7 +262,8 @@ def _candidates(olds: list[MapState], news: list[MapState]) -> Iterable[tuple[in
     if len(olds) * len(news) <= 1:
         return [(0, 0)] * (len(olds) * len(news))
     starts, ends = (np.array([state.centre for state in states]) for states in (olds, news))
-    # A row of lights that moved together must not each take the place of its neighbour.
+    # Cancel the average move. Otherwise, in a line of lights that moved together, each light could
+    # be paired with its neighbour.
     if len(olds) == len(news):
         ends = ends - ends.mean(axis=0) + starts.mean(axis=0)
     return nearest_pairs(starts, ends)

@@ -1,7 +1,8 @@
-"""Paint: all that the user has set on a mesh's faces, corners, edges and vertices.
+"""Paint: the materials, UVs and attributes that the user has set on a mesh.
 
-Paint is held on loose triangles in map space, with a value at each corner whatever its domain. So
-it can follow its brush side into any mesh, or be stored while that side has no face.
+Paint is stored on unconnected triangles in map space, with a value at each corner whatever the
+layer's domain. So it can follow its brush side into any mesh, or be kept while that side has no
+face.
 """
 
 import io
@@ -46,8 +47,8 @@ class Triangles(NamedTuple):
 
     points: Floats  # (n, 3, 3), in map units.
     faces: Ints
-    sides: Ints  # The side's row in the map, as in `FaceSources`, or -1 while that is unknown.
-    has_edge: Bools  # (n, 3) whether the edge that leaves each corner is one of the face's.
+    sides: Ints  # The brush side's index, as in `FaceSources`, or -1 while it is unknown.
+    has_edge: Bools  # (n, 3): True if the edge from this corner is a face edge, not a diagonal.
 
     def take(self, rows: Ints) -> "Triangles":
         return Triangles._make(column[rows] for column in self)
@@ -65,8 +66,8 @@ class Paint:
     unstretched: Floats
     primitives: Floats  # The row of `level_primitives` for each triangle's brush or patch.
     is_set: Bools  # Whether the user has set any value on the triangle's face.
-    may_be_stored: Bools  # False if an object in Set Aside still holds this paint.
-    layers: dict[Layer, Floats]  # Each is (n, 3, channels), with NaN where nothing is painted.
+    may_be_stored: Bools  # False if an object in Set Aside still has these values.
+    layers: dict[Layer, Floats]  # Each is (n, 3, channels), with NaN where the user set no value.
 
     def __len__(self) -> int:
         return len(self.is_set)
@@ -147,7 +148,7 @@ def carry_paint(
 
 
 def _resized(points: Floats, old: Floats, new: Floats) -> tuple[Floats, Floats]:
-    """Map points from one box to another. Returns them stretched, and also only translated."""
+    """Map points from the `old` box to the `new` box. Returns (stretched, only translated)."""
     lows, highs = new[..., :3] - old[..., :3], new[..., 3:6] - old[..., 3:6]
     sizes = old[..., 3:6] - old[..., :3]
     growth = np.divide(highs - lows, sizes, out=np.zeros_like(sizes), where=sizes > 0)

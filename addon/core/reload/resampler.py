@@ -1,4 +1,4 @@
-"""Samples the paint on the old faces of brush sides at the corners of their new faces."""
+"""Resamples the user's materials, UVs and attributes from a brush side's old faces to its new."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -32,10 +32,11 @@ _ON_FACE = 0.05
 _NEARBY = 2.0
 # A triangle with less area than this has no inside to interpolate over.
 _MIN_AREA = 1e-4
-# A corner is sampled this fraction of the way to its triangle's centre, to stay on its own side of
-# a seam.
+# A corner is sampled this fraction of the way to its triangle's centre, so that it does not pick up
+# values from the neighbouring face.
 _INSET = 0.01
-# A painted face passes its values to a new face if it covered this fraction of that face.
+# An old face that the user edited can pass its values to a new face if it covered this fraction of
+# the new face.
 _CLAIMING_FRACTION = 0.25
 _PAIRS_PER_BATCH = 1 << 18
 # Values of these types are not blended.
@@ -56,9 +57,9 @@ class _Sample(NamedTuple):
 
 
 def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
-    """_Sample each layer at the new triangles' corners, with NaN where nothing is painted.
+    """Sample each layer at the new triangles' corners, with NaN where the user set no value.
 
-    Also marks the old triangles whose paint has found a new face.
+    Also returns a mask of the old triangles whose values have found a new face.
     """
     old = paint.triangles
     twins, has_twin = _twins(old, new)
@@ -98,9 +99,9 @@ def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
 
 
 def _twins(old: Triangles, new: Triangles) -> tuple[Ints, Bools]:
-    """Find for each new triangle the first old one with the same side and corners, or -1.
+    """For each new triangle, find the first old triangle with the same side and corners, or -1.
 
-    Also marks the old triangles that have such a twin.
+    Also returns a mask of the old triangles that have such a twin.
     """
     points = np.concatenate([old.points, new.points])
     labels = np.append(old.sides, new.sides)
@@ -111,10 +112,11 @@ def _twins(old: Triangles, new: Triangles) -> tuple[Ints, Bools]:
 
 
 def _face_rows(paint: Paint, new: Triangles, twins: Ints, loose: Ints) -> tuple[Ints, Bools]:
-    """Find for each new triangle the largest triangle of the old face that its face inherits from.
+    """Choose the old face that each new face inherits its values from.
 
-    That is the old face with the most overlap, except that a painted face wins over an unpainted
-    one. Also marks the old triangles that a changed face still covers.
+    The old face with the most overlap is chosen, but faces that the user edited take priority.
+    Returns, for each new triangle, the largest triangle of the chosen face. Also returns a mask of
+    the old triangles that a changed face still covers.
     """
     old = paint.triangles
     areas = lengths(old.area_vectors())
@@ -141,7 +143,7 @@ def _face_rows(paint: Paint, new: Triangles, twins: Ints, loose: Ints) -> tuple[
 
 
 def _overlaps(old: Triangles, new: Triangles) -> tuple[Ints, Ints, Floats]:
-    """List the old and new triangles that overlap on one side, and the area that they share."""
+    """List the pairs of old and new triangles that overlap on a brush side, and the shared area."""
     found = [(old.faces[:0], new.faces[:0], np.empty(0))]
     usable = np.flatnonzero(_have_area(new.points))
     index = BoxIndex(*_boxes(new.points[usable], new.sides[usable], _ON_FACE))
@@ -185,7 +187,7 @@ def _nearest(points: Floats, groups: Ints, triangles: Floats, owners: Ints) -> t
         best = best[distances[best] < gaps[own[best]]]
         rows[own[best]], gaps[own[best]] = others[best], distances[best]
 
-    # A patch has thousands of triangles, and nearly every point is right beside one of them.
+    # Search nearby first: a patch has thousands of triangles, and most points are next to one.
     index = BoxIndex(*_boxes(triangles[usable], owners[usable], _NEARBY))
     places = set_apart(points, groups)
     for own, items in index.overlaps(places, places):
@@ -197,7 +199,10 @@ def _nearest(points: Floats, groups: Ints, triangles: Floats, owners: Ints) -> t
 
 
 def _edges(old: Triangles, is_set: Bools, new: Triangles) -> tuple[Ints, Floats]:
-    """Find for each new edge the painted old edge that it overlaps most, as rows and weights."""
+    """For each new edge, find the old edge in `is_set` that it overlaps most.
+
+    Returns the `rows` and `weights` of a `_Sample`.
+    """
     starts, ends = (p.reshape(-1, 3) for p in (new.points, np.roll(new.points, -1, axis=1)))
     tails, heads = (p.reshape(-1, 3) for p in (old.points, np.roll(old.points, -1, axis=1)))
     found = np.full(len(starts), -1, dtype=np.int64)

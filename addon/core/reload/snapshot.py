@@ -10,7 +10,7 @@ from .conflicts import is_same
 from .entity_data import EntityKeys
 from .paint import Layer
 
-# The layers that the map gives values to, or that Blender does not keep as ordinary attributes.
+# The layers that the import fills in, or that Blender does not store as ordinary attributes.
 MATERIALS = Layer("material_index", "FACE", "INT")
 NORMALS = Layer("custom_normal", "CORNER", "FLOAT_VECTOR")
 SMOOTH, SHARP = Layer("use_smooth", "FACE", "BOOLEAN"), Layer("use_edge_sharp", "EDGE", "BOOLEAN")
@@ -42,8 +42,7 @@ class Setting(NamedTuple):
 class MeshState:
     arrays: Baseline
     side_ids: Ints  # (2, faces): each face's `SideId`.
-    # The mesh has sculpting, loose edges or attributes of an unknown type, which a refill would
-    # lose.
+    # True if rebuilding the mesh would lose sculpting, loose edges or attributes of unknown type.
     has_extra_shape: bool = False
     layers: Mapping[Layer, Floats] | None = None  # Each is (corners, channels). None if not read.
 
@@ -58,8 +57,8 @@ class ObjectState:
     name: str
     type: str
     pose: Pose  # Excludes the delta transform, which animates doors and lifts.
-    parent_matrix: Floats | None = None  # From the pose's space to the world. None with no parent.
-    # The path of each collection that the object is in, or None for a collection of the user's.
+    parent_matrix: Floats | None = None  # Parent space to world space, or None without a parent.
+    # The path of each collection that the object is in. None for a collection that the user made.
     collections: tuple[str | None, ...] = ("",)
     keys: Mapping[str, object] = field(default_factory=dict)
     settings: Mapping[str, Setting] = field(default_factory=dict)
@@ -71,7 +70,7 @@ class ObjectState:
     has_modifiers: bool = False
     has_rendered_modifiers: bool = False
     is_animated: bool = False  # The user's keyframes or constraints move the object.
-    # Some other setting of the object or its data has been changed.
+    # True if the user changed a setting of the object or its data that no field above covers.
     has_other_settings: bool = False
     has_tagged_data: bool = False  # The object's data is renamed, or has custom properties.
 
@@ -86,5 +85,6 @@ class ObjectState:
 class Snapshot:
     # The map's objects that were read, by record number. A deleted object is None.
     objects: Mapping[int, ObjectState | None]
-    added: tuple[ObjectState, ...] = ()  # The user's meshes, duplicates of the map's included.
+    # Meshes that the user has added, including duplicates of imported meshes.
+    added: tuple[ObjectState, ...] = ()
     keys: EntityKeys = field(default_factory=EntityKeys)

@@ -26,14 +26,15 @@ _ROUNDING = 1.0
 _SAME_COSINE = 0.02
 # `find_rotation` tries every pair of sides, so it skips brushes with more sides than this.
 _MAX_SIDES = 64
-# The table's columns, and their number.
+# Column indices in the table of `level_primitives`. `WIDTH` is the number of columns.
 _BOX, _NORMALS, _TEXTURES, _OWNER, _AREA, MIDDLE, WIDTH = slice(0, 6), 6, 7, 8, 9, slice(10, 13), 13
 # Two bounds of boxes are equal within this many map units.
 _SAME_BOUND = 0.05
 # A rotated brush keeps its area, within this fraction.
 _SAME_AREA = 1e-3
-# A brush that was reshaped in place keeps this many of its box's six bounds. If its textures are
-# the same, one bound fewer is enough, and so is an overlap of this fraction of the volume.
+# A new brush is taken for an old brush reshaped in place if `_KEPT_BOUNDS` of the six bounds of
+# their boxes are equal. If their textures are the same, one bound fewer is enough, and so is an
+# overlap of `_KEPT_VOLUME` of the box around both.
 _KEPT_BOUNDS, _KEPT_VOLUME = 4, 0.25
 
 
@@ -72,7 +73,7 @@ class Successors(NamedTuple):
 
 
 def level_primitives(level: Level) -> Floats:
-    """Build a level's table, with a row for each brush and then one for each patch."""
+    """Build the table that identifies a level's brushes and patches: a row each, brushes first."""
     if (brushes := level.source.brushes) is None:
         return np.zeros((0, WIDTH))
     hulls, entities, count = brushes.hulls, brushes.entities, brushes.count
@@ -96,7 +97,7 @@ def level_primitives(level: Level) -> Floats:
 
 
 def visible_primitives(polygons: Polygons, primitives: Ints, entity: Entity) -> Floats:
-    """Estimate the table from one mesh's faces, for a mesh whose rows were not stored."""
+    """Estimate `level_primitives` from a mesh's faces, for a mesh imported without that table."""
     table = np.zeros((int(primitives.max()) + 1, WIDTH))
     table[:, _BOX] = np.hstack(merge_bounds(*polygons.bounds(), primitives, len(table)))
     table[:, _OWNER] = _owner_code(entity)
@@ -156,10 +157,10 @@ def are_rotated(before: Floats, after: Floats) -> Bools:
 
 
 def find_again(rows: Floats, successors: Successors) -> tuple[Ints, Successors]:
-    """Look up rows from any earlier reload in `before`, appending those that it lacks.
+    """Find in `successors.before` the brushes that an earlier reload stored as `rows`.
 
-    Returns their indices and the extended successors. A brush that has been absent is linked only
-    to a brush in exactly its old place.
+    Missing rows are appended. Returns the index of each of `rows`, and the extended successors. An
+    appended brush is linked only to a brush in exactly its old place.
     """
     before, after, links = successors
     known = {row.tobytes(): index for index, row in enumerate(before)}
