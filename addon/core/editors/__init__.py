@@ -1,1 +1,1 @@
-"""The conventions of level editors: one module for each, as each game has in `games`."""
+"""The conventions of level editors, with one module per editor."""

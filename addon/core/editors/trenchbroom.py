@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..identity import GroupId, GroupKind
 
-# Gives the value of one of an entity's keys, or "" if it has no such key.
+# A function that returns the value of an entity's key, or "" if the key is absent.
 Get = Callable[[str], str]
 
 # Worldspawn's keys for the entity definition file, the mods and the texture collections.
@@ -19,7 +19,8 @@ ID_KEY, NAME_KEY = "_tb_id", "_tb_name"
 LINK_KEY, LINK_MATRIX_KEY = "_tb_linked_group_id", "_tb_transformation"
 
 _TYPE_KEY, _LAYER_STATE = "_tb_type", "_tb_layer_"
-# Each name is both the key that gives an entity's container, and a value of `_tb_type`.
+# Each string has two uses: as the key that holds the id of an entity's parent group or layer, and
+# as the value of `_tb_type` on the group or layer itself.
 _KIND_NAMES = {GroupKind.GROUP: "_tb_group", GroupKind.LAYER: "_tb_layer"}
 _KINDS = {name: kind for kind, name in _KIND_NAMES.items()}
 PARENT_KEYS = tuple(_KINDS)
@@ -32,7 +33,7 @@ class LayerState(NamedTuple):
 
 
 def container_id(get: Get) -> GroupId | None:
-    """Return the layer or group that an entity is, or None for any other entity."""
+    """Return the entity's own id if it is a layer or a group, or else None."""
     kind = _KINDS.get(get(_TYPE_KEY))
     return GroupId(kind, get(ID_KEY)) if kind else None
 
@@ -43,18 +44,21 @@ def parent_id(get: Get) -> GroupId | None:
 
 
 def parent_keys(parent: GroupId | None) -> dict[str, str | None]:
-    """Return the changes of keys that move an entity into a container. None removes a key."""
+    """Return the key changes that move an entity into `parent`. A None value removes its key."""
     return dict.fromkeys(PARENT_KEYS) | ({_KIND_NAMES[parent.kind]: parent.key} if parent else {})
 
 
 def layer_state(get: Get) -> LayerState:
-    """Read a layer's switches. Worldspawn holds those of the default layer."""
+    """Read whether a layer is hidden, omitted or locked. For the default layer, pass worldspawn."""
     states = ("hidden", "omit_from_export", "locked")
     return LayerState(*(get(_LAYER_STATE + state) == "1" for state in states))
 
 
 def keys_for_copy(keys: Iterable[str], new_id: Callable[[], str]) -> dict[str, str | None]:
-    """Return the key changes for a copy of an entity. A container becomes an unlinked group."""
+    """Return the key changes for a copy of an entity.
+
+    A copy of a layer or a group becomes an unlinked group with a new id.
+    """
     keys, changes = list(keys), dict[str, str | None].fromkeys((LINK_KEY, LINK_MATRIX_KEY))
     if ID_KEY in keys:
         changes |= {ID_KEY: new_id(), _TYPE_KEY: _KIND_NAMES[GroupKind.GROUP]}

@@ -28,7 +28,7 @@ _HEADER = struct.Struct("<4sii")
 _WAD_SIGNATURES = (b"WAD2", b"WAD3")
 _WAD_ENTRY = struct.Struct("<ii4xBB2x16s")
 _PAK_ENTRY = struct.Struct("<56sii")
-# A member's local header: the lengths of its name and extras.
+# A ZIP member's local header. Only the lengths of its name and extra field are unpacked.
 _ZIP_HEADER = struct.Struct("<26xHH")
 _TEXTURE_LUMPS = (0x43, 0x44)
 _PALETTE_LUMP = 0x40
@@ -91,8 +91,8 @@ def _zip_members(path: Path) -> _Members:
 def _unzip(path: Path, member: zipfile.ZipInfo) -> bytes:
     """Read one member of a ZIP archive, without `ZipFile.read`.
 
-    A game's folder can hold more archives than a process may keep open, and reopening one with
-    3,500 members took 28 ms for each member read.
+    `ZipFile.read` needs an open archive, but a game can have more archives than a process may keep
+    open. Reopening for each read is too slow: it took 28 ms for an archive of 3,500 members.
     """
     check_size(member.file_size)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

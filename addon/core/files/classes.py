@@ -23,7 +23,7 @@ from .disk import GameFile
 from .file_system import GameFileSystem
 
 _FOLDERS = ("", "scripts", "def", "fgd")
-# Far above the few levels of base classes and includes that real files have.
+# Safety limits, far above the numbers of base classes and includes in real definition files.
 _MAX_ANCESTORS, _MAX_FILES = 256, 4096
 _FAULTS_PER_FILE = 5
 _OPTION = "Definitions"
@@ -36,12 +36,13 @@ class ClassLibrary:
     """Looks up classes. The first file to define a class wins. Faults are reported to `files`."""
 
     def __init__(self, files: GameFileSystem, named: Sequence[str], editor_file: str) -> None:
-        """`named` lists the user's files and folders. The map itself names `editor_file`."""
+        """Load classes from the user's paths (`named`), the map's `editor_file` and the game."""
         self._files = files
         self._statements: dict[str, list[Declaration | GameFile]] = {}  # Keyed by file label.
         # The text of Doom 3's declarations, by kind and name. Only those in use are parsed.
         self._decls: dict[tuple[str, str], str] = {}
-        self.lacks_named_file = False  # True if a named file was reported as missing.
+        # True if a definition file that the user or the map names was not found.
+        self.lacks_named_file = False
         self.find = cache(self._resolve)
         groups = [self._user_files(text) for text in named]
         # An include may lie in the folder of a file that the user has chosen.
@@ -58,7 +59,7 @@ class ClassLibrary:
 
     @cached_property
     def model_scale(self) -> Expression | None:
-        """The scale that the game's GameConfig.cfg gives to models whose class has none."""
+        """The default model scale from GameConfig.cfg, for classes that specify no scale."""
         named = (file for group in self._named for file in group)
         beside = (self._files.beside(file, GAME_CONFIG, self._chosen) for file in named)
         for file in filter(None, [*beside, *self._files.find(GAME_CONFIG)]):
@@ -75,7 +76,10 @@ class ClassLibrary:
         return self._decls.get(("skin", name)) or self._skins.get(name)
 
     def _user_files(self, text: str) -> list[GameFile]:
-        """List the definition files at a user's path. A GameConfig.cfg selects its folder."""
+        """List the definition files at a path that the user entered.
+
+        If the path is a GameConfig.cfg, list the definition files in the same folder.
+        """
         found = self._files.user_files(text, DEFINITION_SUFFIXES)
         if found and found[0].name == GAME_CONFIG.lower():
             found = self._files.user_files(str(found[0].path.parent), DEFINITION_SUFFIXES)
@@ -91,7 +95,7 @@ class ClassLibrary:
             return
         if file := self._files.referred_to(self._files.map_file, path, self._chosen):
             yield file
-        # Files built into TrenchBroom are not missed, since the game's stock classes replace them.
+        # Do not report a missing TrenchBroom built-in file: the game's stock classes replace it.
         elif origin != "builtin":
             why = self._files.why_not_read(self._files.map_file, path, _OPTION)
             self._report_absent(f"{path}, the map's entity definitions, {why}")
@@ -199,7 +203,7 @@ class ClassLibrary:
         sets: Sequence[_Classes],
         subclass: Declaration | None = None,
     ) -> tuple[Declaration, _Classes] | None:
-        """Find the class of this name, other than `subclass`, and the set that holds it.
+        """Find a class by name, skipping `subclass`. Also return the item of `sets` it is in.
 
         An exact name is preferred, and then the order of `kinds`. A name in another case matches
         only as a last resort, as in Hammer and Doom 3.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..problems import DamageError
 
-# An uncompressed 8192 x 8192 image with alpha just fits.
+# Just large enough for an uncompressed 8192 x 8192 image with alpha.
 MAX_FILE_BYTES = 260 * 2**20
 
 
@@ -17,7 +17,8 @@ class GameFile(NamedTuple):
     """A loose file, or a member of an archive."""
 
     name: str  # In lower case, without folders.
-    # The file's path, or its archive's. Making a `Path` for every file would be slow.
+    # The path of the file, or of its archive. It need not be a `Path`, because creating a `Path`
+    # for every listed file would be slow.
     location: os.PathLike[str]
     read: Callable[[], bytes]
     member: str = ""  # The path inside the archive, or "" for a loose file.
@@ -46,10 +47,10 @@ def _read_loose(entry: os.DirEntry[str] | Path) -> bytes:
 
 
 class Disk:
-    """Lists each folder once.
+    """Looks up files and folders on disk, and caches each folder's listing.
 
-    Paths are followed only through names that a listing shows. So no text in a map can reach a
-    network share, an automount or a device.
+    Each part of a path must appear in its parent folder's listing, so that a path in a map cannot
+    reach a network share, an automount or a device.
     """
 
     def __init__(self) -> None:

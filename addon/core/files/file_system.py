@@ -25,7 +25,7 @@ _TEXTURE_PATHS = "Texture Paths"
 
 
 class GameFileSystem:
-    """A game's files. It does not notice changes on disk, so each import makes a new one."""
+    """A cached view of a game's files. Each import creates a new view, to see changes on disk."""
 
     def __init__(self, search_paths: SearchPaths, disk: Disk) -> None:
         self.search_paths, self.absent = search_paths.found, search_paths.absent
@@ -54,7 +54,10 @@ class GameFileSystem:
                 yield file
 
     def by_tail(self, text: str) -> GameFile | None:
-        """Find a file in the game. An absolute or `..` path is tried by each of its tails."""
+        """Find a file on the search paths.
+
+        If the path is absolute or contains `..`, drop its leading folders until a file matches.
+        """
         for spelling in path_spellings(text):
             parts = path_parts(spelling)
             is_rooted = ":" in spelling or ".." in parts or spelling.startswith(("/", "\\"))
@@ -111,7 +114,7 @@ class GameFileSystem:
         return GameFile(path.name.lower(), container, bytes, member)
 
     def user_files(self, text: str, suffixes: tuple[str, ...]) -> list[GameFile]:
-        """Return the file at a user's path, or the files with these suffixes in that folder."""
+        """Return the file at a path that the user entered, or a folder's files with `suffixes`."""
         path = user_path(text, self.map_file.path.parent, self._disk)
         if path and path.is_dir():
             return list(self._disk.files(path, suffixes).values())
@@ -135,7 +138,7 @@ class GameFileSystem:
             self.report(f"{label} cannot be read ({error.strerror})")
 
     def _list(self, search_path: SearchPath, folder: str) -> dict[str, GameFile]:
-        """List a folder's files. Loose files override archives, and later archives earlier ones."""
+        """List a folder's files. Loose files override archives. Among archives, the last wins."""
         parts = path_parts(folder)
         folder = "/".join(parts)
         if not search_path.is_folder:
@@ -151,7 +154,7 @@ class GameFileSystem:
         return files
 
     def _list_packages(self, search_path: SearchPath) -> list[tuple[Path, bool]]:
-        """List a game folder's archives by name, each with whether it is an unpacked folder."""
+        """List a game folder's archives as (path, is an unpacked folder), sorted by name."""
         if not search_path.is_game:
             return []
         archives = self._disk.files(search_path.path, GAME_ARCHIVES).values()

@@ -30,7 +30,10 @@ def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
 
 
 def maps_in_archive(path: Path) -> list[Path]:
-    """List an archive's maps. If any are in a `maps` folder, the rest are skipped as prefabs."""
+    """List an archive's maps.
+
+    If some are in a `maps` folder, the others are assumed to be prefabs and are skipped.
+    """
     found = [key.split("/") for key in _maps_by_path(path)]
     return [path.joinpath(*parts) for parts in [each for each in found if "maps" in each] or found]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from ..formats.text import decode_readable
 from .file_system import GameFileSystem
 
-# By lower-case texture name: a brightness, or r g b, or r g b and a brightness.
+# Maps a lower-case texture name to its light: `brightness`, `r g b` or `r g b brightness`.
 SurfaceStrengths = Mapping[str, Sequence[float]]
 
 _ROW = re.compile(

@@ -22,22 +22,23 @@ from .archives import is_wad
 from .disk import Disk
 
 _WAD_FOLDERS = ("wads", "gfx", "textures")
-# A folder near the map is a game's if it has one of these folders or files.
+# A folder near the map counts as a game folder if it contains one of these subfolders or files.
 _GAME_SIGNS = ("maps", "models", "progs", "materials", *_WAD_FOLDERS)
 _GAME_FILES = (".fgd", "gameconfig.cfg", "project.godot")
-# In any other folder near the map, such as the user's home, only these subfolders are searched.
+# In a nearby folder that is not a game folder (the user's home, say), search only these subfolders.
 _ASSET_FOLDERS = (*_GAME_SIGNS, "scripts", "shaders", "env", "pics", "sprites", "skins", "def")
 
-# The map's own folder and its four nearest parents.
+# How many folders count as near the map: its own folder and the four nearest parents.
 _NEARBY = 5
-# The most trailing parts of a path to try. Each tail costs a search, and real paths are shorter.
+# When a path is retried without its leading folders, keep at most this many parts. Each retry costs
+# a search, and real paths are shorter than this.
 MAX_TAIL = 16
 # Limits on the search inside a texture path, because the user may have given a whole drive.
 _MAX_INNER_DEPTH, _MAX_INNER_FOLDERS = 4, 256
 
 
 class NamedBy(IntEnum):
-    """What named a search path. A lower value is likelier to have the map's palette."""
+    """Where a search path came from. Paths with lower values more likely have the map's palette."""
 
     OPTION = 0
     MAP = 1
@@ -46,7 +47,7 @@ class NamedBy(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class SearchPath:
-    """An archive; or a folder, together with the game archives in it."""
+    """A place to search: either an archive, or a folder together with the game archives in it."""
 
     path: Path
     is_folder: bool
@@ -54,7 +55,7 @@ class SearchPath:
     is_flat: bool
     named_by: NamedBy = field(compare=False)
     is_game: bool = True  # If False, only loose images are used: the folder may be another game's.
-    # True if the folder may hold private files, so that only the usual asset folders are read.
+    # True if the folder may contain private files. Only its `_ASSET_FOLDERS` are then read.
     is_shared: bool = field(default=False, compare=False)
 
     def allows(self, folder: Sequence[str]) -> bool:
@@ -77,8 +78,9 @@ def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
 class SearchPaths:
     found: list[SearchPath]
     map_path: Path  # The map's absolute path.
-    absent: list[str]  # The user's paths and the map's WADs that do not exist.
-    refused: list[str]  # Paths in the map's keys that lie outside the folders that it may read.
+    # The paths from the user, and the WADs named by the map, that were not found.
+    absent: list[str]
+    refused: list[str]  # Paths in the map's keys that are outside the allowed folders.
 
 
 def search_paths_for(
@@ -92,7 +94,7 @@ def search_paths_for(
     mods = _entries(worldspawn(trenchbroom.MODS_KEY))[::-1]  # The last mod overrides the others.
     refused = [name for name in mods if path_parts(name)[0] == ".."]
     mods = [name for name in mods if name not in refused]
-    # Links are not resolved: a project's folder is often linked into the game as its `maps`.
+    # Do not resolve symlinks, because a game's `maps` folder is often a link to a project folder.
     map_path = Path(os.path.normpath(map_path.absolute()))
     container = on_disk(map_path)
     parents = list(container.parents)
@@ -138,7 +140,7 @@ def search_paths_for(
         [replace(beside_map(game), is_flat=False) for at in nearby for game in games_in(at, names)]
         for names in (mods, base_folders())
     )
-    # The nearest folder that holds the map is its mod, which overrides the base game.
+    # The map's nearest enclosing folder is treated as its mod, so it overrides the base game.
     around = list(map(beside_map, nearby))
     # In a source tree, the map's keys may lead to texture folders beside the game folder.
     trees = [
@@ -158,7 +160,10 @@ def search_paths_for(
     ]
 
     def allowed(name: str, paths: Iterable[Path]) -> Iterator[SearchPath]:
-        """Yield the paths that a map may read, or note the key's refusal. Any real WAD is fine."""
+        """Yield the paths that a map may read. If all are forbidden, add `name` to `refused`.
+
+        A valid WAD file may be read from any folder.
+        """
         verdicts = []
         for path in paths:
             is_folder = path.is_dir()
@@ -189,7 +194,8 @@ def search_paths_for(
         *(chosen + chosen_wads + own_archive + preferred + wads + collections),
         *(mod_games + around + base_games),
         *(SearchPath(folder, True, True, NamedBy.OPTION, is_game=False) for folder in inner),
-        # A game's other WADs come last, or another game's "sky1" could displace this map's own.
+        # WADs that the map does not name come last, so that another game's "sky1" cannot override
+        # the texture that the map means.
         *wads_in(mod_games + base_games + preferred),
     ]
     return SearchPaths(list(dict.fromkeys(ordered)), map_path, absent, refused)
@@ -247,7 +253,10 @@ def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
 
 
 def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
-    """Yield the WADs at a path, and then the image folders that replace them in source trees."""
+    """Yield the WADs that a path could mean, and then the image folders with the same stem.
+
+    Source trees often have such a folder in place of the WAD.
+    """
     places = [place for spelling in path_spellings(text) for place in _places_of(spelling, starts)]
     wads = (disk.file(start, parts) for start, parts in places)
     folders = (
@@ -260,7 +269,11 @@ def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
 
 
 def _places_of(text: str, starts: list[Path]) -> Iterator[tuple[Path, list[str]]]:
-    """Yield a WAD's path as written, and then its tails, longest first, from each of `starts`."""
+    """Yield the places to look for a WAD, as (start folder, path parts).
+
+    The path as written comes first. Then its leading folders are dropped one by one, and each
+    shorter path is tried from each of `starts`.
+    """
     anchor, parts = anchor_of(text, starts[0])
     if not parts:
         return

@@ -1,7 +1,7 @@
-"""Each family of games as a `GameProfile`. Nothing outside this folder tells games apart."""
+"""Defines a `GameProfile` for each family of games. No other package tells games apart."""
 
-# The `game` option's values and labels. Each has a module of that name, in lower case, with its
-# `PROFILE`. They are not imported here, so that enabling the add-on does not load NumPy.
+# The `game` option's values and labels. Each value, in lower case, names a module that defines
+# `PROFILE`. The modules are not imported here, so that enabling the add-on does not load NumPy.
 GAMES = {
     "QUAKE": "Quake",
     "HALF_LIFE": "Half-Life",
@@ -10,7 +10,7 @@ GAMES = {
     "DOOM3": "Doom 3",
     "GENERIC": "Generic",
 }
-# The dialects for a new map: each one's label, its game, and TrenchBroom's name for its format.
+# The dialects that a new map can use, as (label, game, TrenchBroom's name for the format).
 DIALECTS = {
     "VALVE": ("Valve 220", "QUAKE", "Valve"),
     "QUAKE": ("Quake", "QUAKE", "Standard"),

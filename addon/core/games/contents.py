@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Content(IntEnum):
-    """What a brush is made of, weakest first."""
+    """A brush's content type, in order of increasing precedence."""
 
     ORIGIN = 0
     HINT = 1
@@ -23,7 +23,7 @@ class Content(IntEnum):
 
 
 LIQUIDS = (Content.WATER, Content.SLIME, Content.LAVA)
-VOLUMES = (Content.TRIGGER, *LIQUIDS)  # Contents that the game detects the player entering.
+VOLUMES = (Content.TRIGGER, *LIQUIDS)  # The game reacts when the player enters these contents.
 
 
 class Rule(NamedTuple):
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
 
     content: Content | None  # None lets the brush's other sides decide.
     tool: bool = False
-    overrides: bool = False  # This side's content is the brush's, whatever the other sides say.
+    overrides: bool = False  # This side sets the whole brush's content, overriding the other sides.
     passable: bool = False  # The side does not stop the player, whatever its content.
 
 
@@ -43,7 +43,8 @@ OTHERS_CLIP = Rule(Content.CLIP, tool=True, passable=True)
 CUT_OUT_PREFIX = "{"
 
 
-# The surface flags of Quake 3's shaders and Doom 3's materials. The weakest content wins.
+# The surface flags of Quake 3's shaders and Doom 3's materials. If a shader has several of these
+# flags, the lowest `Content` value wins.
 SURFACE_FLAGS = {
     "origin": Rule(Content.ORIGIN, tool=True),
     **dict.fromkeys(("hint", "skip", "areaportal", "clusterportal"), Rule(Content.HINT, tool=True)),
@@ -68,7 +69,8 @@ class WorldClass(NamedTuple):
     """A class whose brushes the compilers merge into the world."""
 
     seals: bool
-    encloses: bool = True  # The outside fill removes the pockets that its brushes shut off.
+    # If True, the outside fill removes empty spaces that this class's brushes fully enclose.
+    encloses: bool = True
     strongest: Content = Content.SOLID
     unseen_hide: bool = True  # See `ContentRules.unseen_hide`.
 
@@ -85,7 +87,7 @@ WORLD_CLASSES = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlagRules:
-    """The meaning of the bits after a side's projection, or in its texture's file."""
+    """The meaning of the content and surface bits on a brush side or in a .wal file."""
 
     contents: Mapping[int, Rule]  # The rule for each content bit. The first bit that is set wins.
     # Surface flags:
@@ -102,7 +104,7 @@ class FlagRules:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ContentRules:
     # Patterns that match a whole lower-case texture name, without `textures/`. The first match
-    # wins. In a game with flags or shaders, names are only used where those were not found.
+    # wins. A side's flags or shader, if found, take precedence over its texture's name.
     names: Mapping[str, Rule]
     # Patterns that are tried before `names`, for brushes that are not part of the world.
     entity_names: Mapping[str, Rule] = field(default_factory=dict)
@@ -110,7 +112,8 @@ class ContentRules:
     detail_bit: int = 0x8000000  # The content flag that marks a side as detail.
     blended_is_window: bool = False  # A blended surface is a window even without a surface flag.
     one_sky_face_is_enough: bool = False  # The sun passes through a brush that has one sky face.
-    unseen_hide: bool = True  # A solid with no drawn face removes the faces that it touches.
+    # If True, a solid brush with only invisible faces still removes the faces that it touches.
+    unseen_hide: bool = True
     scrolling: str = ""  # The prefix of the textures that an entity can scroll.
     world_classes: Mapping[str, WorldClass] = field(default_factory=WORLD_CLASSES.copy)
     # The game hides these entities, whatever their textures.

@@ -33,7 +33,7 @@ def detect_game(source: MapFile) -> GameProfile:
 
 
 def known_base_folders() -> tuple[str, ...]:
-    """List the base folders of every game, so that a wrong guess at the game loses no file."""
+    """List every game's base folders, so that files are found even if the game is misdetected."""
     return tuple(name for game in GAMES for name in profile_of(game).folders)
 
 

@@ -51,7 +51,7 @@ from .profile import (
 )
 from .quake3 import SHADER_NAMES
 
-# At its centre, a white light shows a texture at twice its own brightness.
+# The strength of a white light. At the light's centre, textures appear twice as bright as normal.
 _STRENGTH = 255.0
 
 
@@ -132,7 +132,10 @@ def _has_solid_model(entity: KeyValues) -> bool:
 
 
 def _timed(default_speed: float, default_ramp: float | None = None) -> Pace:
-    """Time a move by its `time` key, else its speed. Only a class with a ramp accelerates."""
+    """Make a `Pace` that uses the entity's `time` key, or its speed if that key is absent.
+
+    `default_ramp` is the default `accel_time` and `decel_time`. If None, the speed is constant.
+    """
 
     def pace(entity: GameEntity, distance: float) -> Timing:
         seconds = entity.number("time", distance / speed_of(entity, default_speed))

@@ -18,7 +18,7 @@ from ..problems import Problem, ProblemKind
 MAX_VALUE = 1e9
 
 _LEADING_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-# Matches well-formed numbers. Nearly every value does, and takes the fast path.
+# Matches a list of well-formed numbers. Nearly every value matches, and is parsed on a fast path.
 _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,9}(?:\.[0-9]+)?(?: |\Z))*")
 
 # The games store opacity in a byte, so anything below this is invisible.
@@ -33,7 +33,7 @@ Reading = TypeVar("Reading")
 
 
 class KeyValues:
-    """Reads an entity's numbers as C's `atof` does, so "187,5" is 187, and notes malformed ones."""
+    """Reads an entity's numbers as C's `atof` does ("187,5" is 187), and reports bad values."""
 
     __slots__ = ("_complaints", "classname", "get", "record")
 
@@ -52,11 +52,11 @@ class KeyValues:
         return bool(self._complaints)
 
     def report(self, key: str, complaint: str) -> None:
-        """Note what is wrong with a value, once however often it is read."""
+        """Report a problem with a key's value. Only the first complaint for each key is kept."""
         self._complaints.setdefault(key, complaint)
 
     def retract(self, key: str) -> None:
-        """Withdraw a complaint about a value that a later stage has found a use for."""
+        """Withdraw the complaint about a key, when its value turns out to be usable after all."""
         self._complaints.pop(key, None)
 
     def numbers(self, key: str, ignoring: str = "") -> list[float]:
@@ -117,12 +117,12 @@ def _read_alpha(entity: KeyValues) -> RenderMode:
 class EntityRules:
     name_key: str = "targetname"  # The key that holds the name by which an entity is targeted.
     has_rotation_key: bool = False  # A `rotation` key holds a matrix, which overrides any angles.
-    # `angles` pitches a model backwards, but not a view or light.
+    # If True, the pitch in `angles` is negated for models, but not for viewpoints or lights.
     reverses_model_pitch: bool = False
     light_angle_is_cone: bool = False
     angles_come_first: bool = False  # `angles` overrides `mangle`, even if it is all zeros.
     render_mode: Callable[[KeyValues], RenderMode] = _read_alpha
-    # A key that hides the faces of any entity, even of one that is merged into the world.
+    # A key that hides an entity's faces, even if the entity is merged into the world.
     invisible_key: str = ""
     # The keys that give the smoothing angle. If none of them is set, `_phong` applies.
     shade_angle_keys: tuple[str, ...] = ()
@@ -163,7 +163,7 @@ class GameEntity(KeyValues):
 
     @property
     def next_corner(self) -> "GameEntity | None":
-        """The path corner that `target` names, else any target. Others may share its name."""
+        """The targeted entity, preferring a path corner if several entities have that name."""
         found = self.target
         while found and found.classname not in PATH_CLASSES:
             found = found._namesake
@@ -182,7 +182,10 @@ class GameEntity(KeyValues):
 def game_entities(
     records: Sequence[Entity], rules: EntityRules, omitted: Container[Entity] = ()
 ) -> tuple[GameEntity, ...]:
-    """Wrap and link the records. An omitted entity can be targeted only by other omitted ones."""
+    """Make a `GameEntity` of each parsed entity, and link the entities to their targets.
+
+    An entity in `omitted` can be targeted only by other omitted entities.
+    """
     in_game: dict[str, GameEntity] = {}
     in_file: dict[str, GameEntity] = {}
     entities = tuple(GameEntity(r, rules, in_file if r in omitted else in_game) for r in records)
@@ -194,7 +197,10 @@ def game_entities(
 
 
 def cached_by_keys(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntity], Reading]:
-    """Cache `read` for entities that differ only in position or group, which it must not use."""
+    """Cache `read`, so that entities that differ only in origin or group share one result.
+
+    The result of `read` must not depend on the entity's origin, group or layer.
+    """
     known: dict[tuple[tuple[str, str], ...], Reading] = {}
 
     def reading(entity: GameEntity) -> Reading:
@@ -204,7 +210,8 @@ def cached_by_keys(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
         if keys in known:
             return known[keys]
         found = read(entity)
-        if not entity.has_problems:  # Not cached otherwise, so every entity reports its problems.
+        # Cache only clean results, so that every entity reports its own problems.
+        if not entity.has_problems:
             known[keys] = found
         return found
 
@@ -231,7 +238,7 @@ def rotation_of(entity: KeyValues, rules: EntityRules) -> Floats:
         return euler(*angles)
     if (mangle := entity.vector("mangle")) is not None:
         return euler(-mangle[1], mangle[0], mangle[2]) if is_light else euler(*mangle)
-    # Some editors write "angles" "0 0 0" on every entity, beside the "angle" that counts.
+    # Ignore "angles" "0 0 0": some editors write it on every entity, even if "angle" is set.
     if (angles := entity.vector("angles")) is not None and angles.any():
         is_model = not is_light and not entity.classname.startswith("info_")
         pitch = -angles[0] if is_model and rules.reverses_model_pitch else angles[0]

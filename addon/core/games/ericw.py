@@ -48,7 +48,7 @@ class EricwLights:
     cone: float = 40.0
     angle_is_cone: bool = True
     read_colour: Callable[[Sequence[float]], Colour] = bytes_or_fractions
-    minlight_is_fraction: bool = False  # A minlight of up to 2 is a fraction of 128.
+    minlight_is_fraction: bool = False  # If True, a minlight of 2 or less is multiplied by 128.
     radiates: bool = False
     liquids_need_textures: bool = True
 

@@ -23,7 +23,7 @@ _LAST_NAMES = {
     r"origin": Rule(Content.ORIGIN, tool=True),
     r"trigger": Rule(Content.TRIGGER, tool=True),
 }
-# A custom game may have classes such as lighthouse, lightning_trap or light_switch: not lights.
+# Matches light classes, but not a custom game's lighthouse, lightning_trap or light_switch.
 _LIGHT = re.compile(r"light(_(?!switch|probe|map).*)?")
 
 
@@ -32,7 +32,7 @@ def _is_light(entity: GameEntity) -> bool:
 
 
 def _casts(entity: GameEntity, is_world: bool) -> bool:
-    """Let every entity cast shadows by default, since such a game is lit in real time."""
+    """Let every entity cast shadows by default, since generic games are lit in real time."""
     return entity.number("_shadow") >= 0
 
 
@@ -57,8 +57,8 @@ PROFILE = GameProfile(
         casts_shadows=_casts,
     ),
     models=ModelRules(needs_definitions=True, unit=_model_unit),
-    # Quake's classes without its quirks. Spawnflags may mean anything in such a game, so every
-    # mover starts where the editor has it.
+    # Use Quake's mover classes without Quake's quirks. Spawnflags may mean anything in a custom
+    # game, so every mover starts at its position in the editor.
     movers={
         **MOVERS,
         "func_door": Door(pace=steady(100.0), lip=given("lip", 8.0)),

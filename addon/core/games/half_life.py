@@ -68,7 +68,7 @@ _NAMES = {
 }
 _OWN_WAD = re.compile(r"\b(halflife|(sd|z|v)hlt|cstrike)\.wad", re.IGNORECASE)
 _NO_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
-# The values of `rendermode` other than 0, which is opaque whatever `renderamt` says.
+# The nonzero values of `rendermode`. Mode 0 is always opaque, and ignores `renderamt`.
 _COLOUR, _TEXTURE, _GLOW, _SOLID, _ADDITIVE = range(1, 6)
 _CONVEYOR_SPEED = 100.0
 _SKIN_CONTENTS = {-1.0: Content.MIST, -3.0: Content.WATER, -4.0: Content.SLIME, -5.0: Content.LAVA}
@@ -181,7 +181,7 @@ PROFILE = GameProfile(
         names=_NAMES,
         entity_names=TRIGGER_NAMES,
         scrolling="scroll",
-        # Detail does not cut the brushes of a lower level of detail.
+        # A func_detail brush does not remove faces from brushes with a lower detail level.
         world_classes=WORLD_CLASSES | {"func_detail": WorldClass(seals=False, unseen_hide=False)},
     ),
     lights=LightRules(

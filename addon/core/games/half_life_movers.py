@@ -1,4 +1,4 @@
-"""Half-Life's doors, lifts and trains, by its SDK's doors.cpp, buttons.cpp and plats.cpp."""
+"""Half-Life's doors, lifts and trains, following its SDK's doors.cpp, buttons.cpp and plats.cpp."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -27,12 +27,13 @@ from .movers import (
     steady,
 )
 
-# The engine expands a brush model's bounds by 1 on every side. Doors subtract that again.
+# The engine expands a brush model's bounds by 1 on every side. Doors subtract the expansion again,
+# so only lifts need a `margin`.
 _DOOR = Door(pace=steady(100.0), lip=nonzero("lip", 0.0), starts_open=spawnflag(1))
 _BUTTON = Door(pace=steady(40.0), lip=nonzero("lip", 4.0))
 _LIFT = Lift(pace=steady(150.0), margin=2.0)
 _HINGED_DOOR = replace(HINGED_DOOR, degrees=given("distance", 0.0), keeps_angles=True)
-# A momentary_rot_button with a negative `distance` starts as in the editor, and rotates backwards.
+# With a negative `distance`, a momentary_rot_button starts in its editor pose and turns backwards.
 _WHEEL = replace(_HINGED_DOOR, reverses=never, starts_open=never)
 # A track train looks this far ahead if it has no `wheels` key.
 _WHEEL_BASE = 100.0
@@ -43,7 +44,7 @@ def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _rotating_lift(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Move a func_platrot, a lift that has rotated by its `rotation` key when it is at the top."""
+    """Move a func_platrot, a lift that turns by `rotation` degrees on its way to the top."""
     travel, rotations = _LIFT(entity, box), rotation_steps(entity.number("rotation"))
     if travel is None or not rotations.any():
         return travel
@@ -86,7 +87,10 @@ def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _legs(train: GameEntity, corners: list[GameEntity]) -> list[tuple[Floats, Floats, float]]:
-    """List each leg's ends and speed. Corners set the speed only if no player drives the train."""
+    """List the (start, end, speed) of each straight section of the path.
+
+    A path corner changes the speed only if the player cannot drive the train.
+    """
     speed = abs(train.number("startspeed")) or speed_of(train, 100.0)
     legs, is_automatic = [], spawnflag(2)(train)
     for start, end in pairwise(corners):

@@ -24,7 +24,7 @@ DOWN, UP = euler(90, 0, 0), euler(-90, 0, 0)
 BRIGHTEST = 255.0  # The largest value in a light map.
 OVERBRIGHT = 2.0  # No game shows a texture at more than this many times its own brightness.
 
-# The games' light styles: ten letters a second, from a for dark through m for steady to z.
+# The games' light styles, played at ten letters a second. "a" is dark, "m" normal, "z" brightest.
 STYLES = (
     "",
     "mmnmmommommnonmmonqnmmo",
@@ -47,7 +47,7 @@ class LightKind(Enum):
     SPOT = auto()
     SUN = auto()
     DOME = auto()  # Half of the sky.
-    AREA = auto()  # A piece of a surface that gives light.
+    AREA = auto()  # Part of a light-emitting surface.
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,10 +87,10 @@ class Light:
     cone: float = 0.0  # A spot's whole angle, or the width of a sun's penumbra, in degrees.
     inner_cone: float = 0.0  # A spot is at full strength within this angle. 0 means the whole cone.
     size: tuple[float, float] = (0.0, 0.0)  # An area light's size along +Y and +Z.
-    # A point light in front of an area light: its fraction of the strength, and its distance.
+    # The (fraction of `strength`, distance) of an extra point light in front of an area light.
     backsplash: tuple[float, float] = (0.0, 0.0)
     shadows: bool = True
-    # The light sets a minimum for the points that see it, instead of adding.
+    # If True, the light raises the points that it reaches to a minimum level, instead of adding.
     is_minlight: bool = False
     is_on: bool = True  # Whether the light is on when the level starts.
     style: str = ""
@@ -125,13 +125,15 @@ class SurfaceLights(NamedTuple):
     """How a compiler turns an emissive surface into light."""
 
     gain: float = 1 / math.pi  # The light at distance 1, for each unit of strength and of area.
-    angle_scale: float = 1.0  # Applies both at the emitting surface and at the lit one.
+    # As `Light.angle_scale`, but applied at both the emitting surface and the lit surface.
+    angle_scale: float = 1.0
     # Converts the mean colour of the texture, in gamma space, to the colour of its light.
     tint: Callable[[Colour], Colour] = lambda mean: mean
     # The fraction of the light that a point light in front of the surface adds.
     backsplash: float = 0.0
     sky_gain: float = 1.0  # The light on a floor under an emissive sky, for each unit of strength.
-    # A `_surface` light makes its texture emissive, instead of being copied.
+    # If True, a `_surface` light makes its texture emissive by default. If False, the light is
+    # copied onto the faces that have the texture.
     radiates: bool = False
     reads_rad_files: bool = False  # .rad files can list emissive textures too.
 
@@ -161,10 +163,10 @@ class LightRules:
     surfaces: SurfaceLights = SurfaceLights()  # noqa: RUF009
     static_classes: tuple[str, ...] = ()  # The classes whose models emit light and cast shadows.
     full: float = 128.0  # The light map value at which a texture shows its own colours.
-    # Lamps make a white wall this bright where the light map is `full`. docs/lighting.md says how
-    # this was measured.
+    # The brightness that Blender's lamps give a white wall where the game's light map value is
+    # `full`. docs/lighting.md says how the values were measured.
     exposure: float
-    # False for games with pale textures, whose bounces would multiply the light in Cycles.
+    # False for games with pale textures, where bounced light would make Cycles renders too bright.
     lamps_bounce: bool = True
 
 
@@ -234,7 +236,10 @@ def as_sun(light: Light, spread: float = 0.0) -> Light:
 
 
 def with_switch_and_style(light: Light, entity: GameEntity) -> Light:
-    """Apply a light's switch and style. A named light may start off, and ignores `style`."""
+    """Set a light's `is_on` and `style`.
+
+    A light with a `targetname` may start switched off, and ignores its `style` key.
+    """
     if entity.link_name and entity.classname in ("light", "light_fluoro", "light_spot"):
         light = replace(light, is_on=not int(entity.number("spawnflags")) & 1)
     number = 0 if entity.link_name else int(entity.number(find_key(entity, "style")))

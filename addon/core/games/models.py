@@ -14,7 +14,7 @@ from .entities import GameEntity, is_unrotated_door
 
 Box = tuple[float, ...]
 
-# Classes that the games do not draw, though editors do. A model there could enclose the camera.
+# Classes that only editors draw. They get no model, because it could enclose the camera.
 _MARKERS = re.compile(
     r"info_.*|testplayerstart|path_.*|team_\w*(spawn|player)|dom_team|(ai)?scripted_.*"
 )
@@ -49,17 +49,20 @@ QUAKE_SKILLS = EntityClass(
 class ModelRules:
     classes: Mapping[str, EntityClass] = field(default_factory=dict)  # The game's stock classes.
     every_class: EntityClass = field(default_factory=lambda: EVERY_CLASS)
-    # In each of these two lists, the first key that an entity has wins.
+    # In `model_keys` and `scale_keys`, the first key that an entity has wins.
     model_keys: tuple[str, ...] = ("model", "mdl")
     scale_keys: tuple[str, ...] = ("modelscale_vec", "modelscale", "scale")
     brush_model_key: str = ""  # The key that gives a brush entity a model as well.
-    # The class whose model the compiler places. It ignores `scale`, `mangle` and vertical `angle`s.
+    # The class whose model is compiled into the level, such as misc_model. For this class, the
+    # compiler ignores `scale`, `mangle` and the up and down values of `angle`.
     compiled_class: str | None = None
     # The suffixes of the model formats whose pitch or roll the game's renderer reverses.
     reversed_pitch: tuple[str, ...] = ()
     reversed_roll: tuple[str, ...] = ()
-    needs_definitions: bool = False  # Only a definition file can give the game's classes models.
-    # Gives the map units per model unit, from the editor's name for the game and a file test.
+    # True if the game has no stock classes, so their models must come from a definition file.
+    needs_definitions: bool = False
+    # Returns the map units per model unit. Its arguments are the editor's name for the game, and a
+    # function that tests whether a file exists.
     unit: Callable[[str, Callable[[str], bool]], float] = lambda _, __: 1.0
     tiles_materials: bool = False  # The game applies the tiling of an ASE's material.
     # The pitch, yaw and roll that take an OBJ, glTF or FBX from Blender's axes to the game's.
@@ -69,7 +72,10 @@ class ModelRules:
 def stock(
     box: Box, models: Mapping[str, str], path: str = "{}", flags: Sequence[str] = ()
 ) -> dict[str, EntityClass]:
-    """Define classes that share a box. Each model is "", a name for `path`, or an expression."""
+    """Define classes that share a bounding box.
+
+    `models` maps each classname to a model expression, a name to format into `path`, or "".
+    """
     names = {1 << bit: name for bit, name in enumerate(flags) if name}
 
     def entity_class(model: str) -> EntityClass:

@@ -15,7 +15,7 @@ from ..arrays import Floats, lengths
 from ..geometry.rotations import euler
 from .entities import VERTICAL_ANGLES, GameEntity
 
-# The largest rotation between two poses. A larger one could be played the other way round.
+# The largest rotation between two keyframes. A larger step could be interpolated the wrong way.
 _MAX_DEGREES = 45.0
 _MAX_REVOLUTIONS = 100
 # No move takes less than one frame. The minimum speed keeps every duration finite.
@@ -35,7 +35,8 @@ class Travel:
     offsets: Floats  # (poses, 3) offsets from the mover's position in the editor.
     angles: Floats  # (poses, 3) XYZ Euler angles about the mover's pivot, in degrees.
     loops: bool = False
-    is_route: bool = False  # The mover follows path entities, wherever it is in the editor.
+    # True if the mover follows path entities, regardless of its position in the editor.
+    is_route: bool = False
 
     @property
     def start(self) -> Floats:
@@ -49,7 +50,8 @@ class MoverBox(NamedTuple):
     pivot: Floats
     low: Floats
     high: Floats
-    has_origin: bool  # An origin brush or key gives the pivot. Otherwise it is the box's centre.
+    # True if an origin brush or key sets the pivot. If False, the pivot is the box's centre.
+    has_origin: bool
 
     @property
     def size(self) -> Floats:
@@ -79,7 +81,7 @@ def travel_of(entity: GameEntity, box: MoverBox, movers: Movers) -> Travel | Non
 
 
 def by_script(entity: GameEntity, box: MoverBox) -> None:
-    """Stand in for a class that moves, but whose keys do not say how."""
+    """Return no keyframes. This `Mover` marks classes whose motion is not defined by their keys."""
 
 
 def never(entity: GameEntity) -> bool:
@@ -111,7 +113,7 @@ def steady(default_speed: float) -> Pace:
 def game_angles(entity: GameEntity) -> Floats:
     """Read pitch, yaw and roll as the game's code does. A positive pitch looks down."""
     angles = entity.vector("angles")
-    # Some editors write "angles" "0 0 0" on every entity, beside the "angle" that counts.
+    # Ignore "angles" "0 0 0": some editors write it on every entity, even if "angle" is set.
     if angles is not None and angles.any():
         return angles
     return np.array([0, entity.number("angle"), 0])
@@ -130,7 +132,10 @@ def _extent_along(direction: Floats, size: Floats) -> float:
 
 
 def diagonal_along(direction: Floats, size: Floats) -> float:
-    """Measure a door as Quake does, which comes out short if the direction's signs are mixed."""
+    """Return a door's length along `direction`, as Quake computes it.
+
+    The result is too short if `direction` has both positive and negative components.
+    """
     return abs(float(direction @ size))
 
 
@@ -140,7 +145,7 @@ class Door:
 
     pace: Pace
     lip: EntityNumber
-    margin: float = 0.0  # The game measures the brushes as this much larger.
+    margin: float = 0.0  # The game adds this to the brushes' size along each axis.
     length: Callable[[Floats, Floats], float] = _extent_along
     direction: Callable[[GameEntity], Floats] = lambda entity: direction_of(*game_angles(entity))
     starts_open: EntityTest = never
@@ -245,9 +250,10 @@ class Train:
 
     # The point of the train that passes through each corner.
     anchor: Callable[[MoverBox], Floats] = lambda box: box.low
-    # Gives the speed after a corner, from the train, that corner and the speed before it.
+    # Returns the speed after a path corner, given (train, corner, previous speed).
     speed_after: Callable[[GameEntity, GameEntity, float], float] = lambda _, __, speed: speed
-    wait: EntityNumber = lambda corner: corner.number("wait")  # A negative wait never ends.
+    # The seconds to wait at a path corner. A negative value stops the train for good.
+    wait: EntityNumber = lambda corner: corner.number("wait")
     waits_at_start: bool = False
     is_teleport: EntityTest = never  # Tests whether the train jumps straight to a corner.
 
@@ -270,7 +276,7 @@ class Train:
 
 
 def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
-    """Yield a train's corners, ending with one that it has passed before or at which it stops."""
+    """Yield a train's path corners, up to and including the first repeated corner or stop."""
     seen: set[GameEntity] = set()
     corner = train.next_corner
     while corner:

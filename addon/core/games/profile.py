@@ -1,6 +1,6 @@
-"""`GameProfile`, which holds all that sets one family of games apart, and its smaller rule sets.
+"""Defines `GameProfile`, which describes everything specific to one family of games.
 
-Those are the rules for collision, for detecting the game, and for writing entities back.
+Also defines the profile's rules for collision, for detecting the game, and for writing entities.
 """
 
 import re
@@ -45,7 +45,7 @@ def _is_compiled_solid(entity: KeyValues) -> bool:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CollisionRules:
-    # Gives an entity's content, or None to let its brushes decide. `MIST` does not collide.
+    # Returns an entity's content, or None to use each brush's content. `MIST` does not collide.
     content_of: Callable[[KeyValues], Content | None] = content_by_class
     has_solid_model: Callable[[KeyValues], bool] = _is_compiled_solid
 
@@ -56,14 +56,14 @@ class Evidence(IntEnum):
     DEFAULT = 0
     ENTITIES = 1  # Classes and keys.
     SIDES = 2  # How sides and their textures are written.
-    NAMES = 3  # The form of the sides, together with names that only this game has.
-    # The editor's `// Game:` comment outranks the signs above, so that adding a texture or an
-    # entity cannot change the game of a map that names one.
-    OTHER_GAME = 4  # The comment names a game that is not known here.
-    WADS = 5  # The comment names some game, and the map lists WADs.
+    NAMES = 3  # As for SIDES, plus class or texture names that only this game has.
+    # The editor's `// Game:` comment outranks the evidence above, so that adding a texture or an
+    # entity cannot change the detected game of a map that has the comment.
+    OTHER_GAME = 4  # The `// Game:` comment names an unknown game.
+    WADS = 5  # The map has a `// Game:` comment, and lists WADs.
     WORLD_KEYS = 6  # As for WADS, and worldspawn's keys also point to one engine.
     PRIMITIVES = 7  # Patches or brush primitives.
-    EDITOR = 8  # The comment names this game.
+    EDITOR = 8  # The `// Game:` comment names this game.
     FORMAT = 9  # No other game can read the file.
 
 
@@ -138,14 +138,16 @@ class WritingRules:
     """How to write new entities, brushes and lights for a game."""
 
     dialect: Dialect = _STANDARD  # The dialect for a map that has no sides to detect it from.
-    # Gives the keys for a kind of light and a spot's whole cone in degrees. It does not aim.
+    # Returns the key changes that give a light a kind and, for a spot, a full cone angle in
+    # degrees. Aiming the light is left to the caller.
     light_shape: Callable[[GameEntity, LightKind, float], Keys]
     light_strength: Callable[[GameEntity, float, Colour | None], Keys] = light_and_colour
     aims_by_target: bool = False
     brush_class: str = "func_group"
     model_class: str = "misc_model"
     marker_class: str = "info_notnull"
-    hidden_texture: str = ""  # The texture for faces that cannot be seen. If empty, any will do.
+    # The texture for faces that cannot be seen. If "", such faces may have any texture.
+    hidden_texture: str = ""
     # Every entity has a unique name, which also names its brush model.
     has_unique_names: bool = False
     has_patches: bool = False
@@ -169,21 +171,26 @@ class GameProfile:
     collision: CollisionRules = field(default_factory=CollisionRules)
     eye_height: float  # The height of the player's eyes above a spawn's origin.
 
-    # A texture's name is looked up as a shader first, and as an image only if there is none.
+    # If True, a texture's name is looked up as a shader first, and then as an image.
     has_shaders: bool = False
     # A sky's texture is two layers side by side, even if it does not come from a WAD.
     has_layered_skies: bool = False
-    # An image's alpha makes it see-through. Otherwise a name, a flag or a shader has to say so.
+    # If True, an image's alpha channel alone makes a texture transparent. If False, transparency
+    # must come from the texture's name, a surface flag or a shader.
     uses_image_alpha: bool = False
     # An image whose sides are no longer than this counts as pixel art.
     pixel_art_size: int = 256
     # How many frames a second an animated texture shows. Shaders have rates of their own.
     frame_rate: float = 5.0
-    # When choosing texture axes, a normal's later component must exceed an earlier one by this.
+    # The tie-break margin when choosing texture axes from a face's normal: a later candidate axis
+    # wins only if its component of the normal is larger by more than this.
     axis_epsilon: float = 0.0
-    # An `origin` of 0 0 0 on a brush entity is its pivot. Hammer writes that where none was set.
+    # If True, an `origin` of 0 0 0 counts as a brush entity's pivot. The default is False because
+    # Hammer writes 0 0 0 on entities that have no origin.
     pivots_at_zero: bool = False
-    # The compiler's outside fill also starts from entities at 0 0 0, which others skip.
+    # If True, the compiler's outside fill also starts from entities at 0 0 0. The compilers of
+    # other games skip those entities.
     floods_from_zero: bool = False
-    # How far the compiler raises an entity before flooding from it, as many stand on the floor.
+    # How far the compiler raises an entity's origin before the outside fill starts there, because
+    # many origins lie exactly on the floor.
     flood_lift: float = 0.0

@@ -33,7 +33,7 @@ LIQUID_NAMES = {
     r"[*!]slime.*": Rule(Content.SLIME),
     r"[*!].*": Rule(Content.WATER),
 }
-# The compiler draws these textures like any other. The game hides the entities that have them.
+# Trigger textures are not special to the compiler, but the game hides the entities that use them.
 TRIGGER_NAMES = {r"trigger|aaatrigger.*": Rule(Content.TRIGGER, tool=True)}
 _NAMES = {
     r"sky.*": Rule(Content.SKY),

@@ -79,7 +79,8 @@ def _accelerated(distance: float, speed: float, accel: float, decel: float) -> T
     """Time a move as Think_AccelMove does: each frame adds `accel` or subtracts `decel`."""
     accel, decel = (max(abs(each), 1e-3) / _FRAME_SECONDS for each in (accel, decel))
     peak = min(speed, (2 * distance * accel * decel / (accel + decel)) ** 0.5)
-    # The first and the last frame already move, so each ramp is a frame shorter than a smooth one.
+    # The mover has some speed in both its first and last frame, so accelerating and braking each
+    # take one frame less than they would if the speed changed continuously.
     rise, fall = (max(peak / each - _FRAME_SECONDS, 0) for each in (accel, decel))
     return Timing(distance / peak + (rise + fall) / 2, rise, fall)
 

@@ -168,13 +168,16 @@ def _floodlight(numbers: list[float]) -> Floodlight:
 
 
 def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
-    """Read `_castShadows`. Groups above 1, which shade only their own members, count as 1 here."""
+    """Read `_castShadows`, treating every positive value as 1.
+
+    In q3map2, a value above 1 is a shadow group, which casts shadows only on its own members.
+    """
     usual = is_world or (entity.classname == "misc_model" and not entity.get("target"))
     return entity.number("_castshadows", entity.number("_cs", usual)) > 0
 
 
 def _origin(box: MoverBox) -> Floats:
-    """Return a brush entity's origin, which is the world's unless it has an origin brush."""
+    """Return a brush entity's origin, which is 0 0 0 unless the entity has an origin brush."""
     return box.pivot if box.has_origin else np.zeros(3)
 
 
@@ -206,7 +209,7 @@ _MOVERS: Movers = {
     ),
     "func_train": Train(
         anchor=_origin,
-        # A corner's speed lasts until the next corner, and a negative wait is none.
+        # A path corner's speed applies only until the next corner. A negative wait counts as 0.
         speed_after=lambda train, corner, _: max(speed_of(corner, speed_of(train, 100.0)), 1),
         wait=lambda corner: max(corner.number("wait"), 0),
         waits_at_start=True,
@@ -230,7 +233,7 @@ PROFILE = GameProfile(
         decal_class="_decal",
         sky_box_class="_skybox",
     ),
-    # The compiler draws the convex hull of what can be seen of a side, so nothing cuts a hole.
+    # q3map2 draws the convex hull of a side's visible parts, so invisible brushes cut no holes.
     contents=ContentRules(names=SHADER_NAMES, unseen_hide=False),
     lights=LightRules(
         read=_read_light,

@@ -91,7 +91,10 @@ def _by_stem(listing: dict[str, GameFile]) -> dict[str, list[GameFile]]:
 
 
 def albedo_paths(path: str, has_plain: bool) -> list[str]:
-    """List the paths of a PBR set's base colour. If `wall` exists, `wall_diffuse` is excluded."""
+    """List the possible paths of a PBR set's base colour image.
+
+    `has_plain` means that an image exists at `path` itself. `<path>_diffuse` is then excluded.
+    """
     paths = _set_paths(path, _ALBEDO_ENDINGS)
     return [each for each in paths if not (has_plain and each == f"{path}_diffuse")]
 
@@ -103,7 +106,7 @@ def _set_paths(path: str, endings: tuple[str, ...]) -> list[str]:
 
 
 def with_pbr_set(texture: Texture, path: str, images: ImageFiles) -> Texture:
-    """Add the PBR maps that belong to the image at `path`, where the texture lacks them."""
+    """Fill in the texture's missing PBR maps from the files named after the image at `path`."""
     path = without_suffix(path)
     path = next((path.removesuffix(end) for end in _ALBEDO_ENDINGS if path.endswith(end)), path)
 

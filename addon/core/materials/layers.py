@@ -1,4 +1,4 @@
-"""Picks a texture's images from its shader's stages, and makes layers of animations and blends."""
+"""Picks a texture's images from its shader's stages, and builds animated or blended layers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ from ..formats.shaders.records import (
 )
 from .textures import Texture, TextureLayer
 
-# EEVEE allows few textures per material. Beyond this many, animations drop frames evenly.
+# EEVEE allows few textures per material. Above this limit, animation frames are dropped evenly.
 _MAX_IMAGES = 20
 # The game allows eight stages in a shader.
 _MAX_LAYERS = 8
@@ -49,7 +49,7 @@ def role_paths(shader: Shader, role: StageRole) -> list[str]:
 def shader_layers(
     shader: Shader, find_image: Callable[[str], Image | None]
 ) -> tuple[TextureLayer, ...]:
-    """Make a layer of each stage whose image is found. A plain shader needs no layers."""
+    """Make a layer for each stage whose image is found. Return () if `_are_plain` is true."""
     stages = [s for s in shader.stages if s.role is StageRole.DIFFUSE][:1]
     stages += [s for s in shader.stages if s.role is StageRole.COLOUR and not s.is_conditional]
     if _are_plain(stages, shader) or not (shader.base and find_image(shader.base.image)):

@@ -1,4 +1,4 @@
-"""Gives a paletted texture its game's colours, its holes and its fullbrights."""
+"""Converts paletted textures to images, with the game's palette, transparency and fullbrights."""
 
 from functools import cache
 
@@ -76,7 +76,7 @@ class PalettedTextures:
         )
 
     def _find_palette(self, origin: SearchPath, paths: tuple[str, ...]) -> bytes | None:
-        """Find the palette for textures in `origin`: its own, or else the likeliest game's."""
+        """Find a palette in `origin`, or else in the search path most likely to be its game."""
 
         def distance(other: SearchPath) -> tuple[bool, bool, bool, NamedBy]:
             holds_it = origin.path.is_relative_to(other.path)

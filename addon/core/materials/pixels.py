@@ -15,7 +15,7 @@ from ..formats.shaders.records import AlphaTest, BlendMode, Shader
 Decoder = Callable[[Image], NDArray[np.float32] | None]
 
 _CUT_OUT, _BLENDED = Shader(alpha_test=AlphaTest()), Shader(blend=BlendMode.ALPHA)
-# An alpha below `_HOLE` is a hole, and one above `_OPAQUE` is opaque.
+# A pixel is a hole if its alpha is below `_HOLE`, and opaque if its alpha is above `_OPAQUE`.
 _HOLE, _OPAQUE = 0.1, 0.9
 # A cache by image digest, because decoding is slow and every reload asks again.
 _transparencies: dict[str, Shader | None] = {}

@@ -42,7 +42,7 @@ def is_missing(texture: Texture) -> bool:
 
 
 def _missing_report(missing: Sequence[str], total: int, files: GameFileSystem) -> str:
-    """Word the warning about missing textures, cause first: the UI shows only its start."""
+    """Build the missing-textures warning. The cause goes first, because the UI truncates it."""
     report = f"{len(missing)} of {total} textures not found: {a_few(missing)}"
     if names := [_last_part(path) for path in files.absent]:
         return f"{a_few(names)} {'was' if len(names) == 1 else 'were'} not found. {report}"
@@ -74,7 +74,7 @@ class TextureSearch:
         self._own_sky = self._sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS) if sky else ()
 
     def find(self, names: Sequence[str]) -> list[Texture]:
-        """Return a texture for each name. One that is not found has no image."""
+        """Return a texture for each name. A name that is not found gets a texture with no image."""
         textures = [self._texture(name) or Texture(name) for name in names]
         if self._own_sky:
             textures = [replace(each, sky_box=each.sky_box or self._own_sky) for each in textures]
@@ -104,7 +104,8 @@ class TextureSearch:
     def _find_texture(self, name: str) -> Texture | None:
         for spelling in path_spellings(name):
             path = "/".join(path_parts(spelling))
-            # A name with no folder is nearly always in a WAD, and scripts are slow to index.
+            # In games without shaders, try images first for a name with no folder: it is nearly
+            # always in a WAD, and shader scripts are slow to index.
             if self._game.has_shaders or "/" in path:
                 found = self._scripted(path) or self._plain(path)
             else:
@@ -179,7 +180,10 @@ class TextureSearch:
         return frames
 
     def _find_still(self, path: str) -> Texture | None:
-        """Find a texture without shader or animation. An image may replace a paletted original."""
+        """Find a texture's images, ignoring shaders and animation.
+
+        If an ordinary image is found before a paletted texture, it replaces that texture's pixels.
+        """
         original = replacement = None
         places: Sequence[SearchPath] = self._files.search_paths
         for search_path, file in self.images.candidates(path):
@@ -191,7 +195,8 @@ class TextureSearch:
                     places = places[: places.index(search_path) + 1]
                 if original:
                     break
-        # Beside a PBR set, the plain image is the level editor's preview, and only sets the size.
+        # If the texture has a PBR base colour such as `wall_albedo`, the plain `wall` image is only
+        # the level editor's preview, and is used just for the texture's size.
         is_plain = bool(original or replacement)
         albedos = (self.images.find_in(each, places) for each in albedo_paths(path, is_plain))
         image = next(filter(None, albedos), replacement)

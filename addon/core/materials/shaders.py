@@ -36,7 +36,7 @@ class ShaderIndex:
         return found.text if found else ""
 
     def _definition(self, *names: str) -> _Definition | None:
-        """Find the first definition in a script that shaderlist.txt lists, or else in any."""
+        """Find a shader's first definition, preferring the scripts listed in shaderlist.txt."""
         unlisted = None
         for search_path in self._files.game_paths:
             for found in filter(None, map(self._definitions(search_path).get, names)):

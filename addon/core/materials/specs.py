@@ -30,8 +30,8 @@ _LIQUIDS = {
     "": (0.6, _LIQUID_EMISSION),
 }
 _SKY_BLUE = (0.25, 0.42, 0.75)
-# Optical depth at the distance where the game's fog is opaque. The game's thickens with the square
-# root of distance, and with this value a physical fog about matches it halfway.
+# The optical depth at the distance where the game's fog is opaque. The game's fog thickens with the
+# square root of distance. With this value, physical fog roughly matches it at half that distance.
 _FOG_THICKNESS = 2.5
 _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 
@@ -39,7 +39,8 @@ _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 class BakedLight(NamedTuple):
     """The baked light that a material shows, instead of reacting to lamps."""
 
-    # The token of the map whose light map to use. If "", the object's colour is used.
+    # The id (`token`) of the imported map whose light map to use. If "", the light comes from the
+    # object's colour instead.
     light_map: str
     gain: float  # The factor on the texture's colour at a light value of 1.
     peak: float  # The largest factor on the texture's colour.
@@ -47,7 +48,10 @@ class BakedLight(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class MaterialSpec:
-    """All that a material is built from. Field names and their order feed a stored identity."""
+    """Everything that a material is built from.
+
+    Do not rename or reorder fields: `material_identity` hashes them, and .blend files store it.
+    """
 
     name: str  # The texture's name, as written.
     image: Image | None = field(default=None, metadata={"stored_as": "picture"})
@@ -99,7 +103,8 @@ def material_spec(
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
     if surface.sky:
-        # Only a WAD2 sky texture holds the sky itself. Others are just labels for the editor.
+        # Only a WAD2 sky texture is a picture of the sky. Other sky textures just mark the faces in
+        # the editor.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
         if shader.cloud_height and texture.layers:
@@ -165,7 +170,7 @@ def _distinct_colour(name: str) -> Colour:
     """Derive a colour from a name, the same in every map and on every machine."""
     bits = zlib.crc32(name.lower().encode(errors="replace"))
     hue, saturation, value = (bits & 0xFFFF) / 0xFFFF, (bits >> 16 & 0xFF) / 255, (bits >> 24) / 255
-    # Keep it as dark as the games' textures, which the lights are tuned for.
+    # Keep the colour as dark as the games' textures, which the lights are tuned for.
     return colorsys.hsv_to_rgb(hue, 0.4 + 0.4 * saturation, 0.07 + 0.13 * value)
 
 

@@ -26,7 +26,7 @@ _FLOW, _LIQUID_FLOW = 1.6, 0.5
 
 @dataclass(frozen=True, slots=True)
 class SurfaceType:
-    """How a face is drawn. Each distinct one becomes a material."""
+    """How a face is drawn. Each distinct `SurfaceType` becomes a material."""
 
     texture: Texture
     tool: bool = False  # Not drawn by the game: clip, trigger, caulk and the like.
@@ -36,7 +36,8 @@ class SurfaceType:
     opacity: float | None = None  # Set by a surface flag or by the entity.
     light: float = 0.0  # The light value of a surface that has the light flag.
     adds: bool = False  # The entity's render mode is additive.
-    colour: Colour | None = None  # The entity's render mode draws this instead of the texture.
+    # A flat colour from the entity's render mode, drawn instead of the texture.
+    colour: Colour | None = None
     scroll: float = 0.0  # The speed of scrolling to the right, in tiles a second.
     on_model: bool = False
 
@@ -112,7 +113,8 @@ def _by_flags(
     flags: Flags, bits: FlagRules, by_name: Rule, surface: SurfaceType
 ) -> tuple[Rule, SurfaceType]:
     contents, surface_flags, value = flags
-    # Editors write 0 0 0 when they lack the .wal, so without a .wal, go by the name.
+    # Editors write flags of 0 0 0 if they cannot find the .wal file. So if there is no .wal and no
+    # content bit is set, classify the side by its texture's name.
     unflagged = by_name if surface.texture.wal_flags is None or by_name.tool else ORDINARY
     rule = next((rule for bit, rule in bits.contents.items() if contents & bit), unflagged)
     flow = _LIQUID_FLOW if rule.content in LIQUIDS else _FLOW

@@ -1,4 +1,4 @@
-"""The records of a texture after the search: its size, images, shader and layers."""
+"""Dataclasses for the result of a texture search: size, images, shader and layers."""
 
 from dataclasses import dataclass, field
 
@@ -16,7 +16,8 @@ SKY_BOX_FACES = ("rt", "lf", "bk", "ft", "up", "dn")
 class TextureLayer:
     """A shader stage with its images. A layer with no frames is the `$lightmap` stage."""
 
-    frames: tuple[Image | None, ...]  # A lone None is white. Among several frames, None is black.
+    # A frame of None is drawn white if it is the only frame, and black otherwise.
+    frames: tuple[Image | None, ...]
     effects: Effects
     alpha_test: AlphaTest | None = None
 
@@ -40,7 +41,7 @@ class Texture:
     name: str  # As written in the map.
     size: tuple[int, int] = DEFAULT_SIZE  # Texel coordinates are divided by this to get UVs.
     shader: Shader = field(default=Shader(), compare=False)  # Implied by the name.
-    # The (contents, flags, value) in the .wal file, used for sides that give none.
+    # The (contents, flags, value) in the .wal file, used for sides that have no flags in the map.
     wal_flags: tuple[int, int, int] | None = None
     image: Image | None = None
     emission: Image | None = None  # The fullbright pixels, or an additive stage.
@@ -54,8 +55,9 @@ class Texture:
     is_fullbright: bool = False  # Unaffected by light, like a sprite.
     # The six sky box images, in the order of `SKY_BOX_FACES`, or none.
     sky_box: tuple[Image, ...] = ()
-    light: float = 0.0  # The strength of its surface light, in the compiler's units.
+    light: float = 0.0  # The strength of the light that the texture emits, in the compiler's units.
     light_colour: Colour | None = None  # The surface light's colour, if the map or shader gives it.
-    light_image: Image | None = None  # Otherwise the light takes its colour from this image.
+    # If `light_colour` is None, the surface light takes its colour from this image.
+    light_image: Image | None = None
     is_tool: bool = False  # The user has listed it as a tool texture.
     liquid_opacity: float | None = None  # From worldspawn keys such as `_wateralpha`.

@@ -1,1 +1,1 @@
-"""Each game's stock classes: their boxes, their spawnflags and the models that its code sets."""
+"""Each game's stock entity classes: their bounding boxes, spawnflags and hard-coded models."""
