@@ -39,12 +39,13 @@ class AdditionWriter:
         for found in members.of_entity.values() if members else ():
             for member in found:
                 self._by_pairs[member.record.state.pairs].append(member.record)
-        # Each new entity's index, by the original that it duplicates and its new place.
+        # The index of each new entity, keyed by the duplicated original and the copy's position.
         self._copies: dict[tuple[object, ...], int] = {}
 
     def write(self, objects: Iterable[tuple[Object, Pairs]]) -> None:
-        """Write objects, each of which comes with the keys for its layer or group."""
-        # Tool faces and a light's model go last, to join the entity that they were duplicated with.
+        """Write each object, given with the keys that put its entity in a layer or group."""
+        # Write copies of tool faces and of a light's model last, so that they can join the entity
+        # made for the main object that was duplicated with them.
         for target, parent in sorted(objects, key=lambda pair: self._is_companion(pair[0])):
             is_made = target.get(COLLIDER) or target.get(RIDE_PATH)
             if not is_made:
@@ -89,7 +90,7 @@ class AdditionWriter:
             draft.note(target, f"is a {target.type.lower()}, which a map cannot hold")
 
     def _add_point(self, target: Object, matrix: Floats, pairs: Pairs) -> None:
-        """Add a point entity. A duplicate changes only the keys in which it differs."""
+        """Add a point entity. A duplicate keeps its original's keys, except for those edited."""
         draft, records = self._draft, self._originals(target)
         edits, original = None, next((r for r in records if not r.state.shape), None)
         if self._members and original:
@@ -122,7 +123,7 @@ class AdditionWriter:
             draft.written.append(Written(target, add_entity(pairs, draft, texts), digest=digest))
 
     def _add_duplicate(self, target: Object, pairs: Pairs) -> bool:
-        """Copy the brushes of the mesh that `target` duplicates. Returns False if there is none."""
+        """If `target` duplicates an imported mesh, copy its brushes. Returns whether it did."""
         members, draft = self._members, self._draft
         for record in self._originals(target) if members and target.type == "MESH" else ():
             assert members
@@ -143,7 +144,10 @@ class AdditionWriter:
         return False
 
     def _copy_brushes(self, record: ObjectRecord, edit: PrimitiveEdit, pairs: Pairs) -> int:
-        """Copy an object's brushes, and return their entity. A single brush stays in its entity."""
+        """Copy an object's brushes, and return the index of the entity that gets the copies.
+
+        A single brush or patch is copied within its entity. Other objects get a new entity.
+        """
         assert self._members
         draft, index = self._draft, self._members.entity_of[record.number]
         primitives, space = self._members.primitives_of(record), draft.primitives.space_of(index)
@@ -158,13 +162,16 @@ class AdditionWriter:
         return add_entity(with_keys(pairs, keys), draft, texts)
 
     def _originals(self, target: Object) -> list[ObjectRecord]:
-        """List the records that an object may duplicate, starting with the one in its tag."""
+        """List the records of the imported objects that `target` may be a duplicate of.
+
+        The record that `target`'s id property (`TAG`) names comes first.
+        """
         number, is_lamp = read_tag(target)[1], target.type == "LIGHT"
         alike = self._by_pairs.get(pairs_of(target), ())
         records = [r for r in alike if (r.state.role.part is Part.LIGHT) == is_lamp]
         return sorted(records, key=lambda record: str(record.number) != number)
 
     def _is_companion(self, target: Object) -> bool:
-        """Whether an object duplicates an entity's second object: its tool faces or its model."""
+        """Whether `target` is a copy of an entity's secondary object: its tool faces or model."""
         roles = [record.state.role for record in self._originals(target)[:1]]
         return any(role.faces is Faces.TOOLS or role == Role(Part.MODEL) for role in roles)

@@ -1,4 +1,7 @@
-"""Writes curves: each spline becomes a chain of path corners, and a track if it has a width."""
+"""Writes each spline of a curve as a chain of path corners.
+
+A curve with a track width also gets a track: a strip of brushes or patches along the spline.
+"""
 
 import re
 import unicodedata
@@ -26,7 +29,7 @@ from .draft import Draft, Written, add_entity
 from .map_objects import MapObjects
 from .object_data import lines_of, own_curve_digest, texture_for
 
-# The key of a track's entity that names its chain's first corner.
+# This key links a track's entity to its path. Its value is the name of the first path corner.
 _TRACK_OF = "_track"
 _SAME_PLACE = 0.01
 
@@ -49,7 +52,7 @@ def add_curve(target: Object, matrix: Floats, parent: Pairs, draft: Draft) -> No
 
 
 def write_paths(members: MapObjects, draft: Draft) -> None:
-    """Write the user's edits to the curves of the map's own paths."""
+    """Write the user's edits to the curves that were imported from the map's path corners."""
     assert draft.level
     graph, numbers = draft.level.paths, {e: i for i, e in enumerate(draft.source.entities)}
     for chains in path_networks(graph):
@@ -120,7 +123,7 @@ def _link(chain: Sequence[int], closed: bool, draft: Draft) -> None:
 
 
 def _write_track(target: Object, line: Line, corner: int, parent: Pairs, draft: Draft) -> None:
-    """Write a chain's track, replacing any that was written for it before."""
+    """Write the brushes or patches along a path, replacing any from an earlier export."""
     context, editor = draft.context, draft.editor
     name = read_entity(editor.pairs[corner], context).link_name
     if draft.tracks == "NONE":

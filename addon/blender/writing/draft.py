@@ -34,28 +34,29 @@ from ..stored import read_tag
 
 
 class Written(NamedTuple):
-    """A new object that has become an entity, or a user's geometry that was written again."""
+    """A new object that was written as an entity, or user-made geometry that was rewritten."""
 
     target: Object
     entity: int
-    template: ObjectRecord | None = None  # The record of the mesh that it duplicates.
-    digest: str = ""  # The digest of the user's geometry, which the object keeps.
+    template: ObjectRecord | None = None  # For a duplicate, the original mesh's record.
+    digest: str = ""  # A hash of the user-made mesh or curve, which stays in the scene.
 
 
 class Draft:
     def __init__(
         self, source: MapFile, game: GameProfile, path: Path, options: ImportOptions, tracks: str
     ) -> None:
-        """`path` is the map's path, from which textures are searched for."""
+        """`path` is the .map file's path. The search for textures starts from there."""
         self.source, self.options, self.tracks = source, options, tracks
         self.game_map, self.editor = interpret_map(source, game), MapEditor(source)
         self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's units to the map's.
         self.level: Level | None = None
         self.written: list[Written] = []
-        self.moved: set[Object] = set()  # The map's meshes, and duplicates, whose move is written.
-        # For each mesh, the corners whose material is written, and those whose UVs are.
+        # Imported meshes and duplicates whose move was written to the map.
+        self.moved: set[Object] = set()
+        # For each mesh, the face corners whose new material or UVs were written to the map.
         self.retextured: dict[Object, dict[Layer, list[int]]] = {}
-        # The sizes of the user's images, for textures that the game lacks.
+        # For textures that the game lacks: the size of the image in the Blender material.
         self.image_sizes: dict[str, tuple[int, int]] = {}
         folders = resolve_paths(options.texture_paths)
         files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
@@ -97,15 +98,16 @@ class Draft:
         return self.image_sizes.get(name, texture.size) if is_new else texture.size
 
 
-# New entities need unique names, and the keys of their layer or group.
-
-# The parent of an object in a collection that spans all layers. That object's keys stay as they
-# are.
+# A sentinel for objects in a collection that spans all layers, such as that of the tool faces. It
+# means: leave the entity's layer and group keys unchanged.
 _ANY_PARENT: Pairs = (("", ""),)
 
 
 def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
-    """Add an entity with its own ids and names. A copy of the world or a layer becomes a group."""
+    """Add an entity with a unique id and name, and return its index.
+
+    A copy of worldspawn gets the game's default brush class. A copy of a layer becomes a group.
+    """
     entity, rules = read_entity(pairs, draft.context), draft.context.game
     if entity.classname == "worldspawn":
         parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
@@ -122,7 +124,7 @@ def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
 
 
 def parents_by_object(root: Collection, token: str) -> dict[Object, Pairs | None]:
-    """Find the keys for the layer or group of each object in a map, or None if it is set aside."""
+    """Map each object under `root` to its layer or group keys, or to None if in Set Aside."""
     found: dict[Object, Pairs | None] = {}
 
     def visit(collection: Collection, parent: Pairs | None) -> None:

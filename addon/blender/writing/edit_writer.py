@@ -1,4 +1,4 @@
-"""Writes the user's edits to an imported map's objects, and names those that a map cannot hold."""
+"""Writes the user's edits to imported objects, and reports edits that a .map cannot store."""
 
 import numpy as np
 from bpy.types import Depsgraph, Material
@@ -19,9 +19,7 @@ from .draft import Draft, Written
 from .map_objects import MapObjects, Move, retextured_sides
 from .object_data import LIGHT_SETTINGS, key_changes, object_brushes, point_pairs
 
-# Notes on the edits that a map cannot hold.
-
-# Apart from meshes of brushes, these are the objects whose moves are written.
+# Moves are written for these kinds of object, as well as for meshes made from brushes.
 _PLACED = (Part.LIGHT, Part.EMPTY, Part.PATH)
 
 
@@ -56,12 +54,10 @@ def _unwritten(edits: ObjectEdits, is_placed: bool, members: MapObjects) -> list
     lost += [name for name in edits.settings if not (is_placed and name in LIGHT_SETTINGS)]
     if record.has_brushes:
         lost += [layer.name for layer in edits.painted if layer not in (MATERIALS, UVS)]
-    # A new lamp type or a parent changes other settings too, which are not worth a note.
+    # Changing a lamp's type or setting a parent also changes other settings. Don't report those.
     is_explained = lost or "type" in edits.settings or state.parent_matrix is not None
     return ["its settings"] if state.has_other_settings and not is_explained else lost
 
-
-# The edits that are written.
 
 _JOINED = "is joined to another of the map's meshes, so its brushes stay as they are"
 _RESHAPED = "is reshaped, and is not written: the map's brushes can only be moved and retextured"
@@ -72,7 +68,7 @@ class EditWriter:
     def __init__(self, members: MapObjects, draft: Draft, depsgraph: Depsgraph) -> None:
         self._members, self._draft, self._depsgraph = members, draft, depsgraph
         self._keys, self._with_brushes = entity_keys(), draft.source.entities_with_geometry()
-        # By brush or patch: its object's name, and its move.
+        # For each moved brush or patch: its object's name, and the (4, 4) matrix of the move.
         self._moves: dict[int, tuple[str, Floats]] = {}
         self._faces: dict[int, Retexture] = {}
         self._gone: set[int] = set()
@@ -115,7 +111,8 @@ class EditWriter:
         """Write the edits to an entity's meshes. Returns whether all of them are deleted."""
         meshes = [each for each in members if each.record.has_brushes]
         meshes = meshes or [each for each in members if each.record.state.role.part is Part.EMPTY]
-        # An object of tool faces follows the object that draws the same brushes, if there is one.
+        # Brushes can have two objects: one for drawn faces and one for tool faces. The drawn
+        # object, if there is one, is the leader: it decides how the brushes move.
         leaders: dict[tuple[int, ...], MapObject] = {}
         for each in sorted(meshes, key=lambda each: each.record.state.role.faces is Faces.TOOLS):
             leaders.setdefault(tuple(self._members.primitives_of(each.record)), each)
@@ -156,7 +153,10 @@ class EditWriter:
         return Move()
 
     def _write_follower(self, member: MapObject, led: Move | None) -> None:
-        """Write an object of tool faces. `led` is its leader's move, or None if that is deleted."""
+        """Write the edits to an object of tool faces whose brushes also have a drawn object.
+
+        `led` is the drawn object's move, or None if that object was deleted.
+        """
         if led is None:
             return
         if member.edits is None:

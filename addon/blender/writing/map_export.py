@@ -38,7 +38,7 @@ class StaleError(BrushworkError):
 
 
 class MapSettings(NamedTuple):
-    """`scale` and `dialect` apply only to a new map. An imported map keeps its own."""
+    """Export settings. `scale` and `dialect` are ignored when writing an imported map."""
 
     scale: float = ImportOptions().scale
     dialect: str = next(iter(DIALECTS))
@@ -163,7 +163,8 @@ def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft]:
 def _write_parents(members: MapObjects, found: dict[Object, Pairs | None], draft: Draft) -> None:
     """Write the layer or group of each entity that the user has moved to another collection.
 
-    Where groups share a collection, a duplicate that is still there keeps its original's group.
+    Several groups can share one collection. A duplicate left in such a collection gets the group of
+    its original, and `found` is updated to say so.
     """
     shared = set()
     for index, group in members.of_entity.items():
@@ -182,7 +183,7 @@ def _write_parents(members: MapObjects, found: dict[Object, Pairs | None], draft
 
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:
-    """Refuse a result that does not parse as meant: unmatched braces can swallow new entities."""
+    """Raise an error if the new text parses wrongly, as when an unmatched brace hides entities."""
     written, name = parse_map(data), draft.level.path.name if draft.level else ""
     if (
         draft.source.is_cut_short
@@ -196,7 +197,7 @@ def _check(data: bytes, draft: Draft, entities: int) -> None:
 
 
 def _save(path: Path, data: bytes) -> str:
-    """Write a file completely or not at all, and keep the old one under a new backup name."""
+    """Write a file atomically. An existing file is kept under an unused .bak name."""
     path = path.resolve()
     if path.is_file() and path.read_bytes() == data:
         return f"{path.name} is already up to date"
@@ -216,7 +217,7 @@ def _save(path: Path, data: bytes) -> str:
 
 
 def _notes(draft: Draft) -> list[str]:
-    """List the draft's notes, merging those that say the same of several objects."""
+    """Format the draft's notes, with one line for all objects that have the same message."""
     names: dict[str, list[str]] = {}
     for name, messages in draft.context.notes.items():
         for message in messages:

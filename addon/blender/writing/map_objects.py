@@ -1,4 +1,4 @@
-"""An imported map's objects by entity, with the user's edits as moves and retextured sides."""
+"""Groups imported objects by entity, and converts their edits to moves and retextured sides."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ class MapObjects:
         depsgraph: Depsgraph,
         others: Iterable[Object] | None,
     ) -> None:
-        """`others` are the objects that may be new. With None, no object is compared."""
+        """`others` are the candidates for new objects. Pass None to skip looking for edits."""
         assert draft.level
         self._draft, source = draft, draft.level.source
         found = {n: each for n, each in originals(stored, manifest).items() if each.users}
@@ -62,7 +62,7 @@ class MapObjects:
         numbers = {entity: index for index, entity in enumerate(source.entities)}
         indices = {EntityId(e.line, crc): numbers[e] for e, crc in source.checksums.items()}
         self.entity_of = {r.number: indices[r.entity] for r in records if r.entity in indices}
-        # The key None has the objects that stand for no entity, such as the camera.
+        # Objects without an entity, such as the camera, are listed under None.
         self.of_entity: dict[int | None, list[MapObject]] = defaultdict(list)
         for record in records:
             edits = self.changes.objects.get(record.number)
@@ -72,9 +72,9 @@ class MapObjects:
             (numbers[n.entity], n.role, n.primitive): n for n in draft.level.nodes if n.entity
         }
 
-        # Join and Separate reshape a map's mesh, and a reshaped mesh is not written. So brushes
-        # that were joined to one must not be deleted, and brushes separated from one must not be
-        # added again.
+        # Blender's Join and Separate reshape an imported mesh, and reshaped meshes are not written.
+        # So brushes whose faces were joined into another mesh must not be deleted, and brushes
+        # whose faces were separated into a new object must not be added a second time.
         reshaped = {each.state.name for each in self.changes.objects.values() if each.is_reshaped}
         moved = [each for each in self.changes.sides.values() if each.holders]
         moved = [each for each in moved if each.fate is not Fate.COPIED]
@@ -89,12 +89,12 @@ class MapObjects:
         return self._nodes.get((self.entity_of[record.number], role, primitive))
 
     def is_container(self, record: ObjectRecord) -> bool:
-        """Whether an object stands for the world, a layer or a group."""
+        """Whether the object's entity is worldspawn, a layer or a group."""
         entity = self._draft.game_map.entities[self.entity_of[record.number]]
         return entity.classname == "worldspawn" or bool(trenchbroom.container_id(entity.get))
 
     def primitives_of(self, record: ObjectRecord) -> list[int]:
-        """List the brushes and patches that go with an object, buried and undrawn ones too."""
+        """List an object's brushes and patches, including those with no visible faces."""
         draft, entity = self._draft, self.entity_of[record.number]
         if record.state.role.is_primitive:
             return list(np.frombuffer(record.primitives, "<i4")[:1].tolist())
@@ -113,13 +113,13 @@ class MapObjects:
         return Move(snapped(change, draft.in_map(rest)[:3, 3]), edits.is_reshaped)
 
 
-# The sides to which the user has given another texture, or other UVs.
-
-
 def retextured_sides(
     target: Object, edits: ObjectEdits, node: Node | None, draft: Draft
 ) -> dict[int, Retexture]:
-    """Find the changed sides of a mesh that has the map's shape, by their row in the map."""
+    """Find the brush sides whose texture or UVs the user changed, by index in `MapFile.sides`.
+
+    The caller must check that the mesh has not been reshaped.
+    """
     record, current = edits.record, edits.state.geometry
     assert isinstance(current, MeshState)
     base, now = Baseline.from_bytes(record.baseline), current.arrays
@@ -161,7 +161,7 @@ def retextured_sides(
 
 
 def _textures(target: Object, edits: ObjectEdits, draft: Draft) -> NDArray[np.object_]:
-    """Name the texture of each slot, or "" where the faces keep their textures from the map."""
+    """Return each material slot's texture name, or "" to keep its faces' original textures."""
     record, names = edits.record, []
     swapped = [edits.slot_places[index] for index in edits.swapped_slots]
     given = {identity: texture for texture, identity in record.slots}
@@ -170,7 +170,7 @@ def _textures(target: Object, edits: ObjectEdits, draft: Draft) -> NDArray[np.ob
         material = slot.material
         identity = identity_of(material) if material else ""
         if material is None or identities[index : index + 1] == [identity]:
-            # Go by the slot, since one material of the user's may replace several textures.
+            # Look the texture up by slot, since one custom material may replace several textures.
             names.append(record.slots[index][0] if material else "")
             continue
         name = given.get(identity) or texture_for(material, draft)

@@ -1,4 +1,4 @@
-"""Reads an object in a map's terms: as keys, brushes, lines and a light."""
+"""Converts Blender objects to map data: entity keys, brushes, polylines and light settings."""
 
 import json
 import math
@@ -45,7 +45,7 @@ _SAME_POINT = 1e-4
 
 
 def pairs_of(target: Object) -> Pairs:
-    """Read the pairs of the entity that an object, or its original, was made for."""
+    """Read the key-value pairs stored on an object at import. Duplicates inherit them."""
     try:
         return tuple((str(key), str(value)) for key, value in json.loads(target[ALL_PAIRS]))
     except (KeyError, TypeError, ValueError):
@@ -55,7 +55,7 @@ def pairs_of(target: Object) -> Pairs:
 def key_changes(
     target: Object, edited: Mapping[str, object], before: Mapping[str, str], draft: Draft
 ) -> dict[str, str | None]:
-    """Turn the edits of an object's custom properties into text. None removes a key."""
+    """Convert edited custom properties to entity key values. A value of None removes the key."""
     changes = dict[str, str | None]()
     for key, value in edited.items():
         text = _as_text(value)
@@ -129,14 +129,14 @@ def _triangles_of(evaluated: Object, matrix: Floats, draft: Draft) -> TriangleMe
 
 
 def _mesh_digest(mesh: TriangleMesh) -> str:
-    """Digest a mesh coarsely: Bevel and other modifiers vary in the last bit at each evaluation."""
+    """Hash a mesh's rounded values, since modifiers such as Bevel vary slightly between runs."""
     # The grid is offset, so that round numbers do not fall on the boundary between two steps.
     steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
     return OWN_GEOMETRY + digest(*map(np.ascontiguousarray, steps), repr(mesh.textures).encode())
 
 
 def own_digest(target: Object, draft: Draft, depsgraph: Depsgraph) -> str:
-    """Digest a mesh or a curve of the user's, to tell later whether it has been edited."""
+    """Hash a user-made mesh or curve, so that later edits to it can be detected."""
     if target.type == "MESH":
         return _mesh_digest(_triangles_of(target.evaluated_get(depsgraph), np.eye(4), draft))
     return own_curve_digest(target)
@@ -189,15 +189,13 @@ def _wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
     return WantedLamp(kind, (red, green, blue), watts / area, cone, axes)
 
 
-# The brushes of the user's own objects.
-
 _MAX_INSTANCES = 1000
 
 
 def object_brushes(
     target: Object, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Depsgraph
 ) -> tuple[list[str], str]:
-    """Return the brushes of an object and its instances as text, and its own mesh's digest.
+    """Return the brushes of an object and its instances as text, and a hash of its mesh.
 
     `matrix` is the object's world matrix, in the scene's units.
     """
@@ -223,8 +221,6 @@ def object_brushes(
     return [text for texts in brushes for text in texts], digest
 
 
-# The keys of empties and lamps.
-
 # The lamp settings that are written to the map.
 LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
 
@@ -232,7 +228,10 @@ LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
 def point_pairs(
     target: Object, matrix: Floats, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
 ) -> Pairs:
-    """Update pairs for an object at this world matrix. With `edits`, only edited values change."""
+    """Return `pairs` updated for an empty or a lamp with the world matrix `matrix`.
+
+    If `edits` is given, only the values that the user edited are changed.
+    """
     origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _rotation_and_scale(matrix)
     wanted = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
     if edits:
@@ -241,8 +240,8 @@ def point_pairs(
             wanted = wanted._replace(origin=None)
         if not has_new_axes:
             wanted = wanted._replace(rotation=None, scale=None)
-        # An unchanged scale may come from the class, so it needs no key. But Doom 3's rotation key
-        # includes the scale.
+        # Don't write an unchanged scale, which may come from the entity's class. Doom 3 is the
+        # exception, because its rotation key includes the scale.
         elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:
             wanted = wanted._replace(scale=None)
     if target.type == "LIGHT":
@@ -258,7 +257,7 @@ def _rotation_and_scale(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def _model_name(target: Object, pairs: Pairs, draft: Draft) -> str | None:
-    """Name the entity's model. A model that was not found on import still exists in the game."""
+    """Return the entity's model name, even if the import did not find the model's file."""
     entity, shown = read_entity(pairs, draft.context), model_of(target)
     named = next(filter(None, map(entity.get, draft.context.game.models.model_keys)), None)
     if target.instance_collection and shown and not shown.startswith(BOX):

@@ -1,7 +1,7 @@
 """Prepares the reload that follows Write Back.
 
-The written file is the truth now, so the reload is told to take the map's value for each edit that
-was written. Edits that were not written stay the user's. New objects become the map's own.
+For each edit that was written, the reload takes the value from the new file. Edits that were not
+written are kept in the scene. New objects are from then on treated as imported objects.
 """
 
 from collections import defaultdict
@@ -31,7 +31,7 @@ from .draft import Draft, Written
 from .map_objects import MapObjects
 from .object_data import LIGHT_SETTINGS
 
-_STALE = "written"  # Replaces a shape's digest, so that the reload makes the mesh anew.
+_STALE = "written"  # A dummy geometry hash, which forces the reload to rebuild the mesh.
 
 
 class WrittenMap:
@@ -45,14 +45,14 @@ class WrittenMap:
         draft: Draft,
         places: dict[int, int],
     ) -> None:
-        """`places` has each entity's index in the new file."""
+        """`places` maps each entity's index in the draft to its index in the new file."""
         self._stored, self._manifest, self._members = stored, manifest, members
         self._draft, self._places = draft, places
         every = (member for found in members.of_entity.values() for member in found)
         self._objects = {record.number: target for record, target, _ in every if target}
 
     def match(self, level: Level, specs: Sequence[ObjectSpec]) -> Matches:
-        """Find the record that each spec continues, and bring that record up to date."""
+        """Match each object of the reloaded map (`specs`) to a manifest record, and update it."""
         draft, first_new = self._draft, self._manifest.next_number
         additions = [each for each in draft.written if each.target not in self._members.objects]
         records = self._pair(level, specs, additions)
@@ -75,13 +75,13 @@ class WrittenMap:
         return Matches(records, written, superseded)
 
     def committing(self) -> AbstractContextManager[None]:
-        """Return the context for the reload's commit, which places objects in world space."""
+        """Return a context that unparents the objects while the reload sets their world poses."""
         return unparented(set(self._objects.values()))
 
     def _pair(
         self, level: Level, specs: Sequence[ObjectSpec], additions: list[Written]
     ) -> list[ObjectRecord | None]:
-        """Pair records with specs, one entity at a time. Each addition first gets a record."""
+        """Return each spec's matching record, or None. Records for new objects are made here."""
         indices = {entity: index for index, entity in enumerate(level.source.entities)}
         new: dict[int | None, list[ObjectSpec]] = defaultdict(list)
         old: dict[int | None, list[ObjectRecord]] = defaultdict(list)
@@ -101,7 +101,7 @@ class WrittenMap:
     def _adopt(
         self, target: Object, record: ObjectRecord, new: MapState, *, is_own_geometry: bool
     ) -> None:
-        """Make a new object one of the map's. It keeps its name and its collection."""
+        """Register a new object as part of the imported map. It keeps its name and collection."""
         self._manifest.records.append(record)
         self._stored.tag(target, record.number)
         record.state = record.state._replace(collection=new.collection, label=new.label)
@@ -112,7 +112,7 @@ class WrittenMap:
     def _follow(
         self, target: Object, record: ObjectRecord, spec: ObjectSpec, digest: str
     ) -> list[str]:
-        """Note an object's written geometry in its record. Returns its written properties."""
+        """Update an object's record after the write. Returns the names of written properties."""
         old, new, keys = record.state, spec.record.state, self._members.reader.keys
         if _containers(old.collection) != _containers(new.collection):
             record.state = record.state._replace(collection=new.collection)
@@ -125,7 +125,8 @@ class WrittenMap:
         elif target in self._draft.moved or target in self._draft.retextured:
             record.state = record.state._replace(shape=_STALE)
             if target in self._draft.moved and np.linalg.det(editor_matrix(target)) < 0:
-                names += POSE_PROPERTIES  # A mirrored mesh is made anew, right side out.
+                # A mirrored mesh is rebuilt, so that its faces point outwards.
+                names += POSE_PROPERTIES
             elif target in self._draft.moved:
                 _rest_where_moved(target, record, new)
         return names
@@ -136,7 +137,7 @@ def _containers(path: str) -> list[GroupId]:
 
 
 def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:
-    """Make a record for a new object, unless no single spec of its entity corresponds to it."""
+    """Make a record for a new object. Returns None if it does not match one of `specs`."""
     if added.template:
         return replace(added.template, primitives=b"", shares=False)
     kind = added.target.type
@@ -184,7 +185,7 @@ def _written_point(target: Object, old: MapState, new: MapState) -> list[str]:
 
 
 def _keep_own_geometry(target: Object, record: ObjectRecord, spec: ObjectSpec, digest: str) -> None:
-    """Let the user's mesh or curve stand for the map's geometry, as Keep Mine does."""
+    """Keep the user's mesh or curve instead of the geometry from the map, as Keep Mine does."""
     new = spec.record
     record.state = new.state._replace(pairs=record.state.pairs, settings=record.state.settings)
     record.slots, record.sources, record.written = new.slots, "", digest
@@ -194,7 +195,7 @@ def _keep_own_geometry(target: Object, record: ObjectRecord, spec: ObjectSpec, d
 
 
 def _rest_where_moved(target: Object, record: ObjectRecord, new: MapState) -> None:
-    """Make a mesh's present place its rest position. It keeps its axes, as after Set Origin."""
+    """Record a mesh's current pose as unmoved. Its local axes are kept, as after Set Origin."""
     record.anchor, record.primitives = resting_at(anchor_of(new), editor_matrix(target)), b""
     if record.baseline:
         positions = to_pivot(record.anchor, read_arrays(mesh_of(target)).positions)

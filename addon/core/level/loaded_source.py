@@ -1,4 +1,4 @@
-"""What a source's reader hands over to the stages that all sources share.
+"""The data that a file format's reader passes to the format-independent import stages.
 
 A source is a file format that a level can be read from. Its reader is a `SourceReader`, listed in
 `pipeline.SOURCE_READERS`. Nothing here depends on a parser, and brushes are optional.
@@ -52,7 +52,7 @@ class GameResources:
 
 
 class BrushStages(Protocol):
-    """The stages that need brushes. They run later, and only if the options ask for them."""
+    """The import stages that need brushes. The pipeline runs them if the options ask for them."""
 
     def add_external_maps(self, nodes: Sequence[Node], library: ModelLibrary) -> list[Node]: ...
 
@@ -63,7 +63,7 @@ class BrushStages(Protocol):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LoadedSource:
-    source: Source  # The part that the finished level keeps.
+    source: Source  # The facts about the file that are kept in the finished `Level`.
     table: EntityTable
     resources: GameResources
     faces: FaceTable
@@ -75,7 +75,8 @@ class LoadedSource:
     problems: Sequence[Problem] = ()  # Problems with single parts, such as one brush.
     level_problems: Sequence[Problem] = ()  # Problems with the whole level, such as a leak.
     leak_trail: Floats | None = None  # (n, 3) points from an entity to the void outside.
-    texture_names: Sequence[str] = ()  # Spelled as in the file. Models' skins reuse the spelling.
+    # Texture names as the file spells them. Models' textures reuse this spelling.
+    texture_names: Sequence[str] = ()
     omits_texture_folder: bool = True  # True if the file writes `textures/a` as `a`.
     editor_game: str = ""  # The game's name, if the level editor wrote it into the file.
 

@@ -148,7 +148,7 @@ class _MapGeometry:
     def _external_meshes(
         self, library: ModelLibrary, file: MapFile
     ) -> tuple[list[Mesh], list[Problem]]:
-        """Build the mesh of an external map. It is a prop, so its outside is never filled."""
+        """Build an external map's mesh. It is seen from outside, so its outer faces are kept."""
         game_map, options = interpret_map(file, self.game_map.game), self.options
         options = replace(options, surfaces="BRUSHES" if options.surfaces == "BRUSHES" else "UNION")
         geometry = _build_geometry(game_map, self.resources, options, Memo())

@@ -1,4 +1,4 @@
-"""The objects of a level and what they hold, in map units."""
+"""The objects of a level, and their meshes, lamps and other data. Lengths are in map units."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class FaceSources(NamedTuple):
     brushes: Ints  # The brush's index in the file, or -1 on a patch.
     lines: Ints
     primitives: Ints  # The brush's index again, with patches numbered after all the brushes.
-    sides: Ints  # The row in the map's sides, with patches numbered after all the sides.
+    sides: Ints  # The index in `MapFile.sides`, with patches numbered after all the sides.
 
     @property
     def patches(self) -> Ints:
@@ -64,7 +64,7 @@ class Lamp:
 
     kind: LightKind
     colour: Colour
-    # The brightness of a white wall facing the lamp from 1 map unit, or a sun from any distance.
+    # The brightness of a white wall that faces the lamp, 1 map unit away (any distance for a sun).
     intensity: float
     range: float = 0.0  # The distance beyond which the lamp's light is too dim to draw.
     size: tuple[float, float] = (0.0, 0.0)  # A point's or spot's radius, or an area's two sides.
@@ -116,8 +116,10 @@ class InterchangeModel:
     digest: str
     copy: SafeCopy = field(repr=False)
     images: tuple[Image | None, ...]  # The image found for each image path in `copy`, or None.
-    see_through: frozenset[Image]  # The colour images whose alpha is used. An OBJ cannot say this.
-    matrix: Floats  # (3, 3) from the axes that Blender imports the model with to the game's axes.
+    # The colour images that have transparency, which an OBJ file has no way to declare.
+    see_through: frozenset[Image]
+    # (3, 3) Converts the model from the axes of Blender's importer to the game's axes.
+    matrix: Floats
     # The game's shaders that replace the model's materials, keyed by material name.
     surface_types: Mapping[str, int]
 
@@ -167,13 +169,13 @@ class Node:
     content: Mesh | Lamp | Camera | Curve | Prop | None = None  # None makes an empty.
     group: Group | None = None  # None puts the object directly in the map's collection.
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # In local axes, applied before `matrix`.
-    has_origin: bool = True  # True if the map sets the origin, and False if it is just the centre.
+    has_origin: bool = True  # False if the map sets no origin, so that the object's centre is used.
     casts_shadows: bool = True
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # A mover's offset when the level starts.
     tint: Colour | None = None  # The baked light on the node's model, as light map values over 255.
     travel: Travel | None = None  # A mover's animation, which replaces `offset`.
     collision: Collision | None = None
-    data_id: int = 0  # Nodes with the same number, if it is not 0, share one mesh or light.
+    data_id: int = 0  # Nodes with the same non-zero id share one mesh or light.
     primitive: int = -1  # For a single brush or patch: its index, with patches after all brushes.
 
     @property

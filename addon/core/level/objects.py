@@ -54,7 +54,7 @@ def mesh_nodes(loaded: LoadedSource, options: ImportOptions) -> list[Node]:
         group = collection_for(entity.classname, layers.groups[owner], has_faces=True)
         if is_tools:
             name, group = f"{name} tools", TOOL_FACES
-        # The world stands at the map's origin, unless it is split into its brushes.
+        # Worldspawn's origin is the map's origin, unless it is split into one object per brush.
         is_world = entity.classname == "worldspawn" and not by_brush
         has_origin = is_world or bool(pivots.is_given[owner])
         casts = game.lights.casts_shadows(entity, bool(layers.is_world[owner]))
@@ -116,7 +116,7 @@ def in_collections(table: EntityTable, nodes: Sequence[Node]) -> list[Node]:
 def with_travel(
     nodes: Sequence[Node], table: EntityTable, pivots: Pivots, *, animates: bool
 ) -> list[Node]:
-    """Give each mover's meshes their starting offset, and their animation if it is wanted."""
+    """Give the meshes of doors and other movers their start offset, and optionally animation."""
     travels = {}
     for index in table.source.entities_with_geometry():
         entity = table.entities[index]

@@ -1,4 +1,4 @@
-"""Turns a file into a `Level`: runs its format's reader, and then the stages that all share."""
+"""Turns a file into a `Level`: runs the format's reader, then the format-independent stages."""
 
 from collections.abc import Mapping
 from pathlib import Path

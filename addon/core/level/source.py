@@ -1,4 +1,4 @@
-"""What a level knows of the file that it came from, whichever format that file has."""
+"""Format-independent facts about the file that a level was read from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class TextFault(NamedTuple):
     """A syntax problem, with a fingerprint by which a reload recognises it."""
 
     problem: Problem
-    fingerprint: str  # It stays the same when other parts of the file are edited.
+    fingerprint: str  # Unaffected by edits to other parts of the file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class SourceBrushes:
 class Source:
     entities: tuple[Entity, ...]
     brush_entities: frozenset[int]  # The index of each entity that has geometry of its own.
-    checksums: Mapping[Entity, int]  # A checksum for each entity, which changes when it does.
+    checksums: Mapping[Entity, int]  # A checksum of each entity, to detect changes to it.
     digest: str  # A hash of the whole file.
     dialects: tuple[str, ...]
     faults: tuple[TextFault, ...] = ()

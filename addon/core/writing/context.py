@@ -18,7 +18,7 @@ class WritingContext:
     world: KeyValues
     named: dict[str, GameEntity]  # The entities that can be targeted, by name.
     size_of: Callable[[str], tuple[int, int]]  # Gives a texture's size from its name.
-    # The report: for each object's name, the ends of sentences that start with that name.
+    # Messages for the report, by object name. Each follows the name, as in "has no faces".
     notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, name: str, message: str) -> None:
@@ -27,7 +27,10 @@ class WritingContext:
 
 
 def dialect_of(source: MapFile, usual: Dialect) -> Dialect:
-    """Return the dialect of most of a map's sides. A map without sides is judged by worldspawn."""
+    """Return the dialect that most of a map's brush sides use.
+
+    For a map without brushes, return `usual`, or Valve 220 if worldspawn's `mapversion` says so.
+    """
     sides = source.sides
     if not len(sides.formats):
         is_valve = source.worldspawn.get("mapversion") == "220"
@@ -41,7 +44,7 @@ def dialect_of(source: MapFile, usual: Dialect) -> Dialect:
 
 
 def _as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:
-    """Respell lower-case keys as the entity spells them."""
+    """Replace the lower-case keys of `changes` with their spelling in `pairs`."""
     spelled: dict[str, str | None] = {}
     for key, value in changes.items():
         own = [each for each, _ in pairs if each.strip().lower() == key]
@@ -61,7 +64,7 @@ def with_exact_keys(pairs: Pairs, changes: Keys) -> Pairs:
 
 
 def with_keys(pairs: Pairs, changes: Keys) -> Pairs:
-    """Set or remove lower-case keys, in whatever case the entity spells them."""
+    """Like `with_exact_keys`, but ignoring case. The keys of `changes` must be lower case."""
     return with_exact_keys(pairs, _as_spelled(pairs, changes))
 
 

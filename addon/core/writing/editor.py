@@ -17,7 +17,7 @@ _KEY_AND_GAP = re.compile(r'"[^"\\]*"[ \t]*(?=")')
 
 
 class MapEditor:
-    """Entities are identified by their index in the file. New ones get the next indices."""
+    """Edits a map's text. Entities are addressed by index, and new ones follow the file's."""
 
     def __init__(self, source: MapFile) -> None:
         self._source = source
@@ -38,18 +38,24 @@ class MapEditor:
         self._added.setdefault(entity, []).extend(texts)
 
     def rewrite(self, primitive: int, text: str | None) -> None:
-        """Replace a primitive's text, or remove it with None. Patches come after all brushes."""
+        """Replace the text of a brush or patch, or remove it if `text` is None.
+
+        Patches are numbered after all the brushes.
+        """
         self._rewritten[primitive] = text
 
     def unused(self, stem: str) -> str:
-        """Return `stem` plus a number, unlike any value in the map. With no stem: a group id."""
+        """Return `stem` plus a number, as a name not yet used as any key's value.
+
+        With an empty `stem`, return a new TrenchBroom group id.
+        """
         first = 1 if stem else max(self._group_ids(), default=0) + 1
         name = next(name for n in count(first) if (name := f"{stem}{n}") not in self._taken)
         self._taken.add(name)
         return name
 
     def result(self) -> tuple[bytes, dict[int, int]]:
-        """Return the new file's bytes, and the new index of each entity that it has."""
+        """Return the new file's bytes, and a dict from entity indices to those in the new file."""
         source, splicer = self._source, Splicer(self._source.text)
         entities, own = source.spans.entities.tolist(), len(source.entities) - source.is_clipboard
         firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
@@ -77,7 +83,10 @@ class MapEditor:
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
 
     def additions(self) -> str:
-        """Return a map of only the additions. Primitives for old entities go into its world."""
+        """Return the text of a map that has only the new entities, brushes and patches.
+
+        Brushes and patches that were added to existing entities go into its worldspawn.
+        """
         old = len(self._source.entities)
         loose = [text for index, texts in self._added.items() if index < old for text in texts]
         texts = [entity_text([("classname", "worldspawn")], loose)] * bool(loose)

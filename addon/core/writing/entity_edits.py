@@ -1,7 +1,7 @@
 """Finds the keys that give an entity its origin, rotation, scale and light.
 
 Games differ in how they read angles and light strengths. So candidate keys are tried, and the
-game's own rules say which candidate gives what the user has.
+game's rules for reading keys decide which candidate reproduces the object in Blender.
 """
 
 import math
@@ -31,7 +31,7 @@ _SAME_AXES, _ANGLE_NOISE = 2e-5, 5e-5
 
 
 class Placement(NamedTuple):
-    """Where an entity should be. A field that is None stays as the keys have it."""
+    """Where an entity should be. For a field that is None, the keys are left unchanged."""
 
     origin: Floats | None = None
     rotation: Floats | None = None  # (3, 3)
@@ -85,11 +85,14 @@ def with_placement(pairs: Pairs, place: Placement, name: str, context: WritingCo
 def _with_rotation(
     pairs: Pairs, rotation: Floats, read: Callable[[GameEntity], Floats], context: WritingContext
 ) -> Pairs | None:
-    """Find keys that give the rotation, or None. `read` returns the entity's axes that matter."""
+    """Return `pairs` with keys that produce `rotation`, or None if no keys can.
+
+    `read` returns the axes of an entity to compare: all three, or only the forward axis.
+    """
     entity = read_entity(pairs, context)
     spellings = list(_angles(rotation, entity, context))
     spellings.sort(key=lambda spelling: not any(map(entity.get, spelling)))
-    # A light's `angle` may be its cone.
+    # In some games a light's `angle` is its cone angle, which must not be removed.
     is_cone = context.game.entities.light_angle_is_cone and entity.classname.startswith("light")
     others = dict.fromkeys(_ANGLE_KEYS[is_cone:])
     tried = [{}, *(each for spelling in spellings for each in (spelling, others | spelling))]
@@ -103,7 +106,7 @@ def _first_that_fits(
     wanted: Floats,
     context: WritingContext,
 ) -> Pairs | None:
-    """Apply each change of keys in turn, and return the first result that reads as `wanted`."""
+    """Try each key change on `pairs`. Return the first result for which `read` gives `wanted`."""
     for each in (with_keys(pairs, changes) for changes in tried):
         if np.allclose(read(read_entity(each, context)), wanted, _SAME_AXES, _SAME_AXES):
             return each
@@ -152,9 +155,9 @@ def _angles(
 def keys_after_move(
     entity: GameEntity, space: EntitySpace, move: Floats, context: WritingContext
 ) -> tuple[dict[str, str], EntitySpace]:
-    """Return the keys that change when all of an entity's brushes move, and its new space.
+    """Return an entity's changed keys and new `EntitySpace` after all its brushes move.
 
-    A rotation goes into the brushes, and not into the keys.
+    A rotation is applied to the brushes, and is not written as a key.
     """
     keys: dict[str, str] = {}
     if (move == np.eye(4)).all() or entity.classname == "worldspawn":
@@ -172,15 +175,13 @@ def keys_after_move(
     return keys, space
 
 
-# A light's keys, from the settings that the user has given its lamp.
-
-# The range in which a light's strength is searched for, and its significant digits.
+# The bounds of the search for a light's strength, and the significant digits to write.
 _WEAKEST, _STRONGEST, _DIGITS = 1e-3, 1e7, 4
 _SAME_BRIGHTNESS = 0.02
 
 
 class WantedLamp(NamedTuple):
-    """The lamp that the keys should produce. A field that is None stays as the keys have it."""
+    """The lamp that an entity's keys should produce. Fields that are None stay unchanged."""
 
     kind: LightKind
     colour: Colour | None = None  # Linear.

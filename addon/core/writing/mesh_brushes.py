@@ -21,7 +21,7 @@ _THICKNESS = 8.0
 _MAX_TRIANGLES = 20_000
 # As in the compilers: the tolerance for a corner on a plane, and the thinnest brush allowed.
 _ON_PLANE, _THINNEST = 0.01, 0.02
-# Today's q3map2 stops at 1,024 sides for one brush, with the bevels that it adds.
+# q3map2 allows 1,024 sides per brush, including the bevel planes that it adds.
 _MAX_SIDES = 1000
 _SAME_VOLUME = 0.005
 # An open mesh is a height field along an axis if every normal's cosine with it exceeds this.
@@ -115,7 +115,7 @@ class _Brushes:
             yield [side if side.texture else side._replace(texture=usual) for side in sides]
 
     def _side_on(self, corners: Floats, normal: Floats, finder: "_TriangleFinder") -> WorldSide:
-        """Make a side with the texture of the triangles on it. An interior side gets none yet."""
+        """Make a side, textured like the mesh triangles on it. An interior side gets "" for now."""
         if part := finder.under(corners, normal):
             return self._textured_as(part, corners, normal)
         return WorldSide(corners, normal, "", None)
@@ -136,7 +136,7 @@ class _Brushes:
     def _behind_faces(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
         """Extrude a brush behind each face of an open mesh.
 
-        Under a height field all brushes go in one direction, so that they fit together exactly.
+        If the mesh is a height field, all faces are extruded along one axis, to leave no gaps.
         """
         normals = unit(Polygons.uniform(mesh.corners).area_vectors())
         axes = np.vstack([np.eye(3)[::-1], -np.eye(3)[::-1]])
@@ -200,7 +200,10 @@ def _coplanar_regions(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Pl
 
 
 def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
-    """Yield a polygon's outline if it is flat, convex and has planar UVs, or else its triangles."""
+    """Yield (triangles, outline) for each convex part of a polygon.
+
+    A flat, convex polygon with planar UVs is one part. Any other is split into its triangles.
+    """
     triangles = Polygons.uniform(face.corners)
     normal = unit(triangles.area_vectors().sum(axis=0))
     points = np.unique(triangles.corners, axis=0)

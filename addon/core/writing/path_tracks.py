@@ -11,7 +11,7 @@ from ..formats.map.formatter import patch_text
 from .context import WritingContext
 from .mesh_brushes import TriangleMesh
 
-# A smooth curve gets just enough corners for its chain to stay within this distance of it.
+# The furthest that a chain of path corners may stray from its smooth curve, in map units.
 _TOLERANCE = 1.0
 # The most rows that Quake 3's editors allow in a patch.
 _MAX_ROWS = 31
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 
 def corners_of(line: Line) -> Floats:
-    """Choose a line's path corners. A smooth line is simplified, as Douglas and Peucker do."""
+    """Return the positions of a line's path corners. Smooth lines are reduced (Douglas-Peucker)."""
     if not line.is_smooth:
         return line.points
     points = np.vstack([line.points, line.points[: int(line.closed)]])
@@ -43,7 +43,10 @@ def corners_of(line: Line) -> Floats:
 
 
 def pair_corners(old: Floats, new: Floats) -> list[int | None]:
-    """Find each new point's old corner, or None. The first corner stays, as trains target it."""
+    """For each point of `new`, return the index of its match in `old`, or None.
+
+    The first points always match, because trains target the first path corner.
+    """
     if len(old) == len(new):
         return list(range(len(new)))
     a, b = [[tuple(row) for row in (each[1:] * 16).round().tolist()] for each in (old, new)]

@@ -26,7 +26,7 @@ class Retexture(NamedTuple):
 class PrimitiveEdit(NamedTuple):
     name: str  # The Blender object's name, for the report.
     move: Floats  # (4, 4)
-    # Keyed by the row in `MapFile.sides`. Patches are numbered after all the sides.
+    # Texture changes, by index in `MapFile.sides`. Patches are numbered after all the sides.
     faces: Mapping[int, Retexture]
 
 
@@ -47,7 +47,7 @@ class Primitives:
         return EntitySpace(self._transforms.origins[entity], self._transforms.rotations[entity])
 
     def text(self, primitive: int, edit: PrimitiveEdit, space: EntitySpace) -> str:
-        """Return a primitive's text after an edit, for an owning entity with the given `space`."""
+        """Return the edited text of a brush or patch. `space` is its entity's, after the edit."""
         source, (start, end) = self._source, self.spans[primitive]
         old, brush_count = self.space_of(self.owners[primitive]), len(source.brushes.lines)
         if primitive >= brush_count:

@@ -1,6 +1,6 @@
 """Computes the numbers of a brush side, from its place in the world and its UVs.
 
-A plane gets whole-number points wherever it has any. The texture projection is the inverse of
+Planes are written with integer points where possible. The texture projection is the inverse of
 `level/brushes/uvs.py`. A *mapping* is a (2, 4) matrix from (x, y, z, 1) to Blender's (u, v).
 """
 
@@ -21,7 +21,8 @@ from .context import WritingContext
 
 # The rounding error of Blender's 32-bit coordinates in a level of the usual size.
 NOISE = 2e-3
-# The largest denominator of a whole-number slope, and the usual spacing of a plane's points.
+# The largest denominator allowed in a plane's slope when looking for integer points on it, and the
+# usual distance between a plane's three points.
 _MAX_STEPS, _ARM = 64, 64
 # UVs that differ by less than this fraction of the texture are the same.
 SAME_UV = 1e-3
@@ -86,7 +87,7 @@ def _equation(normal: Floats, point: Floats) -> list[float]:
 
 
 def snapped(matrix: Floats, pivot: Floats) -> Floats:
-    """Round Blender's errors out of a (4, 4) move of an object that is at `pivot`."""
+    """Remove float rounding errors from the (4, 4) move of an object located at `pivot`."""
     result = np.eye(4)
     result[:3, :3] = np.reshape([shortest(each, 5e-7) for each in matrix[:3, :3].ravel()], (3, 3))
     shift = (matrix[:3, :3] - result[:3, :3]) @ pivot + matrix[:3, 3]
@@ -100,7 +101,7 @@ def noise_at(*points: Floats) -> float:
 
 
 class _Face(NamedTuple):
-    """A side's face, in the space in which the file's projections are evaluated."""
+    """A brush side's polygon, in the space in which the file's texture projections apply."""
 
     corners: Floats
     normal: Floats
@@ -108,7 +109,10 @@ class _Face(NamedTuple):
 
 
 def fit_mapping(points: Floats, uvs: Floats) -> tuple[Floats | None, bool]:
-    """Fit a mapping to coplanar points, and say if it is exact. UVs without area give None."""
+    """Fit a (2, 4) position-to-UV matrix to coplanar points. Also returns whether it is exact.
+
+    The matrix is None if the UVs have no area.
+    """
     centre, middle = points.mean(axis=0), uvs.mean(axis=0)
     slopes = np.linalg.lstsq(points - centre, uvs - middle, rcond=1e-4)[0].T
     mapping = np.column_stack([slopes, middle - slopes @ centre])
@@ -122,7 +126,7 @@ def _uvs_at(mapping: Floats, points: Floats) -> Floats:
 
 
 def _usual_mapping(face: _Face, lead: float) -> Floats:
-    """Return the mapping that an editor gives a new face: one texel to a map unit."""
+    """Return the UV mapping that an editor gives a new face: one texel per map unit."""
     axes = standard_axes(face.normal[np.newaxis], lead)[0] / np.c_[[face.size[0], -face.size[1]]]
     return np.column_stack([axes, [0.0, 1.0]])
 
@@ -130,7 +134,10 @@ def _usual_mapping(face: _Face, lead: float) -> Floats:
 def _projection_numbers(
     face_format: FaceFormat, mapping: Floats, face: _Face, lead: float, old: Sequence[float] = ()
 ) -> tuple[list[float], bool]:
-    """Return a projection's numbers, as near to `old` as possible, and whether they are exact."""
+    """Return the texture projection's numbers, and whether they reproduce `mapping` exactly.
+
+    Among equivalent numbers, choose those nearest to `old`, the side's previous projection.
+    """
     in_tiles = face_format in (FaceFormat.BRUSH_DEF, FaceFormat.BRUSH_DEF3)
     size = np.ones(2) if in_tiles else np.array(face.size, dtype=np.float64)
     wanted, centre = _in_texels(mapping, size), face.corners.mean(axis=0)
@@ -156,7 +163,7 @@ def _projection_numbers(
 
 
 def _quark_side(mapping: Floats, face: _Face) -> tuple[Floats, FaceFormat, list[float]]:
-    """Express a mapping in QuArK's format, where the plane's three points carry it."""
+    """Express a UV mapping in QuArK's format, which encodes it in the plane's three points."""
     wanted = _in_texels(mapping, np.array(face.size, dtype=np.float64))
     rows, height = np.vstack([wanted[:, :3], face.normal]), face.normal @ face.corners[0]
     places = np.array([[0, 0], [QUARK_TEXELS, 0], [0, -QUARK_TEXELS]]) - wanted[:, 3]
@@ -175,7 +182,10 @@ def _tidy(vector: Floats) -> list[float]:
 
 
 def _valve(axes: Floats, old: Sequence[float]) -> tuple[Floats, Floats]:
-    """Split texture axes into Valve 220's axes and scales. The old scales stay if they fit."""
+    """Split texture axes into Valve 220's axes and scales.
+
+    The scales in `old`, the previous projection, are kept if the texture's scale is unchanged.
+    """
     scales = np.array([_tidy(1 / lengths(axis)[np.newaxis])[0] for axis in axes])
     for row in range(2) if old else ():
         length, scale = float(lengths(np.array(old[4 * row :][:3]))), old[9 + row]
@@ -222,7 +232,7 @@ class WorldSide(NamedTuple):
     corners: Floats
     normal: Floats
     texture: str
-    mapping: Floats | None  # From the world to UVs. None gives an editor's default.
+    mapping: Floats | None  # World position to UVs. None means an editor's default.
     points: Floats | None = None  # The three points of its plane, if they are to be kept.
 
 
@@ -233,15 +243,18 @@ def side_numbers(
     context: WritingContext,
     old: Sequence[float] = (),
 ) -> tuple[SideText, bool]:
-    """Compute a side's numbers, and say if its UVs are exact. `old` is its earlier projection."""
+    """Compute a side's plane and texture projection. Also returns whether its UVs are exact.
+
+    `old` is the side's previous projection, if it has one.
+    """
     back, lead = np.linalg.inv(space.to_world), context.game.axis_epsilon
     corners, normal = transformed(back, side.corners), side.normal @ space.rotation
     if side.points is None:
         points = _plane_points(corners, normal)
     else:
         points = transformed(back, side.points).round(9)
-    # Use the normal that a reader will compute: at 45 degrees, a tiny change picks other texture
-    # axes.
+    # Recompute the normal from the points, as a compiler will. Near 45 degrees, a tiny difference
+    # would select other texture axes.
     normal = _normal_of(points)
     plane = points.ravel().tolist()
     if face_format is FaceFormat.BRUSH_DEF3:

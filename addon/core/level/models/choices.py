@@ -1,4 +1,4 @@
-"""Chooses an entity's model: from its own keys, its class definition, or the game's stock class."""
+"""Chooses an entity's model from its keys, its class definition, or the game's built-in classes."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _UNKNOWN = EntityClass()
 
 
 class Chooser(Enum):
-    """What named a model."""
+    """Where a model's name came from: an entity key, a class definition or a built-in class."""
 
     ENTITY = auto()
     DEFINITION = auto()
@@ -58,14 +58,17 @@ class ModelChoices:
         self._declared = cache(self._with_declarations)
 
     def of(self, entity: GameEntity, *, has_brushes: bool) -> Iterator[ModelChoice]:
-        """Yield an entity's candidate models, best first. A `model` key has no fallback."""
+        """Yield an entity's candidate models, best first. With a `model` key, just one."""
         for choice in self._choices(entity, has_brushes=has_brushes):
             name = choice.name
             if name and not _NO_MODEL.fullmatch(name) and not name.endswith(IMAGE_SUFFIXES):
                 yield self._declared(choice if choice.scale else self._scaled(choice, entity))
 
     def _scaled(self, choice: ModelChoice, entity: GameEntity) -> ModelChoice:
-        """Apply the game's model scale. If it is the same for all entities, it scales the mesh."""
+        """Apply the model scale from the game's configuration.
+
+        A uniform scale that depends on no entity key goes into `unit`, and so into the shared mesh.
+        """
         asked: list[str] = []
 
         def value_of(key: str) -> Value:
@@ -126,7 +129,10 @@ class ModelChoices:
 
 
 def _choice(result: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
-    """Make a choice from a path, or from a dict with one. The entity's keys fill the gaps."""
+    """Make a `ModelChoice` from a model path, or from a dict with a "path" item.
+
+    The skin, frame and body default to the entity's keys.
+    """
     given = result if isinstance(result, dict) else {"path": result}
 
     def setting(name: str) -> Value:

@@ -24,7 +24,7 @@ from ..nodes import Mesh, Model, Node
 EXTERNAL_CLASS, _KEY = "misc_external_map", "_external_map"
 _PROBLEMS_PER_MAP = 5
 
-# Builds the drawn meshes of a map with a single entity, and lists its problems.
+# A function that takes a map with a single entity, and returns its drawn meshes and problems.
 MeshMaker = Callable[[MapFile], tuple[list[Mesh], list[Problem]]]
 
 

@@ -74,7 +74,10 @@ def _transformed_surface(surface: ModelSurface, matrix: Floats, offset: Floats) 
 
 
 def _separate_double_faces(surface: Surface) -> Surface:
-    """Move back-to-back faces apart, as on leaves. Blender would drop one, or shade both black."""
+    """Move back-to-back faces, such as the two sides of a leaf, slightly apart.
+
+    Otherwise Blender would drop one of the faces, or shade both black.
+    """
     points = weld(
         surface.vertices, np.zeros(len(surface.vertices), np.int64), _DOUBLE_FACE_GAP / 2
     )[0]
@@ -91,7 +94,7 @@ def _separate_double_faces(surface: Surface) -> Surface:
 
 
 def _shading(surface: Surface, given: Floats, angles: Floats) -> tuple[Floats | None, Bools]:
-    """Return the corner normals, or None if all faces are flat; and which faces are smooth."""
+    """Return the corner normals (None if all faces are flat) and a mask of the smooth faces."""
     polygons = surface.polygons()
     flat = polygons.planes().normals.repeat(surface.sizes, axis=0)
     normals = np.where(dot(given, flat)[:, np.newaxis] > 0, given, flat)
@@ -277,7 +280,7 @@ class ModelLibrary:
         return textures
 
     def _companion(self, file: GameFile, name: str, path: str) -> GameFile | None:
-        """Find a file that a model names, from the model's folder or from the game's."""
+        """Find a file that a model refers to, in the model's folder or in the game's folders."""
         files, folder = self._files, name.rpartition("/")[0]
         return (
             files.beside(file, path)
@@ -287,7 +290,7 @@ class ModelLibrary:
         )
 
     def _report_unread(self, model: GameFile, *paths: str) -> None:
-        """Report a file that a model names as missing, unless it exists and is only damaged."""
+        """Report a file that a model refers to as missing, unless one of `paths` exists."""
         files = self._files
         if not any(files.referred_to(model, path) for path in paths):
             path = next((each for each in paths if files.is_outside(model, each)), paths[0])
@@ -295,6 +298,6 @@ class ModelLibrary:
 
 
 def _joined(surfaces: list[tuple[ModelSurface, int]]) -> tuple[Mesh, ...]:
-    """Join (surface, surface type) pairs into a tuple of one mesh, or of none."""
+    """Join (surface, surface type) pairs into one mesh. Returns `(mesh,)`, or `()` if empty."""
     mesh = _model_mesh(*zip(*surfaces, strict=True)) if surfaces else None
     return (mesh,) if mesh else ()

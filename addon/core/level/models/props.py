@@ -1,4 +1,4 @@
-"""Shows an asset, a model or a class's box on each entity, and gives solid models collision."""
+"""Gives each entity an asset, model or placeholder box, and makes collision for solid models."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -38,14 +38,14 @@ from ..nodes import (
 from .choices import Chooser, ModelChoice, ModelChoices
 from .library import UNSHEARED, Matrix, ModelLibrary
 
-# Matches file names. Other `model` values are names inside the game, and are not reported.
+# Only `model` values that look like file names are reported missing. Others are in-game names.
 _FILE_NAME = re.compile(r".*\.[a-z]\w{1,7}", re.DOTALL)
 # The tolerance for rotation matrices, which editors write with about six digits.
 _ROUNDING = 1e-3
 
 
 class _Request(NamedTuple):
-    """What an entity's keys ask to show. With no asset and no choice, its model was not found."""
+    """The asset or model that an entity should show. Both are None if it was not found."""
 
     asset: Asset | None
     choice: ModelChoice | None
@@ -82,7 +82,8 @@ class Props:
             request = requests[has_brushes](entity)
             if place is not None and not has_brushes:
                 node = self._with_content(nodes[place], entity, request)
-                # The camera stands in this entity, and would see the inside of its box or model.
+                # The camera is placed inside its entity, where a box or a model would block the
+                # view.
                 if entity is not camera or isinstance(node.content, Asset):
                     shown[place] = node
             elif request and (request.asset or request.choice):
@@ -98,7 +99,11 @@ class Props:
         return shown
 
     def report_missing(self, files: GameFileSystem) -> None:
-        """Report missing models. Stock models count only if one was found, so the game is there."""
+        """Report missing models.
+
+        Models of the game's built-in classes are reported only if at least one such model was
+        found. Otherwise the game is probably not installed.
+        """
         has_game = Chooser.STOCK in self._found.values()
         names = [n for n, by in self._missing.items() if has_game or by is not Chooser.STOCK]
         if names:
@@ -131,8 +136,8 @@ class Props:
         if request.choice and not (mode := game.entities.render_mode(entity)).is_hidden:
             content = self._library.model(request.choice, mode, shear, matrix * [*scale, 1])
         if content is None:
-            # Show a cube, which an empty can draw itself. An instanced box would look like the
-            # model.
+            # With no model to show, use a cube that the empty draws itself. An instanced box could
+            # be mistaken for the model.
             half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
             return replace(node, content=ClassBox((-half,) * 3 + (half,) * 3)) if half else node
         x, y, z = scale.tolist()

@@ -18,7 +18,8 @@ from ...materials.textures import Texture
 from ...paths import path_parts
 from .choices import ModelChoice
 
-# Exporters write absolute paths from the author's disk. These find the part inside the game.
+# Exporters write absolute paths from the author's disk. These patterns extract the part that is
+# relative to the game's folder.
 _GAME_FOLDER = re.compile(r"(?:^|/)((?:models|textures)/.*)")
 _BASE_FOLDER = re.compile(r"(?:^|/)base/(.*)")
 _SKIN_LINE = re.compile(
@@ -64,8 +65,8 @@ class ModelSkins:
         return self._find([found])[0] if found else None
 
     def named(self, names: Sequence[str], choice: ModelChoice, file: GameFile) -> Texture | None:
-        """Find the first texture or PCX skin of these names, in the game or beside the model."""
-        # With no name, editors look for an image that is named like the model.
+        """Find a texture or PCX skin by any of `names`, in the game or beside the model."""
+        # If the surface names no texture, look for an image named after the model, as editors do.
         for path in self._wanted(names, choice) or [choice.name.rpartition(".")[0]]:
             name = path.removesuffix(".pcx")
             if self._search.has(name):
@@ -78,8 +79,9 @@ class ModelSkins:
     def image(self, paths: Sequence[str], choice: ModelChoice, file: GameFile) -> Image | None:
         """Find an image that an OBJ, glTF or FBX names, under any image format's extension.
 
-        As in TrenchBroom, a path starts at the model's folder, or else at the game's. A path from
-        the author's disk is tried by its tails, and last by its file name beside the model.
+        As in TrenchBroom, a path is relative to the model's folder, or else to the game's. A path
+        from the author's disk is tried with its leading folders removed one by one, and finally
+        as a bare file name beside the model.
         """
         folder, beside = choice.name.rpartition("/")[0], partial(self._files.beside, file)
 
