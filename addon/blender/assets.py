@@ -31,7 +31,7 @@ def choices_in(scene: Any, kind: str) -> dict[str, Any]:
 
 
 def choose(scene: Any, kind: str, name: str, block: ID | None) -> None:
-    """Choose a data-block for a texture or a class. None clears the choice."""
+    """Record the data-block that the user chose for a texture or an entity class, or None."""
     if _CHOICES not in scene:
         scene[_CHOICES] = {each: {} for each in KINDS}
     rows, key = scene[_CHOICES][kind], digest(asset_key(name).encode())

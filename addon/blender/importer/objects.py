@@ -132,7 +132,7 @@ class ObjectBuilder:
 
 
 def entity_keys() -> EntityKeys:
-    """Return the converter between entity keys and custom properties, with its reserved names."""
+    """Return a converter from entity keys to custom properties, which skips names in use."""
     # Reserve add-ons' property names too: before Blender 5 they are stored as custom properties.
     registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
     return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])

@@ -262,10 +262,9 @@ class PaintTransfer:
 def _assign_swaps(
     layers: dict[Layer, Floats], target: Object, spec: ObjectSpec, faces: Ints, table: LookupTable
 ) -> None:
-    """Convert the `SWAPS` layer into per-face materials.
+    """Turn the user's replacements of slot materials (`SWAPS`) into per-face materials.
 
-    If the user replaced a slot's material, its faces keep that material when they move to another
-    object, provided that their texture is unchanged.
+    A face that moves to another object keeps the replacement, unless its texture has changed.
     """
     assert isinstance(spec.geometry, MeshData)
     swaps, slots = layers.pop(SWAPS), spec.geometry.arrays.face_slots[faces]

@@ -154,7 +154,7 @@ class ImportTransaction:
         discard_light_maps()
 
     def commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
-        """Change the scene. Returns the text that lists the map's problems, if there is one."""
+        """Apply the import to the scene. Returns the Text of the map's problems, or None."""
         manifest, level = self._manifest, self.level
         objects, found, text = claim_members(stored, manifest)
         collections = MapCollections(stored, manifest.collections, found)

@@ -68,7 +68,7 @@ class Evidence(IntEnum):
 
 
 class Sign(NamedTuple):
-    """A test for a feature of a map that points to a game."""
+    """A clue to which game a map is for: a test, and how strong its evidence is."""
 
     evidence: Evidence
     is_in: Callable[[MapFile], bool]

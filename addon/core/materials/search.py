@@ -182,7 +182,7 @@ class TextureSearch:
     def _find_still(self, path: str) -> Texture | None:
         """Find a texture's images, ignoring shaders and animation.
 
-        If an ordinary image is found before a paletted texture, it replaces that texture's pixels.
+        An image such as a PNG replaces the pixels of a paletted texture later in the search order.
         """
         original = replacement = None
         places: Sequence[SearchPath] = self._files.search_paths

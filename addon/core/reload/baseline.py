@@ -14,7 +14,7 @@ from ..geometry.rotations import euler, transform, transformed
 from ..geometry.surfaces import Surface
 from .manifest import Anchor, Box, MapState
 
-# Coordinates are equal within this fraction of the largest one: a few roundings to 32 bits.
+# To allow for float32 rounding, coordinates may differ by this fraction of the largest coordinate.
 _ROUNDING = 1e-6
 
 

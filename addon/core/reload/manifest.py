@@ -17,7 +17,7 @@ from ..problems import BrushworkError
 if TYPE_CHECKING:  # Importing `records` would load NumPy at Blender's start.
     from ..formats.map.records import Pairs
 
-# The custom property on an entity's objects that has all its pairs, in order, as JSON.
+# The name of the custom property that stores all of an entity's key/value pairs, as JSON.
 ALL_PAIRS = "map_keys"
 # Prefix of `ObjectRecord.written` for geometry that the user modelled and wrote back to the map.
 OWN_GEOMETRY = "own "

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
 
-# Marks are stored as float32, so ignore errors below this fraction of the spline's length.
+# A clicked point's distance is stored as float32, so it may be off by this fraction of the length.
 UNMOVED = 1e-5
 
 

@@ -1,4 +1,4 @@
-"""Measures along the track, from click to click."""
+"""Measures the distance along curves from one click to the next."""
 
 from .....core.curves.routes import Run, Stop
 from .....core.problems import BrushworkError
