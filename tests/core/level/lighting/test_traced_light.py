@@ -1,0 +1,204 @@
+"""Traced light, shadows, openness and baked texels, against values worked by hand."""
+
+import math
+
+import numpy as np
+import pytest
+
+from brushwork.core.formats.shaders.records import BlendMode, Shader
+from brushwork.core.games.lights import Falloff, Light, LightKind, Tone
+from brushwork.core.geometry.polygons import Polygons
+from brushwork.core.level.lighting.floodlight import openness, typical_openness
+from brushwork.core.level.lighting.light_map import _toned
+from brushwork.core.level.lighting.lights import LevelLight
+from brushwork.core.level.lighting.shadows import ShadowCasters, is_opaque
+from brushwork.core.level.lighting.stage import BlenderTools
+from brushwork.core.level.lighting.tracer import Blocks, LightTracer
+from brushwork.core.level.nodes import Mesh
+from brushwork.core.level.pipeline import load_level
+from brushwork.core.materials.surface_types import SurfaceType
+from brushwork.core.materials.textures import Texture
+from brushwork.core.options import ImportOptions
+from support.games import QUAKE3
+from support.maps import box, entity, save, world
+
+POINT, SPOT, SUN, DOME, AREA = LightKind
+
+
+def make_caster(polygons):
+    """Cast rays against convex polygons, one polygon at a time."""
+
+    def cast(origins, directions, lengths):
+        faces, nearest = np.full(len(origins), -1), lengths.copy()
+        for index in range(len(polygons)):
+            ring = polygons.corners[polygons.starts[index] : polygons.starts[index + 1]]
+            normal = np.cross(ring[1] - ring[0], ring[2] - ring[0])
+            slopes = directions @ normal
+            steps = (ring[0] - origins) @ normal / np.where(slopes == 0, 1e-20, slopes)
+            inward = np.cross(normal, np.roll(ring, -1, axis=0) - ring)
+            points = origins + directions * steps[:, None]
+            is_hit = (points @ inward.T >= (inward * ring).sum(axis=1)).all(axis=1)
+            is_hit &= (steps > 0) & (steps < nearest)
+            faces[is_hit], nearest[is_hit] = index, steps[is_hit]
+        return faces
+
+    return cast
+
+
+def roof(z, half=1e4):
+    ring = [(-half, -half, z), (-half, half, z), (half, half, z), (half, -half, z)]
+    return ShadowCasters(Polygons.uniform(np.array([ring], float)), make_caster)
+
+
+def traced(*lights, at=(30, 0, 40), roof_z=-1e5, is_sky=False, up=1.0, two_sided=False):
+    """Shine lights straight down from `at`, and return the sum and the minlight at the origin."""
+    matrix = np.eye(4)
+    matrix[:3] = np.column_stack([(0, 0, -1), (0, 1, 0), (1, 0, 0), at])
+    normals = np.tile([0, 0, up], (1, 16, 1))
+    blocks = Blocks(0 * normals, normals, np.ones((1, 16), bool), np.array([two_sided]))
+    tracer = LightTracer(blocks, roof(roof_z), np.array([is_sky]), 1)
+    tracer.add([LevelLight("a", light, matrix) for light in lights])
+    return tracer.sums[0, -1], tracer.minlight[0, -1]
+
+
+SPLASHING = Light(AREA, 1e5, falloff=Falloff(power=2), backsplash=(0.1, 10))
+
+
+@pytest.mark.parametrize(
+    ("light", "scene", "value"),
+    [
+        (Light(POINT, 100), {}, 80),
+        (Light(POINT, -100), {}, -80),
+        (Light(POINT, 2), {}, 1.6),
+        (Light(POINT, 100, is_on=False), {}, 0),
+        (Light(POINT, 100, angle_scale=0.25, falloff=Falloff(200)), {}, 95 * 0.75),
+        (Light(POINT, 100, angle_scale=0.25), {"up": -1.0}, 0),
+        (Light(POINT, 100), {"up": -1.0, "two_sided": True}, 80),
+        (Light(POINT, 100), {"roof_z": 20, "is_sky": True}, 0),
+        (Light(POINT, 100), {"roof_z": 39.5}, 80),
+        (Light(POINT, 100), {"roof_z": 39}, 0),
+        (Light(POINT, 100, shadows=False), {"roof_z": 20}, 80),
+        (Light(SPOT, 100, cone=72), {}, 0),
+        (Light(SPOT, 100, cone=76), {}, 80),
+        (Light(SPOT, 100, cone=120, inner_cone=60), {}, 80 * 0.3 / (0.75**0.5 - 0.5)),
+        (Light(SUN, 100), {"roof_z": 900}, 0),
+        (Light(SUN, 100), {"roof_z": 900, "is_sky": True}, 100),
+        (Light(SUN, 100, cone=20), {}, 100 * (1 - math.radians(10) ** 2 / 4)),
+        (Light(DOME, 65), {}, 1 + 16 * np.sin(np.radians([9, 27, 45, 63])).sum()),
+        (Light(AREA, 1e5, falloff=Falloff(power=2), size=(50, 10 * math.pi)), {}, 64000 / 3000),
+        (SPLASHING, {}, 64000 / 2500 + 1e4 / 1800 * 0.5**0.5),
+    ],
+)
+def test_a_point_gets_strength_times_falloff_angle_and_cone(light, scene, value):
+    assert traced(light, **scene)[0] == pytest.approx([value] * 3, rel=1e-4)
+
+
+@pytest.mark.parametrize("height", [700, 800])
+def test_area_lights_add_up_once_whether_near_or_far(height):
+    light = Light(AREA, 1e7, falloff=Falloff(power=2))
+    assert traced(light, light, at=(0, 0, height))[0] == pytest.approx([2e7 / height**2] * 3)
+
+
+def test_minlights_take_the_largest_and_add_nothing():
+    lights = [
+        Light(POINT, 100, colour, is_minlight=True) for colour in ((1, 0.5, 0), (0.5, 1, 0.25))
+    ]
+    assert np.ravel(traced(*lights)) == pytest.approx([0, 0, 0, 80, 80, 20])
+
+
+@pytest.mark.parametrize(
+    ("centre", "radius", "is_hidden"),
+    [
+        ((0, 0, 100), 5, True),
+        ((0, 0, 53), 5, False),
+        ((36, 0, 100), 5, False),
+        ((0, 36, 100), 2, True),
+        ((0, 0, -99), 1, False),
+    ],
+)
+def test_a_sphere_is_hidden_only_if_wholly_in_shadow(centre, radius, is_hidden):
+    hidden = roof(50, 20).hide(np.zeros(3), np.array([centre], float), np.array([radius]), 4)
+    assert hidden.tolist() == [is_hidden]
+
+
+@pytest.mark.parametrize(("up", "is_sky"), [(1.0, False), (1.0, True), (-1.0, False)])
+def test_openness_is_the_mean_reach_of_the_rays(up, is_sky):
+    found = openness(np.zeros((1, 3)), np.array([[0, 0, up]]), 100.0, roof(30), np.array([is_sky]))
+    covered = (1 + (0.3 / np.cos(np.radians([11, 33, 55]))).sum()) / 4
+    assert found == pytest.approx([1 if is_sky or up < 0 else covered])
+
+
+@pytest.mark.parametrize("is_sky", [False, True])
+def test_a_lone_roof_is_fully_open(is_sky):
+    assert typical_openness(np.zeros((1, 3)), 100.0, roof(30), np.array([is_sky])) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "shader", "blocks"),
+    [
+        ({}, {}, True),
+        ({"opacity": 1}, {}, True),
+        ({"opacity": 0.9}, {}, False),
+        ({"cut_out": True}, {}, False),
+        ({"adds": True}, {}, False),
+        ({"liquid": True, "opacity": 1}, {}, False),
+        ({}, {"blend": BlendMode.ADD}, False),
+        ({"sky": True}, {"blend": BlendMode.ADD}, True),
+        ({}, {"surface_parms": frozenset({"trans"})}, False),
+        ({}, {"surface_parms": frozenset({"fog"})}, False),
+    ],
+)
+def test_only_solid_looking_faces_and_skies_stop_rays(keys, shader, blocks):
+    assert (
+        is_opaque(SurfaceType(Texture("a", shader=Shader(**shader)), **keys), QUAKE3.lights)
+        == blocks
+    )
+
+
+@pytest.mark.parametrize(
+    ("tone", "light", "value"),
+    [
+        (Tone(2, 1, 200), (200, 50, 10), (200, 50, 10)),
+        (Tone(0.5, 0.5), (127.5, 0, 5.1), (127.5, 0, 25.5)),
+    ],
+)
+def test_the_tone_scales_bends_and_clamps_with_the_hue_kept(tone, light, value):
+    assert _toned(np.array(light, float), tone) == pytest.approx(value)
+
+
+def floor_texels(folder, *entities):
+    """Bake a map, and return the red texel under each corner of the faces at a height of 0."""
+    options = ImportOptions(game="QUAKE", lighting="LIGHTMAP")
+    level = load_level(
+        save(folder, *entities), options, tools=BlenderTools(make_caster=make_caster)
+    )
+    node = next(node for node in level.nodes if isinstance(node.content, Mesh))
+    mesh, image = node.content, level.light_map
+    points = (mesh.positions[mesh.corner_vertices] + node.matrix[:3, 3]).reshape(-1, 4, 3)
+    places = (mesh.light_map_uvs * image.shape[1::-1] - 0.5).reshape(-1, 4, 2)
+    (top,) = np.flatnonzero((points[..., 2] == 0).all(axis=1))
+    assert places[top] == pytest.approx(places[top].round())
+    assert sorted(np.ptp(places[top], axis=0)) == pytest.approx([4, 10])
+    xs, ys = places[top].round().astype(int).T
+    return points[top], image[ys, xs, 0]
+
+
+FLOOR = box((0, 0, -16), (160, 64, 0))
+
+
+def test_each_baked_texel_has_the_light_at_its_own_place(tmp_path):
+    light = entity("light", origin="20 10 40", light=250, _anglescale=0)
+    points, values = floor_texels(tmp_path, world(FLOOR, _range=1, _minlight=105), light)
+    distances = np.linalg.norm(points - (20, 10, 39), axis=1)
+    assert values == pytest.approx(np.maximum(250 - distances, 105), abs=1.6)
+
+
+@pytest.mark.parametrize(
+    ("classname", "keys", "value"),
+    [("func_group", {}, 0), ("func_wall", {}, 90), ("func_wall", {"_shadow": 1}, 0)],
+)
+def test_an_entity_shades_the_floor_only_if_it_casts_shadows(tmp_path, classname, keys, value):
+    cover = entity(classname, box((-16, -16, 16), (64, 80, 32)), **keys)
+    light = entity("light", origin="20 10 200", light=90, delay=3, _anglescale=0)
+    points, values = floor_texels(tmp_path, world(FLOOR, _range=1), cover, light)
+    assert values.tolist() == np.where(points[:, 0] == 0, value, 90).tolist()
