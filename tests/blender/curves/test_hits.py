@@ -180,3 +180,12 @@ def test_the_edge_of_a_bridge_is_not_taken_for_the_road_beneath(kind, size):
 def test_a_bad_ray_is_refused(ray, cause):
     with pytest.raises(ValueError, match=cause):
         new_picker().cast(**{"origin": (0, 0, 0), "direction": DOWN} | ray)
+
+
+def test_a_beziers_tilt_has_its_own_interpolation():
+    curve = add_curve([(0, 0, 0), (9, 0, 0)], "BEZIER", width=2)
+    spline = curve.data.splines[0]
+    spline.tilt_interpolation, spline.radius_interpolation = "LINEAR", "EASE"
+    spline.bezier_points[1].tilt = 0.8
+    hit = from_above(new_picker(), 2, 0)
+    assert math.acos(hit.up[2]) == pytest.approx(0.8 * hit.t, abs=1e-3)

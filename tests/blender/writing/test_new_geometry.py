@@ -251,3 +251,16 @@ def test_a_tracks_texture_spans_its_width_and_repeats_at_that_scale(tmp_path):
     level, _ = solids(export(tmp_path / "a.map", dialect="QUAKE3", tracks="PATCHES"))
     (patch,) = level.source.file.patches
     assert np.ptp(patch.points.reshape(-1, 5), axis=0).tolist() == [320, 64, 0, 1, 5]
+
+
+def test_a_mesh_that_is_inside_out_keeps_its_uvs(tmp_path):
+    target = add("cube")
+    upright = solids(export(tmp_path / "a.map"))[0]
+    target.data.flip_normals()
+    flipped = solids(export(tmp_path / "b.map"))[0]
+
+    def corners(level):
+        rows = (np.hstack([f.points, f.uvs, np.tile(f.normal, (4, 1))]) for f in faces_of(level))
+        return sorted(np.vstack(list(rows)).round(3).tolist())
+
+    assert corners(flipped) == corners(upright)

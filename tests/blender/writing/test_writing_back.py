@@ -442,3 +442,9 @@ def test_an_empty_is_written_whatever_its_rotation_mode(tmp_path, mode):
     named("info_null").rotation_euler.z = math.radians(30)
     named("info_null").rotation_mode = mode
     assert keys(export(path), 1)["angle"] == "30"
+
+
+def test_a_lamp_whose_colour_is_darkened_is_written_dimmer(tmp_path):
+    import_map(path := hall(tmp_path))
+    named("light").data.color = (0.25, 0.25, 0.25)
+    assert float(keys(export(path), 2)["light"]) < 0.8 * 200

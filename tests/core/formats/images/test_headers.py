@@ -57,3 +57,8 @@ def test_an_index_map_scales_its_red_channel(origin, rows):
     header = pack("<BxB9xHHBBx", 1, 10, 2, 2, 24, origin)
     packets = bytes([0x81, 0, 0, 255, 1, 200, 200, 63, 200, 200, 64])
     assert read_index_map(header + packets, "a.tga", 4).tolist() == rows
+
+
+def test_a_line_feed_in_a_webps_length_is_a_byte_like_any_other():
+    data = (b"RIFF\x0a\x01\0\0WEBP" + pack("<4s8xHxHx", b"VP8X", 11, 7)).ljust(8 + 0x10A, b"\0")
+    assert read_image(data, "a.webp", None).size == (12, 8)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.maps import level_of, patch, world
+from support.maps import box, level_of, patch, world
 from support.measures import FaceFinder, area, faces_of, open_edges
 
 ARCH = np.array(
@@ -110,3 +110,9 @@ def test_a_fold_between_pieces_stays_sharp(tmp_path):
     faces = FaceFinder(faces_of(level_of(tmp_path, world(patch(folded)))))
     (floor,) = faces.at((10, 10, 0), (0, 0, 1))
     assert np.allclose(floor.normals, (0, 0, 1))
+
+
+def test_split_by_brush_numbers_patches_apart_from_brushes(tmp_path):
+    flat = [[(x, y, 100) for y in (0, 32, 64)] for x in (0, 32, 64)]
+    level = level_of(tmp_path, world(box(), patch(flat)), game="QUAKE3", split="BRUSH")
+    assert [node.name for node in level.nodes] == ["worldspawn brush 0", "worldspawn patch 0"]
