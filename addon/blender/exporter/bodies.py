@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Material, Object, Scene
+from bpy.types import Object, Scene
 
-from ...core.arrays import Floats, Ints, owners_of, successors
+from ...core.arrays import Floats
 from ...core.engines.scene import (
     CLIP,
     NO_COLLISION,
@@ -36,7 +36,7 @@ from ...core.games.profile import GameProfile
 from ...core.geometry.rotations import transformed
 from ...core.identity import EntityId, Faces, Part
 from ...core.level.level import Level
-from ...core.level.nodes import Mesh, Node
+from ...core.level.nodes import Node
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
 from ..importer.collections import SET_ASIDE, collection_ids
@@ -47,11 +47,11 @@ from ..reload.migration import read_manifest, recover_records
 from ..reload.poses import editor_matrix
 from ..reload.scene_reader import Depth, MapObject, SceneReader
 from ..rna import HAVE_FACES, read_array
-from ..stored import COLLISION, TEXTURE_NAME, StoredMap, maps_in
+from ..stored import COLLISION, StoredMap, maps_in
+from .collision_shapes import shapes_of_node, shapes_of_object
 from .folders import OBJECTS, Folders
 
 _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
-_SurfaceFlags = dict[str, list[str]]  # By texture name, in lower case.
 
 
 class _MapEntity(NamedTuple):
@@ -89,7 +89,7 @@ class _MapContents:
         self.flags = stored.surface_flags or texture_flags(level.surface_types if level else ())
         self.has_collision = self.options.collision != "NONE"
         if level:
-            ids = {e: EntityId(e.line, checksum) for e, checksum in level.source.checksums.items()}
+            ids = level.source.entity_ids()
             self.has_collision = entities.keys() <= set(ids.values())
             for node in level.nodes if self.has_collision else ():
                 if node.collision and node.entity:
@@ -197,7 +197,7 @@ class SceneBodies:
         to_body, shapes = np.linalg.pinv(matrix), list[Shape]()
         for node in entity.collision:
             assert contents.level
-            shapes += _shapes_of_node(node, contents.level, to_body @ move, self.flags)
+            shapes += shapes_of_node(node, contents.level, to_body @ move, self.flags)
         for each in entity.objects:
             target, edits = each.target, each.edits
             if (
@@ -208,7 +208,7 @@ class SceneBodies:
             ):
                 world = edits.state.matrix if edits.is_moved else move @ edits.state.matrix
                 is_convex = each.record.state.role.part is Part.BRUSH
-                shapes += _shapes_of_object(
+                shapes += shapes_of_object(
                     target, kind, to_body @ world, self.flags, is_convex=is_convex
                 )
         return shapes
@@ -236,7 +236,7 @@ class SceneBodies:
         if kind and target.type == "MESH" and (is_hidden or kind in VOLUME_KINDS):
             is_convex = kind in VOLUME_KINDS
             shapes = list(
-                _shapes_of_object(target, kind, np.eye(4), self.flags, is_convex=is_convex)
+                shapes_of_object(target, kind, np.eye(4), self.flags, is_convex=is_convex)
             )
         if is_hidden and not shapes:
             return None
@@ -260,7 +260,7 @@ class SceneBodies:
     def _hull(self, target: Object, body: Floats, kind: str) -> Iterator[Shape]:
         if target.type == "MESH":
             matrix = np.linalg.pinv(body) @ editor_matrix(target)
-            yield from _shapes_of_object(target, kind, matrix, self.flags, is_convex=True)
+            yield from shapes_of_object(target, kind, matrix, self.flags, is_convex=True)
 
     def _kind(self, target: Object) -> str:
         """Read an object's `map_collision`. Returns "" for no collision."""
@@ -351,70 +351,3 @@ def _as_mover(
     return replace(
         body, moves=True, travel=travel and replace(travel, offsets=travel.offsets * scale)
     )
-
-
-def _shapes_of_object(
-    target: Object, kind: str, matrix: Floats, flags: _SurfaceFlags, *, is_convex: bool
-) -> Iterator[Shape]:
-    """Yield a mesh object's collision shapes. `matrix` maps object space to body space."""
-    mesh = target.data
-    assert isinstance(mesh, bpy.types.Mesh)
-    points = transformed(matrix, read_array(mesh.vertices, "co", 3))
-    triangles = read_array(mesh.loop_triangles, "vertices", 3, np.int32).astype(np.int64)
-    triangles = triangles[:, :: 1 if np.linalg.det(matrix) > 0 else -1]
-    textures = [texture_of(slot.material) for slot in target.material_slots] or [""]
-    if is_convex and len(triangles):
-        yield Shape(
-            target.name, kind, target.get(TEXTURE_NAME, textures[0]), points, triangles, True
-        )
-    elif not is_convex:
-        slots = read_array(mesh.loop_triangles, "material_index", dtype=np.int32)
-        whole = Shape(target.name, kind, "", points, triangles, False)
-        yield from _by_texture(whole, slots.clip(0, len(textures) - 1), textures, flags)
-
-
-def _shapes_of_node(
-    node: Node, level: Level, matrix: Floats, flags: _SurfaceFlags
-) -> Iterator[Shape]:
-    """Yield the shapes of a level's collision node. `matrix` maps world space to body space."""
-    mesh, scale = node.content, level.options.scale
-    assert isinstance(mesh, Mesh)
-    assert node.collision
-    points = transformed(matrix, transformed(node.matrix, mesh.positions) * scale)
-    # A level's faces are all convex, so each is cut into a triangle fan.
-    faces = owners_of(np.diff(mesh.face_starts))
-    fans = np.column_stack(
-        [mesh.face_starts[faces], np.arange(len(faces)), successors(mesh.face_starts)]
-    )
-    is_triangle = (fans[:, 1:] != fans[:, :1]).all(axis=1)
-    kind, texture = node.collision.content.name.lower(), node.collision.texture
-    whole = Shape(
-        node.name, kind, texture, points, mesh.corner_vertices[fans[is_triangle]], bool(texture)
-    )
-    if whole.is_convex:
-        yield whole
-    else:
-        textures = [level.surface_types[index].texture.name for index in mesh.surface_types]
-        yield from _by_texture(whole, mesh.face_slots[faces[is_triangle]], textures, flags)
-
-
-def texture_of(material: Material | None) -> str:
-    """Return a material's game texture name, or the material's own name if it has none."""
-    return str(material.get(TEXTURE_NAME, material.name)) if material else ""
-
-
-def _by_texture(
-    whole: Shape, slots: Ints, textures: Sequence[str], flags: _SurfaceFlags
-) -> Iterator[Shape]:
-    """Split a shape by texture, so that a game can tell what the player is standing on."""
-    for slot in np.unique(slots).tolist():
-        texture = textures[slot]
-        used, triangles = np.unique(whole.triangles[slots == slot], return_inverse=True)
-        is_sky = whole.kind == SOLID and SKY in flags.get(texture.lower(), ())
-        yield whole._replace(
-            name=f"{whole.name} {texture}",
-            kind=SKY if is_sky else whole.kind,
-            texture=texture,
-            points=whole.points[used],
-            triangles=triangles.reshape(-1, 3),
-        )

@@ -27,7 +27,8 @@ from ..importer.models import BOX, MODEL
 from ..materials.light_maps import LIGHT_MAP_OF, VALUES
 from ..rna import read_array, read_pixels
 from ..stored import IDENTITY
-from .bodies import SceneBodies, texture_of
+from .bodies import SceneBodies
+from .collision_shapes import texture_of
 from .folders import OBJECTS, Folders
 
 _PANORAMA_WIDTH, _PANORAMA_HEIGHT = 2048, 1024

@@ -138,7 +138,7 @@ class SceneReader:
             has_other_settings=bool(
                 record and depth is Depth.EVERYTHING and self._has_other_settings(target, record)
             ),
-            has_tagged_data=bool(record and self._has_tagged_data(target, record)),
+            has_edited_data=bool(record and self._has_edited_data(target, record)),
         )
 
     def _collection_paths(self, target: Object) -> tuple[str | None, ...]:
@@ -168,7 +168,8 @@ class SceneReader:
             layers = read_corner_layers(target, self._table, with_normals=has_normals)
         return MeshState(read_arrays(data), read_side_ids(data), has_extra, layers)
 
-    def _has_tagged_data(self, target: Object, record: ObjectRecord) -> bool:
+    def _has_edited_data(self, target: Object, record: ObjectRecord) -> bool:
+        """Whether the user has renamed the object's data, or added custom properties to it."""
         if not (data := target.data):
             return False
         is_renamed = name_stem(data.name) != name_stem(record.name) and not record.shares

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats
 from ...core.editors import trenchbroom
 from ...core.geometry.rotations import transformed
-from ...core.identity import EntityId
 from ...core.level.nodes import Mesh, Node
 from ...core.reload.baseline import Baseline
 from ...core.reload.diff import Fate, ObjectEdits
@@ -60,7 +59,7 @@ class MapObjects:
         self.changes = self.reader.compare(manifest, found, depths, added)
 
         numbers = {entity: index for index, entity in enumerate(source.entities)}
-        indices = {EntityId(e.line, crc): numbers[e] for e, crc in source.checksums.items()}
+        indices = {entity_id: numbers[entity] for entity, entity_id in source.entity_ids().items()}
         self.entity_of = {r.number: indices[r.entity] for r in records if r.entity in indices}
         # Objects without an entity, such as the camera, are listed under None.
         self.of_entity: dict[int | None, list[MapObject]] = defaultdict(list)
@@ -85,7 +84,8 @@ class MapObjects:
 
     def node_of(self, record: ObjectRecord) -> Node | None:
         role = record.state.role
-        (primitive,) = self.primitives_of(record) or [-1] if role.is_primitive else [-1]
+        primitives = self.primitives_of(record) if role.is_primitive else []
+        primitive = primitives[0] if primitives else -1
         return self._nodes.get((self.entity_of[record.number], role, primitive))
 
     def is_container(self, record: ObjectRecord) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..arrays import Ints
 from ..formats.map.records import Entity, Patch
+from ..identity import EntityId
 from ..problems import Problem
 from .brushes.hulls import BrushHulls
 
@@ -46,3 +47,6 @@ class Source:
 
     def entities_with_geometry(self) -> frozenset[int]:
         return self.brush_entities
+
+    def entity_ids(self) -> dict[Entity, EntityId]:
+        return {entity: EntityId(entity.line, crc) for entity, crc in self.checksums.items()}

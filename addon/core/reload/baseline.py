@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, owners_of
 from ..digests import digest
 from ..geometry.rotations import euler, transform, transformed
 from ..geometry.surfaces import Surface
@@ -56,6 +56,10 @@ class Baseline(NamedTuple):
 
     def has_shape_of(self, other: "Baseline") -> bool:
         return self.has_topology_of(other) and _are_same_points(self.positions, other.positions)
+
+    def corner_faces(self) -> Ints:
+        """Return the face of each corner."""
+        return owners_of(np.diff(self.face_starts, append=len(self.corner_vertices)))
 
     def surface(self) -> Surface:
         """Convert the mesh to a `Surface`, in which each face's source is its own index."""

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked, owners_of
+from ..arrays import Bools, Floats, Ints, marked
 from ..identity import BrushId, SideId
 from .baseline import (
     Baseline,
@@ -109,7 +109,7 @@ class ObjectEdits:
             or self.has_other_model
             or self.swapped_slots
             or self.state.has_other_settings
-            or self.state.has_tagged_data
+            or self.state.has_edited_data
         )
 
     def moves_to(self, matrix: Floats) -> tuple[bool, bool]:
@@ -133,7 +133,7 @@ class ObjectEdits:
         """Mark the faces whose UVs the user has changed."""
         base = Baseline.from_bytes(self.record.baseline)
         is_shifted = (np.abs(self.painted.get(UVS, base.uvs) - base.uvs) > _SAME_UV).any(axis=1)
-        return marked(owners_of(base.surface().sizes)[is_shifted], len(base.face_starts))
+        return marked(base.corner_faces()[is_shifted], len(base.face_starts))
 
 
 class WrittenEdits(NamedTuple):
@@ -257,7 +257,7 @@ def _diff_layers(
     layers: Mapping[Layer, Floats], base: Baseline, slot_places: list[int]
 ) -> dict[Layer, Floats]:
     """Mask each layer to the values that the user has set. Unchanged layers are left out."""
-    faces = owners_of(np.diff(base.face_starts, append=len(base.corner_vertices)))
+    faces = base.corner_faces()
     # A `Baseline` from an older format has -1 where the imported slot is unknown. Such a face
     # counts as edited by the user.
     slots = np.array([*slot_places, -1])[base.face_slots]

@@ -72,7 +72,7 @@ class ObjectState:
     is_animated: bool = False  # The user's keyframes or constraints move the object.
     # True if the user changed a setting of the object or its data that no field above covers.
     has_other_settings: bool = False
-    has_tagged_data: bool = False  # The object's data is renamed, or has custom properties.
+    has_edited_data: bool = False  # The object's data is renamed, or has custom properties.
 
     @property
     def matrix(self) -> Floats:
