@@ -1,7 +1,7 @@
 """Array types, batched vector maths, and index arithmetic for lists of lists.
 
-A list of lists is stored as one flat array and its `starts`. Each inner list is a *run*: run `i` is
-`flat[starts[i]:starts[i + 1]]`, so there is one start more than there are runs.
+A list of lists is stored as one flat array and its `starts`. Inner list `i`, a *run*, is
+`flat[starts[i]:starts[i + 1]]`. So [[7, 8], [9]] is stored as [7, 8, 9], with starts [0, 2, 3].
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _FOUR = np.arange(4, dtype=np.int64)[:, np.newaxis]
 
 
 def starts_of(counts: Ints | Bools) -> Ints:
-    """Return the offset of each list in a flat array, and then the total, given their lengths."""
+    """Return where each list starts in a flat array, then the end: [2, 1] gives [0, 2, 3]."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
     counts.cumsum(dtype=np.int64, out=starts[1:])
     return starts
@@ -39,9 +39,10 @@ def ranges(firsts: Ints, counts: Ints) -> Ints:
 
 
 def successors(starts: Ints) -> Ints:
-    """Return the index of the next item in each item's list, wrapping round at the list's end.
+    """Return the index of each item's next item, treating every list as a ring.
 
-    `starts` has the lists' offsets in the flat array. No list may be empty.
+    `starts` has the lists' offsets in the flat array: [0, 3, 5] gives [1, 2, 0, 4, 3]. No list may
+    be empty.
     """
     following = np.arange(1, starts[-1] + 1, dtype=np.int64)
     following[starts[1:] - 1] = starts[:-1]
@@ -58,7 +59,7 @@ def pack_pairs(firsts: Ints, seconds: Ints, count: int) -> Ints:
 
 
 def run_heads(values: Ints) -> Bools:
-    """Mark the first value, and each value that differs from the one before it."""
+    """Return a mask of the first value, and of each value that differs from the one before."""
     heads = np.ones(len(values), dtype=np.bool_)
     heads[1:] = values[1:] != values[:-1]
     return heads
@@ -72,7 +73,7 @@ def marked(indices: Ints, count: int) -> Bools:
 
 
 def group_sums(groups: Ints, rows: Floats, count: int = 0) -> Floats:
-    """Sum the rows of each group. The result has at least `count` groups."""
+    """Sum the `rows` that have the same number in `groups`, into at least `count` rows."""
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
@@ -105,9 +106,10 @@ def run_bounds(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
 
 
 def first_four(firsts: Ints, counts: Ints) -> Ints:
-    """Return the (4, n) indices of each list's first four items, repeating a short list's last.
+    """Return the (4, n) indices of each list's first four items. A short list repeats its last.
 
-    This avoids `reduceat`, which is slow per run: nearly every polygon has three corners or four.
+    Nearly every polygon has three or four corners. Reducing over these indices is then faster than
+    `reduceat`, which is slow on many short lists.
     """
     items: Ints = np.minimum(_FOUR, counts - 1)
     items += firsts
@@ -132,7 +134,7 @@ def batches(costs: Ints, budget: int) -> Iterator[slice]:
 
 
 def are_within(rows: Floats, limit: float) -> Bools:
-    """Mark the rows whose values all lie between `-limit` and `limit`. NaN is outside."""
+    """Return a mask of the rows whose values are all within ±`limit`. NaN is not within it."""
     beyond = np.flatnonzero(~(np.abs(rows) <= limit))
     return ~marked(beyond // rows.shape[1], len(rows))
 

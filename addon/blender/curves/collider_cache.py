@@ -17,7 +17,7 @@ from ...core.curves.colliders import (
 )
 from ...core.curves.splines import Splines, SplineType, Twist
 from .instances import ObjectInstance
-from .modifiers import node_modifiers, trunks_of
+from .modifiers import node_chains_of, node_modifiers
 from .probes import Probes
 from .properties import track_width
 from .splines import (
@@ -52,7 +52,7 @@ def _read_geometry(shown: ObjectInstance, probes: Probes) -> CurveGeometry:
 def _curve_parts(
     curve: Object, probes: Probes, instances_curves: bool
 ) -> tuple[Splines, ColliderMesh | None, bool, bool]:
-    """Return (splines, mesh, is filled, is swept) for a curve or text object."""
+    """Return the `splines`, `mesh`, `filled` and `swept` of a curve's or text's `CurveGeometry`."""
     evaluated = curve.evaluated_get(probes.depsgraph)
     data, is_text = curve_data(evaluated), curve.type == "FONT"
     if is_text or data.shape_keys or curve.modifiers:
@@ -106,7 +106,7 @@ def _before_surface(
 
     `given` is the splines that go into the nodes.
     """
-    if has_knots or any(trunk.reshapes for _, trunk in trunks_of(curve)):
+    if has_knots or any(chain.reshapes for _, chain in node_chains_of(curve)):
         return probes.centre_lines(curve) or given
     data = curve_data(curve) if curve.type == "CURVE" else None
     if data and not (data.bevel_depth or data.bevel_object):
@@ -160,7 +160,7 @@ class ColliderCache:
         self._current_meshes: set[int] = set()
 
     def expire(self, uids: Collection[int] | None = None) -> None:
-        """Mark the objects in `uids` as possibly changed. None means all objects."""
+        """Have the objects in `uids` reread when next needed. None means all objects."""
         for uid in [*self._boxes, *self._colliders, *self._meshes] if uids is None else uids:
             self._boxes.pop(uid, None)
             self._current_colliders.discard(uid)
@@ -173,8 +173,11 @@ class ColliderCache:
             for kept in (self._colliders, self._meshes, self._widths):
                 kept.pop(uid, None)
 
-    def widened(self, curves: Iterable[ObjectInstance]) -> set[int]:
-        """Return the uids of curves whose track width changed, which causes no depsgraph update."""
+    def changed_widths(self, curves: Iterable[ObjectInstance]) -> set[int]:
+        """Return the uids of the curves whose `track_width` property has changed.
+
+        Blender sends no depsgraph update for that.
+        """
         known = (each for each in curves if each.uid in self._widths)
         return {each.uid for each in known if self._widths[each.uid] != track_width(each.object)}
 
@@ -192,7 +195,11 @@ class ColliderCache:
         self._current_colliders.update(wanted)
 
     def _read(self, curves: dict[int, ObjectInstance]) -> dict[int, CurveGeometry]:
-        """Read each curve's geometry. Curves that query `Probes` are reread after it answers."""
+        """Read each curve's geometry, by uid.
+
+        Some geometry can only be read by evaluating temporary objects. The first pass queues those
+        requests in `Probes`, and the curves that made them are read again once they are answered.
+        """
         found: dict[int, CurveGeometry] = {}
         probes = Probes(self.depsgraph)
         while curves:

@@ -14,7 +14,7 @@ from ...core.curves.colliders import ColliderMesh
 from ...core.digests import digest
 from ..rna import read_array
 from .hits import CurveInstance
-from .instances import are_placed
+from .instances import are_valid_transforms
 from .properties import COLLIDER
 from .splines import read_positions
 
@@ -49,14 +49,16 @@ class ColliderMeshes:
 
     def make(self, instance: CurveInstance, thickness: float) -> Object | None:
         """Create or update a curve's collider object. Return None if the collider has no faces."""
-        if not (are_placed(instance.matrix) and (instance.collider.mesh.faces.sizes > 2).any()):
+        if not (
+            are_valid_transforms(instance.matrix) and (instance.collider.mesh.faces.sizes > 2).any()
+        ):
             return None
         name, source = f"{instance.curve.name}_collider", source_of(instance)
-        collider = self._known.get(tuple(source)) or self._untagged(name) or self._new(name)
+        collider = self._known.get(tuple(source)) or self._legacy_collider(name) or self._new(name)
         mesh = collider.data
         assert isinstance(mesh, Mesh)
         if mesh.vertices and made_from(collider)[1] != _digest(mesh):
-            mesh = collider.data = self._set_aside(mesh)
+            mesh = collider.data = self._back_up(mesh)
         elif mesh.users > 1:
             mesh = collider.data = mesh.copy()
         _fill(mesh, instance.collider.mesh, instance.matrix, thickness)
@@ -64,8 +66,11 @@ class ColliderMeshes:
         collider[COLLIDER] = json.dumps([source, _digest(mesh)]).encode()
         return collider
 
-    def _untagged(self, name: str) -> Object | None:
-        """Find a collider by its name and wire display. Older files lack the COLLIDER property."""
+    def _legacy_collider(self, name: str) -> Object | None:
+        """Find a collider from an older file, which lacks the COLLIDER property.
+
+        It is recognised by its name, and by being shown as a wire and hidden in renders.
+        """
         found = self._scene.objects.get(name)
         if not (found and found.type == "MESH" and found.display_type == "WIRE"):
             return None
@@ -78,8 +83,8 @@ class ColliderMeshes:
         self._collection.objects.link(collider)
         return collider
 
-    def _set_aside(self, old: Mesh) -> Mesh:
-        """Keep a mesh that may hold the user's edits, and return an empty one to replace it."""
+    def _back_up(self, old: Mesh) -> Mesh:
+        """Keep a mesh that the user may have edited, and return an empty one to replace it."""
         name = old.name
         old.name, old.use_fake_user = f"{name} edited", True
         new = bpy.data.meshes.new(name)

@@ -11,15 +11,16 @@ from mathutils import Vector
 
 from ...core.arrays import Floats, lengths
 from ...core.curves.colliders import CurveGeometry, build_colliders
-from ...core.curves.nearest import nearest_place
+from ...core.curves.nearest import nearest_parameter
 from ...core.curves.world_curves import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, read_array
 from .hits import CurveHit, CurveInstance
 from .splines import controls_of, curve_data, read_splines, seems_to_have_custom_knots
 
-# A spline with modifiers can be edited if it nearly matches the stored spline. These are the
-# limits, as fractions of its length, on the length difference and on the hit's distance from it.
+# A spline with modifiers can be edited only if they barely move it. As fractions of its length,
+# these are the most that they may change its length, and the furthest that the clicked point may be
+# from the unmodified spline.
 SAME_LENGTH, MAX_GAP = 0.01, 0.002
 
 BLENDED = ("radius", "tilt", "weight_softbody")
@@ -35,13 +36,13 @@ Point = dict[str, Any]  # A control point's properties, by name.
 Address = tuple[int, int]  # A spline's index, and a point's index in it.
 
 
-def own_curve(data: Curve, matrix: Floats) -> WorldCurve:
+def stored_curve(data: Curve, matrix: Floats) -> WorldCurve:
     """Evaluate a curve's splines as they are stored, before any modifier."""
     return WorldCurve(build_colliders([CurveGeometry(read_splines(data))])[0], matrix)
 
 
-def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, float]:
-    """Return the stored spline and parameter at a hit, or raise if the curve cannot be edited."""
+def parameter_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, float]:
+    """Return the unmodified spline and its parameter at a hit. Raise if it cannot be edited."""
     name, curve = hit.object.name, hit.object.data
     if hit.object.type != "CURVE" or not isinstance(curve, Curve):
         raise BrushworkError(f"Convert {name} to a curve before editing its points")
@@ -49,24 +50,24 @@ def place_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, 
         raise BrushworkError(f"{name} is linked from another file, and cannot be edited")
     if curve.shape_keys or any("points[" in path for path in animated_paths(curve)):
         raise BrushworkError(f"{name} has shape keys or animated points: use Edit Mode's own tools")
-    own = own_curve(curve, instance.matrix)
-    stored, shown = own.collider.geometry.splines, instance.collider.geometry.splines
+    unmodified = stored_curve(curve, instance.matrix)
+    stored, shown = unmodified.collider.geometry.splines, instance.collider.geometry.splines
     if seems_to_have_custom_knots(curve, stored):
         raise BrushworkError(f"{name} is a NURBS with knots of its own, which an edit would lose")
     if stored.points.tobytes() == shown.points.tobytes():
-        return own.spline(hit.spline), hit.segment + hit.t
-    if place := place_on(own, hit.point):
+        return unmodified.spline(hit.spline), hit.segment + hit.t
+    if place := parameter_on(unmodified, hit.point):
         spline, _ = place
         if abs(spline.length - hit.length) <= SAME_LENGTH * hit.length:
             return place
     raise BrushworkError(f"A modifier moves the points of {name}: turn it off to edit them")
 
 
-def place_on(curve: WorldCurve, point: Vector) -> tuple[WorldSpline, float] | None:
+def parameter_on(curve: WorldCurve, point: Vector) -> tuple[WorldSpline, float] | None:
     """Return the spline and parameter at which a curve passes through a point, or None."""
     if not curve.drawn_splines:
         return None
-    spline, parameter = nearest_place(curve, np.array(point))
+    spline, parameter = nearest_parameter(curve, np.array(point))
     gap = math.dist(spline.point(parameter), point.to_tuple())
     return (spline, parameter) if gap <= MAX_GAP * spline.length else None
 
@@ -129,7 +130,10 @@ class Attachments:
         )
 
     def follow(self, moved: Callable[[Address], Address]) -> None:
-        """Renumber the hooks and children after an edit. `moved` maps old addresses to new."""
+        """Renumber the hooks and children after an edit.
+
+        `moved` maps a point's old (spline index, point index) to its new one.
+        """
         for_hooks = self._renumbering(moved, with_handles=True)
         for hook in self._hooks:
             hook.vertex_indices_set([for_hooks.get(each, each) for each in hook.vertex_indices])
@@ -138,9 +142,9 @@ class Attachments:
             child.parent_vertices = [for_children.get(each, each) for each in child.parent_vertices]
 
     def _numbering(self, with_handles: bool) -> Iterator[tuple[Address, int]]:
-        """Yield (point address, part of the point) for each vertex index, in order.
+        """Yield ((spline index, point index), part) for each vertex index of the curve, in order.
 
-        Hooks index a Bezier point as three parts, counting its handles. Children index it as one.
+        For hooks, a Bezier point has three parts: itself and its handles. For children it has one.
         """
         for index, spline in enumerate(self._curve.splines):
             parts = range(3 if with_handles and spline.type == "BEZIER" else 1)
@@ -172,9 +176,9 @@ def select_nearest_point(instance: CurveInstance, hit: CurveHit, toggle: bool) -
     if not (curve and curve.is_editmode and curve.splines):
         raise BrushworkError(f"{hit.object.name} is not in Edit Mode")
     # Modifiers may add splines, and then `hit.spline` is not an index into the stored splines.
-    is_own = len(curve.splines) == len(instance.collider.geometry.splines)
+    has_same_splines = len(curve.splines) == len(instance.collider.geometry.splines)
     nearest = []
-    for index in [hit.spline] if is_own else range(len(curve.splines)):
+    for index in [hit.spline] if has_same_splines else range(len(curve.splines)):
         spline = curve.splines[index]
         points = read_array(controls_of(spline), "co", 3 if spline.type == "BEZIER" else 4)[:, :3]
         gaps = lengths(points @ instance.world.linear + instance.world.shift - np.array(hit.point))

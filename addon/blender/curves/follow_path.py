@@ -10,11 +10,12 @@ from ...core.curves.splines import SplineType
 from ...core.curves.world_curves import WorldSpline
 from ..rna import fcurves_of
 from .collider_cache import reshapes_line
-from .control_points import own_curve, place_on
+from .control_points import parameter_on, stored_curve
 from .hits import CurveHit, CurveInstance
 from .splines import curve_data, read_splines
 
-# Follow Path is unsuitable if its roll differs from the ribbon's by more than this, in radians.
+# A curve with a track width is picked as a ribbon that ignores Blender's twist. Follow Path uses
+# the twist, so it is unsuitable if that rolls the object by more than this, in radians.
 MAX_ROLL = np.radians(0.25)
 # Axes whose scales differ by less than this fraction count as uniformly scaled.
 SAME_SCALE = 1e-4
@@ -23,7 +24,7 @@ SAME_SCALE = 1e-4
 def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
     """Tell whether a Follow Path constraint on the curve would move exactly along `spline`.
 
-    The constraint uses only the first spline of the curve's stored data.
+    The constraint uses only the first spline of the curve's data-block.
     """
     curve = instance.curve
     data = curve_data(curve) if curve.type == "CURVE" else None
@@ -31,7 +32,7 @@ def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
         return False
     geometry, linear = spline.collider.geometry, spline.curve.linear
     is_stored = geometry.splines.points.tobytes() == read_splines(data).points.tobytes()
-    rolls = spline.collider.rolls[spline.pieces] * bool(geometry.track_width)
+    rolls = spline.collider.rolls[spline.edges] * bool(geometry.track_width)
     square = np.cbrt(np.linalg.det(linear)) ** 2 * np.sign(np.linalg.det(linear))
     return bool(
         (is_stored or not reshapes_line(curve))
@@ -44,11 +45,11 @@ def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
 
 def path_factor(spline: WorldSpline, parameter: float) -> float:
     """Return Follow Path's Offset Factor at a parameter: a fraction of the drawn line's length."""
-    ends = spline.piece_ends
+    ends = spline.edge_ends
     sizes = lengths(ends[:, 1] - ends[:, 0])
-    piece, fraction = spline.piece_at(parameter)
-    place = piece - spline.pieces.start
-    first = _first_piece(spline) - spline.pieces.start
+    edge, fraction = spline.edge_at(parameter)
+    place = edge - spline.edges.start
+    first = _first_piece(spline) - spline.edges.start
     distance = sizes[:place].sum() + fraction * sizes[place] - sizes[:first].sum()
     return float(distance / sizes.sum() + (distance < 0))
 
@@ -59,7 +60,7 @@ def _first_piece(spline: WorldSpline) -> int:
     On a closed Bezier spline, the path starts at the last segment instead of the first.
     """
     is_bezier = spline.collider.geometry.splines.settings["kind"][spline.index] == SplineType.BEZIER
-    return spline.piece_at(len(spline.local) - 1 if is_bezier and spline.cyclic else 0)[0]
+    return spline.edge_at(len(spline.local) - 1 if is_bezier and spline.cyclic else 0)[0]
 
 
 def follow_constraint(target: Object) -> FollowPathConstraint | None:
@@ -76,8 +77,8 @@ def slide(constraint: FollowPathConstraint, hit: CurveHit, depsgraph: Depsgraph)
     assert constraint.target
     path = constraint.target.evaluated_get(depsgraph)
     data = curve_data(path)
-    own = own_curve(data, np.array(path.matrix_world, np.float64))
-    place = place_on(own, hit.point)
+    stored = stored_curve(data, np.array(path.matrix_world, np.float64))
+    place = parameter_on(stored, hit.point)
     if place is None or place[0].index:
         return False
     factor = path_factor(*place)
@@ -89,7 +90,7 @@ def slide(constraint: FollowPathConstraint, hit: CurveHit, depsgraph: Depsgraph)
     return True
 
 
-def own_fcurves(constraint: FollowPathConstraint, name: str) -> list[FCurve]:
+def single_user_fcurves(constraint: FollowPathConstraint, name: str) -> list[FCurve]:
     """Return the F-curves of a constraint's property, first copying an action that is shared."""
     animation, path = cast(Object, constraint.id_data).animation_data, constraint.path_from_id(name)
     if not (animation and (action := animation.action)):
@@ -101,7 +102,7 @@ def own_fcurves(constraint: FollowPathConstraint, name: str) -> list[FCurve]:
 
 def _shift(constraint: FollowPathConstraint, name: str, change: float) -> None:
     value = getattr(constraint, name) + change
-    for channel in own_fcurves(constraint, name):
+    for channel in single_user_fcurves(constraint, name):
         for key in channel.keyframe_points:
             for point in (key.co, key.handle_left, key.handle_right):
                 point.y += change

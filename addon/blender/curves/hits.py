@@ -19,14 +19,14 @@ from ..stored import map_of
 from .collider_cache import ColliderCache
 from .instances import Key, ObjectInstance
 
-# A control point is at a path corner if it is within this many map units of the entity.
+# A control point belongs to a path entity, such as a path_corner, within this many map units.
 ON_CORNER = 0.5
 # A distance may overshoot a spline's end by this fraction of its length, to allow for rounding.
 PAST_END = 1e-4
 
 
 class MapPath(NamedTuple):
-    """The scale and the path corners of the map that a curve was imported from."""
+    """The import scale of a curve's map, and the map's path entities, such as path_corner."""
 
     scale: float
     corners: list[tuple[str, tuple[float, ...]]]  # Each entity's name and world position.
@@ -51,10 +51,10 @@ class CurveHit:
     distance: float  # From the ray's origin to `location`.
     point: Vector  # The nearest point on the exact curve.
     tangent: Vector
-    up: Vector  # Perpendicular to the track, including its twist and tilt.
+    up: Vector  # The curve's up direction, after its twist and tilt.
     along: float  # The arc length from the start of the spline to `point`.
     length: float  # The arc length of the whole spline.
-    offset: float  # From `point` to `location`, across the track. Positive is to the left.
+    offset: float  # The sideways distance from `point` to `location`. Positive is to the left.
     cyclic: bool
     curvature: float = 0.0  # Seen from above. Positive in a bend to the left.
     map_along: float | None = None  # On an imported path: `along` in map units.
@@ -72,13 +72,13 @@ class CurveHit:
 
     @property
     def gradient(self) -> float:
-        """The track's slope, as rise over run."""
+        """The curve's slope: the height gained per unit of horizontal distance."""
         run = math.hypot(self.tangent.x, self.tangent.y)
         return self.tangent.z / run if run else math.copysign(math.inf, self.tangent.z)
 
     @property
     def bank(self) -> float:
-        """The track's lean from level. A positive bank lifts the left side, as a tilt does."""
+        """The curve's sideways lean. A positive angle lifts the left side, as a tilt does."""
         return math.atan2(self.left.z, self.up.z)
 
     @property
@@ -115,7 +115,7 @@ class CurveInstance:
         world, collider = self._world, self.collider
         if world is None or world.collider is not collider or world.matrix is not self.matrix:
             world = self._world = WorldCurve(collider, self.matrix)
-            self.__dict__.pop("map_path", None)  # The path's corner entities may have moved too.
+            self.__dict__.pop("map_path", None)  # The map's path entities may have moved too.
         return world
 
     @cached_property
@@ -143,8 +143,8 @@ class CurveInstance:
 
     def at(self, along: float, spline: int = 0, offset: float = 0.0) -> CurveHit:
         """Return the hit `along` a spline. Closed splines wrap the distance; open ones clamp it."""
-        own = self.spline(spline)
-        place = location_at(own, own.parameter(along))
+        world_spline = self.spline(spline)
+        place = location_at(world_spline, world_spline.parameter(along))
         return self._hit(place, Vector(place.point) + offset * Vector(place.left), 0.0, offset)
 
     def hit_for(self, contact: Contact) -> CurveHit:

@@ -1,4 +1,8 @@
-"""Lists a depsgraph's instances, sorted into curves and solids, and finds those near a ray."""
+"""Lists a depsgraph's instances, and finds those near a ray.
+
+Each is a curve or a *solid*: a mesh, surface or metaball, which may hide a curve or be shaped by
+one.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,8 +21,8 @@ from .splines import read_mesh
 
 SOLID_TYPES = {"MESH", "SURFACE", "META"}
 TREE_WIDTH = 128
-# If an object instances more solids than this, as a grass scatter does, ignore those solids.
-SCATTER = 10_000
+# If an object instances more meshes than this, as scattered grass does, picking ignores them.
+MAX_INSTANCED_SOLIDS = 10_000
 # Blender pads a `persistent_id` with this value.
 UNUSED = 2**31 - 1
 
@@ -34,12 +38,12 @@ class ObjectInstance:
     instancer: Object | None
     key: Key  # Identifies this instance, even after undo.
     matrix: Floats
-    box: Floats | None = None  # A solid's (2, 3) bounding box, in its local space.
+    box: Floats | None = None  # The (2, 3) local bounding box of a mesh, surface or metaball.
     is_curve: bool = False
-    track: Key | None = None  # The key of the curve that deforms or instances this solid.
+    curve_key: Key | None = None  # The `key` of the curve that deforms or instances this mesh.
     mesh: ColliderMesh | None = None  # A mesh that geometry nodes generated, if any.
     instances_curves: bool = False  # Whether its nodes output curves as instances.
-    is_placed: bool = True  # False once an animation has made `matrix` out of date.
+    is_matrix_current: bool = True  # False once an animation has made `matrix` out of date.
 
     @property
     def uid(self) -> int:
@@ -61,14 +65,14 @@ def original_of(evaluated: Object) -> Object:
 
 
 class InstanceIndex:
-    """Finds the instances that a ray may hit. `box_for` gives an instance's local bounding box."""
+    """Finds the instances that a ray may hit. `box_for` returns an instance's local bounds."""
 
     def __init__(
         self, items: Sequence[ObjectInstance], box_for: Callable[[ObjectInstance], Floats | None]
     ) -> None:
         self._items, self._box_for = items, box_for
         self._rows = {item: row for row, item in enumerate(items)}
-        self._is_hit = [True] * len(items)
+        self._can_be_hit = [True] * len(items)
         bounds = self._bounds(range(len(items)))
         self._tree = BoxIndex(bounds[:3].T, -bounds[3:].T, TREE_WIDTH)
 
@@ -77,20 +81,22 @@ class InstanceIndex:
             self._tree.refit(np.array(rows), self._bounds(rows))
 
     def reached(self, probe: BoxProbe) -> list[ObjectInstance]:
-        return [self._items[row] for row in self._tree.reached(probe).tolist() if self._is_hit[row]]
+        return [
+            self._items[row] for row in self._tree.reached(probe).tolist() if self._can_be_hit[row]
+        ]
 
     def _bounds(self, rows: Sequence[int]) -> Floats:
         items = [self._items[row] for row in rows]
         boxes = np.array([self._box_for(item) for item in items]).reshape(-1, 2, 3)
         matrices = np.array([item.matrix for item in items]).reshape(-1, 4, 4)
-        usable = are_placed(matrices) & np.isfinite(boxes).all(axis=(1, 2))
+        usable = are_valid_transforms(matrices) & np.isfinite(boxes).all(axis=(1, 2))
         boxes[~usable], matrices[~usable] = 0, 0
         for row, item, is_usable in zip(rows, items, usable.tolist(), strict=True):
-            self._is_hit[row] = is_usable and item.is_placed
+            self._can_be_hit[row] = is_usable and item.is_matrix_current
         return transformed_bounds(boxes, matrices)
 
 
-def are_placed(matrices: Floats) -> Bools:
+def are_valid_transforms(matrices: Floats) -> Bools:
     """Return a mask of the matrices that are finite and not scaled to a point.
 
     An object with any other matrix cannot be hit.
@@ -108,11 +114,11 @@ class InstanceGroup:
     curves: list[ObjectInstance] = field(default_factory=list)
     solids: list[ObjectInstance] = field(default_factory=list)
     members: set[int] = field(default_factory=set)  # The `session_uid` of each instanced object.
-    count: int = 0  # The number of instances that are not curves, counted up to SCATTER.
+    count: int = 0  # How many instances are not curves. Counting stops past MAX_INSTANCED_SOLIDS.
 
     @property
     def is_scatter(self) -> bool:
-        return self.count > SCATTER
+        return self.count > MAX_INSTANCED_SOLIDS
 
     def follow(self, matrix: Floats) -> list[ObjectInstance] | None:
         """Move the instances to follow their instancer's new `matrix`, and return those that moved.
@@ -131,7 +137,7 @@ class InstanceGroup:
     def drop_solids(self) -> list[ObjectInstance]:
         dropped, self.solids = self.solids, []
         for each in dropped:
-            each.is_placed = each.is_curve
+            each.is_matrix_current = each.is_curve
         return dropped
 
 
@@ -147,13 +153,14 @@ class InstanceReader:
     ) -> None:
         """Prepare to read `depsgraph`. `read` modifies the entries of `objects` in place.
 
-        Solids that a curve deforms or instances are listed even if `with_solids` is False.
+        With `with_solids`, list all meshes, surfaces and metaballs. Otherwise list only those that
+        a curve deforms or instances.
         """
         self._depsgraph, self._objects, self._with_solids = depsgraph, objects, with_solids
         self._meshes: dict[int, ColliderMesh | None] = {}
         self._boxes: dict[Object, Floats] = {}
         self._shaping_curve = cache(shaping_curve)
-        # The `persistent_id` and instance at each level, from the instancer to the current one.
+        # The (`persistent_id`, instance) at each nesting level, from the instancer downwards.
         self._ancestors: list[tuple[Key, ObjectInstance]] = []
 
     def read(self) -> dict[int, InstanceGroup]:
@@ -167,7 +174,9 @@ class InstanceReader:
                 last, group = instancer, self._start(cast(Object, instancer))
                 found[group.instancer.session_uid] = group
             shown = cast(Object, instance.object)
-            if (group.count <= SCATTER or shown.type in CURVE_TYPES) and instance.show_self:
+            if (
+                group.count <= MAX_INSTANCED_SOLIDS or shown.type in CURVE_TYPES
+            ) and instance.show_self:
                 self._add(instance, shown, group)
         return found
 
@@ -176,28 +185,28 @@ class InstanceReader:
         root = self._objects.get(instancer.session_uid)
         if root is None:
             root = ObjectInstance(instancer, None, (instancer.session_uid,), matrix)
-            root.track = self._track(root, ())
+            root.curve_key = self._deforming_curve_key(root, ())
         self._ancestors = [((), root)]
         return InstanceGroup(instancer, matrix)
 
     def _add(self, instance: DepsgraphObjectInstance, shown: Object, group: InstanceGroup) -> None:
         original, ids = original_of(shown), tuple(instance.persistent_id[:])
         ids = ids[: ids.index(UNUSED)] if UNUSED in ids else ids
-        while len(self._ancestors) > 1 and not _leads_to(self._ancestors[-1][0], ids):
+        while len(self._ancestors) > 1 and not _is_ancestor(self._ancestors[-1][0], ids):
             self._ancestors.pop()
         parent_ids, parent = self._ancestors[-1]
         is_generated = original == parent.object or (
             shown.data is not None and shown.data != original.evaluated_get(self._depsgraph).data
         )
-        is_parents_own = original == parent.object and len(ids) == len(parent_ids) + 1
+        is_parent_geometry = original == parent.object and len(ids) == len(parent_ids) + 1
         if is_generated and shown.type in CURVE_TYPES:
             if original == parent.object:
                 if parent.instancer and not parent.is_curve:
                     group.curves.append(parent)
                 parent.is_curve = True
-                parent.instances_curves |= not is_parents_own or original.type in CURVE_TYPES
+                parent.instances_curves |= not is_parent_geometry or original.type in CURVE_TYPES
             return
-        if is_parents_own and original.type in CURVE_TYPES:
+        if is_parent_geometry and original.type in CURVE_TYPES:
             if original.type == "CURVES" and shown.type == "MESH":
                 parent.mesh = self._mesh(shown)
             return
@@ -208,15 +217,15 @@ class InstanceReader:
         if not is_generated:
             group.members.add(key[0])
             self._ancestors.append((ids, added))
-            added.track = self._track(added, ids)
+            added.curve_key = self._deforming_curve_key(added, ids)
         if shown.type in CURVE_TYPES:
             added.is_curve = True
             group.curves.append(added)
             return
-        added.track = added.track or (
-            parent.key if parent.object.type in CURVE_TYPES else parent.track
+        added.curve_key = added.curve_key or (
+            parent.key if parent.object.type in CURVE_TYPES else parent.curve_key
         )
-        if shown.type in SOLID_TYPES and (added.track or self._with_solids):
+        if shown.type in SOLID_TYPES and (added.curve_key or self._with_solids):
             added.mesh = self._mesh(shown) if is_generated and shown.type == "MESH" else None
             if added.mesh or not is_generated:
                 added.box = added.mesh.box if added.mesh else self._box(original, shown)
@@ -225,10 +234,11 @@ class InstanceReader:
         if group.is_scatter:
             group.solids = []
 
-    def _track(self, solid: ObjectInstance, ids: Key) -> Key | None:
-        """Return the key of the curve that deforms a solid, or None.
+    def _deforming_curve_key(self, solid: ObjectInstance, ids: Key) -> Key | None:
+        """Return the key of the curve that deforms a mesh, or None.
 
-        The key omits the first element of the curve's `persistent_id`.
+        The key lacks the first element of the curve's `persistent_id`, because the curve and the
+        mesh differ in that element when they are instanced together.
         """
         owner = solid.object
         curve = self._shaping_curve(owner) if owner.type in SOLID_TYPES else None
@@ -252,5 +262,5 @@ class InstanceReader:
         return self._boxes[original]
 
 
-def _leads_to(outer: Key, inner: Key) -> bool:
+def _is_ancestor(outer: Key, inner: Key) -> bool:
     return len(inner) > len(outer) and inner[len(inner) - len(outer) :] == outer

@@ -37,17 +37,17 @@ _RESHAPING = {
     "GeometryNodeTrimCurve",
     "GeometryNodeReverseCurve",
 }
-# Geometry is not traced through this node, because a mesh that a curve only cuts, such as a hill
-# with a tunnel, is not part of the track.
+# Geometry is not traced through a Boolean node. A mesh that a curve only cuts, such as a hill with
+# a tunnel, should not pick the curve when clicked.
 _CUTTING = "GeometryNodeMeshBoolean"
 
 
-class Trunk(NamedTuple):
+class NodeChain(NamedTuple):
     """The chain of nodes that a curve passes through before it branches or stops being a curve."""
 
     nodes: list[Node]
     end: NodeSocket  # The output by which the curve leaves the chain.
-    is_whole: bool  # Whether `end` leads straight to the group's output.
+    reaches_output: bool  # Whether `end` leads straight to the group's output.
 
     @property
     def reshapes(self) -> bool:
@@ -59,33 +59,33 @@ def node_modifiers(owner: Object) -> list[NodesModifier]:
     return [each for each in modifiers if each.show_viewport and each.node_group]
 
 
-def trunks_of(curve: Object) -> Iterator[tuple[NodesModifier, Trunk]]:
-    """Yield each nodes modifier whose input is still a curve, with its `Trunk` of nodes."""
+def node_chains_of(curve: Object) -> Iterator[tuple[NodesModifier, NodeChain]]:
+    """Yield each Geometry Nodes modifier whose input is still a curve, with its `NodeChain`."""
     for modifier in node_modifiers(curve):
-        trunk = trunk_of(modifier.node_group) if modifier.node_group else None
-        if trunk is None:
+        chain = node_chain_of(modifier.node_group) if modifier.node_group else None
+        if chain is None:
             return
-        yield modifier, trunk
-        if not trunk.is_whole:
+        yield modifier, chain
+        if not chain.reaches_output:
             return
 
 
-def trunk_of(tree: NodeTree) -> Trunk | None:
+def node_chain_of(tree: NodeTree) -> NodeChain | None:
     """Return the chain of nodes that the input curve passes through, or None if it is unused."""
     inputs = (node.outputs[0] for node in tree.nodes if node.type == "GROUP_INPUT")
     used = [socket for socket in inputs if socket.type == "GEOMETRY" and socket.is_linked]
     if not used:
         return None
     nodes: list[Node] = []
-    end, following = used[0], [node for socket in used for node in _onward(socket)]
+    end, following = used[0], [node for socket in used for node in _next_nodes(socket)]
     while len(following) == 1 and following[0] not in nodes:
         node = following[0]
         if not (node.mute or node.bl_idname in _KEEPING | _RESHAPING):
             break
         nodes.append(node)
         end = next(socket for socket in node.outputs if socket.type == "GEOMETRY")
-        following = _onward(end)
-    return Trunk(nodes, end, [node.type for node in following] == ["GROUP_OUTPUT"])
+        following = _next_nodes(end)
+    return NodeChain(nodes, end, [node.type for node in following] == ["GROUP_OUTPUT"])
 
 
 def shaping_curve(owner: Object) -> Object | None:
@@ -134,12 +134,12 @@ def _reaches_output(node: Node) -> bool:
             return True
         for socket in node.outputs if node.bl_idname != _CUTTING else ():
             if socket.type in {"GEOMETRY", "OBJECT"}:
-                waiting += (new := set(_onward(socket)) - seen)
+                waiting += (new := set(_next_nodes(socket)) - seen)
                 seen |= new
     return False
 
 
-def _onward(socket: NodeSocket) -> list[Node]:
+def _next_nodes(socket: NodeSocket) -> list[Node]:
     """List the nodes that a socket's geometry flows through next.
 
     Nodes that only measure the geometry, or use it as a profile curve, are omitted.

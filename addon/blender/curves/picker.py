@@ -100,9 +100,12 @@ class CurvePicker:
             raise ValueError(f"{curve_object.name} has no spline {spline} that has a length")
         if not math.isfinite(along + offset):
             raise ValueError(f"along and offset must be finite, not {along} and {offset}")
-        own = instance.spline(spline)
-        if not own.cyclic and abs(own.within(along) - along) > PAST_END * own.length:
-            raise ValueError(f"along must be from 0 to {own.length:g}, not {along}")
+        world_spline = instance.spline(spline)
+        if (
+            not world_spline.cyclic
+            and abs(world_spline.within(along) - along) > PAST_END * world_spline.length
+        ):
+            raise ValueError(f"along must be from 0 to {world_spline.length:g}, not {along}")
         return instance.at(along, spline, offset)
 
     def route(
@@ -112,12 +115,12 @@ class CurvePicker:
 
         With `other_way`, return the best alternative that starts differently from the shortest.
         """
-        runs = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
-        if runs is None:
+        sections = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
+        if sections is None:
             return None
         legs = tuple(
-            RouteLeg(owner.curve, owner.instancer, run.spline.index, run.start, run.end)
-            for run, owner in zip(runs, map(self._curves.owner_of, runs), strict=True)
+            RouteLeg(owner.curve, owner.instancer, section.spline.index, section.start, section.end)
+            for section, owner in zip(sections, map(self._curves.owner_of, sections), strict=True)
         )
         return Route(sum((leg.length for leg in legs), 0.0), legs)
 

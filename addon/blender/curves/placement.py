@@ -1,4 +1,4 @@
-"""Places the 3D cursor, an object or a row of its copies on a curve."""
+"""Places the 3D cursor or an object on a curve, or spaces copies of an object along it."""
 
 import math
 from dataclasses import dataclass
@@ -17,46 +17,47 @@ from .hits import CurveHit, CurveInstance
 from .properties import ON_TRACK
 
 AXES = {"X": Vector((1, 0, 0)), "Y": Vector((0, 1, 0)), "Z": Vector((0, 0, 1))}
-# An origin within this fraction of an object's size from its centre is assumed not to have been
-# chosen deliberately, so the object is placed by its base instead.
+# An imported entity whose origin is within this fraction of its size from its centre probably has
+# no deliberate origin. Its base is put on the curve instead.
 CENTRED = 0.01
 MAX_COPIES = 10_000
 # Position tolerance for a constrained object, relative to 1 + its distance from the world origin.
 MAX_ERROR = 1e-4
-# A copy that is past the end by less than this fraction of the spacing is put at the end.
+# A copy that would overshoot the spline's end by under this fraction of the spacing is put at the
+# end, rather than left out.
 AT_END = 1e-3
 TRANSFORMS = {"location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle"}
 # These constraints add to an object's own transform. Other constraints may replace it.
-CARRIERS = {"FOLLOW_PATH", "CHILD_OF"}
+ADDITIVE_CONSTRAINTS = {"FOLLOW_PATH", "CHILD_OF"}
 
 
 @dataclass(frozen=True, slots=True)
 class TrackPlacement:
-    """How an object is positioned relative to a point on a track."""
+    """How an object is positioned relative to a point on a curve."""
 
-    offset: float = 0.0  # To the left of the track.
+    offset: float = 0.0  # To the left of the curve.
     height: float = 0.0
     upright: bool = False
     reverse: bool = False
 
     @property
     def foot(self) -> Vector:
-        """Where the object stands, in the track's space."""
+        """The object's offset from the curve: X is right, Y is forward and Z is up."""
         return Vector((-self.offset, 0, self.height))
 
 
 def track_frame(hit: CurveHit, upright: bool = False) -> Matrix:
-    """Return the matrix from track space at a hit to the world. Y is forward, and Z is up."""
+    """Return the world matrix of the curve's frame at a hit: Y along the curve, and Z up."""
     forward, up = hit.tangent, hit.up
     if upright:
-        # Where the track is vertical, the tangent has no heading, so use the track's up vector.
+        # A vertical tangent has no compass heading, so take one from the curve's up vector.
         heading = forward.xy if forward.xy.length > 1e-5 else -forward.z * up.xy
         forward, up = heading.to_3d().normalized(), AXES["Z"]
     return Matrix.LocRotScale(hit.point, _axes(forward, up), None)
 
 
 def pose_of(target: Object, placement: TrackPlacement) -> Matrix:
-    """Return the matrix from an object's local space to track space."""
+    """Return an object's matrix relative to the curve's frame, which `track_frame` returns."""
     forward, up, foot = _orientation(target)
     # Blender decomposes any mirror as a negative scale on all axes, which would rotate the model.
     sizes = zip(target.matrix_world.to_scale().to_tuple(), target.scale.to_tuple(), strict=True)
@@ -67,7 +68,7 @@ def pose_of(target: Object, placement: TrackPlacement) -> Matrix:
 
 
 def _orientation(target: Object) -> tuple[Vector, Vector, Vector]:
-    """Return an object's local forward and up axes, and the point of it that goes on the track."""
+    """Return an object's forward axis, up axis and the point to put on the curve, all local."""
     sign, _, letter = target.track_axis.partition("_")
     forward = AXES[letter] * (1 if sign == "POS" else -1)
     up = AXES[target.up_axis if target.up_axis != letter else "Y" if letter == "Z" else "Z"]
@@ -90,7 +91,7 @@ def _axes(forward: Vector, up: Vector) -> Matrix:
 
 
 def movable(target: Object | None, hit: CurveHit) -> Object:
-    """Return `target` if it may be put on the track that was hit, and raise otherwise."""
+    """Return `target` if it may be put on the curve that was hit, and raise otherwise."""
     if target is None:
         raise BrushworkError("There is no active object to place")
     if not target.is_editable:
@@ -108,7 +109,10 @@ def movable(target: Object | None, hit: CurveHit) -> Object:
 
 
 def place(target: Object, hit: CurveHit, placement: TrackPlacement) -> str | None:
-    """Put a `movable` object on the curve, facing along it. Return a warning, if there is one."""
+    """Put an object on the curve, facing along it. Return a warning, if there is one.
+
+    Check the object with `movable` first.
+    """
     for each in (target, *target.children_recursive) if target.get(ON_TRACK) else ():
         each.pop(ON_TRACK, None)
     goal = track_frame(hit, placement.upright) @ pose_of(target, placement)
@@ -118,8 +122,8 @@ def place(target: Object, hit: CurveHit, placement: TrackPlacement) -> str | Non
         return None
 
     depsgraph, basis = bpy.context.evaluated_depsgraph_get(), target.matrix_basis.copy()
-    is_carried = any(each.type in CARRIERS for each in constraints)
-    if not _solve_transform(target, goal, depsgraph, is_carried):
+    is_additive = any(each.type in ADDITIVE_CONSTRAINTS for each in constraints)
+    if not _solve_transform(target, goal, depsgraph, is_additive):
         target.matrix_basis = basis
         names = ", ".join(each.name for each in constraints)
         raise BrushworkError(f"{target.name} is held by a constraint: {names}")
@@ -127,11 +131,11 @@ def place(target: Object, hit: CurveHit, placement: TrackPlacement) -> str | Non
         if constraint.target and not slide(constraint, hit, depsgraph):
             name = constraint.target.name
             return f"{target.name} is there only on this frame, because it follows {name}"
-        _solve_transform(target, goal, depsgraph, is_carried)
+        _solve_transform(target, goal, depsgraph, is_additive)
     return None
 
 
-def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_carried: bool) -> bool:
+def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_additive: bool) -> bool:
     """Set an object's transform so that it is at `goal` after constraints. True on success."""
 
     def result(own: Matrix) -> Matrix:
@@ -140,7 +144,7 @@ def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_carr
         return target.evaluated_get(depsgraph).matrix_world.copy()
 
     depsgraph.update()
-    own = goal @ result(goal).inverted_safe() @ goal if is_carried else goal
+    own = goal @ result(goal).inverted_safe() @ goal if is_additive else goal
     # Newton's method, with the derivatives measured by a unit step along each axis.
     for _ in range(3):
         here = result(own).translation
@@ -182,7 +186,8 @@ def place_copies(
     collections = {each: each.users_collection for each in (target, *children)}
     moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(target))
     frames = [track_frame(instance.at(along, spline), placement.upright) for along in distances]
-    # Mark objects that lie on the track, such as sleepers, so that they do not block clicks on it.
+    # Set ON_TRACK on objects that lie on the curve, such as railway sleepers. Picking sees through
+    # such objects, so they do not block clicks on the curve.
     for each in collections if not placement.offset else ():
         each[ON_TRACK] = b"1"
     for frame in frames:

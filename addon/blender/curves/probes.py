@@ -13,26 +13,26 @@ from bpy.types import ID, Depsgraph, Mesh, NodeSocket, NodeTree, Object
 
 from ...core.curves.splines import Splines
 from ..rna import set_attributes
-from .modifiers import SWEEP, set_modifier_input, trunk_of, trunks_of
+from .modifiers import SWEEP, node_chain_of, node_chains_of, set_modifier_input
 from .splines import curve_data, curves_splines, has_custom_knots, line_splines
 
 NAME = "brushwork_probe"
 # A NURBS with custom knots is sampled as a polyline, with this many edges per knot span.
 RESOLUTION = 128
 # The point attributes to keep when a NURBS is sampled, and the node that reads each attribute.
-CARRIED = {"tilt": "GeometryNodeInputCurveTilt", "radius": "GeometryNodeInputRadius"}
+KEPT_ATTRIBUTES = {"tilt": "GeometryNodeInputCurveTilt", "radius": "GeometryNodeInputRadius"}
 # Blender's error message when data is changed during a redraw.
-NOT_NOW = "Writing to ID classes in this context is not allowed"
+READ_ONLY_ERROR = "Writing to ID classes in this context is not allowed"
 
 Block = TypeVar("Block", bound=ID)
-Question = tuple[Object, bool]  # An object, and whether its centre lines are wanted.
+Query = tuple[Object, bool]  # An object, and True for `centre_lines` or False for `output_splines`.
 
-_made: list[ID] = []
+_temporary_blocks: list[ID] = []
 
 
 def is_probing() -> bool:
-    """Tell whether a temporary probe object is in the scene, and so causes depsgraph updates."""
-    return bool(_made)
+    """Tell whether our temporary objects exist. Their depsgraph updates are not user edits."""
+    return bool(_temporary_blocks)
 
 
 class Probes:
@@ -44,8 +44,8 @@ class Probes:
 
     def __init__(self, depsgraph: Depsgraph) -> None:
         self.depsgraph: Any = depsgraph
-        self._answers: dict[Question, Splines | None] = {}
-        self._open: list[Question] = []
+        self._answers: dict[Query, Splines | None] = {}
+        self._open: list[Query] = []
 
     def output_splines(self, source: Object) -> Splines | None:
         """Ask for all the curves that an object's nodes output, with instances made real."""
@@ -55,37 +55,38 @@ class Probes:
         """Ask for a curve's splines after its nodes reshape them, but before they become a mesh."""
         return self._ask((curve, True))
 
-    def _ask(self, question: Question) -> Splines | None:
-        if question not in self._answers:
-            self._open.append(question)
-        return self._answers.setdefault(question, None)
+    def _ask(self, query: Query) -> Splines | None:
+        if query not in self._answers:
+            self._open.append(query)
+        return self._answers.setdefault(query, None)
 
     def answer(self) -> set[Object]:
         """Evaluate the pending queries, and return the objects that were queried.
 
-        Does nothing while the scene cannot be changed: during a render, a redraw or another probe.
+        Does nothing while the scene cannot be changed: during a render, a redraw or another
+        `answer`.
         """
-        questions, self._open = self._open, []
+        queries, self._open = self._open, []
         is_running: Any = bpy.app.is_job_running
         is_busy = is_probing() or self.depsgraph.mode != "VIEWPORT" or is_running("RENDER")
-        if is_busy or not questions or not self.depsgraph.scene.original.is_editable:
+        if is_busy or not queries or not self.depsgraph.scene.original.is_editable:
             return set()
         try:
-            self._answers.update(zip(questions, self._evaluate(questions), strict=True))
+            self._answers.update(zip(queries, self._evaluate(queries), strict=True))
         except AttributeError as error:
-            if NOT_NOW not in str(error):
+            if READ_ONLY_ERROR not in str(error):
                 raise
         finally:
             self._clear_away()
-        return {source for source, _ in questions}
+        return {source for source, _ in queries}
 
-    def _evaluate(self, questions: list[Question]) -> list[Splines | None]:
+    def _evaluate(self, queries: list[Query]) -> list[Splines | None]:
         cut_tree = cache(_cut_tree)
-        sources = [_without_surface(each, cut_tree) if cuts else each for each, cuts in questions]
-        found = self._fetched(sources, bpy.data.hair_curves, _Fetch().curves())
+        sources = [_without_surface(each, cut_tree) if cuts else each for each, cuts in queries]
+        found = self._fetched(sources, bpy.data.hair_curves, _ProbeTree().curves())
         answers = [curves_splines(curves) for curves in found]
         if knotted := [row for row, curves in enumerate(found) if has_custom_knots(curves)]:
-            tree = _Fetch().lines()
+            tree = _ProbeTree().lines()
             lines = self._fetched([sources[row] for row in knotted], bpy.data.meshes, tree)
             for row, mesh in zip(knotted, lines, strict=True):
                 answers[row] = _drawn_splines(mesh, answers[row])
@@ -96,9 +97,9 @@ class Probes:
 
         `blocks` is the `bpy.data` collection in which to create the temporary objects' data.
         """
-        data, probes = _keep(blocks.new(NAME)), []
+        data, probes = _temporary(blocks.new(NAME)), []
         for source in sources:
-            probes.append(probe := _keep(bpy.data.objects.new(NAME, data)))
+            probes.append(probe := _temporary(bpy.data.objects.new(NAME, data)))
             modifier: Any = probe.modifiers.new(NAME, "NODES")
             modifier.node_group = tree
             set_modifier_input(modifier, tree.interface.items_tree[-1].identifier, source)
@@ -108,29 +109,29 @@ class Probes:
 
     def _clear_away(self) -> None:
         try:
-            bpy.data.batch_remove(_made)
+            bpy.data.batch_remove(_temporary_blocks)
             self.depsgraph.update()
         finally:
-            _made.clear()
+            _temporary_blocks.clear()
 
 
-def _keep(block: Block) -> Block:
-    _made.append(block)
+def _temporary(block: Block) -> Block:
+    _temporary_blocks.append(block)
     return block
 
 
 def _drawn_splines(mesh: Mesh, true: Splines) -> Splines:
-    splines = line_splines(mesh, {name: NAME + name for name in CARRIED})
+    splines = line_splines(mesh, {name: NAME + name for name in KEPT_ATTRIBUTES})
     if len(splines) == len(true):
         splines.settings["twist"] = true.settings["twist"]
     return splines
 
 
-class _Fetch:
+class _ProbeTree:
     """Builds a node tree that outputs the curves of the object that is its only input."""
 
     def __init__(self) -> None:
-        self._tree: Any = _keep(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))
+        self._tree: Any = _temporary(bpy.data.node_groups.new(NAME, "GeometryNodeTree"))
         interface: Any = self._tree.interface
         interface.new_socket(NAME, in_out="OUTPUT", socket_type="NodeSocketGeometry")
         interface.new_socket(NAME, in_out="INPUT", socket_type="NodeSocketObject")
@@ -147,7 +148,7 @@ class _Fetch:
     def lines(self) -> Any:
         """Output the curves as mesh edges. Resample Curve would crash on custom knots."""
         curves = self._add("GeometryNodeSetSplineResolution", self._curves, True, RESOLUTION)[0]
-        for name, kind in CARRIED.items():
+        for name, kind in KEPT_ATTRIBUTES.items():
             inputs = curves, True, NAME + name, self._add(kind)[0]
             curves = self._add("GeometryNodeStoreNamedAttribute", *inputs)[0]
         self._add("NodeGroupOutput", self._add(SWEEP, curves)[0])
@@ -166,13 +167,16 @@ class _Fetch:
 
 
 def _without_surface(curve: Object, cut_tree: Callable[[NodeTree], NodeTree]) -> Object:
-    """Copy a curve object without its bevel, and with each node tree cut off after its `Trunk`."""
-    copy = _keep(curve.copy())
+    """Copy a curve object without whatever turns it into a mesh.
+
+    The copy has no bevel, extrusion or fill, and each node tree ends after its `NodeChain`.
+    """
+    copy = _temporary(curve.copy())
     if curve.type == "CURVE":
-        data = copy.data = _keep(curve_data(curve).copy())
+        data = copy.data = _temporary(curve_data(curve).copy())
         data.bevel_depth, data.extrude, data.bevel_object = 0, 0, None
         data.fill_mode = "NONE" if data.dimensions == "2D" else data.fill_mode  # type: ignore[assignment]
-    reached = [modifier for modifier, _ in trunks_of(copy)]
+    reached = [modifier for modifier, _ in node_chains_of(copy)]
     for modifier in reached:
         modifier.node_group = modifier.node_group and cut_tree(modifier.node_group)
     later = copy.modifiers.find(reached[-1].name) + 1 if reached else len(copy.modifiers)
@@ -182,10 +186,10 @@ def _without_surface(curve: Object, cut_tree: Callable[[NodeTree], NodeTree]) ->
 
 
 def _cut_tree(whole: NodeTree) -> NodeTree:
-    trunk = trunk_of(tree := _keep(whole.copy()))
-    assert trunk
-    for node in trunk.nodes:
+    chain = node_chain_of(tree := _temporary(whole.copy()))
+    assert chain
+    for node in chain.nodes:
         node.mute |= node.bl_idname == SWEEP
     for output in (node for node in tree.nodes if node.type == "GROUP_OUTPUT"):
-        tree.links.new(trunk.end, output.inputs[0])
+        tree.links.new(chain.end, output.inputs[0])
     return tree

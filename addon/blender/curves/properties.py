@@ -12,7 +12,7 @@ RIDE_PATH = "brushwork_ride_path"
 
 
 def track_width(curve: Object) -> float:
-    """Return the track's full width in local units, or 0 if it is not a positive number."""
+    """Return the width of a curve's ribbon in local units, or 0 unless it is a positive number."""
     try:
         # The property may have been typed as text, or have come from a map.
         width = float(curve.get(TRACK_WIDTH, 0))

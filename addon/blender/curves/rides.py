@@ -1,4 +1,4 @@
-"""Makes a route into a curve object, and animates an object along a track with Follow Path."""
+"""Makes a route into a curve object, and animates an object along a curve with Follow Path."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -8,27 +8,28 @@ import numpy as np
 from bpy.types import ID, Context, FollowPathConstraint, Object
 from mathutils import Matrix
 
-from ...core.curves.routes import TOUCH, Run, bezier_through, tilts_towards
+from ...core.curves.routes import TOUCH, RouteSection, bezier_through, tilts_towards
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, set_attributes
-from .control_points import own_curve, write_points
-from .follow_path import can_be_followed, follow_constraint, own_fcurves, path_factor
+from .control_points import stored_curve, write_points
+from .follow_path import can_be_followed, follow_constraint, path_factor, single_user_fcurves
 from .hits import CurveHit, CurveInstance
 from .placement import TRANSFORMS, TrackPlacement, movable, pose_of
 from .properties import RIDE_PATH
 from .splines import curve_data
 
 CONSTRAINT = "Ride"
-# The resolution of the helper path made for a ride. The path is hidden, so this can be high.
+# The resolution of the copy of a spline that is made when Follow Path cannot use the original. The
+# copy is hidden, so this can be high.
 PATH_RESOLUTION = 32
 
 
-def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Object:
+def new_route_curve(name: str, sections: Sequence[RouteSection], twist: str) -> Object:
     """Make an unlinked object with one Bezier spline that has the route's shape and bank.
 
     A route that comes back to its start gives a closed spline.
     """
-    points = bezier_through(runs)
+    points = bezier_through(sections)
     origin, count = points.positions[0], len(points.positions)
     is_closed = count > 2 and np.linalg.norm(points.positions[-1] - origin) <= TOUCH
     lefts = points.handles_left.copy()
@@ -42,12 +43,15 @@ def new_route_curve(name: str, runs: Sequence[Run], twist: str) -> Object:
 
     curve: Any = bpy.data.curves.new(name, "CURVE")
     curve.dimensions, curve.twist_mode = "3D", twist
-    settings = [run.spline.collider.geometry.splines.settings[run.spline.index] for run in runs]
+    settings = [
+        section.spline.collider.geometry.splines.settings[section.spline.index]
+        for section in sections
+    ]
     curve.resolution_u = max(curve.resolution_u, *(int(each["resolution"]) for each in settings))
     spline = curve.splines.new("BEZIER")
     spline.use_cyclic_u = bool(is_closed)
     write_points(spline, rows)
-    own = own_curve(curve, np.eye(4)).spline(0)
+    own = stored_curve(curve, np.eye(4)).spline(0)
     tilts = tilts_towards(own, range(len(rows)), points.ups[: len(rows)])
     spline.bezier_points.foreach_set("tilt", tilts.tolist())
 
@@ -75,8 +79,8 @@ def ride(
     pose, path = pose_of(rider, placement), instance.curve
     _drop_path(rider)
     if not can_be_followed(instance, spline):
-        path = _add_path(context, instance, Run(spline, 0, spline.length))
-        spline = own_curve(curve_data(path), np.eye(4)).spline(0)
+        path = _add_path(context, instance, RouteSection(spline, 0, spline.length))
+        spline = stored_curve(curve_data(path), np.eye(4)).spline(0)
     start = path_factor(spline, spline.parameter(hit.along))
     end = start + (-1 if placement.reverse else 1) if hit.cyclic else float(not placement.reverse)
 
@@ -104,11 +108,11 @@ def _check_free(rider: Object) -> None:
         raise BrushworkError(f"{rider.name} has an animated transform: clear that first")
 
 
-def _add_path(context: Context, instance: CurveInstance, run: Run) -> Object:
-    """Add a hidden copy of one spline as it lies in the world, parented to the track's object."""
+def _add_path(context: Context, instance: CurveInstance, section: RouteSection) -> Object:
+    """Add a hidden copy of one spline for Follow Path, parented to the curve or its instancer."""
     assert context.collection
     assert context.view_layer
-    path = new_route_curve(f"{instance.curve.name} path", [run], "MINIMUM")
+    path = new_route_curve(f"{instance.curve.name} path", [section], "MINIMUM")
     data = curve_data(path)
     data.resolution_u = max(data.resolution_u, PATH_RESOLUTION)
     context.collection.objects.link(path)
@@ -122,7 +126,10 @@ def _add_path(context: Context, instance: CurveInstance, run: Run) -> Object:
 
 
 def _drop_path(rider: Object) -> None:
-    """Remove an earlier ride's path, unless the user has shown it or something else uses it."""
+    """Delete the hidden curve that `_add_path` made for this object's previous animation.
+
+    It is kept if the user has unhidden it, or if something else uses it.
+    """
     old = getattr(rider.constraints.get(CONSTRAINT), "target", None)
     if old and RIDE_PATH in old and not old.visible_get():
         users: Any = bpy.data.user_map(subset=[old], value_types={"OBJECT", "NODETREE"})
@@ -131,10 +138,12 @@ def _drop_path(rider: Object) -> None:
 
 
 def _key(constraint: FollowPathConstraint, keys: list[tuple[float, float]], loops: bool) -> None:
-    own_fcurves(constraint, "offset_factor")  # Copies a shared action before a key goes into it.
+    single_user_fcurves(
+        constraint, "offset_factor"
+    )  # Copies a shared action before a key goes into it.
     constraint.offset_factor = keys[0][1]
     constraint.keyframe_insert("offset_factor", frame=keys[0][0])
-    for channel in own_fcurves(constraint, "offset_factor"):
+    for channel in single_user_fcurves(constraint, "offset_factor"):
         channel.keyframe_points.clear()
         channel.keyframe_points.add(len(keys))
         for point, key in zip(channel.keyframe_points, keys, strict=True):

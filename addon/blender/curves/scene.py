@@ -1,4 +1,4 @@
-"""Keeps a scene's curves, with the solids that they shape, ready for rays and routes."""
+"""Indexes a scene's curves, and the meshes that they deform, for ray casts and route finding."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
@@ -10,22 +10,22 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ...core.arrays import Floats
-from ...core.curves.contacts import Contact, TrackSurface, contacts_along, find_bounds
-from ...core.curves.routes import Junctions, Run, Stop, shortest_route
+from ...core.curves.contacts import Contact, CurveSurface, contacts_along, find_bounds
+from ...core.curves.routes import Junctions, RouteSection, Stop, shortest_route
 from ...core.geometry.boxes import BoxProbe
 from ...core.geometry.rays import Ray
 from ...core.problems import BrushworkError
 from .collider_cache import ColliderCache
 from .hits import CurveHit, CurveInstance
-from .instances import InstanceIndex, Key, ObjectInstance, are_placed
-from .survey import SceneChanges, Survey
+from .instances import InstanceIndex, Key, ObjectInstance, are_valid_transforms
+from .survey import SceneChanges, VisibleObjects
 
 # How far to step past a face before casting again, relative to its float32 coordinates.
 PAST_FACE = 1e-5
 
 
 class _Occluders:
-    """The solids that may hide a curve. `scene.ray_cast` is too slow: it tests every instance."""
+    """The meshes that may hide a curve. `scene.ray_cast` is too slow: it tests every instance."""
 
     def __init__(self, solids: Sequence[ObjectInstance]) -> None:
         self.index = InstanceIndex(solids, lambda each: each.box)
@@ -89,8 +89,8 @@ class SceneCurves:
     """The visible curves of a depsgraph.
 
     By default, `update` reads every curve, and casting then needs nothing more from Blender. With
-    `live`, a curve is read when a ray first comes near it, so `update` must follow every change,
-    and the solids that may hide curves are listed too.
+    `live`, a curve is read only when a ray first comes near it, so `update` must be called after
+    every change. `live` also lists the meshes that may hide curves.
     """
 
     def __init__(self, live: bool = False) -> None:
@@ -100,13 +100,13 @@ class SceneCurves:
 
     def release_objects(self) -> None:
         """Drop all references to Blender's data. The next update still reuses the colliders."""
-        self.survey, self._cache.depsgraph = Survey(self._is_live), None
+        self.visible, self._cache.depsgraph = VisibleObjects(self._is_live), None
         self._instances: dict[Key, CurveInstance] = {}
-        self._surfaces: dict[ObjectInstance, TrackSurface] = {}
+        self._surfaces: dict[ObjectInstance, CurveSurface] = {}
         # These two caches are valid until the next edit.
         self._selectable: dict[int, set[Object]] = {}
         self._families: dict[Object, set[Object]] = {}
-        self._arrange()
+        self._rebuild_indices()
 
     @property
     def instances(self) -> list[CurveInstance]:
@@ -118,16 +118,18 @@ class SceneCurves:
             self.release_objects()
             self._cache.expire()
         self._cache.depsgraph, changes = depsgraph, changes or SceneChanges(is_edit=True)
-        moved = self.survey.update(depsgraph, changes)
+        moved = self.visible.update(depsgraph, changes)
         if changes.is_edit and moved is not None:
-            widened = self._cache.widened(each.object_instance for each in self.instances)
-            changes.reshaped |= widened
-            moved = None if widened else moved
+            changed_widths = self._cache.changed_widths(
+                each.object_instance for each in self.instances
+            )
+            changes.reshaped |= changed_widths
+            moved = None if changed_widths else moved
         self._cache.expire(changes.reshaped)
         if changes.is_edit:
             self._selectable, self._families = {}, {}
         if moved is None:
-            self._arrange()
+            self._rebuild_indices()
             return
         curves = [each for each in moved if each.is_curve]
         self._cache.load_boxes(curves)
@@ -135,25 +137,27 @@ class SceneCurves:
         self.occluders.index.move(moved)
         self._junctions = None if curves else self._junctions
 
-    def _arrange(self) -> None:
-        shown = list(self.survey.instances())
+    def _rebuild_indices(self) -> None:
+        shown = list(self.visible.instances())
         curves = [each for each in shown if each.is_curve]
-        self._cache.expire(self._cache.widened(curves))
+        self._cache.expire(self._cache.changed_widths(curves))
         if self._cache.depsgraph:
             self._cache.keep_only({each.uid for each in shown})
         known, self._instances = self._instances, {}
-        tracks: dict[Key, CurveInstance] = {}
+        by_short_key: dict[Key, CurveInstance] = {}
         for curve in curves:
             instance = known.get(curve.key)
             if instance is None or instance.object_instance is not curve:
                 instance = CurveInstance(curve, self._cache)
             instance.solids = []
-            self._instances[curve.key] = tracks[curve.key[:2] + curve.key[3:]] = instance
+            self._instances[curve.key] = by_short_key[curve.key[:2] + curve.key[3:]] = instance
         self._owners = {each.object_instance: each for each in self.instances}
         solids = [each for each in shown if each.box is not None]
         for solid in solids:
-            track = None if solid.is_curve else solid.track
-            if track and (owner := self._instances.get(track) or tracks.get(track)):
+            curve_key = None if solid.is_curve else solid.curve_key
+            if curve_key and (
+                owner := self._instances.get(curve_key) or by_short_key.get(curve_key)
+            ):
                 self._owners[solid] = owner
                 owner.solids.append(solid)
 
@@ -170,7 +174,9 @@ class SceneCurves:
 
     def _read_all(self, curves: list[ObjectInstance]) -> None:
         self._cache.load(curves)
-        placed = are_placed(np.array([each.matrix for each in self._owners]).reshape(-1, 4, 4))
+        placed = are_valid_transforms(
+            np.array([each.matrix for each in self._owners]).reshape(-1, 4, 4)
+        )
         surfaces = [self.surface(each) for each in compress(self._owners, placed)]
         find_bounds([each for each in surfaces if each])
         # Precompute arc lengths to keep casts fast. Skip curves with several splines, because hair
@@ -179,16 +185,16 @@ class SceneCurves:
             if each and len(each.curve.collider.geometry.splines) == 1:
                 each.curve.spline(0)
 
-    def surface(self, shown: ObjectInstance) -> TrackSurface | None:
-        """Return the surface to cast rays at, for a curve or for one of the curve's `solids`."""
+    def surface(self, shown: ObjectInstance) -> CurveSurface | None:
+        """Return the surface to cast rays at: a curve, or a mesh that it deforms or instances."""
         world = self._owners[shown].world
         mesh = world.collider.mesh if shown.is_curve else self._cache.mesh(shown)
-        pieces, matrix = world.collider.pieces, shown.matrix
-        if mesh is None or pieces.start == pieces.stop:
+        edges, matrix = world.collider.edges, shown.matrix
+        if mesh is None or edges.start == edges.stop:
             return None
         kept = self._surfaces.get(shown)
         if not (kept and kept.curve is world and kept.mesh is mesh and kept.matrix is matrix):
-            kept = self._surfaces[shown] = TrackSurface(world, mesh, matrix)
+            kept = self._surfaces[shown] = CurveSurface(world, mesh, matrix)
         return kept
 
     def hits(
@@ -197,10 +203,13 @@ class SceneCurves:
         accept: Callable[[CurveInstance, ObjectInstance], bool] = lambda *_: True,
         is_visible: Callable[[CurveInstance, Contact], bool] = lambda *_: True,
     ) -> Iterator[Pick]:
-        """Yield the first hit on each stretch of track that `accept` allows, nearest first."""
-        shown: dict[TrackSurface, ObjectInstance] = {}
+        """Yield one hit for each place where the ray meets a curve, nearest first.
 
-        def surfaces_near(probe: BoxProbe) -> list[TrackSurface]:
+        `accept` filters the objects before they are tested, and `is_visible` filters the hits.
+        """
+        shown: dict[CurveSurface, ObjectInstance] = {}
+
+        def surfaces_near(probe: BoxProbe) -> list[CurveSurface]:
             near = [each for each in self._index.reached(probe) if accept(self._owners[each], each)]
             if self._is_live:
                 self._cache.load(self._owners[each].object_instance for each in near)
@@ -209,16 +218,16 @@ class SceneCurves:
                     shown[surface] = each
             return list(shown)
 
-        def counts(contact: Contact) -> bool:
+        def is_pickable(contact: Contact) -> bool:
             owner = self._owners[shown[contact.surface]]
             return owner.exists() and is_visible(owner, contact)
 
-        for contact in contacts_along(ray, surfaces_near, counts):
+        for contact in contacts_along(ray, surfaces_near, is_pickable):
             yield Pick(owner := self._owners[shown[contact.surface]], owner.hit_for(contact))
 
     def instance(self, key: Key) -> CurveInstance | None:
         found = self._instances.get(key)
-        return found if found and found.exists() and are_placed(found.matrix) else None
+        return found if found and found.exists() and are_valid_transforms(found.matrix) else None
 
     def instances_of(self, curve: Object) -> list[CurveInstance]:
         """List the shown instances of a curve object. The object itself comes first, if shown."""
@@ -238,22 +247,22 @@ class SceneCurves:
             self._selectable[address] = set(context.selectable_objects)
         return self._selectable[address]
 
-    def unlisted(self, curve: Object) -> CurveInstance:
+    def hidden_instance(self, curve: Object) -> CurveInstance:
         """Make an instance for a hidden curve, which `instances` omits. Requires `live=True`."""
         matrix = np.array(curve.evaluated_get(self._cache.depsgraph).matrix_world, np.float64)
-        if not are_placed(matrix):
+        if not are_valid_transforms(matrix):
             raise BrushworkError(f"{curve.name} is scaled to a point, or has an invalid transform")
         self._cache.expire([curve.session_uid])
         shown = ObjectInstance(curve, None, (curve.session_uid,), matrix, is_curve=True)
         return CurveInstance(shown, self._cache)
 
-    def route(self, start: Stop, goal: Stop, other_way: bool = False) -> list[Run] | None:
+    def route(self, start: Stop, goal: Stop, other_way: bool = False) -> list[RouteSection] | None:
         if self._junctions is None:
-            placed = [each for each in self.instances if are_placed(each.matrix)]
+            placed = [each for each in self.instances if are_valid_transforms(each.matrix)]
             self._cache.load(each.object_instance for each in placed)
             lines = [each for each in placed if not each.collider.geometry.filled]
             self._junctions = Junctions([each.world for each in lines])
         return shortest_route(self._junctions, start, goal, other_way)
 
-    def owner_of(self, run: Run) -> CurveInstance:
-        return next(each for each in self.instances if each.matrix is run.spline.curve.matrix)
+    def owner_of(self, section: RouteSection) -> CurveInstance:
+        return next(each for each in self.instances if each.matrix is section.spline.curve.matrix)

@@ -23,10 +23,10 @@ from .control_points import (
     Attachments,
     Point,
     fix_handles,
-    own_curve,
-    place_to_edit,
+    parameter_to_edit,
     read_points,
     select_points,
+    stored_curve,
     write_points,
 )
 from .hits import CurveHit, CurveInstance
@@ -46,28 +46,28 @@ SPLINE_SETTINGS = (
 
 def insert_point(instance: CurveInstance, hit: CurveHit) -> None:
     """Add a point at a hit. A Bezier or poly spline keeps its shape; a NURBS changes a little."""
-    own, parameter = place_to_edit(instance, hit)
+    stored, parameter = parameter_to_edit(instance, hit)
     curve = curve_data(hit.object)
-    spline, (leg, t) = curve.splines[own.index], own.segment_at(parameter)
+    spline, (edge, t) = curve.splines[stored.index], stored.segment_at(parameter)
     if spline.type == "NURBS":
         if spline.use_bezier_u:
             raise BrushworkError(
                 f"{hit.object.name} is a NURBS with Bezier knots, which one more point would break"
             )
-        leg, t = _nearest_leg(spline, instance.matrix, leg, np.array(hit.point))
+        edge, t = _nearest_control_edge(spline, instance.matrix, edge, np.array(hit.point))
     if not MIN_T < t < 1 - MIN_T:
         raise BrushworkError(f"{hit.object.name} already has a point there")
-    points = _with_point(read_points(spline), leg, t)
+    points = _with_point(read_points(spline), edge, t)
     if curve.is_editmode and not Attachments(curve).children:
-        _insert_in_edit_mode(curve, own.index, leg, points)
+        _insert_in_edit_mode(curve, stored.index, edge, points)
         return
     is_editing = curve.is_editmode
     with _in_object_mode(curve):
         attachments = Attachments(curve)
-        write_points(curve.splines[own.index], points)
-        attachments.follow(lambda at: (at[0], at[1] + (at[0] == own.index and at[1] > leg)))
+        write_points(curve.splines[stored.index], points)
+        attachments.follow(lambda at: (at[0], at[1] + (at[0] == stored.index and at[1] > edge)))
     if is_editing:
-        select_points(curve, own.index, {leg + 1})
+        select_points(curve, stored.index, {edge + 1})
 
 
 @contextmanager
@@ -87,40 +87,42 @@ def _in_object_mode(curve: Curve) -> Iterator[None]:
     bpy.ops.object.mode_set(mode="EDIT")
 
 
-def _with_point(points: list[Point], leg: int, t: float) -> list[Point]:
-    """Return the points with a new one at `t` after point `leg`, and adjust the handles."""
-    head, tail = points[leg], points[(leg + 1) % len(points)]
+def _with_point(points: list[Point], edge: int, t: float) -> list[Point]:
+    """Return the points with a new one at `t` along `edge`, and adjust the Bezier handles."""
+    head, tail = points[edge], points[(edge + 1) % len(points)]
     new = head | {name: head[name] * (1 - t) + tail[name] * t for name in ("co", *BLENDED)}
     if "handle_left" in head:
         _split_handles(head, new, tail, t)
-    return [*points[: leg + 1], new, *points[leg + 1 :]]
+    return [*points[: edge + 1], new, *points[edge + 1 :]]
 
 
-def _insert_in_edit_mode(curve: Curve, index: int, leg: int, points: list[Point]) -> None:
+def _insert_in_edit_mode(curve: Curve, index: int, edge: int, points: list[Point]) -> None:
     """Insert by Subdivide, since only Blender's operators keep Edit Mode's point indices valid."""
     count = len(points) - 1
     if count == 2 and curve.splines[index].use_cyclic_u:
         raise BrushworkError("Use Object Mode to add a point to a closed spline of two points")
-    if points[leg]["hide"] or points[(leg + 2) % len(points)]["hide"]:
+    if points[edge]["hide"] or points[(edge + 2) % len(points)]["hide"]:
         raise BrushworkError("The points there are hidden")
-    select_points(curve, index, {leg, (leg + 1) % count})
+    select_points(curve, index, {edge, (edge + 1) % count})
     bpy.ops.curve.subdivide(number_cuts=1)
     write_points(curve.splines[index], points)
-    select_points(curve, index, {leg + 1})
+    select_points(curve, index, {edge + 1})
 
 
-def _nearest_leg(spline: Spline, matrix: Floats, segment: int, point: Floats) -> tuple[int, float]:
+def _nearest_control_edge(
+    spline: Spline, matrix: Floats, segment: int, point: Floats
+) -> tuple[int, float]:
     """Return the control polygon's edge nearest to `point`, and the fraction along that edge.
 
     Only the edges that influence the NURBS `segment` are considered.
     """
     points = transformed(matrix, read_array(spline.points, "co", 4)[:, :3])
-    legs = np.arange(len(points) - (not spline.use_cyclic_u))
+    edges = np.arange(len(points) - (not spline.use_cyclic_u))
     if not (spline.use_cyclic_u and spline.use_endpoint_u):
-        legs = (segment + np.arange(spline.order_u - 1)) % len(legs)
-    edges = points[(legs + 1) % len(points)] - points[legs]
-    best, fraction = nearest_on_lines(points[legs] - point, edges)
-    return int(legs[best]), fraction
+        edges = (segment + np.arange(spline.order_u - 1)) % len(edges)
+    vectors = points[(edges + 1) % len(points)] - points[edges]
+    best, fraction = nearest_on_lines(points[edges] - point, vectors)
+    return int(edges[best]), fraction
 
 
 def _split_handles(head: Point, new: Point, tail: Point, t: float) -> None:
@@ -140,39 +142,39 @@ def _split_handles(head: Point, new: Point, tail: Point, t: float) -> None:
 
 def split_spline(instance: CurveInstance, hit: CurveHit) -> str | None:
     """Cut a spline at a hit; the far part becomes the last spline. Return a warning, if any."""
-    own, parameter = place_to_edit(instance, hit)
+    stored, parameter = parameter_to_edit(instance, hit)
     curve = curve_data(hit.object)
-    index, name = own.index, hit.object.name
+    index, name = stored.index, hit.object.name
     parameter = round(parameter) if abs(parameter - round(parameter)) < MIN_T else parameter
-    if not own.cyclic and not 0 < parameter < len(own.local):
+    if not stored.cyclic and not 0 < parameter < len(stored.local):
         raise BrushworkError(f"{name} already ends there")
-    segment, t = own.segment_at(parameter % len(own.local))
+    segment, t = stored.segment_at(parameter % len(stored.local))
     attachments, spline = Attachments(curve), curve.splines[index]
     settings, points = _settings(spline), read_points(spline)
-    before = own_curve(curve, np.eye(4)).spline(index)
+    before = stored_curve(curve, np.eye(4)).spline(index)
 
     # Blender draws a NURBS that has too few points for its knots as a poly spline.
-    kinds = without_invalid_nurbs(own.collider.geometry.splines).settings["kind"]
+    kinds = without_invalid_nurbs(stored.collider.geometry.splines).settings["kind"]
     if kinds[index] == SplineType.NURBS:
         if attachments.are_on(index):
             raise BrushworkError(f"{name} is a NURBS with hooks or children, so cannot be split")
         settings |= {"use_endpoint_u": True, "use_bezier_u": True}
-        head, tail = _nurbs_parts(own, segment, t, spline.order_u, points[0])
+        head, tail = _nurbs_parts(stored, segment, t, spline.order_u, points[0])
     else:
-        head, tail = _point_parts(points, segment, t, own.cyclic)
-    parts = [tail + head[1:]] if own.cyclic else [head, tail]
+        head, tail = _point_parts(points, segment, t, stored.cyclic)
+    parts = [tail + head[1:]] if stored.cyclic else [head, tail]
     _replace_spline(curve, index, settings | {"use_cyclic_u": False}, parts)
 
     def moved(address: Address) -> Address:
         spline, point = address
-        if spline != index or (point <= segment and not own.cyclic):
+        if spline != index or (point <= segment and not stored.cyclic):
             return address
         after = (point - segment) % len(points) or (len(points) if t else 0)
-        return (index if own.cyclic else len(curve.splines) - 1), after
+        return (index if stored.cyclic else len(curve.splines) - 1), after
 
     attachments.follow(moved)
     if not track_width(hit.object):
-        _keep_bank(curve, index if own.cyclic else len(curve.splines) - 1, before, segment + t)
+        _keep_bank(curve, index if stored.cyclic else len(curve.splines) - 1, before, segment + t)
     if index == 0 and (followers := _followers(hit.object)):
         return f"These use only the first spline of {name}, and moved: {', '.join(followers)}"
     return None
@@ -202,7 +204,7 @@ def _point_parts(
 
 
 def _nurbs_parts(
-    own: WorldSpline, segment: int, t: float, order: int, model: Point
+    stored: WorldSpline, segment: int, t: float, order: int, model: Point
 ) -> tuple[list[Point], list[Point]]:
     """Split a NURBS, and return the control points of the two parts.
 
@@ -214,7 +216,7 @@ def _nurbs_parts(
         co = np.append(values[POSITION], weighted[WEIGHT])
         return model | {"co": co, "radius": values[RADIUS], "tilt": values[TILT]}
 
-    head, tail = split_nurbs(own.local[:, :order], segment, t)
+    head, tail = split_nurbs(stored.local[:, :order], segment, t)
     return list(map(point, head)), list(map(point, tail))
 
 
@@ -234,16 +236,19 @@ def _replace_spline(
     rows[1:1] = [(each.type, _settings(each), read_points(each)) for each in later]
     for old in (spline, *later):
         curve.splines.remove(old)
-    for kind, own_settings, points in rows:
+    for kind, spline_settings, points in rows:
         write_points(added := curve.splines.new(kind), points)
-        set_attributes(added, own_settings)
+        set_attributes(added, spline_settings)
         # Write the points again, because each setting makes Blender recalculate the handles.
         write_points(added, points)
 
 
 def _keep_bank(curve: Curve, index: int, before: WorldSpline, cut: float) -> None:
-    """Adjust the tilts after the cut to restore the bank, which Minimum twist resets to level."""
-    after = own_curve(curve, np.eye(4))
+    """Adjust the tilts of the spline after a cut, so that it leans as it did before.
+
+    With Minimum twist, Blender starts every spline level, so a cut changes the twist.
+    """
+    after = stored_curve(curve, np.eye(4))
     if index not in after.drawn_splines:
         return
     spline, controls = after.spline(index), controls_of(curve.splines[index])

@@ -9,7 +9,7 @@ from bpy.types import Curve, Curves, Mesh, Object, Spline, TextCurve
 from numpy.typing import DTypeLike, NDArray
 
 from ...core.arrays import lengths
-from ...core.curves.colliders import UNKNOWN_PIECE, ColliderMesh, FaceLoops
+from ...core.curves.colliders import UNKNOWN_EDGE, ColliderMesh, FaceLoops
 from ...core.curves.segments import POSITION, segments_of
 from ...core.curves.splines import (
     POINT,
@@ -23,18 +23,18 @@ from ...core.curves.splines import (
 )
 from ..rna import read_array
 
-# The number that `foreach_get` gives for a vector handle, and that a Curves object stores.
+# The Vector handle type, as `foreach_get` returns it and as a Curves object stores it.
 VECTOR_HANDLE = 2
 # The bits of a Curves object's `knots_mode`, and its value for custom knots.
 ENDPOINT_KNOTS, BEZIER_KNOTS, CUSTOM_KNOTS = 1, 2, 4
-# A Curves object's `normal_mode` for a level cross-section.
+# The value of a Curves object's `normal_mode` attribute for Z Up.
 Z_UP_NORMALS = 1
 # Before 5.0, Blender tessellates an unbevelled NURBS in even steps over the whole spline. Bevelled
 # NURBS are tessellated that way in every version.
 EVEN_NURBS_LINES = bpy.app.version < (5, 0, 0)
 HAS_CUSTOM_KNOTS = bpy.app.version >= (4, 5, 0)
-# With LENGTH_STEPS samples per control polygon edge, Blender's length of a NURBS with standard
-# knots matches ours to a relative error of SAME_LENGTH.
+# Custom knots are detected by comparing Blender's length of a NURBS with ours. With standard knots
+# and LENGTH_STEPS samples per control polygon edge, they differ by a fraction under SAME_LENGTH.
 LENGTH_STEPS, SAME_LENGTH = 4, 1e-4
 
 _LAYOUTS: WeakValueDictionary[tuple[int, bytes], FaceLoops] = WeakValueDictionary()
@@ -58,7 +58,7 @@ def read_mesh(mesh: Mesh | None) -> ColliderMesh | None:
     vertices = read_positions(mesh)
     if not np.isfinite(vertices).all():
         return None
-    return ColliderMesh(vertices, _faces(mesh), np.full(len(mesh.polygons), UNKNOWN_PIECE, np.int8))
+    return ColliderMesh(vertices, _faces(mesh), np.full(len(mesh.polygons), UNKNOWN_EDGE, np.int8))
 
 
 def _faces(mesh: Mesh) -> FaceLoops:
@@ -197,7 +197,7 @@ def seems_to_have_custom_knots(curve: Curve, splines: Splines) -> bool:
     if not (HAS_CUSTOM_KNOTS and SplineType.NURBS in splines.settings["kind"].tolist()):
         return False
     splines = without_invalid_nurbs(splines)
-    segments, steps = segments_of(splines), LENGTH_STEPS * splines.leg_counts
+    segments, steps = segments_of(splines), LENGTH_STEPS * splines.control_edge_counts
     for index in np.flatnonzero(splines.settings["kind"] == SplineType.NURBS).tolist():
         count = steps[index] + splines.settings["cyclic"][index]
         parameters = np.linspace(0, len(segments.of_spline(index)), count)
@@ -210,7 +210,8 @@ def seems_to_have_custom_knots(curve: Curve, splines: Splines) -> bool:
 
 def finite_splines(splines: Splines) -> Splines:
     """Return the splines, or none of them if any point holds NaN or infinity."""
-    # The bytes of the two boolean handle flags always read as a finite float, so they are harmless.
+    # Viewing a point as floats also reads its two boolean fields as one float. That is harmless,
+    # because the float is always finite.
     if np.isfinite(splines.points.view(np.float32)).all():
         return splines
     return Splines(splines.points[:0], splines.settings[:0])

@@ -25,14 +25,14 @@ class SceneChanges:
     touched: set[int] = field(default_factory=set)  # The objects that were updated at all.
     reshaped: set[int] = field(default_factory=set)  # The objects whose geometry was updated.
     is_edit: bool = False  # False if only the current frame has changed.
-    of_instances: bool = False  # Whether any instance may have changed.
+    affects_instances: bool = False  # Whether any instance may have changed.
 
 
-class Survey:
-    """The list of what a depsgraph shows. Rereading instances is slow, so it is done rarely.
+class VisibleObjects:
+    """The objects and instances that a depsgraph shows.
 
-    A frame change causes a reread only if it affects a curve. Any other affected instances
-    are dropped from the list, and `is_behind` is set until the next reread.
+    Rereading instances is slow, so a frame change causes a reread only if it affects a curve. Any
+    other instances that it affects are dropped, and `is_incomplete` is set until the next reread.
     """
 
     def __init__(self, with_solids: bool) -> None:
@@ -42,7 +42,7 @@ class Survey:
         self._instancers: set[int] = set()
         self._instances: dict[int, InstanceGroup] = {}
         self._users: dict[int, set[int]] = {}  # The instancers of each instanced object.
-        self.is_behind = False
+        self.is_incomplete = False
 
     def instances(self) -> Iterator[ObjectInstance]:
         yield from self._objects.values()
@@ -51,7 +51,7 @@ class Survey:
 
     def update(self, depsgraph: Depsgraph, changes: SceneChanges) -> list[ObjectInstance] | None:
         """Return the instances that moved or changed shape, or None if the list was rebuilt."""
-        is_new, rescan = False, changes.of_instances
+        is_new, rescan = False, changes.affects_instances
         if changes.is_edit:
             objects, instancers = self._objects, self._instancers
             self._list_objects(depsgraph, changes.reshaped)
@@ -78,7 +78,7 @@ class Survey:
             added = self._objects[uid] = ObjectInstance(original, None, (uid,), np.eye(4))
             added.is_curve = original.type in CURVE_TYPES
             curve = shaping_curve(original) if original.type in SOLID_TYPES else None
-            added.track = (curve.session_uid,) if curve else None
+            added.curve_key = (curve.session_uid,) if curve else None
             _read_transform(added, evaluated)
             (self._with_nodes.add if node_modifiers(original) else self._with_nodes.discard)(uid)
 
@@ -109,7 +109,7 @@ class Survey:
             ):
                 return None
             moved += instances.drop_solids() if instances else []
-            self.is_behind |= not (instances and instances.is_scatter)
+            self.is_incomplete |= not (instances and instances.is_scatter)
         for instances in (self._instances[uid] for uid in changes.touched & self._instances.keys()):
             matrix = instances.instancer.evaluated_get(depsgraph).matrix_world
             if (followed := instances.follow(np.array(matrix, np.float64))) is None:
@@ -122,7 +122,7 @@ class Survey:
             own.is_curve, own.instances_curves = own.object.type in CURVE_TYPES, False
             own.mesh = None
         self._instances = InstanceReader(depsgraph, self._objects, self._with_solids).read()
-        self._users, self.is_behind = {}, False
+        self._users, self.is_incomplete = {}, False
         for uid, instances in self._instances.items():
             for member in instances.members:
                 self._users.setdefault(member, set()).add(uid)

@@ -36,7 +36,7 @@ else:
 # A curve is hit from this many pixels away, at an interface scale of 1.
 PICK_PIXELS = 6
 # A mesh hides a curve only if it is in front by this fraction of the pick radius. Without the
-# margin, the ground would hide a track that lies on it.
+# margin, the ground would hide a curve that lies on it.
 SURFACE_MARGIN = 0.3
 
 

@@ -18,20 +18,20 @@ REST_SECONDS = 1.0
 
 
 class CurveWatcher:
-    """Notes changes in Blender's handlers, and applies them when the curves are next wanted."""
+    """Collects scene changes from `bpy.app.handlers`, and applies them when `curves` is called."""
 
     def __init__(self) -> None:
         self._curves = SceneCurves(live=True)
         self._depsgraph = 0
         self._changes: SceneChanges | None = None  # None when anything may have changed.
         self._has_changed = True
-        self._animated: set[tuple[int, bool, bool]] = set()  # The updates of the last frame.
+        self._animated: set[tuple[int, bool, bool]] = set()  # What the last frame change updated.
         self._played = 0.0
         self._check: Callable[[], float | None] | None = None
 
     @property
     def is_stale(self) -> bool:
-        return self._has_changed or self._may_catch_up()
+        return self._has_changed or self._may_reread_instances()
 
     @property
     def _is_watching(self) -> bool:
@@ -53,7 +53,10 @@ class CurveWatcher:
         self._curves.release_objects()
 
     def stop_unless(self, is_wanted: Callable[[], bool]) -> None:
-        """Stop once `is_wanted()` is False. Waiting avoids a restart, which rereads every curve."""
+        """Keep watching until `is_wanted()` is False, and then stop.
+
+        Stopping at once would be costly if the user comes back, as a restart rereads every curve.
+        """
 
         def check() -> float | None:
             if self._is_watching and is_wanted():
@@ -75,8 +78,8 @@ class CurveWatcher:
         if depsgraph.as_pointer() != self._depsgraph:
             self._depsgraph = depsgraph.as_pointer()
             self._note_everything()
-        if self._changes and self._may_catch_up():
-            self._changes.of_instances = True
+        if self._changes and self._may_reread_instances():
+            self._changes.affects_instances = True
         if self.is_stale:
             changes, self._changes, self._has_changed = self._changes, SceneChanges(), False
             try:
@@ -86,8 +89,8 @@ class CurveWatcher:
                 raise
         return self._curves
 
-    def _may_catch_up(self) -> bool:
-        return self._curves.survey.is_behind and time.monotonic() > self._played + REST_SECONDS
+    def _may_reread_instances(self) -> bool:
+        return self._curves.visible.is_incomplete and time.monotonic() > self._played + REST_SECONDS
 
     def _subscriptions(self) -> list[tuple[list[Any], Callable[..., None]]]:
         return [
@@ -124,7 +127,7 @@ class CurveWatcher:
         if not is_edit:
             is_edit, self._animated = not blocks <= self._animated, blocks
         changes.is_edit |= is_edit
-        changes.of_instances |= is_edit and has_collections
+        changes.affects_instances |= is_edit and has_collections
 
     def _note_everything(self, *_: object) -> None:
         self._changes, self._has_changed = None, True

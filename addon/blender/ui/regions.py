@@ -17,9 +17,9 @@ def viewport_under(
 ) -> tuple[Area, Region] | None:
     """Return the 3D viewport and region that show the scene at a pixel of the window, or None.
 
-    Toolbars and headers lie on top of that region, but may be empty at the pixel, as below the
-    sidebar's last panel. Only Blender's event routing can detect this case, so the caller must
-    report it by passing `is_uncovered=True`.
+    Toolbars and headers lie on top of that region, and normally count as hiding it. But they may be
+    transparent at the pixel, as below the sidebar's last panel. Only Blender's event routing can
+    tell, so pass `is_uncovered=True` if the event is known to have reached the scene.
     """
     for area in context.screen.areas if context.screen else ():
         regions = [region for region in area.regions if is_over(region, pixel)]

@@ -16,9 +16,9 @@ class Click:
     def is_near(self, pixel: tuple[int, int]) -> bool:
         return math.dist(pixel, self.pixel) <= REPEAT_PIXELS
 
-    def place_in(self, stack: Sequence[Hashable], step: bool) -> int:
-        """Return this curve's index in `stack`, the curves under the pointer, or 0 if absent.
+    def index_in(self, stack: Sequence[Hashable], step: bool) -> int:
+        """Return the clicked curve's index in `stack`, the curves under the pointer, or else 0.
 
-        With `step`, return the index of the next curve instead.
+        With `step`, return the index of the curve after it, wrapping round at the end.
         """
         return (stack.index(self.curve) + step) % len(stack) if self.curve in stack else 0

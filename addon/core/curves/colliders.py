@@ -26,28 +26,33 @@ from .polylines import Polylines, polylines_of, rolls_of
 from .segments import POSITION, RADIUS, TILT
 from .splines import Splines, SplineType
 
-# Faces per chunk. Each chunk has one bounding box, and is tested about as quickly as one face.
+# Faces are grouped into chunks of this many, each with one bounding box. NumPy tests a whole chunk
+# against a ray about as quickly as one face.
 CHUNK = 48
-# In `ColliderMesh.pieces`, marks a face made by Blender, whose polyline piece is not known.
-UNKNOWN_PIECE = -1
+# The entry in `ColliderMesh.polyline_edges` for a face that Blender made: we do not know which edge
+# of the tessellated spline it came from.
+UNKNOWN_EDGE = -1
 _IN_CHUNK = np.arange(CHUNK)
 # The two ways to cut a quad into triangles: along 0-2, and along 1-3.
 QUAD_CUTS = np.array([(0, 1, 2, 0, 2, 3), (0, 1, 3, 1, 2, 3)])
 # The area of a large collider is estimated from this many of its faces.
 AREA_SAMPLES = 4096
-# `rough_box` multiplies its margin by this, for mitres and a radius that overshoots between points.
+# A safety factor on the margin of `rough_box`. Mitred corners stick out past the half width, and an
+# interpolated radius can exceed those of the control points.
 BOX_MARGIN = 2.0
 
-# The most that a ribbon bends or twists in one step. Its edge is then off by 0.1% of its width.
+# A ribbon is the flat strip that is built along a curve with a track width. It bends or twists by
+# at most this angle per step, which keeps its outline within 0.1% of its width of the true one.
 MAX_STEP_ANGLE = np.radians(7.5)
 # A ribbon gets no extra vertices at a bend of less than this angle.
 MIN_ANGLE = 1e-7
-# Limit on the twist used to subdivide a polyline piece, so a huge tilt cannot use up the memory.
+# Limit on the twist used to subdivide a polyline edge, so a huge tilt cannot use up the memory.
 MAX_TWIST = 4 * np.pi
 # A ribbon is built like a ladder. Each rung's vertices are its left end, middle and right end.
 LEFT, RIGHT = 0, 2
-# The triangles from one rung (0, 1, 2) to the next (3, 4, 5), facing up. Rows LEFT and RIGHT lie on
-# the ribbon's edges. The other two rows use both middles, so they have no area in a bend.
+# The upward-facing triangles between one rung (vertices 0, 1, 2) and the next (3, 4, 5). The
+# triangles at index LEFT and RIGHT form the ribbon's borders. The other two use the middles of both
+# rungs, so they have no area in a bend, where the rungs pivot about one middle.
 RUNG_TRIANGLES = np.array([[0, 1, 3], [3, 1, 4], [2, 5, 1], [1, 5, 4]])
 
 
@@ -77,7 +82,7 @@ class FaceLoops:
 
     @cached_property
     def chunk_vertices(self) -> tuple[Ints, Ints]:
-        """The vertices that each chunk uses, concatenated, and where each chunk's list starts."""
+        """The vertices used by each block of CHUNK faces, concatenated, and each block's start."""
         stride = int(self.corners.max(initial=0)) + 1
         keys = np.sort(pack_pairs(owners_of(self.sizes) // CHUNK, self.corners, stride))
         chunks, vertices = np.divmod(keys[run_heads(keys)], stride)
@@ -92,7 +97,7 @@ class FaceLoops:
 class ColliderMesh:
     vertices: NDArray[np.floating]  # (n, 3)
     faces: FaceLoops
-    pieces: NDArray[np.signedinteger]  # (faces,) the polyline piece that each face belongs to.
+    polyline_edges: NDArray[np.signedinteger]  # The polyline edge that each face belongs to.
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -106,12 +111,12 @@ class ColliderMesh:
         return ColliderMesh(
             np.concatenate([self.vertices, other.vertices]),
             FaceLoops(corners, starts_of(np.concatenate([self.faces.sizes, other.faces.sizes]))),
-            np.concatenate([self.pieces, other.pieces]),
+            np.concatenate([self.polyline_edges, other.polyline_edges]),
         )
 
     @cached_property
     def chunk_boxes(self) -> Floats:
-        """The (chunks, 2, 3) low and high corners of each chunk's bounding box."""
+        """The (chunks, 2, 3) low and high corners of the box round each block of CHUNK faces."""
         vertices, firsts = self.faces.chunk_vertices
         points = self.vertices.take(vertices, axis=0)
         boxes = np.empty((len(firsts), 2, 3))
@@ -131,7 +136,10 @@ class ColliderMesh:
         return present
 
     def polygons(self, faces: Ints, linear: Floats, shift: Floats) -> tuple[Polygons, Ints]:
-        """Return `faces` as flat polygons at `corner @ linear + shift`, and each polygon's face."""
+        """Return `faces` as planar polygons, and the face that each polygon came from.
+
+        Quads are triangulated. Each corner is transformed to `corner @ linear + shift`.
+        """
         table = self.faces.table
         if table is not None and table.shape[1] == 4:
             quads = self.vertices.take(table.take(faces, axis=0), axis=0).astype(np.float64)
@@ -152,7 +160,10 @@ class ColliderMesh:
 
 
 def _split_quads(polygons: Polygons) -> tuple[Polygons, Ints]:
-    """Triangulate the quads, as swept quads are seldom flat. Also return each result's source."""
+    """Triangulate the quads, which are seldom planar in a bevelled curve.
+
+    Also return the index of the input polygon that each output polygon came from.
+    """
     is_quad = polygons.sizes == 4
     owners = owners_of(1 + is_quad.astype(np.int64))
     if len(owners) == len(polygons):
@@ -177,30 +188,31 @@ def _cuts(quads: Floats) -> Ints:
     return QUAD_CUTS.take(folds.view(np.int8), axis=0)
 
 
-def _wire(polylines: Polylines, pieces: Ints) -> ColliderMesh:
-    vertices = polylines.ends[pieces, :, POSITION].reshape(-1, 3)
+def _wire(polylines: Polylines, edges: Ints) -> ColliderMesh:
+    vertices = polylines.ends[edges, :, POSITION].reshape(-1, 3)
     corners = np.arange(len(vertices) + 1)
-    return ColliderMesh(vertices, FaceLoops(corners[:-1], corners[::2]), pieces)
+    return ColliderMesh(vertices, FaceLoops(corners[:-1], corners[::2]), edges)
 
 
 @dataclass(frozen=True, slots=True)
 class _Bends:
-    """The ribbon's bend at each joint between a polyline piece and the next piece."""
+    """How a ribbon bends at the end of each polyline edge, where the next edge starts."""
 
     angles: Floats
-    towards: Floats  # (pieces, 3) the direction in which the rung's left end starts to swing.
+    towards: Floats  # (edges, 3) where the ribbon's left border heads as the bend begins.
     insides: Ints  # The inner side of the bend: LEFT or RIGHT.
-    mitres: Floats  # (pieces, 3) from the middle to where the inner edges meet, in half widths.
+    mitres: Floats  # (edges, 3) from the centre line to the inner corner, in half widths.
 
 
-def _ribbon(polylines: Polylines, pieces: Ints, width: float) -> ColliderMesh:
-    """Build a strip of `width` along `pieces`, which must make up whole splines.
+def _ribbon(polylines: Polylines, edges: Ints, width: float) -> ColliderMesh:
+    """Build a flat strip of `width` along polyline `edges`, which must make up whole splines.
 
-    Each piece has rungs square to itself, and at a bend extra rungs pivot on the spot to meet
-    those of the next piece. So the outside of a bend is round and closed, however tight it is.
-    The inside is mitred where the pieces are long enough, and otherwise overlaps.
+    The strip is like a ladder, with rungs perpendicular to each edge. At a bend, extra rungs pivot
+    about the joint to meet those of the next edge. So the outside of a bend is round and closed,
+    however tight it is. The inside is mitred where the edges are long enough, and otherwise
+    overlaps.
     """
-    ends, bends = polylines.ends[pieces], _bends(polylines, pieces)
+    ends, bends = polylines.ends[edges], _bends(polylines, edges)
     twists = np.abs(ends[:, 1, TILT] - ends[:, 0, TILT])
     straight_steps = np.ceil(twists.clip(MIN_ANGLE, MAX_TWIST) / MAX_STEP_ANGLE).astype(np.int64)
     bend_steps = np.ceil((bends.angles - MIN_ANGLE) / MAX_STEP_ANGLE).astype(np.int64)
@@ -214,12 +226,12 @@ def _ribbon(polylines: Polylines, pieces: Ints, width: float) -> ColliderMesh:
         np.maximum(places - straight_steps[rows], 0)
         * (bends.angles / np.maximum(bend_steps, 1))[rows]
     )
-    lefts = _tilted_lefts(polylines, pieces[rows], values[:, TILT]) * np.cos(swings)[:, np.newaxis]
+    lefts = _tilted_lefts(polylines, edges[rows], values[:, TILT]) * np.cos(swings)[:, np.newaxis]
     lefts += bends.towards[rows] * np.sin(swings)[:, np.newaxis]
     arms = np.stack([lefts, np.zeros_like(lefts), -lefts], axis=1)
     half_widths = np.abs(values[:, RADIUS]) * width / 2
 
-    following = np.searchsorted(pieces, polylines.following[pieces])
+    following = np.searchsorted(edges, polylines.following[edges])
     room = lengths(ends[:, 1, POSITION] - ends[:, 0, POSITION]) / straight_steps / 2
     setbacks = half_widths[firsts + straight_steps] * np.tan(bends.angles / 2)
     is_mitred = (bend_steps > 0) & (setbacks < np.minimum(room, room[following]))
@@ -233,41 +245,45 @@ def _ribbon(polylines: Polylines, pieces: Ints, width: float) -> ColliderMesh:
     in_bend = places[rungs] >= straight_steps[owners]
     corners, sizes = _triangles(rungs, in_bend, bends.insides[owners], is_mitred[owners])
     faces = FaceLoops(corners.ravel(), starts_of(np.full(len(corners), 3)))
-    return ColliderMesh(vertices.reshape(-1, 3), faces, np.repeat(pieces[owners], sizes))
+    return ColliderMesh(vertices.reshape(-1, 3), faces, np.repeat(edges[owners], sizes))
 
 
 def _triangles(rungs: Ints, in_bend: Bools, insides: Ints, is_mitred: Bools) -> tuple[Ints, Ints]:
-    """Return the (n, 3) non-degenerate triangles between rungs, and their count for each rung."""
+    """Return the (n, 3) triangles between a ribbon's cross-sections, and the count for each.
+
+    Triangles that would have no area are left out.
+    """
     triangles = 3 * rungs[:, np.newaxis, np.newaxis] + RUNG_TRIANGLES
     wanted = np.ones(triangles.shape[:2], np.bool_)
     wanted[in_bend, 1::2] = False
     inner = (np.flatnonzero(in_bend), insides[in_bend])
     wanted[inner] = ~is_mitred[in_bend]
-    # The inner end of a rung swings backwards, which flips its triangles. Flip them back.
+    # On the inside of a bend the ribbon's border moves backwards, which flips its triangles. Flip
+    # them back.
     triangles[inner] = triangles[inner][:, ::-1]
     return triangles[wanted], wanted.sum(axis=1)
 
 
-def _tilted_lefts(polylines: Polylines, pieces: Ints, tilts: Floats) -> Floats:
-    """Rotate each piece's left vector by its tilt. As in Blender, positive lifts the left side."""
-    lefts, angles = polylines.lefts[pieces], tilts[:, np.newaxis]
-    ups = cross(polylines.directions[pieces], lefts)
+def _tilted_lefts(polylines: Polylines, edges: Ints, tilts: Floats) -> Floats:
+    """Rotate each edge's left vector by its tilt. As in Blender, positive lifts the left side."""
+    lefts, angles = polylines.lefts[edges], tilts[:, np.newaxis]
+    ups = cross(polylines.directions[edges], lefts)
     tilted: Floats = lefts * np.cos(angles) + ups * np.sin(angles)
     return tilted
 
 
-def _bends(polylines: Polylines, pieces: Ints) -> _Bends:
-    following, tilts = polylines.following[pieces], polylines.ends[pieces, 1, TILT]
-    leaving = _tilted_lefts(polylines, pieces, tilts)
+def _bends(polylines: Polylines, edges: Ints) -> _Bends:
+    following, tilts = polylines.following[edges], polylines.ends[edges, 1, TILT]
+    leaving = _tilted_lefts(polylines, edges, tilts)
     entering = _tilted_lefts(polylines, following, tilts)
     cosines = dot(leaving, entering)
     across = entering - leaving * cosines[:, np.newaxis]
     sines = lengths(across)
-    # Where a track doubles straight back, the rung swings through the direction of travel.
+    # A 180° turn has no inner side, so pivot the ribbon's left border forwards.
     towards = np.where(
-        (sines > MIN_ANGLE)[:, np.newaxis], unit(across), polylines.directions[pieces]
+        (sines > MIN_ANGLE)[:, np.newaxis], unit(across), polylines.directions[edges]
     )
-    angles, turns_left = np.arctan2(sines, cosines), dot(towards, polylines.directions[pieces]) < 0
+    angles, turns_left = np.arctan2(sines, cosines), dot(towards, polylines.directions[edges]) < 0
     mitres = leaving + towards * np.tan(angles / 2)[:, np.newaxis]
     mitres[~turns_left] *= -1
     return _Bends(angles, towards, np.where(turns_left, LEFT, RIGHT), mitres)
@@ -290,15 +306,15 @@ class Collider:
 
     geometry: CurveGeometry
     polylines: Polylines  # Shared by the colliders that were built together.
-    rolls: Floats  # Blender's twist at each piece of `polylines`, from `rolls_of`.
+    rolls: Floats  # Blender's twist angle at both ends of each edge of `polylines`.
     first_spline: int
-    pieces: slice
+    edges: slice
     mesh: ColliderMesh
 
     @cached_property
     def mean_width(self) -> float:
         """The collider's area divided by the curve's length: 0 for a bare line."""
-        count, ends = len(self.mesh.faces), self.polylines.ends[self.pieces, :, POSITION]
+        count, ends = len(self.mesh.faces), self.polylines.ends[self.edges, :, POSITION]
         faces = np.linspace(0, count - 1, min(count, AREA_SAMPLES)).astype(np.int64)
         area = self.mesh.rings(faces).areas().mean() * count
         return float(area / lengths(ends[:, 1] - ends[:, 0]).sum())
@@ -315,9 +331,9 @@ def build_colliders(geometries: Sequence[CurveGeometry]) -> list[Collider]:
     bounds = polylines.starts[firsts].tolist()
     colliders = []
     for index, geometry in enumerate(geometries):
-        pieces = slice(bounds[index], bounds[index + 1])
-        mesh = _mesh(geometry, polylines, np.arange(pieces.start, pieces.stop))
-        colliders.append(Collider(geometry, polylines, rolls, int(firsts[index]), pieces, mesh))
+        edges = slice(bounds[index], bounds[index + 1])
+        mesh = _mesh(geometry, polylines, np.arange(edges.start, edges.stop))
+        colliders.append(Collider(geometry, polylines, rolls, int(firsts[index]), edges, mesh))
     return colliders
 
 
@@ -333,14 +349,14 @@ def rough_box(splines: Splines, half_width: float) -> Floats:
     return np.array([hull.min(axis=0) - margin, hull.max(axis=0) + margin], np.float64)
 
 
-def _mesh(geometry: CurveGeometry, polylines: Polylines, pieces: Ints) -> ColliderMesh:
-    def track(own: Ints) -> ColliderMesh:
+def _mesh(geometry: CurveGeometry, polylines: Polylines, edges: Ints) -> ColliderMesh:
+    def ribbon_or_line(chosen: Ints) -> ColliderMesh:
         width = geometry.track_width
-        return _ribbon(polylines, own, width) if width else _wire(polylines, own)
+        return _ribbon(polylines, chosen, width) if width else _wire(polylines, chosen)
 
-    if geometry.mesh is None or not len(pieces):
-        return track(pieces)
+    if geometry.mesh is None or not len(edges):
+        return ribbon_or_line(edges)
     if geometry.filled:
-        unfilled = pieces[~polylines.cyclic[polylines.splines[pieces]]]
-        return geometry.mesh.joined(track(unfilled)) if len(unfilled) else geometry.mesh
-    return track(pieces) if geometry.track_width else geometry.mesh
+        unfilled = edges[~polylines.cyclic[polylines.splines[edges]]]
+        return geometry.mesh.joined(ribbon_or_line(unfilled)) if len(unfilled) else geometry.mesh
+    return ribbon_or_line(edges) if geometry.track_width else geometry.mesh

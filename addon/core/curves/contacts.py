@@ -15,18 +15,19 @@ from ..geometry.boxes import BoxProbe, transformed_bounds
 from ..geometry.polygons import Polygons
 from ..geometry.rays import ON_EDGE, Ray, hit_polygons, polygons_near
 from .colliders import ColliderMesh
-from .nearest import nearest_place, pieces_of_faces
+from .nearest import edges_of_faces, nearest_parameter
 from .polynomials import crossed, difference, inner
 from .world_curves import CurveLocation, WorldCurve, location_at
 
-# A near miss ranks like a hit that is further along the ray by this many times the miss distance.
-# So of two rails side by side, the rail under the pointer wins even if the other is a bit nearer.
+# A near miss ranks like a hit that is further along the ray, by this many times the miss distance.
+# So of two parallel curves, the one under the pointer wins even if the other is a bit nearer.
 GAP_COST = 4.0
-# Faces hit within this distance of each other overlap in one plane, as at a level crossing.
+# Faces that a ray hits within this distance of each other count as coplanar and overlapping.
 SAME_DISTANCE = 1e-5
 # Ribbons also count as overlapping if their heights differ by under this fraction of their width.
 SAME_LEVEL = 0.02
-# Chunks are grouped GROUP at a time. With over FEW_GROUPS groups, test the groups' boxes first.
+# A chunk is a block of faces with one bounding box. A mesh with more than GROUP * FEW_GROUPS chunks
+# gets a second level of boxes, each round GROUP chunks, which are tested first.
 GROUP, FEW_GROUPS = 64, 8
 # A ray with no radius or spread hits a bare line within this many world units.
 WIRE_RADIUS = 0.01
@@ -40,15 +41,15 @@ MIN_SINE = 0.1
 DETOUR = 2.0
 
 
-class TrackSurface:
-    """A pickable mesh of a curve, in world space: its collider, or a mesh that it shapes."""
+class CurveSurface:
+    """A mesh that picks a curve when hit: its collider, or a mesh it deforms or instances."""
 
     def __init__(self, curve: WorldCurve, mesh: ColliderMesh, matrix: Floats) -> None:
         self.curve, self.mesh, self.matrix = curve, mesh, matrix
 
     @cached_property
     def bounds(self) -> Floats:
-        """The (6, chunks) world bounds of the mesh's chunks."""
+        """The (6, chunks) world-space bounding boxes of the mesh's blocks of faces."""
         return transformed_bounds(self.mesh.chunk_boxes, self.matrix)
 
     @cached_property
@@ -56,7 +57,7 @@ class TrackSurface:
         return np.minimum.reduceat(self.bounds, np.arange(0, self.bounds.shape[1], GROUP), axis=1)
 
     def likely_chunks(self, probe: BoxProbe) -> tuple[Sequence[int], Floats]:
-        """Return the chunks that a ray may touch, and their bounds."""
+        """Return the indices and bounds of the blocks of faces that a ray may touch."""
         count = self.bounds.shape[1]
         if count <= GROUP * FEW_GROUPS:
             return range(count), self.bounds
@@ -65,7 +66,7 @@ class TrackSurface:
         return chunks.tolist(), self.bounds.take(chunks, axis=1)
 
 
-def find_bounds(surfaces: Sequence[TrackSurface]) -> None:
+def find_bounds(surfaces: Sequence[CurveSurface]) -> None:
     """Work out the `bounds` of many surfaces at once, which is quicker than one by one."""
     parts = [surface.mesh.chunk_boxes for surface in surfaces]
     counts = np.array([len(part) for part in parts], np.int64)
@@ -78,9 +79,9 @@ def find_bounds(surfaces: Sequence[TrackSurface]) -> None:
 
 @dataclass(eq=False)
 class Contact:
-    """Where a ray meets one surface."""
+    """A ray's hit on one `CurveSurface`."""
 
-    surface: TrackSurface
+    surface: CurveSurface
     faces: list[int]  # The faces hit: several if they overlap or the ray crosses an edge.
     location: Floats
     distance: float
@@ -89,16 +90,17 @@ class Contact:
     @cached_property
     def on_curve(self) -> CurveLocation:
         curve = self.surface.curve
-        pieces = pieces_of_faces(curve, self.surface.mesh, self.faces, self.location)
-        return location_at(*nearest_place(curve, self.location, pieces))
+        edges = edges_of_faces(curve, self.surface.mesh, self.faces, self.location)
+        return location_at(*nearest_parameter(curve, self.location, edges))
 
 
 def _contacts_on(
-    surface: TrackSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
+    surface: CurveSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
 ) -> list[Contact]:
-    """Find the ray's contacts with these chunks of the surface's faces.
+    """Find where the ray hits the surface, testing only the blocks of faces listed in `chunks`.
 
-    A mesh that contains lines is tested with the `wide` ray. `axes` must be `ray.axes()`.
+    A mesh that contains lines is tested with `wide`: the same ray, but with a radius that is never
+    0. `axes` must be `ray.axes()`.
     """
     mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
     has_lines = mesh.faces.has_lines
@@ -137,28 +139,29 @@ def _contacts_on(
     return contacts
 
 
-def _scale(surface: TrackSurface) -> float:
+def _scale(surface: CurveSurface) -> float:
     return float(np.abs(surface.matrix[:3, :3]).max())
 
 
 def contacts_along(
     ray: Ray,
-    surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]],
+    surfaces_near: Callable[[BoxProbe], Sequence[CurveSurface]],
     is_visible: Callable[[Contact], bool] = lambda _: True,
 ) -> Iterator[Contact]:
-    """Lazily yield one contact for each place where the ray meets a curve, nearest first.
+    """Lazily yield one hit for each place where the ray meets a curve, nearest first.
 
-    Where curves overlap at the same height, as at a turnout, the nearest centre line is first.
+    Where curves overlap at the same height, as where a road forks, the curve whose centre line is
+    nearest to the hit comes first.
     """
     queue = _ContactQueue(ray, surfaces_near)
     given: list[Contact] = []
 
     def is_new(contact: Contact) -> bool:
-        return not any(_on_one_stretch(contact, other) for other in given) and is_visible(contact)
+        return not any(_are_same_place(contact, other) for other in given) and is_visible(contact)
 
     while first := queue.pop():
         if is_new(first):
-            for rival in _nearer_lines(first, queue, ray):
+            for rival in _nearer_centre_lines(first, queue, ray):
                 if is_new(rival):
                     given.append(rival)
                     yield rival
@@ -167,10 +170,13 @@ def contacts_along(
 
 
 class _ContactQueue:
-    """Contacts in order of rank. A surface is tested only once the search gets to its boxes."""
+    """A priority queue of a ray's hits, lowest `Contact.rank` first.
+
+    A surface's faces are tested only once the search has reached its bounding boxes.
+    """
 
     def __init__(
-        self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[TrackSurface]]
+        self, ray: Ray, surfaces_near: Callable[[BoxProbe], Sequence[CurveSurface]]
     ) -> None:
         self._ray, self._axes = ray, ray.axes()
         is_wide = ray.radius or ray.spread
@@ -190,7 +196,7 @@ class _ContactQueue:
         return [contact for contact in self._found if contact.distance <= distance]
 
     def _test_next(self, rank: float) -> bool:
-        """Test the next surface if its contacts could beat `rank`. Return whether it was tested."""
+        """Test the next surface if a hit on it could rank below `rank`. Return True if tested."""
         if not self._untested:
             return False
         entry, surface, chunks = self._untested[-1]
@@ -203,15 +209,15 @@ class _ContactQueue:
 
 
 def _reached(
-    probe: BoxProbe, surfaces: Sequence[TrackSurface]
-) -> list[tuple[float, TrackSurface, list[int]]]:
+    probe: BoxProbe, surfaces: Sequence[CurveSurface]
+) -> list[tuple[float, CurveSurface, list[int]]]:
     """List (entry distance, surface, chunks) for each surface the ray touches, nearest first."""
     if not surfaces:
         return []
     chunks, bounds = zip(*(surface.likely_chunks(probe) for surface in surfaces), strict=True)
     starts = [0, *accumulate(map(len, chunks))]
     boxes, entries = probe.reached(np.concatenate(bounds, axis=1))
-    found: dict[int, tuple[float, TrackSurface, list[int]]] = {}
+    found: dict[int, tuple[float, CurveSurface, list[int]]] = {}
     for entry, box in sorted(zip(entries.tolist(), boxes.tolist(), strict=True)):
         owner = bisect_right(starts, box) - 1
         row = found.setdefault(owner, (entry, surfaces[owner], []))
@@ -219,7 +225,7 @@ def _reached(
     return list(found.values())
 
 
-def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
+def _nearer_centre_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
     """Find contacts that overlap `first` at the same height, but have a nearer centre line."""
     curve, here = first.surface.curve, first.on_curve
     up, location = here.up, first.location.tolist()
@@ -237,12 +243,12 @@ def _nearer_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contac
             gap = math.hypot(*crossed(across, there.tangent))
             rise = abs(inner(difference(spoke, across), up))
             is_level = rise <= margin + LEVEL_SLOPE * (first_gap + gap)
-            if is_level and gap < first_gap - SAME_DISTANCE and not _on_one_stretch(first, other):
+            if is_level and gap < first_gap - SAME_DISTANCE and not _are_same_place(first, other):
                 rivals.append((gap, other))
     return [other for _, other in sorted(rivals, key=lambda rival: rival[0])]
 
 
-def _on_one_stretch(first: Contact, second: Contact) -> bool:
+def _are_same_place(first: Contact, second: Contact) -> bool:
     curve = first.surface.curve
     if curve is not second.surface.curve or curve.collider.geometry.filled:
         return curve is second.surface.curve

@@ -4,96 +4,103 @@ import numpy as np
 
 from ..arrays import Floats, Ints, lengths, ranges
 from ..geometry.rays import nearest_fractions
-from .colliders import UNKNOWN_PIECE, ColliderMesh
+from .colliders import UNKNOWN_EDGE, ColliderMesh
 from .polynomials import Polynomial, find_root
 from .segments import POSITION
-from .world_curves import SPHERE_PIECES, WorldCurve, WorldSpline
+from .world_curves import EDGES_PER_SPHERE, WorldCurve, WorldSpline
 
-# The search for the nearest point takes at most MAX_STEPS steps, of this fraction of a piece.
+# The search for the nearest point takes at most MAX_STEPS steps. Each step is STEP times the length
+# of a polyline edge.
 STEP, MAX_STEPS = 0.25, 400
-# Sample the slope this far inside a segment, as a zero-length handle makes it zero at the end.
+# Sample derivatives this far inside a segment, in `t`. At an end whose Bezier handle has no length,
+# the derivative is zero.
 SLOPE_INSET = 1e-9
-# A float32 vertex lies in a cross-section if it is off by under this fraction of its coordinates.
+# A vertex counts as lying in the plane of a bevel's cross-section if its distance from the plane is
+# under this fraction of its largest coordinate. That allows for float32 rounding.
 IN_SECTION = 1e-5
-# To find a face's polyline piece, first search this many times as far as the nearest piece.
+# When looking for the polyline edge that a bevel's face came from, first try the edges that are at
+# most this many times as far from the hit as the nearest edge.
 SWEEP_RANGE = 4
 
 
-def nearest_place(
-    curve: WorldCurve, point: Floats, pieces: Ints | None = None
+def nearest_parameter(
+    curve: WorldCurve, point: Floats, edges: Ints | None = None
 ) -> tuple[WorldSpline, float]:
-    """Return the spline and parameter nearest to a point, starting from the nearest of `pieces`."""
+    """Return the spline and parameter nearest to a point, starting from the nearest of `edges`."""
     collider = curve.collider
-    if pieces is None:
-        pieces = _pieces_near(curve, point, 1)
-    ends = collider.polylines.ends.take(pieces, axis=0)[..., POSITION] @ curve.linear
+    if edges is None:
+        edges = _edges_near(curve, point, 1)
+    ends = collider.polylines.ends.take(edges, axis=0)[..., POSITION] @ curve.linear
     heads = ends[:, 0] + (curve.shift - point)
-    piece, fraction = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
-    head, tail = collider.polylines.parameters[pieces[piece]].tolist()
-    spline = curve.spline(int(collider.polylines.splines[pieces[piece]]) - collider.first_spline)
+    edge, fraction = nearest_on_lines(heads, ends[:, 1] - ends[:, 0])
+    head, tail = collider.polylines.parameters[edges[edge]].tolist()
+    spline = curve.spline(int(collider.polylines.splines[edges[edge]]) - collider.first_spline)
     guess = head + fraction * (tail - head)
     return spline, _walk_downhill(spline, guess, STEP * min(tail - head, 1), point)
 
 
-def nearest_on_lines(heads: Floats, edges: Floats) -> tuple[int, float]:
+def nearest_on_lines(heads: Floats, vectors: Floats) -> tuple[int, float]:
     """Return the line that comes nearest to the origin, and the fraction along it where it does."""
     if len(heads) == 1:
-        (head,), (edge,) = heads, edges
-        return 0, min(max(-float(head @ edge) / (float(edge @ edge) or 1.0), 0.0), 1.0)
-    fractions = nearest_fractions(heads, edges)
-    best = lengths(heads + fractions[:, np.newaxis] * edges).argmin()
+        (head,), (vector,) = heads, vectors
+        return 0, min(max(-float(head @ vector) / (float(vector @ vector) or 1.0), 0.0), 1.0)
+    fractions = nearest_fractions(heads, vectors)
+    best = lengths(heads + fractions[:, np.newaxis] * vectors).argmin()
     return int(best), float(fractions[best])
 
 
-def pieces_of_faces(
+def edges_of_faces(
     curve: WorldCurve, mesh: ColliderMesh, faces: list[int], point: Floats
 ) -> Ints | None:
-    """Find the pieces that these faces, hit at `point`, belong to. Return None if that is unknown.
+    """Find the polyline edges that these faces, hit at `point`, came from. None if unknown.
 
-    The nearest piece is not always right: the edge of a wide bridge is nearer to the road beneath.
-    But a face that Blender swept has its corners in its own piece's cross-sections.
+    The nearest edge is not always right: the side of a wide bridge is nearer to the centre line of
+    the road beneath than to its own. So look for an edge whose two cross-section planes contain all
+    the face's corners, as they do when Blender bevels or extrudes a curve.
     """
-    collider, known = curve.collider, [int(mesh.pieces[face]) for face in faces]
-    if UNKNOWN_PIECE not in known:
+    collider, known = curve.collider, [int(mesh.polyline_edges[face]) for face in faces]
+    if UNKNOWN_EDGE not in known:
         return np.array(known, np.int64)
     if mesh is not collider.mesh or not collider.geometry.swept:
         return None
     for factor in (SWEEP_RANGE, np.inf):
-        pieces, found = _pieces_near(curve, point, factor), []
-        normals = collider.polylines.sections.take(pieces, axis=0).reshape(-1, 3)
-        planes = collider.polylines.section_distances.take(pieces, axis=0).ravel()
+        edges, found = _edges_near(curve, point, factor), []
+        normals = collider.polylines.sections.take(edges, axis=0).reshape(-1, 3)
+        planes = collider.polylines.section_distances.take(edges, axis=0).ravel()
         for face in faces:
             first, last = mesh.faces.starts[face : face + 2].tolist()
             corners = mesh.vertices.take(mesh.faces.corners[first:last], axis=0)
             limit = IN_SECTION * max(map(abs, corners.ravel().tolist()))
             within = np.abs(corners @ normals.T - planes) <= limit
-            found.append(pieces[(within[:, 0::2] | within[:, 1::2]).all(axis=0)])
+            found.append(edges[(within[:, 0::2] | within[:, 1::2]).all(axis=0)])
         if len(swept := np.concatenate(found) if len(found) > 1 else found[0]):
             return swept
     return None
 
 
-def _pieces_near(curve: WorldCurve, point: Floats, factor: float) -> Ints:
-    """Return the polyline pieces up to `factor` times as far from `point` as the nearest piece.
+def _edges_near(curve: WorldCurve, point: Floats, factor: float) -> Ints:
+    """Return the polyline edges up to `factor` times as far from `point` as the nearest edge.
 
-    The result may also include pieces that are further away.
+    The result may also include edges that are further away.
     """
-    own = curve.collider.pieces
-    if own.stop - own.start <= 2 * SPHERE_PIECES or factor == np.inf:
-        return np.arange(own.start, own.stop)
+    all_edges = curve.collider.edges
+    if all_edges.stop - all_edges.start <= 2 * EDGES_PER_SPHERE or factor == np.inf:
+        return np.arange(all_edges.start, all_edges.stop)
     centres, radii = curve.spheres
     gaps = lengths(centres - point) - radii
-    likely = curve.piece_ends[SPHERE_PIECES * gaps.argmin() :][:SPHERE_PIECES, 0]
+    likely = curve.edge_ends[EDGES_PER_SPHERE * gaps.argmin() :][:EDGES_PER_SPHERE, 0]
     firsts = (
-        SPHERE_PIECES * np.flatnonzero(gaps <= factor * lengths(likely - point).min()) + own.start
+        EDGES_PER_SPHERE * np.flatnonzero(gaps <= factor * lengths(likely - point).min())
+        + all_edges.start
     )
-    return ranges(firsts, np.minimum(own.stop - firsts, SPHERE_PIECES))
+    return ranges(firsts, np.minimum(all_edges.stop - firsts, EDGES_PER_SPHERE))
 
 
 def _walk_downhill(spline: WorldSpline, guess: float, step: float, point: Floats) -> float:
-    """Walk from `guess` to a local minimum of the distance, so as not to jump along the curve.
+    """Find the local minimum of the distance to `point` that is downhill from parameter `guess`.
 
-    The walk uses only the sign of the distance's slope, so corners and cusps do not upset it.
+    A global minimum could be on another part of the curve. Only the sign of the derivative is used,
+    so corners and cusps do not upset the search.
     """
     count, (px, py, pz) = len(spline.coefficients), point.tolist()
     segment, t = spline.segment_at(guess)

@@ -1,6 +1,6 @@
-"""Splines as Blender draws them: chains of straight *pieces*, with Blender's twist along them.
+"""Tessellates splines into polylines as Blender does, and computes Blender's twist along them.
 
-A piece runs from its head to its tail, and records the spline's parameters at both.
+An edge's start is called its head, and its end its tail.
 """
 
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from ..arrays import Bools, Floats, Ints, cross, dot, lengths, owners_of, ranges
 from .segments import POSITION, Segments, points_around, segments_of
 from .splines import Splines, SplineType, Twist, without_invalid_nurbs
 
-# Drop a polyline piece that is shorter than this fraction of its distance from the origin.
-MIN_PIECE = 1e-7
+# Drop a polyline edge that is shorter than this fraction of its distance from the origin.
+MIN_EDGE = 1e-7
 # A unit direction counts as vertical if its horizontal part is shorter than this.
 MIN_LEAN = 1e-5
-# Sample tangents this far inside a segment, as a zero-length handle leaves none at the very end.
+# Sample tangents this far inside a segment, in `t`. At an end whose Bezier handle has no length,
+# the tangent is zero.
 TANGENT_INSET = 1e-6
 # `direction @` this matrix gives the horizontal vector to the direction's left.
 ROTATE_LEFT = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
@@ -25,25 +26,25 @@ OPPOSITE = 1e-9
 
 @dataclass(frozen=True, slots=True)
 class Polylines:
-    """The splines of many curves, each in its own object's space."""
+    """The tessellated splines of many curves, each in its object's local space."""
 
     segments: Segments
     cyclic: Bools  # (splines,)
-    starts: Ints  # (splines + 1,) each spline's first piece. A zero-length spline is empty.
-    splines: Ints  # (pieces,) the spline that each piece belongs to.
-    parameters: Floats  # (pieces, 2) the spline's parameter at each piece's head and tail.
-    ends: Floats  # (pieces, 2, 5) the position, radius and tilt at head and tail.
-    directions: Floats  # (pieces, 3)
-    following: Ints  # (pieces,) the next piece, or the piece itself at an open end.
-    lefts: Floats  # (pieces, 3) the unit vector to each piece's left, before any tilt.
-    sections: Floats  # (pieces, 2, 3) the normal of the bevel's cross-section at both ends.
-    section_distances: Floats  # (pieces, 2) each cross-section's distance from the origin.
+    starts: Ints  # (splines + 1,) each spline's first edge. A zero-length spline is empty.
+    splines: Ints  # (edges,) the spline that each edge belongs to.
+    parameters: Floats  # (edges, 2) the spline's parameter at each edge's head and tail.
+    ends: Floats  # (edges, 2, 5) the position, radius and tilt at head and tail.
+    directions: Floats  # (edges, 3)
+    following: Ints  # (edges,) the next edge, or the edge itself at an open end.
+    lefts: Floats  # (edges, 3) the unit vector to each edge's left, before any tilt.
+    sections: Floats  # (edges, 2, 3) the normal of the bevel's cross-section at both ends.
+    section_distances: Floats  # (edges, 2) each cross-section's distance from the origin.
 
 
 def polylines_of(splines: Splines) -> Polylines:
     splines = without_invalid_nurbs(splines)
     segments, cyclic = segments_of(splines), splines.settings["cyclic"]
-    owners, parameters, ends = _pieces(splines, segments)
+    owners, parameters, ends = _edges(splines, segments)
     starts = starts_of(np.bincount(owners, minlength=len(splines)))
     directions = unit(ends[:, 1, POSITION] - ends[:, 0, POSITION])
 
@@ -56,8 +57,8 @@ def polylines_of(splines: Splines) -> Polylines:
     sections[:, 1] = unit(directions + directions[following])
     sections[1:, 0] = sections[:-1, 1]
     sections[firsts, 0] = sections[lasts, 1]
-    for pieces, end, inwards in ((firsts, 0, 1), (lasts, 1, -1)):
-        open_ends = pieces[~cyclic[drawn]]
+    for edges, end, inwards in ((firsts, 0, 1), (lasts, 1, -1)):
+        open_ends = edges[~cyclic[drawn]]
         inside = parameters[open_ends, end] + inwards * TANGENT_INSET
         sections[open_ends, end] = unit(segments.velocities(owners[open_ends], inside))
 
@@ -67,8 +68,11 @@ def polylines_of(splines: Splines) -> Polylines:
     return Polylines(segments, cyclic, starts, *columns)
 
 
-def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
-    """Return the `splines`, `parameters` and `ends` columns for every piece that has a length."""
+def _edges(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
+    """Tessellate the splines, leaving out edges of zero length.
+
+    Return the arrays for the `splines`, `parameters` and `ends` fields of `Polylines`.
+    """
     counts = np.diff(segments.starts)
     steps, spans = _steps(splines, segments)
     stretches = owners_of(steps)
@@ -79,7 +83,7 @@ def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]
         fractions * spans[stretches, np.newaxis] / steps[stretches, np.newaxis]
     )
 
-    # Copy each piece's end point from the next piece's start, so that rounding leaves no crack.
+    # Copy each edge's end point from the next edge's start, so that rounding leaves no crack.
     ends = np.empty((len(owners), 2, 5))
     ends[:, 0] = segments.values(owners, parameters[:, 0])
     ends[:-1, 1] = ends[1:, 0]
@@ -87,14 +91,14 @@ def _pieces(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]
     ends[lasts, 1] = segments.values(owners[lasts], parameters[lasts, 1])
 
     heads, tails = ends[:, 0, POSITION], ends[:, 1, POSITION]
-    kept = np.flatnonzero(lengths(tails - heads) > MIN_PIECE * lengths(heads))
+    kept = np.flatnonzero(lengths(tails - heads) > MIN_EDGE * lengths(heads))
     return owners[kept], parameters[kept], ends[kept]
 
 
 def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
-    """Return how many polyline pieces start in each segment, and how many segments they span.
+    """Return how many polyline edges start in each segment, and how many segments they span.
 
-    A NURBS with `even_steps` is divided as a whole, so its first segment gets all its pieces.
+    A NURBS with `even_steps` is divided as a whole, so its first segment gets all its edges.
     """
     settings, counts = splines.settings, np.diff(segments.starts)
     resolutions, kinds = np.maximum(settings["resolution"], 1), settings["kind"]
@@ -107,17 +111,17 @@ def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
     straight = points["vector_right"][rows[:, 1]] & points["vector_left"][rows[:, 2]]
     steps[ranges(segments.starts[:-1], bezier_counts)[straight]] = 1
 
-    totals = resolutions * splines.leg_counts - ~settings["cyclic"]
+    totals = resolutions * splines.control_edge_counts - ~settings["cyclic"]
     steps[segments.starts[:-1][nurbs]] = np.maximum(totals[nurbs], 1)
     spans[segments.starts[:-1][nurbs]] = counts[nurbs]
     return steps, spans
 
 
 def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
-    """Find each piece's horizontal left vector, without letting it flip in a vertical loop."""
+    """Find each edge's horizontal left vector, without letting it flip in a vertical loop."""
     levels = directions @ ROTATE_LEFT
     lefts, leaning = unit(levels), lengths(levels) > MIN_LEAN
-    # A vertical piece copies the left vector of the previous non-vertical piece, or else the next.
+    # A vertical edge copies the left vector of the previous non-vertical edge, or else the next.
     places, vertical = np.flatnonzero(leaning), np.flatnonzero(~leaning)
     lefts[vertical] = (0.0, 1.0, 0.0)
     if len(places):
@@ -127,8 +131,8 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
             same = owners[donors] == owners[vertical]
             lefts[vertical[same]] = lefts[donors[same]]
 
-    # Rotate each left vector onto the next piece by the shortest rotation. If it then opposes that
-    # piece's left vector, flip the left vectors from there on.
+    # Rotate each left vector onto the next edge by the shortest rotation. If it then opposes that
+    # edge's left vector, flip the left vectors from there on.
     heading, next_heading, left, next_left = directions[:-1], directions[1:], lefts[:-1], lefts[1:]
     agreement = dot(left, next_left) * (1 + dot(heading, next_heading))
     agreement -= dot(left, next_heading) * dot(heading, next_left)
@@ -138,7 +142,7 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
 
 
 def rolls_of(splines: Splines, polylines: Polylines) -> Floats:
-    """Return Blender's twist at each piece's head and tail, as angles from `polylines.lefts`."""
+    """Return Blender's twist at each edge's head and tail, as angles from `polylines.lefts`."""
     twists = splines.settings["twist"][polylines.splines]
     normals = _section_normals(splines, polylines)
     levels = normals @ ROTATE_LEFT
@@ -167,7 +171,10 @@ def _wrapped(angles: Floats) -> Floats:
 
 
 def _section_normals(splines: Splines, polylines: Polylines) -> Floats:
-    """Return the cross-sections' normals. An open NURBS starts along its control polygon."""
+    """Return the (edges, 2, 3) normals of the bevel's cross-sections at both ends of each edge.
+
+    On an open NURBS with Minimum twist, the first normal follows the control polygon's first edge.
+    """
     settings, normals = splines.settings, polylines.sections.copy()
     is_nurbs = (settings["kind"] == SplineType.NURBS) & (settings["twist"] == Twist.MINIMUM)
     chosen = np.flatnonzero(is_nurbs & ~settings["cyclic"] & (np.diff(polylines.starts) > 0))
@@ -181,29 +188,30 @@ def _section_normals(splines: Splines, polylines: Polylines) -> Floats:
 def _minimum_twist(
     splines: Splines, polylines: Polylines, normals: Floats, levels: Floats
 ) -> Floats:
-    """Return the (pieces, 2) roll angles of a minimum-twist frame that starts horizontal.
+    """Return the (edges, 2) roll angles of a minimum-twist frame that starts horizontal.
 
-    Round a closed spline the frame comes back rotated, so each joint undoes an equal part of that.
+    After one lap of a closed spline, the frame no longer matches its start. That error is spread
+    evenly over the edges.
     """
     heads, tails = normals[:, 0], normals[:, 1]
     steps = _angles(levels[:, 1], _transported(levels[:, 0], heads, tails), tails)
     totals = np.concatenate([[0.0], steps.cumsum()])
-    owners, pieces = polylines.splines, np.arange(len(steps))
+    owners, edges = polylines.splines, np.arange(len(steps))
     firsts, ends = polylines.starts[owners], polylines.starts[owners + 1]
     whole = totals[ends] - totals[firsts]
     fractions = _wrapped(whole) / (ends - firsts) * polylines.cyclic[owners]
 
     is_late = polylines.cyclic & (splines.settings["twist"] == Twist.MINIMUM)
     origins = np.where(is_late[owners], _joints_before_start(splines, polylines)[owners], firsts)
-    angles = totals[:-1] - totals[origins] + whole * (pieces < origins)
-    angles -= fractions * ((pieces - origins) % (ends - firsts) + is_late[owners])
+    angles = totals[:-1] - totals[origins] + whole * (edges < origins)
+    angles -= fractions * ((edges - origins) % (ends - firsts) + is_late[owners])
     return np.column_stack([angles, angles + steps - fractions])
 
 
 def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
-    """Return the piece at which each closed spline's twist starts to accumulate.
+    """Return the edge at which each closed spline's twist starts to accumulate.
 
-    For a Bezier, this is the piece before its last segment. Otherwise it is the last piece.
+    For a Bezier, this is the edge before its last segment. Otherwise it is the last edge.
     """
     is_last = polylines.parameters[:, 0] >= splines.settings["count"][polylines.splines] - 1
     counts = np.bincount(polylines.splines[is_last], minlength=len(splines))
@@ -214,27 +222,27 @@ def _joints_before_start(splines: Splines, polylines: Polylines) -> Ints:
 
 
 def _binormals(
-    splines: Splines, polylines: Polylines, pieces: Ints, normals: Floats, levels: Floats
+    splines: Splines, polylines: Polylines, edges: Ints, normals: Floats, levels: Floats
 ) -> Floats:
     """Return the left vectors for Tangent twist: a Bezier's binormals, kept from flipping."""
-    owners = polylines.splines[pieces]
-    heads, tails = polylines.parameters[pieces].T
-    # A joint belongs to the segment that starts there.
-    next_heads = polylines.parameters[polylines.following[pieces], 0]
+    owners = polylines.splines[edges]
+    heads, tails = polylines.parameters[edges].T
+    # Where two segments meet, sample the curvature of the second.
+    next_heads = polylines.parameters[polylines.following[edges], 0]
     tails = np.where(next_heads == heads, tails - 2 * TANGENT_INSET, next_heads)
     velocities = polylines.segments.velocities
     bends = [velocities(owners, t + TANGENT_INSET) - velocities(owners, t) for t in (heads, tails)]
     lefts = unit(cross(normals, np.stack(bends, axis=1)))
     totals = starts_of((dot(bends[0], bends[1]) < 0).astype(np.int64))
     flips = np.column_stack([totals[:-1], totals[1:]])
-    flips -= flips[np.searchsorted(pieces, polylines.starts[owners]), :1]
+    flips -= flips[np.searchsorted(edges, polylines.starts[owners]), :1]
     lefts[flips % 2 == 1] *= -1
     is_bezier = splines.settings["kind"][owners, np.newaxis] == SplineType.BEZIER
     return np.where((is_bezier & (lengths(lefts) > 0))[..., np.newaxis], lefts, levels)
 
 
 def _transported(vectors: Floats, old: Floats, new: Floats) -> Floats:
-    """Rotate vectors that are square to `old` by the shortest rotation from `old` to `new`."""
+    """Rotate vectors perpendicular to `old` by the shortest rotation from `old` to `new`."""
     fractions = dot(vectors, new) / np.maximum(1 + dot(old, new), OPPOSITE)
     rotated: Floats = vectors - fractions[..., np.newaxis] * (old + new)
     return rotated

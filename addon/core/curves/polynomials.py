@@ -1,4 +1,4 @@
-"""Evaluates one segment at one `t`, and finds arc lengths and roots.
+"""Evaluates a spline segment at a single parameter, and finds arc lengths and roots.
 
 For single vectors, tuples of Python floats are many times as fast as NumPy arrays.
 """
@@ -40,7 +40,7 @@ def crossed(first: Triple, second: Triple) -> Triple:
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
 
 
-def square_to(direction: Triple, vector: Triple) -> Triple:
+def perpendicular_to(direction: Triple, vector: Triple) -> Triple:
     return normalized(crossed(crossed(direction, vector), direction))
 
 

@@ -1,4 +1,4 @@
-"""Finds junctions between splines, and the shortest route, which it can convert to a Bezier."""
+"""Finds the shortest route along splines that touch, and converts a route to a Bezier spline."""
 
 import heapq
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, lengths
 from ..geometry.boxes import BoxIndex
-from .nearest import nearest_on_lines, nearest_place
+from .nearest import nearest_on_lines, nearest_parameter
 from .polynomials import Polynomial
 from .segments import POSITION, RADIUS, WEIGHT
 from .world_curves import WorldCurve, WorldSpline, location_at
@@ -18,11 +18,13 @@ from .world_curves import WorldCurve, WorldSpline, location_at
 # A spline's end joins another spline within this many world units, or this fraction of the longer
 # spline's length if that is less.
 TOUCH, TOUCH_FRACTION = 0.05, 0.005
-# The exact curve strays from a polyline piece by at most this fraction of the piece's length.
+# The exact curve strays from a polyline edge by at most this fraction of the edge's length.
 BULGE = 0.25
-# Ignore a `Run` shorter than this, in world units: it is rounding error between touching ends.
-MIN_RUN = 1e-6
-# A rational or higher-order segment becomes this many cubics, and is then off by under a millionth.
+# Ignore a part of a route shorter than this, in world units. It is only the rounding error between
+# spline ends that touch.
+MIN_SECTION = 1e-6
+# To convert a rational or higher-order segment to Bezier, split it into this many cubic segments.
+# The error is then under a millionth.
 PARTS = 8
 # Skip a Bezier segment shorter than this, in `t`, because it would duplicate a control point.
 MIN_SPAN = 1e-4
@@ -40,13 +42,13 @@ class Junctions:
 
     def __init__(self, curves: Sequence[WorldCurve]) -> None:
         self._curves = [curve for curve in curves if curve.drawn_splines]
-        boxes = np.array([_box(curve.piece_ends) for curve in self._curves]).reshape(-1, 2, 3)
+        boxes = np.array([_box(curve.edge_ends) for curve in self._curves]).reshape(-1, 2, 3)
         self._tree = BoxIndex(boxes[:, 0], boxes[:, 1])
         self._boxes: dict[WorldSpline, Floats] = {}
         self._found: dict[WorldSpline, list[tuple[float, Stop]]] = {}
 
     def on(self, spline: WorldSpline) -> list[tuple[float, Stop]]:
-        """List a spline's junctions, each as a distance along it and the stop that it leads to."""
+        """List a spline's junctions as (distance along it, position on the spline it touches)."""
         if spline not in self._found:
             found = self._found[spline] = []
             for other in self._neighbours(spline):
@@ -62,14 +64,14 @@ class Junctions:
 
     def _box(self, spline: WorldSpline) -> Floats:
         if spline not in self._boxes:
-            self._boxes[spline] = _box(spline.piece_ends)
+            self._boxes[spline] = _box(spline.edge_ends)
         return self._boxes[spline]
 
     def _touches(self, spline: WorldSpline, other: WorldSpline) -> Iterator[tuple[float, Stop]]:
-        """Yield each end of `spline` that lies on `other`, as a distance and a stop on `other`."""
+        """Yield (distance along `spline`, position on `other`) for each end lying on `other`."""
         if spline.cyclic:
             return
-        (low, high), ends = self._box(other), spline.piece_ends
+        (low, high), ends = self._box(other), spline.edge_ends
         for along, point, direction in ((0.0, ends[0, 0], 1), (spline.length, ends[-1, 1], -1)):
             if (low <= point).all() and (point <= high).all():
                 max_gap = min(TOUCH, TOUCH_FRACTION * max(spline.length, other.length))
@@ -86,24 +88,25 @@ def _box(ends: Floats) -> Floats:
 def _touched(spline: WorldSpline, point: Floats, max_gap: float, leaving: int) -> float | None:
     """Return how far along the spline a point lies, or None if it is over `max_gap` from it.
 
-    The drawn line counts too, because Blender snaps to it. If the point is the spline's own start
-    or end, `leaving` is 1 or -1, and the pieces that lead away from the point are skipped.
+    A point near the tessellated line also counts, because Blender's snapping puts points there. To
+    test whether a spline's end touches the same spline, pass `leaving` as 1 for its start or -1 for
+    its end. The edges that lead away from that end are then skipped.
     """
-    ends, rows = spline.piece_ends - point, np.arange(len(spline.piece_ends))
+    ends, rows = spline.edge_ends - point, np.arange(len(spline.edge_ends))
     if leaving:
         gaps = lengths(ends[::leaving, ::leaving])
         rows = rows[::leaving][np.logical_or.accumulate(gaps[:, 1] < gaps[:, 0])]
         if not len(rows):
             return None
-    heads, edges = ends[rows, 0], ends[rows, 1] - ends[rows, 0]
-    row, fraction = nearest_on_lines(heads, edges)
-    _, parameter = nearest_place(spline.curve, point, spline.pieces.start + rows[row : row + 1])
-    drawn_gap = math.hypot(*(heads[row] + fraction * edges[row]))
+    heads, vectors = ends[rows, 0], ends[rows, 1] - ends[rows, 0]
+    row, fraction = nearest_on_lines(heads, vectors)
+    _, parameter = nearest_parameter(spline.curve, point, spline.edges.start + rows[row : row + 1])
+    drawn_gap = math.hypot(*(heads[row] + fraction * vectors[row]))
     gap = min(math.dist(spline.point(parameter), point), drawn_gap)
     return spline.along(parameter) if gap <= max_gap else None
 
 
-class Run(NamedTuple):
+class RouteSection(NamedTuple):
     """The part of a route that lies on one spline, as two distances along the spline.
 
     If it passes the start of a closed spline, `end` is negative or exceeds the spline's length.
@@ -118,7 +121,10 @@ class Run(NamedTuple):
         return abs(self.end - self.start)
 
     def parameters(self, breaks: Floats) -> Floats:
-        """List the unwrapped parameters of the run's start, the `breaks` it passes, and its end."""
+        """List the spline parameters of the start, of each of `breaks` on the way, and of the end.
+
+        On a closed spline they do not wrap, so they may be negative or exceed the segment count.
+        """
         spline, count = self.spline, len(self.spline.local)
         first, last = (
             spline.parameter(along) + count * round((along - spline.within(along)) / spline.length)
@@ -129,9 +135,9 @@ class Run(NamedTuple):
         return np.concatenate([[first], passed[:: 1 if first < last else -1], [last]])
 
     def line(self) -> Floats:
-        """Return the run's (n, 3) world points, as Blender draws them."""
+        """Return the (n, 3) world points of the tessellated spline from `start` to `end`."""
         spline, polylines = self.spline, self.spline.collider.polylines
-        parameters = self.parameters(polylines.parameters[spline.pieces, 0])
+        parameters = self.parameters(polylines.parameters[spline.edges, 0])
         parameters = parameters % len(spline.local) if spline.cyclic else parameters
         values = polylines.segments.values(spline.collider.first_spline + spline.index, parameters)
         return values[:, POSITION] @ spline.curve.linear + spline.curve.shift
@@ -139,7 +145,7 @@ class Run(NamedTuple):
 
 def shortest_route(
     junctions: Junctions, start: Stop, goal: Stop, other_way: bool = False
-) -> list[Run] | None:
+) -> list[RouteSection] | None:
     """Find the shortest route, or None if there is no route.
 
     With `other_way`, find the best route that avoids the first step of the shortest route.
@@ -156,15 +162,19 @@ def _canonical(stop: Stop) -> Stop:
     return Stop(spline, along % spline.length if spline.cyclic else spline.within(along))
 
 
-def _search(junctions: Junctions, start: Stop, goal: Stop, barred: Run | None) -> list[Run] | None:
+def _search(
+    junctions: Junctions, start: Stop, goal: Stop, barred: RouteSection | None
+) -> list[RouteSection] | None:
     """Find the shortest route that avoids the step `barred`, by Dijkstra's algorithm."""
     order = count()
-    waiting: list[tuple[float, int, Stop, tuple[Run, ...]]] = [(0.0, next(order), start, ())]
+    waiting: list[tuple[float, int, Stop, tuple[RouteSection, ...]]] = [
+        (0.0, next(order), start, ())
+    ]
     settled = set()
     while waiting:
         distance, _, stop, steps = heapq.heappop(waiting)
         if stop == goal:
-            return [step for step in steps if step.length > MIN_RUN]
+            return [step for step in steps if step.length > MIN_SECTION]
         if stop not in settled:
             settled.add(stop)
             for step, reached in _steps(junctions, stop, (start, goal)):
@@ -174,38 +184,44 @@ def _search(junctions: Junctions, start: Stop, goal: Stop, barred: Run | None) -
     return None
 
 
-def _steps(junctions: Junctions, stop: Stop, ends: Sequence[Stop]) -> Iterator[tuple[Run, Stop]]:
-    """Yield the steps from `stop`: across its junctions, and to the next stop in each direction."""
+def _steps(
+    junctions: Junctions, stop: Stop, ends: Sequence[Stop]
+) -> Iterator[tuple[RouteSection, Stop]]:
+    """Yield the neighbours of `stop` in the route graph, each with the step that leads there.
+
+    They are the splines that touch at `stop`, and the next junction or one of `ends` in each
+    direction along its spline.
+    """
     spline, here = stop
     places = {end.along for end in ends if end.spline is spline}
     for along, other in junctions.on(spline):
         places.add(place := _canonical(Stop(spline, along)).along)
         if place == here:
-            yield Run(spline, here, here), _canonical(other)
+            yield RouteSection(spline, here, here), _canonical(other)
     for direction in (1, -1):
         gaps = [(direction * (place - here), place) for place in places - {here}]
         if spline.cyclic:
             gaps = [(gap % spline.length, place) for gap, place in gaps]
         if ahead := [row for row in gaps if row[0] > 0]:
             gap, place = min(ahead)
-            yield Run(spline, here, here + direction * gap), Stop(spline, place)
+            yield RouteSection(spline, here, here + direction * gap), Stop(spline, place)
 
 
-def _merged(steps: list[Run]) -> list[Run]:
-    runs: list[Run] = []
+def _merged(steps: list[RouteSection]) -> list[RouteSection]:
+    sections: list[RouteSection] = []
     for step in steps:
-        if runs and _continues(runs[-1], step):
-            runs[-1] = runs[-1]._replace(end=runs[-1].end + step.end - step.start)
+        if sections and _continues(sections[-1], step):
+            sections[-1] = sections[-1]._replace(end=sections[-1].end + step.end - step.start)
         else:
-            runs.append(step)
-    return runs
+            sections.append(step)
+    return sections
 
 
-def _continues(run: Run, step: Run) -> bool:
-    spline, gap = run.spline, abs(step.start - run.end)
+def _continues(section: RouteSection, step: RouteSection) -> bool:
+    spline, gap = section.spline, abs(step.start - section.end)
     gap = min(gap, abs(gap - spline.length)) if spline.cyclic else gap
-    is_same_direction = (run.end > run.start) == (step.end > step.start)
-    return step.spline is spline and is_same_direction and gap <= 2 * MIN_RUN
+    is_same_direction = (section.end > section.start) == (step.end > step.start)
+    return step.spline is spline and is_same_direction and gap <= 2 * MIN_SECTION
 
 
 class BezierPoints(NamedTuple):
@@ -218,9 +234,9 @@ class BezierPoints(NamedTuple):
     radii: Floats
 
 
-def bezier_through(runs: Sequence[Run]) -> BezierPoints:
+def bezier_through(sections: Sequence[RouteSection]) -> BezierPoints:
     """Make one Bezier spline that follows a route. The route must have a non-zero length."""
-    heads, tails = zip(*(span for run in runs for span in _spans(run)), strict=True)
+    heads, tails = zip(*(span for section in sections for span in _spans(section)), strict=True)
     points, ahead, ups, radii = map(np.array, zip(*heads, tails[-1], strict=True))
     behind = np.array([heads[0][1], *(tail[1] for tail in tails)])
     return BezierPoints(points, points - behind, points + ahead, ups, radii)
@@ -229,16 +245,16 @@ def bezier_through(runs: Sequence[Run]) -> BezierPoints:
 _End = tuple[Floats, Floats, Floats, float]  # Position, forward handle, up vector and radius.
 
 
-def _spans(run: Run) -> Iterator[tuple[_End, _End]]:
-    spline, count = run.spline, len(run.spline.local)
+def _spans(section: RouteSection) -> Iterator[tuple[_End, _End]]:
+    spline, count = section.spline, len(section.spline.local)
     is_cubic = not (spline.local[:, 4:].any() or np.abs(spline.local[:, 1:, WEIGHT]).max() > 1e-9)
-    parameters = run.parameters(np.arange(0, count, 1 if is_cubic else 1 / PARTS)).tolist()
+    parameters = section.parameters(np.arange(0, count, 1 if is_cubic else 1 / PARTS)).tolist()
     for first, last in pairwise(parameters):
         segment = math.floor((first + last) / 2)
         head, tail = (
             _end(spline, segment % count, t - segment, last - first) for t in (first, last)
         )
-        has_length = math.dist(head[0], tail[0]) + math.hypot(*head[1]) > MIN_RUN
+        has_length = math.dist(head[0], tail[0]) + math.hypot(*head[1]) > MIN_SECTION
         if len(parameters) == 2 or (has_length and abs(last - first) > MIN_SPAN):
             yield head, tail
 

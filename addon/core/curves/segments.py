@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Floats, Ints, owners_of, ranges, starts_of
 from .splines import Interpolation, Splines, SplineType, nurbs_basis
 
-# The channels of a point on the curve. In polynomials, the first five are premultiplied by weight.
+# Indices into the six values of a point on a curve. In a segment's polynomial, the position, radius
+# and tilt are multiplied by the NURBS weight.
 POSITION, RADIUS, TILT, WEIGHT = slice(0, 3), 3, 4, 5
 # Keeps a NURBS whose weights are all zero from dividing by zero.
 MIN_WEIGHT = 1e-12
@@ -69,7 +70,10 @@ class Segments:
 
 
 def quotient_rule(weighted: Floats, rates: Floats) -> Floats:
-    """Return velocities, given the values of weighted polynomials and of their derivatives."""
+    """Return the derivative of a rational curve's position, by the quotient rule.
+
+    `weighted` has the values of its homogeneous polynomials, and `rates` their derivatives.
+    """
     weights = weighted[..., WEIGHT:]
     drift = weighted[..., POSITION] * (rates[..., WEIGHT:] / weights)
     velocities: Floats = (rates[..., POSITION] - drift) / weights
@@ -93,7 +97,7 @@ def segments_of(splines: Splines) -> Segments:
     knot_settings = settings[["count", "order", "cyclic", "endpoint_knots", "bezier_knots"]]
     bases = [nurbs_basis(*row) for row in knot_settings[is_nurbs].tolist()]
 
-    cubic_counts = np.where(is_nurbs, 0, splines.leg_counts)
+    cubic_counts = np.where(is_nurbs, 0, splines.control_edge_counts)
     counts = cubic_counts.copy()
     counts[is_nurbs] = [len(controls) for controls, _ in bases]
     starts = starts_of(counts)
@@ -145,9 +149,9 @@ def _cubics(splines: Splines, values: Floats, counts: Ints) -> Floats:
 
 
 def split_bezier(controls: Floats, t: float) -> Floats:
-    """Split a Bezier segment's (4, 3) control points at `t`, into the (7, 3) of its two parts.
+    """Split a Bezier segment at `t`. Four control points become seven: the parts share one.
 
-    This is de Casteljau's algorithm, so any number of control points and channels works.
+    This is de Casteljau's algorithm, so any number of control points and dimensions works.
     """
     heads, tails = [], []
     while len(controls):
@@ -158,9 +162,10 @@ def split_bezier(controls: Floats, t: float) -> Floats:
 
 
 def split_nurbs(coefficients: Floats, segment: int, t: float) -> tuple[Floats, Floats]:
-    """Split a NURBS into the weighted control points of two NURBS with Bezier knots.
+    """Split a NURBS at `t` in `segment`, and return the homogeneous control points of both parts.
 
-    The coefficients are (segments, order, channels). Both parts include the point of the cut.
+    The parts need Bezier knots, and both include the point of the cut. `coefficients` has the shape
+    (segments, order, values per point).
     """
     order = coefficients.shape[1]
     degree = order - 1

@@ -23,7 +23,7 @@ class SplineType(IntEnum):
 
 
 class Interpolation(IntEnum):
-    """How a value passes from one control point to the next."""
+    """How a radius, tilt or position is interpolated between control points."""
 
     LINEAR = 0
     CARDINAL = 1
@@ -38,7 +38,7 @@ class Twist(IntEnum):
     Z_UP = 0
     MINIMUM = 1
     TANGENT = 2
-    CURVES_MINIMUM = 3  # Minimum twist of Curves objects and nodes, which starts differently.
+    CURVES_MINIMUM = 3  # Minimum twist in Curves objects and nodes: its start differs.
 
 
 # Blender stores control points in single precision.
@@ -74,8 +74,8 @@ SETTINGS = np.dtype(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Splines:
-    points: StructArray  # The POINT records of every spline, concatenated.
-    settings: StructArray  # A SETTINGS record for each spline.
+    points: StructArray  # Every spline's control points, concatenated. The dtype is POINT.
+    settings: StructArray  # One element per spline. The dtype is SETTINGS.
 
     @staticmethod
     def join(parts: Sequence["Splines"]) -> "Splines":
@@ -101,7 +101,7 @@ class Splines:
         return starts_of(self.settings["count"])
 
     @property
-    def leg_counts(self) -> Ints:
+    def control_edge_counts(self) -> Ints:
         """The number of edges in each spline's control polygon."""
         counts = self.settings["count"]
         return np.where(counts > 1, counts - 1 + self.settings["cyclic"], 0)
@@ -136,7 +136,8 @@ def nurbs_basis(
     controls = lasts[:, np.newaxis] + np.arange(-degree, 1)
 
     # De Boor's algorithm, on polynomials in t instead of numbers. Distinct knots are 1 apart.
-    blends = np.zeros((len(lasts), order, order, order))  # Segment, point, power, control.
+    # Axes: segment, de Boor point, power of t, control point.
+    blends = np.zeros((len(lasts), order, order, order))
     blends[:, :, 0] = np.eye(order)
     for level in range(1, order):
         lows, highs = knots[controls[:, level:]], knots[controls[:, level:] + order - level]

@@ -18,28 +18,31 @@ from .polynomials import (
     find_root,
     inner,
     normalized,
+    perpendicular_to,
     scaled,
-    square_to,
 )
 from .segments import POSITION, WEIGHT
 from .splines import Twist
 
-# The number of polyline pieces in each bounding sphere.
-SPHERE_PIECES = 128
-# A distance snaps to a power of ten times one of these.
+# A long curve gets a bounding sphere round every so many polyline edges, to speed up searches.
+EDGES_PER_SPHERE = 128
+# Distances snap to multiples of a round step, such as 0.5, 20 or 100: one of these factors times a
+# power of ten.
 ROUND_FACTORS = (1, 2, 5, 10)
-# A velocity below this fraction of the position is rounding error between coincident points.
+# A derivative shorter than this fraction of the position vector counts as zero. It is only rounding
+# error between control points that coincide.
 MIN_SPEED = 1e-13
 # Curvature is found from the velocities this far to either side, in `t`.
 BEND_STEP = 1e-4
 # Treat a bend with a radius above 100,000 units as straight: it comes from rounded points.
 MIN_CURVATURE = 1e-5
-# Straight segments that bend by less than this at both ends are treated as a smooth arc.
+# A straight segment counts as part of a smooth arc, and so has a curvature, if the spline turns by
+# less than this at both its ends.
 GENTLE_ANGLE = math.radians(16)
 
 
 class WorldCurve:
-    """A collider's curve, placed by a (4, 4) matrix. Its splines are numbered as in Blender."""
+    """A curve in world space: its collider and a (4, 4) matrix. Spline indices match Blender's."""
 
     def __init__(self, collider: Collider, matrix: Floats) -> None:
         self.collider, self.matrix = collider, matrix
@@ -66,16 +69,16 @@ class WorldCurve:
         return self._splines[index]
 
     @cached_property
-    def piece_ends(self) -> Floats:
-        """The (pieces, 2, 3) world positions of both ends of each polyline piece."""
-        ends = self.collider.polylines.ends[self.collider.pieces, :, POSITION]
+    def edge_ends(self) -> Floats:
+        """The (edges, 2, 3) world positions of both ends of each polyline edge."""
+        ends = self.collider.polylines.ends[self.collider.edges, :, POSITION]
         return (ends.reshape(-1, 3) @ self.linear + self.shift).reshape(-1, 2, 3)
 
     @cached_property
     def spheres(self) -> tuple[Floats, Floats]:
-        """The centres and radii of bounding spheres, one for every SPHERE_PIECES pieces."""
-        points = self.piece_ends.reshape(-1, 3)
-        firsts = np.arange(0, len(points), 2 * SPHERE_PIECES)
+        """The centres and radii of bounding spheres, one for every EDGES_PER_SPHERE edges."""
+        points = self.edge_ends.reshape(-1, 3)
+        firsts = np.arange(0, len(points), 2 * EDGES_PER_SPHERE)
         lows, highs = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
         return (lows + highs) / 2, lengths(highs - lows) / 2
 
@@ -88,7 +91,7 @@ class WorldSpline:
         polylines, row = self.collider.polylines, self.collider.first_spline + index
         self.is_z_up = int(self.collider.geometry.splines.settings["twist"][index]) == Twist.Z_UP
         self.cyclic = bool(polylines.cyclic[row])
-        self.pieces = slice(*polylines.starts[row : row + 2].tolist())
+        self.edges = slice(*polylines.starts[row : row + 2].tolist())
         # The (segments, powers, 6) polynomials, in local space and then in world space.
         self.local = polylines.segments.of_spline(row)
         self.coefficients = self.local.copy()
@@ -101,21 +104,21 @@ class WorldSpline:
         self.length = float(self.distances[-1])
 
     @property
-    def piece_ends(self) -> Floats:
-        first = self.collider.pieces.start
-        return self.curve.piece_ends[self.pieces.start - first : self.pieces.stop - first]
+    def edge_ends(self) -> Floats:
+        first = self.collider.edges.start
+        return self.curve.edge_ends[self.edges.start - first : self.edges.stop - first]
 
     def segment_at(self, parameter: float) -> tuple[int, float]:
         """Split a parameter into a segment and `t`. The very end is t = 1 on the last segment."""
         segment = min(int(parameter), len(self.local) - 1)
         return segment, parameter - segment
 
-    def piece_at(self, parameter: float) -> tuple[int, float]:
-        """Return the polyline piece at a parameter, and the fraction along that piece."""
-        parameters = self.collider.polylines.parameters[self.pieces]
+    def edge_at(self, parameter: float) -> tuple[int, float]:
+        """Return the polyline edge at a parameter, and the fraction along that edge."""
+        parameters = self.collider.polylines.parameters[self.edges]
         place = max(int(parameters[:, 0].searchsorted(parameter, "right")) - 1, 0)
         head, tail = parameters[place].tolist()
-        return self.pieces.start + place, min(max((parameter - head) / (tail - head), 0), 1)
+        return self.edges.start + place, min(max((parameter - head) / (tail - head), 0), 1)
 
     def point(self, parameter: float) -> Triple:
         segment, t = self.segment_at(parameter)
@@ -178,19 +181,19 @@ class CurveLocation:
 
 def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     segment, t = spline.segment_at(parameter)
-    piece, fraction = spline.piece_at(parameter)
+    edge, fraction = spline.edge_at(parameter)
     local, world = Polynomial(spline.local[segment]), Polynomial(spline.coefficients[segment])
     inside = min(max(t, TANGENT_INSET), 1 - TANGENT_INSET)
     position, heading = local.motion(inside)
     if math.hypot(*heading) <= MIN_SPEED * math.hypot(*position):
-        heading = spline.collider.polylines.directions[piece].tolist()
+        heading = spline.collider.polylines.directions[edge].tolist()
 
     forward = normalized(heading)
-    left, roll = _untilted(spline, piece, fraction, forward)
+    left, roll = _untilted(spline, edge, fraction, forward)
     linear = spline.curve.linear.tolist()
     tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
     is_straight = not np.count_nonzero(spline.local[segment, 2:, POSITION])
-    curvature = _polygon_curvature(spline, piece) if is_straight else _curvature(world, inside)
+    curvature = _polygon_curvature(spline, edge) if is_straight else _curvature(world, inside)
     return CurveLocation(
         spline=spline.index,
         segment=segment,
@@ -207,18 +210,18 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
 
 
 def _untilted(
-    spline: WorldSpline, piece: int, fraction: float, forward: Triple
+    spline: WorldSpline, edge: int, fraction: float, forward: Triple
 ) -> tuple[Triple, float]:
     """Return a left vector in the curve's local space, and the twist angle to rotate it by."""
     collider = spline.collider
-    left: Triple = collider.polylines.lefts[piece].tolist()
+    left: Triple = collider.polylines.lefts[edge].tolist()
     if collider.geometry.track_width:
         level = _level_left(forward) or left
         return (level if inner(level, left) >= 0 else scaled(level, -1)), 0.0
     if spline.is_z_up and (upright := _level_left(forward)):
         return upright, 0.0
-    head, tail = collider.rolls[piece].tolist()
-    return square_to(forward, left), head + fraction * (tail - head)
+    head, tail = collider.rolls[edge].tolist()
+    return perpendicular_to(forward, left), head + fraction * (tail - head)
 
 
 def _level_left(forward: Triple) -> Triple | None:
@@ -234,7 +237,7 @@ def _world_frame(
     up, cosine, sine = crossed(forward, left), math.cos(angle), math.sin(angle)
     axes = [left, up, forward]
     tangent = normalized(combined(forward, linear))
-    left = square_to(tangent, combined(combined((cosine, sine, 0), axes), linear))
+    left = perpendicular_to(tangent, combined(combined((cosine, sine, 0), axes), linear))
     up = combined(combined((-sine, cosine, 0), axes), linear)
     square_up = crossed(tangent, left)
     # If the transform mirrors the curve, swap left and right so that `up` stays on top.
@@ -250,13 +253,13 @@ def _curvature(polynomial: Polynomial, t: float) -> float:
     return (x0 * y1 - y0 * x1) / (2 * BEND_STEP * speed**3) if speed > MIN_LEAN * abs(z) else 0.0
 
 
-def _polygon_curvature(spline: WorldSpline, piece: int) -> float:
-    """Return the curvature of the arc through a piece and its neighbours, or 0 at a corner."""
-    first, count = spline.pieces.start, spline.pieces.stop - spline.pieces.start
-    if not (spline.cyclic or 0 < piece - first < count - 1):
+def _polygon_curvature(spline: WorldSpline, edge: int) -> float:
+    """Return the curvature of the arc through an edge and its neighbours, or 0 at a corner."""
+    first, count = spline.edges.start, spline.edges.stop - spline.edges.start
+    if not (spline.cyclic or 0 < edge - first < count - 1):
         return 0.0
-    pieces = [first + (piece - first + step) % count for step in (-1, 0, 1)]
-    ends = spline.collider.polylines.ends[pieces, :, POSITION] @ spline.curve.linear
+    edges = [first + (edge - first + step) % count for step in (-1, 0, 1)]
+    ends = spline.collider.polylines.ends[edges, :, POSITION] @ spline.curve.linear
     before, own, after = (complex(x, y) for x, y, _ in (ends[:, 1] - ends[:, 0]).tolist())
     rotations = [own * before.conjugate(), after * own.conjugate()]
     angles = [math.atan2(rotation.imag, rotation.real) for rotation in rotations]

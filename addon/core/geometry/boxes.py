@@ -10,8 +10,8 @@ from .rays import ON_EDGE, Ray
 
 # How many (query, node) pairs are tested in one step: few enough to stay in the CPU cache.
 PAIRS_PER_STEP = 1 << 13
-# The gap that `set_apart` puts between groups: wider than any map, yet small enough that
-# coordinates are still exact to 0.001 with a million groups.
+# The offset along X between groups of points that must never overlap (see `set_apart`). It is wider
+# than any map, yet coordinates are still exact to 0.001 with a million groups.
 GROUP_SPACING = float(1 << 22)
 # Rays end at this distance, which is beyond any scene.
 RAY_LENGTH = 1e20
@@ -59,10 +59,10 @@ class BoxProbe:
 
 
 class BoxIndex:
-    """A packed tree over (n, 3) `lows` and `highs`, with `width` children to a node: 4, 8, 16...
+    """A bounding volume hierarchy over the boxes with (n, 3) corners `lows` and `highs`.
 
-    A wide tree suits single queries, because each level costs the same few NumPy calls whatever
-    its size. A narrow tree suits many queries at once.
+    Each node has `width` children: 4, 8, 16... A wide tree suits single queries, because each level
+    costs the same few NumPy calls whatever its size. A narrow tree suits many queries at once.
     """
 
     def __init__(self, lows: Floats, highs: Floats, width: int = 4) -> None:
@@ -71,7 +71,7 @@ class BoxIndex:
         boxes = box_bounds(lows, highs)[:, self._items]
         # Each level's (6, nodes, width) bounds, root first. Empty boxes pad the last node.
         self._levels: list[Floats] = []
-        self._rows: list[Floats] = []  # The levels again, laid out for `overlaps`.
+        self._rows: list[Floats] = []  # `_levels` reshaped to (nodes, 6 * width), for `overlaps`.
         while not self._levels or boxes.shape[1] > 1:
             spare = np.full((6, -boxes.shape[1] % width if boxes.size else width), np.inf)
             level = np.concatenate([boxes, spare], axis=1).reshape(6, -1, width)
@@ -91,8 +91,12 @@ class BoxIndex:
         return np.argsort(self._items)
 
     def overlaps(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
-        """Yield batches of (queries, items) whose boxes overlap or touch, in query order."""
-        # Nodes and queries get rows of the same layout, so one flat comparison tests them.
+        """Find the tree's boxes that overlap or touch each query box, given by `lows` and `highs`.
+
+        Yields the pairs in batches of (query indices, item indices), in query order.
+        """
+        # Lay out each query's bounds like those of a node's children, so that one elementwise
+        # comparison tests the query against all the children.
         width, limits = self._width, np.concatenate([highs, -lows], axis=1)
         levels = self._rows = self._rows or [
             level.transpose(1, 0, 2).reshape(-1, 6 * width) for level in self._levels
@@ -109,9 +113,9 @@ class BoxIndex:
                     pending.append((depth, queries[half:], nodes[half:]))
                     pending.append((depth, queries[:half], nodes[:half]))
                 else:
-                    holds = levels[depth].take(nodes, axis=0) <= wide.take(queries, axis=0)
+                    passes = levels[depth].take(nodes, axis=0) <= wide.take(queries, axis=0)
                     # AND the six bounds' results, four booleans at a time as one uint32.
-                    words = holds.view(np.uint32).reshape(len(nodes), 6, width // 4)
+                    words = passes.view(np.uint32).reshape(len(nodes), 6, width // 4)
                     meets = reduce(np.bitwise_and, words.transpose(1, 0, 2)).view(np.bool_)
                     places = np.flatnonzero(meets)
                     rows = places // width
@@ -138,14 +142,14 @@ def _packing_order(centres: Floats, width: int) -> Ints:
     places = order = np.arange(count, dtype=np.int64)
     size = 1 << max(count - 1, 0).bit_length()
     while size > width:
-        firsts, runs = np.arange(0, count, size), places // size
+        firsts, blocks = np.arange(0, count, size), places // size
         points = columns.take(order, axis=1)
         lows = np.minimum.reduceat(points, firsts, axis=1)
         spans = np.maximum.reduceat(points, firsts, axis=1) - lows
         axes = spans.argmax(axis=0)
-        low, span = (each[axes, np.arange(len(firsts))][runs] for each in (lows, spans))
-        fractions = (points.take(axes[runs] * count + places) - low) / (2 * span + 1)
-        order = order[np.argsort(runs + fractions)]
+        low, span = (each[axes, np.arange(len(firsts))][blocks] for each in (lows, spans))
+        fractions = (points.take(axes[blocks] * count + places) - low) / (2 * span + 1)
+        order = order[np.argsort(blocks + fractions)]
         size //= 2
     return order
 

@@ -25,7 +25,7 @@ POLYGONS_PER_BLOCK = 16
 
 @dataclass(frozen=True, slots=True)
 class Tree:
-    """A BSP tree with a row per node, root first. Each leaf is a convex cell of space."""
+    """A BSP tree as arrays indexed by node, root first. Each leaf is a convex cell of space."""
 
     planes: Planes
     fronts: Ints  # The front child, or -1 for a leaf. The back child is the next node.
@@ -46,9 +46,10 @@ class Tree:
     def sift(
         self, pool: PolygonPool, polygons: Ints, normals: Floats, nodes: Ints
     ) -> tuple[Ints, Ints, Ints]:
-        """Push polygons down the tree from `nodes`. Return the parts, their sources and leaves.
+        """Push polygons down the tree, each from its entry in `nodes`, splitting them on the way.
 
-        A polygon that lies on a node's plane goes to the side that its normal faces.
+        Return each fragment's index in `pool`, the position in `polygons` that it came from, and
+        its leaf. A polygon that lies on a node's plane goes to the side that its normal faces.
         """
         sources = np.arange(len(polygons), dtype=np.int64)
         found = [(sources[:0], sources[:0], sources[:0])]

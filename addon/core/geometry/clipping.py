@@ -25,10 +25,10 @@ _ROWS_PER_STEP = 1 << 13
 
 
 class Division(NamedTuple):
-    """The parts that `divide` returns. A part neither in front nor on the plane is behind."""
+    """Polygons after splitting by planes. A part neither in front nor on its plane is behind."""
 
-    parts: Ints  # Each part's row in the pool.
-    sources: Ints  # The index of the polygon that each part came from, in the `rows` given.
+    parts: Ints  # Each part's index in the `PolygonPool`.
+    sources: Ints  # For each part, the position of its original in the list that was split.
     in_front: Bools
     on_plane: Bools
 
@@ -42,20 +42,21 @@ def squares_on(planes: Planes, half_size: float) -> Polygons:
 
 
 class PolygonPool:
-    """A growing store of polygons that are cut repeatedly, and are referred to by row.
+    """An append-only list of polygons that are cut repeatedly. `rows` are indices into it.
 
     A cut only appends its parts, so the many polygons that it leaves whole are never copied.
     """
 
     def __init__(self, polygons: Polygons) -> None:
-        # These arrays have spare capacity. `_quads` has each polygon's first four corners by axis.
+        # These arrays have spare capacity. `_quads` is a copy of each polygon's first four corners,
+        # with the shape (axis, corner, polygon), for fast plane tests.
         self._corners, self._starts = np.empty((0, 3)), np.zeros(1, np.int64)
         self._quads = np.empty((3, 4, 0))
         self._count = 0
         self.add(polygons)
 
     def add(self, polygons: Polygons) -> Ints:
-        """Append polygons, and return their rows."""
+        """Append polygons, and return their indices in the pool."""
         first, start = self._count, int(self._starts[self._count])
         last, end = first + len(polygons), start + len(polygons.corners)
         self._corners = _with_room(self._corners, start, end, axis=0)
@@ -87,7 +88,7 @@ class PolygonPool:
         return lows - planes.distances, highs - planes.distances
 
     def split(self, rows: Ints, planes: Planes, tolerance: float) -> Ints:
-        """Split each polygon by its plane. Return the rows of all front parts, then back parts."""
+        """Split each polygon by its plane. Return the front parts' indices, then the back's."""
         return self.add(Polygons.join(split(self.take(rows), planes, tolerance)))
 
     def divide(self, rows: Ints, planes: Planes, tolerance: float) -> Division:
@@ -113,7 +114,7 @@ class PolygonPool:
 
 
 def clip(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygons, Ints]:
-    """Cut off what is in front of each polygon's plane. Return the parts and their source rows."""
+    """Keep what is behind each polygon's plane. Return the parts, and each one's input index."""
     pool = PolygonPool(polygons)
     parts, sources = pool.clip(np.arange(len(polygons), dtype=np.int64), planes, tolerance)
     return pool.take(parts), sources
@@ -151,7 +152,10 @@ def split(polygons: Polygons, planes: Planes, tolerance: float) -> tuple[Polygon
 
 
 def _heights(points: Floats, normals: Floats) -> Floats:
-    """Take dot products along the first axis, so that all callers round a corner's height alike."""
+    """Return the dot products of (3, ...) points and normals.
+
+    All plane tests use this, so that rounding cannot make two of them disagree about a corner.
+    """
     heights: Floats = points[0] * normals[0] + points[1] * normals[1] + points[2] * normals[2]
     return heights
 
@@ -170,7 +174,7 @@ class Cutters:
 
     polygons: Ints  # (cutters,) the polygon that each cutter applies to, ascending.
     counts: Ints  # (cutters,) each cutter's number of planes. Zero planes means all of space.
-    planes: Ints  # Every cutter's planes in turn, as rows of a shared `Planes`.
+    planes: Ints  # All the cutters' planes, concatenated, as indices into a shared `Planes`.
 
     def take(self, cutters: Ints, polygons: Ints) -> "Cutters":
         """Select some cutters, and apply them to other polygons."""
@@ -185,11 +189,11 @@ class Cutters:
 def subtract(
     polygons: Polygons, cutters: Cutters, planes: Planes, tolerance: float
 ) -> tuple[Polygons, Ints]:
-    """Subtract the cutters. Return the convex fragments that remain, and each one's source row.
+    """Subtract convex volumes from polygons. Return the convex fragments, and their input indices.
 
-    Each round tests every fragment against its cutters' undecided planes. A fragment in front of
-    one plane is clear of that cutter, and a fragment behind them all is dropped. Any other is split
-    by one plane, and both halves go on to the next round.
+    Each round tests every fragment against its cutters' remaining planes. A fragment in front of
+    any plane is outside that cutter, and a fragment behind all of a cutter's planes is dropped. Any
+    other is split by one plane, and both halves go on to the next round.
     """
     pool, sources = PolygonPool(polygons), np.arange(len(polygons), dtype=np.int64)
     fragments, done, done_sources = sources, [sources[:0]], [sources[:0]]

@@ -39,7 +39,7 @@ def intersect_planes(first: Planes, second: Planes, third: Planes) -> tuple[Floa
 
 
 def is_inside_brush(points: Floats, normals: Floats, distances: Floats, tolerance: float) -> Bools:
-    """Mark which of each brush's (n, 3) points are behind all its planes, within `tolerance`."""
+    """Return a mask of each brush's (n, 3) points behind all its planes, within `tolerance`."""
     in_front = normals @ points.swapaxes(-1, -2) - distances[..., np.newaxis]
     inside: Bools = in_front.max(axis=-2) <= tolerance
     return inside
@@ -67,16 +67,16 @@ def find_corners(normals: Floats, distances: Floats, tolerance: float) -> tuple[
 
 
 def work_per_solid(size: int) -> int:
-    """Estimate how many numbers `find_corners` holds at once for a solid with `size` sides."""
+    """Estimate the memory, in array elements, that `find_corners` needs for `size` sides."""
     triples = len(_all_triples(size)) if size <= MAX_SIDES_FOR_ALL_TRIPLES else 6 * size
     return triples * (size + 24)
 
 
 def clipped_faces(normals: Floats, distances: Floats) -> tuple[Polygons, Ints]:
-    """Clip a huge square on each plane by its solid's other planes. Return the faces and rows.
+    """Build each solid's faces by clipping a huge square on each plane by the other planes.
 
-    A face's row is `solid * sides + side`. The work grows only with the square of the side count,
-    and an open solid still gets faces.
+    Return the faces, and the index of each face's plane: `solid * sides + side`. The work grows
+    only with the square of the side count, and an open solid still gets faces.
     """
     size = distances.shape[1]
     planes = Planes(normals.reshape(-1, 3), distances.ravel())
@@ -96,7 +96,10 @@ def _all_triples(size: int) -> Ints:
 
 
 def _neighbouring_triples(normals: Floats, distances: Floats) -> Ints:
-    """List (solids, n, 3) triples: a face and its neighbours at each corner. Padded with 0."""
+    """List the three sides that meet at each corner of each face, as (solids, n, 3) indices.
+
+    Solids with fewer corners are padded with 0.
+    """
     count, size = distances.shape
     faces, rows = clipped_faces(normals, distances)
     solids, sides = np.divmod(rows[owners_of(faces.sizes)], size)

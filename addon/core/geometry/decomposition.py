@@ -1,7 +1,7 @@
 """Cuts a closed surface into convex solids that fill it exactly.
 
-It builds a BSP tree whose planes go through *notches*: the reflex edges that keep the solid from
-being convex. One plane often removes many notches, so a torus falls into its segments.
+It builds a BSP tree whose planes go through the reflex (concave) edges, called *notches*. One plane
+often removes many notches, so a torus is cut into just its segments.
 """
 
 from collections.abc import Iterator
@@ -44,11 +44,11 @@ def convex_parts(
     cells = [_Cell([], Polygons.uniform(points[triangles]), np.arange(len(triangles)), notches)]
     while cells:
         cell = cells.pop()
-        own = np.unique(faces[cell.faces], axis=0)
+        face_planes = np.unique(faces[cell.faces], axis=0)
         cut = _through_notches(cell, tolerance) if len(cell.notches.ends) else None
-        cut = _between_parts(cell, own, tolerance, max_sides) if cut is None else cut
+        cut = _between_parts(cell, face_planes, tolerance, max_sides) if cut is None else cut
         if cut is None:
-            yield np.vstack([own, *cell.walls])
+            yield np.vstack([face_planes, *cell.walls])
             continue
         each = Planes(np.tile(cut[:3], (len(cell.faces), 1)), np.full(len(cell.faces), cut[3]))
         pool = PolygonPool(cell.fragments)
@@ -74,11 +74,14 @@ def _notches(points: Floats, triangles: Ints, normals: Floats) -> _Notches:
 
 
 def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
-    """Choose the cut that removes most notches and splits fewest faces, favouring face planes."""
+    """Choose the plane that removes most reflex edges and splits fewest faces, or None.
+
+    The plane of an existing face is preferred.
+    """
     ends, normals = cell.notches
     rows = np.unique(np.linspace(0, len(ends) - 1, _TRIED_NOTCHES).astype(np.int64))
     directions = unit(ends[:, 1] - ends[:, 0])
-    # Also try planes through a notch and a nearby notch, which may be coplanar as in a ring.
+    # Also try planes through two nearby reflex edges, which may be coplanar, as in a torus.
     gaps = lengths(ends.mean(axis=1)[rows, np.newaxis] - ends.mean(axis=1))
     nearest = np.argsort(gaps, axis=1)[:, 1:4]
     rings = unit(cross(directions[rows, None], ends.mean(axis=1)[nearest] - ends[rows, :1]))
@@ -89,27 +92,33 @@ def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
     cuts = np.column_stack([tried, dot(tried, ends[owners, 0])])
 
     is_through = (np.abs(ends @ tried.T - cuts[:, 3]) <= tolerance).all(axis=1)
-    # A cut removes a notch only if it leaves at most 180° of solid on each side.
+    # A cut removes a reflex edge only if it leaves at most 180° of solid on each side.
     slopes = cross(normals, directions[:, np.newaxis]) @ tried.T
     solved = (is_through & (slopes[:, 0] * slopes[:, 1] >= -_FLAT_SINE)).sum(axis=0)
     in_front, behind = _sides(cell.fragments, cuts, tolerance)
     is_useful = in_front.any(axis=0) & behind.any(axis=0) & (solved > 0)
     if not is_useful.any():
         return None
-    is_own = np.arange(len(cuts)) % (len(cuts) // len(rows)) < 2
-    scores = solved / np.sqrt(4 + (in_front & behind).sum(axis=0)) * (1 + 0.5 * is_own)
+    is_face_plane = np.arange(len(cuts)) % (len(cuts) // len(rows)) < 2
+    scores = solved / np.sqrt(4 + (in_front & behind).sum(axis=0)) * (1 + 0.5 * is_face_plane)
     return np.asarray(cuts[np.where(is_useful, scores, -1).argmax()])
 
 
-def _between_parts(cell: _Cell, own: Floats, tolerance: float, max_sides: int) -> Floats | None:
-    """Choose a face's plane with other faces in front, or else halve a cell with too many sides."""
-    for first in range(0, len(own), max_sides):
-        cuts = own[first : first + max_sides]
+def _between_parts(
+    cell: _Cell, face_planes: Floats, tolerance: float, max_sides: int
+) -> Floats | None:
+    """Choose a cutting plane for a cell that has no reflex edge to cut through, or None.
+
+    If a face has other faces in front of it, the cell is not convex, so use that face's plane.
+    Otherwise halve the cell if it has more than `max_sides` sides.
+    """
+    for first in range(0, len(face_planes), max_sides):
+        cuts = face_planes[first : first + max_sides]
         in_front, behind = _sides(cell.fragments, cuts, tolerance)
         if in_front.any():
             costs = np.where(in_front.any(axis=0), (in_front & behind).sum(axis=0), np.inf)
             return np.asarray(cuts[costs.argmin()])
-    if len(own) + len(cell.walls) <= max_sides:
+    if len(face_planes) + len(cell.walls) <= max_sides:
         return None
     corners = cell.fragments.corners
     axis = int(np.ptp(corners, axis=0).argmax())

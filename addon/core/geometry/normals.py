@@ -32,9 +32,10 @@ def smooth_normals(
 ) -> Floats:
     """Average each corner's normal with those at the same point that differ by a small angle.
 
-    `normals` has a row for each corner. `groups`, `angles` and `inner_angles` have a row for each
-    polygon. Angles are in degrees, and `inner_angles` applies at concave edges. Each normal is
-    weighted by its corner's angle, so it does not matter how a face is cut up.
+    `normals` is per corner. `groups`, `angles` and `inner_angles` are per polygon, and only
+    polygons of the same group are smoothed together. `angles` is the limit in degrees, and
+    `inner_angles` replaces it at concave edges. Each normal is weighted by its corner's angle, so
+    it does not matter how a face is cut up.
     """
     faces = owners_of(polygons.sizes)
     following = successors(polygons.starts)

@@ -32,16 +32,16 @@ class Planes:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Planes":
         if isinstance(rows, np.ndarray) and rows.dtype != np.bool_:
-            # For rows of a table, `take` is four times as quick as an index.
+            # On a 2D array, `take` is four times as fast as indexing with an array.
             return Planes(self.normals.take(rows, axis=0), self.distances[rows])
         return Planes(self.normals[rows], self.distances[rows])
 
     def rows(self) -> Floats:
-        """Return (n, 4) rows: each plane's normal, then its distance."""
+        """Return the planes as an (n, 4) array: the normal, then the distance."""
         return np.column_stack([self.normals, self.distances])
 
     def signed_distances(self, points: Floats) -> Floats:
-        """Return how far each of the (n, 3) points is in front of the plane in the same row."""
+        """Return how far point `i` of the (n, 3) points is in front of plane `i`."""
         return dot(self.normals, points) - self.distances
 
 
@@ -116,7 +116,10 @@ class Polygons:
 
 
 def merge_bounds(lows: Floats, highs: Floats, owners: Ints, count: int) -> tuple[Floats, Floats]:
-    """Merge the boxes of each owner into one. An owner with no boxes gets an inside-out box."""
+    """Return the bounding box of each of `count` groups of boxes. `owners` has each box's group.
+
+    An empty group gets lows of +inf and highs of -inf.
+    """
     merged = np.full((6, count), np.inf)
     for row, values in zip(merged, (*lows.T, *-highs.T), strict=True):
         np.minimum.at(row, owners, values)

@@ -54,7 +54,7 @@ class RayHits:
     points: Floats  # (n, 3) the hit on each polygon, in the ray's axes and from its origin.
 
 
-# In the space of its own `axes`, every ray is this one.
+# Any ray, after transforming to the basis that `Ray.axes` returns.
 _Z_AXIS = Ray(np.zeros(3), np.array([0.0, 0.0, 1.0]))
 
 
@@ -72,7 +72,7 @@ def point_in_polygon(point: Floats, polygons: Polygons) -> Bools:
     """Test a point in X and Y by the even-odd rule, counting edge crossings along +X."""
     heads = polygons.corners - point
     tails = heads.take(successors(polygons.starts), axis=0)
-    # A corner on the half-line counts as below it, and so belongs to one of its edges only.
+    # A corner exactly level with the point counts as below it, so its crossing is counted once.
     rising = tails[:, 1] > 0
     straddles = (heads[:, 1] > 0) != rising
     # Reversing an edge exactly negates this value, so polygons that share the edge always agree.

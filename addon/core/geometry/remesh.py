@@ -34,16 +34,18 @@ from .surfaces import (
 
 # The sine of the largest bend at which a corner still counts as lying on a straight edge.
 STRAIGHT_SINE = 1e-3
-# The widest crack to fill, in tolerances. Welding moves both a vertex and the edge that it lay on.
+# The widest crack to fill, as a multiple of the weld distance. Welding opens cracks by moving both
+# a vertex and the edge that it lay on.
 CRACK_WIDTH = 6
 MAX_SLIVER_CORNERS = 16
 
 
 def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: float) -> Surface:
-    """Weld, close T-junctions, and merge the fragments of each source face.
+    """Weld, close T-junctions, and merge the fragments that were cut from the same face.
 
-    `sources` and `groups` have a row for each fragment. Only fragments of one group are joined.
-    A source's result depends only on the fragments within `CRACK_WIDTH` tolerances of it.
+    `sources` has each fragment's original face, and `groups` its group. Fragments of different
+    groups are never joined. A face's result depends only on the fragments within `CRACK_WIDTH *
+    tolerance` of it.
     """
     corner_groups = np.repeat(groups, fragments.sizes)
     corners, firsts = weld(fragments.corners, corner_groups, tolerance)
@@ -61,13 +63,14 @@ def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: 
 def without_leftovers(surface: Surface, tolerance: float) -> Surface:
     """Drop needless vertices, faces with no area, and duplicate faces.
 
-    Of each set of duplicates, the face with the highest source index is kept.
+    Of each set of duplicates, the face with the highest value in `surface.sources` is kept.
     """
     surface = _without_spare_vertices(surface, tolerance)
     surface = surface.take(order_by(surface.sources.max(initial=0) - surface.sources))
     firsts = first_of_duplicates(surface)
     is_first = firsts == np.arange(len(surface))
-    # Two slivers with the same corners are the sides of a flattened fin, so both are dropped.
+    # Two thin faces with the same corners are the front and back of a wedge that welding has
+    # flattened, so drop both.
     is_fin = marked(_slivers(surface, firsts[~is_first], CRACK_WIDTH * tolerance), len(surface))
     return surface.take(np.flatnonzero(is_first & ~is_fin & have_area(surface.polygons())))
 
@@ -114,19 +117,20 @@ def _vertices_on_edges(
 
 
 def _chain_rings(
-    vertices: Floats, tails: Ints, heads: Ints, pieces: Ints, sources: Ints
+    vertices: Floats, tails: Ints, heads: Ints, polygons: Ints, sources: Ints
 ) -> Surface:
-    """Chain each polygon's directed edges into rings. As many must enter a vertex as leave it.
+    """Chain directed edges into faces. As many edges must enter each vertex as leave it.
 
-    `pieces` and `sources` give each edge's polygon and source. A ring uses its first edge's source.
+    Edges are chained only if they have the same number in `polygons`. Each face takes its
+    `Surface.sources` entry from its first edge's entry in `sources`.
     """
     count, own = len(vertices), np.arange(len(tails))
     previous = np.empty_like(own)
-    leaving = np.argsort(pack_pairs(pieces, tails, count), kind="stable")
-    previous[leaving] = np.argsort(pack_pairs(pieces, heads, count), kind="stable")
+    leaving = np.argsort(pack_pairs(polygons, tails, count), kind="stable")
+    previous[leaving] = np.argsort(pack_pairs(polygons, heads, count), kind="stable")
     # Pointer doubling: each edge finds its ring's lowest edge, and how far back that is.
     lowest, distances, jumps = own, np.zeros_like(own), previous
-    for level in range(int(np.bincount(pieces).max(initial=0)).bit_length()):
+    for level in range(int(np.bincount(polygons).max(initial=0)).bit_length()):
         is_lower = lowest[jumps] < lowest
         distances = np.where(is_lower, distances[jumps] + (1 << level), distances)
         lowest, jumps = np.minimum(lowest, lowest[jumps]), jumps[jumps]
@@ -136,7 +140,7 @@ def _chain_rings(
 
 
 def _unpinch(surface: Surface) -> Surface:
-    """Split the rare ring that touches itself, where welding has flattened a sliver."""
+    """Split each face that visits a vertex twice, as it may where welding flattened a sliver."""
     is_pinched = have_repeats(surface)
     rings, sources = [], []
     for face in np.flatnonzero(is_pinched):
@@ -166,12 +170,12 @@ def _merged_faces(surface: Surface) -> Surface:
     Holes are avoided because a Blender face cannot have them.
     """
     tails, heads = surface.edges()
-    pieces, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
+    polygons, sources = owners_of(surface.sizes), np.repeat(surface.sources, surface.sizes)
     # A sliver that welding has flattened has edges that retrace each other. Drop those edges.
-    rows = np.flatnonzero(have_repeats(surface)[pieces])
-    doubled = rows[_twins_within(pieces[rows], tails[rows], heads[rows]) >= 0]
+    rows = np.flatnonzero(have_repeats(surface)[polygons])
+    doubled = rows[_twins_within(polygons[rows], tails[rows], heads[rows]) >= 0]
     kept = np.flatnonzero(~marked(doubled, len(tails)))
-    tails, heads, pieces, sources = tails[kept], heads[kept], pieces[kept], sources[kept]
+    tails, heads, polygons, sources = tails[kept], heads[kept], polygons[kept], sources[kept]
 
     twins = _twins_within(sources, tails, heads)
     rows = np.flatnonzero(marked(sources[twins >= 0], int(sources.max(initial=0)) + 1)[sources])
@@ -181,31 +185,33 @@ def _merged_faces(surface: Surface) -> Surface:
     ranks = np.zeros(len(tails), dtype=np.int64)
     ranks[rows[np.argsort(-spans.round(3), kind="stable")]] = np.arange(len(rows))
     is_inner = np.zeros(len(tails), dtype=np.bool_)
-    is_seam, piece_count = twins >= 0, len(surface)
+    is_seam, polygon_count = twins >= 0, len(surface)
     while len(rows):
-        seams = rows[is_seam[rows] & (pieces[rows] < pieces[twins[rows]])]
-        pairs = _matching(pieces[seams], pieces[twins[seams]], ranks[seams], piece_count)
-        first, second = pieces[seams[pairs]], pieces[twins[seams[pairs]]]
-        targets = np.arange(piece_count)
+        seams = rows[is_seam[rows] & (polygons[rows] < polygons[twins[rows]])]
+        pairs = _matching(polygons[seams], polygons[twins[seams]], ranks[seams], polygon_count)
+        first, second = polygons[seams[pairs]], polygons[twins[seams[pairs]]]
+        targets = np.arange(polygon_count)
         targets[second] = first
-        merged = targets[pieces[rows]]
-        is_shared = is_seam[rows] & (merged == targets[pieces[twins[rows]]])
+        merged = targets[polygons[rows]]
+        is_shared = is_seam[rows] & (merged == targets[polygons[twins[rows]]])
 
         # Count the chains of edges that each pair shares: a chain has one more vertex than edges.
         # Merge only pairs that share one chain, because with more they would enclose a hole.
-        is_paired = marked(first, piece_count)[merged]
+        is_paired = marked(first, polygon_count)[merged]
         keys = np.sort(pack_pairs(merged[is_paired], tails[rows[is_paired]], len(surface.vertices)))
         shared_vertices = keys[~run_heads(keys)] // len(surface.vertices)
-        stretches = np.bincount(shared_vertices, minlength=piece_count)
-        stretches -= np.bincount(merged[is_shared], minlength=piece_count) // 2
-        is_joined = stretches[merged] == 1
-        pieces[rows[is_joined]] = merged[is_joined]
+        chains = np.bincount(shared_vertices, minlength=polygon_count)
+        chains -= np.bincount(merged[is_shared], minlength=polygon_count) // 2
+        is_joined = chains[merged] == 1
+        polygons[rows[is_joined]] = merged[is_joined]
         is_inner[rows[is_shared & is_joined]] = True
         is_seam[rows[is_shared]] = False
         rows = rows[~is_inner[rows]]
-        rows = rows[marked(pieces[rows[is_seam[rows]]], piece_count)[pieces[rows]]]
+        rows = rows[marked(polygons[rows[is_seam[rows]]], polygon_count)[polygons[rows]]]
     outer = ~is_inner
-    return _chain_rings(surface.vertices, tails[outer], heads[outer], pieces[outer], sources[outer])
+    return _chain_rings(
+        surface.vertices, tails[outer], heads[outer], polygons[outer], sources[outer]
+    )
 
 
 def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
@@ -218,7 +224,11 @@ def _twins_within(groups: Ints, tails: Ints, heads: Ints) -> Ints:
 
 
 def _matching(firsts: Ints, seconds: Ints, ranks: Ints, count: int) -> Bools:
-    """Mark the shared edges that rank lowest in both their polygons, so no polygon merges twice."""
+    """Choose pairs of polygons to merge, so that no polygon is in two pairs.
+
+    Shared edge `i` joins polygons `firsts[i]` and `seconds[i]`. Return a mask of the edges that
+    have the lowest rank in both their polygons.
+    """
     best = np.full(count, np.iinfo(np.int64).max)
     np.minimum.at(best, firsts, ranks)
     np.minimum.at(best, seconds, ranks)
@@ -255,7 +265,7 @@ def _slivers(surface: Surface, faces: Ints, width: float) -> Ints:
 
 
 def _without_spare_vertices(surface: Surface, tolerance: float) -> Surface:
-    """Drop the vertices that only mark where a cut once met a straight edge."""
+    """Drop the vertices that cuts have left in the middle of straight edges."""
     before, middle = surface.edges()
     following = successors(surface.starts)
     after = middle[following]

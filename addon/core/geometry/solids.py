@@ -25,7 +25,8 @@ from .corners import MAX_COORDINATE, clipped_faces, find_corners, work_per_solid
 from .polygons import Planes, Polygons, plane_axes
 from .surfaces import Surface, have_area, twin_edges, weld
 
-# Limited because the work grows with the square of the side count. Real brushes have up to 362.
+# The most sides that a solid may have, because the work grows with the square of the count. Real
+# brushes have up to 362.
 MAX_SIDES = 1024
 # Two sides are the same plane if their unit normals and distances differ by less than these.
 SAME_NORMAL, SAME_DISTANCE = 1e-6, 1e-4
@@ -34,7 +35,8 @@ SAME_NORMAL, SAME_DISTANCE = 1e-6, 1e-4
 # It is then retried with the next pair, whose tolerances are well above or below that error.
 TOLERANCES = ((1e-7, 1e-3), (1e-9, 1e-6), (1e-4, 1e-2), (1e-2, 1e-1))
 NUMBERS_PER_BATCH = 1 << 20
-# Corner angles are sorted as integers with this many steps, leaving room for 30 million faces.
+# To sort a face's corners, their angles are rounded to this many steps and packed with the face's
+# index into an int64. That leaves room for 30 million faces.
 _ANGLE_STEPS = 1 << 38
 
 
@@ -47,9 +49,10 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Solids:
-    surface: Surface  # Each face's source is its plane's row, ascending. Solids share no vertex.
+    # `sources` has each face's plane index, ascending. No vertex is in two solids.
+    surface: Surface
     faults: Ints  # Each solid's `Fault`.
-    repeated: Bools  # Marks the planes that duplicate an earlier plane of the same solid.
+    repeated: Bools  # True for a plane that duplicates an earlier plane of the same solid.
 
 
 def build_solids(planes: Planes, owners: Ints, count: int) -> Solids:
@@ -120,7 +123,7 @@ def _rough_centres(planes: Planes, owners: Ints, count: int) -> Floats:
 
 
 def _batches_by_size(owners: Ints, rows: Ints, min_sides: int) -> Iterator[Ints]:
-    """Group plane `rows` into (solids, sides) arrays, each of solids with equally many sides."""
+    """Batch the plane indices `rows` into (solids, sides) arrays, by the solids' side counts."""
     sizes = np.bincount(owners[rows])[owners[rows]]
     for size in np.unique(sizes[sizes >= min_sides]).tolist():
         alike = rows[sizes == size].reshape(-1, size)
@@ -182,7 +185,10 @@ def _moved(surface: Surface, owners: Ints, offsets: Floats) -> Surface:
 
 
 def _are_closed(surface: Surface, owners: Ints, count: int) -> Bools:
-    """Mark the solids within MAX_COORDINATE that have four or more faces, and two at each edge."""
+    """Return a mask of the solids that are closed and lie within MAX_COORDINATE.
+
+    A closed solid has at least four faces, and exactly two at each edge.
+    """
     face_owners = owners[surface.sources]
     twins = twin_edges(*surface.edges())
     is_far = ~are_within(surface.vertices, MAX_COORDINATE)[surface.corners]

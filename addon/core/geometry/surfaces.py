@@ -24,7 +24,7 @@ from .polygons import Polygons
 
 # A face thinner than this counts as having no area.
 MIN_FACE_WIDTH = 1e-7
-# `weld` rounds coordinates to integers, with this many steps to one tolerance.
+# `weld` rounds coordinates to a grid whose spacing is the weld distance divided by this.
 STEPS_PER_TOLERANCE = 4
 # How many corners of a shell are sampled to test whether it lies inside another shell.
 _TRIED_CORNERS = 16
@@ -81,7 +81,7 @@ class Surface:
         )
 
     def keep_corners(self, kept: Bools) -> "Surface":
-        """Keep only the marked corners, and drop the faces that are left with fewer than three."""
+        """Keep the corners where `kept` is True, and drop faces left with fewer than three."""
         owners = owners_of(self.sizes)
         sizes = np.bincount(owners[kept], minlength=len(self))
         is_face = sizes >= 3
@@ -114,7 +114,7 @@ def have_area(polygons: Polygons) -> Bools:
 
 
 def have_repeats(surface: Surface) -> Bools:
-    """Mark the faces that visit a vertex twice."""
+    """Return a mask of the faces that visit a vertex twice."""
     keys = np.sort(pack_pairs(owners_of(surface.sizes), surface.corners, len(surface.vertices)))
     return marked(keys[~run_heads(keys)] // max(len(surface.vertices), 1), len(surface))
 
@@ -140,7 +140,7 @@ def weld(points: Floats, groups: Ints, tolerance: float) -> tuple[Ints, Ints]:
     if not len(points):
         return groups, groups
     labels = groups
-    # Count steps from the origin, so that a point's rounding does not depend on other points.
+    # Anchor the grid at the origin, so that a point's rounding does not depend on other points.
     steps = np.floor(points.T * (STEPS_PER_TOLERANCE / tolerance)).astype(np.int64, order="C")
     steps -= steps.min(axis=1, keepdims=True)
     stride = int(steps.max()) + 2 * STEPS_PER_TOLERANCE
@@ -162,7 +162,10 @@ def signed_volume(corners: Floats) -> float:
 
 
 def loose_parts(triangles: Ints, count: int) -> list[Ints]:
-    """List each loose part's triangles. Only edges with two faces connect, so parts may touch."""
+    """List the triangle indices of each loose part of a mesh with `count` vertices.
+
+    Only an edge with exactly two faces connects them, so parts that merely touch stay separate.
+    """
     keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
     order = np.argsort(keys, kind="stable")
     _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
@@ -172,9 +175,10 @@ def loose_parts(triangles: Ints, count: int) -> list[Ints]:
 
 
 def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
-    """Join each cavity's triangles to those of the solid that contains the cavity.
+    """Merge each of `shells` that is a cavity with the shell of the solid round it.
 
-    A shell is a cavity if the smallest shell that encloses it has the opposite winding.
+    A shell is a closed mesh, given as indices into the (n, 3, 3) triangles `corners`. It is a
+    cavity if the smallest shell that encloses it has the opposite winding.
     """
     volumes = np.array([signed_volume(corners[rows]) for rows in shells])
     if (volumes > 0).all() or (volumes < 0).all():

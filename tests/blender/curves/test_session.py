@@ -55,7 +55,7 @@ def test_place_offers_to_move_a_prop_but_not_a_track(session):
     assert "is a track" in session.click(bpy.context, at(2))[1]
     activate(add_object("Prop", None))
     session.hover(bpy.context, at(3))
-    assert session._overlay.sketch.lines == ("Place: Prop",)
+    assert session._overlay.preview.lines == ("Place: Prop",)
 
 
 def test_measure_adds_up_the_legs_between_its_clicks(session):

@@ -7,7 +7,7 @@ from brushwork.core.curves.clicks import Click
     ("last", "step", "place"), [("a", True, 1), ("c", True, 0), ("b", False, 1), ("gone", True, 0)]
 )
 def test_a_repeated_click_steps_round_the_stack(last, step, place):
-    assert Click((0, 0), last).place_in(["a", "b", "c"], step) == place
+    assert Click((0, 0), last).index_in(["a", "b", "c"], step) == place
 
 
 def test_a_click_repeats_despite_a_small_slip():

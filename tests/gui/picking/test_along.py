@@ -160,7 +160,7 @@ def test_measure_keeps_its_mark_goes_the_long_way_and_makes_a_curve(window):
     assert settings().measured == pytest.approx(52, abs=0.2)
     drawn = sum(
         np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
-        for path in pick_curve._session._overlay.sketch.paths
+        for path in pick_curve._session._overlay.preview.paths
     )
     assert drawn == pytest.approx(settings().measured)
 

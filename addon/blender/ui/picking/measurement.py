@@ -13,12 +13,13 @@ from .settings import TrackMark, key_text, picker_settings, text_key
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-    from ....core.curves.routes import Run, Stop
+    from ....core.curves.routes import RouteSection, Stop
     from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
 
-# A clicked point's distance is stored as float32, so it may be off by this fraction of the length.
-UNMOVED = 1e-5
+# A clicked point counts as unmoved within this fraction of the spline's length. Its distance along
+# the spline is stored as float32, so it is not exact.
+SAME_POSITION = 1e-5
 
 
 def add_mark(context: Context, instance: "CurveInstance", hit: "CurveHit") -> TrackMark:
@@ -29,7 +30,7 @@ def add_mark(context: Context, instance: "CurveInstance", hit: "CurveHit") -> Tr
 
 
 def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
-    """Return each mark's position on its spline, or [] if the track under any mark is gone."""
+    """Return where each point clicked with Measure is now, or [] if any is no longer on a curve."""
     stops = []
     for mark in picker_settings(context).marks:
         instance = curves.instance(text_key(mark.name))
@@ -40,31 +41,34 @@ def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
 
 
 def _stop_at(instance: "CurveInstance", mark: TrackMark) -> "Stop | None":
-    """Locate a mark by its saved point, or by its saved distance if the curve has moved away."""
+    """Find a point clicked with Measure on its curve, which may have been edited since.
+
+    Use its saved position if the curve still passes through it, and otherwise its saved distance.
+    """
     from ....core.curves.routes import Stop
-    from ...curves.control_points import place_on
+    from ...curves.control_points import parameter_on
 
     point, by_distance = Matrix(instance.matrix.tolist()) @ Vector(mark.point), None
     if mark.spline in instance.world.drawn_splines:
         spline = instance.spline(mark.spline)
         there = Vector(spline.point(spline.parameter(mark.along)))
-        if (point - there).length <= UNMOVED * spline.length:
+        if (point - there).length <= SAME_POSITION * spline.length:
             return Stop(spline, mark.along)
         by_distance = Stop(spline, mark.along) if mark.along <= spline.length else None
-    if place := place_on(instance.world, point):
+    if place := parameter_on(instance.world, point):
         spline, parameter = place
         return Stop(spline, spline.along(parameter))
     return by_distance
 
 
-def marked_route(context: Context, curves: "SceneCurves") -> "list[Run]":
-    marks, stops, runs = picker_settings(context).marks, marked_stops(context, curves), []
+def marked_route(context: Context, curves: "SceneCurves") -> "list[RouteSection]":
+    marks, stops, sections = picker_settings(context).marks, marked_stops(context, curves), []
     for (start, goal), mark in zip(pairwise(stops), marks[1:], strict=False):
         part = curves.route(start, goal, mark.other_way)
         if part is None:
             return []
-        runs += part
-    return runs
+        sections += part
+    return sections
 
 
 class OBJECT_OT_route_to_curve(bpy.types.Operator):
@@ -83,14 +87,14 @@ class OBJECT_OT_route_to_curve(bpy.types.Operator):
         from ...curves.rides import new_route_curve
         from ...curves.watcher import current_curves
 
-        runs = marked_route(context, current_curves(context))
-        if not runs:
+        sections = marked_route(context, current_curves(context))
+        if not sections:
             self.report({"ERROR"}, "No track joins the marks: measure the route again")
             return {"CANCELLED"}
         assert context.collection
         assert context.view_layer
-        width = runs[0].spline.curve.track_width
-        route = new_route_curve("Route", runs, "Z_UP" if width else "MINIMUM")
+        width = sections[0].spline.curve.track_width
+        route = new_route_curve("Route", sections, "Z_UP" if width else "MINIMUM")
         if width:
             route[TRACK_WIDTH] = width
         context.collection.objects.link(route)

@@ -1,4 +1,4 @@
-"""Draws the hovered track, the point on it with its label, and the current action's preview."""
+"""Draws the hovered curve, the point on it with its label, and the current action's preview."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,33 +21,33 @@ from ....core.curves.segments import POSITION
 from ...curves.scene import Pick, SceneCurves
 from ...curves.view import ViewportContext, has_xray
 from ..regions import free_rectangle
-from .actions.base import Sketch
+from .actions.base import Preview
 from .readouts import length_text, track_readings
 
 Color = tuple[float, float, float, float]
 
-WHITE, GREY, SHADE = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
+WHITE, GREY, BLACK = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0, 0.85)
 # These colours differ from the selection colours of Blender's default theme.
 SURFACE_COLOR, LINE_COLOR = (0.1, 0.75, 1.0, 0.3), (0.1, 0.75, 1.0, 1.0)
-MARK_COLOR, HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 1.0), (1.0, 0.85, 0.1, 0.45)
+PREVIEW_COLOR, HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 1.0), (1.0, 0.85, 0.1, 0.45)
 # Sizes in pixels, at an interface scale of 1.
 DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
 LINE_WIDTH, ROUTE_WIDTH = 2, 5
-# The arrowhead's corners, in pixels along the track and across it.
+# The arrowhead's corners, in pixels along the curve and across it.
 ARROW = np.array([(19.0, 0), (9, 5), (9, -5)])
 FONT = 0
 # The highlight is pulled this fraction of its distance towards the eye, to avoid z-fighting.
 DEPTH_BIAS = 0.002
-# The centre line is pulled further towards the eye, by LINE_LIFT times the track's thickness, but
-# by no more than MAX_LIFT times its distance.
+# The centre line would be hidden inside a bevelled curve. So it is pulled towards the eye by
+# LINE_LIFT times its depth below the surface, but by at most MAX_LIFT times its distance.
 LINE_LIFT, MAX_LIFT = 3.0, 0.1
-# If a track has more meshes than this, assume they are instances and do not highlight them.
+# If a curve shapes more meshes than this, assume they are instances and do not highlight them.
 MAX_SOLIDS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Highlight:
-    """What to draw for a hovered track. Holds no Blender data, which may be freed before a draw."""
+    """What to draw for a hovered curve. Keeps no Blender data, which may be freed before a draw."""
 
     collider: Collider
     matrix: Floats
@@ -62,21 +62,21 @@ class Highlight:
 
 
 def highlight_of(
-    context: ViewportContext, curves: SceneCurves, pick: Pick, sketch: Sketch, typed: str
+    context: ViewportContext, curves: SceneCurves, pick: Pick, preview: Preview, typed: str
 ) -> Highlight:
     (instance, hit), scene = pick, context.scene
     along = f"[{typed}|] = " * bool(typed) + length_text(scene, hit.along)
     solids = instance.solids if len(instance.solids) <= MAX_SOLIDS else []
-    surfaces = [curves.surface(solid) for solid in solids if solid.is_placed]
+    surfaces = [curves.surface(solid) for solid in solids if solid.is_matrix_current]
     return Highlight(
         collider=instance.collider,
         matrix=instance.matrix,
         solids=[(surface.mesh, surface.matrix) for surface in surfaces if surface],
         point=hit.point,
-        forward=-hit.tangent if sketch.is_reversed else hit.tangent,
+        forward=-hit.tangent if preview.is_reversed else hit.tangent,
         thickness=abs((hit.location - hit.point).dot(hit.up)),
         is_in_front=instance.selectable.show_in_front,
-        lines=[hit.object.name, f"{along} of {length_text(scene, hit.length)}", *sketch.lines],
+        lines=[hit.object.name, f"{along} of {length_text(scene, hit.length)}", *preview.lines],
         readings=track_readings(scene, hit),
         region=context.region.as_pointer(),
     )
@@ -88,7 +88,7 @@ def _draw_dot(region: Region, point: Vector, color: Color, scale: float) -> Vect
     if pixel:
         angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
         circle = np.column_stack([np.cos(angles), np.sin(angles)]) * scale
-        _fill(np.array(pixel) + circle * (DOT_RADIUS + 1.5), SHADE)
+        _fill(np.array(pixel) + circle * (DOT_RADIUS + 1.5), BLACK)
         _fill(np.array(pixel) + circle * DOT_RADIUS, color)
     return pixel
 
@@ -101,7 +101,7 @@ def _draw_arrow(
         x, y = (ahead - pixel).normalized().to_tuple()
         corners = ARROW @ np.array([(x, y), (-y, x)]) * scale
         middle = corners.mean(axis=0)
-        _fill(np.array(pixel) + middle + 1.5 * (corners - middle), SHADE)
+        _fill(np.array(pixel) + middle + 1.5 * (corners - middle), BLACK)
         _fill(np.array(pixel) + corners, WHITE)
 
 
@@ -112,7 +112,7 @@ def _draw_label(
     blf.size(FONT, TEXT_SIZE * scale)
     padding, step = LABEL_PADDING * scale, LINE_HEIGHT * scale
     column = max(blf.dimensions(FONT, name)[0] for name in table) + 2 * padding
-    # Each text with its row, its indent and its colour.
+    # Each entry is (text, line number, indent, colour).
     texts = [(line, row, 0.0, WHITE) for row, line in enumerate(lines)]
     for row, (name, value) in enumerate(table.items(), len(lines)):
         texts += [(name, row, 0.0, GREY), (value, row, column, WHITE)]
@@ -124,7 +124,7 @@ def _draw_label(
     left = _beside(pixel.x, width, gap, *free[::2])
     bottom = _beside(pixel.y, height, gap, *free[1::2])
     right, top = left + width, bottom + height
-    _fill(np.array([(left, bottom), (right, bottom), (right, top), (left, top)]), SHADE)
+    _fill(np.array([(left, bottom), (right, bottom), (right, top), (left, top)]), BLACK)
     for text, row, indent, color in texts:
         blf.color(FONT, *color)
         blf.position(FONT, left + padding + indent, top - (row + 1) * step + scale, 0)
@@ -150,7 +150,7 @@ def _fill(outline: Floats, color: Color) -> None:
 
 class Overlay:
     def __init__(self) -> None:
-        self.sketch: Sketch | None = None
+        self.preview: Preview | None = None
         self.label_box = (0.0, 0.0, 0.0, 0.0)  # Where the label was last drawn.
         self._highlight: Highlight | None = None
         self._handles: list[object] = []
@@ -168,14 +168,14 @@ class Overlay:
     def stop(self) -> None:
         while self._handles:
             bpy.types.SpaceView3D.draw_handler_remove(self._handles.pop(), "WINDOW")
-        self.sketch, self._highlight, self._batches = None, None, {}
+        self.preview, self._highlight, self._batches = None, None, {}
         _redraw_viewports()
 
-    def show(self, highlight: Highlight | None, sketch: Sketch | None) -> None:
-        has_marks = any(each and each.marks for each in (sketch, self.sketch))
-        if highlight or self._highlight or (has_marks and sketch is not self.sketch):
+    def show(self, highlight: Highlight | None, preview: Preview | None) -> None:
+        has_dots = any(each and each.dots for each in (preview, self.preview))
+        if highlight or self._highlight or (has_dots and preview is not self.preview):
             _redraw_viewports()
-        self._highlight, self.sketch = highlight, sketch
+        self._highlight, self.preview = highlight, preview
 
     def _draw_in_scene(self) -> None:
         context = cast(ViewportContext, bpy.context)
@@ -188,12 +188,12 @@ class Overlay:
         gpu.state.depth_test_set(depth_test)
         if highlight:
             self._draw_track(context, highlight, lift)
-        for path in self.sketch.paths if self.sketch else ():
+        for path in self.preview.paths if self.preview else ():
             batch = _line_batch(np.repeat(path, 2, axis=0)[1:-1])
-            # Draw the route faintly where it is hidden, as in a tunnel or under its ballast.
-            for test, color in (("NONE", HIDDEN_ROUTE_COLOR), (depth_test, MARK_COLOR)):
+            # Draw the route faintly where a mesh hides it, as in a tunnel.
+            for test, color in (("NONE", HIDDEN_ROUTE_COLOR), (depth_test, PREVIEW_COLOR)):
                 gpu.state.depth_test_set(test)
-                with _nearer(context, np.eye(4), point, lift):
+                with _depth_biased(context, np.eye(4), point, lift):
                     _draw_lines(context, batch, color, ROUTE_WIDTH)
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
@@ -208,17 +208,17 @@ class Overlay:
         }
         for mesh, matrix in meshes:
             if batch := self._batches[id(mesh)][1]:
-                with _nearer(context, matrix, highlight.point, 0.0):
+                with _depth_biased(context, matrix, highlight.point, 0.0):
                     flat.uniform_float("color", SURFACE_COLOR)
                     batch.draw(flat)
-        with _nearer(context, highlight.matrix, highlight.point, lift):
+        with _depth_biased(context, highlight.matrix, highlight.point, lift):
             _draw_lines(context, self._batches[id(collider)][1], LINE_COLOR, LINE_WIDTH)
 
     def _draw_on_top(self) -> None:
         context = cast(ViewportContext, bpy.context)
         region, scale, shown = context.region, context.preferences.system.ui_scale, self._highlight
-        for mark in self.sketch.marks if self.sketch else ():
-            _draw_dot(region, Vector(mark), MARK_COLOR, scale)
+        for dot in self.preview.dots if self.preview else ():
+            _draw_dot(region, Vector(dot), PREVIEW_COLOR, scale)
         if shown and (pixel := _draw_dot(region, shown.point, WHITE, scale)):
             _draw_arrow(region, pixel, shown.point, shown.forward, scale)
             if region.as_pointer() == shown.region:
@@ -226,7 +226,9 @@ class Overlay:
 
 
 @contextmanager
-def _nearer(context: ViewportContext, matrix: Floats, point: Vector, lift: float) -> Iterator[None]:
+def _depth_biased(
+    context: ViewportContext, matrix: Floats, point: Vector, lift: float
+) -> Iterator[None]:
     """Transform drawing by `matrix`, and bias its depth towards the eye by just over `lift`."""
     view = context.region_data
     distance = abs((view.view_matrix @ point).z) if view.is_perspective else view.view_distance
@@ -259,7 +261,7 @@ def _line_shader() -> Any:
 def _batch_of(source: Collider | ColliderMesh) -> GPUBatch | None:
     """Make a batch of a collider's centre line, or of a mesh's faces (None if it has none)."""
     if isinstance(source, Collider):
-        return _line_batch(source.polylines.ends[source.pieces, :, POSITION].reshape(-1, 3))
+        return _line_batch(source.polylines.ends[source.edges, :, POSITION].reshape(-1, 3))
     faces = source.faces
     firsts, counts = faces.starts[:-1], faces.sizes - 2
     seconds = ranges(firsts + 1, counts)

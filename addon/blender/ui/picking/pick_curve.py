@@ -91,7 +91,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
         if is_ending and not (picking.typed and viewport):
             return self._finish(context)
         if viewport is None:
-            picking.look_away()
+            picking.clear_hover()
             return {"PASS_THROUGH"}
         with context.temp_override(area=viewport[0], region=viewport[1]):
             is_used = self._handle_in_viewport(context, event, pressed)
@@ -111,7 +111,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
             return True
         elif event.value == "PRESS" and not event.type.endswith("SHIFT"):
             # Clear the hover: this press may start a move or an orbit, which blocks our events.
-            picking.look_away()
+            picking.clear_hover()
         return False
 
     def _finish(self, context: Context) -> "set[OperatorReturnItems]":

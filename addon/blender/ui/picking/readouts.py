@@ -1,4 +1,4 @@
-"""Formats lengths and a hit's readings in the scene's units, and parses typed lengths."""
+"""Formats lengths, slopes and angles for display in the scene's units, and parses typed lengths."""
 
 import math
 from typing import TYPE_CHECKING

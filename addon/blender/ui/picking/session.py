@@ -1,4 +1,4 @@
-"""The running picker: it shows the hover, takes typed distances, and hands clicks to an action."""
+"""The running picker: highlights the hovered curve, reads typed distances, and handles clicks."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -49,7 +49,7 @@ def _draw_keys(header: Header, context: Context) -> None:
     if action.shift_hint:
         layout.label(text="", icon="EVENT_SHIFT")
         layout.label(text=action.shift_hint, icon="MOUSE_LMB")
-    if action.steps:
+    if action.cycles:
         layout.label(text="Again: Next Track", icon="MOUSE_LMB")
     for icon, hint in action.keys.values():
         layout.label(text=hint, icon=icon)
@@ -81,7 +81,7 @@ class Session:
         self._last_click: Click | None = None
         self._hovered_view: object = None
         self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
-        self.typed = ""  # A distance along the hovered spline.
+        self.typed = ""  # The text typed so far: a distance along the hovered spline.
         self.is_over_scene = False  # True if the pointer last moved over the scene, not a panel.
 
     @property
@@ -123,10 +123,10 @@ class Session:
         for workspace in bpy.data.workspaces:
             workspace.status_text_set(None)
 
-    def look_away(self) -> None:
+    def clear_hover(self) -> None:
         if not self.typed:
             self._hovered_view = self._hovered = None
-            self._overlay.show(None, self._overlay.sketch)
+            self._overlay.show(None, self._overlay.preview)
 
     def hover(self, context: ViewportContext, pointer: Pointer) -> None:
         view = (pointer, self.typed, context.region_data.perspective_matrix.copy())
@@ -135,8 +135,10 @@ class Session:
         self._hovered_view = view
         curves, (pick, _) = self._watcher.curves(context), self._pick(context, pointer, step=False)
         self._hovered = pick and (pick.instance.key, pick.hit.spline)
-        sketch = self._action.sketch(context, curves, pick)
-        self._overlay.show(pick and highlight_of(context, curves, pick, sketch, self.typed), sketch)
+        preview = self._action.preview(context, curves, pick)
+        self._overlay.show(
+            pick and highlight_of(context, curves, pick, preview, self.typed), preview
+        )
 
     def press(self, context: ViewportContext, pointer: Pointer, event: Event) -> bool:
         """Handle a key press. Return whether the picker used it."""
@@ -154,9 +156,9 @@ class Session:
         try:
             if self.typed and typed_length(context.scene, self.typed) is None:
                 raise BrushworkError(f"{self.typed} is not a distance")
-            if action.takes(context, pointer.pixel, shift):
+            if action.intercept_click(context, pointer.pixel, shift):
                 return None
-            pick, self._last_click = self._pick(context, pointer, step=action.steps and not shift)
+            pick, self._last_click = self._pick(context, pointer, step=action.cycles and not shift)
             if pick is None:
                 action.click_nothing(context, shift)
                 return None
@@ -176,7 +178,10 @@ class Session:
     def _pick(
         self, context: ViewportContext, pointer: Pointer, step: bool
     ) -> tuple[Pick | None, Click | None]:
-        """Return the hovered or typed point, and the `Click` to remember if the user clicks it."""
+        """Return the point under the pointer or at the typed distance, and a `Click` for it.
+
+        With `step`, a repeated click on one spot picks the next curve behind the last one picked.
+        """
         if self.typed and (typed := self._typed_pick(context)):
             return typed, None
         self.typed, pixel = "", pointer.pixel
@@ -193,7 +198,7 @@ class Session:
         if not stack:
             return None, None
         keys = list(stack)
-        key = keys[repeated.place_in(keys, step) if repeated else 0]
+        key = keys[repeated.index_in(keys, step) if repeated else 0]
         pick = _snapped(context, stack[key], pixel) if pointer.snaps else stack[key]
         return pick, Click(pixel, key)
 

@@ -1,4 +1,4 @@
-"""The picker's action, last hit and marks. They are on the window manager, and are not saved."""
+"""The picker's action, last hit and measurement. They are on the window manager, so not saved."""
 
 import json
 from typing import TYPE_CHECKING
@@ -41,7 +41,7 @@ class TrackMark(bpy.types.PropertyGroup):
 
     spline: IntProperty()  # type: ignore[valid-type]
     along: FloatProperty()  # type: ignore[valid-type]
-    # The clicked point in the curve's local space, used to find the mark again after an edit.
+    # The clicked point in the curve's local space, to find it again after the curve is edited.
     point: FloatVectorProperty()  # type: ignore[valid-type]
     other_way: BoolProperty()  # type: ignore[valid-type]
 
@@ -64,7 +64,8 @@ class CurvePickerSettings(bpy.types.PropertyGroup):
     other_way: BoolProperty()  # type: ignore[valid-type]
     measured: FloatProperty()  # type: ignore[valid-type]
 
-    # The curve that the Select action last chose, which Place then treats as a track.
+    # The curve that the Select action last chose. The Place action never moves this object, even
+    # though it is the active one.
     selected: StringProperty()  # type: ignore[valid-type]
     # The last operator's warning or error. It is stored here because Blender does not show an
     # operator's reports when it is called from Python.

@@ -38,7 +38,7 @@ class TrackOperator:
         step=10,
         precision=3,
     )
-    # The key of the curve's instance that was clicked.
+    # Which instance of the curve was clicked: its `ObjectInstance.key`, as text.
     instance: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # type: ignore[valid-type]
 
     @classmethod
@@ -89,7 +89,7 @@ class TrackOperator:
         assert context.scene
         if curve.type not in CURVE_TYPES or self.curve not in context.scene.objects:
             raise BrushworkError(f"{self.curve} is not a curve in this scene")
-        return curves.unlisted(curve)
+        return curves.hidden_instance(curve)
 
 
 class PlacementProperties:

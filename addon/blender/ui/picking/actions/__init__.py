@@ -1,4 +1,4 @@
-"""The picker's click actions: one module, with an `ACTION` class, per row of `settings.ACTIONS`."""
+"""What a click does. Each entry of `settings.ACTIONS` has a module here with an `ACTION` class."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -14,11 +14,11 @@ from ..settings import key_text, picker_settings
 Report = tuple[Literal["INFO", "WARNING"], str]
 
 
-class Sketch(NamedTuple):
-    """An action's preview, which is added to the overlay."""
+class Preview(NamedTuple):
+    """What an action draws in the viewport, besides the highlight on the hovered curve."""
 
     lines: tuple[str, ...] = ()  # Extra lines for the label beside the pointer.
-    marks: tuple[tuple[float, ...], ...] = ()  # World points to draw as dots.
+    dots: tuple[tuple[float, ...], ...] = ()  # World points to draw as dots.
     paths: tuple[Floats, ...] = ()  # Polylines of (n, 3) world points.
     is_reversed: bool = False  # Whether the arrow points to the spline's start.
 
@@ -26,7 +26,7 @@ class Sketch(NamedTuple):
 class PickAction:
     """What a click does. Its state lives in the picker's settings or the operator's properties."""
 
-    steps = False  # Whether clicking the same spot again picks the next curve behind.
+    cycles = False  # Whether clicking the same spot again picks the next curve behind.
     shift_hint = ""  # The status bar's hint for Shift-click.
     keys: dict[str, tuple[Any, str]] = {}  # The status bar's icon and hint for each key it uses.
     operator = ""  # The operator that a click calls, with the hit's position and `options`.
@@ -39,10 +39,12 @@ class PickAction:
         """Return the objects that picking ignores: they cannot be hit, and do not hide curves."""
         return set()
 
-    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
-        return Sketch()
+    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
+        return Preview()
 
-    def takes(self, context: ViewportContext, pixel: tuple[int, int], shift: bool) -> bool:
+    def intercept_click(
+        self, context: ViewportContext, pixel: tuple[int, int], shift: bool
+    ) -> bool:
         """Handle a click before any curve is picked. Return True to consume the click."""
         return False
 

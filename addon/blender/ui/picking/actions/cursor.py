@@ -4,7 +4,7 @@ from .base import PickAction
 
 
 class CursorAction(PickAction):
-    steps = True
+    cycles = True
     operator = "view3d.cursor_to_curve"
 
 

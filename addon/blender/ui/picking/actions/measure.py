@@ -1,29 +1,29 @@
 """Measures the distance along curves from one click to the next."""
 
-from .....core.curves.routes import Run, Stop
+from .....core.curves.routes import RouteSection, Stop
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ..measurement import add_mark, marked_route, marked_stops
 from ..readouts import length_text
 from ..settings import picker_settings
-from .base import PickAction, Report, Sketch
+from .base import PickAction, Preview, Report
 
 
 class MeasureAction(PickAction):
     shift_hint = "Go On from Here"
     keys = {"F": ("EVENT_F", "Other Way"), "BACK_SPACE": ("BACK", "Backspace: Take Back")}
 
-    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
-        stops, runs = marked_stops(context, curves), marked_route(context, curves)
+    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
+        stops, sections = marked_stops(context, curves), marked_route(context, curves)
         lines: tuple[str, ...] = ()
         if pick and stops and picker_settings(context).is_measuring:
-            onward = _onward(context, curves, stops[-1], pick)
-            runs += onward or []
-            length = length_text(context.scene, sum(run.length for run in runs))
+            onward = _route_to_pick(context, curves, stops[-1], pick)
+            sections += onward or []
+            length = length_text(context.scene, sum(section.length for section in sections))
             lines = (_no_route(context) if onward is None else f"{length} from the first click",)
         marks = tuple(spline.point(spline.parameter(along)) for spline, along in stops)
-        return Sketch(lines, marks, tuple(run.line() for run in runs))
+        return Preview(lines, marks, tuple(section.line() for section in sections))
 
     def click(
         self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
@@ -32,12 +32,12 @@ class MeasureAction(PickAction):
         is_first = not (stops and settings.is_measuring)
         if is_first:
             settings.marks.clear()
-        elif _onward(context, curves, stops[-1], pick) is None:
+        elif _route_to_pick(context, curves, stops[-1], pick) is None:
             raise BrushworkError(f"{_no_route(context)}. Backspace takes that click back")
         mark = add_mark(context, *pick)
         mark.other_way, settings.other_way = settings.other_way and not is_first, False
         settings.is_measuring = is_first or shift
-        settings.measured = sum(run.length for run in marked_route(context, curves))
+        settings.measured = sum(section.length for section in marked_route(context, curves))
         if settings.is_measuring:
             return None
         return "INFO", f"{length_text(context.scene, settings.measured)} along the track"
@@ -54,9 +54,9 @@ class MeasureAction(PickAction):
 ACTION = MeasureAction
 
 
-def _onward(
+def _route_to_pick(
     context: ViewportContext, curves: SceneCurves, start: Stop, pick: Pick
-) -> list[Run] | None:
+) -> list[RouteSection] | None:
     goal = Stop(pick.instance.spline(pick.hit.spline), pick.hit.along)
     return curves.route(start, goal, picker_settings(context).other_way)
 

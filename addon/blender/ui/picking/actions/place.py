@@ -8,11 +8,11 @@ from ....curves.properties import track_width
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ..settings import picker_settings
-from .base import PickAction, Report, Sketch
+from .base import PickAction, Preview, Report
 
 
 class PlaceAction(PickAction):
-    steps = True
+    cycles = True
     shift_hint = "Choose Object"
     keys = {"F": ("EVENT_F", "Reverse")}
     operator = "object.place_on_curve"
@@ -22,18 +22,20 @@ class PlaceAction(PickAction):
         active = context.active_object
         return set() if active is None or _is_track(context, curves) else curves.family_of(active)
 
-    def sketch(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Sketch:
+    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
         active, given = context.active_object, self.properties(context)
         if pick is None:
-            return Sketch()
+            return Preview()
         if active is None or _is_track(context, curves):
-            return Sketch(("Shift-click the object to put here",))
+            return Preview(("Shift-click the object to put here",))
         placement = TrackPlacement(given.offset, given.height, getattr(given, "upright", False))
         foot = track_frame(pick.hit, placement.upright) @ placement.foot
-        marks = (foot.to_tuple(),) if placement.foot.length else ()
-        return Sketch((f"{self.label}: {active.name}",), marks, is_reversed=given.reverse)
+        dots = (foot.to_tuple(),) if placement.foot.length else ()
+        return Preview((f"{self.label}: {active.name}",), dots, is_reversed=given.reverse)
 
-    def takes(self, context: ViewportContext, pixel: tuple[int, int], shift: bool) -> bool:
+    def intercept_click(
+        self, context: ViewportContext, pixel: tuple[int, int], shift: bool
+    ) -> bool:
         if shift:
             location = (pixel[0] - context.region.x, pixel[1] - context.region.y)
             bpy.ops.view3d.select("EXEC_DEFAULT", True, location=location)
@@ -56,17 +58,17 @@ ACTION = PlaceAction
 
 
 def _is_track(context: ViewportContext, curves: SceneCurves) -> bool:
-    """Tell whether the active object is a track, rather than an object to put on a track.
+    """Tell whether the active object is a curve to place things on, not the thing to place.
 
-    A bevelled curve or a text object is not necessarily a track: it may be a prop.
+    Being a curve is not enough: a bevelled curve or a text object may be a prop.
     """
     active = context.active_object
     if active is None:
         return False
     if active.name == picker_settings(context).selected:
         return True
-    own = curves.instance((active.session_uid,))
-    if own is None or active.type == "FONT":
+    instance = curves.instance((active.session_uid,))
+    if instance is None or active.type == "FONT":
         return False
-    is_bare = own.collider.geometry.mesh is None and active.type != "MESH"
-    return bool(track_width(active) or own.solids or is_bare)
+    is_bare = instance.collider.geometry.mesh is None and active.type != "MESH"
+    return bool(track_width(active) or instance.solids or is_bare)

@@ -1,4 +1,4 @@
-"""Has the active object ride along the curve."""
+"""Animates the active object along the curve."""
 
 from .place import PlaceAction
 

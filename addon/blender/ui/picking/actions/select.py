@@ -10,7 +10,7 @@ from .base import PickAction
 
 
 class SelectAction(PickAction):
-    steps = True
+    cycles = True
     shift_hint = "Toggle"
 
     def click(self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool) -> None:
