@@ -14,11 +14,11 @@ from ..paths import decode_name, path_parts
 from ..problems import DamageError
 from .disk import GameFile, check_size
 
-# Files by folder, then by name.
+# An archive's contents: `index["gfx"]["palette.lmp"]` is the file gfx/palette.lmp.
 Index = dict[str, dict[str, GameFile]]
 _Members = Iterator[tuple[str, Callable[[], bytes]]]
 
-# Games treat folders with these suffixes as archives.
+# A folder with one of these suffixes is an unpacked archive, and games load it like one.
 UNPACKED_ARCHIVES = (".pk3dir", ".pk4dir", ".dpkdir")
 
 # The largest retail archives and WAD collections have some tens of thousands of members.
@@ -101,7 +101,7 @@ def _unzip(path: Path, member: zipfile.ZipInfo) -> bytes:
     start = member.header_offset + len(header) + sum(_ZIP_HEADER.unpack(header))
     packed = BytesIO(_read_span(path, start, member.compress_size))
     try:
-        # Without a size, `read` would inflate all of a member that understates its size.
+        # Pass a size, so that a member that lies about its size cannot inflate without limit.
         return zipfile.ZipExtFile(packed, "r", member).read(member.file_size + 1)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise DamageError("is damaged or encrypted") from error

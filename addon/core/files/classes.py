@@ -1,6 +1,7 @@
-"""Finds an entity's class in the definition files that the user, the map and the game name.
+"""Looks up entity classes in definition files (.fgd, .def and .ent).
 
-Includes and base classes resolve as they do in TrenchBroom.
+The files come from the import options, the map's keys and the game's folders. Includes and base
+classes resolve as they do in TrenchBroom.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,22 +34,28 @@ _Classes = dict[str, list[Declaration]]
 
 
 class ClassLibrary:
-    """Looks up classes. The first file to define a class wins. Faults are reported to `files`."""
+    """Looks up entity classes. If several files define a class, the first file wins."""
 
     def __init__(self, files: GameFileSystem, named: Sequence[str], editor_file: str) -> None:
-        """Load classes from the user's paths (`named`), the map's `editor_file` and the game."""
+        """Load the definition files, and report any errors in them to `files`.
+
+        In order of priority, these are the paths that the user entered (`named`), the file that the
+        map's worldspawn names (`editor_file`), and the files in the game's folders.
+        """
         self._files = files
-        self._statements: dict[str, list[Declaration | GameFile]] = {}  # Keyed by file label.
-        # The text of Doom 3's declarations, by kind and name. Only those in use are parsed.
+        # The classes and includes of each parsed file, by `GameFile.label`.
+        self._statements: dict[str, list[Declaration | GameFile]] = {}
+        # The text of Doom 3's declarations, keyed like ("entitydef", "monster_imp"). A declaration
+        # is parsed only when it is looked up.
         self._decls: dict[tuple[str, str], str] = {}
         # True if a definition file that the user or the map names was not found.
         self.lacks_named_file = False
         self.find = cache(self._resolve)
         groups = [self._user_files(text) for text in named]
-        # An include may lie in the folder of a file that the user has chosen.
+        # The folders of the files that the user chose. `@include` may read from these too.
         self._chosen: list[Path] = [file.path.parent for group in groups for file in group]
         self._named = [*groups, list(self._editor_file(editor_file))]
-        self._sets = [
+        self._classes_by_file = [
             self._with_includes(file)
             for group, is_named in [
                 *((group, True) for group in self._named),
@@ -95,7 +102,8 @@ class ClassLibrary:
             return
         if file := self._files.referred_to(self._files.map_file, path, self._chosen):
             yield file
-        # Do not report a missing TrenchBroom built-in file: the game's stock classes replace it.
+        # "builtin:" files ship with TrenchBroom, so they are often missing. That is not reported,
+        # because the add-on has its own table of each game's classes.
         elif origin != "builtin":
             why = self._files.why_not_read(self._files.map_file, path, _OPTION)
             self._report_absent(f"{path}, the map's entity definitions, {why}")
@@ -179,20 +187,25 @@ class ClassLibrary:
         return skins
 
     def _resolve(self, classname: str) -> EntityClass | None:
-        """Merge a class with its bases, depth first. The first to set a property wins."""
-        own = self._lookup(classname, (ClassKind.POINT, ClassKind.BRUSH), self._sets)
-        if own is None:
+        """Find a class and merge in its base classes, depth first.
+
+        If several of them set a property, the first one visited wins.
+        """
+        found = self._lookup(classname, (ClassKind.POINT, ClassKind.BRUSH), self._classes_by_file)
+        if found is None:
             return None
-        kinds = tuple(dict.fromkeys([own[0].kind, ClassKind.BASE, *ClassKind]))
-        merged, pending, seen = None, [own], set[tuple[str, ClassKind]]()
+        kinds = tuple(dict.fromkeys([found[0].kind, ClassKind.BASE, *ClassKind]))
+        merged, pending, seen = None, [found], set[tuple[str, ClassKind]]()
         while pending and len(seen) < _MAX_ANCESTORS:
-            declaration, own_set = pending.pop()
+            declaration, same_file = pending.pop()
             if declaration[:2] not in seen:
                 seen.add(declaration[:2])
                 entity_class = declaration.entity_class
-                merged = merged.over(entity_class) if merged else entity_class
-                sets = [own_set, *self._sets]
-                bases = (self._lookup(n, kinds, sets, declaration) for n in entity_class.bases)
+                merged = merged.inheriting(entity_class) if merged else entity_class
+                classes_by_file = [same_file, *self._classes_by_file]
+                bases = (
+                    self._lookup(n, kinds, classes_by_file, declaration) for n in entity_class.bases
+                )
                 pending += list(filter(None, bases))[::-1]
         return merged
 
@@ -200,15 +213,16 @@ class ClassLibrary:
         self,
         name: str,
         kinds: Sequence[ClassKind],
-        sets: Sequence[_Classes],
+        classes_by_file: Sequence[_Classes],
         subclass: Declaration | None = None,
     ) -> tuple[Declaration, _Classes] | None:
-        """Find a class by name, skipping `subclass`. Also return the item of `sets` it is in.
+        """Find a class by name. Return it together with all the classes of its file.
 
-        An exact name is preferred, and then the order of `kinds`. A name in another case matches
-        only as a last resort, as in Hammer and Doom 3.
+        `subclass` is skipped, so that a class can inherit from another class of the same name. An
+        exact name is preferred, and then the order of `kinds`. A name that differs in letter case
+        matches only as a last resort, as in Hammer and Doom 3.
         """
-        for classes in sets:
+        for classes in classes_by_file:
             found = [
                 e for e in classes.get(name.lower(), ()) if e.kind in kinds and e is not subclass
             ]

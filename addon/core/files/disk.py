@@ -17,8 +17,8 @@ class GameFile(NamedTuple):
     """A loose file, or a member of an archive."""
 
     name: str  # In lower case, without folders.
-    # The path of the file, or of its archive. It need not be a `Path`, because creating a `Path`
-    # for every listed file would be slow.
+    # The path of the file, or of the archive that contains it. This is often an `os.DirEntry`,
+    # because creating a `Path` for every listed file would be slow.
     location: os.PathLike[str]
     read: Callable[[], bytes]
     member: str = ""  # The path inside the archive, or "" for a loose file.
@@ -109,6 +109,6 @@ class Disk:
 
 def _is_file(entry: os.DirEntry[str]) -> bool:
     try:
-        return entry.is_file()  # This touches the disk only for a link.
+        return entry.is_file()  # This needs a system call only for a symlink.
     except OSError:
-        return False  # The entry is a link that we may not follow.
+        return False  # A symlink whose target cannot be accessed.

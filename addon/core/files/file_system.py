@@ -42,7 +42,11 @@ class GameFileSystem:
     def for_map(
         cls, path: Path, worldspawn: Entity, chosen: Sequence[str], preferred: Sequence[str]
     ) -> "GameFileSystem":
-        """`chosen` paths come from the import options, and `preferred` from the preferences."""
+        """Make the file system for a map.
+
+        `chosen` is the Texture Paths import option, and `preferred` is the list of game folders in
+        the add-on's preferences.
+        """
         disk = Disk()
         return cls(search_paths_for(path, worldspawn.get, chosen, preferred, disk), disk)
 
@@ -54,9 +58,10 @@ class GameFileSystem:
                 yield file
 
     def by_tail(self, text: str) -> GameFile | None:
-        """Find a file on the search paths.
+        """Find a file on the search paths, even if its path was written for another computer.
 
-        If the path is absolute or contains `..`, drop its leading folders until a file matches.
+        If the path is absolute or contains `..`, its leading folders are dropped until a file
+        matches. So `C:/quake/id1/progs/dog.mdl` finds `progs/dog.mdl`.
         """
         for spelling in path_spellings(text):
             parts = path_parts(spelling)
@@ -67,7 +72,7 @@ class GameFileSystem:
         return None
 
     def beside(self, file: GameFile, text: str, chosen: Sequence[Path] = ()) -> GameFile | None:
-        """Find a file that `file` names by an absolute path, or by a path from its own folder.
+        """Resolve the path `text`, written in `file`, as absolute or relative to that file.
 
         The result must be inside the game's folders, or inside one of the `chosen` folders.
         """
@@ -78,15 +83,15 @@ class GameFileSystem:
     def referred_to(
         self, file: GameFile, text: str, chosen: Sequence[Path] = ()
     ) -> GameFile | None:
-        """Find a file that `file` names: first with `beside`, and then anywhere in the game."""
+        """Resolve the path `text`, written in `file`: relative to it, else on the search paths."""
         return self.beside(file, text, chosen) or self.by_tail(text)
 
     def is_outside(self, file: GameFile, text: str) -> bool:
-        """Tell whether `file` names a file that exists, but that a map may not read."""
+        """Tell whether the path `text`, written in `file`, exists but may not be read by a map."""
         return any(not is_readable for _, is_readable in self._resolve(file, text, ()))
 
     def why_not_read(self, file: GameFile, text: str, option: str = _TEXTURE_PATHS) -> str:
-        """Say why `referred_to` found no file, as the end of a sentence about that file."""
+        """Say why `referred_to` returned None. The result reads like "was not found"."""
         return _OUTSIDE.format(option=option) if self.is_outside(file, text) else "was not found"
 
     def _resolve(
@@ -108,7 +113,7 @@ class GameFileSystem:
 
     @property
     def map_file(self) -> GameFile:
-        """The map's location, for resolving the paths that it names. Its content is empty."""
+        """The map as a `GameFile`, for resolving paths relative to it. Reading it returns b""."""
         path, container = self._map_path, on_disk(self._map_path)
         member = path.relative_to(container).as_posix() if container != path else ""
         return GameFile(path.name.lower(), container, bytes, member)

@@ -9,7 +9,7 @@ from .file_system import GameFileSystem
 # Maps a lower-case texture name to its light: `brightness`, `r g b` or `r g b brightness`.
 SurfaceStrengths = Mapping[str, Sequence[float]]
 
-_ROW = re.compile(
+_LINE = re.compile(
     r"^[ \t]*+(?!//)(\S++)((?:[ \t]++\d{1,9}(?:\.\d*+)?(?![\w.])){1,4})", re.MULTILINE
 )
 
@@ -20,6 +20,8 @@ def read_rad_files(files: GameFileSystem, map_name: str) -> SurfaceStrengths:
     for name in ("lights.rad", f"{map_name}.rad"):
         if file := files.referred_to(files.map_file, name):
             with files.reporting_errors(file.label):
-                rows = _ROW.findall(decode_readable(file.read()).lower())
-                strengths |= {texture: list(map(float, row.split())) for texture, row in rows}
+                lines = _LINE.findall(decode_readable(file.read()).lower())
+                strengths |= {
+                    texture: list(map(float, numbers.split())) for texture, numbers in lines
+                }
     return strengths

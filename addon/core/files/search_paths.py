@@ -1,8 +1,8 @@
 """Decides where to look for a map's files, in what order, and which folders a map may not read.
 
-A map can come from anyone. So the files that it names are read only from a game's folders and from
-folders that the user has chosen. The user's other files cannot end up in a .blend that is passed
-on.
+A map can come from anyone, so the files that it names are read only from a game's folders and from
+folders that the user has chosen. Otherwise a map could pull the user's private files into a .blend
+that is later shared.
 """
 
 import os
@@ -23,22 +23,22 @@ from .disk import Disk
 
 _WAD_FOLDERS = ("wads", "gfx", "textures")
 # A folder near the map counts as a game folder if it contains one of these subfolders or files.
-_GAME_SIGNS = ("maps", "models", "progs", "materials", *_WAD_FOLDERS)
+_GAME_SUBFOLDERS = ("maps", "models", "progs", "materials", *_WAD_FOLDERS)
 _GAME_FILES = (".fgd", "gameconfig.cfg", "project.godot")
 # In a nearby folder that is not a game folder (the user's home, say), search only these subfolders.
-_ASSET_FOLDERS = (*_GAME_SIGNS, "scripts", "shaders", "env", "pics", "sprites", "skins", "def")
+_ASSET_FOLDERS = (*_GAME_SUBFOLDERS, "scripts", "shaders", "env", "pics", "sprites", "skins", "def")
 
 # How many folders count as near the map: its own folder and the four nearest parents.
 _NEARBY = 5
-# When a path is retried without its leading folders, keep at most this many parts. Each retry costs
-# a search, and real paths are shorter than this.
+# A path that is not found is retried without its leading folders: a/b/c.wad, b/c.wad, c.wad. Each
+# retry costs a search, so only this many trailing parts are tried. Real paths are shorter.
 MAX_TAIL = 16
-# Limits on the search inside a texture path, because the user may have given a whole drive.
+# Limits on the recursive search of a Texture Paths folder, which could be a whole drive.
 _MAX_INNER_DEPTH, _MAX_INNER_FOLDERS = 4, 256
 
 
 class NamedBy(IntEnum):
-    """Where a search path came from. Paths with lower values more likely have the map's palette."""
+    """Where a search path came from. When looking for a palette, lower values are preferred."""
 
     OPTION = 0
     MAP = 1
@@ -54,15 +54,17 @@ class SearchPath:
     # True if images may lie directly in the folder, and not only under `textures`.
     is_flat: bool
     named_by: NamedBy = field(compare=False)
-    is_game: bool = True  # If False, only loose images are used: the folder may be another game's.
+    # False for a subfolder found inside a Texture Paths folder. It may belong to another game, so
+    # only its loose images are used.
+    is_game: bool = True
     # True if the folder may contain private files. Only its `_ASSET_FOLDERS` are then read.
-    is_shared: bool = field(default=False, compare=False)
+    is_restricted: bool = field(default=False, compare=False)
 
     def allows(self, folder: Sequence[str]) -> bool:
         """Tell whether a map may read loose files in a subfolder, given as `path_parts`."""
         if not folder:
-            return self.is_flat or not self.is_shared
-        return folder[0] != ".." and (not self.is_shared or folder[0] in _ASSET_FOLDERS)
+            return self.is_flat or not self.is_restricted
+        return folder[0] != ".." and (not self.is_restricted or folder[0] in _ASSET_FOLDERS)
 
 
 def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
@@ -78,7 +80,7 @@ def is_allowed(folder: Path, search_paths: Iterable[SearchPath]) -> bool:
 class SearchPaths:
     found: list[SearchPath]
     map_path: Path  # The map's absolute path.
-    # The paths from the user, and the WADs named by the map, that were not found.
+    # The user's paths and the map's WADs that were not found.
     absent: list[str]
     refused: list[str]  # Paths in the map's keys that are outside the allowed folders.
 
@@ -98,7 +100,7 @@ def search_paths_for(
     map_path = Path(os.path.normpath(map_path.absolute()))
     container = on_disk(map_path)
     parents = list(container.parents)
-    own_archive = (
+    map_archive = (
         [SearchPath(container, False, False, NamedBy.MAP)] if container != map_path else []
     )
     nearby = parents[:_NEARBY]
@@ -109,9 +111,11 @@ def search_paths_for(
 
     def beside_map(folder: Path, named_by: NamedBy = NamedBy.MAP) -> SearchPath:
         """Make the search path for a folder that the user did not choose."""
-        is_own = folder == parents[0]
-        is_shared = _holds_home(folder) or not (is_own or _is_game_folder(folder, disk))
-        return SearchPath(folder, True, is_own, named_by, is_shared=is_shared)
+        is_map_folder = folder == parents[0]
+        is_restricted = _contains_home(folder) or not (
+            is_map_folder or _is_game_folder(folder, disk)
+        )
+        return SearchPath(folder, True, is_map_folder, named_by, is_restricted=is_restricted)
 
     def named(texts: Sequence[str], named_by: NamedBy) -> Iterator[SearchPath]:
         for text in texts:
@@ -124,7 +128,8 @@ def search_paths_for(
                 yield SearchPath(path, True, True, named_by)
                 games = games_in(path, [*mods, *base_folders()])
                 yield from (SearchPath(game, True, False, named_by) for game in games)
-                if path.name.lower() == "textures":  # Scripts and palette are in the parent folder.
+                # Shader scripts and the palette are in the parent of `textures`.
+                if path.name.lower() == "textures":
                     yield replace(beside_map(path.parent, named_by), is_flat=False)
 
     def wads_in(search_paths: Iterable[SearchPath]) -> Iterator[SearchPath]:
@@ -140,15 +145,17 @@ def search_paths_for(
         [replace(beside_map(game), is_flat=False) for at in nearby for game in games_in(at, names)]
         for names in (mods, base_folders())
     )
-    # The map's nearest enclosing folder is treated as its mod, so it overrides the base game.
-    around = list(map(beside_map, nearby))
-    # In a source tree, the map's keys may lead to texture folders beside the game folder.
-    trees = [
-        replace(above, is_shared=_holds_home(above.path))
-        for below, above in pairwise(around)
-        if not below.is_shared and _is_game_folder(below.path, disk)
+    # The map's folder and its parents, nearest first. They may be a mod's folders, so they are
+    # searched before the base game.
+    enclosing = list(map(beside_map, nearby))
+    # A project may keep its source textures next to its game folder, and the map's keys may point
+    # there. So allow reading from the parent of each game folder.
+    source_trees = [
+        replace(above, is_restricted=_contains_home(above.path))
+        for below, above in pairwise(enclosing)
+        if not below.is_restricted and _is_game_folder(below.path, disk)
     ]
-    folders = chosen + preferred + mod_games + around + base_games + trees
+    folders = chosen + preferred + mod_games + enclosing + base_games + source_trees
     games = [each.path for each in chosen + preferred + mod_games + base_games if each.is_folder]
     starts = list(dict.fromkeys(parents + games))
 
@@ -179,8 +186,8 @@ def search_paths_for(
             wads.append(wad)
         elif all(each.path.stem.lower() != Path(path_parts(name)[-1]).stem for each in chosen):
             absent.append(name)
-    if own_wad := disk.file(parents[0], [f"{map_path.stem.lower()}.wad"]):
-        wads.append(SearchPath(own_wad, False, True, NamedBy.MAP))
+    if map_wad := disk.file(parents[0], [f"{map_path.stem.lower()}.wad"]):
+        wads.append(SearchPath(map_wad, False, True, NamedBy.MAP))
 
     # In a folder that the user chose, the WADs that the map names come first.
     rank = {wad.path.name.lower(): index for index, wad in reversed(list(enumerate(wads)))}
@@ -191,23 +198,23 @@ def search_paths_for(
         for each in allowed(name, _collections(name, [*nearby, *games], disk))
     ]
     ordered = [
-        *(chosen + chosen_wads + own_archive + preferred + wads + collections),
-        *(mod_games + around + base_games),
+        *(chosen + chosen_wads + map_archive + preferred + wads + collections),
+        *(mod_games + enclosing + base_games),
         *(SearchPath(folder, True, True, NamedBy.OPTION, is_game=False) for folder in inner),
-        # WADs that the map does not name come last, so that another game's "sky1" cannot override
-        # the texture that the map means.
+        # WADs that the map does not list come last. They may be another game's, with different
+        # textures under the same names, such as "sky1".
         *wads_in(mod_games + base_games + preferred),
     ]
     return SearchPaths(list(dict.fromkeys(ordered)), map_path, absent, refused)
 
 
-def _holds_home(folder: Path) -> bool:
+def _contains_home(folder: Path) -> bool:
     """Tell whether a folder is the user's home, a parent of it, or a drive's root."""
     return folder == folder.parent or Path(os.path.expanduser("~")).is_relative_to(folder)  # noqa: PTH111
 
 
 def _is_game_folder(folder: Path, disk: Disk) -> bool:
-    inner = (disk.folders(folder, [name]) for name in (*_GAME_SIGNS, *known_base_folders()))
+    inner = (disk.folders(folder, [name]) for name in (*_GAME_SUBFOLDERS, *known_base_folders()))
     return any(inner) or bool(disk.files(folder, _GAME_FILES))
 
 
@@ -230,7 +237,11 @@ def user_path(text: str, map_folder: Path, disk: Disk) -> Path | None:
 
 
 def anchor_of(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:
-    """Split a path into the local folder that it starts from, if any, and its other parts."""
+    """Split a path into the folder that it starts from, and its remaining parts.
+
+    The folder is `map_folder` for a relative path, and the root for an absolute one. It is None for
+    a network path, or for a Windows drive on another system.
+    """
     parts = path_parts(text)
     if re.match(r"[\\/]{2}", text):
         return None, parts
@@ -253,9 +264,9 @@ def _inner_folders(root: Path, disk: Disk) -> Iterator[Path]:
 
 
 def _find_wads(text: str, starts: list[Path], disk: Disk) -> Iterator[Path]:
-    """Yield the WADs that a path could mean, and then the image folders with the same stem.
+    """Yield the WADs that a path could mean, and then any image folders named like the WAD.
 
-    Source trees often have such a folder in place of the WAD.
+    Projects often keep loose images in `gfx/base/`, from which they build `gfx/base.wad`.
     """
     places = [place for spelling in path_spellings(text) for place in _places_of(spelling, starts)]
     wads = (disk.file(start, parts) for start, parts in places)

@@ -1,1 +1,1 @@
-"""Parses file formats into records. Knows no game's rules, and never searches for files."""
+"""Parses file formats into plain data. Knows no game's rules, and never searches for files."""

@@ -47,7 +47,7 @@ class Gltf:
         return len(self.json[kind]) - 1
 
     def extend(self, owner: Json, extension: str) -> Json:
-        """Return an extension's object on `owner`, creating it and declaring it as used."""
+        """Return `owner["extensions"][extension]`. Create it and list it as used if necessary."""
         if extension not in self.json.setdefault("extensionsUsed", []):
             self.json["extensionsUsed"].append(extension)
         content: Json = owner.setdefault("extensions", {}).setdefault(extension, {})
@@ -110,7 +110,7 @@ class Gltf:
 
 
 def _under(value: Any, *keys: str) -> Iterator[_Reference]:
-    """Yield the location of each of these keys, at any depth, except inside "extras"."""
+    """Find these keys at any depth of some JSON, except in "extras". Yield (object, key) pairs."""
     if isinstance(value, dict):
         yield from ((value, key) for key in keys if key in value)
         value = [inner for key, inner in value.items() if key != "extras"]
@@ -192,7 +192,8 @@ def quaternion_of(rigid: Floats) -> Floats:
     """Return a rotation's quaternion as (x, y, z, w), with w never negative."""
     rotation = rigid[:3, :3]
     axis, trace = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]], rotation.trace()
-    # Each row is a multiple of the quaternion. The largest row is the most accurate.
+    # Each row of this 4 x 4 matrix is the quaternion times one of its own components. Normalizing
+    # the largest row loses the least precision.
     rows = np.block(
         [[rotation + rotation.T + (1 - trace) * np.eye(3), axis[:, None]], [axis, 1 + trace]]
     )
@@ -204,7 +205,7 @@ def quaternion_of(rigid: Floats) -> Floats:
 class Primitive:
     """The triangles of a mesh that share one material."""
 
-    attributes: dict[str, NDArray[Any]]  # A row for each vertex.
+    attributes: dict[str, NDArray[Any]]  # Per-vertex arrays, by glTF name, such as "POSITION".
     triangles: Ints  # (n, 3)
     material: int | None = None
 
@@ -216,7 +217,7 @@ class Primitive:
     def take(self, rows: Ints, **added: NDArray[Any]) -> "Primitive":
         """Return a copy with only the triangles at the indices `rows`, and no unused vertices.
 
-        `added` gives extra attributes, with one value per corner of the selected triangles.
+        `added` is extra attributes, with one value per corner of the selected triangles.
         """
         keys = np.column_stack([self.triangles[rows].ravel(), *added.values()])
         _, firsts, labels = np.unique(keys, axis=0, return_index=True, return_inverse=True)

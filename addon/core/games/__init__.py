@@ -1,4 +1,4 @@
-"""Defines a `GameProfile` for each family of games. No other package tells games apart."""
+"""Defines a `GameProfile` for each family of games. All game-specific rules live here."""
 
 # The `game` option's values and labels. Each value, in lower case, names a module that defines
 # `PROFILE`. The modules are not imported here, so that enabling the add-on does not load NumPy.

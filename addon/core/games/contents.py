@@ -1,4 +1,4 @@
-"""The contents that a brush can have, and the rules by which a game assigns them."""
+"""Brush contents (solid, water, clip and so on), and how each game assigns them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Content(IntEnum):
-    """A brush's content type, in order of increasing precedence."""
+    """A brush's content type. Where brushes overlap, the higher value takes precedence."""
 
     ORIGIN = 0
     HINT = 1
@@ -27,18 +27,19 @@ VOLUMES = (Content.TRIGGER, *LIQUIDS)  # The game reacts when the player enters 
 
 
 class Rule(NamedTuple):
-    """What a texture's name or a flag says about a side and its brush."""
+    """The effect of a texture name or flag on a brush side, and on the brush's content."""
 
     content: Content | None  # None lets the brush's other sides decide.
+    # True for a tool texture, such as clip or caulk, which the game does not draw.
     tool: bool = False
-    overrides: bool = False  # This side sets the whole brush's content, overriding the other sides.
+    overrides: bool = False  # One such side decides the whole brush's content.
     passable: bool = False  # The side does not stop the player, whatever its content.
 
 
 ORDINARY = Rule(Content.SOLID)
 SKIP = Rule(None, tool=True, passable=True)
-# A clip that blocks only monsters, bots or light.
-OTHERS_CLIP = Rule(Content.CLIP, tool=True, passable=True)
+# A clip brush that blocks monsters, bots or light, but not the player.
+NON_PLAYER_CLIP = Rule(Content.CLIP, tool=True, passable=True)
 
 CUT_OUT_PREFIX = "{"
 
@@ -66,22 +67,25 @@ NONSOLID_FLAGS = frozenset(
 
 
 class WorldClass(NamedTuple):
-    """A class whose brushes the compilers merge into the world."""
+    """An entity class, such as func_detail, whose brushes the compiler merges into the world."""
 
+    # Whether the brushes seal the map against leaks.
     seals: bool
-    # If True, the outside fill removes empty spaces that this class's brushes fully enclose.
+    # If True, the compiler fills in any empty pocket that these brushes fully enclose, which
+    # removes the faces inside it.
     encloses: bool = True
-    strongest: Content = Content.SOLID
-    unseen_hide: bool = True  # See `ContentRules.unseen_hide`.
+    # Solid and sky brushes of this class are demoted to this content, if it is lower.
+    max_content: Content = Content.SOLID
+    invisible_hides_faces: bool = True  # As in `ContentRules`, but for this class only.
 
 
 WORLD_CLASSES = {
     "worldspawn": WorldClass(seals=True),
     "func_group": WorldClass(seals=True),
     "func_detail": WorldClass(seals=False),
-    "func_detail_wall": WorldClass(seals=False, encloses=False, unseen_hide=False),
-    "func_detail_fence": WorldClass(seals=False, strongest=Content.WINDOW),
-    "func_detail_illusionary": WorldClass(seals=False, strongest=Content.MIST),
+    "func_detail_wall": WorldClass(seals=False, encloses=False, invisible_hides_faces=False),
+    "func_detail_fence": WorldClass(seals=False, max_content=Content.WINDOW),
+    "func_detail_illusionary": WorldClass(seals=False, max_content=Content.MIST),
 }
 
 
@@ -89,8 +93,9 @@ WORLD_CLASSES = {
 class FlagRules:
     """The meaning of the content and surface bits on a brush side or in a .wal file."""
 
-    contents: Mapping[int, Rule]  # The rule for each content bit. The first bit that is set wins.
-    # Surface flags:
+    # The rule for each content bit. If a side has several bits, the first listed here wins.
+    contents: Mapping[int, Rule]
+    # The bit of each surface flag, such as Quake 2's SURF_LIGHT:
     light: int
     sky: int
     nodraw: int
@@ -103,20 +108,23 @@ class FlagRules:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ContentRules:
-    # Patterns that match a whole lower-case texture name, without `textures/`. The first match
-    # wins. A side's flags or shader, if found, take precedence over its texture's name.
+    # Rules by texture name. Each key is a regex for the whole lower-case name, without `textures/`,
+    # and the first match wins. A side's flags or shader, if it has any, take precedence.
     names: Mapping[str, Rule]
-    # Patterns that are tried before `names`, for brushes that are not part of the world.
+    # Like `names`, but only for brush entities that are not merged into the world. Tried first.
     entity_names: Mapping[str, Rule] = field(default_factory=dict)
     flags: FlagRules | None = None
     detail_bit: int = 0x8000000  # The content flag that marks a side as detail.
-    blended_is_window: bool = False  # A blended surface is a window even without a surface flag.
-    one_sky_face_is_enough: bool = False  # The sun passes through a brush that has one sky face.
-    # If True, a solid brush with only invisible faces still removes the faces that it touches.
-    unseen_hide: bool = True
-    scrolling: str = ""  # The prefix of the textures that an entity can scroll.
+    # If True, a shader that blends makes its brush a `WINDOW` even without a surface flag.
+    blended_is_window: bool = False
+    # If True, sunlight passes through a whole brush if any one of its faces is sky.
+    one_sky_face_is_enough: bool = False
+    # If True, a solid brush whose faces are all invisible, such as caulk, still removes the faces
+    # of other brushes that it covers.
+    invisible_hides_faces: bool = True
+    scrolling: str = ""  # Textures whose names start with this scroll on a conveyor.
     world_classes: Mapping[str, WorldClass] = field(default_factory=WORLD_CLASSES.copy)
-    # The game hides these entities, whatever their textures.
+    # A regex for the entity classes that the game never draws, whatever their textures.
     tool_classes: str = (
         r"trigger_.*|info_hullshape|func_(areaportal|ladder|monsterclip|clipmodel|aas_\w+)"
     )

@@ -7,11 +7,12 @@ from ..arrays import run_heads
 from ..formats.map.formatter import entity_text
 from ..formats.map.records import WORDS, FaceFormat, MapFile
 from . import DIALECTS, GAMES
-from .profile import Evidence, GameProfile, Sign
+from .profile import Clue, Evidence, GameProfile
 
 # Base folder names that several games use.
 _COMMON_FOLDERS = ("main", "data")
-# The names of the standard and the Valve dialect, without and with flags after each side.
+# Display names for the (standard, Valve 220) formats: first without flags after each side, then
+# with Quake 2's flags.
 _PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
 
 
@@ -27,9 +28,9 @@ def game_of(profile: GameProfile) -> str:
 
 def detect_game(source: MapFile) -> GameProfile:
     """Guess a map's game. The games share the format, and a map need not name its game."""
-    signs = [(sign, game) for game in map(profile_of, GAMES) for sign in _signs_of(game)]
-    signs.sort(key=lambda pair: -pair[0].evidence)
-    return next(game for sign, game in signs if sign.is_in(source))
+    clues = [(clue, game) for game in map(profile_of, GAMES) for clue in _clues_of(game)]
+    clues.sort(key=lambda pair: -pair[0].evidence)
+    return next(game for clue, game in clues if clue.is_in(source))
 
 
 def known_base_folders() -> tuple[str, ...]:
@@ -41,11 +42,11 @@ def base_folders() -> tuple[str, ...]:
     return (*known_base_folders(), *_COMMON_FOLDERS)
 
 
-def _signs_of(game: GameProfile) -> tuple[Sign, ...]:
+def _clues_of(game: GameProfile) -> tuple[Clue, ...]:
     def is_named(source: MapFile) -> bool:
         return bool(re.fullmatch(game.editor_names, source.editor_game, re.IGNORECASE))
 
-    return (Sign(Evidence.EDITOR, is_named), *game.signs)
+    return (Clue(Evidence.EDITOR, is_named), *game.clues)
 
 
 def empty_map(dialect: str) -> bytes:

@@ -30,20 +30,20 @@ from .movers import (
     Door,
     Lift,
     Movers,
-    Pace,
     Timing,
+    TimingRule,
     by_script,
+    default_if_absent,
     direction_of,
-    given,
     never,
     speed_of,
 )
 from .profile import (
+    Clue,
     CollisionRules,
     Evidence,
     GameProfile,
     Keys,
-    Sign,
     WritingRules,
     colour_text,
     content_by_class,
@@ -51,7 +51,8 @@ from .profile import (
 )
 from .quake3 import SHADER_NAMES
 
-# The strength of a white light. At the light's centre, textures appear twice as bright as normal.
+# The strength of a light with `_color` "1 1 1". At its centre, textures appear twice as bright as
+# normal.
 _STRENGTH = 255.0
 
 
@@ -131,13 +132,13 @@ def _has_solid_model(entity: KeyValues) -> bool:
     return is_fixed and bool(entity.number("solid", 1)) and not entity.number("noclipmodel")
 
 
-def _timed(default_speed: float, default_ramp: float | None = None) -> Pace:
-    """Make a `Pace` that uses the entity's `time` key, or its speed if that key is absent.
+def _timed(default_speed: float, default_ramp: float | None = None) -> TimingRule:
+    """Make a `TimingRule` that uses the entity's `time` key, or else its `speed`.
 
     `default_ramp` is the default `accel_time` and `decel_time`. If None, the speed is constant.
     """
 
-    def pace(entity: GameEntity, distance: float) -> Timing:
+    def timing(entity: GameEntity, distance: float) -> Timing:
         seconds = entity.number("time", distance / speed_of(entity, default_speed))
         if default_ramp is None:
             return Timing(seconds)
@@ -145,18 +146,23 @@ def _timed(default_speed: float, default_ramp: float | None = None) -> Pace:
             seconds, *(entity.number(k, default_ramp) for k in ("accel_time", "decel_time"))
         )
 
-    return pace
+    return timing
 
 
 _MOVERS: Movers = {
     "func_door": Door(
-        pace=_timed(400.0),
-        lip=given("lip", 8.0),
-        margin=2.0,  # The game measures a door's bounds, which are 1 larger on every side.
+        timing=_timed(400.0),
+        lip=default_if_absent("lip", 8.0),
+        margin=2.0,  # The game pads a door's bounding box by 1 unit on every side.
         direction=lambda door: direction_of(0, door.number("movedir", door.number("angle")), 0),
         starts_open=lambda door: bool(int(door.number("start_open"))),
     ),
-    "func_plat": Lift(pace=_timed(100.0, 0.25), lip=given("lip", 8.0), read=given, starts_up=never),
+    "func_plat": Lift(
+        timing=_timed(100.0, 0.25),
+        lip=default_if_absent("lip", 8.0),
+        read=default_if_absent,
+        starts_up=never,
+    ),
     **dict.fromkeys(("func_mover", "func_elevator", "func_rotating"), by_script),
     **dict.fromkeys(("func_bobbing", "func_pendulum", "func_riser"), by_script),
 }
@@ -165,7 +171,7 @@ PROFILE = GameProfile(
     label=GAMES["DOOM3"],
     folders=("base", "q4base"),
     editor_names=r"(rb)?doom[- ]?3.*|quake ?4|(the )?dark ?mod",
-    signs=(Sign(Evidence.FORMAT, _has_its_format),),
+    clues=(Clue(Evidence.FORMAT, _has_its_format),),
     entities=EntityRules(name_key="name", has_rotation_key=True, render_mode=lambda _: NORMAL),
     contents=ContentRules(names=SHADER_NAMES, detail_bit=0, blended_is_window=True),
     lights=LightRules(
@@ -191,7 +197,7 @@ PROFILE = GameProfile(
         has_unique_names=True,
         has_patches=True,
     ),
-    eye_height=68,  # A spawn's origin is at the feet, and not in the middle of the player's box.
+    eye_height=68,  # In Doom 3, a player start's origin is at the player's feet.
     has_shaders=True,
     pixel_art_size=64,
     pivots_at_zero=True,

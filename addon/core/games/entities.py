@@ -24,10 +24,10 @@ _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,9}(?:\.[0-9]+)?(?: |\Z))*")
 # The games store opacity in a byte, so anything below this is invisible.
 _MIN_OPACITY = 0.5 / 255
 
-# The special values of `angle` that mean up and down, and the pitch of each.
+# An `angle` of -1 means up, and -2 means down. This maps each to a pitch in degrees.
 VERTICAL_ANGLES = {-1.0: -90.0, -2.0: 90.0}
 PATH_CLASSES = ("path_corner", "path_track")
-_PLACE_KEYS = ("origin", *trenchbroom.PARENT_KEYS)
+_LOCATION_KEYS = ("origin", *trenchbroom.PARENT_KEYS)
 
 Reading = TypeVar("Reading")
 
@@ -56,7 +56,7 @@ class KeyValues:
         self._complaints.setdefault(key, complaint)
 
     def retract(self, key: str) -> None:
-        """Withdraw the complaint about a key, when its value turns out to be usable after all."""
+        """Undo `report` for a key whose value turns out to be usable after all."""
         self._complaints.pop(key, None)
 
     def numbers(self, key: str, ignoring: str = "") -> list[float]:
@@ -115,8 +115,10 @@ def _read_alpha(entity: KeyValues) -> RenderMode:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EntityRules:
-    name_key: str = "targetname"  # The key that holds the name by which an entity is targeted.
-    has_rotation_key: bool = False  # A `rotation` key holds a matrix, which overrides any angles.
+    # The key that names an entity, so that a `target` key can refer to it.
+    name_key: str = "targetname"
+    # If True, as in Doom 3, a `rotation` key with a 3 x 3 matrix overrides any angle keys.
+    has_rotation_key: bool = False
     # If True, the pitch in `angles` is negated for models, but not for viewpoints or lights.
     reverses_model_pitch: bool = False
     light_angle_is_cone: bool = False
@@ -124,21 +126,24 @@ class EntityRules:
     render_mode: Callable[[KeyValues], RenderMode] = _read_alpha
     # A key that hides an entity's faces, even if the entity is merged into the world.
     invisible_key: str = ""
-    # The keys that give the smoothing angle. If none of them is set, `_phong` applies.
+    # The keys that set a brush entity's smooth shading angle. If it has none of them, `_phong` is
+    # read.
     shade_angle_keys: tuple[str, ...] = ()
-    decal_class: str | None = None  # The class whose patches are projected toward its target.
-    sky_box_class: str | None = None  # The class whose room is shown in place of the sky.
+    # The decal class, such as `_decal`. Its patches are projected toward the entity's target.
+    decal_class: str | None = None
+    # The class, such as `_skybox`, that is placed in a room to show that room as the sky.
+    sky_box_class: str | None = None
 
 
 class GameEntity(KeyValues):
-    __slots__ = ("_named", "_namesake", "_rules", "link_name")
+    __slots__ = ("_named", "_next_with_name", "_rules", "link_name")
 
     def __init__(
         self, record: Entity, rules: EntityRules, named: Mapping[str, "GameEntity"]
     ) -> None:
         super().__init__(record)
         self._rules, self._named = rules, named
-        self._namesake: GameEntity | None = None  # The next entity that has the same name.
+        self._next_with_name: GameEntity | None = None  # The next entity that has the same name.
         self.link_name = self.get(rules.name_key)
 
     @property
@@ -166,7 +171,7 @@ class GameEntity(KeyValues):
         """The targeted entity, preferring a path corner if several entities have that name."""
         found = self.target
         while found and found.classname not in PATH_CLASSES:
-            found = found._namesake
+            found = found._next_with_name
         return found or self.target
 
     def offset_to_target(self) -> Floats | None:
@@ -192,7 +197,10 @@ def game_entities(
     for entity in (entity for entity in reversed(entities) if entity.link_name):
         in_file[entity.link_name] = entity
         if entity.record not in omitted:
-            entity._namesake, in_game[entity.link_name] = in_game.get(entity.link_name), entity
+            entity._next_with_name, in_game[entity.link_name] = (
+                in_game.get(entity.link_name),
+                entity,
+            )
     return entities
 
 
@@ -206,11 +214,11 @@ def cached_by_keys(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
     def reading(entity: GameEntity) -> Reading:
         if entity.get("target") or entity.has_problems:
             return read(entity)
-        keys = tuple([pair for pair in entity.record.pairs if pair[0] not in _PLACE_KEYS])
+        keys = tuple([pair for pair in entity.record.pairs if pair[0] not in _LOCATION_KEYS])
         if keys in known:
             return known[keys]
         found = read(entity)
-        # Cache only clean results, so that every entity reports its own problems.
+        # Do not cache a result with problems, because each entity must report them for itself.
         if not entity.has_problems:
             known[keys] = found
         return found
@@ -219,7 +227,7 @@ def cached_by_keys(read: Callable[[GameEntity], Reading]) -> Callable[[GameEntit
 
 
 def is_unrotated_door(entity: KeyValues) -> bool:
-    """Test for a door without `movedir`. Doom 3 slides it along `angle`, and does not rotate it."""
+    """Test for a door without `movedir`. In Doom 3, its `angle` is only the way that it slides."""
     return entity.classname == "func_door" and not entity.get("movedir")
 
 

@@ -1,4 +1,4 @@
-"""Light as ericw-tools compiles it for Quake and Quake 2. Any key may have a leading underscore."""
+"""Reads Quake and Quake 2 lights as ericw-tools does. Any key may have a leading underscore."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ _DOMES = {"_sunlight2": ("Sky", DOWN), "_sunlight3": ("Lower Sky", UP)}
 
 @dataclass(frozen=True, slots=True)
 class EricwLights:
-    """The settings in which ericw-tools' games differ. The defaults are Quake's."""
+    """ericw-tools' lighting defaults, which differ by game. The values here are Quake's."""
 
     scale: float = 0.5
     cone: float = 40.0
@@ -81,7 +81,7 @@ class EricwLights:
             sun = as_sun(light, _number(entity, "deviance"))
             return PlacedLight(sun, rotation if is_aimed else DOWN)
 
-        light = _fading(light, entity, world)
+        light = _with_falloff(light, entity, world)
         if is_aimed or entity.classname == "light_spot" or entity.number("_surface_spotlight"):
             cone = 2 * _number(entity, "cone") or self.angle_is_cone * entity.number("angle")
             light = as_spot(light, cone if cone > 0 else self.cone, _number(entity, "softangle"))
@@ -92,12 +92,13 @@ class EricwLights:
         gamma = 1 / min(max(_number(world, "gamma") or 1, 0.1), 10)
         peak = min(max(_number(world, "maxlight") * scale, 0) or BRIGHTEST, BRIGHTEST)
         minlight = self._minlight(world, "minlight", "light", "ambient")
-        found = WorldLight(Tone(scale, gamma, peak), tuple(self._daylight(world)))
+        found = WorldLight(Tone(scale, gamma, peak), tuple(self._suns_and_domes(world)))
         if _number(world, "addmin"):
             return found._replace(ambient=minlight)
         return found._replace(minlight=minlight)
 
     def shape_keys(self, entity: GameEntity, kind: LightKind, cone: float) -> Keys:
+        """Return the key changes that make a light a point, spot or sun. `cone` is in degrees."""
         keys: dict[str, str | None] = {"sun": None, "_sun": "1" if kind is LightKind.SUN else None}
         if kind is LightKind.POINT:
             return keys | {"mangle": None}
@@ -119,7 +120,7 @@ class EricwLights:
             colour, minlight * _UNIT if self.minlight_is_fraction and minlight <= 2 else minlight
         )
 
-    def _daylight(self, world: KeyValues) -> Iterator[tuple[str, PlacedLight]]:
+    def _suns_and_domes(self, world: KeyValues) -> Iterator[tuple[str, PlacedLight]]:
         def light(keys: Sequence[str], *colour_keys: str) -> Light:
             colour = colour_of(world, find_key(world, *colour_keys), self.read_colour)
             strength, angle_scale = _number(world, *keys), _angle_scale(world, world)
@@ -147,7 +148,8 @@ def _angle_scale(*owners: KeyValues) -> float:
     return next((fraction for fraction in found if 0 <= fraction <= 1), 0.5)
 
 
-def _fading(light: Light, entity: GameEntity, world: KeyValues) -> Light:
+def _with_falloff(light: Light, entity: GameEntity, world: KeyValues) -> Light:
+    """Set a light's falloff from its `delay` (the formula), `wait` and `_falloff` keys."""
     key = find_key(entity, "delay")
     formula = entity.get(key).lower()
     if formula not in _FORMULAS:
@@ -169,6 +171,6 @@ def _fading(light: Light, entity: GameEntity, world: KeyValues) -> Light:
 
 
 def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
-    if said := _number(entity, "shadow", "switchableshadow", "shadowworldonly"):
-        return said > 0
+    if setting := _number(entity, "shadow", "switchableshadow", "shadowworldonly"):
+        return setting > 0
     return is_world and entity.classname != "func_detail_illusionary"

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from . import GAMES
-from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, Rule
+from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import is_light_class
 from .models import ModelRules
-from .movers import FAN, HINGED_DOOR, Door, Lift, Train, given, never, steady
-from .profile import Evidence, GameProfile, Sign, WritingRules
+from .movers import FAN, HINGED_DOOR, Door, Lift, Train, constant_speed, default_if_absent, never
+from .profile import Clue, Evidence, GameProfile, WritingRules
 from .quake import MOVERS
 
-_LAST_NAMES = {
+_TOOL_NAMES = {
     r"((player|weapon|full)_?)?clip": Rule(Content.CLIP, tool=True),
-    r"monster_?clip": OTHERS_CLIP,
+    r"monster_?clip": NON_PLAYER_CLIP,
     r"skip": SKIP,
     r"null|nodraw|caulk": Rule(None, tool=True),
     r"hint|hintskip": Rule(Content.HINT, tool=True),
@@ -31,7 +31,7 @@ def _is_light(entity: GameEntity) -> bool:
     return is_light_class(entity) and bool(_LIGHT.fullmatch(entity.classname))
 
 
-def _casts(entity: GameEntity, is_world: bool) -> bool:
+def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:
     """Let every entity cast shadows by default, since generic games are lit in real time."""
     return entity.number("_shadow") >= 0
 
@@ -45,26 +45,31 @@ PROFILE = GameProfile(
     label=GAMES["GENERIC"],
     folders=(),
     editor_names=r"generic|.*(qodot|godot).*",
-    signs=(Sign(Evidence.OTHER_GAME, lambda source: bool(source.editor_game)),),
+    clues=(Clue(Evidence.OTHER_GAME, lambda source: bool(source.editor_game)),),
     entities=EntityRules(angles_come_first=True),
     contents=ContentRules(
-        names={f"(.*/)?({name})": rule for name, rule in _LAST_NAMES.items()}, unseen_hide=False
+        names={f"(.*/)?({name})": rule for name, rule in _TOOL_NAMES.items()},
+        invisible_hides_faces=False,
     ),
     lights=replace(
         EricwLights(liquids_need_textures=False).rules(exposure=1.2),
         is_light=_is_light,
         lamps_bounce=False,
-        casts_shadows=_casts,
+        casts_shadows=_casts_shadows,
     ),
     models=ModelRules(needs_definitions=True, unit=_model_unit),
-    # Use Quake's mover classes without Quake's quirks. Spawnflags may mean anything in a custom
-    # game, so every mover starts at its position in the editor.
+    # Doors, lifts and trains have Quake's class names, but not its quirks. Spawnflags can mean
+    # anything in a custom game, so none of them starts open or lowered.
     movers={
         **MOVERS,
-        "func_door": Door(pace=steady(100.0), lip=given("lip", 8.0)),
-        "func_button": Door(pace=steady(40.0), lip=given("lip", 4.0)),
+        "func_door": Door(timing=constant_speed(100.0), lip=default_if_absent("lip", 8.0)),
+        "func_button": Door(timing=constant_speed(40.0), lip=default_if_absent("lip", 4.0)),
         "func_door_rotating": replace(HINGED_DOOR, starts_open=never),
-        "func_plat": Lift(pace=steady(150.0), lip=given("lip", 8.0), starts_up=lambda _: True),
+        "func_plat": Lift(
+            timing=constant_speed(150.0),
+            lip=default_if_absent("lip", 8.0),
+            starts_up=lambda _: True,
+        ),
         "func_train": Train(),
         "func_rotating": replace(FAN, keeps_angles=False),
     },

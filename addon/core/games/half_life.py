@@ -36,11 +36,11 @@ from .lights import (
 )
 from .models import ModelRules
 from .profile import (
+    Clue,
     CollisionRules,
     Evidence,
     GameProfile,
     Keys,
-    Sign,
     WritingRules,
     content_by_class,
     has_any_class,
@@ -66,12 +66,14 @@ _NAMES = {
     r"origin.*": Rule(Content.ORIGIN, tool=True),
     r"@.*|translucent.*": Rule(Content.WINDOW),
 }
-_OWN_WAD = re.compile(r"\b(halflife|(sd|z|v)hlt|cstrike)\.wad", re.IGNORECASE)
-_NO_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
+_HALF_LIFE_WAD = re.compile(r"\b(halflife|(sd|z|v)hlt|cstrike)\.wad", re.IGNORECASE)
+_NOT_LIGHTS = ("light_surface", "light_shadow", "light_bounce")
 # The nonzero values of `rendermode`. Mode 0 is always opaque, and ignores `renderamt`.
 _COLOUR, _TEXTURE, _GLOW, _SOLID, _ADDITIVE = range(1, 6)
 _CONVEYOR_SPEED = 100.0
+# On func_water and func_illusionary, the `skin` key sets the contents.
 _SKIN_CONTENTS = {-1.0: Content.MIST, -3.0: Content.WATER, -4.0: Content.SLIME, -5.0: Content.LAVA}
+# The spawnflag that makes each class non-solid.
 _PASSABLE_FLAGS = {
     **dict.fromkeys(("func_door", "func_door_rotating", "func_train", "func_tracktrain"), 8),
     **{"func_pendulum": 8, "func_rotating": 64, "func_conveyor": 2, "func_rot_button": 1},
@@ -86,7 +88,7 @@ _CLASSES = frozenset(
 
 def _has_its_world_keys(source: MapFile) -> bool:
     get = source.worldspawn.get
-    return bool(get("maxrange") or get("skyname") or _OWN_WAD.search(wad_list(source)))
+    return bool(get("maxrange") or get("skyname") or _HALF_LIFE_WAD.search(wad_list(source)))
 
 
 def _has_its_entities(source: MapFile) -> bool:
@@ -117,7 +119,7 @@ def _render_mode(entity: KeyValues) -> RenderMode:
 
 
 def _is_light(entity: GameEntity) -> bool:
-    return is_light_class(entity) and entity.classname not in _NO_LIGHTS
+    return is_light_class(entity) and entity.classname not in _NOT_LIGHTS
 
 
 def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
@@ -129,7 +131,7 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     rotation = pitched_rotation(entity) if offset is None else facing(offset)
     if entity.classname == "light_environment" or (is_spot and entity.number("_sky")):
         return PlacedLight(as_sun(light, entity.number("_spread")), rotation)
-    # hlrad really does cube the strength: the light is strength ** 3 / (10 * fade * distance ** 2).
+    # Not a typo: in hlrad, the light at a point is strength ** 3 / (10 * fade * distance ** 2).
     unit = abs(strength) / (10 * max(entity.number("_fade") or 1, MIN_FADE)) ** 0.5
     light = replace(light, falloff=Falloff(power=2, unit=max(unit, MIN_FADE)))
     if is_spot:
@@ -152,7 +154,10 @@ def _reflectivity(mean: Colour) -> Colour:
 
 
 def _minlight_of(entity: GameEntity) -> Colour:
-    """Convert `_minlight`, a fraction of 128 in the finished light map, to the lights' units."""
+    """Convert `_minlight` to a light level, by undoing the scale and gamma of `_TONE`.
+
+    The key is a value in the finished light map, where 1 means 128.
+    """
     fraction = min(max(entity.number("_minlight"), 0), 2) / 2
     return scale_colour(WHITE, BRIGHTEST * fraction ** (1 / _TONE.gamma) / _TONE.scale)
 
@@ -170,11 +175,11 @@ PROFILE = GameProfile(
     label=GAMES["HALF_LIFE"],
     folders=("valve",),
     editor_names=r"half[- ]?life.*|counter[- ]?strike.*|sven ?co-?op|nazi zombies.*",
-    signs=(
-        Sign(
+    clues=(
+        Clue(
             Evidence.WORLD_KEYS, lambda map_: is_mod_with_wads(map_) and _has_its_world_keys(map_)
         ),
-        Sign(Evidence.ENTITIES, _has_its_entities),
+        Clue(Evidence.ENTITIES, _has_its_entities),
     ),
     entities=EntityRules(render_mode=_render_mode, invisible_key="zhlt_invisible"),
     contents=ContentRules(
@@ -182,7 +187,8 @@ PROFILE = GameProfile(
         entity_names=TRIGGER_NAMES,
         scrolling="scroll",
         # A func_detail brush does not remove faces from brushes with a lower detail level.
-        world_classes=WORLD_CLASSES | {"func_detail": WorldClass(seals=False, unseen_hide=False)},
+        world_classes=WORLD_CLASSES
+        | {"func_detail": WorldClass(seals=False, invisible_hides_faces=False)},
     ),
     lights=LightRules(
         read=_read_light,

@@ -17,25 +17,27 @@ from .movers import (
     Train,
     Travel,
     by_script,
-    given,
+    constant_speed,
+    default_if_absent,
+    default_if_zero,
     never,
-    nonzero,
     path_of,
     rotation_steps,
     spawnflag,
     speed_of,
-    steady,
 )
 
-# The engine expands a brush model's bounds by 1 on every side. Doors subtract the expansion again,
-# so only lifts need a `margin`.
-_DOOR = Door(pace=steady(100.0), lip=nonzero("lip", 0.0), starts_open=spawnflag(1))
-_BUTTON = Door(pace=steady(40.0), lip=nonzero("lip", 4.0))
-_LIFT = Lift(pace=steady(150.0), margin=2.0)
-_HINGED_DOOR = replace(HINGED_DOOR, degrees=given("distance", 0.0), keeps_angles=True)
+# The engine pads a brush entity's bounding box by 1 unit on every side. The game's door code
+# subtracts that padding again, so only lifts need a `margin`.
+_DOOR = Door(
+    timing=constant_speed(100.0), lip=default_if_zero("lip", 0.0), starts_open=spawnflag(1)
+)
+_BUTTON = Door(timing=constant_speed(40.0), lip=default_if_zero("lip", 4.0))
+_LIFT = Lift(timing=constant_speed(150.0), margin=2.0)
+_HINGED_DOOR = replace(HINGED_DOOR, degrees=default_if_absent("distance", 0.0), keeps_angles=True)
 # With a negative `distance`, a momentary_rot_button starts in its editor pose and turns backwards.
 _WHEEL = replace(_HINGED_DOOR, reverses=never, starts_open=never)
-# A track train looks this far ahead if it has no `wheels` key.
+# The default of a func_tracktrain's `wheels` key: how far ahead on its path it looks to steer.
 _WHEEL_BASE = 100.0
 
 
@@ -44,7 +46,7 @@ def _button(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _rotating_lift(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Move a func_platrot, a lift that turns by `rotation` degrees on its way to the top."""
+    """Animate a func_platrot, a lift that turns by `rotation` degrees on its way to the top."""
     travel, rotations = _LIFT(entity, box), rotation_steps(entity.number("rotation"))
     if travel is None or not rotations.any():
         return travel
@@ -58,19 +60,19 @@ def _rotating_lift(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Move a func_tracktrain, which never waits, and faces the track one wheel base ahead."""
+    """Animate a func_tracktrain. It never waits, and faces a point `wheels` units ahead."""
     corners = list(path_of(entity, ends_at=never))
     is_disabled = [spawnflag(1)(corner) for corner in corners[1:]]
     corners = corners[: 1 + is_disabled.index(True)] if any(is_disabled) else corners
-    legs = _legs(entity, corners)
-    if not legs:
+    segments = _segments(entity, corners)
+    if not segments:
         return None
     loops = corners[-1] is corners[0]
     wheel_base = max(entity.number("wheels"), 0) or _WHEEL_BASE
-    directions = [unit(end - start) for start, end, _ in legs]
+    directions = [unit(end - start) for start, end, _ in segments]
     following = [*directions[1:], directions[0 if loops else -1]]
-    poses = [(0.0, legs[0][0], directions[0])]
-    for (start, end, speed), direction, after in zip(legs, directions, following, strict=True):
+    poses = [(0.0, segments[0][0], directions[0])]
+    for (start, end, speed), direction, after in zip(segments, directions, following, strict=True):
         time, length = poses[-1][0], float(lengths(end - start))
         if length > wheel_base + 1:
             poses.append(
@@ -86,19 +88,19 @@ def _track_train(entity: GameEntity, box: MoverBox) -> Travel | None:
     return Travel("route", times, offsets, angles, loops=loops, is_route=True)
 
 
-def _legs(train: GameEntity, corners: list[GameEntity]) -> list[tuple[Floats, Floats, float]]:
+def _segments(train: GameEntity, corners: list[GameEntity]) -> list[tuple[Floats, Floats, float]]:
     """List the (start, end, speed) of each straight section of the path.
 
     A path corner changes the speed only if the player cannot drive the train.
     """
     speed = abs(train.number("startspeed")) or speed_of(train, 100.0)
-    legs, is_automatic = [], spawnflag(2)(train)
+    segments, is_automatic = [], spawnflag(2)(train)
     for start, end in pairwise(corners):
         if (end.origin != start.origin).any():
-            legs.append((start.origin, end.origin, speed))
+            segments.append((start.origin, end.origin, speed))
         is_automatic = is_automatic or spawnflag(8)(end)
         speed = speed_of(end, speed) if is_automatic else speed
-    return legs
+    return segments
 
 
 MOVERS: Movers = {

@@ -1,7 +1,7 @@
-"""A light as its compiler understands it, and the helpers from which games build their rules.
+"""Describes lights as the games' light compilers see them, with helpers for reading light keys.
 
-A point gets `strength * falloff * angle * cone` from each light that it sees. The sum is clamped
-from below by the minlight, and the level's `Tone` converts it to a light map value.
+Each light that reaches a point adds `strength * falloff * angle factor * cone factor` to it. The
+sum is raised to at least the minlight, and then `Tone` converts it to a light map value.
 """
 
 import math
@@ -46,13 +46,16 @@ class LightKind(Enum):
     POINT = auto()
     SPOT = auto()
     SUN = auto()
-    DOME = auto()  # Half of the sky.
+    DOME = auto()  # Even light from the upper or lower half of the sky.
     AREA = auto()  # Part of a light-emitting surface.
 
 
 @dataclass(frozen=True, slots=True)
 class Falloff:
-    """The factor `(1 - distance / range) * (unit / (distance + offset)) ** power`; 1 by default."""
+    """How a light fades with distance. With the defaults, it does not fade.
+
+    The light is multiplied by `(1 - distance / range) * (unit / (distance + offset)) ** power`.
+    """
 
     range: float = math.inf
     power: int = 0
@@ -76,10 +79,10 @@ class Falloff:
 
 @dataclass(frozen=True, slots=True)
 class Light:
-    """A light in its compiler's terms. It shines along its node's +X."""
+    """A light, in the light compiler's units. A spot, sun or area light shines along local +X."""
 
     kind: LightKind
-    strength: float  # For a dome, the total of all its suns. For an area, the total over the area.
+    strength: float  # For a dome or an area light, this is the total over the whole dome or area.
     colour: Colour = WHITE
     falloff: Falloff = Falloff()
     # The fraction of the light that depends on the angle of incidence, as `_anglescale` sets it.
@@ -87,7 +90,8 @@ class Light:
     cone: float = 0.0  # A spot's whole angle, or the width of a sun's penumbra, in degrees.
     inner_cone: float = 0.0  # A spot is at full strength within this angle. 0 means the whole cone.
     size: tuple[float, float] = (0.0, 0.0)  # An area light's size along +Y and +Z.
-    # The (fraction of `strength`, distance) of an extra point light in front of an area light.
+    # q3map2's backsplash: a point light in front of an area light, which lights the emitting
+    # surface itself. The values are its fraction of `strength` and its distance.
     backsplash: tuple[float, float] = (0.0, 0.0)
     shadows: bool = True
     # If True, the light raises the points that it reaches to a minimum level, instead of adding.
@@ -99,11 +103,14 @@ class Light:
 class PlacedLight(NamedTuple):
     light: Light
     rotation: Floats  # (3, 3)
-    origin: Floats | None = None  # Set only if the light may be away from its entity's origin.
+    origin: Floats | None = None  # If None, the light is at its entity's origin.
 
 
 class Tone(NamedTuple):
-    """Maps light to a light map value: `255 * (scale * light / 255) ** gamma`, up to `peak`."""
+    """A compiler's tone mapping, from summed light to a light map value.
+
+    The value is `255 * (scale * light / 255) ** gamma`, clamped to `peak`.
+    """
 
     scale: float = 1.0
     gamma: float = 1.0
@@ -129,13 +136,14 @@ class SurfaceLights(NamedTuple):
     angle_scale: float = 1.0
     # Converts the mean colour of the texture, in gamma space, to the colour of its light.
     tint: Callable[[Colour], Colour] = lambda mean: mean
-    # The fraction of the light that a point light in front of the surface adds.
+    # The default backsplash: a point light in front of the surface, with this fraction of its
+    # strength.
     backsplash: float = 0.0
     sky_gain: float = 1.0  # The light on a floor under an emissive sky, for each unit of strength.
-    # If True, a `_surface` light makes its texture emissive by default. If False, the light is
-    # copied onto the faces that have the texture.
+    # What a light entity with a `_surface` key does by default. If True, it makes the named texture
+    # emit light. If False, copies of the light are spread over the faces with that texture.
     radiates: bool = False
-    reads_rad_files: bool = False  # .rad files can list emissive textures too.
+    reads_rad_files: bool = False  # If True, Half-Life's .rad files list emissive textures too.
 
 
 def is_light_class(entity: GameEntity) -> bool:
@@ -161,17 +169,22 @@ class LightRules:
     # Reads the minlight of a brush entity's own faces.
     minlight_of: Callable[[GameEntity], Colour] = lambda _: BLACK
     surfaces: SurfaceLights = SurfaceLights()  # noqa: RUF009
-    static_classes: tuple[str, ...] = ()  # The classes whose models emit light and cast shadows.
-    full: float = 128.0  # The light map value at which a texture shows its own colours.
-    # The brightness that Blender's lamps give a white wall where the game's light map value is
-    # `full`. docs/lighting.md says how the values were measured.
+    # The classes whose models count as level geometry when lighting, so they can emit light and
+    # cast shadows.
+    static_classes: tuple[str, ...] = ()
+    full: float = 128.0  # The light map value that neither darkens nor brightens a texture.
+    # Scales Blender's lamps: how bright a white wall should render where the game's light map value
+    # is `full`. docs/lighting.md says how each game's value was measured.
     exposure: float
     # False for games with pale textures, where bounced light would make Cycles renders too bright.
     lamps_bounce: bool = True
 
 
 def find_key(entity: KeyValues, *names: str) -> str:
-    """Return the first of these keys that the entity has, with or without a leading underscore."""
+    """Return the first of `names` that the entity has, with or without a leading underscore.
+
+    For "color", this returns "_color" or "color". If the entity has none, it returns `names[0]`.
+    """
     keys = (key for name in names for key in (f"_{name}", name) if entity.get(key))
     return next(keys, names[0])
 

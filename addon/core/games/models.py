@@ -1,4 +1,4 @@
-"""How a game places an entity's model, and helpers for defining its stock classes."""
+"""How a game places an entity's model, and helpers for defining its built-in entity classes."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,8 @@ from .entities import GameEntity, is_unrotated_door
 
 Box = tuple[float, ...]
 
-# Classes that only editors draw. They get no model, because it could enclose the camera.
+# Classes such as player starts, which only editors draw. They are imported without a model, because
+# the camera is often at the same place and would be inside it.
 _MARKERS = re.compile(
     r"info_.*|testplayerstart|path_.*|team_\w*(spawn|player)|dom_team|(ai)?scripted_.*"
 )
@@ -42,17 +43,19 @@ _USUAL_KEYS = {
 EVERY_CLASS = EntityClass(keys={key: KeyDefinition(text) for key, text in _USUAL_KEYS.items()})
 QUAKE_SKILLS = EntityClass(
     flags={256: "Not on Easy", 512: "Not on Normal", 1024: "Not on Hard", 2048: "Not in Deathmatch"}
-).over(EVERY_CLASS)
+).inheriting(EVERY_CLASS)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class ModelRules:
     classes: Mapping[str, EntityClass] = field(default_factory=dict)  # The game's stock classes.
+    # The keys and spawnflags that all of the game's classes inherit.
     every_class: EntityClass = field(default_factory=lambda: EVERY_CLASS)
     # In `model_keys` and `scale_keys`, the first key that an entity has wins.
     model_keys: tuple[str, ...] = ("model", "mdl")
     scale_keys: tuple[str, ...] = ("modelscale_vec", "modelscale", "scale")
-    brush_model_key: str = ""  # The key that gives a brush entity a model as well.
+    # The key, such as Quake 3's `model2`, that attaches a model to a brush entity.
+    brush_model_key: str = ""
     # The class whose model is compiled into the level, such as misc_model. For this class, the
     # compiler ignores `scale`, `mangle` and the up and down values of `angle`.
     compiled_class: str | None = None
@@ -64,7 +67,8 @@ class ModelRules:
     # Returns the map units per model unit. Its arguments are the editor's name for the game, and a
     # function that tests whether a file exists.
     unit: Callable[[str, Callable[[str], bool]], float] = lambda _, __: 1.0
-    tiles_materials: bool = False  # The game applies the tiling of an ASE's material.
+    # If True, the game applies the UV tiling that an .ase file's materials specify.
+    tiles_materials: bool = False
     # The pitch, yaw and roll that take an OBJ, glTF or FBX from Blender's axes to the game's.
     interchange_angles: tuple[float, float, float] = (0, 90, 0)
 
@@ -72,9 +76,11 @@ class ModelRules:
 def stock(
     box: Box, models: Mapping[str, str], path: str = "{}", flags: Sequence[str] = ()
 ) -> dict[str, EntityClass]:
-    """Define classes that share a bounding box.
+    """Define several built-in entity classes with the same bounding box and spawnflags.
 
-    `models` maps each classname to a model expression, a name to format into `path`, or "".
+    `models` maps each classname to a model expression in braces, to "" for no model, or to a name
+    to insert into `path`: "dog" with "progs/{}.mdl" means progs/dog.mdl. `flags` names the
+    spawnflags from the lowest bit up, with "" for an unused bit.
     """
     names = {1 << bit: name for bit, name in enumerate(flags) if name}
 
@@ -88,11 +94,11 @@ def stock(
 
 
 def boxes(box: Box, *names: str, flags: Sequence[str] = ()) -> dict[str, EntityClass]:
-    """Define classes that have no model. Brush classes get an empty bounding box."""
+    """Define entity classes that have no model. For brush classes, pass () as the box."""
     return stock(box, dict.fromkeys(names, ""), flags=flags)
 
 
-def upright(half_width: float, bottom: float, top: float) -> Box:
+def centred_box(half_width: float, bottom: float, top: float) -> Box:
     """Return a bounding box that is centred on the Z axis."""
     return -half_width, -half_width, bottom, half_width, half_width, top
 

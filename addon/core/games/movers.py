@@ -1,6 +1,7 @@
-"""Doors, lifts, trains and the other entities that a game moves, and how their keys move them.
+"""Computes the keyframes of movers: doors, lifts, trains and other moving brush entities.
 
-These are the general kinds of mover. Each game's profile configures them to match its own code.
+The classes here are the general kinds of mover. Each game's profile sets their parameters to match
+that game's source code.
 """
 
 import math
@@ -18,30 +19,30 @@ from .entities import VERTICAL_ANGLES, GameEntity
 # The largest rotation between two keyframes. A larger step could be interpolated the wrong way.
 _MAX_DEGREES = 45.0
 _MAX_REVOLUTIONS = 100
-# No move takes less than one frame. The minimum speed keeps every duration finite.
+# A move lasts at least about one frame. The minimum speed avoids dividing by zero.
 _MIN_SECONDS, _MIN_SPEED = 0.05, 0.01
 # A teleport takes this long, because two keyframes cannot have the same time.
 _TELEPORT_SECONDS = 1e-3
-_POSES_PER_RAMP, _POSES_PER_SWING = 5, 25
-_STILL = np.zeros(3)
+_KEYFRAMES_PER_RAMP, _KEYFRAMES_PER_CYCLE = 5, 25
+_NO_OFFSET = np.zeros(3)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Travel:
-    """A mover's keyframes, which are interpolated linearly. The first is at time 0."""
+    """A mover's animation, as linearly interpolated keyframes. The first is at time 0."""
 
     name: str
     times: Floats  # In seconds.
-    offsets: Floats  # (poses, 3) offsets from the mover's position in the editor.
-    angles: Floats  # (poses, 3) XYZ Euler angles about the mover's pivot, in degrees.
+    offsets: Floats  # (keyframes, 3) offsets from the mover's position in the editor.
+    angles: Floats  # (keyframes, 3) XYZ Euler angles about the mover's pivot, in degrees.
     loops: bool = False
-    # True if the mover follows path entities, regardless of its position in the editor.
+    # True for a train. The game moves it onto its path, wherever it was built in the editor.
     is_route: bool = False
 
     @property
     def start(self) -> Floats:
         """The offset at which the mover is shown while its animation does not play."""
-        return _STILL if self.is_route or self.loops else np.asarray(self.offsets[0])
+        return _NO_OFFSET if self.is_route or self.loops else np.asarray(self.offsets[0])
 
 
 class MoverBox(NamedTuple):
@@ -70,7 +71,7 @@ class Timing(NamedTuple):
 Mover = Callable[[GameEntity, MoverBox], Travel | None]
 Movers = Mapping[str, Mover]  # Keyed by classname.
 # Computes the timing of an entity's move over a given distance.
-Pace = Callable[[GameEntity, float], Timing]
+TimingRule = Callable[[GameEntity, float], Timing]
 EntityTest = Callable[[GameEntity], bool]
 EntityNumber = Callable[[GameEntity], float]
 
@@ -81,7 +82,7 @@ def travel_of(entity: GameEntity, box: MoverBox, movers: Movers) -> Travel | Non
 
 
 def by_script(entity: GameEntity, box: MoverBox) -> None:
-    """Return no keyframes. This `Mover` marks classes whose motion is not defined by their keys."""
+    """A `Mover` with no keyframes, for classes that scripts or physics move, and not their keys."""
 
 
 def never(entity: GameEntity) -> bool:
@@ -92,13 +93,13 @@ def spawnflag(bit: int) -> EntityTest:
     return lambda entity: bool(int(entity.number("spawnflags")) & bit)
 
 
-def nonzero(key: str, default: float) -> EntityNumber:
-    """Make a reader for a key in which 0 means the default, as in Quake."""
+def default_if_zero(key: str, default: float) -> EntityNumber:
+    """Make a function that reads a number key. As in Quake, 0 also means the default."""
     return lambda entity: entity.number(key) or default
 
 
-def given(key: str, default: float) -> EntityNumber:
-    """Make a reader for a key that takes the default only if it is absent, as in Quake 3."""
+def default_if_absent(key: str, default: float) -> EntityNumber:
+    """Make a function that reads a number key. As in Quake 3, an explicit 0 stays 0."""
     return lambda entity: entity.number(key, default)
 
 
@@ -106,7 +107,7 @@ def speed_of(entity: GameEntity, default: float) -> float:
     return max(abs(entity.number("speed")) or default, _MIN_SPEED)
 
 
-def steady(default_speed: float) -> Pace:
+def constant_speed(default_speed: float) -> TimingRule:
     return lambda entity, distance: Timing(distance / speed_of(entity, default_speed))
 
 
@@ -141,11 +142,11 @@ def diagonal_along(direction: Floats, size: Floats) -> float:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Door:
-    """A door or a button, which slides by its own length less its lip."""
+    """A door or a button. It slides by its own length, minus its `lip` key."""
 
-    pace: Pace
+    timing: TimingRule
     lip: EntityNumber
-    margin: float = 0.0  # The game adds this to the brushes' size along each axis.
+    margin: float = 0.0  # The padding that the game adds to the size of the bounding box.
     length: Callable[[Floats, Floats], float] = _extent_along
     direction: Callable[[GameEntity], Floats] = lambda entity: direction_of(*game_angles(entity))
     starts_open: EntityTest = never
@@ -153,8 +154,8 @@ class Door:
     def __call__(self, entity: GameEntity, box: MoverBox) -> Travel | None:
         direction = self.direction(entity)
         opened = direction * (self.length(direction, box.size + self.margin) - self.lip(entity))
-        start, end = (opened, _STILL) if self.starts_open(entity) else (_STILL, opened)
-        return _slide("open", start, end, entity, self.pace)
+        start, end = (opened, _NO_OFFSET) if self.starts_open(entity) else (_NO_OFFSET, opened)
+        return _slide("open", start, end, entity, self.timing)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -172,25 +173,26 @@ class SecretDoor:
             for key, axis in (("t_width", first), ("t_length", forward))
         )
         sunk, speed = first * width, 50.0
-        stops = [(_STILL, 0.0), (sunk, abs(width) / speed), (sunk, 1.0)]
-        return _through("open", [*stops, (sunk + forward * length, abs(length) / speed)])
+        stops = [(_NO_OFFSET, 0.0), (sunk, abs(width) / speed), (sunk, 1.0)]
+        return _chain_moves("open", [*stops, (sunk + forward * length, abs(length) / speed)])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Lift:
-    """A func_plat. In the editor it is at the top of its travel."""
+    """A func_plat. Mappers build it in its raised position."""
 
-    pace: Pace
+    timing: TimingRule
     lip: EntityNumber = lambda _: 8.0
     margin: float = 0.0
-    read: Callable[[str, float], EntityNumber] = nonzero  # How the `height` key is read.
+    # Reads the `height` key: `default_if_zero` or `default_if_absent`.
+    read: Callable[[str, float], EntityNumber] = default_if_zero
     starts_up: EntityTest = lambda entity: bool(entity.link_name)
 
     def __call__(self, entity: GameEntity, box: MoverBox) -> Travel | None:
         height = self.read("height", box.size[2] + self.margin - self.lip(entity))(entity)
         bottom = np.array([0, 0, -height])
-        start, end = (_STILL, bottom) if self.starts_up(entity) else (bottom, _STILL)
-        return _slide("move", start, end, entity, self.pace)
+        start, end = (_NO_OFFSET, bottom) if self.starts_up(entity) else (bottom, _NO_OFFSET)
+        return _slide("move", start, end, entity, self.timing)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -203,7 +205,8 @@ class Rotator:
     speed: float = 100.0
     reverses: EntityTest = spawnflag(2)  # noqa: RUF009
     starts_open: EntityTest = never
-    keeps_angles: bool = True  # The game first rotates the brushes by the entity's angles.
+    # If True, the entity's angles are its starting rotation. If False, they are ignored.
+    keeps_angles: bool = True
     loops: bool = False
 
     def axis(self, entity: GameEntity) -> Floats:
@@ -240,7 +243,7 @@ def as_xyz(angles: Floats) -> Floats:
 
 def sine_wave(period: float, phase: float) -> tuple[Floats, Floats]:
     """Sample one cycle of a sine as times and values. `phase` is its lag, in cycles."""
-    fractions = np.linspace(0, 1, _POSES_PER_SWING)
+    fractions = np.linspace(0, 1, _KEYFRAMES_PER_CYCLE)
     return fractions * period, np.sin(2 * math.pi * (fractions - phase)).round(12)
 
 
@@ -248,7 +251,8 @@ def sine_wave(period: float, phase: float) -> tuple[Floats, Floats]:
 class Train:
     """A func_train, which goes from one path corner to the next."""
 
-    # The point of the train that passes through each corner.
+    # Returns the point on the train that is placed at each path_corner. In Quake, this is the
+    # minimum corner of its bounding box.
     anchor: Callable[[MoverBox], Floats] = lambda box: box.low
     # Returns the speed after a path corner, given (train, corner, previous speed).
     speed_after: Callable[[GameEntity, GameEntity, float], float] = lambda _, __, speed: speed
@@ -272,11 +276,16 @@ class Train:
             has_waited = self.waits_at_start and corner is corners[0]
             if (wait := self.wait(corner)) > 0 and not has_waited:
                 stops.append((place, wait))
-        return _through("route", stops, loops=loops and self.wait(corners[0]) >= 0, is_route=True)
+        return _chain_moves(
+            "route", stops, loops=loops and self.wait(corners[0]) >= 0, is_route=True
+        )
 
 
 def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
-    """Yield a train's path corners, up to and including the first repeated corner or stop."""
+    """Yield a train's path_corner entities in order.
+
+    Stop after one that has no target, that repeats, or (except the first) that passes `ends_at`.
+    """
     seen: set[GameEntity] = set()
     corner = train.next_corner
     while corner:
@@ -287,7 +296,7 @@ def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
         corner = corner.next_corner
 
 
-def _through(
+def _chain_moves(
     name: str, stops: list[tuple[Floats, float]], *, loops: bool = False, is_route: bool = False
 ) -> Travel | None:
     """Chain straight moves. Each stop is an offset, and the seconds that it takes to get there."""
@@ -298,14 +307,16 @@ def _through(
     return Travel(name, times, offsets, np.zeros(offsets.shape), loops, is_route)
 
 
-def _slide(name: str, start: Floats, end: Floats, entity: GameEntity, pace: Pace) -> Travel | None:
+def _slide(
+    name: str, start: Floats, end: Floats, entity: GameEntity, timing: TimingRule
+) -> Travel | None:
     """Make one straight move, with extra keyframes where it accelerates or brakes."""
     if not (distance := float(lengths(end - start))):
         return None
-    seconds, *ramps = pace(entity, distance)
+    seconds, *ramps = timing(entity, distance)
     seconds = max(seconds, _MIN_SECONDS)
     rise, fall = np.maximum(ramps, 0) * seconds / max(np.maximum(ramps, 0).sum(), seconds)
-    steps = np.linspace(0, 1, _POSES_PER_RAMP)
+    steps = np.linspace(0, 1, _KEYFRAMES_PER_RAMP)
     times = np.unique(np.append(rise * steps, seconds - fall * steps).round(9))
     speeds = np.ones(len(times))
     for ramp, elapsed in ((rise, times), (fall, seconds - times)):
@@ -318,7 +329,7 @@ def _slide(name: str, start: Floats, end: Floats, entity: GameEntity, pace: Pace
 HINGED_DOOR = Rotator(
     x_flag=64,
     y_flag=128,
-    degrees=nonzero("distance", 90.0),
+    degrees=default_if_zero("distance", 90.0),
     starts_open=spawnflag(1),
     keeps_angles=False,
 )

@@ -18,7 +18,8 @@ from .lights import LightKind, LightRules, find_key, ratios
 from .models import ModelRules
 from .movers import Movers
 
-# The classes that force a content on all their brushes. The first match wins.
+# Entity classes whose brushes all get one content, whatever their textures. The keys are regexes,
+# and the first match wins.
 _CLASSES = {
     r"trigger_.*|func_(ladder|friction|buyzone|bomb_target|hostage_rescue)": Content.TRIGGER,
     r"func_(\w*illusionary\w*|areaportal|portal|monsterclip|aas_\w+|mortar_field)": Content.MIST,
@@ -45,7 +46,8 @@ def _is_compiled_solid(entity: KeyValues) -> bool:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CollisionRules:
-    # Returns an entity's content, or None to use each brush's content. `MIST` does not collide.
+    # Returns the content that an entity's class or keys force on all its brushes, or None. `MIST`
+    # means that the entity has no collision.
     content_of: Callable[[KeyValues], Content | None] = content_by_class
     has_solid_model: Callable[[KeyValues], bool] = _is_compiled_solid
 
@@ -54,21 +56,21 @@ class Evidence(IntEnum):
     """How strongly a feature of a map points to a game, weakest first."""
 
     DEFAULT = 0
-    ENTITIES = 1  # Classes and keys.
-    SIDES = 2  # How sides and their textures are written.
+    ENTITIES = 1  # The map has entity classes or keys that are typical of the game.
+    SIDES = 2  # The flags on brush sides, or the folders in texture names.
     NAMES = 3  # As for SIDES, plus class or texture names that only this game has.
-    # The editor's `// Game:` comment outranks the evidence above, so that adding a texture or an
-    # entity cannot change the detected game of a map that has the comment.
+    # TrenchBroom's `// Game:` comment outranks the clues above. So if a map has that comment,
+    # adding a texture or an entity cannot change which game is detected.
     OTHER_GAME = 4  # The `// Game:` comment names an unknown game.
     WADS = 5  # The map has a `// Game:` comment, and lists WADs.
     WORLD_KEYS = 6  # As for WADS, and worldspawn's keys also point to one engine.
-    PRIMITIVES = 7  # Patches or brush primitives.
+    PRIMITIVES = 7  # The map has patches, or Quake 3's brushDef brushes.
     EDITOR = 8  # The `// Game:` comment names this game.
     FORMAT = 9  # No other game can read the file.
 
 
-class Sign(NamedTuple):
-    """A clue to which game a map is for: a test, and how strong its evidence is."""
+class Clue(NamedTuple):
+    """A test that suggests which game a map is for, and how much it counts."""
 
     evidence: Evidence
     is_in: Callable[[MapFile], bool]
@@ -91,7 +93,10 @@ def uses_wads(source: MapFile) -> bool:
 
 
 def uses_texture_files(source: MapFile) -> bool:
-    """Test whether most textures are in folders, or else the map has side flags and no WAD."""
+    """Guess whether a map's textures are separate files, as in Quake 2 and 3, and not in WADs.
+
+    They are if most texture names have a folder, or if sides have flags and the map lists no WAD.
+    """
     sides = source.sides
     has_flags = bool((sides.has_flags | (sides.extras == WORDS)).any())
     return _has_texture_folders(source) or (has_flags and not wad_list(source))
@@ -114,7 +119,10 @@ def colour_text(hue: Sequence[float], peak: float = 1.0) -> str:
 
 
 def light_and_colour(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
-    """Write a strength and a colour as separate keys. `hue` peaks at 1; None keeps the colour."""
+    """Return the key changes that set a light's strength and colour, as separate keys.
+
+    `hue` is a colour whose largest channel is 1, or None to keep the light's colour.
+    """
     key, colour = find_key(entity, "light"), find_key(entity, "color")
     if len(entity.numbers(key)) >= 3:
         return packed_light(entity, strength, hue)
@@ -126,7 +134,7 @@ def light_and_colour(entity: GameEntity, strength: float, hue: Colour | None) ->
 
 
 def packed_light(entity: GameEntity, strength: float, hue: Colour | None) -> Keys:
-    """Write a strength and a colour as one key: `red green blue strength`."""
+    """Return the key changes that set a light's strength and colour as `r g b strength`."""
     key = find_key(entity, "light") if entity.get("light") else "_light"
     old = entity.get(key).split()[:3] if len(entity.numbers(key)) >= 3 else ["255"] * 3
     keys = {key: f"{colour_text(hue, 255) if hue else ' '.join(old)} {number(strength)}"}
@@ -138,8 +146,8 @@ class WritingRules:
     """How to write new entities, brushes and lights for a game."""
 
     dialect: Dialect = _STANDARD  # The dialect for a map that has no sides to detect it from.
-    # Returns the key changes that give a light a kind and, for a spot, a full cone angle in
-    # degrees. Aiming the light is left to the caller.
+    # Returns the key changes that make a light a point, spot or sun. The last argument is a spot's
+    # full cone angle in degrees. Aiming the light is left to the caller.
     light_shape: Callable[[GameEntity, LightKind, float], Keys]
     light_strength: Callable[[GameEntity, float, Colour | None], Keys] = light_and_colour
     aims_by_target: bool = False
@@ -148,7 +156,8 @@ class WritingRules:
     marker_class: str = "info_notnull"
     # The texture for faces that cannot be seen. If "", such faces may have any texture.
     hidden_texture: str = ""
-    # Every entity has a unique name, which also names its brush model.
+    # If True, as in Doom 3, every entity needs a unique `name`, and a brush entity repeats it in
+    # its `model` key.
     has_unique_names: bool = False
     has_patches: bool = False
 
@@ -158,8 +167,9 @@ class GameProfile:
     label: str
     folders: tuple[str, ...]  # The names of the base game's folder.
     editor_names: str  # A pattern for the game's name in TrenchBroom's `// Game:` comment.
-    signs: tuple[Sign, ...]
-    # The game's own names for the standard and the Valve dialect, if it has any.
+    clues: tuple[Clue, ...]
+    # Display names for the (standard, Valve 220) formats in this game. If None, generic names are
+    # used.
     dialect_names: tuple[str, str] | None = None
 
     entities: EntityRules
@@ -173,7 +183,8 @@ class GameProfile:
 
     # If True, a texture's name is looked up as a shader first, and then as an image.
     has_shaders: bool = False
-    # A sky's texture is two layers side by side, even if it does not come from a WAD.
+    # If True, a sky texture is split like Quake's, with two cloud layers side by side, even if it
+    # does not come from a WAD.
     has_layered_skies: bool = False
     # If True, an image's alpha channel alone makes a texture transparent. If False, transparency
     # must come from the texture's name, a surface flag or a shader.
@@ -182,15 +193,15 @@ class GameProfile:
     pixel_art_size: int = 256
     # How many frames a second an animated texture shows. Shaders have rates of their own.
     frame_rate: float = 5.0
-    # The tie-break margin when choosing texture axes from a face's normal: a later candidate axis
-    # wins only if its component of the normal is larger by more than this.
+    # A face's texture is projected along the world axis nearest its normal. Near a tie, as on a
+    # 45-degree face, an axis must beat the earlier axes by more than this margin.
     axis_epsilon: float = 0.0
     # If True, an `origin` of 0 0 0 counts as a brush entity's pivot. The default is False because
     # Hammer writes 0 0 0 on entities that have no origin.
     pivots_at_zero: bool = False
-    # If True, the compiler's outside fill also starts from entities at 0 0 0. The compilers of
-    # other games skip those entities.
+    # The compiler flood-fills from each entity to find the inside of the map. If True, that
+    # includes entities at 0 0 0, which most compilers skip.
     floods_from_zero: bool = False
-    # How far the compiler raises an entity's origin before the outside fill starts there, because
-    # many origins lie exactly on the floor.
+    # The compiler starts its flood fill this far above each entity's origin, because many origins
+    # lie exactly on the floor.
     flood_lift: float = 0.0

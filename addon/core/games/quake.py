@@ -13,15 +13,15 @@ from .movers import (
     SecretDoor,
     Train,
     by_script,
+    constant_speed,
+    default_if_zero,
     diagonal_along,
-    nonzero,
     spawnflag,
-    steady,
 )
 from .profile import (
+    Clue,
     Evidence,
     GameProfile,
-    Sign,
     WritingRules,
     has_primitives,
     is_mod_with_wads,
@@ -47,17 +47,22 @@ _NAMES = {
     r"hint|hintskip": Rule(Content.HINT, tool=True),
     r"origin": Rule(Content.ORIGIN, tool=True),
 }
-# The compiler shrinks a brush model's bounds by 1 and the engine expands them by 1 again, so the
-# game measures the brushes themselves.
+# No `margin` is needed in Quake: the compiler shrinks a brush entity's bounding box by 1 unit, and
+# the engine pads it by 1 again.
 MOVERS: Movers = {
     "func_door": Door(
-        pace=steady(100.0), lip=nonzero("lip", 8.0), length=diagonal_along, starts_open=spawnflag(1)
+        timing=constant_speed(100.0),
+        lip=default_if_zero("lip", 8.0),
+        length=diagonal_along,
+        starts_open=spawnflag(1),
     ),
-    "func_button": Door(pace=steady(40.0), lip=nonzero("lip", 4.0), length=diagonal_along),
+    "func_button": Door(
+        timing=constant_speed(40.0), lip=default_if_zero("lip", 4.0), length=diagonal_along
+    ),
     "func_door_secret": SecretDoor(),
-    "func_plat": Lift(pace=steady(150.0)),
+    "func_plat": Lift(timing=constant_speed(150.0)),
     # A train rests for a tenth of a second at a corner that has no wait.
-    "func_train": Train(wait=nonzero("wait", 0.1)),
+    "func_train": Train(wait=default_if_zero("wait", 0.1)),
     **dict.fromkeys(("rotate_object", "func_movewall", "func_new_plat"), by_script),
 }
 
@@ -65,10 +70,10 @@ PROFILE = GameProfile(
     label=GAMES["QUAKE"],
     folders=("id1", "lq1", "data1", "portals"),
     editor_names=r"(libre)?quake( (?!2|3|4|ii|live).*)?|hexen ?(2|ii)|arcane dimensions|copper",
-    signs=(
-        Sign(Evidence.PRIMITIVES, lambda source: has_primitives(source) and uses_wads(source)),
-        Sign(Evidence.WADS, is_mod_with_wads),
-        Sign(Evidence.DEFAULT, lambda _: True),
+    clues=(
+        Clue(Evidence.PRIMITIVES, lambda source: has_primitives(source) and uses_wads(source)),
+        Clue(Evidence.WADS, is_mod_with_wads),
+        Clue(Evidence.DEFAULT, lambda _: True),
     ),
     entities=EntityRules(reverses_model_pitch=True, light_angle_is_cone=True),
     contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES),

@@ -7,7 +7,7 @@ from ..formats.map.formatter import Dialect
 from ..formats.map.records import FaceFormat
 from . import GAMES
 from .classes.quake2 import CLASSES
-from .contents import OTHERS_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
+from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import ratios
@@ -22,17 +22,17 @@ from .movers import (
     Timing,
     Train,
     by_script,
-    nonzero,
+    constant_speed,
+    default_if_zero,
     spawnflag,
     speed_of,
-    steady,
 )
-from .profile import Evidence, GameProfile, Sign, WritingRules, uses_texture_files
+from .profile import Clue, Evidence, GameProfile, WritingRules, uses_texture_files
 
 _NAMES = {
     r"(.*/)?sky\d*": Rule(Content.SKY),
     r"(.*/)?clip": Rule(Content.CLIP, tool=True),
-    r"(.*/)?clip_mon": OTHERS_CLIP,
+    r"(.*/)?clip_mon": NON_PLAYER_CLIP,
     r"(.*/)?hint": Rule(Content.HINT, tool=True),
     r"(.*/)?skip": SKIP,
     r"(.*/)?(null|nodraw|caulk)": Rule(None, tool=True),
@@ -49,7 +49,7 @@ _FLAGS = FlagRules(
         0x20: Rule(Content.WATER),
         0x4 | 0x40: Rule(Content.MIST),
         0x10000: Rule(Content.CLIP, tool=True),
-        0x20000: OTHERS_CLIP,
+        0x20000: NON_PLAYER_CLIP,
         0x8000: Rule(Content.HINT, tool=True),
     },
     light=0x1,
@@ -70,13 +70,13 @@ _LIGHTS = EricwLights(
     radiates=True,
     liquids_need_textures=False,
 )
-# The engine expands a brush model's bounds by 1 on every side.
+# The engine pads a brush entity's bounding box by 1 unit on every side, so it is 2 units larger.
 _MARGIN = 2.0
 _FRAME_SECONDS = 0.1
 
 
 def _accelerated(distance: float, speed: float, accel: float, decel: float) -> Timing:
-    """Time a move as Think_AccelMove does: each frame adds `accel` or subtracts `decel`."""
+    """Time a move like the game's Think_AccelMove, which changes the speed once per frame."""
     accel, decel = (max(abs(each), 1e-3) / _FRAME_SECONDS for each in (accel, decel))
     peak = min(speed, (2 * distance * accel * decel / (accel + decel)) ** 0.5)
     # The mover has some speed in both its first and last frame, so accelerating and braking each
@@ -85,13 +85,16 @@ def _accelerated(distance: float, speed: float, accel: float, decel: float) -> T
     return Timing(distance / peak + (rise + fall) / 2, rise, fall)
 
 
-def _lift_pace(entity: GameEntity, distance: float) -> Timing:
+def _lift_timing(entity: GameEntity, distance: float) -> Timing:
     accel, decel = (entity.number(key) or 50.0 for key in ("accel", "decel"))
     return _accelerated(distance, speed_of(entity, 200.0), accel, decel)
 
 
-def _door_pace(default_speed: float, entity: GameEntity, distance: float) -> Timing:
-    """Time a door. If `accel` or `decel` differs from `speed`, all three are in units a frame."""
+def _door_timing(default_speed: float, entity: GameEntity, distance: float) -> Timing:
+    """Time a door's move.
+
+    If `accel` or `decel` differs from `speed`, the game reads all three per frame, not per second.
+    """
     speed = speed_of(entity, default_speed)
     rates = [speed, *(entity.number(key) or speed for key in ("accel", "decel"))]
     if len(set(rates)) == 1:
@@ -100,18 +103,20 @@ def _door_pace(default_speed: float, entity: GameEntity, distance: float) -> Tim
 
 
 _DOOR = Door(
-    pace=partial(_door_pace, 100.0),
-    lip=nonzero("lip", 8.0),
+    timing=partial(_door_timing, 100.0),
+    lip=default_if_zero("lip", 8.0),
     margin=_MARGIN,
     starts_open=spawnflag(1),
 )
 _IS_TELEPORT = spawnflag(1)
 _MOVERS: Movers = {
     "func_door": _DOOR,
-    "func_water": replace(_DOOR, pace=steady(25.0), lip=nonzero("lip", 0.0)),
-    "func_button": Door(pace=partial(_door_pace, 40.0), lip=nonzero("lip", 4.0), margin=_MARGIN),
+    "func_water": replace(_DOOR, timing=constant_speed(25.0), lip=default_if_zero("lip", 0.0)),
+    "func_button": Door(
+        timing=partial(_door_timing, 40.0), lip=default_if_zero("lip", 4.0), margin=_MARGIN
+    ),
     "func_door_secret": SecretDoor(margin=_MARGIN, has_size_keys=False),
-    "func_plat": Lift(pace=_lift_pace, lip=nonzero("lip", 8.0), margin=_MARGIN),
+    "func_plat": Lift(timing=_lift_timing, lip=default_if_zero("lip", 8.0), margin=_MARGIN),
     "func_train": Train(
         anchor=lambda box: box.low - _MARGIN / 2,
         wait=lambda corner: 0.0 if _IS_TELEPORT(corner) else corner.number("wait"),
@@ -126,7 +131,7 @@ PROFILE = GameProfile(
     label=GAMES["QUAKE2"],
     folders=("baseq2",),
     editor_names=r"(.*quake|heretic|.*paintball) ?(2|ii)\b.*|daikatana|kingpin|d-day.*|sof|quetoo",
-    signs=(Sign(Evidence.SIDES, uses_texture_files),),
+    clues=(Clue(Evidence.SIDES, uses_texture_files),),
     dialect_names=("Quake 2", "Quake 2 (Valve)"),
     entities=EntityRules(),
     contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),

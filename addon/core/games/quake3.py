@@ -13,7 +13,7 @@ from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.quake3 import CLASSES
-from .contents import OTHERS_CLIP, Content, ContentRules, Rule
+from .contents import NON_PLAYER_CLIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity, KeyValues
 from .lights import (
     DEFAULT_STRENGTH,
@@ -46,20 +46,20 @@ from .movers import (
     Train,
     Travel,
     as_xyz,
+    constant_speed,
+    default_if_absent,
     game_angles,
-    given,
     never,
     sine_wave,
     spawnflag,
     speed_of,
-    steady,
 )
 from .profile import (
     AIM_DISTANCE,
+    Clue,
     Evidence,
     GameProfile,
     Keys,
-    Sign,
     WritingRules,
     has_any_class,
     has_primitives,
@@ -79,7 +79,7 @@ SHADER_NAMES = {
         Content.TRIGGER, tool=True
     ),
     r"nodraw|(common|editor|system)/((bot|monster|mov\w+|ik)_?clip|nodraw(nonsolid)?|shadow\d*"
-    r"|aassolid|aasobstacle)|common/alpha_?\d+": OTHERS_CLIP,
+    r"|aassolid|aasobstacle)|common/alpha_?\d+": NON_PLAYER_CLIP,
     r"clip|(common|editor)/(\w*clip\w*|nodraw\w*|cushion|slick|collision|ladder)"
     r"|system/.*|common/invisible": Rule(Content.CLIP, tool=True),
     r"skies/.*": Rule(Content.SKY),
@@ -90,9 +90,9 @@ SHADER_NAMES = {
 
 _TEXTURE = re.compile(r"(?:textures/)?(?:common|system|base_\w+|gothic_\w+|skies|sfx)/", re.I)
 _CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
-# The units of light at distance 1 for each unit of strength.
+# q3map2's `pointScale`: a point light adds `strength * 7500 / distance ** 2`.
 _POINT_SCALE = 7500
-# The engine expands a brush model's bounds by 1 on every side.
+# The engine pads a brush entity's bounding box by 1 unit on every side, so it is 2 units larger.
 _MARGIN = 2.0
 _GRAVITY = 800.0
 
@@ -106,8 +106,10 @@ def _has_its_names(source: MapFile) -> bool:
     # Quake 3's editors write flags on every side, and apply textures at half scale.
     sides = source.sides
     is_valve = sides.formats == FaceFormat.VALVE
-    is_fine = np.abs(np.where(is_valve, sides.projections[:, 9], sides.projections[:, 3])) <= 0.5
-    return bool((sides.extras == 3).all() and 2 * is_fine.sum() > len(is_fine))
+    is_half_scale = (
+        np.abs(np.where(is_valve, sides.projections[:, 9], sides.projections[:, 3])) <= 0.5
+    )
+    return bool((sides.extras == 3).all() and 2 * is_half_scale.sum() > len(is_half_scale))
 
 
 def _is_light(entity: GameEntity) -> bool:
@@ -182,7 +184,7 @@ def _origin(box: MoverBox) -> Floats:
 
 
 def _bobbing(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Move a func_bobbing, whose `speed` is the seconds that one cycle takes."""
+    """Animate a func_bobbing. Its `speed` key is the duration of one cycle, in seconds."""
     axis = 0 if spawnflag(1)(entity) else 1 if spawnflag(2)(entity) else 2
     times, wave = sine_wave(speed_of(entity, 4.0), entity.number("phase"))
     offsets = np.outer(wave * entity.number("height", 32), np.eye(3)[axis])
@@ -190,7 +192,7 @@ def _bobbing(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 
 def _pendulum(entity: GameEntity, box: MoverBox) -> Travel | None:
-    """Move a func_pendulum. `speed` is its swing in degrees, and its length gives the period."""
+    """Animate a func_pendulum. `speed` is its swing in degrees, and its length sets the period."""
     length = max(abs(box.low[2] - _MARGIN / 2 - box.pivot[2]), 8)
     times, wave = sine_wave(2 * math.pi * (3 * length / _GRAVITY) ** 0.5, entity.number("phase"))
     rolls = np.outer(wave * entity.number("speed", 30), [1, 0, 0])
@@ -200,12 +202,21 @@ def _pendulum(entity: GameEntity, box: MoverBox) -> Travel | None:
 
 _MOVERS: Movers = {
     "func_door": Door(
-        pace=steady(400.0), lip=given("lip", 8.0), margin=_MARGIN, starts_open=spawnflag(1)
+        timing=constant_speed(400.0),
+        lip=default_if_absent("lip", 8.0),
+        margin=_MARGIN,
+        starts_open=spawnflag(1),
     ),
-    "func_button": Door(pace=steady(40.0), lip=given("lip", 4.0), margin=_MARGIN),
+    "func_button": Door(
+        timing=constant_speed(40.0), lip=default_if_absent("lip", 4.0), margin=_MARGIN
+    ),
     "func_door_rotating": HINGED_DOOR,
     "func_plat": Lift(
-        pace=steady(200.0), lip=given("lip", 8.0), margin=_MARGIN, read=given, starts_up=never
+        timing=constant_speed(200.0),
+        lip=default_if_absent("lip", 8.0),
+        margin=_MARGIN,
+        read=default_if_absent,
+        starts_up=never,
     ),
     "func_train": Train(
         anchor=_origin,
@@ -223,9 +234,9 @@ PROFILE = GameProfile(
     label=GAMES["QUAKE3"],
     folders=("baseq3", "baseoa"),
     editor_names=r"quake ?(3|iii|live)\b.*|open ?arena|nexuiz|xonotic|unvanquished|jedi .*|wrath",
-    signs=(
-        Sign(Evidence.PRIMITIVES, lambda source: has_primitives(source) and not uses_wads(source)),
-        Sign(Evidence.NAMES, _has_its_names),
+    clues=(
+        Clue(Evidence.PRIMITIVES, lambda source: has_primitives(source) and not uses_wads(source)),
+        Clue(Evidence.NAMES, _has_its_names),
     ),
     dialect_names=("Quake 3 (legacy)", "Quake 3 (Valve)"),
     entities=EntityRules(
@@ -233,8 +244,9 @@ PROFILE = GameProfile(
         decal_class="_decal",
         sky_box_class="_skybox",
     ),
-    # q3map2 draws the convex hull of a side's visible parts, so invisible brushes cut no holes.
-    contents=ContentRules(names=SHADER_NAMES, unseen_hide=False),
+    # Invisible brushes such as caulk leave no holes in the faces that they cover, because q3map2
+    # draws the convex hull of each side's visible fragments.
+    contents=ContentRules(names=SHADER_NAMES, invisible_hides_faces=False),
     lights=LightRules(
         read=_read_light,
         read_world=_read_world,

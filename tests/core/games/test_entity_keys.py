@@ -7,7 +7,7 @@ from brushwork.core.formats.map.records import Entity
 from brushwork.core.games.contents import Content
 from brushwork.core.games.entities import RenderMode, game_entities
 from brushwork.core.games.lights import LightKind
-from brushwork.core.games.models import is_marker, model_axes, model_scale, upright
+from brushwork.core.games.models import centred_box, is_marker, model_axes, model_scale
 from support.games import DOOM3, GENERIC, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
 
 HUE = (1.0, 0.2, 0.6)
@@ -276,4 +276,4 @@ def test_editors_markers_are_told_from_things_in_the_game():
         )
     )
     assert not is_marker("team_ctf_redflag")
-    assert upright(2, -3, 5) == (-2, -2, -3, 2, 2, 5)
+    assert centred_box(2, -3, 5) == (-2, -2, -3, 2, 2, 5)

@@ -27,7 +27,7 @@ def read_entity_def(text: str) -> EntityClass:
         if name and kind.startswith("editor_") and not kind.startswith("editor_setkey"):
             keys[name] = KeyDefinition(value, pairs.get(name, ""))
     box: tuple[float, ...] = ()
-    with suppress(ValueError):  # A brush class has "?" for its box.
+    with suppress(ValueError):  # Brush classes have "?" as `editor_mins` and `editor_maxs`.
         box = box_of_words(f"{pairs.get('editor_mins')} {pairs.get('editor_maxs')}".split())
     return EntityClass(
         description=pairs.get("editor_usage", ""),

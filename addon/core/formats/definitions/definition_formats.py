@@ -1,4 +1,4 @@
-"""The table of definition formats."""
+"""Detects the format of an entity definition file, and calls its parser."""
 
 import re
 
@@ -18,7 +18,7 @@ MAX_DEFINITION_BYTES = 32 << 20
 
 
 def read_definitions(text: str) -> DefinitionFile:
-    """Parse a definition file in any format. Text in an unknown format gives no classes."""
-    starts = ((re.search(sign, text), read) for sign, read in DEFINITION_FORMATS)
+    """Parse a definition file in any format. If the format is unknown, the result is empty."""
+    starts = ((re.search(signature, text), read) for signature, read in DEFINITION_FORMATS)
     found = [(start.start(), read) for start, read in starts if start]
     return min(found, key=lambda pair: pair[0])[1](text) if found else DefinitionFile()

@@ -146,7 +146,9 @@ _TOKEN = re.compile(
 )
 _CONSTANTS: dict[str, Value] = {"true": True, "false": False, "null": None, "undefined": None}
 _OPERATORS = {
-    sign: (rank, function) for rank, row in enumerate(_BINARY) for sign, function in row.items()
+    symbol: (precedence, function)
+    for precedence, operators in enumerate(_BINARY)
+    for symbol, function in operators.items()
 }
 # TrenchBroom's older syntax: `"path" SKIN FRAME KEY = VALUE`, or `pathKey = "model"`.
 _OLD_CASE = re.compile(
@@ -168,11 +170,12 @@ def constant(value: Value) -> Expression:
 
 
 def switch(*cases: Expression) -> Expression:
-    """Make an expression that gives the first of `cases` whose value is defined."""
+    """Make TrenchBroom's `{{ a, b }}`, which evaluates to the first case that is not undefined."""
     return _applied(lambda *values: next((v for v in values if v is not None), None), *cases)
 
 
 def _modernised(text: str) -> str:
+    """Translate TrenchBroom's legacy model syntax into an expression. Other text is unchanged."""
     if keys := _OLD_KEY.findall(text):
         return "{" + ", ".join(f"{what.lower()}: {key}" for what, key in keys) + "}"
     cases = [_OLD_CASE.fullmatch(part) for part in text.split(",")]
@@ -180,9 +183,9 @@ def _modernised(text: str) -> str:
         return text
     choices = []
     for path, skin, frame, key, value in (case.groups() for case in cases if case):
-        sign = "==" if value and value.startswith('"') else "&"
+        symbol = "==" if value and value.startswith('"') else "&"
         model = f"{{path: {path}, skin: {skin or 0}, frame: {frame or 0}}}"
-        choices.append(f"{key} {sign} {value} -> {model}" if key else model)
+        choices.append(f"{key} {symbol} {value} -> {model}" if key else model)
     return "{{" + ", ".join(choices[::-1]) + " }}"
 
 
@@ -195,9 +198,9 @@ class _ExpressionParser:
             found = self._tokens[-1][:20] or "the end"
             raise ValueError(f"expected {wanted or 'the end'} and found {found}")
 
-    def expression(self, depth: int, loosest: int = 0) -> Expression:
+    def expression(self, depth: int, min_precedence: int = 0) -> Expression:
         left = self._operand(depth + 1)
-        while (operator := _OPERATORS.get(self._tokens[-1])) and operator[0] >= loosest:
+        while (operator := _OPERATORS.get(self._tokens[-1])) and operator[0] >= min_precedence:
             self._tokens.pop()
             depth += 1
             left = _applied(operator[1], left, self.expression(depth, operator[0] + 1))
@@ -281,6 +284,7 @@ def _listed(items: list[Expression]) -> Expression:
 
 
 def _applied(function: Callable[..., Value], *operands: Expression) -> Expression:
+    """Make an expression that evaluates `operands` and passes their values to `function`."""
     return lambda get: function(*[operand(get) for operand in operands])
 
 

@@ -16,7 +16,8 @@ from .records import (
     box_of_words,
 )
 
-# Declarations are parsed separately, so that an unclosed quote or bracket cannot break the rest.
+# The file is split at each line that starts with `@`, and the parts are parsed separately. So an
+# unclosed quote or bracket breaks only one class.
 _START = re.compile(r"^[ \t]*+@(?=\w)", re.MULTILINE)
 _TOKEN = re.compile(
     r'//[^\n]*+|"(?:\\"(?!\s*+(?:[:=+)\]\[]|$))|[^"])*+"|[][():=+,]|(?:[^][\s():=+,"/]|/(?!/))++|"',
@@ -111,7 +112,7 @@ def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
 
 
 def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> EntityClass:
-    """Apply a helper such as `base()`, `size()` or `model()`. Raise `ValueError` if it is bad."""
+    """Apply an FGD helper, such as `size(...)` or `model(...)`. Raise `ValueError` if it is bad."""
     words = arguments.replace(",", " ").replace('"', " ").split()
     if helper == "base":
         return replace(entity_class, bases=(*entity_class.bases, *words))

@@ -21,18 +21,22 @@ class KeyDefinition(NamedTuple):
 class EntityClass:
     description: str = ""
     bases: tuple[str, ...] = ()
-    box: tuple[float, ...] = ()  # The minimum corner and then the maximum, or empty.
+    # The bounding box: minimum x y z, then maximum x y z. Empty if the class has none.
+    box: tuple[float, ...] = ()
     model: Expression | None = None
     keys: Mapping[str, KeyDefinition] = field(default_factory=dict)  # Keyed by lower-case name.
     flags: Mapping[int, str] = field(default_factory=dict)  # The spawnflags' names, by value.
 
-    def over(self, base: "EntityClass") -> "EntityClass":
-        """Fill this class's gaps from a base class. The base's model becomes the fallback."""
+    def inheriting(self, base: "EntityClass") -> "EntityClass":
+        """Return this class with its unset properties taken from `base`.
+
+        If both have a model expression, the base's is used where this class's is undefined.
+        """
         keys = dict(base.keys)
-        for name, own in self.keys.items():
-            description, default, choices = keys.get(name, own)
+        for name, key in self.keys.items():
+            description, default, choices = keys.get(name, key)
             keys[name] = KeyDefinition(
-                own.description or description, own.default or default, own.choices or choices
+                key.description or description, key.default or default, key.choices or choices
             )
         models = [each for each in (self.model, base.model) if each]
         return EntityClass(

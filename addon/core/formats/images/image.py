@@ -7,7 +7,7 @@ from ...arrays import Colour
 from ...digests import digest
 from ...problems import DamageError
 
-# The exponent that turns a colour as stored in an image into a linear one.
+# An image's stored colour, raised to this power, is approximately linear.
 GAMMA = 2.2
 # The largest texture that graphics cards take. The games' own limits are far lower.
 MAX_IMAGE_SIDE = 16384
@@ -20,11 +20,13 @@ class Image:
     digest: str
     name: str = field(compare=False)  # A file name, with its format's extension.
     size: tuple[int, int] = field(compare=False)
-    source: Path | bytes = field(compare=False, repr=False)  # A loose file, or a file's content.
+    # The path of a file on disk, or the file's bytes.
+    source: Path | bytes = field(compare=False, repr=False)
     paletted: bool = field(default=False, compare=False)
     # The mean linear colour of the pixels, or grey if only Blender can decode them.
     colour: Colour = field(default=(0.3, 0.3, 0.3), compare=False)
-    may_have_alpha: bool = field(default=False, compare=False)  # Judged from the header.
+    # Guessed from the header, without decoding the pixels.
+    may_have_alpha: bool = field(default=False, compare=False)
 
     def content(self) -> bytes:
         return self.source.read_bytes() if isinstance(self.source, Path) else self.source

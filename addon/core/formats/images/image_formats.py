@@ -14,13 +14,17 @@ from .image import Image, check_image_size, image_digest
 
 class _ImageFormat(NamedTuple):
     suffixes: tuple[str, ...]
-    signature: bytes  # Matches the file's start. Games' files often have the wrong suffix.
+    # A regex for the file's first bytes. Formats are detected by content, because games' files
+    # often have the wrong suffix.
+    signature: bytes
     size: Callable[[bytes], tuple[int, int]]
-    is_whole: Callable[[bytes], bool] = bool  # Without a check, any file counts as complete.
+    # Tests that the file is not truncated. The default accepts any file that is not empty.
+    is_whole: Callable[[bytes], bool] = bool
     may_have_alpha: Callable[[bytes], bool] = bool
 
 
-# In order of preference. The first five are in q3map2's order.
+# If a texture has images in several formats, the earliest format here wins. The first five are in
+# the order that q3map2 tries them.
 IMAGE_FORMATS = (
     _ImageFormat((".tga",), b"", tga.tga_size, tga.is_tga_whole),
     _ImageFormat((".png",), png.PNG_SIGNATURE, png.png_size, png.is_png_whole, png.png_has_alpha),

@@ -16,7 +16,8 @@ Indices = NDArray[np.uint8]  # (height, width), top row first.
 
 # The palette index that is transparent, in textures that have holes.
 HOLE = 255
-# WAD lumps have no file extension, so a WAD's index adds one of these to mark the lump's format.
+# Textures in a WAD have no file extension. When a WAD is indexed, one of these made-up extensions
+# is appended, so that the right decoder is chosen later.
 WAD2_TEXTURE, WAD3_TEXTURE = ".wad2", ".wad3"
 
 _DAIKATANA_VERSION = b"\x03"
@@ -29,7 +30,7 @@ _PCX_RUN = re.compile(rb"([\xc0-\xff])(.)", re.DOTALL)
 class Paletted:
     indices: Indices
     palette: bytes | None  # None if the texture uses the game's palette.
-    wal_flags: tuple[int, int, int] | None = None  # Contents, flags and value.
+    wal_flags: tuple[int, int, int] | None = None  # Quake 2's (contents, surface flags, value).
     next_frame: str = ""  # The name of the next texture in its animation.
 
     @property

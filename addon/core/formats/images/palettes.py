@@ -6,11 +6,12 @@ from ...problems import DamageError
 
 PALETTE_BYTES = 768
 
-# Where to find a palette: the game's standard path, then the copy in editor or project folders.
+# Where to look for a palette: first where the game keeps it, then where editors keep a copy.
 WAD2_PALETTE_FILES = ("gfx/palette.lmp", "palette.lmp")
 WAL_PALETTE_FILES = ("pics/colormap.pcx", "colormap.pcx")
 
-# The CRC-32 of Hexen 2's palette. The game has Quake's formats, but no fullbright colours.
+# The CRC-32 of Hexen 2's palette. Hexen 2 uses Quake's file formats but has no fullbright colours,
+# so the palette is how its textures are recognized.
 _HEXEN2_CHECKSUM = 0x6ED24B67
 
 QUAKE_PALETTE = bytes.fromhex(

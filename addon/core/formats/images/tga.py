@@ -53,7 +53,11 @@ def _tga_pixels(data: bytes) -> Indices:
 
 
 def _has_all_packets(data: bytes, offset: int, pixels: int, depth: int) -> bool:
-    """Tell whether the RLE packets cover all pixels. A packet's top bit marks a repeated pixel."""
+    """Tell whether a run-length encoded TGA has enough data for all its pixels.
+
+    Each packet starts with a byte. Its low 7 bits are the pixel count minus 1. If its top bit is
+    set, one pixel follows and is repeated; otherwise all the pixels follow.
+    """
     counts = [*range(1, 129)] * 2
     sizes = [1 + depth * count for count in counts[:128]] + [1 + depth] * 128
     end = len(data)

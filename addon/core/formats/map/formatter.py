@@ -45,7 +45,11 @@ def shortest(value: float, tolerance: float) -> float:
 
 
 def plain_text(text: str) -> str:
-    """Make text safe between quotes. Most compilers end a string even at an escaped quote."""
+    """Make text safe to put in double quotes.
+
+    Double quotes become single quotes, because most compilers end a string even at an escaped
+    quote.
+    """
     text = re.sub(r"\r\n?|\n", r"\\n", re.sub(r'\\*"', "'", text))
     return re.sub(r"[\x00-\x1f]", " ", text)
 

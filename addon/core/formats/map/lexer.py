@@ -32,7 +32,8 @@ AXES = "[ n n n n ] [ n n n n ] n n n"
 OFFSETS = "n n n n n"
 NAME = "name"
 
-# A side is written as these three parts, then any extra numbers or words, then any QuArK marker.
+# The three parts of a brush side in each format, in file order. Numbers or words for flags may
+# follow, and then QuArK's `//TX1` or `//TX2` comment.
 SIDE_PARTS = {
     FaceFormat.STANDARD: (POINTS, NAME, OFFSETS),
     FaceFormat.VALVE: (POINTS, NAME, AXES),
@@ -41,6 +42,7 @@ SIDE_PARTS = {
     FaceFormat.BRUSH_DEF: (POINTS, MATRIX, NAME),
     FaceFormat.BRUSH_DEF3: (EQUATION, MATRIX, NAME),
 }
+# QuArK marks its formats with a comment at the end of the side, such as `//TX1`.
 MARKERS = {FaceFormat.QUARK_TX1: "TX1", FaceFormat.QUARK_TX2: "TX2"}
 
 
@@ -97,7 +99,8 @@ class Lexer:
         self.problems: list[Problem] = []
         self._counted = 0
         self._line = 1
-        self._gap = (0, 0)  # The span of the blanks and comments that `peek` last skipped.
+        # The (start, end) of the whitespace and comments that `peek` last skipped.
+        self._gap = (0, 0)
 
     @property
     def line(self) -> int:

@@ -1,4 +1,4 @@
-"""Parses a map's entities, pairs, brushes and patches. Broken ones are reported and skipped."""
+"""Parses a map's entities, keys, brushes and patches. Broken ones are reported and skipped."""
 
 import re
 from dataclasses import fields, replace
@@ -25,7 +25,8 @@ _BARE_VALUE = re.compile(rf'[ \t]++(?![;#]|/[/*])([^{SPACES}"{{}}](?:(?!//)[^\n"
 _UNCLOSED_VALUE = re.compile(r'"([^\n]*+)')
 _END_OF_WORD = re.compile(END_OF_WORD)
 _PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*+\n')
-# The fast path for nearly every pair: no backslash, line break or stray byte in either string.
+# A fast path for key/value pairs with no backslash, line break or invalid UTF-8, which is nearly
+# all of them.
 _PLAIN_STRING = r'"([^"\\\n\udc80-\udcff]*+)"'
 _PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
 
@@ -48,14 +49,15 @@ _BLOCK_PART = re.compile(rf'"[^"\n]*"|[{{}}]?[^{SPACES}{{}}("/]+|[\s\S]')
 
 _BRUSH_KEYWORDS = ("brushdef", "brushdef2", "brushdef3")
 _PATCH_KEYWORDS = ("patchdef2", "patchdef3", "patchdefws", "patchdef2ws", "patchdef3ws")
-# Four NULs in a row mark an interrupted save. Some tools write one or two as a string terminator.
-_UNWRITTEN = "\0" * 4
+# A save that was interrupted can leave NUL bytes in the file. Four in a row count as damage; one or
+# two may be a tool's string terminator.
+_NUL_RUN = "\0" * 4
 # The temporary entity index of brushes and patches that stand outside any entity.
-_LOOSE = -1
+_NO_ENTITY = -1
 
 
 def _read_pair(lexer: Lexer, *, has_escapes: bool) -> Pair | None:
-    """Read the pair at the cursor as it is written. A broken pair is reported."""
+    """Read the key/value pair at the cursor, keeping any escapes. Report it if it is broken."""
     line = lexer.line
     match = lexer.take(_KEY)
     if match is None:
@@ -140,7 +142,7 @@ class _Parser:
         while next_up := lexer.peek():
             if lexer.sees(_PRIMITIVE_START):
                 self._first_loose_line = self._first_loose_line or lexer.line
-                self._primitive(_LOOSE)
+                self._primitive(_NO_ENTITY)
             elif next_up == "{":
                 self._entity()
             elif next_up == '"':
@@ -161,7 +163,7 @@ class _Parser:
                 self._report_end("entity", line)
                 break
             elif lexer.sees(_NEXT_BRUSH):
-                self._brushes_in_a_row(len(self._entities))
+                self._consecutive_brushes(len(self._entities))
             elif lexer.sees(_ENTITY_START):
                 lexer.report("this entity has no closing '}'", line)
                 break
@@ -186,7 +188,7 @@ class _Parser:
             spans += start, lexer.end_of_last
         return pairs
 
-    def _brushes_in_a_row(self, entity: int) -> None:
+    def _consecutive_brushes(self, entity: int) -> None:
         """Read consecutive ordinary brushes. This is the fast path of `_primitive`."""
         lexer, spans = self._lexer, self._spans["brushes"]
         while opening := _NEXT_BRUSH.match(lexer.text, lexer.position):
@@ -294,7 +296,7 @@ class _Parser:
     def _report_unwritten(self) -> None:
         """Report a run of NULs, which an interrupted save leaves in place of the text."""
         text = self._lexer.text
-        start = text.find(_UNWRITTEN)
+        start = text.find(_NUL_RUN)
         # NULs after a Ctrl-Z are not damage: DOS pads complete files that way.
         if start >= 0 and text[start - 1] != "\x1a" and not self._is_cut_short:
             self._is_cut_short = True
@@ -315,7 +317,8 @@ class _Parser:
         owners, lines = np.array(self._brushes, dtype=np.int64).reshape(-1, 2).T
         sides, names, side_spans = self._sides.finish(len(self._brushes))
 
-        # Games ignore the case of texture names, so the first spelling is used for all.
+        # Games ignore the case of texture names, so "WALL1" and "wall1" become one texture, spelled
+        # as it first appears.
         textures: dict[str, tuple[int, str]] = {}
 
         def number(name: str) -> int:
@@ -323,7 +326,9 @@ class _Parser:
 
         renumbered = np.array([number(name) for name in names], dtype=np.int64)
         patches = tuple(
-            Patch(loose if entity == _LOOSE else entity, line, number(name), points, subdivisions)
+            Patch(
+                loose if entity == _NO_ENTITY else entity, line, number(name), points, subdivisions
+            )
             for entity, line, name, points, subdivisions in self._patches
         )
         spans = {
@@ -333,7 +338,7 @@ class _Parser:
         return MapFile(
             text=self._text,
             entities=tuple(entities),
-            brushes=Brushes(np.where(owners == _LOOSE, loose, owners), lines),
+            brushes=Brushes(np.where(owners == _NO_ENTITY, loose, owners), lines),
             sides=replace(sides, textures=renumbered[sides.textures]),
             patches=patches,
             spans=Spans(**spans | {"sides": side_spans}),

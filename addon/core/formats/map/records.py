@@ -40,7 +40,7 @@ class Entity:
 
 
 class FaceFormat(IntEnum):
-    """How a side gives its plane and its texture projection."""
+    """The syntax in which a brush side's plane and texture projection are written."""
 
     STANDARD = 0
     VALVE = 1
@@ -50,13 +50,14 @@ class FaceFormat(IntEnum):
     BRUSH_DEF3 = 5
 
 
-# The value of `Sides.extras` for a side that ends in flag words, as in SiN.
+# The value of `Sides.extras` for a side whose flags are words and not numbers, such as SiN's
+# `+detail`.
 WORDS = -1
 
 
 @dataclass(frozen=True, slots=True)
 class Sides:
-    """Arrays with a row for each side of each brush, in file order."""
+    """All the brush sides of a map, as parallel arrays in file order."""
 
     brushes: Ints
     lines: Ints
@@ -66,12 +67,12 @@ class Sides:
     textures: Ints  # Indices into `MapFile.textures`.
     flags: Ints  # (n, 3) contents, surface flags and value.
     has_flags: Bools
-    extras: Ints  # How many numbers follow the projection, or WORDS.
+    extras: Ints  # How many numbers follow the texture projection (3 in Quake 2), or `WORDS`.
 
 
 @dataclass(frozen=True, slots=True)
 class Brushes:
-    """Arrays with a row for each brush, including those that enclose no solid."""
+    """All the brushes of a map, as parallel arrays. Invalid brushes are included."""
 
     entities: Ints
     lines: Ints
@@ -88,15 +89,15 @@ class Patch:
 
 @dataclass(frozen=True, slots=True)
 class Spans:
-    """The (start, end) offsets in `MapFile.text` of each entity, pair, brush, side and patch.
+    """The (start, end) offsets in `MapFile.text` of each entity, key, brush, side and patch.
 
-    A writer can replace one span and leave the rest of the file alone. No span begins or ends with
-    a blank or a comment, except for QuArK's marker. The span of a block includes its braces.
+    These let a writer replace one item and leave the rest of the file alone. A span includes the
+    item's braces, but no whitespace or comments around it, except for QuArK's `//TX1` or `//TX2`.
     """
 
-    # The entity that the parser adds for brushes outside any entity has an empty span at the end.
+    # Brushes outside any entity get an invented entity, whose span is empty and at the file's end.
     entities: Ints
-    pairs: Ints  # The pairs of all entities, in file order.
+    pairs: Ints  # The key/value pairs of all entities, in file order.
     brushes: Ints
     sides: Ints
     patches: Ints
@@ -117,7 +118,8 @@ class MapFile:
     textures: tuple[str, ...]  # Texture names as written, in order of first use.
     version: int | None  # From the `Version` header of Doom 3 and Quake 4.
     editor_game: str  # TrenchBroom's `// Game:` comment.
-    # True if brushes or patches were outside any entity. The parser adds a last entity for them.
+    # True if some brushes or patches are outside any entity, as in text copied from an editor. The
+    # parser puts them in an extra worldspawn at the end of `entities`.
     is_clipboard: bool
     is_cut_short: bool
     problems: tuple[Problem, ...]

@@ -1,9 +1,9 @@
-"""Gathers the sides of a whole map into arrays.
+"""Gathers the brush sides of a whole map into arrays.
 
 Editors write thousands of sides in the same layout: one per line, with single spaces. For speed,
 once `read_side` has parsed a side, later lines in the same layout are only matched by a regex.
-Consecutive matching lines form a *run*, and NumPy converts all runs at the end. The regex accepts a
-subset of the grammar, so the result is the same as from `read_side`.
+Consecutive matching lines form a group, and NumPy converts all groups at the end. The regex accepts
+a subset of the grammar, so the result is the same as from `read_side`.
 """
 
 import re
@@ -24,17 +24,21 @@ from .sides import Side
 # A texture name in printable ASCII, with no escape, no bracket and nothing like a comment.
 _PLAIN_NAME = r'(?:"[!#-\[\]-~]++"|(?![#;}]|/[/*])[!#-\'*-Z^-~]++)'
 _PLAIN_NUMBER = r"-?+[0-9]++\.?+[0-9]*+(?:[eE][-+]?+[0-9]++|)"
-# The longest text of consecutive sides, in characters, that is looked up in `KnownSides`.
-_LONGEST_RUN = 1 << 16
-_MOST_EXTRAS = 6
+# A brush whose sides take more characters than this is not looked up in the `KnownSides` cache.
+_MAX_CACHED_TEXT = 1 << 16
+_MAX_EXTRAS = 6
 _LINES_PER_CALL = 1 << 14  # Small batches, because NumPy blocks other threads while it parses.
-_READING: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
+_LOADTXT_OPTIONS: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
 
+# Each side becomes one row of a table of numbers. These are the columns at which its plane, texture
+# projection and flags start, and the number of columns.
 _PLANE, _PROJECTION, _FLAGS, _COLUMNS = 0, 9, 20, 23
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Layout:
+    """One way of writing a side on a line: a face format, and a count of trailing numbers."""
+
     face_format: FaceFormat
     extras: int
     lines: re.Pattern[str]  # Matches one or more lines in this layout.
@@ -62,15 +66,17 @@ def _layout(face_format: FaceFormat, extras: int) -> _Layout:
     return _Layout(face_format, extras, lines, tokens.index(NAME), fields, columns)
 
 
-# Consecutive sides in one layout: first table row, number of sides, text offset, and layout.
-_Run = tuple[int, int, int, _Layout]
+# Consecutive sides with the same layout, as (index of the first side, number of sides, offset in
+# the text, layout).
+_SideGroup = tuple[int, int, int, _Layout]
 
 
 @dataclass(slots=True)
 class KnownSides:
-    """The sides of the last map that was read, so that a reload converts only new text."""
+    """A cache of the last parsed map's sides, so that a reload parses only changed brushes."""
 
-    runs: dict[str, _Run] = field(default_factory=dict)  # Keyed by the text of consecutive sides.
+    # Keyed by the text of consecutive sides.
+    groups: dict[str, _SideGroup] = field(default_factory=dict)
     columns: tuple[Any, ...] = ()  # The table, texture names and spans from `SideTable._convert`.
 
 
@@ -79,51 +85,51 @@ class SideTable:
         self._count = 0
         self._layout: _Layout | None = None
         self._known = known
-        # Six numbers for each group of one or more consecutive sides: brush, first line, side
-        # count, format, extras and has_flags.
-        self._runs: list[int] = []
+        # A flat list with six numbers for each group of consecutive sides: brush index, first line
+        # number, side count, `FaceFormat`, count of trailing numbers, and whether they have flags.
+        self._groups: list[int] = []
         self._singles: list[tuple[int, Side, tuple[int, int]]] = []
-        self._matched: dict[_Layout, list[tuple[_Run, str]]] = defaultdict(list)
-        self._repeated: list[tuple[_Run, str]] = []
+        self._matched: dict[_Layout, list[tuple[_SideGroup, str]]] = defaultdict(list)
+        self._repeated: list[tuple[_SideGroup, str]] = []
 
     def add(self, side: Side, brush: int, line: int, span: tuple[int, int]) -> None:
-        self._runs += brush, line, 1, side.face_format, side.extras, bool(side.flags)
+        self._groups += brush, line, 1, side.face_format, side.extras, bool(side.flags)
         self._singles.append((self._count, side, span))
         self._count += 1
-        if side.extras != WORDS and side.extras <= _MOST_EXTRAS:
+        if side.extras != WORDS and side.extras <= _MAX_EXTRAS:
             self._layout = _layout(side.face_format, side.extras)
 
     def take_in_bulk(self, lexer: Lexer, brush: int) -> bool:
-        """Consume the sides at the cursor that have the previous side's layout, or are cached.
+        """Read consecutive sides at the cursor on the fast path. Return False if none qualifies.
 
-        Return whether there were any. The cache is `KnownSides`.
+        Sides qualify if they have the previous side's layout, or are in the `KnownSides` cache.
         """
         layout, line, start = self._layout, lexer.line, lexer.position
-        end = lexer.text.find("}", start, start + _LONGEST_RUN) if self._known.runs else start
-        if earlier := self._known.runs.get(text := lexer.text[start : max(end, start)]):
-            (_, sides, _, layout), runs = earlier, self._repeated
+        end = lexer.text.find("}", start, start + _MAX_CACHED_TEXT) if self._known.groups else start
+        if earlier := self._known.groups.get(text := lexer.text[start : max(end, start)]):
+            (_, sides, _, layout), groups = earlier, self._repeated
         elif layout and (match := layout.lines.match(lexer.text, start)):
-            text, runs = match[0], self._matched[layout]
+            text, groups = match[0], self._matched[layout]
             sides = text.count("\n")
         else:
             return False
         lexer.position += len(text)
-        self._runs += brush, line, sides, layout.face_format, layout.extras, layout.extras >= 3
-        runs.append(((self._count, sides, start, layout), text))
+        self._groups += brush, line, sides, layout.face_format, layout.extras, layout.extras >= 3
+        groups.append(((self._count, sides, start, layout), text))
         self._count += sides
         return True
 
     def finish(self, brush_count: int) -> tuple[Sides, list[str], Ints]:
         """Return the sides, texture names and spans of the first `brush_count` brushes."""
         table, names, spans = self._convert()
-        runs = np.fromiter(self._runs, np.int64).reshape(-1, 6)
-        runs = runs[runs[:, 0] < brush_count]
-        brushes, _, _, formats, extras, has_flags = np.repeat(runs, runs[:, 2], axis=0).T.copy()
+        groups = np.fromiter(self._groups, np.int64).reshape(-1, 6)
+        groups = groups[groups[:, 0] < brush_count]
+        brushes, _, _, formats, extras, has_flags = np.repeat(groups, groups[:, 2], axis=0).T.copy()
         table, names = table[: len(brushes)], names[: len(brushes)]
         numbers = {name: index for index, name in enumerate(dict.fromkeys(names))}
         sides = Sides(
             brushes=brushes,
-            lines=ranges(runs[:, 1], runs[:, 2]),
+            lines=ranges(groups[:, 1], groups[:, 2]),
             formats=formats,
             planes=table[:, _PLANE:_PROJECTION],
             projections=table[:, _PROJECTION:_FLAGS],
@@ -144,27 +150,27 @@ class SideTable:
             table[row, _FLAGS : _FLAGS + len(side.flags)] = side.flags
             names[row], spans[row] = side.texture, span
         for layout, matched in self._matched.items():
-            rows, positions, counts = _columns(run for run, _ in matched)
+            rows, positions, counts = _columns(group for group, _ in matched)
             texts = [text for _, text in matched]
             lines = "".join(texts).rstrip().split("\n")
-            moves = positions - starts_of(_lengths(texts))[:-1]
-            spans[rows] = _stripped_spans(lines) + np.repeat(moves, counts)[:, np.newaxis]
+            shifts = positions - starts_of(_lengths(texts))[:-1]
+            spans[rows] = _stripped_spans(lines) + np.repeat(shifts, counts)[:, np.newaxis]
             numbers, names[rows] = _read_lines(lines, layout)
             table[rows] = numbers
         known = self._known
         if self._repeated:
-            rows, positions, counts = _columns(run for run, _ in self._repeated)
-            earlier, origins, _ = _columns(known.runs[text] for _, text in self._repeated)
+            rows, positions, counts = _columns(group for group, _ in self._repeated)
+            earlier, origins, _ = _columns(known.groups[text] for _, text in self._repeated)
             table[rows], names[rows], spans[rows] = (c.take(earlier, axis=0) for c in known.columns)
             spans[rows] += np.repeat(positions - origins, counts)[:, np.newaxis]
         every = chain(self._repeated, *self._matched.values())
-        known.runs, known.columns = {text: run for run, text in every}, (table, names, spans)
+        known.groups, known.columns = {text: group for group, text in every}, (table, names, spans)
         return table, names.tolist(), spans
 
 
-def _columns(runs: Iterable[_Run]) -> tuple[Ints, Ints, Ints]:
-    """Return the table rows of the runs' sides, and each run's text offset and side count."""
-    firsts, counts, positions, _ = zip(*runs, strict=True)
+def _columns(groups: Iterable[_SideGroup]) -> tuple[Ints, Ints, Ints]:
+    """Return the indices of all the groups' sides, and each group's text offset and side count."""
+    firsts, counts, positions, _ = zip(*groups, strict=True)
     sizes = np.array(counts, dtype=np.int64)
     return ranges(np.array(firsts, dtype=np.int64), sizes), np.array(positions, np.int64), sizes
 
@@ -181,7 +187,7 @@ def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
         examples.values(),
         dtype=[("name", object), ("numbers", np.float64, len(layout.columns) - size)],
         usecols=[layout.name_field, *layout.number_fields[size:]],
-        **_READING,
+        **_LOADTXT_OPTIONS,
     ).reshape(-1)
     distinct = np.zeros((len(fields), _COLUMNS))
     distinct[:, layout.columns[size:]] = fields["numbers"]
@@ -189,7 +195,7 @@ def _read_lines(lines: list[str], layout: _Layout) -> tuple[Floats, Any]:
     table, planes = distinct.take(alike, axis=0), map(str.removesuffix, lines, rests)
     for first in range(0, len(lines), _LINES_PER_CALL):
         table[first : first + _LINES_PER_CALL, :size] = np.loadtxt(
-            islice(planes, _LINES_PER_CALL), usecols=layout.number_fields[:size], **_READING
+            islice(planes, _LINES_PER_CALL), usecols=layout.number_fields[:size], **_LOADTXT_OPTIONS
         )
     return table, fields["name"][alike]
 

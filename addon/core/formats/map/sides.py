@@ -20,6 +20,7 @@ from .lexer import (
 )
 from .records import WORDS, FaceFormat
 
+# X offset, Y offset, rotation, X scale and Y scale.
 DEFAULT_OFFSETS = [0.0, 0.0, 0.0, 1.0, 1.0]
 
 # SiN writes flags as words. This maps each word to Quake 2's (contents, surface flags) bits.
@@ -41,8 +42,9 @@ _SIN_FLAGS = {
 _PLANE = re.compile(f"{shape_pattern(POINTS)}|{shape_pattern(EQUATION)}")
 _MATRIX_START = re.compile(shape_pattern("( ( n"))
 _AXES_START = re.compile(rf"{GAP}\[")
-# An unquoted texture name may contain spaces, but only if exactly the expected numbers follow it.
-# A number right after the first word ends the name, except on a side with Valve axes.
+# An unquoted texture name may contain spaces, as in `old wall 0 0 0 1 1`, but only if the right
+# count of numbers follows it. If the second word is a number, it is not part of the name, unless
+# the side has Valve 220 axes.
 _END = r"[ \t]*+(?:[\n(};]|//|\Z)"
 _FLAGS = rf"(?:[ \t]++{NUMBER}){{3}}"
 _NO_NUMBER = r"(?![ \t]++[-+.]?[0-9])"

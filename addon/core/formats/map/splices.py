@@ -13,7 +13,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n]|\Z)")
 _CONTROL_POINT = re.compile(shape_pattern("( n n n n n"))
 _LINE_END = re.compile(r"\r\n?|\n")
 _PATCH_HEAD = re.compile(r"\s*\{(?s:.*?)\{")
-# A number that changes by less than this keeps its spelling in the file.
+# A number that changes by less than this is not rewritten, so "1.50" stays "1.50".
 _SAME_NUMBER = 1e-9
 
 

@@ -44,8 +44,10 @@ def read_ase(file: ModelFile) -> Iterator[ModelSurface]:
     triangles = faces[:, :3] + firsts[owners, np.newaxis]
     uvs = _uvs(objects, face_counts)
     normals = _given_normals(objects, triangles, firsts)
-    if len(bare := np.flatnonzero(~normals.any(axis=(1, 2)))):
-        normals[bare] = _smoothed_normals(positions, triangles[bare], faces[bare, 3])
+    if len(without_normals := np.flatnonzero(~normals.any(axis=(1, 2)))):
+        normals[without_normals] = _smoothed_normals(
+            positions, triangles[without_normals], faces[without_normals, 3]
+        )
 
     materials = _material_texts(head)
     references = np.array([_reference(text) for text in objects], dtype=np.int64)[owners]
@@ -55,17 +57,17 @@ def read_ase(file: ModelFile) -> Iterator[ModelSurface]:
     for group, key in enumerate(keys.tolist()):
         reference, part = divmod(key, MAX_SURFACES)
         whole, *parts = materials.get(reference) or [b""]
-        text, own = parts[part % len(parts)] if parts else whole, groups == group
+        text, is_in_group = parts[part % len(parts)] if parts else whole, groups == group
         diffuse = b"".join(_DIFFUSE.findall(text)[:1])
         bitmap, name = _BITMAP.findall(diffuse)[:1], _NAME.findall(text)[:1]
         yield ModelSurface(
-            # q3map2 names a material after its bitmap, and a submaterial after its own name.
+            # q3map2 takes the shader name from a material's bitmap, but from a submaterial's name.
             tuple(map(decode_name, name + bitmap if parts else bitmap + name)),
             positions,
-            triangles[own].ravel(),
-            np.full(own.sum(), 3, dtype=np.int64),
-            uvs[own].reshape(-1, 2),
-            normals[own].reshape(-1, 3),
+            triangles[is_in_group].ravel(),
+            np.full(is_in_group.sum(), 3, dtype=np.int64),
+            uvs[is_in_group].reshape(-1, 2),
+            normals[is_in_group].reshape(-1, 3),
             uv_matrix=_uv_matrix(diffuse),
         )
 
@@ -88,7 +90,7 @@ def _numbers(text: bytes) -> Floats:
 
 
 def _rows(lists: Sequence[bytes], word: bytes) -> tuple[Floats, Ints]:
-    """Parse rows of an index and three numbers. Also return how many rows each list has."""
+    """Parse lines like `*MESH_VERTEX 0 1.0 2.0 3.0` into (n, 4). Also count each list's lines."""
     counts = np.array([each.count(b"*") for each in lists], dtype=np.int64)
     check_count(int(counts.sum()), 3 * MAX_FACES, "vertices")
     return _numbers(b"".join(lists).replace(word, b" ")).reshape(counts.sum(), 4), counts
@@ -161,12 +163,12 @@ def _reference(text: bytes) -> int:
 def _material_texts(text: bytes) -> dict[int, list[bytes]]:
     """Return each material's text followed by its submaterials' texts, by material number."""
     materials: dict[int, list[bytes]] = {}
-    family: list[bytes] = []
+    texts: list[bytes] = []
     pieces = _MATERIAL.split(text)
     for kind, number, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         if kind == b"MATERIAL":
-            family = materials[int(number)] = []
-        family.append(body)
+            texts = materials[int(number)] = []
+        texts.append(body)
     return materials
 
 

@@ -46,17 +46,19 @@ def read_bsp(file: ModelFile) -> Iterator[ModelSurface]:
     textures = np.unique(projections["texture"]).tolist()
     check_count(len(textures), MAX_SURFACES, "surfaces")
     for texture in textures:
-        own = np.flatnonzero(projections["texture"] == texture)[::-1]
-        # Make the corners counter-clockwise by reversing the whole edge list. `own` was reversed
-        # above, so the faces end up in their original order.
-        rows = ranges(faces["first"][own].astype(np.int64), sizes[own])[::-1]
-        edges, own = lump(_FACE_EDGES, "<i4")[rows], own[::-1]
+        face_indices = np.flatnonzero(projections["texture"] == texture)[::-1]
+        # Quake's faces are clockwise and Blender's are counter-clockwise, so reverse the whole edge
+        # list. That also reverses the order of the faces, which is why they were reversed above.
+        rows = ranges(faces["first"][face_indices].astype(np.int64), sizes[face_indices])[::-1]
+        edges, face_indices = lump(_FACE_EDGES, "<i4")[rows], face_indices[::-1]
         corners = lump(_EDGES, f"2{index}")[np.abs(edges), 1 * (edges < 0)].astype(np.int64)
-        axes = np.repeat(projections["axes"][own], sizes[own], axis=0).astype(np.float64)
+        axes = np.repeat(projections["axes"][face_indices], sizes[face_indices], axis=0).astype(
+            np.float64
+        )
         texels = dot(axes[..., :3], positions[corners, np.newaxis]) + axes[..., 3]
         name, size, skin = _texture(data, lumps[_TEXTURES][0], texture)
         uvs = uvs_of(texels / size)
-        yield ModelSurface((name,), positions, corners, sizes[own], uvs, None, FLAT, skin)
+        yield ModelSurface((name,), positions, corners, sizes[face_indices], uvs, None, FLAT, skin)
 
 
 def _texture(data: bytes, lump_at: int, number: int) -> tuple[str, tuple[int, int], Skin | None]:

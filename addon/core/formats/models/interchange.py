@@ -19,9 +19,10 @@ from ...problems import DamageError
 from ..text import decode_readable
 from .records import MAX_BONES, MAX_FACES, MAX_FRAMES, MAX_SURFACES, ModelFile, check_count
 
-# Matches the name, such as `3@`, that replaces an image or material name in a `SafeCopy`.
+# In a `SafeCopy`, image paths and material names are replaced by placeholders such as `3@`, where 3
+# is an index into its `images` or `materials`.
 PLACEHOLDER = re.compile(r"(\d{1,5})@")
-# The longest array that a model within the limits needs: a few numbers per face corner.
+# The longest array allowed in a model file. A model with `MAX_FACES` faces needs no more.
 _MAX_ARRAY = 16 * MAX_FACES
 _MAX_PATH = 4096
 # The errors that a damaged file can raise, since its JSON can have any structure.
@@ -33,7 +34,8 @@ class AbsentFileError(DamageError):
 
 
 class ImageReference(NamedTuple):
-    paths: tuple[str, ...]  # As written. An FBX gives both a relative and an absolute path.
+    # The image's paths as the model spells them. An FBX has a relative and an absolute one.
+    paths: tuple[str, ...]
     material: str = ""  # The OBJ material that uses the image.
     is_base_colour: bool = False
     is_embedded: bool = False  # The model file also contains the pixels.
@@ -41,10 +43,13 @@ class ImageReference(NamedTuple):
 
 @dataclass(slots=True)
 class SafeCopy:
-    files: dict[str, bytes] = field(default_factory=dict)  # By file name, with the model first.
-    images: list[ImageReference] = field(default_factory=list)  # By placeholder number.
+    # The files to write for Blender's importer, by name. The model itself is first.
+    files: dict[str, bytes] = field(default_factory=dict)
+    # The original of placeholder `3@` is at index 3.
+    images: list[ImageReference] = field(default_factory=list)
     materials: list[str] = field(default_factory=list)  # OBJ material names, by placeholder number.
-    absent: list[str] = field(default_factory=list)  # Material libraries that were not read.
+    # The .mtl files that were missing or could not be read.
+    absent: list[str] = field(default_factory=list)
 
     def add_image(self, reference: ImageReference) -> str:
         """Register an image and return its placeholder."""
@@ -215,7 +220,8 @@ def _copy_fbx(file: ModelFile) -> SafeCopy:
         for names, group, end in zip(paths, groups, ends, strict=False)
         if _FBX_CONTENT.search(data, group[0].start, end)
     }
-    # An FBX Texture and its Video record name the same image, so they share a placeholder.
+    # An FBX names each image twice, in a Texture node and in a Video node. Both get the same
+    # placeholder.
     placeholders = {
         names: copy.add_image(ImageReference(names, is_embedded=names[0] in embedded)).encode()
         for names in dict.fromkeys(paths)

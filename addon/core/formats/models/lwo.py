@@ -18,9 +18,12 @@ _MAX_CHUNKS = 65536
 
 @dataclass(slots=True)
 class _Layer:
+    """One of a LightWave object's layers, which is a mesh with its own vertices."""
+
     positions: Floats
     polygons: list[list[int]] = field(default_factory=list)
-    tags: dict[int, int] = field(default_factory=dict)  # Polygon index to surface name index.
+    # For each polygon index, the index of its surface's name in the TAGS chunk.
+    surface_indices: dict[int, int] = field(default_factory=dict)
     # UV maps by name. Each is keyed by (vertex,), or by (vertex, polygon) along UV seams.
     uv_maps: dict[bytes, dict[tuple[int, ...], tuple[float, float]]] = field(default_factory=dict)
 
@@ -51,7 +54,9 @@ def read_lwo(file: ModelFile) -> Iterator[ModelSurface]:
             if has_faces := data[:4] in (b"FACE", b"PTCH", b"SUBD"):
                 layers[-1].polygons = list(_polygons(data))
         elif tag == b"PTAG" and has_faces and data.startswith(b"SURF"):
-            layers[-1].tags |= {key[0]: tag for key, (tag,) in _entries(data, 4, 1, ">H")}
+            layers[-1].surface_indices |= {
+                key[0]: tag for key, (tag,) in _entries(data, 4, 1, ">H")
+            }
         elif tag in (b"VMAP", b"VMAD") and data.startswith(b"TXUV\0\2"):
             name, at = _text(data, 6)
             uvs = layers[-1].uv_maps.setdefault(name, {})
@@ -62,18 +67,18 @@ def read_lwo(file: ModelFile) -> Iterator[ModelSurface]:
     for layer in layers:
         groups: dict[int, list[int]] = {}
         for index in range(len(layer.polygons)):
-            groups.setdefault(layer.tags.get(index, 0), []).append(index)
+            groups.setdefault(layer.surface_indices.get(index, 0), []).append(index)
         check_count(len(groups), MAX_SURFACES, "surfaces")
-        for number, own in groups.items():
+        for number, polygons in groups.items():
             name = names[number] if names else b""
-            yield _surface(layer, own, name, settings.get(name, _SurfaceSettings()))
+            yield _surface(layer, polygons, name, settings.get(name, _SurfaceSettings()))
 
 
 def _surface(
-    layer: _Layer, own: list[int], name: bytes, settings: _SurfaceSettings
+    layer: _Layer, polygons: list[int], name: bytes, settings: _SurfaceSettings
 ) -> ModelSurface:
     # LightWave's polygons run clockwise, seen from the front.
-    keys = [(vertex, index) for index in own for vertex in layer.polygons[index][::-1]]
+    keys = [(vertex, index) for index in polygons for vertex in layer.polygons[index][::-1]]
     maps = sorted(layer.uv_maps, key=lambda each: each != settings.uv_map)
     uvs = np.zeros((len(keys), 2))
     for known in (layer.uv_maps[each] for each in maps[:8][::-1]):
@@ -81,7 +86,7 @@ def _surface(
             if (uv := known.get(key) or known.get(key[:1])) is not None:
                 uvs[row] = uv
     corners = np.array([vertex for vertex, _ in keys], dtype=np.int64)
-    sizes = np.array([len(layer.polygons[index]) for index in own], dtype=np.int64)
+    sizes = np.array([len(layer.polygons[index]) for index in polygons], dtype=np.int64)
     return ModelSurface(
         (decode_name(name),), layer.positions, corners, sizes, uvs, shade_angle=settings.smoothing
     )

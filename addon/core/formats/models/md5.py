@@ -37,8 +37,10 @@ def read_md5(file: ModelFile) -> Iterator[ModelSurface]:
         triangles = _rows(text, rb"\btri", 4)[:, 1:].astype(np.int64)
         firsts, counts = vertices[:, 2:].astype(np.int64).T
         check_count(int(np.abs(vertices[:, 3]).sum()), _MAX_WEIGHTS, "weights")
-        own = joints[weights[:, 0].astype(np.int64)]
-        weighted = (own[:, :3] + _rotated(own[:, 3:], weights[:, 2:])) * weights[:, 1:2]
+        weight_joints = joints[weights[:, 0].astype(np.int64)]
+        weighted = (
+            weight_joints[:, :3] + _rotated(weight_joints[:, 3:], weights[:, 2:])
+        ) * weights[:, 1:2]
         positions = np.zeros((len(vertices), 3))
         np.add.at(positions, owners_of(counts), weighted[ranges(firsts, counts)])
         names = tuple(map(decode_name, _SHADER.findall(text)[:1]))

@@ -50,7 +50,8 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
     frame_starts, _ = _first_members(data, at + 16 * faces, frame + 1, frame_size, _GROUP_HEADER)
     packed = table(data, "4u1", vertices, frame_starts[frame] + _FRAME_HEADER)
 
-    # The back of the model is on the right half of its skin.
+    # The skin has the model's front on its left half and the back on its right. So for a
+    # back-facing triangle, vertices on the seam move right by half the skin's width.
     st = texels[st_rows, 1:] + 0.5
     st[..., 0] += width // 2 * ((texels[st_rows, 0] != 0) & ~fronts)
     number, skin = chosen(file.variant.skin, skins), None
@@ -58,7 +59,7 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
         pixels = Paletted(read_indices(data, width, height, skin_starts[number]), None)
         skin = Skin(pixels, has_holes=bool(flags & _HOLEY))
     positions = packed[:, :3] * np.array(box[:3]) + box[3:]
-    # Modern engines look for a replacement skin under this name.
+    # Modern engines look for an external skin under a name like `progs/dog.mdl_0`.
     names = (f"{file.name}_{number}",)
     yield clockwise_triangles(names, positions, triangles, st / (width, height), skin=skin)
 
@@ -66,9 +67,10 @@ def read_mdl(file: ModelFile) -> Iterator[ModelSurface]:
 def _first_members(
     data: bytes, at: int, count: int, size: int, header: int
 ) -> tuple[list[int], int]:
-    """Walk `count` skins or frames. Return each one's offset, and the offset after the last.
+    """Step over `count` skins or frames. Return each one's offset, and the end offset.
 
-    An entry may be an animated group of skins or frames. Its first member's offset is then used.
+    A skin or frame may be an animated group of several. The offset of the group's first is
+    returned.
     """
     starts = []
     for _ in range(count):

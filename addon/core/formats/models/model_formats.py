@@ -32,7 +32,8 @@ _TEXT_START = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+)*+"
 
 
 class _ModelFormat(NamedTuple):
-    # Matches the file's start. The suffix is no guide: three formats use .mdl, and mods add more.
+    # A regex for the file's first bytes. Formats are detected by content, because three formats use
+    # the suffix .mdl, and mods add more.
     signature: bytes
     read: Callable[[ModelFile], Iterator[ModelSurface]]
 

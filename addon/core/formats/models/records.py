@@ -1,4 +1,4 @@
-"""The records and helpers that all model parsers share. Models are in map units, with +Z up."""
+"""Data types and helpers for all model parsers. Models are in map units, with +Z up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ MAX_FACES, MAX_SURFACES, MAX_BONES = 1_000_000, 4096, 4096
 MAX_FRAMES = 65536  # Also the most objects in one model.
 MAX_MODEL_COORDINATE = 1e6
 MAX_SKIN_PIXELS = 1 << 26
+# Values for `ModelSurface.shade_angle`.
 FLAT, SMOOTH = 0.0, 180.0
 
 
@@ -53,7 +54,7 @@ class Skin:
 class ModelSurface:
     """The faces of a model that share one texture."""
 
-    textures: tuple[str, ...]  # The texture names that the file gives, likeliest first.
+    textures: tuple[str, ...]  # Candidate names for the texture, most likely first.
     positions: Floats  # (vertices, 3). Some may be unused.
     corners: Ints  # Each corner's vertex, counter-clockwise from the front.
     sizes: Ints  # The number of corners of each face.
@@ -63,7 +64,8 @@ class ModelSurface:
     shade_angle: float = SMOOTH
     skin: Skin | None = None
     name: str = ""  # The surface's name, by which a .skin file refers to it.
-    # (2, 3) the material's tiling and rotation, acting on (s, t, 1). Some games ignore it.
+    # The material's tiling and rotation, as a (2, 3) matrix that multiplies (s, t, 1). Some games
+    # ignore it.
     uv_matrix: Floats | None = None
 
 
@@ -105,6 +107,7 @@ def uvs_of(st: NDArray[Any]) -> Floats:
 
 
 def chosen(wanted: int, count: int) -> int:
+    """Return the skin or frame number `wanted`, or 0 if it is out of range."""
     return wanted if 0 <= wanted < count else 0
 
 

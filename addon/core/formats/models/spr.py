@@ -20,7 +20,7 @@ from .records import (
 )
 
 _QUAKE, _HALF_LIFE = 1, 2
-# Half-Life's kinds of transparency. Quake's sprites always use the alpha test.
+# The transparency modes in a Half-Life sprite's header. Quake's sprites always use alpha test.
 _ADDITIVE, _INDEX_ALPHA, _ALPHA_TEST = 1, 2, 3
 _BLENDS = {_ADDITIVE: BlendMode.ADD, _INDEX_ALPHA: BlendMode.ALPHA}
 _FRAME = struct.Struct("<iiII")

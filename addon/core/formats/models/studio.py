@@ -38,7 +38,7 @@ _BONE = np.dtype(
 _TEXTURES = struct.Struct("<180xII4xIII")
 _TEXTURE = struct.Struct("<64s4I")
 _BODY_PART = struct.Struct("<64x3I")
-_BODY = struct.Struct("<72x5I4x2I8x")
+_SUBMODEL = struct.Struct("<72x5I4x2I8x")
 _MESH = struct.Struct("<4x2I8x")
 _CHROME, _FULLBRIGHT, _ADDITIVE, _MASKED = 0x2, 0x4, 0x20, 0x40
 
@@ -50,23 +50,27 @@ def read_studio(file: ModelFile) -> Iterator[ModelSurface]:
     parts, parts_at = struct.unpack_from("<II", data, 204)
     check_count(parts, MAX_SURFACES, "body parts")
     for part in range(parts):
-        bodies, base, at = _BODY_PART.unpack_from(data, parts_at + part * _BODY_PART.size)
-        at += _BODY.size * (max(file.variant.body, 0) // max(base, 1) % max(bodies, 1))
-        meshes, meshes_at, count, owners_at, points_at, *normals_at = _BODY.unpack_from(data, at)
+        submodels, base, at = _BODY_PART.unpack_from(data, parts_at + part * _BODY_PART.size)
+        at += _SUBMODEL.size * (max(file.variant.body, 0) // max(base, 1) % max(submodels, 1))
+        meshes, meshes_at, count, bone_indices_at, points_at, *normals_at = _SUBMODEL.unpack_from(
+            data, at
+        )
         check_count(meshes, MAX_SURFACES, "surfaces")
         check_count(count, 1 << 16, "vertices in one part")
         if not meshes:
             continue
-        own = bones[table(data, "u1", count, owners_at)]
+        vertex_bones = bones[table(data, "u1", count, bone_indices_at)]
         points = table(data, "3<f4", count, points_at).astype(np.float64)
-        positions = dot(own[:, :3, :3], points[:, np.newaxis]) + own[:, :3, 3]
+        positions = dot(vertex_bones[:, :3, :3], points[:, np.newaxis]) + vertex_bones[:, :3, 3]
         for mesh in range(meshes):
             strips_at, slot = _MESH.unpack_from(data, meshes_at + mesh * _MESH.size)
             corners = _triangles(data, strips_at)
             normals = _normals(data, bones, corners[..., 1], *normals_at)
             name, skin, is_chrome = skin_of(slot)
             st = corners[..., 2:].view("<i2") / skin.pixels.size
-            if is_chrome:  # The game maps chrome by the view direction. Assume a front view.
+            # Chrome textures are sphere-mapped, so their UVs depend on the view. Assume a front
+            # view.
+            if is_chrome:
                 st = (1 - normals[..., 1:]) / 2
             yield clockwise_triangles((name,), positions, corners[..., 0], st, normals, skin=skin)
 
@@ -78,7 +82,7 @@ def _bone_matrices(data: bytes) -> Floats:
     bones = table(data, _BONE, count, at)
     values = bones["values"].astype(np.float64)
     motion_at, group = struct.unpack_from("<124xI28xI", data, sequences_at) if sequences else (0, 1)
-    if not group:  # Other sequence groups keep their motion in another file.
+    if not group:  # Only sequence group 0 has its animation in this file.
         offsets = table(data, "6<u2", count, motion_at)
         for bone, axis in np.argwhere(offsets).tolist():
             at = motion_at + 12 * bone + int(offsets[bone, axis])
@@ -119,14 +123,16 @@ def _triangles(data: bytes, at: int) -> NDArray[Any]:
     return corners
 
 
-def _normals(data: bytes, bones: Floats, rows: NDArray[Any], owners_at: int, at: int) -> Floats:
+def _normals(
+    data: bytes, bones: Floats, rows: NDArray[Any], bone_indices_at: int, at: int
+) -> Floats:
     count = int(rows.max()) + 1 if rows.size else 0
-    rotations = bones[table(data, "u1", count, owners_at)[rows], :3, :3]
+    rotations = bones[table(data, "u1", count, bone_indices_at)[rows], :3, :3]
     return dot(rotations, table(data, "3<f4", count, at)[rows, np.newaxis].astype(np.float64))
 
 
 def _skin(file: ModelFile, slot: int) -> tuple[str, Skin, bool]:
-    """Return the name and pixels of the texture in a slot, and whether it has the chrome flag."""
+    """Return the name, pixels and chrome flag of the texture that a mesh refers to as `slot`."""
     data = file.data
     if not _TEXTURES.unpack_from(data)[0]:
         other = f"{file.name.removesuffix('.mdl')}t.mdl"

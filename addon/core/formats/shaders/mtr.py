@@ -13,47 +13,51 @@ _ROLES = {
     "bumpmap": StageRole.NORMALS,
     "specularmap": StageRole.SPECULAR,
 }
-# Keywords that mark a tool material, such as a clip or a trigger. A material with no stages is
-# invisible in Doom 3, which is intended for tool materials. Any other material with no stages is
-# taken to be an unfinished wall, and is shown with its `qer_editorimage` if it has one.
+# Keywords that identify a tool material, such as a clip or a trigger. Doom 3 draws nothing for a
+# material with no stages, which is what a tool material wants. Any other material with no stages is
+# assumed to be unfinished, and is shown with its `qer_editorimage` if it has one.
 _TOOL_WORD = re.compile(
     r"nonsolid|no(shadows|impact|drop)|force\w+|\w*clip|aas\w+|areaportal|collision|trigger|ladder"
 )
-# `time * 0.1`, `0.1 * time` or a constant, for s and then for t.
+# One argument of `scroll` or `translate`: `time * 0.1`, `0.1 * time` or a constant.
 _SPEED = r"(?:time ?\* ?(-?[\d.]+)|(-?[\d.]+) ?\* ?time|-?[\d.]+)"
 _SCROLL = re.compile(f"{_SPEED} {_SPEED}")
 
 
 def read_material(_path: str, text: str, _lookup: Lookup) -> Shader:
-    own, blocks = blocks_of(text)
-    short = [Block(["blend", kind, "map", *own.after(kind)]) for kind in _ROLES if kind in own]
-    stages = tuple(map(_stage, short + blocks))
+    top_level, blocks = blocks_of(text)
+    shorthands = [
+        Block(["blend", kind, "map", *top_level.after(kind)])
+        for kind in _ROLES
+        if kind in top_level
+    ]
+    stages = tuple(map(_stage, shorthands + blocks))
     diffuse = [stage for stage in stages if stage.role is StageRole.DIFFUSE]
     drawn = [s for s in stages if s.role is StageRole.COLOUR and not s.is_conditional]
-    alpha_test = next(filter(None, (stage.alpha_test for stage in stages[len(short) :])), None)
+    alpha_test = next(filter(None, (stage.alpha_test for stage in stages[len(shorthands) :])), None)
     blend = BlendMode.OPAQUE
     if not alpha_test and not diffuse and drawn:
         blend = drawn[0].blend
-    elif not alpha_test and diffuse and "translucent" in own:
+    elif not alpha_test and diffuse and "translucent" in top_level:
         # Doom 3 draws the lit stages of a translucent material with additive blending.
         blend = BlendMode.ADD
 
-    parms = set(own.words)
-    is_sketch = "qer_editorimage" in own and not any(map(_TOOL_WORD.fullmatch, parms))
-    if not (stages or is_sketch):
+    parms = set(top_level.words)
+    is_unfinished = "qer_editorimage" in top_level and not any(map(_TOOL_WORD.fullmatch, parms))
+    if not (stages or is_unfinished):
         parms.add("nodraw")
     see_through = parms & {"nodraw", "translucent"} or alpha_test or blend is not BlendMode.OPAQUE
-    if see_through and "forceopaque" not in own:
+    if see_through and "forceopaque" not in top_level:
         parms.add("trans")
     return Shader(
         stages=stages,
         base=next(iter(diffuse + drawn), None),
-        fallback_images=(image_path(own.after("qer_editorimage")),),
+        fallback_images=(image_path(top_level.after("qer_editorimage")),),
         surface_parms=frozenset(parms),
         blend=blend,
         alpha_test=alpha_test,
-        two_sided="twosided" in own,
-        polygon_offset="polygonoffset" in own or "decal_macro" in own,
+        two_sided="twosided" in top_level,
+        polygon_offset="polygonoffset" in top_level or "decal_macro" in top_level,
     )
 
 
@@ -84,8 +88,8 @@ def _colour(block: Block) -> Colour:
 
 
 def _constants(words: list[str], count: int) -> list[float]:
-    is_a_term = first_word(words[count:]).startswith(("*", "/", "+"))
-    return [] if is_a_term else leading_numbers(words, count)
+    is_expression = first_word(words[count:]).startswith(("*", "/", "+"))
+    return [] if is_expression else leading_numbers(words, count)
 
 
 def _tc_mods(block: Block) -> Iterator[TcMod]:

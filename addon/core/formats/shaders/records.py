@@ -1,4 +1,4 @@
-"""The records of a parsed shader: its stages, and the properties of its surface."""
+"""Data types for a parsed shader: its stages, and the properties of its surface."""
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -62,11 +62,12 @@ class Effects:
     factors: tuple[Factor, Factor] = REPLACE
     colour: Colour | Wave = (1.0, 1.0, 1.0)  # Gamma-encoded, not linear.
     alpha: float | Wave | Varying = 1.0
-    # If set, UVs come from reflection mapping or from these s and t axes, in map units.
+    # The stage's `tcGen`: environment mapping, or s and t axes that project the position in map
+    # units. If None, the stage uses the face's UVs.
     tc_gen: Varying | tuple[Vector, Vector] | None = None
     tc_mods: tuple[TcMod, ...] = ()
     clamps: bool = False
-    rate: float = 0.0  # Frames a second.
+    rate: float = 0.0  # The frames per second of an `animMap`.
     is_lit: bool = False  # True if lit without a `$lightmap` stage, as by `rgbGen vertex`.
 
     @property
@@ -104,7 +105,7 @@ class Floodlight:
 
 @dataclass(frozen=True, slots=True)
 class Sun:
-    """The sun of a Quake 3 sky shader. The angles, in degrees, point toward it."""
+    """The sun of a Quake 3 sky shader. `azimuth` and `elevation` are in degrees."""
 
     colour: Colour
     strength: float
@@ -130,7 +131,7 @@ class AlphaMod:
 
 class StageRole(Enum):
     COLOUR = auto()  # Blended onto the stages before it.
-    # The inputs of Doom 3's lighting:
+    # Doom 3's diffusemap, bumpmap and specularmap stages:
     DIFFUSE = auto()
     NORMALS = auto()
     SPECULAR = auto()
@@ -170,10 +171,9 @@ class Shader:
     alpha_test: AlphaTest | None = None
     two_sided: bool = False
     shade_angle: float = 0.0  # The largest angle between faces that is shaded smooth, in degrees.
-    light: float = 0.0
-    light_colour: Colour | None = (
-        None  # If None, use the colour of `light_image` or the main image.
-    )
+    light: float = 0.0  # `q3map_surfaceLight`: how much light the surface emits.
+    # The emitted light's colour. If None, it comes from `light_image` or else the main image.
+    light_colour: Colour | None = None
     light_image: str = ""
     backsplash: tuple[float, ...] = ()  # `q3map_backsplash`: a percentage and a distance.
     sky_light: float = 0.0
@@ -183,17 +183,22 @@ class Shader:
     cloud_height: float = 0.0  # The height of a sky's cloud layers, in map units.
     fog: Fog | None = None
     polygon_offset: bool = False  # A decal: drawn in front of any coplanar face.
-    # The compiler's changes to a face's vertices:
+    # The next three are `q3map_tcGen`, `q3map_tcMod` and `q3map_alphaMod`, which q3map2 bakes into
+    # a face's vertices.
     tc_gen: tuple[Vector, Vector] | None = None  # The s and t axes that replace the face's own.
-    tc_matrix: tuple[Vector, Vector] | None = None  # From (s, t, 1) to the new s and t.
+    tc_matrix: tuple[Vector, Vector] | None = None  # Multiplies (s, t, 1) to get the new (s, t).
     alpha_mods: tuple[AlphaMod, ...] = ()
     clips_model: bool = False  # Makes the triangles of a `misc_model` solid.
-    is_indexed: bool = False  # The entity's index map replaces this shader with terrain layers.
-    is_terrain: bool = False  # Like `is_indexed`, and also projected from above at half scale.
-    # If True, `alpha_mods` apply to other surfaces' vertices inside brushes with this shader.
+    # `q3map_indexed`: the entity's index map (`alphamap`) chooses which terrain shaders replace
+    # this one.
+    is_indexed: bool = False
+    # `q3map_terrain`: like `is_indexed`, and the texture is projected from above at half scale.
+    is_terrain: bool = False
+    # `q3map_alphaMod volume`: a brush with this shader applies `alpha_mods` to the vertices of
+    # other surfaces inside it.
     is_alpha_volume: bool = False
-    # The texture size that converts texel coordinates to UVs. If None, use the size of the first
-    # image in `sized_by`.
+    # `q3map_textureSize`: the size by which texel coordinates are divided to get UVs. If None, the
+    # size of the first image in `sized_by` that exists is used.
     size: tuple[int, int] | None = None
     sized_by: tuple[str, ...] = ()
 

@@ -12,7 +12,7 @@ from .syntax import Lookup
 class ScriptFormat(NamedTuple):
     folder: str  # The game folder that holds the scripts.
     suffix: str
-    read: Callable[[str, str, Lookup], Shader]  # Parses a definition, given its name and text.
+    read: Callable[[str, str, Lookup], Shader]  # Parses one shader, given its name and text.
     list_file: str = ""  # The file in `folder` that lists the scripts that the compiler reads.
 
 

@@ -58,7 +58,7 @@ _DIRECTIVE_PARMS = frozenset(
     | {"water", "slime", "lava", "playerclip", "monsterclip", "botclip", "trigger", "nodrop"}
 )
 _MAX_BASES = 8
-_LEAST_TILE = 1e-6
+_MIN_TILE_SIZE = 1e-6
 _CLOUD_HEIGHT = 512.0
 _TERRAIN_SHADE_ANGLE = 179.0
 
@@ -118,25 +118,25 @@ def _tc_mod(words: list[str]) -> TcMod | None:
 
 
 def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
-    own = blocks_of(text)[0]
-    if other := lookup(name := first_word(own.after("q3map_deprecateshader"))):
-        path, text, own = name, other, blocks_of(other)[0]
-    # For the compiler, a definition named NAME:q3map replaces NAME.
+    top_level = blocks_of(text)[0]
+    if other := lookup(name := first_word(top_level.after("q3map_deprecateshader"))):
+        path, text, top_level = name, other, blocks_of(other)[0]
+    # If a shader named NAME:q3map exists, q3map2 reads it in place of NAME. The game does not.
     compiled = _with_bases(blocks_of(lookup(f"{path}:q3map") or text)[0], lookup)
     shader = _as_drawn(path, text)
     editor, light_image = (
         image_path(compiled.after(key)) for key in ("qer_editorimage", "q3map_lightimage")
     )
     images = (stage.image for stage in shader.stages)
-    sized_by = (editor, path, image_path(own.after(*_IMPLICIT)), light_image, *images)
+    sized_by = (editor, path, image_path(top_level.after(*_IMPLICIT)), light_image, *images)
     if name := image_path(compiled.after("q3map_remapshader")):
         shader = _as_drawn(name, lookup(name))
     return _as_compiled(replace(shader, sized_by=sized_by), compiled)
 
 
-def _with_bases(own: Block, lookup: Lookup) -> Block:
-    """Append the tokens of each `q3map_baseShader` to `own`. Earlier tokens take precedence."""
-    blocks = [own]
+def _with_bases(top_level: Block, lookup: Lookup) -> Block:
+    """Append the tokens of each `q3map_baseShader` to a shader's. Earlier tokens win."""
+    blocks = [top_level]
     while len(blocks) <= _MAX_BASES and (base := first_word(blocks[-1].after("q3map_baseshader"))):
         if (block := blocks_of(lookup(base))[0]) in blocks:
             break
@@ -146,36 +146,40 @@ def _with_bases(own: Block, lookup: Lookup) -> Block:
 
 def _as_drawn(path: str, text: str) -> Shader:
     """Parse the parts of a shader that the game reads."""
-    own, blocks = blocks_of(text)
+    top_level, blocks = blocks_of(text)
     stages = tuple(map(_read_stage, blocks))
-    # A reflection is drawn under or over the surface, so it is the last choice for the main image.
+    # An environment-mapped stage is only a shine effect, so it is the last choice for the surface's
+    # main image.
     drawn = sorted((stage for stage in stages if stage.image), key=lambda s: s.is_reflection)
     base = min(drawn, key=lambda stage: stage.blend is BlendMode.ADD, default=None)
     # One opaque stage makes the whole surface opaque, even if that stage is the light map.
-    is_wall = any(stage.blend is BlendMode.OPAQUE for stage in stages)
-    blend = BlendMode.OPAQUE if is_wall or base is None else base.blend
+    is_opaque = any(stage.blend is BlendMode.OPAQUE for stage in stages)
+    blend = BlendMode.OPAQUE if is_opaque or base is None else base.blend
     alpha_test = stages[0].alpha_test if stages else None
-    implicit, editor = image_path(own.after(*_IMPLICIT)), image_path(own.after("qer_editorimage"))
-    sky, fog = own.after("skyparms"), leading_numbers(own.after("fogparms"), 4)
+    implicit, editor = (
+        image_path(top_level.after(*_IMPLICIT)),
+        image_path(top_level.after("qer_editorimage")),
+    )
+    sky, fog = top_level.after("skyparms"), leading_numbers(top_level.after("fogparms"), 4)
     height = max([0.0, *leading_numbers(sky[1:], 1)]) or _CLOUD_HEIGHT
     return Shader(
         stages=stages,
         base=base,
         fallback_images=(implicit, editor, path, *(stage.image for stage in drawn)),
-        blend=BlendMode.ALPHA if "implicitblend" in own else blend,
-        alpha_test=AlphaTest() if "implicitmask" in own else alpha_test,
-        two_sided=first_word(own.after("cull")) in ("none", "twosided", "disable"),
+        blend=BlendMode.ALPHA if "implicitblend" in top_level else blend,
+        alpha_test=AlphaTest() if "implicitmask" in top_level else alpha_test,
+        two_sided=first_word(top_level.after("cull")) in ("none", "twosided", "disable"),
         sky_box=image_path(sky),
         cloud_height=height if sky else 0.0,
         fog=Fog((fog[0], fog[1], fog[2]), max(fog[3], 1.0)) if fog else None,
-        polygon_offset="polygonoffset" in own,
+        polygon_offset="polygonoffset" in top_level,
     )
 
 
 def _as_compiled(shader: Shader, words: Block) -> Shader:
     """Add the parts of a shader that the compiler reads."""
     parms = {word for key, word in pairwise(words.words) if key == "surfaceparm"}
-    # To the compiler, `q3map_origin` is `surfaceparm origin`, and so on.
+    # q3map2 also accepts a surfaceparm as a directive: `q3map_origin` means `surfaceparm origin`.
     parms |= {word[6:] for word in words.words if word.startswith("q3map_")} & _DIRECTIVE_PARMS
     suns = tuple(filter(None, map(_sun, words.each_after(*_SUNS))))
     colour = leading_numbers(words.after("q3map_lightrgb"), 3)
@@ -221,7 +225,7 @@ def _floodlight(numbers: list[float]) -> Floodlight | None:
 def _tc_gen(words: list[str]) -> tuple[Vector, Vector] | None:
     axes = two_vectors(words[1:])
     if axes and words[0] == "ivector":
-        s, t = ([1 / n if abs(n) > _LEAST_TILE else 0.0 for n in axis] for axis in axes)
+        s, t = ([1 / n if abs(n) > _MIN_TILE_SIZE else 0.0 for n in axis] for axis in axes)
         return (s[0], s[1], s[2]), (t[0], t[1], t[2])
     return axes
 

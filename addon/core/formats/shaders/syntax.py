@@ -25,7 +25,7 @@ _HEADING = re.compile(
 # The kinds of Doom 3 declaration that share files with materials, and are skipped.
 _OTHER_DECLARATIONS = frozenset({"table", "particle", "skin", "sound", "entitydef", "guide"})
 
-# Returns the text of the definition with a given name, or "" if there is none.
+# Takes a shader's name and returns its text, or "" if there is no such shader.
 Lookup = Callable[[str], str]
 
 
@@ -108,8 +108,8 @@ def listed_words(data: bytes) -> list[str]:
 
 
 def blocks_of(text: str) -> tuple[Block, list[Block]]:
-    """Split a definition into its top-level words and its stages."""
-    own = Block([])
+    """Split a shader's text into its top-level words and its stages."""
+    top_level = Block([])
     stages: list[Block] = []
     depth = 0
     for word in _words(text):
@@ -120,8 +120,8 @@ def blocks_of(text: str) -> tuple[Block, list[Block]]:
         elif word == "}":
             depth = max(depth - 1, 0)
         else:
-            (stages[-1] if depth else own).words.append(word)
-    return own, stages
+            (stages[-1] if depth else top_level).words.append(word)
+    return top_level, stages
 
 
 def _words(text: str) -> list[str]:

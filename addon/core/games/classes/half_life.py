@@ -1,10 +1,10 @@
 """Half-Life's classes."""
 
 from ...formats.definitions.records import EntityClass
-from ..models import boxes, stock, upright
+from ..models import boxes, centred_box, stock
 
 _MDL = "models/{}.mdl"
-_HUMAN, _POINT = upright(16, 0, 72), upright(8, -8, 8)
+_HUMAN, _POINT = centred_box(16, 0, 72), centred_box(8, -8, 8)
 _MONSTER_FLAGS = ["Wait till Seen", "Gag", "Monster Clip", "", "Prisoner", "Squad Leader"]
 
 
@@ -14,17 +14,17 @@ def _monsters(box: tuple[float, ...], **models: str) -> dict[str, EntityClass]:
 
 
 CLASSES = {
-    **boxes(upright(16, -36, 36), "info_player_start", "info_player_deathmatch"),
-    **boxes(upright(16, -36, 36), "info_player_coop"),
-    **boxes(upright(8, 0, 16), "info_teleport_destination"),
-    **boxes(upright(24, -4, 4), "info_node"),
+    **boxes(centred_box(16, -36, 36), "info_player_start", "info_player_deathmatch"),
+    **boxes(centred_box(16, -36, 36), "info_player_coop"),
+    **boxes(centred_box(8, 0, 16), "info_teleport_destination"),
+    **boxes(centred_box(24, -4, 4), "info_node"),
     **boxes(_POINT, "info_target", "info_landmark", "info_null", "path_corner", "path_track"),
     **boxes(_POINT, "ambient_generic", "multi_manager", "trigger_relay", "trigger_auto"),
     **boxes(_POINT, "light", "light_spot", flags=["Starts Off"]),
-    **boxes(upright(4, -4, 4), "env_sprite", flags=["Starts On", "Plays Once"]),
+    **boxes(centred_box(4, -4, 4), "env_sprite", flags=["Starts On", "Plays Once"]),
     **boxes((), "func_door", flags=["Starts Open", "", "Not Linked", "Passable", "", "Toggle"]),
     **stock(
-        upright(16, 0, 32),
+        centred_box(16, 0, 32),
         {
             "weapon_crowbar": "crowbar",
             "weapon_9mmhandgun": "9mmhandgun",
@@ -83,7 +83,7 @@ CLASSES = {
         sentry="sentry",
     ),
     **_monsters(
-        upright(16, 0, 36),
+        centred_box(16, 0, 36),
         headcrab="headcrab",
         babycrab="baby_headcrab",
         houndeye="houndeye",
@@ -91,7 +91,7 @@ CLASSES = {
         flyer_flock="boid",
     ),
     **_monsters(
-        upright(32, 0, 64),
+        centred_box(32, 0, 64),
         alien_grunt="agrunt",
         bullchicken="bullsquid",
         ichthyosaur="icky",
@@ -99,13 +99,13 @@ CLASSES = {
         gargantua="garg",
         bigmomma="big_mom",
     ),
-    **_monsters(upright(6, 0, 6), cockroach="roach", leech="leech", rat="bigrat"),
-    **_monsters(upright(16, -32, 0), barnacle="barnacle"),
-    **_monsters(upright(32, -32, 32), turret="turret", miniturret="miniturret"),
-    **_monsters(upright(192, 0, 384), nihilanth="nihilanth"),
-    **_monsters(upright(400, -100, 32), apache="apache", osprey="osprey"),
+    **_monsters(centred_box(6, 0, 6), cockroach="roach", leech="leech", rat="bigrat"),
+    **_monsters(centred_box(16, -32, 0), barnacle="barnacle"),
+    **_monsters(centred_box(32, -32, 32), turret="turret", miniturret="miniturret"),
+    **_monsters(centred_box(192, 0, 384), nihilanth="nihilanth"),
+    **_monsters(centred_box(400, -100, 32), apache="apache", osprey="osprey"),
     **stock(
-        upright(24, 0, 64),
+        centred_box(24, 0, 64),
         {
             "xen_plantlight": "light",
             "xen_hair": "hair",

@@ -1,9 +1,9 @@
 """Quake's classes."""
 
-from ..models import boxes, stock, upright
+from ..models import boxes, centred_box, stock
 
 _MDL = "progs/{}.mdl"
-_PLAYER, _POINT = upright(16, -24, 32), upright(8, -8, 8)
+_PLAYER, _POINT = centred_box(16, -24, 32), centred_box(8, -8, 8)
 _CRATE = (0, 0, 0, 32, 32, 32)
 
 
@@ -19,13 +19,13 @@ def _key(metal: str) -> str:
 CLASSES = {
     **boxes(_PLAYER, "info_player_start", "info_player_start2", "info_player_coop"),
     **boxes(_PLAYER, "info_player_deathmatch", "testplayerstart"),
-    **boxes(upright(8, -8, 32), "info_teleport_destination"),
-    **boxes(upright(4, -4, 4), "info_null", "info_notnull"),
-    **boxes(upright(16, -16, 16), "info_intermission"),
+    **boxes(centred_box(8, -8, 32), "info_teleport_destination"),
+    **boxes(centred_box(4, -4, 4), "info_null", "info_notnull"),
+    **boxes(centred_box(16, -16, 16), "info_intermission"),
     **boxes(_POINT, "path_corner", "trigger_relay", "trap_shooter", "trap_spikeshooter"),
     **boxes(_POINT, "misc_fireball", "air_bubbles", "event_lightning"),
     **stock(
-        upright(16, -24, 40),
+        centred_box(16, -24, 40),
         {
             "monster_army": "soldier",
             "monster_enforcer": "enforcer",
@@ -38,7 +38,7 @@ CLASSES = {
         ["Ambush"],
     ),
     **stock(
-        upright(32, -24, 64),
+        centred_box(32, -24, 64),
         {
             "monster_ogre": "ogre",
             "monster_ogre_marksman": "ogre",
@@ -49,17 +49,17 @@ CLASSES = {
         _MDL,
         ["Ambush"],
     ),
-    **stock(upright(32, -24, 40), {"monster_dog": "dog"}, _MDL, ["Ambush"]),
-    **stock(upright(16, -24, 24), {"monster_fish": "fish"}, _MDL, ["Ambush"]),
+    **stock(centred_box(32, -24, 40), {"monster_dog": "dog"}, _MDL, ["Ambush"]),
+    **stock(centred_box(16, -24, 24), {"monster_fish": "fish"}, _MDL, ["Ambush"]),
     **stock(
-        upright(16, -24, 40),
+        centred_box(16, -24, 40),
         {"monster_zombie": '{path: "progs/zombie.mdl", frame: {{ spawnflags & 1 -> 192, 0 }} }'},
         flags=["Crucified", "Ambush"],
     ),
-    **stock(upright(128, -24, 256), {"monster_boss": "boss"}, _MDL),
-    **stock(upright(160, -24, 256), {"monster_oldone": "oldone"}, _MDL),
+    **stock(centred_box(128, -24, 256), {"monster_boss": "boss"}, _MDL),
+    **stock(centred_box(160, -24, 256), {"monster_oldone": "oldone"}, _MDL),
     **stock(
-        upright(16, 0, 56),
+        centred_box(16, 0, 56),
         {
             "weapon_supershotgun": "g_shot",
             "weapon_nailgun": "g_nail",

@@ -1,10 +1,10 @@
 """Quake 2's classes."""
 
 from ...formats.definitions.records import EntityClass
-from ..models import boxes, stock, upright
+from ..models import boxes, centred_box, stock
 
-_PLAYER, _ITEM, _POINT = upright(16, -24, 32), upright(16, -16, 16), upright(8, -8, 8)
-_PAD = upright(32, -24, -16)
+_PLAYER, _ITEM, _POINT = centred_box(16, -24, 32), centred_box(16, -16, 16), centred_box(8, -8, 8)
+_PAD = centred_box(32, -24, -16)
 _MONSTER, _OBJECT = "models/monsters/{}/tris.md2", "models/objects/{}/tris.md2"
 _MONSTER_FLAGS = ["Ambush", "Spawned by Trigger", "Sight"]
 
@@ -25,7 +25,7 @@ _DEAD_POSE = (
 
 CLASSES = {
     **boxes(_PLAYER, "info_player_start", "info_player_coop", "info_player_intermission"),
-    **boxes(upright(4, -4, 4), "info_null", "info_notnull"),
+    **boxes(centred_box(4, -4, 4), "info_null", "info_notnull"),
     **boxes(_POINT, "path_corner", "point_combat", "trigger_relay", "trigger_always"),
     **boxes(_POINT, "target_speaker", "target_explosion", "target_secret", "target_goal"),
     **boxes(_POINT, "target_changelevel", "target_help", "target_laser", "func_timer"),
@@ -113,29 +113,31 @@ CLASSES = {
         soldier=_variant("monsters/soldier", skin=2),
         soldier_ss=_variant("monsters/soldier", skin=4),
     ),
-    **_monsters(upright(32, -24, 64), gladiator="gladiatr", mutant="mutant"),
+    **_monsters(centred_box(32, -24, 64), gladiator="gladiatr", mutant="mutant"),
     **_monsters(
-        upright(32, -16, 72), tank="tank", tank_commander=_variant("monsters/tank", skin=2)
+        centred_box(32, -16, 72), tank="tank", tank_commander=_variant("monsters/tank", skin=2)
     ),
-    **_monsters(upright(64, 0, 112), supertank="boss1", boss2="boss2", jorg="boss3/jorg"),
+    **_monsters(centred_box(64, 0, 112), supertank="boss1", boss2="boss2", jorg="boss3/jorg"),
     **_monsters(
-        upright(32, 0, 90),
+        centred_box(32, 0, 90),
         makron=_variant("monsters/boss3/rider", frame=414),
         boss3_stand=_variant("monsters/boss3/rider", frame=414),
         commander_body="commandr",
     ),
     **stock(_PLAYER, {"misc_insane": "insane", "turret_driver": "infantry"}, _MONSTER),
     **stock(
-        upright(32, 0, 32),
+        centred_box(32, 0, 32),
         {
             "misc_eastertank": _variant("monsters/tank", frame=254),
             "misc_easterchick": _variant("monsters/bitch", frame=208),
             "misc_easterchick2": _variant("monsters/bitch", frame=248),
         },
     ),
-    **stock(upright(16, 0, 16), {"misc_deadsoldier": _variant("deadbods/dude", frame=_DEAD_POSE)}),
-    **stock(upright(16, 0, 40), {"misc_explobox": "barrels"}, _OBJECT),
-    **stock(upright(64, 0, 128), {"misc_satellite_dish": "satellite"}, _OBJECT),
+    **stock(
+        centred_box(16, 0, 16), {"misc_deadsoldier": _variant("deadbods/dude", frame=_DEAD_POSE)}
+    ),
+    **stock(centred_box(16, 0, 40), {"misc_explobox": "barrels"}, _OBJECT),
+    **stock(centred_box(64, 0, 128), {"misc_satellite_dish": "satellite"}, _OBJECT),
     **stock(
         _POINT,
         {
@@ -151,7 +153,7 @@ CLASSES = {
         _OBJECT,
     ),
     **stock(
-        upright(16, 0, 32),
+        centred_box(16, 0, 32),
         {"misc_viper": "viper", "misc_bigviper": "bigviper", "misc_strogg_ship": "strogg1"},
         "models/ships/{}/tris.md2",
     ),

@@ -1,19 +1,21 @@
 """The classes of Quake 3 and Team Arena."""
 
-from ..models import boxes, stock, upright
+from ..models import boxes, centred_box, stock
 
-_ITEM = upright(16, -16, 16)
-_FLOATS = ["Suspended"]
+_ITEM = centred_box(16, -16, 16)
+_ITEM_FLAGS = ["Suspended"]
 
 CLASSES = {
-    **boxes(upright(16, -24, 32), "info_player_start", "info_player_deathmatch"),
-    **boxes(upright(16, -24, 32), "team_ctf_redplayer", "team_ctf_blueplayer"),
-    **boxes(upright(16, -24, 32), "team_ctf_redspawn", "team_ctf_bluespawn"),
-    **boxes(upright(32, -24, -16), "misc_teleporter_dest"),
-    **boxes(upright(4, -4, 4), "info_null", "info_notnull", "target_position"),
-    **boxes(upright(8, -8, 8), "path_corner", "target_location", "target_speaker", "target_relay"),
-    **boxes(upright(8, -8, 8), "misc_portal_camera", "misc_portal_surface", "target_delay"),
-    **boxes(upright(8, -8, 8), "light", flags=["Linear", "No Angle"]),
+    **boxes(centred_box(16, -24, 32), "info_player_start", "info_player_deathmatch"),
+    **boxes(centred_box(16, -24, 32), "team_ctf_redplayer", "team_ctf_blueplayer"),
+    **boxes(centred_box(16, -24, 32), "team_ctf_redspawn", "team_ctf_bluespawn"),
+    **boxes(centred_box(32, -24, -16), "misc_teleporter_dest"),
+    **boxes(centred_box(4, -4, 4), "info_null", "info_notnull", "target_position"),
+    **boxes(
+        centred_box(8, -8, 8), "path_corner", "target_location", "target_speaker", "target_relay"
+    ),
+    **boxes(centred_box(8, -8, 8), "misc_portal_camera", "misc_portal_surface", "target_delay"),
+    **boxes(centred_box(8, -8, 8), "light", flags=["Linear", "No Angle"]),
     **boxes(_ITEM, "info_player_intermission"),
     **boxes(_ITEM, "misc_model", flags=["", "Solid", "Light-Mapped"]),
     **boxes((), "func_door", flags=["Starts Open", "", "Crusher"]),
@@ -54,7 +56,7 @@ CLASSES = {
             "holdable_kamikaze": "kamikazi",
         },
         "models/powerups/{}.md3",
-        _FLOATS,
+        _ITEM_FLAGS,
     ),
     **stock(
         _ITEM,
@@ -71,7 +73,7 @@ CLASSES = {
             "weapon_grapplinghook": "grapple",
         },
         "models/weapons2/{0}/{0}.md3",
-        _FLOATS,
+        _ITEM_FLAGS,
     ),
     **stock(
         _ITEM,
@@ -81,7 +83,7 @@ CLASSES = {
             "weapon_chaingun": "vulcan",
         },
         "models/weapons/{0}/{0}.md3",
-        _FLOATS,
+        _ITEM_FLAGS,
     ),
     **stock(
         _ITEM,

@@ -140,9 +140,9 @@ def _brush_contents(
     ]
     seals = np.array([bool(c and c.seals) for c in world_classes], dtype=np.bool_)[entities]
     seals &= (kinds >= Content.SKY) & ~any_side([s.is_detail for s in types])
-    strongest = np.array([c.strongest if c else Content.SOLID for c in world_classes], np.int64)
+    max_content = np.array([c.max_content if c else Content.SOLID for c in world_classes], np.int64)
     has_holes = any_side([s.surface.cut_out or s.surface.texture.shader.translucent for s in types])
-    limits = np.minimum(strongest[entities], np.where(has_holes, Content.WINDOW, Content.SOLID))
+    limits = np.minimum(max_content[entities], np.where(has_holes, Content.WINDOW, Content.SOLID))
     kinds = np.where(kinds >= Content.SKY, np.minimum(kinds, limits), kinds)
 
     encloses = np.array([bool(c and c.encloses) for c in world_classes], dtype=np.bool_)[entities]
@@ -151,8 +151,10 @@ def _brush_contents(
     # If an invisible brush removes the faces that it covers, it leaves a visible hole. Only some
     # compilers let it remove them.
     is_drawn = any_side([not s.surface.tool for s in types])
-    may_hide = np.array([not c or c.unseen_hide for c in world_classes], dtype=np.bool_)[entities]
-    may_hide &= game.contents.unseen_hide & (kinds >= Content.SKY)
+    may_hide = np.array([not c or c.invisible_hides_faces for c in world_classes], dtype=np.bool_)[
+        entities
+    ]
+    may_hide &= game.contents.invisible_hides_faces & (kinds >= Content.SKY)
     may_hide &= ~any_side([s.surface.texture.is_tool for s in types])
     is_unseen = ~is_drawn | (is_tool_entity & game_map.layers.is_world)[entities]
     is_clear = is_unseen & ~may_hide & (kinds >= Content.MIST) & ~np.isin(kinds, LIQUIDS)

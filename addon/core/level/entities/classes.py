@@ -19,7 +19,7 @@ def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, E
     for name, as_written in spellings.items():
         known = rules.every_class
         for each in (rules.classes.get(name), definitions.find(as_written)):
-            known = each.over(known) if each else known
+            known = each.inheriting(known) if each else known
         classes[name] = known
     return classes
 

@@ -64,11 +64,11 @@ def test_a_class_wins_over_its_base_and_fills_its_gaps_from_it():
         model=parse_expression("m"),
         keys={"k": KeyDefinition("", "2")},
         flags={2: "c"},
-    ).over(base)
+    ).inheriting(base)
     assert (own.description, own.box, own.flags) == ("O", (2,) * 6, {1: "a", 2: "c"})
     assert own.keys == {"k": ("K", "2", key.choices)}
     assert (own.model({"m": "o"}.get), own.model({}.get)) == ("o", "b")
-    assert EntityClass().over(base) == base
+    assert EntityClass().inheriting(base) == base
 
 
 def test_a_box_is_sorted_or_centred():
