@@ -22,7 +22,7 @@ from ...core.formats.shaders.records import (
     Wave,
 )
 from ...core.materials.specs import MaterialSpec
-from ...core.materials.textures import TextureLayer
+from ...core.materials.textures import TextureStage
 from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
 
 _MIDDLE = (0.5, 0.5, 0.0)
@@ -144,7 +144,7 @@ class LayerStack:
         """Blend all layers into linear colours. For alpha blending, `clear` is 1 minus alpha."""
         colours, spec = self.colours, self._spec
         buffer = Buffer() if backdrop is None else Buffer(BLACK, colours.encoded(backdrop), BLACK)
-        for layer in spec.layers:
+        for layer in spec.stages:
             buffer = (
                 self._apply_layer(layer, buffer, uvs)
                 if layer.frames
@@ -159,7 +159,7 @@ class LayerStack:
         lit, emitted = (colours.linear(colours.at_most_white(each)) for each in (lit, emitted))
         return Buffer(lit, emitted, clear)
 
-    def _apply_lightmap(self, layer: TextureLayer, buffer: Buffer) -> Buffer:
+    def _apply_lightmap(self, layer: TextureStage, buffer: Buffer) -> Buffer:
         """Apply the `$lightmap` stage, which either comes first or multiplies earlier stages."""
         colours, (source, target) = self.colours, layer.effects.factors
         if source is Factor.ONE and target is Factor.ZERO:
@@ -169,7 +169,7 @@ class LayerStack:
             return Buffer(colours.times(lit, self._tint(layer.effects.colour)), BLACK, buffer.clear)
         return buffer
 
-    def _apply_layer(self, layer: TextureLayer, buffer: Buffer, uvs: Socket | None) -> Buffer:
+    def _apply_layer(self, layer: TextureStage, buffer: Buffer, uvs: Socket | None) -> Buffer:
         colours, effects = self.colours, layer.effects
         colour, alpha = self._sample(layer, self._coordinates(effects, uvs))
         colour = colours.times(colours.encoded(colour), self._tint(effects.colour))
@@ -193,7 +193,7 @@ class LayerStack:
             kept = colours.plus(kept, colour)
         elif source is Factor.ONE_MINUS_DST_COLOR:
             added, kept = colour, colours.minus(kept, colour)
-        if layer is self._spec.layers[0] and self._spec.alpha_test:
+        if layer is self._spec.stages[0] and self._spec.alpha_test:
             self.first_alpha = alpha  # The first stage's alpha test masks the whole material.
         elif layer.alpha_test:
             mask = self.alpha_mask(alpha, layer.alpha_test)
@@ -214,7 +214,7 @@ class LayerStack:
         below = self._graph.math("LESS_THAN", alpha, test.threshold)
         return below if test.keeps_below else self._graph.math("SUBTRACT", 1.0, below)
 
-    def _sample(self, layer: TextureLayer, uvs: Socket | None) -> tuple[Colour, Colour]:
+    def _sample(self, layer: TextureStage, uvs: Socket | None) -> tuple[Colour, Colour]:
         """Return the colour and the alpha of a layer's current frame."""
         colours, graph, count = self.colours, self._graph, len(layer.frames)
         frame = self._animator.frame(layer.effects.rate, count) if count > 1 else None

@@ -48,7 +48,7 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Ma
 
 def _images_of(spec: MaterialSpec) -> list[Image]:
     maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
-    frames = [frame for layer in spec.layers for frame in layer.frames]
+    frames = [frame for layer in spec.stages for frame in layer.frames]
     images = spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames
     return list(filter(None, images))
 

@@ -41,12 +41,12 @@ def _sky_colour(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> 
     if not (spec.sky_box or spec.image):
         return spec.colour
     view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
-    if spec.image and not spec.layers:
+    if spec.image and not spec.stages:
         flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
         uvs = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
         return image(spec.image, uvs).outputs["Color"]
     box = _box(graph, spec, image, view) if spec.sky_box else BLACK
-    if not spec.layers:
+    if not spec.stages:
         return box
     layers = LayerStack(graph, spec, image)
     clouds = layers.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
@@ -88,7 +88,7 @@ def shade(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
     # Sampling thousands of dim emissive faces as lights would only add noise in Cycles.
-    if spec.emission or spec.self_lit or spec.sky or spec.layers or spec.baked:
+    if spec.emission or spec.self_lit or spec.sky or spec.stages or spec.baked:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
@@ -147,7 +147,7 @@ class _Shading:
     def _surface(self) -> Socket | None:
         """Fill in the Principled BSDF. Returns a replacement shader, or None to use the BSDF."""
         spec, graph, colours = self._spec, self._graph, self._layers.colours
-        (lit, emitted, clear), alpha = self._layered() if spec.layers else self._plain()
+        (lit, emitted, clear), alpha = self._layered() if spec.stages else self._plain()
         colours.keep_first(lit)
         self._set("Base Color", colours.times(lit, self._maps()))
         self._emit(lit, emitted)
@@ -171,7 +171,7 @@ class _Shading:
         if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
             return None
         surface = self._principled.outputs[0]
-        if spec.blend is BlendMode.MULTIPLY and not spec.layers:
+        if spec.blend is BlendMode.MULTIPLY and not spec.stages:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
         clear = WHITE if clear == BLACK else clear
         if opacity < 1 or spec.alpha_test:
@@ -244,7 +244,7 @@ class _Shading:
         seen = spec.self_lit if emitted == BLACK else 1.0
         if not seen:
             return
-        if spec.layers and emitted != BLACK:
+        if spec.stages and emitted != BLACK:
             emitted = colours.plus(emitted, colours.times(lit, (spec.self_lit,) * 3))
         self._set("Emission Color", lit if emitted == BLACK else emitted)
         self._set("Emission Strength", seen)

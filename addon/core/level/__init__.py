@@ -1,1 +1,4 @@
-"""Turns a source's entities and geometry into a finished level. `pipeline` orders the stages."""
+"""Turns the entities and geometry of a map file into a `Level`.
+
+`pipeline.py` runs the steps in order.
+"""

@@ -40,7 +40,7 @@ class Level:
     surface_types: tuple[SurfaceType, ...]
     nodes: tuple[Node, ...]
     paths: PathGraph
-    problems: tuple[Problem, ...]  # Problems in the map itself.
+    problems: tuple[Problem, ...]  # Problems in the map file itself.
     texture_problems: tuple[Problem, ...]  # Missing or damaged textures, models and other files.
     leaks: bool  # Whether the map leaks. Only the PLAYABLE option tests for leaks.
     classes: Mapping[str, EntityClass]  # The definition of each entity class that the map uses.

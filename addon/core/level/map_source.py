@@ -32,7 +32,7 @@ from .brushes.hulls import BrushHulls, BrushSolids, find_hulls, primitive_bounds
 from .brushes.outside import OutsideFill
 from .brushes.patches import patch_faces
 from .brushes.skies import open_skylights, with_sky_room
-from .brushes.terrain import paint_terrain
+from .brushes.terrain import blend_terrain
 from .brushes.uvs import find_projections
 from .brushes.vertex_mods import with_polygon_offsets, with_vertex_mods
 from .brushes.visibility import visible_surface
@@ -171,7 +171,7 @@ def _build_geometry(
     start_stage("Solving brushes")
     solids = solve_brushes(file, game_map.transforms, memo)
     hulls = find_hulls(file, solids)
-    terrain = paint_terrain(game_map, hulls, textures, resources.files, resources.find_textures)
+    terrain = blend_terrain(game_map, hulls, textures, resources.files, resources.find_textures)
     contents = find_contents(game_map, terrain.textures, terrain.side_textures)
     if game.contents.one_sky_face_is_enough:
         contents = open_skylights(contents, hulls)

@@ -1,4 +1,7 @@
-"""The objects of a level, and their meshes, lamps and other data. Lengths are in map units."""
+"""Describes the Blender objects ("nodes") of a level, and their meshes, lamps and other data.
+
+Lengths are in map units.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -23,8 +26,10 @@ class FaceSources(NamedTuple):
 
     brushes: Ints  # The brush's index in the file, or -1 on a patch.
     lines: Ints
-    primitives: Ints  # The brush's index again, with patches numbered after all the brushes.
-    sides: Ints  # The index in `MapFile.sides`, with patches numbered after all the sides.
+    # The index of the brush or patch. Patches are numbered after all the brushes.
+    primitives: Ints
+    # The index in `MapFile.sides`. Each patch counts as one more side, after the real ones.
+    sides: Ints
 
     @property
     def patches(self) -> Ints:
@@ -73,7 +78,8 @@ class Lamp:
     shadows: bool = True
     bounces: bool = True  # Whether the lamp's light bounces in Cycles.
     falloff: LampFalloff | None = None
-    flicker: tuple[float, ...] = ()  # The light style: factors of the intensity, ten a second.
+    # The light style: a cycle of factors for `intensity`, played at ten per second.
+    flicker: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +142,7 @@ Prop = Model | InterchangeModel | Asset | ClassBox
 
 
 class Collision(NamedTuple):
-    """Marks a mesh as a collision shape, and says what it is made of."""
+    """Describes a collision shape: whether it is solid, clip, water and so on, and its texture."""
 
     content: Content
     texture: str = ""  # Set only for a convex hull. In other shapes, each face has its own texture.
@@ -169,10 +175,13 @@ class Node:
     content: Mesh | Lamp | Camera | Curve | Prop | None = None  # None makes an empty.
     group: Group | None = None  # None puts the object directly in the map's collection.
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)  # In local axes, applied before `matrix`.
-    has_origin: bool = True  # False if the map sets no origin, so that the object's centre is used.
+    # False if the map gives no origin, and the object's centre is used instead.
+    has_origin: bool = True
     casts_shadows: bool = True
-    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # A mover's offset when the level starts.
-    tint: Colour | None = None  # The baked light on the node's model, as light map values over 255.
+    # How far a door, lift or other mover is displaced when the level starts.
+    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    # The baked light on the node's model, as light map values divided by 255.
+    tint: Colour | None = None
     travel: Travel | None = None  # A mover's animation, which replaces `offset`.
     collision: Collision | None = None
     data_id: int = 0  # Nodes with the same non-zero id share one mesh or light.

@@ -1,4 +1,4 @@
-"""Decides which objects a level has, which collection each is in, and how the movers move."""
+"""Decides which objects a level has, which collection each is in, and how doors and lifts move."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ def mesh_nodes(loaded: LoadedSource, options: ImportOptions) -> list[Node]:
     """Divide the faces into mesh objects, as the `split` and `tool_faces` options ask."""
     table, faces, pivots, brushes = loaded.table, loaded.faces, loaded.pivots, loaded.source.brushes
     layers, is_tool = table.layers, loaded.is_tool & (options.tool_faces != "KEEP")
-    # A source without brushes is split by entity instead.
+    # A file that has no brushes cannot be split by brush, so it is split by entity.
     by_brush = options.split == "BRUSH" and brushes is not None
     owners = layers.bodies[faces.entities] if options.split == "WORLD" else faces.entities
     parts = faces.primitives if by_brush else np.zeros_like(owners)
@@ -37,7 +37,7 @@ def mesh_nodes(loaded: LoadedSource, options: ImportOptions) -> list[Node]:
     matrices = np.tile(np.eye(4), (len(heads), 1, 1))
     matrices[:, :3, :3], matrices[:, :3, 3] = pivots.rotations[owners], pivots.entities[owners]
     if by_brush:
-        is_free = ~pivots.is_given[owners]
+        is_free = ~pivots.is_explicit[owners]
         matrices[is_free, :3, 3] = pivots.primitives[parts[is_free]]
     brush_count = brushes.count if brushes else 0
     meshes = cut_meshes(faces.take(order), np.diff(heads, append=len(order)), matrices)
@@ -56,7 +56,7 @@ def mesh_nodes(loaded: LoadedSource, options: ImportOptions) -> list[Node]:
             name, group = f"{name} tools", TOOL_FACES
         # Worldspawn's origin is the map's origin, unless it is split into one object per brush.
         is_world = entity.classname == "worldspawn" and not by_brush
-        has_origin = is_world or bool(pivots.is_given[owner])
+        has_origin = is_world or bool(pivots.is_explicit[owner])
         casts = game.lights.casts_shadows(entity, bool(layers.is_world[owner]))
         nodes.append(
             Node(
@@ -122,7 +122,7 @@ def with_travel(
         entity = table.entities[index]
         if mover := table.game.movers.get(entity.classname):
             low, high = pivots.boxes[index]
-            box = MoverBox(pivots.entities[index], low, high, bool(pivots.is_given[index]))
+            box = MoverBox(pivots.entities[index], low, high, bool(pivots.is_explicit[index]))
             if box.size.any() and (travel := mover(entity, box)):
                 travels[entity.record] = travel
     moved = list(nodes)

@@ -12,12 +12,14 @@ from ..formats.images.image_formats import IMAGE_SUFFIXES, PALETTED_SUFFIXES, re
 from ..paths import path_parts
 from .textures import PbrMaps, Texture
 
-# How file names spell a texture name's first character, if it is illegal or reserved in a path.
+# Texture names may start with a character that is illegal or reserved in a path. These are its
+# replacements in file names: `*water` may be `#water.png`, `star_water.png` or `water.png`.
 _SPELLINGS = {"*": ("#", "star_", ""), "+": ("plus_",), "-": ("minu_",)}
 _RANKS = {suffix: rank for rank, suffix in enumerate(IMAGE_SUFFIXES + PALETTED_SUFFIXES)}
 
 _ALBEDO_ENDINGS = ("_albedo", "_basecolor", "_base_color", "_diffuse")
-# The name endings that DarkPlaces, func_godot, Qodot and Substance Painter use for each role.
+# The file name endings that DarkPlaces, func_godot, Qodot and Substance Painter use for each kind
+# of PBR map.
 _ENDINGS = {
     "emission": ("_glow", "_luma", "_emission", "_emissive"),
     "normals": ("_norm", "_normal_opengl", "_normal"),
@@ -55,7 +57,7 @@ class ImageFiles:
         return None
 
     def _list_stems(self, folder: str) -> Iterable[tuple[SearchPath, dict[str, list[GameFile]]]]:
-        """List each search path that has files in this folder, with its images by stem."""
+        """For each search path that has this folder, list its images by name without extension."""
         if folder:
             usual = [f"textures/{folder}", folder, f"dds/{folder}"]
         else:

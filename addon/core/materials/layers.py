@@ -1,4 +1,4 @@
-"""Picks a texture's images from its shader's stages, and builds animated or blended layers."""
+"""Picks a texture's images from its shader's stages, and builds the stages of a material."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,13 +17,13 @@ from ..formats.shaders.records import (
     StageRole,
     TcMod,
 )
-from .textures import Texture, TextureLayer
+from .textures import Texture, TextureStage
 
 # EEVEE allows few textures per material. Above this limit, animation frames are dropped evenly.
 _MAX_IMAGES = 20
 # The game allows eight stages in a shader.
-_MAX_LAYERS = 8
-# The blend functions that a material can show without layers.
+_MAX_STAGES = 8
+# A shader's only stage can be drawn as a plain image if it has one of these blend functions.
 _PLAIN_FACTORS = (REPLACE, ADD, BLEND, FILTER, (Factor.ZERO, Factor.SRC_COLOR))
 _WHITE_IMAGES = ("$whiteimage", "*white", "_white")
 
@@ -46,10 +46,14 @@ def role_paths(shader: Shader, role: StageRole) -> list[str]:
     return [stage.image for stage in shader.stages if stage.role is role][:1]
 
 
-def shader_layers(
+def shader_stages(
     shader: Shader, find_image: Callable[[str], Image | None]
-) -> tuple[TextureLayer, ...]:
-    """Make a layer for each stage whose image is found. Return () if `_are_plain` is true."""
+) -> tuple[TextureStage, ...]:
+    """Load the images of a shader's stages, skipping any stage whose image is missing.
+
+    Returns () if the shader is simple enough to draw as a plain image, or its main image is
+    missing.
+    """
     stages = [s for s in shader.stages if s.role is StageRole.DIFFUSE][:1]
     stages += [s for s in shader.stages if s.role is StageRole.COLOUR and not s.is_conditional]
     if _are_plain(stages, shader) or not (shader.base and find_image(shader.base.image)):
@@ -57,8 +61,8 @@ def shader_layers(
     # Light a wall even if its author forgot the `$lightmap` stage.
     lacks_light = not any(stage.is_lightmap or stage.effects.is_lit for stage in stages)
     lacks_light &= {"nolightmap", "sky"}.isdisjoint(shader.surface_parms or ())
-    layers = []
-    for stage in stages[:_MAX_LAYERS]:
+    loaded = []
+    for stage in stages[:_MAX_STAGES]:
         frames: tuple[Image | None, ...] = (None,)
         if not any(name in stage.words for name in _WHITE_IMAGES):
             paths = stage.frames or filter(None, [stage.image])
@@ -66,25 +70,25 @@ def shader_layers(
         is_lit = stage.effects.is_lit or (lacks_light and stage.blend is not BlendMode.ADD)
         if frames or stage.is_lightmap:
             effects = replace(stage.effects, is_lit=is_lit)
-            layers.append(TextureLayer(frames, effects, stage.alpha_test))
-    return _within_limit(layers)
+            loaded.append(TextureStage(frames, effects, stage.alpha_test))
+    return _within_limit(loaded)
 
 
-def frame_layers(frames: Sequence[Texture], rate: float) -> tuple[TextureLayer, ...]:
-    """Make the layers of an animation that shows `frames` in turn, `rate` a second."""
-    layers = [TextureLayer(tuple(each.image for each in frames), Effects(rate=rate, is_lit=True))]
+def animation_stages(frames: Sequence[Texture], rate: float) -> tuple[TextureStage, ...]:
+    """Make the stages of an animation that shows `frames` in turn, at `rate` frames a second."""
+    stages = [TextureStage(tuple(each.image for each in frames), Effects(rate=rate, is_lit=True))]
     if any(each.emission for each in frames):
         emissions = tuple(each.emission for each in frames)
-        layers.append(TextureLayer(emissions, Effects(ADD, rate=rate)))
-    return _within_limit(layers)
+        stages.append(TextureStage(emissions, Effects(ADD, rate=rate)))
+    return _within_limit(stages)
 
 
-def scrolled_layers(texture: Texture, speed: float) -> tuple[TextureLayer, ...]:
-    """Return a texture's layers, scrolling to the right at `speed` tiles a second."""
+def scrolled_stages(texture: Texture, speed: float) -> tuple[TextureStage, ...]:
+    """Return a texture's stages, scrolling to the right at `speed` tiles a second."""
     scroll = TcMod("scroll", (-speed, 0.0))
     return tuple(
-        replace(layer, effects=replace(layer.effects, tc_mods=(*layer.effects.tc_mods, scroll)))
-        for layer in texture.layers or frame_layers([texture], 0.0)
+        replace(stage, effects=replace(stage.effects, tc_mods=(*stage.effects.tc_mods, scroll)))
+        for stage in texture.stages or animation_stages([texture], 0.0)
     )
 
 
@@ -102,14 +106,14 @@ def _are_plain(stages: list[Stage], shader: Shader) -> bool:
     )
 
 
-def _within_limit(layers: list[TextureLayer]) -> tuple[TextureLayer, ...]:
-    while sum(len(layer.frames) for layer in layers) > _MAX_IMAGES:
-        most = max(len(layer.frames) for layer in layers)
-        layers = [_halved(layer) if len(layer.frames) == most else layer for layer in layers]
-    return tuple(layers)
+def _within_limit(stages: list[TextureStage]) -> tuple[TextureStage, ...]:
+    while sum(len(stage.frames) for stage in stages) > _MAX_IMAGES:
+        most = max(len(stage.frames) for stage in stages)
+        stages = [_halved(stage) if len(stage.frames) == most else stage for stage in stages]
+    return tuple(stages)
 
 
-def _halved(layer: TextureLayer) -> TextureLayer:
-    frames = layer.frames[::2]
-    rate = layer.effects.rate * len(frames) / len(layer.frames)
-    return replace(layer, frames=frames, effects=replace(layer.effects, rate=rate))
+def _halved(stage: TextureStage) -> TextureStage:
+    frames = stage.frames[::2]
+    rate = stage.effects.rate * len(frames) / len(stage.frames)
+    return replace(stage, frames=frames, effects=replace(stage.effects, rate=rate))

@@ -76,7 +76,10 @@ class PalettedTextures:
         )
 
     def _find_palette(self, origin: SearchPath, paths: tuple[str, ...]) -> bytes | None:
-        """Find a palette in `origin`, or else in the search path most likely to be its game."""
+        """Find the palette for a texture that was found on the search path `origin`.
+
+        Looks there first, and then in the search paths most likely to belong to the same game.
+        """
 
         def distance(other: SearchPath) -> tuple[bool, bool, bool, NamedBy]:
             holds_it = origin.path.is_relative_to(other.path)
@@ -114,7 +117,8 @@ def _images_of(
     uses = np.bincount(indices.ravel(), minlength=len(colours))
     holes = bool(uses[HOLE]) and (is_fence or paletted.wal_flags is not None)
     if is_fence:
-        # Give holes the mean colour, or filtering would bleed pink or blue into their edges.
+        # Give transparent pixels the texture's mean colour. The palette has pink or blue there,
+        # which texture filtering would bleed into the edges.
         uses[HOLE] = 0
         colours[HOLE] = uses @ colours // max(uses.sum(), 1)
     image = image_of_indices(name, indices, colours.tobytes(), holes=holes)

@@ -1,4 +1,4 @@
-"""Inspects decoded pixels: finds an image's transparency, and flattens a Quake sky's two layers."""
+"""Finds an image's transparency, and flattens a Quake sky's clouds and backdrop into one image."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,7 +38,7 @@ def transparency_of(image: Image, decode: Decoder) -> Shader | None:
 
 
 def is_layered_sky(name: str, size: tuple[int, int]) -> bool:
-    """Detect a Quake sky, which has two square layers side by side: clouds and backdrop."""
+    """Detect a Quake sky texture, which is two squares side by side: clouds and backdrop."""
     return name.startswith("sky") and size[0] == 2 * size[1]
 
 

@@ -18,15 +18,16 @@ from ..games.profile import GameProfile
 from ..paths import path_parts, path_spellings
 from ..problems import ProblemKind, a_few
 from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
-from .layers import colour_paths, emission_paths, frame_layers, role_paths, shader_layers
+from .layers import animation_stages, colour_paths, emission_paths, role_paths, shader_stages
 from .paletted import PalettedTextures
 from .pixels import Decoder, flattened_sky, is_layered_sky, no_decoder, transparency_of
 from .shaders import ShaderIndex
-from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureLayer
+from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureStage
 
 _SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
 _SKY_FOLDERS = ("env", "gfx/env")
-# The character after `+` in the frames of an animation, and of its alternate animation.
+# Quake names an animation's frames +0name, +1name and so on. The alternate animation, such as that
+# of a pressed button, is +aname, +bname and so on.
 _FRAME_NUMBERS = ("0123456789", "abcdefghij")
 _MAX_FRAMES = 64
 
@@ -68,16 +69,17 @@ class TextureSearch:
         self._decode = decode
         self._files, self._game, self.images = files, game, ImageFiles(files, map_name)
         self._shaders, self._paletted = ShaderIndex(files), PalettedTextures(files)
-        self._still, self._texture = cache(self._find_still), cache(self._find_texture)
+        self._single_frame = cache(self._find_single_frame)
+        self._texture = cache(self._find_texture)
         self._asked: dict[str, Texture] = {}
         sky = next(filter(None, map(worldspawn.get, _SKY_KEYS)), "")
-        self._own_sky = self._sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS) if sky else ()
+        self._world_sky = self._sky_box(f"{folder}/{sky}" for folder in _SKY_FOLDERS) if sky else ()
 
     def find(self, names: Sequence[str]) -> list[Texture]:
         """Return a texture for each name. A name that is not found gets a texture with no image."""
         textures = [self._texture(name) or Texture(name) for name in names]
-        if self._own_sky:
-            textures = [replace(each, sky_box=each.sky_box or self._own_sky) for each in textures]
+        if self._world_sky:
+            textures = [replace(each, sky_box=each.sky_box or self._world_sky) for each in textures]
         self._asked |= {texture.name: texture for texture in textures}
         return textures
 
@@ -85,7 +87,7 @@ class TextureSearch:
         return self._texture(name) is not None
 
     def transparency(self, image: Image) -> Shader | None:
-        """Return the shader for an image's own transparency, in games that use image alpha."""
+        """Return a cut-out or blended shader if the image has alpha, and the game honours that."""
         return transparency_of(image, self._decode) if self._game.uses_image_alpha else None
 
     def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
@@ -107,9 +109,9 @@ class TextureSearch:
             # In games without shaders, try images first for a name with no folder: it is nearly
             # always in a WAD, and shader scripts are slow to index.
             if self._game.has_shaders or "/" in path:
-                found = self._scripted(path) or self._plain(path)
+                found = self._from_shader(path) or self._from_images(path)
             else:
-                found = self._plain(path) or self._scripted(path)
+                found = self._from_images(path) or self._from_shader(path)
             if found:
                 is_small = found.image and max(found.image.size) <= self._game.pixel_art_size
                 is_small = is_small and not found.shader.stages
@@ -125,7 +127,7 @@ class TextureSearch:
                     return tuple(filter(None, faces))
         return ()
 
-    def _scripted(self, path: str) -> Texture | None:
+    def _from_shader(self, path: str) -> Texture | None:
         shader, first = self._shaders.find(path), self.images.first
         if shader is None:
             return None
@@ -143,7 +145,7 @@ class TextureSearch:
             emission=first(emission_paths(shader)),
             normals=first(role_paths(shader, StageRole.NORMALS)),
             maps=PbrMaps(specular=first(role_paths(shader, StageRole.SPECULAR))),
-            layers=shader_layers(shader, self.images.find),
+            stages=shader_stages(shader, self.images.find),
             sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
             light_colour=shader.light_colour,
@@ -152,15 +154,15 @@ class TextureSearch:
         complete = (
             with_pbr_set(texture, "/".join(path_parts(source)), self.images) if image else texture
         )
-        if complete.layers and complete.emission != texture.emission:
-            glow = TextureLayer((complete.emission,), Effects(ADD))
-            return replace(complete, layers=(*complete.layers, glow))
+        if complete.stages and complete.emission != texture.emission:
+            glow = TextureStage((complete.emission,), Effects(ADD))
+            return replace(complete, stages=(*complete.stages, glow))
         return complete
 
-    def _plain(self, path: str) -> Texture | None:
-        texture = self._still(path)
+    def _from_images(self, path: str) -> Texture | None:
+        texture = self._single_frame(path)
         if texture and len(frames := self._frames(path, texture)) > 1:
-            return replace(texture, layers=frame_layers(frames, self._game.frame_rate))
+            return replace(texture, stages=animation_stages(frames, self._game.frame_rate))
         return texture
 
     def _frames(self, path: str, texture: Texture) -> list[Texture]:
@@ -168,18 +170,18 @@ class TextureSearch:
         folder, slash, name = path.rpartition("/")
         for numbers in _FRAME_NUMBERS:
             if name.startswith("+") and name[1:2] in numbers:
-                found = (self._still(f"{folder}{slash}+{n}{name[2:]}") for n in numbers)
+                found = (self._single_frame(f"{folder}{slash}+{n}{name[2:]}") for n in numbers)
                 cycle = list(filter(None, takewhile(bool, found)))
                 return cycle if texture in cycle else []
         frames = [texture]
         while frames[-1].next_frame and len(frames) < _MAX_FRAMES:
-            frame = self._still("/".join(path_parts(frames[-1].next_frame)))
+            frame = self._single_frame("/".join(path_parts(frames[-1].next_frame)))
             if frame is None or frame in frames:
                 break
             frames.append(frame)
         return frames
 
-    def _find_still(self, path: str) -> Texture | None:
+    def _find_single_frame(self, path: str) -> Texture | None:
         """Find a texture's images, ignoring shaders and animation.
 
         An image such as a PNG replaces the pixels of a paletted texture later in the search order.

@@ -1,4 +1,4 @@
-"""Decides how each surface type is shaded, as a `MaterialSpec`, and gives each spec an identity."""
+"""Describes the material for each surface type as a `MaterialSpec`, and hashes those specs."""
 
 import colorsys
 import zlib
@@ -14,13 +14,14 @@ from ..formats.shaders.records import AlphaTest, BlendMode, Fog
 from ..games.lights import BRIGHTEST, OVERBRIGHT
 from ..games.profile import GameProfile
 from ..options import ImportOptions
-from .layers import scrolled_layers
+from .layers import scrolled_stages
 from .surface_types import SurfaceType
-from .textures import NO_MAPS, PbrMaps, TextureLayer
+from .textures import NO_MAPS, PbrMaps, TextureStage
 
 _TOOL_OPACITY = 0.4
 _GLASS_OPACITY = 0.3
-# The games do not light liquids, so mappers put no lights over them.
+# Liquids glow a little. The games draw them unlit, so mappers put no lights over them, and they
+# would otherwise be dark.
 _LIQUID_EMISSION = 0.35
 # Each liquid's (opacity, emission), by a word in its name. The last entry matches any name.
 _LIQUIDS = {
@@ -39,8 +40,8 @@ _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 class BakedLight(NamedTuple):
     """The baked light that a material shows, instead of reacting to lamps."""
 
-    # The id (`token`) of the imported map whose light map to use. If "", the light comes from the
-    # object's colour instead.
+    # The id (`token`) of the imported map whose light map to use. It is "" for a model's material,
+    # which takes its baked light from the object's colour instead.
     light_map: str
     gain: float  # The factor on the texture's colour at a light value of 1.
     peak: float  # The largest factor on the texture's colour.
@@ -50,7 +51,8 @@ class BakedLight(NamedTuple):
 class MaterialSpec:
     """Everything that a material is built from.
 
-    Do not rename or reorder fields: `material_identity` hashes them, and .blend files store it.
+    `material_identity` hashes the fields' names and values in order, and .blend files store the
+    hash. So never reorder fields, and give a renamed field its old name as `stored_as`.
     """
 
     name: str  # The texture's name, as written.
@@ -68,19 +70,22 @@ class MaterialSpec:
     one_sided: bool = False
     green_is_up: bool = False
     maps: PbrMaps = NO_MAPS
-    layers: tuple[TextureLayer, ...] = ()  # If given, layers replace `image` and `emission`.
-    paint: Colour | None = None  # A flat linear colour that replaces all images.
-    cloud_height: float = 0.0  # A sky's layers lie on a sphere this high, in map units.
-    fog_density: float = 0.0  # Per Blender unit. A fog's colour is `paint`.
-    scale: float = 0.0  # Blender units per map unit. Set only if a layer uses world positions.
+    # If there are stages, they are drawn instead of `image` and `emission`.
+    stages: tuple[TextureStage, ...] = field(default=(), metadata={"stored_as": "layers"})
+    # A flat linear colour that replaces all images.
+    flat_colour: Colour | None = field(default=None, metadata={"stored_as": "paint"})
+    # A sky's stages are projected on a sphere this high, in map units.
+    cloud_height: float = 0.0
+    fog_density: float = 0.0  # Per Blender unit. A fog's colour is `flat_colour`.
+    scale: float = 0.0  # Blender units per map unit. Set only if a stage uses world positions.
     baked: BakedLight | None = None
     casts_shadows: bool = True
 
     @property
     def colour(self) -> Colour:
         """The linear colour to show in Solid view, and where there is no image."""
-        if self.paint:
-            return self.paint
+        if self.flat_colour:
+            return self.flat_colour
         if self.sky:
             return _SKY_BLUE
         return self.image.colour if self.image else _distinct_colour(self.name)
@@ -103,13 +108,13 @@ def material_spec(
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
     if surface.sky:
-        # Only a WAD2 sky texture is a picture of the sky. Other sky textures just mark the faces in
-        # the editor.
+        # Only Quake's WAD2 sky textures are pictures of the sky. In other games the texture is just
+        # a label for the editor, and is not shown.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
-        if shader.cloud_height and texture.layers:
+        if shader.cloud_height and texture.stages:
             return replace(
-                sky, image=image, layers=texture.layers, cloud_height=shader.cloud_height
+                sky, image=image, stages=texture.stages, cloud_height=shader.cloud_height
             )
         return sky if is_label else replace(sky, image=image, crisp=crisp)
 
@@ -119,17 +124,17 @@ def material_spec(
     if shader.is_volume:
         fog = shader.fog or _NO_FOG
         density = _FOG_THICKNESS / (fog.depth * options.scale)
-        paint = _linear(fog.colour)
-        return MaterialSpec(texture.name, opacity=0.0, paint=paint, fog_density=density)
+        flat_colour = _linear(fog.colour)
+        return MaterialSpec(texture.name, opacity=0.0, flat_colour=flat_colour, fog_density=density)
     if surface.colour:
-        opacity, paint = surface.opacity or 1.0, _linear(surface.colour)
-        return MaterialSpec(texture.name, self_lit=1.0, opacity=opacity, paint=paint)
+        opacity, flat_colour = surface.opacity or 1.0, _linear(surface.colour)
+        return MaterialSpec(texture.name, self_lit=1.0, opacity=opacity, flat_colour=flat_colour)
 
     scrolls = surface.scroll and image
-    layers = scrolled_layers(texture, surface.scroll) if scrolls else texture.layers
+    stages = scrolled_stages(texture, surface.scroll) if scrolls else texture.stages
     opacity, self_lit = surface.opacity or 1.0, float(texture.is_fullbright)
-    # Guess a liquid's look, unless its shader's stages define it.
-    is_guessed = surface.liquid and not (shader.translucent or (layers and shader.stages))
+    # Guess a liquid's opacity and glow from its name, unless its shader defines how it looks.
+    is_guessed = surface.liquid and not (shader.translucent or (stages and shader.stages))
     if is_guessed:
         words = " ".join([texture.name.lower(), *(shader.surface_parms or ())])
         usual, self_lit = next(kind for word, kind in _LIQUIDS.items() if word in words)
@@ -148,8 +153,8 @@ def material_spec(
         normals=texture.normals,
         green_is_up=texture.green_is_up,
         maps=texture.maps,
-        layers=layers,
-        scale=options.scale * any(each.effects.needs_position for each in layers),
+        stages=stages,
+        scale=options.scale * any(each.effects.needs_position for each in stages),
         self_lit=self_lit,
         baked=None if blend in (BlendMode.ADD, BlendMode.MULTIPLY) else baked,
         opacity=opacity,
@@ -175,9 +180,9 @@ def _distinct_colour(name: str) -> Colour:
 
 
 def material_identity(spec: MaterialSpec, image_identity: Callable[[Image], str]) -> str:
-    """Digest a spec, to recognise its material in a later import or a saved file.
+    """Hash a spec, so that its material can be recognised in a later import or a saved file.
 
-    Fields at their default are left out, so that adding a field changes no stored identity.
+    Fields at their default are left out, so that adding a field changes no stored hash.
     """
 
     def text_of(value: Any) -> str:
@@ -195,7 +200,8 @@ def material_identity(spec: MaterialSpec, image_identity: Callable[[Image], str]
         if value == each.default:
             continue
         for item in (value or [()]) if isinstance(value, tuple) else [value]:
-            # Round numbers, since options only sometimes pass through Blender's 32-bit floats.
+            # Round numbers, so that the hash is the same whether or not an option was stored in one
+            # of Blender's 32-bit float properties.
             text = f"{item:.5g}" if isinstance(item, int | float) else text_of(item)
             lines.append(f"{each.metadata.get('stored_as', each.name)}={text}")
     return digest("\n".join(lines).encode(errors="replace"), length=24)

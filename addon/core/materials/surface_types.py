@@ -1,4 +1,4 @@
-"""Applies a game's content rules to one side: how it is drawn, and what contents its brush gets."""
+"""Classifies one brush side by its texture and flags: how it is drawn, and its brush's content."""
 
 import re
 from dataclasses import dataclass, replace
@@ -62,18 +62,18 @@ class SideType:
     collision: Content  # The content that the player collides with, or `HINT` for none.
 
 
-class Owner(NamedTuple):
-    """The properties of an entity that affect its sides."""
+class EntityTraits(NamedTuple):
+    """The properties of an entity that affect how its brush sides are classified."""
 
     is_world: bool = True
     render_mode: RenderMode = NORMAL
 
 
 def classify_side(
-    texture: Texture, flags: Flags | None, owner: Owner, rules: ContentRules
+    texture: Texture, flags: Flags | None, entity: EntityTraits, rules: ContentRules
 ) -> SideType:
     name, shader = texture.name.lower().replace("\\", "/").removeprefix("textures/"), texture.shader
-    names = [*(() if owner.is_world else rules.entity_names.items()), *rules.names.items()]
+    names = [*(() if entity.is_world else rules.entity_names.items()), *rules.names.items()]
     rule = next((rule for pattern, rule in names if re.fullmatch(pattern, name)), ORDINARY)
     is_cut_out = shader.cut_out or name.rpartition("/")[2].startswith(CUT_OUT_PREFIX)
     surface = SurfaceType(texture, cut_out=is_cut_out)
@@ -87,9 +87,9 @@ def classify_side(
     is_tool = rule.tool or texture.is_tool
     is_sky = rule.content is Content.SKY and not is_tool
     surface = replace(surface, tool=is_tool, sky=is_sky, liquid=rule.content in LIQUIDS)
-    if owner.render_mode != NORMAL and not (is_tool or is_sky or owner.render_mode.is_hidden):
+    if entity.render_mode != NORMAL and not (is_tool or is_sky or entity.render_mode.is_hidden):
         can_scroll = bool(rules.scrolling) and name.startswith(rules.scrolling)
-        surface = _rendered(surface, owner.render_mode, can_scroll=can_scroll)
+        surface = _rendered(surface, entity.render_mode, can_scroll=can_scroll)
     is_detail = bool(flags and flags[0] & rules.detail_bit)
     is_detail = is_detail or "detail" in (shader.surface_parms or ())
     collision = Content.SOLID if rule.content is None else rule.content

@@ -1,4 +1,4 @@
-"""Dataclasses for the result of a texture search: size, images, shader and layers."""
+"""The result of a texture search: the texture's size, images, shader and stages."""
 
 from dataclasses import dataclass, field
 
@@ -13,8 +13,8 @@ SKY_BOX_FACES = ("rt", "lf", "bk", "ft", "up", "dn")
 
 
 @dataclass(frozen=True, slots=True)
-class TextureLayer:
-    """A shader stage with its images. A layer with no frames is the `$lightmap` stage."""
+class TextureStage:
+    """A shader stage with its images loaded. The `$lightmap` stage has no frames."""
 
     # A frame of None is drawn white if it is the only frame, and black otherwise.
     frames: tuple[Image | None, ...]
@@ -40,16 +40,18 @@ NO_MAPS = PbrMaps()
 class Texture:
     name: str  # As written in the map.
     size: tuple[int, int] = DEFAULT_SIZE  # Texel coordinates are divided by this to get UVs.
-    shader: Shader = field(default=Shader(), compare=False)  # Implied by the name.
+    # Not compared, because textures with the same name have the same shader.
+    shader: Shader = field(default=Shader(), compare=False)
     # The (contents, flags, value) in the .wal file, used for sides that have no flags in the map.
     wal_flags: tuple[int, int, int] | None = None
     image: Image | None = None
-    emission: Image | None = None  # The fullbright pixels, or an additive stage.
+    # The glow: the fullbright pixels, or the image of a shader's additive stage.
+    emission: Image | None = None
     normals: Image | None = None
     green_is_up: bool = False  # `normals` has OpenGL's convention. Doom 3's green points down.
     maps: PbrMaps = NO_MAPS
     # Set if `image` and `emission` are not enough: the texture is animated or has more stages.
-    layers: tuple[TextureLayer, ...] = ()
+    stages: tuple[TextureStage, ...] = ()
     next_frame: str = ""  # The next texture of an animation, as the .wal names it.
     is_pixel_art: bool = False
     is_fullbright: bool = False  # Unaffected by light, like a sprite.

@@ -14,7 +14,7 @@ from brushwork.core.materials.specs import BakedLight, MaterialSpec
 
 def shaded(**fields):
     material = bpy.data.materials.new("wall")
-    shade(material, MaterialSpec("wall", paint=(0.5, 0.25, 0.125), **fields), ImageLibrary())
+    shade(material, MaterialSpec("wall", flat_colour=(0.5, 0.25, 0.125), **fields), ImageLibrary())
     return material
 
 

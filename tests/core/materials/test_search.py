@@ -287,7 +287,7 @@ def test_a_wal_names_its_next_frame(home, level):
     files = {"a": frame(1, b"e1/b"), "b": frame(2, b"e1/c"), "c": frame(3, b"e1/a")}
     write(home, {f"textures/e1/{name}.wal": data for name, data in files.items()})
     (texture,), _ = search(level, "e1/b", game=QUAKE2)
-    (layer,) = texture.layers
+    (layer,) = texture.stages
     assert ([each.name for each in layer.frames], layer.effects.rate) == (
         ["b.png", "c.png", "a.png"],
         2,
@@ -300,4 +300,4 @@ def test_a_next_frame_in_windows_code_page_is_found_in_its_pak(home, level):
     packed = pak({"textures/e1/a.wal": first, "textures/e1/th?.wal": wal(indices(2))})
     write(home, {"baseq2/pak0.pak": packed.replace(b"th?", b"th\xe9")})
     (texture,), _ = search(level, "e1/a", game=QUAKE2)
-    assert [len(layer.frames) for layer in texture.layers] == [2]
+    assert [len(layer.frames) for layer in texture.stages] == [2]

@@ -185,13 +185,13 @@ def test_a_material_gives_its_specular_map_and_scrolls(material):
         """diffusemap x/base  specularmap x/editor
         { blend add  map x/glow  rgb 0.5  translate time * -0.1 , 0 }"""
     )
-    glow = texture.layers[1].effects
+    glow = texture.stages[1].effects
     assert texture.maps.specular.name == "editor.tga"
     assert (glow.colour, glow.tc_mods[0].numbers) == ((0.5,) * 3, (-0.1, 0))
 
 
 def test_a_long_animation_keeps_its_length_with_fewer_frames(shader):
-    (layer,) = shader("{ animMap 30 " + "x/base " * 60 + "}").layers
+    (layer,) = shader("{ animMap 30 " + "x/base " * 60 + "}").stages
     assert (len(layer.frames), layer.effects.rate) == (15, 7.5)
 
 
@@ -199,7 +199,7 @@ def test_a_material_may_give_each_colour_channel_by_name(material):
     texture = material(
         "diffusemap x/base { blend add  map x/glow  blue 0.25  red 0.75  green 0.5 }"
     )
-    assert texture.layers[1].effects.colour == (0.75, 0.5, 0.25)
+    assert texture.stages[1].effects.colour == (0.75, 0.5, 0.25)
 
 
 def test_the_top_of_an_index_map_is_the_north_of_its_terrain(tmp_path):

@@ -9,7 +9,7 @@ from brushwork.core.formats.shaders.records import AlphaTest, BlendMode, Fog, Sh
 from brushwork.core.games.contents import Content
 from brushwork.core.games.entities import RenderMode
 from brushwork.core.materials.specs import BakedLight, material_spec
-from brushwork.core.materials.surface_types import Owner, SurfaceType, classify_side
+from brushwork.core.materials.surface_types import EntityTraits, SurfaceType, classify_side
 from brushwork.core.materials.textures import Texture
 from brushwork.core.options import ImportOptions
 from support.archives import GREYS, indices
@@ -94,7 +94,9 @@ def words_of(side):
     ],
 )
 def test_a_textures_name_gives_the_content(game, names, words):
-    sides = (classify_side(Texture(name), None, Owner(), game.contents) for name in names.split())
+    sides = (
+        classify_side(Texture(name), None, EntityTraits(), game.contents) for name in names.split()
+    )
     assert set(map(words_of, sides)) == {words}
 
 
@@ -126,7 +128,9 @@ def test_a_textures_name_gives_the_content(game, names, words):
 )
 def test_quake_2s_flags_give_the_content(contents, surface, words):
     assert (
-        words_of(classify_side(Texture("a"), (contents, surface, 0), Owner(), QUAKE2.contents))
+        words_of(
+            classify_side(Texture("a"), (contents, surface, 0), EntityTraits(), QUAKE2.contents)
+        )
         == words
     )
 
@@ -156,13 +160,14 @@ def test_quake_2s_flags_give_the_content(contents, surface, words):
 )
 def test_a_shaders_flags_give_the_content(parms, words):
     texture = Texture("a", shader=Shader(surface_parms=frozenset(parms.split())))
-    assert words_of(classify_side(texture, None, Owner(), QUAKE3.contents)) == words
+    assert words_of(classify_side(texture, None, EntityTraits(), QUAKE3.contents)) == words
 
 
 def test_blending_alone_makes_a_window_only_in_doom_3():
     texture = Texture("a", shader=Shader(blend=BlendMode.ALPHA))
     assert [
-        classify_side(texture, None, Owner(), game.contents).content for game in (DOOM3, QUAKE3)
+        classify_side(texture, None, EntityTraits(), game.contents).content
+        for game in (DOOM3, QUAKE3)
     ] == [Content.WINDOW, Content.SOLID]
 
 
@@ -189,9 +194,9 @@ def test_blending_alone_makes_a_window_only_in_doom_3():
 )
 def test_flags_and_the_entity_change_how_a_side_is_drawn(game, name, flags, mode, expected):
     texture = Texture(name, (32, 16))
-    assert classify_side(texture, flags, Owner(False, mode), game.contents).surface == SurfaceType(
-        texture, **expected
-    )
+    assert classify_side(
+        texture, flags, EntityTraits(False, mode), game.contents
+    ).surface == SurfaceType(texture, **expected)
 
 
 @pytest.mark.parametrize(
@@ -272,7 +277,7 @@ def test_flags_and_the_entity_change_how_a_side_is_drawn(game, name, flags, mode
         (
             {"shader": Shader(surface_parms=frozenset({"fog"}), fog=Fog((1, 0, 0), 20))},
             {},
-            {"fog_density": 0.25, "paint": (1, 0, 0), "opacity": 0},
+            {"fog_density": 0.25, "flat_colour": (1, 0, 0), "opacity": 0},
         ),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from brushwork.core.materials.surface_types import Owner, classify_side
+from brushwork.core.materials.surface_types import EntityTraits, classify_side
 from brushwork.core.materials.textures import Texture
 from support.games import QUAKE2
 
@@ -15,4 +15,6 @@ SOLID, WATER, FLOWING = 1, 32, 64
     [((SOLID, FLOWING, 0), 64 / 40), ((WATER, FLOWING, 0), 1 / 2), ((WATER, 0, 0), 0)],
 )
 def test_a_flowing_surface_scrolls_at_the_games_speed(flags, speed):
-    assert classify_side(Texture("a"), flags, Owner(), QUAKE2.contents).surface.scroll == speed
+    assert (
+        classify_side(Texture("a"), flags, EntityTraits(), QUAKE2.contents).surface.scroll == speed
+    )

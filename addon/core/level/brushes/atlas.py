@@ -29,7 +29,8 @@ from ..nodes import Mesh
 _SAME_POINT = 0.01
 _FLAT_COSINE = 1 - 1e-6
 
-# The Lightmap UV map is laid out for an image about this wide, with two texels between charts.
+# The Lightmap UV map is laid out for an image about `_SIDE` texels wide. With a gap of one empty
+# texel, the outlines of adjacent charts are two texels apart.
 _SIDE, _GAP = 1024, 1
 
 
@@ -41,26 +42,27 @@ def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
     fits it most tightly. The space left above and beside a box is free for lower boxes.
     """
     is_rotated = sizes[:, 1] > sizes[:, 0]
-    laid = np.sort(sizes, axis=1)[:, ::-1]
-    first_width, first_height = laid[0].tolist()
+    flat_sizes = np.sort(sizes, axis=1)[:, ::-1]
+    first_width, first_height = flat_sizes[0].tolist()
     width = max(
-        math.ceil(1.02 * math.sqrt(laid.prod(axis=1).sum())), int(laid[:, 0].max()) + first_width
+        math.ceil(1.02 * math.sqrt(flat_sizes.prod(axis=1).sum())),
+        int(flat_sizes[:, 0].max()) + first_width,
     )
-    order = 1 + np.lexsort((-laid[1:, 0], -laid[1:, 1]))
+    order = 1 + np.lexsort((-flat_sizes[1:, 0], -flat_sizes[1:, 1]))
     corners, top = np.zeros_like(sizes), 0
     free, count = np.zeros((2 * len(sizes) + 2, 4), dtype=np.int64), 0  # x, y, width and height.
-    smallest = laid.min(axis=0).tolist()
+    smallest = flat_sizes.min(axis=0).tolist()
 
     def release(x: int, y: int, across: int, up: int) -> None:
         nonlocal count
         if across >= smallest[0] and up >= smallest[1]:
             free[count], count = (x, y, across, up), count + 1
 
-    # Place equal-sized boxes side by side, a whole row of them at a time.
-    heads = np.flatnonzero(np.diff(laid[order], axis=0, prepend=0).any(axis=1))
-    for run in np.split(order, heads[1:]) if len(order) else ():
-        across, up = laid[run[0]].tolist()
-        while len(run):
+    # Boxes of the same size are placed together, side by side, as many at a time as fit.
+    heads = np.flatnonzero(np.diff(flat_sizes[order], axis=0, prepend=0).any(axis=1))
+    for same_size in np.split(order, heads[1:]) if len(order) else ():
+        across, up = flat_sizes[same_size[0]].tolist()
+        while len(same_size):
             fits = np.flatnonzero((free[:count, 2] >= across) & (free[:count, 3] >= up))
             if len(fits):
                 best = fits[free[fits, 3].argmin()]
@@ -69,7 +71,7 @@ def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
             else:
                 x, y, height = first_width * (top == 0), top, max(up, first_height * (top == 0))
                 room, top = width - x, top + height
-            taken, run = run[: room // across], run[room // across :]
+            taken, same_size = same_size[: room // across], same_size[room // across :]
             corners[taken, 0], corners[taken, 1] = x + across * np.arange(len(taken)), y
             used = across * len(taken)
             release(x + used, y, room - used, height)
@@ -78,17 +80,18 @@ def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
 
 
 class Charts(NamedTuple):
-    owners: Ints  # For each face, its chart.
-    places: Floats  # (corners, 2) coordinates in the chart's plane, in the polygons' units.
-    lows: Floats  # (charts, 2)
+    owners: Ints  # For each face, the index of its chart.
+    # (corners, 2) each face corner's position in the plane of its chart, in the polygons' units.
+    places: Floats
+    lows: Floats  # (charts, 2) the low corner of each chart's bounding rectangle.
     highs: Floats
 
 
 class Atlas(NamedTuple):
     """Packed charts. Coordinates are in texels, with texel centres at whole numbers."""
 
-    places: Floats  # (corners, 2)
-    owners: Ints  # For each face, its chart.
+    places: Floats  # (corners, 2) each face corner's position in the atlas.
+    owners: Ints  # For each face, the index of its chart.
     lows: Ints  # (charts, 2) each chart's first texel.
     sizes: Ints  # (charts, 2) each chart's width and height.
     size: tuple[int, int]
@@ -126,7 +129,8 @@ def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, max_
     lows, is_rotated = corners[1:] + (gap + 1) // 2, is_rotated[1:, np.newaxis]
     rows = charts.owners.repeat(polygons.sizes)
     places = (charts.places - starts[rows]) / steps[rows]
-    # Rotate by 90 degrees. Swapping the axes would mirror the chart.
+    # Rotate the charts that were packed on their side by 90 degrees. Just swapping X and Y would
+    # mirror them.
     rotated = np.column_stack([sizes[rows, 1] - 1 - places[:, 1], places[:, 0]])
     places = np.where(is_rotated[rows], rotated, places) + lows[rows]
     return Atlas(places, charts.owners, lows, np.where(is_rotated, sizes[:, ::-1], sizes), size)
@@ -137,7 +141,8 @@ def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
     rows, count = owners.repeat(polygons.sizes), int(owners.max()) + 1
     normals = unit(group_sums(owners, vectors))
     edges = polygons.corners[successors(polygons.starts)] - polygons.corners
-    # Favour axis-aligned edges over a longer diagonal that only splits a wall in two.
+    # Axis-aligned edges count double, so that U follows a wall's outline rather than a longer
+    # diagonal between two of its faces.
     weights = lengths(edges) * (1 + (np.abs(unit(edges)).max(axis=1) > _FLAT_COSINE))
     order = np.lexsort((-weights.round(3), rows))
     firsts = np.searchsorted(rows[order], np.arange(count))
@@ -149,7 +154,7 @@ def _flattened(polygons: Polygons, vectors: Floats, owners: Ints) -> Charts:
 
 
 def lightmap_uvs(mesh: Mesh, is_lit: Bools) -> Floats:
-    """Return (corners, 2) UVs from 0 to 1, with uniform texel density.
+    """Return a mesh's (corners, 2) light map UVs, from 0 to 1, with uniform texel density.
 
     All the unlit faces are mapped to a single point.
     """

@@ -1,4 +1,4 @@
-"""The shapes that stop the player, and the volumes that triggers and liquids fill."""
+"""Builds the collision shapes that stop the player, and the volumes of triggers and liquids."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,12 +16,12 @@ from ..entities.outliner import COLLISION, VOLUME_SHAPES
 from ..entities.pivots import Pivots
 from ..nodes import Collision, Node
 from .contents import Contents
-from .csg import CrowdingError, CsgPriority, joined, skin_of, unite
+from .csg import CrowdingError, CsgPriority, joined, outer_surface, unite
 from .faces import FaceTable, cut_meshes
 from .hulls import BrushHulls
 
 _NOTHING = Content.MIST
-_STOPS = (Content.CLIP, Content.SKY, Content.SOLID)
+_BLOCKING = (Content.CLIP, Content.SKY, Content.SOLID)
 # In a game with shaders, a brush's content is the first in this list that any of its sides has, as
 # in q3map2.
 _PRECEDENCE = np.array(
@@ -38,21 +38,24 @@ class CollisionShapes:
     ) -> None:
         self._game_map, self._hulls, self._contents = game_map, hulls, contents
         self._pivots = pivots
-        self._given = _entity_contents(game_map)
+        self._forced_contents = _entity_contents(game_map)
         self._kinds = self._brush_kinds()
         self.problems: list[Problem] = []
 
     def nodes(
         self, solids: Surface, patches: FaceTable | None, options: ImportOptions
     ) -> list[Node]:
-        """Make the collision nodes. `solids` has the brushes' uncut faces, in hull order."""
+        """Make an object for each collision shape.
+
+        `solids` has the brushes' faces before CSG, in the same order as `BrushHulls`.
+        """
         layers, kinds = self._game_map.layers, self._kinds
         own = np.arange(len(layers.bodies), dtype=np.int64)
         owners = layers.bodies if options.split == "WORLD" else own
-        is_hull = np.isin(kinds, (*_STOPS, *VOLUMES))
+        is_hull = np.isin(kinds, (*_BLOCKING, *VOLUMES))
         faces = self._table(solids.take(np.empty(0, np.int64)))
         if options.collision == "MESH":
-            united = self._united(np.flatnonzero(np.isin(kinds, _STOPS)))
+            united = self._united(np.flatnonzero(np.isin(kinds, _BLOCKING)))
             if united is not None:
                 faces, is_hull = self._table(united), np.isin(kinds, VOLUMES)
         if patches:
@@ -71,26 +74,29 @@ class CollisionShapes:
         else:
             has_wall = marked(brushes[contents.side_collision != Content.HINT], len(entities))
             kinds = np.where(has_wall, contents.kinds, _NOTHING)
-        is_world, given = self._game_map.layers.is_world[entities], self._given[entities]
+        is_world, forced = self._game_map.layers.is_world[entities], self._forced_contents[entities]
         kinds[kinds == Content.WINDOW] = Content.SOLID
         kinds[(kinds == Content.TRIGGER) & is_world] = _NOTHING
-        kinds = np.where((given >= 0) & (kinds != Content.ORIGIN), given, kinds)
+        kinds = np.where((forced >= 0) & (kinds != Content.ORIGIN), forced, kinds)
         return np.where(self._hulls.is_solid, kinds, _NOTHING)
 
     def _are_solid(self, patches: FaceTable) -> Bools:
         kinds = self._contents.patch_collision[patches.primitives - len(self._kinds)]
-        return np.isin(kinds, (*_STOPS, Content.WINDOW)) & (self._given[patches.entities] < 0)
+        return np.isin(kinds, (*_BLOCKING, Content.WINDOW)) & (
+            self._forced_contents[patches.entities] < 0
+        )
 
     def _united(self, brushes: Ints) -> Surface | None:
-        """Compute the brushes' CSG union, separately for each set in `Layers.bodies`.
+        """Return the outer surface of the brushes' CSG union, or None if it would take too long.
 
-        Where a drawn face overlaps a tool face, the drawn face is kept.
+        The world and each brush entity are united separately. Where a drawn face overlaps a tool
+        face such as clip, the drawn face is kept.
         """
         hulls, source = self._hulls, self._game_map.source
-        bodies = self._game_map.layers.bodies[source.brushes.entities]
+        csg_groups = self._game_map.layers.bodies[source.brushes.entities]
         ranks = np.argsort(np.argsort(self._is_drawn(), kind="stable"))
-        solid = np.full(len(bodies), Content.SOLID, dtype=np.int64)
-        priority = CsgPriority(bodies, solid, solid > 0, ranks)
+        solid = np.full(len(csg_groups), Content.SOLID, dtype=np.int64)
+        priority = CsgPriority(csg_groups, solid, solid > 0, ranks)
         try:
             fragments, faces = unite(hulls, priority, brushes)
         except CrowdingError as error:
@@ -98,7 +104,7 @@ class CollisionShapes:
             line = int(source.brushes.lines[error.brush])
             self.problems.append(Problem(line, message, kind=ProblemKind.GEOMETRY))
             return None
-        return skin_of(joined(fragments, faces, hulls, priority), hulls, priority)
+        return outer_surface(joined(fragments, faces, hulls, priority), hulls, priority)
 
     def _is_drawn(self) -> Bools:
         is_tool = np.array([each.tool for each in self._contents.surface_types], dtype=np.bool_)
@@ -114,7 +120,7 @@ class CollisionShapes:
             yield replace(node, name=f"{node.name} collision", collision=Collision(Content.SOLID))
 
     def _convex_hulls(self, solids: Surface, rows: Ints, owners: Ints) -> Iterator[Node]:
-        """Make a node for each brush, and record the texture that the player would walk on.
+        """Make a convex collision shape for each brush, with the texture that the player walks on.
 
         That texture is taken from the drawn face that points most nearly upward.
         """
@@ -140,7 +146,7 @@ class CollisionShapes:
             )
 
     def _nodes(self, faces: FaceTable, heads: Ints, entities: Ints, origins: Floats) -> list[Node]:
-        """Split the faces before each index in `heads`, and make a node of each part."""
+        """Split the faces into meshes. `heads` has the index of each mesh's first face."""
         matrices = np.tile(np.eye(4), (len(heads), 1, 1))
         matrices[:, :3, 3] = origins
         counts = np.diff(heads, append=len(faces.entities))
@@ -158,7 +164,11 @@ class CollisionShapes:
 
 
 def _entity_contents(game_map: GameMap) -> Ints:
-    """Return the content that each entity forces on all its brushes, or -1 if it forces none."""
+    """For each entity, return the `Content` that its brushes have for collision.
+
+    A trigger's brushes, for example, are triggers whatever their textures. The value is -1 if the
+    entity leaves it to the textures.
+    """
     kinds: Sequence[Content | None] = [
         _NOTHING if is_omitted else game_map.game.collision.content_of(entity)
         for entity, is_omitted in zip(game_map.entities, game_map.layers.is_omitted, strict=True)

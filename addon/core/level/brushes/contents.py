@@ -1,4 +1,7 @@
-"""Applies the content rules: how each face is drawn, and what each brush hides and seals."""
+"""Classifies faces and brushes by their textures and flags, as the game's compiler does.
+
+This decides how each face is drawn, and whether each brush is solid, water, clip and so on.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ import numpy as np
 from ...arrays import Bools, Ints, marked, pack_pairs
 from ...games.contents import LIQUIDS, Content
 from ...games.entities import HIDDEN, NORMAL
-from ...materials.surface_types import Flags, Owner, SideType, SurfaceType, classify_side
+from ...materials.surface_types import EntityTraits, Flags, SideType, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ..entities.game_map import GameMap
 
@@ -21,19 +24,20 @@ class Contents:
     surface_types: tuple[SurfaceType, ...]
     side_types: Ints
     patch_types: Ints
-    side_collision: Ints  # Each side's `SideType.collision`.
+    side_collision: Ints  # For each brush side, the `Content` that the player collides with.
     patch_collision: Ints
     is_tool_entity: Bools  # True for each entity whose faces are all invisible.
-    # The remaining fields have a row for each brush.
+    # The remaining fields have one value per brush.
     kinds: Ints  # The brush's `Content`.
     seals: Bools  # The brush seals the level against the void.
     encloses: Bools  # The brush is an opaque part of the world, so the outside fill stops at it.
-    merges: Bools  # Faces that touch or lie inside a brush of the same content are removed.
-    is_clear: Bools  # The brush is invisible, and hides no drawn faces.
-    is_alone: Bools  # The brush is a fog or a decal: it keeps all its faces and hides no others.
+    # True if the brush merges with others of the same content: CSG removes the faces between them.
+    merges: Bools
+    is_invisible: Bools  # The brush is invisible, and hides no drawn faces.
+    is_fog_or_decal: Bools  # Such a brush keeps all its faces, and hides no others.
 
     def are_tools(self, surface_types: Ints, entities: Ints) -> Bools:
-        """Mark the faces that the game does not draw."""
+        """Return True for each face that the game does not draw, such as a clip face."""
         is_tool = np.array([each.tool for each in self.surface_types], dtype=np.bool_)
         return is_tool[surface_types] | self.is_tool_entity[entities]
 
@@ -45,7 +49,7 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
     """
     source, rules = game_map.source, game_map.game.contents
     sides = source.sides
-    # Classify each distinct combination of texture, flags and `Owner` only once.
+    # To save time, classify each combination of texture, flags and `EntityTraits` only once.
     flagged = np.flatnonzero(sides.has_flags)
     distinct: dict[tuple[int, ...], int] = {}
     side_rows = side_textures.copy()
@@ -56,15 +60,18 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
     written: list[tuple[Texture, Flags | None]] = [(texture, None) for texture in textures]
     written += [(textures[t], (c, f, v)) for t, c, f, v in distinct]
     patches = np.array([(p.texture, p.entity) for p in source.patches], np.int64).reshape(-1, 2)
-    owners, entity_owners = _find_owners(game_map)
+    all_traits, entity_traits = _find_entity_traits(game_map)
     keys = pack_pairs(
         np.concatenate([side_rows, patches[:, 0]]),
-        entity_owners[np.concatenate([source.brushes.entities[sides.brushes], patches[:, 1]])],
-        len(owners),
+        entity_traits[np.concatenate([source.brushes.entities[sides.brushes], patches[:, 1]])],
+        len(all_traits),
     )
     used, rows = np.unique(keys, return_inverse=True)
-    pairs = ((written[key // len(owners)], owners[key % len(owners)]) for key in used.tolist())
-    types = [classify_side(texture, flags, owner, rules) for (texture, flags), owner in pairs]
+    pairs = (
+        (written[key // len(all_traits)], all_traits[key % len(all_traits)])
+        for key in used.tolist()
+    )
+    types = [classify_side(texture, flags, traits, rules) for (texture, flags), traits in pairs]
     side_rows, patch_rows = np.split(rows, [len(side_rows)])
     side_rows = _with_whole_fogs(side_rows, sides.brushes, types)
 
@@ -72,8 +79,8 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
     numbers = np.array(
         [surface_types.setdefault(each.surface, len(surface_types)) for each in types], np.int64
     )
-    is_hidden = np.array([owner.render_mode.is_hidden for owner in owners], dtype=np.bool_)
-    is_tool_entity = is_hidden[entity_owners]
+    is_hidden = np.array([traits.render_mode.is_hidden for traits in all_traits], dtype=np.bool_)
+    is_tool_entity = is_hidden[entity_traits]
     collision = np.array([each.collision for each in types], dtype=np.int64)
     return Contents(
         tuple(surface_types),
@@ -87,7 +94,7 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
 
 
 def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> Ints:
-    """Spread a fog side's type to its whole brush, since a Blender volume needs a closed mesh."""
+    """If one side of a brush is fog, make all its sides fog. A volume needs a closed mesh."""
     is_fog = np.array([each.surface.texture.shader.is_volume for each in types], dtype=np.bool_)
     sides = np.flatnonzero(is_fog[side_rows])
     fogs = np.full(brushes.max(initial=0) + 1, -1)
@@ -95,9 +102,9 @@ def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> I
     return np.where(fogs[brushes] < 0, side_rows, fogs[brushes])
 
 
-def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
-    """Return the distinct `Owner`s of faces, and each entity's index among them."""
-    game, owners = game_map.game, {Owner(): 0}
+def _find_entity_traits(game_map: GameMap) -> tuple[list[EntityTraits], Ints]:
+    """Return the distinct `EntityTraits` in the map, and each entity's index in that list."""
+    game, all_traits = game_map.game, {EntityTraits(): 0}
     numbers = np.zeros(len(game_map.entities), dtype=np.int64)
     for index in sorted(game_map.source.entities_with_geometry()):
         entity, is_world = game_map.entities[index], bool(game_map.layers.is_world[index])
@@ -106,33 +113,34 @@ def _find_owners(game_map: GameMap) -> tuple[list[Owner], Ints]:
             mode = HIDDEN
         else:
             mode = NORMAL if is_world else game.entities.render_mode(entity)
-        numbers[index] = owners.setdefault(Owner(is_world, mode), len(owners))
-    return list(owners), numbers
+        numbers[index] = all_traits.setdefault(EntityTraits(is_world, mode), len(all_traits))
+    return list(all_traits), numbers
 
 
 def _brush_contents(
     game_map: GameMap, types: list[SideType], side_rows: Ints, is_tool_entity: Bools
 ) -> tuple[Ints, Bools, Bools, Bools, Bools, Bools]:
-    """Compute the fields of `Contents` that have a row for each brush, in their order."""
+    """Compute the per-brush fields of `Contents`, from `kinds` onward, in the order declared."""
     source, game = game_map.source, game_map.game
-    owners, count = source.sides.brushes, len(source.brushes.lines)
+    side_brushes, count = source.sides.brushes, len(source.brushes.lines)
 
-    def any_side(marks: list[bool]) -> Bools:
-        return marked(owners[np.array(marks, dtype=np.bool_)[side_rows]], count)
+    def any_side(by_type: list[bool]) -> Bools:
+        return marked(side_brushes[np.array(by_type, dtype=np.bool_)[side_rows]], count)
 
     contents = [_NO_CONTENT if s.content is None else s.content for s in types]
     side_contents = np.array(contents, dtype=np.int64)[side_rows]
     kinds = np.full(count, Content.SOLID, dtype=np.int64)
     if game.has_shaders:
-        np.minimum.at(kinds, owners, side_contents)
+        np.minimum.at(kinds, side_brushes, side_contents)
     else:
-        # A brush takes its content from the first of its sides that has a content.
+        # The first side that has a content decides the brush's content. The sides are reversed
+        # because NumPy keeps the last of several assignments to one index.
         deciding = np.flatnonzero(side_contents != _NO_CONTENT)[::-1]
-        kinds[owners[deciding]] = side_contents[deciding]
+        kinds[side_brushes[deciding]] = side_contents[deciding]
         is_glazed = any_side([s.content is Content.WINDOW for s in types])
         kinds[is_glazed & (kinds == Content.SOLID)] = Content.WINDOW
         deciding = np.flatnonzero(np.array([s.overrides for s in types], np.bool_)[side_rows])[::-1]
-        kinds[owners[deciding]] = side_contents[deciding]
+        kinds[side_brushes[deciding]] = side_contents[deciding]
 
     entities = source.brushes.entities
     world_classes = [
@@ -148,8 +156,8 @@ def _brush_contents(
     encloses = np.array([bool(c and c.encloses) for c in world_classes], dtype=np.bool_)[entities]
     encloses &= kinds >= Content.SKY
 
-    # If an invisible brush removes the faces that it covers, it leaves a visible hole. Only some
-    # compilers let it remove them.
+    # Decide which invisible brushes may remove the drawn faces that they touch. Doing so leaves a
+    # visible hole, and only some compilers do it.
     is_drawn = any_side([not s.surface.tool for s in types])
     may_hide = np.array([not c or c.invisible_hides_faces for c in world_classes], dtype=np.bool_)[
         entities
@@ -157,15 +165,15 @@ def _brush_contents(
     may_hide &= game.contents.invisible_hides_faces & (kinds >= Content.SKY)
     may_hide &= ~any_side([s.surface.texture.is_tool for s in types])
     is_unseen = ~is_drawn | (is_tool_entity & game_map.layers.is_world)[entities]
-    is_clear = is_unseen & ~may_hide & (kinds >= Content.MIST) & ~np.isin(kinds, LIQUIDS)
-    encloses &= seals | ~is_clear
+    is_invisible = is_unseen & ~may_hide & (kinds >= Content.MIST) & ~np.isin(kinds, LIQUIDS)
+    encloses &= seals | ~is_invisible
 
     keeps_faces = [bool(entity.number("_noclipfaces")) for entity in game_map.entities]
     is_liquid = np.isin(kinds, LIQUIDS)
-    # In games with shaders, unrelated things such as glass and light beams have the same content,
-    # so equal content is no reason to merge drawn brushes.
+    # In games with shaders, unrelated things such as glass and light beams have the same content.
+    # So two drawn brushes keep the faces between them even if their contents are equal.
     stands_alone = (has_holes | game.has_shaders | (kinds < Content.MIST)) & is_drawn & ~is_liquid
     merges = ~stands_alone & ~np.array(keeps_faces, dtype=np.bool_)[entities]
     shaders = [each.surface.texture.shader for each in types]
-    is_alone = any_side([each.is_volume or each.polygon_offset for each in shaders])
-    return kinds, seals, encloses, merges, is_clear, is_alone & (kinds < Content.SKY)
+    is_fog_or_decal = any_side([each.is_volume or each.polygon_offset for each in shaders])
+    return kinds, seals, encloses, merges, is_invisible, is_fog_or_decal & (kinds < Content.SKY)

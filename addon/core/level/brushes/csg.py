@@ -1,6 +1,7 @@
 """The CSG union: clips away the parts of faces that other brushes bury, touch or overlap.
 
-After an edit, the `amend_` functions cut and join only the faces near what has changed.
+A "fragment" is a convex part of a face that is left after clipping. When an edited map is reloaded,
+the `amend_` functions redo only the faces near the edit.
 """
 
 from collections.abc import Iterator
@@ -37,15 +38,17 @@ from .hulls import PLANES_PER_BATCH, BrushHulls
 COPLANAR = 0.01
 # A plane that would cut less than this off a face does not cut it.
 ON_PLANE = 1e-6
-# Corners this close become one vertex, which closes the gaps that the tolerances above leave.
+# Corners this close are welded into one vertex. This closes the small gaps that `COPLANAR` and
+# `ON_PLANE` allow.
 WELD_DISTANCE = 0.02
 
-# Faces are clipped against the brushes in batches ("waves") of growing size, largest brushes first.
-# Fragments that an early wave removes are never tested against later waves, so a pile of brushes in
-# one spot does not take quadratic time.
-FIRST_WAVE, WAVE_GROWTH = 16, 6
-# Limits on the (fragment, brush) pairs in one wave. Real levels have a few for each face. Hundreds
-# of brushes that cross in one spot, each at its own angle, would take minutes and gigabytes.
+# Faces are clipped in passes: first against the 16 largest brushes, then against the next 96, and
+# so on. Fragments that an early pass removes are never tested again, so a pile of brushes in one
+# spot does not take quadratic time.
+FIRST_PASS_SIZE, PASS_GROWTH = 16, 6
+# Limits on the overlapping (fragment, brush) pairs in one pass. Real levels have a few per face.
+# Without a limit, hundreds of brushes that cross in one spot, each at its own angle, would take
+# minutes and gigabytes.
 MAX_PAIRS, MAX_PAIRS_PER_FACE = 500_000, 30
 
 # Geometry further than this from a face cannot affect how the face is cut or joined.
@@ -63,10 +66,11 @@ class CrowdingError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class CsgPriority:
-    """The data that decides which brush hides which."""
+    """Decides which face is removed where two brushes overlap or touch."""
 
-    # For each brush:
-    bodies: Ints
+    # One value per brush: its CSG group (only brushes in the same group clip each other), its
+    # `Content`, and whether it merges with brushes of the same content.
+    csg_groups: Ints
     kinds: Ints
     merges: Bools
     # A unique rank for each face. Of two overlapping coplanar faces, the higher rank stays.
@@ -85,56 +89,64 @@ class CsgPriority:
 
 
 def priority_by_contents(game_map: GameMap, hulls: BrushHulls, contents: Contents) -> CsgPriority:
-    """Rank coplanar faces: drawn before tool, then by content, `_chop_order` and file order."""
+    """Decide which brushes clip each other, and which of two coplanar faces is kept.
+
+    A drawn face beats a tool face. Ties go to the higher `Content`, then to the higher
+    `_chop_order` key, and then to the brush that is later in the file.
+    """
     entities = game_map.source.brushes.entities
     chop_orders = np.array([entity.number("_chop_order") for entity in game_map.entities])
     brushes = hulls.brushes
     is_drawn = ~contents.are_tools(contents.side_types[hulls.sides], entities[brushes])
     order = np.lexsort((chop_orders[entities[brushes]], contents.kinds[brushes], is_drawn))
-    # Split each set of brushes that cut each other (`Layers.bodies`) further: invisible brushes cut
-    # only other invisible brushes, and each fog or decal brush is left uncut.
-    parts = np.where(contents.is_alone, 2 + np.arange(len(entities)), contents.is_clear)
-    _, bodies = np.unique(
+    # Brushes clip each other only within a CSG group, such as the world or one door. Split those
+    # groups further, so that invisible brushes clip only other invisible brushes, and fog and decal
+    # brushes are not clipped at all.
+    parts = np.where(contents.is_fog_or_decal, 2 + np.arange(len(entities)), contents.is_invisible)
+    _, csg_groups = np.unique(
         pack_pairs(parts, game_map.layers.bodies[entities], len(chop_orders)), return_inverse=True
     )
-    return CsgPriority(bodies.astype(np.int64), contents.kinds, contents.merges, np.argsort(order))
+    return CsgPriority(
+        csg_groups.astype(np.int64), contents.kinds, contents.merges, np.argsort(order)
+    )
 
 
 def unite(
     hulls: BrushHulls, priority: CsgPriority, brushes: Ints, faces: Ints | None = None
 ) -> tuple[Polygons, Ints]:
-    """Clip the brushes against each other. Returns convex fragments and each fragment's face.
+    """Clip the brushes against each other.
 
-    If `faces` is given, only those faces are clipped. This does not change their fragments.
+    Returns the convex fragments that are left, and the index of the face that each came from. If
+    `faces` is given, only those faces are clipped, with the same result as in a full run.
     """
     faces = hulls.faces_of(brushes)[0] if faces is None else faces
     fragments = hulls.polygons.take(faces)
-    for wave in waves_of(hulls, priority, brushes):
-        fragments, faces = _cut(fragments, faces, wave, hulls, priority)
+    for clippers in clipping_passes(hulls, priority, brushes):
+        fragments, faces = _cut(fragments, faces, clippers, hulls, priority)
     order = np.argsort(faces, kind="stable")
     return fragments.take(order), faces[order]
 
 
-def waves_of(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterator[Ints]:
-    """Yield the brushes in batches of growing size, in clipping order: largest brushes first."""
+def clipping_passes(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> Iterator[Ints]:
+    """Yield the brushes for each clipping pass: largest brushes first, and more in each pass."""
     sizes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
     queue = brushes[np.lexsort((-priority.ranks[hulls.starts[brushes]], -sizes.round(3)))]
-    wave = FIRST_WAVE
+    size = FIRST_PASS_SIZE
     while len(queue):
-        yield queue[:wave]
-        queue, wave = queue[wave:], wave * WAVE_GROWTH
+        yield queue[:size]
+        queue, size = queue[size:], size * PASS_GROWTH
 
 
 def joined(fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority) -> Surface:
-    """Weld and merge the fragments into a surface.
+    """Weld the fragments' corners, and merge the fragments of each face where possible.
 
-    The surface's `sources` hold the `priority.ranks` of the faces that the fragments came from.
+    In the result, `sources` identifies each polygon's original face by its `priority.ranks` value.
     """
-    bodies = priority.bodies[hulls.brushes[faces]]
-    return weld_and_merge(fragments, priority.ranks[faces], bodies, WELD_DISTANCE)
+    csg_groups = priority.csg_groups[hulls.brushes[faces]]
+    return weld_and_merge(fragments, priority.ranks[faces], csg_groups, WELD_DISTANCE)
 
 
-def skin_of(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surface:
+def outer_surface(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surface:
     """Clean up the result of `joined`, and sort its faces by brush side.
 
     The returned surface's `sources` are indices into the map's sides.
@@ -145,34 +157,36 @@ def skin_of(merged: Surface, hulls: BrushHulls, priority: CsgPriority) -> Surfac
 
 
 def _cut(
-    fragments: Polygons, faces: Ints, wave: Ints, hulls: BrushHulls, priority: CsgPriority
+    fragments: Polygons, faces: Ints, clippers: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> tuple[Polygons, Ints]:
     lows, highs = fragments.bounds()
     # Shrink each fragment's box, to skip brushes that only touch its edge. Along an axis where the
     # box is flat, grow it instead, to find brushes that are pressed against the fragment.
     margins = np.where(highs - lows > 4 * COPLANAR, COPLANAR / 10, -COPLANAR)
-    bodies = priority.bodies[hulls.brushes[faces]]
-    lows, highs = set_apart(lows + margins, bodies), set_apart(highs - margins, bodies)
-    owners = priority.bodies[wave]
-    index = BoxIndex(set_apart(hulls.lows[wave], owners), set_apart(hulls.highs[wave], owners))
+    csg_groups = priority.csg_groups[hulls.brushes[faces]]
+    lows, highs = set_apart(lows + margins, csg_groups), set_apart(highs - margins, csg_groups)
+    owners = priority.csg_groups[clippers]
+    index = BoxIndex(
+        set_apart(hulls.lows[clippers], owners), set_apart(hulls.highs[clippers], owners)
+    )
     found, allowed = [np.empty(0, np.int64)], MAX_PAIRS + MAX_PAIRS_PER_FACE * len(hulls.sides)
     for near, items in index.overlaps(lows, highs):
-        brushes, others = hulls.brushes[faces[near]], wave[items]
+        brushes, others = hulls.brushes[faces[near]], clippers[items]
         is_same_kind = priority.kinds[brushes] == priority.kinds[others]
         matters = (priority.buries(others, brushes) | is_same_kind) & (brushes != others)
-        found.append(pack_pairs(near[matters], items[matters], len(wave)))
+        found.append(pack_pairs(near[matters], items[matters], len(clippers)))
         allowed -= len(found[-1])
         if allowed < 0:
             raise CrowdingError(int(np.bincount(others).argmax()))
-    near, items = np.divmod(np.sort(np.concatenate(found)), len(wave))
+    near, items = np.divmod(np.sort(np.concatenate(found)), len(clippers))
 
     # Keep all of a face's fragments in one batch, so that the order of the output does not depend
     # on the batching.
-    costs = np.bincount(faces[near], np.diff(hulls.starts)[wave[items]], len(hulls.sides))
+    costs = np.bincount(faces[near], np.diff(hulls.starts)[clippers[items]], len(hulls.sides))
     parts, part_faces = [], [faces[:0]]
     for batch in batches(costs.astype(np.int64), PLANES_PER_BATCH):
         is_in = (faces >= batch.start) & (faces < batch.stop)
-        rows, own, others = np.flatnonzero(is_in), near[is_in[near]], wave[items[is_in[near]]]
+        rows, own, others = np.flatnonzero(is_in), near[is_in[near]], clippers[items[is_in[near]]]
         cutters = _cutters(starts_of(is_in)[own], faces[own], others, hulls, priority)
         whole = fragments if is_in.all() else fragments.take(rows)
         left, sources = subtract(whole, cutters, hulls.planes, ON_PLANE)
@@ -184,9 +198,9 @@ def _cut(
 def _cutters(
     targets: Ints, faces: Ints, others: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> Cutters:
-    """Of the (fragment, brush) pairs, select those in which the brush clips the fragment.
+    """Select the (fragment, brush) pairs in which the brush clips the fragment.
 
-    Brush planes that are coplanar with the fragment are left out.
+    Each brush is returned as a list of planes, without any that is coplanar with the fragment.
     """
     other_faces, counts = hulls.faces_of(others)
     pairs = owners_of(counts)
@@ -221,25 +235,29 @@ class _Faces(NamedTuple):
     hulls: BrushHulls
     priority: CsgPriority
 
-    def bodies(self, faces: Ints) -> Ints:
-        return self.priority.bodies[self.hulls.brushes[faces]]
+    def csg_groups(self, faces: Ints) -> Ints:
+        return self.priority.csg_groups[self.hulls.brushes[faces]]
 
 
 def amend_union(
     last: Call, hulls: BrushHulls, priority: CsgPriority, brushes: Ints
 ) -> tuple[Polygons, Ints]:
-    """Compute the result of `unite` by updating that of its `last` call."""
+    """Return the same as `unite`, but faster, by reusing the result of its `last` call."""
     (old_hulls, old_priority, old_brushes), (fragments, old_faces) = last
-    before = same_runs(*_brush_traits(*last.arguments), *_brush_traits(hulls, priority, brushes))
+    before = same_runs(
+        *_brush_signatures(*last.arguments), *_brush_signatures(hulls, priority, brushes)
+    )
     kept = brushes[before[brushes] >= 0]
     olds, news = old_hulls.faces_of(before[kept])[0], hulls.faces_of(kept)[0]
-    is_alike = _relate_alike(_Faces(old_hulls, old_priority), olds, _Faces(hulls, priority), news)
+    is_alike = _have_same_relations(
+        _Faces(old_hulls, old_priority), olds, _Faces(hulls, priority), news
+    )
     kept = np.setdiff1d(kept, hulls.brushes[news[~is_alike]])
-    gone, come = np.setdiff1d(old_brushes, before[kept]), np.setdiff1d(brushes, kept)
+    removed, added = np.setdiff1d(old_brushes, before[kept]), np.setdiff1d(brushes, kept)
     is_near = _are_near(
         (hulls.face_lows, hulls.face_highs),
-        (old_hulls.lows[gone], old_hulls.highs[gone]),
-        (hulls.lows[come], hulls.highs[come]),
+        (old_hulls.lows[removed], old_hulls.highs[removed]),
+        (hulls.lows[added], hulls.highs[added]),
     )
     faces, _ = hulls.faces_of(brushes)
     fresh, fresh_faces = unite(hulls, priority, brushes, faces[is_near[faces]])
@@ -254,13 +272,18 @@ def amend_union(
 def amend_joining(
     last: Call, fragments: Polygons, faces: Ints, hulls: BrushHulls, priority: CsgPriority
 ) -> Surface:
-    """Compute the result of `joined` from its `last` call. Vertex and face order may differ."""
+    """Return the same as `joined`, but faster, by reusing the result of its `last` call.
+
+    The vertices and faces may be in a different order.
+    """
     (old_fragments, old_faces, old_hulls, old_priority), surface = last
     old, new = _Faces(old_hulls, old_priority), _Faces(hulls, priority)
-    before = same_runs(*_face_traits(old_fragments, old_faces), *_face_traits(fragments, faces))
+    before = same_runs(
+        *_face_signatures(old_fragments, old_faces), *_face_signatures(fragments, faces)
+    )
     news = faces[run_heads(faces)][before >= 0]
     olds = old_faces[run_heads(old_faces)][before[before >= 0]]
-    is_alike = _relate_alike(old, olds, new, news)
+    is_alike = _have_same_relations(old, olds, new, news)
     olds, news = olds[is_alike], news[is_alike]
     lows, highs = boxes = fragments.bounds()
 
@@ -268,10 +291,10 @@ def amend_joining(
         is_near = _are_near(boxes, (lows[rows], highs[rows]), *more)
         return marked(faces[is_near], len(hulls.sides))
 
-    gone = old_fragments.take(np.flatnonzero(~marked(olds, len(old_hulls.sides))[old_faces]))
-    is_stale = near(~marked(news, len(hulls.sides))[faces], gone.bounds())
-    # Include the neighbours of the faces that need rejoining, because their corners affect the
-    # result. The neighbours themselves are dropped again below.
+    removed = old_fragments.take(np.flatnonzero(~marked(olds, len(old_hulls.sides))[old_faces]))
+    is_stale = near(~marked(news, len(hulls.sides))[faces], removed.bounds())
+    # Rejoin the faces near the edit. Their neighbours take part too, because a neighbour's corners
+    # affect the result, but the neighbours' new polygons are then discarded.
     rows = np.flatnonzero(near(is_stale[faces])[faces])
     fresh = joined(fragments.take(rows), faces[rows], hulls, priority)
     by_rank = order_by(priority.ranks)
@@ -281,25 +304,30 @@ def amend_joining(
     successors[old_priority.ranks[olds]] = np.where(is_stale[news], -1, priority.ranks[news])
     surface = replace(surface, sources=successors[surface.sources])
     surface = Surface.join([surface.take(np.flatnonzero(surface.sources >= 0)), fresh])
-    return _weld_seams(surface.without_loose_vertices(), new.bodies(by_rank[surface.sources]))
+    return _weld_seams(surface.without_loose_vertices(), new.csg_groups(by_rank[surface.sources]))
 
 
-def _brush_traits(hulls: BrushHulls, priority: CsgPriority, brushes: Ints) -> tuple[Floats, Ints]:
-    """Return the data that shows whether a brush has changed, and each brush's number of rows.
+def _brush_signatures(
+    hulls: BrushHulls, priority: CsgPriority, brushes: Ints
+) -> tuple[Floats, Ints]:
+    """Describe each brush by numbers that can be compared with those from before an edit.
 
-    There is one row per face. It has all that affects clipping except `bodies` and `ranks`.
+    Returns an array with one row per face, and each brush's face count. A row has everything that
+    affects clipping, except the CSG group and the face's rank.
     """
-    waves = np.full(len(hulls.lows), -1)
-    for number, wave in enumerate(waves_of(hulls, priority, brushes)):
-        waves[wave] = number
-    own = np.column_stack([waves, priority.kinds, priority.merges]).take(hulls.brushes, axis=0)
-    return np.hstack([hulls.planes.rows(), own]), np.diff(hulls.starts)
+    pass_numbers = np.full(len(hulls.lows), -1)
+    for number, clippers in enumerate(clipping_passes(hulls, priority, brushes)):
+        pass_numbers[clippers] = number
+    per_brush = np.column_stack([pass_numbers, priority.kinds, priority.merges])
+    per_face = per_brush.take(hulls.brushes, axis=0)
+    return np.hstack([hulls.planes.rows(), per_face]), np.diff(hulls.starts)
 
 
-def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
-    """Return the data that shows whether a face has changed, and each face's number of rows.
+def _face_signatures(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
+    """Describe each face by numbers that can be compared with those from before an edit.
 
-    There is one row per fragment corner: its position, and whether it starts a fragment.
+    Returns an array with one row per fragment corner, and each face's corner count. A row has the
+    corner's position, and whether it is the first corner of a fragment.
     """
     rows = np.column_stack(
         [fragments.corners, marked(fragments.starts[:-1], len(fragments.corners))]
@@ -307,14 +335,16 @@ def _face_traits(fragments: Polygons, faces: Ints) -> tuple[Floats, Ints]:
     return rows, np.diff(fragments.starts[:-1][run_heads(faces)], append=len(rows))
 
 
-def _relate_alike(old: _Faces, olds: Ints, new: _Faces, news: Ints) -> Bools:
-    """Mark a subset of the matched faces whose relations to each other have not changed.
+def _have_same_relations(old: _Faces, olds: Ints, new: _Faces, news: Ints) -> Bools:
+    """Select faces that would still clip each other as they did before an edit.
 
-    Within the subset, the grouping by `bodies`, the face order and the rank order are as before.
+    `olds[i]` and `news[i]` are the same face before and after the edit. The faces for which the
+    result is True are still grouped the same way for CSG, and are in the same order by index and by
+    rank.
     """
     is_alike = np.ones(len(news), dtype=np.bool_)
-    bodies = old.bodies(olds), new.bodies(news)
-    for own, other in (bodies, bodies[::-1]):
+    csg_groups = old.csg_groups(olds), new.csg_groups(news)
+    for own, other in (csg_groups, csg_groups[::-1]):
         counterparts = np.zeros(own.max(initial=0) + 1, dtype=np.int64)
         counterparts[own] = other
         is_alike &= counterparts[own] == other
@@ -332,9 +362,9 @@ def _are_near(boxes: _Boxes, *others: _Boxes) -> Bools:
     return is_near
 
 
-def _weld_seams(surface: Surface, bodies: Ints) -> Surface:
-    """Weld the duplicate vertices where the reused faces meet the fresh ones."""
+def _weld_seams(surface: Surface, csg_groups: Ints) -> Surface:
+    """Weld the duplicate vertices where faces from before an edit meet the recomputed faces."""
     groups = np.zeros(len(surface.vertices), dtype=np.int64)
-    groups[surface.corners] = bodies.repeat(surface.sizes)
+    groups[surface.corners] = csg_groups.repeat(surface.sizes)
     labels, firsts = weld(surface.vertices, groups, WELD_DISTANCE / 2)
     return replace(surface, vertices=surface.vertices[firsts], corners=labels[surface.corners])

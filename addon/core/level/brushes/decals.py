@@ -1,4 +1,7 @@
-"""Projects the patches of decal entities onto the faces between them and their targets."""
+"""Projects decals as q3map2 does.
+
+A decal entity's patch is projected toward the entity's target, onto every face in between.
+"""
 
 from dataclasses import replace
 
@@ -23,7 +26,7 @@ _EDGE_ON = 1e-4
 def with_decals(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> FaceTable:
-    """Replace the patches of decal entities by the marks that they project onto other faces."""
+    """Replace the patches of decal entities by their projections on the level's faces."""
     decal_class = game_map.game.entities.decal_class
     is_decal = np.array([each.classname == decal_class for each in game_map.entities], np.bool_)
     if not is_decal.any():
@@ -32,20 +35,21 @@ def with_decals(
     is_decal = is_decal[faces.entities] & is_patch
     decals, others = (faces.take(np.flatnonzero(rows)) for rows in (is_decal, ~is_decal))
     entities = game_map.source.brushes.entities[hulls.brushes]
-    # Project onto the brushes' uncut faces, because clipping needs convex polygons.
-    walls = _can_take_marks(contents.side_types[hulls.sides], entities, game_map, contents)
+    # Project onto the brushes' faces as they were before CSG, because clipping needs convex
+    # polygons.
+    walls = _accepts_decals(contents.side_types[hulls.sides], entities, game_map, contents)
     curves = (
         is_patch
         & ~is_decal
-        & _can_take_marks(faces.surface_types, faces.entities, game_map, contents)
+        & _accepts_decals(faces.surface_types, faces.entities, game_map, contents)
     )
     targets = Polygons.join(
         [hulls.polygons.take(np.flatnonzero(walls)), faces.placed(curves).polygons]
     )
-    return others.join(_marks(decals, _projection_vectors(decals, game_map), targets))
+    return others.join(_project_decals(decals, _projection_vectors(decals, game_map), targets))
 
 
-def _can_take_marks(types: Ints, entities: Ints, game_map: GameMap, contents: Contents) -> Bools:
+def _accepts_decals(types: Ints, entities: Ints, game_map: GameMap, contents: Contents) -> Bools:
     refuses = [
         each.sky or not {"nomarks", "fog"}.isdisjoint(each.texture.shader.surface_parms or ())
         for each in contents.surface_types
@@ -56,7 +60,7 @@ def _can_take_marks(types: Ints, entities: Ints, game_map: GameMap, contents: Co
 
 
 def _projection_vectors(decals: FaceTable, game_map: GameMap) -> Floats:
-    """Return each face's projection vector, from its decal to the target, or 0 with no target."""
+    """Return the vector from each decal face's entity to its target, or 0 if it has no target."""
     projections = np.zeros((len(decals.surface), 3))
     for index in np.unique(decals.surface.sources).tolist():
         patch = game_map.source.patches[index]
@@ -70,7 +74,7 @@ def _projection_vectors(decals: FaceTable, game_map: GameMap) -> Floats:
     return projections
 
 
-def _marks(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTable:
+def _project_decals(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTable:
     surface = decals.surface
     owners = owners_of(surface.sizes - 2)
     seconds = ranges(surface.starts[:-1] + 1, surface.sizes - 2)
@@ -85,7 +89,7 @@ def _marks(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTab
     near, hit = np.hstack([np.empty((2, 0), np.int64), *map(np.stack, pairs)])
     near, normals = rows[near], targets.planes().normals[hit]
     is_facing = dot(normals, unit(projections[near])) < -_EDGE_ON
-    near, normals, marks = near[is_facing], normals[is_facing], targets.take(hit[is_facing])
+    near, normals, projected = near[is_facing], normals[is_facing], targets.take(hit[is_facing])
 
     # Clip to the prism that each decal triangle sweeps along its projection vector. A face that
     # lies exactly on the prism's far end is kept.
@@ -94,19 +98,21 @@ def _marks(decals: FaceTable, projections: Floats, targets: Polygons) -> FaceTab
         outward = unit(cross(projections, triangles[:, end] - triangles[:, start]))
         sides.append(Planes(outward, dot(outward, triangles[:, start])))
     for planes in sides:
-        marks, kept = clip(marks, planes[near], _ON_PLANE)
+        projected, kept = clip(projected, planes[near], _ON_PLANE)
         near, normals = near[kept], normals[kept]
-    kept = np.flatnonzero(marks.areas() > _ON_PLANE**2)
-    marks, near, normals = marks.take(kept), near[kept], normals[kept]
+    kept = np.flatnonzero(projected.areas() > _ON_PLANE**2)
+    projected, near, normals = projected.take(kept), near[kept], normals[kept]
 
-    at, normals = np.repeat(near, marks.sizes), np.repeat(normals, marks.sizes, axis=0)
-    fractions = -fronts[at].signed_distances(marks.corners) / depths[at]
-    weights = barycentric(marks.corners - fractions[:, np.newaxis] * projections[at], triangles[at])
+    at, normals = np.repeat(near, projected.sizes), np.repeat(normals, projected.sizes, axis=0)
+    fractions = -fronts[at].signed_distances(projected.corners) / depths[at]
+    weights = barycentric(
+        projected.corners - fractions[:, np.newaxis] * projections[at], triangles[at]
+    )
     table = decals.take(owners[near])
-    points, corners = marks.corners + DECAL_OFFSET * normals, np.arange(len(at))
+    points, corners = projected.corners + DECAL_OFFSET * normals, np.arange(len(at))
     return replace(
         table,
-        surface=Surface(points, corners, marks.starts, table.surface.sources),
+        surface=Surface(points, corners, projected.starts, table.surface.sources),
         uvs=np.einsum("nk,nkd->nd", weights, decals.uvs[fans[at]]),
         normals=normals,
         alphas=1 - fractions.clip(0, 1),

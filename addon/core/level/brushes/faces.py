@@ -1,4 +1,4 @@
-"""A table of all the faces of a level, and the stage that divides them into meshes."""
+"""A table of all the faces of a level, and the code that splits it into meshes."""
 
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
@@ -31,14 +31,16 @@ class FaceTable:
     smooth: Bools
     surface_types: Ints
     entities: Ints
-    primitives: Ints  # The face's brush. Patches are numbered after all the brushes.
+    # The index of the face's brush or patch. Patches are numbered after all the brushes.
+    primitives: Ints
     brushes: Ints  # Equal to `primitives` for a brush's face, and -1 for any other face.
-    sides: Ints  # The row in the map's sides. Patches are numbered after all the sides.
+    # The index of the face's brush side. Each patch counts as one more side, after the real ones.
+    sides: Ints
     lines: Ints
 
     @staticmethod
     def of_sides(surface: Surface, file: MapFile, side_types: Ints) -> "FaceTable":
-        """Build a table from a surface whose `sources` index the map's sides.
+        """Build a table of brush faces. `surface.sources` must be indices into `file.sides`.
 
         UVs and normals are left at 0.
         """
@@ -84,9 +86,10 @@ class FaceTable:
 def brush_faces(
     surface: Surface, game_map: GameMap, planes: Planes, projections: Floats, contents: Contents
 ) -> FaceTable:
-    """Compute UVs and normals for a surface whose `sources` index the map's sides.
+    """Build the table of brush faces, with their UVs and normals.
 
-    `planes` and `projections` have a row for each side.
+    `surface.sources` must be indices into the map's brush sides. `planes` and `projections` have
+    one entry per side.
     """
     faces = FaceTable.of_sides(surface, game_map.source, contents.side_types)
     entities, corner_sides = faces.entities, np.repeat(faces.sides, surface.sizes)
@@ -101,9 +104,9 @@ def brush_faces(
     is_smooth = angles[:, 0] > 0
     smooth = np.flatnonzero(is_smooth)
     corners = surface.corners_of(smooth)
-    bodies = game_map.layers.bodies[entities[smooth]]
+    csg_groups = game_map.layers.bodies[entities[smooth]]
     normals[corners] = smooth_normals(
-        polygons.take(smooth), normals[corners], bodies, *angles[smooth].T
+        polygons.take(smooth), normals[corners], csg_groups, *angles[smooth].T
     )
     return replace(faces, uvs=uvs, normals=normals, smooth=is_smooth)
 
@@ -176,10 +179,11 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
 
 
 def _renumber(values: Ints, meshes: Ints, counts: Ints) -> tuple[Ints, Ints, list[int]]:
-    """Number each mesh's distinct values from 0, in order of first use.
+    """Renumber values, such as vertex indices, so that each mesh counts from 0.
 
-    With this order, a mesh's numbering does not depend on the rest of the map. Returns the new
-    numbers, the index in `values` of each first use, and each mesh's offset into those indices.
+    For example, a mesh's 7, 3, 7, 9 become 0, 1, 0, 2. Numbering in order of first use keeps a mesh
+    independent of the rest of the map. Returns the new numbers, the index in `values` of each first
+    use, and where each mesh starts in that list of indices.
     """
     keys = pack_pairs(meshes, values, int(values.max(initial=0)) + 1)
     _, firsts, labels = np.unique(keys, return_index=True, return_inverse=True)

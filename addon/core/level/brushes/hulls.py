@@ -1,4 +1,4 @@
-"""Intersects brushes' planes into solids, and keeps those as convex hulls for later queries."""
+"""Builds a convex polyhedron, or "hull", from the planes of each brush."""
 
 from dataclasses import dataclass, replace
 
@@ -40,13 +40,15 @@ _FAULTS = {
     Fault.TOO_MANY_SIDES: f"it has more than {MAX_SIDES} faces",
 }
 
-# How many planes are tested in one step. This bounds the memory.
+# The number of planes that are tested at once. It limits memory use.
 PLANES_PER_BATCH = 1 << 19
 
 
 @dataclass(frozen=True, slots=True)
 class BrushSolids:
-    surface: Surface  # The solids' faces. `sources` indexes the map's sides, in ascending order.
+    # The faces of all the brushes. `surface.sources` has the index of each face's brush side, in
+    # ascending order.
+    surface: Surface
     planes: Planes  # Every side's plane in world space.
     file_normals: Floats  # Every side's normal as written, before its entity's rotation.
     is_solid: Bools  # True for each brush that encloses a volume.
@@ -71,7 +73,8 @@ def solve_brushes(source: MapFile, transforms: EntityTransforms, memo: Memo) -> 
         amend=amend_solids,
     )
 
-    # A problem is located at its side's first point, so that the user can go and look.
+    # Give each problem the position of the side's first point, so that the user can find it in the
+    # level.
     def problem(line: int, side: int, message: str) -> Problem:
         x, y, z = sides.planes[side, :3].tolist()
         is_point = is_valid[side] and sides.formats[side] != FaceFormat.BRUSH_DEF3
@@ -119,15 +122,16 @@ def planes_as_written(sides: Sides) -> tuple[Planes, Bools]:
 
 @dataclass(frozen=True, slots=True)
 class BrushHulls:
-    # For each face of each solid, brush after brush:
+    # One entry per face, sorted by brush:
     polygons: Polygons
     planes: Planes
     sides: Ints
     brushes: Ints
     face_lows: Floats
     face_highs: Floats
-    # For each brush:
-    starts: Ints  # The index of the brush's first face. A brush that is not a solid has no faces.
+    # One entry per brush:
+    # The index of the brush's first face. A brush that encloses no volume has no faces.
+    starts: Ints
     lows: Floats
     highs: Floats
 
@@ -150,7 +154,7 @@ class BrushHulls:
         return _hulls(surface.polygons(), planes[rows], self.sides[rows], self.brushes[rows], count)
 
     def contain(self, brushes: Ints, points: Floats, margin: float) -> Bools:
-        """Mark the points that are inside one of `brushes`, or within `margin` of its faces."""
+        """Return True for each point that is inside one of `brushes`, or within `margin` of one."""
         index = BoxIndex(self.lows[brushes] - margin, self.highs[brushes] + margin)
         inside = np.zeros(len(points), dtype=np.bool_)
         sizes = np.diff(self.starts)[brushes]

@@ -1,4 +1,7 @@
-"""The outside fill: finds the space that entities can reach, or the leak that lets them out."""
+"""The outside fill: a flood fill that finds the inside of a map, or the leak if it has one.
+
+As in the compilers, faces that cannot be seen from the inside can then be removed.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,7 +21,7 @@ from .contents import Contents
 from .csg import WELD_DISTANCE, CsgPriority, unite
 from .hulls import BrushHulls
 
-# How far the flooded space extends beyond the map's brushes.
+# How far the flood fill extends beyond the bounding box of the sealing brushes.
 OUTSIDE_MARGIN = 128.0
 # A BSP plane does not split a polygon if it would cut off less than this.
 THINNEST_CELL = 1e-3
@@ -29,14 +32,14 @@ _UNREACHED, _START = -2, -1
 
 @dataclass(frozen=True, slots=True)
 class Inside:
-    """The cells that can be seen from within a sealed map."""
+    """The inside of a sealed map: a BSP tree, and which of its leaf cells the player can see."""
 
     tree: Tree
     is_visible: Bools
     growth: float = 0.0  # How far the walls were moved outward before the tree was built.
 
     def sees(self, polygons: Polygons, normals: Floats) -> Bools:
-        """Mark the polygons of which any part faces a visible cell."""
+        """Return True for each polygon that has a visible cell in front of any part of it."""
         if self.growth:
             lifts = np.repeat(normals, polygons.sizes, axis=0) * self.growth
             polygons = Polygons(polygons.corners + lifts, polygons.starts)
@@ -71,7 +74,10 @@ def flood_map(
     occupants: list[GameEntity] | None = None,
     memo: Memo | None = None,
 ) -> OutsideFill:
-    """Flood from the `occupants`, or by default from the entities that the compilers flood from."""
+    """Run the outside fill, starting at the origins of the `occupants`.
+
+    By default these are the point entities that the game's compiler would start from.
+    """
     occupants = occupants or _occupants(game_map)
     fill = _flood_walls(game_map, hulls, contents, occupants, memo or Memo())
     if fill.leak_trail is None:
@@ -94,7 +100,8 @@ def _flood_walls(
 ) -> OutsideFill:
     entities, layers = game_map.source.brushes.entities, game_map.layers
     is_there = hulls.is_solid & ~layers.is_omitted[entities]
-    # Detail is opaque but does not seal. Fences and hidden layers seal but are not opaque.
+    # Detail brushes block the view but do not stop a leak. Fences, and brushes in the editor's
+    # hidden layers, stop a leak but do not block the view.
     seals = is_there & contents.seals
     is_opaque = is_there & contents.encloses & ~layers.is_hidden[entities]
     origins = np.array([entity.origin for entity in occupants]).reshape(-1, 3)
@@ -143,7 +150,7 @@ def _divide_space(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> _Space:
     tree, walls = _build_tree(hulls, seals, is_opaque), np.flatnonzero(seals)
     low, high = hulls.lows[walls].min(axis=0), hulls.highs[walls].max(axis=0)
     portals = find_portals(tree, low - OUTSIDE_MARGIN, high + OUTSIDE_MARGIN)
-    # No cell is part solid and part open, so a portal is blocked if its centre is.
+    # Each cell is wholly solid or wholly open, so testing a portal's centre is enough.
     centres = portals.polygons.centres()
     is_open = ~hulls.contain(walls, centres, WELD_DISTANCE)
     exits = _exits(portals, low - OUTSIDE_MARGIN / 2, high + OUTSIDE_MARGIN / 2)
@@ -153,18 +160,19 @@ def _divide_space(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> _Space:
 def _build_tree(hulls: BrushHulls, seals: Bools, is_opaque: Bools) -> Tree:
     """Build a BSP tree on the outer faces of the sealing brushes and of the opaque brushes.
 
-    A brush may remove faces of both sets only if it is both sealing and opaque. To ensure this,
-    brushes that only seal are treated as WINDOW, and brushes that are only opaque as MIST.
+    A brush that only seals must not remove an opaque brush's faces, nor the reverse. So for the CSG
+    union they get contents that do not hide each other: WINDOW if a brush only seals, and MIST if
+    it is only opaque.
     """
     kinds = np.select([seals & is_opaque, seals], [Content.SOLID, Content.WINDOW], Content.MIST)
     ranks = np.argsort(np.argsort(kinds[hulls.brushes], kind="stable"))
     priority = CsgPriority(np.zeros_like(kinds), kinds, np.ones_like(seals), ranks)
-    skin, faces = unite(hulls, priority, np.flatnonzero(seals | is_opaque))
-    return build_tree(skin, hulls.planes[faces], THINNEST_CELL)
+    fragments, faces = unite(hulls, priority, np.flatnonzero(seals | is_opaque))
+    return build_tree(fragments, hulls.planes[faces], THINNEST_CELL)
 
 
 def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
-    """Find the cells that extend beyond a box, each with one of its points outside the box."""
+    """Find the cells that reach outside a box. Maps each such cell to a point of it out there."""
     corners = portals.polygons.corners
     beyond = np.unique(np.flatnonzero((corners < low) | (corners > high)) // 3)
     cells = np.repeat(portals.cells, portals.polygons.sizes, axis=0)[beyond]
@@ -172,7 +180,10 @@ def _exits(portals: Portals, low: Floats, high: Floats) -> dict[int, Floats]:
 
 
 def _flood(cells: Ints, passable: Bools, seeds: Ints, count: int) -> tuple[Ints, Ints]:
-    """Flood breadth first. Returns the portal by which each cell was reached, and its distance."""
+    """Flood fill breadth first from the cells in `seeds`, through the `passable` portals.
+
+    Returns the portal by which each cell was reached, and the number of steps to it.
+    """
     portals = np.repeat(np.flatnonzero(passable), 2)
     tails, heads = cells[passable].ravel(), cells[passable, ::-1].ravel()
     order, counts = np.argsort(tails, kind="stable"), np.bincount(tails, minlength=count)

@@ -1,7 +1,8 @@
-"""Tessellates Bezier patches into smooth quads, with matching cuts where two patches meet.
+"""Tessellates Bezier patches into smooth quads, without cracks where two patches meet.
 
-A patch is a grid of "pieces": biquadratic surfaces with 3 by 3 control points. A "strip" is one row
-or column of pieces, all of which are cut at the same parameters.
+A patch is a grid of subpatches: biquadratic surfaces with 3 by 3 control points. A "strip" is one
+row or column of subpatches. A "cut" is a Bezier parameter, from 0 to 1, at which every subpatch of
+a strip is subdivided.
 """
 
 from collections import defaultdict
@@ -43,17 +44,19 @@ from ...problems import BrushworkError, Problem, ProblemKind
 from ..entities.game_map import EntityTransforms
 from .faces import FaceTable
 
-# Editors write a patch's points to a few digits, so borders this close are meant to meet.
+# Two patch edges this close count as touching, because editors round the control points.
 SAME_BORDER = 0.05
-# Two cuts are merged if their Bezier parameters (0 to 1) differ by less than this.
+# Two subdivision points ("cuts") are merged if their Bezier parameters, from 0 to 1, differ by less
+# than this.
 SAME_CUT = 1e-3
 # To compare UV error with the tolerance, one texture tile counts as this many map units. A flat
 # patch is then subdivided too if its texture is distorted.
 TILE_SIZE = 16.0
-# The most rounds of copying cuts between adjacent patches. Each round carries a cut one patch on.
+# To avoid cracks, a patch copies the vertices that its neighbours have on a shared edge. That may
+# give its other neighbours new vertices to copy, so it is repeated up to this many times.
 STITCHING_ROUNDS = 4
-# Limit on the batches of box overlaps examined per stitching round. It is reached only if thousands
-# of patches are in one spot.
+# Limit on the work in one stitching round, in batches of overlapping bounding boxes. It is reached
+# only if thousands of patches are in one spot.
 STITCHING_STEPS = 32
 
 MAX_QUADS = 1_000_000
@@ -68,13 +71,15 @@ _QUAD_STEPS = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
 
 
 @dataclass(frozen=True, slots=True)
-class _Pieces:
-    controls: Floats  # (pieces, 3, 3, 5)
-    patches: Ints  # (pieces,)
-    strips: Ints  # (pieces, 2) the strip that sets the cuts along each of a piece's parameters.
-    fixed: Ints  # (strips,) the segments that a patchDef3 asks for, or 0.
+class _Subpatches:
+    controls: Floats  # (subpatches, 3, 3, 5) the control points: x, y, z, s and t.
+    patches: Ints  # (subpatches,) the patch that each subpatch belongs to.
+    # (subpatches, 2) the two strips that each subpatch is in. A strip is a row or column of
+    # subpatches that are subdivided alike.
+    strips: Ints
+    fixed: Ints  # (strips,) the number of segments that a patchDef3 asks for, or 0.
     borders: Floats  # (borders, 3, 3) the control points of each curve on a patch's outline.
-    border_strips: Ints  # (borders,)
+    border_strips: Ints  # (borders,) the strip that each of those curves is subdivided with.
 
 
 def _bernstein(parameters: Floats) -> Floats:
@@ -87,13 +92,18 @@ def _bernstein_slopes(parameters: Floats) -> Floats:
     return np.stack([2 * parameters - 2, 2 - 4 * parameters, 2 * parameters], axis=-1)
 
 
-def _find_cuts(pieces: _Pieces, tolerance: float) -> list[Floats]:
-    """Return the parameters at which each strip is cut, ascending from 0 to 1."""
-    is_curved = lengths(_bends(pieces.borders, axis=1)[:, 0]) > SAME_BORDER
-    counts = _agree(pieces, _needed_segments(pieces, tolerance), np.flatnonzero(is_curved))
+def _find_cuts(subpatches: _Subpatches, tolerance: float) -> list[Floats]:
+    """Return the Bezier parameters at which to subdivide each row and column of subpatches.
+
+    Each list ascends from 0 to 1.
+    """
+    is_curved = lengths(_bends(subpatches.borders, axis=1)[:, 0]) > SAME_BORDER
+    counts = _match_segment_counts(
+        subpatches, _needed_segments(subpatches, tolerance), np.flatnonzero(is_curved)
+    )
     cuts = [np.arange(count + 1) / count for count in counts.tolist()]
     for _ in range(STITCHING_ROUNDS):
-        missing = _missing_cuts(pieces, np.flatnonzero(is_curved), cuts)
+        missing = _missing_cuts(subpatches, np.flatnonzero(is_curved), cuts)
         if not missing:
             break
         for strip, parameters in missing.items():
@@ -107,12 +117,13 @@ def _bends(controls: Floats, axis: int) -> Floats:
     return np.diff(controls, n=2, axis=axis) / 4
 
 
-def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
-    """Return how many segments each strip needs to stay within `tolerance` of the true surface.
+def _needed_segments(subpatches: _Subpatches, tolerance: float) -> Ints:
+    """Return the number of segments that each row and column of subpatches needs.
 
-    The errors from bending and twisting fall with the square of the number of segments.
+    The mesh must stay within `tolerance` of the true surface. The errors from bending and twisting
+    fall with the square of the number of segments.
     """
-    controls = pieces.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
+    controls = subpatches.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
     net = controls[..., :3]
     rising, falling = net[:, 1:, 1:] - net[:, :-1, :-1], net[:, :-1, 1:] - net[:, 1:, :-1]
     twists = np.diff(np.diff(net, axis=1), axis=2)
@@ -123,45 +134,50 @@ def _needed_segments(pieces: _Pieces, tolerance: float) -> Ints:
     # The errors along the two directions add up, so each direction may use only the part of the
     # tolerance that the other does not need.
     allowed = tolerance - np.minimum(errors[:, ::-1], tolerance / 2)
-    needed = np.ones(len(pieces.fixed), dtype=np.int64)
+    needed = np.ones(len(subpatches.fixed), dtype=np.int64)
     segments = np.ceil(np.sqrt(errors / allowed)).clip(1, MAX_SUBDIVISIONS).astype(np.int64)
-    np.maximum.at(needed, pieces.strips, segments)
+    np.maximum.at(needed, subpatches.strips, segments)
     return needed
 
 
-def _agree(pieces: _Pieces, needed: Ints, curved: Ints) -> Ints:
-    """Make strips that share a curved border use the same number of segments.
+def _match_segment_counts(subpatches: _Subpatches, needed: Ints, curved: Ints) -> Ints:
+    """Give patches that share a curved edge the same number of segments along it.
 
     A count fixed by a patchDef3 wins. Otherwise the largest count is used.
     """
-    strips = pieces.border_strips[curved]
-    points = pieces.borders[curved].reshape(-1, 3)
+    strips = subpatches.border_strips[curved]
+    points = subpatches.borders[curved].reshape(-1, 3)
     labels, _ = weld(points, np.zeros(len(points), np.int64), SAME_BORDER)
     first, middle, last = labels.reshape(-1, 3).T
     ends = edge_keys(first, last, len(points))
     _, curves = np.unique(pack_pairs(ends, middle, len(points)), return_inverse=True)
 
-    # Fixed counts rank above all others.
-    ranks = np.where(pieces.fixed > 0, pieces.fixed + MAX_SUBDIVISIONS, needed)
+    # Add `MAX_SUBDIVISIONS` to a count that a patchDef3 fixes, so that it beats any computed count.
+    ranks = np.where(subpatches.fixed > 0, subpatches.fixed + MAX_SUBDIVISIONS, needed)
     while True:
         highest = np.zeros(len(strips), dtype=np.int64)
         np.maximum.at(highest, curves, ranks[strips])
         if (highest[curves] == ranks[strips]).all():
-            return np.where(pieces.fixed > 0, pieces.fixed, (ranks - 1) % MAX_SUBDIVISIONS + 1)
+            return np.where(
+                subpatches.fixed > 0, subpatches.fixed, (ranks - 1) % MAX_SUBDIVISIONS + 1
+            )
         np.maximum.at(ranks, strips, highest[curves])
 
 
-def _missing_cuts(pieces: _Pieces, curved: Ints, cuts: Sequence[Floats]) -> dict[int, list[float]]:
-    """Find the cuts that each strip must add to match other patches' vertices on its border.
+def _missing_cuts(
+    subpatches: _Subpatches, curved: Ints, cuts: Sequence[Floats]
+) -> dict[int, list[float]]:
+    """Find T-junctions: vertices of one patch that lie on a curved edge of another.
 
-    Such T-junctions occur where one long curve runs alongside two shorter curves.
+    They occur where one long curve runs alongside two shorter curves. Returns the extra Bezier
+    parameters at which each strip (row or column of subpatches) must be subdivided.
     """
-    borders, strips = pieces.borders[curved], pieces.border_strips[curved]
+    borders, strips = subpatches.borders[curved], subpatches.border_strips[curved]
     counts = np.array([len(cuts[strip]) for strip in strips], dtype=np.int64)
     parameters = np.concatenate([np.empty(0), *(cuts[strip] for strip in strips)])
     points = np.einsum("ni,nik->nk", _bernstein(parameters), borders[owners_of(counts)])
     points = points[weld(points, np.zeros(len(points), np.int64), SAME_BORDER / 10)[1]]
-    is_free = (pieces.fixed[strips] == 0) & (counts <= 2 * MAX_SUBDIVISIONS)
+    is_free = (subpatches.fixed[strips] == 0) & (counts <= 2 * MAX_SUBDIVISIONS)
     borders, strips = borders[is_free], strips[is_free]
     index = BoxIndex(borders.min(axis=1) - SAME_BORDER, borders.max(axis=1) + SAME_BORDER)
 
@@ -191,12 +207,12 @@ def _nearest_parameters(curves: Floats, points: Floats) -> tuple[Floats, Floats]
 def patch_faces(
     source: MapFile, transforms: EntityTransforms, surface_types: Ints, tolerance: float
 ) -> tuple[FaceTable, list[Problem]]:
-    """Tessellate all the patches. `surface_types` has a row for each patch."""
+    """Tessellate all the patches. `surface_types` has one entry per patch."""
     patches = source.patches
     is_sane = np.array([(np.abs(p.points) <= MAX_COORDINATE).all() for p in patches], np.bool_)
-    pieces = _pieces(patches, np.flatnonzero(is_sane), transforms)
-    quad_pieces, first, second = _quads(pieces, _find_cuts(pieces, tolerance))
-    controls = pieces.controls[quad_pieces]
+    subpatches = _split_into_subpatches(patches, np.flatnonzero(is_sane), transforms)
+    quad_subpatches, first, second = _quads(subpatches, _find_cuts(subpatches, tolerance))
+    controls = subpatches.controls[quad_subpatches]
     points = _blend(controls, _bernstein(first), _bernstein(second))
     first, second = (values.clip(NORMAL_INSET, 1 - NORMAL_INSET) for values in (first, second))
     normals = cross(
@@ -204,7 +220,7 @@ def patch_faces(
         _blend(controls[..., :3], _bernstein(first), _bernstein_slopes(second)),
     )
 
-    surface, corners = _weld_quads(points[:, :3], pieces.patches[quad_pieces])
+    surface, corners = _weld_quads(points[:, :3], subpatches.patches[quad_subpatches])
     polygons, owners = surface.polygons(), surface.sources
     entities = np.array([patch.entity for patch in patches], dtype=np.int64)[owners]
     flat = np.repeat(polygons.planes().normals, surface.sizes, axis=0)
@@ -230,7 +246,9 @@ def patch_faces(
     return faces, problems
 
 
-def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms) -> _Pieces:
+def _split_into_subpatches(
+    patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
+) -> _Subpatches:
     controls, borders = [np.empty((0, 3, 3, 5))], [np.empty((0, 3, 3))]
     rows: list[tuple[int, int, int]] = []
     fixed: list[int] = []
@@ -251,7 +269,7 @@ def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
         borders += [net[:, 0, :, 0], net[:, -1, :, 2], net[0, :, 0], net[-1, :, 2]]
         border_strips += [*across, *across, *along, *along]
     table = np.array(rows, dtype=np.int64).reshape(-1, 3)
-    return _Pieces(
+    return _Subpatches(
         np.concatenate(controls),
         table[:, 0],
         table[:, 1:],
@@ -261,10 +279,10 @@ def _pieces(patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
     )
 
 
-def _quads(pieces: _Pieces, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Floats]:
-    """Return each quad's piece, and the two (quads, 4) parameters of its corners."""
+def _quads(subpatches: _Subpatches, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Floats]:
+    """Return each quad's subpatch, and the two (quads, 4) Bezier parameters of its corners."""
     starts = starts_of(np.array([len(strip) for strip in cuts], dtype=np.int64))
-    segments = (np.diff(starts) - 1)[pieces.strips]
+    segments = (np.diff(starts) - 1)[subpatches.strips]
     counts = segments.prod(axis=1)
     if counts.sum() > MAX_QUADS:
         raise BrushworkError(
@@ -275,7 +293,7 @@ def _quads(pieces: _Pieces, cuts: Sequence[Floats]) -> tuple[Ints, Floats, Float
     places = np.divmod(ranges(np.zeros_like(counts), counts), segments[owners, 1])
     parameters = np.concatenate([np.empty(0), *cuts])
     first, second = (
-        parameters[(starts[pieces.strips[owners, axis]] + places[axis])[:, np.newaxis] + steps]
+        parameters[(starts[subpatches.strips[owners, axis]] + places[axis])[:, np.newaxis] + steps]
         for axis, steps in enumerate(_QUAD_STEPS)
     )
     return owners, first, second
@@ -289,9 +307,10 @@ def _blend(controls: Floats, first: Floats, second: Floats) -> Floats:
 
 
 def _weld_quads(points: Floats, patches: Ints) -> tuple[Surface, Ints]:
-    """Weld quads into a surface without degenerate faces. Also returns the kept rows of `points`.
+    """Weld quads into a surface, dropping degenerate faces.
 
-    Each patch is welded separately, since two are often laid back to back to make one sheet.
+    Also returns the index in `points` of each corner that is left. Each patch is welded separately,
+    since two are often laid back to back to make a two-sided sheet.
     """
     labels, firsts = weld(points, np.repeat(patches, 4), WELD_DISTANCE)
     quads = Surface(points[firsts], labels, 4 * np.arange(len(patches) + 1), patches)

@@ -18,7 +18,7 @@ _SCALE, _MAX_SCALE = 64.0, 1e4  # The default and the limit of a sky box entity'
 
 
 def open_skylights(contents: Contents, hulls: BrushHulls) -> Contents:
-    """Mark the face opposite each sky face as sky too, so that the sun passes through the brush."""
+    """Turn the face opposite each sky face into sky too, to let sunlight through the brush."""
     face_types = contents.side_types[hulls.sides]
     is_sky = np.array([each.sky for each in contents.surface_types], dtype=np.bool_)[face_types]
     skies = np.flatnonzero(is_sky)
@@ -37,9 +37,10 @@ def open_skylights(contents: Contents, hulls: BrushHulls) -> Contents:
 def with_sky_room(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> tuple[FaceTable, Bools]:
-    """Enlarge the room around the sky box entity, and assign the room's faces to that entity.
+    """Turn the miniature room around the `_skybox` entity into full-size distant scenery.
 
-    Also returns a mask of the level's sky faces, which would hide the enlarged room.
+    The room's faces are scaled up and assigned to that entity. Also returns a mask of the level's
+    sky faces, which would hide the scenery.
     """
     sky_class = game_map.game.entities.sky_box_class
     unchanged = np.zeros(len(faces.surface), np.bool_)

@@ -1,7 +1,8 @@
-"""Assigns terrain shaders and alphas to entities that have an index map, as q3map2 does.
+"""Blends terrain textures as q3map2 does, for entities that have an index map.
 
-A face takes the shader `NAME_2` or `NAME_1to2`, from the lowest and highest layer at its corners.
-Its alpha is 1 at the corners with the highest layer, and 0 at the others.
+An index map is an image that numbers the terrain layer (grass, rock...) at each point. A face gets
+the shader `NAME_2` if all its corners are on layer 2, or `NAME_1to2` if they range from layer 1 to
+2. Its alpha is 1 at the corners with the highest layer, and 0 at the others.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,8 @@ _MAX_LAYERS = 256
 
 @dataclass(frozen=True, slots=True)
 class Terrain:
-    textures: Sequence[Texture]  # The map's textures, followed by those of the terrain layers.
+    # The map's textures, followed by the terrain shaders that replace some.
+    textures: Sequence[Texture]
     side_textures: Ints
     # For each side, four coefficients whose dot product with (x, y, z, 1) is the alpha at that
     # point. None if no texture has an indexed (terrain) shader.
@@ -40,7 +42,7 @@ class Terrain:
         return replace(faces, alphas=alphas.clip(0, 1).round(4))
 
 
-def paint_terrain(
+def blend_terrain(
     game_map: GameMap,
     hulls: BrushHulls,
     textures: Sequence[Texture],
@@ -54,7 +56,9 @@ def paint_terrain(
     side_textures = source.sides.textures.copy()
     alphas = np.tile([0.0, 0.0, 0.0, 1.0], (len(side_textures), 1))
     owners = source.brushes.entities[hulls.brushes]
-    wanted: dict[tuple[str, int], int] = {}  # Texture index, by layer shader and original texture.
+    # Maps (terrain shader's name, index of the texture that it replaces) to the new texture's
+    # index.
+    wanted: dict[tuple[str, int], int] = {}
     for index, name, layers in _index_maps(game_map, files):
         own = owners == index
         faces = np.flatnonzero(own & is_indexed[source.sides.textures[hulls.sides]])
@@ -65,18 +69,23 @@ def paint_terrain(
         found = _layers_at((polygons.corners - low) / (high - low), layers)
         least = np.minimum.reduceat(found, polygons.starts[:-1])
         most = np.maximum.reduceat(found, polygons.starts[:-1])
-        alphas[sides] = _fitted(polygons, 1.0 * (found == np.repeat(most, polygons.sizes)))
+        alphas[sides] = _fit_affine(polygons, 1.0 * (found == np.repeat(most, polygons.sizes)))
         ends = zip(least, most, strict=True)
         names = (f"{name}_{a}" if a == b else f"{name}_{a}to{b}" for a, b in ends)
         keys = zip(names, side_textures[sides].tolist(), strict=True)
         side_textures[sides] = [wanted.setdefault(key, len(textures) + len(wanted)) for key in keys]
     found_textures = zip(find_textures([name for name, _ in wanted]), wanted, strict=True)
-    added = [_inheriting(texture, textures[own]) for texture, (_, own) in found_textures]
+    added = [
+        _with_inherited_settings(texture, textures[own]) for texture, (_, own) in found_textures
+    ]
     return Terrain([*textures, *added], side_textures, alphas)
 
 
 def _index_maps(game_map: GameMap, files: GameFileSystem) -> Iterator[tuple[int, str, Ints]]:
-    """Yield the index, shader name prefix and layer image of each entity with an index map."""
+    """For each terrain entity, yield its index, its shader name prefix, and its index map.
+
+    The index map is an image whose pixels are terrain layer numbers.
+    """
     for index, entity in enumerate(game_map.entities):
         key = _key_of(entity, "_indexmap", "alphamap")
         if not entity.get(key):
@@ -98,14 +107,17 @@ def _key_of(entity: GameEntity, key: str, older_key: str) -> str:
 
 
 def _layers_at(fractions: Floats, layers: Ints) -> Ints:
-    """Look up the layer at points given as fractions of the entity's box. The image's top is +Y."""
+    """Sample a terrain's index map at points given as fractions of the entity's bounding box.
+
+    The top of the image is +Y.
+    """
     height, width = layers.shape
     columns = (fractions[:, 0] * width).astype(np.int64).clip(0, width - 1)
     rows = ((1 - fractions[:, 1]) * height).astype(np.int64).clip(0, height - 1)
     return np.asarray(layers[rows, columns])
 
 
-def _fitted(polygons: Polygons, values: Floats) -> Floats:
+def _fit_affine(polygons: Polygons, values: Floats) -> Floats:
     """Fit an affine function to each polygon's corner values. The fit is exact on a triangle."""
     firsts, centres = polygons.starts[:-1], polygons.centres()
     spokes = polygons.corners - np.repeat(centres, polygons.sizes, axis=0)
@@ -116,10 +128,10 @@ def _fitted(polygons: Polygons, values: Floats) -> Floats:
     return np.column_stack([slopes, means - dot(slopes, centres)])
 
 
-def _inheriting(texture: Texture, own: Texture) -> Texture:
+def _with_inherited_settings(texture: Texture, original: Texture) -> Texture:
     shader = replace(
         texture.shader,
-        tc_gen=texture.shader.tc_gen or own.shader.tc_gen,
-        shade_angle=texture.shader.shade_angle or own.shader.shade_angle,
+        tc_gen=texture.shader.tc_gen or original.shader.tc_gen,
+        shade_angle=texture.shader.shade_angle or original.shader.shade_angle,
     )
     return replace(texture, shader=shader)

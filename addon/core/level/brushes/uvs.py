@@ -13,26 +13,27 @@ _STANDARD_AXES = np.array(
 )
 # Brush primitives treat a component of a normal that is below this as zero.
 _LEVEL_NORMAL = 1e-6
-# Valve axes are unusable if the plane that they span is this close to edge-on to the face.
+# Valve 220 texture axes are unusable if the texture's plane is perpendicular to the face, which
+# would smear it into lines. This is the least cosine between the two planes' normals.
 _EDGE_ON = 1e-4
 QUARK_TEXELS = 128.0
 _MIN_SCALE, _MAX_NUMBER = 1e-6, 1e9
 
 
 def find_projections(
-    sides: Sides, normals: Floats, texture_sizes: Floats, lead: float
+    sides: Sides, normals: Floats, texture_sizes: Floats, axis_epsilon: float
 ) -> tuple[Floats, list[Problem]]:
     """Return, for each side, the (2, 4) matrix that takes (x, y, z, 1) to Blender's (u, v).
 
-    `normals` are as in the file, and `texture_sizes` is (textures, 2). `lead` is the game's
-    `axis_epsilon`.
+    `normals` are as in the file, and `texture_sizes` is (textures, 2). In choosing the axis to
+    project along, X or Y beats an earlier choice only by more than `axis_epsilon`.
     """
     is_broken = ~are_within(sides.projections, _MAX_NUMBER)
     numbers = np.where(is_broken[:, np.newaxis], 0.0, sides.projections)
     formats, matrices = sides.formats, np.zeros((len(numbers), 2, 4))
 
     rows = formats == FaceFormat.STANDARD
-    matrices[rows] = _standard(numbers[rows], normals[rows], lead)
+    matrices[rows] = _standard(numbers[rows], normals[rows], axis_epsilon)
     rows = is_valve = formats == FaceFormat.VALVE
     matrices[rows] = _valve(numbers[rows])
     has_plane = normals.any(axis=1)
@@ -46,7 +47,7 @@ def find_projections(
     matrices[rows] = _brush_primitive(numbers[rows], normals[rows])
 
     rows = is_broken | (is_valve & _is_edge_on(matrices, normals))
-    matrices[rows] = _standard(np.array([DEFAULT_OFFSETS]), normals[rows], lead)
+    matrices[rows] = _standard(np.array([DEFAULT_OFFSETS]), normals[rows], axis_epsilon)
     sizes = np.where(in_tiles[:, np.newaxis], 1.0, texture_sizes[sides.textures])
     matrices /= (sizes * [1, -1])[..., np.newaxis]
     matrices[:, 1, 3] += 1
@@ -70,16 +71,16 @@ def _scaled(axes: Floats, scales: Floats) -> Floats:
     return axes / np.where(np.abs(scales) < _MIN_SCALE, 1.0, scales)[..., np.newaxis]
 
 
-def standard_axes(normals: Floats, lead: float) -> Floats:
+def standard_axes(normals: Floats, axis_epsilon: float) -> Floats:
     """Return the (n, 2, 3) S and T axes of the standard projection, before its rotation."""
     x, y, z = np.abs(normals).T
-    choices = (x > z + lead).astype(np.int64)
-    choices[y > np.where(choices, x, z) + lead] = 2
+    choices = (x > z + axis_epsilon).astype(np.int64)
+    choices[y > np.where(choices, x, z) + axis_epsilon] = 2
     return np.asarray(_STANDARD_AXES[choices])
 
 
-def _standard(numbers: Floats, normals: Floats, lead: float) -> Floats:
-    s, t = standard_axes(normals, lead).transpose(1, 0, 2)
+def _standard(numbers: Floats, normals: Floats, axis_epsilon: float) -> Floats:
+    s, t = standard_axes(normals, axis_epsilon).transpose(1, 0, 2)
     angles = np.radians(numbers[:, 2:3])
     cos, sin = np.cos(angles), np.sin(angles)
     axes = np.stack([cos * s - sin * t, sin * s + cos * t], axis=1)

@@ -15,7 +15,8 @@ from .hulls import BrushHulls
 # Coplanar faces flicker in Blender. So a decal is moved this far out from its wall, and a fog's
 # faces this far in.
 DECAL_OFFSET = 0.2
-# A vertex counts as in an alpha volume up to this far outside it, as in q3map2.
+# An alpha volume is a brush that changes the alpha of the vertices inside it. As in q3map2, it also
+# affects vertices up to this far outside.
 _VOLUME_MARGIN = 1.0
 
 
@@ -35,10 +36,10 @@ def with_vertex_mods(
             alphas[rows] = modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
 
     is_used = np.array([_uses_alpha(shader) for shader in shaders], dtype=np.bool_)[types]
-    bodies = game_map.layers.bodies
+    csg_groups = game_map.layers.bodies
     for brush, shader in _alpha_volumes(hulls, contents, shaders).items():
-        body = bodies[game_map.source.brushes.entities[brush]]
-        rows = np.flatnonzero(is_used & (bodies[faces.entities[corner_faces]] == body))
+        csg_group = csg_groups[game_map.source.brushes.entities[brush]]
+        rows = np.flatnonzero(is_used & (csg_groups[faces.entities[corner_faces]] == csg_group))
         rows = rows[hulls.contain(np.array([brush]), points[rows], _VOLUME_MARGIN)]
         alphas[rows] = modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
     return replace(faces, uvs=uvs, alphas=np.where(is_used, alphas, 1.0))
@@ -53,9 +54,11 @@ def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
     signs = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
     if not signs.any():
         return faces
-    # Only brushes marked `is_alone` may move. Patches always may, so they all index the appended
-    # True.
-    is_free = np.append(contents.is_alone, True)[faces.primitives.clip(max=len(contents.is_alone))]
+    # A brush's faces move only if the whole brush is a fog or a decal. A patch's faces may always
+    # move: their indices are clipped to the True that is appended here.
+    is_free = np.append(contents.is_fog_or_decal, True)[
+        faces.primitives.clip(max=len(contents.is_fog_or_decal))
+    ]
     surface, moves = faces.surface, np.zeros_like(faces.surface.vertices)
     signs = np.repeat(signs[faces.surface_types] * is_free, surface.sizes)
     np.add.at(moves, surface.corners, faces.normals * signs[:, np.newaxis])

@@ -1,4 +1,4 @@
-"""Chooses the parts of the brushes' faces that the `surfaces` option keeps."""
+"""Removes the parts of brush faces that cannot be seen, as the `surfaces` option asks."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,8 +15,8 @@ from .csg import (
     amend_joining,
     amend_union,
     joined,
+    outer_surface,
     priority_by_contents,
-    skin_of,
     unite,
 )
 from .hulls import BrushHulls
@@ -55,11 +55,12 @@ def visible_surface(
 
     start_stage("Merging faces")
     if fill.inside:
-        # Keep the outside faces of entities, which may move, and of omitted layers.
+        # Remove outside faces only from the world. Brush entities may move into view, and the
+        # editor's layers that are omitted from export take no part in the fill.
         is_fixed = (layers.is_world & ~layers.is_omitted)[source.brushes.entities]
-        asked = np.flatnonzero((is_fixed & ~contents.is_alone)[hulls.brushes[faces]])
+        asked = np.flatnonzero((is_fixed & ~contents.is_fog_or_decal)[hulls.brushes[faces]])
         is_seen = fill.inside.sees(fragments.take(asked), hulls.planes.normals[faces[asked]])
         kept = np.delete(np.arange(len(faces)), asked[~is_seen])
         fragments, faces = fragments.take(kept), faces[kept]
     merged = memo.call("joining", joined, fragments, faces, hulls, priority, amend=amend_joining)
-    return memo.call("skin", skin_of, merged, hulls, priority), fill
+    return memo.call("skin", outer_surface, merged, hulls, priority), fill

@@ -1,4 +1,4 @@
-"""The camera: what the player sees on entering the level."""
+"""Places a camera where the player enters the level."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from ..nodes import Camera, Node
 
 _SPAWNS = ("info_player_start", "info_player_deathmatch")
 _INTERMISSIONS = ("info_intermission", "info_player_intermission")
-# Team games and mods name their spawns in many ways, nearly all with one of these words.
+# Team games and mods have many classes of spawn point. Nearly all contain one of these strings.
 _OTHER_SPAWNS = ("info_player_", "player_spawn", "team_ctf_redspawn", "team_ctf_bluespawn")
 # Spawn classes of custom games, such as player, player_human, PlayerStart or spawn_point. Classes
 # such as audio_player and player_trigger must not match.
-_OWN_SPAWN = re.compile(
+_CUSTOM_SPAWN = re.compile(
     r"((info|point|entity|actor|char|spawn)_?)?player(?!.*(trigger|clip|strip|saved|kill|block)).*"
     r"|((info|point)_?)?(spawn|start)(_?(point|pos\w*))?"
 )
@@ -27,7 +27,7 @@ def viewpoint(entities: Sequence[GameEntity]) -> GameEntity | None:
     others = {name for name in classes if any(word in name for word in _OTHER_SPAWNS)}
     ranks = dict.fromkeys(others, len(ranks)) | ranks
     if classes.isdisjoint(ranks):
-        entities = [e for e in entities if e.get("origin") and _OWN_SPAWN.fullmatch(e.classname)]
+        entities = [e for e in entities if e.get("origin") and _CUSTOM_SPAWN.fullmatch(e.classname)]
         ranks = {each.classname: "player" not in each.classname for each in entities}
     # Prefer a start with no targetname, since a named start is for arriving from a specific level.
     return min(

@@ -13,7 +13,10 @@ from .game_map import EntityTable
 
 
 def classes_in_use(table: EntityTable, definitions: ClassLibrary) -> dict[str, EntityClass]:
-    """Return the definition of each class in use, with gaps filled from the game's profile."""
+    """Return the definition of each entity class that the map uses.
+
+    Whatever the .fgd or other definition file leaves out comes from the game's built-in classes.
+    """
     rules, classes = table.game.models, {}
     spellings = {entity.classname: entity.get("classname") for entity in table.entities}
     for name, as_written in spellings.items():

@@ -14,12 +14,13 @@ from ...games.profile import GameProfile
 from ...geometry.polygons import Planes
 from .layers import Layers, find_layers
 
-# Rules for reading an entity's rotation in the brushDef3 dialects. They apply in every game.
+# In Doom 3's map format (brushDef3), a `rotation` key rotates an entity's brushes. That is so
+# whichever game is chosen, so these rules are used instead of the game's.
 _LOCAL_SPACE = EntityRules(has_rotation_key=True)
 
 
 class EntitySource(Protocol):
-    """A file's entity records. Both `MapFile` and `Source` fit."""
+    """Anything that lists a level's entities, such as a `MapFile` or a `Source`."""
 
     @property
     def entities(self) -> tuple[Entity, ...]: ...
@@ -36,7 +37,8 @@ class EntityTable:
     worldspawn: Entity  # An entity with no keys if the file has no worldspawn.
     entities: tuple[GameEntity, ...]  # All the entities, in the file's order.
     layers: Layers
-    omitted: tuple[GameEntity, ...]  # The entities in layers that are omitted from export.
+    # The entities in TrenchBroom layers that are set to "omit from export".
+    omitted: tuple[GameEntity, ...]
     in_game: tuple[GameEntity, ...]  # The entities that are not omitted.
 
 
@@ -60,16 +62,20 @@ def interpret_entities(source: EntitySource, game: GameProfile) -> EntityTable:
 
 @dataclass(frozen=True, slots=True)
 class EntityTransforms:
-    """The origin and rotation that each entity applies to its geometry, in brushDef3 dialects."""
+    """The origin and rotation that each entity applies to its brushes and patches.
+
+    Only Doom 3's map format (brushDef3) has these. Other formats store geometry in world space.
+    """
 
     origins: Floats  # (entities, 3)
     rotations: Floats  # (entities, 3, 3)
     is_rotated: Bools
 
     def planes_to_world(self, planes: Planes, entities: Ints, is_local: Bools) -> Planes:
-        """Transform planes into the world.
+        """Transform planes into world space.
 
-        Local planes are relative to their entity's origin. The others only need to be rotated.
+        Planes with `is_local` set are relative to their entity's origin. The others are already in
+        position, and are only rotated about that origin.
         """
         origins = self.origins[entities]
         from_origin = np.where(is_local, planes.distances, -planes.signed_distances(origins))

@@ -17,15 +17,18 @@ MAX_NESTING = 64
 
 @dataclass(frozen=True, slots=True)
 class Layers:
-    """Where each entity belongs. Every field but `problems` has a row for each entity."""
+    """How the entities are organised in the editor's layers and groups.
+
+    Every field but `problems` has one value per entity.
+    """
 
     groups: tuple[Group | None, ...]
     is_world: Bools  # True if the compilers merge the entity's brushes into the world.
     is_hidden: Bools
     is_omitted: Bools
-    # A "body" is a set of entities whose brushes cut each other in the CSG union. For each entity,
-    # this is the index of the first entity in its body. The visible world is one body, the world
-    # brushes of each hidden or omitted layer are another, and every other entity is its own body.
+    # Each entity's CSG group, as the index of the group's first entity. Brushes clip each other
+    # only within a group. The visible world is one group, the world brushes of each hidden or
+    # omitted layer are another, and every other entity is a group by itself.
     bodies: Ints
     problems: tuple[Problem, ...]
 
@@ -42,7 +45,7 @@ def find_layers(
     made: dict[Entity, tuple[Group | None, int]] = {}
 
     def place(entity: Entity, inside: tuple[Entity, ...]) -> tuple[Group | None, int]:
-        """Return the group that an entity's brushes go in, and its nesting depth."""
+        """Return the TrenchBroom layer or group that an entity's brushes go in, and its depth."""
         if entity in made:
             return made[entity]
         own, wanted = trenchbroom.container_id(entity.get), trenchbroom.parent_id(entity.get)

@@ -25,13 +25,14 @@ from .game_map import EntityTable
 # Tolerances for comparing copies, in map units and in texture tiles. They are needed because the
 # editor rounds each copy's numbers separately.
 _SAME_PLACE, _SAME_UV = 0.01, 2e-3
-# An irrational direction to sort sides along, so that two sides are unlikely to tie.
+# Brush sides and vertices are sorted by their dot product with this vector. Its irrational ratios
+# make ties unlikely.
 _SORTING = np.array([1.0, 2.0**0.5, np.pi, 0.3, 0.3 * 3.0**0.5, 0.3 * np.e])
 
 
 class _Link(NamedTuple):
     identity: str
-    matrix: Floats  # (4, 4) from the space that all the copies have in common into the world.
+    matrix: Floats  # (4, 4) from the linked group's local space to world space.
 
 
 class _Copy(NamedTuple):
@@ -42,7 +43,7 @@ class _Copy(NamedTuple):
 
     node: int
     link: _Link
-    ranks: Ints  # For each face, the row of its side in `sides`.
+    face_sides: Ints  # For each face, the index in `sides` of its brush side.
     sides: Floats
     boundary: Floats  # The vertices on the mesh's open boundary, where it meets other meshes.
 
@@ -58,7 +59,7 @@ def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
         if node.entity in links and isinstance(mesh := node.content, Mesh) and mesh.alphas is None:
             link = links[node.entity]
             points = transformed(np.linalg.solve(link.matrix, node.matrix), mesh.positions)
-            copy = _Copy(index, link, *_sides(mesh, points), _boundary(mesh, points))
+            copy = _Copy(index, link, *_side_moments(mesh, points), _boundary(mesh, points))
             is_mirrored = np.linalg.det(link.matrix) < 0
             key = link.identity, node.entity.classname, node.role, node.primitive, is_mirrored
             known = sets[key]
@@ -67,7 +68,7 @@ def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
             else:
                 known.append([copy])
     for copies in (each for known in sets.values() for each in known if each[1:]):
-        for copy, node in zip(copies, _sharing(nodes, copies), strict=True):
+        for copy, node in zip(copies, _share_first_mesh(nodes, copies), strict=True):
             shared[copy.node] = node
     return shared
 
@@ -93,10 +94,11 @@ def _links(table: EntityTable) -> dict[Entity, _Link]:
     return links
 
 
-def _sides(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
-    """Describe each side by the means and covariances of position and UV over its area.
+def _side_moments(mesh: Mesh, points: Floats) -> tuple[Ints, Floats]:
+    """Describe each brush side by the means and covariances of position and UV over its area.
 
-    These do not depend on how the side is cut into faces. Returns `_Copy.ranks` and `_Copy.sides`.
+    These do not depend on how CSG has split the side into faces, so copies can be compared by them.
+    Returns the values for `_Copy.face_sides` and `_Copy.sides`.
     """
     assert mesh.sources
     faces = Polygons(points[mesh.corner_vertices], mesh.face_starts)
@@ -130,7 +132,7 @@ def _boundary(mesh: Mesh, points: Floats) -> Floats:
     return np.asarray(boundary[np.argsort(boundary @ _SORTING[:3])] / _SAME_PLACE)
 
 
-def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
+def _share_first_mesh(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
     """Give every copy the first copy's mesh, but keep each face's own brush and side numbers."""
     first = nodes[copies[0].node]
     mesh, back = first.content, np.linalg.solve(copies[0].link.matrix, first.matrix)
@@ -141,7 +143,7 @@ def _sharing(nodes: Sequence[Node], copies: list[_Copy]) -> Iterator[Node]:
         assert isinstance(node.content, Mesh)
         assert node.content.sources
         own = node.content.sources
-        faces = np.unique(copy.ranks, return_index=True)[1][copies[0].ranks]
+        faces = np.unique(copy.face_sides, return_index=True)[1][copies[0].face_sides]
         sources = mesh.sources._replace(primitives=own.primitives[faces], sides=own.sides[faces])
         yield replace(
             node,

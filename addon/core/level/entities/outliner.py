@@ -24,7 +24,7 @@ COLLISION = Group(GroupId.category("collision"), "Collision", hidden=True, omitt
 VOLUME_SHAPES = Group(GroupId.category("volumes"), "Volumes", hidden=True, omitted=True)
 LIGHTS_OFF = Group(GroupId.category("off"), "Lights That Start Off", hidden=True, omitted=True)
 BAKED_LIGHTS = Group(GroupId.category("baked"), "Baked Lights", hidden=True, omitted=True)
-# Top-level collections that gather objects regardless of their TrenchBroom layer or group.
+# The ids of the top-level collections that take objects from any TrenchBroom layer or group.
 ACROSS_LAYERS = {
     each.id for each in (TOOL_FACES, COLLISION, VOLUME_SHAPES, LIGHTS_OFF, BAKED_LIGHTS)
 }
@@ -47,7 +47,8 @@ _BRUSH_COLLECTIONS = {
     "Brush Entities": r".*",
 }
 
-# The fewest objects of one kind, or small groups, that get a separate collection.
+# The Compact outliner makes a collection for a category, such as Lights or Small Groups, only if it
+# would have at least this many members.
 MIN_CATEGORY_SIZE = 16
 SMALL_GROUPS = "Small Groups"
 
@@ -73,9 +74,10 @@ def _kind_of(classname: str, *, has_faces: bool) -> str:
 def compacted(
     nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
 ) -> list[Node]:
-    """Rearrange the nodes for the Compact outliner option.
+    """Rearrange the objects' collections for the Compact outliner option.
 
-    Merges small or same-named groups, splits large groups by kind, and names unnamed world meshes.
+    Merges small or same-named TrenchBroom groups, splits large groups into categories such as
+    Lights, and names unnamed world meshes.
     """
     # Hashing a group is slow, so gather the nodes by `id(group)` first.
     by_identity: dict[int, list[int]] = defaultdict(list)
@@ -85,13 +87,14 @@ def compacted(
     for indices in by_identity.values():
         rows[nodes[indices[0]].group] += indices
     containers = {each.record for each in table.entities if trenchbroom.container_id(each.get)}
-    # Find the empties of layers and groups that have no brushes, and therefore no position.
-    bare = {
+    # A TrenchBroom layer or group without brushes becomes an empty at the world's origin. Find
+    # those empties, to move each to the middle of its members later.
+    unplaced = {
         index
         for index, node in enumerate(nodes)
         if node.entity in containers and node.content is None and not node.matrix[:3, 3].any()
     }
-    members = _members(rows, bare)
+    members = _members(rows, unplaced)
     tree = _CompactTree({group: len(indices) for group, indices in members.items()})
 
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
@@ -101,11 +104,11 @@ def compacted(
             changes[index]["group"] = target
         is_loose = group is None or group.id.is_from_editor
         if is_loose and target not in tree.shared and len(indices) >= 2 * MIN_CATEGORY_SIZE:
-            for kind, crowd in _crowds(nodes, indices, containers).items():
+            for kind, in_category in _large_categories(nodes, indices, containers).items():
                 own = _category(target, kind)
-                for index in crowd:
+                for index in in_category:
                     changes[index]["group"] = own
-    for index in bare:
+    for index in unplaced:
         if around := members.get(nodes[index].group):
             places = (nodes[each].matrix[:3, 3].tolist() for each in around)
             middle = np.array([median(axis) for axis in zip(*places, strict=True)])
@@ -119,20 +122,23 @@ class _CompactTree:
     """Maps each collection of the full tree to its collection in the compact tree."""
 
     def __init__(self, sizes: dict[Group | None, int]) -> None:
-        """`sizes` gives the number of objects in each collection, at any depth."""
+        """`sizes` has the number of objects in each collection, including its subcollections."""
         self._sizes = sizes
         self._children: dict[Group | None, list[Group]] = defaultdict(list)
         for group in filter(None, sizes):
             self._children[group.parent].append(group)
         self._targets: dict[Group | None, Group | None] = {None: None}
-        self.shared: set[Group] = set()  # Collections that replace several groups.
+        self.shared: set[Group] = set()  # The collections that several groups were merged into.
         self._merge([None], None)
 
     def of(self, group: Group | None) -> Group | None:
         return self._targets[group]
 
     def _merge(self, parents: Sequence[Group | None], target: Group | None) -> None:
-        """Map the children of `parents`, all of which were merged into the collection `target`."""
+        """Choose compact collections for the children of `parents`, and for their descendants.
+
+        The `parents` themselves have all been merged into the collection `target`.
+        """
         alike: dict[object, list[Group]] = defaultdict(list)
         for child in (child for parent in parents for child in self._children[parent]):
             states = child.hidden, child.omitted, child.locked
@@ -166,11 +172,13 @@ class _CompactTree:
             yield from self._under(child)
 
 
-def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group | None, list[int]]:
-    """List the nodes in each collection at any depth, except those that have no position."""
+def _members(
+    rows: dict[Group | None, list[int]], unplaced: set[int]
+) -> dict[Group | None, list[int]]:
+    """List the nodes in each collection and its subcollections, leaving out the `unplaced` ones."""
     members: dict[Group | None, list[int]] = defaultdict(list)
     for group, indices in rows.items():
-        placed = [index for index in indices if index not in bare]
+        placed = [index for index in indices if index not in unplaced]
         while group:
             members[group] += placed
             group = group.parent
@@ -178,22 +186,29 @@ def _members(rows: dict[Group | None, list[int]], bare: set[int]) -> dict[Group 
 
 
 def _category(parent: Group | None, kind: str) -> Group:
-    """Make a category's collection, named after its parent to avoid names such as "Lights.001"."""
+    """Make a collection such as "Lights (Cellar)".
+
+    With the parent's name in it, Blender need not number the collections as "Lights.001".
+    """
     return Group(
         GroupId.category(kind.lower()), f"{kind} ({parent.name})" if parent else kind, parent
     )
 
 
-def _crowds(
+def _large_categories(
     nodes: Sequence[Node], indices: list[int], containers: set[Entity]
 ) -> dict[str, list[int]]:
-    """Group the nodes by kind, keeping only kinds with at least `MIN_CATEGORY_SIZE` nodes."""
+    """Sort nodes into categories such as Lights, keeping those of `MIN_CATEGORY_SIZE` or more."""
     kinds = defaultdict(list)
     for index in indices:
         entity, has_faces = nodes[index].entity, isinstance(nodes[index].content, Mesh)
         if entity and entity not in containers and (name := entity.classname) != "worldspawn":
             kinds[_kind_of(name, has_faces=has_faces) or "Brush Groups"].append(index)
-    return {kind: crowd for kind, crowd in kinds.items() if len(crowd) >= MIN_CATEGORY_SIZE}
+    return {
+        kind: in_category
+        for kind, in_category in kinds.items()
+        if len(in_category) >= MIN_CATEGORY_SIZE
+    }
 
 
 def _names(

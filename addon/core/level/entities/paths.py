@@ -1,4 +1,4 @@
-"""The routes of trains and monsters as curves: chains of path entities, and Doom 3's splines."""
+"""Makes curves of the routes of trains and monsters: `path_corner` chains, and Doom 3's splines."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ _SPLINE_KEYS = ("curve_catmullromspline", "curve_nurbs")
 
 @dataclass(frozen=True, slots=True)
 class PathGraph:
-    """The path entities of a map, and the links between them."""
+    """A map's path entities ("corners", after `path_corner`), and which of them target which."""
 
     corners: tuple[Entity, ...]
     links: tuple[tuple[int, ...], ...]  # The corners that each corner targets, in key order.
@@ -43,7 +43,10 @@ def find_paths(entities: Sequence[GameEntity]) -> PathGraph:
 
 
 def path_networks(graph: PathGraph) -> list[list[list[int]]]:
-    """List the chains of each connected network. A closed chain repeats its first corner."""
+    """List each connected network of path entities, as chains of indices into `graph.corners`.
+
+    A chain that is a closed loop ends with its first index again.
+    """
     links = [(index, target) for index, targets in enumerate(graph.links) for target in targets]
     networks = connected_sets(len(graph.links), *np.array(links, np.int64).reshape(-1, 2).T)
     chains = defaultdict(list)
@@ -72,9 +75,9 @@ def _targets(corner: GameEntity) -> list[str]:
 
 
 def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Yield chains of corners that together use every link exactly once.
+    """Split a directed graph into chains of vertices that together use every link exactly once.
 
-    Chains that start at a corner that nothing targets come first, then the loops.
+    Chains that start at a vertex with no incoming link come first, then the loops.
     """
     entered = Counter(target for targets in links for target in targets)
     unused = [list(reversed(targets)) for targets in links]
@@ -85,7 +88,7 @@ def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
                 seen.add(chain[-1])
                 chain.append(unused[chain[-1]].pop())
             yield chain
-    # A chain stops when it revisits a corner, which can leave some links unused.
+    # A chain stops when it revisits a vertex, which can leave some links unused.
     if any(unused):
         yield from _chains([targets[::-1] for targets in unused])
 

@@ -17,7 +17,7 @@ class Pivots:
     rotations: Floats  # (entities, 3, 3) the rotation of each entity's objects.
     # True for each entity whose pivot comes from an origin brush or an `origin` key. All the
     # objects of such an entity use that pivot.
-    is_given: Bools
+    is_explicit: Bools
     boxes: Floats  # (entities, 2, 3) the bounding box of each entity's geometry.
     primitives: Floats  # (primitives, 3) the centre of each brush's or patch's bounding box.
 
@@ -37,10 +37,12 @@ def find_pivots(
     """
     count = len(table.entities)
     bounds = merge_bounds(lows, highs, owners, count)
-    pivots, is_given = _centres(*bounds), np.zeros(count, dtype=np.bool_)
-    marked = owners[origin_brushes]
-    marks = _centres(*merge_bounds(lows[origin_brushes], highs[origin_brushes], marked, count))
-    has_origin_brush = set(marked.tolist())
+    pivots, is_explicit = _centres(*bounds), np.zeros(count, dtype=np.bool_)
+    origin_entities = owners[origin_brushes]
+    origin_centres = _centres(
+        *merge_bounds(lows[origin_brushes], highs[origin_brushes], origin_entities, count)
+    )
+    has_origin_brush = set(origin_entities.tolist())
     for index in np.unique(owners).tolist():
         entity = table.entities[index]
         # Hipnotic's `rotate_*` entities rotate about the entity that they target.
@@ -49,11 +51,11 @@ def find_pivots(
         if entity.classname == "worldspawn":
             pivots[index] = 0
         elif index in has_origin_brush:
-            pivots[index], is_given[index] = marks[index], True
+            pivots[index], is_explicit[index] = origin_centres[index], True
         elif origin.any() or (table.game.pivots_at_zero and entity.get("origin")):
-            pivots[index], is_given[index] = origin, True
+            pivots[index], is_explicit[index] = origin, True
     rotations = np.tile(np.eye(3), (count, 1, 1)) if rotations is None else rotations
-    return Pivots(pivots, rotations, is_given, np.stack(bounds, axis=1), _centres(lows, highs))
+    return Pivots(pivots, rotations, is_explicit, np.stack(bounds, axis=1), _centres(lows, highs))
 
 
 def _centres(lows: Floats, highs: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Applies the entity keys and options that mark textures as emissive, translucent or tool."""
+"""Applies the entity keys and import options that make a texture glow, translucent or hidden."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -13,7 +13,8 @@ _AZIMUTHS = np.radians(90 * np.arange(16) + 22.5 * np.array([0, 2, 1, 3]).repeat
 _RAYS = np.column_stack(
     [np.sin(_TILTS) * np.cos(_AZIMUTHS), np.sin(_TILTS) * np.sin(_AZIMUTHS), np.cos(_TILTS)]
 )
-# If the openness at a block's corners varies by more than this, every point in it is measured.
+# Openness is measured at the corners of each 4 by 4 block of texels, and interpolated between them.
+# If the corners differ by more than this, every texel of the block is measured.
 _SMOOTH_SPREAD = 0.3
 _BLOCKS_PER_BATCH, _CORNERS = 256, 4
 _VIEWPOINTS, _FAR = 16, 1e5
@@ -22,7 +23,11 @@ _VIEWPOINTS, _FAR = 16, 1e5
 def openness(
     points: Floats, normals: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> Floats:
-    """Return the mean fraction of `distance` that each point's rays travel. Sky counts as 1."""
+    """Measure how much open space is in front of each point, from 0 to 1.
+
+    This is the mean fraction of `distance` that rays from the point travel. A ray that hits sky
+    counts as 1.
+    """
     is_level = np.abs(normals[:, 2:]) > 0.999
     right = unit(cross(normals, np.where(is_level, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])))
     directions = (_RAYS @ np.stack([right, cross(right, normals), normals], axis=1)).reshape(-1, 3)
@@ -35,7 +40,10 @@ def openness(
 def block_openness(
     blocks: Blocks, rows: Ints, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> Floats:
-    """Return the openness at the points of these blocks, interpolated from each block's corners."""
+    """Return the `openness` at every sample point of the blocks whose indices are in `rows`.
+
+    Where a block's corners are similar, its other points are interpolated from them.
+    """
     values = np.empty((len(rows), blocks.points.shape[1]))
 
     def measure(points: Floats, normals: Floats) -> Floats:
@@ -59,7 +67,7 @@ def block_openness(
 def typical_openness(
     origins: Floats, distance: float, casters: ShadowCasters, is_sky: Bools
 ) -> float:
-    """Estimate the level's mean openness, from the walls that a few of the `origins` can see."""
+    """Estimate the level's mean `openness`, from the walls that a few of the `origins` can see."""
     origins = origins[:: len(origins) // _VIEWPOINTS + 1]
     rays = np.vstack([_RAYS, -_RAYS])
     origins, directions = origins.repeat(len(rays), axis=0), np.tile(rays, (len(origins), 1))

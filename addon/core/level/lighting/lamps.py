@@ -22,8 +22,8 @@ from .lights import DOME_ON_FLOOR, LevelLight, Lighting
 
 # Only this many of the strongest surface lights become lamps, because EEVEE limits shadows.
 MAX_SURFACE_LAMPS = 400
-# Light map values. A lamp is calibrated to match the game's light at `_TYPICAL`, and its range is
-# based on the distance at which the light fades to `_DIM`.
+# Two brightnesses on the light map's scale of 0 to 255. A lamp is calibrated to match the game
+# where its light is `_TYPICAL`. Its range is based on the distance at which it fades to `_DIM`.
 _TYPICAL, _DIM = 48.0, 6.0
 _ENDLESS_DISTANCE, _MAX_DISTANCE = 512.0, 1e6
 # The largest lamp radius, which is about how close mappers put lights to walls. It softens the hot
@@ -34,10 +34,11 @@ _HARD_EDGE = 0.05  # The minimum spot blend, since a perfectly hard edge looks j
 # A sky dome is approximated by a sun this many degrees wide. Unlike world lighting, a sun stays out
 # of closed rooms even in EEVEE, and needs no change to the scene's World.
 _DOME_WIDTH = 160.0
-# The pitch and yaw of four ambient suns: evenly spread, and tilted so that no two walls match.
+# Ambient light is made of four suns. These are their pitches and yaws: evenly spread, but tilted so
+# that walls facing different ways differ in brightness.
 _FILL_DIRECTIONS = ((75, 20), (-5, 35), (-25, 150), (-25, 270))
-# The pitch and yaw of four suns at the corners of a tetrahedron. On any axis-aligned face, the
-# cosines of the suns that light it add up to `_EVEN_SUM`.
+# For uniform light, the four suns are at the corners of a tetrahedron. Every axis-aligned face then
+# gets the same light: the cosines of the suns that reach it add up to `_EVEN_SUM`.
 _EVEN_DIRECTIONS = ((35.264, 45), (35.264, 225), (-35.264, 135), (-35.264, 315))
 _EVEN_SUM = 2 / 3**0.5
 # Cap on a lamp's intensity. It is far above any real light, but low enough to stay finite in a
@@ -60,7 +61,7 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
         role = Role(Part.LIGHT) if each.entity and not each.is_surface else role
         data_id = alike.setdefault((name, each.light), len(alike) + 1) if each.is_surface else 0
         lamp = lamps.of(each.light)
-        is_even = any(lighting.even_light) and any(each is other for other in ambient)
+        is_even = any(lighting.uniform_light) and any(each is other for other in ambient)
         if is_even or not lighting.rules.lamps_bounce:
             lamp = replace(lamp, bounces=False)
         nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, data_id=data_id))
@@ -69,11 +70,11 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
 
 def _ambient_suns(lighting: Lighting) -> Iterator[LevelLight]:
     """Make ambient light from suns without shadows, which reach every room in Cycles and EEVEE."""
-    world, is_even = lighting.world, any(lighting.even_light)
-    # `rules.exposure` compensates for overlapping lamps being too dark. `even_light` does not have
-    # that error, so divide the exposure out in advance.
+    world, is_even = lighting.world, any(lighting.uniform_light)
+    # Every lamp is multiplied by `rules.exposure`, to make up for overlapping lamps being darker
+    # than in the game. The uniform light needs no such boost, so divide it out in advance.
     dimming = (lighting.rules.exposure * _EVEN_SUM) ** (-1 / (GAMMA * world.tone.gamma))
-    added = np.add(world.ambient, scale_colour(lighting.even_light, dimming))
+    added = np.add(world.ambient, scale_colour(lighting.uniform_light, dimming))
     levels = np.maximum(world.minlight, added).tolist()
     directions = _EVEN_DIRECTIONS if is_even else _FILL_DIRECTIONS
     light = Light(LightKind.SUN, max(levels), ratios(levels), shadows=False)
@@ -86,7 +87,8 @@ class Lamps:
         self._tone, rules = lighting.world.tone, lighting.rules
         self._gamma = GAMMA * self._tone.gamma
         self._gain = strength * rules.exposure * (BRIGHTEST / rules.full) ** GAMMA
-        # Convert three light map values back to the units of the lights' strengths.
+        # Convert three brightnesses from the light map's scale to the units of the lights'
+        # strengths, by undoing the compiler's gamma and scale.
         self._typical, self._dim, self._peak = (
             BRIGHTEST * (value / BRIGHTEST) ** (1 / self._tone.gamma) / (self._tone.scale or 1)
             for value in (_TYPICAL, _DIM, min(self._tone.peak, OVERBRIGHT * rules.full))
@@ -159,7 +161,10 @@ class Lamps:
         return replace(lamp, angle=cone, softness=softness, size=(radius, radius))
 
     def _falloff(self, falloff: Falloff, distance: float, peak: float) -> LampFalloff:
-        """Convert a falloff. `peak` is the light's maximum, relative to its value at `distance`."""
+        """Convert the compiler's falloff to a lamp's.
+
+        `peak` is the light's maximum brightness, relative to its brightness at `distance`.
+        """
         cut = min(max(peak, 1e-6), 1)  # Below 1 if the light is already clamped at `distance`.
         slope, intercept, power = 0.0, 1.0, 1
         if falloff.power:
@@ -172,7 +177,7 @@ class Lamps:
         return LampFalloff(slope, intercept, power * self._gamma, limit, distance)
 
     def _flicker(self, light: Light) -> tuple[float, ...]:
-        """Convert a light style to a cycle of brightness factors.
+        """Convert a light style, such as "mmamam", to a cycle of brightness factors.
 
         The cycle is rotated to start at the factor nearest 1, so that a still render is lit.
         """

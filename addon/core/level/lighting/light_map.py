@@ -62,14 +62,14 @@ class Texels(NamedTuple):
 
 
 def _find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
-    """Find each texel's face, sample point and normal. `normals` has a row for each corner."""
+    """Find each texel's face, sample point and normal. `normals` has one entry per face corner."""
     flat, charts = Polygons(atlas.places, polygons.starts), atlas.owners
     face_lows, face_highs = flat.bounds()
     lows = np.maximum(np.floor(face_lows + 1e-4).astype(np.int64), atlas.lows[charts])
     last = (atlas.lows + atlas.sizes - 1)[charts]
     highs = np.minimum(np.ceil(face_highs - 1e-4).astype(np.int64), last)
     spans = (highs - lows + 1).clip(min=1)
-    # A strip is one row of texels in a face's bounding box.
+    # Each face's bounding box in the atlas is scanned in strips that are one texel high.
     strip_faces = owners_of(spans[:, 1])
     strip_rows = ranges(lows[:, 1], spans[:, 1])
     parts = []
@@ -91,7 +91,7 @@ def _find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
     points, blended_normals = np.empty((len(best), 3)), np.empty((len(best), 3))
     values = np.hstack([polygons.corners, normals])
     for batch in batches(polygons.sizes[faces], _EDGES_PER_BATCH):
-        blended = _blended(flat, values, faces[batch], nearest[batch])
+        blended = _interpolate(flat, values, faces[batch], nearest[batch])
         points[batch], blended_normals[batch] = np.hsplit(blended, 2)
         report_progress(0.5 + 0.5 * batch.stop / len(best))
     return Texels(places, faces, points, unit(blended_normals))
@@ -132,7 +132,7 @@ def _nearest(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Float
     return places + moves, np.where(is_inside, -1, 1) * np.sqrt(min_gaps)
 
 
-def _blended(flat: Polygons, values: Floats, faces: Ints, places: Floats) -> Floats:
+def _interpolate(flat: Polygons, values: Floats, faces: Ints, places: Floats) -> Floats:
     """Interpolate the corners' values by mean value coordinates, which suit concave faces."""
     tails, heads, edges, starts = _spokes(flat, faces, places)
     radii, following = np.maximum(lengths(tails), 1e-9), successors(starts)
@@ -181,7 +181,8 @@ def bake(
         np.append(faces.two_sided[texels.faces[members[:, 0]]], np.zeros(len(shown), np.bool_)),
     )
     tone, is_sky = lighting.world.tone, np.array([each.sky for each in surface_types], np.bool_)
-    # The light that adds about 1 to a dim texel. A gamma makes dim light count for more.
+    # The amount of light that raises a dim texel's value by about 1 in 255. With a gamma that
+    # brightens the shadows, less light is needed.
     unit_value = (16 / BRIGHTEST) ** (1 / tone.gamma - 1) / (tone.scale or 1)
     casters, is_sky = ShadowCasters(shadows.polygons, make_caster), is_sky[shadows.surface_types]
     tracer = LightTracer(blocks, casters, is_sky, unit_value)
@@ -218,13 +219,13 @@ def bake(
 def _floodlit(
     lighting: Lighting, surface_types: Sequence[SurfaceType], types: Ints, models: int
 ) -> list[tuple[Floodlight, Ints]]:
-    """Pair each floodlight with the blocks that it lights.
+    """Pair each q3map2 floodlight with the indices of the blocks of samples that it lights.
 
-    `types` has the surface type of each block of texels. After those blocks come `models` more
-    blocks, one per model.
+    The first blocks are 4 by 4 texels, and `types` has their surface types. They are followed by
+    one block for each model, and `models` is the number of those.
     """
     if not lighting.world.floodlight:
-        return []  # Without worldspawn's floodlight, q3map2 ignores the shaders' too.
+        return []  # q3map2 ignores shaders' floodlights unless worldspawn has one too.
     own = [each.texture.shader.floodlight for each in surface_types]
     floods = [(lighting.world.floodlight, np.arange(len(types) + models))]
     floods += [(flood, np.flatnonzero(types == index)) for index, flood in enumerate(own) if flood]
@@ -237,7 +238,7 @@ _NO_TEXELS = Texels(
 
 
 class _LitFaces:
-    """The faces of these nodes' meshes that take a light map, joined into one list."""
+    """All the faces that get a light map, collected from the meshes of `nodes`."""
 
     def __init__(
         self, nodes: Sequence[Node], table: EntityTable, surface_types: Sequence[SurfaceType]
@@ -293,9 +294,10 @@ class _LitFaces:
 
 
 def _in_blocks(texels: Texels, atlas: Atlas | None) -> tuple[Ints, Bools]:
-    """Group each chart's texels into blocks of 4 by 4.
+    """Group texels into blocks of 4 by 4. A block never spans two charts (UV islands).
 
-    Returns (blocks, 16) texel indices, and a mask that is False where a repeated texel is padding.
+    Returns (blocks, 16) texel indices, and a mask of the entries that are in use. A block with
+    fewer than 16 texels is padded by repeating one.
     """
     if atlas is None:
         return np.empty((0, _BLOCK**2), np.int64), np.empty((0, _BLOCK**2), np.bool_)
@@ -317,7 +319,7 @@ def _in_blocks(texels: Texels, atlas: Atlas | None) -> tuple[Ints, Bools]:
 
 
 def _model_points(node: Node) -> tuple[Floats, Floats]:
-    """Sample one block of points on a model's faces, spread by area. Also returns their normals."""
+    """Pick 16 sample points on a model's faces, spread by area. Also returns their normals."""
     assert isinstance(node.content, Model)
     polygons = PlacedFaces.join(placed_faces(mesh, node) for mesh in node.content.meshes).polygons
     totals = np.cumsum(polygons.areas())

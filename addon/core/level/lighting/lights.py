@@ -38,9 +38,11 @@ from ..entities.camera import viewpoint
 
 _UNKNOWN = (0.4, 0.4, 0.4)  # The mean colour to assume for a missing image.
 
-# The fraction of a dome's strength that a floor receives: the mean sine of its suns' elevations.
+# The compilers make sky light from a dome of many suns. A floor receives this fraction of the
+# dome's strength, which is the mean sine of the suns' elevations.
 DOME_ON_FLOOR = 0.64
-# The light on a shaded floor from a `light_environment`, as a fraction of its sun's strength.
+# The sky light that a `light_environment` casts on a floor in shadow, as a fraction of its sun's
+# strength.
 _ENVIRONMENT_SKY = 0.5
 
 
@@ -85,11 +87,13 @@ class Lighting:
     rules: LightRules
     world: WorldLight
     lights: tuple[LevelLight, ...]
-    omitted: tuple[LevelLight, ...]  # The lights in omitted layers, which light nothing.
+    # Lights in TrenchBroom layers that are omitted from export. They light nothing.
+    omitted: tuple[LevelLight, ...]
     # True if the level has no light of any kind. The games then draw its textures unshaded.
     is_fullbright: bool = False
-    # Uniform light that lamps add to every wall, to imitate fullbright or a floodlight.
-    even_light: Colour = BLACK
+    # Light that reaches every wall equally. When a level is lit by lamps, it imitates fullbright
+    # rendering or q3map2's floodlight.
+    uniform_light: Colour = BLACK
 
 
 def find_lighting(
@@ -116,8 +120,8 @@ def find_lighting(
         return found
     full = BRIGHTEST * (rules.full / BRIGHTEST) ** (1 / world.tone.gamma) / (world.tone.scale or 1)
     # Treat a map with no player start as a prefab, which should add no lamps to the scene.
-    even_light = scale_colour(WHITE, full) if viewpoint(entities) else BLACK
-    return replace(found, is_fullbright=True, even_light=even_light)
+    uniform_light = scale_colour(WHITE, full) if viewpoint(entities) else BLACK
+    return replace(found, is_fullbright=True, uniform_light=uniform_light)
 
 
 def world_of(entities: Sequence[GameEntity]) -> KeyValues:
@@ -131,8 +135,8 @@ def _entity_lights(
     read = cached_by_keys(lambda entity: rules.read(entity, world))
     for entity in filter(rules.is_light, entities):
         own_origin, placed = entity.origin, read(entity)
-        # If the rules computed an origin for the light, the result may depend on the entity's
-        # position, so read the entity again without the cache.
+        # The cache is shared by entities at different positions. If the game's rules moved the
+        # light, the result may depend on the position, so read the entity again without the cache.
         light, rotation, origin = placed if placed.origin is None else rules.read(entity, world)
         matrix = transform(rotation, own_origin if origin is None else origin)
         yield LevelLight(entity.name, light, matrix, entity.record)
@@ -159,7 +163,10 @@ def _entity_domes(
 def _sky_lights(
     skies: Sequence[SurfaceType], rules: LightRules, colours: LightColours, world: WorldLight
 ) -> Iterator[tuple[str, PlacedLight]]:
-    """Make the domes and suns of sky textures. Only the strongest emissive sky becomes a dome."""
+    """Make the suns and the sky light ("domes") that sky textures emit.
+
+    If several sky textures are surface lights, only the strongest of them is used as one.
+    """
     if not skies:
         return
     sky = max(skies, key=lambda each: each.light or each.texture.light)

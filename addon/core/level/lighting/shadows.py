@@ -1,4 +1,4 @@
-"""Finds the faces that cast shadows in a compiled level, and casts shadow rays against them."""
+"""Finds the faces that cast shadows in the game's light compiler, and casts rays against them."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -25,14 +25,14 @@ SHORT_OF_LIGHT = 1.0
 
 
 def casting_entities(table: EntityTable) -> Bools:
-    """Mark the entities whose faces cast shadows."""
+    """Return True for each entity whose faces cast shadows."""
     rows = zip(table.entities, table.layers.is_world.tolist(), strict=True)
     casts = np.array([table.game.lights.casts_shadows(*row) for row in rows], dtype=np.bool_)
     return casts & ~table.layers.is_omitted
 
 
 def drawn_opaque_types(surface_types: Sequence[SurfaceType], rules: LightRules) -> Bools:
-    """Mark the surface types that are drawn and that block light."""
+    """Return True for each surface type that is drawn and blocks light."""
     return np.array([is_opaque(each, rules) and not each.tool for each in surface_types], np.bool_)
 
 
@@ -86,10 +86,11 @@ class ShadowCasters:
         )
         return faces, travelled
 
-    def hide(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
-        """Mark the spheres that are wholly in one face's shadow, and so need no rays of their own.
+    def in_full_shadow(self, light: Floats, centres: Floats, radii: Floats, cells: int) -> Bools:
+        """Return True for each sphere that lies wholly in the shadow of a single face.
 
-        Only one ray is cast per `1 / cells` radians or so, so some shadowed spheres go unmarked.
+        Points in such a sphere need no shadow rays. This test casts only one ray from the light per
+        `1 / cells` radians or so, and therefore misses some spheres that are in shadow.
         """
         offsets = centres - light
         directions, side = unit(offsets), 2 * cells + 1
@@ -108,7 +109,8 @@ class ShadowCasters:
         signs = np.sign(heights)[:, np.newaxis]
         walls = unit(cross(quads, np.roll(quads, -1, axis=1))) * signs[..., np.newaxis]
         depths = np.einsum("nkc,nc->nk", walls[owners], offsets)
-        # A triangle's quad repeats a corner, so one of its four shadow planes is degenerate.
+        # Each face is approximated by four of its corners. A triangle repeats one, so one side of
+        # its shadow volume has no normal and must be ignored.
         is_within = (depths >= radii[:, np.newaxis]) | (lengths(walls) == 0)[owners]
         is_behind = dot((normals * signs)[owners], offsets) - np.abs(heights)[owners] > radii
         is_wall = (faces >= 0) & (np.abs(heights) > SHORT_OF_LIGHT)

@@ -1,4 +1,4 @@
-"""The stage of an import that lights a level, with lamps or with a light map."""
+"""The step of an import that lights a level, with lamps or with a light map."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -36,14 +36,18 @@ def level_lighting(
 ) -> Lighting:
     rules, colours = table.game.lights, LightColours(tools.decode)
     is_there = ~table.layers.is_omitted[faces.entities]
-    shines = np.array([emits(each) for each in surface_types], dtype=np.bool_)
-    sources = [faces.placed(is_there & shines[faces.surface_types])]
-    for part in _compiled(nodes, table, lambda _, types: bool(shines[list(types)].any())):
-        sources.append(part.take(np.flatnonzero(shines[part.surface_types])))
-    pieces = surface_lights(PlacedFaces.join(sources), surface_types, table.in_game, rules, colours)
+    is_emissive = np.array([emits(each) for each in surface_types], dtype=np.bool_)
+    sources = [faces.placed(is_there & is_emissive[faces.surface_types])]
+    for part in _static_model_faces(
+        nodes, table, lambda _, types: bool(is_emissive[list(types)].any())
+    ):
+        sources.append(part.take(np.flatnonzero(is_emissive[part.surface_types])))
+    face_lights = surface_lights(
+        PlacedFaces.join(sources), surface_types, table.in_game, rules, colours
+    )
     used = (surface_types[index] for index in np.unique(faces.surface_types[is_there]))
     skies = [each for each in used if each.sky]
-    found = find_lighting(table.in_game, rules, skies, colours, list(pieces), table.omitted)
+    found = find_lighting(table.in_game, rules, skies, colours, list(face_lights), table.omitted)
     if not (flood := found.world.floodlight):
         return found
     openness = 1.0
@@ -54,7 +58,7 @@ def level_lighting(
         is_sky = np.array([each.sky for each in surface_types], np.bool_)[walls.surface_types]
         origins = np.reshape([e.origin for e in table.in_game if e.get("origin")], (-1, 3))
         openness = typical_openness(origins, flood.distance, casters, is_sky)
-    return replace(found, even_light=scale_colour(flood.colour, openness))
+    return replace(found, uniform_light=scale_colour(flood.colour, openness))
 
 
 def bake_level(
@@ -72,12 +76,12 @@ def bake_level(
     else:
         casts = casting_entities(table)[faces.entities] & ~loaded.is_tool
         walls = faces.placed(casts & blocks[faces.surface_types])
-    models = PlacedFaces.join(_compiled(nodes, table, lambda node, _: node.casts_shadows))
+    models = PlacedFaces.join(_static_model_faces(nodes, table, lambda node, _: node.casts_shadows))
     shadows = PlacedFaces.join([walls, models.take(np.flatnonzero(blocks[models.surface_types]))])
     return bake(nodes, table, surface_types, lighting, shadows, make_caster)
 
 
-def _compiled(
+def _static_model_faces(
     nodes: Sequence[Node], table: EntityTable, is_wanted: Callable[[Node, tuple[int, ...]], bool]
 ) -> Iterator[PlacedFaces]:
     """Yield the faces of the static models, which the compiler makes a part of the level."""

@@ -17,11 +17,12 @@ from ...materials.surface_types import SurfaceType
 from ..nodes import PlacedFaces
 from .lights import LevelLight, LightColours, world_of
 
-# The compilers subdivide a face on a grid of this size, but leave no strip below the minimum.
+# The compilers subdivide a light-emitting face on a grid of size `_GRID`, but never cut off a strip
+# narrower than `_MIN_STRIP`.
 _GRID, _MIN_STRIP = 128.0, 8.0
 # If a light-emitting surface would be cut into more polygons than this, a wider grid is used, with
 # fewer and stronger lights.
-_MAX_PIECES = 4096
+_MAX_FRAGMENTS = 4096
 _SURFACE_OFFSET, _BACKSPLASH_DISTANCE = 1.0, 23.0
 
 
@@ -32,15 +33,15 @@ def surface_lights(
     rules: LightRules,
     colours: LightColours,
 ) -> Iterator[LevelLight]:
-    """Yield the lights for `faces`, all of which must have a surface type that `emits`."""
+    """Yield the lights that approximate `faces`, all of which must emit light."""
     world = world_of(entities)
     patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
     for number in np.unique(faces.surface_types).tolist():
         surface = surface_types[number]
         polygons = faces.polygons.take(np.flatnonzero(faces.surface_types == number))
-        grid = max(_GRID, math.sqrt(polygons.areas().sum() / _MAX_PIECES))
-        pieces, name = _cut(polygons, grid), surface.texture.name
-        if not len(pieces):
+        grid = max(_GRID, math.sqrt(polygons.areas().sum() / _MAX_FRAGMENTS))
+        fragments, name = _cut(polygons, grid), surface.texture.name
+        if not len(fragments):
             continue
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
         copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
@@ -51,11 +52,14 @@ def surface_lights(
         )
         for (light, offset), count in kinds.items():
             gain = (1 if light.is_minlight else count) * (grid / _GRID) ** 2
-            each, normals = replace(light, strength=light.strength * gain), pieces.planes().normals
-            for origin, normal in zip(_centroids(pieces) + normals * offset, normals, strict=True):
+            each = replace(light, strength=light.strength * gain)
+            normals = fragments.planes().normals
+            for origin, normal in zip(
+                _centroids(fragments) + normals * offset, normals, strict=True
+            ):
                 yield LevelLight(name, each, transform(facing(normal), origin), is_surface=True)
         if not copied:
-            yield from _area_lights(pieces, grid, surface, rules, colours)
+            yield from _area_lights(fragments, grid, surface, rules, colours)
 
 
 def emits(surface: SurfaceType) -> bool:
@@ -63,13 +67,13 @@ def emits(surface: SurfaceType) -> bool:
 
 
 def _area_lights(
-    pieces: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
+    fragments: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
 ) -> Iterator[LevelLight]:
     """Yield one area light per group of polygons that share a grid cell and face the same way.
 
     Directions are compared only roughly, by rounding the normals.
     """
-    vectors, centres, texture = pieces.area_vectors(), _centroids(pieces), surface.texture
+    vectors, centres, texture = fragments.area_vectors(), _centroids(fragments), surface.texture
     areas, normals = lengths(vectors), unit(vectors)
     # Make the cells thin along the normal, so that polygons on different floors are not merged.
     facings = normals.round()
@@ -79,8 +83,8 @@ def _area_lights(
     directions = unit(group_sums(groups, vectors))
     axes = np.stack([directions, *plane_axes(directions)], axis=1)
     axes[:, 2] = cross(axes[:, 0], axes[:, 1])
-    owners = groups.repeat(pieces.sizes)
-    local = dot(axes[owners], pieces.corners[:, np.newaxis])
+    owners = groups.repeat(fragments.sizes)
+    local = dot(axes[owners], fragments.corners[:, np.newaxis])
     lows, highs = merge_bounds(local, local, owners, len(totals))
     centroids = group_sums(groups, centres * areas[:, np.newaxis]) / totals[:, np.newaxis]
     middles = dot(axes, centroids[:, np.newaxis])
@@ -98,10 +102,12 @@ def _area_lights(
     for area, origin, own, (width, height) in zip(
         totals, origins, axes, sizes.tolist(), strict=True
     ):
-        piece = replace(light, strength=strength * area, size=(width, height))
+        area_light = replace(light, strength=strength * area, size=(width, height))
         if percent > 0:
-            piece = replace(piece, backsplash=(min(percent, 100) / 100, min(abs(distance), grid)))
-        yield LevelLight(texture.name, piece, transform(own.T, origin), is_surface=True)
+            area_light = replace(
+                area_light, backsplash=(min(percent, 100) / 100, min(abs(distance), grid))
+            )
+        yield LevelLight(texture.name, area_light, transform(own.T, origin), is_surface=True)
 
 
 def _centroids(polygons: Polygons) -> Floats:
@@ -125,5 +131,5 @@ def _cut(polygons: Polygons, grid: float) -> Polygons:
         axes = can_cut[rows].argmax(axis=1)
         planes = Planes(np.eye(3)[axes], lines[rows, axes])
         polygons = Polygons.join(split(polygons.take(rows), planes, 1e-3))
-    pieces = Polygons.join(done)
-    return pieces.take(np.flatnonzero(pieces.areas() > 1e-3)) if len(pieces) else pieces
+    fragments = Polygons.join(done)
+    return fragments.take(np.flatnonzero(fragments.areas() > 1e-3)) if len(fragments) else fragments

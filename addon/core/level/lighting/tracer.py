@@ -27,7 +27,8 @@ _MERGE_DISTANCE, _CELL = 768.0, 512.0
 # Below `_FAINT` shadow rays are cast from two corners of a block, and below `_WEAK` from four.
 _UNSEEN, _FAINT, _WEAK = 0.25, 3.0, 16.0
 _BLOCKS_PER_BATCH = 2048
-# The angular resolutions of the coarse and the fine search for blocks in shadow.
+# Two searches, one coarse and one fine, skip the blocks of samples that are wholly in shadow. These
+# are their resolutions, in rays per radian.
 _CELLS = (4, 9)
 _FAR = 1e7
 _TREE_WIDTH = 32
@@ -42,13 +43,15 @@ class Shell(NamedTuple):
 
 
 class Emitter(NamedTuple):
-    """A simple light source that can be traced directly."""
+    """A single sun, point, spot or area light, which takes one shadow ray per sample point."""
 
-    light: Light  # Never a dome or a sun with a penumbra: those are split into many suns.
+    light: Light  # Never a sky dome or a soft sun, which are split into many sharp suns.
     direction: Floats
     origin: Floats
-    shell: Shell | None = None  # If set, the emitter lights only the blocks in this shell.
-    is_sample: bool = False  # True for one of a dome's many suns, whose errors average out.
+    # If set, only samples within this shell are lit. Distant area lights are merged by this means.
+    shell: Shell | None = None
+    # True for one of the many suns of a sky dome. Their errors average out, so fewer rays will do.
+    is_sample: bool = False
 
 
 def _emitters_of(lights: Sequence[LevelLight]) -> Iterator[Emitter]:
@@ -59,20 +62,26 @@ def _emitters_of(lights: Sequence[LevelLight]) -> Iterator[Emitter]:
             cells.setdefault((each.name, *cell), []).append(each)
         else:
             yield from _split_light(each)
-    for pieces in cells.values():
-        origins = np.array([each.matrix[:3, 3] for each in pieces])
+    for area_lights in cells.values():
+        origins = np.array([each.matrix[:3, 3] for each in area_lights])
         # Put the merged light at the area light nearest the centre, since the centre itself may be
         # inside a wall.
         index = lengths(origins - origins.mean(axis=0)).argmin()
-        strength = sum(each.light.strength for each in pieces)
-        whole = pieces[index]._replace(light=replace(pieces[index].light, strength=strength))
+        strength = sum(each.light.strength for each in area_lights)
+        whole = area_lights[index]._replace(
+            light=replace(area_lights[index].light, strength=strength)
+        )
         yield from _split_light(whole, Shell(origins[index], inner=_MERGE_DISTANCE))
-        for piece in pieces:
-            yield from _split_light(piece, Shell(origins[index], outer=_MERGE_DISTANCE))
+        for area_light in area_lights:
+            yield from _split_light(area_light, Shell(origins[index], outer=_MERGE_DISTANCE))
 
 
 def _split_light(placed: LevelLight, shell: Shell | None = None) -> Iterator[Emitter]:
-    """Split a light into emitters as the compilers do: many suns, or a light and its backsplash."""
+    """Split a light into simple emitters, as the compilers do.
+
+    A sky dome or a soft sun becomes many suns. An area light may get a "backsplash": a point light
+    in front of it that lights its own surface.
+    """
     light, axes, origin = placed.light, placed.matrix[:3, :3], placed.matrix[:3, 3]
     if light.kind is LightKind.DOME:
         rings, spokes = np.divmod(np.arange(_DOME_RINGS * _DOME_SPOKES), _DOME_SPOKES)
@@ -113,7 +122,11 @@ class LightTracer:
     def __init__(
         self, blocks: Blocks, casters: ShadowCasters, is_sky: Bools, unit_value: float
     ) -> None:
-        """`is_sky` has a row for each caster. `unit_value` is the light that adds 1 to a texel."""
+        """Prepare to light the sample points in `blocks`.
+
+        `is_sky` has one entry per shadow-casting face. `unit_value` is the amount of light that
+        raises a texel's value by 1 in 255.
+        """
         self._blocks, self._casters, self._unit = blocks, casters, unit_value
         # A ray that hits nothing (-1) also reaches the sun.
         self._lets_sun = np.append(is_sky, True)
@@ -131,7 +144,7 @@ class LightTracer:
         for count, source in enumerate(sources):
             rows = self._in_range(source)
             for first in range(0, len(rows), _BLOCKS_PER_BATCH):
-                self._shine(source, rows[first : first + _BLOCKS_PER_BATCH])
+                self._add_emitter(source, rows[first : first + _BLOCKS_PER_BATCH])
                 report_progress(count / len(sources))
 
     def _in_range(self, source: Emitter) -> Ints:
@@ -161,7 +174,7 @@ class LightTracer:
         for cells in _CELLS if light.shadows else ():
             if len(rows) > 12 * cells**2:
                 spheres = self._centres[rows], self._radii[rows]
-                rows = rows[~self._casters.hide(origin, *spheres, cells)]
+                rows = rows[~self._casters.in_full_shadow(origin, *spheres, cells)]
         return np.asarray(rows)
 
     def _near(self, point: Floats, distance: float) -> Ints:
@@ -171,7 +184,7 @@ class LightTracer:
         near: Ints = np.sort(np.concatenate([rows for _, rows in found]))
         return near
 
-    def _shine(self, source: Emitter, rows: Ints) -> None:
+    def _add_emitter(self, source: Emitter, rows: Ints) -> None:
         blocks, (light, direction, origin, *_) = self._blocks, source
         points, is_sun = blocks.points[rows], light.kind is LightKind.SUN
         offsets = np.broadcast_to(-direction * _FAR, points.shape) if is_sun else origin - points
@@ -189,21 +202,27 @@ class LightTracer:
 
         if light.shadows:
             cap = _FAINT if source.is_sample else _WEAK if source.shell else math.inf
-            sizes = np.abs(values) * max(light.colour) / self._unit
-            values *= self._seen(np.minimum(sizes, cap), are_lit)
+            contributions = np.abs(values) * max(light.colour) / self._unit
+            values *= self._unshadowed(np.minimum(contributions, cap), are_lit)
         colours = values[..., np.newaxis] * light.colour
         if light.is_minlight:
             self.minlight[rows] = np.maximum(self.minlight[rows], colours)
         else:
             self.sums[rows] += colours
 
-    def _seen(self, sizes: Floats, are_lit: Callable[[Bools], Bools]) -> Bools:
-        """Mark the points that see the light. Test only a block's corners if the light is faint."""
-        brightest = sizes.max(axis=1, keepdims=True)
-        corners = np.where(brightest <= _FAINT, 2, np.where(brightest <= _WEAK, 4, sizes.shape[1]))
-        is_wanted = sizes > 0
-        is_tested = is_wanted & (np.arange(sizes.shape[1]) < corners)
-        is_lit = np.zeros(sizes.shape, dtype=np.bool_)
+    def _unshadowed(self, contributions: Floats, are_lit: Callable[[Bools], Bools]) -> Bools:
+        """Return True for each sample point that is not in shadow.
+
+        Where the light adds little to a block, only the block's corners are tested at first. If
+        they agree, the other points get the same answer.
+        """
+        brightest = contributions.max(axis=1, keepdims=True)
+        corners = np.where(
+            brightest <= _FAINT, 2, np.where(brightest <= _WEAK, 4, contributions.shape[1])
+        )
+        is_wanted = contributions > 0
+        is_tested = is_wanted & (np.arange(contributions.shape[1]) < corners)
+        is_lit = np.zeros(contributions.shape, dtype=np.bool_)
         is_lit[is_tested] = are_lit(is_tested)
         lit, tested = (each.sum(axis=1, keepdims=True) for each in (is_lit, is_tested))
         is_sure = (tested > 0) & ((lit == 0) | (lit == tested))

@@ -23,23 +23,25 @@ _MAX_INHERITED = 16
 _UNKNOWN = EntityClass()
 
 
-class Chooser(Enum):
+class NameSource(Enum):
     """Where a model's name came from: an entity key, a class definition or a built-in class."""
 
     ENTITY = auto()
     DEFINITION = auto()
-    STOCK = auto()
+    BUILT_IN = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class ModelChoice:
     path: str  # The model's path, as written.
-    chooser: Chooser
+    name_source: NameSource
     variant: Variant
     skin_name: str = ""  # Set if the skin is given by name, and not by number.
-    # (old, new) shader names. The first match wins, and a leading * matches any prefix.
+    # Shaders to replace, as (old name, new name). The first match wins, and a leading * matches any
+    # prefix.
     remaps: tuple[tuple[str, str], ...] = ()
-    scale: tuple[float, ...] = ()  # From the definition. Overrides the entity's scale.
+    # From the entity's class definition. Overrides its scale keys.
+    scale: tuple[float, ...] = ()
     offset: tuple[float, ...] = ()
     unit: float = 1.0  # Map units for each unit of the model's file.
 
@@ -58,16 +60,20 @@ class ModelChoices:
         self._declared = cache(self._with_declarations)
 
     def of(self, entity: GameEntity, *, has_brushes: bool) -> Iterator[ModelChoice]:
-        """Yield an entity's candidate models, best first. With a `model` key, just one."""
+        """Yield the models that an entity might show, best first.
+
+        An entity that names its model in a `model` key has only one candidate.
+        """
         for choice in self._choices(entity, has_brushes=has_brushes):
             name = choice.name
             if name and not _NO_MODEL.fullmatch(name) and not name.endswith(IMAGE_SUFFIXES):
                 yield self._declared(choice if choice.scale else self._scaled(choice, entity))
 
     def _scaled(self, choice: ModelChoice, entity: GameEntity) -> ModelChoice:
-        """Apply the model scale from the game's configuration.
+        """Apply the model scale from the game's GameConfig.cfg.
 
-        A uniform scale that depends on no entity key goes into `unit`, and so into the shared mesh.
+        A uniform scale that depends on no entity key goes into `unit`, and is applied to the mesh.
+        Any other goes into `scale`, and is applied to the object.
         """
         asked: list[str] = []
 
@@ -91,26 +97,30 @@ class ModelChoices:
             default = defined.keys[key].default if key in defined.keys else ""
             return self._world if key == "worldspawn" else entity.get(key) or default or None
 
-        def evaluated(model: Expression | None, chooser: Chooser) -> list[ModelChoice]:
-            return [_choice(model(value_of), chooser, entity)] if model else []
+        def evaluated(model: Expression | None, name_source: NameSource) -> list[ModelChoice]:
+            return [_choice(model(value_of), name_source, entity)] if model else []
 
         keys = (rules.brush_model_key,) if has_brushes else rules.model_keys
         own = next(filter(None, map(entity.get, keys)), "")
         if has_brushes:
-            yield from [_choice(own, Chooser.ENTITY, entity)] if own else ()
+            yield from [_choice(own, NameSource.ENTITY, entity)] if own else ()
             return
         if not is_marker(entity.classname):
-            by_class = evaluated(defined.model, Chooser.DEFINITION)
+            by_class = evaluated(defined.model, NameSource.DEFINITION)
             if own and not (asked.intersection(keys) and by_class[0].path):
-                yield _choice(own, Chooser.ENTITY, entity)
+                yield _choice(own, NameSource.ENTITY, entity)
                 return
             yield from by_class
             if own:
                 return
             if not by_class:
                 skin = value_of("skin")
-                yield _choice({"path": value_of("model"), "skin": skin}, Chooser.DEFINITION, entity)
-        yield from evaluated(rules.classes.get(entity.classname, _UNKNOWN).model, Chooser.STOCK)
+                yield _choice(
+                    {"path": value_of("model"), "skin": skin}, NameSource.DEFINITION, entity
+                )
+        yield from evaluated(
+            rules.classes.get(entity.classname, _UNKNOWN).model, NameSource.BUILT_IN
+        )
 
     def _with_declarations(self, choice: ModelChoice) -> ModelChoice:
         """Resolve the Doom 3 declarations that a model's or skin's name may refer to."""
@@ -128,10 +138,11 @@ class ModelChoices:
         return replace(choice, path=mesh or choice.path, remaps=(*choice.remaps, *remaps))
 
 
-def _choice(result: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
+def _choice(result: Value, name_source: NameSource, entity: GameEntity) -> ModelChoice:
     """Make a `ModelChoice` from a model path, or from a dict with a "path" item.
 
-    The skin, frame and body default to the entity's keys.
+    If the dict has no "skin", "frame" or "body" (Half-Life's choice of submodels), the entity's key
+    of that name is used.
     """
     given = result if isinstance(result, dict) else {"path": result}
 
@@ -143,7 +154,7 @@ def _choice(result: Value, chooser: Chooser, entity: GameEntity) -> ModelChoice:
     is_number = re.fullmatch(r"[-+.\d]*", text_of(skin))
     return ModelChoice(
         text_of(given.get("path")).strip().removeprefix(":"),
-        chooser,
+        name_source,
         Variant(*(int(number_of(each)) for each in (skin, frame, body))),
         "" if is_number else text_of(skin),
         _remaps(entity),

@@ -20,12 +20,12 @@ from ...games.profile import GameProfile
 from ...geometry.normals import smooth_normals
 from ...geometry.rotations import euler, transformed
 from ...geometry.surfaces import Surface, first_of_duplicates, have_repeats, weld
-from ...materials.surface_types import Owner, SurfaceType, classify_side
+from ...materials.surface_types import EntityTraits, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ...paths import path_parts
 from ..brushes.vertex_mods import modified_uvs
 from ..nodes import InterchangeModel, Mesh, Model
-from .choices import Chooser, ModelChoice
+from .choices import ModelChoice, NameSource
 from .skins import ModelSkins
 
 # A corner normal within about a degree of its face's normal counts as flat.
@@ -123,13 +123,14 @@ class ModelLibrary:
         *,
         keeps_tools: bool,
     ) -> None:
-        """The models' surface types are numbered after the given `surface_types`."""
+        """`surface_types` are the level's own. Those of the models are appended to them."""
         self._files, self._skins, self._game, self._keeps_tools = files, skins, game, keeps_tools
         self._assets = assets
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
         self._surfaces, self._model = cache(self._read), cache(self._build)
-        self._placed: set[ModelChoice] = set()  # Models whose UVs depend on their position.
+        # Models whose shaders make UVs from world positions, so that copies cannot share a mesh.
+        self._position_dependent: set[ModelChoice] = set()
 
     @property
     def surface_types(self) -> tuple[SurfaceType, ...]:
@@ -142,9 +143,9 @@ class ModelLibrary:
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Floats
     ) -> Model | InterchangeModel | None:
         """Return the model to show at the (4, 4) `placement`, or None if it has nothing to draw."""
-        choice = replace(choice, chooser=Chooser.ENTITY, scale=())
+        choice = replace(choice, name_source=NameSource.ENTITY, scale=())
         shared = self._model(choice, mode, shear, None)
-        if choice in self._placed:
+        if choice in self._position_dependent:
             return self._model(choice, mode, shear, tuple(placement.ravel().tolist()))
         return shared
 
@@ -205,7 +206,7 @@ class ModelLibrary:
             surface = _transformed_surface(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
         shader = surface_type.texture.shader
         if shader.tc_gen:
-            self._placed.add(choice)
+            self._position_dependent.add(choice)
         if shader.tc_gen or shader.tc_matrix:
             matrix = np.reshape(placement, (4, 4)) if placement else np.eye(4)
             points = transformed(matrix, surface.positions[surface.corners])
@@ -213,7 +214,7 @@ class ModelLibrary:
         return surface
 
     def _classified(self, texture: Texture, mode: RenderMode) -> SurfaceType:
-        return classify_side(texture, None, Owner(False, mode), self._game.contents).surface
+        return classify_side(texture, None, EntityTraits(False, mode), self._game.contents).surface
 
     def _interchange(
         self, file: GameFile, choice: ModelChoice, mode: RenderMode

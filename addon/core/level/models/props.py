@@ -35,10 +35,11 @@ from ..nodes import (
     Prop,
     placed_faces,
 )
-from .choices import Chooser, ModelChoice, ModelChoices
+from .choices import ModelChoice, ModelChoices, NameSource
 from .library import UNSHEARED, Matrix, ModelLibrary
 
-# Only `model` values that look like file names are reported missing. Others are in-game names.
+# A missing model is reported only if its `model` value looks like a file name. Other values name
+# something that is defined inside the game.
 _FILE_NAME = re.compile(r".*\.[a-z]\w{1,7}", re.DOTALL)
 # The tolerance for rotation matrices, which editors write with about six digits.
 _ROUNDING = 1e-3
@@ -64,11 +65,14 @@ class Props:
     ) -> None:
         self._game_map, self._classes, self._choices = game_map, classes, choices
         self._library, self._assets = library, assets
-        self._found: dict[str, Chooser] = {}
-        self._missing: dict[str, Chooser] = {}
+        self._found: dict[str, NameSource] = {}
+        self._missing: dict[str, NameSource] = {}
 
     def add_to(self, nodes: Sequence[Node], pivots: Floats) -> list[Node]:
-        """Put models on the empties. A light or brush entity with a model gets an extra empty."""
+        """Attach a model, asset or box to each point entity's empty.
+
+        A light or brush entity that has a model gets an extra empty to show it.
+        """
         game_map, shown = self._game_map, list(nodes)
         empties = {node.entity: i for i, node in enumerate(nodes) if node.role.part is Part.EMPTY}
         with_brushes, camera = game_map.source.entities_with_geometry(), viewpoint(game_map.in_game)
@@ -104,8 +108,8 @@ class Props:
         Models of the game's built-in classes are reported only if at least one such model was
         found. Otherwise the game is probably not installed.
         """
-        has_game = Chooser.STOCK in self._found.values()
-        names = [n for n, by in self._missing.items() if has_game or by is not Chooser.STOCK]
+        has_game = NameSource.BUILT_IN in self._found.values()
+        names = [n for n, by in self._missing.items() if has_game or by is not NameSource.BUILT_IN]
         if names:
             total = len(names) + len(self._found)
             files.report(f"{len(names)} of {total} models not found: {a_few(names)}")
@@ -136,8 +140,8 @@ class Props:
         if request.choice and not (mode := game.entities.render_mode(entity)).is_hidden:
             content = self._library.model(request.choice, mode, shear, matrix * [*scale, 1])
         if content is None:
-            # With no model to show, use a cube that the empty draws itself. An instanced box could
-            # be mistaken for the model.
+            # There is no model to show, so set the empty's display type to a cube. An instanced box
+            # mesh could be mistaken for the model.
             half = min((box[3] - box[0]) / 2, (box[4] - box[1]) / 2) if box else 0
             return replace(node, content=ClassBox((-half,) * 3 + (half,) * 3)) if half else node
         x, y, z = scale.tolist()
@@ -148,16 +152,19 @@ class Props:
     def _first_found(self, choices: Sequence[ModelChoice]) -> ModelChoice | None:
         for choice in choices:
             if self._library.file(choice.path):
-                self._found.setdefault(choice.name, choice.chooser)
+                self._found.setdefault(choice.name, choice.name_source)
                 return choice
         name = choices[0].name
-        if _FILE_NAME.fullmatch(name) and self._missing.get(name, Chooser.STOCK) is Chooser.STOCK:
-            self._missing[name] = choices[0].chooser
+        if (
+            _FILE_NAME.fullmatch(name)
+            and self._missing.get(name, NameSource.BUILT_IN) is NameSource.BUILT_IN
+        ):
+            self._missing[name] = choices[0].name_source
         return None
 
 
 def _decompose(axes: Floats, scale: Floats) -> tuple[Floats, Floats, Matrix]:
-    """Split axes into a rotation and a scale for the object, and a shear for its mesh."""
+    """Split a 3 by 3 matrix into the object's rotation and scale, and a shear for its mesh."""
     if np.abs(axes.T @ axes - np.eye(3)).max() < 1e-9 and np.linalg.det(axes) > 0:
         return axes, scale, UNSHEARED
     rotation, rest = np.linalg.qr(axes)

@@ -115,7 +115,7 @@ def test_ambient_suns_take_the_larger_of_minlight_and_ambient():
 
 
 def test_even_light_shows_all_six_walls_at_their_own_colour():
-    nodes = lamp_nodes(replace(PLAIN, even_light=(128, 128, 128)), 1)
+    nodes = lamp_nodes(replace(PLAIN, uniform_light=(128, 128, 128)), 1)
     for normal in (*np.eye(3), *-np.eye(3)):
         total = sum(n.content.intensity * max(-n.matrix[:3, 0] @ normal, 0) for n in nodes)
         assert total == pytest.approx(1, abs=1e-3)

@@ -117,7 +117,9 @@ def test_minlights_take_the_largest_and_add_nothing():
     ],
 )
 def test_a_sphere_is_hidden_only_if_wholly_in_shadow(centre, radius, is_hidden):
-    hidden = roof(50, 20).hide(np.zeros(3), np.array([centre], float), np.array([radius]), 4)
+    hidden = roof(50, 20).in_full_shadow(
+        np.zeros(3), np.array([centre], float), np.array([radius]), 4
+    )
     assert hidden.tolist() == [is_hidden]
 
 
