@@ -95,13 +95,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_option(parser: argparse.ArgumentParser, name: str, default: Any) -> None:
     description = DESCRIPTIONS[name]
-    reading: dict[str, Any] = {"type": type(default)}
+    keywords: dict[str, Any] = {"type": type(default)}
     if description.choices:
-        reading = {"type": str.upper, "choices": list(description.choices)}
+        keywords = {"type": str.upper, "choices": list(description.choices)}
     elif isinstance(default, bool):
-        reading = {"action": argparse.BooleanOptionalAction}
+        keywords = {"action": argparse.BooleanOptionalAction}
     text = description.help + (f" (default: {default})" if default != "" else "")
-    parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **reading)
+    parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **keywords)
 
 
 def _positive(text: str) -> int:
@@ -112,11 +112,11 @@ def _positive(text: str) -> int:
 
 def _expanded(pattern: Path) -> list[Path]:
     """Expand wildcards, which Windows' shells do not. Parts of the path that exist are literal."""
-    parts, known = pattern.parts, 0
-    while known < len(parts) and os.path.lexists(Path(*parts[: known + 1])):
-        known += 1
-    folder, rest = Path(*parts[:known]), str(Path(*parts[known:]))
-    found = glob.glob(rest, root_dir=folder, recursive=True) if parts[known:] else []  # noqa: PTH207
+    parts, existing = pattern.parts, 0
+    while existing < len(parts) and os.path.lexists(Path(*parts[: existing + 1])):
+        existing += 1
+    folder, rest = Path(*parts[:existing]), str(Path(*parts[existing:]))
+    found = glob.glob(rest, root_dir=folder, recursive=True) if parts[existing:] else []  # noqa: PTH207
     return sorted(folder / each for each in found) or [pattern]
 
 
@@ -149,7 +149,7 @@ def _check(request: argparse.Namespace) -> int:
             lines += [problem.describe(str(path)) for problem in level.problems]
         reports.append(report)
         if not request.json:
-            _say(*lines)
+            _print_lines(*lines)
     if request.json:
         print(json.dumps(reports, indent=2), flush=True)
     return status
@@ -193,7 +193,7 @@ def _convert_each(
 ) -> int:
     status = CLEAN
     for number, (path, output) in enumerate(tasks, 1):
-        _say(f"[{number}/{len(tasks)}] {path} -> {output}")
+        _print_lines(f"[{number}/{len(tasks)}] {path} -> {output}")
         try:
             problems, notes = convert(path, output)
         except (BrushworkError, OSError) as error:
@@ -203,7 +203,7 @@ def _convert_each(
         for problem in problems:
             print(problem.describe(str(path)), file=sys.stderr)
         for note in notes:
-            _say(f"{output}: {note}")
+            _print_lines(f"{output}: {note}")
     return status
 
 
@@ -224,7 +224,7 @@ def _outputs(maps: list[Path], output: str, folder_format: str) -> list[Path]:
     return [target]
 
 
-def _say(*lines: str) -> None:
+def _print_lines(*lines: str) -> None:
     """Print lines, escaping any characters that the terminal's encoding lacks."""
     encoding, text = sys.stdout.encoding or "utf-8", "\n".join(map(printable, lines))
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

@@ -29,7 +29,7 @@ from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
 # The prefix that marks a worker's replies among whatever Blender and its add-ons print.
-_ANSWER = b"brushwork answers: "
+_ANSWER_PREFIX = b"brushwork answers: "
 # Waits need a timeout, because on Windows Ctrl-C cannot interrupt a wait that has none.
 _WAIT_SECONDS = 0.1
 
@@ -46,7 +46,7 @@ class Workers:
         self, tasks: Sequence[tuple[Path, Path]], options: ImportOptions, engine: str, count: int
     ) -> None:
         self._options, self._engine = options, engine
-        self._threads, self._own = ThreadPoolExecutor(count), threading.local()
+        self._threads, self._per_thread = ThreadPoolExecutor(count), threading.local()
         self._lock, self._is_stopped = threading.Lock(), False
         self._processes: list[subprocess.Popen[bytes]] = []
         self._folders = ExitStack()
@@ -76,7 +76,7 @@ class Workers:
 
     def _stage(self, path: Path, output: Path) -> tuple[Path, Converted] | None:
         """Send one map to a worker and wait for it. Each pool thread has its own worker process."""
-        process = getattr(self._own, "process", None) or self._start()
+        process = getattr(self._per_thread, "process", None) or self._start()
         if process is None:
             return None
         with self._lock:
@@ -87,7 +87,7 @@ class Workers:
             process.stdin.write(json.dumps(task).encode() + b"\n")
             process.stdin.flush()
         answer = _read_answer(process)
-        self._own.process = process if answer else None
+        self._per_thread.process = process if answer else None
         if answer is None:
             raise BrushworkError(f"Blender ended with status {process.wait()}")
         if "error" in answer:
@@ -145,8 +145,13 @@ def _command() -> list[str]:
         settings = [each for each in sys.argv if each == "--factory-startup"]
         return [blender, "--background", *settings, "--python-expr", script]
     # -P keeps the current folder off `sys.path`, so that no file there is imported.
-    beside = str(Path(__file__).parents[1])
-    return [sys.executable, "-P", "-c", f"import sys; sys.path.append({beside!r}); {script}"]
+    package_parent = str(Path(__file__).parents[1])
+    return [
+        sys.executable,
+        "-P",
+        "-c",
+        f"import sys; sys.path.append({package_parent!r}); {script}",
+    ]
 
 
 def _launch(command: list[str]) -> "subprocess.Popen[bytes]":
@@ -162,12 +167,12 @@ def _launch(command: list[str]) -> "subprocess.Popen[bytes]":
 
 
 def _answer(answer: dict[str, Any]) -> None:
-    sys.stdout.buffer.write(b"\n" + _ANSWER + json.dumps(answer).encode() + b"\n")
+    sys.stdout.buffer.write(b"\n" + _ANSWER_PREFIX + json.dumps(answer).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
 def _read_answer(process: "subprocess.Popen[bytes]") -> Any:
     """Read a worker's next answer. Returns None if the worker has exited."""
-    lines = (line for line in process.stdout or () if line.startswith(_ANSWER))
-    whole = (line.removeprefix(_ANSWER) for line in lines if line.endswith(b"\n"))
-    return json.loads(next(whole, b"null"))
+    lines = (line for line in process.stdout or () if line.startswith(_ANSWER_PREFIX))
+    complete = (line.removeprefix(_ANSWER_PREFIX) for line in lines if line.endswith(b"\n"))
+    return json.loads(next(complete, b"null"))

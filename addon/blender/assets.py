@@ -20,26 +20,26 @@ from .stored import IDENTITY, TEXTURE_NAME, new_token
 # The scene's custom property with the replacements that the user chose.
 _CHOICES = "brushwork_assets"
 # The custom property that gives a chosen collection a random id, which survives renaming.
-CHOSEN = "brushwork_chosen"
+CHOSEN_ID = "brushwork_chosen"
 MATERIALS, COLLECTIONS = KINDS = ("materials", "collections")
 
 
 def choices_in(scene: Any, kind: str) -> dict[str, Any]:
     """Return the chosen data-blocks by texture or class name. Deleted ones are left out."""
-    rows = scene.get(_CHOICES, {}).get(kind, {}).values()
-    return {row["name"].decode(): row["block"] for row in rows if row.get("block")}
+    choices = scene.get(_CHOICES, {}).get(kind, {}).values()
+    return {choice["name"].decode(): choice["block"] for choice in choices if choice.get("block")}
 
 
 def choose(scene: Any, kind: str, name: str, block: ID | None) -> None:
     """Record the data-block that the user chose for a texture or an entity class, or None."""
     if _CHOICES not in scene:
         scene[_CHOICES] = {each: {} for each in KINDS}
-    rows, key = scene[_CHOICES][kind], digest(asset_key(name).encode())
-    rows.pop(key, None)
+    choices, key = scene[_CHOICES][kind], digest(asset_key(name).encode())
+    choices.pop(key, None)
     if block:
-        rows[key] = {"name": name.encode(), "block": block}
+        choices[key] = {"name": name.encode(), "block": block}
         if kind == COLLECTIONS and not block.library:
-            block[CHOSEN] = new_token().encode()
+            block[CHOSEN_ID] = new_token().encode()
 
 
 def marked_materials() -> dict[str, Material]:
@@ -87,12 +87,12 @@ class AssetLinks:
         context: Any = bpy.context
         found = {asset: block for block in present if (asset := _asset_of(block)) in wanted}
         for file in sorted({asset.file for asset in wanted - found.keys() if asset.file}):
-            own = [asset for asset in wanted - found.keys() if asset.file == file]
+            in_file = [asset for asset in wanted - found.keys() if asset.file == file]
             is_relative = data.is_saved and context.preferences.filepaths.use_relative_paths
             with data.libraries.load(file, link=True, relative=is_relative) as (_, linked):
-                setattr(linked, kind, [asset.name for asset in own])
+                setattr(linked, kind, [asset.name for asset in in_file])
             found |= {
-                a: block for a, block in zip(own, getattr(linked, kind), strict=True) if block
+                a: block for a, block in zip(in_file, getattr(linked, kind), strict=True) if block
             }
             self._linked += filter(None, getattr(linked, kind))
         return found
@@ -125,7 +125,7 @@ def _assets_in(path: str) -> list[list[Asset]]:
 
 
 def _is_imported(block: ID) -> bool:
-    return any(key.startswith("brushwork_") and key != CHOSEN for key in block.keys())  # noqa: SIM118
+    return any(key.startswith("brushwork_") and key != CHOSEN_ID for key in block.keys())  # noqa: SIM118
 
 
 def _asset_of(block: ID) -> Asset:

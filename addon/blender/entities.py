@@ -59,9 +59,9 @@ def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink
     Only members of `objects` that belong to the same map as the entity are considered.
     """
     pairs, token = _pairs(target), read_tag(target)[0]
-    own_name = _name(pairs)
+    targetname = _name(pairs)
     links = [EntityLink(key, name, []) for key, name in _targets(pairs).items()]
-    names = [name for name in (own_name, *(link.name for link in links)) if name]
+    names = [name for name in (targetname, *(link.name for link in links)) if name]
     quoted, sources = [json.dumps(n, ensure_ascii=False)[1:-1] for n in names], []
     for other in objects if names else ():
         text = other.get(ALL_PAIRS)
@@ -69,10 +69,10 @@ def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink
         if not isinstance(text, str) or not any(name in text for name in quoted):
             continue
         if read_tag(other)[0] == token:
-            theirs = _pairs(other)
+            other_pairs = _pairs(other)
             for link in links:
-                link.objects.extend([other] * (link.name == _name(theirs)))
-            if own_name and own_name in _targets(theirs).values():
+                link.objects.extend([other] * (link.name == _name(other_pairs)))
+            if targetname and targetname in _targets(other_pairs).values():
                 sources.append(other)
     return links, sources
 

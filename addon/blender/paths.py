@@ -26,8 +26,8 @@ def resolve_paths(text: str) -> list[str]:
     """
     parts, paths = entries(text), []
     while parts:
-        readings = [bpy.path.abspath(";".join(parts[:end])) for end in range(1, len(parts) + 1)]
-        end = max((n for n, path in enumerate(readings) if n and os.path.exists(path)), default=0)  # noqa: PTH110
-        paths.append(readings[end])
+        candidates = [bpy.path.abspath(";".join(parts[:end])) for end in range(1, len(parts) + 1)]
+        end = max((n for n, path in enumerate(candidates) if n and os.path.exists(path)), default=0)  # noqa: PTH110
+        paths.append(candidates[end])
         parts = parts[end + 1 :]
     return paths

@@ -15,7 +15,7 @@ from bpy.types import ID
 _KINDS = {"OBJECT": "objects", "MESH": "meshes", "LIGHT": "lights"}
 # The `session_uid` of each data-block that no editor can refer to.
 _never_shown: set[int] = set()
-_is_unobserved = ContextVar("is_unobserved", default=False)
+_no_editor_can_refer = ContextVar("is_unobserved", default=False)
 # The Outliner modes that list only what is in a scene.
 _SCENE_MODES = ("VIEW_LAYER", "SCENES")
 
@@ -26,7 +26,7 @@ def mark_never_shown(blocks: Iterable[ID]) -> None:
     Does nothing unless Blender is in background mode, or `cancelling_unseen` has found that no
     editor can refer to them.
     """
-    if bpy.app.background or _is_unobserved.get():
+    if bpy.app.background or _no_editor_can_refer.get():
         _never_shown.update(block.session_uid for block in blocks)
 
 
@@ -40,13 +40,13 @@ def cancelling_unseen(context: Any) -> Iterator[None]:
     """
     first, *others = context.window_manager.windows
     outliners = (area.spaces.active for area in first.screen.areas if area.type == "OUTLINER")
-    token = _is_unobserved.set(
+    token = _no_editor_can_refer.set(
         not others and all(o.display_mode in _SCENE_MODES for o in outliners)
     )
     try:
         yield
     finally:
-        _is_unobserved.reset(token)
+        _no_editor_can_refer.reset(token)
 
 
 def remove_batch(blocks: Iterable[ID]) -> None:
@@ -63,16 +63,16 @@ def remove_blocks(blocks: Sequence[ID]) -> None:
         blocks = [block for block in blocks if (block.id_type == "OBJECT") != are_objects]
         # Use the fast path where possible. A normal removal visits every editor and searches the
         # notification queue, which is never emptied if Blender has no window.
-        unseen = {block for block in batch if _is_unseen(block)}
-        remove_batch(block for block in batch if block not in unseen)
-        for block in unseen:
+        fast = {block for block in batch if _can_remove_fast(block)}
+        remove_batch(block for block in batch if block not in fast)
+        for block in fast:
             _never_shown.discard(block.session_uid)
             getattr(bpy.data, _KINDS[block.id_type]).remove(
                 block, do_unlink=False, do_ui_user=False
             )
 
 
-def _is_unseen(block: ID) -> bool:
+def _can_remove_fast(block: ID) -> bool:
     is_camera = getattr(block, "type", "") == "CAMERA"
     is_unused = block.id_type in _KINDS and not block.users and not is_camera
     return is_unused and block.session_uid in _never_shown

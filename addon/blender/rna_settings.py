@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bpy.types import bpy_struct
 
 # Properties that hold Blender's bookkeeping or the interface's state, and so are not settings.
-_NO_SETTINGS = frozenset(
+_NOT_SETTINGS = frozenset(
     {"rna_type", "original", "library", "library_weak_reference", "preview", "tag", "interface"}
     | {"is_runtime_data", "use_extra_user", "select", "active", "show_expanded"}
     | {"location_absolute"}
@@ -21,9 +21,9 @@ _MAX_DEPTH = 5
 
 
 class _Properties(NamedTuple):
-    plain: tuple[str, ...]
+    scalars: tuple[str, ...]
     defaults: tuple[Any, ...]
-    read_plain: Callable[[Any], tuple[Any, ...]]
+    read_scalars: Callable[[Any], tuple[Any, ...]]
     arrays: tuple[str, ...]
     pointers: tuple[str, ...]
     collections: tuple[str, ...]
@@ -33,18 +33,18 @@ class SettingsReader:
     """Reads settings recursively, leaving out at every depth the properties named in `ignored`."""
 
     def __init__(self, ignored: Iterable[str]) -> None:
-        self._ignored = _NO_SETTINGS.union(_BACK_POINTERS, ignored)
+        self._ignored = _NOT_SETTINGS.union(_BACK_POINTERS, ignored)
         self._known: dict[type, _Properties] = {}
 
     def read(self, owner: bpy_struct, depth: int = 0) -> list[Any]:
         """Return a comparable snapshot of the settings. It does not recurse into other IDs."""
         properties = self._properties(owner)
-        found: list[Any] = [properties.read_plain(owner)]
+        found: list[Any] = [properties.read_scalars(owner)]
         found += [_copied(getattr(owner, name)[:]) for name in properties.arrays]
         for name in properties.pointers if depth < _MAX_DEPTH else ():
             value = getattr(owner, name)
-            is_inside = value is not None and getattr(value, "is_embedded_data", True)
-            found.append(self.read(value, depth + 1) if is_inside else value)
+            is_embedded = value is not None and getattr(value, "is_embedded_data", True)
+            found.append(self.read(value, depth + 1) if is_embedded else value)
         for name in properties.collections:
             items = getattr(owner, name)
             if name == "nodes":  # Nodes are listed in drawing order, which is not a setting.
@@ -58,8 +58,8 @@ class SettingsReader:
 
         Defaults are left out so that the result stays the same when a later Blender adds settings.
         """
-        names, defaults, read_plain, *_ = self._properties(owner)
-        values = zip(names, read_plain(owner), defaults, strict=True)
+        names, defaults, read_scalars, *_ = self._properties(owner)
+        values = zip(names, read_scalars(owner), defaults, strict=True)
         return [(name, value) for name, value, default in values if value != default]
 
     def _properties(self, owner: Any) -> _Properties:
@@ -75,12 +75,12 @@ class SettingsReader:
                     by_kind[each.type].append(each)
                 elif not each.is_readonly:
                     by_kind["ARRAY" if getattr(each, "is_array", False) else "PLAIN"].append(each)
-            plain, *others = (
+            scalars, *others = (
                 tuple(each.identifier for each in by_kind[kind])
                 for kind in ("PLAIN", "ARRAY", "POINTER", "COLLECTION")
             )
             defaults = tuple(each.default for each in by_kind["PLAIN"])
-            self._known[type(owner)] = _Properties(plain, defaults, _getter(plain), *others)
+            self._known[type(owner)] = _Properties(scalars, defaults, _getter(scalars), *others)
         return self._known[type(owner)]
 
 

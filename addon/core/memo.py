@@ -59,7 +59,7 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
     """
     found = np.full(len(counts), -1, dtype=np.int64)
     _, old, new = np.intersect1d(
-        _codes(olds, old_counts), _codes(news, counts), return_indices=True
+        _checksums(olds, old_counts), _checksums(news, counts), return_indices=True
     )
     old, new = (runs[old_counts[old] == counts[new]] for runs in (old, new))
     found[new], sizes = old, counts[new]
@@ -69,16 +69,16 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
     return found
 
 
-def _codes(rows: Floats, counts: Ints) -> Ints:
+def _checksums(rows: Floats, counts: Ints) -> Ints:
     """Checksum each group of `counts` rows. Duplicates get consecutive values, to be unique."""
     bits = np.ascontiguousarray(rows).view(np.int64)
     factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
-    codes = (bits ^ (bits >> 32)) @ factors
-    codes = np.diff(starts_of(codes ^ (codes >> 29))[starts_of(counts)])
-    order = np.argsort(codes, kind="stable")
-    heads = np.flatnonzero(run_heads(codes[order]))
-    codes[order] += ranges(np.zeros_like(heads), np.diff(heads, append=len(codes)))
-    return codes
+    checksums = (bits ^ (bits >> 32)) @ factors
+    checksums = np.diff(starts_of(checksums ^ (checksums >> 29))[starts_of(counts)])
+    order = np.argsort(checksums, kind="stable")
+    heads = np.flatnonzero(run_heads(checksums[order]))
+    checksums[order] += ranges(np.zeros_like(heads), np.diff(heads, append=len(checksums)))
+    return checksums
 
 
 def _is_same(first: Any, second: Any) -> bool:

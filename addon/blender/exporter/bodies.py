@@ -114,16 +114,18 @@ class SceneBodies:
         self.flags = {name: flags for each in self.maps for name, flags in each.flags.items()}
         self.notes: list[str] = []
         self._objects = list(scene.objects)
-        self.bodies = [body for each in self.maps for body in self._of_map(each)]
+        self.bodies = [body for each in self.maps for body in self._map_bodies(each)]
         imported = {
             o.target for each in self.maps for entity in each.entities for o in entity.objects
         }
         game = self.maps[0].game if self.maps else profile_of(USUAL_GAME)
-        entities = self._entities(self._objects, game, self.scale)
-        own = (self._of_user(e, entities.get(e), game) for e in self._objects if e not in imported)
-        self.bodies += filter(None, own)
+        entities = self._game_entities(self._objects, game, self.scale)
+        added = (
+            self._user_body(e, entities.get(e), game) for e in self._objects if e not in imported
+        )
+        self.bodies += filter(None, added)
 
-    def _of_map(self, contents: _MapContents) -> Iterator[Body]:
+    def _map_bodies(self, contents: _MapContents) -> Iterator[Body]:
         if not contents.has_collision:
             self.notes.append(
                 f"{contents.stored.path.name} has changed or is gone, so its drawn meshes are used "
@@ -133,12 +135,12 @@ class SceneBodies:
         members = [o.target for entity in contents.entities for o in entity.objects if o.target]
         others = (each for each in self._objects if each.type == "EMPTY")
         named = [each for each in dict.fromkeys([*members, *others]) if each.get(COLLISION) is None]
-        entities = self._entities(named, contents.game, contents.options.scale)
+        entities = self._game_entities(named, contents.game, contents.options.scale)
         for entity in contents.entities:
-            if body := self._of_entity(entity, contents, entities):
+            if body := self._entity_body(entity, contents, entities):
                 yield body
 
-    def _of_entity(
+    def _entity_body(
         self, entity: _MapEntity, contents: _MapContents, entities: dict[Object, GameEntity]
     ) -> Body | None:
         """Return an imported entity's physics body, or None if it needs none or was deleted."""
@@ -146,46 +148,53 @@ class SceneBodies:
         game, hulls = contents.game, [each for each in entity.objects if _is_collision(each)]
         meshes = [o for o in entity.objects if o.record.has_brushes]
         drawn = [each for each in meshes if each.record.state.role.faces is Faces.DRAWN]
-        (read,) = game_entities(
+        (game_entity,) = game_entities(
             [record or entity.collision[0].entity or Entity(0, ())], game.entities
         )
-        if not meshes and (hulls or entity.collision or game.collision.has_solid_model(read)):
+        if not meshes and (
+            hulls or entity.collision or game.collision.has_solid_model(game_entity)
+        ):
             drawn = [each for each in entity.objects if each.record.state.model]
-        present = [each for each in drawn if each.target in self.folders.of_object]
-        leaders = present if drawn else [each for each in meshes if each.target]
-        if not leaders and (drawn or meshes or not (hulls or entity.collision)):
+        rendered = [each for each in drawn if each.target in self.folders.of_object]
+        main_objects = rendered if drawn else [each for each in meshes if each.target]
+        if not main_objects and (drawn or meshes or not (hulls or entity.collision)):
             return None
 
-        matrix, move, is_changed = _placement(leaders)
-        is_changed |= len(present) < len(drawn) or not contents.has_collision
+        matrix, move, is_changed = _placement(main_objects)
+        is_changed |= len(rendered) < len(drawn) or not contents.has_collision
         is_changed |= not meshes and not (hulls or entity.collision)
-        content = game.collision.content_of(read)
+        content = game.collision.content_of(game_entity)
         shapes = self._shapes(entity, contents, matrix, move)
-        if is_changed and present:
+        if is_changed and rendered:
             shapes = [each for each in shapes if each.kind not in (SOLID, SKY)]
         elif is_changed and content is Content.TRIGGER:
             shapes = [
-                each for leader in leaders for each in self._hull(leader.target, matrix, TRIGGER)
+                each
+                for main_object in main_objects
+                for each in self._hull(main_object.target, matrix, TRIGGER)
             ]
-        keys = _keys_of(leaders[0].target) if leaders else dict(read.record.pairs)
+        keys = _keys_of(main_objects[0].target) if main_objects else dict(game_entity.record.pairs)
         if keys.get(COLLISION) == NO_COLLISION:
             shapes, content = [], Content.MIST
-        leader: Any = leaders[0].target if leaders else None
+        main_object: Any = main_objects[0].target if main_objects else None
         folders = self.folders
         body = Body(
-            name=leader.name.removesuffix(" tools") if leader else f"{read.name} collision",
-            folder=folders.of_object.get(leader) or folders.by_keys(contents.stored.token, keys),
+            name=main_object.name.removesuffix(" tools")
+            if main_object
+            else f"{game_entity.name} collision",
+            folder=folders.of_object.get(main_object)
+            or folders.of_entity(contents.stored.token, keys),
             keys=keys,
             matrix=matrix,
-            drawn=[each.target.name for each in present],
+            drawn=[each.target.name for each in rendered],
             shapes=shapes,
-            collides_as_drawn=is_changed and bool(present) and content is None,
-            is_world=read.classname in game.contents.world_classes,
+            collides_as_drawn=is_changed and bool(rendered) and content is None,
+            is_world=game_entity.classname in game.contents.world_classes,
         )
         targets = [each.target for each in entity.objects if each in meshes and each.target]
         has_origin = all(each.record.state.has_origin for each in meshes)
         scale = contents.options.scale
-        return _as_mover(body, targets, entities.get(leader), game, scale, move, has_origin)
+        return _as_mover(body, targets, entities.get(main_object), game, scale, move, has_origin)
 
     def _shapes(
         self, entity: _MapEntity, contents: _MapContents, matrix: Floats, move: Floats
@@ -213,7 +222,9 @@ class SceneBodies:
                 )
         return shapes
 
-    def _of_user(self, target: Object, entity: GameEntity | None, game: GameProfile) -> Body | None:
+    def _user_body(
+        self, target: Object, entity: GameEntity | None, game: GameProfile
+    ) -> Body | None:
         """Return the physics body of an object that the user added, or None if it needs none.
 
         The visible mesh is used for collision, unless the object's `map_collision` property or its
@@ -229,7 +240,7 @@ class SceneBodies:
         elif entity and target.type == "EMPTY" and not game.collision.has_solid_model(entity):
             return None
         has_faces = target.type in HAVE_FACES or target.instance_type != "NONE"
-        if not has_faces or not (kind or entity) or self._is_aside(target):
+        if not has_faces or not (kind or entity) or self._is_set_aside(target):
             return None
         matrix, shapes = editor_matrix(target), []
         is_hidden = kind in (TRIGGER, CLIP) or not is_drawn
@@ -252,7 +263,7 @@ class SceneBodies:
         )
         return _as_mover(body, [target], entity, game, self.scale, np.eye(4), has_origin=True)
 
-    def _is_aside(self, target: Object) -> bool:
+    def _is_set_aside(self, target: Object) -> bool:
         return target not in self.folders.of_object and any(
             collection_ids(each) == SET_ASIDE.path for each in target.users_collection
         )
@@ -273,7 +284,7 @@ class SceneBodies:
             return SOLID
         return "" if kind == NO_COLLISION else kind
 
-    def _entities(
+    def _game_entities(
         self, objects: list[Object], game: GameProfile, scale: float
     ) -> dict[Object, GameEntity]:
         """Make a `GameEntity` from the current keys and position of each entity object."""
@@ -301,12 +312,12 @@ def _is_collision(member: MapObject) -> bool:
     return member.record.state.role.faces is Faces.COLLISION
 
 
-def _placement(leaders: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
+def _placement(main_objects: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
     """Return (first object's matrix, transform that the user applied to it, shape has changed).
 
     The entity's shape has changed if an object was reshaped, or moved separately from the others.
     """
-    if not (edits := [each.edits for each in leaders if each.edits]):
+    if not (edits := [each.edits for each in main_objects if each.edits]):
         return np.eye(4), np.eye(4), False
     moves = [each.state.matrix @ np.linalg.pinv(each.rest) for each in edits]
     is_moved_apart = not all(np.allclose(move, moves[0], atol=1e-4) for move in moves)

@@ -20,7 +20,7 @@ from .obj import write_obj
 from .render import render_view
 from .staged_files import (
     Converted,
-    check_whole,
+    check_complete,
     move_into_place,
     remove_staged,
     staged_blend,
@@ -73,7 +73,7 @@ def _writing(staged: Path, output: Path) -> Iterator[None]:
     """Check that the `with` block wrote a complete file. Raises `BrushworkError` on failure."""
     try:
         yield
-        check_whole(staged)
+        check_complete(staged)
     except (RuntimeError, OSError) as error:
         raise BrushworkError(f"{output} could not be written: {_cause(error)}") from error
 

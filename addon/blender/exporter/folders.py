@@ -42,7 +42,7 @@ class Folders:
             needed |= parents
         self.unrendered_parents = needed - self.of_object.keys()
 
-    def by_keys(self, token: str, keys: dict[str, Any]) -> Folder:
+    def of_entity(self, token: str, keys: dict[str, Any]) -> Folder:
         """Return the folder for the entity with these keys, in the map that `token` identifies.
 
         A layer or group entity gets its own folder. Any other entity gets the folder of the layer
@@ -53,19 +53,23 @@ class Folders:
         found = (self._containers.get((token, each)) for each in ids if each)
         return next(filter(None, found), self._containers.get((token, None), ()))
 
-    def _visit(self, layer: LayerCollection, folder: Folder) -> None:
-        for below in (each for each in layer.children if not each.collection.hide_render):
-            child = below.collection
-            own = next(reversed(collection_ids(child)), None)
+    def _visit(self, layer_collection: LayerCollection, folder: Folder) -> None:
+        for child_layer in (
+            each for each in layer_collection.children if not each.collection.hide_render
+        ):
+            child = child_layer.collection
+            group_id = next(reversed(collection_ids(child)), None)
             # Drop the ".001" that Blender adds when several layers use one name.
-            name = name_stem(child.name) if own else child.name
-            if own and folder and not own.is_from_editor:
+            name = name_stem(child.name) if group_id else child.name
+            if group_id and folder and not group_id.is_from_editor:
                 name = name.removesuffix(f" ({folder[-1][1]})")
-            inner = _inside(folder, own or GroupId.category(child.name_full), name)
+            inner = _subfolder(folder, group_id or GroupId.category(child.name_full), name)
             inner = folder if child == self._top else inner
-            self._containers.setdefault((self._tokens.get(child, read_tag(child)[0]), own), inner)
-            self._visit(below, inner)
-        for member in () if layer.exclude else layer.collection.objects:
+            self._containers.setdefault(
+                (self._tokens.get(child, read_tag(child)[0]), group_id), inner
+            )
+            self._visit(child_layer, inner)
+        for member in () if layer_collection.exclude else layer_collection.collection.objects:
             if not member.hide_render:
                 is_loose = not folder and not read_tag(member)[0]
                 self.of_object.setdefault(member, (OBJECTS,) if is_loose else folder)
@@ -81,16 +85,16 @@ class Folders:
 
         def folder_of(group: Group) -> Folder:
             if group.parent and group.parent.id in merged:
-                return _inside(folder_of(group.parent), group.id, group.name)
+                return _subfolder(folder_of(group.parent), group.id, group.name)
             # `group.parent` is None if the parent's object is not rendered, so read the parent's id
             # from the group's keys.
             parent = trenchbroom.parent_id(key_getter(merged[group.id]))
-            return _inside(self._containers.get((token, parent), top), group.id, group.name)
+            return _subfolder(self._containers.get((token, parent), top), group.id, group.name)
 
         entities = [Entity(0, tuple((k, str(v)) for k, v in each.items())) for each in members]
         groups = find_layers(entities, Entity(0, ()), ()).groups
         folders = {group.id: folder_of(group) for group in groups if group and group.id in merged}
-        self._containers |= {(token, own): folder for own, folder in folders.items()}
+        self._containers |= {(token, group_id): folder for group_id, folder in folders.items()}
         for member, group in zip(members, groups, strict=True):
             # An object that the user has moved to another collection stays there.
             if group and group.id in merged and places[member] == places[merged[group.id]]:
@@ -103,28 +107,30 @@ def _merged_groups(places: dict[Object, Folder]) -> dict[GroupId, Object]:
     Returns each group's object, by group id.
     """
     ids = ((trenchbroom.container_id(key_getter(each)), each) for each in places)
-    groups = {own: each for own, each in ids if own and own.kind is GroupKind.GROUP}
+    groups = {
+        group_id: each for group_id, each in ids if group_id and group_id.kind is GroupKind.GROUP
+    }
     counts = Counter(places[each] for each in groups.values())
-    shared = {place for place, count in counts.items() if count > 1 and _stands_for_groups(place)}
+    shared = {place for place, count in counts.items() if count > 1 and _is_group_folder(place)}
     return {
-        own: each
-        for own, each in groups.items()
+        group_id: each
+        for group_id, each in groups.items()
         if any(places[each][: len(place)] == place for place in shared)
     }
 
 
-def _stands_for_groups(folder: Folder) -> bool:
+def _is_group_folder(folder: Folder) -> bool:
     """Tell whether a folder is a group's collection or the "Small Groups" collection."""
     return bool(folder) and (
         folder[-1][0].kind is GroupKind.GROUP or folder[-1][0] == _SMALL_GROUPS
     )
 
 
-def _inside(folder: Folder, own: GroupId, name: str) -> Folder:
+def _subfolder(folder: Folder, group_id: GroupId, name: str) -> Folder:
     """Return a subfolder of `folder`. A group that is not nested goes under "Groups"."""
-    if own.kind is GroupKind.GROUP and not (folder and folder[-1][0].kind is GroupKind.GROUP):
+    if group_id.kind is GroupKind.GROUP and not (folder and folder[-1][0].kind is GroupKind.GROUP):
         folder = (*folder, _GROUPS)
-    return (*folder, (own, name))
+    return (*folder, (group_id, name))
 
 
 def _without_category(folder: Folder) -> Folder:

@@ -64,7 +64,7 @@ def _leave_out_excluded(gltf: Gltf, scene: Scene, folders: Folders) -> None:
     export would not work: newer exporters then skip their instances too.
     """
     nodes, objects = gltf.items("nodes"), {each.name: each for each in scene.objects}
-    gone: list[int] = []
+    removed: list[int] = []
 
     def prune(siblings: list[int], parent: Object | None) -> None:
         for index in list(siblings):
@@ -75,12 +75,12 @@ def _leave_out_excluded(gltf: Gltf, scene: Scene, folders: Folders) -> None:
                 nodes[index] = {k: v for k, v in nodes[index].items() if k in _EMPTY_NODE_KEYS}
             elif target not in folders.of_object:
                 siblings.remove(index)
-                gone.append(index)
+                removed.append(index)
             prune(nodes[index].get("children", []), target)
 
     prune(gltf.items("scenes")[0].get("nodes", []), None)
-    for index in gone:
-        gone += nodes[index].get("children", ())
+    for index in removed:
+        removed += nodes[index].get("children", ())
         # Drop the name, or the engine step would match a removed lamp by name and add its light.
         nodes[index].pop("name", None)
-    drop_animations(gltf, set(gone))
+    drop_animations(gltf, set(removed))

@@ -26,12 +26,12 @@ def write_obj(path: Path, output: Path) -> None:
             contents[name], image.filepath_raw = data, name
 
     # The exporter names the .mtl after the .obj.
-    library = path.with_name(_library_name(output))
-    bpy.ops.wm.obj_export(filepath=str(library.with_suffix(".obj")), path_mode="STRIP")
-    library.with_suffix(".obj").replace(path)
-    named = library.read_bytes() if library.exists() else b""
+    mtl = path.with_name(_mtl_name(output))
+    bpy.ops.wm.obj_export(filepath=str(mtl.with_suffix(".obj")), path_mode="STRIP")
+    mtl.with_suffix(".obj").replace(path)
+    mtl_text = mtl.read_bytes() if mtl.exists() else b""
     for name, data in contents.items():
-        if name.encode() in named:
+        if name.encode() in mtl_text:
             path.with_name(name).write_bytes(data)
 
 
@@ -50,7 +50,7 @@ def _image_name(image: Image, data: bytes, output: Path) -> str:
     return _free_name(output, stem, suffix.lower(), lambda file: file.read_bytes() == data)
 
 
-def _library_name(output: Path) -> str:
+def _mtl_name(output: Path) -> str:
     """Name the .mtl. An existing .mtl is overwritten only if the old `output` refers to it."""
     header = b""
     if output.is_file():

@@ -60,15 +60,17 @@ def add_overview(scene: Scene, cut: float | None = None) -> None:
     axes = list(zip(*corners, strict=True)) or [(-1, 1)] * 3
     low, high = Vector([min(axis) for axis in axes]), Vector([max(axis) for axis in axes])
 
-    lens = bpy.data.cameras.new("Overview")
-    half_height = math.tan(lens.angle / 2) * scene.render.resolution_y / scene.render.resolution_x
+    camera_data = bpy.data.cameras.new("Overview")
+    half_height = (
+        math.tan(camera_data.angle / 2) * scene.render.resolution_y / scene.render.resolution_x
+    )
     distance = (high - low).length / 2 / math.sin(math.atan(half_height))
-    lens.clip_start, lens.clip_end = distance / 100, distance * 2
+    camera_data.clip_start, camera_data.clip_end = distance / 100, distance * 2
     backward = _OVERVIEW if cut is None else Vector((0, 0, 1))
-    scene.camera = _add(scene, lens, backward)
+    scene.camera = _add(scene, camera_data, backward)
     scene.camera.location = (low + high) / 2 + backward * distance
     if cut is not None:
-        lens.clip_start = scene.camera.location.z - cut
+        camera_data.clip_start = scene.camera.location.z - cut
 
     sun = bpy.data.lights.new("Overview", "SUN")
     sun.energy = 8.0  # type: ignore[attr-defined]

@@ -56,7 +56,7 @@ def remove_staged(folder: Path) -> None:
         file.unlink()
 
 
-def check_whole(main: Path) -> None:
+def check_complete(main: Path) -> None:
     """Raise `OSError` or `BrushworkError` if `main` or a file beside it was cut short."""
     for file in {main, *main.parent.iterdir()}:
         with file.open("r+b") as stream:

@@ -28,7 +28,7 @@ from ...core.level.nodes import InterchangeModel
 from ...core.paths import path_parts
 from ...core.problems import DamageError
 from .. import process
-from ..materials.edits import stamp_material
+from ..materials.edits import store_edit_digests
 from ..materials.images import new_image
 from ..rna import read_array
 
@@ -73,7 +73,7 @@ def import_model(
         bpy.data.batch_remove(unwanted)
         unwanted = {b for b in made if b.id_type != "OBJECT" and b.users <= b.use_fake_user}
     for material in (block for block in made if block.id_type == "MATERIAL"):
-        stamp_material(material)
+        store_edit_digests(material)
     return sorted(objects, key=lambda each: each.name), list(made - set(objects))
 
 
@@ -141,7 +141,7 @@ def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
     nodes = [node for tree in trees for node in tree.nodes if getattr(node, "image", None)]
     pixels, blocks = 0, dict[tuple[Image, str], Any]()
     for block in [each for each in made if each.id_type == "IMAGE"]:
-        number = _number_in(bpy.path.basename(block.filepath), len(model.images))
+        number = _placeholder_index(bpy.path.basename(block.filepath), len(model.images))
         users, colour_space = [n for n in nodes if n.image == block], block.colorspace_settings.name
         if block.packed_file:
             width, height = _embedded_size(block)
@@ -184,7 +184,7 @@ def _replace_materials(
     """Give an OBJ's materials their real names, or replace them with the game's textures."""
     names = model.copy.materials
     for material in [each for each in made if each.id_type == "MATERIAL"]:
-        if (number := _number_in(material.name, len(names))) is None:
+        if (number := _placeholder_index(material.name, len(names))) is None:
             continue
         if names[number] in game_materials:
             material.user_remap(game_materials[names[number]])
@@ -192,7 +192,7 @@ def _replace_materials(
             material.name = block_name(names[number])
 
 
-def _number_in(placeholder: str, count: int) -> int | None:
+def _placeholder_index(placeholder: str, count: int) -> int | None:
     """Return the index in a placeholder's name, or None if it is not a valid placeholder."""
     match = PLACEHOLDER.match(placeholder)
     return int(match[1]) if match and int(match[1]) < count else None

@@ -10,7 +10,7 @@ from ...core.level.nodes import InterchangeModel, Mesh, Model
 from ...core.materials.specs import baked_light
 from ...core.reload.manifest import Slots
 from ..assets import MATERIALS, AssetLinks
-from ..materials.edits import identity_of, is_unedited, stamp_material
+from ..materials.edits import identity_of, is_unedited, store_edit_digests
 from ..materials.library import materials_for, remove_materials
 from ..stored import IDENTITY, TEXTURE_NAME
 
@@ -26,24 +26,24 @@ class LevelMaterials:
         contents = {id(node.content): node.content for node in level.nodes}.values()
         types = {index: level.surface_types[index] for index in sorted(_surface_types(contents))}
         assets = {index: level.assets.material(each.texture.name) for index, each in types.items()}
-        own = links.blocks(MATERIALS, filter(None, assets.values()))
-        used = [index for index in types if assets[index] not in own]
+        replacements = links.blocks(MATERIALS, filter(None, assets.values()))
+        used = [index for index in types if assets[index] not in replacements]
         before = set(bpy.data.materials)
         baked = None if level.light_map is None else baked_light(level.game, level.options, token)
         found = materials_for([types[index] for index in used], level.options, baked)
         self.is_lit = np.array([each.is_lit for each in level.surface_types], dtype=np.bool_)
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:
-            stamp_material(material)
+            store_edit_digests(material)
         self.by_identity = {material[IDENTITY]: material for material in found}
         self._slots = {
             index: (material[TEXTURE_NAME], material[IDENTITY])
             for index, material in zip(used, found, strict=True)
         }
         for index, asset in assets.items():
-            if asset in own:
-                self._slots[index] = types[index].texture.name, identity_of(own[asset])
-                self.by_identity[identity_of(own[asset])] = own[asset]
+            if asset in replacements:
+                self._slots[index] = types[index].texture.name, identity_of(replacements[asset])
+                self.by_identity[identity_of(replacements[asset])] = replacements[asset]
 
     def slots(self, surface_types: Iterable[int]) -> Slots:
         return tuple([self._slots[index] for index in surface_types])
@@ -74,7 +74,7 @@ class LevelMaterials:
         for successor, name in names:
             if successor and successor.name.startswith(name):
                 successor.name = name
-                stamp_material(successor)
+                store_edit_digests(successor)
 
 
 def _surface_types(contents: Iterable[object]) -> set[int]:

@@ -19,7 +19,7 @@ from ..rna import read_array
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
 UV_MAP = UVS.name
-_FADE_WORD = "fade:"
+_FADE_PREFIX = "fade:"
 
 
 class MeshData:
@@ -47,7 +47,7 @@ class MeshData:
         if self._has_lightmap:
             self.shape += " lightmap"
         if mesh.alphas is not None:
-            self.shape += f" {_FADE_WORD}{digest(mesh.alphas.astype(np.float32))}"
+            self.shape += f" {_FADE_PREFIX}{digest(mesh.alphas.astype(np.float32))}"
 
     def fill(self, target: bpy.types.Mesh, offset: Floats | None = None) -> Baseline:
         """Write the geometry into `target`. Returns a copy that a reload uses to detect edits."""
@@ -72,22 +72,22 @@ class MeshData:
         attributes["position"].data.foreach_set("vector", positions.ravel())
         attributes[".corner_vert"].data.foreach_set("value", arrays.corner_vertices)
         polygons.foreach_set("loop_start", arrays.face_starts)
-        layers = [("material_index", "INT", arrays.face_slots)]
+        face_attributes = [("material_index", "INT", arrays.face_slots)]
         if mesh.sources:
-            layers.append((BRUSH_ATTRIBUTE, "INT", mesh.sources.brushes.astype(np.int32)))
-            layers.append((LINE_ATTRIBUTE, "INT", mesh.sources.lines.astype(np.int32)))
-        for name, kind, values in (*layers, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
+            face_attributes.append((BRUSH_ATTRIBUTE, "INT", mesh.sources.brushes.astype(np.int32)))
+            face_attributes.append((LINE_ATTRIBUTE, "INT", mesh.sources.lines.astype(np.int32)))
+        for name, kind, values in (*face_attributes, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
             attributes.new(name, kind, "FACE").data.foreach_set("value", values)
-        layer = target.uv_layers.new(name=UV_MAP, do_init=False)
-        layer.uv.foreach_set("vector", arrays.uvs.ravel())
+        uv_map = target.uv_layers.new(name=UV_MAP, do_init=False)
+        uv_map.uv.foreach_set("vector", arrays.uvs.ravel())
         if mesh.alphas is not None:
             fades = attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
             fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
         if self._has_lightmap:
-            layer = target.uv_layers.new(name=LIGHTMAP, do_init=False)
+            uv_map = target.uv_layers.new(name=LIGHTMAP, do_init=False)
             if (uvs := mesh.light_map_uvs) is None:
                 uvs = lightmap_uvs(mesh, self._is_lit[list(mesh.surface_types)][mesh.face_slots])
-            layer.uv.foreach_set("vector", uvs.astype(np.float32).ravel())
+            uv_map.uv.foreach_set("vector", uvs.astype(np.float32).ravel())
         target.update(calc_edges=True)
         if normals is not None:
             target.normals_split_custom_set(normals.tolist())
@@ -99,11 +99,11 @@ def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline
     `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, in which the words
     after the first tell whether it has light map UVs and custom normals.
     """
-    more = [word for word in shape.split()[1:] if not word.startswith(_FADE_WORD)]
-    if "lightmap" in more:
-        more.remove("lightmap")
+    extras = [word for word in shape.split()[1:] if not word.startswith(_FADE_PREFIX)]
+    if "lightmap" in extras:
+        extras.remove("lightmap")
         arrays = arrays._replace(lightmap_uvs=read_array(mesh.uv_layers[LIGHTMAP].uv, "vector", 2))
-    if more:
+    if extras:
         # Blender rounds custom normals, and marks edges sharp where they differ, so read both back.
         is_sharp = read_array(mesh.edges, "use_edge_sharp", dtype=np.bool_)
         corner_edges = read_array(mesh.loops, "edge_index", dtype=np.int32)
@@ -127,9 +127,11 @@ def read_arrays(mesh: bpy.types.Mesh) -> Baseline:
 
 def id_attributes(mesh: bpy.types.Mesh) -> list[Any]:
     """Return the `map_brush` and `map_line` face attributes, or [] if either is missing."""
-    layers = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
-    are_whole = all(each and (each.domain, each.data_type) == ("FACE", "INT") for each in layers)
-    return layers if are_whole else []
+    attributes = [mesh.attributes.get(name) for name in (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE)]
+    are_valid = all(
+        each and (each.domain, each.data_type) == ("FACE", "INT") for each in attributes
+    )
+    return attributes if are_valid else []
 
 
 def read_side_ids(mesh: bpy.types.Mesh) -> Ints:

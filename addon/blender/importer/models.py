@@ -12,7 +12,7 @@ from ...core.digests import digest
 from ...core.level.level import Level
 from ...core.level.nodes import ClassBox, InterchangeModel, Model, Node
 from ...core.problems import DamageError, Problem, ProblemKind
-from ..assets import CHOSEN, COLLECTIONS, AssetLinks
+from ..assets import CHOSEN_ID, COLLECTIONS, AssetLinks
 from ..materials.edits import OWN
 from ..rna import name_stem, read_array
 from ..rna_settings import SettingsReader
@@ -29,10 +29,10 @@ _READER = SettingsReader({"name", "use_fake_user", "active_material_index"})
 
 def is_untouched(collection: Collection) -> bool:
     """Tell whether a model's collection is still as it was imported."""
-    return bool(collection.get(AS_MADE) == _state(collection))
+    return bool(collection.get(AS_MADE) == _edit_digest(collection))
 
 
-def _state(collection: Collection) -> bytes:
+def _edit_digest(collection: Collection) -> bytes:
     """Digest all that a user is likely to edit in a model's collection."""
     found: list[Any] = [name_stem(collection.name), _READER.non_default(collection)]
     found += [len(collection.children), collection.instance_offset[:]]
@@ -40,19 +40,19 @@ def _state(collection: Collection) -> bytes:
         found += [name_stem(each.name), _READER.non_default(each), list(each.keys())]
         found += [each.matrix_basis[row][:] for row in range(4)]
         found += [len(each.modifiers), len(each.constraints), len(each.vertex_groups)]
-        found += [bool(each.animation_data), *map(_slot, each.material_slots)]
-        found += _mesh(each.data) if each.type == "MESH" else []
+        found += [bool(each.animation_data), *map(_slot_identity, each.material_slots)]
+        found += _mesh_state(each.data) if each.type == "MESH" else []
     return digest(repr(found).encode()).encode()
 
 
-def _slot(slot: MaterialSlot) -> str:
+def _slot_identity(slot: MaterialSlot) -> str:
     material = slot.material
     return material.get(IDENTITY) or name_stem(material.name) if material else ""
 
 
-def _mesh(mesh: Any) -> list[Any]:
-    layers = [(mesh.vertices, "co", 3), *((uv.uv, "vector", 2) for uv in mesh.uv_layers)]
-    arrays = [read_array(*layer) for layer in layers]
+def _mesh_state(mesh: Any) -> list[Any]:
+    properties = [(mesh.vertices, "co", 3), *((uv.uv, "vector", 2) for uv in mesh.uv_layers)]
+    arrays = [read_array(*each) for each in properties]
     for name, dtype in (("material_index", np.int32), ("sharp_face", bool), ("sharp_edge", bool)):
         if attribute := mesh.attributes.get(name):
             arrays.append(read_array(attribute.data, "value", dtype=dtype))
@@ -121,15 +121,15 @@ class ModelCollections:
             source = content.digest
             used = [slots(content.surface_types.values())]
             made = [each.digest if each else "" for each in content.images]
-        textures = [texture for row in used for texture, _ in row]
+        textures = [texture for mesh_slots in used for texture, _ in mesh_slots]
         # The identity is two digests: first the model that the map asks for, then the materials,
         # meshes and images built for it.
-        asked = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
-        identity = f"{asked} {digest(repr((used, made)).encode())}"
+        requested = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
+        identity = f"{requested} {digest(repr((used, made)).encode())}"
         if identity in self._collections:
             return identity
         for other, collection in self._collections.items():
-            if other.startswith(asked) and not is_untouched(collection):
+            if other.startswith(requested) and not is_untouched(collection):
                 return str(other)
         # The only way to find out whether Blender can read the file is to import it.
         return identity if isinstance(content, Model) or self._new(identity, content) else ""
@@ -157,7 +157,7 @@ class ModelCollections:
         if isinstance(content, ClassBox):
             collection[OMITTED] = collection.hide_render = True
         collection[MODEL] = identity.encode()
-        collection[AS_MADE] = _state(collection)
+        collection[AS_MADE] = _edit_digest(collection)
         self._collections[identity] = collection
         self.made += [*objects, *data, collection]
         return collection
@@ -213,5 +213,5 @@ def model_of(target: Object) -> str:
 def _identity_of(collection: Collection | None) -> str:
     if collection is None:
         return ""
-    own = OWN + collection.get(CHOSEN, collection.name.encode()).decode()
-    return str(collection[MODEL].decode() if collection.get(MODEL) else own)
+    user_identity = OWN + collection.get(CHOSEN_ID, collection.name.encode()).decode()
+    return str(collection[MODEL].decode() if collection.get(MODEL) else user_identity)

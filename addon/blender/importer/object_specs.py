@@ -29,7 +29,7 @@ _LOOK_ALONG_X = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]], dtype=float)
 _UNROTATED = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 # Matches the brush number in an object's name. Editing the map renumbers brushes, so the number is
 # removed before names are compared.
-_INDEX = re.compile(r" \d+(?=(?: tools| collision)?$)")
+_BRUSH_NUMBER = re.compile(r" \d+(?=(?: tools| collision)?$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +73,10 @@ def object_spec(
         settings = _shared_settings(shape, node.tint, scale)
         # A group's empty is placed from its members, so do not use its position to identify it.
         centre = centre if node.has_origin else (0.0, 0.0, 0.0)
-    if own := _object_settings(node, scale):
-        settings = settings | own
+    if object_settings := _object_settings(node, scale):
+        settings = settings | object_settings
 
-    label = _INDEX.sub("", node.name) if node.role.is_primitive else node.name
+    label = _BRUSH_NUMBER.sub("", node.name) if node.role.is_primitive else node.name
     state = MapState(
         node.role,
         entity.pairs if entity else None,

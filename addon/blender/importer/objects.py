@@ -52,8 +52,8 @@ class ObjectBuilder:
         # object. Likewise, editing a light's nodes visits every light, so first make the lights
         # that the others will be copied from.
         lamps = (i for i in reversed(order) if isinstance(specs[i].node.content, Lamp))
-        firsts = {_nodes_of(specs[i].record.state.settings): i for i in lamps}
-        for count, index in enumerate(dict.fromkeys([*firsts.values(), *order])):
+        templates = {_node_settings(specs[i].record.state.settings): i for i in lamps}
+        for count, index in enumerate(dict.fromkeys([*templates.values(), *order])):
             if count % OBJECTS_PER_STEP == 0:
                 yield 0.75 * count / len(order)
             made[index] = self._new_data(specs[index], names[index])
@@ -95,10 +95,10 @@ class ObjectBuilder:
 
     def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
         """Make a light. Copy a similar light if possible, as building nodes is far slower."""
-        kinds = _nodes_of(settings), (settings["type"],)
-        first, written = self._lights.get(kinds[0]) or self._lights.get(kinds[1], (None, {}))
-        if first:
-            light = first.copy()
+        keys = _node_settings(settings), (settings["type"],)
+        template, written = self._lights.get(keys[0]) or self._lights.get(keys[1], (None, {}))
+        if template:
+            light = template.copy()
             light.name = name
         else:
             light = bpy.data.lights.new(name, settings["type"])
@@ -109,7 +109,7 @@ class ObjectBuilder:
         for setting, value in (defaults | settings).items():
             if written.get(setting) != value:
                 write_setting(light, setting, value)
-        self._lights |= dict.fromkeys(kinds, (light, settings))
+        self._lights |= dict.fromkeys(keys, (light, settings))
         return light
 
     def _new_object(self, spec: ObjectSpec, name: str, data: Any) -> Object:
@@ -152,7 +152,7 @@ def _numbered(names: list[str]) -> list[str]:
     return numbered
 
 
-def _nodes_of(settings: dict[str, Any]) -> tuple[object, ...]:
+def _node_settings(settings: dict[str, Any]) -> tuple[object, ...]:
     """Return the settings that decide a light's nodes and drivers."""
     return settings["type"], tuple(settings["falloff"]), tuple(settings["flicker"])
 

@@ -23,14 +23,17 @@ _READER = SettingsReader(_IGNORED | {"width", "height"})
 _LINK_ENDS = attrgetter("from_socket.identifier", "to_socket.identifier")
 
 
-def stamp_material(material: Material) -> None:
-    material[AS_MADE], material[_SETTINGS_AS_MADE] = _state(material), _settings(material)
+def store_edit_digests(material: Material) -> None:
+    material[AS_MADE], material[_SETTINGS_AS_MADE] = (
+        _main_digest(material),
+        _settings_digest(material),
+    )
 
 
 def is_unedited(material: Material) -> bool:
     settings = material.get(_SETTINGS_AS_MADE)
-    is_same = material.get(AS_MADE) == _state(material)
-    return is_same and (settings is None or settings == _settings(material))
+    is_same = material.get(AS_MADE) == _main_digest(material)
+    return is_same and (settings is None or settings == _settings_digest(material))
 
 
 def is_copy(material: Material) -> bool:
@@ -48,7 +51,7 @@ def identity_of(material: Material) -> str:
     return str(material[IDENTITY]) if is_ours else OWN + str(material.name_full)
 
 
-def _state(material: Material) -> bytes:
+def _main_digest(material: Material) -> bytes:
     """Return a digest of what a user is most likely to edit, followed by the material's name."""
     found: list[object] = [
         material.diffuse_color[:],
@@ -68,7 +71,7 @@ def _state(material: Material) -> bytes:
     return f"{digest(repr(found).encode())}:{material.name}".encode()
 
 
-def _settings(material: Material) -> bytes:
+def _settings_digest(material: Material) -> bytes:
     nodes = material.node_tree.nodes if material.node_tree else ()
     images = filter(None, (getattr(node, "image", None) for node in nodes))
     found: list[object] = [_READER.non_default(each) for each in (material, *nodes)]

@@ -15,14 +15,14 @@ DIGEST = "brushwork_picture"
 
 class ImageLibrary:
     def __init__(self) -> None:
-        ours = [block for block in bpy.data.images if block.get(DIGEST) and not block.library]
-        self._by_digest = {(block[DIGEST], _is_data(block)): block for block in reversed(ours)}
-        self._digests = {_file_of(i): i[DIGEST] for i in reversed(ours) if not i.packed_file}
+        imported = [block for block in bpy.data.images if block.get(DIGEST) and not block.library]
+        self._by_digest = {(block[DIGEST], _is_data(block)): block for block in reversed(imported)}
+        self._digests = {_file_of(i): i[DIGEST] for i in reversed(imported) if not i.packed_file}
 
     def identity(self, image: Image) -> str:
         """Return an image's digest. A file edited since its import keeps its old digest."""
         if isinstance(image.source, Path):
-            return str(self._digests.get(_normal(image.source), image.digest))
+            return str(self._digests.get(_normalised(image.source), image.digest))
         return image.digest
 
     def datablock(self, image: Image, *, is_data: bool = False) -> bpy.types.Image:
@@ -77,8 +77,8 @@ def _is_data(block: bpy.types.Image) -> bool:
 
 
 def _file_of(block: bpy.types.Image) -> str:
-    return _normal(bpy.path.abspath(block.filepath))
+    return _normalised(bpy.path.abspath(block.filepath))
 
 
-def _normal(path: str | Path) -> str:
+def _normalised(path: str | Path) -> str:
     return os.path.normcase(os.path.normpath(path))

@@ -26,7 +26,7 @@ from ...core.materials.textures import TextureStage
 from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
 
 _MIDDLE = (0.5, 0.5, 0.0)
-_RIPPLE_LENGTH = 1024.0  # The wavelength of `tcMod turb`, in map units.
+_TURB_WAVELENGTH = 1024.0  # The wavelength of `tcMod turb`, in map units.
 # The corner attribute that holds 1 minus the game's vertex alpha. A mesh without it is opaque.
 FADE_ATTRIBUTE = "map_fade"
 
@@ -70,26 +70,26 @@ class _Animator:
     def wave(self, wave: Wave) -> Socket:
         graph = self._graph
         cycles = graph.math("MULTIPLY_ADD", self.seconds, wave.frequency, wave.phase)
-        gain, lift = 1.0, 0.0
+        gain, bias = 1.0, 0.0
         match wave.function:
             case "sawtooth":
                 shape = graph.math("FRACT", cycles)
             case "inversesawtooth":
-                shape, gain, lift = graph.math("FRACT", cycles), -1.0, 1.0
+                shape, gain, bias = graph.math("FRACT", cycles), -1.0, 1.0
             case "square":
                 shape = graph.math("LESS_THAN", graph.math("FRACT", cycles), 0.5)
-                gain, lift = 2.0, -1.0
+                gain, bias = 2.0, -1.0
             case "triangle":
                 shape = graph.math("PINGPONG", graph.math("ADD", cycles, 0.25), 0.5)
-                gain, lift = 4.0, -1.0
+                gain, bias = 4.0, -1.0
             case "noise":
                 noise = graph.add("TexNoise", noise_dimensions="1D")
                 graph.feed(noise.inputs["W"], cycles)
-                shape, gain, lift = noise.outputs[0], 2.0, -1.0
+                shape, gain, bias = noise.outputs[0], 2.0, -1.0
             case _:
                 shape = graph.math("SINE", graph.math("MULTIPLY", cycles, math.tau))
         size = wave.amplitude
-        return graph.math("MULTIPLY_ADD", shape, gain * size, wave.base + lift * size)
+        return graph.math("MULTIPLY_ADD", shape, gain * size, wave.base + bias * size)
 
     def apply_tc_mod(self, uvs: Socket, mod: TcMod) -> Socket:
         """Apply one `tcMod` to UVs. The game's t is 1 - v."""
@@ -108,7 +108,7 @@ class _Animator:
             )
             return graph.vector("MULTIPLY_ADD", offset, (1, -1, 0), uvs)
         if mod.kind == "turb":
-            return self._rippled(uvs, *n[1:])
+            return self._turbulence(uvs, *n[1:])
         if mod.kind == "rotate":
             rotation = graph.add("VectorRotate", uvs, _MIDDLE, rotation_type="Z_AXIS")
             angle = graph.math("MULTIPLY", self.seconds, math.radians(n[0]))
@@ -118,8 +118,8 @@ class _Animator:
         v = graph.math("ADD", graph.vector("DOT_PRODUCT", uvs, (-n[1], n[3], 0)), 1 - n[3] - n[5])
         return graph.output("CombineXYZ", u, v)
 
-    def _rippled(self, uvs: Socket, size: float, phase: float, frequency: float) -> Socket:
-        graph, per_unit = self._graph, math.tau / (_RIPPLE_LENGTH * (self._scale or 1))
+    def _turbulence(self, uvs: Socket, size: float, phase: float, frequency: float) -> Socket:
+        graph, per_unit = self._graph, math.tau / (_TURB_WAVELENGTH * (self._scale or 1))
         position = graph.add("NewGeometry").outputs["Position"]
         axes = (per_unit, 0, per_unit), (0, per_unit, 0)
         angles = (graph.vector("DOT_PRODUCT", position, axis) for axis in axes)
@@ -128,50 +128,58 @@ class _Animator:
         return graph.vector("MULTIPLY_ADD", waves, (size, -size, 0), uvs)
 
 
-class Buffer(NamedTuple):
+class FrameBuffer(NamedTuple):
     lit: Colour = BLACK
     emitted: Colour = BLACK
-    clear: Colour = WHITE
+    transmitted: Colour = WHITE
 
 
-class LayerStack:
+class StageStack:
     def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> None:
         self._graph, self._spec, self._image = graph, spec, image
         self._animator, self.colours = _Animator(graph, spec.scale), Colours(graph)
         self.first_alpha: Colour = WHITE
 
-    def blend(self, uvs: Socket | None = None, backdrop: Colour | None = None) -> Buffer:
+    def blend(self, uvs: Socket | None = None, backdrop: Colour | None = None) -> FrameBuffer:
         """Blend all layers into linear colours. For alpha blending, `clear` is 1 minus alpha."""
         colours, spec = self.colours, self._spec
-        buffer = Buffer() if backdrop is None else Buffer(BLACK, colours.encoded(backdrop), BLACK)
-        for layer in spec.stages:
+        buffer = (
+            FrameBuffer()
+            if backdrop is None
+            else FrameBuffer(BLACK, colours.encoded(backdrop), BLACK)
+        )
+        for stage in spec.stages:
             buffer = (
-                self._apply_layer(layer, buffer, uvs)
-                if layer.frames
-                else self._apply_lightmap(layer, buffer)
+                self._apply_stage(stage, buffer, uvs)
+                if stage.frames
+                else self._apply_lightmap(stage, buffer)
             )
-        lit, emitted, clear = buffer
+        lit, emitted, transmitted = buffer
         if spec.blend is BlendMode.ALPHA:
-            alpha = colours.minus(WHITE, clear)
+            alpha = colours.minus(WHITE, transmitted)
             lit, emitted = colours.divided(lit, alpha), colours.divided(emitted, alpha)
         else:
-            clear = colours.linear(clear)
+            transmitted = colours.linear(transmitted)
         lit, emitted = (colours.linear(colours.at_most_white(each)) for each in (lit, emitted))
-        return Buffer(lit, emitted, clear)
+        return FrameBuffer(lit, emitted, transmitted)
 
-    def _apply_lightmap(self, layer: TextureStage, buffer: Buffer) -> Buffer:
+    def _apply_lightmap(self, stage: TextureStage, buffer: FrameBuffer) -> FrameBuffer:
         """Apply the `$lightmap` stage, which either comes first or multiplies earlier stages."""
-        colours, (source, target) = self.colours, layer.effects.factors
+        colours, (source, target) = self.colours, stage.effects.factors
         if source is Factor.ONE and target is Factor.ZERO:
-            return Buffer(self._tint(layer.effects.colour), BLACK, BLACK)
+            return FrameBuffer(self._tint(stage.effects.colour), BLACK, BLACK)
         if source is Factor.DST_COLOR or target is Factor.SRC_COLOR:
             lit = colours.plus(buffer.lit, buffer.emitted)
-            return Buffer(colours.times(lit, self._tint(layer.effects.colour)), BLACK, buffer.clear)
+            return FrameBuffer(
+                colours.times(lit, self._tint(stage.effects.colour)), BLACK, buffer.transmitted
+            )
         return buffer
 
-    def _apply_layer(self, layer: TextureStage, buffer: Buffer, uvs: Socket | None) -> Buffer:
-        colours, effects = self.colours, layer.effects
-        colour, alpha = self._sample(layer, self._coordinates(effects, uvs))
+    def _apply_stage(
+        self, stage: TextureStage, buffer: FrameBuffer, uvs: Socket | None
+    ) -> FrameBuffer:
+        colours, effects = self.colours, stage.effects
+        colour, alpha = self._sample(stage, self._coordinates(effects, uvs))
         colour = colours.times(colours.encoded(colour), self._tint(effects.colour))
         alpha = colours.times(alpha, self._tint(effects.alpha))
 
@@ -193,40 +201,42 @@ class LayerStack:
             kept = colours.plus(kept, colour)
         elif source is Factor.ONE_MINUS_DST_COLOR:
             added, kept = colour, colours.minus(kept, colour)
-        if layer is self._spec.stages[0] and self._spec.alpha_test:
+        if stage is self._spec.stages[0] and self._spec.alpha_test:
             self.first_alpha = alpha  # The first stage's alpha test masks the whole material.
-        elif layer.alpha_test:
-            mask = self.alpha_mask(alpha, layer.alpha_test)
+        elif stage.alpha_test:
+            mask = self.alpha_mask(alpha, stage.alpha_test)
             added = colours.times(added, mask)
             kept = colours.plus(colours.times(kept, mask), colours.minus(WHITE, mask))
 
         lit, emitted = colours.times(buffer.lit, kept), colours.times(buffer.emitted, kept)
         # Alpha blending cannot tint the background, so a multiplying stage leaves `clear` as it is.
         tints = source is Factor.DST_COLOR or target is Factor.SRC_COLOR
-        keeps_clear = tints and self._spec.blend is BlendMode.ALPHA
-        clear = buffer.clear if keeps_clear else colours.times(buffer.clear, kept)
+        keeps_transmitted = tints and self._spec.blend is BlendMode.ALPHA
+        transmitted = (
+            buffer.transmitted if keeps_transmitted else colours.times(buffer.transmitted, kept)
+        )
         if effects.is_lit:
-            return Buffer(colours.plus(lit, added), emitted, clear)
-        return Buffer(lit, colours.plus(emitted, added), clear)
+            return FrameBuffer(colours.plus(lit, added), emitted, transmitted)
+        return FrameBuffer(lit, colours.plus(emitted, added), transmitted)
 
     def alpha_mask(self, alpha: Colour, test: AlphaTest) -> Socket:
         """Build an alpha test, with exactly the nodes that the glTF exporter reads as a mask."""
         below = self._graph.math("LESS_THAN", alpha, test.threshold)
         return below if test.keeps_below else self._graph.math("SUBTRACT", 1.0, below)
 
-    def _sample(self, layer: TextureStage, uvs: Socket | None) -> tuple[Colour, Colour]:
+    def _sample(self, stage: TextureStage, uvs: Socket | None) -> tuple[Colour, Colour]:
         """Return the colour and the alpha of a layer's current frame."""
-        colours, graph, count = self.colours, self._graph, len(layer.frames)
-        frame = self._animator.frame(layer.effects.rate, count) if count > 1 else None
+        colours, graph, count = self.colours, self._graph, len(stage.frames)
+        frame = self._animator.frame(stage.effects.rate, count) if count > 1 else None
         needs_alpha = (
-            layer.alpha_test or self._spec.alpha_test or "alpha" in "".join(layer.effects.factors)
+            stage.alpha_test or self._spec.alpha_test or "alpha" in "".join(stage.effects.factors)
         )
-        colour: Colour = WHITE if layer.frames == (None,) else BLACK
+        colour: Colour = WHITE if stage.frames == (None,) else BLACK
         alpha = colour
-        for index, image in enumerate(layer.frames):
+        for index, image in enumerate(stage.frames):
             if image is None:
                 continue
-            extension = "EXTEND" if layer.effects.clamps else "REPEAT"
+            extension = "EXTEND" if stage.effects.clamps else "REPEAT"
             node = self._image(image, *filter(None, [uvs]), extension=extension)
             if image == self._spec.image:
                 colours.keep_first(node.outputs["Color"])

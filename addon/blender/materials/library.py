@@ -13,7 +13,7 @@ from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
 from ..stored import IDENTITY, TEXTURE_NAME
 from .images import DIGEST, ImageLibrary
-from .shader_trees import shade
+from .shader_trees import build_shader
 
 
 def materials_for(
@@ -42,13 +42,13 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Ma
     material = bpy.data.materials.new(block_name(spec.name) or "no texture")
     material[TEXTURE_NAME] = spec.name
     material[IDENTITY] = identity
-    shade(material, spec, images)
+    build_shader(material, spec, images)
     return material
 
 
 def _images_of(spec: MaterialSpec) -> list[Image]:
     maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
-    frames = [frame for layer in spec.stages for frame in layer.frames]
+    frames = [frame for stage in spec.stages for frame in stage.frames]
     images = spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames
     return list(filter(None, images))
 

@@ -17,8 +17,10 @@ VALUES, OCCLUSION = "light map", "occlusion"
 
 
 def find_image(token: str, role: str) -> Image | None:
-    mark = f"{token}:{role}".encode()
-    return next((e for e in bpy.data.images if e.get(LIGHT_MAP_OF) == mark and not e.library), None)
+    wanted = f"{token}:{role}".encode()
+    return next(
+        (e for e in bpy.data.images if e.get(LIGHT_MAP_OF) == wanted and not e.library), None
+    )
 
 
 def new_image(token: str, role: str) -> Any:

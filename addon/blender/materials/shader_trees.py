@@ -9,7 +9,7 @@ from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
 from ...core.materials.specs import BakedLight, MaterialSpec
 from .images import ImageLibrary
-from .layers import Buffer, ImageNodeMaker, LayerStack
+from .layers import FrameBuffer, ImageNodeMaker, StageStack
 from .light_maps import OCCLUSION, baked_light, image_node
 from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
 
@@ -45,12 +45,12 @@ def _sky_colour(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> 
         flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
         uvs = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
         return image(spec.image, uvs).outputs["Color"]
-    box = _box(graph, spec, image, view) if spec.sky_box else BLACK
+    box = _sky_box_colour(graph, spec, image, view) if spec.sky_box else BLACK
     if not spec.stages:
         return box
-    layers = LayerStack(graph, spec, image)
-    clouds = layers.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
-    return layers.colours.plus(clouds.emitted, clouds.lit)
+    stages = StageStack(graph, spec, image)
+    clouds = stages.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
+    return stages.colours.plus(clouds.emitted, clouds.lit)
 
 
 def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:
@@ -64,7 +64,9 @@ def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:
     return graph.output("CombineXYZ", graph.math("ARCCOSINE", x), graph.math("SUBTRACT", 1.0, down))
 
 
-def _box(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Socket) -> Colour:
+def _sky_box_colour(
+    graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Socket
+) -> Colour:
     x, y, z = graph.add("SeparateXYZ", graph.vector("ABSOLUTE", view)).outputs
     largest = graph.math("MAXIMUM", graph.math("MAXIMUM", x, y), z)
     on_cube = graph.vector("DIVIDE", view, largest)
@@ -80,7 +82,7 @@ def _box(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Sock
     return colour
 
 
-def shade(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
+def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
     if bpy.app.version < (5, 0):  # From Blender 5.0 on, every material has nodes.
         material.use_nodes = True
     alpha = _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity
@@ -98,16 +100,16 @@ def shade(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
     if spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY):
         material.surface_render_method = "BLENDED"
     assert material.node_tree
-    _Shading(material.node_tree, spec, images).build()
+    _ShaderBuilder(material.node_tree, spec, images).build()
 
 
-class _Shading:
+class _ShaderBuilder:
     def __init__(self, tree: NodeTree, spec: MaterialSpec, images: ImageLibrary) -> None:
         self._nodes = tree.nodes
         self._graph = NodeGraph(tree)
         self._spec = spec
         self._images = images
-        self._layers = LayerStack(self._graph, spec, self._image)
+        self._stages = StageStack(self._graph, spec, self._image)
         # Find the default nodes by type, because Blender may translate their names.
         by_type = {node.type: node for node in tree.nodes}
         self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
@@ -146,13 +148,15 @@ class _Shading:
 
     def _surface(self) -> Socket | None:
         """Fill in the Principled BSDF. Returns a replacement shader, or None to use the BSDF."""
-        spec, graph, colours = self._spec, self._graph, self._layers.colours
-        (lit, emitted, clear), alpha = self._layered() if spec.stages else self._plain()
+        spec, graph, colours = self._spec, self._graph, self._stages.colours
+        (lit, emitted, transmitted), alpha = (
+            self._from_stages() if spec.stages else self._from_image()
+        )
         colours.keep_first(lit)
         self._set("Base Color", colours.times(lit, self._maps()))
         self._emit(lit, emitted)
         if spec.alpha_test:
-            alpha = self._layers.alpha_mask(alpha, spec.alpha_test)
+            alpha = self._stages.alpha_mask(alpha, spec.alpha_test)
         if spec.normals:
             normals = self._data(spec.normals)
             if not spec.green_is_up:
@@ -173,15 +177,15 @@ class _Shading:
         surface = self._principled.outputs[0]
         if spec.blend is BlendMode.MULTIPLY and not spec.stages:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
-        clear = WHITE if clear == BLACK else clear
+        transmitted = WHITE if transmitted == BLACK else transmitted
         if opacity < 1 or spec.alpha_test:
             # Scale by alpha, because the BSDF already lets 1 - alpha of the background through.
-            clear = colours.times(clear, alpha)
-        return graph.output("AddShader", graph.output("BsdfTransparent", clear), surface)
+            transmitted = colours.times(transmitted, alpha)
+        return graph.output("AddShader", graph.output("BsdfTransparent", transmitted), surface)
 
     def _baked(self, lit: Colour, emitted: Colour, alpha: Colour, baked: BakedLight) -> Socket:
         """Build a shader that ignores lamps. The Principled BSDF stays only for exporters."""
-        graph, colours = self._graph, self._layers.colours
+        graph, colours = self._graph, self._stages.colours
         light = baked_light(graph, baked)
         if self._spec.self_lit:
             light = graph.vector("MAXIMUM", light, (self._spec.self_lit,) * 3)
@@ -199,25 +203,25 @@ class _Shading:
         self._graph.feed(group.inputs["Occlusion"], occlusion)
         group.location = (self._output.location.x, self._output.location.y - 200)
 
-    def _plain(self) -> tuple[Buffer, Colour]:
+    def _from_image(self) -> tuple[FrameBuffer, Colour]:
         """Return the colours and the alpha of a material with one image and no layers."""
         spec = self._spec
         emitted = self._image(spec.emission).outputs["Color"] if spec.emission else BLACK
         if not spec.image:
-            return Buffer(spec.colour, emitted), WHITE
+            return FrameBuffer(spec.colour, emitted), WHITE
         image = self._image(spec.image)
         if spec.alpha_test and not spec.alpha_test.keeps_below:
             # Solid view shows alpha-tested holes only if the image's alpha mode is Straight.
             self._images.datablock(spec.image).alpha_mode = "STRAIGHT"
         has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
         alpha = image.outputs["Alpha"] if has_alpha else WHITE
-        return Buffer(image.outputs["Color"], emitted), alpha
+        return FrameBuffer(image.outputs["Color"], emitted), alpha
 
-    def _layered(self) -> tuple[Buffer, Colour]:
-        buffer = self._layers.blend()
+    def _from_stages(self) -> tuple[FrameBuffer, Colour]:
+        buffer = self._stages.blend()
         if self._spec.blend is BlendMode.ALPHA and not self._spec.alpha_test:
-            return buffer, self._layers.colours.minus(WHITE, buffer.clear)
-        return buffer, self._layers.first_alpha
+            return buffer, self._stages.colours.minus(WHITE, buffer.transmitted)
+        return buffer, self._stages.first_alpha
 
     def _maps(self) -> Colour:
         """Connect the roughness, metallic and specular maps. Return the occlusion factor."""
@@ -240,7 +244,7 @@ class _Shading:
         return occlusion or WHITE
 
     def _emit(self, lit: Colour, emitted: Colour) -> None:
-        spec, colours = self._spec, self._layers.colours
+        spec, colours = self._spec, self._stages.colours
         seen = spec.self_lit if emitted == BLACK else 1.0
         if not seen:
             return

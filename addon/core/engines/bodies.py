@@ -119,11 +119,11 @@ def _add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[
         channels["rotation"] = rotations
     # On a very long route, two times can round to the same 32-bit float.
     seconds, rows = np.unique(times.astype(np.float32), return_index=True)
-    clock = gltf.add_array(seconds[:, np.newaxis], has_bounds=True)
+    time_accessor = gltf.add_array(seconds[:, np.newaxis], has_bounds=True)
     animation = {
         "name": name,
         "samplers": [
-            {"input": clock, "output": gltf.add_array(v[rows])} for v in channels.values()
+            {"input": time_accessor, "output": gltf.add_array(v[rows])} for v in channels.values()
         ],
         "channels": [
             {"sampler": number, "target": {"node": node, "path": path}}
@@ -172,7 +172,7 @@ def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle)
 def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, style: BodyStyle) -> None:
     """Add the animation of a mover's travel to its node."""
     assert body.travel
-    rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.frame(node)))
+    rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.rebase_matrix(node)))
     to_local = np.linalg.pinv(tree.world(tree.parent(node)))
     if style.resets_movers:
         start = transform(None, Y_UP[:3, :3] @ body.travel.start)
@@ -202,48 +202,51 @@ class _Bodies:
         if body.drawn and not members:
             return None
         folder = tree.folder(body.folder)
-        own = members[0] if members else tree.add({}, folder, to_y_up(body.matrix))
-        node, moves = tree.nodes[own], body.moves or own in animated
+        body_index = members[0] if members else tree.add({}, folder, to_y_up(body.matrix))
+        node, moves = tree.nodes[body_index], body.moves or body_index in animated
         is_container = bool(trenchbroom.container_id(lambda key: body.keys.get(key, "")))
         if self._unique_names or not members:
             node["name"] = f"{body.name} brushes" if is_container else body.name
         for member in members[1:]:
-            tree.move(member, own)
-        drawn = [index for member in members for index in tree.own_nodes(member)]
+            tree.move(member, body_index)
+        drawn = [index for member in members for index in tree.object_nodes(member)]
         for index in drawn if body.is_hidden else ():
             tree.nodes[index].pop("mesh", None)
-        shapes = [*body.shapes, *(self._drawn_shapes(own, drawn) if body.collides_as_drawn else ())]
+        shapes = [
+            *body.shapes,
+            *(self._drawn_shapes(body_index, drawn) if body.collides_as_drawn else ()),
+        ]
         kinds = _by_kind(shapes)
-        apart = self._split_off(drawn, kinds) if body.is_world else {}
-        if own not in animated and (shapes or moves):
-            self._unscale(own)
-        rest = tree.frame(own)
+        split_meshes = self._split_off(drawn, kinds) if body.is_world else {}
+        if body_index not in animated and (shapes or moves):
+            self._unscale(body_index)
+        rest = tree.rebase_matrix(body_index)
         if "mesh" in node:
-            held = tree.take_contents(own, ("mesh", "skin", "weights"))
-            tree.add(held | {"name": f"{node['name']} mesh"}, own)
+            contents = tree.take_contents(body_index, ("mesh", "skin", "weights"))
+            tree.add(contents | {"name": f"{node['name']} mesh"}, body_index)
 
         # `main` is the kind of collision on the entity's own node. Other kinds get new nodes.
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
-        for kind in sorted((kinds.keys() | apart.keys()) - {main}):
-            part = tree.add({"name": f"{body.name} {kind}"}, own)
+        for kind in sorted((kinds.keys() | split_meshes.keys()) - {main}):
+            part = tree.add({"name": f"{body.name} {kind}"}, body_index)
             self._add_physics(part, body, kind, kinds.get(kind, []), rest, moves=moves)
-            for mesh, matrix in apart.get(kind, ()):
+            for mesh, matrix in split_meshes.get(kind, ()):
                 local = np.linalg.pinv(tree.world(part)) @ matrix
                 tree.add({"name": f"{body.name} {kind} mesh", "mesh": mesh}, part, local)
             if not moves:
                 tree.move(part, tree.folder(_category_folder(body.folder, _FOLDERS[kind])))
         if not (main in kinds or moves or node.get("children") or members):
-            tree.detach(own)
+            tree.detach(body_index)
             return None
-        self._add_physics(own, body, main, kinds.get(main, []), rest, moves=moves)
+        self._add_physics(body_index, body, main, kinds.get(main, []), rest, moves=moves)
         is_loose = body.is_world and not is_container and body.folder[-1:] != (_DETAIL,)
-        if tree.parent(own) != folder:
-            return own
+        if tree.parent(body_index) != folder:
+            return body_index
         if is_loose or (main != SOLID and not moves):
-            tree.move(own, tree.folder(_category_folder(body.folder, _FOLDERS[main])))
+            tree.move(body_index, tree.folder(_category_folder(body.folder, _FOLDERS[main])))
         elif not (members or body.is_world) and "classname" in body.keys:
-            tree.move(own, tree.folder(_category_folder(body.folder, _ENTITIES[1])))
-        return own
+            tree.move(body_index, tree.folder(_category_folder(body.folder, _ENTITIES[1])))
+        return body_index
 
     def _unscale(self, index: int) -> None:
         """Move a node's scale into a child, since physics engines cannot scale a body."""
@@ -273,7 +276,7 @@ class _Bodies:
 
         Returns, for each kind, the new meshes and their world transforms.
         """
-        apart: dict[str, list[tuple[int, Floats]]] = {}
+        split_meshes: dict[str, list[tuple[int, Floats]]] = {}
         for index in drawn:
             node = self._tree.nodes[index]
             for kind, mesh in self._parts_of(node.pop("mesh")).items() if "mesh" in node else ():
@@ -283,8 +286,10 @@ class _Bodies:
                 # The liquid's kind is only guessed from the texture's name, so prefer a kind that
                 # the body has collision shapes for.
                 likely = [each for each in (kind, *LIQUID_KINDS) if each in kinds and kind != SKY]
-                apart.setdefault([*likely, kind][0], []).append((mesh, self._tree.world(index)))
-        return apart
+                split_meshes.setdefault([*likely, kind][0], []).append(
+                    (mesh, self._tree.world(index))
+                )
+        return split_meshes
 
     def _parts_of(self, mesh: int) -> dict[str, int]:
         """Split a mesh by its materials into a mesh for each kind: solid, sky or a liquid."""
@@ -299,9 +304,11 @@ class _Bodies:
             }
         return self._parts[mesh]
 
-    def _drawn_shapes(self, own: int, drawn: list[int]) -> Iterator[Shape]:
+    def _drawn_shapes(self, body_index: int, drawn: list[int]) -> Iterator[Shape]:
         """Yield collision shapes made from a body's visible meshes, in the body's space."""
-        to_local = Y_UP.T @ np.linalg.pinv(self._tree.world(own) @ self._tree.frame(own))
+        to_local = Y_UP.T @ np.linalg.pinv(
+            self._tree.world(body_index) @ self._tree.rebase_matrix(body_index)
+        )
         for index in drawn:
             node, matrix = self._tree.nodes[index], to_local @ self._tree.world(index)
             if "mesh" not in node or "skin" in node:

@@ -46,7 +46,7 @@ def _drop_placeholders(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     """Remove the entities' bounding boxes, and the empties of layers and groups."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
-        for instanced in list(tree.own_nodes(index))[1:]:
+        for instanced in list(tree.object_nodes(index))[1:]:
             if tree.nodes[instanced].get("name") in scene.boxes:
                 tree.detach(instanced)
         node, folder = tree.nodes[index], scene.objects[name].folder

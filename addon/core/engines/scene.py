@@ -105,7 +105,7 @@ def texture_flags(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:
     """Return the surface flags of each texture that has any, keyed by its name in lower case."""
     flags: dict[str, set[str]] = defaultdict(set)
     for each in surface_types:
-        facts = {SKY: each.sky, LIQUID: each.liquid, PASSABLE: each.is_passable}
-        facts[TWO_SIDED] = each.liquid or each.texture.shader.two_sided
-        flags[each.texture.name.lower()].update(flag for flag, holds in facts.items() if holds)
+        applies = {SKY: each.sky, LIQUID: each.liquid, PASSABLE: each.is_passable}
+        applies[TWO_SIDED] = each.liquid or each.texture.shader.two_sided
+        flags[each.texture.name.lower()].update(flag for flag, is_set in applies.items() if is_set)
     return {name: sorted(each) for name, each in flags.items() if each}

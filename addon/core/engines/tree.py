@@ -21,7 +21,7 @@ class NodeTree:
         self._top: Json = {"children": []}
         self._folders: dict[Folder, int] = {}
         self._parents: dict[int, int] = {}
-        self._frames: dict[int, Floats] = {}
+        self._rebase_matrices: dict[int, Floats] = {}
         # Each object's node, by name. Objects that are only instanced are left out.
         self.of_object: dict[str, int] = {}
         roots = gltf.items("scenes")[0].get("nodes", [])
@@ -78,29 +78,31 @@ class NodeTree:
         after the node, with `name` appended.
         """
         node = self.nodes[index]
-        rest = np.linalg.pinv(matrix) @ node_matrix(node)
+        compensation = np.linalg.pinv(matrix) @ node_matrix(node)
         set_matrix(node, matrix)
-        self._frames[index] = rest @ self.frame(index)
-        if not np.allclose(rest, np.eye(4), atol=1e-5) and (held := self.take_contents(index)):
-            child = self.add(held | {"name": f"{node['name']} {name}"}, index, rest)
-            self._parents |= dict.fromkeys(held.get("children", ()), child)
+        self._rebase_matrices[index] = compensation @ self.rebase_matrix(index)
+        if not np.allclose(compensation, np.eye(4), atol=1e-5) and (
+            contents := self.take_contents(index)
+        ):
+            child = self.add(contents | {"name": f"{node['name']} {name}"}, index, compensation)
+            self._parents |= dict.fromkeys(contents.get("children", ()), child)
 
-    def frame(self, index: int) -> Floats:
+    def rebase_matrix(self, index: int) -> Floats:
         """Return the matrix from a node's original local space to its space after `rebase`."""
-        return self._frames.get(index, np.eye(4))
+        return self._rebase_matrices.get(index, np.eye(4))
 
     def take_contents(self, index: int, keys: tuple[str, ...] = _CONTENTS) -> Json:
         node = self.nodes[index]
         return {key: node.pop(key) for key in keys if node.get(key, []) != []}
 
-    def own_nodes(self, index: int) -> Iterator[int]:
+    def object_nodes(self, index: int) -> Iterator[int]:
         """Yield an object's node and the nodes that it instances, but not its child objects."""
         yield index
         for child in list(self.nodes[index].get("children", ())):
             if self.of_object.get(self.nodes[child].get("name", "")) != child:
-                yield from self.own_nodes(child)
+                yield from self.object_nodes(child)
 
-    def rename_namesakes(self) -> None:
+    def rename_folder_clashes(self) -> None:
         """Rename nodes that share a folder's name, or the engine would add a number to one name."""
         folders = set(self._folders.values())
         names = {self.nodes[index]["name"] for index in folders}

@@ -8,7 +8,7 @@ import sys
 import bpy
 import pytest
 
-from brushwork.blender.exporter.staged_files import check_whole
+from brushwork.blender.exporter.staged_files import check_complete
 from brushwork.cli import main
 from brushwork.core.problems import BrushworkError
 from support import SAMPLES
@@ -186,7 +186,7 @@ def test_an_output_that_the_disk_cuts_short_leaves_the_old_one(tmp_path, suffix)
 def test_a_cut_file_is_known_even_if_the_disk_has_room_again(tmp_path, suffix):
     (cut := tmp_path / f"a.{suffix}").write_bytes(b"v 1.0 2.0")
     with pytest.raises(BrushworkError, match="cut short"):
-        check_whole(cut)
+        check_complete(cut)
 
 
 @posix_wheel

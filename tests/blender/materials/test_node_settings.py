@@ -3,10 +3,10 @@
 import bpy
 import pytest
 
-from brushwork.blender.materials.edits import identity_of, is_copy, is_unedited, stamp_material
+from brushwork.blender.materials.edits import identity_of, is_copy, is_unedited, store_edit_digests
 from brushwork.blender.materials.images import ImageLibrary
 from brushwork.blender.materials.nodes import Colours
-from brushwork.blender.materials.shader_trees import shade
+from brushwork.blender.materials.shader_trees import build_shader
 from brushwork.blender.stored import IDENTITY
 from brushwork.core.formats.shaders.records import BlendMode
 from brushwork.core.materials.specs import BakedLight, MaterialSpec
@@ -14,7 +14,7 @@ from brushwork.core.materials.specs import BakedLight, MaterialSpec
 
 def shaded(**fields):
     material = bpy.data.materials.new("wall")
-    shade(material, MaterialSpec("wall", flat_colour=(0.5, 0.25, 0.125), **fields), ImageLibrary())
+    build_shader(material, MaterialSpec("wall", flat_colour=(0.5, 0.25, 0.125), **fields), ImageLibrary())
     return material
 
 
@@ -25,7 +25,7 @@ def nodes(material, kind):
 def test_a_renamed_material_is_still_the_import_and_a_duplicate_is_the_users():
     material = shaded()
     material[IDENTITY] = "abc"
-    stamp_material(material)
+    store_edit_digests(material)
     copy = material.copy()
     assert (identity_of(material), identity_of(copy)) == ("abc", "own wall.001")
     bpy.data.materials.remove(copy)
@@ -44,7 +44,7 @@ def test_a_setting_is_an_edit_but_a_nodes_width_or_a_fake_user_is_not():
         (False, "pass_index", 3, True),
     ]:
         material = shaded()
-        stamp_material(material)
+        store_edit_digests(material)
         setattr(nodes(material, "BSDF_PRINCIPLED")[0] if on_node else material, name, value)
         assert is_unedited(material) != is_edit, name
 

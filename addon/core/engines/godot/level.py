@@ -38,7 +38,7 @@ def _before_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     adapt_materials(gltf, scene)
     adapt_meshes(gltf, tree, scene)
-    tree.rename_namesakes()
+    tree.rename_folder_clashes()
     environment: Json = {"name": "Environment"}
     hint(environment, environment=True, unit=scene.scale)
     tree.add(environment, None)
@@ -57,8 +57,8 @@ def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
         if found.splines:
             # A curve with faces also becomes a physics body, and a body's scale is removed. So put
             # the path on a child node, which keeps the scale.
-            own = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
-            hint(tree.nodes[own], paths=[_path(spline) for spline in found.splines])
+            path_node = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
+            hint(tree.nodes[path_node], paths=[_path(spline) for spline in found.splines])
         if found.tint:
             hint(node, tint=list(found.tint))
         if name in scene.shadowless:

@@ -32,7 +32,7 @@ class _Fit(NamedTuple):
     energy: float
     decay: float
     range: float
-    plain_energy: float  # The energy to use with inverse-square falloff, the only kind in glTF.
+    gltf_energy: float  # The energy to use with inverse-square falloff, the only kind in glTF.
 
 
 def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
@@ -42,8 +42,8 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     """
     lights, suns = list[Json](), list[Json]()
     named = [(scene.lamps.get(node.get("name", "")), n) for n, node in enumerate(tree.nodes)]
-    for whole, index in named:
-        for lamp, node in _split_wide_sun(whole, tree, index) if whole else ():
+    for original, index in named:
+        for lamp, node in _split_wide_sun(original, tree, index) if original else ():
             gltf.extend(node, LIGHTS)["light"] = len(lights)
             lights.append(_light(lamp, node))
             if lamp.kind == "SUN" and lamp.shadows:
@@ -88,7 +88,7 @@ def _light(lamp: SceneLamp, node: Json) -> Json:
         return light | {"type": "directional", "intensity": sign * energy}
     fit = _fit(lamp._replace(colour=(1, 1, 1)))
     hint(node, energy=fit.energy, decay=fit.decay)
-    light |= {"type": "point", "intensity": sign * fit.plain_energy, "range": fit.range}
+    light |= {"type": "point", "intensity": sign * fit.gltf_energy, "range": fit.range}
     if lamp.kind == "POINT":
         return light
     cone, softness = (lamp.angle, lamp.softness) if lamp.kind == "SPOT" else (_AREA_CONE, 0.4)

@@ -25,8 +25,8 @@ def adapt_materials(gltf: Gltf, scene: EngineScene) -> None:
             continue
         specular = item.get("extensions", {}).get("KHR_materials_specular", {})
         hint(item, matte=specular.get("specularFactor") == 0, adds=material.is_additive)
-        is_clear = item.get("alphaMode", "OPAQUE") == "BLEND" or material.is_additive
-        item["doubleSided"] = is_clear or TWO_SIDED in material.flags
+        is_translucent = item.get("alphaMode", "OPAQUE") == "BLEND" or material.is_additive
+        item["doubleSided"] = is_translucent or TWO_SIDED in material.flags
         if material.is_additive:
             item["alphaMode"] = "BLEND"
         if SKY in material.flags:
@@ -53,10 +53,10 @@ def _as_sky(gltf: Gltf, item: Json) -> None:
 def _as_baked(gltf: Gltf, item: Json, material: SceneMaterial) -> None:
     """Make a material unlit, with the hints that the import script's light map shader needs."""
     assert material.baked
-    own = item.get("pbrMetallicRoughness", {}).get("baseColorTexture")
+    base = item.get("pbrMetallicRoughness", {}).get("baseColorTexture")
     glow, minlight = item.get("emissiveTexture"), 0.0
     textures = gltf.items("textures")
-    if own and glow and textures[own["index"]] == textures[glow["index"]]:
+    if base and glow and textures[base["index"]] == textures[glow["index"]]:
         # The emission texture is the base texture, so treat the emission as a minimum light level.
         minlight = max(item.pop("emissiveFactor", [0.0]))
         del item["emissiveTexture"]

@@ -17,7 +17,7 @@ from .project import hint
 # A mesh is halved until each part is at most `_PIECE_WIDTH` map units wide or has at most
 # `_MIN_TRIANGLES` triangles. Small meshes help because Godot culls whole meshes, and two of its
 # renderers give each mesh only eight lights.
-_PIECE_WIDTH, _MIN_TRIANGLES = 384.0, 48
+_MAX_PART_WIDTH, _MIN_TRIANGLES = 384.0, 48
 # A texel's size in map units, the gap between charts in texels, and a chart's longest side.
 _TEXEL, _GAP, _MAX_TEXELS = 8.0, 3, 1024
 # The barycentric coordinates at which each triangle samples the light map.
@@ -33,24 +33,26 @@ def adapt_meshes(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
             continue
         if node["mesh"] not in done:
             primitives = read_primitives(gltf, mesh)
-            pieces = _pieces(primitives, [materials[e.material] for e in primitives], scene.scale)
+            parts = _split_mesh(
+                primitives, [materials[e.material] for e in primitives], scene.scale
+            )
             done[node["mesh"]] = [
-                (add_mesh(gltf, f"{mesh.get('name')} {number}", piece), size)
-                for number, (piece, size) in enumerate(pieces, 1)
+                (add_mesh(gltf, f"{mesh.get('name')} {number}", part), size)
+                for number, (part, size) in enumerate(parts, 1)
             ]
         made = done[node.pop("mesh")]
-        for number, (piece, size) in enumerate(made, 1):
+        for number, (part, size) in enumerate(made, 1):
             holder = (
                 tree.nodes[tree.add({"name": f"{node['name']} {number}"}, index)]
                 if made[1:]
                 else node
             )
-            holder["mesh"] = piece
+            holder["mesh"] = part
             if size:
                 hint(holder, lightmap_size=size)
 
 
-def _pieces(
+def _split_mesh(
     primitives: list[Primitive], materials: Sequence[SceneMaterial | None], scale: float
 ) -> Iterator[tuple[list[Primitive], list[int]]]:
     """Split a mesh into smaller meshes, and yield (primitives, light map size) for each.
@@ -73,35 +75,35 @@ def _pieces(
     is_smooth = np.concatenate([_are_smooth(each) for each in primitives])
     charts = find_charts(triangles, np.zeros_like(owners), np.where(is_smooth, owners, -1))
     centres = group_sums(charts.owners, triangles.centres()) / np.bincount(charts.owners)[:, None]
-    for rows in _halves(np.arange(len(triangles)), centres[charts.owners]):
-        used, numbers = np.unique(charts.owners[rows], return_inverse=True)
-        places = charts.places.reshape(-1, 3, 2)[rows].reshape(-1, 2)
-        own = Charts(numbers, places, charts.lows[used], charts.highs[used])
-        atlas = pack_charts(triangles.take(rows), own, _TEXEL, _GAP, _MAX_TEXELS)
+    for indices in _halves(np.arange(len(triangles)), centres[charts.owners]):
+        used, numbers = np.unique(charts.owners[indices], return_inverse=True)
+        places = charts.places.reshape(-1, 3, 2)[indices].reshape(-1, 2)
+        part_charts = Charts(numbers, places, charts.lows[used], charts.highs[used])
+        atlas = pack_charts(triangles.take(indices), part_charts, _TEXEL, _GAP, _MAX_TEXELS)
         uvs = ((atlas.places + 0.5) / atlas.size).reshape(-1, 3, 2)
         # Flip V, which points up in Blender but down in glTF.
         uvs[..., 1] = 1 - uvs[..., 1]
-        piece = []
-        for number in np.unique(owners[rows]).tolist():
-            is_own, whole = owners[rows] == number, primitives[number]
-            added = {"TEXCOORD_1": uvs[is_own].reshape(-1, 2)}
+        part = []
+        for number in np.unique(owners[indices]).tolist():
+            in_primitive, whole = owners[indices] == number, primitives[number]
+            added = {"TEXCOORD_1": uvs[in_primitive].reshape(-1, 2)}
             if "TEXCOORD_0" not in whole.attributes:
                 added["TEXCOORD_0"] = 0 * added["TEXCOORD_1"]
-            piece.append(whole.take(rows[is_own] - counts[:number].sum(), **added))
-        yield piece, list(map(int, atlas.size))
+            part.append(whole.take(indices[in_primitive] - counts[:number].sum(), **added))
+        yield part, list(map(int, atlas.size))
 
 
-def _halves(rows: Ints, centres: Floats) -> Iterator[Ints]:
+def _halves(indices: Ints, centres: Floats) -> Iterator[Ints]:
     """Split triangles across their longest axis, recursively, until each set is small enough."""
-    own = centres[rows]
-    low, high = own.min(axis=0), own.max(axis=0)
+    points = centres[indices]
+    low, high = points.min(axis=0), points.max(axis=0)
     axis = int((high - low).argmax())
-    if high[axis] - low[axis] <= _PIECE_WIDTH or len(rows) <= _MIN_TRIANGLES:
-        yield rows
+    if high[axis] - low[axis] <= _MAX_PART_WIDTH or len(indices) <= _MIN_TRIANGLES:
+        yield indices
         return
-    is_low = own[:, axis] < (low[axis] + high[axis]) / 2
-    yield from _halves(rows[is_low], centres)
-    yield from _halves(rows[~is_low], centres)
+    is_low = points[:, axis] < (low[axis] + high[axis]) / 2
+    yield from _halves(indices[is_low], centres)
+    yield from _halves(indices[~is_low], centres)
 
 
 def _are_smooth(primitive: Primitive) -> Bools:
@@ -111,10 +113,10 @@ def _are_smooth(primitive: Primitive) -> Bools:
 
 def _size_for(primitives: list[Primitive], triangles: Polygons) -> list[int]:
     """Choose a light map size for a mesh that already has a second UV map."""
-    laid = [
+    uvs = [
         e.attributes["TEXCOORD_1"][e.triangles] for e in primitives if "TEXCOORD_1" in e.attributes
     ]
-    flat = Polygons.uniform(np.pad(np.vstack(laid).astype(np.float64), [(0, 0), (0, 0), (0, 1)]))
+    flat = Polygons.uniform(np.pad(np.vstack(uvs).astype(np.float64), [(0, 0), (0, 0), (0, 1)]))
     side = np.sqrt(triangles.areas().sum() / max(flat.areas().sum(), 1e-9)) / _TEXEL
     return [int(np.clip(side, 16, 2 * _MAX_TEXELS))] * 2
 

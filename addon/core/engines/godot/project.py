@@ -43,8 +43,8 @@ def companions(output: Path) -> tuple[dict[str, str], list[str]]:
     files, notes = {}, []
     for name in (_IMPORT_SCRIPT, _WALK_SCRIPT):
         old = _read(output.with_name(name))
-        if old is None or old == _signed(old.partition("\n")[2]):
-            files[name] = _signed(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+        if old is None or old == _with_checksum(old.partition("\n")[2]):
+            files[name] = _with_checksum(Path(__file__).with_name(name).read_text(encoding="utf-8"))
         else:
             notes.append(f"{name} has your changes, and is left as it is")
     settings = output.with_name(f"{output.name}.import")
@@ -58,10 +58,12 @@ def companions(output: Path) -> tuple[dict[str, str], list[str]]:
     return files, notes
 
 
-def _signed(script: str) -> str:
+def _with_checksum(script: str) -> str:
     """Prefix a script with its checksum, so that a later export can tell if it was edited."""
-    mark = f"{zlib.crc32(script.encode()):08x}"
-    return f"# From Brushwork ({mark}). An export renews this file unless you change it.\n{script}"
+    checksum = f"{zlib.crc32(script.encode()):08x}"
+    return (
+        f"# From Brushwork ({checksum}). An export renews this file unless you change it.\n{script}"
+    )
 
 
 def _read(path: Path) -> str | None:
