@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _check(request)
         with raising_on_signals():
             return _convert(request)
-    except SystemExit as end:  # A Blender command must return its exit code, not raise it.
+    except SystemExit as end:  # `blender -c` needs the exit code returned, not raised.
         return int(end.code or 0)
     except BrushworkError as error:
         print(f"brushwork: {error}", file=sys.stderr)
@@ -168,7 +168,8 @@ def _convert(request: argparse.Namespace) -> int:
         )
     tasks, engine = list(zip(request.maps, outputs, strict=True)), request.engine or ""
     suffix = outputs[0].suffix.lower()
-    # One render already uses every core, and writing a .map is quicker than starting a worker.
+    # Convert to .png one map at a time by default, since a render already uses every core. Never
+    # use workers for .map output, which takes less time than starting one.
     count = min(request.jobs or (1 if suffix == ".png" else usable_cores()), len(tasks))
     if count == 1 or suffix == ".map":
         return _convert_each(tasks, partial(_convert_here, options, engine))

@@ -1,8 +1,8 @@
 """Converts several maps at once, in worker processes.
 
-A worker is another instance of this Python or this Blender, and writes only into staging folders.
-The main process moves the files into place in the maps' order, so the result is the same as
-converting them one by one.
+A worker is another instance of this Python or this Blender, and writes only into temporary folders.
+The main process moves the files to their destinations in the order of the maps, so the result is
+the same as converting them one by one.
 """
 
 import json
@@ -28,7 +28,8 @@ from .blender.exporter.staged_files import (
 from .core.options import ImportOptions
 from .core.problems import BrushworkError, Problem, explain
 
-# The prefix that marks a worker's replies among whatever Blender and its add-ons print.
+# Blender and its add-ons also print to a worker's standard output. Only the lines with this prefix
+# are replies to the main process.
 _ANSWER_PREFIX = b"brushwork answers: "
 # Waits need a timeout, because on Windows Ctrl-C cannot interrupt a wait that has none.
 _WAIT_SECONDS = 0.1
@@ -40,7 +41,7 @@ def usable_cores() -> int:
 
 
 class Workers:
-    """Converts `tasks`, which are pairs of a map and its output, in `count` processes."""
+    """Converts maps in `count` processes. Each task is a (map path, output path) pair."""
 
     def __init__(
         self, tasks: Sequence[tuple[Path, Path]], options: ImportOptions, engine: str, count: int
@@ -65,7 +66,10 @@ class Workers:
                 self._stop()
 
     def collect(self, output: Path) -> Converted | None:
-        """Wait for an output and move it into place. Returns None if no worker could be started."""
+        """Wait for a worker to convert one map, then move the file to `output`.
+
+        Returns None if no worker could be started.
+        """
         while not wait([self._results[output]], _WAIT_SECONDS).done:
             pass
         if (result := self._results[output].result()) is None:

@@ -17,9 +17,11 @@ from ..core.problems import Problem, ProblemKind
 from .removal import remove_batch
 from .stored import IDENTITY, TEXTURE_NAME, new_token
 
-# The scene's custom property with the replacements that the user chose.
+# Name of the scene's custom property that stores which material or collection the user chose for
+# each texture or entity class.
 _CHOICES = "brushwork_assets"
-# The custom property that gives a chosen collection a random id, which survives renaming.
+# Name of a custom property with a random id, set on each collection that the user chooses as an
+# entity's model. The id identifies the collection even after it is renamed.
 CHOSEN_ID = "brushwork_chosen"
 MATERIALS, COLLECTIONS = KINDS = ("materials", "collections")
 
@@ -31,7 +33,7 @@ def choices_in(scene: Any, kind: str) -> dict[str, Any]:
 
 
 def choose(scene: Any, kind: str, name: str, block: ID | None) -> None:
-    """Record the data-block that the user chose for a texture or an entity class, or None."""
+    """Store the user's replacement for the texture or entity class `name`. None clears it."""
     if _CHOICES not in scene:
         scene[_CHOICES] = {each: {} for each in KINDS}
     choices, key = scene[_CHOICES][kind], digest(asset_key(name).encode())
@@ -43,7 +45,7 @@ def choose(scene: Any, kind: str, name: str, block: ID | None) -> None:
 
 
 def marked_materials() -> dict[str, Material]:
-    """Return the user's materials that have a `map_texture`, by that name.
+    """Return the user's materials that have a `map_texture` property, keyed by its value.
 
     Copies of imported materials are skipped, since they only inherit the property.
     """
@@ -72,7 +74,7 @@ def gather_assets(scene: Any, paths: Sequence[str]) -> tuple[Assets, list[Proble
 
 
 class AssetLinks:
-    """Links assets from their files on demand. `discard` undoes that."""
+    """Links materials and collections from other .blend files. `discard` unlinks them again."""
 
     def __init__(self) -> None:
         self._libraries = set(bpy.data.libraries)

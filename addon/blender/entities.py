@@ -14,7 +14,8 @@ from ..core.reload.manifest import ALL_PAIRS
 from .stored import map_of, read_tag
 
 _NAME_KEYS = ("targetname", "name")
-# target2, killtarget and pathtarget are links. targetname and targetShaderName are not.
+# Matches the keys whose value names another entity, such as target, target2, killtarget and
+# pathtarget. It does not match targetname or targetShaderName.
 _LINK_KEY = re.compile(r"\w*target(\d*|_\w+)")
 
 
@@ -22,13 +23,14 @@ class EntityKey(NamedTuple):
     name: str
     value: str
     description: str
-    meanings: list[str]  # The label of the key's value, or of each flag that is set.
+    # From the entity definitions: the label of this choice, or of each spawnflag that is set.
+    meanings: list[str]
 
 
 class EntityLink(NamedTuple):
     key: str
     name: str
-    objects: list[Object]  # The entities that have this name, if any.
+    objects: list[Object]  # The targeted entities: those whose targetname (or name) is `name`.
 
 
 def class_of(target: Object) -> EntityClass:
@@ -42,7 +44,7 @@ def classname_of(target: Object) -> str:
 
 
 def keys_of(target: Object, entity_class: EntityClass) -> Iterator[EntityKey]:
-    """Yield an object's current keys, each with what its class's definition says about it."""
+    """Yield an object's entity keys, each with its description from the entity definitions."""
     for name, value in _pairs(target).items():
         description, _, choices = entity_class.keys.get(name, KeyDefinition())
         meanings = [label for choice, label in choices if choice == value]
@@ -54,7 +56,7 @@ def keys_of(target: Object, entity_class: EntityClass) -> Iterator[EntityKey]:
 
 
 def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink], list[Object]]:
-    """Return an entity's outgoing links, and the objects that target it.
+    """Return the entities that this entity targets, and the objects that target this entity.
 
     Only members of `objects` that belong to the same map as the entity are considered.
     """
@@ -65,7 +67,8 @@ def links_of(target: Object, objects: Iterable[Object]) -> tuple[list[EntityLink
     quoted, sources = [json.dumps(n, ensure_ascii=False)[1:-1] for n in names], []
     for other in objects if names else ():
         text = other.get(ALL_PAIRS)
-        # For speed, first search the stored keys as text, which rules out nearly every object.
+        # `text` is all of the object's keys as JSON. A substring search is much faster than reading
+        # the keys, and rules out nearly every object.
         if not isinstance(text, str) or not any(name in text for name in quoted):
             continue
         if read_tag(other)[0] == token:

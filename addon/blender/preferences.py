@@ -10,7 +10,8 @@ from .paths import RELATIVE_PATH
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-# As an extension, this package is `<add-on>.addon.blender`. A pip install has no preferences.
+# Preferences are registered under the extension's module name, which is this package's name without
+# ".addon.blender". When installed with pip, Brushwork has no preferences.
 _ADD_ON = (__package__ or "").removesuffix(".addon.blender")
 
 

@@ -33,7 +33,10 @@ def quiet() -> Iterator[None]:
 
 
 def at_exit(action: Callable[[], None]) -> None:
-    """Run `action` once at exit, but only in the bpy wheel: Blender itself needs no clean-up."""
+    """Run `action` once when Python exits, if bpy was installed as a Python module.
+
+    Inside the Blender application this does nothing, because it needs no clean-up.
+    """
     atexit.unregister(action)
     if not bpy.app.binary_path:
         atexit.register(action)

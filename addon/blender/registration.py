@@ -31,7 +31,8 @@ def register() -> None:
     if not _command_handles:
         handle = bpy.utils.register_cli_command("brushwork", _run_command)  # type: ignore[func-returns-value]
         _command_handles.append(handle)
-    # The bpy wheel hangs or crashes at exit while anything is still registered.
+    # When bpy is used as a Python module, it hangs or crashes at exit if any class is still
+    # registered.
     process.at_exit(unregister)
     process.at_exit(process.release_exporter_types)
 

@@ -21,10 +21,10 @@ _SCENE_MODES = ("VIEW_LAYER", "SCENES")
 
 
 def mark_never_shown(blocks: Iterable[ID]) -> None:
-    """Mark data-blocks for fast removal. The caller must not have linked them to a scene.
+    """Let `remove_blocks` skip the search of editors for these data-blocks.
 
-    Does nothing unless Blender is in background mode, or `cancelling_unseen` has found that no
-    editor can refer to them.
+    The caller must not have linked them to a scene. Does nothing unless Blender is in background
+    mode, or `cancelling_unseen` has found that no editor can refer to them.
     """
     if bpy.app.background or _no_editor_can_refer.get():
         _never_shown.update(block.session_uid for block in blocks)
@@ -32,11 +32,12 @@ def mark_never_shown(blocks: Iterable[ID]) -> None:
 
 @contextmanager
 def cancelling_unseen(context: Any) -> Iterator[None]:
-    """Allow fast removal while cancelling a modal operator that has blocked all other input.
+    """Let a cancelled modal operator remove its new data without searching the editors.
 
-    By then Blender has sent its notifications about the new data, so only an Outliner can still
-    refer to the data. Fast removal is therefore allowed if there is one window, and its Outliners
-    list only what is in a scene.
+    The operator must have blocked all other input. By the time it is cancelled, Blender has sent
+    its notifications about the new data, so only an Outliner can still refer to the data. The
+    search is therefore skipped if there is one window, and its Outliners list only what is in a
+    scene.
     """
     first, *others = context.window_manager.windows
     outliners = (area.spaces.active for area in first.screen.areas if area.type == "OUTLINER")
@@ -56,13 +57,13 @@ def remove_batch(blocks: Iterable[ID]) -> None:
 
 
 def remove_blocks(blocks: Sequence[ID]) -> None:
-    """Remove data-blocks. Nothing else may refer to them, except a scene to its camera."""
+    """Remove data-blocks that nothing else refers to. One of them may be a scene's camera."""
     # Remove objects first, because removing a mesh or light makes Blender visit every object.
     for are_objects in (True, False):
         batch = [block for block in blocks if (block.id_type == "OBJECT") == are_objects]
         blocks = [block for block in blocks if (block.id_type == "OBJECT") != are_objects]
-        # Use the fast path where possible. A normal removal visits every editor and searches the
-        # notification queue, which is never emptied if Blender has no window.
+        # Where it is safe, remove with `do_ui_user=False`. A normal removal visits every editor and
+        # searches the notification queue, which is never emptied if Blender has no window.
         fast = {block for block in batch if _can_remove_fast(block)}
         remove_batch(block for block in batch if block not in fast)
         for block in fast:

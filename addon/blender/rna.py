@@ -53,7 +53,7 @@ def remove_fcurves(action: Action, unwanted: Container[FCurve]) -> None:
 
 
 def _fcurve_lists(action: Action) -> list[Any]:
-    # Since Blender 4.4 an action keeps its channels in layers.
+    # Since Blender 4.4, F-curves are in `action.layers[].strips[].channelbags[]`.
     strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
     layered = [bag.fcurves for strip in strips for bag in strip.channelbags]
     return layered or [getattr(action, "fcurves", ())]

@@ -15,7 +15,7 @@ _NOT_SETTINGS = frozenset(
 )
 # The collection properties that are read item by item. For the others, only the length is read.
 _ITEMS_READ = ("nodes", "inputs", "links", "splines")
-# These pointers lead back to a node, which has been read already.
+# Pointers from a socket or a link to its node. They are skipped, since the node is read anyway.
 _BACK_POINTERS = ("node", "from_node", "to_node")
 _MAX_DEPTH = 5
 
@@ -37,7 +37,10 @@ class SettingsReader:
         self._known: dict[type, _Properties] = {}
 
     def read(self, owner: bpy_struct, depth: int = 0) -> list[Any]:
-        """Return a comparable snapshot of the settings. It does not recurse into other IDs."""
+        """Return the settings as nested lists, to compare with `==`.
+
+        Another data-block that `owner` points to is listed, but its own settings are not read.
+        """
         properties = self._properties(owner)
         found: list[Any] = [properties.read_scalars(owner)]
         found += [_copied(getattr(owner, name)[:]) for name in properties.arrays]
@@ -47,7 +50,7 @@ class SettingsReader:
             found.append(self.read(value, depth + 1) if is_embedded else value)
         for name in properties.collections:
             items = getattr(owner, name)
-            if name == "nodes":  # Nodes are listed in drawing order, which is not a setting.
+            if name == "nodes":  # Sort, because Blender lists nodes in drawing order.
                 items = sorted(items, key=attrgetter("name"))
             is_read = name in _ITEMS_READ
             found.append([self.read(each, depth + 1) for each in items] if is_read else len(items))

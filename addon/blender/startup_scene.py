@@ -37,6 +37,6 @@ def is_startup_object(target: Any) -> bool:
         return view == ("PERSP", 50, 36, 0, 0, False)
     if target.type == "LIGHT":
         return (data.type, data.energy, data.color[:]) == ("POINT", 1000, (1, 1, 1))
-    # The material slot tells the default cube from a cube that the user added, which has none.
+    # The default cube has a material slot. A cube that the user has added has none.
     is_cube = len(data.vertices) == 8 and len(data.materials) == 1
     return is_cube and np.allclose(abs(read_array(data.vertices, "co", 3)), 1)

@@ -19,10 +19,10 @@ class Asset:
 class Assets:
     """The available assets, keyed by the `asset_key` of the texture, class or model to replace."""
 
-    # Assets that the user has assigned explicitly. They take priority.
+    # Assets that the user picked for a texture or class. They override the ones below.
     chosen_materials: Mapping[str, Asset] = field(default_factory=dict)
     chosen_collections: Mapping[str, Asset] = field(default_factory=dict)
-    # Assets from the asset files, which are matched by name only.
+    # Everything in the .blend files of the Assets option. These are matched by name.
     materials: Mapping[str, Asset] = field(default_factory=dict)
     collections: Mapping[str, Asset] = field(default_factory=dict)
 
@@ -32,7 +32,11 @@ class Assets:
         return self.chosen_materials.get(key) or _first(self.materials, names)
 
     def collection(self, classname: str, models: Iterable[str]) -> Asset | None:
-        """Find an entity's collection. A model's name is more specific than a class, so it wins."""
+        """Find the collection to show in place of an entity's model.
+
+        The user's choice for the class comes first, then a collection named after one of `models`,
+        then a collection named after the class.
+        """
         if not self.collections:
             return self.chosen_collections.get(asset_key(classname))
         paths = [name for model in models for name in (model, block_name(model))]

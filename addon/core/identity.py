@@ -1,6 +1,7 @@
 """The ids of a map's parts, and of the objects and collections that are made for them.
 
-Ids are compared as values. Roles and groups also have a text form, which is only for storage.
+Ids are compared as values. `Role` and `GroupId` also convert to text, but only to be saved in a
+.blend.
 """
 
 from enum import StrEnum
@@ -23,10 +24,15 @@ class BrushId(NamedTuple):
 
 
 class SideId(NamedTuple):
-    """Identifies a brush's side or a whole patch. Faces store it as `map_brush` and `map_line`."""
+    """Identifies a brush's side or a whole patch.
+
+    Each mesh face stores these two numbers in its `map_brush` and `map_line` attributes.
+    """
 
     brush_index: int  # -1 on a patch.
-    line: int  # 0 on a face that was not imported, as Blender fills attributes with zeros.
+    # The line in the .map. It is 0, Blender's default for an attribute, on a face that the user
+    # added.
+    line: int
 
     @property
     def brush(self) -> BrushId:
@@ -43,9 +49,10 @@ class Part(StrEnum):
     EMPTY = "empty"
     MODEL = "model"  # The model of an entity whose main object is a light or a mesh.
     LIGHT = "light"  # A light entity.
-    DERIVED_LIGHT = "derived light"  # A sun, the minlight, or one lamp of a glowing surface.
+    # A sun, the minlight, or one lamp of a surface light.
+    DERIVED_LIGHT = "derived light"
     CAMERA = "camera"
-    PATH = "path"  # A network of path corners.
+    PATH = "path"  # A curve through linked path_corner entities.
     SPLINE = "spline"  # A Doom 3 mover's curve.
     LEAK = "leak"
 
@@ -59,11 +66,14 @@ class Faces(StrEnum):
 
 
 class Role(NamedTuple):
-    """Tells apart the objects that are made for one entity, or for the level as a whole."""
+    """Says which of an entity's objects this is, such as its visible mesh or its collision mesh.
+
+    Objects that belong to the whole level, such as the sun, have a role too.
+    """
 
     part: Part
     faces: Faces = Faces.DRAWN
-    name: str = ""  # The name of a derived light, or the key of a spline.
+    name: str = ""  # The name of a `DERIVED_LIGHT`, or the entity key that defines a `SPLINE`.
 
     @property
     def is_primitive(self) -> bool:
@@ -94,7 +104,9 @@ class GroupId(NamedTuple):
     """Identifies a collection among its siblings, even after the user renames it."""
 
     kind: GroupKind
-    key: str = ""  # The editor's id, or a category's name. Empty for the default layer.
+    # The level editor's id for the layer or group, or a name such as "lights" for a category. Empty
+    # for the default layer.
+    key: str = ""
 
     @staticmethod
     def category(key: str) -> "GroupId":

@@ -1,4 +1,4 @@
-"""Caches the results of the slow stages, so that a reload redoes only what an edit affects."""
+"""Caches the slow stages of loading a map, so that a reload redoes only what has changed."""
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
@@ -45,7 +45,10 @@ class Memo:
         return result
 
     def store(self, kind: Callable[[], Result]) -> Result:
-        """Return this memo's only instance of `kind`, for a stage that keeps a cache of its own."""
+        """Return the cached instance of the class `kind`, creating it on the first call.
+
+        This is for stages that manage their own cache instead of using `call`.
+        """
         if kind not in self._stores:
             self._stores[kind] = kind()
         found: Result = self._stores[kind]
@@ -55,7 +58,8 @@ class Memo:
 def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Ints:
     """For each group of rows in `news`, return the index of an identical group in `olds`, or -1.
 
-    The counts give the length of each consecutive group. No old group is matched twice.
+    The counts divide each array into groups: counts of [2, 3] mean rows 0-1 and rows 2-4. No old
+    group is matched twice.
     """
     found = np.full(len(counts), -1, dtype=np.int64)
     _, old, new = np.intersect1d(
@@ -70,7 +74,10 @@ def same_runs(olds: Floats, old_counts: Ints, news: Floats, counts: Ints) -> Int
 
 
 def _checksums(rows: Floats, counts: Ints) -> Ints:
-    """Checksum each group of `counts` rows. Duplicates get consecutive values, to be unique."""
+    """Return a checksum for each group of rows, where `counts` gives the groups' lengths.
+
+    Identical groups get c, c + 1, c + 2 and so on, so that each can be matched separately.
+    """
     bits = np.ascontiguousarray(rows).view(np.int64)
     factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) | 1
     checksums = (bits ^ (bits >> 32)) @ factors

@@ -1,4 +1,4 @@
-"""The import options: the one source of names, defaults and help for operator, API and CLI."""
+"""Defines the import options' names, defaults and help, for the operator, the API and the CLI."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -150,9 +150,10 @@ class ImportOptions:
 
     @property
     def shares_meshes(self) -> bool:
-        """Whether copies of a linked group may share a mesh.
+        """Whether the copies of a TrenchBroom linked group may share one Blender mesh.
 
-        Sharing is off if each copy needs its own baked light, or if brushes are kept as written.
+        They may not if each copy needs its own light map, if each brush is a separate object, or if
+        every face of every brush is kept.
         """
         keeps_all = self.surfaces == "BRUSHES" and self.tool_faces == "KEEP"
         return self.lighting == "LAMPS" and self.split != "BRUSH" and not keeps_all
@@ -199,7 +200,7 @@ DESCRIPTIONS: Mapping[str, Description] = {
 
 
 class Preset(NamedTuple):
-    """Option values for a common job. Every preset sets the same four options, and no others."""
+    """A named set of values for `surfaces`, `lighting`, `collision` and `animate_movers`."""
 
     label: str
     help: str

@@ -26,12 +26,15 @@ def path_parts(path: str) -> list[str]:
 
 
 def path_spellings(path: str) -> list[str]:
-    r"""Return a path as written and, if it has a byte such as \xe9, as read in Windows-1252."""
+    r"""Return the spellings to try for a path: as written, and with bytes read as Windows-1252.
+
+    For example, "caf\xe9" is also tried as "café".
+    """
     ansi = _ESCAPED_BYTE.sub(lambda at: bytes.fromhex(at[1]).decode("cp1252", "replace"), path)
     return list(dict.fromkeys([path, ansi]))
 
 
 def on_disk(path: Path) -> Path:
-    """Return the archive that a path leads through, or else the path itself."""
+    """Return the file that is on disk: "pak0.pk3" for "pak0.pk3/maps/a.map", or else `path`."""
     archives = (each for each in path.parents if each.suffix.lower() in GAME_ARCHIVES)
     return next(filter(os.path.isfile, archives), path)

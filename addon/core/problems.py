@@ -23,7 +23,7 @@ class BrushworkError(Exception):
 
 
 class DamageError(BrushworkError):
-    """A file cannot be used. The message continues a sentence that begins with its name."""
+    """A file cannot be used. The message follows the file's name, as in "is damaged: ..."."""
 
 
 class ProblemKind(StrEnum):
@@ -40,7 +40,7 @@ class ProblemKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """A fault that made the import skip part of a map, or that the map's author should know of."""
+    """A warning about a map: a part that was skipped, or a mistake that its author should fix."""
 
     line: int  # The line number, from 1. It is 0 for the file as a whole.
     message: str
@@ -57,7 +57,7 @@ class Problem:
 
 
 def explain(error: BrushworkError | OSError) -> str:
-    """Word an expected failure as a sentence, without Python's `[Errno 2]`."""
+    """Return an error's message for the user, without Python's `[Errno 2]`."""
     if isinstance(error, OSError) and error.strerror and error.filename:
         return printable(f"{error.strerror}: {error.filename2 or error.filename}")
     return str(error)

@@ -34,7 +34,7 @@ class _Task:
 
     def __init__(self) -> None:
         self.status = Status()
-        self.range = 0.0, 1.0  # The interval of the stage that reported fractions are mapped to.
+        self.range = 0.0, 1.0  # `report_progress` maps its 0..1 to this part of the current stage.
         self.cancelled: Future[Any] = Future()
         # Functions that the worker asks the main thread to call.
         self.callbacks: SimpleQueue[Callable[[], object]] = SimpleQueue()
@@ -61,7 +61,7 @@ def report_progress(fraction: float) -> None:
 
 @contextmanager
 def progress_range(start: float, end: float) -> Iterator[None]:
-    """Map the progress that the block reports, from 0 to 1, to this interval of the stage."""
+    """Scale the progress reported inside the `with` block from 0..1 to `start`..`end`."""
     task = _task.get() or _Task()
     task.range = start, end
     yield
@@ -117,13 +117,16 @@ def garbage_collector_paused() -> Iterator[None]:
 
 
 def advance(steps: Generator[Result, None, Any]) -> Result:
-    """Do the next step of the main thread's work, which a modal operator spreads over redraws."""
+    """Run a generator to its next `yield`, with the garbage collector paused.
+
+    A modal operator calls this between redraws, to keep the interface responsive.
+    """
     with garbage_collector_paused():
         return next(steps)
 
 
 def run(steps: Generator[Any, None, Result]) -> Result:
-    """Do all the steps at once, and return the generator's result."""
+    """Run a generator to its end, and return its return value."""
     while True:
         try:
             advance(steps)

@@ -54,7 +54,9 @@ def seen_over(material, background, folder, frame=1):
     for each in bpy.data.objects:
         each.hide_render = True
     backdrop = bpy.data.materials.new("backdrop")
-    build_shader(backdrop, MaterialSpec("", self_lit=1, flat_colour=(background,) * 3), ImageLibrary())
+    build_shader(
+        backdrop, MaterialSpec("", self_lit=1, flat_colour=(background,) * 3), ImageLibrary()
+    )
     add_sheet(backdrop, -8, 2).visible_diffuse = False
     add_sheet(material, 0)
     look_down(1, 2)

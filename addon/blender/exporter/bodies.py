@@ -1,7 +1,7 @@
-"""Finds a scene's physics bodies (solids, volumes and movers) and their collision shapes.
+"""Finds a scene's physics bodies (solids, triggers, liquids and movers) and their shapes.
 
-An imported entity collides as its brushes do, unless the user has reshaped it. An object that the
-user added collides as its visible mesh does.
+An imported entity gets its collision shapes from its brushes, unless the user has edited its shape.
+An object that the user added gets them from its visible mesh.
 """
 
 from collections import defaultdict
@@ -56,12 +56,12 @@ _KINDS = (SOLID, CLIP, SKY, NO_COLLISION, *VOLUME_KINDS)
 
 class _MapEntity(NamedTuple):
     objects: list[MapObject]
-    # Collision nodes read again from the .map, if the import had collision turned off.
+    # If the map was imported without collision: the collision shapes from loading it again.
     collision: list[Node]
 
 
 class _MapContents:
-    """One imported map as the scene has it now: each entity's objects, and the user's edits."""
+    """An imported map's objects, grouped by entity, with what the user has changed in each."""
 
     def __init__(self, stored: StoredMap) -> None:
         manifest = read_manifest(stored)
@@ -71,8 +71,8 @@ class _MapContents:
         recover_records(stored, manifest, found, level)
 
         records = [r for r in manifest.records if not r.is_aside and r.state.pairs is not None]
-        # Collision objects are exported with their current meshes, so mesh edits need not be
-        # detected. Compare only their transforms.
+        # For collision objects, check only whether they have moved (`Depth.OBJECT`). Their current
+        # meshes are exported, so it does not matter whether those were edited.
         depths = {
             r.number: Depth.OBJECT if r.state.role.faces is Faces.COLLISION else Depth.SHAPE
             for r in records
@@ -131,7 +131,8 @@ class SceneBodies:
                 f"{contents.stored.path.name} has changed or is gone, so its drawn meshes are used "
                 "for collision, and its clip brushes and liquids are lost: reload and export again"
             )
-        # List this map's entities first, so that they win if another map has the same targetnames.
+        # A train's route can include empties from outside this map, so list every empty. This map's
+        # entities come first, so that they win if a targetname is used twice.
         members = [o.target for entity in contents.entities for o in entity.objects if o.target]
         others = (each for each in self._objects if each.type == "EMPTY")
         named = [each for each in dict.fromkeys([*members, *others]) if each.get(COLLISION) is None]
@@ -199,9 +200,10 @@ class SceneBodies:
     def _shapes(
         self, entity: _MapEntity, contents: _MapContents, matrix: Floats, move: Floats
     ) -> list[Shape]:
-        """Return an entity's collision shapes, in its body's space.
+        """Return an entity's collision shapes, in the local space of its physics body.
 
-        A shape follows the entity, unless the user has moved the shape's object separately.
+        `move` is how the user has moved the entity. It is applied to each shape too, unless the
+        user has moved that shape's object separately.
         """
         to_body, shapes = np.linalg.pinv(matrix), list[Shape]()
         for node in entity.collision:
@@ -313,9 +315,11 @@ def _is_collision(member: MapObject) -> bool:
 
 
 def _placement(main_objects: Sequence[MapObject]) -> tuple[Floats, Floats, bool]:
-    """Return (first object's matrix, transform that the user applied to it, shape has changed).
+    """Find where an entity is now, given its main objects.
 
-    The entity's shape has changed if an object was reshaped, or moved separately from the others.
+    Returns the first object's world matrix, the transform that the user has applied to that object
+    since the import, and whether the entity's shape has changed. It has changed if an object was
+    reshaped, or moved separately from the others.
     """
     if not (edits := [each.edits for each in main_objects if each.edits]):
         return np.eye(4), np.eye(4), False

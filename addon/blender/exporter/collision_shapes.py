@@ -1,4 +1,4 @@
-"""Makes collision shapes from Blender's meshes, and from a level's collision nodes."""
+"""Makes collision shapes from Blender objects, or from the meshes of a loaded `Level`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,8 @@ from ...core.level.nodes import Mesh, Node
 from ..rna import read_array
 from ..stored import TEXTURE_NAME
 
-SurfaceFlags = dict[str, list[str]]  # By texture name, in lower case.
+# Maps a lower-case texture name to its flags, such as "sky" or "liquid".
+SurfaceFlags = dict[str, list[str]]
 
 
 def shapes_of_object(
@@ -44,7 +45,10 @@ def shapes_of_object(
 def shapes_of_node(
     node: Node, level: Level, matrix: Floats, flags: SurfaceFlags
 ) -> Iterator[Shape]:
-    """Yield the shapes of a level's collision node. `matrix` maps world space to body space."""
+    """Yield collision shapes for a mesh of a loaded map that has no Blender object.
+
+    `matrix` maps world space to the physics body's space.
+    """
     mesh, scale = node.content, level.options.scale
     assert isinstance(mesh, Mesh)
     assert node.collision

@@ -28,7 +28,7 @@ from .staged_files import (
     staging_folder,
 )
 
-# At this zoom, a camera's frame is as wide as the viewport.
+# The `view_camera_zoom` at which the camera's frame is as wide as the viewport.
 _FILLING_ZOOM = 29
 
 
@@ -81,7 +81,7 @@ def _writing(staged: Path, output: Path) -> Iterator[None]:
 def _cause(error: RuntimeError | OSError) -> str:
     if isinstance(error, OSError):
         return error.strerror or str(error)
-    # An exporter written in Python fails with its whole traceback as the message.
+    # If a Python exporter fails, the message is its whole traceback. Keep only the last error.
     causes = re.findall(r"(?m)^\w*Error: (?:\[Errno \d+\] )?(.*)", str(error))
     return str(causes[-1]) if causes else str(error).strip()
 

@@ -1,4 +1,4 @@
-"""Describes the scene's objects, lamps and materials for `core/engines`, and bakes its skies."""
+"""Copies what `core/engines` needs from the Blender scene into an `EngineScene`."""
 
 from contextlib import ExitStack
 from functools import cache, partial
@@ -145,8 +145,8 @@ def _light_map(image: Image) -> LightMapImage:
 def _bake_panorama(material: Any) -> bytes | None:
     """Bake a sky's material to an equirectangular PNG. Returns None if Cycles is switched off.
 
-    The image starts at +Y and runs clockwise. It is baked because rendering would overwrite the
-    user's last render result.
+    The image's left edge faces +Y, and it runs clockwise seen from above. This bakes onto a sphere,
+    because rendering a panorama would overwrite the user's last render result.
     """
     if not hasattr(material, "cycles"):
         return None

@@ -24,11 +24,15 @@ _SMALL_GROUPS = GroupId.category(SMALL_GROUPS.lower())
 
 
 class Folders:
-    """The export folders of a scene. `of_object` maps each rendered object to its folder."""
+    """Mirrors a scene's collections as folders, which become empty parent nodes in the glTF.
+
+    `of_object` maps each rendered object to its folder.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.of_object: dict[Object, Folder] = {}
-        # Keyed by (map's token, layer or group id). The id is None for the map's root collection.
+        # The folder of each layer and group, keyed by (the map's id, the layer's or group's id).
+        # The second id is None for the map's root collection.
         self._containers: dict[tuple[str, GroupId | None], Folder] = {}
         maps = maps_in(scene)
         self._tokens = {each.root: each.token for each in maps}
@@ -43,10 +47,10 @@ class Folders:
         self.unrendered_parents = needed - self.of_object.keys()
 
     def of_entity(self, token: str, keys: dict[str, Any]) -> Folder:
-        """Return the folder for the entity with these keys, in the map that `token` identifies.
+        """Return the folder for an entity, given its keys and the id (`token`) of its map.
 
-        A layer or group entity gets its own folder. Any other entity gets the folder of the layer
-        or group that contains it.
+        The func_group that defines a TrenchBroom layer or group gets that layer's or group's
+        folder. Any other entity gets the folder of the layer or group that contains it.
         """
         get = key_getter(keys)
         ids = (trenchbroom.container_id(get), trenchbroom.parent_id(get))
@@ -59,7 +63,7 @@ class Folders:
         ):
             child = child_layer.collection
             group_id = next(reversed(collection_ids(child)), None)
-            # Drop the ".001" that Blender adds when several layers use one name.
+            # Drop the ".001" that Blender adds when imported collections have the same name.
             name = name_stem(child.name) if group_id else child.name
             if group_id and folder and not group_id.is_from_editor:
                 name = name.removesuffix(f" ({folder[-1][1]})")
@@ -75,7 +79,10 @@ class Folders:
                 self.of_object.setdefault(member, (OBJECTS,) if is_loose else folder)
 
     def _split_merged_groups(self, token: str) -> None:
-        """Give each group its own folder, where the compact Outliner merged several groups."""
+        """Give each TrenchBroom group its own folder.
+
+        With the Outliner option set to Compact, the import puts several groups in one collection.
+        """
         members = [each for each in self.of_object if read_tag(each)[0] == token]
         places = {each: _without_category(self.of_object[each]) for each in members}
         merged = _merged_groups(places)
@@ -86,8 +93,8 @@ class Folders:
         def folder_of(group: Group) -> Folder:
             if group.parent and group.parent.id in merged:
                 return _subfolder(folder_of(group.parent), group.id, group.name)
-            # `group.parent` is None if the parent's object is not rendered, so read the parent's id
-            # from the group's keys.
+            # `group.parent` is None if the parent group's object is not rendered. So read the
+            # parent's id from this group's entity keys instead.
             parent = trenchbroom.parent_id(key_getter(merged[group.id]))
             return _subfolder(self._containers.get((token, parent), top), group.id, group.name)
 
@@ -102,9 +109,10 @@ class Folders:
 
 
 def _merged_groups(places: dict[Object, Folder]) -> dict[GroupId, Object]:
-    """Find the groups in or below a collection that several groups share.
+    """Find the TrenchBroom groups that share a collection, and the groups nested in those.
 
-    Returns each group's object, by group id.
+    `places` gives each object's folder. Returns the object of each group's func_group entity, by
+    group id.
     """
     ids = ((trenchbroom.container_id(key_getter(each)), each) for each in places)
     groups = {

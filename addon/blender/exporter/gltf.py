@@ -1,4 +1,4 @@
-"""Writes the scene as a .glb: runs Blender's exporter, and lays the result out as a level."""
+"""Writes the scene as a .glb: runs Blender's exporter, then groups the nodes and adds physics."""
 
 from pathlib import Path
 
@@ -81,6 +81,7 @@ def _leave_out_excluded(gltf: Gltf, scene: Scene, folders: Folders) -> None:
     prune(gltf.items("scenes")[0].get("nodes", []), None)
     for index in removed:
         removed += nodes[index].get("children", ())
-        # Drop the name, or the engine step would match a removed lamp by name and add its light.
+        # The detached node stays in the list. Clear its name, because the Godot export finds lamps
+        # by node name and would add a light for it.
         nodes[index].pop("name", None)
     drop_animations(gltf, set(removed))

@@ -1,7 +1,8 @@
-"""Hooks into Blender's own glTF export, to leave out tool faces and omitted layers and fix lights.
+"""Hooks for File > Export > glTF, which skip tool faces and omitted layers, and fix lights.
 
-Blender's other exporters skip an excluded collection. The glTF exporter writes it by default, but
-it asks each add-on's `glTF2ExportUserExtension` what to leave out.
+An omitted layer is one with TrenchBroom's Omit From Export. Blender's other exporters skip an
+excluded collection. The glTF exporter writes it by default, but it asks each add-on's
+`glTF2ExportUserExtension` what to leave out.
 """
 
 from typing import Any

@@ -40,9 +40,10 @@ def raising_on_signals() -> Iterator[None]:
 
 @contextmanager
 def interruptible(clean_up: Callable[[], None]) -> Iterator[None]:
-    """Raise a signal's exception when the block ends, even if Blender swallowed it.
+    """Make sure that a signal stops the `with` block, even while Blender is busy in C code.
 
-    If the block does not end soon after the signal, call `clean_up` and exit the process.
+    If the block ends soon after the signal, the signal's exception is raised then, even if Blender
+    swallowed it. Otherwise a thread calls `clean_up` and exits the process.
     """
     received: list[int] = []
     has_ended = threading.Event()

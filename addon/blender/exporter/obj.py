@@ -61,7 +61,7 @@ def _mtl_name(output: Path) -> str:
 
 
 def _free_name(output: Path, stem: str, suffix: str, may_replace: Callable[[Path], bool]) -> str:
-    """Return the first numbered name that is unused, or whose file `may_replace` accepts."""
+    """Return the first of "stem", "stem_2", "stem_3"... that is free or may be overwritten."""
     names = (f"{stem}{f'_{number}' if number > 1 else ''}{suffix}" for number in count(1))
     files = map(output.with_name, names)
     return next(file.name for file in files if not file.exists() or may_replace(file))

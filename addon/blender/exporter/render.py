@@ -26,7 +26,7 @@ def render_view(path: Path, size: tuple[int, int] = SIZE, samples: int = SAMPLES
     render.resolution_percentage = 100
     render.image_settings.file_format = "PNG"
     render.image_settings.color_mode = "RGB"
-    scene.view_settings.view_transform = "Standard"  # The textures' own colours, as in the game.
+    scene.view_settings.view_transform = "Standard"  # No tone mapping, as in the game.
     cycles.device = "CPU"
     cycles.samples = samples
     cycles.time_limit = MAX_SECONDS
@@ -50,7 +50,7 @@ def _can_denoise() -> bool:
 
 
 def add_overview(scene: Scene, cut: float | None = None) -> None:
-    """Add a camera that frames the whole level, and a sun, as the level's lights are indoors.
+    """Add a camera that shows the whole level from outside, and a sun to light the outside.
 
     If `cut` is given, the camera looks straight down and clips everything above that height.
     """

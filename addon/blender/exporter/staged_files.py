@@ -1,4 +1,4 @@
-"""Stages output files in a temporary folder, and moves them into place once they are complete.
+"""Writes output files to a temporary folder, and moves them out once they are complete.
 
 Blender's writers do not notice a full disk: they report success for a truncated file.
 """
@@ -15,11 +15,12 @@ from ...core.problems import BrushworkError, Problem
 
 # The last bytes of a complete file. A compressed .blend ends with Zstandard's seek table.
 _ENDINGS = {".blend": b"\xb1\xea\x92\x8f", ".png": b"IEND\xaeB`\x82", ".obj": b"\n", ".mtl": b"\n"}
-# The size of the test write that detects a full disk. It exceeds any usual file system's block.
+# How many bytes to append to a file to test for a full disk. This is more than a block of any usual
+# file system, so the write needs new space.
 _PROBE_BYTES = 1 << 16
-# A converted .blend is marked by setting the nanoseconds of its modification time to this value.
-# Saving in Blender erases the mark, so a backup that still has it contains no work by the user and
-# may be overwritten.
+# `brushwork convert` sets the nanoseconds of a .blend's modification time to this value, and saving
+# in Blender changes them. So a .blend1 backup that still has this value contains no work by the
+# user, and may be overwritten.
 _CONVERTED_NANOSECONDS = 42_100
 
 
@@ -67,7 +68,8 @@ def check_complete(main: Path) -> None:
             stream.flush()
             os.fsync(stream.fileno())
             stream.truncate(size)
-            # Skip the check for an .obj's images: they are copied verbatim and may end in anything.
+            # Check the last bytes of the main file and the .mtl only. An .obj's images are copied
+            # verbatim, and may end in anything.
             ending = (
                 _ENDINGS.get(file.suffix, b"") if file == main or file.suffix == ".mtl" else b""
             )

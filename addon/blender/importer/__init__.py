@@ -1,1 +1,1 @@
-"""Makes Blender data for a level's nodes."""
+"""Makes Blender objects, meshes, lights and collections from a loaded `Level`."""

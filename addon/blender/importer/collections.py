@@ -1,4 +1,4 @@
-"""Makes and updates a map's child collections: its layers, groups and categories."""
+"""Makes and updates the collections for a map's editor layers, groups and kinds of object."""
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -33,7 +33,8 @@ class MapCollections:
         self._found = found | {"": stored.root}
         self._after = {path: record for path, record in before.items() if path in found}
         self._wanted: set[str] = set()
-        # Hiding is a view layer setting, so it waits until the collections are linked to the scene.
+        # Collections whose visibility `finish` must set. Visibility is stored per view layer, so it
+        # cannot be set until the collection is linked to the scene.
         self._to_hide: dict[Collection, CollectionRecord] = {}
 
     def follow(self, group: Group | None) -> None:
@@ -84,8 +85,9 @@ class MapCollections:
                 del self._after[path]
         for scene in bpy.data.scenes if self._to_hide else ():
             for view_layer in scene.view_layers:
-                # Use the Outliner's eye and exclude checkbox, because users can find them there.
-                # Exporters skip excluded collections.
+                # Use the Outliner's eye icon for hidden layers, and its exclude checkbox for layers
+                # with Omit From Export. Users can easily find both, and exporters skip excluded
+                # collections.
                 for layer in _inner_first(view_layer.layer_collection):
                     if wanted := self._to_hide.get(layer.collection):
                         if layer.exclude != wanted.omitted:
@@ -111,7 +113,8 @@ class MapCollections:
         if (old.hidden, old.omitted) != (new.hidden, new.omitted):
             self._to_hide[collection] = new
         if old.omitted != new.omitted:
-            # Only omitted layers are hidden from renders. A hidden layer is still part of the game.
+            # Only a layer with Omit From Export is disabled in renders. A layer that is just hidden
+            # in the level editor is still part of the game.
             collection.hide_render = new.omitted
             if new.omitted:
                 collection[OMITTED] = True
@@ -124,7 +127,7 @@ class MapCollections:
 
 
 def collections_by_object() -> dict[Object, list[Collection]]:
-    """List every object's collections in one pass. `users_collection` searches on each call."""
+    """Map each object to its collections. Faster than `users_collection` for many objects."""
     found: dict[Object, list[Collection]] = {}
     for collection in (*bpy.data.collections, *(s.collection for s in bpy.data.scenes)):
         for member in collection.objects:
@@ -133,7 +136,10 @@ def collections_by_object() -> dict[Object, list[Collection]]:
 
 
 def collection_ids(collection: Collection) -> GroupPath:
-    """Return an imported collection's group ids, outermost first, or () if it was not imported."""
+    """Return the ids of a collection's parents within its map, outermost first, then its own id.
+
+    Returns () for a collection that was not imported.
+    """
     return path_from_text(read_tag(collection)[1])
 
 

@@ -1,4 +1,4 @@
-"""Copies a level's paths into a Blender curve."""
+"""Copies a level's splines, such as a train's path_corner route, into a Blender curve."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..rna import read_array
 
 
 class CurveData:
-    """A level's curve in the scene's units. `shape` is a digest of its splines."""
+    """A curve to import, and its scale. `shape` is a hash of its splines, to detect changes."""
 
     def __init__(self, curve: Curve, scale: float) -> None:
         self._curve, self._scale = curve, scale
@@ -50,7 +50,7 @@ class CurveData:
 
 
 def curve_digest(target: Any) -> str:
-    """Digest the splines' types, points, handles, tilts and radii."""
+    """Hash the splines' types, points, handles, tilts and radii."""
     found: list[Any] = []
     for spline in target.splines:
         found.append(f"{spline.type} {spline.use_cyclic_u}".encode())

@@ -38,7 +38,8 @@ _KINDS = (
     *("materials", "images", "node_groups", "collections", "scenes"),
 )
 _KEPT_TYPES = ("MESH", "ARMATURE", "EMPTY")
-# FBX units are centimetres, and level editors read each as one map unit.
+# Blender converts FBX's centimetres to metres. Undo that, because level editors read one FBX unit
+# as one map unit.
 _FBX_SCALE = 100
 
 
@@ -136,7 +137,11 @@ def _check_size(objects: list[Any]) -> None:
 
 
 def _replace_images(model: InterchangeModel, made: set[Any]) -> None:
-    """Replace placeholder images with the files found in the game. Embedded images stay."""
+    """Load the model's textures from the game's files. Images embedded in the model are kept.
+
+    Blender imported a copy of the model in which image paths were replaced by numbered
+    placeholders. The number is an index into `model.images`.
+    """
     trees = [each.node_tree for each in made if each.id_type == "MATERIAL" and each.node_tree]
     nodes = [node for tree in trees for node in tree.nodes if getattr(node, "image", None)]
     pixels, blocks = 0, dict[tuple[Image, str], Any]()
@@ -181,7 +186,11 @@ def _embedded_size(block: Any) -> tuple[int, int]:
 def _replace_materials(
     model: InterchangeModel, made: set[Any], game_materials: Mapping[str, Material]
 ) -> None:
-    """Give an OBJ's materials their real names, or replace them with the game's textures."""
+    """Undo the numbered placeholder names that an OBJ's materials were imported with.
+
+    A material that is named after a game texture is replaced by that texture's material. Any other
+    gets its original name back.
+    """
     names = model.copy.materials
     for material in [each for each in made if each.id_type == "MATERIAL"]:
         if (number := _placeholder_index(material.name, len(names))) is None:
@@ -193,6 +202,6 @@ def _replace_materials(
 
 
 def _placeholder_index(placeholder: str, count: int) -> int | None:
-    """Return the index in a placeholder's name, or None if it is not a valid placeholder."""
+    """Return the number in a placeholder name. Returns None for other names, or if out of range."""
     match = PLACEHOLDER.match(placeholder)
     return int(match[1]) if match and int(match[1]) < count else None

@@ -1,8 +1,8 @@
 """Turns a level's lamps into Blender lights, with nodes for falloff and drivers for flicker.
 
 The falloff nodes reproduce the game's falloff in Cycles. The light's power and colour still apply.
-There is no node group, because Blender's glTF exporter fails on it. There is no Emission node,
-because the exporter would take that node's white as the light's colour.
+The nodes are not in a node group, because Blender's glTF exporter fails on one. There is no
+Emission node, because the exporter would take that node's white as the light's colour.
 
 A flickering light's power is the product of its custom properties `power` and `flicker`. The
 drivers need neither this add-on nor Python.
@@ -21,7 +21,8 @@ from ...core.level.nodes import Lamp
 from ..materials.layers import add_seconds
 from ..materials.nodes import NodeGraph
 
-# The node name and input index that hold each field of `LampFalloff`.
+# Where a light's nodes store its falloff: (node name, input index) for the slope, intercept, power,
+# peak and distance of `LampFalloff`.
 _SOCKETS = (
     ("Falloff Line", 1),
     ("Falloff Line", 2),
@@ -119,7 +120,7 @@ def write_flicker(light: Any, factors: Sequence[float]) -> None:
         return
     light[POWER], light[FLICKER] = light.energy, factors[0]
     curve = light.driver_add(_FLICKER_PATH)
-    # Without the small offset, rounding would show some steps a frame late.
+    # Add 0.001, or rounding would make some steps of the flicker start one frame late.
     steps = f"{add_seconds(curve.driver)} * {_STEPS_PER_SECOND} + 0.001"
     curve.driver.expression = f"fmod(abs({steps}), {len(factors)})"
     for modifier in list(curve.modifiers):
@@ -147,7 +148,10 @@ def write_power(light: Any, watts: float) -> None:
 
 
 def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
-    """Return a light's settings. `type` comes first, since it decides which others exist."""
+    """Return the Blender light settings for a lamp, by name.
+
+    `type` comes first, because it decides which other attributes a light has.
+    """
     settings: dict[str, object] = {
         "type": lamp.kind.name,
         "color": lamp.colour,
@@ -164,7 +168,8 @@ def light_settings(lamp: Lamp, scale: float) -> dict[str, object]:
             "shadow_maximum_resolution": _SUN_SHADOW_PIXEL * scale,
         }
     settings |= {
-        # P watts make a white wall at distance r as bright as P / (2 pi r)^2.
+        # In Cycles, a point light of P watts gives a white wall at distance r a brightness of P /
+        # (2 pi r)^2. Solve for P, with r as one map unit.
         "energy": lamp.intensity * (2 * math.pi * scale) ** 2,
         # With EEVEE's default cut-off, hundreds of lights overlap and exhaust its shadow memory.
         "use_custom_distance": True,

@@ -16,7 +16,7 @@ from ..stored import IDENTITY, TEXTURE_NAME
 
 
 class LevelMaterials:
-    """Provides a material for each surface type that a level uses.
+    """Provides a material for each `SurfaceType` (a texture and how it is drawn) in a level.
 
     If the user has supplied a replacement for the texture, that material is used. Otherwise an
     imported material is reused or built.

@@ -1,4 +1,4 @@
-"""Copies a level's finished arrays into a Blender mesh."""
+"""Copies a level's vertex, face and UV arrays into a Blender mesh."""
 
 from typing import Any
 
@@ -23,14 +23,14 @@ _FADE_PREFIX = "fade:"
 
 
 class MeshData:
-    """A level's mesh as arrays in Blender's types. `shape` is a digest of the arrays."""
+    """A mesh to import, as float32 and int32 arrays. `shape` hashes it, to detect changes."""
 
     __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
 
     def __init__(
         self, mesh: Mesh, options: ImportOptions, is_lit: Bools, *, is_drawn: bool = True
     ) -> None:
-        """`is_lit` has one flag for each of the level's surface types."""
+        """`is_lit[i]` tells whether faces with `level.surface_types[i]` need light map space."""
         self.mesh, self._is_lit = mesh, is_lit
         self._has_lightmap = (options.lightmap_uvs and is_drawn) or mesh.light_map_uvs is not None
         self.arrays = Baseline(
@@ -96,8 +96,9 @@ class MeshData:
 def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline:
     """Return `arrays` plus the light map UVs and custom normals read back from `mesh`.
 
-    `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, in which the words
-    after the first tell whether it has light map UVs and custom normals.
+    `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, which tells which of
+    the two it has. The full form is "ARRAYS_HASH NORMALS_HASH lightmap fade:HASH", in which only
+    the first word is always present.
     """
     extras = [word for word in shape.split()[1:] if not word.startswith(_FADE_PREFIX)]
     if "lightmap" in extras:
@@ -135,6 +136,6 @@ def id_attributes(mesh: bpy.types.Mesh) -> list[Any]:
 
 
 def read_side_ids(mesh: bpy.types.Mesh) -> Ints:
-    """Read each face's `SideId` as a (2, faces) array. It is zeros if the mesh has no ids."""
+    """Read each face's `map_brush` and `map_line` as a (2, faces) array, or zeros if absent."""
     columns = [read_array(each.data, "value", dtype=np.int32) for each in id_attributes(mesh)]
     return np.array(columns) if columns else np.zeros((2, len(mesh.polygons)), np.int64)

@@ -21,8 +21,10 @@ from .interchange import import_model
 from .materials import LevelMaterials
 from .meshes import MeshData
 
-MODEL = "brushwork_model"  # The custom property that holds a model collection's identity.
-BOX = "box "  # The prefix of a bounding box's identity.
+# Name of the custom property with a model collection's identity: a string that is equal for equal
+# models, so that entities and maps can share the collection.
+MODEL = "brushwork_model"
+BOX = "box "  # Starts the identity of a collection that shows an entity class's bounding box.
 # Ignore settings that are derived from others or change in normal use: they are not user edits.
 _READER = SettingsReader({"name", "use_fake_user", "active_material_index"})
 
@@ -33,7 +35,7 @@ def is_untouched(collection: Collection) -> bool:
 
 
 def _edit_digest(collection: Collection) -> bytes:
-    """Digest all that a user is likely to edit in a model's collection."""
+    """Hash everything that a user is likely to edit in a model's collection."""
     found: list[Any] = [name_stem(collection.name), _READER.non_default(collection)]
     found += [len(collection.children), collection.instance_offset[:]]
     for each in collection.objects:
@@ -78,7 +80,7 @@ class ModelCollections:
         self._assets = links.blocks(COLLECTIONS, wanted)
 
     def identity(self, node: Node) -> str:
-        """Return the identity of the collection that a node instances, or "" for none."""
+        """Return the identity string of the collection that shows an entity's model, or ""."""
         content = node.content
         if not isinstance(content, Model | InterchangeModel | Asset | ClassBox):
             return ""
@@ -122,8 +124,9 @@ class ModelCollections:
             used = [slots(content.surface_types.values())]
             made = [each.digest if each else "" for each in content.images]
         textures = [texture for mesh_slots in used for texture, _ in mesh_slots]
-        # The identity is two digests: first the model that the map asks for, then the materials,
-        # meshes and images built for it.
+        # The identity is two hashes. The first covers the model's file, texture names and scale,
+        # and the second the materials, meshes and images built from them. If only the second
+        # differs, a collection that the user has edited is still reused.
         requested = digest(repr((content.name, source, textures, f"{options.scale:.5g}")).encode())
         identity = f"{requested} {digest(repr((used, made)).encode())}"
         if identity in self._collections:

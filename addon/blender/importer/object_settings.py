@@ -47,10 +47,9 @@ def new_camera(name: str, camera: Camera, scale: float) -> bpy.types.Camera:
 
 
 # Doors, lifts and trains are animated with keyframes on their delta transforms.
-
 _KEYED_PATHS = ("delta_location", "delta_rotation_euler")
 
-# A row for each keyframe: the frame, XYZ offset, XYZ angles, and 1 if the animation loops.
+# Each keyframe is [frame, x, y, z, x angle, y angle, z angle, 1 if the animation loops else 0].
 _Keyframes = Sequence[Sequence[float]]
 
 
@@ -69,7 +68,8 @@ def read_keyframes(target: Object) -> _Keyframes:
     points = [[point.co[:] for point in curve.keyframe_points] for curve in curves]
     loops = float(bool(curves[0].modifiers))
     if len(set(map(len, points))) > 1:
-        # The user has edited the curves. Return a value that cannot equal any imported keyframes.
+        # The F-curves differ in length, so the user has edited them. Return a value that cannot
+        # equal any imported keyframes.
         return [[loops]]
     return [[row[0][0], *(value for _, value in row), loops] for row in zip(*points, strict=True)]
 
@@ -142,7 +142,7 @@ OBJECT_SETTINGS: Mapping[str, Any] = {
     COLLISION: "",
     TEXTURE_NAME: "",
 }
-# A setting that has one of these default values is left out of the stored `ObjectRecord`.
+# Settings that have these default values are not saved with the map's data in the .blend.
 DEFAULT_SETTINGS: Mapping[str, Any] = {**OBJECT_SETTINGS, "bounces": True}
 # Readers and writers for the settings that are not plain attributes. These are all light settings,
 # except for the names in `OBJECT_SETTINGS`.

@@ -1,4 +1,4 @@
-"""Describes the Blender object for each of a level's nodes, in a form to compare and store."""
+"""Describes each object that an import should make, so that a reload can compare and store it."""
 
 import re
 from base64 import b64encode
@@ -35,7 +35,9 @@ _BRUSH_NUMBER = re.compile(r" \d+(?=(?: tools| collision)?$)")
 @dataclass(frozen=True, slots=True)
 class ObjectSpec:
     node: Node
-    record: ObjectRecord  # Its `number`, `name` and `baseline` are set when the object is made.
+    # What the .blend stores about the object, for reloading. Its `number`, `name` and `baseline`
+    # are set when the object is made.
+    record: ObjectRecord
     geometry: MeshData | CurveData | None
 
     def fill(self, data: Any, offset: Floats | None = None) -> None:
@@ -62,8 +64,8 @@ def object_spec(
         radius = max(map(abs, box))
     elif isinstance(content, Curve):
         geometry = CurveData(content, scale)
-        # Locate a path by its bounding box, because a loop's first point depends on the file's
-        # order.
+        # A reload recognises an object by its position. For a path, use the middle of its bounding
+        # box, because the first point of a loop depends on the order of entities in the file.
         stops = np.vstack([spline.points for spline in content.splines]) + centre
         low, high = stops.min(axis=0), stops.max(axis=0)
         centre, radius = tuple(((low + high) / 2).tolist()), float((high - low).max() / 2)
@@ -71,10 +73,11 @@ def object_spec(
     else:
         shape = content if isinstance(content, Lamp | Camera | ClassBox) else None
         settings = _shared_settings(shape, node.tint, scale)
-        # A group's empty is placed from its members, so do not use its position to identify it.
+        # A reload recognises an object by its position. A group's empty has no origin of its own
+        # and moves whenever its members change, so ignore its position.
         centre = centre if node.has_origin else (0.0, 0.0, 0.0)
-    if object_settings := _object_settings(node, scale):
-        settings = settings | object_settings
+    if extra := _object_settings(node, scale):
+        settings = settings | extra
 
     label = _BRUSH_NUMBER.sub("", node.name) if node.role.is_primitive else node.name
     state = MapState(
@@ -98,8 +101,9 @@ def object_spec(
     if isinstance(content, Mesh) and content.sources:
         rows = np.array(content.sources[:3], dtype="<i4")
         record.slots = materials.slots(content.surface_types)
-        # A reload uses `primitives` to carry the user's materials, UVs and attributes along when a
-        # brush moves to another mesh. Leave it empty for collision meshes, which take no part.
+        # `primitives` gives each face's brush or patch. When a brush moves to another mesh, a
+        # reload uses it to carry over the user's materials, UVs and attributes. That is not done
+        # for collision meshes.
         record.primitives = b"" if node.collision else rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)
@@ -122,7 +126,10 @@ def _object_settings(node: Node, scale: float) -> dict[str, Any]:
 def _shared_settings(
     content: Lamp | Camera | ClassBox | None, tint: Colour | None, scale: float
 ) -> dict[str, Any]:
-    """Return a light's, camera's or empty's settings as the manifest stores them. Do not mutate."""
+    """Return a light's, camera's or empty's settings, with tuples as lists, as JSON has them.
+
+    The result is cached, so do not modify it.
+    """
     if isinstance(content, Lamp):
         settings = light_settings(content, scale)
     elif isinstance(content, Camera):

@@ -37,20 +37,22 @@ class ObjectBuilder:
         self._models = models
         self._made: list[Any] = []
         self._lights: dict[tuple[object, ...], tuple[Any, dict[str, Any]]] = {}
-        # Data that several objects share. A mesh comes with its serialised `Baseline`.
+        # Meshes and lights that several objects share, by (type, `data_id`). A mesh is paired with
+        # a serialised copy of its geometry, from which a reload detects edits.
         self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}
 
     def build(
         self, specs: Sequence[ObjectSpec], built: list[tuple[ObjectSpec, Object]]
     ) -> Iterator[float]:
         """Append each spec and its new object to `built`. Yields the fraction done as it goes."""
-        # Work in name order: Blender inserts each name by walking its sorted list backward.
+        # Create in name order, for speed. Blender keeps data-blocks sorted by name, and searches
+        # backward from the end for where to insert a new one.
         names = _numbered([spec.node.name for spec in specs])
         order = sorted(range(len(specs)), key=lambda i: names[i].lower())
         made: list[Any] = [None] * len(order)
-        # Make data before objects, because assigning a material to a mesh makes Blender visit every
-        # object. Likewise, editing a light's nodes visits every light, so first make the lights
-        # that the others will be copied from.
+        # For speed, make all data before any object: assigning a material to a mesh makes Blender
+        # visit every object. Likewise, editing a light's nodes visits every light. So start with
+        # one template light for each distinct node tree, which the other lights copy.
         lamps = (i for i in reversed(order) if isinstance(specs[i].node.content, Lamp))
         templates = {_node_settings(specs[i].record.state.settings): i for i in lamps}
         for count, index in enumerate(dict.fromkeys([*templates.values(), *order])):
@@ -102,7 +104,8 @@ class ObjectBuilder:
             light.name = name
         else:
             light = bpy.data.lights.new(name, settings["type"])
-        # Reset the settings that are non-default on the copied light but not given in `settings`.
+        # The copy may have inherited a setting that `settings` does not mention, such as `bounces`.
+        # Reset that to its default.
         defaults = {
             setting: DEFAULT_SETTINGS[setting] for setting in written.keys() & DEFAULT_SETTINGS
         }
@@ -132,7 +135,10 @@ class ObjectBuilder:
 
 
 def entity_keys() -> EntityKeys:
-    """Return a converter from entity keys to custom properties, which skips names in use."""
+    """Return a converter from entity keys to custom properties.
+
+    It avoids the property names that Brushwork, Blender and other add-ons already use.
+    """
     # Reserve add-ons' property names too: before Blender 5 they are stored as custom properties.
     registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
     return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])

@@ -12,9 +12,11 @@ from ..stored import AS_MADE, IDENTITY
 from .images import DIGEST
 from .light_maps import LIGHT_MAP_OF
 
-# The custom property with a digest of the settings of a material and its nodes. It may be absent.
+# Name of the custom property with a hash of a material's and its nodes' settings at import. An
+# imported material may lack it.
 _SETTINGS_AS_MADE = "brushwork_settings"
-# Identity prefix for a material or collection that the user made. The name follows it.
+# A material or collection that the user made is identified by this prefix and its name, such as
+# "own Brick".
 OWN = "own "
 # Changes to these settings are not user edits. They are made by Brushwork itself, or are side
 # effects of texture painting and of resizing nodes.
@@ -37,22 +39,23 @@ def is_unedited(material: Material) -> bool:
 
 
 def is_copy(material: Material) -> bool:
-    """Tell whether a material is a duplicate of an imported material.
+    """Tell whether the user made this material by duplicating an imported one.
 
-    It is if the name that `stamp_material` saved in it now belongs to another material.
+    An imported material stores its own name in a custom property. A duplicate inherits that
+    property, so the stored name belongs to another material.
     """
     name = material.get(AS_MADE, b"").partition(b":")[2].decode(errors="replace")
     return bool(name != material.name and name in bpy.data.materials)
 
 
 def identity_of(material: Material) -> str:
-    """Return the string that identifies this material in the manifest's material slots."""
+    """Return the id by which a map's stored data refers to this material."""
     is_ours = material.get(IDENTITY) is not None and not material.library and not is_copy(material)
     return str(material[IDENTITY]) if is_ours else OWN + str(material.name_full)
 
 
 def _main_digest(material: Material) -> bytes:
-    """Return a digest of what a user is most likely to edit, followed by the material's name."""
+    """Return b"HASH:NAME": a hash of what a user is most likely to edit, and the name."""
     found: list[object] = [
         material.diffuse_color[:],
         material.use_backface_culling,

@@ -9,7 +9,7 @@ import bpy
 
 from ...core.formats.images.image import Image
 
-# The custom property with the digest of the image that a data-block was first made from.
+# Name of the custom property with a hash of the image's content when it was first imported.
 DIGEST = "brushwork_picture"
 
 
@@ -20,7 +20,11 @@ class ImageLibrary:
         self._digests = {_file_of(i): i[DIGEST] for i in reversed(imported) if not i.packed_file}
 
     def identity(self, image: Image) -> str:
-        """Return an image's digest. A file edited since its import keeps its old digest."""
+        """Return the hash by which an image's data-block is found.
+
+        A file that was edited after its import keeps its old hash, so that its data-block is
+        reused.
+        """
         if isinstance(image.source, Path):
             return str(self._digests.get(_normalised(image.source), image.digest))
         return image.digest
@@ -59,7 +63,8 @@ def new_image(image: Image) -> Any:
         block.filepath_raw += f"_{image.digest[:6]}{Path(image.name).suffix}"
         block.pack(data=image.source, data_len=len(image.source))
     block.source = "FILE"
-    # Games keep all sorts of masks in alpha, which must not darken the colours.
+    # Game textures use alpha for masks as well as transparency. Channel Packed stops Blender from
+    # multiplying the colours by it.
     block.alpha_mode = "CHANNEL_PACKED"
     return block
 

@@ -1,8 +1,8 @@
-"""Builds the nodes that animate a shader's stages, and blend them as the game's frame buffer does.
+"""Builds the nodes that animate a Quake 3 shader's stages, and blend them as the game does.
 
-The game blends stages with known light and background colours, but a node tree cannot read either.
-So the frame buffer is represented as `lit * light + emitted + clear * background`, and each stage
-updates `lit`, `emitted` and `clear`.
+The game blends each stage into the frame buffer, where it can read the light and the background. A
+node tree can read neither. So the frame buffer is represented as `lit * light + emitted +
+transmitted * background`, and each stage updates those three colours.
 """
 
 import math
@@ -31,7 +31,7 @@ _TURB_WAVELENGTH = 1024.0  # The wavelength of `tcMod turb`, in map units.
 FADE_ATTRIBUTE = "map_fade"
 
 
-# Adds an Image Texture node for an image and, optionally, the vector to sample it at.
+# A function (image, optional UVs, **node settings) that adds an Image Texture node.
 ImageNodeMaker = Callable[..., Node]
 
 
@@ -61,9 +61,12 @@ class _Animator:
         return socket
 
     def frame(self, rate: float, count: int) -> Socket:
-        """Return the animation's position, from 0 up to `count`, at `rate` frames a second."""
+        """Return the current frame of an `animMap`, as a float from 0 up to `count`.
+
+        `rate` is in frames per second.
+        """
         graph = self._graph
-        # Run slightly ahead, or rounding would show some frames late.
+        # Add 0.001, or rounding would show some images one frame late.
         frames = graph.math("MULTIPLY_ADD", self.seconds, rate, 1e-3)
         return graph.math("FLOORED_MODULO", frames, count)
 
@@ -92,7 +95,7 @@ class _Animator:
         return graph.math("MULTIPLY_ADD", shape, gain * size, wave.base + bias * size)
 
     def apply_tc_mod(self, uvs: Socket, mod: TcMod) -> Socket:
-        """Apply one `tcMod` to UVs. The game's t is 1 - v."""
+        """Apply one `tcMod` to UVs. The game's t axis points down, so t = 1 - v."""
         graph, n = self._graph, mod.numbers
         if mod.wave:
             centred = graph.vector("SUBTRACT", uvs, _MIDDLE)
@@ -141,7 +144,10 @@ class StageStack:
         self.first_alpha: Colour = WHITE
 
     def blend(self, uvs: Socket | None = None, backdrop: Colour | None = None) -> FrameBuffer:
-        """Blend all layers into linear colours. For alpha blending, `clear` is 1 minus alpha."""
+        """Blend all the shader's stages, and return linear colours.
+
+        For an alpha-blended material, the result's `transmitted` is 1 minus alpha.
+        """
         colours, spec = self.colours, self._spec
         buffer = (
             FrameBuffer()
@@ -209,7 +215,8 @@ class StageStack:
             kept = colours.plus(colours.times(kept, mask), colours.minus(WHITE, mask))
 
         lit, emitted = colours.times(buffer.lit, kept), colours.times(buffer.emitted, kept)
-        # Alpha blending cannot tint the background, so a multiplying stage leaves `clear` as it is.
+        # Blender's alpha blending cannot tint what is behind a surface. So in an alpha-blended
+        # material, a stage that multiplies (`blendFunc filter`) does not affect the background.
         tints = source is Factor.DST_COLOR or target is Factor.SRC_COLOR
         keeps_transmitted = tints and self._spec.blend is BlendMode.ALPHA
         transmitted = (
@@ -225,7 +232,7 @@ class StageStack:
         return below if test.keeps_below else self._graph.math("SUBTRACT", 1.0, below)
 
     def _sample(self, stage: TextureStage, uvs: Socket | None) -> tuple[Colour, Colour]:
-        """Return the colour and the alpha of a layer's current frame."""
+        """Return the colour and the alpha of a stage's image, or of its `animMap` frame."""
         colours, graph, count = self.colours, self._graph, len(stage.frames)
         frame = self._animator.frame(stage.effects.rate, count) if count > 1 else None
         needs_alpha = (
@@ -256,7 +263,7 @@ class StageStack:
         return tint if isinstance(tint, tuple) else (tint,) * 3
 
     def _coordinates(self, effects: Effects, uvs: Socket | None) -> Socket | None:
-        """Return the coordinates at which a layer samples its image, or None for the UV map."""
+        """Return a stage's UVs after `tcGen` and `tcMod`, or None to use the mesh's UV map."""
         graph = self._graph
         if isinstance(effects.tc_gen, tuple) and self._spec.scale:
             position = graph.add("NewGeometry").outputs["Position"]

@@ -1,4 +1,4 @@
-"""Makes a material for each surface type, or reuses a matching material from an earlier import."""
+"""Makes the materials for a level's textures, or reuses matching ones from an earlier import."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -21,7 +21,8 @@ def materials_for(
 ) -> list[Material]:
     images = ImageLibrary()
     known: dict[str, Material] = {}
-    # A user's duplicate has the same identity, but its name sorts later, so the original wins.
+    # A duplicate such as "wall.001" inherits the `IDENTITY` property. Materials are listed by name,
+    # so the original comes first and is the one reused.
     for material in bpy.data.materials:
         if material.get(IDENTITY) and not material.library:
             known.setdefault(material[IDENTITY], material)

@@ -10,9 +10,11 @@ from ...core.materials.specs import BakedLight
 from .nodes import NodeGraph, Socket, Value
 
 LIGHTMAP = "Lightmap"  # The name of the light map's UV map.
-# The custom property b"TOKEN:ROLE" on a light map image. TOKEN identifies its map.
+# Name of the custom property that identifies a light map image. Its value is b"TOKEN:ROLE", where
+# TOKEN is the id of the imported map.
 LIGHT_MAP_OF = "brushwork_light"
-# The values of ROLE: the baked light values, and a greyscale copy for glTF's occlusion slot.
+# The two images that a map has (ROLE above): the baked light, and a greyscale copy of it for glTF's
+# occlusion texture.
 VALUES, OCCLUSION = "light map", "occlusion"
 
 
@@ -42,7 +44,8 @@ def baked_light(graph: NodeGraph, baked: BakedLight) -> Socket:
     if baked.light_map:
         values, gain = image_node(graph, baked.light_map, VALUES), (baked.gain,) * 3
     else:
-        # A model has a single light colour. Shade it as if lit from above, to show its shape.
+        # A model has no light map, only one light colour, stored as the object's colour. Brighten
+        # the faces that point up, so that the model does not look flat.
         normal = graph.add("NewGeometry").outputs["Normal"]
         height = graph.vector("DOT_PRODUCT", normal, (0.2, 0.1, 0.97))
         gain = graph.math("MULTIPLY_ADD", height, 0.45 * baked.gain, 0.8 * baked.gain)

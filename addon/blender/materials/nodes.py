@@ -65,7 +65,7 @@ class NodeGraph:
 
 
 class Colours:
-    """Arithmetic on colours. It adds a node only if the result cannot be a constant."""
+    """Arithmetic on colours, each a constant or a socket. Adds nodes only where they are needed."""
 
     def __init__(self, graph: NodeGraph) -> None:
         self._graph = graph
@@ -73,7 +73,7 @@ class Colours:
         self._leading: set[Colour] = set()
 
     def keep_first(self, colour: Colour) -> None:
-        """Make later nodes take this colour as their first input.
+        """Put this colour, and results computed from it, in the first input of later math nodes.
 
         Exporters use the first image that they find, so the main texture must come first.
         """

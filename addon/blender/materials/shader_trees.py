@@ -54,7 +54,11 @@ def _sky_colour(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> 
 
 
 def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:
-    """Return the clouds' UVs: the angles from X and Y to where the view ray meets their sphere."""
+    """Return the UVs of a Quake 3 sky's clouds.
+
+    The view ray is intersected with the cloud sphere. The texture coordinates are the angles
+    between that point's direction and the X and Y axes.
+    """
     lift = height / _WORLD_RADIUS
     up = graph.vector("DOT_PRODUCT", view, (0, 0, 1))
     root = graph.math("SQRT", graph.math("MULTIPLY_ADD", up, up, lift * (2 + lift)))
@@ -179,12 +183,16 @@ class _ShaderBuilder:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
         transmitted = WHITE if transmitted == BLACK else transmitted
         if opacity < 1 or spec.alpha_test:
-            # Scale by alpha, because the BSDF already lets 1 - alpha of the background through.
+            # The Principled BSDF already lets 1 - alpha of the background through. Scale the
+            # Transparent BSDF by alpha, so that the background is not counted twice.
             transmitted = colours.times(transmitted, alpha)
         return graph.output("AddShader", graph.output("BsdfTransparent", transmitted), surface)
 
     def _baked(self, lit: Colour, emitted: Colour, alpha: Colour, baked: BakedLight) -> Socket:
-        """Build a shader that ignores lamps. The Principled BSDF stays only for exporters."""
+        """Build an emissive shader that shows the baked light, and ignores lamps.
+
+        The Principled BSDF is mixed in with a weight of 0, so that exporters still find it.
+        """
         graph, colours = self._graph, self._stages.colours
         light = baked_light(graph, baked)
         if self._spec.self_lit:
@@ -204,7 +212,7 @@ class _ShaderBuilder:
         group.location = (self._output.location.x, self._output.location.y - 200)
 
     def _from_image(self) -> tuple[FrameBuffer, Colour]:
-        """Return the colours and the alpha of a material with one image and no layers."""
+        """Return the colours and the alpha of a plain texture, which has no shader stages."""
         spec = self._spec
         emitted = self._image(spec.emission).outputs["Color"] if spec.emission else BLACK
         if not spec.image:

@@ -48,7 +48,7 @@ from .scene import (
 from .tree import NodeTree
 
 _BODY, _SHAPE = "OMI_physics_body", "OMI_physics_shape"
-# The name of the folder that each kind of static body goes in.
+# Static bodies are grouped by kind of collision, under parent nodes with these names.
 _FOLDERS = {SOLID: "World", SKY: "Sky", TRIGGER: "Triggers"}
 _FOLDERS |= dict.fromkeys(LIQUID_KINDS, "Liquids")
 _DETAIL, _ENTITIES = ((GroupId.category(n.lower()), n) for n in ("Detail", "Brush Entities"))
@@ -73,8 +73,8 @@ class _Physics:
         role = "trigger" if shapes and shapes[0].kind in VOLUME_KINDS else "collider"
         children = [self._add_shape(each, role, matrix @ Y_UP) for each in shapes]
         node.setdefault("children", []).extend(children)
-        # A trigger may list its shapes' nodes, but the indices would go stale when nodes are
-        # renumbered. The list is optional, so it is left out.
+        # OMI_physics_body lets a trigger list its shapes by node index. That optional list is left
+        # out, because the nodes are renumbered later.
         motion = {"motion": {"type": "kinematic" if moves else "static"}}
         self._gltf.extend(node, _BODY).update({"trigger": {}} if role == "trigger" else motion)
 
@@ -117,7 +117,8 @@ def _add_animation(gltf: Gltf, name: str, node: int, times: Floats, poses: list[
             :, np.newaxis
         ]
         channels["rotation"] = rotations
-    # On a very long route, two times can round to the same 32-bit float.
+    # Drop duplicate keyframes: on a train's very long route, two times can round to the same 32-bit
+    # float.
     seconds, rows = np.unique(times.astype(np.float32), return_index=True)
     time_accessor = gltf.add_array(seconds[:, np.newaxis], has_bounds=True)
     animation = {
@@ -149,13 +150,14 @@ class BodyStyle(NamedTuple):
 
     # If True, rename a body whose name clashes with another body, or with its own layer or group.
     unique_names: bool = False
-    # If True, place each mover at its untriggered position, ignoring its keyframed pose.
+    # If True, place each door or lift where it is before it is triggered, whatever the current
+    # frame shows.
     resets_movers: bool = False
     animation_name: Callable[[str, Travel], str] = lambda body, travel: f"{body} {travel.name}"
 
 
 def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle) -> None:
-    """Build each of the scene's bodies in the tree, and animate the movers."""
+    """Add the scene's physics bodies to the glTF, with animations for doors, lifts and trains."""
     bodies = _Bodies(gltf, tree, scene, style.unique_names)
     movers = [name for body in scene.bodies if body.travel for name in body.drawn]
     drop_animations(gltf, {tree.of_object.get(name, -1) for name in movers})
@@ -170,7 +172,7 @@ def add_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene, style: BodyStyle)
 
 
 def _animate(gltf: Gltf, tree: NodeTree, node: int, body: Body, style: BodyStyle) -> None:
-    """Add the animation of a mover's travel to its node."""
+    """Add the animation that moves a door, a lift or a train."""
     assert body.travel
     rest = without_scale(to_y_up(body.matrix) @ np.linalg.pinv(tree.rebase_matrix(node)))
     to_local = np.linalg.pinv(tree.world(tree.parent(node)))
@@ -225,7 +227,8 @@ class _Bodies:
             contents = tree.take_contents(body_index, ("mesh", "skin", "weights"))
             tree.add(contents | {"name": f"{node['name']} mesh"}, body_index)
 
-        # `main` is the kind of collision on the entity's own node. Other kinds get new nodes.
+        # A body can have several kinds of collision, such as the world's solid, sky and water. The
+        # entity's node gets the `main` kind, and each other kind gets a new node.
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
         for kind in sorted((kinds.keys() | split_meshes.keys()) - {main}):
             part = tree.add({"name": f"{body.name} {kind}"}, body_index)
@@ -283,8 +286,8 @@ class _Bodies:
                 if kind == SOLID:
                     node["mesh"] = mesh
                     continue
-                # The liquid's kind is only guessed from the texture's name, so prefer a kind that
-                # the body has collision shapes for.
+                # Water, slime or lava is only guessed from the texture's name. If the body has no
+                # collision shapes of the guessed kind, use a liquid that it does have shapes for.
                 likely = [each for each in (kind, *LIQUID_KINDS) if each in kinds and kind != SKY]
                 split_meshes.setdefault([*likely, kind][0], []).append(
                     (mesh, self._tree.world(index))
@@ -329,7 +332,10 @@ def _kind_of(material: SceneMaterial) -> str:
 
 
 def _category_folder(folder: Folder, name: str) -> Folder:
-    """Return the subfolder `name`, or `folder` itself if it is a level editor's group."""
+    """Return the subfolder for one kind of body, such as "Triggers", within `folder`.
+
+    A level editor's group is not subdivided, so for a group this returns `folder` itself.
+    """
     folder = folder[:-1] if folder[-1:] in ((_DETAIL,), (_ENTITIES,)) else folder
     is_group = folder and folder[-1][0].kind is GroupKind.GROUP
     return folder if is_group else (*folder, (GroupId.category(name.lower()), name))

@@ -1,6 +1,6 @@
-"""Lays out every exported .glb as a level: a tree of layers and groups, with the bodies in it.
+"""Turns an exported .glb into a level: groups its nodes by layer and group, and adds physics.
 
-An `Engine` adds only what is particular to one game engine.
+That much is done for every export. An `Engine` adds what is particular to one game engine.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,10 @@ def build_level(gltf: Gltf, scene: EngineScene, engine: Engine) -> None:
 
 
 def _drop_placeholders(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Remove the entities' bounding boxes, and the empties of layers and groups."""
+    """Remove the empties that are only useful in Blender.
+
+    Some draw an entity's bounding box. The others carry the keys of a TrenchBroom layer or group.
+    """
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         for instanced in list(tree.object_nodes(index))[1:]:
@@ -52,6 +55,6 @@ def _drop_placeholders(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
         node, folder = tree.nodes[index], scene.objects[name].folder
         is_bare = not (node.get("children") or "mesh" in node or index in animated)
         if is_bare and folder and trenchbroom.container_id(node.get("extras", {}).get):
-            # The folder's node takes over the keys of the layer or group.
+            # Move the layer's or group's keys to the node that contains its objects.
             tree.nodes[tree.folder(folder) or 0]["extras"] = node["extras"]
             tree.detach(index)

@@ -12,7 +12,8 @@ from ..level.nodes import LampFalloff, Spline
 from ..materials.specs import BakedLight
 from ..materials.surface_types import SurfaceType
 
-# A place in the level's tree: the id and name of each enclosing collection, outermost first.
+# An object's place in the exported hierarchy: the id and name of each enclosing collection,
+# outermost first. Each becomes an empty glTF node.
 Folder = tuple[tuple[GroupId, str], ...]
 
 # The values of `map_collision`.
@@ -29,7 +30,7 @@ class Shape(NamedTuple):
     name: str
     kind: str  # A value of `map_collision`.
     texture: str
-    points: Floats  # In its body's space.
+    points: Floats  # In the local space of the physics body.
     triangles: Ints
     is_convex: bool
 
@@ -42,9 +43,10 @@ class Body:
     folder: Folder
     keys: Mapping[str, Any]
     matrix: Floats  # The world transform, ignoring mover animation. It may include scale.
-    drawn: Sequence[str]  # The rendered objects' names. `matrix` is the first object's transform.
+    # The names of the body's visible objects. `matrix` is the first one's transform.
+    drawn: Sequence[str]
     shapes: Sequence[Shape]
-    collides_as_drawn: bool = False  # The drawn meshes are used as collision shapes too.
+    collides_as_drawn: bool = False  # True if the visible meshes also serve as collision shapes.
     is_hidden: bool = False  # True if the meshes are left out of the export, as for a trigger.
     is_world: bool = False
     moves: bool = False
@@ -89,7 +91,7 @@ class SceneMaterial:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EngineScene:
-    """A scene's objects, lamps and materials, each keyed by its name in Blender, and its bodies."""
+    """A scene's physics bodies, objects, lamps and materials. Keys are names in Blender."""
 
     objects: Mapping[str, SceneObject]
     scale: float = 1.0  # Blender units per map unit.

@@ -22,7 +22,8 @@ class NodeTree:
         self._folders: dict[Folder, int] = {}
         self._parents: dict[int, int] = {}
         self._rebase_matrices: dict[int, Floats] = {}
-        # Each object's node, by name. Objects that are only instanced are left out.
+        # The node index of each Blender object, by object name. Objects that appear only inside
+        # collection instances are left out.
         self.of_object: dict[str, int] = {}
         roots = gltf.items("scenes")[0].get("nodes", [])
         gltf.items("scenes")[0]["nodes"] = self._top["children"]
@@ -35,8 +36,9 @@ class NodeTree:
         """Return a folder's node, adding it if needed. Returns None, the root, for `()`."""
         if folder and folder not in self._folders:
             (key, name), outer = folder[-1], folder[:-1]
-            # Prefix the layer's name. Otherwise every layer would have a "Lights" folder, and the
-            # engine would add numbers to make the names unique.
+            # Name a subfolder after its editor layer, such as "Cellar Lights". Otherwise every
+            # layer would have a "Lights" node, and the engine would number them to make them
+            # unique.
             if outer and outer[-1][0].kind is GroupKind.LAYER and key.kind is not GroupKind.GROUP:
                 name = f"{outer[-1][1]} {name}"
             self._folders[folder] = self.add({"name": name}, self.folder(outer))
@@ -96,14 +98,17 @@ class NodeTree:
         return {key: node.pop(key) for key in keys if node.get(key, []) != []}
 
     def object_nodes(self, index: int) -> Iterator[int]:
-        """Yield an object's node and the nodes that it instances, but not its child objects."""
+        """Yield an object's node and the nodes of its collection instance, but no child objects."""
         yield index
         for child in list(self.nodes[index].get("children", ())):
             if self.of_object.get(self.nodes[child].get("name", "")) != child:
                 yield from self.object_nodes(child)
 
     def rename_folder_clashes(self) -> None:
-        """Rename nodes that share a folder's name, or the engine would add a number to one name."""
+        """Append " object" to a node that has the same name as a folder (a collection's node).
+
+        Otherwise the engine would add a number to one of the two names.
+        """
         folders = set(self._folders.values())
         names = {self.nodes[index]["name"] for index in folders}
         for index, node in enumerate(self.nodes):

@@ -14,7 +14,9 @@ from brushwork.core.materials.specs import BakedLight, MaterialSpec
 
 def shaded(**fields):
     material = bpy.data.materials.new("wall")
-    build_shader(material, MaterialSpec("wall", flat_colour=(0.5, 0.25, 0.125), **fields), ImageLibrary())
+    build_shader(
+        material, MaterialSpec("wall", flat_colour=(0.5, 0.25, 0.125), **fields), ImageLibrary()
+    )
     return material
 
 

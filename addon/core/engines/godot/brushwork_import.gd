@@ -67,7 +67,8 @@ func _add(parent: Node, child: Node, name: String) -> void:
 	child.owner = _scene
 
 
-## Applies the hints of a node and its descendants. `inherited` holds those of its ancestors.
+## Applies the settings (hints) that the exporter stored in the extras of a node and its
+## descendants. `inherited` holds the hints of the node's ancestors.
 func _visit(node: Node, inherited: Dictionary) -> void:
 	var hints := _hints(node)
 	inherited = inherited.merged(hints, true)

@@ -1,5 +1,5 @@
 extends Node3D
-## Lets you walk in a level that is run by itself. Inside a game's scene it does nothing.
+## Lets you walk around when the level is run as the main scene. Otherwise it does nothing.
 ##
 ## W, A, S and D walk, the mouse looks, Space rises, and Esc frees the mouse.
 ## Touch a door or a lift to move it.

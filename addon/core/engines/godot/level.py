@@ -50,13 +50,13 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Add import script hints for paths, tints and shadows. Make point entities face -Z."""
+    """Store paths, tints and shadow flags for the import script. Turn point entities to -Z."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
         if found.splines:
-            # A curve with faces also becomes a physics body, and a body's scale is removed. So put
-            # the path on a child node, which keeps the scale.
+            # A bevelled curve also becomes a physics body, and a body's node loses its scale. So
+            # put the path on a child node, which keeps the scale.
             path_node = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
             hint(tree.nodes[path_node], paths=[_path(spline) for spline in found.splines])
         if found.tint:

@@ -17,14 +17,15 @@ from .project import hint
 
 # The maximum of the energy slider in Godot's editor.
 _MAX_ENERGY = 16.0
-# Godot's longest range, and the brightness at which to cut off a lamp that has no range.
+# The longest range that Godot allows, and the brightness at which a lamp without a range is cut
+# off.
 _MAX_RANGE, _DIM = 4096.0, 0.01
 # The attenuation exponents, and the multiples of a lamp's range, that `_fit` tries.
 _DECAYS, _RANGE_FACTORS = np.linspace(-0.5, 2, 26), np.linspace(0.6, 1.2, 13)
 _GLTF_DECAY = 2.0
 _WIDE_SUN = math.radians(60)  # A sun at least this wide is treated as light from the whole sky.
 _UNSHADOWED_SUNS = 1.5  # The limit on the suns' total energy when Godot draws them without shadows.
-# An area lamp becomes a spot this wide, which fades from its middle.
+# An area lamp is exported as a spot light with this cone angle and a soft edge.
 _AREA_CONE = math.radians(170)
 
 
@@ -48,7 +49,8 @@ def add_lights(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
             lights.append(_light(lamp, node))
             if lamp.kind == "SUN" and lamp.shadows:
                 suns.append(lights[-1])
-    # Without the import script suns cast no shadows, and would flood every room unless dimmed.
+    # Only brushwork_import.gd turns shadows on. If it is not run, the suns light every room, so
+    # limit their total intensity in the glTF. The script restores the true energies.
     total = sum(max(each["intensity"], 0) for each in suns)
     for each in suns:
         each["intensity"] /= max(total / _UNSHADOWED_SUNS, 1)
@@ -77,7 +79,7 @@ def _split_wide_sun(
 
 
 def _light(lamp: SceneLamp, node: Json) -> Json:
-    """Return the glTF light for a lamp, and add the import script's hints to its node."""
+    """Return the glTF light for a lamp. Godot's own settings go in `node`'s extras."""
     peak = max(*lamp.colour, 1e-6)
     light: Json = {"name": node["name"], "color": [value / peak for value in lamp.colour]}
     hint(node, shadows=lamp.shadows, darkens=lamp.watts < 0)

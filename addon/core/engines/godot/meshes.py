@@ -14,11 +14,12 @@ from ..scene import SKY, EngineScene, SceneMaterial
 from ..tree import NodeTree
 from .project import hint
 
-# A mesh is halved until each part is at most `_PIECE_WIDTH` map units wide or has at most
+# A mesh is halved until each part is at most `_MAX_PART_WIDTH` map units wide or has at most
 # `_MIN_TRIANGLES` triangles. Small meshes help because Godot culls whole meshes, and two of its
 # renderers give each mesh only eight lights.
 _MAX_PART_WIDTH, _MIN_TRIANGLES = 384.0, 48
-# A texel's size in map units, the gap between charts in texels, and a chart's longest side.
+# For light map UVs: a texel's size in map units, then the gap between UV islands and an island's
+# longest side, both in texels.
 _TEXEL, _GAP, _MAX_TEXELS = 8.0, 3, 1024
 # The barycentric coordinates at which each triangle samples the light map.
 _SAMPLES = np.vstack([np.full(3, 1 / 3), 0.1 + 0.7 * np.eye(3), 0.45 - 0.35 * np.eye(3)])
@@ -71,7 +72,7 @@ def _split_mesh(
         return
     counts = np.array([len(each.triangles) for each in primitives])
     owners = owners_of(counts)
-    # Smooth-shaded triangles with the same material, such as a patch's, share a UV chart.
+    # Smooth-shaded triangles with the same material, such as a patch's, share a UV island (chart).
     is_smooth = np.concatenate([_are_smooth(each) for each in primitives])
     charts = find_charts(triangles, np.zeros_like(owners), np.where(is_smooth, owners, -1))
     centres = group_sums(charts.owners, triangles.centres()) / np.bincount(charts.owners)[:, None]

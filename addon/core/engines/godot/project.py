@@ -1,4 +1,4 @@
-"""What Godot's importer gets besides plain glTF: hints in the extras, and files beside the .glb."""
+"""Passes settings to Godot: through glTF extras, and in scripts and files beside the .glb."""
 
 import zlib
 from pathlib import Path
@@ -25,10 +25,9 @@ gltf/embedded_image_handling=3
 
 
 def hint(owner: Json, **values: object) -> None:
-    """Add hints for the import script to the extras of a node or a material.
+    """Store values for brushwork_import.gd in `extras["brushwork"]` of a node or a material.
 
-    If the entity has a key named `brushwork`, the hints overwrite it. Its value remains in
-    `map_keys`.
+    This overwrites an entity key named `brushwork`, whose value remains in `map_keys`.
     """
     extras = owner.setdefault("extras", {})
     known = extras.get("brushwork")
