@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "files": ["formats", "editors", "games"],
     "materials": ["formats", "games", "files"],
     "engines": ["formats", "editors", "geometry", "games", "materials", "level"],
-    "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level"],
+    "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level", "reload"],
     "level": ["formats", "editors", "geometry", "games", "files", "materials"],
 }
 SOURCES = sorted((ROOT / "addon").rglob("*.py"))

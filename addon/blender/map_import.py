@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, Object
 
+from ..core.identity import Part
 from ..core.level.level import Counts, Level
 from ..core.level.lighting.stage import BlenderTools
-from ..core.level.pipeline import load_level
+from ..core.level.pipeline import load_level, with_leak
 from ..core.memo import Memo
 from ..core.options import ImportOptions, UserPaths
 from ..core.problems import BrushworkError, Problem, ProblemKind, explain
@@ -23,11 +24,12 @@ from ..core.reload.map_file import stamp_of
 from .assets import gather_assets
 from .paths import resolve_paths
 from .preferences import game_folders, preferred_definitions
+from .reload.brush_edits import ReloadedText, reloaded_text
 from .reload.migration import read_manifest
 from .reload.object_update import Decision
 from .reload.report import ReloadReport
 from .reload.transaction import ImportTransaction, Matcher
-from .stored import StoredMap
+from .stored import EditedText, StoredMap
 from .tools import BLENDER_TOOLS
 
 # The maximum number of loading stages, and the fraction of the progress bar that they fill.
@@ -67,25 +69,39 @@ class Failure(NamedTuple):
     message: str
 
 
+class _Prepared(NamedTuple):
+    transaction: ImportTransaction
+    stored: StoredMap | None = None  # None for a new map.
+    reloaded: ReloadedText = ReloadedText()
+
+
 Results = tuple[list[Outcome], list[Failure]]
+# Gives the matcher for a reload, or None to recognise the objects in the usual way.
+MatcherFinder = Callable[[StoredMap, Manifest, Level], Matcher | None]
 
 
 def load(
-    path: Path, options: ImportOptions, *, bakes: bool = True, is_again: bool = False
+    path: Path,
+    options: ImportOptions,
+    *,
+    bakes: bool = True,
+    is_again: bool = False,
+    data: bytes | None = None,
 ) -> Level:
     """Load a level without changing the .blend. Raises `BrushworkError` or `OSError`.
 
     Pass `is_again` for a map that is already in the scene, to reuse the last load's results.
+    `data` is read in place of the file's bytes.
     """
     tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
-    return _loader(path, options, tools, is_again=is_again)()
+    return _loader(path, options, tools, data, is_again=is_again)()
 
 
 def import_level(level: Level, context: Context) -> ImportedMap:
     with garbage_collector_paused():
         transaction = ImportTransaction(level, Manifest(), stamp_of(level.path))
         run(transaction.prepare())
-        outcome = _commit(transaction, None, context, _UNDECIDED)
+        outcome = _commit(_Prepared(transaction), context, _UNDECIDED)
     transaction.clean_up()
     return outcome.imported
 
@@ -93,44 +109,64 @@ def import_level(level: Level, context: Context) -> ImportedMap:
 def reload_written(
     stored: StoredMap,
     manifest: Manifest,
+    level: Level,
     matcher: Matcher,
-    committing: Callable[[], AbstractContextManager[None]],
+    text: EditedText | None = None,
+    copied: Sequence[Object] = (),
 ) -> None:
-    """Reload a map that has just been written, with the options that it was imported with."""
-    stamp = stamp_of(stored.path)
-    level = load(stored.path, stored.options_of(manifest), is_again=True)
-    transaction = ImportTransaction(level, manifest, stamp, stored.token)
-    run(transaction.prepare(matcher))
-    with committing():
-        _commit(transaction, stored, bpy.context, _UNDECIDED)
-    transaction.clean_up()
+    """Update the scene from `level`, whose text has just been made from the scene.
+
+    Pass `text` if that text is not in the file yet. A copy of each of `copied` goes to Set Aside.
+    """
+    with garbage_collector_paused():
+        stamp = stored.values["stamp"] if text else stamp_of(stored.path)
+        transaction = ImportTransaction(level, manifest, stamp, stored.token)
+        run(transaction.prepare(matcher))
+        _commit(
+            _Prepared(transaction, stored, ReloadedText(text, (), tuple(copied))),
+            bpy.context,
+            _UNDECIDED,
+        )
+        transaction.clean_up()
+
+
+def with_shown_leak(level: Level, manifest: Manifest) -> Level:
+    """If Write Back has shown a leak trail, test for the leak again, until it is mended."""
+    is_shown = any(
+        each.state.role.part is Part.LEAK and not each.is_aside for each in manifest.records
+    )
+    return (
+        with_leak(level) if is_shown and manifest.options.get("surfaces") != "PLAYABLE" else level
+    )
 
 
 def import_in_steps(
-    sources: Sequence[ImportRequest | StoredMap], decision: Decision = _UNDECIDED
+    sources: Sequence[ImportRequest | StoredMap],
+    decision: Decision = _UNDECIDED,
+    find_matcher: MatcherFinder | None = None,
 ) -> Generator[Progress, None, Results]:
     """Import the files and reload the maps. Closing the generator early changes nothing."""
-    transactions: list[tuple[ImportTransaction, StoredMap | None]] = []
+    transactions: list[_Prepared] = []
     failures = []
     try:
         for index, source in enumerate(sources):
             try:
-                for text, fraction in _prepare(source, transactions):
+                for text, fraction in _prepare(source, transactions, decision, find_matcher):
                     yield Progress(text, (index + fraction) / len(sources))
             except (BrushworkError, OSError) as error:
                 failures.append(Failure(source, explain(error)))
     except BaseException:
-        for transaction, _ in reversed(transactions):
-            transaction.discard()
+        for each in reversed(transactions):
+            each.transaction.discard()
         raise
-    outcomes = [_commit(*each, bpy.context, decision) for each in transactions]
-    for transaction, _ in reversed(transactions):
-        transaction.clean_up()
+    outcomes = [_commit(each, bpy.context, decision) for each in transactions]
+    for each in reversed(transactions):
+        each.transaction.clean_up()
     return outcomes, failures
 
 
 def _loader(
-    path: Path, options: ImportOptions, tools: BlenderTools, *, is_again: bool
+    path: Path, options: ImportOptions, tools: BlenderTools, data: bytes | None, *, is_again: bool
 ) -> Callable[[], Level]:
     """Read the settings from Blender, and return a function that loads the map in any thread."""
     assets, problems = gather_assets(bpy.context.scene, resolve_paths(options.assets))
@@ -142,7 +178,7 @@ def _loader(
     memo = last if last and is_again else Memo()
 
     def work() -> Level:
-        level = load_level(path, options, chosen, assets, tools, memo)
+        level = load_level(path, options, chosen, assets, tools, memo, data)
         on_main_thread(_remember, (path, memo))
         return replace(level, texture_problems=(*problems, *level.texture_problems))
 
@@ -156,12 +192,12 @@ def _remember(loaded: tuple[Path, Memo]) -> None:
 
 
 def _load_in_steps(
-    path: Path, options: ImportOptions, *, is_again: bool
+    path: Path, options: ImportOptions, data: bytes | None, *, is_again: bool
 ) -> Generator[Progress, None, Level]:
     tools = BLENDER_TOOLS._replace(decode=partial(on_main_thread, BLENDER_TOOLS.decode))
     # A bake takes most of the time, and is the only stage that reports its own progress.
     before_bake = 0.2 if options.lighting == "LIGHTMAP" else 1.0
-    with closing(in_background(_loader(path, options, tools, is_again=is_again))) as statuses:
+    with closing(in_background(_loader(path, options, tools, data, is_again=is_again))) as statuses:
         while True:
             try:
                 stage, stages_done, baked = next(statuses)
@@ -175,21 +211,25 @@ def _load_in_steps(
 
 def _prepare(
     source: ImportRequest | StoredMap,
-    transactions: list[tuple[ImportTransaction, StoredMap | None]],
+    transactions: list[_Prepared],
+    decision: Decision,
+    find_matcher: MatcherFinder | None,
 ) -> Generator[Progress, None, None]:
-    stored = None
+    path, stored, reloaded = source.path, None, ReloadedText()
+    stamp = stamp_of(path)
     if isinstance(source, StoredMap):
         source.check_version()
-        stored = source
-    path = source.path
-    stamp = stamp_of(path)
-    level = yield from _load_in_steps(path, source.options, is_again=stored is not None)
-    manifest = read_manifest(stored, level) if stored else Manifest()
+        stored, reloaded = source, reloaded_text(source, decision)
+    data = reloaded.text.edited if reloaded.text else None
+    level = yield from _load_in_steps(path, source.options, data, is_again=stored is not None)
+    manifest, matcher = read_manifest(stored, level) if stored else Manifest(), None
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, manifest)
+        matcher = find_matcher(stored, manifest, level) if find_matcher else None
+    level = with_shown_leak(level, manifest)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
-    transactions.append((transaction, stored))
-    for done in transaction.prepare():
+    transactions.append(_Prepared(transaction, stored, reloaded))
+    for done in transaction.prepare(matcher):
         fraction = _LOADING_FRACTION + (1 - _LOADING_FRACTION) * done
         yield Progress(f"{path.name}: Making objects", fraction)
 
@@ -206,15 +246,17 @@ def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
         known[fingerprint] -= problem.kind is not ProblemKind.UNSUPPORTED
 
 
-def _commit(
-    transaction: ImportTransaction, stored: StoredMap | None, context: Context, decision: Decision
-) -> Outcome:
+def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcome:
+    transaction, stored, reloaded = prepared
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     level = transaction.level
     assert context.scene
     stored = stored or StoredMap.create(level.path, level.options, transaction.token)
+    transaction.copied += reloaded.copied
     text = transaction.commit(stored, context.scene, decision)
+    stored.store_edited_text(reloaded.text)
+    transaction.changes.conflicts += reloaded.conflicts
     stored.point_at(level.path, bpy.data.filepath)
     stored.values["stamp"] = transaction.stamp
 

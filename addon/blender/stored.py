@@ -7,6 +7,8 @@ extras.
 
 import json
 import os
+import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
@@ -14,14 +16,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import ID, Scene
+from bpy.types import ID, Object, Scene
 
 from ..core.options import EARLIER_OPTIONS, ImportOptions
 from ..core.problems import BrushworkError, Problem, ProblemKind
 from ..core.reload.manifest import Manifest, decode, encode
 from ..core.reload.map_file import is_there, locate, relative_path
 
-VERSION = 2
+VERSION = 3
 
 # Custom property names. Each comment says which data-blocks have the property, then its value.
 STORE = "brushwork_map"  # A map's collection: the map's path, options and manifest.
@@ -33,6 +35,9 @@ TEXTURE_NAME = "map_texture"  # A material, or a convex hull's object: the textu
 COLLISION = "map_collision"  # An object: how it collides in a game, such as "solid" or "trigger".
 # A material: the digest of its `MaterialSpec`. User edits do not change it.
 IDENTITY = "brushwork_finish"
+# The mesh of Edit Brushes, while an object shows it: the object's own mesh, and more.
+WHOLE_BRUSHES = "brushwork_whole_brushes"
+RIDE_KEYS = "brushwork_ride_keys"  # A train: the keys that Write Back last gave it for its ride.
 AS_MADE = "brushwork_made"  # A material, model or light map: digests by which to detect edits.
 
 
@@ -50,6 +55,13 @@ class MapReport(NamedTuple):
     problems: tuple[Problem, ...]
     conflicts: int  # The total count, which can exceed the number that are listed.
     listed: tuple[Conflict, ...]
+
+
+class EditedText(NamedTuple):
+    """A map's text while it has changes from Edit Brushes that are not written yet."""
+
+    unedited: bytes  # The file that the changes were made to.
+    edited: bytes  # The text that the scene shows.
 
 
 class StoredMap:
@@ -126,6 +138,34 @@ class StoredMap:
         self.values["disputes"] = json.dumps(conflicts).encode()
         self.values["lacks_textures"] = any(p.kind is ProblemKind.MISSING for p in problems)
 
+    @property
+    def has_edited_text(self) -> bool:
+        return "brush_edits" in self.values
+
+    @property
+    def edited_text(self) -> EditedText | None:
+        if not (stored := self.values.get("brush_edits")):
+            return None
+        unedited = _decompressed(stored["file"])
+        head, tail = unedited[: stored["start"]], unedited[stored["end"] :]
+        return EditedText(unedited, head + zlib.decompress(stored["middle"]) + tail)
+
+    def store_edited_text(self, text: EditedText | None) -> None:
+        """Store the unedited file, and the one range of it that holds all the changes."""
+        old = self.values.pop("brush_edits", {}).get("file")
+        if text:
+            unedited, edited = text
+            start = _common_length(unedited, edited)
+            tail = _common_length(unedited[start:][::-1], edited[start:][::-1])
+            is_same = old and _decompressed(old) == unedited
+            self.values["brush_edits"] = {
+                "file": old if is_same else zlib.compress(unedited, level=1),
+                "start": start,
+                "end": len(unedited) - tail,
+                "middle": zlib.compress(edited[start : len(edited) - tail], level=1),
+            }
+            self.values["version"] = VERSION
+
     def read_manifest(self) -> Manifest:
         return decode(self.values.get("record", b""), self.values.get("arrays", b""))
 
@@ -186,6 +226,12 @@ def map_of(block: ID) -> StoredMap | None:
     return next((each for each in maps if each.is_readable and each.token == token), None)
 
 
+def showing_whole_brushes() -> list[Object]:
+    """List the objects that have the mesh of Edit Brushes in place of their own."""
+    meshes = {each for each in bpy.data.meshes if each.get(WHOLE_BRUSHES) and not each.library}
+    return [each for each in bpy.data.objects if each.data in meshes] if meshes else []
+
+
 def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
     """Recompute each map's relative path from `blend`. Skips maps whose file is missing."""
     for stored in maps_among(bpy.data.collections):
@@ -193,6 +239,15 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
             path = Path(os.fsdecode(stored.values["path"])) if trust_absolute else stored.path
             if is_there(path):
                 stored.point_at(path, blend)
+
+
+_decompressed = lru_cache(maxsize=1)(zlib.decompress)
+
+
+def _common_length(first: bytes, second: bytes) -> int:
+    """Return the length of the longest prefix that two texts share."""
+    sizes = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(sizes, True, key=lambda size: first[:size] != second[:size])
 
 
 @lru_cache(maxsize=16)  # The panel reads the report at every redraw.

@@ -16,28 +16,16 @@ class EntityId(NamedTuple):
     checksum: int | None  # The CRC-32 of the entity's text, if known.
 
 
-class BrushId(NamedTuple):
-    """Identifies a brush or a patch within one version of its file."""
-
-    number: int  # A brush's index in the file, or the line on which a patch starts.
-    is_patch: bool = False
-
-
 class SideId(NamedTuple):
-    """Identifies a brush's side or a whole patch.
-
-    Each mesh face stores these two numbers in its `map_brush` and `map_line` attributes.
-    """
+    """Identifies a brush's side or a whole patch. Faces store it as `map_brush` and `map_line`."""
 
     brush_index: int  # -1 on a patch.
-    # The line in the .map. It is 0, Blender's default for an attribute, on a face that the user
-    # added.
-    line: int
+    line: int  # Its line in the file, or one of the two values below.
 
-    @property
-    def brush(self) -> BrushId:
-        is_patch = self.brush_index < 0
-        return BrushId(self.line if is_patch else self.brush_index, is_patch)
+
+# The `line` of a face that the user has made, as Blender fills attributes with zeros, and of a face
+# whose side has left the map.
+NO_LINE, LOST_LINE = 0, -1
 
 
 class Part(StrEnum):

@@ -11,6 +11,7 @@ from brushwork.core.options import ImportOptions
 from .archives import tga, write
 from .maps import box_planes, entity, numbers, patch, points_on
 from .measures import faces_of, volume
+from .reloading import conflicts, contents, reload
 
 GAMES = {"quake": "QUAKE", "valve": "HALF_LIFE", "quark": "QUAKE", "quake2": "QUAKE2"}
 GAMES |= {"legacy": "QUAKE3", "primitives": "QUAKE3", "doom3": "DOOM3"}
@@ -75,6 +76,16 @@ def small_level(folder, dialect):
 def export(path, **options):
     assert bpy.ops.export_scene.brush_map(filepath=str(path), **options) == {"FINISHED"}
     return path
+
+
+def settles(root, path):
+    """Write the map, and check that neither a reload nor a second write changes anything."""
+    data = export(path).read_bytes()
+    assert (conflicts(root), export(path).read_bytes()) == ([], data)
+    before = contents()
+    reload()
+    assert (contents(), conflicts(root), export(path).read_bytes()) == (before, [], data)
+    return read_map(path)
 
 
 def keys(path, index):

@@ -99,8 +99,11 @@ class _MapContents:
     def _read_file(self) -> Level | None:
         """Load the .map again with collision. Returns None if it cannot be read."""
         options = replace(self.options, collision="CONVEX", surfaces="BRUSHES", lighting="LAMPS")
+        text = self.stored.edited_text
         try:
-            return load(self.stored.path, options, is_again=True)
+            return load(
+                self.stored.path, options, is_again=True, data=text.edited if text else None
+            )
         except (BrushworkError, OSError):
             return None
 

@@ -72,12 +72,14 @@ class MapCollections:
             parent.objects.unlink(member)
             parents.remove(parent)
 
-    def finish(self) -> dict[str, CollectionRecord]:
+    def finish(self, *, removes_empty: bool = True) -> dict[str, CollectionRecord]:
         """Remove empty collections that the map no longer needs, and apply visibility changes.
 
         Returns a `CollectionRecord` for each remaining collection, by path.
         """
-        for path in sorted(self._after.keys() - self._wanted, reverse=True):
+        for path in (
+            sorted(self._after.keys() - self._wanted, reverse=True) if removes_empty else ()
+        ):
             collection = self._found[path]
             if not collection.objects and not collection.children:
                 self._to_hide.pop(collection, None)

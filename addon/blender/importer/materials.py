@@ -22,9 +22,15 @@ class LevelMaterials:
     imported material is reused or built.
     """
 
-    def __init__(self, level: Level, links: AssetLinks, token: str) -> None:
+    def __init__(
+        self, level: Level, links: AssetLinks, token: str, wanted: set[int] | None = None
+    ) -> None:
+        """`wanted` indexes the level's surface types. By default, it has those that are shown."""
         contents = {id(node.content): node.content for node in level.nodes}.values()
-        types = {index: level.surface_types[index] for index in sorted(_surface_types(contents))}
+        types = {
+            index: level.surface_types[index]
+            for index in sorted(wanted or _surface_types(contents))
+        }
         assets = {index: level.assets.material(each.texture.name) for index, each in types.items()}
         replacements = links.blocks(MATERIALS, filter(None, assets.values()))
         used = [index for index in types if assets[index] not in replacements]

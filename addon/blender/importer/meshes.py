@@ -1,5 +1,6 @@
 """Copies a level's vertex, face and UV arrays into a Blender mesh."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -61,27 +62,14 @@ class MeshData:
         origin to the current origin.
         """
         mesh, arrays = self.mesh, self.arrays
-        attributes, polygons = target.attributes, target.polygons
         positions, normals = arrays.positions, mesh.normals
         if offset is not None:
             positions = transformed(np.linalg.inv(offset), positions).astype(np.float32)
             normals = None if normals is None else unit(normals @ offset[:3, :3])
-        target.vertices.add(len(positions))
-        target.loops.add(len(arrays.corner_vertices))
-        polygons.add(len(arrays.face_starts))
-        attributes["position"].data.foreach_set("vector", positions.ravel())
-        attributes[".corner_vert"].data.foreach_set("value", arrays.corner_vertices)
-        polygons.foreach_set("loop_start", arrays.face_starts)
-        face_attributes = [("material_index", "INT", arrays.face_slots)]
-        if mesh.sources:
-            face_attributes.append((BRUSH_ATTRIBUTE, "INT", mesh.sources.brushes.astype(np.int32)))
-            face_attributes.append((LINE_ATTRIBUTE, "INT", mesh.sources.lines.astype(np.int32)))
-        for name, kind, values in (*face_attributes, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
-            attributes.new(name, kind, "FACE").data.foreach_set("value", values)
-        uv_map = target.uv_layers.new(name=UV_MAP, do_init=False)
-        uv_map.uv.foreach_set("vector", arrays.uvs.ravel())
+        ids = None if mesh.sources is None else (mesh.sources.brushes, mesh.sources.lines)
+        write_arrays(target, arrays._replace(positions=positions), ids)
         if mesh.alphas is not None:
-            fades = attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
+            fades = target.attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
             fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
         if self._has_lightmap:
             uv_map = target.uv_layers.new(name=LIGHTMAP, do_init=False)
@@ -91,6 +79,25 @@ class MeshData:
         target.update(calc_edges=True)
         if normals is not None:
             target.normals_split_custom_set(normals.tolist())
+
+
+def write_arrays(target: Any, arrays: Baseline, ids: Iterable[Ints] | None) -> None:
+    """Fill an empty mesh, which then needs its edges calculated. `ids` are the faces' `SideId`s."""
+    attributes, polygons = target.attributes, target.polygons
+    target.vertices.add(len(arrays.positions))
+    target.loops.add(len(arrays.corner_vertices))
+    polygons.add(len(arrays.face_starts))
+    attributes["position"].data.foreach_set("vector", arrays.positions.ravel())
+    attributes[".corner_vert"].data.foreach_set("value", arrays.corner_vertices)
+    polygons.foreach_set("loop_start", arrays.face_starts)
+    face_attributes = [("material_index", "INT", arrays.face_slots)]
+    for name, values in zip(
+        (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE), () if ids is None else ids, strict=False
+    ):
+        face_attributes.append((name, "INT", values.astype(np.int32)))
+    for name, kind, values in (*face_attributes, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
+        attributes.new(name, kind, "FACE").data.foreach_set("value", values)
+    target.uv_layers.new(name=UV_MAP, do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
 
 
 def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline:

@@ -1,7 +1,9 @@
 """Updates an object's mesh or curve from the map, and moves the object along with it."""
 
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 
@@ -10,52 +12,33 @@ import numpy as np
 from bpy.types import ID, Curve, HookModifier, Material, Mesh, Object
 from mathutils import Matrix, Vector
 
-from ...core.arrays import Floats, Ints, lengths, owners_of
+from ...core.arrays import Floats, lengths, owners_of
 from ...core.geometry.rotations import transformed
 from ...core.reload.baseline import (
     Baseline,
     Motion,
     anchor_of,
     follow,
+    pivot_matrix,
     rest_matrix,
     resting_at,
-    side_ids,
 )
 from ...core.reload.conflicts import POSE_PROPERTIES, SHAPE, Merge, Preference
 from ...core.reload.diff import ObjectEdits
-from ...core.reload.manifest import ObjectRecord
+from ...core.reload.manifest import Anchor, KeptFaces, ObjectRecord
 from ...core.reload.snapshot import MeshState
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import UV_MAP, MeshData, id_attributes, read_side_ids
+from ..importer.meshes import UV_MAP, MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
+from .face_ids import original_faces, renumber_faces
 from .mesh_layers import corner_elements, mesh_of, write_uvs
-from .paint_transfer import PaintTransfer
-from .poses import apply_motion
+from .own_geometry import switch_off_modifiers
+from .paint_transfer import PaintTransfer, Refill
+from .poses import apply_motion, editor_matrix, set_world_matrix
 from .slots import SlotPlan, apply_slots, plan_slots, slot_for
 
 # A mesh that the user has reshaped still takes the map's new textures, UVs and face ids.
-
-
-def _original_faces(current: Ints, sources: str) -> Ints:
-    """For each `SideId` in `current`, find an imported face on the same brush side, or -1."""
-    given = side_ids(sources)
-    if np.array_equal(current, given):
-        return np.arange(given.shape[1], dtype=np.int64)
-    faces = {tuple(pair): face for face, pair in enumerate(given.T.tolist())}
-    return np.array([faces.get(tuple(pair), -1) for pair in current.T.tolist()], dtype=np.int64)
-
-
-def _renumber_faces(mesh: Mesh, before: str, after: str) -> None:
-    """Update the faces' brush indices and line numbers.
-
-    `before` and `after` are the old and new `ObjectRecord.sources`, and must list the same faces.
-    """
-    faces = _original_faces(read_side_ids(mesh), before)
-    for layer, numbers in zip(id_attributes(mesh), side_ids(after), strict=False):
-        current = read_array(layer.data, "value", dtype=np.int32)
-        layer.data.foreach_set("value", np.where(faces < 0, current, numbers[faces]))
-    mesh.update_tag()
 
 
 def _retexture_reshaped(
@@ -68,7 +51,7 @@ def _retexture_reshaped(
     old, state = edits.record, edits.state.geometry
     assert isinstance(state, MeshState)
     mesh, base, current = mesh_of(target), Baseline.from_bytes(old.baseline), state.arrays
-    faces = _original_faces(state.side_ids, old.sources)
+    faces = original_faces(state.side_ids, old.sources)
     given = np.array(edits.slot_places)[base.face_slots[faces]]
     is_mine = (faces < 0) | (current.face_slots != given)
     shown = [slot.material for slot in target.material_slots] or [None]
@@ -137,8 +120,14 @@ def _hooks(target: Object) -> list[HookModifier]:
 
 class GeometryUpdater:
     def __init__(
-        self, objects: Iterable[Object], materials: LevelMaterials, transfer: PaintTransfer
+        self,
+        objects: Iterable[Object],
+        materials: LevelMaterials,
+        transfer: PaintTransfer,
+        scale: float,
     ) -> None:
+        self._scale = scale
+        self.refilled: list[Object] = []
         self._objects, self._materials, self._transfer = objects, materials, transfer
         self.displaced: list[Material] = []  # The user's materials that lost their slot.
 
@@ -152,7 +141,12 @@ class GeometryUpdater:
     ) -> None:
         """Merge the map's geometry into an object, and record the result in `spec.record`."""
         new, wanted = spec.record, anchor_of(spec.record.state)
-        new.written, new.baseline, new.anchor = old.written, old.baseline, old.anchor
+        new.written, new.baseline, new.anchor, new.kept = (
+            old.written,
+            old.baseline,
+            old.anchor,
+            old.kept,
+        )
         base = merge.base(SHAPE, old.state.shape)
         is_unchanged = base == new.state.shape
         # An object that returns from Set Aside is refilled even if its shape is unchanged: the user
@@ -164,12 +158,28 @@ class GeometryUpdater:
         old.anchor, is_edited = edits.anchor, self.is_reshaped(target, edits)
         is_edited |= bool(spec.node.collision and edits.painted)
         is_same_shape = is_unchanged or _has_same_shape(spec, old)
+        if old.has_own_geometry and isinstance(spec.geometry, MeshData):
+            is_same_entity = merge.keeps_users or old.checksum == new.checksum
+            if is_same_entity and not (is_same_shape or old.conflict_base):
+                # Only the mesh's neighbours have changed, and bury other parts of it.
+                self._keep_shape(old, spec, merge, is_settled=True)
+                return
+            is_as_written = is_unchanged and dict(old.slots).keys() == dict(new.slots).keys()
+            if not (is_edited or is_same_entity or is_as_written):
+                self._replace_own(target, edits, spec, merge, is_same_shape=is_same_shape)
+                return
+            is_edited = True
         is_conflict = is_edited and not is_same_shape
         if is_conflict and (winner := merge.resolve(SHAPE, base)) is not Preference.MAP:
-            _keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
+            self._keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
             return
+        if is_conflict and old.has_own_geometry:
+            switch_off_modifiers(target)
 
         motion = follow(old.anchor, wanted, is_same_shape=is_same_shape)
+        if merge.keeps_users and edits.is_moved and not is_same_shape:
+            # The user's move stays, so the new shape must not move the object as well.
+            motion = _at_rest(wanted, motion.before)
         new.anchor = motion.anchor if motion.anchor.offset else None
         if is_edited and is_same_shape:
             self._retexture(target, edits, spec, merge)
@@ -187,6 +197,46 @@ class GeometryUpdater:
             spec.fill(target.data, _offset(motion))
             merge.has_updated = True
         apply_motion(target, motion, edits.state.pose, merge)
+
+    def refill(
+        self, target: Object, edits: ObjectEdits, spec: ObjectSpec, refill: Refill, merge: Merge
+    ) -> None:
+        """Replace a mesh that has been written with the map's. Its pose now counts as unmoved."""
+        wanted, rest = anchor_of(spec.record.state), refill.matrix
+        if not spec.node.collision:
+            self._transfer.collect_in_place(target, edits, refill)
+        if refill.has_modifiers:
+            switch_off_modifiers(target)
+        if np.linalg.det(rest) < 0:
+            # Take the mirroring out of the object, so that the new faces point outwards.
+            rest = pivot_matrix(wanted)
+            set_world_matrix(target, editor_matrix(target) @ np.linalg.solve(refill.matrix, rest))
+        motion = _at_rest(wanted, rest)._replace(moved=refill.matrix)
+        spec.record.anchor = motion.anchor if motion.anchor.offset else None
+        places = [
+            -1 if each in refill.written_slots and slot in edits.swapped_slots else each
+            for slot, each in enumerate(edits.slot_places)
+        ]
+        places = [-1] * len(places) if edits.record.has_own_geometry else places
+        plan = self._plan(target, replace(edits, slot_places=places), spec.record, merge)
+        self._fill_mesh(target, spec, plan, motion)
+        merge.has_updated = True
+
+    def _replace_own(
+        self,
+        target: Object,
+        edits: ObjectEdits,
+        spec: ObjectSpec,
+        merge: Merge,
+        *,
+        is_same_shape: bool,
+    ) -> None:
+        """Replace a mesh that the user modelled, because the level editor has changed its brushes."""
+        merge.set_copy_aside()
+        merge.written = {SHAPE}
+        motion = follow(edits.anchor, anchor_of(spec.record.state), is_same_shape=is_same_shape)
+        apply_motion(target, motion, edits.state.pose, merge)
+        self.refill(target, edits, spec, Refill(motion.after, has_modifiers=True), merge)
 
     def is_reshaped(self, target: Object, edits: ObjectEdits) -> bool:
         """Whether the user has changed the shape, or given the object shared or linked data."""
@@ -206,7 +256,9 @@ class GeometryUpdater:
         self._make_empty(target)
         apply_slots(target, plan, self._materials)
         spec.fill(target.data, _offset(motion))
+        spec.record.written, spec.record.kept = "", None
         self._transfer.expect(target, spec)
+        self.refilled.append(target)
         if len(before):
             back = np.linalg.solve(motion.after, motion.moved)
             self._vertex_users.renumber(target, transformed(back, np.array(before)))
@@ -229,11 +281,30 @@ class GeometryUpdater:
             merge.has_updated |= old.slots != new.slots or old.baseline != new.baseline
         self._renumber(target, old, new)
 
+    def _keep_shape(
+        self, old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool
+    ) -> None:
+        """Keep the shape that the user has edited.
+
+        The object is not moved, because the map's new pivot only suits the map's new shape.
+        """
+        new = spec.record
+        new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
+        if is_settled:
+            assert old.anchor is not None
+            new.kept = kept_faces(old, old.anchor, self._scale)
+            new.sources, new.anchor = "", resting_at(anchor_of(new.state), rest_matrix(old.anchor))
+            if isinstance(spec.geometry, MeshData):
+                new.baseline = spec.geometry.arrays.to_bytes()
+        else:
+            for name in POSE_PROPERTIES:
+                merge.postpone(name)
+
     def _renumber(self, target: Object, old: ObjectRecord, new: ObjectRecord) -> None:
         if old.sources == new.sources:
             return
         if self._follows_map(target, old):
-            _renumber_faces(mesh_of(target), old.sources, new.sources)
+            renumber_faces(mesh_of(target), old.sources, new.sources)
         else:
             new.sources = old.sources
 
@@ -283,21 +354,25 @@ def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
     return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
 
 
-def _keep_shape(old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool) -> None:
-    """Keep the shape that the user has edited.
+def kept_faces(record: ObjectRecord, anchor: Anchor, scale: float) -> KeptFaces | None:
+    """Return the imported faces that a mesh was edited from, to find its edits again later."""
+    if record.kept or not (record.sources and record.baseline):
+        return record.kept
+    base, back = (
+        Baseline.from_bytes(record.baseline),
+        np.linalg.solve(rest_matrix(anchor), pivot_matrix(anchor)),
+    )
+    positions = (transformed(back, base.positions) / scale).astype(np.float32)
+    return KeptFaces(
+        b64encode(base._replace(positions=positions).to_bytes()).decode(),
+        record.sources,
+        record.slots,
+    )
 
-    The object is not moved, because the map's new pivot only suits the map's new shape.
-    """
-    new = spec.record
-    new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
-    if is_settled:
-        assert old.anchor is not None
-        new.sources, new.anchor = "", resting_at(anchor_of(new.state), rest_matrix(old.anchor))
-        if isinstance(spec.geometry, MeshData):
-            new.baseline = spec.geometry.arrays.to_bytes()
-    else:
-        for name in POSE_PROPERTIES:
-            merge.postpone(name)
+
+def _at_rest(anchor: Anchor, rest: Floats) -> Motion:
+    """Return the motion of an object that stays at `rest`, though the map's pivot is `anchor`."""
+    return Motion(rest, rest, rest, resting_at(anchor, rest))
 
 
 def _offset(motion: Motion) -> Floats | None:

@@ -1,7 +1,8 @@
 """Merges the map's changes into each existing object, and removes those that the map dropped."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from bpy.types import ID, Object
 from ...core.level.level import Level
 from ...core.reload.baseline import map_pose
 from ...core.reload.conflicts import DELETED, KEY_PREFIX, SHAPE, Merge, Preference, is_same
-from ...core.reload.diff import ObjectEdits, WrittenEdits
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.entity_data import EntityKeys
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ..importer.collections import SET_ASIDE, MapCollections
@@ -31,7 +32,7 @@ from ..removal import remove_blocks
 from ..rna import animated_paths
 from ..stored import TAG
 from .geometry_update import GeometryUpdater, has_same_geometry
-from .paint_transfer import PaintTransfer
+from .paint_transfer import PaintTransfer, Refill
 from .poses import ParentedObjects, merge_pose, rescale
 from .report import ReloadReport
 from .scene_reader import Depth, SceneReader
@@ -54,6 +55,7 @@ def _remove_or_set_aside(
         target
         for edits, target in gone
         if edits.record.conflict_base
+        or edits.record.has_own_geometry
         or edits.is_worked_on
         or geometry.is_reshaped(target, edits)
         # Edited materials, UVs or attributes are a reason to keep the object only if they cannot be
@@ -81,14 +83,14 @@ def _remove_or_set_aside(
     return aside
 
 
-def _set_copy_aside(target: Object, collections: MapCollections) -> None:
+def set_copy_aside(target: Object, collections: MapCollections) -> None:
     """Put a copy of an object in Set Aside. Later reloads leave the copy alone."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"
     if target.data and not target.data.library:
         copy.data = target.data.copy()
         copy.data.name = copy.name
-    del copy[TAG]
+    copy.pop(TAG, None)
     collections.collection(SET_ASIDE).objects.link(copy)
 
 
@@ -131,13 +133,16 @@ class ObjectUpdater:
         spec: ObjectSpec,
         edits: ObjectEdits | None,
         merge: Merge,
+        refill: Refill | None,
     ) -> None:
         """Merge an object, and record the result in `spec.record`.
 
         `edits` is None if the map has not changed the object.
         """
         new = spec.record
-        if spec.geometry:
+        if refill and edits:
+            self._geometry.refill(target, edits, spec, refill, merge)
+        elif spec.geometry:
             self._geometry.update(target, old, spec, edits, merge)
         if old.is_aside:
             self._collections.move(target, spec.node.group)
@@ -182,6 +187,8 @@ class ObjectUpdater:
     ) -> None:
         before, after = edits.record.state.model, spec.record.state.model
         current = edits.state.model
+        if target.type != "EMPTY":
+            return
         if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
             # The user has deleted the instanced collection. Do not count that as editing the
             # object.
@@ -256,6 +263,25 @@ class Decision(NamedTuple):
     only: str = ""  # The name of the only object to settle, or empty for all.
 
 
+class Matches(NamedTuple):
+    """How a new level's objects correspond to those in the scene.
+
+    Write Back knows which entity each object has become, so it fills in all the fields.
+    """
+
+    # For each spec, its old record, or None if the object is new.
+    records: Sequence[ObjectRecord | None] = ()
+    # By record number: the properties that have just been written, and the meshes to replace.
+    written: Mapping[int, Container[str]] = {}
+    refills: Mapping[int, Refill] = {}
+    # Objects that the user made, now replaced by objects imported from the map.
+    superseded: Sequence[Object] = ()
+    is_own_write: bool = (
+        False  # True if no level editor has touched the text, so nothing conflicts.
+    )
+    committing: Callable[[], AbstractContextManager[None]] = nullcontext  # Wraps the commit.
+
+
 class Reconciler:
     def __init__(
         self,
@@ -283,38 +309,36 @@ class Reconciler:
             for record in records:
                 rescale(self._objects.get(record.number), record, options.scale / scale, done)
 
-    def find_edits(self, reader: SceneReader) -> None:
+    def find_edits(self, reader: SceneReader, matches: Matches) -> None:
         """Find the user's edits, but only on the objects that the map has changed or removed."""
         depths = {r.number: Depth.EVERYTHING for r in self._manifest.records if not r.is_aside}
         for spec, old in self._kept:
             depths.pop(old.number, None)
-            if not has_same_geometry(old, spec.record):
+            if old.number in matches.refills or not has_same_geometry(old, spec.record):
                 depths[old.number] = Depth.PAINT
             elif old.state != spec.record.state:
                 depths[old.number] = Depth.OBJECT
         self._edits = reader.compare(self._manifest, self._objects, depths).objects
 
     def update(
-        self, updater: ObjectUpdater, decision: Decision, written: Mapping[int, WrittenEdits]
+        self, updater: ObjectUpdater, decision: Decision, matches: Matches
     ) -> list[ObjectSpec]:
         """Update each object that the map still has. Returns the specs that need a new object."""
         returning = []
         for spec, old in self._kept:
             new, target = spec.record, self._objects.get(old.number)
             new.number, new.name = old.number, old.name
-            edits, just_written = (
-                self._edits.get(old.number),
-                written.get(old.number, WrittenEdits()),
-            )
+            edits, refill = self._edits.get(old.number), matches.refills.get(old.number)
             name = target.name if target else old.name
             is_chosen = decision.only in ("", name)
             preference = decision.preference if is_chosen else Preference.UNDECIDED
             merge = Merge(
                 old.conflict_base,
                 preference,
-                partial(self._copy_aside, target),
-                by_options=self._has_new_options and old.checksum == new.checksum,
-                written=just_written.properties,
+                partial(self.copy_aside, target),
+                keeps_users=matches.is_own_write
+                or (self._has_new_options and old.checksum == new.checksum),
+                written=matches.written.get(old.number, ()),
             )
             if target is None:
                 summaries = _summary(old), _summary(new)
@@ -326,11 +350,10 @@ class Reconciler:
                 del target[TAG]
                 returning.append(spec)
             else:
-                edits = edits and edits.without_paint(just_written.corners)
-                updater.update(target, old, spec, edits, merge)
+                updater.update(target, old, spec, edits, merge, refill)
                 self._report.updated += merge.has_updated
             new.conflict_base = merge.conflict_base
-            if merge.winners or merge.hidden:
+            if (merge.winners or merge.hidden) and not matches.is_own_write:
                 self._report.note_conflicts(new, name, merge)
         self._parented.count_moves_once()
         return returning
@@ -353,9 +376,9 @@ class Reconciler:
             self._report.note(message, records[-1])
         return records
 
-    def _copy_aside(self, target: Object | None) -> None:
+    def copy_aside(self, target: Object | None) -> None:
         if target:
-            _set_copy_aside(target, self._collections)
+            set_copy_aside(target, self._collections)
             self._report.set_aside += 1
 
 

@@ -4,6 +4,7 @@ Paint is the materials, UVs and attributes that the user has set. Paint is orpha
 later reloads, when its faces are no longer in any mesh.
 """
 
+from base64 import b64decode
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,30 +12,33 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ...core.arrays import Bools, Floats, Ints, marked, owners_of, successors
+from ...core.arrays import Bools, Floats, Ints, marked, owners_of, pack_pairs, successors
 from ...core.formats.map.records import Entity
+from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.geometry.surfaces import Surface
 from ...core.level.level import Level
 from ...core.level.source import SourceBrushes
 from ...core.reload.baseline import Baseline, anchor_of, pivot_matrix, side_ids
-from ...core.reload.diff import ObjectEdits
+from ...core.reload.diff import ObjectEdits, diff_layers
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.paint import Layer, Paint, Triangles, carry_paint
 from ...core.reload.resampler import resample
-from ...core.reload.snapshot import MATERIALS, NORMALS
+from ...core.reload.snapshot import LIGHTMAP_UVS, MATERIALS, NORMALS, SHARP, UVS
 from ...core.reload.successors import (
     WIDTH,
     Successors,
     find_again,
     level_primitives,
     link_primitives,
+    sides_under,
     visible_primitives,
 )
-from ..importer.meshes import MeshData
+from ..importer.meshes import MeshData, read_arrays, read_side_ids
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
 from ..stored import StoredMap
+from .face_ids import original_faces
 from .mesh_layers import (
     SWAPS,
     VERTEX_GROUP,
@@ -45,6 +49,7 @@ from .mesh_layers import (
     is_default,
     mesh_of,
     numbered_materials,
+    read_corner_layers,
     read_layer,
     swapped_faces,
     uses_table,
@@ -55,6 +60,21 @@ from .slots import slot_for
 # The key under which we store the materials and strings that `Manifest.orphans` refers to by
 # number.
 _STORED_TABLE = "palette"
+
+
+class Refill(NamedTuple):
+    """Tells a reload to replace a mesh with the map's, because the map now has the mesh's shape."""
+
+    matrix: Floats  # The world matrix with which the mesh was written.
+    # These mark the faces whose material or UVs are the user's, and were not written.
+    keeps_material: Bools | None = None
+    keeps_uvs: Bools | None = None
+    written_slots: frozenset[int] = (
+        frozenset()
+    )  # The slots whose material was written as a texture.
+    has_modifiers: bool = False  # The map has the result of the modifiers.
+    is_evaluated: bool = False  # The masks above are for the faces after the modifiers.
+    keeps_copy: bool = False  # Some edit was not written, so a copy goes to Set Aside.
 
 
 class _Donor(NamedTuple):
@@ -77,6 +97,7 @@ class PaintTransfer:
         kept = stored.values.get(_STORED_TABLE, {})
         self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
+        self._in_place: list[Paint] = []  # Paint that is on the new brush sides already.
         self._setups: dict[Object, LayerSetup] = {}
         self._targets: list[tuple[Object, ObjectSpec]] = []
 
@@ -108,19 +129,95 @@ class PaintTransfer:
             return
         triangles, corners = _triangles(mesh_of(target), surface, np.full(len(surface), -1))
         values = {layer: each[corners] for layer, each in layers.items()}
-        is_set = ~np.all([is_default(*pair).all(axis=1) for pair in values.items()], axis=0)
         is_empty = np.all([np.isnan(each[..., 0]).all(axis=1) for each in values.values()], axis=0)
         owners = primitives[triangles.faces]
         paint = Paint(
             triangles,
             triangles.points,
             successors.before[owners],
-            marked(triangles.faces[is_set], len(surface))[triangles.faces],
+            _has_values(values, triangles.faces),
             np.full(len(owners), not stays),
             values,
         )
         rows = np.flatnonzero(np.isin(owners, owners[~is_empty]))
         self._donors.append(_Donor(paint.take(rows), owners[rows], successors, old.is_aside))
+
+    def collect_in_place(self, target: Object, edits: ObjectEdits, refill: Refill) -> None:
+        """Save the paint of a mesh whose present shape the map has, as after Write Back."""
+        mesh, brushes = mesh_of(target), self._level.source.brushes
+        if not (mesh.polygons and brushes):
+            return
+        arrays, layers = read_arrays(mesh), self._layers_in_place(target, edits, refill)
+        self._setups[target] = LayerSetup(target, layers)
+        if not layers:
+            return
+        surface = arrays.surface()
+        vertices = transformed(refill.matrix, surface.vertices) / self._level.options.scale
+        triangles, corners = _triangles(mesh, replace(surface, vertices=vertices), surface.sources)
+        if np.linalg.det(refill.matrix) < 0:
+            has_edge = triangles.has_edge[:, [1, 0, 2]]
+            triangles, corners = (
+                triangles._replace(points=triangles.points[:, ::-1], has_edge=has_edge),
+                corners[:, ::-1],
+            )
+            layers.pop(NORMALS, None)
+        is_patch = read_side_ids(mesh)[0, triangles.faces] < 0
+        rows, sides = sides_under(Polygons.uniform(triangles.points), is_patch, brushes)
+        faces = np.unique(
+            pack_pairs(triangles.faces[rows], sides, len(brushes.lines)), return_inverse=True
+        )[1]
+        triangles = triangles.take(rows)._replace(faces=faces, sides=sides)
+        values = {layer: each[corners[rows]] for layer, each in layers.items()}
+        owners = np.where(
+            brushes.brush_indices[sides] < 0,
+            sides - len(brushes.side_textures) + brushes.count,
+            brushes.brush_indices[sides],
+        )
+        is_set = _has_values(values, triangles.faces)
+        self._in_place.append(
+            Paint(triangles, triangles.points, self.table[owners], is_set, is_set, values)
+        )
+
+    def _layers_in_place(
+        self, target: Object, edits: ObjectEdits, refill: Refill
+    ) -> dict[Layer, Floats]:
+        """Read the layers that the user has set on a mesh, which may have been reshaped."""
+        mesh, old = mesh_of(target), edits.record
+        arrays, layers = (
+            read_arrays(mesh),
+            read_corner_layers(target, self.lookup_table, with_normals=False),
+        )
+        if edits.is_reshaped or refill.is_evaluated or old.has_own_geometry:
+            # Compare with the mesh itself, but with the shading that the import gave each side.
+            kept = old.kept
+            data, sources = (
+                (b64decode(kept.baseline), kept.sources)
+                if kept
+                else (old.baseline * bool(old.sources), old.sources)
+            )
+            base, faces = (
+                Baseline.from_bytes(data) if data else None,
+                original_faces(read_side_ids(mesh), sources),
+            )
+            given = arrays._replace(smooth=np.append(base.smooth if base else [], False)[faces])
+            if base and len(base.lightmap_uvs):
+                layers.pop(LIGHTMAP_UVS, None)
+            if base and len(base.normals):
+                given = given._replace(
+                    normals=layers.get(NORMALS, given.normals), sharp_edges=layers[SHARP]
+                )
+            painted = diff_layers(layers, given, range(max(arrays.face_slots) + 1))
+        else:
+            painted = dict(edits.painted)
+        for layer, is_kept in ((MATERIALS, refill.keeps_material), (UVS, refill.keeps_uvs)):
+            painted.pop(layer, None)
+            if is_kept is not None and is_kept.any() and layer in layers:
+                painted[layer] = np.where(
+                    is_kept[arrays.corner_faces(), np.newaxis], layers[layer], np.nan
+                )
+        if MATERIALS in painted:
+            painted[MATERIALS] = numbered_materials(target, painted[MATERIALS], self.lookup_table)
+        return painted
 
     def has_successors(self, record: ObjectRecord) -> bool:
         """Whether every brush of a dropped object is still in the map."""
@@ -179,6 +276,7 @@ class PaintTransfer:
         parts = [
             carry_paint(d.paint, d.owners, d.successors, self._brushes, self.table) for d in donors
         ]
+        parts = [*self._in_place, *parts]
         return Paint.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
 
     def _apply(self, pool: Paint, target: Object, spec: ObjectSpec) -> Ints:
@@ -257,6 +355,12 @@ class PaintTransfer:
         items = {str(n): item for n, item in enumerate(table.items) if item is not None}
         self._stored.values[_STORED_TABLE] = items | {"count": len(table.items)}
         return orphans.to_bytes()
+
+
+def _has_values(layers: dict[Layer, Floats], faces: Ints) -> Bools:
+    """Mark the triangles of each face on which some layer has a value other than its default."""
+    is_set = ~np.all([is_default(*pair).all(axis=1) for pair in layers.items()], axis=0)
+    return np.isin(faces, faces[is_set])
 
 
 def _assign_swaps(

@@ -186,7 +186,12 @@ def unparented(objects: set[Object]) -> Iterator[None]:
             if child in present and parent in present:
                 child.parent, child.matrix_parent_inverse = parent, inverse
         for child in sorted(places, key=_depth_of):
-            _place(child, np.linalg.solve(np.array(parent_frame(child)), places[child]))
+            set_world_matrix(child, places[child])
+
+
+def set_world_matrix(target: Object, matrix: Floats) -> None:
+    """Give an object the matrix that `editor_matrix` is to return."""
+    _place(target, np.linalg.solve(np.array(parent_frame(target)), matrix))
 
 
 def _place(target: Object, matrix: Floats) -> None:

@@ -78,7 +78,7 @@ class SceneReader:
         self,
         stored: StoredMap,
         table: LookupTable | None = None,
-        digest_own: Callable[[Object], str] | None = None,
+        digest_own: Callable[[Object], str | None] | None = None,
     ) -> None:
         """`digest_own` hashes an object that the user modelled, in the same way as Write Back."""
         self._stored, self._table, self._digest_own = stored, table or LookupTable(), digest_own
@@ -89,13 +89,9 @@ class SceneReader:
         self._scratch: list[ID] = []  # Temporary objects, whose settings are the defaults.
 
     def compare(
-        self,
-        manifest: Manifest,
-        objects: Mapping[int, Object],
-        depths: Mapping[int, Depth],
-        added: Iterable[Object] = (),
+        self, manifest: Manifest, objects: Mapping[int, Object], depths: Mapping[int, Depth]
     ) -> Changes:
-        """Compare the objects whose numbers are in `depths`, and the user's `added` meshes."""
+        """Compare the objects whose numbers are in `depths` with their records."""
         states = dict[int, ObjectState | None].fromkeys(depths)
         try:
             for record in manifest.records:
@@ -104,20 +100,19 @@ class SceneReader:
         finally:
             remove_blocks(self._scratch)
             self._scratch = []
-        meshes = [self._read(each, None, Depth.SHAPE) for each in added if each.type == "MESH"]
-        return diff(manifest, Snapshot(states, tuple(meshes), self.keys))
+        return diff(manifest, Snapshot(states, self.keys))
 
     def compare_duplicate(self, target: Object, original: ObjectRecord) -> ObjectEdits:
         return diff_object(original, self._read(target, original, Depth.PAINT), self.keys)
 
-    def _read(self, target: Object, record: ObjectRecord | None, depth: Depth) -> ObjectState:
-        given = record.state.settings if record else {}
-        names = [*given, *DEFAULT_SETTINGS] if record else []
+    def _read(self, target: Object, record: ObjectRecord, depth: Depth) -> ObjectState:
+        given = record.state.settings
+        names = [*given, *DEFAULT_SETTINGS]
         # These two settings are stored as custom properties, but are not entity keys.
         not_keys = self._reserved | (given.keys() & {COLLISION, TEXTURE_NAME})
         owners = {name: owner_of(target, name) for name in names}
         own_digest = None
-        if self._digest_own and record and record.has_own_geometry:
+        if self._digest_own and record.has_own_geometry and depth >= Depth.SHAPE:
             own_digest = self._digest_own(target) if target.type == record.object_type else None
         return ObjectState(
             name=target.name,
@@ -135,10 +130,9 @@ class SceneReader:
             has_modifiers=bool(target.modifiers),
             has_rendered_modifiers=any(each.show_render for each in target.modifiers),
             is_animated=has_own_keyframes(target),
-            has_other_settings=bool(
-                record and depth is Depth.EVERYTHING and self._has_other_settings(target, record)
-            ),
-            has_edited_data=bool(record and self._has_edited_data(target, record)),
+            has_other_settings=depth is Depth.EVERYTHING
+            and self._has_other_settings(target, record),
+            has_edited_data=self._has_edited_data(target, record),
         )
 
     def _collection_paths(self, target: Object) -> tuple[str | None, ...]:
@@ -152,7 +146,7 @@ class SceneReader:
         return tuple(path if owner == token else None for owner, path in tags)
 
     def _geometry(
-        self, target: Object, record: ObjectRecord | None, depth: Depth
+        self, target: Object, record: ObjectRecord, depth: Depth
     ) -> MeshState | CurveState | None:
         data = target.data
         if target.type == "CURVE":
@@ -163,7 +157,7 @@ class SceneReader:
         has_loose_edges = read_array(data.edges, "is_loose", dtype=np.bool_).any()
         has_extra = is_sculpted or bool(has_loose_edges) or has_unknown_layers(data)
         layers = None
-        if record and record.baseline and depth >= Depth.PAINT and data.polygons and not has_extra:
+        if record.baseline and depth >= Depth.PAINT and data.polygons and not has_extra:
             has_normals = bool(len(Baseline.from_bytes(record.baseline).normals))
             layers = read_corner_layers(target, self._table, with_normals=has_normals)
         return MeshState(read_arrays(data), read_side_ids(data), has_extra, layers)

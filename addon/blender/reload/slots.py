@@ -4,13 +4,15 @@ from typing import Any, Literal, NamedTuple
 
 from bpy.types import Material, Object
 
-from ...core.reload.conflicts import Merge, Preference
+from ...core.formats.map.formatter import plain_name
+from ...core.reload.conflicts import SHAPE, Merge, Preference
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Slots
 from ..importer.materials import LevelMaterials
 from ..materials.edits import OWN, identity_of, is_unedited
-from ..stored import TEXTURE_NAME
+from ..stored import IDENTITY, TEXTURE_NAME
 from .mesh_layers import mesh_of
+from .own_geometry import texture_name
 
 _SlotContent = tuple[Literal["DATA", "OBJECT"], Any]  # A slot's link, and its material or None.
 
@@ -29,7 +31,10 @@ def slot_identities(target: Object) -> tuple[str | None, ...]:
 def plan_slots(
     target: Object, edits: ObjectEdits, new: Slots, materials: LevelMaterials, merge: Merge
 ) -> SlotPlan:
-    """Plan the map's `new` slots, keeping the materials that the user has put in the old ones."""
+    """Plan the map's `new` slots, keeping the materials that the user has put in the old ones.
+
+    A material of the user's that Write Back has just written as a texture gets that texture's slot.
+    """
     current, old, places = _contents(target), edits.record.slots, edits.slot_places
     contents_by_slot = {
         slot: current[place] for slot, place in zip(old, places, strict=True) if place >= 0
@@ -39,9 +44,14 @@ def plan_slots(
         for slot, content in contents_by_slot.items()
         if slot not in new and not (_identity_in(content) == slot[1] and is_unedited(content[1]))
     }
+    added = [content for place, content in enumerate(current) if place not in places]
+    written = [
+        each for each in added if SHAPE in merge.written and each[1] and not each[1].get(IDENTITY)
+    ]
+    by_texture = {plain_name(texture_name(each[1])).lower(): each for each in written}
     slots, contents = [], []
     for slot in new:
-        content = contents_by_slot.get(slot)
+        content = contents_by_slot.get(slot) or by_texture.get(slot[0].lower())
         earlier = next((each for each in outdated if each[0] == slot[0]), None)
         if content is None and earlier and _is_substitution(earlier, slot, outdated[earlier]):
             # A material that the user put in this slot wins over a scene-wide replacement.
@@ -53,7 +63,7 @@ def plan_slots(
             slot = earlier if winner is Preference.UNDECIDED else slot
         slots.append(slot)
         contents.append(content or ("DATA", materials.by_identity[slot[1]]))
-    contents += [content for place, content in enumerate(current) if place not in places]
+    contents += [content for content in added if content not in contents]
     displaced = [each[1] for each in outdated.values() if each[1] and each not in contents]
     return SlotPlan(tuple(slots), contents, displaced)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from bpy.types import ID, Collection, Material, Object, Scene
 
@@ -11,12 +11,11 @@ from ...core.engines.scene import texture_flags
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
-from ...core.reload.diff import WrittenEdits
 from ...core.reload.entity_data import encode_classes
 from ...core.reload.manifest import Manifest, ObjectRecord, Slots
 from ...core.reload.object_matcher import match
 from ..assets import AssetLinks
-from ..importer.collections import SET_ASIDE, MapCollections
+from ..importer.collections import SET_ASIDE, MapCollections, collection_ids
 from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections, is_untouched
 from ..importer.object_specs import ObjectSpec, object_spec
@@ -28,10 +27,12 @@ from ..rna import name_stem
 from ..startup_scene import has_own_camera
 from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME, StoredMap, new_token
 from .baked_light import discard_light_maps, relight
+from .face_ids import BorrowedFaces
 from .geometry_update import GeometryUpdater
 from .members import SharedMeshes, claim_members, separate_lamps
 from .migration import recover_records
-from .object_update import Decision, ObjectUpdater, Reconciler
+from .object_update import Decision, Matches, ObjectUpdater, Reconciler
+from .own_geometry import evaluated_anyway, mesh_digest
 from .paint_transfer import PaintTransfer
 from .report import ReloadReport
 from .scene_reader import SceneReader
@@ -90,18 +91,23 @@ def _imported_materials(objects: Iterable[Object]) -> set[Material]:
 # The steps of an import or a reload.
 
 
-class Matches(NamedTuple):
-    """How a new level's objects correspond to those in the scene."""
-
-    # For each spec, its old record, or None if the object is new.
-    records: Sequence[ObjectRecord | None] = ()
-    written: Mapping[int, WrittenEdits] = {}  # By record number.
-    # Objects that the user made, now replaced by objects imported from the map.
-    superseded: Sequence[Object] = ()
-
-
 # Write Back supplies its own matcher, since it knows which entity each object has become.
 Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
+
+
+def _users_objects(stored: StoredMap, imported: Mapping[int, Object]) -> set[Object]:
+    """Return the objects that the user has added to a map, except for those in Set Aside."""
+    aside = (c for c in stored.root.children if collection_ids(c) == SET_ASIDE.path)
+    return set(stored.root.all_objects).difference(
+        imported.values(), *(c.all_objects for c in aside)
+    )
+
+
+def _own_mesh_digest(target: Object) -> str | None:
+    if target.type != "MESH":
+        return None
+    with evaluated_anyway([target]) as depsgraph:
+        return mesh_digest(target, depsgraph)
 
 
 class ImportTransaction:
@@ -126,6 +132,9 @@ class ImportTransaction:
         self._specs: list[ObjectSpec] = []
         self._matches = Matches()
         self.changes = ReloadReport()
+        self.copied: list[
+            Object
+        ] = []  # The objects to put a copy of in Set Aside, before any change.
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
         """Match the objects and make the new ones, yielding the fraction that is done."""
@@ -155,6 +164,10 @@ class ImportTransaction:
 
     def commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
         """Apply the import to the scene. Returns the Text of the map's problems, or None."""
+        with self._matches.committing():
+            return self._commit(stored, scene, decision)
+
+    def _commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
         manifest, level = self._manifest, self.level
         objects, found, text = claim_members(stored, manifest)
         collections = MapCollections(stored, manifest.collections, found)
@@ -165,15 +178,22 @@ class ImportTransaction:
                 collection.objects.unlink(target)
             collections.collection(SET_ASIDE).objects.link(target)
         recover_records(stored, manifest, objects, level, self._kept)
+        borrowed = BorrowedFaces(
+            level, manifest, self._kept, objects, _users_objects(stored, objects)
+        )
         meshes = SharedMeshes(manifest, objects)
         separate_lamps(manifest, objects, self._kept)
         transfer = PaintTransfer(level, manifest, stored)
-        geometry = GeometryUpdater(objects.values(), self._materials, transfer)
+        geometry = GeometryUpdater(objects.values(), self._materials, transfer, level.options.scale)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
         reconciler = Reconciler(level, manifest, self._kept, objects, collections, self.changes)
         reconciler.apply_scale()
-        reconciler.find_edits(SceneReader(stored, transfer.lookup_table))
-        returning = reconciler.update(updater, decision, self._matches.written)
+        for target in self.copied:
+            reconciler.copy_aside(target)
+        reconciler.find_edits(
+            SceneReader(stored, transfer.lookup_table, _own_mesh_digest), self._matches
+        )
+        returning = reconciler.update(updater, decision, self._matches)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
         aside = reconciler.retire(geometry, transfer)
 
@@ -190,6 +210,7 @@ class ImportTransaction:
         pairs = {id(s): (s, objects.get(old.number)) for s, old in self._kept}
         pairs |= {id(spec): (spec, added) for spec, added in self._new}
         present = [(spec, target) for spec, target in pairs.values() if target]
+        borrowed.renumber(geometry.refilled, stored.root.all_objects)
         meshes.share(present)
         relight(level, self.token, present, self.changes)
         if faces:

@@ -17,13 +17,12 @@ from ...core.games.entities import PATH_CLASSES
 from ...core.identity import Part
 from ...core.level.entities.paths import path_networks
 from ...core.reload.diff import ObjectEdits
-from ...core.writing.context import read_entity, with_keys
+from ...core.writing.context import read_entity, with_exact_keys, with_keys
 from ...core.writing.entity_edits import with_origin
 from ...core.writing.mesh_brushes import mesh_brushes
 from ...core.writing.path_tracks import Line, corners_of, pair_corners, track_mesh, track_patches
 from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
-from ..reload.poses import editor_matrix
 from ..rna import name_stem
 from .draft import Draft, Written, add_entity
 from .map_objects import MapObjects
@@ -34,17 +33,29 @@ _TRACK_OF = "_track"
 _SAME_PLACE = 0.01
 
 
-def add_curve(target: Object, matrix: Floats, parent: Pairs, draft: Draft) -> None:
-    """Write a new curve. `parent` has the keys for its layer or group."""
+def add_curve(target: Object, matrix: Floats, pairs: Pairs, draft: Draft) -> None:
+    """Write a new curve. Its keys, `pairs`, go to each chain's first corner, as on import."""
     lines, first = list(lines_of(target, draft.to_map @ matrix)), len(draft.editor.pairs)
+    parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
+    entity, name_key = read_entity(pairs, draft.context), draft.context.game.entities.name_key
+    keys = {
+        key: value
+        for key, value in pairs
+        if key.lower() not in ("classname", "origin", "target", name_key)
+    }
+    is_named = entity.link_name and entity.link_name not in draft.context.named
     if not lines:
         draft.note(target, "has no spline with a length, and is not written")
         return
     for line in lines:
         chain = [
-            _new_corner(target, point, (("classname", PATH_CLASSES[0]), *parent), draft)
+            _new_corner(
+                target, point, (("classname", entity.classname or PATH_CLASSES[0]), *parent), draft
+            )
             for point in corners_of(line)
         ]
+        name = {name_key: entity.link_name} if is_named and chain[0] == first else {}
+        draft.editor.pairs[chain[0]] = with_exact_keys(draft.editor.pairs[chain[0]], keys | name)
         _link(chain, line.closed, draft)
         _write_track(target, line, chain[0], parent, draft)
     digest = own_curve_digest(target) if len(lines) == 1 else ""
@@ -61,18 +72,17 @@ def write_paths(members: MapObjects, draft: Draft) -> None:
         for member in (m for m in candidates if m.record.state.role.part is Part.PATH):
             if member.edits is None:
                 draft.context.note(member.record.name, "is deleted, but its corners stay")
-            elif member.target.type == "CURVE" and _is_edited(member.edits, members):
-                _write_network(member.target, chains, draft)
+            elif member.target.type == "CURVE" and _is_edited(member.edits):
+                _write_network(member.target, member.edits.state.matrix, chains, draft)
 
 
-def _is_edited(edits: ObjectEdits, members: MapObjects) -> bool:
-    move = members.move_of(edits)
+def _is_edited(edits: ObjectEdits) -> bool:
     is_wider = TRACK_WIDTH in edits.keys and not edits.record.has_own_geometry
-    return move.is_reshaped or is_wider or not move.is_still
+    return edits.is_reshaped or is_wider or (edits.is_moved and not edits.state.is_animated)
 
 
-def _write_network(target: Object, chains: list[list[int]], draft: Draft) -> None:
-    lines, editor = list(lines_of(target, draft.to_map @ editor_matrix(target))), draft.editor
+def _write_network(target: Object, matrix: Floats, chains: list[list[int]], draft: Draft) -> None:
+    lines, editor = list(lines_of(target, draft.to_map @ matrix)), draft.editor
     rings = [chain[: -1 if chain[0] == chain[-1] else None] for chain in chains]
     is_simple = len(lines) == len(chains) == 1 and len(set(rings[0])) == len(rings[0])
     if not is_simple and [len(corners_of(line)) for line in lines] != list(map(len, rings)):

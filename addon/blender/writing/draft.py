@@ -1,6 +1,7 @@
-"""A map that is being written, and the names, layers and groups of its new entities."""
+"""A map that is being written, and what is to become of the objects that it is written from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -8,75 +9,96 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import ID, Collection, Object
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.editors import trenchbroom
 from ...core.files.file_system import GameFileSystem
-from ...core.formats.map.records import MapFile, Pairs
-from ...core.games.profile import GameProfile
+from ...core.formats.map.records import Pairs
+from ...core.games.entities import GameEntity
 from ...core.geometry.rotations import transform
-from ...core.identity import GroupId
-from ...core.level.entities.game_map import interpret_map
-from ...core.level.entities.outliner import ACROSS_LAYERS
+from ...core.identity import GroupPath
+from ...core.level.entities.game_map import GameMap
 from ...core.level.level import Level
 from ...core.level.lighting.lights import world_of
+from ...core.level.map_source import MapSource
 from ...core.materials.search import TextureSearch
+from ...core.materials.textures import Texture
 from ...core.options import ImportOptions
-from ...core.reload.manifest import ObjectRecord
-from ...core.reload.paint import Layer
+from ...core.problems import BrushworkError
+from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.writing.context import WritingContext, dialect_of, read_entity, with_keys
 from ...core.writing.editor import MapEditor
 from ...core.writing.entity_edits import LightKeys
 from ...core.writing.primitives import Primitives
-from ..importer.collections import SET_ASIDE, collection_ids
+from ..map_import import load
 from ..paths import resolve_paths
 from ..preferences import game_folders
-from ..stored import read_tag
+from ..reload.migration import read_manifest
+from ..reload.paint_transfer import Refill
+from ..stored import StoredMap
+
+
+class StaleError(BrushworkError):
+    """The file is not the one that the scene was made from, so it has to be reloaded first."""
 
 
 class Written(NamedTuple):
-    """A new object that was written as an entity, or user-made geometry that was rewritten."""
+    """A new object that was written as an entity, or the user's geometry that was written again."""
 
     target: Object
     entity: int
     template: ObjectRecord | None = None  # For a duplicate, the original mesh's record.
-    digest: str = ""  # A hash of the user-made mesh or curve, which stays in the scene.
+    digest: str = ""  # A hash of the user's own mesh or curve, which stays in the scene.
+    matrix: Floats | None = None  # Its world matrix as written, if a constraint moves it.
 
 
 class Draft:
-    def __init__(
-        self, source: MapFile, game: GameProfile, path: Path, options: ImportOptions, tracks: str
-    ) -> None:
+    """Collects the changes to a map's text in `editor`. Nothing here changes the scene."""
+
+    def __init__(self, game_map: GameMap, path: Path, options: ImportOptions, tracks: str) -> None:
         """`path` is the .map file's path. The search for textures starts from there."""
+        source, game = game_map.source, game_map.game
         self.source, self.options, self.tracks = source, options, tracks
-        self.game_map, self.editor = interpret_map(source, game), MapEditor(source)
+        self.game_map, self.editor = game_map, MapEditor(source)
         self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's units to the map's.
         self.level: Level | None = None
+        self.level_move = np.eye(4)  # The move of the whole level, in map units.
+
+        # The rest is for `WrittenMap`, which updates the scene once the text is saved.
         self.written: list[Written] = []
-        # Imported meshes and duplicates whose move was written to the map.
-        self.moved: set[Object] = set()
-        # For each mesh, the face corners whose new material or UVs were written to the map.
-        self.retextured: dict[Object, dict[Layer, list[int]]] = {}
+        self.refills: dict[Object, Refill] = {}  # The meshes to replace with the map's.
+        self.kept: dict[Object, Floats] = {}  # The world matrices of moved meshes that must stay.
+        self.placed: dict[
+            Object, Floats
+        ] = {}  # New world matrices, for objects that stayed behind.
+        # New objects that have only some faces of brushes, with the record of their original.
+        self.fragments: list[tuple[Object, ObjectRecord]] = []
+        self.collections: dict[Collection, GroupPath] = {}  # Moved or renamed layers and groups.
+        self.rides: dict[Object, bytes] = {}  # The value of `RIDE_KEYS` for each train.
+
         # For textures that the game lacks: the size of the image in the Blender material.
         self.image_sizes: dict[str, tuple[int, int]] = {}
-        folders = resolve_paths(options.texture_paths)
-        files = GameFileSystem.for_map(path, source.worldspawn, folders, game_folders())
-        self._search = TextureSearch(files, game, path.stem, source.worldspawn)
-        self._known = {name.lower(): name for name in source.textures}
-        entities = self.game_map.entities
+        self._path, self._known = path, {name.lower(): name for name in source.textures}
         self.context = WritingContext(
             game,
-            dialect_of(source, game.writing.dialect),
-            world_of(entities),
-            {each.link_name: each for each in reversed(entities) if each.link_name},
-            cache(self._size_of),
+            dialect_of(source, game),
+            world_of(game_map.entities),
+            {each.link_name: each for each in reversed(game_map.entities) if each.link_name},
+            cache(self._find_texture),
         )
-        self.lights = LightKeys(self.context, options.light_strength)
+
+    @cached_property
+    def lights(self) -> LightKeys:
+        return LightKeys(self.context, self.options.light_strength)
 
     @cached_property
     def primitives(self) -> Primitives:
         assert self.level
         assert self.level.source.brushes
         return Primitives(self.level.source.brushes.hulls, self.game_map, self.context)
+
+    def entity(self, index: int) -> GameEntity:
+        """Read an entity with the keys that it has in the draft."""
+        return read_entity(self.editor.pairs[index], self.context)
 
     def known_texture(self, name: str) -> str:
         """Return a texture's name as the map spells it, or "" if the map and game both lack it."""
@@ -86,27 +108,60 @@ class Draft:
         """Convert a (4, 4) transform from the scene's units to the map's."""
         return transform(matrix[:3, :3], matrix[:3, 3] / self.options.scale)
 
+    def in_scene(self, matrix: Floats) -> Floats:
+        return transform(matrix[:3, :3], matrix[:3, 3] * self.options.scale)
+
     def note(self, target: ID, message: str) -> None:
         self.context.note(target.name, message)
 
-    def primitives_of(self, entities: int | Ints) -> list[int]:
-        return list(np.flatnonzero(np.isin(self.primitives.owners, entities)).tolist())
+    def notes(self) -> list[str]:
+        return [f'"{name}" {each}' for name, own in self.context.notes.items() for each in own]
 
-    def _size_of(self, name: str) -> tuple[int, int]:
+    @cached_property
+    def _search(self) -> TextureSearch:
+        folders, world = resolve_paths(self.options.texture_paths), self.source.worldspawn
+        files = GameFileSystem.for_map(self._path, world, folders, game_folders())
+        return TextureSearch(files, self.context.game, self._path.stem, world)
+
+    def _find_texture(self, name: str) -> Texture:
         (texture,) = self._search.find([name])
-        is_new = name.lower() not in self._known and not self._search.has(name)
-        return self.image_sizes.get(name, texture.size) if is_new else texture.size
+        is_new = name in self.image_sizes and not self.known_texture(name)
+        return replace(texture, size=self.image_sizes[name]) if is_new else texture
 
 
-# A sentinel for objects in a collection that spans all layers, such as that of the tool faces. It
-# means: leave the entity's layer and group keys unchanged.
-_ANY_PARENT: Pairs = (("", ""),)
+def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft]:
+    """Start a draft from the text that the scene shows. Raises `StaleError` if that is gone."""
+    manifest, name, text = read_manifest(stored), stored.path.name, stored.edited_text
+    data = text.edited if text else None
+    level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True, data=data)
+    if "digest" not in stored.values:
+        raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
+    if stored.values["digest"] != level.source.digest:
+        raise StaleError(f"{name} has changed since it was read: reload it first")
+    if stored.report.conflicts:
+        raise BrushworkError(f"your edits conflict with {name}: settle the conflicts first")
+    return manifest, draft_of(level, tracks)
 
 
-def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
+def draft_of(level: Level, tracks: str = "NONE") -> Draft:
+    assert isinstance(level.source, MapSource)
+    draft = Draft(level.source.game_map, level.path, level.options, tracks)
+    draft.level = level
+    return draft
+
+
+def add_entity(
+    pairs: Pairs,
+    draft: Draft,
+    texts: Sequence[str] = (),
+    *,
+    has_brushes: bool = False,
+    original: int | None = None,
+) -> int:
     """Add an entity with a unique id and name, and return its index.
 
     A copy of worldspawn gets the game's default brush class. A copy of a layer becomes a group.
+    Pass `has_brushes` if its brushes are added later, and `original` for a copy of an entity.
     """
     entity, rules = read_entity(pairs, draft.context), draft.context.game
     if entity.classname == "worldspawn":
@@ -119,40 +174,5 @@ def add_entity(pairs: Pairs, draft: Draft, texts: Sequence[str] = ()) -> int:
             stem = name.rstrip("0123456789_") or read_entity(pairs, draft.context).classname
             name = draft.editor.unused(f"{stem}_")
         draft.context.named[name] = entity
-        keys |= {rules.entities.name_key: name} | ({"model": name} if texts else {})
-    return draft.editor.add_entity(with_keys(pairs, keys), texts)
-
-
-def parents_by_object(root: Collection, token: str) -> dict[Object, Pairs | None]:
-    """Map each object under `root` to its layer or group keys, or to None if in Set Aside."""
-    found: dict[Object, Pairs | None] = {}
-
-    def visit(collection: Collection, parent: Pairs | None) -> None:
-        path = collection_ids(collection) if read_tag(collection)[0] == token else ()
-        if path[-1:] == SET_ASIDE.path:
-            parent = None
-        elif path and path[-1].is_from_editor and path[-1].key and parent is not None:
-            parent = parent_pairs(path[-1])
-        elif len(path) == 1 and path[0] in ACROSS_LAYERS:
-            parent = _ANY_PARENT
-        for child in collection.children:
-            visit(child, parent)
-        for member in collection.objects:
-            found.setdefault(member, parent)
-
-    visit(root, ())
-    return found
-
-
-def parent_pairs(parent: GroupId | None) -> Pairs:
-    return tuple((key, value) for key, value in trenchbroom.parent_keys(parent).items() if value)
-
-
-def with_parent(pairs: Pairs, parent: Pairs) -> Pairs:
-    if parent is _ANY_PARENT:
-        return pairs
-    return with_keys(pairs, dict.fromkeys(trenchbroom.PARENT_KEYS) | dict(parent))
-
-
-def parent_for_new(parent: Pairs) -> Pairs:
-    return () if parent is _ANY_PARENT else parent
+        keys |= {rules.entities.name_key: name} | ({"model": name} if texts or has_brushes else {})
+    return draft.editor.add_entity(with_keys(pairs, keys), texts, original)

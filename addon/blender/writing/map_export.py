@@ -1,40 +1,49 @@
 """Exports a .map: an imported map with the user's edits, or the whole scene as a new map."""
 
-import os
-import shutil
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Object, Scene
 
-from ...core.editors import trenchbroom
+from ...core.digests import digest
+from ...core.editors import darkradiant
 from ...core.formats.map.parser import parse_map
-from ...core.formats.map.records import Pairs
-from ...core.games import DIALECTS
+from ...core.formats.text import decode_exactly, encode_exactly
+from ...core.games import DIALECTS, SIMPLER_DIALECTS
 from ...core.games.detection import empty_map, profile_of
-from ...core.identity import GroupKind, path_from_text
+from ...core.level.entities.game_map import interpret_map
+from ...core.level.level import Level
 from ...core.level.map_source import MapSource
+from ...core.level.pipeline import with_leak
 from ...core.options import ImportOptions
 from ...core.paths import on_disk
-from ...core.problems import BrushworkError, Problem, a_few
+from ...core.problems import BrushworkError, Problem, ProblemKind, a_few
 from ...core.reload.manifest import Manifest
-from ..exporter.staged_files import Converted, move_into_place, staging_folder
-from ..map_import import import_level, load, reload_written
-from ..reload.migration import read_manifest
-from ..stored import StoredMap, key_getter, maps_in, read_tag
+from ...core.writing.brush_merge import find_written, merge_brush_edits
+from ...core.writing.linked_groups import LinkedGroupWriter
+from ...core.writing.side_numbers import INEXACT_UVS
+from ..exporter.staged_files import Converted
+from ..map_import import import_level, load, reload_written, with_shown_leak
+from ..reload.own_geometry import evaluated_anyway
+from ..reload.scene_reader import Depth
+from ..reload.transaction import Matcher
+from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
+from .brush_editing import leave_edit_brushes
+from .brush_writer import BrushWriter
 from .chains import write_paths
-from .draft import Draft, parent_pairs, parents_by_object, with_parent
-from .edit_writer import EditWriter, note_unwritten
+from .draft import Draft, StaleError, draft_of, open_draft
+from .edit_writer import note_unwritten, remove_emptied, write_entities
+from .groups import read_outline, write_outline
+from .map_file import backups, save_map
 from .map_objects import MapObjects
-from .written_map import WrittenMap
-
-
-class StaleError(BrushworkError):
-    """The scene has to be reloaded first."""
+from .mesh_reader import MeshReader
+from .modifiers import helper_objects
+from .placements import Placements
+from .trains import write_rides
+from .written_map import WrittenMap, finish_scene
 
 
 class MapSettings(NamedTuple):
@@ -63,40 +72,78 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     """Write a .map. On `BrushworkError` or `OSError`, neither the file nor the scene is changed."""
     if on_disk(path) != path:
         raise BrushworkError(f"{path.name} would be inside an archive: write it to a folder")
-    depsgraph = _object_mode_depsgraph()
-    assert depsgraph.scene
+    notes = leave_edit_brushes()
     if stored is None:
-        draft = _new_draft(path, settings)
-        shown = [(each, ()) for each in depsgraph.scene.objects if each.visible_get()]
-        AdditionWriter(None, draft, depsgraph).write(shown)
-        return WriteReport(_save(path, draft.editor.result()[0]), _notes(draft))
+        return _write_new_map(path, settings)
 
-    manifest, draft = _open(stored, settings)
-    found = parents_by_object(stored.root, stored.token)
-    inside = [each for each, pairs in found.items() if pairs is not None]
-    members = MapObjects(stored, manifest, draft, depsgraph, inside)
-    _write_parents(members, found, draft)
-    EditWriter(members, draft, depsgraph).write()
-    write_paths(members, draft)
-    added = [(each, found[each] or ()) for each in inside if each not in members.objects]
-    AdditionWriter(members, draft, depsgraph).write(added)
-    note_unwritten(members, draft)
-    data, places = draft.editor.result()
+    manifest, draft = open_draft(stored, settings.tracks)
+    members = _draft_edits(stored, manifest, draft)
+    (data, places), text = draft.editor.result(), stored.edited_text
+    before, level = text.unedited if text else draft.source.data, None
+    is_own = path.exists() and path.samefile(on_disk(stored.path))
     if data != draft.source.data:
         _check(data, draft, len(places))
-    is_own = path.exists() and path.samefile(on_disk(stored.path))
-    if is_own and path.read_bytes() != draft.source.data:
+    if data != before or (is_own and text):
+        level = load(stored.path, draft.options, bakes=is_own, is_again=True, data=data)
+        level, leak = _with_new_leak(level, manifest, before)
+        notes += [leak + ('. The curve "Leak" shows where' if is_own else "")] if leak else []
+    if is_own and path.read_bytes() != before:
         raise StaleError(f"{path.name} has just changed: reload it first")
-    summary = _save(path, data)
-    if is_own and data != draft.source.data:
+    summary = save_map(path, data, _darkradiant_file(stored, draft, path))
+    if is_own and level:
         written = WrittenMap(stored, manifest, members, draft, places)
-        reload_written(stored, manifest, written.match, written.committing)
-    others = set(depsgraph.scene.objects) - found.keys() - members.objects
-    notes = _notes(draft)
+        copied = [target for target, refill in draft.refills.items() if refill.keeps_copy]
+        reload_written(stored, manifest, level, written.match, None, copied)
+    elif is_own:
+        finish_scene(stored, manifest, draft)
+    assert bpy.context.scene
+    others = set(bpy.context.scene.objects) - set(stored.root.all_objects)
+    others -= helper_objects(stored.root.all_objects)
     if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):
-        name = stored.root.name
-        notes.append(f'Outside the collection "{name}", and not written: {a_few(outside)}')
-    return WriteReport(summary, notes)
+        notes.append(
+            f'Outside the collection "{stored.root.name}", and not written: {a_few(outside)}'
+        )
+    return WriteReport(summary, [*notes, *draft.notes()])
+
+
+def match_earlier_writes(stored: StoredMap, manifest: Manifest, level: Level) -> Matcher | None:
+    """Recognise the objects that are in the file already, though the scene does not know that.
+
+    That happens after an undo, or in a .blend that was saved before Write Back. The file that the
+    scene knows is then among the backups. The scene is written to it again, in memory, and each
+    entity that comes out as the present file has it counts as written.
+    """
+    text, known = stored.edited_text, stored.values.get("digest")
+    if text and digest(text.edited) == known:
+        known = digest(text.unedited)
+    if level.source.digest in (known, stored.values.get("digest")) or stored.report.conflicts:
+        return None
+    found = (each.read_bytes() for each in reversed(backups(stored.path.resolve()).values()))
+    if (data := next((each for each in found if digest(each) == known), None)) is None:
+        return None
+    draft = draft_of(
+        load(
+            stored.path,
+            stored.options_of(manifest),
+            bakes=False,
+            data=text.edited if text else data,
+        )
+    )
+    members = _draft_edits(stored, manifest, draft)
+    data, places = draft.editor.result()
+    numbers = {each.target: members.entity_of.get(each.record.number) for each in members.all()}
+    edited = {each.entity for each in draft.written} | {
+        numbers.get(each) for each in (*draft.refills, *draft.kept)
+    }
+    count = len(draft.source.entities)
+    entities = [(i if i < count else None, place) for i, place in places.items() if i in edited]
+    written = find_written(draft.source, parse_map(data), draft_of(level).source, entities)
+    places = {index: written[place] for index, place in places.items() if place in written}
+    return (
+        WrittenMap(stored, manifest, members, draft, places, is_complete=False).match
+        if places
+        else None
+    )
 
 
 def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
@@ -122,64 +169,96 @@ def selection_text(objects: Sequence[Object], settings: MapSettings) -> tuple[st
 
     The dialect is that of the map that the objects come from, or else of the scene's first map.
     """
-    depsgraph, maps = _object_mode_depsgraph(), maps_in(bpy.context.scene)
+    leave_edit_brushes()
+    depsgraph, maps = bpy.context.evaluated_depsgraph_get(), maps_in(bpy.context.scene)
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
-    if stored:
-        manifest, draft = _open(stored, settings)
-        members = MapObjects(stored, manifest, draft, depsgraph, None)
+    parents = dict.fromkeys(objects, ())
+    if stored is None:
+        settings = settings._replace(
+            dialect=SIMPLER_DIALECTS.get(settings.dialect, settings.dialect)
+        )
+        draft = _new_draft(Path(bpy.data.filepath or "new.map"), settings)
+        AdditionWriter(None, draft, parents).write(objects, depsgraph)
     else:
-        draft, members = _new_draft(Path(bpy.data.filepath or "new.map"), settings), None
-    AdditionWriter(members, draft, depsgraph).write((each, ()) for each in objects)
-    return draft.editor.additions(), _notes(draft)
-
-
-def _object_mode_depsgraph() -> Depsgraph:
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    return bpy.context.evaluated_depsgraph_get()
+        manifest, draft = open_draft(stored, settings.tracks)
+        members = MapObjects(stored, manifest, draft, {})
+        reader, additions = (
+            MeshReader(members, draft, depsgraph),
+            AdditionWriter(members, draft, parents),
+        )
+        holders = reader.read(objects)
+        BrushWriter(members, reader, draft, depsgraph).write(holders, additions.pairs_for)
+        additions.write([each for each in objects if each not in holders], depsgraph)
+    return draft.editor.additions(), draft.notes()
 
 
 def _new_draft(path: Path, settings: MapSettings) -> Draft:
     game, options = profile_of(DIALECTS[settings.dialect][1]), ImportOptions(scale=settings.scale)
-    return Draft(parse_map(empty_map(settings.dialect)), game, path, options, settings.tracks)
+    return Draft(
+        interpret_map(parse_map(empty_map(settings.dialect)), game), path, options, settings.tracks
+    )
 
 
-def _open(stored: StoredMap, settings: MapSettings) -> tuple[Manifest, Draft]:
-    manifest, name = read_manifest(stored), stored.path.name
-    level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True)
-    if "digest" not in stored.values:
-        raise StaleError(f"an earlier Brushwork imported {name}: reload it first")
-    if stored.values["digest"] != level.source.digest:
-        raise StaleError(f"{name} has changed since it was read: reload it first")
-    if stored.report.conflicts:
-        raise BrushworkError(f"your edits conflict with {name}: settle the conflicts first")
-    assert isinstance(level.source, MapSource)
-    draft = Draft(level.source.file, level.game, level.path, level.options, settings.tracks)
-    draft.level = level
-    return manifest, draft
+def _write_new_map(path: Path, settings: MapSettings) -> WriteReport:
+    simpler, notes = SIMPLER_DIALECTS.get(settings.dialect), []
+    draft = _draft_scene(path, settings._replace(dialect=simpler or settings.dialect))
+    if simpler and any(INEXACT_UVS in each for each in draft.context.notes.values()):
+        plain, draft = draft, _draft_scene(path, settings)
+        if draft.notes() == plain.notes():
+            draft = plain
+        else:
+            label = DIALECTS[simpler][0]
+            notes.append(f"{path.name} has brush primitives for its UVs: TrenchBroom needs {label}")
+    return WriteReport(save_map(path, draft.editor.result()[0], {}), [*notes, *draft.notes()])
 
 
-def _write_parents(members: MapObjects, found: dict[Object, Pairs | None], draft: Draft) -> None:
-    """Write the layer or group of each entity that the user has moved to another collection.
+def _draft_scene(path: Path, settings: MapSettings) -> Draft:
+    """Put the scene's visible objects into the draft of a new map."""
+    assert bpy.context.scene
+    draft, objects = _new_draft(path, settings), bpy.context.scene.objects
+    helpers = helper_objects(objects)
+    shown = [each for each in objects if each.visible_get() and each not in helpers]
+    additions = AdditionWriter(None, draft, dict.fromkeys(shown, ()))
+    additions.write(shown, bpy.context.evaluated_depsgraph_get())
+    write_rides(bpy.context.scene, draft)
+    return draft
 
-    Several groups can share one collection. A duplicate left in such a collection gets the group of
-    its original, and `found` is updated to say so.
-    """
-    shared = set()
-    for index, group in members.of_entity.items():
-        record, target, _ = group[0]
-        if index is None or members.is_container(record):
-            continue
-        path = [each for each in path_from_text(record.state.collection) if each.is_from_editor]
-        given = parent_pairs(path[-1] if path else None)
-        shared.add((given, trenchbroom.parent_id(draft.source.entities[index].get)))
-        if (pairs := found.get(target)) is not None and pairs != given:
-            draft.editor.pairs[index] = with_parent(draft.editor.pairs[index], pairs)
-    for target, pairs in found.items():
-        parent = trenchbroom.parent_id(key_getter(target))
-        if parent and parent.kind is GroupKind.GROUP and (pairs, parent) in shared:
-            found[target] = parent_pairs(parent)
+
+def _draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjects:
+    """Put all that the user has done to an imported map into the draft. The scene is not changed."""
+    assert bpy.context.scene
+    selectable, selected = set(bpy.context.selectable_objects), set(bpy.context.selected_objects)
+    outline = read_outline(stored)
+    inside = [each for each, pairs in outline.parents.items() if pairs is not None]
+    helpers, token = helper_objects(inside), stored.token
+    modelled = {str(record.number) for record in manifest.records if record.has_own_geometry}
+    depths = {record.number: Depth.EVERYTHING for record in manifest.records if not record.is_aside}
+    needed = [
+        e
+        for e in inside
+        if e.modifiers or e.constraints or read_tag(e)[0] != token or read_tag(e)[1] in modelled
+    ]
+    with evaluated_anyway([*needed, *helpers]) as depsgraph:
+        members = MapObjects(stored, manifest, draft, depths, depsgraph, helpers)
+        additions = AdditionWriter(members, draft, outline.parents)
+        added = additions.wanted(
+            [e for e in inside if e not in members.objects and e not in helpers]
+        )
+        reader = MeshReader(members, draft, depsgraph)
+        holders = reader.read(added)
+        moves = Placements(members, holders, draft).correct(selectable, selected)
+        write_outline(outline, members, manifest, draft)
+        emptied = write_entities(members, draft)
+        brushes = BrushWriter(members, reader, draft, depsgraph)
+        brushes.write(holders, additions.pairs_for, moves)
+        write_paths(members, draft)
+        additions.write([each for each in added if each not in holders], depsgraph)
+        write_rides(bpy.context.scene, draft, members)
+    remove_emptied(emptied | brushes.emptied, draft)
+    LinkedGroupWriter(draft.editor, draft.game_map, draft.context).write()
+    note_unwritten(members, holders, draft)
+    return members
 
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:
@@ -196,33 +275,32 @@ def _check(data: bytes, draft: Draft, entities: int) -> None:
         )
 
 
-def _save(path: Path, data: bytes) -> str:
-    """Write a file atomically. An existing file is kept under an unused .bak name."""
-    path = path.resolve()
-    if path.is_file() and path.read_bytes() == data:
-        return f"{path.name} is already up to date"
-    backups = (path.with_name(f"{path.name}.bak{n if n > 1 else ''}") for n in count(1))
-    backup = next(each for each in backups if not each.exists()) if path.exists() else None
-    contents = {path.name: data} | ({backup.name: path.read_bytes()} if backup else {})
-    with staging_folder(path) as folder:
-        for name, content in contents.items():
-            with (folder / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if backup:
-                shutil.copymode(path, folder / name)
-        move_into_place(folder / path.name, path)
-    return f"Wrote {path.name}" + (f". The old file is {backup.name}" if backup else "")
+def _with_new_leak(level: Level, manifest: Manifest, before: bytes) -> tuple[Level, str]:
+    """If the file `before` the write was sealed and `level` leaks, add the trail and a message."""
+    tested = with_leak(level)
+    if not tested.leaks:
+        return level, ""
+    old = load(level.path, level.options, bakes=False, is_again=True, data=before).source
+    if not (isinstance(old, MapSource) and old.flood().inside):
+        return with_shown_leak(level, manifest), ""
+    problem = next(each for each in tested.problems if each.kind is ProblemKind.LEAK)
+    cause = problem.message.removeprefix("the map leaks: ").removesuffix(", which is kept")
+    return tested, f"{level.path.name} was sealed, and now leaks: {cause}"
 
 
-def _notes(draft: Draft) -> list[str]:
-    """Format the draft's notes, with one line for all objects that have the same message."""
-    names: dict[str, list[str]] = {}
-    for name, messages in draft.context.notes.items():
-        for message in messages:
-            names.setdefault(message, []).append(f'"{name}"')
-    return [
-        f"{each[0]} {message}" + (f". The same goes for {', '.join(each[1:])}" if each[1:] else "")
-        for message, each in names.items()
-    ]
+def _darkradiant_file(stored: StoredMap, draft: Draft, path: Path) -> dict[Path, bytes]:
+    """Return the path and the new bytes of the map's .darkradiant file, if it has one."""
+    source = stored.path.resolve().with_suffix(darkradiant.SUFFIX)
+    if not source.is_file():
+        return {}
+    info = decode_exactly(source.read_bytes())
+    if text := stored.edited_text:
+        file = parse_map(text.unedited)
+        info = merge_brush_edits(
+            file, draft.source, file, lambda _: True
+        ).edited.updated_darkradiant(info)
+    return {
+        path.resolve().with_suffix(darkradiant.SUFFIX): encode_exactly(
+            draft.editor.updated_darkradiant(info)
+        )
+    }

@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 from bpy.types import Curve, Depsgraph, Light, Material, Object, SpotLight
@@ -11,12 +13,12 @@ from ...core.arrays import Floats, cross, dot, unit
 from ...core.curves.polylines import polylines_of
 from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
-from ...core.formats.gltf import without_scale
 from ...core.formats.map.formatter import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.games.profile import AIM_DISTANCE
-from ...core.geometry.rotations import transformed
+from ...core.geometry.corners import MAX_COORDINATE
+from ...core.geometry.rotations import facing_frame, transformed
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ALL_PAIRS, OWN_GEOMETRY
 from ...core.writing.context import read_entity, with_keys
@@ -27,21 +29,25 @@ from ...core.writing.entity_edits import (
     with_origin,
     with_placement,
 )
-from ...core.writing.mesh_brushes import TriangleMesh, mesh_brushes
+from ...core.writing.mesh_brushes import mesh_brushes, origin_brush
 from ...core.writing.path_tracks import Line
-from ...core.writing.side_numbers import SAME_UV, EntitySpace
+from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
 from ..importer.curves import curve_digest
 from ..importer.lights import read_power
 from ..importer.models import BOX, model_of
-from ..rna import HAVE_FACES, name_stem, read_array
+from ..reload.own_geometry import mesh_digest, texture_name, triangles_of
+from ..rna import HAVE_FACES
 from ..stored import COLLISION, TEXTURE_NAME
 from .draft import Draft
 
 # These custom properties are Brushwork's own, and are not entity keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
-_SAME_POINT = 1e-4
+_ROTATING = re.compile(
+    r"func_(rotating|door_rotating|rot_button|pendulum|platrot|tracktrain|tank(laser|rocket|mortar)?)"
+    r"|momentary_rot_button|rotate_.*"
+)
 
 
 def pairs_of(target: Object) -> Pairs:
@@ -70,6 +76,19 @@ def key_changes(
             draft.note(target, f'has a property "{key}" that a map cannot hold as a key')
             continue
         name = key if key in before else plain_key(key)
+        rules = draft.context.game.writing
+        if len(name.encode()) > rules.max_key and key not in before:
+            draft.note(
+                target,
+                f'has a property "{key}" whose name is over the {rules.max_key} bytes that compilers read',
+            )
+            continue
+        if len(plain_text(text).encode()) > max(rules.max_value, len(before.get(key, "").encode())):
+            draft.note(
+                target,
+                f'has a value of "{key}" that is over the {rules.max_value:,} bytes that compilers read',
+            )
+            continue
         changes[name] = plain_text(text)
         if (name, changes[name]) != (key, text):
             draft.note(
@@ -88,58 +107,29 @@ def _as_text(value: object) -> str | None:
 
 
 def texture_for(material: Material | None, draft: Draft) -> str:
-    """Name a material's texture: its `map_texture` property, or else its name."""
+    """Name a material's texture as the map spells it, or else in a way that compilers accept."""
     if material is None:
         return NO_TEXTURE
-    name = str(material.get(TEXTURE_NAME) or name_stem(material.name))
+    name = wanted = texture_name(material)
     if draft.context.game.has_shaders and draft.source.version is None:
-        name = name.removeprefix("textures/")
+        name = wanted = name.removeprefix("textures/")
     is_in_map = name.lower() in map(str.lower, draft.source.textures)
     name = draft.known_texture(name) if is_in_map else plain_name(name)
-    images = (getattr(node, "image", None) for node in getattr(material.node_tree, "nodes", ()))
-    image = None if draft.known_texture(name) else next(filter(None, images), None)
-    if image and all(image.size):
-        draft.image_sizes.setdefault(name, (image.size[0], image.size[1]))
+    if not draft.known_texture(name):
+        name = name[: draft.context.game.writing.max_texture]
+        if name != wanted.replace(" ", "_"):
+            draft.note(
+                material, f'is a material whose name compilers refuse: its texture is "{name}"'
+            )
+        images = (getattr(node, "image", None) for node in getattr(material.node_tree, "nodes", ()))
+        if (image := next(filter(None, images), None)) and all(image.size):
+            draft.image_sizes.setdefault(name, (image.size[0], image.size[1]))
     return name
 
 
-def _triangles_of(evaluated: Object, matrix: Floats, draft: Draft) -> TriangleMesh:
-    """Triangulate an evaluated object. `matrix` goes from the object's space to the map's."""
-    mesh = evaluated.to_mesh()
-    try:
-        step = 1 if np.linalg.det(matrix) > 0 else -1
-        found = mesh.loop_triangles if mesh else ()
-        if not found:
-            return TriangleMesh(np.empty((0, 3, 3)), np.empty((0, 3, 2)), np.empty(0, np.int64), [])
-        loops = read_array(found, "loops", 3, np.int32)[:, ::step]
-        vertices = read_array(mesh.loops, "vertex_index", dtype=np.int32)[loops]
-        layer = next((each for each in mesh.uv_layers if each.active_render), None)
-        uvs = read_array(layer.uv, "vector", 2) if layer else np.full((len(mesh.loops), 2), np.nan)
-        materials = [slot.material and slot.material.original for slot in evaluated.material_slots]
-        names = [texture_for(each, draft) for each in materials or [None]]
-        slots = read_array(found, "material_index", dtype=np.int32).clip(0, len(names) - 1)
-        return TriangleMesh(
-            transformed(matrix, read_array(mesh.vertices, "co", 3))[vertices],
-            uvs[loops].astype(np.float64),
-            read_array(found, "polygon_index", dtype=np.int32).astype(np.int64),
-            [names[slot] for slot in slots.tolist()],
-        )
-    finally:
-        evaluated.to_mesh_clear()
-
-
-def _mesh_digest(mesh: TriangleMesh) -> str:
-    """Hash a mesh's rounded values, since modifiers such as Bevel vary slightly between runs."""
-    # The grid is offset, so that round numbers do not fall on the boundary between two steps.
-    steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
-    return OWN_GEOMETRY + digest(*map(np.ascontiguousarray, steps), repr(mesh.textures).encode())
-
-
-def own_digest(target: Object, draft: Draft, depsgraph: Depsgraph) -> str:
-    """Hash a user-made mesh or curve, so that later edits to it can be detected."""
-    if target.type == "MESH":
-        return _mesh_digest(_triangles_of(target.evaluated_get(depsgraph), np.eye(4), draft))
-    return own_curve_digest(target)
+def own_digest(target: Object, depsgraph: Depsgraph) -> str:
+    """Hash a mesh or a curve that the user made, so that later edits to it can be detected."""
+    return mesh_digest(target, depsgraph) if target.type == "MESH" else own_curve_digest(target)
 
 
 def own_curve_digest(target: Object) -> str:
@@ -177,7 +167,7 @@ def lines_of(target: Object, matrix: Floats) -> Iterator[Line]:
         yield Line(transformed(matrix, ends[:, POSITION]), lefts, closed, spline.type != "POLY")
 
 
-def _wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
+def _wanted_lamp(light: Light, matrix: Floats, scale: float) -> WantedLamp:
     """Describe a Blender light for `LightKeys`. An area light counts as a point light."""
     kind = LightKind[light.type.replace("AREA", "POINT")]
     red, green, blue = light.color[:]
@@ -185,25 +175,39 @@ def _wanted_lamp(light: Light, rotation: Floats, scale: float) -> WantedLamp:
     area = math.pi if kind is LightKind.SUN else (2 * math.pi * scale) ** 2
     cone = math.degrees(light.spot_size) if isinstance(light, SpotLight) else None
     # Blender's lamps shine along -Z, and a map's along +X.
-    axes = np.column_stack([-rotation[:, 2], -rotation[:, 0], rotation[:, 1]])
+    axes = facing_frame(np.column_stack([-matrix[:3, 2], -matrix[:3, 0], matrix[:3, 1]]))
     return WantedLamp(kind, (red, green, blue), watts / area, cone, axes)
 
 
 _MAX_INSTANCES = 1000
 
 
+def is_prop(pairs: Pairs, draft: Draft) -> bool:
+    """Whether these keys name a class and a model file, so that a mesh only previews the model."""
+    entity = read_entity(pairs, draft.context)
+    model = next(filter(None, map(entity.get, draft.context.game.models.model_keys)), "*")
+    # A brush entity's `model` is "*1" in a decompiled map, and an entity's name in Doom 3.
+    is_file = not model.startswith("*") and model not in (entity.link_name, *draft.context.named)
+    return is_file and entity.classname not in ("", "worldspawn")
+
+
 def object_brushes(
-    target: Object, matrix: Floats, space: EntitySpace, draft: Draft, depsgraph: Depsgraph
+    target: Object,
+    matrix: Floats,
+    pairs: Pairs,
+    space: EntitySpace,
+    draft: Draft,
+    depsgraph: Depsgraph,
 ) -> tuple[list[str], str]:
     """Return the brushes of an object and its instances as text, and a hash of its mesh.
 
-    `matrix` is the object's world matrix, in the scene's units.
+    `matrix` is the object's world matrix, in the scene's units, and `pairs` are its entity's.
     """
-    to_map = draft.to_map
-    evaluated, meshes, digest = target.evaluated_get(depsgraph), [], ""
+    to_map, name_of = draft.to_map, partial(texture_for, draft=draft)
+    meshes, digest = [], ""
     if target.type in HAVE_FACES:
-        meshes.append(_triangles_of(evaluated, to_map @ matrix, draft))
-        digest = _mesh_digest(_triangles_of(evaluated, np.eye(4), draft))
+        meshes.append(triangles_of(target.evaluated_get(depsgraph), to_map @ matrix, name_of))
+        digest = mesh_digest(target, depsgraph)
     can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
     if target.is_instancer or can_instance:
         for each in depsgraph.object_instances:
@@ -212,13 +216,27 @@ def object_brushes(
                 if len(meshes) > _MAX_INSTANCES:
                     draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
                     return [], ""
-                placement = to_map @ np.array(each.matrix_world)
-                meshes.append(_triangles_of(each.object, placement, draft))
+                meshes.append(
+                    triangles_of(each.object, to_map @ np.array(each.matrix_world), name_of)
+                )
     meshes = [each for each in meshes if len(each.faces)]
     if not meshes:
         draft.note(target, "has no faces, and is not written")
-    brushes = (mesh_brushes(each, target.name, space, draft.context) for each in meshes)
-    return [text for texts in brushes for text in texts], digest
+    texts = [
+        text for each in meshes for text in mesh_brushes(each, target.name, space, draft.context)
+    ]
+    origin = draft.context.game.writing.origin_texture
+    has_origin = any(
+        name.lower().endswith("origin") for each in meshes for name in set(each.textures)
+    )
+    if texts and origin and rotates(pairs, draft) and not has_origin:
+        texts.append(origin_brush(draft.in_map(matrix)[:3, 3], draft.context))
+    return texts, digest
+
+
+def rotates(pairs: Pairs, draft: Draft) -> bool:
+    """Whether the game turns an entity of this class about its origin."""
+    return bool(_ROTATING.fullmatch(read_entity(pairs, draft.context).classname))
 
 
 # The lamp settings that are written to the map.
@@ -232,6 +250,9 @@ def point_pairs(
 
     If `edits` is given, only the values that the user edited are changed.
     """
+    if not (np.abs(draft.in_map(matrix)) < MAX_COORDINATE).all():
+        draft.note(target, "is outside any game's world, so its place is not written")
+        return pairs
     origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _rotation_and_scale(matrix)
     wanted = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
     if edits:
@@ -245,14 +266,15 @@ def point_pairs(
         elif np.allclose(scale, state.scale) and not draft.context.game.entities.has_rotation_key:
             wanted = wanted._replace(scale=None)
     if target.type == "LIGHT":
-        return _light_pairs(target, wanted, pairs, edits, draft)
+        return _light_pairs(target, matrix, wanted, pairs, edits, draft)
     if wanted.origin is None and wanted.rotation is None:
         return pairs
     return with_placement(pairs, wanted, target.name, draft.context)
 
 
 def _rotation_and_scale(matrix: Floats) -> tuple[Floats, Floats]:
-    rotation = without_scale(matrix)[:3, :3]
+    """Split a matrix. If it mirrors, the rotation keeps the direction in which +X points."""
+    rotation = facing_frame(matrix[:3, :3])
     return rotation, (rotation * matrix[:3, :3]).sum(axis=0)
 
 
@@ -266,12 +288,16 @@ def _model_name(target: Object, pairs: Pairs, draft: Draft) -> str | None:
 
 
 def _light_pairs(
-    target: Object, place: Placement, pairs: Pairs, edits: ObjectEdits | None, draft: Draft
+    target: Object,
+    matrix: Floats,
+    place: Placement,
+    pairs: Pairs,
+    edits: ObjectEdits | None,
+    draft: Draft,
 ) -> Pairs:
     light, context = target.data, draft.context
     assert isinstance(light, Light)
-    rotation = np.eye(3) if place.rotation is None else place.rotation
-    wanted = _wanted_lamp(light, rotation, draft.options.scale)
+    wanted = _wanted_lamp(light, matrix, draft.options.scale)
     if edits:
         given = edits.record.state.settings
         is_same = {name: name in given and name not in edits.settings for name in LIGHT_SETTINGS}

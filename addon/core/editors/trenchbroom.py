@@ -54,6 +54,11 @@ def layer_state(get: Get) -> LayerState:
     return LayerState(*(get(_LAYER_STATE + state) == "1" for state in states))
 
 
+def is_shared_by_copies(key: str, get: Get) -> bool:
+    """Whether a key of an entity in a linked group has the same value in all copies of the group."""
+    return not key.startswith("_tb_") and key not in get("_tb_protected_properties").split(";")
+
+
 def keys_for_copy(keys: Iterable[str], new_id: Callable[[], str]) -> dict[str, str | None]:
     """Return the key changes for a copy of an entity.
 

@@ -2,20 +2,18 @@
 
 from pathlib import Path
 
-from ..formats.map.reader import map_of, read_map
-from ..formats.map.records import MapFile
-from ..formats.map.side_table import KnownSides
+from ..formats.map.reader import read_map_bytes
 from ..paths import GAME_ARCHIVES, on_disk, path_parts
 from ..problems import BrushworkError, DamageError
 from .archives import index_archive
 from .disk import GameFile
 
 
-def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
-    """Read a map. Raise `BrushworkError` if it is not a map, or `OSError` if it is unreadable."""
+def map_bytes(path: Path) -> bytes:
+    """Read a map's file. Raises `BrushworkError` or `OSError`."""
     archive = on_disk(path)
     if archive.suffix.lower() not in GAME_ARCHIVES:
-        return read_map(path, known)
+        return read_map_bytes(path)
     maps = _maps_by_path(archive)
     file = maps.get("/".join(path_parts(path.relative_to(archive).as_posix())))
     if file is None:
@@ -24,7 +22,7 @@ def open_map(path: Path, known: KnownSides | None = None) -> MapFile:
         advice = f"name one of its {len(maps)} maps, such as {first}" if first else "it has no .map"
         raise BrushworkError(f"{archive.name} {lack}: {advice}")
     try:
-        return map_of(file.read(), path.name, known)
+        return file.read()
     except DamageError as error:
         raise BrushworkError(f"{file.label} {error}") from error
 

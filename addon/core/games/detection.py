@@ -52,7 +52,7 @@ def _clues_of(game: GameProfile) -> tuple[Clue, ...]:
 def empty_map(dialect: str) -> bytes:
     """Return the text of a map that has only a worldspawn, in one of `DIALECTS`."""
     _, game, editor_format = DIALECTS[dialect]
-    head = [f"// Game: {GAMES[game]}", f"// Format: {editor_format}"]
+    head = [f"// Game: {GAMES[game]}", *[f"// Format: {editor_format}"] * bool(editor_format)]
     if version := profile_of(game).writing.dialect.version:
         head = [f"Version {version}"]
     pairs = [("classname", "worldspawn"), *[("mapversion", "220")] * (editor_format == "Valve")]

@@ -196,6 +196,8 @@ PROFILE = GameProfile(
         hidden_texture="textures/common/caulk",
         has_unique_names=True,
         has_patches=True,
+        origin_texture="",
+        directed_classes="func_door",
     ),
     eye_height=68,  # In Doom 3, a player start's origin is at the player's feet.
     has_shaders=True,

@@ -210,6 +210,8 @@ PROFILE = GameProfile(
         light_strength=packed_light,
         model_class="cycler_sprite",
         marker_class="info_target",
+        max_texture=15,
+        max_key=127,
     ),
     eye_height=28,
     frame_rate=10.0,

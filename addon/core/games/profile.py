@@ -160,6 +160,18 @@ class WritingRules:
     # its `model` key.
     has_unique_names: bool = False
     has_patches: bool = False
+    # The texture of the brush that marks the centre of a rotating entity. If "", a key does that.
+    origin_texture: str = "origin"
+    # If True, as in Quake, the game adds a brush entity's `origin` key to its brushes' positions.
+    origin_is_offset: bool = False
+    # A pattern for the brush classes whose `angle` is a direction, and does not rotate the brushes.
+    directed_classes: str = (
+        r"func_(door|door_secret|button|water|conveyor)|momentary_door|trigger_.*"
+    )
+    # The longest texture name, key and value that the game's compilers accept, in bytes.
+    max_texture: int = 255
+    max_key: int = 1023
+    max_value: int = 1023
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -84,7 +84,9 @@ PROFILE = GameProfile(
         reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
     ),
     movers=MOVERS,
-    writing=WritingRules(light_shape=EricwLights().shape_keys),
+    writing=WritingRules(
+        light_shape=EricwLights().shape_keys, origin_is_offset=True, max_texture=15, max_key=31
+    ),
     eye_height=22,
     has_layered_skies=True,
 )

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from ..formats.map.formatter import Dialect
-from ..formats.map.records import FaceFormat
 from . import GAMES
 from .classes.quake2 import CLASSES
 from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
@@ -139,7 +137,11 @@ PROFILE = GameProfile(
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     movers=_MOVERS,
     writing=WritingRules(
-        dialect=Dialect(FaceFormat.STANDARD, "0 0 0"), light_shape=_LIGHTS.shape_keys
+        light_shape=_LIGHTS.shape_keys,
+        origin_texture="e1u1/origin",
+        max_texture=31,
+        max_key=30,
+        max_value=1022,
     ),
     eye_height=22,
     frame_rate=2.0,

@@ -271,6 +271,8 @@ PROFILE = GameProfile(
         aims_by_target=True,
         hidden_texture="common/caulk",
         has_patches=True,
+        origin_texture="common/origin",
+        max_texture=54,  # The engine's limit of 63 includes "textures/".
     ),
     eye_height=26,
     has_shaders=True,

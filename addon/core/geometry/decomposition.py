@@ -95,7 +95,7 @@ def _through_notches(cell: _Cell, tolerance: float) -> Floats | None:
     # A cut removes a reflex edge only if it leaves at most 180° of solid on each side.
     slopes = cross(normals, directions[:, np.newaxis]) @ tried.T
     solved = (is_through & (slopes[:, 0] * slopes[:, 1] >= -_FLAT_SINE)).sum(axis=0)
-    in_front, behind = _sides(cell.fragments, cuts, tolerance)
+    in_front, behind = sides_of_planes(cell.fragments, cuts, tolerance)
     is_useful = in_front.any(axis=0) & behind.any(axis=0) & (solved > 0)
     if not is_useful.any():
         return None
@@ -114,7 +114,7 @@ def _between_parts(
     """
     for first in range(0, len(face_planes), max_sides):
         cuts = face_planes[first : first + max_sides]
-        in_front, behind = _sides(cell.fragments, cuts, tolerance)
+        in_front, behind = sides_of_planes(cell.fragments, cuts, tolerance)
         if in_front.any():
             costs = np.where(in_front.any(axis=0), (in_front & behind).sum(axis=0), np.inf)
             return np.asarray(cuts[costs.argmin()])
@@ -125,7 +125,7 @@ def _between_parts(
     return np.append(np.eye(3)[axis], (corners[:, axis].min() + corners[:, axis].max()) / 2)
 
 
-def _sides(polygons: Polygons, cuts: Floats, tolerance: float) -> tuple[Bools, Bools]:
+def sides_of_planes(polygons: Polygons, cuts: Floats, tolerance: float) -> tuple[Bools, Bools]:
     """Return (polygons, cuts) masks: whether a polygon extends in front of a cut, and behind it."""
     heights, firsts = polygons.corners @ cuts[:, :3].T - cuts[:, 3], polygons.starts[:-1]
     in_front = np.logical_or.reduceat(heights > tolerance, firsts)

@@ -42,3 +42,18 @@ def transform(rotation: Floats | None, origin: Floats) -> Floats:
 def transformed(matrix: NDArray[np.floating], points: NDArray[np.floating]) -> Floats:
     """Transform (..., 3) points by a (4, 4) matrix."""
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3], dtype=np.float64)
+
+
+def is_rigid(matrix: Floats) -> bool:
+    """Whether a (4, 4) transform only moves, rotates and mirrors."""
+    return np.allclose(matrix[:3, :3].T @ matrix[:3, :3], np.eye(3), atol=1e-3)
+
+
+def is_identity(matrix: Floats) -> bool:
+    return bool((matrix == _IDENTITY).all())
+
+
+def facing_frame(axes: Floats) -> Floats:
+    """Make (3, 3) axes a rotation that faces the same way: if they are mirrored, flip the Y axis."""
+    axes = axes / np.linalg.norm(axes, axis=0).clip(min=1e-12)
+    return np.asarray(axes * [1, np.copysign(1, np.linalg.det(axes)), 1])

@@ -9,7 +9,9 @@ from ..arrays import (
     Bools,
     Floats,
     Ints,
+    batches,
     connected_sets,
+    cross,
     dot,
     lengths,
     marked,
@@ -19,6 +21,7 @@ from ..arrays import (
     run_heads,
     starts_of,
     successors,
+    unit,
 )
 from .polygons import Polygons
 
@@ -28,6 +31,7 @@ MIN_FACE_WIDTH = 1e-7
 STEPS_PER_TOLERANCE = 4
 # How many corners of a shell are sampled to test whether it lies inside another shell.
 _TRIED_CORNERS = 16
+_ANGLES_PER_BATCH = 1 << 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,17 +165,70 @@ def signed_volume(corners: Floats) -> float:
     return float(np.linalg.det(corners - corners[0, 0]).sum() / 6)
 
 
-def loose_parts(triangles: Ints, count: int) -> list[Ints]:
-    """List the triangle indices of each loose part of a mesh with `count` vertices.
+def fan_triangles(polygons: Polygons) -> Floats:
+    """Return (n, 3, 3) triangles that fan out from each polygon's first corner.
 
-    Only an edge with exactly two faces connects them, so parts that merely touch stay separate.
+    In a concave polygon some overlap and face backwards, which cancels out in volumes and angles.
     """
-    keys = edge_keys(triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), count)
+    firsts = polygons.starts[:-1]
+    seconds = ranges(firsts + 1, polygons.sizes - 2)
+    return polygons.corners[np.c_[firsts.repeat(polygons.sizes - 2), seconds, seconds + 1]]
+
+
+def part_labels(surface: Surface) -> Ints:
+    """Number the loose parts of a mesh, and return each face's part. Any shared vertex connects."""
+    firsts = surface.corners[surface.starts[:-1]]
+    return connected_sets(len(surface.vertices), firsts.repeat(surface.sizes), surface.corners)[
+        firsts
+    ]
+
+
+def manifold_labels(surface: Surface) -> Ints:
+    """Like `part_labels`, but only an edge with exactly two faces connects them.
+
+    Parts that merely touch therefore stay separate.
+    """
+    keys = edge_keys(*surface.edges(), len(surface.vertices))
     order = np.argsort(keys, kind="stable")
     _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    pairs = order[firsts[counts == 2, np.newaxis] + np.arange(2)] // 3
-    parts = connected_sets(len(triangles), pairs[:, 0], pairs[:, 1])
-    return [np.flatnonzero(parts == part) for part in np.unique(parts).tolist()]
+    pairs = owners_of(surface.sizes)[order[firsts[counts == 2, np.newaxis] + np.arange(2)]]
+    return connected_sets(len(surface), pairs[:, 0], pairs[:, 1])
+
+
+def is_closed(surface: Surface) -> bool:
+    """Whether as many faces run along each edge in one direction as in the other."""
+    (tails, heads), count = surface.edges(), len(surface.vertices)
+    there, back = pack_pairs(tails, heads, count), pack_pairs(heads, tails, count)
+    return np.array_equal(np.sort(there), np.sort(back))
+
+
+def closed_shell(surface: Surface) -> Ints | None:
+    """List the faces that enclose a solid, or return None if the mesh is open.
+
+    Interior faces are left out, such as the walls between an Array's merged copies.
+    """
+    (tails, heads), faces = surface.edges(), owners_of(surface.sizes)
+    keys = edge_keys(tails, heads, len(surface.vertices))
+    _, labels, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    if (counts == 1).any():
+        return None
+    if is_closed(surface):
+        return np.arange(len(surface))
+    normals, interior = surface.polygons().planes().normals, []
+    for edge in np.flatnonzero(counts > 2).tolist():
+        corners = np.flatnonzero(labels == edge)
+        directions = surface.vertices[heads[corners]] - surface.vertices[tails[corners]]
+        around, inward = normals[faces[corners]], cross(normals[faces[corners]], directions)
+        # Sort the faces round the edge. Two neighbours whose fronts face each other have air
+        # between them, and a face with no air on either side is interior.
+        across = cross(unit(directions[0]), inward[0])
+        order = np.argsort(np.arctan2(inward @ across, inward @ inward[0]))
+        faces_onward = dot(cross(directions[0], inward), around)[order] > 0
+        has_air_after = faces_onward & ~np.roll(faces_onward, -1)
+        interior += faces[corners[order[~has_air_after & ~np.roll(has_air_after, 1)]]].tolist()
+    walls = manifold_labels(surface)
+    outer = np.flatnonzero(~np.isin(walls, walls[interior]))
+    return outer if len(outer) and is_closed(surface.take(outer)) else None
 
 
 def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
@@ -201,9 +258,20 @@ def with_cavities(corners: Floats, shells: list[Ints]) -> list[Ints]:
 
 
 def _encloses(corners: Floats, points: Floats) -> bool:
-    """Tell whether closed triangles enclose all the points, by summing their solid angles."""
-    spokes = corners - points[:, np.newaxis, np.newaxis]
-    sizes = lengths(spokes)
-    opposite = dot(np.roll(spokes, 1, axis=2), np.roll(spokes, 2, axis=2))
-    halves = np.arctan2(np.linalg.det(spokes), sizes.prod(axis=2) + (sizes * opposite).sum(axis=2))
-    return bool((np.abs(halves.sum(axis=1)) > np.pi).all())
+    return bool((np.abs(winding_numbers(corners, points)) > 0.5).all())
+
+
+def winding_numbers(corners: Floats, points: Floats) -> Floats:
+    """Count how often (n, 3, 3) triangles enclose each point, by summing their solid angles.
+
+    It is 1 inside a closed mesh, and -1 if that is inside out. An open mesh gives fractions.
+    """
+    numbers = np.zeros(len(points))
+    for batch in batches(np.full(len(points), len(corners)), _ANGLES_PER_BATCH):
+        spokes = corners - points[batch, np.newaxis, np.newaxis]
+        sizes = lengths(spokes)
+        opposite = dot(np.roll(spokes, 1, axis=2), np.roll(spokes, 2, axis=2))
+        volumes = dot(spokes[:, :, 0], cross(spokes[:, :, 1], spokes[:, :, 2]))
+        halves = np.arctan2(volumes, sizes.prod(axis=2) + (sizes * opposite).sum(axis=2))
+        numbers[batch] = halves.sum(axis=1) / (2 * np.pi)
+    return numbers

@@ -81,4 +81,4 @@ class LoadedSource:
     editor_game: str = ""  # The game's name, if the level editor wrote it into the file.
 
 
-SourceReader = Callable[[Path, ImportOptions, UserPaths, Decoder, Memo], LoadedSource]
+SourceReader = Callable[[Path, ImportOptions, UserPaths, Decoder, Memo, bytes | None], LoadedSource]

@@ -5,7 +5,7 @@ projection and patch tessellation. Collision, shadow casters and external maps f
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,8 @@ import numpy as np
 
 from ..arrays import Bools
 from ..digests import digest
-from ..files.maps import open_map
+from ..files.maps import map_bytes
+from ..formats.map.reader import map_of
 from ..formats.map.records import MapFile
 from ..formats.map.side_table import KnownSides
 from ..games.contents import Content
@@ -29,7 +30,7 @@ from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces, cut_meshes
 from .brushes.hulls import BrushHulls, BrushSolids, find_hulls, primitive_bounds, solve_brushes
-from .brushes.outside import OutsideFill
+from .brushes.outside import OutsideFill, flood_map
 from .brushes.patches import patch_faces
 from .brushes.skies import open_skylights, with_sky_room
 from .brushes.terrain import blend_terrain
@@ -50,12 +51,20 @@ from .source import Source, SourceBrushes, TextFault
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MapSource(Source):
     file: MapFile  # Only Write Back needs the parsed file, to change its text.
+    game_map: GameMap
+    flood: Callable[[], OutsideFill]  # Runs the outside fill, to test for a leak.
 
 
 def read_map_source(
-    path: Path, options: ImportOptions, chosen: UserPaths, decode: Decoder, memo: Memo
+    path: Path,
+    options: ImportOptions,
+    chosen: UserPaths,
+    decode: Decoder,
+    memo: Memo,
+    data: bytes | None,
 ) -> LoadedSource:
-    file = open_map(path, memo.store(KnownSides))
+    data = map_bytes(path) if data is None else data
+    file = map_of(data, path.name, memo.store(KnownSides))
     game = detect_game(file) if options.game == "AUTO" else profile_of(options.game)
     game_map = interpret_map(file, game)
 
@@ -69,10 +78,12 @@ def read_map_source(
         level_problems.append(Problem(0, message, kind=ProblemKind.GEOMETRY))
     source = MapSource(
         file=file,
+        game_map=game_map,
+        flood=partial(flood_map, game_map, geometry.hulls, geometry.contents),
         entities=file.entities,
         brush_entities=frozenset(file.entities_with_geometry()),
         checksums=file.checksums(),
-        digest=digest(file.data),
+        digest=digest(data),
         dialects=name_dialects(file, game),
         faults=tuple(_faults(file)) if file.problems else (),
         is_cut_short=file.is_cut_short,
@@ -82,6 +93,9 @@ def read_map_source(
             file.textures,
             file.sides.textures,
             file.patches,
+            np.r_[file.sides.lines, [patch.line for patch in file.patches]].astype(np.int64),
+            np.r_[geometry.contents.side_types, geometry.contents.patch_types],
+            np.append(file.sides.brushes, np.full(len(file.patches), -1)),
         ),
     )
     return LoadedSource(

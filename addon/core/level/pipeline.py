@@ -1,6 +1,7 @@
 """Turns a file into a `Level`: runs the format's reader, then the format-independent stages."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..assets import NO_ASSETS, Assets
@@ -21,7 +22,7 @@ from .level import Level
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import BlenderTools, bake_level, level_lighting
 from .loaded_source import LoadedSource, SourceReader
-from .map_source import read_map_source
+from .map_source import MapSource, read_map_source
 from .models.choices import ModelChoices
 from .models.library import ModelLibrary
 from .models.props import Props, model_collision
@@ -43,15 +44,17 @@ def load_level(
     assets: Assets = NO_ASSETS,
     tools: BlenderTools = _NO_TOOLS,
     memo: Memo | None = None,
+    data: bytes | None = None,
 ) -> Level:
     """Load a level. Raises `BrushworkError` if the file is not one, and `OSError` if unreadable.
 
-    `chosen` replaces the paths in the options, which may be relative to a .blend file.
+    `chosen` replaces the paths in the options, which may be relative to a .blend file. `data`
+    is read in place of the file's own bytes.
     """
     start_stage("Reading")
     path, chosen = chosen_map(path), chosen or UserPaths.of(options)
     read = SOURCE_READERS.get(path.suffix.lower(), read_map_source)
-    loaded = read(path, options, chosen, tools.decode, memo or Memo())
+    loaded = read(path, options, chosen, tools.decode, memo or Memo(), data)
     table, problems = loaded.table, list(loaded.problems)
     nodes = mesh_nodes(loaded, options)
     if options.shares_meshes:
@@ -105,6 +108,17 @@ def load_level(
         assets=assets,
         light_map=light_map,
     )
+
+
+def with_leak(level: Level) -> Level:
+    """Test a level for a leak, as the Playable option does, and add its trail and its problem."""
+    if level.options.surfaces == "PLAYABLE" or not isinstance(level.source, MapSource):
+        return level
+    fill = level.source.flood()
+    if not (fill.problem and (trail := leak_node(fill.leak_trail))):
+        return level
+    problems = (*level.problems, fill.problem)
+    return replace(level, nodes=(*level.nodes, trail), problems=problems, leaks=True)
 
 
 def _add_models(

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Ints
 from ..formats.map.records import Entity, Patch
 from ..identity import EntityId
@@ -27,6 +29,14 @@ class SourceBrushes:
     textures: tuple[str, ...]
     side_textures: Ints  # For each side of each brush, an index into `textures`.
     patches: tuple[Patch, ...]
+    # For each side of each brush, and then for each patch:
+    lines: Ints
+    surface_types: Ints  # An index into `Level.surface_types`.
+    brush_indices: Ints  # -1 for a patch.
+
+    def ids_of(self, sides: Ints) -> Ints:
+        """Return each side's `SideId`, as (2, sides)."""
+        return np.array([self.brush_indices[sides], self.lines[sides]])
 
     @property
     def count(self) -> int:

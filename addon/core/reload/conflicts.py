@@ -49,18 +49,19 @@ class Merge:
         self,
         conflict_base: Mapping[str, Any],
         preference: Preference,
-        before_loss: Callable[[], None],
+        set_copy_aside: Callable[[], None],
         *,
-        by_options: bool = False,
+        keeps_users: bool = False,
         written: Container[str] = (),
     ) -> None:
-        """`before_loss` is called once, before the map first wins a conflict.
+        """`set_copy_aside` is called once, before the map first wins a conflict.
 
-        `by_options` says that the import options have changed the object, and not the map's text.
+        With `keeps_users`, the user's value wins without a new conflict. That is for changes that
+        come from the import options or from Write Back, and not from the level editor.
         `written` names the properties that Write Back has just put into the map.
         """
         self._base_before, self.preference = conflict_base, preference
-        self._before_loss, self._by_options, self._written = before_loss, by_options, written
+        self.set_copy_aside, self.keeps_users, self.written = set_copy_aside, keeps_users, written
         # The conflicts that stay open. They go into the object's record, to be settled later.
         self.conflict_base: dict[str, Any] = {}
         self.winners: dict[str, Preference] = {}  # For each property in conflict, who has won.
@@ -87,7 +88,7 @@ class Merge:
         same: _Equality = is_same,
     ) -> bool:
         """Decide as `takes` does. `is_edited(base)` says whether the user has changed the value."""
-        if name not in self._written:
+        if name not in self.written:
             base = self.base(name, old)
             if same(base, new):
                 return False
@@ -99,12 +100,12 @@ class Merge:
     def resolve(self, name: str, base: Any) -> Preference:
         """Record that the user and the map have both changed a property, and return who wins."""
         winner = self.preference
-        if winner is Preference.UNDECIDED and self._by_options and name not in self._base_before:
+        if winner is Preference.UNDECIDED and self.keeps_users and name not in self._base_before:
             winner = Preference.USER
         if winner is Preference.UNDECIDED:
             self.conflict_base[name] = base
         elif winner is Preference.MAP and Preference.MAP not in self.winners.values():
-            self._before_loss()
+            self.set_copy_aside()
         self.winners[name] = winner
         return winner
 

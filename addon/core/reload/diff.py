@@ -3,22 +3,16 @@
 A reload merges these changes with the map's changes, Write Back turns them into text, and an export
 uses them to decide which collision shapes are still valid.
 
-Each object is compared with its `ObjectRecord`. But users join, separate and duplicate meshes, so
-faces are also followed by their ids. An id that occurs nowhere was deleted, an id that occurs in
-another object instead has moved there, and an id that occurs twice was copied. A face without an id
-is new.
+Each object is compared with its `ObjectRecord`. For a mesh that is reshaped, `face_diff.py` then
+finds what has become of each brush.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked
-from ..identity import BrushId, SideId
+from ..arrays import Bools, Floats, marked
 from .baseline import (
     Baseline,
     anchor_of,
@@ -27,7 +21,6 @@ from .baseline import (
     map_pose,
     matrix_of,
     rest_matrix,
-    side_ids,
 )
 from .entity_data import EntityKeys
 from .manifest import Anchor, Manifest, ObjectRecord, Slots
@@ -46,8 +39,7 @@ from .snapshot import (
     Snapshot,
 )
 
-# Tolerances for Blender's rounding of custom normals and UVs. Smaller differences are not edits.
-_SAME_NORMAL, _SAME_UV = 0.01, 1e-5
+_SAME_NORMAL = 0.01  # Blender rounds custom normals, so a smaller difference is no edit.
 _SAME_AXES = 1e-5  # The rounding error in a matrix's rotation and scale.
 
 
@@ -117,58 +109,11 @@ class ObjectEdits:
         has_same_axes = np.allclose(matrix[:3, :3], self.rest[:3, :3], _SAME_AXES, _SAME_AXES)
         return not is_near(matrix[:3, 3], self.rest[:3, 3]), not has_same_axes
 
-    def without_paint(self, corners: Mapping[Layer, Sequence[int]]) -> "ObjectEdits":
-        """Return a copy that ignores the user's edits at the given corners of each layer."""
-        if not corners:
-            return self
-        painted = dict(self.painted)
-        for layer in corners.keys() & painted.keys():
-            painted[layer] = painted[layer].copy()
-            painted[layer][corners[layer]] = np.nan
-            if np.isnan(painted[layer]).all():
-                del painted[layer]
-        return replace(self, painted=painted)
-
-    def realigned_faces(self) -> Bools:
-        """Mark the faces whose UVs the user has changed."""
-        base = Baseline.from_bytes(self.record.baseline)
-        is_shifted = (np.abs(self.painted.get(UVS, base.uvs) - base.uvs) > _SAME_UV).any(axis=1)
-        return marked(base.corner_faces()[is_shifted], len(base.face_starts))
-
-
-class WrittenEdits(NamedTuple):
-    """The edits to one object that Write Back has just put into the map.
-
-    The reload that follows takes the map's values for these, with no conflict and no note.
-    """
-
-    properties: Container[str] = ()  # Their names, as `Merge` knows them.
-    corners: Mapping[Layer, Sequence[int]] = {}  # For materials and UVs, the written corners.
-
-
-class Fate(Enum):
-    DELETED = auto()
-    MOVED = auto()  # The faces are now in another object, after Join or Separate.
-    COPIED = auto()
-    SPLIT = auto()  # Only some of the faces were deleted, moved or copied.
-
-
-class FaceChange(NamedTuple):
-    """What has become of the faces of a side, or of a whole brush."""
-
-    fate: Fate
-    owners: frozenset[int]  # The record number of each object that had the faces.
-    holders: frozenset[str]  # The name of each object that has gained the faces.
-
 
 @dataclass(frozen=True, slots=True)
 class Changes:
     objects: Mapping[int, ObjectEdits]  # By record number, for each object in the snapshot.
     deleted: frozenset[int]  # The record numbers of the deleted objects.
-    sides: Mapping[SideId, FaceChange]
-    brushes: Mapping[BrushId, FaceChange]
-    # By object name, the number of faces that come from no brush or patch.
-    new_faces: Mapping[str, int]
 
 
 def diff(manifest: Manifest, snapshot: Snapshot) -> Changes:
@@ -179,8 +124,7 @@ def diff(manifest: Manifest, snapshot: Snapshot) -> Changes:
         for record in records
         if (state := snapshot.objects[record.number])
     }
-    deleted = frozenset(snapshot.objects.keys() - objects.keys())
-    return Changes(objects, deleted, *_diff_faces(records, snapshot))
+    return Changes(objects, frozenset(snapshot.objects.keys() - objects.keys()))
 
 
 def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> ObjectEdits:
@@ -190,7 +134,7 @@ def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> O
     rest = rest_matrix(anchor) if record.state.shape else matrix_of(map_pose(record.state))
     places, mesh, painted = find_slots(state.materials, record.slots), state.geometry, {}
     if isinstance(mesh, MeshState) and mesh.layers and record.sources and not is_reshaped:
-        painted = _diff_layers(mesh.layers, Baseline.from_bytes(record.baseline), places)
+        painted = diff_layers(mesh.layers, Baseline.from_bytes(record.baseline), places)
     return ObjectEdits(
         record=record,
         state=state,
@@ -253,13 +197,12 @@ def _diff_shape(record: ObjectRecord, state: ObjectState) -> tuple[Anchor, bool]
     return anchor, not is_same or state.has_shape_keys
 
 
-def _diff_layers(
-    layers: Mapping[Layer, Floats], base: Baseline, slot_places: list[int]
+def diff_layers(
+    layers: Mapping[Layer, Floats], base: Baseline, slot_places: Sequence[int]
 ) -> dict[Layer, Floats]:
     """Mask each layer to the values that the user has set. Unchanged layers are left out."""
     faces = base.corner_faces()
-    # A `Baseline` from an older format has -1 where the imported slot is unknown. Such a face
-    # counts as edited by the user.
+    # A face whose slot in `base` is -1 counts as edited by the user, whatever material it has.
     slots = np.array([*slot_places, -1])[base.face_slots]
     given = {MATERIALS: slots[faces], SMOOTH: base.smooth[faces]}
     given |= dict.fromkeys(MARKS, np.zeros(len(faces)))
@@ -281,66 +224,3 @@ def _diff_layers(
                 is_set = marked(faces[is_set], len(base.smooth))[faces]
         painted[layer] = np.where(is_set[:, np.newaxis], values, np.nan)
     return painted
-
-
-def _diff_faces(
-    records: Sequence[ObjectRecord], snapshot: Snapshot
-) -> tuple[dict[SideId, FaceChange], dict[BrushId, FaceChange], dict[str, int]]:
-    """Follow faces by their ids. Returns the `sides`, `brushes` and `new_faces` of `Changes`."""
-    # A mesh whose edited shape won a conflict no longer corresponds to any brush side. Check it
-    # anyway, because the user may have joined other meshes to it.
-    kept = (r for r in records if r.has_brushes and not (r.sources or r.has_own_geometry))
-    others = [*snapshot.added, *filter(None, (snapshot.objects[r.number] for r in kept))]
-    # Collision meshes are left out, because they repeat the ids of the drawn faces.
-    records = [r for r in records if r.sources and r.has_brushes]
-    meshes = [(record, snapshot.objects[record.number]) for record in records]
-    lost, gained = dict[SideId, set[int]](), dict[SideId, set[str]]()
-    split, new_faces = set[SideId](), dict[str, int]()
-    for record, state in (*meshes, *((None, state) for state in others)):
-        given = side_ids(record.sources if record else "")
-        mesh = state.geometry if state and isinstance(state.geometry, MeshState) else None
-        if state and (mesh is None or np.array_equal(mesh.side_ids, given)):
-            continue
-        before, after = _counted(given), _counted(mesh.side_ids if mesh else given[:, :0])
-        if record:
-            for side in before - after:
-                lost.setdefault(side, set()).add(record.number)
-            split |= (before - after).keys() & after.keys()
-        for side, count in (after - before).items():
-            assert state
-            if side.line:
-                gained.setdefault(side, set()).add(state.name)
-            else:
-                new_faces[state.name] = new_faces.get(state.name, 0) + count
-    if not (lost or gained):
-        return {}, {}, new_faces
-
-    owners: dict[SideId, set[int]] = defaultdict(set)
-    for record in records:
-        for side in _counted(side_ids(record.sources)):
-            owners[side].add(record.number)
-    sides, of_brush = {}, defaultdict[BrushId, list[SideId]](list)
-    for side, numbers in owners.items():
-        of_brush[side.brush].append(side)
-        if side in lost or side in gained:
-            fate = Fate.MOVED if side in gained else Fate.DELETED
-            fate = Fate.SPLIT if side in split else fate if side in lost else Fate.COPIED
-            holders = frozenset(gained.get(side, ()))
-            sides[side] = FaceChange(fate, frozenset(lost.get(side, numbers)), holders)
-    brushes = {
-        brush: _of_whole_brush(changes, len(own))
-        for brush, own in of_brush.items()
-        if (changes := [sides[side] for side in own if side in sides])
-    }
-    return sides, brushes, new_faces
-
-
-def _counted(ids: Ints) -> Counter[SideId]:
-    return Counter(map(SideId, *ids.tolist()))
-
-
-def _of_whole_brush(changes: list[FaceChange], side_count: int) -> FaceChange:
-    fates, owners, holders = zip(*changes, strict=True)
-    is_whole = len(changes) == side_count and len(set(fates)) == 1
-    fate = fates[0] if is_whole else Fate.SPLIT
-    return FaceChange(fate, frozenset().union(*owners), frozenset().union(*holders))

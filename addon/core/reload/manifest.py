@@ -59,6 +59,14 @@ class Anchor(NamedTuple):
     offset: list[list[float]] | None = None
 
 
+class KeptFaces(NamedTuple):
+    """The imported mesh that the user's edited mesh started from, if the map has since changed it."""
+
+    baseline: str  # A `Baseline` in base64. Its positions are in map units, in the object's space.
+    sources: str
+    slots: Slots
+
+
 @dataclass(slots=True)
 class ObjectRecord:
     """The stored state of one imported object, as of the last import or reload."""
@@ -77,6 +85,7 @@ class ObjectRecord:
     checksum: int | None = None  # The CRC-32 of the entity's text.
     anchor: Anchor | None = None  # None if it equals `anchor_of(state)`.
     shares: bool = False  # The map lets the object share its mesh or its light with others.
+    kept: KeptFaces | None = None  # Set when a shape conflict is settled in the user's favour.
     baseline: bytes = b""  # A mesh's `Baseline`.
     # Each face's brush or patch, as an index into `Manifest.primitives`. Empty if unknown.
     primitives: bytes = b""
@@ -166,6 +175,7 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         objects["role"] = list(map(Role.from_text, objects["role"]))
         count = len(objects["role"])
         defaults = MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
+        defaults["kept"] = None
         for name, default in defaults.items():
             objects.setdefault(name, [default] * count)
         for name in ("pairs", "slots"):
@@ -176,6 +186,9 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         for name in ("centre", "location", "rotation", "scale", "box"):
             objects[name] = map(tuple, objects[name])
         objects["anchor"] = [row and _anchor(*row) for row in objects["anchor"]]
+        objects["kept"] = [
+            r and KeptFaces(r[0], r[1], tuple(map(tuple, r[2]))) for r in objects["kept"]
+        ]
 
         ends = [0, *accumulate(whole.get("sizes", [0] * (2 + len(_BINARY) * count)))]
         if ends[-1] != len(arrays):

@@ -18,7 +18,6 @@ from ..arrays import (
     Floats,
     Ints,
     cross,
-    dot,
     lengths,
     owners_of,
     pack_pairs,
@@ -28,10 +27,7 @@ from ..arrays import (
 )
 from ..geometry.polygons import Planes
 from ..level.source import SourceBrushes
-from .successors import MIDDLE, Successors, are_rotated, find_rotation
-
-# An old face belongs to a new side only if their normals are within 60 degrees.
-_MIN_COSINE = 0.5
+from .successors import MIDDLE, Successors, are_rotated, find_rotation, nearest_sides
 
 
 class Layer(NamedTuple):
@@ -171,15 +167,6 @@ def _rotated(
 
 def _sides_of(triangles: Triangles, primitives: Ints, brushes: SourceBrushes) -> Ints:
     """Find for each triangle the side of its brush whose normal is nearest to its face's."""
-    hulls, brush_count = brushes.hulls, brushes.count
-    patch_sides = primitives - brush_count + len(brushes.side_textures)
-    sides = np.where(primitives < brush_count, -1, patch_sides)
     normals = np.zeros((len(primitives), 3))
     np.add.at(normals, triangles.faces, triangles.area_vectors())
-    flat = np.flatnonzero(primitives < brush_count)
-    faces, counts = hulls.faces_of(primitives[flat])
-    own_normals = unit(normals)[triangles.faces[flat]].repeat(counts, axis=0)
-    cosines = dot(hulls.planes.normals[faces], own_normals)
-    best = np.lexsort((-cosines, owners_of(counts)))[starts_of(counts)[:-1]]
-    sides[flat] = np.where(cosines[best] > _MIN_COSINE, hulls.sides[faces[best]], -1)
-    return sides
+    return nearest_sides(unit(normals)[triangles.faces], primitives, brushes)

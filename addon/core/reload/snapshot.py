@@ -85,6 +85,4 @@ class ObjectState:
 class Snapshot:
     # The map's objects that were read, by record number. A deleted object is None.
     objects: Mapping[int, ObjectState | None]
-    # Meshes that the user has added, including duplicates of imported meshes.
-    added: tuple[ObjectState, ...] = ()
     keys: EntityKeys = field(default_factory=EntityKeys)

@@ -12,12 +12,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, are_within, cross, unit
+from ..arrays import (
+    Bools,
+    Floats,
+    Ints,
+    are_within,
+    cross,
+    dot,
+    marked,
+    owners_of,
+    pack_pairs,
+    starts_of,
+    unit,
+)
+from ..arrays import successors as following_items
 from ..formats.map.records import Entity
 from ..geometry.boxes import BoxIndex
 from ..geometry.corners import MAX_COORDINATE
 from ..geometry.polygons import Planes, Polygons, merge_bounds
 from ..level.level import Level
+from ..level.source import SourceBrushes
 from .baseline import box_of
 from .object_matcher import Placed, nearest_pairs, pair_by_moves
 
@@ -30,6 +44,10 @@ _MAX_SIDES = 64
 _BOX, _NORMALS, _TEXTURES, _OWNER, _AREA, MIDDLE, WIDTH = slice(0, 6), 6, 7, 8, 9, slice(10, 13), 13
 # Two bounds of boxes are equal within this many map units.
 _SAME_BOUND = 0.05
+# A face lies on a side if its centre is within this many map units of the side's plane.
+_ON_SIDE = 0.1
+# An old face belongs to a new side only if their normals are within 60 degrees.
+_MIN_COSINE = 0.5
 # A rotated brush keeps its area, within this fraction.
 _SAME_AREA = 1e-3
 # A new brush is taken for an old brush reshaped in place if `_KEPT_BOUNDS` of the six bounds of
@@ -173,6 +191,88 @@ def find_again(rows: Floats, successors: Successors) -> tuple[Ints, Successors]:
         links[is_there & ((after[:, _NORMALS] == row[_NORMALS]) | (row[_NORMALS] == 0))] = index
     owners = np.array([known[row.tobytes()] for row in rows], dtype=np.int64)
     return owners, Successors(np.vstack([before, added]), after, links)
+
+
+def sides_under(faces: Polygons, is_patch: Bools, brushes: SourceBrushes) -> tuple[Ints, Ints]:
+    """Pair faces with the sides that they lie on. Returns the faces' indices, and the sides'.
+
+    A face that `is_patch` marks is paired with the smallest patch whose box holds it.
+    """
+    hulls, centres, normals = brushes.hulls, faces.centres(), faces.planes().normals
+    lows, highs = faces.bounds()
+    found = [(np.empty(0, np.int64),) * 2]
+    index = BoxIndex(hulls.face_lows - _SAME_BOUND, hulls.face_highs + _SAME_BOUND)
+    for rows, others in index.overlaps(lows, highs):
+        is_on = np.abs(hulls.planes[others].signed_distances(centres[rows])) <= _ON_SIDE
+        is_on &= (np.abs(dot(normals[rows], hulls.planes.normals[others])) > 0.999) & ~is_patch[
+            rows
+        ]
+        rows, others = rows[is_on], others[is_on]
+        # The two overlap if either has its centre in the other.
+        sides = hulls.polygons.take(others)
+        overlap = _hold(sides, centres[rows]) | _hold(faces.take(rows), sides.centres())
+        found.append((rows[overlap], hulls.sides[others[overlap]]))
+    boxes = np.reshape(
+        [box_of(each.points[..., :3].reshape(-1, 3)) for each in brushes.patches], (-1, 6)
+    )
+    left = np.flatnonzero(is_patch)
+    for patch in (
+        np.argsort((boxes[:, 3:] - boxes[:, :3]).sum(axis=1)).tolist() if len(left) else ()
+    ):
+        is_inside = (
+            (lows[left] > boxes[patch, :3] - _ON_SIDE) & (highs[left] < boxes[patch, 3:] + _ON_SIDE)
+        ).all(axis=1)
+        found.append(
+            (left[is_inside], np.full(is_inside.sum(), len(brushes.side_textures) + patch))
+        )
+        left = left[~is_inside]
+    rows, others = map(np.concatenate, zip(*found, strict=True))
+    return rows, others
+
+
+def _hold(polygons: Polygons, points: Floats) -> Bools:
+    """Mark each convex polygon that holds the point in the same row, seen along its normal."""
+    if not len(points):
+        return np.zeros(0, np.bool_)
+    owners = owners_of(polygons.sizes)
+    edges = polygons.corners[following_items(polygons.starts)] - polygons.corners
+    turns = dot(cross(edges, points[owners] - polygons.corners), polygons.area_vectors()[owners])
+    return ~marked(owners[turns < 0], len(points))
+
+
+def follow_sides(faces: Polygons, ids: Ints, brushes: SourceBrushes) -> Ints:
+    """For faces from an earlier version of the map, find each one's side now, or -1.
+
+    `ids` has the faces' old `SideId`s, as (2, faces). An old brush is now the brush on which most of
+    its faces still lie, so a side that has moved is found as well.
+    """
+    hulls, side_count = brushes.hulls, len(brushes.side_textures)
+    olds = np.unique(np.where(ids[0] < 0, -ids[1], ids[0]), return_inverse=True)[1].astype(np.int64)
+    rows, sides = sides_under(faces, ids[0] < 0, brushes)
+    owners = np.arange(len(brushes.lines)) - side_count + brushes.count
+    owners[hulls.sides] = hulls.brushes
+    count = len(brushes.entities)
+    pairs, votes = np.unique(pack_pairs(olds[rows], owners[sides], count), return_counts=True)
+    news = np.full(olds.max(initial=0) + 1, -1)
+    old, new = np.divmod(pairs[np.argsort(votes, kind="stable")], max(count, 1))
+    news[old] = new
+    found = np.flatnonzero(news[olds] >= 0)
+    result = np.full(len(faces), -1, dtype=np.int64)
+    result[found] = nearest_sides(faces.planes().normals[found], news[olds[found]], brushes)
+    return result
+
+
+def nearest_sides(normals: Floats, primitives: Ints, brushes: SourceBrushes) -> Ints:
+    """For each normal, find the side of its brush that faces most nearly the same way, or -1."""
+    hulls, brush_count = brushes.hulls, brushes.count
+    patch_sides = primitives - brush_count + len(brushes.side_textures)
+    sides = np.where(primitives < brush_count, -1, patch_sides)
+    flat = np.flatnonzero(primitives < brush_count)
+    faces, counts = hulls.faces_of(primitives[flat])
+    cosines = dot(hulls.planes.normals[faces], normals[flat].repeat(counts, axis=0))
+    best = np.lexsort((-cosines, owners_of(counts)))[starts_of(counts)[:-1]]
+    sides[flat] = np.where(cosines[best] > _MIN_COSINE, hulls.sides[faces[best]], -1)
+    return sides
 
 
 def _checksum(text: str) -> float:

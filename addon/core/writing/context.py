@@ -1,5 +1,6 @@
 """The state that all writers of one map share, and functions that change an entity's pairs."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from ..formats.map.formatter import Dialect, numbers, shortest
 from ..formats.map.records import WORDS, Entity, FaceFormat, MapFile, Pairs
 from ..games.entities import GameEntity, KeyValues
 from ..games.profile import GameProfile, Keys
+from ..materials.textures import Texture
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,29 +19,38 @@ class WritingContext:
     dialect: Dialect
     world: KeyValues
     named: dict[str, GameEntity]  # The entities that can be targeted, by name.
-    size_of: Callable[[str], tuple[int, int]]  # Gives a texture's size from its name.
+    find_texture: Callable[[str], Texture]
     # Messages for the report, by object name. Each follows the name, as in "has no faces".
     notes: dict[str, list[str]] = field(default_factory=dict)
+
+    def size_of(self, texture: str) -> tuple[int, int]:
+        return self.find_texture(texture).size
 
     def note(self, name: str, message: str) -> None:
         if message not in self.notes.setdefault(name, []):
             self.notes[name].append(message)
 
 
-def dialect_of(source: MapFile, usual: Dialect) -> Dialect:
+def dialect_of(source: MapFile, game: GameProfile) -> Dialect:
     """Return the dialect that most of a map's brush sides use.
 
-    For a map without brushes, return `usual`, or Valve 220 if worldspawn's `mapversion` says so.
+    A map without brushes has its game's dialect, or Valve 220 if its `mapversion` key says so.
+    One with TrenchBroom's header gets no brush primitives, since TrenchBroom skips them.
     """
-    sides = source.sides
+    sides, usual = source.sides, game.writing.dialect
     if not len(sides.formats):
         is_valve = source.worldspawn.get("mapversion") == "220"
-        return Dialect(FaceFormat.VALVE, usual.extras) if is_valve else usual
+        named = re.search(r"^// Format: .*", source.text[:1000], re.MULTILINE)
+        is_legacy = named and usual.face_format is FaceFormat.BRUSH_DEF
+        face_format = FaceFormat.STANDARD if is_legacy else usual.face_format
+        return usual._replace(face_format=FaceFormat.VALVE if is_valve else face_format)
     layouts, counts = np.unique(np.c_[sides.formats, sides.extras], axis=0, return_counts=True)
     face_format, extras = layouts[counts.argmax()].tolist()
     if face_format in (FaceFormat.QUARK_TX1, FaceFormat.QUARK_TX2):
         face_format = FaceFormat.QUARK_TX2
     zeros = "" if extras == WORDS else "-1" if extras == 1 else " ".join("0" * extras)
+    # In Quake 2, even "0 0 0" would override the contents and flags in the texture's .wal file.
+    zeros = "" if extras == 3 and game.contents.flags else zeros
     return Dialect(FaceFormat(face_format), zeros, source.version)
 
 

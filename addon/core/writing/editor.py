@@ -1,13 +1,17 @@
 """Collects the changes to one map, and splices them into its text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import starts_of
+from ..arrays import Floats, starts_of
 from ..editors import trenchbroom
+from ..editors.darkradiant import MapNode, updated_info
 from ..formats.map.formatter import entity_text, pair_text
 from ..formats.map.records import MapFile, Pairs
 from ..formats.map.splices import Splicer
@@ -16,33 +20,62 @@ from ..formats.text import encode_exactly, readable
 _KEY_AND_GAP = re.compile(r'"[^"\\]*"[ \t]*(?=")')
 
 
+class _Addition(NamedTuple):
+    text: str
+    original: int  # The brush or patch that this one is made from, or -1.
+
+
 class MapEditor:
-    """Edits a map's text. Entities are addressed by index, and new ones follow the file's."""
+    """Edits a map's text.
+
+    Entities are addressed by index, and new ones follow the file's. A *primitive* is a brush or a
+    patch, and patches are numbered after all the brushes.
+    """
 
     def __init__(self, source: MapFile) -> None:
         self._source = source
         self.pairs: list[Pairs] = [entity.pairs for entity in source.entities]
         self.removed: set[int] = set()
-        self._added: dict[int, list[str]] = {}  # The text of each entity's new primitives.
-        self._rewritten: dict[int, str | None] = {}
-        self._spans = source.spans.primitives.tolist()
-        self._owners = source.primitive_entities.tolist()
-        self._taken = {value for pairs in self.pairs for _, value in pairs}
+        self.rewritten: dict[int, list[str]] = {}
+        self.moves: dict[int, Floats] = {}  # The (4, 4) move of each primitive that only moved.
+        self._added: dict[int, list[_Addition]] = defaultdict(list)
+        self._originals: dict[int, int] = {}  # For each duplicated entity, the one that it copies.
+        self._spans, self.owners = source.spans.primitives, source.primitive_entities
 
-    def add_entity(self, pairs: Pairs, primitives: Iterable[str] = ()) -> int:
+    def add_entity(
+        self, pairs: Pairs, primitives: Iterable[str] = (), original: int | None = None
+    ) -> int:
+        index = len(self.pairs)
         self.pairs.append(pairs)
-        self._added[len(self.pairs) - 1] = list(primitives)
-        return len(self.pairs) - 1
+        self.add_primitives(index, primitives)
+        if original is not None:
+            self._originals[index] = original
+        return index
 
-    def add_primitives(self, entity: int, texts: Iterable[str]) -> None:
-        self._added.setdefault(entity, []).extend(texts)
+    def add_primitives(self, entity: int, texts: Iterable[str], original: int = -1) -> None:
+        self._added[entity] += [_Addition(text, original) for text in texts]
 
-    def rewrite(self, primitive: int, text: str | None) -> None:
-        """Replace the text of a brush or patch, or remove it if `text` is None.
+    def rewrite(self, primitive: int, texts: Sequence[str]) -> None:
+        """Replace a brush or patch by any number of others."""
+        self.rewritten[primitive] = list(texts)
 
-        Patches are numbered after all the brushes.
-        """
-        self._rewritten[primitive] = text
+    def primitives_of(self, entity: int) -> list[int]:
+        """List the brushes and patches that an entity has in the file, in the file's order."""
+        return self._primitives.get(entity, [])
+
+    def added_to(self, entity: int) -> list[str]:
+        return [each.text for each in self._added.get(entity, ())]
+
+    def texts_of(self, entity: int) -> list[str]:
+        """Return the text of each brush and patch that an entity has after the edits."""
+        own = (self._texts(each) for each in self.primitives_of(entity))
+        return [*chain.from_iterable(own), *self.added_to(entity)]
+
+    def changed_entities(self) -> list[int]:
+        """List the entities that are new or have other keys, and are not removed."""
+        old = [entity.pairs for entity in self._source.entities]
+        changed = (i for i, pairs in enumerate(self.pairs) if old[i : i + 1] != [pairs])
+        return [index for index in changed if index not in self.removed]
 
     def unused(self, stem: str) -> str:
         """Return `stem` plus a number, as a name not yet used as any key's value.
@@ -59,28 +92,52 @@ class MapEditor:
         source, splicer = self._source, Splicer(self._source.text)
         entities, own = source.spans.entities.tolist(), len(source.entities) - source.is_clipboard
         firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
-        for primitive, text in self._rewritten.items():
-            if self._owners[primitive] not in self.removed or self._owners[primitive] >= own:
-                span = self._spans[primitive]
-                splicer.remove(span) if text is None else splicer.replace(span, text)
+        for primitive, texts in self.rewritten.items():
+            if self.owners[primitive] not in self.removed or self.owners[primitive] >= own:
+                span = self._spans[primitive].tolist()
+                splicer.replace(span, texts[0]) if texts else splicer.remove(span)
+                if texts[1:]:
+                    splicer.add_after(span, "\n".join(texts[1:]))
         for index in range(own):
-            spans = source.spans.pairs[firsts[index] : firsts[index + 1]].tolist()
             if index in self.removed:
                 splicer.remove(entities[index])
                 continue
             if self.pairs[index] != source.entities[index].pairs:
+                spans = source.spans.pairs[firsts[index] : firsts[index + 1]].tolist()
                 self._splice_pairs(splicer, index, spans)
             if self._added.get(index):
-                splicer.add_before(entities[index][1] - 1, "\n".join(self._added[index]))
-        new = range(len(source.entities), len(self.pairs))
-        texts = [entity_text(self.pairs[index], self._added[index]) for index in new]
-        texts = [*self._added.get(own, ()), *texts] if source.is_clipboard else texts
+                splicer.add_before(entities[index][1] - 1, "\n".join(self.added_to(index)))
+        new = [i for i in range(len(source.entities), len(self.pairs)) if i not in self.removed]
+        texts = [entity_text(self.pairs[index], self.added_to(index)) for index in new]
+        texts = [*self.added_to(own), *texts] if source.is_clipboard else texts
         if texts:
-            last = max(end for _, end in [(0, 0), *entities[:own], *self._spans])
+            last = max(end for _, end in [(0, 0), *entities[:own], *self._spans.tolist()])
             splicer.append(last, "\n".join(texts))
         order = [*(i for i in range(own) if i not in self.removed), *new]
         order += [own] if source.is_clipboard else []
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
+
+    def updated_darkradiant(self, text: str) -> str:
+        """Update the text of the map's .darkradiant file to match `result`."""
+        numbers, places, old_places = count(), dict[int, tuple[int, ...]](), list[tuple[int, ...]]()
+        for entity in range(len(self._source.entities)):
+            places |= {each: (entity, next(numbers)) for each in self.primitives_of(entity)}
+            old_places += [(entity,), *(places[each] for each in self.primitives_of(entity))]
+        numbers, nodes = count(), []
+        for place, entity in enumerate(self.result()[1]):
+            is_new = entity >= len(self._source.entities)
+            original = self._originals.get(entity) if is_new else entity
+            nodes.append(MapNode((place,), None if original is None else (original,), is_new))
+            own = [(each, False) for each in self.primitives_of(entity) for _ in self._texts(each)]
+            # A brush that has left its old entity has moved here. Any other is a copy.
+            own += [
+                (a.original, self.rewritten.get(a.original) != [])
+                for a in self._added.get(entity, ())
+            ]
+            nodes += [
+                MapNode((place, next(numbers)), places.get(each), is_copy) for each, is_copy in own
+            ]
+        return updated_info(text, old_places, nodes)
 
     def additions(self) -> str:
         """Return the text of a map that has only the new entities, brushes and patches.
@@ -88,10 +145,25 @@ class MapEditor:
         Brushes and patches that were added to existing entities go into its worldspawn.
         """
         old = len(self._source.entities)
-        loose = [text for index, texts in self._added.items() if index < old for text in texts]
+        loose = [text for index in self._added if index < old for text in self.added_to(index)]
         texts = [entity_text([("classname", "worldspawn")], loose)] * bool(loose)
-        texts += [entity_text(self.pairs[i], self._added[i]) for i in range(old, len(self.pairs))]
+        texts += [entity_text(self.pairs[i], self.added_to(i)) for i in range(old, len(self.pairs))]
         return "".join(f"{text}\n" for text in texts)
+
+    def _texts(self, primitive: int) -> list[str]:
+        return self.rewritten.get(primitive, [self._source.text[slice(*self._spans[primitive])]])
+
+    @cached_property
+    def _primitives(self) -> dict[int, list[int]]:
+        found, owners = defaultdict(list), self.owners.tolist()
+        for primitive in np.argsort(self._spans[:, 0]).tolist():
+            found[owners[primitive]].append(primitive)
+        return found
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        old = (entity.pairs for entity in self._source.entities)
+        return {value for pairs in chain(old, self.pairs) for _, value in pairs}
 
     def _group_ids(self) -> Iterable[int]:
         ids = (value for pairs in self.pairs for key, value in pairs if key == trenchbroom.ID_KEY)

@@ -5,20 +5,21 @@ game's rules for reading keys decide which candidate reproduces the object in Bl
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Colour, Floats
-from ..editors import trenchbroom
+from ..arrays import Colour, Floats, unit
 from ..formats.images.image import GAMMA
 from ..formats.map.records import Pairs
 from ..games.entities import GameEntity
 from ..games.lights import LightKind, ratios
 from ..games.models import model_axes, model_scale
+from ..games.movers import direction_of, game_angles
 from ..games.profile import Keys
-from ..geometry.rotations import transformed
+from ..geometry.rotations import is_identity, transformed
 from ..level.lighting.lamps import Lamps
 from ..level.lighting.lights import Lighting
 from ..level.models.external_maps import EXTERNAL_CLASS, external_pose
@@ -26,7 +27,7 @@ from ..level.nodes import Lamp
 from .context import WritingContext, read_entity, rounded, with_keys
 from .side_numbers import EntitySpace, noise_at
 
-_ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")
+ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")
 _SAME_AXES, _ANGLE_NOISE = 2e-5, 5e-5
 
 
@@ -71,7 +72,8 @@ def with_placement(pairs: Pairs, place: Placement, name: str, context: WritingCo
     elif place.scale is not None and not np.allclose(scale, place.scale, rtol=_SAME_AXES):
         tried = _scales(place.scale, context)
         found = _first_that_fits(pairs, tried, lambda e: pose(e)[1], place.scale, context)
-        if found is None:
+        # A mirrored monster only has to face the right way.
+        if found is None and not np.allclose(scale, np.abs(place.scale), rtol=_SAME_AXES):
             context.note(name, "is scaled, which its class cannot be")
         pairs = found or pairs
     if rotation is not None:
@@ -94,7 +96,7 @@ def _with_rotation(
     spellings.sort(key=lambda spelling: not any(map(entity.get, spelling)))
     # In some games a light's `angle` is its cone angle, which must not be removed.
     is_cone = context.game.entities.light_angle_is_cone and entity.classname.startswith("light")
-    others = dict.fromkeys(_ANGLE_KEYS[is_cone:])
+    others = dict.fromkeys(ANGLE_KEYS[is_cone:])
     tried = [{}, *(each for spelling in spellings for each in (spelling, others | spelling))]
     return _first_that_fits(pairs, tried, read, rotation[:, : read(entity).shape[1]], context)
 
@@ -157,22 +159,44 @@ def keys_after_move(
 ) -> tuple[dict[str, str], EntitySpace]:
     """Return an entity's changed keys and new `EntitySpace` after all its brushes move.
 
-    A rotation is applied to the brushes, and is not written as a key.
+    A rotation is applied to the brushes. Only the direction in which a door slides is a key.
     """
-    keys: dict[str, str] = {}
-    if (move == np.eye(4)).all() or entity.classname == "worldspawn":
-        return keys, space
+    if is_identity(move) or entity.classname == "worldspawn":
+        return {}, space
+    keys, game = _turned_direction(entity, move[:3, :3], context), context.game
+    is_offset = game.writing.origin_is_offset and not entity.classname.startswith("rotate_")
     # Hammer writes an origin of 0 0 0 where none was set.
-    if entity.origin.any() or (entity.get("origin") and context.game.pivots_at_zero):
+    if not is_offset and (entity.origin.any() or (entity.get("origin") and game.pivots_at_zero)):
         origin = transformed(move, entity.origin).round(6)
         keys["origin"] = rounded(origin, 1e-9)
         if space.origin.any() or context.dialect.version:
             space = space._replace(origin=origin)
-    if entity.get(trenchbroom.LINK_KEY):
-        numbers = entity.numbers(trenchbroom.LINK_MATRIX_KEY)
-        before = np.reshape(numbers, (4, 4)) if len(numbers) == 16 else np.eye(4)
-        keys[trenchbroom.LINK_MATRIX_KEY] = rounded((move @ before).ravel(), 1e-9)
     return keys, space
+
+
+def _turned_direction(entity: GameEntity, axes: Floats, context: WritingContext) -> dict[str, str]:
+    """Return the key that turns a door's or a trigger's direction along with its brushes."""
+    angles, movedir = game_angles(entity), entity.numbers("movedir")
+    is_trigger = entity.classname.startswith("trigger_")
+    # A trigger whose angles are all zero has no direction, except for Half-Life's `trigger_push`.
+    has_angles = angles.any() or (entity.classname == "trigger_push" and entity.get("angles"))
+    if not re.fullmatch(context.game.writing.directed_classes, entity.classname):
+        return {}
+    if is_trigger and not has_angles:
+        return {}
+    if len(movedir) == 3:
+        return {"movedir": rounded(axes @ movedir, 1e-6)}
+    before = direction_of(0, movedir[0], 0) if movedir else direction_of(*angles)
+    x, y, z = after = unit(axes @ before)
+    if np.allclose(before, after, atol=_SAME_AXES):
+        return {}
+    pitch, yaw = -math.degrees(math.asin(np.clip(z, -1, 1))), math.degrees(math.atan2(y, x))
+    yaw = round(yaw, 4) % 360 or 360 * is_trigger
+    if math.hypot(x, y) < _SAME_AXES:
+        pitch, yaw = 0, -1 if z > 0 else -2
+    if not movedir and (abs(pitch) > _ANGLE_NOISE or entity.get("angles")):
+        return {"angles": rounded([pitch, yaw, 0], _ANGLE_NOISE)}
+    return {"movedir" if movedir else "angle": rounded([yaw], _ANGLE_NOISE)}
 
 
 # The bounds of the search for a light's strength, and the significant digits to write.

@@ -1,28 +1,39 @@
 """Converts a triangle mesh to brushes, one loose part at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, cross, dot, lengths, owners_of, unit
+from ..arrays import Floats, Ints, cross, dot, lengths, unit
 from ..formats.map.formatter import brush_text
+from ..geometry.cells import ConvexCell, box_planes, merged_cells, solve_cells
 from ..geometry.corners import MAX_COORDINATE
 from ..geometry.decomposition import convex_parts
 from ..geometry.polygons import Planes, Polygons
-from ..geometry.solids import build_solids
-from ..geometry.surfaces import loose_parts, signed_volume, twin_edges, weld, with_cavities
+from ..geometry.surfaces import (
+    Surface,
+    closed_shell,
+    is_closed,
+    manifold_labels,
+    part_labels,
+    signed_volume,
+    twin_edges,
+    weld,
+    with_cavities,
+)
 from .context import WritingContext
 from .side_numbers import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mapping, side_numbers
 
 # The thickness of the brush behind each face of an open mesh.
 _THICKNESS = 8.0
-_MAX_TRIANGLES = 20_000
+MAX_TRIANGLES = 20_000
 # As in the compilers: the tolerance for a corner on a plane, and the thinnest brush allowed.
-_ON_PLANE, _THINNEST = 0.01, 0.02
+ON_PLANE, THINNEST = 0.01, 0.02
 # q3map2 allows 1,024 sides per brush, including the bevel planes that it adds.
-_MAX_SIDES = 1000
+MAX_SIDES = 1000
 _SAME_VOLUME = 0.005
 # An open mesh is a height field along an axis if every normal's cosine with it exceeds this.
 _STEEPEST = 0.05
@@ -30,21 +41,75 @@ _STEEPEST = 0.05
 
 class TriangleMesh(NamedTuple):
     corners: Floats  # (triangles, 3, 3)
+    vertices: Ints  # (triangles, 3): the vertex index of each corner.
     uvs: Floats  # (triangles, 3, 2), or NaN.
     faces: Ints  # The polygon that each triangle belongs to.
-    textures: Sequence[str]  # Each triangle's texture.
+    textures: NDArray[np.object_]  # Each triangle's texture name.
 
     def take(self, rows: Ints) -> "TriangleMesh":
-        textures = [self.textures[row] for row in rows.tolist()]
-        return TriangleMesh(self.corners[rows], self.uvs[rows], self.faces[rows], textures)
+        return TriangleMesh._make(column[rows] for column in self)
+
+    def flipped(self) -> "TriangleMesh":
+        corners, vertices, uvs = self.corners[:, ::-1], self.vertices[:, ::-1], self.uvs[:, ::-1]
+        return self._replace(corners=corners, vertices=vertices, uvs=uvs)
+
+    def surface(self) -> Surface:
+        points = np.zeros((self.vertices.max(initial=0) + 1, 3))
+        points[self.vertices] = self.corners
+        return Surface(
+            points, self.vertices.ravel(), 3 * np.arange(len(self.faces) + 1), self.faces
+        )
+
+    def welded(self, groups: Ints) -> "TriangleMesh":
+        """Merge coincident vertices within each group of triangles, and drop collapsed ones."""
+        corners = self.corners.reshape(-1, 3)
+        labels, firsts = weld(corners, groups.repeat(3), NOISE)
+        vertices = labels.reshape(-1, 3)
+        mesh = self._replace(corners=corners[firsts][vertices], vertices=vertices)
+        return mesh.take(np.flatnonzero((vertices != np.roll(vertices, 1, axis=1)).all(axis=1)))
+
+    def on_face(self, corners: Floats, normal: Floats, tolerance: float) -> "TriangleMesh":
+        """Select the triangles that overlap a convex polygon, and face the same way."""
+        is_on = (np.abs((self.corners - corners[0]) @ normal) <= tolerance).all(axis=1)
+        rows = np.flatnonzero(is_on)
+        rows = rows[Polygons.uniform(self.corners[rows]).area_vectors() @ normal > 0]
+        own, is_apart = self.corners[rows], np.zeros(len(rows), dtype=np.bool_)
+        # If two convex polygons do not overlap, an edge of one of them separates them.
+        for first, second in ((own, corners[np.newaxis]), (corners[np.newaxis], own)):
+            outward = unit(cross(np.roll(first, -1, axis=1) - first, normal))
+            heights = outward @ second.transpose(0, 2, 1) - dot(outward, first)[..., np.newaxis]
+            is_apart |= (heights.min(axis=2) > -ON_PLANE).any(axis=1)
+        return self.take(rows[~is_apart])
+
+
+def on_grid(points: Floats, tolerance: float) -> Floats:
+    """Round the coordinates that are within `tolerance` of a whole number."""
+    return np.where(np.abs(points - points.round()) < tolerance, points.round(), points)
+
+
+def filling_cells(mesh: TriangleMesh) -> tuple[list[ConvexCell], bool]:
+    """Cut a closed, welded mesh into few convex cells. Also returns whether they fill it exactly."""
+    planes, regions = _coplanar_regions(mesh.corners, mesh.faces, mesh.vertices)
+    real = np.flatnonzero(lengths(planes.normals[regions]) > 0)
+    points = mesh.surface().vertices
+    parts = convex_parts(points, mesh.vertices[real], planes[regions[real]], ON_PLANE, MAX_SIDES)
+    cells = merged_cells(solve_cells(list(parts)), ON_PLANE / 2, MAX_SIDES)
+    cells = [cell for cell in cells if cell.thickness > THINNEST]
+    volume = sum(cell.volume for cell in cells)
+    return cells, abs(volume / signed_volume(mesh.corners) - 1) <= _SAME_VOLUME
+
+
+def has_thickness(mesh: TriangleMesh) -> bool:
+    area = Polygons.uniform(mesh.corners).areas().sum()
+    return bool(len(mesh.faces) and abs(signed_volume(mesh.corners)) > THINNEST * area / 2)
 
 
 def mesh_brushes(
     mesh: TriangleMesh, name: str, space: EntitySpace, context: WritingContext
 ) -> list[str]:
     """Return the text of each brush for a mesh. `name` is the object's name, for the report."""
-    if len(mesh.faces) > _MAX_TRIANGLES:
-        context.note(name, f"has over {_MAX_TRIANGLES:,} triangles, and is not written")
+    if len(mesh.faces) > MAX_TRIANGLES:
+        context.note(name, f"has over {MAX_TRIANGLES:,} triangles, and is not written")
         return []
     if not (np.abs(mesh.corners) < MAX_COORDINATE).all():
         context.note(name, "is outside any game's world, and is not written")
@@ -60,63 +125,55 @@ def mesh_brushes(
     return texts
 
 
+def origin_brush(centre: Floats, context: WritingContext) -> str:
+    """Return the text of the small cube that marks where a rotating entity's axis is."""
+    centre, texture = centre.round(3), context.game.writing.origin_texture
+    (cube,) = solve_cells([box_planes(centre - _THICKNESS, centre + _THICKNESS)])
+    sides = [
+        WorldSide(cube.face(n), plane[:3], texture, None) for n, plane in enumerate(cube.planes)
+    ]
+    face_format = context.dialect.face_format
+    return brush_text(
+        [side_numbers(s, face_format, EntitySpace(), context)[0] for s in sides], context.dialect
+    )
+
+
 class _Brushes:
     def __init__(self, name: str, context: WritingContext) -> None:
         self._note, self._context = partial(context.note, name), context
 
     def of_mesh(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
-        corners = mesh.corners.reshape(-1, 3)
-        corners = np.where(np.abs(corners - corners.round()) < NOISE / 4, corners.round(), corners)
-        vertices, firsts = weld(corners, np.zeros(len(corners), dtype=np.int64), NOISE)
-        triangles, points = vertices.reshape(-1, 3), corners[firsts]
-        rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
-        mesh, triangles = mesh._replace(corners=points[triangles]).take(rows), triangles[rows]
-        shells = []
-        for rows in loose_parts(triangles, len(points)):
-            tails, heads = triangles[rows].ravel(), np.roll(triangles[rows], -1, axis=1).ravel()
-            own, volume = mesh.take(rows), signed_volume(mesh.corners[rows])
-            is_thick = abs(volume) > _THINNEST * Polygons.uniform(own.corners).areas().sum() / 2
-            if is_thick and (twin_edges(tails, heads) >= 0).all():
-                shells.append(rows)
-            else:
-                yield from self._behind_faces(own)
+        mesh = mesh._replace(corners=on_grid(mesh.corners, NOISE / 4))
+        # Weld each closed loose part by itself, or solids that touch would share their edges.
+        surface = mesh.surface()
+        parts = part_labels(surface)
+        closed = [each for each in np.unique(parts) if is_closed(_part(surface, parts, each))]
+        mesh = mesh.welded(np.where(np.isin(parts, closed), parts + 1, 0))
+        shells, open_rows = _closed_shells(mesh)
+        for rows in open_rows:
+            yield from self._behind_faces(mesh.take(rows))
         for rows in with_cavities(mesh.corners, shells):
-            own, step = mesh.take(rows), 1 if signed_volume(mesh.corners[rows]) > 0 else -1
-            if step < 0:
+            solid = mesh.take(rows)
+            if signed_volume(solid.corners) < 0:
                 self._note("is inside out, and is written as a solid. A room needs Solidify")
-            own = own._replace(corners=own.corners[:, ::step], uvs=own.uvs[:, ::step])
-            yield from self._filling(own, points, triangles[rows, ::step])
+                solid = solid.flipped()
+            yield from self._filling(solid)
 
-    def _filling(
-        self, mesh: TriangleMesh, points: Floats, triangles: Ints
-    ) -> Iterator[list[WorldSide]]:
-        """Cut a closed mesh into convex brushes that fill it."""
-        planes, regions = _coplanar_regions(mesh.corners, mesh.faces, triangles)
-        real = np.flatnonzero(lengths(planes.normals[regions]) > 0)
-        parts = convex_parts(points, triangles[real], planes[regions[real]], _ON_PLANE, _MAX_SIDES)
-        cells = list(parts)
-        rows = np.vstack([np.empty((0, 4)), *cells])
-        owners = owners_of(np.array(list(map(len, cells)), dtype=np.int64))
-        surface = build_solids(Planes(rows[:, :3], rows[:, 3]), owners, len(cells)).surface
-        polygons, brushes = surface.polygons(), owners[surface.sources]
-        heights = dot(polygons.area_vectors(), polygons.centres() - mesh.corners[0, 0]) / 3
-        volumes = np.bincount(brushes, heights, len(cells))
-        is_kept = volumes > _THINNEST * np.bincount(brushes, polygons.areas(), len(cells)) / 2
-        if abs(volumes[is_kept].sum() / signed_volume(mesh.corners) - 1) > _SAME_VOLUME:
+    def _filling(self, mesh: TriangleMesh) -> Iterator[list[WorldSide]]:
+        cells, is_exact = filling_cells(mesh)
+        if not is_exact:
             self._note("cuts through itself, so its brushes fill it only roughly")
-        finder = _TriangleFinder(mesh, planes, regions)
-        for brush in np.flatnonzero(is_kept).tolist():
-            faces = np.flatnonzero(brushes == brush)
+        for cell in cells:
             sides = [
-                self._side_on(polygons.take(faces[n : n + 1]).corners, rows[row, :3], finder)
-                for n, row in enumerate(surface.sources[faces].tolist())
+                self._side_on(cell.face(n), plane[:3], mesh) for n, plane in enumerate(cell.planes)
             ]
             usual = next((side.texture for side in sides if side.texture), mesh.textures[0])
             yield [side if side.texture else side._replace(texture=usual) for side in sides]
 
-    def _side_on(self, corners: Floats, normal: Floats, finder: "_TriangleFinder") -> WorldSide:
+    def _side_on(self, corners: Floats, normal: Floats, mesh: TriangleMesh) -> WorldSide:
         """Make a side, textured like the mesh triangles on it. An interior side gets "" for now."""
-        if part := finder.under(corners, normal):
+        part = mesh.on_face(corners, normal, 2 * ON_PLANE)
+        if len(part.faces):
             return self._textured_as(part, corners, normal)
         return WorldSide(corners, normal, "", None)
 
@@ -156,24 +213,24 @@ class _Brushes:
                 yield sides
 
 
-class _TriangleFinder:
-    """Finds the triangles that lie on a side of a brush."""
+def _part(surface: Surface, labels: Ints, label: int) -> Surface:
+    return surface.take(np.flatnonzero(labels == label))
 
-    def __init__(self, mesh: TriangleMesh, planes: Planes, regions: Ints) -> None:
-        self._mesh, self._planes = mesh, planes[regions]
 
-    def under(self, corners: Floats, normal: Floats) -> TriangleMesh | None:
-        planes, centre = self._planes, corners.mean(axis=0)
-        is_on = np.abs(planes.normals @ centre - planes.distances) <= _ON_PLANE
-        rows = np.flatnonzero(is_on & (planes.normals @ normal > 1 - 1e-6))
-        is_apart = np.zeros(len(rows), dtype=np.bool_)
-        # If two convex polygons do not overlap, an edge of one of them separates them.
-        own = self._mesh.corners[rows]
-        for first, second in ((own, corners[np.newaxis]), (corners[np.newaxis], own)):
-            outward = unit(cross(np.roll(first, -1, axis=1) - first, normal))
-            heights = outward @ second.transpose(0, 2, 1) - dot(outward, first)[..., np.newaxis]
-            is_apart |= (heights.min(axis=2) > -_ON_PLANE).any(axis=1)
-        return self._mesh.take(rows[~is_apart]) if not is_apart.all() else None
+def _closed_shells(mesh: TriangleMesh) -> tuple[list[Ints], list[Ints]]:
+    """List the triangles of each closed shell of a mesh, and then those of each open part."""
+    surface, shells, others = mesh.surface(), list[Ints](), list[Ints]()
+    parts = part_labels(surface)
+    for part in np.unique(parts).tolist():
+        rows = np.flatnonzero(parts == part)
+        outer = closed_shell(surface.take(rows))
+        rows = rows if outer is None else rows[outer]
+        # Where solids share only an edge or a corner, each of them is a shell.
+        labels = manifold_labels(surface.take(rows))
+        for each in (rows[labels == label] for label in np.unique(labels)):
+            is_solid = is_closed(surface.take(each)) and has_thickness(mesh.take(each))
+            (shells if is_solid else others).append(each)
+    return shells, others
 
 
 def _coplanar_regions(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Planes, Ints]:
@@ -190,7 +247,7 @@ def _coplanar_regions(corners: Floats, faces: Ints, triangles: Ints) -> tuple[Pl
         for member in members:
             for other in twins[member].tolist():
                 gap = np.abs(corners[other] @ own.normals[seed] - own.distances[seed]).max()
-                is_near = regions[other] < 0 and gap <= _ON_PLANE / 2
+                is_near = regions[other] < 0 and gap <= ON_PLANE / 2
                 if is_near and vectors[other] @ vectors[seed] >= 0:
                     members.append(other)
                     regions[other] = len(found)
@@ -211,7 +268,7 @@ def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
     ring = points[np.argsort(np.arctan2(cross(spokes[0], spokes) @ normal, spokes @ spokes[0]))]
     edges = np.roll(ring, -1, axis=0) - ring
     bends = cross(unit(np.roll(edges, 1, axis=0)), unit(edges)) @ normal
-    is_flat = np.abs(spokes @ normal).max() <= _ON_PLANE / 2 and bends.min() > -1e-6
+    is_flat = np.abs(spokes @ normal).max() <= ON_PLANE / 2 and bends.min() > -1e-6
     if is_flat and (
         np.isnan(face.uvs).any() or fit_mapping(triangles.corners, face.uvs.reshape(-1, 2))[1]
     ):
@@ -220,5 +277,5 @@ def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
         rings = [(face.take(np.array([row])), each) for row, each in enumerate(face.corners)]
     for part, ring in rings:
         outline = Polygons.uniform(ring[np.newaxis])
-        if len(ring) >= 3 and outline.areas()[0] > _THINNEST * lengths(np.ptp(ring, axis=0)):
+        if len(ring) >= 3 and outline.areas()[0] > THINNEST * lengths(np.ptp(ring, axis=0)):
             yield part, ring

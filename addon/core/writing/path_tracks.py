@@ -74,7 +74,11 @@ def track_mesh(line: Line, texture: str) -> TriangleMesh:
     quads = np.hstack([rungs[:-1], rungs[1:, ::-1]])
     corners = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 5)
     faces = np.arange(len(corners), dtype=np.int64) // 2
-    return TriangleMesh(corners[..., :3], corners[..., 3:], faces, [texture] * len(faces))
+    vertices, textures = (
+        np.arange(3 * len(faces)).reshape(-1, 3),
+        np.full(len(faces), texture, object),
+    )
+    return TriangleMesh(corners[..., :3], vertices, corners[..., 3:], faces, textures)
 
 
 def track_patches(line: Line, texture: str, context: WritingContext) -> Iterator[str]:

@@ -28,6 +28,10 @@ _MAX_STEPS, _ARM = 64, 64
 SAME_UV = 1e-3
 # Blender's rounding error in a scale, as a fraction, and in an offset, in UV units.
 _FACTOR_NOISE, _SHIFT_NOISE = 2e-6, 2e-5
+# A Valve projection is kept on a new plane whose cosine with it is at least this: within 60 degrees.
+_MIN_FACING = 0.5
+# A side that has tilted by less than this sine keeps its projection in every format.
+_MIN_HINGE = 0.05
 INEXACT_UVS = "has UVs that this format can only come near"
 
 
@@ -35,19 +39,19 @@ def is_whole(values: Floats, tolerance: float = 1e-9) -> bool:
     return bool((np.abs(values - values.round()) <= tolerance).all())
 
 
-def _normal_of(points: Floats) -> Floats:
+def normal_of(points: Floats) -> Floats:
     """Return the normal of the plane through a side's three points."""
     return unit(cross(points[0] - points[1], points[2] - points[1]))
 
 
-def _plane_points(corners: Floats, normal: Floats) -> Floats:
+def plane_points(corners: Floats, normal: Floats) -> Floats:
     """Choose the (3, 3) points that define the plane of the face with these corners."""
     first = corners[lengths(corners - corners.mean(axis=0)).argmax()]
     second = corners[lengths(corners - first).argmax()]
     areas = cross(first - second, corners - second) @ normal
     third = corners[np.abs(areas).argmax()]
     points = np.array([first, second, third])[:: 1 if areas[np.abs(areas).argmax()] > 0 else -1]
-    if is_whole(points, NOISE) and _normal_of(points.round()) @ normal > 1 - 1e-6:
+    if is_whole(points, NOISE) and normal_of(points.round()) @ normal > 1 - 1e-6:
         return points.round()
     whole = whole_points(corners, normal)
     if whole is not None:
@@ -118,10 +122,10 @@ def fit_mapping(points: Floats, uvs: Floats) -> tuple[Floats | None, bool]:
     mapping = np.column_stack([slopes, middle - slopes @ centre])
     if not lengths(cross(*slopes)) > 1e-12:
         return None, False
-    return mapping, bool(np.abs(_uvs_at(mapping, points) - uvs).max() <= SAME_UV)
+    return mapping, bool(np.abs(uvs_at(mapping, points) - uvs).max() <= SAME_UV)
 
 
-def _uvs_at(mapping: Floats, points: Floats) -> Floats:
+def uvs_at(mapping: Floats, points: Floats) -> Floats:
     return np.asarray(points @ mapping[:, :3].T + mapping[:, 3])
 
 
@@ -129,6 +133,31 @@ def _usual_mapping(face: _Face, lead: float) -> Floats:
     """Return the UV mapping that an editor gives a new face: one texel per map unit."""
     axes = standard_axes(face.normal[np.newaxis], lead)[0] / np.c_[[face.size[0], -face.size[1]]]
     return np.column_stack([axes, [0.0, 1.0]])
+
+
+def carried_mapping(
+    mapping: Floats, old: Floats, points: Floats, face_format: FaceFormat, lead: float
+) -> Floats | None:
+    """Adapt a side's mapping to a new plane through three `points`. `old` is its old (4,) plane.
+
+    Returns None if the mapping can stay as it is without smearing the texture.
+    """
+    normal = normal_of(points)
+    if face_format is FaceFormat.STANDARD:
+        before, after = standard_axes(np.array([old[:3], normal]), lead)
+        return (
+            None if (before == after).all() else mapping @ transform(before.T @ after, np.zeros(3))
+        )
+    hinge, cosine = cross(normal, old[:3]), float(normal @ old[:3])
+    is_facing = abs(unit(cross(*mapping[:, :3])) @ normal) >= _MIN_FACING
+    if lengths(hinge) < _MIN_HINGE or (face_format is FaceFormat.VALVE and is_facing):
+        return None
+    # Fold the texture round the line where the two planes meet.
+    centre = points.mean(axis=0)
+    pivot = np.linalg.solve([normal, old[:3], hinge], [normal @ centre, old[3], hinge @ centre])
+    turn = cross(np.eye(3), hinge)
+    rotation = np.eye(3) + turn + turn @ turn / (1 + cosine)
+    return mapping @ transform(rotation, pivot - rotation @ pivot)
 
 
 def _projection_numbers(
@@ -150,9 +179,9 @@ def _projection_numbers(
         axes = factors / scales[:, np.newaxis]
     else:
         angle, scales, axes = _standard(wanted[:, :3], face.normal, lead, old)
-    gaps = zip(_uvs_at(wanted, centre) - axes @ centre, size, strict=True)
+    gaps = zip(uvs_at(wanted, centre) - axes @ centre, size, strict=True)
     u, v = (shortest(float(gap), _SHIFT_NOISE * side) for gap, side in gaps)
-    errors = (face.corners @ axes.T + (u, v) - _uvs_at(wanted, face.corners)) / size
+    errors = (face.corners @ axes.T + (u, v) - uvs_at(wanted, face.corners)) / size
     if in_tiles:
         found = [*factors[0], u, *factors[1], v]
     elif face_format is FaceFormat.VALVE:
@@ -250,12 +279,12 @@ def side_numbers(
     back, lead = np.linalg.inv(space.to_world), context.game.axis_epsilon
     corners, normal = transformed(back, side.corners), side.normal @ space.rotation
     if side.points is None:
-        points = _plane_points(corners, normal)
+        points = plane_points(corners, normal)
     else:
         points = transformed(back, side.points).round(9)
     # Recompute the normal from the points, as a compiler will. Near 45 degrees, a tiny difference
     # would select other texture axes.
-    normal = _normal_of(points)
+    normal = normal_of(points)
     plane = points.ravel().tolist()
     if face_format is FaceFormat.BRUSH_DEF3:
         plane = _equation(normal, points[1] - space.origin)

@@ -40,7 +40,8 @@ def test_an_unchanged_map_changes_only_how_it_is_lit(tmp_path, version):
 
     before = unlit()
     hall(tmp_path)
-    for said in ("3 updated", "no object changed"):  # Two lights, and the door's shadow.
+    # The older files differ in two lights, and in the door's shadow.
+    for said in ["3 updated"] * (version < 3) + ["no object changed"]:
         (outcome,), _ = run(import_in_steps([StoredMap(root)]))
         assert outcome.changes.describe() == said
     assert (unlit(), named("light").data.energy, conflicts(root)) == (before, 7, [])

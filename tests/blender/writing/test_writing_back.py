@@ -28,7 +28,6 @@ from support.maps import (
 )
 from support.reloading import (
     conflicts,
-    contents,
     door,
     faces_at,
     hall,
@@ -43,7 +42,7 @@ from support.reloading import (
     set_aside,
     span,
 )
-from support.writing import add_to, export, keys, solids
+from support.writing import add_to, export, keys, settles, solids
 
 
 def changed_lines(path, before):
@@ -58,15 +57,6 @@ def duplicate(*targets, linked=False):
     for each in bpy.context.selected_objects:
         each.location.y += 8
     return bpy.context.object
-
-
-def settles(root, path):
-    """Write the map, and check that neither a reload nor a second write changes anything."""
-    data = export(path).read_bytes()
-    before = contents()
-    reload()
-    assert (contents(), conflicts(root), export(path).read_bytes()) == (before, [], data)
-    return read_map(path)
 
 
 @pytest.mark.parametrize(
@@ -295,8 +285,7 @@ def swap_material(target):
 @pytest.mark.parametrize(
     ("name", "edit", "words"),
     [
-        ("gate", lambda o: setattr(o.data.vertices[0], "co", (1, 1, 1)), "is reshaped"),
-        ("gate", lambda o: o.modifiers.new("", "BEVEL"), "modifiers"),
+        ("gate", lambda o: o.modifiers.new("", "WAVE"), "modifiers"),
         ("gate", lambda o: o.data.color_attributes.new("Dirt", "FLOAT_COLOR", "POINT"), "Dirt"),
         ("gate", lambda o: setattr(o.data.uv_layers[0].uv[0], "vector", (9, 9)), "no projection"),
         ("gate", swap_material, "names no texture"),
@@ -329,23 +318,6 @@ def test_a_material_of_the_users_on_a_face_gives_its_name(tmp_path):
     assert line.endswith(") rusty_iron 0 0 0 1 1")
 
 
-def test_joining_two_of_a_maps_meshes_deletes_no_brush(tmp_path, capfd):
-    import_map(path := hall(tmp_path))
-    select_only(named("worldspawn"))
-    named("gate").select_set(True)
-    bpy.ops.object.join()
-    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
-    assert '"gate" is joined' in capfd.readouterr().out
-
-
-def test_separating_a_maps_mesh_doubles_no_brush(tmp_path, capfd):
-    import_map(path := hall(tmp_path, world=world(box(), box((0, 99, 0), (8, 120, 8)))))
-    select_only(named("worldspawn"))
-    bpy.ops.mesh.separate(type="LOOSE")
-    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
-    assert '"worldspawn.001" is separated' in capfd.readouterr().out
-
-
 def test_a_copied_entity_has_its_own_brushes(tmp_path):
     import_map(
         hall(
@@ -371,17 +343,6 @@ def test_a_written_lamp_whose_data_has_another_name_gets_no_note(tmp_path, capfd
     add_to(root).name = "Key"
     settles(root, path)
     assert "cannot hold" not in capfd.readouterr().out
-
-
-def test_joining_a_mesh_to_one_that_was_kept_in_a_conflict_deletes_no_brush(tmp_path):
-    import_map(path := hall(tmp_path))
-    named("worldspawn").data.vertices[0].co.z -= 1
-    before = hall(tmp_path, world=world(box(high=(64, 64, 96)))).read_bytes()
-    reload(keep_mine=True)
-    select_only(named("worldspawn"))
-    named("gate").select_set(True)
-    bpy.ops.object.join()
-    assert export(path).read_bytes() == before
 
 
 def test_written_edits_are_the_maps_and_the_others_stay_the_users(tmp_path):

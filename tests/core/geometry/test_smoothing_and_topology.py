@@ -99,7 +99,7 @@ def test_the_last_duplicate_face_is_kept_unless_it_is_a_sliver(width, kept):
 def test_a_cavity_is_an_enclosed_shell_that_faces_inward(place, winding, count):
     small = np.vstack([np.zeros(3), np.eye(3)])[TETRAHEDRON]
     corners = np.vstack([10 * small, small[:, ::winding] + place])
-    shells = surfaces.loose_parts(np.vstack([TETRAHEDRON, TETRAHEDRON + 4]), 8)
+    shells = [np.arange(4), np.arange(4, 8)]
     assert len(surfaces.with_cavities(corners, shells)) == count
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from brushwork.core.identity import BrushId, Faces, Part, Role, SideId
+from brushwork.core.identity import Part, Role
 from brushwork.core.reload.baseline import Baseline, Pose
-from brushwork.core.reload.diff import Fate, diff
+from brushwork.core.reload.diff import diff
 from brushwork.core.reload.entity_data import EntityKeys
 from brushwork.core.reload.manifest import Manifest, MapState, ObjectRecord
 from brushwork.core.reload.paint import Layer
@@ -21,7 +21,6 @@ SLOTS = (("wood", "a"), ("iron", "b"))
 # The faces of two objects: each is a brush's index and a side's line. One side has two faces.
 DOOR = [(0, 11), (0, 12), (0, 12), (1, 21), (1, 22)]
 WALL = [(2, 31), (2, 32), (-1, 40)]
-NO_ID = (0, 0)
 
 
 def arrays(faces):
@@ -46,77 +45,21 @@ def mesh(name, faces, **changes):
     return replace(made, **{"geometry": geometry, **changes})
 
 
-def changes_of(door, wall="untouched", *added):
+def changes_of(door, wall="untouched"):
     manifest = Manifest([record(1, "door", DOOR), record(2, "wall", WALL)])
     wall = mesh("wall", WALL) if wall == "untouched" else wall
-    return diff(manifest, Snapshot({1: door, 2: wall}, added))
-
-
-def fates(changes):
-    return {
-        brush.number: (each.fate, *sorted(each.holders)) for brush, each in changes.brushes.items()
-    }
+    return diff(manifest, Snapshot({1: door, 2: wall}))
 
 
 def test_an_untouched_scene_has_no_changes():
     changes = changes_of(mesh("door", DOOR))
     assert [(e.is_worked_on, e.is_painted) for e in changes.objects.values()] == [(False,) * 2] * 2
-    assert (changes.deleted, changes.sides, changes.brushes, changes.new_faces) == (
-        set(),
-        {},
-        {},
-        {},
-    )
+    assert changes.deleted == set()
 
 
-def test_a_deleted_object_takes_its_brushes_and_patches_along():
-    changes = changes_of(mesh("door", DOOR), None)
-    assert changes.deleted == {2}
-    assert {brush: each.fate for brush, each in changes.brushes.items()} == {
-        BrushId(2): Fate.DELETED,
-        BrushId(40, is_patch=True): Fate.DELETED,
-    }
-
-
-def test_the_brushes_of_a_joined_mesh_have_moved_and_are_not_deleted():
-    changes = changes_of(None, mesh("wall", WALL + DOOR))
-    assert fates(changes) == {0: (Fate.MOVED, "wall"), 1: (Fate.MOVED, "wall")}
-    assert (changes.deleted, changes.objects[2].is_reshaped) == ({1}, True)
-    assert changes.brushes[BrushId(0)].owners == {1}
-
-
-def test_a_separated_brush_has_moved_and_is_not_doubled():
-    changes = changes_of(mesh("door", DOOR[:3]), "untouched", mesh("door.001", DOOR[3:]))
-    assert fates(changes) == {1: (Fate.MOVED, "door.001")}
-
-
-@pytest.mark.parametrize(("kept", "side_fate"), [(1, Fate.MOVED), (2, Fate.SPLIT)])
-def test_separating_some_faces_of_a_brush_splits_it(kept, side_fate):
-    door, piece = mesh("door", DOOR[:kept] + DOOR[3:]), mesh("piece", DOOR[kept:3])
-    changes = changes_of(door, "untouched", piece)
-    assert fates(changes) == {0: (Fate.SPLIT, "piece")}
-    assert {side: each.fate for side, each in changes.sides.items()} == {SideId(0, 12): side_fate}
-
-
-def test_a_duplicate_is_a_copy_as_an_object_or_inside_its_mesh():
-    changes = changes_of(mesh("door", DOOR + DOOR[3:]), "untouched", mesh("wall.001", WALL))
-    assert fates(changes) == {
-        1: (Fate.COPIED, "door"),
-        2: (Fate.COPIED, "wall.001"),
-        40: (Fate.COPIED, "wall.001"),
-    }
-
-
-def test_faces_without_an_id_are_new_and_are_not_those_of_the_first_brush():
-    changes = changes_of(mesh("door", DOOR + [NO_ID] * 2), "untouched", mesh("Cube", [NO_ID] * 6))
-    assert (changes.new_faces, changes.brushes) == ({"door": 2, "Cube": 6}, {})
-
-
-def test_deleting_collision_deletes_no_brush():
-    hull = record(2, "hull", DOOR, Role(Part.MESH, Faces.COLLISION))
-    snapshot = Snapshot({1: mesh("door", DOOR), 2: None})
-    changes = diff(Manifest([record(1, "door", DOOR), hull]), snapshot)
-    assert (changes.deleted, changes.brushes) == ({2}, {})
+def test_a_join_deletes_one_object_and_reshapes_the_other():
+    changes = changes_of(mesh("door", DOOR + WALL), None)
+    assert (changes.deleted, changes.objects[1].is_reshaped) == ({2}, True)
 
 
 def test_keys_are_changed_added_and_removed():
@@ -155,7 +98,7 @@ def test_a_moved_vertex_reshapes_a_mesh():
     dented = arrays(DOOR)
     dented.positions[4, 1] += 0.01
     edits = changes_of(mesh("door", DOOR, geometry=MeshState(dented, np.transpose(DOOR))))
-    assert (edits.objects[1].is_reshaped, edits.brushes) == (True, {})
+    assert edits.objects[1].is_reshaped
 
 
 def test_only_what_differs_from_the_map_is_painted():
@@ -167,7 +110,6 @@ def test_only_what_differs_from_the_map_is_painted():
     edits = changes_of(mesh("door", DOOR, geometry=geometry)).objects[1]
     assert list(edits.painted) == [UVS, dirt]
     assert np.flatnonzero(~np.isnan(edits.painted[UVS][:, 0])).tolist() == [6, 7, 8]
-    assert edits.realigned_faces().tolist() == [False, False, True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -177,12 +119,3 @@ def test_only_what_differs_from_the_map_is_painted():
 def test_material_slots_are_reordered_swapped_or_removed(materials, places, swapped):
     edits = changes_of(mesh("door", DOOR, materials=materials)).objects[1]
     assert (edits.slot_places, edits.swapped_slots, edits.is_painted) == (places, swapped, True)
-
-
-def test_written_corners_are_no_longer_painted():
-    uvs = arrays(DOOR).uvs.astype(float)
-    uvs[[1, 7]] += 0.5
-    geometry = MeshState(arrays(DOOR), np.transpose(DOOR), layers={UVS: uvs})
-    edits = changes_of(mesh("door", DOOR, geometry=geometry)).objects[1]
-    assert np.flatnonzero(edits.without_paint({UVS: [0, 1, 2]}).realigned_faces()).tolist() == [2]
-    assert edits.without_paint({UVS: [0, 1, 2, 6, 7, 8]}).painted == {}

@@ -27,9 +27,9 @@ OPEN, MAP, USER = Preference.UNDECIDED, Preference.MAP, Preference.USER
         ({}, USER, {}, (1, 2, 3), (False, USER, {})),
         ({"a": 0}, OPEN, {}, (2, 2, 3), (False, OPEN, {"a": 0})),
         ({"a": 0}, OPEN, {}, (2, 2, 0), (True, None, {})),
-        ({}, OPEN, {"by_options": True}, (1, 2, 3), (False, USER, {})),
-        ({}, MAP, {"by_options": True}, (1, 2, 3), (True, MAP, {})),
-        ({"a": 0}, OPEN, {"by_options": True}, (1, 2, 3), (False, OPEN, {"a": 0})),
+        ({}, OPEN, {"keeps_users": True}, (1, 2, 3), (False, USER, {})),
+        ({}, MAP, {"keeps_users": True}, (1, 2, 3), (True, MAP, {})),
+        ({"a": 0}, OPEN, {"keeps_users": True}, (1, 2, 3), (False, OPEN, {"a": 0})),
         ({}, OPEN, {"written": ["a"]}, (1, 1, 3), (True, None, {})),
     ],
 )

@@ -2,9 +2,9 @@
 
 import pytest
 
-from brushwork.core.formats.map.formatter import Dialect
 from brushwork.core.formats.map.parser import parse_map
 from brushwork.core.formats.map.records import FaceFormat
+from brushwork.core.games import quake
 from brushwork.core.writing.context import dialect_of, with_exact_keys, with_keys
 from brushwork.core.writing.editor import MapEditor
 from support.maps import box, entity, group, parsed, world
@@ -15,8 +15,8 @@ VALVE = "[ 1 0 0 0 ] [ 0 1 0 0 ] 0 1 1"
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        (world(), (FaceFormat.STANDARD, "0 0")),
-        (world(mapversion=220), (FaceFormat.VALVE, "0 0")),
+        (world(), (FaceFormat.STANDARD, "")),
+        (world(mapversion=220), (FaceFormat.VALVE, "")),
         (world(box(), box(rest=VALVE), box(rest=VALVE)), (FaceFormat.VALVE, "")),
         (world(box(), box(), box(rest=VALVE), mapversion=220), (FaceFormat.STANDARD, "")),
         (world(box(rest="0 0 0 1 1 4 5 6")), (FaceFormat.STANDARD, "0 0 0")),
@@ -26,7 +26,7 @@ VALVE = "[ 1 0 0 0 ] [ 0 1 0 0 ] 0 1 1"
     ids=range(7),
 )
 def test_new_sides_are_written_like_most_of_the_maps(text, wanted):
-    assert dialect_of(parsed(text), Dialect(FaceFormat.STANDARD, "0 0"))[:2] == wanted
+    assert dialect_of(parsed(text), quake.PROFILE)[:2] == wanted
 
 
 def test_a_key_is_set_in_every_spelling_unless_the_spelling_must_match():
@@ -48,7 +48,7 @@ def test_a_new_name_is_the_first_that_is_free_and_a_new_id_follows_the_highest()
 
 def test_the_entities_after_a_removed_one_move_up():
     editor = MapEditor(parsed(world(box()) + entity("a", box()) + entity("b")))
-    editor.rewrite(1, box(texture="lost").strip())
+    editor.rewrite(1, [box(texture="lost").strip()])
     editor.removed.add(1)
     assert editor.add_entity((("classname", "c"),)) == 3
     assert editor.result() == (
@@ -60,8 +60,8 @@ def test_the_entities_after_a_removed_one_move_up():
 def test_brushes_are_replaced_removed_and_added_in_place():
     a, b, c, d, e = (box(texture=name) for name in "abcde")
     editor = MapEditor(parsed(world(a, b, c)))
-    editor.rewrite(0, d.strip())
-    editor.rewrite(1, None)
+    editor.rewrite(0, [d.strip()])
+    editor.rewrite(1, [])
     editor.add_primitives(0, [e.strip()])
     assert editor.result()[0].decode() == world(d, c, e)
 

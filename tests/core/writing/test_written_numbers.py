@@ -9,6 +9,7 @@ from brushwork.core.games import doom3, quake, quake3
 from brushwork.core.games.lights import LightKind
 from brushwork.core.level.entities.game_map import interpret_map
 from brushwork.core.level.lighting.lights import world_of
+from brushwork.core.materials.textures import Texture
 from brushwork.core.writing import entity_edits as edits
 from brushwork.core.writing import path_tracks as tracks
 from brushwork.core.writing import side_numbers as sides
@@ -26,7 +27,7 @@ TURNED = np.array([[COS / 32, SIN / 32, 0, 8 / 64], [-SIN / 64, COS / 64, 0, 1 +
 def context_for(game=quake, version=None):
     keys = world_of(interpret_map(parsed(world()), game.PROFILE).entities)
     dialect = Dialect(FaceFormat.VALVE, "", version)
-    return WritingContext(game.PROFILE, dialect, keys, {}, lambda _: (64, 32))
+    return WritingContext(game.PROFILE, dialect, keys, {}, lambda name: Texture(name, (64, 32)))
 
 
 def floor_side(face_format, mapping, old=(), origin=(0, 0, 0)):
@@ -142,10 +143,11 @@ def test_an_origin_is_written_only_if_it_has_moved_or_is_missing(old, new, wante
 @pytest.mark.parametrize(
     ("game", "name", "origin", "wanted", "pivot"),
     [
-        (quake, "func_door", "1 2 3", {"origin": "8 21 33"}, [0, 0, 0]),
-        (quake, "func_door", "0 0 0", {}, [0, 0, 0]),
+        (quake, "rotate_object", "1 2 3", {"origin": "8 21 33"}, [0, 0, 0]),
+        (quake, "func_wall", "1 2 3", {}, [0, 0, 0]),  # The game adds this key to the brushes.
+        (quake, "func_door", "0 0 0", {"angle": "90"}, [0, 0, 0]),
         (quake, "worldspawn", "1 2 3", {}, [0, 0, 0]),
-        (doom3, "func_door", "0 0 0", {"origin": "10 20 30"}, [10, 20, 30]),
+        (doom3, "func_static", "0 0 0", {"origin": "10 20 30"}, [10, 20, 30]),
     ],
 )
 def test_a_brush_entitys_origin_follows_its_brushes_if_it_is_set(game, name, origin, wanted, pivot):
@@ -224,7 +226,10 @@ def test_a_long_track_is_cut_into_patches_of_31_rows_that_meet():
 def brushes_of(corners, textures="aa", game=quake3):
     context, count = context_for(game), len(corners)
     uvs, faces = np.full((count, 3, 2), np.nan), np.zeros(count, np.int64)
-    mesh = TriangleMesh(np.array(corners, float), uvs, faces, list(textures))
+    vertices = np.arange(3 * len(faces)).reshape(-1, 3)
+    mesh = TriangleMesh(
+        np.array(corners, float), vertices, uvs, faces, np.array(list(textures), object)
+    )
     return mesh_brushes(mesh, "rock", sides.EntitySpace(), context), " ".join(
         context.notes.get("rock", ())
     )

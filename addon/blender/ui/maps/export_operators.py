@@ -13,6 +13,7 @@ from ....core.games import DIALECTS
 from ....core.problems import BrushworkError, explain, printable
 from ...paths import file_path_property
 from ...stored import maps_in
+from .edit_brushes import finish_editing
 from .reload_map import ReloadBrushMap
 from .settings import option_property
 
@@ -48,6 +49,7 @@ class ExportLevel(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
             self.report({"ERROR"}, "Choose a file to write")
             return {"CANCELLED"}
         path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.properties.filepath, ".glb")))
+        finish_editing(self)
         try:
             notes = export_level(path, self.engine)
         except (BrushworkError, OSError) as error:
@@ -131,12 +133,14 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
         return ExportHelper.invoke(self, context, event)
 
     def execute(self, context: Context) -> Any:
-        from ...writing.map_export import StaleError, map_to_write, write_map
+        from ...writing.draft import StaleError
+        from ...writing.map_export import map_to_write, write_map
 
         if not self.properties.filepath:
             self.report({"ERROR"}, "Choose a file to write")
             return {"CANCELLED"}
         path = Path(bpy.path.abspath(self.properties.filepath))
+        finish_editing(self)
         try:
             stored = map_to_write(context.scene, self.collection)
             self.report_notes(*write_map(path, stored, self.settings()))

@@ -11,6 +11,7 @@ from bpy.types import Context, Object, UILayout
 from ....core.problems import Problem
 from ....core.reload.manifest import ALL_PAIRS
 from ...stored import Conflict, StoredMap, maps_in
+from .edit_brushes import EditBrushes
 from .export_operators import ExportBrushMap, draw_export_buttons
 from .import_map import ImportBrushMap
 from .inspect_face import InspectMapFace, clicked
@@ -127,6 +128,7 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
             layout.operator(ImportBrushMap.bl_idname, icon="IMPORT")
             return
         width = _text_width(context)
+        layout.operator(EditBrushes.bl_idname, icon="EDITMODE_HLT")
         layout.operator(InspectMapFace.bl_idname, icon="EYEDROPPER")
         for face in clicked:
             _draw_face(layout.box().column(align=True), face, width)
@@ -153,6 +155,8 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     row.operator_context = "EXEC_DEFAULT"
     write = row.operator(ExportBrushMap.bl_idname, text="Write Back", icon="FILE_TICK")
     write.collection, write.filepath = name, settings.filepath
+    if stored.has_edited_text:
+        _draw_text(layout, "Edited brushes are not written yet", width, icon="INFO")
     draw_export_buttons(layout, "Export for {}", icon="EXPORT")
     layout.prop(settings, "reload_on_save")
     if failure := failures.get(stored.root.session_uid):

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
+from . import edit_brushes
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
 from .export_operators import CopyAsBrushes, ExportBrushMap, ExportLevel, draw_export_buttons
 from .import_map import ImportBrushMap, MapFileHandler
@@ -23,6 +24,7 @@ _CLASSES = (
     ExportLevel,
     ExportBrushMap,
     CopyAsBrushes,
+    edit_brushes.EditBrushes,
     LocateTextures,
     AddShownFolder,
     InspectMapFace,
@@ -49,6 +51,7 @@ def _add_to_export_menu(menu: Any, context: Context) -> None:
 
 
 def _add_to_object_menu(menu: Any, context: Context) -> None:
+    menu.layout.operator(edit_brushes.EditBrushes.bl_idname, icon="EDITMODE_HLT")
     menu.layout.operator(CopyAsBrushes.bl_idname, icon="COPYDOWN")
 
 
@@ -60,9 +63,13 @@ def register() -> None:
     bpy.types.TOPBAR_MT_file_import.append(_add_to_import_menu)
     bpy.types.TOPBAR_MT_file_export.append(_add_to_export_menu)
     bpy.types.VIEW3D_MT_object.append(_add_to_object_menu)
+    for event, handler in edit_brushes.HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
 
 
 def unregister() -> None:
+    for event, handler in edit_brushes.HANDLERS.items():
+        getattr(bpy.app.handlers, event).remove(handler)
     bpy.types.TOPBAR_MT_file_import.remove(_add_to_import_menu)
     bpy.types.TOPBAR_MT_file_export.remove(_add_to_export_menu)
     bpy.types.VIEW3D_MT_object.remove(_add_to_object_menu)

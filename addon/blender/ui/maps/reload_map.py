@@ -10,6 +10,7 @@ from bpy.types import Context, WindowManager
 from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
 from ...stored import StoredMap, maps_among, maps_in, note_paths_from
+from .edit_brushes import finish_editing
 from .inspect_face import clicked
 from .progress_operator import StagedOperator
 
@@ -59,6 +60,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
     def execute(self, context: Context) -> Any:
         from ...map_import import import_in_steps
         from ...reload.object_update import Decision
+        from ...writing.map_export import match_earlier_writes
 
         maps = maps_in(context.scene, self.collection)
         if not maps:
@@ -70,7 +72,8 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
             return {"CANCELLED"}
         preference = Preference.USER if self.keep_mine else Preference.UNDECIDED
         decision = Decision(Preference.MAP if self.prefer_map else preference, self.object)
-        return self.start(context, import_in_steps(maps, decision))
+        finish_editing(self)
+        return self.start(context, import_in_steps(maps, decision, match_earlier_writes))
 
     def conclude(self, context: Context, results: "Results") -> None:
         for outcome in results[0]:

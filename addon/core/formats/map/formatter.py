@@ -1,6 +1,7 @@
 """Formats a map's entities, brushes and patches as text that the strictest compiler accepts."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -60,8 +61,10 @@ def plain_key(key: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """Change a texture's name so that it can be written without quotes."""
-    name = re.sub(r'[\s\x00-\x1f\ufeff";]|/(?=[/*])|^[#$(\[}]', "_", name.strip())
+    """Change a texture's name to ASCII that needs no quotes. qbsp reads other bytes as blanks."""
+    letters = unicodedata.normalize("NFKD", name.strip())
+    name = "".join(each for each in letters if not unicodedata.combining(each))
+    name = re.sub(r'[^!-~]|[";]|/(?=[/*])|^[#$(\[}]', "_", name)
     return name if name not in ("", "{") else NO_TEXTURE
 
 

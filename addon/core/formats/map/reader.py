@@ -42,9 +42,13 @@ _OTHER_FORMATS = (
 
 def read_map(path: Path, known: KnownSides | None = None) -> MapFile:
     """Read a map file. Raise `BrushworkError` if it is not a map, or `OSError` if unreadable."""
+    return map_of(read_map_bytes(path), path.name, known)
+
+
+def read_map_bytes(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_MEGABYTES << 20:
         raise BrushworkError(f"{path.name} is larger than the limit of {MAX_FILE_MEGABYTES} MB")
-    return map_of(path.read_bytes(), path.name, known)
+    return path.read_bytes()
 
 
 def map_of(data: bytes, name: str, known: KnownSides | None = None) -> MapFile:

@@ -30,7 +30,8 @@ class Splicer:
 
     def replace(self, span: Sequence[int], text: str) -> None:
         if text != self.text(span):
-            self._changes.append((span[0], span[1], text))
+            lines = text if "\r" in text else text.replace("\n", self._newline)
+            self._changes.append((span[0], span[1], lines))
 
     def remove(self, span: Sequence[int]) -> None:
         """Remove a span, and its whole line if nothing else is on it."""
