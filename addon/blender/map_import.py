@@ -76,8 +76,8 @@ class _Prepared(NamedTuple):
 
 
 Results = tuple[list[Outcome], list[Failure]]
-# Gives the matcher for a reload, or None to recognise the objects in the usual way.
-MatcherFinder = Callable[[StoredMap, Manifest, Level], Matcher | None]
+# Gives the matcher for the reload of a file that has changed.
+MatcherFinder = Callable[[StoredMap, Manifest, Level], Matcher]
 
 
 def load(

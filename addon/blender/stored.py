@@ -41,6 +41,11 @@ RIDE_KEYS = "brushwork_ride_keys"  # A train: the keys that Write Back last gave
 AS_MADE = "brushwork_made"  # A material, model or light map: digests by which to detect edits.
 
 
+# For each map's token: the digests of its file before and after each Write Back since the file was
+# last changed by anything else. It is kept out of the .blend, so that it outlasts an undo.
+own_writes: dict[str, list[str]] = {}
+
+
 class Conflict(NamedTuple):
     """An object that has been changed both in Blender and in the .map file."""
 

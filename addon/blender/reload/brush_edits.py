@@ -48,8 +48,7 @@ def reloaded_text(stored: StoredMap, decision: Decision) -> ReloadedText:
         return preference is Preference.USER
 
     file = map_of(data, stored.path.name)
-    unedited, editor = merge_brush_edits(parse_map(text.unedited), edited, file, wins)
-    merged = EditedText(unedited, editor.result()[0])
+    merged = EditedText(*merge_brush_edits(parse_map(text.unedited), edited, file, wins))
     is_same = merged.edited == data and not conflicts
     return ReloadedText(
         None if is_same else merged, tuple(conflicts.values()), tuple(overruled.values())

@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import ID, Curve, HookModifier, Material, Mesh, Object
 from mathutils import Matrix, Vector
 
-from ...core.arrays import Floats, lengths, owners_of
+from ...core.arrays import Floats, lengths
 from ...core.geometry.rotations import transformed
 from ...core.reload.baseline import (
     Baseline,
@@ -28,11 +28,11 @@ from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Anchor, KeptFaces, ObjectRecord
 from ...core.reload.snapshot import MeshState
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import UV_MAP, MeshData
+from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
-from .face_ids import original_faces, renumber_faces
-from .mesh_layers import corner_elements, mesh_of, write_uvs
+from .face_ids import original_faces, realign_faces, renumber_faces
+from .mesh_layers import mesh_of
 from .own_geometry import switch_off_modifiers
 from .paint_transfer import PaintTransfer, Refill
 from .poses import apply_motion, editor_matrix, set_world_matrix
@@ -61,17 +61,7 @@ def _retexture_reshaped(
         material = shown[min(index, len(shown) - 1)]
         slots[is_mine & (current.face_slots == index)] = slot_for(target, material, plan.slots)
     mesh.polygons.foreach_set("material_index", slots)
-
-    surface, corner_faces = base.surface(), faces[corner_elements(mesh)["FACE"]]
-    realigned = np.unique(owners_of(surface.sizes)[(np.abs(base.uvs - new.uvs) > 0).any(axis=1)])
-    if len(realigned) and UV_MAP in mesh.uv_layers:
-        uvs, before = current.uvs.copy(), np.column_stack([current.uvs, np.ones(len(current.uvs))])
-        for face in realigned.tolist():
-            corners = surface.corners_of(np.array([face]))
-            start = np.column_stack([base.uvs[corners], np.ones(len(corners))])
-            change = np.linalg.lstsq(start, new.uvs[corners], rcond=None)[0]
-            uvs[corner_faces == face] = before[corner_faces == face] @ change
-        write_uvs(mesh, UV_MAP, uvs)
+    realign_faces(mesh, faces, base, new)
     mesh.update()
 
 

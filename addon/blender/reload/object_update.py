@@ -17,6 +17,7 @@ from ...core.reload.diff import ObjectEdits
 from ...core.reload.entity_data import EntityKeys
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ..importer.collections import SET_ASIDE, MapCollections
+from ..importer.meshes import MeshData
 from ..importer.models import BOX, ModelCollections
 from ..importer.object_settings import (
     DEFAULT_SETTINGS,
@@ -321,9 +322,12 @@ class Reconciler:
         self._edits = reader.compare(self._manifest, self._objects, depths).objects
 
     def update(
-        self, updater: ObjectUpdater, decision: Decision, matches: Matches
+        self, updater: ObjectUpdater, decision: Decision, matches: Matches, outdated: Container[int]
     ) -> list[ObjectSpec]:
-        """Update each object that the map still has. Returns the specs that need a new object."""
+        """Update each object that the map still has. Returns the specs that need a new object.
+
+        `outdated` is `BorrowedFaces.outdated`.
+        """
         returning = []
         for spec, old in self._kept:
             new, target = spec.record, self._objects.get(old.number)
@@ -341,7 +345,12 @@ class Reconciler:
                 written=matches.written.get(old.number, ()),
             )
             if target is None:
+                # Its faces may have been joined to another mesh, which Write Back compares with this.
+                if isinstance(spec.geometry, MeshData):
+                    new.baseline = spec.geometry.arrays.to_bytes()
                 summaries = _summary(old), _summary(new)
+                if old.number in outdated and old.checksum != new.checksum:
+                    summaries[0].append(old.state.shape)
                 if old.is_aside or merge.takes_unless(DELETED, *summaries, lambda _: True):
                     returning.append(spec)
             elif preference is Preference.MAP and edits and _needs_replacing(edits, new, merge):

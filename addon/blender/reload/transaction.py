@@ -193,7 +193,7 @@ class ImportTransaction:
         reconciler.find_edits(
             SceneReader(stored, transfer.lookup_table, _own_mesh_digest), self._matches
         )
-        returning = reconciler.update(updater, decision, self._matches)
+        returning = reconciler.update(updater, decision, self._matches, borrowed.outdated)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
         aside = reconciler.retire(geometry, transfer)
 
@@ -210,7 +210,9 @@ class ImportTransaction:
         pairs = {id(s): (s, objects.get(old.number)) for s, old in self._kept}
         pairs |= {id(spec): (spec, added) for spec, added in self._new}
         present = [(spec, target) for spec, target in pairs.values() if target]
-        borrowed.renumber(geometry.refilled, stored.root.all_objects)
+        borrowed.update(
+            set(stored.root.all_objects) - set(geometry.refilled), self._materials.by_identity
+        )
         meshes.share(present)
         relight(level, self.token, present, self.changes)
         if faces:

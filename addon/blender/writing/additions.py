@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+import bpy
 import numpy as np
 from bpy.types import Curve, Depsgraph, Object
 
@@ -49,11 +50,23 @@ class AdditionWriter:
         self._copies: dict[tuple[object, ...], int] = {}
 
     def wanted(self, objects: Iterable[Object]) -> list[Object]:
-        """Leave out the objects that are disabled in renders, unless they are entities."""
-        shown = []
+        """Leave out the objects that are disabled in renders, or look like a Boolean's cutter.
+
+        An object with a `classname` is always wanted.
+        """
+        assert bpy.context.view_layer
+        shown, in_layer = [], bpy.context.view_layer.objects
         for target in objects:
-            if target.hide_render and not target.get("classname"):
-                self._draft.note(target, "is disabled in renders, and is not written")
+            is_hidden = target.hide_viewport or (target.name in in_layer and target.hide_get())
+            is_cutter = target.display_type in ("WIRE", "BOUNDS") or (
+                is_hidden and not target.active_material
+            )
+            if not target.get("classname") and (
+                target.hide_render or (is_cutter and target.type == "MESH")
+            ):
+                self._draft.note(
+                    target, 'is hidden or shown as a wire, and is not written without a "classname"'
+                )
             else:
                 shown.append(target)
         return shown
@@ -73,7 +86,11 @@ class AdditionWriter:
         # the lamp that was duplicated with them.
         for target in sorted(objects, key=self._is_companion):
             if not (target.get(COLLIDER) or target.get(RIDE_PATH)):
+                first = len(self._draft.editor.pairs)
                 self._add(target, depsgraph)
+                self._draft.makers |= dict.fromkeys(
+                    range(first, len(self._draft.editor.pairs)), target.name
+                )
 
     def _add(self, target: Object, depsgraph: Depsgraph) -> None:
         draft, pairs = self._draft, self.pairs_for(target)

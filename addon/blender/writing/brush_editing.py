@@ -59,24 +59,22 @@ _FLAT = 1e-4
 def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Object], list[str]]:
     """Swap in the whole brushes of those objects that have brushes of this map.
 
-    Returns the objects to put into Edit Mode, and notes for the user.
+    Returns the objects to put into Edit Mode, and notes for the user. A mesh that the user has
+    modelled is whole already, and is edited as it is.
     """
     manifest, draft = open_draft(stored)
     notes = []
     members = _compared(stored, manifest, draft, chosen)
-    if (
-        any(
-            each.edits and each.edits.is_reshaped
-            for each in members.all()
-            if not each.record.has_own_geometry
-        )
-        or not chosen <= members.objects
-    ):
+    imported = [
+        each.edits for each in members.all() if each.edits and not each.record.has_own_geometry
+    ]
+    is_borrowed = (read_side_ids(mesh_of(each))[1].any() for each in chosen - members.objects)
+    if any(each.is_reshaped for each in imported) or any(is_borrowed):
         notes = _take_in_mesh_edits(stored, manifest, draft)
         manifest, draft = open_draft(stored)
         members = _compared(stored, manifest, draft, chosen)
 
-    shown, wholes, own = set[tuple[int, ...]](), {}, []
+    shown, wholes, own = set[tuple[int, ...]](), {}, list(chosen - members.objects)
     for record, target, edits in members.all():
         if not (edits and record.has_brushes and target.type == "MESH"):
             continue
@@ -89,9 +87,7 @@ def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Obj
         assert draft.level
         types = {index for *_, faces in wholes.values() for index in faces.face_slots.tolist()}
         materials = LevelMaterials(draft.level, AssetLinks(), stored.token, types)
-        stored.store_edited_text(
-            stored.edited_text or EditedText(draft.source.data, draft.source.data)
-        )
+        stored.store_edited_text(EditedText(draft.file_data, draft.source.data))
         for target, (record, rest, faces) in wholes.items():
             _swap_in(target, record, rest, faces, materials, draft)
     return [*wholes, *own], notes
@@ -296,8 +292,8 @@ def _reload(
     """Store the draft as the map's edited text, and update the scene from it."""
     remove_emptied(emptied, draft)
     LinkedGroupWriter(draft.editor, draft.game_map, draft.context).write()
-    (data, places), old = draft.editor.result(), stored.edited_text
-    text = EditedText(old.unedited if old else draft.source.data, data)
+    data, places = draft.editor.result()
+    text = EditedText(draft.file_data, data)
     if data != draft.source.data:
         level = with_shown_leak(
             load(stored.path, draft.options, is_again=True, data=data), manifest

@@ -150,10 +150,12 @@ class BrushWriter:
         pivot = self._draft.in_map(holder.rest)[:3, 3]
         return edit.moved(move)._replace(move=snapped(move @ edit.move, pivot))
 
+    def _matrix_of(self, holder: BrushObject) -> Floats:
+        """Return the world matrix to write. A new object is always written where it is."""
+        return holder.matrix if self._depsgraph or holder.is_new else holder.rest
+
     def _move_of(self, holder: BrushObject) -> Floats:
-        return (
-            self._members.move_between(holder.rest, holder.matrix) if self._depsgraph else np.eye(4)
-        )
+        return self._members.move_between(holder.rest, self._matrix_of(holder))
 
     def _claim_own(
         self,
@@ -276,10 +278,8 @@ class BrushWriter:
 
     def _release_deleted(self, member: MapObject) -> None:
         primitives = self._members.primitives_of(member.record)
-        # A kept mesh's faces cannot be recognised after a Join, and are refused there as loose.
-        may_be_joined = not member.record.sources and any(
-            STRAY in each for each in self._refusals.values()
-        )
+        # Faces that cannot be recognised after a Join are refused as loose, so their brushes stay.
+        may_be_joined = any(STRAY in each for each in self._refusals.values())
         if self._depsgraph is None or may_be_joined:
             primitives = [each for each in primitives if each in self._claims]
         self._released.update(primitives)
@@ -371,6 +371,7 @@ class BrushWriter:
                     entity, draft.primitives.space_of(index), move, draft.context
                 )
                 index = add_entity(with_keys(pairs, keys), draft, has_brushes=True, original=index)
+                draft.makers[index] = holder.target.name
             self._entities[holder.target] = index, space
         return self._entities[holder.target]
 
@@ -409,7 +410,7 @@ class BrushWriter:
             draft.written.append(Written(target, self._entities[target][0], template=holder.record))
         is_moved = not is_identity(self._moves[target])
         is_retextured = shape and any(each.parts for each in shape.brushes)
-        matrix = draft.placed.get(target, holder.matrix) if self._depsgraph else holder.rest
+        matrix = draft.placed.get(target, self._matrix_of(holder))
         if holder.record.has_own_geometry and not shape:
             entity = self._members.entity_of[holder.record.number]
             draft.written += [Written(target, entity, digest=holder.record.written)] * is_moved

@@ -10,8 +10,10 @@ import numpy as np
 from bpy.types import ID, Collection, Object
 
 from ...core.arrays import Floats
+from ...core.digests import digest
 from ...core.editors import trenchbroom
 from ...core.files.file_system import GameFileSystem
+from ...core.files.maps import map_bytes
 from ...core.formats.map.records import Pairs
 from ...core.games.entities import GameEntity
 from ...core.geometry.rotations import transform
@@ -34,7 +36,8 @@ from ..paths import resolve_paths
 from ..preferences import game_folders
 from ..reload.migration import read_manifest
 from ..reload.paint_transfer import Refill
-from ..stored import StoredMap
+from ..stored import EditedText, StoredMap, own_writes
+from .map_file import find_backup
 
 
 class StaleError(BrushworkError):
@@ -61,10 +64,12 @@ class Draft:
         self.game_map, self.editor = game_map, MapEditor(source)
         self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's units to the map's.
         self.level: Level | None = None
+        self.file_data = source.data  # The file that the draft is to replace.
         self.level_move = np.eye(4)  # The move of the whole level, in map units.
 
         # The rest is for `WrittenMap`, which updates the scene once the text is saved.
         self.written: list[Written] = []
+        self.makers: dict[int, str] = {}  # For each new entity, the name of the object it is from.
         self.refills: dict[Object, Refill] = {}  # The meshes to replace with the map's.
         self.kept: dict[Object, Floats] = {}  # The world matrices of moved meshes that must stay.
         self.placed: dict[
@@ -131,7 +136,7 @@ class Draft:
 
 def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft]:
     """Start a draft from the text that the scene shows. Raises `StaleError` if that is gone."""
-    manifest, name, text = read_manifest(stored), stored.path.name, stored.edited_text
+    manifest, name, text = read_manifest(stored), stored.path.name, _text_of_scene(stored)
     data = text.edited if text else None
     level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True, data=data)
     if "digest" not in stored.values:
@@ -140,7 +145,26 @@ def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft
         raise StaleError(f"{name} has changed since it was read: reload it first")
     if stored.report.conflicts:
         raise BrushworkError(f"your edits conflict with {name}: settle the conflicts first")
-    return manifest, draft_of(level, tracks)
+    draft = draft_of(level, tracks)
+    draft.file_data = text.unedited if text else draft.source.data
+    return manifest, draft
+
+
+def _text_of_scene(stored: StoredMap) -> EditedText | None:
+    """Return the text that the scene shows and the file that it is to replace, if they differ.
+
+    They differ after Edit Brushes, and after an undo of Write Back.
+    """
+    text, writes = stored.edited_text, own_writes.get(stored.token, [])
+    known = digest(text.unedited) if text and writes else stored.values.get("digest")
+    if (
+        known in writes[:-1]
+        and known != writes[-1]
+        and digest(file := map_bytes(stored.path)) == writes[-1]
+    ):
+        shown = text.edited if text else find_backup(stored.path, known)
+        return EditedText(file, shown) if shown else None
+    return text
 
 
 def draft_of(level: Level, tracks: str = "NONE") -> Draft:

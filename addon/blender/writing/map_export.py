@@ -7,7 +7,6 @@ from typing import NamedTuple
 import bpy
 from bpy.types import Object, Scene
 
-from ...core.digests import digest
 from ...core.editors import darkradiant
 from ...core.formats.map.parser import parse_map
 from ...core.formats.text import decode_exactly, encode_exactly
@@ -21,27 +20,21 @@ from ...core.options import ImportOptions
 from ...core.paths import on_disk
 from ...core.problems import BrushworkError, Problem, ProblemKind, a_few
 from ...core.reload.manifest import Manifest
-from ...core.writing.brush_merge import find_written, merge_brush_edits
-from ...core.writing.linked_groups import LinkedGroupWriter
+from ...core.writing.brush_merge import carried_darkradiant
 from ...core.writing.side_numbers import INEXACT_UVS
 from ..exporter.staged_files import Converted
 from ..map_import import import_level, load, reload_written, with_shown_leak
-from ..reload.own_geometry import evaluated_anyway
-from ..reload.scene_reader import Depth
-from ..reload.transaction import Matcher
 from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
 from .brush_editing import leave_edit_brushes
 from .brush_writer import BrushWriter
-from .chains import write_paths
-from .draft import Draft, StaleError, draft_of, open_draft
-from .edit_writer import note_unwritten, remove_emptied, write_entities
-from .groups import read_outline, write_outline
-from .map_file import backups, save_map
+from .draft import Draft, StaleError, open_draft
+from .earlier_writes import remember_write
+from .map_file import save_map
 from .map_objects import MapObjects
 from .mesh_reader import MeshReader
 from .modifiers import helper_objects
-from .placements import Placements
+from .scene_edits import draft_edits
 from .trains import write_rides
 from .written_map import WrittenMap, finish_scene
 
@@ -77,13 +70,12 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         return _write_new_map(path, settings)
 
     manifest, draft = open_draft(stored, settings.tracks)
-    members = _draft_edits(stored, manifest, draft)
-    (data, places), text = draft.editor.result(), stored.edited_text
-    before, level = text.unedited if text else draft.source.data, None
+    members = draft_edits(stored, manifest, draft)
+    (data, places), before, level = draft.editor.result(), draft.file_data, None
     is_own = path.exists() and path.samefile(on_disk(stored.path))
     if data != draft.source.data:
         _check(data, draft, len(places))
-    if data != before or (is_own and text):
+    if data != before or (is_own and (data != draft.source.data or stored.has_edited_text)):
         level = load(stored.path, draft.options, bakes=is_own, is_again=True, data=data)
         level, leak = _with_new_leak(level, manifest, before)
         notes += [leak + ('. The curve "Leak" shows where' if is_own else "")] if leak else []
@@ -93,6 +85,12 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     if is_own and level:
         written = WrittenMap(stored, manifest, members, draft, places)
         copied = [target for target, refill in draft.refills.items() if refill.keeps_copy]
+        remember_write(
+            stored,
+            before,
+            level,
+            {places[i]: name for i, name in draft.makers.items() if i in places},
+        )
         reload_written(stored, manifest, level, written.match, None, copied)
     elif is_own:
         finish_scene(stored, manifest, draft)
@@ -104,46 +102,6 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
             f'Outside the collection "{stored.root.name}", and not written: {a_few(outside)}'
         )
     return WriteReport(summary, [*notes, *draft.notes()])
-
-
-def match_earlier_writes(stored: StoredMap, manifest: Manifest, level: Level) -> Matcher | None:
-    """Recognise the objects that are in the file already, though the scene does not know that.
-
-    That happens after an undo, or in a .blend that was saved before Write Back. The file that the
-    scene knows is then among the backups. The scene is written to it again, in memory, and each
-    entity that comes out as the present file has it counts as written.
-    """
-    text, known = stored.edited_text, stored.values.get("digest")
-    if text and digest(text.edited) == known:
-        known = digest(text.unedited)
-    if level.source.digest in (known, stored.values.get("digest")) or stored.report.conflicts:
-        return None
-    found = (each.read_bytes() for each in reversed(backups(stored.path.resolve()).values()))
-    if (data := next((each for each in found if digest(each) == known), None)) is None:
-        return None
-    draft = draft_of(
-        load(
-            stored.path,
-            stored.options_of(manifest),
-            bakes=False,
-            data=text.edited if text else data,
-        )
-    )
-    members = _draft_edits(stored, manifest, draft)
-    data, places = draft.editor.result()
-    numbers = {each.target: members.entity_of.get(each.record.number) for each in members.all()}
-    edited = {each.entity for each in draft.written} | {
-        numbers.get(each) for each in (*draft.refills, *draft.kept)
-    }
-    count = len(draft.source.entities)
-    entities = [(i if i < count else None, place) for i, place in places.items() if i in edited]
-    written = find_written(draft.source, parse_map(data), draft_of(level).source, entities)
-    places = {index: written[place] for index, place in places.items() if place in written}
-    return (
-        WrittenMap(stored, manifest, members, draft, places, is_complete=False).match
-        if places
-        else None
-    )
 
 
 def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
@@ -225,42 +183,6 @@ def _draft_scene(path: Path, settings: MapSettings) -> Draft:
     return draft
 
 
-def _draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjects:
-    """Put all that the user has done to an imported map into the draft. The scene is not changed."""
-    assert bpy.context.scene
-    selectable, selected = set(bpy.context.selectable_objects), set(bpy.context.selected_objects)
-    outline = read_outline(stored)
-    inside = [each for each, pairs in outline.parents.items() if pairs is not None]
-    helpers, token = helper_objects(inside), stored.token
-    modelled = {str(record.number) for record in manifest.records if record.has_own_geometry}
-    depths = {record.number: Depth.EVERYTHING for record in manifest.records if not record.is_aside}
-    needed = [
-        e
-        for e in inside
-        if e.modifiers or e.constraints or read_tag(e)[0] != token or read_tag(e)[1] in modelled
-    ]
-    with evaluated_anyway([*needed, *helpers]) as depsgraph:
-        members = MapObjects(stored, manifest, draft, depths, depsgraph, helpers)
-        additions = AdditionWriter(members, draft, outline.parents)
-        added = additions.wanted(
-            [e for e in inside if e not in members.objects and e not in helpers]
-        )
-        reader = MeshReader(members, draft, depsgraph)
-        holders = reader.read(added)
-        moves = Placements(members, holders, draft).correct(selectable, selected)
-        write_outline(outline, members, manifest, draft)
-        emptied = write_entities(members, draft)
-        brushes = BrushWriter(members, reader, draft, depsgraph)
-        brushes.write(holders, additions.pairs_for, moves)
-        write_paths(members, draft)
-        additions.write([each for each in added if each not in holders], depsgraph)
-        write_rides(bpy.context.scene, draft, members)
-    remove_emptied(emptied | brushes.emptied, draft)
-    LinkedGroupWriter(draft.editor, draft.game_map, draft.context).write()
-    note_unwritten(members, holders, draft)
-    return members
-
-
 def _check(data: bytes, draft: Draft, entities: int) -> None:
     """Raise an error if the new text parses wrongly, as when an unmatched brace hides entities."""
     written, name = parse_map(data), draft.level.path.name if draft.level else ""
@@ -294,11 +216,8 @@ def _darkradiant_file(stored: StoredMap, draft: Draft, path: Path) -> dict[Path,
     if not source.is_file():
         return {}
     info = decode_exactly(source.read_bytes())
-    if text := stored.edited_text:
-        file = parse_map(text.unedited)
-        info = merge_brush_edits(
-            file, draft.source, file, lambda _: True
-        ).edited.updated_darkradiant(info)
+    if draft.file_data != draft.source.data:
+        info = carried_darkradiant(info, parse_map(draft.file_data), draft.source)
     return {
         path.resolve().with_suffix(darkradiant.SUFFIX): encode_exactly(
             draft.editor.updated_darkradiant(info)

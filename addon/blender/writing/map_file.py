@@ -7,6 +7,7 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...core.digests import digest
 from ...core.problems import BrushworkError
 from ..exporter.staged_files import move_into_place, staging_folder
 
@@ -49,6 +50,12 @@ def backups(path: Path) -> dict[int, Path]:
     files = path.parent.iterdir() if path.parent.is_dir() else ()
     found = {int(match[1] or 1): each for each in files if (match := pattern.fullmatch(each.name))}
     return dict(sorted(found.items()))
+
+
+def find_backup(path: Path, wanted: str) -> bytes | None:
+    """Return the contents of the backup that has this digest, if there is one."""
+    found = (each.read_bytes() for each in reversed(backups(path.resolve()).values()))
+    return next((each for each in found if digest(each) == wanted), None)
 
 
 def _holds(path: Path, data: bytes) -> bool:

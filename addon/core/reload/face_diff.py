@@ -279,7 +279,7 @@ class _FaceDiff:
         before, after = _paired(
             self._imported.surface.take(self._imported_rows(faces)), self._mesh.take(faces)
         )
-        if not len(before):
+        if 2 * len(before) <= len(faces):
             return None
         samples = [np.arange(len(before))]
         if allows_edits and len(before) > 4:

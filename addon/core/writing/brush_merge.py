@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import starts_of
+from ..editors.darkradiant import MapNode, updated_info
 from ..formats.map.records import MapFile, Pairs
 from ..level.brushes.hulls import planes_as_written
 from .context import with_exact_keys
@@ -45,6 +46,11 @@ class _Version:
         spans = self.file.spans.primitives[list(primitives)].tolist()
         return [self.file.text[start:end] for start, end in spans]
 
+    def entity_of(self, primitive: int) -> tuple[Pairs, set[frozenset[Hashable]]]:
+        """Return the keys of a primitive's entity, and the shapes of all that the entity has."""
+        owner = self.owners[primitive]
+        return self.file.entities[owner].pairs, self.shapes_of(owner)
+
     def shapes_of(self, entity: int) -> set[frozenset[Hashable]]:
         return {self.shapes[each] for each in self.editor.primitives_of(entity)}
 
@@ -52,7 +58,7 @@ class _Version:
 class MergedBrushes(NamedTuple):
     # The new file, but with the old text of each brush that is still in conflict.
     unedited: bytes
-    edited: MapEditor  # The new file with the user's edits.
+    edited: bytes  # The new file with the user's edits.
 
 
 def merge_brush_edits(
@@ -60,50 +66,118 @@ def merge_brush_edits(
 ) -> MergedBrushes:
     """Repeat in `file` the edits that turned `unedited` into `edited`.
 
-    In a conflict, `wins` gets the entity's index in `edited`, if it is still there. It returns True to keep the user's
-    brushes, False to take the file's, or None to show the user's and leave the conflict open.
+    In a conflict, `wins` gets the entity's index in `edited`, or None if it is gone from there. It
+    returns True to keep the user's brushes, False to take the file's, or None to show the user's
+    and leave the conflict open.
     """
-    base, mine, theirs = _Version(unedited), _Version(edited), _Version(file)
-    result, new_base = theirs.editor, MapEditor(file)
-    found = _same_primitives(base, theirs)
-    changed = set(range(len(theirs.keys))) - set(found.values())
-    changed_keys = {theirs.keys[each] for each in changed}
-    emptied = set()
-    for was, entity, olds, news in _edits(base, mine):
-        is_untouched = all(old in found for old in olds)
-        if all(mine.keys[new] in changed_keys for new in news) and not any(
-            o in found for o in olds
-        ):
-            successors = [_successor(base, old, theirs, changed) for old in olds]
-            if news or successors == [None] * len(olds):
-                continue  # The file has this edit already.
-        places = [found.get(old, _successor(base, old, theirs, changed)) for old in olds]
-        present = [each for each in places if each is not None]
-        owner = theirs.owners[present[0]] if present else _same_entity(base, was, theirs, found)
-        is_conflict = not is_untouched or (owner is None and was is not None)
-        is_kept = wins(entity) if is_conflict else True
-        changes = [(result, mine.texts(news))] * (is_kept is not False)
-        changes += [(new_base, base.texts(olds))] * (is_kept is None)
-        for editor, texts in changes:
-            if present:
-                for number, place in enumerate(present):
+    return _BrushMerge(_Version(unedited), _Version(edited), _Version(file)).run(wins)
+
+
+class _BrushMerge:
+    def __init__(self, base: _Version, mine: _Version, theirs: _Version) -> None:
+        self._base, self._mine, self._theirs = base, mine, theirs
+        self._found = _same_primitives(base, theirs)
+        self._changed = set(range(len(theirs.keys))) - set(self._found.values())
+
+    def run(self, wins: Callable[[int | None], bool | None]) -> MergedBrushes:
+        base, mine, theirs = self._base, self._mine, self._theirs
+        result, new_base, emptied = theirs.editor, MapEditor(theirs.file), set()
+        edits = [each for each in _edits(base, mine) if not self._is_made(each)]
+        # A brush that has only gone to another entity takes the file's changes along.
+        removed = {base.keys[old]: old for each in edits for old in each.old_primitives}
+        moved = {
+            new: removed[mine.keys[new]]
+            for each in edits
+            for new in each.new_primitives
+            if mine.keys[new] in removed
+        }
+        # If it is in its new entity already, it stays there.
+        arrived = {old for new, old in moved.items() if self._has_arrived(old, new)}
+        for was, entity, olds, news in edits:
+            olds, news = (
+                [e for e in olds if e not in arrived],
+                [e for e in news if moved.get(e) not in arrived],
+            )
+            places = [place for place in map(self._place_of, olds) if place is not None]
+            owner = theirs.owners[places[0]] if places else self._entity_for(was, entity)
+            is_changed = any(old not in self._found and old not in moved.values() for old in olds)
+            is_kept = (
+                wins(entity) if is_changed or (owner is None and was is not None and news) else True
+            )
+            texts = [text for new in news for text in self._texts(new, moved.get(new))]
+            changes = [(result, texts)] * (is_kept is not False) + [
+                (new_base, base.texts(olds))
+            ] * (is_kept is None)
+            for editor, texts in changes:
+                for number, place in enumerate(places):
                     editor.rewrite(place, [] if number else texts)
-            elif owner is not None:
-                editor.add_primitives(owner, texts)
-            elif texts:
-                source = unedited.entities[was or 0] if entity is None else edited.entities[entity]
-                editor.add_entity(source.pairs, texts)
-        if entity is None and owner is not None:
-            emptied.add(owner)
-        elif not (was is None or entity is None or owner is None) and is_kept is not False:
-            _merge_keys(unedited.entities[was].pairs, edited.entities[entity].pairs, result, owner)
-    result.removed |= {each for each in emptied if not result.texts_of(each)}
-    return MergedBrushes(new_base.result()[0], result)
+                if not places and owner is not None:
+                    editor.add_primitives(owner, texts)
+                elif not places and texts:
+                    source = (
+                        base.file.entities[was or 0]
+                        if entity is None
+                        else mine.file.entities[entity]
+                    )
+                    editor.add_entity(source.pairs, texts)
+            if entity is None and owner is not None:
+                emptied.add(owner)
+            elif not (was is None or entity is None or owner is None) and is_kept is not False:
+                # Keys can change along with an entity's brushes, as its origin does.
+                keys = set(mine.file.entities[entity].pairs) - set(base.file.entities[was].pairs)
+                result.pairs[owner] = with_exact_keys(result.pairs[owner], dict(keys))
+        result.removed |= {each for each in emptied if not result.texts_of(each)}
+        return MergedBrushes(new_base.result()[0], result.result()[0])
 
+    def _place_of(self, old: int) -> int | None:
+        """Find a brush or patch of the base in the file, even if it has been changed there."""
+        if old in self._found:
+            return self._found[old]
+        return _successor(self._base, old, self._theirs, self._changed)
 
-def _merge_keys(old: Pairs, new: Pairs, editor: MapEditor, entity: int) -> None:
-    """Repeat the keys that changed along with an entity's brushes, such as its origin."""
-    editor.pairs[entity] = with_exact_keys(editor.pairs[entity], dict(set(new) - set(old)))
+    def _is_made(self, edit: "_Replacement") -> bool:
+        """Whether the file has this edit already, with whatever textures."""
+        shapes = {self._theirs.shapes[each] for each in self._changed}
+        olds, news = edit.old_primitives, edit.new_primitives
+        if any(each in self._found for each in olds):
+            return False
+        is_retextured = {self._base.shapes[e] for e in olds} == {self._mine.shapes[e] for e in news}
+        if is_retextured:
+            return {self._mine.keys[e] for e in news} <= {
+                self._theirs.keys[e] for e in self._changed
+            }
+        if news:
+            return all(self._mine.shapes[each] in shapes for each in news) and not any(
+                self._mine.shapes[e] in self._base.shapes for e in news if not olds
+            )
+        return all(self._place_of(each) is None for each in olds)
+
+    def _has_arrived(self, old: int, new: int) -> bool:
+        if (place := self._place_of(old)) is None:
+            return True
+        versions = (self._base, old), (self._mine, new), (self._theirs, place)
+        before, wanted, now = (version.entity_of(primitive) for version, primitive in versions)
+        return (
+            now != before and now[0] == wanted[0] and (now[0] != before[0] or now[1] == wanted[1])
+        )
+
+    def _texts(self, new: int, old: int | None) -> list[str]:
+        place = None if old is None else self._place_of(old)
+        return self._mine.texts([new]) if place is None else self._theirs.texts([place])
+
+    def _entity_for(self, was: int | None, entity: int | None) -> int | None:
+        """Find the file's entity for new brushes, from the other brushes of their entity."""
+        if was is not None:
+            return _same_entity(self._base, was, self._theirs, self._found)
+        assert entity is not None
+        wanted, theirs = self._mine.file.entities[entity].pairs, self._theirs
+        shapes = self._mine.shapes_of(entity)
+        alike = (
+            i
+            for i, each in enumerate(theirs.file.entities)
+            if each.pairs == wanted and theirs.shapes_of(i) == shapes
+        )
+        return next(alike, None)
 
 
 class _Replacement(NamedTuple):
@@ -113,15 +187,43 @@ class _Replacement(NamedTuple):
     new_primitives: list[int]
 
 
-def _edits(base: _Version, mine: _Version) -> Iterator[_Replacement]:
-    old_keys, keys = ([each.pairs for each in version.file.entities] for version in (base, mine))
+def _aligned(old: MapFile, new: MapFile) -> Iterator[tuple[int | None, int | None]]:
+    """Pair the entities of two texts by their order and keys. A missing one is None."""
+    old_keys, keys = ([each.pairs for each in file.entities] for file in (old, new))
     for _, first, last, start, end in SequenceMatcher(
         None, old_keys, keys, autojunk=False
     ).get_opcodes():
-        for was, entity in zip_longest(range(first, last), range(start, end)):
-            olds, news = base.editor.primitives_of(was), mine.editor.primitives_of(entity)
-            for old, new in _differences(base.texts(olds), mine.texts(news)):
-                yield _Replacement(was, entity, olds[old], news[new])
+        yield from zip_longest(range(first, last), range(start, end))
+
+
+def _edits(base: _Version, mine: _Version) -> Iterator[_Replacement]:
+    for was, entity in _aligned(base.file, mine.file):
+        olds = [] if was is None else base.editor.primitives_of(was)
+        news = [] if entity is None else mine.editor.primitives_of(entity)
+        for old, new in _differences(base.texts(olds), mine.texts(news)):
+            yield _Replacement(was, entity, olds[old], news[new])
+
+
+def carried_darkradiant(text: str, old: MapFile, new: MapFile) -> str:
+    """Update the text of the .darkradiant file of `old`, so that it suits `new`."""
+    base, mine = _Version(old), _Version(new)
+    (old_nodes, old_places), (_, places) = base.editor.node_places(), mine.editor.node_places()
+    originals = {
+        n: each.old_primitives[0]
+        for each in _edits(base, mine)
+        if each.old_primitives
+        for n in each.new_primitives
+    }
+    originals |= _same_primitives(mine, base)
+    nodes = []
+    for was, entity in _aligned(old, new):
+        if entity is not None:
+            nodes.append(MapNode((entity,), None if was is None else (was,)))
+            own = mine.editor.primitives_of(entity)
+            nodes += [
+                MapNode(places[each], old_places.get(originals.get(each, -1))) for each in own
+            ]
+    return updated_info(text, old_nodes, nodes)
 
 
 def _differences(before: list[str], after: list[str]) -> Iterator[tuple[slice, slice]]:
@@ -212,14 +314,12 @@ def find_written(
         if same := spare[key_of(mine, index)]:
             found[index] = same.pop(0)
         elif source is not None and shapes != old.shapes_of(source):
-            # The level editor may since have changed the entity's other brushes.
-            added, gone = shapes - old.shapes_of(source), old.shapes_of(source) - shapes
+            # The level editor may since have changed a few of the entity's other brushes.
+            added = shapes - old.shapes_of(source)
+            foreign = (old.shapes_of(source) | set(mine.shapes)) - shapes
             for other, entity in enumerate(file.entities):
-                has = (
-                    theirs.shapes_of(other)
-                    if entity.classname == written.entities[index].classname
-                    else set()
-                )
-                if added <= has and has & shapes and not has & gone:
-                    found[index] = other
+                if entity.classname == written.entities[index].classname:
+                    has = theirs.shapes_of(other)
+                    if added <= has and 2 * len(has & shapes) > len(shapes) and not has & foreign:
+                        found[index] = other
     return found

@@ -117,12 +117,17 @@ class MapEditor:
         order += [own] if source.is_clipboard else []
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
 
-    def updated_darkradiant(self, text: str) -> str:
-        """Update the text of the map's .darkradiant file to match `result`."""
-        numbers, places, old_places = count(), dict[int, tuple[int, ...]](), list[tuple[int, ...]]()
+    def node_places(self) -> tuple[list[tuple[int, ...]], dict[int, tuple[int, ...]]]:
+        """Return the `MapNode.place` of each of the file's nodes, and of each primitive."""
+        numbers, nodes, places = count(), list[tuple[int, ...]](), dict[int, tuple[int, ...]]()
         for entity in range(len(self._source.entities)):
             places |= {each: (entity, next(numbers)) for each in self.primitives_of(entity)}
-            old_places += [(entity,), *(places[each] for each in self.primitives_of(entity))]
+            nodes += [(entity,), *(places[each] for each in self.primitives_of(entity))]
+        return nodes, places
+
+    def updated_darkradiant(self, text: str) -> str:
+        """Update the text of the map's .darkradiant file to match `result`."""
+        old_places, places = self.node_places()
         numbers, nodes = count(), []
         for place, entity in enumerate(self.result()[1]):
             is_new = entity >= len(self._source.entities)

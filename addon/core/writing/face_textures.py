@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, marked, owners_of
+from ..arrays import Floats, Ints, marked, owners_of, starts_of
 from ..geometry.polygons import Polygons
 from ..geometry.rotations import is_identity, transformed
 from ..geometry.surfaces import Surface, weld
@@ -152,16 +152,16 @@ class FaceTextures:
                 )
             else:
                 self.notes.append("has a texture on part of a side or patch, which is not written")
-        if (
-            self._is_realigned
-            & (self.has_new_uvs | (mesh.surface.sources < self._primitives.side_count))
-        )[faces].any():
-            corners = mesh.surface.corners_of(faces)
+        if self._is_realigned[faces].any():
+            # An extruded face has its UVs in a line, which says nothing about the projection.
+            corners, sizes = mesh.surface.corners_of(faces), mesh.surface.sizes[faces]
+            areas = Polygons(np.pad(mesh.uvs[corners], [(0, 0), (0, 1)]), starts_of(sizes)).areas()
+            corners = corners[((areas > _UV_NOISE) | (areas.max() <= _UV_NOISE)).repeat(sizes)]
             points = mesh.surface.vertices[mesh.surface.corners[corners]]
             mapping, is_exact = fit_mapping(points, mesh.uvs[corners])
             if is_exact and side.side < self._primitives.side_count:
                 side, self.has_new_uvs[faces] = side._replace(mapping=mapping), False
-            else:
+            elif self.has_new_uvs[faces].any():
                 self.notes.append("has UVs that no projection gives, which are not written")
         return side
 

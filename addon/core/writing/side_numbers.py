@@ -56,6 +56,13 @@ def plane_points(corners: Floats, normal: Floats) -> Floats:
     whole = whole_points(corners, normal)
     if whole is not None:
         return whole
+    axis = int(np.abs(normal).argmax())
+    if np.ptp(corners[:, axis]) <= NOISE / 2:
+        # The plane is axial, so only its distance needs decimals.
+        centre = corners.mean(axis=0).round()
+        centre[axis] = shortest(float(corners[:, axis].mean()), NOISE / 4)
+        arms = _ARM * np.eye(3)[[(axis + 1) % 3, (axis + 2) % 3]][:: 1 if normal[axis] > 0 else -1]
+        return np.array([centre + arms[0], centre, centre + arms[1]])
     # Points that are far apart give the plane precisely, even with few decimals.
     centre, across = corners.mean(axis=0), unit(points[0] - points[1])
     arm = max(float(lengths(second - first)), _ARM)
@@ -93,7 +100,9 @@ def _equation(normal: Floats, point: Floats) -> list[float]:
 def snapped(matrix: Floats, pivot: Floats) -> Floats:
     """Remove float rounding errors from the (4, 4) move of an object located at `pivot`."""
     result = np.eye(4)
-    result[:3, :3] = np.reshape([shortest(each, 5e-7) for each in matrix[:3, :3].ravel()], (3, 3))
+    rough = matrix[:3, :3].round(2)
+    fine = np.reshape([shortest(each, 5e-7) for each in matrix[:3, :3].ravel()], (3, 3))
+    result[:3, :3] = rough if np.abs(rough - matrix[:3, :3]).max() < 5e-6 else fine
     shift = (matrix[:3, :3] - result[:3, :3]) @ pivot + matrix[:3, 3]
     result[:3, 3] = [shortest(each, noise_at(pivot, shift)) for each in shift]
     return result

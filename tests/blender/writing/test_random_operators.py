@@ -18,7 +18,7 @@ from mathutils.geometry import barycentric_transform
 
 from support import seeds
 from support.archives import tga, write
-from support.brushes import brush_texts, corners_of, cuboid, depths, editing, extrude, grab
+from support.brushes import brush_texts, corners_of, cuboid, depths, editing, extrude, grab, in_box
 from support.maps import entity, save
 from support.reloading import conflicts, import_map, reload, reopen, select_only, set_aside
 from support.writing import GAMES, block, export
@@ -110,19 +110,16 @@ def assert_has_solids(path, corners):
 
 
 def assert_has_uvs(found, wanted):
-    tree = BVHTree.FromPolygons(
-        found[0].reshape(-1, 3).tolist(), np.arange(found[0].size // 3).reshape(-1, 3).tolist()
-    )
-    for corners, uvs, texture in zip(*wanted, strict=True):
+    indices = np.arange(found[0].size // 3).reshape(-1, 3)
+    tree = BVHTree.FromPolygons(found[0].reshape(-1, 3).tolist(), indices.tolist())
+    for corners, uvs, texture, normal in zip(*wanted, normals_of(wanted[0]), strict=True):
         spot = Vector((0.31, 0.33, 0.36) @ corners)
-        _, _, index, gap = tree.find_nearest(spot)
-        if np.linalg.norm(normals_of(corners[np.newaxis])) > 50 and gap < 0.05:
+        near = [each[2] for each in tree.find_nearest_range(spot, 0.02) if each[1].dot(normal) > 50]
+        for index in near[:1]:
             flat = np.pad(found[1][index], [(0, 0), (0, 1)])
             uv = barycentric_transform(spot, *found[0][index].tolist(), *flat.tolist())[:2]
-            assert (found[2][index], uv) == (
-                texture,
-                pytest.approx((0.31, 0.33, 0.36) @ uvs, abs=5e-3),
-            )
+            assert found[2][index] == texture
+            assert uv == pytest.approx((0.31, 0.33, 0.36) @ uvs, abs=5e-3)
 
 
 class User:
@@ -132,6 +129,9 @@ class User:
         # Since the last write: whether UVs were stretched by reshaping, and whether a texture was
         # changed on a brush that may be in its old place.
         self.has_stretched = self.has_retextured = False
+        self.has_modelled = False  # A cube of the user's keeps its stretched UVs after a write.
+        # A reload cannot recognise brushes that were written, and then regrouped after an undo.
+        self.is_undone = self.is_regrouped = False
 
     @property
     def root(self):
@@ -162,6 +162,12 @@ class User:
         for each in meshes():
             each.hide_set(False)
         select_only(target)
+        if step in (self.edit_file, self.reopen) and self.is_regrouped:
+            return
+        # A cube of the user's is written afresh whenever its mesh changes.
+        is_modelled = any("map_line" not in each.data.attributes for each in meshes())
+        self.has_retextured |= is_modelled and step in (self.join, self.apply, self.reshape)
+        self.is_regrouped |= self.is_undone and step in (self.join, self.separate, self.reshape)
         if step not in (self.undo, self.reopen):
             self.can_undo = step != self.edit_file
             bpy.ops.ed.undo_push()
@@ -204,6 +210,7 @@ class User:
             m.show_viewport for each in (target, other) for m in each.modifiers
         ):
             other.select_set(True)
+            self.log.append(other.name)
             # Join does not turn the faces of a mirrored object.
             if target.matrix_world.is_negative == other.matrix_world.is_negative:
                 bpy.ops.object.join()
@@ -277,6 +284,8 @@ class User:
         )
         self.log.append((kind, whole))
         self.has_stretched = True
+        self.has_modelled |= "map_line" not in target.data.attributes
+        above = triangles()[0].reshape(-1, 3)
         with editing(target, whole=whole):
             if len(bpy.context.objects_in_mode) != 1:
                 return
@@ -292,7 +301,12 @@ class User:
                 and np.ptp(heights) < 1e-4
                 and min(e.calc_length() for e in top.edges) > 0.9
             )
-            if not is_plain or any(len(each.link_faces) != 3 for each in top.verts):
+            low, high = (
+                32 * ends([target.matrix_world @ v.co for v in top.verts], axis=0)
+                for ends in (np.min, np.max)
+            )
+            is_covered = in_box(above, low + (-0.1, -0.1, 0.1), high + (0.1, 0.1, 99)).any()
+            if is_covered or not is_plain or any(len(each.link_faces) != 3 for each in top.verts):
                 return
             chosen = {
                 "tilt": top.edges[0],
@@ -316,6 +330,7 @@ class User:
 
     def reopen(self, _):
         reopen(self.path.parent)
+        self.reload()
         self.can_undo = False
 
     def edit_file(self, _):
@@ -329,16 +344,25 @@ class User:
         self.reload()
 
     def reload(self):
+        self.is_undone = self.can_undo = False
         reload()
-        if conflicts(self.root):
+        for _ in range(3):
+            if not conflicts(self.root):
+                return
             self.log.append(conflicts(self.root))
-            reload(prefer_map=True)
+            self.has_retextured = True
+            # Taking the map's would bring back an object whose faces are joined to another.
+            for name, properties in conflicts(self.root):
+                reload(
+                    object=name, **{"keep_mine" if properties == "deleted" else "prefer_map": True}
+                )
 
-    def write(self):
+    def write(self, *, may_undo=True):
         """Write the map, and check it against the scene as it was."""
         for each in meshes():
             each.hide_set(False)
-        self.reload()
+        if self.random.random() < 0.5 and not self.is_regrouped:
+            self.reload()
         shown, aside = triangles(), set_aside()
         before = {corners_of(each).tobytes(): each for each in brush_texts(self.path)}
         bpy.ops.ed.undo_push()
@@ -347,7 +371,7 @@ class User:
         assert_has_solids(self.path, shown[0])
         for each in brush_texts(self.path) if not self.has_retextured else ():
             assert before.get(corners_of(each).tobytes(), each) == each
-        if not self.has_stretched:
+        if not (self.has_stretched or self.has_modelled):
             assert_has_uvs(triangles(), shown)
         assert (conflicts(self.root), set_aside(), export(self.path).read_bytes()) == (
             [],
@@ -355,11 +379,13 @@ class User:
             data,
         )
         self.can_undo = True
-        if self.random.random() < 0.3:
+        if may_undo and self.random.random() < 0.3:
             self.log.append("undo the write")
             self.undo(None)
+            self.is_undone = True
         else:
             self.has_stretched = self.has_retextured = self.can_undo = False
+            self.is_undone = self.is_regrouped = False
 
 
 @pytest.mark.parametrize("seed", seeds(12, thorough=300))
@@ -375,7 +401,7 @@ def test_the_written_map_is_what_the_scene_showed(tmp_path, seed):
             for _ in range(4):
                 user.act()
             user.write()
-        user.reload()
+        user.write(may_undo=False)
     finally:
         print(user.log)
     shown, data = triangles(), path.read_bytes()
@@ -384,4 +410,5 @@ def test_the_written_map_is_what_the_scene_showed(tmp_path, seed):
     import_map(path, **options)
     assert_has_solids(path, triangles()[0])
     assert_has_solids(path, shown[0])
-    assert_has_uvs(triangles(), shown)
+    if not user.has_modelled:
+        assert_has_uvs(triangles(), shown)

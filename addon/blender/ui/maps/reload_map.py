@@ -9,7 +9,7 @@ from bpy.types import Context, WindowManager
 
 from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
-from ...stored import StoredMap, maps_among, maps_in, note_paths_from
+from ...stored import StoredMap, maps_among, maps_in, note_paths_from, own_writes
 from .edit_brushes import finish_editing
 from .inspect_face import clicked
 from .progress_operator import StagedOperator
@@ -60,7 +60,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
     def execute(self, context: Context) -> Any:
         from ...map_import import import_in_steps
         from ...reload.object_update import Decision
-        from ...writing.map_export import match_earlier_writes
+        from ...writing.earlier_writes import match_earlier_writes
 
         maps = maps_in(context.scene, self.collection)
         if not maps:
@@ -167,6 +167,7 @@ def _after_undoing(*_: object) -> None:
 def _forget() -> None:
     _stop_watching()
     failures.clear()
+    own_writes.clear()
     clicked.clear()
 
 

@@ -1,0 +1,56 @@
+"""The steps of Write Back, in order: they put everything that the user has done into a draft."""
+
+import bpy
+
+from ...core.reload.manifest import Manifest
+from ...core.writing.linked_groups import LinkedGroupWriter
+from ..reload.own_geometry import evaluated_anyway
+from ..reload.scene_reader import Depth
+from ..stored import StoredMap, read_tag
+from .additions import AdditionWriter
+from .brush_writer import BrushWriter
+from .chains import write_paths
+from .draft import Draft
+from .edit_writer import note_unwritten, remove_emptied, write_entities
+from .groups import read_outline, write_outline
+from .map_objects import MapObjects
+from .mesh_reader import MeshReader
+from .modifiers import helper_objects
+from .placements import Placements
+from .trains import write_rides
+
+
+def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjects:
+    """Put all that the user has done to an imported map into the draft. The scene is not changed."""
+    assert bpy.context.scene
+    selectable, selected = set(bpy.context.selectable_objects), set(bpy.context.selected_objects)
+    outline = read_outline(stored)
+    inside = [each for each, pairs in outline.parents.items() if pairs is not None]
+    helpers, token = helper_objects(inside), stored.token
+    modelled = {str(record.number) for record in manifest.records if record.has_own_geometry}
+    depths = {record.number: Depth.EVERYTHING for record in manifest.records if not record.is_aside}
+    needed = [
+        e
+        for e in inside
+        if e.modifiers or e.constraints or read_tag(e)[0] != token or read_tag(e)[1] in modelled
+    ]
+    with evaluated_anyway([*needed, *helpers]) as depsgraph:
+        members = MapObjects(stored, manifest, draft, depths, depsgraph, helpers)
+        additions = AdditionWriter(members, draft, outline.parents)
+        added = additions.wanted(
+            [e for e in inside if e not in members.objects and e not in helpers]
+        )
+        reader = MeshReader(members, draft, depsgraph)
+        holders = reader.read(added)
+        moves = Placements(members, holders, draft).correct(selectable, selected)
+        write_outline(outline, members, manifest, draft)
+        emptied = write_entities(members, draft)
+        brushes = BrushWriter(members, reader, draft, depsgraph)
+        brushes.write(holders, additions.pairs_for, moves)
+        write_paths(members, draft)
+        additions.write([each for each in added if each not in holders], depsgraph)
+        write_rides(bpy.context.scene, draft, members)
+    remove_emptied(emptied | brushes.emptied, draft)
+    LinkedGroupWriter(draft.editor, draft.game_map, draft.context).write()
+    note_unwritten(members, holders, draft)
+    return members
