@@ -1,7 +1,8 @@
 """Times reloading each given map against importing it, with default options, in one run.
 
 Entities and brushes from all through the file are moved, one at a time. Then every face of the
-world is given a colour, and a brush is added to it. Last, many lights are dropped at once.
+world is given a colour, and a brush is added to it. Edit Brushes is timed on leaving it, after one
+side has been moved. Last, many lights are dropped at once.
 """
 
 import argparse
@@ -12,6 +13,8 @@ from itertools import groupby
 from pathlib import Path
 
 import bpy
+
+import bmesh  # isort: skip (the bpy wheel provides it, so it comes second)
 
 import brushwork
 
@@ -46,11 +49,28 @@ def moved(text, kind, share):
     return text[: chosen.start()] + shifted + text[chosen.end() :]
 
 
+def reshaping(share):
+    """The time to leave Edit Brushes on the largest mesh, after raising the top of one brush."""
+    meshes = (each for each in bpy.context.visible_objects if each.type == "MESH")
+    world = max(meshes, key=lambda each: len(each.data.polygons))
+    world.select_set(True)
+    bpy.ops.object.edit_brushes()
+    mesh = bmesh.from_edit_mesh(world.data)
+    tops = [face for face in mesh.faces if face.normal.z > 0.999]
+    for vertex in tops[int(share * len(tops))].verts:
+        vertex.co.z += 0.25
+    return seconds(bpy.ops.object.mode_set, mode="OBJECT")
+
+
 def one_round(original, path):
     text, reload = original.read_bytes(), bpy.ops.import_scene.brush_map_reload
     path.write_bytes(text)
     bpy.ops.wm.read_homefile(use_empty=True)
     times = {("import", 0): seconds(bpy.ops.import_scene.brush_map, filepath=str(path))}
+    for move in range(MOVES):
+        times["Edit Brushes left after a side was moved", move] = reshaping((move + 0.5) / MOVES)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    seconds(bpy.ops.import_scene.brush_map, filepath=str(path))
     for kind in MOVABLE:
         for move in range(MOVES):
             path.write_bytes(text := moved(text, kind, (move + 0.5) / MOVES))

@@ -1,7 +1,7 @@
 """Imports and reloads maps, for the operators, the API and the command line."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import bpy
 from bpy.types import Context, Object
 
+from ..core.formats.map.records import Entity
 from ..core.identity import Part
 from ..core.level.level import Counts, Level
 from ..core.level.lighting.stage import BlenderTools
@@ -113,14 +114,16 @@ def reload_written(
     matcher: Matcher,
     text: EditedText | None = None,
     copied: Sequence[Object] = (),
+    changed: Set[Entity] | None = None,
 ) -> None:
     """Update the scene from `level`, whose text has just been made from the scene.
 
     Pass `text` if that text is not in the file yet. A copy of each of `copied` goes to Set Aside.
+    `changed` is as for `ImportTransaction`.
     """
     with garbage_collector_paused():
         stamp = stored.values["stamp"] if text else stamp_of(stored.path)
-        transaction = ImportTransaction(level, manifest, stamp, stored.token)
+        transaction = ImportTransaction(level, manifest, stamp, stored.token, changed)
         run(transaction.prepare(matcher))
         _commit(
             _Prepared(transaction, stored, ReloadedText(text, (), tuple(copied))),
@@ -130,14 +133,10 @@ def reload_written(
         transaction.clean_up()
 
 
-def with_shown_leak(level: Level, manifest: Manifest) -> Level:
-    """If Write Back has shown a leak trail, test for the leak again, until it is mended."""
-    is_shown = any(
-        each.state.role.part is Part.LEAK and not each.is_aside for each in manifest.records
-    )
-    return (
-        with_leak(level) if is_shown and manifest.options.get("surfaces") != "PLAYABLE" else level
-    )
+def shows_leak(manifest: Manifest) -> bool:
+    """Whether Write Back has added a leak trail. Reloads then test for the leak until it is mended."""
+    is_shown = any(r.state.role.part is Part.LEAK and not r.is_aside for r in manifest.records)
+    return is_shown and manifest.options.get("surfaces") != "PLAYABLE"
 
 
 def import_in_steps(
@@ -226,7 +225,7 @@ def _prepare(
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, manifest)
         matcher = find_matcher(stored, manifest, level) if find_matcher else None
-    level = with_shown_leak(level, manifest)
+    level = with_leak(level) if shows_leak(manifest) else level
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
     transactions.append(_Prepared(transaction, stored, reloaded))
     for done in transaction.prepare(matcher):

@@ -160,8 +160,7 @@ class StoredMap:
         old = self.values.pop("brush_edits", {}).get("file")
         if text:
             unedited, edited = text
-            start = _common_length(unedited, edited)
-            tail = _common_length(unedited[start:][::-1], edited[start:][::-1])
+            start, tail = _common_ends(unedited, edited)
             is_same = old and _decompressed(old) == unedited
             self.values["brush_edits"] = {
                 "file": old if is_same else zlib.compress(unedited, level=1),
@@ -249,10 +248,12 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
 _decompressed = lru_cache(maxsize=1)(zlib.decompress)
 
 
-def _common_length(first: bytes, second: bytes) -> int:
-    """Return the length of the longest prefix that two texts share."""
-    sizes = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(sizes, True, key=lambda size: first[:size] != second[:size])
+def _common_ends(first: bytes, second: bytes) -> tuple[int, int]:
+    """Return the lengths of the prefix and of the suffix that two texts share."""
+    sizes, view = range(1, min(len(first), len(second)) + 1), memoryview(second)
+    head = bisect_left(sizes, True, key=lambda size: not first.startswith(view[:size]))
+    sizes = sizes[: len(sizes) - head]
+    return head, bisect_left(sizes, True, key=lambda size: not first.endswith(view[-size:]))
 
 
 @lru_cache(maxsize=16)  # The panel reads the report at every redraw.

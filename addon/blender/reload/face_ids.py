@@ -1,8 +1,9 @@
 """Updates the ids (`map_brush`, `map_line`) and UVs of faces in the meshes that a reload keeps."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import bpy
 import numpy as np
 from bpy.types import Material, Mesh, Object
 
@@ -116,8 +117,9 @@ class BorrowedFaces:
         moved = (each.old for each in self._loans if not each.is_copy)
         self.outdated = {old.number for old in moved if not self._meshes_of(old)}
 
-    def update(self, targets: Container[Object], materials: Mapping[str, Material]) -> None:
-        """Give the faces of `targets` their new ids. Faces that were moved take new textures too."""
+    def update(self, refilled: Iterable[Object], materials: Mapping[str, Material]) -> None:
+        """Give the faces their new ids, and new textures to those that were moved and not copied."""
+        targets = set(bpy.data.objects if self._borrowed else ()) - set(refilled)
         for target, ids in self._borrowed.items():
             if target in targets:
                 faces = np.flatnonzero(ids[1] != NO_LINE)

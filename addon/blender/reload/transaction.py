@@ -1,13 +1,14 @@
 """Applies a level to a map's collection. An import applies it to an empty collection."""
 
 import json
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
+from dataclasses import asdict, replace
 from typing import Any
 
 from bpy.types import ID, Collection, Material, Object, Scene
 
 from ...core.engines.scene import texture_flags
+from ...core.formats.map.records import Entity
 from ...core.games.detection import game_of
 from ...core.level.level import Level
 from ...core.level.nodes import Camera, Mesh
@@ -117,8 +118,25 @@ class ImportTransaction:
     or `discard` to remove what `prepare` made.
     """
 
-    def __init__(self, level: Level, manifest: Manifest, stamp: str, token: str = "") -> None:
-        """`stamp` is `stamp_of` the file, taken before reading it. `token` is "" for a new map."""
+    def __init__(
+        self,
+        level: Level,
+        manifest: Manifest,
+        stamp: str,
+        token: str = "",
+        changed: Set[Entity] | None = None,
+    ) -> None:
+        """`stamp` is `stamp_of` the file, taken before reading it. `token` is "" for a new map.
+
+        With `changed`, only those entities' objects are updated. No line of the text may have moved.
+        """
+        self._records, self._is_partial = manifest.records, changed is not None
+        if changed is not None:
+            lines = {each.line for each in changed}
+            level = replace(
+                level, nodes=tuple(each for each in level.nodes if each.entity in changed)
+            )
+            manifest.records = [each for each in manifest.records if each.line in lines]
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
         self._links, self._keys = AssetLinks(), entity_keys()
@@ -132,9 +150,8 @@ class ImportTransaction:
         self._specs: list[ObjectSpec] = []
         self._matches = Matches()
         self.changes = ReloadReport()
-        self.copied: list[
-            Object
-        ] = []  # The objects to put a copy of in Set Aside, before any change.
+        # The objects to put a copy of in Set Aside, before anything is changed.
+        self.copied: list[Object] = []
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
         """Match the objects and make the new ones, yielding the fraction that is done."""
@@ -178,8 +195,10 @@ class ImportTransaction:
                 collection.objects.unlink(target)
             collections.collection(SET_ASIDE).objects.link(target)
         recover_records(stored, manifest, objects, level, self._kept)
+        # In a partial update every face keeps its id, so there are no borrowers to update.
+        others = set() if self._is_partial else _users_objects(stored, objects)
         borrowed = BorrowedFaces(
-            level, manifest, self._kept, objects, _users_objects(stored, objects)
+            level, manifest, self._kept, {} if self._is_partial else objects, others
         )
         meshes = SharedMeshes(manifest, objects)
         separate_lamps(manifest, objects, self._kept)
@@ -210,9 +229,7 @@ class ImportTransaction:
         pairs = {id(s): (s, objects.get(old.number)) for s, old in self._kept}
         pairs |= {id(spec): (spec, added) for spec, added in self._new}
         present = [(spec, target) for spec, target in pairs.values() if target]
-        borrowed.update(
-            set(stored.root.all_objects) - set(geometry.refilled), self._materials.by_identity
-        )
+        borrowed.update(geometry.refilled, self._materials.by_identity)
         meshes.share(present)
         relight(level, self.token, present, self.changes)
         if faces:
@@ -224,10 +241,12 @@ class ImportTransaction:
         if not stored.root.users:
             scene.collection.children.link(stored.root)
 
+        updated = set(map(id, manifest.records))
+        untouched = [each for each in self._records if id(each) not in updated]
         stored.store_manifest(
             Manifest(
-                records=[spec.record for spec in self._specs] + aside,
-                collections=collections.finish(),
+                records=untouched + [spec.record for spec in self._specs] + aside,
+                collections=collections.finish(removes_empty=not self._is_partial),
                 next_number=manifest.next_number + len(self._new),
                 options=asdict(level.options),
                 faults=[fault.fingerprint for fault in level.source.faults],
@@ -243,8 +262,10 @@ class ImportTransaction:
                 )
         _keep_edited_models(self._unused_models(), self.changes)
         self.changes.notes += self._models.problems
-        stored.values["classes"] = encode_classes(level.classes, level.source.entities)
         stored.values["digest"] = level.source.digest
+        if self._is_partial:
+            return text
+        stored.values["classes"] = encode_classes(level.classes, level.source.entities)
         stored.values["game"] = game_of(level.game)
         stored.values["surfaces"] = json.dumps(texture_flags(level.surface_types)).encode()
         return text

@@ -16,8 +16,11 @@ from bpy.types import Mesh, Object
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
+from ...core.level.amendment import amended_level
 from ...core.level.brushes.whole import whole_faces
+from ...core.level.pipeline import with_leak
 from ...core.problems import BrushworkError, explain
+from ...core.progress import garbage_collector_paused
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.reload.snapshot import UVS
@@ -26,7 +29,7 @@ from ..assets import AssetLinks
 from ..importer.collections import MapCollections
 from ..importer.materials import LevelMaterials
 from ..importer.meshes import read_side_ids, write_arrays
-from ..map_import import load, reload_written, with_shown_leak
+from ..map_import import load, reload_written, shows_leak
 from ..materials.edits import is_unedited
 from ..materials.library import remove_materials
 from ..reload.mesh_layers import list_layers, mesh_of
@@ -54,8 +57,11 @@ from .written_map import WrittenMap
 
 # A hole is flat if its depth is less than this fraction of its perimeter.
 _FLAT = 1e-4
+# What the whole brushes were last made from, by `_state_of` their map. It only saves time.
+_drafts: dict[tuple[object, ...], tuple[Manifest, Draft]] = {}
 
 
+@garbage_collector_paused()
 def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Object], list[str]]:
     """Swap in the whole brushes of those objects that have brushes of this map.
 
@@ -90,6 +96,8 @@ def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Obj
         stored.store_edited_text(EditedText(draft.file_data, draft.source.data))
         for target, (record, rest, faces) in wholes.items():
             _swap_in(target, record, rest, faces, materials, draft)
+        _drafts.clear()
+        _drafts[_state_of(stored)] = manifest, draft
     return [*wholes, *own], notes
 
 
@@ -187,16 +195,21 @@ def _swap_in(
     target.data = mesh
 
 
+def _state_of(stored: StoredMap) -> tuple[object, ...]:
+    return stored.token, stored.values["digest"], stored.values["record"]
+
+
 def _state(target: Object) -> dict[str, Any]:
     state: dict[str, Any] = mesh_of(target)[WHOLE_BRUSHES].to_dict()
     return state
 
 
+@garbage_collector_paused()
 def _leave(stored: StoredMap, targets: list[Object]) -> list[str]:
     """Write the whole brushes into the edited text, and give the objects their own meshes back."""
     states = {each: _state(each) for each in targets}
     try:
-        manifest, draft = open_draft(stored)
+        manifest, draft = _drafts.pop(_state_of(stored), None) or open_draft(stored)
     except (BrushworkError, OSError) as error:
         _swap_out(stored, read_manifest(stored), states, dict.fromkeys(targets, True))
         return [f"The edited brushes are in Set Aside, since {explain(error)}"]
@@ -295,16 +308,12 @@ def _reload(
     data, places = draft.editor.result()
     text = EditedText(draft.file_data, data)
     if data != draft.source.data:
-        level = with_shown_leak(
-            load(stored.path, draft.options, is_again=True, data=data), manifest
-        )
-        reload_written(
-            stored,
-            manifest,
-            level,
-            WrittenMap(stored, manifest, members, draft, places).match,
-            text,
-            copied,
-        )
+        assert draft.level
+        file = None if shows_leak(manifest) or draft.refills else draft.editor.amended_file()
+        level, changed = (file and amended_level(draft.level, file)) or (None, None)
+        level = level or load(stored.path, draft.options, is_again=True, data=data)
+        level = with_leak(level) if shows_leak(manifest) else level
+        matcher = WrittenMap(stored, manifest, members, draft, places).match
+        reload_written(stored, manifest, level, matcher, text, copied, changed)
     if text.edited == text.unedited:
         stored.store_edited_text(None)

@@ -20,7 +20,7 @@ from ...core.writing.entity_edits import keys_after_move
 from ...core.writing.mesh_brushes import mesh_brushes
 from ...core.writing.primitives import BrushEdit
 from ...core.writing.reshaping import STRAY
-from ...core.writing.side_numbers import EntitySpace, snapped
+from ...core.writing.side_numbers import NOISE, EntitySpace, snapped
 from ..reload.paint_transfer import Refill
 from ..reload.scene_reader import MapObject
 from .draft import Draft, Written, add_entity
@@ -148,7 +148,7 @@ class BrushWriter:
             return edit.moved(move)
         # Two moves can cancel out, as after Set Origin, so remove the rounding errors of their sum.
         pivot = self._draft.in_map(holder.rest)[:3, 3]
-        return edit.moved(move)._replace(move=snapped(move @ edit.move, pivot))
+        return edit.moved(move)._replace(move=snapped(move @ edit.move, pivot, NOISE))
 
     def _matrix_of(self, holder: BrushObject) -> Floats:
         """Return the world matrix to write. A new object is always written where it is."""

@@ -23,7 +23,7 @@ from ...core.reload.manifest import Manifest
 from ...core.writing.brush_merge import carried_darkradiant
 from ...core.writing.side_numbers import INEXACT_UVS
 from ..exporter.staged_files import Converted
-from ..map_import import import_level, load, reload_written, with_shown_leak
+from ..map_import import import_level, load, reload_written, shows_leak
 from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
 from .brush_editing import leave_edit_brushes
@@ -204,7 +204,7 @@ def _with_new_leak(level: Level, manifest: Manifest, before: bytes) -> tuple[Lev
         return level, ""
     old = load(level.path, level.options, bakes=False, is_again=True, data=before).source
     if not (isinstance(old, MapSource) and old.flood().inside):
-        return with_shown_leak(level, manifest), ""
+        return tested if shows_leak(manifest) else level, ""
     problem = next(each for each in tested.problems if each.kind is ProblemKind.LEAK)
     cause = problem.message.removeprefix("the map leaks: ").removesuffix(", which is kept")
     return tested, f"{level.path.name} was sealed, and now leaks: {cause}"

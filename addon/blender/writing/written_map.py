@@ -114,7 +114,9 @@ class WrittenMap:
     def _moved_collision(self) -> dict[Object, Refill]:
         """Find the collision meshes that the user has moved together with their brushes."""
         found = {}
-        for members in self._members.of_entity.values():
+        for members in (
+            self._members.of_entity.values() if self._draft.options.collision != "NONE" else ()
+        ):
             moved = {
                 m.target: m.edits
                 for m in members

@@ -5,7 +5,7 @@ projection and patch tessellation. Collision, shadow casters and external maps f
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -52,7 +52,17 @@ from .source import Source, SourceBrushes, TextFault
 class MapSource(Source):
     file: MapFile  # Only Write Back needs the parsed file, to change its text.
     game_map: GameMap
-    flood: Callable[[], OutsideFill]  # Runs the outside fill, to test for a leak.
+    geometry: "_MapGeometry"
+    memo: Memo
+
+    def flood(self) -> OutsideFill:
+        """Run the outside fill, to test for a leak."""
+        return flood_map(self.game_map, self.geometry.hulls, self.geometry.contents)
+
+    def with_file(self, file: MapFile) -> LoadedSource:
+        """Build the geometry again, for a file that has the very same entities and textures."""
+        game_map, old = replace(self.game_map, source=file), self.geometry
+        return _loaded_source(game_map, old.resources, old.options, self.memo, digest(file.data))
 
 
 def read_map_source(
@@ -70,8 +80,18 @@ def read_map_source(
 
     start_stage("Finding textures")
     resources = GameResources(path, game_map, options, chosen, decode)
-    geometry = _build_geometry(game_map, resources, options, memo)
+    return _loaded_source(game_map, resources, options, memo, digest(data))
 
+
+def _loaded_source(
+    game_map: GameMap,
+    resources: GameResources,
+    options: ImportOptions,
+    memo: Memo,
+    text_digest: str,
+) -> LoadedSource:
+    file, game = game_map.source, game_map.game
+    geometry = _build_geometry(game_map, resources, options, memo)
     level_problems = [geometry.fill.problem] if geometry.fill.problem else []
     if not len(file.brushes.lines) and not file.patches:
         message = "the map has no brushes or patches"
@@ -79,11 +99,12 @@ def read_map_source(
     source = MapSource(
         file=file,
         game_map=game_map,
-        flood=partial(flood_map, game_map, geometry.hulls, geometry.contents),
+        geometry=geometry,
+        memo=memo,
         entities=file.entities,
         brush_entities=frozenset(file.entities_with_geometry()),
         checksums=file.checksums(),
-        digest=digest(data),
+        digest=text_digest,
         dialects=name_dialects(file, game),
         faults=tuple(_faults(file)) if file.problems else (),
         is_cut_short=file.is_cut_short,

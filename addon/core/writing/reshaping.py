@@ -77,7 +77,8 @@ class Reshaper:
         self._primitives, self._imported, self._mesh = primitives, imported, mesh
         self._changes, self._textures, self._tolerance = changes, textures, tolerance
         self._imported_brushes = primitives.of_side[imported.surface.sources]
-        self._imported_areas = imported.surface.polygons().areas()
+        # A face without area, as in a collapsed control grid, must count for something too.
+        self._imported_areas = imported.surface.polygons().areas() + 1e-3
         self._refusals: list[str] = []
         self._was_carved = False
         # These two describe the piece that is being worked on: the mesh with the piece's move

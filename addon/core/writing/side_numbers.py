@@ -97,14 +97,14 @@ def _equation(normal: Floats, point: Floats) -> list[float]:
     return [*(shortest(each, 1e-11) for each in normal), shortest(float(-normal @ point), 1e-7)]
 
 
-def snapped(matrix: Floats, pivot: Floats) -> Floats:
+def snapped(matrix: Floats, pivot: Floats, noise: float = 0) -> Floats:
     """Remove float rounding errors from the (4, 4) move of an object located at `pivot`."""
     result = np.eye(4)
     rough = matrix[:3, :3].round(2)
     fine = np.reshape([shortest(each, 5e-7) for each in matrix[:3, :3].ravel()], (3, 3))
     result[:3, :3] = rough if np.abs(rough - matrix[:3, :3]).max() < 5e-6 else fine
     shift = (matrix[:3, :3] - result[:3, :3]) @ pivot + matrix[:3, 3]
-    result[:3, 3] = [shortest(each, noise_at(pivot, shift)) for each in shift]
+    result[:3, 3] = [shortest(each, max(noise, noise_at(pivot, shift))) for each in shift]
     return result
 
 

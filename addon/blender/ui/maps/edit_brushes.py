@@ -86,7 +86,7 @@ def _paused() -> Iterator[None]:
         _is_paused, _may_be_editing = False, True
 
 
-def _after_update(*_: object) -> None:
+def _before_update(*_: object) -> None:
     """Finish Edit Brushes once its objects are back in Object Mode."""
     global _may_be_editing
     if _is_paused or not _may_be_editing or bpy.context.mode != "OBJECT":
@@ -133,7 +133,7 @@ def _after_loading(*_: object) -> None:
 
 
 HANDLERS = {
-    "depsgraph_update_post": _after_update,
+    "depsgraph_update_pre": _before_update,
     "undo_pre": _before_undo,
     "redo_pre": _before_undo,
     "undo_post": _after_undo,
