@@ -148,7 +148,7 @@ class ObjectUpdater:
         if old.is_aside:
             self._collections.move(target, spec.node.group)
             merge.has_updated = True
-        if edits is None or (old.state == new.state and not old.conflict_base):
+        if edits is None or (old.state == new.state and not (old.conflict_base or merge.written)):
             return
         if not spec.geometry:
             merge_pose(target, map_pose(old.state), map_pose(new.state), edits.state.pose, merge)
@@ -317,7 +317,7 @@ class Reconciler:
             depths.pop(old.number, None)
             if old.number in matches.refills or not has_same_geometry(old, spec.record):
                 depths[old.number] = Depth.PAINT
-            elif old.state != spec.record.state:
+            elif old.state != spec.record.state or matches.written.get(old.number):
                 depths[old.number] = Depth.OBJECT
         self._edits = reader.compare(self._manifest, self._objects, depths).objects
 

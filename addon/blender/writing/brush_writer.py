@@ -336,7 +336,7 @@ class BrushWriter:
             [c for c in claims if c.edit.shown == 1],
             [c for c in claims if c.edit.shown < 1],
         )
-        is_placed = primitive not in self._released or (
+        is_placed = primitive not in self._released or bool(
             whole and (whole[0].is_own or not claims[0].is_own)
         )
         if parts and not is_placed:
@@ -411,6 +411,9 @@ class BrushWriter:
         is_moved = not is_identity(self._moves[target])
         is_retextured = shape and any(each.parts for each in shape.brushes)
         matrix = draft.placed.get(target, self._matrix_of(holder))
+        if target.type != "MESH":
+            draft.moved_empties.add(target)
+            return
         if holder.record.has_own_geometry and not shape:
             entity = self._members.entity_of[holder.record.number]
             draft.written += [Written(target, entity, digest=holder.record.written)] * is_moved

@@ -72,12 +72,14 @@ class Draft:
         self.makers: dict[int, str] = {}  # For each new entity, the name of the object it is from.
         self.refills: dict[Object, Refill] = {}  # The meshes to replace with the map's.
         self.kept: dict[Object, Floats] = {}  # The world matrices of moved meshes that must stay.
+        self.moved_empties: set[Object] = set()  # Those whose buried brushes were moved.
         self.placed: dict[
             Object, Floats
         ] = {}  # New world matrices, for objects that stayed behind.
         # New objects that have only some faces of brushes, with the record of their original.
         self.fragments: list[tuple[Object, ObjectRecord]] = []
         self.collections: dict[Collection, GroupPath] = {}  # Moved or renamed layers and groups.
+        self.offsets: dict[Object, Sequence[float]] = {}  # Delta locations to put back.
         self.rides: dict[Object, bytes] = {}  # The value of `RIDE_KEYS` for each train.
 
         # For textures that the game lacks: the size of the image in the Blender material.

@@ -134,6 +134,7 @@ def _unwritten(
     }
     lost = [name for name, is_edited in found.items() if is_edited]
     lost += [name for name in edits.settings if not (is_placed and name in LIGHT_SETTINGS)]
+    lost = [name for name in lost if name != "delta_location" or target not in draft.offsets]
     if record.has_brushes:
         lost += [layer.name for layer in edits.painted if layer not in (MATERIALS, UVS)]
     # Other settings change along with a lamp's type, a parent or a modifier. Don't report those.

@@ -18,7 +18,7 @@ from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.games.profile import AIM_DISTANCE
 from ...core.geometry.corners import MAX_COORDINATE
-from ...core.geometry.rotations import facing_frame, transformed
+from ...core.geometry.rotations import facing_frame, is_identity, transformed
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ALL_PAIRS, OWN_GEOMETRY
 from ...core.writing.context import read_entity, with_keys
@@ -309,6 +309,8 @@ def _light_pairs(
         )
         if is_same["type"]:
             wanted = wanted._replace(kind=draft.lights.lamp_of(pairs).kind)
+    if edits and not is_identity(draft.level_move) and read_entity(pairs, context).target:
+        wanted = wanted._replace(rotation=None)  # Its target turns with the level, and aims it.
     if light.type == "AREA":
         draft.note(target, "is an area lamp, and is written as a point")
     if place.origin is not None:

@@ -2,7 +2,7 @@
 
 Select All does not reach hidden objects, such as triggers, so they stay behind when the level
 moves. The members of a linked group stay behind when the group's mesh moves. And Apply All
-Transforms puts every empty at the origin.
+Transforms puts every empty at the origin, and moves each lift to where it starts in the game.
 """
 
 from collections.abc import Iterable, Set
@@ -12,7 +12,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.editors import trenchbroom
-from ...core.geometry.rotations import is_identity
+from ...core.geometry.rotations import is_identity, transform
 from ...core.identity import Faces, Part
 from ...core.reload.baseline import is_near
 from ...core.writing.context import rounded, with_keys
@@ -39,6 +39,8 @@ class Placements:
         """Put the objects that stayed behind in place. Returns the move of each entity concerned."""
         draft, entities = self._draft, range(len(self._draft.source.entities))
         self._reset = self._reset_empties(selected)
+        for member in self._of(entities):
+            self._take_out_start_offset(member)
         reached = [each for each in self._of(entities) if each.target in selectable]
         world = [
             e for e in reached if (e.record.state.pairs and self._classname(e) == "worldspawn")
@@ -129,20 +131,28 @@ class Placements:
         if member.target in self._holders:
             self._holders[member.target] = self._holders[member.target]._replace(matrix=matrix)
 
+    def _take_out_start_offset(self, member: MapObject) -> None:
+        """Undo what Apply Transforms does to a lift: it bakes the delta location into the mesh."""
+        record, target, edits = member
+        offset = record.state.settings.get("delta_location")
+        is_zeroed = offset and not any(target.delta_location) and not any(target.location)
+        if edits and offset and is_zeroed and (edits.is_reshaped or edits.is_moved):
+            self._place(member, transform(None, -np.array(offset)) @ edits.state.matrix)
+            self._draft.offsets[target] = offset
+
     def _reset_empties(self, selected: Set[Object]) -> set[Object]:
         """Find the empties that are at the origin by accident.
 
         One empty there may be meant. It is not if other objects show signs of Apply Transforms too,
         if it has also lost its rotation, or if it is selected along with a mesh.
         """
-        zeroed = [
-            (each.target, each.edits)
-            for each in self._members.all()
-            if each.edits
-            and each.record.state.shape == ""
-            and not each.edits.state.matrix[:3, 3].any()
-            if each.edits.rest[:3, 3].any() and each.target.type == "EMPTY"
+        empties = [
+            (e.target, e.edits) for e in self._members.all() if e.edits and e.target.type == "EMPTY"
         ]
+        at_origin = [
+            (target, edits) for target, edits in empties if not edits.state.matrix[:3, 3].any()
+        ]
+        zeroed = [(target, edits) for target, edits in at_origin if edits.rest[:3, 3].any()]
         applied = [
             each
             for each in self._holders.values()
@@ -154,7 +164,7 @@ class Placements:
             for _, edits in zeroed
         )
         is_accident = len(zeroed) > 1 or applied or has_lost_rotation
-        return {target for target, _ in zeroed} if is_accident else set()
+        return {target for target, edits in at_origin if edits.is_moved and is_accident}
 
 
 def is_written_moved(member: MapObject) -> bool:

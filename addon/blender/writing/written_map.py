@@ -20,7 +20,7 @@ from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
 from ...core.reload.baseline import anchor_of, is_near, resting_at
 from ...core.reload.conflicts import KEY_PREFIX, POSE_PROPERTIES, SHAPE, is_same
-from ...core.reload.diff import diff_keys
+from ...core.reload.diff import ObjectEdits, diff_keys
 from ...core.reload.manifest import Manifest, MapState, ObjectRecord
 from ...core.reload.object_matcher import match
 from ..importer.meshes import MeshData, read_arrays
@@ -62,7 +62,7 @@ class WrittenMap:
         self._stored, self._manifest, self._members = stored, manifest, members
         self._draft, self._places, self._is_complete = draft, places, is_complete
         self._objects = {record.number: target for record, target, _ in members.all() if target}
-        self._anchors = {record.number: edits.anchor for record, _, edits in members.all() if edits}
+        self._edits = {record.number: edits for record, _, edits in members.all() if edits}
         self._written = {each.target: each for each in draft.written}
         self._first_new = manifest.next_number
 
@@ -201,13 +201,27 @@ class WrittenMap:
     ) -> list[str]:
         old, new, keys = record.state, spec.record.state, self._members.reader.keys
         names = [SHAPE] * is_refilled
-        if record.number >= self._first_new and not new.shape:
+        edits = self._edits.get(record.number)
+        if not new.shape and (
+            record.number >= self._first_new or (edits and self._is_placed(edits))
+        ):
             names += POSE_PROPERTIES
         if old.pairs != new.pairs and (self._is_complete or record.number >= self._first_new):
             names += [
                 KEY_PREFIX + key for key in diff_keys(*map(keys.properties, (old.pairs, new.pairs)))
             ]
         return names if new.shape or old == new else names + _written_point(old, new)
+
+    def _is_placed(self, edits: ObjectEdits) -> bool:
+        """Whether the whole move of a lamp or an empty is in the map, though no key has a rotation.
+
+        That is so for the empty that stands for buried brushes, and for what moved with the level.
+        """
+        if not (self._is_complete and edits.is_moved) or edits.state.is_animated:
+            return False
+        followed = self._draft.in_scene(self._draft.level_move) @ edits.rest
+        is_with_level = np.allclose(edits.state.matrix, followed, atol=1e-3)
+        return is_with_level or self._objects[edits.record.number] in self._draft.moved_empties
 
     @contextmanager
     def _committing(self, pairs: list[_Pair], superseded: list[Object]) -> Iterator[None]:
@@ -231,13 +245,12 @@ class WrittenMap:
         """Bring an object's record up to date, so that the reload leaves what was written alone."""
         draft, new, written = self._draft, spec.record.state, self._written.get(target)
         is_new, digest = record.number >= self._first_new, written.digest if written else ""
+        edits = self._edits.get(record.number)
         if is_new:
             self._manifest.records.append(record)
             self._stored.tag(target, record.number)
             record.state = record.state._replace(collection=new.collection, label=new.label)
-        elif record.state.collection != new.collection and _containers(
-            record.state.collection
-        ) != _containers(new.collection):
+        elif edits and edits.is_relinked and _containers(record.state) != _containers(new):
             record.state = record.state._replace(collection=new.collection)
         if target.data and target.data.users > 1 and not digest:
             has_new_light = target.type == "LIGHT" and "energy" in _written_point(record.state, new)
@@ -251,7 +264,7 @@ class WrittenMap:
             )
             record.written, record.kept = digest, None
         elif target in draft.kept:
-            anchor = self._anchors.get(record.number) or record.anchor or anchor_of(record.state)
+            anchor = (edits and edits.anchor) or record.anchor or anchor_of(record.state)
             record.kept = kept_faces(record, anchor, draft.options.scale)
             slots = record.slots
             _keep_geometry(record, spec, draft.kept[target])
@@ -263,6 +276,8 @@ class WrittenMap:
 
 def finish_scene(stored: StoredMap, manifest: Manifest, draft: Draft) -> None:
     """Make the changes to the scene that go with a written draft, even if its text is unchanged."""
+    for target, offset in draft.offsets.items():
+        target.delta_location = offset
     for target, matrix in draft.placed.items():
         set_world_matrix(target, matrix)
     for target, keys in draft.rides.items():
@@ -286,8 +301,8 @@ def finish_scene(stored: StoredMap, manifest: Manifest, draft: Draft) -> None:
             )
 
 
-def _containers(path: str) -> list[GroupId]:
-    return [each for each in path_from_text(path) if each.is_from_editor and each.key]
+def _containers(state: MapState) -> list[GroupId]:
+    return [each for each in path_from_text(state.collection) if each.is_from_editor and each.key]
 
 
 def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:

@@ -195,14 +195,14 @@ class _FaceDiff:
         sides, is_anchored = self._sides_of(faces), self._fraction_in_place(faces) > 0
         brushes = np.unique(self._imported.brush_of_side[sides])
         shell = closed_shell(self._mesh.take(faces))
-        faces = faces if shell is None else faces[shell]
-        triangles = fan_triangles(self._mesh.take(faces).polygons())
+        outer = faces if shell is None else faces[shell]
+        triangles = fan_triangles(self._mesh.take(outer).polygons())
         is_inverted = shell is not None and signed_volume(triangles) < 0
         if not len(sides):
             if is_inverted and self._is_cavity(triangles, move):
                 self._add(faces, move)
             elif shell is not None or (self._mesh.sources[faces] == NEW_FACE).all():
-                self._others.append(Piece(PieceKind.NEW, faces, np.eye(4)))
+                self._others.append(Piece(PieceKind.NEW, outer, np.eye(4)))
             else:
                 self._others.append(Piece(PieceKind.STRAY, faces, move))
             return
@@ -213,7 +213,7 @@ class _FaceDiff:
                 is_extra or self._has_all(sides, brushes)
             )
         if shell is not None and is_solid:
-            self._others.append(Piece(PieceKind.SOLID, faces, move))
+            self._others.append(Piece(PieceKind.SOLID, outer, move))
         elif is_anchored or shell is not None or not (is_extra or is_foreign):
             self._add(self._without_moved_brushes(faces) if len(brushes) > 1 else faces, move)
         else:

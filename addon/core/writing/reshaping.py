@@ -139,10 +139,11 @@ class Reshaper:
 
         reshaped = {*self._parts, *control_points}
         self._retexture(piece.faces, brushes)
-        shown = np.bincount(
-            self._imported_brushes,
-            self._imported_areas * np.isin(self._imported.surface.sources, sides),
-        )
+        # An edited face stands for all the imported faces of its side.
+        twins = self._changes.face_twins[piece.faces]
+        is_shown = np.isin(self._imported.surface.sources, sides[twins < 0])
+        is_shown[twins[twins >= 0]] = True
+        shown = np.bincount(self._imported_brushes, self._imported_areas * is_shown)
         shown = shown / np.bincount(self._imported_brushes, self._imported_areas).clip(min=1e-12)
         fractions = {each: shown[each] for each in brushes if each not in reshaped}
         return [
