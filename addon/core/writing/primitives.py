@@ -131,6 +131,9 @@ class Primitives:
         centre = space.origin + normal * self._planes.distances[side]
         return transformed(space.to_world, centre + 1024 * np.array([first, 0 * first, second]))
 
+    def area_of(self, side: int) -> float:
+        return float(self.hulls.polygons.take(self._hull_faces[side : side + 1]).areas()[0])
+
     def plane_of(self, edit: SideEdit) -> Floats:
         """Return a side's normal and distance, as (4,)."""
         points = self.points_of(edit.side) if edit.points is None else edit.points

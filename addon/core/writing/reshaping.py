@@ -33,7 +33,7 @@ from .mesh_brushes import (
     on_grid,
 )
 from .primitives import MIN_THICKNESS, BrushEdit, BrushSides, Primitives, SideEdit
-from .side_numbers import is_whole, plane_points
+from .side_numbers import is_whole, normal_of, plane_points
 
 # The union welds corners, so its faces can be this far off their brushes' planes, in map units.
 _WELDED = 0.03
@@ -43,6 +43,7 @@ _MAX_CARVING = 3000
 _MAX_LEAKAGE = 0.1
 
 BENT = "has bent sides, which stay as they were"
+DRAGGED = "has sides that were bent by moving their neighbours, which stay flat"
 NO_VOLUME = "has a brush with no volume, or one that cuts through itself, which stays as it was"
 UNCLEAR = "has edited faces that enclose no volume, so their brushes stay as they were"
 BENT_PATCH = "has a reshaped patch, which stays as it was"
@@ -230,9 +231,13 @@ class Reshaper:
             if len(flat) < len(sides) and (sides[0] < 0 or len(new) != (~is_gone[old]).sum()):
                 resculpted.append((new, old))
                 continue
+            dragged = self._dragged_sides(new, flat)
+            flat = {s: points for s, points in flat.items() if self._may_tilt(s, dragged.get(s))}
             planes |= flat
-            if len(flat) < len(sides):
-                self._refusals.append(BENT)
+            if bent := set(sides) - flat.keys():
+                # Raising a floor pulls at the floors beside it. They stay level, which loses no work.
+                is_dragged = bent <= dragged.keys()
+                self._textures.notes.append(DRAGGED) if is_dragged else self._refusals.append(BENT)
             elif len(new) > len(old) and all(each is None for each in flat.values()):
                 self._note_divided()
         for brush in np.unique(self._primitives.of_side[list(planes)]).tolist():
@@ -248,6 +253,45 @@ class Reshaper:
             else:
                 self._refusals.append(UNCLEAR)
                 brushes += gone
+
+    def _dragged_sides(self, faces: Ints, flat: Mapping[int, Floats | None]) -> dict[int, int]:
+        """Find the sides that have left their planes only by sharing corners with a grabbed side.
+
+        Returns the grabbed side for each. `flat` has the planes of the sides that are still flat.
+        """
+        surface, plane_of = self._unmoved.surface, self._primitives.plane_of
+        corners, sides = (
+            surface.corners_of(faces),
+            surface.sources[faces].repeat(surface.sizes[faces]),
+        )
+        grabbed = [
+            side
+            for side, points in flat.items()
+            if points is not None and normal_of(points) @ plane_of(SideEdit(side))[:3] > PARALLEL
+        ]
+        holders = np.full(len(surface.vertices), -1)
+        holders[surface.corners[corners[np.isin(sides, grabbed)]]] = sides[np.isin(sides, grabbed)]
+        is_displaced, found = self._changes.corner_twins[corners] < 0, {}
+        for side in set(sides.tolist()) - set(grabbed) if grabbed else ():
+            own = holders[surface.corners[corners[is_displaced & (sides == side)]]]
+            if len(own) and own.min() >= 0 and (side not in flat or flat[side] is not None):
+                found[side] = int(own[0])
+        return found
+
+    def _may_tilt(self, side: int, dragged_by: int | None) -> bool:
+        """Whether a side may take its new plane, if a grabbed side has dragged it there.
+
+        A floor beside a raised floor becomes a ramp only if all of it is in view. Its buried part,
+        or the underside of a wall, would otherwise tilt unseen and open a leak.
+        """
+        if dragged_by is None:
+            return True
+        first, second = (
+            self._primitives.plane_of(SideEdit(each))[:3] for each in (side, dragged_by)
+        )
+        shown = self._imported_areas[self._imported.surface.sources == side].sum()
+        is_in_view = shown > 0.99 * self._primitives.area_of(side)
+        return bool(abs(first @ second) < PARALLEL or (first @ second > 0 and is_in_view))
 
     def _flat_side(self, side: int, faces: Ints) -> list[Floats | None]:
         """Return [the points of a side's new plane], [None] if it is unchanged, or [] if bent."""

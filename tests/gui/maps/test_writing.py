@@ -5,10 +5,14 @@ from pathlib import Path
 
 import bpy
 
+from brushwork.blender.stored import StoredMap
 from brushwork.core.formats.map.parser import parse_map
 from brushwork.core.formats.map.reader import read_map
 from support import SAMPLES
-from support.reloading import door, hall, import_map, select_only
+from support.brushes import boxes
+from support.maps import box, world
+from support.reloading import door, hall, import_map, select_only, span
+from support.writing import export
 
 
 def write_back(window, path):
@@ -71,3 +75,41 @@ def test_a_cube_is_copied_as_a_brush(window):
         bpy.ops.object.copy_as_brushes("INVOKE_DEFAULT", True)
     yield from window.screenshot("copied")
     assert len(parse_map(bpy.context.window_manager.clipboard.encode()).sides.brushes) == 6
+
+
+def test_edit_brushes_is_left_with_tab_and_undone_step_by_step(window, tmp_path):
+    path = hall(Path(tmp_path), world=world(box(), box((0, 0, -16), (128, 128, 0))))
+
+    def state():
+        target = bpy.data.objects["worldspawn"]
+        target.update_from_editmode()
+        return target.mode, span(target)[5], len(target.data.polygons)
+
+    with window.in_viewport():
+        select_only(import_map(path).all_objects["worldspawn"])
+        bpy.ops.ed.undo_push()
+        start = state()
+        bpy.context.tool_settings.mesh_select_mode = (False, False, True)
+        bpy.ops.object.edit_brushes("EXEC_DEFAULT", True)
+    yield from window.look((6, -5, 7), (1, 1, 1))
+    yield from window.click(window.pixel_of((1, 1, 2)))
+    for key in ("G", "Z"):
+        yield from window.press(key)
+    yield from window.type("1")
+    yield from window.press("RET")
+    assert state() == ("EDIT", 96, 12)
+    yield from window.press("TAB")
+    done = ("OBJECT", 96, start[2])
+    assert state() == done
+
+    states = []
+    while state() != start and len(states) < 8:
+        yield from window.press("Z", ctrl=True)
+        states.append(state())
+    assert set(states) == {("EDIT", 96, 12), ("EDIT", 64, 12), start}
+    assert not StoredMap(bpy.data.collections["level"]).has_edited_text
+    for _ in states:
+        yield from window.press("Z", ctrl=True, shift=True)
+    assert state() == done
+    with window.in_viewport():
+        assert [0, 0, 0, 64, 64, 96] in boxes(export(path))
