@@ -173,6 +173,8 @@ class SceneReader:
         """Compare every setting with a new object's, so that no kind of edit is overlooked."""
         data: Any = target.data
         settings = record.state.settings
+        if target.type == "MESH" and not record.state.shape:
+            return False  # The mesh is the user's stand-in for a model.
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
         nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
         kind = target.type, settings.get("type"), splines, nodes, *settings

@@ -133,8 +133,8 @@ def _unwritten(
         "its model": edits.has_other_model and not is_prop,
     }
     lost = [name for name, is_edited in found.items() if is_edited]
-    lost += [name for name in edits.settings if not (is_placed and name in LIGHT_SETTINGS)]
-    lost = [name for name in lost if name != "delta_location" or target not in draft.offsets]
+    handled = [*LIGHT_SETTINGS * is_placed, *["delta_location"] * (target in draft.offsets)]
+    lost += [name for name in edits.settings if name not in handled and not is_prop]
     if record.has_brushes:
         lost += [layer.name for layer in edits.painted if layer not in (MATERIALS, UVS)]
     # Other settings change along with a lamp's type, a parent or a modifier. Don't report those.

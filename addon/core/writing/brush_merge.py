@@ -208,12 +208,11 @@ def carried_darkradiant(text: str, old: MapFile, new: MapFile) -> str:
     """Update the text of the .darkradiant file of `old`, so that it suits `new`."""
     base, mine = _Version(old), _Version(new)
     (old_nodes, old_places), (_, places) = base.editor.node_places(), mine.editor.node_places()
-    originals = {
-        n: each.old_primitives[0]
-        for each in _edits(base, mine)
-        if each.old_primitives
-        for n in each.new_primitives
-    }
+    originals = {}
+    for _, _, olds, news in (each for each in _edits(base, mine) if each.old_primitives):
+        originals |= {
+            n: max(olds, key=lambda o: len(base.shapes[o] & mine.shapes[n])) for n in news
+        }
     originals |= _same_primitives(mine, base)
     nodes = []
     for was, entity in _aligned(old, new):

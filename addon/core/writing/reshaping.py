@@ -232,7 +232,10 @@ class Reshaper:
                 resculpted.append((new, old))
                 continue
             dragged = self._dragged_sides(new, flat)
-            flat = {s: points for s, points in flat.items() if self._may_tilt(s, dragged.get(s))}
+            for side, grabbed in dragged.items():
+                tilted = flat.pop(side, None)
+                if (points := self._dragged_plane(side, grabbed, tilted, new)) is not None:
+                    flat[side] = points
             planes |= flat
             if bent := set(sides) - flat.keys():
                 # Raising a floor pulls at the floors beside it. They stay level, which loses no work.
@@ -278,20 +281,23 @@ class Reshaper:
                 found[side] = int(own[0])
         return found
 
-    def _may_tilt(self, side: int, dragged_by: int | None) -> bool:
-        """Whether a side may take its new plane, if a grabbed side has dragged it there.
+    def _dragged_plane(
+        self, side: int, grabbed: int, tilted: Floats | None, faces: Ints
+    ) -> Floats | None:
+        """Return the new plane of a dragged side, or None to leave it. `tilted` is None if it is bent.
 
-        A floor beside a raised floor becomes a ramp only if all of it is in view. Its buried part,
-        or the underside of a wall, would otherwise tilt unseen and open a leak.
+        A floor beside a raised floor becomes a ramp only if all of it is in view, since its buried
+        part would tilt unseen and open a leak. A wall's underside follows a lowered floor, level.
         """
-        if dragged_by is None:
-            return True
-        first, second = (
-            self._primitives.plane_of(SideEdit(each))[:3] for each in (side, dragged_by)
-        )
+        plane, other = (self._primitives.plane_of(SideEdit(each)) for each in (side, grabbed))
+        if plane[:3] @ other[:3] < -PARALLEL:
+            surface = self._unmoved.surface
+            corners = surface.take(faces[surface.sources[faces] == side]).polygons().corners
+            height = float((corners @ plane[:3]).max() - plane[3])
+            return self._shifted(side, height) if height > 2 * _WELDED else None
         shown = self._imported_areas[self._imported.surface.sources == side].sum()
         is_in_view = shown > 0.99 * self._primitives.area_of(side)
-        return bool(abs(first @ second) < PARALLEL or (first @ second > 0 and is_in_view))
+        return tilted if is_in_view or plane[:3] @ other[:3] < PARALLEL else None
 
     def _flat_side(self, side: int, faces: Ints) -> list[Floats | None]:
         """Return [the points of a side's new plane], [None] if it is unchanged, or [] if bent."""

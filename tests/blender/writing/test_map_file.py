@@ -107,3 +107,26 @@ def test_the_command_line_writes_a_map_from_an_archive_or_a_blend(tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     assert main(["convert", str(tmp_path / "a.blend"), "-o", str(tmp_path / "out.map")]) == 0
     assert keys(tmp_path / "out.map", 2)["origin"] == "0 0 128"
+
+
+def test_the_first_backup_and_the_latest_twenty_are_kept(tmp_path):
+    import_map(path := hall(tmp_path))
+    first = path.read_bytes()
+    for number in range(23):
+        named("gate")["speed"] = number
+        export(path)
+    assert {each.suffix for each in tmp_path.glob("*.bak*")} == {
+        ".bak",
+        *(f".bak{n}" for n in range(4, 24)),
+    }
+    assert path.with_suffix(".map.bak").read_bytes() == first
+
+
+def test_a_read_only_map_is_refused(tmp_path):
+    import_map(path := hall(tmp_path))
+    before = path.read_bytes()
+    named("gate")["speed"] = 5
+    path.chmod(0o444)
+    with pytest.raises(RuntimeError, match="read-only"):
+        export(path)
+    assert (path.read_bytes(), list(tmp_path.glob("*.bak*"))) == (before, [])

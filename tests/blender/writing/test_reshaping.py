@@ -2,13 +2,16 @@
 
 import math
 import re
+import shutil
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
 
 from brushwork.blender.stored import StoredMap
 from brushwork.core.formats.map.reader import read_map
+from support import SAMPLES
 from support.brushes import (
     boxes,
     brush_texts,
@@ -489,3 +492,30 @@ def test_every_split_can_be_reshaped(tmp_path, split, whole):
     settles(root, path)
     assert boxes(path) == sorted([*SHELL, STEP, CRATE, [64, 64, 32, 96, 96, 48]])
     assert set_aside() == []
+
+
+@pytest.mark.parametrize(("wall", "height"), [(128, 4), (96, 0)], ids=["in view", "partly buried"])
+def test_a_floor_beside_a_raised_floor_tilts_only_if_it_is_all_in_view(tmp_path, wall, height):
+    floors = box((-128, 0, -16), (0, 64, 0)), box((0, 0, -16), (128, 64, 0))
+    root = import_map(path := save(tmp_path, world(*floors, box((wall, 0, 0), (160, 64, 64)))))
+    with editing(named("worldspawn")):
+        select((-128, 0, 0), (0, 64, 0))
+        grab(0, 0, 8)
+    settles(root, path)
+    points = [(-64, 32, 7.9), (64, 32, height - 0.1), (64, 32, height + 0.1), (127, 32, -0.1)]
+    assert (depths(path, points).tolist(), set_aside()) == ([1, 1, 0, 1], [])
+
+
+def test_leaving_updates_only_what_a_whole_reload_would(tmp_path):
+    import_map(path := shutil.copytree(SAMPLES, tmp_path / "maps") / "station.map")
+    target, before = named("worldspawn"), contents()
+    with editing(target, whole=True):
+        faces = bmesh.from_edit_mesh(target.data).faces
+        for vertex in max(
+            (f for f in faces if f.normal.z > 0.99), key=lambda f: f.calc_area()
+        ).verts:
+            vertex.co.z += 0.25
+    left = contents()
+    reload()
+    assert before != left == contents()
+    assert len(changed_lines(export(path), (SAMPLES / "station.map").read_text())) == 1

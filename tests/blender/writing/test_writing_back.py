@@ -14,6 +14,7 @@ from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, models
 from support.archives import write
+from support.brushes import editing
 from support.maps import (
     box,
     box_planes,
@@ -45,6 +46,12 @@ from support.reloading import (
 from support.writing import add_to, export, keys, settles, solids
 
 
+def pass_through_edit_brushes():
+    if meshes := [each for each in bpy.context.selectable_objects if each.type == "MESH"]:
+        with editing(*meshes, whole=True):
+            assert bpy.context.mode == "EDIT_MESH"
+
+
 def changed_lines(path, before):
     return [line for line in path.read_text().splitlines() if line not in before.splitlines()]
 
@@ -71,6 +78,7 @@ def duplicate(*targets, linked=False):
 def test_an_unedited_sample_is_the_same_and_nothing_is_said(tmp_path, capfd, path, options):
     import_map(path, **options)
     capfd.readouterr()
+    pass_through_edit_brushes()
     assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
     assert "Warning" not in capfd.readouterr().out
 
@@ -82,6 +90,7 @@ def test_every_small_map_of_the_corpus_is_the_same(tmp_path, corpus):
     for number, path in enumerate(paths[::4]):
         bpy.ops.wm.read_homefile(use_empty=True)
         import_map(path)
+        pass_through_edit_brushes()
         assert export(tmp_path / f"{number}.map").read_bytes() == path.read_bytes(), path
 
 
