@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Context, Object
+from bpy.types import Context
 
 from ..core.formats.map.records import Entity
 from ..core.identity import Part
@@ -113,20 +113,18 @@ def reload_written(
     level: Level,
     matcher: Matcher,
     text: EditedText | None = None,
-    copied: Sequence[Object] = (),
     changed: Set[Entity] | None = None,
 ) -> None:
     """Update the scene from `level`, whose text has just been made from the scene.
 
-    Pass `text` if that text is not in the file yet. A copy of each of `copied` goes to Set Aside.
-    `changed` is as for `ImportTransaction`.
+    Pass `text` if that text is not in the file yet. `changed` is as for `ImportTransaction`.
     """
     with garbage_collector_paused():
         stamp = stored.values["stamp"] if text else stamp_of(stored.path)
         transaction = ImportTransaction(level, manifest, stamp, stored.token, changed)
         run(transaction.prepare(matcher))
         _commit(
-            _Prepared(transaction, stored, ReloadedText(text, (), tuple(copied))),
+            _Prepared(transaction, stored, ReloadedText(text)),
             bpy.context,
             _UNDECIDED,
         )

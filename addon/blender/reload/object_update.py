@@ -84,7 +84,7 @@ def _remove_or_set_aside(
     return aside
 
 
-def set_copy_aside(target: Object, collections: MapCollections) -> None:
+def set_copy_aside(target: Object, collections: MapCollections) -> Object:
     """Put a copy of an object in Set Aside. Later reloads leave the copy alone."""
     copy = target.copy()
     copy.name = f"{target.name} (mine)"
@@ -93,6 +93,7 @@ def set_copy_aside(target: Object, collections: MapCollections) -> None:
         copy.data.name = copy.name
     copy.pop(TAG, None)
     collections.collection(SET_ASIDE).objects.link(copy)
+    return copy
 
 
 def _in_use(unlinked: list[Object]) -> set[Object]:

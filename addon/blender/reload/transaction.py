@@ -207,7 +207,8 @@ class ImportTransaction:
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
         reconciler = Reconciler(level, manifest, self._kept, objects, collections, self.changes)
         reconciler.apply_scale()
-        for target in self.copied:
+        refills = self._matches.refills
+        for target in (*self.copied, *(objects[n] for n in refills if refills[n].keeps_copy)):
             reconciler.copy_aside(target)
         reconciler.find_edits(
             SceneReader(stored, transfer.lookup_table, _own_mesh_digest), self._matches

@@ -5,38 +5,30 @@ the changes go into an edited copy of the map's text, and the scene is reloaded 
 file is not touched until Write Back. All the state is in the .blend, so it survives undo and saving.
 """
 
-import json
-from collections.abc import Sequence
-from typing import Any
-
-import bmesh
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import Object
 
-from ...core.arrays import Floats
-from ...core.geometry.rotations import transformed
 from ...core.level.amendment import amended_level
-from ...core.level.brushes.whole import whole_faces
 from ...core.level.pipeline import with_leak
 from ...core.problems import BrushworkError, explain
 from ...core.progress import garbage_collector_paused
-from ...core.reload.baseline import Baseline
-from ...core.reload.manifest import Manifest, ObjectRecord
+from ...core.reload.manifest import Manifest
 from ...core.reload.snapshot import UVS
 from ...core.writing.linked_groups import LinkedGroupWriter
 from ..assets import AssetLinks
 from ..importer.collections import MapCollections
 from ..importer.materials import LevelMaterials
-from ..importer.meshes import read_side_ids, write_arrays
+from ..importer.meshes import read_side_ids
 from ..map_import import load, reload_written, shows_leak
 from ..materials.edits import is_unedited
 from ..materials.library import remove_materials
 from ..reload.mesh_layers import list_layers, mesh_of
 from ..reload.migration import read_manifest
 from ..reload.object_update import set_copy_aside
-from ..reload.scene_reader import Depth
-from ..rna import read_array
+from ..reload.paint_transfer import Refill
+from ..reload.poses import editor_matrix
+from ..reload.scene_reader import Depth, MapObject
 from ..stored import (
     IDENTITY,
     WHOLE_BRUSHES,
@@ -52,11 +44,11 @@ from .draft import Draft, open_draft
 from .edit_writer import remove_emptied
 from .groups import read_outline
 from .map_objects import MapObjects
-from .mesh_reader import BrushObject, Imported, MeshReader
+from .mesh_reader import BrushObject, MeshReader
+from .object_data import pairs_of
+from .whole_meshes import WholeMesh, faces_of, fill_flat_holes, swap_in, swap_out, whole_mesh_of
 from .written_map import WrittenMap
 
-# A hole is flat if its depth is less than this fraction of its perimeter.
-_FLAT = 1e-4
 # What the whole brushes were last made from, by `_state_of` their map. It only saves time.
 _drafts: dict[tuple[object, ...], tuple[Manifest, Draft]] = {}
 
@@ -68,37 +60,34 @@ def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Obj
     Returns the objects to put into Edit Mode, and notes for the user. A mesh that the user has
     modelled is whole already, and is edited as it is.
     """
-    manifest, draft = open_draft(stored)
-    notes = []
+    (manifest, draft), notes = open_draft(stored), []
     members = _compared(stored, manifest, draft, chosen)
-    imported = [
-        each.edits for each in members.all() if each.edits and not each.record.has_own_geometry
-    ]
+    imported = [e.edits for e in members.all() if e.edits and not e.record.has_own_geometry]
     is_borrowed = (read_side_ids(mesh_of(each))[1].any() for each in chosen - members.objects)
     if any(each.is_reshaped for each in imported) or any(is_borrowed):
         notes = _take_in_mesh_edits(stored, manifest, draft)
         manifest, draft = open_draft(stored)
         members = _compared(stored, manifest, draft, chosen)
 
-    shown, wholes, own = set[tuple[int, ...]](), {}, list(chosen - members.objects)
-    for record, target, edits in members.all():
-        if not (edits and record.has_brushes and target.type == "MESH"):
-            continue
-        if record.has_own_geometry:
-            own.append(target)
-        elif (primitives := tuple(members.primitives_of(record))) not in shown:
-            shown.add(primitives)
-            wholes[target] = record, edits.rest, _whole_faces(primitives, draft)
-    if wholes:
+    # The meshes of an entity's drawn faces and of its tool faces have the same brushes.
+    holders, modelled = dict[tuple[int, ...], MapObject](), list(chosen - members.objects)
+    for member in (each for each in members.all() if each.edits and each.target.type == "MESH"):
+        if member.record.has_own_geometry:
+            modelled.append(member.target)
+        else:
+            holders.setdefault(tuple(members.primitives_of(member.record)), member)
+    if holders:
         assert draft.level
-        types = {index for *_, faces in wholes.values() for index in faces.face_slots.tolist()}
-        materials = LevelMaterials(draft.level, AssetLinks(), stored.token, types)
+        wholes = [faces_of(primitives, draft) for primitives in holders]
+        wanted = {each for _, types in wholes for each in types}
+        materials = LevelMaterials(draft.level, AssetLinks(), stored.token, wanted)
         stored.store_edited_text(EditedText(draft.file_data, draft.source.data))
-        for target, (record, rest, faces) in wholes.items():
-            _swap_in(target, record, rest, faces, materials, draft)
+        for (_, target, edits), (faces, types) in zip(holders.values(), wholes, strict=True):
+            assert edits
+            swap_in(target, edits, faces._replace(slots=materials.slots(types)), materials, draft)
         _drafts.clear()
         _drafts[_state_of(stored)] = manifest, draft
-    return [*wholes, *own], notes
+    return [*(each.target for each in holders.values()), *modelled], notes
 
 
 def leave_edit_brushes() -> list[str]:
@@ -107,14 +96,17 @@ def leave_edit_brushes() -> list[str]:
         bpy.ops.object.mode_set(mode="OBJECT")
     notes = []
     for stored in maps_among(bpy.data.collections):
-        if targets := [
-            each for each in showing_whole_brushes() if _state(each)["token"] == stored.token
-        ]:
-            notes += _leave(stored, targets)
+        wholes = {each: whole_mesh_of(each) for each in showing_whole_brushes()}
+        if own := {target: each for target, each in wholes.items() if each.token == stored.token}:
+            notes += _leave(stored, own)
     for target in showing_whole_brushes():
         # Its map is gone, so the whole brushes are all that it has now.
-        del mesh_of(target)[WHOLE_BRUSHES]
+        mesh_of(target).pop(WHOLE_BRUSHES, None)
     return notes
+
+
+def _state_of(stored: StoredMap) -> tuple[object, ...]:
+    return stored.token, stored.values["digest"], stored.values["record"]
 
 
 def _compared(
@@ -122,185 +114,93 @@ def _compared(
 ) -> MapObjects:
     tags = {which for token, which in map(read_tag, objects) if token == stored.token}
     records = (each for each in manifest.records if each.has_brushes and not each.is_aside)
-    return MapObjects(
-        stored, manifest, draft, {r.number: Depth.SHAPE for r in records if str(r.number) in tags}
-    )
+    depths = {each.number: Depth.SHAPE for each in records if str(each.number) in tags}
+    return MapObjects(stored, manifest, draft, depths)
 
 
 def _take_in_mesh_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> list[str]:
     """Put the shapes of edited, joined and duplicated meshes into the map's edited text."""
     parents = read_outline(stored).parents
     members = _compared(stored, manifest, draft, set(parents))
-    reader, additions = MeshReader(members, draft, None), AdditionWriter(members, draft, parents)
-    holders = reader.read(
-        e for e, pairs in parents.items() if pairs is not None and e not in members.objects
-    )
+    added = [e for e, pairs in parents.items() if pairs is not None and e not in members.objects]
+    reader = MeshReader(members, draft, None)
     brushes = BrushWriter(members, reader, draft, None)
-    brushes.write(holders, additions.pairs_for)
-    copied = [target for target, refill in draft.refills.items() if refill.keeps_copy]
-    _reload(stored, manifest, members, draft, brushes.emptied, copied)
+    brushes.write(reader.read(added), AdditionWriter(members, draft, parents).pairs_for)
+    _reload(stored, manifest, members, draft, brushes.emptied)
     return draft.notes()
 
 
-def _whole_faces(primitives: Sequence[int], draft: Draft) -> Imported:
-    """Return the faces of whole brushes. Their `face_slots` index the level's surface types."""
-    assert draft.level
-    brushes = draft.level.source.brushes
-    assert brushes
-    rows = np.array(primitives, np.int64)
-    surface, uvs = whole_faces(draft.game_map, brushes.hulls, draft.primitives.mappings, rows)
-    return Imported(
-        surface, uvs, (), brushes.surface_types[surface.sources], brushes.ids_of(surface.sources)
-    )
-
-
-def _swap_in(
-    target: Object,
-    record: ObjectRecord,
-    rest: Floats,
-    faces: Imported,
-    materials: LevelMaterials,
-    draft: Draft,
-) -> None:
-    types, face_slots = np.unique(faces.face_slots, return_inverse=True)
-    slots = materials.slots(types.tolist())
-    mesh = materials.new_mesh(f"{target.name} brushes", slots)
-    vertices = transformed(np.linalg.inv(draft.to_map @ rest), faces.surface.vertices)
-    indices = faces.surface.corners, faces.surface.starts[:-1], face_slots
-    corners, starts, places = (each.astype(np.int32) for each in indices)
-    is_smooth = np.zeros(len(starts), np.bool_)
-    arrays = Baseline(
-        vertices.astype(np.float32),
-        corners,
-        starts,
-        places,
-        is_smooth,
-        faces.uvs.astype(np.float32),
-    )
-    write_arrays(mesh, arrays, faces.ids)
-    mesh.update(calc_edges=True)
-    for name in [each.name for each in mesh.attributes if each.name.startswith(".select_")]:
-        mesh.attributes.remove(mesh.attributes[name])
-    links = [slot.material if slot.link == "OBJECT" else None for slot in target.material_slots]
-    mesh[WHOLE_BRUSHES] = {
-        "mesh": target.data,
-        "token": read_tag(target)[0],
-        "number": record.number,
-        "rest": rest.ravel().tolist(),
-        "slots": json.dumps(slots).encode(),
-        "linked": {str(index): each for index, each in enumerate(links) if each},
-    }
-    for slot in target.material_slots:
-        slot.link = "DATA"
-    target.data = mesh
-
-
-def _state_of(stored: StoredMap) -> tuple[object, ...]:
-    return stored.token, stored.values["digest"], stored.values["record"]
-
-
-def _state(target: Object) -> dict[str, Any]:
-    state: dict[str, Any] = mesh_of(target)[WHOLE_BRUSHES].to_dict()
-    return state
-
-
 @garbage_collector_paused()
-def _leave(stored: StoredMap, targets: list[Object]) -> list[str]:
+def _leave(stored: StoredMap, wholes: dict[Object, WholeMesh]) -> list[str]:
     """Write the whole brushes into the edited text, and give the objects their own meshes back."""
-    states = {each: _state(each) for each in targets}
     try:
-        manifest, draft = _drafts.pop(_state_of(stored), None) or open_draft(stored)
+        cached = _drafts.pop(_state_of(stored), None)
+        manifest, draft = cached or open_draft(stored)
     except (BrushworkError, OSError) as error:
-        _swap_out(stored, read_manifest(stored), states, dict.fromkeys(targets, True))
+        for target in wholes:
+            swap_out(target, _copy_aside(target, stored, read_manifest(stored)))
         return [f"The edited brushes are in Set Aside, since {explain(error)}"]
     members = MapObjects(stored, manifest, draft, {})
-    reader, holders, is_lossy = MeshReader(members, draft, None), {}, {}
-    for target, state in states.items():
-        record, rest = members.records[state["number"]], np.reshape(state["rest"], (4, 4))
-        primitives = members.primitives_of(record)
-        faces, slots = (
-            _whole_faces(primitives, draft),
-            tuple(map(tuple, json.loads(state["slots"]))),
-        )
-        faces = faces._replace(
-            slots=slots, face_slots=np.unique(faces.face_slots, return_inverse=True)[1]
-        )
-        _fill_flat_holes(mesh_of(target))
-        shape = reader.read_whole(target, record, rest, faces)
-        holders[members.leader_of(record).target or target] = BrushObject(
-            target, record, False, rest, rest, shape
-        )
-        is_lossy[target] = bool(shape.refusals) or any(each != UVS for each in list_layers(target))
-        if is_lossy[target]:
-            draft.note(target, "has edits that brushes cannot hold, so a copy is in Set Aside")
+    reader, holders = MeshReader(members, draft, None), {}
+    for target, whole in wholes.items():
+        holder = _read(target, whole, members, reader, draft)
+        leader = None if holder.is_new else members.leader_of(holder.record).target
+        holders[leader or target] = holder
+    # Separate makes new objects, which become entities of their own.
+    has_new = any(each.is_new for each in holders.values())
+    additions = AdditionWriter(members, draft, read_outline(stored).parents) if has_new else None
     brushes = BrushWriter(members, reader, draft, None)
-    brushes.write(holders, lambda _: ())
-    # The objects get their old meshes back, so this is a reload like any other.
-    draft.refills.clear()
-    draft.kept.clear()
-    spare = {slot.material for each in targets for slot in each.material_slots}
-    _swap_out(stored, manifest, states, is_lossy)
-    _reload(stored, manifest, members, draft, brushes.emptied, ())
+    brushes.write(holders, additions.pairs_for if additions else pairs_of)
+
+    spare = {slot.material for each in wholes for slot in each.material_slots}
+    for holder in holders.values():
+        target = holder.target
+        if holder.is_new:
+            del mesh_of(target)[WHOLE_BRUSHES]
+            continue
+        if is_lossy := _is_lossy(holder):
+            draft.note(target, "has edits that brushes cannot hold, so a copy is in Set Aside")
+        swap_out(target, _copy_aside(target, stored, manifest) if is_lossy else None)
+        # With its old mesh back, the object is updated as in any reload, unless that is reshaped.
+        draft.kept.pop(target, None)
+        if draft.refills.pop(target, None) and wholes[target].is_reshaped:
+            draft.refills[target] = Refill(holder.rest, keeps_copy=True)
+            draft.note(target, "now shows the map's brushes. A copy of yours is in Set Aside")
+    _reload(stored, manifest, members, draft, brushes.emptied)
     unused = (each for each in bpy.data.materials if each in spare and not each.users)
     remove_materials([each for each in unused if each.get(IDENTITY) and is_unedited(each)])
     return draft.notes()
 
 
-def _fill_flat_holes(mesh: Mesh) -> None:
-    """Close the brushes that have been cut open, as by Bisect without Fill. Patches stay open."""
-    corner_edges = read_array(mesh.loops, "edge_index", dtype=np.int32)
-    is_brush = (
-        read_side_ids(mesh)[0].repeat(read_array(mesh.polygons, "loop_total", dtype=np.int32)) >= 0
-    )
-    if not len(rim := np.flatnonzero(np.bincount(corner_edges[is_brush]) == 1)):
-        return
-    edited = bmesh.new()
-    edited.from_mesh(mesh)
-    edited.edges.ensure_lookup_table()
-    for face in bmesh.ops.holes_fill(edited, edges=[edited.edges[each] for each in rim.tolist()])[
-        "faces"
-    ]:
-        face.normal_update()
-        heights = [face.normal.dot(each.co) for each in face.verts]
-        if np.ptp(heights) > _FLAT * face.calc_perimeter():
-            edited.faces.remove(face)
-    edited.to_mesh(mesh)
-    edited.free()
+def _read(
+    target: Object, whole: WholeMesh, members: MapObjects, reader: MeshReader, draft: Draft
+) -> BrushObject:
+    record, is_new = members.records[whole.number], target not in members.objects
+    faces = faces_of(members.primitives_of(record), draft)[0]._replace(slots=whole.slots)
+    fill_flat_holes(mesh_of(target))
+    shape = reader.read_whole(target, record, whole.rest, faces, is_new=is_new)
+    return BrushObject(target, record, is_new, whole.rest, editor_matrix(target), shape)
 
 
-def _swap_out(
-    stored: StoredMap,
-    manifest: Manifest,
-    states: dict[Object, dict[str, Any]],
-    keeps_copy: dict[Object, bool],
-) -> None:
-    """Give the objects their own meshes back."""
-    for target, state in states.items():
-        whole = mesh_of(target)
-        del whole[WHOLE_BRUSHES]
-        if keeps_copy[target]:
-            found = {
-                path: blocks[0] for path, blocks in stored.tagged(bpy.data.collections).items()
-            }
-            collections = MapCollections(stored, manifest.collections, found)
-            set_copy_aside(target, collections)
-            manifest.collections = collections.finish(removes_empty=False)
-            stored.store_manifest(manifest)
-        target.data = state["mesh"]
-        for index, material in state["linked"].items():
-            target.material_slots[int(index)].link = "OBJECT"
-            target.material_slots[int(index)].material = material
-        if not whole.users:
-            bpy.data.meshes.remove(whole)
+def _is_lossy(holder: BrushObject) -> bool:
+    """Whether the whole brushes have edits that would be lost with their mesh."""
+    assert holder.shape
+    unwritten = holder.shape.refill.keeps_material, holder.shape.refill.keeps_uvs
+    has_layers = any(each != UVS for each in list_layers(holder.target))
+    return bool(holder.shape.refusals or has_layers or any(map(np.any, unwritten)))
+
+
+def _copy_aside(target: Object, stored: StoredMap, manifest: Manifest) -> Object:
+    found = {path: blocks[0] for path, blocks in stored.tagged(bpy.data.collections).items()}
+    collections = MapCollections(stored, manifest.collections, found)
+    copy = set_copy_aside(target, collections)
+    manifest.collections = collections.finish(removes_empty=False)
+    stored.store_manifest(manifest)
+    return copy
 
 
 def _reload(
-    stored: StoredMap,
-    manifest: Manifest,
-    members: MapObjects,
-    draft: Draft,
-    emptied: set[int],
-    copied: Sequence[Object],
+    stored: StoredMap, manifest: Manifest, members: MapObjects, draft: Draft, emptied: set[int]
 ) -> None:
     """Store the draft as the map's edited text, and update the scene from it."""
     remove_emptied(emptied, draft)
@@ -314,6 +214,6 @@ def _reload(
         level = level or load(stored.path, draft.options, is_again=True, data=data)
         level = with_leak(level) if shows_leak(manifest) else level
         matcher = WrittenMap(stored, manifest, members, draft, places).match
-        reload_written(stored, manifest, level, matcher, text, copied, changed)
+        reload_written(stored, manifest, level, matcher, text, changed)
     if text.edited == text.unedited:
         stored.store_edited_text(None)

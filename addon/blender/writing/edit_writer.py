@@ -6,10 +6,11 @@ import numpy as np
 from bpy.types import Material, Object
 
 from ...core.editors import trenchbroom
+from ...core.games.entities import PATH_CLASSES
 from ...core.identity import Part
 from ...core.reload.baseline import is_near
 from ...core.reload.snapshot import MATERIALS, UVS
-from ...core.writing.context import with_exact_keys
+from ...core.writing.context import with_exact_keys, with_keys
 from ..importer.objects import entity_keys
 from ..materials.edits import is_unedited
 from ..reload.scene_reader import MapObject
@@ -37,7 +38,25 @@ def write_entities(members: MapObjects, draft: Draft) -> set[int]:
             _write_point(index, found, draft)
         elif found[0].target is None:
             emptied.add(index)
+    _skip_removed_corners(draft)
     return emptied
+
+
+def _skip_removed_corners(draft: Draft) -> None:
+    """Make whatever targeted a deleted path corner target the next one."""
+    editor, entities = draft.editor, draft.game_map.entities
+    corners = {i: e for i, e in enumerate(entities) if e.classname in PATH_CLASSES and e.link_name}
+    nexts = {e.link_name: e.get("target") for i, e in corners.items() if i in editor.removed}
+    for name in (e.link_name for i, e in corners.items() if i not in editor.removed):
+        nexts.pop(name, None)
+    for index in range(len(entities)) if nexts else ():
+        name = first = draft.entity(index).get("target")
+        for _ in nexts:
+            name = nexts.get(name, name)
+        if name != first:
+            editor.pairs[index] = with_keys(
+                editor.pairs[index], {"target": name if name and name not in nexts else None}
+            )
 
 
 def _write_keys(index: int, members: list[MapObject], draft: Draft) -> None:
@@ -57,6 +76,10 @@ def _write_keys(index: int, members: list[MapObject], draft: Draft) -> None:
             draft.note(target, "has keys, but its brushes stand outside any entity")
         elif changes:
             draft.editor.pairs[index] = with_exact_keys(draft.editor.pairs[index], changes)
+    # In Doom 3, an entity finds its brushes by a `model` key that repeats its name.
+    old, new = draft.game_map.entities[index], draft.entity(index) if entity.get("model") else None
+    if new and new.link_name and old.link_name == old.get("model") == new.get("model"):
+        draft.editor.pairs[index] = with_keys(draft.editor.pairs[index], {"model": new.link_name})
 
 
 def _write_point(index: int, members: list[MapObject], draft: Draft) -> None:

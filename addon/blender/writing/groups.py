@@ -1,10 +1,13 @@
 """Writes which layer or group each entity is in, and the names of the layers and groups."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
 
+from ...core.arrays import lengths
 from ...core.editors import trenchbroom
 from ...core.formats.map.formatter import plain_text
 from ...core.formats.map.records import Pairs
@@ -13,6 +16,7 @@ from ...core.level.entities.outliner import ACROSS_LAYERS
 from ...core.reload.manifest import Manifest
 from ...core.writing.context import with_keys
 from ..importer.collections import SET_ASIDE, collection_ids
+from ..reload.poses import editor_matrix
 from ..stored import StoredMap, key_getter, read_tag
 from .draft import Draft
 from .map_objects import MapObjects
@@ -60,18 +64,26 @@ def write_outline(outline: Outline, members: MapObjects, manifest: Manifest, dra
     """
     editor, shared, containers = draft.editor, set(), dict[str, list[int]]()
     for index, (first, *_) in members.of_entity.items():
-        if index is None or (entity := draft.source.entities[index]).classname == "worldspawn":
+        if index is None:
             continue
+        entity = draft.source.entities[index]
         path = _editor_groups(path_from_text(first.record.state.collection))
         given, own = _parent_pairs(path[-1] if path else None), trenchbroom.container_id(entity.get)
         shared.add((given, trenchbroom.parent_id(entity.get)))
-        pairs = outline.parents.get(first.target)
-        if pairs is not None and pairs != given and not (own and _encloses(own, pairs, draft)):
+        if (pairs := outline.parents.get(first.target)) is None or pairs in (given, _ANY_PARENT):
+            continue
+        if entity.classname == "worldspawn" or (own and _encloses(own, pairs, draft)):
+            draft.note(
+                first.target,
+                "is a layer's or a group's own object, so its brushes stay in that layer or group",
+            )
+        else:
             editor.pairs[index] = with_parent(editor.pairs[index], pairs)
     for target, pairs in outline.parents.items():
         parent = trenchbroom.parent_id(key_getter(target))
-        is_container = bool(trenchbroom.container_id(key_getter(target)))
-        is_beside = is_container and (pairs, parent) in shared and target not in members.objects
+        container = trenchbroom.container_id(key_getter(target))
+        is_group = container and container.kind is GroupKind.GROUP
+        is_beside = is_group and (pairs, parent) in shared and target not in members.objects
         if is_beside or (parent and parent.kind is GroupKind.GROUP and (pairs, parent) in shared):
             outline.parents[target] = _parent_pairs(parent)
 
@@ -84,6 +96,27 @@ def write_outline(outline: Outline, members: MapObjects, manifest: Manifest, dra
             containers.setdefault(path_to_text(path if is_shared else group.path), []).append(index)
     for collection, above in outline.paths.items():
         _write_collection(collection, above, containers, manifest, draft)
+
+
+def regroup_duplicates(members: MapObjects, draft: Draft) -> None:
+    """Put the members that were duplicated along with a group into the new group."""
+    editor, shifts = draft.editor, {}
+    for each in (each for each in draft.written if each.entity in editor.originals):
+        original = members.of_entity[editor.originals[each.entity]][0]
+        before = original.edits.state.matrix if original.edits else np.eye(4)
+        shifts[each.entity] = (editor_matrix(each.target) - before)[:3, 3]
+    copies: dict[GroupId | None, list[int]] = defaultdict(list)
+    for index in shifts:
+        group = trenchbroom.container_id(draft.source.entities[editor.originals[index]].get)
+        if group and group.kind is GroupKind.GROUP:
+            copies[group].append(index)
+    for index, shift in shifts.items():
+        if groups := copies.get(trenchbroom.parent_id(draft.entity(index).get)):
+            nearest = groups[
+                int(lengths(np.array([shifts[each] for each in groups]) - shift).argmin())
+            ]
+            parent = _parent_pairs(trenchbroom.container_id(draft.entity(nearest).get))
+            editor.pairs[index] = with_parent(editor.pairs[index], parent)
 
 
 def _write_collection(

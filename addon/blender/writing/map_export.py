@@ -84,14 +84,13 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
     summary = save_map(path, data, _darkradiant_file(stored, draft, path))
     if is_own and level:
         written = WrittenMap(stored, manifest, members, draft, places)
-        copied = [target for target, refill in draft.refills.items() if refill.keeps_copy]
         remember_write(
             stored,
             before,
             level,
             {places[i]: name for i, name in draft.makers.items() if i in places},
         )
-        reload_written(stored, manifest, level, written.match, None, copied)
+        reload_written(stored, manifest, level, written.match)
     elif is_own:
         finish_scene(stored, manifest, draft)
     assert bpy.context.scene

@@ -88,11 +88,18 @@ class MeshReader:
         return {each.target: each for each in found if each}
 
     def read_whole(
-        self, target: Object, record: ObjectRecord, rest: Floats, imported: Imported
+        self,
+        target: Object,
+        record: ObjectRecord,
+        rest: Floats,
+        imported: Imported,
+        *,
+        is_new: bool,
     ) -> MeshShape:
         """Read the mesh of Edit Brushes, which was made from `imported`."""
         self._imported[record.number] = imported
-        return self._shape(target, mesh_of(target), record, record.number, rest, is_whole=True)
+        own = -1 if is_new else record.number
+        return self._shape(target, mesh_of(target), record, own, rest, is_whole=True)
 
     def shown_brushes(self, record: ObjectRecord) -> set[int]:
         """Return the brushes and patches that have a face in an imported object's mesh."""
@@ -290,7 +297,8 @@ class MeshReader:
         )
 
     def _buried(self, record: ObjectRecord) -> BuriedBrushes:
-        if record.has_own_geometry:
+        # The drawn mesh takes the buried brushes along, and not the mesh of tool faces beside it.
+        if record.has_own_geometry or self._members.leader_of(record).record is not record:
             return BuriedBrushes()
         shown, own = self.shown_brushes(record), self._members.primitives_of(record)
         members = self._members.of_entity[self._members.entity_of[record.number]]

@@ -54,6 +54,7 @@ class Placements:
             self._follow(
                 (each for each in self._of(entities) if each.target not in selectable), move
             )
+            self._put_back_derived(move)
         for member in (each for each in self._of(entities) if each.target in self._reset):
             assert member.edits
             self._place(member, draft.in_scene(draft.level_move) @ member.edits.rest)
@@ -125,6 +126,17 @@ class Placements:
             assert member.edits
             if is_identity(self._move_of(member)) and not member.edits.state.is_animated:
                 self._place(member, self._draft.in_scene(move) @ member.edits.rest)
+
+    def _put_back_derived(self, move: Floats) -> None:
+        """Undo the level's move on the lamps and the camera that the import derives from the map."""
+        for member in self._members.all():
+            is_derived = member.record.state.role.part in (Part.DERIVED_LIGHT, Part.CAMERA)
+            if (
+                is_derived
+                and member.edits
+                and np.allclose(self._move_of(member), move, atol=_SAME_PLACE)
+            ):
+                self._place(member, member.edits.rest)
 
     def _place(self, member: MapObject, matrix: Floats) -> None:
         self._members.place(member, matrix)

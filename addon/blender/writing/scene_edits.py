@@ -12,7 +12,7 @@ from .brush_writer import BrushWriter
 from .chains import write_paths
 from .draft import Draft
 from .edit_writer import note_unwritten, remove_emptied, write_entities
-from .groups import read_outline, write_outline
+from .groups import read_outline, regroup_duplicates, write_outline
 from .map_objects import MapObjects
 from .mesh_reader import MeshReader
 from .modifiers import helper_objects
@@ -50,6 +50,7 @@ def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjec
         write_paths(members, draft)
         additions.write([each for each in added if each not in holders], depsgraph)
         write_rides(bpy.context.scene, draft, members)
+    regroup_duplicates(members, draft)
     remove_emptied(emptied | brushes.emptied, draft)
     LinkedGroupWriter(draft.editor, draft.game_map, draft.context).write()
     note_unwritten(members, holders, draft)

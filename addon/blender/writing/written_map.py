@@ -15,7 +15,7 @@ from bpy.types import Light, Object
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
-from ...core.identity import Faces, GroupId, Part, Role, path_from_text, path_to_text
+from ...core.identity import Faces, GroupId, GroupPath, Part, Role, path_from_text, path_to_text
 from ...core.level.level import Level
 from ...core.level.nodes import Curve, Lamp, Mesh
 from ...core.reload.baseline import anchor_of, is_near, resting_at
@@ -23,6 +23,7 @@ from ...core.reload.conflicts import KEY_PREFIX, POSE_PROPERTIES, SHAPE, is_same
 from ...core.reload.diff import ObjectEdits, diff_keys
 from ...core.reload.manifest import Manifest, MapState, ObjectRecord
 from ...core.reload.object_matcher import match
+from ..importer.collections import collection_ids
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
 from ..importer.object_specs import ObjectSpec
@@ -202,6 +203,8 @@ class WrittenMap:
         old, new, keys = record.state, spec.record.state, self._members.reader.keys
         names = [SHAPE] * is_refilled
         edits = self._edits.get(record.number)
+        if record.number >= self._first_new and self._is_regrouped(record, new):
+            names.append("collection")
         if not new.shape and (
             record.number >= self._first_new or (edits and self._is_placed(edits))
         ):
@@ -211,6 +214,12 @@ class WrittenMap:
                 KEY_PREFIX + key for key in diff_keys(*map(keys.properties, (old.pairs, new.pairs)))
             ]
         return names if new.shape or old == new else names + _written_point(old, new)
+
+    def _is_regrouped(self, record: ObjectRecord, new: MapState) -> bool:
+        """Whether a new object belongs in another group's collection than the one it is in."""
+        paths = (collection_ids(each) for each in self._objects[record.number].users_collection)
+        wanted = _containers(path_from_text(new.collection))
+        return bool(wanted) and any(path and _containers(path) != wanted for path in paths)
 
     def _is_placed(self, edits: ObjectEdits) -> bool:
         """Whether the whole move of a lamp or an empty is in the map, though no key has a rotation.
@@ -250,7 +259,12 @@ class WrittenMap:
             self._manifest.records.append(record)
             self._stored.tag(target, record.number)
             record.state = record.state._replace(collection=new.collection, label=new.label)
-        elif edits and edits.is_relinked and _containers(record.state) != _containers(new):
+        elif (
+            edits
+            and edits.is_relinked
+            and _containers(path_from_text(record.state.collection))
+            != _containers(path_from_text(new.collection))
+        ):
             record.state = record.state._replace(collection=new.collection)
         if target.data and target.data.users > 1 and not digest:
             has_new_light = target.type == "LIGHT" and "energy" in _written_point(record.state, new)
@@ -301,8 +315,8 @@ def finish_scene(stored: StoredMap, manifest: Manifest, draft: Draft) -> None:
             )
 
 
-def _containers(state: MapState) -> list[GroupId]:
-    return [each for each in path_from_text(state.collection) if each.is_from_editor and each.key]
+def _containers(path: GroupPath) -> list[GroupId]:
+    return [each for each in path if each.is_from_editor and each.key]
 
 
 def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:

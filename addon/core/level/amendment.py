@@ -75,9 +75,9 @@ def _checksums(faces: FaceTable) -> Floats:
     surface, weights = faces.surface, np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])
     codes = (surface.vertices @ weights[:3])[surface.corners]
     codes += faces.uvs @ weights[3:5] + faces.normals @ weights[5:]
-    codes = ((codes * 1e4).astype(np.int64) ** 2 >> 8) & 0xFFFFF
+    hashes = ((codes * 1e4).astype(np.int64) ** 2 >> 8) & 0xFFFFF
     return (
-        np.add.reduceat(codes, surface.starts[:-1]).astype(np.float64)
+        np.add.reduceat(hashes, surface.starts[:-1]).astype(np.float64)
         if len(codes)
         else np.zeros(0)
     )

@@ -7,6 +7,7 @@ saves the file meanwhile, `merge_brush_edits` makes the same changes to the new 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
@@ -45,6 +46,12 @@ class _Version:
     def texts(self, primitives: Iterable[int]) -> list[str]:
         spans = self.file.spans.primitives[list(primitives)].tolist()
         return [self.file.text[start:end] for start, end in spans]
+
+    @cached_property
+    def outlines(self) -> list[Hashable]:
+        """For each brush, its normals and textures, which a move leaves alone. None for a patch."""
+        sides = (key if isinstance(key, frozenset) else () for key in self.keys)
+        return [frozenset((plane[:3], name) for plane, name, _ in each) or None for each in sides]
 
     def entity_of(self, primitive: int) -> tuple[Pairs, set[frozenset[Hashable]]]:
         """Return the keys of a primitive's entity, and the shapes of all that the entity has."""
@@ -208,7 +215,7 @@ def carried_darkradiant(text: str, old: MapFile, new: MapFile) -> str:
     """Update the text of the .darkradiant file of `old`, so that it suits `new`."""
     base, mine = _Version(old), _Version(new)
     (old_nodes, old_places), (_, places) = base.editor.node_places(), mine.editor.node_places()
-    originals = {}
+    originals: dict[int, int] = {}
     for _, _, olds, news in (each for each in _edits(base, mine) if each.old_primitives):
         originals |= {
             n: max(olds, key=lambda o: len(base.shapes[o] & mine.shapes[n])) for n in news
@@ -219,9 +226,14 @@ def carried_darkradiant(text: str, old: MapFile, new: MapFile) -> str:
         if entity is not None:
             nodes.append(MapNode((entity,), None if was is None else (was,)))
             own = mine.editor.primitives_of(entity)
-            nodes += [
-                MapNode(places[each], old_places.get(originals.get(each, -1))) for each in own
-            ]
+            # A new brush that looks like an old one of its entity is a copy of that.
+            alike = {
+                base.outlines[each]: each
+                for each in base.editor.primitives_of(-1 if was is None else was)
+            }
+            for each in own:
+                original = originals.get(each, alike.get(mine.outlines[each], -1))
+                nodes.append(MapNode(places[each], old_places.get(original), each not in originals))
     return updated_info(text, old_nodes, nodes)
 
 
@@ -254,16 +266,7 @@ def _successor(old: _Version, primitive: int, new: _Version, changed: set[int]) 
     )
     if 2 * shared > len(shape):
         return best
-
-    def outline(version: _Version, index: int) -> Hashable:
-        key = version.keys[index]
-        return (
-            frozenset((plane[:3], name) for plane, name, _ in key)
-            if isinstance(key, frozenset)
-            else None
-        )
-
-    alike = [each for each in changed if outline(new, each) == outline(old, primitive)]
+    alike = [each for each in changed if new.outlines[each] == old.outlines[primitive]]
     return max(alike, key=lambda each: len(shape & new.shapes[each]), default=None)
 
 

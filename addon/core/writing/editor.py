@@ -40,7 +40,7 @@ class MapEditor:
         self.rewritten: dict[int, list[str]] = {}
         self.moves: dict[int, Floats] = {}  # The (4, 4) move of each primitive that only moved.
         self._added: dict[int, list[_Addition]] = defaultdict(list)
-        self._originals: dict[int, int] = {}  # For each duplicated entity, the one that it copies.
+        self.originals: dict[int, int] = {}  # For each duplicated entity, the one that it copies.
         self._spans, self.owners = source.spans.primitives, source.primitive_entities
 
     def add_entity(
@@ -50,7 +50,7 @@ class MapEditor:
         self.pairs.append(pairs)
         self.add_primitives(index, primitives)
         if original is not None:
-            self._originals[index] = original
+            self.originals[index] = original
         return index
 
     def add_primitives(self, entity: int, texts: Iterable[str], original: int = -1) -> None:
@@ -71,6 +71,11 @@ class MapEditor:
         """Return the text of each brush and patch that an entity has after the edits."""
         own = (self._texts(each) for each in self.primitives_of(entity))
         return [*chain.from_iterable(own), *self.added_to(entity)]
+
+    def transferred(self) -> set[int]:
+        """Return the brushes and patches that have left their entity for another."""
+        originals = (each.original for added in self._added.values() for each in added)
+        return {each for each in originals if self.rewritten.get(each) == []}
 
     def changed_entities(self) -> list[int]:
         """List the entities that are new or have other keys, and are not removed."""
@@ -139,7 +144,7 @@ class MapEditor:
         numbers, nodes = count(), []
         for place, entity in enumerate(self.result()[1]):
             is_new = entity >= len(self._source.entities)
-            original = self._originals.get(entity) if is_new else entity
+            original = self.originals.get(entity) if is_new else entity
             nodes.append(MapNode((place,), None if original is None else (original,), is_new))
             own = [(each, False) for each in self.primitives_of(entity) for _ in self._texts(each)]
             # A brush that has left its old entity has moved here. Any other is a copy.

@@ -16,7 +16,7 @@ from ..formats.map.records import Pairs
 from ..geometry.rotations import facing_frame, transformed
 from ..identity import GroupId, GroupKind
 from ..level.entities.game_map import EntityTable
-from .context import WritingContext, read_entity, with_exact_keys, with_keys
+from .context import WritingContext, read_entity, rounded, with_exact_keys, with_keys
 from .editor import MapEditor
 from .entity_edits import ANGLE_KEYS, Placement, with_placement
 from .primitives import BrushEdit, Primitives
@@ -90,8 +90,10 @@ class LinkedGroupWriter:
         for copy in copies:
             own, name = dict(self._edits_of(copy)), self._table.entities[copy.members[0]].name
             is_unlike = bool(own) and self._layout(copy) != self._layout(copies[0])
-            if is_unlike or any(
-                key in merged and not merged[key].agrees_with(own[key]) for key in own
+            if (
+                is_unlike
+                or self._gives_brushes_away(copy)
+                or any(key in merged and not merged[key].agrees_with(own[key]) for key in own)
             ):
                 unlinked = dict.fromkeys((trenchbroom.LINK_KEY, trenchbroom.LINK_MATRIX_KEY))
                 editor.pairs[copy.members[0]] = with_keys(editor.pairs[copy.members[0]], unlinked)
@@ -103,6 +105,13 @@ class LinkedGroupWriter:
             if self._layout(copy) == self._layout(copies[0]):
                 for key in (key for key in merged if key not in own):
                     self._repeat(key, merged[key], copy)
+
+    def _gives_brushes_away(self, copy: LinkedCopy) -> bool:
+        """Whether a copy's brushes are joined to something else. The other copies keep theirs."""
+        editor, group = self._editor, copy.members[0]
+        own = {primitive for each in copy.members for primitive in editor.primitives_of(each)}
+        is_emptied = editor.primitives_of(group) and not editor.texts_of(group)
+        return bool(is_emptied or own & editor.transferred())
 
     def _layout(self, copy: LinkedCopy) -> list[tuple[str, int]]:
         entities, editor = self._table.entities, self._editor
@@ -157,6 +166,13 @@ class LinkedGroupWriter:
             yield ("rotation", position), _Edit((facing_frame(back[:3, :3] @ new.rotation),))
         if new.get("origin") and not _is_same(transformed(whole_move, old.origin), new.origin):
             yield ("origin", position), _Edit((transformed(back, new.origin),))
+        old_matrix, new_matrix = link_matrix(old.record.pairs), link_matrix(new.record.pairs)
+        if (
+            new.get(trenchbroom.LINK_KEY)
+            and position
+            and not _is_same(whole_move @ old_matrix, new_matrix)
+        ):
+            yield ("matrix", position), _Edit((back @ new_matrix,))
         placing = ("origin", *ANGLE_KEYS) if is_turned else ("origin",)
         for key in {**before, **after}:
             is_shared = key.lower() not in placing and trenchbroom.is_shared_by_copies(key, new.get)
@@ -192,6 +208,9 @@ class LinkedGroupWriter:
         elif kind == "origin":
             place = Placement(origin=transformed(matrix, edit.local[0]))
             editor.pairs[index] = with_placement(pairs, place, name, context)
+        elif kind == "matrix":
+            text = rounded((matrix @ edit.local[0]).ravel(), 1e-9)
+            editor.pairs[index] = with_keys(pairs, {trenchbroom.LINK_MATRIX_KEY: text})
         elif kind == "rotation":
             place = Placement(rotation=facing_frame(matrix[:3, :3] @ edit.local[0]))
             editor.pairs[index] = with_placement(pairs, place, name, context)

@@ -47,7 +47,7 @@ DRAGGED = "has sides that were bent by moving their neighbours, which stay flat"
 NO_VOLUME = "has a brush with no volume, or one that cuts through itself, which stays as it was"
 UNCLEAR = "has edited faces that enclose no volume, so their brushes stay as they were"
 BENT_PATCH = "has a reshaped patch, which stays as it was"
-DIVIDED = "has divided faces, which a map cannot hold"
+DIVIDED = "has divided or dissolved faces, which a map cannot hold"
 STRAY = "has loose faces from the map's brushes, which are not written"
 
 
@@ -231,6 +231,16 @@ class Reshaper:
             if len(flat) < len(sides) and (sides[0] < 0 or len(new) != (~is_gone[old]).sum()):
                 resculpted.append((new, old))
                 continue
+            is_in_place = len(flat) == len(sides) and all(each is None for each in flat.values())
+            areas = [
+                each.polygons().areas().sum()
+                for each in (surface.take(new), imported.surface.take(old))
+            ]
+            if is_in_place and np.isclose(areas[0], areas[1], rtol=1e-4):
+                # The faces cover what they did before, so a brush that has lost its own still stays.
+                brushes += np.unique(self._imported_brushes[old[is_gone[old]]]).tolist()
+                self._note_divided()
+                continue
             dragged = self._dragged_sides(new, flat)
             for side, grabbed in dragged.items():
                 tilted = flat.pop(side, None)
@@ -241,8 +251,6 @@ class Reshaper:
                 # Raising a floor pulls at the floors beside it. They stay level, which loses no work.
                 is_dragged = bent <= dragged.keys()
                 self._textures.notes.append(DRAGGED) if is_dragged else self._refusals.append(BENT)
-            elif len(new) > len(old) and all(each is None for each in flat.values()):
-                self._note_divided()
         for brush in np.unique(self._primitives.of_side[list(planes)]).tolist():
             self._move_planes(brush, planes, faces, changed)
         for new, old in resculpted:

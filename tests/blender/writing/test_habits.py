@@ -22,7 +22,7 @@ from support.reloading import (
     set_aside,
     span,
 )
-from support.writing import add_to, export, keys, settles
+from support.writing import add_to, export, keys, settles, small_level
 
 FLOOR = box((-256, -256, -16), (256, 256, 0), "floor")
 
@@ -331,3 +331,63 @@ def test_a_new_quake_3_map_has_trenchbrooms_header_or_brush_primitives(tmp_path,
     bpy.ops.mesh.primitive_cube_add(rotation=(angle, angle, angle))
     text = export(tmp_path / "new.map", dialect="QUAKE3").read_text()
     assert ("// Format: Quake3 (legacy)" in text, "brushDef" in text) == (not angle, bool(angle))
+
+
+def test_duplicated_tool_faces_bring_no_drawn_brush_along(tmp_path):
+    root = import_map(path := save(tmp_path, world(FLOOR, box(texture="clip"))))
+    root.objects.link(copy := named("worldspawn tools").copy())
+    copy.location.z += 4
+    settles(root, path)
+    assert boxes(path)[1:] == [[0, 0, 0, 64, 64, 64], [0, 0, 128, 64, 64, 192]]
+
+
+def test_a_linked_copy_that_is_joined_to_the_world_leaves_the_others_their_brushes(tmp_path):
+    root = import_map(path := stalls(tmp_path))
+    before = boxes(path)
+    join("worldspawn", "Post")
+    settles(root, path)
+    assert (boxes(path), classes(path)[0], path.read_text().count("{post}")) == (
+        before,
+        ("worldspawn", 2),
+        1,
+    )
+
+
+def test_a_group_that_is_duplicated_with_its_members_gets_them(tmp_path):
+    root = import_map(path := stalls(tmp_path))
+    select_only(named("Post"))
+    named("item_health").select_set(True)
+    bpy.ops.object.duplicate()
+    grab(0, 128, 0)
+    items = [each for each in settles(root, path).entities if each.classname == "item_health"]
+    assert [(each.get("origin"), each.get("_tb_group")) for each in items] == [
+        ("16 16 128", "1"),
+        ("272 16 128", "2"),
+        ("16 144 128", "3"),
+    ]
+
+
+def test_a_duplicate_of_a_layers_mesh_is_in_that_layer(tmp_path):
+    root = import_map(path := save(tmp_path, world(FLOOR), layer(7, box(), name="East")))
+    select_only(named("East"))
+    bpy.ops.object.duplicate()
+    grab(0, 128, 0)
+    settles(root, path)
+    assert keys(path, 2)["_tb_layer"] == "7"
+
+
+def test_a_path_skips_a_corner_that_is_deleted(tmp_path):
+    corners = [
+        entity("path_corner", origin=f"{64 * n} 0 32", targetname=f"p{n}", target=f"p{(n + 1) % 4}")
+        for n in range(4)
+    ]
+    root = import_map(path := save(tmp_path, world(FLOOR), *corners))
+    bpy.data.batch_remove([named("p1"), named("p2")])
+    assert [each.get("target") for each in settles(root, path).entities[1:]] == ["p3", "p0"]
+
+
+def test_a_renamed_doom_3_entity_keeps_its_brushes(tmp_path):
+    root = import_map(path := small_level(tmp_path, "doom3"))
+    named("gate")["name"] = "portal"
+    settles(root, path)
+    assert (keys(path, 1)["name"], keys(path, 1)["model"]) == ("portal", "portal")

@@ -519,3 +519,42 @@ def test_leaving_updates_only_what_a_whole_reload_would(tmp_path):
     reload()
     assert before != left == contents()
     assert len(changed_lines(export(path), (SAMPLES / "station.map").read_text())) == 1
+
+
+def test_a_brush_that_is_separated_in_edit_brushes_becomes_an_entity(tmp_path):
+    root = import_map(path := room(tmp_path))
+    before = sorted(brush_texts(path))
+    with editing(named("worldspawn"), whole=True):
+        select((48, 48, 32), (112, 112, 32))
+        bpy.ops.mesh.select_linked()
+        bpy.ops.mesh.separate()
+    assert (len(settles(root, path).entities), sorted(brush_texts(path))) == (4, before)
+    assert (span(named("worldspawn.001")), set_aside()) == (STEP, [])
+
+
+def test_a_material_on_part_of_a_side_is_set_aside_on_leaving(tmp_path):
+    import_map(room(tmp_path))
+    with editing(named("worldspawn"), whole=True):
+        select((48, 48, 32), (112, 112, 32))
+        bpy.ops.mesh.inset(thickness=0.5)
+        bpy.ops.object.material_slot_assign()
+    assert set_aside() == ["worldspawn (mine)"]
+
+
+def test_a_mesh_with_a_refused_edit_shows_what_edit_brushes_makes_of_it(tmp_path):
+    root = import_map(path := room(tmp_path))
+    with editing(named("worldspawn")):
+        select((112, 112, 32), (112, 112, 32), "VERT")
+        grab(3, 5, 16)
+    raise_step()
+    assert (len(faces_at(named("worldspawn"), 2, 48)), set_aside()) == (1, ["worldspawn (mine)"])
+    assert [48, 48, 0, 112, 112, 48] in boxes(export(path))
+    settles(root, path)
+
+
+def test_dissolving_the_edges_between_brushes_changes_none(tmp_path):
+    import_map(path := save(tmp_path, world(box(), box((64, 0, 0), (128, 64, 64), "wood"))))
+    with editing(named("worldspawn")):
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.mesh.dissolve_limited()
+    assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
