@@ -35,8 +35,9 @@ def relight(
 ) -> None:
     """Replace the light map's images, and update the UVs of every mesh that uses them."""
     if level.light_map is None:
-        for _, target in objects if find_image(token, VALUES) else ():
-            target.pop(LIGHT_MAP, None)
+        if find_image(token, VALUES):
+            for _, target in objects:
+                target.pop(LIGHT_MAP, None)
         return
     shown = (np.arange(256) / level.game.lights.full) ** GAMMA
     greys = (255 * shown[level.light_map].mean(axis=2, keepdims=True).clip(max=1)).round()
@@ -72,7 +73,7 @@ def discard_light_maps() -> None:
 def _replace_image(
     level: Level, token: str, role: str, pixels: NDArray[np.uint8], report: ReloadReport
 ) -> tuple[bpy.types.Image, bool]:
-    """Return the image for these pixels, and whether it is new. An edited old image is kept."""
+    """Return an image of `pixels`, and whether it is new. Keeps an old image that was edited."""
     old = find_image(token, role)
     content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
     was, file = old.get(AS_MADE, b" ").decode().split(" ") if old else ("", "")
@@ -124,7 +125,7 @@ class _Projector:
 
     def uvs(self, target: Object) -> Floats:
         arrays, matrix = read_arrays(mesh_of(target)), np.array(target.matrix_basis)
-        matrix[:3, 3] -= target.delta_location  # A door is baked in its closed position.
+        matrix[:3, 3] -= target.delta_location  # Undo a door's motion: it was baked closed.
         points = transformed(matrix, arrays.positions)[arrays.corner_vertices] / self._scale
         uvs, own = np.zeros((len(points), 2)), Polygons(points, arrays.surface().starts)
         if not len(own) or not len(self._polygons):

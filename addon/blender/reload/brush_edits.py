@@ -1,4 +1,4 @@
-"""Carries the changes from Edit Brushes, which are not in the file yet, through a reload."""
+"""Merges unwritten changes from Edit Brushes into the text that a reload reads."""
 
 from typing import NamedTuple
 
@@ -15,9 +15,11 @@ from .object_update import Decision
 
 
 class ReloadedText(NamedTuple):
-    text: EditedText | None = None  # None if the file is to be read as it is.
+    """The result of merging the user's edited brushes with the .map file."""
+
+    text: EditedText | None = None  # None if there are no edits, so the file is read unchanged.
     conflicts: tuple[Conflict, ...] = ()
-    copied: tuple[Object, ...] = ()  # The objects that lose an edit, so that a copy is set aside.
+    copied: tuple[Object, ...] = ()  # Objects to copy to Set Aside, as the map overrules an edit.
 
 
 def reloaded_text(stored: StoredMap, decision: Decision) -> ReloadedText:
@@ -25,21 +27,22 @@ def reloaded_text(stored: StoredMap, decision: Decision) -> ReloadedText:
     text = stored.edited_text
     if text is None or (data := map_bytes(stored.path)) == text.unedited:
         return ReloadedText(text)
-    edited, manifest = parse_map(text.edited), stored.read_manifest()
+    edited = parse_map(text.edited)
+    manifest = stored.read_manifest()
     objects = originals(stored, manifest)
     meshes = [each for each in manifest.records if each.has_brushes and each.number in objects]
     conflicts, overruled = {}, {}
 
-    def wins(entity: int | None) -> bool | None:
-        # With Split at One World, a group's brushes are in the world's mesh, which comes first.
+    def user_wins(entity: int | None) -> bool | None:
+        """Whether the user's edit wins a conflict in this entity, or None if that is undecided."""
         line = None if entity is None else edited.entities[entity].line
-        own = [each for each in meshes if each.line == line] or meshes
-        if not own:
+        # With Split at One World, a group has no mesh. Use the first mesh, which is the world's.
+        records = [each for each in meshes if each.line == line] or meshes
+        if not records:
             return False
-        number, target = own[0].number, objects[own[0].number]
-        preference = (
-            decision.preference if decision.only in ("", target.name) else Preference.UNDECIDED
-        )
+        number = records[0].number
+        target = objects[number]
+        preference = decision.preference_for(target.name)
         if preference is Preference.UNDECIDED:
             conflicts[number] = Conflict(number, target.name, "brushes")
             return None
@@ -48,8 +51,6 @@ def reloaded_text(stored: StoredMap, decision: Decision) -> ReloadedText:
         return preference is Preference.USER
 
     file = map_of(data, stored.path.name)
-    merged = EditedText(*merge_brush_edits(parse_map(text.unedited), edited, file, wins))
-    is_same = merged.edited == data and not conflicts
-    return ReloadedText(
-        None if is_same else merged, tuple(conflicts.values()), tuple(overruled.values())
-    )
+    merged = EditedText(*merge_brush_edits(parse_map(text.unedited), edited, file, user_wins))
+    still_edited = merged if merged.edited != data or conflicts else None
+    return ReloadedText(still_edited, tuple(conflicts.values()), tuple(overruled.values()))

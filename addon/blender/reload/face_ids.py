@@ -22,6 +22,9 @@ from ..rna import read_array
 from .mesh_layers import corner_elements, mesh_of, write_uvs
 from .slots import slot_for, slot_identities
 
+# The `SideId` of a face whose brush side has left the map, as a (2, 1) column.
+_LOST_ID = np.array([[0], [LOST_LINE]])
+
 
 def original_faces(current: Ints, sources: str) -> Ints:
     """For each `SideId` in `current`, find an imported face on the same brush side, or -1."""
@@ -33,7 +36,7 @@ def original_faces(current: Ints, sources: str) -> Ints:
 
 
 def renumber_faces(mesh: Mesh, before: str, after: str) -> None:
-    """Update the ids of a mesh's own faces.
+    """Update `map_brush` and `map_line` on the faces that were imported into this mesh.
 
     `before` and `after` are the old and new `ObjectRecord.sources`, and must list the same faces.
     """
@@ -50,39 +53,44 @@ def _write_ids(mesh: Mesh, faces: Ints, ids: Ints) -> None:
 
 
 def realign_faces(mesh: Mesh, faces: Ints, before: Baseline, after: Baseline) -> None:
-    """Change a mesh's UVs as the map has changed them, between two meshes of the same shape.
+    """Apply the map's change of texture alignment to a mesh's UVs.
 
-    `faces` has, for each of the mesh's faces, its original in those two meshes, or -1.
+    `before` and `after` are the map's old and new mesh, and must have the same shape. `faces` has,
+    for each face of `mesh`, its index in `before` and `after`, or -1.
     """
-    surface, corner_faces = before.surface(), faces[corner_elements(mesh)["FACE"]]
-    realigned = np.unique(
-        owners_of(surface.sizes)[(np.abs(before.uvs - after.uvs) > 0).any(axis=1)]
-    )
-    if len(realigned) and UV_MAP in mesh.uv_layers:
-        uvs = read_array(mesh.uv_layers[UV_MAP].uv, "vector", 2)
-        current = np.column_stack([uvs, np.ones(len(uvs))])
-        for face in realigned.tolist():
-            corners = surface.corners_of(np.array([face]))
-            start = np.column_stack([before.uvs[corners], np.ones(len(corners))])
-            change = np.linalg.lstsq(start, after.uvs[corners], rcond=None)[0]
-            uvs[corner_faces == face] = current[corner_faces == face] @ change
-        write_uvs(mesh, UV_MAP, uvs)
+    surface = before.surface()
+    is_changed = (np.abs(before.uvs - after.uvs) > 0).any(axis=1)
+    realigned = np.unique(owners_of(surface.sizes)[is_changed])
+    if not len(realigned) or UV_MAP not in mesh.uv_layers:
+        return
+    corner_faces = faces[corner_elements(mesh)["FACE"]]
+    uvs = read_array(mesh.uv_layers[UV_MAP].uv, "vector", 2)
+    current = np.column_stack([uvs, np.ones(len(uvs))])
+    for face in realigned.tolist():
+        # Fit an affine transform from the face's old UVs to its new UVs.
+        corners = surface.corners_of(np.array([face]))
+        start = np.column_stack([before.uvs[corners], np.ones(len(corners))])
+        change = np.linalg.lstsq(start, after.uvs[corners], rcond=None)[0]
+        uvs[corner_faces == face] = current[corner_faces == face] @ change
+    write_uvs(mesh, UV_MAP, uvs)
 
 
 class _Loan(NamedTuple):
-    """Faces of one imported object that are in another object's mesh."""
+    """Faces that were imported for one object, the lender, and are now in another's mesh."""
 
     borrower: Object
-    faces: Ints  # For each face of the borrower, its original among the imported faces, or -1.
-    old: ObjectRecord
-    new_ids: Ints
-    is_copy: bool  # True if the imported object still has these faces too.
+    originals: (
+        Ints  # For each face of the borrower, its index in the lender's imported mesh, or -1.
+    )
+    lender: ObjectRecord
+    new_ids: Ints  # (2, faces): the new `SideId` of each face in the lender's imported mesh.
+    is_copy: bool  # True if the lender still has these faces too.
 
 
 class BorrowedFaces:
-    """Updates the faces that Join, Separate or Duplicate has put into other meshes.
+    """Updates the imported faces that Join, Separate or Duplicate has put into other meshes.
 
-    Create it before the reload changes anything, and call `update` at the end.
+    Create an instance before the reload changes any object, and call `update` at the end.
     """
 
     def __init__(
@@ -91,111 +99,129 @@ class BorrowedFaces:
         manifest: Manifest,
         kept: Sequence[tuple[ObjectSpec, ObjectRecord]],
         objects: dict[int, Object],
-        others: Iterable[Object],
+        added: Iterable[Object],
     ) -> None:
-        """`objects` are the imported objects by record number. `others` are the user's."""
-        self._level, self._specs = level, {old.number: spec for spec, old in kept}
+        """`objects` has the imported objects by record number, and `added` the user's objects."""
+        self._level = level
+        self._specs = {old.number: spec for spec, old in kept}
         self._scale = manifest.options.get("scale", level.options.scale)
-        current = [r for r in manifest.records if r.sources and SHAPE not in r.conflict_base]
-        sources = {objects[r.number]: r.sources for r in current if r.number in objects}
-        sources |= {
-            objects[r.number]: ""
-            for r in manifest.records
-            if r.has_own_geometry and r.number in objects
-        }
-        seen = {target.data for target in objects.values()}
-        sources |= {each: "" for each in {e.data: e for e in others if e.data not in seen}.values()}
-        self._borrowed = {
-            t: ids for t, own in sources.items() if (ids := _foreign_ids(t, own)) is not None
-        }
+        self._borrowed = _find_borrowers(manifest, objects, added)
         self._loans: list[_Loan] = []
         lines = np.unique([line for ids in self._borrowed.values() for line in ids[1].tolist()])
-        for old in (r for r in current if len(lines) and r.has_brushes and not r.is_aside):
-            if np.isin(side_ids(old.sources)[1], lines).any():
+        for old in manifest.records:
+            can_lend = _has_current_ids(old) and old.has_brushes and not old.is_aside
+            if len(lines) and can_lend and np.isin(side_ids(old.sources)[1], lines).any():
                 self._loans += self._loans_of(old, objects.get(old.number))
-        # The objects whose faces were moved to other meshes, and which the map has now reshaped.
-        moved = (each.old for each in self._loans if not each.is_copy)
-        self.outdated = {old.number for old in moved if not self._meshes_of(old)}
+        # Record numbers of objects that lost faces to other meshes, and that the map has now moved
+        # or reshaped.
+        lenders = (loan.lender for loan in self._loans if not loan.is_copy)
+        self.outdated = {old.number for old in lenders if not self._unmoved_meshes(old)}
 
     def update(self, refilled: Iterable[Object], materials: Mapping[str, Material]) -> None:
-        """Give the faces their new ids, and new textures to those that were moved and not copied."""
-        targets = set(bpy.data.objects if self._borrowed else ()) - set(refilled)
+        """Update the ids of all borrowed faces, and the textures of those that are not copies.
+
+        Objects in `refilled` are skipped, because the reload has rebuilt their meshes.
+        """
+        if not self._borrowed:
+            return
+        targets = set(bpy.data.objects) - set(refilled)
+        # Mark every borrowed face as lost. The second loop gives ids to those still in the map.
         for target, ids in self._borrowed.items():
             if target in targets:
-                faces = np.flatnonzero(ids[1] != NO_LINE)
-                _write_ids(mesh_of(target), faces, np.array([[0], [LOST_LINE]]))
-        for target, originals, old, new_ids, is_copy in self._loans[::-1]:
-            if target not in targets:
-                continue
-            mesh, faces = mesh_of(target), np.flatnonzero(originals >= 0)
-            _write_ids(mesh, faces, new_ids[:, originals[faces]])
-            if is_copy or not (meshes := self._meshes_of(old)):
-                continue
-            realign_faces(mesh, originals, *meshes)
-            slots = self._specs[old.number].record.slots
-            for face, original in zip(faces.tolist(), originals[faces].tolist(), strict=True):
-                before, after = (
-                    old.slots[meshes[0].face_slots[original]],
-                    slots[meshes[1].face_slots[original]],
-                )
-                polygon = mesh.polygons[face]
-                if (
-                    before != after
-                    and after[1] in materials
-                    and before[1] in slot_identities(target)[polygon.material_index :][:1]
-                ):
-                    polygon.material_index = slot_for(target, materials[after[1]], ())
+                _write_ids(mesh_of(target), np.flatnonzero(ids[1] != NO_LINE), _LOST_ID)
+        for loan in reversed(self._loans):
+            if loan.borrower in targets:
+                faces = np.flatnonzero(loan.originals >= 0)
+                _write_ids(mesh_of(loan.borrower), faces, loan.new_ids[:, loan.originals[faces]])
+                if not loan.is_copy:
+                    self._retexture(loan, materials)
 
-    def _loans_of(self, old: ObjectRecord, owner: Object | None) -> Iterator[_Loan]:
+    def _retexture(self, loan: _Loan, materials: Mapping[str, Material]) -> None:
+        """Give borrowed faces the map's new UVs and materials, but keep the user's materials."""
+        if not (meshes := self._unmoved_meshes(loan.lender)):
+            return
+        before, after = meshes
+        mesh = mesh_of(loan.borrower)
+        realign_faces(mesh, loan.originals, before, after)
+        new_slots = self._specs[loan.lender.number].record.slots
+        for face in np.flatnonzero(loan.originals >= 0).tolist():
+            old_slot = loan.lender.slots[before.face_slots[loan.originals[face]]]
+            new_slot = new_slots[after.face_slots[loan.originals[face]]]
+            if old_slot == new_slot or new_slot[1] not in materials:
+                continue
+            identities, index = slot_identities(loan.borrower), mesh.polygons[face].material_index
+            if index < len(identities) and identities[index] == old_slot[1]:
+                index = slot_for(loan.borrower, materials[new_slot[1]], ())
+                mesh.polygons[face].material_index = index
+
+    def _loans_of(self, old: ObjectRecord, lender: Object | None) -> Iterator[_Loan]:
         new_ids = self._new_ids(old)
-        kept = read_side_ids(owner.data)[1] if owner and isinstance(owner.data, Mesh) else []
-        for target, ids in self._borrowed.items():
-            faces = original_faces(ids, old.sources)
-            if (faces >= 0).any():
-                yield _Loan(
-                    target, faces, old, new_ids, bool(np.isin(ids[1, faces >= 0], kept).all())
-                )
+        lines = read_side_ids(lender.data)[1] if lender and isinstance(lender.data, Mesh) else []
+        for borrower, ids in self._borrowed.items():
+            originals = original_faces(ids, old.sources)
+            if (originals >= 0).any():
+                is_copy = bool(np.isin(ids[1, originals >= 0], lines).all())
+                yield _Loan(borrower, originals, old, new_ids, is_copy)
 
-    def _meshes_of(self, old: ObjectRecord) -> tuple[Baseline, Baseline] | None:
-        """Return an object's old and new mesh in the map, if they have the same shape and place."""
+    def _unmoved_meshes(self, old: ObjectRecord) -> tuple[Baseline, Baseline] | None:
+        """Return the map's old and new mesh for an object, or None if shape or location differ."""
         spec = self._specs.get(old.number)
         if not (spec and isinstance(spec.geometry, MeshData) and old.baseline):
             return None
         before, after = Baseline.from_bytes(old.baseline), spec.geometry.arrays
-        is_same = after.has_shape_of(before) and is_near(
-            old.state.location, spec.record.state.location
-        )
-        return (before, after) if is_same else None
+        is_in_place = is_near(old.state.location, spec.record.state.location)
+        return (before, after) if is_in_place and after.has_shape_of(before) else None
 
     def _new_ids(self, old: ObjectRecord) -> Ints:
-        """Return the present `SideId` of each face that an object had at the last import."""
-        spec, brushes, ids = (
-            self._specs.get(old.number),
-            self._level.source.brushes,
-            side_ids(old.sources),
-        )
-        base = Baseline.from_bytes(old.baseline) if old.baseline else None
-        if (
-            spec
-            and isinstance(spec.geometry, MeshData)
-            and base
-            and spec.geometry.arrays.has_shape_of(base)
-        ):
+        """Return the new `SideId` of each face that an object had at the last import."""
+        spec = self._specs.get(old.number)
+        if spec and has_same_shape(spec, old):
             return side_ids(spec.record.sources)
-        found = np.tile([[0], [LOST_LINE]], ids.shape[1])
-        if brushes and base:
-            faces = base.surface().polygons()
+        old_ids, brushes = side_ids(old.sources), self._level.source.brushes
+        new_ids = np.tile(_LOST_ID, old_ids.shape[1])
+        if brushes and old.baseline:
+            faces = Baseline.from_bytes(old.baseline).surface().polygons()
             corners = transformed(pivot_matrix(old.anchor or anchor_of(old.state)), faces.corners)
-            sides = follow_sides(Polygons(corners / self._scale, faces.starts), ids, brushes)
-            found[:, sides >= 0] = brushes.ids_of(sides[sides >= 0])
-        return found
+            sides = follow_sides(Polygons(corners / self._scale, faces.starts), old_ids, brushes)
+            new_ids[:, sides >= 0] = brushes.ids_of(sides[sides >= 0])
+        return new_ids
+
+
+def has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
+    """Whether the map's old and new meshes have the same shape, ignoring textures and UVs."""
+    if not (isinstance(spec.geometry, MeshData) and old.baseline):
+        return False
+    return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
+
+
+def _has_current_ids(record: ObjectRecord) -> bool:
+    """Whether an object's face ids refer to the version of the map that was last loaded."""
+    return bool(record.sources) and SHAPE not in record.conflict_base
+
+
+def _find_borrowers(
+    manifest: Manifest, objects: dict[int, Object], added: Iterable[Object]
+) -> dict[Object, Ints]:
+    """Find the objects that have faces imported for another object, with their `_foreign_ids`."""
+    records = [each for each in manifest.records if each.number in objects]
+    sources = {objects[each.number]: each.sources for each in records if _has_current_ids(each)}
+    sources |= {objects[each.number]: "" for each in records if each.has_own_geometry}
+    # Objects can share a mesh, so take only one of the user's objects for each mesh.
+    imported_data = {each.data for each in objects.values()}
+    added_by_data = {each.data: each for each in added if each.data not in imported_data}
+    sources |= dict.fromkeys(added_by_data.values(), "")
+    found = {target: _foreign_ids(target, own) for target, own in sources.items()}
+    return {target: ids for target, ids in found.items() if ids is not None}
 
 
 def _foreign_ids(target: Object, sources: str) -> Ints | None:
-    """Return a mesh's ids, with zeros on the faces that are its own. Returns None if all are."""
+    """Return the ids of a mesh's faces, with zeros for the faces that `sources` lists.
+
+    Returns None if the mesh has no face that was imported for another object.
+    """
     mesh = target.data
-    # Base64 has 32 characters for every three faces.
-    if not isinstance(mesh, Mesh) or mesh.library or len(mesh.polygons) == len(sources) * 3 // 32:
+    own_faces = len(sources) * 3 // 32  # `sources` is base64, with 32 characters for three faces.
+    if not isinstance(mesh, Mesh) or mesh.library or len(mesh.polygons) == own_faces:
         return None
     ids = read_side_ids(mesh)
     ids[:, original_faces(ids, sources) >= 0] = NO_LINE

@@ -22,7 +22,7 @@ class FaceSource(NamedTuple):
     line: int
     entity: str  # The entity's class, and its name if it has one.
     entity_line: int
-    brush: int  # -1 on a patch.
+    brush: int  # The brush's index, or -1 if the face is on a patch.
     texture: str
     is_outdated: bool  # True if the user's edited mesh is based on an earlier version of the map.
 
@@ -35,14 +35,15 @@ def source_along(
     is_hit, _, _, face, target, _ = depsgraph.scene.ray_cast(depsgraph, origin, direction)
     if not is_hit or target.type != "MESH":
         return None
-    # `face` is an index into the evaluated mesh, so read the brush and line attributes from that
-    # mesh. Modifiers preserve them.
-    mesh, found = mesh_of(target.evaluated_get(depsgraph)), _record_of(target.original or target)
+    # `face` indexes the evaluated mesh, so read the face's ids there. Modifiers preserve the ids.
+    mesh = mesh_of(target.evaluated_get(depsgraph))
+    found = _record_of(target.original or target)
     layers = id_attributes(mesh)
     if not (found and layers and 0 <= face < len(mesh.polygons)):
         return None
 
-    (stored, record), slot = found, mesh.polygons[face].material_index
+    stored, record = found
+    slot = mesh.polygons[face].material_index
     texture = _texture(mesh.materials[slot] if slot < len(mesh.materials) else None, record, slot)
     entity = Entity(record.line, record.state.pairs or ())
     name = entity.given_name or entity.get(trenchbroom.NAME_KEY)

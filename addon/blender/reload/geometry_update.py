@@ -1,4 +1,4 @@
-"""Updates an object's mesh or curve from the map, and moves the object along with it."""
+"""Updates an object's mesh or curve from the map, and moves the object as the map does."""
 
 from base64 import b64encode
 from collections import Counter
@@ -31,14 +31,12 @@ from ..importer.materials import LevelMaterials
 from ..importer.meshes import MeshData
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
-from .face_ids import original_faces, realign_faces, renumber_faces
+from .face_ids import has_same_shape, original_faces, realign_faces, renumber_faces
 from .mesh_layers import mesh_of
 from .own_geometry import switch_off_modifiers
 from .paint_transfer import PaintTransfer, Refill
 from .poses import apply_motion, editor_matrix, set_world_matrix
 from .slots import SlotPlan, apply_slots, plan_slots, slot_for
-
-# A mesh that the user has reshaped still takes the map's new textures, UVs and face ids.
 
 
 def _retexture_reshaped(
@@ -65,10 +63,9 @@ def _retexture_reshaped(
     mesh.update()
 
 
-# Rebuilding a mesh renumbers its vertices, so hooks and vertex parents must be updated.
-
-
 class _VertexUsers:
+    """Updates Hook modifiers and vertex parents, because rebuilding a mesh renumbers vertices."""
+
     def __init__(self) -> None:
         self._children: dict[Object, list[Object]] = {}
         for each in bpy.data.objects:
@@ -95,7 +92,7 @@ class _VertexUsers:
             first = min(child.parent_vertices[0], len(before) - 1)
             child.parent_vertices = nearest(child.parent_vertices)
             if child.parent_type == "VERTEX":
-                # Keep the child in place, even if its old vertex is gone.
+                # Keep the child in place, even if its old parent vertex is gone.
                 gap = Vector(before[first] - after[child.parent_vertices[0]])
                 stay = Matrix.Translation(target.matrix_world.to_3x3() @ gap)
                 child.matrix_parent_inverse = stay @ child.matrix_parent_inverse
@@ -105,10 +102,9 @@ def _hooks(target: Object) -> list[HookModifier]:
     return [m for m in target.modifiers if isinstance(m, HookModifier) and m.vertex_indices]
 
 
-# Merging an object's geometry.
-
-
 class GeometryUpdater:
+    """Merges the map's meshes and curves into existing objects, during one reload."""
+
     def __init__(
         self,
         objects: Iterable[Object],
@@ -116,9 +112,9 @@ class GeometryUpdater:
         transfer: PaintTransfer,
         scale: float,
     ) -> None:
-        self._scale = scale
-        self.refilled: list[Object] = []
-        self._objects, self._materials, self._transfer = objects, materials, transfer
+        self._objects, self._materials = objects, materials
+        self._transfer, self._scale = transfer, scale
+        self.refilled: list[Object] = []  # The objects whose meshes have been rebuilt.
         self.displaced: list[Material] = []  # The user's materials that lost their slot.
 
     def update(
@@ -130,28 +126,22 @@ class GeometryUpdater:
         merge: Merge,
     ) -> None:
         """Merge the map's geometry into an object, and record the result in `spec.record`."""
-        new, wanted = spec.record, anchor_of(spec.record.state)
-        new.written, new.baseline, new.anchor, new.kept = (
-            old.written,
-            old.baseline,
-            old.anchor,
-            old.kept,
-        )
-        base = merge.base(SHAPE, old.state.shape)
-        is_unchanged = base == new.state.shape
-        # An object that returns from Set Aside is refilled even if its shape is unchanged: the user
-        # may have edited its brushes' faces while they were part of other objects.
-        is_current = is_unchanged and not old.is_aside
+        new = spec.record
+        new.written, new.baseline = old.written, old.baseline
+        new.anchor, new.kept = old.anchor, old.kept
         if edits is None or has_same_geometry(old, new):
             self._renumber(target, old, new)
             return
-        old.anchor, is_edited = edits.anchor, self.is_reshaped(target, edits)
-        is_edited |= bool(spec.node.collision and edits.painted)
-        is_same_shape = is_unchanged or _has_same_shape(spec, old)
+        old.anchor = edits.anchor
+        base = merge.base(SHAPE, old.state.shape)
+        is_unchanged = base == new.state.shape  # The digest covers the UVs as well as the shape.
+        is_same_shape = is_unchanged or has_same_shape(spec, old)
+        is_edited = self.is_reshaped(target, edits) or bool(spec.node.collision and edits.painted)
+
         if old.has_own_geometry and isinstance(spec.geometry, MeshData):
             is_same_entity = merge.keeps_users or old.checksum == new.checksum
             if is_same_entity and not (is_same_shape or old.conflict_base):
-                # Only the mesh's neighbours have changed, and bury other parts of it.
+                # The entity is unchanged, and other brushes now just bury different parts of it.
                 self._keep_shape(old, spec, merge, is_settled=True)
                 return
             is_as_written = is_unchanged and dict(old.slots).keys() == dict(new.slots).keys()
@@ -159,23 +149,23 @@ class GeometryUpdater:
                 self._replace_own(target, edits, spec, merge, is_same_shape=is_same_shape)
                 return
             is_edited = True
-        is_conflict = is_edited and not is_same_shape
-        if is_conflict and (winner := merge.resolve(SHAPE, base)) is not Preference.MAP:
-            self._keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
-            return
-        if is_conflict and old.has_own_geometry:
-            switch_off_modifiers(target)
+        if is_edited and not is_same_shape:
+            winner = merge.resolve(SHAPE, base)
+            if winner is not Preference.MAP:
+                self._keep_shape(old, spec, merge, is_settled=winner is Preference.USER)
+                return
+            if old.has_own_geometry:
+                switch_off_modifiers(target)
 
-        motion = follow(old.anchor, wanted, is_same_shape=is_same_shape)
-        if merge.keeps_users and edits.is_moved and not is_same_shape:
-            # The user's move stays, so the new shape must not move the object as well.
-            motion = _at_rest(wanted, motion.before)
+        motion = _follow_map(edits, new, merge, is_same_shape=is_same_shape)
         new.anchor = motion.anchor if motion.anchor.offset else None
         if is_edited and is_same_shape:
             self._retexture(target, edits, spec, merge)
         elif isinstance(spec.geometry, MeshData):
             plan = self._plan(target, edits, new, merge)
-            if is_current and plan.slots == old.slots and not plan.displaced:
+            # A mesh that returns from Set Aside is always rebuilt: the user may have edited its
+            # brushes' faces while those brushes belonged to other objects.
+            if is_unchanged and not old.is_aside and plan.slots == old.slots and not plan.displaced:
                 self._renumber(target, old, new)
             else:
                 if not is_edited:
@@ -191,24 +181,22 @@ class GeometryUpdater:
     def refill(
         self, target: Object, edits: ObjectEdits, spec: ObjectSpec, refill: Refill, merge: Merge
     ) -> None:
-        """Replace a mesh that has been written with the map's. Its pose now counts as unmoved."""
+        """Rebuild a mesh from the map, after the user's edits to it have been written there.
+
+        The transform with which the object was written no longer counts as a move by the user.
+        """
         wanted, rest = anchor_of(spec.record.state), refill.matrix
         if not spec.node.collision:
             self._transfer.collect_in_place(target, edits, refill)
         if refill.has_modifiers:
             switch_off_modifiers(target)
         if np.linalg.det(rest) < 0:
-            # Take the mirroring out of the object, so that the new faces point outwards.
+            # Remove the object's negative scale, so that the new faces point outwards.
             rest = pivot_matrix(wanted)
             set_world_matrix(target, editor_matrix(target) @ np.linalg.solve(refill.matrix, rest))
         motion = _at_rest(wanted, rest)._replace(moved=refill.matrix)
         spec.record.anchor = motion.anchor if motion.anchor.offset else None
-        places = [
-            -1 if each in refill.written_slots and slot in edits.swapped_slots else each
-            for slot, each in enumerate(edits.slot_places)
-        ]
-        places = [-1] * len(places) if edits.record.has_own_geometry else places
-        plan = self._plan(target, replace(edits, slot_places=places), spec.record, merge)
+        plan = self._plan(target, _release_written_slots(edits, refill), spec.record, merge)
         self._fill_mesh(target, spec, plan, motion)
         merge.has_updated = True
 
@@ -221,7 +209,7 @@ class GeometryUpdater:
         *,
         is_same_shape: bool,
     ) -> None:
-        """Replace a mesh that the user modelled, because the level editor has changed its brushes."""
+        """Replace a mesh that the user modelled, after the level editor has changed its brushes."""
         merge.set_copy_aside()
         merge.written = {SHAPE}
         motion = follow(edits.anchor, anchor_of(spec.record.state), is_same_shape=is_same_shape)
@@ -266,6 +254,7 @@ class GeometryUpdater:
         elif old.slots != new.slots or old.state.shape != new.state.shape:
             plan = self._plan(target, edits, new, merge)
             _retexture_reshaped(target, edits, geometry.arrays, plan, self._materials)
+            # Keep the old light map UVs, normals and sharp edges, which are the last three arrays.
             derived = Baseline.from_bytes(old.baseline)[6:]
             new.baseline = Baseline(*geometry.arrays[:6], *derived).to_bytes()
             merge.has_updated |= old.slots != new.slots or old.baseline != new.baseline
@@ -274,16 +263,18 @@ class GeometryUpdater:
     def _keep_shape(
         self, old: ObjectRecord, spec: ObjectSpec, merge: Merge, *, is_settled: bool
     ) -> None:
-        """Keep the shape that the user has edited.
+        """Keep the shape that the user has edited. Unless `is_settled`, the conflict stays open.
 
         The object is not moved, because the map's new pivot only suits the map's new shape.
         """
         new = spec.record
-        new.slots, new.sources, new.anchor, new.primitives = old.slots, old.sources, old.anchor, b""
+        new.slots, new.sources, new.anchor = old.slots, old.sources, old.anchor
+        new.primitives = b""
         if is_settled:
             assert old.anchor is not None
             new.kept = kept_faces(old, old.anchor, self._scale)
-            new.sources, new.anchor = "", resting_at(anchor_of(new.state), rest_matrix(old.anchor))
+            new.sources = ""
+            new.anchor = resting_at(anchor_of(new.state), rest_matrix(old.anchor))
             if isinstance(spec.geometry, MeshData):
                 new.baseline = spec.geometry.arrays.to_bytes()
         else:
@@ -337,31 +328,41 @@ def has_same_geometry(old: ObjectRecord, new: ObjectRecord) -> bool:
     return read(old) == read(new) and not (old.conflict_base or old.is_aside)
 
 
-def _has_same_shape(spec: ObjectSpec, old: ObjectRecord) -> bool:
-    """Whether the map's old and new meshes have the same shape, ignoring textures and UVs."""
-    if not (isinstance(spec.geometry, MeshData) and old.baseline):
-        return False
-    return spec.geometry.arrays.has_shape_of(Baseline.from_bytes(old.baseline))
-
-
 def kept_faces(record: ObjectRecord, anchor: Anchor, scale: float) -> KeptFaces | None:
-    """Return the imported faces that a mesh was edited from, to find its edits again later."""
+    """Return the imported mesh that the user's edits started from, for later comparisons."""
     if record.kept or not (record.sources and record.baseline):
         return record.kept
-    base, back = (
-        Baseline.from_bytes(record.baseline),
-        np.linalg.solve(rest_matrix(anchor), pivot_matrix(anchor)),
-    )
-    positions = (transformed(back, base.positions) / scale).astype(np.float32)
-    return KeptFaces(
-        b64encode(base._replace(positions=positions).to_bytes()).decode(),
-        record.sources,
-        record.slots,
-    )
+    base = Baseline.from_bytes(record.baseline)
+    to_object = np.linalg.solve(rest_matrix(anchor), pivot_matrix(anchor))
+    positions = (transformed(to_object, base.positions) / scale).astype(np.float32)
+    encoded = b64encode(base._replace(positions=positions).to_bytes()).decode()
+    return KeptFaces(encoded, record.sources, record.slots)
+
+
+def _release_written_slots(edits: ObjectEdits, refill: Refill) -> ObjectEdits:
+    """Treat the slots whose materials were written as textures as slots that the user added."""
+    places = list(edits.slot_places)
+    for slot, place in enumerate(places):
+        is_written = place in refill.written_slots and slot in edits.swapped_slots
+        if is_written or edits.record.has_own_geometry:
+            places[slot] = -1
+    return replace(edits, slot_places=places)
+
+
+def _follow_map(
+    edits: ObjectEdits, new: ObjectRecord, merge: Merge, *, is_same_shape: bool
+) -> Motion:
+    """Work out how an object and its origin must move to follow the map's new geometry."""
+    wanted = anchor_of(new.state)
+    motion = follow(edits.anchor, wanted, is_same_shape=is_same_shape)
+    if merge.keeps_users and edits.is_moved and not is_same_shape:
+        # The user's move is kept, so the new shape must not move the object a second time.
+        return _at_rest(wanted, motion.before)
+    return motion
 
 
 def _at_rest(anchor: Anchor, rest: Floats) -> Motion:
-    """Return the motion of an object that stays at `rest`, though the map's pivot is `anchor`."""
+    """Return a `Motion` that leaves an object's matrix at `rest`, wherever `anchor` has moved."""
     return Motion(rest, rest, rest, resting_at(anchor, rest))
 
 

@@ -30,8 +30,8 @@ _Block = TypeVar("_Block", bound=ID)
 
 class Members(NamedTuple):
     objects: dict[int, Object]  # By record number.
-    collections: dict[str, Collection]  # By path.
-    text: Text | None  # The list of the map's problems.
+    collections: dict[str, Collection]  # By `collection_path`.
+    text: Text | None  # The text block that lists the map's problems.
 
 
 def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
@@ -41,7 +41,7 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
     """
     objects, collections = stored.tagged(bpy.data.objects), stored.tagged(bpy.data.collections)
     texts = stored.tagged(bpy.data.texts)
-    # Duplicating a collection or a scene makes a second map with the same token.
+    # Duplicating a collection or a scene makes a second map with the same id (`token`).
     twins = [m.root for m in maps_among(bpy.data.collections) if m.token == stored.token]
     is_copy = twins[0] != stored.root
     if len(twins) > 1:
@@ -111,12 +111,12 @@ def _duplicate_rank(block: ID, name: str) -> tuple[bool, bool, bool, int]:
     return block.name != name, data is not None and data.name != name, is_numbered, order
 
 
-# Copies of a linked group share a mesh, and a surface light's lamps share a light. A reload works
-# object by object, so it first gives each copy its own mesh, and afterwards shares the meshes that
-# are still equal. A shared light is changed in place.
-
-
 class SharedMeshes:
+    """Handles the copies of a TrenchBroom linked group, which share one mesh.
+
+    A reload works object by object, so each copy gets its own mesh for the length of the reload.
+    """
+
     def __init__(self, manifest: Manifest, objects: dict[int, Object]) -> None:
         """Make the shared meshes of `objects` single-user. Call `share` later to undo this."""
         users = defaultdict(list)
@@ -151,7 +151,10 @@ class SharedMeshes:
 def separate_lamps(
     manifest: Manifest, objects: dict[int, Object], kept: Iterable[tuple[ObjectSpec, ObjectRecord]]
 ) -> None:
-    """Copy a shared light for the lamps that the map has removed or no longer makes identical."""
+    """Split up lamps that share a light, if the map has removed some or made them differ.
+
+    The lamps of a surface light share one light data-block, which a reload changes in place.
+    """
     wanted = {old.number: spec.node.data_id for spec, old in kept}
     users: dict[Light, dict[int, list[Object]]] = defaultdict(lambda: defaultdict(list))
     for number, target in _sharing(manifest, objects):
@@ -165,7 +168,7 @@ def separate_lamps(
 
 
 def _sharing(manifest: Manifest, objects: dict[int, Object]) -> list[tuple[int, Object]]:
-    """List (record number, object) for the objects that have local data and `record.shares`."""
+    """List (record number, object) for the objects imported with a shared mesh or light."""
     found = ((r.number, objects.get(r.number)) for r in manifest.records if r.shares)
     return [(n, each) for n, each in found if each and each.data and not each.data.library]
 

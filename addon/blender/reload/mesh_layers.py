@@ -19,8 +19,9 @@ from ..rna import read_array
 # A pseudo-layer for faces whose slot the user has filled with another material. Its channels are
 # that material and the slot's texture.
 SWAPS = Layer("slot", "FACE", "INT_PAIR")
-VERTEX_GROUP = "VERTEX_GROUP"  # A data type whose two channels are weight and membership.
+VERTEX_GROUP = "VERTEX_GROUP"  # Used as a `Layer.data_type`. Its channels: weight, is member.
 
+# Attributes that `list_layers` omits, because other code reads them.
 _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
     *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
@@ -64,7 +65,7 @@ def mesh_of(target: Object) -> Mesh:
 
 
 def write_uvs(mesh: Mesh, name: str, uvs: NDArray[np.float32]) -> None:
-    """Write a UV map as an attribute. Undo misses what is written through `uv_layers`."""
+    """Write a UV map as an attribute. Blender's undo misses writes through `uv_layers`."""
     _items(mesh, name).foreach_set("vector", uvs.ravel())
 
 
@@ -105,7 +106,7 @@ def add_layer(target: Object, layer: Layer) -> None:
 
 
 def read_layer(target: Object, layer: Layer, table: LookupTable) -> Floats:
-    """Read a layer as (elements, channels)."""
+    """Read an attribute or a vertex group into an array of shape (elements, channels)."""
     mesh = mesh_of(target)
     if layer.data_type == VERTEX_GROUP:
         index, values = target.vertex_groups[layer.name].index, np.zeros((len(mesh.vertices), 2))
@@ -124,7 +125,7 @@ def read_layer(target: Object, layer: Layer, table: LookupTable) -> Floats:
 def read_corner_layers(
     target: Object, table: LookupTable, *, with_normals: bool
 ) -> dict[Layer, Floats]:
-    """Read each of a mesh's layers as (corners, channels)."""
+    """Read each of a mesh's layers into an array of shape (corners, channels)."""
     mesh = mesh_of(target)
     elements = corner_elements(mesh)
     normals = [NORMALS] if mesh.has_custom_normals or with_normals else []
@@ -185,9 +186,6 @@ def _items(mesh: Mesh, name: str) -> Any:
     return attribute.data
 
 
-# Helpers for copying the user's materials, UVs and attributes to a new mesh.
-
-
 def numbered_materials(target: Object, slots: Floats, table: LookupTable) -> Floats:
     """Convert slot indices to their materials' numbers in `table`. NaN values are preserved."""
     numbers = [table.number(slot.material) for slot in target.material_slots] or [0]
@@ -219,7 +217,7 @@ def is_default(layer: Layer, values: Floats) -> Bools:
 
 
 class LayerSetup:
-    """Saves a mesh's list of layers and their active and locked flags, which clearing it loses."""
+    """Saves a mesh's layers and which are active or locked, as `clear_geometry` loses both."""
 
     def __init__(self, target: Object, layers: Iterable[Layer]) -> None:
         mesh, groups = mesh_of(target), target.vertex_groups

@@ -55,7 +55,7 @@ _ON_PLANE = 0.05  # In map units.
 
 
 def read_manifest(stored: StoredMap, level: Level | None = None) -> Manifest:
-    """Read and migrate a map's manifest. `level` is the map file's current content, if loaded."""
+    """Read a map's manifest in the current format. Pass `level` if the .map has been loaded."""
     stored.check_version()
     manifest = stored.read_manifest()
     if stored.values["version"] == 1:
@@ -221,7 +221,7 @@ class _CurrentMesh:
         self._slots = np.take(slots, mesh.face_slots).tolist()
 
     def slots_of(self, polygons: Polygons) -> Ints:
-        """For each face, find the map's current texture there and return its old slot, or -1."""
+        """For each polygon, return the old slot of the texture that the map has there, or -1."""
         slots = dict(zip(_places(self._polygons), self._slots, strict=True))
         return np.array([slots.get(place, -1) for place in _places(polygons)])
 
@@ -230,7 +230,7 @@ class _CurrentMesh:
         rows = np.arange(len(polygons))
         if np.abs(PolygonPool(polygons).distance_ranges(rows, planes)).max() > _ON_PLANE:
             return False
-        # Each plane becomes a point along its normal, so that equal planes weld together.
+        # Represent each plane by a point along its normal, so that `weld` finds equal planes.
         feet = [each.normals * (each.distances[:, np.newaxis] + 1e3) for each in (own, planes)]
         points = np.concatenate(feet)
         labels, _ = weld(points, np.zeros(len(points), np.int64), _ON_PLANE)
@@ -248,7 +248,7 @@ def _places(polygons: Polygons) -> Iterator[tuple[float, ...]]:
 
 
 def _digest_of_extras(mesh: Mesh) -> str:
-    """Compute format 1's digest of a mesh's extra layers and marks, or "" if it has none."""
+    """Compute format 1's digest of a mesh's extra layers, seams and sharp edges, or ""."""
     ordinary = {"position", "material_index", "sharp_face", "custom_normal"}
     ordinary |= {UV_MAP, BRUSH_ATTRIBUTE, LINE_ATTRIBUTE}
     found: list[Any] = [b"normals"] if mesh.has_custom_normals else []

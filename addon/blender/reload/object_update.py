@@ -1,4 +1,4 @@
-"""Merges the map's changes into each existing object, and removes those that the map dropped."""
+"""Merges the map's changes into each existing object, and removes the obsolete objects."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -39,8 +39,6 @@ from .report import ReloadReport
 from .scene_reader import Depth, SceneReader
 from .slots import own_materials
 
-# Dropped objects are removed, unless the user's work would be lost with them.
-
 
 def _remove_or_set_aside(
     gone: Sequence[tuple[ObjectEdits, Object]],
@@ -59,8 +57,7 @@ def _remove_or_set_aside(
         or edits.record.has_own_geometry
         or edits.is_worked_on
         or geometry.is_reshaped(target, edits)
-        # Edited materials, UVs or attributes are a reason to keep the object only if they cannot be
-        # transferred with its brushes to other objects.
+        # Keep a painted object only if its paint cannot follow its brushes into other objects.
         or (edits.is_painted and not transfer.has_successors(edits.record))
     }
     idle = [target for _, target in gone if target not in kept]
@@ -106,7 +103,7 @@ def _in_use(unlinked: list[Object]) -> set[Object]:
     for scene in cameras:
         scene.camera = None
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
-        # Reading this makes a view layer drop its references to unlinked objects.
+        # Reading the active object makes a view layer drop its references to unlinked objects.
         _ = layer.objects.active
     users = bpy.data.user_map(subset=unlinked)
     for scene, camera in cameras.items():
@@ -114,10 +111,9 @@ def _in_use(unlinked: list[Object]) -> set[Object]:
     return {each for each in unlinked if users.get(each)}
 
 
-# The merge of one object's properties.
-
-
 class ObjectUpdater:
+    """Merges one object's geometry, transform, keys, settings, model, name and collection."""
+
     def __init__(
         self,
         geometry: GeometryUpdater,
@@ -164,8 +160,8 @@ class ObjectUpdater:
         old, new, name = edits.record, spec.record, spec.node.name
 
         def takes(which: str, before: str, after: str, is_edited: Callable[[str], bool]) -> bool:
-            # Textures and neighbours also affect the name and the collection. If the entity's keys
-            # are unchanged, keep the user's choice without reporting a conflict.
+            # An object's name and collection also depend on textures and on other entities. If its
+            # own keys are unchanged, keep the user's choice without reporting a conflict.
             is_same_entity = old.state.pairs == new.state.pairs and which not in old.conflict_base
             if before != after and is_same_entity and is_edited(before):
                 return False
@@ -192,8 +188,7 @@ class ObjectUpdater:
         if target.type != "EMPTY":
             return
         if before.startswith(OWN) and target.instance_type == "COLLECTION" and not current:
-            # The user has deleted the instanced collection. Do not count that as editing the
-            # object.
+            # The user deleted the instanced collection, which is not an edit of this object.
             current = before
         # A placeholder box never conflicts with a model that the user has chosen.
         is_stand_in = after.startswith(BOX) and current not in ("", before)
@@ -209,8 +204,7 @@ class ObjectUpdater:
         for key in dict.fromkeys([*before, *after, *(n[len(KEY_PREFIX) :] for n in conflicts)]):
             current = edits.keys.get(key, before.get(key))
             if merge.takes(KEY_PREFIX + key, before.get(key), after.get(key), current):
-                # Remove a value of another type first, or Blender would convert the string to that
-                # type.
+                # Delete a non-string property first, or Blender converts the new value to its type.
                 if key not in after or not isinstance(target.get(key), str):
                     target.pop(key, None)
                 if key in after:
@@ -224,9 +218,9 @@ class ObjectUpdater:
         before, after = old.state.settings, new.state.settings
         dropped = {k: v for k, v in DEFAULT_SETTINGS.items() if k in before and k not in after}
         for name, value in (dropped | after).items():
-            # The owner is looked up each time, since a light's type decides which attributes it
-            # has.
-            owner, base = owner_of(target, name), before.get(name, DEFAULT_SETTINGS.get(name))
+            # Look up the data-block each time: changing a light's type changes its attributes.
+            owner = owner_of(target, name)
+            base = before.get(name, DEFAULT_SETTINGS.get(name))
             if owner.library or not has_setting(owner, name) or has_value(owner, name, value):
                 continue
             is_shared = owner != target and not (old.shares or self._geometry.is_own(owner))
@@ -247,7 +241,7 @@ def _is_setting_edited(
 ) -> bool:
     """Whether the user has changed a setting from `base`, or shared the data-block that has it."""
     if name == "delta_location":
-        # The map's keyframes may have set the delta, or a move may just have been added to it.
+        # Read the live value, which this reload may have changed. A door's keyframes are no edit.
         return "travel" not in edits.record.state.settings and not has_value(owner, name, base)
     if name == "flicker" and not base:
         return is_shared or "energy" in animated_paths(owner)
@@ -255,36 +249,38 @@ def _is_setting_edited(
     return is_shared or (base is not None and current is not None and not current.equals(base))
 
 
-# The pass over all of a map's objects.
-
-
 class Decision(NamedTuple):
     """Which side wins conflicts, and for which objects."""
 
     preference: Preference = Preference.UNDECIDED
-    only: str = ""  # The name of the only object to settle, or empty for all.
+    only: str = ""  # The name of the one object whose conflicts to settle, or empty for all.
+
+    def preference_for(self, name: str) -> Preference:
+        return self.preference if self.only in ("", name) else Preference.UNDECIDED
 
 
 class Matches(NamedTuple):
     """How a new level's objects correspond to those in the scene.
 
-    Write Back knows which entity each object has become, so it fills in all the fields.
+    An ordinary reload sets only `records`. The other fields are for the reload after Write Back.
     """
 
-    # For each spec, its old record, or None if the object is new.
+    # For each `ObjectSpec` of the new level, its old record, or None if the object is new.
     records: Sequence[ObjectRecord | None] = ()
-    # By record number: the properties that have just been written, and the meshes to replace.
+    # The names of the properties that have just been written to the map, by record number.
     written: Mapping[int, Container[str]] = {}
-    refills: Mapping[int, Refill] = {}
+    refills: Mapping[int, Refill] = {}  # The meshes to rebuild from the map, by record number.
     # Objects that the user made, now replaced by objects imported from the map.
     superseded: Sequence[Object] = ()
-    is_own_write: bool = (
-        False  # True if no level editor has touched the text, so nothing conflicts.
-    )
-    committing: Callable[[], AbstractContextManager[None]] = nullcontext  # Wraps the commit.
+    # True if the map's text came from Write Back and not the level editor, so nothing conflicts.
+    is_own_write: bool = False
+    # Makes the context manager inside which `ImportTransaction.commit` changes the scene.
+    committing: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 class Reconciler:
+    """Finds the user's edits on a map's existing objects, then updates or removes each object."""
+
     def __init__(
         self,
         level: Level,
@@ -327,7 +323,8 @@ class Reconciler:
     ) -> list[ObjectSpec]:
         """Update each object that the map still has. Returns the specs that need a new object.
 
-        `outdated` is `BorrowedFaces.outdated`.
+        `outdated` has the record numbers of objects whose faces the user has moved to other meshes,
+        and which the map has since moved or reshaped.
         """
         returning = []
         for spec, old in self._kept:
@@ -335,24 +332,23 @@ class Reconciler:
             new.number, new.name = old.number, old.name
             edits, refill = self._edits.get(old.number), matches.refills.get(old.number)
             name = target.name if target else old.name
-            is_chosen = decision.only in ("", name)
-            preference = decision.preference if is_chosen else Preference.UNDECIDED
+            preference = decision.preference_for(name)
+            are_only_options_new = self._has_new_options and old.checksum == new.checksum
             merge = Merge(
                 old.conflict_base,
                 preference,
                 partial(self.copy_aside, target),
-                keeps_users=matches.is_own_write
-                or (self._has_new_options and old.checksum == new.checksum),
+                keeps_users=matches.is_own_write or are_only_options_new,
                 written=matches.written.get(old.number, ()),
             )
             if target is None:
-                # Its faces may have been joined to another mesh, which Write Back compares with this.
+                # The user may have joined this mesh to another, so Write Back needs its baseline.
                 if isinstance(spec.geometry, MeshData):
                     new.baseline = spec.geometry.arrays.to_bytes()
-                summaries = _summary(old), _summary(new)
+                before, after = _summary(old), _summary(new)
                 if old.number in outdated and old.checksum != new.checksum:
-                    summaries[0].append(old.state.shape)
-                if old.is_aside or merge.takes_unless(DELETED, *summaries, lambda _: True):
+                    before.append(old.state.shape)  # Force a conflict by making the lists differ.
+                if old.is_aside or merge.takes_unless(DELETED, before, after, lambda _: True):
                     returning.append(spec)
             elif preference is Preference.MAP and edits and _needs_replacing(edits, new, merge):
                 merge.winners[SHAPE] = Preference.MAP
@@ -369,13 +365,13 @@ class Reconciler:
         return returning
 
     def retire(self, geometry: GeometryUpdater, transfer: PaintTransfer) -> list[ObjectRecord]:
-        """Remove the objects that the map has dropped. Returns the records of those set aside."""
+        """Remove the objects that the map no longer has. Returns the records now in Set Aside."""
         continued = {old.number for _, old in self._kept}
         gone = self._objects.keys() - continued
         left = [record for record in self._manifest.records if record.number in gone]
         numbers = [record.number for record in left if not record.is_aside]
         dropped = [(self._edits[n], self._objects[n]) for n in numbers]
-        # An object in no collection was deleted by the user, though something still refers to it.
+        # An object in no collection was deleted by the user, and survives only through a reference.
         dropped = [(edits, target) for edits, target in dropped if edits.state.collections]
         aside = _remove_or_set_aside(dropped, geometry, transfer, self._collections)
         self._report.removed, self._report.set_aside = len(dropped) - len(aside), len(aside)

@@ -1,6 +1,6 @@
-"""Evaluates the meshes that the user has modelled, and tells when they have changed.
+"""Evaluates the meshes that the user has modelled, and hashes them to detect edits.
 
-After Write Back such a mesh stays in the scene as it is, in place of the brushes made from it.
+Write Back converts such a mesh to brushes, but the scene keeps showing the user's mesh.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -20,12 +20,12 @@ from ...core.writing.side_numbers import SAME_UV
 from ..rna import name_stem, read_array
 from ..stored import TEXTURE_NAME
 
-_SAME_POINT = 1e-4
+_SAME_POINT = 1e-4  # Positions are rounded to this step, in Blender units, before hashing.
 
 
 @contextmanager
 def evaluated_anyway(objects: Iterable[Object]) -> Iterator[Depsgraph]:
-    """Give a dependency graph that evaluates these objects even if they are excluded or disabled."""
+    """Yield a depsgraph that evaluates these objects even if they are excluded or disabled."""
     depsgraph, scene = bpy.context.evaluated_depsgraph_get(), bpy.context.scene
     hidden = [each for each in dict.fromkeys(objects) if not each.visible_get()]
     if not hidden:
@@ -33,7 +33,8 @@ def evaluated_anyway(objects: Iterable[Object]) -> Iterator[Depsgraph]:
         return
     assert scene
     disabled = [each for each in hidden if each.hide_viewport and not each.library]
-    scene.collection.children.link(shown := bpy.data.collections.new("Evaluated"))
+    shown = bpy.data.collections.new("Evaluated")
+    scene.collection.children.link(shown)
     try:
         for each in hidden:
             shown.objects.link(each)
@@ -49,7 +50,7 @@ def evaluated_anyway(objects: Iterable[Object]) -> Iterator[Depsgraph]:
 
 
 def texture_name(material: Material | None) -> str:
-    """Name a material's texture: its `map_texture` property, or else its name."""
+    """Return a material's texture name: its `map_texture` property, or else its own name."""
     return str(material.get(TEXTURE_NAME) or name_stem(material.name)) if material else NO_TEXTURE
 
 
@@ -59,18 +60,12 @@ def triangles_of(
     """Triangulate an evaluated object, and transform it. `name_of` gives a material's texture."""
     mesh = evaluated.to_mesh()
     try:
-        if not (mesh and (found := mesh.loop_triangles)):
+        if not (mesh and (triangles := mesh.loop_triangles)):
             indices = np.empty((0, 3), np.int64)
-            return TriangleMesh(
-                np.empty((0, 3, 3)),
-                indices,
-                np.empty((0, 3, 2)),
-                indices[:, 0],
-                np.empty(0, object),
-            )
-        loops = read_array(found, "loops", 3, np.int32)[
-            :, :: 1 if np.linalg.det(matrix) > 0 else -1
-        ]
+            corners, uvs = np.empty((0, 3, 3)), np.empty((0, 3, 2))
+            return TriangleMesh(corners, indices, uvs, indices[:, 0], np.empty(0, object))
+        winding = 1 if np.linalg.det(matrix) > 0 else -1  # Mirroring turns faces inside out.
+        loops = read_array(triangles, "loops", 3, np.int32)[:, ::winding]
         vertices = read_array(mesh.loops, "vertex_index", dtype=np.int32)[loops]
         layer = next((each for each in mesh.uv_layers if each.active_render), None)
         uvs = read_array(layer.uv, "vector", 2) if layer else np.full((len(mesh.loops), 2), np.nan)
@@ -80,8 +75,8 @@ def triangles_of(
             transformed(matrix, read_array(mesh.vertices, "co", 3))[vertices],
             vertices.astype(np.int64),
             uvs[loops].astype(np.float64),
-            read_array(found, "polygon_index", dtype=np.int32).astype(np.int64),
-            names.take(read_array(found, "material_index", dtype=np.int32), mode="clip"),
+            read_array(triangles, "polygon_index", dtype=np.int32).astype(np.int64),
+            names.take(read_array(triangles, "material_index", dtype=np.int32), mode="clip"),
         )
     finally:
         evaluated.to_mesh_clear()
@@ -91,14 +86,14 @@ def mesh_digest(target: Object, depsgraph: Depsgraph) -> str:
     """Hash an object's faces after its modifiers, so that later edits to it can be detected."""
     evaluated = target.evaluated_get(depsgraph)
     mesh = triangles_of(evaluated, np.eye(4), lambda material: plain_name(texture_name(material)))
-    # Round the values, since modifiers such as Bevel vary slightly between runs. The grid is
-    # offset, so that round numbers do not fall on the boundary between two steps.
+    # Round positions and UVs, since the output of modifiers such as Bevel varies between runs.
+    # Adding 0.37 keeps round numbers away from the boundaries at which `floor` jumps.
     steps = [np.floor(each + 0.37) for each in (mesh.corners / _SAME_POINT, mesh.uvs / SAME_UV)]
     textures = repr(mesh.textures.tolist()).encode()
     return OWN_GEOMETRY + digest(*map(np.ascontiguousarray, steps), textures)
 
 
 def switch_off_modifiers(target: Object) -> None:
-    """Disable the modifiers whose result is now in the map, so that they do not act twice."""
+    """Disable an object's modifiers once their result is in the map, or they would act twice."""
     for modifier in (each for each in target.modifiers if each.show_viewport):
         modifier.show_viewport = modifier.show_render = False

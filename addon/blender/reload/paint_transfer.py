@@ -1,7 +1,7 @@
 """Transfers paint from a map's old meshes to its new meshes, one brush side at a time.
 
-Paint is the materials, UVs and attributes that the user has set. Paint is orphaned, and stored for
-later reloads, when its faces are no longer in any mesh.
+Paint means the materials, UVs and attributes that the user has set. Paint whose faces are buried or
+deleted is stored in `Manifest.orphans`, in case a later reload brings the faces back.
 """
 
 from base64 import b64decode
@@ -57,38 +57,39 @@ from .mesh_layers import (
 )
 from .slots import slot_for
 
-# The key under which we store the materials and strings that `Manifest.orphans` refers to by
-# number.
+# The key in `StoredMap.values` of the materials and strings that `Manifest.orphans` refers to.
 _STORED_TABLE = "palette"
 
 
 class Refill(NamedTuple):
-    """Tells a reload to replace a mesh with the map's, because the map now has the mesh's shape."""
+    """Tells a reload to rebuild a mesh from the map, after the mesh has been written there."""
 
     matrix: Floats  # The world matrix with which the mesh was written.
-    # These mark the faces whose material or UVs are the user's, and were not written.
+    # Per-face masks of the materials and UVs that could not be written, and so stay on the mesh.
     keeps_material: Bools | None = None
     keeps_uvs: Bools | None = None
-    written_slots: frozenset[int] = (
-        frozenset()
-    )  # The slots whose material was written as a texture.
-    has_modifiers: bool = False  # The map has the result of the modifiers.
-    is_evaluated: bool = False  # The masks above are for the faces after the modifiers.
-    keeps_copy: bool = False  # Some edit was not written, so a copy goes to Set Aside.
+    # The indices of the slots whose materials were written as textures.
+    written_slots: frozenset[int] = frozenset()
+    has_modifiers: bool = False  # True if the mesh was written with its modifiers applied.
+    is_evaluated: bool = False  # True if the masks index the faces after the modifiers.
+    keeps_copy: bool = False  # True to copy the object to Set Aside, as an edit was not written.
 
 
 class _Donor(NamedTuple):
     """The `Paint` (materials, UVs and attributes set by the user) collected from one mesh."""
 
     paint: Paint
-    owners: Ints  # Each triangle's row of `successors.before`.
+    owners: Ints  # Each triangle's brush or patch, as a row index into `successors.before`.
     successors: Successors
     # True for `Paint` from Set Aside or `Manifest.orphans`, which newer edits override.
     is_stale: bool
 
 
 class PaintTransfer:
-    """Call `collect` on each mesh before it is emptied, `expect` on each new one, then `finish`."""
+    """Keeps the user's materials, UVs and attributes while a reload rebuilds the meshes.
+
+    Call `collect` before emptying each mesh, `expect` after filling it, and `finish` at the end.
+    """
 
     def __init__(self, level: Level, manifest: Manifest, stored: StoredMap) -> None:
         self._level, self._orphans, self._stored = level, manifest.orphans, stored
@@ -97,7 +98,7 @@ class PaintTransfer:
         kept = stored.values.get(_STORED_TABLE, {})
         self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
-        self._in_place: list[Paint] = []  # Paint that is on the new brush sides already.
+        self._in_place: list[Paint] = []  # From `collect_in_place`, so it needs no moving.
         self._setups: dict[Object, LayerSetup] = {}
         self._targets: list[tuple[Object, ObjectSpec]] = []
 
@@ -143,84 +144,53 @@ class PaintTransfer:
         self._donors.append(_Donor(paint.take(rows), owners[rows], successors, old.is_aside))
 
     def collect_in_place(self, target: Object, edits: ObjectEdits, refill: Refill) -> None:
-        """Save the paint of a mesh whose present shape the map has, as after Write Back."""
+        """Save the user's materials, UVs and attributes from a mesh that has just been written.
+
+        The map already has the mesh's shape, so each face is matched to the brush side under it.
+        """
         mesh, brushes = mesh_of(target), self._level.source.brushes
         if not (mesh.polygons and brushes):
             return
-        arrays, layers = read_arrays(mesh), self._layers_in_place(target, edits, refill)
+        layers = self._layers_in_place(target, edits, refill)
         self._setups[target] = LayerSetup(target, layers)
         if not layers:
             return
-        surface = arrays.surface()
-        vertices = transformed(refill.matrix, surface.vertices) / self._level.options.scale
-        triangles, corners = _triangles(mesh, replace(surface, vertices=vertices), surface.sources)
         if np.linalg.det(refill.matrix) < 0:
-            has_edge = triangles.has_edge[:, [1, 0, 2]]
-            triangles, corners = (
-                triangles._replace(points=triangles.points[:, ::-1], has_edge=has_edge),
-                corners[:, ::-1],
-            )
-            layers.pop(NORMALS, None)
+            layers.pop(NORMALS, None)  # Custom normals would be wrong on a mirrored mesh.
+        triangles, corners = _triangles_in_map(mesh, refill.matrix, self._level.options.scale)
         is_patch = read_side_ids(mesh)[0, triangles.faces] < 0
         rows, sides = sides_under(Polygons.uniform(triangles.points), is_patch, brushes)
-        faces = np.unique(
-            pack_pairs(triangles.faces[rows], sides, len(brushes.lines)), return_inverse=True
-        )[1]
+        # A face that lies on several brush sides counts as a separate face on each side.
+        face_sides = pack_pairs(triangles.faces[rows], sides, len(brushes.lines))
+        faces = np.unique(face_sides, return_inverse=True)[1]
         triangles = triangles.take(rows)._replace(faces=faces, sides=sides)
         values = {layer: each[corners[rows]] for layer, each in layers.items()}
-        owners = np.where(
-            brushes.brush_indices[sides] < 0,
-            sides - len(brushes.side_textures) + brushes.count,
-            brushes.brush_indices[sides],
-        )
-        is_set = _has_values(values, triangles.faces)
-        self._in_place.append(
-            Paint(triangles, triangles.points, self.table[owners], is_set, is_set, values)
-        )
+        primitives = self.table[_primitives_of(sides, brushes)]
+        is_set = _has_values(values, faces)
+        paint = Paint(triangles, triangles.points, primitives, is_set, is_set, values)
+        self._in_place.append(paint)
 
     def _layers_in_place(
         self, target: Object, edits: ObjectEdits, refill: Refill
     ) -> dict[Layer, Floats]:
-        """Read the layers that the user has set on a mesh, which may have been reshaped."""
-        mesh, old = mesh_of(target), edits.record
-        arrays, layers = (
-            read_arrays(mesh),
-            read_corner_layers(target, self.lookup_table, with_normals=False),
-        )
-        if edits.is_reshaped or refill.is_evaluated or old.has_own_geometry:
-            # Compare with the mesh itself, but with the shading that the import gave each side.
-            kept = old.kept
-            data, sources = (
-                (b64decode(kept.baseline), kept.sources)
-                if kept
-                else (old.baseline * bool(old.sources), old.sources)
-            )
-            base, faces = (
-                Baseline.from_bytes(data) if data else None,
-                original_faces(read_side_ids(mesh), sources),
-            )
-            given = arrays._replace(smooth=np.append(base.smooth if base else [], False)[faces])
-            if base and len(base.lightmap_uvs):
-                layers.pop(LIGHTMAP_UVS, None)
-            if base and len(base.normals):
-                given = given._replace(
-                    normals=layers.get(NORMALS, given.normals), sharp_edges=layers[SHARP]
-                )
-            painted = diff_layers(layers, given, range(max(arrays.face_slots) + 1))
+        """Read the layers that the user has set on a mesh, minus what was written to the map."""
+        mesh = mesh_of(target)
+        layers = read_corner_layers(target, self.lookup_table, with_normals=False)
+        if edits.is_reshaped or refill.is_evaluated or edits.record.has_own_geometry:
+            painted = _painted_on_reshaped(mesh, layers, edits.record)
         else:
             painted = dict(edits.painted)
         for layer, is_kept in ((MATERIALS, refill.keeps_material), (UVS, refill.keeps_uvs)):
             painted.pop(layer, None)
             if is_kept is not None and is_kept.any() and layer in layers:
-                painted[layer] = np.where(
-                    is_kept[arrays.corner_faces(), np.newaxis], layers[layer], np.nan
-                )
+                is_corner_kept = is_kept[corner_elements(mesh)["FACE"], np.newaxis]
+                painted[layer] = np.where(is_corner_kept, layers[layer], np.nan)
         if MATERIALS in painted:
             painted[MATERIALS] = numbered_materials(target, painted[MATERIALS], self.lookup_table)
         return painted
 
     def has_successors(self, record: ObjectRecord) -> bool:
-        """Whether every brush of a dropped object is still in the map."""
+        """Whether all the brushes of a removed object are still in the map, in other objects."""
         primitives = np.frombuffer(record.primitives, "<i4")
         return bool(len(primitives) and self._is_continued[primitives].all())
 
@@ -246,25 +216,28 @@ class PaintTransfer:
     def finish(self) -> tuple[bytes, int]:
         """Apply the collected edits to the new meshes.
 
-        Returns the encoded `Paint` that found no face, and how many faces were newly lost.
+        Returns the encoded edits that fit no new face, and how many edited faces this reload lost.
         """
         pool, earlier = self._pool()
-        lives = np.zeros(len(pool) if pool else 0, dtype=np.bool_)
+        is_used = np.zeros(len(pool) if pool else 0, dtype=np.bool_)
         for target, spec in self._targets:
             if setup := self._setups.get(target):
                 setup.add_layers(target)
             if pool:
-                lives[self._apply(pool, target, spec)] = True
+                is_used[self._apply(pool, target, spec)] = True
             if setup:
                 setup.restore(target)
         self._stored.values.pop(_STORED_TABLE, None)
-        if not pool or not len(rows := np.flatnonzero(~lives & pool.is_set & pool.may_be_stored)):
+        if not pool:
+            return b"", 0
+        rows = np.flatnonzero(~is_used & pool.is_set & pool.may_be_stored)
+        if not len(rows):
             return b"", 0
         faces = pool.triangles.faces[rows[rows < len(pool) - earlier]]
         return self._store(pool.take(rows)), len(np.unique(faces))
 
     def _pool(self) -> tuple[Paint | None, int]:
-        """Move all collected `Paint` onto the new brush sides, and join it.
+        """Move all the collected edits onto the new brush sides, and join them into one `Paint`.
 
         Also returns how many rows at the end come from `Manifest.orphans`. Where two rows cover the
         same face, the earlier row wins.
@@ -277,7 +250,9 @@ class PaintTransfer:
             carry_paint(d.paint, d.owners, d.successors, self._brushes, self.table) for d in donors
         ]
         parts = [*self._in_place, *parts]
-        return Paint.join(parts) if parts else None, len(parts[-1]) if self._orphans else 0
+        if not parts:
+            return None, 0
+        return Paint.join(parts), len(parts[-1]) if self._orphans else 0
 
     def _apply(self, pool: Paint, target: Object, spec: ObjectSpec) -> Ints:
         """Apply `pool` to one mesh. Returns the indices of the `pool` triangles that were used."""
@@ -289,13 +264,13 @@ class PaintTransfer:
             return rows
         surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         triangles, corners = _triangles(mesh, surface, sources.sides)
-        layers, lives = resample(pool.take(rows), triangles)
-        # Brushes never hide a patch, so count its edits as used, however far its faces have moved.
-        lives |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
+        layers, is_used = resample(pool.take(rows), triangles)
+        # A patch is never buried, so its edits never need storing, however far it has moved.
+        is_used |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
         elements = corner_elements(mesh)
         if SWAPS in layers:
             _assign_swaps(layers, target, spec, triangles.faces, self.lookup_table)
-        # Custom normals are relative to the smooth faces and sharp edges, so they come last.
+        # Write custom normals last: Blender encodes them relative to smooth faces and sharp edges.
         for layer in sorted(layers, key=lambda each: each == NORMALS):
             is_given = ~np.isnan(layers[layer][..., 0])
             is_given &= triangles.has_edge | (layer.domain != "EDGE")
@@ -309,7 +284,7 @@ class PaintTransfer:
                 values = np.take(slots, labels).reshape(-1, 1)
             add_layer(target, layer)
             if _has_other_type(mesh, layer):
-                lives[:] = False
+                is_used[:] = False
                 continue
             current = read_layer(target, layer, self.lookup_table)
             # Where sides share a vertex or an edge, write non-default values last so that they win.
@@ -317,7 +292,7 @@ class PaintTransfer:
             current[places[order]] = values[order]
             write_layer(target, layer, current, self.lookup_table)
         mesh.update()
-        return rows[lives]
+        return rows[is_used]
 
     def _in_map(self, arrays: Baseline, anchor: Anchor) -> Surface:
         surface = arrays.surface()
@@ -327,7 +302,7 @@ class PaintTransfer:
     def _locate(
         self, old: ObjectRecord, spec: ObjectSpec | None
     ) -> tuple[Surface, Ints, Successors]:
-        """Return a mesh's old faces in map space, each face's brush, and their successors."""
+        """Return a mesh's old faces in map space, each face's brush, and the old-to-new matches."""
         base = Baseline.from_bytes(old.baseline)
         surface = self._in_map(base, old.anchor or anchor_of(old.state))
         if spec is None:
@@ -336,7 +311,7 @@ class PaintTransfer:
         new = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
         new_rows = np.frombuffer(spec.record.primitives, "<i4").astype(np.int64)
         if spec.geometry.arrays.has_shape_of(base):
-            return (new, new_rows, Successors(self.table, self.table, np.arange(len(self.table))))
+            return new, new_rows, Successors(self.table, self.table, np.arange(len(self.table)))
         if old.primitives:
             return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         brushes, lines = side_ids(old.sources)
@@ -355,6 +330,33 @@ class PaintTransfer:
         items = {str(n): item for n, item in enumerate(table.items) if item is not None}
         self._stored.values[_STORED_TABLE] = items | {"count": len(table.items)}
         return orphans.to_bytes()
+
+
+def _painted_on_reshaped(
+    mesh: Mesh, layers: dict[Layer, Floats], record: ObjectRecord
+) -> dict[Layer, Floats]:
+    """Find the user's values in `layers`, for a mesh whose corners no longer match the import's."""
+    if record.kept:
+        data, sources = b64decode(record.kept.baseline), record.kept.sources
+    else:
+        data, sources = record.baseline if record.sources else b"", record.sources
+    imported = Baseline.from_bytes(data) if data else None
+    # The reference is the mesh itself, with each face's smooth shading as imported, or else flat.
+    smooth = np.append(imported.smooth if imported else [], False)
+    faces = original_faces(read_side_ids(mesh), sources)
+    reference = read_arrays(mesh)._replace(smooth=smooth[faces])
+    if imported and len(imported.lightmap_uvs):
+        layers = {layer: values for layer, values in layers.items() if layer != LIGHTMAP_UVS}
+    if imported and len(imported.normals):
+        normals = layers.get(NORMALS, reference.normals)
+        reference = reference._replace(normals=normals, sharp_edges=layers[SHARP])
+    return diff_layers(layers, reference, range(max(reference.face_slots) + 1))
+
+
+def _primitives_of(sides: Ints, brushes: SourceBrushes) -> Ints:
+    """Return the index of each side's brush or patch. Patches are numbered after the brushes."""
+    indices = brushes.brush_indices[sides]
+    return np.where(indices < 0, sides - len(brushes.side_textures) + brushes.count, indices)
 
 
 def _has_values(layers: dict[Layer, Floats], faces: Ints) -> Bools:
@@ -386,9 +388,21 @@ def _has_other_type(mesh: Mesh, layer: Layer) -> bool:
 
 
 def _triangles(mesh: Mesh, surface: Surface, sides: Ints) -> tuple[Triangles, Ints]:
-    """Triangulate a surface as Blender does its mesh. Also returns the (n, 3) corner indices."""
+    """Split `surface` into the same triangles as `mesh`. Also returns (n, 3) corner indices."""
     corners = read_array(mesh.loop_triangles, "loops", 3, np.int32)
     faces = owners_of(surface.sizes)[corners[:, 0]]
     has_edge = successors(surface.starts)[corners] == np.roll(corners, -1, axis=1)
     points = surface.vertices[surface.corners[corners]]
     return Triangles(points, faces, sides[faces], has_edge), corners
+
+
+def _triangles_in_map(mesh: Mesh, matrix: Floats, scale: float) -> tuple[Triangles, Ints]:
+    """Call `_triangles` on a mesh in map space. Reverses the winding if `matrix` mirrors."""
+    surface = read_arrays(mesh).surface()
+    surface = replace(surface, vertices=transformed(matrix, surface.vertices) / scale)
+    triangles, corners = _triangles(mesh, surface, surface.sources)
+    if np.linalg.det(matrix) < 0:
+        has_edge = triangles.has_edge[:, [1, 0, 2]]
+        triangles = triangles._replace(points=triangles.points[:, ::-1], has_edge=has_edge)
+        corners = corners[:, ::-1]
+    return triangles, corners

@@ -25,11 +25,12 @@ from ..importer.curves import curve_digest
 from ..importer.objects import refresh_matrix
 from ..rna import animated_paths
 
-# Imported objects that the user has parented to other objects.
-
 
 class ParentedObjects:
-    """Saves the transforms of children and their parents. Create it before anything is moved."""
+    """Keeps a reload from moving a child twice: once by itself, and once with its parent.
+
+    Create an instance before any object is moved, and call `count_moves_once` afterwards.
+    """
 
     def __init__(self, objects: Iterable[Object]) -> None:
         children = [each for each in objects if each.parent and each.parent_type == "OBJECT"]
@@ -62,11 +63,8 @@ def _depth_of(target: Object) -> int:
     return 1 + _depth_of(target.parent) if target.parent else 0
 
 
-# Reading and merging poses.
-
-
 def pose_of(target: Object) -> Pose:
-    """Read an object's pose, without its delta transform."""
+    """Read an object's location, rotation and scale, without its delta transform."""
     if target.rotation_mode == "XYZ":
         rotation = target.rotation_euler
     elif target.rotation_mode == "QUATERNION":
@@ -95,9 +93,8 @@ def merge_pose(target: Object, old: Pose, new: Pose, current: Pose, merge: Merge
         # Under a parent that has no inverse matrix, the location is relative to the parent.
         is_relative = target.parent and not is_near(current.location, base)
         frame = parent_frame(target) if is_relative else Matrix.Identity(4)
-        if merge.takes(
-            "location", old.location, new.location, (frame @ target.location)[:], is_near
-        ):
+        location = (frame @ target.location)[:]
+        if merge.takes("location", old.location, new.location, location, is_near):
             target.location, is_changed = frame.inverted_safe() @ Vector(new.location), True
     if merge.takes("rotation", old.rotation, new.rotation, current.rotation, _is_same_rotation):
         target.rotation_mode, target.rotation_euler, is_changed = "XYZ", new.rotation, True
@@ -116,7 +113,7 @@ def apply_motion(target: Object, motion: Motion, current: Pose, merge: Merge) ->
         return
     change = np.linalg.solve(motion.moved, motion.after)
     current = pose_of(target)
-    if _has_keyed_rotation(target):  # Use the rest rotation, whatever the current frame.
+    if _has_keyed_rotation(target):  # Use the map's rotation, not the current frame's.
         current = current._replace(rotation=_split(motion.moved).rotation)
     shifted = _split(matrix_of(current) @ change)
     if "location" in animated_paths(target):
@@ -133,9 +130,9 @@ def apply_motion(target: Object, motion: Motion, current: Pose, merge: Merge) ->
 
 
 def rescale(target: Object | None, record: ObjectRecord, factor: float, done: set[ID]) -> None:
-    """Scale an object, including the user's edits, and its record after `scale` has changed.
+    """Scale an object, with the user's edits, and its record after the Scale option has changed.
 
-    `factor` is the new `scale` import option divided by the old. `done` has the meshes and curves
+    `factor` is the new Scale option divided by the old one. `done` has the meshes and curves
     that are already scaled, since objects may share them.
     """
     state, base = record.state, record.conflict_base
@@ -190,7 +187,7 @@ def unparented(objects: set[Object]) -> Iterator[None]:
 
 
 def set_world_matrix(target: Object, matrix: Floats) -> None:
-    """Give an object the matrix that `editor_matrix` is to return."""
+    """Set an object's world matrix, ignoring its delta transform as `editor_matrix` does."""
     _place(target, np.linalg.solve(np.array(parent_frame(target)), matrix))
 
 
@@ -217,7 +214,7 @@ def _has_keyed_rotation(target: Object) -> bool:
 
 
 def _has_keyed_location(target: Object, rest: Sequence[float]) -> bool:
-    """Whether the location is animated, or `delta_location` has a move from when it was."""
+    """Whether the location has keyframes, or once had and so left a move in `delta_location`."""
     delta = target.delta_location
     was_keyed = any(delta[:]) and is_near(target.location + delta, rest)
     return was_keyed or "location" in animated_paths(target)

@@ -1,6 +1,6 @@
 """Reads Blender's objects into a `Snapshot` for `diff`.
 
-It reads the objects' own data, so hiding an object or excluding its collection changes nothing.
+Only unevaluated data is read, so hiding an object or excluding its collection changes nothing.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -37,19 +37,19 @@ from .mesh_layers import LookupTable, has_unknown_layers, read_corner_layers
 from .poses import parent_frame, pose_of
 from .slots import slot_identities
 
-# Settings that `_has_other_settings` skips, because `diff` compares them with the `ObjectRecord` or
-# they are derived from settings that it compares.
+# Settings that `_has_other_settings` skips, because `diff` already compares them, or the settings
+# that they are derived from.
 _COMPARED_OTHERWISE = {
     *("name", "data", "location", "rotation_euler", "scale", "dimensions"),
     *("matrix_world", "matrix_local", "matrix_basis", "instance_type", "instance_collection"),
     *("material_slots", "materials", "active_material", "active_material_index"),
     *("texspace_location", "texspace_size", "points", "bezier_points", "use_cyclic_u", "order_u"),
 }
-# Also skipped: a mesh's elements and layers, which `diff` compares with the imported `Baseline`.
+# A mesh's elements and layers. `_has_other_settings` skips these too, since `diff` compares them.
 _MESH_CONTENTS = {
     each.identifier for each in Mesh.bl_rna.properties if each.type == "COLLECTION"
 } | {"uv_layer_clone", "uv_layer_stencil", "uv_layer_clone_index", "uv_layer_stencil_index"}
-# Skipped for doors and lifts: each has its own action, whose keyframes are compared separately.
+# Settings not compared on doors and lifts, whose imported keyframes are checked separately.
 _MOVER_SETTINGS = (
     *("action", "action_slot", "action_slot_handle", "last_slot_identifier"),
     *("delta_location", "delta_rotation_euler"),
@@ -80,13 +80,13 @@ class SceneReader:
         table: LookupTable | None = None,
         digest_own: Callable[[Object], str | None] | None = None,
     ) -> None:
-        """`digest_own` hashes an object that the user modelled, in the same way as Write Back."""
+        """`digest_own` hashes a mesh that the user modelled, and must match Write Back's hash."""
         self._stored, self._table, self._digest_own = stored, table or LookupTable(), digest_own
         self.keys = entity_keys()
         self._reserved = self.keys.reserved - {ALL_PAIRS}
         self._collections: dict[Object, list[Collection]] | None = None
         self._as_new: dict[Hashable, tuple[SettingsReader, list[Any]]] = {}
-        self._scratch: list[ID] = []  # Temporary objects, whose settings are the defaults.
+        self._scratch: list[ID] = []  # Temporary objects that supply default settings to compare.
 
     def compare(
         self, manifest: Manifest, objects: Mapping[int, Object], depths: Mapping[int, Depth]
@@ -108,12 +108,13 @@ class SceneReader:
     def _read(self, target: Object, record: ObjectRecord, depth: Depth) -> ObjectState:
         given = record.state.settings
         names = [*given, *DEFAULT_SETTINGS]
-        # These two settings are stored as custom properties, but are not entity keys.
+        # The collision type and texture name are custom properties, but are not entity keys.
         not_keys = self._reserved | (given.keys() & {COLLISION, TEXTURE_NAME})
         owners = {name: owner_of(target, name) for name in names}
         own_digest = None
-        if self._digest_own and record.has_own_geometry and depth >= Depth.SHAPE:
-            own_digest = self._digest_own(target) if target.type == record.object_type else None
+        is_modelled = record.has_own_geometry and target.type == record.object_type
+        if self._digest_own and is_modelled and depth >= Depth.SHAPE:
+            own_digest = self._digest_own(target)
         return ObjectState(
             name=target.name,
             type=target.type,
@@ -174,7 +175,7 @@ class SceneReader:
         data: Any = target.data
         settings = record.state.settings
         if target.type == "MESH" and not record.state.shape:
-            return False  # The mesh is the user's stand-in for a model.
+            return False  # The map gave this object no mesh: the user's mesh replaces a model.
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
         nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
         kind = target.type, settings.get("type"), splines, nodes, *settings

@@ -18,10 +18,12 @@ _SlotContent = tuple[Literal["DATA", "OBJECT"], Any]  # A slot's link, and its m
 
 
 class SlotPlan(NamedTuple):
+    """The material slots that an object is to have after a reload."""
+
     slots: Slots  # The map's slots. A slot in conflict keeps its earlier material.
-    # The content of each of `slots`, and then of the user's added slots.
+    # The link and material for each of `slots`, followed by the slots that the user added.
     contents: list[_SlotContent]
-    displaced: list[Material]  # The user's materials that no slot has any longer.
+    displaced: list[Material]  # The user's materials that are no longer in any slot.
 
 
 def slot_identities(target: Object) -> tuple[str | None, ...]:
@@ -33,7 +35,7 @@ def plan_slots(
 ) -> SlotPlan:
     """Plan the map's `new` slots, keeping the materials that the user has put in the old ones.
 
-    A material of the user's that Write Back has just written as a texture gets that texture's slot.
+    If Write Back has just written a user's material as a texture, it fills that texture's slot.
     """
     current, old, places = _contents(target), edits.record.slots, edits.slot_places
     contents_by_slot = {
@@ -45,10 +47,10 @@ def plan_slots(
         if slot not in new and not (_identity_in(content) == slot[1] and is_unedited(content[1]))
     }
     added = [content for place, content in enumerate(current) if place not in places]
-    written = [
-        each for each in added if SHAPE in merge.written and each[1] and not each[1].get(IDENTITY)
-    ]
-    by_texture = {plain_name(texture_name(each[1])).lower(): each for each in written}
+    by_texture: dict[str, _SlotContent] = {}
+    if SHAPE in merge.written:
+        own = [each for each in added if each[1] and not each[1].get(IDENTITY)]
+        by_texture = {plain_name(texture_name(each[1])).lower(): each for each in own}
     slots, contents = [], []
     for slot in new:
         content = contents_by_slot.get(slot) or by_texture.get(slot[0].lower())

@@ -38,8 +38,7 @@ from .paint_transfer import PaintTransfer
 from .report import ReloadReport
 from .scene_reader import SceneReader
 
-# The collections of models that the map no longer shows.
-
+# The types of data-block in which a rebuilt model takes over the names of the old model.
 _NAMED = ("COLLECTION", "OBJECT", "MESH")
 
 
@@ -58,8 +57,8 @@ def _keep_edited_models(unused: Sequence[Collection], report: ReloadReport) -> N
 def _remove_models(unused: Sequence[Collection], made: Sequence[ID]) -> Slots:
     """Remove model collections and the data that only they use.
 
-    Returns the texture and identity of each map material that they used. Replacement data-blocks in
-    `made` take over the names of those removed.
+    Returns the (texture, identity) of each Brushwork material that the models used. The new
+    data-blocks in `made` take over the names of the data-blocks that they replace.
     """
     if not unused:
         return ()
@@ -89,10 +88,8 @@ def _imported_materials(objects: Iterable[Object]) -> set[Material]:
     return {each for each in found if each and each.get(AS_MADE) and not each.get(IDENTITY)}
 
 
-# The steps of an import or a reload.
-
-
-# Write Back supplies its own matcher, since it knows which entity each object has become.
+# Pairs a new level's objects with the old records. Write Back supplies its own function for this,
+# since it knows which entity each object has become.
 Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
 
 
@@ -126,16 +123,17 @@ class ImportTransaction:
         token: str = "",
         changed: Set[Entity] | None = None,
     ) -> None:
-        """`stamp` is `stamp_of` the file, taken before reading it. `token` is "" for a new map.
+        """`stamp` is the map file's `stamp_of` from before it was read. A new map has no `token`.
 
-        With `changed`, only those entities' objects are updated. No line of the text may have moved.
+        If `changed` is given, only the objects of those entities are updated. That requires every
+        brush and entity to be on the same line as at the last load.
         """
-        self._records, self._is_partial = manifest.records, changed is not None
+        self._all_records = manifest.records
+        self._is_partial = changed is not None
         if changed is not None:
             lines = {each.line for each in changed}
-            level = replace(
-                level, nodes=tuple(each for each in level.nodes if each.entity in changed)
-            )
+            nodes = tuple(each for each in level.nodes if each.entity in changed)
+            level = replace(level, nodes=nodes)
             manifest.records = [each for each in manifest.records if each.line in lines]
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
@@ -150,11 +148,11 @@ class ImportTransaction:
         self._specs: list[ObjectSpec] = []
         self._matches = Matches()
         self.changes = ReloadReport()
-        # The objects to put a copy of in Set Aside, before anything is changed.
+        # Objects that `commit` copies to Set Aside before it updates them.
         self.copied: list[Object] = []
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
-        """Match the objects and make the new ones, yielding the fraction that is done."""
+        """Match the level to the existing objects and build the missing ones. Yields progress."""
         nodes, specs = self.level.nodes, self._specs
         for count, node in enumerate(nodes):
             if count % (4 * OBJECTS_PER_STEP) == 0:
@@ -195,11 +193,10 @@ class ImportTransaction:
                 collection.objects.unlink(target)
             collections.collection(SET_ASIDE).objects.link(target)
         recover_records(stored, manifest, objects, level, self._kept)
-        # In a partial update every face keeps its id, so there are no borrowers to update.
-        others = set() if self._is_partial else _users_objects(stored, objects)
-        borrowed = BorrowedFaces(
-            level, manifest, self._kept, {} if self._is_partial else objects, others
-        )
+        # A partial update changes no face's id, so joined and separated faces need no update.
+        imported = {} if self._is_partial else objects
+        users_objects = set() if self._is_partial else _users_objects(stored, objects)
+        borrowed = BorrowedFaces(level, manifest, self._kept, imported, users_objects)
         meshes = SharedMeshes(manifest, objects)
         separate_lamps(manifest, objects, self._kept)
         transfer = PaintTransfer(level, manifest, stored)
@@ -210,9 +207,8 @@ class ImportTransaction:
         refills = self._matches.refills
         for target in (*self.copied, *(objects[n] for n in refills if refills[n].keeps_copy)):
             reconciler.copy_aside(target)
-        reconciler.find_edits(
-            SceneReader(stored, transfer.lookup_table, _own_mesh_digest), self._matches
-        )
+        reader = SceneReader(stored, transfer.lookup_table, _own_mesh_digest)
+        reconciler.find_edits(reader, self._matches)
         returning = reconciler.update(updater, decision, self._matches, borrowed.outdated)
         self._new += [(spec, self._builder.build_one(spec)) for spec in returning]
         aside = reconciler.retire(geometry, transfer)
@@ -243,7 +239,7 @@ class ImportTransaction:
             scene.collection.children.link(stored.root)
 
         updated = set(map(id, manifest.records))
-        untouched = [each for each in self._records if id(each) not in updated]
+        untouched = [each for each in self._all_records if id(each) not in updated]
         stored.store_manifest(
             Manifest(
                 records=untouched + [spec.record for spec in self._specs] + aside,
@@ -272,7 +268,7 @@ class ImportTransaction:
         return text
 
     def clean_up(self) -> None:
-        """Remove unused data. Call it after all commits, as two maps may share a material."""
+        """Remove unused data. Commit every map first, as two maps may share a material."""
         earlier = {record.slots for record in self._manifest.records}
         earlier.add(_remove_models(self._unused_models(), self._models.made))
         self._materials.discard_unused(earlier)
