@@ -77,7 +77,7 @@ class _Prepared(NamedTuple):
 
 
 Results = tuple[list[Outcome], list[Failure]]
-# Gives the matcher for the reload of a file that has changed.
+# Returns the `Matcher` that pairs entities with objects when a map's file has changed.
 MatcherFinder = Callable[[StoredMap, Manifest, Level], Matcher]
 
 
@@ -92,7 +92,7 @@ def load(
     """Load a level without changing the .blend. Raises `BrushworkError` or `OSError`.
 
     Pass `is_again` for a map that is already in the scene, to reuse the last load's results.
-    `data` is read in place of the file's bytes.
+    If `data` is given, it is parsed instead of the file's contents.
     """
     tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
     return _loader(path, options, tools, data, is_again=is_again)()
@@ -117,22 +117,18 @@ def reload_written(
 ) -> None:
     """Update the scene from `level`, whose text has just been made from the scene.
 
-    Pass `text` if that text is not in the file yet. `changed` is as for `ImportTransaction`.
+    Pass `text` if the edits are not in the file yet. Pass `changed` to update only those entities.
     """
     with garbage_collector_paused():
         stamp = stored.values["stamp"] if text else stamp_of(stored.path)
         transaction = ImportTransaction(level, manifest, stamp, stored.token, changed)
         run(transaction.prepare(matcher))
-        _commit(
-            _Prepared(transaction, stored, ReloadedText(text)),
-            bpy.context,
-            _UNDECIDED,
-        )
+        _commit(_Prepared(transaction, stored, ReloadedText(text)), bpy.context, _UNDECIDED)
         transaction.clean_up()
 
 
 def shows_leak(manifest: Manifest) -> bool:
-    """Whether Write Back has added a leak trail. Reloads then test for the leak until it is mended."""
+    """Whether Write Back has added a leak trail, so that a reload must test for leaks again."""
     is_shown = any(r.state.role.part is Part.LEAK and not r.is_aside for r in manifest.records)
     return is_shown and manifest.options.get("surfaces") != "PLAYABLE"
 
@@ -169,8 +165,8 @@ def _loader(
     assets, problems = gather_assets(bpy.context.scene, resolve_paths(options.assets))
     definitions = [*resolve_paths(options.definitions), *resolve_paths(preferred_definitions())]
     chosen = UserPaths(resolve_paths(options.texture_paths), definitions, game_folders())
-    # Remove the memo from the cache until this load finishes. A cancelled load may keep writing to
-    # its memo, so the next load must not reuse it.
+    # Take the map's cached results out of `_memos` until this load finishes. A cancelled load may
+    # keep writing to them in the background, so the next load must not reuse them.
     last = _memos.pop(path, None)
     memo = last if last and is_again else Memo()
 
@@ -212,18 +208,21 @@ def _prepare(
     decision: Decision,
     find_matcher: MatcherFinder | None,
 ) -> Generator[Progress, None, None]:
-    path, stored, reloaded = source.path, None, ReloadedText()
+    path = source.path
     stamp = stamp_of(path)
+    stored, reloaded = None, ReloadedText()
     if isinstance(source, StoredMap):
         source.check_version()
         stored, reloaded = source, reloaded_text(source, decision)
     data = reloaded.text.edited if reloaded.text else None
     level = yield from _load_in_steps(path, source.options, data, is_again=stored is not None)
-    manifest, matcher = read_manifest(stored, level) if stored else Manifest(), None
+    manifest = read_manifest(stored, level) if stored else Manifest()
+    matcher = None
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, manifest)
         matcher = find_matcher(stored, manifest, level) if find_matcher else None
-    level = with_leak(level) if shows_leak(manifest) else level
+    if shows_leak(manifest):
+        level = with_leak(level)
     transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
     transactions.append(_Prepared(transaction, stored, reloaded))
     for done in transaction.prepare(matcher):
@@ -239,8 +238,9 @@ def _refuse_if_broken(level: Level, manifest: Manifest) -> None:
     for problem, fingerprint in level.source.faults:
         if known[fingerprint] < 1:
             raise BrushworkError(problem.describe(level.path.name))
-        # Each known error excuses one occurrence, but a known unsupported block excuses any number.
-        known[fingerprint] -= problem.kind is not ProblemKind.UNSUPPORTED
+        # Refuse more copies of a known syntax error, but allow more unsupported blocks.
+        if problem.kind is not ProblemKind.UNSUPPORTED:
+            known[fingerprint] -= 1
 
 
 def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcome:
@@ -261,7 +261,8 @@ def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcom
     stored.store_report(_placed(problems, level), transaction.changes.conflicts)
     if problems:
         if text is None:
-            stored.tag(text := bpy.data.texts.new(f"{level.path.stem[:40]} problems"), "problems")
+            text = bpy.data.texts.new(f"{level.path.stem[:40]} problems")
+            stored.tag(text, "problems")
         text.from_string("".join(f"{problem.describe(level.path.name)}\n" for problem in problems))
     elif text:
         bpy.data.texts.remove(text)

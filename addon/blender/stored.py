@@ -28,49 +28,49 @@ VERSION = 3
 # Custom property names. Each comment says which data-blocks have the property, then its value.
 STORE = "brushwork_map"  # A map's collection: the map's path, options and manifest.
 TAG = "brushwork_id"  # A map's objects, inner collections and text: b"MAP_TOKEN:ID".
-# A collection: if True, glTF export skips it while it is disabled in renders.
+# A collection: True if glTF export is to skip the collection while it is disabled in renders.
 OMITTED = "map_omitted"
 LIGHT_MAP = "map_lightmap"  # A mesh object: the image of its baked light.
 TEXTURE_NAME = "map_texture"  # A material, or a convex hull's object: the texture's name.
 COLLISION = "map_collision"  # An object: how it collides in a game, such as "solid" or "trigger".
-# A material: the digest of its `MaterialSpec`. User edits do not change it.
+# A material: the digest of the `MaterialSpec` that it was built from, unaffected by user edits.
 IDENTITY = "brushwork_finish"
-# The mesh of Edit Brushes, while an object shows it: the object's own mesh, and more.
+# The temporary mesh of Edit Brushes: the object's usual mesh, and the data needed to restore it.
 WHOLE_BRUSHES = "brushwork_whole_brushes"
-RIDE_KEYS = "brushwork_ride_keys"  # A train: the keys that Write Back last gave it for its ride.
-AS_MADE = "brushwork_made"  # A material, model or light map: digests by which to detect edits.
+# A train that rides a curve: the keys, such as `target` and `speed`, that Write Back last gave it.
+RIDE_KEYS = "brushwork_ride_keys"
+AS_MADE = "brushwork_made"  # A material, model or light map: hashes as imported, to detect edits.
 
-
-# For each map's token: the digests of its file before and after each Write Back since the file was
-# last changed by anything else. It is kept out of the .blend, so that it outlasts an undo.
+# For each map's token: a digest of the file as another program last saved it, then a digest for
+# each Write Back since. The list is not stored in the .blend, so that an undo does not erase it.
 own_writes: dict[str, list[str]] = {}
 
 
 class Conflict(NamedTuple):
     """An object that has been changed both in Blender and in the .map file."""
 
-    number: int
+    number: int  # The object's `ObjectRecord.number`.
     name: str
-    properties: str
+    properties: str  # The conflicting properties, as listed in the panel.
 
 
 class MapReport(NamedTuple):
     """The problems and conflicts of the last import or reload. Positions are in scene units."""
 
     problems: tuple[Problem, ...]
-    conflicts: int  # The total count, which can exceed the number that are listed.
+    conflicts: int  # The total number of conflicts, which can exceed `len(listed)`.
     listed: tuple[Conflict, ...]
 
 
 class EditedText(NamedTuple):
     """A map's text while it has changes from Edit Brushes that are not written yet."""
 
-    unedited: bytes  # The file that the changes were made to.
-    edited: bytes  # The text that the scene shows.
+    unedited: bytes  # The file's contents, without the changes.
+    edited: bytes  # The contents with the changes. The scene is built from this text.
 
 
 class StoredMap:
-    """The data stored on a map's collection. Like any bpy reference, an undo invalidates it."""
+    """The data stored on a map's collection. An undo invalidates it, like any bpy reference."""
 
     def __init__(self, root: bpy.types.Collection) -> None:
         self.root = root
@@ -156,17 +156,17 @@ class StoredMap:
         return EditedText(unedited, head + zlib.decompress(stored["middle"]) + tail)
 
     def store_edited_text(self, text: EditedText | None) -> None:
-        """Store the unedited file, and the one range of it that holds all the changes."""
+        """Store the unedited text, and the edited text from its first change to its last."""
         old = self.values.pop("brush_edits", {}).get("file")
         if text:
             unedited, edited = text
-            start, tail = _common_ends(unedited, edited)
+            head, tail = _common_ends(unedited, edited)
             is_same = old and _decompressed(old) == unedited
             self.values["brush_edits"] = {
                 "file": old if is_same else zlib.compress(unedited, level=1),
-                "start": start,
+                "start": head,
                 "end": len(unedited) - tail,
-                "middle": zlib.compress(edited[start : len(edited) - tail], level=1),
+                "middle": zlib.compress(edited[head : len(edited) - tail], level=1),
             }
             self.values["version"] = VERSION
 
@@ -174,7 +174,7 @@ class StoredMap:
         return decode(self.values.get("record", b""), self.values.get("arrays", b""))
 
     def store_manifest(self, manifest: Manifest) -> None:
-        # Delete the old value first: Blender cuts bytes at the first zero when it overwrites them.
+        # Delete the old value first: when overwriting bytes, Blender stops at the first zero byte.
         self.values.pop("arrays", None)
         self.values["record"], self.values["arrays"] = encode(manifest)
         self.values["version"] = VERSION
@@ -231,7 +231,7 @@ def map_of(block: ID) -> StoredMap | None:
 
 
 def showing_whole_brushes() -> list[Object]:
-    """List the objects that have the mesh of Edit Brushes in place of their own."""
+    """List the objects whose mesh Edit Brushes has swapped for a mesh of whole brushes."""
     meshes = {each for each in bpy.data.meshes if each.get(WHOLE_BRUSHES) and not each.library}
     return [each for each in bpy.data.objects if each.data in meshes] if meshes else []
 
@@ -250,7 +250,8 @@ _decompressed = lru_cache(maxsize=1)(zlib.decompress)
 
 def _common_ends(first: bytes, second: bytes) -> tuple[int, int]:
     """Return the lengths of the prefix and of the suffix that two texts share."""
-    sizes, view = range(1, min(len(first), len(second)) + 1), memoryview(second)
+    sizes = range(1, min(len(first), len(second)) + 1)
+    view = memoryview(second)
     head = bisect_left(sizes, True, key=lambda size: not first.startswith(view[:size]))
     sizes = sizes[: len(sizes) - head]
     return head, bisect_left(sizes, True, key=lambda size: not first.endswith(view[-size:]))

@@ -77,25 +77,29 @@ class MapCollections:
 
         Returns a `CollectionRecord` for each remaining collection, by path.
         """
-        for path in (
-            sorted(self._after.keys() - self._wanted, reverse=True) if removes_empty else ()
-        ):
+        unwanted = self._after.keys() - self._wanted if removes_empty else set()
+        for path in sorted(unwanted, reverse=True):
             collection = self._found[path]
             if not collection.objects and not collection.children:
                 self._to_hide.pop(collection, None)
                 bpy.data.collections.remove(collection)
                 del self._after[path]
-        for scene in bpy.data.scenes if self._to_hide else ():
+        if self._to_hide:
+            self._apply_visibility()
+        return self._after
+
+    def _apply_visibility(self) -> None:
+        """Hide the collections of hidden layers, and exclude those with Omit From Export.
+
+        Both switches are easy to find in the Outliner, and exporters skip excluded collections.
+        """
+        for scene in bpy.data.scenes:
             for view_layer in scene.view_layers:
-                # Use the Outliner's eye icon for hidden layers, and its exclude checkbox for layers
-                # with Omit From Export. Users can easily find both, and exporters skip excluded
-                # collections.
                 for layer in _inner_first(view_layer.layer_collection):
                     if wanted := self._to_hide.get(layer.collection):
                         if layer.exclude != wanted.omitted:
                             layer.exclude = wanted.omitted
                         layer.hide_viewport = wanted.hidden and not wanted.omitted
-        return self._after
 
     def _update(self, path: str, old: CollectionRecord, group: Group) -> None:
         """Apply the .map's changes to a collection. If the user has renamed it, that name is kept.

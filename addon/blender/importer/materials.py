@@ -25,12 +25,10 @@ class LevelMaterials:
     def __init__(
         self, level: Level, links: AssetLinks, token: str, wanted: set[int] | None = None
     ) -> None:
-        """`wanted` indexes the level's surface types. By default, it has those that are shown."""
+        """`wanted` has indices into `level.surface_types`. It defaults to all the types in use."""
         contents = {id(node.content): node.content for node in level.nodes}.values()
-        types = {
-            index: level.surface_types[index]
-            for index in sorted(wanted or _surface_types(contents))
-        }
+        wanted = wanted or _surface_types(contents)
+        types = {index: level.surface_types[index] for index in sorted(wanted)}
         assets = {index: level.assets.material(each.texture.name) for index, each in types.items()}
         replacements = links.blocks(MATERIALS, filter(None, assets.values()))
         used = [index for index in types if assets[index] not in replacements]

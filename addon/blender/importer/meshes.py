@@ -31,7 +31,7 @@ class MeshData:
     def __init__(
         self, mesh: Mesh, options: ImportOptions, is_lit: Bools, *, is_drawn: bool = True
     ) -> None:
-        """`is_lit[i]` tells whether faces with `level.surface_types[i]` need light map space."""
+        """`is_lit[i]` is True if faces with `level.surface_types[i]` need room in the light map."""
         self.mesh, self._is_lit = mesh, is_lit
         self._has_lightmap = (options.lightmap_uvs and is_drawn) or mesh.light_map_uvs is not None
         self.arrays = Baseline(
@@ -82,7 +82,10 @@ class MeshData:
 
 
 def write_arrays(target: Any, arrays: Baseline, ids: Iterable[Ints] | None) -> None:
-    """Fill an empty mesh, which then needs its edges calculated. `ids` are the faces' `SideId`s."""
+    """Fill an empty mesh. The caller must then call `update(calc_edges=True)` on it.
+
+    `ids` has two arrays: each face's `map_brush` and each face's `map_line`.
+    """
     attributes, polygons = target.attributes, target.polygons
     target.vertices.add(len(arrays.positions))
     target.loops.add(len(arrays.corner_vertices))
@@ -91,10 +94,9 @@ def write_arrays(target: Any, arrays: Baseline, ids: Iterable[Ints] | None) -> N
     attributes[".corner_vert"].data.foreach_set("value", arrays.corner_vertices)
     polygons.foreach_set("loop_start", arrays.face_starts)
     face_attributes = [("material_index", "INT", arrays.face_slots)]
-    for name, values in zip(
-        (BRUSH_ATTRIBUTE, LINE_ATTRIBUTE), () if ids is None else ids, strict=False
-    ):
-        face_attributes.append((name, "INT", values.astype(np.int32)))
+    if ids is not None:
+        for name, values in zip((BRUSH_ATTRIBUTE, LINE_ATTRIBUTE), ids, strict=False):
+            face_attributes.append((name, "INT", values.astype(np.int32)))
     for name, kind, values in (*face_attributes, ("sharp_face", "BOOLEAN", ~arrays.smooth)):
         attributes.new(name, kind, "FACE").data.foreach_set("value", values)
     target.uv_layers.new(name=UV_MAP, do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
@@ -103,9 +105,8 @@ def write_arrays(target: Any, arrays: Baseline, ids: Iterable[Ints] | None) -> N
 def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline:
     """Return `arrays` plus the light map UVs and custom normals read back from `mesh`.
 
-    `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, which tells which of
-    the two it has. The full form is "ARRAYS_HASH NORMALS_HASH lightmap fade:HASH", in which only
-    the first word is always present.
+    `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, whose words say
+    which layers the mesh has: "ARRAYS_HASH [NORMALS_HASH] [lightmap] [fade:HASH]".
     """
     extras = [word for word in shape.split()[1:] if not word.startswith(_FADE_PREFIX)]
     if "lightmap" in extras:
