@@ -10,9 +10,9 @@ from bpy.types import Context
 from ....core.problems import BrushworkError, explain, printable
 from ...stored import maps_in, showing_whole_brushes
 
-# Whether the handlers should wait, because Blender is undoing or Edit Brushes itself is at work.
+# True while `_before_update` must do nothing: during an undo, or while this module swaps meshes.
 _is_paused = False
-# False once it is known that no object shows whole brushes, which spares a search at each update.
+# False once no object is in Edit Brushes, so that depsgraph updates need not search for one.
 _may_be_editing = True
 
 
@@ -32,7 +32,8 @@ class EditBrushes(bpy.types.Operator):
         from ...writing.brush_editing import show_whole_brushes
 
         finish_editing(self)
-        selected, shown = {each for each in context.selected_objects if each.type == "MESH"}, []
+        selected = {each for each in context.selected_objects if each.type == "MESH"}
+        shown = []
         with _paused():
             try:
                 for stored in maps_in(context.scene):
@@ -52,7 +53,7 @@ class EditBrushes(bpy.types.Operator):
 
 
 def finish_editing(operator: bpy.types.Operator) -> None:
-    """Leave Edit Brushes, if it is on, before an operator reads the scene."""
+    """Leave Edit Brushes if it is active. Operators call this before they read the scene."""
     if showing_whole_brushes():
         for note in _leave():
             operator.report({"WARNING"}, printable(note))
@@ -101,12 +102,16 @@ def _before_update(*_: object) -> None:
     # Blender made its undo step before this handler ran, so the result needs a step of its own.
     bpy.ops.ed.undo_push(message="Rebuild Brushes")
     if notes:
-        manager: Any = bpy.context.window_manager
-        manager.popup_menu(
-            lambda menu, _: [menu.layout.label(text=e, translate=False) for e in notes],
-            title="Edit Brushes",
-            icon="ERROR",
-        )
+        _show_notes(notes)
+
+
+def _show_notes(notes: list[str]) -> None:
+    def draw(menu: Any, _: Any) -> None:
+        for note in notes:
+            menu.layout.label(text=note, translate=False)
+
+    manager: Any = bpy.context.window_manager
+    manager.popup_menu(draw, title="Edit Brushes", icon="ERROR")
 
 
 def _before_undo(*_: object) -> None:
@@ -115,14 +120,14 @@ def _before_undo(*_: object) -> None:
 
 
 def _after_undo(*_: object) -> None:
-    """Return to Edit Mode at an undo step that has whole brushes. Finishing would redo the edit."""
+    """Re-enter Edit Mode if an undo has gone back into Edit Brushes.
+
+    Otherwise `_before_update` would finish Edit Brushes again, and so redo the undone edit.
+    """
     with _paused():
         layer: Any = bpy.context.view_layer
-        objects = [
-            each
-            for each in showing_whole_brushes()
-            if each.name in layer.objects and each.visible_get()
-        ]
+        in_layer = (each for each in showing_whole_brushes() if each.name in layer.objects)
+        objects = [each for each in in_layer if each.visible_get()]
         if objects and bpy.context.mode == "OBJECT":
             _enter_edit_mode(objects)
 

@@ -68,7 +68,7 @@ def draw_export_buttons(layout: Any, text: str, icon: str = "NONE") -> None:
 
 
 class _MapProperties:
-    """The properties and reporting that the two operators which write .map text share."""
+    """The properties and reporting that Export Map and Copy as Brushes share."""
 
     report: Any
     scale: option_property("scale")  # type: ignore[valid-type]
@@ -96,7 +96,8 @@ class _MapProperties:
         for note in notes[:_NOTES_IN_REPORT]:
             self.report({"WARNING"}, printable(note))
         if notes[_NOTES_IN_REPORT:]:
-            (text := bpy.data.texts.new(_NOTES_TEXT)).from_string("\n".join(notes))
+            text = bpy.data.texts.new(_NOTES_TEXT)
+            text.from_string("\n".join(notes))
             summary += f'. The text "{text.name}" lists what was left out'
         elif notes:
             summary += ". The Info log lists what was left out"

@@ -21,7 +21,7 @@ from .views import player_camera
 _OPEN_LEVELS = 2
 # Where rays sample a camera's view, as fractions of its width and of its height.
 _ACROSS = (0.1, 0.3, 0.5, 0.7, 0.9)
-# A camera faces a wall if it sees no further than this many display sizes (32 map units each).
+# A camera faces a wall if its view ends within this many times its `display_size` (32 map units).
 _NEAR = 4
 
 
@@ -32,7 +32,7 @@ def _arrange_editors(context: Any) -> None:
     viewports = (area for area in context.screen.areas if area.type == "VIEW_3D")
     if largest := max(viewports, key=lambda area: area.width * area.height, default=None):
         largest.spaces.active.show_region_ui = True
-    # Timers run before the next redraw, so the outer timer just waits for the editors to be drawn.
+    # `_arrange` must run after a redraw. The first timer fires before that, so it starts a second.
     bpy.app.timers.register(lambda: bpy.app.timers.register(_arrange, first_interval=0.01))
 
 
@@ -46,7 +46,7 @@ def _arrange() -> None:
                     for is_open in [False] * (MAX_NESTING + 8) + [True] * _OPEN_LEVELS:
                         bpy.ops.outliner.show_one_level(open=is_open)
             elif area.type == "VIEW_3D" and area.spaces.active.show_region_ui:
-                # The sidebar has no tabs while it is too small to be drawn.
+                # Choosing a tab fails while the sidebar is too small to be drawn.
                 with suppress(AttributeError, TypeError):
                     regions["UI"].active_panel_category = "Brushwork"
             area.tag_redraw()
@@ -135,7 +135,7 @@ def _seen_by(camera: Any, context: Any) -> Iterator[_Hit | None]:
     a, b, c, d = (matrix @ corner for corner in camera.data.view_frame(scene=context.scene))
     for u, v in product(_ACROSS, repeat=2):
         toward = a.lerp(b, u).lerp(d.lerp(c, u), v)
-        # Start at the near clipping plane, which in an overview is below the roof.
+        # Start at the near clipping plane, by which the Overview camera cuts off the roof.
         depth = -(matrix.inverted() @ toward).z
         start = matrix.translation.lerp(toward, camera.data.clip_start / depth)
         yield _cast(start, start + toward - matrix.translation, context)

@@ -21,7 +21,7 @@ _TILT = math.radians(25)
 _SIDEBAR_WIDTH = 280
 # The maximum number of entities to sample when casting rays up to find the ceiling.
 _PROBES = 64
-# How far ahead of the player the view's orbit centre is, in camera display sizes.
+# The distance from the player to the view's orbit centre, in units of the camera's `display_size`.
 _PIVOT = 4
 
 
@@ -113,7 +113,7 @@ def _fit(extent: Extent, area: Any, context: Any) -> None:
     space, view = area.spaces.active, _main_view(area)
     covered = _SIDEBAR_WIDTH * context.preferences.system.ui_scale * space.show_region_ui
     covered = 0 if space.region_quadviews else min(covered, area.width / 2)
-    # The slopes of the view's edges, with a margin.
+    # Find the tangents of the angles from the view's axis to its edges, less a 10% margin.
     per_pixel = 0.9 * 36 / space.lens / max(area.width, area.height, 1)
     left, up = per_pixel * max(area.width, 1), per_pixel * max(area.height, 1)
     right = left - 2 * covered * per_pixel
@@ -167,7 +167,7 @@ def _show_textures(space: Any) -> None:
 
 def _clip_above(height: float, area: Area, context: Context) -> None:
     view = _main_view(area)
-    # Call the operator first, because nothing else sets up the box drawn for a clipping region.
+    # Run `clip_border` first, as nothing else sets up the box that is drawn for a clipping region.
     with _viewport_context(area, context):
         bpy.ops.view3d.clip_border(xmin=0, xmax=1, ymin=0, ymax=1)
     view.clip_planes = [(0, 0, -1, height)] * 6

@@ -56,7 +56,7 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
     def invoke(self, context: Context, event: Event) -> Any:
         if self.is_chosen:
             return self.execute(context)
-        # For dropped files, this shows only the options. With no files, it opens the file browser.
+        # `invoke_popup` shows the options for dropped files, and otherwise opens the file browser.
         return self.invoke_popup(context)
 
     def execute(self, context: Context) -> Any:
@@ -77,8 +77,10 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
             notes = show_imported([outcome.imported.collection for outcome in outcomes], context)
         for outcome in outcomes:
             said = f"Imported {outcome.path.name}: {outcome.imported.counts.describe()}"
-            # The status bar shows only the last report.
-            self.report_on(outcome, ". ".join([said, *notes * (outcome is outcomes[-1])]))
+            if outcome is outcomes[-1]:
+                # Add the notes to the last report, which is the only one that the status bar shows.
+                said = ". ".join([said, *notes])
+            self.report_on(outcome, said)
         self.report_failures([failure.message for failure in failures], results)
 
     def _offer_maps(self, context: Any, archive: Path) -> bool:

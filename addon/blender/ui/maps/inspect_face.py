@@ -33,7 +33,7 @@ class InspectMapFace(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Event) -> Any:
-        # Some keymaps navigate with Alt and a button.
+        # Ignore clicks with Alt held, which some keymaps use to navigate the view.
         pressed = event.type if event.value == "PRESS" and not event.alt else None
         if pressed not in ("ESC", "RIGHTMOUSE", "LEFTMOUSE"):
             return {"PASS_THROUGH"}

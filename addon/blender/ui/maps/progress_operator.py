@@ -14,17 +14,17 @@ from ...removal import cancelling_unseen
 if TYPE_CHECKING:
     from ...map_import import Outcome, Progress, Results
 
-# The most problems to show in the report for one map. Its text block lists them all.
+# The most problems to show in the report for one map. A text block has the full list.
 _PROBLEMS_IN_REPORT = 10
 # How long to keep working before letting Blender redraw.
 _SECONDS_PER_REDRAW = 0.1
 
-# The only events passed on to Blender. Others could edit, undo or save half-built objects.
+# Only these events reach Blender during an import. Others could edit or save half-built objects.
 _VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION", "TIMER")
 
 
 class StagedOperator:
-    """A mix-in for an operator whose work is `import_in_steps`."""
+    """A mix-in that runs `import_in_steps` for an operator, with a progress bar and Esc to stop."""
 
     report: Any
     options: Any

@@ -91,8 +91,8 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
 # Reload on Save: a timer reloads a map once the level editor has saved it.
 
 _POLL_SECONDS = 0.25
-# Background jobs and their modal operators. These operators keep running after the job ends, until
-# the next input event, so `_is_user_busy` checks the job instead.
+# Maps each background job that delays a reload to its modal operator. The operator keeps running
+# after the job ends, until the next input event, so `_is_user_busy` checks the job instead.
 _JOBS = {"RENDER": "RENDER_OT_render", "OBJECT_BAKE": "OBJECT_OT_bake"}
 
 # Each watched file, by the `session_uid` of its map's collection, which an undo does not change.
@@ -123,7 +123,7 @@ def _poll_files() -> float | None:
                 watch.handled = watch.seen
                 operators: Any = bpy.ops.import_scene
                 with bpy.context.temp_override(window=window):
-                    # Called from Python, an operator makes an undo step only if it is told to.
+                    # The `True` asks for an undo step, which a call from Python otherwise skips.
                     operators.brush_map_reload("INVOKE_DEFAULT", True, collection=stored.root.name)
     return _POLL_SECONDS
 
@@ -150,7 +150,7 @@ def _before_saving(target: str, *_: object) -> None:
 
 
 def _after_saving(*_: object) -> None:
-    """Make the map paths relative to the open .blend again, as after Save Copy or a failed save."""
+    """Make the map paths relative to the open .blend again, in case of Save Copy or a failure."""
     note_paths_from(bpy.data.filepath, trust_absolute=True)
 
 

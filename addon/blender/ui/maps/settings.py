@@ -15,7 +15,7 @@ from ....core.options import DESCRIPTIONS, EARLIER_OPTIONS, PRESETS, ImportOptio
 from ...paths import RELATIVE_PATH
 from ...stored import STORE, StoredMap
 
-SETTINGS = "brushwork"  # The name of the settings' property on a collection.
+SETTINGS = "brushwork"  # `BrushworkMapSettings` is registered on collections under this name.
 # The options that are always shown, and those in each folding panel.
 _COMMON = ("scale", "surfaces", "lighting", "texture_paths")
 _FOLDED = {
@@ -42,7 +42,7 @@ def option_property(name: str, **more: Any) -> Any:
 
 
 def preset_property(options: set[Any]) -> Any:
-    """Define the Preset menu. It stores nothing, and shows the preset that the options match."""
+    """Define the Preset menu, whose value is not stored but derived from the current options."""
     presets = list(PRESETS.values())
 
     def read(owner: object) -> int:
@@ -73,7 +73,7 @@ class OptionProperties:
 
 
 def draw_options(owner: object, layout: UILayout, browse: Callable[[UILayout], None]) -> None:
-    """Draw the options of an operator or a map. `browse` draws the button by Texture Paths."""
+    """Draw the options of an operator or a map. `browse` draws Texture Paths' folder button."""
     column = layout.column(align=True)
     for preset in PRESETS:
         column.prop_enum(owner, "preset", preset)
@@ -87,8 +87,9 @@ def draw_options(owner: object, layout: UILayout, browse: Callable[[UILayout], N
     for title, names in _FOLDED.items():
         header, body = layout.panel(f"brushwork_{names[0]}", default_closed=True)
         header.label(text=title)
-        for name in names if body else ():
-            body.prop(owner, name)
+        if body:
+            for name in names:
+                body.prop(owner, name)
 
 
 OptionProperties.__annotations__ = {name: option_property(name) for name in DESCRIPTIONS}
