@@ -336,10 +336,11 @@ def _painted_on_reshaped(
     mesh: Mesh, layers: dict[Layer, Floats], record: ObjectRecord
 ) -> dict[Layer, Floats]:
     """Find the user's values in `layers`, for a mesh whose corners no longer match the import's."""
+    data, sources = record.baseline, record.sources
     if record.kept:
         data, sources = b64decode(record.kept.baseline), record.kept.sources
-    else:
-        data, sources = record.baseline if record.sources else b"", record.sources
+    elif not sources:
+        data = b""  # Without face ids, no face can be traced to the imported mesh.
     imported = Baseline.from_bytes(data) if data else None
     # The reference is the mesh itself, with each face's smooth shading as imported, or else flat.
     smooth = np.append(imported.smooth if imported else [], False)

@@ -61,7 +61,8 @@ class InspectMapFace(bpy.types.Operator):
         origin = region_2d_to_origin_3d(region, region.data, pixel)
         direction = region_2d_to_vector_3d(region, region.data, pixel)
         # Start the ray inside the clipping region, so that it misses a roof that From Above hides.
-        for *normal, offset in region.data.clip_planes[:4] if region.data.use_clip_planes else ():
+        planes = region.data.clip_planes[:4] if region.data.use_clip_planes else ()
+        for *normal, offset in planes:
             depth, rate = origin.dot(normal) + offset, direction.dot(normal)
             if depth < 0 < rate:
                 origin = origin - direction * (depth / rate)

@@ -86,8 +86,9 @@ class StagedOperator:
 
     def _finish(self, context: Context, results: "Results") -> set[str]:
         self.conclude(context, results)
-        for area in context.screen.areas if context.screen else ():
-            area.tag_redraw()
+        if context.screen:
+            for area in context.screen.areas:
+                area.tag_redraw()
         return {"FINISHED" if results[0] else "CANCELLED"}
 
 
