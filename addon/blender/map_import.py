@@ -143,11 +143,14 @@ def import_in_steps(
     failures = []
     try:
         for index, source in enumerate(sources):
+            count = len(transactions)
             try:
                 for text, fraction in _prepare(source, transactions, decision, find_matcher):
                     yield Progress(text, (index + fraction) / len(sources))
             except (BrushworkError, OSError) as error:
                 failures.append(Failure(source, explain(error)))
+                if len(transactions) > count:
+                    transactions.pop().transaction.discard()
     except BaseException:
         for each in reversed(transactions):
             each.transaction.discard()

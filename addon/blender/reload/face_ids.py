@@ -220,8 +220,7 @@ def _foreign_ids(target: Object, sources: str) -> Ints | None:
     Returns None if the mesh has no face that was imported for another object.
     """
     mesh = target.data
-    own_faces = len(sources) * 3 // 32  # `sources` is base64, with 32 characters for three faces.
-    if not isinstance(mesh, Mesh) or mesh.library or len(mesh.polygons) == own_faces:
+    if not isinstance(mesh, Mesh) or mesh.library:
         return None
     ids = read_side_ids(mesh)
     ids[:, original_faces(ids, sources) >= 0] = NO_LINE

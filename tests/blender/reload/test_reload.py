@@ -14,6 +14,7 @@ from brushwork.blender.map_import import ImportRequest, import_in_steps
 from brushwork.blender.reload.face_sources import source_along
 from brushwork.blender.stored import StoredMap
 from brushwork.core.options import ImportOptions
+from brushwork.core.progress import run
 from support import SAMPLES, seeds
 from support.maps import box, entity, layer, save, world
 from support.reloading import (
@@ -309,3 +310,14 @@ def test_a_dropped_entity_whose_mesh_was_edited_is_set_aside(root, tmp_path):
     hall(tmp_path, gate="")
     reload()
     assert named("gate").users_collection[0].name == "Set Aside"
+
+
+def test_a_reload_that_fails_while_it_makes_objects_changes_nothing(tmp_path):
+    def refuse(*_):
+        raise OSError("the disk is gone")
+
+    root = import_map(hall(tmp_path))
+    before = contents()
+    hall(tmp_path, gate="")
+    outcomes, (failure,) = run(import_in_steps([StoredMap(root)], find_matcher=lambda *_: refuse))
+    assert (outcomes, "disk is gone" in failure.message, contents()) == ([], True, before)
