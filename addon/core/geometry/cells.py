@@ -1,6 +1,7 @@
 """Convex cells: cuts a convex volume along triangles, and merges neighbours that stay convex."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from .solids import build_solids
 
 # How many of the largest triangles are tried as the next cutting plane.
 _TRIED_PLANES = 32
+# In choosing a cutting plane, one that is not axial costs as much as splitting this many triangles.
+_SLANT_COST = 4
 # Two planes are parallel if the cosine between their normals is above this.
 PARALLEL = 1 - 1e-6
 
@@ -27,9 +30,8 @@ class ConvexCell(NamedTuple):
 
     @property
     def volume(self) -> float:
-        return float(
-            self.polygons.areas() @ (self.planes[:, 3] - self.planes[:, :3] @ self.centre) / 3
-        )
+        heights = self.planes[:, 3] - self.planes[:, :3] @ self.centre
+        return float(self.polygons.areas() @ heights / 3)
 
     @property
     def thickness(self) -> float:
@@ -44,11 +46,12 @@ def solve_cells(plane_sets: Sequence[Floats]) -> list[ConvexCell]:
     """Intersect each (n, 4) set of planes. Sets that enclose no volume are left out."""
     if not plane_sets:
         return []
-    rows, owners = np.vstack(plane_sets), owners_of(np.array(list(map(len, plane_sets)), np.int64))
+    rows = np.vstack(plane_sets)
+    owners = owners_of(np.array([len(each) for each in plane_sets], np.int64))
     surface = build_solids(Planes(rows[:, :3], rows[:, 3]), owners, len(plane_sets)).surface
     polygons = surface.polygons()
     starts = starts_of(np.bincount(owners[surface.sources]))
-    faces = (np.arange(first, last) for first, last in zip(starts, starts[1:], strict=False))
+    faces = (np.arange(first, last) for first, last in pairwise(starts))
     return [ConvexCell(rows[surface.sources[f]], polygons.take(f)) for f in faces if len(f)]
 
 
@@ -59,7 +62,7 @@ def box_planes(low: Floats, high: Floats) -> Floats:
 def partition(planes: Floats, triangles: Floats, tolerance: float) -> list[ConvexCell]:
     """Cut the convex volume behind `planes` into cells that none of the (n, 3, 3) triangles enter.
 
-    The cells are the leaves of a BSP tree. Like qbsp, it prefers axial planes that split little.
+    The cells are the leaves of a BSP tree. As in qbsp, axial planes with few splits are preferred.
     """
     polygons = Polygons.uniform(triangles)
     order = np.argsort(-polygons.areas(), kind="stable")
@@ -87,10 +90,9 @@ def partition(planes: Floats, triangles: Floats, tolerance: float) -> list[Conve
         tried = cuts[sources[:_TRIED_PLANES]]
         in_front, at_back = sides_of_planes(pool.take(rows), tried, tolerance)
         is_slanted = np.abs(tried[:, :3]).max(axis=1) < PARALLEL
-        cut = tried[((in_front & at_back).sum(axis=0) + 4 * is_slanted).argmin()]
-        waiting += [
-            (np.vstack([walls, each]), *behind(each, rows, sources)) for each in (cut, -cut)
-        ]
+        cut = tried[((in_front & at_back).sum(axis=0) + _SLANT_COST * is_slanted).argmin()]
+        for half in (cut, -cut):
+            waiting.append((np.vstack([walls, half]), *behind(half, rows, sources)))
     return solve_cells(leaves)
 
 
@@ -110,17 +112,15 @@ def merged_cells(cells: Sequence[ConvexCell], tolerance: float, max_sides: int) 
             union = _convex_union(first, second, tolerance)
             if union and len(union.planes) <= max_sides:
                 left[index], left[other] = union, None
-                lows[index], highs[index] = (
-                    lows[[index, other]].min(0),
-                    highs[[index, other]].max(0),
-                )
+                lows[index] = np.minimum(lows[index], lows[other])
+                highs[index] = np.maximum(highs[index], highs[other])
                 waiting.append(index)
                 break
     return [cell for cell in left if cell]
 
 
 def _convex_union(first: ConvexCell, second: ConvexCell, tolerance: float) -> ConvexCell | None:
-    """Unite two cells if they share a plane, and each is behind all the other's other planes."""
+    """Merge two cells that touch along one plane, or return None if the result is concave."""
     kept, between = [], []
     for cell, other in ((first, second), (second, first)):
         heights = other.polygons.corners @ cell.planes[:, :3].T - cell.planes[:, 3]

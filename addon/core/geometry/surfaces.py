@@ -31,6 +31,7 @@ MIN_FACE_WIDTH = 1e-7
 STEPS_PER_TOLERANCE = 4
 # How many corners of a shell are sampled to test whether it lies inside another shell.
 _TRIED_CORNERS = 16
+# Limits the memory that `winding_numbers` uses.
 _ANGLES_PER_BATCH = 1 << 17
 
 
@@ -168,7 +169,7 @@ def signed_volume(corners: Floats) -> float:
 def fan_triangles(polygons: Polygons) -> Floats:
     """Return (n, 3, 3) triangles that fan out from each polygon's first corner.
 
-    In a concave polygon some overlap and face backwards, which cancels out in volumes and angles.
+    A concave polygon gives some reversed triangles, which cancel out in volumes and solid angles.
     """
     firsts = polygons.starts[:-1]
     seconds = ranges(firsts + 1, polygons.sizes - 2)
@@ -178,9 +179,8 @@ def fan_triangles(polygons: Polygons) -> Floats:
 def part_labels(surface: Surface) -> Ints:
     """Number the loose parts of a mesh, and return each face's part. Any shared vertex connects."""
     firsts = surface.corners[surface.starts[:-1]]
-    return connected_sets(len(surface.vertices), firsts.repeat(surface.sizes), surface.corners)[
-        firsts
-    ]
+    labels = connected_sets(len(surface.vertices), firsts.repeat(surface.sizes), surface.corners)
+    return labels[firsts]
 
 
 def manifold_labels(surface: Surface) -> Ints:
@@ -264,7 +264,7 @@ def _encloses(corners: Floats, points: Floats) -> bool:
 def winding_numbers(corners: Floats, points: Floats) -> Floats:
     """Count how often (n, 3, 3) triangles enclose each point, by summing their solid angles.
 
-    It is 1 inside a closed mesh, and -1 if that is inside out. An open mesh gives fractions.
+    The result is 1 inside a closed mesh, or -1 if it is inside out. An open mesh gives fractions.
     """
     numbers = np.zeros(len(points))
     for batch in batches(np.full(len(points), len(corners)), _ANGLES_PER_BATCH):

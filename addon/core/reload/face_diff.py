@@ -26,12 +26,16 @@ from ..geometry.surfaces import (
     winding_numbers,
 )
 
-# Stand-ins for a side's index: the face was modelled by the user, or its side has left the map.
+# Used in place of a side index: for a face that the user made, and one whose side has left the map.
 NEW_FACE, LOST_FACE = -1, -2
-# An object can only have been transformed as a whole if less than this fraction of it is in place.
+# An object counts as transformed whole only if less than this fraction of its corners is unmoved.
 _MAX_IN_PLACE = 0.25
 # How many random samples of faces are tried, to find the transform of a mesh that is also edited.
 _SAMPLES = 24
+# A transform fitted to a sample of three faces is rough, so it may miss by this many tolerances.
+_SAMPLE_SLACK = 50
+# Two moves rotate and scale alike if their 3x3 matrices differ by less than this.
+_SAME_AXES = 1e-3
 
 
 class ImportedFaces(NamedTuple):
@@ -45,7 +49,7 @@ class ImportedFaces(NamedTuple):
 
 
 class PieceKind(Enum):
-    BRUSHES = auto()  # Faces of the map's brushes. Those without a twin have been edited.
+    BRUSHES = auto()  # Faces of the map's brushes. Some of them may have been edited.
     SOLID = auto()  # A closed mesh that was made from a brush, and shows its whole new shape.
     NEW = auto()  # Faces that come from no brush.
     STRAY = auto()  # Open faces that come from brushes, but no longer fit them.
@@ -59,10 +63,11 @@ class Piece(NamedTuple):
 
 class FaceChanges(NamedTuple):
     pieces: list[Piece]
-    # By record number: the transform of all that object's faces, as after Apply Transform or Join.
+    # For each imported object, by record number: the transform that its faces have as a whole, as
+    # after Apply Transform or Join.
     moves: dict[int, Floats]
     # A twin is the imported face or corner that has the same side and, after the piece's move, the
-    # same position. These give each face's and each corner's twin, or -1.
+    # same position. These arrays have the index of each face's and each corner's twin, or -1.
     face_twins: Ints
     corner_twins: Ints
 
@@ -116,12 +121,15 @@ class _OpenPiece(NamedTuple):
     faces: list[Ints]
     twins: set[int]
 
+    def finished(self) -> Piece:
+        return Piece(PieceKind.BRUSHES, np.sort(np.hstack(self.faces)), self.move)
+
 
 class _FaceDiff:
     def __init__(self, imported: ImportedFaces, mesh: Surface, own: int, tolerance: float) -> None:
         self._imported, self._mesh, self._own, self._tolerance = imported, mesh, own, tolerance
         self._face_twins, self._corner_twins = find_twins(imported.surface, mesh, tolerance)
-        # Two extra entries at the end are for the indices `NEW_FACE` and `LOST_FACE`.
+        # The negative indices `NEW_FACE` and `LOST_FACE` read the two extra entries at the end.
         object_of_side = np.full(len(imported.brush_of_side) + 2, -1)
         object_of_side[imported.surface.sources] = imported.objects
         self._objects = object_of_side[mesh.sources]
@@ -142,29 +150,31 @@ class _FaceDiff:
         is_plain = self._plain_faces()
         for number, move in moves.items():
             self._add(np.flatnonzero(is_plain & (part_objects[parts] == number)), move)
-        # For each side, count the loose parts that still have a corner of it in its old place.
-        is_anchored = marked(
-            parts.repeat(self._mesh.sizes)[self._corner_twins >= 0], len(part_objects)
-        )
-        rows = np.flatnonzero(is_anchored[parts] & (self._objects >= 0) & (not is_plain.all()))
-        pairs = np.unique(self._mesh.sources[rows] * len(part_objects) + parts[rows])
-        anchors = np.bincount(
-            pairs // len(part_objects), minlength=len(self._imported.brush_of_side)
-        )
-        for faces in _grouped(np.flatnonzero(~is_plain), parts):
-            part, sides = parts[faces[0]], self._sides_of(faces)
-            number = int(part_objects[part])
-            is_copy = bool((anchors[sides] > is_anchored[part]).all())
-            move = moves.get(number, moves.get(self._own, np.eye(4)))
-            self._sort_part(faces, move, is_extra=is_copy, is_foreign=number != self._own)
+        if not is_plain.all():
+            is_anchored, anchor_counts = self._anchors(len(part_objects))
+            for faces in _grouped(np.flatnonzero(~is_plain), parts):
+                part = parts[faces[0]]
+                number = int(part_objects[part])
+                is_copy = bool((anchor_counts[self._sides_of(faces)] > is_anchored[part]).all())
+                move = moves.get(number, moves.get(self._own, np.eye(4)))
+                self._sort_part(faces, move, is_extra=is_copy, is_foreign=number != self._own)
 
-        pieces = [
-            Piece(PieceKind.BRUSHES, np.sort(np.hstack(c.faces)), c.move) for c in self._copies
-        ]
-        return FaceChanges(pieces + self._others, moves, self._face_twins, self._corner_twins)
+        pieces = [each.finished() for each in self._copies] + self._others
+        return FaceChanges(pieces, moves, self._face_twins, self._corner_twins)
+
+    def _anchors(self, part_count: int) -> tuple[Bools, Ints]:
+        """Find the *anchored* loose parts, which still have a corner in its imported place.
+
+        Returns their mask, and for each side the number of anchored parts that show it.
+        """
+        parts, mesh = self._parts, self._mesh
+        is_anchored = marked(parts.repeat(mesh.sizes)[self._corner_twins >= 0], part_count)
+        faces = np.flatnonzero(is_anchored[parts] & (self._objects >= 0))
+        sides = np.unique(mesh.sources[faces] * part_count + parts[faces]) // part_count
+        return is_anchored, np.bincount(sides, minlength=len(self._imported.brush_of_side))
 
     def _plain_faces(self) -> Bools:
-        """Mark the faces of the loose parts that are unedited, and no copy of an earlier part."""
+        """Mark the faces of the loose parts that are neither edited nor copies of earlier parts."""
         parts, twins = self._parts, self._face_twins
         first_parts = np.full(len(self._imported.surface) + 1, len(parts))
         np.minimum.at(first_parts, twins, parts)
@@ -184,8 +194,8 @@ class _FaceDiff:
     def _sort_part(self, faces: Ints, move: Floats, *, is_extra: bool, is_foreign: bool) -> None:
         """Put an edited or copied loose part into a piece.
 
-        `is_extra` says that other loose parts show the same sides, and `is_foreign` that the faces
-        come from another object.
+        `is_extra` is True if other loose parts show the same sides. `is_foreign` is True if the
+        faces come from another object.
         """
         if (self._face_twins[faces] >= 0).all():
             self._add(faces, move)
@@ -209,9 +219,8 @@ class _FaceDiff:
         if len(brushes) == 1:
             is_solid = not (is_inverted and is_extra)
         else:
-            is_solid = not (is_anchored or is_inverted) and (
-                is_extra or self._has_all(sides, brushes)
-            )
+            is_complete = is_extra or self._has_all(sides, brushes)
+            is_solid = is_complete and not (is_anchored or is_inverted)
         if shell is not None and is_solid:
             self._others.append(Piece(PieceKind.SOLID, outer, move))
         elif is_anchored or shell is not None or not (is_extra or is_foreign):
@@ -220,7 +229,10 @@ class _FaceDiff:
             self._others.append(Piece(PieceKind.STRAY, faces, move))
 
     def _without_moved_brushes(self, faces: Ints) -> Ints:
-        """Take out the brushes that were moved whole while welded to others, such as a pillar."""
+        """Put brushes that were moved whole into pieces of their own, and return the other faces.
+
+        This finds a moved brush that is still welded to others, such as a pillar on a floor.
+        """
         sides = self._mesh.sources
         brushes = np.where(sides < 0, -1, self._imported.brush_of_side[sides.clip(min=0)])
         anchored = brushes.repeat(self._mesh.sizes)[self._corner_twins >= 0]
@@ -230,7 +242,7 @@ class _FaceDiff:
         return np.setdiff1d(faces, np.hstack([faces[:0], *moved]))
 
     def _add_if_moved(self, faces: Ints) -> bool:
-        """Add the faces to a piece if they are imported faces, moved, rotated or mirrored."""
+        """If the faces were only moved, turned or mirrored, add them to a piece and return True."""
         if self._fraction_in_place(faces) > 2 * _MAX_IN_PLACE or (self._objects[faces] < 0).any():
             return False
         move = self._fit(faces, allows_edits=False)
@@ -240,7 +252,7 @@ class _FaceDiff:
         return True
 
     def _add(self, faces: Ints, move: Floats) -> None:
-        """Add faces to a piece that has the same move, unless it has their twins already."""
+        """Add faces to a piece with the same move that lacks them so far, or else start a piece."""
         if not len(faces):
             return
         twins = set(self._face_twins[faces].tolist()) - {-1}
@@ -248,24 +260,26 @@ class _FaceDiff:
         box = transformed(np.linalg.inv(move), np.array([corners.min(axis=0), corners.max(axis=0)]))
         gaps = np.reshape([each.move - move for each in self._copies], (-1, 4, 4))
         misses = np.abs(gaps @ np.c_[box, [1, 1]].T).max(axis=(1, 2))
-        is_alike = (misses <= 2 * self._tolerance) & (
-            np.abs(gaps[:, :, :3]).max(axis=(1, 2)) < 1e-3
-        )
-        alike = (self._copies[index] for index in np.flatnonzero(is_alike))
-        if copy := next((each for each in alike if each.twins.isdisjoint(twins)), None):
-            copy.faces.append(faces)
-            copy.twins.update(twins)
-        else:
-            self._copies.append(_OpenPiece(move, [faces], twins))
+        has_same_axes = np.abs(gaps[:, :, :3]).max(axis=(1, 2)) < _SAME_AXES
+        for index in np.flatnonzero(has_same_axes & (misses <= 2 * self._tolerance)):
+            copy = self._copies[index]
+            if copy.twins.isdisjoint(twins):
+                copy.faces.append(faces)
+                copy.twins.update(twins)
+                return
+        self._copies.append(_OpenPiece(move, [faces], twins))
 
     def _match(self, faces: Ints, move: Floats, *, only_if_whole: bool = False) -> bool:
-        """Find the faces' twins again, after undoing `move`. Returns whether the twins are kept."""
+        """Compare the faces with the imported ones after undoing `move`, and store their twins.
+
+        With `only_if_whole`, store nothing and return False unless every face has a twin.
+        """
         imported, rows = self._imported.surface, self._imported_rows(faces)
         own = self._mesh.take(faces).without_loose_vertices()
         own = replace(own, vertices=transformed(np.linalg.inv(move), own.vertices))
-        tolerance = (
-            2 * self._tolerance * max(float(np.linalg.norm(np.linalg.inv(move[:3, :3]), 2)), 1)
-        )
+        # Undoing a move that shrank the faces magnifies their rounding errors.
+        magnification = max(float(np.linalg.norm(np.linalg.inv(move[:3, :3]), 2)), 1)
+        tolerance = 2 * self._tolerance * magnification
         face_twins, corner_twins = find_twins(imported.take(rows), own, tolerance)
         if only_if_whole and (face_twins < 0).any():
             return False
@@ -275,10 +289,12 @@ class _FaceDiff:
         return True
 
     def _fit(self, faces: Ints, *, allows_edits: bool) -> Floats | None:
-        """Find the affine transform that gives these faces, or with `allows_edits` most of them."""
-        before, after = _paired(
-            self._imported.surface.take(self._imported_rows(faces)), self._mesh.take(faces)
-        )
+        """Find the affine transform from the imported faces to these faces, or return None.
+
+        With `allows_edits`, the transform only has to fit most of the faces, as in RANSAC.
+        """
+        imported = self._imported.surface.take(self._imported_rows(faces))
+        before, after = _paired(imported, self._mesh.take(faces))
         if 2 * len(before) <= len(faces):
             return None
         samples = [np.arange(len(before))]
@@ -289,8 +305,7 @@ class _FaceDiff:
             for sample in samples:
                 move = _least_squares(before.take(sample), ends.take(sample))
                 gaps = lengths(transformed(move, before.corners) - ends.corners)
-                # A small sample gives a rough transform, so at first allow a wider miss.
-                limit = self._tolerance * (2 if sample is samples[0] else 50)
+                limit = self._tolerance * (2 if sample is samples[0] else _SAMPLE_SLACK)
                 fitting = np.flatnonzero(np.maximum.reduceat(gaps, ends.starts[:-1]) <= limit)
                 if len(fitting) == len(before) or (allows_edits and 2 * len(fitting) > len(before)):
                     starts = before.take(fitting)
@@ -309,17 +324,16 @@ class _FaceDiff:
     def _has_all(self, sides: Ints, brushes: Ints) -> bool:
         """Whether `sides` includes every side of these brushes that has an imported face."""
         shown = self._imported.surface.sources
-        return bool(
-            np.isin(shown[np.isin(self._imported.brush_of_side[shown], brushes)], sides).all()
-        )
+        wanted = shown[np.isin(self._imported.brush_of_side[shown], brushes)]
+        return bool(np.isin(wanted, sides).all())
 
     def _fraction_in_place(self, faces: Ints) -> float:
         return float((self._corner_twins[self._mesh.corners_of(faces)] >= 0).mean())
 
     def _surrounds(self, faces: Ints) -> bool:
-        """Whether the faces are a patch, or face opposite directions as those of a whole brush do.
+        """Whether the faces could be a whole brush or patch, rather than a few sides of a brush.
 
-        Otherwise a move of the faces is a move of their sides, as when a floor is raised.
+        A whole brush has normals in opposing directions. A floor that was raised does not.
         """
         if (self._mesh.sources[faces] >= self._imported.patches_from).any():
             return True
@@ -354,10 +368,8 @@ def _paired(before: Surface, after: Surface) -> tuple[Polygons, Polygons]:
 
 def _reversed(polygons: Polygons) -> Polygons:
     """Reverse each polygon as Blender does, keeping its first corner first."""
-    firsts, sizes = (
-        polygons.starts[:-1].repeat(polygons.sizes),
-        polygons.sizes.repeat(polygons.sizes),
-    )
+    firsts = polygons.starts[:-1].repeat(polygons.sizes)
+    sizes = polygons.sizes.repeat(polygons.sizes)
     steps = ranges(np.zeros(len(polygons), np.int64), polygons.sizes)
     return Polygons(polygons.corners[firsts + (-steps) % sizes], polygons.starts)
 
@@ -367,7 +379,7 @@ def _least_squares(before: Polygons, after: Polygons) -> Floats:
     centre, middle = before.corners.mean(axis=0), after.corners.mean(axis=0)
     starts, ends = before.corners - centre, after.corners - middle
     if np.linalg.matrix_rank(starts, 1e-3 * np.abs(starts).max()) < 3:
-        # Points in one plane do not say where the normal goes, so take that from the largest face.
+        # Coplanar points leave the transform undetermined, so also match the largest face's normal.
         face, length = before.areas().argmax(), np.abs(starts).max()
         starts = np.vstack([starts, length * before.planes().normals[face]])
         ends = np.vstack([ends, length * after.planes().normals[face]])
@@ -376,7 +388,7 @@ def _least_squares(before: Polygons, after: Polygons) -> Floats:
 
 
 def _tidied(move: Floats, points: Floats, tolerance: float) -> Floats:
-    """Round a transform's numbers as far as that moves none of `points` by over `tolerance`."""
+    """Round a transform's numbers, without moving any of `points` by more than `tolerance`."""
     centre = points.mean(axis=0)
     slack = tolerance / 3 / max(float(np.abs(points - centre).max()), 1)
     # Round only to short decimals. Rounding a sine or a cosine would distort the brushes.

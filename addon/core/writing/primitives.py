@@ -1,8 +1,9 @@
-"""Rewrites a map's existing brushes and patches: moved, reshaped or retextured."""
+"""Rewrites the text of a map's primitives (its brushes and patches) after the user's edits."""
 
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -36,13 +37,14 @@ from .side_numbers import (
 
 # The compilers discard or distort a brush that is thinner than this, in map units.
 MIN_THICKNESS = 0.1
+# The contents, flags and value at the end of a Quake 2 side.
 _FLAG_NUMBERS = re.compile(r"(?:[ \t]+[-+.\d]+){3}$")
 
 
 class SideEdit(NamedTuple):
     """A side of an edited brush. A field that is None stays as it is in the map."""
 
-    side: int  # The map's side whose text this one starts from. Patches come after all the sides.
+    side: int  # The index of the map's side whose text is edited. Patches follow all the sides.
     texture: str | None = None
     mapping: Floats | None = None  # From position to UVs, before the brush's move.
     points: Floats | None = None  # (3, 3): three points on the side's new plane, before the move.
@@ -56,7 +58,7 @@ class BrushEdit(NamedTuple):
 
     primitive: int  # The brush's index. Patches are numbered after all the brushes.
     move: Floats = np.eye(4)
-    # The brushes that it has become, or None if all its sides are as in the map.
+    # The brushes that replace this brush, or None if all its sides are as in the map.
     parts: Sequence[BrushSides] | None = None
     is_reshaped: bool = False  # False if `parts` only changes textures.
     control_points: Floats | None = None  # For a reshaped patch: (m, n, 5) x y z s t.
@@ -75,9 +77,9 @@ class Primitives:
         self.hulls, self._transforms, self._context = hulls, game_map.transforms, context
         self.spans, self.owners = source.spans.primitives, source.primitive_entities
         self.brush_count, self.side_count = len(source.brushes.lines), len(source.sides.lines)
-        self.of_side: Ints = np.r_[
-            source.sides.brushes, np.arange(self.brush_count, len(self.owners))
-        ]
+        # For each side, its primitive. Each patch counts as one side, after the brushes' sides.
+        patches = np.arange(self.brush_count, len(self.owners))
+        self.of_side: Ints = np.r_[source.sides.brushes, patches]
         self._hull_faces = np.full(self.side_count, -1)
         self._hull_faces[hulls.sides] = np.arange(len(hulls.sides))
         self._planes, self._has_plane = planes_as_written(source.sides)
@@ -94,9 +96,8 @@ class Primitives:
         """Each side's (2, 4) matrix from position to UVs."""
         source, context = self.source, self._context
         sizes = np.array([context.size_of(name) for name in source.textures], float).reshape(-1, 2)
-        found = find_projections(
-            source.sides, self._planes.normals, sizes, context.game.axis_epsilon
-        )[0]
+        normals = self._planes.normals
+        found = find_projections(source.sides, normals, sizes, context.game.axis_epsilon)[0]
         for entity in np.flatnonzero(self._transforms.is_rotated).tolist():
             sides = self.owners[source.sides.brushes] == entity
             found[sides] = found[sides] @ np.linalg.inv(self.space_of(entity).to_world)
@@ -117,12 +118,11 @@ class Primitives:
 
     def texture_of(self, side: int) -> str:
         source, patch = self.source, side - self.side_count
-        return source.textures[
-            source.patches[patch].texture if patch >= 0 else source.sides.textures[side]
-        ]
+        index: int = source.patches[patch].texture if patch >= 0 else source.sides.textures[side]
+        return source.textures[index]
 
     def points_of(self, side: int) -> Floats:
-        """Return three points on a side's plane: the file's, if it gives the plane by points."""
+        """Return three points on a side's plane. They are the file's own, except for brushDef3."""
         space = self.space_of(self.owners[self.of_side[side]])
         if self.source.sides.formats[side] != FaceFormat.BRUSH_DEF3:
             return transformed(space.to_world, np.reshape(self.source.sides.planes[side], (3, 3)))
@@ -137,37 +137,39 @@ class Primitives:
     def plane_of(self, edit: SideEdit) -> Floats:
         """Return a side's normal and distance, as (4,)."""
         points = self.points_of(edit.side) if edit.points is None else edit.points
-        return np.append(normal := normal_of(points), normal @ points[1])
+        normal = normal_of(points)
+        return np.append(normal, normal @ points[1])
+
+    def planes_of(self, sides: BrushSides) -> Floats:
+        return np.array([self.plane_of(each) for each in sides])
 
     def cell_of(self, sides: BrushSides) -> ConvexCell | None:
         """Intersect a brush's planes. Returns None if they enclose no volume."""
-        return next(iter(solve_cells([np.array([self.plane_of(each) for each in sides])])), None)
+        return next(iter(solve_cells([self.planes_of(sides)])), None)
 
     def control_points(self, primitive: int) -> Floats:
         points = self.source.patches[primitive - self.brush_count].points.copy()
-        points[..., :3] = transformed(
-            self.space_of(self.owners[primitive]).to_world, points[..., :3]
-        )
+        to_world = self.space_of(self.owners[primitive]).to_world
+        points[..., :3] = transformed(to_world, points[..., :3])
         return points
 
     def survive(self, primitives: Sequence[int], move: Floats) -> bool:
-        """Whether a move leaves each of these brushes within the world, and no thinner than allowed."""
+        """Whether these brushes are still inside the world, and thick enough, after `move`."""
         if abs(np.linalg.det(move)) < 1e-12:
             return False
         brushes = np.array([each for each in primitives if each < self.brush_count], np.int64)
         corners = self.hulls.polygons.take(self.hulls.faces_of(brushes)[0]).corners
         if not (np.abs(transformed(move, corners)) < MAX_COORDINATE).all():
             return False
-        # A brush's extent along a side's normal is divided by this length.
         inverse = np.linalg.inv(move[:3, :3])
-        for brush in brushes.tolist() if np.linalg.norm(inverse, 2) > 1.001 else ():
+        if np.linalg.norm(inverse, 2) <= 1.001:  # The move shrinks nothing.
+            return True
+        for brush in brushes.tolist():
             faces = np.arange(*self.hulls.starts[brush : brush + 2])
+            if not len(faces):
+                continue
             normals = self.hulls.planes.normals[faces]
-            extents = (
-                np.ptp(self.hulls.polygons.take(faces).corners @ normals.T, axis=0)
-                if len(faces)
-                else np.ones(0)
-            )
+            extents = np.ptp(self.hulls.polygons.take(faces).corners @ normals.T, axis=0)
             after = extents / np.linalg.norm(normals @ inverse, axis=1)
             if (after < np.minimum(MIN_THICKNESS, 0.99 * extents)).any():
                 return False
@@ -175,25 +177,18 @@ class Primitives:
 
     def with_textures(self, edit: BrushEdit, other: BrushEdit) -> BrushEdit:
         """Add to an edit the textures and UVs that `other` gives to sides of the same brush."""
-        changed = {
-            s.side: s
-            for part in other.parts or ()
-            for s in part
-            if s.texture or s.mapping is not None
-        }
+        others = chain.from_iterable(other.parts or ())
+        changed = {each.side: each for each in others if each.texture or each.mapping is not None}
         parts = [
-            [
-                changed[side.side]._replace(points=side.points) if side.side in changed else side
-                for side in part
-            ]
+            [changed.get(each.side, each)._replace(points=each.points) for each in part]
             for part in edit.parts or [self.sides_of(edit.primitive)]
         ]
         return edit._replace(parts=parts)
 
     def texts(self, edit: BrushEdit, space: EntitySpace, name: str) -> list[str]:
-        """Return the text of each brush or patch that an edit gives.
+        """Return the text of each brush or patch that results from an edit.
 
-        `space` is that of the entity that gets them, and `name` is the object's, for the report.
+        `space` belongs to the entity that receives them. `name` names the object in the report.
         """
         old = self.space_of(self.owners[edit.primitive])
         is_moved = not is_identity(edit.move) or not all(map(np.array_equal, old, space))
@@ -210,14 +205,7 @@ class Primitives:
         """Splice sides into the old brush's text, so that its comments and layout stay."""
         source, start = self.source, self.spans[edit.primitive, 0]
         own = range(*np.searchsorted(source.sides.brushes, [edit.primitive, edit.primitive + 1]))
-        in_place, extra = {} if edit.is_reshaped else {each: SideEdit(each) for each in own}, []
-        for each in sorted(sides, key=lambda each: each.points is not None):
-            if each.side in own and not (edit.is_reshaped and each.side in in_place):
-                in_place[each.side] = each
-            else:
-                extra.append(each)
-        # A side that comes from another brush, or is new, takes the line of a side that has gone.
-        in_place |= {side: extra.pop() for side in own if side not in in_place and extra}
+        in_place, extra = _assign_lines(sides, own, is_reshaped=edit.is_reshaped)
 
         def text_of(change: SideEdit) -> str:
             text = source.text[slice(*source.spans.sides[change.side])]
@@ -229,9 +217,10 @@ class Primitives:
         splicer = Splicer(self.old_text(edit.primitive))
         spans = {side: (source.spans.sides[side] - start).tolist() for side in own}
         for side, span in spans.items():
-            splicer.replace(span, text_of(in_place[side])) if side in in_place else splicer.remove(
-                span
-            )
+            if side in in_place:
+                splicer.replace(span, text_of(in_place[side]))
+            else:
+                splicer.remove(span)
         if extra:
             splicer.add_after(spans[own[-1]], "\n".join(map(text_of, extra)))
         return splicer.result()
@@ -246,13 +235,15 @@ class Primitives:
         *,
         is_moved: bool,
     ) -> str:
+        """Rewrite the `text` of one side with its new plane, texture and projection."""
         sides, side, context = self.source.sides, change.side, self._context
-        face_format, face = FaceFormat(sides.formats[side]), self._hull_faces[side : side + 1]
+        face_format = FaceFormat(sides.formats[side])
+        has_face = self._hull_faces[side] >= 0
         points = corners = self.points_of(side) if change.points is None else change.points
-        if change.points is None and face[0] >= 0:
-            corners = self.hulls.polygons.take(face).corners
+        if change.points is None and has_face:
+            corners = self.hulls.polygons.take(self._hull_faces[side : side + 1]).corners
         normal = unit(normal_of(points) @ np.linalg.inv(edit.move[:3, :3]))
-        points = transformed(edit.move, points)[:: 1 if np.linalg.det(edit.move) > 0 else -1]
+        points = _rewound(transformed(edit.move, points), edit.move)
         corners = transformed(edit.move, corners)
         if not is_whole(points) and not is_identity(edit.move):
             whole = whole_points(np.vstack([points, corners]), normal)
@@ -267,57 +258,89 @@ class Primitives:
         found, is_exact = side_numbers(moved, face_format, space, context, projection)
         if keeps_numbers and not is_moved:
             found = found._replace(projection=projection)
-        elif face[0] >= 0 and not is_exact:
+        elif has_face and not is_exact:
             context.note(name, INEXACT_UVS)
         text = with_side(text, face_format, found, is_renamed=bool(change.texture))
         return self._with_flags(text, side, change.texture) if change.texture else text
 
     def _mapping(self, change: SideEdit, texture: str) -> tuple[Floats, bool]:
-        """Return a side's mapping before the move, and whether the file's numbers still give it."""
+        """Return a side's (2, 4) matrix from position to UVs, before the brush's move.
+
+        Also returns whether the side is on a new plane where its old projection numbers still fit.
+        """
+        if change.mapping is not None:
+            return change.mapping, False
         mapping, context = self.mappings[change.side], self._context
-        if change.mapping is not None or change.points is None:
-            return mapping if change.mapping is None else change.mapping, False
+        if change.points is None:
+            return mapping, False
         # A side on a new plane keeps its texel density, even if its new texture has another size.
         ratios = np.divide(context.size_of(self.texture_of(change.side)), context.size_of(texture))
-        top = np.array([[0, 0, 0, 0], [0, 0, 0, 1]])
+        top_left = np.array([[0, 0, 0, 0], [0, 0, 0, 1]])
+        mapping = (mapping - top_left) * ratios[:, np.newaxis] + top_left
+
         face_format = FaceFormat(self.source.sides.formats[change.side])
-        is_in_texels = face_format in (FaceFormat.STANDARD, FaceFormat.VALVE)
-        mapping = (mapping - top) * ratios[:, np.newaxis] + top
-        old = self.plane_of(SideEdit(change.side))
-        carried = carried_mapping(
-            mapping, old, change.points, face_format, context.game.axis_epsilon
-        )
-        is_parallel = normal_of(change.points) @ old[:3] > 1 - 1e-12 and (ratios == 1).all()
-        is_primitive = face_format in (FaceFormat.BRUSH_DEF, FaceFormat.BRUSH_DEF3)
-        keeps_numbers = carried is None and (is_in_texels or (is_primitive and is_parallel))
-        return mapping if carried is None else carried, bool(keeps_numbers)
+        old, epsilon = self.plane_of(SideEdit(change.side)), context.game.axis_epsilon
+        carried = carried_mapping(mapping, old, change.points, face_format, epsilon)
+        if carried is not None:
+            return carried, False
+        if face_format in (FaceFormat.BRUSH_DEF, FaceFormat.BRUSH_DEF3):
+            # The numbers of brush primitives depend on the normal and on the texture's size.
+            is_parallel = normal_of(change.points) @ old[:3] > 1 - 1e-12
+            return mapping, bool(is_parallel and (ratios == 1).all())
+        return mapping, face_format in (FaceFormat.STANDARD, FaceFormat.VALVE)
 
     def _with_flags(self, text: str, side: int, texture: str) -> str:
-        """Give a retextured Quake 2 side the flags of its new .wal, and keep the mapper's own."""
+        """Give a retextured Quake 2 side its new .wal's flags, keeping any that the mapper set."""
         sides, find = self.source.sides, self._context.find_texture
         if not (self._context.game.contents.flags and sides.extras[side] == 3):
             return text
-        before, after = (
-            find(each).wal_flags or (0, 0, 0) for each in (self.texture_of(side), texture)
-        )
+        before = find(self.texture_of(side)).wal_flags or (0, 0, 0)
+        after = find(texture).wal_flags or (0, 0, 0)
+        if before == after:
+            return text
         contents, flags, value = sides.flags[side].tolist()
-        # The solid bit is what a side has when its texture names no other contents.
-        contents = contents & ~before[0] & ~(after[0] > 0) | after[0]
-        new = contents, flags & ~before[1] | after[1], after[2] if value == before[2] else value
-        return text if before == after else _FLAG_NUMBERS.sub(f" {numbers(new)}", text)
+        if after[0] > 0:
+            contents &= ~1  # CONTENTS_SOLID is only the default for a texture with no contents.
+        contents = contents & ~before[0] | after[0]
+        flags = flags & ~before[1] | after[1]
+        value = after[2] if value == before[2] else value
+        return _FLAG_NUMBERS.sub(f" {numbers((contents, flags, value))}", text)
 
     def _patch(self, edit: BrushEdit, space: EntitySpace) -> str:
         old = self.source.patches[edit.primitive - self.brush_count].points
-        points = (
-            self.control_points(edit.primitive)
-            if edit.control_points is None
-            else edit.control_points
-        )
-        points = points.copy()
-        points[..., :3] = transformed(
-            np.linalg.inv(space.to_world) @ edit.move, points[..., :3]
-        ).round(6)
-        points = np.where(np.abs(points - old) > 1e-6, points, old)
-        points = points[:: 1 if np.linalg.det(edit.move) > 0 else -1]
+        if edit.control_points is None:
+            points = self.control_points(edit.primitive)
+        else:
+            points = edit.control_points.copy()
+        to_file = np.linalg.inv(space.to_world) @ edit.move
+        points[..., :3] = transformed(to_file, points[..., :3]).round(6)
+        # A number that differs only by that rounding keeps its old value.
+        points = _rewound(np.where(np.abs(points - old) > 1e-6, points, old), edit.move)
         texture = edit.parts[0][0].texture if edit.parts else None
         return with_patch(self.old_text(edit.primitive), points.reshape(-1, 5).tolist(), texture)
+
+
+def _rewound(points: Floats, move: Floats) -> Floats:
+    """Reverse a side's points or a patch's rows if `move` mirrors, so that it still faces out."""
+    return points if np.linalg.det(move) > 0 else points[::-1]
+
+
+def _assign_lines(
+    sides: BrushSides, own: range, *, is_reshaped: bool
+) -> tuple[dict[int, SideEdit], list[SideEdit]]:
+    """Choose which of `sides` is written in place of each of the old brush's `own` sides.
+
+    Also returns the sides that are left over, and need new lines.
+    """
+    in_place = {} if is_reshaped else {side: SideEdit(side) for side in own}
+    extra = []
+    for each in sorted(sides, key=lambda each: each.points is not None):
+        if each.side in own and not (is_reshaped and each.side in in_place):
+            in_place[each.side] = each
+        else:
+            extra.append(each)
+    # A side that comes from another brush, or is new, takes the line of a side that has gone.
+    for side in own:
+        if extra and side not in in_place:
+            in_place[side] = extra.pop()
+    return in_place, extra
