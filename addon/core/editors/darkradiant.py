@@ -19,9 +19,9 @@ _SET_NODES = re.compile(r'(SelectionSet\s+\d+\s*\{\s*"[^"]*"\s*\}\s*\{)([^}]*)')
 class MapNode(NamedTuple):
     """An entity, brush or patch of the written map, in the file's order."""
 
-    # Its entity's index, followed for a brush or patch by its index among all those in the file.
+    # The entity's index. For a brush or patch, also its own index among all those in the file.
     place: tuple[int, ...]
-    old_place: tuple[int, ...] | None  # The same for the node that it was made from, if any.
+    old_place: tuple[int, ...] | None  # The node's place in the old map, or its original's.
     is_copy: bool = False
 
 

@@ -55,7 +55,7 @@ def layer_state(get: Get) -> LayerState:
 
 
 def is_shared_by_copies(key: str, get: Get) -> bool:
-    """Whether a key of an entity in a linked group has the same value in all copies of the group."""
+    """Whether an entity's key must have the same value in all copies of its linked group."""
     return not key.startswith("_tb_") and key not in get("_tb_protected_properties").split(";")
 
 
@@ -64,7 +64,8 @@ def keys_for_copy(keys: Iterable[str], new_id: Callable[[], str]) -> dict[str, s
 
     A copy of a layer or a group becomes an unlinked group with a new id.
     """
-    keys, changes = list(keys), dict[str, str | None].fromkeys((LINK_KEY, LINK_MATRIX_KEY))
+    keys = list(keys)
+    changes: dict[str, str | None] = {LINK_KEY: None, LINK_MATRIX_KEY: None}
     if ID_KEY in keys:
         changes |= {ID_KEY: new_id(), _TYPE_KEY: _KIND_NAMES[GroupKind.GROUP]}
         changes |= dict.fromkeys(key for key in keys if key.startswith(_LAYER_STATE))

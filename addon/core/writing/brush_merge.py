@@ -22,26 +22,29 @@ from .editor import MapEditor
 
 
 class _Version:
-    """One version of a map, with keys for its brushes that ignore how the numbers are spelled."""
+    """One version of a map, with hashable descriptions of its primitives (brushes and patches).
+
+    A primitive's *shape* is its planes or control points, and its *key* also has its textures and
+    their alignment. The numbers are rounded, so that it does not matter how an editor spells them.
+    """
 
     def __init__(self, file: MapFile) -> None:
-        self.file, sides, names = file, file.sides, [name.lower() for name in file.textures]
-        planes = planes_as_written(sides)[0]
-        rows = list(map(tuple, np.c_[planes.normals.round(4), planes.distances.round(2)].tolist()))
-        projections = map(tuple, np.nan_to_num(sides.projections).round(3).tolist())
-        looks = list(zip(rows, (names[each] for each in sides.textures), projections, strict=True))
-        counts = np.bincount(sides.brushes, minlength=len(file.brushes.lines))
-        spans = list(pairwise(starts_of(counts).tolist()))
-        patches = [(each.points.round(2) + 0.0, names[each.texture]) for each in file.patches]
-        # For each brush and patch: its planes or control points, and those with its textures.
-        self.shapes: list[frozenset[Hashable]] = [frozenset(rows[a:b]) for a, b in spans]
-        self.shapes += [
-            frozenset(map(tuple, p[..., :3].reshape(-1, 3).tolist())) for p, _ in patches
-        ]
-        self.keys: list[Hashable] = [frozenset(looks[a:b]) for a, b in spans]
-        self.keys += [(points.tobytes(), name) for points, name in patches]
+        self.file = file
         self.editor = MapEditor(file)
         self.owners = file.primitive_entities.tolist()
+        sides, names = file.sides, [name.lower() for name in file.textures]
+        exact = planes_as_written(sides)[0]
+        planes = list(map(tuple, np.c_[exact.normals.round(4), exact.distances.round(2)].tolist()))
+        projections = map(tuple, np.nan_to_num(sides.projections).round(3).tolist())
+        textured = list(zip(planes, (names[i] for i in sides.textures), projections, strict=True))
+        counts = np.bincount(sides.brushes, minlength=len(file.brushes.lines))
+        spans = list(pairwise(starts_of(counts).tolist()))
+        self.shapes: list[frozenset[Hashable]] = [frozenset(planes[a:b]) for a, b in spans]
+        self.keys: list[Hashable] = [frozenset(textured[a:b]) for a, b in spans]
+        for patch in file.patches:
+            points = patch.points.round(2) + 0.0  # Adding zero turns -0.0 into 0.0.
+            self.shapes.append(frozenset(map(tuple, points[..., :3].reshape(-1, 3).tolist())))
+            self.keys.append((points.tobytes(), names[patch.texture]))
 
     def texts(self, primitives: Iterable[int]) -> list[str]:
         spans = self.file.spans.primitives[list(primitives)].tolist()
@@ -49,12 +52,12 @@ class _Version:
 
     @cached_property
     def outlines(self) -> list[Hashable]:
-        """For each brush, its normals and textures, which a move leaves alone. None for a patch."""
+        """Each brush's normals and textures, which identify it after a move. None for a patch."""
         sides = (key if isinstance(key, frozenset) else () for key in self.keys)
         return [frozenset((plane[:3], name) for plane, name, _ in each) or None for each in sides]
 
     def entity_of(self, primitive: int) -> tuple[Pairs, set[frozenset[Hashable]]]:
-        """Return the keys of a primitive's entity, and the shapes of all that the entity has."""
+        """Return the key-value pairs of a primitive's entity, and all that entity's shapes."""
         owner = self.owners[primitive]
         return self.file.entities[owner].pairs, self.shapes_of(owner)
 
@@ -73,102 +76,126 @@ def merge_brush_edits(
 ) -> MergedBrushes:
     """Repeat in `file` the edits that turned `unedited` into `edited`.
 
-    In a conflict, `wins` gets the entity's index in `edited`, or None if it is gone from there. It
-    returns True to keep the user's brushes, False to take the file's, or None to show the user's
-    and leave the conflict open.
+    `wins` settles each conflict. It gets the entity's index in `edited`, or None if the user has
+    deleted the entity. It returns True to keep the user's brushes, False to take the file's, or
+    None to show the user's and leave the conflict open.
     """
     return _BrushMerge(_Version(unedited), _Version(edited), _Version(file)).run(wins)
 
 
+class _Replacement(NamedTuple):
+    """One of the user's edits: some primitives of an entity were replaced by others."""
+
+    old_entity: int | None  # None for a new entity.
+    new_entity: int | None  # None for a removed entity.
+    old_primitives: list[int]
+    new_primitives: list[int]
+
+
 class _BrushMerge:
+    """A three-way merge. `mine` is `base` with the user's edits, and `theirs` is the new file."""
+
     def __init__(self, base: _Version, mine: _Version, theirs: _Version) -> None:
         self._base, self._mine, self._theirs = base, mine, theirs
+        # For each primitive that the level editor has left alone: its index in the new file.
         self._found = _same_primitives(base, theirs)
+        # The new file's primitives that the level editor has changed or added.
         self._changed = set(range(len(theirs.keys))) - set(self._found.values())
 
     def run(self, wins: Callable[[int | None], bool | None]) -> MergedBrushes:
         base, mine, theirs = self._base, self._mine, self._theirs
-        result, new_base, emptied = theirs.editor, MapEditor(theirs.file), set()
+        edited, unedited = theirs.editor, MapEditor(theirs.file)
         edits = [each for each in _edits(base, mine) if not self._is_made(each)]
-        # A brush that has only gone to another entity takes the file's changes along.
-        removed = {base.keys[old]: old for each in edits for old in each.old_primitives}
-        moved = {
-            new: removed[mine.keys[new]]
-            for each in edits
-            for new in each.new_primitives
-            if mine.keys[new] in removed
-        }
-        # If it is in its new entity already, it stays there.
+        moved = self._moved_primitives(edits)
         arrived = {old for new, old in moved.items() if self._has_arrived(old, new)}
-        for was, entity, olds, news in edits:
-            olds, news = (
-                [e for e in olds if e not in arrived],
-                [e for e in news if moved.get(e) not in arrived],
-            )
+        emptied = set()
+        for edit in edits:
+            was, entity = edit.old_entity, edit.new_entity
+            olds = [each for each in edit.old_primitives if each not in arrived]
+            news = [each for each in edit.new_primitives if moved.get(each) not in arrived]
             places = [place for place in map(self._place_of, olds) if place is not None]
             owner = theirs.owners[places[0]] if places else self._entity_for(was, entity)
             is_changed = any(old not in self._found and old not in moved.values() for old in olds)
-            is_kept = (
-                wins(entity) if is_changed or (owner is None and was is not None and news) else True
-            )
-            texts = [text for new in news for text in self._texts(new, moved.get(new))]
-            changes = [(result, texts)] * (is_kept is not False) + [
-                (new_base, base.texts(olds))
-            ] * (is_kept is None)
-            for editor, texts in changes:
-                for number, place in enumerate(places):
-                    editor.rewrite(place, [] if number else texts)
-                if not places and owner is not None:
-                    editor.add_primitives(owner, texts)
-                elif not places and texts:
-                    source = (
-                        base.file.entities[was or 0]
-                        if entity is None
-                        else mine.file.entities[entity]
-                    )
-                    editor.add_entity(source.pairs, texts)
-            if entity is None and owner is not None:
+            has_lost_entity = owner is None and was is not None and bool(news)
+            keeps_mine = wins(entity) if is_changed or has_lost_entity else True
+
+            if keeps_mine is not False:
+                texts = [text for new in news for text in self._texts(new, moved.get(new))]
+                self._replace(edited, edit, places, owner, texts)
+            if keeps_mine is None:
+                self._replace(unedited, edit, places, owner, base.texts(olds))
+            if owner is None:
+                continue
+            if entity is None:
                 emptied.add(owner)
-            elif not (was is None or entity is None or owner is None) and is_kept is not False:
-                # Keys can change along with an entity's brushes, as its origin does.
+            elif was is not None and keeps_mine is not False:
+                # Carry over the keys that changed along with the brushes, such as `origin`.
                 keys = set(mine.file.entities[entity].pairs) - set(base.file.entities[was].pairs)
-                result.pairs[owner] = with_exact_keys(result.pairs[owner], dict(keys))
-        result.removed |= {each for each in emptied if not result.texts_of(each)}
-        return MergedBrushes(new_base.result()[0], result.result()[0])
+                edited.pairs[owner] = with_exact_keys(edited.pairs[owner], dict(keys))
+        edited.removed |= {each for each in emptied if not edited.texts_of(each)}
+        return MergedBrushes(unedited.result()[0], edited.result()[0])
+
+    def _moved_primitives(self, edits: list[_Replacement]) -> dict[int, int]:
+        """Find the primitives that the user has only moved to another entity, as {new: old}."""
+        removed = {self._base.keys[old]: old for each in edits for old in each.old_primitives}
+        added = {new: self._mine.keys[new] for each in edits for new in each.new_primitives}
+        return {new: removed[key] for new, key in added.items() if key in removed}
+
+    def _replace(
+        self,
+        editor: MapEditor,
+        edit: _Replacement,
+        places: list[int],
+        owner: int | None,
+        texts: list[str],
+    ) -> None:
+        """Put `texts` in place of the primitives `places`, or else add them to entity `owner`."""
+        if places:
+            editor.rewrite(places[0], texts)
+            for place in places[1:]:
+                editor.rewrite(place, [])
+        elif owner is not None:
+            editor.add_primitives(owner, texts)
+        elif texts and edit.new_entity is not None:
+            editor.add_entity(self._mine.file.entities[edit.new_entity].pairs, texts)
+        elif texts:
+            editor.add_entity(self._base.file.entities[edit.old_entity or 0].pairs, texts)
 
     def _place_of(self, old: int) -> int | None:
-        """Find a brush or patch of the base in the file, even if it has been changed there."""
+        """Find an old brush or patch in the new file, even if the level editor has changed it."""
         if old in self._found:
             return self._found[old]
         return _successor(self._base, old, self._theirs, self._changed)
 
-    def _is_made(self, edit: "_Replacement") -> bool:
-        """Whether the file has this edit already, with whatever textures."""
-        shapes = {self._theirs.shapes[each] for each in self._changed}
+    def _is_made(self, edit: _Replacement) -> bool:
+        """Whether the new file has this edit already. For a reshaping, textures are ignored."""
+        base, mine, theirs = self._base, self._mine, self._theirs
         olds, news = edit.old_primitives, edit.new_primitives
         if any(each in self._found for each in olds):
             return False
-        is_retextured = {self._base.shapes[e] for e in olds} == {self._mine.shapes[e] for e in news}
-        if is_retextured:
-            return {self._mine.keys[e] for e in news} <= {
-                self._theirs.keys[e] for e in self._changed
-            }
-        if news:
-            return all(self._mine.shapes[each] in shapes for each in news) and not any(
-                self._mine.shapes[e] in self._base.shapes for e in news if not olds
-            )
-        return all(self._place_of(each) is None for each in olds)
+        shapes = {mine.shapes[each] for each in news}
+        if shapes == {base.shapes[each] for each in olds}:
+            their_keys = {theirs.keys[each] for each in self._changed}
+            return all(mine.keys[each] in their_keys for each in news)
+        if not news:
+            return all(self._place_of(each) is None for each in olds)
+        is_duplicate = not olds and not shapes.isdisjoint(base.shapes)
+        return not is_duplicate and shapes <= {theirs.shapes[each] for each in self._changed}
 
     def _has_arrived(self, old: int, new: int) -> bool:
+        """Whether a primitive is already in the entity that the user moved it to, or is gone."""
         if (place := self._place_of(old)) is None:
             return True
-        versions = (self._base, old), (self._mine, new), (self._theirs, place)
-        before, wanted, now = (version.entity_of(primitive) for version, primitive in versions)
-        return (
-            now != before and now[0] == wanted[0] and (now[0] != before[0] or now[1] == wanted[1])
-        )
+        old_pairs, old_shapes = self._base.entity_of(old)
+        my_pairs, my_shapes = self._mine.entity_of(new)
+        pairs, shapes = self._theirs.entity_of(place)
+        if pairs != my_pairs:
+            return False
+        # Entities with the same pairs can only be told apart by their shapes.
+        return pairs != old_pairs or (shapes != old_shapes and shapes == my_shapes)
 
     def _texts(self, new: int, old: int | None) -> list[str]:
+        """Return a primitive's text. If it only changed entity, the level editor's text is used."""
         place = None if old is None else self._place_of(old)
         return self._mine.texts([new]) if place is None else self._theirs.texts([place])
 
@@ -177,29 +204,18 @@ class _BrushMerge:
         if was is not None:
             return _same_entity(self._base, was, self._theirs, self._found)
         assert entity is not None
-        wanted, theirs = self._mine.file.entities[entity].pairs, self._theirs
-        shapes = self._mine.shapes_of(entity)
-        alike = (
-            i
-            for i, each in enumerate(theirs.file.entities)
-            if each.pairs == wanted and theirs.shapes_of(i) == shapes
-        )
-        return next(alike, None)
-
-
-class _Replacement(NamedTuple):
-    old_entity: int | None  # None for a new entity.
-    new_entity: int | None  # None for a removed entity.
-    old_primitives: list[int]
-    new_primitives: list[int]
+        pairs, shapes = self._mine.file.entities[entity].pairs, self._mine.shapes_of(entity)
+        for index, each in enumerate(self._theirs.file.entities):
+            if each.pairs == pairs and self._theirs.shapes_of(index) == shapes:
+                return index
+        return None
 
 
 def _aligned(old: MapFile, new: MapFile) -> Iterator[tuple[int | None, int | None]]:
-    """Pair the entities of two texts by their order and keys. A missing one is None."""
+    """Pair two maps' entities by order and keys. An added or removed entity is paired with None."""
     old_keys, keys = ([each.pairs for each in file.entities] for file in (old, new))
-    for _, first, last, start, end in SequenceMatcher(
-        None, old_keys, keys, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, old_keys, keys, autojunk=False)
+    for _, first, last, start, end in matcher.get_opcodes():
         yield from zip_longest(range(first, last), range(start, end))
 
 
@@ -214,39 +230,41 @@ def _edits(base: _Version, mine: _Version) -> Iterator[_Replacement]:
 def carried_darkradiant(text: str, old: MapFile, new: MapFile) -> str:
     """Update the text of the .darkradiant file of `old`, so that it suits `new`."""
     base, mine = _Version(old), _Version(new)
-    (old_nodes, old_places), (_, places) = base.editor.node_places(), mine.editor.node_places()
+    old_nodes, old_places = base.editor.node_places()
+    _, places = mine.editor.node_places()
     originals: dict[int, int] = {}
-    for _, _, olds, news in (each for each in _edits(base, mine) if each.old_primitives):
-        originals |= {
-            n: max(olds, key=lambda o: len(base.shapes[o] & mine.shapes[n])) for n in news
-        }
+    for _, _, olds, news in _edits(base, mine):
+        if olds:
+            for each in news:
+                shared = [len(base.shapes[other] & mine.shapes[each]) for other in olds]
+                originals[each] = olds[np.argmax(shared)]
     originals |= _same_primitives(mine, base)
     nodes = []
     for was, entity in _aligned(old, new):
-        if entity is not None:
-            nodes.append(MapNode((entity,), None if was is None else (was,)))
-            own = mine.editor.primitives_of(entity)
-            # A new brush that looks like an old one of its entity is a copy of that.
-            alike = {
-                base.outlines[each]: each
-                for each in base.editor.primitives_of(-1 if was is None else was)
-            }
-            for each in own:
-                original = originals.get(each, alike.get(mine.outlines[each], -1))
-                nodes.append(MapNode(places[each], old_places.get(original), each not in originals))
+        if entity is None:
+            continue
+        nodes.append(MapNode((entity,), None if was is None else (was,)))
+        # A new brush with the normals and textures of an old one in its entity counts as a copy.
+        olds = [] if was is None else base.editor.primitives_of(was)
+        alike = {base.outlines[each]: each for each in olds}
+        for each in mine.editor.primitives_of(entity):
+            original = originals.get(each, alike.get(mine.outlines[each], -1))
+            nodes.append(MapNode(places[each], old_places.get(original), each not in originals))
     return updated_info(text, old_nodes, nodes)
 
 
 def _differences(before: list[str], after: list[str]) -> Iterator[tuple[slice, slice]]:
     """Yield the runs of texts that differ. Runs of equal length are split into pairs."""
-    matcher = SequenceMatcher(None, before, after, autojunk=False) if before != after else None
-    for kind, first, last, start, end in matcher.get_opcodes() if matcher else ():
-        if kind != "equal" and last - first == end - start:
-            yield from (
-                (slice(first + n, first + n + 1), slice(start + n, start + n + 1))
-                for n in range(end - start)
-            )
-        elif kind != "equal":
+    if before == after:
+        return
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for kind, first, last, start, end in matcher.get_opcodes():
+        if kind == "equal":
+            continue
+        if last - first == end - start:
+            for old, new in zip(range(first, last), range(start, end), strict=True):
+                yield slice(old, old + 1), slice(new, new + 1)
+        else:
             yield slice(first, last), slice(start, end)
 
 
@@ -259,34 +277,26 @@ def _same_primitives(old: _Version, new: _Version) -> dict[int, int]:
 
 
 def _successor(old: _Version, primitive: int, new: _Version, changed: set[int]) -> int | None:
-    """Find the changed brush that has the most planes in common with an old one, or was moved."""
+    """Find what an old brush has become among `changed`, by its planes or else its normals."""
     shape = old.shapes[primitive]
-    shared, best = max(
-        ((len(shape & new.shapes[each]), each) for each in changed), default=(0, None)
-    )
+    overlaps = ((len(shape & new.shapes[each]), each) for each in changed)
+    shared, best = max(overlaps, default=(0, None))
     if 2 * shared > len(shape):
         return best
     alike = [each for each in changed if new.outlines[each] == old.outlines[primitive]]
     return max(alike, key=lambda each: len(shape & new.shapes[each]), default=None)
 
 
-def _same_entity(
-    old: _Version, entity: int | None, new: _Version, found: dict[int, int]
-) -> int | None:
-    if entity is None:
-        return None
-    owners = Counter(
-        new.owners[found[each]] for each in old.editor.primitives_of(entity) if each in found
-    )
-    if owners:
+def _same_entity(old: _Version, entity: int, new: _Version, found: dict[int, int]) -> int | None:
+    """Find the new entity that has most of an old entity's primitives, or else the same keys."""
+    kept = (found[each] for each in old.editor.primitives_of(entity) if each in found)
+    if owners := Counter(new.owners[each] for each in kept):
         return int(owners.most_common(1)[0][0])
     wanted = old.file.entities[entity]
-    alike = (
-        index
-        for index, each in enumerate(new.file.entities)
-        if each.pairs == wanted.pairs or each.classname == wanted.classname == "worldspawn"
-    )
-    return next(alike, None)
+    for index, each in enumerate(new.file.entities):
+        if each.pairs == wanted.pairs or each.classname == wanted.classname == "worldspawn":
+            return index
+    return None
 
 
 def find_written(
@@ -295,7 +305,8 @@ def find_written(
     """Find which entities of `written` are in `file` already, as after an undone Write Back.
 
     `entities` has each entity's index in `before`, or None if it is new, and its index in
-    `written`. The result maps indices in `written` to those in `file`. Textures and keys may differ.
+    `written`. The result maps indices in `written` to those in `file`. Entities are compared by
+    class and geometry, so their textures and other keys may differ.
     """
     old, mine, theirs = _Version(before), _Version(written), _Version(file)
 
@@ -306,7 +317,7 @@ def find_written(
     spare = defaultdict(list)
     for index in range(len(file.entities)):
         spare[key_of(theirs, index)].append(index)
-    # An entity that both versions have is not the result of a write.
+    # Rule out the entities that were in the map before the write, and that it did not edit.
     edited = dict(entities)
     for index in (each for each in range(len(before.entities)) if each not in edited):
         del spare[key_of(old, index)][:1]

@@ -32,26 +32,26 @@ class WritingContext:
 
 
 def dialect_of(source: MapFile, game: GameProfile) -> Dialect:
-    """Return the dialect that most of a map's brush sides use.
-
-    A map without brushes has its game's dialect, or Valve 220 if its `mapversion` key says so.
-    One with TrenchBroom's header gets no brush primitives, since TrenchBroom skips them.
-    """
+    """Return the dialect that most of a map's brush sides use, or else its game's usual one."""
     sides, usual = source.sides, game.writing.dialect
     if not len(sides.formats):
-        is_valve = source.worldspawn.get("mapversion") == "220"
-        named = re.search(r"^// Format: .*", source.text[:1000], re.MULTILINE)
-        is_legacy = named and usual.face_format is FaceFormat.BRUSH_DEF
-        face_format = FaceFormat.STANDARD if is_legacy else usual.face_format
-        return usual._replace(face_format=FaceFormat.VALVE if is_valve else face_format)
+        if source.worldspawn.get("mapversion") == "220":
+            return usual._replace(face_format=FaceFormat.VALVE)
+        # TrenchBroom, which writes this header, would skip brush primitives.
+        has_header = re.search(r"^// Format: .*", source.text[:1000], re.MULTILINE)
+        if has_header and usual.face_format is FaceFormat.BRUSH_DEF:
+            return usual._replace(face_format=FaceFormat.STANDARD)
+        return usual
     layouts, counts = np.unique(np.c_[sides.formats, sides.extras], axis=0, return_counts=True)
     face_format, extras = layouts[counts.argmax()].tolist()
-    if face_format in (FaceFormat.QUARK_TX1, FaceFormat.QUARK_TX2):
+    if face_format == FaceFormat.QUARK_TX1:
         face_format = FaceFormat.QUARK_TX2
-    zeros = "" if extras == WORDS else "-1" if extras == 1 else " ".join("0" * extras)
     # In Quake 2, even "0 0 0" would override the contents and flags in the texture's .wal file.
-    zeros = "" if extras == 3 and game.contents.flags else zeros
-    return Dialect(FaceFormat(face_format), zeros, source.version)
+    if extras == WORDS or (extras == 3 and game.contents.flags):
+        ending = ""
+    else:
+        ending = "-1" if extras == 1 else " ".join("0" * extras)
+    return Dialect(FaceFormat(face_format), ending, source.version)
 
 
 def _as_spelled(pairs: Pairs, changes: Keys) -> dict[str, str | None]:

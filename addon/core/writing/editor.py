@@ -29,8 +29,8 @@ class _Addition(NamedTuple):
 class MapEditor:
     """Edits a map's text.
 
-    Entities are addressed by index, and new ones follow the file's. A *primitive* is a brush or a
-    patch, and patches are numbered after all the brushes.
+    Entities are addressed by index, and new entities are numbered after the file's. A *primitive*
+    is a brush or a patch, and patches are numbered after all the brushes.
     """
 
     def __init__(self, source: MapFile) -> None:
@@ -96,35 +96,24 @@ class MapEditor:
     def result(self) -> tuple[bytes, dict[int, int]]:
         """Return the new file's bytes, and a dict from entity indices to those in the new file."""
         source, splicer = self._source, Splicer(self._source.text)
-        entities, own = source.spans.entities.tolist(), len(source.entities) - source.is_clipboard
-        firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
-        for primitive, texts in self.rewritten.items():
-            if self.owners[primitive] not in self.removed or self.owners[primitive] >= own:
-                span = self._spans[primitive].tolist()
-                splicer.replace(span, texts[0]) if texts else splicer.remove(span)
-                if texts[1:]:
-                    splicer.add_after(span, "\n".join(texts[1:]))
-        for index in range(own):
-            if index in self.removed:
-                splicer.remove(entities[index])
-                continue
-            if self.pairs[index] != source.entities[index].pairs:
-                spans = source.spans.pairs[firsts[index] : firsts[index + 1]].tolist()
-                self._splice_pairs(splicer, index, spans)
-            if self._added.get(index):
-                splicer.add_before(entities[index][1] - 1, "\n".join(self.added_to(index)))
+        # The loose brushes of clipboard text belong to a last entity, which has no text of its own.
+        in_text = len(source.entities) - source.is_clipboard
+        self._splice_primitives(splicer, in_text)
+        self._splice_entities(splicer, in_text)
+
         new = [i for i in range(len(source.entities), len(self.pairs)) if i not in self.removed]
         texts = [entity_text(self.pairs[index], self.added_to(index)) for index in new]
-        texts = [*self.added_to(own), *texts] if source.is_clipboard else texts
+        order = [index for index in range(in_text) if index not in self.removed] + new
+        if source.is_clipboard:
+            texts = self.added_to(in_text) + texts
+            order.append(in_text)
         if texts:
-            last = max(end for _, end in [(0, 0), *entities[:own], *self._spans.tolist()])
-            splicer.append(last, "\n".join(texts))
-        order = [*(i for i in range(own) if i not in self.removed), *new]
-        order += [own] if source.is_clipboard else []
+            spans = [*source.spans.entities[:in_text].tolist(), *self._spans.tolist()]
+            splicer.append(max((end for _, end in spans), default=0), "\n".join(texts))
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
 
     def amended_file(self) -> MapFile | None:
-        """Return the parsed `result` at once, if only the numbers of some sides have changed."""
+        """Return `result` as a map without parsing it all, if only sides' numbers have changed."""
         is_plain = not (self.removed or any(self._added.values()) or self.changed_entities())
         if is_plain and all(len(each) == 1 for each in self.rewritten.values()):
             return with_brushes(self._source, {k: v[0] for k, v in self.rewritten.items()})
@@ -147,14 +136,11 @@ class MapEditor:
             original = self.originals.get(entity) if is_new else entity
             nodes.append(MapNode((place,), None if original is None else (original,), is_new))
             own = [(each, False) for each in self.primitives_of(entity) for _ in self._texts(each)]
-            # A brush that has left its old entity has moved here. Any other is a copy.
-            own += [
-                (a.original, self.rewritten.get(a.original) != [])
-                for a in self._added.get(entity, ())
-            ]
-            nodes += [
-                MapNode((place, next(numbers)), places.get(each), is_copy) for each, is_copy in own
-            ]
+            for added in self._added.get(entity, ()):
+                # An added brush is a copy, unless its original was removed from its old entity.
+                own.append((added.original, self.rewritten.get(added.original) != []))
+            for primitive, is_copy in own:
+                nodes.append(MapNode((place, next(numbers)), places.get(primitive), is_copy))
         return updated_info(text, old_places, nodes)
 
     def additions(self) -> str:
@@ -164,7 +150,7 @@ class MapEditor:
         """
         old = len(self._source.entities)
         loose = [text for index in self._added if index < old for text in self.added_to(index)]
-        texts = [entity_text([("classname", "worldspawn")], loose)] * bool(loose)
+        texts = [entity_text([("classname", "worldspawn")], loose)] if loose else []
         texts += [entity_text(self.pairs[i], self.added_to(i)) for i in range(old, len(self.pairs))]
         return "".join(f"{text}\n" for text in texts)
 
@@ -186,6 +172,31 @@ class MapEditor:
     def _group_ids(self) -> Iterable[int]:
         ids = (value for pairs in self.pairs for key, value in pairs if key == trenchbroom.ID_KEY)
         return (int(value) for value in ids if value.isascii() and value.isdigit())
+
+    def _splice_primitives(self, splicer: Splicer, entity_count: int) -> None:
+        for primitive, texts in self.rewritten.items():
+            owner, span = self.owners[primitive], self._spans[primitive].tolist()
+            if owner in self.removed and owner < entity_count:
+                continue  # The entity's whole text is removed.
+            if texts:
+                splicer.replace(span, texts[0])
+            else:
+                splicer.remove(span)
+            if len(texts) > 1:
+                splicer.add_after(span, "\n".join(texts[1:]))
+
+    def _splice_entities(self, splicer: Splicer, entity_count: int) -> None:
+        source = self._source
+        firsts = starts_of(np.array([len(entity.pairs) for entity in source.entities], np.int64))
+        for index, span in enumerate(source.spans.entities[:entity_count].tolist()):
+            if index in self.removed:
+                splicer.remove(span)
+                continue
+            if self.pairs[index] != source.entities[index].pairs:
+                pair_spans = source.spans.pairs[firsts[index] : firsts[index + 1]].tolist()
+                self._splice_pairs(splicer, index, pair_spans)
+            if self._added.get(index):
+                splicer.add_before(span[1] - 1, "\n".join(self.added_to(index)))
 
     def _splice_pairs(self, splicer: Splicer, index: int, spans: Sequence[Sequence[int]]) -> None:
         old, new = self._source.entities[index].pairs, dict(self.pairs[index])

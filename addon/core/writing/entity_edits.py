@@ -28,6 +28,7 @@ from .context import WritingContext, read_entity, rounded, with_keys
 from .side_numbers import EntitySpace, noise_at
 
 ANGLE_KEYS = ("angle", "angles", "mangle", "pitch", "rotation", "light_rotation")
+# Blender's rounding error in a rotation matrix or a scale, and in an angle in degrees.
 _SAME_AXES, _ANGLE_NOISE = 2e-5, 5e-5
 
 
@@ -72,7 +73,7 @@ def with_placement(pairs: Pairs, place: Placement, name: str, context: WritingCo
     elif place.scale is not None and not np.allclose(scale, place.scale, rtol=_SAME_AXES):
         tried = _scales(place.scale, context)
         found = _first_that_fits(pairs, tried, lambda e: pose(e)[1], place.scale, context)
-        # A mirrored monster only has to face the right way.
+        # Mirroring alone is not reported: a mirrored monster only has to face the right way.
         if found is None and not np.allclose(scale, np.abs(place.scale), rtol=_SAME_AXES):
             context.note(name, "is scaled, which its class cannot be")
         pairs = found or pairs
@@ -96,8 +97,9 @@ def _with_rotation(
     spellings.sort(key=lambda spelling: not any(map(entity.get, spelling)))
     # In some games a light's `angle` is its cone angle, which must not be removed.
     is_cone = context.game.entities.light_angle_is_cone and entity.classname.startswith("light")
-    others = dict.fromkeys(ANGLE_KEYS[is_cone:])
-    tried = [{}, *(each for spelling in spellings for each in (spelling, others | spelling))]
+    removed = {key: None for key in ANGLE_KEYS if not (is_cone and key == "angle")}
+    # Try no change first, and then each spelling with and without the entity's other angle keys.
+    tried = [{}, *(each for spelling in spellings for each in (spelling, removed | spelling))]
     return _first_that_fits(pairs, tried, read, rotation[:, : read(entity).shape[1]], context)
 
 
@@ -147,7 +149,8 @@ def _angles(
         keys = ["rotation", "light_rotation"] if entity.get("light_rotation") else ["rotation"]
         yield dict.fromkeys(keys, rounded(rotation.T.ravel(), 5e-7))
     if is_light:
-        yield {"mangle": text(yaw or 360 * (not pitch), -pitch, 0)}
+        # A `mangle` of all zeros would mean no direction, so write a yaw of 360 instead.
+        yield {"mangle": text(yaw if yaw or pitch else 360, -pitch, 0)}
         yield {"angles": text(0, yaw, 0), "pitch": text(-pitch)}
     for key in ("angles", "mangle"):
         for angles in ((pitch, yaw, roll), (-pitch, yaw, roll), (pitch, yaw, -roll)):
@@ -191,7 +194,9 @@ def _turned_direction(entity: GameEntity, axes: Floats, context: WritingContext)
     if np.allclose(before, after, atol=_SAME_AXES):
         return {}
     pitch, yaw = -math.degrees(math.asin(np.clip(z, -1, 1))), math.degrees(math.atan2(y, x))
-    yaw = round(yaw, 4) % 360 or 360 * is_trigger
+    yaw = round(yaw, 4) % 360
+    if is_trigger and not yaw:
+        yaw = 360
     if math.hypot(x, y) < _SAME_AXES:
         pitch, yaw = 0, -1 if z > 0 else -2
     if not movedir and (abs(pitch) > _ANGLE_NOISE or entity.get("angles")):
@@ -201,6 +206,7 @@ def _turned_direction(entity: GameEntity, axes: Floats, context: WritingContext)
 
 # The bounds of the search for a light's strength, and the significant digits to write.
 _WEAKEST, _STRONGEST, _DIGITS = 1e-3, 1e7, 4
+# A light is reported if its keys miss the wanted intensity by more than this fraction.
 _SAME_BRIGHTNESS = 0.02
 
 

@@ -22,37 +22,39 @@ from .entity_edits import ANGLE_KEYS, Placement, with_placement
 from .primitives import BrushEdit, Primitives
 from .side_numbers import EntitySpace
 
-# Two copies agree on a position or a direction if they differ by less than this.
+# Two positions or directions are the same if they differ by less than this.
 _SAME = 0.01
 
 
 class LinkedCopy(NamedTuple):
-    members: list[int]  # The indices of the group's own entity, and then of all that are inside it.
+    members: list[int]  # The index of the group's own entity, followed by those of its contents.
     matrix: Floats  # (4, 4) from the space that the copies share into the world.
 
 
 def linked_copies(table: EntityTable) -> list[list[LinkedCopy]]:
     """List the copies of each linked group, with the innermost groups first."""
+    linked = [i for i, entity in enumerate(table.entities) if entity.get(trenchbroom.LINK_KEY)]
+    if not linked:
+        return []
     members: dict[GroupId, list[int]] = defaultdict(list)
-    links = [
-        (i, link) for i, e in enumerate(table.entities) if (link := e.get(trenchbroom.LINK_KEY))
-    ]
-    for index, group in enumerate(table.layers.groups if links else ()):
-        for each in group.path if group else ():
-            members[each].append(index)
+    for index, group in enumerate(table.layers.groups):
+        if group:
+            for each in group.path:
+                members[each].append(index)
     copies, depths = defaultdict(list), dict[str, int]()
-    for index, link in links:
+    for index in linked:
         entity, group = table.entities[index], table.layers.groups[index]
         if group and group.id == trenchbroom.container_id(entity.get):
+            link = entity.get(trenchbroom.LINK_KEY)
             inside = [each for each in members[group.id] if each != index]
             copies[link].append(LinkedCopy([index, *inside], link_matrix(entity.record.pairs)))
             depths[link] = max(depths.get(link, 0), len(group.path))
-    return [
-        copies[link] for link in sorted(copies, key=depths.__getitem__)[::-1] if copies[link][1:]
-    ]
+    outermost_first = sorted(copies, key=lambda link: depths[link])
+    return [copies[link] for link in reversed(outermost_first) if len(copies[link]) > 1]
 
 
 def link_matrix(pairs: Pairs) -> Floats:
+    """Read a linked copy's (4, 4) matrix. A missing or unusable matrix gives the identity."""
     try:
         matrix = np.array(dict(pairs)[trenchbroom.LINK_MATRIX_KEY].split(), float).reshape(4, 4)
     except (KeyError, ValueError):
@@ -62,7 +64,7 @@ def link_matrix(pairs: Pairs) -> Floats:
 
 class _Edit(NamedTuple):
     local: tuple[Any, ...]  # The result in the shared space, to compare with other copies' edits.
-    value: Any = None  # The text to repeat, if the result alone does not give it.
+    value: Any = None  # The brushes' text or the new entity, for edits that `local` cannot repeat.
     matrix: Floats = np.eye(4)  # The matrix of the copy that `value` is from.
 
     def agrees_with(self, other: "_Edit") -> bool:
@@ -81,43 +83,44 @@ class LinkedGroupWriter:
 
     def write(self) -> None:
         for copies in linked_copies(self._table):
-            self._write_group(
-                [each for each in copies if each.members[0] not in self._editor.removed]
-            )
+            kept = [each for each in copies if each.members[0] not in self._editor.removed]
+            self._write_group(kept)
 
     def _write_group(self, copies: list[LinkedCopy]) -> None:
-        editor, merged, edits = self._editor, dict[Hashable, _Edit](), []
+        merged: dict[Hashable, _Edit] = {}
+        still_linked = []
         for copy in copies:
-            own, name = dict(self._edits_of(copy)), self._table.entities[copy.members[0]].name
+            own = dict(self._edits_of(copy))
             is_unlike = bool(own) and self._layout(copy) != self._layout(copies[0])
-            if (
-                is_unlike
-                or self._gives_brushes_away(copy)
-                or any(key in merged and not merged[key].agrees_with(own[key]) for key in own)
-            ):
-                unlinked = dict.fromkeys((trenchbroom.LINK_KEY, trenchbroom.LINK_MATRIX_KEY))
-                editor.pairs[copy.members[0]] = with_keys(editor.pairs[copy.members[0]], unlinked)
-                self._context.note(name, "differs from its linked copies, so it is unlinked")
+            disagrees = any(key in merged and not merged[key].agrees_with(own[key]) for key in own)
+            if is_unlike or disagrees or self._gives_brushes_away(copy):
+                self._unlink(copy.members[0])
             else:
                 merged = own | merged
-                edits.append((copy, own))
-        for copy, own in edits:
+                still_linked.append((copy, own))
+        for copy, own in still_linked:
             if self._layout(copy) == self._layout(copies[0]):
-                for key in (key for key in merged if key not in own):
-                    self._repeat(key, merged[key], copy)
+                for key, edit in merged.items():
+                    if key not in own:
+                        self._repeat(key, edit, copy)
+
+    def _unlink(self, group: int) -> None:
+        removed = dict.fromkeys((trenchbroom.LINK_KEY, trenchbroom.LINK_MATRIX_KEY))
+        self._editor.pairs[group] = with_keys(self._editor.pairs[group], removed)
+        name = self._table.entities[group].name
+        self._context.note(name, "differs from its linked copies, so it is unlinked")
 
     def _gives_brushes_away(self, copy: LinkedCopy) -> bool:
-        """Whether a copy's brushes are joined to something else. The other copies keep theirs."""
+        """Whether the group has lost all its own brushes, or any were joined to another entity."""
         editor, group = self._editor, copy.members[0]
         own = {primitive for each in copy.members for primitive in editor.primitives_of(each)}
         is_emptied = editor.primitives_of(group) and not editor.texts_of(group)
         return bool(is_emptied or own & editor.transferred())
 
     def _layout(self, copy: LinkedCopy) -> list[tuple[str, int]]:
+        """List each member's class, and its number of brushes and patches."""
         entities, editor = self._table.entities, self._editor
-        return [
-            (entities[each].classname, len(editor.primitives_of(each))) for each in copy.members
-        ]
+        return [(entities[i].classname, len(editor.primitives_of(i))) for i in copy.members]
 
     def _edits_of(self, copy: LinkedCopy) -> Iterator[tuple[Hashable, _Edit]]:
         """Yield the copy's edits, each keyed by its kind and the position of what it changes."""
@@ -140,39 +143,34 @@ class LinkedGroupWriter:
         others = (i for i in editor.changed_entities() if i not in copy.members)
         for number, index in enumerate(i for i in others if self._parent_of(i) in groups):
             entity = read_entity(editor.pairs[index], self._context)
-            if not trenchbroom.container_id(entity.get):
-                brushes = self._brush_edit(editor.texts_of(index), matrix)
-                origin = transformed(np.linalg.inv(matrix), entity.origin) * bool(
-                    entity.get("origin")
-                )
-                value = editor.pairs[index], brushes.value, groups.index(self._parent_of(index))
-                yield (
-                    ("entity", number),
-                    _Edit((entity.classname, origin, *brushes.local), value, matrix),
-                )
+            if trenchbroom.container_id(entity.get):
+                continue
+            brushes = self._brush_edit(editor.texts_of(index), matrix)
+            origin = np.zeros(3)
+            if entity.get("origin"):
+                origin = transformed(np.linalg.inv(matrix), entity.origin)
+            local = entity.classname, origin, *brushes.local
+            value = editor.pairs[index], brushes.value, groups.index(self._parent_of(index))
+            yield ("entity", number), _Edit(local, value, matrix)
 
     def _key_edits(
         self, position: int, index: int, matrix: Floats, whole_move: Floats
     ) -> Iterator[tuple[Hashable, _Edit]]:
-        old, new = (
-            self._table.entities[index],
-            read_entity(self._editor.pairs[index], self._context),
-        )
-        before, after, back = dict(old.record.pairs), dict(new.record.pairs), np.linalg.inv(matrix)
+        """Yield the changes to a member's keys, except those that only follow the group's move."""
+        old = self._table.entities[index]
+        new = read_entity(self._editor.pairs[index], self._context)
+        to_shared = np.linalg.inv(matrix)
         is_turned = not _is_same(old.rotation, new.rotation)
-        if is_turned and not _is_same(
-            facing_frame(whole_move[:3, :3] @ old.rotation), new.rotation
-        ):
-            yield ("rotation", position), _Edit((facing_frame(back[:3, :3] @ new.rotation),))
+        turned_with_group = facing_frame(whole_move[:3, :3] @ old.rotation)
+        if is_turned and not _is_same(turned_with_group, new.rotation):
+            yield ("rotation", position), _Edit((facing_frame(to_shared[:3, :3] @ new.rotation),))
         if new.get("origin") and not _is_same(transformed(whole_move, old.origin), new.origin):
-            yield ("origin", position), _Edit((transformed(back, new.origin),))
+            yield ("origin", position), _Edit((transformed(to_shared, new.origin),))
         old_matrix, new_matrix = link_matrix(old.record.pairs), link_matrix(new.record.pairs)
-        if (
-            new.get(trenchbroom.LINK_KEY)
-            and position
-            and not _is_same(whole_move @ old_matrix, new_matrix)
-        ):
-            yield ("matrix", position), _Edit((back @ new_matrix,))
+        is_nested_link = position > 0 and new.get(trenchbroom.LINK_KEY)
+        if is_nested_link and not _is_same(whole_move @ old_matrix, new_matrix):
+            yield ("matrix", position), _Edit((to_shared @ new_matrix,))
+        before, after = dict(old.record.pairs), dict(new.record.pairs)
         placing = ("origin", *ANGLE_KEYS) if is_turned else ("origin",)
         for key in {**before, **after}:
             is_shared = key.lower() not in placing and trenchbroom.is_shared_by_copies(key, new.get)
@@ -184,16 +182,17 @@ class LinkedGroupWriter:
             return _Edit((), texts, matrix)
         parsed = Primitives.of_texts(texts, self._context)
         patches = [each.points[..., :3].reshape(-1, 3) for each in parsed.source.patches]
-        points = transformed(
-            np.linalg.inv(matrix), np.vstack([parsed.hulls.polygons.corners, *patches])
-        )
+        corners = np.vstack([parsed.hulls.polygons.corners, *patches])
+        points = transformed(np.linalg.inv(matrix), corners)
         textures = sorted(parsed.texture_of(side).lower() for side in range(len(parsed.of_side)))
         return _Edit((np.sort(points, axis=0), textures), texts, matrix)
 
     def _repeat(self, key: Any, edit: _Edit, copy: LinkedCopy) -> None:
+        """Make another copy's edit in `copy`. `key` and `edit` come from `_edits_of`."""
         editor, context, kind = self._editor, self._context, key[0]
+        name = self._table.entities[copy.members[0]].name
         matrix = link_matrix(editor.pairs[copy.members[0]])
-        move, name = matrix @ np.linalg.inv(edit.matrix), self._table.entities[copy.members[0]].name
+        move = matrix @ np.linalg.inv(edit.matrix)
         if kind == "entity":
             self._repeat_entity(edit, move, copy)
             return
@@ -221,8 +220,9 @@ class LinkedGroupWriter:
         pairs, texts, group = edit.value
         entity = read_entity(pairs, self._context)
         pairs = with_keys(pairs, trenchbroom.parent_keys(self._groups_of(copy)[group]))
-        is_round = texts or entity.classname.startswith("light")
-        has_direction = any(map(entity.get, ANGLE_KEYS)) or not is_round
+        # Lights and brush entities face a direction only if a key says so.
+        always_faces = not (texts or entity.classname.startswith("light"))
+        has_direction = always_faces or any(map(entity.get, ANGLE_KEYS))
         place = Placement(
             transformed(move, entity.origin) if entity.get("origin") else None,
             facing_frame(move[:3, :3] @ entity.rotation) if has_direction else None,

@@ -34,7 +34,10 @@ MAX_TRIANGLES = 20_000
 ON_PLANE, THINNEST = 0.01, 0.02
 # q3map2 allows 1,024 sides per brush, including the bevel planes that it adds.
 MAX_SIDES = 1000
+# Brushes fill a mesh exactly if their volume differs from the mesh's by less than this fraction.
 _SAME_VOLUME = 0.005
+# The sine of the smallest bend in a polygon's outline that counts as a corner.
+_MIN_BEND = 1e-6
 # An open mesh is a height field along an axis if every normal's cosine with it exceeds this.
 _STEEPEST = 0.05
 
@@ -88,7 +91,7 @@ def on_grid(points: Floats, tolerance: float) -> Floats:
 
 
 def filling_cells(mesh: TriangleMesh) -> tuple[list[ConvexCell], bool]:
-    """Cut a closed, welded mesh into few convex cells. Also returns whether they fill it exactly."""
+    """Cut a closed, welded mesh into convex cells. Also returns whether they fill it exactly."""
     planes, regions = _coplanar_regions(mesh.corners, mesh.faces, mesh.vertices)
     real = np.flatnonzero(lengths(planes.normals[regions]) > 0)
     points = mesh.surface().vertices
@@ -129,13 +132,11 @@ def origin_brush(centre: Floats, context: WritingContext) -> str:
     """Return the text of the small cube that marks where a rotating entity's axis is."""
     centre, texture = centre.round(3), context.game.writing.origin_texture
     (cube,) = solve_cells([box_planes(centre - _THICKNESS, centre + _THICKNESS)])
-    sides = [
-        WorldSide(cube.face(n), plane[:3], texture, None) for n, plane in enumerate(cube.planes)
-    ]
-    face_format = context.dialect.face_format
-    return brush_text(
-        [side_numbers(s, face_format, EntitySpace(), context)[0] for s in sides], context.dialect
-    )
+    sides = []
+    for index, plane in enumerate(cube.planes):
+        side = WorldSide(cube.face(index), plane[:3], texture, None)
+        sides.append(side_numbers(side, context.dialect.face_format, EntitySpace(), context)[0])
+    return brush_text(sides, context.dialect)
 
 
 class _Brushes:
@@ -164,14 +165,13 @@ class _Brushes:
         if not is_exact:
             self._note("cuts through itself, so its brushes fill it only roughly")
         for cell in cells:
-            sides = [
-                self._side_on(cell.face(n), plane[:3], mesh) for n, plane in enumerate(cell.planes)
-            ]
+            normals = cell.planes[:, :3]
+            sides = [self._side_on(cell.face(n), each, mesh) for n, each in enumerate(normals)]
             usual = next((side.texture for side in sides if side.texture), mesh.textures[0])
             yield [side if side.texture else side._replace(texture=usual) for side in sides]
 
     def _side_on(self, corners: Floats, normal: Floats, mesh: TriangleMesh) -> WorldSide:
-        """Make a side, textured like the mesh triangles on it. An interior side gets "" for now."""
+        """Make a side, textured like the triangles on it. An interior side gets no texture."""
         part = mesh.on_face(corners, normal, 2 * ON_PLANE)
         if len(part.faces):
             return self._textured_as(part, corners, normal)
@@ -268,11 +268,10 @@ def _convex_rings(face: TriangleMesh) -> Iterator[tuple[TriangleMesh, Floats]]:
     ring = points[np.argsort(np.arctan2(cross(spokes[0], spokes) @ normal, spokes @ spokes[0]))]
     edges = np.roll(ring, -1, axis=0) - ring
     bends = cross(unit(np.roll(edges, 1, axis=0)), unit(edges)) @ normal
-    is_flat = np.abs(spokes @ normal).max() <= ON_PLANE / 2 and bends.min() > -1e-6
-    if is_flat and (
-        np.isnan(face.uvs).any() or fit_mapping(triangles.corners, face.uvs.reshape(-1, 2))[1]
-    ):
-        rings = [(face, ring[bends > 1e-6])]
+    is_flat = np.abs(spokes @ normal).max() <= ON_PLANE / 2 and bends.min() > -_MIN_BEND
+    uvs = face.uvs.reshape(-1, 2)
+    if is_flat and (np.isnan(uvs).any() or fit_mapping(triangles.corners, uvs)[1]):
+        rings = [(face, ring[bends > _MIN_BEND])]
     else:
         rings = [(face.take(np.array([row])), each) for row, each in enumerate(face.corners)]
     for part, ring in rings:

@@ -30,14 +30,15 @@ def corners_of(line: Line) -> Floats:
     """Return the positions of a line's path corners. Smooth lines are reduced (Douglas-Peucker)."""
     if not line.is_smooth:
         return line.points
-    points = np.vstack([line.points, line.points[: int(line.closed)]])
+    points = np.vstack([line.points, line.points[0]]) if line.closed else line.points
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
         first, last = spans.pop()
         spokes, direction = points[first:last] - points[first], unit(points[last] - points[first])
         gaps = lengths(spokes - dot(spokes, direction)[:, np.newaxis] * direction)
         if len(gaps) and gaps.max() > _TOLERANCE:
-            kept.add(middle := first + int(gaps.argmax()))
+            middle = first + int(gaps.argmax())
+            kept.add(middle)
             spans += [(first, middle), (middle, last)]
     return points[sorted(kept)[: -1 if line.closed else None]]
 
@@ -74,16 +75,15 @@ def track_mesh(line: Line, texture: str) -> TriangleMesh:
     quads = np.hstack([rungs[:-1], rungs[1:, ::-1]])
     corners = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 5)
     faces = np.arange(len(corners), dtype=np.int64) // 2
-    vertices, textures = (
-        np.arange(3 * len(faces)).reshape(-1, 3),
-        np.full(len(faces), texture, object),
-    )
+    vertices = np.arange(3 * len(faces)).reshape(-1, 3)
+    textures = np.full(len(faces), texture, object)
     return TriangleMesh(corners[..., :3], vertices, corners[..., 3:], faces, textures)
 
 
 def track_patches(line: Line, texture: str, context: WritingContext) -> Iterator[str]:
     rungs = _rungs(line)
     if line.is_smooth and len(rungs) % 2:
+        # Place every second row of control points so that the Bezier curve passes through its rung.
         rows = rungs.copy()
         rows[1::2] = 2 * rungs[1::2] - (rungs[:-1:2] + rungs[2::2]) / 2
     else:

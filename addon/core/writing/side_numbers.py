@@ -21,16 +21,17 @@ from .context import WritingContext
 
 # The rounding error of Blender's 32-bit coordinates in a level of the usual size.
 NOISE = 2e-3
-# The largest denominator allowed in a plane's slope when looking for integer points on it, and the
-# usual distance between a plane's three points.
-_MAX_STEPS, _ARM = 64, 64
+# The largest denominator allowed in a plane's slope, when looking for integer points on the plane.
+_MAX_STEPS = 64
+# The usual distance between the three points that define a plane, in map units.
+_ARM = 64
 # UVs that differ by less than this fraction of the texture are the same.
 SAME_UV = 1e-3
 # Blender's rounding error in a scale, as a fraction, and in an offset, in UV units.
 _FACTOR_NOISE, _SHIFT_NOISE = 2e-6, 2e-5
-# A Valve projection is kept on a new plane whose cosine with it is at least this: within 60 degrees.
+# A tilted side keeps its Valve 220 axes while they project within 60 degrees of its normal.
 _MIN_FACING = 0.5
-# A side that has tilted by less than this sine keeps its projection in every format.
+# The sine of the smallest tilt of a side (3 degrees) for which its texture is tilted with it.
 _MIN_HINGE = 0.05
 INEXACT_UVS = "has UVs that this format can only come near"
 
@@ -149,14 +150,14 @@ def carried_mapping(
 ) -> Floats | None:
     """Adapt a side's mapping to a new plane through three `points`. `old` is its old (4,) plane.
 
-    Returns None if the mapping can stay as it is without smearing the texture.
+    `lead` is the game's `axis_epsilon`. Returns None if the old mapping still suits the side.
     """
     normal = normal_of(points)
     if face_format is FaceFormat.STANDARD:
         before, after = standard_axes(np.array([old[:3], normal]), lead)
-        return (
-            None if (before == after).all() else mapping @ transform(before.T @ after, np.zeros(3))
-        )
+        if (before == after).all():
+            return None
+        return mapping @ transform(before.T @ after, np.zeros(3))
     hinge, cosine = cross(normal, old[:3]), float(normal @ old[:3])
     is_facing = abs(unit(cross(*mapping[:, :3])) @ normal) >= _MIN_FACING
     if lengths(hinge) < _MIN_HINGE or (face_format is FaceFormat.VALVE and is_facing):
@@ -225,8 +226,8 @@ def _valve(axes: Floats, old: Sequence[float]) -> tuple[Floats, Floats]:
     The scales in `old`, the previous projection, are kept if the texture's scale is unchanged.
     """
     scales = np.array([_tidy(1 / lengths(axis)[np.newaxis])[0] for axis in axes])
-    for row in range(2) if old else ():
-        length, scale = float(lengths(np.array(old[4 * row :][:3]))), old[9 + row]
+    for row, scale in enumerate(old[9:11]):
+        length = float(lengths(np.array(old[4 * row : 4 * row + 3])))
         is_same = math.isclose(abs(scale), length * scales[row], rel_tol=1e-5)
         scales[row] = scale if is_same and scale else math.copysign(scales[row], scale)
     return np.array([_tidy(axis) for axis in axes * scales[:, np.newaxis]]), scales
@@ -271,7 +272,7 @@ class WorldSide(NamedTuple):
     normal: Floats
     texture: str
     mapping: Floats | None  # World position to UVs. None means an editor's default.
-    points: Floats | None = None  # The three points of its plane, if they are to be kept.
+    points: Floats | None = None  # Three points to write for the plane. None has them chosen.
 
 
 def side_numbers(
