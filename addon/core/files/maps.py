@@ -33,7 +33,8 @@ def maps_in_archive(path: Path) -> list[Path]:
     If some are in a `maps` folder, the others are assumed to be prefabs and are skipped.
     """
     found = [key.split("/") for key in _maps_by_path(path)]
-    return [path.joinpath(*parts) for parts in [each for each in found if "maps" in each] or found]
+    levels = [parts for parts in found if "maps" in parts]
+    return [path.joinpath(*parts) for parts in levels or found]
 
 
 def chosen_map(path: Path) -> Path:

@@ -160,7 +160,7 @@ class WritingRules:
     # its `model` key.
     has_unique_names: bool = False
     has_patches: bool = False
-    # The texture of the brush that marks the centre of a rotating entity. If "", a key does that.
+    # The texture of a rotating entity's origin brush. If "", the `origin` key gives the centre.
     origin_texture: str = "origin"
     # If True, as in Quake, the game adds a brush entity's `origin` key to its brushes' positions.
     origin_is_offset: bool = False

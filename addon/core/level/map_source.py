@@ -60,7 +60,7 @@ class MapSource(Source):
         return flood_map(self.game_map, self.geometry.hulls, self.geometry.contents)
 
     def with_file(self, file: MapFile) -> LoadedSource:
-        """Build the geometry again, for a file that has the very same entities and textures."""
+        """Build the geometry again, for a file whose entities and textures are unchanged."""
         game_map, old = replace(self.game_map, source=file), self.geometry
         return _loaded_source(game_map, old.resources, old.options, self.memo, digest(file.data))
 
@@ -223,12 +223,15 @@ def _build_geometry(
         file.sides, solids.file_normals, sizes, game.axis_epsilon
     )
     faces = brush_faces(surface, game_map, solids.planes, projections, contents)
-    faces, patches, problems = terrain.with_alphas(faces), None, [*solids.problems, *misaligned]
+    faces = terrain.with_alphas(faces)
+    problems = [*solids.problems, *misaligned]
+    patches = None
     if file.patches:
         patches, skipped = patch_faces(
             file, game_map.transforms, contents.patch_types, options.patch_tolerance
         )
-        faces, problems = faces.join(patches), problems + skipped
+        faces = faces.join(patches)
+        problems += skipped
 
     # Apply what q3map2 does for shaders, and for its `_decal` and `_skybox` entities.
     if not keeps_brushes:

@@ -72,7 +72,8 @@ def load_level(
     loaded.resources.search.report_missing(assets.material)
 
     start_stage("Lighting")
-    lighting, light_map = level_lighting(table, loaded.faces, nodes, surface_types, tools), None
+    lighting = level_lighting(table, loaded.faces, nodes, surface_types, tools)
+    light_map = None
     if options.lighting == "LIGHTMAP" and tools.make_caster:
         start_stage("Baking light")
         nodes, light_map = bake_level(loaded, nodes, surface_types, lighting, tools.make_caster)
@@ -111,7 +112,7 @@ def load_level(
 
 
 def with_leak(level: Level) -> Level:
-    """Test a level for a leak, as the Playable option does, and add its trail and its problem."""
+    """Test a level for a leak, as the Playable option does. Adds the leak's trail and warning."""
     if level.options.surfaces == "PLAYABLE" or not isinstance(level.source, MapSource):
         return level
     fill = level.source.flood()

@@ -177,14 +177,14 @@ def find_origin(
         # If the object was also moved, all its points differ from the map's by one shift.
         shift = transform(None, (original - to_pivot(anchor, points)).mean(axis=0))
         shifted = resting_at(anchor, pivot_matrix(anchor) @ shift @ _offset(anchor))
-        for each in [*candidates, shifted] if candidates[1:] else candidates:
-            if _are_same_points(original, to_pivot(each, points), magnitude * bool(each.offset)):
+        tried = [*candidates, shifted] if len(candidates) > 1 else candidates
+        for each in tried:
+            if _are_same_points(original, to_pivot(each, points), magnitude if each.offset else 0):
                 return each, True
     # The points were edited too. Assume a new origin if that fits the map's box far better.
-    misses = [
-        np.abs(np.subtract(box_of(to_pivot(each, points)), anchor.box)).sum() for each in candidates
-    ]
-    return candidates[-1 if misses[-1] < misses[0] / 2 else 0], False
+    boxes = [box_of(to_pivot(each, points)) for each in candidates]
+    misses = np.abs(np.subtract(boxes, anchor.box)).sum(axis=1)
+    return (candidates[-1] if misses[-1] < misses[0] / 2 else anchor), False
 
 
 def to_pivot(anchor: Anchor, points: Floats) -> Floats:

@@ -56,8 +56,8 @@ class Merge:
     ) -> None:
         """`set_copy_aside` is called once, before the map first wins a conflict.
 
-        With `keeps_users`, the user's value wins without a new conflict. That is for changes that
-        come from the import options or from Write Back, and not from the level editor.
+        With `keeps_users`, the user's value wins without a new conflict. Use it for changes that
+        come from the import options or from Write Back, rather than from the level editor.
         `written` names the properties that Write Back has just put into the map.
         """
         self._base_before, self.preference = conflict_base, preference

@@ -132,7 +132,8 @@ def diff_object(record: ObjectRecord, state: ObjectState, keys: EntityKeys) -> O
     settings = record.state.settings
     anchor, is_reshaped = _diff_shape(record, state)
     rest = rest_matrix(anchor) if record.state.shape else matrix_of(map_pose(record.state))
-    places, mesh, painted = find_slots(state.materials, record.slots), state.geometry, {}
+    places = find_slots(state.materials, record.slots)
+    mesh, painted = state.geometry, {}
     if isinstance(mesh, MeshState) and mesh.layers and record.sources and not is_reshaped:
         painted = diff_layers(mesh.layers, Baseline.from_bytes(record.baseline), places)
     return ObjectEdits(
@@ -160,12 +161,11 @@ def diff_keys(given: Mapping[str, str], current: Mapping[str, object]) -> dict[s
 
 def find_slots(materials: Sequence[str | None], slots: Slots) -> list[int]:
     """Find each of the map's slots among an object's `materials`. A removed slot gets -1."""
-    places = [
-        index
-        if identity in materials[index : index + 1]
-        else [*materials, identity].index(identity)
-        for index, (_, identity) in enumerate(slots)
-    ]
+    places = []
+    for index, (_, identity) in enumerate(slots):
+        is_in_place = identity in materials[index : index + 1]
+        # A material that the object no longer has gets the index `len(materials)` for now.
+        places.append(index if is_in_place else [*materials, identity].index(identity))
     for index, place in enumerate(places):
         if place == len(materials):
             is_swapped = len(materials) >= len(slots) and index not in places

@@ -60,7 +60,7 @@ class Anchor(NamedTuple):
 
 
 class KeptFaces(NamedTuple):
-    """The imported mesh that the user's edited mesh started from, if the map has since changed it."""
+    """The imported faces that an edited mesh started from, kept once the map no longer has them."""
 
     baseline: str  # A `Baseline` in base64. Its positions are in map units, in the object's space.
     sources: str
@@ -174,8 +174,8 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         objects = {names.get(name, name): column for name, column in whole["objects"].items()}
         objects["role"] = list(map(Role.from_text, objects["role"]))
         count = len(objects["role"])
-        defaults = MapState._field_defaults | {"checksum": None, "anchor": None, "shares": False}
-        defaults["kept"] = None
+        defaults = MapState._field_defaults | dict.fromkeys(("checksum", "anchor", "kept"))
+        defaults["shares"] = False
         for name, default in defaults.items():
             objects.setdefault(name, [default] * count)
         for name in ("pairs", "slots"):
@@ -186,9 +186,7 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         for name in ("centre", "location", "rotation", "scale", "box"):
             objects[name] = map(tuple, objects[name])
         objects["anchor"] = [row and _anchor(*row) for row in objects["anchor"]]
-        objects["kept"] = [
-            r and KeptFaces(r[0], r[1], tuple(map(tuple, r[2]))) for r in objects["kept"]
-        ]
+        objects["kept"] = [row and _kept_faces(row) for row in objects["kept"]]
 
         ends = [0, *accumulate(whole.get("sizes", [0] * (2 + len(_BINARY) * count)))]
         if ends[-1] != len(arrays):
@@ -202,6 +200,10 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
         return Manifest(records, collections, *settings, primitives, orphans)
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise BrushworkError("the record of its import is damaged: import it again") from error
+
+
+def _kept_faces(row: Any) -> KeptFaces:
+    return KeptFaces(row[0], row[1], tuple(map(tuple, row[2])))
 
 
 def _anchor(location: Any, rotation: Any, box: Any, has_origin: bool, offset: Any) -> Anchor:

@@ -88,9 +88,8 @@ def nearest_pairs(starts: Floats, ends: Floats) -> Iterator[tuple[int, int]]:
         yield from (divmod(index, len(ends)) for index in order.tolist())
         return
     axis = np.ptp(starts, axis=0).argmax()
-    halves = (
-        np.array_split(np.argsort(each[:, axis], kind="stable"), 2) for each in (starts, ends)
-    )
+    orders = (np.argsort(each[:, axis], kind="stable") for each in (starts, ends))
+    halves = (np.array_split(order, 2) for order in orders)
     for firsts, seconds in zip(*halves, strict=True):
         for first, second in nearest_pairs(starts[firsts], ends[seconds]):
             yield int(firsts[first]), int(seconds[second])
@@ -98,10 +97,12 @@ def nearest_pairs(starts: Floats, ends: Floats) -> Iterator[tuple[int, int]]:
 
 def _keep_their_order(olds: list[_Cell], news: list[_Cell], common: _Cell) -> bool:
     """Test whether, paired in file order, all items made the common move or one other move."""
-    if len(olds) != len(news) or (common == _STILL and olds == news):
-        return len(olds) == len(news)
+    if len(olds) != len(news):
+        return False
+    if common == _STILL and olds == news:
+        return True
     others = [move for move in map(_difference, olds, news) if move != common]
-    return not others or len(set(others)) == 1 < len(others)
+    return not others or (len(others) > 1 and len(set(others)) == 1)
 
 
 def _best_move(olds: list[_Cell], news: list[_Cell], likeliest: _Cell) -> tuple[_Cell, int]:
@@ -152,8 +153,9 @@ def match(before: Sequence[ObjectRecord], after: Sequence[MapState]) -> list[Obj
     olds = {index: record.state for index, record in enumerate(before) if index not in taken}
     news = {index: state for index, state in enumerate(after) if index not in found}
     carried = {i: s._replace(centre=tuple((s.centre + move).tolist())) for i, s in olds.items()}
+    placements = [carried, olds] if move.any() else [olds]
     for criterion in _CRITERIA:
-        for states in (carried, olds) if move.any() else (olds,):
+        for states in placements:
             # Match an object in Set Aside only with the same entity, never with a similar entity.
             is_sure = criterion in (_everything, _class_and_name)
             candidates = {i: states[i] for i in olds if is_sure or not before[i].is_aside}
@@ -171,8 +173,11 @@ def _placed(state: MapState) -> Placed:
 def _pair_by(
     criterion: Callable[[MapState], Hashable], olds: dict[int, MapState], news: dict[int, MapState]
 ) -> dict[int, int]:
+    """Pair objects for which `criterion` gives the same value. Returns {new index: old index}."""
+    if not (olds and news):
+        return {}
     buckets: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for side, states in enumerate((olds, news) if olds and news else ()):
+    for side, states in enumerate((olds, news)):
         for index, state in states.items():
             if (value := criterion(state)) is not None:
                 buckets[state.role, value][side].append(index)
@@ -186,7 +191,8 @@ def _pair_by(
             if is_free and (criterion is not _class or _is_alike(olds[old], news[new])):
                 found[new] = old
                 taken.add(old)
-                if not (left := left - 1):
+                left -= 1
+                if not left:
                     break
     return found
 
@@ -260,7 +266,7 @@ def _is_alike(old: MapState, new: MapState) -> bool:
 def _candidates(olds: list[MapState], news: list[MapState]) -> Iterable[tuple[int, int]]:
     """List pairs of an old and a new index, the likeliest first."""
     if len(olds) * len(news) <= 1:
-        return [(0, 0)] * (len(olds) * len(news))
+        return [(0, 0)] if olds and news else []
     starts, ends = (np.array([state.centre for state in states]) for states in (olds, news))
     # Cancel the average move. Otherwise, in a line of lights that moved together, each light could
     # be paired with its neighbour.

@@ -81,12 +81,10 @@ class Paint:
         renumbered = [each._replace(faces=each.faces + start) for each, start in offsets]
         triangles = Triangles(*map(np.concatenate, zip(*renumbered, strict=True)))
         widths = {layer: values.shape[2] for part in parts for layer, values in part.layers.items()}
-        layers = {
-            layer: np.concatenate(
-                [p.layers.get(layer, np.full((len(p), 3, width), np.nan)) for p in parts]
-            )
-            for layer, width in widths.items()
-        }
+        layers = {}
+        for layer, width in widths.items():
+            values = [p.layers.get(layer, np.full((len(p), 3, width), np.nan)) for p in parts]
+            layers[layer] = np.concatenate(values)
         columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
         return Paint(triangles, **columns, layers=layers)
 
@@ -105,8 +103,9 @@ class Paint:
         stream = io.BytesIO(data)
         names, points, faces, has_edge, primitives = (np.load(stream) for _ in range(5))
         layers = {Layer(*row): np.load(stream) for row in json.loads(names.tobytes())}
-        triangles, yes = Triangles(points, faces, np.full_like(faces, -1), has_edge), faces >= 0
-        return Paint(triangles, points, primitives, yes, yes, layers)
+        triangles = Triangles(points, faces, np.full_like(faces, -1), has_edge)
+        all_true = faces >= 0
+        return Paint(triangles, points, primitives, all_true, all_true, layers)
 
 
 _COLUMNS = ("unstretched", "primitives", "is_set", "may_be_stored")

@@ -129,9 +129,8 @@ def _face_rows(paint: Paint, new: Triangles, twins: Ints, loose: Ints) -> tuple[
 
     changed = np.flatnonzero(np.isin(new.faces, new.faces[loose]))
     under, over, shared = _overlaps(old, new.take(changed))
-    pairs, labels = np.unique(
-        pack_pairs(old.faces[under], new.faces[changed[over]], len(sources)), return_inverse=True
-    )
+    keys = pack_pairs(old.faces[under], new.faces[changed[over]], len(sources))
+    pairs, labels = np.unique(keys, return_inverse=True)
     olds, news = np.divmod(pairs, len(sources))
     shared = np.bincount(labels, shared).astype(np.float64)
     most, covered = np.zeros(len(largest)), np.bincount(news, shared)[news]

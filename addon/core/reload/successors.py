@@ -37,7 +37,10 @@ from .object_matcher import Placed, nearest_pairs, pair_by_moves
 
 # Editors round a rotated brush's corners by up to about this many map units.
 _ROUNDING = 1.0
+# Two pairs of sides meet at the same angle if their normals' cosines differ by less than this.
 _SAME_COSINE = 0.02
+# A face is parallel to a side if the cosine of their normals is above this: within 2.5 degrees.
+_PARALLEL = 0.999
 # `find_rotation` tries every pair of sides, so it skips brushes with more sides than this.
 _MAX_SIDES = 64
 # Column indices in the table of `level_primitives`. `WIDTH` is the number of columns.
@@ -204,34 +207,29 @@ def sides_under(faces: Polygons, is_patch: Bools, brushes: SourceBrushes) -> tup
     index = BoxIndex(hulls.face_lows - _SAME_BOUND, hulls.face_highs + _SAME_BOUND)
     for rows, others in index.overlaps(lows, highs):
         is_on = np.abs(hulls.planes[others].signed_distances(centres[rows])) <= _ON_SIDE
-        is_on &= (np.abs(dot(normals[rows], hulls.planes.normals[others])) > 0.999) & ~is_patch[
-            rows
-        ]
+        is_parallel = np.abs(dot(normals[rows], hulls.planes.normals[others])) > _PARALLEL
+        is_on &= is_parallel & ~is_patch[rows]
         rows, others = rows[is_on], others[is_on]
-        # The two overlap if either has its centre in the other.
+        # A face and a side count as overlapping if either contains the other's centre.
         sides = hulls.polygons.take(others)
-        overlap = _hold(sides, centres[rows]) | _hold(faces.take(rows), sides.centres())
+        overlap = _contain(sides, centres[rows]) | _contain(faces.take(rows), sides.centres())
         found.append((rows[overlap], hulls.sides[others[overlap]]))
-    boxes = np.reshape(
-        [box_of(each.points[..., :3].reshape(-1, 3)) for each in brushes.patches], (-1, 6)
-    )
     left = np.flatnonzero(is_patch)
-    for patch in (
-        np.argsort((boxes[:, 3:] - boxes[:, :3]).sum(axis=1)).tolist() if len(left) else ()
-    ):
-        is_inside = (
-            (lows[left] > boxes[patch, :3] - _ON_SIDE) & (highs[left] < boxes[patch, 3:] + _ON_SIDE)
-        ).all(axis=1)
-        found.append(
-            (left[is_inside], np.full(is_inside.sum(), len(brushes.side_textures) + patch))
-        )
-        left = left[~is_inside]
+    if len(left):
+        points = (each.points[..., :3].reshape(-1, 3) for each in brushes.patches)
+        boxes = np.reshape([box_of(each) for each in points], (-1, 6))
+        for patch in np.argsort((boxes[:, 3:] - boxes[:, :3]).sum(axis=1)).tolist():
+            low, high = boxes[patch, :3] - _ON_SIDE, boxes[patch, 3:] + _ON_SIDE
+            is_inside = ((lows[left] > low) & (highs[left] < high)).all(axis=1)
+            side = len(brushes.side_textures) + patch
+            found.append((left[is_inside], np.full(is_inside.sum(), side)))
+            left = left[~is_inside]
     rows, others = map(np.concatenate, zip(*found, strict=True))
     return rows, others
 
 
-def _hold(polygons: Polygons, points: Floats) -> Bools:
-    """Mark each convex polygon that holds the point in the same row, seen along its normal."""
+def _contain(polygons: Polygons, points: Floats) -> Bools:
+    """Mark each convex polygon that contains the point in the same row, seen along its normal."""
     if not len(points):
         return np.zeros(0, np.bool_)
     owners = owners_of(polygons.sizes)
@@ -241,10 +239,10 @@ def _hold(polygons: Polygons, points: Floats) -> Bools:
 
 
 def follow_sides(faces: Polygons, ids: Ints, brushes: SourceBrushes) -> Ints:
-    """For faces from an earlier version of the map, find each one's side now, or -1.
+    """Find the current side of each face from an earlier version of the map, or -1.
 
-    `ids` has the faces' old `SideId`s, as (2, faces). An old brush is now the brush on which most of
-    its faces still lie, so a side that has moved is found as well.
+    `ids` has the faces' old `SideId`s, as (2, faces). Each old brush is matched to the brush on
+    which most of its faces still lie, so a side that has moved is found as well.
     """
     hulls, side_count = brushes.hulls, len(brushes.side_textures)
     olds = np.unique(np.where(ids[0] < 0, -ids[1], ids[0]), return_inverse=True)[1].astype(np.int64)
@@ -313,7 +311,7 @@ def _reshaped(before: Floats, after: Floats) -> Ints:
         old, new = before[olds], after[news]
         inner = np.minimum(old[:, 3:6], new[:, 3:6]) - np.maximum(old[:, :3], new[:, :3])
         outer = np.maximum(old[:, 3:6], new[:, 3:6]) - np.minimum(old[:, :3], new[:, :3])
-        # This is the overlap as a fraction of the joint box. A flat patch's thin axis is ignored.
+        # Measure the overlap as a fraction of the box round both. Ignore a flat patch's thin axis.
         ratios = np.where(outer > _SAME_BOUND, inner / np.maximum(outer, _SAME_BOUND), 1)
         fractions = ratios.prod(axis=1)
         bounds = (np.abs(old[:, _BOX] - new[:, _BOX]) < _SAME_BOUND).sum(axis=1)
