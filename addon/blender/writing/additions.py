@@ -36,16 +36,13 @@ class AdditionWriter:
     def __init__(
         self, members: MapObjects | None, draft: Draft, parents: Mapping[Object, Pairs | None]
     ) -> None:
-        """`parents` has the keys that put each object's entity in a layer or a group."""
-        self._members, self._draft, self._parents, self._keys = (
-            members,
-            draft,
-            parents,
-            entity_keys(),
-        )
+        """`members` is None for a new map. `parents` has each object's layer or group keys."""
+        self._members, self._draft, self._parents = members, draft, parents
+        self._keys = entity_keys()
         self._by_pairs: dict[Pairs | None, list[ObjectRecord]] = defaultdict(list)
-        for member in members.all() if members else ():
-            self._by_pairs[member.record.state.pairs].append(member.record)
+        if members:
+            for record, _, _ in members.all():
+                self._by_pairs[record.state.pairs].append(record)
         # The index of each new point entity, by its original's keys and its own position.
         self._copies: dict[tuple[object, ...], int] = {}
 
@@ -55,18 +52,16 @@ class AdditionWriter:
         An object with a `classname` is always wanted.
         """
         assert bpy.context.view_layer
-        shown, in_layer = [], bpy.context.view_layer.objects
+        in_layer = bpy.context.view_layer.objects
+        shown = []
         for target in objects:
             is_hidden = target.hide_viewport or (target.name in in_layer and target.hide_get())
-            is_cutter = target.display_type in ("WIRE", "BOUNDS") or (
-                is_hidden and not target.active_material
-            )
-            if not target.get("classname") and (
-                target.hide_render or (is_cutter and target.type == "MESH")
-            ):
-                self._draft.note(
-                    target, 'is hidden or shown as a wire, and is not written without a "classname"'
-                )
+            is_wire = target.display_type in ("WIRE", "BOUNDS")
+            is_cutter = is_wire or (is_hidden and not target.active_material)
+            is_helper = target.hide_render or (is_cutter and target.type == "MESH")
+            if is_helper and not target.get("classname"):
+                message = 'is hidden or shown as a wire, and is not written without a "classname"'
+                self._draft.note(target, message)
             else:
                 shown.append(target)
         return shown
@@ -77,7 +72,7 @@ class AdditionWriter:
         given = self._keys.properties(base or None)
         edited = diff_keys(given, read_keys(target, self._keys.reserved))
         changes = key_changes(target, edited, given, self._draft)
-        if base and not changes.get("classname", "kept"):
+        if base and "classname" in changes and not changes["classname"]:
             del changes["classname"]
         return with_parent(with_exact_keys(base, changes), self._parents[target] or ())
 
@@ -88,36 +83,32 @@ class AdditionWriter:
             if not (target.get(COLLIDER) or target.get(RIDE_PATH)):
                 first = len(self._draft.editor.pairs)
                 self._add(target, depsgraph)
-                self._draft.makers |= dict.fromkeys(
-                    range(first, len(self._draft.editor.pairs)), target.name
-                )
+                for index in range(first, len(self._draft.editor.pairs)):
+                    self._draft.makers[index] = target.name
 
     def _add(self, target: Object, depsgraph: Depsgraph) -> None:
         draft, pairs = self._draft, self.pairs_for(target)
         matrix = np.array(target.evaluated_get(depsgraph).matrix_world)
-        classname, rules = read_entity(pairs, draft.context).classname, draft.context.game.writing
+        classname = read_entity(pairs, draft.context).classname
+        rules = draft.context.game.writing
         model = target.instance_collection if target.instance_type == "COLLECTION" else None
         is_model = model and not model.get(MODEL, BOX.encode()).startswith(BOX.encode())
         if target.get(COLLISION) is not None and pairs_of(target):
             draft.note(target, "is collision, which comes from the brushes, and is not written")
         elif target.type == "LIGHT":
-            usual = [("classname", "light")]
-            self._add_point(target, matrix, pairs if classname else (*usual, *pairs))
-        elif (
-            target.type == "CURVE"
-            and isinstance(target.data, Curve)
-            and classname in ("", *PATH_CLASSES)
-            and not is_filled(target.data, read_splines(target.data))
-        ):
+            defaults = [("classname", "light")]
+            self._add_point(target, matrix, pairs if classname else (*defaults, *pairs))
+        elif classname in ("", *PATH_CLASSES) and _is_unfilled_curve(target):
             add_curve(target, matrix, pairs, draft)
         elif target.type == "MESH" and is_prop(pairs, draft):
             self._add_point(target, matrix, pairs)
         elif target.type in HAVE_FACES or (target.is_instancer and not (classname or is_model)):
             self._add_geometry(target, matrix, pairs, depsgraph)
         elif target.type == "EMPTY":
-            usual = [("classname", rules.model_class if is_model else rules.marker_class)]
-            usual += [("model", plain_text(model.name))] if model and is_model else []
-            self._add_point(target, matrix, pairs if classname else (*usual, *pairs))
+            defaults = [("classname", rules.model_class if is_model else rules.marker_class)]
+            if model and is_model:
+                defaults.append(("model", plain_text(model.name)))
+            self._add_point(target, matrix, pairs if classname else (*defaults, *pairs))
         elif target.type == "CAMERA" and not self._members:
             self._add_start(target, matrix)
         else:
@@ -125,22 +116,22 @@ class AdditionWriter:
 
     def _add_point(self, target: Object, matrix: Floats, pairs: Pairs) -> None:
         """Add a point entity. A duplicate keeps its original's keys, except for those edited."""
-        draft, records = self._draft, self._originals(target)
-        edits, original = None, next((r for r in records if not r.state.shape), None)
+        draft = self._draft
+        edits = original_entity = None
+        original = next((each for each in self._originals(target) if not each.state.shape), None)
         if self._members and original:
             edits = self._members.reader.compare_duplicate(target, original)
+            original_entity = self._members.entity_of.get(original.number)
         place = pairs_of(target), *matrix[:3, 3].round(4).tolist()
-        if self._is_companion(target) and place in self._copies:
-            draft.written.append(Written(target, self._copies[place]))
-            return
-        index = self._members.entity_of.get(original.number) if self._members and original else None
-        self._copies[place] = add_entity(
-            point_pairs(target, matrix, pairs, edits, draft), draft, original=index
-        )
+        if not (self._is_companion(target) and place in self._copies):
+            pairs = point_pairs(target, matrix, pairs, edits, draft)
+            self._copies[place] = add_entity(pairs, draft, original=original_entity)
         draft.written.append(Written(target, self._copies[place]))
 
     def _add_start(self, camera: Object, matrix: Floats) -> None:
-        draft, ahead = self._draft, -matrix[:2, 2]
+        """Add a player's start whose eyes are at the camera."""
+        draft = self._draft
+        ahead = -matrix[:2, 2]
         rotation = facing(np.append(ahead, [0]))
         origin = (draft.in_map(matrix)[:3, 3] - [0, 0, draft.context.game.eye_height]).round()
         pairs: Pairs = (("classname", "info_player_start"),)
@@ -151,8 +142,9 @@ class AdditionWriter:
         self, target: Object, matrix: Floats, pairs: Pairs, depsgraph: Depsgraph
     ) -> None:
         draft, rules = self._draft, self._draft.context.game.writing
-        classname, space = read_entity(pairs, draft.context).classname, EntitySpace()
-        keys = dict[str, str | None].fromkeys(("origin", "rotation"))
+        classname = read_entity(pairs, draft.context).classname
+        space = EntitySpace()
+        keys: dict[str, str | None] = {"origin": None, "rotation": None}
         if rotates(pairs, draft) and not rules.origin_texture:
             space = EntitySpace(draft.in_map(matrix)[:3, 3].round(3))
             keys["origin"] = rounded(space.origin, 1e-9)
@@ -163,20 +155,26 @@ class AdditionWriter:
         elif texts:
             pairs = pairs if classname else (("classname", rules.brush_class), *pairs)
             index = add_entity(with_keys(pairs, keys), draft, texts)
-            draft.written.append(
-                Written(target, index, None, digest, matrix if target.constraints else None)
-            )
+            constrained = matrix if target.constraints else None
+            draft.written.append(Written(target, index, digest=digest, matrix=constrained))
 
     def _originals(self, target: Object) -> list[ObjectRecord]:
         """List the records of the imported objects that `target` may be a duplicate of.
 
-        The record that `target`'s id property (`TAG`) names comes first.
+        If `target` still carries its original's record number, that record comes first.
         """
-        number, is_lamp = read_tag(target)[1], target.type == "LIGHT"
+        number = read_tag(target)[1]
+        is_lamp = target.type == "LIGHT"
         alike = self._by_pairs.get(pairs_of(target), ())
         records = [r for r in alike if (r.state.role.part is Part.LIGHT) == is_lamp]
         return sorted(records, key=lambda record: str(record.number) != number)
 
     def _is_companion(self, target: Object) -> bool:
-        """Whether `target` is a copy of the model of an entity whose main object is another."""
+        """Whether `target` is a copy of a model that accompanies another object, such as a lamp."""
         return any(each.state.role == Role(Part.MODEL) for each in self._originals(target)[:1])
+
+
+def _is_unfilled_curve(target: Object) -> bool:
+    if target.type != "CURVE" or not isinstance(target.data, Curve):
+        return False
+    return not is_filled(target.data, read_splines(target.data))

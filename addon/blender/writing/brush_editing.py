@@ -2,13 +2,16 @@
 
 On entering, the object's mesh is swapped for one with a closed island for each brush. On leaving,
 the changes go into an edited copy of the map's text, and the scene is reloaded from that copy. The
-file is not touched until Write Back. All the state is in the .blend, so it survives undo and saving.
+file is not touched until Write Back. All state is in the .blend, so it survives undo and saving.
 """
+
+from collections.abc import Callable
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
+from ...core.formats.map.records import Pairs
 from ...core.level.amendment import amended_level
 from ...core.level.pipeline import with_leak
 from ...core.problems import BrushworkError, explain
@@ -44,34 +47,39 @@ from .draft import Draft, open_draft
 from .edit_writer import remove_emptied
 from .groups import read_outline
 from .map_objects import MapObjects
-from .mesh_reader import BrushObject, MeshReader
+from .mesh_reader import SHAPES_ONLY, BrushObject, MeshReader
 from .object_data import pairs_of
 from .whole_meshes import WholeMesh, faces_of, fill_flat_holes, swap_in, swap_out, whole_mesh_of
 from .written_map import WrittenMap
 
-# What the whole brushes were last made from, by `_state_of` their map. It only saves time.
+# Caches the draft from entering Edit Brushes, so that leaving need not load the map again.
 _drafts: dict[tuple[object, ...], tuple[Manifest, Draft]] = {}
 
 
 @garbage_collector_paused()
 def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Object], list[str]]:
-    """Swap in the whole brushes of those objects that have brushes of this map.
+    """Give each `chosen` object that has brushes of this map a mesh of its whole brushes.
 
     Returns the objects to put into Edit Mode, and notes for the user. A mesh that the user has
     modelled is whole already, and is edited as it is.
     """
-    (manifest, draft), notes = open_draft(stored), []
+    manifest, draft = open_draft(stored)
     members = _compared(stored, manifest, draft, chosen)
-    imported = [e.edits for e in members.all() if e.edits and not e.record.has_own_geometry]
-    is_borrowed = (read_side_ids(mesh_of(each))[1].any() for each in chosen - members.objects)
-    if any(each.is_reshaped for each in imported) or any(is_borrowed):
+    imported = [each.edits for each in members.all() if not each.record.has_own_geometry]
+    is_reshaped = any(edits and edits.is_reshaped for edits in imported)
+    added = chosen - members.objects
+    notes = []
+    if is_reshaped or any(read_side_ids(mesh_of(each))[1].any() for each in added):
         notes = _take_in_mesh_edits(stored, manifest, draft)
         manifest, draft = open_draft(stored)
         members = _compared(stored, manifest, draft, chosen)
 
-    # The meshes of an entity's drawn faces and of its tool faces have the same brushes.
-    holders, modelled = dict[tuple[int, ...], MapObject](), list(chosen - members.objects)
-    for member in (each for each in members.all() if each.edits and each.target.type == "MESH"):
+    # An entity's meshes of drawn faces and of tool faces have the same brushes, so edit only one.
+    holders: dict[tuple[int, ...], MapObject] = {}
+    modelled = list(chosen - members.objects)
+    for member in members.all():
+        if not member.edits or member.target.type != "MESH":
+            continue
         if member.record.has_own_geometry:
             modelled.append(member.target)
         else:
@@ -86,7 +94,7 @@ def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Obj
             assert edits
             swap_in(target, edits, faces._replace(slots=materials.slots(types)), materials, draft)
         _drafts.clear()
-        _drafts[_state_of(stored)] = manifest, draft
+        _drafts[_cache_key(stored)] = manifest, draft
     return [*(each.target for each in holders.values()), *modelled], notes
 
 
@@ -100,18 +108,19 @@ def leave_edit_brushes() -> list[str]:
         if own := {target: each for target, each in wholes.items() if each.token == stored.token}:
             notes += _leave(stored, own)
     for target in showing_whole_brushes():
-        # Its map is gone, so the whole brushes are all that it has now.
+        # This object's map has been deleted, so the whole brushes become its ordinary mesh.
         mesh_of(target).pop(WHOLE_BRUSHES, None)
     return notes
 
 
-def _state_of(stored: StoredMap) -> tuple[object, ...]:
+def _cache_key(stored: StoredMap) -> tuple[object, ...]:
     return stored.token, stored.values["digest"], stored.values["record"]
 
 
 def _compared(
     stored: StoredMap, manifest: Manifest, draft: Draft, objects: set[Object]
 ) -> MapObjects:
+    """Return the map's objects, of which only `objects` are checked for changes of shape."""
     tags = {which for token, which in map(read_tag, objects) if token == stored.token}
     records = (each for each in manifest.records if each.has_brushes and not each.is_aside)
     depths = {each.number: Depth.SHAPE for each in records if str(each.number) in tags}
@@ -122,10 +131,11 @@ def _take_in_mesh_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> 
     """Put the shapes of edited, joined and duplicated meshes into the map's edited text."""
     parents = read_outline(stored).parents
     members = _compared(stored, manifest, draft, set(parents))
-    added = [e for e, pairs in parents.items() if pairs is not None and e not in members.objects]
-    reader = MeshReader(members, draft, None)
-    brushes = BrushWriter(members, reader, draft, None)
-    brushes.write(reader.read(added), AdditionWriter(members, draft, parents).pairs_for)
+    inside = [each for each, pairs in parents.items() if pairs is not None]
+    added = [each for each in inside if each not in members.objects]
+    reader = MeshReader(members, draft, SHAPES_ONLY)
+    brushes = BrushWriter(members, reader, draft, AdditionWriter(members, draft, parents).pairs_for)
+    brushes.write(reader.read(added))
     _reload(stored, manifest, members, draft, brushes.emptied)
     return draft.notes()
 
@@ -134,48 +144,60 @@ def _take_in_mesh_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> 
 def _leave(stored: StoredMap, wholes: dict[Object, WholeMesh]) -> list[str]:
     """Write the whole brushes into the edited text, and give the objects their own meshes back."""
     try:
-        cached = _drafts.pop(_state_of(stored), None)
+        cached = _drafts.pop(_cache_key(stored), None)
         manifest, draft = cached or open_draft(stored)
     except (BrushworkError, OSError) as error:
         for target in wholes:
             swap_out(target, _copy_aside(target, stored, read_manifest(stored)))
         return [f"The edited brushes are in Set Aside, since {explain(error)}"]
     members = MapObjects(stored, manifest, draft, {})
-    reader, holders = MeshReader(members, draft, None), {}
+    reader = MeshReader(members, draft, SHAPES_ONLY)
+    holders = {}
     for target, whole in wholes.items():
         holder = _read(target, whole, members, reader, draft)
         leader = None if holder.is_new else members.leader_of(holder.record).target
         holders[leader or target] = holder
-    # Separate makes new objects, which become entities of their own.
-    has_new = any(each.is_new for each in holders.values())
-    additions = AdditionWriter(members, draft, read_outline(stored).parents) if has_new else None
-    brushes = BrushWriter(members, reader, draft, None)
-    brushes.write(holders, additions.pairs_for if additions else pairs_of)
+    pairs_for: Callable[[Object], Pairs] = pairs_of
+    # Mesh > Separate makes new objects, which become entities of their own.
+    if any(each.is_new for each in holders.values()):
+        pairs_for = AdditionWriter(members, draft, read_outline(stored).parents).pairs_for
+    brushes = BrushWriter(members, reader, draft, pairs_for)
+    brushes.write(holders)
 
     spare = {slot.material for each in wholes for slot in each.material_slots}
     for holder in holders.values():
-        target = holder.target
         if holder.is_new:
-            del mesh_of(target)[WHOLE_BRUSHES]
-            continue
-        if is_lossy := _is_lossy(holder):
-            draft.note(target, "has edits that brushes cannot hold, so a copy is in Set Aside")
-        swap_out(target, _copy_aside(target, stored, manifest) if is_lossy else None)
-        # With its old mesh back, the object is updated as in any reload, unless that is reshaped.
-        draft.kept.pop(target, None)
-        if draft.refills.pop(target, None) and wholes[target].is_reshaped:
-            draft.refills[target] = Refill(holder.rest, keeps_copy=True)
-            draft.note(target, "now shows the map's brushes. A copy of yours is in Set Aside")
+            del mesh_of(holder.target)[WHOLE_BRUSHES]
+        else:
+            _restore_mesh(holder, wholes[holder.target], stored, manifest, draft)
     _reload(stored, manifest, members, draft, brushes.emptied)
     unused = (each for each in bpy.data.materials if each in spare and not each.users)
     remove_materials([each for each in unused if each.get(IDENTITY) and is_unedited(each)])
     return draft.notes()
 
 
+def _restore_mesh(
+    holder: BrushObject, whole: WholeMesh, stored: StoredMap, manifest: Manifest, draft: Draft
+) -> None:
+    """Give an object back the mesh that it had before Edit Brushes."""
+    target, copy = holder.target, None
+    if _is_lossy(holder):
+        draft.note(target, "has edits that brushes cannot hold, so a copy is in Set Aside")
+        copy = _copy_aside(target, stored, manifest)
+    swap_out(target, copy)
+    # An ordinary reload updates the restored mesh. Only a mesh that the user had reshaped before
+    # Edit Brushes has to be replaced.
+    draft.kept.pop(target, None)
+    if draft.refills.pop(target, None) and whole.is_reshaped:
+        draft.refills[target] = Refill(holder.rest, keeps_copy=True)
+        draft.note(target, "now shows the map's brushes. A copy of yours is in Set Aside")
+
+
 def _read(
     target: Object, whole: WholeMesh, members: MapObjects, reader: MeshReader, draft: Draft
 ) -> BrushObject:
-    record, is_new = members.records[whole.number], target not in members.objects
+    record = members.records[whole.number]
+    is_new = target not in members.objects
     faces = faces_of(members.primitives_of(record), draft)[0]._replace(slots=whole.slots)
     fill_flat_holes(mesh_of(target))
     shape = reader.read_whole(target, record, whole.rest, faces, is_new=is_new)
@@ -183,7 +205,7 @@ def _read(
 
 
 def _is_lossy(holder: BrushObject) -> bool:
-    """Whether the whole brushes have edits that would be lost with their mesh."""
+    """Whether a mesh of whole brushes has edits that the map cannot hold."""
     assert holder.shape
     unwritten = holder.shape.refill.keeps_material, holder.shape.refill.keeps_uvs
     has_layers = any(each != UVS for each in list_layers(holder.target))
@@ -209,10 +231,16 @@ def _reload(
     text = EditedText(draft.file_data, data)
     if data != draft.source.data:
         assert draft.level
-        file = None if shows_leak(manifest) or draft.refills else draft.editor.amended_file()
-        level, changed = (file and amended_level(draft.level, file)) or (None, None)
-        level = level or load(stored.path, draft.options, is_again=True, data=data)
-        level = with_leak(level) if shows_leak(manifest) else level
+        amended = None
+        # Updating only the changed meshes is much faster than loading the whole text again.
+        if not (shows_leak(manifest) or draft.refills) and (file := draft.editor.amended_file()):
+            amended = amended_level(draft.level, file)
+        if amended:
+            level, changed = amended
+        else:
+            level, changed = load(stored.path, draft.options, is_again=True, data=data), None
+        if shows_leak(manifest):
+            level = with_leak(level)
         matcher = WrittenMap(stored, manifest, members, draft, places).match
         reload_written(stored, manifest, level, matcher, text, changed)
     if text.edited == text.unedited:

@@ -30,30 +30,26 @@ from .object_data import lines_of, own_curve_digest, texture_for
 
 # This key links a track's entity to its path. Its value is the name of the first path corner.
 _TRACK_OF = "_track"
+# A point within this many map units of its corner counts as unmoved. This allows for rounding.
 _SAME_PLACE = 0.01
 
 
 def add_curve(target: Object, matrix: Floats, pairs: Pairs, draft: Draft) -> None:
     """Write a new curve. Its keys, `pairs`, go to each chain's first corner, as on import."""
-    lines, first = list(lines_of(target, draft.to_map @ matrix)), len(draft.editor.pairs)
-    parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
-    entity, name_key = read_entity(pairs, draft.context), draft.context.game.entities.name_key
-    keys = {
-        key: value
-        for key, value in pairs
-        if key.lower() not in ("classname", "origin", "target", name_key)
-    }
-    is_named = entity.link_name and entity.link_name not in draft.context.named
+    lines = list(lines_of(target, draft.to_map @ matrix))
     if not lines:
         draft.note(target, "has no spline with a length, and is not written")
         return
+    first = len(draft.editor.pairs)
+    entity = read_entity(pairs, draft.context)
+    name_key = draft.context.game.entities.name_key
+    generated = ("classname", "origin", "target", name_key)
+    keys = {key: value for key, value in pairs if key.lower() not in generated}
+    is_named = entity.link_name and entity.link_name not in draft.context.named
+    parent = _parent_keys(pairs)
+    corner_pairs = (("classname", entity.classname or PATH_CLASSES[0]), *parent)
     for line in lines:
-        chain = [
-            _new_corner(
-                target, point, (("classname", entity.classname or PATH_CLASSES[0]), *parent), draft
-            )
-            for point in corners_of(line)
-        ]
+        chain = [_new_corner(target, point, corner_pairs, draft) for point in corners_of(line)]
         name = {name_key: entity.link_name} if is_named and chain[0] == first else {}
         draft.editor.pairs[chain[0]] = with_exact_keys(draft.editor.pairs[chain[0]], keys | name)
         _link(chain, line.closed, draft)
@@ -65,7 +61,8 @@ def add_curve(target: Object, matrix: Floats, pairs: Pairs, draft: Draft) -> Non
 def write_paths(members: MapObjects, draft: Draft) -> None:
     """Write the user's edits to the curves that were imported from the map's path corners."""
     assert draft.level
-    graph, numbers = draft.level.paths, {e: i for i, e in enumerate(draft.source.entities)}
+    graph = draft.level.paths
+    numbers = {entity: index for index, entity in enumerate(draft.source.entities)}
     for chains in path_networks(graph):
         chains = [[numbers[graph.corners[corner]] for corner in chain] for chain in chains]
         candidates = members.of_entity[chains[0][0]]
@@ -82,17 +79,21 @@ def _is_edited(edits: ObjectEdits) -> bool:
 
 
 def _write_network(target: Object, matrix: Floats, chains: list[list[int]], draft: Draft) -> None:
-    lines, editor = list(lines_of(target, draft.to_map @ matrix)), draft.editor
-    rings = [chain[: -1 if chain[0] == chain[-1] else None] for chain in chains]
+    """Update the corners in `chains`, one chain for each spline, to match the edited curve."""
+    editor = draft.editor
+    lines = list(lines_of(target, draft.to_map @ matrix))
+    # A closed chain repeats its first corner at the end. A ring is a chain without that repeat.
+    rings = [chain[:-1] if chain[0] == chain[-1] else chain for chain in chains]
     is_simple = len(lines) == len(chains) == 1 and len(set(rings[0])) == len(rings[0])
     if not is_simple and [len(corners_of(line)) for line in lines] != list(map(len, rings)):
         draft.note(target, "branches, and has gained or lost points, so it is not written")
         return
-    is_followed = not editor.removed.intersection(i for ring in rings for i in ring)
+    matches_curve = not editor.removed.intersection(i for ring in rings for i in ring)
     for line, ring in zip(lines, rings, strict=True):
-        old, new = np.array([draft.game_map.entities[i].origin for i in ring]), corners_of(line)
+        old = np.array([draft.game_map.entities[i].origin for i in ring])
+        new = corners_of(line)
         first = editor.pairs[ring[0]]
-        parent = tuple(pair for pair in first if pair[0] in trenchbroom.PARENT_KEYS)
+        parent = _parent_keys(first)
         chain = []
         for point, row in zip(new, pair_corners(old, new), strict=True):
             if row is None:
@@ -104,13 +105,18 @@ def _write_network(target: Object, matrix: Floats, chains: list[list[int]], draf
             if np.abs(point - old[row]).max() > _SAME_PLACE:
                 editor.pairs[ring[row]] = with_origin(editor.pairs[ring[row]], point, draft.context)
             elif np.abs(point - now).max() > _SAME_PLACE and is_simple:
-                is_followed = False  # The user has moved the corner's empty instead.
-        if is_simple and (chain != ring or line.closed != (ring != chains[0])):
+                matches_curve = False  # The user has moved the corner's empty instead.
+        was_closed = ring != chains[0]
+        if is_simple and (chain != ring or line.closed != was_closed):
             editor.removed.update(set(ring) - set(chain))
             _link(chain, line.closed, draft)
         _write_track(target, line, chain[0], parent, draft)
-    if is_followed:
+    if matches_curve:
         draft.written.append(Written(target, chains[0][0], digest=own_curve_digest(target)))
+
+
+def _parent_keys(pairs: Pairs) -> Pairs:
+    return tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
 
 
 def _new_corner(target: Object, point: Floats, pairs: Pairs, draft: Draft) -> int:

@@ -1,4 +1,4 @@
-"""A map that is being written, and what is to become of the objects that it is written from."""
+"""A draft collects the changes to a map's text, and the changes to the scene that follow them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,6 +26,7 @@ from ...core.materials.search import TextureSearch
 from ...core.materials.textures import Texture
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
+from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Manifest, ObjectRecord
 from ...core.writing.context import WritingContext, dialect_of, read_entity, with_keys
 from ...core.writing.editor import MapEditor
@@ -39,6 +40,9 @@ from ..reload.paint_transfer import Refill
 from ..stored import EditedText, StoredMap, own_writes
 from .map_file import find_backup
 
+# Two matrices count as equal if they differ by no more than this. It allows for float32 rounding.
+SAME_MATRIX = 1e-3
+
 
 class StaleError(BrushworkError):
     """The file is not the one that the scene was made from, so it has to be reloaded first."""
@@ -51,7 +55,7 @@ class Written(NamedTuple):
     entity: int
     template: ObjectRecord | None = None  # For a duplicate, the original mesh's record.
     digest: str = ""  # A hash of the user's own mesh or curve, which stays in the scene.
-    matrix: Floats | None = None  # Its world matrix as written, if a constraint moves it.
+    matrix: Floats | None = None  # The world matrix as written, if `target` has constraints.
 
 
 class Draft:
@@ -62,29 +66,31 @@ class Draft:
         source, game = game_map.source, game_map.game
         self.source, self.options, self.tracks = source, options, tracks
         self.game_map, self.editor = game_map, MapEditor(source)
-        self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # From the scene's units to the map's.
+        self.to_map = np.diag([*[1 / options.scale] * 3, 1])  # Scales scene units to map units.
         self.level: Level | None = None
-        self.file_data = source.data  # The file that the draft is to replace.
+        self.file_data = source.data  # The contents of the file that the draft is to replace.
         self.level_move = np.eye(4)  # The move of the whole level, in map units.
 
-        # The rest is for `WrittenMap`, which updates the scene once the text is saved.
+        # `WrittenMap` uses the following to update the scene once the text is saved.
         self.written: list[Written] = []
         self.makers: dict[int, str] = {}  # For each new entity, the name of the object it is from.
         self.refills: dict[Object, Refill] = {}  # The meshes to replace with the map's.
-        self.kept: dict[Object, Floats] = {}  # The world matrices of moved meshes that must stay.
-        self.moved_empties: set[Object] = set()  # Those whose buried brushes were moved.
-        self.placed: dict[
-            Object, Floats
-        ] = {}  # New world matrices, for objects that stayed behind.
+        # The world matrices of moved meshes that are not replaced, as they have unwritten edits.
+        self.kept: dict[Object, Floats] = {}
+        self.moved_empties: set[Object] = set()  # The empties whose buried brushes were moved.
+        # New world matrices for the objects that were left behind when their level or group moved.
+        self.placed: dict[Object, Floats] = {}
         # New objects that have only some faces of brushes, with the record of their original.
         self.fragments: list[tuple[Object, ObjectRecord]] = []
         self.collections: dict[Collection, GroupPath] = {}  # Moved or renamed layers and groups.
-        self.offsets: dict[Object, Sequence[float]] = {}  # Delta locations to put back.
-        self.rides: dict[Object, bytes] = {}  # The value of `RIDE_KEYS` for each train.
+        # The delta locations that Apply Transforms has cleared, and that are to be restored.
+        self.offsets: dict[Object, Sequence[float]] = {}
+        self.rides: dict[Object, bytes] = {}  # Each train's `target` and `speed` keys, as JSON.
 
         # For textures that the game lacks: the size of the image in the Blender material.
         self.image_sizes: dict[str, tuple[int, int]] = {}
-        self._path, self._known = path, {name.lower(): name for name in source.textures}
+        self._path = path
+        self._known = {name.lower(): name for name in source.textures}
         self.context = WritingContext(
             game,
             dialect_of(source, game),
@@ -109,7 +115,7 @@ class Draft:
 
     def known_texture(self, name: str) -> str:
         """Return a texture's name as the map spells it, or "" if the map and game both lack it."""
-        return self._known.get(name.lower()) or name * self._search.has(name)
+        return self._known.get(name.lower()) or (name if self._search.has(name) else "")
 
     def in_map(self, matrix: Floats) -> Floats:
         """Convert a (4, 4) transform from the scene's units to the map's."""
@@ -117,6 +123,11 @@ class Draft:
 
     def in_scene(self, matrix: Floats) -> Floats:
         return transform(matrix[:3, :3], matrix[:3, 3] * self.options.scale)
+
+    def is_moved_with_level(self, edits: ObjectEdits) -> bool:
+        """Whether an object is where the move of the whole level, if any, would put it."""
+        expected = self.in_scene(self.level_move) @ edits.rest
+        return np.allclose(edits.state.matrix, expected, atol=SAME_MATRIX)
 
     def note(self, target: ID, message: str) -> None:
         self.context.note(target.name, message)
@@ -137,8 +148,13 @@ class Draft:
 
 
 def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft]:
-    """Start a draft from the text that the scene shows. Raises `StaleError` if that is gone."""
-    manifest, name, text = read_manifest(stored), stored.path.name, _text_of_scene(stored)
+    """Start a draft from the text that the scene shows.
+
+    Raises `StaleError` if the file has changed since it was read.
+    """
+    manifest = read_manifest(stored)
+    name = stored.path.name
+    text = _text_of_scene(stored)
     data = text.edited if text else None
     level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True, data=data)
     if "digest" not in stored.values:
@@ -157,13 +173,11 @@ def _text_of_scene(stored: StoredMap) -> EditedText | None:
 
     They differ after Edit Brushes, and after an undo of Write Back.
     """
-    text, writes = stored.edited_text, own_writes.get(stored.token, [])
+    text = stored.edited_text
+    writes = own_writes.get(stored.token, [])
     known = digest(text.unedited) if text and writes else stored.values.get("digest")
-    if (
-        known in writes[:-1]
-        and known != writes[-1]
-        and digest(file := map_bytes(stored.path)) == writes[-1]
-    ):
+    is_undone = known in writes[:-1] and known != writes[-1]
+    if is_undone and digest(file := map_bytes(stored.path)) == writes[-1]:
         shown = text.edited if text else find_backup(stored.path, known)
         return EditedText(file, shown) if shown else None
     return text
@@ -189,7 +203,8 @@ def add_entity(
     A copy of worldspawn gets the game's default brush class. A copy of a layer becomes a group.
     Pass `has_brushes` if its brushes are added later, and `original` for a copy of an entity.
     """
-    entity, rules = read_entity(pairs, draft.context), draft.context.game
+    rules = draft.context.game
+    entity = read_entity(pairs, draft.context)
     if entity.classname == "worldspawn":
         parent = tuple(pair for pair in pairs if pair[0] in trenchbroom.PARENT_KEYS)
         pairs = (("classname", rules.writing.brush_class), *parent)
@@ -200,5 +215,7 @@ def add_entity(
             stem = name.rstrip("0123456789_") or read_entity(pairs, draft.context).classname
             name = draft.editor.unused(f"{stem}_")
         draft.context.named[name] = entity
-        keys |= {rules.entities.name_key: name} | ({"model": name} if texts or has_brushes else {})
+        keys[rules.entities.name_key] = name
+        if texts or has_brushes:
+            keys["model"] = name
     return draft.editor.add_entity(with_keys(pairs, keys), texts, original)

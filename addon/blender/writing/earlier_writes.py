@@ -1,7 +1,8 @@
 """Keeps objects from being written twice after an undo, or in a .blend saved before Write Back.
 
-The file then has edits that the scene still takes for unwritten. Straight after an undo, Write Back
-simply replaces its own earlier output. A reload asks here which objects are in the file already.
+In both cases, the file already has edits that look unwritten in the scene. Write Back handles that
+by replacing its own earlier output. A reload uses this module to find the objects that are in the
+file already.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,7 @@ from .scene_edits import draft_edits
 from .written_map import WrittenMap
 
 # The name of the object that each new entity was written from, by the map's token and the entity's
-# checksum. This is not in the .blend, because it has to outlast an undo.
+# checksum. The names are kept in memory and not in the .blend, so that an undo does not lose them.
 _makers: dict[tuple[str, int | None], str] = {}
 
 
@@ -40,14 +41,14 @@ def remember_write(
     writes = writes if writes[-1:] == [digest(before)] else [digest(before)]
     own_writes[stored.token] = [*writes, level.source.digest]
     source = level.source
-    _makers.update(
-        {(stored.token, source.checksums[source.entities[i]]): n for i, n in names.items()}
-    )
+    for index, name in names.items():
+        _makers[stored.token, source.checksums[source.entities[index]]] = name
 
 
 def match_earlier_writes(stored: StoredMap, manifest: Manifest, level: Level) -> Matcher:
     """Return a matcher that recognises the objects that are in the file already."""
-    token, written = stored.token, _written_again(stored, manifest, level)
+    token = stored.token
+    written = _written_again(stored, manifest, level)
     imported = set(originals(stored, manifest).values())
     unwritten = {each.name for each in stored.root.all_objects if each not in imported}
 
@@ -69,7 +70,7 @@ def match_earlier_writes(stored: StoredMap, manifest: Manifest, level: Level) ->
 
 
 def _written_again(stored: StoredMap, manifest: Manifest, level: Level) -> WrittenMap | None:
-    """Write the scene again, in memory, and find the entities that come out as the file has them.
+    """Repeat Write Back in memory, and find which of its entities the file already has.
 
     This needs the file that the scene was read from, which Write Back has left among the backups.
     """
@@ -83,13 +84,12 @@ def _written_again(stored: StoredMap, manifest: Manifest, level: Level) -> Writt
     members = draft_edits(stored, manifest, draft)
     data, places = draft.editor.result()
     numbers = {each.target: members.entity_of.get(each.record.number) for each in members.all()}
-    edited = {each.entity for each in draft.written}.union(
-        map(numbers.get, (*draft.refills, *draft.kept))
-    )
+    edited = {numbers.get(target) for target in (*draft.refills, *draft.kept)}
+    edited.update(each.entity for each in draft.written)
     count = len(draft.source.entities)
     entities = [(i if i < count else None, place) for i, place in places.items() if i in edited]
     written = find_written(draft.source, parse_map(data), draft_of(level).source, entities)
     places = {index: written[place] for index, place in places.items() if place in written}
-    return (
-        WrittenMap(stored, manifest, members, draft, places, is_complete=False) if places else None
-    )
+    if not places:
+        return None
+    return WrittenMap(stored, manifest, members, draft, places, is_complete=False)

@@ -1,8 +1,7 @@
-"""Writes the user's edits to entities' keys and places, and reports edits that a .map cannot hold."""
+"""Writes edits to entities' keys and positions, and reports the edits that a .map cannot hold."""
 
 from collections.abc import Mapping, Set
 
-import numpy as np
 from bpy.types import Material, Object
 
 from ...core.editors import trenchbroom
@@ -19,7 +18,7 @@ from .draft import Draft
 from .map_objects import MapObjects
 from .mesh_reader import BrushObject
 from .object_data import LIGHT_SETTINGS, key_changes, point_pairs
-from .placements import is_written_moved
+from .placements import is_move_written
 
 
 def write_entities(members: MapObjects, draft: Draft) -> set[int]:
@@ -46,17 +45,19 @@ def _skip_removed_corners(draft: Draft) -> None:
     """Make whatever targeted a deleted path corner target the next one."""
     editor, entities = draft.editor, draft.game_map.entities
     corners = {i: e for i, e in enumerate(entities) if e.classname in PATH_CLASSES and e.link_name}
-    nexts = {e.link_name: e.get("target") for i, e in corners.items() if i in editor.removed}
-    for name in (e.link_name for i, e in corners.items() if i not in editor.removed):
-        nexts.pop(name, None)
-    for index in range(len(entities)) if nexts else ():
+    # The name of each deleted corner, with the name that it targeted.
+    skipped = {e.link_name: e.get("target") for i, e in corners.items() if i in editor.removed}
+    for index in corners.keys() - editor.removed:
+        skipped.pop(corners[index].link_name, None)
+    if not skipped:
+        return
+    for index in range(len(entities)):
         name = first = draft.entity(index).get("target")
-        for _ in nexts:
-            name = nexts.get(name, name)
+        for _ in skipped:  # The deleted corners may form a loop, so limit the number of steps.
+            name = skipped.get(name, name)
         if name != first:
-            editor.pairs[index] = with_keys(
-                editor.pairs[index], {"target": name if name and name not in nexts else None}
-            )
+            target = name if name and name not in skipped else None
+            editor.pairs[index] = with_keys(editor.pairs[index], {"target": target})
 
 
 def _write_keys(index: int, members: list[MapObject], draft: Draft) -> None:
@@ -68,17 +69,18 @@ def _write_keys(index: int, members: list[MapObject], draft: Draft) -> None:
         for key in [key for key in changes if key.strip().lower() == "classname"]:
             wanted = (changes[key] or "").strip().lower()
             if not wanted or (wanted == "worldspawn") != (entity.classname == "worldspawn"):
-                draft.note(
-                    target, 'keeps its "classname": each entity needs one, and a map has one world'
-                )
+                message = 'keeps its "classname": each entity needs one, and a map has one world'
+                draft.note(target, message)
                 del changes[key]
         if changes and draft.source.is_clipboard and index == len(draft.source.entities) - 1:
             draft.note(target, "has keys, but its brushes stand outside any entity")
         elif changes:
             draft.editor.pairs[index] = with_exact_keys(draft.editor.pairs[index], changes)
-    # In Doom 3, an entity finds its brushes by a `model` key that repeats its name.
-    old, new = draft.game_map.entities[index], draft.entity(index) if entity.get("model") else None
-    if new and new.link_name and old.link_name == old.get("model") == new.get("model"):
+    if not entity.get("model"):
+        return
+    # In Doom 3, a brush entity's `model` key repeats its name, so a rename must change both keys.
+    old, new = draft.game_map.entities[index], draft.entity(index)
+    if new.link_name and old.link_name == old.get("model") == new.get("model"):
         draft.editor.pairs[index] = with_keys(draft.editor.pairs[index], {"model": new.link_name})
 
 
@@ -95,9 +97,8 @@ def _write_point(index: int, members: list[MapObject], draft: Draft) -> None:
 def remove_emptied(emptied: Set[int], draft: Draft) -> None:
     """Remove emptied entities, except the world and any layer or group that has members."""
     editor, entities = draft.editor, draft.game_map.entities
-    waiting = {
-        i for i in emptied if entities[i].classname != "worldspawn" and not editor.texts_of(i)
-    }
+    waiting = {i for i in emptied if not editor.texts_of(i)}
+    waiting = {i for i in waiting if entities[i].classname != "worldspawn"}
     while waiting := waiting - editor.removed:
         left = (pairs for index, pairs in enumerate(editor.pairs) if index not in editor.removed)
         used = {value for pairs in left for key, value in pairs if key in trenchbroom.PARENT_KEYS}
@@ -110,22 +111,21 @@ def remove_emptied(emptied: Set[int], draft: Draft) -> None:
 def note_unwritten(
     members: MapObjects, holders: Mapping[Object, BrushObject], draft: Draft
 ) -> None:
+    """Report the edits to imported objects and materials that a map cannot hold."""
     materials = set[Material | None]()
     for index, found in members.of_entity.items():
-        for member in found if index not in draft.editor.removed else ():
+        if index in draft.editor.removed:
+            continue
+        for member in found:
             record, target, edits = member
-            is_placed = index is not None and is_written_moved(member)
+            is_placed = index is not None and is_move_written(member)
             if edits is None and not is_placed:
                 draft.context.note(record.name, "is deleted, but the map still generates it")
             elif edits and not record.has_own_geometry:
                 materials.update(slot.material for slot in target.material_slots)
-                is_placed &= (
-                    bool(
-                        record.state.shape or target in holders or not members.is_container(record)
-                    )
-                    if is_placed
-                    else False
-                )
+                # A layer or a group without brushes has no position to write.
+                if is_placed and not record.state.shape and target not in holders:
+                    is_placed = not members.is_container(record)
                 if lost := _unwritten(member, holders.get(target), draft, is_placed=is_placed):
                     draft.note(target, f"has edits that a map cannot hold: {', '.join(lost)}")
     for material in materials:
@@ -136,33 +136,39 @@ def note_unwritten(
 def _unwritten(
     member: MapObject, holder: BrushObject | None, draft: Draft, *, is_placed: bool
 ) -> list[str]:
+    """Name an object's unwritten edits. `is_placed` means that the map holds its position."""
     record, target, edits = member
     assert edits
-    state, is_prop = edits.state, target.type == "MESH" and not record.state.shape
-    has_followed = target in draft.placed or np.allclose(
-        state.matrix, draft.in_scene(draft.level_move) @ edits.rest, atol=1e-3
-    )
+    state = edits.state
+    is_prop = target.type == "MESH" and not record.state.shape
+    has_followed = target in draft.placed or draft.is_moved_with_level(edits)
+    is_moved = not (state.is_animated or has_followed or is_near(state.matrix, edits.rest))
+    has_modifiers = any(each.show_viewport or each.show_render for each in target.modifiers)
     has_written_modifiers = holder and holder.shape and holder.shape.refill.has_modifiers
     found = {
         "its name": edits.is_renamed,
-        "modifiers": any(m.show_viewport or m.show_render for m in target.modifiers)
-        and not has_written_modifiers,
+        "modifiers": has_modifiers and not has_written_modifiers,
         "keyframes or constraints": state.is_animated and target not in draft.rides,
-        "its place or shape": not is_placed
-        and (
-            edits.is_reshaped
-            or not (state.is_animated or has_followed or is_near(state.matrix, edits.rest))
-        ),
+        "its place or shape": not is_placed and (edits.is_reshaped or is_moved),
         "its model": edits.has_other_model and not is_prop,
     }
     lost = [name for name, is_edited in found.items() if is_edited]
-    handled = [*LIGHT_SETTINGS * is_placed, *["delta_location"] * (target in draft.offsets)]
-    lost += [name for name in edits.settings if name not in handled and not is_prop]
+    handled = list(LIGHT_SETTINGS) if is_placed else []
+    if target in draft.offsets:
+        handled.append("delta_location")
+    if not is_prop:
+        lost += [name for name in edits.settings if name not in handled]
     if record.has_brushes:
         lost += [layer.name for layer in edits.painted if layer not in (MATERIALS, UVS)]
-    # Other settings change along with a lamp's type, a parent or a modifier. Don't report those.
-    is_explained = lost or "type" in edits.settings or state.parent_matrix is not None
-    is_explained = (
-        is_explained or is_prop or state.has_modifiers or state.is_animated or edits.is_reshaped
+    if lost or not state.has_other_settings:
+        return lost
+    # Blender changes other settings as a side effect of these edits, so do not report them.
+    has_side_effects = (
+        "type" in edits.settings
+        or state.parent_matrix is not None
+        or is_prop
+        or state.has_modifiers
+        or state.is_animated
+        or edits.is_reshaped
     )
-    return ["its settings"] if state.has_other_settings and not is_explained else lost
+    return [] if has_side_effects else ["its settings"]

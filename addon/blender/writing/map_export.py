@@ -56,7 +56,7 @@ def map_to_write(scene: Scene | None, collection: str) -> StoredMap | None:
     maps = maps_in(scene, collection)
     if collection and not maps:
         raise BrushworkError(f'this scene has no imported map named "{collection}"')
-    if maps[1:]:
+    if len(maps) > 1:
         raise BrushworkError(f"this scene has {len(maps)} maps: choose the collection of one")
     return maps[0] if maps else None
 
@@ -71,36 +71,39 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
 
     manifest, draft = open_draft(stored, settings.tracks)
     members = draft_edits(stored, manifest, draft)
-    (data, places), before, level = draft.editor.result(), draft.file_data, None
-    is_own = path.exists() and path.samefile(on_disk(stored.path))
+    data, places = draft.editor.result()
+    before = draft.file_data
+    is_in_place = path.exists() and path.samefile(on_disk(stored.path))
     if data != draft.source.data:
         _check(data, draft, len(places))
-    if data != before or (is_own and (data != draft.source.data or stored.has_edited_text)):
-        level = load(stored.path, draft.options, bakes=is_own, is_again=True, data=data)
+    level = None
+    if data != before or (is_in_place and (data != draft.source.data or stored.has_edited_text)):
+        level = load(stored.path, draft.options, bakes=is_in_place, is_again=True, data=data)
         level, leak = _with_new_leak(level, manifest, before)
-        notes += [leak + ('. The curve "Leak" shows where' if is_own else "")] if leak else []
-    if is_own and path.read_bytes() != before:
+        if leak:
+            notes.append(f'{leak}. The curve "Leak" shows where' if is_in_place else leak)
+    if is_in_place and path.read_bytes() != before:
         raise StaleError(f"{path.name} has just changed: reload it first")
     summary = save_map(path, data, _darkradiant_file(stored, draft, path))
-    if is_own and level:
+    if is_in_place and level:
         written = WrittenMap(stored, manifest, members, draft, places)
-        remember_write(
-            stored,
-            before,
-            level,
-            {places[i]: name for i, name in draft.makers.items() if i in places},
-        )
+        makers = {places[index]: name for index, name in draft.makers.items() if index in places}
+        remember_write(stored, before, level, makers)
         reload_written(stored, manifest, level, written.match)
-    elif is_own:
+    elif is_in_place:
         finish_scene(stored, manifest, draft)
+    return WriteReport(summary, [*notes, *_notes_on_outsiders(stored), *draft.notes()])
+
+
+def _notes_on_outsiders(stored: StoredMap) -> list[str]:
+    """Name the user's visible objects that are outside the map's collection, if there are any."""
     assert bpy.context.scene
-    others = set(bpy.context.scene.objects) - set(stored.root.all_objects)
-    others -= helper_objects(stored.root.all_objects)
-    if outside := sorted(e.name for e in others if e.visible_get() and not read_tag(e)[0]):
-        notes.append(
-            f'Outside the collection "{stored.root.name}", and not written: {a_few(outside)}'
-        )
-    return WriteReport(summary, [*notes, *draft.notes()])
+    inside = stored.root.all_objects
+    others = set(bpy.context.scene.objects) - set(inside) - helper_objects(inside)
+    names = sorted(each.name for each in others if each.visible_get() and not read_tag(each)[0])
+    if not names:
+        return []
+    return [f'Outside the collection "{stored.root.name}", and not written: {a_few(names)}']
 
 
 def convert_to_map(path: Path, output: Path, options: ImportOptions) -> Converted:
@@ -127,38 +130,36 @@ def selection_text(objects: Sequence[Object], settings: MapSettings) -> tuple[st
     The dialect is that of the map that the objects come from, or else of the scene's first map.
     """
     leave_edit_brushes()
-    depsgraph, maps = bpy.context.evaluated_depsgraph_get(), maps_in(bpy.context.scene)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    maps = maps_in(bpy.context.scene)
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
     parents = dict.fromkeys(objects, ())
     if stored is None:
-        settings = settings._replace(
-            dialect=SIMPLER_DIALECTS.get(settings.dialect, settings.dialect)
-        )
-        draft = _new_draft(Path(bpy.data.filepath or "new.map"), settings)
+        dialect = SIMPLER_DIALECTS.get(settings.dialect, settings.dialect)
+        draft = _new_draft(Path(bpy.data.filepath or "new.map"), settings._replace(dialect=dialect))
         AdditionWriter(None, draft, parents).write(objects, depsgraph)
     else:
         manifest, draft = open_draft(stored, settings.tracks)
         members = MapObjects(stored, manifest, draft, {})
-        reader, additions = (
-            MeshReader(members, draft, depsgraph),
-            AdditionWriter(members, draft, parents),
-        )
+        reader = MeshReader(members, draft, depsgraph)
+        additions = AdditionWriter(members, draft, parents)
         holders = reader.read(objects)
-        BrushWriter(members, reader, draft, depsgraph).write(holders, additions.pairs_for)
+        BrushWriter(members, reader, draft, additions.pairs_for).write(holders)
         additions.write([each for each in objects if each not in holders], depsgraph)
     return draft.editor.additions(), draft.notes()
 
 
 def _new_draft(path: Path, settings: MapSettings) -> Draft:
-    game, options = profile_of(DIALECTS[settings.dialect][1]), ImportOptions(scale=settings.scale)
-    return Draft(
-        interpret_map(parse_map(empty_map(settings.dialect)), game), path, options, settings.tracks
-    )
+    game = profile_of(DIALECTS[settings.dialect][1])
+    game_map = interpret_map(parse_map(empty_map(settings.dialect)), game)
+    return Draft(game_map, path, ImportOptions(scale=settings.scale), settings.tracks)
 
 
 def _write_new_map(path: Path, settings: MapSettings) -> WriteReport:
-    simpler, notes = SIMPLER_DIALECTS.get(settings.dialect), []
+    """Write the scene in the game's simpler dialect, unless the chosen one holds its UVs better."""
+    notes = []
+    simpler = SIMPLER_DIALECTS.get(settings.dialect)
     draft = _draft_scene(path, settings._replace(dialect=simpler or settings.dialect))
     if simpler and any(INEXACT_UVS in each for each in draft.context.notes.values()):
         plain, draft = draft, _draft_scene(path, settings)
@@ -173,7 +174,8 @@ def _write_new_map(path: Path, settings: MapSettings) -> WriteReport:
 def _draft_scene(path: Path, settings: MapSettings) -> Draft:
     """Put the scene's visible objects into the draft of a new map."""
     assert bpy.context.scene
-    draft, objects = _new_draft(path, settings), bpy.context.scene.objects
+    draft = _new_draft(path, settings)
+    objects = bpy.context.scene.objects
     helpers = helper_objects(objects)
     shown = [each for each in objects if each.visible_get() and each not in helpers]
     additions = AdditionWriter(None, draft, dict.fromkeys(shown, ()))
@@ -184,16 +186,15 @@ def _draft_scene(path: Path, settings: MapSettings) -> Draft:
 
 def _check(data: bytes, draft: Draft, entities: int) -> None:
     """Raise an error if the new text parses wrongly, as when an unmatched brace hides entities."""
-    written, name = parse_map(data), draft.level.path.name if draft.level else ""
-    if (
-        draft.source.is_cut_short
-        or len(written.problems) > len(draft.source.problems)
-        or abs(len(written.entities) - entities) > draft.source.is_clipboard
-    ):
-        fault = next(iter(draft.source.problems or written.problems), None)
-        raise BrushworkError(
-            f"{fault.describe(name) if fault else name}: mend that before writing to it"
-        )
+    source, written = draft.source, parse_map(data)
+    # Clipboard text can gain or lose the one entity that the parser makes for its loose brushes.
+    allowed_difference = 1 if source.is_clipboard else 0
+    has_wrong_count = abs(len(written.entities) - entities) > allowed_difference
+    if source.is_cut_short or len(written.problems) > len(source.problems) or has_wrong_count:
+        name = draft.level.path.name if draft.level else ""
+        problems = source.problems or written.problems
+        fault = problems[0].describe(name) if problems else name
+        raise BrushworkError(f"{fault}: mend that before writing to it")
 
 
 def _with_new_leak(level: Level, manifest: Manifest, before: bytes) -> tuple[Level, str]:
@@ -217,8 +218,5 @@ def _darkradiant_file(stored: StoredMap, draft: Draft, path: Path) -> dict[Path,
     info = decode_exactly(source.read_bytes())
     if draft.file_data != draft.source.data:
         info = carried_darkradiant(info, parse_map(draft.file_data), draft.source)
-    return {
-        path.resolve().with_suffix(darkradiant.SUFFIX): encode_exactly(
-            draft.editor.updated_darkradiant(info)
-        )
-    }
+    updated = encode_exactly(draft.editor.updated_darkradiant(info))
+    return {path.resolve().with_suffix(darkradiant.SUFFIX): updated}

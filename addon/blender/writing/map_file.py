@@ -16,13 +16,14 @@ _LATEST_BACKUPS = 20
 
 
 def save_map(path: Path, data: bytes, beside: Mapping[Path, bytes]) -> str:
-    """Write a map, and the files `beside` it that belong to it. Returns a summary for the report."""
+    """Write a map and the companion files `beside` it. Returns a summary for the user."""
     path = path.resolve()
     files = {each: text for each, text in {**beside, path: data}.items() if not _holds(each, text)}
     if path not in files:
         return f"{path.name} is already up to date"
     for each in filter(Path.exists, files):
-        # Version control marks files this way, and renaming over one would succeed all the same.
+        # Renaming over a read-only file would succeed, so check for that here. Version control
+        # makes files read-only until they are checked out.
         if not (os.access(each, os.W_OK) and each.stat().st_mode & stat.S_IWUSR):
             raise BrushworkError(f"{each.name} is read-only: make it writable, or check it out")
     number = max(backups(path), default=0) + 1

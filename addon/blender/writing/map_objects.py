@@ -37,7 +37,9 @@ class MapObjects:
         An object in `cutters` counts as deleted if the user modelled it, or hid it from renders.
         """
         assert draft.level
-        self._draft, self.token, source = draft, stored.token, draft.level.source
+        self._draft = draft
+        self.token = stored.token
+        source = draft.level.source
         found = {n: each for n, each in originals(stored, manifest).items() if each.users}
         self.records = {record.number: record for record in manifest.records if not record.is_aside}
         self.objects = set(found.values())
@@ -63,17 +65,14 @@ class MapObjects:
         return [member for members in self.of_entity.values() for member in members]
 
     def place(self, member: MapObject, matrix: Floats) -> None:
-        """Write an object as if it had this world matrix, and give it that matrix afterwards."""
+        """Have an object written at the world matrix `matrix`, and moved there after the write."""
         assert member.edits
-        state = replace(
-            member.edits.state,
-            parent_matrix=matrix @ np.linalg.inv(matrix_of(member.edits.state.pose)),
-        )
+        parent_matrix = matrix @ np.linalg.inv(matrix_of(member.edits.state.pose))
+        state = replace(member.edits.state, parent_matrix=parent_matrix)
         edits = replace(member.edits, state=state, is_moved=not is_near(matrix, member.edits.rest))
         members = self.of_entity[self.entity_of.get(member.record.number)]
-        members[[each.record.number for each in members].index(member.record.number)] = (
-            member._replace(edits=edits)
-        )
+        position = [each.record.number for each in members].index(member.record.number)
+        members[position] = member._replace(edits=edits)
         self._draft.placed[member.target] = matrix
 
     def node_of(self, record: ObjectRecord) -> Node | None:
@@ -84,18 +83,12 @@ class MapObjects:
 
     def leader_of(self, record: ObjectRecord) -> MapObject:
         """Return the mesh with the drawn faces of an object's brushes, or else that object."""
-        meshes = [
-            each
-            for each in self.of_entity[self.entity_of[record.number]]
-            if each.record.has_brushes
-        ]
-        alike = (
-            e
-            for e in meshes
-            if not record.state.role.is_primitive
-            or e.record.primitives[:4] == record.primitives[:4]
-        )
-        return min(alike, key=lambda each: each.record.state.role.faces is Faces.TOOLS)
+        members = self.of_entity[self.entity_of[record.number]]
+        meshes = [each for each in members if each.record.has_brushes]
+        if record.state.role.is_primitive:
+            brush = record.primitives[:4]  # The first int32 is the index of the object's brush.
+            meshes = [each for each in meshes if each.record.primitives[:4] == brush]
+        return min(meshes, key=lambda each: each.record.state.role.faces is Faces.TOOLS)
 
     def is_container(self, record: ObjectRecord) -> bool:
         """Whether the object's entity is worldspawn, a layer or a group."""
@@ -113,7 +106,7 @@ class MapObjects:
         return draft.editor.primitives_of(entity)
 
     def move_between(self, rest: Floats, matrix: Floats) -> Floats:
-        """Convert a move between two world matrices to map units, without its rounding errors."""
+        """Return the move from `rest` to `matrix` in map units, with rounding errors removed."""
         if is_near(matrix, rest):
             return np.eye(4)
         change = self._draft.in_map(matrix @ np.linalg.inv(rest))

@@ -4,7 +4,7 @@ from base64 import b64decode
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from bpy.types import Depsgraph, Material, Mesh, Object
@@ -40,6 +40,10 @@ from .map_objects import MapObjects
 from .modifiers import boolean_cutters, can_carve, shaping_modifiers
 from .object_data import pairs_of, texture_for
 
+# Edit Brushes passes this in place of a depsgraph, to write only the shapes of brushes. Objects'
+# moves, deletions, modifiers and repainted faces then wait for Write Back.
+SHAPES_ONLY: Final = None
+
 _EXTRA_SHAPE = "has shape keys, sculpting or loose edges, which a map cannot hold"
 
 
@@ -54,14 +58,14 @@ class Imported(NamedTuple):
 
 
 class MeshShape(NamedTuple):
-    """The brushes that a mesh shows while its object is not moved."""
+    """The brushes that a mesh shows, leaving out any move of its object."""
 
     brushes: list[BrushEdit]
     new_mesh: TriangleMesh | None  # The faces that come from no brush.
     move: Floats  # The transform that has been applied to the mesh as a whole.
     refusals: list[str]  # A message for each kind of edit that cannot be written.
     refill: Refill  # How to update the mesh once `brushes` are written.
-    was_carved: bool = False
+    was_carved: bool = False  # True if added faces have carved or filled the union of the brushes.
 
 
 class BrushObject(NamedTuple):
@@ -74,15 +78,21 @@ class BrushObject(NamedTuple):
     matrix: Floats
     shape: MeshShape | None = None  # None if the mesh is as it was imported.
 
+    @property
+    def applied_move(self) -> Floats:
+        """The transform that has been applied to the mesh as a whole, as by Apply Transforms."""
+        return self.shape.move if self.shape else np.eye(4)
+
 
 class MeshReader:
     def __init__(self, members: MapObjects, draft: Draft, depsgraph: Depsgraph | None) -> None:
-        """Without a `depsgraph`, only shapes are read: modifiers, materials and UVs are left out."""
-        self._members, self._draft, self._depsgraph = members, draft, depsgraph
+        """`depsgraph` evaluates the meshes' modifiers. Edit Brushes passes `SHAPES_ONLY`."""
+        self._members, self._draft, self.depsgraph = members, draft, depsgraph
+        self.shapes_only = depsgraph is SHAPES_ONLY
         self._imported: dict[int, Imported] = {}
 
     def read(self, added: Iterable[Object]) -> dict[Object, BrushObject]:
-        """Read the imported objects that were compared, and those of `added` that have face ids."""
+        """Read the imported objects, and the `added` meshes that have faces from the map."""
         found = [self._read_member(each) for each in self._members.all() if each.edits]
         found += [self._read_added(each) for each in added if each.type == "MESH"]
         return {each.target: each for each in found if each}
@@ -96,7 +106,7 @@ class MeshReader:
         *,
         is_new: bool,
     ) -> MeshShape:
-        """Read the mesh of Edit Brushes, which was made from `imported`."""
+        """Read a mesh of whole brushes, which Edit Brushes made from the faces `imported`."""
         self._imported[record.number] = imported
         own = -1 if is_new else record.number
         return self._shape(target, mesh_of(target), record, own, rest, is_whole=True)
@@ -118,59 +128,57 @@ class MeshReader:
             return None
         matrix = edits.rest if edits.state.is_animated else edits.state.matrix
         found = BrushObject(target, record, False, edits.rest, matrix)
-        if not record.has_brushes or target.type != "MESH":
-            return found
-        if record.has_own_geometry:
-            is_read = edits.is_reshaped and (read_side_ids(target.data)[1] > NO_LINE).any()
-        else:
-            is_painted = MATERIALS in edits.painted or UVS in edits.painted or edits.swapped_slots
-            is_read = edits.is_reshaped or (
-                self._depsgraph and (is_painted or shaping_modifiers(target))
-            )
-        if not is_read:
+        if not record.has_brushes or target.type != "MESH" or not self._is_edited(target, edits):
             return found
         if not (record.sources or record.kept or record.has_own_geometry):
-            self._draft.note(
-                target, "was kept in a conflict, and no longer matches the map's brushes"
-            )
+            message = "was kept in a conflict, and no longer matches the map's brushes"
+            self._draft.note(target, message)
             return found._replace(matrix=edits.rest)
         shape = self._with_modifiers(target, record, record.number, edits.rest, edits)
         geometry = edits.state.geometry
-        if edits.state.has_shape_keys or (
-            isinstance(geometry, MeshState) and geometry.has_extra_shape
-        ):
+        has_extra_shape = isinstance(geometry, MeshState) and geometry.has_extra_shape
+        if edits.state.has_shape_keys or has_extra_shape:
             shape.refusals.append(_EXTRA_SHAPE)
         return found._replace(shape=shape)
 
+    def _is_edited(self, target: Object, edits: ObjectEdits) -> bool:
+        """Whether a mesh has edits that may change the map's brushes, other than a move."""
+        if edits.record.has_own_geometry:
+            return edits.is_reshaped and _has_map_faces(read_side_ids(mesh_of(target)))
+        if edits.is_reshaped or self.shapes_only:
+            return edits.is_reshaped
+        is_painted = MATERIALS in edits.painted or UVS in edits.painted or edits.swapped_slots
+        return bool(is_painted or shaping_modifiers(target))
+
     def _read_added(self, target: Object) -> BrushObject | None:
-        (token, number), ids = read_tag(target), read_side_ids(mesh_of(target))
-        if token not in ("", self._members.token) or not (ids[1] > NO_LINE).any():
+        """Read a mesh that was duplicated or separated from the map's. Others give None."""
+        token, number = read_tag(target)
+        ids = read_side_ids(mesh_of(target))
+        if token not in ("", self._members.token) or not _has_map_faces(ids):
             return None
-        records = self._members.records
-        # A duplicate keeps its original's id property until the next reload, and its keys for good.
-        record = records.get(int(number)) if number.isdecimal() else None
+        # A duplicate carries its original's record number, but only until the next reload.
+        record = self._members.records.get(int(number)) if number.isdecimal() else None
         if not (record and record.has_brushes and (record.sources or record.kept)):
-            sides = self._sides_in_file(ids, np.zeros((ids.shape[1], 3)))
-            owners = [
-                records[each] for each in np.unique(self._owners[sides[sides >= 0]]) if each >= 0
-            ]
-            alike = [
-                r
-                for r in records.values()
-                if r.shares and r.sources and r.state.pairs == pairs_of(target)
-            ]
-            owners.sort(key=lambda each: each.state.pairs != pairs_of(target))
-            record = next(iter(alike + owners), None)
+            record = self._guess_original(target, ids)
         if record is None or record.number not in self._members.entity_of:
             return None
         rest = rest_matrix(record.anchor or anchor_of(record.state))
         shape = self._with_modifiers(target, record, -1, rest, None)
-        is_new_mesh = not shape.brushes and not shape.refusals
-        return (
-            None
-            if is_new_mesh
-            else BrushObject(target, record, True, rest, editor_matrix(target), shape)
-        )
+        if not shape.brushes and not shape.refusals:
+            return None
+        return BrushObject(target, record, True, rest, editor_matrix(target), shape)
+
+    def _guess_original(self, target: Object, ids: Ints) -> ObjectRecord | None:
+        """Find the record of the mesh that `target` was copied from, by its keys and side `ids`."""
+        records, pairs = self._members.records, pairs_of(target)
+        sides = self._sides_in_file(ids, np.zeros((ids.shape[1], 3)))
+        numbers = np.unique(self._owners[sides[sides >= 0]])
+        owners = [records[each] for each in numbers if each >= 0]
+        owners.sort(key=lambda each: each.state.pairs != pairs)
+        # Objects that share a mesh have the same side ids, so only their keys tell them apart.
+        sharing = [each for each in records.values() if each.shares and each.sources]
+        alike = [each for each in sharing if each.state.pairs == pairs]
+        return next(iter(alike + owners), None)
 
     def _with_modifiers(
         self,
@@ -181,13 +189,13 @@ class MeshReader:
         edits: ObjectEdits | None,
     ) -> MeshShape:
         """Read a mesh after its modifiers if their result can be written, or else without them."""
-        mesh, depsgraph = mesh_of(target), self._depsgraph
+        mesh, depsgraph = mesh_of(target), self.depsgraph
         plain = self._shape(target, mesh, record, own, rest, edits)
-        if not (depsgraph and shaping_modifiers(target)):
+        if depsgraph is SHAPES_ONLY or not shaping_modifiers(target):
             return plain
         evaluated = target.evaluated_get(depsgraph)
-        # Blender's Boolean needs a closed mesh, and a union is open where other objects touch it.
-        # So carve the brushes with the cutters themselves.
+        # Blender's Boolean needs a closed mesh, but an imported mesh is open where other objects
+        # touch it. So ignore the modifier's result, and carve the brushes with its cutters.
         if cutters := self._cutters(evaluated, rest, depsgraph):
             shape = self._shape(target, mesh, record, own, rest, edits, cutters)
         else:
@@ -196,23 +204,24 @@ class MeshReader:
             finally:
                 evaluated.to_mesh_clear()
             shape = shape._replace(refill=shape.refill._replace(is_evaluated=True))
-            if set(shape.refusals) - set(plain.refusals) or (
-                shape.was_carved and not can_carve(target)
-            ):
+            has_new_refusals = set(shape.refusals) - set(plain.refusals)
+            if has_new_refusals or (shape.was_carved and not can_carve(target)):
                 return plain
-        if self._texts(shape) == self._texts(plain):
+        if self._fingerprint(shape) == self._fingerprint(plain):
             return plain
         return shape._replace(refill=shape.refill._replace(has_modifiers=True))
 
     def _cutters(self, evaluated: Object, rest: Floats, depsgraph: Depsgraph) -> list[TriangleMesh]:
-        """Return the closed meshes that Booleans subtract, or [] if other modifiers shape the mesh."""
-        back = self._draft.to_map @ rest @ np.array(evaluated.matrix_world.inverted_safe())
+        """Return the meshes that Booleans subtract, placed as if the object had not been moved.
+
+        Returns [] if a cutter is not closed, or if any other modifier shapes the mesh.
+        """
+        to_rest = self._draft.to_map @ rest @ np.array(evaluated.matrix_world.inverted_safe())
         cutters = []
-        for each in (
-            each.evaluated_get(depsgraph)
-            for each in boolean_cutters(evaluated.original or evaluated)
-        ):
-            mesh = triangles_of(each, back @ np.array(each.matrix_world), self._cutter_texture)
+        for original in boolean_cutters(evaluated.original or evaluated):
+            cutter = original.evaluated_get(depsgraph)
+            matrix = to_rest @ np.array(cutter.matrix_world)
+            mesh = triangles_of(cutter, matrix, self._cutter_texture)
             mesh = mesh.welded(np.zeros(len(mesh.faces), np.int64))
             if not (len(mesh.faces) and is_closed(mesh.surface())):
                 return []
@@ -222,13 +231,11 @@ class MeshReader:
     def _cutter_texture(self, material: Material | None) -> str:
         return texture_for(material, self._draft) if material else ""
 
-    def _texts(self, shape: MeshShape) -> list[object]:
-        """Describe a shape's brushes, to tell whether two shapes are the same."""
-        primitives = self._draft.primitives
-        texts: list[object] = [
-            t for each in shape.brushes for t in primitives.texts(each, EntitySpace(), "")
-        ]
-        self._draft.context.notes.pop("", None)
+    def _fingerprint(self, shape: MeshShape) -> list[object]:
+        """Return a value that is equal for two shapes if they give the same brushes."""
+        primitives, space = self._draft.primitives, EntitySpace()
+        texts = [text for each in shape.brushes for text in primitives.texts(each, space, "")]
+        self._draft.context.notes.pop("", None)  # Discard any notes that this trial write made.
         return [*texts, shape.new_mesh and shape.new_mesh.corners.round(2).tobytes()]
 
     def _shape(
@@ -243,12 +250,17 @@ class MeshReader:
         *,
         is_whole: bool = False,
     ) -> MeshShape:
-        """`own` is the record's number, or -1 if `target` is not the object of that record."""
-        draft, arrays, primitives = self._draft, read_arrays(mesh), self._draft.primitives
+        """Compare `mesh` with the faces that were imported, and find the brushes that it shows.
+
+        `own` is `record.number`, or -1 if `target` is a new object made from that record's object.
+        """
+        draft, primitives = self._draft, self._draft.primitives
+        arrays = read_arrays(mesh)
         surface = arrays.surface()
         surface = replace(surface, vertices=transformed(draft.to_map @ rest, surface.vertices))
         sides, records = self._sides_of(read_side_ids(mesh), surface, record)
-        surface, sources = replace(surface, sources=sides), list(map(self.imported, records))
+        surface = replace(surface, sources=sides)
+        sources = [self.imported(each) for each in records]
         imported = ImportedFaces(
             Surface.join([each.surface for each in sources]),
             np.concatenate([each.uvs for each in sources]),
@@ -256,25 +268,23 @@ class MeshReader:
             primitives.of_side,
             primitives.side_count,
         )
-        edited = EditedMesh(
-            surface,
-            arrays.uvs.astype(np.float64)
-            if UV_MAP in mesh.uv_layers
-            else np.full(arrays.uvs.shape, np.nan),
-            read_array(mesh.loop_triangles, "loops", 3, np.int32).astype(np.int64),
-            self._textures(target, arrays.face_slots, sides, sources, edits),
-            is_whole,
-        )
-        in_scene = draft.to_map[0, 0] * np.abs(target.matrix_world.translation[:]).max()
-        largest = (np.abs(each.vertices).max(initial=0) for each in (surface, imported.surface))
-        tolerance = max(NOISE, noise_at(np.array([in_scene, *largest])))
+        uvs = arrays.uvs.astype(np.float64)
+        if UV_MAP not in mesh.uv_layers:
+            uvs[:] = np.nan
+        triangles = read_array(mesh.loop_triangles, "loops", 3, np.int32).astype(np.int64)
+        new_textures = self._textures(target, arrays.face_slots, sides, sources, edits)
+        edited = EditedMesh(surface, uvs, triangles, new_textures, is_whole)
+
+        # Blender's float32 rounding error grows with the distance from the origin.
+        distance = draft.to_map[0, 0] * np.abs(target.matrix_world.translation[:]).max()
+        extents = [np.abs(each.vertices).max(initial=0) for each in (surface, imported.surface)]
+        tolerance = max(NOISE, noise_at(np.array([distance, *extents])))
         changes = diff_faces(imported, surface, own, tolerance, allows_scale=not is_whole)
-        is_writing = is_whole or self._depsgraph is not None
+        is_writing = is_whole or not self.shapes_only
         textures = FaceTextures(primitives, imported, edited, changes, is_writing=is_writing)
         buried = {each.number: self._buried(each) for each in records}
-        found = Reshaper(primitives, imported, edited, changes, textures, tolerance).run(
-            own, buried, cutters
-        )
+        reshaper = Reshaper(primitives, imported, edited, changes, textures, tolerance)
+        found = reshaper.run(own, buried, cutters)
         for note in textures.notes:
             draft.note(target, note)
         new_mesh = edited.triangles_of(found.new_faces) if len(found.new_faces) else None
@@ -282,35 +292,25 @@ class MeshReader:
             names = np.where(new_mesh.textures == "", texture_for(None, draft), new_mesh.textures)
             new_mesh = new_mesh._replace(textures=names)
         is_written = (edited.textures != "") & ~textures.has_new_material
-        return MeshShape(
-            found.brushes,
-            new_mesh,
-            changes.moves.get(record.number, np.eye(4)),
-            found.refusals,
-            Refill(
-                rest,
-                textures.has_new_material,
-                textures.has_new_uvs,
-                frozenset(arrays.face_slots[is_written].tolist()),
-            ),
-            found.was_carved,
-        )
+        written_slots = frozenset(arrays.face_slots[is_written].tolist())
+        refill = Refill(rest, textures.has_new_material, textures.has_new_uvs, written_slots)
+        move = changes.moves.get(record.number, np.eye(4))
+        return MeshShape(found.brushes, new_mesh, move, found.refusals, refill, found.was_carved)
 
     def _buried(self, record: ObjectRecord) -> BuriedBrushes:
-        # The drawn mesh takes the buried brushes along, and not the mesh of tool faces beside it.
+        """List the brushes that belong to an imported object but have no face in its mesh."""
+        # Buried brushes belong to an entity's mesh of drawn faces, not to its mesh of tool faces.
         if record.has_own_geometry or self._members.leader_of(record).record is not record:
             return BuriedBrushes()
         shown, own = self.shown_brushes(record), self._members.primitives_of(record)
-        members = self._members.of_entity[self._members.entity_of[record.number]]
-        tools = [
-            m.record
-            for m in members
-            if m.record.state.role.faces is Faces.TOOLS and m.record.sources
-        ]
-        tools = [each for each in tools if self._members.primitives_of(each) == own]
-        unseen = set[int]().union(*map(self.shown_brushes, tools))
-        left = [each for each in own if each not in shown]
-        return BuriedBrushes([e for e in left if e not in unseen], [e for e in left if e in unseen])
+        in_tools = set[int]()
+        for other, _, _ in self._members.of_entity[self._members.entity_of[record.number]]:
+            has_tool_faces = other.state.role.faces is Faces.TOOLS and other.sources
+            if has_tool_faces and self._members.primitives_of(other) == own:
+                in_tools |= self.shown_brushes(other)
+        faceless = [each for each in own if each not in shown]
+        solid = [each for each in faceless if each not in in_tools]
+        return BuriedBrushes(solid, [each for each in faceless if each in in_tools])
 
     def _textures(
         self,
@@ -320,25 +320,26 @@ class MeshReader:
         sources: list[Imported],
         edits: ObjectEdits | None,
     ) -> NDArray[np.object_]:
-        """Name the texture of each face whose material is not that of its side. Others get ""."""
+        """Return each face's new texture, or "" if the face keeps the texture of its side."""
         slots = [slot for each in sources for slot in each.slots]
         firsts = np.cumsum([0, *(len(each.slots) for each in sources)])
+        # The two extra rows stay -1, for the negative sides `NEW_FACE` and `LOST_FACE`.
         slot_of_side = np.full(len(self._draft.primitives.of_side) + 2, -1)
         for each, first in zip(sources, firsts, strict=False):
-            slot_of_side[each.surface.sources] = np.where(
-                each.face_slots < 0, -1, each.face_slots + first
-            )
-        materials = [
-            slot.material and slot.material.original for slot in target.material_slots
-        ] or [None]
-        pairs = pack_pairs(
-            face_slots.clip(0, len(materials) - 1), slot_of_side[sides] + 1, len(slots) + 1
-        )
+            has_slot = each.face_slots >= 0
+            slot_of_side[each.surface.sources] = np.where(has_slot, each.face_slots + first, -1)
+        materials = [slot.material and slot.material.original for slot in target.material_slots]
+        materials = materials or [None]
+        # Name each distinct pair of a face's present slot and its side's imported slot only once.
+        present = face_slots.clip(0, len(materials) - 1)
+        pairs = pack_pairs(present, slot_of_side[sides] + 1, len(slots) + 1)
         distinct, rows = np.unique(pairs, return_inverse=True)
         swapped = [edits.slot_places[each] for each in edits.swapped_slots] if edits else []
-        names, known = [], {identity: texture for texture, identity in slots}
+        known = {identity: texture for texture, identity in slots}
+        names = []
         for index, slot in zip(*np.divmod(distinct, len(slots) + 1), strict=True):
-            material, (texture, identity) = materials[index], slots[slot - 1] if slot else ("", "")
+            material = materials[index]
+            texture, identity = slots[slot - 1] if slot else ("", "")
             if material is None or identity_of(material) == identity:
                 names.append("")
                 continue
@@ -358,15 +359,10 @@ class MeshReader:
         own = self.imported(record)
         if np.array_equal(ids, own.ids):
             return own.surface.sources, [record]
-        normals, keys = surface.polygons().planes().normals, _id_keys(own.ids)
-        sides = _look_up(
-            _id_keys(ids),
-            normals,
-            keys,
-            own.surface.sources,
-            own.surface.polygons().planes().normals,
-        )
-        # The ids in a mesh that was kept in a conflict are from an older file, so trust no others.
+        normals = _normals(surface)
+        sides = _look_up(ids, normals, own.ids, own.surface.sources, _normals(own.surface))
+        # Look for the unmatched faces among the other objects' sides. A mesh that was kept in a
+        # conflict is skipped, because its ids refer to an older file.
         others = np.flatnonzero((sides < 0) & (ids[1] > NO_LINE) & (not record.kept))
         owners = np.empty(0, np.int64)
         if len(others):
@@ -378,21 +374,18 @@ class MeshReader:
         return sides, [record, *(self._members.records[each] for each in numbers)]
 
     def _sides_in_file(self, ids: Ints, normals: Floats) -> Ints:
-        return _look_up(_id_keys(ids), normals, *self._file_sides)
+        return _look_up(ids, normals, *self._file_sides)
 
     @cached_property
     def _file_sides(self) -> tuple[Ints, Ints, Floats]:
-        """The id key, the index and the normal of each side that has a face, and of each patch."""
+        """The ids, indices and normals of the map's patches and of its sides that have a face."""
         assert self._draft.level
         brushes, primitives = self._draft.level.source.brushes, self._draft.primitives
         assert brushes
         patches = np.arange(primitives.side_count, len(primitives.of_side))
         sides = np.append(brushes.hulls.sides, patches)
-        return (
-            _id_keys(brushes.ids_of(sides)),
-            sides,
-            np.vstack([brushes.hulls.planes.normals, np.zeros((len(patches), 3))]),
-        )
+        normals = np.vstack([brushes.hulls.planes.normals, np.zeros((len(patches), 3))])
+        return brushes.ids_of(sides), sides, normals
 
     @cached_property
     def _owners(self) -> Ints:
@@ -404,62 +397,66 @@ class MeshReader:
         return owners
 
     def _read_imported(self, record: ObjectRecord) -> Imported:
-        anchor, draft, kept = record.anchor or anchor_of(record.state), self._draft, record.kept
-        assert draft.level
-        if kept:
-            base, ids, slots = (
-                Baseline.from_bytes(b64decode(kept.baseline)),
-                side_ids(kept.sources),
-                kept.slots,
-            )
-            matrix = draft.in_map(rest_matrix(anchor))
+        anchor = record.anchor or anchor_of(record.state)
+        if kept := record.kept:
+            base = Baseline.from_bytes(b64decode(kept.baseline))
+            ids, slots = side_ids(kept.sources), kept.slots
+            matrix = self._draft.in_map(rest_matrix(anchor))
         elif record.sources and record.baseline:
-            base, ids, slots = (
-                Baseline.from_bytes(record.baseline),
-                side_ids(record.sources),
-                record.slots,
-            )
-            matrix = draft.to_map @ pivot_matrix(anchor)
+            base = Baseline.from_bytes(record.baseline)
+            ids, slots = side_ids(record.sources), record.slots
+            matrix = self._draft.to_map @ pivot_matrix(anchor)
         else:
             none = np.empty(0, np.int64)
             return Imported(Surface.join([]), np.empty((0, 2)), (), none, none.reshape(2, 0))
         surface = base.surface()
         surface = replace(surface, vertices=transformed(matrix, surface.vertices))
-        normals, node = (
-            surface.polygons().planes().normals,
-            record.shares and self._members.node_of(record),
-        )
-        if kept and draft.level.source.brushes:
-            sides = follow_sides(surface.polygons(), ids, draft.level.source.brushes)
-        elif node and isinstance(node.content, LevelMesh) and (sources := node.content.sources):
-            # The copies of a linked group share a mesh, whose ids are those of the first copy.
-            keys, table = _id_keys(np.array([sources.brushes, sources.lines])), self._file_sides
-            directions = table[2][np.searchsorted(table[1], sources.sides)]
-            sides = _look_up(_id_keys(ids), normals, keys, sources.sides, directions)
-        else:
-            sides = self._sides_in_file(ids, normals)
+        sides = self._imported_sides(record, surface, ids)
         rows = np.flatnonzero(sides >= 0)
         uvs = base.uvs[surface.corners_of(rows)].astype(np.float64)
-        return Imported(
-            replace(surface, sources=sides).take(rows),
-            uvs,
-            slots,
-            base.face_slots[rows],
-            ids[:, rows],
-        )
+        surface = replace(surface, sources=sides).take(rows)
+        return Imported(surface, uvs, slots, base.face_slots[rows], ids[:, rows])
+
+    def _imported_sides(self, record: ObjectRecord, surface: Surface, ids: Ints) -> Ints:
+        """Find the side in the map of each face that an object was imported with, or -1."""
+        assert self._draft.level
+        if record.kept and (brushes := self._draft.level.source.brushes):
+            return follow_sides(surface.polygons(), ids, brushes)
+        node = self._members.node_of(record) if record.shares else None
+        if node and isinstance(node.content, LevelMesh) and (sources := node.content.sources):
+            # The copies of a linked group share a mesh, whose ids are those of the first copy.
+            shared_ids = np.array([sources.brushes, sources.lines])
+            _, file_sides, file_normals = self._file_sides
+            side_normals = file_normals[np.searchsorted(file_sides, sources.sides)]
+            return _look_up(ids, _normals(surface), shared_ids, sources.sides, side_normals)
+        return self._sides_in_file(ids, _normals(surface))
+
+
+def _has_map_faces(ids: Ints) -> bool:
+    """Whether any of a mesh's (2, faces) side ids names a side of a map."""
+    return bool((ids[1] > NO_LINE).any())
+
+
+def _normals(surface: Surface) -> Floats:
+    return surface.polygons().planes().normals
 
 
 def _id_keys(ids: NDArray[Any]) -> Ints:
+    """Pack (2, n) side ids into n integers that can be sorted and searched."""
     return pack_pairs(ids[0], ids[1].astype(np.int64), 1 << 32)
 
 
-def _look_up(wanted: Ints, normals: Floats, keys: Ints, sides: Ints, side_normals: Floats) -> Ints:
-    """Find the side of each `wanted` id key, or -1.
+def _look_up(
+    ids: Ints, normals: Floats, known_ids: Ints, sides: Ints, side_normals: Floats
+) -> Ints:
+    """For each face's id, return the one of `sides` that has that id in `known_ids`, or -1.
 
     Sides that are written on one line have the same id, and are told apart by their normals.
     """
+    wanted, keys = _id_keys(ids), _id_keys(known_ids)
     order = np.argsort(keys, kind="stable")
-    firsts, lasts = (np.searchsorted(keys[order], wanted, side) for side in ("left", "right"))
+    firsts = np.searchsorted(keys[order], wanted, "left")
+    lasts = np.searchsorted(keys[order], wanted, "right")
     ordered = np.append(sides[order], -1)
     found = np.where(firsts < lasts, ordered[firsts], -1)
     for face in np.flatnonzero((firsts < lasts) & (ordered[lasts - 1] != found)).tolist():

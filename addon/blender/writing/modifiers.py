@@ -13,17 +13,19 @@ _SHADING = {
     *("WEIGHTED_NORMAL", "NORMAL_EDIT", "DATA_TRANSFER", "EDGE_SPLIT", "TRIANGULATE", "COLLISION"),
     *("VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX", "VERTEX_WEIGHT_PROXIMITY", "PARTICLE_SYSTEM"),
 }
-# These animate or sculpt a mesh, so their result on one frame does not belong in the map.
+# These modifiers animate or sculpt a mesh, so their result on one frame does not belong in the map.
 _ANIMATING = {
     *("ARMATURE", "BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "HOOK", "MESH_CACHE"),
     *("MESH_SEQUENCE_CACHE", "MULTIRES", "OCEAN", "SOFT_BODY", "WAVE"),
 }
-# Only these may carve a union. A Bevel, for example, would cut all its brushes into slivers.
+# Only these modifiers may carve the map's brushes. A Bevel, say, would cut them into slivers.
 _CARVING = {"BOOLEAN", "ARRAY", "MIRROR"}
+# The settings by which a modifier can refer to an empty.
+_OBJECT_SETTINGS = ("mirror_object", "offset_object", "origin", "object")
 
 
 def shaping_modifiers(target: Object) -> list[Any]:
-    """List the modifiers to write for one of the map's meshes. If any animates it, there are none."""
+    """List the modifiers whose result is written. Returns [] if any modifier animates the mesh."""
     active = [each for each in target.modifiers if each.show_viewport and each.type not in _SHADING]
     return [] if any(each.type in _ANIMATING for each in active) else active
 
@@ -33,7 +35,7 @@ def can_carve(target: Object) -> bool:
 
 
 def boolean_cutters(target: Object) -> list[Object]:
-    """List the objects that Booleans subtract, or return [] if any other modifier shapes the mesh."""
+    """List the objects that Booleans subtract. Returns [] if other modifiers shape the mesh."""
     modifiers = shaping_modifiers(target)
     if not all(each.type == "BOOLEAN" and each.operation == "DIFFERENCE" for each in modifiers):
         return []
@@ -49,32 +51,26 @@ def _operands(boolean: Any) -> list[Object]:
 
 
 def helper_objects(objects: Iterable[Object]) -> set[Object]:
-    """Find the objects that only shape others: Boolean cutters, curve profiles and pivot empties."""
+    """Find the objects that only shape others: cutters, curve profiles and modifiers' empties."""
     helpers = set[Object]()
     for target in objects:
         if target.type == "CURVE":
-            helpers.update(
-                filter(None, (getattr(target.data, n) for n in ("bevel_object", "taper_object")))
-            )
+            profiles = (getattr(target.data, name) for name in ("bevel_object", "taper_object"))
+            helpers.update(filter(None, profiles))
         for modifier in target.modifiers:
             if modifier.type == "BOOLEAN":
                 helpers.update(each for each in _operands(modifier) if each != target)
-            used = (
-                getattr(modifier, name, None)
-                for name in ("mirror_object", "offset_object", "origin", "object")
-            )
+            used = (getattr(modifier, name, None) for name in _OBJECT_SETTINGS)
             helpers.update(e for e in used if e and e.type == "EMPTY" and "classname" not in e)
     return helpers
 
 
 def apply_modifiers(target: Object, depsgraph: Depsgraph) -> None:
-    """Put the result of an object's modifiers into its mesh, and leave the modifiers as they are."""
+    """Put the result of an object's modifiers into its mesh, without removing the modifiers."""
     result = bmesh.new()
     result.from_object(target, depsgraph)
-    materials = [
-        slot.material and slot.material.original
-        for slot in target.evaluated_get(depsgraph).material_slots
-    ]
+    slots = target.evaluated_get(depsgraph).material_slots
+    materials = [slot.material and slot.material.original for slot in slots]
     if mesh_of(target).users > 1:
         target.data = mesh_of(target).copy()
     result.to_mesh(mesh_of(target))

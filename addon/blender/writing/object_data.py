@@ -44,10 +44,17 @@ from .draft import Draft
 
 # These custom properties are Brushwork's own, and are not entity keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
+# The classes that the game turns about their origin.
 _ROTATING = re.compile(
     r"func_(rotating|door_rotating|rot_button|pendulum|platrot|tracktrain|tank(laser|rocket|mortar)?)"
     r"|momentary_rot_button|rotate_.*"
 )
+# The lamp settings that are written to the map.
+LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
+# An object with more instances than this, such as scattered grass, is not written as brushes.
+_MAX_INSTANCES = 1000
+# At a sharp bend, a track's mitre is limited to this many times the track's width.
+_MITRE_LIMIT = 4
 
 
 def pairs_of(target: Object) -> Pairs:
@@ -78,22 +85,17 @@ def key_changes(
         name = key if key in before else plain_key(key)
         rules = draft.context.game.writing
         if len(name.encode()) > rules.max_key and key not in before:
-            draft.note(
-                target,
-                f'has a property "{key}" whose name is over the {rules.max_key} bytes that compilers read',
-            )
+            limit = f"the {rules.max_key} bytes that compilers read"
+            draft.note(target, f'has a property "{key}" whose name is over {limit}')
             continue
         if len(plain_text(text).encode()) > max(rules.max_value, len(before.get(key, "").encode())):
-            draft.note(
-                target,
-                f'has a value of "{key}" that is over the {rules.max_value:,} bytes that compilers read',
-            )
+            limit = f"the {rules.max_value:,} bytes that compilers read"
+            draft.note(target, f'has a value of "{key}" that is over {limit}')
             continue
         changes[name] = plain_text(text)
         if (name, changes[name]) != (key, text):
-            draft.note(
-                target, f'has quotes or line breaks in "{name}": they are written as \' and \\n'
-            )
+            message = f'has quotes or line breaks in "{name}": they are written as \' and \\n'
+            draft.note(target, message)
     return changes
 
 
@@ -107,7 +109,7 @@ def _as_text(value: object) -> str | None:
 
 
 def texture_for(material: Material | None, draft: Draft) -> str:
-    """Name a material's texture as the map spells it, or else in a way that compilers accept."""
+    """Return a material's texture name: as the map spells it, or else as compilers accept it."""
     if material is None:
         return NO_TEXTURE
     name = wanted = texture_name(material)
@@ -118,9 +120,8 @@ def texture_for(material: Material | None, draft: Draft) -> str:
     if not draft.known_texture(name):
         name = name[: draft.context.game.writing.max_texture]
         if name != wanted.replace(" ", "_"):
-            draft.note(
-                material, f'is a material whose name compilers refuse: its texture is "{name}"'
-            )
+            message = f'is a material whose name compilers refuse: its texture is "{name}"'
+            draft.note(material, message)
         images = (getattr(node, "image", None) for node in getattr(material.node_tree, "nodes", ()))
         if (image := next(filter(None, images), None)) and all(image.size):
             draft.image_sizes.setdefault(name, (image.size[0], image.size[1]))
@@ -147,21 +148,24 @@ def lines_of(target: Object, matrix: Floats) -> Iterator[Line]:
     """Yield each spline that has a length. `matrix` goes from the object's space to the map's."""
     lines = polylines_of(read_splines(_curve_of(target)))
     for index, spline in enumerate(_curve_of(target).splines):
-        pieces, closed = np.arange(*lines.starts[index : index + 2]), spline.use_cyclic_u
+        pieces = np.arange(*lines.starts[index : index + 2])
+        closed = spline.use_cyclic_u
         if not len(pieces):
             continue
         ends = np.vstack([lines.ends[pieces, 0], lines.ends[pieces[-1:], 1]])
         ends = ends[:-1] if closed else ends
-        sides = [np.r_[pieces[-1 if closed else 0], pieces], np.r_[pieces, pieces[-1]]]
+        # The straight piece that arrives at each point, and the one that leaves it.
+        arriving = np.r_[pieces[-1 if closed else 0], pieces][: len(ends)]
+        leaving = np.r_[pieces, pieces[-1]][: len(ends)]
         tilts = ends[:, TILT, np.newaxis]
         before, after = (
             lines.lefts[rows] * np.cos(tilts)
             + cross(lines.directions[rows], lines.lefts[rows]) * np.sin(tilts)
-            for rows in (each[: len(ends)] for each in sides)
+            for rows in (arriving, leaving)
         )
         # The corners are mitred, so that the track keeps its width round a bend.
         middle = unit(before + after)
-        lefts = middle / dot(middle, after).clip(min=0.25)[:, np.newaxis]
+        lefts = middle / dot(middle, after).clip(min=1 / _MITRE_LIMIT)[:, np.newaxis]
         lefts *= np.abs(ends[:, RADIUS, np.newaxis]) * track_width(target) / 2
         lefts = lefts @ matrix[:3, :3].T * np.sign(np.linalg.det(matrix))
         yield Line(transformed(matrix, ends[:, POSITION]), lefts, closed, spline.type != "POLY")
@@ -177,9 +181,6 @@ def _wanted_lamp(light: Light, matrix: Floats, scale: float) -> WantedLamp:
     # Blender's lamps shine along -Z, and a map's along +X.
     axes = facing_frame(np.column_stack([-matrix[:3, 2], -matrix[:3, 0], matrix[:3, 1]]))
     return WantedLamp(kind, (red, green, blue), watts / area, cone, axes)
-
-
-_MAX_INSTANCES = 1000
 
 
 def is_prop(pairs: Pairs, draft: Draft) -> bool:
@@ -201,46 +202,46 @@ def object_brushes(
 ) -> tuple[list[str], str]:
     """Return the brushes of an object and its instances as text, and a hash of its mesh.
 
-    `matrix` is the object's world matrix, in the scene's units, and `pairs` are its entity's.
+    `matrix` is the object's world matrix, in the scene's units, and `pairs` are its entity keys.
     """
-    to_map, name_of = draft.to_map, partial(texture_for, draft=draft)
+    name_of = partial(texture_for, draft=draft)
     meshes, digest = [], ""
     if target.type in HAVE_FACES:
-        meshes.append(triangles_of(target.evaluated_get(depsgraph), to_map @ matrix, name_of))
+        meshes.append(triangles_of(target.evaluated_get(depsgraph), draft.to_map @ matrix, name_of))
         digest = mesh_digest(target, depsgraph)
-    can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
-    if target.is_instancer or can_instance:
-        for each in depsgraph.object_instances:
-            is_own = each.is_instance and each.parent and each.parent.original == target
-            if is_own and each.object and each.object.type == "MESH":
-                if len(meshes) > _MAX_INSTANCES:
-                    draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
-                    return [], ""
-                meshes.append(
-                    triangles_of(each.object, to_map @ np.array(each.matrix_world), name_of)
-                )
+    for instance, placed in _mesh_instances(target, depsgraph):
+        if len(meshes) > _MAX_INSTANCES:
+            draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
+            return [], ""
+        meshes.append(triangles_of(instance, draft.to_map @ placed, name_of))
     meshes = [each for each in meshes if len(each.faces)]
     if not meshes:
         draft.note(target, "has no faces, and is not written")
-    texts = [
-        text for each in meshes for text in mesh_brushes(each, target.name, space, draft.context)
-    ]
+    texts = []
+    for mesh in meshes:
+        texts += mesh_brushes(mesh, target.name, space, draft.context)
     origin = draft.context.game.writing.origin_texture
-    has_origin = any(
-        name.lower().endswith("origin") for each in meshes for name in set(each.textures)
-    )
+    textures = {name for mesh in meshes for name in mesh.textures}
+    has_origin = any(name.lower().endswith("origin") for name in textures)
     if texts and origin and rotates(pairs, draft) and not has_origin:
         texts.append(origin_brush(draft.in_map(matrix)[:3, 3], draft.context))
     return texts, digest
 
 
+def _mesh_instances(target: Object, depsgraph: Depsgraph) -> Iterator[tuple[Object, Floats]]:
+    """Yield each mesh that an object instances, with its world matrix."""
+    can_instance = any(each.type in ("NODES", "PARTICLE_SYSTEM") for each in target.modifiers)
+    if not (target.is_instancer or can_instance):
+        return
+    for each in depsgraph.object_instances:
+        is_own = each.is_instance and each.parent and each.parent.original == target
+        if is_own and each.object and each.object.type == "MESH":
+            yield each.object, np.array(each.matrix_world)
+
+
 def rotates(pairs: Pairs, draft: Draft) -> bool:
     """Whether the game turns an entity of this class about its origin."""
     return bool(_ROTATING.fullmatch(read_entity(pairs, draft.context).classname))
-
-
-# The lamp settings that are written to the map.
-LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
 
 
 def point_pairs(
@@ -253,10 +254,12 @@ def point_pairs(
     if not (np.abs(draft.in_map(matrix)) < MAX_COORDINATE).all():
         draft.note(target, "is outside any game's world, so its place is not written")
         return pairs
-    origin, (rotation, scale) = draft.in_map(matrix)[:3, 3], _rotation_and_scale(matrix)
+    origin = draft.in_map(matrix)[:3, 3]
+    rotation, scale = _rotation_and_scale(matrix)
     wanted = Placement(origin, rotation, scale, _model_name(target, pairs, draft))
     if edits:
-        state, (has_new_location, has_new_axes) = edits.record.state, edits.moves_to(matrix)
+        state = edits.record.state
+        has_new_location, has_new_axes = edits.moves_to(matrix)
         if not has_new_location:
             wanted = wanted._replace(origin=None)
         if not has_new_axes:
@@ -273,7 +276,7 @@ def point_pairs(
 
 
 def _rotation_and_scale(matrix: Floats) -> tuple[Floats, Floats]:
-    """Split a matrix. If it mirrors, the rotation keeps the direction in which +X points."""
+    """Split a matrix into rotation and scale. In a mirrored one, +X keeps its direction."""
     rotation = facing_frame(matrix[:3, :3])
     return rotation, (rotation * matrix[:3, :3]).sum(axis=0)
 
@@ -310,7 +313,8 @@ def _light_pairs(
         if is_same["type"]:
             wanted = wanted._replace(kind=draft.lights.lamp_of(pairs).kind)
     if edits and not is_identity(draft.level_move) and read_entity(pairs, context).target:
-        wanted = wanted._replace(rotation=None)  # Its target turns with the level, and aims it.
+        # The lamp is aimed by its target entity, which has moved with the level.
+        wanted = wanted._replace(rotation=None)
     if light.type == "AREA":
         draft.note(target, "is an area lamp, and is written as a point")
     if place.origin is not None:
@@ -321,7 +325,8 @@ def _light_pairs(
     needs_target = context.game.writing.aims_by_target and wanted.kind is not LightKind.POINT
     if needs_target and not entity.target:
         assert wanted.rotation is not None
-        name, key = draft.editor.unused("aim"), context.game.entities.name_key
+        name = draft.editor.unused("aim")
+        key = context.game.entities.name_key
         aim = (*aim_keys(entity.origin, wanted.rotation, AIM_DISTANCE).items(), (key, name))
         draft.editor.add_entity(aim)
         context.named[name] = read_entity(aim, context)

@@ -21,32 +21,31 @@ from .trains import write_rides
 
 
 def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjects:
-    """Put all that the user has done to an imported map into the draft. The scene is not changed."""
+    """Put the user's edits to an imported map into the draft, without changing the scene."""
     assert bpy.context.scene
     selectable, selected = set(bpy.context.selectable_objects), set(bpy.context.selected_objects)
     outline = read_outline(stored)
     inside = [each for each, pairs in outline.parents.items() if pairs is not None]
-    helpers, token = helper_objects(inside), stored.token
+    helpers = helper_objects(inside)
     modelled = {str(record.number) for record in manifest.records if record.has_own_geometry}
     depths = {record.number: Depth.EVERYTHING for record in manifest.records if not record.is_aside}
-    needed = [
-        e
-        for e in inside
-        if e.modifiers or e.constraints or read_tag(e)[0] != token or read_tag(e)[1] in modelled
-    ]
+    needed = []  # The objects that must be evaluated, even if they are hidden.
+    for each in inside:
+        token, number = read_tag(each)
+        if each.modifiers or each.constraints or token != stored.token or number in modelled:
+            needed.append(each)
     with evaluated_anyway([*needed, *helpers]) as depsgraph:
         members = MapObjects(stored, manifest, draft, depths, depsgraph, helpers)
         additions = AdditionWriter(members, draft, outline.parents)
-        added = additions.wanted(
-            [e for e in inside if e not in members.objects and e not in helpers]
-        )
+        new = [each for each in inside if each not in members.objects and each not in helpers]
+        added = additions.wanted(new)
         reader = MeshReader(members, draft, depsgraph)
         holders = reader.read(added)
         moves = Placements(members, holders, draft).correct(selectable, selected)
         write_outline(outline, members, manifest, draft)
         emptied = write_entities(members, draft)
-        brushes = BrushWriter(members, reader, draft, depsgraph)
-        brushes.write(holders, additions.pairs_for, moves)
+        brushes = BrushWriter(members, reader, draft, additions.pairs_for)
+        brushes.write(holders, moves)
         write_paths(members, draft)
         additions.write([each for each in added if each not in holders], depsgraph)
         write_rides(bpy.context.scene, draft, members)

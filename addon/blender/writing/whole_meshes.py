@@ -28,9 +28,9 @@ _FLAT = 1e-4
 
 
 class WholeMesh(NamedTuple):
-    """What a mesh of whole brushes was made from. It is stored on the mesh."""
+    """The details that Edit Brushes stores in a custom property on a mesh of whole brushes."""
 
-    token: str  # The map's token.
+    token: str  # Identifies the imported map that the brushes belong to.
     number: int  # The number of the object's record.
     rest: Floats  # The world matrix with which the object does not count as moved.
     slots: Slots
@@ -51,7 +51,9 @@ def faces_of(primitives: Sequence[int], draft: Draft) -> tuple[Imported, list[in
 def swap_in(
     target: Object, edits: ObjectEdits, faces: Imported, materials: LevelMaterials, draft: Draft
 ) -> None:
-    mesh, surface = materials.new_mesh(f"{target.name} brushes", faces.slots), faces.surface
+    """Give an object a new mesh made of `faces`, and remember its own mesh for `swap_out`."""
+    mesh = materials.new_mesh(f"{target.name} brushes", faces.slots)
+    surface = faces.surface
     vertices = transformed(np.linalg.inv(draft.to_map @ edits.rest), surface.vertices)
     arrays = Baseline(
         vertices.astype(np.float32),
@@ -82,12 +84,13 @@ def swap_in(
 
 def whole_mesh_of(target: Object) -> WholeMesh:
     values = mesh_of(target)[WHOLE_BRUSHES].to_dict()
-    slots, rest = tuple(map(tuple, json.loads(values["slots"]))), np.reshape(values["rest"], (4, 4))
+    slots = tuple(map(tuple, json.loads(values["slots"])))
+    rest = np.reshape(values["rest"], (4, 4))
     return WholeMesh(values["token"], values["number"], rest, slots, bool(values["is_reshaped"]))
 
 
 def swap_out(target: Object, copy: Object | None = None) -> None:
-    """Give an object its own mesh back. `copy` is a copy of it that is to keep the whole brushes."""
+    """Give an object its own mesh back. A `copy` of the object keeps the whole brushes."""
     whole = mesh_of(target)
     values = whole[WHOLE_BRUSHES].to_dict()
     for each in filter(None, (target, copy)):
@@ -105,7 +108,8 @@ def fill_flat_holes(mesh: Mesh) -> None:
     corner_edges = read_array(mesh.loops, "edge_index", dtype=np.int32)
     sizes = read_array(mesh.polygons, "loop_total", dtype=np.int32)
     is_brush = read_side_ids(mesh)[0].repeat(sizes) >= 0
-    if not len(rim := np.flatnonzero(np.bincount(corner_edges[is_brush]) == 1)):
+    rim = np.flatnonzero(np.bincount(corner_edges[is_brush]) == 1)  # The edges with only one face.
+    if not len(rim):
         return
     edited = bmesh.new()
     edited.from_mesh(mesh)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -34,7 +35,7 @@ from ..reload.own_geometry import evaluated_anyway
 from ..reload.paint_transfer import Refill
 from ..reload.poses import editor_matrix, set_world_matrix, unparented
 from ..stored import RIDE_KEYS, TAG, StoredMap, read_tag
-from .draft import Draft, Written
+from .draft import SAME_MATRIX, Draft, Written
 from .map_objects import MapObjects
 from .modifiers import apply_modifiers
 from .object_data import LIGHT_SETTINGS
@@ -57,8 +58,8 @@ class WrittenMap:
     ) -> None:
         """`places` maps each entity's index in the draft to its index in the new text.
 
-        Without `is_complete`, only those entities are known to be written, and a level editor may
-        have changed the text too.
+        If `is_complete` is False, only the entities in `places` are known to be in the new text,
+        and a level editor may have changed that text too.
         """
         self._stored, self._manifest, self._members = stored, manifest, members
         self._draft, self._places, self._is_complete = draft, places, is_complete
@@ -69,75 +70,62 @@ class WrittenMap:
 
     def match(self, level: Level, specs: Sequence[ObjectSpec]) -> Matches:
         """Find the record of each object in the new text. The scene only changes on commit."""
-        draft, records = self._draft, self._pair(level, specs)
+        records = self._pair(level, specs)
         pairs = [
-            (s, r)
-            for s, r in zip(specs, records, strict=True)
-            if r and r.number in self._objects and s.node.entity
+            (spec, record)
+            for spec, record in zip(specs, records, strict=True)
+            if record and record.number in self._objects and spec.node.entity
         ]
         taken = {record.number for record in records if record}
         if not self._is_complete:
-            left = [index for index, record in enumerate(records) if record is None]
-            others = [each for each in self._manifest.records if each.number not in taken]
-            for index, record in zip(
-                left, match(others, [specs[i].record.state for i in left]), strict=True
-            ):
+            unmatched = [index for index, record in enumerate(records) if record is None]
+            free = [each for each in self._manifest.records if each.number not in taken]
+            states = [specs[index].record.state for index in unmatched]
+            for index, record in zip(unmatched, match(free, states), strict=True):
                 records[index] = record
-        wanted = draft.refills | self._moved_collision()
-        refills = {
-            r.number: wanted[self._objects[r.number]]
-            for _, r in pairs
-            if self._objects[r.number] in wanted
-        }
-        written = {
-            r.number: self._written_properties(r, spec, is_refilled=r.number in refills)
-            for spec, r in pairs
-        }
+        wanted = self._draft.refills | self._moved_collision()
+        refills, written = {}, {}
+        for spec, record in pairs:
+            written[record.number] = self._written_properties(record, spec)
+            if refill := wanted.get(self._objects[record.number]):
+                refills[record.number] = refill
+                written[record.number].append(SHAPE)
 
         superseded = [
             each
             for number, each in self._objects.items()
             if number >= self._first_new and number not in taken
         ]
-        # A refilled mesh has all its brushes' faces again, including any that were separated.
-        superseded += [each for each, original in draft.fragments if original.number in refills]
+        # A mesh that is replaced with the map's regains the faces that were separated from it.
+        fragments = self._draft.fragments
+        superseded += [each for each, original in fragments if original.number in refills]
         for target in superseded:
-            draft.note(target, "is in Set Aside: the map's own objects stand for it now")
-        return Matches(
-            records,
-            written,
-            refills,
-            superseded,
-            self._is_complete,
-            lambda: self._committing(pairs, superseded),
-        )
+            self._draft.note(target, "is in Set Aside: the map's own objects stand for it now")
+        committing = partial(self._committing, pairs, superseded)
+        return Matches(records, written, refills, superseded, self._is_complete, committing)
 
     def _moved_collision(self) -> dict[Object, Refill]:
         """Find the collision meshes that the user has moved together with their brushes."""
+        draft = self._draft
+        if draft.options.collision == "NONE":
+            return {}
         found = {}
-        for members in (
-            self._members.of_entity.values() if self._draft.options.collision != "NONE" else ()
-        ):
+        for members in self._members.of_entity.values():
             moved = {
-                m.target: m.edits
-                for m in members
-                if m.edits and m.edits.is_moved and m.record.slots
+                target: edits
+                for record, target, edits in members
+                if edits and edits.is_moved and record.slots
             }
             moves = {
-                each: edits.state.matrix @ np.linalg.inv(edits.rest)
-                for each, edits in moved.items()
+                target: edits.state.matrix @ np.linalg.inv(edits.rest)
+                for target, edits in moved.items()
             }
-            written = [
-                self._draft.in_scene(self._draft.level_move),
-                *(moves[e] for e in moves if e in self._draft.refills),
-            ]
+            written = [move for target, move in moves.items() if target in draft.refills]
+            written.append(draft.in_scene(draft.level_move))
             for target, edits in moved.items():
-                is_alike = any(np.allclose(moves[target], each, atol=1e-3) for each in written)
-                if (
-                    edits.record.state.role.faces is Faces.COLLISION
-                    and is_alike
-                    and not edits.is_reshaped
-                ):
+                if edits.record.state.role.faces is not Faces.COLLISION or edits.is_reshaped:
+                    continue
+                if any(np.allclose(moves[target], each, atol=SAME_MATRIX) for each in written):
                     found[target] = Refill(edits.state.matrix)
         return found
 
@@ -150,96 +138,92 @@ class WrittenMap:
             new[indices[spec.node.entity] if spec.node.entity else None].append(spec)
         for index, members in self._members.of_entity.items():
             if index is None or index in self._places:
-                old[index if index is None else self._places[index]] += [m.record for m in members]
-        additions = [
-            each for each in self._draft.written if each.target not in self._members.objects
-        ]
+                place = None if index is None else self._places[index]
+                old[place] += [each.record for each in members]
+        imported = self._members.objects
+        additions = [each for each in self._draft.written if each.target not in imported]
         additions = [each for each in additions if self._is_complete or each.entity in self._places]
         for number, added in enumerate(additions, self._first_new):
-            self._objects[number], place = added.target, self._places.get(added.entity, -1)
+            self._objects[number] = added.target
+            place = self._places.get(added.entity, -1)
             if record := _record_for(added, new[place]):
                 old[place].append(replace(record, number=number, name=added.target.name))
         self._manifest.next_number += len(additions)
-        found = {id(s): r for index, own in new.items() for s, r in self._paired(own, old[index])}
+        pairs = (pair for place in new for pair in self._paired(new[place], old[place]))
+        found = {id(spec): record for spec, record in pairs}
         return [found.get(id(spec)) for spec in specs]
 
     def _paired(self, specs: list[ObjectSpec], records: list[ObjectRecord]) -> Iterator[_Pair]:
         """Match one entity's specs and records. Leftovers are paired if they have the same role."""
         free = {record.number: record for record in records}
         found: list[ObjectRecord | None] = [None] * len(specs)
-        if len({each.state.role for each in records}) < len(records) or len(
-            {s.node.role for s in specs}
-        ) < len(specs):
-            found = match(
-                list(map(self._as_written, records)), [spec.record.state for spec in specs]
-            )
+        record_roles = {each.state.role for each in records}
+        spec_roles = {each.node.role for each in specs}
+        if len(record_roles) < len(records) or len(spec_roles) < len(specs):
+            states = [spec.record.state for spec in specs]
+            found = match([self._as_written(each) for each in records], states)
         found = [record and free.pop(record.number) for record in found]
         for spec, record in zip(specs, found, strict=True):
-            record = record or next(
-                (r for r in free.values() if r.state.role == spec.node.role), None
-            )
+            same_role = (each for each in free.values() if each.state.role == spec.node.role)
+            record = record or next(same_role, None)
             if record:
                 free.pop(record.number, None)
                 yield spec, record
 
     def _as_written(self, record: ObjectRecord) -> ObjectRecord:
-        """Return a copy of a single brush's record with the bounds that the brush has now."""
+        """Return the record with its mesh's present bounds, if that mesh's edits were written."""
         target = self._objects.get(record.number)
         if not (target and target in self._draft.refills and mesh_of(target).vertices):
             return record
         matrix = self._draft.to_map @ self._draft.refills[target].matrix
         points = transformed(matrix, read_arrays(mesh_of(target)).positions).round(2)
-        centre, reach = (
-            (points.min(axis=0) + points.max(axis=0)) / 2,
-            np.ptp(points, axis=0).max() / 2,
-        )
-        return replace(
-            record, state=record.state._replace(centre=tuple(centre.tolist()), reach=float(reach))
-        )
+        centre = tuple(((points.min(axis=0) + points.max(axis=0)) / 2).tolist())
+        reach = float(np.ptp(points, axis=0).max() / 2)
+        return replace(record, state=record.state._replace(centre=centre, reach=reach))
 
-    def _written_properties(
-        self, record: ObjectRecord, spec: ObjectSpec, *, is_refilled: bool
-    ) -> list[str]:
-        old, new, keys = record.state, spec.record.state, self._members.reader.keys
-        names = [SHAPE] * is_refilled
+    def _written_properties(self, record: ObjectRecord, spec: ObjectSpec) -> list[str]:
+        """List an object's properties, other than its shape, that were written to the map."""
+        old, new = record.state, spec.record.state
+        is_new = record.number >= self._first_new
         edits = self._edits.get(record.number)
-        if record.number >= self._first_new and self._is_regrouped(record, new):
+        names = []
+        if is_new and self._is_regrouped(record, new):
             names.append("collection")
-        if not new.shape and (
-            record.number >= self._first_new or (edits and self._is_placed(edits))
-        ):
+        if not new.shape and (is_new or (edits and self._is_placed(edits))):
             names += POSE_PROPERTIES
-        if old.pairs != new.pairs and (self._is_complete or record.number >= self._first_new):
-            names += [
-                KEY_PREFIX + key for key in diff_keys(*map(keys.properties, (old.pairs, new.pairs)))
-            ]
-        return names if new.shape or old == new else names + _written_point(old, new)
+        if old.pairs != new.pairs and (self._is_complete or is_new):
+            keys = self._members.reader.keys
+            changed = diff_keys(keys.properties(old.pairs), keys.properties(new.pairs))
+            names += [KEY_PREFIX + key for key in changed]
+        if not new.shape and old != new:
+            names += _written_point(old, new)
+        return names
 
     def _is_regrouped(self, record: ObjectRecord, new: MapState) -> bool:
         """Whether a new object belongs in another group's collection than the one it is in."""
         paths = (collection_ids(each) for each in self._objects[record.number].users_collection)
-        wanted = _containers(path_from_text(new.collection))
+        wanted = _containers_of(new)
         return bool(wanted) and any(path and _containers(path) != wanted for path in paths)
 
     def _is_placed(self, edits: ObjectEdits) -> bool:
-        """Whether the whole move of a lamp or an empty is in the map, though no key has a rotation.
+        """Whether a lamp's or an empty's move counts as written, even if no key holds its rotation.
 
-        That is so for the empty that stands for buried brushes, and for what moved with the level.
+        It does if the object moved with the whole level, or is an empty whose brushes were moved.
         """
         if not (self._is_complete and edits.is_moved) or edits.state.is_animated:
             return False
-        followed = self._draft.in_scene(self._draft.level_move) @ edits.rest
-        is_with_level = np.allclose(edits.state.matrix, followed, atol=1e-3)
+        is_with_level = self._draft.is_moved_with_level(edits)
         return is_with_level or self._objects[edits.record.number] in self._draft.moved_empties
 
     @contextmanager
     def _committing(self, pairs: list[_Pair], superseded: list[Object]) -> Iterator[None]:
-        """Update the objects and records. Parents are off while the reload sets world poses."""
+        """Update the objects and records, and unparent the objects while the reload places them."""
         draft = self._draft
         for target in superseded:
             target.pop(TAG, None)
-        refilled = (self._objects[record.number] for _, record in pairs)
-        if baked := [e for e in refilled if e in draft.refills and draft.refills[e].is_evaluated]:
+        matched = [self._objects[record.number] for _, record in pairs]
+        refilled = [each for each in matched if each in draft.refills]
+        if baked := [each for each in refilled if draft.refills[each].is_evaluated]:
             with evaluated_anyway(baked) as depsgraph:
                 for target in baked:
                     apply_modifiers(target, depsgraph)
@@ -247,24 +231,21 @@ class WrittenMap:
             if self._is_complete:
                 finish_scene(self._stored, self._manifest, draft)
             for spec, record in pairs:
-                self._follow(self._objects[record.number], record, spec)
+                self._update_record(self._objects[record.number], record, spec)
             yield
 
-    def _follow(self, target: Object, record: ObjectRecord, spec: ObjectSpec) -> None:
+    def _update_record(self, target: Object, record: ObjectRecord, spec: ObjectSpec) -> None:
         """Bring an object's record up to date, so that the reload leaves what was written alone."""
-        draft, new, written = self._draft, spec.record.state, self._written.get(target)
-        is_new, digest = record.number >= self._first_new, written.digest if written else ""
+        draft, new = self._draft, spec.record.state
+        is_new = record.number >= self._first_new
+        written = self._written.get(target)
+        digest = written.digest if written else ""
         edits = self._edits.get(record.number)
         if is_new:
             self._manifest.records.append(record)
             self._stored.tag(target, record.number)
             record.state = record.state._replace(collection=new.collection, label=new.label)
-        elif (
-            edits
-            and edits.is_relinked
-            and _containers(path_from_text(record.state.collection))
-            != _containers(path_from_text(new.collection))
-        ):
+        elif edits and edits.is_relinked and _containers_of(record.state) != _containers_of(new):
             record.state = record.state._replace(collection=new.collection)
         if target.data and target.data.users > 1 and not digest:
             has_new_light = target.type == "LIGHT" and "energy" in _written_point(record.state, new)
@@ -273,9 +254,8 @@ class WrittenMap:
                 if is_new:
                     draft.note(target, "has data of its own now, as each entity has")
         if written and digest:
-            _keep_geometry(
-                record, spec, editor_matrix(target) if written.matrix is None else written.matrix
-            )
+            matrix = editor_matrix(target) if written.matrix is None else written.matrix
+            _keep_geometry(record, spec, matrix)
             record.written, record.kept = digest, None
         elif target in draft.kept:
             anchor = (edits and edits.anchor) or record.anchor or anchor_of(record.state)
@@ -296,47 +276,61 @@ def finish_scene(stored: StoredMap, manifest: Manifest, draft: Draft) -> None:
         set_world_matrix(target, matrix)
     for target, keys in draft.rides.items():
         target[RIDE_KEYS] = keys
-    # A collection's id is its path, so a moved group needs new ids for all that is in it.
     for collection, path in draft.collections.items():
         old, new = read_tag(collection)[1], path_to_text(path)
         manifest.collections[old] = manifest.collections[old]._replace(name=collection.name)
-        if new in manifest.collections:
-            continue
-        for text, blocks in stored.tagged(bpy.data.collections).items():
-            if f"{text}/".startswith(f"{old}/") and text in manifest.collections:
-                manifest.collections[new + text[len(old) :]] = manifest.collections.pop(text)
-                for block in blocks:
-                    stored.tag(block, new + text[len(old) :])
-        for record in (
-            r for r in manifest.records if f"{r.state.collection}/".startswith(f"{old}/")
-        ):
-            record.state = record.state._replace(
-                collection=new + record.state.collection[len(old) :]
-            )
+        if new not in manifest.collections:
+            _move_collection(stored, manifest, old, new)
+
+
+def _move_collection(stored: StoredMap, manifest: Manifest, old: str, new: str) -> None:
+    """Change a collection's path from `old` to `new`, and the paths of everything inside it."""
+    for path, collections in stored.tagged(bpy.data.collections).items():
+        if f"{path}/".startswith(f"{old}/") and path in manifest.collections:
+            moved = new + path.removeprefix(old)
+            manifest.collections[moved] = manifest.collections.pop(path)
+            for collection in collections:
+                stored.tag(collection, moved)
+    for record in manifest.records:
+        path = record.state.collection
+        if f"{path}/".startswith(f"{old}/"):
+            record.state = record.state._replace(collection=new + path.removeprefix(old))
 
 
 def _containers(path: GroupPath) -> list[GroupId]:
+    """List the level editor's layers and groups in a path, except the default layer."""
     return [each for each in path if each.is_from_editor and each.key]
+
+
+def _containers_of(state: MapState) -> list[GroupId]:
+    return _containers(path_from_text(state.collection))
 
 
 def _record_for(added: Written, specs: list[ObjectSpec]) -> ObjectRecord | None:
     """Make a record for a new object. Returns None if it does not match one of `specs`."""
     if added.template:
         return replace(added.template, primitives=b"", shares=False, conflict_base={})
-    kind = added.target.type
-    is_prop = kind == "MESH" and not added.digest
-    content = object if is_prop else {"LIGHT": Lamp, "MESH": Mesh, "CURVE": Curve}.get(kind, object)
-    fitting = [s for s in specs if isinstance(s.node.content, content) and not s.node.collision]
-    if kind in ("MESH", "CURVE") and not is_prop:
-        whole = [s for s in fitting if s.node.role in (Role(Part.MESH), Role(Part.PATH))] or fitting
-        fitting = whole if added.digest and len(whole) == 1 else []
-    elif kind != "LIGHT":
-        parts = (Part.EMPTY, Part.MODEL) if kind in ("EMPTY", "MESH") else ()
-        fitting = [spec for spec in fitting if spec.node.role.part in parts]
+    fitting = _fitting_specs(added, [each for each in specs if not each.node.collision])
     if not fitting:
         return None
     state = fitting[0].record.state
     return ObjectRecord(state._replace(pairs=(), settings={}, model=model_of(added.target)), 0)
+
+
+def _fitting_specs(added: Written, specs: list[ObjectSpec]) -> list[ObjectSpec]:
+    """Return those of an entity's `specs` that the new object can stand for."""
+    kind = added.target.type
+    if kind == "LIGHT":
+        return [each for each in specs if isinstance(each.node.content, Lamp)]
+    is_prop = kind == "MESH" and not added.digest
+    if kind == "EMPTY" or is_prop:
+        return [each for each in specs if each.node.role.part in (Part.EMPTY, Part.MODEL)]
+    if kind not in ("MESH", "CURVE") or not added.digest:
+        return []
+    content = Mesh if kind == "MESH" else Curve
+    alike = [each for each in specs if isinstance(each.node.content, content)]
+    main = [each for each in alike if each.node.role in (Role(Part.MESH), Role(Part.PATH))] or alike
+    return main if len(main) == 1 else []
 
 
 def _written_point(old: MapState, new: MapState) -> list[str]:
