@@ -1,6 +1,7 @@
 """Updates the ids (`map_brush`, `map_line`) and UVs of faces in the meshes that a reload keeps."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import bpy
@@ -15,7 +16,13 @@ from ...core.level.level import Level
 from ...core.reload.baseline import Baseline, anchor_of, is_near, pivot_matrix, side_ids
 from ...core.reload.conflicts import SHAPE
 from ...core.reload.manifest import Manifest, ObjectRecord
-from ...core.reload.successors import follow_sides
+from ...core.reload.successors import (
+    WIDTH,
+    follow_sides,
+    level_primitives,
+    link_primitives,
+    nearest_sides,
+)
 from ..importer.meshes import UV_MAP, MeshData, id_attributes, read_side_ids
 from ..importer.object_specs import ObjectSpec
 from ..rna import read_array
@@ -104,6 +111,7 @@ class BorrowedFaces:
         """`objects` has the imported objects by record number, and `added` the user's objects."""
         self._level = level
         self._specs = {old.number: spec for spec, old in kept}
+        self._old_primitives = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
         self._scale = manifest.options.get("scale", level.options.scale)
         self._borrowed = _find_borrowers(manifest, objects, added)
         self._loans: list[_Loan] = []
@@ -172,6 +180,14 @@ class BorrowedFaces:
         is_in_place = is_near(old.state.location, spec.record.state.location)
         return (before, after) if is_in_place and after.has_shape_of(before) else None
 
+    @cached_property
+    def _successors(self) -> Ints:
+        """For each brush and patch of the last import, its index in the map now, or -1."""
+        links = link_primitives(self._old_primitives, level_primitives(self._level))
+        successors = np.full(len(self._old_primitives), -1)
+        successors[links[links >= 0]] = np.flatnonzero(links >= 0)
+        return successors
+
     def _new_ids(self, old: ObjectRecord) -> Ints:
         """Return the new `SideId` of each face that an object had at the last import."""
         spec = self._specs.get(old.number)
@@ -183,6 +199,11 @@ class BorrowedFaces:
             faces = Baseline.from_bytes(old.baseline).surface().polygons()
             corners = transformed(pivot_matrix(old.anchor or anchor_of(old.state)), faces.corners)
             sides = follow_sides(Polygons(corners / self._scale, faces.starts), old_ids, brushes)
+            if old.primitives and (sides < 0).any():
+                # No side lies under these faces now, so look for brushes that have been moved.
+                moved = self._successors[np.frombuffer(old.primitives, "<i4")]
+                lost = np.flatnonzero((sides < 0) & (moved >= 0))
+                sides[lost] = nearest_sides(faces.planes().normals[lost], moved[lost], brushes)
             new_ids[:, sides >= 0] = brushes.ids_of(sides[sides >= 0])
         return new_ids
 

@@ -44,6 +44,7 @@ _COMPARED_OTHERWISE = {
     *("matrix_world", "matrix_local", "matrix_basis", "instance_type", "instance_collection"),
     *("material_slots", "materials", "active_material", "active_material_index"),
     *("texspace_location", "texspace_size", "points", "bezier_points", "use_cyclic_u", "order_u"),
+    "use_path",  # Blender turns this on for a curve that a constraint follows.
 }
 # A mesh's elements and layers. `_has_other_settings` skips these too, since `diff` compares them.
 _MESH_CONTENTS = {

@@ -29,6 +29,7 @@ from .chains import add_curve
 from .draft import Draft, Written, add_entity
 from .groups import with_parent
 from .map_objects import MapObjects
+from .modifiers import fills_a_hole
 from .object_data import is_prop, key_changes, object_brushes, pairs_of, point_pairs, rotates
 
 
@@ -51,20 +52,24 @@ class AdditionWriter:
 
         An object with a `classname` is always wanted.
         """
-        assert bpy.context.view_layer
-        in_layer = bpy.context.view_layer.objects
         shown = []
         for target in objects:
-            is_hidden = target.hide_viewport or (target.name in in_layer and target.hide_get())
-            is_wire = target.display_type in ("WIRE", "BOUNDS")
-            is_cutter = is_wire or (is_hidden and not target.active_material)
-            is_helper = target.hide_render or (is_cutter and target.type == "MESH")
-            if is_helper and not target.get("classname"):
+            if not target.get("classname") and (target.hide_render or self._is_cutter(target)):
                 message = 'is hidden or shown as a wire, and is not written without a "classname"'
                 self._draft.note(target, message)
             else:
                 shown.append(target)
         return shown
+
+    def _is_cutter(self, target: Object) -> bool:
+        assert bpy.context.view_layer
+        in_layer = target.name in bpy.context.view_layer.objects
+        if target.type != "MESH":
+            return False
+        is_hidden = target.hide_viewport or (in_layer and target.hide_get())
+        if is_hidden and (not target.active_material or fills_a_hole(target, self._parents)):
+            return True
+        return target.display_type in ("WIRE", "BOUNDS")
 
     def pairs_for(self, target: Object) -> Pairs:
         """Return a new object's keys: those of its original, with the user's changes."""

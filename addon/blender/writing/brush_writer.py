@@ -333,6 +333,8 @@ class BrushWriter:
     def _write_claims(self, primitive: int) -> None:
         draft, claims = self._draft, self._kept_claims(primitive)
         owner = int(draft.primitives.owners[primitive])
+        if primitive in draft.origin_brushes:
+            claims = self._one_for_each_entity(claims, owner)
         if primitive in self._released and not (claims and claims[0].is_own):
             draft.editor.rewrite(primitive, [])
         for number, (holder, edit, is_own) in enumerate(claims):
@@ -352,6 +354,17 @@ class BrushWriter:
                 has_own_move = not np.array_equal(edit.move, self._moves[holder.target])
                 if edit.is_reshaped or has_own_move or not is_in_place:
                     self._reshaped.add(holder.target)
+
+    def _one_for_each_entity(self, claims: list[_Claim], owner: int) -> list[_Claim]:
+        """Keep an origin brush once in its entity, and once in each copy of that entity."""
+        kept: dict[Object | None, _Claim] = {}
+        for claim in claims:
+            holder = claim.holder
+            if claim.is_own or holder is None:
+                kept.setdefault(None, claim)
+            elif holder.is_new and self._members.entity_of[holder.record.number] == owner:
+                kept.setdefault(holder.target, claim)
+        return list(kept.values())
 
     def _kept_claims(self, primitive: int) -> list[_Claim]:
         """List the claims to write, starting with the one that may keep the brush's place.

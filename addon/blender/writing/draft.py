@@ -15,6 +15,7 @@ from ...core.editors import trenchbroom
 from ...core.files.file_system import GameFileSystem
 from ...core.files.maps import map_bytes
 from ...core.formats.map.records import Pairs
+from ...core.games.contents import Content
 from ...core.games.entities import GameEntity
 from ...core.geometry.rotations import transform
 from ...core.identity import GroupPath
@@ -108,6 +109,14 @@ class Draft:
         assert self.level
         assert self.level.source.brushes
         return Primitives(self.level.source.brushes.hulls, self.game_map, self.context)
+
+    @cached_property
+    def origin_brushes(self) -> set[int]:
+        """The indices of the brushes that only mark an entity's centre of rotation."""
+        assert self.level
+        assert isinstance(self.level.source, MapSource)
+        kinds = self.level.source.geometry.contents.kinds
+        return set(np.flatnonzero(kinds == Content.ORIGIN).tolist())
 
     def entity(self, index: int) -> GameEntity:
         """Read an entity with the keys that it has in the draft."""

@@ -22,7 +22,7 @@ from ...core.reload.manifest import ObjectRecord, Slots
 from ...core.reload.snapshot import MATERIALS, UVS, MeshState
 from ...core.reload.successors import follow_sides
 from ...core.writing.face_textures import EditedMesh, FaceTextures
-from ...core.writing.mesh_brushes import TriangleMesh
+from ...core.writing.mesh_brushes import MAX_TRIANGLES, TriangleMesh
 from ...core.writing.primitives import BrushEdit
 from ...core.writing.reshaping import BuriedBrushes, Reshaper
 from ...core.writing.side_numbers import NOISE, EntitySpace, noise_at
@@ -164,7 +164,7 @@ class MeshReader:
             return None
         rest = rest_matrix(record.anchor or anchor_of(record.state))
         shape = self._with_modifiers(target, record, -1, rest, None)
-        if not shape.brushes and not shape.refusals:
+        if not (shape.brushes or shape.refusals or shape.refill.has_modifiers):
             return None
         return BrushObject(target, record, True, rest, editor_matrix(target), shape)
 
@@ -198,6 +198,8 @@ class MeshReader:
         # touch it. So ignore the modifier's result, and carve the brushes with its cutters.
         if cutters := self._cutters(evaluated, rest, depsgraph):
             shape = self._shape(target, mesh, record, own, rest, edits, cutters)
+        elif any(each.type == "SOLIDIFY" for each in shaping_modifiers(target)):
+            shape = self._solidified(evaluated, rest, plain)
         else:
             try:
                 shape = self._shape(evaluated, evaluated.to_mesh(), record, own, rest, edits)
@@ -211,20 +213,31 @@ class MeshReader:
             return plain
         return shape._replace(refill=shape.refill._replace(has_modifiers=True))
 
+    def _solidified(self, evaluated: Object, rest: Floats, plain: MeshShape) -> MeshShape:
+        """Replace a single brush by the shell that Solidify makes of it. Others stay `plain`."""
+        mesh = triangles_of(
+            evaluated, self._draft.to_map @ rest, lambda m: texture_for(m, self._draft)
+        )
+        is_whole = len(plain.brushes) == 1 and plain.brushes[0].shown == 1
+        if not (is_whole and len(mesh.faces) <= MAX_TRIANGLES and is_closed(mesh.surface())):
+            return plain
+        return MeshShape([], mesh, np.eye(4), [], Refill(rest, is_evaluated=True))
+
     def _cutters(self, evaluated: Object, rest: Floats, depsgraph: Depsgraph) -> list[TriangleMesh]:
-        """Return the meshes that Booleans subtract, placed as if the object had not been moved.
+        """Return the solids that Booleans remove, placed as if the object had not been moved.
 
         Returns [] if a cutter is not closed, or if any other modifier shapes the mesh.
         """
         to_rest = self._draft.to_map @ rest @ np.array(evaluated.matrix_world.inverted_safe())
         cutters = []
-        for original in boolean_cutters(evaluated.original or evaluated):
+        for original, keeps_inside in boolean_cutters(evaluated.original or evaluated):
             cutter = original.evaluated_get(depsgraph)
             matrix = to_rest @ np.array(cutter.matrix_world)
             mesh = triangles_of(cutter, matrix, self._cutter_texture)
             mesh = mesh.welded(np.zeros(len(mesh.faces), np.int64))
             if not (len(mesh.faces) and is_closed(mesh.surface())):
                 return []
+            mesh = mesh.complement() if keeps_inside else mesh
             cutters.append(mesh._replace(faces=np.full_like(mesh.faces, -1)))
         return cutters
 
@@ -308,6 +321,7 @@ class MeshReader:
             has_tool_faces = other.state.role.faces is Faces.TOOLS and other.sources
             if has_tool_faces and self._members.primitives_of(other) == own:
                 in_tools |= self.shown_brushes(other)
+        in_tools |= self._draft.origin_brushes
         faceless = [each for each in own if each not in shown]
         solid = [each for each in faceless if each not in in_tools]
         return BuriedBrushes(solid, [each for each in faceless if each in in_tools])

@@ -15,7 +15,7 @@ from .edit_writer import note_unwritten, remove_emptied, write_entities
 from .groups import read_outline, regroup_duplicates, write_outline
 from .map_objects import MapObjects
 from .mesh_reader import MeshReader
-from .modifiers import helper_objects
+from .modifiers import helper_objects, unmerged
 from .placements import Placements
 from .trains import write_rides
 
@@ -34,7 +34,7 @@ def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjec
         token, number = read_tag(each)
         if each.modifiers or each.constraints or token != stored.token or number in modelled:
             needed.append(each)
-    with evaluated_anyway([*needed, *helpers]) as depsgraph:
+    with unmerged(needed), evaluated_anyway([*needed, *helpers]) as depsgraph:
         members = MapObjects(stored, manifest, draft, depths, depsgraph, helpers)
         additions = AdditionWriter(members, draft, outline.parents)
         new = [each for each in inside if each not in members.objects and each not in helpers]

@@ -37,7 +37,7 @@ from ..reload.poses import editor_matrix, set_world_matrix, unparented
 from ..stored import RIDE_KEYS, TAG, StoredMap, read_tag
 from .draft import SAME_MATRIX, Draft, Written
 from .map_objects import MapObjects
-from .modifiers import apply_modifiers
+from .modifiers import apply_modifiers, unmerged
 from .object_data import LIGHT_SETTINGS
 
 _Pair = tuple[ObjectSpec, ObjectRecord]
@@ -224,7 +224,7 @@ class WrittenMap:
         matched = [self._objects[record.number] for _, record in pairs]
         refilled = [each for each in matched if each in draft.refills]
         if baked := [each for each in refilled if draft.refills[each].is_evaluated]:
-            with evaluated_anyway(baked) as depsgraph:
+            with unmerged(baked), evaluated_anyway(baked) as depsgraph:
                 for target in baked:
                     apply_modifiers(target, depsgraph)
         with unparented(set(self._objects.values())):

@@ -54,6 +54,6 @@ def is_identity(matrix: Floats) -> bool:
 
 
 def facing_frame(axes: Floats) -> Floats:
-    """Make (3, 3) axes a rotation that faces the same way: if they are mirrored, flip the Y axis."""
+    """Turn (3, 3) axes into a rotation with the same +X. If they are mirrored, Y is flipped."""
     axes = axes / np.linalg.norm(axes, axis=0).clip(min=1e-12)
     return np.asarray(axes * [1, np.copysign(1, np.linalg.det(axes)), 1])

@@ -16,6 +16,7 @@ from ..geometry.polygons import Planes, Polygons
 from ..geometry.surfaces import (
     Surface,
     closed_shell,
+    fan_triangles,
     is_closed,
     manifold_labels,
     part_labels,
@@ -29,6 +30,7 @@ from .side_numbers import INEXACT_UVS, NOISE, EntitySpace, WorldSide, fit_mappin
 
 # The thickness of the brush behind each face of an open mesh.
 _THICKNESS = 8.0
+_WORLD = MAX_COORDINATE / 2  # Half the width of a box that holds any level.
 MAX_TRIANGLES = 20_000
 # As in the compilers: the tolerance for a corner on a plane, and the thinnest brush allowed.
 ON_PLANE, THINNEST = 0.01, 0.02
@@ -55,6 +57,14 @@ class TriangleMesh(NamedTuple):
     def flipped(self) -> "TriangleMesh":
         corners, vertices, uvs = self.corners[:, ::-1], self.vertices[:, ::-1], self.uvs[:, ::-1]
         return self._replace(corners=corners, vertices=vertices, uvs=uvs)
+
+    def complement(self) -> "TriangleMesh":
+        """Return the solid that is all the world except for this closed mesh."""
+        (world,) = solve_cells([box_planes(np.full(3, -_WORLD), np.full(3, _WORLD))])
+        corners = fan_triangles(Polygons.uniform(np.array([world.face(side) for side in range(6)])))
+        cavity = self.flipped() if signed_volume(self.corners) > 0 else self
+        outer = cavity.take(np.zeros(len(corners), np.int64))._replace(corners=corners)
+        return TriangleMesh._make(map(np.concatenate, zip(cavity, outer, strict=True)))
 
     def surface(self) -> Surface:
         points = np.zeros((self.vertices.max(initial=0) + 1, 3))

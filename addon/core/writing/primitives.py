@@ -64,10 +64,6 @@ class BrushEdit(NamedTuple):
     control_points: Floats | None = None  # For a reshaped patch: (m, n, 5) x y z s t.
     shown: float = 1.0  # The fraction of the brush's imported area that this copy still has.
 
-    def moved(self, move: Floats) -> "BrushEdit":
-        """Return this edit, followed by another move."""
-        return self._replace(move=move @ self.move)
-
 
 class Primitives:
     """The brushes and patches of one map. All positions and planes are in the world."""

@@ -59,6 +59,7 @@ _NewPlanes = dict[int, Floats | None]
 BENT = "has bent sides, which stay as they were"
 DRAGGED = "has sides that were bent by moving their neighbours, which stay flat"
 NO_VOLUME = "has a brush with no volume, or one that cuts through itself, which stays as it was"
+TOO_LARGE = "has a brush with too many faces, or outside the world, which stays as it was"
 UNCLEAR = "has edited faces that enclose no volume, so their brushes stay as they were"
 BENT_PATCH = "has a reshaped patch, which stays as it was"
 DIVIDED = "has divided or dissolved faces, which a map cannot hold"
@@ -145,7 +146,13 @@ class Reshaper:
         carried = self._carried(piece, brushes, own, buried)
         control_points = {}
         if piece.kind is PieceKind.SOLID:
+            old = np.flatnonzero(np.isin(self._imported_brushes, brushes))
             brushes = self._fill_solid(piece.faces, brushes)
+            if carried.solid and self._parts and len(old) != len(piece.faces):
+                # What has been cut out of the mesh is cut out of the brushes inside it too.
+                walls = self._unmoved.triangles_of(piece.faces)
+                removed = fan_triangles(self._imported.surface.take(old).polygons())[:, ::-1]
+                self._carve(carried.solid, walls, np.concatenate([walls.corners, removed]))
         else:
             is_own = own in self._changes.moves and piece.move is self._changes.moves[own]
             self._reshape(piece.faces, brushes, carried.solid, own if is_own else -1)
@@ -207,7 +214,10 @@ class Reshaper:
         mesh = self._unmoved.triangles_of(faces)
         mesh = mesh.welded(np.zeros(len(mesh.faces), np.int64))
         is_in_world = (np.abs(mesh.corners) < MAX_COORDINATE).all()
-        if len(mesh.faces) > MAX_TRIANGLES or not is_in_world or not has_thickness(mesh):
+        if len(mesh.faces) > MAX_TRIANGLES or not is_in_world:
+            self._refusals.append(TOO_LARGE)
+            return brushes
+        if not has_thickness(mesh):
             self._refusals.append(NO_VOLUME)
             return brushes
         mesh = mesh if signed_volume(mesh.corners) > 0 else mesh.flipped()

@@ -8,7 +8,7 @@ import pytest
 from mathutils import Matrix
 
 from brushwork.core.formats.map.reader import read_map
-from support.brushes import boxes, brush_texts, cuboid, editing, grab, select
+from support.brushes import boxes, brush_texts, cuboid, depths, editing, grab, select
 from support.maps import box, entity, group, layer, linked_group, save, world
 from support.reloading import (
     door,
@@ -146,13 +146,39 @@ def test_an_excluded_object_keeps_what_its_modifiers_gave(tmp_path):
 def test_a_hidden_cutter_is_not_written_after_its_boolean_is_applied(tmp_path):
     root = import_map(path := save(tmp_path, world(FLOOR)))
     cutter, block = (
-        cuboid(root, (16, -8, 56), (40, 40, 104)),
+        cuboid(root, (16, 16, 56), (40, 40, 104)),
         cuboid(root, (0, 0, 64), (32, 32, 96), "Block"),
     )
     block.modifiers.new("Hole", "BOOLEAN").object = cutter
+    cutter.data.materials.append(bpy.data.materials["floor"])
     bpy.ops.object.modifier_apply(modifier="Hole")
     cutter.hide_set(True)
-    assert boxes(export(path))[1:] == [[0, 0, 64, 16, 32, 96]]
+    assert depths(export(path), [(8, 24, 80), (24, 24, 80)]).tolist() == [1, 0]
+
+
+def test_a_hidden_mesh_that_only_stands_in_a_corner_is_written(tmp_path):
+    root = import_map(path := save(tmp_path, world(FLOOR, box())))
+    crate = cuboid(root, (64, 0, 0), (96, 32, 32))
+    crate.data.materials.append(bpy.data.materials["floor"])
+    crate.hide_set(True)
+    assert boxes(export(path))[-1] == [64, 0, 0, 96, 32, 32]
+
+
+@pytest.mark.parametrize("edit", ["array", "join"])
+def test_an_origin_brush_stays_the_only_one_of_its_own_entity(tmp_path, edit):
+    fan = entity(
+        "func_rotating", box(), box((24, 24, 24), (40, 40, 40), "origin"), targetname="fan"
+    )
+    root = import_map(path := save(tmp_path, world(FLOOR), fan), game="HALF_LIFE")
+    if edit == "array":
+        named("fan").modifiers.new("Row", "ARRAY")
+    else:
+        join("worldspawn", "fan")
+    settles(root, path)
+    assert [path.read_text().count(f" {name} ") for name in ("stone", "origin")] == {
+        "array": [12, 6],
+        "join": [6, 0],
+    }[edit]
 
 
 def whole_level(tmp_path):

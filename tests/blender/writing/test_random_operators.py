@@ -129,7 +129,8 @@ class User:
         # Since the last write: whether UVs were stretched by reshaping, and whether a texture was
         # changed on a brush that may be in its old place.
         self.has_stretched = self.has_retextured = False
-        self.has_modelled = False  # A cube of the user's keeps its stretched UVs after a write.
+        # Reshaping a cube of the user's, or unwritten UVs, can leave UVs that no projection gives.
+        self.has_warped_uvs = self.has_shifted_uvs = False
         # A reload cannot recognise brushes that were written, and then regrouped after an undo.
         self.is_undone = self.is_regrouped = False
 
@@ -253,6 +254,7 @@ class User:
     def shift_uvs(self, target):
         for corner in (corner for face in self.whole_side(target) for corner in face.loop_indices):
             target.data.uv_layers[0].data[corner].uv.x += 0.25
+        self.has_shifted_uvs = True
         self.has_retextured = True
 
     def array(self, target):
@@ -267,7 +269,9 @@ class User:
             centre = 32 * np.mean(
                 [target.matrix_world @ v.co for v in target.data.vertices], axis=0
             ).round(2)
-            cutter = cuboid(self.root, centre.round() - (7, 7, 9), centre.round() + (7, 7, 200))
+            cutter = cuboid(
+                self.root, centre.round() - (7, 7, 9), np.add(centre.round(), (7, 7, 200))
+            )
             cutter.display_type, self.has_stretched = "WIRE", True
             target.modifiers.new("Hole", "BOOLEAN").object = cutter
 
@@ -284,7 +288,7 @@ class User:
         )
         self.log.append((kind, whole))
         self.has_stretched = True
-        self.has_modelled |= "map_line" not in target.data.attributes
+        self.has_warped_uvs |= "map_line" not in target.data.attributes or self.has_shifted_uvs
         above = triangles()[0].reshape(-1, 3)
         with editing(target, whole=whole):
             if len(bpy.context.objects_in_mode) != 1:
@@ -305,7 +309,9 @@ class User:
                 32 * ends([target.matrix_world @ v.co for v in top.verts], axis=0)
                 for ends in (np.min, np.max)
             )
-            is_covered = in_box(above, low + (-0.1, -0.1, 0.1), high + (0.1, 0.1, 99)).any()
+            is_covered = in_box(
+                above, np.add(low, (-0.1, -0.1, 0.1)), np.add(high, (0.1, 0.1, 99))
+            ).any()
             if is_covered or not is_plain or any(len(each.link_faces) != 3 for each in top.verts):
                 return
             chosen = {
@@ -371,7 +377,7 @@ class User:
         assert_has_solids(self.path, shown[0])
         for each in brush_texts(self.path) if not self.has_retextured else ():
             assert before.get(corners_of(each).tobytes(), each) == each
-        if not (self.has_stretched or self.has_modelled):
+        if not (self.has_stretched or self.has_warped_uvs):
             assert_has_uvs(triangles(), shown)
         assert (conflicts(self.root), set_aside(), export(self.path).read_bytes()) == (
             [],
@@ -384,7 +390,7 @@ class User:
             self.undo(None)
             self.is_undone = True
         else:
-            self.has_stretched = self.has_retextured = self.can_undo = False
+            self.has_stretched = self.has_retextured = self.has_shifted_uvs = self.can_undo = False
             self.is_undone = self.is_regrouped = False
 
 
@@ -410,5 +416,5 @@ def test_the_written_map_is_what_the_scene_showed(tmp_path, seed):
     import_map(path, **options)
     assert_has_solids(path, triangles()[0])
     assert_has_solids(path, shown[0])
-    if not user.has_modelled:
+    if not user.has_warped_uvs:
         assert_has_uvs(triangles(), shown)

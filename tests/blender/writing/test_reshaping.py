@@ -558,3 +558,43 @@ def test_dissolving_the_edges_between_brushes_changes_none(tmp_path):
         bpy.ops.mesh.select_all(action="SELECT")
         bpy.ops.mesh.dissolve_limited()
     assert export(tmp_path / "out.map").read_bytes() == path.read_bytes()
+
+
+def test_a_mirror_whose_plane_touches_the_mesh_copies_each_brush(tmp_path):
+    halves = box((0, 0, 0), (128, 64, 32)), box((128, 0, 0), (192, 64, 32), "wood")
+    root = import_map(path := save(tmp_path, world(*halves, box((8, 0, 64), (40, 8, 72), "clip"))))
+    before = np.array(boxes(path))
+    mirror = named("worldspawn").modifiers.new("Mirror", "MIRROR")
+    settles(root, path)
+    mirrored = before[:, [3, 1, 2, 0, 4, 5]] * [-1, 1, 1, -1, 1, 1]
+    assert (boxes(path), mirror.use_mirror_merge) == (
+        sorted([*before.tolist(), *mirrored.tolist()]),
+        True,
+    )
+    assert path.read_text().count(" wood ") == 12
+
+
+@pytest.mark.parametrize(("operation", "applied"), [("INTERSECT", False), ("DIFFERENCE", True)])
+def test_a_boolean_cuts_buried_brushes_too(tmp_path, operation, applied):
+    root = import_map(path := save(tmp_path, world(box(), box((8, 8, 8), (56, 56, 56), "buried"))))
+    cutter, target = cuboid(root, (-8, 16, 16), (72, 48, 48)), named("worldspawn")
+    boolean = target.modifiers.new("Cut", "BOOLEAN")
+    boolean.object, boolean.operation = cutter, operation
+    if applied:
+        select_only(target)
+        bpy.ops.object.modifier_apply(modifier="Cut")
+        bpy.data.objects.remove(cutter)
+    settles(root, path)
+    is_kept = inside([-8, 16, 16, 72, 48, 48]) == (operation == "INTERSECT")
+    assert_solid(path, inside([0, 0, 0, 64, 64, 64]) & is_kept)
+
+
+@pytest.mark.parametrize(("offset", "outer", "inner"), [(-1, 0, 8), (1, -8, 0)])
+def test_solidify_makes_a_brush_hollow(tmp_path, offset, outer, inner):
+    root = import_map(path := save(tmp_path, world(box())))
+    shell = named("worldspawn").modifiers.new("Shell", "SOLIDIFY")
+    shell.thickness, shell.offset, shell.use_even_offset = 0.25, offset, True
+    settles(root, path)
+    cubes = [inside([each] * 3 + [64 - each] * 3) for each in (outer, inner)]
+    assert_solid(path, cubes[0] & ~cubes[1])
+    assert len(boxes(path)) == 6
