@@ -18,7 +18,7 @@ from support.games import QUAKE
 from support.maps import box, entity, level_of, room, world
 
 
-def read_two_triangles(path, options, chosen, decode, memo):
+def read_two_triangles(path, options, chosen, decode, memo, data):
     """Act as a source with no parser and no brushes: a floor, a door, a light and a start."""
     keys = [
         {"classname": "worldspawn"},
