@@ -78,9 +78,16 @@ def on_main_thread(function: Callable[[Argument], Result], argument: Argument) -
     return first.result()
 
 
-def in_background(work: Callable[[], Result]) -> Generator[Status, None, Result]:
-    """Run work in another thread, and yield its status while waiting. Closing this cancels it."""
+def in_background(
+    work: Callable[[], Result], meanwhile: Callable[[], object] | None = None
+) -> Generator[Status, None, Result]:
+    """Run work in another thread, and yield its status while waiting. Closing this cancels it.
+
+    The calling thread runs `meanwhile` once, as soon as the work has started.
+    """
     task, outcome = _Task(), Future[Result]()
+    if meanwhile:
+        task.callbacks.put(meanwhile)
 
     def run_work() -> None:
         _task.set(task)

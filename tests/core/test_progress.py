@@ -80,3 +80,18 @@ def test_cancelled_work_stops_at_its_next_call(call):
     may_go_on.set()
     assert has_ended.wait(30)
     assert not seen
+
+
+def test_the_calling_thread_does_other_work_while_it_waits():
+    has_started, may_end, threads = threading.Event(), threading.Event(), []
+
+    def work():
+        has_started.set()
+        return may_end.wait(10)
+
+    def meanwhile():
+        threads.append((threading.current_thread(), has_started.wait(10)))
+        may_end.set()
+
+    assert run(in_background(work, meanwhile))
+    assert threads == [(threading.current_thread(), True)]

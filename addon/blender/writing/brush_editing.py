@@ -6,6 +6,7 @@ file is not touched until Write Back. All state is in the .blend, so it survives
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import bpy
 import numpy as np
@@ -15,7 +16,7 @@ from ...core.formats.map.records import Pairs
 from ...core.level.amendment import amended_level
 from ...core.level.pipeline import with_leak
 from ...core.problems import BrushworkError, explain
-from ...core.progress import garbage_collector_paused
+from ...core.progress import garbage_collector_paused, in_background, run
 from ...core.reload.manifest import Manifest
 from ...core.reload.snapshot import UVS
 from ...core.writing.linked_groups import LinkedGroupWriter
@@ -58,10 +59,10 @@ _drafts: dict[tuple[object, ...], tuple[Manifest, Draft]] = {}
 
 @garbage_collector_paused()
 def show_whole_brushes(stored: StoredMap, chosen: set[Object]) -> tuple[list[Object], list[str]]:
-    """Give each `chosen` object that has brushes of this map a mesh of its whole brushes.
+    """Swap the mesh of each `chosen` object for one of its brushes as they are before CSG.
 
-    Returns the objects to put into Edit Mode, and notes for the user. A mesh that the user has
-    modelled is whole already, and is edited as it is.
+    Returns the objects to put into Edit Mode, and notes for the user. A mesh that the user made
+    from scratch has lost no faces to CSG, so it is edited as it is.
     """
     manifest, draft = open_draft(stored)
     members = _compared(stored, manifest, draft, chosen)
@@ -170,9 +171,9 @@ def _leave(stored: StoredMap, wholes: dict[Object, WholeMesh]) -> list[str]:
             del mesh_of(holder.target)[WHOLE_BRUSHES]
         else:
             _restore_mesh(holder, wholes[holder.target], stored, manifest, draft)
-    _reload(stored, manifest, members, draft, brushes.emptied)
     unused = (each for each in bpy.data.materials if each in spare and not each.users)
     remove_materials([each for each in unused if each.get(IDENTITY) and is_unedited(each)])
+    _reload(stored, manifest, members, draft, brushes.emptied)
     return draft.notes()
 
 
@@ -234,7 +235,11 @@ def _reload(
         amended = None
         # Updating only the changed meshes is much faster than loading the whole text again.
         if not (shows_leak(manifest) or draft.refills) and (file := draft.editor.amended_file()):
-            amended = amended_level(draft.level, file)
+            # Swapping meshes makes Blender rebuild its dependency graph, which takes as long as
+            # the new geometry does. Blender releases the GIL for it, so the two run side by side.
+            assert bpy.context.view_layer
+            amend = partial(amended_level, draft.level, file)
+            amended = run(in_background(amend, meanwhile=bpy.context.view_layer.update))
         if amended:
             level, changed = amended
         else:
