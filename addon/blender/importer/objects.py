@@ -1,7 +1,7 @@
 """Makes Blender objects, and their data, from `ObjectSpec`s."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import bpy
@@ -36,7 +36,7 @@ class ObjectBuilder:
         self._materials, self._keys, self._scale = materials, keys, scale
         self._models = models
         self._made: list[Any] = []
-        self._lights: dict[tuple[object, ...], tuple[Any, dict[str, Any]]] = {}
+        self._lights: dict[tuple[object, ...], tuple[Any, Mapping[str, Any]]] = {}
         # Meshes and lights that several objects share, by (type, `data_id`). A mesh is paired with
         # a serialised copy of its geometry, from which a reload detects edits.
         self._shared: dict[tuple[type, int], tuple[Any, bytes]] = {}
@@ -95,7 +95,7 @@ class ObjectBuilder:
             self._shared[type(content), spec.node.data_id] = data, spec.record.baseline
         return data
 
-    def _new_light(self, name: str, settings: dict[str, Any]) -> Any:
+    def _new_light(self, name: str, settings: Mapping[str, Any]) -> Any:
         """Make a light. Copy a similar light if possible, as building nodes is far slower."""
         keys = _node_settings(settings), (settings["type"],)
         template, written = self._lights.get(keys[0]) or self._lights.get(keys[1], (None, {}))
@@ -109,7 +109,7 @@ class ObjectBuilder:
         defaults = {
             setting: DEFAULT_SETTINGS[setting] for setting in written.keys() & DEFAULT_SETTINGS
         }
-        for setting, value in (defaults | settings).items():
+        for setting, value in {**defaults, **settings}.items():
             if written.get(setting) != value:
                 write_setting(light, setting, value)
         self._lights |= dict.fromkeys(keys, (light, settings))
@@ -158,7 +158,7 @@ def _numbered(names: list[str]) -> list[str]:
     return numbered
 
 
-def _node_settings(settings: dict[str, Any]) -> tuple[object, ...]:
+def _node_settings(settings: Mapping[str, Any]) -> tuple[object, ...]:
     """Return the settings that decide a light's nodes and drivers."""
     return settings["type"], tuple(settings["falloff"]), tuple(settings["flicker"])
 

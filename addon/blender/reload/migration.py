@@ -108,12 +108,13 @@ def _keep_lamp_edits(
     """Keep the user's edits to a lamp that an older release imported without a falloff."""
     if target.type != "LIGHT" or old.state.pairs != new.state.pairs:
         return
-    before, light = old.state.settings, target.data
+    before, light = dict(old.state.settings), target.data
     for name, value in new.state.settings.items():
         is_edited = name in before and not has_value(owner_of(target, name), name, before[name])
         is_edited |= name == "flicker" and "energy" in animated_paths(light)
         if (is_edited or is_shared) and name not in old.conflict_base:
             before[name] = value
+    old.state = old.state._replace(settings=before)
 
 
 def _stored_scale(records: Iterable[ObjectRecord], otherwise: float) -> float:

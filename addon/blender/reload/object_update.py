@@ -217,7 +217,7 @@ class ObjectUpdater:
         old = edits.record
         before, after = old.state.settings, new.state.settings
         dropped = {k: v for k, v in DEFAULT_SETTINGS.items() if k in before and k not in after}
-        for name, value in (dropped | after).items():
+        for name, value in {**dropped, **after}.items():
             # Look up the data-block each time: changing a light's type changes its attributes.
             owner = owner_of(target, name)
             base = before.get(name, DEFAULT_SETTINGS.get(name))

@@ -140,7 +140,8 @@ def rescale(target: Object | None, record: ObjectRecord, factor: float, done: se
     given = scaled(anchor_of(state), factor)
     record.state = state._replace(location=given.location, box=given.box)
     if offset := state.settings.get("delta_location"):
-        state.settings["delta_location"] = [factor * value for value in offset]
+        settings = {**state.settings, "delta_location": [factor * value for value in offset]}
+        record.state = record.state._replace(settings=settings)
     record.anchor = record.anchor and anchor
     if "location" in base:
         base["location"] = [factor * value for value in base["location"]]

@@ -6,6 +6,7 @@ This is a stored format, which docs/stored-format.md describes.
 import json
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
 from operator import attrgetter
@@ -40,7 +41,7 @@ class MapState(NamedTuple):
     collection: str
     location: Triple
     rotation: Triple
-    settings: dict[str, Any]  # Attributes of a light, a camera or an empty.
+    settings: Mapping[str, Any]  # Attributes of a light, a camera or an empty. Records share them.
     shape: str  # A digest of a mesh or a curve.
     scale: Triple = (1.0, 1.0, 1.0)
     model: str = ""  # The identity of the collection that the object instances.
@@ -182,7 +183,7 @@ def decode(text: bytes, arrays: bytes) -> Manifest:
             table = [None if row is None else tuple(map(tuple, row)) for row in whole[name]]
             objects[name] = [table[index] for index in objects[name]]
         if "settings" in whole:
-            objects["settings"] = [dict(whole["settings"][index]) for index in objects["settings"]]
+            objects["settings"] = [whole["settings"][index] for index in objects["settings"]]
         for name in ("centre", "location", "rotation", "scale", "box"):
             objects[name] = map(tuple, objects[name])
         objects["anchor"] = [row and _anchor(*row) for row in objects["anchor"]]
