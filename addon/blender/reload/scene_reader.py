@@ -176,7 +176,8 @@ class SceneReader:
         data: Any = target.data
         settings = record.state.settings
         if target.type == "MESH" and not record.state.shape:
-            return False  # The map gave this object no mesh: the user's mesh replaces a model.
+            # A point entity that the user has turned into a mesh has no imported mesh settings.
+            return False
         splines = tuple(spline.type for spline in data.splines) if target.type == "CURVE" else ()
         nodes = tuple(settings.get("falloff", ())), bool(settings.get("flicker"))
         kind = target.type, settings.get("type"), splines, nodes, *settings

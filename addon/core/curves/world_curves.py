@@ -51,7 +51,7 @@ class WorldCurve:
 
     @property
     def track_width(self) -> float:
-        """The ribbon's width in world units, or 0 if the curve has none."""
+        """The curve's `track_width` property in world units, or 0 if it has none."""
         width = self.collider.geometry.track_width
         return width and width * float(np.abs(self.linear).max())
 

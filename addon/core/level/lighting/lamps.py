@@ -165,7 +165,8 @@ class Lamps:
 
         `peak` is the light's maximum brightness, relative to its brightness at `distance`.
         """
-        cut = min(max(peak, 1e-6), 1)  # Below 1 if the light is already clamped at `distance`.
+        # `cut` is the fraction of the brightness at `distance` that the light's maximum allows.
+        cut = min(max(peak, 1e-6), 1)
         slope, intercept, power = 0.0, 1.0, 1
         if falloff.power:
             slope, power = cut ** (1 / falloff.power) / (distance + falloff.offset), -falloff.power
