@@ -11,7 +11,7 @@ from support import SAMPLES
 from support.maps import entity, room, save, world
 from support.scenes import data_counts
 
-PLAYER_VIEW, FROM_ABOVE = (850, 616), (960, 616)  # In the sidebar.
+PLAYER_VIEW, FROM_ABOVE = (850, 590), (960, 590)  # In the sidebar.
 
 
 def drop(window, path, **options):

@@ -63,7 +63,7 @@ def test_a_changed_file_is_reloaded_from_the_refusal_and_then_written(window, tm
     yield from window.press("R")
     yield from window.wait_until(lambda: bpy.data.objects["gate"].location.x == 8.25)
     yield from window.show_sidebar("Brushwork")
-    yield from window.click((960, 590))  # Write Back.
+    yield from window.click((960, 564))  # Write Back.
     yield from window.wait_until(path.with_suffix(".map.bak").exists)
     assert path.read_bytes().replace(b'"speed" "50"\n', b"") == changed != path.read_bytes()
 
