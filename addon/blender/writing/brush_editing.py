@@ -43,7 +43,7 @@ from ..stored import (
     showing_whole_brushes,
 )
 from .additions import AdditionWriter
-from .brush_writer import BrushWriter
+from .brush_writer import REPLACED, BrushWriter
 from .draft import Draft, open_draft
 from .edit_writer import remove_emptied
 from .groups import read_outline
@@ -191,7 +191,7 @@ def _restore_mesh(
     draft.kept.pop(target, None)
     if draft.refills.pop(target, None) and whole.is_reshaped:
         draft.refills[target] = Refill(holder.rest, keeps_copy=True)
-        draft.note(target, "now shows the map's brushes. A copy of yours is in Set Aside")
+        draft.note(target, REPLACED)
 
 
 def _read(

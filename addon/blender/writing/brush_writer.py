@@ -20,19 +20,21 @@ from ...core.writing.context import with_keys
 from ...core.writing.entity_edits import keys_after_move
 from ...core.writing.mesh_brushes import mesh_brushes
 from ...core.writing.primitives import BrushEdit
-from ...core.writing.reshaping import STRAY
+from ...core.writing.reshaping import DIVIDED, STRAY
 from ...core.writing.side_numbers import NOISE, EntitySpace, snapped
 from ..reload.paint_transfer import Refill
 from ..reload.scene_reader import MapObject
 from .draft import SAME_MATRIX, Draft, Written, add_entity
 from .map_objects import MapObjects
-from .mesh_reader import SHAPES_ONLY, BrushObject, MeshReader
+from .mesh_reader import EXTRA_SHAPE, SHAPES_ONLY, BrushObject, MeshReader
 from .object_data import is_prop, object_brushes, point_pairs
 
 _FLATTENED = "is scaled to nothing or moved out of the world, so it stays where it was"
 _APART = "is moved or reshaped apart from the drawn faces of its brushes, which stay as they are"
 _PARTIAL = "has only some faces of a brush, which stays whole"
 _ADVICE = ". Edit Brushes shows the brushes whole, to reshape them"
+_BEYOND_ADVICE = (DIVIDED, EXTRA_SHAPE)  # The refusals that Edit Brushes would not help with.
+REPLACED = "now shows the map's brushes. A copy of yours is in Set Aside"
 
 # Fractions of a brush's area that add up to this are the whole brush, allowing for rounding.
 _WHOLE_AREA = 0.999
@@ -429,7 +431,7 @@ class BrushWriter:
         """Tell the user which of an object's edits were refused, and about its modifiers."""
         draft, target = self._draft, holder.target
         for message in self._refusals[target]:
-            is_advised = not self._reader.shapes_only and "which a map cannot hold" not in message
+            is_advised = not self._reader.shapes_only and message not in _BEYOND_ADVICE
             draft.note(target, message + _ADVICE if is_advised else message)
         if holder.shape and holder.shape.refill.has_modifiers:
             draft.note(target, "has its modifiers switched off, since the map now has their result")
@@ -458,7 +460,7 @@ class BrushWriter:
             refill = shape.refill if shape else Refill(matrix)
             draft.refills[target] = refill._replace(matrix=matrix, keeps_copy=bool(refusals))
             if refusals:
-                draft.note(target, "now shows the map's brushes. A copy of yours is in Set Aside")
+                draft.note(target, REPLACED)
         elif is_moved:
             draft.kept[target] = matrix
 

@@ -44,7 +44,7 @@ from .object_data import pairs_of, texture_for
 # moves, deletions, modifiers and repainted faces then wait for Write Back.
 SHAPES_ONLY: Final = None
 
-_EXTRA_SHAPE = "has shape keys, sculpting or loose edges, which a map cannot hold"
+EXTRA_SHAPE = "has shape keys, sculpting or loose edges, which a map cannot hold"
 
 
 class Imported(NamedTuple):
@@ -138,7 +138,7 @@ class MeshReader:
         geometry = edits.state.geometry
         has_extra_shape = isinstance(geometry, MeshState) and geometry.has_extra_shape
         if edits.state.has_shape_keys or has_extra_shape:
-            shape.refusals.append(_EXTRA_SHAPE)
+            shape.refusals.append(EXTRA_SHAPE)
         return found._replace(shape=shape)
 
     def _is_edited(self, target: Object, edits: ObjectEdits) -> bool:

@@ -151,8 +151,7 @@ class Reshaper:
             if carried.solid and self._parts and len(old) != len(piece.faces):
                 # What has been cut out of the mesh is cut out of the brushes inside it too.
                 walls = self._unmoved.triangles_of(piece.faces)
-                removed = fan_triangles(self._imported.surface.take(old).polygons())[:, ::-1]
-                self._carve(carried.solid, walls, np.concatenate([walls.corners, removed]))
+                self._carve(carried.solid, walls, self._shell(walls, old))
         else:
             is_own = own in self._changes.moves and piece.move is self._changes.moves[own]
             self._reshape(piece.faces, brushes, carried.solid, own if is_own else -1)
@@ -459,8 +458,7 @@ class Reshaper:
         Returns False if the faces enclose no volume.
         """
         mesh = self._unmoved.triangles_of(new)
-        removed = fan_triangles(self._imported.surface.take(old).polygons())[:, ::-1]
-        shell = np.concatenate([mesh.corners, removed])
+        shell = self._shell(mesh, old)
         if len(shell) > _MAX_CARVING_TRIANGLES or not (np.abs(shell) < MAX_COORDINATE).all():
             return False
         box = box_planes(shell.min(axis=(0, 1)) - 1, shell.max(axis=(0, 1)) + 1)
@@ -478,6 +476,11 @@ class Reshaper:
             if cell.thickness >= MIN_THICKNESS:
                 self._attach(cell, neighbours, mesh)
         return True
+
+    def _shell(self, new: TriangleMesh, old: Ints) -> Floats:
+        """Return the triangles round the volume between `new` and the imported faces `old`."""
+        flipped = fan_triangles(self._imported.surface.take(old).polygons())[:, ::-1]
+        return np.concatenate([new.corners, flipped])
 
     def _carve(self, brushes: Sequence[int], walls: TriangleMesh, shell: Floats) -> None:
         """Subtract from the brushes the volume inside the inward-facing triangles of `shell`.
