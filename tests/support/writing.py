@@ -153,3 +153,8 @@ def solids(path, **options):
     level = load_level(path, ImportOptions(surfaces="BRUSHES", tool_faces="KEEP", **options))
     assert [problem.message for problem in level.problems] == []
     return level, volume([face for face in faces_of(level) if face.brush >= 0])
+
+
+def corner_points(level):
+    """The origins along a level's chains of path corners. A loop's first comes again at its end."""
+    return np.array([each.origin for chains in level.paths for chain in chains for each in chain])

@@ -15,7 +15,6 @@ from ...core.editors import trenchbroom
 from ...core.formats.map.records import Pairs
 from ...core.games.entities import PATH_CLASSES
 from ...core.identity import Part
-from ...core.level.entities.paths import path_networks
 from ...core.reload.diff import ObjectEdits
 from ...core.writing.context import read_entity, with_exact_keys, with_keys
 from ...core.writing.entity_edits import with_origin
@@ -61,10 +60,9 @@ def add_curve(target: Object, matrix: Floats, pairs: Pairs, draft: Draft) -> Non
 def write_paths(members: MapObjects, draft: Draft) -> None:
     """Write the user's edits to the curves that were imported from the map's path corners."""
     assert draft.level
-    graph = draft.level.paths
     numbers = {entity: index for index, entity in enumerate(draft.source.entities)}
-    for chains in path_networks(graph):
-        chains = [[numbers[graph.corners[corner]] for corner in chain] for chain in chains]
+    for linked in draft.level.paths:
+        chains = [[numbers[corner.record] for corner in chain] for chain in linked]
         candidates = members.of_entity[chains[0][0]]
         for member in (m for m in candidates if m.record.state.role.part is Part.PATH):
             if member.edits is None:

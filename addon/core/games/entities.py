@@ -166,13 +166,12 @@ class GameEntity(KeyValues):
         """The first entity whose name is this entity's `target`."""
         return self._named.get(self.get("target"))
 
-    @property
-    def next_corner(self) -> "GameEntity | None":
-        """The targeted entity, preferring a path corner if several entities have that name."""
-        found = self.target
+    def corner_at(self, key: str) -> "GameEntity | None":
+        """The entity that a key names, preferring a path corner if several have that name."""
+        first = found = self._named.get(self.get(key))
         while found and found.classname not in PATH_CLASSES:
             found = found._next_with_name
-        return found or self.target
+        return found or first
 
     def offset_to_target(self) -> Floats | None:
         """Return the vector to the target, or None if there is none or it is at the same point."""

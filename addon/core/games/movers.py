@@ -5,6 +5,7 @@ that game's source code.
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, lengths
 from ..geometry.rotations import euler
+from ..graph import Graph, Link
 from .entities import VERTICAL_ANGLES, GameEntity
 
 # The largest rotation between two keyframes. A larger step could be interpolated the wrong way.
@@ -23,6 +25,8 @@ _MAX_REVOLUTIONS = 100
 _MIN_SECONDS, _MIN_SPEED = 0.05, 0.01
 # A teleport takes this long, because two keyframes cannot have the same time.
 _TELEPORT_SECONDS = 1e-3
+# The keys by which a path corner names the corners that follow it.
+_LINK_KEY = re.compile(r"target\d*|altpath")
 _KEYFRAMES_PER_RAMP, _KEYFRAMES_PER_CYCLE = 5, 25
 _NO_OFFSET = np.zeros(3)
 
@@ -281,19 +285,32 @@ class Train:
         )
 
 
+def _links_from(corner: GameEntity) -> list[Link[GameEntity]]:
+    """List the links to the entities that a path corner names, starting with its `target`."""
+    keys = {key.strip().lower() for key, _ in corner.record.pairs}
+    ordered = sorted(filter(_LINK_KEY.fullmatch, keys), key=lambda key: (key[0] != "t", key))
+    ends = dict.fromkeys(filter(None, map(corner.corner_at, ordered)))
+    return [Link(corner, end, math.dist(corner.origin, end.origin)) for end in ends]
+
+
+# The graph of any map's path corners. Its trains run on it, and its curves are drawn from it.
+CORNER_GRAPH = Graph(_links_from)
+
+
 def path_of(train: GameEntity, ends_at: EntityTest) -> Iterator[GameEntity]:
     """Yield a train's path_corner entities in order.
 
     Stop after one that has no target, that repeats, or (except the first) that passes `ends_at`.
     """
-    seen: set[GameEntity] = set()
-    corner = train.next_corner
-    while corner:
-        yield corner
-        if corner in seen or (seen and ends_at(corner)):
-            return
-        seen.add(corner)
-        corner = corner.next_corner
+    if first := train.corner_at("target"):
+        yield first
+        for link in CORNER_GRAPH.follow(first):
+            # A train takes a branch, such as Half-Life's `altpath`, only once it is switched.
+            if link.end is not link.start.corner_at("target"):
+                return
+            yield link.end
+            if ends_at(link.end):
+                return
 
 
 def _chain_moves(

@@ -13,7 +13,7 @@ from ..games.profile import GameProfile
 from ..materials.surface_types import SurfaceType
 from ..options import ImportOptions
 from ..problems import Problem
-from .entities.paths import PathGraph
+from .entities.paths import LinkedChains
 from .nodes import Node
 from .source import Source
 
@@ -39,7 +39,7 @@ class Level:
     counts: Counts
     surface_types: tuple[SurfaceType, ...]
     nodes: tuple[Node, ...]
-    paths: PathGraph
+    paths: list[LinkedChains]
     problems: tuple[Problem, ...]  # Problems in the map file itself.
     texture_problems: tuple[Problem, ...]  # Missing or damaged textures, models and other files.
     leaks: bool  # Whether the map leaks. Only the PLAYABLE option tests for leaks.

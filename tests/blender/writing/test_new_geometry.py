@@ -14,7 +14,7 @@ from support.curves import add_curve
 from support.maps import parsed
 from support.measures import area, faces_of
 from support.reloading import import_map
-from support.writing import assert_shows, export, shown, solids
+from support.writing import assert_shows, corner_points, export, shown, solids
 
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
@@ -168,9 +168,8 @@ def test_text_stays_text(tmp_path, dialect, text):
 def test_a_curve_is_a_chain_of_corners(tmp_path, closed):
     add_curve([(0, 0, 0), (4, 0, 0), (4, 4, 1)], spline={"use_cyclic_u": closed}).location.z = 1
     add("cube")
-    paths = solids(export(tmp_path / "a.map"))[0].paths
-    assert paths.points.tolist() == [[0, 0, 32], [128, 0, 32], [128, 128, 64]]
-    assert paths.links == ((1,), (2,), (0,) * closed)
+    points = corner_points(solids(export(tmp_path / "a.map"))[0]).tolist()
+    assert points == [[0, 0, 32], [128, 0, 32], [128, 128, 64], *[[0, 0, 32]] * closed]
 
 
 @pytest.mark.parametrize("fill", ["NONE", "FRONT", "BACK", "BOTH"])
@@ -181,7 +180,9 @@ def test_a_flat_curve_is_brushes_only_if_it_is_filled(tmp_path, fill, closed):
     add("cube")
     level, _ = solids(export(tmp_path / "a.map"))
     is_filled = closed and fill != "NONE"
-    assert (level.counts.brushes, len(level.paths.points)) == ((2, 0) if is_filled else (1, 3))
+    assert (level.counts.brushes, len(corner_points(level))) == (
+        (2, 0) if is_filled else (1, 3 + closed)
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +198,7 @@ def test_a_curve_with_a_width_is_a_track_too(tmp_path, dialect, tracks):
         tracks == "PATCHES",
         tracks == "BRUSHES",
     )
-    assert np.linalg.norm(level.paths.points, axis=1) == pytest.approx(320, abs=1)
+    assert np.linalg.norm(corner_points(level), axis=1) == pytest.approx(320, abs=1)
     assert b'"beziercircle_1"' in (tmp_path / "a.map").read_bytes()
 
 

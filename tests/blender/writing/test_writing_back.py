@@ -43,7 +43,7 @@ from support.reloading import (
     set_aside,
     span,
 )
-from support.writing import add_to, export, keys, settles, solids
+from support.writing import add_to, corner_points, export, keys, settles, solids
 
 
 def pass_through_edit_brushes():
@@ -258,16 +258,16 @@ def test_what_merges_into_one_world_is_set_aside(tmp_path):
 def test_path_corners_follow_their_empties_and_their_curve(station):
     root = import_map(station)
     named("track2").location.z += 1
-    before = load_level(station, ImportOptions()).paths.points
+    before = corner_points(load_level(station, ImportOptions()))
     settles(root, station)
     points = named("track1 path").data.splines[0].points
     points[4].co.z += 2
     points.add(1)
     points[-1].co = (*points[-2].co[:2], 3, 1)
     settles(root, station)
-    paths = load_level(station, ImportOptions()).paths
-    assert (paths.points[:12] - before)[:, 2].tolist() == [0, 32, 0, 0, 64, *[0] * 7]
-    assert (paths.links[11:], named("track5").location.z) == (((12,), ()), (before[4, 2] + 64) / 32)
+    after = corner_points(load_level(station, ImportOptions()))
+    assert (after[:12] - before)[:, 2].tolist() == [0, 32, 0, 0, 64, *[0] * 7]
+    assert (len(after), named("track5").location.z) == (13, (before[4, 2] + 64) / 32)
 
 
 def test_a_track_is_replaced_when_its_curve_is_written_again(tmp_path):

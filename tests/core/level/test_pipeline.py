@@ -97,9 +97,8 @@ def test_a_level_keeps_its_graph_of_paths(tmp_path):
         entity("path_track", targetname="b", target="a", origin="2 0 0"),
         entity("path_track", targetname="c", origin="3 0 0"),
     ]
-    paths = level_of(tmp_path, world(box()), *corners).paths
-    assert (paths.names, paths.links) == (("a", "b", "c"), ((1, 2), (0,), ()))
-    assert paths.points[:, 0].tolist() == [1, 2, 3]
+    (chains,) = level_of(tmp_path, world(box()), *corners).paths
+    assert [[corner.name for corner in chain] for chain in chains] == [[*"aba"], [*"ac"]]
 
 
 def test_each_problem_has_its_kind(tmp_path):

@@ -1,96 +1,47 @@
 """Makes curves of the routes of trains and monsters: `path_corner` chains, and Doom 3's splines."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ...arrays import Floats, connected_sets
-from ...formats.map.records import Entity
 from ...games.entities import PATH_CLASSES, GameEntity
+from ...games.movers import CORNER_GRAPH
 from ...geometry.rotations import transform
 from ...identity import Part, Role
 from ..nodes import Curve, Node, Spline
 
-_LINK_KEY = re.compile(r"target\d*|altpath")
 _SPLINE_KEYS = ("curve_catmullromspline", "curve_nurbs")
 
-
-@dataclass(frozen=True, slots=True)
-class PathGraph:
-    """A map's path entities ("corners", after `path_corner`), and which of them target which."""
-
-    corners: tuple[Entity, ...]
-    links: tuple[tuple[int, ...], ...]  # The corners that each corner targets, in key order.
-    points: Floats  # (corners, 3)
-    names: tuple[str, ...]
+# Path corners that are linked to each other, as chains. A loop ends with its first corner again.
+LinkedChains = list[list[GameEntity]]
 
 
-def find_paths(entities: Sequence[GameEntity]) -> PathGraph:
+def find_paths(entities: Sequence[GameEntity]) -> list[LinkedChains]:
+    """List the chains of each connected set of path corners."""
     corners = [entity for entity in entities if entity.classname in PATH_CLASSES]
-    # If several entities have the same name, the games target the first of them.
-    by_name = {corner.link_name: index for index, corner in reversed(list(enumerate(corners)))}
-    links = tuple(
-        tuple(dict.fromkeys(by_name[n] for n in _targets(corner) if by_name.get(n, index) != index))
-        for index, corner in enumerate(corners)
-    )
-    points = np.array([corner.origin for corner in corners]).reshape(-1, 3)
-    return PathGraph(
-        tuple(c.record for c in corners), links, points, tuple(c.name for c in corners)
-    )
+    chains = list(CORNER_GRAPH.chains(corners))
+    numbers = {corner: number for number, corner in enumerate(corners)}
+    links = [(numbers[a], numbers[b]) for chain in chains for a, b in pairwise(chain)]
+    labels = connected_sets(len(corners), *np.array(links, np.int64).reshape(-1, 2).T)
+    paths = defaultdict(list)
+    for chain in chains:
+        paths[labels[numbers[chain[0]]]].append(chain)
+    return list(paths.values())
 
 
-def path_networks(graph: PathGraph) -> list[list[list[int]]]:
-    """List each connected network of path entities, as chains of indices into `graph.corners`.
-
-    A chain that is a closed loop ends with its first index again.
-    """
-    links = [(index, target) for index, targets in enumerate(graph.links) for target in targets]
-    networks = connected_sets(len(graph.links), *np.array(links, np.int64).reshape(-1, 2).T)
-    chains = defaultdict(list)
-    for chain in _chains(graph.links):
-        chains[networks[chain[0]]].append(chain)
-    return list(chains.values())
-
-
-def path_nodes(graph: PathGraph) -> Iterator[Node]:
-    """Make a curve for each connected network of path entities."""
-    for members in path_networks(graph):
-        first = members[0][0]
-        origin, splines = graph.points[first], []
-        for chain in members:
-            points, closed = graph.points[chain] - origin, chain[0] == chain[-1]
+def path_nodes(paths: Sequence[LinkedChains]) -> Iterator[Node]:
+    """Make a curve for each connected set of path corners, with a spline for each chain."""
+    for chains in paths:
+        first, splines = chains[0][0], []
+        for chain in chains:
+            points = np.array([corner.origin for corner in chain]) - first.origin
+            closed = chain[0] is chain[-1]
             splines.append(Spline(points[:-1] if closed else points, closed))
-        name, curve = f"{graph.names[first]} path", Curve(tuple(splines))
-        yield Node(name, graph.corners[first], Role(Part.PATH), transform(None, origin), curve)
-
-
-def _targets(corner: GameEntity) -> list[str]:
-    names = sorted(
-        {key.strip().lower() for key, _ in corner.record.pairs}, key=lambda k: (k[:1] != "t", k)
-    )
-    return [corner.get(key) for key in names if _LINK_KEY.fullmatch(key) and corner.get(key)]
-
-
-def _chains(links: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Split a directed graph into chains of vertices that together use every link exactly once.
-
-    Chains that start at a vertex with no incoming link come first, then the loops.
-    """
-    entered = Counter(target for targets in links for target in targets)
-    unused = [list(reversed(targets)) for targets in links]
-    for start in sorted(range(len(links)), key=lambda index: entered[index] > 0):
-        while unused[start]:
-            chain, seen = [start], set[int]()
-            while unused[chain[-1]] and chain[-1] not in seen:
-                seen.add(chain[-1])
-                chain.append(unused[chain[-1]].pop())
-            yield chain
-    # A chain stops when it revisits a vertex, which can leave some links unused.
-    if any(unused):
-        yield from _chains([targets[::-1] for targets in unused])
+        matrix, curve = transform(None, first.origin), Curve(tuple(splines))
+        yield Node(f"{first.name} path", first.record, Role(Part.PATH), matrix, curve)
 
 
 def spline_nodes(entities: Sequence[GameEntity]) -> Iterator[Node]:
