@@ -49,7 +49,8 @@ test-gltf: $(VENV)/.has-test build/node_modules/gltf-validator
 	NODE_PATH=build/node_modules $(BIN)/python -m pytest -q tests/engines/test_validity.py $(ARGS)
 
 test-godot: $(VENV)/.has-test
-	GODOT="$(GODOT)" $(BIN)/python -m pytest -q tests/engines/test_godot.py $(ARGS)
+	GODOT="$(GODOT)" $(BIN)/python -m pytest -q --ignore tests/engines/test_validity.py \
+		$(or $(ARGS),tests/engines)
 
 lint: .venv-lint/.has-linters
 	$(LINT)/ruff check .

@@ -22,7 +22,8 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 import brushwork
 from brushwork.blender.curves.watcher import CurveWatcher
-from brushwork.blender.ui.picking.session import Pointer, Session
+from brushwork.blender.ui.picking.actions.base import Pointer
+from brushwork.blender.ui.picking.session import Session
 from support.curves import add_block, add_curve, add_spline
 from support.nodes import add_grass
 

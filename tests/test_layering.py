@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "games": ["formats", "editors", "geometry"],
     "files": ["formats", "editors", "games"],
     "materials": ["formats", "games", "files"],
-    "engines": ["formats", "editors", "geometry", "games", "materials", "level"],
+    "engines": ["curves", "formats", "editors", "geometry", "games", "materials", "level"],
     "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level", "reload"],
     "level": ["formats", "editors", "geometry", "games", "files", "materials"],
 }

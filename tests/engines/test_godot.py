@@ -1,39 +1,16 @@
 """What Godot makes of a level, with the import script and without."""
 
-import json
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from brushwork.core.formats.map.reader import read_map
+from support.godot import play
 
-HERE = Path(__file__).parent
 # The Godot node type for each classname prefix.
 NODE_TYPES = {
     "trigger_": "Area3D",
     "func_door": "AnimatableBody3D",
     "func_plat": "AnimatableBody3D",
 }
-
-
-def godot(folder, *arguments):
-    command = [os.environ.get("GODOT", "godot"), "--headless", "--path", folder, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=True)
-    assert "ERROR" not in done.stderr, done.stderr
-    return done.stdout
-
-
-def play(level, script, *arguments):
-    """Import a level, run a script on it as fast as possible, and return what the script found."""
-    folder = level.parent
-    (folder / "project.godot").write_text("config_version=5\n")
-    shutil.copy(HERE / script, folder)
-    godot(folder, "--import")
-    said = godot(folder, "--fixed-fps", "60", "-s", script, "--", level.name, *arguments)
-    return json.loads(said.partition("FOUND ")[2].splitlines()[0])
 
 
 @pytest.mark.parametrize(("collision", "has_script"), [("convex", True), ("mesh", False)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Curves, Depsgraph, Object
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, run_bounds
 from ...core.curves.colliders import (
     Collider,
     ColliderMesh,
@@ -42,11 +42,29 @@ def _read_geometry(shown: ObjectInstance, probes: Probes) -> CurveGeometry:
     width = track_width(curve)
     if curve.type in {"CURVE", "FONT"}:
         splines, mesh, filled, swept = _curve_parts(curve, probes, instances_curves)
-        return CurveGeometry(finite_splines(splines), mesh, filled, width, swept)
+        rails = _rails_width(curve, probes.depsgraph) if swept and mesh and not width else 0.0
+        swept &= not rails
+        return CurveGeometry(finite_splines(splines), mesh, filled, width, swept, rails)
     output = _node_output(curve, probes, instances_curves)
     if output is None and isinstance(curve.data, Curves):
         output = _before_surface(curve, probes, curves_splines(curve.data))
     return CurveGeometry(finite_splines(output or Splines.join([])), shown.mesh, track_width=width)
+
+
+def _rails_width(curve: Object, depsgraph: Depsgraph) -> float:
+    """Return the overall width of a bevel that has a gap along its middle, as rails do, or 0."""
+    data = curve_data(curve)
+    profile = data.bevel_object if data.bevel_mode == "OBJECT" else None
+    if not profile or profile.type != "CURVE" or data.taper_object:
+        return 0.0
+    profile = profile.evaluated_get(depsgraph)
+    splines = read_splines(curve_data(profile))
+    if len(splines) < 2 or not splines.settings["count"].all():
+        return 0.0
+    across = splines.points["position"][:, 0] * profile.scale.x + data.offset
+    lows, highs = run_bounds(across.astype(np.float64), splines.starts)
+    has_gap = (lows * highs > 0).all() and lows.min() < 0 < highs.max()
+    return 2 * float(np.abs(across).max()) if has_gap else 0.0
 
 
 def _curve_parts(

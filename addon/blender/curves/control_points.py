@@ -1,17 +1,20 @@
 """Reads, writes and selects a curve's control points, and renumbers its hooks and children."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Curve, HookModifier, Spline
+from bpy.types import Curve, HookModifier, Object, Spline
 from mathutils import Vector
 
 from ...core.arrays import Floats, lengths
+from ...core.curves import TOLERANCE
+from ...core.curves.beziers import bezier_through, tilts_towards
 from ...core.curves.colliders import CurveGeometry, build_colliders
 from ...core.curves.nearest import nearest_parameter
+from ...core.curves.routes import RouteSection
 from ...core.curves.world_curves import WorldCurve, WorldSpline
 from ...core.problems import BrushworkError
 from ..rna import animated_paths, read_array
@@ -36,9 +39,10 @@ Point = dict[str, Any]  # A control point's properties, by name.
 Address = tuple[int, int]  # A spline's index, and a point's index in it.
 
 
-def stored_curve(data: Curve, matrix: Floats) -> WorldCurve:
+def stored_curve(data: Curve, matrix: Floats, width: float = 0.0) -> WorldCurve:
     """Evaluate a curve's splines as they are stored, before any modifier."""
-    return WorldCurve(build_colliders([CurveGeometry(read_splines(data))])[0], matrix)
+    geometry = CurveGeometry(read_splines(data), track_width=width)
+    return WorldCurve(build_colliders([geometry])[0], matrix)
 
 
 def parameter_to_edit(instance: CurveInstance, hit: CurveHit) -> tuple[WorldSpline, float]:
@@ -92,6 +96,40 @@ def write_points(spline: Spline, points: list[Point]) -> None:
             values = [items[value].value for value in values]
         controls.foreach_set(name, np.ravel(values).tolist())
     cast(Curve, spline.id_data).update_tag()
+
+
+def write_route(target: Object, sections: Sequence[RouteSection], twist: str) -> None:
+    """Give a curve object one Bezier spline that has the route's shape and bank.
+
+    A route that comes back to its start gives a closed spline.
+    """
+    points = bezier_through(sections)
+    origin, count = points.positions[0], len(points.positions)
+    is_closed = count > 2 and np.linalg.norm(points.positions[-1] - origin) <= TOLERANCE
+    lefts = points.handles_left.copy()
+    lefts[0] = lefts[-1 if is_closed else 0]
+    names = ("co", "handle_left", "handle_right")
+    local = np.stack([points.positions, lefts, points.handles_right], axis=1) - origin
+    rows = [
+        dict(zip(names, local[row], strict=True), radius=points.radii[row])
+        for row in range(count - is_closed)
+    ]
+
+    curve: Any = curve_data(target)
+    curve.splines.clear()
+    curve.dimensions, curve.twist_mode = "3D", twist
+    settings = [
+        section.spline.collider.geometry.splines.settings[section.spline.index]
+        for section in sections
+    ]
+    curve.resolution_u = max(curve.resolution_u, *(int(each["resolution"]) for each in settings))
+    spline = curve.splines.new("BEZIER")
+    spline.use_cyclic_u = bool(is_closed)
+    write_points(spline, rows)
+    own = stored_curve(curve, np.eye(4)).spline(0)
+    tilts = tilts_towards(own, np.arange(len(rows), dtype=np.float64), points.ups[: len(rows)])
+    spline.bezier_points.foreach_set("tilt", tilts.tolist())
+    target.location = origin.tolist()
 
 
 def fix_handles(point: Point) -> None:

@@ -3,12 +3,12 @@
 from typing import cast
 
 import numpy as np
-from bpy.types import ID, Depsgraph, FCurve, FollowPathConstraint, Object
+from bpy.types import Depsgraph, FollowPathConstraint, Object
 
 from ...core.arrays import lengths
 from ...core.curves.splines import SplineType
 from ...core.curves.world_curves import WorldSpline
-from ..rna import fcurves_of
+from ..keyframes import own_channels, refresh, scale_values
 from .collider_cache import reshapes_line
 from .control_points import parameter_on, stored_curve
 from .hits import CurveHit, CurveInstance
@@ -32,7 +32,7 @@ def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
         return False
     geometry, linear = spline.collider.geometry, spline.curve.linear
     is_stored = geometry.splines.points.tobytes() == read_splines(data).points.tobytes()
-    rolls = spline.collider.rolls[spline.edges] * bool(geometry.track_width)
+    rolls = spline.drawn.collider.rolls[spline.drawn.edges] * bool(geometry.track_width)
     square = np.cbrt(np.linalg.det(linear)) ** 2 * np.sign(np.linalg.det(linear))
     return bool(
         (is_stored or not reshapes_line(curve))
@@ -45,6 +45,7 @@ def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
 
 def path_factor(spline: WorldSpline, parameter: float) -> float:
     """Return Follow Path's Offset Factor at a parameter: a fraction of the drawn line's length."""
+    spline = spline.drawn
     ends = spline.edge_ends
     sizes = lengths(ends[:, 1] - ends[:, 0])
     edge, fraction = spline.edge_at(parameter)
@@ -90,22 +91,9 @@ def slide(constraint: FollowPathConstraint, hit: CurveHit, depsgraph: Depsgraph)
     return True
 
 
-def single_user_fcurves(constraint: FollowPathConstraint, name: str) -> list[FCurve]:
-    """Return the F-curves of a constraint's property, first copying an action that is shared."""
-    animation, path = cast(Object, constraint.id_data).animation_data, constraint.path_from_id(name)
-    if not (animation and (action := animation.action)):
-        return []
-    if action.users - action.use_fake_user > 1:
-        action = animation.action = action.copy()
-    return [each for each in fcurves_of(action) if each.data_path == path]
-
-
 def _shift(constraint: FollowPathConstraint, name: str, change: float) -> None:
-    value = getattr(constraint, name) + change
-    for channel in single_user_fcurves(constraint, name):
-        for key in channel.keyframe_points:
-            for point in (key.co, key.handle_left, key.handle_right):
-                point.y += change
-        channel.update()
-        cast(ID, channel.id_data).update_tag()
+    owner, value = cast(Object, constraint.id_data), getattr(constraint, name) + change
+    for channel in own_channels(owner, {constraint.path_from_id(name)}):
+        scale_values(channel, 1, change)
+        refresh(owner, channel)
     setattr(constraint, name, value)

@@ -11,6 +11,7 @@ from mathutils import Vector
 from ...core.arrays import Floats
 from ...core.curves.colliders import Collider
 from ...core.curves.contacts import Contact
+from ...core.curves.junctions import Stop
 from ...core.curves.polynomials import difference, inner
 from ...core.curves.world_curves import CurveLocation, WorldCurve, WorldSpline, location_at
 from ...core.games.entities import PATH_CLASSES
@@ -21,8 +22,6 @@ from .instances import Key, ObjectInstance
 
 # A control point belongs to a path entity, such as a path_corner, within this many map units.
 ON_CORNER = 0.5
-# A distance may overshoot a spline's end by this fraction of its length, to allow for rounding.
-PAST_END = 1e-4
 
 
 class MapPath(NamedTuple):
@@ -114,7 +113,7 @@ class CurveInstance:
     def world(self) -> WorldCurve:
         world, collider = self._world, self.collider
         if world is None or world.collider is not collider or world.matrix is not self.matrix:
-            world = self._world = WorldCurve(collider, self.matrix)
+            world = self._world = WorldCurve(collider, self.matrix, self)
             self.__dict__.pop("map_path", None)  # The map's path entities may have moved too.
         return world
 
@@ -140,6 +139,9 @@ class CurveInstance:
         if index not in self.world.drawn_splines:
             raise BrushworkError(f"{self.curve.name} has no spline {index} that has a length")
         return self.world.spline(index)
+
+    def stop(self, along: float, spline: int = 0) -> Stop:
+        return Stop(self.spline(spline), along).within()
 
     def at(self, along: float, spline: int = 0, offset: float = 0.0) -> CurveHit:
         """Return the hit `along` a spline. Closed splines wrap the distance; open ones clamp it."""

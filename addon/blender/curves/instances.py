@@ -85,6 +85,10 @@ class InstanceIndex:
             self._items[row] for row in self._tree.reached(probe).tolist() if self._can_be_hit[row]
         ]
 
+    def overlapping(self, box: Floats) -> list[ObjectInstance]:
+        """List the instances whose bounds overlap a (2, 3) box."""
+        return [self._items[row] for row in self._tree.overlapping(box) if self._can_be_hit[row]]
+
     def _bounds(self, rows: Sequence[int]) -> Floats:
         items = [self._items[row] for row in rows]
         boxes = np.array([self._box_for(item) for item in items]).reshape(-1, 2, 3)

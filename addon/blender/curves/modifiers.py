@@ -109,10 +109,10 @@ def _objects_used(modifier: NodesModifier) -> Iterator[tuple[Object | None, Node
                 yield socket.default_value, node
         for socket in node.outputs if node.type == "GROUP_INPUT" else ():
             for link in socket.links if socket.type == "OBJECT" else ():
-                yield _modifier_input(modifier, socket.identifier), link.to_node
+                yield modifier_input(modifier, socket.identifier), link.to_node
 
 
-def _modifier_input(modifier: NodesModifier, identifier: str) -> Any:
+def modifier_input(modifier: NodesModifier, identifier: str) -> Any:
     # Newer versions of Blender store a modifier's inputs as RNA properties, not custom ones.
     if hasattr(modifier, "properties"):
         return getattr(modifier.properties.inputs, identifier).value

@@ -1,15 +1,13 @@
 """`CurvePicker`: the scripting API for finding points on a scene's curves, and routes."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
 from bpy.types import Depsgraph, Object
 
-from ...core.curves.routes import Stop
-from ...core.geometry.rays import Ray
-from .hits import PAST_END, CurveHit
+from ...core.curves.junctions import Stop
+from ...core.geometry.rays import checked_ray
+from .hits import CurveHit
 from .scene import Pick, SceneCurves
 
 __all__ = ["CurveHit", "CurvePicker", "Route", "RouteLeg"]
@@ -98,29 +96,30 @@ class CurvePicker:
             raise ValueError(f"{curve_object.name} is not a curve that this picker has seen")
         if spline not in instance.world.drawn_splines:
             raise ValueError(f"{curve_object.name} has no spline {spline} that has a length")
-        if not math.isfinite(along + offset):
-            raise ValueError(f"along and offset must be finite, not {along} and {offset}")
-        world_spline = instance.spline(spline)
-        if (
-            not world_spline.cyclic
-            and abs(world_spline.within(along) - along) > PAST_END * world_spline.length
-        ):
-            raise ValueError(f"along must be from 0 to {world_spline.length:g}, not {along}")
+        instance.spline(spline).check_distance(along, offset)
         return instance.at(along, spline, offset)
 
     def route(
-        self, start_hit: CurveHit, end_hit: CurveHit, other_way: bool = False
+        self,
+        start_hit: CurveHit,
+        end_hit: CurveHit,
+        other_way: bool = False,
+        *,
+        reversing: bool = True,
     ) -> Route | None:
         """Return the shortest route between two hits, across splines and objects, or None.
 
         With `other_way`, return the best alternative that starts differently from the shortest.
+        Without `reversing`, only routes that a train can drive in one direction count.
         """
-        sections = self._curves.route(self._stop(start_hit), self._stop(end_hit), other_way)
+        start, goal = self._stop(start_hit), self._stop(end_hit)
+        sections = self._curves.route(start, goal, other_way=other_way, reversing=reversing)
         if sections is None:
             return None
+        owners = [self._curves.owner_of(section.spline) for section in sections]
         legs = tuple(
             RouteLeg(owner.curve, owner.instancer, section.spline.index, section.start, section.end)
-            for section, owner in zip(sections, map(self._curves.owner_of, sections), strict=True)
+            for section, owner in zip(sections, owners, strict=True)
         )
         return Route(sum((leg.length for leg in legs), 0.0), legs)
 
@@ -137,17 +136,3 @@ def _first_on_each(picks: Iterable[Pick]) -> Iterator[CurveHit]:
         if instance not in seen:
             seen.add(instance)
             yield hit
-
-
-def checked_ray(
-    origin: Iterable[float], direction: Iterable[float], radius: float = 0.0, spread: float = 0.0
-) -> Ray:
-    start, heading = tuple(origin), tuple(direction)
-    size = math.hypot(*heading)
-    if len(start) != 3 or not math.isfinite(sum(start)):
-        raise ValueError(f"origin must be three finite numbers, not {start}")
-    if len(heading) != 3 or not 0 < size < math.inf:
-        raise ValueError(f"direction must be three finite numbers, not all 0, not {heading}")
-    if not (0 <= radius < math.inf and 0 <= spread < math.inf):
-        raise ValueError(f"radius and spread must be 0 or more, not {radius} and {spread}")
-    return Ray(np.array(start, np.float64), np.array(heading, np.float64) / size, radius, spread)

@@ -1,14 +1,21 @@
 """Which objects are curves, and the custom properties of the curve picker."""
 
 import math
+from typing import Any
 
 from bpy.types import Object
+
+from ...core.curves import TOLERANCE
 
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
 COLLIDER = "brushwork_collider"
 ON_TRACK = "brushwork_on_track"
 RIDE_PATH = "brushwork_ride_path"
+FOLLOWS = "brushwork_follows"
+ROUTE = "brushwork_route"
+CHECK_MARK = "brushwork_check_mark"
+JUNCTION_TOLERANCE = "brushwork_junction_tolerance"
 
 
 def track_width(curve: Object) -> float:
@@ -19,3 +26,26 @@ def track_width(curve: Object) -> float:
     except (TypeError, ValueError):
         return 0.0
     return width if 0 < width < math.inf else 0.0
+
+
+def set_track_width(curve: Any, width: float) -> None:
+    curve[TRACK_WIDTH] = width
+    curve.id_properties_ui(TRACK_WIDTH).update(
+        min=0.0, subtype="DISTANCE", description="The full width of the track, in local units"
+    )
+    curve.update_tag()
+
+
+def is_track(curve: Object) -> bool:
+    """Tell whether a curve is a track of its own, and not one that we have drawn along others."""
+    return curve.type != "FONT" and not any(map(curve.get, (RIDE_PATH, ROUTE)))
+
+
+def junction_tolerance(scene: Any) -> float:
+    """Return how near a track an end must be to join it, in world units."""
+    return float(scene.get(JUNCTION_TOLERANCE, TOLERANCE))
+
+
+def set_junction_tolerance(scene: Any, tolerance: float) -> None:
+    scene[JUNCTION_TOLERANCE] = tolerance
+    scene.update_tag()

@@ -1,8 +1,8 @@
 """Indexes a scene's curves, and the meshes that they deform, for ray casts and route finding."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from bpy.types import Context, Depsgraph, Object
@@ -10,14 +10,20 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ...core.arrays import Floats
+from ...core.curves import TOLERANCE
 from ...core.curves.contacts import Contact, CurveSurface, contacts_along, find_bounds
-from ...core.curves.routes import Junctions, RouteSection, Stop, shortest_route
+from ...core.curves.frames import width_covering
+from ...core.curves.junctions import Junctions, Stop
+from ...core.curves.routes import RouteSection, shortest_route
+from ...core.curves.world_curves import WorldSpline
 from ...core.geometry.boxes import BoxProbe
 from ...core.geometry.rays import Ray
+from ...core.geometry.rotations import transformed
 from ...core.problems import BrushworkError
 from .collider_cache import ColliderCache
 from .hits import CurveHit, CurveInstance
 from .instances import InstanceIndex, Key, ObjectInstance, are_valid_transforms
+from .properties import ROUTE, is_track, junction_tolerance
 from .survey import SceneChanges, VisibleObjects
 
 # How far to step past a face before casting again, relative to its float32 coordinates.
@@ -84,6 +90,15 @@ class Pick(NamedTuple):
     instance: CurveInstance
     hit: CurveHit
 
+    @property
+    def stop(self) -> Stop:
+        return self.instance.stop(self.hit.along, self.hit.spline)
+
+
+def _range_of(route: Pick) -> float:
+    """Return how near a hit on a route's curve a track must be, to count as the track under it."""
+    return max(route.instance.world.track_width, TOLERANCE) + abs(route.hit.offset)
+
 
 class SceneCurves:
     """The visible curves of a depsgraph.
@@ -95,7 +110,8 @@ class SceneCurves:
 
     def __init__(self, live: bool = False) -> None:
         self._is_live, self._cache = live, ColliderCache()
-        self._junctions: Junctions | None = None
+        self._junctions: dict[tuple[float, tuple[WorldSpline, ...]], Junctions] = {}
+        self._tolerance = TOLERANCE
         self.release_objects()
 
     def release_objects(self) -> None:
@@ -118,6 +134,7 @@ class SceneCurves:
             self.release_objects()
             self._cache.expire()
         self._cache.depsgraph, changes = depsgraph, changes or SceneChanges(is_edit=True)
+        self._tolerance = junction_tolerance(cast(Any, depsgraph.scene).original)
         moved = self.visible.update(depsgraph, changes)
         if changes.is_edit and moved is not None:
             changed_widths = self._cache.changed_widths(
@@ -135,7 +152,7 @@ class SceneCurves:
         self._cache.load_boxes(curves)
         self._index.move(moved)
         self.occluders.index.move(moved)
-        self._junctions = None if curves else self._junctions
+        self._junctions = {} if curves else self._junctions
 
     def _rebuild_indices(self) -> None:
         shown = list(self.visible.instances())
@@ -170,7 +187,7 @@ class SceneCurves:
         )
         hiding = [each for each in solids if each.is_curve or each not in self._owners]
         self.occluders = _Occluders(hiding if self._is_live else [])
-        self._junctions = None
+        self._junctions = {}
 
     def _read_all(self, curves: list[ObjectInstance]) -> None:
         self._cache.load(curves)
@@ -222,8 +239,16 @@ class SceneCurves:
             owner = self._owners[shown[contact.surface]]
             return owner.exists() and is_visible(owner, contact)
 
+        routes: list[Pick] = []  # Hits on routes' curves, which wait for the tracks under them.
         for contact in contacts_along(ray, surfaces_near, is_pickable):
-            yield Pick(owner := self._owners[shown[contact.surface]], owner.hit_for(contact))
+            pick = Pick(owner := self._owners[shown[contact.surface]], owner.hit_for(contact))
+            while routes and (routes[0].hit.point - pick.hit.point).length > _range_of(routes[0]):
+                yield routes.pop(0)
+            if owner.curve.get(ROUTE):
+                routes.append(pick)
+            else:
+                yield pick
+        yield from routes
 
     def instance(self, key: Key) -> CurveInstance | None:
         found = self._instances.get(key)
@@ -256,13 +281,45 @@ class SceneCurves:
         shown = ObjectInstance(curve, None, (curve.session_uid,), matrix, is_curve=True)
         return CurveInstance(shown, self._cache)
 
-    def route(self, start: Stop, goal: Stop, other_way: bool = False) -> list[RouteSection] | None:
-        if self._junctions is None:
-            placed = [each for each in self.instances if are_valid_transforms(each.matrix)]
-            self._cache.load(each.object_instance for each in placed)
-            lines = [each for each in placed if not each.collider.geometry.filled]
-            self._junctions = Junctions([each.world for each in lines])
-        return shortest_route(self._junctions, start, goal, other_way)
+    def load(self, instances: Iterable[CurveInstance]) -> None:
+        """Build these curves' colliders in one batch, which is quicker than one by one."""
+        self._cache.load(each.object_instance for each in instances)
 
-    def owner_of(self, section: RouteSection) -> CurveInstance:
-        return next(each for each in self.instances if each.matrix is section.spline.curve.matrix)
+    def drawn_width(self, instance: CurveInstance) -> float:
+        """Return the track width that covers a curve's faces, or else its sleepers, or 0."""
+        own = instance.collider.geometry.mesh
+        surfaces = () if own else filter(None, map(self.surface, instance.solids))
+        parts = [transformed(each.matrix, each.mesh.vertices) for each in surfaces]
+        parts += [transformed(instance.matrix, own.vertices)] if own else []
+        is_drawn = parts and instance.world.drawn_splines
+        return width_covering(instance.world, np.vstack(parts)) if is_drawn else 0.0
+
+    def junctions(self, *also: WorldSpline) -> Junctions:
+        """Return the finder of the junctions between the tracks, and any other splines given."""
+        others = tuple(each for each in also if not is_track(self.owner_of(each).curve))
+        key = (self._tolerance, others)
+        if key not in self._junctions:
+            self._junctions[key] = Junctions(lambda box: (*self.tracks(box), *others), key[0])
+        return self._junctions[key]
+
+    def tracks(self, box: Floats | None = None) -> list[WorldSpline]:
+        """List the splines that a train can run on: all, or at least those in a (2, 3) box."""
+        near = self._owners if box is None else self._index.overlapping(box)
+        owners = [self._owners[each] for each in near if each.is_curve]
+        owners = [each for each in owners if self.instance(each.key) and is_track(each.curve)]
+        self.load(owners)
+        return [
+            each.world.spline(index)
+            for each in owners
+            if not each.collider.geometry.filled
+            for index in each.world.drawn_splines
+        ]
+
+    def route(
+        self, start: Stop, goal: Stop, *, other_way: bool = False, reversing: bool = True
+    ) -> list[RouteSection] | None:
+        on = self.junctions(start.spline, goal.spline).on
+        return shortest_route(on, start, goal, other_way=other_way, reversing=reversing)
+
+    def owner_of(self, spline: WorldSpline) -> CurveInstance:
+        return cast(CurveInstance, spline.curve.owner)

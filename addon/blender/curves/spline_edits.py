@@ -9,8 +9,8 @@ import numpy as np
 from bpy.types import Curve, Object, Spline
 
 from ...core.arrays import Floats
+from ...core.curves.beziers import tilts_towards
 from ...core.curves.nearest import nearest_on_lines
-from ...core.curves.routes import tilts_towards
 from ...core.curves.segments import POSITION, RADIUS, TILT, WEIGHT, split_bezier, split_nurbs
 from ...core.curves.splines import SplineType, without_invalid_nurbs
 from ...core.curves.world_curves import WorldSpline, location_at
@@ -252,7 +252,7 @@ def _keep_bank(curve: Curve, index: int, before: WorldSpline, cut: float) -> Non
     if index not in after.drawn_splines:
         return
     spline, controls = after.spline(index), controls_of(curve.splines[index])
-    parameters = np.linspace(0, len(spline.local), len(controls)).tolist()
+    parameters = np.linspace(0, len(spline.local), len(controls))
     alongs = [before.along(cut) + spline.along(each) for each in parameters]
     ups = np.array([location_at(before, before.parameter(along)).up for along in alongs])
     changes = tilts_towards(spline, parameters, ups)

@@ -39,6 +39,7 @@ from ...core.level.level import Level
 from ...core.level.nodes import Node
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
+from ..curves.properties import COLLIDER
 from ..importer.collections import SET_ASIDE, collection_ids
 from ..importer.object_settings import has_own_keyframes
 from ..map_import import load
@@ -237,7 +238,7 @@ class SceneBodies:
         """
         is_drawn = target in self.folders.of_object
         content = entity and game.collision.content_of(entity)
-        kind = SOLID if is_drawn else ""
+        kind = SOLID if is_drawn or target.get(COLLIDER) else ""
         if target.get(COLLISION) is not None:
             kind = self._kind(target)
         elif content:

@@ -6,9 +6,8 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Curve, Image, Mesh, Object
+from bpy.types import Image, Mesh, Object
 
-from ...core.curves.polylines import polylines_of
 from ...core.engines.scene import (
     SKY,
     EngineScene,
@@ -19,17 +18,17 @@ from ...core.engines.scene import (
     SceneObject,
 )
 from ...core.formats.images.png import png_of_colours
-from ...core.level.nodes import LampFalloff, Spline
+from ...core.level.nodes import LampFalloff
 from ...core.materials.specs import baked_light
-from ..curves.splines import read_splines
 from ..importer.lights import read_falloff, read_power
 from ..importer.models import BOX, MODEL
 from ..materials.light_maps import LIGHT_MAP_OF, VALUES
-from ..rna import read_array, read_pixels
+from ..rna import read_pixels
 from ..stored import IDENTITY
 from .bodies import SceneBodies
 from .collision_shapes import texture_of
 from .folders import OBJECTS, Folders
+from .tracks import SceneTracks, scene_rides
 
 _PANORAMA_WIDTH, _PANORAMA_HEIGHT = 2048, 1024
 _SPHERE_SEGMENTS, _SPHERE_RINGS = 64, 32
@@ -49,12 +48,18 @@ def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
     boxes = frozenset(member.name for each in models for member in each.objects)
     if bodies is None:
         return EngineScene(objects=objects, boxes=boxes)
+    scene = bpy.context.scene
+    assert scene
+    tracks = SceneTracks(scene, rendered)
     lamps = (each for each in bpy.data.objects if each.type == "LIGHT" and each not in parents)
     return EngineScene(
         objects=objects,
         boxes=boxes,
         scale=bodies.scale,
-        bodies=bodies.bodies,
+        bodies=tracks.with_bodies(bodies.bodies, folders),
+        curves=tracks.curves,
+        junctions=tracks.junctions,
+        rides=list(scene_rides(scene, folders)),
         lamps={each.name: _lamp(each.data) for each in lamps},
         materials=_materials(bodies),
         shadowless=frozenset(each.name for each in rendered if not each.visible_shadow),
@@ -68,27 +73,8 @@ def _object(target: Object, folder: Folder) -> SceneObject:
         folder,
         target.parent.name if target.parent else None,
         is_point,
-        _splines(target.data) if target.type == "CURVE" and isinstance(target.data, Curve) else (),
         (red, green, blue) if is_point and (red, green, blue) != (1, 1, 1) else None,
     )
-
-
-def _splines(curve: Curve) -> list[Spline]:
-    splines = []
-    for index, spline in enumerate(curve.splines):
-        handles = None
-        if spline.type == "BEZIER":
-            names = "co", "handle_left", "handle_right"
-            points, *sides = (read_array(spline.bezier_points, name, 3) for name in names)
-            handles = np.stack(sides, axis=1).astype(np.float64)
-        elif spline.type == "POLY":
-            points = read_array(spline.points, "co", 4)[:, :3]
-        else:
-            lines = polylines_of(read_splines(curve))
-            ends = lines.ends[lines.starts[index] : lines.starts[index + 1], :, :3]
-            points = ends[:, 0] if spline.use_cyclic_u else np.vstack([ends[:, 0], ends[-1:, 1]])
-        splines.append(Spline(points.astype(np.float64), spline.use_cyclic_u, handles))
-    return splines
 
 
 def _lamp(light: Any) -> SceneLamp:

@@ -10,6 +10,7 @@ from ...core.engines.layout import build_level, find_engine
 from ...core.formats.gltf import LIGHTS, Gltf, clamp_lights
 from .. import process
 from ..importer.lights import falloff_unlinked
+from ..railway.instanced_rows import rows_realized
 from ..stored import maps_in
 from .bodies import SceneBodies
 from .engine_scene import engine_scene
@@ -42,7 +43,7 @@ def write_level(path: Path, output: Path, engine_name: str) -> list[str]:
 
 def _run_exporter(path: Path, *, apply_modifiers: bool) -> Gltf:
     process.at_exit(process.release_exporter_types)
-    with falloff_unlinked():
+    with falloff_unlinked(), rows_realized():
         bpy.ops.export_scene.gltf(
             filepath=str(path),
             use_active_scene=True,

@@ -11,6 +11,7 @@ from mathutils import Matrix
 from ...core.level.nodes import Camera, Lamp
 from ...core.reload.entity_data import EntityKeys
 from ...core.reload.manifest import MapState
+from ..curves.properties import FOLLOWS
 from ..removal import mark_never_shown, remove_blocks
 from ..rna import action_of, name_stem
 from ..stored import LIGHT_MAP, TAG
@@ -141,7 +142,9 @@ def entity_keys() -> EntityKeys:
     """
     # Reserve add-ons' property names too: before Blender 5 they are stored as custom properties.
     registered = (p.identifier for p in bpy.types.Object.bl_rna.properties if p.is_runtime)
-    return EntityKeys([LIGHT_MAP, TAG, "_RNA_UI", "cycles", "cycles_visibility", *registered])
+    return EntityKeys(
+        [LIGHT_MAP, TAG, FOLLOWS, "_RNA_UI", "cycles", "cycles_visibility", *registered]
+    )
 
 
 def _numbered(names: list[str]) -> list[str]:

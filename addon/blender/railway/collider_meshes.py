@@ -1,6 +1,7 @@
 """Creates and updates the mesh objects that Create Collider Mesh makes for game engines."""
 
 import json
+from collections.abc import Iterable
 
 import bmesh
 import bpy
@@ -12,12 +13,14 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.curves.colliders import ColliderMesh
 from ...core.digests import digest
+from ..curves.hits import CurveInstance
+from ..curves.instances import are_valid_transforms
+from ..curves.properties import COLLIDER
+from ..curves.splines import read_positions
 from ..rna import read_array
-from .hits import CurveInstance
-from .instances import are_valid_transforms
-from .properties import COLLIDER
-from .splines import read_positions
+from .records import Record, TrackReader, id_of, records_among, write_record
 
+KIND = "collider"
 # Vertices closer than this are merged, since a ribbon repeats them at every bend.
 SAME_VERTEX = 1e-5
 
@@ -62,8 +65,7 @@ class ColliderMeshes:
         elif mesh.users > 1:
             mesh = collider.data = mesh.copy()
         _fill(mesh, instance.collider.mesh, instance.matrix, thickness)
-        collider.matrix_world = Matrix.Translation(instance.matrix[:3, 3].tolist())
-        collider[COLLIDER] = json.dumps([source, _digest(mesh)]).encode()
+        _place(collider, instance, thickness, Matrix())
         return collider
 
     def _legacy_collider(self, name: str) -> Object | None:
@@ -94,6 +96,33 @@ class ColliderMeshes:
         return new
 
 
+def _place(collider: Object, instance: CurveInstance, thickness: float, moved: Matrix) -> None:
+    """Put a filled collider at its curve, but for how the user has `moved` it, and tag it."""
+    origin = instance.matrix[:3, 3].tolist()
+    collider.matrix_world = Matrix.Translation(origin) @ moved
+    assert isinstance(collider.data, Mesh)
+    collider[COLLIDER] = json.dumps([source_of(instance), _digest(collider.data)]).encode()
+    values = [thickness, origin, np.array(moved).tolist()]
+    write_record(collider, KIND, Record([id_of(instance)], values))
+
+
+def follow_colliders(objects: Iterable[Object], reader: TrackReader) -> None:
+    """Make colliders again from their changed curves, unless the user has edited them."""
+    for collider, ((track,), (thickness, _, moved)) in records_among(objects, KIND).items():
+        instance, mesh = reader.instance(track), collider.data
+        if not (instance and isinstance(mesh, Mesh)) or mesh.users > 1 or mesh.is_editmode:
+            continue
+        if made_from(collider)[1] == _digest(mesh):
+            _fill(mesh, instance.collider.mesh, instance.matrix, thickness)
+            _place(collider, instance, thickness, Matrix(moved))
+
+
+def note_moves(objects: Iterable[Object], _: TrackReader) -> None:
+    for collider, (tracks, (thickness, origin, _moved)) in records_among(objects, KIND).items():
+        moved = np.array(Matrix.Translation(origin).inverted() @ collider.matrix_world)
+        write_record(collider, KIND, Record(tracks, [thickness, origin, moved.tolist()]))
+
+
 def _fill(mesh: Mesh, collider: ColliderMesh, matrix: Floats, thickness: float) -> None:
     """Write a collider's triangles into `mesh`.
 
@@ -104,10 +133,11 @@ def _fill(mesh: Mesh, collider: ColliderMesh, matrix: Floats, thickness: float) 
     faces = [ring[::winding] for ring in collider.faces.lists() if len(ring) > 2]
     mesh.clear_geometry()
     mesh.from_pydata(vertices.tolist(), [], faces)
-    # Use the triangles that Blender draws, which its Triangulate tool does not always choose.
-    triangles = read_array(mesh.loop_triangles, "vertices", 3, np.int32).tolist()
-    mesh.clear_geometry()
-    mesh.from_pydata(vertices.tolist(), [], triangles)
+    if len(mesh.loops) > 3 * len(faces):
+        # Use the triangles that Blender draws, which its Triangulate tool does not always choose.
+        triangles = read_array(mesh.loop_triangles, "vertices", 3, np.int32).tolist()
+        mesh.clear_geometry()
+        mesh.from_pydata(vertices.tolist(), [], triangles)
 
     editable = bmesh.new()
     editable.from_mesh(mesh)

@@ -1,44 +1,39 @@
-"""Places the 3D cursor or an object on a curve, or spaces copies of an object along it."""
+"""Places the 3D cursor or an object on a curve."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 from bpy.types import CurveModifier, Depsgraph, Object
 from mathutils import Matrix, Vector
 
+from ...core.curves.frames import frame_matrices, upright_axes
 from ...core.problems import BrushworkError
-from ..rna import animated_paths
+from ..curves.follow_path import follow_constraint, slide
+from ..curves.hits import CurveHit
+from ..curves.properties import ON_TRACK
 from ..stored import TAG
-from .follow_path import follow_constraint, slide
-from .hits import CurveHit, CurveInstance
-from .properties import ON_TRACK
 
 AXES = {"X": Vector((1, 0, 0)), "Y": Vector((0, 1, 0)), "Z": Vector((0, 0, 1))}
 # An imported entity whose origin is within this fraction of its size from its centre probably has
 # no deliberate origin. Its base is put on the curve instead.
 CENTRED = 0.01
-MAX_COPIES = 10_000
 # Position tolerance for a constrained object, relative to 1 + its distance from the world origin.
 MAX_ERROR = 1e-4
-# A copy that would overshoot the spline's end by under this fraction of the spacing is put at the
-# end, rather than left out.
-AT_END = 1e-3
 TRANSFORMS = {"location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle"}
 # These constraints add to an object's own transform. Other constraints may replace it.
 ADDITIVE_CONSTRAINTS = {"FOLLOW_PATH", "CHILD_OF"}
 
 
-@dataclass(frozen=True, slots=True)
-class TrackPlacement:
+class TrackPlacement(NamedTuple):
     """How an object is positioned relative to a point on a curve."""
 
     offset: float = 0.0  # To the left of the curve.
     height: float = 0.0
     upright: bool = False
     reverse: bool = False
+    on_ground: bool = False  # Whether `height` is from the ground, and not from the curve.
 
     @property
     def foot(self) -> Vector:
@@ -48,12 +43,16 @@ class TrackPlacement:
 
 def track_frame(hit: CurveHit, upright: bool = False) -> Matrix:
     """Return the world matrix of the curve's frame at a hit: Y along the curve, and Z up."""
-    forward, up = hit.tangent, hit.up
-    if upright:
-        # A vertical tangent has no compass heading, so take one from the curve's up vector.
-        heading = forward.xy if forward.xy.length > 1e-5 else -forward.z * up.xy
-        forward, up = heading.to_3d().normalized(), AXES["Z"]
-    return Matrix.LocRotScale(hit.point, _axes(forward, up), None)
+    point, tangent, up = np.array([[hit.point], [hit.tangent], [hit.up]], np.float64)
+    axes = upright_axes(tangent, up) if upright else (tangent, up)
+    return Matrix(frame_matrices(point, *axes)[0].tolist())
+
+
+def parent_space(target: Object) -> Matrix:
+    """Return the world matrix of the space that an object's own transform is in."""
+    parent = target.parent
+    space: Matrix = parent.matrix_world @ target.matrix_parent_inverse if parent else Matrix()
+    return space
 
 
 def pose_of(target: Object, placement: TrackPlacement) -> Matrix:
@@ -158,48 +157,3 @@ def _solve_transform(target: Object, goal: Matrix, depsgraph: Depsgraph, is_addi
         own = Matrix.Translation(change) @ own
     here = result(own).translation
     return bool((goal.translation - here).length <= MAX_ERROR * (1 + here.length))
-
-
-def distances_of_copies(hit: CurveHit, spacing: float) -> list[float]:
-    """List the distances along the spline at which to put copies, from the hit to the end.
-
-    On a closed spline, a last copy that would overlap the original is omitted.
-    """
-    if not spacing:
-        return []
-    count = math.floor((hit.length - hit.along) / spacing + AT_END)
-    count -= hit.cyclic and count * spacing > hit.length - AT_END * spacing
-    if count > MAX_COPIES:
-        raise BrushworkError(f"That spacing needs {count:,} copies; the limit is {MAX_COPIES:,}")
-    return [min(hit.along + spacing * (step + 1), hit.length) for step in range(count)]
-
-
-def place_copies(
-    target: Object,
-    instance: CurveInstance,
-    spline: int,
-    distances: list[float],
-    placement: TrackPlacement,
-) -> None:
-    """Add linked copies with their children, but without constraints or animated transforms."""
-    pose, children = pose_of(target, placement), target.children_recursive
-    collections = {each: each.users_collection for each in (target, *children)}
-    moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(target))
-    frames = [track_frame(instance.at(along, spline), placement.upright) for along in distances]
-    # Set ON_TRACK on objects that lie on the curve, such as railway sleepers. Picking sees through
-    # such objects, so they do not block clicks on the curve.
-    for each in collections if not placement.offset else ():
-        each[ON_TRACK] = b"1"
-    for frame in frames:
-        copies = {each: each.copy() for each in collections}
-        for original, copy in copies.items():
-            if original != target and original.parent:
-                inverse = original.matrix_parent_inverse.copy()
-                copy.parent, copy.parent_type = copies[original.parent], original.parent_type
-                copy.matrix_parent_inverse = inverse
-            for collection in collections[original]:
-                collection.objects.link(copy)
-        copies[target].constraints.clear()
-        if moves:
-            copies[target].animation_data_clear()
-        copies[target].matrix_world = frame @ pose

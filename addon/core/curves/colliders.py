@@ -1,8 +1,9 @@
 """Builds the polygons that rays hit to pick a curve: its drawn mesh, a ribbon, or a line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ from ..arrays import (
     unit,
 )
 from ..geometry.polygons import Polygons
-from .polylines import Polylines, polylines_of, rolls_of
+from .polylines import RIBBON_TOLERANCE, Polylines, polylines_of, rolls_of
 from .segments import POSITION, RADIUS, TILT
 from .splines import Splines, SplineType
 
@@ -41,9 +42,9 @@ AREA_SAMPLES = 4096
 # interpolated radius can exceed those of the control points.
 BOX_MARGIN = 2.0
 
-# A ribbon is the flat strip that is built along a curve with a track width. It bends or twists by
-# at most this angle per step, which keeps its outline within 0.1% of its width of the true one.
-MAX_STEP_ANGLE = np.radians(7.5)
+# A ribbon is the flat strip that is built along a curve with a track width. It bends and twists
+# by at most these angles per step, which keeps it within 0.25% of its width of the true surface.
+MAX_STEP_ANGLE, MAX_TWIST_ANGLE = np.radians(7.5), np.radians(0.5)
 # A ribbon gets no extra vertices at a bend of less than this angle.
 MIN_ANGLE = 1e-7
 # Limit on the twist used to subdivide a polyline edge, so a huge tilt cannot use up the memory.
@@ -90,7 +91,8 @@ class FaceLoops:
 
     def lists(self) -> list[list[int]]:
         """Return each face as a list of vertex indices, as Blender takes them."""
-        return [ring.tolist() for ring in np.split(self.corners, self.starts[1:-1])]
+        corners = self.corners.tolist()
+        return [corners[first:last] for first, last in pairwise(self.starts.tolist())]
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,17 +206,20 @@ class _Bends:
     mitres: Floats  # (edges, 3) from the centre line to the inner corner, in half widths.
 
 
-def _ribbon(polylines: Polylines, edges: Ints, width: float) -> ColliderMesh:
+def _ribbon(polylines: Polylines, edges: Ints, width: float, rolls: Floats | float) -> ColliderMesh:
     """Build a flat strip of `width` along polyline `edges`, which must make up whole splines.
 
     The strip is like a ladder, with rungs perpendicular to each edge. At a bend, extra rungs pivot
     about the joint to meet those of the next edge. So the outside of a bend is round and closed,
     however tight it is. The inside is mitred where the edges are long enough, and otherwise
-    overlaps.
+    overlaps. `rolls` is added to the tilt at both ends of each edge.
     """
-    ends, bends = polylines.ends[edges], _bends(polylines, edges)
+    ends = polylines.ends[edges]
+    ends[..., TILT] += rolls
+    following = np.searchsorted(edges, polylines.following[edges])
+    bends = _bends(polylines, edges, following, ends[..., TILT])
     twists = np.abs(ends[:, 1, TILT] - ends[:, 0, TILT])
-    straight_steps = np.ceil(twists.clip(MIN_ANGLE, MAX_TWIST) / MAX_STEP_ANGLE).astype(np.int64)
+    straight_steps = np.ceil(twists.clip(MIN_ANGLE, MAX_TWIST) / MAX_TWIST_ANGLE).astype(np.int64)
     bend_steps = np.ceil((bends.angles - MIN_ANGLE) / MAX_STEP_ANGLE).astype(np.int64)
     counts = 1 + straight_steps + bend_steps
     firsts, rows = starts_of(counts)[:-1], owners_of(counts)
@@ -228,13 +233,24 @@ def _ribbon(polylines: Polylines, edges: Ints, width: float) -> ColliderMesh:
     )
     lefts = _tilted_lefts(polylines, edges[rows], values[:, TILT]) * np.cos(swings)[:, np.newaxis]
     lefts += bends.towards[rows] * np.sin(swings)[:, np.newaxis]
+    # Make each open end square to the exact curve, and not to its last edge.
+    lasts = np.flatnonzero(
+        ~polylines.cyclic[polylines.splines[edges]] & (following == np.arange(len(edges)))
+    )
+    heads = np.searchsorted(edges, polylines.starts[polylines.splines[edges[lasts]]])
+    for own, end in ((heads, 0), (lasts, 1)):
+        rung, normals = firsts[own] + end * straight_steps[own], polylines.sections[edges[own], end]
+        lefts[rung] = unit(lefts[rung] - normals * dot(lefts[rung], normals)[:, np.newaxis])
     arms = np.stack([lefts, np.zeros_like(lefts), -lefts], axis=1)
     half_widths = np.abs(values[:, RADIUS]) * width / 2
 
-    following = np.searchsorted(edges, polylines.following[edges])
     room = lengths(ends[:, 1, POSITION] - ends[:, 0, POSITION]) / straight_steps / 2
     setbacks = half_widths[firsts + straight_steps] * np.tan(bends.angles / 2)
     is_mitred = (bend_steps > 0) & (setbacks < np.minimum(room, room[following]))
+    # At a sharp corner that climbs or is banked, a mitre would leave the planes of the two edges.
+    for own in (edges, edges[following]):
+        ups = cross(polylines.directions[own], _tilted_lefts(polylines, own, ends[:, 1, TILT]))
+        is_mitred &= (bend_steps == 1) | (np.abs(dot(bends.mitres, ups)) < RIBBON_TOLERANCE)
     bent = np.flatnonzero(is_mitred[rows] & (places >= straight_steps[rows]))
     arms[bent, bends.insides[rows[bent]]] = bends.mitres[rows[bent]]
     arms[firsts[following[is_mitred]], bends.insides[is_mitred]] = bends.mitres[is_mitred]
@@ -272,10 +288,11 @@ def _tilted_lefts(polylines: Polylines, edges: Ints, tilts: Floats) -> Floats:
     return tilted
 
 
-def _bends(polylines: Polylines, edges: Ints) -> _Bends:
-    following, tilts = polylines.following[edges], polylines.ends[edges, 1, TILT]
-    leaving = _tilted_lefts(polylines, edges, tilts)
-    entering = _tilted_lefts(polylines, following, tilts)
+def _bends(polylines: Polylines, edges: Ints, following: Ints, tilts: Floats) -> _Bends:
+    """`following` indexes `edges`, and `tilts` has the tilt at both ends of each."""
+    leaving = _tilted_lefts(polylines, edges, tilts[:, 1])
+    is_last = following == np.arange(len(edges))
+    entering = _tilted_lefts(polylines, edges[following], tilts[following, is_last.view(np.int8)])
     cosines = dot(leaving, entering)
     across = entering - leaving * cosines[:, np.newaxis]
     sines = lengths(across)
@@ -298,6 +315,12 @@ class CurveGeometry:
     filled: bool = False  # Whether `mesh` covers the inside of the closed splines.
     track_width: float = 0.0
     swept: bool = False  # Whether `mesh` is a bevel or extrusion that no modifier has changed.
+    # If the bevel is rails with a gap between them, their overall width. A ribbon closes the gap.
+    rails_width: float = 0.0
+
+    @property
+    def ribbon_width(self) -> float:
+        return self.track_width or self.rails_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -306,10 +329,42 @@ class Collider:
 
     geometry: CurveGeometry
     polylines: Polylines  # Shared by the colliders that were built together.
-    rolls: Floats  # Blender's twist angle at both ends of each edge of `polylines`.
+    _find_rolls: Callable[[], Floats]
     first_spline: int
     edges: slice
-    mesh: ColliderMesh
+
+    @property
+    def rolls(self) -> Floats:
+        """Blender's twist angle at both ends of each edge of `polylines`."""
+        return self._find_rolls()
+
+    @cached_property
+    def mesh(self) -> ColliderMesh:
+        geometry, polylines = self.geometry, self.polylines
+        edges = np.arange(self.edges.start, self.edges.stop)
+
+        def ribbon_or_line(chosen: Ints) -> ColliderMesh:
+            width = geometry.track_width
+            return _ribbon(polylines, chosen, width, 0.0) if width else _wire(polylines, chosen)
+
+        if geometry.mesh is None or not len(edges):
+            return ribbon_or_line(edges)
+        if geometry.filled:
+            unfilled = edges[~polylines.cyclic[polylines.splines[edges]]]
+            return (
+                geometry.mesh.joined(ribbon_or_line(unfilled)) if len(unfilled) else geometry.mesh
+            )
+        if geometry.track_width:
+            return ribbon_or_line(edges)
+        if width := geometry.rails_width:
+            return geometry.mesh.joined(_ribbon(polylines, edges, width, self.rolls[edges]))
+        return geometry.mesh
+
+    @cached_property
+    def drawn(self) -> "Collider":
+        """The curve without its ribbon, which is tessellated as Blender draws it."""
+        has_ribbon = self.geometry.ribbon_width
+        return build_colliders([CurveGeometry(self.geometry.splines)])[0] if has_ribbon else self
 
     @cached_property
     def mean_width(self) -> float:
@@ -325,15 +380,15 @@ def build_colliders(geometries: Sequence[CurveGeometry]) -> list[Collider]:
     if not geometries:
         return []
     splines = Splines.join([geometry.splines for geometry in geometries])
-    polylines = polylines_of(splines)
-    rolls = rolls_of(splines, polylines)
-    firsts = starts_of(np.array([len(geometry.splines) for geometry in geometries], np.int64))
+    counts = np.array([len(geometry.splines) for geometry in geometries], np.int64)
+    widths = np.array([geometry.ribbon_width for geometry in geometries])
+    polylines, firsts = polylines_of(splines, widths.repeat(counts)), starts_of(counts)
+    rolls = cache(partial(rolls_of, splines, polylines))
     bounds = polylines.starts[firsts].tolist()
     colliders = []
     for index, geometry in enumerate(geometries):
         edges = slice(bounds[index], bounds[index + 1])
-        mesh = _mesh(geometry, polylines, np.arange(edges.start, edges.stop))
-        colliders.append(Collider(geometry, polylines, rolls, int(firsts[index]), edges, mesh))
+        colliders.append(Collider(geometry, polylines, rolls, int(firsts[index]), edges))
     return colliders
 
 
@@ -347,16 +402,3 @@ def rough_box(splines: Splines, half_width: float) -> Floats:
     hull = np.concatenate([points["position"], *handles])
     margin = BOX_MARGIN * half_width * float(np.abs(points["radius"]).max())
     return np.array([hull.min(axis=0) - margin, hull.max(axis=0) + margin], np.float64)
-
-
-def _mesh(geometry: CurveGeometry, polylines: Polylines, edges: Ints) -> ColliderMesh:
-    def ribbon_or_line(chosen: Ints) -> ColliderMesh:
-        width = geometry.track_width
-        return _ribbon(polylines, chosen, width) if width else _wire(polylines, chosen)
-
-    if geometry.mesh is None or not len(edges):
-        return ribbon_or_line(edges)
-    if geometry.filled:
-        unfilled = edges[~polylines.cyclic[polylines.splines[edges]]]
-        return geometry.mesh.joined(ribbon_or_line(unfilled)) if len(unfilled) else geometry.mesh
-    return ribbon_or_line(edges) if geometry.track_width else geometry.mesh

@@ -1,5 +1,6 @@
 """Tessellates splines into polylines as Blender does, and computes Blender's twist along them.
 
+A spline with a ribbon is subdivided further, as finely as the ribbon needs.
 An edge's start is called its head, and its end its tail.
 """
 
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, cross, dot, lengths, owners_of, ranges, starts_of, unit
-from .segments import POSITION, Segments, points_around, segments_of
+from .segments import POSITION, RADIUS, TILT, Segments, points_around, segments_of
 from .splines import Splines, SplineType, Twist, without_invalid_nurbs
 
 # Drop a polyline edge that is shorter than this fraction of its distance from the origin.
@@ -22,6 +23,13 @@ TANGENT_INSET = 1e-6
 ROTATE_LEFT = np.array([(0.0, 1, 0), (-1, 0, 0), (0, 0, 0)])
 # Directions whose cosine is nearer than this to -1 are opposite, and have no shortest rotation.
 OPPOSITE = 1e-9
+# A ribbon's borders may stray from the true curve's by this fraction of its width.
+RIBBON_TOLERANCE = 0.0025
+# The steps that a ribbon needs are estimated from this many samples in each segment.
+RIBBON_SAMPLES = 16
+# These limits keep a hair-thin ribbon, or one that tapers to a point, from using up the memory. The
+# second is a fraction of the segment's greatest width.
+MAX_RIBBON_STEPS, MIN_TAPER = 2048, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +49,12 @@ class Polylines:
     section_distances: Floats  # (edges, 2) each cross-section's distance from the origin.
 
 
-def polylines_of(splines: Splines) -> Polylines:
+def polylines_of(splines: Splines, widths: Floats | None = None) -> Polylines:
+    """Tessellate splines. `widths` has the width of each spline's ribbon, or 0 if it has none."""
     splines = without_invalid_nurbs(splines)
     segments, cyclic = segments_of(splines), splines.settings["cyclic"]
-    owners, parameters, ends = _edges(splines, segments)
+    widths = np.zeros(len(splines)) if widths is None else widths
+    owners, parameters, ends = _edges(splines, segments, widths)
     starts = starts_of(np.bincount(owners, minlength=len(splines)))
     directions = unit(ends[:, 1, POSITION] - ends[:, 0, POSITION])
 
@@ -68,13 +78,20 @@ def polylines_of(splines: Splines) -> Polylines:
     return Polylines(segments, cyclic, starts, *columns)
 
 
-def _edges(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
+def _edges(splines: Splines, segments: Segments, widths: Floats) -> tuple[Ints, Floats, Floats]:
     """Tessellate the splines, leaving out edges of zero length.
 
     Return the arrays for the `splines`, `parameters` and `ends` fields of `Polylines`.
     """
     counts = np.diff(segments.starts)
-    steps, spans = _steps(splines, segments)
+    steps, spans = _steps(splines, segments, widths > 0)
+    limits = np.full(len(steps), MIN_EDGE)
+    if len(rows := np.flatnonzero(widths.repeat(counts))):
+        # Divide Blender's own steps, so that a ribbon passes through the points that are drawn.
+        parts = -(-_ribbon_steps(segments, rows, widths) // steps[rows])
+        steps[rows] *= parts
+        # Far from the origin, these parts can be shorter than the control points' rounding.
+        limits[rows] /= parts
     stretches = owners_of(steps)
     owners = owners_of(counts)[stretches]
     fractions = ranges(np.zeros_like(steps), steps)[:, np.newaxis] + np.arange(2)
@@ -91,18 +108,19 @@ def _edges(splines: Splines, segments: Segments) -> tuple[Ints, Floats, Floats]:
     ends[lasts, 1] = segments.values(owners[lasts], parameters[lasts, 1])
 
     heads, tails = ends[:, 0, POSITION], ends[:, 1, POSITION]
-    kept = np.flatnonzero(lengths(tails - heads) > MIN_EDGE * lengths(heads))
+    kept = np.flatnonzero(lengths(tails - heads) > limits[stretches] * lengths(heads))
     return owners[kept], parameters[kept], ends[kept]
 
 
-def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
+def _steps(splines: Splines, segments: Segments, has_ribbon: Bools) -> tuple[Ints, Ints]:
     """Return how many polyline edges start in each segment, and how many segments they span.
 
-    A NURBS with `even_steps` is divided as a whole, so its first segment gets all its edges.
+    A NURBS with `even_steps` and no ribbon is divided as a whole, so its first segment gets all its
+    edges.
     """
     settings, counts = splines.settings, np.diff(segments.starts)
     resolutions, kinds = np.maximum(settings["resolution"], 1), settings["kind"]
-    nurbs = (kinds == SplineType.NURBS) & settings["even_steps"]
+    nurbs = (kinds == SplineType.NURBS) & settings["even_steps"] & ~has_ribbon
     steps = np.repeat(np.where(kinds == SplineType.POLY, 1, resolutions) * ~nurbs, counts)
     spans = np.ones_like(steps)
 
@@ -115,6 +133,25 @@ def _steps(splines: Splines, segments: Segments) -> tuple[Ints, Ints]:
     steps[segments.starts[:-1][nurbs]] = np.maximum(totals[nurbs], 1)
     spans[segments.starts[:-1][nurbs]] = counts[nurbs]
     return steps, spans
+
+
+def _ribbon_steps(segments: Segments, rows: Ints, widths: Floats) -> Ints:
+    """Return how many edges keep the ribbon of each segment in `rows` within its tolerance."""
+    owners = owners_of(np.diff(segments.starts))[rows]
+    t = np.linspace(0, 1 - TANGENT_INSET, RIBBON_SAMPLES + 1)
+    parameters = (rows - segments.starts[owners])[:, np.newaxis] + t
+    values = segments.values(owners.repeat(len(t)), parameters.ravel()).reshape(len(rows), -1, 5)
+    # Measure how far each sample is from the straight line between its two neighbours.
+    before, own, after = values[:, :-2], values[:, 1:-1], values[:, 2:]
+    bulges, chords = own - (before + after) / 2, unit(after[..., POSITION] - before[..., POSITION])
+    radii = np.abs(own[..., RADIUS])
+    radii = np.maximum(radii, MIN_TAPER * radii.max(axis=1, keepdims=True))
+    radii[radii == 0] = 1
+    errors = lengths(cross(bulges[..., POSITION], chords)) / widths[owners, np.newaxis]
+    errors = (errors + np.abs(bulges[..., RADIUS]) / 2) / radii + np.abs(bulges[..., TILT]) / 2
+    # The error falls with the square of the step.
+    steps = RIBBON_SAMPLES / 2 * np.sqrt(errors.max(axis=1) / RIBBON_TOLERANCE)
+    return np.asarray(np.ceil(steps).clip(1, MAX_RIBBON_STEPS), np.int64)
 
 
 def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:

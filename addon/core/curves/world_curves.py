@@ -36,16 +36,20 @@ MIN_SPEED = 1e-13
 BEND_STEP = 1e-4
 # Treat a bend with a radius above 100,000 units as straight: it comes from rounded points.
 MIN_CURVATURE = 1e-5
-# A straight segment counts as part of a smooth arc, and so has a curvature, if the spline turns by
-# less than this at both its ends.
+# A poly spline's segment counts as part of a smooth arc, and so has a curvature, if the spline
+# turns by less than this at both its ends.
 GENTLE_ANGLE = math.radians(16)
+# A distance may overshoot a spline's end by this fraction of its length, to allow for rounding.
+PAST_END = 1e-4
 
 
 class WorldCurve:
     """A curve in world space: its collider and a (4, 4) matrix. Spline indices match Blender's."""
 
-    def __init__(self, collider: Collider, matrix: Floats) -> None:
+    def __init__(self, collider: Collider, matrix: Floats, owner: object = None) -> None:
         self.collider, self.matrix = collider, matrix
+        # The caller's own object for this curve, to be found from the splines of a route.
+        self.owner = owner
         self.linear, self.shift = matrix[:3, :3].T, matrix[:3, 3]
         self._splines: dict[int, WorldSpline] = {}
 
@@ -107,6 +111,27 @@ class WorldSpline:
     def edge_ends(self) -> Floats:
         first = self.collider.edges.start
         return self.curve.edge_ends[self.edges.start - first : self.edges.stop - first]
+
+    @cached_property
+    def drawn(self) -> "WorldSpline":
+        """This spline as Blender tessellates it, which a ribbon does not."""
+        drawn = self.collider.drawn
+        return (
+            self
+            if drawn is self.collider
+            else WorldCurve(drawn, self.curve.matrix).spline(self.index)
+        )
+
+    @cached_property
+    def is_polygon(self) -> bool:
+        return not self.local[:, 2:, POSITION].any()
+
+    def check_distance(self, along: float, offset: float) -> None:
+        """Raise `ValueError` unless a script's distance and offset are a place on the spline."""
+        if not math.isfinite(along + offset):
+            raise ValueError(f"along and offset must be finite, not {along} and {offset}")
+        if not self.cyclic and abs(self.within(along) - along) > PAST_END * self.length:
+            raise ValueError(f"along must be from 0 to {self.length:g}, not {along}")
 
     def segment_at(self, parameter: float) -> tuple[int, float]:
         """Split a parameter into a segment and `t`. The very end is t = 1 on the last segment."""
@@ -192,8 +217,7 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     left, roll = _untilted(spline, edge, fraction, forward)
     linear = spline.curve.linear.tolist()
     tangent, left, up = _world_frame(forward, left, roll + local.tilt(t), linear)
-    is_straight = not np.count_nonzero(spline.local[segment, 2:, POSITION])
-    curvature = _polygon_curvature(spline, edge) if is_straight else _curvature(world, inside)
+    curvature = _polygon_curvature(spline, edge) if spline.is_polygon else _curvature(world, inside)
     return CurveLocation(
         spline=spline.index,
         segment=segment,

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..arrays import Colour, Floats, Ints
+from ..curves.network import TrackJunction
+from ..curves.tracks import Track
 from ..games.movers import Travel
 from ..identity import GroupId
-from ..level.nodes import LampFalloff, Spline
+from ..level.nodes import LampFalloff
 from ..materials.specs import BakedLight
 from ..materials.surface_types import SurfaceType
 
@@ -57,8 +59,20 @@ class SceneObject(NamedTuple):
     folder: Folder
     parent: str | None
     is_point_entity: bool
-    splines: Sequence[Spline] = ()
     tint: Colour | None = None
+
+
+class SceneCurve(NamedTuple):
+    """One spline of a curve."""
+
+    track: Track
+    owner: str  # The name of the curve's object, or of its instancer.
+    is_track: bool  # False for an outline, a bevel's profile, or a route along other tracks.
+
+
+class SceneRide(NamedTuple):
+    objects: Sequence[str]  # The names of a train's moving parts, its first vehicle first.
+    lap_seconds: float  # 0 unless the ride goes round and round.
 
 
 class SceneLamp(NamedTuple):
@@ -101,6 +115,9 @@ class EngineScene:
     # The names of the empties that draw entities' bounding boxes.
     boxes: frozenset[str] = frozenset()
     shadowless: frozenset[str] = frozenset()
+    curves: Sequence[SceneCurve] = ()
+    junctions: Sequence[TrackJunction] = ()
+    rides: Sequence[SceneRide] = ()
 
 
 def texture_flags(surface_types: Iterable[SurfaceType]) -> dict[str, list[str]]:

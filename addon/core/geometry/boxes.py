@@ -122,6 +122,10 @@ class BoxIndex:
                     children = (nodes[rows] - rows) * width + places
                     pending.append((depth + 1, queries[rows], children))
 
+    def overlapping(self, box: Floats) -> list[int]:
+        """List the items whose boxes overlap one (2, 3) box, in order."""
+        return sorted(row for _, rows in self.overlaps(box[:1], box[1:]) for row in rows.tolist())
+
     def reached(self, probe: BoxProbe) -> Ints:
         """Return the items whose boxes a ray touches."""
         nodes, _ = probe.reached(self._levels[0][:, 0])

@@ -6,6 +6,7 @@ that share an edge get exactly the same projected edge.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -44,6 +45,21 @@ class Ray:
         first = (1 + sign * x * x * factor, sign * x * y * factor, -sign * x)
         second = (x * y * factor, sign + y * y * factor, -y)
         return np.array([first, second, (x, y, z)]).T
+
+
+def checked_ray(
+    origin: Iterable[float], direction: Iterable[float], radius: float = 0.0, spread: float = 0.0
+) -> Ray:
+    """Make a ray from a script's arguments, or raise `ValueError`."""
+    start, heading = tuple(origin), tuple(direction)
+    size = math.hypot(*heading)
+    if len(start) != 3 or not math.isfinite(sum(start)):
+        raise ValueError(f"origin must be three finite numbers, not {start}")
+    if len(heading) != 3 or not 0 < size < math.inf:
+        raise ValueError(f"direction must be three finite numbers, not all 0, not {heading}")
+    if not (0 <= radius < math.inf and 0 <= spread < math.inf):
+        raise ValueError(f"radius and spread must be 0 or more, not {radius} and {spread}")
+    return Ray(np.array(start, np.float64), np.array(heading, np.float64) / size, radius, spread)
 
 
 @dataclass(frozen=True, slots=True)

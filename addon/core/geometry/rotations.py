@@ -57,3 +57,15 @@ def facing_frame(axes: Floats) -> Floats:
     """Turn (3, 3) axes into a rotation with the same +X. If they are mirrored, Y is flipped."""
     axes = axes / np.linalg.norm(axes, axis=0).clip(min=1e-12)
     return np.asarray(axes * [1, np.copysign(1, np.linalg.det(axes)), 1])
+
+
+def xyz_eulers(axes: Floats) -> Floats:
+    """Return the XYZ Euler angles of (n, 3, 3) rotations, which may be scaled, without jumps."""
+    axes = axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-30)
+    z = np.arctan2(axes[:, 1, 0], axes[:, 0, 0])
+    y = np.arctan2(-axes[:, 2, 0], np.hypot(axes[:, 0, 0], axes[:, 1, 0]))
+    # Taking X from the matrix with Z undone stays right where Y is 90°, and Z is arbitrary.
+    _, cosines, sines = (
+        axes[:, 1] * np.cos(z)[:, np.newaxis] - axes[:, 0] * np.sin(z)[:, np.newaxis]
+    ).T
+    return np.unwrap(np.column_stack([np.arctan2(-sines, cosines), y, z]), axis=0)

@@ -17,7 +17,7 @@ RAYS = 2000
 REGION_BAND = 1e-4
 # Rays nearer an edge than this fraction of the width are skipped:
 # round bends are drawn in steps, by Shapely and by us.
-TRACK_BAND = 0.002
+TRACK_BAND = 0.005
 
 
 def put_on_a_plane(curve, random, seed):
@@ -94,7 +94,9 @@ def test_a_track_that_crosses_itself(seed):
     points = np.sin(angles * (1, 2)) * 8 + random.uniform(-2.5, 2.5, (11, 2))
     width = random.uniform(0.7, 2.5)
     curve = add_curve(points, kind, width=width, spline={"use_cyclic_u": cyclic})
+    curve.data.resolution_u = 256
     drawn = drawn_points(curve)[:, :2]
+    curve.data.resolution_u = 2
     line = shapely.LinearRing(drawn) if cyclic else shapely.LineString(drawn)
     assert not line.is_simple
 

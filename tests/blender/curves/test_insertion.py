@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from brushwork.blender.curves.picker import checked_ray
 from brushwork.blender.curves.scene import SceneCurves
 from brushwork.blender.curves.spline_edits import insert_point
+from brushwork.core.geometry.rays import checked_ray
 from brushwork.core.problems import BrushworkError
 from support.curves import (
     DOWN,

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from brushwork.blender.curves.modifiers import set_modifier_input
-from brushwork.blender.curves.picker import checked_ray
 from brushwork.blender.curves.scene import SceneCurves
+from brushwork.core.geometry.rays import checked_ray
 from support.curves import (
     DOWN,
     add_block,

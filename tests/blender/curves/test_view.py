@@ -9,9 +9,9 @@ import pytest
 
 from brushwork.blender.curves import collider_cache, watcher
 from brushwork.blender.curves.instances import InstanceReader
-from brushwork.blender.curves.picker import checked_ray
 from brushwork.blender.curves.scene import SceneCurves
 from brushwork.blender.curves.view import hits_under, view_ray
+from brushwork.core.geometry.rays import checked_ray
 from support.curves import (
     activate,
     add_block,

@@ -93,7 +93,7 @@ def test_a_curve_of_the_users_is_a_path(tmp_path, kind, bevel):
     bpy.context.object.scale, bpy.context.object.data.bevel_depth = (3, 3, 3), bevel
     (node,) = (each for each in export(tmp_path).nodes if "paths" in each.keys.get("brushwork", ()))
     (path,) = node.keys["brushwork"]["paths"]
-    radii = np.linalg.norm(np.array(path["points"])[:, :3] @ node.matrix[:3, :3].T, axis=1)
+    radii = np.linalg.norm(np.array(path["points"])[:, :3] + path["origin"], axis=1)
     assert (path["closed"], radii) == (True, pytest.approx(3, rel=0.05))
 
 
@@ -173,10 +173,11 @@ def test_a_paths_handles_are_offsets_with_y_up(tmp_path):
     bpy.ops.curve.primitive_bezier_curve_add()
     point = bpy.context.object.data.splines[0].bezier_points[0]
     point.handle_left_type = point.handle_right_type = "FREE"
-    point.co, point.handle_left, point.handle_right = (1, 2, 3), (0, 0, 0), (5, 7, 9)
+    point.co, point.handle_left, point.handle_right = (-9, 2, 0), (0, 0, 0), (-5, 3, 0)
     (path,) = export(tmp_path)[bpy.context.object.name].keys["brushwork"]["paths"]
     # As `Curve3D.add_point` takes them: the position, the handle in, and the handle out.
-    assert path["points"][0] == [1, 3, -2, -1, -3, 2, 4, 6, -5]
+    position, handles = np.add(path["origin"], path["points"][0][:3]), path["points"][0][6:]
+    assert (position, handles) == (pytest.approx([-9, 0, -2]), pytest.approx([4, 0, -1]))
 
 
 # In Half-Life a rotating door yaws about Z, or with spawnflag 64 rolls about X. glTF has Y up.

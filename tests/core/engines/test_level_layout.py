@@ -19,7 +19,7 @@ from brushwork.core.engines.scene import (
 from brushwork.core.formats.gltf import LIGHTS, Gltf, Primitive, add_mesh, read_primitives
 from brushwork.core.games.movers import Travel
 from brushwork.core.identity import GroupId, GroupKind
-from brushwork.core.level.nodes import LampFalloff, Spline
+from brushwork.core.level.nodes import LampFalloff
 from brushwork.core.materials.specs import BakedLight
 
 CORNERS, TRIANGLE = np.array([[0.0, 0, 0], [2, 0, 0], [0, 4, 6]]), np.array([[0, 1, 2]])
@@ -198,14 +198,12 @@ def test_only_a_whole_suffix_that_godot_obeys_loses_its_separator(word):
     ]
 
 
-def test_an_object_tells_godot_its_tint_shadow_and_path():
-    spline = Spline(np.array([[1.0, 2, 3]]), True)
-    objects = {"Arch": SceneObject(GROUP, None, False, [spline], (1, 0.5, 0.25))}
+def test_an_object_tells_godot_its_tint_and_shadow():
+    objects = {"Arch": SceneObject(GROUP, None, False, (1, 0.5, 0.25))}
     node = {"name": "Arch", "extras": {"brushwork": "a key"}}
     found = paths(laid_out([node], objects=objects, shadowless={"Arch"}, scale=0.25))
     assert hints(found["Environment"]) == {"environment": True, "unit": 0.25}
     assert hints(found["Arch/Arch object"]) == {
-        "paths": [{"points": [[1, 3, -2, 0, 0, 0, 0, 0, 0]], "closed": True}],
         "tint": [1, 0.5, 0.25],
         "casts_shadows": False,
     }

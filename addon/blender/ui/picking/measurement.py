@@ -7,13 +7,15 @@ import bpy
 from bpy.types import Context
 from mathutils import Matrix, Vector
 
-from ...curves.properties import TRACK_WIDTH
+from ...curves.properties import ROUTE, TRACK_WIDTH
 from .settings import TrackMark, key_text, picker_settings, text_key
+from .track_operators import select_only
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-    from ....core.curves.routes import RouteSection, Stop
+    from ....core.curves.junctions import Stop
+    from ....core.curves.routes import RouteSection
     from ...curves.hits import CurveHit, CurveInstance
     from ...curves.scene import SceneCurves
 
@@ -24,30 +26,31 @@ SAME_POSITION = 1e-5
 
 def add_mark(context: Context, instance: "CurveInstance", hit: "CurveHit") -> TrackMark:
     mark: TrackMark = picker_settings(context).marks.add()
+    set_mark(mark, instance, hit)
+    return mark
+
+
+def set_mark(mark: TrackMark, instance: "CurveInstance", hit: "CurveHit") -> None:
     mark.name, mark.spline, mark.along = key_text(hit.key), hit.spline, hit.along
     mark.point = Matrix(instance.matrix.tolist()).inverted_safe() @ hit.point
-    return mark
 
 
 def marked_stops(context: Context, curves: "SceneCurves") -> "list[Stop]":
     """Return where each point clicked with Measure is now, or [] if any is no longer on a curve."""
-    stops = []
-    for mark in picker_settings(context).marks:
-        instance = curves.instance(text_key(mark.name))
-        if instance is None or (stop := _stop_at(instance, mark)) is None:
-            return []
-        stops.append(stop)
-    return stops
+    stops = [stop_at(curves, mark) for mark in picker_settings(context).marks]
+    return [each for each in stops if each] if all(stops) else []
 
 
-def _stop_at(instance: "CurveInstance", mark: TrackMark) -> "Stop | None":
-    """Find a point clicked with Measure on its curve, which may have been edited since.
+def stop_at(curves: "SceneCurves", mark: TrackMark) -> "Stop | None":
+    """Find a clicked point on its curve, which may have been edited since.
 
     Use its saved position if the curve still passes through it, and otherwise its saved distance.
     """
-    from ....core.curves.routes import Stop
+    from ....core.curves.junctions import Stop
     from ...curves.control_points import parameter_on
 
+    if (instance := curves.instance(text_key(mark.name))) is None:
+        return None
     point, by_distance = Matrix(instance.matrix.tolist()) @ Vector(mark.point), None
     if mark.spline in instance.world.drawn_splines:
         spline = instance.spline(mark.spline)
@@ -64,7 +67,7 @@ def _stop_at(instance: "CurveInstance", mark: TrackMark) -> "Stop | None":
 def marked_route(context: Context, curves: "SceneCurves") -> "list[RouteSection]":
     marks, stops, sections = picker_settings(context).marks, marked_stops(context, curves), []
     for (start, goal), mark in zip(pairwise(stops), marks[1:], strict=False):
-        part = curves.route(start, goal, mark.other_way)
+        part = curves.route(start, goal, other_way=mark.other_way)
         if part is None:
             return []
         sections += part
@@ -84,7 +87,7 @@ class OBJECT_OT_route_to_curve(bpy.types.Operator):
         return context.mode == "OBJECT" and len(picker_settings(context).marks) > 1
 
     def execute(self, context: Context) -> "set[OperatorReturnItems]":
-        from ...curves.rides import new_route_curve
+        from ...curves.control_points import write_route
         from ...curves.watcher import current_curves
 
         sections = marked_route(context, current_curves(context))
@@ -92,15 +95,12 @@ class OBJECT_OT_route_to_curve(bpy.types.Operator):
             self.report({"ERROR"}, "No track joins the marks: measure the route again")
             return {"CANCELLED"}
         assert context.collection
-        assert context.view_layer
         width = sections[0].spline.curve.track_width
-        route = new_route_curve("Route", sections, "Z_UP" if width else "MINIMUM")
+        route = bpy.data.objects.new("Route", bpy.data.curves.new("Route", "CURVE"))
+        write_route(route, sections, "Z_UP" if width else "MINIMUM")
+        route[ROUTE] = b"1"
         if width:
             route[TRACK_WIDTH] = width
         context.collection.objects.link(route)
-        for other in context.selected_objects:
-            other.select_set(False)
-        if route.name in context.view_layer.objects:
-            route.select_set(True)
-            context.view_layer.objects.active = route
+        select_only(context, route)
         return {"FINISHED"}

@@ -30,6 +30,7 @@ WHITE, GREY, BLACK = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 1.0), (0.0, 0.0, 0.0,
 # These colours differ from the selection colours of Blender's default theme.
 SURFACE_COLOR, LINE_COLOR = (0.1, 0.75, 1.0, 0.3), (0.1, 0.75, 1.0, 1.0)
 PREVIEW_COLOR, HIDDEN_ROUTE_COLOR = (1.0, 0.85, 0.1, 1.0), (1.0, 0.85, 0.1, 0.45)
+JUNCTION_COLOR, NEAR_MISS_COLOR = (0.2, 0.9, 0.3, 1.0), (1.0, 0.15, 0.1, 1.0)
 # Sizes in pixels, at an interface scale of 1.
 DOT_RADIUS, TEXT_SIZE, LINE_HEIGHT, LABEL_GAP, LABEL_PADDING = 4, 12, 16, 22, 5
 LINE_WIDTH, ROUTE_WIDTH = 2, 5
@@ -111,7 +112,7 @@ def _draw_label(
     """Draw the label beside a pixel. Return its left, bottom, right and top in the region."""
     blf.size(FONT, TEXT_SIZE * scale)
     padding, step = LABEL_PADDING * scale, LINE_HEIGHT * scale
-    column = max(blf.dimensions(FONT, name)[0] for name in table) + 2 * padding
+    column = max((blf.dimensions(FONT, name)[0] for name in table), default=0) + 2 * padding
     # Each entry is (text, line number, indent, colour).
     texts = [(line, row, 0.0, WHITE) for row, line in enumerate(lines)]
     for row, (name, value) in enumerate(table.items(), len(lines)):
@@ -172,7 +173,7 @@ class Overlay:
         _redraw_viewports()
 
     def show(self, highlight: Highlight | None, preview: Preview | None) -> None:
-        has_dots = any(each and each.dots for each in (preview, self.preview))
+        has_dots = any(each and (each.dots or each.junctions) for each in (preview, self.preview))
         if highlight or self._highlight or (has_dots and preview is not self.preview):
             _redraw_viewports()
         self._highlight, self.preview = highlight, preview
@@ -217,8 +218,17 @@ class Overlay:
     def _draw_on_top(self) -> None:
         context = cast(ViewportContext, bpy.context)
         region, scale, shown = context.region, context.preferences.system.ui_scale, self._highlight
-        for dot in self.preview.dots if self.preview else ():
+        preview = self.preview or Preview()
+        for end, onto, is_joined in preview.junctions:
+            for point in [end] if is_joined else [onto, end]:
+                color = JUNCTION_COLOR if is_joined else NEAR_MISS_COLOR
+                _draw_dot(region, Vector(point.tolist()), color, scale)
+        for dot in preview.dots:
             _draw_dot(region, Vector(dot), PREVIEW_COLOR, scale)
+        if not shown and preview.point is not None:
+            pixel = _draw_dot(region, Vector(preview.point.tolist()), WHITE, scale)
+            if pixel:
+                self.label_box = _draw_label(context, pixel, [*preview.lines], {}, scale)
         if shown and (pixel := _draw_dot(region, shown.point, WHITE, scale)):
             _draw_arrow(region, pixel, shown.point, shown.forward, scale)
             if region.as_pointer() == shown.region:

@@ -7,10 +7,16 @@ from bpy.types import Context, Object, Panel, Scene, UILayout
 from ...curves.properties import CURVE_TYPES, TRACK_WIDTH, track_width
 from .actions import current_action
 from .measurement import OBJECT_OT_route_to_curve
+from .network_operators import EXPORT_SCENE_OT_track_network, OBJECT_OT_check_tracks
 from .pick_curve import VIEW3D_OT_pick_curve
 from .readouts import length_text
+from .ride_operators import OBJECT_OT_ride_route
 from .settings import MODES, CurvePickerSettings, picker_settings
-from .track_operators import OBJECT_OT_add_track_width, OBJECT_OT_create_collider_mesh
+from .track_operators import (
+    OBJECT_OT_add_track_width,
+    OBJECT_OT_create_collider_mesh,
+    OBJECT_OT_detach_from_track,
+)
 
 
 class VIEW3D_PT_curve_picker(Panel):
@@ -37,11 +43,29 @@ class VIEW3D_PT_curve_picker(Panel):
         if settings.measured:
             _draw_rows(layout, {"Measured": length_text(context.scene, settings.measured)})
             layout.operator(OBJECT_OT_route_to_curve.bl_idname, icon="CURVE_PATH")
+            layout.operator(OBJECT_OT_ride_route.bl_idname, icon="PLAY")
 
         curve = context.active_object
         if curve and curve.type in CURVE_TYPES:
             _draw_track_width(layout, curve)
         layout.operator(OBJECT_OT_create_collider_mesh.bl_idname, icon="MESH_DATA")
+        layout.operator(OBJECT_OT_detach_from_track.bl_idname, icon="UNPINNED")
+
+
+class VIEW3D_PT_track_network(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Brushwork"
+    bl_label = "Track Network"
+    bl_parent_id = "VIEW3D_PT_curve_picker"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        assert layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(picker_settings(context), "junction_tolerance")
+        layout.operator(OBJECT_OT_check_tracks.bl_idname, icon="CHECKMARK")
+        layout.operator(EXPORT_SCENE_OT_track_network.bl_idname, icon="EXPORT")
 
 
 def _draw_last_hit(layout: UILayout, scene: Scene, hit: CurvePickerSettings) -> None:

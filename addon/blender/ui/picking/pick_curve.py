@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
     from ...curves.view import ViewportContext
-    from .session import Pointer, Session
+    from .actions.base import Pointer
+    from .session import Session
 
 # Created at the first pick and kept, so that the next pick can reuse its colliders.
 _session: "Session | None" = None
@@ -117,6 +118,7 @@ class VIEW3D_OT_pick_curve(bpy.types.Operator):
     def _finish(self, context: Context) -> "set[OperatorReturnItems]":
         self.cancel(context)
         settings = picker_settings(context)
+        settings.lay_from.name = ""
         if settings.is_measuring:
             settings.is_measuring = False
             settings.marks.clear()
@@ -145,7 +147,7 @@ class VIEW3D_OT_pick_curve_hover(bpy.types.Operator):
 
 
 def _pointer(event: Event, snaps: bool) -> "Pointer":
-    from .session import Pointer
+    from .actions.base import Pointer
 
     return Pointer((event.mouse_x, event.mouse_y), event.shift, snaps)
 

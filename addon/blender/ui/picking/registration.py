@@ -1,12 +1,18 @@
-"""Adds the curve picker's tool, menu entries and panel to Blender."""
+"""Adds the curve picker's tool, menu entries, panels and handler to Blender."""
 
 from typing import Any
 
 import bpy
-from bpy.types import Context, KeyMap, KeyMapItem, Menu
+from bpy.types import Context, KeyMap, KeyMapItem, Menu, Object, Scene
 
+from ...curves.properties import FOLLOWS
 from .measurement import OBJECT_OT_route_to_curve
-from .panel import VIEW3D_PT_curve_picker
+from .network_operators import (
+    EXPORT_SCENE_OT_track_network,
+    OBJECT_OT_add_track,
+    OBJECT_OT_check_tracks,
+)
+from .panel import VIEW3D_PT_curve_picker, VIEW3D_PT_track_network
 from .pick_curve import (
     PickCurveEditTool,
     PickCurveTool,
@@ -14,10 +20,12 @@ from .pick_curve import (
     VIEW3D_OT_pick_curve_hover,
     discard_session,
 )
+from .ride_operators import OBJECT_OT_ride_route, RideStop
 from .settings import SETTINGS, CurvePickerSettings, TrackMark
 from .track_operators import (
     OBJECT_OT_add_track_width,
     OBJECT_OT_create_collider_mesh,
+    OBJECT_OT_detach_from_track,
     TrackOperator,
 )
 
@@ -31,14 +39,46 @@ def _draw_pick_entry(menu: Menu, _: Context) -> None:
     menu.layout.operator(VIEW3D_OT_pick_curve.bl_idname)
 
 
-def _draw_collider_entry(menu: Menu, _: Context) -> None:
+def _draw_object_entries(menu: Menu, _: Context) -> None:
     assert menu.layout
     menu.layout.separator()
     menu.layout.operator(OBJECT_OT_create_collider_mesh.bl_idname)
+    menu.layout.operator(OBJECT_OT_detach_from_track.bl_idname)
+
+
+def _draw_add_entry(menu: Menu, _: Context) -> None:
+    assert menu.layout
+    menu.layout.operator(OBJECT_OT_add_track.bl_idname, text="Track", icon="CURVE_PATH")
+
+
+def _draw_export_entry(menu: Menu, _: Context) -> None:
+    assert menu.layout
+    menu.layout.operator(EXPORT_SCENE_OT_track_network.bl_idname, text="Track Network (.json)")
+
+
+_MENU_ENTRIES = (
+    (bpy.types.VIEW3D_MT_select_edit_curve, _draw_pick_entry),
+    (bpy.types.VIEW3D_MT_select_object, _draw_pick_entry),
+    (bpy.types.VIEW3D_MT_object, _draw_object_entries),
+    (bpy.types.VIEW3D_MT_curve_add, _draw_add_entry),
+    (bpy.types.TOPBAR_MT_file_export, _draw_export_entry),
+)
+
+
+def _follow_tracks(scene: Scene, depsgraph: Any) -> None:
+    """Keep things on their tracks. This runs after every edit, so it first rules most out."""
+    updates = (u for u in depsgraph.updates if u.is_updated_transform or u.is_updated_geometry)
+    objects: Any = (each.id.original for each in updates if isinstance(each.id, Object))
+    # A follower's record counts as a user of its track, besides the track's collection.
+    if changed := {each for each in objects if each.users > 1 or FOLLOWS in each}:
+        from ...railway.following import follow
+
+        follow(scene, depsgraph, changed)
 
 
 _CLASSES: tuple[Any, ...] = (
     TrackMark,
+    RideStop,
     CurvePickerSettings,
     VIEW3D_OT_pick_curve,
     VIEW3D_OT_pick_curve_hover,
@@ -46,7 +86,13 @@ _CLASSES: tuple[Any, ...] = (
     OBJECT_OT_route_to_curve,
     OBJECT_OT_add_track_width,
     OBJECT_OT_create_collider_mesh,
+    OBJECT_OT_detach_from_track,
+    OBJECT_OT_ride_route,
+    OBJECT_OT_add_track,
+    OBJECT_OT_check_tracks,
+    EXPORT_SCENE_OT_track_network,
     VIEW3D_PT_curve_picker,
+    VIEW3D_PT_track_network,
 )
 
 
@@ -62,16 +108,16 @@ def register() -> None:
         keymap = keys.keymaps.new("3D View", space_type="VIEW_3D")
         hover = VIEW3D_OT_pick_curve_hover.bl_idname
         _keymap_items.append((keymap, keymap.keymap_items.new(hover, "MOUSEMOVE", "ANY", any=True)))
-    bpy.types.VIEW3D_MT_select_edit_curve.append(_draw_pick_entry)
-    bpy.types.VIEW3D_MT_select_object.append(_draw_pick_entry)
-    bpy.types.VIEW3D_MT_object.append(_draw_collider_entry)
+    for menu, draw in _MENU_ENTRIES:
+        menu.append(draw)
+    bpy.app.handlers.depsgraph_update_post.append(bpy.app.handlers.persistent(_follow_tracks))
 
 
 def unregister() -> None:
     discard_session()
-    bpy.types.VIEW3D_MT_object.remove(_draw_collider_entry)
-    bpy.types.VIEW3D_MT_select_object.remove(_draw_pick_entry)
-    bpy.types.VIEW3D_MT_select_edit_curve.remove(_draw_pick_entry)
+    bpy.app.handlers.depsgraph_update_post.remove(_follow_tracks)
+    for menu, draw in _MENU_ENTRIES:
+        menu.remove(draw)
     while _keymap_items:
         keymap, item = _keymap_items.pop()
         keymap.keymap_items.remove(item)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 from bpy.types import Context, Event, Header
@@ -10,11 +10,11 @@ from bpy.types import Context, Event, Header
 from ....core.curves.clicks import Click
 from ....core.curves.world_curves import snapped
 from ....core.problems import BrushworkError
-from ...curves.scene import Pick
+from ...curves.scene import Pick, SceneCurves
 from ...curves.view import ViewportContext, hits_under, view_ray
 from ...curves.watcher import CurveWatcher
 from .actions import current_action
-from .actions.base import PickAction, Report
+from .actions.base import JunctionDot, PickAction, Pointer, Report
 from .overlay import Overlay, highlight_of
 from .readouts import typed_length, unit_length
 from .settings import picker_settings
@@ -26,6 +26,8 @@ KEY_TEXTS = dict(zip((*DIGIT_KEYS, "MINUS", "PERIOD"), "0123456789-.", strict=Tr
 REFRESH_SECONDS = 0.1
 # Ctrl snaps to control points and ends within this many times the pick radius.
 SNAP_RADIUS = 2
+# Among more curves than this, finding all the junctions after each edit would be slow.
+MAX_JUNCTION_CURVES = 300
 
 
 def _edited(text: str, event: Event) -> str | None:
@@ -61,12 +63,6 @@ def _draw_keys(header: Header, context: Context) -> None:
     layout.separator_spacer()
 
 
-class Pointer(NamedTuple):
-    pixel: tuple[int, int]
-    shift: bool = False
-    snaps: bool = False
-
-
 class Session:
     """The picker's state. It can be restarted, and holds no Blender data while it is stopped.
 
@@ -81,6 +77,8 @@ class Session:
         self._last_click: Click | None = None
         self._hovered_view: object = None
         self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
+        # The junctions that were last shown, after the three values that they depend on.
+        self._dots: tuple[object, bool, object, tuple[JunctionDot, ...]] | None = None
         self.typed = ""  # The text typed so far: a distance along the hovered spline.
         self.is_over_scene = False  # True if the pointer last moved over the scene, not a panel.
 
@@ -117,7 +115,7 @@ class Session:
             return
         manager: Any = bpy.context.window_manager
         manager.event_timer_remove(self._timer)
-        self._timer = self._identifier = self._hovered = None
+        self._timer = self._identifier = self._hovered = self._dots = None
         self.typed = ""
         self._overlay.stop()
         for workspace in bpy.data.workspaces:
@@ -135,10 +133,32 @@ class Session:
         self._hovered_view = view
         curves, (pick, _) = self._watcher.curves(context), self._pick(context, pointer, step=False)
         self._hovered = pick and (pick.instance.key, pick.hit.spline)
-        preview = self._action.preview(context, curves, pick)
+        preview = self._action.preview(context, curves, pick, pointer)
+        preview = preview._replace(junctions=self._junction_dots(curves, pick))
         self._overlay.show(
             pick and highlight_of(context, curves, pick, preview, self.typed), preview
         )
+
+    def _junction_dots(self, curves: SceneCurves, pick: Pick | None) -> tuple[JunctionDot, ...]:
+        """Return the junctions of the hovered spline, or all if the action shows them."""
+        finder = curves.junctions()
+        is_whole = self._action.shows_junctions and len(curves.instances) <= MAX_JUNCTION_CURVES
+        hovered = pick.instance.spline(pick.hit.spline) if pick and not is_whole else None
+        if self._dots is None or self._dots[:3] != (finder, is_whole, hovered):
+            found = (
+                [each for track in curves.tracks() for each in finder.at_ends(track)]
+                if is_whole
+                else []
+            )
+            if (
+                hovered
+                and pick
+                and len(pick.instance.collider.geometry.splines) <= MAX_JUNCTION_CURVES
+            ):
+                found = finder.on(hovered)
+            dots = tuple(JunctionDot(j.end.point, j.onto.point, j.is_joined) for j in found)
+            self._dots = finder, is_whole, hovered, dots
+        return self._dots[3]
 
     def press(self, context: ViewportContext, pointer: Pointer, event: Event) -> bool:
         """Handle a key press. Return whether the picker used it."""
@@ -152,18 +172,19 @@ class Session:
         return True
 
     def click(self, context: ViewportContext, pointer: Pointer) -> Report | None:
-        action, shift = self._action, pointer.shift
+        action = self._action
         try:
             if self.typed and typed_length(context.scene, self.typed) is None:
                 raise BrushworkError(f"{self.typed} is not a distance")
-            if action.intercept_click(context, pointer.pixel, shift):
+            if action.intercept_click(context, pointer):
                 return None
-            pick, self._last_click = self._pick(context, pointer, step=action.cycles and not shift)
+            pick, self._last_click = self._pick(
+                context, pointer, step=action.cycles and not pointer.shift
+            )
             if pick is None:
-                action.click_nothing(context, shift)
-                return None
+                return action.click_nothing(context, self._watcher.curves(context), pointer)
             picker_settings(context).remember(context.scene, pick.hit)
-            return action.click(context, self._watcher.curves(context), pick, shift)
+            return action.click(context, self._watcher.curves(context), pick, pointer)
         except BrushworkError as error:
             return "WARNING", str(error)
         finally:
@@ -199,7 +220,7 @@ class Session:
             return None, None
         keys = list(stack)
         key = keys[repeated.index_in(keys, step) if repeated else 0]
-        pick = _snapped(context, stack[key], pixel) if pointer.snaps else stack[key]
+        pick = _snapped(context, stack[key], pixel) if pointer.ctrl else stack[key]
         return pick, Click(pixel, key)
 
     def _typed_pick(self, context: ViewportContext) -> Pick | None:

@@ -11,9 +11,11 @@ from bpy.props import (
     FloatProperty,
     FloatVectorProperty,
     IntProperty,
+    PointerProperty,
     StringProperty,
 )
 
+from ...curves.properties import junction_tolerance, set_junction_tolerance
 from .readouts import track_readings
 
 if TYPE_CHECKING:
@@ -33,11 +35,14 @@ ACTIONS = (
     ("MEASURE", "Measure", "Measure along the track between two clicks", "DRIVER_DISTANCE", 4),
     ("RIDE", "Ride", "Have the active object ride along the track from here", "PLAY", 5),
     ("SPLIT", "Split", "Cut the spline in two, keeping its shape", "UNLINKED", 6),
+    ("LAY", "Lay", "Lay straights and arcs from an end or a turnout", "GREASEPENCIL", 7),
+    ("PARALLEL", "Parallel", "Add a second track on the side that is clicked", "MOD_OFFSET", 8),
+    ("WELD", "Weld", "Join an end to the track beside it, and keep it there", "AUTOMERGE_ON", 9),
 )
 
 
 class TrackMark(bpy.types.PropertyGroup):
-    """One click of a measurement. Its `name` holds the key of the curve's instance."""
+    """A clicked point on a track. Its `name` holds the key of the curve's instance."""
 
     spline: IntProperty()  # type: ignore[valid-type]
     along: FloatProperty()  # type: ignore[valid-type]
@@ -63,6 +68,19 @@ class CurvePickerSettings(bpy.types.PropertyGroup):
     is_measuring: BoolProperty()  # type: ignore[valid-type]
     other_way: BoolProperty()  # type: ignore[valid-type]
     measured: FloatProperty()  # type: ignore[valid-type]
+    # Where Lay goes on from. Its name is empty until a track has been clicked.
+    lay_from: PointerProperty(type=TrackMark)  # type: ignore[valid-type]
+
+    junction_tolerance: FloatProperty(  # type: ignore[valid-type]
+        name="Junctions",
+        description="An end joins a track that is this near. This is saved with the scene",
+        subtype="DISTANCE",
+        min=0,
+        soft_max=1,
+        precision=3,
+        get=lambda _: junction_tolerance(bpy.context.scene),
+        set=lambda _, value: set_junction_tolerance(bpy.context.scene, value),
+    )
 
     # The curve that the Select action last chose. The Place action never moves this object, even
     # though it is the active one.

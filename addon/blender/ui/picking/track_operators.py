@@ -5,20 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Context
+from bpy.types import Context, Object
 
 from ....core.problems import BrushworkError
-from ...curves.properties import COLLIDER, CURVE_TYPES, TRACK_WIDTH
+from ...curves.properties import COLLIDER, CURVE_TYPES, FOLLOWS, set_track_width
 from .readouts import length_text
 from .settings import picker_settings, text_key
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
-    from ...curves.hits import CurveHit, CurveInstance
+    from ...curves.hits import CurveInstance
+    from ...curves.scene import Pick, SceneCurves
 
 
-def _curve_names(_: object, context: Context, text: str) -> list[str]:
+def curve_names(_: object, context: Context, text: str) -> list[str]:
     objects = context.scene.objects if context.scene else ()
     return [each.name for each in objects if each.type in CURVE_TYPES]
 
@@ -29,7 +30,7 @@ class TrackOperator:
     bl_options: Any = {"REGISTER", "UNDO"}
     modes: tuple[str, ...] = ("OBJECT",)
 
-    curve: StringProperty(name="Curve", description="The curve's object", search=_curve_names)  # type: ignore[valid-type]
+    curve: StringProperty(name="Curve", description="The curve's object", search=curve_names)  # type: ignore[valid-type]
     spline: IntProperty(name="Spline", description="Counted from 0", min=0)  # type: ignore[valid-type]
     along: FloatProperty(  # type: ignore[valid-type]
         name="Along",
@@ -46,21 +47,24 @@ class TrackOperator:
         cls.poll_message_set("This works in Object Mode")
         return context.mode in cls.modes
 
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+    def act(self, context: Context, curves: "SceneCurves", pick: "Pick") -> str | None:
         """Act at the hit and return any warning, or raise `BrushworkError` and change nothing."""
         raise NotImplementedError
 
     def execute(self: Any, context: Context) -> "set[OperatorReturnItems]":
-        from ...curves.hits import PAST_END
+        from ....core.curves.world_curves import PAST_END
+        from ...curves.scene import Pick
+        from ...curves.watcher import current_curves
 
         settings = picker_settings(context)
         assert context.scene
         try:
-            instance = self._instance(context)
+            curves = current_curves(context)
+            instance = find_instance(curves, self.curve, self.instance)
             if not math.isfinite(self.along):
                 raise BrushworkError("The distance along the curve is not a number")
             hit = instance.at(self.along, self.spline)
-            settings.message = self.act(context, instance, hit) or ""
+            settings.message = self.act(context, curves, Pick(instance, hit)) or ""
         except BrushworkError as error:
             settings.message = str(error)
             self.report({"ERROR"}, settings.message)
@@ -74,27 +78,38 @@ class TrackOperator:
             settings.remember(context.scene, hit)
         return {"FINISHED"}
 
-    def _instance(self, context: Context) -> "CurveInstance":
-        from ...curves.watcher import current_curves
 
-        curves = current_curves(context)
-        clicked = curves.instance(text_key(self.instance))
-        if clicked and clicked.curve.name == self.curve:
-            return clicked
-        curve = bpy.data.objects.get(self.curve)
-        if curve is None:
-            raise BrushworkError(f"There is no object named {self.curve!r}")
-        if shown := curves.instances_of(curve):
-            return shown[0]
-        assert context.scene
-        if curve.type not in CURVE_TYPES or self.curve not in context.scene.objects:
-            raise BrushworkError(f"{self.curve} is not a curve in this scene")
-        return curves.hidden_instance(curve)
+def find_instance(curves: "SceneCurves", name: str, key: str = "") -> "CurveInstance":
+    """Return the curve of that name. `key` chooses one of its instances."""
+    clicked = curves.instance(text_key(key))
+    if clicked and clicked.curve.name == name:
+        return clicked
+    curve = bpy.data.objects.get(name)
+    if curve is None:
+        raise BrushworkError(f"There is no object named {name!r}")
+    if shown := curves.instances_of(curve):
+        return shown[0]
+    assert bpy.context.scene
+    if curve.type not in CURVE_TYPES or name not in bpy.context.scene.objects:
+        raise BrushworkError(f"{name} is not a curve in this scene")
+    return curves.hidden_instance(curve)
 
 
-class PlacementProperties:
+def select_only(context: Context, target: Object) -> None:
+    assert context.view_layer
+    for other in context.selected_objects:
+        other.select_set(False)
+    if target.name in context.view_layer.objects:
+        target.select_set(True)
+        context.view_layer.objects.active = target
+
+
+class OffsetProperties:
     offset: FloatProperty(name="Offset", description="To the left of the track", subtype="DISTANCE")  # type: ignore[valid-type]
     height: FloatProperty(name="Height", description="Above the track", subtype="DISTANCE")  # type: ignore[valid-type]
+
+
+class PlacementProperties(OffsetProperties):
     reverse: BoolProperty(name="Reverse", description="Face the spline's start")  # type: ignore[valid-type]
 
 
@@ -111,39 +126,57 @@ class OBJECT_OT_place_on_curve(PlacementProperties, TrackOperator, bpy.types.Ope
         subtype="DISTANCE",
         min=0,
     )
+    until: FloatProperty(  # type: ignore[valid-type]
+        name="Until",
+        description="The distance along the spline at which the row ends. 0 is the spline's end",
+        subtype="DISTANCE",
+        min=0,
+    )
+    count: IntProperty(  # type: ignore[valid-type]
+        name="Count", description="The most objects in the row. 0 is as many as fit", min=0
+    )
+    on_ground: BoolProperty(name="On Ground", description="Drop to the ground")  # type: ignore[valid-type]
+    instances: BoolProperty(  # type: ignore[valid-type]
+        name="Instance Long Rows",
+        description="Make a row of more than 250 copies as instances, which keeps Blender quick",
+        default=True,
+    )
 
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
-        from ...curves.placement import (
-            TrackPlacement,
-            distances_of_copies,
-            movable,
-            place,
-            place_copies,
+    def act(self, context: Context, curves: "SceneCurves", pick: "Pick") -> str | None:
+        from ...railway.placement import TrackPlacement
+        from ...railway.rows import RowOptions, place_row
+
+        placement = TrackPlacement(
+            self.offset, self.height, self.upright, self.reverse, self.on_ground
+        )
+        row = RowOptions(self.spacing, self.count, self.until, self.instances)
+        return place_row(context.active_object, *pick, placement, row)
+
+
+class OBJECT_OT_detach_from_track(bpy.types.Operator):
+    """Leave the selected objects and their rows as plain objects, which no longer follow a track"""
+
+    bl_idname = "object.detach_from_track"
+    bl_label = "Detach from Track"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Select an object that follows a track, in Object Mode")
+        return context.mode == "OBJECT" and any(
+            each.get(FOLLOWS) for each in chosen_objects(context)
         )
 
-        placement = TrackPlacement(self.offset, self.height, self.upright, self.reverse)
-        distances = distances_of_copies(hit, self.spacing)
-        target = movable(context.active_object, hit)
-        warning = place(target, hit, placement)
-        if distances:
-            place_copies(target, instance, hit.spline, distances, placement)
-        return warning
+    def execute(self, context: Context) -> "set[OperatorReturnItems]":
+        from ...railway.following import detach
+
+        self.report({"INFO"}, f"Detached {detach(chosen_objects(context)):,} objects")
+        return {"FINISHED"}
 
 
-class OBJECT_OT_ride_curve(PlacementProperties, TrackOperator, bpy.types.Operator):
-    """Have the active object ride along a curve from this frame on, by a constraint and keys"""
-
-    bl_idname = "object.ride_curve"
-    bl_label = "Ride from Here"
-
-    speed: FloatProperty(name="Speed", unit="VELOCITY", default=10, min=0.001)  # type: ignore[valid-type]
-
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.placement import TrackPlacement
-        from ...curves.rides import ride
-
-        placement = TrackPlacement(self.offset, self.height, reverse=self.reverse)
-        ride(context, instance, hit, self.speed, placement)
+def chosen_objects(context: Context) -> list[Object]:
+    """Return the selected objects, or else the active one."""
+    return [*context.selected_objects] or [*filter(None, [context.active_object])]
 
 
 class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
@@ -153,10 +186,10 @@ class OBJECT_OT_insert_curve_point(TrackOperator, bpy.types.Operator):
     bl_label = "Insert Point"
     modes = ("OBJECT", "EDIT_CURVE")
 
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
+    def act(self, context: Context, curves: "SceneCurves", pick: "Pick") -> None:
         from ...curves.spline_edits import insert_point
 
-        insert_point(instance, hit)
+        insert_point(*pick)
 
 
 class OBJECT_OT_split_curve(TrackOperator, bpy.types.Operator):
@@ -165,10 +198,10 @@ class OBJECT_OT_split_curve(TrackOperator, bpy.types.Operator):
     bl_idname = "object.split_curve"
     bl_label = "Split Curve"
 
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> str | None:
+    def act(self, context: Context, curves: "SceneCurves", pick: "Pick") -> str | None:
         from ...curves.spline_edits import split_spline
 
-        return split_spline(instance, hit)
+        return split_spline(*pick)
 
 
 class VIEW3D_OT_cursor_to_curve(TrackOperator, bpy.types.Operator):
@@ -178,15 +211,15 @@ class VIEW3D_OT_cursor_to_curve(TrackOperator, bpy.types.Operator):
     bl_label = "Cursor to Curve"
     modes = ("OBJECT", "EDIT_CURVE")
 
-    def act(self, context: Context, instance: "CurveInstance", hit: "CurveHit") -> None:
-        from ...curves.placement import track_frame
+    def act(self, context: Context, curves: "SceneCurves", pick: "Pick") -> None:
+        from ...railway.placement import track_frame
 
         assert context.scene
-        context.scene.cursor.matrix = track_frame(hit)
+        context.scene.cursor.matrix = track_frame(pick.hit)
 
 
 class OBJECT_OT_add_track_width(bpy.types.Operator):
-    """Give the active curve a track width, so that it is picked as a ribbon"""
+    """Give the active curve a track width that covers its rails, to pick it as a ribbon"""
 
     bl_idname = "object.add_track_width"
     bl_label = "Add Track Width"
@@ -198,12 +231,12 @@ class OBJECT_OT_add_track_width(bpy.types.Operator):
         return curve is not None and curve.type in CURVE_TYPES and curve.is_editable
 
     def execute(self, context: Context) -> "set[OperatorReturnItems]":
+        from ...curves.watcher import current_curves
+
         curve: Any = context.active_object
-        curve[TRACK_WIDTH] = 1.0
-        curve.id_properties_ui(TRACK_WIDTH).update(
-            min=0.0, subtype="DISTANCE", description="The full width of the track, in local units"
-        )
-        curve.update_tag()
+        curves = current_curves(context)
+        drawn = next(map(curves.drawn_width, curves.instances_of(curve)), 0.0)
+        set_track_width(curve, math.ceil(round(drawn * 1000, 1)) / 1000 or 1.0)
         return {"FINISHED"}
 
 
@@ -230,8 +263,8 @@ class OBJECT_OT_create_collider_mesh(bpy.types.Operator):
         )
 
     def execute(self, context: Context) -> "set[OperatorReturnItems]":
-        from ...curves.collider_meshes import ColliderMeshes, made_from, source_of
         from ...curves.watcher import current_curves
+        from ...railway.collider_meshes import ColliderMeshes, made_from, source_of
 
         assert context.scene
         assert context.collection

@@ -41,6 +41,7 @@ var _sky: Texture2D
 var _unit := 1.0
 var _shaders := {}
 var _materials := {}
+var _tracks := {}
 
 
 func _post_import(scene: Node) -> Object:
@@ -51,6 +52,7 @@ func _post_import(scene: Node) -> Object:
 			environment = node
 			_unit = _hints(node).unit
 	_visit(scene, {})
+	_link_track_bodies()
 	if environment:
 		_add_environment(environment)
 	return scene
@@ -77,22 +79,75 @@ func _visit(node: Node, inherited: Dictionary) -> void:
 		_visit(child, inherited)
 	for path in hints.get("paths", []):
 		_add_path(node, path)
+	hints.erase("paths")
 	if node is MeshInstance3D:
 		_adapt_mesh(node, inherited)
 	elif node is Light3D and hints.has("energy"):
 		_adapt_light(node, hints)
 	elif node is AnimationPlayer:
 		node.callback_mode_process = AnimationMixer.ANIMATION_CALLBACK_MODE_PROCESS_PHYSICS
+		_free_turning_bodies(node)
 
 
+## Adds a Path3D that has the level's own axes and scale, so that its offsets are true distances.
 func _add_path(parent: Node, spline: Dictionary) -> void:
 	var path := Path3D.new()
 	path.curve = Curve3D.new()
 	for p in spline.points + (spline.points.slice(0, 1) if spline.closed else []):
-		path.curve.add_point(
-			Vector3(p[0], p[1], p[2]), Vector3(p[3], p[4], p[5]), Vector3(p[6], p[7], p[8])
-		)
+		path.curve.add_point(_vector(p), _vector(p.slice(3)), _vector(p.slice(6)))
+	_bank(path.curve, spline)
+	path.transform = _in_level(parent).affine_inverse().translated_local(_vector(spline.origin))
 	_add(parent, path, "Path")
+	if spline.has("ribbon"):
+		var ribbon: Dictionary = spline.ribbon
+		ribbon.rungs = PackedFloat64Array(ribbon.rungs)
+		ribbon.box = AABB(_vector(ribbon.box[0]), _vector(ribbon.box[1]))
+		path.set_meta("ribbon", ribbon)
+		_tracks[ribbon.name] = path
+
+
+## Sets each point's tilt. Godot measures it from an up vector that drifts as a curve climbs and bends.
+func _bank(curve: Curve3D, spline: Dictionary) -> void:
+	var tilts := [0.0]
+	for index in curve.point_count:
+		var offset: float = spline.distances[index] / spline.distances[-1] * curve.get_baked_length()
+		var axes := curve.sample_baked_with_rotation(offset).basis
+		var up := _vector(spline.ups[index])
+		tilts.append(tilts[-1] + angle_difference(tilts[-1], atan2(up.dot(axes.x), up.dot(axes.y))))
+	for index in curve.point_count:
+		curve.set_point_tilt(index, tilts[index + 1])
+
+
+func _vector(numbers: Array) -> Vector3:
+	return Vector3(numbers[0], numbers[1], numbers[2])
+
+
+func _in_level(node: Node) -> Transform3D:
+	return Transform3D.IDENTITY if node == _scene else _in_level(node.get_parent()) * node.transform
+
+
+## Gives each of a track's collision bodies the path to the track's Path3D.
+func _link_track_bodies() -> void:
+	for body in _scene.find_children("*", "CollisionObject3D"):
+		var path = _tracks.get(body.get_meta("extras", {}).get("map_track"))
+		if path:
+			body.set_meta("track", body.get_path_to(path))
+
+
+## Lets an animation both move and turn a body. With `sync_to_physics`, setting a body's rotation
+## takes back its new position, and a body ignores its parent's movement.
+func _free_turning_bodies(player: AnimationPlayer) -> void:
+	for title in player.get_animation_list():
+		var animation := player.get_animation(title)
+		for track in animation.get_track_count():
+			var node := _scene.get_node_or_null(animation.track_get_path(track))
+			if not node:
+				continue
+			var bodies := node.find_children("*", "AnimatableBody3D")
+			if node is AnimatableBody3D and animation.track_get_type(track) != Animation.TYPE_POSITION_3D:
+				bodies.append(node)
+			for body in bodies:
+				body.sync_to_physics = false
 
 
 func _adapt_light(light: Light3D, hints: Dictionary) -> void:

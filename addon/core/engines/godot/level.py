@@ -8,9 +8,8 @@ import re
 
 import numpy as np
 
-from ...formats.gltf import Y_UP, Gltf, Json, node_matrix, without_scale
+from ...formats.gltf import Gltf, Json, node_matrix, without_scale
 from ...games.movers import Travel
-from ...level.nodes import Spline
 from ..bodies import BodyStyle, animated_nodes
 from ..layout import Engine
 from ..scene import EngineScene
@@ -19,6 +18,7 @@ from .lights import add_lights
 from .materials import adapt_materials
 from .meshes import adapt_meshes
 from .project import companions, hint
+from .tracks import add_paths, join_rides
 
 # Rotates a node so that its -Z, which is forward in Godot, points along the entity's +X.
 _FORWARD = np.array([[0.0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
@@ -32,6 +32,8 @@ _SUFFIX = re.compile(
 
 def _before_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     _adapt_objects(gltf, tree, scene)
+    add_paths(tree, scene)
+    join_rides(gltf, tree, scene)
     add_lights(gltf, tree, scene)
 
 
@@ -50,29 +52,16 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Store paths, tints and shadow flags for the import script. Turn point entities to -Z."""
+    """Store tints and shadow flags for the import script. Turn point entities to -Z."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
-        if found.splines:
-            # A bevelled curve also becomes a physics body, and a body's node loses its scale. So
-            # put the path on a child node, which keeps the scale.
-            path_node = tree.add({"name": f"{name} path"}, index) if "mesh" in node else index
-            hint(tree.nodes[path_node], paths=[_path(spline) for spline in found.splines])
         if found.tint:
             hint(node, tint=list(found.tint))
         if name in scene.shadowless:
             hint(node, casts_shadows=False)
         if found.is_point_entity and index not in animated:
             tree.rebase(index, without_scale(node_matrix(node)) @ _FORWARD, "model")
-
-
-def _path(spline: Spline) -> Json:
-    """Describe a spline for a Curve3D: each point's position and its two handles' offsets."""
-    points = spline.points[:, np.newaxis]
-    handles = np.zeros((len(points), 2, 3)) if spline.handles is None else spline.handles - points
-    rows = (np.hstack([points, handles]) @ Y_UP[:3, :3].T).reshape(-1, 9)
-    return {"points": rows.round(6).tolist(), "closed": spline.closed}
 
 
 def _animation_name(body: str, travel: Travel) -> str:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from ...formats.gltf import Json
 
-_IMPORT_SCRIPT, _WALK_SCRIPT = "brushwork_import.gd", "brushwork_walk.gd"
+_IMPORT_SCRIPT = "brushwork_import.gd"
+_SCRIPTS = (_IMPORT_SCRIPT, "brushwork_walk.gd", "brushwork_tracks.gd")
 
 # Godot's import settings. Its defaults would open cracks between walls, through LODs and vertex
-# compression, and would extract and compress the images, including the light map.
+# compression, and would extract and compress the images, including the light map. They would also
+# drop so many keyframes that the vehicles of a train drift apart.
 _SETTINGS = f"""[remap]
 
 importer="scene"
@@ -21,6 +23,7 @@ meshes/force_disable_compression=true
 animation/remove_immutable_tracks=true
 import_script/path="{_IMPORT_SCRIPT}"
 gltf/embedded_image_handling=3
+_subresources={{"nodes": {{"PATH:AnimationPlayer": {{"optimizer/enabled": false}}}}}}
 """
 
 
@@ -40,7 +43,7 @@ def companions(output: Path) -> tuple[dict[str, str], list[str]]:
     Files that the user has edited are left out, so that they are not overwritten.
     """
     files, notes = {}, []
-    for name in (_IMPORT_SCRIPT, _WALK_SCRIPT):
+    for name in _SCRIPTS:
         old = _read(output.with_name(name))
         if old is None or old == _with_checksum(old.partition("\n")[2]):
             files[name] = _with_checksum(Path(__file__).with_name(name).read_text(encoding="utf-8"))

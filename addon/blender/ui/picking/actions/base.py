@@ -7,11 +7,24 @@ from bpy.types import Context, Object, UILayout
 
 from .....core.arrays import Floats
 from .....core.problems import BrushworkError
+from ....curves.hits import CurveHit
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ..settings import key_text, picker_settings
 
 Report = tuple[Literal["INFO", "WARNING"], str]
+
+
+class Pointer(NamedTuple):
+    pixel: tuple[int, int]
+    shift: bool = False
+    ctrl: bool = False
+
+
+class JunctionDot(NamedTuple):
+    end: Floats
+    onto: Floats  # The point of the other track that the end is on or near.
+    is_joined: bool
 
 
 class Preview(NamedTuple):
@@ -21,6 +34,8 @@ class Preview(NamedTuple):
     dots: tuple[tuple[float, ...], ...] = ()  # World points to draw as dots.
     paths: tuple[Floats, ...] = ()  # Polylines of (n, 3) world points.
     is_reversed: bool = False  # Whether the arrow points to the spline's start.
+    junctions: tuple[JunctionDot, ...] = ()
+    point: Floats | None = None  # Where to put the label if no curve is hovered.
 
 
 class PickAction:
@@ -29,6 +44,7 @@ class PickAction:
     cycles = False  # Whether clicking the same spot again picks the next curve behind.
     shift_hint = ""  # The status bar's hint for Shift-click.
     keys: dict[str, tuple[Any, str]] = {}  # The status bar's icon and hint for each key it uses.
+    shows_junctions = False  # Whether to show all junctions, and not only the hovered track's.
     operator = ""  # The operator that a click calls, with the hit's position and `options`.
     options: tuple[str, ...] = ()  # Operator properties that keep their last-used values.
 
@@ -39,22 +55,26 @@ class PickAction:
         """Return the objects that picking ignores: they cannot be hit, and do not hide curves."""
         return set()
 
-    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
+    def preview(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick | None, pointer: Pointer
+    ) -> Preview:
         return Preview()
 
-    def intercept_click(
-        self, context: ViewportContext, pixel: tuple[int, int], shift: bool
-    ) -> bool:
+    def intercept_click(self, context: ViewportContext, pointer: Pointer) -> bool:
         """Handle a click before any curve is picked. Return True to consume the click."""
         return False
 
     def click(
-        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, pointer: Pointer
     ) -> Report | None:
         """Act on a picked curve, or raise `BrushworkError` and change nothing."""
-        hit, settings = pick.hit, picker_settings(context)
+        return self.call(context, pick.hit)
+
+    def call(self, context: ViewportContext, hit: CurveHit, **given: object) -> Report | None:
+        """Call the action's operator at a hit, with its `options` and any properties `given`."""
+        settings = picker_settings(context)
         place = {"curve": hit.object.name, "spline": hit.spline, "along": hit.along}
-        options = {name: getattr(self.properties(context), name) for name in self.options}
+        options = {name: getattr(self.properties(context), name) for name in self.options} | given
         group, name = self.operator.split(".")
         operator, settings.message = getattr(getattr(bpy.ops, group), name), ""
         if not operator.poll():
@@ -66,8 +86,11 @@ class PickAction:
                 raise
         return ("WARNING", settings.message) if settings.message else None
 
-    def click_nothing(self, context: ViewportContext, shift: bool) -> None:
+    def click_nothing(
+        self, context: ViewportContext, curves: SceneCurves, pointer: Pointer
+    ) -> Report | None:
         """Handle a click where there is no curve."""
+        return None
 
     def press(self, context: ViewportContext, key: str) -> None:
         """Handle a press of one of the action's `keys`."""

@@ -1,20 +1,24 @@
 """Measures the distance along curves from one click to the next."""
 
-from .....core.curves.routes import RouteSection, Stop
+from .....core.curves.junctions import Stop
+from .....core.curves.routes import RouteSection
 from .....core.problems import BrushworkError
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ..measurement import add_mark, marked_route, marked_stops
 from ..readouts import length_text
 from ..settings import picker_settings
-from .base import PickAction, Preview, Report
+from .base import PickAction, Pointer, Preview, Report
 
 
 class MeasureAction(PickAction):
+    shows_junctions = True
     shift_hint = "Go On from Here"
     keys = {"F": ("EVENT_F", "Other Way"), "BACK_SPACE": ("BACK", "Backspace: Take Back")}
 
-    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
+    def preview(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick | None, pointer: Pointer
+    ) -> Preview:
         stops, sections = marked_stops(context, curves), marked_route(context, curves)
         lines: tuple[str, ...] = ()
         if pick and stops and picker_settings(context).is_measuring:
@@ -26,7 +30,7 @@ class MeasureAction(PickAction):
         return Preview(lines, marks, tuple(section.line() for section in sections))
 
     def click(
-        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, pointer: Pointer
     ) -> Report | None:
         settings, stops = picker_settings(context), marked_stops(context, curves)
         is_first = not (stops and settings.is_measuring)
@@ -36,7 +40,7 @@ class MeasureAction(PickAction):
             raise BrushworkError(f"{_no_route(context)}. Backspace takes that click back")
         mark = add_mark(context, *pick)
         mark.other_way, settings.other_way = settings.other_way and not is_first, False
-        settings.is_measuring = is_first or shift
+        settings.is_measuring = is_first or pointer.shift
         settings.measured = sum(section.length for section in marked_route(context, curves))
         if settings.is_measuring:
             return None
@@ -57,8 +61,7 @@ ACTION = MeasureAction
 def _route_to_pick(
     context: ViewportContext, curves: SceneCurves, start: Stop, pick: Pick
 ) -> list[RouteSection] | None:
-    goal = Stop(pick.instance.spline(pick.hit.spline), pick.hit.along)
-    return curves.route(start, goal, picker_settings(context).other_way)
+    return curves.route(start, pick.stop, other_way=picker_settings(context).other_way)
 
 
 def _no_route(context: ViewportContext) -> str:

@@ -3,12 +3,12 @@
 import bpy
 
 from .....core.problems import BrushworkError
-from ....curves.placement import TrackPlacement, track_frame
 from ....curves.properties import track_width
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
+from ....railway.placement import TrackPlacement, track_frame
 from ..settings import picker_settings
-from .base import PickAction, Preview, Report
+from .base import PickAction, Pointer, Preview, Report
 
 
 class PlaceAction(PickAction):
@@ -16,13 +16,24 @@ class PlaceAction(PickAction):
     shift_hint = "Choose Object"
     keys = {"F": ("EVENT_F", "Reverse")}
     operator = "object.place_on_curve"
-    options: tuple[str, ...] = ("offset", "height", "upright", "reverse", "spacing")
+    options: tuple[str, ...] = (
+        "offset",
+        "height",
+        "upright",
+        "reverse",
+        "on_ground",
+        "spacing",
+        "until",
+        "count",
+    )
 
     def ignored(self, context: ViewportContext, curves: SceneCurves) -> set[bpy.types.Object]:
         active = context.active_object
         return set() if active is None or _is_track(context, curves) else curves.family_of(active)
 
-    def preview(self, context: ViewportContext, curves: SceneCurves, pick: Pick | None) -> Preview:
+    def preview(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick | None, pointer: Pointer
+    ) -> Preview:
         active, given = context.active_object, self.properties(context)
         if pick is None:
             return Preview()
@@ -33,22 +44,23 @@ class PlaceAction(PickAction):
         dots = (foot.to_tuple(),) if placement.foot.length else ()
         return Preview((f"{self.label}: {active.name}",), dots, is_reversed=given.reverse)
 
-    def intercept_click(
-        self, context: ViewportContext, pixel: tuple[int, int], shift: bool
-    ) -> bool:
-        if shift:
-            location = (pixel[0] - context.region.x, pixel[1] - context.region.y)
-            bpy.ops.view3d.select("EXEC_DEFAULT", True, location=location)
+    def intercept_click(self, context: ViewportContext, pointer: Pointer) -> bool:
+        if pointer.shift:
+            active, objects = context.active_object, context.view_layer.objects
+            adds = pointer.ctrl and active in context.selected_objects
+            location = (pointer.pixel[0] - context.region.x, pointer.pixel[1] - context.region.y)
+            bpy.ops.view3d.select("EXEC_DEFAULT", True, location=location, extend=adds)
+            objects.active = active if adds else objects.active
             picker_settings(context).selected = ""
-        return shift
+        return pointer.shift
 
     def click(
-        self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, pointer: Pointer
     ) -> Report | None:
         if context.active_object and _is_track(context, curves):
             name = context.active_object.name
             raise BrushworkError(f"{name} is a track: shift-click the object to put on it")
-        return super().click(context, curves, pick, shift)
+        return super().click(context, curves, pick, pointer)
 
     def press(self, context: ViewportContext, key: str) -> None:
         self.properties(context).reverse ^= True

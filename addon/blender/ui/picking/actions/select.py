@@ -6,27 +6,31 @@ from ....curves.control_points import select_nearest_point
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ..settings import picker_settings
-from .base import PickAction
+from .base import PickAction, Pointer
 
 
 class SelectAction(PickAction):
     cycles = True
     shift_hint = "Toggle"
 
-    def click(self, context: ViewportContext, curves: SceneCurves, pick: Pick, shift: bool) -> None:
+    def click(
+        self, context: ViewportContext, curves: SceneCurves, pick: Pick, pointer: Pointer
+    ) -> None:
         if context.mode == "EDIT_CURVE":
-            select_nearest_point(*pick, toggle=shift)
+            select_nearest_point(*pick, toggle=pointer.shift)
             self._push_undo()
             return
         picker_settings(context).selected = pick.instance.selectable.name
-        if _select(context, pick.instance.selectable, toggle=shift):
+        if _select(context, pick.instance.selectable, toggle=pointer.shift):
             self._push_undo()
 
-    def click_nothing(self, context: ViewportContext, shift: bool) -> None:
+    def click_nothing(
+        self, context: ViewportContext, curves: SceneCurves, pointer: Pointer
+    ) -> None:
         if context.mode == "EDIT_CURVE":
-            if not shift:
+            if not pointer.shift:
                 bpy.ops.curve.select_all("EXEC_DEFAULT", True, action="DESELECT")
-        elif _select(context, None, toggle=shift):
+        elif _select(context, None, toggle=pointer.shift):
             self._push_undo()
 
     def _push_undo(self) -> None:

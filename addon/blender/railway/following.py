@@ -1,0 +1,88 @@
+"""Updates what follows a track, whenever Blender has evaluated a change to the scene."""
+
+from collections.abc import Callable, Iterable, Sequence
+from threading import Lock
+from typing import NamedTuple
+
+from bpy.types import Depsgraph, Object, Scene
+
+from ..curves.probes import is_probing
+from ..curves.properties import FOLLOWS
+from . import collider_meshes, placed, rides, rows, trains, welds
+from .records import TrackReader, erase_records, followed_by, kinds_of
+
+Update = Callable[[Sequence[Object], TrackReader], object]
+
+
+class Follower(NamedTuple):
+    """How to update the objects that have one kind of record."""
+
+    with_track: Update  # For those whose tracks have changed.
+    alone: Update = lambda objects, reader: None  # For those that have changed by themselves.
+
+
+# Rows come last, since they may remove objects.
+FOLLOWERS = {
+    rides.KIND: Follower(rides.follow_rides),
+    rides.TRAIN: Follower(trains.follow_trains),
+    collider_meshes.KIND: Follower(collider_meshes.follow_colliders, collider_meshes.note_moves),
+    placed.KIND: Follower(rows.follow_rows, rows.note_moves),
+}
+# A weld moves a branch, which may move another. This ends a ring of them that never settles.
+MAX_ROUNDS = 16
+
+_busy = Lock()
+
+
+def follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object]) -> None:
+    """Update the objects in `changed`, and those that follow a track in `changed`."""
+    # Our own changes are evaluated in here, and so call this again.
+    if depsgraph.mode == "VIEWPORT" and not is_probing() and _busy.acquire(blocking=False):
+        try:
+            _follow(scene, depsgraph, changed)
+        finally:
+            _busy.release()
+
+
+def _follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object]) -> None:
+    is_followed = any(each.users > 1 for each in changed)
+    followers = [each for each in (scene.objects if is_followed else changed) if each.get(FOLLOWS)]
+    # Move the branches first, so that what is on them is updated once, and no route is broken.
+    branches, fresh = _of_kind(followers, welds.KIND), changed
+    for _ in range(MAX_ROUNDS):
+        due = [each for each in branches if each in fresh or _follows(each, welds.KIND, fresh)]
+        if not (fresh := welds.follow_welds(due, TrackReader(depsgraph))):
+            break
+        changed = changed | fresh
+        depsgraph.update()
+
+    reader, has_updated = TrackReader(depsgraph), False
+    for kind, follower in FOLLOWERS.items():
+        own = _of_kind(followers, kind)
+        due = [each for each in own if _follows(each, kind, changed)]
+        alone = [*changed.intersection(own).difference(due)]
+        for update, objects in ((follower.alone, alone), (follower.with_track, due)):
+            if objects:
+                update(objects, reader)
+                has_updated = True
+    if has_updated:
+        # Blender would evaluate the changes by itself, but without telling its other handlers.
+        depsgraph.update()
+
+
+def _of_kind(objects: Iterable[Object], kind: str) -> list[Object]:
+    return [each for each in objects if any(own.startswith(kind) for own in kinds_of(each))]
+
+
+def _follows(target: Object, kind: str, tracks: set[Object]) -> bool:
+    kinds = (each for each in kinds_of(target) if each.startswith(kind))
+    return any(not tracks.isdisjoint(followed_by(target, each)) for each in kinds)
+
+
+def detach(objects: Sequence[Object]) -> int:
+    """Stop objects, and the rows that they are in, from following tracks. Return how many."""
+    others = [each for each in objects if each.is_editable and set(kinds_of(each)) - {placed.KIND}]
+    count = len(others) + rows.detach_rows(objects)
+    for each in others:
+        erase_records(each)
+    return count

@@ -1,0 +1,212 @@
+"""Lays new track: from an end, from a turnout, or beside a track."""
+
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.curves.beziers import tilts_towards
+from ...core.curves.frames import frames_along
+from ...core.curves.junctions import Stop
+from ...core.curves.laying import TrackEnd, parallel_of, track_joining, track_to
+from ...core.curves.routes import AT_JUNCTION
+from ...core.curves.world_curves import location_at
+from ...core.geometry.rotations import transformed
+from ...core.problems import BrushworkError
+from ..curves.control_points import (
+    Attachments,
+    Point,
+    fix_handles,
+    read_points,
+    stored_curve,
+    write_points,
+)
+from ..curves.hits import CurveInstance
+from ..curves.properties import FOLLOWS, ROUTE, set_track_width
+from ..curves.scene import SceneCurves
+from ..curves.splines import curve_data
+from ..rna import name_stem
+from ..stored import TAG
+from .welds import check_editable, weld
+
+_POINT_PARTS = ("handle_left", "co", "handle_right")
+# Add > Curve > Track makes a straight of this length and width.
+NEW_LENGTH, NEW_WIDTH = 20.0, 3.0
+
+
+class LayPlan(NamedTuple):
+    start: Stop
+    direction: int  # In which the new track leaves `start`.
+    extends: bool  # Whether it continues a free end. Otherwise it is a branch.
+    points: Floats  # (n, 3, 3), as `core.curves.laying` makes them.
+    radius: float  # Of the tightest bend.
+    onto: tuple[Stop, int] | None  # The track that it joins, and its direction there.
+
+
+def plan_track(
+    curves: SceneCurves, start: Stop, goal: Floats | Stop, min_radius: float, is_straight: bool
+) -> LayPlan:
+    """Work out the track from `start` to a point, or into a place on a track."""
+    spline, along = start
+    point = goal.point if isinstance(goal, Stop) else goal
+    outwards = (
+        0 if spline.cyclic else (along >= spline.length - AT_JUNCTION) - (along <= AT_JUNCTION)
+    )
+    ends = curves.junctions(spline).at_ends(spline) if outwards else ()
+    extends = bool(outwards) and not any(e.is_joined and e.outwards == outwards for e in ends)
+    direction = outwards if extends else _direction_along(start, point - start.point)
+    first = _end_at(start, direction)
+    if not isinstance(goal, Stop):
+        return LayPlan(
+            start, direction, extends, *track_to(first, goal, min_radius, is_straight), None
+        )
+    # At a free end the new track must run into the old one. Elsewhere it carries on as it came.
+    inwards = (
+        0
+        if goal.spline.cyclic
+        else (goal.along <= AT_JUNCTION) - (goal.along >= goal.spline.length - AT_JUNCTION)
+    )
+    arrival = inwards or _direction_along(goal, point - first.point)
+    laid = track_joining(first, _end_at(goal, arrival), min_radius)
+    return LayPlan(start, direction, extends, *laid, (goal, arrival))
+
+
+def _end_at(stop: Stop, direction: int) -> TrackEnd:
+    there = location_at(stop.spline, stop.spline.parameter(stop.along))
+    return TrackEnd(np.array(there.point), direction * np.array(there.tangent))
+
+
+def _direction_along(stop: Stop, vector: Floats) -> int:
+    return 1 if _end_at(stop, 1).tangent @ vector >= 0 else -1
+
+
+def lay(curves: SceneCurves, plan: LayPlan) -> tuple[Object, int, bool]:
+    """Build a plan. Return the new end: its curve, its spline, and whether it is that one's end."""
+    source, index = curves.owner_of(plan.start.spline), plan.start.spline.index
+    onto = plan.onto and curves.owner_of(plan.onto[0].spline)
+    if plan.extends and _can_extend(source, plan.start):
+        track, is_end = source.curve, plan.direction > 0
+        _extend(track, index, _local(plan.points, source), is_end)
+    else:
+        track, index, is_end = _new_track(source, "branch"), 0, True
+        (radius,) = frames_along(plan.start.spline, np.array([plan.start.along])).radii
+        rows = [row | {"radius": radius} for row in _rows(_local(plan.points, source))]
+        write_points(curve_data(track).splines.new("BEZIER"), rows)
+        weld(track, 0, False, source, plan.start, -plan.direction)
+    if plan.onto and onto:
+        weld(track, index, is_end, onto, *plan.onto)
+    return track, index, is_end
+
+
+def _can_extend(instance: CurveInstance, end: Stop) -> bool:
+    """Tell whether points can be added to a spline. If not, a new curve is welded to its end."""
+    try:
+        check_editable(instance, end)
+    except BrushworkError:
+        return False
+    data = curve_data(instance.curve)
+    return data.splines[end.spline.index].type != "NURBS" and data.dimensions == "3D"
+
+
+def _local(points: Floats, instance: CurveInstance) -> Floats:
+    return transformed(np.linalg.pinv(instance.matrix), points)
+
+
+def _rows(points: Floats) -> list[Point]:
+    types = {"handle_left_type": "ALIGNED", "handle_right_type": "ALIGNED"}
+    return [dict(zip(_POINT_PARTS, point, strict=True)) | types for point in points]
+
+
+def _extend(track: Object, index: int, points: Floats, is_end: bool) -> None:
+    curve = curve_data(track)
+    spline, attachments = curve.splines[index], Attachments(curve)
+    spline.type = "BEZIER"  # A poly spline gets vector handles, and keeps its shape.
+    old, outer = read_points(spline), "handle_right" if is_end else "handle_left"
+    joint, *added = _rows(points if is_end else points[:, ::-1])
+    end = old[-is_end]
+    fix_handles(end)
+    end[outer] = joint[outer]
+    if end[f"{outer}_type"] == "VECTOR":
+        end[f"{outer}_type"] = "FREE"
+    added = [end | row for row in added]
+    write_points(spline, old + added if is_end else added[::-1] + old)
+    shift = 0 if is_end else len(added)
+    attachments.follow(lambda at: (at[0], at[1] + shift * (at[0] == index)))
+
+
+def _new_track(source: CurveInstance, suffix: str) -> Object:
+    """Add a curve with no splines, that has the rails, width and sleepers of `source`."""
+    assert bpy.context.collection
+    old, name = source.curve, f"{name_stem(source.curve.name).removesuffix(f' {suffix}')} {suffix}"
+    track: Any
+    if old.type == "CURVE" and not old.get(TAG):
+        track = old.copy()
+        track.data, track.parent = curve_data(old).copy(), None
+        track.shape_key_clear()
+        track.data.splines.clear()
+        for owner in (track, track.data):
+            owner.animation_data_clear()
+        track.constraints.clear()
+        for modifier in [each for each in track.modifiers if each.type != "NODES"]:
+            track.modifiers.remove(modifier)
+        for key in (FOLLOWS, ROUTE):
+            track.pop(key, None)
+    else:
+        track = bpy.data.objects.new(name, bpy.data.curves.new(name, "CURVE"))
+        if width := source.collider.geometry.track_width:
+            set_track_width(track, width)
+    track.name, track.data.name, track.data.dimensions = name, name, "3D"
+    track.matrix_world = Matrix(source.matrix.tolist())
+    is_own = source.selectable.is_editable and not source.instancer
+    collections = old.users_collection if is_own else [bpy.context.collection]
+    for collection in collections:
+        collection.objects.link(track)
+    for solid in (each.object for each in source.solids if is_own and not each.instancer):
+        _copy_sleepers(solid, old, track)
+    return track  # type: ignore[no-any-return]
+
+
+def _copy_sleepers(mesh: Object, old: Object, new: Object) -> None:
+    """Lay a linked copy along `new` of a mesh that Array and Curve modifiers lay along `old`."""
+    if not any(each.type == "CURVE" for each in mesh.modifiers):
+        return
+    copy: Any = mesh.copy()
+    copy.name = mesh.name.replace(old.name, new.name)
+    if mesh.parent == old:
+        copy.parent, copy.matrix_parent_inverse = new, mesh.matrix_parent_inverse
+    for modifier in copy.modifiers:
+        for name in ("object", "curve"):
+            if getattr(modifier, name, None) == old:
+                setattr(modifier, name, new)
+    for collection in mesh.users_collection:
+        collection.objects.link(copy)
+
+
+def add_parallel(source: CurveInstance, index: int, offset: float) -> Object:
+    """Add a track that runs `offset` to the left of a spline, with the same bank."""
+    spline = source.spline(index)
+    points, frames = parallel_of(spline, offset)
+    track = _new_track(source, "parallel")
+    added = curve_data(track).splines.new("BEZIER")
+    added.use_cyclic_u = spline.cyclic
+    free = {"handle_left_type": "FREE", "handle_right_type": "FREE"}
+    rows = zip(_rows(_local(points, source)), frames.radii, strict=True)
+    write_points(added, [row | free | {"radius": radius} for row, radius in rows])
+    own = stored_curve(curve_data(track), source.matrix, source.collider.geometry.track_width)
+    tilts = tilts_towards(own.spline(0), np.arange(len(points), dtype=np.float64), frames.ups)
+    added.bezier_points.foreach_set("tilt", tilts.tolist())
+    return track
+
+
+def new_straight(name: str) -> Object:
+    """Make an unlinked straight track along X, which stays level however it is extended."""
+    curve: Any = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions, curve.twist_mode = "3D", "Z_UP"
+    steps = np.array([[-1, 0, 1], [2, 3, 4]])[..., np.newaxis] * (NEW_LENGTH / 3, 0, 0)
+    write_points(curve.splines.new("BEZIER"), _rows(steps))
+    track = bpy.data.objects.new(name, curve)
+    set_track_width(track, NEW_WIDTH)
+    return track
