@@ -95,6 +95,10 @@ def add_cars(*sizes):
     return cars
 
 
+def update():
+    bpy.context.view_layer.update()
+
+
 def positions(*objects, frame=None):
     if frame is not None:
         bpy.context.scene.frame_set(frame)

@@ -213,12 +213,15 @@ def _resize(members: Members, reader: TrackReader) -> None:
     assert own.row
     count = 1 if instancers else min(_count(own.row, first.spline, start), MAX_COPIES + 1)
     surplus = [each for each in in_line[1:] if members[each][0].slot >= count]
-    removed = _remove_untouched(surplus, in_line) if surplus else []
+    removed = _untouched(surplus, in_line) if surplus else {}
+    kept = [(each, placed) for each, (placed, _) in members.items() if each not in removed]
+    if removed:
+        bpy.data.batch_remove([part for parts in removed.values() for part in parts])
     if count == own.row.slots:
         return
-    row, taken = own.row._replace(slots=count), {placed.slot for placed, _ in members.values()}
-    for each in members.keys() - removed:
-        if (placed := members[each][0]).pin:
+    row, taken = own.row._replace(slots=count), {placed.slot for _, placed in kept}
+    for each, placed in kept:
+        if placed.pin:
             store(each, placed._replace(row=row))
     slots = [slot for slot in range(own.row.slots, count) if slot not in taken]
     copies = _copies(model, len(slots)) if slots else []
@@ -291,8 +294,8 @@ def _copies(model: Object, count: int, into: Sequence[Collection] = ()) -> list[
     return roots
 
 
-def _remove_untouched(surplus: Sequence[Object], row: Sequence[Object]) -> list[Object]:
-    """Remove the copies that are like most of their row, and that nothing uses. Return those."""
+def _untouched(surplus: Sequence[Object], row: Sequence[Object]) -> dict[Object, list[Object]]:
+    """Return the copies that are like most of their row and unused, each with its family."""
     children: dict[Object | None, list[Object]] = defaultdict(list)
     for each in bpy.data.objects:
         children[each.parent].append(each)
@@ -310,8 +313,8 @@ def _remove_untouched(surplus: Sequence[Object], row: Sequence[Object]) -> list[
     users: Any = bpy.data.user_map(subset=[part for each in alike for part in parts[each]])
     # A selected object may be in the middle of a move, which would crash if it were removed.
     selected = set(bpy.context.selected_objects if bpy.context.mode == "OBJECT" else ())
-    removed = [
-        each
+    return {
+        each: parts[each]
         for each in alike
         if selected.isdisjoint(parts[each])
         and all(
@@ -319,9 +322,7 @@ def _remove_untouched(surplus: Sequence[Object], row: Sequence[Object]) -> list[
             for part in parts[each]
             for user in users[part]
         )
-    ]
-    bpy.data.batch_remove([part for each in removed for part in parts[each]])
-    return removed
+    }
 
 
 def _look(target: Object, is_child: bool) -> Hashable:

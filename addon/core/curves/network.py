@@ -26,6 +26,7 @@ from .world_curves import CurveLocation, WorldSpline, location_at
 FORMAT, VERSION = "brushwork-tracks", 1
 # The decimals that a file keeps of each number.
 DECIMALS = 6
+_OPTIONAL = ("handles", "width", "bank", "closed", "resolution")
 
 
 class TrackJunction(NamedTuple):
@@ -95,6 +96,9 @@ class TrackNetwork:
         self._index, self._tolerance = BoxIndex(boxes[:, 0], boxes[:, 1]), tolerance
         if junctions is not None:
             self.junctions = list(junctions)
+            for each in self.junctions:
+                self._spline(each.track)
+                self._spline(each.onto)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "TrackNetwork":
@@ -105,15 +109,17 @@ class TrackNetwork:
         if data.get("version") != VERSION:
             raise ValueError(f"{path} has version {data.get('version')}, and not {VERSION}")
         try:
-            names = ("name", "points", "handles", "width", "bank", "closed", "resolution")
-            tracks = [Track(*(each[name] for name in names)) for each in data["tracks"]]
+            tracks = [
+                Track(each["name"], each["points"], **{k: each[k] for k in _OPTIONAL if k in each})
+                for each in data["tracks"]
+            ]
             junctions = [
                 TrackJunction(*(each[name] for name in TrackJunction._fields))
-                for each in data["junctions"]
+                for each in data.get("junctions", ())
             ]
         except KeyError as error:
             raise ValueError(f"{path} lacks {error}") from None
-        return cls(tracks, junctions)
+        return cls(tracks, junctions if "junctions" in data else None)
 
     def to_json(self) -> str:
         """Return the text that `load` reads, with a line for each track and junction."""
