@@ -21,7 +21,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/.has-brushwork
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.blend
 	$(BIN)/brushwork convert sample_maps/station.map -o build/demo/station.png
-	$(BIN)/python sample_maps/generator/railway.py build/demo/railway.blend
+	$(BIN)/python sample_maps/generator/railway.py build/demo
 	@echo "Open build/demo/station.blend in Blender. build/demo/station.png is the player's view."
 
 # NumPy's own threads would only fight the workers for the cores.
@@ -66,6 +66,7 @@ bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/models.py $(MAPS)
 	$(BIN)/python benchmarks/picking.py
 	$(BIN)/python benchmarks/hovering.py
+	$(BIN)/python benchmarks/dragging.py
 
 $(VENV)/.has-brushwork: pyproject.toml
 	@"$(PYTHON)" -c '$(HAS_BPY)' 2>/dev/null || { \

@@ -1,11 +1,11 @@
 """Helpers for bulk reads into NumPy, data-block names, and F-curves across Blender versions."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from bpy.types import Action, FCurve
+from bpy.types import Action, FCurve, Object
 from numpy.typing import DTypeLike, NDArray
 
 # The types of object that can have faces.
@@ -31,6 +31,13 @@ def read_pixels(image: Any) -> NDArray[np.float32]:
 def set_attributes(owner: object, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
+
+
+def deselect(objects: Iterable[Object]) -> None:
+    """Deselect new copies of objects, which Blender selects if their originals were."""
+    for each in objects:
+        if each.select_get():
+            each.select_set(False)
 
 
 def name_stem(name: str) -> str:

@@ -1,11 +1,10 @@
-"""Writes a model railway: `python sample_maps/generator/railway.py FILE.blend`.
+"""Writes a model railway, its network and a Godot game: `python railway.py FOLDER`.
 
-`model` makes what a user would model. `equip` then does, with the track tool's operators, what
+`model` makes what a user would model. `build` then does, with the picker's operators, what
 docs/railway.md does with clicks.
 """
 
-import cmath
-import math
+import shutil
 import sys
 from pathlib import Path
 
@@ -15,30 +14,35 @@ import bpy
 import bmesh  # The bpy wheel has it only once bpy is imported.
 from mathutils import Matrix, Vector
 
+import brushwork
+from brushwork.api import CurvePicker
+
 RAIL_TOP = 0.8  # Above the ground. Each curve runs at the top of its rails.
 GAUGE = 1.435
-HILL = (-4.0, 0.0)
+GAME = Path(__file__).parents[1] / "railway_game"
 COLOURS = {
     "ballast": (0.5, 0.47, 0.43),
     "wood": (0.3, 0.17, 0.09),
     "steel": (0.6, 0.62, 0.66),
     "meadow": (0.2, 0.33, 0.1),
-    "grass": (0.45, 0.7, 0.2),
-    "rock": (0.3, 0.33, 0.2),
-    "stone": (0.55, 0.5, 0.42),
+    "blue": (0.03, 0.1, 0.4),
     "red": (0.6, 0.03, 0.02),
     "black": (0.02, 0.02, 0.02),
     "white": (0.8, 0.8, 0.8),
 }
 
 Triple = tuple[float, float, float]
-# The length of a straight, or the radius of a bend and its degrees to the left; and its rise.
-Piece = tuple[float, float, float]
+# A material, a centre, a size, and a shape: "box", or the axis of a rod.
+Part = tuple[str, Triple, Triple, str]
 
 
 def material(name: str) -> bpy.types.Material:
     found = bpy.data.materials.get(name) or bpy.data.materials.new(name)
     found.diffuse_color = (*COLOURS[name], 1)
+    if found.node_tree:  # From Blender 5, every material has nodes.
+        found.node_tree.nodes["Principled BSDF"].inputs[
+            "Base Color"
+        ].default_value = found.diffuse_color
     return found
 
 
@@ -48,21 +52,20 @@ def add(name: str, data: bpy.types.ID) -> bpy.types.Object:
     return added
 
 
-def solid(name: str, *parts: tuple[str, Triple, Triple, str]) -> bpy.types.Object:
-    """Each part is a material, a centre, a size and a shape: a box, a cone, or a rod's axis."""
+def solid(name: str, *parts: Part) -> bpy.types.Object:
     mesh, editable = bpy.data.meshes.new(name), bmesh.new()
     for colour, centre, size, shape in parts:
-        matrix, count = Matrix.LocRotScale(centre, None, size), len(editable.faces)
+        matrix, old = Matrix.LocRotScale(centre, None, size), set(editable.faces)
         if shape == "box":
             bmesh.ops.create_cube(editable, size=1, matrix=matrix)
         else:
-            axis = Vector([letter == shape.replace("cone", "z") for letter in "xyz"])
+            axis = Vector([letter == shape for letter in "xyz"])
             matrix @= axis.to_track_quat("Z").to_matrix().to_4x4()
-            sizes = {"radius1": 0.5, "radius2": 0.08 if shape == "cone" else 0.5, "depth": 1}
+            sizes = {"radius1": 0.5, "radius2": 0.5, "depth": 1}
             bmesh.ops.create_cone(editable, cap_ends=True, segments=20, matrix=matrix, **sizes)
         if colour not in mesh.materials:
             mesh.materials.append(material(colour))
-        for face in list(editable.faces)[count:]:
+        for face in set(editable.faces) - old:
             face.material_index = mesh.materials.find(colour)
     editable.to_mesh(mesh)
     editable.free()
@@ -85,136 +88,109 @@ def rails() -> bpy.types.Object:
     return added
 
 
-def track(name: str, start: complex, pieces: list[Piece], is_closed: bool = False) -> None:
-    """Rails, with sleepers and ballast that modifiers lay along them. It sets out along X."""
-    place, heading, height = start, 1 + 0j, RAIL_TOP
-    rows = [[place, height, heading, 0.0, 0.0]]  # The last two are the lengths of its handles.
-    for size, degrees, rise in pieces:
-        turn = cmath.rect(1, math.radians(degrees))
-        step = size * (turn - 1) / 1j * math.copysign(1, degrees) if degrees else size
-        handle = size * (4 * math.tan(math.radians(abs(degrees)) / 4) if degrees else 1) / 3
-        place, heading, height = place + heading * step, heading * turn, height + rise
-        rows[-1][4] = handle
-        rows.append([place, height, heading, handle, handle])
-    rows[0][3] = rows.pop()[3] if is_closed else rows[0][4]
-
-    curve = bpy.data.curves.new(name, "CURVE")
-    curve.dimensions, curve.twist_mode = "3D", "Z_UP"
-    curve.bevel_mode, curve.bevel_object = "OBJECT", bpy.data.objects["Rail profile"]
-    curve.materials.append(material("steel"))
-    spline = curve.splines.new("BEZIER")
-    spline.use_cyclic_u = is_closed
-    spline.bezier_points.add(len(rows) - 1)
-    rises = [0, *(rise for *_, rise in pieces), 0]
-    for index, (point, row) in enumerate(zip(spline.bezier_points, rows, strict=True)):
-        place, height, heading, behind, ahead = row
-        slope = min(rises[index] / behind, rises[index + 1] / ahead) / 3
-        direction = Vector((heading.real, heading.imag, slope))
-        point.co = (place.real, place.imag, height)
-        point.handle_left, point.handle_right = (
-            point.co - behind * direction,
-            point.co + ahead * direction,
-        )
-    rail = add(name, curve)
-
-    sleepers = solid(f"{name} sleepers", ("wood", (0.3, 0, -0.23), (0.26, 2.5, 0.14), "box"))
-    ballast = solid(f"{name} ballast", ("ballast", (0.4, 0, -0.55), (0.8, 3.4, 0.55), "box"))
+def first_straight() -> None:
+    """Twenty metres of rails, with sleepers and ballast that modifiers lay along them."""
+    bpy.context.scene.cursor.location = (-100, 0, RAIL_TOP)
+    bpy.ops.object.add_track()
+    rail = bpy.context.object
+    rail.name, rail.data.resolution_u = "Main", 24
+    rail.data.bevel_mode, rail.data.bevel_object = "OBJECT", rails()
+    rail.data.materials.append(material("steel"))
+    sleepers = solid("Main sleepers", ("wood", (0.3, 0, -0.23), (0.26, 2.5, 0.14), "box"))
+    ballast = solid("Main ballast", ("ballast", (0.4, 0, -0.55), (0.8, 3.4, 0.55), "box"))
     for laid, pitch in ((sleepers, 0.7), (ballast, 0.8)):
         array = laid.modifiers.new("Array", "ARRAY")
         array.fit_type, array.curve, array.use_relative_offset = "FIT_CURVE", rail, False
         array.use_constant_offset, array.constant_offset_displace = True, (pitch, 0, 0)
-        laid.modifiers.new("Curve", "CURVE").object = rail
+        laid.modifiers.new("Curve", "CURVE").object = laid.parent = rail
 
 
-def grass(count: int) -> None:
-    ground = solid("Ground", ("meadow", (0, 0, -0.5), (170, 110, 1), "box"))
-    blade = solid("Blade", ("grass", (0, 0, 0.2), (0.12, 0.12, 0.4), "box"))
-    bpy.context.scene.collection.objects.unlink(blade)
-    tree = bpy.data.node_groups.new("Grass", "GeometryNodeTree")
-    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    kinds = ("ObjectInfo", "ObjectInfo", "DistributePointsOnFaces", "InstanceOnPoints")
-    soil, seed, points, sown = (tree.nodes.new(f"GeometryNode{kind}") for kind in kinds)
-    soil.inputs[0].default_value, seed.inputs[0].default_value = ground, blade
-    points.inputs["Density"].default_value = count / (170 * 110)
-    normal, axes = (
-        tree.nodes.new("GeometryNodeInputNormal"),
-        tree.nodes.new("ShaderNodeSeparateXYZ"),
+def vehicle(name: str, length: float, *body: Part) -> bpy.types.Object:
+    axles = [end * 0.35 * length + step for end in (-1, 1) for step in (-0.6, 0.6)]
+    wheels = [("black", (x, y, 0.45), (0.15, 0.9, 0.9), "x") for x in (-0.72, 0.72) for y in axles]
+    return solid(name, *wheels, ("black", (0, 0, 1.05), (2.4, length, 0.2), "box"), *body)
+
+
+def model() -> None:
+    """The ground, a first piece of track, a mast and three vehicles."""
+    solid("Ground", ("meadow", (0, 0, -0.5), (260, 130, 1), "box"))
+    first_straight()
+    mast = solid(
+        "Mast",
+        ("white", (0, 0, 3.5), (0.3, 0.3, 7), "z"),
+        ("white", (1.7, 0, 6.4), (3.4, 0.14, 0.14), "box"),
     )
-    for output, socket in (
-        (normal.outputs[0], axes.inputs[0]),
-        (axes.outputs["Z"], points.inputs["Selection"]),
-        (soil.outputs["Geometry"], points.inputs[0]),
-        (points.outputs[0], sown.inputs[0]),
-        (seed.outputs["Geometry"], sown.inputs["Instance"]),
-        (sown.outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0]),
-    ):
-        tree.links.new(output, socket)
-    for index, node in enumerate(tree.nodes):
-        node.location = (220 * (index % 4), -260 * (index // 4))
-    add("Grass", bpy.data.meshes.new("Grass")).modifiers.new("Grass", "NODES").node_group = tree
-
-
-def model(blades: int = 12_000) -> None:
-    """An oval with a passing loop, and a branch that climbs a helix round a hill."""
-    rails()
-    bend = [(32, 90, 0)] * 2
-    track("Main line", -36 - 32j, [(72, 0, 0), *bend, (72, 0, 0), *bend], is_closed=True)
-    out, back = [(30, -24, 0), (30, 24, 0)], [(30, 24, 0), (30, -24, 0)]
-    track("Passing loop", -34 - 32j, [*out, (19, 0, 0), *back])
-    helix = [(24, 90, 2), (20, 90, 3), (18, 90, 3), (15, 90, 3), (13, 90, 2), (11, 90, 2)]
-    track("Branch", -33 - 32j, [(30, 28, 0), (30, -28, 0), *helix])
-    grass(blades)
-    solid("Hill", ("rock", (*HILL, 8), (24, 24, 16), "cone"))
-
-    wheels = [
-        ("black", (x, y, 0.55), (0.15, 1.1, 1.1), "x")
-        for x in (-0.72, 0.72)
-        for y in (-1.6, 0, 1.6)
-    ]
-    engine = solid(
+    engine = vehicle(
         "Engine",
-        *wheels,
-        ("black", (0, 0, 1.2), (2.4, 6.4, 0.2), "box"),
-        ("red", (0, 0.9, 2.1), (1.6, 4, 1.6), "y"),
-        ("red", (0, -2, 2.4), (2.3, 2, 2.2), "box"),
-        ("black", (0, -2, 3.55), (2.5, 2.4, 0.15), "box"),
-        ("black", (0, 2.3, 3.2), (0.45, 0.45, 1), "z"),
+        7,
+        ("red", (0, 1.1, 2), (1.6, 4.4, 1.6), "y"),
+        ("red", (0, -2.2, 2.25), (2.3, 2.2, 2.2), "box"),
+        ("black", (0, -2.2, 3.4), (2.5, 2.5, 0.15), "box"),
+        ("black", (0, 2.6, 3.1), (0.45, 0.45, 1), "z"),
     )
-    signal = solid(
-        "Signal",
-        ("white", (0, 0, 2.2), (0.25, 0.25, 6), "box"),
-        ("red", (0.7, -0.15, 4.6), (1.7, 0.08, 0.4), "box"),
+    coach = vehicle(
+        "Coach",
+        10,
+        ("blue", (0, 0, 2.2), (2.5, 9.6, 2.1), "box"),
+        ("black", (0, 0, 2.55), (2.54, 8.4, 0.7), "box"),
+        ("white", (0, 0, 3.25), (2.5, 9.6, 0.6), "y"),
     )
-    pier = solid("Pier", ("stone", (0, 0, -8.8), (2.2, 0.9, 16), "box"))
-    engine.location, signal.location, pier.location = (-8, -46, 0), (0, -46, 0.8), (8, -46, 17)
+    wagon = vehicle("Wagon", 7, ("wood", (0, 0, 1.85), (2.4, 6.6, 1.4), "box"))
+    for number, each in enumerate((mast, engine, coach, wagon)):
+        each.location = (-90 + 9 * number, -28, 0)
+    sun = add("Sun", bpy.data.lights.new("Sun", "SUN"))
+    sun.location, sun.rotation_euler, sun.data.energy = (0, 50, 40), (0.7, 0, 0.6), 4
 
 
-def equip() -> None:
-    bpy.context.view_layer.update()
-    objects, place = bpy.context.view_layer.objects, bpy.ops.object.place_on_curve
-    objects.active = objects["Signal"]
-    place(curve="Main line", along=40, offset=2.5, upright=True, spacing=60)
-    objects.active = objects["Pier"]
-    place(curve="Branch", along=50, upright=True, spacing=8)
-    objects.active = objects["Engine"]
-    bpy.ops.object.ride_curve(curve="Main line", along=10, speed=15)
+def select(*names: str) -> None:
+    """Select these objects alone, and make the first one active."""
+    objects = bpy.context.view_layer.objects
+    for each in objects:
+        each.select_set(each.name in names)
+    objects.active = objects[names[0]]
 
 
-def main(path: Path) -> None:
-    import brushwork
+def length_of(name: str) -> float:
+    return CurvePicker(bpy.context.evaluated_depsgraph_get()).at(bpy.data.objects[name], 0).length
 
+
+def build() -> None:
+    lay, objects = bpy.ops.object.lay_track, bpy.data.objects
+    lay(curve="Main", along=20, to=(45, 0, RAIL_TOP), straight=True)
+    lay(curve="Main", along=145, to=(100, 30, RAIL_TOP))
+    lay(curve="Main", along=35, to=(-35, -5.5, RAIL_TOP))
+    objects["Main branch"].name = "Loop"
+    lay(curve="Loop", along=length_of("Loop"), onto="Main", onto_along=125)
+    lay(curve="Main", along=135, to=(65, -7, RAIL_TOP))
+    objects["Main branch"].name = "Siding"
+    lay(curve="Siding", along=length_of("Siding"), to=(105, -27, RAIL_TOP), straight=True)
+
+    select("Mast")
+    row = {"offset": 3, "spacing": 15, "upright": True, "on_ground": True}
+    bpy.ops.object.place_on_curve(curve="Main", along=5, **row)
+    objects["Main"].location.y += 1.5
+
+    select("Engine", "Coach", "Wagon")
+    route = [("Main", 25, 0), ("Loop", 60, 2), ("Siding", 70, 0)]
+    stops = [{"name": name, "spline": 0, "along": at, "wait": wait} for name, at, wait in route]
+    bpy.ops.object.ride_route(stops=stops, speed=12, acceleration=2, braking=2)
+    bpy.context.scene.frame_end = round(objects["Engine"].animation_data.action.frame_range[1])
+
+
+def main(folder: Path) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     brushwork.register()
     model()
-    equip()
-    bpy.context.scene.frame_end = 552  # Once round.
+    build()
     for area in (each for screen in bpy.data.screens for each in screen.areas):
         if area.type == "VIEW_3D":
-            area.spaces.active.region_3d.view_distance = 130
-    path.parent.mkdir(parents=True, exist_ok=True)
-    bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()))
+            area.spaces.active.region_3d.view_distance = 180
+    game = shutil.copytree(GAME, folder / GAME.name, dirs_exist_ok=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "railway.blend"))
+    bpy.ops.export_scene.track_network(filepath=str(folder / "railway.json"))
+    bpy.ops.export_scene.brush_level(filepath=str(game / "railway.glb"), engine="GODOT")
     brushwork.unregister()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve())

@@ -6,12 +6,15 @@ import shlex
 import shutil
 
 import bpy
+import numpy as np
 import pytest
 
 from brushwork.blender.exporter.render import render_view
 from brushwork.cli import main
 from brushwork.core.options import DESCRIPTIONS
 from support import ROOT, SAMPLES
+from support.curves import new_picker
+from support.railway import positions, shown
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -56,11 +59,14 @@ def test_every_option_is_in_the_manual():
 
 
 def test_the_railway_is_as_its_walk_through_leaves_it():
-    railway = runpy.run_path(SAMPLES / "generator" / "railway.py")
-    railway["model"](blades=100)
-    railway["equip"]()
-    bpy.context.scene.frame_set(25)
-    assert (bpy.data.meshes["Signal"].users, bpy.data.meshes["Pier"].users) == (6, 18)
-    assert bpy.data.objects["Engine"].matrix_world.translation[:] == pytest.approx(
-        (-11, -32, 0.8), abs=0.02
-    )
+    steps = runpy.run_path(SAMPLES / "generator" / "railway.py")
+    steps["model"]()
+    steps["build"]()
+    objects, picker = bpy.data.objects, new_picker()
+    masts = shown(bpy.data.meshes["Mast"])
+    assert (len(masts), *masts[0]) == pytest.approx((14, -95, 4.5, 0), abs=1e-3)
+    cars = [objects[name] for name in ("Engine", "Coach", "Wagon")]
+    ends = positions(*cars, frame=bpy.context.scene.frame_end)
+    hits = [picker.cast(end + np.array([0, 0, 1]), (0, 0, -1)) for end in ends]
+    assert [hit.object.name for hit in hits] == ["Siding"] * 3
+    assert [hit.along for hit in hits] == pytest.approx([66.5, 57.5, 48.5], abs=0.05)

@@ -196,11 +196,12 @@ class SceneCurves:
         )
         surfaces = [self.surface(each) for each in compress(self._owners, placed)]
         find_bounds([each for each in surfaces if each])
-        # Precompute arc lengths to keep casts fast. Skip curves with several splines, because hair
-        # has too many.
-        for each in surfaces:
-            if each and len(each.curve.collider.geometry.splines) == 1:
-                each.curve.spline(0)
+        # Precompute twists and arc lengths to keep casts fast. Skip the lengths of curves with
+        # several splines, because hair has too many.
+        for curve in (each.curve for each in surfaces if each):
+            _ = curve.collider.rolls, curve.collider.polylines.section_distances
+            if len(curve.collider.geometry.splines) == 1:
+                curve.spline(0)
 
     def surface(self, shown: ObjectInstance) -> CurveSurface | None:
         """Return the surface to cast rays at: a curve, or a mesh that it deforms or instances."""

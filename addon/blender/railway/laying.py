@@ -1,5 +1,6 @@
 """Lays new track: from an end, from a turnout, or beside a track."""
 
+import math
 from typing import Any, NamedTuple
 
 import bpy
@@ -28,7 +29,7 @@ from ..curves.hits import CurveInstance
 from ..curves.properties import FOLLOWS, ROUTE, set_track_width
 from ..curves.scene import SceneCurves
 from ..curves.splines import curve_data
-from ..rna import name_stem
+from ..rna import deselect, name_stem
 from ..stored import TAG
 from .welds import check_editable, weld
 
@@ -71,6 +72,8 @@ def plan_track(
     )
     arrival = inwards or _direction_along(goal, point - first.point)
     laid = track_joining(first, _end_at(goal, arrival), min_radius)
+    if goal.spline is spline and not extends and math.isinf(laid.radius):
+        raise BrushworkError("The track leads there already: lay away from it first")
     return LayPlan(start, direction, extends, *laid, (goal, arrival))
 
 
@@ -164,6 +167,7 @@ def _new_track(source: CurveInstance, suffix: str) -> Object:
     collections = old.users_collection if is_own else [bpy.context.collection]
     for collection in collections:
         collection.objects.link(track)
+    deselect([track])
     for solid in (each.object for each in source.solids if is_own and not each.instancer):
         _copy_sleepers(solid, old, track)
     return track  # type: ignore[no-any-return]
@@ -183,6 +187,7 @@ def _copy_sleepers(mesh: Object, old: Object, new: Object) -> None:
                 setattr(modifier, name, new)
     for collection in mesh.users_collection:
         collection.objects.link(copy)
+    deselect([copy])
 
 
 def add_parallel(source: CurveInstance, index: int, offset: float) -> Object:

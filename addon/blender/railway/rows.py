@@ -17,7 +17,7 @@ from ...core.curves.world_curves import WorldSpline
 from ...core.problems import BrushworkError
 from ..curves.hits import CurveHit, CurveInstance
 from ..curves.properties import FOLLOWS, ON_TRACK
-from ..rna import HAVE_FACES, animated_paths, name_stem
+from ..rna import HAVE_FACES, animated_paths, deselect, name_stem
 from .instanced_rows import instances_of, model_of, new_instancer, set_instances
 from .placed import (
     KIND,
@@ -68,8 +68,13 @@ def place_row(
     assert bpy.context.scene
     reader, spline = TrackReader(bpy.context.evaluated_depsgraph_get()), instance.spline(hit.spline)
     old = _row_of(target, bpy.context.scene, reader)
-    if target and model_of(target):
-        target = next((each for each, (placed, _) in old.items() if not placed.slot), None)
+    is_here = any(
+        found.spline.index == hit.spline and p.track == id_of(instance) for p, found in old.values()
+    )
+    if target and (model_of(target) or (is_here and options.spacing)):
+        # Any of a row's objects stands for the row, which goes on starting with its first.
+        first = next((each for each, (placed, _) in old.items() if not placed.slot), None)
+        target = first or (None if model_of(target) else target)
     target = movable(target, hit)
     if TRAIN in kinds_of(target):
         raise BrushworkError(f"{target.name} is in a train: use Ride to move that")
@@ -112,7 +117,7 @@ def place_row(
     free = {each: item for each, item in members.items() if is_free(each)}
     members |= put(free, reader) if free else {}
     if row.spacing:
-        _resize(members, reader)
+        _resize(members, reader, set())
     return warning
 
 
@@ -147,14 +152,14 @@ def _reused(old: Members, target: Object, own: Placing, start: PinPlace) -> Memb
     if target not in same:
         return {}
     old_start, in_line = _in_line(same)
-    first, old_row = same.pop(target)[0].slot, old[target][0].row
+    old_row = same.pop(target)[0].row
     keeps_slots = (
         old_row
         and math.dist((old_start, old_row.spacing), (start.along, own.row.spacing)) < IN_LINE
     )
     reused = {}
     for each, (placed, found) in same.items():
-        slot = placed.slot or first  # `target` comes first now, so the old first takes its slot.
+        slot = placed.slot
         if slot == INSTANCER:
             _remove_instancer(each)
         elif each in in_line:
@@ -201,7 +206,7 @@ def _in_line(members: Members) -> tuple[float, list[Object]]:
     return start, [each for each, own in starts.items() if abs(own - start) <= IN_LINE]
 
 
-def _resize(members: Members, reader: TrackReader) -> None:
+def _resize(members: Members, reader: TrackReader, spared: set[Object]) -> None:
     """Add and remove the copies of one row on one spline, so that it reaches to its end."""
     instancers = [each for each, (placed, _) in members.items() if placed.slot == INSTANCER]
     for instancer in instancers:
@@ -213,7 +218,7 @@ def _resize(members: Members, reader: TrackReader) -> None:
     assert own.row
     count = 1 if instancers else min(_count(own.row, first.spline, start), MAX_COPIES + 1)
     surplus = [each for each in in_line[1:] if members[each][0].slot >= count]
-    removed = _untouched(surplus, in_line) if surplus else {}
+    removed = _untouched(surplus, in_line, spared) if surplus else {}
     kept = [(each, placed) for each, (placed, _) in members.items() if each not in removed]
     if removed:
         bpy.data.batch_remove([part for parts in removed.values() for part in parts])
@@ -243,7 +248,9 @@ def _fill_instancer(
     count = min(_count(placed.row, start.spline, start.along), MAX_COPIES + 1)
     frames = frames_along(start.spline, start.along + placed.row.spacing * np.arange(count))
     stands = stands_at(frames, [placed.placement], reader)
-    set_instances(instancer, np.linalg.inv(stands[0]) @ stands[1:] @ placed.row.pose)
+    # Two products of tall matrices are much quicker than thousands of small ones.
+    posed = (stands[1:].reshape(-1, 4) @ placed.row.pose).reshape(-1, 4, 4)
+    set_instances(instancer, np.tensordot(np.linalg.inv(stands[0]), posed, (1, 1)).swapaxes(0, 1))
 
 
 def follow_rows(objects: Iterable[Object], reader: TrackReader) -> None:
@@ -254,7 +261,7 @@ def follow_rows(objects: Iterable[Object], reader: TrackReader) -> None:
             if placed.row:
                 rows[placed.row.token][each] = placed, found
         for members in rows.values():
-            _resize(members, reader)
+            _resize(members, reader, _being_moved())
 
 
 def note_moves(objects: Iterable[Object], reader: TrackReader) -> None:
@@ -276,7 +283,7 @@ def _copies(model: Object, count: int, into: Sequence[Collection] = ()) -> list[
     """Add linked copies with their children, but without constraints or animated transforms."""
     collections = {each: into or each.users_collection for each in _family(model)}
     moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(model))
-    roots = []
+    roots, added = [], list[Object]()
     for _ in range(count):
         copies = {each: each.copy() for each in collections}
         for original, copy in copies.items():
@@ -287,14 +294,18 @@ def _copies(model: Object, count: int, into: Sequence[Collection] = ()) -> list[
                 copy.matrix_parent_inverse = inverse
             for collection in collections[original]:
                 collection.objects.link(copy)
+        added += copies.values()
         roots.append(copies[model])
         roots[-1].constraints.clear()
         if moves:
             roots[-1].animation_data_clear()
+    deselect(added)
     return roots
 
 
-def _untouched(surplus: Sequence[Object], row: Sequence[Object]) -> dict[Object, list[Object]]:
+def _untouched(
+    surplus: Sequence[Object], row: Sequence[Object], spared: set[Object]
+) -> dict[Object, list[Object]]:
     """Return the copies that are like most of their row and unused, each with its family."""
     children: dict[Object | None, list[Object]] = defaultdict(list)
     for each in bpy.data.objects:
@@ -311,18 +322,23 @@ def _untouched(surplus: Sequence[Object], row: Sequence[Object]) -> dict[Object,
     alike = [each for each in surplus if looks[each] == usual]
     parts = {each: family(each) for each in alike}
     users: Any = bpy.data.user_map(subset=[part for each in alike for part in parts[each]])
-    # A selected object may be in the middle of a move, which would crash if it were removed.
-    selected = set(bpy.context.selected_objects if bpy.context.mode == "OBJECT" else ())
     return {
         each: parts[each]
         for each in alike
-        if selected.isdisjoint(parts[each])
+        if spared.isdisjoint(parts[each])
         and all(
             isinstance(user, Collection | Scene) or user in parts[each]
             for part in parts[each]
             for user in users[part]
         )
     }
+
+
+def _being_moved() -> set[Object]:
+    """Return the objects that the user may be dragging. Removing one of those would crash Blender."""
+    context: Any = bpy.context
+    is_busy = any(window.modal_operators for window in context.window_manager.windows)
+    return set(context.view_layer.objects.selected if is_busy and context.mode == "OBJECT" else ())
 
 
 def _look(target: Object, is_child: bool) -> Hashable:

@@ -1,6 +1,7 @@
 """Finds a spline's position and axes at many places at once, as `location_at` does for one."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,9 @@ _TABLE = np.linspace(0, 1, 2 * TABLE_STEPS + 1)[:, np.newaxis]
 # A drawn width is measured on a sample of the vertices, each against every edge of the centre line.
 # The sample has between these sizes, and is made small enough to give about this many pairs.
 MIN_WIDTH_SAMPLES, MAX_WIDTH_SAMPLES, WIDTH_PAIRS = 64, 512, 100_000
+
+_tables: WeakKeyDictionary[WorldSpline, tuple[Ints, Floats, Floats, Floats, Floats]]
+_tables = WeakKeyDictionary()
 
 
 class Frames(NamedTuple):
@@ -57,21 +61,27 @@ def frames_along(spline: WorldSpline, distances: Floats) -> Frames:
     """Return the frames at distances, which wrap round a closed spline and stop at an open end."""
     total = spline.length
     distances = distances % total if spline.cyclic else distances.clip(0, total)
+    if spline not in _tables:
+        _tables[spline] = _table_of(spline)
+    rows, steps, ends, heads, tails = _tables[spline]
+    found = np.minimum(ends.searchsorted(distances, "right"), len(rows) - 1)
+    rows, head, tail = rows[found], heads[found], tails[found]
+    covered = (1 - (ends[found] - distances) / steps[found]).clip(0, 1)
+    # Within a step the speed changes almost linearly, so the distance is a quadratic in `t`.
+    reached = np.sqrt(head**2 + covered * (tail**2 - head**2))
+    fractions = covered * (head + tail) / np.maximum(head + reached, MIN_SPEED)
+    return frames_at(spline, rows // TABLE_STEPS, (rows % TABLE_STEPS + fractions) / TABLE_STEPS)
+
+
+def _table_of(spline: WorldSpline) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+    """Return each step that has a length: its number, length, end, and speeds at both its ends."""
     speeds = _speeds(spline.coefficients)
     heads, tails = speeds[:, :-1:2], speeds[:, 2::2]
     steps = heads + 4 * speeds[:, 1::2] + tails  # Simpson's rule, but for a constant factor.
     sums = np.maximum(steps.sum(axis=1), MIN_SPEED)
     steps = (steps * (np.diff(spline.distances) / sums)[:, np.newaxis]).ravel()
-    rows = np.flatnonzero(steps > total * MIN_SPEED)
-    ends = steps[rows].cumsum()
-    found = np.minimum(ends.searchsorted(distances, "right"), len(rows) - 1)
-    rows = rows[found]
-    covered = (1 - (ends[found] - distances) / steps[rows]).clip(0, 1)
-    # Within a step the speed changes almost linearly, so the distance is a quadratic in `t`.
-    head, tail = heads.ravel()[rows], tails.ravel()[rows]
-    reached = np.sqrt(head**2 + covered * (tail**2 - head**2))
-    fractions = covered * (head + tail) / np.maximum(head + reached, MIN_SPEED)
-    return frames_at(spline, rows // TABLE_STEPS, (rows % TABLE_STEPS + fractions) / TABLE_STEPS)
+    rows = np.flatnonzero(steps > spline.length * MIN_SPEED)
+    return rows, steps[rows], steps[rows].cumsum(), heads.ravel()[rows], tails.ravel()[rows]
 
 
 def _speeds(coefficients: Floats) -> Floats:
@@ -95,7 +105,8 @@ def frames_at(spline: WorldSpline, segments: Ints, t: Floats) -> Frames:
     inside = t.clip(TANGENT_INSET, 1 - TANGENT_INSET)
     values, velocities = _motion(coefficients, t)
     headings, at_ends = velocities.copy(), np.flatnonzero(inside != t)
-    headings[at_ends] = _motion(coefficients[at_ends], inside[at_ends])[1]
+    if len(at_ends):
+        headings[at_ends] = _motion(coefficients[at_ends], inside[at_ends])[1]
 
     polylines = spline.collider.polylines
     found = polylines.parameters[spline.edges, 0].searchsorted(segments + inside, "right") - 1

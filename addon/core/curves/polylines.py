@@ -5,6 +5,7 @@ An edge's start is called its head, and its end its tail.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ RIBBON_SAMPLES = 16
 MAX_RIBBON_STEPS, MIN_TAPER = 2048, 0.1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Polylines:
     """The tessellated splines of many curves, each in its object's local space."""
 
@@ -43,10 +44,39 @@ class Polylines:
     parameters: Floats  # (edges, 2) the spline's parameter at each edge's head and tail.
     ends: Floats  # (edges, 2, 5) the position, radius and tilt at head and tail.
     directions: Floats  # (edges, 3)
-    following: Ints  # (edges,) the next edge, or the edge itself at an open end.
     lefts: Floats  # (edges, 3) the unit vector to each edge's left, before any tilt.
-    sections: Floats  # (edges, 2, 3) the normal of the bevel's cross-section at both ends.
-    section_distances: Floats  # (edges, 2) each cross-section's distance from the origin.
+
+    @cached_property
+    def _firsts_and_lasts(self) -> tuple[Ints, Ints]:
+        drawn = np.flatnonzero(np.diff(self.starts))
+        return self.starts[drawn], self.starts[drawn + 1] - 1
+
+    @cached_property
+    def following(self) -> Ints:
+        """The edge after each edge, or the edge itself at an open end."""
+        following, (firsts, lasts) = np.arange(1, len(self.splines) + 1), self._firsts_and_lasts
+        following[lasts] = np.where(self.cyclic[self.splines[lasts]], firsts, lasts)
+        return following
+
+    @cached_property
+    def sections(self) -> Floats:
+        """The (edges, 2, 3) normals of the bevel's cross-section at both ends of each edge."""
+        sections, (firsts, lasts) = np.empty((len(self.splines), 2, 3)), self._firsts_and_lasts
+        sections[:, 1] = unit(self.directions + self.directions[self.following])
+        sections[1:, 0] = sections[:-1, 1]
+        sections[firsts, 0] = sections[lasts, 1]
+        for edges, end, inwards in ((firsts, 0, 1), (lasts, 1, -1)):
+            open_ends = edges[~self.cyclic[self.splines[edges]]]
+            inside = self.parameters[open_ends, end] + inwards * TANGENT_INSET
+            sections[open_ends, end] = unit(
+                self.segments.velocities(self.splines[open_ends], inside)
+            )
+        return sections
+
+    @cached_property
+    def section_distances(self) -> Floats:
+        """The (edges, 2) distances of those cross-sections from the origin."""
+        return dot(self.sections, self.ends[..., POSITION])
 
 
 def polylines_of(splines: Splines, widths: Floats | None = None) -> Polylines:
@@ -57,25 +87,8 @@ def polylines_of(splines: Splines, widths: Floats | None = None) -> Polylines:
     owners, parameters, ends = _edges(splines, segments, widths)
     starts = starts_of(np.bincount(owners, minlength=len(splines)))
     directions = unit(ends[:, 1, POSITION] - ends[:, 0, POSITION])
-
-    drawn = np.flatnonzero(np.diff(starts))
-    firsts, lasts = starts[drawn], starts[drawn + 1] - 1
-    following = np.arange(1, len(owners) + 1)
-    following[lasts] = np.where(cyclic[drawn], firsts, lasts)
-
-    sections = np.empty((len(owners), 2, 3))
-    sections[:, 1] = unit(directions + directions[following])
-    sections[1:, 0] = sections[:-1, 1]
-    sections[firsts, 0] = sections[lasts, 1]
-    for edges, end, inwards in ((firsts, 0, 1), (lasts, 1, -1)):
-        open_ends = edges[~cyclic[drawn]]
-        inside = parameters[open_ends, end] + inwards * TANGENT_INSET
-        sections[open_ends, end] = unit(segments.velocities(owners[open_ends], inside))
-
     lefts = _lefts(directions, owners, starts)
-    distances = dot(sections, ends[..., POSITION])
-    columns = (owners, parameters, ends, directions, following, lefts, sections, distances)
-    return Polylines(segments, cyclic, starts, *columns)
+    return Polylines(segments, cyclic, starts, owners, parameters, ends, directions, lefts)
 
 
 def _edges(splines: Splines, segments: Segments, widths: Floats) -> tuple[Ints, Floats, Floats]:
@@ -161,7 +174,7 @@ def _lefts(directions: Floats, owners: Ints, starts: Ints) -> Floats:
     # A vertical edge copies the left vector of the previous non-vertical edge, or else the next.
     places, vertical = np.flatnonzero(leaning), np.flatnonzero(~leaning)
     lefts[vertical] = (0.0, 1.0, 0.0)
-    if len(places):
+    if len(places) and len(vertical):
         after = np.searchsorted(places, vertical)
         for nearest in (after, after - 1):
             donors = places[nearest.clip(0, len(places) - 1)]

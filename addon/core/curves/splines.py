@@ -109,6 +109,8 @@ class Splines:
 
 def without_invalid_nurbs(splines: Splines) -> Splines:
     """Turn a NURBS whose point count does not suit its knots into a poly spline, like Blender."""
+    if SplineType.NURBS not in splines.settings["kind"].tolist():
+        return splines
     settings = splines.settings.copy()
     counts, orders = settings["count"], settings["order"]
     unsuited = np.where(

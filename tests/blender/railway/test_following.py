@@ -31,7 +31,9 @@ def track():
 
 @pytest.fixture
 def mast():
-    return activate(add_block("Mast", (-0.1, -0.2, 0), (0.1, 0.2, 4)))
+    added = activate(add_block("Mast", (-0.1, -0.2, 0), (0.1, 0.2, 4)))
+    added.select_set(True)
+    return added
 
 
 def place(**options):
@@ -116,6 +118,7 @@ def test_a_row_grows_and_shrinks_with_its_children(track, mast):
         move_end(track, end)
         assert xs(mast) == expected
         assert len(bpy.data.objects) == 1 + 2 * len(expected)
+        assert bpy.context.selected_objects == [mast]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def _draw_keys(header: Header, context: Context) -> None:
         layout.label(text="Again: Next Track", icon="MOUSE_LMB")
     for icon, hint in action.keys.values():
         layout.label(text=hint, icon=icon)
-    layout.label(text="Ctrl: Snap")
+    layout.label(text=f"Ctrl: {action.ctrl_hint}")
     layout.label(text="0-9: Distance")
     layout.label(text="Done", icon="MOUSE_RMB")
     layout.separator_spacer()

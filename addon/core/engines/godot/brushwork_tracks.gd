@@ -31,6 +31,7 @@ var _boxed: Array[Ladder] = []
 
 
 class Ladder:
+	var name: String
 	var path: Path3D
 	var origin: Vector3  # In the level's space. The rungs are relative to it.
 	var rungs: PackedFloat64Array
@@ -78,6 +79,7 @@ class Ladder:
 		var left := blend(step, LEFT, fraction).slide(tangent).normalized()
 		return {
 			track = path,
+			name = name,
 			along = along,
 			point = origin + head.bezier_interpolate(ahead, behind, tail, fraction),
 			tangent = tangent,
@@ -128,6 +130,7 @@ func _init(level: Node3D) -> void:
 			continue
 		var ribbon: Dictionary = path.get_meta("ribbon")
 		var ladder := Ladder.new()
+		ladder.name = ribbon.name
 		ladder.path = path
 		ladder.origin = _in_level(path).origin
 		ladder.rungs = ribbon.rungs
@@ -175,9 +178,9 @@ func cast(origin: Vector3, direction: Vector3) -> Dictionary:
 	return _made_global(best)
 
 
-## Returns the place at a distance along a track, and `offset` to its left. It has `track`, `along`,
-## `offset`, `location`, and the centre line's `point`, `tangent`, `left`, `up`, `width` and `length`.
-## A distance wraps round a closed track, and stops at the end of an open one.
+## Returns the place at a distance along a track, and `offset` to its left. It has `track`, `name`,
+## `length`, `along`, `offset`, `location`, and the centre line's `point`, `tangent`, `left`, `up` and
+## `width`. A distance wraps round a closed track, and stops at the end of an open one.
 func at(track: Variant, along: float, offset := 0.0) -> Dictionary:
 	var ladder := _ladder_of(track)
 	ladder.prepare()

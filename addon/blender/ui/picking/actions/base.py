@@ -43,6 +43,7 @@ class PickAction:
 
     cycles = False  # Whether clicking the same spot again picks the next curve behind.
     shift_hint = ""  # The status bar's hint for Shift-click.
+    ctrl_hint = "Snap"
     keys: dict[str, tuple[Any, str]] = {}  # The status bar's icon and hint for each key it uses.
     shows_junctions = False  # Whether to show all junctions, and not only the hovered track's.
     operator = ""  # The operator that a click calls, with the hit's position and `options`.

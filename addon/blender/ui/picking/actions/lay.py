@@ -23,6 +23,7 @@ _TERMS = np.vander(np.linspace(0, 1, 17), 4, increasing=True)
 
 class LayAction(PickAction):
     shows_junctions = True
+    ctrl_hint = "Snap, or Straight On"
     keys = {"BACK_SPACE": ("BACK", "Backspace: Start Elsewhere")}
     operator = "object.lay_track"
     options = ("min_radius", "on_ground")
