@@ -295,6 +295,13 @@ class SceneCurves:
         is_drawn = parts and instance.world.drawn_splines
         return width_covering(instance.world, np.vstack(parts)) if is_drawn else 0.0
 
+    def has_few_splines(self, limit: int) -> bool:
+        """Tell whether there are at most `limit` splines. More curves than that are not read."""
+        if len(self._instances) > limit:
+            return False
+        self.load(shown := [each for each in self.instances if each.exists()])
+        return sum(len(each.collider.geometry.splines) for each in shown) <= limit
+
     def junctions(self, *also: WorldSpline) -> Junctions:
         """Return the finder of the junctions between the tracks, and any other splines given."""
         others = tuple(each for each in also if not is_track(self.owner_of(each).curve))
@@ -304,17 +311,15 @@ class SceneCurves:
         return self._junctions[key]
 
     def tracks(self, box: Floats | None = None) -> list[WorldSpline]:
-        """List the splines that a train can run on: all, or at least those in a (2, 3) box."""
+        """List the splines that a train can run on: all, or those that may enter a (2, 3) box."""
         near = self._owners if box is None else self._index.overlapping(box)
         owners = [self._owners[each] for each in near if each.is_curve]
         owners = [each for each in owners if self.instance(each.key) and is_track(each.curve)]
         self.load(owners)
-        return [
-            each.world.spline(index)
-            for each in owners
-            if not each.collider.geometry.filled
-            for index in each.world.drawn_splines
-        ]
+        lines = [each.world for each in owners if not each.collider.geometry.filled]
+        if box is None:
+            return [line.spline(index) for line in lines for index in line.drawn_splines]
+        return [spline for line in lines for spline in line.splines_in(box)]
 
     def route(
         self, start: Stop, goal: Stop, *, other_way: bool = False, reversing: bool = True

@@ -75,7 +75,9 @@ class Ground:
     def _in_the_way(self, starts: Floats, direction: Floats) -> Iterator[tuple[int, list[int]]]:
         """Yield each mesh that rays may hit, and the rays. Only vertical rays are sorted out."""
         lows, highs = self._bounds[:2].T, -self._bounds[3:5].T
-        for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            is_over = ((starts[:, :2] >= low) & (starts[:, :2] <= high)).all(axis=1)
-            if rows := np.flatnonzero(is_over | direction[:2].any()).tolist():
+        is_slanted, plan = direction[:2].any(), starts[:, :2]
+        is_near = ((lows <= plan.max(axis=0)) & (highs >= plan.min(axis=0))).all(axis=1)
+        for index in np.flatnonzero(is_near | is_slanted).tolist():
+            is_over = ((plan >= lows[index]) & (plan <= highs[index])).all(axis=1)
+            if rows := np.flatnonzero(is_over | is_slanted).tolist():
                 yield index, rows

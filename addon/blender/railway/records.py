@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
@@ -125,9 +124,9 @@ class TrackReader:
         # What geometry nodes output is found only by going through the whole scene.
         if node_modifiers(curve) and (shown := self._curves.instance((uid,))):
             return shown
-        assert bpy.context.scene
         matrix = np.array(curve.evaluated_get(self.depsgraph).matrix_world, np.float64)
-        if bpy.context.scene.objects.get(curve.name) != curve or not are_valid_transforms(matrix):
+        is_in_scene = self.depsgraph.scene.original.objects.get(curve.name) == curve
+        if not (is_in_scene and are_valid_transforms(matrix)):
             return None
         cache = ColliderCache()
         cache.depsgraph = self.depsgraph

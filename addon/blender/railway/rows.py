@@ -335,7 +335,7 @@ def _untouched(
 
 
 def _being_moved() -> set[Object]:
-    """Return the objects that the user may be dragging. Removing one of those would crash Blender."""
+    """Return the objects that the user may be dragging. Removing one would crash Blender."""
     context: Any = bpy.context
     is_busy = any(window.modal_operators for window in context.window_manager.windows)
     return set(context.view_layer.objects.selected if is_busy and context.mode == "OBJECT" else ())

@@ -17,8 +17,6 @@ from .world_curves import WorldSpline, location_at
 FULL_SIZE = 10.0
 # An end is a near miss within this many world units, or this many tolerances if that is more.
 NEAR_MISS, NEAR_MISS_TOLERANCES = 2.0, 4
-# The exact curve strays from a polyline edge by at most this fraction of the edge's length.
-BULGE = 0.25
 # Tracks meet at a right angle if the cosine between them is below this.
 RIGHT_ANGLE = 0.1
 
@@ -61,17 +59,17 @@ class Junctions:
     def __init__(
         self, splines_in: Callable[[Floats], Iterable[WorldSpline]], tolerance: float = TOLERANCE
     ) -> None:
-        """`splines_in` must list at least the splines that enter a (2, 3) box."""
+        """`splines_in` lists the splines that may enter a (2, 3) box."""
         self._splines_in, self._tolerance = splines_in, tolerance
         self._range = max(NEAR_MISS, NEAR_MISS_TOLERANCES * tolerance)
-        self._boxes: dict[WorldSpline, Floats] = {}
+        self._margins = np.array([[-self._range], [self._range]])
         self._at_ends: dict[WorldSpline, list[Junction]] = {}
         self._on: dict[WorldSpline, list[Junction]] = {}
 
     @classmethod
     def among(cls, splines: Sequence[WorldSpline], tolerance: float = TOLERANCE) -> "Junctions":
         """Return a finder of the junctions between these splines."""
-        boxes = np.array([_box_round(each, 0) for each in splines]).reshape(-1, 2, 3)
+        boxes = np.array([each.box for each in splines]).reshape(-1, 2, 3)
         index = BoxIndex(boxes[:, 0], boxes[:, 1])
         return cls(lambda box: [splines[row] for row in index.overlapping(box)], tolerance)
 
@@ -85,15 +83,13 @@ class Junctions:
     def on(self, spline: WorldSpline) -> list[Junction]:
         """List the junctions and near misses of a spline's own ends, and of the ends along it."""
         if spline not in self._on:
-            others = (each for each in self._splines_in(self._box(spline)) if each is not spline)
-            theirs = (each for other in others for each in self.at_ends(other))
+            low, high = box = spline.box + self._margins
+            others = (each for each in self._splines_in(box) if each is not spline)
+            ends = ((each, each.edge_ends[[0, -1], [0, 1]]) for each in others)
+            near = (each for each, at in ends if ((low <= at) & (at <= high)).all(axis=1).any())
+            theirs = (each for other in near for each in self.at_ends(other))
             self._on[spline] = self.at_ends(spline) + [j for j in theirs if j.onto.spline is spline]
         return self._on[spline]
-
-    def _box(self, spline: WorldSpline) -> Floats:
-        if spline not in self._boxes:
-            self._boxes[spline] = _box_round(spline, self._range)
-        return self._boxes[spline]
 
     def _at_end(self, end: Stop) -> list[Junction]:
         found = sorted(self._approaches(end), key=lambda row: row[0])
@@ -104,10 +100,7 @@ class Junctions:
         """Yield each spline's nearest place to an end, with the gap, if it is in range."""
         spline, outwards = end.spline, 1 if end.along else -1
         point = spline.edge_ends[-1, 1] if end.along else spline.edge_ends[0, 0]
-        for other in self._splines_in(np.array([point - self._range, point + self._range])):
-            low, high = self._box(other)
-            if not ((low <= point).all() and (point <= high).all()):
-                continue
+        for other in self._splines_in(point + self._margins):
             if not (nearest := _nearest(other, point, -outwards if other is spline else 0)):
                 continue
             parameter, miss = nearest
@@ -126,12 +119,6 @@ class Junctions:
                 direction = 0 if abs(cosine) < RIGHT_ANGLE else 1 if cosine > 0 else -1
                 onto = Stop(other, there.along).within()
                 yield gap, Junction(end, onto, direction, gap <= self._tolerance)
-
-
-def _box_round(spline: WorldSpline, margin: float) -> Floats:
-    ends = spline.edge_ends
-    margin += 0 if spline.is_polygon else BULGE * lengths(ends[:, 1] - ends[:, 0]).max()
-    return np.array([ends.min(axis=(0, 1)) - margin, ends.max(axis=(0, 1)) + margin])
 
 
 def _rounding(spline: WorldSpline, point: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Curves in world space: distances along them, and the point, frame and curvature at each."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +42,8 @@ MIN_CURVATURE = 1e-5
 GENTLE_ANGLE = math.radians(16)
 # A distance may overshoot a spline's end by this fraction of its length, to allow for rounding.
 PAST_END = 1e-4
+# The exact curve strays from a polyline edge by at most this fraction of the edge's length.
+BULGE = 0.25
 
 
 class WorldCurve:
@@ -59,7 +62,7 @@ class WorldCurve:
         width = self.collider.geometry.track_width
         return width and width * float(np.abs(self.linear).max())
 
-    @property
+    @cached_property
     def drawn_splines(self) -> list[int]:
         """The indices of the splines that have a length."""
         first = self.collider.first_spline
@@ -77,6 +80,22 @@ class WorldCurve:
         """The (edges, 2, 3) world positions of both ends of each polyline edge."""
         ends = self.collider.polylines.ends[self.collider.edges, :, POSITION]
         return (ends.reshape(-1, 3) @ self.linear + self.shift).reshape(-1, 2, 3)
+
+    @cached_property
+    def spline_boxes(self) -> Floats:
+        """The (splines, 2, 3) boxes round the exact curves of `drawn_splines`."""
+        first = self.collider.first_spline
+        starts = self.collider.polylines.starts[first + np.array(self.drawn_splines, np.int64)]
+        ends, starts = self.edge_ends, starts - self.collider.edges.start
+        margins = BULGE * lengths(ends[:, 1] - ends[:, 0])[:, np.newaxis]
+        lows = np.minimum.reduceat(ends.min(axis=1) - margins, starts)
+        return np.stack([lows, np.maximum.reduceat(ends.max(axis=1) + margins, starts)], axis=1)
+
+    def splines_in(self, box: Floats) -> list["WorldSpline"]:
+        """List the splines that may enter a (2, 3) box."""
+        boxes = self.spline_boxes
+        rows = np.flatnonzero(((boxes[:, 0] <= box[1]) & (boxes[:, 1] >= box[0])).all(axis=1))
+        return [self.spline(self.drawn_splines[row]) for row in rows.tolist()]
 
     @cached_property
     def spheres(self) -> tuple[Floats, Floats]:
@@ -132,6 +151,13 @@ class WorldSpline:
             raise ValueError(f"along and offset must be finite, not {along} and {offset}")
         if not self.cyclic and abs(self.within(along) - along) > PAST_END * self.length:
             raise ValueError(f"along must be from 0 to {self.length:g}, not {along}")
+
+    @property
+    def box(self) -> Floats:
+        """The (2, 3) box round the exact spline."""
+        return np.asarray(
+            self.curve.spline_boxes[bisect_left(self.curve.drawn_splines, self.index)]
+        )
 
     def segment_at(self, parameter: float) -> tuple[int, float]:
         """Split a parameter into a segment and `t`. The very end is t = 1 on the last segment."""

@@ -26,8 +26,8 @@ KEY_TEXTS = dict(zip((*DIGIT_KEYS, "MINUS", "PERIOD"), "0123456789-.", strict=Tr
 REFRESH_SECONDS = 0.1
 # Ctrl snaps to control points and ends within this many times the pick radius.
 SNAP_RADIUS = 2
-# Among more curves than this, finding all the junctions after each edit would be slow.
-MAX_JUNCTION_CURVES = 300
+# Among more splines than this, finding all the junctions after each edit would be slow.
+MAX_JUNCTION_SPLINES = 300
 
 
 def _edited(text: str, event: Event) -> str | None:
@@ -77,8 +77,8 @@ class Session:
         self._last_click: Click | None = None
         self._hovered_view: object = None
         self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
-        # The junctions that were last shown, after the three values that they depend on.
-        self._dots: tuple[object, bool, object, tuple[JunctionDot, ...]] | None = None
+        # The junctions that were last shown, after what they depend on.
+        self._dots: tuple[object, tuple[JunctionDot, ...]] | None = None
         self.typed = ""  # The text typed so far: a distance along the hovered spline.
         self.is_over_scene = False  # True if the pointer last moved over the scene, not a panel.
 
@@ -141,24 +141,19 @@ class Session:
 
     def _junction_dots(self, curves: SceneCurves, pick: Pick | None) -> tuple[JunctionDot, ...]:
         """Return the junctions of the hovered spline, or all if the action shows them."""
-        finder = curves.junctions()
-        is_whole = self._action.shows_junctions and len(curves.instances) <= MAX_JUNCTION_CURVES
-        hovered = pick.instance.spline(pick.hit.spline) if pick and not is_whole else None
-        if self._dots is None or self._dots[:3] != (finder, is_whole, hovered):
-            found = (
-                [each for track in curves.tracks() for each in finder.at_ends(track)]
-                if is_whole
-                else []
+        finder, hovered = curves.junctions(), pick.stop.spline if pick else None
+        is_whole = self._action.shows_junctions and curves.has_few_splines(MAX_JUNCTION_SPLINES)
+        key = (finder, is_whole or hovered)
+        if self._dots is None or self._dots[0] != key:
+            if is_whole:
+                found = [each for track in curves.tracks() for each in finder.at_ends(track)]
+            else:
+                found = finder.on(hovered) if hovered else []
+            self._dots = (
+                key,
+                tuple(JunctionDot(j.end.point, j.onto.point, j.is_joined) for j in found),
             )
-            if (
-                hovered
-                and pick
-                and len(pick.instance.collider.geometry.splines) <= MAX_JUNCTION_CURVES
-            ):
-                found = finder.on(hovered)
-            dots = tuple(JunctionDot(j.end.point, j.onto.point, j.is_joined) for j in found)
-            self._dots = finder, is_whole, hovered, dots
-        return self._dots[3]
+        return self._dots[1]
 
     def press(self, context: ViewportContext, pointer: Pointer, event: Event) -> bool:
         """Handle a key press. Return whether the picker used it."""
