@@ -41,6 +41,14 @@ def is_track(curve: Object) -> bool:
     return curve.type != "FONT" and not any(map(curve.get, (RIDE_PATH, ROUTE)))
 
 
+def may_have_ribbon(curve: Any) -> bool:
+    """Tell, without reading its geometry, whether a curve has a track width or rails."""
+    if curve.type != "CURVE" or not is_track(curve):
+        return False
+    profile = curve.data.bevel_object
+    return bool(track_width(curve) or (profile and len(profile.data.splines) > 1))
+
+
 def junction_tolerance(scene: Any) -> float:
     """Return how near a track an end must be to join it, in world units."""
     return float(scene.get(JUNCTION_TOLERANCE, TOLERANCE))

@@ -34,29 +34,42 @@ MAX_ROUNDS = 16
 _busy = Lock()
 
 
-def follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object]) -> None:
-    """Update the objects in `changed`, and those that follow a track in `changed`."""
+def follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object], reshaped: set[Object]) -> None:
+    """Update the objects in `changed`, and those that follow a track in `changed`.
+
+    `reshaped` has those of them whose geometry has changed, and not only their transform.
+    """
     # Our own changes are evaluated in here, and so call this again.
     if depsgraph.mode == "VIEWPORT" and not is_probing() and _busy.acquire(blocking=False):
         try:
-            _follow(scene, depsgraph, changed)
+            # A record counts as a user of its track, so an object with one user has no followers.
+            is_followed = any(each.users > 1 for each in changed)
+            followers = [e for e in (scene.objects if is_followed else changed) if e.get(FOLLOWS)]
+            # Move the branches first, so that no route is broken when the trains are updated.
+            bent, reader = _move_branches(followers, depsgraph, changed, reshaped)
+            welds.tie_touching(changed, reshaped, reader)
+            _update(followers, reader, changed | bent)
         finally:
             _busy.release()
 
 
-def _follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object]) -> None:
-    is_followed = any(each.users > 1 for each in changed)
-    followers = [each for each in (scene.objects if is_followed else changed) if each.get(FOLLOWS)]
-    # Move the branches first, so that what is on them is updated once, and no route is broken.
-    branches, fresh = _of_kind(followers, welds.KIND), changed
+def _move_branches(
+    followers: list[Object], depsgraph: Depsgraph, changed: set[Object], reshaped: set[Object]
+) -> tuple[set[Object], TrackReader]:
+    """Put ends back on their main lines. Return the curves that this bent, and a current reader."""
+    branches, bent = _of_kind(followers, welds.KIND), set[Object]()
     for _ in range(MAX_ROUNDS):
-        due = [each for each in branches if each in fresh or _follows(each, welds.KIND, fresh)]
-        if not (fresh := welds.follow_welds(due, TrackReader(depsgraph))):
+        due = [each for each in branches if each in changed or _follows(each, welds.KIND, changed)]
+        reader = TrackReader(depsgraph)
+        if not (changed := welds.follow_welds(due, reshaped, reader)):
             break
-        changed = changed | fresh
+        reshaped = bent = bent | changed
         depsgraph.update()
+    return bent, reader
 
-    reader, has_updated = TrackReader(depsgraph), False
+
+def _update(followers: list[Object], reader: TrackReader, changed: set[Object]) -> None:
+    has_updated = False
     for kind, follower in FOLLOWERS.items():
         own = _of_kind(followers, kind)
         due = [each for each in own if _follows(each, kind, changed)]
@@ -67,7 +80,7 @@ def _follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object]) -> None:
                 has_updated = True
     if has_updated:
         # Blender would evaluate the changes by itself, but without telling its other handlers.
-        depsgraph.update()
+        reader.depsgraph.update()
 
 
 def _of_kind(objects: Iterable[Object], kind: str) -> list[Object]:
@@ -84,5 +97,6 @@ def detach(objects: Sequence[Object]) -> int:
     others = [each for each in objects if each.is_editable and set(kinds_of(each)) - {placed.KIND}]
     count = len(others) + rows.detach_rows(objects)
     for each in others:
-        erase_records(each)
+        erase_records(each, *FOLLOWERS)
+        welds.detach_ends(each)
     return count

@@ -10,10 +10,13 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Collection, NodeTree, Object
+from mathutils import Matrix
 
 from ...core.arrays import Floats
 from ..curves.modifiers import modifier_input, set_modifier_input
+from ..curves.properties import ON_TRACK
 from ..rna import read_array
+from .copies import add_copies
 
 # The modifier's name, and the custom property that marks its node group.
 MODIFIER, TREE = "Row", "brushwork_row_nodes"
@@ -21,13 +24,29 @@ MODIFIER, TREE = "Row", "brushwork_row_nodes"
 TRANSFORM = "row_transform"
 
 
-def new_instancer(name: str, model: Collection) -> Object:
-    """Make an unlinked object that instances `model`, wherever `set_instances` says."""
+def add_instancer(target: Object) -> Object:
+    """Add an object that instances a copy of `target`, wherever `set_instances` says."""
+    model, name = bpy.data.collections.new(f"{target.name} model"), f"{target.name} row"
+    (copy,) = add_copies(target, 1, [model])
+    copy.parent, copy.matrix_basis = None, Matrix()
     instancer = bpy.data.objects.new(name, bpy.data.meshes.new(name))
     modifier: Any = instancer.modifiers.new(MODIFIER, "NODES")
     modifier.node_group = tree = next(_trees(), None) or _new_tree()
     set_modifier_input(modifier, _model_socket(tree), model)
+    if target.get(ON_TRACK):
+        instancer[ON_TRACK] = b"1"
+    for collection in target.users_collection:
+        collection.objects.link(instancer)
     return instancer
+
+
+def remove_instancer(instancer: Object) -> None:
+    model, mesh = model_of(instancer), instancer.data
+    bpy.data.objects.remove(instancer)
+    unused: list[Any] = [mesh] if mesh and not mesh.users else []
+    if model and not model.users:
+        unused += [model, *(each for each in model.objects if each.users == 1)]
+    bpy.data.batch_remove(unused)
 
 
 def model_of(instancer: Object) -> Collection | None:
@@ -52,13 +71,18 @@ def set_instances(instancer: Object, matrices: Floats) -> None:
     mesh.update_tag()
 
 
-def instances_of(instancer: Object) -> Floats:
-    """Return the (n, 4, 4) world matrices of the instances."""
+def make_real(instancer: Object, model: Collection) -> int:
+    """Replace an instancer with a copy of its model for each instance. Return how many."""
     mesh: Any = instancer.data
-    if TRANSFORM not in mesh.attributes:
-        return np.empty((0, 4, 4))
-    columns = read_array(mesh.attributes[TRANSFORM].data, "value", 16).reshape(-1, 4, 4)
-    return np.asarray(np.array(instancer.matrix_world) @ columns.transpose(0, 2, 1), np.float64)
+    attribute = mesh.attributes.get(TRANSFORM)
+    columns = read_array(attribute.data, "value", 16) if attribute else np.empty(0)
+    matrices = np.array(instancer.matrix_world) @ columns.reshape(-1, 4, 4).transpose(0, 2, 1)
+    for root in [each for each in model.objects if not each.parent]:
+        copies = add_copies(root, len(matrices), instancer.users_collection)
+        for copy, matrix in zip(copies, matrices @ np.array(root.matrix_basis), strict=True):
+            copy.matrix_world = Matrix(matrix.tolist())
+    remove_instancer(instancer)
+    return len(matrices)
 
 
 @contextmanager

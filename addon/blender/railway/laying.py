@@ -31,7 +31,7 @@ from ..curves.scene import SceneCurves
 from ..curves.splines import curve_data
 from ..rna import deselect, name_stem
 from ..stored import TAG
-from .welds import check_editable, weld
+from .welds import SplineEnd, check_editable, weld
 
 _POINT_PARTS = ("handle_left", "co", "handle_right")
 # Add > Curve > Track makes a straight of this length and width.
@@ -86,8 +86,8 @@ def _direction_along(stop: Stop, vector: Floats) -> int:
     return 1 if _end_at(stop, 1).tangent @ vector >= 0 else -1
 
 
-def lay(curves: SceneCurves, plan: LayPlan) -> tuple[Object, int, bool]:
-    """Build a plan. Return the new end: its curve, its spline, and whether it is that one's end."""
+def lay(curves: SceneCurves, plan: LayPlan) -> SplineEnd:
+    """Build a plan, and return the end of the new track."""
     source, index = curves.owner_of(plan.start.spline), plan.start.spline.index
     onto = plan.onto and curves.owner_of(plan.onto[0].spline)
     if plan.extends and _can_extend(source, plan.start):
@@ -98,10 +98,11 @@ def lay(curves: SceneCurves, plan: LayPlan) -> tuple[Object, int, bool]:
         (radius,) = frames_along(plan.start.spline, np.array([plan.start.along])).radii
         rows = [row | {"radius": radius} for row in _rows(_local(plan.points, source))]
         write_points(curve_data(track).splines.new("BEZIER"), rows)
-        weld(track, 0, False, source, plan.start, -plan.direction)
+        weld(SplineEnd(track, 0, False), source, plan.start, -plan.direction)
+    end = SplineEnd(track, index, is_end)
     if plan.onto and onto:
-        weld(track, index, is_end, onto, *plan.onto)
-    return track, index, is_end
+        weld(end, onto, *plan.onto)
+    return end
 
 
 def _can_extend(instance: CurveInstance, end: Stop) -> bool:

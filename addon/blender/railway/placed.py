@@ -8,14 +8,14 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats, dot
 from ...core.curves.frames import Frames, frames_along
 from ...core.curves.nearest import nearest_parameter
 from ...core.curves.pins import Pin, PinPlace
 from ...core.curves.world_curves import WorldSpline
 from ..rna import animated_paths
 from .placement import ADDITIVE_CONSTRAINTS, TRANSFORMS, TrackPlacement, parent_space
-from .records import Record, TrackId, TrackReader, records_among, write_record
+from .records import Record, TrackId, TrackReader, kinds_of, records_among, write_record
 
 KIND = "place"
 # Two matrices are the same if they differ by less than this, plus the rounding of 32 bits.
@@ -46,7 +46,17 @@ class Placing(NamedTuple):
     slot: int = 0  # Its number in the row. The instancer of a long row has -1.
 
 
-def placed_among(objects: Iterable[Object]) -> dict[Object, Placing]:
+class Member(NamedTuple):
+    """A placed object's record, and the place on the track where it belongs now."""
+
+    placing: Placing
+    place: PinPlace
+
+
+Members = dict[Object, Member]
+
+
+def placings_among(objects: Iterable[Object]) -> dict[Object, Placing]:
     found = {}
     for target, ((track,), values) in records_among(objects, KIND).items():
         pin, placement, pose, last, row, slot = values
@@ -57,16 +67,16 @@ def placed_among(objects: Iterable[Object]) -> dict[Object, Placing]:
     return found
 
 
-def store(target: Object, placed: Placing) -> None:
-    track, pin, placement, pose, last, row, slot = placed
+def store(target: Object, placing: Placing) -> None:
+    track, pin, placement, pose, last, row, slot = placing
     assert last is not None
     values = [pin, placement, pose.tolist(), last.tolist(), row, slot]
     write_record(target, KIND, Record([track], values))
 
 
-def is_same_matrix(first: Floats, second: Floats | None) -> bool:
-    limit = SAME_MATRIX + ROUNDING * np.abs(first).max()
-    return second is not None and bool(np.abs(first - second).max() <= limit)
+def are_same_matrices(firsts: Floats, seconds: Floats) -> Bools:
+    limits = SAME_MATRIX + ROUNDING * np.abs(firsts).max(axis=(-2, -1))
+    return np.asarray(np.abs(firsts - seconds).max(axis=(-2, -1)) <= limits)
 
 
 def world_of(target: Object) -> Floats:
@@ -76,12 +86,17 @@ def world_of(target: Object) -> Floats:
 
 
 def is_free(target: Object) -> bool:
-    """Tell whether an object's place is ours to set, and not that of keyframes or a constraint."""
-    is_carried = any(each.type in ADDITIVE_CONSTRAINTS for each in target.constraints)
+    """Tell whether an object's place is ours, and not that of keys, a constraint or a parent."""
+    parent = target.parent
+    while parent and KIND not in kinds_of(parent):
+        parent = parent.parent
+    is_carried = parent or any(each.type in ADDITIVE_CONSTRAINTS for each in target.constraints)
     return not (is_carried or animated_paths(target) & TRANSFORMS)
 
 
-def stands_at(frames: Frames, placements: Sequence[TrackPlacement], reader: TrackReader) -> Floats:
+def track_matrices(
+    frames: Frames, placements: Sequence[TrackPlacement], reader: TrackReader
+) -> Floats:
     """Return the (n, 4, 4) matrices that poses are relative to. One placement may serve all."""
     upright, on_ground, offsets = np.array(
         [(each.upright, each.on_ground, each.offset) for each in placements], np.float64
@@ -95,57 +110,54 @@ def stands_at(frames: Frames, placements: Sequence[TrackPlacement], reader: Trac
     return matrices
 
 
-def put(
-    items: dict[Object, tuple[Placing, PinPlace]], reader: TrackReader
-) -> dict[Object, tuple[Placing, PinPlace]]:
-    """Move objects to places on one spline, and store that. Return them as they were stored.
+def put(members: Members, reader: TrackReader) -> Members:
+    """Move objects to their places on one spline, and store that. Return them as they now are.
 
     An object that the user has moved since we last looked stays, and is pinned where it is.
     """
-    targets, (records, places) = list(items), map(list, zip(*items.values(), strict=True))
-    spline = places[0].spline
+    records = [each.placing for each in members.values()]
+    places = [each.place for each in members.values()]
+    placements, spline = [each.placement for each in records], places[0].spline
+    frames = frames_along(spline, np.array([each.along for each in places]))
+    poses = np.array([each.pose for each in records])
+    is_reversed = np.array([each.direction < 0 for each in places])
+    poses[is_reversed] = _TURNED_ROUND @ poses[is_reversed]
+    goals = track_matrices(frames, placements, reader) @ poses
 
-    def stands() -> tuple[Frames, Floats]:
-        frames = frames_along(spline, np.array([place.along for place in places]))
-        return frames, stands_at(frames, [placed.placement for placed in records], reader)
+    worlds = np.array([world_of(each) for each in members])
+    lasts = [
+        world if own.last is None else own.last for world, own in zip(worlds, records, strict=True)
+    ]
+    # An object that was moved together with its track is at its goal already.
+    is_moved = ~are_same_matrices(worlds, np.array(lasts)) & ~are_same_matrices(worlds, goals)
+    if is_moved.any():
+        slides = np.abs(dot((worlds - goals)[:, :3, 3], frames.tangents)) > SAME_MATRIX
+        for row in np.flatnonzero(is_moved & slides).tolist():
+            places[row] = _place_beside(worlds[row] @ np.linalg.pinv(poses[row]), places[row])
+        frames = frames_along(spline, np.array([each.along for each in places]))
+        kept = np.linalg.solve(track_matrices(frames, placements, reader), worlds)
+        goals[is_moved], poses[is_moved] = worlds[is_moved], kept[is_moved]
 
-    (frames, matrices), worlds = stands(), [world_of(target) for target in targets]
-    poses = np.array([placed.pose for placed in records])
-    poses[[place.direction < 0 for place in places]] = (
-        _TURNED_ROUND @ poses[[place.direction < 0 for place in places]]
+    pins, is_there = (
+        reader.pinned(spline.curve).pins(places, frames),
+        are_same_matrices(worlds, goals),
     )
-    goals, moved = matrices @ poses, []
-    for row, (placed, world) in enumerate(zip(records, worlds, strict=True)):
-        # An object that was moved together with its track is at its goal already.
-        if not (
-            placed.last is None
-            or is_same_matrix(world, placed.last)
-            or is_same_matrix(world, goals[row])
-        ):
-            moved.append(row)
-            if abs((world - goals[row])[:3, 3] @ frames.tangents[row]) > SAME_MATRIX:
-                places[row] = _place_beside(spline, world @ np.linalg.pinv(poses[row]), places[row])
-    if moved:
-        frames, matrices = stands()
-        for row in moved:
-            goals[row], poses[row] = worlds[row], np.linalg.solve(matrices[row], worlds[row])
-
-    pins = reader.pinned(spline.curve).pins(places, frames)
     stored = {}
-    for row, target in enumerate(targets):
-        if not is_same_matrix(worlds[row], goals[row]):
+    for row, target in enumerate(members):
+        if not is_there[row]:
             _set_world(target, goals[row])
             worlds[row] = world_of(target)
-        placed = records[row]._replace(pin=pins[row], pose=poses[row], last=worlds[row])
-        store(target, placed)
-        stored[target] = placed, places[row]
+        placing = records[row]._replace(pin=pins[row], pose=poses[row], last=worlds[row])
+        store(target, placing)
+        stored[target] = Member(placing, places[row])
     return stored
 
 
-def _place_beside(spline: WorldSpline, stand: Floats, old: PinPlace) -> PinPlace:
-    edges = np.arange(spline.edges.start, spline.edges.stop)
-    _, parameter = nearest_parameter(spline.curve, stand[:3, 3], edges)
-    return old._replace(along=spline.along(parameter))
+def _place_beside(matrix: Floats, old: PinPlace) -> PinPlace:
+    """Return the place on the same spline that is nearest to a matrix's origin."""
+    edges = np.arange(old.spline.edges.start, old.spline.edges.stop)
+    _, parameter = nearest_parameter(old.spline.curve, matrix[:3, 3], edges)
+    return old._replace(along=old.spline.along(parameter))
 
 
 def _set_world(target: Object, world: Floats) -> None:
@@ -153,13 +165,19 @@ def _set_world(target: Object, world: Floats) -> None:
     target.matrix_basis = parent_space(target).inverted_safe() @ matrix if target.parent else matrix
 
 
-def follow_placed(
-    objects: Iterable[Object], reader: TrackReader
-) -> list[dict[Object, tuple[Placing, PinPlace]]]:
+def find_members(objects: Iterable[Object], reader: TrackReader) -> Members:
+    """Find where the placed ones among `objects` belong, on their tracks as those are now."""
+    members = {}
+    for target, placing in placings_among(objects).items():
+        instance = reader.instance(placing.track)
+        if instance and placing.pin and (place := reader.pinned(instance.world).find(placing.pin)):
+            members[target] = Member(placing, place)
+    return members
+
+
+def follow_placed(objects: Iterable[Object], reader: TrackReader) -> list[Members]:
     """Put placed objects back on their tracks. Return them in a group for each spline."""
-    groups: dict[WorldSpline, dict[Object, tuple[Placing, PinPlace]]] = defaultdict(dict)
-    for target, placed in placed_among(filter(is_free, objects)).items():
-        instance = reader.instance(placed.track)
-        if instance and placed.pin and (place := reader.pinned(instance.world).find(placed.pin)):
-            groups[place.spline][target] = placed, place
+    groups: dict[WorldSpline, Members] = defaultdict(dict)
+    for target, member in find_members(filter(is_free, objects), reader).items():
+        groups[member.place.spline][target] = member
     return [put(group, reader) for group in groups.values()]

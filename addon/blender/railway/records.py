@@ -70,8 +70,7 @@ def write_record(target: Object, kind: str, record: Record) -> None:
 
 
 def erase_records(target: Object, *kinds: str) -> None:
-    """Remove an object's records of these kinds, or else all."""
-    for kind in set(kinds_of(target)).intersection(kinds or kinds_of(target)):
+    for kind in set(kinds_of(target)).intersection(kinds):
         del target[FOLLOWS][kind]
     if not kinds_of(target):
         target.pop(FOLLOWS, None)

@@ -2,37 +2,40 @@
 
 import math
 import os
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object, Scene
-from mathutils import Matrix
+from bpy.types import Object
 
+from ...core.arrays import Floats
 from ...core.curves.frames import frames_along
 from ...core.curves.pins import PinPlace
-from ...core.curves.world_curves import WorldSpline
 from ...core.problems import BrushworkError
 from ..curves.hits import CurveHit, CurveInstance
-from ..curves.properties import FOLLOWS, ON_TRACK
-from ..rna import HAVE_FACES, animated_paths, deselect, name_stem
-from .instanced_rows import instances_of, model_of, new_instancer, set_instances
+from ..curves.properties import ON_TRACK
+from ..rna import HAVE_FACES
+from .copies import add_copies, being_moved, family_of, untouched
+from .instanced_rows import add_instancer, make_real, model_of, remove_instancer, set_instances
 from .placed import (
     KIND,
+    Member,
+    Members,
     Placing,
     Row,
+    are_same_matrices,
+    find_members,
     follow_placed,
     is_free,
-    is_same_matrix,
-    placed_among,
+    placings_among,
     put,
-    stands_at,
     store,
+    track_matrices,
     world_of,
 )
-from .placement import TRANSFORMS, TrackPlacement, movable, place, pose_of
+from .placement import TrackPlacement, movable, place, pose_of
 from .records import TrackReader, erase_records, id_of, kinds_of
 from .rides import TRAIN
 
@@ -46,8 +49,6 @@ AT_END = 1e-3
 INSTANCER = -1
 # An object is still in its place in the row within this many world units.
 IN_LINE = 0.01
-
-Members = dict[Object, tuple[Placing, PinPlace]]
 
 
 class RowOptions(NamedTuple):
@@ -65,123 +66,106 @@ def place_row(
     options: RowOptions,
 ) -> str | None:
     """Place an object and its row, or update the row that it is in. Return a warning, if any."""
-    assert bpy.context.scene
-    reader, spline = TrackReader(bpy.context.evaluated_depsgraph_get()), instance.spline(hit.spline)
-    old = _row_of(target, bpy.context.scene, reader)
-    is_here = any(
-        found.spline.index == hit.spline and p.track == id_of(instance) for p, found in old.values()
-    )
-    if target and (model_of(target) or (is_here and options.spacing)):
-        # Any of a row's objects stands for the row, which goes on starting with its first.
-        first = next((each for each, (placed, _) in old.items() if not placed.slot), None)
-        target = first or (None if model_of(target) else target)
-    target = movable(target, hit)
+    reader = TrackReader(bpy.context.evaluated_depsgraph_get())
+    track, start = id_of(instance), PinPlace(instance.spline(hit.spline), hit.along)
+    old = _row_with(target, reader) if target and options.spacing else {}
+    old = {
+        each: member
+        for each, member in old.items()
+        if (member.placing.track, member.place.spline.index) == (track, hit.spline)
+    }
+    # Any of a row's objects stands for the row, which goes on starting with its first.
+    target = movable(next((each for each in old if not old[each].placing.slot), target), hit)
+    if model_of(target):
+        raise BrushworkError(f"{target.name} is a whole row: choose the object that it shows")
     if TRAIN in kinds_of(target):
         raise BrushworkError(f"{target.name} is in a train: use Ride to move that")
     pose = np.array(pose_of(target, placement))
-    reach = (
-        (options.until - hit.along) % spline.length if spline.cyclic else options.until - hit.along
-    )
-    row = Row(
-        os.urandom(4).hex(),
-        options.spacing,
-        options.max_count,
-        reach if options.until else None,
-        pose.tolist(),
-        0,
-    )
-    count = _count(row, spline, hit.along) if row.spacing else 1
-    if count - 1 > MAX_COPIES:
-        raise BrushworkError(
-            f"That spacing needs {count - 1:,} copies; the limit is {MAX_COPIES:,}"
-        )
+    row = _new_row(options, start, pose) if options.spacing else None
 
     warning = place(target, hit, placement)
-    erase_records(target, KIND)
-    own = Placing(id_of(instance), None, placement, pose, None, row if row.spacing else None)
-    members = {target: (own, PinPlace(spline, hit.along))}
-    if row.spacing:
+    own = Placing(track, None, placement, pose, None, row)
+    members = {target: Member(own, start)}
+    if row:
+        family = family_of(target)
         # Picking sees through a row that lies on the curve, such as sleepers.
-        for each in _family(target) if not placement.offset else ():
+        for each in family if not placement.offset else ():
             each[ON_TRACK] = b"1"
-        members |= _reused(old, target, own, members[target][1])
-    is_shown = all(each.type in {*HAVE_FACES, "EMPTY"} for each in _family(target))
-    if options.instances and count - 1 > MAX_OBJECTS and is_shown:
-        instancer = _add_instancer(target)
-        members[instancer] = own._replace(pose=np.eye(4), slot=INSTANCER), members[target][1]
-    if not is_free(target):  # Its constraint or its keyframes place it, so only pin it.
-        store(
-            target,
-            own._replace(pin=reader.pinned(instance.world).pin(members[target][1]), last=pose),
-        )
-    free = {each: item for each, item in members.items() if is_free(each)}
-    members |= put(free, reader) if free else {}
-    if row.spacing:
-        _resize(members, reader, set())
+        members |= _reused(old, target, members[target])
+        # An export makes a long row one mesh, which would lose a lamp or a speaker.
+        is_mesh = all(each.type in {*HAVE_FACES, "EMPTY"} for each in family)
+        if options.instances and is_mesh and _count(row, start) - 1 > MAX_OBJECTS:
+            members[add_instancer(target)] = Member(
+                own._replace(pose=np.eye(4), slot=INSTANCER), start
+            )
+    if not is_free(target):  # Something else places it, so it is pinned only as the row's first.
+        store(target, own._replace(pin=reader.pinned(instance.world).pin(start), last=pose))
+    if free := {each: member for each, member in members.items() if is_free(each)}:
+        members |= put(free, reader)
+    if row:
+        _resize(members, reader, spared=set())
     return warning
 
 
-def _row_of(target: Object | None, scene: Scene, reader: TrackReader) -> Members:
+def _new_row(options: RowOptions, start: PinPlace, pose: Floats) -> Row:
+    reach = options.until - start.along
+    reach = reach % start.spline.length if start.spline.cyclic else reach
+    end = reach if options.until else None
+    row = Row(os.urandom(4).hex(), options.spacing, options.max_count, end, pose.tolist(), 0)
+    if (copies := _count(row, start) - 1) > MAX_COPIES:
+        raise BrushworkError(f"That spacing needs {copies:,} copies; the limit is {MAX_COPIES:,}")
+    return row
+
+
+def _row_id(placing: Placing) -> object:
+    """Return what the objects of one row have in common, or None for an object in no row."""
+    return placing.row and (placing.track, placing.row.token)
+
+
+def _row_with(target: Object, reader: TrackReader) -> Members:
     """Return the objects of the row that `target` is in, unless it is a duplicate of one."""
-    own = placed_among([target]).get(target) if target else None
-    instance = own and own.row and reader.instance(own.track)
-    if not (own and own.row and instance):
+    own = placings_among([target]).get(target)
+    if not (own and own.row):
         return {}
-    members, pinned = {}, reader.pinned(instance.world)
-    for each, placed in placed_among(scene.objects).items():
-        is_member = placed.row and (placed.track, placed.row.token) == (own.track, own.row.token)
-        if is_member and placed.pin and (found := pinned.find(placed.pin)):
-            members[each] = placed, found
-    twins = [each for each, (placed, _) in members.items() if placed.slot == own.slot]
-    return members if target in twins and min(twins, key=_age) == target else {}
+    others = placings_among(reader.depsgraph.scene.original.objects)
+    row = [each for each, placing in others.items() if _row_id(placing) == _row_id(own)]
+    # Blender gives a duplicate a higher number than its original.
+    twins = (each for each in row if others[each].slot == own.slot)
+    original = min(twins, key=lambda each: (len(each.name), each.name), default=None)
+    return find_members(row, reader) if original == target else {}
 
 
-def _age(target: Object) -> tuple[int, str]:
-    """A sort key that puts an object before its duplicates, which Blender numbers higher."""
-    return len(target.name), target.name
-
-
-def _reused(old: Members, target: Object, own: Placing, start: PinPlace) -> Members:
-    """Return the objects of an old row on the same spline, with their places in the new row."""
+def _reused(old: Members, target: Object, first: Member) -> Members:
+    """Give the copies of an old row their places in the new one that starts with `first`."""
+    (own, start), (old_start, in_line) = first, _in_line(old)
     assert own.row
-    same = {
-        each: (placed, found)
-        for each, (placed, found) in old.items()
-        if (placed.track, found.spline.index) == (own.track, start.spline.index)
-    }
-    if target not in same:
-        return {}
-    old_start, in_line = _in_line(same)
-    old_row = same.pop(target)[0].row
-    keeps_slots = (
-        old_row
-        and math.dist((old_start, old_row.spacing), (start.along, own.row.spacing)) < IN_LINE
-    )
     reused = {}
-    for each, (placed, found) in same.items():
-        slot = placed.slot
-        if slot == INSTANCER:
-            _remove_instancer(each)
+    for each, (placing, found) in old.items():
+        assert placing.row
+        change = math.dist((old_start, placing.row.spacing), (start.along, own.row.spacing))
+        if each == target:
+            continue
+        if placing.slot == INSTANCER:
+            remove_instancer(each)
         elif each in in_line:
-            along = start.along + slot * own.row.spacing
-            reused[each] = own._replace(slot=slot), start._replace(along=along)
-        elif keeps_slots:  # The user has moved it, so it stays, and its place stays empty.
-            reused[each] = (
-                placed._replace(row=own.row, slot=slot),
-                found._replace(spline=start.spline),
+            along = start.along + placing.slot * own.row.spacing
+            reused[each] = Member(own._replace(slot=placing.slot), start._replace(along=along))
+        elif change < IN_LINE:  # The user has moved it, so it stays, and its slot is not refilled.
+            reused[each] = Member(
+                placing._replace(row=own.row), found._replace(spline=start.spline)
             )
         else:
-            store(each, placed._replace(row=None))
+            store(each, placing._replace(row=None))
     return reused
 
 
-def _count(row: Row, spline: WorldSpline, start: float) -> int:
+def _count(row: Row, start: PinPlace) -> int:
     """Return how many objects fit in a row. Round a loop, none lands on the first."""
-    room = spline.length - start
-    if row.reach is not None or (row.max_count and spline.cyclic):
-        room = min(
-            math.inf if row.reach is None else row.reach, spline.length if spline.cyclic else room
-        )
+    spline = start.spline
+    # A row stops at the seam of a closed spline, unless it has an end of its own.
+    goes_round = spline.cyclic and (row.max_count or row.reach is not None)
+    room = spline.length - (0 if goes_round else start.along)
+    room = room if row.reach is None else min(room, row.reach)
     steps = max(math.floor(room / row.spacing + AT_END), 0)
     steps -= spline.cyclic and steps * row.spacing > spline.length - AT_END * row.spacing
     return min(steps + 1, row.max_count or steps + 1)
@@ -189,219 +173,98 @@ def _count(row: Row, spline: WorldSpline, start: float) -> int:
 
 def _in_line(members: Members) -> tuple[float, list[Object]]:
     """Return a row's start, and its objects that the user has not moved, in their order."""
+    ordered = sorted(members.items(), key=lambda item: item[1].placing.slot)
     starts = {
-        each: found.along - placed.slot * placed.row.spacing
-        for each, (placed, found) in sorted(members.items(), key=lambda item: item[1][0].slot)
-        if placed.row and placed.slot != INSTANCER
-        if np.abs(placed.pose - placed.row.pose).max() <= IN_LINE
+        each: found.along - placing.slot * placing.row.spacing
+        for each, (placing, found) in ordered
+        if placing.row and placing.slot != INSTANCER
+        if np.abs(placing.pose - placing.row.pose).max() <= IN_LINE
     }
     if not starts:
         return math.nan, []
-    values = np.sort([*starts.values()])
-
-    def agreement(start: float) -> int:
-        return int(np.diff(values.searchsorted([start - IN_LINE, start + IN_LINE]))[0])
-
-    start = max(starts.values(), key=agreement)
+    # Each object implies a start. Take the one that most of them agree on.
+    values = np.array([*starts.values()])
+    lows, highs = np.sort(values).searchsorted([values - IN_LINE, values + IN_LINE])
+    start = float(values[(highs - lows).argmax()])
     return start, [each for each, own in starts.items() if abs(own - start) <= IN_LINE]
 
 
 def _resize(members: Members, reader: TrackReader, spared: set[Object]) -> None:
     """Add and remove the copies of one row on one spline, so that it reaches to its end."""
-    instancers = [each for each, (placed, _) in members.items() if placed.slot == INSTANCER]
+    instancers = [each for each, member in members.items() if member.placing.slot == INSTANCER]
     for instancer in instancers:
-        _fill_instancer(instancer, *members[instancer], reader)
-    start, in_line = _in_line(members)
-    if not in_line or (instancers and len(members) <= len(instancers) + 1):
+        _fill_instancer(instancer, members[instancer], reader)
+    along, in_line = _in_line(members)
+    if not in_line:
         return
-    model, (own, first) = in_line[0], members[in_line[0]]
+    model = in_line[0]
+    own, start = members[model].placing, members[model].place._replace(along=along, direction=1)
     assert own.row
-    count = 1 if instancers else min(_count(own.row, first.spline, start), MAX_COPIES + 1)
-    surplus = [each for each in in_line[1:] if members[each][0].slot >= count]
-    removed = _untouched(surplus, in_line, spared) if surplus else {}
-    kept = [(each, placed) for each, (placed, _) in members.items() if each not in removed]
+    count = 1 if instancers else min(_count(own.row, start), MAX_COPIES + 1)
+    surplus = [each for each in in_line[1:] if members[each].placing.slot >= count]
+    removed = untouched(surplus, in_line, spared) if surplus else {}
+    kept = {each: member.placing for each, member in members.items() if each not in removed}
     if removed:
-        bpy.data.batch_remove([part for parts in removed.values() for part in parts])
+        bpy.data.batch_remove([part for family in removed.values() for part in family])
     if count == own.row.slots:
         return
-    row, taken = own.row._replace(slots=count), {placed.slot for _, placed in kept}
-    for each, placed in kept:
-        if placed.pin:
-            store(each, placed._replace(row=row))
-    slots = [slot for slot in range(own.row.slots, count) if slot not in taken]
-    copies = _copies(model, len(slots)) if slots else []
-    added = {
-        copy: (
-            own._replace(last=None, row=row, slot=slot),
-            PinPlace(first.spline, start + slot * row.spacing, first.knot),
-        )
-        for copy, slot in zip(copies, slots, strict=True)
-    }
-    if added:
-        put(added, reader)
+
+    row, taken = own.row._replace(slots=count), {placing.slot for placing in kept.values()}
+    for each, placing in kept.items():
+        if placing.pin:
+            store(each, placing._replace(row=row))
+    if slots := [slot for slot in range(own.row.slots, count) if slot not in taken]:
+        placings = (own._replace(last=None, row=row, slot=slot) for slot in slots)
+        places = (start._replace(along=along + slot * row.spacing) for slot in slots)
+        added = zip(add_copies(model, len(slots)), map(Member, placings, places), strict=True)
+        put(dict(added), reader)
 
 
-def _fill_instancer(
-    instancer: Object, placed: Placing, start: PinPlace, reader: TrackReader
-) -> None:
-    assert placed.row
-    count = min(_count(placed.row, start.spline, start.along), MAX_COPIES + 1)
-    frames = frames_along(start.spline, start.along + placed.row.spacing * np.arange(count))
-    stands = stands_at(frames, [placed.placement], reader)
+def _fill_instancer(instancer: Object, member: Member, reader: TrackReader) -> None:
+    """Put an instance in every slot of a long row but the first, which has a real object."""
+    (placing, start), row = member, member.placing.row
+    assert row
+    slots = np.arange(min(_count(row, start), MAX_COPIES + 1))
+    frames = frames_along(start.spline, start.along + row.spacing * slots)
+    matrices = track_matrices(frames, [placing.placement], reader)
     # Two products of tall matrices are much quicker than thousands of small ones.
-    posed = (stands[1:].reshape(-1, 4) @ placed.row.pose).reshape(-1, 4, 4)
-    set_instances(instancer, np.tensordot(np.linalg.inv(stands[0]), posed, (1, 1)).swapaxes(0, 1))
+    posed = (matrices[1:].reshape(-1, 4) @ row.pose).reshape(-1, 4, 4)
+    set_instances(instancer, np.tensordot(np.linalg.inv(matrices[0]), posed, (1, 1)).swapaxes(0, 1))
 
 
 def follow_rows(objects: Iterable[Object], reader: TrackReader) -> None:
     """Put all that is placed on some tracks back on them, and fit the rows to their lengths."""
     for group in follow_placed(objects, reader):
-        rows: dict[str, Members] = defaultdict(dict)
-        for each, (placed, found) in group.items():
-            if placed.row:
-                rows[placed.row.token][each] = placed, found
+        rows: dict[object, Members] = defaultdict(dict)
+        for each, member in group.items():
+            rows[_row_id(member.placing)][each] = member
+        rows.pop(None, None)
         for members in rows.values():
-            _resize(members, reader, _being_moved())
+            _resize(members, reader, being_moved())
 
 
 def note_moves(objects: Iterable[Object], reader: TrackReader) -> None:
     """Pin the placed objects that the user has moved where they are now."""
+    lasts = ((each, placing.last) for each, placing in placings_among(objects).items())
     moved = [
-        e for e, own in placed_among(objects).items() if not is_same_matrix(world_of(e), own.last)
+        each for each, last in lasts if last is None or not are_same_matrices(world_of(each), last)
     ]
     for group in follow_placed(moved, reader):
-        for each, (placed, found) in group.items():
-            if placed.slot == INSTANCER:
-                _fill_instancer(each, placed, found, reader)
-
-
-def _family(target: Object) -> list[Object]:
-    return [target, *target.children_recursive]
-
-
-def _copies(model: Object, count: int, into: Sequence[Collection] = ()) -> list[Object]:
-    """Add linked copies with their children, but without constraints or animated transforms."""
-    collections = {each: into or each.users_collection for each in _family(model)}
-    moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(model))
-    roots, added = [], list[Object]()
-    for _ in range(count):
-        copies = {each: each.copy() for each in collections}
-        for original, copy in copies.items():
-            copy.pop(FOLLOWS, None)
-            if original != model and original.parent:
-                inverse = original.matrix_parent_inverse.copy()
-                copy.parent, copy.parent_type = copies[original.parent], original.parent_type
-                copy.matrix_parent_inverse = inverse
-            for collection in collections[original]:
-                collection.objects.link(copy)
-        added += copies.values()
-        roots.append(copies[model])
-        roots[-1].constraints.clear()
-        if moves:
-            roots[-1].animation_data_clear()
-    deselect(added)
-    return roots
-
-
-def _untouched(
-    surplus: Sequence[Object], row: Sequence[Object], spared: set[Object]
-) -> dict[Object, list[Object]]:
-    """Return the copies that are like most of their row and unused, each with its family."""
-    children: dict[Object | None, list[Object]] = defaultdict(list)
-    for each in bpy.data.objects:
-        children[each.parent].append(each)
-
-    def family(target: Object) -> list[Object]:
-        return [target, *(each for child in children[target] for each in family(child))]
-
-    looks = {each: tuple(_look(part, part != each) for part in family(each)) for each in row}
-    # In a tie, trust the copies over the first object, which may have constraints or keyframes.
-    ((usual, _),) = Counter(
-        [*looks.values()][::-1] if len(row) > 2 else looks.values()
-    ).most_common(1)
-    alike = [each for each in surplus if looks[each] == usual]
-    parts = {each: family(each) for each in alike}
-    users: Any = bpy.data.user_map(subset=[part for each in alike for part in parts[each]])
-    return {
-        each: parts[each]
-        for each in alike
-        if spared.isdisjoint(parts[each])
-        and all(
-            isinstance(user, Collection | Scene) or user in parts[each]
-            for part in parts[each]
-            for user in users[part]
-        )
-    }
-
-
-def _being_moved() -> set[Object]:
-    """Return the objects that the user may be dragging. Removing one would crash Blender."""
-    context: Any = bpy.context
-    is_busy = any(window.modal_operators for window in context.window_manager.windows)
-    return set(context.view_layer.objects.selected if is_busy and context.mode == "OBJECT" else ())
-
-
-def _look(target: Object, is_child: bool) -> Hashable:
-    """Sum up what a user may have changed about one copy, other than where it stands."""
-    own: Any = target
-    return (
-        name_stem(own.name),
-        own.data,
-        own.instance_collection,
-        own.animation_data and own.animation_data.action,
-        tuple(each.type for each in (*own.modifiers, *own.constraints)),
-        tuple(slot.material for slot in own.material_slots),
-        tuple(
-            sorted(
-                (key, str(value))
-                for key, value in own.items()
-                if isinstance(value, str | int | float)
-            )
-        ),
-        (own.hide_render, own.color[:]),
-        is_child and tuple(round(value, 4) for row in own.matrix_basis for value in row),
-    )
-
-
-def _add_instancer(target: Object) -> Object:
-    model = bpy.data.collections.new(f"{target.name} model")
-    (copy,) = _copies(target, 1, [model])
-    copy.parent, copy.matrix_basis = None, Matrix()
-    instancer = new_instancer(f"{target.name} row", model)
-    if target.get(ON_TRACK):
-        instancer[ON_TRACK] = b"1"
-    for collection in target.users_collection:
-        collection.objects.link(instancer)
-    return instancer
-
-
-def _remove_instancer(instancer: Object) -> None:
-    model, mesh = model_of(instancer), instancer.data
-    bpy.data.objects.remove(instancer)
-    unused: list[Any] = [mesh] if mesh and not mesh.users else []
-    if model and not model.users:
-        unused += [model, *(each for each in model.objects if each.users == 1)]
-    bpy.data.batch_remove(unused)
+        for each, member in group.items():
+            if member.placing.slot == INSTANCER:
+                _fill_instancer(each, member, reader)
 
 
 def detach_rows(objects: Sequence[Object]) -> int:
     """Make placed objects, and the whole rows that they are in, plain objects. Return how many."""
     assert bpy.context.scene
-    chosen = placed_among(objects)
-    rows = {(each.track, each.row.token) for each in chosen.values() if each.row}
-    others = placed_among(bpy.context.scene.objects).items()
-    chosen |= {each: p for each, p in others if p.row and (p.track, p.row.token) in rows}
-    count = len(chosen)
-    for target in chosen:
+    chosen = placings_among(objects)
+    rows = set(map(_row_id, chosen.values())) - {None}
+    others = placings_among(bpy.context.scene.objects)
+    count = 0
+    for target in [
+        *chosen.keys() | {e for e, placing in others.items() if _row_id(placing) in rows}
+    ]:
         erase_records(target, KIND)
-        if model := model_of(target):
-            matrices = instances_of(target)
-            for root in (each for each in model.objects[:] if not each.parent):
-                copies = _copies(root, len(matrices), target.users_collection)
-                for copy, matrix in zip(
-                    copies, matrices @ np.array(root.matrix_basis), strict=True
-                ):
-                    copy.matrix_world = Matrix(matrix.tolist())
-            count += len(matrices) - 1
-            _remove_instancer(target)
+        count += make_real(target, model) if (model := model_of(target)) else 1
     return count

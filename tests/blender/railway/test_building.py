@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
+import brushwork
 from brushwork.blender.curves.watcher import current_curves
 from support.curves import (
     activate,
@@ -19,7 +20,7 @@ from support.curves import (
     from_above,
     new_picker,
 )
-from support.railway import add_bezier, positions, update
+from support.railway import add_bezier, add_station, positions, update
 
 
 def hits_along(track, start=0.0, count=40):
@@ -178,6 +179,52 @@ def test_a_welded_end_slides_when_dragged_and_lets_go_when_taken_away():
         main.location.y = moved_to
         update()
         assert hits_along(siding)[0].point.xy[:] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_branch_that_was_never_welded_stays_on_its_main_line(tmp_path, is_reopened):
+    if is_reopened:
+        brushwork.unregister()
+    try:
+        add_station()
+        add_curve([(250, 0), (260, 30)], name="Spur", width=3)
+        add_curve([(300, 0), (400, 0)], name="Onward", width=3)
+        add_curve([(20, 0), (20, 30)], name="Cable")
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    finally:
+        brushwork.register()
+    if is_reopened:
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    else:
+        update()
+    main, loop, siding, spur, onward, cable = (
+        bpy.data.objects[name] for name in ("Main", "Loop", "Siding", "Spur", "Onward", "Cable")
+    )
+    siding.select_set(True)
+    bpy.ops.object.detach_from_track()
+    for _ in range(2):
+        main.rotation_euler.z += 0.01
+        update()
+        assert [assert_joined(loop, along, main).along for along in (0, 999)] == pytest.approx(
+            [60, 200], abs=1e-3
+        )
+    assert hits_along(spur)[0].point.xy[:] == pytest.approx(
+        (250 * math.cos(0.02), 250 * math.sin(0.02))
+    )
+    assert spur.data.splines[0].type == "POLY"
+    assert [hits_along(each)[0].point.y for each in (siding, onward, cable)] == [0, 0, 0]
+
+
+def test_a_track_that_is_dragged_over_an_end_does_not_take_it_along():
+    main = add_curve([(0, 0), (100, 0)], width=3)
+    siding = add_curve([(40, 5), (90, 20)], width=3)
+    for main.location.y in (0, 4, 5, 6):
+        update()
+    for siding.location.y in (1, 1.5):
+        update()
+    main.location.y = 9
+    update()
+    assert hits_along(siding)[0].point.y == 6.5
 
 
 def test_weld_says_when_no_end_is_near():

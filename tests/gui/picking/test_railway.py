@@ -157,3 +157,12 @@ def test_a_row_follows_a_drag_and_comes_back_when_that_is_cancelled_or_undone(wi
     for is_redo, y in ((False, 1), (True, 4)):
         yield from window.press("Z", ctrl=True, shift=is_redo)
         assert shown(bpy.data.meshes["Post"])[:, 1] == pytest.approx([y] * 5)
+
+    # An edit in a panel is stored for undo before the row has followed it.
+    for name, value in (("Track", (0, 7, 0)), ("Post", (0, 0, 9))):
+        bpy.data.objects[name].location = value
+        with window.in_viewport():
+            bpy.ops.ed.undo_push(message="Typed")
+        yield from window.settle()
+    yield from window.press("Z", ctrl=True)
+    assert shown(bpy.data.meshes["Post"])[:, 1] == pytest.approx([8] * 5)

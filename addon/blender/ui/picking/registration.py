@@ -1,11 +1,11 @@
-"""Adds the curve picker's tool, menu entries, panels and handler to Blender."""
+"""Adds the curve picker's tool, menu entries, panels and handlers to Blender."""
 
 from typing import Any
 
 import bpy
-from bpy.types import Context, KeyMap, KeyMapItem, Menu, Object, Scene
+from bpy.types import Context, KeyMap, KeyMapItem, Menu
 
-from ...curves.properties import FOLLOWS
+from ...railway.handlers import HANDLERS
 from .measurement import OBJECT_OT_route_to_curve
 from .network_operators import (
     EXPORT_SCENE_OT_track_network,
@@ -65,17 +65,6 @@ _MENU_ENTRIES = (
 )
 
 
-def _follow_tracks(scene: Scene, depsgraph: Any) -> None:
-    """Keep things on their tracks. This runs after every edit, so it first rules most out."""
-    updates = (u for u in depsgraph.updates if u.is_updated_transform or u.is_updated_geometry)
-    objects: Any = (each.id.original for each in updates if isinstance(each.id, Object))
-    # A follower's record counts as a user of its track, besides the track's collection.
-    if changed := {each for each in objects if each.users > 1 or FOLLOWS in each}:
-        from ...railway.following import follow
-
-        follow(scene, depsgraph, changed)
-
-
 _CLASSES: tuple[Any, ...] = (
     TrackMark,
     RideStop,
@@ -110,12 +99,14 @@ def register() -> None:
         _keymap_items.append((keymap, keymap.keymap_items.new(hover, "MOUSEMOVE", "ANY", any=True)))
     for menu, draw in _MENU_ENTRIES:
         menu.append(draw)
-    bpy.app.handlers.depsgraph_update_post.append(bpy.app.handlers.persistent(_follow_tracks))
+    for event, handler in HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
 
 
 def unregister() -> None:
     discard_session()
-    bpy.app.handlers.depsgraph_update_post.remove(_follow_tracks)
+    for event, handler in HANDLERS.items():
+        getattr(bpy.app.handlers, event).remove(handler)
     for menu, draw in _MENU_ENTRIES:
         menu.remove(draw)
     while _keymap_items:

@@ -9,6 +9,7 @@ from bpy.types import Context, Object
 
 from ....core.problems import BrushworkError
 from ...curves.properties import COLLIDER, CURVE_TYPES, FOLLOWS, set_track_width
+from ...railway.handlers import tie_branches
 from .readouts import length_text
 from .settings import picker_settings, text_key
 
@@ -237,6 +238,7 @@ class OBJECT_OT_add_track_width(bpy.types.Operator):
         curves = current_curves(context)
         drawn = next(map(curves.drawn_width, curves.instances_of(curve)), 0.0)
         set_track_width(curve, math.ceil(round(drawn * 1000, 1)) / 1000 or 1.0)
+        tie_branches()
         return {"FINISHED"}
 
 
