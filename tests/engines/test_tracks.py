@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import brushwork
-from support.curves import degrees_between, new_picker
+from support.curves import add_curve, degrees_between, new_picker
 from support.godot import play
 from support.railway import (
     add_cars,
@@ -119,3 +119,14 @@ def test_a_closed_ride_loops(ask, count):
     ]
     assert found["loops"]
     assert_runs_as_in_blender(found, cars, 30)
+
+
+def test_two_trains_run_at_once(ask):
+    leaders = []
+    for y in (0, 20):
+        line, cars = add_curve([(0, y), (200, y)]), add_cars(6, 6)
+        bpy.ops.object.ride_curve(curve=line.name, along=30, speed=10)
+        cars[0].name = f"Engine {y}"
+        leaders.append(cars[0])
+    asked = {"name": "Engine 0 ride", "seconds": 3, "vehicles": [each.name for each in leaders]}
+    assert_runs_as_in_blender(ask(ride=asked)["ride"], leaders, 0)

@@ -5,9 +5,9 @@ from typing import cast
 import numpy as np
 from bpy.types import Depsgraph, FollowPathConstraint, Object
 
-from ...core.arrays import lengths
+from ...core.arrays import dot, lengths
 from ...core.curves.splines import SplineType
-from ...core.curves.world_curves import WorldSpline
+from ...core.curves.world_curves import GENTLE_ANGLE, WorldSpline
 from ..keyframes import own_channels, refresh, scale_values
 from .collider_cache import reshapes_line
 from .control_points import parameter_on, stored_curve
@@ -38,9 +38,17 @@ def can_be_followed(instance: CurveInstance, spline: WorldSpline) -> bool:
         (is_stored or not reshapes_line(curve))
         # Blender may reverse a closed 2D spline, to tell an outline from a hole.
         and not (spline.cyclic and data.dimensions == "2D")
+        # Follow Path turns an object all along the two edges at a corner, so it would go sideways.
+        and _sharpest_corner(spline.drawn) <= GENTLE_ANGLE
         and np.abs(rolls).max() <= MAX_ROLL
         and np.allclose(linear @ linear.T, square * np.eye(3), atol=SAME_SCALE * abs(square))
     )
+
+
+def _sharpest_corner(spline: WorldSpline) -> float:
+    polylines = spline.collider.polylines
+    onward = polylines.directions[polylines.following[spline.edges]]
+    return float(np.arccos(dot(polylines.directions[spline.edges], onward).min().clip(-1, 1)))
 
 
 def path_factor(spline: WorldSpline, parameter: float) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 from bpy.types import Object
 
 from ...core.curves import TOLERANCE
+from ..stored import TAG
 
 CURVE_TYPES = {"CURVE", "FONT", "CURVES"}
 TRACK_WIDTH = "track_width"
@@ -37,8 +38,9 @@ def set_track_width(curve: Any, width: float) -> None:
 
 
 def is_track(curve: Object) -> bool:
-    """Tell whether a curve is a track of its own, and not one that we have drawn along others."""
-    return curve.type != "FONT" and not any(map(curve.get, (RIDE_PATH, ROUTE)))
+    """Tell whether a curve is a track of its own, and not a helper that we have drawn."""
+    is_leak = curve.get(TAG) and not curve.get("classname")  # A map's other curves have keys.
+    return not (curve.type == "FONT" or is_leak or any(map(curve.get, (RIDE_PATH, ROUTE))))
 
 
 def may_have_ribbon(curve: Any) -> bool:

@@ -30,7 +30,7 @@ from .control_points import (
     write_points,
 )
 from .hits import CurveHit, CurveInstance
-from .properties import track_width
+from .properties import FOLLOWS, track_width
 from .splines import controls_of, curve_data
 
 # A new point whose `t` is within this of 0 or 1 would duplicate an existing control point.
@@ -187,6 +187,7 @@ def _followers(curve: Object) -> list[str]:
         for user in objects
         if any(each.type == "CURVE" and each.object == curve for each in user.modifiers)
         or any(each.type == "FOLLOW_PATH" and each.target == curve for each in user.constraints)
+        if not user.get(FOLLOWS)  # A ride goes on across the cut.
     ]
 
 

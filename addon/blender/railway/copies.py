@@ -20,7 +20,7 @@ def add_copies(model: Object, count: int, into: Sequence[Collection] = ()) -> li
     """Add linked copies with their children, but without constraints or animated transforms."""
     collections = {each: into or each.users_collection for each in family_of(model)}
     moves = any(path in TRANSFORMS or path.startswith("constr") for path in animated_paths(model))
-    roots, added = [], list[Object]()
+    roots, added, hidden = [], list[Object](), list[Object]()
     for _ in range(count):
         copies = {each: each.copy() for each in collections}
         for original, copy in copies.items():
@@ -29,15 +29,29 @@ def add_copies(model: Object, count: int, into: Sequence[Collection] = ()) -> li
                 inverse = original.matrix_parent_inverse.copy()
                 copy.parent, copy.parent_type = copies[original.parent], original.parent_type
                 copy.matrix_parent_inverse = inverse
+            _point_at_copies(copy, copies)
             for collection in collections[original]:
                 collection.objects.link(copy)
         added += copies.values()
+        hidden += (copies[each] for each in collections if each != model and each.hide_get())
         roots.append(copies[model])
         roots[-1].constraints.clear()
         if moves:
             roots[-1].animation_data_clear()
     deselect(added)
+    for each in hidden:
+        if each.visible_get():
+            each.hide_set(True)
     return roots
+
+
+def _point_at_copies(copy: Object, copies: dict[Object, Object]) -> None:
+    """Have a copy's modifiers and constraints use the other copies, such as its own cutter."""
+    for owner in (*copy.modifiers, *copy.constraints):
+        for each in owner.bl_rna.properties:
+            is_settable = each.type == "POINTER" and not each.is_readonly
+            if is_settable and (used := getattr(owner, each.identifier)) in copies:
+                setattr(owner, each.identifier, copies[used])
 
 
 def untouched(

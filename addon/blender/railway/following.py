@@ -23,7 +23,7 @@ class Follower(NamedTuple):
 
 # Rows come last, since they may remove objects.
 FOLLOWERS = {
-    rides.KIND: Follower(rides.follow_rides),
+    rides.KIND: Follower(rides.follow_rides, rides.note_moves),
     rides.TRAIN: Follower(trains.follow_trains),
     collider_meshes.KIND: Follower(collider_meshes.follow_colliders, collider_meshes.note_moves),
     placed.KIND: Follower(rows.follow_rows, rows.note_moves),
@@ -42,6 +42,9 @@ def follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object], reshaped: s
     # Our own changes are evaluated in here, and so call this again.
     if depsgraph.mode == "VIEWPORT" and not is_probing() and _busy.acquire(blocking=False):
         try:
+            # Let Blender finish with this update first. Before 5.3, it can crash later if a handler
+            # has its changes evaluated while the last update is still marked as pending.
+            depsgraph.update()
             # A record counts as a user of its track, so an object with one user has no followers.
             is_followed = any(each.users > 1 for each in changed)
             followers = [e for e in (scene.objects if is_followed else changed) if e.get(FOLLOWS)]

@@ -92,7 +92,14 @@ def lay(curves: SceneCurves, plan: LayPlan) -> SplineEnd:
     onto = plan.onto and curves.owner_of(plan.onto[0].spline)
     if plan.extends and _can_extend(source, plan.start):
         track, is_end = source.curve, plan.direction > 0
-        _extend(track, index, _local(plan.points, source), is_end)
+        goal = plan.onto[0] if plan.onto else None
+        closes = bool(
+            goal
+            and goal.spline is plan.start.spline
+            and abs(goal.along - plan.start.along) > goal.spline.length - 2 * AT_JUNCTION
+        )
+        _extend(track, index, _local(plan.points, source), is_end, closes)
+        onto = None if closes else onto
     else:
         track, index, is_end = _new_track(source, "branch"), 0, True
         (radius,) = frames_along(plan.start.spline, np.array([plan.start.along])).radii
@@ -124,21 +131,29 @@ def _rows(points: Floats) -> list[Point]:
     return [dict(zip(_POINT_PARTS, point, strict=True)) | types for point in points]
 
 
-def _extend(track: Object, index: int, points: Floats, is_end: bool) -> None:
+def _extend(track: Object, index: int, points: Floats, is_end: bool, closes: bool) -> None:
+    """Add Bezier points to a spline's end or start. If it `closes`, the last is its other end."""
     curve = curve_data(track)
     spline, attachments = curve.splines[index], Attachments(curve)
     spline.type = "BEZIER"  # A poly spline gets vector handles, and keeps its shape.
-    old, outer = read_points(spline), "handle_right" if is_end else "handle_left"
+    old = read_points(spline)
     joint, *added = _rows(points if is_end else points[:, ::-1])
-    end = old[-is_end]
-    fix_handles(end)
-    end[outer] = joint[outer]
-    if end[f"{outer}_type"] == "VECTOR":
-        end[f"{outer}_type"] = "FREE"
-    added = [end | row for row in added]
+    outer, inner = ("handle_right", "handle_left")[:: 1 if is_end else -1]
+    _set_handle(old[-is_end], outer, joint)
+    if closes:
+        _set_handle(old[is_end - 1], inner, added.pop())
+    spline.use_cyclic_u = closes
+    added = [old[-is_end] | row for row in added]
     write_points(spline, old + added if is_end else added[::-1] + old)
     shift = 0 if is_end else len(added)
     attachments.follow(lambda at: (at[0], at[1] + shift * (at[0] == index)))
+
+
+def _set_handle(point: Point, side: str, model: Point) -> None:
+    fix_handles(point)
+    point[side] = model[side]
+    if point[f"{side}_type"] == "VECTOR":
+        point[f"{side}_type"] = "FREE"
 
 
 def _new_track(source: CurveInstance, suffix: str) -> Object:

@@ -20,6 +20,8 @@ from .records import Record, TrackId, TrackReader, kinds_of, records_among, writ
 KIND = "place"
 # Two matrices are the same if they differ by less than this, plus the rounding of 32 bits.
 SAME_MATRIX, ROUNDING = 1e-4, 1e-6
+# The `slot` of a long row's instancer.
+INSTANCER = -1
 _TURNED_ROUND = np.diag([-1.0, -1, 1, 1])
 
 
@@ -27,7 +29,7 @@ class Row(NamedTuple):
     """A row's settings. Each of its objects has them, so that any of those may be deleted."""
 
     token: str  # A random text that tells this row from others.
-    spacing: float
+    spacing: float  # Negative once the spline has been reversed.
     max_count: int  # 0 for as many as fit.
     reach: float | None  # How far from its start the row ends, or None at the spline's end.
     pose: list[list[float]]  # The pose of an object that the user has not moved.
@@ -43,7 +45,7 @@ class Placing(NamedTuple):
     pose: Floats  # The object's matrix in the track's frame.
     last: Floats | None  # Its world matrix when we last looked, to tell if the user has moved it.
     row: Row | None = None
-    slot: int = 0  # Its number in the row. The instancer of a long row has -1.
+    slot: int = 0  # Its number in the row, or INSTANCER.
 
 
 class Member(NamedTuple):
@@ -115,13 +117,11 @@ def put(members: Members, reader: TrackReader) -> Members:
 
     An object that the user has moved since we last looked stays, and is pinned where it is.
     """
-    records = [each.placing for each in members.values()]
+    records = [own if place.direction > 0 else _turned(own) for own, place in members.values()]
     places = [each.place for each in members.values()]
     placements, spline = [each.placement for each in records], places[0].spline
     frames = frames_along(spline, np.array([each.along for each in places]))
     poses = np.array([each.pose for each in records])
-    is_reversed = np.array([each.direction < 0 for each in places])
-    poses[is_reversed] = _TURNED_ROUND @ poses[is_reversed]
     goals = track_matrices(frames, placements, reader) @ poses
 
     worlds = np.array([world_of(each) for each in members])
@@ -145,12 +145,22 @@ def put(members: Members, reader: TrackReader) -> Members:
     stored = {}
     for row, target in enumerate(members):
         if not is_there[row]:
-            _set_world(target, goals[row])
-            worlds[row] = world_of(target)
+            worlds[row] = _set_world(target, goals[row])
         placing = records[row]._replace(pin=pins[row], pose=poses[row], last=worlds[row])
         store(target, placing)
         stored[target] = Member(placing, places[row])
     return stored
+
+
+def _turned(placing: Placing) -> Placing:
+    """Return the record that keeps an object as it is on a spline that has been reversed."""
+    row, placement = placing.row, placing.placement
+    row = row and row._replace(spacing=-row.spacing, pose=(_TURNED_ROUND @ row.pose).tolist())
+    placement = placement._replace(offset=-placement.offset)
+    pose = _TURNED_ROUND @ placing.pose
+    # An instancer's instances are laid out in the track's frame, so it turns round with that.
+    pose = pose @ _TURNED_ROUND if placing.slot == INSTANCER else pose
+    return placing._replace(placement=placement, pose=pose, row=row)
 
 
 def _place_beside(matrix: Floats, old: PinPlace) -> PinPlace:
@@ -160,9 +170,12 @@ def _place_beside(matrix: Floats, old: PinPlace) -> PinPlace:
     return old._replace(along=old.spline.along(parameter))
 
 
-def _set_world(target: Object, world: Floats) -> None:
+def _set_world(target: Object, world: Floats) -> Floats:
+    """Return the matrix that the object has then. It lacks any shear that `world` has."""
     matrix: Any = Matrix(world.tolist())
-    target.matrix_basis = parent_space(target).inverted_safe() @ matrix if target.parent else matrix
+    space = parent_space(target)
+    target.matrix_basis = space.inverted_safe() @ matrix
+    return np.array(space @ target.matrix_basis, np.float64)
 
 
 def find_members(objects: Iterable[Object], reader: TrackReader) -> Members:

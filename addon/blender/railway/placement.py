@@ -50,9 +50,12 @@ def track_frame(hit: CurveHit, upright: bool = False) -> Matrix:
 
 def parent_space(target: Object) -> Matrix:
     """Return the world matrix of the space that an object's own transform is in."""
-    parent = target.parent
-    space: Matrix = parent.matrix_world @ target.matrix_parent_inverse if parent else Matrix()
-    return space
+    if (parent := target.parent) is None:
+        return Matrix()
+    # A bone, a vertex and a Path curve each add a transform of their own.
+    if target.parent_type != "OBJECT" or getattr(parent.data, "use_path", False):
+        return target.matrix_world @ target.matrix_basis.inverted_safe()
+    return parent.matrix_world @ target.matrix_parent_inverse
 
 
 def pose_of(target: Object, placement: TrackPlacement) -> Matrix:

@@ -12,9 +12,9 @@ from bpy.types import FollowPathConstraint, Object
 from mathutils import Matrix
 
 from ...core.arrays import lengths
+from ...core.curves.junctions import Stop
 from ...core.curves.pins import Pin, PinnedCurve, PinPlace
-from ...core.curves.routes import RouteSection
-from ...core.curves.world_curves import WorldSpline
+from ...core.curves.routes import Heading, RouteSection, length_of, line_ahead, reversed_route
 from ...core.digests import digest
 from ...core.problems import BrushworkError
 from ..curves.control_points import stored_curve, write_route
@@ -36,6 +36,7 @@ from .placed import KIND as PLACED
 from .placement import TRANSFORMS, TrackPlacement, pose_of
 from .records import (
     Record,
+    TrackId,
     TrackReader,
     erase_records,
     id_of,
@@ -69,6 +70,8 @@ class Ride(NamedTuple):
     path_length: float  # The length that an Offset Factor of 1 stood for.
     scale: float  # The path's scale, by which the constraint multiplies the object's location.
     path_digest: str  # Of a hidden path's points as we made them.
+    loops: bool
+    basis: list[list[float]]  # The object's own transform when we last looked.
 
 
 def ride(
@@ -91,10 +94,12 @@ def ride(
 
     place = PinPlace(instance.spline(hit.spline), hit.along)
     pin, now = PinnedCurve(instance.world).pin(place), bpy.context.scene.frame_current_final
-    new = _on_path(rider, instance, place, Ride(pin, speed, now, placement.reverse, [], 0, 1, ""))
+    new = _on_path(
+        rider, instance, place, Ride(pin, speed, now, placement.reverse, [], 0, 1, "", False, [])
+    )
     rider.matrix_world = Matrix.Translation(pose.translation * (1 / new.scale - 1)) @ pose
     kept = _replace_keys(rider, own_keys, new.keys, loops=hit.cyclic)
-    write_record(rider, KIND, Record([id_of(instance)], new))
+    _store(rider, id_of(instance), new)
     return f"{rider.name} keeps the keyframes that you added or moved" if kept else None
 
 
@@ -104,11 +109,14 @@ def _on_path(rider: Object, instance: CurveInstance, place: PinPlace, old: Ride)
     assert scene
     assert constraint
     path, along = constraint.target, spline.within(place.along)
+    line, behind = _whole_line(Stop(spline, along), place.is_split)
     is_copy = bool(path and path.get(RIDE_PATH))
-    if is_copy or not can_be_followed(instance, spline):
+    # A curve that is followed becomes a Path, and Blender then moves its children to its start.
+    would_move = instance.curve.children and not getattr(instance.curve.data, "use_path", False)
+    if is_copy or would_move or len(line) > 1 or not can_be_followed(instance, spline):
         path = path if path and is_copy else _add_path(instance)
-        _lay_path(path, instance, spline)
-        spline = stored_curve(curve_data(path), np.eye(4)).spline(0)
+        _lay_path(path, instance, line)
+        spline, along = stored_curve(curve_data(path), np.eye(4)).spline(0), behind
     else:
         path = instance.curve
     if constraint.target != path:
@@ -122,6 +130,7 @@ def _on_path(rider: Object, instance: CurveInstance, place: PinPlace, old: Ride)
     ends = spline.drawn.edge_ends
     return old._replace(
         keys=[(old.frame, start), (old.frame + frames, end)],
+        loops=spline.cyclic,
         path_length=float(lengths(ends[:, 1] - ends[:, 0]).sum()),
         scale=float(np.cbrt(np.linalg.det(spline.curve.linear))),
         path_digest=_digest(path) if path != instance.curve else "",
@@ -143,6 +152,9 @@ def follow_rides(objects: Iterable[Object], reader: TrackReader) -> None:
         is_edited = not _has_only(rider, old.keys)
         turned = old._replace(pin=pinned.pin(place), reverse=old.reverse != (place.direction < 0))
         new = _on_path(rider, instance, place, turned)
+        # Moved together with its track, the rider would move twice: once more by its constraint.
+        if rider.select_get() and instance.selectable.select_get():
+            rider.matrix_basis = Matrix(old.basis)
         if place.direction < 0:
             rider.matrix_basis = Matrix.Rotation(math.pi, 4, "Z") @ rider.matrix_basis
         rider.location *= old.scale / new.scale
@@ -152,8 +164,18 @@ def follow_rides(objects: Iterable[Object], reader: TrackReader) -> None:
             _scale_keys(rider, stretch, shift)
             new = new._replace(keys=[(frame, shift + stretch * value) for frame, value in old.keys])
         else:
-            _replace_keys(rider, old.keys, new.keys, loops=place.spline.cyclic)
-        write_record(rider, KIND, Record([track], new))
+            _replace_keys(rider, old.keys, new.keys, loops=new.loops)
+        _store(rider, track, new)
+
+
+def note_moves(objects: Iterable[Object], _: TrackReader) -> None:
+    for rider, ((track,), values) in records_among(objects, KIND).items():
+        _store(rider, track, Ride(*values))
+
+
+def _store(rider: Object, track: TrackId, values: Ride) -> None:
+    basis = np.array(rider.matrix_basis).tolist()
+    write_record(rider, KIND, Record([track], values._replace(basis=basis)))
 
 
 def check_free(rider: Object, keeps_keys: bool) -> None:
@@ -221,23 +243,38 @@ def _constraint(rider: Object) -> FollowPathConstraint | None:
 
 
 def _add_path(instance: CurveInstance) -> Object:
-    """Add a hidden curve for Follow Path, as a child of the track or its instancer."""
+    """Add a hidden curve for Follow Path, which moves with the track or its instancer."""
     context, name = bpy.context, f"{instance.curve.name} path"
     assert context.collection
     assert context.view_layer
     path = bpy.data.objects.new(name, bpy.data.curves.new(name, "CURVE"))
     curve_data(path).resolution_u = PATH_RESOLUTION
     context.collection.objects.link(path)
-    path[RIDE_PATH], path.parent = b"1", instance.selectable
+    path[RIDE_PATH] = b"1"
+    # As the child of a curve that is followed, the path would be moved to that curve's start.
+    set_attributes(path.constraints.new("CHILD_OF"), {"target": instance.selectable})
     context.view_layer.update()
     if path.name in context.view_layer.objects:
         path.hide_set(True)
     return path
 
 
-def _lay_path(path: Object, instance: CurveInstance, spline: WorldSpline) -> None:
-    write_route(path, [RouteSection(spline, 0, spline.length)], "MINIMUM")
-    path.matrix_parent_inverse = instance.selectable.matrix_world.inverted_safe()
+def _lay_path(path: Object, instance: CurveInstance, line: list[RouteSection]) -> None:
+    write_route(path, line, "MINIMUM")
+    link: Any = next((each for each in path.constraints if each.type == "CHILD_OF"), None)
+    if link:
+        link.inverse_matrix = instance.selectable.matrix_world.inverted_safe()
+        link.set_inverse_pending = False
+
+
+def _whole_line(start: Stop, is_split: bool) -> tuple[list[RouteSection], float]:
+    """Return a spline, with the pieces that were split off it, and where `start` is along that."""
+    before, loops = line_ahead(Heading(Stop(start.spline, 0.0), -1), is_split)
+    before = [] if loops else reversed_route(before[1:])
+    rest = [
+        each for each in line_ahead(Heading(Stop(start.spline, 0.0), 1), is_split)[0] if each.length
+    ]
+    return before + rest, length_of(before) + start.along
 
 
 def _digest(path: Object) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.curves.frames import frames_along
+from ...core.curves.junctions import Stop
 from ...core.curves.pins import PinPlace
+from ...core.curves.routes import Heading, RouteSection, frames_on, length_of, line_ahead
 from ...core.problems import BrushworkError
 from ..curves.hits import CurveHit, CurveInstance
 from ..curves.properties import ON_TRACK
@@ -20,6 +21,7 @@ from ..rna import HAVE_FACES
 from .copies import add_copies, being_moved, family_of, untouched
 from .instanced_rows import add_instancer, make_real, model_of, remove_instancer, set_instances
 from .placed import (
+    INSTANCER,
     KIND,
     Member,
     Members,
@@ -45,8 +47,6 @@ MAX_OBJECTS = 250
 # A copy that would overshoot the row's end by under this fraction of the spacing is put at the end,
 # rather than left out.
 AT_END = 1e-3
-# The `slot` of a long row's instancer.
-INSTANCER = -1
 # An object is still in its place in the row within this many world units.
 IN_LINE = 0.01
 
@@ -159,29 +159,47 @@ def _reused(old: Members, target: Object, first: Member) -> Members:
     return reused
 
 
+def _line_of(row: Row, start: PinPlace) -> tuple[list[RouteSection], bool]:
+    stop = Stop(
+        start.spline, start.along if start.spline.cyclic else start.spline.within(start.along)
+    )
+    return line_ahead(Heading(stop, 1 if row.spacing > 0 else -1), start.is_split)
+
+
 def _count(row: Row, start: PinPlace) -> int:
     """Return how many objects fit in a row. Round a loop, none lands on the first."""
-    spline = start.spline
+    line, loops = _line_of(row, start)
+    room, spacing = length_of(line), abs(row.spacing)
     # A row stops at the seam of a closed spline, unless it has an end of its own.
-    goes_round = spline.cyclic and (row.max_count or row.reach is not None)
-    room = spline.length - (0 if goes_round else start.along)
+    if start.spline.cyclic and not row.max_count and row.reach is None:
+        room -= start.along if row.spacing > 0 else room - start.along
+    # A pin may wait beyond an end, or a row may have started on a piece that has been split off.
+    room += math.copysign(1, row.spacing) * (line[0].start - start.along)
     room = room if row.reach is None else min(room, row.reach)
-    steps = max(math.floor(room / row.spacing + AT_END), 0)
-    steps -= spline.cyclic and steps * row.spacing > spline.length - AT_END * row.spacing
+    steps = max(math.floor(room / spacing + AT_END), 0)
+    steps -= loops and steps * spacing > length_of(line) - AT_END * spacing
     return min(steps + 1, row.max_count or steps + 1)
+
+
+def _is_posed(placing: Placing, pose: Floats) -> bool:
+    return bool(np.abs(placing.pose - pose).max() <= IN_LINE)
 
 
 def _in_line(members: Members) -> tuple[float, list[Object]]:
     """Return a row's start, and its objects that the user has not moved, in their order."""
     ordered = sorted(members.items(), key=lambda item: item[1].placing.slot)
+    ordered = [item for item in ordered if item[1].placing.slot != INSTANCER]
+    if not ordered:
+        return math.nan, []
+    # If the user has moved all the objects, as by raising the whole row, the first sets the pose.
+    placings = [member.placing for _, member in ordered]
+    given = np.array(placings[0].row.pose if placings[0].row else placings[0].pose)
+    pose = given if any(_is_posed(each, given) for each in placings) else placings[0].pose
     starts = {
         each: found.along - placing.slot * placing.row.spacing
         for each, (placing, found) in ordered
-        if placing.row and placing.slot != INSTANCER
-        if np.abs(placing.pose - placing.row.pose).max() <= IN_LINE
+        if placing.row and _is_posed(placing, pose)
     }
-    if not starts:
-        return math.nan, []
     # Each object implies a start. Take the one that most of them agree on.
     values = np.array([*starts.values()])
     lows, highs = np.sort(values).searchsorted([values - IN_LINE, values + IN_LINE])
@@ -197,35 +215,44 @@ def _resize(members: Members, reader: TrackReader, spared: set[Object]) -> None:
     along, in_line = _in_line(members)
     if not in_line:
         return
-    model = in_line[0]
-    own, start = members[model].placing, members[model].place._replace(along=along, direction=1)
+    own, first = members[in_line[0]]
     assert own.row
+    # Each piece of a split spline has its own part of a row of objects, so `is_split` is left out.
+    start = PinPlace(first.spline, along, first.knot)
     count = 1 if instancers else min(_count(own.row, start), MAX_COPIES + 1)
+    row, new = own.row._replace(slots=count), _empty_slots(members, own, start, count)
     surplus = [each for each in in_line[1:] if members[each].placing.slot >= count]
     removed = untouched(surplus, in_line, spared) if surplus else {}
-    kept = {each: member.placing for each, member in members.items() if each not in removed}
+    for each, (placing, _) in members.items() if count != own.row.slots else ():
+        if placing.pin and each not in removed:
+            store(each, placing._replace(row=row))
     if removed:
         bpy.data.batch_remove([part for family in removed.values() for part in family])
-    if count == own.row.slots:
-        return
-
-    row, taken = own.row._replace(slots=count), {placing.slot for placing in kept.values()}
-    for each, placing in kept.items():
-        if placing.pin:
-            store(each, placing._replace(row=row))
-    if slots := [slot for slot in range(own.row.slots, count) if slot not in taken]:
-        placings = (own._replace(last=None, row=row, slot=slot) for slot in slots)
-        places = (start._replace(along=along + slot * row.spacing) for slot in slots)
-        added = zip(add_copies(model, len(slots)), map(Member, placings, places), strict=True)
+    if new:
+        placings = (own._replace(last=None, row=row, slot=slot) for slot in new)
+        places = (start._replace(along=along + slot * row.spacing) for slot in new)
+        added = zip(add_copies(in_line[0], len(new)), map(Member, placings, places), strict=True)
         put(dict(added), reader)
+
+
+def _empty_slots(members: Members, own: Placing, start: PinPlace, count: int) -> list[int]:
+    """List the slots that a row of `count` adds. Those that it had already are not refilled."""
+    assert own.row
+    slots = set(range(own.row.slots, count))
+    for placing, found in members.values() if slots else ():
+        slots.discard(placing.slot)
+        # Once a loop has been cut open, one of the first objects may stand in a new slot.
+        if _is_posed(placing, own.pose):
+            slots.discard(round((found.along - start.along) / own.row.spacing))
+    return sorted(slots)
 
 
 def _fill_instancer(instancer: Object, member: Member, reader: TrackReader) -> None:
     """Put an instance in every slot of a long row but the first, which has a real object."""
     (placing, start), row = member, member.placing.row
     assert row
-    slots = np.arange(min(_count(row, start), MAX_COPIES + 1))
-    frames = frames_along(start.spline, start.along + row.spacing * slots)
+    slots = np.arange(min(_count(row, start), MAX_COPIES + 1), dtype=np.float64)
+    frames = frames_on(_line_of(row, start)[0], abs(row.spacing) * slots)
     matrices = track_matrices(frames, [placing.placement], reader)
     # Two products of tall matrices are much quicker than thousands of small ones.
     posed = (matrices[1:].reshape(-1, 4) @ row.pose).reshape(-1, 4, 4)

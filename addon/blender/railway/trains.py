@@ -12,15 +12,14 @@ from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
 from ...core.curves.junctions import Junctions, Stop
-from ...core.curves.pins import Pin, PinnedCurve, PinPlace, near_knot
-from ...core.curves.routes import Heading, JunctionsOn
+from ...core.curves.pins import Pin, PinnedCurve, PinPlace, start_or_end
+from ...core.curves.routes import Heading, JunctionsOn, length_of
 from ...core.curves.trains import (
     Driving,
     Halt,
     Journey,
     Planner,
     Run,
-    length_of,
     timetable,
     vehicle_frames,
 )
@@ -84,7 +83,7 @@ def run_train(
     table = timetable(journey, driving, _fps(scene))
 
     stops = [start, *(each.stop for each in halts)]
-    places = [PinPlace(*start), *(near_knot(*each) for each in stops[1:])]
+    places = [PinPlace(*start), *(start_or_end(*each) for each in stops[1:])]
     pins = [PinnedCurve(each.spline.curve).pin(each) for each in places]
     waits, frame = [each.wait for each in halts], scene.frame_current_final
     schedule = Schedule(os.urandom(4).hex(), pins, waits, direction, driving, frame, length, nose)
@@ -229,7 +228,9 @@ def _planned_again(
     start, *stops = (Stop(each.spline, each.along).within() for each in places)
     direction, halts = old.direction * places[0].direction, list(map(Halt, stops, old.waits))
     try:
-        journey = Planner(on, old.length, old.nose).plan(Heading(start, direction), halts)
+        journey = Planner(on, old.length, old.nose).plan(
+            Heading(start, direction), halts, places[0].is_split
+        )
         table = timetable(journey, Driving(*old.driving), _fps(scene))
     except BrushworkError:
         return None

@@ -11,7 +11,7 @@ from mathutils import Vector
 
 from ...core.arrays import lengths
 from ...core.curves.junctions import NEAR_MISS, Junction, Junctions, Stop
-from ...core.curves.pins import Pin, PinnedCurve, PinPlace, near_knot
+from ...core.curves.pins import Pin, PinnedCurve, PinPlace, start_or_end
 from ...core.curves.routes import AT_JUNCTION
 from ...core.curves.world_curves import CurveLocation, WorldSpline, location_at
 from ...core.geometry.boxes import transformed_bounds
@@ -134,7 +134,7 @@ def check_editable(instance: CurveInstance, stop: Stop) -> None:
 def weld(end: SplineEnd, main: CurveInstance, onto: Stop, direction: int) -> None:
     """Put an end on `main`, heading in `direction` as it leaves its spline, and keep it there."""
     end.move_to(_location(onto), direction)
-    _store(end, id_of(main), near_knot(*onto), direction, is_firm=True)
+    _store(end, id_of(main), start_or_end(*onto), direction, is_firm=True)
 
 
 def _location(place: Stop | PinPlace) -> CurveLocation:
@@ -224,7 +224,7 @@ def _follow(end: SplineEnd, kind: str, main: TrackId, old: Weld, reader: TrackRe
             else:  # `tie_touching` looks at the end afresh.
                 erase_records(end.curve, kind)
             return False
-        place = near_knot(*near.onto)
+        place = start_or_end(*near.onto)
     there = _location(place)
     if moves := is_dragged or not _is_same(_numbers(there), old.there):
         end.move_to(there, direction)
@@ -289,7 +289,9 @@ def _tie(end: SplineEnd, tracks: list[CurveInstance], reader: TrackReader) -> No
         own, other = (Vector(_location(each).tangent) for each in (junction.end, junction.onto))
         is_smooth = abs(own.dot(other)) > math.cos(SMOOTH_ANGLE)
         main = id_of(mains[junction.onto.spline])
-        _store(end, main, near_knot(*junction.onto), junction.direction * is_smooth, is_firm=False)
+        _store(
+            end, main, start_or_end(*junction.onto), junction.direction * is_smooth, is_firm=False
+        )
 
 
 def detach_ends(curve: Object) -> None:

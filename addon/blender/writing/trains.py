@@ -1,6 +1,7 @@
 """Turns a train's Follow Path constraint into the keys that make it ride that path in the game."""
 
 import json
+from typing import Any
 
 import numpy as np
 from bpy.types import FollowPathConstraint, Object, Scene
@@ -32,7 +33,11 @@ def write_rides(scene: Scene, draft: Draft, members: MapObjects | None = None) -
         constraint = follow_constraint(rider)
         if not (constraint and constraint.target and "train" in draft.entity(index).classname):
             continue
-        curve = constraint.target.parent if constraint.target.get(RIDE_PATH) else constraint.target
+        curve: Any = constraint.target
+        if curve.get(RIDE_PATH):  # A hidden copy is its track's child, or has a Child Of.
+            curve = curve.parent or next(
+                (getattr(c, "target", None) for c in curve.constraints), None
+            )
         if curve not in entities or not (corners := _chain_from(entities[curve], draft)):
             draft.note(rider, "rides a curve that is no path of this map, so it has no target")
             continue

@@ -26,6 +26,9 @@ MAX_PARALLEL_ARC = math.radians(10)
 MIN_PIECE = 1e-3
 # A parallel's direction is found from two points this far apart, as a fraction of a segment.
 SMALL_STEP = 1e-3
+# To reach a point behind it, an arc that bends further than this has to be enormous.
+MAX_JOINING_ARC = math.radians(270)
+_NO_WAY = "That track cannot be joined from here: lay track towards it first"
 
 
 class Arc(NamedTuple):
@@ -94,11 +97,13 @@ def track_joining(start: TrackEnd, end: TrackEnd, min_radius: float) -> NewTrack
     lead, spread = (offset * (1 + heading).conjugate()).real, 2 * (1 - heading.real)
     divisor = lead + math.sqrt(lead**2 + spread * abs(offset) ** 2)
     if divisor <= MIN_PIECE:
-        raise BrushworkError("That track cannot be joined from here: lay track towards it first")
+        raise BrushworkError(_NO_WAY)
     size = abs(offset) ** 2 / divisor
     joint = (size + offset - size * heading) / 2
     first = _arc_to(joint)
     arcs = [first, _arc_to((offset - joint) / cmath.rect(1, first.angle))]
+    if max(abs(arc.angle) for arc in arcs) > MAX_JOINING_ARC:
+        raise BrushworkError(_NO_WAY)
     if (radius := min(arc.radius for arc in arcs)) < min_radius:
         raise BrushworkError(f"Joining there needs a radius of {radius:.3g}: click further along")
     return _bezier(start, arcs, end.point[2], end.gradient)

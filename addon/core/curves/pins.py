@@ -33,7 +33,9 @@ class Pin(NamedTuple):
     knot_point: Triple
     point: Triple
     tangent: Triple
-    counts: tuple[int, int]  # The curve's numbers of splines and of control points.
+    knot_span: Triple  # From the knot before to the knot after, to tell if they have swapped.
+    counts: tuple[int, int, int]  # The curve's numbers of splines, open splines and points.
+    is_split: bool  # Whether any of the curve's splines has been cut since the pin was first made.
 
 
 class PinPlace(NamedTuple):
@@ -41,11 +43,13 @@ class PinPlace(NamedTuple):
     along: float  # From the spline's start.
     knot: int = 0
     direction: int = 1  # -1 if the spline has been reversed since the pin was made.
+    is_split: bool = False
 
 
-def near_knot(spline: WorldSpline, along: float) -> PinPlace:
-    """Return a place that is measured from its nearest knot, so that distant edits leave it be."""
-    return PinPlace(spline, along, int(np.abs(spline.distances - along).argmin()))
+def start_or_end(spline: WorldSpline, along: float) -> PinPlace:
+    """Return a place that keeps its distance from the start, unless it is the spline's very end."""
+    is_end = not spline.cyclic and along >= spline.length * (1 - ON_CURVE)
+    return PinPlace(spline, along, len(spline.local) * is_end)
 
 
 class PinnedCurve:
@@ -53,7 +57,7 @@ class PinnedCurve:
 
     def __init__(self, curve: WorldCurve) -> None:
         self._curve, splines = curve, curve.collider.geometry.splines
-        self._counts = (len(splines), len(splines.points))
+        self._counts = (len(splines), int((~splines.settings["cyclic"]).sum()), len(splines.points))
         self._drawn = curve.drawn_splines
         # A row's objects share a knot, so look for it once.
         self._find_knot = cache(self._find_knot)  # type: ignore[method-assign]
@@ -79,23 +83,33 @@ class PinnedCurve:
                 knots[knot].tolist(),
                 point,
                 tangent,
+                _span_at(knots, knot).tolist(),
                 self._counts,
+                is_split,
             )
-            for (_, along, knot, _), point, tangent in zip(places, points, tangents, strict=True)
+            for (_, along, knot, _, is_split), point, tangent in zip(
+                places, points, tangents, strict=True
+            )
         ]
 
     def find(self, pin: Pin) -> PinPlace | None:
         """Return where a pin is now, or None if its spline is gone."""
         found = self._find_knot(pin.spline, pin.knot, tuple(pin.knot_point))
         index, knot = found or (pin.spline, pin.knot)
+        is_split = pin.is_split or self._counts[1] > pin.counts[1]
         is_renumbered = (index, knot) != (pin.spline, pin.knot) or tuple(pin.counts) != self._counts
+        if found and not is_renumbered:
+            span = _span_at(self._knots(self._curve.spline(index)), knot)
+            is_renumbered = bool(span @ pin.knot_span < 0)
         if is_renumbered and (place := self._through(pin)):
-            return place._replace(knot=knot) if found and place.spline.index == index else place
-        if index not in self._drawn:
+            is_from_knot = found and place.spline.index == index and place.direction > 0
+            return place._replace(knot=knot if is_from_knot else 0, is_split=is_split)
+        # If splines have come or gone, an index that is not confirmed may now be another spline's.
+        if index not in self._drawn or not (found or pin.counts[0] == self._counts[0]):
             return None
         spline = self._curve.spline(index)
         knot = min(knot, len(spline.local))
-        return PinPlace(spline, float(spline.distances[knot]) + pin.along, knot)
+        return PinPlace(spline, float(spline.distances[knot]) + pin.along, knot, 1, is_split)
 
     def _find_knot(self, index: int, knot: int, point: tuple[float, ...]) -> tuple[int, int] | None:
         """Return the spline and number of a knot at `point`, or None if it has moved."""
@@ -122,6 +136,10 @@ class PinnedCurve:
             return None
         is_reversed = pin.tangent @ self._curve.linear @ there.tangent < -ON_CURVE
         return PinPlace(spline, there.along, 0, -1 if is_reversed else 1)
+
+
+def _span_at(knots: Floats, knot: int) -> Floats:
+    return np.asarray(knots[min(knot + 1, len(knots) - 1)] - knots[max(knot - 1, 0)])
 
 
 def _knots_of(spline: WorldSpline) -> Floats:

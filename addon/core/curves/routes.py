@@ -1,5 +1,6 @@
 """Finds routes along splines that touch, on a graph of places and directions of travel."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..graph import Graph, Link
+from .frames import Frames, frames_along
 from .junctions import Junction, Stop
 from .segments import POSITION
 from .world_curves import WorldSpline
@@ -117,6 +119,53 @@ def _switches(junction: Junction) -> Iterator[tuple[Heading, Heading]]:
         for direction in [junction.direction] if junction.direction else [1, -1]:
             onward = Heading(junction.onto, direction)
             yield from ((leaving, onward), (onward.turned(), leaving.turned()))
+
+
+def line_ahead(start: Heading, is_split: bool) -> tuple[list[RouteSection], bool]:
+    """Return the way to a spline's end, or once round it, and whether it comes round.
+
+    If the spline `is_split`, the way goes on along the pieces of its curve that follow it.
+    """
+    (first, along), direction = start
+    if first.cyclic:
+        return [RouteSection(first, along, along + direction * first.length)], True
+    entry, way_out = ((0, 0), (-1, 1))[::direction]  # Indices into a spline's `edge_ends`.
+    sections = [RouteSection(first, along, first.length * (direction > 0))]
+    while is_split:
+        point = sections[-1].spline.edge_ends[way_out]
+        near = first.curve.splines_in(np.array([point - AT_JUNCTION, point + AT_JUNCTION]))
+        passed = {each.spline for each in sections[1:]}
+        pieces = (each for each in near if not each.cyclic and each not in passed)
+        piece = next(
+            (e for e in pieces if math.dist(e.edge_ends[entry], point) <= AT_JUNCTION), None
+        )
+        if piece is None:
+            break
+        ends = (0.0, piece.length)[::direction]
+        if piece is first:
+            return [*sections, RouteSection(first, ends[0], along)], True
+        sections.append(RouteSection(piece, *ends))
+    return sections, False
+
+
+def length_of(sections: Sequence[RouteSection]) -> float:
+    return math.fsum(section.length for section in sections)
+
+
+def reversed_route(sections: Sequence[RouteSection]) -> list[RouteSection]:
+    return [RouteSection(spline, end, start) for spline, start, end in reversed(sections)]
+
+
+def frames_on(sections: Sequence[RouteSection], distances: Floats) -> Frames:
+    """Return the splines' frames at growing distances along a route."""
+    starts = np.cumsum([0, *(section.length for section in sections[:-1])])
+    parts = np.split(distances, distances.searchsorted(starts[1:]))
+    found = [
+        frames_along(section.spline, section.start + section.direction * (part - start))
+        for section, start, part in zip(sections, starts, parts, strict=True)
+        if len(part)
+    ]
+    return found[0] if len(found) == 1 else Frames(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def snapped_stop(junctions_on: JunctionsOn, stop: Stop) -> Stop:

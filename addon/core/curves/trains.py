@@ -1,7 +1,7 @@
 """Plans a train's journey over the tracks, times it, and puts each vehicle on its two bogies."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, dot, unit
 from ..graph import Graph, Link
 from ..problems import BrushworkError
-from .frames import frame_matrices, frames_along
+from .frames import frame_matrices
 from .junctions import Stop
 from .routes import (
     AT_JUNCTION,
@@ -17,6 +17,10 @@ from .routes import (
     JunctionsOn,
     RouteSection,
     TrackLinks,
+    frames_on,
+    length_of,
+    line_ahead,
+    reversed_route,
     sections_of,
     snapped_stop,
 )
@@ -54,14 +58,6 @@ class Driving(NamedTuple):
     braking: float
 
 
-def length_of(sections: Sequence[RouteSection]) -> float:
-    return math.fsum(section.length for section in sections)
-
-
-def _reversed(sections: Sequence[RouteSection]) -> list[RouteSection]:
-    return [RouteSection(spline, end, start) for spline, start, end in reversed(sections)]
-
-
 def part_of(sections: Sequence[RouteSection], first: float, last: float) -> list[RouteSection]:
     """Return the part of a route between two distances along it."""
     parts = []
@@ -79,6 +75,16 @@ def _heading_at_end(sections: Sequence[RouteSection]) -> Heading:
     return Heading(Stop(last.spline, last.end).within(), last.direction)
 
 
+def _distance_to(sections: Sequence[RouteSection], stop: Stop) -> float | None:
+    """Return how far along a route a place is, if it is on it."""
+    for number, section in enumerate(sections):
+        ahead = section.direction * (stop.along - section.start)
+        ahead = ahead % section.spline.length if section.spline.cyclic else ahead
+        if section.spline is stop.spline and AT_JUNCTION < ahead <= section.length:
+            return length_of(sections[:number]) + ahead
+    return None
+
+
 class Planner:
     """Plans journeys for a train of `length`, whose front is `nose` ahead of its start."""
 
@@ -86,18 +92,18 @@ class Planner:
         self._junctions_on, self._length, self._nose = junctions_on, length, nose
         self._links = TrackLinks(junctions_on)
 
-    def plan(self, start: Heading, halts: Sequence[Halt]) -> Journey:
-        """Plan a journey by way of `halts`. With none, it goes to the spline's end, or round it."""
-        first = self._standing_at(start)
+    def plan(self, start: Heading, halts: Sequence[Halt], is_split: bool = False) -> Journey:
+        """Plan a journey by way of `halts`. With none, it takes `line_ahead`."""
         if not halts:
-            return self._along_spline(start, first)
+            return self._to_end(start, is_split)
+        first, _ = self._standing_at(start)
         goals = [snapped_stop(self._junctions_on, each.stop) for each in halts]
         # A journey that ends within the first vehicle of its start goes round and round.
         gap = math.dist(goals[-1].point, start.stop.point)
         is_round = len(goals) > 1 and gap <= max(self._nose, AT_JUNCTION)
         arrivals = [[Heading(goal, 1), Heading(goal, -1)] for goal in goals]
         if is_round:
-            arrivals[-1] = [self._front_of(first), self._front_of(_reversed(first))]
+            arrivals[-1] = [self._front_of(first), self._front_of(reversed_route(first))]
         self._links = TrackLinks(self._junctions_on, [e.stop for pair in arrivals for e in pair])
         runs = [Run([*first], False, 0.0)]
         for number, (arrival, halt) in enumerate(zip(arrivals, halts, strict=True), 1):
@@ -111,14 +117,17 @@ class Planner:
             raise BrushworkError("The train stands at its last stop already")
         return Journey(runs, self._length, is_round and self._is_home(runs[-1], first))
 
-    def _standing_at(self, start: Heading) -> list[RouteSection]:
-        """Return the track under the train, rear first. At an end of the line, it moves up."""
-        behind, ahead = _reversed(self._run_on(start.turned())), self._run_on(start)
+    def _standing_at(self, start: Heading) -> tuple[list[RouteSection], float]:
+        """Return the track under the train, rear first, and how far ahead of `start` its front is.
+
+        At an end of the line, the train moves up until it fits.
+        """
+        behind, ahead = reversed_route(self._run_on(start.turned())), self._run_on(start)
         room = length_of(behind + ahead)
         if room < self._length - AT_JUNCTION:
             raise BrushworkError("The train is longer than the track there")
         front = min(max(length_of(behind) + self._nose, self._length), room)
-        return part_of(behind + ahead, front - self._length, front)
+        return part_of(behind + ahead, front - self._length, front), front - length_of(behind)
 
     def _run_on(self, node: Heading) -> list[RouteSection]:
         """Return a train's length of track straight on from a node, or as much as there is."""
@@ -129,15 +138,13 @@ class Planner:
                 break
         return part_of(sections_of(links), 0, self._length)
 
-    def _along_spline(self, start: Heading, standing: list[RouteSection]) -> Journey:
-        (spline, along), direction = _heading_at_end(standing)
-        end = (
-            along + direction * spline.length if spline.cyclic else spline.length * (direction > 0)
-        )
-        if spline is not start.stop.spline or abs(end - along) <= AT_JUNCTION:
+    def _to_end(self, start: Heading, is_split: bool) -> Journey:
+        standing, front = self._standing_at(start)
+        line, loops = line_ahead(start, is_split)
+        onward = part_of(line * (1 + loops), front, length_of(line) + front * loops)
+        if length_of(onward) <= AT_JUNCTION:
             raise BrushworkError("The track ends there: ride the other way")
-        run = Run([*standing, RouteSection(spline, along, end)], False, 0.0)
-        return Journey([run], self._length, spline.cyclic)
+        return Journey([Run(standing + onward, False, 0.0)], self._length, loops)
 
     def _front_of(self, sections: Sequence[RouteSection]) -> Heading:
         stop, direction = _heading_at_end(sections)
@@ -148,25 +155,32 @@ class Planner:
         return part_of(run.sections, length_of(run.sections) - self._length, math.inf)
 
     def _is_home(self, run: Run, first: list[RouteSection]) -> bool:
-        under = _reversed(self._under(run)) if run.is_backwards else self._under(run)
-        pairs = ((under, first), (_reversed(under), _reversed(first)))
+        under = reversed_route(self._under(run)) if run.is_backwards else self._under(run)
+        pairs = ((under, first), (reversed_route(under), reversed_route(first)))
         ends = ([_heading_at_end(each).stop.point for each in pair] for pair in pairs)
         return all(math.dist(*points) <= AT_JUNCTION * self._length for points in ends)
 
     def _drive(self, runs: list[Run], goals: Sequence[Heading]) -> bool:
         """Extend `runs` until the train's leading end is at a goal. Return False if it cannot."""
         under = self._under(runs[-1])
-        onward, back = self._front_of(under), self._front_of(_reversed(under))
+        onward, back = self._front_of(under), self._front_of(reversed_route(under))
+        # If the goal is under the train, it backs up until its leading end is there.
+        if goals[0].stop == goals[1].stop and (
+            overshoot := _distance_to(reversed_route(under), goals[0].stop)
+        ):
+            sections = reversed_route(under) + part_of(self._run_on(back), 0, overshoot)
+            runs.append(Run(sections, not runs[-1].is_backwards, 0.0))
+            return True
         links = Graph(self._with_reversing).shortest([onward, back], goals.__contains__)
         if links and links[0].start == back:
-            runs.append(Run(_reversed(under), not runs[-1].is_backwards, 0.0))
+            runs.append(Run(reversed_route(under), not runs[-1].is_backwards, 0.0))
         elif links and runs[-1].wait:
             runs.append(Run(under, runs[-1].is_backwards, 0.0))
         for link in links or ():
             if link.end == link.start.turned():
                 beyond = self._run_on(link.start)
                 runs[-1].sections.extend(beyond)
-                runs.append(Run(_reversed(beyond), not runs[-1].is_backwards, 0.0))
+                runs.append(Run(reversed_route(beyond), not runs[-1].is_backwards, 0.0))
             else:
                 runs[-1].sections.extend(sections_of([link]))
         return links is not None
@@ -235,26 +249,14 @@ def vehicle_frames(
     ends = []
     for behind in bogies:
         parts = [
-            part
+            frames_on(run.sections, leads - (length - behind if run.is_backwards else behind))
             for run, leads in table
-            for part in _places(
-                run.sections, leads - (length - behind if run.is_backwards else behind)
-            )
+            if len(leads)
         ]
-        ends.append([np.concatenate(column) for column in zip(*parts, strict=True)])
+        ends.append(
+            [np.vstack([each.points for each in parts]), np.vstack([each.ups for each in parts])]
+        )
     (fronts, front_ups), (rears, rear_ups) = ends
     forwards, ups = unit(fronts - rears), front_ups + rear_ups
     ups = unit(ups - forwards * dot(ups, forwards)[:, np.newaxis])
     return frame_matrices((fronts + rears) / 2, forwards, ups)
-
-
-def _places(sections: Sequence[RouteSection], distances: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the points and up vectors at growing distances along a route, section by section."""
-    starts = np.cumsum([0, *(section.length for section in sections[:-1])])
-    parts = np.split(distances, distances.searchsorted(starts[1:]))
-    for section, start, part in zip(sections, starts, parts, strict=True):
-        if len(part):
-            frames = frames_along(
-                section.spline, section.start + section.direction * (part - start)
-            )
-            yield frames.points, frames.ups

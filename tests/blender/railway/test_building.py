@@ -118,6 +118,39 @@ def test_a_join_that_is_too_tight_is_refused():
     assert (stub.data.splines[0].type, len(stub.data.splines[0].points)) == ("POLY", 2)
 
 
+@pytest.mark.parametrize("along", [0, 200])
+def test_a_join_onto_the_straight_behind_is_refused(along):
+    add_curve([(0, 0), (200, 0)], name="Main", width=3)
+    with pytest.raises(RuntimeError, match="cannot be joined from here"):
+        lay("Main", along, onto="Main", onto_along=90)
+
+
+@pytest.mark.parametrize("is_forwards", [False, True])
+def test_a_track_that_is_laid_into_its_other_end_is_closed(is_forwards):
+    track = add_curve([(0, 0), (20, 0)][:: 1 if is_forwards else -1], name="Track", width=3)
+    own = 999 * is_forwards
+    lay("Track", own, to=(20, 80, 0))
+    lay("Track", own, to=(0, 80, 0))
+    lay("Track", own, onto="Track", onto_along=999 - own)
+    hit = hits_along(track)[0]
+    assert (hit.cyclic, hit.length) == (True, pytest.approx(40 + 80 * math.pi, abs=0.01))
+
+
+@pytest.mark.parametrize("kind", ["BEZIER", "NURBS"])
+def test_a_turnout_keeps_its_place_when_the_line_is_lengthened_and_reversed(kind):
+    spline = {"use_endpoint_u": True, "order_u": 4}
+    main = add_curve([(x, 0) for x in range(0, 201, 50)], kind, name="Main", width=3, spline=spline)
+    lay("Main", 170, to=(220, 20, 0))
+    (main.data.splines[0].bezier_points or main.data.splines[0].points)[-1].co.x = 290
+    activate(main).select_set(True)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.curve.select_all(action="SELECT")
+    bpy.ops.curve.switch_direction()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    start = hits_along(bpy.data.objects["Main branch"])[0]
+    assert (*start.point, *start.tangent) == pytest.approx((170, 0, 0, 1, 0, 0), abs=1e-3)
+
+
 def test_a_nurbs_is_continued_by_a_new_curve():
     path = add_curve(
         [(0, 0), (10, 0), (20, 5), (30, 5)],

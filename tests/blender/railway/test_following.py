@@ -19,7 +19,7 @@ from support.curves import (
     new_picker,
     world_matrix,
 )
-from support.railway import add_bezier, positions, shown, update
+from support.railway import add_bezier, add_cars, positions, shown, update
 
 LINE = [(0, 0), (50, 0), (100, 0)]
 
@@ -253,19 +253,24 @@ RENUMBERINGS = {
 }
 
 
+@pytest.mark.parametrize("spacing", [30, 0.3], ids=["objects", "instances"])
 @pytest.mark.parametrize("edit", RENUMBERINGS)
-def test_renumbering_a_tracks_points_moves_nothing(track, mast, edit):
-    place(along=10, spacing=30, offset=3)
+def test_renumbering_a_tracks_points_moves_nothing(track, mast, edit, spacing):
+    place(along=10, spacing=spacing, offset=3)
+    cars = add_cars(4, 4)
+    bpy.ops.object.ride_curve(curve="Track", along=15, speed=12)
+    bpy.ops.object.select_all(action="DESELECT")
     rider = activate(add_object("Rider", None))
-    bpy.ops.object.ride_curve(curve="Track", along=30, speed=12, offset=1)
+    bpy.ops.object.ride_curve(curve="Track", along=15, speed=12, offset=1)
     RENUMBERINGS[edit](track)
     track.location.z = 5
     update()
     assert shown(mast.data) == pytest.approx(
-        np.array([(x, 3, 5) for x in (10, 40, 70, 100)]), abs=1e-3
+        np.array([(x, 3, 5) for x in np.arange(10, 100.1, spacing)]), abs=1e-3
     )
-    for frame, x in ((1, 30), (49, 54)):
-        assert positions(rider, frame=frame)[0] == pytest.approx((x, 1, 5), abs=0.01)
+    for frame, x in ((1, 15), (97, 63)):
+        found = positions(rider, cars[0], frame=frame)
+        assert found == pytest.approx(np.array([(x, 1, 5), (x, 0, 5)]), abs=0.01)
     for each in (mast, rider):
         assert world_matrix(each).col[1].x == pytest.approx(1)
 
@@ -338,9 +343,11 @@ def test_a_rider_keeps_its_speed_and_runs_on_to_a_new_end(on_copy):
     spline.points[-1].co = (50, 150, 0, 1)
     track.location.z = 1
     update()
+    positions(rider, frame=31)
+    assert world_matrix(rider).col[1].x == pytest.approx(1)
     for frame, expected in ((1, (10, 0)), (31, (40, 0)), (141, (50, 100)), (500, (50, 150))):
         assert positions(rider, frame=frame)[0] == pytest.approx((*expected, 3), abs=0.01)
-    assert len(bpy.data.objects) == len(bpy.data.curves) + 1 == 2 + on_copy
+    assert len(bpy.data.objects) == len(bpy.data.curves) + 1 == 3
 
 
 def test_the_users_keys_keep_their_distances_through_a_new_ride_and_a_longer_track(track):
@@ -372,3 +379,69 @@ def test_a_collider_mesh_follows_its_curve_until_it_is_edited():
     track.scale.x = 3
     update()
     assert math.isclose(collider.dimensions.x, 60, rel_tol=1e-5)
+
+
+@pytest.mark.parametrize("spacing", [4, 0.125], ids=["objects", "instances"])
+@pytest.mark.parametrize("cut", [6, 22, 34])
+def test_a_row_round_a_loop_stays_as_it_is_when_the_loop_is_cut(mast, spacing, cut):
+    add_curve([(0, 0), (10, 0), (10, 10), (0, 10)], name="Track", spline={"use_cyclic_u": True})
+    place(along=0, spacing=spacing)
+    before = shown(mast.data)
+    bpy.ops.object.split_curve(curve="Track", along=cut)
+    assert shown(mast.data) == pytest.approx(before, abs=1e-3)
+
+
+def test_a_row_stays_where_it_is_when_its_spline_is_deleted(track, mast):
+    add_spline(track, [(0, 50), (100, 50)])
+    place(along=10, spacing=50)
+    track.data.splines.remove(track.data.splines[0])
+    assert shown(mast.data)[:, :2].tolist() == [[10, 0], [60, 0]]
+
+
+def test_a_row_that_was_raised_as_a_whole_still_grows(track, mast):
+    place(along=10, spacing=50)
+    for each in (at(10), at(60)):
+        each.location.z = 2
+    update()
+    move_end(track, 120)
+    assert shown(mast.data).round(4).tolist() == [[10, 0, 2], [60, 0, 2], [110, 0, 2]]
+
+
+def test_each_copy_has_its_own_hidden_cutter(track, mast):
+    cutter = add_block("Cutter", (-1, -1, 1), (1, 1, 2))
+    cutter.parent, mast.modifiers.new("Boolean", "BOOLEAN").object = mast, cutter
+    cutter.hide_set(True)
+    place(along=10, spacing=50)
+    (own,) = at(60).children
+    assert (at(60).modifiers[0].object, own.hide_get()) == (own, True)
+
+
+@pytest.mark.parametrize("use_path", [False, True])
+def test_a_ride_leaves_a_tracks_children_alone_and_moves_with_it_once(use_path):
+    track = add_curve([(20, 30), (120, 30)], name="Track", use_path=use_path)
+    child, rider = add_object("Child", None), activate(add_object("Rider", None))
+    child.parent = track
+    before = positions(child)
+    bpy.ops.object.ride_curve(curve="Track", along=10)
+    assert positions(child) == pytest.approx(before)
+    track.scale.x = 2
+    assert positions(rider)[0] == pytest.approx((50, 30, 0), abs=1e-3)
+    for each in (track, rider):
+        each.select_set(True)
+    bpy.ops.transform.translate(value=(0, 10, 0))
+    assert positions(rider)[0] == pytest.approx((50, 40, 0), abs=1e-3)
+
+
+def test_blender_survives_parenting_a_track_with_its_collider():
+    track = add_curve(LINE, width=2)
+    track.select_set(True)
+    bpy.ops.object.create_collider_mesh()
+    collider, parent = bpy.context.active_object, add_object("Parent", None)
+    bpy.ops.object.select_all(action="SELECT")
+    activate(parent)
+    bpy.ops.object.parent_set()
+    update()
+    track.update_tag()
+    update()
+    parent.location.y = 5
+    assert positions(track, collider)[:, 1].tolist() == [5, 5]

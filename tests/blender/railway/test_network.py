@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from mathutils.geometry import interpolate_bezier
 
+from brushwork.api import import_map
 from brushwork.blender.curves.watcher import current_curves
 from brushwork.blender.ui.picking.measurement import add_mark
 from brushwork.core.curves.frames import frames_along
@@ -60,6 +61,13 @@ def test_rungs_are_on_the_curve_with_its_bank_and_width(tmp_path):
     for along, *rest in written["rungs"]:
         hit = picker.at(track, along)
         assert rest == pytest.approx([*hit.point, *hit.tangent, *hit.left, 6], abs=1e-4)
+
+
+def test_a_maps_path_is_a_track_but_its_leak_is_not(station):
+    station.write_text(station.read_text() + '{\n"classname" "light"\n"origin" "9000 0 0"\n}\n')
+    import_map(station, surfaces="PLAYABLE")
+    assert "Leak" in bpy.data.objects
+    assert list(export(station.parent).tracks) == ["track1 path"]
 
 
 def test_a_failed_export_leaves_the_earlier_file(tmp_path):

@@ -179,3 +179,11 @@ def test_a_journey_that_cannot_be_made_changes_nothing(stops, cause):
     with pytest.raises(RuntimeError, match=cause):
         ride_route(*stops)
     assert [(car.animation_data, car.location.x) for car in cars] == [(None, 0)] * 2
+
+
+def test_a_train_backs_up_to_a_stop_that_is_under_it():
+    add_curve([(0, 0), (200, 0)], name="Line")
+    cars = add_cars(10, 8, 8)
+    ride_route(("Line", 50), ("Line", 150, 1), ("Line", 140), speed=20, acceleration=0, braking=0)
+    fronts = trace(cars, 200)[:, 0, 0] + 5
+    assert (fronts.max(), fronts[-1]) == pytest.approx((150, 140), abs=1e-3)

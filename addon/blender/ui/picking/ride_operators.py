@@ -172,7 +172,8 @@ class OBJECT_OT_ride_route(TrainProperties, bpy.types.Operator):
     def _take_marks(self, context: Context, curves: "SceneCurves") -> None:
         """Make a stop of each of Measure's clicks, and one halfway along each Other Way."""
         from ....core.curves.junctions import Stop
-        from ....core.curves.trains import length_of, part_of
+        from ....core.curves.routes import length_of
+        from ....core.curves.trains import part_of
 
         stops = marked_stops(context, curves)
         route = stops[:1]

@@ -205,6 +205,11 @@ func start_rides() -> void:
 	var all := _level.get_node_or_null("AnimationPlayer") as AnimationPlayer
 	for title in all.get_animation_list() if all else PackedStringArray():
 		if title.ends_with(" ride"):
+			# Godot's importer adds a single key for each node that only other animations move, which
+			# would hold the other trains still.
+			var ride := all.get_animation(title)
+			for track in ride.get_track_count():
+				ride.track_set_enabled(track, ride.track_get_key_count(track) > 1)
 			var player := all.duplicate()
 			_level.add_child(player)
 			player.play(title)
