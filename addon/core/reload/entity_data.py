@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ..formats.definitions.records import EntityClass, KeyDefinition
+from ..formats.definitions.records import EntityClass, KeyDefinition, KeyType
 from ..formats.map.records import Entity, Pairs
 from .manifest import ALL_PAIRS
 
@@ -12,21 +12,29 @@ from .manifest import ALL_PAIRS
 
 
 def encode_classes(classes: Mapping[str, EntityClass], entities: Iterable[Entity]) -> bytes:
-    """Encode classes as JSON, with only the keys in use: a Doom 3 class has hundreds."""
+    """Encode classes as JSON, with only the keys in use: a Doom 3 class has hundreds.
+
+    The other keys that have a type keep just their default, which an export needs.
+    """
     used = {(each.classname, key) for each in entities for key, _ in each.pairs}
-    keys: dict[str, dict[str, KeyDefinition]] = {name: {} for name in classes}
+    keys = {
+        name: {key: KeyDefinition(default=each.keys[key].default) for key in each.types}
+        for name, each in classes.items()
+    }
     for name, key in sorted((name, key.strip().lower()) for name, key in used):
         if key in classes[name].keys:
             keys[name][key] = classes[name].keys[key]
     rows = {
-        name: (each.description, each.box, keys[name], sorted(each.flags.items()))
-        for name, each in classes.items()
+        name: (c.description, c.box, keys[name], sorted(c.flags.items()), c.default_flags, c.types)
+        for name, c in classes.items()
     }
     return json.dumps(rows).encode()
 
 
 @lru_cache(maxsize=4)  # The sidebar asks at every redraw.
 def decode_classes(encoded: bytes) -> dict[str, EntityClass]:
+    # The last two values of a row are optional.
+    rows = {name: [*row, 0, {}][:6] for name, row in json.loads(encoded).items()}
     return {
         name: EntityClass(
             description=description,
@@ -36,8 +44,10 @@ def decode_classes(encoded: bytes) -> dict[str, EntityClass]:
                 for key, (text, default, choices) in keys.items()
             },
             flags=dict(flags),
+            default_flags=default_flags,
+            types={key: KeyType(text) for key, text in types.items()},
         )
-        for name, (description, box, keys, flags) in json.loads(encoded).items()
+        for name, (description, box, keys, flags, default_flags, types) in rows.items()
     }
 
 

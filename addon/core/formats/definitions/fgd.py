@@ -2,17 +2,19 @@
 
 import re
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from .expressions import parse_expression
 from .records import (
+    KEY_TYPES,
     ClassKind,
     Declaration,
     DefinitionFile,
     EntityClass,
     Include,
     KeyDefinition,
+    KeyType,
     box_of_words,
 )
 
@@ -24,6 +26,7 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _MODEL_HELPERS = ("model", "studio", "studioprop", "sprite")
+_BIT, _INTEGER, _FLOAT = map(re.compile, ("[0-9]{1,10}", "-?[0-9]+", r"-?[0-9]*\.?[0-9]+"))
 _KINDS = {"@baseclass": ClassKind.BASE, "@solidclass": ClassKind.BRUSH}
 
 
@@ -88,27 +91,38 @@ class _Tokens:
         return fields
 
 
+@dataclass
+class _ClassBody:
+    """The fields of an `EntityClass` that its keys fill in."""
+
+    keys: dict[str, KeyDefinition] = field(default_factory=dict)
+    types: dict[str, KeyType] = field(default_factory=dict)
+    flags: dict[int, str] = field(default_factory=dict)
+    default_flags: int = 0
+
+
 def _read_class(tokens: _Tokens, kind: ClassKind, file: DefinitionFile) -> None:
     """Parse one class into `file`. On a syntax error, keep the part already read."""
-    name, keys, flags = "a class", dict[str, KeyDefinition](), dict[int, str]()
+    name, entity_class, body = "a class", None, _ClassBody()
     try:
         helpers = []
         while not tokens.accept("="):
             if not tokens.accept(","):
                 helpers.append((tokens.word("=").lower(), tokens.arguments(), tokens.position))
         name = tokens.word("a name")
-        entity_class = EntityClass(description=_sentences(tokens.fields()), keys=keys, flags=flags)
+        entity_class = EntityClass(description=_sentences(tokens.fields()))
         for helper, arguments, position in helpers:
             try:
                 entity_class = with_helper(entity_class, helper, arguments)
             except ValueError as error:
                 file.faults.append((position, f"{name}, in its {helper}: {error}"))
-        file.statements.append(Declaration(name, kind, entity_class))
         if tokens.accept("["):
             while not tokens.accept("]"):
-                _read_key(tokens, keys, flags)
+                _read_key(tokens, body)
     except ValueError as error:
         file.faults.append((tokens.position, f"{name}: {error}"))
+    if entity_class:
+        file.statements.append(Declaration(name, kind, replace(entity_class, **vars(body))))
 
 
 def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> EntityClass:
@@ -124,23 +138,36 @@ def with_helper(entity_class: EntityClass, helper: str, arguments: str) -> Entit
     return entity_class
 
 
-def _read_key(tokens: _Tokens, keys: dict[str, KeyDefinition], flags: dict[int, str]) -> None:
+def _read_key(tokens: _Tokens, body: _ClassBody) -> None:
     name = tokens.word("a key or ]").lower()
     if is_signal := name in ("input", "output") and tokens.peek() != "(":
         tokens.take()
-    tokens.arguments()
+    type_name = tokens.arguments().strip().lower()
     while tokens.peek().lower() in ("readonly", "report", "*") and tokens.peek(1) != "(":
         tokens.take()
     label, default, *more = [*tokens.fields(), "", ""]
-    choices = []
+    rows = []  # Each choice's value and label. A flag also has its default, 0 or 1.
     if tokens.accept("=") | tokens.accept("["):
         tokens.accept("[")
         while not tokens.accept("]"):
-            choices.append((tokens.word("a choice or ]"), [*tokens.fields(), ""][0]))
+            rows.append([tokens.word("a choice or ]"), *tokens.fields(), "", ""][:3])
+    bits = [(int(bit), text, is_set) for bit, text, is_set in rows if _BIT.fullmatch(bit)]
+    set_bits = sum({bit for bit, _, is_set in bits if is_set not in ("", "0")})
     if name == "spawnflags":
-        flags |= {int(bit): label for bit, label in choices if re.fullmatch("[0-9]{1,10}", bit)}
+        body.flags |= {bit: text for bit, text, _ in bits}
+        body.default_flags |= set_bits
     elif not is_signal:
-        keys[name] = KeyDefinition(_sentences([label, *more]), default, tuple(choices))
+        default = default or (str(set_bits) if type_name == "flags" else "")
+        choices = tuple((value, text) for value, text, _ in rows)
+        body.keys[name] = KeyDefinition(_sentences([label, *more]), default, choices)
+        body.types[name] = KEY_TYPES.get(type_name) or _type_of_choices([row[0] for row in rows])
+
+
+def _type_of_choices(values: list[str]) -> KeyType:
+    for pattern, key_type in ((_INTEGER, KeyType.INTEGER), (_FLOAT, KeyType.FLOAT)):
+        if values and all(map(pattern.fullmatch, values)):
+            return key_type
+    return KeyType.TEXT
 
 
 def _sentences(parts: list[str]) -> str:

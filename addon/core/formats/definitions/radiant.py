@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from .expressions import constant, parse_expression
 from .fgd import with_helper
 from .records import (
+    KEY_TYPES,
     ClassKind,
     Declaration,
     DefinitionFile,
@@ -64,7 +65,8 @@ def _ent_class(element: ElementTree.Element, choices: _Choices) -> EntityClass:
         elif re.fullmatch("[0-9]{1,2}", bit):
             flags[1 << int(bit)] = child.get("name") or key
     opening = (element.text or "").partition("-----")[0]
-    return EntityClass(description=" ".join(opening.split()), keys=keys, flags=flags)
+    types = {e.get("key", "").lower(): KEY_TYPES[e.tag] for e in element if e.tag in KEY_TYPES}
+    return EntityClass(description=" ".join(opening.split()), keys=keys, flags=flags, types=types)
 
 
 def _with_box_and_model(entity_class: EntityClass, element: ElementTree.Element) -> EntityClass:

@@ -2,13 +2,37 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from .expressions import Expression, switch
 
 # The largest coordinate of a class's box: far beyond any game's world.
 _MAX_SIZE = 1e6
+
+
+class KeyType(StrEnum):
+    """The type of a key's value. These strings are saved in .blend files."""
+
+    TEXT = "text"
+    INTEGER = "integer"
+    FLOAT = "float"
+    BOOLEAN = "boolean"
+    VECTOR = "vector"
+    COLOUR = "colour"  # Red, green and blue, from 0 to 1.
+    BYTE_COLOUR = "byte colour"  # The same, from 0 to 255.
+
+
+# The types as .fgd and .ent files name them.
+KEY_TYPES = {
+    **dict.fromkeys(("integer", "flags"), KeyType.INTEGER),
+    **dict.fromkeys(("float", "real"), KeyType.FLOAT),
+    **dict.fromkeys(("boolean", "bool"), KeyType.BOOLEAN),
+    **dict.fromkeys(("vector", "origin", "vecline", "angles", "real3"), KeyType.VECTOR),
+    **dict.fromkeys(("color1", "color"), KeyType.COLOUR),
+    "color255": KeyType.BYTE_COLOUR,
+    "string": KeyType.TEXT,
+}
 
 
 class KeyDefinition(NamedTuple):
@@ -26,6 +50,8 @@ class EntityClass:
     model: Expression | None = None
     keys: Mapping[str, KeyDefinition] = field(default_factory=dict)  # Keyed by lower-case name.
     flags: Mapping[int, str] = field(default_factory=dict)  # The spawnflags' names, by value.
+    default_flags: int = 0  # The spawnflags that are set by default.
+    types: Mapping[str, KeyType] = field(default_factory=dict)  # For the keys that declare one.
 
     def inheriting(self, base: "EntityClass") -> "EntityClass":
         """Return this class with its unset properties taken from `base`.
@@ -45,6 +71,8 @@ class EntityClass:
             model=switch(*models) if len(models) > 1 else self.model or base.model,
             keys=keys,
             flags={**base.flags, **self.flags},
+            default_flags=self.default_flags | base.default_flags & ~sum(self.flags),
+            types={**base.types, **self.types},
         )
 
 
