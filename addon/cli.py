@@ -6,12 +6,13 @@ import importlib.util
 import json
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from .blender.exporter.interruption import raising_on_signals
 from .blender.exporter.staged_files import Converted
@@ -19,11 +20,13 @@ from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
 from .core.problems import BrushworkError, Problem, explain, printable
+from .core.reload.map_file import FileWatch, stamp_of
 from .workers import Workers, usable_cores
 
 FORMATS = ("blend", "glb", "obj", "png", "map")
 # Exit codes. `argparse` also exits with 2, for an invalid command line.
 CLEAN, PROBLEMS, FAILED, INTERRUPTED = 0, 1, 2, 130
+_WATCH_SECONDS = 0.2  # How often --watch looks at the maps.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -77,6 +80,11 @@ def _parser() -> argparse.ArgumentParser:
         type=_positive,
         metavar="N",
         help="how many maps to convert at once (default: one for each core, or 1 for .png)",
+    )
+    convert.add_argument(
+        "--watch",
+        action="store_true",
+        help="convert a map again whenever it is saved, until Ctrl-C",
     )
     for option in fields(ImportOptions):
         _add_option(convert, option.name, option.default)
@@ -168,6 +176,8 @@ def _convert(request: argparse.Namespace) -> int:
         )
     tasks, engine = list(zip(request.maps, outputs, strict=True)), request.engine or ""
     suffix = outputs[0].suffix.lower()
+    if request.watch:
+        _watch(tasks, partial(_convert_here, options, engine))
     # Convert to .png one map at a time by default, since a render already uses every core. Never
     # use workers for .map output, which takes less time than starting one.
     count = min(request.jobs or (1 if suffix == ".png" else usable_cores()), len(tasks))
@@ -206,6 +216,23 @@ def _convert_each(
         for note in notes:
             _print_lines(f"{output}: {note}")
     return status
+
+
+def _watch(tasks: list[tuple[Path, Path]], convert: Callable[[Path, Path], Converted]) -> NoReturn:
+    """Convert the maps, and then each one again whenever it is saved. A signal ends this."""
+    if any(path.resolve() == output.resolve() for path, output in tasks):
+        raise BrushworkError("--watch cannot write a map over itself")
+    watches, due = {path: FileWatch() for path, _ in tasks}, tasks
+    while True:
+        for path, _ in due:
+            # Take the stamp before converting, so that a save during the conversion is noticed.
+            watches[path].handled = stamp_of(path)
+        if due:
+            _convert_each(due, convert)
+            _print_lines("Watching for changes. Press Ctrl-C to stop.")
+        time.sleep(_WATCH_SECONDS)
+        now = time.monotonic()
+        due = [(path, to) for path, to in tasks if watches[path].is_due(stamp_of(path), "", now)]
 
 
 def _outputs(maps: list[Path], output: str, folder_format: str) -> list[Path]:
