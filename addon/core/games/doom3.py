@@ -25,6 +25,7 @@ from .lights import (
     colour_of,
     ratios,
 )
+from .logic import LogicRules
 from .models import ModelRules
 from .movers import (
     Door,
@@ -182,6 +183,13 @@ PROFILE = GameProfile(
         exposure=3.0,
     ),
     movers=_MOVERS,
+    # Every entity has a name here, so a name does not lock a door.
+    logic=LogicRules(
+        trigger_wait=default_if_absent("wait", 0.5),
+        opens_by_touch=lambda door: not (door.number("no_touch") or door.number("locked")),
+        toggles=lambda door: bool(door.number("toggle")),
+        ignores_players=lambda trigger: bool(trigger.number("notouch")),
+    ),
     collision=CollisionRules(content_of=_content_of, has_solid_model=_has_solid_model),
     models=ModelRules(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)

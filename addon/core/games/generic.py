@@ -9,6 +9,7 @@ from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import is_light_class
+from .logic import LogicRules
 from .models import ModelRules
 from .movers import FAN, HINGED_DOOR, Door, Lift, Train, constant_speed, default_if_absent, never
 from .profile import Clue, Evidence, GameProfile, WritingRules
@@ -73,6 +74,7 @@ PROFILE = GameProfile(
         "func_train": Train(),
         "func_rotating": replace(FAN, keeps_angles=False),
     },
+    logic=LogicRules(toggles=never, joins=lambda _: True),
     writing=WritingRules(light_shape=EricwLights().shape_keys),
     eye_height=22,
     uses_image_alpha=True,

@@ -34,7 +34,9 @@ from .lights import (
     strength_and_colour,
     with_switch_and_style,
 )
+from .logic import LogicRules, flag_starts_fans
 from .models import ModelRules
+from .movers import spawnflag
 from .profile import (
     Clue,
     CollisionRules,
@@ -202,6 +204,7 @@ PROFILE = GameProfile(
         exposure=1.3,
     ),
     movers=MOVERS,
+    logic=LogicRules(ignores_players=spawnflag(2), starts_running=flag_starts_fans(1)),
     collision=CollisionRules(content_of=_content_of),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     writing=WritingRules(

@@ -15,6 +15,7 @@ from ..formats.map.records import WORDS, FaceFormat, MapFile
 from .contents import Content, ContentRules
 from .entities import EntityRules, GameEntity, KeyValues
 from .lights import LightKind, LightRules, find_key, ratios
+from .logic import LogicRules
 from .models import ModelRules
 from .movers import Movers
 
@@ -189,6 +190,7 @@ class GameProfile:
     lights: LightRules
     models: ModelRules = field(default_factory=ModelRules)
     movers: Movers
+    logic: LogicRules
     writing: WritingRules
     collision: CollisionRules = field(default_factory=CollisionRules)
     eye_height: float  # The height of the player's eyes above a spawn's origin.

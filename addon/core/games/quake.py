@@ -5,6 +5,7 @@ from .classes.quake import CLASSES
 from .contents import SKIP, Content, ContentRules, Rule
 from .entities import EntityRules
 from .ericw import EricwLights
+from .logic import LogicRules, is_unnamed
 from .models import QUAKE_SKILLS, ModelRules
 from .movers import (
     Door,
@@ -84,6 +85,11 @@ PROFILE = GameProfile(
         reversed_pitch=(".mdl", ".md2", ".md3", ".md5mesh"),
     ),
     movers=MOVERS,
+    logic=LogicRules(
+        joins=lambda door: not spawnflag(4)(door),
+        ignores_players=spawnflag(1),
+        teleports_on_demand=lambda teleporter: not is_unnamed(teleporter),
+    ),
     writing=WritingRules(
         light_shape=EricwLights().shape_keys, origin_is_offset=True, max_texture=15, max_key=31
     ),

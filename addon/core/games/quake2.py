@@ -9,6 +9,7 @@ from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, FlagRules, R
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import ratios
+from .logic import LogicRules, flag_starts_fans
 from .models import QUAKE_SKILLS, ModelRules
 from .movers import (
     FAN,
@@ -136,6 +137,7 @@ PROFILE = GameProfile(
     lights=_LIGHTS.rules(exposure=3.2),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     movers=_MOVERS,
+    logic=LogicRules(ignores_players=spawnflag(2), starts_running=flag_starts_fans(1)),
     writing=WritingRules(
         light_shape=_LIGHTS.shape_keys,
         origin_texture="e1u1/origin",

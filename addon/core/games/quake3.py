@@ -35,6 +35,7 @@ from .lights import (
     scale_colour,
     strength_and_colour,
 )
+from .logic import LogicRules
 from .models import ModelRules
 from .movers import (
     FAN,
@@ -48,6 +49,7 @@ from .movers import (
     as_xyz,
     constant_speed,
     default_if_absent,
+    default_if_zero,
     game_angles,
     never,
     sine_wave,
@@ -258,6 +260,12 @@ PROFILE = GameProfile(
         exposure=3.0,
     ),
     movers=_MOVERS,
+    logic=LogicRules(
+        door_wait=default_if_zero("wait", 2.0),
+        trigger_wait=default_if_absent("wait", 0.5),
+        toggles=never,
+        starts_running=lambda _: True,
+    ),
     models=ModelRules(
         classes=CLASSES,
         model_keys=("model",),
