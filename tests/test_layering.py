@@ -22,7 +22,16 @@ MAY_IMPORT = {
     "games": ["formats", "editors", "geometry"],
     "files": ["formats", "editors", "games"],
     "materials": ["formats", "games", "files"],
-    "engines": ["curves", "formats", "editors", "geometry", "games", "materials", "level"],
+    "engines": [
+        "curves",
+        "formats",
+        "editors",
+        "geometry",
+        "games",
+        "materials",
+        "level",
+        "reload",
+    ],
     "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level", "reload"],
     "level": ["formats", "editors", "geometry", "games", "files", "materials"],
 }

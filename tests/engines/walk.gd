@@ -15,8 +15,9 @@ func _initialize() -> void:
 	key.physical_keycode = KEY_W
 	key.pressed = true
 	Input.parse_input_event(key)
-	var found := {lobby = await _walk_to(Vector3(700, 0, -192))}
-	found.door = shut.distance_to(door.global_position) * 32
+	await _walk_to(Vector3(480, 0, -192))
+	var found := {door = shut.distance_to(door.global_position) * 32}
+	found.lobby = await _walk_to(Vector3(700, 0, -192))
 	await _walk_to(Vector3(300, 0, -150))
 	found.gallery = await _walk_to(Vector3(-700, 0, -150))
 	print("FOUND ", JSON.stringify(found))

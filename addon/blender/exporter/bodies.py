@@ -117,15 +117,15 @@ class SceneBodies:
         self.scale = self.maps[0].options.scale if self.maps else ImportOptions().scale
         self.flags = {name: flags for each in self.maps for name, flags in each.flags.items()}
         self.notes: list[str] = []
-        self._objects = list(scene.objects)
+        self.objects = list(scene.objects)
         self.bodies = [body for each in self.maps for body in self._map_bodies(each)]
         imported = {
             o.target for each in self.maps for entity in each.entities for o in entity.objects
         }
-        game = self.maps[0].game if self.maps else profile_of(USUAL_GAME)
-        entities = self._game_entities(self._objects, game, self.scale)
+        game = self.game = self.maps[0].game if self.maps else profile_of(USUAL_GAME)
+        entities = self._game_entities(self.objects, game, self.scale)
         added = (
-            self._user_body(e, entities.get(e), game) for e in self._objects if e not in imported
+            self._user_body(e, entities.get(e), game) for e in self.objects if e not in imported
         )
         self.bodies += filter(None, added)
 
@@ -138,7 +138,7 @@ class SceneBodies:
         # A train's route can include empties from outside this map, so list every empty. This map's
         # entities come first, so that they win if a targetname is used twice.
         members = [o.target for entity in contents.entities for o in entity.objects if o.target]
-        others = (each for each in self._objects if each.type == "EMPTY")
+        others = (each for each in self.objects if each.type == "EMPTY")
         named = [each for each in dict.fromkeys([*members, *others]) if each.get(COLLISION) is None]
         entities = self._game_entities(named, contents.game, contents.options.scale)
         for entity in contents.entities:
@@ -178,7 +178,7 @@ class SceneBodies:
                 for main_object in main_objects
                 for each in self._hull(main_object.target, matrix, TRIGGER)
             ]
-        keys = _keys_of(main_objects[0].target) if main_objects else dict(game_entity.record.pairs)
+        keys = keys_of(main_objects[0].target) if main_objects else dict(game_entity.record.pairs)
         if keys.get(COLLISION) == NO_COLLISION:
             shapes, content = [], Content.MIST
         main_object: Any = main_objects[0].target if main_objects else None
@@ -195,6 +195,7 @@ class SceneBodies:
             shapes=shapes,
             collides_as_drawn=is_changed and bool(rendered) and content is None,
             is_world=game_entity.classname in game.contents.world_classes,
+            source=next((o.target.name for o in (*main_objects, *entity.objects) if o.target), ""),
         )
         targets = [each.target for each in entity.objects if each in meshes and each.target]
         has_origin = all(each.record.state.has_origin for each in meshes)
@@ -260,12 +261,13 @@ class SceneBodies:
         body = Body(
             name=target.name,
             folder=self.folders.of_object.get(target, (OBJECTS,)),
-            keys=_keys_of(target),
+            keys=keys_of(target),
             matrix=matrix,
             drawn=[target.name] if is_drawn else [],
             shapes=shapes,
             collides_as_drawn=bool(kind) and not shapes,
             is_hidden=is_hidden,
+            source=target.name,
         )
         return _as_mover(body, [target], entity, game, self.scale, np.eye(4), has_origin=True)
 
@@ -300,12 +302,12 @@ class SceneBodies:
         )
         for each in objects:
             origin = " ".join(f"{value:.6f}" for value in editor_matrix(each)[:3, 3] / scale)
-            keys = _keys_of(each) | {"origin": origin}
+            keys = keys_of(each) | {"origin": origin}
             records.append(Entity(0, tuple((key, str(value)) for key, value in keys.items())))
         return dict(zip(objects, game_entities(records, game.entities), strict=True))
 
 
-def _keys_of(target: Object) -> dict[str, Any]:
+def keys_of(target: Object) -> dict[str, Any]:
     """Return the custom properties that can be written as JSON extras."""
     return {
         key: value

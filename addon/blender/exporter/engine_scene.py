@@ -1,7 +1,9 @@
 """Copies what `core/engines` needs from the Blender scene into an `EngineScene`."""
 
+from collections import defaultdict
 from contextlib import ExitStack
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -28,6 +30,7 @@ from ..stored import IDENTITY
 from .bodies import SceneBodies
 from .collision_shapes import texture_of
 from .folders import OBJECTS, Folders
+from .sources import object_sources, unlit_lamps
 from .tracks import SceneTracks, scene_rides
 
 _PANORAMA_WIDTH, _PANORAMA_HEIGHT = 2048, 1024
@@ -57,6 +60,8 @@ def engine_scene(folders: Folders, bodies: SceneBodies | None) -> EngineScene:
         boxes=boxes,
         scale=bodies.scale,
         bodies=tracks.with_bodies(bodies.bodies, folders),
+        sources=object_sources(bodies),
+        unlit_lamps=unlit_lamps(bodies),
         curves=tracks.curves,
         junctions=tracks.junctions,
         rides=list(scene_rides(scene, folders)),
@@ -117,9 +122,25 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
             is_additive="ADD_SHADER" in kinds and material.surface_render_method == "BLENDED",
             baked=baked,
             light_map=image,
+            image_files=_image_files(material),
             bake_panorama=partial(_bake_panorama, material) if is_sky else lambda: None,
         )
     return materials
+
+
+def _image_files(material: Any) -> dict[str, Path]:
+    """List the files of a material's images, except images that differ from their files.
+
+    Blender's exporter names an image after its file or its data-block, with or without a suffix.
+    """
+    nodes = material.node_tree.nodes if material.node_tree else ()
+    files: dict[str, set[Path | None]] = defaultdict(set)
+    for image in filter(None, (getattr(node, "image", None) for node in nodes)):
+        file = Path(bpy.path.abspath(image.filepath, library=image.library))
+        is_as_saved = image.source == "FILE" and not (image.packed_file or image.is_dirty)
+        for name in (file.stem, image.name, image.name.rpartition(".")[0]):
+            files[name].add(file if is_as_saved else None)
+    return {name: only for name, (only, *others) in files.items() if only and not others}
 
 
 def _light_map(image: Image) -> LightMapImage:

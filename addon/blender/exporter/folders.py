@@ -57,6 +57,11 @@ class Folders:
         found = (self._containers.get((token, each)) for each in ids if each)
         return next(filter(None, found), self._containers.get((token, None), ()))
 
+    def has_place_for(self, token: str, keys: dict[str, Any]) -> bool:
+        """Tell whether the layer or group that contains an entity is exported."""
+        parent = trenchbroom.parent_id(key_getter(keys))
+        return parent is None or (token, parent) in self._containers
+
     def _visit(self, layer_collection: LayerCollection, folder: Folder) -> None:
         for child_layer in (
             each for each in layer_collection.children if not each.collection.hide_render

@@ -33,12 +33,12 @@ def write_level(path: Path, output: Path, engine_name: str) -> list[str]:
     described = engine_scene(folders, bodies)
     gltf = _run_exporter(path, apply_modifiers=bool(engine_name))
     _leave_out_excluded(gltf, scene, folders)
-    build_level(gltf, described, engine)
+    notes = build_level(gltf, described, engine, output)
     path.write_bytes(gltf.to_bytes())
-    files, notes = engine.companions(output)
+    files, file_notes = engine.companions(output)
     for name, text in files.items():
         path.with_name(name).write_text(text, encoding="utf-8", newline="\n")
-    return bodies.notes + notes if bodies else notes
+    return [*(bodies.notes if bodies else ()), *notes, *file_notes]
 
 
 def _run_exporter(path: Path, *, apply_modifiers: bool) -> Gltf:

@@ -232,6 +232,7 @@ class _Bodies:
         main = SOLID if SOLID in kinds or body.is_world else next(iter(kinds), SOLID)
         for kind in sorted((kinds.keys() | split_meshes.keys()) - {main}):
             part = tree.add({"name": f"{body.name} {kind}"}, body_index)
+            tree.of_body[part] = body, kind
             self._add_physics(part, body, kind, kinds.get(kind, []), rest, moves=moves)
             for mesh, matrix in split_meshes.get(kind, ()):
                 local = np.linalg.pinv(tree.world(part)) @ matrix
@@ -241,6 +242,7 @@ class _Bodies:
         if not (main in kinds or moves or node.get("children") or members):
             tree.detach(body_index)
             return None
+        tree.of_body[body_index] = body, ""
         self._add_physics(body_index, body, main, kinds.get(main, []), rest, moves=moves)
         is_loose = body.is_world and not is_container and body.folder[-1:] != (_DETAIL,)
         if tree.parent(body_index) != folder:

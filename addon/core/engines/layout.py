@@ -23,6 +23,8 @@ class Engine(NamedTuple):
     before_bodies: _Step = lambda gltf, tree, scene: None
     after_bodies: _Step = lambda gltf, tree, scene: None
     body_style: BodyStyle = BodyStyle()
+    # The last step, which may read the files around the .glb's path. It returns notes for the user.
+    finish: Callable[[Gltf, NodeTree, EngineScene, Path], list[str]] = lambda *_: []
     # Given the .glb's path, returns the files to write beside it, by name, and notes for the user.
     companions: Callable[[Path], tuple[dict[str, str], list[str]]] = lambda output: ({}, [])
 
@@ -32,14 +34,21 @@ def find_engine(name: str) -> Engine:
     return import_module(f".{name.lower()}.level", __package__).ENGINE if name else Engine()
 
 
-def build_level(gltf: Gltf, scene: EngineScene, engine: Engine) -> None:
-    """Rearrange, in place, the nodes that Blender's exporter wrote."""
+def build_level(
+    gltf: Gltf, scene: EngineScene, engine: Engine, output: Path | None = None
+) -> list[str]:
+    """Rearrange, in place, the nodes that Blender's exporter wrote. Returns notes for the user.
+
+    `output` is the path that the file will have.
+    """
     tree = NodeTree(gltf, scene.objects)
     _drop_placeholders(gltf, tree, scene)
     engine.before_bodies(gltf, tree, scene)
     add_bodies(gltf, tree, scene, engine.body_style)
     engine.after_bodies(gltf, tree, scene)
+    notes = engine.finish(gltf, tree, scene, output) if output else []
     tree.remove_empty_folders()
+    return notes
 
 
 def _drop_placeholders(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:

@@ -3,16 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..arrays import Colour, Floats, Ints
 from ..curves.network import TrackJunction
 from ..curves.tracks import Track
+from ..formats.definitions.records import EntityClass
+from ..formats.map.records import Entity
 from ..games.movers import Travel
+from ..games.profile import GameProfile
 from ..identity import GroupId
 from ..level.nodes import LampFalloff
 from ..materials.specs import BakedLight
 from ..materials.surface_types import SurfaceType
+from ..reload.manifest import ObjectRecord
 
 # An object's place in the exported hierarchy: the id and name of each enclosing collection,
 # outermost first. Each becomes an empty glTF node.
@@ -53,6 +58,17 @@ class Body:
     is_world: bool = False
     moves: bool = False
     travel: Travel | None = None
+    source: str = ""  # The name of the object whose `ObjectSource` is the body's too.
+
+
+class ObjectSource(NamedTuple):
+    """Where an object came from: an entity of a map, or the user."""
+
+    record: ObjectRecord  # What the object is recognised by in the next export.
+    entity: Entity | None  # Its keys as they are now. None if the object is not an entity.
+    definition: EntityClass
+    game: GameProfile
+    is_point: bool  # False for an entity that has brushes.
 
 
 class SceneObject(NamedTuple):
@@ -99,6 +115,8 @@ class SceneMaterial:
     is_additive: bool = False
     baked: BakedLight | None = None
     light_map: LightMapImage | None = None
+    # The file of each of the material's images, by the name that the image has in the glTF.
+    image_files: Mapping[str, Path] = field(default_factory=dict)
     # Bakes a sky to a 360° PNG. It is a callback because baking is slow and not always needed.
     bake_panorama: Callable[[], bytes | None] = field(default=lambda: None)
 
@@ -110,11 +128,14 @@ class EngineScene:
     objects: Mapping[str, SceneObject]
     scale: float = 1.0  # Blender units per map unit.
     bodies: Sequence[Body] = ()
+    sources: Mapping[str, ObjectSource] = field(default_factory=dict)
     lamps: Mapping[str, SceneLamp] = field(default_factory=dict)
     materials: Mapping[str, SceneMaterial] = field(default_factory=dict)
     # The names of the empties that draw entities' bounding boxes.
     boxes: frozenset[str] = frozenset()
     shadowless: frozenset[str] = frozenset()
+    # The world matrix of each light entity that is not rendered because it is baked or starts off.
+    unlit_lamps: Mapping[str, Floats] = field(default_factory=dict)
     curves: Sequence[SceneCurve] = ()
     junctions: Sequence[TrackJunction] = ()
     rides: Sequence[SceneRide] = ()

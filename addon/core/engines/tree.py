@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..formats.gltf import Gltf, Json, node_matrix, set_matrix
 from ..identity import GroupKind
-from .scene import Folder, SceneObject
+from .scene import Body, Folder, SceneObject
 
 _CONTENTS = ("mesh", "skin", "weights", "camera", "children")
 
@@ -19,12 +19,15 @@ class NodeTree:
     def __init__(self, gltf: Gltf, objects: Mapping[str, SceneObject]) -> None:
         self._gltf, self.nodes = gltf, gltf.items("nodes")
         self._top: Json = {"children": []}
-        self._folders: dict[Folder, int] = {}
+        self.folders: dict[Folder, int] = {}
         self._parents: dict[int, int] = {}
         self._rebase_matrices: dict[int, Floats] = {}
         # The node index of each Blender object, by object name. Objects that appear only inside
         # collection instances are left out.
         self.of_object: dict[str, int] = {}
+        # The body of each node that has one. A body's sky or liquid has a node of its own, and that
+        # node's second value is its kind of collision. For the body's main node it is "".
+        self.of_body: dict[int, tuple[Body, str]] = {}
         roots = gltf.items("scenes")[0].get("nodes", [])
         gltf.items("scenes")[0]["nodes"] = self._top["children"]
         for index in roots:
@@ -34,15 +37,15 @@ class NodeTree:
 
     def folder(self, folder: Folder) -> int | None:
         """Return a folder's node, adding it if needed. Returns None, the root, for `()`."""
-        if folder and folder not in self._folders:
+        if folder and folder not in self.folders:
             (key, name), outer = folder[-1], folder[:-1]
             # Name a subfolder after its editor layer, such as "Cellar Lights". Otherwise every
             # layer would have a "Lights" node, and the engine would number them to make them
             # unique.
             if outer and outer[-1][0].kind is GroupKind.LAYER and key.kind is not GroupKind.GROUP:
                 name = f"{outer[-1][1]} {name}"
-            self._folders[folder] = self.add({"name": name}, self.folder(outer))
-        return self._folders.get(folder)
+            self.folders[folder] = self.add({"name": name}, self.folder(outer))
+        return self.folders.get(folder)
 
     def add(self, node: Json, parent: int | None, matrix: Floats | None = None) -> int:
         if matrix is not None:
@@ -51,12 +54,12 @@ class NodeTree:
         return index
 
     def attach(self, index: int, parent: int | None) -> None:
-        self._children(parent).append(index)
+        self.children(parent).append(index)
         if parent is not None:
             self._parents[index] = parent
 
     def detach(self, index: int) -> None:
-        self._children(self._parents.pop(index, None)).remove(index)
+        self.children(self._parents.pop(index, None)).remove(index)
 
     def move(self, index: int, parent: int | None) -> None:
         """Give a node another parent, and keep its world transform."""
@@ -67,6 +70,16 @@ class NodeTree:
 
     def parent(self, index: int) -> int | None:
         return self._parents.get(index)
+
+    def children(self, parent: int | None) -> Any:
+        return (self._top if parent is None else self.nodes[parent]).setdefault("children", [])
+
+    def attached(self) -> list[int]:
+        """List the nodes that are in the scene, each after its parent."""
+        found = list(self._top["children"])
+        for index in found:
+            found += self.nodes[index].get("children", ())
+        return found
 
     def world(self, index: int | None) -> Floats:
         if index is None:
@@ -109,19 +122,16 @@ class NodeTree:
 
         Otherwise the engine would add a number to one of the two names.
         """
-        folders = set(self._folders.values())
+        folders = set(self.folders.values())
         names = {self.nodes[index]["name"] for index in folders}
         for index, node in enumerate(self.nodes):
             if node.get("name") in names and index not in folders:
                 node["name"] += " object"
 
     def remove_empty_folders(self) -> None:
-        for index in reversed(self._folders.values()):
+        for index in reversed(self.folders.values()):
             if not self.nodes[index].get("children") and "extras" not in self.nodes[index]:
                 self.detach(index)
-
-    def _children(self, parent: int | None) -> Any:
-        return (self._top if parent is None else self.nodes[parent]).setdefault("children", [])
 
     def _find_objects(
         self, index: int, parent: str | None, objects: Mapping[str, SceneObject]

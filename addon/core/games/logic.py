@@ -20,7 +20,7 @@ class Behaviour(StrEnum):
     LIFT = "lift"
     MACHINE = "machine"  # A train, a fan or a pendulum, which runs until it is switched off.
     TRIGGER = "trigger"
-    RELAY = "relay"  # Fires its targets once it has been fired `count` times.
+    RELAY = "relay"  # Fires its targets once it has been fired often enough.
     TELEPORTER = "teleporter"
 
 
@@ -53,7 +53,7 @@ class Logic(NamedTuple):
     wait: float  # The time before it returns or can fire again. Negative for never.
     toggles: bool  # True for a door that stays open until it is fired again.
     starts_on: bool  # True if the entity is set off when the level starts.
-    count: int
+    needed: int  # How many times it must be fired before it fires.
     team: str  # Doors with the same team open together.
     joins: bool  # True for a door that also opens together with the doors that it touches.
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from ..formats.definitions.records import EntityClass, KeyDefinition, KeyType
 from ..formats.map.records import Entity, Pairs
@@ -34,7 +35,7 @@ def encode_classes(classes: Mapping[str, EntityClass], entities: Iterable[Entity
 @lru_cache(maxsize=4)  # The sidebar asks at every redraw.
 def decode_classes(encoded: bytes) -> dict[str, EntityClass]:
     # The last two values of a row are optional.
-    rows = {name: [*row, 0, {}][:6] for name, row in json.loads(encoded).items()}
+    rows: dict[str, Any] = {name: [*row, 0, {}][:6] for name, row in json.loads(encoded).items()}
     return {
         name: EntityClass(
             description=description,

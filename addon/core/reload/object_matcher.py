@@ -27,7 +27,7 @@ _MIN_FRACTION = 0.25
 # Above this many candidate pairs, the points are split in halves, to save time and memory.
 _MAX_CANDIDATES = 1_000_000
 # An entity that was both moved and altered is recognised within this many map units.
-_NEAR = 64.0
+NEAR = 64.0
 
 _Cell = tuple[int, int, int]
 _STILL: _Cell = (0, 0, 0)
@@ -252,7 +252,7 @@ _CRITERIA: tuple[Callable[[MapState], Hashable], ...] = (
 def _is_alike(old: MapState, new: MapState) -> bool:
     """Guess whether two objects of one class are the same object, by distance or shared keys."""
     gap = max(abs(a - b) for a, b in zip(old.centre, new.centre, strict=True))
-    if gap <= _NEAR + max(old.reach, new.reach):
+    if gap <= NEAR + max(old.reach, new.reach):
         return True
     if old.role.is_primitive:
         return False

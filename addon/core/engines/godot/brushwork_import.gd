@@ -1,28 +1,30 @@
 @tool
 extends EditorScenePostImport
-## Adds to a level what glTF cannot express: shadows, falloff, baked light, the sky and paths.
+## Adds to a level what glTF cannot express: its entities, light, sky, paths and navigation.
+##
+## Project settings under `brushwork/` change what it does. Brushwork's docs/godot.md lists them.
 
-const BAKED_SHADER := """shader_type spatial;
-render_mode unshaded, {cull};
+const OLDEST_GODOT := 0x040400
+const OLDEST_WITH_NAVIGATION := 0x040500
+# A model is lit by the one colour that was baked for it, and by the game's lights.
+const MODEL_SHADER := """shader_type spatial;
+render_mode diffuse_lambert, specular_disabled, ambient_light_disabled, {cull};
 uniform sampler2D albedo : source_color, hint_default_white, {filter};
 uniform sampler2D glow : source_color, hint_default_black, {filter};
-uniform sampler2D light_map : hint_default_white, filter_linear, repeat_disable;
 uniform vec4 colour : source_color;
 uniform vec3 tint = vec3(1.0);
 uniform float gain;
 uniform float peak;
 uniform float least;
-uniform bool is_model;
 void fragment() {
-	vec3 light = gain * pow(tint * texture(light_map, UV2).rgb, vec3(2.2));
-	if (is_model) {
-		light *= 0.8 + 0.45 * dot(mat3(INV_VIEW_MATRIX) * NORMAL, vec3(0.2, 0.97, -0.1));
-	}
+	vec3 light = gain * pow(tint, vec3(2.2));
+	light *= 0.8 + 0.45 * dot(mat3(INV_VIEW_MATRIX) * NORMAL, vec3(0.2, 0.97, -0.1));
 	light = max(min(light, peak), least);
 	vec4 base = colour * texture(albedo, UV);
+	ALBEDO = base.rgb;
 	// The Compatibility renderer works in sRGB, not in linear colour.
-	ALBEDO = base.rgb * (OUTPUT_IS_SRGB ? pow(light, vec3(1.0 / 2.2)) : light);
-	ALBEDO += texture(glow, UV).rgb;
+	EMISSION = base.rgb * (OUTPUT_IS_SRGB ? pow(light, vec3(1.0 / 2.2)) : light);
+	EMISSION += texture(glow, UV).rgb;
 	{alpha}
 }
 """
@@ -35,27 +37,75 @@ void fragment() {
 	ALBEDO = texture(panorama, place).rgb;
 }
 """
+# A triangle is an occluder if it is at least this large, in square map units.
+const OCCLUDER_AREA := 1024.0
+
+static var _retried := {}  # The files that are being imported a second time, as keys.
 
 var _scene: Node
+var _entities: RefCounted
+var _material_files: Dictionary
 var _sky: Texture2D
 var _unit := 1.0
 var _shaders := {}
 var _materials := {}
+var _light_maps := {}  # For each light map's texture: its material's hints, and its meshes.
+var _occluders := PackedVector3Array()
 var _tracks := {}
 
 
 func _post_import(scene: Node) -> Object:
+	if Engine.get_version_info().hex < OLDEST_GODOT:
+		push_error("%s needs Godot 4.4 or newer." % get_source_file())
+		return scene
 	_scene = scene
 	var environment: Node
 	for node in scene.find_children("*"):
 		if _hints(node).has("environment"):
 			environment = node
 			_unit = _hints(node).unit
+	# The other scripts are loaded only now, because an older Godot could not parse them.
+	_entities = _beside("brushwork_entities.gd").new()
+	_entities.build(scene)
+	_import_again_if(_entities.lacks_files)
+	_material_files = _entities.list_files("materials", true)
 	_visit(scene, {})
 	_link_track_bodies()
 	if environment:
 		_add_environment(environment)
+		_add_baked_light(environment)
+		_add_occluders(environment)
+		_add_play(environment)
 	return scene
+
+
+## In a fresh copy of a project, Godot may import a level before the models of its entities' scenes.
+## The level is then imported once more, after them.
+func _import_again_if(is_incomplete: bool) -> void:
+	var file := get_source_file()
+	var is_second_try := _retried.erase(file)
+	if is_incomplete and is_second_try:
+		push_warning("%s lacks some entities' scenes, whose models could not be imported." % file)
+	elif is_incomplete:
+		_retried[file] = true
+		_import_after_the_others(file)
+
+
+static func _import_after_the_others(file: String) -> void:
+	var files := EditorInterface.get_resource_filesystem()
+	var imported := PackedStringArray()
+	while file not in imported:
+		imported = await files.resources_reimported
+	# The editor must first close its progress dialog. `--headless --import` has none, and would quit.
+	if DisplayServer.get_name() != "headless":
+		await files.get_tree().process_frame
+	files.reimport_files([file])
+
+
+## Loads one of the scripts that the export wrote beside this one. Returns null if it is gone.
+func _beside(file: String) -> Script:
+	var path: String = get_script().resource_path.get_base_dir().path_join(file)
+	return load(path) if ResourceLoader.exists(path) else null
 
 
 func _hints(owner: Object) -> Dictionary:
@@ -75,8 +125,14 @@ func _visit(node: Node, inherited: Dictionary) -> void:
 	var hints := _hints(node)
 	inherited = inherited.merged(hints, true)
 	inherited.moves = node is AnimatableBody3D or inherited.get("moves", false)
+	if _entities.entities.has(node):
+		inherited.is_scripted = node.get_script() != null
+		inherited.is_world = _entities.entities[node].is_world
 	for child in node.get_children():
-		_visit(child, inherited)
+		if child.owner == _scene:
+			_visit(child, inherited)
+	if node.scene_file_path and node != _scene:
+		return
 	for path in hints.get("paths", []):
 		_add_path(node, path)
 	hints.erase("paths")
@@ -96,7 +152,7 @@ func _add_path(parent: Node, spline: Dictionary) -> void:
 	for p in spline.points + (spline.points.slice(0, 1) if spline.closed else []):
 		path.curve.add_point(_vector(p), _vector(p.slice(3)), _vector(p.slice(6)))
 	_bank(path.curve, spline)
-	path.transform = _in_level(parent).affine_inverse().translated_local(_vector(spline.origin))
+	path.transform = _entities.placement(parent).affine_inverse().translated_local(_vector(spline.origin))
 	_add(parent, path, "Path")
 	if spline.has("ribbon"):
 		var ribbon: Dictionary = spline.ribbon
@@ -120,10 +176,6 @@ func _bank(curve: Curve3D, spline: Dictionary) -> void:
 
 func _vector(numbers: Array) -> Vector3:
 	return Vector3(numbers[0], numbers[1], numbers[2])
-
-
-func _in_level(node: Node) -> Transform3D:
-	return Transform3D.IDENTITY if node == _scene else _in_level(node.get_parent()) * node.transform
 
 
 ## Gives each of a track's collision bodies the path to the track's Path3D.
@@ -173,15 +225,27 @@ func _adapt_mesh(node: MeshInstance3D, hints: Dictionary) -> void:
 		node.gi_mode = GeometryInstance3D.GI_MODE_DYNAMIC
 	for surface in node.mesh.get_surface_count():
 		var material := node.mesh.surface_get_material(surface) as BaseMaterial3D
-		if not material or not _hints(material).has("matte"):
+		if not material:
 			continue
-		if _hints(material).has("sky"):
+		var kind := _hints(material)
+		var own := _project_material(material)
+		if kind.has("sky"):
 			casts = false
 			node.gi_mode = GeometryInstance3D.GI_MODE_DISABLED
-		var key := [material, hints.get("tint", [1, 1, 1])]
+		elif hints.get("is_world") and _is_opaque(own if own else material):
+			_collect_occluders(node.mesh.surface_get_arrays(surface), _entities.placement(node))
+		if not kind.has("matte"):
+			node.set_surface_override_material(surface, own)
+			continue
+		# A model that a script may move is lit by the probes, as the game's own objects are.
+		var tint: Array = [] if own or hints.get("is_scripted") else hints.get("tint", [])
+		var key := [material, tint]
 		if not _materials.has(key):
-			_materials[key] = _adapt_material(material, _hints(material), key[1])
-		node.set_surface_override_material(surface, _materials[key])
+			_materials[key] = _adapt_material(material, kind, tint)
+		node.set_surface_override_material(surface, own if own else _materials[key])
+		var has_uv2: int = node.mesh.surface_get_format(surface) & Mesh.ARRAY_FORMAT_TEX_UV2
+		if kind.has("baked") and material.ao_texture and has_uv2:
+			_light_maps.get_or_add(material.ao_texture, [kind, {}])[1][node] = true
 	node.cast_shadow = (
 		GeometryInstance3D.SHADOW_CASTING_SETTING_DOUBLE_SIDED
 		if casts
@@ -189,13 +253,45 @@ func _adapt_mesh(node: MeshInstance3D, hints: Dictionary) -> void:
 	)
 
 
-## Returns a shader material to replace `material`, or adjusts it in place and returns null.
+## Returns the project's own material for a texture, or null if it has none.
+func _project_material(material: BaseMaterial3D) -> Material:
+	var texture = material.get_meta("extras", {}).get("map_texture")
+	if not texture is String:
+		return null
+	# A file's name cannot have the * that starts the name of a liquid in Quake.
+	var name: String = texture.replace("\\", "/").trim_prefix("textures/").replace("*", "")
+	var own = _entities.load_named(_material_files, name, [".tres", ".res", ".material"])
+	var image := material.albedo_texture.resource_path if material.albedo_texture else ""
+	if not own is Material and image and ResourceLoader.exists(image.get_basename() + ".tres"):
+		own = load(image.get_basename() + ".tres")
+	return own if own is Material else null
+
+
+func _is_opaque(material: Material) -> bool:
+	if material is BaseMaterial3D:
+		return not (material.transparency or material.blend_mode or material.refraction_enabled)
+	var code: String = material.shader.code if material.get("shader") else "ALPHA"
+	return not ["ALPHA", "discard", "blend_add", "#include"].any(func(word): return word in code)
+
+
+func _collect_occluders(arrays: Array, place: Transform3D) -> void:
+	var points: PackedVector3Array = place * arrays[Mesh.ARRAY_VERTEX]
+	var indices: PackedInt32Array = arrays[Mesh.ARRAY_INDEX]
+	for first in range(0, indices.size(), 3):
+		var a := points[indices[first]]
+		var b := points[indices[first + 1]]
+		var c := points[indices[first + 2]]
+		if (b - a).cross(c - a).length() / 2 >= OCCLUDER_AREA * _unit * _unit:
+			_occluders.append_array([a, b, c])
+
+
+## Returns a material to replace `material`, or adjusts it in place and returns null.
 func _adapt_material(material: BaseMaterial3D, hints: Dictionary, tint: Array) -> Material:
 	if hints.has("sky") and material.ao_texture:
 		_sky = material.ao_texture
 		return _shaded(SKY_SHADER, {panorama = _sky})
-	if hints.has("baked"):
-		var code := BAKED_SHADER.format({
+	if hints.has("baked") and tint and not material.ao_texture:
+		var code := MODEL_SHADER.format({
 			cull = "cull_disabled" if material.cull_mode else "cull_back",
 			filter = "filter_%s_mipmap" % ("linear" if material.texture_filter % 2 else "nearest"),
 			alpha = _alpha_code(material),
@@ -204,10 +300,10 @@ func _adapt_material(material: BaseMaterial3D, hints: Dictionary, tint: Array) -
 			albedo = material.albedo_texture,
 			colour = material.albedo_color,
 			glow = material.emission_texture,
-			light_map = material.ao_texture,
-			is_model = not material.ao_texture,
 			tint = Vector3(tint[0], tint[1], tint[2]),
 		}))
+	if hints.has("baked"):
+		return _for_light_map(material, hints.least)
 	material.diffuse_mode = BaseMaterial3D.DIFFUSE_LAMBERT
 	if hints.matte:
 		material.metallic_specular = 0
@@ -217,6 +313,29 @@ func _adapt_material(material: BaseMaterial3D, hints: Dictionary, tint: Array) -
 		material.blend_mode = BaseMaterial3D.BLEND_MODE_ADD
 		material.shading_mode = BaseMaterial3D.SHADING_MODE_UNSHADED
 	return null
+
+
+## Returns a copy of an unlit material that takes light. `least` is how much it glows by itself.
+func _for_light_map(unlit: BaseMaterial3D, least: float) -> Material:
+	# A copy of a material that is still unshaded would lack its emission and its normal map.
+	unlit.shading_mode = BaseMaterial3D.SHADING_MODE_PER_PIXEL
+	var material: BaseMaterial3D = unlit.duplicate()
+	material.diffuse_mode = BaseMaterial3D.DIFFUSE_LAMBERT
+	material.vertex_color_use_as_albedo = false
+	material.ao_enabled = false
+	material.ao_texture = null
+	material.metallic = 0
+	material.metallic_specular = 0
+	if material.transparency == BaseMaterial3D.TRANSPARENCY_ALPHA_DEPTH_PRE_PASS:
+		material.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA
+	if least > 0:
+		material.emission_enabled = true
+		material.emission_operator = BaseMaterial3D.EMISSION_OP_MULTIPLY
+		material.emission_texture = material.albedo_texture
+		material.emission = Color(least, least, least).linear_to_srgb()
+		var rest := maxf(1 - least, 0)
+		material.albedo_color *= Color(rest, rest, rest).linear_to_srgb()
+	return material
 
 
 func _alpha_code(material: BaseMaterial3D) -> String:
@@ -247,9 +366,46 @@ func _add_environment(parent: Node) -> void:
 		world.environment.sky.sky_material = PanoramaSkyMaterial.new()
 		world.environment.sky.sky_material.panorama = _sky
 	_add(parent, world, "WorldEnvironment")
-	var walk: String = get_script().resource_path.get_base_dir().path_join("brushwork_walk.gd")
-	if ResourceLoader.exists(walk):
-		var walker := Node3D.new()
-		walker.set_script(load(walk))
-		walker.set_meta("unit", _unit)
-		_add(parent, walker, "Walk")
+
+
+func _add_baked_light(parent: Node) -> void:
+	var probes = _hints(parent).get("probes")
+	_hints(parent).erase("probes")
+	if not (probes and _light_maps):
+		return
+	var light: Node = _beside("brushwork_light.gd").new()
+	_add(parent, light, "BakedLight")
+	for texture in _light_maps:
+		for mesh in _light_maps[texture][1]:
+			light.meshes[light.get_path_to(mesh)] = light.light_maps.size()
+		var hints: Dictionary = _light_maps[texture][0]
+		light.add_light_map(texture.get_image(), hints.gain, hints.peak)
+	light.set_probes(probes)
+
+
+func _add_occluders(parent: Node) -> void:
+	if _occluders and ProjectSettings.get_setting("brushwork/occluders", true):
+		var node := OccluderInstance3D.new()
+		node.occluder = ArrayOccluder3D.new()
+		node.occluder.set_arrays(_occluders, range(_occluders.size()))
+		_add(parent, node, "Occluders")
+
+
+## Adds the navigation mesh, the level's logic, and a player for running the level by itself.
+func _add_play(parent: Node) -> void:
+	var navigates: bool = ProjectSettings.get_setting("brushwork/navigation", true)
+	if navigates and Engine.get_version_info().hex < OLDEST_WITH_NAVIGATION:
+		push_warning("%s needs Godot 4.5 or newer to get a navigation mesh." % get_source_file())
+	elif navigates:
+		var baker: RefCounted = _beside("brushwork_navigation.gd").new()
+		var region := NavigationRegion3D.new()
+		region.navigation_mesh = baker.bake(_scene, _entities.entities, _unit)
+		_add(parent, region, "Navigation")
+	for name in ["Logic", "Walk"]:
+		var script := _beside("brushwork_%s.gd" % name.to_lower())
+		if script and ProjectSettings.get_setting("brushwork/" + name.to_lower(), true):
+			var node := Node3D.new()
+			node.set_script(script)
+			node.set_meta("unit", _unit)
+			_add(parent, node, name)
+			node.unique_name_in_owner = name == "Logic"

@@ -1,8 +1,8 @@
 extends Node3D
-## Lets you walk around when the level is run as the main scene. Otherwise it does nothing.
+## Lets you walk around when the level is run as the main scene, and has no player of its own.
 ##
 ## W, A, S and D walk, the mouse looks, Space rises, and Esc frees the mouse.
-## Touch a door or a lift to move it.
+## Touch any door to open it, even one that the level keeps locked.
 
 # The player's movement and size, in map units and seconds.
 const SPEED := 320.0
@@ -14,11 +14,13 @@ const EYE_HEIGHT := 46.0
 var _unit: float
 var _body := CharacterBody3D.new()
 var _camera := Camera3D.new()
-var _moved := {}
+var _opened := {}
+
+@onready var _logic := get_node_or_null("%Logic")
 
 
 func _ready() -> void:
-	if owner != get_tree().current_scene:
+	if owner != get_tree().current_scene or get_tree().has_group("player"):
 		_body.free()
 		_camera.free()
 		queue_free()
@@ -31,6 +33,8 @@ func _ready() -> void:
 	shape.position.y = (28 - EYE_HEIGHT) * _unit
 	_body.floor_snap_length = STEP * _unit
 	_body.floor_max_angle = deg_to_rad(50)
+	_body.collision_mask = 0xFFFFFFFF
+	_body.add_to_group("player")
 	_body.add_child(shape)
 	_body.add_child(_camera)
 	add_child(_body)
@@ -40,10 +44,9 @@ func _ready() -> void:
 		_body.global_rotation.y = start.global_rotation.y
 	_camera.near = 2 * _unit
 	_camera.make_current()
-	for area in owner.find_children("*", "Area3D"):
-		if _keys(area).get("classname") == "trigger_teleport":
-			area.body_entered.connect(_teleport.bind(_keys(area).get("target")))
 	Input.mouse_mode = Input.MOUSE_MODE_CAPTURED
+	await owner.ready
+	preload("brushwork_tracks.gd").new(owner).start_rides()
 
 
 func _unhandled_input(event: InputEvent) -> void:
@@ -66,15 +69,11 @@ func _physics_process(delta: float) -> void:
 	_body.velocity = way + Vector3.UP * rise
 	_body.move_and_slide()
 	for index in _body.get_slide_collision_count():
-		_move(_body.get_slide_collision(index).get_collider())
+		_open(_body.get_slide_collision(index).get_collider())
 
 
 func _held(key: Key) -> float:
 	return float(Input.is_physical_key_pressed(key))
-
-
-func _keys(node: Node) -> Dictionary:
-	return node.get_meta("extras", {})
 
 
 ## Lifts the player up a step, if that clears the obstacle ahead.
@@ -88,22 +87,9 @@ func _climb(motion: Vector3) -> void:
 			_body.move_and_collide(-up)
 
 
-## Plays a mover's animation once. Each gets its own AnimationPlayer, so that several can move.
-func _move(mover: Object) -> void:
-	var all := owner.get_node_or_null("AnimationPlayer") as AnimationPlayer
-	if not (all and mover is AnimatableBody3D) or _moved.has(mover):
-		return
-	_moved[mover] = true
-	for title in all.get_animation_list():
-		var animation := all.get_animation(title)
-		if animation.get_track_count() and animation.track_get_path(0) == owner.get_path_to(mover):
-			var player := all.duplicate()
-			owner.add_child(player)
-			player.play(title)
-
-
-func _teleport(body: Node3D, target: Variant) -> void:
-	for node in owner.find_children("*", "Node3D") if body == _body and target else []:
-		if _keys(node).get("targetname") == target and not node is CollisionObject3D:
-			_body.global_position = node.global_position + Vector3.UP * EYE_HEIGHT * _unit
-			_body.global_rotation.y = node.global_rotation.y
+## Sets off a locked door or a waiting train, once. In a game, a monster or a key might do that.
+func _open(mover: Object) -> void:
+	var logic: Dictionary = mover.get_meta("logic", {}) if mover else {}
+	if _logic and logic.get("behaviour") and not (logic.touch or logic.starts_on or _opened.has(mover)):
+		_opened[mover] = true
+		_logic.use(mover, _body)

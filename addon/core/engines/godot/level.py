@@ -4,7 +4,7 @@ Instructions for the import script, called hints, go in a node's or a material's
 `brushwork`.
 """
 
-import re
+from pathlib import Path
 
 import numpy as np
 
@@ -14,20 +14,18 @@ from ..bodies import BodyStyle, animated_nodes
 from ..layout import Engine
 from ..scene import EngineScene
 from ..tree import NodeTree
+from .baked_light import probe_data
+from .entities import add_unlit_lamps, describe_entities
 from .lights import add_lights
 from .materials import adapt_materials
 from .meshes import adapt_meshes
+from .names import earlier_names, keep_names, without_commands
 from .project import companions, hint
+from .project_files import find_project, refer_to_images, stand_in_digest, version_notes
 from .tracks import add_paths, join_rides
 
 # Rotates a node so that its -Z, which is forward in Godot, points along the entity's +X.
 _FORWARD = np.array([[0.0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
-# Godot reads these name suffixes as import commands: "big_wheel" becomes a vehicle's wheel.
-_SUFFIX = re.compile(
-    r"[-_$](?=(noimp|(conv)?col(only)?|rigid|navmesh|occ(only)?|vehicle|wheel|alpha|vcol|loop|cycle)"
-    r"([\d_. ]*$| ))",
-    re.IGNORECASE,
-)
 
 
 def _before_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
@@ -43,19 +41,33 @@ def _after_bodies(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
     tree.rename_folder_clashes()
     environment: Json = {"name": "Environment"}
     hint(environment, environment=True, unit=scene.scale)
+    if probes := probe_data(gltf, tree, scene):
+        hint(environment, probes=probes)
     tree.add(environment, None)
     imported = [each for each in gltf.items("materials") if "map_texture" in each.get("extras", ())]
-    users_names = {body.name for body in scene.bodies if "classname" not in body.keys}
     for each in (*gltf.items("nodes"), *gltf.items("meshes"), *imported):
-        if each.get("name", "") not in ("", *users_names):
-            each["name"] = _SUFFIX.sub(" ", each["name"])
+        each["name"] = without_commands(each.get("name", ""))
+
+
+def _finish(gltf: Gltf, tree: NodeTree, scene: EngineScene, output: Path) -> list[str]:
+    add_unlit_lamps(tree, scene)
+    earlier, notes = earlier_names(output, scene.scale)
+    keep_names(gltf, tree, scene, earlier)
+    notes += describe_entities(tree, scene)
+    if project := find_project(output):
+        refer_to_images(gltf, scene, project, output)
+        gltf.json["extras"]["brushwork_project"] = stand_in_digest(scene, project)
+        notes += version_notes(project)
+    return notes
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
-    """Store tints and shadow flags for the import script. Turn point entities to -Z."""
+    """Store tints, parents and shadow flags for the import script. Turn point entities to -Z."""
     animated = animated_nodes(gltf)
     for name, index in tree.of_object.items():
         node, found = tree.nodes[index], scene.objects[name]
+        if found.parent:
+            hint(node, is_parented=True)
         if found.tint:
             hint(node, tint=list(found.tint))
         if name in scene.shadowless:
@@ -66,12 +78,13 @@ def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
 
 def _animation_name(body: str, travel: Travel) -> str:
     """Name a mover's animation. Godot loops an animation whose name ends in "-loop"."""
-    return f"{_SUFFIX.sub(' ', body)} {travel.name}{'-loop' * travel.loops}"
+    return f"{without_commands(body)} {travel.name}{'-loop' * travel.loops}"
 
 
 ENGINE = Engine(
     _before_bodies,
     _after_bodies,
     BodyStyle(unique_names=True, resets_movers=True, animation_name=_animation_name),
-    companions,
+    finish=_finish,
+    companions=companions,
 )

@@ -51,7 +51,7 @@ def _as_sky(gltf: Gltf, item: Json) -> None:
 
 
 def _as_baked(gltf: Gltf, item: Json, material: SceneMaterial) -> None:
-    """Make a material unlit, and store in its extras the uniforms of our light map shader."""
+    """Make a material unlit, and store in its extras how the import script is to light it."""
     assert material.baked
     base = item.get("pbrMetallicRoughness", {}).get("baseColorTexture")
     glow, minlight = item.get("emissiveTexture"), 0.0

@@ -6,15 +6,17 @@ from pathlib import Path
 from ...formats.gltf import Json
 
 _IMPORT_SCRIPT = "brushwork_import.gd"
-_SCRIPTS = (_IMPORT_SCRIPT, "brushwork_walk.gd", "brushwork_tracks.gd")
 
 # Godot's import settings. Its defaults would open cracks between walls, through LODs and vertex
 # compression, and would extract and compress the images, including the light map. They would also
-# drop so many keyframes that the vehicles of a train drift apart.
+# drop so many keyframes that the vehicles of a train drift apart. Without a type and a path, which
+# it replaces, Godot would import the level before the textures that the level refers to.
 _SETTINGS = f"""[remap]
 
 importer="scene"
 importer_version=1
+type="PackedScene"
+path="res://.godot/imported/not_yet_imported.scn"
 
 [params]
 
@@ -40,15 +42,16 @@ def hint(owner: Json, **values: object) -> None:
 def companions(output: Path) -> tuple[dict[str, str], list[str]]:
     """Return the files to write beside a .glb, as {name: text}, and notes for the user.
 
-    Files that the user has edited are left out, so that they are not overwritten.
+    Files that the user has edited are left out, so that they are not overwritten. So are those
+    that are up to date, which an open Godot would load again.
     """
     files, notes = {}, []
-    for name in _SCRIPTS:
-        old = _read(output.with_name(name))
-        if old is None or old == _with_checksum(old.partition("\n")[2]):
-            files[name] = _with_checksum(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-        else:
-            notes.append(f"{name} has your changes, and is left as it is")
+    for script in sorted(Path(__file__).parent.glob("*.gd")):
+        old = _read(output.with_name(script.name))
+        if old is not None and old != _with_checksum(old.partition("\n")[2]):
+            notes.append(f"{script.name} has your changes, and is left as it is")
+        elif old != (new := _with_checksum(script.read_text(encoding="utf-8"))):
+            files[script.name] = new
     settings = output.with_name(f"{output.name}.import")
     if (old := _read(settings)) is None:
         files[settings.name] = _SETTINGS

@@ -62,6 +62,12 @@ def collection_for(classname: str, group: Group | None, *, has_faces: bool) -> G
     return Group(GroupId.category(name.lower()), name, group)
 
 
+def stands_on_floor(classname: str) -> bool:
+    """Tell whether a point class is one that mappers put where a player can go."""
+    kind = _kind_of(classname, has_faces=False)
+    return kind in ("Player Starts", "Monsters", "Items") and "intermission" not in classname
+
+
 @lru_cache(maxsize=1024)
 def _kind_of(classname: str, *, has_faces: bool) -> str:
     """Name the collection for a class. The name is empty for worldspawn and `func_group`."""
