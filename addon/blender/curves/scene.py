@@ -295,6 +295,15 @@ class SceneCurves:
         is_drawn = parts and instance.world.drawn_splines
         return width_covering(instance.world, np.vstack(parts)) if is_drawn else 0.0
 
+    def counts_as_track(self, target: Object) -> bool:
+        """Tell a track from a thing to put on one. A bevelled curve or a text may be a prop."""
+        instance = self.instance((target.session_uid,))
+        if instance is None or target.type == "FONT":
+            return False
+        geometry = instance.collider.geometry
+        is_bare = geometry.mesh is None and target.type != "MESH"
+        return bool(geometry.ribbon_width or instance.solids or is_bare)
+
     def has_few_splines(self, limit: int) -> bool:
         """Tell whether there are at most `limit` splines. More curves than that are not read."""
         if len(self._instances) > limit:

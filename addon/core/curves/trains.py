@@ -107,7 +107,12 @@ class Planner:
         self._links = TrackLinks(self._junctions_on, [e.stop for pair in arrivals for e in pair])
         runs = [Run([*first], False, 0.0)]
         for number, (arrival, halt) in enumerate(zip(arrivals, halts, strict=True), 1):
-            if not self._drive(runs, arrival):
+            overshoot = _distance_to(reversed_route(self._under(runs[-1])), arrival[0].stop)
+            if overshoot and arrival[0].stop == arrival[1].stop:
+                # The stop is under the train. It backs up to it, unless it would not halt anyway.
+                if halt.wait or number == len(halts):
+                    runs.append(self._backing_up(runs[-1], overshoot))
+            elif not self._drive(runs, arrival):
                 raise BrushworkError(
                     f"The train cannot reach stop {number}: no track leads there, or there is no "
                     "room to reverse"
@@ -160,17 +165,15 @@ class Planner:
         ends = ([_heading_at_end(each).stop.point for each in pair] for pair in pairs)
         return all(math.dist(*points) <= AT_JUNCTION * self._length for points in ends)
 
+    def _backing_up(self, last: Run, distance: float) -> Run:
+        under = reversed_route(self._under(last))
+        beyond = part_of(self._run_on(self._front_of(under)), 0, distance)
+        return Run(under + beyond, not last.is_backwards, 0.0)
+
     def _drive(self, runs: list[Run], goals: Sequence[Heading]) -> bool:
         """Extend `runs` until the train's leading end is at a goal. Return False if it cannot."""
         under = self._under(runs[-1])
         onward, back = self._front_of(under), self._front_of(reversed_route(under))
-        # If the goal is under the train, it backs up until its leading end is there.
-        if goals[0].stop == goals[1].stop and (
-            overshoot := _distance_to(reversed_route(under), goals[0].stop)
-        ):
-            sections = reversed_route(under) + part_of(self._run_on(back), 0, overshoot)
-            runs.append(Run(sections, not runs[-1].is_backwards, 0.0))
-            return True
         links = Graph(self._with_reversing).shortest([onward, back], goals.__contains__)
         if links and links[0].start == back:
             runs.append(Run(reversed_route(under), not runs[-1].is_backwards, 0.0))
@@ -187,10 +190,8 @@ class Planner:
 
     def _with_reversing(self, node: Heading) -> list[Link[Heading]]:
         has_room = length_of(self._run_on(node)) >= self._length - AT_JUNCTION
-        return (
-            self._links(node)
-            + [Link(node, node.turned(), REVERSING_COST * self._length)] * has_room
-        )
+        reversal = Link(node, node.turned(), REVERSING_COST * self._length)
+        return self._links(node) + [reversal] * has_room
 
 
 class _Speeds(NamedTuple):

@@ -123,9 +123,10 @@ def test_an_engine_gets_a_node_for_each_group(torches, tmp_path):
     import_map(torches)
     bpy.ops.export_scene.brush_level(filepath=str(tmp_path / "a.glb"))
     level = Glb(tmp_path / "a.glb")
-    for number in (1, 2, 3):
+    # The groups of one name are numbered as Godot would number them.
+    for number, nth in ((1, ""), (2, "2"), (3, "3")):
         glow = level[f"glow{number}"]
-        assert glow.path == f"Groups/Torch/Glow/glow{number}"
+        assert glow.path == f"Groups/Torch{nth}/Glow{nth}/glow{number}"
         ids = glow.parent.keys["_tb_id"], glow.parent.parent.keys["_tb_id"]
         assert ids == (str(number + 100), str(number))
 

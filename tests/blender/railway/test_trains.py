@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
-from support.curves import add_curve, add_object, from_above, new_picker, world_matrix
+from support.curves import activate, add_curve, add_object, from_above, new_picker, world_matrix
 from support.railway import add_cars, add_station, positions, ride_route, update
 
 FPS = 24
@@ -184,6 +184,14 @@ def test_a_journey_that_cannot_be_made_changes_nothing(stops, cause):
 def test_a_train_backs_up_to_a_stop_that_is_under_it():
     add_curve([(0, 0), (200, 0)], name="Line")
     cars = add_cars(10, 8, 8)
-    ride_route(("Line", 50), ("Line", 150, 1), ("Line", 140), speed=20, acceleration=0, braking=0)
-    fronts = trace(cars, 200)[:, 0, 0] + 5
-    assert (fronts.max(), fronts[-1]) == pytest.approx((150, 140), abs=1e-3)
+    stops = ("Line", 50), ("Line", 52), ("Line", 150, 1), ("Line", 140)
+    ride_route(*stops, speed=20, acceleration=0, braking=0)
+    fronts = trace(cars, 200, step=2)[:, 0, 0] + 5
+    assert (fronts.min(), fronts.max(), fronts[-1]) == pytest.approx((55, 150, 140), abs=1e-3)
+
+
+def test_a_track_is_not_taken_for_a_vehicle():
+    _, loop, _ = add_station()
+    activate(loop)
+    with pytest.raises(RuntimeError, match="Loop is a track"):
+        ride_route(("Main", 20), ("Main", 200))

@@ -8,7 +8,8 @@ from bpy.props import CollectionProperty, FloatProperty, IntProperty, StringProp
 from bpy.types import Context, Object
 
 from ....core.problems import BrushworkError
-from ...curves.properties import CHECK_MARK, COLLIDER, RIDE_PATH, ROUTE, track_width
+from ...curves.modifiers import shaping_curve
+from ...curves.properties import CHECK_MARK, COLLIDER, RIDE_PATH, ROUTE
 from .measurement import marked_stops
 from .settings import key_text, picker_settings
 from .track_operators import OffsetProperties, PlacementProperties, TrackOperator, find_instance
@@ -64,21 +65,17 @@ def _vehicles(context: Context, curves: "SceneCurves", hit: "CurveHit") -> list[
         parent = each.parent
         while parent and parent not in selected:
             parent = parent.parent
-        shown = curves.instance((each.session_uid,))
-        is_track = shown and (track_width(each) or shown.solids or not shown.collider.geometry.mesh)
-        is_ours = any(map(each.get, (CHECK_MARK, COLLIDER, RIDE_PATH, ROUTE)))
         is_carried = parent and parent != (hit.instancer or hit.object)
-        return not (is_carried or is_track or is_ours or each in (first, hit.object, hit.instancer))
+        is_ours = any(map(each.get, (CHECK_MARK, COLLIDER, RIDE_PATH, ROUTE)))
+        is_scenery = each in (hit.object, hit.instancer) or curves.counts_as_track(each)
+        return not (is_carried or is_ours or is_scenery or shaping_curve(each))
 
     def order(each: Object) -> tuple[float, str]:
-        return round(
-            (each.matrix_world.translation - first.matrix_world.translation).length, 3
-        ), each.name
+        gap = each.matrix_world.translation - first.matrix_world.translation
+        return round(gap.length, 3), each.name
 
-    return [
-        first,
-        *(movable(each, hit) for each in sorted(filter(is_vehicle, selected), key=order)),
-    ]
+    others = sorted(filter(is_vehicle, selected - {first}), key=order)
+    return [first, *(movable(each, hit) for each in others)]
 
 
 class OBJECT_OT_ride_curve(TrainProperties, PlacementProperties, TrackOperator, bpy.types.Operator):
@@ -161,7 +158,10 @@ class OBJECT_OT_ride_route(TrainProperties, bpy.types.Operator):
                 Halt(stop, each.wait) for stop, each in zip(stops, self.stops[1:], strict=True)
             ]
             hit = instances[0].at(start.along, start.spline.index)
-            last = self.run(_vehicles(context, curves, hit), curves, start, halts)
+            vehicles = _vehicles(context, curves, hit)
+            if curves.counts_as_track(vehicles[0]):
+                raise BrushworkError(f"{vehicles[0].name} is a track: select the vehicles")
+            last = self.run(vehicles, curves, start, halts)
         except BrushworkError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from brushwork.core.games.entities import EntityRules, game_entities
-from brushwork.core.games.movers import CORNER_GRAPH, spline_nodes
+from brushwork.core.games.movers import CORNER_GRAPH
 from brushwork.core.level.entities.camera import camera_node, viewpoint
 from brushwork.core.level.entities.layers import find_layers
 from brushwork.core.level.entities.outliner import collection_for
+from brushwork.core.level.entities.paths import spline_nodes
 from brushwork.core.level.entities.texture_keys import texture_settings
 from brushwork.core.materials.textures import Texture
 from support.maps import box, entity, group, layer, level_of, parsed, world
@@ -123,7 +124,7 @@ def test_an_entity_overrides_a_textures_listed_light(text, light):
 def test_a_corner_links_once_to_the_first_of_a_name_and_to_its_altpath_last():
     first = entity("path_corner", altpath="a", target2="b", target="c", target3="c")
     others = [entity("path_corner", targetname=name) for name in "abca"]
-    corners = read(first, *others)
+    corners = read(first, *others)[1:]
     assert [link.end for link in CORNER_GRAPH.links_from(corners[0])] == [*corners[3:0:-1]]
 
 

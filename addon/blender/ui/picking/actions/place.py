@@ -3,7 +3,6 @@
 import bpy
 
 from .....core.problems import BrushworkError
-from ....curves.properties import track_width
 from ....curves.scene import Pick, SceneCurves
 from ....curves.view import ViewportContext
 from ....railway.placement import TrackPlacement, track_frame
@@ -70,17 +69,8 @@ ACTION = PlaceAction
 
 
 def _is_track(context: ViewportContext, curves: SceneCurves) -> bool:
-    """Tell whether the active object is a curve to place things on, not the thing to place.
-
-    Being a curve is not enough: a bevelled curve or a text object may be a prop.
-    """
+    """Tell whether the active object is a curve to place things on, not the thing to place."""
     active = context.active_object
     if active is None:
         return False
-    if active.name == picker_settings(context).selected:
-        return True
-    instance = curves.instance((active.session_uid,))
-    if instance is None or active.type == "FONT":
-        return False
-    is_bare = instance.collider.geometry.mesh is None and active.type != "MESH"
-    return bool(track_width(active) or instance.solids or is_bare)
+    return active.name == picker_settings(context).selected or curves.counts_as_track(active)
