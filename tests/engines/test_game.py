@@ -122,6 +122,53 @@ def test_doors_and_triggers_follow_their_keys(converter, tmp_path):
     assert found["circle"] == [["a", 0], ["b", 0], ["a", 0]]
 
 
+CUSTOM_GAME = {
+    "project.godot": "config_version=5\n[brushwork]\nwalk=false\n",
+    "game.fgd": """@SolidClass = func_door [ lip(integer) : "" : 0  angle(float) : "" : "-1" ]
+@PointClass = lever [ glow(color1)  mood(choices) : "" : "calm" = [ "very_mad" : "Mad" ] ]""",
+    "entities/pad.tscn": '[gd_scene format=3]\n[node name="Pad" type="StaticBody3D"]\n',
+    "entities/lever.gd": """@tool
+extends MeshInstance3D
+enum Mood {CALM, VERY_MAD = 7}
+@export var mood: Mood
+@export var glow: Color
+@export var func_godot_properties: Dictionary[String, Variant]
+var pulls := 0
+func use(_activator): pulls += 1
+""",
+    "edited.tscn": """[gd_scene format=3]
+[ext_resource type="PackedScene" path="levels/level.glb" id="1"]
+[node name="Level" instance=ExtResource("1")]
+[node name="moved" parent="Brush Entities"]
+transform=Transform3D(1, 0, 0, 0, 1, 0, 0, 0, 1, 2, 1, -12)
+""",
+}
+
+
+def test_a_custom_game_with_its_own_defaults_scenes_and_edits(converter, tmp_path):
+    write(tmp_path, CUSTOM_GAME)
+    screen = box((248, 0, 0), (264, 224, 512)), box((248, 288, 0), (264, 512, 512))
+    path = save(
+        tmp_path,
+        "// Game: Generic\n",
+        world(*room(512), *screen, _tb_def="external:game.fgd"),
+        entity("info_player_start", origin="64 256 24"),
+        entity("func_door", box((0, 0, 0), (8, 64, 64)), targetname="loophole"),
+        entity("func_door", box((96, 0, 0), (104, 64, 64)), targetname="moved"),
+        entity("func_wall", box((250, 224, 0), (262, 288, 512)), targetname="wall"),
+        entity("trigger_relay", targetname="breach", killtarget="wall"),
+        entity("target_teleporter", targetname="jump", target="landing"),
+        entity("pad", origin="400 100 8", targetname="landing"),
+        entity("lever", origin="9 9 9", glow="1.5 1 0.5", mood="very_mad"),
+    )
+    export(converter, path, tmp_path)
+    found = run(tmp_path, "custom.gd", "edited.tscn")
+    # Each door has risen by its whole height, from wherever it stood.
+    assert (found["loophole"], found["moved"]) == ([4, 32, 96], [64, 384, 96])
+    assert (found["teleported"], found["path_ends_at"]) == ([400, 100, 8], 448)
+    assert found["lever"] == [7, [1.5, 1, 0.5], "lever", 1]
+
+
 SETTINGS = """config_version=5
 [brushwork]
 entities=["res://game/actors", "res://game/things"]

@@ -4,6 +4,7 @@ An imported entity gets its collision shapes from its brushes, unless the user h
 An object that the user added gets them from its visible mesh.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +26,8 @@ from ...core.engines.scene import (
     Shape,
     texture_flags,
 )
+from ...core.engines.typed_keys import with_defaults
+from ...core.formats.definitions.records import EntityClass
 from ...core.formats.gltf import without_scale
 from ...core.formats.map.records import Entity
 from ...core.games import USUAL_GAME
@@ -39,6 +42,7 @@ from ...core.level.level import Level
 from ...core.level.nodes import Node
 from ...core.options import ImportOptions
 from ...core.problems import BrushworkError
+from ...core.reload.entity_data import decode_classes
 from ..curves.properties import COLLIDER
 from ..importer.collections import SET_ASIDE, collection_ids
 from ..importer.object_settings import has_own_keyframes
@@ -87,6 +91,7 @@ class _MapContents:
 
         game = game_of(level.game) if level else self.options.game.replace("AUTO", USUAL_GAME)
         self.game = profile_of(stored.values.get("game", game))
+        self.classes = decode_classes(stored.values.get("classes", b"{}"))
         self.flags = stored.surface_flags or texture_flags(level.surface_types if level else ())
         self.has_collision = self.options.collision != "NONE"
         if level:
@@ -116,6 +121,8 @@ class SceneBodies:
         self.folders, self.maps = folders, [_MapContents(each) for each in maps_in(scene)]
         self.scale = self.maps[0].options.scale if self.maps else ImportOptions().scale
         self.flags = {name: flags for each in self.maps for name, flags in each.flags.items()}
+        # The definition of each class. The first map that defines a class wins.
+        self.classes = {name: c for each in self.maps[::-1] for name, c in each.classes.items()}
         self.notes: list[str] = []
         self.objects = list(scene.objects)
         self.bodies = [body for each in self.maps for body in self._map_bodies(each)]
@@ -184,7 +191,7 @@ class SceneBodies:
         main_object: Any = main_objects[0].target if main_objects else None
         folders = self.folders
         body = Body(
-            name=main_object.name.removesuffix(" tools")
+            name=re.sub(r" tools(?=(\.\d+)?$)", "", main_object.name)
             if main_object
             else f"{game_entity.name} collision",
             folder=folders.of_object.get(main_object)
@@ -303,7 +310,10 @@ class SceneBodies:
         for each in objects:
             origin = " ".join(f"{value:.6f}" for value in editor_matrix(each)[:3, 3] / scale)
             keys = keys_of(each) | {"origin": origin}
-            records.append(Entity(0, tuple((key, str(value)) for key, value in keys.items())))
+            record = Entity(0, tuple((key, str(value)) for key, value in keys.items()))
+            if game.entities.reads_definitions:
+                record = with_defaults(record, self.classes.get(record.classname, EntityClass()))
+            records.append(record)
         return dict(zip(objects, game_entities(records, game.entities), strict=True))
 
 

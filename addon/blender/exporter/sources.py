@@ -10,7 +10,6 @@ from ...core.formats.definitions.records import EntityClass
 from ...core.formats.map.records import Entity
 from ...core.identity import Part, path_from_text
 from ...core.level.entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
-from ...core.reload.entity_data import decode_classes
 from ...core.reload.manifest import ALL_PAIRS, ObjectRecord
 from ..reload.poses import editor_matrix
 from ..rna import HAVE_FACES
@@ -24,10 +23,7 @@ _ENTITY_PARTS = (Part.MESH, Part.BRUSH, Part.PATCH, Part.EMPTY, Part.MODEL, Part
 def object_sources(bodies: SceneBodies) -> dict[str, ObjectSource]:
     """Return the source of each object, by its name."""
     sources, lines_before = dict[str, ObjectSource](), 0
-    all_classes: dict[str, EntityClass] = {}
     for contents in bodies.maps:
-        classes = decode_classes(contents.stored.values.get("classes", b"{}"))
-        all_classes = classes | all_classes
         for objects, collision in contents.entities:
             records = [each.record for each in objects]
             # A solid model has collision shapes too, but it is a point entity.
@@ -41,7 +37,7 @@ def object_sources(bodies: SceneBodies) -> dict[str, ObjectSource]:
                 sources[target.name] = ObjectSource(
                     ObjectRecord(state, lines_before + record.line, checksum=record.checksum),
                     entity,
-                    classes.get(entity.classname if entity else "", EntityClass()),
+                    contents.classes.get(entity.classname if entity else "", EntityClass()),
                     contents.game,
                     is_point,
                 )
@@ -56,7 +52,7 @@ def object_sources(bodies: SceneBodies) -> dict[str, ObjectSource]:
             sources[target.name] = ObjectSource(
                 ObjectRecord(state, 0),
                 entity,
-                all_classes.get(entity.classname if entity else "", EntityClass()),
+                bodies.classes.get(entity.classname if entity else "", EntityClass()),
                 bodies.game,
                 target.type not in HAVE_FACES,
             )

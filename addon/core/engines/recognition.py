@@ -88,10 +88,9 @@ def _in_file_order(
         new: old
         for new, old in found.items()
         for was, now in [(before[old], after[new])]
-        if was.is_aside
-        or not (was.line and now.line)
-        or was.state.centre == now.state.centre
-        or _have_one_name(was.state, now.state)
+        if not (was.line and now.line)
+        or (was.state.centre == now.state.centre and not was.is_aside)
+        or "" != _name_of(was.state) == _name_of(now.state)
         or (keys[old] == _own_keys(now.state) and keys[old][-1] and counts[keys[old]] == 1)
     }
     lines = sorted(
@@ -113,9 +112,41 @@ def _in_file_order(
         for index, record in enumerate(records):
             if record.line and index not in known and not record.is_aside:
                 gaps[bisect_left(bounds, record.line)][side].append(index)
-    for olds, news in gaps.values():
-        certain |= _matched(before, after, olds, news)
-    return certain
+    for gap, (olds, news) in gaps.items():
+        pairs = _matched(before, after, olds, news)
+        taken = set(pairs.values())
+        olds, news = [i for i in olds if i not in taken], [i for i in news if i not in pairs]
+        certain |= pairs | _altered(before, after, olds, news, is_at_end=gap == len(lines))
+    # A deleted entity has come back only if no living one can have been moved to its place.
+    return {new: old for new, old in found.items() if before[old].is_aside} | certain
+
+
+def _altered(
+    before: Sequence[ObjectRecord],
+    after: Sequence[ObjectRecord],
+    olds: list[int],
+    news: list[int],
+    *,
+    is_at_end: bool,
+) -> dict[int, int]:
+    """Pair the entities of one stretch of the file that were both moved far and given other keys.
+
+    An editor adds new entities at the file's end, so there only their placing keys may differ.
+    """
+    kinds: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, (records, indices) in enumerate(((before, olds), (after, news))):
+        for index in indices:
+            state = records[index].state
+            keys = _own_keys(state)
+            if state.pairs and not state.role.is_primitive:
+                kinds[keys if is_at_end else keys[:2]][side].append(index)
+    return {
+        new: old
+        for firsts, seconds in kinds.values()
+        if len(firsts) == len(seconds)
+        for old, new in zip(firsts, seconds, strict=True)
+        if not (_name_of(before[old].state) and _name_of(after[new].state))
+    }
 
 
 def _own_keys(state: MapState) -> tuple[Role, str, frozenset[tuple[str, str]]]:
@@ -125,6 +156,5 @@ def _own_keys(state: MapState) -> tuple[Role, str, frozenset[tuple[str, str]]]:
     return state.role, entity.classname, others
 
 
-def _have_one_name(old: MapState, new: MapState) -> bool:
-    first, second = (Entity(0, state.pairs or ()).given_name for state in (old, new))
-    return bool(first) and first == second
+def _name_of(state: MapState) -> str:
+    return Entity(0, state.pairs or ()).given_name

@@ -10,10 +10,13 @@ from ..formats.map.records import Entity
 _WORDS = {"true": 1.0, "yes": 1.0, "on": 1.0, "false": 0.0, "no": 0.0, "off": 0.0}
 _HEX_COLOUR = re.compile("#" + "([0-9a-fA-F]{2})" * 3)
 _COLOURS = (KeyType.COLOUR, KeyType.BYTE_COLOUR)
+# A colour that is defined from 0 to 1 may be this much brighter than white. Beyond that, its
+# numbers are taken for bytes.
+_MAX_OVERBRIGHT = 16
 
 
 class TypedKey(NamedTuple):
-    type: KeyType  # Never `BYTE_COLOUR`: every colour is from 0 to 1.
+    type: KeyType  # Never `BYTE_COLOUR`: in every colour, 1 is white.
     text: str
     numbers: list[float]  # Empty if the text is not a list of numbers.
 
@@ -57,15 +60,17 @@ def typed_keys(entity: Entity, definition: EntityClass) -> tuple[dict[str, Typed
 def _typed(text: str, key_type: KeyType) -> TypedKey | None:
     """Read a value. Returns None if it is not of the type."""
     numbers = _numbers(text)
-    if len(numbers) < (key_type is not KeyType.TEXT) + 2 * (
-        key_type in (KeyType.VECTOR, *_COLOURS)
-    ):
+    needed = 3 if key_type in (KeyType.VECTOR, *_COLOURS) else 1
+    if key_type is not KeyType.TEXT and len(numbers) < needed:
         return None
     if key_type in _COLOURS:
         # An editor may write either range, whatever the definition says. A fourth number is a
         # brightness in Half-Life, so it is left out.
         numbers = numbers[:3]
-        is_bytes = max(numbers) > 1 or (key_type is KeyType.BYTE_COLOUR and "." not in text)
+        if key_type is KeyType.BYTE_COLOUR or text.startswith("#"):
+            is_bytes = max(numbers) > 1 or "." not in text
+        else:
+            is_bytes = max(numbers) > _MAX_OVERBRIGHT
         return TypedKey(KeyType.COLOUR, text, [n / 255 if is_bytes else n for n in numbers])
     return TypedKey(key_type, text, numbers)
 

@@ -133,6 +133,8 @@ class EntityRules:
     decal_class: str | None = None
     # The class, such as `_skybox`, that is placed in a room to show that room as the sky.
     sky_box_class: str | None = None
+    # If True, the game's code gives a missing key the default from its class's definition.
+    reads_definitions: bool = False
 
 
 class GameEntity(KeyValues):

@@ -47,7 +47,7 @@ PROFILE = GameProfile(
     folders=(),
     editor_names=r"generic|.*(qodot|godot).*",
     clues=(Clue(Evidence.OTHER_GAME, lambda source: bool(source.editor_game)),),
-    entities=EntityRules(angles_come_first=True),
+    entities=EntityRules(angles_come_first=True, reads_definitions=True),
     contents=ContentRules(
         names={f"(.*/)?({name})": rule for name, rule in _TOOL_NAMES.items()},
         invisible_hides_faces=False,

@@ -68,6 +68,28 @@ def test_a_deleted_entitys_name_waits_for_it_alone(tmp_path):
     assert names(2000, 100, 900) == ["slime.002", "slime", "slime.001"]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_kept"),
+    [
+        ([slime(0, angle=0)], [slime(500, angle=90)], True),
+        ([slime(0)], [group(1), slime(500, _tb_group=1)], True),
+        ([slime(0, health=1), slime(-900)], [slime(500, health=2), slime(-900)], True),
+        # At the file's end, this is what an editor writes for a deleted entity and a new one.
+        ([slime(0, health=1)], [slime(500, health=2)], False),
+        ([slime(0, targetname="a"), slime(-900)], [slime(500, targetname="b"), slime(-900)], False),
+    ],
+)
+def test_an_entity_is_moved_and_changed_in_one_save(tmp_path, before, after, is_kept):
+    old, new = (paths_by_place(convert(save(tmp_path, world(), *each))) for each in (before, after))
+    assert (old[0, 0, 0] == new[500, 0, 0]) == is_kept
+
+
+def test_an_entity_moved_to_a_deleted_ones_place_keeps_its_own_name(tmp_path):
+    for places in ((0, 500, 900), (0, 900), (0, 500)):
+        glb = convert(save(tmp_path, world(), *map(slime, places)))
+    assert glb["slime.002"].origin == [500, 0, 0]
+
+
 def test_a_shape_keeps_its_name_when_a_brush_is_added_before_it(tmp_path):
     def names(*places):
         brushes = (box((x, 0, 0), (x + 16, 16, 16)) for x in places)
@@ -183,14 +205,36 @@ def test_an_image_in_another_format_is_referred_to(tmp_path, file_format, name):
     assert [each["uri"] for each in glb.json["images"]] == [name]
 
 
+def test_each_texture_names_its_own_image_within_the_texture_folders(tmp_path):
+    (tmp_path / "project.godot").touch()
+    for name in ("textures/a", "textures/copies/b", "private/c"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(SAMPLES / "game" / "textures" / "wall.png", tmp_path / f"{name}.png")
+    textures = "a", "copies/b", "../private/c"
+    brushes = (box((n * 99, 0, 0), (n * 99 + 9, 9, 9), each) for n, each in enumerate(textures))
+    glb = convert(save(tmp_path, "// Game: Generic\n", world(*brushes)))
+    extras = [each["extras"] for each in glb.json["materials"]]
+    assert {each["map_texture"]: each["brushwork"].get("image") for each in extras} == {
+        "a": "res://textures/a.png",
+        "copies/b": "res://textures/copies/b.png",
+        "../private/c": None,
+    }
+
+
+def test_triggers_are_numbered_as_other_entities_are(tmp_path):
+    triggers = [entity("trigger_once", box((x, 0, 0), (x + 9, 9, 9), "trigger")) for x in (0, 99)]
+    glb = convert(save(tmp_path, world(), *triggers))
+    assert {node.name for node in glb.nodes if node.kind} == {"trigger_once", "trigger_once.001"}
+
+
 def test_a_new_script_changes_the_file_so_that_godot_imports_it_again(tmp_path, capfd):
     (tmp_path / "project.godot").write_text('config/features=PackedStringArray("4.3", "Mobile")')
     path, versions = save(tmp_path, world(), slime(1)), []
-    for name in ("menu.gd", "hud.gd", "slime.gd"):
+    for name in ("menu.tscn", "hud.tscn", "slime.tscn", "enemy_base.gd"):
         (tmp_path / name).touch()
         convert(path)
         versions.append((tmp_path / "out.glb").read_bytes())
-    assert versions[0] == versions[1] != versions[2]
+    assert versions[0] == versions[1] != versions[2] != versions[3]
     assert "the project is for Godot 4.3, but the level needs 4.4" in capfd.readouterr().out
 
 

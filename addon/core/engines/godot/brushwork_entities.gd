@@ -21,14 +21,19 @@ var lacks_files := false
 
 var _level: Node
 var _ready_files := {}
-var _files := list_files("entities", false)
+var _files := list_files(chosen_folders("entities"), false)
 
 
-## Returns the files in the folders that a project setting names, by their relative paths in lower
-## case. If two folders have the same file, the first wins.
-static func list_files(setting: String, is_recursive: bool) -> Dictionary:
+## Returns the folders that a project setting names.
+static func chosen_folders(setting: String) -> Array:
 	var chosen = ProjectSettings.get_setting("brushwork/" + setting, "res://" + setting)
-	var pending := Array([chosen] if chosen is String else chosen).map(func(top): return [top, ""])
+	return Array([chosen] if chosen is String else chosen)
+
+
+## Returns the files in some folders, by their relative paths in lower case. If two folders have the
+## same file, the first wins.
+static func list_files(folders: Array, is_recursive: bool) -> Dictionary:
+	var pending := folders.map(func(top): return [top, ""])
 	var files := {}
 	while pending:
 		var next: Array = pending.pop_front()
@@ -89,6 +94,7 @@ func build(level: Node) -> void:
 		if entity.has("logic"):
 			if node.get_script() or node.scene_file_path:
 				entity.logic.behaviour = ""
+			entity.logic.merge({is_point = entity.is_point, built_at = node.get("transform")})
 			node.set_meta("logic", entity.logic)
 		entities[node] = entity
 	for node in level.find_children("*"):
@@ -162,15 +168,34 @@ func _set_keys(node: Node, keys: Dictionary) -> void:
 		if not property.usage & PROPERTY_USAGE_STORAGE:
 			continue
 		if property.name == "func_godot_properties":
-			node.set(property.name, typed.duplicate())
+			node.set(property.name, _like(node.get(property.name), typed))
 		elif key:
 			var type: int = property.type if property.type else KEY_TYPES[key[0]]
 			var value = _value(key, type)
+			if value == null and property.hint == PROPERTY_HINT_ENUM:
+				value = _enum_value(key[1], property.hint_string)
 			if value != null:
 				node.set(property.name, value)
 			elif key[1]:
 				var words := [node.name, property.name, key[1].left(60), type_string(type)]
 				push_warning('In %s, "%s" is "%s", which does not fit a variable of type %s.' % words)
+
+
+## Returns a copy of `keys` that has the types of `variable`, if that is a typed dictionary.
+func _like(variable: Variant, keys: Dictionary) -> Dictionary:
+	var copy: Dictionary = variable.duplicate() if variable is Dictionary else {}
+	copy.assign(keys)
+	return copy
+
+
+## Finds a word among an enum's members, which Godot lists as "Calm:0,Very Mad:1".
+func _enum_value(word: String, members: String) -> Variant:
+	var list := members.split(",")
+	for index in list.size():
+		var parts := list[index].split(":")
+		if parts[0].to_snake_case() == word.to_snake_case():
+			return int(parts[1]) if parts.size() > 1 else index
+	return null
 
 
 ## Converts a key, given as its type, its text and its numbers. Returns null if it does not fit.
@@ -187,7 +212,7 @@ func _value(key: Array, type: int) -> Variant:
 		TYPE_VECTOR3, TYPE_VECTOR3I when numbers.size() >= 3:
 			return type_convert(Vector3(numbers[0], numbers[1], numbers[2]), type)
 		TYPE_COLOR when numbers.size() >= 3:
-			var full := 255.0 if numbers.slice(0, 3).max() > 1 else 1.0
+			var full := 255.0 if key[0] != "colour" and numbers.slice(0, 3).max() > 1 else 1.0
 			return Color(numbers[0] / full, numbers[1] / full, numbers[2] / full)
 	return null
 

@@ -45,6 +45,7 @@ static var _retried := {}  # The files that are being imported a second time, as
 var _scene: Node
 var _entities: RefCounted
 var _material_files: Dictionary
+var _image_folders := {}  # The files of each folder that has a texture's image.
 var _sky: Texture2D
 var _unit := 1.0
 var _shaders := {}
@@ -68,7 +69,7 @@ func _post_import(scene: Node) -> Object:
 	_entities = _beside("brushwork_entities.gd").new()
 	_entities.build(scene)
 	_import_again_if(_entities.lacks_files)
-	_material_files = _entities.list_files("materials", true)
+	_material_files = _entities.list_files(_entities.chosen_folders("materials"), true)
 	_visit(scene, {})
 	_link_track_bodies()
 	if environment:
@@ -136,13 +137,14 @@ func _visit(node: Node, inherited: Dictionary) -> void:
 	for path in hints.get("paths", []):
 		_add_path(node, path)
 	hints.erase("paths")
-	if node is MeshInstance3D:
+	if node is MeshInstance3D and node.mesh:
 		_adapt_mesh(node, inherited)
 	elif node is Light3D and hints.has("energy"):
 		_adapt_light(node, hints)
 	elif node is AnimationPlayer:
 		node.callback_mode_process = AnimationMixer.ANIMATION_CALLBACK_MODE_PROCESS_PHYSICS
 		_free_turning_bodies(node)
+		_unloop(node)
 
 
 ## Adds a Path3D that has the level's own axes and scale, so that its offsets are true distances.
@@ -200,6 +202,16 @@ func _free_turning_bodies(player: AnimationPlayer) -> void:
 				bodies.append(node)
 			for body in bodies:
 				body.sync_to_physics = false
+
+
+## Takes back the looping that Godot gives to any animation whose name starts with "loop" or "cycle".
+func _unloop(player: AnimationPlayer) -> void:
+	for title in player.get_animation_list():
+		var animation := player.get_animation(title)
+		for track in animation.get_track_count():
+			var node := _scene.get_node_or_null(animation.track_get_path(track))
+			if node and _hints(node).has("plays_once") and animation.track_get_key_count(track) > 1:
+				animation.loop_mode = Animation.LOOP_NONE
 
 
 func _adapt_light(light: Light3D, hints: Dictionary) -> void:
@@ -261,9 +273,12 @@ func _project_material(material: BaseMaterial3D) -> Material:
 	# A file's name cannot have the * that starts the name of a liquid in Quake.
 	var name: String = texture.replace("\\", "/").trim_prefix("textures/").replace("*", "")
 	var own = _entities.load_named(_material_files, name, [".tres", ".res", ".material"])
-	var image := material.albedo_texture.resource_path if material.albedo_texture else ""
-	if not own is Material and image and ResourceLoader.exists(image.get_basename() + ".tres"):
-		own = load(image.get_basename() + ".tres")
+	var image: String = _hints(material).get("image", "")
+	if image and not own is Material:
+		var folder := image.get_base_dir()
+		if not _image_folders.has(folder):
+			_image_folders[folder] = _entities.list_files([folder], false)
+		own = _entities.load_named(_image_folders[folder], image.get_file().get_basename(), [".tres"])
 	return own if own is Material else null
 
 
@@ -401,6 +416,7 @@ func _add_play(parent: Node) -> void:
 		var region := NavigationRegion3D.new()
 		region.navigation_mesh = baker.bake(_scene, _entities.entities, _unit)
 		_add(parent, region, "Navigation")
+		region.unique_name_in_owner = true
 	for name in ["Logic", "Walk"]:
 		var script := _beside("brushwork_%s.gd" % name.to_lower())
 		if script and ProjectSettings.get_setting("brushwork/" + name.to_lower(), true):

@@ -35,6 +35,7 @@ class Entity:
 	var activator: Node
 	var animation: Animation
 	var tracks: Array[int] = []  # The animation's tracks that move this entity.
+	var shift := Transform3D.IDENTITY  # How a scene that inherits the level has moved the entity.
 	var is_reversed := false  # True for a lift whose animation starts at the top.
 	var time := 0.0  # How far along its animation the entity is.
 	var is_on := false  # True while a mover heads for the end of its animation, or rests there.
@@ -94,14 +95,18 @@ func fire_targets(node: Node, activator: Node = null) -> void:
 ## Sets off one entity, as if its name had been fired.
 func use(node: Node, activator: Node = null) -> void:
 	var entity: Entity = _entities.get(node)
-	if not (enabled and entity) or _is_busy(entity):
+	if not enabled or (entity and _is_busy(entity)):
 		return
 	_start()
 	used.emit(node, activator)
-	entity.activator = activator
 	if node.has_method("use"):
 		node.use(activator)
-		return
+	elif entity:
+		_use_built_in(entity, activator)
+
+
+func _use_built_in(entity: Entity, activator: Node) -> void:
+	entity.activator = activator
 	_awake[entity] = true
 	match entity.rules.behaviour:
 		"door":
@@ -120,7 +125,7 @@ func use(node: Node, activator: Node = null) -> void:
 			entity.rules.needed -= 1
 			if entity.rules.needed <= 0:
 				entity.waiting = _wait_of(entity)
-				fire_targets(node, activator)
+				fire_targets(entity.node, activator)
 
 
 func _physics_process(delta: float) -> void:
@@ -189,7 +194,9 @@ func _use_doors(door: Entity) -> void:
 func _teleport(teleporter: Entity, body: Node3D) -> void:
 	for target in teleporter.rules.targets if body else []:
 		for place in named(target[0]):
-			if place is Node3D and place is not PhysicsBody3D and place != teleporter.node:
+			# A door may share the destination's name.
+			var is_solid: bool = place is PhysicsBody3D and not _entities[place].rules.is_point
+			if place is Node3D and not is_solid and place != teleporter.node:
 				# The body's feet go to the destination, wherever its own origin is.
 				body.global_position = place.global_position + Vector3.DOWN * _box_of(body).position.y
 				body.global_rotation.y = place.global_rotation.y
@@ -245,13 +252,13 @@ func _pose_at(entity: Entity, time: float) -> Transform3D:
 	var animation := entity.animation
 	time = animation.length - time if entity.is_reversed else time
 	time = fmod(time, animation.length) if animation.loop_mode else time
-	var pose: Transform3D = entity.node.transform
+	var pose: Transform3D = entity.rules.built_at
 	for track in entity.tracks:
 		if animation.track_get_type(track) == Animation.TYPE_POSITION_3D:
 			pose.origin = animation.position_track_interpolate(track, time)
 		elif animation.track_get_type(track) == Animation.TYPE_ROTATION_3D:
 			pose.basis = Basis(animation.rotation_track_interpolate(track, time))
-	return pose
+	return entity.shift * pose
 
 
 ## Prepares the movers and their sensors. This waits for the first frame, so that a game can still
@@ -271,6 +278,7 @@ func _start() -> void:
 				if entity and entity.animation in [null, animation]:
 					entity.animation = animation
 					entity.tracks.append(track)
+					entity.shift = node.transform * entity.rules.built_at.affine_inverse()
 	var built_in := _entities.values().filter(_is_alive).filter(
 		func(entity): return entity.rules.behaviour and not entity.node.has_method("use")
 	)

@@ -22,6 +22,7 @@ const MAX_COLUMNS := 128
 
 var _unit: float
 var _column: float
+var _removable := {}  # The entities that some `killtarget` names, as keys.
 var _mesh := NavigationMesh.new()
 var _vertices: PackedVector3Array
 var _walls := TriangleMesh.new()
@@ -33,6 +34,7 @@ var _columns := {}  # By column, the indices of the polygons that cross it.
 ## `entities` is the exporter's description of each entity, by its node. `unit` is one map unit.
 func bake(level: Node3D, entities: Dictionary, unit: float) -> NavigationMesh:
 	_unit = unit
+	_note_removable(entities)
 	var source := _static_geometry(level, false)
 	if not source.has_data():
 		return null
@@ -60,18 +62,28 @@ func bake(level: Node3D, entities: Dictionary, unit: float) -> NavigationMesh:
 	return _mesh
 
 
+func _note_removable(entities: Dictionary) -> void:
+	var names := {}
+	for entity in entities.values():
+		for kill in entity.get("logic", {}).get("kills", []):
+			names[kill[0]] = true
+	for node in entities:
+		if entities[node].get("logic", {}).get("name") in names:
+			_removable[node] = true
+
+
 func _setting(name: String, usual: float, cell: float) -> float:
 	return snappedf(ProjectSettings.get_setting("brushwork/" + name, usual), cell)
 
 
-## Collects the sky's shapes, or else the others that never move, so a door leaves its doorway open.
+## Collects the sky's shapes, or else the others that stay in place, so a door leaves its doorway open.
 ## Lava is an obstacle.
 func _static_geometry(level: Node, is_sky: bool) -> NavigationMeshSourceGeometryData3D:
 	var copies := StaticBody3D.new()
 	var lava: Array[CollisionShape3D] = []
 	for shape: CollisionShape3D in level.find_children("*", "CollisionShape3D"):
 		var kind = shape.get_meta("extras", {}).get("map_collision")
-		if shape.disabled or (kind == "sky") != is_sky:
+		if shape.disabled or (kind == "sky") != is_sky or shape.get_parent() in _removable:
 			continue
 		if shape.get_parent().get_class() == "StaticBody3D":
 			var copy := CollisionShape3D.new()

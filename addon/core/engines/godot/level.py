@@ -53,12 +53,23 @@ def _finish(gltf: Gltf, tree: NodeTree, scene: EngineScene, output: Path) -> lis
     add_unlit_lamps(tree, scene)
     earlier, notes = earlier_names(output, scene.scale)
     keep_names(gltf, tree, scene, earlier)
+    _mark_single_runs(gltf, tree, scene)
     notes += describe_entities(tree, scene)
     if project := find_project(output):
         refer_to_images(gltf, scene, project, output)
         gltf.json["extras"]["brushwork_project"] = stand_in_digest(scene, project)
         notes += version_notes(project)
     return notes
+
+
+def _mark_single_runs(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
+    """Mark the movers and vehicles that Godot would loop only because of how their names start."""
+    ours = {index for index, (body, _) in tree.of_body.items() if body.travel}
+    ours |= {tree.of_object.get(name, -1) for ride in scene.rides for name in ride.objects}
+    for animation in gltf.items("animations"):
+        name, index = animation.get("name", ""), animation["channels"][0]["target"].get("node")
+        if index in ours and name.lower().startswith(("loop", "cycle")) and name[-5:] != "-loop":
+            hint(tree.nodes[index], plays_once=True)
 
 
 def _adapt_objects(gltf: Gltf, tree: NodeTree, scene: EngineScene) -> None:
