@@ -65,6 +65,7 @@ def test_absent_keys_take_their_classes_defaults():
         ("tint", "0 0.5 1", ("colour", 0, 0.5, 1), 0),
         ("tint", "#ff3300", ("colour", 1, 0.2, 0), 0),
         ("glow", "0 0 1", ("colour", 0, 0, 1), 0),
+        ("glow", "1.5 1 0.5", ("colour", 1.5, 1, 0.5), 0),
         ("glow", "255 0 51 200", ("colour", 1, 0, 0.2), 0),
         ("push", "1 -2 3", ("vector", 1, -2, 3), 0),
         ("push", "1 2", None, 1),
