@@ -25,3 +25,4 @@ func _play() -> void:
 	logic.use(lever)
 	var glow := [lever.glow.r, lever.glow.g, lever.glow.b]
 	found.lever = [lever.mood, glow, lever.func_godot_properties.get("classname"), lever.pulls]
+	found.torches = level.find_children("*torch*").map(func(node): return node.name)

@@ -125,8 +125,11 @@ def test_doors_and_triggers_follow_their_keys(converter, tmp_path):
 CUSTOM_GAME = {
     "project.godot": "config_version=5\n[brushwork]\nwalk=false\n",
     "game.fgd": """@SolidClass = func_door [ lip(integer) : "" : 0  angle(float) : "" : "-1" ]
+@PointClass model({"path": "torch.obj"}) = light_torch []
 @PointClass = lever [ glow(color1)  mood(choices) : "" : "calm" = [ "very_mad" : "Mad" ] ]""",
     "entities/pad.tscn": '[gd_scene format=3]\n[node name="Pad" type="StaticBody3D"]\n',
+    "torch.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
+    "entities/light_torch.tscn": '[gd_scene format=3]\n[node name="Torch" type="Node3D"]\n',
     "entities/lever.gd": """@tool
 extends MeshInstance3D
 enum Mood {CALM, VERY_MAD = 7}
@@ -159,6 +162,7 @@ def test_a_custom_game_with_its_own_defaults_scenes_and_edits(converter, tmp_pat
         entity("trigger_relay", targetname="breach", killtarget="wall"),
         entity("target_teleporter", targetname="jump", target="landing"),
         entity("pad", origin="400 100 8", targetname="landing"),
+        entity("light_torch", origin="99 99 99"),
         entity("lever", origin="9 9 9", glow="1.5 1 0.5", mood="very_mad"),
     )
     export(converter, path, tmp_path)
@@ -167,6 +171,7 @@ def test_a_custom_game_with_its_own_defaults_scenes_and_edits(converter, tmp_pat
     assert (found["loophole"], found["moved"]) == ([4, 32, 96], [64, 384, 96])
     assert (found["teleported"], found["path_ends_at"]) == ([400, 100, 8], 448)
     assert found["lever"] == [7, [1.5, 1, 0.5], "lever", 1]
+    assert found["torches"] == ["light_torch"], "The scene replaces both the lamp and the model."
 
 
 SETTINGS = """config_version=5

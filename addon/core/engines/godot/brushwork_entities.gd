@@ -79,11 +79,20 @@ static func placement(node: Node) -> Transform3D:
 func build(level: Node) -> void:
 	_level = level
 	var found := {}
+	var models := {}
 	for node in level.find_children("*"):
 		var hints := _hints(node)
+		if hints.has("model_of"):
+			models[node] = hints.model_of
+			hints.erase("model_of")
 		if hints.has("entity"):
 			found[node] = hints.entity
 			hints.erase("entity")
+	for model in models:
+		if _scene_of(models[model]):
+			_remove_model(model)
+			if not model.get_child_count():
+				model.free()
 	for placeholder in found:
 		var entity: Dictionary = found[placeholder]
 		var node := _with_scene_and_script(placeholder, entity)
@@ -114,11 +123,16 @@ func _hints(node: Node) -> Dictionary:
 	return hints if hints is Dictionary else {}
 
 
+func _scene_of(classname: String) -> PackedScene:
+	var scene := load_named(_files, classname, [".tscn", ".scn"]) as PackedScene
+	return scene if scene and scene.can_instantiate() else null
+
+
 ## Returns the entity's node, which is a new one if the class's scene or script needs that.
 func _with_scene_and_script(node: Node3D, entity: Dictionary) -> Node:
 	var result: Node = node
-	var scene := load_named(_files, entity.classname, [".tscn", ".scn"]) if entity.is_point else null
-	if scene is PackedScene and scene.can_instantiate():
+	var scene := _scene_of(entity.classname) if entity.is_point else null
+	if scene:
 		result = scene.instantiate(PackedScene.GEN_EDIT_STATE_INSTANCE)
 		_remove_model(node)
 		_replace(node, result)

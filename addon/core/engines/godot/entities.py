@@ -59,6 +59,11 @@ def describe_entities(tree: NodeTree, scene: EngineScene) -> list[str]:
         if each.behaviour or each.name or each.targets or each.kills:
             hints[index]["logic"] = each._asdict()
         hint(tree.nodes[index], entity=hints[index])
+    for name, index in tree.of_object.items():
+        # The model of a light, such as a torch, has a node beside the lamp's.
+        own = scene.sources.get(name) if index not in hints else None
+        if own and own.entity and own.is_point and own.record.state.role.part is Part.MODEL:
+            hint(tree.nodes[index], model_of=own.entity.classname)
     return notes
 
 
