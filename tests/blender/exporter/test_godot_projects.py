@@ -71,17 +71,17 @@ def test_a_deleted_entitys_name_waits_for_it_alone(tmp_path):
 @pytest.mark.parametrize(
     ("before", "after", "is_kept"),
     [
-        ([slime(0, angle=0)], [slime(500, angle=90)], True),
-        ([slime(0)], [group(1), slime(500, _tb_group=1)], True),
-        ([slime(0, health=1), slime(-900)], [slime(500, health=2), slime(-900)], True),
+        ([slime(9, angle=0)], [slime(500, angle=90)], True),
+        ([slime(9)], [group(1), slime(500, _tb_group=1)], True),
+        ([slime(9, health=1), slime(-900)], [slime(500, health=2), slime(-900)], True),
         # At the file's end, this is what an editor writes for a deleted entity and a new one.
-        ([slime(0, health=1)], [slime(500, health=2)], False),
-        ([slime(0, targetname="a"), slime(-900)], [slime(500, targetname="b"), slime(-900)], False),
+        ([slime(9, health=1)], [slime(500, health=2)], False),
+        ([slime(9, targetname="a"), slime(-900)], [slime(500, targetname="b"), slime(-900)], False),
     ],
 )
 def test_an_entity_is_moved_and_changed_in_one_save(tmp_path, before, after, is_kept):
     old, new = (paths_by_place(convert(save(tmp_path, world(), *each))) for each in (before, after))
-    assert (old[0, 0, 0] == new[500, 0, 0]) == is_kept
+    assert (old[9, 0, 0] == new[500, 0, 0]) == is_kept
 
 
 def test_an_entity_moved_to_a_deleted_ones_place_keeps_its_own_name(tmp_path):
