@@ -26,13 +26,13 @@ def own_channels(target: Object, paths: Container[str]) -> list[FCurve]:
     return channels(target, paths)
 
 
-def keys_of(channel: FCurve) -> Floats:
+def keyframes_in(channel: FCurve) -> Floats:
     """Return the (n, 2) frames and values of an F-curve's keyframes."""
     return read_array(channel.keyframe_points, "co", 2).astype(np.float64)
 
 
 def keys_digest(target: Object, paths: Container[str]) -> str:
-    return digest(*(keys_of(each) for each in channels(target, paths)))
+    return digest(*(keyframes_in(each) for each in channels(target, paths)))
 
 
 def set_keys(target: Object, path: str, frames: Floats, values: Floats, cycles: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from bpy.types import Action, FCurve, Object
+from bpy.types import Action, FCurve, Object, Scene
 from numpy.typing import DTypeLike, NDArray
 
 # The types of object that can have faces.
@@ -31,6 +31,10 @@ def read_pixels(image: Any) -> NDArray[np.float32]:
 def set_attributes(owner: object, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
+
+
+def frame_rate(scene: Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
 
 
 def deselect(objects: Iterable[Object]) -> None:

@@ -185,7 +185,7 @@ class SceneBodies:
                 for main_object in main_objects
                 for each in self._hull(main_object.target, matrix, TRIGGER)
             ]
-        keys = keys_of(main_objects[0].target) if main_objects else dict(game_entity.record.pairs)
+        keys = extras_of(main_objects[0].target) if main_objects else dict(game_entity.record.pairs)
         if keys.get(COLLISION) == NO_COLLISION:
             shapes, content = [], Content.MIST
         main_object: Any = main_objects[0].target if main_objects else None
@@ -268,7 +268,7 @@ class SceneBodies:
         body = Body(
             name=target.name,
             folder=self.folders.of_object.get(target, (OBJECTS,)),
-            keys=keys_of(target),
+            keys=extras_of(target),
             matrix=matrix,
             drawn=[target.name] if is_drawn else [],
             shapes=shapes,
@@ -309,7 +309,7 @@ class SceneBodies:
         )
         for each in objects:
             origin = " ".join(f"{value:.6f}" for value in editor_matrix(each)[:3, 3] / scale)
-            keys = keys_of(each) | {"origin": origin}
+            keys = extras_of(each) | {"origin": origin}
             record = Entity(0, tuple((key, str(value)) for key, value in keys.items()))
             if game.entities.reads_definitions:
                 record = with_defaults(record, self.classes.get(record.classname, EntityClass()))
@@ -317,7 +317,7 @@ class SceneBodies:
         return dict(zip(objects, game_entities(records, game.entities), strict=True))
 
 
-def keys_of(target: Object) -> dict[str, Any]:
+def extras_of(target: Object) -> dict[str, Any]:
     """Return the custom properties that can be written as JSON extras."""
     return {
         key: value

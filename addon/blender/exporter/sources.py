@@ -14,7 +14,7 @@ from ...core.reload.manifest import ALL_PAIRS, ObjectRecord
 from ..reload.poses import editor_matrix
 from ..rna import HAVE_FACES
 from ..stored import read_tag
-from .bodies import SceneBodies, keys_of
+from .bodies import SceneBodies, extras_of
 
 # The objects that can stand for their entity. A path or a sun only has its entity's keys.
 _ENTITY_PARTS = (Part.MESH, Part.BRUSH, Part.PATCH, Part.EMPTY, Part.MODEL, Part.LIGHT)
@@ -29,7 +29,8 @@ def object_sources(bodies: SceneBodies) -> dict[str, ObjectSource]:
             # A solid model has collision shapes too, but it is a point entity.
             has_shapes = bool(collision) or any(each.slots for each in records)
             has_model = any(each.state.model for each in records)
-            is_point = not any(each.has_brushes for each in records) and has_model >= has_shapes
+            has_brushes = any(each.has_brushes for each in records)
+            is_point = not has_brushes and (has_model or not has_shapes)
             for record, target, _ in (each for each in objects if each.target):
                 is_entity = record.state.role.part in _ENTITY_PARTS
                 entity = _entity_of(target, record.line) if is_entity else None
@@ -69,7 +70,7 @@ def unlit_lamps(bodies: SceneBodies) -> dict[str, Floats]:
         if target
         and record.state.role.part is Part.LIGHT
         and path_from_text(record.state.collection)[:1] in paths
-        and bodies.folders.has_place_for(read_tag(target)[0], keys_of(target))
+        and bodies.folders.has_place_for(read_tag(target)[0], extras_of(target))
         and target not in bodies.folders.of_object
         and target not in bodies.folders.unrendered_parents
     }
@@ -77,6 +78,6 @@ def unlit_lamps(bodies: SceneBodies) -> dict[str, Floats]:
 
 def _entity_of(target: Object, line: int) -> Entity | None:
     """Read an object's keys as they are now. Returns None if it has no class."""
-    pairs = ((key, str(value)) for key, value in keys_of(target).items() if key != ALL_PAIRS)
+    pairs = ((key, str(value)) for key, value in extras_of(target).items() if key != ALL_PAIRS)
     entity = Entity(line, tuple(pairs))
     return entity if entity.classname else None

@@ -24,6 +24,7 @@ from ..curves.properties import is_track, junction_tolerance
 from ..curves.scene import SceneCurves
 from ..railway.collider_meshes import made_from, source_of
 from ..railway.rides import lap_frames, trains_among
+from ..rna import frame_rate
 from ..stored import COLLISION
 from .folders import Folders
 from .staged_files import move_into_place, staged_file, staging_folder
@@ -123,7 +124,7 @@ def _ribbon_body(track: Track, owner: Object, folders: Folders) -> Body:
 
 def scene_rides(scene: Scene, folders: Folders) -> Iterator[SceneRide]:
     for vehicles in trains_among(folders.of_object):
-        seconds = lap_frames(vehicles[0]) * scene.render.fps_base / scene.render.fps
+        seconds = lap_frames(vehicles[0]) / frame_rate(scene)
         yield SceneRide([each.name for each in vehicles], seconds)
 
 

@@ -15,7 +15,7 @@ from bpy.types import ID, FCurve, Object
 from ...core.games.movers import Travel
 from ...core.level.nodes import Camera
 from ...core.reload.snapshot import Setting
-from ..rna import action_of, animated_paths, fcurves_of, remove_fcurves, set_attributes
+from ..rna import action_of, animated_paths, fcurves_of, frame_rate, remove_fcurves, set_attributes
 from ..stored import COLLISION, TEXTURE_NAME
 from .lights import (
     read_falloff,
@@ -55,7 +55,7 @@ _Keyframes = Sequence[Sequence[float]]
 
 def keyframes_of(travel: Travel, scale: float) -> list[list[float]]:
     scene: Any = bpy.context.scene
-    frames = 1 + travel.times * scene.render.fps / scene.render.fps_base
+    frames = 1 + travel.times * frame_rate(scene)
     columns = frames, travel.offsets * scale, travel.angles * math.pi / 180
     rows = np.column_stack([*columns, np.full(len(frames), travel.loops)])
     return list(rows.astype(np.float32).tolist())

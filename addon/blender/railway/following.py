@@ -39,7 +39,7 @@ def follow(scene: Scene, depsgraph: Depsgraph, changed: set[Object], reshaped: s
 
     `reshaped` has those of them whose geometry has changed, and not only their transform.
     """
-    # Our own changes are evaluated in here, and so call this again.
+    # Evaluating our own changes runs the handler again. The lock makes that inner call do nothing.
     if depsgraph.mode == "VIEWPORT" and not is_probing() and _busy.acquire(blocking=False):
         try:
             # Let Blender finish with this update first. Before 5.3, it can crash later if a handler

@@ -51,11 +51,8 @@ def plan_track(
     curves: SceneCurves, start: Stop, goal: Floats | Stop, min_radius: float, is_straight: bool
 ) -> LayPlan:
     """Work out the track from `start` to a point, or into a place on a track."""
-    spline, along = start
+    spline, outwards = start.spline, _outwards(start)
     point = goal.point if isinstance(goal, Stop) else goal
-    outwards = (
-        0 if spline.cyclic else (along >= spline.length - AT_JUNCTION) - (along <= AT_JUNCTION)
-    )
     ends = curves.junctions(spline).at_ends(spline) if outwards else ()
     extends = bool(outwards) and not any(e.is_joined and e.outwards == outwards for e in ends)
     direction = outwards if extends else _direction_along(start, point - start.point)
@@ -65,16 +62,17 @@ def plan_track(
             start, direction, extends, *track_to(first, goal, min_radius, is_straight), None
         )
     # At a free end the new track must run into the old one. Elsewhere it carries on as it came.
-    inwards = (
-        0
-        if goal.spline.cyclic
-        else (goal.along <= AT_JUNCTION) - (goal.along >= goal.spline.length - AT_JUNCTION)
-    )
-    arrival = inwards or _direction_along(goal, point - first.point)
+    arrival = -_outwards(goal) or _direction_along(goal, point - first.point)
     laid = track_joining(first, _end_at(goal, arrival), min_radius)
     if goal.spline is spline and not extends and math.isinf(laid.radius):
         raise BrushworkError("The track leads there already: lay away from it first")
     return LayPlan(start, direction, extends, *laid, (goal, arrival))
+
+
+def _outwards(stop: Stop) -> int:
+    """Return 1 at an open spline's end, -1 at its start, and otherwise 0."""
+    spline, along = stop
+    return 0 if spline.cyclic else (along >= spline.length - AT_JUNCTION) - (along <= AT_JUNCTION)
 
 
 def _end_at(stop: Stop, direction: int) -> TrackEnd:

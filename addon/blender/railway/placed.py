@@ -138,10 +138,8 @@ def put(members: Members, reader: TrackReader) -> Members:
         kept = np.linalg.solve(track_matrices(frames, placements, reader), worlds)
         goals[is_moved], poses[is_moved] = worlds[is_moved], kept[is_moved]
 
-    pins, is_there = (
-        reader.pinned(spline.curve).pins(places, frames),
-        are_same_matrices(worlds, goals),
-    )
+    pins = reader.pinned(spline.curve).pins(places, frames)
+    is_there = are_same_matrices(worlds, goals)
     stored = {}
     for row, target in enumerate(members):
         if not is_there[row]:
@@ -171,7 +169,7 @@ def _place_beside(matrix: Floats, old: PinPlace) -> PinPlace:
 
 
 def _set_world(target: Object, world: Floats) -> Floats:
-    """Return the matrix that the object has then. It lacks any shear that `world` has."""
+    """Move an object to `world`. Return its new matrix, which lacks any shear that `world` has."""
     matrix: Any = Matrix(world.tolist())
     space = parent_space(target)
     target.matrix_basis = space.inverted_safe() @ matrix

@@ -24,14 +24,14 @@ from ..curves.properties import RIDE_PATH
 from ..curves.splines import curve_data, read_splines
 from ..keyframes import (
     channels,
+    keyframes_in,
     keys_digest,
-    keys_of,
     own_channels,
     refresh,
     remove_keys,
     scale_values,
 )
-from ..rna import animated_paths, set_attributes
+from ..rna import animated_paths, frame_rate, set_attributes
 from .placed import KIND as PLACED
 from .placement import TRANSFORMS, TrackPlacement, pose_of
 from .records import (
@@ -126,7 +126,7 @@ def _on_path(rider: Object, instance: CurveInstance, place: PinPlace, old: Ride)
     start, direction = path_factor(spline, spline.parameter(along)), -1 if old.reverse else 1
     end = start + direction if spline.cyclic else float(not old.reverse)
     distance = spline.length if spline.cyclic else along if old.reverse else spline.length - along
-    frames = max(distance / old.speed * scene.render.fps / scene.render.fps_base, SAME_FRAME * 2)
+    frames = max(distance / old.speed * frame_rate(scene), SAME_FRAME * 2)
     ends = spline.drawn.edge_ends
     return old._replace(
         keys=[(old.frame, start), (old.frame + frames, end)],
@@ -184,7 +184,7 @@ def check_free(rider: Object, keeps_keys: bool) -> None:
     if (foreign := other or own) and (foreign != own or foreign.type != "FOLLOW_PATH"):
         name = foreign.name
         raise BrushworkError(f"{rider.name} has a constraint of its own, {name}: remove that first")
-    if animated_paths(rider) & TRANSFORMS - set(TRAIN_PATHS if _is_as_run(rider) else ()):
+    if animated_paths(rider) & TRANSFORMS - set(TRAIN_PATHS if has_train_keys(rider) else ()):
         raise BrushworkError(f"{rider.name} has an animated transform: clear that first")
     if not (keeps_keys or _has_only(rider, _our_keys(rider))):
         raise BrushworkError(f"{rider.name} has keyframes of yours on its ride: clear those first")
@@ -199,14 +199,14 @@ def end_ride(rider: Object) -> None:
     erase_records(rider, KIND)
 
 
-def _is_as_run(vehicle: Object) -> bool:
-    """Tell whether an object is in a train, and has the keyframes that it was given."""
+def has_train_keys(vehicle: Object) -> bool:
+    """Tell whether an object is in a train, and the user has not edited its keyframes."""
     record = read_record(vehicle, TRAIN)
     return record is not None and record.values[-1] == keys_digest(vehicle, TRAIN_PATHS)
 
 
 def _end_train(vehicle: Object) -> None:
-    if _is_as_run(vehicle):
+    if has_train_keys(vehicle):
         remove_keys(vehicle, TRAIN_PATHS)
     erase_records(vehicle, TRAIN)
 
@@ -229,7 +229,7 @@ def trains_among(objects: Iterable[Object]) -> list[list[Object]]:
 def lap_frames(rider: Object) -> float:
     """Return how many frames a ride takes to come round, or 0 if it does not repeat."""
     for channel in channels(rider, {FACTOR, *TRAIN_PATHS}):
-        if len(keys := keys_of(channel)) > 1:
+        if len(keys := keyframes_in(channel)) > 1:
             frames, laps = np.abs(keys[-1] - keys[0]).tolist()
             goes_on = channel.data_path == FACTOR and channel.extrapolation == "LINEAR"
             if (goes_on and abs(laps - 1) < SAME_FACTOR) or channel.modifiers.values():
@@ -294,7 +294,7 @@ def _drop_path(rider: Object) -> None:
 
 
 def _keys(rider: Object) -> list[Key]:
-    return [(x, y) for each in channels(rider, {FACTOR}) for x, y in keys_of(each).tolist()]
+    return [(x, y) for each in channels(rider, {FACTOR}) for x, y in keyframes_in(each).tolist()]
 
 
 def _our_keys(rider: Object) -> list[Key]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.curves.junctions import Junctions, Stop
@@ -28,11 +28,11 @@ from ...core.problems import BrushworkError
 from ..curves.properties import junction_tolerance
 from ..curves.scene import SceneCurves
 from ..keyframes import keys_digest, set_keys
-from ..rna import HAVE_FACES
+from ..rna import HAVE_FACES, frame_rate
 from .placed import KIND as PLACED
 from .placement import TrackPlacement, parent_space, pose_of
 from .records import Record, TrackId, TrackReader, erase_records, id_of, records_among, write_record
-from .rides import TRAIN, TRAIN_PATHS, check_free, end_ride
+from .rides import TRAIN, TRAIN_PATHS, check_free, end_ride, has_train_keys
 
 # A vehicle's bogies are this fraction of its length from its ends, unless it has children for them.
 OVERHANG = 0.15
@@ -80,7 +80,7 @@ def run_train(
     on = curves.junctions(start.spline, *(each.stop.spline for each in halts)).on
     directions = (1, -1) if halts else (-1 if placement.reverse else 1,)
     direction, journey = _best_journey(Planner(on, length, nose), start, directions, halts)
-    table = timetable(journey, driving, _fps(scene))
+    table = timetable(journey, driving, frame_rate(scene))
 
     stops = [start, *(each.stop for each in halts)]
     places = [PinPlace(*start), *(start_or_end(*each) for each in stops[1:])]
@@ -117,10 +117,6 @@ def _best_journey(
         return math.isclose(moves[0], 0, abs_tol=1e-3), sum(moves)
 
     return min(found, key=lambda row: cost(row[1]))
-
-
-def _fps(scene: Scene) -> float:
-    return scene.render.fps / scene.render.fps_base
 
 
 def _coupled(
@@ -193,7 +189,7 @@ def follow_trains(objects: Iterable[Object], reader: TrackReader) -> None:
     """Key trains again for their changed tracks. Keyframes that the user has edited stay."""
     trains: dict[tuple[str, tuple[TrackId, ...]], dict[Object, Record]] = defaultdict(dict)
     for each, record in records_among(objects, TRAIN).items():
-        if record.values[-1] == keys_digest(each, TRAIN_PATHS):
+        if has_train_keys(each):
             trains[record.values[0][0], tuple(record.tracks)][each] = record
     for members in trains.values():
         tracks, values = next(iter(members.values()))
@@ -207,10 +203,8 @@ def _planned_again(
     old: Schedule, tracks: list[TrackId], reader: TrackReader
 ) -> tuple[Schedule, Journey, list[tuple[Run, Floats]]] | None:
     """Return None while the route is broken, which leaves the train's keyframes as they are."""
-    instances, scene = (
-        [each for each in map(reader.instance, tracks) if each],
-        reader.depsgraph.scene.original,
-    )
+    scene = reader.depsgraph.scene.original
+    instances = [each for each in map(reader.instance, tracks) if each]
     if len(instances) < len(tracks):
         return None
     pinned = [reader.pinned(each.world) for each in instances[: len(old.pins)]]
@@ -231,7 +225,7 @@ def _planned_again(
         journey = Planner(on, old.length, old.nose).plan(
             Heading(start, direction), halts, places[0].is_split
         )
-        table = timetable(journey, Driving(*old.driving), _fps(scene))
+        table = timetable(journey, Driving(*old.driving), frame_rate(scene))
     except BrushworkError:
         return None
     pins = [curve.pin(place) for curve, place in zip(pinned, places, strict=True)]

@@ -252,11 +252,9 @@ def tie_touching(
     tracks that were only moved together are skipped, since nothing between them has changed.
     """
     ends = [end for curve in changed if may_have_ribbon(curve) for end in _free_ends(curve)]
-    mains = (
-        [each for each in reader.depsgraph.objects if may_have_ribbon(each.original)]
-        if ends
-        else []
-    )
+    if not ends:
+        return
+    mains = [each for each in reader.depsgraph.objects if may_have_ribbon(each.original)]
     if not mains:
         return
     matrices = np.array([each.matrix_world for each in mains], np.float64)
@@ -280,7 +278,7 @@ def _tie(end: SplineEnd, tracks: list[CurveInstance], reader: TrackReader) -> No
     mains = {spline: track for track in tracks for spline in track.world.splines_in(box)}
     # Where two ends meet, neither is the other's main line.
     tolerance = junction_tolerance(reader.depsgraph.scene.original) + AT_JUNCTION
-    gaps = {each: lengths(each.edge_ends[[0, -1], [0, 1]] - end.world[:]).min() for each in mains}
+    gaps = {each: lengths(each.end_points - end.world[:]).min() for each in mains}
     passing = [each for each in mains if each.cyclic or gaps[each] > tolerance]
     junction = _approach(end, passing, reader) if passing else None
     if not (junction and junction.is_joined and junction.end.spline.collider.geometry.ribbon_width):

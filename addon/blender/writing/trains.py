@@ -11,7 +11,7 @@ from ...core.identity import Part
 from ...core.writing.context import rounded, with_keys
 from ..curves.follow_path import follow_constraint
 from ..curves.properties import RIDE_PATH
-from ..rna import action_of, fcurves_of
+from ..rna import action_of, fcurves_of, frame_rate
 from ..stored import RIDE_KEYS
 from .draft import Draft
 from .map_objects import MapObjects
@@ -82,7 +82,7 @@ def _speed_and_start(
     (first_frame, start), (last_frame, end) = keys[0], keys[-1]
     points = np.vstack([line.points, line.points[:1]]) if line.closed else line.points
     length = float(lengths(np.diff(points, axis=0)).sum())
-    seconds = (last_frame - first_frame) * scene.render.fps_base / scene.render.fps
+    seconds = (last_frame - first_frame) / frame_rate(scene)
     return (end - start) * length / seconds, start % 1 * length
 
 

@@ -85,7 +85,7 @@ class Junctions:
         if spline not in self._on:
             low, high = box = spline.box + self._margins
             others = (each for each in self._splines_in(box) if each is not spline)
-            ends = ((each, each.edge_ends[[0, -1], [0, 1]]) for each in others)
+            ends = ((each, each.end_points) for each in others)
             near = (each for each, at in ends if ((low <= at) & (at <= high)).all(axis=1).any())
             theirs = (each for other in near for each in self.at_ends(other))
             self._on[spline] = self.at_ends(spline) + [j for j in theirs if j.onto.spline is spline]
@@ -99,17 +99,15 @@ class Junctions:
     def _approaches(self, end: Stop) -> Iterator[tuple[float, Junction]]:
         """Yield each spline's nearest place to an end, with the gap, if it is in range."""
         spline, outwards = end.spline, 1 if end.along else -1
-        point = spline.edge_ends[-1, 1] if end.along else spline.edge_ends[0, 0]
+        point = spline.end_points[1 if end.along else 0]
         for other in self._splines_in(point + self._margins):
             if not (nearest := _nearest(other, point, -outwards if other is spline else 0)):
                 continue
             parameter, miss = nearest
             # Blender's coordinates have 32 bits, so far from the origin they cannot be exact.
             rounding = _rounding(spline, point) + _rounding(other, point)
-            across, up = (
-                math.hypot(*miss[:2]) - math.hypot(*rounding[:2]),
-                abs(miss[2]) - rounding[2],
-            )
+            across = math.hypot(*miss[:2]) - math.hypot(*rounding[:2])
+            up = abs(miss[2]) - rounding[2]
             gap = math.hypot(max(across, 0), max(up, 0))
             gap /= min(1, max(spline.length, other.length) / FULL_SIZE)
             if gap <= self._range:

@@ -129,15 +129,15 @@ def line_ahead(start: Heading, is_split: bool) -> tuple[list[RouteSection], bool
     (first, along), direction = start
     if first.cyclic:
         return [RouteSection(first, along, along + direction * first.length)], True
-    entry, way_out = ((0, 0), (-1, 1))[::direction]  # Indices into a spline's `edge_ends`.
+    entry, way_out = (0, 1)[::direction]  # Indices into a spline's `end_points`.
     sections = [RouteSection(first, along, first.length * (direction > 0))]
     while is_split:
-        point = sections[-1].spline.edge_ends[way_out]
+        point = sections[-1].spline.end_points[way_out]
         near = first.curve.splines_in(np.array([point - AT_JUNCTION, point + AT_JUNCTION]))
         passed = {each.spline for each in sections[1:]}
         pieces = (each for each in near if not each.cyclic and each not in passed)
         piece = next(
-            (e for e in pieces if math.dist(e.edge_ends[entry], point) <= AT_JUNCTION), None
+            (e for e in pieces if math.dist(e.end_points[entry], point) <= AT_JUNCTION), None
         )
         if piece is None:
             break

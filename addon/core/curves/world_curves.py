@@ -131,6 +131,11 @@ class WorldSpline:
         first = self.collider.edges.start
         return self.curve.edge_ends[self.edges.start - first : self.edges.stop - first]
 
+    @property
+    def end_points(self) -> Floats:
+        """The (2, 3) positions of the spline's start and end."""
+        return self.edge_ends[[0, -1], [0, 1]]
+
     @cached_property
     def drawn(self) -> "WorldSpline":
         """This spline as Blender tessellates it, which a ribbon does not."""

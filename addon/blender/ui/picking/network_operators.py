@@ -174,10 +174,8 @@ class OBJECT_OT_check_tracks(bpy.types.Operator):
         from ...railway.ground import Ground
 
         curves, ground = current_curves(context), Ground(context.evaluated_depsgraph_get())
-        limits, tracks = (
-            Limits(self.min_radius, self.max_gradient / 100, self.max_height),
-            curves.tracks(),
-        )
+        limits = Limits(self.min_radius, self.max_gradient / 100, self.max_height)
+        tracks = curves.tracks()
         faults = [fault for track in tracks for fault in faults_of(track, limits, ground.heights)]
 
         def name_of(fault: "TrackFault") -> str:

@@ -181,9 +181,8 @@ class OBJECT_OT_ride_route(TrainProperties, bpy.types.Operator):
             pairwise(stops), picker_settings(context).marks[1:], strict=False
         ):
             if mark.other_way and (sections := curves.route(start, goal, other_way=True)):
-                spline, along, _ = part_of(sections, length_of(sections) / 2, length_of(sections))[
-                    0
-                ]
+                length = length_of(sections)
+                spline, along, _ = part_of(sections, length / 2, length)[0]
                 route.append(Stop(spline, along).within())
             route.append(goal)
         for spline, along in route:

@@ -77,7 +77,7 @@ class Session:
         self._last_click: Click | None = None
         self._hovered_view: object = None
         self._hovered: tuple[tuple[int, ...], int] | None = None  # An instance's key and spline.
-        # The junctions that were last shown, after what they depend on.
+        # A cache of the junctions that were last shown: its key, and the dots.
         self._dots: tuple[object, tuple[JunctionDot, ...]] | None = None
         self.typed = ""  # The text typed so far: a distance along the hovered spline.
         self.is_over_scene = False  # True if the pointer last moved over the scene, not a panel.

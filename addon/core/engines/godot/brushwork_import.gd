@@ -143,8 +143,8 @@ func _visit(node: Node, inherited: Dictionary) -> void:
 		_adapt_light(node, hints)
 	elif node is AnimationPlayer:
 		node.callback_mode_process = AnimationMixer.ANIMATION_CALLBACK_MODE_PROCESS_PHYSICS
-		_free_turning_bodies(node)
-		_unloop(node)
+		for title in node.get_animation_list():
+			_adapt_animation(node.get_animation(title))
 
 
 ## Adds a Path3D that has the level's own axes and scale, so that its offsets are true distances.
@@ -188,30 +188,21 @@ func _link_track_bodies() -> void:
 			body.set_meta("track", body.get_path_to(path))
 
 
-## Lets an animation both move and turn a body. With `sync_to_physics`, setting a body's rotation
-## takes back its new position, and a body ignores its parent's movement.
-func _free_turning_bodies(player: AnimationPlayer) -> void:
-	for title in player.get_animation_list():
-		var animation := player.get_animation(title)
-		for track in animation.get_track_count():
-			var node := _scene.get_node_or_null(animation.track_get_path(track))
-			if not node:
-				continue
-			var bodies := node.find_children("*", "AnimatableBody3D")
-			if node is AnimatableBody3D and animation.track_get_type(track) != Animation.TYPE_POSITION_3D:
-				bodies.append(node)
-			for body in bodies:
-				body.sync_to_physics = false
-
-
-## Takes back the looping that Godot gives to any animation whose name starts with "loop" or "cycle".
-func _unloop(player: AnimationPlayer) -> void:
-	for title in player.get_animation_list():
-		var animation := player.get_animation(title)
-		for track in animation.get_track_count():
-			var node := _scene.get_node_or_null(animation.track_get_path(track))
-			if node and _hints(node).has("plays_once") and animation.track_get_key_count(track) > 1:
-				animation.loop_mode = Animation.LOOP_NONE
+func _adapt_animation(animation: Animation) -> void:
+	for track in animation.get_track_count():
+		var node := _scene.get_node_or_null(animation.track_get_path(track))
+		if not node:
+			continue
+		# Godot loops any animation whose name starts with "loop" or "cycle", even a door's.
+		if _hints(node).has("plays_once") and animation.track_get_key_count(track) > 1:
+			animation.loop_mode = Animation.LOOP_NONE
+		# With `sync_to_physics`, setting a body's rotation takes back its new position, and a body
+		# ignores its parent's movement.
+		var bodies := node.find_children("*", "AnimatableBody3D")
+		if node is AnimatableBody3D and animation.track_get_type(track) != Animation.TYPE_POSITION_3D:
+			bodies.append(node)
+		for body in bodies:
+			body.sync_to_physics = false
 
 
 func _adapt_light(light: Light3D, hints: Dictionary) -> void:
