@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from .games import GAME_HELP, GAMES
+from .paths import is_compiled
 from .problems import BrushworkError
 
 
@@ -110,12 +112,17 @@ class ImportOptions:
         "Show palette textures and small images as sharp squares instead of blurring them",
     )
     lighting: str = _option(
-        "LAMPS",
+        "AUTO",
         "Lighting",
         "How the level's lights are shown",
         choices={
             "LAMPS": ("Lamps", "Blender lights that you can edit"),
             "LIGHTMAP": ("Light Map", "Bake the compiler's light, as the game shows it"),
+            "COMPILED": (
+                "Compiled",
+                "The light of the compiled level. For a .map, it comes from the .bsp of that name",
+            ),
+            "AUTO": ("Automatic", "Lamps for a .map, and the compiled light for a .bsp"),
         },
     )
     light_strength: float = _option(
@@ -148,6 +155,11 @@ class ImportOptions:
     def tool_patterns(self) -> list[str]:
         return entries(self.tool_textures)
 
+    def lighting_for(self, path: PurePath) -> str:
+        """Return the `lighting` option for a level's file, with AUTO resolved."""
+        usual = "COMPILED" if is_compiled(path) else "LAMPS"
+        return usual if self.lighting == "AUTO" else self.lighting
+
     @property
     def shares_meshes(self) -> bool:
         """Whether the copies of a TrenchBroom linked group may share one Blender mesh.
@@ -156,7 +168,7 @@ class ImportOptions:
         every face of every brush is kept.
         """
         keeps_all = self.surfaces == "BRUSHES" and self.tool_faces == "KEEP"
-        return self.lighting == "LAMPS" and self.split != "BRUSH" and not keeps_all
+        return self.lighting in ("AUTO", "LAMPS") and self.split != "BRUSH" and not keeps_all
 
     def __post_init__(self) -> None:
         for name, description in DESCRIPTIONS.items():
@@ -206,6 +218,12 @@ class Preset(NamedTuple):
     help: str
     values: Mapping[str, Any]
 
+    def matches(self, options: ImportOptions, path: PurePath) -> bool:
+        """Whether the preset would import the file as `options` do."""
+        own = replace(options, **self.values)
+        is_lit_alike = own.lighting_for(path) == options.lighting_for(path)
+        return is_lit_alike and replace(own, lighting=options.lighting) == options
+
 
 def _preset(label: str, help: str, **values: Any) -> Preset:
     options = ImportOptions(**values)
@@ -220,7 +238,9 @@ PRESETS = {
         surfaces="PLAYABLE",
         lighting="LIGHTMAP",
     ),
-    "LIGHT": _preset("Light It Yourself", "Closed walls, and lamps that you can edit"),
+    "LIGHT": _preset(
+        "Light It Yourself", "Closed walls, and lamps that you can edit", lighting="LAMPS"
+    ),
     "ENGINE": _preset(
         "Take It to an Engine",
         "Only the inside, with collision, trigger volumes and doors that move",
@@ -230,4 +250,4 @@ PRESETS = {
     ),
 }
 # The values to assume for a map that was imported before an option existed.
-EARLIER_OPTIONS: Mapping[str, Any] = asdict(ImportOptions(outliner="FULL"))
+EARLIER_OPTIONS: Mapping[str, Any] = asdict(ImportOptions(outliner="FULL", lighting="LAMPS"))

@@ -6,10 +6,12 @@ The path of a map inside an archive looks like `baseq3/pak0.pk3/maps/q3dm1.map`.
 import os
 import posixpath
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 GAME_ARCHIVES = (".pak", ".pk3", ".pk4", ".dpk")
+COMPILED_SUFFIX = ".bsp"
+LEVEL_SUFFIXES = (".map", COMPILED_SUFFIX)
 
 
 def decode_name(field: bytes) -> str:
@@ -38,3 +40,8 @@ def on_disk(path: Path) -> Path:
     """Return the file that is on disk: "pak0.pk3" for "pak0.pk3/maps/a.map", or else `path`."""
     archives = (each for each in path.parents if each.suffix.lower() in GAME_ARCHIVES)
     return next(filter(os.path.isfile, archives), path)
+
+
+def is_compiled(path: PurePath) -> bool:
+    """Whether a level's path names a compiled level, and not the .map that it was compiled from."""
+    return path.suffix.lower() == COMPILED_SUFFIX

@@ -98,7 +98,7 @@ def _lamp(light: Any) -> SceneLamp:
 
 def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
     light_map = cache(_light_map)
-    lit = [each for each in bodies.maps if each.options.lighting == "LIGHTMAP"]
+    lit = [each for each in bodies.maps if each.options.lighting_for(each.stored.path) != "LAMPS"]
     lights = {m.stored.token: baked_light(m.game, m.options, m.stored.token) for m in lit}
     shown = {slot.material for each in bodies.folders.of_object for slot in each.material_slots}
     materials = {}

@@ -18,7 +18,7 @@ from bpy.types import Light
 
 from ...core.games.lights import LightKind
 from ...core.level.nodes import Lamp
-from ..materials.layers import add_seconds
+from ..materials.light_styles import play_light_style
 from ..materials.nodes import NodeGraph
 
 # Where a light's nodes store its falloff: (node name, input index) for the slope, intercept, power,
@@ -32,7 +32,7 @@ _SOCKETS = (
 )
 _PREFIX = "Falloff "
 POWER, FLICKER = "power", "flicker"
-_FLICKER_PATH, _STEPS_PER_SECOND = f'["{FLICKER}"]', 10
+_FLICKER_PATH = f'["{FLICKER}"]'
 # The finest shadow resolution for EEVEE, in map units per pixel (a Quake light map texel is 16). At
 # EEVEE's default resolution, a level's lights overflow its shadow memory.
 _POINT_SHADOW_PIXEL, _SUN_SHADOW_PIXEL = 4.0, 1.0
@@ -119,16 +119,7 @@ def write_flicker(light: Any, factors: Sequence[float]) -> None:
     if not factors:
         return
     light[POWER], light[FLICKER] = light.energy, factors[0]
-    curve = light.driver_add(_FLICKER_PATH)
-    # Add 0.001, or rounding would make some steps of the flicker start one frame late.
-    steps = f"{add_seconds(curve.driver)} * {_STEPS_PER_SECOND} + 0.001"
-    curve.driver.expression = f"fmod(abs({steps}), {len(factors)})"
-    for modifier in list(curve.modifiers):
-        curve.modifiers.remove(modifier)
-    curve.keyframe_points.clear()
-    curve.extrapolation = "CONSTANT"
-    for step, factor in enumerate(factors):
-        curve.keyframe_points.insert(step, factor).interpolation = "CONSTANT"
+    play_light_style(light.driver_add(_FLICKER_PATH), factors)
     driver = light.driver_add("energy").driver
     for name in (POWER, FLICKER):
         variable = driver.variables.new()

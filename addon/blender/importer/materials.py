@@ -1,6 +1,7 @@
 """Finds or makes the materials that a level's meshes use, and removes those no longer needed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ...core.level.level import Level
 from ...core.level.nodes import InterchangeModel, Mesh, Model
 from ...core.materials.specs import baked_light
+from ...core.paths import is_compiled
 from ...core.reload.manifest import Slots
 from ..assets import MATERIALS, AssetLinks
 from ..materials.edits import identity_of, is_unedited, store_edit_digests
@@ -34,7 +36,12 @@ class LevelMaterials:
         used = [index for index in types if assets[index] not in replacements]
         before = set(bpy.data.materials)
         baked = None if level.light_map is None else baked_light(level.game, level.options, token)
-        found = materials_for([types[index] for index in used], level.options, baked)
+        # A compiler removes the outside of a level, as the Playable option does.
+        options = level.options
+        options = replace(options, surfaces="PLAYABLE") if is_compiled(level.path) else options
+        has_styles = bool(level.light_map and level.light_map.layers)
+        used_types = [types[index] for index in used]
+        found = materials_for(used_types, options, baked, has_light_styles=has_styles)
         self.is_lit = np.array([each.is_lit for each in level.surface_types], dtype=np.bool_)
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:

@@ -1,7 +1,7 @@
 """Makes the materials for a level's textures, or reuses matching ones from an earlier import."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import bpy
 from bpy.types import Material
@@ -17,7 +17,11 @@ from .shader_trees import build_shader
 
 
 def materials_for(
-    surface_types: Sequence[SurfaceType], options: ImportOptions, baked: BakedLight | None = None
+    surface_types: Sequence[SurfaceType],
+    options: ImportOptions,
+    baked: BakedLight | None = None,
+    *,
+    has_light_styles: bool = False,
 ) -> list[Material]:
     images = ImageLibrary()
     known: dict[str, Material] = {}
@@ -30,6 +34,8 @@ def materials_for(
     materials = []
     for surface_type in surface_types:
         spec = material_spec(surface_type, options, baked)
+        if has_light_styles and spec.baked and spec.baked.light_map:
+            spec = replace(spec, has_light_styles=True)
         identity = material_identity(spec, images.identity)
         for image in _images_of(spec):
             images.refresh(image)

@@ -7,7 +7,7 @@ from bpy.types import Image
 
 from ...core.formats.images.image import GAMMA
 from ...core.materials.specs import BakedLight
-from .nodes import NodeGraph, Socket, Value
+from .nodes import BLACK, NodeGraph, Socket, Value
 
 LIGHTMAP = "Lightmap"  # The name of the light map's UV map.
 # Name of the custom property that identifies a light map image. Its value is b"TOKEN:ROLE", where
@@ -16,6 +16,7 @@ LIGHT_MAP_OF = "brushwork_light"
 # The two images that a map has (ROLE above): the baked light, and a greyscale copy of it for glTF's
 # occlusion texture.
 VALUES, OCCLUSION = "light map", "occlusion"
+STYLES = "light styles"  # The role of a map's node group, and with a number, of the group's images.
 
 
 def find_image(token: str, role: str) -> Image | None:
@@ -31,6 +32,21 @@ def new_image(token: str, role: str) -> Any:
     return image
 
 
+def find_styles_group(token: str) -> Any:
+    wanted, groups = f"{token}:{STYLES}".encode(), bpy.data.node_groups
+    return next((e for e in groups if e.get(LIGHT_MAP_OF) == wanted and not e.library), None)
+
+
+def styles_group(token: str) -> Any:
+    """Find or make the node group that gives how a map's light styles change its light map now."""
+    group: Any = find_styles_group(token)
+    if group is None:
+        group = bpy.data.node_groups.new(STYLES, "ShaderNodeTree")
+        group[LIGHT_MAP_OF] = f"{token}:{STYLES}".encode()
+        group.interface.new_socket("Change", in_out="OUTPUT", socket_type="NodeSocketVector")
+    return group
+
+
 def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
     """Add nodes that sample a map's light map. Before the bake, they use a blank image."""
     image = find_image(token, role) or new_image(token, role)
@@ -38,11 +54,14 @@ def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
     return graph.output("TexImage", uvs, image=image, extension="EXTEND")
 
 
-def baked_light(graph: NodeGraph, baked: BakedLight) -> Socket:
+def baked_light(graph: NodeGraph, baked: BakedLight, *, has_styles: bool = False) -> Socket:
     """Build the factor by which baked light multiplies a texture's colour."""
     gain: Value
     if baked.light_map:
         values, gain = image_node(graph, baked.light_map, VALUES), (baked.gain,) * 3
+        if has_styles:
+            change = graph.output("Group", node_tree=styles_group(baked.light_map))
+            values = graph.vector("MAXIMUM", graph.vector("ADD", values, change), BLACK)
     else:
         # A model has no light map, only one light colour, stored as the object's colour. Brighten
         # the faces that point up, so that the model does not look flat.

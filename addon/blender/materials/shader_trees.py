@@ -194,7 +194,7 @@ class _ShaderBuilder:
         The Principled BSDF is mixed in with a weight of 0, so that exporters still find it.
         """
         graph, colours = self._graph, self._stages.colours
-        light = baked_light(graph, baked)
+        light = baked_light(graph, baked, has_styles=self._spec.has_light_styles)
         if self._spec.self_lit:
             light = graph.vector("MAXIMUM", light, (self._spec.self_lit,) * 3)
         shown: Value = colours.plus(colours.times(lit, light), emitted)

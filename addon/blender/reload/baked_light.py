@@ -21,7 +21,17 @@ from ...core.level.nodes import Mesh, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.object_specs import ObjectSpec
-from ..materials.light_maps import LIGHT_MAP_OF, LIGHTMAP, OCCLUSION, VALUES, find_image, new_image
+from ..materials.light_maps import (
+    LIGHT_MAP_OF,
+    LIGHTMAP,
+    OCCLUSION,
+    STYLES,
+    VALUES,
+    find_image,
+    new_image,
+    styles_group,
+)
+from ..materials.light_styles import build_styles
 from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
@@ -40,9 +50,15 @@ def relight(
                 target.pop(LIGHT_MAP, None)
         return
     shown = (np.arange(256) / level.game.lights.full) ** GAMMA
-    greys = (255 * shown[level.light_map].mean(axis=2, keepdims=True).clip(max=1)).round()
+    greys = (255 * shown[level.light_map.values].mean(axis=2, keepdims=True).clip(max=1)).round()
     _replace_image(level, token, OCCLUSION, greys.astype(np.uint8).repeat(3, axis=2), report)
-    image, is_new = _replace_image(level, token, VALUES, level.light_map, report)
+    image, is_new = _replace_image(level, token, VALUES, level.light_map.values, report)
+    if layers := level.light_map.layers:
+        images = [
+            _replace_image(level, token, f"{STYLES} {number}", layer.pixels, report)[0]
+            for number, layer in enumerate(layers, 1)
+        ]
+        build_styles(styles_group(token), f"{level.path.stem} {STYLES}", layers, images)
 
     done = set()
     for spec, target in objects:
@@ -66,8 +82,9 @@ def relight(
 
 
 def discard_light_maps() -> None:
-    """Remove the light map images that nothing uses."""
-    remove_batch([e for e in bpy.data.images if e.get(LIGHT_MAP_OF) and not e.users])
+    """Remove the light map images and the node groups of light styles that nothing uses."""
+    for blocks in (bpy.data.node_groups, bpy.data.images):
+        remove_batch([e for e in blocks if e.get(LIGHT_MAP_OF) and not e.users])
 
 
 def _replace_image(
@@ -85,6 +102,8 @@ def _replace_image(
     image.pack(data=data, data_len=len(data))
     image.source, image[AS_MADE] = "FILE", f"{content} {digest(data)}".encode()
     image.colorspace_settings.is_data = True
+    if pixels.shape[2] == 4:
+        image.alpha_mode = "CHANNEL_PACKED"
     if old:
         old.user_remap(image)
         if was and (old.is_dirty or not old.packed_file or digest(old.packed_file.data) != file):

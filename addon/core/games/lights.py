@@ -261,3 +261,8 @@ def with_switch_and_style(light: Light, entity: GameEntity) -> Light:
     if pattern.isascii() and pattern.isalpha():
         return replace(light, style=pattern.lower())
     return replace(light, style=STYLES[number]) if 0 < number < len(STYLES) else light
+
+
+def style_levels(pattern: str) -> tuple[float, ...]:
+    """Convert a light style's letters, such as "mmamam", to factors on the light."""
+    return tuple((ord(letter) - ord("a")) / 12 for letter in pattern)

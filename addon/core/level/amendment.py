@@ -26,7 +26,7 @@ class AmendedLevel(NamedTuple):
 def amended_level(level: Level, file: MapFile) -> AmendedLevel | None:
     """Update a level to a `file` from `with_brushes`. Returns None if it needs a full load."""
     old, options = level.source, level.options
-    needs_later_stages = options.lighting == "LIGHTMAP" or options.collision != "NONE"
+    needs_later_stages = options.lighting_for(level.path) != "LAMPS" or options.collision != "NONE"
     if not isinstance(old, MapSource) or needs_later_stages:
         return None
     loaded, layers = old.with_file(file), old.game_map.layers

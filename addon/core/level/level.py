@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..assets import Assets
 from ..formats.definitions.records import EntityClass
 from ..games.profile import GameProfile
@@ -14,6 +11,7 @@ from ..materials.surface_types import SurfaceType
 from ..options import ImportOptions
 from ..problems import Problem
 from .entities.paths import LinkedChains
+from .light_styles import LightMap
 from .nodes import Node
 from .source import Source
 
@@ -45,4 +43,4 @@ class Level:
     leaks: bool  # Whether the map leaks. Only the PLAYABLE option tests for leaks.
     classes: Mapping[str, EntityClass]  # The definition of each entity class that the map uses.
     assets: Assets
-    light_map: NDArray[np.uint8] | None = None  # (height, width, 3), bottom row first.
+    light_map: LightMap | None = None

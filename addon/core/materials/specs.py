@@ -80,6 +80,7 @@ class MaterialSpec:
     scale: float = 0.0  # Blender units per map unit. Set only if a stage uses world positions.
     baked: BakedLight | None = None
     casts_shadows: bool = True
+    has_light_styles: bool = False  # The light map has styles that flicker or can be switched.
 
     @property
     def colour(self) -> Colour:

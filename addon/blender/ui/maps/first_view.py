@@ -67,7 +67,8 @@ def show_imported(roots: Sequence[Collection], context: Any) -> list[str]:
     camera = next(filter(None, (player_camera(StoredMap(root)) for root in roots)), None)
     is_from_above = camera is None or _faces_a_wall(camera, context)
     cut = roof_cut(shown, extent, context) if is_from_above else None
-    is_baked = StoredMap(roots[0]).options.lighting == "LIGHTMAP"
+    first = StoredMap(roots[0])
+    is_baked = first.options.lighting_for(first.path) != "LAMPS"
     _arrange_editors(context)
     areas = [area for window in context.window_manager.windows for area in window.screen.areas]
     for area in (area for area in areas if area.type == "VIEW_3D"):

@@ -45,9 +45,9 @@ def preset_property(options: set[Any]) -> Any:
     """Define the Preset menu, whose value is not stored but derived from the current options."""
     presets = list(PRESETS.values())
 
-    def read(owner: object) -> int:
-        matches = (all(getattr(owner, k) == v for k, v in each.values.items()) for each in presets)
-        return [*matches, True].index(True)
+    def read(owner: Any) -> int:
+        chosen = ImportOptions(**{name: getattr(owner, name) for name in presets[0].values})
+        return [*(each.matches(chosen, Path(owner.filepath)) for each in presets), True].index(True)
 
     def write(owner: object, index: int) -> None:
         if index < len(presets):

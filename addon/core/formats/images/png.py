@@ -9,6 +9,7 @@ from .image import GAMMA, Image, image_digest
 from .paletted import HOLE, Indices
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_RGB, _RGBA = 2, 6  # The colour types of a PNG's header.
 
 
 def png_size(data: bytes) -> tuple[int, int]:
@@ -54,14 +55,15 @@ def image_of_indices(
 
 
 def png_of_colours(pixels: Indices) -> bytes:
-    """Encode (height, width, 3) bytes, top row first, as a PNG.
+    """Encode (height, width, 3 or 4) bytes, top row first, as a PNG.
 
     Blender's PNG writer took five times as long on a smooth 2048 x 2048 image such as a light map.
     """
-    height, width = pixels.shape[:2]
-    rows = np.zeros((height, 3 * width + 1), dtype=np.uint8)
+    height, width, channels = pixels.shape
+    rows = np.zeros((height, channels * width + 1), dtype=np.uint8)
     rows[:, 1:] = pixels.reshape(height, -1)
-    header, body = struct.pack(">IIBBxxx", width, height, 8, 2), zlib.compress(rows.tobytes(), 1)
+    header = struct.pack(">IIBBxxx", width, height, 8, _RGBA if channels == 4 else _RGB)
+    body = zlib.compress(rows.tobytes(), 1)
     return PNG_SIGNATURE + _chunks([(b"IHDR", header), (b"IDAT", body), (b"IEND", b"")])
 
 

@@ -13,7 +13,16 @@ import numpy as np
 
 from ...arrays import Colour
 from ...formats.images.image import GAMMA
-from ...games.lights import BRIGHTEST, OVERBRIGHT, Falloff, Light, LightKind, ratios, scale_colour
+from ...games.lights import (
+    BRIGHTEST,
+    OVERBRIGHT,
+    Falloff,
+    Light,
+    LightKind,
+    ratios,
+    scale_colour,
+    style_levels,
+)
 from ...geometry.rotations import euler, transform
 from ...identity import Part, Role
 from ..entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
@@ -182,7 +191,7 @@ class Lamps:
 
         The cycle is rotated to start at the factor nearest 1, so that a still render is lit.
         """
-        levels = [(ord(letter) - ord("a")) / 12 for letter in light.style]
+        levels = style_levels(light.style)
         first = min(
             range(len(levels)), key=lambda i: abs(levels[i] - 1) + (not levels[i]), default=0
         )

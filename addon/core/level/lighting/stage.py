@@ -11,10 +11,11 @@ from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
 from ..brushes.faces import FaceTable
 from ..entities.game_map import EntityTable
+from ..light_styles import LightMap
 from ..loaded_source import LoadedSource
 from ..nodes import Model, Node, PlacedFaces, placed_faces
 from .floodlight import typical_openness
-from .light_map import LightMap, bake
+from .light_map import bake
 from .lights import LightColours, Lighting, find_lighting
 from .shadows import CasterMaker, ShadowCasters, casting_entities, drawn_opaque_types
 from .surface_lights import emits, surface_lights

@@ -175,7 +175,7 @@ def floor_texels(folder, *entities):
         save(folder, *entities), options, tools=BlenderTools(make_caster=make_caster)
     )
     node = next(node for node in level.nodes if isinstance(node.content, Mesh))
-    mesh, image = node.content, level.light_map
+    mesh, image = node.content, level.light_map.values
     points = (mesh.positions[mesh.corner_vertices] + node.matrix[:3, 3]).reshape(-1, 4, 3)
     places = (mesh.light_map_uvs * image.shape[1::-1] - 0.5).reshape(-1, 4, 2)
     (top,) = np.flatnonzero((points[..., 2] == 0).all(axis=1))

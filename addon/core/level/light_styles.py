@@ -1,0 +1,131 @@
+"""A level's light map, with the light styles that flicker or can be switched on and off.
+
+A game keeps each style's light apart, and adds the styles up for every frame. Here one image has
+the sum as the level starts, and *layers* have the light of each style that can change. Styles that
+never light the same place share a layer, so that a material needs few images.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from ..games.entities import GameEntity, KeyValues
+from ..games.lights import BRIGHTEST, STYLES, LightRules, style_levels
+
+# The empty texels between two charts of an atlas. Each chart spreads into one of them.
+GAP = 2
+# EEVEE allows few images per material. A style that finds no room keeps its starting value.
+MAX_LAYERS = 8
+# The compilers give the lights that can be switched the styles from this number on.
+FIRST_SWITCHED = 32
+_AROUND = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1), (0, 0))
+
+
+class LightStyle(NamedTuple):
+    number: int  # From 0 to 254.
+    levels: tuple[float, ...] = (1.0,)  # A cycle of factors on the light, played at ten a second.
+    switch: str = ""  # The `targetname` of the lights, if the game can switch them.
+    is_on: bool = True  # Whether the light is on when the level starts.
+
+    @property
+    def start(self) -> float:
+        """The factor on the style's light when the level starts."""
+        return self.levels[0] * self.is_on
+
+    @property
+    def can_change(self) -> bool:
+        return bool(self.switch) or len(set(self.levels)) > 1
+
+
+class StyleLayer(NamedTuple):
+    # (height, width, 4), bottom row first: the light at full strength, then its style's number.
+    pixels: NDArray[np.uint8]
+    styles: tuple[LightStyle, ...]
+
+
+class LightMap(NamedTuple):
+    # (height, width, 3), bottom row first, with every style at its starting value.
+    values: NDArray[np.uint8]
+    layers: tuple[StyleLayer, ...] = ()
+
+
+class StyleLight(NamedTuple):
+    """The light of one style, at full strength, on the texels that it reaches."""
+
+    rows: Ints  # Indices into a list of texels. None occurs twice.
+    values: Floats  # (n, 3), from 0 to 255.
+
+
+def compiled_styles(
+    entities: Sequence[GameEntity], world: KeyValues, rules: LightRules
+) -> list[LightStyle]:
+    """List the styles by their numbers, as the game sets them up from a compiled level's lights."""
+    styles = [LightStyle(number) for number in range(255)]
+    for number, pattern in enumerate(STYLES):
+        styles[number] = LightStyle(number, style_levels(pattern) or (1.0,))
+
+    for entity in filter(rules.is_light, entities):
+        if FIRST_SWITCHED <= (number := int(entity.number("style"))) < len(styles):
+            light = rules.read(entity, world).light
+            # A named light ignores the numbered styles, so this can only be its own `pattern`.
+            levels = style_levels(light.style) or (1.0,)
+            styles[number] = LightStyle(number, levels, entity.link_name, light.is_on)
+    return styles
+
+
+def light_map_of(
+    size: tuple[int, int],
+    places: Ints,
+    values: Floats,
+    unlit: float,
+    styled: Mapping[LightStyle, StyleLight] | None = None,
+) -> LightMap:
+    """Draw texels into an atlas, at their (n, 2) `places`. `values` is their light without styles.
+
+    The 2 by 2 texels at the origin get the value `unlit`.
+    """
+    (width, height), styled = size, styled or {}
+    totals = values.copy()
+    for style, light in styled.items():
+        totals[light.rows] += style.start * light.values
+    # The image gets a border, so that every texel has eight neighbours.
+    cells = (places[:, 1] + 1) * (width + 2) + places[:, 0] + 1
+    steps = np.array(_AROUND) @ [1, width + 2]
+    padded = np.zeros(((height + 2) * (width + 2), 3), dtype=np.uint8)
+    rounded = _as_bytes(totals)
+    # Dilate each texel into the margin round it, where a mipmap would sample.
+    for step in steps.tolist():
+        padded[cells + step] = rounded
+    image = padded.reshape(height + 2, width + 2, 3)[1:-1, 1:-1]
+    image[:2, :2] = unlit
+
+    layers: list[tuple[NDArray[np.uint8], list[LightStyle]]] = []
+    for style, light in sorted(styled.items(), key=lambda item: -len(item[1].rows)):
+        rounded = _as_bytes(light.values)
+        is_lit = rounded.any(axis=1)
+        if not (style.can_change and is_lit.any()):
+            continue
+        # A filtered sample near a lit texel blends its neighbours, so they must name its style too.
+        lit = cells[light.rows[is_lit]]
+        claimed = lit[:, np.newaxis] + steps
+        layer = next((each for each in layers if not each[0][claimed, 3].any()), None)
+        if layer is None and len(layers) < MAX_LAYERS:
+            layers.append(layer := (np.zeros((len(padded), 4), np.uint8), []))
+        if layer:
+            pixels, styles = layer
+            pixels[lit, :3], pixels[claimed, 3] = rounded[is_lit], style.number
+            styles.append(style)
+    return LightMap(
+        image,
+        tuple(
+            StyleLayer(pixels.reshape(height + 2, width + 2, 4)[1:-1, 1:-1], tuple(sorted(styles)))
+            for pixels, styles in layers
+        ),
+    )
+
+
+def _as_bytes(values: Floats) -> NDArray[np.uint8]:
+    return values.round().clip(0, BRIGHTEST).astype(np.uint8)
