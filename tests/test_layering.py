@@ -15,7 +15,7 @@ from support import ROOT
 # Each folder of the core, and the others that it may import. All may use the modules beside them.
 MAY_IMPORT = {
     "geometry": [],
-    "formats": [],
+    "formats": ["geometry"],
     "editors": [],
     "curves": ["geometry"],
     "reload": ["formats", "editors", "geometry", "level"],

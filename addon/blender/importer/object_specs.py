@@ -103,8 +103,8 @@ def object_spec(
         record.slots = materials.slots(content.surface_types)
         # `primitives` gives each face's brush or patch. When a brush moves to another mesh, a
         # reload uses it to carry over the user's materials, UVs and attributes. That is not done
-        # for collision meshes.
-        record.primitives = b"" if node.collision else rows[2].tobytes()
+        # for collision meshes, or for a compiled level, whose faces have no brushes.
+        record.primitives = b"" if node.collision or rows[2, 0] < 0 else rows[2].tobytes()
         record.sources = b64encode(rows[:2].tobytes()).decode()
     return ObjectSpec(node, record, geometry)
 

@@ -118,6 +118,24 @@ class GameFileSystem:
         member = path.relative_to(container).as_posix() if container != path else ""
         return GameFile(path.name.lower(), container, bytes, member)
 
+    @property
+    def own_places(self) -> list[SearchPath]:
+        """The search paths that have the map inside them, from the outermost in."""
+        own = [each for each in self.search_paths if self._map_path.is_relative_to(each.path)]
+        return sorted(own, key=lambda each: len(each.path.parts))
+
+    def companion(self, name: str) -> GameFile | None:
+        """Find a file that goes with a compiled level, such as its .lit, by a relative path.
+
+        It may be loose although the level is in an archive, but another game folder's is ignored:
+        that would belong to a different level of the same name.
+        """
+        level = self.map_file
+        folder = level.member.rpartition("/")[0] if level.member else level.path.parent.name
+        game_folder = level.path.parent if level.member else level.path.parent.parent
+        places = [each for each in self.own_places if each.path == game_folder]
+        return next(self.find(f"{folder}/{name}", places), None) or self.beside(level, name)
+
     def user_files(self, text: str, suffixes: tuple[str, ...]) -> list[GameFile]:
         """Return the file at a path that the user entered, or a folder's files with `suffixes`."""
         path = user_path(text, self.map_file.path.parent, self._disk)

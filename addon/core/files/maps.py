@@ -1,12 +1,15 @@
-"""Opens a map that is a loose file or a member of an archive."""
+"""Opens a map or a compiled level that is a loose file or a member of an archive."""
 
+import re
 from pathlib import Path
 
 from ..formats.map.reader import read_map_bytes
-from ..paths import GAME_ARCHIVES, on_disk, path_parts
+from ..paths import GAME_ARCHIVES, LEVEL_SUFFIXES, is_compiled, on_disk, path_parts
 from ..problems import BrushworkError, DamageError
 from .archives import index_archive
 from .disk import GameFile
+
+_ITEM_BOX = re.compile(r"b_\w+\.bsp")
 
 
 def map_bytes(path: Path) -> bytes:
@@ -19,7 +22,8 @@ def map_bytes(path: Path) -> bytes:
     if file is None:
         lack = "is an archive" if path == archive else f"has no {path.relative_to(archive)}"
         first = next((archive / each.member for each in maps.values()), None)
-        advice = f"name one of its {len(maps)} maps, such as {first}" if first else "it has no .map"
+        advice = f"name one of its {len(maps)} maps, such as {first}"
+        advice = advice if first else "it has no .map and no .bsp"
         raise BrushworkError(f"{archive.name} {lack}: {advice}")
     try:
         return file.read()
@@ -28,19 +32,21 @@ def map_bytes(path: Path) -> bytes:
 
 
 def maps_in_archive(path: Path) -> list[Path]:
-    """List an archive's maps.
+    """List an archive's maps and compiled levels.
 
-    If some are in a `maps` folder, the others are assumed to be prefabs and are skipped.
+    If some are in a `maps` folder, the others are assumed to be prefabs and are skipped. So are
+    Quake's ammo boxes, which are compiled like levels.
     """
     found = [key.split("/") for key in _maps_by_path(path)]
-    levels = [parts for parts in found if "maps" in parts]
+    levels = [parts for parts in found if "maps" in parts and not _ITEM_BOX.fullmatch(parts[-1])]
     return [path.joinpath(*parts) for parts in levels or found]
 
 
 def chosen_map(path: Path) -> Path:
-    """Return the only map of an archive that has exactly one, or else `path` itself."""
+    """Return an archive's only .map, or else its only compiled level, or else `path` itself."""
     is_archive = path.suffix.lower() in GAME_ARCHIVES and path.is_file()
     maps = maps_in_archive(path) if is_archive else []
+    maps = [each for each in maps if not is_compiled(each)] or maps
     return maps[0] if len(maps) == 1 else path
 
 
@@ -53,5 +59,5 @@ def _maps_by_path(archive: Path) -> dict[str, GameFile]:
         f"{folder}/{name}".lstrip("/"): index[folder][name]
         for folder in sorted(index, key=lambda folder: (folder != "maps", folder))
         for name in sorted(index[folder])
-        if name.endswith(".map") and ".." not in folder.split("/")
+        if name.endswith(LEVEL_SUFFIXES) and ".." not in folder.split("/")
     }

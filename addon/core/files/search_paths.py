@@ -17,7 +17,7 @@ from pathlib import Path
 from ..editors import trenchbroom
 from ..formats.images.image_formats import IMAGE_SUFFIXES
 from ..games.detection import base_folders, known_base_folders
-from ..paths import GAME_ARCHIVES, on_disk, path_parts, path_spellings
+from ..paths import GAME_ARCHIVES, is_compiled, on_disk, path_parts, path_spellings
 from .archives import is_wad
 from .disk import Disk
 
@@ -148,6 +148,10 @@ def search_paths_for(
     # The map's folder and its parents, nearest first. They may be a mod's folders, so they are
     # searched before the base game.
     enclosing = list(map(beside_map, nearby))
+    # A game's later archives patch its earlier ones, and a compiled level shows as in the game.
+    is_in_game = any(game.path.parent == parents[0].parent for game in base_games)
+    if map_archive and is_in_game and is_compiled(map_path):
+        map_archive.insert(0, enclosing[0])
     # A project may keep its source textures next to its game folder, and the map's keys may point
     # there. So allow reading from the parent of each game folder.
     source_trees = [

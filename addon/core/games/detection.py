@@ -4,6 +4,7 @@ import re
 from importlib import import_module
 
 from ..arrays import run_heads
+from ..formats.bsp.records import Family
 from ..formats.map.formatter import entity_text
 from ..formats.map.records import WORDS, FaceFormat, MapFile
 from . import DIALECTS, GAMES
@@ -14,6 +15,12 @@ _COMMON_FOLDERS = ("main", "data")
 # Display names for the (standard, Valve 220) formats: first without flags after each side, then
 # with Quake 2's flags.
 _PLAIN_NAMES, _FLAGGED_NAMES = ("Quake", "Valve 220"), ("Quake 2", "Quake 2 (Valve)")
+_COMPILED_GAMES = {
+    Family.QUAKE: "QUAKE",
+    Family.HALF_LIFE: "HALF_LIFE",
+    Family.QUAKE2: "QUAKE2",
+    Family.QUAKE3: "QUAKE3",
+}
 
 
 def profile_of(game: str) -> GameProfile:
@@ -31,6 +38,11 @@ def detect_game(source: MapFile) -> GameProfile:
     clues = [(clue, game) for game in map(profile_of, GAMES) for clue in _clues_of(game)]
     clues.sort(key=lambda pair: -pair[0].evidence)
     return next(game for clue, game in clues if clue.is_in(source))
+
+
+def game_of_family(family: Family) -> GameProfile:
+    """Return the game whose compiler writes a family of .bsp files."""
+    return profile_of(_COMPILED_GAMES[family])
 
 
 def known_base_folders() -> tuple[str, ...]:

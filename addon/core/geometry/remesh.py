@@ -60,6 +60,17 @@ def weld_and_merge(fragments: Polygons, sources: Ints, groups: Ints, tolerance: 
     return surface.take(np.flatnonzero(is_whole)).with_faces_of(merged)
 
 
+def merge_faces(surface: Surface, tolerance: float) -> Surface:
+    """Merge the faces that have the same `sources` entry, in a mesh that is already welded.
+
+    Every corner of the result is at a vertex of one of its source's faces.
+    """
+    is_alone = np.bincount(surface.sources)[surface.sources] == 1
+    merged = _merged_faces(surface.take(np.flatnonzero(~is_alone)))
+    whole = surface.take(np.flatnonzero(is_alone)).with_faces_of(merged)
+    return _without_spare_vertices(whole, tolerance)
+
+
 def without_leftovers(surface: Surface, tolerance: float) -> Surface:
     """Drop needless vertices, faces with no area, and duplicate faces.
 

@@ -6,7 +6,7 @@ never light the same place share a layer, so that a material needs few images.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,21 +87,26 @@ def light_map_of(
 
     The 2 by 2 texels at the origin get the value `unlit`.
     """
-    (width, height), styled = size, styled or {}
-    totals = values.copy()
+    width, height = size
+    padded = np.zeros((height + 2, width + 2, 3), dtype=np.uint8)
+    cells, steps = _cells(places, width)
+    totals, styled = values.astype(np.float32), styled or {}
     for style, light in styled.items():
         totals[light.rows] += style.start * light.values
-    # The image gets a border, so that every texel has eight neighbours.
-    cells = (places[:, 1] + 1) * (width + 2) + places[:, 0] + 1
-    steps = np.array(_AROUND) @ [1, width + 2]
-    padded = np.zeros(((height + 2) * (width + 2), 3), dtype=np.uint8)
     rounded = _as_bytes(totals)
     # Dilate each texel into the margin round it, where a mipmap would sample.
     for step in steps.tolist():
-        padded[cells + step] = rounded
-    image = padded.reshape(height + 2, width + 2, 3)[1:-1, 1:-1]
+        padded.reshape(-1, 3)[cells + step] = rounded
+    image = padded[1:-1, 1:-1]
     image[:2, :2] = unlit
+    return LightMap(image, style_layers(size, places, styled))
 
+
+def style_layers(
+    size: tuple[int, int], places: Ints, styled: Mapping[LightStyle, StyleLight]
+) -> tuple[StyleLayer, ...]:
+    """Draw the styles that can change into as few layers as they need."""
+    (width, height), (cells, steps) = size, _cells(places, size[0])
     layers: list[tuple[NDArray[np.uint8], list[LightStyle]]] = []
     for style, light in sorted(styled.items(), key=lambda item: -len(item[1].rows)):
         rounded = _as_bytes(light.values)
@@ -113,19 +118,22 @@ def light_map_of(
         claimed = lit[:, np.newaxis] + steps
         layer = next((each for each in layers if not each[0][claimed, 3].any()), None)
         if layer is None and len(layers) < MAX_LAYERS:
-            layers.append(layer := (np.zeros((len(padded), 4), np.uint8), []))
+            layers.append(layer := (np.zeros(((height + 2) * (width + 2), 4), np.uint8), []))
         if layer:
             pixels, styles = layer
             pixels[lit, :3], pixels[claimed, 3] = rounded[is_lit], style.number
             styles.append(style)
-    return LightMap(
-        image,
-        tuple(
-            StyleLayer(pixels.reshape(height + 2, width + 2, 4)[1:-1, 1:-1], tuple(sorted(styles)))
-            for pixels, styles in layers
-        ),
+    return tuple(
+        StyleLayer(pixels.reshape(height + 2, width + 2, 4)[1:-1, 1:-1], tuple(sorted(styles)))
+        for pixels, styles in layers
     )
 
 
-def _as_bytes(values: Floats) -> NDArray[np.uint8]:
+def _cells(places: Ints, width: int) -> tuple[Ints, Ints]:
+    """Index texels in a flat image that has a border. Also returns the steps to 3 by 3 of them."""
+    cells: Ints = (places[:, 1] + 1) * (width + 2) + places[:, 0] + 1
+    return cells, np.array([right + up * (width + 2) for right, up in _AROUND], np.int64)
+
+
+def _as_bytes(values: NDArray[np.floating[Any]]) -> NDArray[np.uint8]:
     return values.round().clip(0, BRIGHTEST).astype(np.uint8)

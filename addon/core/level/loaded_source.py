@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..arrays import Bools, Floats
+from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
 from ..files.rad import read_rad_files
 from ..materials.pixels import Decoder
@@ -20,6 +21,7 @@ from ..memo import Memo
 from ..options import ImportOptions, UserPaths
 from ..problems import Problem
 from .brushes.faces import FaceTable
+from .compiled_light import CompiledLight
 from .entities.game_map import EntityTable
 from .entities.pivots import Pivots
 from .entities.texture_keys import texture_settings
@@ -39,10 +41,12 @@ class GameResources:
         options: ImportOptions,
         chosen: UserPaths,
         decode: Decoder,
+        embedded: Sequence[GameFile] = (),
     ) -> None:
+        """`embedded` are the textures inside the level's own file."""
         game, world = table.game, table.worldspawn
         self.files = GameFileSystem.for_map(path, world, chosen.texture_paths, chosen.game_folders)
-        self.search = TextureSearch(self.files, game, path.stem, world, decode)
+        self.search = TextureSearch(self.files, game, path.stem, world, decode, embedded)
         rad = read_rad_files(self.files, path.stem) if game.lights.surfaces.reads_rad_files else {}
         self._with_settings = texture_settings(table.in_game, options.tool_patterns, rad)
 
@@ -58,8 +62,6 @@ class BrushStages(Protocol):
 
     def shadow_casters(self) -> PlacedFaces: ...
 
-    def collision(self, pivots: Pivots) -> tuple[list[Node], list[Problem]]: ...
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LoadedSource:
@@ -72,6 +74,9 @@ class LoadedSource:
     pivots: Pivots
     counts: Counts
     brushes: BrushStages | None = None
+    collision: Callable[[Pivots], tuple[list[Node], list[Problem]]] = lambda _: ([], [])
+    # The light that a compiled level comes with, if it is wanted. `faces` have their UVs in it.
+    light: CompiledLight | None = None
     problems: Sequence[Problem] = ()  # Problems with single parts, such as one brush.
     level_problems: Sequence[Problem] = ()  # Problems with the whole level, such as a leak.
     leak_trail: Floats | None = None  # (n, 3) points from an entity to the void outside.

@@ -25,7 +25,7 @@ from ..memo import Memo
 from ..options import ImportOptions, UserPaths
 from ..problems import Problem, ProblemKind
 from ..progress import start_stage
-from .brushes.collision import CollisionShapes
+from .brushes.collision import CollisionShapes, map_collision, solid_patches
 from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces, cut_meshes
@@ -134,6 +134,7 @@ def _loaded_source(
             patches=len(file.patches),
         ),
         brushes=geometry,
+        collision=geometry.collision,
         problems=[*file.problems, *game_map.layers.problems, *geometry.problems],
         level_problems=level_problems,
         leak_trail=geometry.fill.leak_trail,
@@ -173,8 +174,10 @@ class _MapGeometry:
         return brush_shadow_casters(self.game_map, self.hulls, self.contents, self.faces)
 
     def collision(self, pivots: Pivots) -> tuple[list[Node], list[Problem]]:
-        shapes = CollisionShapes(self.game_map, self.hulls, self.contents, pivots)
-        return shapes.nodes(self.solids.surface, self.patches, self.options), shapes.problems
+        brushes = map_collision(self.game_map, self.hulls, self.contents, self.solids.surface)
+        shapes = CollisionShapes(self.game_map, brushes, pivots)
+        patches = self.patches and solid_patches(self.patches, self.contents)
+        return shapes.nodes(patches, self.options), shapes.problems
 
     def add_external_maps(self, nodes: Sequence[Node], library: ModelLibrary) -> list[Node]:
         maps = ExternalMaps(self.resources.files, partial(self._external_meshes, library))

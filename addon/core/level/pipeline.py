@@ -12,7 +12,10 @@ from ..formats.definitions.records import EntityClass
 from ..materials.surface_types import SurfaceType
 from ..memo import Memo
 from ..options import ImportOptions, UserPaths
+from ..paths import is_compiled
 from ..progress import garbage_collector_paused, start_stage
+from .compiled.map_light import with_compiled_light
+from .compiled.source import read_bsp_source
 from .entities.camera import camera_node
 from .entities.classes import classes_in_use, undefined_classes
 from .entities.linked_groups import with_shared_meshes
@@ -31,7 +34,7 @@ from .nodes import Node
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes, with_travel
 
 # The reader for each file suffix. A file with any other suffix is read as a .map.
-SOURCE_READERS: dict[str, SourceReader] = {".map": read_map_source}
+SOURCE_READERS: dict[str, SourceReader] = {".map": read_map_source, ".bsp": read_bsp_source}
 
 _NO_TOOLS = BlenderTools()
 
@@ -68,13 +71,20 @@ def load_level(
     nodes += empty_nodes(table, nodes, loaded.pivots, options)
 
     start_stage("Reading models")
-    nodes, classes, surface_types = _add_models(loaded, nodes, options, chosen, assets)
+    nodes, classes, surface_types = _add_models(path, loaded, nodes, options, chosen, assets)
     loaded.resources.search.report_missing(assets.material)
 
     start_stage("Lighting")
     lighting = level_lighting(table, loaded.faces, nodes, surface_types, tools)
     light_map = None
-    if options.lighting == "LIGHTMAP" and tools.make_caster:
+    if loaded.light:
+        nodes, light_map = loaded.light.on_models(nodes), loaded.light.light_map
+    elif options.lighting == "COMPILED" and tools.make_caster:
+        start_stage("Reading the compiled light")
+        nodes, light_map = with_compiled_light(
+            path, loaded, nodes, surface_types, options, chosen, tools.decode
+        )
+    elif options.lighting == "LIGHTMAP" and tools.make_caster:
         start_stage("Baking light")
         nodes, light_map = bake_level(loaded, nodes, surface_types, lighting, tools.make_caster)
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
@@ -82,10 +92,9 @@ def load_level(
 
     if options.collision != "NONE":
         start_stage("Making collision")
-        if loaded.brushes:
-            shapes, collision_problems = loaded.brushes.collision(loaded.pivots)
-            nodes += shapes
-            problems += collision_problems
+        shapes, collision_problems = loaded.collision(loaded.pivots)
+        nodes += shapes
+        problems += collision_problems
         nodes += list(model_collision(table, nodes, surface_types))
     nodes = with_travel(nodes, table, loaded.pivots, animates=options.animate_movers)
     if options.outliner == "COMPACT":
@@ -123,6 +132,7 @@ def with_leak(level: Level) -> Level:
 
 
 def _add_models(
+    path: Path,
     loaded: LoadedSource,
     nodes: list[Node],
     options: ImportOptions,
@@ -149,7 +159,7 @@ def _add_models(
         nodes = loaded.brushes.add_external_maps(nodes, library)
     if options.models:
         unit = game.models.unit(loaded.editor_game, lambda name: any(files.find(name)))
-        choices = ModelChoices(definitions, game.models, world, unit)
+        choices = ModelChoices(definitions, game.models, world, unit, is_compiled=is_compiled(path))
         props = Props(table, classes, choices, library, assets)
         nodes = props.add_to(nodes, loaded.pivots.entities)
         props.report_missing(files)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
-from ..files.search_paths import SearchPath
+from ..files.search_paths import NamedBy, SearchPath
 from ..formats.images.image import Image
 from ..formats.images.image_formats import PALETTED_SUFFIXES
 from ..formats.map.formatter import NO_TEXTURE
@@ -65,8 +65,11 @@ class TextureSearch:
         map_name: str,
         worldspawn: Entity,
         decode: Decoder = no_decoder,
+        embedded: Sequence[GameFile] = (),
     ) -> None:
+        """`embedded` are a compiled level's own textures, which only an image file can replace."""
         self._decode = decode
+        self._embedded = {file.name.rpartition(".")[0]: file for file in reversed(embedded)}
         self._files, self._game, self.images = files, game, ImageFiles(files, map_name)
         self._shaders, self._paletted = ShaderIndex(files), PalettedTextures(files)
         self._single_frame = cache(self._find_single_frame)
@@ -181,6 +184,19 @@ class TextureSearch:
             frames.append(frame)
         return frames
 
+    def _candidates(self, path: str) -> Iterable[tuple[SearchPath, GameFile]]:
+        found = self.images.candidates(path)
+        if (own := self._embedded.get(path)) is None:
+            return found
+        # The game reads neither WADs nor the images that they were made from.
+        images = [
+            (place, file)
+            for place, file in found
+            if not file.name.endswith(PALETTED_SUFFIXES)
+            and not (place.is_flat and place.named_by is NamedBy.MAP)
+        ]
+        return [*images, (self._files.own_places[-1], own)]
+
     def _find_single_frame(self, path: str) -> Texture | None:
         """Find a texture's images, ignoring shaders and animation.
 
@@ -188,7 +204,7 @@ class TextureSearch:
         """
         original = replacement = None
         places: Sequence[SearchPath] = self._files.search_paths
-        for search_path, file in self.images.candidates(path):
+        for search_path, file in self._candidates(path):
             with self._files.reporting_errors(file.label):
                 if file.name.endswith(PALETTED_SUFFIXES):
                     original = self._paletted.read(path, search_path, file)

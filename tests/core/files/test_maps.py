@@ -34,7 +34,7 @@ def test_an_archive_stands_for_its_only_map(tmp_path):
     [
         (pk3({"a.map": PREFAB, "b.map": PREFAB}), "", "one of its 2 maps, such as .*a.map"),
         (pk3({"a.map": PREFAB}), "b.map", "has no b.map"),
-        (pk3({"a.bsp": ""}), "", "it has no .map"),
+        (pk3({"a.aas": ""}), "", "it has no .map"),
         (b"junk", "a.map", "is damaged"),
     ],
     ids=range(4),

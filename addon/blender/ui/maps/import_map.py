@@ -1,4 +1,4 @@
-"""File > Import > Quake/id Tech Map, and dropping a .map into a viewport."""
+"""File > Import > Quake/id Tech Map, and dropping a level or an archive into a viewport."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, UILayout
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
-from ....core.paths import GAME_ARCHIVES
+from ....core.paths import GAME_ARCHIVES, LEVEL_SUFFIXES
 from ....core.problems import BrushworkError
 from ...paths import RELATIVE_PATH, file_path_property
 from .progress_operator import StagedOperator
@@ -19,7 +19,7 @@ from .texture_paths import AddShownFolder
 if TYPE_CHECKING:
     from ...map_import import Results
 
-_FILTER = ";".join(f"*{suffix}" for suffix in (".map", *GAME_ARCHIVES))
+_FILTER = ";".join(f"*{suffix}" for suffix in (*LEVEL_SUFFIXES, *GAME_ARCHIVES))
 _MAPS_PER_COLUMN = 30
 
 
@@ -116,7 +116,7 @@ class MapFileHandler(bpy.types.FileHandler):
     bl_idname = "BRUSHWORK_FH_map"
     bl_label = "Quake/id Tech Map"
     bl_import_operator = ImportBrushMap.bl_idname
-    bl_file_extensions = ".map"
+    bl_file_extensions = ";".join((*LEVEL_SUFFIXES, *GAME_ARCHIVES))
 
     @classmethod
     def poll_drop(cls, context: Context) -> bool:

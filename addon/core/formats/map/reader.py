@@ -22,7 +22,7 @@ _OTHER_FORMATS = (
     ),
     (
         rb"[\x1d\x1e]\x00{3}|[IVRQFr]BSP|BSP2|2PSB",
-        "a compiled BSP: import the .map that it was compiled from",
+        "a compiled BSP: rename it to end in .bsp",
     ),
     (rb"[\x05-\x09]\x00{3}|BLM\x1a", "a binary map of the Build engine, which has no brushes"),
     (rb"(?s:.{4})RMF|JHMF", "a Hammer or J.A.C.K. project: export it as .map from the editor"),

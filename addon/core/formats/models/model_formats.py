@@ -10,7 +10,7 @@ import numpy as np
 
 from ...problems import DamageError
 from .ase import read_ase
-from .bsp import BSP_SIGNATURE, read_bsp
+from .bsp import BSP_SIGNATURE, read_bsp_model
 from .lwo import read_lwo
 from .md2 import read_md2
 from .md3 import read_md3
@@ -44,7 +44,7 @@ MODEL_FORMATS = (
     _ModelFormat(rb"IDST", read_studio),
     _ModelFormat(rb"IDP2", read_md2),
     _ModelFormat(rb"IDP3", read_md3),
-    _ModelFormat(BSP_SIGNATURE, read_bsp),
+    _ModelFormat(BSP_SIGNATURE, read_bsp_model),
     _ModelFormat(rb"FORM", read_lwo),
     _ModelFormat(_TEXT_START + rb"\*3DSMAX_ASCIIEXPORT", read_ase),
     _ModelFormat(_TEXT_START + rb"MD5Version", read_md5),

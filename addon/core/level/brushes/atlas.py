@@ -34,7 +34,7 @@ _FLAT_COSINE = 1 - 1e-6
 _SIDE, _GAP = 1024, 1
 
 
-def _pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
+def pack_boxes(sizes: Ints) -> tuple[Ints, Bools, tuple[int, int]]:
     """Pack (n, 2) boxes of whole texels into a rectangle that is roughly square.
 
     Returns each box's low corner, whether it was rotated to lie flat, and the rectangle's size. The
@@ -125,7 +125,7 @@ def pack_charts(polygons: Polygons, charts: Charts, texel: float, gap: int, max_
     # Align a chart to the world's grid where possible, so that its texels match its neighbours'.
     starts = np.where(steps == texel, np.floor(charts.lows / texel + 1e-6) * texel, charts.lows)
     sizes = np.ceil((charts.highs - starts) / steps - 1e-6).astype(np.int64).clip(min=1) + 1
-    corners, is_rotated, size = _pack_boxes(np.vstack([[2, 2], sizes]) + gap)
+    corners, is_rotated, size = pack_boxes(np.vstack([[2, 2], sizes]) + gap)
     lows, is_rotated = corners[1:] + (gap + 1) // 2, is_rotated[1:, np.newaxis]
     rows = charts.owners.repeat(polygons.sizes)
     places = (charts.places - starts[rows]) / steps[rows]

@@ -14,7 +14,7 @@ from ...games.contents import LIQUIDS, Content
 from ...games.entities import HIDDEN, NORMAL
 from ...materials.surface_types import EntityTraits, Flags, SideType, SurfaceType, classify_side
 from ...materials.textures import Texture
-from ..entities.game_map import GameMap
+from ..entities.game_map import EntityTable, GameMap
 
 _NO_CONTENT = Content.SOLID + 1
 
@@ -60,7 +60,7 @@ def find_contents(game_map: GameMap, textures: Sequence[Texture], side_textures:
     written: list[tuple[Texture, Flags | None]] = [(texture, None) for texture in textures]
     written += [(textures[t], (c, f, v)) for t, c, f, v in distinct]
     patches = np.array([(p.texture, p.entity) for p in source.patches], np.int64).reshape(-1, 2)
-    all_traits, entity_traits = _find_entity_traits(game_map)
+    all_traits, entity_traits = find_entity_traits(game_map)
     keys = pack_pairs(
         np.concatenate([side_rows, patches[:, 0]]),
         entity_traits[np.concatenate([source.brushes.entities[sides.brushes], patches[:, 1]])],
@@ -102,7 +102,7 @@ def _with_whole_fogs(side_rows: Ints, brushes: Ints, types: list[SideType]) -> I
     return np.where(fogs[brushes] < 0, side_rows, fogs[brushes])
 
 
-def _find_entity_traits(game_map: GameMap) -> tuple[list[EntityTraits], Ints]:
+def find_entity_traits(game_map: EntityTable) -> tuple[list[EntityTraits], Ints]:
     """Return the distinct `EntityTraits` in the map, and each entity's index in that list."""
     game, all_traits = game_map.game, {EntityTraits(): 0}
     numbers = np.zeros(len(game_map.entities), dtype=np.int64)

@@ -37,28 +37,38 @@ class FaceTable:
     # The index of the face's brush side. Each patch counts as one more side, after the real ones.
     sides: Ints
     lines: Ints
+    light_map_uvs: Floats | None = None  # For each corner, if the faces come with their light.
 
     @staticmethod
-    def of_sides(surface: Surface, file: MapFile, side_types: Ints) -> "FaceTable":
-        """Build a table of brush faces. `surface.sources` must be indices into `file.sides`.
+    def plain(
+        surface: Surface, types: Ints, entities: Ints, brushes: Ints, lines: Ints
+    ) -> "FaceTable":
+        """Build a table of brush faces whose UVs and normals are left at 0.
 
-        UVs and normals are left at 0.
+        `surface.sources` has each face's side, and the other arrays have a value for each face.
         """
-        sides, corners = surface.sources, len(surface.corners)
-        brushes = file.sides.brushes[sides]
+        corners = len(surface.corners)
         return FaceTable(
             surface,
             uvs=np.zeros((corners, 2)),
             normals=np.zeros((corners, 3)),
             alphas=np.ones(corners),
-            smooth=np.zeros(len(sides), dtype=np.bool_),
-            surface_types=side_types[sides],
-            entities=file.brushes.entities[brushes],
+            smooth=np.zeros(len(surface), dtype=np.bool_),
+            surface_types=types,
+            entities=entities,
             primitives=brushes,
             brushes=brushes,
-            sides=sides,
-            lines=file.sides.lines[sides],
+            sides=surface.sources,
+            lines=lines,
         )
+
+    @staticmethod
+    def of_sides(surface: Surface, file: MapFile, side_types: Ints) -> "FaceTable":
+        """Build a plain table. `surface.sources` must be indices into `file.sides`."""
+        sides = surface.sources
+        brushes = file.sides.brushes[sides]
+        entities, lines = file.brushes.entities[brushes], file.sides.lines[sides]
+        return FaceTable.plain(surface, side_types[sides], entities, brushes, lines)
 
     def placed(self, is_wanted: Bools) -> PlacedFaces:
         """Return the polygons and surface types of the faces that a mask selects."""
@@ -66,21 +76,24 @@ class FaceTable:
         return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows])
 
     def join(self, other: "FaceTable") -> "FaceTable":
+        """Append another table's faces. Neither table may have light map UVs yet."""
         columns = (
             np.concatenate([getattr(self, column.name), getattr(other, column.name)])
-            for column in fields(self)[1:]
+            for column in fields(self)[1:-1]
         )
         return FaceTable(Surface.join([self.surface, other.surface]), *columns)
 
     def take(self, faces: Ints) -> "FaceTable":
         corners = self.surface.corners_of(faces)
-        return FaceTable(
+        taken = FaceTable(
             self.surface.take(faces),
             self.uvs.take(corners, axis=0),
             self.normals.take(corners, axis=0),
             self.alphas[corners],
-            *(getattr(self, column.name)[faces] for column in fields(self)[4:]),
+            *(getattr(self, column.name)[faces] for column in fields(self)[4:-1]),
         )
+        uvs = self.light_map_uvs
+        return taken if uvs is None else replace(taken, light_map_uvs=uvs[corners])
 
 
 def brush_faces(
@@ -173,6 +186,7 @@ def cut_meshes(faces: FaceTable, counts: Ints, matrices: Floats) -> list[Mesh]:
                 face_slots=face_slots[first:last],
                 sources=FaceSources(*sources[:, first:last]),
                 alphas=faces.alphas[corners] if has_alphas[index] else None,
+                light_map_uvs=None if faces.light_map_uvs is None else faces.light_map_uvs[corners],
             )
         )
     return meshes

@@ -151,7 +151,9 @@ class BrushHulls:
         count = len(self.lows)
         surface = build_solids(planes, self.brushes, count).surface
         rows = surface.sources
-        return _hulls(surface.polygons(), planes[rows], self.sides[rows], self.brushes[rows], count)
+        return hulls_of(
+            surface.polygons(), planes[rows], self.sides[rows], self.brushes[rows], count
+        )
 
     def contain(self, brushes: Ints, points: Floats, margin: float) -> Bools:
         """Return True for each point that is inside one of `brushes`, or within `margin` of one."""
@@ -171,10 +173,10 @@ class BrushHulls:
 def find_hulls(source: MapFile, solids: BrushSolids) -> BrushHulls:
     sides = solids.surface.sources
     brushes, count = source.sides.brushes[sides], len(source.brushes.lines)
-    return _hulls(solids.surface.polygons(), solids.planes[sides], sides, brushes, count)
+    return hulls_of(solids.surface.polygons(), solids.planes[sides], sides, brushes, count)
 
 
-def _hulls(
+def hulls_of(
     polygons: Polygons, planes: Planes, sides: Ints, brushes: Ints, count: int
 ) -> BrushHulls:
     bounds = polygons.bounds()

@@ -7,8 +7,9 @@ a strip is subdivided.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -72,7 +73,7 @@ _QUAD_STEPS = np.array([[0, 1, 1, 0], [0, 0, 1, 1]])
 
 @dataclass(frozen=True, slots=True)
 class _Subpatches:
-    controls: Floats  # (subpatches, 3, 3, 5) the control points: x, y, z, s and t.
+    controls: Floats  # (subpatches, 3, 3, k) the control points: x, y, z, s, t and any more.
     patches: Ints  # (subpatches,) the patch that each subpatch belongs to.
     # (subpatches, 2) the two strips that each subpatch is in. A strip is a row or column of
     # subpatches that are subdivided alike.
@@ -123,7 +124,7 @@ def _needed_segments(subpatches: _Subpatches, tolerance: float) -> Ints:
     The mesh must stay within `tolerance` of the true surface. The errors from bending and twisting
     fall with the square of the number of segments.
     """
-    controls = subpatches.controls * [1, 1, 1, TILE_SIZE, TILE_SIZE]
+    controls = subpatches.controls[..., :5] * [1, 1, 1, TILE_SIZE, TILE_SIZE]
     net = controls[..., :3]
     rising, falling = net[:, 1:, 1:] - net[:, :-1, :-1], net[:, :-1, 1:] - net[:, 1:, :-1]
     twists = np.diff(np.diff(net, axis=1), axis=2)
@@ -204,13 +205,16 @@ def _nearest_parameters(curves: Floats, points: Floats) -> tuple[Floats, Floats]
     return found, lengths(np.einsum("ni,nik->nk", _bernstein(found), curves) - points)
 
 
-def patch_faces(
-    source: MapFile, transforms: EntityTransforms, surface_types: Ints, tolerance: float
-) -> tuple[FaceTable, list[Problem]]:
-    """Tessellate all the patches. `surface_types` has one entry per patch."""
-    patches = source.patches
-    is_sane = np.array([(np.abs(p.points) <= MAX_COORDINATE).all() for p in patches], np.bool_)
-    subpatches = _split_into_subpatches(patches, np.flatnonzero(is_sane), transforms)
+class PatchMesh(NamedTuple):
+    surface: Surface  # `sources` has each face's patch.
+    # For each corner:
+    values: Floats  # What the control points have after x, y and z, starting with s and t.
+    normals: Floats
+
+
+def tessellate(patches: Sequence[Patch], tolerance: float) -> PatchMesh:
+    """Tessellate patches whose points have the same columns. One with huge numbers is skipped."""
+    subpatches = _split_into_subpatches(patches, [i for i, p in enumerate(patches) if _is_sane(p)])
     quad_subpatches, first, second = _quads(subpatches, _find_cuts(subpatches, tolerance))
     controls = subpatches.controls[quad_subpatches]
     points = _blend(controls, _bernstein(first), _bernstein(second))
@@ -221,18 +225,41 @@ def patch_faces(
     )
 
     surface, corners = _weld_quads(points[:, :3], subpatches.patches[quad_subpatches])
-    polygons, owners = surface.polygons(), surface.sources
-    entities = np.array([patch.entity for patch in patches], dtype=np.int64)[owners]
+    polygons = surface.polygons()
+    entities = np.array([patch.entity for patch in patches], dtype=np.int64)[surface.sources]
     flat = np.repeat(polygons.planes().normals, surface.sizes, axis=0)
     normals = np.where(normals[corners].any(axis=1, keepdims=True), unit(normals[corners]), flat)
+    normals = smooth_normals(polygons, normals, entities, np.full(len(surface), CREASE_ANGLE))
+    return PatchMesh(surface, points[corners, 3:], normals)
+
+
+def _is_sane(patch: Patch) -> bool:
+    return bool((np.abs(patch.points) <= MAX_COORDINATE).all())
+
+
+def _rotated(patch: Patch, transforms: EntityTransforms) -> Patch:
+    if not (transforms.is_rotated[patch.entity] and _is_sane(patch)):
+        return patch
+    flat = patch.points.reshape(-1, 5).copy()
+    flat[:, :3] = transforms.rotate(flat[:, :3], np.full(len(flat), patch.entity))
+    return replace(patch, points=flat.reshape(patch.points.shape))
+
+
+def patch_faces(
+    source: MapFile, transforms: EntityTransforms, surface_types: Ints, tolerance: float
+) -> tuple[FaceTable, list[Problem]]:
+    """Tessellate all of a map's patches. `surface_types` has one entry per patch."""
+    patches = [_rotated(patch, transforms) for patch in source.patches]
+    surface, sts, normals = tessellate(patches, tolerance)
+    owners = surface.sources
     faces = FaceTable(
         surface,
-        uvs=uvs_of(points[corners, 3:]),
-        normals=smooth_normals(polygons, normals, entities, np.full(len(owners), CREASE_ANGLE)),
-        alphas=np.ones(len(corners)),
+        uvs=uvs_of(sts),
+        normals=normals,
+        alphas=np.ones(len(sts)),
         smooth=np.ones(len(owners), dtype=np.bool_),
         surface_types=surface_types[owners],
-        entities=entities,
+        entities=np.array([patch.entity for patch in patches], dtype=np.int64)[owners],
         primitives=len(source.brushes.lines) + owners,
         brushes=np.full_like(owners, -1),
         sides=len(source.sides.lines) + owners,
@@ -241,30 +268,27 @@ def patch_faces(
     reasons = ("one of its numbers is not finite, or is huge", "it has no area")
     problems = []
     for index in np.flatnonzero(~marked(owners, len(patches))):
-        message = f"patch skipped: {reasons[int(is_sane[index])]}"
+        message = f"patch skipped: {reasons[_is_sane(patches[index])]}"
         problems.append(Problem(patches[index].line, message, kind=ProblemKind.GEOMETRY))
     return faces, problems
 
 
-def _split_into_subpatches(
-    patches: Sequence[Patch], wanted: Ints, transforms: EntityTransforms
-) -> _Subpatches:
-    controls, borders = [np.empty((0, 3, 3, 5))], [np.empty((0, 3, 3))]
+def _split_into_subpatches(patches: Sequence[Patch], wanted: Sequence[int]) -> _Subpatches:
+    width = patches[0].points.shape[2]
+    controls, borders = [np.empty((0, 3, 3, width))], [np.empty((0, 3, 3))]
     rows: list[tuple[int, int, int]] = []
     fixed: list[int] = []
     border_strips: list[int] = []
-    for index in wanted.tolist():
+    for index in wanted:
         patch = patches[index]
-        points = patch.points.copy()
-        flat = points.reshape(-1, 5)
-        flat[:, :3] = transforms.rotate(flat[:, :3], np.full(len(flat), patch.entity))
-        grid = sliding_window_view(points, (3, 3), axis=(0, 1))[::2, ::2].transpose(0, 1, 3, 4, 2)
+        windows = sliding_window_view(patch.points, (3, 3), axis=(0, 1))
+        grid = windows[::2, ::2].transpose(0, 1, 3, 4, 2)
         across = range(len(fixed), len(fixed) + grid.shape[0])
         along = range(across.stop, across.stop + grid.shape[1])
         counts = patch.subdivisions or (0, 0)
         fixed += [counts[0]] * len(across) + [counts[1]] * len(along)
         rows += [(index, i, j) for i in across for j in along]
-        controls.append(grid.reshape(-1, 3, 3, 5))
+        controls.append(grid.reshape(-1, 3, 3, width))
         net = grid[..., :3]
         borders += [net[:, 0, :, 0], net[:, -1, :, 2], net[0, :, 0], net[-1, :, 2]]
         border_strips += [*across, *across, *along, *along]

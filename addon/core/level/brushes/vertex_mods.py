@@ -7,6 +7,7 @@ import numpy as np
 from ...arrays import Floats, Ints, owners_of, unit
 from ...formats.models.records import uvs_of
 from ...formats.shaders.records import AlphaMod, Shader, Varying
+from ...geometry.surfaces import Surface
 from ..entities.game_map import GameMap
 from .contents import Contents
 from .faces import FaceTable
@@ -24,7 +25,7 @@ def with_vertex_mods(
     faces: FaceTable, game_map: GameMap, hulls: BrushHulls, contents: Contents
 ) -> FaceTable:
     shaders = [each.texture.shader for each in contents.surface_types]
-    if not any(s.tc_gen or s.tc_matrix or _uses_alpha(s) for s in shaders):
+    if not any(s.tc_gen or s.tc_matrix or uses_alpha(s) for s in shaders):
         return faces
     corner_faces = owners_of(faces.surface.sizes)
     types, points = faces.surface_types[corner_faces], faces.surface.polygons().corners
@@ -35,7 +36,7 @@ def with_vertex_mods(
             uvs[rows] = modified_uvs(uvs[rows], points[rows], shader)
             alphas[rows] = modified_alphas(alphas[rows], faces.normals[rows], shader.alpha_mods)
 
-    is_used = np.array([_uses_alpha(shader) for shader in shaders], dtype=np.bool_)[types]
+    is_used = np.array([uses_alpha(shader) for shader in shaders], dtype=np.bool_)[types]
     csg_groups = game_map.layers.bodies
     for brush, shader in _alpha_volumes(hulls, contents, shaders).items():
         csg_group = csg_groups[game_map.source.brushes.entities[brush]]
@@ -51,7 +52,7 @@ def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
     Other faces are unaffected, because they share no vertices with the faces that move.
     """
     shaders = [each.texture.shader for each in contents.surface_types]
-    signs = np.array([-1 if s.is_volume else int(s.polygon_offset) for s in shaders], np.int64)
+    signs = np.array([polygon_offset(shader) for shader in shaders], np.int64)
     if not signs.any():
         return faces
     # A brush's faces move only if the whole brush is a fog or a decal. A patch's faces may always
@@ -59,15 +60,23 @@ def with_polygon_offsets(faces: FaceTable, contents: Contents) -> FaceTable:
     is_free = np.append(contents.is_fog_or_decal, True)[
         faces.primitives.clip(max=len(contents.is_fog_or_decal))
     ]
-    surface, moves = faces.surface, np.zeros_like(faces.surface.vertices)
-    signs = np.repeat(signs[faces.surface_types] * is_free, surface.sizes)
-    np.add.at(moves, surface.corners, faces.normals * signs[:, np.newaxis])
-    return replace(
-        faces, surface=replace(surface, vertices=surface.vertices + DECAL_OFFSET * unit(moves))
-    )
+    signs = signs[faces.surface_types] * is_free
+    return replace(faces, surface=offset_surface(faces.surface, faces.normals, signs))
 
 
-def _uses_alpha(shader: Shader) -> bool:
+def polygon_offset(shader: Shader) -> int:
+    """Return 1 for a shader whose faces move outward, -1 for inward, and 0 for neither."""
+    return -1 if shader.is_volume else int(shader.polygon_offset)
+
+
+def offset_surface(surface: Surface, normals: Floats, signs: Ints) -> Surface:
+    """Move each face's vertices along its corners' normals, by its sign times `DECAL_OFFSET`."""
+    moves = np.zeros_like(surface.vertices)
+    np.add.at(moves, surface.corners, normals * signs.repeat(surface.sizes)[:, np.newaxis])
+    return replace(surface, vertices=surface.vertices + DECAL_OFFSET * unit(moves))
+
+
+def uses_alpha(shader: Shader) -> bool:
     return any(isinstance(stage.effects.alpha, Varying) for stage in shader.stages)
 
 

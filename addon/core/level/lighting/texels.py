@@ -164,9 +164,9 @@ class LitFaces:
             table.game.lights.minlight_of(table.entities[each]) for each in entities.tolist()
         ]
         self.minlight = np.reshape(minlight, (-1, 3))[owners]
-        self._groups = np.where(layers.is_world, -1, layers.bodies)[entities[owners]] + 1
+        self.groups = np.where(layers.is_world, -1, layers.bodies)[entities[owners]] + 1
         patches = [mesh.sources.patches for mesh in meshes if mesh.sources]
-        self._patches = np.concatenate([np.empty(0, np.int64), *patches])[rows]
+        self.patches = np.concatenate([np.empty(0, np.int64), *patches])[rows]
         self.normals = np.zeros((self._ends[-1], 3))
         if len(rows):
             self.normals = whole.polygons.planes().normals.repeat(whole.polygons.sizes, axis=0)
@@ -180,7 +180,7 @@ class LitFaces:
         """Pack the faces into an atlas of texels this many map units wide, or wider if need be."""
         if not len(self.polygons):
             return None
-        charts = find_charts(self.polygons, self._groups, self._patches)
+        charts = find_charts(self.polygons, self.groups, self.patches)
         spans = charts.highs - charts.lows
         # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
         # because widening cannot remove them.

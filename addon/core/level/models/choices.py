@@ -52,11 +52,19 @@ class ModelChoice:
 
 class ModelChoices:
     def __init__(
-        self, classes: ClassLibrary, rules: ModelRules, worldspawn: Entity, unit: float
+        self,
+        classes: ClassLibrary,
+        rules: ModelRules,
+        worldspawn: Entity,
+        unit: float,
+        *,
+        is_compiled: bool = False,
     ) -> None:
         """`unit` is the scale for models if the game's GameConfig.cfg gives none."""
         self._classes, self._rules, self._unit = classes, rules, unit
         self._world: Value = {key.strip().lower(): value for key, value in worldspawn.pairs}
+        # A compiled level already has the triangles of this class's models among its own faces.
+        self._built_in = rules.compiled_class if is_compiled else None
         self._declared = cache(self._with_declarations)
 
     def of(self, entity: GameEntity, *, has_brushes: bool) -> Iterator[ModelChoice]:
@@ -64,6 +72,8 @@ class ModelChoices:
 
         An entity that names its model in a `model` key has only one candidate.
         """
+        if entity.classname == self._built_in:
+            return
         for choice in self._choices(entity, has_brushes=has_brushes):
             name = choice.name
             if name and not _NO_MODEL.fullmatch(name) and not name.endswith(IMAGE_SUFFIXES):

@@ -1,0 +1,1 @@
+"""Parses compiled levels (.bsp files) of every family into one set of records."""

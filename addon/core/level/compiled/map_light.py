@@ -1,0 +1,113 @@
+"""Puts the light of a map's compiled level on the map's own meshes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...arrays import Floats, Ints, marked, pack_pairs
+from ...materials.pixels import Decoder
+from ...materials.surface_types import SurfaceType
+from ...memo import Memo
+from ...options import ImportOptions, UserPaths
+from ...paths import COMPILED_SUFFIX
+from ...problems import BrushworkError, explain
+from ...progress import progress_range
+from ..compiled_light import CompiledLight
+from ..light_styles import LightMap, light_map_of
+from ..lighting.texels import NO_TEXELS, LitFaces, Texels, find_texels
+from ..loaded_source import LoadedSource
+from ..map_source import MapSource
+from ..nodes import Mesh, Node
+from .source import read_bsp_source
+
+# A texel takes the light of a compiled face within this many map units. The compiler may have cut
+# a patch more coarsely than the import has.
+_ON_FACE, _ON_PATCH = 0.75, 6.0
+# The light is resampled, so its texels are finer than the compiler's by this factor.
+_FINENESS = 2
+# How many texels the light spreads into a part of a wall that the compiled level does not have.
+_SPREAD = 2
+
+
+def with_compiled_light(
+    path: Path,
+    loaded: LoadedSource,
+    nodes: Sequence[Node],
+    surface_types: Sequence[SurfaceType],
+    options: ImportOptions,
+    chosen: UserPaths,
+    decode: Decoder,
+) -> tuple[list[Node], LightMap]:
+    """Return the nodes, with light map UVs and model tints, and their light map."""
+    name, files = path.stem + COMPILED_SUFFIX, loaded.resources.files
+    light, full = _read_light(name, loaded, options, chosen, decode), loaded.table.game.lights.full
+    drawn = [i for i, n in enumerate(nodes) if isinstance(n.content, Mesh) and not n.is_omitted]
+    faces = LitFaces([nodes[i] for i in drawn], loaded.table, surface_types)
+    atlas = faces.lay_out(max(light.texel_size() / _FINENESS, 1.0)) if light else None
+    texels, values, styled = NO_TEXELS, np.empty((0, 3)), {}
+    if light and atlas:
+        with progress_range(0, 0.5):
+            texels = find_texels(faces.polygons, faces.normals, atlas)
+        ranges = np.where(faces.patches[texels.faces] < 0, _ON_FACE, _ON_PATCH)
+        is_world = faces.groups[texels.faces] == 0
+        places = light.places_on_faces(texels.points, texels.normals, ranges, is_world)
+        # Blender shows a liquid's one face from both sides, and the compiled level has the outer.
+        is_matched = marked(texels.faces[~np.isnan(places[:, 0])], len(faces.types))
+        is_matched |= ~marked(texels.faces, len(faces.types))
+        if stale := _count_visible(loaded, faces, np.flatnonzero(~is_matched)):
+            files.report(
+                f"{stale} faces are not in {name}, and are lit evenly: compile the map again"
+            )
+        places = _spread(places, texels, atlas.size[0])
+        places[np.isnan(places[:, 0])] = 0.5  # The texels at the origin have the even light.
+        values, styled = light.values_at(places), dict(light.styles_at(places))
+        for style, (rows, own) in styled.items():
+            values[rows] -= style.start * own
+    lit = light.on_models(nodes) if light else list(nodes)
+    for index, mesh, uvs in zip(drawn, faces.meshes, faces.uvs(atlas), strict=True):
+        lit[index] = replace(nodes[index], content=replace(mesh, light_map_uvs=uvs))
+    return lit, light_map_of(atlas.size if atlas else (2, 2), texels.places, values, full, styled)
+
+
+def _read_light(
+    name: str, loaded: LoadedSource, options: ImportOptions, chosen: UserPaths, decode: Decoder
+) -> CompiledLight | None:
+    """Read the light of the compiled level that is beside the map, or among the game's levels."""
+    files = loaded.resources.files
+    file = files.beside(files.map_file, name) or next(files.find(f"maps/{name}"), None)
+    if file is None:
+        reason = f"{name} was not found beside the map or among the game's levels"
+    else:
+        options = replace(options, collision="NONE", tool_faces="SKIP")
+        try:
+            return read_bsp_source(
+                file.path / file.member, options, chosen, decode, Memo(), None
+            ).light
+        except (BrushworkError, OSError) as error:
+            # The compiler may be writing the file, which must not stop a reload or Write Back.
+            reason = explain(error)
+    files.report(f"{reason}, so every face is lit evenly")
+    return None
+
+
+def _count_visible(loaded: LoadedSource, faces: LitFaces, rows: Ints) -> int:
+    """Count those of some faces that a compiler would keep, since they are not on the outside."""
+    assert isinstance(loaded.source, MapSource)
+    polygons = faces.polygons.take(rows)
+    inside = loaded.source.flood().inside if len(rows) else None
+    return int(inside.sees(polygons, polygons.planes().normals).sum()) if inside else len(rows)
+
+
+def _spread(places: Floats, texels: Texels, width: int) -> Floats:
+    """Give texels that found no face the place of a neighbour that did, to keep an edge clean."""
+    keys = pack_pairs(texels.places[:, 1], texels.places[:, 0], width)
+    order = np.argsort(keys)
+    for _ in range(_SPREAD):
+        lost, before = np.flatnonzero(np.isnan(places[:, 0])), places.copy()
+        for step in (width + 1, width - 1, -width + 1, -width - 1, 1, -1, width, -width):
+            found = order[np.searchsorted(keys[order], keys[lost] + step).clip(max=len(keys) - 1)]
+            is_lit = (keys[found] == keys[lost] + step) & ~np.isnan(before[found, 0])
+            places[lost[is_lit]] = before[found[is_lit]]
+    return places
