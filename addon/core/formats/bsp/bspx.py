@@ -1,5 +1,6 @@
 """Reads what modern compilers add to Quake's kind of level: BSPX lumps, and .lit files."""
 
+import re
 import struct
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from ...problems import DamageError
 from .lumps import Lumps, Rows, floats, ints, planes_of
 from .records import BspBrushes, BspGrid, Bytes, Filling
 
-# The usual distance between a light map's texels, in the texels of the texture.
+# The usual distance between a light map's texels, in the texels of the texture. It is always a
+# power of two.
 _SPACING = 16.0
 _LIT_HEADER, _HDR_LIT_HEADER = b"QLIT\x01\0\0\0", b"QLIT\x01\0\x01\0"
 _DECOUPLED = np.dtype([("size", "2<u2"), ("offset", "<i4"), ("axes", "(2,4)<f4")])
@@ -51,7 +53,9 @@ def light_layout(lumps: Lumps, offsets: Ints, styles: Ints) -> LightLayout:
             raise DamageError(f"is damaged: its {name} lump does not fit its faces")
         return rows.reshape(count, -1) if len(rows) else None
 
-    spacings = np.full(count, _SPACING)
+    world = lumps.entities.worldspawn
+    scale = re.match(r"[1-9][0-9]{0,4}", world.get("_lightmap_scale") or world.get("lightmap_scale"))
+    spacings = np.full(count, 2.0 ** (int(scale[0]).bit_length() - 1) if scale else _SPACING)
     if (shifts := for_each_face("LMSHIFT", "u1")) is not None:
         spacings = 2.0 ** shifts[:, 0].clip(max=16)
         if (own := for_each_face("LMOFFSET", "<i4")) is not None:
