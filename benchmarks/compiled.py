@@ -12,13 +12,13 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from importing import fastest, importing
 
 from brushwork.api import import_map
 from brushwork.blender.map_import import load
 from brushwork.core.files.maps import map_bytes, maps_in_archive
 from brushwork.core.options import ImportOptions
 from brushwork.core.paths import GAME_ARCHIVES, on_disk
-from importing import fastest, importing
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.bsp_samples import light_samples

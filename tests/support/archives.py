@@ -30,11 +30,11 @@ def _mip_levels(pixels, start):
     return struct.pack("<6I", *pixels.shape[::-1], *offsets), b"".join(levels)
 
 
-def wad(textures, *, palette=None, version=2):
+def wad(textures, *, palette=None, version=2, names_lumps=False):
     """Write a WAD. A WAD3 has `palette` in each texture, and a WAD2 in a lump of its own."""
     lumps = [("palette", 0x40, palette)] if palette and version == 2 else []
     for name, pixels in textures.items():
-        lump = bytes(16) + b"".join(_mip_levels(pixels, 40))
+        lump = (name.encode() * names_lumps).ljust(16, b"\0") + b"".join(_mip_levels(pixels, 40))
         if version == 3:
             lump += struct.pack("<H", 256) + palette
         lumps.append((name, 0x43 if version == 3 else 0x44, lump))

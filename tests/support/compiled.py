@@ -14,13 +14,17 @@ from pathlib import Path
 import numpy as np
 
 from support.archives import GREYS, indices, tga, wad, wal, write
-from support.maps import box, brush, box_planes, entity, patch, room, world
+from support.maps import box, box_planes, brush, entity, patch, room, world
 
 ZIP = Path(__file__).parents[1] / "data" / "compiled.zip"
 # The room is 512 units on each side. A wall at X = 252 divides it, and has a doorway.
 DOOR, POOL = ((252, 192, 0), (260, 256, 128)), ((32, 384, 0), (160, 480, 24))
 CLIP, TRIGGER = ((400, 0, 0), (512, 40, 96)), ((280, 192, 0), (328, 256, 64))
-FAN, FAN_PIVOT, FOG = ((96, 88, 400), (160, 104, 408)), (104, 96, 404), ((384, 384, 0), (512, 512, 64))
+FAN, FAN_PIVOT, FOG = (
+    ((96, 88, 400), (160, 104, 408)),
+    (104, 96, 404),
+    ((384, 384, 0), (512, 512, 64)),
+)
 RAMP = [*box_planes((300, 60, 0), (380, 140, 60)), ((-3, 0, 4), (300, 60, 0))]
 # An orange light, one that blinks (style 4), and one that starts switched off.
 LAMP, BLINKER, SWITCHED = (96, 128, 96), (440, 120, 40), (400, 420, 110)
@@ -31,7 +35,11 @@ _ERICW = {
     "bsp29": ("id1", [], ["-lit"]),
     "recompiled": ("id1", [], ["-lit"]),
     "unlit": ("id1", [], None),
-    "bsp2": ("id1", ["-bsp2", "-wrbrushes"], ["-bspxlit", "-lightgrid", "-world_units_per_luxel", "12"]),
+    "bsp2": (
+        "id1",
+        ["-bsp2", "-wrbrushes"],
+        ["-bspxlit", "-lightgrid", "-world_units_per_luxel", "12"],
+    ),
     "2psb": ("id1", ["-2psb"], []),
     "rescaled": ("id1", [], ["-lmshift", "3", "-bspxlit"]),
     "forced_scale": ("id1", [], ["-lightmap_scale", "8"]),
@@ -71,8 +79,17 @@ def level_text(folder, is_edited=False):
         return box(*corners, prefix + name, f"0 0 0 1 1 {flags if prefix else ''}")
 
     floor, *walls = (room(512, 16, prefix + name) for name in ("wood", "stone"))
-    solids = [*walls[0][:2], floor[2], *walls[0][3:5], block(((0, 0, 512), (512, 512, 528)), "sky", "1 4 0")]
-    for corners in (((252, 0, 0), (260, 192, 512)), ((252, 256, 0), (260, 512, 512)), ((252, 192, 128), (260, 256, 512))):
+    solids = [
+        *walls[0][:2],
+        floor[2],
+        *walls[0][3:5],
+        block(((0, 0, 512), (512, 512, 528)), "sky", "1 4 0"),
+    ]
+    for corners in (
+        ((252, 0, 0), (260, 192, 512)),
+        ((252, 256, 0), (260, 512, 512)),
+        ((252, 192, 128), (260, 256, 512)),
+    ):
         solids.append(block(corners, "stone"))
     solids += [block(POOL, "*water", "32 8 0"), block(CLIP, "clip", "65536 128 0")]
     solids.append(brush(RAMP, prefix + ("vertex" if has_shaders else "stone")))
@@ -94,10 +111,18 @@ def level_text(folder, is_edited=False):
             entity("light", origin=at(LAMP), light=300, _color="1 0.5 0.25"),
             entity("light", origin=at(BLINKER), light=160, style=4),
             entity("light", origin=at(SWITCHED), light=200, **switch),
-            entity("func_door", block(np.add(DOOR, (0, 0, 8 * is_edited)), "wood"), angle=-1, targetname="gate"),
+            entity(
+                "func_door",
+                block(np.add(DOOR, (0, 0, 8 * is_edited)), "wood"),
+                angle=-1,
+                targetname="gate",
+            ),
             entity("trigger_multiple", block(TRIGGER, "trigger", "1 128 0"), target="gate"),
             entity("func_rotating", block(FAN, "wood"), hub, targetname="fan"),
-            *(entity("item_crate", origin=at(p), targetname=n, model="a.md3") for n, p in ITEMS.items()),
+            *(
+                entity("item_crate", origin=at(p), targetname=n, model="a.md3")
+                for n, p in ITEMS.items()
+            ),
         ]
     )
 
@@ -118,8 +143,8 @@ def game_files(folder):
         return {f"textures/t/{n.strip('*')}.wal": wal(each) for n, each in pixels.items()}
     if folder == "valve":
         pixels["!water"] = pixels.pop("*water")
-        return {"t.wad": wad(pixels, palette=GREYS, version=3)}
-    return {"t.wad": wad(pixels)}
+        return {"t.wad": wad(pixels, palette=GREYS, version=3, names_lumps=True)}
+    return {"t.wad": wad(pixels, names_lumps=True)}
 
 
 def map_text(name):
@@ -153,7 +178,9 @@ def _compile(root, name):
     write(game, game_files(game.name) | {f"maps/{name}.map": map_text(name)})
 
     def run(variable, *flags):
-        subprocess.run([os.environ[variable], *map(str, flags), f"maps/{name}"], cwd=game, check=True)
+        subprocess.run(
+            [os.environ[variable], *map(str, flags), f"maps/{name}"], cwd=game, check=True
+        )
 
     if name in _ERICW:
         _, first, second = _ERICW[name]
@@ -164,7 +191,11 @@ def _compile(root, name):
         flags = ["-game", _Q3MAP2[name][1], "-fs_basepath", root, "-fs_game", game.name]
         run("Q3MAP2", *flags, "-meta", "-keeplights")
         run("Q3MAP2", *flags, "-light", *_Q3MAP2[name][2])
-    made = [*game.glob(f"maps/{name}.bsp"), *game.glob(f"maps/{name}.lit"), *game.glob(f"maps/{name}/*")]
+    made = [
+        *game.glob(f"maps/{name}.bsp"),
+        *game.glob(f"maps/{name}.lit"),
+        *game.glob(f"maps/{name}/*"),
+    ]
     return {each.relative_to(game / "maps").as_posix(): each.read_bytes() for each in made}
 
 

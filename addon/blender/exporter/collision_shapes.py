@@ -13,6 +13,7 @@ from ...core.engines.scene import (
     Shape,
 )
 from ...core.geometry.rotations import transformed
+from ...core.identity import Part
 from ...core.level.level import Level
 from ...core.level.nodes import Mesh, Node
 from ..rna import read_array
@@ -60,9 +61,8 @@ def shapes_of_node(
     )
     is_triangle = (fans[:, 1:] != fans[:, :1]).all(axis=1)
     kind, texture = node.collision.content.name.lower(), node.collision.texture
-    whole = Shape(
-        node.name, kind, texture, points, mesh.corner_vertices[fans[is_triangle]], bool(texture)
-    )
+    triangles = mesh.corner_vertices[fans[is_triangle]]
+    whole = Shape(node.name, kind, texture, points, triangles, node.role.part is Part.BRUSH)
     if whole.is_convex:
         yield whole
     else:

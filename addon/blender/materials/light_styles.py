@@ -35,7 +35,9 @@ def play_light_style(curve: Any, levels: Sequence[float]) -> None:
 
 def switches_of(group: Any) -> list[Any]:
     """List the Value nodes of a map's switched lights. 1 is on, and 0 is off."""
-    return sorted((n for n in group.nodes if AS_MADE in n), key=lambda node: node.label)
+    return sorted(
+        (n for n in getattr(group, "nodes", ()) if AS_MADE in n), key=lambda node: node.label
+    )
 
 
 def build_styles(

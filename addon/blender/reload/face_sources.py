@@ -1,6 +1,7 @@
 """Traces a face in the scene back to its entity, brush, texture and line in the map."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from bpy.types import Depsgraph, Material, Object
@@ -8,6 +9,7 @@ from mathutils import Vector
 
 from ...core.editors import trenchbroom
 from ...core.formats.map.records import Entity
+from ...core.paths import is_compiled
 from ...core.reload.conflicts import SHAPE
 from ...core.reload.diff import find_slots
 from ...core.reload.manifest import ObjectRecord
@@ -25,6 +27,11 @@ class FaceSource(NamedTuple):
     brush: int  # The brush's index, or -1 if the face is on a patch.
     texture: str
     is_outdated: bool  # True if the user's edited mesh is based on an earlier version of the map.
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the face is a compiled level's. `line` is then its number in the file, plus 1."""
+        return is_compiled(PurePath(self.file))
 
 
 def source_along(

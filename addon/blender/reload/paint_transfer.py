@@ -1,7 +1,8 @@
 """Transfers paint from a map's old meshes to its new meshes, one brush side at a time.
 
 Paint means the materials, UVs and attributes that the user has set. Paint whose faces are buried or
-deleted is stored in `Manifest.orphans`, in case a later reload brings the faces back.
+deleted is stored in `Manifest.orphans`, in case a later reload brings the faces back. A compiled
+level has no brushes to follow, so its paint stays in place, on whichever faces are there now.
 """
 
 from base64 import b64decode
@@ -23,7 +24,7 @@ from ...core.reload.baseline import Baseline, anchor_of, pivot_matrix, side_ids
 from ...core.reload.diff import ObjectEdits, diff_layers
 from ...core.reload.manifest import Anchor, Manifest, ObjectRecord
 from ...core.reload.paint import Layer, Paint, Triangles, carry_paint
-from ...core.reload.resampler import resample
+from ...core.reload.resampler import on_faces_under, resample
 from ...core.reload.snapshot import LIGHTMAP_UVS, MATERIALS, NORMALS, SHARP, UVS
 from ...core.reload.successors import (
     WIDTH,
@@ -83,6 +84,7 @@ class _Donor(NamedTuple):
     successors: Successors
     # True for `Paint` from Set Aside or `Manifest.orphans`, which newer edits override.
     is_stale: bool
+    successor: Object | None = None  # The mesh's own object, if it is filled again.
 
 
 class PaintTransfer:
@@ -94,7 +96,7 @@ class PaintTransfer:
     def __init__(self, level: Level, manifest: Manifest, stored: StoredMap) -> None:
         self._level, self._orphans, self._stored = level, manifest.orphans, stored
         self._before = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
-        self.table = level_primitives(level)
+        self.table, self._is_compiled = level_primitives(level), level.source.brushes is None
         kept = stored.values.get(_STORED_TABLE, {})
         self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
@@ -119,10 +121,10 @@ class PaintTransfer:
         if spec:
             self._setups[target] = LayerSetup(target, layers)
         has_swaps = bool(edits.swapped_slots)
-        if not (layers or has_swaps) or not (spec or old.primitives):
+        if not (layers or has_swaps) or not (spec or old.primitives or self._is_compiled):
             return
         surface, primitives, successors = self._locate(old, spec)
-        if has_swaps:
+        if has_swaps and not self._is_compiled:
             new_rows = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
             is_leaving = ~np.isin(primitives, successors.links[new_rows])
             layers |= swapped_faces(target, edits, is_leaving, self.lookup_table)
@@ -141,7 +143,11 @@ class PaintTransfer:
             values,
         )
         rows = np.flatnonzero(np.isin(owners, owners[~is_empty]))
-        self._donors.append(_Donor(paint.take(rows), owners[rows], successors, old.is_aside))
+        self._donors.append(
+            _Donor(
+                paint.take(rows), owners[rows], successors, old.is_aside, target if spec else None
+            )
+        )
 
     def collect_in_place(self, target: Object, edits: ObjectEdits, refill: Refill) -> None:
         """Save the user's materials, UVs and attributes from a mesh that has just been written.
@@ -194,11 +200,6 @@ class PaintTransfer:
         primitives = np.frombuffer(record.primitives, "<i4")
         return bool(len(primitives) and self._is_continued[primitives].all())
 
-    @property
-    def _brushes(self) -> SourceBrushes:
-        assert self._level.source.brushes, "Only the faces of brushes have painted attributes."
-        return self._level.source.brushes
-
     @cached_property
     def _successors(self) -> Successors:
         return Successors(self._before, self.table, link_primitives(self._before, self.table))
@@ -246,13 +247,30 @@ class PaintTransfer:
         if self._orphans:
             orphans = Paint.from_bytes(self._orphans)
             donors.append(_Donor(orphans, *find_again(orphans.primitives, self._successors), True))
-        parts = [
-            carry_paint(d.paint, d.owners, d.successors, self._brushes, self.table) for d in donors
-        ]
-        parts = [*self._in_place, *parts]
+        parts = [*self._in_place, *map(self._carried, donors)]
         if not parts:
             return None, 0
         return Paint.join(parts), len(parts[-1]) if self._orphans else 0
+
+    def _carried(self, donor: _Donor) -> Paint:
+        """Move paint onto the sides that it belongs to now."""
+        if brushes := self._level.source.brushes:
+            return carry_paint(donor.paint, donor.owners, donor.successors, brushes, self.table)
+        parts = [
+            self._new_triangles(target, spec)[0]
+            for target, spec in self._targets
+            if donor.successor in (target, None)
+        ]
+        none = donor.paint.triangles.take(np.empty(0, np.int64))
+        return on_faces_under(
+            donor.paint, Triangles(*map(np.concatenate, zip(none, *parts, strict=True)))
+        )
+
+    def _new_triangles(self, target: Object, spec: ObjectSpec) -> tuple[Triangles, Ints]:
+        assert isinstance(spec.geometry, MeshData)
+        assert spec.geometry.mesh.sources is not None
+        surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
+        return _triangles(mesh_of(target), surface, spec.geometry.mesh.sources.sides)
 
     def _apply(self, pool: Paint, target: Object, spec: ObjectSpec) -> Ints:
         """Apply `pool` to one mesh. Returns the indices of the `pool` triangles that were used."""
@@ -262,11 +280,11 @@ class PaintTransfer:
         rows = np.flatnonzero(np.isin(pool.triangles.sides, sources.sides))
         if not len(rows):
             return rows
-        surface = self._in_map(spec.geometry.arrays, anchor_of(spec.record.state))
-        triangles, corners = _triangles(mesh, surface, sources.sides)
+        triangles, corners = self._new_triangles(target, spec)
         layers, is_used = resample(pool.take(rows), triangles)
-        # A patch is never buried, so its edits never need storing, however far it has moved.
-        is_used |= pool.triangles.sides[rows] >= len(self._brushes.side_textures)
+        if brushes := self._level.source.brushes:
+            # A patch is never buried, so its edits never need storing, however far it has moved.
+            is_used |= pool.triangles.sides[rows] >= len(brushes.side_textures)
         elements = corner_elements(mesh)
         if SWAPS in layers:
             _assign_swaps(layers, target, spec, triangles.faces, self.lookup_table)
@@ -305,6 +323,18 @@ class PaintTransfer:
         """Return a mesh's old faces in map space, each face's brush, and the old-to-new matches."""
         base = Baseline.from_bytes(old.baseline)
         surface = self._in_map(base, old.anchor or anchor_of(old.state))
+        if self._is_compiled:
+            # The faces of a door go with it if it has only moved.
+            if spec and np.allclose(
+                spec.record.state.box, old.state.box, atol=1e-3 * self._level.options.scale
+            ):
+                surface = self._in_map(base, anchor_of(spec.record.state))
+            unknown = np.zeros((1, WIDTH))
+            return (
+                surface,
+                0 * surface.sources,
+                Successors(unknown, self.table, np.empty(0, np.int64)),
+            )
         if spec is None:
             return surface, np.frombuffer(old.primitives, "<i4").astype(np.int64), self._successors
         assert isinstance(spec.geometry, MeshData)

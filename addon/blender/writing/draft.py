@@ -26,6 +26,7 @@ from ...core.level.map_source import MapSource
 from ...core.materials.search import TextureSearch
 from ...core.materials.textures import Texture
 from ...core.options import ImportOptions
+from ...core.paths import is_compiled
 from ...core.problems import BrushworkError
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import Manifest, ObjectRecord
@@ -156,11 +157,20 @@ class Draft:
         return replace(texture, size=self.image_sizes[name]) if is_new else texture
 
 
+def refuse_if_compiled(stored: StoredMap) -> None:
+    if is_compiled(stored.path):
+        raise BrushworkError(
+            f"{stored.path.name} is a compiled level, so its brushes cannot be edited or written "
+            "back: import the .map that it was compiled from"
+        )
+
+
 def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft]:
     """Start a draft from the text that the scene shows.
 
     Raises `StaleError` if the file has changed since it was read.
     """
+    refuse_if_compiled(stored)
     manifest = read_manifest(stored)
     name = stored.path.name
     text = _text_of_scene(stored)

@@ -17,7 +17,7 @@ from ...core.level.level import Level
 from ...core.level.map_source import MapSource
 from ...core.level.pipeline import with_leak
 from ...core.options import ImportOptions
-from ...core.paths import on_disk
+from ...core.paths import is_compiled, on_disk
 from ...core.problems import BrushworkError, Problem, ProblemKind, a_few
 from ...core.reload.manifest import Manifest
 from ...core.writing.brush_merge import carried_darkradiant
@@ -28,7 +28,7 @@ from ..stored import StoredMap, maps_in, read_tag
 from .additions import AdditionWriter
 from .brush_editing import leave_edit_brushes
 from .brush_writer import BrushWriter
-from .draft import Draft, StaleError, open_draft
+from .draft import Draft, StaleError, open_draft, refuse_if_compiled
 from .earlier_writes import remember_write
 from .map_file import save_map
 from .map_objects import MapObjects
@@ -56,6 +56,8 @@ def map_to_write(scene: Scene | None, collection: str) -> StoredMap | None:
     maps = maps_in(scene, collection)
     if collection and not maps:
         raise BrushworkError(f'this scene has no imported map named "{collection}"')
+    # A compiled level that is only there for reference cannot be the one that is meant.
+    maps = [each for each in maps if not is_compiled(each.path)] or maps[:1]
     if len(maps) > 1:
         raise BrushworkError(f"this scene has {len(maps)} maps: choose the collection of one")
     return maps[0] if maps else None
@@ -63,8 +65,12 @@ def map_to_write(scene: Scene | None, collection: str) -> StoredMap | None:
 
 def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> WriteReport:
     """Write a .map. On `BrushworkError` or `OSError`, neither the file nor the scene is changed."""
+    if stored:
+        refuse_if_compiled(stored)
     if on_disk(path) != path:
         raise BrushworkError(f"{path.name} would be inside an archive: write it to a folder")
+    if is_compiled(path):
+        raise BrushworkError(f"{path.name} is the name of a compiled level: write a .map")
     notes = leave_edit_brushes()
     if stored is None:
         return _write_new_map(path, settings)
@@ -131,7 +137,7 @@ def selection_text(objects: Sequence[Object], settings: MapSettings) -> tuple[st
     """
     leave_edit_brushes()
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    maps = maps_in(bpy.context.scene)
+    maps = [each for each in maps_in(bpy.context.scene) if not is_compiled(each.path)]
     tokens = {read_tag(each)[0] for each in objects}
     stored = next((each for each in maps if each.token in tokens), maps[0] if maps else None)
     parents = dict.fromkeys(objects, ())

@@ -1,6 +1,7 @@
 """Resamples the user's materials, UVs and attributes from a brush side's old faces to its new."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,28 @@ def resample(paint: Paint, new: Triangles) -> tuple[dict[Layer, Floats], Bools]:
     lives = marked(old.faces[is_covered | has_twin], int(old.faces.max()) + 1)
     lives[old.faces[face_rows[face_rows >= 0]]] = True
     return layers, lives[old.faces]
+
+
+def on_faces_under(paint: Paint, new: Triangles) -> Paint:
+    """Give paint the sides of the new faces that it lies on, where there are no brushes to follow.
+
+    A triangle is repeated for each such side. One that lies on none keeps the side -1.
+    """
+    old = paint.triangles
+    olds, news, _ = _overlaps(*(each._replace(sides=0 * each.sides) for each in (old, new)))
+    normals = unit(new.take(news).area_vectors())
+    heights = dot(old.points[olds] - new.points[news, :1], normals[:, np.newaxis])
+    is_on = (np.abs(heights) < _ON_FACE).all(axis=1)
+    is_on &= dot(old.take(olds).area_vectors(), normals) > 0
+    count = int(new.sides.max(initial=0)) + 2
+    keys = np.unique(pack_pairs(olds[is_on], new.sides[news[is_on]] + 1, count))
+    lost = np.flatnonzero(~marked(olds[is_on], len(paint)))
+    rows, sides = np.divmod(np.append(keys, pack_pairs(lost, 0 * lost, count)), count)
+    # A face that lies on several sides counts as a separate face on each.
+    faces = np.unique(pack_pairs(old.faces[rows], sides, count), return_inverse=True)[1]
+    return replace(
+        paint.take(rows), triangles=old.take(rows)._replace(faces=faces, sides=sides - 1)
+    )
 
 
 def _twins(old: Triangles, new: Triangles) -> tuple[Ints, Bools]:

@@ -10,6 +10,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ....core.engines import ENGINES
 from ....core.games import DIALECTS
+from ....core.paths import is_compiled
 from ....core.problems import BrushworkError, explain, printable
 from ...paths import file_path_property
 from ...stored import maps_in
@@ -129,7 +130,8 @@ class ExportBrushMap(bpy.types.Operator, ExportHelper, _MapProperties):  # type:
         layout.prop(self, "tracks")
 
     def invoke(self, context: Context, event: Event) -> Any:
-        if maps := maps_in(context.scene, self.collection):
+        maps = maps_in(context.scene, self.collection)
+        if maps := sorted(maps, key=lambda each: is_compiled(each.path)):
             self.collection, self.properties.filepath = maps[0].root.name, str(maps[0].path)
         return ExportHelper.invoke(self, context, event)
 

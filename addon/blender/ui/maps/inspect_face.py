@@ -77,6 +77,6 @@ class InspectMapFace(bpy.types.Operator):
             self.report({"WARNING"}, "There is no face of an imported map here")
             return
         piece = "a patch" if face.brush < 0 else f"brush {face.brush}"
-        self.report(
-            {"INFO"}, printable(f"{face.file}:{face.line}: {face.entity}, {piece}, {face.texture}")
-        )
+        place = f"{face.file}:{face.line}: {face.entity}, {piece}"
+        place = f"{face.file}: {face.entity}, face {face.line - 1}" if face.is_compiled else place
+        self.report({"INFO"}, printable(f"{place}, {face.texture}"))

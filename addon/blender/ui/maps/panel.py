@@ -159,6 +159,7 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
         _draw_text(layout, "Edited brushes are not written yet", width, icon="INFO")
     draw_export_buttons(layout, "Export for {}", icon="EXPORT")
     layout.prop(settings, "reload_on_save")
+    _draw_switches(layout, stored)
     if failure := failures.get(stored.root.session_uid):
         box = layout.box()
         box.alert = True
@@ -190,6 +191,18 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
             _draw_problem(body.row(), problem, settings.scale, width)
         if more := problems[_MAX_PROBLEMS:]:
             body.label(text=f"{len(more)} more in the Text Editor", icon="TEXT")
+
+
+def _draw_switches(layout: UILayout, stored: StoredMap) -> None:
+    from ...materials.light_maps import find_styles_group
+    from ...materials.light_styles import switches_of
+
+    if switches := switches_of(find_styles_group(stored.token)):
+        header, body = layout.panel("brushwork_switches", default_closed=True)
+        header.label(text=f"Switched Lights ({len(switches)})")
+        for node in switches if body else ():
+            body.use_property_split = True  # This adds the button that inserts a keyframe.
+            body.prop(node.outputs[0], "default_value", text=node.label, translate=False)
 
 
 def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
@@ -237,14 +250,12 @@ def _draw_problem(row: UILayout, problem: Problem, scale: float, width: int) -> 
 
 
 def _draw_face(column: UILayout, face: Any, width: int) -> None:
-    for label, value in (
-        ("File", face.file),
-        ("Line", face.line),
-        ("Entity", face.entity),
-        ("Entity Line", face.entity_line or "gone"),
-        ("Brush", "a patch" if face.brush < 0 else face.brush),
-        ("Texture", face.texture),
-    ):
+    rows = {"File": face.file, "Line": face.line, "Entity": face.entity}
+    rows |= {"Entity Line": face.entity_line or "gone"}
+    rows |= {"Brush": "a patch" if face.brush < 0 else face.brush}
+    if face.is_compiled:
+        rows = {"File": face.file, "Face": face.line - 1, "Entity": face.entity}
+    for label, value in (*rows.items(), ("Texture", face.texture)):
         row = column.split(factor=0.35)
         row.label(text=label)
         row.label(text=str(value), translate=False)

@@ -132,7 +132,7 @@ def _write_reload_on_save(settings: Any, value: bool) -> None:
 class BrushworkMapSettings(bpy.types.PropertyGroup):
     filepath: StringProperty(  # type: ignore[valid-type]
         name="File",
-        description="The .map that a reload reads",
+        description="The .map or .bsp that a reload reads",
         subtype="FILE_PATH",
         options=RELATIVE_PATH,
         get=_read_path,

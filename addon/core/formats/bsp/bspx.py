@@ -54,7 +54,9 @@ def light_layout(lumps: Lumps, offsets: Ints, styles: Ints) -> LightLayout:
         return rows.reshape(count, -1) if len(rows) else None
 
     world = lumps.entities.worldspawn
-    scale = re.match(r"[1-9][0-9]{0,4}", world.get("_lightmap_scale") or world.get("lightmap_scale"))
+    scale = re.match(
+        r"[1-9][0-9]{0,4}", world.get("_lightmap_scale") or world.get("lightmap_scale")
+    )
     spacings = np.full(count, 2.0 ** (int(scale[0]).bit_length() - 1) if scale else _SPACING)
     if (shifts := for_each_face("LMSHIFT", "u1")) is not None:
         spacings = 2.0 ** shifts[:, 0].clip(max=16)
