@@ -3,6 +3,8 @@
 import pytest
 
 from brushwork.core.formats.map.reader import read_map
+from support import SAMPLES
+from support.compiled import install
 from support.godot import play
 
 # The Godot node type for each classname prefix.
@@ -54,3 +56,13 @@ def test_a_level_that_is_run_by_itself_can_be_walked_with_the_keys(converter, ma
     assert found["door"] == pytest.approx(56, abs=0.1)
     assert found["lobby"][:2] == pytest.approx([608 - 14, 46], abs=2)
     assert found["gallery"][1] == pytest.approx(48 + 46, abs=2)
+
+
+@pytest.mark.parametrize("name", ["station", "bsp38", "bsp46"])
+def test_a_compiled_level_can_be_walked_and_has_its_door_and_trigger(converter, tmp_path, name):
+    path = SAMPLES / "station.bsp" if name == "station" else install(tmp_path / "game", name)
+    (level,) = converter([path], tmp_path / "project", "--engine", "godot")
+    found = play(level, "probe.gd", "60")
+    assert 0 <= min(found["floors"]) <= max(found["floors"]) < 4
+    assert (found["walk"]["frames_outside"], max(found["walk"]["reached"]) > 5) == (0, True)
+    assert {"AnimatableBody3D", "Area3D"} <= {each["type"] for each in found["nodes"]}

@@ -266,7 +266,7 @@ def test_faces_that_the_compiled_level_lacks_are_lit_evenly_and_counted(tmp_path
         np.array([[128] * 3, [102, 51, 25]]), abs=2
     )
     # The new block has five faces in the open, and the door's bottom has moved.
-    assert "6 faces are not in bsp29.bsp" in said(root)
+    assert "bsp29.bsp does not match 6 of the faces" in said(root)
 
 
 def test_a_map_without_its_compiled_level_is_lit_evenly_and_can_still_be_written(tmp_path):

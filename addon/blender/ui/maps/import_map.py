@@ -95,6 +95,7 @@ class ImportBrushMap(StagedOperator, bpy.types.Operator, ImportHelper, OptionPro
         settings = asdict(self.import_options())
 
         def draw(menu: Any, _: Any) -> None:
+            menu.layout.operator_context = "INVOKE_DEFAULT"  # For the progress bar and the view.
             columns = menu.layout.column_flow(columns=-(-len(maps) // _MAPS_PER_COLUMN))
             for path in maps:
                 text = path.relative_to(archive).as_posix()

@@ -42,7 +42,7 @@ _CLASSES = (
 
 
 def _add_to_import_menu(menu: Any, context: Context) -> None:
-    menu.layout.operator(ImportBrushMap.bl_idname, text="Quake/id Tech Map (.map)")
+    menu.layout.operator(ImportBrushMap.bl_idname, text="Quake/id Tech Map (.map, .bsp)")
 
 
 def _add_to_export_menu(menu: Any, context: Context) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Floats, Ints, marked, pack_pairs
+from ...arrays import Bools, Floats, pack_pairs
 from ...materials.pixels import Decoder
 from ...materials.surface_types import SurfaceType
 from ...memo import Memo
@@ -22,9 +22,10 @@ from ..map_source import MapSource
 from ..nodes import Mesh, Node
 from .source import read_bsp_source
 
-# A texel takes the light of a compiled face within this many map units. The compiler may have cut
-# a patch more coarsely than the import has.
-_ON_FACE, _ON_PATCH = 0.75, 6.0
+# A texel takes the light of a compiled face within this many map units. On a patch or a sliver
+# the second range applies: the compiler may have cut it more coarsely, or dropped it.
+_ON_FACE, _NEAR_FACE = 0.75, 6.0
+_SLIVER = 32.0  # A face with less area than this is a sliver.
 # The light is resampled, so its texels are finer than the compiler's by this factor.
 _FINENESS = 2
 # How many texels the light spreads into a part of a wall that the compiled level does not have.
@@ -50,17 +51,13 @@ def with_compiled_light(
     if light and atlas:
         with progress_range(0, 0.5):
             texels = find_texels(faces.polygons, faces.normals, atlas)
-        ranges = np.where(faces.patches[texels.faces] < 0, _ON_FACE, _ON_PATCH)
+        is_sliver = (faces.polygons.areas() < _SLIVER)[texels.faces]
+        ranges = np.where(is_sliver | (faces.patches[texels.faces] >= 0), _NEAR_FACE, _ON_FACE)
         is_world = faces.groups[texels.faces] == 0
         places = light.places_on_faces(texels.points, texels.normals, ranges, is_world)
-        # Blender shows a liquid's one face from both sides, and the compiled level has the outer.
-        is_matched = marked(texels.faces[~np.isnan(places[:, 0])], len(faces.types))
-        is_matched |= ~marked(texels.faces, len(faces.types))
-        if stale := _count_visible(loaded, faces, np.flatnonzero(~is_matched)):
-            files.report(
-                f"{stale} faces are not in {name}, and are lit evenly: compile the map again"
-            )
         places = _spread(places, texels, atlas.size[0])
+        if stale := _count_faces(loaded, texels, np.isnan(places[:, 0]) & ~is_sliver):
+            files.report(f"{name} does not match {stale} of the faces, which are lit evenly")
         places[np.isnan(places[:, 0])] = 0.5  # The texels at the origin have the even light.
         values, styled = light.values_at(places), dict(light.styles_at(places))
         for style, (rows, own) in styled.items():
@@ -92,12 +89,14 @@ def _read_light(
     return None
 
 
-def _count_visible(loaded: LoadedSource, faces: LitFaces, rows: Ints) -> int:
-    """Count those of some faces that a compiler would keep, since they are not on the outside."""
+def _count_faces(loaded: LoadedSource, texels: Texels, is_lost: Bools) -> int:
+    """Count the faces that have some of these texels in view. No compiler keeps the outside."""
     assert isinstance(loaded.source, MapSource)
-    polygons = faces.polygons.take(rows)
-    inside = loaded.source.flood().inside if len(rows) else None
-    return int(inside.sees(polygons, polygons.planes().normals).sum()) if inside else len(rows)
+    rows = np.flatnonzero(is_lost)
+    if len(rows) and (inside := loaded.source.flood().inside):
+        points = texels.points[rows] + _ON_FACE * texels.normals[rows]
+        rows = rows[inside.is_visible[inside.tree.locate(points)]]
+    return len(np.unique(texels.faces[rows]))
 
 
 def _spread(places: Floats, texels: Texels, width: int) -> Floats:
