@@ -12,11 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
+from ..formats.images.image import MAX_IMAGE_SIDE
 from ..games.entities import GameEntity, KeyValues
 from ..games.lights import BRIGHTEST, STYLES, LightRules, style_levels
+from ..problems import DamageError
 
 # The empty texels between two charts of an atlas. Each chart spreads into one of them.
 GAP = 2
+# The middle of the 2 by 2 texels at a light map's origin, which light a face evenly.
+EVEN_LIGHT = 0.5
 # EEVEE allows few images per material. A style that finds no room keeps its starting value.
 MAX_LAYERS = 8
 # The compilers give the lights that can be switched the styles from this number on.
@@ -74,6 +78,11 @@ def compiled_styles(
             levels = style_levels(light.style) or (1.0,)
             styles[number] = LightStyle(number, levels, entity.link_name, light.is_on)
     return styles
+
+
+def check_light_map_size(size: tuple[int, int]) -> None:
+    if max(size) > MAX_IMAGE_SIDE:
+        raise DamageError(f"has more light than fits an image of {MAX_IMAGE_SIDE} a side")
 
 
 def light_map_of(

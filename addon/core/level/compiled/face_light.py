@@ -4,7 +4,6 @@ Neighbours share a chart where their light agrees, so that they can become one f
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +21,16 @@ from ...arrays import (
     successors,
 )
 from ...formats.bsp.records import LIGHT_ST, NO_STYLE, Bytes, FaceLight
-from ...formats.images.image import MAX_IMAGE_SIDE
-from ...problems import DamageError
 from ..brushes.atlas import pack_boxes
-from ..light_styles import GAP, LightMap, LightStyle, StyleLight, light_map_of
+from ..light_styles import (
+    EVEN_LIGHT,
+    GAP,
+    LightMap,
+    LightStyle,
+    StyleLight,
+    check_light_map_size,
+    light_map_of,
+)
 from .faces import SAME_PLACE, LooseFaces, Seams
 
 # Two faces agree on a texel if no channel differs by more than this, over all their styles.
@@ -36,12 +41,65 @@ _MAX_SHARING = 6
 _MAX_SIDE, _MAX_WASTE = 512, 2
 
 
-class _Texels(NamedTuple):
-    """Every texel of every lit face's rectangle."""
+class _Rectangles:
+    """The rectangle of texels that each face has in the file, which is empty for an unlit one."""
 
-    faces: Ints
-    places: Ints  # (n, 2) on the face's grid.
-    samples: Ints  # The index of the first style's sample.
+    def __init__(self, light: FaceLight, faces: LooseFaces, is_lit: Bools) -> None:
+        numbers, self._samples = faces.surface.sources[is_lit], light.samples
+
+        def of_faces(column: Ints, default: int) -> Ints:
+            values = np.full((len(faces), *column.shape[1:]), default, dtype=np.int64)
+            values[is_lit] = column[numbers]
+            return values
+
+        firsts = of_faces(light.firsts, -1)
+        self.has_samples = firsts >= 0
+        self.is_black = ~self.has_samples & (of_faces(1 * light.is_fullbright, 1) == 0)
+        self.styles = np.where(
+            self.has_samples[:, None], of_faces(light.styles, NO_STYLE), NO_STYLE
+        )
+        self.slots = int((self.styles != NO_STYLE).sum(axis=1).max(initial=0))
+        self.lows, sizes = (
+            of_faces(light.lows, 0),
+            of_faces(light.sizes, 0) * self.has_samples[:, None],
+        )
+        self.highs, self._counts = self.lows + sizes, sizes.prod(axis=1)
+
+        # For each texel: its face, its place on that face's grid, and its first style's sample.
+        self.owners, steps = owners_of(self._counts), ranges(0 * self._counts, self._counts)
+        self.places = (
+            np.column_stack(np.divmod(steps, sizes[self.owners, 0])[::-1]) + self.lows[self.owners]
+        )
+        self._firsts = firsts[self.owners] + steps
+
+    def light(self, texels: Ints, slot: int) -> Bytes:
+        """Return the light of some texels for the style in one slot, which their faces must use."""
+        rows = self._firsts[texels] + slot * self._counts[self.owners[texels]]
+        return self._samples.take(rows, axis=0)
+
+
+class _PackedCharts:
+    """The charts' places in the atlas. Two small boxes come first: for even light, and for none."""
+
+    def __init__(self, charts: Ints, rectangles: _Rectangles) -> None:
+        rows, self._charts = np.flatnonzero(rectangles.has_samples), 0 * charts
+        leaders, self._charts[rows] = np.unique(charts[rows], return_inverse=True)
+        self._lows, highs = rectangles.lows[leaders], rectangles.highs[leaders]
+        np.minimum.at(self._lows, self._charts[rows], rectangles.lows[rows])
+        np.maximum.at(highs, self._charts[rows], rectangles.highs[rows])
+        self._sizes = highs - self._lows
+        corners, is_turned, self.size = pack_boxes(np.vstack([[2, 2], [2, 2], self._sizes]) + GAP)
+        check_light_map_size(self.size)
+        self._corners, self._is_turned = corners[2:] + GAP // 2, is_turned[2:, np.newaxis]
+        self.black = corners[1] + GAP // 2 + 0.5
+
+    def place(self, places: Floats, faces: Ints) -> Floats:
+        """Move places from the grids of their faces into the atlas."""
+        charts = self._charts[faces]
+        places = (places - self._lows[charts]).clip(0, self._sizes[charts] - 1)
+        return np.asarray(
+            np.where(self._is_turned[charts], places[:, ::-1], places) + self._corners[charts]
+        )
 
 
 def face_light_map(
@@ -53,105 +111,72 @@ def face_light_map(
     full: float,
 ) -> tuple[LightMap, Floats]:
     """Make the light map, and find each corner's place in its texels. Other faces get `full`."""
-    numbers = np.where(is_lit, faces.surface.sources, 0)
-    has_samples = is_lit & (light.firsts[numbers] >= 0) if is_lit.any() else is_lit
-    if not len(light.firsts):
-        return light_map_of(
-            (2, 2), np.empty((0, 2), np.int64), np.empty((0, 3)), full
-        ), 0 * faces.values[:, LIGHT_ST]
-    is_black = is_lit & ~has_samples & ~light.is_fullbright[numbers]
-    lows, sizes = light.lows[numbers], light.sizes[numbers] * has_samples[:, np.newaxis]
-    face_styles, counts = light.styles[numbers], sizes.prod(axis=1)
-    owners, offsets = owners_of(counts), ranges(0 * counts, counts)
-    within = np.column_stack(np.divmod(offsets, sizes[owners, 0])[::-1])
-    texels = _Texels(owners, within + lows[owners], light.firsts[numbers][owners] + offsets)
-
+    rectangles, sts = _Rectangles(light, faces, is_lit), faces.values[:, LIGHT_ST]
     first, second = seams.faces.T
-    is_alike = has_samples[first] & has_samples[second]
-    is_alike &= (face_styles[first] == face_styles[second]).all(axis=1)
-    pairs = seams.where(is_alike).continuing(faces.values[:, LIGHT_ST], SAME_PLACE).faces
-    conflicts, is_unseen = _conflicts(light, faces, texels, pairs, face_styles, counts)
-    charts = _charts(pairs, conflicts, lows, lows + sizes)
+    is_alike = (rectangles.styles[first] == rectangles.styles[second]).all(axis=1)
+    pairs = seams.where(is_alike & rectangles.has_samples[first]).continuing(sts, SAME_PLACE).faces
+    conflicts, is_unseen = _conflicts(rectangles, faces, pairs)
+    atlas = _PackedCharts(_charts(pairs, conflicts, rectangles.lows, rectangles.highs), rectangles)
 
-    # The first two boxes of the atlas are for the faces that are lit evenly, and for black ones.
-    rows = np.flatnonzero(has_samples)
-    charts = np.unique(charts[rows], return_inverse=True)[1]
-    starts, ends = np.full((2, charts.max(initial=-1) + 1, 2), [[[1 << 62]], [[-(1 << 62)]]])
-    np.minimum.at(starts, charts, lows[rows])
-    np.maximum.at(ends, charts, (lows + sizes)[rows])
-    corners, is_turned, size = pack_boxes(np.vstack([[2, 2], [2, 2], ends - starts]) + GAP)
-    if max(size) > MAX_IMAGE_SIDE:
-        raise DamageError(f"has more light than fits an image of {MAX_IMAGE_SIDE} a side")
-    chart_of = np.zeros(len(faces), np.int64)
-    chart_of[rows] = charts
-
-    def in_atlas(places: Floats, owners: Ints) -> Floats:
-        own = chart_of[owners]
-        places = (places - starts[own]).clip(0, (ends - starts - 1)[own])
-        places = np.where(is_turned[own + 2, np.newaxis], places[:, ::-1], places)
-        return np.asarray(places + corners[own + 2] + 1)
-
-    corner_faces = owners_of(faces.surface.sizes)
-    corner_places = np.where(is_black[corner_faces, np.newaxis], corners[1] + 1.5, 0.5)
-    lit = np.flatnonzero(has_samples[corner_faces])
-    corner_places[lit] = in_atlas(faces.values[lit, LIGHT_ST], corner_faces[lit])
+    owners = owners_of(faces.surface.sizes)
+    corner_places = np.where(rectangles.is_black[owners, np.newaxis], atlas.black, EVEN_LIGHT)
+    lit = rectangles.has_samples[owners]
+    corner_places[lit] = atlas.place(sts[lit], owners[lit])
 
     # Where faces share a texel, take it from one on which it can be seen.
-    places = in_atlas(texels.places, owners).astype(np.int64)  # type: ignore[arg-type]
-    keys = pack_pairs(places[:, 1], places[:, 0], size[0])
+    places = atlas.place(1.0 * rectangles.places, rectangles.owners).astype(np.int64)
+    keys = pack_pairs(places[:, 1], places[:, 0], atlas.size[0])
     order = order_by(2 * keys + is_unseen)
-    kept = order[run_heads(keys[order])]
-    steady, styled = np.zeros((len(kept), 3)), dict[LightStyle, list[tuple[Ints, Bytes]]]()
-    for slot in range(int((face_styles[rows] != NO_STYLE).sum(axis=1).max(initial=0))):
-        own = face_styles[owners[kept], slot]
-        for number in np.unique(face_styles[rows, slot]).tolist():
-            if number != NO_STYLE:
-                reached = np.flatnonzero(own == number)
-                samples = texels.samples[kept[reached]] + slot * counts[owners[kept[reached]]]
-                values = np.broadcast_to(light.samples[samples], (len(samples), 3))
-                if styles[number].can_change:
-                    styled.setdefault(styles[number], []).append((reached, values))
-                else:
-                    steady[reached] += styles[number].start * values
-    joined = {
-        s: StyleLight(*map(np.concatenate, zip(*parts, strict=True))) for s, parts in styled.items()
+    texels = order[run_heads(keys[order])]
+    steady, styled = _by_style(rectangles, texels, styles)
+    return light_map_of(atlas.size, places[texels], steady, full, styled), corner_places
+
+
+def _by_style(
+    rectangles: _Rectangles, texels: Ints, styles: Sequence[LightStyle]
+) -> tuple[Floats, dict[LightStyle, StyleLight]]:
+    """Split some texels' light into that which never changes, and that of each other style."""
+    steady, parts = np.zeros((len(texels), 3)), dict[LightStyle, list[StyleLight]]()
+    for slot in range(rectangles.slots):
+        numbers = rectangles.styles[rectangles.owners[texels], slot]
+        for number in np.setdiff1d(rectangles.styles[:, slot], [NO_STYLE]).tolist():
+            style, rows = styles[number], np.flatnonzero(numbers == number)
+            values = rectangles.light(texels[rows], slot) * np.ones(3)
+            if style.can_change:
+                parts.setdefault(style, []).append(StyleLight(rows, values))
+            else:
+                steady[rows] += style.start * values
+    return steady, {
+        style: StyleLight(*map(np.concatenate, zip(*own, strict=True)))
+        for style, own in parts.items()
     }
-    return light_map_of(size, places[kept], steady, full, joined), corner_places
 
 
-def _conflicts(
-    light: FaceLight, faces: LooseFaces, texels: _Texels, pairs: Ints, styles: Ints, counts: Ints
-) -> tuple[Ints, Bools]:
+def _conflicts(rectangles: _Rectangles, faces: LooseFaces, pairs: Ints) -> tuple[Ints, Bools]:
     """Find the (n, 2) faces that `pairs` connect, and that show different light at one texel.
 
     A compiler also fills the texels of a face's rectangle that cannot be seen on the face, with
     anything. So this also returns a mask of such texels, wherever faces disagree.
     """
-    walls = connected_sets(len(faces), pairs[:, 0], pairs[:, 1])
-    rows = np.flatnonzero((np.bincount(walls)[walls] > 1)[texels.faces])
-    keys = np.column_stack([texels.places[rows], walls[texels.faces[rows]]])
+    walls, owners = connected_sets(len(faces), pairs[:, 0], pairs[:, 1]), rectangles.owners
+    texels = np.flatnonzero((np.bincount(walls)[walls] > 1)[owners])
+    keys = np.column_stack([rectangles.places[texels], walls[owners[texels]]])
     order = np.lexsort(keys.T)
-    rows, keys = rows[order], keys[order]
-    found = []
+    texels, keys, found = texels[order], keys[order], []
     for step in range(1, _MAX_SHARING):
         same = np.flatnonzero((keys[step:] == keys[:-step]).all(axis=1))
-        found.append(np.column_stack([rows[same], rows[same + step]]))
+        found.append(np.column_stack([texels[same], texels[same + step]]))
     twins = np.vstack(found)
-    owners, differences = (
-        texels.faces[twins],
-        np.zeros((len(twins), light.samples.shape[1]), np.int64),
-    )
-    for slot in range(styles.shape[1]):
-        used = np.flatnonzero(styles[owners[:, 0], slot] != NO_STYLE)
-        values = light.samples[texels.samples[twins[used]] + slot * counts[owners[used]]]
-        differences[used] += np.abs(values[:, 0].astype(np.int64) - values[:, 1])
-    twins = twins[differences.max(axis=1) > _SAME_LIGHT]
+    differences = np.zeros(len(twins), np.int64)
+    for slot in range(rectangles.slots):
+        used = np.flatnonzero(rectangles.styles[owners[twins[:, 0]], slot] != NO_STYLE)
+        values = rectangles.light(twins[used], slot).astype(np.int64)
+        differences[used] += np.abs(values[:, 0] - values[:, 1]).max(axis=1)
+    twins = twins[differences > _SAME_LIGHT]
     suspects = np.unique(twins)
-    is_unseen = marked(
-        suspects[~_are_seen(faces, texels.faces[suspects], texels.places[suspects])],
-        len(texels.faces),
-    )
-    return texels.faces[twins[~is_unseen[twins].any(axis=1)]], is_unseen
+    is_seen = _are_seen(faces, owners[suspects], rectangles.places[suspects])
+    is_unseen = marked(suspects[~is_seen], len(owners))
+    return owners[twins[~is_unseen[twins].any(axis=1)]], is_unseen
 
 
 def _are_seen(faces: LooseFaces, owners: Ints, places: Ints) -> Bools:

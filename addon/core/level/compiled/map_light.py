@@ -15,7 +15,7 @@ from ...paths import COMPILED_SUFFIX
 from ...problems import BrushworkError, explain
 from ...progress import progress_range
 from ..compiled_light import CompiledLight
-from ..light_styles import LightMap, light_map_of
+from ..light_styles import EVEN_LIGHT, LightMap, light_map_of
 from ..lighting.texels import NO_TEXELS, LitFaces, Texels, find_texels
 from ..loaded_source import LoadedSource
 from ..map_source import MapSource
@@ -58,7 +58,7 @@ def with_compiled_light(
         places = _spread(places, texels, atlas.size[0])
         if stale := _count_faces(loaded, texels, np.isnan(places[:, 0]) & ~is_sliver):
             files.report(f"{name} does not match {stale} of the faces, which are lit evenly")
-        places[np.isnan(places[:, 0])] = 0.5  # The texels at the origin have the even light.
+        places[np.isnan(places[:, 0])] = EVEN_LIGHT
         values, styled = light.values_at(places), dict(light.styles_at(places))
         for style, (rows, own) in styled.items():
             values[rows] -= style.start * own

@@ -11,11 +11,16 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...formats.bsp.records import COLOUR, LIGHT_ST, NO_STYLE, Bytes, PageLight
-from ...formats.images.image import MAX_IMAGE_SIDE
 from ...geometry.polygons import merge_bounds
 from ...materials.surface_types import SurfaceType
-from ...problems import DamageError
-from ..light_styles import LightMap, LightStyle, StyleLight, style_layers
+from ..light_styles import (
+    EVEN_LIGHT,
+    LightMap,
+    LightStyle,
+    StyleLight,
+    check_light_map_size,
+    style_layers,
+)
 from .faces import LooseFaces
 
 # Returns a page by its number, as (height, width, 3) with the top row first, or None.
@@ -54,9 +59,11 @@ def page_light_map(
     width = across * page_width
     bottom = 2 * math.ceil(cell_count / (width // 2))
     height = bottom + page_height * math.ceil(len(pages) / across)
-    if max(width, height) > MAX_IMAGE_SIDE:
-        raise DamageError(f"has more light than fits an image of {MAX_IMAGE_SIDE} a side")
-    image, places = np.zeros((height, width, 3), np.uint8), np.full((len(faces.values), 2), 0.5)
+    check_light_map_size((width, height))
+    image, places = (
+        np.zeros((height, width, 3), np.uint8),
+        np.full((len(faces.values), 2), EVEN_LIGHT),
+    )
     image[:2, :2] = full
 
     lows = 2 * np.column_stack(np.divmod(np.arange(1, cell_count), width // 2)[::-1])
