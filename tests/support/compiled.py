@@ -5,6 +5,7 @@ The compiled files are kept in data/compiled.zip. To make them again, with ericw
 """
 
 import os
+import re
 import subprocess
 import tempfile
 import zipfile
@@ -55,6 +56,7 @@ _Q3MAP2 = {
     "external": ("baseq3", "quake3", ["-external", "-deluxe"]),
     "bsp47": ("baseq3", "wolf", []),
     "raven": ("baseq3", "ja", []),
+    "sky_room": ("baseq3", "quake3", []),
 }
 FOLDERS = {name: row[0] for name, row in (_ERICW | _Q3MAP2).items()}
 # One level for each version of the format.
@@ -147,10 +149,22 @@ def game_files(folder):
     return {"t.wad": wad(pixels, names_lumps=True)}
 
 
+def _far_away(text):
+    return re.sub(r"\( (\S+)", lambda point: f"( {float(point[1]) + 1000}", text)
+
+
 def map_text(name):
     folder = FOLDERS[name]
     water = {"valve": "!water", "baseq2": "water", "baseq3": "water"}.get(folder, "*water")
     text = level_text(folder, name == "recompiled").replace("*water", water)
+    if name == "sky_room":
+        walls = room(128, 16, "t/sky")
+        text += entity(
+            "func_group",
+            *map(_far_away, walls),
+            _far_away(box((100, 50, 50), (110, 70, 80), "t/stone")),
+        )
+        text += entity("_skybox", origin="1064 64 64", _scale=64)
     # Of Quake 3's relatives, only Raven's have light styles.
     return text.replace('"style" "4"\n', "") if folder == "baseq3" and name != "raven" else text
 

@@ -118,6 +118,12 @@ def test_a_patch_is_curved_smooth_and_faces_as_in_the_map(tmp_path):
     )
 
 
+def test_a_sky_room_shows_in_place_of_the_levels_own_sky(tmp_path):
+    faces = faces_named(level_of(tmp_path, "sky_room"), "worldspawn")
+    # The room is 128 units wide, and is enlarged 64 times about its middle.
+    assert {np.abs(each.points).max() for each in faces if each.surface_type.sky} == {64 * 64}
+
+
 def test_a_fog_is_its_whole_brush(tmp_path):
     fog = [each for each in faces_of(level_of(tmp_path, "bsp46")) if each.texture == "t/fog"]
     assert open_edges(fog) == []

@@ -75,7 +75,7 @@ class _Rectangles:
     def light(self, texels: Ints, slot: int) -> Bytes:
         """Return the light of some texels for the style in one slot, which their faces must use."""
         rows = self._firsts[texels] + slot * self._counts[self.owners[texels]]
-        return self._samples.take(rows, axis=0)
+        return np.asarray(self._samples[rows])
 
 
 class _PackedCharts:

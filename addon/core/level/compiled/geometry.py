@@ -24,6 +24,7 @@ from .solids import CONTENTS, LevelSolids, ModelUsers, faces_on_sides, leaves_as
 
 # The texture of a side that has none in the file.
 _UNTEXTURED = BspTexture("clip")
+_BEYOND = 16.0  # A face this far outside the world's box was not made from its brushes.
 
 
 class CompiledGeometry:
@@ -111,6 +112,11 @@ class CompiledGeometry:
             values[:, ST] /= sizes[types.repeat(polygons.sizes)]
         is_hidden = np.array([each.render_mode.is_hidden for each in self._traits], np.bool_)
         is_tool = np.array([each.tool for each in known], np.bool_)[types]
+        # q3map2 enlarges a `_skybox` room round the level, whose own sky would hide that scenery.
+        is_sky = np.array([each.sky for each in known], np.bool_)[types] & (places == 0)
+        (low, high), (lows, highs) = file.model_boxes[0], polygons.bounds()
+        is_beyond = ((lows > high + _BEYOND) | (highs < low - _BEYOND)).any(axis=1)
+        is_tool |= is_sky & ~is_beyond & (is_sky & is_beyond).any()
         loose = LooseFaces(
             loose_surface(polygons, surface.sources),
             values,
