@@ -40,15 +40,26 @@ class GameFileSystem:
 
     @classmethod
     def for_map(
-        cls, path: Path, worldspawn: Entity, chosen: Sequence[str], preferred: Sequence[str]
+        cls,
+        path: Path,
+        worldspawn: Entity,
+        chosen: Sequence[str],
+        preferred: Sequence[str],
+        earlier: "GameFileSystem | None" = None,
     ) -> "GameFileSystem":
         """Make the file system for a map.
 
         `chosen` is the Texture Paths import option, and `preferred` is the list of game folders in
-        the add-on's preferences.
+        the add-on's preferences. An `earlier` view from the same import hands on what it has read.
         """
-        disk = Disk()
-        return cls(search_paths_for(path, worldspawn.get, chosen, preferred, disk), disk)
+        disk = earlier._disk if earlier else Disk()
+        files = cls(search_paths_for(path, worldspawn.get, chosen, preferred, disk), disk)
+        if earlier:
+            files._archives, files._problems = (
+                earlier._archives,
+                earlier._problems | files._problems,
+            )
+        return files
 
     def find(self, path: str, among: Sequence[SearchPath] | None = None) -> Iterator[GameFile]:
         """Yield every file at a path such as `progs/player.mdl`, in search order."""

@@ -42,10 +42,16 @@ class GameResources:
         chosen: UserPaths,
         decode: Decoder,
         embedded: Sequence[GameFile] = (),
+        earlier: GameFileSystem | None = None,
     ) -> None:
-        """`embedded` are the textures inside the level's own file."""
+        """`embedded` are the textures inside the level's own file.
+
+        `earlier` is the view through which the files that go with the level were read.
+        """
         game, world = table.game, table.worldspawn
-        self.files = GameFileSystem.for_map(path, world, chosen.texture_paths, chosen.game_folders)
+        self.files = GameFileSystem.for_map(
+            path, world, chosen.texture_paths, chosen.game_folders, earlier
+        )
         self.search = TextureSearch(self.files, game, path.stem, world, decode, embedded)
         rad = read_rad_files(self.files, path.stem) if game.lights.surfaces.reads_rad_files else {}
         self._with_settings = texture_settings(table.in_game, options.tool_patterns, rad)

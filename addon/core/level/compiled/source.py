@@ -64,8 +64,8 @@ def _loaded_source(
     files = GameFileSystem.for_map(path, Entity(0, ()), (), ())
     lit, ent = (_read(files, f"{path.stem}{suffix}") for suffix in (".lit", ".ent"))
     file = read_bsp(data, lit)
-    text, problems = _entity_text(file, ent, path), files.problems
-    problems += [Problem(0, f"the level {each}", kind=ProblemKind.GEOMETRY) for each in file.damage]
+    text = _entity_text(file, ent, path)
+    problems = [Problem(0, f"the level {each}", kind=ProblemKind.GEOMETRY) for each in file.damage]
     entities, checksums = text.entities, text.checksums()
     if not text.worldspawn.pairs:
         entities = (Entity(0, (("classname", "worldspawn"),)), *entities)
@@ -88,7 +88,7 @@ def _loaded_source(
         for each in file.textures
         if each.lump
     ]
-    resources = GameResources(path, table, options, chosen, decode, embedded)
+    resources = GameResources(path, table, options, chosen, decode, embedded, files)
 
     start_stage("Making meshes")
     origins = np.reshape([table.entities[index].origin for index in models], (-1, 3))
