@@ -19,6 +19,7 @@ from .blender.exporter.staged_files import Converted
 from .core.engines import ENGINES
 from .core.level.pipeline import load_level
 from .core.options import DESCRIPTIONS, ImportOptions
+from .core.paths import is_compiled
 from .core.problems import BrushworkError, Problem, explain, printable
 from .core.reload.map_file import FileWatch, stamp_of
 from .workers import Workers, usable_cores
@@ -49,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="brushwork", description="Quake-family .map files.")
+    parser = argparse.ArgumentParser(prog="brushwork", description="Quake-family levels.")
     commands = parser.add_subparsers(dest="command", required=True)
 
     convert = commands.add_parser(
@@ -151,9 +152,11 @@ def _check(request: argparse.Namespace) -> int:
                 for each in level.problems
             ]
             if request.leaks:
-                report["leaks"] = level.leaks
+                report["leaks"] = None if is_compiled(level.path) else level.leaks
             dialects = " + ".join(level.source.dialects) or "entities only"
             lines = [f"{path}: {dialects}: {level.counts.describe()}"]
+            if request.leaks and is_compiled(level.path):
+                lines.append(f"{path}: only a .map can be tested for leaks")
             lines += [problem.describe(str(path)) for problem in level.problems]
         reports.append(report)
         if not request.json:

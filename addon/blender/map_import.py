@@ -18,6 +18,7 @@ from ..core.level.lighting.stage import BlenderTools
 from ..core.level.pipeline import load_level, with_leak
 from ..core.memo import Memo
 from ..core.options import ImportOptions, UserPaths
+from ..core.paths import is_compiled
 from ..core.problems import BrushworkError, Problem, ProblemKind, explain
 from ..core.progress import garbage_collector_paused, in_background, on_main_thread, run
 from ..core.reload.manifest import Manifest
@@ -26,6 +27,7 @@ from .assets import gather_assets
 from .paths import resolve_paths
 from .preferences import game_folders, preferred_definitions
 from .reload.brush_edits import ReloadedText, reloaded_text
+from .reload.members import token_for
 from .reload.migration import read_manifest
 from .reload.object_update import Decision
 from .reload.report import ReloadReport
@@ -121,7 +123,7 @@ def reload_written(
     """
     with garbage_collector_paused():
         stamp = stored.values["stamp"] if text else stamp_of(stored.path)
-        transaction = ImportTransaction(level, manifest, stamp, stored.token, changed)
+        transaction = ImportTransaction(level, manifest, stamp, token_for(stored), changed)
         run(transaction.prepare(matcher))
         _commit(_Prepared(transaction, stored, ReloadedText(text)), bpy.context, _UNDECIDED)
         transaction.clean_up()
@@ -224,9 +226,11 @@ def _prepare(
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, manifest)
         matcher = find_matcher(stored, manifest, level) if find_matcher else None
+    elif stored and is_compiled(path):
+        _refuse_if_broken(level, manifest)  # Its .ent file may have changed.
     if shows_leak(manifest):
         level = with_leak(level)
-    transaction = ImportTransaction(level, manifest, stamp, stored.token if stored else "")
+    transaction = ImportTransaction(level, manifest, stamp, token_for(stored) if stored else "")
     transactions.append(_Prepared(transaction, stored, reloaded))
     for done in transaction.prepare(matcher):
         fraction = _LOADING_FRACTION + (1 - _LOADING_FRACTION) * done

@@ -44,6 +44,8 @@ _ERICW = {
     "2psb": ("id1", ["-2psb"], []),
     "rescaled": ("id1", [], ["-lmshift", "3", "-bspxlit"]),
     "forced_scale": ("id1", [], ["-lightmap_scale", "8"]),
+    "many_styles": ("id1", [], ["-facestyles", "8"]),
+    "saturated": ("id1", [], []),
     "hdr": ("id1", [], ["-bspxhdr"]),
     "hexen2": ("data1", ["-hexen2"], []),
     "bsp30": ("valve", ["-hlbsp"], []),
@@ -157,6 +159,9 @@ def map_text(name):
     folder = FOLDERS[name]
     water = {"valve": "!water", "baseq2": "water", "baseq3": "water"}.get(folder, "*water")
     text = level_text(folder, name == "recompiled").replace("*water", water)
+    if name == "saturated":
+        text = text.replace('"spawnflags" "1"\n', "").replace('"light" "200"', '"light" "560"')
+        text += entity("light", origin="400 420 100", light=300)
     if name == "sky_room":
         walls = room(128, 16, "t/sky")
         text += entity(

@@ -17,8 +17,15 @@ def write_obj(path: Path, output: Path) -> None:
     """Write the .obj to `path`, with its .mtl and images beside it.
 
     The caller moves the files to `output`'s folder. As a side effect, the file paths of Blender's
-    images are changed.
+    images are changed, and materials show their Principled BSDF alone.
     """
+    # The exporter finds a material's textures only if that node is linked straight to the output.
+    for tree in filter(None, (each.node_tree for each in bpy.data.materials)):
+        by_type = {node.type: node for node in tree.nodes}
+        if {"BSDF_PRINCIPLED", "OUTPUT_MATERIAL"} <= by_type.keys():
+            tree.links.new(
+                by_type["BSDF_PRINCIPLED"].outputs[0], by_type["OUTPUT_MATERIAL"].inputs[0]
+            )
     contents = {}
     for image in bpy.data.images:
         if data := _content(image):

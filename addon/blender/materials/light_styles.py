@@ -4,7 +4,7 @@ The group gives how much the light differs now from the level's start. Each swit
 Value node in it, which the user can set or keyframe, and which a reload keeps.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bpy.types import Image
@@ -35,15 +35,25 @@ def play_light_style(curve: Any, levels: Sequence[float]) -> None:
 
 def switches_of(group: Any) -> list[Any]:
     """List the Value nodes of a map's switched lights. 1 is on, and 0 is off."""
-    return sorted(
-        (n for n in getattr(group, "nodes", ()) if AS_MADE in n), key=lambda node: node.label
-    )
+    return sorted((n for n in group.nodes if AS_MADE in n), key=lambda node: node.label)
+
+
+def keep_users_switches(groups: Iterable[Any]) -> None:
+    """Give a fake user to each unused group in which the user has set or keyframed a switch.
+
+    A level is without its styles between two steps of a compile, and while it is lit by lamps.
+    """
+    for group in groups:
+        is_set = any(node[AS_MADE] != node.outputs[0].default_value for node in switches_of(group))
+        if not group.users and (is_set or (group.animation_data and group.animation_data.action)):
+            group.use_fake_user = True
 
 
 def build_styles(
     group: Any, name: str, layers: Sequence[StyleLayer], images: Sequence[Image]
 ) -> None:
     """Fill the node group for a light map's layers, unless it already plays the same styles."""
+    group.use_fake_user = False
     content = repr([layer.styles for layer in layers]).encode()
     if group.get(AS_MADE) == content:
         return

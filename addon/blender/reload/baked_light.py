@@ -31,7 +31,7 @@ from ..materials.light_maps import (
     new_image,
     styles_group,
 )
-from ..materials.light_styles import build_styles
+from ..materials.light_styles import build_styles, keep_users_switches
 from ..removal import remove_batch
 from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
@@ -83,6 +83,7 @@ def relight(
 
 def discard_light_maps() -> None:
     """Remove the light map images and the node groups of light styles that nothing uses."""
+    keep_users_switches(each for each in bpy.data.node_groups if each.get(LIGHT_MAP_OF))
     for blocks in (bpy.data.node_groups, bpy.data.images):
         remove_batch([e for e in blocks if e.get(LIGHT_MAP_OF) and not e.users])
 

@@ -34,15 +34,25 @@ class Members(NamedTuple):
     text: Text | None  # The text block that lists the map's problems.
 
 
-def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
+def _twins(stored: StoredMap) -> list[Collection]:
+    """List the maps with this one's `token`. Duplicating a collection or a scene makes a second."""
+    return [m.root for m in maps_among(bpy.data.collections) if m.token == stored.token]
+
+
+def token_for(stored: StoredMap) -> str:
+    """Return a map's id after a reload. A copy gets a new one, and so a light map of its own."""
+    return stored.token if _twins(stored)[0] == stored.root else new_token()
+
+
+def claim_members(stored: StoredMap, manifest: Manifest, token: str) -> Members:
     """Find the objects, collections and text that were imported for a map.
 
-    Duplicates lose their `TAG` property, so that reloads treat them as made by the user.
+    Duplicates lose their `TAG` property, so that reloads treat them as made by the user. `token`
+    is the map's `token_for`.
     """
     objects, collections = stored.tagged(bpy.data.objects), stored.tagged(bpy.data.collections)
     texts = stored.tagged(bpy.data.texts)
-    # Duplicating a collection or a scene makes a second map with the same id (`token`).
-    twins = [m.root for m in maps_among(bpy.data.collections) if m.token == stored.token]
+    twins = _twins(stored)
     is_copy = twins[0] != stored.root
     if len(twins) > 1:
         first, own = _contents(twins[0]), _contents(stored.root)
@@ -54,7 +64,7 @@ def claim_members(stored: StoredMap, manifest: Manifest) -> Members:
                 else:
                     found[which] = [b for b in blocks if b not in copied]
     if is_copy:
-        stored.values["token"] = new_token()
+        stored.values["token"] = token
 
     def keep(blocks: list[_Block], which: object, name: str) -> _Block:
         original = _original(blocks, name)

@@ -84,7 +84,7 @@ class _Donor(NamedTuple):
     successors: Successors
     # True for `Paint` from Set Aside or `Manifest.orphans`, which newer edits override.
     is_stale: bool
-    successor: Object | None = None  # The mesh's own object, if it is filled again.
+    successor: Object | None = None  # If set, the only object that may take the paint.
 
 
 class PaintTransfer:
@@ -96,7 +96,9 @@ class PaintTransfer:
     def __init__(self, level: Level, manifest: Manifest, stored: StoredMap) -> None:
         self._level, self._orphans, self._stored = level, manifest.orphans, stored
         self._before = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
-        self.table, self._is_compiled = level_primitives(level), level.source.brushes is None
+        self.table = level_primitives(level)
+        # Whether the level was compiled at the last load, and whether it is now.
+        self._compiled = [len(each) == 1 and not each.any() for each in (self._before, self.table)]
         kept = stored.values.get(_STORED_TABLE, {})
         self.lookup_table = LookupTable(kept.get(str(n)) for n in range(kept.get("count", 0)))
         self._donors: list[_Donor] = []
@@ -121,10 +123,10 @@ class PaintTransfer:
         if spec:
             self._setups[target] = LayerSetup(target, layers)
         has_swaps = bool(edits.swapped_slots)
-        if not (layers or has_swaps) or not (spec or old.primitives or self._is_compiled):
+        if not (layers or has_swaps) or not (spec or old.primitives or any(self._compiled)):
             return
         surface, primitives, successors = self._locate(old, spec)
-        if has_swaps and not self._is_compiled:
+        if has_swaps and not any(self._compiled):
             new_rows = np.frombuffer(spec.record.primitives if spec else b"", "<i4")
             is_leaving = ~np.isin(primitives, successors.links[new_rows])
             layers |= swapped_faces(target, edits, is_leaving, self.lookup_table)
@@ -145,7 +147,11 @@ class PaintTransfer:
         rows = np.flatnonzero(np.isin(owners, owners[~is_empty]))
         self._donors.append(
             _Donor(
-                paint.take(rows), owners[rows], successors, old.is_aside, target if spec else None
+                paint.take(rows),
+                owners[rows],
+                successors,
+                old.is_aside,
+                target if spec and all(self._compiled) else None,
             )
         )
 
@@ -254,16 +260,27 @@ class PaintTransfer:
 
     def _carried(self, donor: _Donor) -> Paint:
         """Move paint onto the sides that it belongs to now."""
-        if brushes := self._level.source.brushes:
-            return carry_paint(donor.paint, donor.owners, donor.successors, brushes, self.table)
+        paint, brushes = donor.paint, self._level.source.brushes
+        has_brush = paint.primitives.any(axis=1) & bool(brushes)
+        own, loose = np.flatnonzero(has_brush), np.flatnonzero(~has_brush)
+        parts = [self._in_its_place(paint.take(loose), donor.successor)] if len(loose) else []
+        if brushes and len(own):
+            parts.append(
+                carry_paint(
+                    paint.take(own), donor.owners[own], donor.successors, brushes, self.table
+                )
+            )
+        return Paint.join(parts or [paint])
+
+    def _in_its_place(self, paint: Paint, successor: Object | None) -> Paint:
         parts = [
             self._new_triangles(target, spec)[0]
             for target, spec in self._targets
-            if donor.successor in (target, None)
+            if successor in (target, None)
         ]
-        none = donor.paint.triangles.take(np.empty(0, np.int64))
+        none = paint.triangles.take(np.empty(0, np.int64))
         return on_faces_under(
-            donor.paint, Triangles(*map(np.concatenate, zip(none, *parts, strict=True)))
+            paint, Triangles(*map(np.concatenate, zip(none, *parts, strict=True)))
         )
 
     def _new_triangles(self, target: Object, spec: ObjectSpec) -> tuple[Triangles, Ints]:
@@ -323,7 +340,7 @@ class PaintTransfer:
         """Return a mesh's old faces in map space, each face's brush, and the old-to-new matches."""
         base = Baseline.from_bytes(old.baseline)
         surface = self._in_map(base, old.anchor or anchor_of(old.state))
-        if self._is_compiled:
+        if any(self._compiled):
             # The faces of a door go with it if it has only moved.
             if spec and np.allclose(
                 spec.record.state.box, old.state.box, atol=1e-3 * self._level.options.scale

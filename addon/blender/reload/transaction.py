@@ -184,7 +184,7 @@ class ImportTransaction:
 
     def _commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
         manifest, level = self._manifest, self.level
-        objects, found, text = claim_members(stored, manifest)
+        objects, found, text = claim_members(stored, manifest, self.token)
         collections = MapCollections(stored, manifest.collections, found)
         for spec in self._specs:
             collections.follow(spec.node.group)

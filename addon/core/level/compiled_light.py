@@ -1,6 +1,6 @@
 """The light of a compiled level, and how much of it there is at a point on a wall or in the air."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from ..games.lights import BRIGHTEST
 from ..geometry.boxes import BoxIndex
 from ..geometry.polygons import Polygons, barycentric
 from ..geometry.surfaces import fan_triangles, have_area
-from .light_styles import LightMap, LightStyle, StyleLight
+from .light_styles import EXCESS, LightMap, LightStyle, StyleLight
 from .nodes import Model, Node
 
 # A point is on a face only if their normals are within about 45 degrees. A patch is curved.
@@ -33,6 +33,7 @@ class CompiledLight:
     places: Floats  # (corners, 2) in the light map's texels, whose centres are at whole numbers.
     is_world: Bools
     read_grid: Callable[[], BspGrid | None]
+    is_there: bool  # False for a level that was never lit.
 
     @cached_property
     def _triangles(self) -> tuple[Floats, Floats, Bools]:
@@ -82,16 +83,21 @@ class CompiledLight:
         """Return the (n, 3) light at places in the light map, as the level starts."""
         return _filtered(self.light_map.values, places)
 
-    def styles_at(self, places: Floats) -> Mapping[LightStyle, StyleLight]:
-        """Return the light of each style that can change, at places in the light map."""
-        found = {}
+    def styles_at(self, places: Floats) -> tuple[Floats, dict[LightStyle, StyleLight]]:
+        """Return the light at places that never changes, and that of each style that can."""
+        steady, styled = self.values_at(places), {}
         for layer in self.light_map.layers:
             xs, ys = _clamped(places, layer.pixels).round().astype(np.int64).T
             numbers = layer.pixels[ys, xs, 3]
             for style in layer.styles:
                 rows = np.flatnonzero(numbers == style.number)
-                found[style] = StyleLight(rows, _filtered(layer.pixels[..., :3], places[rows]))
-        return found
+                values = _filtered(layer.pixels[..., :3], places[rows])
+                if style == EXCESS:
+                    steady[rows] += style.levels[0] * values
+                else:
+                    steady[rows] -= style.start * values
+                    styled[style] = StyleLight(rows, values)
+        return steady, styled
 
     def on_models(self, nodes: Sequence[Node]) -> list[Node]:
         """Tint each model by the light grid, or else by the floor under it, as Quake does."""

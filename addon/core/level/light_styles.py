@@ -29,7 +29,7 @@ _AROUND = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1),
 
 
 class LightStyle(NamedTuple):
-    number: int  # From 0 to 254.
+    number: int
     levels: tuple[float, ...] = (1.0,)  # A cycle of factors on the light, played at ten a second.
     switch: str = ""  # The `targetname` of the lights, if the game can switch them.
     is_on: bool = True  # Whether the light is on when the level starts.
@@ -41,7 +41,12 @@ class LightStyle(NamedTuple):
 
     @property
     def can_change(self) -> bool:
-        return bool(self.switch) or len(set(self.levels)) > 1
+        return bool(self.switch) or set(self.levels) != {self.start}
+
+
+# Where the styles add up to more than an image holds, this style has a third of the rest. It starts
+# at 0 and always plays at 3, so that switching one of those lights off leaves the others whole.
+EXCESS = LightStyle(255, (3.0,), is_on=False)
 
 
 class StyleLayer(NamedTuple):
@@ -77,6 +82,7 @@ def compiled_styles(
             # A named light ignores the numbered styles, so this can only be its own `pattern`.
             levels = style_levels(light.style) or (1.0,)
             styles[number] = LightStyle(number, levels, entity.link_name, light.is_on)
+
     return styles
 
 
@@ -99,19 +105,29 @@ def light_map_of(
     width, height = size
     padded = np.zeros((height + 2, width + 2, 3), dtype=np.uint8)
     cells, steps = _cells(places, width)
-    totals, styled = values.astype(np.float32), styled or {}
-    for style, light in styled.items():
-        totals[light.rows] += style.start * light.values
-    rounded = _as_bytes(totals)
+    rounded, layers = with_styles(size, places, values, styled or {})
     # Dilate each texel into the margin round it, where a mipmap would sample.
     for step in steps.tolist():
         padded.reshape(-1, 3)[cells + step] = rounded
     image = padded[1:-1, 1:-1]
     image[:2, :2] = unlit
-    return LightMap(image, style_layers(size, places, styled))
+    return LightMap(image, layers)
 
 
-def style_layers(
+def with_styles(
+    size: tuple[int, int], places: Ints, values: Floats, styled: Mapping[LightStyle, StyleLight]
+) -> tuple[NDArray[np.uint8], tuple[StyleLayer, ...]]:
+    """Return the texels' light with the styles added as they start, and the styles' layers."""
+    totals, can_change = values.astype(np.float32), np.zeros(len(values), np.bool_)
+    for style, light in styled.items():
+        totals[light.rows] += style.start * light.values
+        can_change[light.rows] |= style.can_change
+    rows = np.flatnonzero(can_change)
+    excess = StyleLight(rows, (totals[rows].astype(np.float64) - BRIGHTEST) / EXCESS.levels[0])
+    return _as_bytes(totals), _layers(size, places, {**styled, EXCESS: excess}) if len(rows) else ()
+
+
+def _layers(
     size: tuple[int, int], places: Ints, styled: Mapping[LightStyle, StyleLight]
 ) -> tuple[StyleLayer, ...]:
     """Draw the styles that can change into as few layers as they need."""

@@ -4,8 +4,7 @@ The stages are: parsing, intersecting planes into solids, the CSG union, the out
 projection and patch tessellation. Collision, shadow casters and external maps follow on demand.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -45,7 +44,7 @@ from .loaded_source import GameResources, LoadedSource
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
 from .nodes import Mesh, Node, PlacedFaces
-from .source import Source, SourceBrushes, TextFault
+from .source import Source, SourceBrushes, text_faults
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,7 +105,7 @@ def _loaded_source(
         checksums=file.checksums(),
         digest=text_digest,
         dialects=name_dialects(file, game),
-        faults=tuple(_faults(file)) if file.problems else (),
+        faults=tuple(text_faults(file)) if file.problems else (),
         is_cut_short=file.is_cut_short,
         brushes=SourceBrushes(
             geometry.hulls,
@@ -258,16 +257,3 @@ def _build_geometry(
         is_tool=is_tool,
         problems=problems,
     )
-
-
-def _faults(file: MapFile) -> Iterator[TextFault]:
-    """Fingerprint each syntax problem by its line's text, and its entity's class and name."""
-    lines, starts = file.data.splitlines(), [entity.line for entity in file.entities]
-    for problem in file.problems:
-        if problem.kind is ProblemKind.UNSUPPORTED:
-            yield TextFault(problem, problem.kind.value)
-            continue
-        entity = file.entities[max(bisect_right(starts, problem.line) - 1, 0)]
-        name = f"{entity.classname} {entity.given_name}"
-        text = b"".join(lines[problem.line - 1 : problem.line])
-        yield TextFault(problem, digest(name.encode(), *text.split()))

@@ -1,15 +1,17 @@
 """Format-independent facts about the file that a level was read from."""
 
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints
-from ..formats.map.records import Entity, Patch
+from ..digests import digest
+from ..formats.map.records import Entity, MapFile, Patch
 from ..identity import EntityId
-from ..problems import Problem
+from ..problems import Problem, ProblemKind
 from .brushes.hulls import BrushHulls
 
 
@@ -18,6 +20,19 @@ class TextFault(NamedTuple):
 
     problem: Problem
     fingerprint: str  # Unaffected by edits to other parts of the file.
+
+
+def text_faults(file: MapFile) -> Iterator[TextFault]:
+    """Fingerprint each syntax problem by its line's text, and its entity's class and name."""
+    lines, starts = file.data.splitlines(), [entity.line for entity in file.entities]
+    for problem in file.problems:
+        if problem.kind is ProblemKind.UNSUPPORTED:
+            yield TextFault(problem, problem.kind.value)
+            continue
+        entity = file.entities[max(bisect_right(starts, problem.line) - 1, 0)]
+        name = f"{entity.classname} {entity.given_name}"
+        text = b"".join(lines[problem.line - 1 : problem.line])
+        yield TextFault(problem, digest(name.encode(), *text.split()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -94,9 +94,12 @@ class Successors(NamedTuple):
 
 
 def level_primitives(level: Level) -> Floats:
-    """Build the table that identifies a level's brushes and patches: a row each, brushes first."""
+    """Build the table that identifies a level's brushes and patches: a row each, brushes first.
+
+    A compiled level has one row of zeros, which stands for all its faces.
+    """
     if (brushes := level.source.brushes) is None:
-        return np.zeros((0, WIDTH))
+        return np.zeros((1, WIDTH))
     hulls, entities, count = brushes.hulls, brushes.entities, brushes.count
     textures = np.array([_checksum(name) for name in brushes.textures])
     table = np.zeros((len(entities), WIDTH))

@@ -1,5 +1,7 @@
 """A compiled level in the scene: its light, and what happens to it and the user's work later."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from brushwork.blender.stored import StoredMap
 from brushwork.cli import main
 from brushwork.core.options import ImportOptions
 from support import compiled
-from support.archives import write
+from support.archives import indices, plain_palette, wad, write
 from support.bsp_samples import light_samples
 from support.compiled import FOLDERS, VERSIONS, compiled_bytes, compiled_files, install, map_text
 from support.glb import Glb, span
@@ -38,7 +40,7 @@ UNDER_LAMP, UNDER_BLINKER, UNDER_SWITCHED = (
 QUAKES = [
     name
     for name, folder in FOLDERS.items()
-    if folder in ("id1", "data1", "valve") and name != "unlit"
+    if folder in ("id1", "data1", "valve") and name not in ("unlit", "saturated")
 ]
 
 
@@ -127,10 +129,29 @@ def test_a_switched_light_can_be_keyframed_and_keeps_its_keys_through_a_recompil
         switch.outputs[0].default_value = frame > 1
         switch.outputs[0].keyframe_insert("default_value", frame=frame)
     reopen(tmp_path)
+    path.write_bytes(compiled_bytes("unlit"))  # The first step of a compile leaves no light.
+    reload()
+    reopen(tmp_path)
     recompile(path)
     reload()
     off, on = (floor_brightness(tmp_path, UNDER_SWITCHED, frame) for frame in (1, 10))
     assert on > 4 * off
+
+
+@pytest.mark.parametrize("suffix", [".bsp", ".map"])
+def test_switching_off_one_of_two_lights_that_saturate_leaves_the_other(tmp_path, suffix):
+    path = install(tmp_path, "saturated").with_suffix(suffix)
+    path.with_suffix(".map").write_text(map_text("saturated"))
+    write(path.parents[1], {"gfx/palette.lmp": plain_palette((120, 120, 120))})
+    path.parents[1].joinpath("t.wad").write_bytes(wad({"wood": indices(1)}))
+    root = import_map(path, lighting="COMPILED")
+    assert light_at(UNDER_SWITCHED)[0] == pytest.approx([255] * 3, abs=0.1)
+    (switch,) = switches_of(find_styles_group(StoredMap(root).token))
+    switch.outputs[0].default_value = 0
+    # The other light gives half of 300 less its height of 100, and 128 is the texture's own.
+    assert floor_brightness(tmp_path, UNDER_SWITCHED, 1) * 255 == pytest.approx(
+        120 * 100 / 128, abs=5
+    )
 
 
 def recompile(path, name="recompiled"):
@@ -182,6 +203,48 @@ def test_paint_whose_face_is_compiled_away_returns_with_the_face(tmp_path):
     recompile(path)
     reload()
     assert material_areas(named("worldspawn"))["mine"] == 64 * 32
+
+
+def test_paint_stays_when_the_file_is_switched_between_the_level_and_its_map(tmp_path):
+    path = install(tmp_path, "bsp29")
+    path.with_suffix(".map").write_text(map_text("bsp29"))
+    root = import_map(path, surfaces="PLAYABLE")
+    paint(named("worldspawn"), faces_at(named("worldspawn"), 0, 0))
+    for suffix in (".map", ".bsp", ".map"):
+        root.brushwork.filepath = str(path.with_suffix(suffix))
+        reload()
+        assert material_areas(named("worldspawn"))["mine"] == 512 * 512
+
+
+def test_reloading_a_copy_of_the_scene_leaves_the_originals_light(tmp_path):
+    path = install(tmp_path, "bsp29")
+    import_map(path)
+    original, points = bpy.context.scene, [UNDER_LAMP, UNDER_BLINKER, (200, 60, 0)]
+    before = light_at(*points)
+    bpy.ops.scene.new(type="FULL_COPY")
+    recompile(path)
+    reload()
+    assert light_at(*points)[:2] == pytest.approx(before[:2], abs=2)
+    bpy.context.window.scene = original
+    assert light_at(*points).tolist() == before.tolist()
+
+
+def test_a_half_written_ent_file_is_not_reloaded(tmp_path):
+    path = install(tmp_path, "bsp29")
+    import_map(path)
+    path.with_suffix(".ent").write_text('{\n"classname" "worldspawn"\n}\n{\n"classname" "li')
+    with pytest.raises(RuntimeError, match=r"in bsp29\.ent"):
+        reload()
+    assert "gate" in bpy.data.objects
+
+
+def test_an_obj_has_the_textures_of_a_level_with_baked_light(tmp_path):
+    convert_map(install(tmp_path, "bsp29"), tmp_path / "a.obj", ImportOptions(), "")
+    images = re.findall(r"map_Kd (\S+)", (tmp_path / "a.mtl").read_text())
+    assert {each.split("_")[0] for each in images if (tmp_path / each).exists()} >= {
+        "stone",
+        "wood",
+    }
 
 
 def test_a_half_written_level_is_not_reloaded(tmp_path):
@@ -267,6 +330,15 @@ def test_faces_that_the_compiled_level_lacks_are_lit_evenly_and_counted(tmp_path
     )
     # The new block has five faces in the open, and the door's bottom has moved.
     assert "bsp29.bsp does not match 6 of the faces" in said(root)
+
+
+def test_the_sample_matches_its_compiled_level(station):
+    assert import_by_api(station, lighting="COMPILED").problems == ()
+
+
+def test_a_map_says_that_its_compiled_level_was_never_lit(tmp_path):
+    root = import_map(source_map(tmp_path, "unlit"), lighting="COMPILED")
+    assert "has not been through the light compiler" in said(root)
 
 
 def test_a_map_without_its_compiled_level_is_lit_evenly_and_can_still_be_written(tmp_path):

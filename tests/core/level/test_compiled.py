@@ -156,6 +156,7 @@ def test_convex_collision_fills_the_walls_and_nothing_else(tmp_path, name):
     assert (
         contents_at(100, 100, 3) == contents_at(310, 100, 40) == contents_at(500, 500, 30) == set()
     )
+    assert contents_at(100, 100, 516) == {Content.SKY}
     assert contents_at(100, 400, 10) == {Content.WATER}
     assert contents_at(300, 200, 10) == {Content.TRIGGER}
     # Without its brushes, Quake's kind of level has clip only in the hulls for the player's box.

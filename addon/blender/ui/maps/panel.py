@@ -197,7 +197,8 @@ def _draw_switches(layout: UILayout, stored: StoredMap) -> None:
     from ...materials.light_maps import find_styles_group
     from ...materials.light_styles import switches_of
 
-    if switches := switches_of(find_styles_group(stored.token)):
+    group = find_styles_group(stored.token)
+    if group and not group.use_fake_user and (switches := switches_of(group)):
         header, body = layout.panel("brushwork_switches", default_closed=True)
         header.label(text=f"Switched Lights ({len(switches)})")
         for node in switches if body else ():

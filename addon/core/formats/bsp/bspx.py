@@ -60,8 +60,8 @@ def light_layout(lumps: Lumps, offsets: Ints, styles: Ints) -> LightLayout:
     spacings = np.full(count, 2.0 ** (int(scale[0]).bit_length() - 1) if scale else _SPACING)
     if (shifts := for_each_face("LMSHIFT", "u1")) is not None:
         spacings = 2.0 ** shifts[:, 0].clip(max=16)
-        if (own := for_each_face("LMOFFSET", "<i4")) is not None:
-            offsets = ints(own[:, 0])
+    if (own := for_each_face("LMOFFSET", "<i4")) is not None:
+        offsets = ints(own[:, 0])
     for name, row in (("LMSTYLE", "u1"), ("LMSTYLE16", "<u2")):
         if (own := for_each_face(name, row)) is not None:
             styles = ints(own[:, :16])
@@ -84,7 +84,8 @@ def coloured_light(lumps: Lumps, lit: bytes, count: int) -> tuple[Bytes | None, 
         if read and len(data) and len(data) == size * (count or len(data) // size):
             return read(data), damage
         if lit and not damage:
-            damage.append("has a .lit file that is damaged or from another compile, and is ignored")
+            fault = "damaged or from another compile" if read else "of a version that is not read"
+            damage.append(f"has a .lit file that is {fault}, and is ignored")
     return None, damage
 
 

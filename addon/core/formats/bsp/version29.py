@@ -46,7 +46,7 @@ def read_quake(data: bytes, lit: bytes, family: Family, version: str) -> BspFile
     samples = samples if coloured is None else coloured
     is_wide = data[:4] in _TREES
     found = read_faces(lumps, texinfos, samples, is_wide=is_wide, bytes_per_sample=channels)
-    models, is_hexen2 = _read_models(lumps)
+    models, is_hexen2 = _read_models(lumps, len(found.textures))
     return BspFile(
         family=family,
         version=f"Hexen 2 {version.partition(' ')[2]}" if is_hexen2 else version,
@@ -64,17 +64,20 @@ def read_quake(data: bytes, lit: bytes, family: Family, version: str) -> BspFile
     )
 
 
-def _read_models(lumps: Lumps) -> tuple[Rows, bool]:
+def _read_models(lumps: Lumps, face_count: int) -> tuple[Rows, bool]:
     """Read the models, and tell whether they are Hexen 2's, which have eight hulls for four."""
 
     def row(hulls: int) -> np.dtype[np.void]:
         ends = [("leaves", "<i4"), ("faces", "2<i4")]
         return np.dtype([("box", "6<f4"), ("origin", "3<f4"), ("heads", f"{hulls}<i4"), *ends])
 
-    # Where Quake has the world's count of faces, Hexen 2 has a hull that it never uses.
-    data = lumps.data("models")
-    fits, fits_quake = (len(data) % row(hulls).itemsize == 0 for hulls in (8, 4))
-    is_hexen2 = fits and not (fits_quake and any(data[60:64]))
+    def misfit(hulls: int) -> float:
+        """Count the faces that the models would have too many or too few, with so many hulls."""
+        if len(lumps.data("models")) % row(hulls).itemsize:
+            return np.inf
+        return abs(int(ints(lumps.rows("models", row(hulls))["faces"][:, 1]).sum()) - face_count)
+
+    is_hexen2 = misfit(8) < misfit(4)
     return lumps.rows("models", row(8 if is_hexen2 else 4)), is_hexen2
 
 

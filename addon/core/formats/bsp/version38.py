@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ...arrays import Ints
+from ...arrays import Bools, Ints
 from ...geometry.polygons import Planes
 from ...paths import decode_name
 from .bspx import read_light_grid
@@ -67,7 +67,9 @@ def read_quake2(data: bytes, lit: bytes, family: Family, version: str) -> BspFil
         faces=found.faces,
         light=found.light,
         tree=tree,
-        brushes=_read_brushes(lumps, index, planes, texinfos, tree, leaves),
+        brushes=_read_brushes(
+            lumps, index, planes, texinfos, rows["flags"] & _SKY > 0, tree, leaves
+        ),
         read_grid=partial(read_light_grid, lumps),
         damage=found.damage,
     )
@@ -84,7 +86,13 @@ def _fillings(contents: Rows) -> Ints:
 
 
 def _read_brushes(
-    lumps: Lumps, index: str, planes: Planes, texinfos: Texinfos, tree: BspTree, leaves: Rows
+    lumps: Lumps,
+    index: str,
+    planes: Planes,
+    texinfos: Texinfos,
+    is_sky: Bools,
+    tree: BspTree,
+    leaves: Rows,
 ) -> BspBrushes:
     brushes, sides = lumps.rows("brushes", "3<i4"), lumps.rows("brush sides", f"2{index}")
     rows, owners = spanned(brushes[:, 0], brushes[:, 1], len(sides), "brushes")
@@ -103,10 +111,17 @@ def _read_brushes(
     np.maximum.at(
         brush_models, checked(listed[items], len(brushes), "leaves"), leaf_models[holders]
     )
+    # A sky brush has the contents of a wall.
+    side_textures, fillings = (
+        np.append(texinfos.textures, -1)[projections],
+        _fillings(brushes[:, 2]),
+    )
+    skies = owners[np.append(is_sky, False)[projections]]
+    fillings[skies[fillings[skies] == Filling.SOLID]] = Filling.SKY
     return BspBrushes(
         planes[checked(sides[rows, 0], len(planes), "brushes")],
         owners,
-        np.append(texinfos.textures, -1)[projections],
-        _fillings(brushes[:, 2]),
+        side_textures,
+        fillings,
         brush_models,
     )

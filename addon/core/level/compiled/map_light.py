@@ -30,6 +30,7 @@ _SLIVER = 32.0  # A face with less area than this is a sliver.
 _FINENESS = 2
 # How many texels the light spreads into a part of a wall that the compiled level does not have.
 _SPREAD = 2
+_MANY_TEXELS = 32
 
 
 def with_compiled_light(
@@ -47,7 +48,7 @@ def with_compiled_light(
     drawn = [i for i, n in enumerate(nodes) if isinstance(n.content, Mesh) and not n.is_omitted]
     faces = LitFaces([nodes[i] for i in drawn], loaded.table, surface_types)
     atlas = faces.lay_out(max(light.texel_size() / _FINENESS, 1.0)) if light else None
-    texels, values, styled = NO_TEXELS, np.empty((0, 3)), {}
+    texels, values, styled = NO_TEXELS, np.empty((0, 3)), None
     if light and atlas:
         with progress_range(0, 0.5):
             texels = find_texels(faces.polygons, faces.normals, atlas)
@@ -59,9 +60,7 @@ def with_compiled_light(
         if stale := _count_faces(loaded, texels, np.isnan(places[:, 0]) & ~is_sliver):
             files.report(f"{name} does not match {stale} of the faces, which are lit evenly")
         places[np.isnan(places[:, 0])] = EVEN_LIGHT
-        values, styled = light.values_at(places), dict(light.styles_at(places))
-        for style, (rows, own) in styled.items():
-            values[rows] -= style.start * own
+        values, styled = light.styles_at(places)
     lit = light.on_models(nodes) if light else list(nodes)
     for index, mesh, uvs in zip(drawn, faces.meshes, faces.uvs(atlas), strict=True):
         lit[index] = replace(nodes[index], content=replace(mesh, light_map_uvs=uvs))
@@ -79,9 +78,10 @@ def _read_light(
     else:
         options = replace(options, collision="NONE", tool_faces="SKIP")
         try:
-            return read_bsp_source(
-                file.path / file.member, options, chosen, decode, Memo(), None
-            ).light
+            level = read_bsp_source(file.path / file.member, options, chosen, decode, Memo(), None)
+            if level.light and level.light.is_there:
+                return level.light
+            reason = f"{name} has not been through the light compiler"
         except (BrushworkError, OSError) as error:
             # The compiler may be writing the file, which must not stop a reload or Write Back.
             reason = explain(error)
@@ -96,7 +96,12 @@ def _count_faces(loaded: LoadedSource, texels: Texels, is_lost: Bools) -> int:
     if len(rows) and (inside := loaded.source.flood().inside):
         points = texels.points[rows] + _ON_FACE * texels.normals[rows]
         rows = rows[inside.is_visible[inside.tree.locate(points)]]
-    return len(np.unique(texels.faces[rows]))
+    # A few texels at a face's edge may be in view, and yet on no face that the compiler has kept.
+    lost, totals = (
+        np.bincount(texels.faces[rows], minlength=texels.faces.max() + 1),
+        np.bincount(texels.faces),
+    )
+    return int(((lost > 0) & (lost >= np.minimum(totals / 3, _MANY_TEXELS))).sum())
 
 
 def _spread(places: Floats, texels: Texels, width: int) -> Floats:

@@ -19,7 +19,7 @@ from ..light_styles import (
     LightStyle,
     StyleLight,
     check_light_map_size,
-    style_layers,
+    with_styles,
 )
 from .faces import LooseFaces
 
@@ -82,10 +82,9 @@ def page_light_map(
         return LightMap(image), places
     surfaces = faces.surface.sources[rows].repeat(faces.surface.sizes[rows])
     texels, styled = _styled_light(light, read_page, surfaces, within, origins[own], styles)
-    for style, (reached, values) in styled.items():
-        xs, ys = texels[reached].T
-        image[ys, xs] = (image[ys, xs] + style.start * values).round().clip(max=255)
-    return LightMap(image, style_layers((width, height), texels, styled)), places
+    xs, ys = texels.T
+    image[ys, xs], layers = with_styles((width, height), texels, 1.0 * image[ys, xs], styled)
+    return LightMap(image, layers), places
 
 
 def _uses_vertex_light(surface: SurfaceType) -> bool:
@@ -140,11 +139,13 @@ def _styled_light(
             xs, ys = (own + light.shifts[surface, slot] * extent).round().clip(0, extent - 1).T
             part = own + page_origins[surface], page[ys.astype(np.int64), xs.astype(np.int64)]
             texels.setdefault(styles[light.styles[surface, slot]], []).append(part)
-    places, styled = [np.empty((0, 2), np.int64)], {}
-    for style, parts in texels.items():
-        own, values = map(np.concatenate, zip(*parts, strict=True))
-        own, firsts = np.unique(own, axis=0, return_index=True)
-        rows = sum(map(len, places)) + np.arange(len(own), dtype=np.int64)
-        styled[style] = StyleLight(rows, values[firsts].astype(np.float64))
-        places.append(own)
-    return np.vstack(places), styled
+    joined = {s: [*map(np.concatenate, zip(*parts, strict=True))] for s, parts in texels.items()}
+    reached = [np.empty((0, 2), np.int64), *(own for own, _ in joined.values())]
+    places, rows = np.unique(np.vstack(reached), axis=0, return_inverse=True)
+    styled, ends = {}, np.cumsum([len(each) for each in reached])
+    for (style, (_, values)), own in zip(
+        joined.items(), np.split(rows.ravel(), ends)[1:], strict=False
+    ):
+        own, firsts = np.unique(own, return_index=True)
+        styled[style] = StyleLight(own, values[firsts].astype(np.float64))
+    return places, styled

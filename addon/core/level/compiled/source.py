@@ -30,10 +30,10 @@ from ...progress import start_stage
 from ..compiled_light import CompiledLight
 from ..entities.game_map import EntityTable, interpret_entities
 from ..level import Counts
-from ..light_styles import compiled_styles
+from ..light_styles import EVEN_LIGHT, compiled_styles
 from ..lighting.lights import world_of
 from ..loaded_source import GameResources, LoadedSource
-from ..source import Source
+from ..source import Source, text_faults
 from .face_light import face_light_map
 from .faces import SAME_PLACE, Seams, find_seams, merged
 from .geometry import CompiledGeometry
@@ -41,6 +41,7 @@ from .page_light import page_light_map
 from .solids import ModelUsers
 
 _MODEL_KEY = re.compile(r"\*([0-9]{1,9})")
+_SAME_TIME = 10.0  # Files that were unpacked or copied together differ by fewer seconds.
 
 
 def read_bsp_source(
@@ -66,6 +67,7 @@ def _loaded_source(
     file = read_bsp(data, lit)
     text = _entity_text(file, ent, path)
     problems = [Problem(0, f"the level {each}", kind=ProblemKind.GEOMETRY) for each in file.damage]
+    _report_if_older(files, path, f"{path.stem}.ent")
     entities, checksums = text.entities, text.checksums()
     if not text.worldspawn.pairs:
         entities = (Entity(0, (("classname", "worldspawn"),)), *entities)
@@ -77,6 +79,7 @@ def _loaded_source(
         checksums=checksums,
         digest=digest(data, lit, ent),
         dialects=(file.version,),
+        faults=tuple(text_faults(text)) if ent else (),
     )
     game = game_of_family(file.family) if options.game == "AUTO" else profile_of(options.game)
     table = interpret_entities(source, game)
@@ -128,6 +131,14 @@ def _read(files: GameFileSystem, name: str) -> bytes:
         with files.reporting_errors(file.label):
             return file.read()
     return b""
+
+
+def _report_if_older(files: GameFileSystem, path: Path, name: str) -> None:
+    """Warn of a loose .ent file that a recompile has left behind. The game reads it too."""
+    file = files.companion(name)
+    is_loose = file and not file.member and on_disk(path) == path and path.exists()
+    if file and is_loose and file.path.stat().st_mtime < path.stat().st_mtime - _SAME_TIME:
+        files.report(f"{name} is older than the level, and still replaces its entities")
 
 
 def _entity_text(file: BspFile, ent: bytes, path: Path) -> MapFile:
@@ -203,5 +214,6 @@ def _compiled_light(
         places[faces.surface.corners_of(rows)],
         (table.layers.is_world[faces.entities] & ~is_liquid)[rows],
         file.read_grid,
+        is_there=bool((places != EVEN_LIGHT).any()),
     )
     return light, places

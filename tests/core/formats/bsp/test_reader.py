@@ -174,3 +174,10 @@ def test_any_damage_gives_an_error_or_a_sound_level_in_little_memory(tmp_path, n
     finally:
         tracemalloc.stop()
     assert opened or batch
+
+
+def test_five_models_without_faces_are_not_taken_for_four_of_hexen_2s():
+    data = compiled_bytes("bsp29")
+    models = struct.pack("<9f7i", *[0] * 9, 0, 0, 30, 0, 6, 0, 0) * 5
+    data = changed(changed(data, 4 + 8 * 14, "<2I", len(data), len(models)), 4 + 8 * 7, "<2I", 0, 0)
+    assert read_bsp(data + models).version == "Quake BSP 29"
