@@ -332,8 +332,9 @@ def test_faces_that_the_compiled_level_lacks_are_lit_evenly_and_counted(tmp_path
     assert "bsp29.bsp does not match 6 of the faces" in said(root)
 
 
-def test_the_sample_matches_its_compiled_level(station):
-    assert import_by_api(station, lighting="COMPILED").problems == ()
+@pytest.mark.parametrize("surfaces", ["UNION", "BRUSHES"])
+def test_the_sample_matches_its_compiled_level(station, surfaces):
+    assert import_by_api(station, lighting="COMPILED", surfaces=surfaces).problems == ()
 
 
 def test_a_map_says_that_its_compiled_level_was_never_lit(tmp_path):

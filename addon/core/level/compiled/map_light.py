@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...arrays import Bools, Floats, pack_pairs
+from ...games.contents import Content
 from ...materials.pixels import Decoder
 from ...materials.surface_types import SurfaceType
 from ...memo import Memo
@@ -90,12 +91,18 @@ def _read_light(
 
 
 def _count_faces(loaded: LoadedSource, texels: Texels, is_lost: Bools) -> int:
-    """Count the faces that have some of these texels in view. No compiler keeps the outside."""
+    """Count the faces that have some of these texels in view.
+
+    A compiler keeps no face on the level's outside, or inside another brush.
+    """
     assert isinstance(loaded.source, MapSource)
     rows = np.flatnonzero(is_lost)
+    points, geometry = texels.points + _ON_FACE * texels.normals, loaded.source.geometry
     if len(rows) and (inside := loaded.source.flood().inside):
-        points = texels.points[rows] + _ON_FACE * texels.normals[rows]
-        rows = rows[inside.is_visible[inside.tree.locate(points)]]
+        rows = rows[inside.is_visible[inside.tree.locate(points[rows])]]
+    if len(rows):
+        filled = np.flatnonzero((geometry.contents.kinds >= Content.MIST) & geometry.hulls.is_solid)
+        rows = rows[~geometry.hulls.contain(filled, points[rows], 0.0)]
     # A few texels at a face's edge may be in view, and yet on no face that the compiler has kept.
     lost, totals = (
         np.bincount(texels.faces[rows], minlength=texels.faces.max() + 1),
