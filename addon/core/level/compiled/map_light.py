@@ -31,7 +31,8 @@ _SLIVER = 32.0  # A face with less area than this is a sliver.
 _FINENESS = 2
 # How many texels the light spreads into a part of a wall that the compiled level does not have.
 _SPREAD = 2
-_MANY_TEXELS = 32
+# A face is stale if a third of its texels are, but at least and at most these many.
+_FEW_TEXELS, _MANY_TEXELS = 4, 32
 
 
 def with_compiled_light(
@@ -102,13 +103,13 @@ def _count_faces(loaded: LoadedSource, texels: Texels, is_lost: Bools) -> int:
         rows = rows[inside.is_visible[inside.tree.locate(points[rows])]]
     if len(rows):
         filled = np.flatnonzero((geometry.contents.kinds >= Content.MIST) & geometry.hulls.is_solid)
-        rows = rows[~geometry.hulls.contain(filled, points[rows], 0.0)]
+        rows = rows[~geometry.hulls.contain(filled, points[rows], 0.9 * _ON_FACE)]
     # A few texels at a face's edge may be in view, and yet on no face that the compiler has kept.
     lost, totals = (
         np.bincount(texels.faces[rows], minlength=texels.faces.max() + 1),
         np.bincount(texels.faces),
     )
-    return int(((lost > 0) & (lost >= np.minimum(totals / 3, _MANY_TEXELS))).sum())
+    return int((lost >= (totals / 3).clip(_FEW_TEXELS, _MANY_TEXELS)).sum())
 
 
 def _spread(places: Floats, texels: Texels, width: int) -> Floats:

@@ -154,7 +154,9 @@ def test_any_damage_gives_an_error_or_a_sound_level_in_little_memory(tmp_path, n
     path, opened = install(tmp_path, name), 0
     tracemalloc.start()
     try:
-        for seed in range(4 * batch, 4 * batch + 4):
+        for seed in range(40 * batch, 40 * batch + 40):
+            if opened == 3:
+                break
             chance = random.Random(f"{name} {seed}")
             path.write_bytes(damaged(compiled_bytes(name), chance))
             options = ImportOptions(collision=chance.choice(["NONE", "CONVEX", "MESH"]))
@@ -173,7 +175,7 @@ def test_any_damage_gives_an_error_or_a_sound_level_in_little_memory(tmp_path, n
             assert tracemalloc.get_traced_memory()[1] < 200 << 20, seed
     finally:
         tracemalloc.stop()
-    assert opened or batch
+    assert opened == 3
 
 
 def test_five_models_without_faces_are_not_taken_for_four_of_hexen_2s():
