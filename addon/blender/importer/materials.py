@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
-import numpy as np
 
 from ...core.level.level import Level
 from ...core.level.nodes import InterchangeModel, Mesh, Model
@@ -42,7 +41,7 @@ class LevelMaterials:
         has_styles = bool(level.light_map and level.light_map.layers)
         used_types = [types[index] for index in used]
         found = materials_for(used_types, options, baked, has_light_styles=has_styles)
-        self.is_lit = np.array([each.is_lit for each in level.surface_types], dtype=np.bool_)
+        self.surface_types = level.surface_types
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:
             store_edit_digests(material)

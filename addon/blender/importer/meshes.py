@@ -1,38 +1,49 @@
 """Copies a level's vertex, face and UV arrays into a Blender mesh."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, unit
+from ...core.arrays import Floats, Ints, unit
 from ...core.digests import digest
 from ...core.geometry.rotations import transformed
 from ...core.level.brushes.atlas import lightmap_uvs
 from ...core.level.nodes import Mesh
+from ...core.level.sprites import sprite_vertices
+from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline
 from ...core.reload.snapshot import UVS
+from ..materials.deforms import SPRITE_ATTRIBUTES
 from ..materials.layers import FADE_ATTRIBUTE
 from ..materials.light_maps import LIGHTMAP
 from ..rna import read_array
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
 UV_MAP = UVS.name
-_FADE_PREFIX = "fade:"
 
 
 class MeshData:
     """A mesh to import, as float32 and int32 arrays. `shape` hashes it, to detect changes."""
 
-    __slots__ = ("_has_lightmap", "_is_lit", "arrays", "mesh", "shape")
+    __slots__ = ("_has_lightmap", "_sprites", "_types", "arrays", "mesh", "shape")
 
     def __init__(
-        self, mesh: Mesh, options: ImportOptions, is_lit: Bools, *, is_drawn: bool = True
+        self,
+        mesh: Mesh,
+        options: ImportOptions,
+        types: Sequence[SurfaceType],
+        *,
+        is_drawn: bool = True,
     ) -> None:
-        """`is_lit[i]` is True if faces with `level.surface_types[i]` need room in the light map."""
-        self.mesh, self._is_lit = mesh, is_lit
+        """`types` are the level's surface types."""
+        self.mesh, self._types = mesh, [types[index] for index in mesh.surface_types]
+        kinds = [each.texture.shader.sprite for each in self._types]
+        self._sprites = sprite_vertices(mesh, kinds) if is_drawn else None
+        if self._sprites:
+            self._sprites.pivots[:] *= options.scale
         self._has_lightmap = (options.lightmap_uvs and is_drawn) or mesh.light_map_uvs is not None
         self.arrays = Baseline(
             (mesh.positions * options.scale).astype(np.float32, order="C"),
@@ -48,7 +59,9 @@ class MeshData:
         if self._has_lightmap:
             self.shape += " lightmap"
         if mesh.alphas is not None:
-            self.shape += f" {_FADE_PREFIX}{digest(mesh.alphas.astype(np.float32))}"
+            self.shape += f" fade:{digest(mesh.alphas.astype(np.float32))}"
+        if self._sprites:
+            self.shape += f" sprites:{digest(np.array(self._sprites, np.float32))}"
 
     def fill(self, target: bpy.types.Mesh, offset: Floats | None = None) -> Baseline:
         """Write the geometry into `target`. Returns a copy that a reload uses to detect edits."""
@@ -71,10 +84,14 @@ class MeshData:
         if mesh.alphas is not None:
             fades = target.attributes.new(FADE_ATTRIBUTE, "FLOAT", "CORNER")
             fades.data.foreach_set("value", (1 - mesh.alphas).astype(np.float32))
+        for name, vectors in zip(SPRITE_ATTRIBUTES, self._sprites or (), strict=False):
+            attribute = target.attributes.new(name, "FLOAT_VECTOR", "POINT")
+            attribute.data.foreach_set("vector", vectors.astype(np.float32).ravel())
         if self._has_lightmap:
             uv_map = target.uv_layers.new(name=LIGHTMAP, do_init=False)
             if (uvs := mesh.light_map_uvs) is None:
-                uvs = lightmap_uvs(mesh, self._is_lit[list(mesh.surface_types)][mesh.face_slots])
+                is_lit = np.array([each.is_lit for each in self._types], np.bool_)
+                uvs = lightmap_uvs(mesh, is_lit[mesh.face_slots])
             uv_map.uv.foreach_set("vector", uvs.astype(np.float32).ravel())
         target.update(calc_edges=True)
         if normals is not None:
@@ -106,9 +123,10 @@ def with_derived(arrays: Baseline, mesh: bpy.types.Mesh, shape: str) -> Baseline
     """Return `arrays` plus the light map UVs and custom normals read back from `mesh`.
 
     `mesh` must have been built from `arrays`. `shape` is its `MeshData.shape`, whose words say
-    which layers the mesh has: "ARRAYS_HASH [NORMALS_HASH] [lightmap] [fade:HASH]".
+    which layers the mesh has: "ARRAYS_HASH [NORMALS_HASH] [lightmap] [fade:HASH]
+    [sprites:HASH]".
     """
-    extras = [word for word in shape.split()[1:] if not word.startswith(_FADE_PREFIX)]
+    extras = [word for word in shape.split()[1:] if ":" not in word]
     if "lightmap" in extras:
         extras.remove("lightmap")
         arrays = arrays._replace(lightmap_uvs=read_array(mesh.uv_layers[LIGHTMAP].uv, "vector", 2))

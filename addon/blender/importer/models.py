@@ -117,7 +117,8 @@ class ModelCollections:
             source = digest(*map(np.ascontiguousarray, arrays))
             used = [slots(each.surface_types) for each in content.meshes]
             made = [
-                MeshData(each, options, self._materials.is_lit).shape for each in content.meshes
+                MeshData(each, options, self._materials.surface_types).shape
+                for each in content.meshes
             ]
         else:
             source = content.digest
@@ -170,7 +171,7 @@ class ModelCollections:
         meshes = []
         for mesh in model.meshes:
             meshes.append(self._materials.new_mesh(name, self._materials.slots(mesh.surface_types)))
-            MeshData(mesh, self._options, self._materials.is_lit).write(meshes[-1])
+            MeshData(mesh, self._options, self._materials.surface_types).write(meshes[-1])
         return [bpy.data.objects.new(block_name(model.name), mesh) for mesh in meshes], meshes
 
     def _new_box(self, box: ClassBox) -> Object:

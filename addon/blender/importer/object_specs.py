@@ -59,7 +59,7 @@ def object_spec(
     settings: dict[str, Any] = {}
     geometry: MeshData | CurveData | None = None
     if isinstance(content, Mesh):
-        geometry = MeshData(content, options, materials.is_lit, is_drawn=not node.collision)
+        geometry = MeshData(content, options, materials.surface_types, is_drawn=not node.collision)
         box, points = content.box, len(content.positions)
         radius = max(map(abs, box))
     elif isinstance(content, Curve):

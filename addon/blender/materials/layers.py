@@ -1,134 +1,35 @@
-"""Builds the nodes that animate a Quake 3 shader's stages, and blend them as the game does.
+"""Builds the nodes that sample a Quake 3 shader's stages, and blend them as the game does.
 
 The game blends each stage into the frame buffer, where it can read the light and the background. A
 node tree can read neither. So the frame buffer is represented as `lit * light + emitted +
 transmitted * background`, and each stage updates those three colours.
 """
 
-import math
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bpy.types import Driver, Node
+from bpy.types import Node
 
 from ...core.formats.shaders.records import (
     AlphaTest,
     BlendMode,
     Effects,
     Factor,
-    TcMod,
     Varying,
     Wave,
 )
 from ...core.materials.specs import MaterialSpec
 from ...core.materials.textures import TextureStage
+from .animation import Animator
+from .deforms import Deformer
 from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
 
-_MIDDLE = (0.5, 0.5, 0.0)
-_TURB_WAVELENGTH = 1024.0  # The wavelength of `tcMod turb`, in map units.
 # The corner attribute that holds 1 minus the game's vertex alpha. A mesh without it is opaque.
 FADE_ATTRIBUTE = "map_fade"
 
 
 # A function (image, optional UVs, **node settings) that adds an Image Texture node.
 ImageNodeMaker = Callable[..., Node]
-
-
-def add_seconds(driver: Driver) -> str:
-    """Add frame rate variables to a driver. Returns an expression for the seconds since frame 1."""
-    for name in ("fps", "fps_base"):
-        variable = driver.variables.new()
-        variable.name, variable.type = name, "CONTEXT_PROP"
-        variable.targets[0].context_property = "ACTIVE_SCENE"
-        variable.targets[0].data_path = f"render.{name}"
-    # Blender evaluates simple expressions without Python, so this works with Auto Run off.
-    return "(frame - 1) * fps_base / fps"
-
-
-class _Animator:
-    """Builds nodes that change with time. `scale` is in Blender units per map unit."""
-
-    def __init__(self, graph: NodeGraph, scale: float) -> None:
-        self._graph, self._scale = graph, scale
-
-    @cached_property
-    def seconds(self) -> Socket:
-        """The seconds since frame 1, at the frame rate of the scene that shows the material."""
-        socket = self._graph.output("Value", label="Seconds")
-        curve: Any = socket.driver_add("default_value")
-        curve.driver.expression = add_seconds(curve.driver)
-        return socket
-
-    def frame(self, rate: float, count: int) -> Socket:
-        """Return the current frame of an `animMap`, as a float from 0 up to `count`.
-
-        `rate` is in frames per second.
-        """
-        graph = self._graph
-        # Add 0.001, or rounding would show some images one frame late.
-        frames = graph.math("MULTIPLY_ADD", self.seconds, rate, 1e-3)
-        return graph.math("FLOORED_MODULO", frames, count)
-
-    def wave(self, wave: Wave) -> Socket:
-        graph = self._graph
-        cycles = graph.math("MULTIPLY_ADD", self.seconds, wave.frequency, wave.phase)
-        gain, bias = 1.0, 0.0
-        match wave.function:
-            case "sawtooth":
-                shape = graph.math("FRACT", cycles)
-            case "inversesawtooth":
-                shape, gain, bias = graph.math("FRACT", cycles), -1.0, 1.0
-            case "square":
-                shape = graph.math("LESS_THAN", graph.math("FRACT", cycles), 0.5)
-                gain, bias = 2.0, -1.0
-            case "triangle":
-                shape = graph.math("PINGPONG", graph.math("ADD", cycles, 0.25), 0.5)
-                gain, bias = 4.0, -1.0
-            case "noise":
-                noise = graph.add("TexNoise", noise_dimensions="1D")
-                graph.feed(noise.inputs["W"], cycles)
-                shape, gain, bias = noise.outputs[0], 2.0, -1.0
-            case _:
-                shape = graph.math("SINE", graph.math("MULTIPLY", cycles, math.tau))
-        size = wave.amplitude
-        return graph.math("MULTIPLY_ADD", shape, gain * size, wave.base + bias * size)
-
-    def apply_tc_mod(self, uvs: Socket, mod: TcMod) -> Socket:
-        """Apply one `tcMod` to UVs. The game's t axis points down, so t = 1 - v."""
-        graph, n = self._graph, mod.numbers
-        if mod.wave:
-            centred = graph.vector("SUBTRACT", uvs, _MIDDLE)
-            stretched = graph.vector("DIVIDE", centred, self.wave(mod.wave))
-            return graph.vector("ADD", stretched, _MIDDLE)
-        if mod.kind == "scale":
-            # Use a Mapping node, which the glTF exporter understands.
-            return graph.output("Mapping", uvs, (0, 1 - n[1], 0), (0, 0, 0), (n[0], n[1], 1))
-        if mod.kind == "scroll":
-            # Wrap the offset to 0..1, as the game does, or a clamped image would scroll away.
-            offset = graph.vector(
-                "FRACTION", graph.vector("MULTIPLY", self.seconds, (n[0], n[1], 0))
-            )
-            return graph.vector("MULTIPLY_ADD", offset, (1, -1, 0), uvs)
-        if mod.kind == "turb":
-            return self._turbulence(uvs, *n[1:])
-        if mod.kind == "rotate":
-            rotation = graph.add("VectorRotate", uvs, _MIDDLE, rotation_type="Z_AXIS")
-            angle = graph.math("MULTIPLY", self.seconds, math.radians(n[0]))
-            graph.feed(rotation.inputs["Angle"], angle)
-            return rotation.outputs[0]
-        u = graph.math("ADD", graph.vector("DOT_PRODUCT", uvs, (n[0], -n[2], 0)), n[2] + n[4])
-        v = graph.math("ADD", graph.vector("DOT_PRODUCT", uvs, (-n[1], n[3], 0)), 1 - n[3] - n[5])
-        return graph.output("CombineXYZ", u, v)
-
-    def _turbulence(self, uvs: Socket, size: float, phase: float, frequency: float) -> Socket:
-        graph, per_unit = self._graph, math.tau / (_TURB_WAVELENGTH * (self._scale or 1))
-        position = graph.add("NewGeometry").outputs["Position"]
-        axes = (per_unit, 0, per_unit), (0, per_unit, 0)
-        angles = (graph.vector("DOT_PRODUCT", position, axis) for axis in axes)
-        now = graph.math("MULTIPLY_ADD", self.seconds, frequency * math.tau, phase * math.tau)
-        waves = graph.vector("SINE", graph.vector("ADD", graph.output("CombineXYZ", *angles), now))
-        return graph.vector("MULTIPLY_ADD", waves, (size, -size, 0), uvs)
 
 
 class FrameBuffer(NamedTuple):
@@ -140,7 +41,8 @@ class FrameBuffer(NamedTuple):
 class StageStack:
     def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> None:
         self._graph, self._spec, self._image = graph, spec, image
-        self._animator, self.colours = _Animator(graph, spec.scale), Colours(graph)
+        self.animator, self.colours = Animator(graph, spec.scale), Colours(graph)
+        self.deformer = Deformer(graph, self.animator, *(spec.deforms or ((), 1.0)))
         self.first_alpha: Colour = WHITE
 
     def blend(self, uvs: Socket | None = None, backdrop: Colour | None = None) -> FrameBuffer:
@@ -234,7 +136,7 @@ class StageStack:
     def _sample(self, stage: TextureStage, uvs: Socket | None) -> tuple[Colour, Colour]:
         """Return the colour and the alpha of a stage's image, or of its `animMap` frame."""
         colours, graph, count = self.colours, self._graph, len(stage.frames)
-        frame = self._animator.frame(stage.effects.rate, count) if count > 1 else None
+        frame = self.animator.frame(stage.effects.rate, count) if count > 1 else None
         needs_alpha = (
             stage.alpha_test or self._spec.alpha_test or "alpha" in "".join(stage.effects.factors)
         )
@@ -244,7 +146,7 @@ class StageStack:
             if image is None:
                 continue
             extension = "EXTEND" if stage.effects.clamps else "REPEAT"
-            node = self._image(image, *filter(None, [uvs]), extension=extension)
+            node = self._image(image, uvs, extension=extension)
             if image == self._spec.image:
                 colours.keep_first(node.outputs["Color"])
             weight = graph.math("COMPARE", frame, index + 0.5, 0.5) if frame else WHITE
@@ -256,7 +158,7 @@ class StageStack:
     def _tint(self, tint: tuple[float, ...] | float | Wave | Varying) -> Colour:
         graph = self._graph
         if isinstance(tint, Wave):
-            return graph.output("Clamp", self._animator.wave(tint))
+            return graph.output("Clamp", self.animator.wave(tint))
         if isinstance(tint, Varying):
             fade = graph.add("Attribute", attribute_name=FADE_ATTRIBUTE).outputs[2]
             return graph.math("SUBTRACT", 1.0, fade) if tint is Varying.VERTEX else fade
@@ -271,9 +173,9 @@ class StageStack:
             across, down = (graph.vector("DOT_PRODUCT", position, axis) for axis in (s, t))
             uvs = graph.output("CombineXYZ", across, graph.math("SUBTRACT", 1.0, down))
         elif effects.tc_gen is Varying.REFLECTION:
-            _, y, z = graph.add("SeparateXYZ", graph.add("TexCoord").outputs["Reflection"]).outputs
+            _, y, z = graph.add("SeparateXYZ", self.deformer.reflection()).outputs
             centred = graph.output("CombineXYZ", y, z)
             uvs = graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3)
         for mod in effects.tc_mods:
-            uvs = self._animator.apply_tc_mod(uvs or graph.output("UVMap"), mod)
+            uvs = self.animator.apply_tc_mod(uvs or graph.output("UVMap"), mod)
         return uvs

@@ -8,10 +8,17 @@ from bpy.types import Material
 
 from ...core.assets import block_name
 from ...core.formats.images.image import Image
-from ...core.materials.specs import BakedLight, MaterialSpec, material_identity, material_spec
+from ...core.materials.specs import (
+    BakedLight,
+    MaterialSpec,
+    material_identity,
+    material_spec,
+    without_refinements,
+)
 from ...core.materials.surface_types import SurfaceType
 from ...core.options import ImportOptions
-from ..stored import IDENTITY, TEXTURE_NAME
+from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME
+from .edits import is_unedited
 from .images import DIGEST, ImageLibrary
 from .shader_trees import build_shader
 
@@ -40,9 +47,21 @@ def materials_for(
         for image in _images_of(spec):
             images.refresh(image)
         if identity not in known:
-            known[identity] = _new_material(spec, identity, images)
+            earlier = _edited_earlier(spec, known, images) if known else None
+            known[identity] = earlier or _new_material(spec, identity, images)
         materials.append(known[identity])
     return materials
+
+
+def _edited_earlier(
+    spec: MaterialSpec, known: dict[str, Material], images: ImageLibrary
+) -> Material | None:
+    """Find the material that an earlier release made for this spec, if the user has edited it.
+
+    Such a material stays in use. One that is unedited gives way to a new one.
+    """
+    earlier = known.get(material_identity(without_refinements(spec), images.identity))
+    return earlier if earlier and earlier.get(AS_MADE) and not is_unedited(earlier) else None
 
 
 def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Material:
@@ -56,7 +75,15 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Ma
 def _images_of(spec: MaterialSpec) -> list[Image]:
     maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
     frames = [frame for stage in spec.stages for frame in stage.frames]
-    images = spec.image, spec.emission, spec.normals, *spec.sky_box, *maps, *frames
+    images = (
+        spec.image,
+        spec.emission,
+        spec.normals,
+        *spec.sky_box,
+        *spec.sky_layers,
+        *maps,
+        *frames,
+    )
     return list(filter(None, images))
 
 

@@ -12,7 +12,7 @@ from bpy.types import Image
 from ...core.games.lights import BRIGHTEST
 from ...core.level.light_styles import LightStyle, StyleLayer
 from ..stored import AS_MADE
-from .layers import add_seconds
+from .animation import add_seconds
 from .light_maps import LIGHTMAP
 from .nodes import BLACK, Colour, NodeGraph, Socket, Value
 

@@ -38,7 +38,7 @@ class NodeGraph:
 
     def vector(self, operation: str, *inputs: Value) -> Socket:
         node = self.add("VectorMath", *inputs, operation=operation)
-        return node.outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
+        return node.outputs["Value" if operation in ("DOT_PRODUCT", "DISTANCE") else "Vector"]
 
     def feed(self, socket: Any, value: Value) -> None:
         if isinstance(value, Socket):

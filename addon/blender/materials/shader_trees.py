@@ -1,5 +1,6 @@
 """Builds a material's node tree around one Principled BSDF, which exporters understand."""
 
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -9,81 +10,19 @@ from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
 from ...core.materials.specs import BakedLight, MaterialSpec
 from .images import ImageLibrary
-from .layers import FrameBuffer, ImageNodeMaker, StageStack
+from .layers import FrameBuffer, StageStack
 from .light_maps import OCCLUSION, baked_light, image_node
 from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
-
-# For each face of a sky box: the direction to the face, then its image's right and up vectors.
-_SKY_BOX_AXES = (
-    ((1, 0, 0), (0, -1, 0), (0, 0, 1)),
-    ((-1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    ((0, 1, 0), (1, 0, 0), (0, 0, 1)),
-    ((0, -1, 0), (-1, 0, 0), (0, 0, 1)),
-    ((0, 0, 1), (0, -1, 0), (-1, 0, 0)),
-    ((0, 0, -1), (0, -1, 0), (1, 0, 0)),
-)
-# Quake draws its sky on a dome a third as high as it is wide, about three tiles in radius.
-_DOME_FLATNESS = 3.0
-_DOME_TILES = 378 / 128
-# Quake 3 projects its clouds onto a sphere around a planet of this radius, in map units.
-_WORLD_RADIUS = 4096.0
+from .skies import sky_colour
 
 _LIQUID_ROUGHNESS = 0.12
 # This roughness gives about as wide a highlight as Doom 3 and DarkPlaces draw.
 _SPECULAR_ROUGHNESS = 0.45
 _FOG_IN_SOLID_VIEW = 0.15
+# EEVEE skips an object that is further than this outside the view, in map units.
+_MAX_DISPLACEMENT = 256.0
 # The glTF exporter takes the occlusion from a group of this name.
 _GLTF_GROUP = "glTF Material Output"
-
-
-def _sky_colour(graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> Colour:
-    """Build the colour of a sky in the view direction."""
-    if not (spec.sky_box or spec.image):
-        return spec.colour
-    view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
-    if spec.image and not spec.stages:
-        flat = graph.vector("NORMALIZE", graph.vector("MULTIPLY", view, (1, 1, _DOME_FLATNESS)))
-        uvs = graph.vector("MULTIPLY", flat, (_DOME_TILES, -_DOME_TILES, 0))
-        return image(spec.image, uvs).outputs["Color"]
-    box = _sky_box_colour(graph, spec, image, view) if spec.sky_box else BLACK
-    if not spec.stages:
-        return box
-    stages = StageStack(graph, spec, image)
-    clouds = stages.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
-    return stages.colours.plus(clouds.emitted, clouds.lit)
-
-
-def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:
-    """Return the UVs of a Quake 3 sky's clouds.
-
-    The view ray is intersected with the cloud sphere. The texture coordinates are the angles
-    between that point's direction and the X and Y axes.
-    """
-    lift = height / _WORLD_RADIUS
-    up = graph.vector("DOT_PRODUCT", view, (0, 0, 1))
-    root = graph.math("SQRT", graph.math("MULTIPLY_ADD", up, up, lift * (2 + lift)))
-    point = graph.vector("MULTIPLY_ADD", view, graph.math("SUBTRACT", root, up), (0, 0, 1))
-    x, y, _ = graph.add("SeparateXYZ", graph.vector("NORMALIZE", point)).outputs
-    down = graph.math("ARCCOSINE", y)
-    return graph.output("CombineXYZ", graph.math("ARCCOSINE", x), graph.math("SUBTRACT", 1.0, down))
-
-
-def _sky_box_colour(
-    graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, view: Socket
-) -> Colour:
-    x, y, z = graph.add("SeparateXYZ", graph.vector("ABSOLUTE", view)).outputs
-    largest = graph.math("MAXIMUM", graph.math("MAXIMUM", x, y), z)
-    on_cube = graph.vector("DIVIDE", view, largest)
-    colour: Colour = BLACK
-    for face, (ahead, right, top) in zip(spec.sky_box, _SKY_BOX_AXES, strict=True):
-        across, up = (graph.vector("DOT_PRODUCT", on_cube, axis) for axis in (right, top))
-        centred = graph.output("CombineXYZ", across, up)
-        uvs = graph.vector("MULTIPLY_ADD", centred, (0.5,) * 3, (0.5,) * 3)
-        node = image(face, uvs, extension="EXTEND")
-        # `on_cube` dot `ahead` is 1 only for the face that the view ray hits.
-        seen = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", on_cube, ahead), 0.9999)
-        colour = graph.output("MixRGB", seen, colour, node.outputs["Color"])
-    return colour
 
 
 def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
@@ -103,6 +42,9 @@ def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -
     # level's box overflows its shadow pool.
     if spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY):
         material.surface_render_method = "BLENDED"
+    if spec.deforms and any(each.moves_vertices for each in spec.deforms[0]):
+        material.displacement_method = "DISPLACEMENT"
+        material.max_vertex_displacement = _MAX_DISPLACEMENT * spec.deforms[1]
     assert material.node_tree
     _ShaderBuilder(material.node_tree, spec, images).build()
 
@@ -134,15 +76,28 @@ class _ShaderBuilder:
         self._graph.feed(self._output.inputs["Surface"], shader)
         if self._spec.fog_density:
             self._graph.feed(self._output.inputs["Volume"], self._fog())
+        if displacement := self._stages.deformer.displacement():
+            self._graph.feed(self._output.inputs["Displacement"], displacement)
         self._graph.arrange(self._output)
+
+    @cached_property
+    def _uvs(self) -> Socket | None:
+        """The UVs that replace the mesh's own, on a liquid or a sprite."""
+        if self._spec.warp:
+            return self._stages.animator.warped_uvs(*self._spec.warp)
+        return self._stages.deformer.uvs()
 
     def _set(self, name: str, value: Value) -> None:
         self._graph.feed(self._principled.inputs[name], value)
 
-    def _image(self, image: Image, *uvs: Value, is_data: bool = False, **settings: str) -> Node:
+    def _image(
+        self, image: Image, uvs: Socket | None = None, *, is_data: bool = False, **settings: str
+    ) -> Node:
         block = self._images.datablock(image, is_data=is_data)
         settings["interpolation"] = "Closest" if self._spec.crisp else "Linear"
-        node = self._graph.add("TexImage", *uvs, image=block, **settings)
+        node = self._graph.add(
+            "TexImage", *filter(None, [uvs or self._uvs]), image=block, **settings
+        )
         if image == self._spec.image and not is_data:
             self._nodes.active = node  # Solid view shows the active image node.
         return node
@@ -226,7 +181,7 @@ class _ShaderBuilder:
         return FrameBuffer(image.outputs["Color"], emitted), alpha
 
     def _from_stages(self) -> tuple[FrameBuffer, Colour]:
-        buffer = self._stages.blend()
+        buffer = self._stages.blend(self._uvs)
         if self._spec.blend is BlendMode.ALPHA and not self._spec.alpha_test:
             return buffer, self._stages.colours.minus(WHITE, buffer.transmitted)
         return buffer, self._stages.first_alpha
@@ -274,7 +229,7 @@ class _ShaderBuilder:
         """Build a sky that camera and glossy rays see at infinity, and that blocks no light."""
         graph = self._graph
         self._set("Base Color", BLACK)
-        self._set("Emission Color", _sky_colour(graph, self._spec, self._image))
+        self._set("Emission Color", sky_colour(graph, self._spec, self._image, self._stages))
         self._set("Emission Strength", 1.0)
         ray = graph.add("LightPath").outputs
         seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])

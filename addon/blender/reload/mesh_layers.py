@@ -13,6 +13,7 @@ from ...core.reload.diff import ObjectEdits
 from ...core.reload.paint import Layer
 from ...core.reload.snapshot import MARKS, MATERIALS, NORMALS, SHARP, SMOOTH
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, UV_MAP
+from ..materials.deforms import SPRITE_ATTRIBUTES
 from ..materials.layers import FADE_ATTRIBUTE
 from ..rna import read_array
 
@@ -24,7 +25,7 @@ VERTEX_GROUP = "VERTEX_GROUP"  # Used as a `Layer.data_type`. Its channels: weig
 # Attributes that `list_layers` omits, because other code reads them.
 _READ_OTHERWISE = {
     *("position", "material_index", "custom_normal", "sharp_face", "sharp_edge", "uv_seam"),
-    *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE),
+    *(BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, FADE_ATTRIBUTE, *SPRITE_ATTRIBUTES),
 }
 # Hidden attributes that the user can edit: UV pins, sculpt masks and face sets.
 _HIDDEN_WORK = (".pn.", ".sculpt_mask", ".sculpt_face_set")

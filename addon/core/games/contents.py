@@ -1,5 +1,6 @@
 """Brush contents (solid, water, clip and so on), and how each game assigns them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -66,6 +67,19 @@ NONSOLID_FLAGS = frozenset(
 )
 
 
+class Warp(NamedTuple):
+    """How a liquid's image sways: each texture coordinate gains a sine of the other and of time."""
+
+    amplitude: float  # In texels.
+    wavelength: float  # In texels.
+    needs_flag: bool = False  # If True, sides with the warp flag sway. If False, all liquids do.
+
+
+# The OpenGL engines advance the sine by 8 radians between vertices that are 64 texels apart, and
+# interpolate in between. That looks like a wave of this length.
+OPENGL_WAVELENGTH = 64 * math.tau / (8 - math.tau)
+
+
 class WorldClass(NamedTuple):
     """An entity class, such as func_detail, whose brushes the compiler merges into the world."""
 
@@ -103,6 +117,7 @@ class FlagRules:
     skip: int
     alpha_test: int
     flowing: int
+    warp: int
     opacities: Mapping[int, float]
 
 
@@ -122,6 +137,7 @@ class ContentRules:
     # If True, a solid brush whose faces are all invisible, such as caulk, still removes the faces
     # of other brushes that it covers.
     invisible_hides_faces: bool = True
+    warp: Warp | None = None
     scrolling: str = ""  # Textures whose names start with this scroll on a conveyor.
     world_classes: Mapping[str, WorldClass] = field(default_factory=WORLD_CLASSES.copy)
     # A regex for the entity classes that the game never draws, whatever their textures.

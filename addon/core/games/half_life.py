@@ -9,7 +9,15 @@ from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
 from .classes.half_life import CLASSES
-from .contents import WORLD_CLASSES, Content, ContentRules, Rule, WorldClass
+from .contents import (
+    OPENGL_WAVELENGTH,
+    WORLD_CLASSES,
+    Content,
+    ContentRules,
+    Rule,
+    Warp,
+    WorldClass,
+)
 from .entities import EntityRules, GameEntity, KeyValues, RenderMode
 from .half_life_movers import MOVERS
 from .lights import (
@@ -187,6 +195,7 @@ PROFILE = GameProfile(
     contents=ContentRules(
         names=_NAMES,
         entity_names=TRIGGER_NAMES,
+        warp=Warp(8.0, OPENGL_WAVELENGTH),
         scrolling="scroll",
         # A func_detail brush does not remove faces from brushes with a lower detail level.
         world_classes=WORLD_CLASSES

@@ -2,7 +2,7 @@
 
 from . import GAMES
 from .classes.quake import CLASSES
-from .contents import SKIP, Content, ContentRules, Rule
+from .contents import SKIP, Content, ContentRules, Rule, Warp
 from .entities import EntityRules
 from .ericw import EricwLights
 from .logic import LogicRules, is_unnamed
@@ -77,7 +77,7 @@ PROFILE = GameProfile(
         Clue(Evidence.DEFAULT, lambda _: True),
     ),
     entities=EntityRules(reverses_model_pitch=True, light_angle_is_cone=True),
-    contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES),
+    contents=ContentRules(names=_NAMES, entity_names=TRIGGER_NAMES, warp=Warp(8.0, 128.0)),
     lights=EricwLights().rules(exposure=24.0),
     models=ModelRules(
         classes=CLASSES,

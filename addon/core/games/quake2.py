@@ -5,7 +5,16 @@ from functools import partial
 
 from . import GAMES
 from .classes.quake2 import CLASSES
-from .contents import NON_PLAYER_CLIP, SKIP, Content, ContentRules, FlagRules, Rule
+from .contents import (
+    NON_PLAYER_CLIP,
+    OPENGL_WAVELENGTH,
+    SKIP,
+    Content,
+    ContentRules,
+    FlagRules,
+    Rule,
+    Warp,
+)
 from .entities import EntityRules, GameEntity
 from .ericw import EricwLights
 from .lights import ratios
@@ -58,6 +67,7 @@ _FLAGS = FlagRules(
     skip=0x200,
     alpha_test=0x2000000,
     flowing=0x40,
+    warp=0x8,
     opacities={0x10: 0.33, 0x20: 0.66},
 )
 _LIGHTS = EricwLights(
@@ -133,7 +143,12 @@ PROFILE = GameProfile(
     clues=(Clue(Evidence.SIDES, uses_texture_files),),
     dialect_names=("Quake 2", "Quake 2 (Valve)"),
     entities=EntityRules(),
-    contents=ContentRules(names=_NAMES, flags=_FLAGS, one_sky_face_is_enough=True),
+    contents=ContentRules(
+        names=_NAMES,
+        flags=_FLAGS,
+        one_sky_face_is_enough=True,
+        warp=Warp(4.0, OPENGL_WAVELENGTH, needs_flag=True),
+    ),
     lights=_LIGHTS.rules(exposure=3.2),
     models=ModelRules(classes=CLASSES, every_class=QUAKE_SKILLS, reversed_roll=(".md2",)),
     movers=_MOVERS,

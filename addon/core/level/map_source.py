@@ -29,6 +29,7 @@ from .brushes.contents import Contents, find_contents
 from .brushes.decals import with_decals
 from .brushes.faces import FaceTable, brush_faces, cut_meshes
 from .brushes.hulls import BrushHulls, BrushSolids, find_hulls, primitive_bounds, solve_brushes
+from .brushes.moving_faces import with_moving_faces
 from .brushes.outside import OutsideFill, flood_map
 from .brushes.patches import patch_faces
 from .brushes.skies import open_skylights, with_sky_room
@@ -218,6 +219,8 @@ def _build_geometry(
             game_map, hulls, contents, memo, removes_outside=options.surfaces == "PLAYABLE"
         )
         surface = surface if united is None else united
+        side_bodies = game_map.layers.bodies[file.brushes.entities[file.sides.brushes]]
+        surface = with_moving_faces(surface, contents, side_bodies)
 
     start_stage("Making meshes")
     sizes = np.array([texture.size for texture in textures], dtype=np.float64).reshape(-1, 2)

@@ -1,5 +1,6 @@
 """Converts paletted textures to images, with the game's palette, transparency and fullbrights."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -44,8 +45,9 @@ class PalettedTextures:
             )
         stem = "/".join(path_parts(name)).rpartition("/")[2]
         palette = palette or QUAKE_PALETTE
+        sky_layers: list[Image] = []
         if _is_wad2(paletted) and is_layered_sky(stem, paletted.size):
-            image, emission = _sky_image(stem, paletted, palette), None
+            (image, *sky_layers), emission = _sky_images(stem, paletted, palette), None
         else:
             image, emission = _images_of(stem, paletted, palette, is_fence=stem.startswith("{"))
         return Texture(
@@ -54,6 +56,7 @@ class PalettedTextures:
             wal_flags=paletted.wal_flags,
             image=image,
             emission=emission,
+            sky_layers=tuple(sky_layers),
             next_frame=paletted.next_frame,
         )
 
@@ -103,9 +106,16 @@ def _is_wad2(paletted: Paletted) -> bool:
     return paletted.palette is None and paletted.wal_flags is None
 
 
-def _sky_image(name: str, paletted: Paletted, palette: bytes) -> Image:
+def _sky_images(name: str, paletted: Paletted, palette: bytes) -> tuple[Image, Image, Image]:
+    """Return a sky's clouds over its backdrop, then the backdrop alone and the clouds alone."""
     clouds, backdrop = np.hsplit(paletted.indices, 2)
-    return image_of_indices(name, np.where(clouds == 0, backdrop, clouds), palette, holes=False)
+    is_clear = clouds == 0
+    fence = replace(paletted, indices=np.where(is_clear, HOLE, clouds).astype(np.uint8))
+    return (
+        image_of_indices(name, np.where(is_clear, backdrop, clouds), palette, holes=False),
+        image_of_indices(f"{name}_backdrop", backdrop, palette, holes=False),
+        _images_of(f"{name}_clouds", fence, palette, is_fence=True)[0],
+    )
 
 
 def _images_of(

@@ -1,4 +1,4 @@
-"""Finds an image's transparency, and flattens a Quake sky's clouds and backdrop into one image."""
+"""Finds an image's transparency, and splits a Quake sky into its clouds and backdrop."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,18 +42,29 @@ def is_layered_sky(name: str, size: tuple[int, int]) -> bool:
     return name.startswith("sky") and size[0] == 2 * size[1]
 
 
-def flattened_sky(image: Image, decode: Decoder) -> Image:
-    """Composite a sky's clouds over its backdrop. Black or transparent cloud pixels are holes."""
+def sky_images(image: Image, decode: Decoder) -> tuple[Image, ...]:
+    """Return a sky's clouds over its backdrop, then the backdrop alone and the clouds alone.
+
+    Black or transparent cloud pixels are holes. Without a decoder, this returns only `image`.
+    """
     if (pixels := decode(image)) is None:
-        return image
+        return (image,)
     clouds, backdrop = np.hsplit(pixels[::-1].clip(0, 1), 2)
     cover = clouds[..., 3:] * clouds[..., :3].any(axis=2, keepdims=True)
-    colours = (255 * (cover * clouds + (1 - cover) * backdrop)[..., :3]).round().astype(np.uint8)
+    whole = (cover * clouds + (1 - cover) * backdrop)[..., :3]
+    # The holes take the backdrop's colour, or texture filtering would give the clouds black edges.
+    clouds = np.dstack([np.where(cover > 0, clouds[..., :3], whole), cover])
+    layers = {"": whole, "_backdrop": backdrop[..., :3], "_clouds": clouds}
+    return tuple(_part_of(image, ending, layer) for ending, layer in layers.items())
+
+
+def _part_of(image: Image, ending: str, pixels: NDArray[np.floating]) -> Image:
+    colours = (255 * pixels).round().astype(np.uint8)
     return replace(
         image,
         digest=image_digest(colours.tobytes()),
-        name=f"{image.name.rpartition('.')[0]}.png",
-        size=(image.size[1], image.size[1]),
+        name=f"{image.name.rpartition('.')[0]}{ending}.png",
+        size=(colours.shape[1], colours.shape[0]),
         source=png_of_colours(colours),
-        may_have_alpha=False,
+        may_have_alpha=colours.shape[2] == 4,
     )

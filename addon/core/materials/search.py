@@ -20,7 +20,7 @@ from ..problems import ProblemKind, a_few
 from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
 from .layers import animation_stages, colour_paths, emission_paths, role_paths, shader_stages
 from .paletted import PalettedTextures
-from .pixels import Decoder, flattened_sky, is_layered_sky, no_decoder, transparency_of
+from .pixels import Decoder, is_layered_sky, no_decoder, sky_images, transparency_of
 from .shaders import ShaderIndex
 from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureStage
 
@@ -119,7 +119,9 @@ class TextureSearch:
                 is_small = found.image and max(found.image.size) <= self._game.pixel_art_size
                 is_small = is_small and not found.shader.stages
                 is_pixel_art = bool(is_small or (found.image and found.image.paletted))
-                return replace(found, name=name, is_pixel_art=is_pixel_art)
+                # A shader's stages bring their own motion.
+                warp = None if found.shader.stages else self._game.contents.warp
+                return replace(found, name=name, is_pixel_art=is_pixel_art, warp=warp)
         return None
 
     def _sky_box(self, paths: Iterable[str]) -> tuple[Image, ...]:
@@ -221,8 +223,11 @@ class TextureSearch:
         if image is None:
             return original
         texture = original or Texture(path, (replacement or image).size)
+        layers: list[Image] = []
         if self._game.has_layered_skies and is_layered_sky(path.rpartition("/")[2], image.size):
-            image = flattened_sky(image, self._decode)
+            image, *layers = sky_images(image, self._decode)
         shader = self.transparency(image) or texture.shader
-        texture = replace(texture, image=image, emission=None, shader=shader)
+        texture = replace(
+            texture, image=image, emission=None, shader=shader, sky_layers=tuple(layers)
+        )
         return with_pbr_set(texture, path, self.images)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ..arrays import Colour
 from ..digests import digest
 from ..formats.images.image import GAMMA, Image
-from ..formats.shaders.records import AlphaTest, BlendMode, Fog
+from ..formats.shaders.records import AlphaTest, BlendMode, Deform, Fog
+from ..games.contents import Warp
 from ..games.lights import BRIGHTEST, OVERBRIGHT
 from ..games.profile import GameProfile
 from ..options import ImportOptions
@@ -35,6 +36,8 @@ _SKY_BLUE = (0.25, 0.42, 0.75)
 # square root of distance. With this value, physical fog roughly matches it at half that distance.
 _FOG_THICKNESS = 2.5
 _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
+# Marks a field of `MaterialSpec` that earlier releases did not draw. See `without_refinements`.
+_REFINEMENT = {"is_refinement": True}
 
 
 class BakedLight(NamedTuple):
@@ -81,6 +84,11 @@ class MaterialSpec:
     baked: BakedLight | None = None
     casts_shadows: bool = True
     has_light_styles: bool = False  # The light map has styles that flicker or can be switched.
+    sky_layers: tuple[Image, ...] = field(default=(), metadata=_REFINEMENT)
+    # How a liquid sways, and its texture's width and height in texels.
+    warp: tuple[Warp, tuple[int, int]] | None = field(default=None, metadata=_REFINEMENT)
+    # The shader's `deformVertexes`, and the Blender units per map unit.
+    deforms: tuple[tuple[Deform, ...], float] | None = field(default=None, metadata=_REFINEMENT)
 
     @property
     def colour(self) -> Colour:
@@ -117,7 +125,9 @@ def material_spec(
             return replace(
                 sky, image=image, stages=texture.stages, cloud_height=shader.cloud_height
             )
-        return sky if is_label else replace(sky, image=image, crisp=crisp)
+        if is_label:
+            return sky
+        return replace(sky, image=image, crisp=crisp, sky_layers=texture.sky_layers)
 
     spec = MaterialSpec(texture.name, image, crisp=crisp)
     if surface.tool:
@@ -164,6 +174,8 @@ def material_spec(
         casts_shadows=bool(baked) or not (surface.liquid and image),
         glossy=is_guessed and opacity < 1,
         one_sided=playable and not see_through and not shader.two_sided,
+        warp=(surface.warp, texture.size) if surface.warp and image else None,
+        deforms=(shader.deforms, round(options.scale, 7)) if shader.deforms else None,
     )
 
 
@@ -178,6 +190,13 @@ def _distinct_colour(name: str) -> Colour:
     hue, saturation, value = (bits & 0xFFFF) / 0xFFFF, (bits >> 16 & 0xFF) / 255, (bits >> 24) / 255
     # Keep the colour as dark as the games' textures, which the lights are tuned for.
     return colorsys.hsv_to_rgb(hue, 0.4 + 0.4 * saturation, 0.07 + 0.13 * value)
+
+
+def without_refinements(spec: MaterialSpec) -> MaterialSpec:
+    """Return the spec that an earlier release made for the same surface."""
+    refinements = (each for each in fields(spec) if each.metadata.get("is_refinement"))
+    defaults: dict[str, Any] = {each.name: each.default for each in refinements}
+    return replace(spec, **defaults)
 
 
 def material_identity(spec: MaterialSpec, image_identity: Callable[[Image], str]) -> str:

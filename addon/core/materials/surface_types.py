@@ -15,6 +15,7 @@ from ..games.contents import (
     ContentRules,
     FlagRules,
     Rule,
+    Warp,
 )
 from ..games.entities import NORMAL, RenderMode
 from .textures import Texture
@@ -40,6 +41,13 @@ class SurfaceType:
     colour: Colour | None = None
     scroll: float = 0.0  # The speed of scrolling to the right, in tiles a second.
     on_model: bool = False
+    has_warp_flag: bool = False
+
+    @property
+    def warp(self) -> Warp | None:
+        """How the image sways, if it does."""
+        warp = self.texture.warp
+        return warp if warp and (self.has_warp_flag if warp.needs_flag else self.liquid) else None
 
     @property
     def is_lit(self) -> bool:
@@ -125,6 +133,7 @@ def _by_flags(
             (fraction for bit, fraction in bits.opacities.items() if surface_flags & bit), None
         ),
         scroll=flow if surface_flags & bits.flowing else 0.0,
+        has_warp_flag=bool(surface_flags & bits.warp),
         light=float(value) if surface_flags & bits.light and value < 1 << 31 else 0.0,
     )
     if surface_flags & (bits.hint | bits.skip):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..arrays import Colour
 from ..formats.images.image import Image
 from ..formats.shaders.records import AlphaTest, Effects, Shader
+from ..games.contents import Warp
 
 # The width and height, in texels, that are assumed for a texture whose image is not found.
 DEFAULT_SIZE = (64, 64)
@@ -57,9 +58,12 @@ class Texture:
     is_fullbright: bool = False  # Unaffected by light, like a sprite.
     # The six sky box images, in the order of `SKY_BOX_FACES`, or none.
     sky_box: tuple[Image, ...] = ()
+    # A Quake sky's backdrop and clouds, which `image` shows one over the other.
+    sky_layers: tuple[Image, ...] = ()
     light: float = 0.0  # The strength of the light that the texture emits, in the compiler's units.
     light_colour: Colour | None = None  # The surface light's colour, if the map or shader gives it.
     # If `light_colour` is None, the surface light takes its colour from this image.
     light_image: Image | None = None
     is_tool: bool = False  # The user has listed it as a tool texture.
     liquid_opacity: float | None = None  # From worldspawn keys such as `_wateralpha`.
+    warp: Warp | None = None  # How the game sways the image on a liquid.

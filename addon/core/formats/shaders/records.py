@@ -55,6 +55,34 @@ class TcMod:
     wave: Wave | None = None
 
 
+class DeformKind(StrEnum):
+    WAVE = "wave"
+    MOVE = "move"
+    BULGE = "bulge"
+    NORMAL = "normal"
+    AUTOSPRITE = "autosprite"  # A quad that faces the viewer.
+    AUTOSPRITE2 = "autosprite2"  # A quad that turns about its long axis to face the viewer.
+
+
+@dataclass(frozen=True, slots=True)
+class Deform:
+    """One `deformVertexes` step."""
+
+    kind: DeformKind
+    # A wave's length, a move's direction, a bulge's width, height and speed, or the amplitude and
+    # frequency of a normal's wobble.
+    numbers: tuple[float, ...] = ()
+    wave: Wave | None = None
+
+    @property
+    def is_sprite(self) -> bool:
+        return self.kind in (DeformKind.AUTOSPRITE, DeformKind.AUTOSPRITE2)
+
+    @property
+    def moves_vertices(self) -> bool:
+        return self.kind is not DeformKind.NORMAL
+
+
 @dataclass(frozen=True, slots=True)
 class Effects:
     """How a stage is blended, tinted, mapped and animated."""
@@ -183,6 +211,8 @@ class Shader:
     cloud_height: float = 0.0  # The height of a sky's cloud layers, in map units.
     fog: Fog | None = None
     polygon_offset: bool = False  # A decal: drawn in front of any coplanar face.
+    deforms: tuple[Deform, ...] = ()
+    tess_size: float = 0.0  # The compiler cuts faces along a grid of this size. 0 means no grid.
     # The next three are `q3map_tcGen`, `q3map_tcMod` and `q3map_alphaMod`, which q3map2 bakes into
     # a face's vertices.
     tc_gen: tuple[Vector, Vector] | None = None  # The s and t axes that replace the face's own.
@@ -209,6 +239,16 @@ class Shader:
     @property
     def translucent(self) -> bool:
         return self.blend is not BlendMode.OPAQUE
+
+    @property
+    def moves_vertices(self) -> bool:
+        """Whether faces move as the game plays, and so must share no vertices with still ones."""
+        return any(each.moves_vertices for each in self.deforms)
+
+    @property
+    def sprite(self) -> DeformKind | None:
+        """The kind of autosprite that the shader makes of each quad, if any."""
+        return next((each.kind for each in self.deforms if each.is_sprite), None)
 
     @property
     def is_volume(self) -> bool:

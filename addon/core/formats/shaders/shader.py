@@ -13,6 +13,8 @@ from .records import (
     AlphaMod,
     AlphaTest,
     BlendMode,
+    Deform,
+    DeformKind,
     Effects,
     Floodlight,
     Fog,
@@ -46,6 +48,9 @@ _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
 _TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
 # The most `tcMod`s read per stage. The game itself allows only four.
 _MAX_TC_MODS = 8
+# How many numbers each kind of `deformVertexes` takes, not counting those of a wave.
+_DEFORMS = {"wave": 1, "move": 3, "bulge": 3, "normal": 2, "autosprite": 0, "autosprite2": 0}
+_MAX_DEFORMS = 3  # The game's limit.
 
 _IMPLICIT = ("implicitmap", "implicitmask", "implicitblend")
 _SUNS = ("q3map_sun", "q3map_sunext", "sun")
@@ -117,6 +122,16 @@ def _tc_mod(words: list[str]) -> TcMod | None:
     return TcMod(kind, tuple(numbers)) if numbers else None
 
 
+def _deform(words: list[str]) -> Deform | None:
+    if (count := _DEFORMS.get(first_word(words))) is None:
+        return None
+    kind, numbers = DeformKind(words[0]), leading_numbers(words[1:], count)
+    has_wave = kind in (DeformKind.WAVE, DeformKind.MOVE)
+    wave = _wave(words[1 + count :]) if has_wave else None
+    is_whole = len(numbers) == count and bool(wave) == has_wave
+    return Deform(kind, tuple(numbers), wave) if is_whole else None
+
+
 def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
     top_level = blocks_of(text)[0]
     if other := lookup(name := first_word(top_level.after("q3map_deprecateshader"))):
@@ -162,6 +177,7 @@ def _as_drawn(path: str, text: str) -> Shader:
     )
     sky, fog = top_level.after("skyparms"), leading_numbers(top_level.after("fogparms"), 4)
     height = max([0.0, *leading_numbers(sky[1:], 1)]) or _CLOUD_HEIGHT
+    deforms = filter(None, map(_deform, top_level.each_after("deformvertexes")))
     return Shader(
         stages=stages,
         base=base,
@@ -173,6 +189,7 @@ def _as_drawn(path: str, text: str) -> Shader:
         cloud_height=height if sky else 0.0,
         fog=Fog((fog[0], fog[1], fog[2]), max(fog[3], 1.0)) if fog else None,
         polygon_offset="polygonoffset" in top_level,
+        deforms=tuple(deforms)[:_MAX_DEFORMS],
     )
 
 
@@ -198,6 +215,7 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         sky_light=max([0.0, *leading_numbers(words.after("q3map_skylight"), 1)]),
         floodlight=_floodlight(leading_numbers(words.after("q3map_floodlight"), 5)),
         suns=suns,
+        tess_size=max([0.0, *leading_numbers(words.after("tesssize", "q3map_tesssize"), 1)]),
         size=(size[0], size[1]) if size and 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE else None,
         tc_gen=_tc_gen(words.after("q3map_tcgen")),
         tc_matrix=_tc_matrix(words.each_after("q3map_tcmod")),

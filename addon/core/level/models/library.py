@@ -129,7 +129,8 @@ class ModelLibrary:
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
         self._surfaces, self._model = cache(self._read), cache(self._build)
-        # Models whose shaders make UVs from world positions, so that copies cannot share a mesh.
+        # Models whose copies cannot share a mesh: their shaders make UVs from world positions, or
+        # turn sprites to the camera, which Cycles does only once for each mesh.
         self._position_dependent: set[ModelChoice] = set()
 
     @property
@@ -205,7 +206,7 @@ class ModelLibrary:
             offset = np.nan_to_num(np.array(choice.offset or (0.0, 0.0, 0.0))).clip(-1e6, 1e6)
             surface = _transformed_surface(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
         shader = surface_type.texture.shader
-        if shader.tc_gen:
+        if shader.tc_gen or shader.sprite:
             self._position_dependent.add(choice)
         if shader.tc_gen or shader.tc_matrix:
             matrix = np.reshape(placement, (4, 4)) if placement else np.eye(4)
