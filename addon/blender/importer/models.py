@@ -120,6 +120,7 @@ class ModelCollections:
                 MeshData(each, options, self._materials.surface_types).shape
                 for each in content.meshes
             ]
+            made += map(str, content.rotation)
         else:
             source = content.digest
             used = [slots(content.surface_types.values())]

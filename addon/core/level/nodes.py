@@ -110,6 +110,9 @@ class Model:
     name: str
     meshes: tuple[Mesh, ...]
     clip_meshes: tuple[Mesh, ...] = ()  # Surfaces that are not drawn, but stop the player.
+    # The rotation of every copy, if the model has autosprites. Cycles turns them to the camera once
+    # for each mesh, so copies with another rotation need a mesh of their own.
+    rotation: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -177,7 +177,7 @@ def _parted(
 
 
 def _move_vertices(types: Sequence[SurfaceType]) -> Bools:
-    return np.array([getattr(e.texture.shader, "moves_vertices", False) for e in types], np.bool_)
+    return np.array([e.texture.shader.moves_vertices for e in types], np.bool_)
 
 
 def _shows_its_back(surface: SurfaceType) -> bool:

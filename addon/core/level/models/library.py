@@ -129,9 +129,9 @@ class ModelLibrary:
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
         self._surfaces, self._model = cache(self._read), cache(self._build)
-        # Models whose copies cannot share a mesh: their shaders make UVs from world positions, or
-        # turn sprites to the camera, which Cycles does only once for each mesh.
+        # Models whose shaders make UVs from world positions, so that copies cannot share a mesh.
         self._position_dependent: set[ModelChoice] = set()
+        self._with_sprites: set[ModelChoice] = set()
 
     @property
     def surface_types(self) -> tuple[SurfaceType, ...]:
@@ -148,6 +148,8 @@ class ModelLibrary:
         shared = self._model(choice, mode, shear, None)
         if choice in self._position_dependent:
             return self._model(choice, mode, shear, tuple(placement.ravel().tolist()))
+        if isinstance(shared, Model) and choice in self._with_sprites:
+            return replace(shared, rotation=tuple((placement[:3, :3].ravel().round(3) + 0).tolist()))
         return shared
 
     def _find_file(self, path: str) -> GameFile | None:
@@ -206,7 +208,9 @@ class ModelLibrary:
             offset = np.nan_to_num(np.array(choice.offset or (0.0, 0.0, 0.0))).clip(-1e6, 1e6)
             surface = _transformed_surface(surface, np.reshape(shear, (3, 3)) * choice.unit, offset)
         shader = surface_type.texture.shader
-        if shader.tc_gen or shader.sprite:
+        if shader.sprite:
+            self._with_sprites.add(choice)
+        if shader.tc_gen:
             self._position_dependent.add(choice)
         if shader.tc_gen or shader.tc_matrix:
             matrix = np.reshape(placement, (4, 4)) if placement else np.eye(4)
