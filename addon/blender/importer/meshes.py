@@ -17,8 +17,8 @@ from ...core.options import ImportOptions
 from ...core.reload.baseline import Baseline
 from ...core.reload.snapshot import UVS
 from ..materials.deforms import SPRITE_ATTRIBUTES
-from ..materials.layers import FADE_ATTRIBUTE
 from ..materials.light_maps import LIGHTMAP
+from ..materials.stages import FADE_ATTRIBUTE
 from ..rna import read_array
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"

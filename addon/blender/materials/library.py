@@ -74,7 +74,8 @@ def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Ma
 
 def _images_of(spec: MaterialSpec) -> list[Image]:
     maps = [getattr(spec.maps, each.name) for each in fields(spec.maps)]
-    frames = [frame for stage in spec.stages for frame in stage.frames]
+    stages = (*spec.stages, *(spec.game_picture.stages if spec.game_picture else ()))
+    frames = [frame for stage in stages for frame in stage.frames]
     images = (
         spec.image,
         spec.emission,

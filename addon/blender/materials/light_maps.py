@@ -7,6 +7,7 @@ from bpy.types import Image
 
 from ...core.formats.images.image import GAMMA
 from ...core.materials.specs import BakedLight
+from .groups import scaled_light
 from .nodes import BLACK, NodeGraph, Socket, Value
 
 LIGHTMAP = "Lightmap"  # The name of the light map's UV map.
@@ -54,11 +55,14 @@ def image_node(graph: NodeGraph, token: str, role: str) -> Socket:
     return graph.output("TexImage", uvs, image=image, extension="EXTEND")
 
 
-def baked_light(graph: NodeGraph, baked: BakedLight, *, has_styles: bool = False) -> Socket:
-    """Build the factor by which baked light multiplies a texture's colour."""
-    gain: Value
+def baked_light(
+    graph: NodeGraph, baked: BakedLight, *, has_styles: bool = False, fraction: float = 1.0
+) -> Socket:
+    """Build `fraction` of the factor by which baked light multiplies a colour, in gamma space."""
+    full, peak = (fraction * each ** (1 / GAMMA) for each in (baked.gain, baked.peak))
+    gain: Value = full
     if baked.light_map:
-        values, gain = image_node(graph, baked.light_map, VALUES), (baked.gain,) * 3
+        values = image_node(graph, baked.light_map, VALUES)
         if has_styles:
             change = graph.output("Group", node_tree=styles_group(baked.light_map))
             values = graph.vector("MAXIMUM", graph.vector("ADD", values, change), BLACK)
@@ -67,7 +71,6 @@ def baked_light(graph: NodeGraph, baked: BakedLight, *, has_styles: bool = False
         # the faces that point up, so that the model does not look flat.
         normal = graph.add("NewGeometry").outputs["Normal"]
         height = graph.vector("DOT_PRODUCT", normal, (0.2, 0.1, 0.97))
-        gain = graph.math("MULTIPLY_ADD", height, 0.45 * baked.gain, 0.8 * baked.gain)
+        gain = graph.math("MULTIPLY_ADD", height, 0.24 * full, 0.88 * full)
         values = graph.add("ObjectInfo").outputs["Color"]
-    light = graph.vector("MULTIPLY", graph.output("Gamma", values, GAMMA), gain)
-    return graph.vector("MINIMUM", light, (baked.peak,) * 3)
+    return scaled_light(graph, values, gain, peak)

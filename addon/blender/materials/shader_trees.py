@@ -8,12 +8,14 @@ from bpy.types import Material, Node, NodeTree
 
 from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
-from ...core.materials.specs import BakedLight, MaterialSpec
+from ...core.materials.specs import MaterialSpec
+from .game_picture import PictureBuilder
 from .images import ImageLibrary
 from .layers import FrameBuffer, StageStack
-from .light_maps import OCCLUSION, baked_light, image_node
+from .light_maps import OCCLUSION, image_node
 from .nodes import BLACK, WHITE, Colour, NodeGraph, Socket, Value
 from .skies import sky_colour
+from .stages import StageSampler
 
 _LIQUID_ROUGHNESS = 0.12
 # This roughness gives about as wide a highlight as Doom 3 and DarkPlaces draw.
@@ -33,7 +35,7 @@ def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
     # Sampling thousands of dim emissive faces as lights would only add noise in Cycles.
-    if spec.emission or spec.self_lit or spec.sky or spec.stages or spec.baked:
+    if spec.emission or spec.self_lit or spec.sky or spec.stages or spec.game_picture:
         cycles = getattr(material, "cycles", None)  # Absent while Cycles is switched off.
         if cycles:
             cycles.emission_sampling = "NONE"
@@ -55,7 +57,8 @@ class _ShaderBuilder:
         self._graph = NodeGraph(tree)
         self._spec = spec
         self._images = images
-        self._stages = StageStack(self._graph, spec, self._image)
+        self._image_nodes: dict[object, Node] = {}
+        self._stages = StageSampler(self._graph, spec, self._image)
         # Find the default nodes by type, because Blender may translate their names.
         by_type = {node.type: node for node in tree.nodes}
         self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
@@ -68,7 +71,6 @@ class _ShaderBuilder:
             self._set("Roughness", 1.0)
             self._set("Specular IOR Level", 0.0)
         shader = self._sky() if self._spec.sky else self._surface()
-        shader = shader or self._principled.outputs[0]
         if not self._spec.casts_shadows:
             is_shadow = self._graph.add("LightPath").outputs["Is Shadow Ray"]
             clear = self._graph.output("BsdfTransparent")
@@ -91,22 +93,32 @@ class _ShaderBuilder:
         self._graph.feed(self._principled.inputs[name], value)
 
     def _image(
-        self, image: Image, uvs: Socket | None = None, *, is_data: bool = False, **settings: str
+        self,
+        image: Image,
+        uvs: Socket | None = None,
+        *,
+        is_data: bool = False,
+        extension: str = "REPEAT",
     ) -> Node:
-        block = self._images.datablock(image, is_data=is_data)
-        settings["interpolation"] = "Closest" if self._spec.crisp else "Linear"
-        node = self._graph.add(
-            "TexImage", *filter(None, [uvs or self._uvs]), image=block, **settings
-        )
+        """Find or add an Image Texture node."""
+        key = image, uvs or self._uvs, is_data, extension
+        if key not in self._image_nodes:
+            self._image_nodes[key] = self._graph.add(
+                "TexImage",
+                *filter(None, [key[1]]),
+                image=self._images.datablock(image, is_data=is_data),
+                interpolation="Closest" if self._spec.crisp else "Linear",
+                extension=extension,
+            )
         if image == self._spec.image and not is_data:
-            self._nodes.active = node  # Solid view shows the active image node.
-        return node
+            self._nodes.active = self._image_nodes[key]  # Solid view shows the active image node.
+        return self._image_nodes[key]
 
     def _data(self, image: Image) -> Socket:
         return self._image(image, is_data=True).outputs["Color"]
 
-    def _surface(self) -> Socket | None:
-        """Fill in the Principled BSDF. Returns a replacement shader, or None to use the BSDF."""
+    def _surface(self) -> Socket:
+        """Fill in the Principled BSDF, and return the material's shader."""
         spec, graph, colours = self._spec, self._graph, self._stages.colours
         (lit, emitted, transmitted), alpha = (
             self._from_stages() if spec.stages else self._from_image()
@@ -129,37 +141,33 @@ class _ShaderBuilder:
             alpha = graph.math("MULTIPLY", alpha, opacity)
         self._set("Alpha", alpha)
 
-        if spec.baked:
-            return self._baked(lit, emitted, alpha, spec.baked)
-        if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
-            return None
+        shader = self._blended(lit, transmitted, alpha)
+        if not spec.game_picture:
+            return shader
+        if spec.baked and spec.baked.light_map:
+            self._occlude(image_node(graph, spec.baked.light_map, OCCLUSION))
+        picture = PictureBuilder(self._stages, spec, spec.game_picture)
+        has_stages = spec.game_picture.stages
+        shown = (
+            picture.of_stages(self._uvs) if has_stages else picture.of_image(lit, emitted, alpha)
+        )
+        # Baked light ignores lamps. The BSDF stays, with a weight of 0, for exporters to find.
+        return graph.output("MixShader", 1.0, shader, shown)
+
+    def _blended(self, lit: Colour, transmitted: Colour, alpha: Colour) -> Socket:
+        """Return the Principled BSDF, with the background added or multiplied if it should be."""
+        spec, graph, colours = self._spec, self._graph, self._stages.colours
         surface = self._principled.outputs[0]
+        if spec.blend not in (BlendMode.ADD, BlendMode.MULTIPLY):
+            return surface
         if spec.blend is BlendMode.MULTIPLY and not spec.stages:
             return graph.output("MixShader", 1.0, surface, graph.output("BsdfTransparent", lit))
         transmitted = WHITE if transmitted == BLACK else transmitted
-        if opacity < 1 or spec.alpha_test:
+        if spec.opacity < 1 or spec.alpha_test:
             # The Principled BSDF already lets 1 - alpha of the background through. Scale the
             # Transparent BSDF by alpha, so that the background is not counted twice.
             transmitted = colours.times(transmitted, alpha)
         return graph.output("AddShader", graph.output("BsdfTransparent", transmitted), surface)
-
-    def _baked(self, lit: Colour, emitted: Colour, alpha: Colour, baked: BakedLight) -> Socket:
-        """Build an emissive shader that shows the baked light, and ignores lamps.
-
-        The Principled BSDF is mixed in with a weight of 0, so that exporters still find it.
-        """
-        graph, colours = self._graph, self._stages.colours
-        light = baked_light(graph, baked, has_styles=self._spec.has_light_styles)
-        if self._spec.self_lit:
-            light = graph.vector("MAXIMUM", light, (self._spec.self_lit,) * 3)
-        shown: Value = colours.plus(colours.times(lit, light), emitted)
-        if isinstance(shown, tuple):
-            shown = graph.vector("ADD", shown, BLACK)
-        if not isinstance(alpha, tuple) or alpha[0] < 1:
-            shown = graph.output("MixShader", alpha, graph.output("BsdfTransparent"), shown)
-        if baked.light_map:
-            self._occlude(image_node(graph, baked.light_map, OCCLUSION))
-        return graph.output("MixShader", 1.0, self._principled.outputs[0], shown)
 
     def _occlude(self, occlusion: Socket) -> None:
         group = self._graph.add("Group", node_tree=_gltf_group())
@@ -181,10 +189,11 @@ class _ShaderBuilder:
         return FrameBuffer(image.outputs["Color"], emitted), alpha
 
     def _from_stages(self) -> tuple[FrameBuffer, Colour]:
-        buffer = self._stages.blend(self._uvs)
+        stack = StageStack(self._stages, self._spec)
+        buffer = stack.blend(self._uvs)
         if self._spec.blend is BlendMode.ALPHA and not self._spec.alpha_test:
             return buffer, self._stages.colours.minus(WHITE, buffer.transmitted)
-        return buffer, self._stages.first_alpha
+        return buffer, stack.first_alpha
 
     def _maps(self) -> Colour:
         """Connect the roughness, metallic and specular maps. Return the occlusion factor."""
@@ -218,18 +227,19 @@ class _ShaderBuilder:
 
     def _fog(self) -> Socket:
         """Build a volume that fades the view to the fog colour, and is unaffected by lights."""
-        graph = self._graph
-        direct = graph.add("LightPath").outputs["Is Camera Ray"]
-        density = graph.math("MULTIPLY", direct, self._spec.fog_density)
-        hiding = graph.output("VolumeAbsorption", BLACK, density)
-        glow = graph.output("Emission", self._spec.colour, density)
+        graph, spec, colours = self._graph, self._spec, self._stages.colours
+        direct, most = graph.add("LightPath").outputs["Is Camera Ray"], max(spec.fog_factors)
+        density = graph.math("MULTIPLY", direct, spec.fog_density * most)
+        absorbed = tuple(each / most for each in spec.fog_factors)
+        hiding = graph.output("VolumeAbsorption", colours.minus(WHITE, absorbed), density)
+        glow = graph.output("Emission", colours.times(spec.colour, absorbed), density)
         return graph.output("AddShader", hiding, glow)
 
     def _sky(self) -> Socket:
         """Build a sky that camera and glossy rays see at infinity, and that blocks no light."""
         graph = self._graph
         self._set("Base Color", BLACK)
-        self._set("Emission Color", sky_colour(graph, self._spec, self._image, self._stages))
+        self._set("Emission Color", sky_colour(self._stages, self._spec))
         self._set("Emission Strength", 1.0)
         ray = graph.add("LightPath").outputs
         seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])

@@ -1,8 +1,10 @@
 """Builds the nodes that give a sky's colour: a sky box, Quake's two layers, or Quake 3's clouds."""
 
 from ...core.materials.specs import MaterialSpec
-from .layers import ImageNodeMaker, StageStack
+from .game_picture import PictureBuilder
+from .layers import StageStack
 from .nodes import BLACK, Colour, NodeGraph, Socket
+from .stages import ImageNodeMaker, StageSampler
 
 # For each face of a sky box: the direction to the face, then its image's right and up vectors.
 _SKY_BOX_AXES = (
@@ -21,10 +23,9 @@ _BACKDROP_SPEED, _CLOUD_SPEED = 8 / 128, 16 / 128  # In tiles a second, along bo
 _WORLD_RADIUS = 4096.0
 
 
-def sky_colour(
-    graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker, stages: StageStack
-) -> Colour:
+def sky_colour(sampler: StageSampler, spec: MaterialSpec) -> Colour:
     """Build the colour of a sky in the view direction."""
+    graph, image = sampler.graph, sampler.image
     if not (spec.sky_box or spec.image):
         return spec.colour
     view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
@@ -34,7 +35,7 @@ def sky_colour(
         still = image(spec.image, uvs).outputs["Color"]  # Solid view shows this node's image.
         if not spec.sky_layers:
             return still
-        speeds, seconds = (_BACKDROP_SPEED, _CLOUD_SPEED), stages.animator.seconds
+        speeds, seconds = (_BACKDROP_SPEED, _CLOUD_SPEED), sampler.animator.seconds
         backdrop, clouds = (
             image(layer, graph.vector("MULTIPLY_ADD", seconds, (speed, -speed, 0), uvs)).outputs
             for layer, speed in zip(spec.sky_layers, speeds, strict=True)
@@ -43,8 +44,11 @@ def sky_colour(
     box = _sky_box_colour(graph, spec, image, view) if spec.sky_box else BLACK
     if not spec.stages:
         return box
-    buffer = stages.blend(_cloud_uvs(graph, spec.cloud_height, view), box)
-    return stages.colours.plus(buffer.emitted, buffer.lit)
+    uvs = _cloud_uvs(graph, spec.cloud_height, view)
+    if spec.game_picture and spec.game_picture.stages:
+        return PictureBuilder(sampler, spec, spec.game_picture).over_sky_box(uvs, box)
+    buffer = StageStack(sampler, spec).blend(uvs, box)
+    return sampler.colours.plus(buffer.emitted, buffer.lit)
 
 
 def _cloud_uvs(graph: NodeGraph, height: float, view: Socket) -> Socket:

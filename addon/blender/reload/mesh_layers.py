@@ -14,7 +14,7 @@ from ...core.reload.paint import Layer
 from ...core.reload.snapshot import MARKS, MATERIALS, NORMALS, SHARP, SMOOTH
 from ..importer.meshes import BRUSH_ATTRIBUTE, LINE_ATTRIBUTE, UV_MAP
 from ..materials.deforms import SPRITE_ATTRIBUTES
-from ..materials.layers import FADE_ATTRIBUTE
+from ..materials.stages import FADE_ATTRIBUTE
 from ..rna import read_array
 
 # A pseudo-layer for faces whose slot the user has filled with another material. Its channels are

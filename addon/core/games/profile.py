@@ -197,6 +197,8 @@ class GameProfile:
 
     # If True, a texture's name is looked up as a shader first, and then as an image.
     has_shaders: bool = False
+    # If True, the game doubles its picture after blending a shader's stages, as Quake 3 does.
+    has_overbright_stages: bool = False
     # If True, a sky texture is split like Quake's, with two cloud layers side by side, even if it
     # does not come from a WAD.
     has_layered_skies: bool = False

@@ -284,6 +284,7 @@ PROFILE = GameProfile(
     ),
     eye_height=26,
     has_shaders=True,
+    has_overbright_stages=True,
     pixel_art_size=64,
     axis_epsilon=1e-4,
     floods_from_zero=True,

@@ -16,7 +16,9 @@ from ..formats.shaders.records import (
     Stage,
     StageRole,
     TcMod,
+    Wave,
 )
+from ..games.lights import OVERBRIGHT, scale_colour
 from .textures import Texture, TextureStage
 
 # EEVEE allows few textures per material. Above this limit, animation frames are dropped evenly.
@@ -61,17 +63,64 @@ def shader_stages(
     # Light a wall even if its author forgot the `$lightmap` stage.
     lacks_light = not any(stage.is_lightmap or stage.effects.is_lit for stage in stages)
     lacks_light &= {"nolightmap", "sky"}.isdisjoint(shader.surface_parms or ())
+    lit = [
+        replace(stage, effects=replace(stage.effects, is_lit=True))
+        if lacks_light and stage.blend is not BlendMode.ADD
+        else stage
+        for stage in stages
+    ]
+    return _loaded(lit, find_image)
+
+
+def overbright_stages(
+    shader: Shader, find_image: Callable[[str], Image | None]
+) -> tuple[TextureStage, ...]:
+    """Load a shader's stages as Quake 3 draws them, into a frame buffer that is shown doubled.
+
+    Returns () if the shader's main image is missing.
+    """
+    if shader.base and not find_image(shader.base.image):
+        return ()
+    stages = (each for each in shader.stages if each.role is StageRole.COLOUR)
+    return _loaded([_dimmed(each) if each.is_halved else each for each in stages], find_image)
+
+
+def _dimmed(stage: Stage) -> Stage:
+    colour = stage.effects.colour
+    if isinstance(colour, Wave):
+        colour = replace(
+            colour, base=colour.base / OVERBRIGHT, amplitude=colour.amplitude / OVERBRIGHT
+        )
+    else:
+        colour = scale_colour(colour, 1 / OVERBRIGHT)
+    return replace(stage, effects=replace(stage.effects, colour=colour))
+
+
+def _loaded(
+    stages: list[Stage], find_image: Callable[[str], Image | None]
+) -> tuple[TextureStage, ...]:
     loaded = []
     for stage in stages[:_MAX_STAGES]:
         frames: tuple[Image | None, ...] = (None,)
         if not any(name in stage.words for name in _WHITE_IMAGES):
             paths = stage.frames or filter(None, [stage.image])
             frames = tuple(filter(None, map(find_image, paths)))
-        is_lit = stage.effects.is_lit or (lacks_light and stage.blend is not BlendMode.ADD)
         if frames or stage.is_lightmap:
-            effects = replace(stage.effects, is_lit=is_lit)
-            loaded.append(TextureStage(frames, effects, stage.alpha_test))
+            loaded.append(TextureStage(frames, stage.effects, stage.alpha_test))
     return _within_limit(loaded)
+
+
+def with_glow_stage(texture: Texture, glow: Image) -> Texture:
+    """Add an image such as `wall_glow` on top of a texture's stages, if it has any."""
+
+    def added(stages: tuple[TextureStage, ...], level: float) -> tuple[TextureStage, ...]:
+        return stages and (*stages, TextureStage((glow,), Effects(ADD, (level, level, level))))
+
+    return replace(
+        texture,
+        stages=added(texture.stages, 1.0),
+        overbright_stages=added(texture.overbright_stages, 1 / OVERBRIGHT),
+    )
 
 
 def animation_stages(frames: Sequence[Texture], rate: float) -> tuple[TextureStage, ...]:

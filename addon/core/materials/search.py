@@ -13,16 +13,24 @@ from ..formats.images.image_formats import PALETTED_SUFFIXES
 from ..formats.map.formatter import NO_TEXTURE
 from ..formats.map.records import Entity
 from ..formats.models.records import Skin
-from ..formats.shaders.records import ADD, Effects, Shader, StageRole
+from ..formats.shaders.records import Shader, StageRole
 from ..games.profile import GameProfile
 from ..paths import path_parts, path_spellings
 from ..problems import ProblemKind, a_few
 from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
-from .layers import animation_stages, colour_paths, emission_paths, role_paths, shader_stages
+from .layers import (
+    animation_stages,
+    colour_paths,
+    emission_paths,
+    overbright_stages,
+    role_paths,
+    shader_stages,
+    with_glow_stage,
+)
 from .paletted import PalettedTextures
 from .pixels import Decoder, is_layered_sky, no_decoder, sky_images, transparency_of
 from .shaders import ShaderIndex
-from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture, TextureStage
+from .textures import DEFAULT_SIZE, SKY_BOX_FACES, PbrMaps, Texture
 
 _SKY_KEYS = ("sky", "_sky", "skyname", "_skybox")
 _SKY_FOLDERS = ("env", "gfx/env")
@@ -159,9 +167,12 @@ class TextureSearch:
         complete = (
             with_pbr_set(texture, "/".join(path_parts(source)), self.images) if image else texture
         )
-        if complete.stages and complete.emission != texture.emission:
-            glow = TextureStage((complete.emission,), Effects(ADD))
-            return replace(complete, stages=(*complete.stages, glow))
+        if self._game.has_overbright_stages:
+            complete = replace(
+                complete, overbright_stages=overbright_stages(shader, self.images.find)
+            )
+        if complete.emission and complete.emission != texture.emission:
+            return with_glow_stage(complete, complete.emission)
         return complete
 
     def _from_images(self, path: str) -> Texture | None:

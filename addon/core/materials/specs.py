@@ -15,6 +15,7 @@ from ..games.contents import Warp
 from ..games.lights import BRIGHTEST, OVERBRIGHT
 from ..games.profile import GameProfile
 from ..options import ImportOptions
+from .fog import fog_thickness
 from .layers import scrolled_stages
 from .surface_types import SurfaceType
 from .textures import NO_MAPS, PbrMaps, TextureStage
@@ -32,8 +33,7 @@ _LIQUIDS = {
     "": (0.6, _LIQUID_EMISSION),
 }
 _SKY_BLUE = (0.25, 0.42, 0.75)
-# The optical depth at the distance where the game's fog is opaque. The game's fog thickens with the
-# square root of distance. With this value, physical fog roughly matches it at half that distance.
+# A typical optical depth at the distance where the game's fog is opaque.
 _FOG_THICKNESS = 2.5
 _NO_FOG = Fog((0.5, 0.5, 0.5), 1e9)
 # Marks a field of `MaterialSpec` that earlier releases did not draw. See `without_refinements`.
@@ -48,6 +48,15 @@ class BakedLight(NamedTuple):
     light_map: str
     gain: float  # The factor on the texture's colour at a light value of 1.
     peak: float  # The largest factor on the texture's colour.
+
+
+class GamePicture(NamedTuple):
+    """How a surface is drawn under baked light, where it can be drawn as the game does."""
+
+    light: BakedLight
+    # If there are stages, they are drawn instead of what the Principled BSDF has.
+    stages: tuple[TextureStage, ...] = ()
+    hides_back: bool = False  # Cycles too must not show the surface from behind.
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +98,9 @@ class MaterialSpec:
     warp: tuple[Warp, tuple[int, int]] | None = field(default=None, metadata=_REFINEMENT)
     # The shader's `deformVertexes`, and the Blender units per map unit.
     deforms: tuple[tuple[Deform, ...], float] | None = field(default=None, metadata=_REFINEMENT)
+    # For each colour channel, a factor on `fog_density`.
+    fog_factors: Colour = field(default=(1.0, 1.0, 1.0), metadata=_REFINEMENT)
+    game_picture: GamePicture | None = field(default=None, metadata=_REFINEMENT)
 
     @property
     def colour(self) -> Colour:
@@ -116,15 +128,15 @@ def material_spec(
     texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
+    picture = GamePicture(baked, texture.overbright_stages) if baked else None
     if surface.sky:
         # Only Quake's WAD2 sky textures are pictures of the sky. In other games the texture is just
         # a label for the editor, and is not shown.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
         if shader.cloud_height and texture.stages:
-            return replace(
-                sky, image=image, stages=texture.stages, cloud_height=shader.cloud_height
-            )
+            sky = replace(sky, cloud_height=shader.cloud_height, game_picture=picture)
+            return replace(sky, image=image, stages=texture.stages)
         if is_label:
             return sky
         return replace(sky, image=image, crisp=crisp, sky_layers=texture.sky_layers)
@@ -136,7 +148,15 @@ def material_spec(
         fog = shader.fog or _NO_FOG
         density = _FOG_THICKNESS / (fog.depth * options.scale)
         flat_colour = _linear(fog.colour)
-        return MaterialSpec(texture.name, opacity=0.0, flat_colour=flat_colour, fog_density=density)
+        red, green, blue = (round(fog_thickness(c) / _FOG_THICKNESS, 3) for c in fog.colour)
+        return MaterialSpec(
+            texture.name,
+            opacity=0.0,
+            flat_colour=flat_colour,
+            fog_density=density,
+            fog_factors=(red, green, blue),
+            game_picture=picture._replace(hides_back=True) if picture and picture.stages else None,
+        )
     if surface.colour:
         opacity, flat_colour = surface.opacity or 1.0, _linear(surface.colour)
         return MaterialSpec(texture.name, self_lit=1.0, opacity=opacity, flat_colour=flat_colour)
@@ -158,6 +178,9 @@ def material_spec(
     is_lamp = max(surface.light, texture.light) > 0 and not texture.emission
     self_lit = 1.0 if blend is BlendMode.ADD or is_lamp else self_lit
     see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent or surface.adds
+    baked = None if blend in (BlendMode.ADD, BlendMode.MULTIPLY) else baked
+    if picture and picture.stages:
+        picture = picture._replace(hides_back=bool(see_through) and not shader.two_sided)
     return replace(
         spec,
         emission=None if self_lit == 1 and blend is not BlendMode.ADD else texture.emission,
@@ -167,11 +190,12 @@ def material_spec(
         stages=stages,
         scale=options.scale * any(each.effects.needs_position for each in stages),
         self_lit=self_lit,
-        baked=None if blend in (BlendMode.ADD, BlendMode.MULTIPLY) else baked,
+        baked=baked,
+        game_picture=picture if picture and (baked or picture.stages) else None,
         opacity=opacity,
         alpha_test=alpha_test if image else None,
         blend=blend,
-        casts_shadows=bool(baked) or not (surface.liquid and image),
+        casts_shadows=bool(picture) or not (surface.liquid and image),
         glossy=is_guessed and opacity < 1,
         one_sided=playable and not see_through and not shader.two_sided,
         warp=(surface.warp, texture.size) if surface.warp and image else None,

@@ -53,6 +53,8 @@ class Texture:
     maps: PbrMaps = NO_MAPS
     # Set if `image` and `emission` are not enough: the texture is animated or has more stages.
     stages: tuple[TextureStage, ...] = ()
+    # All the shader's stages, with the colours that Quake 3 gives them under compiled light.
+    overbright_stages: tuple[TextureStage, ...] = ()
     next_frame: str = ""  # The next texture of an animation, as the .wal names it.
     is_pixel_art: bool = False
     is_fullbright: bool = False  # Unaffected by light, like a sprite.

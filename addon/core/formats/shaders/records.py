@@ -175,6 +175,9 @@ class Stage:
     is_conditional: bool = False  # Stages with an `if`, such as highlights, are not drawn.
     effects: Effects = field(default=Effects(), kw_only=True)
     frames: tuple[str, ...] = field(default=(), kw_only=True)  # The image paths of an `animMap`.
+    # Quake 3 doubles its whole picture for overbright light. Some kinds of `rgbGen` make up for
+    # that by halving the stage's colour.
+    is_halved: bool = field(default=False, kw_only=True)
 
     @property
     def is_reflection(self) -> bool:

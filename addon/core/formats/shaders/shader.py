@@ -16,6 +16,7 @@ from .records import (
     Deform,
     DeformKind,
     Effects,
+    Factor,
     Floodlight,
     Fog,
     Shader,
@@ -44,6 +45,8 @@ _ALPHA_FUNCTIONS = {
     "lt128": AlphaTest(keeps_below=True),
 }
 _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
+_HALVED_COLOURS = ("identitylighting", "vertex", "oneminusvertex")
+_WHOLE_COLOURS = ("identity", "const", "exactvertex", "lightingdiffuse", "entity", "oneminusentity")
 # The number of arguments that each kind of `tcMod` takes.
 _TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
 # The most `tcMod`s read per stage. The game itself allows only four.
@@ -88,7 +91,18 @@ def _read_stage(block: Block) -> Stage:
         _ALPHA_FUNCTIONS.get(first_word(block.after("alphafunc"))),
         effects=effects,
         frames=tuple(takewhile(lambda word: "/" in word or "." in word, animation[1:])),
+        is_halved=_is_halved(block.after("rgbgen"), effects.factors[0]),
     )
+
+
+def _is_halved(rgb_gen: list[str], source: Factor) -> bool:
+    kind = first_word(rgb_gen)
+    if kind == "wave":
+        return first_word(rgb_gen[1:]) != "noise"
+    if kind in _HALVED_COLOURS or kind in _WHOLE_COLOURS:
+        return kind in _HALVED_COLOURS
+    # The default is `identityLighting` for a stage that adds colour, and else `identity`.
+    return source in (Factor.ONE, Factor.SRC_ALPHA)
 
 
 def _wave(words: list[str]) -> Wave | None:

@@ -149,7 +149,9 @@ class ModelLibrary:
         if choice in self._position_dependent:
             return self._model(choice, mode, shear, tuple(placement.ravel().tolist()))
         if isinstance(shared, Model) and choice in self._with_sprites:
-            return replace(shared, rotation=tuple((placement[:3, :3].ravel().round(3) + 0).tolist()))
+            return replace(
+                shared, rotation=tuple((placement[:3, :3].ravel().round(3) + 0).tolist())
+            )
         return shared
 
     def _find_file(self, path: str) -> GameFile | None:

@@ -1,0 +1,102 @@
+"""Builds the shader that shows a surface under baked light, by the game's own arithmetic.
+
+The light is known here, so unlike `layers`, this can blend a light map like any other stage.
+"""
+
+from functools import cache, cached_property
+
+from ...core.formats.images.image import GAMMA
+from ...core.formats.shaders.records import BlendMode, Factor
+from ...core.games.lights import OVERBRIGHT
+from ...core.materials.specs import GamePicture, MaterialSpec
+from .groups import blended, decoded, encoded
+from .light_maps import baked_light
+from .nodes import BLACK, WHITE, Colour, Socket
+from .stages import StageSampler
+
+# A stage with one of these as its second blend factor can push the frame buffer past white.
+_BRIGHTENING = (Factor.ONE, Factor.SRC_COLOR, Factor.SRC_ALPHA)
+
+
+class PictureBuilder:
+    def __init__(self, sampler: StageSampler, spec: MaterialSpec, picture: GamePicture) -> None:
+        self._sampler, self._spec, self._picture = sampler, spec, picture
+        self._graph, self._colours = sampler.graph, sampler.colours
+        self._encoded = cache(self._encode)
+        # A screen shows nothing brighter than white, unless the user has turned the light up.
+        self._limit = max(1.0, picture.light.peak ** (1 / GAMMA) / OVERBRIGHT)
+
+    def of_image(self, lit: Colour, emitted: Colour, alpha: Colour) -> Socket:
+        """Show a texture that has no overbright stages, given its linear colours."""
+        spec, graph, colours = self._spec, self._graph, self._colours
+        light = baked_light(graph, self._picture.light, has_styles=spec.has_light_styles)
+        if spec.self_lit:
+            light = graph.vector("MAXIMUM", light, (spec.self_lit ** (1 / GAMMA),) * 3)
+        lit, emitted = self._encoded(lit), self._encoded(emitted)
+        if spec.image and spec.image.paletted and emitted != BLACK:
+            # Fullbright pixels are in the image too, and the game does not light them.
+            lit = graph.vector("MAXIMUM", colours.minus(lit, emitted), BLACK)
+        colour = colours.plus(colours.times(lit, light), emitted)
+        if spec.alpha_test and spec.opacity == 1:
+            return self._masked(self._shader(colour, BLACK), alpha)
+        return self._shader(colours.times(colour, alpha), colours.minus(WHITE, alpha))
+
+    def of_stages(self, uvs: Socket | None) -> Socket:
+        colour, transmitted, mask = self._blend(uvs, BLACK, WHITE)
+        if self._picture.hides_back:
+            is_back = self._graph.add("NewGeometry").outputs["Backfacing"]
+            mask = self._colours.times(mask, self._graph.math("SUBTRACT", 1.0, is_back))
+        return self._masked(self._shader(colour, transmitted), mask)
+
+    def over_sky_box(self, uvs: Socket, box: Colour) -> Socket:
+        """Blend a sky's stages over its box, and return the linear colour."""
+        halved = self._colours.times(self._encoded(box), (1 / OVERBRIGHT,) * 3)
+        return decoded(self._graph, self._blend(uvs, halved, BLACK)[0], self._limit)
+
+    def _blend(
+        self, uvs: Socket | None, buffer: Colour, transmitted: Colour
+    ) -> tuple[Colour, Colour, Colour]:
+        """Blend the stages into a frame buffer that holds `buffer + transmitted * background`.
+
+        Returns those two as the screen shows them, and the mask of the first stage's alpha test.
+        """
+        sampler, colours, stages = self._sampler, self._colours, self._picture.stages
+        mask: Colour = WHITE
+        for index, stage in enumerate(stages):
+            colour, alpha = (
+                sampler.sample(stage, uvs)
+                if stage.frames
+                else (WHITE, sampler.tint(stage.effects.alpha))
+            )
+            colour = colours.times(self._encoded(colour), sampler.tint(stage.effects.colour))
+            if stage.effects.is_lit or not stage.frames:
+                colour = colours.times(colour, self._light)
+            if stage.alpha_test and not index:
+                mask = sampler.alpha_mask(alpha, stage.alpha_test)
+            added, kept = sampler.blend_terms(stage, colour, alpha, is_tested=index > 0)
+            can_overflow = buffer != BLACK and stage.effects.factors[1] in _BRIGHTENING
+            buffer = colours.plus(colours.times(buffer, kept), added)
+            transmitted = colours.times(transmitted, kept)
+            if can_overflow and index < len(stages) - 1:
+                buffer = colours.at_most_white(buffer)
+        return colours.times(buffer, (OVERBRIGHT,) * 3), transmitted, mask
+
+    @cached_property
+    def _light(self) -> Socket:
+        """The baked light as the frame buffer holds it, which is half of what the screen shows."""
+        light, has_styles = self._picture.light, self._spec.has_light_styles
+        return baked_light(self._graph, light, has_styles=has_styles, fraction=1 / OVERBRIGHT)
+
+    def _encode(self, linear: Colour) -> Colour:
+        return linear if linear in (BLACK, WHITE) else encoded(self._graph, linear)
+
+    def _shader(self, colour: Colour, transmitted: Colour) -> Socket:
+        if transmitted == BLACK:
+            return decoded(self._graph, colour, self._limit)
+        is_blended = self._spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY)
+        return blended(self._graph, colour, transmitted, self._limit, can_brighten=is_blended)
+
+    def _masked(self, shader: Socket, mask: Colour) -> Socket:
+        if mask == WHITE:
+            return shader
+        return self._graph.output("MixShader", mask, self._graph.output("BsdfTransparent"), shader)
