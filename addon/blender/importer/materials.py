@@ -40,7 +40,9 @@ class LevelMaterials:
         options = replace(options, surfaces="PLAYABLE") if is_compiled(level.path) else options
         has_styles = bool(level.light_map and level.light_map.layers)
         used_types = [types[index] for index in used]
-        found = materials_for(used_types, options, baked, has_light_styles=has_styles)
+        found = materials_for(
+            used_types, options, baked, has_light_styles=has_styles, has_fog=bool(level.fogs)
+        )
         self.surface_types = level.surface_types
         self.added = [material for material in dict.fromkeys(found) if material not in before]
         for material in self.added:

@@ -9,7 +9,8 @@ from ...core.formats.images.image import GAMMA
 from ...core.formats.shaders.records import BlendMode, Factor
 from ...core.games.lights import OVERBRIGHT
 from ...core.materials.specs import GamePicture, MaterialSpec
-from .groups import blended, decoded, encoded
+from .fog import fog_group
+from .groups import blended, decoded, encoded, front_only, is_seen_from_behind
 from .light_maps import baked_light
 from .nodes import BLACK, WHITE, Colour, Socket
 from .stages import StageSampler
@@ -38,20 +39,17 @@ class PictureBuilder:
             lit = graph.vector("MAXIMUM", colours.minus(lit, emitted), BLACK)
         colour = colours.plus(colours.times(lit, light), emitted)
         if spec.alpha_test and spec.opacity == 1:
-            return self._masked(self._shader(colour, BLACK), alpha)
-        return self._shader(colours.times(colour, alpha), colours.minus(WHITE, alpha))
+            return self._shader(colour, BLACK, alpha)
+        return self._shader(colours.times(colour, alpha), colours.minus(WHITE, alpha), WHITE)
 
     def of_stages(self, uvs: Socket | None) -> Socket:
-        colour, transmitted, mask = self._blend(uvs, BLACK, WHITE)
-        if self._picture.hides_back:
-            is_back = self._graph.add("NewGeometry").outputs["Backfacing"]
-            mask = self._colours.times(mask, self._graph.math("SUBTRACT", 1.0, is_back))
-        return self._masked(self._shader(colour, transmitted), mask)
+        return self._shader(*self._blend(uvs, BLACK, WHITE))
 
-    def over_sky_box(self, uvs: Socket, box: Colour) -> Socket:
+    def over_sky_box(self, uvs: Socket | None, box: Colour) -> Socket:
         """Blend a sky's stages over its box, and return the linear colour."""
         halved = self._colours.times(self._encoded(box), (1 / OVERBRIGHT,) * 3)
-        return decoded(self._graph, self._blend(uvs, halved, BLACK)[0], self._limit)
+        colour, _ = self._fogged(self._blend(uvs, halved, BLACK)[0], BLACK)
+        return decoded(self._graph, colour, self._limit)
 
     def _blend(
         self, uvs: Socket | None, buffer: Colour, transmitted: Colour
@@ -71,9 +69,11 @@ class PictureBuilder:
             colour = colours.times(self._encoded(colour), sampler.tint(stage.effects.colour))
             if stage.effects.is_lit or not stage.frames:
                 colour = colours.times(colour, self._light)
-            if stage.alpha_test and not index:
+            # The first stage's holes go through all stages, unless they only tint the background.
+            masks_all = not index and self._spec.blend is not BlendMode.MULTIPLY
+            if stage.alpha_test and masks_all:
                 mask = sampler.alpha_mask(alpha, stage.alpha_test)
-            added, kept = sampler.blend_terms(stage, colour, alpha, is_tested=index > 0)
+            added, kept = sampler.blend_terms(stage, colour, alpha, is_tested=not masks_all)
             can_overflow = buffer != BLACK and stage.effects.factors[1] in _BRIGHTENING
             buffer = colours.plus(colours.times(buffer, kept), added)
             transmitted = colours.times(transmitted, kept)
@@ -90,13 +90,44 @@ class PictureBuilder:
     def _encode(self, linear: Colour) -> Colour:
         return linear if linear in (BLACK, WHITE) else encoded(self._graph, linear)
 
-    def _shader(self, colour: Colour, transmitted: Colour) -> Socket:
+    def _shader(self, colour: Colour, transmitted: Colour, mask: Colour) -> Socket:
+        """Show a gamma-encoded colour over a fraction of the background, where `mask` is 1."""
+        graph, hides_back = self._graph, self._picture.hides_back
+        colour, transmitted = self._fogged(colour, transmitted)
         if transmitted == BLACK:
-            return decoded(self._graph, colour, self._limit)
-        is_blended = self._spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY)
-        return blended(self._graph, colour, transmitted, self._limit, can_brighten=is_blended)
-
-    def _masked(self, shader: Socket, mask: Colour) -> Socket:
+            shader = (front_only if hides_back else decoded)(graph, colour, self._limit)
+        else:
+            is_blended = self._spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY)
+            shader = blended(graph, colour, transmitted, self._limit, can_brighten=is_blended)
+            if hides_back or self._spec.fog_density:
+                mask = self._colours.times(mask, self._is_drawn())
         if mask == WHITE:
             return shader
-        return self._graph.output("MixShader", mask, self._graph.output("BsdfTransparent"), shader)
+        return graph.output("MixShader", mask, graph.output("BsdfTransparent"), shader)
+
+    def _is_drawn(self) -> Socket:
+        graph = self._graph
+        is_hidden = is_seen_from_behind(graph)
+        if not self._picture.hides_back:
+            # The game draws only a fog's open side, and Blender has the whole brush. So from
+            # inside, show only the top. Blender turns a normal towards the viewer.
+            normal = graph.add("NewGeometry").outputs["True Normal"]
+            up = graph.vector("DOT_PRODUCT", normal, (0, 0, 1))
+            is_hidden = graph.math("MULTIPLY", is_hidden, graph.math("GREATER_THAN", up, -0.5))
+        return graph.math("SUBTRACT", 1.0, is_hidden)
+
+    def _fogged(self, colour: Colour, transmitted: Colour) -> tuple[Colour, Colour]:
+        if not self._picture.fog:
+            return colour, transmitted
+        graph = self._graph
+        fog, cover = graph.add("Group", node_tree=fog_group(self._picture.fog)).outputs
+        if transmitted == BLACK:
+            return graph.output("MixRGB", cover, colour, fog), BLACK
+        # Any other see-through surface fades away, since what is behind it is covered already.
+        thickest: tuple[Colour, Colour] = (
+            (fog, BLACK) if self._picture.bounds_fog else (BLACK, WHITE)
+        )
+        return (
+            graph.output("MixRGB", cover, colour, thickest[0]),
+            graph.output("MixRGB", cover, transmitted, thickest[1]),
+        )

@@ -29,6 +29,20 @@ def decoded(graph: NodeGraph, colour: Value, limit: float) -> Socket:
     return _use(graph, "Game to Linear", _decode, Colour=colour, Limit=(limit,) * 3)
 
 
+def front_only(graph: NodeGraph, colour: Value, limit: float) -> Socket:
+    """Return a shader that shows a gamma-encoded colour, and that a camera behind it sees through.
+
+    Cycles needs this because it ignores a material's Backface Culling.
+    """
+    inputs = {"Colour": colour, "Limit": (limit,) * 3}
+    return _use(graph, "Game Front Face", _front_only, "NodeSocketShader", **inputs)
+
+
+def is_seen_from_behind(graph: NodeGraph) -> Socket:
+    is_back = graph.add("NewGeometry").outputs["Backfacing"]
+    return graph.math("MULTIPLY", is_back, graph.add("LightPath").outputs["Is Camera Ray"])
+
+
 def scaled_light(graph: NodeGraph, values: Value, gain: Value, peak: float) -> Socket:
     """Multiply a light by `gain`. If a channel passes `peak`, dim all three, to keep the hue."""
     gains = (gain,) * 3 if isinstance(gain, float) else gain
@@ -62,6 +76,14 @@ def _decode(graph: NodeGraph, colour: Socket, limit: Socket) -> Socket:
     return graph.vector(
         "MULTIPLY_ADD", below, (1 / _SLOPE,) * 3, graph.output("Gamma", base, _POWER)
     )
+
+
+def _front_only(graph: NodeGraph, colour: Socket, limit: Socket) -> Socket:
+    front, back = (
+        graph.output("Emission", _decode(graph, colour, limit)),
+        graph.output("BsdfTransparent"),
+    )
+    return graph.output("MixShader", is_seen_from_behind(graph), front, back)
 
 
 def _scale_light(graph: NodeGraph, values: Socket, gain: Socket, peak: Socket) -> Socket:

@@ -29,6 +29,7 @@ def materials_for(
     baked: BakedLight | None = None,
     *,
     has_light_styles: bool = False,
+    has_fog: bool = False,
 ) -> list[Material]:
     images = ImageLibrary()
     known: dict[str, Material] = {}
@@ -43,6 +44,8 @@ def materials_for(
         spec = material_spec(surface_type, options, baked)
         if has_light_styles and spec.baked and spec.baked.light_map:
             spec = replace(spec, has_light_styles=True)
+        if has_fog and baked and spec.game_picture:
+            spec = replace(spec, game_picture=spec.game_picture._replace(fog=baked.light_map))
         identity = material_identity(spec, images.identity)
         for image in _images_of(spec):
             images.refresh(image)

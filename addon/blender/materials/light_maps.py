@@ -33,19 +33,29 @@ def new_image(token: str, role: str) -> Any:
     return image
 
 
-def find_styles_group(token: str) -> Any:
-    wanted, groups = f"{token}:{STYLES}".encode(), bpy.data.node_groups
+def find_group(token: str, role: str) -> Any:
+    wanted, groups = f"{token}:{role}".encode(), bpy.data.node_groups
     return next((e for e in groups if e.get(LIGHT_MAP_OF) == wanted and not e.library), None)
+
+
+def map_group(token: str, role: str, **outputs: str) -> Any:
+    """Find a node group of a map's materials, or make an empty one with these output types."""
+    group: Any = find_group(token, role)
+    if group is None:
+        group = bpy.data.node_groups.new(role, "ShaderNodeTree")
+        group[LIGHT_MAP_OF] = f"{token}:{role}".encode()
+        for name, socket_type in outputs.items():
+            group.interface.new_socket(name, in_out="OUTPUT", socket_type=socket_type)
+    return group
+
+
+def find_styles_group(token: str) -> Any:
+    return find_group(token, STYLES)
 
 
 def styles_group(token: str) -> Any:
     """Find or make the node group that gives how a map's light styles change its light map now."""
-    group: Any = find_styles_group(token)
-    if group is None:
-        group = bpy.data.node_groups.new(STYLES, "ShaderNodeTree")
-        group[LIGHT_MAP_OF] = f"{token}:{STYLES}".encode()
-        group.interface.new_socket("Change", in_out="OUTPUT", socket_type="NodeSocketVector")
-    return group
+    return map_group(token, STYLES, Change="NodeSocketVector")
 
 
 def image_node(graph: NodeGraph, token: str, role: str) -> Socket:

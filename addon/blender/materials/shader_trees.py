@@ -9,7 +9,9 @@ from bpy.types import Material, Node, NodeTree
 from ...core.formats.images.image import GAMMA, Image
 from ...core.formats.shaders.records import BlendMode
 from ...core.materials.specs import MaterialSpec
+from .fog import fog_volume
 from .game_picture import PictureBuilder
+from .groups import is_seen_from_behind
 from .images import ImageLibrary
 from .layers import FrameBuffer, StageStack
 from .light_maps import OCCLUSION, image_node
@@ -76,8 +78,8 @@ class _ShaderBuilder:
             clear = self._graph.output("BsdfTransparent")
             shader = self._graph.output("MixShader", is_shadow, shader, clear)
         self._graph.feed(self._output.inputs["Surface"], shader)
-        if self._spec.fog_density:
-            self._graph.feed(self._output.inputs["Volume"], self._fog())
+        if self._spec.fog_density and not self._spec.game_picture:
+            self._graph.feed(self._output.inputs["Volume"], fog_volume(self._graph, self._spec))
         if displacement := self._stages.deformer.displacement():
             self._graph.feed(self._output.inputs["Displacement"], displacement)
         self._graph.arrange(self._output)
@@ -147,7 +149,7 @@ class _ShaderBuilder:
         if spec.baked and spec.baked.light_map:
             self._occlude(image_node(graph, spec.baked.light_map, OCCLUSION))
         picture = PictureBuilder(self._stages, spec, spec.game_picture)
-        has_stages = spec.game_picture.stages
+        has_stages = spec.game_picture.stages or spec.fog_density
         shown = (
             picture.of_stages(self._uvs) if has_stages else picture.of_image(lit, emitted, alpha)
         )
@@ -225,16 +227,6 @@ class _ShaderBuilder:
         self._set("Emission Color", lit if emitted == BLACK else emitted)
         self._set("Emission Strength", seen)
 
-    def _fog(self) -> Socket:
-        """Build a volume that fades the view to the fog colour, and is unaffected by lights."""
-        graph, spec, colours = self._graph, self._spec, self._stages.colours
-        direct, most = graph.add("LightPath").outputs["Is Camera Ray"], max(spec.fog_factors)
-        density = graph.math("MULTIPLY", direct, spec.fog_density * most)
-        absorbed = tuple(each / most for each in spec.fog_factors)
-        hiding = graph.output("VolumeAbsorption", colours.minus(WHITE, absorbed), density)
-        glow = graph.output("Emission", colours.times(spec.colour, absorbed), density)
-        return graph.output("AddShader", hiding, glow)
-
     def _sky(self) -> Socket:
         """Build a sky that camera and glossy rays see at infinity, and that blocks no light."""
         graph = self._graph
@@ -243,6 +235,8 @@ class _ShaderBuilder:
         self._set("Emission Strength", 1.0)
         ray = graph.add("LightPath").outputs
         seen = graph.math("MAXIMUM", ray["Is Camera Ray"], ray["Is Glossy Ray"])
+        if self._spec.one_sided and self._spec.game_picture:
+            seen = graph.math("SUBTRACT", seen, is_seen_from_behind(graph))
         clear = graph.output("BsdfTransparent")
         return graph.output("MixShader", seen, clear, self._principled.outputs[0])
 

@@ -26,6 +26,10 @@ _WORLD_RADIUS = 4096.0
 def sky_colour(sampler: StageSampler, spec: MaterialSpec) -> Colour:
     """Build the colour of a sky in the view direction."""
     graph, image = sampler.graph, sampler.image
+    picture = spec.game_picture if spec.game_picture and spec.game_picture.stages else None
+    if picture and not (spec.cloud_height or spec.sky_box):
+        # Without `skyParms`, only the compiler takes the shader for a sky. The game draws a wall.
+        return PictureBuilder(sampler, spec, picture).over_sky_box(None, BLACK)
     if not (spec.sky_box or spec.image):
         return spec.colour
     view = graph.vector("MULTIPLY", graph.add("NewGeometry").outputs["Incoming"], (-1,) * 3)
@@ -45,8 +49,8 @@ def sky_colour(sampler: StageSampler, spec: MaterialSpec) -> Colour:
     if not spec.stages:
         return box
     uvs = _cloud_uvs(graph, spec.cloud_height, view)
-    if spec.game_picture and spec.game_picture.stages:
-        return PictureBuilder(sampler, spec, spec.game_picture).over_sky_box(uvs, box)
+    if picture:
+        return PictureBuilder(sampler, spec, picture).over_sky_box(uvs, box)
     buffer = StageStack(sampler, spec).blend(uvs, box)
     return sampler.colours.plus(buffer.emitted, buffer.lit)
 

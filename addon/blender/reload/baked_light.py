@@ -21,12 +21,14 @@ from ...core.level.nodes import Mesh, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.object_specs import ObjectSpec
+from ..materials.fog import FOG, build_fogs
 from ..materials.light_maps import (
     LIGHT_MAP_OF,
     LIGHTMAP,
     OCCLUSION,
     STYLES,
     VALUES,
+    find_group,
     find_image,
     new_image,
     styles_group,
@@ -59,6 +61,8 @@ def relight(
             for number, layer in enumerate(layers, 1)
         ]
         build_styles(styles_group(token), f"{level.path.stem} {STYLES}", layers, images)
+    if fogs := find_group(token, FOG):
+        build_fogs(fogs, f"{level.path.stem} {FOG}", level.fogs, level.options.scale)
 
     done = set()
     for spec, target in objects:

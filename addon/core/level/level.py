@@ -11,6 +11,7 @@ from ..materials.surface_types import SurfaceType
 from ..options import ImportOptions
 from ..problems import Problem
 from .entities.paths import LinkedChains
+from .fogs import FogBox
 from .light_styles import LightMap
 from .nodes import Node
 from .source import Source
@@ -44,3 +45,4 @@ class Level:
     classes: Mapping[str, EntityClass]  # The definition of each entity class that the map uses.
     assets: Assets
     light_map: LightMap | None = None
+    fogs: tuple[FogBox, ...] = ()

@@ -25,6 +25,7 @@ from .compiled_light import CompiledLight
 from .entities.game_map import EntityTable
 from .entities.pivots import Pivots
 from .entities.texture_keys import texture_settings
+from .fogs import FogBox
 from .level import Counts
 from .models.library import ModelLibrary
 from .nodes import Node, PlacedFaces
@@ -83,6 +84,7 @@ class LoadedSource:
     collision: Callable[[Pivots], tuple[list[Node], list[Problem]]] = lambda _: ([], [])
     # The light that a compiled level comes with, if it is wanted. `faces` have their UVs in it.
     light: CompiledLight | None = None
+    fogs: tuple[FogBox, ...] = ()
     problems: Sequence[Problem] = ()  # Problems with single parts, such as one brush.
     level_problems: Sequence[Problem] = ()  # Problems with the whole level, such as a leak.
     leak_trail: Floats | None = None  # (n, 3) points from an entity to the void outside.

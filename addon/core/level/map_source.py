@@ -39,6 +39,7 @@ from .brushes.vertex_mods import with_polygon_offsets, with_vertex_mods
 from .brushes.visibility import visible_surface
 from .entities.game_map import GameMap, interpret_map
 from .entities.pivots import Pivots, find_pivots
+from .fogs import FogBox, fog_boxes
 from .level import Counts
 from .lighting.shadows import brush_shadow_casters
 from .loaded_source import GameResources, LoadedSource
@@ -134,6 +135,7 @@ def _loaded_source(
             patches=len(file.patches),
         ),
         brushes=geometry,
+        fogs=geometry.fogs(),
         collision=geometry.collision,
         problems=[*file.problems, *game_map.layers.problems, *geometry.problems],
         level_problems=level_problems,
@@ -169,6 +171,13 @@ class _MapGeometry:
             origin_brushes=np.flatnonzero((self.contents.kinds == Content.ORIGIN) & hulls.is_solid),
             rotations=game_map.transforms.rotations,
         )
+
+    def fogs(self) -> tuple[FogBox, ...]:
+        hulls, layers = self.hulls, self.game_map.layers
+        entities = self.game_map.source.brushes.entities[hulls.brushes]
+        faces = np.flatnonzero((layers.is_world & ~layers.is_omitted)[entities])
+        face_types = self.contents.side_types[hulls.sides[faces]]
+        return fog_boxes(hulls, faces, face_types, self.contents.surface_types)
 
     def shadow_casters(self) -> PlacedFaces:
         return brush_shadow_casters(self.game_map, self.hulls, self.contents, self.faces)

@@ -117,6 +117,7 @@ def load_level(
         classes=classes,
         assets=assets,
         light_map=light_map,
+        fogs=loaded.fogs,
     )
 
 

@@ -81,7 +81,14 @@ def overbright_stages(
     """
     if shader.base and not find_image(shader.base.image):
         return ()
-    stages = (each for each in shader.stages if each.role is StageRole.COLOUR)
+    # `depthFunc equal` draws nothing until an earlier stage has written the surface's depth.
+    stages, has_depth = [], False
+    for stage in shader.stages:
+        if stage.role is StageRole.COLOUR and (
+            has_depth or stage.words.after("depthfunc")[:1] != ["equal"]
+        ):
+            stages.append(stage)
+            has_depth |= stage.effects.factors == REPLACE or "depthwrite" in stage.words
     return _loaded([_dimmed(each) if each.is_halved else each for each in stages], find_image)
 
 

@@ -57,6 +57,8 @@ class GamePicture(NamedTuple):
     # If there are stages, they are drawn instead of what the Principled BSDF has.
     stages: tuple[TextureStage, ...] = ()
     hides_back: bool = False  # Cycles too must not show the surface from behind.
+    fog: str = ""  # The id of the imported map whose fogs can cover the surface, if it has any.
+    bounds_fog: bool = False  # The surface is a fog's, so what is behind it may be out of the fog.
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,15 +130,21 @@ def material_spec(
     texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
-    picture = GamePicture(baked, texture.overbright_stages) if baked else None
+    picture = (
+        GamePicture(baked, texture.overbright_stages, bounds_fog=bool(shader.fog))
+        if baked
+        else None
+    )
     if surface.sky:
         # Only Quake's WAD2 sky textures are pictures of the sky. In other games the texture is just
         # a label for the editor, and is not shown.
         is_label = texture.name.lower() == "sky" or texture.wal_flags or texture.sky_box
         sky = MaterialSpec(texture.name, sky=True, sky_box=texture.sky_box, one_sided=playable)
+        sky = replace(sky, game_picture=picture)
         if shader.cloud_height and texture.stages:
-            sky = replace(sky, cloud_height=shader.cloud_height, game_picture=picture)
-            return replace(sky, image=image, stages=texture.stages)
+            return replace(
+                sky, image=image, stages=texture.stages, cloud_height=shader.cloud_height
+            )
         if is_label:
             return sky
         return replace(sky, image=image, crisp=crisp, sky_layers=texture.sky_layers)
@@ -155,7 +163,7 @@ def material_spec(
             flat_colour=flat_colour,
             fog_density=density,
             fog_factors=(red, green, blue),
-            game_picture=picture._replace(hides_back=True) if picture and picture.stages else None,
+            game_picture=picture and picture._replace(hides_back=not shader.two_sided),
         )
     if surface.colour:
         opacity, flat_colour = surface.opacity or 1.0, _linear(surface.colour)
@@ -179,8 +187,9 @@ def material_spec(
     self_lit = 1.0 if blend is BlendMode.ADD or is_lamp else self_lit
     see_through = opacity < 1 or surface.liquid or alpha_test or shader.translucent or surface.adds
     baked = None if blend in (BlendMode.ADD, BlendMode.MULTIPLY) else baked
-    if picture and picture.stages:
-        picture = picture._replace(hides_back=bool(see_through) and not shader.two_sided)
+    one_sided = playable and not see_through and not shader.two_sided
+    if picture:
+        picture = picture._replace(hides_back=not shader.two_sided if picture.stages else one_sided)
     return replace(
         spec,
         emission=None if self_lit == 1 and blend is not BlendMode.ADD else texture.emission,
@@ -197,7 +206,7 @@ def material_spec(
         blend=blend,
         casts_shadows=bool(picture) or not (surface.liquid and image),
         glossy=is_guessed and opacity < 1,
-        one_sided=playable and not see_through and not shader.two_sided,
+        one_sided=one_sided,
         warp=(surface.warp, texture.size) if surface.warp and image else None,
         deforms=(shader.deforms, round(options.scale, 7)) if shader.deforms else None,
     )

@@ -17,6 +17,7 @@ from ..brushes.contents import find_entity_traits
 from ..brushes.faces import FaceTable
 from ..entities.game_map import EntityTable
 from ..entities.pivots import Pivots, find_pivots
+from ..fogs import fog_boxes
 from ..loaded_source import GameResources
 from ..nodes import Node
 from .faces import LooseFaces, are_undersides, loose_surface, welded, with_normals, with_patches
@@ -154,6 +155,7 @@ class CompiledGeometry:
         faces = LooseFaces(
             surface, values, normals, types, entities, ~is_fog, solids.numbers[owners]
         )
+        self.fogs = fog_boxes(hulls, rows[is_fog], types[is_fog], list(self._numbers))
         # A liquid with fog in it has its surface among the drawn faces.
         is_volume = np.array([each.texture.shader.is_volume for each in self._numbers], np.bool_)
         return faces.take(np.flatnonzero(~is_fog | is_volume[types]))

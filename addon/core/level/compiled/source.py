@@ -120,6 +120,7 @@ def _loaded_source(
         counts=Counts(len(text.entities), brush_count, brush_count, len(file.patches)),
         collision=geometry.collision,
         light=light,
+        fogs=geometry.fogs,
         problems=[*text.problems, *problems],
         texture_names=[each.name for each in file.textures],
     )
