@@ -20,7 +20,6 @@ import bpy
 import numpy as np
 
 from brushwork.api import import_map
-from brushwork.blender.exporter.render import render_view
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.rendering import read_pixels
@@ -55,6 +54,16 @@ def look_from(view):
     bpy.context.scene.camera = camera
 
 
+def render(path, size):
+    """Render with Cycles' own pixel filter, and no tone mapping or denoising."""
+    scene = bpy.context.scene
+    scene.render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
+    scene.render.resolution_x, scene.render.resolution_y = size
+    scene.cycles.samples, scene.cycles.use_denoising = SAMPLES, False
+    scene.render.filepath = str(path.absolute())
+    bpy.ops.render.render(write_still=True)
+
+
 def compare(path, views, folder, output):
     """Import a level, render its views into `output`, and return each view's alike fraction."""
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -63,7 +72,7 @@ def compare(path, views, folder, output):
     for view in views:
         theirs = read_pixels(folder / view["picture"])
         look_from(view)
-        render_view(output / view["picture"], theirs.shape[1::-1], SAMPLES)
+        render(output / view["picture"], theirs.shape[1::-1])
         fractions.append(alike_blocks(read_pixels(output / view["picture"]), theirs).mean())
     return fractions
 

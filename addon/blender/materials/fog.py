@@ -11,7 +11,7 @@ from ...core.level.fogs import FOG_MARGIN, FogBox
 from ...core.materials.specs import MaterialSpec
 from ..stored import AS_MADE
 from .light_maps import map_group
-from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
+from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket, Value
 
 FOG = "fog"  # The role of a map's node group.
 # Added to a direction before dividing by it, because Blender makes a division by 0 give 0.
@@ -30,13 +30,18 @@ def fog_volume(graph: NodeGraph, spec: MaterialSpec) -> Socket:
 
 
 def fog_group(token: str) -> Any:
-    """Find or make the group that gives a fog's gamma-encoded colour, and how much of it shows."""
-    return map_group(token, FOG, Colour="NodeSocketVector", Cover="NodeSocketFloat")
+    """Find or make a map's group. It gives a fog's gamma-encoded colour, the fraction of a surface
+    that the colour covers, and whether the surface itself is in the fog.
+    """
+    numbers = dict.fromkeys(("Cover", "Is Inside"), "NodeSocketFloat")
+    return map_group(token, FOG, Colour="NodeSocketVector", **numbers)
 
 
 def build_fogs(group: Any, name: str, boxes: Sequence[FogBox], scale: float) -> None:
     """Fill a map's node group, unless it already has the same fogs."""
-    content = repr([(e.fog, (e.bounds * scale).round(4).tolist()) for e in boxes]).encode()
+    content = repr(
+        [(e.fog, e.is_liquid, (e.bounds * scale).round(4).tolist()) for e in boxes]
+    ).encode()
     if group.get(AS_MADE) == content:
         return
     if AS_MADE not in group:
@@ -45,44 +50,51 @@ def build_fogs(group: Any, name: str, boxes: Sequence[FogBox], scale: float) -> 
     group.nodes.clear()
     graph = NodeGraph(group)
     geometry = graph.add("NewGeometry").outputs
+    position = geometry["Position"]
+    eye = graph.output(
+        "VectorTransform", BLACK, vector_type="POINT", convert_from="CAMERA", convert_to="WORLD"
+    )
 
-    # The fog's colour, 1 over its depth, and its body's corners. Outside any fog, all are 0.
+    # Choose the fog that the surface is in, or else the eye's: the compiler gives a fog a face on
+    # the inside, which covers everything beyond. A liquid has no such face.
+    choices = [(box, eye) for box in boxes if not box.is_liquid] + [
+        (box, position) for box in boxes
+    ]
+    # The fog's colour; 1 over its depth, and whether it has the surface; and its body's corners.
     chosen: list[Colour] = [BLACK] * 4
-    for box in reversed(boxes):
+    for box, point in choices:
         low, high = (box.bounds[0] - FOG_MARGIN) * scale, (box.bounds[1] + FOG_MARGIN) * scale
-        nearest = graph.vector("MAXIMUM", geometry["Position"], tuple(low))
-        nearest = graph.vector("MINIMUM", nearest, tuple(high))
-        gap = graph.vector("DISTANCE", nearest, geometry["Position"])
-        is_inside = graph.math("LESS_THAN", gap, 1e-9)
-        per_unit = (1 / (box.fog.depth * scale),) * 3
-        own = box.fog.colour, per_unit, *map(tuple, (box.body * scale).tolist())
+        nearest = graph.vector("MINIMUM", graph.vector("MAXIMUM", point, tuple(low)), tuple(high))
+        is_inside = graph.math("LESS_THAN", graph.vector("DISTANCE", nearest, point), 1e-9)
+        numbers = 1 / (box.fog.depth * scale), float(point == position), 0.0
+        own = box.fog.colour, numbers, *map(tuple, (box.body * scale).tolist())
         chosen = [
             graph.vector("MULTIPLY_ADD", graph.vector("SUBTRACT", new, old), is_inside, old)
             for old, new in zip(chosen, own, strict=True)
         ]
 
-    colour, per_depth, *corners = chosen
-    depth = _depth_in_box(graph, geometry["Position"], geometry["Incoming"], corners)
-    fraction = graph.output("Clamp", graph.math("MULTIPLY", depth, per_depth))
-    cover, output = graph.math("SQRT", fraction), group.nodes.new("NodeGroupOutput")
-    graph.feed(output.inputs["Colour"], colour)
-    graph.feed(output.inputs["Cover"], cover)
+    per_depth, has_surface, _ = graph.add("SeparateXYZ", chosen[1]).outputs
+    depth = _depth_in_box(graph, position, geometry["Incoming"], chosen[2:])
+    cover = graph.math("SQRT", graph.output("Clamp", graph.math("MULTIPLY", depth, per_depth)))
+    output = group.nodes.new("NodeGroupOutput")
+    for socket, value in zip(output.inputs, (chosen[0], cover, has_surface), strict=False):
+        graph.feed(socket, value)
     graph.arrange(output)
 
 
 def _depth_in_box(
     graph: NodeGraph, position: Socket, to_eye: Socket, corners: Sequence[Colour]
 ) -> Socket:
-    """Measure the part of the sight line that is in a box. As in the game, this is measured along
-    the camera's axis.
-    """
-    direction = graph.vector("ADD", to_eye, _TINY)
-    ends = (
-        graph.vector("DIVIDE", graph.vector("SUBTRACT", c, position), direction) for c in corners
-    )
-    x, y, z = graph.add("SeparateXYZ", graph.vector("MAXIMUM", *ends)).outputs
-    to_exit = graph.math("MINIMUM", graph.math("MINIMUM", x, y), z)
+    """Measure how much of the sight line is in a box: along the camera's axis, as the game does."""
     in_view = graph.output("VectorTransform", to_eye, convert_from="WORLD", convert_to="CAMERA")
     cosine = graph.math("ABSOLUTE", graph.vector("DOT_PRODUCT", in_view, (0, 0, 1)))
-    to_camera = graph.math("ABSOLUTE", graph.add("CameraData").outputs["View Z Depth"])
-    return graph.math("MINIMUM", graph.math("MULTIPLY", to_exit, cosine), to_camera)
+    step = graph.vector("ADD", graph.vector("DIVIDE", to_eye, cosine), _TINY)
+    # Going from the surface to the eye, the depths at which the line crosses the box's planes.
+    ends = [graph.vector("DIVIDE", graph.vector("SUBTRACT", c, position), step) for c in corners]
+    start: Value = 0.0
+    end: Value = graph.math("ABSOLUTE", graph.add("CameraData").outputs["View Z Depth"])
+    for each in graph.add("SeparateXYZ", graph.vector("MINIMUM", *ends)).outputs:
+        start = graph.math("MAXIMUM", start, each)
+    for each in graph.add("SeparateXYZ", graph.vector("MAXIMUM", *ends)).outputs:
+        end = graph.math("MINIMUM", end, each)
+    return graph.math("SUBTRACT", end, start)

@@ -6,9 +6,10 @@ The light is known here, so unlike `layers`, this can blend a light map like any
 from functools import cache, cached_property
 
 from ...core.formats.images.image import GAMMA
-from ...core.formats.shaders.records import BlendMode, Factor
+from ...core.formats.shaders.records import BlendMode, Factor, Varying
 from ...core.games.lights import OVERBRIGHT
 from ...core.materials.specs import GamePicture, MaterialSpec
+from ...core.materials.textures import TextureStage
 from .fog import fog_group
 from .groups import blended, decoded, encoded, front_only, is_seen_from_behind
 from .light_maps import baked_light
@@ -66,7 +67,7 @@ class PictureBuilder:
                 if stage.frames
                 else (WHITE, sampler.tint(stage.effects.alpha))
             )
-            colour = colours.times(self._encoded(colour), sampler.tint(stage.effects.colour))
+            colour = colours.times(self._encoded(colour), self._tint(stage))
             if stage.effects.is_lit or not stage.frames:
                 colour = colours.times(colour, self._light)
             # The first stage's holes go through all stages, unless they only tint the background.
@@ -80,6 +81,12 @@ class PictureBuilder:
             if can_overflow and index < len(stages) - 1:
                 buffer = colours.at_most_white(buffer)
         return colours.times(buffer, (OVERBRIGHT,) * 3), transmitted, mask
+
+    def _tint(self, stage: TextureStage) -> Colour:
+        if stage.effects.colour is not Varying.ONE_MINUS_VERTEX:
+            return self._sampler.tint(stage.effects.colour)
+        # The light map stands in for the vertices' light, which the compiler makes much the same.
+        return self._colours.times(self._colours.minus(WHITE, self._light), (1 / OVERBRIGHT,) * 3)
 
     @cached_property
     def _light(self) -> Socket:
@@ -99,35 +106,23 @@ class PictureBuilder:
         else:
             is_blended = self._spec.blend in (BlendMode.ADD, BlendMode.MULTIPLY)
             shader = blended(graph, colour, transmitted, self._limit, can_brighten=is_blended)
-            if hides_back or self._spec.fog_density:
-                mask = self._colours.times(mask, self._is_drawn())
+            if hides_back:
+                is_drawn = graph.math("SUBTRACT", 1.0, is_seen_from_behind(graph))
+                mask = self._colours.times(mask, is_drawn)
         if mask == WHITE:
             return shader
         return graph.output("MixShader", mask, graph.output("BsdfTransparent"), shader)
-
-    def _is_drawn(self) -> Socket:
-        graph = self._graph
-        is_hidden = is_seen_from_behind(graph)
-        if not self._picture.hides_back:
-            # The game draws only a fog's open side, and Blender has the whole brush. So from
-            # inside, show only the top. Blender turns a normal towards the viewer.
-            normal = graph.add("NewGeometry").outputs["True Normal"]
-            up = graph.vector("DOT_PRODUCT", normal, (0, 0, 1))
-            is_hidden = graph.math("MULTIPLY", is_hidden, graph.math("GREATER_THAN", up, -0.5))
-        return graph.math("SUBTRACT", 1.0, is_hidden)
 
     def _fogged(self, colour: Colour, transmitted: Colour) -> tuple[Colour, Colour]:
         if not self._picture.fog:
             return colour, transmitted
         graph = self._graph
-        fog, cover = graph.add("Group", node_tree=fog_group(self._picture.fog)).outputs
+        fog, cover, is_inside = graph.add("Group", node_tree=fog_group(self._picture.fog)).outputs
+        if self._spec.sky and not self._picture.stages:
+            # The game draws a sky box with no fog, unless a fog's inner face is in front of it.
+            cover = graph.math("MULTIPLY", cover, graph.math("SUBTRACT", 1.0, is_inside))
         if transmitted == BLACK:
             return graph.output("MixRGB", cover, colour, fog), BLACK
-        # Any other see-through surface fades away, since what is behind it is covered already.
-        thickest: tuple[Colour, Colour] = (
-            (fog, BLACK) if self._picture.bounds_fog else (BLACK, WHITE)
-        )
-        return (
-            graph.output("MixRGB", cover, colour, thickest[0]),
-            graph.output("MixRGB", cover, transmitted, thickest[1]),
-        )
+        # A see-through surface fades away, since what is behind it is covered already.
+        faded = graph.output("MixRGB", cover, colour, BLACK)
+        return faded, graph.output("MixRGB", cover, transmitted, WHITE)

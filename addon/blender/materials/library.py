@@ -41,11 +41,9 @@ def materials_for(
 
     materials = []
     for surface_type in surface_types:
-        spec = material_spec(surface_type, options, baked)
+        spec = material_spec(surface_type, options, baked, has_fog=has_fog)
         if has_light_styles and spec.baked and spec.baked.light_map:
             spec = replace(spec, has_light_styles=True)
-        if has_fog and baked and spec.game_picture:
-            spec = replace(spec, game_picture=spec.game_picture._replace(fog=baked.light_map))
         identity = material_identity(spec, images.identity)
         for image in _images_of(spec):
             images.refresh(image)

@@ -144,12 +144,12 @@ class _ShaderBuilder:
         self._set("Alpha", alpha)
 
         shader = self._blended(lit, transmitted, alpha)
-        if not spec.game_picture:
+        if not spec.game_picture or (spec.fog_density and not spec.game_picture.stages):
             return shader
         if spec.baked and spec.baked.light_map:
             self._occlude(image_node(graph, spec.baked.light_map, OCCLUSION))
         picture = PictureBuilder(self._stages, spec, spec.game_picture)
-        has_stages = spec.game_picture.stages or spec.fog_density
+        has_stages = spec.game_picture.stages
         shown = (
             picture.of_stages(self._uvs) if has_stages else picture.of_image(lit, emitted, alpha)
         )

@@ -26,8 +26,8 @@ _WORLD_RADIUS = 4096.0
 def sky_colour(sampler: StageSampler, spec: MaterialSpec) -> Colour:
     """Build the colour of a sky in the view direction."""
     graph, image = sampler.graph, sampler.image
-    picture = spec.game_picture if spec.game_picture and spec.game_picture.stages else None
-    if picture and not (spec.cloud_height or spec.sky_box):
+    picture = spec.game_picture
+    if picture and picture.stages and not (spec.cloud_height or spec.sky_box):
         # Without `skyParms`, only the compiler takes the shader for a sky. The game draws a wall.
         return PictureBuilder(sampler, spec, picture).over_sky_box(None, BLACK)
     if not (spec.sky_box or spec.image):
@@ -46,12 +46,12 @@ def sky_colour(sampler: StageSampler, spec: MaterialSpec) -> Colour:
         )
         return graph.output("MixRGB", clouds["Alpha"], backdrop["Color"], clouds["Color"])
     box = _sky_box_colour(graph, spec, image, view) if spec.sky_box else BLACK
+    cloud_uvs = _cloud_uvs(graph, spec.cloud_height, view) if spec.stages else None
+    if picture and (picture.stages or picture.fog):
+        return PictureBuilder(sampler, spec, picture).over_sky_box(cloud_uvs, box)
     if not spec.stages:
         return box
-    uvs = _cloud_uvs(graph, spec.cloud_height, view)
-    if picture:
-        return PictureBuilder(sampler, spec, picture).over_sky_box(uvs, box)
-    buffer = StageStack(sampler, spec).blend(uvs, box)
+    buffer = StageStack(sampler, spec).blend(cloud_uvs, box)
     return sampler.colours.plus(buffer.emitted, buffer.lit)
 
 

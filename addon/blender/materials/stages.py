@@ -14,6 +14,8 @@ from .nodes import BLACK, WHITE, Colour, Colours, NodeGraph, Socket
 
 # The corner attribute that holds 1 minus the game's vertex alpha. A mesh without it is opaque.
 FADE_ATTRIBUTE = "map_fade"
+# In every level, the game takes the highlight of `lightingSpecular` from a light at this point.
+_HIGHLIGHT_ORIGIN = (-960.0, 1980.0, 96.0)
 
 # A function (image, optional UVs, **node settings) that adds an Image Texture node.
 ImageNodeMaker = Callable[..., Node]
@@ -24,7 +26,8 @@ class StageSampler:
 
     def __init__(self, graph: NodeGraph, spec: MaterialSpec, image: ImageNodeMaker) -> None:
         self.graph, self._spec, self.image = graph, spec, image
-        self.animator, self.colours = Animator(graph, spec.scale), Colours(graph)
+        self._scale = spec.scale or (spec.game_picture.scale if spec.game_picture else 0.0)
+        self.animator, self.colours = Animator(graph, self._scale), Colours(graph)
         self.deformer = Deformer(graph, self.animator, *(spec.deforms or ((), 1.0)))
         self._samples: dict[object, tuple[Colour, Colour]] = {}
 
@@ -100,17 +103,27 @@ class StageSampler:
         graph = self.graph
         if isinstance(tint, Wave):
             return graph.output("Clamp", self.animator.wave(tint))
+        if tint is Varying.SPECULAR:
+            return self._highlight()
         if isinstance(tint, Varying):
             fade = graph.add("Attribute", attribute_name=FADE_ATTRIBUTE).outputs[2]
             return graph.math("SUBTRACT", 1.0, fade) if tint is Varying.VERTEX else fade
         return tint if isinstance(tint, tuple) else (tint,) * 3
 
+    def _highlight(self) -> Socket:
+        graph, geometry = self.graph, self.graph.add("NewGeometry").outputs
+        lamp = tuple(each * self._scale for each in _HIGHLIGHT_ORIGIN)
+        ray = graph.vector("NORMALIZE", graph.vector("SUBTRACT", geometry["Position"], lamp))
+        mirrored = graph.vector("REFLECT", ray, geometry["Normal"])
+        cosine = graph.vector("DOT_PRODUCT", mirrored, geometry["Incoming"])
+        return graph.math("POWER", graph.math("MAXIMUM", cosine, 0.0), 4.0)
+
     def _coordinates(self, effects: Effects, uvs: Socket | None) -> Socket | None:
         """Return a stage's UVs after `tcGen` and `tcMod`, or None to use the mesh's UV map."""
         graph = self.graph
-        if isinstance(effects.tc_gen, tuple) and self._spec.scale:
+        if isinstance(effects.tc_gen, tuple) and self._scale:
             position = graph.add("NewGeometry").outputs["Position"]
-            s, t = (tuple(n / self._spec.scale for n in axis) for axis in effects.tc_gen)
+            s, t = (tuple(n / self._scale for n in axis) for axis in effects.tc_gen)
             across, down = (graph.vector("DOT_PRODUCT", position, axis) for axis in (s, t))
             uvs = graph.output("CombineXYZ", across, graph.math("SUBTRACT", 1.0, down))
         elif effects.tc_gen is Varying.REFLECTION:

@@ -21,6 +21,7 @@ class FogBox(NamedTuple):
     """A fog brush. As in the game, only its bounding box counts."""
 
     fog: Fog
+    is_liquid: bool
     bounds: Floats  # (2, 3) the low and the high corner.
     # The bounds of this brush and all that touch it with the same fog. Sight passes through those.
     body: Floats
@@ -30,17 +31,17 @@ def fog_boxes(
     hulls: BrushHulls, faces: Ints, face_types: Ints, types: Sequence[SurfaceType]
 ) -> tuple[FogBox, ...]:
     """List the brushes that have a fog on one of `faces`, whose surface types are `face_types`."""
-    fogs = [each.texture.shader.fog for each in types]
-    is_fog = np.array([each is not None for each in fogs], np.bool_)[face_types]
+    is_fog = np.array([bool(each.texture.shader.fog) for each in types], np.bool_)[face_types]
     brushes, firsts = np.unique(hulls.brushes[faces[is_fog]], return_index=True)
     if not len(brushes):
         return ()
     volumes = (hulls.highs - hulls.lows)[brushes].prod(axis=1)
     kept = np.argsort(-volumes, kind="stable")[:MAX_FOGS]
     lows, highs = hulls.lows[brushes[kept]], hulls.highs[brushes[kept]]
-    own = [fog for index in face_types[is_fog][firsts[kept]] if (fog := fogs[index])]
+    shaders = [types[index].texture.shader for index in face_types[is_fog][firsts[kept]]]
+    own, are_liquid = [e.fog for e in shaders if e.fog], [not e.is_volume for e in shaders]
     reaches = (lows[:, np.newaxis] <= highs + FOG_MARGIN).all(axis=2)
     are_joined = reaches & reaches.T & np.array([[a == b for b in own] for a in own])
     bodies = connected_sets(len(own), *np.nonzero(are_joined))
     body_bounds = np.stack(merge_bounds(lows, highs, bodies, len(own)), axis=1)[bodies]
-    return tuple(map(FogBox, own, np.stack([lows, highs], axis=1), body_bounds))
+    return tuple(map(FogBox, own, are_liquid, np.stack([lows, highs], axis=1), body_bounds))

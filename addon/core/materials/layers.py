@@ -16,8 +16,10 @@ from ..formats.shaders.records import (
     Stage,
     StageRole,
     TcMod,
+    Varying,
     Wave,
 )
+from ..formats.shaders.values import first_word
 from ..games.lights import OVERBRIGHT, scale_colour
 from .textures import Texture, TextureStage
 
@@ -81,26 +83,26 @@ def overbright_stages(
     """
     if shader.base and not find_image(shader.base.image):
         return ()
-    # `depthFunc equal` draws nothing until an earlier stage has written the surface's depth.
     stages, has_depth = [], False
     for stage in shader.stages:
-        if stage.role is StageRole.COLOUR and (
-            has_depth or stage.words.after("depthfunc")[:1] != ["equal"]
-        ):
-            stages.append(stage)
+        # `depthFunc equal` draws nothing until an earlier stage has written the surface's depth.
+        needs_depth = first_word(stage.words.after("depthfunc")) == "equal"
+        if stage.role is StageRole.COLOUR and (has_depth or not needs_depth):
+            stages.append(replace(stage, effects=_overbright_effects(stage)))
             has_depth |= stage.effects.factors == REPLACE or "depthwrite" in stage.words
-    return _loaded([_dimmed(each) if each.is_halved else each for each in stages], find_image)
+    return _loaded(stages, find_image)
 
 
-def _dimmed(stage: Stage) -> Stage:
-    colour = stage.effects.colour
-    if isinstance(colour, Wave):
-        colour = replace(
-            colour, base=colour.base / OVERBRIGHT, amplitude=colour.amplitude / OVERBRIGHT
-        )
-    else:
-        colour = scale_colour(colour, 1 / OVERBRIGHT)
-    return replace(stage, effects=replace(stage.effects, colour=colour))
+def _overbright_effects(stage: Stage) -> Effects:
+    colour, gain = stage.effects.colour, 1 / OVERBRIGHT if stage.is_halved else 1.0
+    if first_word(stage.words.after("rgbgen")) == Varying.ONE_MINUS_VERTEX:
+        colour = Varying.ONE_MINUS_VERTEX
+    elif isinstance(colour, Wave):
+        colour = replace(colour, base=colour.base * gain, amplitude=colour.amplitude * gain)
+    elif isinstance(colour, tuple):
+        colour = scale_colour(colour, gain)
+    alpha = Varying.SPECULAR if Varying.SPECULAR in stage.words else stage.effects.alpha
+    return replace(stage.effects, colour=colour, alpha=alpha)
 
 
 def _loaded(

@@ -18,7 +18,7 @@ from ..options import ImportOptions
 from .fog import fog_thickness
 from .layers import scrolled_stages
 from .surface_types import SurfaceType
-from .textures import NO_MAPS, PbrMaps, TextureStage
+from .textures import NO_MAPS, PbrMaps, Texture, TextureStage
 
 _TOOL_OPACITY = 0.4
 _GLASS_OPACITY = 0.3
@@ -58,7 +58,7 @@ class GamePicture(NamedTuple):
     stages: tuple[TextureStage, ...] = ()
     hides_back: bool = False  # Cycles too must not show the surface from behind.
     fog: str = ""  # The id of the imported map whose fogs can cover the surface, if it has any.
-    bounds_fog: bool = False  # The surface is a fog's, so what is behind it may be out of the fog.
+    scale: float = 0.0  # As in `MaterialSpec`, for these stages.
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,18 +123,20 @@ def baked_light(game: GameProfile, options: ImportOptions, light_map: str) -> Ba
 
 
 def material_spec(
-    surface: SurfaceType, options: ImportOptions, baked: BakedLight | None = None
+    surface: SurfaceType,
+    options: ImportOptions,
+    baked: BakedLight | None = None,
+    *,
+    has_fog: bool = False,
 ) -> MaterialSpec:
+    """`has_fog` says that the level has fogs."""
+    fog_of = baked.light_map if baked and has_fog else ""
     if baked and surface.on_model:
         baked = baked._replace(light_map="")
     texture, image, shader = surface.texture, surface.texture.image, surface.texture.shader
     crisp = options.crisp_pixels and texture.is_pixel_art
     playable = options.surfaces == "PLAYABLE"
-    picture = (
-        GamePicture(baked, texture.overbright_stages, bounds_fog=bool(shader.fog))
-        if baked
-        else None
-    )
+    picture = _game_picture(texture, baked, fog_of, options.scale) if baked else None
     if surface.sky:
         # Only Quake's WAD2 sky textures are pictures of the sky. In other games the texture is just
         # a label for the editor, and is not shown.
@@ -163,7 +165,7 @@ def material_spec(
             flat_colour=flat_colour,
             fog_density=density,
             fog_factors=(red, green, blue),
-            game_picture=picture and picture._replace(hides_back=not shader.two_sided),
+            game_picture=picture and picture._replace(hides_back=True),
         )
     if surface.colour:
         opacity, flat_colour = surface.opacity or 1.0, _linear(surface.colour)
@@ -210,6 +212,14 @@ def material_spec(
         warp=(surface.warp, texture.size) if surface.warp and image else None,
         deforms=(shader.deforms, round(options.scale, 7)) if shader.deforms else None,
     )
+
+
+def _game_picture(texture: Texture, light: BakedLight, fog: str, scale: float) -> GamePicture:
+    stages = texture.overbright_stages
+    # The game puts no fog on the surface of a fog or of its liquid.
+    fog = "" if texture.shader.fog else fog
+    needs_scale = any(each.effects.needs_position for each in stages)
+    return GamePicture(light, stages, fog=fog, scale=round(scale, 7) * needs_scale)
 
 
 def _linear(colour: Colour) -> Colour:

@@ -28,11 +28,12 @@ BLEND = (Factor.SRC_ALPHA, Factor.ONE_MINUS_SRC_ALPHA)
 
 
 class Varying(StrEnum):
-    """Sources of alpha or texture coordinates that vary across a surface."""
+    """Sources of colour, alpha or texture coordinates that vary across a surface."""
 
     VERTEX = "vertex"
     ONE_MINUS_VERTEX = "oneminusvertex"
     REFLECTION = "environment"
+    SPECULAR = "lightingspecular"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ class Effects:
     """How a stage is blended, tinted, mapped and animated."""
 
     factors: tuple[Factor, Factor] = REPLACE
-    colour: Colour | Wave = (1.0, 1.0, 1.0)  # Gamma-encoded, not linear.
+    colour: Colour | Wave | Varying = (1.0, 1.0, 1.0)  # Gamma-encoded, not linear.
     alpha: float | Wave | Varying = 1.0
     # The stage's `tcGen`: environment mapping, or s and t axes that project the position in map
     # units. If None, the stage uses the face's UVs.
@@ -100,7 +101,8 @@ class Effects:
 
     @property
     def needs_position(self) -> bool:
-        return isinstance(self.tc_gen, tuple) or any(mod.kind == "turb" for mod in self.tc_mods)
+        is_turbulent = any(mod.kind == "turb" for mod in self.tc_mods)
+        return isinstance(self.tc_gen, tuple) or is_turbulent or self.alpha is Varying.SPECULAR
 
     @property
     def are_plain(self) -> bool:

@@ -45,7 +45,7 @@ _ALPHA_FUNCTIONS = {
     "lt128": AlphaTest(keeps_below=True),
 }
 _LIT_COLOURS = ("vertex", "exactvertex", "lightingdiffuse")
-_HALVED_COLOURS = ("identitylighting", "vertex", "oneminusvertex")
+_HALVED_COLOURS = ("identitylighting", "vertex")
 _WHOLE_COLOURS = ("identity", "const", "exactvertex", "lightingdiffuse", "entity", "oneminusentity")
 # The number of arguments that each kind of `tcMod` takes.
 _TC_MODS = {"scroll": 2, "scale": 2, "rotate": 1, "transform": 6, "turb": 4}
