@@ -114,7 +114,7 @@ def _colour(words: list[str]) -> Colour | Wave:
     if first_word(words) in ("const", "constant") and (rgb := leading_numbers(words[1:], 3)):
         red, green, blue = (min(max(value, 0.0), 1.0) for value in rgb)
         return red, green, blue
-    return (first_word(words) == "wave" and _wave(words[1:])) or Effects().colour
+    return (first_word(words) == "wave" and _wave(words[1:])) or (1.0, 1.0, 1.0)
 
 
 def _alpha(words: list[str]) -> float | Wave | Varying:
