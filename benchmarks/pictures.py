@@ -5,6 +5,9 @@ a heading, and the columns level, x, y, z, yaw and picture. GAME is a folder of 
 
 Both pictures are averaged over blocks of 5 x 5 pixels. A block is alike if each of its channels is
 within 20% or 6 levels of the engine's.
+
+`--exact` takes out two errors of the method. The engine prints a yaw of 90 degrees as 89, and its
+pictures were scaled down in gamma space, whereas Cycles averages a pixel in linear light.
 """
 
 import argparse
@@ -39,40 +42,48 @@ def find_level(game, name):
 
 
 def alike_blocks(ours, theirs):
-    height, width, _ = theirs.shape
-    shape = height // BLOCK, BLOCK, width // BLOCK, BLOCK, 3
-    ours, theirs = (255 * each.reshape(shape).mean(axis=(1, 3)) for each in (ours, theirs))
+    rows, columns = np.array(theirs.shape[:2]) // BLOCK
+    ours, theirs = (
+        255 * each.reshape(rows, len(each) // rows, columns, -1, 3).mean(axis=(1, 3))
+        for each in (ours, theirs)
+    )
     return (np.abs(ours - theirs) <= np.maximum(FRACTION * theirs, LEVELS)).all(axis=2)
 
 
-def look_from(view):
+def look_from(view, *, is_exact):
+    yaw = float(view["yaw"])
+    if is_exact and abs(yaw) % 5 == 4:
+        yaw += math.copysign(1, yaw)
     camera = bpy.data.objects.new("View", bpy.data.cameras.new("View"))
     camera.data.angle, camera.data.clip_start, camera.data.clip_end = math.pi / 2, 4 * SCALE, 1e4
     camera.location = [float(view[axis]) * SCALE for axis in "xyz"]
-    camera.rotation_euler = (math.pi / 2, 0, math.radians(float(view["yaw"]) - 90))
+    camera.rotation_euler = (math.pi / 2, 0, math.radians(yaw - 90))
     bpy.context.scene.collection.objects.link(camera)
     bpy.context.scene.camera = camera
 
 
-def render(path, size):
-    """Render with Cycles' own pixel filter, and no tone mapping or denoising."""
+def render(path, size, *, is_exact):
+    """Render with no tone mapping or denoising. An exact render is larger, with no pixel filter."""
     scene = bpy.context.scene
     scene.render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
     scene.render.resolution_x, scene.render.resolution_y = size
     scene.cycles.samples, scene.cycles.use_denoising = SAMPLES, False
+    if is_exact:
+        scene.render.resolution_percentage = 100 * math.isqrt(SAMPLES)
+        scene.cycles.samples, scene.cycles.filter_width = 1, 0.01
     scene.render.filepath = str(path.absolute())
     bpy.ops.render.render(write_still=True)
 
 
-def compare(path, views, folder, output):
+def compare(path, views, folder, output, *, is_exact):
     """Import a level, render its views into `output`, and return each view's alike fraction."""
     bpy.ops.wm.read_homefile(use_empty=True)
     import_map(path, lighting="COMPILED", scale=SCALE)
     fractions = []
     for view in views:
         theirs = read_pixels(folder / view["picture"])
-        look_from(view)
-        render(output / view["picture"], theirs.shape[1::-1])
+        look_from(view, is_exact=is_exact)
+        render(output / view["picture"], theirs.shape[1::-1], is_exact=is_exact)
         fractions.append(alike_blocks(read_pixels(output / view["picture"]), theirs).mean())
     return fractions
 
@@ -83,6 +94,7 @@ def main():
     parser.add_argument("game", type=Path, metavar="GAME")
     parser.add_argument("levels", nargs="*", metavar="LEVEL", help="compare only these levels")
     parser.add_argument("--sources", nargs="+", choices=("bsp", "map"), default=("bsp", "map"))
+    parser.add_argument("--exact", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the renders")
     arguments = parser.parse_args()
     levels, lines = defaultdict(list), []
@@ -95,7 +107,9 @@ def main():
             output.mkdir(parents=True, exist_ok=True)
             for level in arguments.levels or levels:
                 if path := find_level(arguments.game, f"{level}.{source}"):
-                    fractions = compare(path, levels[level], arguments.views, output)
+                    fractions = compare(
+                        path, levels[level], arguments.views, output, is_exact=arguments.exact
+                    )
                     each = ", ".join(f"{fraction:.0%}" for fraction in fractions)
                     lines.append(f"{path.name}: {np.mean(fractions):.1%} alike ({each})")
                     everything += fractions

@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 from brushwork.blender.exporter.render import render_view
 from brushwork.blender.materials.images import ImageLibrary
@@ -47,6 +48,26 @@ def look_down(z, width):
     camera.type, camera.ortho_scale = "ORTHO", width
     camera.clip_start, camera.clip_end = z / 100, z * 100
     bpy.context.scene.camera = add_object(camera, (0, 0, z))
+
+
+def sharp_view(folder, seconds=0.0, side=32):
+    """Render the colour at the centre of each pixel, with no filter and no denoising."""
+    scene = bpy.context.scene
+    scene.frame_set(1 + round(seconds * scene.render.fps))
+    scene.render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
+    scene.render.resolution_x = scene.render.resolution_y = side
+    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = 1, False, 0.01
+    scene.render.dither_intensity, scene.render.filepath = 0, str(folder / "view.png")
+    bpy.ops.render.render(write_still=True)
+    return read_pixels(folder / "view.png")
+
+
+def look(position, direction, width):
+    """Give the scene an upright orthographic camera."""
+    look_down(width, width)
+    camera = bpy.context.scene.camera
+    camera.location = position
+    camera.rotation_euler = Vector(direction).to_track_quat("-Z", "Y").to_euler()
 
 
 def seen_over(material, background, folder, frame=1):

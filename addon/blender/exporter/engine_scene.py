@@ -24,7 +24,7 @@ from ...core.level.nodes import LampFalloff
 from ...core.materials.specs import baked_light
 from ..importer.lights import read_falloff, read_power
 from ..importer.models import BOX, MODEL
-from ..materials.light_maps import LIGHT_MAP_OF, VALUES
+from ..materials.light_maps import LIGHT_MAP_OF, OCCLUSION, VALUES, find_image
 from ..rna import read_pixels
 from ..stored import IDENTITY
 from .bodies import SceneBodies
@@ -110,16 +110,18 @@ def _materials(bodies: SceneBodies) -> dict[str, SceneMaterial]:
         kinds, image, baked = {node.type for node in nodes}, None, None
         for each in filter(None, (getattr(node, "image", None) for node in nodes)):
             token, _, role = each.get(LIGHT_MAP_OF, b"").decode().partition(":")
-            if role == VALUES and token in lights:
-                image, baked = light_map(each), lights[token]
-        if "OBJECT_INFO" in kinds and lights:
+            # Every material that an engine should light by the light map has its occlusion.
+            if role == OCCLUSION and token in lights and (values := find_image(token, VALUES)):
+                image, baked = light_map(values), lights[token]
+        is_blended = material.surface_render_method == "BLENDED"
+        if "OBJECT_INFO" in kinds and lights and not is_blended:
             baked = next(iter(lights.values()))
         is_sky = is_imported and SKY in flags and material in shown
         materials[material.name] = SceneMaterial(
             texture=texture,
             flags=flags,
             is_imported=is_imported,
-            is_additive="ADD_SHADER" in kinds and material.surface_render_method == "BLENDED",
+            is_additive="ADD_SHADER" in kinds and is_blended,
             baked=baked,
             light_map=image,
             image_files=_image_files(material),

@@ -9,7 +9,7 @@ import pytest
 from brushwork.api import import_map
 from brushwork.blender.materials.edits import is_unedited
 from support.archives import GREYS, indices, tga, wad, write
-from support.maps import box, entity, save, world
+from support.maps import box, entity, numbers, save, world
 from support.rendering import background_fraction, look_down, rendered, seen_over
 
 RED, GREEN, BLUE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255)
@@ -154,14 +154,21 @@ def test_terrain_blends_by_the_alpha_of_its_vertices(tmp_path, shader):
     assert bpy.data.objects["worldspawn"].data.attributes["map_fade"].data[0].value > 0
 
 
-@pytest.mark.parametrize(("height", "share"), [(8, 1), (1, 0.5)])
-def test_fog_thickens_with_depth_from_outside_and_inside(tmp_path, shader, height, share):
-    floor = box((-64, -64, -16), (64, 64, 0), "x/gone")
-    fog = box((-64, -64, 0), (64, 64, 64), ["common/nodraw"] * 5 + ["x/it"])
-    shader("surfaceparm fog fogparms ( 1 0 0 ) 160", world(floor, fog))
+@pytest.mark.parametrize(("height", "depth"), [(8, 1280), (8, 160), (1, 160), (8, 64)])
+@pytest.mark.parametrize(("fog", "wall"), [((0, 0, 0), 0.5), ((1, 0.4, 0.1), 0.2)])
+def test_a_volume_is_about_as_thick_as_the_games_fog(tmp_path, shader, height, depth, fog, wall):
+    floor = box((-64, -64, -16), (64, 64, 0), "x/floor")
+    brush = box((-64, -64, 0), (64, 64, 64), ["common/nodraw"] * 5 + ["x/it"])
+    stage = f"{{ map x/white rgbGen const ( {wall} {wall} {wall} ) }}"
+    script = f"textures/x/floor {{ surfaceparm nolightmap {stage} }}"
+    write(
+        tmp_path, {"scripts/floor.shader": script, "textures/x/white.tga": tga(colour=(255,) * 4)}
+    )
+    shader(f"surfaceparm fog fogparms ( {numbers(fog)} ) {depth}", world(floor, brush))
     look_down(height, 1)
-    red, green, _ = rendered(tmp_path, samples=64).mean(axis=(0, 1))
-    assert (red**2.2, green) == pytest.approx((1 - np.exp(-share), 0), abs=0.05)
+    cover = np.sqrt(min(32 * height, 64) / depth)
+    wanted = wall + (np.array(fog) - wall) * cover
+    assert rendered(tmp_path, samples=64).mean(axis=(0, 1)) == pytest.approx(wanted, abs=0.1)
 
 
 def test_clouds_are_layered_over_the_sky_and_drift(tmp_path, shader):

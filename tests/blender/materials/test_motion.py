@@ -15,33 +15,14 @@ from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.options import ImportOptions
 from support.archives import GREYS, search, tga, wad, wal, write
 from support.maps import box, entity, save, world
-from support.rendering import add_sheet, look_down, read_pixels
+from support.rendering import add_sheet, look, look_down, sharp_view
 from support.writing import export, settles
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (255,) * 4
-FPS, SIDE = 24, 32
+SIDE = 32
 HIDDEN = "common/nodraw"
 # Two 64 x 64 images of palette indices, which count texels across and down.
 DOWN, ACROSS = 3 * np.indices((64, 64), np.uint8)
-
-
-def sharp_view(folder, seconds=0.0):
-    """Render the colour at the centre of each pixel, with no filter and no denoising."""
-    scene = bpy.context.scene
-    scene.frame_set(1 + round(seconds * FPS))
-    scene.render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
-    scene.render.resolution_x = scene.render.resolution_y = SIDE
-    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = 1, False, 0.01
-    scene.render.dither_intensity, scene.render.filepath = 0, str(folder / "view.png")
-    bpy.ops.render.render(write_still=True)
-    return read_pixels(folder / "view.png")
-
-
-def look(position, direction, width):
-    look_down(width, width)
-    camera = bpy.context.scene.camera
-    camera.location = position
-    camera.rotation_euler = Vector(direction).to_track_quat("-Z", "Y").to_euler()
 
 
 def shown_as_emission(material):

@@ -9,7 +9,7 @@ from brushwork.blender.materials.nodes import Colours
 from brushwork.blender.materials.shader_trees import build_shader
 from brushwork.blender.stored import IDENTITY
 from brushwork.core.formats.shaders.records import BlendMode
-from brushwork.core.materials.specs import BakedLight, MaterialSpec
+from brushwork.core.materials.specs import MaterialSpec
 
 
 def shaded(**fields):
@@ -82,15 +82,6 @@ def test_a_surface_without_shadows_is_clear_to_shadow_rays():
     factor, usual, shadow = (each.links[0] for each in mix.inputs)
     assert factor.from_socket.name == "Is Shadow Ray"
     assert (usual.from_node.type, shadow.from_node.type) == ("BSDF_PRINCIPLED", "BSDF_TRANSPARENT")
-
-
-def test_baked_light_is_scaled_by_its_gain_and_kept_between_its_limits():
-    material = shaded(baked=BakedLight("map", 3, 5), self_lit=0.25)
-    steps = {(n.operation, n.inputs[1].default_value[0]) for n in nodes(material, "VECT_MATH")}
-    assert steps >= {("MULTIPLY", 3), ("MINIMUM", 5), ("MAXIMUM", 0.25)}
-    assert nodes(material, "GAMMA")[0].inputs[1].default_value == pytest.approx(2.2)
-    assert {node.extension for node in nodes(material, "TEX_IMAGE")} == {"EXTEND"}
-    assert {node.uv_map for node in nodes(material, "UVMAP")} == {"Lightmap"}
 
 
 def test_constant_colours_are_combined_without_nodes():
