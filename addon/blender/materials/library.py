@@ -20,7 +20,7 @@ from ...core.options import ImportOptions
 from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME
 from .edits import is_unedited
 from .images import DIGEST, ImageLibrary
-from .shader_trees import build_shader
+from .shader_trees import ImageUse, build_shader, swap_images
 
 
 def materials_for(
@@ -39,7 +39,7 @@ def materials_for(
         if material.get(IDENTITY) and not material.library:
             known.setdefault(material[IDENTITY], material)
 
-    materials = []
+    maker, materials, has_earlier = _MaterialMaker(images), [], bool(known)
     for surface_type in surface_types:
         spec = material_spec(surface_type, options, baked, has_fog=has_fog)
         if has_light_styles and spec.baked and spec.baked.light_map:
@@ -48,8 +48,8 @@ def materials_for(
         for image in _images_of(spec):
             images.refresh(image)
         if identity not in known:
-            earlier = _edited_earlier(spec, known, images) if known else None
-            known[identity] = earlier or _new_material(spec, identity, images)
+            earlier = _edited_earlier(spec, known, images) if has_earlier else None
+            known[identity] = earlier or maker.make(spec, identity)
         materials.append(known[identity])
     return materials
 
@@ -65,12 +65,32 @@ def _edited_earlier(
     return earlier if earlier and earlier.get(AS_MADE) and not is_unedited(earlier) else None
 
 
-def _new_material(spec: MaterialSpec, identity: str, images: ImageLibrary) -> Material:
-    material = bpy.data.materials.new(block_name(spec.name) or "no texture")
-    material[TEXTURE_NAME] = spec.name
-    material[IDENTITY] = identity
-    build_shader(material, spec, images)
-    return material
+class _MaterialMaker:
+    """Makes new materials. Most differ only in their images, and copying is far quicker than
+    adding nodes, so each layout of nodes is built once.
+    """
+
+    def __init__(self, images: ImageLibrary) -> None:
+        self._images = images
+        self._built: dict[str, tuple[Material, list[Image], list[ImageUse]]] = {}
+
+    def make(self, spec: MaterialSpec, identity: str) -> Material:
+        name, own = block_name(spec.name) or "no texture", list(dict.fromkeys(_images_of(spec)))
+        # Without an image, a material's colour comes from its name.
+        layout = material_identity(
+            replace(spec, name="" if spec.image else spec.name),
+            lambda image: f"{own.index(image)} {image.paletted}",
+        )
+        if layout in self._built:
+            original, its_images, uses = self._built[layout]
+            material = original.copy()
+            material.name = name
+            swap_images(material, spec, self._images, uses, dict(zip(its_images, own, strict=True)))
+        else:
+            material = bpy.data.materials.new(name)
+            self._built[layout] = material, own, build_shader(material, spec, self._images)
+        material[TEXTURE_NAME], material[IDENTITY] = spec.name, identity
+        return material
 
 
 def _images_of(spec: MaterialSpec) -> list[Image]:

@@ -1,7 +1,8 @@
 """Builds a material's node tree around one Principled BSDF, which exporters understand."""
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Material, Node, NodeTree
@@ -29,11 +30,17 @@ _MAX_DISPLACEMENT = 256.0
 _GLTF_GROUP = "glTF Material Output"
 
 
-def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
+class ImageUse(NamedTuple):
+    node: str  # The name of an Image Texture node.
+    image: Image
+    is_data: bool
+
+
+def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -> list[ImageUse]:
+    """Fill a new material. Returns where it uses the spec's images."""
     if bpy.app.version < (5, 0):  # From Blender 5.0 on, every material has nodes.
         material.use_nodes = True
-    alpha = _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity
-    material.diffuse_color = (*spec.colour, alpha)
+    _set_solid_view(material, spec, images)
     material.roughness = 1.0
     material.use_backface_culling = spec.one_sided
     # Sampling thousands of dim emissive faces as lights would only add noise in Cycles.
@@ -50,7 +57,32 @@ def build_shader(material: Material, spec: MaterialSpec, images: ImageLibrary) -
         material.displacement_method = "DISPLACEMENT"
         material.max_vertex_displacement = _MAX_DISPLACEMENT * spec.deforms[1]
     assert material.node_tree
-    _ShaderBuilder(material.node_tree, spec, images).build()
+    return _ShaderBuilder(material.node_tree, spec, images).build()
+
+
+def swap_images(
+    material: Material,
+    spec: MaterialSpec,
+    images: ImageLibrary,
+    uses: Iterable[ImageUse],
+    swaps: Mapping[Image, Image],
+) -> None:
+    """Adapt a copy of a material to a spec that differs only in its name and its images."""
+    assert material.node_tree
+    for use in uses:
+        node: Any = material.node_tree.nodes[use.node]
+        node.image = images.datablock(swaps[use.image], is_data=use.is_data)
+    _set_solid_view(material, spec, images)
+
+
+def _set_solid_view(material: Material, spec: MaterialSpec, images: ImageLibrary) -> None:
+    material.diffuse_color = (
+        *spec.colour,
+        _FOG_IN_SOLID_VIEW if spec.fog_density else spec.opacity,
+    )
+    if spec.image and spec.alpha_test and not (spec.alpha_test.keeps_below or spec.stages):
+        # Solid view shows alpha-tested holes only if the image's alpha mode is Straight.
+        images.datablock(spec.image).alpha_mode = "STRAIGHT"
 
 
 class _ShaderBuilder:
@@ -59,13 +91,13 @@ class _ShaderBuilder:
         self._graph = NodeGraph(tree)
         self._spec = spec
         self._images = images
-        self._image_nodes: dict[object, Node] = {}
+        self._image_nodes: dict[tuple[Image, Socket | None, bool, str], Node] = {}
         self._stages = StageSampler(self._graph, spec, self._image)
         # Find the default nodes by type, because Blender may translate their names.
         by_type = {node.type: node for node in tree.nodes}
         self._principled, self._output = by_type["BSDF_PRINCIPLED"], by_type["OUTPUT_MATERIAL"]
 
-    def build(self) -> None:
+    def build(self) -> list[ImageUse]:
         if self._spec.glossy:
             self._set("Roughness", _LIQUID_ROUGHNESS)
         else:
@@ -83,6 +115,7 @@ class _ShaderBuilder:
         if displacement := self._stages.deformer.displacement():
             self._graph.feed(self._output.inputs["Displacement"], displacement)
         self._graph.arrange(self._output)
+        return [ImageUse(node.name, key[0], key[2]) for key, node in self._image_nodes.items()]
 
     @cached_property
     def _uvs(self) -> Socket | None:
@@ -183,9 +216,6 @@ class _ShaderBuilder:
         if not spec.image:
             return FrameBuffer(spec.colour, emitted), WHITE
         image = self._image(spec.image)
-        if spec.alpha_test and not spec.alpha_test.keeps_below:
-            # Solid view shows alpha-tested holes only if the image's alpha mode is Straight.
-            self._images.datablock(spec.image).alpha_mode = "STRAIGHT"
         has_alpha = spec.alpha_test or spec.blend is BlendMode.ALPHA
         alpha = image.outputs["Alpha"] if has_alpha else WHITE
         return FrameBuffer(image.outputs["Color"], emitted), alpha

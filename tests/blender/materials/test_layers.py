@@ -130,6 +130,18 @@ def test_frames_play_at_the_scenes_rate_with_no_python(tmp_path, shader):
     assert is_unedited(material)
 
 
+def test_two_shaders_with_the_same_stages_both_play(tmp_path):
+    stages = ("{ animMap 1 x/red x/green }", "{ animMap 1 x/grey x/blue }")
+    script = "".join(
+        f"textures/x/{n} {{ surfaceparm nolightmap {s} }}\n" for n, s in enumerate(stages)
+    )
+    write(tmp_path, {f"textures/x/{name}.tga": data for name, data in IMAGES.items()})
+    write(tmp_path, {"scripts/x.shader": script})
+    second = imported(tmp_path, world(box(texture=["x/0", "x/1"] * 3)), "x/1", game="QUAKE3")
+    assert [colour(second, tmp_path, frame) for frame in (1, SECOND)] == [(0.5,) * 3, (0, 0, 1)]
+    assert is_unedited(second)
+
+
 def test_quakes_frames_and_their_fullbrights_play_five_times_a_second(tmp_path):
     frames = {
         "+0lamp": indices(255),

@@ -84,6 +84,19 @@ def test_two_games_textures_of_one_name_stay_apart(tmp_path):
     assert {made["map_texture"] for made in materials} == {"wall"}
 
 
+def test_materials_with_the_same_nodes_each_get_their_own_images(tmp_path):
+    fills = {"{b": [9, 230, 255, 9], "{c": [99, 240, 99, 255]}
+    pixels = {name: indices(fill * 4) for name, fill in fills.items()}
+    write(tmp_path, {"level.wad": wad(pixels, palette=GREYS)})
+    textures = search(tmp_path / "level.map", *fills)[0]
+    made = materials_for([SurfaceType(each, cut_out=True) for each in textures], ImportOptions())
+    for name, each in zip(fills, made, strict=True):
+        images = {node.image.name for node in each.node_tree.nodes if node.type == "TEX_IMAGE"}
+        assert (each.name, images) == (name, {f"{name}.png", f"{name}_glow.png"})
+        assert (shown(each).image.name, shown(each).image.alpha_mode) == (f"{name}.png", "STRAIGHT")
+    assert made[0].diffuse_color[0] < made[1].diffuse_color[0]
+
+
 def test_repainted_file_keeps_its_material(tmp_path):
     first = material(texture(tmp_path, "a", {"a.tga": tga((2, 2))}))
     assert shown(first).image.size[:] == (2, 2)
