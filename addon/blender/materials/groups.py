@@ -2,6 +2,9 @@
 
 The games multiply and add the bytes of their images. Blender decodes those bytes by the sRGB curve,
 so matching a game means encoding them again. A plain power would be far too dark in the shadows.
+
+A colour is linked straight to a shader socket, where it emits. The glTF exporter would take an
+Emission node for the material's glow.
 """
 
 from collections.abc import Callable, Sequence
@@ -79,10 +82,7 @@ def _decode(graph: NodeGraph, colour: Socket, limit: Socket) -> Socket:
 
 
 def _front_only(graph: NodeGraph, colour: Socket, limit: Socket) -> Socket:
-    front, back = (
-        graph.output("Emission", _decode(graph, colour, limit)),
-        graph.output("BsdfTransparent"),
-    )
+    front, back = _decode(graph, colour, limit), graph.output("BsdfTransparent")
     return graph.output("MixShader", is_seen_from_behind(graph), front, back)
 
 
@@ -106,9 +106,7 @@ def _blend(
     multiple = graph.vector("DIVIDE", graph.vector("SUBTRACT", over_grey, over_black), background)
     multiple = graph.vector("MINIMUM", multiple, most)
     emitted = graph.vector("SUBTRACT", over_grey, graph.vector("MULTIPLY", multiple, background))
-    return graph.output(
-        "AddShader", graph.output("BsdfTransparent", multiple), graph.output("Emission", emitted)
-    )
+    return graph.output("AddShader", graph.output("BsdfTransparent", multiple), emitted)
 
 
 def _use(

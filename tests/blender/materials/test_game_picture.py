@@ -1,5 +1,7 @@
 """Surfaces under baked light, against the engines' own arithmetic on bytes."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -142,6 +144,15 @@ def test_cycles_sees_through_the_back_of_a_one_sided_face(tmp_path, body, wanted
     shader_sheet(tmp_path, body)
     bpy.data.objects["sheet.001"].rotation_euler.x = np.pi
     assert wanted == seen(tmp_path)
+
+
+@pytest.mark.parametrize("stage", ["{ map x/wall }", "{ map x/veil blendFunc blend }"])
+def test_gltf_gets_the_image_and_no_glow(tmp_path, stage):
+    shader_sheet(tmp_path, stage + FILTER)
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "out.gltf"), export_format="GLTF_SEPARATE")
+    (material,) = json.loads((tmp_path / "out.gltf").read_text())["materials"]
+    assert "baseColorTexture" in material["pbrMetallicRoughness"]
+    assert "emissiveTexture" not in material
 
 
 FOG = np.array([0.2, 0.4, 0.8])
