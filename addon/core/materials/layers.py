@@ -79,9 +79,9 @@ def overbright_stages(
 ) -> tuple[TextureStage, ...]:
     """Load a shader's stages as Quake 3 draws them, into a frame buffer that is shown doubled.
 
-    Returns () if the shader's main image is missing.
+    Returns () if the shader's main image is missing, or the shader was not written for Quake 3.
     """
-    if shader.base and not find_image(shader.base.image):
+    if (shader.base and not find_image(shader.base.image)) or _is_for_darkplaces(shader):
         return ()
     stages, has_depth = [], False
     for stage in shader.stages:
@@ -91,6 +91,14 @@ def overbright_stages(
             stages.append(replace(stage, effects=_overbright_effects(stage)))
             has_depth |= stage.effects.factors == REPLACE or "depthwrite" in stage.words
     return _loaded(stages, find_image)
+
+
+def _is_for_darkplaces(shader: Shader) -> bool:
+    """Detect a bare `$lightmap` after the image. Quake 3 would show the light and no image."""
+    covering = [each for each in shader.stages if each.blend is not BlendMode.ADD]
+    return (
+        len(covering) > 1 and covering[-1].is_lightmap and covering[-1].effects.factors == REPLACE
+    )
 
 
 def _overbright_effects(stage: Stage) -> Effects:

@@ -83,6 +83,8 @@ def test_quake_lights_all_but_its_fullbright_pixels(tmp_path, index, wanted):
     [
         ("{ map $lightmap rgbGen identity } { map x/wall blendFunc filter }", LIT),
         ("{ map x/wall rgbGen identity }" + FILTER, LIT),
+        ("{ map x/wall } { map $lightmap }", LIT),  # As DarkPlaces reads it.
+        ("{ map x/grey } { map $lightmap rgbGen identity } { map x/wall blendFunc filter }", LIT),
         # A stage that replaces or adds is halved unless it says otherwise.
         ("{ map $lightmap } { map x/wall blendFunc filter }", LIT / 2),
         ("{ map x/wall }", WALL),
