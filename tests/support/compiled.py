@@ -59,6 +59,8 @@ _Q3MAP2 = {
     "bsp47": ("baseq3", "wolf", []),
     "raven": ("baseq3", "ja", []),
     "sky_room": ("baseq3", "quake3", []),
+    "large_page": ("baseq3", "quake3", []),
+    "wave_style": ("baseq3", "quake3", []),
 }
 FOLDERS = {name: row[0] for name, row in (_ERICW | _Q3MAP2).items()}
 # One level for each version of the format.
@@ -71,6 +73,8 @@ textures/t/clip { surfaceparm playerclip surfaceparm nodraw surfaceparm nonsolid
 textures/t/trigger { surfaceparm nodraw }
 textures/t/origin { surfaceparm origin surfaceparm nodraw surfaceparm nonsolid }
 textures/t/fog { surfaceparm fog surfaceparm trans surfaceparm nonsolid fogparms ( 1 0 0 ) 256 }
+textures/t/large { q3map_lightmapSize 256 256 { map $lightmap tcGen lightmap }
+    { map textures/t/wood blendFunc filter } }
 textures/t/vertex { surfaceparm nolightmap { map textures/t/wood rgbGen exactVertex } }
 """
 
@@ -139,7 +143,7 @@ def game_files(folder):
         images = {f"textures/t/{name}.tga": tga((64, 32)) for name in ("stone", "wood", "sky")}
         shaders = _SHADERS.replace(" surfaceparm", "\nsurfaceparm").replace("{", "\n{\n")
         shaders = shaders.replace("}", "\n}\n").replace(" rgbGen", "\nrgbGen")
-        for word in ("blendFunc", "cull", "skyparms", "fogparms"):
+        for word in ("blendFunc", "tcGen", "cull", "skyparms", "fogparms"):
             shaders = shaders.replace(f" {word}", f"\n{word}")
         lists = {f"{each}/t.shader": shaders.replace("*", "") for each in ("scripts", "shaders")}
         return images | lists | {f"{each}/shaderlist.txt": "t\n" for each in ("scripts", "shaders")}
@@ -170,7 +174,12 @@ def map_text(name):
             _far_away(box((100, 50, 50), (110, 70, 80), "t/stone")),
         )
         text += entity("_skybox", origin="1064 64 64", _scale=64)
-    # Of Quake 3's relatives, only Raven's have light styles.
+    # q3map2 writes shaders of its own for a large light map, and for a light style.
+    if name == "large_page":
+        text = text.replace("t/wood", "t/large")
+    if name == "wave_style":
+        return text.replace('"wad"', '"_style4rgbgen" "wave square 0.5 0.5 0 5"\n"wad"')
+    # Of Quake 3's relatives, only Raven's have light styles of their own.
     return text.replace('"style" "4"\n', "") if folder == "baseq3" and name != "raven" else text
 
 
@@ -178,8 +187,8 @@ def map_text(name):
 def compiled_files(name):
     """Return a compiled level's files, by their paths in its game folder."""
     with zipfile.ZipFile(ZIP) as archive:
-        names = [n for n in archive.namelist() if n.startswith((f"{name}.", f"{name}/"))]
-        return {f"maps/{each}": archive.read(each) for each in names}
+        names = [n for n in archive.namelist() if re.match(rf"\w+/(q3map2_)?{name}[./]", n)]
+        return {each: archive.read(each) for each in names}
 
 
 def compiled_bytes(name):
@@ -214,8 +223,9 @@ def _compile(root, name):
         *game.glob(f"maps/{name}.bsp"),
         *game.glob(f"maps/{name}.lit"),
         *game.glob(f"maps/{name}/*"),
+        *game.glob(f"scripts/q3map2_{name}.shader"),
     ]
-    return {each.relative_to(game / "maps").as_posix(): each.read_bytes() for each in made}
+    return {each.relative_to(game).as_posix(): each.read_bytes() for each in made}
 
 
 if __name__ == "__main__":

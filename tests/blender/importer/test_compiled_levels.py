@@ -67,7 +67,7 @@ def test_every_sample_of_the_light_is_within_four_levels_of_the_file(tmp_path):
     assert np.abs(baked_at(points, normals)[:, 0] - wanted).max() <= 4
 
 
-@pytest.mark.parametrize("name", ["bsp46", "external", "raven"])
+@pytest.mark.parametrize("name", ["bsp46", "external", "raven", "large_page"])
 def test_quake_3s_light_comes_from_its_pages_or_the_files_beside_it(tmp_path, name):
     import_map(install(tmp_path, name))
     # q3map2 gives 7500 times the strength over the squared distance, and the cosine.
@@ -107,7 +107,8 @@ def floor_brightness(folder, point, frame):
 
 
 @pytest.mark.parametrize(
-    ("name", "suffix"), [("bsp29", ".bsp"), ("raven", ".bsp"), ("bsp29", ".map")]
+    ("name", "suffix"),
+    [("bsp29", ".bsp"), ("raven", ".bsp"), ("wave_style", ".bsp"), ("bsp29", ".map")],
 )
 def test_a_style_blinks_with_the_timeline_and_other_light_stays(tmp_path, name, suffix):
     path = install(tmp_path, name).with_suffix(suffix)

@@ -190,6 +190,16 @@ class Stage:
         return "$lightmap" in self.words
 
 
+@dataclass(frozen=True, slots=True)
+class StyleStage:
+    """A stage that q3map2 writes for a light style, which the engine itself does not have."""
+
+    page: int  # The number of its light map's file, or -1 for the surface's own page.
+    shift: tuple[float, float]  # From the surface's light map coordinates to the style's.
+    wave: Wave
+    gain: float  # The factor on the wave, relative to the surface's own light map.
+
+
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Shader:
     """A Quake 3 shader or a Doom 3 material. The defaults describe a plain image."""
@@ -216,6 +226,9 @@ class Shader:
     cloud_height: float = 0.0  # The height of a sky's cloud layers, in map units.
     fog: Fog | None = None
     polygon_offset: bool = False  # A decal: drawn in front of any coplanar face.
+    # The number of a file such as lm_0000.tga that the shader uses in place of `$lightmap`, or -1.
+    light_page: int = -1
+    style_stages: tuple[StyleStage, ...] = ()  # These are not among `stages`.
     deforms: tuple[Deform, ...] = ()
     tess_size: float = 0.0  # The compiler cuts faces along a grid of this size. 0 means no grid.
     # The next three are `q3map_tcGen`, `q3map_tcMod` and `q3map_alphaMod`, which q3map2 bakes into

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import Colour
 from ..images.image import MAX_IMAGE_SIDE
+from .light_stages import split_light_stages
 from .records import (
     AlphaMod,
     AlphaTest,
@@ -176,7 +177,7 @@ def _with_bases(top_level: Block, lookup: Lookup) -> Block:
 def _as_drawn(path: str, text: str) -> Shader:
     """Parse the parts of a shader that the game reads."""
     top_level, blocks = blocks_of(text)
-    stages = tuple(map(_read_stage, blocks))
+    stages, light_page, style_stages = split_light_stages(map(_read_stage, blocks))
     # An environment-mapped stage is only a shine effect, so it is the last choice for the surface's
     # main image.
     drawn = sorted((stage for stage in stages if stage.image), key=lambda s: s.is_reflection)
@@ -203,6 +204,8 @@ def _as_drawn(path: str, text: str) -> Shader:
         cloud_height=height if sky else 0.0,
         fog=Fog((fog[0], fog[1], fog[2]), max(fog[3], 1.0)) if fog else None,
         polygon_offset="polygonoffset" in top_level,
+        light_page=light_page,
+        style_stages=style_stages,
         deforms=tuple(deforms)[:_MAX_DEFORMS],
     )
 

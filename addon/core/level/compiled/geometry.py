@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Ints, dot, marked, pack_pairs
 from ...formats.bsp.records import COLUMNS, ST, BspBrushes, BspFile, BspTexture, Filling
-from ...geometry.polygons import plane_axes
+from ...geometry.polygons import barycentric, plane_axes
 from ...geometry.surfaces import have_area
 from ...materials.surface_types import SurfaceType, classify_side
 from ...materials.textures import DEFAULT_SIZE, Texture
@@ -129,6 +129,7 @@ class CompiledGeometry:
         )
         # A fog is drawn as its whole brush, and not as the one face that the file has for it.
         is_fog = np.array([each.texture.shader.is_volume for each in known], np.bool_)
+        self._fog_faces = loose.take(np.flatnonzero(is_fog[types]))
         return loose.take(np.flatnonzero(~is_fog[types]))
 
     def _brush_faces(self, solids: LevelSolids, fogs: dict[int, int]) -> LooseFaces:
@@ -150,6 +151,15 @@ class CompiledGeometry:
         values[:, ST] = (
             dot(np.stack(plane_axes(normals), axis=1), polygons.corners[:, None]) / DEFAULT_SIZE
         )
+        for own, face in zip(*np.unique(self._fog_faces.types, return_index=True), strict=True):
+            # A fog's own stages lie on its brush as they do on the face that the file has.
+            first, points = (
+                self._fog_faces.surface.starts[face],
+                self._fog_faces.surface.polygons().corners,
+            )
+            corners = np.flatnonzero((types == own).repeat(polygons.sizes))
+            weights = barycentric(polygons.corners[corners], points[np.newaxis, first : first + 3])
+            values[corners, ST] = weights @ self._fog_faces.values[first : first + 3, ST]
         # These faces are numbered after those that the file has.
         surface = loose_surface(polygons, len(self._file.surface_models) + hulls.sides[rows])
         faces = LooseFaces(

@@ -37,7 +37,7 @@ from ..source import Source, text_faults
 from .face_light import face_light_map
 from .faces import SAME_PLACE, Seams, find_seams, merged
 from .geometry import CompiledGeometry
-from .page_light import page_light_map
+from .page_light import FIRST_FILE_PAGE, page_light_map
 from .solids import ModelUsers
 
 _MODEL_KEY = re.compile(r"\*([0-9]{1,9})")
@@ -177,7 +177,7 @@ def _read_page(
     assert isinstance(file.light, PageLight)
     if number < len(file.light.pages):
         return np.asarray(file.light.pages[number])
-    names = (f"{path.stem}/lm_{number:04}{suffix}" for suffix in IMAGE_SUFFIXES)
+    names = (f"{path.stem}/lm_{number % FIRST_FILE_PAGE:04}{suffix}" for suffix in IMAGE_SUFFIXES)
     if (found := next(filter(None, map(files.companion, names)), None)) is None:
         files.report(f"light maps are missing in {path.stem}/, so their faces have vertex light")
         return None
