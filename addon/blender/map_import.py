@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Generator, Sequence, Set
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +23,11 @@ from ..core.progress import garbage_collector_paused, in_background, on_main_thr
 from ..core.reload.manifest import Manifest
 from ..core.reload.map_file import stamp_of
 from .assets import gather_assets
+from .materials.light_maps import VALUES, find_image
 from .paths import resolve_paths
 from .preferences import game_folders, preferred_definitions
+from .rays import casters_removed
+from .reload.baked_light import KeptLight, LoadedLight, with_kept_styles
 from .reload.brush_edits import ReloadedText, reloaded_text
 from .reload.members import token_for
 from .reload.migration import read_manifest
@@ -33,7 +35,7 @@ from .reload.object_update import Decision
 from .reload.report import ReloadReport
 from .reload.transaction import ImportTransaction, Matcher
 from .stored import EditedText, StoredMap
-from .tools import BLENDER_TOOLS
+from .tools import BLENDER_TOOLS, LAYOUT_TOOLS, UNBAKED_TOOLS
 
 # The maximum number of loading stages, and the fraction of the progress bar that they fill.
 _STAGES, _LOADING_FRACTION = 11, 0.7
@@ -90,14 +92,16 @@ def load(
     bakes: bool = True,
     is_again: bool = False,
     data: bytes | None = None,
+    tools: BlenderTools = BLENDER_TOOLS,
 ) -> Level:
     """Load a level without changing the .blend. Raises `BrushworkError` or `OSError`.
 
     Pass `is_again` for a map that is already in the scene, to reuse the last load's results.
     If `data` is given, it is parsed instead of the file's contents.
     """
-    tools = BLENDER_TOOLS if bakes else BLENDER_TOOLS._replace(make_caster=None)
-    return _loader(path, options, tools, data, is_again=is_again)()
+    tools = tools if bakes else UNBAKED_TOOLS
+    with casters_removed():
+        return _loader(path, options, tools, data, is_again=is_again)()
 
 
 def import_level(level: Level, context: Context) -> ImportedMap:
@@ -113,9 +117,10 @@ def reload_written(
     stored: StoredMap,
     manifest: Manifest,
     level: Level,
-    matcher: Matcher,
+    matcher: Matcher | None,
     text: EditedText | None = None,
     changed: Set[Entity] | None = None,
+    light: LoadedLight | None = None,
 ) -> None:
     """Update the scene from `level`, whose text has just been made from the scene.
 
@@ -124,6 +129,7 @@ def reload_written(
     with garbage_collector_paused():
         stamp = stored.values["stamp"] if text else stamp_of(stored.path)
         transaction = ImportTransaction(level, manifest, stamp, token_for(stored), changed)
+        transaction.light = light or transaction.light
         run(transaction.prepare(matcher))
         _commit(_Prepared(transaction, stored, ReloadedText(text)), bpy.context, _UNDECIDED)
         transaction.clean_up()
@@ -189,13 +195,13 @@ def _remember(loaded: tuple[Path, Memo]) -> None:
         del _memos[path]
 
 
-def _load_in_steps(
-    path: Path, options: ImportOptions, data: bytes | None, *, is_again: bool
+def load_in_steps(
+    path: Path, options: ImportOptions, data: bytes | None, tools: BlenderTools, *, is_again: bool
 ) -> Generator[Progress, None, Level]:
-    tools = BLENDER_TOOLS._replace(decode=partial(on_main_thread, BLENDER_TOOLS.decode))
     # A bake takes most of the time, and is the only stage that reports its own progress.
     before_bake = 0.2 if options.lighting == "LIGHTMAP" else 1.0
-    with closing(in_background(_loader(path, options, tools, data, is_again=is_again))) as statuses:
+    work = _loader(path, options, tools, data, is_again=is_again)
+    with casters_removed(), closing(in_background(work)) as statuses:
         while True:
             try:
                 stage, stages_done, baked = next(statuses)
@@ -220,7 +226,10 @@ def _prepare(
         source.check_version()
         stored, reloaded = source, reloaded_text(source, decision)
     data = reloaded.text.edited if reloaded.text else None
-    level = yield from _load_in_steps(path, source.options, data, is_again=stored is not None)
+    token = token_for(stored) if stored else ""
+    keeps_light = bool(stored and stored.is_baked_from_scene and find_image(token, VALUES))
+    tools = LAYOUT_TOOLS if keeps_light else BLENDER_TOOLS
+    level = yield from load_in_steps(path, source.options, data, tools, is_again=stored is not None)
     manifest = read_manifest(stored, level) if stored else Manifest()
     matcher = None
     if stored and stamp != stored.values["stamp"]:
@@ -230,7 +239,10 @@ def _prepare(
         _refuse_if_broken(level, manifest)  # Its .ent file may have changed.
     if shows_leak(manifest):
         level = with_leak(level)
-    transaction = ImportTransaction(level, manifest, stamp, token_for(stored) if stored else "")
+    level = with_kept_styles(level, token) if keeps_light else level
+    transaction = ImportTransaction(level, manifest, stamp, token)
+    if keeps_light:
+        transaction.light = KeptLight(token, manifest.options["scale"])
     transactions.append(_Prepared(transaction, stored, reloaded))
     for done in transaction.prepare(matcher):
         fraction = _LOADING_FRACTION + (1 - _LOADING_FRACTION) * done

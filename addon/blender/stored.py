@@ -144,6 +144,17 @@ class StoredMap:
         self.values["lacks_textures"] = any(p.kind is ProblemKind.MISSING for p in problems)
 
     @property
+    def is_baked_from_scene(self) -> bool:
+        """Whether the light map is from Bake Light, so that a reload must not bake the map's."""
+        return bool(self.values.get("scene_light")) and self.options.lighting == "LIGHTMAP"
+
+    @is_baked_from_scene.setter
+    def is_baked_from_scene(self, value: bool) -> None:
+        self.values.pop("scene_light", None)
+        if value:
+            self.values["scene_light"] = True
+
+    @property
     def has_edited_text(self) -> bool:
         return "brush_edits" in self.values
 

@@ -1,18 +1,18 @@
 """Wraps Blender's image decoders and ray tracer for `core`, which cannot import bpy."""
 
+from functools import partial
 from itertools import pairwise
-from operator import itemgetter
 
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Ints
 from ..core.formats.images.image import Image
 from ..core.geometry.polygons import Polygons
-from ..core.level.lighting.shadows import RayCaster
 from ..core.level.lighting.stage import BlenderTools
+from ..core.progress import on_main_thread
+from .rays import make_caster
 from .rna import read_pixels
 
 
@@ -33,16 +33,6 @@ def tree_of(polygons: Polygons) -> BVHTree:
     return BVHTree.FromPolygons(polygons.corners.tolist(), faces)  # type: ignore[return-value]
 
 
-def make_caster(polygons: Polygons) -> RayCaster:
-    tree = tree_of(polygons)
-
-    def cast(origins: Floats, directions: Floats, lengths: Floats) -> Ints:
-        hits = map(tree.ray_cast, origins.tolist(), directions.tolist(), lengths.tolist())
-        return np.array(
-            [-1 if face is None else face for face in map(itemgetter(2), hits)], np.int64
-        )
-
-    return cast
-
-
-BLENDER_TOOLS = BlenderTools(decode, make_caster)
+BLENDER_TOOLS = BlenderTools(partial(on_main_thread, decode), make_caster)
+UNBAKED_TOOLS = BLENDER_TOOLS._replace(make_caster=None)
+LAYOUT_TOOLS = BLENDER_TOOLS._replace(only_lays_out=True)

@@ -26,6 +26,14 @@ def _option(default: object, label: str, help: str, **values: Any) -> Any:
     return field(default=default, metadata={"description": Description(label, help, **values)})
 
 
+def _by_the_map(action: str) -> Mapping[str, tuple[str, str]]:
+    return {
+        "AUTO": ("Automatic", "Follow the map's keys, and its compiler's defaults"),
+        "ON": ("On", f"{action}, as the compiler does when its command line asks for it"),
+        "OFF": ("Off", "Leave it out, whatever the map's keys say"),
+    }
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ImportOptions:
     scale: float = _option(1 / 32, "Scale", "Blender units per map unit", limits=(1e-6, 1e3))
@@ -124,6 +132,12 @@ class ImportOptions:
             ),
             "AUTO": ("Automatic", "Lamps for a .map, and the compiled light for a .bsp"),
         },
+    )
+    bounce: str = _option(
+        "AUTO", "Bounce", "Whether baked light bounces off walls", choices=_by_the_map("Bounce")
+    )
+    dirt: str = _option(
+        "AUTO", "Dirt", "Whether baked light is darker in corners", choices=_by_the_map("Add dirt")
     )
     light_strength: float = _option(
         1.0, "Light Strength", "Multiplies the strength of every light", limits=(0.0, 1e3)

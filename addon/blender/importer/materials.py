@@ -6,6 +6,7 @@ from dataclasses import replace
 import bpy
 
 from ...core.level.level import Level
+from ...core.level.lighting.shadows import is_opaque
 from ...core.level.nodes import InterchangeModel, Mesh, Model
 from ...core.materials.specs import baked_light
 from ...core.paths import is_compiled
@@ -45,6 +46,10 @@ class LevelMaterials:
         )
         self.surface_types = level.surface_types
         self.added = [material for material in dict.fromkeys(found) if material not in before]
+        for surface, material in zip(used_types, found, strict=True):
+            # A liquid that stops the compiler's light stops the lamps', though it is see-through.
+            if surface.liquid and is_opaque(surface, level.game.lights) and material in self.added:
+                material.use_transparent_shadow = False
         for material in self.added:
             store_edit_digests(material)
         self.by_identity = {material[IDENTITY]: material for material in found}

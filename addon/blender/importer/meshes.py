@@ -23,6 +23,7 @@ from ..rna import read_array
 
 BRUSH_ATTRIBUTE, LINE_ATTRIBUTE = "map_brush", "map_line"
 UV_MAP = UVS.name
+HAS_LIGHTMAP = " lightmap"  # In the `shape` of a mesh that has light map UVs.
 
 
 class MeshData:
@@ -57,7 +58,7 @@ class MeshData:
         if mesh.normals is not None:
             self.shape += f" {digest(mesh.normals.astype(np.float32).ravel())}"
         if self._has_lightmap:
-            self.shape += " lightmap"
+            self.shape += HAS_LIGHTMAP
         if mesh.alphas is not None:
             self.shape += f" fade:{digest(mesh.alphas.astype(np.float32))}"
         if self._sprites:

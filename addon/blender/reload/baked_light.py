@@ -3,23 +3,27 @@
 Every bake lays out the whole atlas again, so the light map UVs must be updated too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, owners_of
+from ...core.arrays import Colour, Floats, owners_of
 from ...core.digests import digest
 from ...core.formats.images.image import GAMMA
 from ...core.formats.images.png import png_of_colours
 from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.level.level import Level
-from ...core.level.nodes import Mesh, PlacedFaces, placed_faces
+from ...core.level.light_styles import StyleLayer
+from ...core.level.nodes import Mesh, Node, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
-from ..importer.meshes import MeshData, read_arrays
+from ...core.reload.manifest import ObjectRecord
+from ..importer.meshes import HAS_LIGHTMAP, MeshData, read_arrays
 from ..importer.object_specs import ObjectSpec
 from ..materials.fog import FOG, build_fogs
 from ..materials.light_maps import (
@@ -30,6 +34,7 @@ from ..materials.light_maps import (
     VALUES,
     find_group,
     find_image,
+    find_styles_group,
     new_image,
     styles_group,
 )
@@ -39,50 +44,202 @@ from ..rna import read_array
 from ..stored import AS_MADE, LIGHT_MAP
 from ..tools import tree_of
 from .mesh_layers import mesh_of, write_uvs
+from .poses import editor_matrix
 from .report import ReloadReport
 
+Pairs = Sequence[tuple[ObjectSpec, Object]]
+Kept = Sequence[tuple[ObjectSpec, ObjectRecord]]
 
-def relight(
-    level: Level, token: str, objects: Sequence[tuple[ObjectSpec, Object]], report: ReloadReport
-) -> None:
-    """Replace the light map's images, and update the UVs of every mesh that uses them."""
-    if level.light_map is None:
-        if find_image(token, VALUES):
-            for _, target in objects:
-                target.pop(LIGHT_MAP, None)
-        return
-    shown = (np.arange(256) / level.game.lights.full) ** GAMMA
-    greys = (255 * shown[level.light_map.values].mean(axis=2, keepdims=True).clip(max=1)).round()
-    _replace_image(level, token, OCCLUSION, greys.astype(np.uint8).repeat(3, axis=2), report)
-    image, is_new = _replace_image(level, token, VALUES, level.light_map.values, report)
-    if layers := level.light_map.layers:
+
+class LoadedLight:
+    """Gives a map's objects the light that their level was loaded with."""
+
+    is_from_scene = False
+
+    def prepare(self, kept: Kept, objects: Mapping[int, Object]) -> None:
+        """Look at the objects that a reload keeps, before it changes them."""
+
+    def apply(self, level: Level, token: str, objects: Pairs, report: ReloadReport) -> None:
+        """Replace the light map's images, and update the UVs of every mesh that uses them."""
+        if level.light_map is None:
+            if find_image(token, VALUES):
+                for _, target in objects:
+                    target.pop(LIGHT_MAP, None)
+            return
+        image, is_new = _replace_images(level, token, report)
+        uvs = {}
+        for spec, target, mesh in _lit_meshes(objects, image):
+            assert isinstance(spec.geometry, MeshData)
+            if read_arrays(mesh_of(target)).has_topology_of(spec.geometry.arrays):
+                uvs[target] = mesh.light_map_uvs
+        _set_all_uvs(level, image, objects, uvs, partial(_lit_faces, level.nodes), is_new=is_new)
+
+
+class SceneLight(LoadedLight):
+    """Gives the objects the light that Bake Light has found for them."""
+
+    is_from_scene = True
+
+    def __init__(
+        self, nodes: Sequence[Node], uvs: Mapping[Object, Floats], tints: Mapping[Object, Colour]
+    ) -> None:
+        self._nodes, self._uvs, self._tints = nodes, uvs, dict(tints)
+
+    def prepare(self, kept: Kept, objects: Mapping[int, Object]) -> None:
+        for spec, record in kept:
+            new, target = spec.record.state, objects.get(record.number)
+            if target in self._tints:
+                _set_tint(spec, [*self._tints.pop(target), 1.0])
+            # Gaining light map UVs is no change of shape, and must not conflict with the user's.
+            if new.shape.replace(HAS_LIGHTMAP, "") == record.state.shape != new.shape:
+                record.state = record.state._replace(shape=new.shape)
+
+    def apply(self, level: Level, token: str, objects: Pairs, report: ReloadReport) -> None:
+        image, is_new = _replace_images(level, token, report)
+        _lit_meshes(objects, image)
+        for target in self._uvs:
+            target[LIGHT_MAP] = image
+        for target, tint in self._tints.items():  # These are the user's copies of models.
+            target.color = (*tint, 1.0)
+        faces = partial(_lit_faces, self._nodes)
+        _set_all_uvs(level, image, objects, self._uvs, faces, is_new=is_new)
+
+
+class KeptLight(LoadedLight):
+    """Keeps the light from Bake Light through a reload, until the scene is baked again."""
+
+    is_from_scene = True
+
+    def __init__(self, token: str, scale: float) -> None:
+        self._image, self._scale = find_image(token, VALUES), scale
+        self._before: dict[Object, tuple[Polygons, Floats]] = {}
+
+    def prepare(self, kept: Kept, objects: Mapping[int, Object]) -> None:
+        for spec, record in kept:
+            if "color" in record.state.settings and spec.node.tint:
+                _set_tint(spec, record.state.settings["color"])
+        for target in _lit_by(self._image):
+            if layer := mesh_of(target).uv_layers.get(LIGHTMAP):
+                uvs = read_array(layer.uv, "vector", 2).astype(np.float64)
+                self._before[target] = _polygons_of(target, self._scale), uvs
+
+    def apply(self, level: Level, token: str, objects: Pairs, report: ReloadReport) -> None:
+        _update_fogs(level, token)
+        _lit_meshes(objects, self._image)
+        uvs, before = {}, list(self._before.values())
+        for target in _lit_by(self._image):
+            old, own = self._before.get(target, (None, None))
+            if old and np.array_equal(old.starts, _polygons_of(target, self._scale).starts):
+                uvs[target] = own
+        faces = (
+            Polygons.join([each[0] for each in before]),
+            np.vstack([np.empty((0, 2)), *(each[1] for each in before)]),
+        )
+        _set_all_uvs(level, self._image, objects, uvs, lambda: faces, is_new=True)
+
+
+def with_kept_styles(level: Level, token: str) -> Level:
+    """Make a level's materials play the light styles that the map has now, for `KeptLight`."""
+    if not (level.light_map and find_styles_group(token)):
+        return level
+    layer = StyleLayer(np.zeros((1, 1, 4), np.uint8), ())
+    return replace(level, light_map=level.light_map._replace(layers=(layer,)))
+
+
+def make_first_styles(level: Level, token: str) -> None:
+    """Build a map's first node group of light styles, before any material uses it.
+
+    Later, Blender would update all those materials for each node that is added.
+    """
+    if not find_styles_group(token):
+        _replace_styles(level, token, ReloadReport())
+
+
+def _replace_styles(level: Level, token: str, report: ReloadReport) -> None:
+    if layers := level.light_map and level.light_map.layers:
         images = [
             _replace_image(level, token, f"{STYLES} {number}", layer.pixels, report)[0]
             for number, layer in enumerate(layers, 1)
         ]
         build_styles(styles_group(token), f"{level.path.stem} {STYLES}", layers, images)
+
+
+def _update_fogs(level: Level, token: str) -> None:
     if fogs := find_group(token, FOG):
         build_fogs(fogs, f"{level.path.stem} {FOG}", level.fogs, level.options.scale)
 
-    done = set()
+
+def _set_tint(spec: ObjectSpec, colour: Sequence[float]) -> None:
+    state = spec.record.state
+    spec.record.state = state._replace(settings={**state.settings, "color": colour})
+
+
+def _replace_images(level: Level, token: str, report: ReloadReport) -> tuple[bpy.types.Image, bool]:
+    """Return the light map's main image, and whether it is new."""
+    assert level.light_map
+    shown = (np.arange(256) / level.game.lights.full) ** GAMMA
+    red, green, blue = (shown.take(each) for each in level.light_map.values.transpose(2, 0, 1))
+    greys = (255 * ((red + green + blue) / 3).clip(max=1)).round()[..., np.newaxis]
+    _replace_image(level, token, OCCLUSION, greys.astype(np.uint8).repeat(3, axis=2), report)
+    _replace_styles(level, token, report)
+    _update_fogs(level, token)
+    return _replace_image(level, token, VALUES, level.light_map.values, report)
+
+
+def _lit_meshes(
+    objects: Pairs, image: bpy.types.Image | None
+) -> list[tuple[ObjectSpec, Object, Mesh]]:
+    """Give the light map to each object whose level's mesh is lit, and list those."""
+    lit = []
     for spec, target in objects:
         mesh = spec.node.content
         if isinstance(mesh, Mesh) and mesh.light_map_uvs is not None and target.type == "MESH":
             if target.get(LIGHT_MAP) != image:
                 target[LIGHT_MAP] = image
-            assert isinstance(spec.geometry, MeshData)
-            if read_arrays(mesh_of(target)).has_topology_of(spec.geometry.arrays):
-                _set_light_map_uvs(target, mesh.light_map_uvs, spec)
-                done.add(target.data)
-    specs = {target: spec for spec, target in objects}
-    # Reshaped, duplicated and set-aside meshes get their UVs from the level's nearest faces.
-    lit = (e for e in bpy.data.objects if e.get(LIGHT_MAP) == image and e.type == "MESH")
-    others = [e for e in lit if e.data not in done]
-    others = [e for e in others if is_new or LIGHTMAP not in mesh_of(e).uv_layers]
-    if others:
-        projector = _Projector(level)
+            lit.append((spec, target, mesh))
+    return lit
+
+
+def _lit_by(image: bpy.types.Image | None) -> list[Object]:
+    return [e for e in bpy.data.objects if image and e.get(LIGHT_MAP) == image and e.type == "MESH"]
+
+
+def _set_all_uvs(
+    level: Level,
+    image: bpy.types.Image | None,
+    objects: Pairs,
+    uvs: Mapping[Object, Floats | None],
+    lit_faces: Callable[[], tuple[Polygons, Floats]],
+    *,
+    is_new: bool,
+) -> None:
+    """Set the known `uvs`. Other meshes that use the image get those of the nearest lit faces."""
+    specs, done = {target: spec for spec, target in objects}, set()
+    for target, own in uvs.items():
+        if own is not None and len(own) == len(mesh_of(target).loops):
+            _set_light_map_uvs(target, own, specs.get(target))
+            done.add(target.data)
+    others = [each for each in _lit_by(image) if each.data not in done]
+    if others := [e for e in others if is_new or LIGHTMAP not in mesh_of(e).uv_layers]:
+        projector = _Projector(*lit_faces(), level.options.scale)
         for target in others:
             _set_light_map_uvs(target, projector.uvs(target), specs.get(target))
+
+
+def _lit_faces(nodes: Sequence[Node]) -> tuple[Polygons, Floats]:
+    """Return the nodes' lit faces, and the light map UVs of their corners."""
+    meshes = [(n.content, n) for n in nodes if isinstance(n.content, Mesh)]
+    lit = [(mesh, node) for mesh, node in meshes if mesh.light_map_uvs is not None]
+    uvs = (mesh.light_map_uvs for mesh, _ in meshes if mesh.light_map_uvs is not None)
+    polygons = PlacedFaces.join(placed_faces(*each) for each in lit).polygons
+    return polygons, np.vstack([np.empty((0, 2)), *uvs])
+
+
+def _polygons_of(target: Object, scale: float) -> Polygons:
+    """Return a mesh's faces in map units, with a door's motion undone: it was baked closed."""
+    arrays = read_arrays(mesh_of(target))
+    points = transformed(editor_matrix(target), arrays.positions)[arrays.corner_vertices] / scale
+    return Polygons(points, arrays.surface().starts)
 
 
 def discard_light_maps() -> None:
@@ -139,19 +296,13 @@ def _set_light_map_uvs(target: Object, uvs: Floats, spec: ObjectSpec | None) -> 
 class _Projector:
     """Computes light map UVs for any mesh by projecting each face onto the level's nearest face."""
 
-    def __init__(self, level: Level) -> None:
-        meshes = [(n.content, n) for n in level.nodes if isinstance(n.content, Mesh)]
-        lit = [(mesh, node) for mesh, node in meshes if mesh.light_map_uvs is not None]
-        self._polygons = PlacedFaces.join(placed_faces(*each) for each in lit).polygons
-        uvs = (mesh.light_map_uvs for mesh, _ in meshes if mesh.light_map_uvs is not None)
-        self._uvs = np.vstack([np.empty((0, 2)), *uvs])
-        self._tree, self._scale = tree_of(self._polygons), level.options.scale
+    def __init__(self, polygons: Polygons, uvs: Floats, scale: float) -> None:
+        self._polygons, self._uvs, self._scale = polygons, uvs, scale
+        self._tree = tree_of(polygons)
 
     def uvs(self, target: Object) -> Floats:
-        arrays, matrix = read_arrays(mesh_of(target)), np.array(target.matrix_basis)
-        matrix[:3, 3] -= target.delta_location  # Undo a door's motion: it was baked closed.
-        points = transformed(matrix, arrays.positions)[arrays.corner_vertices] / self._scale
-        uvs, own = np.zeros((len(points), 2)), Polygons(points, arrays.surface().starts)
+        own = _polygons_of(target, self._scale)
+        points, uvs = own.corners, np.zeros((len(own.corners), 2))
         if not len(own) or not len(self._polygons):
             return uvs
         nearest = [self._tree.find_nearest(each)[2] or 0 for each in own.centres().tolist()]

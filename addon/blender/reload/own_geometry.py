@@ -17,6 +17,7 @@ from ...core.geometry.rotations import transformed
 from ...core.reload.manifest import OWN_GEOMETRY
 from ...core.writing.mesh_brushes import TriangleMesh
 from ...core.writing.side_numbers import SAME_UV
+from ..materials.light_maps import LIGHTMAP
 from ..rna import name_stem, read_array
 from ..stored import TEXTURE_NAME
 
@@ -68,6 +69,7 @@ def triangles_of(
         loops = read_array(triangles, "loops", 3, np.int32)[:, ::winding]
         vertices = read_array(mesh.loops, "vertex_index", dtype=np.int32)[loops]
         layer = next((each for each in mesh.uv_layers if each.active_render), None)
+        layer = None if layer and layer.name == LIGHTMAP else layer
         uvs = read_array(layer.uv, "vector", 2) if layer else np.full((len(mesh.loops), 2), np.nan)
         materials = [slot.material and slot.material.original for slot in evaluated.material_slots]
         names = np.array([name_of(each) for each in materials or [None]], dtype=object)

@@ -27,7 +27,7 @@ from ..removal import remove_batch
 from ..rna import name_stem
 from ..startup_scene import has_own_camera
 from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME, StoredMap, new_token
-from .baked_light import discard_light_maps, relight
+from .baked_light import LoadedLight, discard_light_maps, make_first_styles
 from .face_ids import BorrowedFaces
 from .geometry_update import GeometryUpdater
 from .members import SharedMeshes, claim_members, separate_lamps
@@ -138,6 +138,7 @@ class ImportTransaction:
         self.token = token or new_token()
         self.level, self._manifest, self.stamp = level, manifest, stamp
         self._links, self._keys = AssetLinks(), entity_keys()
+        make_first_styles(level, self.token)
         self._materials = LevelMaterials(level, self._links, self.token)
         self._models = ModelCollections(level, self._materials, self._links)
         self._builder = ObjectBuilder(
@@ -150,6 +151,7 @@ class ImportTransaction:
         self.changes = ReloadReport()
         # Objects that `commit` copies to Set Aside before it updates them.
         self.copied: list[Object] = []
+        self.light = LoadedLight()  # Gives the objects their baked light.
 
     def prepare(self, matcher: Matcher | None = None) -> Generator[float, None, None]:
         """Match the level to the existing objects and build the missing ones. Yields progress."""
@@ -193,6 +195,7 @@ class ImportTransaction:
                 collection.objects.unlink(target)
             collections.collection(SET_ASIDE).objects.link(target)
         recover_records(stored, manifest, objects, level, self._kept)
+        self.light.prepare(self._kept, objects)
         # A partial update changes no face's id, so joined and separated faces need no update.
         imported = {} if self._is_partial else objects
         users_objects = set() if self._is_partial else _users_objects(stored, objects)
@@ -228,7 +231,8 @@ class ImportTransaction:
         present = [(spec, target) for spec, target in pairs.values() if target]
         borrowed.update(geometry.refilled, self._materials.by_identity)
         meshes.share(present)
-        relight(level, self.token, present, self.changes)
+        self.light.apply(level, self.token, present, self.changes)
+        stored.is_baked_from_scene = self.light.is_from_scene
         if faces:
             self.changes.note(
                 f"{faces} of the faces that you edited are gone or buried: "

@@ -119,6 +119,8 @@ def note_unwritten(
         for member in found:
             record, target, edits = member
             is_placed = index is not None and is_move_written(member)
+            if record.number in members.rewritten and not edits:
+                continue
             if edits is None and not is_placed:
                 draft.context.note(record.name, "is deleted, but the map still generates it")
             elif edits and not record.has_own_geometry:
@@ -126,6 +128,7 @@ def note_unwritten(
                 # A layer or a group without brushes has no position to write.
                 if is_placed and not record.state.shape and target not in holders:
                     is_placed = not members.is_container(record)
+                is_placed = is_placed or record.number in members.rewritten
                 if lost := _unwritten(member, holders.get(target), draft, is_placed=is_placed):
                     draft.note(target, f"has edits that a map cannot hold: {', '.join(lost)}")
     for material in materials:

@@ -43,6 +43,7 @@ class MapObjects:
         found = {n: each for n, each in originals(stored, manifest).items() if each.users}
         self.records = {record.number: record for record in manifest.records if not record.is_aside}
         self.objects = set(found.values())
+        self.rewritten: set[int] = set()  # The lamps without an entity whose light was written.
         for number in [n for n, each in found.items() if each in cutters and n in self.records]:
             if self.records[number].has_own_geometry or found[number].hide_render:
                 del found[number]

@@ -5,11 +5,13 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Curve, Depsgraph, Light, Material, Object, SpotLight
 
-from ...core.arrays import Floats, cross, dot, unit
+from ...core.arrays import Floats, cross, dot, lengths, unit
 from ...core.curves.polylines import polylines_of
 from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
@@ -18,7 +20,7 @@ from ...core.formats.map.records import Pairs
 from ...core.games.lights import LightKind
 from ...core.games.profile import AIM_DISTANCE
 from ...core.geometry.corners import MAX_COORDINATE
-from ...core.geometry.rotations import facing_frame, is_identity, transformed
+from ...core.geometry.rotations import facing_frame, is_identity, spiral, transformed
 from ...core.reload.diff import ObjectEdits
 from ...core.reload.manifest import ALL_PAIRS, OWN_GEOMETRY
 from ...core.writing.context import read_entity, with_keys
@@ -35,7 +37,7 @@ from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
 from ..importer.curves import curve_digest
-from ..importer.lights import read_power
+from ..importer.lights import read_falloff, read_power
 from ..importer.models import BOX, model_of
 from ..reload.own_geometry import mesh_digest, texture_name, triangles_of
 from ..rna import HAVE_FACES
@@ -55,6 +57,7 @@ LIGHT_SETTINGS = ("type", "energy", "color", "spot_size")
 _MAX_INSTANCES = 1000
 # At a sharp bend, a track's mitre is limited to this many times the track's width.
 _MITRE_LIMIT = 4
+_WALL_RAYS, _NEAREST_WALL = 64, 32.0
 
 
 def pairs_of(target: Object) -> Pairs:
@@ -183,6 +186,22 @@ def _wanted_lamp(light: Light, matrix: Floats, scale: float) -> WantedLamp:
     return WantedLamp(kind, (red, green, blue), watts / area, cone, axes)
 
 
+def _wall_distance(matrix: Floats, lamp: WantedLamp, scale: float) -> float:
+    """Return the median distance, in map units, to the faces that a lamp shines on."""
+    steps = np.arange(_WALL_RAYS)
+    cosines = 1 - (steps + 0.5) / _WALL_RAYS * (1 - math.cos(math.radians(lamp.cone or 360) / 2))
+    rays = spiral(cosines)[:, [2, 0, 1]]
+    assert bpy.context.scene
+    assert lamp.rotation is not None
+    cast = partial(
+        bpy.context.scene.ray_cast, bpy.context.evaluated_depsgraph_get(), matrix[:3, 3].tolist()
+    )
+    hits: list[Any] = [cast(direction) for direction in (rays @ lamp.rotation.T).tolist()]
+    points = np.reshape([hit[1][:] for hit in hits if hit[0]], (-1, 3))
+    distances = lengths(points - matrix[:3, 3]) / scale
+    return max(float(np.median(distances)), _NEAREST_WALL) if len(points) else AIM_DISTANCE
+
+
 def is_prop(pairs: Pairs, draft: Draft) -> bool:
     """Whether these keys name a class and a model file, so that a mesh only previews the model."""
     entity = read_entity(pairs, draft.context)
@@ -301,6 +320,9 @@ def _light_pairs(
     light, context = target.data, draft.context
     assert isinstance(light, Light)
     wanted = _wanted_lamp(light, matrix, draft.options.scale)
+    if not edits and not read_falloff(light):
+        wanted = wanted._replace(wall_distance=_wall_distance(matrix, wanted, draft.options.scale))
+    wanted = wanted._replace(keeps_falloff=bool(read_falloff(light)))
     if edits:
         given = edits.record.state.settings
         is_same = {name: name in given and name not in edits.settings for name in LIGHT_SETTINGS}
@@ -319,7 +341,7 @@ def _light_pairs(
         draft.note(target, "is an area lamp, and is written as a point")
     if place.origin is not None:
         pairs = with_origin(pairs, place.origin, context)
-    if edits and is_same["type"] and all(each is None for each in wanted[1:]):
+    if edits and is_same["type"] and all(each is None for each in wanted[1:5]):
         return pairs
     entity = read_entity(pairs, context)
     needs_target = context.game.writing.aims_by_target and wanted.kind is not LightKind.POINT

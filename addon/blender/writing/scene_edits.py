@@ -13,6 +13,7 @@ from .chains import write_paths
 from .draft import Draft
 from .edit_writer import note_unwritten, remove_emptied, write_entities
 from .groups import read_outline, regroup_duplicates, write_outline
+from .level_lights import write_level_lights
 from .map_objects import MapObjects
 from .mesh_reader import MeshReader
 from .modifiers import helper_objects, unmerged
@@ -44,6 +45,7 @@ def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjec
         moves = Placements(members, holders, draft).correct(selectable, selected)
         write_outline(outline, members, manifest, draft)
         emptied = write_entities(members, draft)
+        write_level_lights(members, draft)
         brushes = BrushWriter(members, reader, draft, additions.pairs_for)
         brushes.write(holders, moves)
         write_paths(members, draft)

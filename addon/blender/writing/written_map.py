@@ -74,7 +74,8 @@ class WrittenMap:
         pairs = [
             (spec, record)
             for spec, record in zip(specs, records, strict=True)
-            if record and record.number in self._objects and spec.node.entity
+            if record and record.number in self._objects
+            if spec.node.entity or record.number in self._members.rewritten
         ]
         taken = {record.number for record in records if record}
         if not self._is_complete:
@@ -249,6 +250,7 @@ class WrittenMap:
             record.state = record.state._replace(collection=new.collection)
         if target.data and target.data.users > 1 and not digest:
             has_new_light = target.type == "LIGHT" and "energy" in _written_point(record.state, new)
+            has_new_light = has_new_light and not spec.record.shares
             if has_new_light or (is_new and (spec.geometry or isinstance(target.data, Light))):
                 target.data = target.data.copy()
                 if is_new:

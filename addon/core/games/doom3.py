@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Colour, Floats, lengths
-from ..formats.map.formatter import Dialect, number
+from ..formats.map.formatter import Dialect, number, numbers
 from ..formats.map.records import FaceFormat, MapFile
 from ..geometry.rotations import facing
 from . import GAMES
@@ -177,6 +177,8 @@ PROFILE = GameProfile(
     contents=ContentRules(names=SHADER_NAMES, detail_bit=0, blended_is_window=True),
     lights=LightRules(
         read=_read_light,
+        # A lamp's power is measured at half of its radius.
+        plain_falloff=lambda distance: {"light_radius": numbers([round(2 * distance)] * 3)},
         is_light=_is_light,
         casts_shadows=lambda entity, _: not entity.number("noshadows"),
         static_classes=("func_static",),

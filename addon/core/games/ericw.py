@@ -1,18 +1,23 @@
 """Reads Quake and Quake 2 lights as ericw-tools does. Any key may have a leading underscore."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..arrays import Colour
-from ..formats.map.formatter import number
+from ..arrays import Colour, Floats
+from ..formats.map.formatter import number, numbers
 from ..geometry.rotations import euler, facing
 from .entities import GameEntity, KeyValues
 from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
     DOWN,
+    LAMP_DISTANCE,
     MIN_FADE,
     UP,
+    Bounce,
+    Dirt,
+    EntityLight,
     Falloff,
     Light,
     LightKind,
@@ -20,6 +25,7 @@ from .lights import (
     PlacedLight,
     SurfaceLights,
     Tone,
+    WorldDirt,
     WorldLight,
     as_spot,
     as_sun,
@@ -37,6 +43,20 @@ from .profile import Keys
 
 _FORMULAS = ("linear", "inverse", "inverse2", "infinite", "localmin", "inverse2a")
 _UNIT = 128.0
+_MAX_BOUNCES = 16  # More would add nothing that shows.
+# The spellings of the keys for the strength, the colour and the direction of worldspawn's lights.
+_SUN_NAMES = ("sunlight", "sun", "sun_light")
+_WORLD_KEYS = {
+    "Sun": (
+        _SUN_NAMES[::2],
+        tuple(f"{name}_color" for name in _SUN_NAMES),
+        tuple(f"{name}_{word}" for name in _SUN_NAMES for word in ("mangle", "angle")),
+    ),
+    "Second Sun": (("sun2",), ("sun2_color",), ("sun2_mangle", "sun2_angle")),
+    "Sky": (("sunlight2",), ("sunlight2_color", "sunlight_color2"), ()),
+    "Lower Sky": (("sunlight3",), ("sunlight3_color", "sunlight_color3"), ()),
+    "Ambient": (("minlight", "light", "ambient"), ("minlight_color", "mincolor"), ()),
+}
 _DOMES = {"_sunlight2": ("Sky", DOWN), "_sunlight3": ("Lower Sky", UP)}
 
 
@@ -51,16 +71,29 @@ class EricwLights:
     minlight_is_fraction: bool = False  # If True, a minlight of 2 or less is multiplied by 128.
     radiates: bool = False
     liquids_need_textures: bool = True
+    bounces: int = 0
+    bounce_scale: float = 1.0
+    bounce_colour_scale: float = 0.0
+    bounces_styles: bool = False
 
     def rules(self, exposure: float) -> LightRules:
         return LightRules(
             read=self.read,
             read_world=self.read_world,
+            world_keys=self.world_keys,
+            # 1 / distance in the light map is nearly 1 / distance ** 2 in linear light.
+            plain_falloff=lambda _: {"delay": "1"},
+            fade_key="wait",
             casts_shadows=_casts_shadows,
             liquids_need_textures=self.liquids_need_textures,
-            minlight_of=self.minlight_of,
+            subtracts_last=True,
+            read_brush_entity=self.read_brush_entity,
             surfaces=SurfaceLights(
-                gain=0.65, angle_scale=0.5, sky_gain=1.6, radiates=self.radiates
+                gain=0.65,
+                angle_scale=0.5,
+                sky_gain=1.6,
+                sky_shines_evenly=True,
+                radiates=self.radiates,
             ),
             exposure=exposure,
         )
@@ -69,7 +102,8 @@ class EricwLights:
         numbers = entity.numbers("light") or entity.numbers("_light")
         strength, colour = strength_and_colour(numbers, DEFAULT_STRENGTH)
         colour = colour_of(entity, find_key(entity, "color"), self.read_colour, colour)
-        light = Light(LightKind.POINT, strength, colour, angle_scale=_angle_scale(entity, world))
+        angle_scale, dirt = _angle_scale(entity, world), _dirt(entity)
+        light = Light(LightKind.POINT, strength, colour, angle_scale=angle_scale, dirt=dirt)
         if key := dome_key(entity):
             return PlacedLight(replace(light, kind=LightKind.DOME), _DOMES[key][1])
         light, offset = with_switch_and_style(light, entity), entity.offset_to_target()
@@ -91,8 +125,13 @@ class EricwLights:
         scale = max(world.number(find_key(world, "range"), self.scale), 0)
         gamma = 1 / min(max(_number(world, "gamma") or 1, 0.1), 10)
         peak = min(max(_number(world, "maxlight") * scale, 0) or BRIGHTEST, BRIGHTEST)
-        minlight = self._minlight(world, "minlight", "light", "ambient")
-        found = WorldLight(Tone(scale, gamma, peak), tuple(self._suns_and_domes(world)))
+        minlight = self._minlight(world, *_WORLD_KEYS["Ambient"][0])
+        found = WorldLight(
+            Tone(scale, gamma, peak),
+            tuple(self._suns_and_domes(world)),
+            dirt=_world_dirt(world),
+            bounce=self._bounce(world),
+        )
         if _number(world, "addmin"):
             return found._replace(ambient=minlight)
         return found._replace(minlight=minlight)
@@ -110,8 +149,55 @@ class EricwLights:
             keys["_cone"] = number(round(cone / 2, 2))
         return keys
 
-    def minlight_of(self, entity: GameEntity) -> Colour:
-        return self._minlight(entity, "minlight")
+    def world_keys(
+        self,
+        world: KeyValues,
+        name: str,
+        strength: float,
+        hue: Colour | None,
+        direction: Floats | None,
+    ) -> Keys:
+        strengths, colours, aims = _WORLD_KEYS[name]
+
+        def spelled(names: Sequence[str]) -> str:
+            key = find_key(world, *names)
+            return key if world.get(key) else f"_{key}"
+
+        if name == "Ambient" and self.minlight_is_fraction and strength <= 2 * _UNIT:
+            strength = round(strength / _UNIT, 4)
+        keys = {spelled(strengths): number(strength) if strength else None}
+        if hue:
+            keys[spelled(colours)] = numbers(round(each, 4) for each in hue)
+        if direction is not None and aims:
+            x, y, z = direction.tolist()
+            angles = math.atan2(y, x) % math.tau, math.atan2(z, math.hypot(x, y)), 0
+            keys[spelled(aims)] = numbers(round(math.degrees(each), 3) for each in angles)
+        return keys
+
+    def read_brush_entity(self, entity: GameEntity) -> EntityLight:
+        if entity.classname == "worldspawn":  # Its keys of these names are for the whole level.
+            return EntityLight()
+        return EntityLight(
+            self._minlight(entity, "minlight"),
+            takes_light=not _number(entity, "lightignore"),
+            takes_dirt=_number(entity, "dirt") >= 0,
+            bounces=_number(entity, "bounce") >= 0,
+        )
+
+    def _bounce(self, world: KeyValues) -> Bounce:
+        count = int(world.number(find_key(world, "bounce"), self.bounces))
+        scale = max(world.number(find_key(world, "bouncescale"), self.bounce_scale), 0)
+        colour_scale = world.number(find_key(world, "bouncecolorscale"), self.bounce_colour_scale)
+        return Bounce(
+            is_on=count > 0,
+            passes=min(max(count, 1), _MAX_BOUNCES),
+            # A face adds half of `light * area * cosines / distance ** 2`, and the sum of
+            # `area * cosines / distance ** 2` over a hemisphere is pi.
+            gain=min(scale, 100) * math.pi / 2,
+            colour_scale=min(max(colour_scale, 0), 1),
+            nearest=_UNIT,
+            has_styles=bool(world.number(find_key(world, "bouncestyled"), self.bounces_styles)),
+        )
 
     def _minlight(self, entity: KeyValues, *names: str) -> Colour:
         minlight = max(_number(entity, *names), 0)
@@ -121,26 +207,59 @@ class EricwLights:
         )
 
     def _suns_and_domes(self, world: KeyValues) -> Iterator[tuple[str, PlacedLight]]:
-        def light(keys: Sequence[str], *colour_keys: str) -> Light:
-            colour = colour_of(world, find_key(world, *colour_keys), self.read_colour)
-            strength, angle_scale = _number(world, *keys), _angle_scale(world, world)
-            return Light(LightKind.DOME, strength, colour, angle_scale=angle_scale)
+        def light(name: str, dirt_key: str) -> Light:
+            strengths, colours, _ = _WORLD_KEYS[name]
+            return Light(
+                LightKind.DOME,
+                _number(world, *strengths),
+                colour_of(world, find_key(world, *colours), self.read_colour),
+                angle_scale=_angle_scale(world, world),
+                dirt=Dirt(_switch(world, dirt_key)),
+            )
 
-        for name, keys in (("Sun", ("sunlight", "sun", "sun_light")), ("Second Sun", ("sun2",))):
-            sun = light(keys[::2], *(f"{key}_color" for key in keys))
-            aims = (f"{key}_{word}" for key in keys for word in ("mangle", "angle"))
-            yaw, pitch, *_ = [*(world.numbers(find_key(world, *aims)) or [0.0, -90.0]), 0.0]
+        for name in ("Sun", "Second Sun"):
+            sun, aim = light(name, "sunlight_dirt"), find_key(world, *_WORLD_KEYS[name][2])
+            yaw, pitch, *_ = [*(world.numbers(aim) or [0.0, -90.0]), 0.0]
             if sun.strength:
                 sun = as_sun(sun, _number(world, "sunlight_penumbra"))
                 yield name, PlacedLight(sun, euler(-pitch, yaw, 0))
-        for key, (name, rotation) in _DOMES.items():
-            dome = light([key[1:]], f"{key[1:]}_color", f"sunlight_color{key[-1]}")
-            if dome.strength:
+        for name, rotation in _DOMES.values():
+            if (dome := light(name, "sunlight2_dirt")).strength:
                 yield name, PlacedLight(dome, rotation)
 
 
 def _number(entity: KeyValues, *names: str) -> float:
     return entity.number(find_key(entity, *names))
+
+
+def _switch(entity: KeyValues, name: str) -> bool | None:
+    """Read a key that turns something on or off, and is otherwise left to worldspawn."""
+    key = find_key(entity, name)
+    return entity.number(key) > 0 if entity.get(key) else None
+
+
+def _dirt(light: GameEntity) -> Dirt:
+    if not any("dirt" in key for key, _ in light.record.pairs):
+        return Dirt()
+    setting, scale, gain = (_number(light, name) for name in ("dirt", "dirtscale", "dirtgain"))
+    off, on = (find_key(light, name) for name in ("dirt_off_radius", "dirt_on_radius"))
+    ramp = (light.number(off), light.number(on)) if light.get(off) and light.get(on) else None
+    return Dirt(setting > 0 if setting else None, max(scale, 0), max(gain, 0), ramp)
+
+
+def _world_dirt(world: KeyValues) -> WorldDirt:
+    def read(name: str, default: float, low: float, high: float) -> float:
+        return min(max(world.number(find_key(world, name), default), low), high)
+
+    usual = WorldDirt()
+    return WorldDirt(
+        is_on=_number(world, "dirt", "dirty") > 0,
+        scale=read("dirtscale", usual.scale, 0, 100),
+        gain=read("dirtgain", usual.gain, 0, 100),
+        depth=read("dirtdepth", usual.depth, 1, math.inf),
+        angle=read("dirtangle", usual.angle, 1, 90),
+        on_minlight=_switch(world, "minlight_dirt"),
+    )
 
 
 def _angle_scale(*owners: KeyValues) -> float:
@@ -167,7 +286,10 @@ def _with_falloff(light: Light, entity: GameEntity, world: KeyValues) -> Light:
     }
     if formula == "localmin":
         return replace(light, is_minlight=True, angle_scale=0.0)
-    return replace(light, falloff=falloffs.get(formula, Falloff()))
+    falloff = falloffs.get(formula, Falloff())
+    if falloff.power and (distance := entity.number(LAMP_DISTANCE)):
+        falloff = replace(falloff, lamp_distance=distance)
+    return replace(light, falloff=falloff)
 
 
 def _casts_shadows(entity: GameEntity, is_world: bool) -> bool:

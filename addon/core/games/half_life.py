@@ -23,8 +23,11 @@ from .half_life_movers import MOVERS
 from .lights import (
     BRIGHTEST,
     DEFAULT_STRENGTH,
+    LAMP_DISTANCE,
     MIN_FADE,
     WHITE,
+    Bounce,
+    EntityLight,
     Falloff,
     Light,
     LightKind,
@@ -37,6 +40,7 @@ from .lights import (
     as_sun,
     find_key,
     is_light_class,
+    lamp_distance_keys,
     pitched_rotation,
     scale_colour,
     strength_and_colour,
@@ -143,7 +147,12 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
         return PlacedLight(as_sun(light, entity.number("_spread")), rotation)
     # Not a typo: in hlrad, the light at a point is strength ** 3 / (10 * fade * distance ** 2).
     unit = abs(strength) / (10 * max(entity.number("_fade") or 1, MIN_FADE)) ** 0.5
-    light = replace(light, falloff=Falloff(power=2, unit=max(unit, MIN_FADE)))
+    light = replace(
+        light,
+        falloff=Falloff(
+            power=2, unit=max(unit, MIN_FADE), lamp_distance=entity.number(LAMP_DISTANCE)
+        ),
+    )
     if is_spot:
         inner = entity.number("_cone") or 10
         light = as_spot(light, 2 * max(inner, entity.number("_cone2")), 2 * inner)
@@ -203,12 +212,13 @@ PROFILE = GameProfile(
     ),
     lights=LightRules(
         read=_read_light,
-        read_world=lambda _: WorldLight(_TONE),
+        read_world=lambda _: WorldLight(_TONE, bounce=Bounce(True, 8, reflectivity=_reflectivity)),
+        plain_falloff=lamp_distance_keys,
         is_light=_is_light,
         casts_shadows=lambda each, is_world: (
             is_world or bool(int(each.number("zhlt_lightflags")) & 2)
         ),
-        minlight_of=_minlight_of,
+        read_brush_entity=lambda entity: EntityLight(_minlight_of(entity)),
         surfaces=SurfaceLights(tint=_reflectivity, reads_rad_files=True),
         exposure=1.3,
     ),

@@ -5,7 +5,7 @@ sum is raised to at least the minlight, and then `Tone` converts it to a light m
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -20,6 +20,9 @@ from .entities import MAX_VALUE, VERTICAL_ANGLES, GameEntity, KeyValues
 WHITE, BLACK = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 DEFAULT_STRENGTH = 300.0
 MIN_FADE = 1e-3
+# Write Back's key for the distance at which a light is as bright as an inverse-square lamp of the
+# same power. Compilers ignore it.
+LAMP_DISTANCE = "_lamp_distance"
 DOWN, UP = euler(90, 0, 0), euler(-90, 0, 0)
 BRIGHTEST = 255.0  # The largest value in a light map.
 OVERBRIGHT = 2.0  # No game shows a texture at more than this many times its own brightness.
@@ -62,11 +65,15 @@ class Falloff:
     unit: float = 1.0
     offset: float = 0.0
     envelope: float = math.inf  # The compiler cuts the light off at this distance.
+    lamp_distance: float = 0.0  # If set, a lamp's power is measured at this distance.
+    nearest: float = 1.0  # The light grows no brighter within this distance.
 
     def at(self, distances: Floats) -> Floats:
         fractions: Floats = np.maximum(1 - distances / self.range, 0) * (distances < self.envelope)
         if self.power:
-            fractions *= (self.unit / (np.maximum(distances, 1) + self.offset)) ** self.power
+            fractions *= (
+                self.unit / (np.maximum(distances, self.nearest) + self.offset)
+            ) ** self.power
         return fractions
 
     def distance_to(self, fraction: float) -> float:
@@ -75,6 +82,53 @@ class Falloff:
             distance = self.unit * float(fraction ** (-1 / self.power)) - self.offset
             return min(max(distance, 0), self.envelope)
         return self.range * (1 - fraction) if fraction < 1 else 0.0
+
+
+class Dirt(NamedTuple):
+    """How ambient occlusion darkens a light: by the fraction `scale * occlusion ** gain`.
+
+    A light takes worldspawn's value for each field that is None or 0.
+    """
+
+    is_on: bool | None = None
+    scale: float = 0.0
+    gain: float = 0.0
+    # The dirt fades in between these two distances from the light.
+    ramp: tuple[float, float] | None = None
+
+
+class WorldDirt(NamedTuple):
+    """A level's dirt, which is the compilers' word for ambient occlusion."""
+
+    is_on: bool = False
+    scale: float = 1.0
+    gain: float = 1.0
+    depth: float = 128.0  # Walls within this distance occlude a point.
+    angle: float = 88.0  # The largest angle between a ray and the surface's normal, in degrees.
+    on_minlight: bool | None = False  # None follows `is_on`.
+
+
+class Bounce(NamedTuple):
+    """How a compiler passes on the light that falls on a face."""
+
+    is_on: bool = False
+    passes: int = 1  # The number of bounces.
+    # The light on a point that sees only white faces, as a fraction of the light on those faces.
+    gain: float = 1.0
+    # Converts the mean colour of a texture, in gamma space, to the fraction that it reflects.
+    reflectivity: Callable[[Colour], Colour] = lambda mean: mean
+    colour_scale: float = 1.0  # At 0 every texture reflects as a middle grey does.
+    nearest: float = 0.0  # A face that is nearer than this gives only as much as at this distance.
+    has_styles: bool = True  # Whether flickering and switched light bounces too.
+
+
+class EntityLight(NamedTuple):
+    """How a brush entity's keys change the light on its own faces."""
+
+    minlight: Colour = BLACK
+    takes_light: bool = True  # If False, the faces have only the minlight.
+    takes_dirt: bool = True
+    bounces: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +147,17 @@ class Light:
     # q3map2's backsplash: a point light in front of an area light, which lights the emitting
     # surface itself. The values are its fraction of `strength` and its distance.
     backsplash: tuple[float, float] = (0.0, 0.0)
+    aim_scale: float = 1.0  # As `angle_scale`, for the angle at which light leaves an area light.
+    is_two_sided: bool = False  # Whether an area light shines backwards too.
     shadows: bool = True
     # If True, the light raises the points that it reaches to a minimum level, instead of adding.
     is_minlight: bool = False
     is_on: bool = True  # Whether the light is on when the level starts.
     style: str = ""
+    switch: str = ""  # The name by which the game switches the light, if it can.
+    dirt: Dirt = Dirt()  # noqa: RUF009
+    # The compiler ignores the light wherever less than this fraction of its strength arrives.
+    gate: float = 0.0
 
 
 class PlacedLight(NamedTuple):
@@ -126,6 +186,8 @@ class WorldLight(NamedTuple):
     ambient: Colour = BLACK  # Light that is added everywhere.
     has_shader_suns: bool = True
     floodlight: Floodlight | None = None
+    dirt: WorldDirt = WorldDirt()
+    bounce: Bounce = Bounce()
 
 
 class SurfaceLights(NamedTuple):
@@ -140,10 +202,15 @@ class SurfaceLights(NamedTuple):
     # strength.
     backsplash: float = 0.0
     sky_gain: float = 1.0  # The light on a floor under an emissive sky, for each unit of strength.
+    # If True, a sky face shines equally in all directions, with half the strength of another face.
+    sky_shines_evenly: bool = False
     # What a light entity with a `_surface` key does by default. If True, it makes the named texture
     # emit light. If False, copies of the light are spread over the faces with that texture.
     radiates: bool = False
     reads_rad_files: bool = False  # If True, Half-Life's .rad files list emissive textures too.
+    # The compiler makes a light of each triangle, and ignores one that adds less than this.
+    gate: float = 0.0
+    two_sided: bool = False  # If True, a fog or a shader without culling shines from both sides.
 
 
 def is_light_class(entity: GameEntity) -> bool:
@@ -161,13 +228,25 @@ class LightRules:
     # Reads a light entity. The second argument is worldspawn.
     read: Callable[[GameEntity, KeyValues], PlacedLight]
     read_world: Callable[[KeyValues], WorldLight] = lambda _: WorldLight()
+    # The keys that give one of worldspawn's lights, by its name, a strength, and perhaps a colour
+    # and a direction. The minlight's name is "Ambient".
+    world_keys: Callable[
+        [KeyValues, str, float, Colour | None, Floats | None], Mapping[str, str | None]
+    ] = lambda *_: {}
+    # The keys that make a new light fade most like Blender's lamps, given how far its walls are.
+    plain_falloff: Callable[[float], Mapping[str, str]] = lambda _: {}
+    fade_key: str = ""  # The key that multiplies how fast a linear light fades.
     is_light: Callable[[GameEntity], bool] = is_light_class
     # Whether an entity's brushes or model cast shadows, given whether it is part of the world.
     casts_shadows: Callable[[GameEntity, bool], bool]
     # The compiler treats a liquid whose texture is missing as opaque.
     liquids_need_textures: bool = False
-    # Reads the minlight of a brush entity's own faces.
-    minlight_of: Callable[[GameEntity], Colour] = lambda _: BLACK
+    # If True, a shader casts a shadow unless it is `trans`, and a shader with `alphashadow` casts
+    # its image's. If False, whatever looks solid casts a shadow, and so does a fence's image.
+    shadows_by_parms: bool = False
+    # If True, negative lights are subtracted after the minlight, and so can darken it.
+    subtracts_last: bool = False
+    read_brush_entity: Callable[[GameEntity], EntityLight] = lambda _: EntityLight()
     surfaces: SurfaceLights = SurfaceLights()  # noqa: RUF009
     # The classes whose models count as level geometry when lighting, so they can emit light and
     # cast shadows.
@@ -237,6 +316,10 @@ def linear(strength: float, fade: float) -> Falloff:
     return Falloff(max(abs(strength) / max(fade, MIN_FADE), 1.0))
 
 
+def lamp_distance_keys(distance: float) -> Mapping[str, str]:
+    return {LAMP_DISTANCE: str(round(distance))}
+
+
 def as_spot(light: Light, cone: float, inner_cone: float = 0) -> Light:
     cone = min(max(cone, 1), 360)
     inner_cone = inner_cone if 0 < inner_cone < cone else 0
@@ -245,16 +328,18 @@ def as_spot(light: Light, cone: float, inner_cone: float = 0) -> Light:
 
 def as_sun(light: Light, spread: float = 0.0) -> Light:
     """Make a light a sun. `spread` is the half angle of its penumbra."""
-    return replace(light, kind=LightKind.SUN, falloff=Falloff(), cone=min(max(2 * spread, 0), 180))
+    cone = min(max(2 * spread, 0), 180)
+    return replace(light, kind=LightKind.SUN, falloff=Falloff(), cone=cone, gate=0.0)
 
 
 def with_switch_and_style(light: Light, entity: GameEntity) -> Light:
-    """Set a light's `is_on` and `style`.
+    """Set a light's `is_on`, `switch` and `style`.
 
     A light with a `targetname` may start switched off, and ignores its `style` key.
     """
     if entity.link_name and entity.classname in ("light", "light_fluoro", "light_spot"):
-        light = replace(light, is_on=not int(entity.number("spawnflags")) & 1)
+        is_on = not int(entity.number("spawnflags")) & 1
+        light = replace(light, is_on=is_on, switch=entity.link_name)
     number = 0 if entity.link_name else int(entity.number(find_key(entity, "style")))
     number = number or 10 * (entity.classname == "light_fluorospark")
     pattern = entity.get("pattern")[:_MAX_PATTERN]

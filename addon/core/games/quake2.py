@@ -78,6 +78,10 @@ _LIGHTS = EricwLights(
     minlight_is_fraction=True,
     radiates=True,
     liquids_need_textures=False,
+    bounces=1,
+    bounce_scale=0.85,
+    bounce_colour_scale=0.5,
+    bounces_styles=True,
 )
 # The engine pads a brush entity's bounding box by 1 unit on every side, so it is 2 units larger.
 _MARGIN = 2.0

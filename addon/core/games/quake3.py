@@ -3,12 +3,13 @@
 import math
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, lengths
-from ..formats.map.formatter import Dialect, number
-from ..formats.map.records import FaceFormat, MapFile
+from ..arrays import Colour, Floats, lengths
+from ..formats.map.formatter import Dialect, number, numbers
+from ..formats.map.records import Entity, FaceFormat, MapFile
 from ..formats.shaders.records import Floodlight
 from ..geometry.rotations import facing
 from . import GAMES
@@ -16,13 +17,19 @@ from .classes.quake3 import CLASSES
 from .contents import NON_PLAYER_CLIP, Content, ContentRules, Rule
 from .entities import EntityRules, GameEntity, KeyValues
 from .lights import (
+    BRIGHTEST,
     DEFAULT_STRENGTH,
+    LAMP_DISTANCE,
+    MIN_FADE,
+    Bounce,
     Falloff,
     Light,
     LightKind,
     LightRules,
     PlacedLight,
     SurfaceLights,
+    Tone,
+    WorldDirt,
     WorldLight,
     as_spot,
     as_sun,
@@ -30,6 +37,7 @@ from .lights import (
     colour_of,
     find_key,
     is_light_class,
+    lamp_distance_keys,
     linear,
     ratios,
     scale_colour,
@@ -94,6 +102,11 @@ _TEXTURE = re.compile(r"(?:textures/)?(?:common|system|base_\w+|gothic_\w+|skies
 _CLASSES = frozenset({"misc_model", "target_position", "target_location", "trigger_fog"})
 # q3map2's `pointScale`: a point light adds `strength * 7500 / distance ** 2`.
 _POINT_SCALE = 7500
+# q3map2 ignores a point light where it adds less than this. With `-fast`, which nearly every
+# released level is compiled with, it ignores each triangle of a glowing surface there too.
+_GATE = 1.0
+# A white face passes on this fraction of its light. `-bounce 8` is the usual option.
+_BOUNCE = Bounce(passes=8, gain=0.55)
 # The engine pads a brush entity's bounding box by 1 unit on every side, so it is 2 units larger.
 _MARGIN = 2.0
 _GRAVITY = 800.0
@@ -125,8 +138,17 @@ def _read_light(entity: GameEntity, world: KeyValues) -> PlacedLight:
     offset, flags = entity.offset_to_target(), int(entity.number("spawnflags"))
     colour = colour_of(entity, "_color", bytes_or_fractions if flags & 32 else ratios, colour)
     # q3map2 cuts a light off at the distance where it has fallen to 1.
-    falloff = Falloff(power=2, unit=_POINT_SCALE**0.5, envelope=abs(strength * _POINT_SCALE) ** 0.5)
-    light = Light(LightKind.POINT, strength, colour, falloff)
+    envelope = abs(strength * _POINT_SCALE / _GATE) ** 0.5
+    falloff = Falloff(
+        power=2,
+        unit=_POINT_SCALE**0.5,
+        envelope=envelope,
+        lamp_distance=entity.number(LAMP_DISTANCE),
+        nearest=16.0,
+    )
+    light = Light(
+        LightKind.POINT, strength, colour, falloff, gate=_GATE / max(abs(strength), MIN_FADE)
+    )
     if offset is not None and entity.number("_sun"):
         return PlacedLight(as_sun(light, entity.number("_deviance")), facing(offset))
     if offset is not None:
@@ -152,19 +174,42 @@ def _light_shape(entity: GameEntity, kind: LightKind, cone: float) -> Keys:
 
 def _read_world(world: KeyValues) -> WorldLight:
     colour = colour_of(world, "_color", ratios)
+    # q3map2 keeps its command line in this key, so a compiled or a decompiled level has it.
+    words = world.get("_q3map2_cmdline").lower().split()
+
+    def option(name: str, default: float, low: float, high: float) -> float:
+        after = [value for word, value in pairwise(words) if word == f"-{name}"]
+        given = KeyValues(Entity(0, ((name, after[-1] if after else ""),))).number(name, default)
+        return min(max(given, low), high)
+
+    gamma, compensation = option("gamma", 1, 0.1, 10), option("compensate", 1, 0.1, 10)
+    passes = int(option("bounce", 0, 0, _BOUNCE.passes))
     return WorldLight(
+        tone=Tone(compensation**-gamma, 1 / gamma, min(BRIGHTEST / compensation, BRIGHTEST)),
+        dirt=WorldDirt(is_on="-dirty" in words),
         minlight=scale_colour(colour, max(world.number("_minlight"), 0)),
         ambient=scale_colour(colour, max(world.number(find_key(world, "ambient")), 0)),
+        bounce=_BOUNCE._replace(is_on=passes > 0, passes=passes or _BOUNCE.passes),
         has_shader_suns=not world.number("_noshadersun"),
         floodlight=_floodlight(world.numbers("_floodlight")) if world.get("_floodlight") else None,
     )
 
 
-def _floodlight(numbers: list[float]) -> Floodlight:
+def _ambient_keys(
+    world: KeyValues, _: str, strength: float, hue: Colour | None, *__: object
+) -> Keys:
+    """Scale `_minlight` and `_ambient` alike, so that the larger of them is `strength`."""
+    given = {key: world.number(key) for key in ("_minlight", find_key(world, "ambient"))}
+    factor = strength / max(given.values())
+    keys = {key: number(round(value * factor, 3)) for key, value in given.items() if value > 0}
+    return keys | ({"_color": numbers(round(each, 4) for each in hue)} if hue else {})
+
+
+def _floodlight(given: list[float]) -> Floodlight:
     """Parse `_floodlight`: red, green, blue, distance and strength. A 0 selects the default."""
     # An omitted strength is 512, but a strength of 0 is 128.
     left_out = [0.0, 0.0, 0.0, 0.0, 512.0]
-    *colour, distance, strength = [*numbers, *left_out[len(numbers) :]][:5]
+    *colour, distance, strength = [*given, *left_out[len(given) :]][:5]
     hue = ratios(colour) if any(colour) else (0.94, 0.94, 1.0)
     return Floodlight(
         scale_colour(hue, strength if strength >= 1 else 128), distance if distance >= 1 else 1024
@@ -252,12 +297,23 @@ PROFILE = GameProfile(
     lights=LightRules(
         read=_read_light,
         read_world=_read_world,
+        world_keys=_ambient_keys,
+        plain_falloff=lamp_distance_keys,
+        fade_key="fade",
         is_light=_is_light,
         casts_shadows=_casts_shadows,
-        surfaces=SurfaceLights(gain=0.75 / math.pi, tint=ratios, backsplash=0.05, sky_gain=0.75),
+        surfaces=SurfaceLights(
+            gain=0.75 / math.pi,
+            tint=ratios,
+            backsplash=0.05,
+            sky_gain=0.75,
+            gate=_GATE,
+            two_sided=True,
+        ),
+        shadows_by_parms=True,
         static_classes=("misc_model",),
         full=64.0,
-        exposure=3.0,
+        exposure=1.0,
     ),
     movers=_MOVERS,
     logic=LogicRules(

@@ -30,6 +30,12 @@ def facing(direction: Floats) -> Floats:
     return euler(-math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(y, x)), 0)
 
 
+def spiral(heights: Floats) -> Floats:
+    """Return unit vectors with these Z values, each turned by the golden angle from the last."""
+    azimuths, radii = np.arange(len(heights)) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(azimuths), radii * np.sin(azimuths), heights])
+
+
 def transform(rotation: Floats | None, origin: Floats) -> Floats:
     """Return the (4, 4) matrix that rotates and then translates to `origin`."""
     matrix = _IDENTITY.copy()

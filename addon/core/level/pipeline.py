@@ -57,7 +57,8 @@ def load_level(
     start_stage("Reading")
     path, chosen = chosen_map(path), chosen or UserPaths.of(options)
     read = SOURCE_READERS.get(path.suffix.lower(), read_map_source)
-    loaded = read(path, options, chosen, tools.decode, memo or Memo(), data)
+    memo = memo or Memo()
+    loaded = read(path, options, chosen, tools.decode, memo, data)
     table, problems = loaded.table, list(loaded.problems)
     nodes = mesh_nodes(loaded, options)
     if options.shares_meshes:
@@ -75,7 +76,7 @@ def load_level(
     loaded.resources.search.report_missing(assets.material)
 
     start_stage("Lighting")
-    lighting = level_lighting(table, loaded.faces, nodes, surface_types, tools)
+    lighting = level_lighting(loaded, nodes, surface_types, tools)
     light_map = None
     if loaded.light:
         nodes, light_map = loaded.light.on_models(nodes), loaded.light.light_map
@@ -86,7 +87,7 @@ def load_level(
         )
     elif options.lighting == "LIGHTMAP" and tools.make_caster:
         start_stage("Baking light")
-        nodes, light_map = bake_level(loaded, nodes, surface_types, lighting, tools.make_caster)
+        nodes, light_map = bake_level(loaded, nodes, surface_types, options, tools, memo)
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(table, lamps)
 

@@ -15,7 +15,7 @@ from ..arrays import Colour, Floats, unit
 from ..formats.images.image import GAMMA
 from ..formats.map.records import Pairs
 from ..games.entities import GameEntity
-from ..games.lights import LightKind, ratios
+from ..games.lights import LAMP_DISTANCE, Light, LightKind, find_key, ratios
 from ..games.models import model_axes, model_scale
 from ..games.movers import direction_of, game_angles
 from ..games.profile import Keys
@@ -208,6 +208,9 @@ def _turned_direction(entity: GameEntity, axes: Floats, context: WritingContext)
 _WEAKEST, _STRONGEST, _DIGITS = 1e-3, 1e7, 4
 # A light is reported if its keys miss the wanted intensity by more than this fraction.
 _SAME_BRIGHTNESS = 0.02
+# A falloff whose power is within this of the inverse square's needs no `LAMP_DISTANCE`.
+_NEARLY_SQUARE = 0.3
+_FALLOFF_KEYS = ("delay", "wait", "falloff", "fade", "light_radius")
 
 
 class WantedLamp(NamedTuple):
@@ -218,6 +221,9 @@ class WantedLamp(NamedTuple):
     intensity: float | None = None  # As in `Lamp`, for a colour whose largest channel is 1.
     cone: float | None = None  # A spot's whole angle, in degrees.
     rotation: Floats | None = None
+    # For a new lamp, which lacks the game's falloff: the typical distance to the walls round it.
+    wall_distance: float | None = None
+    keeps_falloff: bool = False  # True if the lamp has the falloff nodes of its light as it is.
 
 
 class LightKeys:
@@ -228,11 +234,14 @@ class LightKeys:
         self._gamma = GAMMA * world.tone.gamma
 
     def lamp_of(self, pairs: Pairs) -> Lamp:
-        entity = read_entity(pairs, self._context)
-        return self._lamps.of(self._rules.read(entity, self._context.world).light)
+        return self._lamps.of(self._light_of(pairs))
+
+    def _light_of(self, pairs: Pairs) -> Light:
+        return self._rules.read(read_entity(pairs, self._context), self._context.world).light
 
     def with_lamp(self, pairs: Pairs, wanted: WantedLamp, name: str) -> Pairs:
-        context, writing, lamp = self._context, self._context.game.writing, self.lamp_of(pairs)
+        context, writing = self._context, self._context.game.writing
+        lamp = self.lamp_of(pairs)
         has_new_cone = wanted.cone is not None and abs(wanted.cone - lamp.angle) > 1e-2
         if wanted.kind is not lamp.kind or (wanted.kind is LightKind.SPOT and has_new_cone):
             entity, cone = read_entity(pairs, context), wanted.cone or lamp.angle
@@ -246,23 +255,65 @@ class LightKeys:
             context.note(name, "is a kind of light that its keys cannot make it")
         return self._with_brightness(pairs, wanted, lamp, name)
 
+    def _falloff_keys(self, pairs: Pairs, wanted: WantedLamp, before: Lamp) -> Keys:
+        """Return the keys by which a light goes on fading as its lamp does now."""
+        if wanted.kind is LightKind.SUN:
+            return {}
+        if wanted.wall_distance:
+            # A falloff that the user has chosen with a key stays.
+            has_own = any(key.lower().lstrip("_") in _FALLOFF_KEYS for key, _ in pairs)
+            return {} if has_own else self._rules.plain_falloff(wanted.wall_distance)
+        if wanted.keeps_falloff and before.falloff and before.falloff.power < -2 - _NEARLY_SQUARE:
+            return {LAMP_DISTANCE: f"{before.falloff.distance:.{_DIGITS}g}"}
+        return {}
+
     def _forward(self, entity: GameEntity) -> Floats:
         return self._rules.read(entity, self._context.world).rotation[:, :1]
 
     def _with_brightness(self, pairs: Pairs, wanted: WantedLamp, before: Lamp, name: str) -> Pairs:
-        """Set the colour, and bisect for the strength that gives the wanted intensity."""
+        """Set the colour, and the strength that gives the wanted intensity."""
         lamp, hue = self.lamp_of(pairs), None
         intensity = before.intensity if wanted.intensity is None else wanted.intensity
         if wanted.colour and not np.allclose(ratios(wanted.colour), lamp.colour, atol=1e-4):
             red, green, blue = (value ** (1 / self._gamma) for value in ratios(wanted.colour))
             hue = red, green, blue
-        if hue is None and math.isclose(intensity, lamp.intensity, rel_tol=1e-4):
+        is_as_bright = (
+            math.isclose(intensity, lamp.intensity, rel_tol=1e-4) and not wanted.wall_distance
+        )
+        if hue is None and is_as_bright:
             return pairs
+        # A lamp's power does not change how it fades, so try first to keep that as it is.
+        kept = (
+            pairs if is_as_bright else with_keys(pairs, self._falloff_keys(pairs, wanted, before))
+        )
+        keeps_range = self._rules.fade_key and intensity and wanted.keeps_falloff
+        old_range = self._light_of(pairs).falloff.range if keeps_range else math.inf
+        free = with_keys(pairs, {LAMP_DISTANCE: None})
+        for start, light_range in ((kept, old_range), (free, math.inf)):
+            found = self._with_intensity(start, intensity, hue, light_range)
+            result = self.lamp_of(found).intensity
+            if math.isclose(result, intensity, rel_tol=_SAME_BRIGHTNESS, abs_tol=1e-6):
+                return found
+        self._context.note(name, "has a strength that its game cannot give it")
+        return found
+
+    def _with_intensity(
+        self, pairs: Pairs, intensity: float, hue: Colour | None, light_range: float
+    ) -> Pairs:
+        """Bisect for the strength. If `light_range` is finite, a linear light keeps that range."""
         entity = read_entity(pairs, self._context)
 
         def with_strength(strength: float) -> Pairs:
             digits = float(f"{math.copysign(strength, intensity):.{_DIGITS}g}")
-            return with_keys(pairs, self._context.game.writing.light_strength(entity, digits, hue))
+            found = with_keys(pairs, self._context.game.writing.light_strength(entity, digits, hue))
+            if math.isinf(light_range):
+                return found
+            growth, key = (
+                self._light_of(found).falloff.range / light_range,
+                find_key(entity, self._rules.fade_key),
+            )
+            fade = f"{(entity.number(key) or 1) * growth:.{_DIGITS}g}"
+            return found if math.isclose(growth, 1, rel_tol=1e-3) else with_keys(found, {key: fade})
 
         low, high = _WEAKEST, _STRONGEST
         while high > low * (1 + 0.1**_DIGITS):
@@ -270,11 +321,7 @@ class LightKeys:
             result = self.lamp_of(with_strength(middle)).intensity
             is_dim = abs(result) < abs(intensity) * (1 - 1e-5)
             low, high = (middle, high) if is_dim else (low, middle)
-        found = with_strength(high if high < _STRONGEST else 10**_DIGITS)
-        result = self.lamp_of(found).intensity
-        if not math.isclose(result, intensity, rel_tol=_SAME_BRIGHTNESS, abs_tol=1e-6):
-            self._context.note(name, "has a strength that its game cannot give it")
-        return found
+        return with_strength(high if high < _STRONGEST else 10**_DIGITS)
 
 
 def aim_keys(origin: Floats, rotation: Floats, distance: float) -> dict[str, str]:

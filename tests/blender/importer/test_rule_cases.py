@@ -98,7 +98,7 @@ def test_case(tmp_path, path, checks):
         return any(problem.kind == "leak" for problem in problems)
 
     def is_lit(rows):
-        api.import_map(path, scale=1, lighting="LIGHTMAP")
+        api.import_map(path, scale=1, lighting="LIGHTMAP", bounce="OFF")
         points, values = np.hsplit(np.array(rows, float), 2)
         return are_close(baked_at(points), values).all()
 

@@ -144,3 +144,17 @@ def test_the_lamps_of_a_surface_share_a_light_and_follow_the_map_together(tmp_pa
     reload()
     assert (lamps(), list(bpy.data.lights), conflicts(root)) == ([light] * 12, [light], [])
     assert light.energy > power
+
+
+def test_a_wide_surface_has_as_many_lamps_as_the_compiler_has_lights(tmp_path):
+    """ericw-tools 2.0 makes 9 lights on this pool, since qbsp cuts its face at 224 units."""
+    pool, template = box((0, 0, 0), (256, 256, 64), "*slime"), entity("light", _surface="*slime")
+    import_map(save(tmp_path, world(*room(), pool), template))
+    assert sum(each.type == "LIGHT" for each in bpy.data.objects) == 9
+
+
+def test_a_liquid_without_its_texture_stops_a_lamps_light(tmp_path):
+    pool, light = box((0, 0, 0), (256, 256, 64), "*water"), entity("light", origin="128 128 128")
+    import_map(save(tmp_path, world(*room(), pool), light), scale=1)
+    below, above = lamp_light_at([(128, 128, 0), (128, 128, 256)], [(0, 0, 1), (0, 0, -1)])[:, 0]
+    assert below < 0.2 * above

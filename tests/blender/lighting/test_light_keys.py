@@ -38,7 +38,7 @@ def lamp(classname="light", **keys):
 def baked(folder, game, *entities, **world_keys):
     """Bake the floor, and return the red, green and blue at the sample point."""
     path = save(folder, world(box(*FLOOR), **world_keys), *entities)
-    import_map(path, scale=1, lighting="LIGHTMAP", game=game)
+    import_map(path, scale=1, lighting="LIGHTMAP", bounce="OFF", game=game)
     return baked_at([(160, 0, 0)])[0]
 
 

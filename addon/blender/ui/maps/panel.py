@@ -8,9 +8,11 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Object, UILayout
 
+from ....core.paths import is_compiled
 from ....core.problems import Problem
 from ....core.reload.manifest import ALL_PAIRS
 from ...stored import Conflict, StoredMap, maps_in
+from .bake_light import BakeMapLight
 from .edit_brushes import EditBrushes
 from .export_operators import ExportBrushMap, draw_export_buttons
 from .import_map import ImportBrushMap
@@ -157,6 +159,8 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     write.collection, write.filepath = name, settings.filepath
     if stored.has_edited_text:
         _draw_text(layout, "Edited brushes are not written yet", width, icon="INFO")
+    if not is_compiled(stored.path):
+        layout.operator(BakeMapLight.bl_idname, icon="LIGHT").collection = name
     draw_export_buttons(layout, "Export for {}", icon="EXPORT")
     layout.prop(settings, "reload_on_save")
     _draw_switches(layout, stored)

@@ -7,6 +7,7 @@ from bpy.types import Context
 
 from . import edit_brushes
 from .assets import ForgetAsset, UseCollection, UseMaterial, VIEW3D_PT_brush_assets
+from .bake_light import BakeMapLight
 from .export_operators import CopyAsBrushes, ExportBrushMap, ExportLevel, draw_export_buttons
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
@@ -25,6 +26,7 @@ _CLASSES = (
     ExportBrushMap,
     CopyAsBrushes,
     edit_brushes.EditBrushes,
+    BakeMapLight,
     LocateTextures,
     AddShownFolder,
     InspectMapFace,
@@ -52,6 +54,7 @@ def _add_to_export_menu(menu: Any, context: Context) -> None:
 
 def _add_to_object_menu(menu: Any, context: Context) -> None:
     menu.layout.operator(edit_brushes.EditBrushes.bl_idname, icon="EDITMODE_HLT")
+    menu.layout.operator(BakeMapLight.bl_idname, icon="LIGHT")
     menu.layout.operator(CopyAsBrushes.bl_idname, icon="COPYDOWN")
 
 

@@ -10,6 +10,7 @@ from bpy.types import Context, WindowManager
 from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
 from ...stored import StoredMap, maps_among, maps_in, note_paths_from, own_writes
+from .bake_light import bake_again
 from .edit_brushes import finish_editing
 from .inspect_face import clicked
 from .progress_operator import StagedOperator
@@ -86,6 +87,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
             failures[source.root.session_uid] = message
             messages.append(f'"{source.root.name}" is left as it was: {message}')
         self.report_failures(messages, results)
+        bake_again(self, [StoredMap(each.imported.collection) for each in results[0]])
 
 
 # Reload on Save: a timer reloads a map once the level editor has saved it.

@@ -20,7 +20,7 @@ SETTINGS = "brushwork"  # `BrushworkMapSettings` is registered on collections un
 _COMMON = ("scale", "surfaces", "lighting", "texture_paths")
 _FOLDED = {
     "Geometry": ("split", "tool_faces", "tool_textures", "patch_tolerance", "lightmap_uvs"),
-    "Textures and Light": ("game", "crisp_pixels", "light_strength"),
+    "Textures and Light": ("game", "crisp_pixels", "light_strength", "bounce", "dirt"),
     "Entities": ("outliner", "models", "definitions", "assets"),
     "Game Engine": ("collision", "animate_movers"),
 }

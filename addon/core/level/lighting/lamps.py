@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Colour
+from ...arrays import Colour, group_sums, lengths, run_heads
 from ...formats.images.image import GAMMA
 from ...games.lights import (
     BRIGHTEST,
@@ -29,11 +29,14 @@ from ..entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
 from .lights import DOME_ON_FLOOR, LevelLight, Lighting
 
-# Only this many of the strongest surface lights become lamps, because EEVEE limits shadows.
+# Surfaces get no more lamps than this, because EEVEE limits shadows.
 MAX_SURFACE_LAMPS = 400
+# The widths of the cubes, tried in turn, in each of which a texture's lights merge into one lamp.
+_MERGE_CELLS = (96.0, 128.0, 192.0, 256.0, 384.0, 512.0)
 # Two brightnesses on the light map's scale of 0 to 255. A lamp is calibrated to match the game
 # where its light is `_TYPICAL`. Its range is based on the distance at which it fades to `_DIM`.
 _TYPICAL, _DIM = 48.0, 6.0
+_USUAL_FULL = 128.0  # A game whose `full` is lower has darker light maps.
 _ENDLESS_DISTANCE, _MAX_DISTANCE = 512.0, 1e6
 # The largest lamp radius, which is about how close mappers put lights to walls. It softens the hot
 # spot that EEVEE would draw on the wall. A larger lamp would shine through thin walls.
@@ -59,7 +62,9 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
     lamps, nodes = Lamps(lighting, strength), []
     lights = [each for each in lighting.lights if not each.is_surface]
     surfaces = [each for each in lighting.lights if each.is_surface]
-    lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
+    lights += sorted(_thinned(surfaces), key=lambda each: -lamps.intensity(each.light))[
+        :MAX_SURFACE_LAMPS
+    ]
     alike: dict[tuple[str, Light], int] = {}
     ambient = list(_ambient_suns(lighting))
     for each in [*lights, *ambient, *lighting.omitted]:
@@ -75,6 +80,44 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
             lamp = replace(lamp, bounces=False)
         nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, data_id=data_id))
     return nodes
+
+
+def _thinned(lights: list[LevelLight]) -> list[LevelLight]:
+    """Merge neighbouring surface lights until there are few enough, or they are too far apart."""
+    if len(lights) <= MAX_SURFACE_LAMPS:
+        return lights
+    matrices, kinds = np.array([each.matrix for each in lights]), dict[object, int]()
+    labels = [
+        kinds.setdefault((e.name, e.light.colour, e.light.falloff), len(kinds)) for e in lights
+    ]
+    origins, facings = matrices[:, :3, 3], matrices[:, :3, 0].round()
+    for cell in _MERGE_CELLS:
+        keys = np.column_stack([labels, origins // cell, facings])
+        groups = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        if groups.max() < MAX_SURFACE_LAMPS:
+            break
+    counts = np.bincount(groups)
+    gaps = lengths(origins - (group_sums(groups, origins) / counts[:, np.newaxis])[groups])
+    spreads = np.sqrt(np.bincount(groups, gaps**2) / counts).round(-1).tolist()
+    strengths = np.bincount(groups, [each.light.strength for each in lights]).tolist()
+    # The lamp takes the place of the light nearest the middle, which itself may be in a wall.
+    order = np.lexsort((gaps, groups))
+    merged = []
+    for index, strength, spread in zip(
+        order[run_heads(groups[order])].tolist(), strengths, spreads, strict=True
+    ):
+        light = lights[index].light
+        if light.kind is LightKind.AREA:
+            light = replace(light, strength=strength)
+        elif not light.is_minlight:
+            # The same light is spread over a wider circle.
+            falloff = replace(light.falloff, range=light.falloff.range + spread)
+            dilution = (
+                (light.falloff.range / falloff.range) ** 2 if math.isfinite(falloff.range) else 1
+            )
+            light = replace(light, strength=strength * dilution, falloff=falloff)
+        merged.append(lights[index]._replace(light=light))
+    return merged
 
 
 def _ambient_suns(lighting: Lighting) -> Iterator[LevelLight]:
@@ -102,6 +145,7 @@ class Lamps:
             BRIGHTEST * (value / BRIGHTEST) ** (1 / self._tone.gamma) / (self._tone.scale or 1)
             for value in (_TYPICAL, _DIM, min(self._tone.peak, OVERBRIGHT * rules.full))
         )
+        self._on_areas = self._typical * rules.full / _USUAL_FULL
         self._known: dict[Light, Lamp] = {}
 
     def intensity(self, light: Light) -> float:
@@ -135,8 +179,8 @@ class Lamps:
         max_range = min(light.falloff.distance_to(self._dim / size), _MAX_DISTANCE)
         if light.kind is LightKind.AREA:
             # The area lights of one surface must add up correctly, so scale them linearly instead
-            # of applying gamma. The factor makes them match the game at the `_TYPICAL` value.
-            intensity = strength * self._brightness(self._typical) / self._typical
+            # of applying gamma. The factor makes them match the game on a typical wall.
+            intensity = strength * self._brightness(self._on_areas) / self._on_areas
             return replace(lamp, intensity=intensity, range=3 * max_range, size=light.size)
         return self._point_lamp(lamp, light, strength, max_range)
 
@@ -146,6 +190,8 @@ class Lamps:
         distance = _ENDLESS_DISTANCE
         if is_linear:
             distance, max_range = falloff.range / 2, falloff.range
+        elif falloff.lamp_distance > 0:
+            distance = max(min(falloff.lamp_distance, 0.9 * falloff.envelope), 1.0)
         elif falloff.power:
             distance = max(falloff.distance_to(self._typical / size), falloff.offset, 1.0)
         else:

@@ -18,11 +18,14 @@ from ...games.lights import (
     DOWN,
     UP,
     WHITE,
+    Bounce,
+    Dirt,
     Light,
     LightKind,
     LightRules,
     PlacedLight,
     SurfaceLights,
+    WorldDirt,
     WorldLight,
     as_sun,
     dome_key,
@@ -34,9 +37,11 @@ from ...geometry.rotations import euler, transform
 from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
 from ...materials.textures import Texture
+from ...options import ImportOptions
 from ..entities.camera import viewpoint
 
 _UNKNOWN = (0.4, 0.4, 0.4)  # The mean colour to assume for a missing image.
+_GREY = 0.5
 
 # The compilers make sky light from a dome of many suns. A floor receives this fraction of the
 # dome's strength, which is the mean sine of the suns' elevations.
@@ -62,6 +67,13 @@ class LightColours:
 
     def __init__(self, decode: Decoder = no_decoder) -> None:
         self._mean = cache(partial(_mean_colour, decode))
+
+    def reflected(self, texture: Texture, bounce: Bounce) -> Colour:
+        """Return the fraction of each channel of light that bounces off a texture."""
+        image = (texture.light_image or texture.image) if bounce.colour_scale else None
+        own = bounce.reflectivity(self._mean(image) if image else _UNKNOWN)
+        red, green, blue = (_GREY + bounce.colour_scale * (each - _GREY) for each in own)
+        return red, green, blue
 
     def of(self, texture: Texture, rules: SurfaceLights) -> Colour:
         if texture.shader.light_colour:
@@ -107,7 +119,7 @@ def find_lighting(
     keys = world_of(entities)
     world = rules.read_world(keys)
     lights = list(_entity_lights(entities, rules, keys))
-    daylight = [*world.lights, *_entity_domes(entities, rules, keys)]
+    daylight = [*world.lights, *(each[:2] for each in entity_domes(entities, rules, keys))]
     daylight += _sky_lights(skies, rules, colours or LightColours(), world)
     counts = Counter[str]()
     for name, placed in daylight:
@@ -122,6 +134,19 @@ def find_lighting(
     # Treat a map with no player start as a prefab, which should add no lamps to the scene.
     uniform_light = scale_colour(WHITE, full) if viewpoint(entities) else BLACK
     return replace(found, is_fullbright=True, uniform_light=uniform_light)
+
+
+def with_options(lighting: Lighting, options: ImportOptions) -> Lighting:
+    """Turn bounce and dirt on or off, as a compiler's command line would."""
+    bounce, dirt, lights = lighting.world.bounce, lighting.world.dirt, lighting.lights
+    if options.bounce != "AUTO":
+        bounce = bounce._replace(is_on=options.bounce == "ON")
+    if options.dirt == "ON":
+        dirt = dirt._replace(is_on=True)
+    elif options.dirt == "OFF":
+        dirt = WorldDirt()
+        lights = tuple(each._replace(light=replace(each.light, dirt=Dirt())) for each in lights)
+    return replace(lighting, world=lighting.world._replace(bounce=bounce, dirt=dirt), lights=lights)
 
 
 def world_of(entities: Sequence[GameEntity]) -> KeyValues:
@@ -142,9 +167,10 @@ def _entity_lights(
         yield LevelLight(entity.name, light, matrix, entity.record)
 
 
-def _entity_domes(
+def entity_domes(
     entities: Sequence[GameEntity], rules: LightRules, world: KeyValues
-) -> Iterator[tuple[str, PlacedLight]]:
+) -> Iterator[tuple[str, PlacedLight, GameEntity]]:
+    """Yield the sky lights that come from entities: the name, the light and the entity of each."""
     environments = [each for each in entities if each.classname == "light_environment"]
     for entity in environments[-1:]:
         sun = rules.read(entity, world).light
@@ -152,12 +178,12 @@ def _entity_domes(
         if numbers := entity.numbers("_diffuse_light"):
             strength, colour = strength_and_colour(numbers, 0)
         if sun.kind is LightKind.SUN:
-            yield "Sky", PlacedLight(_dome(strength * _ENVIRONMENT_SKY, colour), DOWN)
+            yield "Sky", PlacedLight(_dome(strength * _ENVIRONMENT_SKY, colour), DOWN), entity
     for entity in entities:
         if entity.classname.startswith("light") and dome_key(entity):
             placed = rules.read(entity, world)
             if placed.light.kind is LightKind.DOME:
-                yield "Sky" if placed.rotation is DOWN else "Lower Sky", placed
+                yield "Sky" if placed.rotation is DOWN else "Lower Sky", placed, entity
 
 
 def _sky_lights(

@@ -1,23 +1,27 @@
 """The step of an import that lights a level, with lamps or with a light map."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...games.lights import scale_colour
+from ...files.file_system import GameFileSystem
+from ...games.lights import WorldLight, scale_colour
 from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
-from ..brushes.faces import FaceTable
+from ...memo import Memo
+from ...options import ImportOptions
 from ..entities.game_map import EntityTable
 from ..light_styles import LightMap
 from ..loaded_source import LoadedSource
-from ..nodes import Model, Node, PlacedFaces, placed_faces
-from .floodlight import typical_openness
+from ..nodes import Node, PlacedFaces, placed_faces
+from .hemispheres import typical_floodlight
 from .light_map import bake
-from .lights import LightColours, Lighting, find_lighting
+from .lights import LightColours, Lighting, find_lighting, with_options
+from .scenery import Scenery, static_meshes
 from .shadows import CasterMaker, ShadowCasters, casting_entities, drawn_opaque_types
+from .subdivisions import Subdivisions
 from .surface_lights import emits, surface_lights
 
 
@@ -26,39 +30,65 @@ class BlenderTools(NamedTuple):
 
     decode: Decoder = no_decoder
     make_caster: CasterMaker | None = None
+    only_lays_out: bool = False  # If True, a bake casts no rays, and gives even light.
+
+
+def compilers_lighting(
+    table: EntityTable,
+    faces: PlacedFaces,
+    nodes: Sequence[Node],
+    surface_types: Sequence[SurfaceType],
+    decode: Decoder,
+    files: GameFileSystem | None = None,
+) -> Lighting:
+    """Find a level's lights. `faces` must include all those that glow or are sky.
+
+    Pass `files` for a bake. Its glowing surfaces then end where the compiler's do, which a lamp
+    cannot, and a sky is such a surface rather than a dome.
+    """
+    rules, colours = table.game.lights, LightColours(decode)
+    subdivision = Subdivisions(files).of if files else None
+    glows = np.array([emits(e, with_sky=bool(files)) for e in surface_types], np.bool_)
+    statics = (e for e in static_meshes(nodes, rules) if glows[list(e[0].surface_types)].any())
+    every = PlacedFaces.join([faces, *(placed_faces(*each) for each in statics)])
+    glowing = every.take(np.flatnonzero(glows[every.surface_types]))
+    face_lights = list(
+        surface_lights(glowing, surface_types, table.in_game, rules, colours, subdivision)
+    )
+    skies = [e for e in map(surface_types.__getitem__, np.unique(faces.surface_types)) if e.sky]
+    if subdivision:
+        rules = replace(rules, surfaces=rules.surfaces._replace(sky_gain=0.0))
+    return find_lighting(table.in_game, rules, skies, colours, face_lights, table.omitted)
+
+
+def _light_sources(loaded: LoadedSource, surface_types: Sequence[SurfaceType]) -> PlacedFaces:
+    is_source = np.array([emits(each) or each.sky for each in surface_types], np.bool_)
+    faces = loaded.faces
+    return faces.placed(
+        ~loaded.table.layers.is_omitted[faces.entities] & is_source[faces.surface_types]
+    )
 
 
 def level_lighting(
-    table: EntityTable,
-    faces: FaceTable,
+    loaded: LoadedSource,
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
     tools: BlenderTools,
 ) -> Lighting:
-    rules, colours = table.game.lights, LightColours(tools.decode)
-    is_there = ~table.layers.is_omitted[faces.entities]
-    is_emissive = np.array([emits(each) for each in surface_types], dtype=np.bool_)
-    sources = [faces.placed(is_there & is_emissive[faces.surface_types])]
-    for part in _static_model_faces(
-        nodes, table, lambda _, types: bool(is_emissive[list(types)].any())
-    ):
-        sources.append(part.take(np.flatnonzero(is_emissive[part.surface_types])))
-    face_lights = surface_lights(
-        PlacedFaces.join(sources), surface_types, table.in_game, rules, colours
-    )
-    used = (surface_types[index] for index in np.unique(faces.surface_types[is_there]))
-    skies = [each for each in used if each.sky]
-    found = find_lighting(table.in_game, rules, skies, colours, list(face_lights), table.omitted)
+    """Find the lights that become lamps."""
+    table, faces, rules = loaded.table, loaded.faces, loaded.table.game.lights
+    sources = _light_sources(loaded, surface_types)
+    found = compilers_lighting(table, sources, nodes, surface_types, tools.decode)
     if not (flood := found.world.floodlight):
         return found
     openness = 1.0
     if tools.make_caster:
         is_wall = drawn_opaque_types(surface_types, rules)[faces.surface_types]
-        walls = faces.placed(is_there & is_wall)
-        casters = ShadowCasters(walls.polygons, tools.make_caster)
+        walls = faces.placed(~table.layers.is_omitted[faces.entities] & is_wall)
         is_sky = np.array([each.sky for each in surface_types], np.bool_)[walls.surface_types]
+        casters = ShadowCasters(walls.polygons, is_sky, tools.make_caster)
         origins = np.reshape([e.origin for e in table.in_game if e.get("origin")], (-1, 3))
-        openness = typical_openness(origins, flood.distance, casters, is_sky)
+        openness = typical_floodlight(origins, flood.distance, casters)
     return replace(found, uniform_light=scale_colour(flood.colour, openness))
 
 
@@ -66,28 +96,36 @@ def bake_level(
     loaded: LoadedSource,
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
-    lighting: Lighting,
-    make_caster: CasterMaker,
+    options: ImportOptions,
+    tools: BlenderTools,
+    memo: Memo,
 ) -> tuple[list[Node], LightMap]:
     """Bake the light map. If the source has no brushes, its drawn faces cast the shadows."""
     table, faces = loaded.table, loaded.faces
-    blocks = drawn_opaque_types(surface_types, table.game.lights)
     if loaded.brushes:
         walls = loaded.brushes.shadow_casters()
     else:
+        blocks = drawn_opaque_types(surface_types, table.game.lights)
         casts = casting_entities(table)[faces.entities] & ~loaded.is_tool
         walls = faces.placed(casts & blocks[faces.surface_types])
-    models = PlacedFaces.join(_static_model_faces(nodes, table, lambda node, _: node.casts_shadows))
-    shadows = PlacedFaces.join([walls, models.take(np.flatnonzero(blocks[models.surface_types]))])
-    return bake(nodes, table, surface_types, lighting, shadows, make_caster)
+    sources, files = _light_sources(loaded, surface_types), loaded.resources.files
+    scenery = Scenery(nodes, table, surface_types, walls, tools.decode)
+    return bake_scenery(scenery, sources, files, options, tools, memo)
 
 
-def _static_model_faces(
-    nodes: Sequence[Node], table: EntityTable, is_wanted: Callable[[Node, tuple[int, ...]], bool]
-) -> Iterator[PlacedFaces]:
-    """Yield the faces of the static models, which the compiler makes a part of the level."""
-    classes = (*table.game.lights.static_classes, "misc_external_map")
-    for node in nodes:
-        if isinstance(node.content, Model) and node.entity and node.entity.classname in classes:
-            meshes = () if node.is_omitted else node.content.meshes
-            yield from (placed_faces(m, node) for m in meshes if is_wanted(node, m.surface_types))
+def bake_scenery(
+    scenery: Scenery,
+    sources: PlacedFaces,
+    files: GameFileSystem,
+    options: ImportOptions,
+    tools: BlenderTools,
+    memo: Memo,
+) -> tuple[list[Node], LightMap]:
+    """Bake any faces with a level's lights. `sources` must include those that glow or are sky."""
+    assert tools.make_caster
+    nodes, table, surface_types, *_ = scenery
+    if tools.only_lays_out:
+        even = Lighting(table.game.lights, WorldLight(), (), (), is_fullbright=True)
+        return bake(scenery, even, tools.make_caster, Memo())
+    lighting = compilers_lighting(table, sources, nodes, surface_types, tools.decode, files)
+    return bake(scenery, with_options(lighting, options), tools.make_caster, memo)

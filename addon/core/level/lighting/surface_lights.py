@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...geometry.clipping import split
 from ...geometry.polygons import Planes, Polygons, merge_bounds, plane_axes
 from ...geometry.rotations import facing, transform
 from ...materials.surface_types import SurfaceType
+from ...materials.textures import Texture
 from ..nodes import PlacedFaces
 from .lights import LevelLight, LightColours, world_of
 
@@ -24,6 +25,9 @@ _GRID, _MIN_STRIP = 128.0, 8.0
 # fewer and stronger lights.
 _MAX_FRAGMENTS = 4096
 _SURFACE_OFFSET, _BACKSPLASH_DISTANCE = 1.0, 23.0
+# qbsp cuts pieces `_FACE_STEP` long off a face that is longer than `_LONGEST_FACE`.
+_LONGEST_FACE, _FACE_STEP = 240.0, 224.0
+_SKY_GRID = 256.0  # A sky is far from most walls, so its lights may be as large as this.
 
 
 def surface_lights(
@@ -32,17 +36,19 @@ def surface_lights(
     entities: Sequence[GameEntity],
     rules: LightRules,
     colours: LightColours,
+    subdivision: Callable[[Texture], float] | None = None,
 ) -> Iterator[LevelLight]:
-    """Yield the lights that approximate `faces`, all of which must emit light."""
+    """Yield the lights that approximate `faces`, all of which must emit light.
+
+    With `subdivision`, which gives the size of a texture's pieces, each light has its `gate`.
+    """
     world = world_of(entities)
     patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
     for number in np.unique(faces.surface_types).tolist():
         surface = surface_types[number]
         polygons = faces.polygons.take(np.flatnonzero(faces.surface_types == number))
         grid = max(_GRID, math.sqrt(polygons.areas().sum() / _MAX_FRAGMENTS))
-        fragments, name = _cut(polygons, grid), surface.texture.name
-        if not len(fragments):
-            continue
+        name = surface.texture.name
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
         copied = [e for e in own if not e.number("_surface_radiosity", rules.surfaces.radiates)]
         # Each copy of a prefab brings its own `_surface` light. Merge identical lights into a
@@ -50,7 +56,8 @@ def surface_lights(
         kinds = Counter(
             (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
         )
-        for (light, offset), count in kinds.items():
+        fragments = _cut(_compiled_faces(polygons, grid), grid) if kinds else Polygons.join([])
+        for (light, offset), count in kinds.items() if len(fragments) else ():
             gain = (1 if light.is_minlight else count) * (grid / _GRID) ** 2
             each = replace(light, strength=light.strength * gain)
             normals = fragments.planes().normals
@@ -58,22 +65,67 @@ def surface_lights(
                 _centroids(fragments) + normals * offset, normals, strict=True
             ):
                 yield LevelLight(name, each, transform(facing(normal), origin), is_surface=True)
-        if not copied:
-            yield from _area_lights(fragments, grid, surface, rules, colours)
+        if copied:
+            continue
+        light = _glow(surface, grid, rules, colours)
+        if subdivision is None:
+            yield from _area_lights(_cut(polygons, grid), grid, light, name)
+            continue
+        size = subdivision(surface.texture) if rules.surfaces.gate else math.inf
+        grid = max(grid, min(size, _SKY_GRID)) if surface.sky else grid
+        areas = _piece_areas(polygons, size) if rules.surfaces.gate else np.ones(len(polygons))
+        for area in np.unique(areas).tolist():
+            gated = replace(light, gate=rules.surfaces.gate / (light.strength * area))
+            own_faces = polygons.take(np.flatnonzero(areas == area))
+            yield from _area_lights(_cut(own_faces, grid), grid, gated, name)
 
 
-def emits(surface: SurfaceType) -> bool:
-    return max(surface.light, surface.texture.light) > 0 and not surface.sky
+def emits(surface: SurfaceType, *, with_sky: bool = False) -> bool:
+    return max(surface.light, surface.texture.light) > 0 and (with_sky or not surface.sky)
 
 
-def _area_lights(
-    fragments: Polygons, grid: float, surface: SurfaceType, rules: LightRules, colours: LightColours
-) -> Iterator[LevelLight]:
+def _glow(surface: SurfaceType, grid: float, rules: LightRules, colours: LightColours) -> Light:
+    """Return the light of one unit of a surface's area."""
+    shape, shader = rules.surfaces, surface.texture.shader
+    percent, distance = shader.backsplash or (100 * shape.backsplash, _BACKSPLASH_DISTANCE)
+    has_backsplash = percent > 0 and not surface.sky
+    is_even = surface.sky and shape.sky_shines_evenly
+    return Light(
+        LightKind.AREA,
+        (surface.light or surface.texture.light) * shape.gain / (2 if is_even else 1),
+        colours.of(surface.texture, shape),
+        Falloff(power=2),
+        angle_scale=1.0 if is_even else shape.angle_scale,
+        aim_scale=0.0 if is_even else shape.angle_scale,
+        backsplash=(min(percent, 100) / 100, min(abs(distance), grid))
+        if has_backsplash
+        else (0, 0),
+        is_two_sided=shape.two_sided and (shader.two_sided or shader.is_volume) and not surface.sky,
+    )
+
+
+def _piece_areas(polygons: Polygons, size: float) -> Floats:
+    """Estimate the area of the pieces that q3map2 makes of each face, rounded to a few values.
+
+    It cuts a face into triangles, and halves those until no side of their box is over `size`.
+    """
+    lows, highs = polygons.bounds()
+    spans = np.maximum(highs - lows, 1e-3)
+    cells = np.sort(spans / 2 ** np.ceil(np.log2(spans / size)).clip(min=0), axis=1)
+    areas = np.minimum(polygons.areas() / (polygons.sizes - 2), cells[:, 1] * cells[:, 2])
+    rounded: Floats = 2 ** (np.rint(2 * np.log2(areas.clip(min=1))) / 2)
+    return rounded
+
+
+def _area_lights(fragments: Polygons, grid: float, light: Light, name: str) -> Iterator[LevelLight]:
     """Yield one area light per group of polygons that share a grid cell and face the same way.
 
-    Directions are compared only roughly, by rounding the normals.
+    Directions are compared only roughly, by rounding the normals. `light` has the strength of
+    one unit of area.
     """
-    vectors, centres, texture = fragments.area_vectors(), _centroids(fragments), surface.texture
+    if not len(fragments):
+        return
+    vectors, centres = fragments.area_vectors(), _centroids(fragments)
     areas, normals = lengths(vectors), unit(vectors)
     # Make the cells thin along the normal, so that polygons on different floors are not merged.
     facings = normals.round()
@@ -94,20 +146,11 @@ def _area_lights(
     sizes = np.maximum((highs - lows)[:, 1:], 1)
     sizes *= np.sqrt(np.minimum(totals / sizes.prod(axis=1), 1))[:, np.newaxis]
 
-    shape, strength = rules.surfaces, (surface.light or texture.light) * rules.surfaces.gain
-    light = Light(
-        LightKind.AREA, 0, colours.of(texture, shape), Falloff(power=2), shape.angle_scale
-    )
-    percent, distance = texture.shader.backsplash or (100 * shape.backsplash, _BACKSPLASH_DISTANCE)
     for area, origin, own, (width, height) in zip(
-        totals, origins, axes, sizes.tolist(), strict=True
+        totals.tolist(), origins, axes, sizes.tolist(), strict=True
     ):
-        area_light = replace(light, strength=strength * area, size=(width, height))
-        if percent > 0:
-            area_light = replace(
-                area_light, backsplash=(min(percent, 100) / 100, min(abs(distance), grid))
-            )
-        yield LevelLight(texture.name, area_light, transform(own.T, origin), is_surface=True)
+        area_light = replace(light, strength=light.strength * area, size=(width, height))
+        yield LevelLight(name, area_light, transform(own.T, origin), is_surface=True)
 
 
 def _centroids(polygons: Polygons) -> Floats:
@@ -117,6 +160,20 @@ def _centroids(polygons: Polygons) -> Floats:
     totals = np.add.reduceat((following + polygons.corners) / 2 * sides, polygons.starts[:-1])
     centroids: Floats = totals / np.add.reduceat(sides, polygons.starts[:-1])
     return centroids
+
+
+def _compiled_faces(polygons: Polygons, grid: float) -> Polygons:
+    """Cut faces as qbsp does to fit their light maps. Each piece then gets lights of its own."""
+    done = []
+    while len(polygons) and grid == _GRID:
+        lows, highs = polygons.bounds()
+        is_long = highs - lows > _LONGEST_FACE
+        rows = np.flatnonzero(is_long.any(axis=1))
+        done.append(polygons.take(np.flatnonzero(~is_long.any(axis=1))))
+        axes = is_long[rows].argmax(axis=1)
+        planes = Planes(np.eye(3)[axes], lows[rows, axes] + _FACE_STEP)
+        polygons = Polygons.join(split(polygons.take(rows), planes, 1e-3))
+    return Polygons.join([*done, polygons])
 
 
 def _cut(polygons: Polygons, grid: float) -> Polygons:

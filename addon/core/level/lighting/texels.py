@@ -14,6 +14,7 @@ from ...arrays import (
     lengths,
     owners_of,
     ranges,
+    run_heads,
     starts_of,
     successors,
     unit,
@@ -25,14 +26,16 @@ from ..brushes.atlas import Atlas, find_charts, pack_charts
 from ..entities.game_map import EntityTable
 from ..light_styles import GAP
 from ..nodes import Mesh, Node, PlacedFaces, placed_faces
+from .face_maps import FaceMaps
 from .shadows import is_opaque
 
 # A texel further than this from a face, in texels, cannot affect the face's filtered colour.
 _FILTER_RADIUS = 1.42
-_EDGES_PER_BATCH = 1 << 18
+_EDGES_PER_BATCH = 1 << 16
 # A texel that lies outside its face is sampled this far (in texels) inside the face's edge, because
 # a point exactly on the edge may be in an adjoining wall.
 _INSET = 0.06
+_FLAT = 0.01  # A face is flat if its corners and its normals stray no further than this.
 
 _MAX_TEXELS, _MAX_CHART = 4 << 20, 512
 
@@ -47,8 +50,11 @@ class Texels(NamedTuple):
 
 
 def find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
-    """Find each texel's face, sample point and normal. `normals` has one entry per face corner."""
-    flat, charts = Polygons(atlas.places, polygons.starts), atlas.owners
+    """Find each texel's face, sample point and normal. `normals` has one entry per face corner.
+
+    The texels are listed row by row.
+    """
+    flat, charts, width = Polygons(atlas.places, polygons.starts), atlas.owners, atlas.size[0]
     face_lows, face_highs = flat.bounds()
     lows = np.maximum(np.floor(face_lows + 1e-4).astype(np.int64), atlas.lows[charts])
     last = (atlas.lows + atlas.sizes - 1)[charts]
@@ -57,29 +63,82 @@ def find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
     # Each face's bounding box in the atlas is scanned in strips that are one texel high.
     strip_faces = owners_of(spans[:, 1])
     strip_rows = ranges(lows[:, 1], spans[:, 1])
-    parts = []
-    for batch in batches((spans[:, 0] * polygons.sizes)[strip_faces], _EDGES_PER_BATCH):
-        counts = spans[strip_faces[batch], 0]
-        faces = strip_faces[batch].repeat(counts)
-        places = np.column_stack(
-            [ranges(lows[strip_faces[batch], 0], counts), strip_rows[batch].repeat(counts)]
+    # The texels that lie well inside a face, and those that lie near one's outline.
+    inner, outer = [], []
+    for batch in batches((spans[:, 0] + 8 * polygons.sizes)[strip_faces], _EDGES_PER_BATCH):
+        faces, rows = strip_faces[batch], strip_rows[batch]
+        counts, firsts = spans[faces, 0], lows[faces, 0]
+        is_inner, is_near = _scan(flat, faces, rows, firsts, counts)
+        found = np.array(
+            [ranges(firsts, counts) + (rows * width).repeat(counts), faces.repeat(counts)]
         )
-        nearest, distances = _nearest(flat, faces, places.astype(np.float64))
-        kept = distances < _FILTER_RADIUS
-        parts.append((places[kept], faces[kept], nearest[kept], distances[kept]))
-        report_progress(0.5 * batch.stop / len(strip_faces))
-    places, faces, nearest, distances = map(np.concatenate, zip(*parts, strict=True))
-    keys = places[:, 1] * atlas.size[0] + places[:, 0]
-    order = np.lexsort((distances, keys))
-    best = order[np.unique(keys[order], return_index=True)[1]]
-    places, faces, nearest = places[best], faces[best], nearest[best]
-    points, blended_normals = np.empty((len(best), 3)), np.empty((len(best), 3))
-    values = np.hstack([polygons.corners, normals])
+        inner.append(found[:, is_inner])
+        outer.append(found[:, is_near & ~is_inner])
+        report_progress(0.3 * batch.stop / len(strip_faces))
+    owners = np.full(width * atlas.size[1], -1)
+    keys, faces = np.hstack(inner)
+    owners[keys] = faces
+    keys, faces = np.hstack(outer)
+    keys, faces = keys[owners[keys] < 0], faces[owners[keys] < 0]
+    nearest, distances = np.column_stack([keys % width, keys // width]) * 1.0, np.empty(len(keys))
     for batch in batches(polygons.sizes[faces], _EDGES_PER_BATCH):
-        blended = _interpolate(flat, values, faces[batch], nearest[batch])
-        points[batch], blended_normals[batch] = np.hsplit(blended, 2)
-        report_progress(0.5 + 0.5 * batch.stop / len(best))
-    return Texels(places, faces, points, unit(blended_normals))
+        nearest[batch], distances[batch] = _nearest(flat, faces[batch], nearest[batch])
+        report_progress(0.3 + 0.5 * batch.stop / len(faces))
+    order = np.flatnonzero(distances < _FILTER_RADIUS)
+    order = order[np.lexsort((distances[order], keys[order]))]
+    best = order[run_heads(keys[order])]
+    owners[keys[best]] = faces[best]
+
+    used = np.flatnonzero(owners >= 0)
+    places, faces = np.column_stack([used % width, used // width]), owners[used]
+    sampled = places.astype(np.float64)
+    sampled[np.searchsorted(used, keys[best])] = nearest[best]
+    maps = FaceMaps(flat, polygons.corners)
+    points, blended = maps.at(faces, sampled), normals[polygons.starts[:-1]].take(faces, axis=0)
+    # A face that is warped or smooth shaded needs the slower interpolation.
+    first_normals = normals[polygons.starts[:-1]].repeat(polygons.sizes, axis=0)
+    errors = lengths(maps.at(owners_of(polygons.sizes), flat.corners) - polygons.corners)
+    errors += lengths(normals - first_normals)
+    curved = np.flatnonzero((np.maximum.reduceat(errors, polygons.starts[:-1]) > _FLAT)[faces])
+    values = np.hstack([polygons.corners, normals])
+    for batch in batches(polygons.sizes[faces[curved]], _EDGES_PER_BATCH):
+        rows = curved[batch]
+        points[rows], smooth = np.hsplit(_interpolate(flat, values, faces[rows], sampled[rows]), 2)
+        blended[rows] = unit(smooth)
+        report_progress(0.8 + 0.2 * batch.stop / len(curved))
+    return Texels(places, faces, points, blended)
+
+
+def _scan(
+    flat: Polygons, faces: Ints, rows: Ints, firsts: Ints, counts: Ints
+) -> tuple[Bools, Bools]:
+    """Scan strips of `counts` texels, each in one row of the atlas, against their faces' edges.
+
+    Returns whether each texel is well inside its face, and whether it may be near an edge.
+    """
+    sizes, starts = flat.sizes[faces], starts_of(counts)
+    strips = owners_of(sizes)
+    edges = ranges(flat.starts[faces], sizes)
+    xs, ys = flat.corners[edges, 0] - firsts[strips], flat.corners[edges, 1] - rows[strips]
+    following = successors(starts_of(sizes))
+    across, up = xs[following] - xs, ys[following] - ys
+    up[np.abs(up) < 1e-9] = 1e-9
+
+    def counted(chosen: Ints, places: Floats) -> Ints:
+        """Count for each texel the `places` along the chosen edges' strips that come before it."""
+        steps = np.ceil(places).clip(0, counts[strips[chosen]]).astype(np.int64)
+        return np.bincount(starts[strips[chosen]] + steps, minlength=starts[-1] + 1).cumsum()[:-1]
+
+    def are_near(radius: float) -> Bools:
+        ends = (np.array([[-radius], [radius]]) - ys) / up
+        chosen = np.flatnonzero((ends.max(axis=0) >= 0) & (ends.min(axis=0) <= 1))
+        places = xs[chosen] + across[chosen] * ends[:, chosen].clip(0, 1)
+        lefts, rights = places.min(axis=0) - radius, places.max(axis=0) + radius
+        return counted(chosen, lefts) > counted(chosen, rights)
+
+    crossing = np.flatnonzero((ys > 0) != (ys[following] > 0))
+    is_inside = counted(crossing, (xs - across * ys / up)[crossing]) % 2 == 1
+    return is_inside & ~are_near(_INSET), are_near(_FILTER_RADIUS)
 
 
 def _spokes(flat: Polygons, faces: Ints, places: Floats) -> tuple[Floats, Floats, Ints, Ints]:
@@ -160,10 +219,7 @@ class LitFaces:
         numbers = {entity.record: number for number, entity in enumerate(table.entities)}
         entities = np.array([numbers[node.entity] for node in nodes if node.entity], np.int64)
         owners, layers = owners_of(counts)[rows], table.layers
-        minlight = [
-            table.game.lights.minlight_of(table.entities[each]) for each in entities.tolist()
-        ]
-        self.minlight = np.reshape(minlight, (-1, 3))[owners]
+        self.owners = owners  # For each face, the index of its node.
         self.groups = np.where(layers.is_world, -1, layers.bodies)[entities[owners]] + 1
         patches = [mesh.sources.patches for mesh in meshes if mesh.sources]
         self.patches = np.concatenate([np.empty(0, np.int64), *patches])[rows]

@@ -1,254 +1,230 @@
-"""Adds up the light at many points, with few shadow rays.
+"""Adds up the direct light of points, spots, surfaces and suns, with few shadow rays.
 
-The points are grouped in small blocks. If a light adds little to a block, shadow rays are cast from
-the block's corners only. The other points are tested if only some corners are in shadow.
+The samples are grouped in blocks, and all the work is done on *pairs* of an emitter and a block.
+Rays are cast from only a few of a block's samples, fewer the fainter the light is there. The other
+samples are tested if some of those are in shadow and some are not.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, dot, lengths, unit
-from ...games.lights import Falloff, Light, LightKind
-from ...geometry.boxes import BoxIndex
+from ...arrays import (
+    Bools,
+    Floats,
+    Ints,
+    batches,
+    dot,
+    lengths,
+    order_by,
+    run_bounds,
+    run_heads,
+    unit,
+)
+from ...geometry.rotations import spiral
 from ...progress import report_progress
+from .emitters import Emitters, emitters_of
 from .lights import LevelLight
-from .shadows import SHORT_OF_LIGHT, ShadowCasters
+from .samples import Samples
+from .shadows import FAR, SHORT_OF_LIGHT
 
-_DOME_RINGS, _DOME_SPOKES, _PENUMBRA_SUNS = 4, 16, 12
-# A light-emitting surface is made of many area lights. Beyond `_MERGE_DISTANCE`, those in the same
-# grid cell of size `_CELL` are traced as a single light.
-_MERGE_DISTANCE, _CELL = 768.0, 512.0
-
-# Thresholds for a light's contribution, in light map values. Below `_UNSEEN` the light is ignored.
-# Below `_FAINT` shadow rays are cast from two corners of a block, and below `_WEAK` from four.
-_UNSEEN, _FAINT, _WEAK = 0.25, 3.0, 16.0
-_BLOCKS_PER_BATCH = 2048
-# Two searches, one coarse and one fine, skip the blocks of samples that are wholly in shadow. These
-# are their resolutions, in rays per radian.
+# A light is ignored where it adds less than this to a light map's value.
+_UNSEEN = 0.25
+# The rays that are cast first from a block, by the most that the light adds to a value there.
+_LEVELS, _FIRST_RAYS = np.array([1.0, 3.0, 12.0, 48.0]), np.array([1, 2, 4, 6, 8])
+# Two searches, one coarse and one fine, skip the blocks that are wholly in shadow. These are their
+# resolutions, in rays per radian.
 _CELLS = (4, 9)
-_FAR = 1e7
-_TREE_WIDTH = 32
-
-
-class Shell(NamedTuple):
-    """The space between two spheres."""
-
-    centre: Floats
-    inner: float = 0.0
-    outer: float = math.inf
-
-
-class Emitter(NamedTuple):
-    """A single sun, point, spot or area light, which takes one shadow ray per sample point."""
-
-    light: Light  # Never a sky dome or a soft sun, which are split into many sharp suns.
-    direction: Floats
-    origin: Floats
-    # If set, only samples within this shell are lit. Distant area lights are merged by this means.
-    shell: Shell | None = None
-    # True for one of the many suns of a sky dome. Their errors average out, so fewer rays will do.
-    is_sample: bool = False
-
-
-def _emitters_of(lights: Sequence[LevelLight]) -> Iterator[Emitter]:
-    cells: dict[object, list[LevelLight]] = {}
-    for each in (each for each in lights if each.light.is_on):
-        if each.light.kind is LightKind.AREA:
-            cell = *(each.matrix[:3, 3] // _CELL), *each.matrix[:3, 0].round()
-            cells.setdefault((each.name, *cell), []).append(each)
-        else:
-            yield from _split_light(each)
-    for area_lights in cells.values():
-        origins = np.array([each.matrix[:3, 3] for each in area_lights])
-        # Put the merged light at the area light nearest the centre, since the centre itself may be
-        # inside a wall.
-        index = lengths(origins - origins.mean(axis=0)).argmin()
-        strength = sum(each.light.strength for each in area_lights)
-        whole = area_lights[index]._replace(
-            light=replace(area_lights[index].light, strength=strength)
-        )
-        yield from _split_light(whole, Shell(origins[index], inner=_MERGE_DISTANCE))
-        for area_light in area_lights:
-            yield from _split_light(area_light, Shell(origins[index], outer=_MERGE_DISTANCE))
-
-
-def _split_light(placed: LevelLight, shell: Shell | None = None) -> Iterator[Emitter]:
-    """Split a light into simple emitters, as the compilers do.
-
-    A sky dome or a soft sun becomes many suns. An area light may get a "backsplash": a point light
-    in front of it that lights its own surface.
-    """
-    light, axes, origin = placed.light, placed.matrix[:3, :3], placed.matrix[:3, 3]
-    if light.kind is LightKind.DOME:
-        rings, spokes = np.divmod(np.arange(_DOME_RINGS * _DOME_SPOKES), _DOME_SPOKES)
-        tilts = np.append(np.pi / 2 * (1 - (rings + 0.5) / (_DOME_RINGS + 1)), 0)
-        azimuths = np.append(2 * np.pi * (spokes + rings / _DOME_RINGS) / _DOME_SPOKES, 0)
-    elif light.kind is LightKind.SUN and light.cone:
-        steps = np.arange(_PENUMBRA_SUNS)
-        tilts = math.radians(light.cone / 2) * np.sqrt((steps + 0.5) / _PENUMBRA_SUNS)
-        azimuths = steps * np.pi * (3 - 5**0.5)
-    else:
-        yield Emitter(light, axes[:, 0], origin, shell)
-        fraction, distance = light.backsplash
-        if fraction:
-            strength = light.strength * fraction
-            point = Light(LightKind.POINT, strength, light.colour, Falloff(power=2))
-            yield Emitter(point, axes[:, 0], origin + axes[:, 0] * distance, shell)
-        return
-    sun = replace(light, kind=LightKind.SUN, strength=light.strength / len(tilts))
-    across = np.sin(tilts) * np.cos(azimuths), np.sin(tilts) * np.sin(azimuths)
-    for direction in np.column_stack([np.cos(tilts), *across]) @ axes.T:
-        yield Emitter(sun, direction, origin, is_sample=light.kind is LightKind.DOME)
-
-
-@dataclass(frozen=True, slots=True)
-class Blocks:
-    """Equal-sized blocks of sample points.
-
-    A block's first four points are its corners, as two diagonally opposite pairs.
-    """
-
-    points: Floats  # (blocks, n, 3)
-    normals: Floats
-    is_used: Bools  # (blocks, n) False where a point only repeats another, as padding.
-    two_sided: Bools  # (blocks,)
+_GRAZING = 1e-5  # A light in a face's plane lights it. This cosine allows for rounding.
+_REGION = 768.0  # The blocks are sorted into cubes this wide, to find those near an emitter.
+_PAIRS_PER_SEARCH, _PAIRS_PER_BATCH = 1 << 19, 1 << 13
+_EMITTERS_PER_SEARCH = 256
+# An emitter's range is never shortened to less than this, since it may shine through a small hole.
+_ALWAYS_IN_SIGHT = 2048.0
+_SIGHT_LINES = spiral(1 - (np.arange(192) + 0.5) / 96)
 
 
 class LightTracer:
-    def __init__(
-        self, blocks: Blocks, casters: ShadowCasters, is_sky: Bools, unit_value: float
-    ) -> None:
-        """Prepare to light the sample points in `blocks`.
-
-        `is_sky` has one entry per shadow-casting face. `unit_value` is the amount of light that
-        raises a texel's value by 1 in 255.
-        """
-        self._blocks, self._casters, self._unit = blocks, casters, unit_value
-        # A ray that hits nothing (-1) also reaches the sun.
-        self._lets_sun = np.append(is_sky, True)
-        self._centres = blocks.points.mean(axis=1)
-        self._radii = lengths(blocks.points - self._centres[:, np.newaxis]).max(axis=1)
-        spans = self._radii[:, np.newaxis]
-        self._index = BoxIndex(self._centres - spans, self._centres + spans, _TREE_WIDTH)
-        self._normals = unit(blocks.normals.mean(axis=1))
-        bends = lengths(blocks.normals - self._normals[:, np.newaxis]).max(axis=1)
-        self._bends = np.where(blocks.two_sided, 2.0, bends)
-        self.sums, self.minlight = np.zeros(blocks.points.shape), np.zeros(blocks.points.shape)
-
-    def add(self, lights: Sequence[LevelLight]) -> None:
-        sources = list(_emitters_of(lights))
-        for count, source in enumerate(sources):
-            rows = self._in_range(source)
-            for first in range(0, len(rows), _BLOCKS_PER_BATCH):
-                self._add_emitter(source, rows[first : first + _BLOCKS_PER_BATCH])
-                report_progress(count / len(sources))
-
-    def _in_range(self, source: Emitter) -> Ints:
-        """Find the blocks that may receive light from an emitter."""
-        light, direction, origin, shell, _ = source
-        if not (strength := abs(light.strength) * max(light.colour)):
-            return np.empty(0, np.int64)
-        if light.kind is LightKind.SUN:
-            return np.flatnonzero(self._bends - self._normals @ direction > 0)
-        # Use a lower threshold for area lights, since a surface has many faint lights that add up.
-        threshold = self._unit * _UNSEEN / (4 if light.kind is LightKind.AREA else 1)
-        max_range = light.falloff.distance_to(threshold / strength)
-        if shell and shell.outer < max_range:
-            rows = self._near(shell.centre, shell.outer)
-        else:
-            rows = self._near(origin, max_range)
-        offsets, radii = origin - self._centres.take(rows, axis=0), self._radii[rows]
-        distances, normals = lengths(offsets), self._normals.take(rows, axis=0)
-        is_near = distances - radii < max_range
-        is_near &= dot(offsets, normals) + self._bends[rows] * (distances + radii) > -1e-3
-        if light.kind is LightKind.AREA:
-            is_near &= offsets @ direction < radii
-        rows = rows[is_near]
-        if shell:
-            gaps = lengths(self._centres[rows] - shell.centre)
-            rows = rows[(shell.inner <= gaps) & (gaps < shell.outer)]
-        for cells in _CELLS if light.shadows else ():
-            if len(rows) > 12 * cells**2:
-                spheres = self._centres[rows], self._radii[rows]
-                rows = rows[~self._casters.in_full_shadow(origin, *spheres, cells)]
-        return np.asarray(rows)
-
-    def _near(self, point: Floats, distance: float) -> Ints:
-        """Find the blocks within `distance` of a point along each axis, in ascending order."""
-        span = min(distance, _FAR)
-        found = self._index.overlaps(point[np.newaxis] - span, point[np.newaxis] + span)
-        near: Ints = np.sort(np.concatenate([rows for _, rows in found]))
-        return near
-
-    def _add_emitter(self, source: Emitter, rows: Ints) -> None:
-        blocks, (light, direction, origin, *_) = self._blocks, source
-        points, is_sun = blocks.points[rows], light.kind is LightKind.SUN
-        offsets = np.broadcast_to(-direction * _FAR, points.shape) if is_sun else origin - points
-        distances = np.maximum(lengths(offsets), 1e-6)
-        towards = offsets / distances[..., np.newaxis]
-        cosines = dot(towards, blocks.normals[rows])
-        cosines = np.where(blocks.two_sided[rows, np.newaxis], np.abs(cosines), cosines)
-        values = light.strength * _attenuation(light, distances, cosines, -towards @ direction)
-        values *= blocks.is_used[rows]
-
-        def are_lit(chosen: Bools) -> Bools:
-            ray_lengths = np.maximum(distances[chosen] - SHORT_OF_LIGHT, 0)
-            hits = self._casters.cast(points[chosen], towards[chosen], ray_lengths)
-            return self._lets_sun[hits] if is_sun else hits < 0
-
-        if light.shadows:
-            cap = _FAINT if source.is_sample else _WEAK if source.shell else math.inf
-            contributions = np.abs(values) * max(light.colour) / self._unit
-            values *= self._unshadowed(np.minimum(contributions, cap), are_lit)
-        colours = values[..., np.newaxis] * light.colour
-        if light.is_minlight:
-            self.minlight[rows] = np.maximum(self.minlight[rows], colours)
-        else:
-            self.sums[rows] += colours
-
-    def _unshadowed(self, contributions: Floats, are_lit: Callable[[Bools], Bools]) -> Bools:
-        """Return True for each sample point that is not in shadow.
-
-        Where the light adds little to a block, only the block's corners are tested at first. If
-        they agree, the other points get the same answer.
-        """
-        brightest = contributions.max(axis=1, keepdims=True)
-        corners = np.where(
-            brightest <= _FAINT, 2, np.where(brightest <= _WEAK, 4, contributions.shape[1])
+    def __init__(self, samples: Samples, unit_value: float) -> None:
+        """`unit_value` is the amount of light that raises a texel's value by 1 in 255."""
+        self._casters, self._unit = samples.casters, unit_value
+        members, is_used = samples.blocks
+        cells = np.floor(samples.points[members[0]] / _REGION)
+        regions = np.unique(cells @ [1, 1 << 12, 1 << 24], return_inverse=True)[1]
+        order = order_by(regions)
+        self._members, self._is_used = members.take(order, axis=1), is_used.take(order, axis=1)
+        # (3, 16, blocks). Single precision is twice as fast, and is all that Blender's rays have.
+        self._points, self._normals = (
+            np.ascontiguousarray(each.T, np.float32).take(self._members, axis=1)
+            for each in (samples.points, samples.normals)
         )
-        is_wanted = contributions > 0
-        is_tested = is_wanted & (np.arange(contributions.shape[1]) < corners)
-        is_lit = np.zeros(contributions.shape, dtype=np.bool_)
-        is_lit[is_tested] = are_lit(is_tested)
-        lit, tested = (each.sum(axis=1, keepdims=True) for each in (is_lit, is_tested))
-        is_sure = (tested > 0) & ((lit == 0) | (lit == tested))
-        is_left = is_wanted & ~is_tested & ~is_sure
-        is_lit[is_left] = are_lit(is_left)
-        seen: Bools = np.where(is_sure, lit > 0, is_lit)
-        return seen
+        self._two_sided = samples.two_sided[self._members[0]]
+        self._is_in_air = samples.is_in_air[self._members[0]]
+        centres = (self._points.min(axis=1) + self._points.max(axis=1)) / 2
+        self._radii = _lengths(self._points - centres[:, np.newaxis]).max(axis=0)
+        self._centres = centres.T.astype(np.float64)
+        self._facings = unit(self._normals.mean(axis=1).T)
+        bends = _lengths(self._normals - self._facings.T[:, np.newaxis]).max(axis=0)
+        self._bends = np.where(self._two_sided, 2.0, bends)
+        self._starts = np.append(np.flatnonzero(run_heads(regions[order])), len(order))
+        spans = self._radii[:, np.newaxis]
+        self._lows = run_bounds(self._centres - spans, self._starts)[0]
+        self._highs = run_bounds(self._centres + spans, self._starts)[1]
+
+    def light_of(self, lights: Sequence[LevelLight]) -> tuple[Ints, Floats]:
+        """Return the samples that the lights reach, and the (n, 3) light on them.
+
+        Lights add up, but of minlights the brightest counts. The two kinds must not be mixed.
+        """
+        combine = np.maximum if lights[0].light.is_minlight else np.add
+        sums = np.zeros((len(self._radii), 3, len(self._members)), np.float32)
+        is_reached = np.zeros(len(self._radii), np.bool_)
+        tables = emitters_of(lights, _UNSEEN * self._unit)
+        done, total = 0, sum(len(each.gate) for each in tables)
+        for emitters in (each for table in tables for each in self._in_groups(table)):
+            sources, blocks = self._pairs(emitters)
+            for first in range(0, len(blocks), _PAIRS_PER_BATCH):
+                part = slice(first, first + _PAIRS_PER_BATCH)
+                own, rows = emitters.take(sources[part]), blocks[part]
+                values = self._fractions(own, rows)
+                lit = np.flatnonzero(values.any(axis=0))
+                colours = own.colour.T[lit, :, np.newaxis] * values.T[lit, np.newaxis]
+                heads = np.flatnonzero(run_heads(rows[lit]))
+                rows = rows[lit[heads]]
+                sums[rows] = combine(sums[rows], combine.reduceat(colours, heads))
+                is_reached[rows] = True
+                report_progress((done + len(emitters.gate) * first / len(blocks)) / total)
+            report_progress((done := done + len(emitters.gate)) / total)
+        rows = np.flatnonzero(is_reached)
+        is_used = self._is_used.T[rows]
+        light = sums[rows].transpose(0, 2, 1)[is_used].astype(np.float64)
+        return self._members.T[rows][is_used], light
+
+    def _regions_in_range(self, emitters: Emitters) -> Bools:
+        """Return an (emitters, regions) table of whether an emitter may reach a region."""
+
+        def gaps(points: Floats) -> Floats:
+            points = points.T[:, np.newaxis]
+            return lengths(points - points.clip(self._lows, self._highs))
+
+        is_near: Bools = gaps(emitters.origin) < emitters.max_range[:, np.newaxis]
+        is_near &= gaps(emitters.centre) < emitters.outer[:, np.newaxis]
+        return is_near
+
+    def _bounded(self, emitters: Emitters) -> Emitters:
+        """Shorten a long range by the farthest wall that the emitter sees, as ericw-tools does.
+
+        Without this, every light of a large level would be tested against all of the level.
+        """
+        near = emitters._replace(max_range=np.minimum(emitters.max_range, _ALWAYS_IN_SIGHT))
+        is_far = self._regions_in_range(emitters) & ~self._regions_in_range(near)
+        is_worth = is_far.astype(np.int64) @ np.diff(self._starts) > 16 * len(_SIGHT_LINES)
+        rows = np.flatnonzero(is_worth & (emitters.shadows > 0) & (emitters.is_sun == 0))
+        directions = np.tile(_SIGHT_LINES, (len(rows), 1))
+        origins = emitters.origin.T[rows].repeat(len(_SIGHT_LINES), axis=0)
+        distances = self._casters.trace(origins + SHORT_OF_LIGHT * directions, directions, FAR)[1]
+        sights = np.maximum(
+            2 * distances.reshape(-1, len(_SIGHT_LINES)).max(axis=1), _ALWAYS_IN_SIGHT
+        )
+        ranges = emitters.max_range.copy()
+        ranges[rows] = np.minimum(ranges[rows], sights)
+        return emitters._replace(max_range=ranges)
+
+    def _in_groups(self, table: Emitters) -> Iterator[Emitters]:
+        """Divide the emitters into groups whose pairs fit in a modest amount of memory."""
+        for first in range(0, len(table.gate), _EMITTERS_PER_SEARCH):
+            emitters = self._bounded(table.take(slice(first, first + _EMITTERS_PER_SEARCH)))
+            costs = self._regions_in_range(emitters).astype(np.int64) @ np.diff(self._starts)
+            yield from map(emitters.take, batches(costs, _PAIRS_PER_SEARCH))
+
+    def _pairs(self, emitters: Emitters) -> tuple[Ints, Ints]:
+        """Find the emitters and the blocks that they may light, in the order of the blocks."""
+        is_near, found = self._regions_in_range(emitters), [np.empty((2, 0), np.int64)]
+        for region in np.flatnonzero(is_near.any(axis=0)).tolist():
+            near, rows = np.flatnonzero(is_near[:, region]), slice(*self._starts[region:][:2])
+            blocks, sources = np.nonzero(self._may_light(emitters, near, rows))
+            found.append(np.array([near[sources], blocks + rows.start]))
+        sources, blocks = np.hstack(found)
+        for cells in _CELLS:
+            # The search pays only for an emitter that has many more blocks than it takes rays.
+            is_searched = np.bincount(sources, minlength=len(emitters.gate)) > 6 * cells**2
+            is_searched &= (emitters.shadows > 0) & (emitters.is_sun == 0)
+            pairs = np.flatnonzero(is_searched[sources])
+            spheres = self._centres.take(blocks[pairs], axis=0), self._radii[blocks[pairs]]
+            is_kept = np.ones(len(blocks), np.bool_)
+            lights = emitters.origin.T.astype(np.float64)
+            is_kept[pairs] = ~self._casters.in_full_shadow(lights, sources[pairs], *spheres, cells)
+            sources, blocks = sources[is_kept], blocks[is_kept]
+        return sources, blocks
+
+    def _may_light(self, emitters: Emitters, near: Ints, rows: slice) -> Bools:
+        """Return a table of whether each block of `rows` faces each emitter, and is in range."""
+        centres, radii, facings = (
+            self._centres[rows],
+            self._radii[rows, np.newaxis],
+            self._facings[rows],
+        )
+        origins = emitters.origin[:, near].astype(np.float64)
+        distances = _distances(centres, origins)
+        heights = facings @ origins - np.outer(dot(facings, centres), 1 - emitters.is_sun[near])
+        slack = (self._bends[rows, np.newaxis] + _GRAZING) * (distances + radii)
+        may_light: Bools = (heights + slack > 0) & (distances - radii < emitters.max_range[near])
+        if emitters.disc[0] >= 0:
+            directions = emitters.direction[:, near]
+            may_light &= (origins * directions).sum(axis=0) - centres @ directions < radii
+        inner, outer = emitters.inner[near], emitters.outer[near]
+        if inner.any() or outer.min() < FAR:
+            gaps = _distances(centres, emitters.centre[:, near].astype(np.float64))
+            may_light &= (inner <= gaps) & (gaps < outer)
+        return may_light
+
+    def _fractions(self, emitters: Emitters, rows: Ints) -> Floats:
+        """Return the fraction of each emitter's light on the 16 samples of its block."""
+        points: Any = self._points.take(rows, axis=2)
+        towards = emitters.origin[:, np.newaxis] - points * (1 - emitters.is_sun)
+        distances = np.maximum(_lengths(towards), 1e-6)
+        towards /= distances
+        cosines = np.einsum("ckn,ckn->kn", towards, self._normals.take(rows, axis=2))
+        cosines = np.where(self._two_sided[rows], np.abs(cosines), cosines)
+        cosines[:, self._is_in_air[rows]] = 1
+        aims = np.einsum("ckn,cn->kn", towards, -emitters.direction)
+        fractions = emitters.fractions(distances, cosines, aims) * self._is_used.take(rows, axis=1)
+
+        def are_lit(is_chosen: Bools) -> Bools:
+            # The rays of one block go together, since they visit the same part of the level.
+            pairs, places = np.nonzero(is_chosen.T)
+            cells = places * len(rows) + pairs
+            starts, directions = (e.reshape(3, -1).take(cells, axis=1).T for e in (points, towards))
+            limits = np.maximum(distances.take(cells) - SHORT_OF_LIGHT, 0)
+            hits = self._casters.cast(starts, directions, limits)
+            is_lit = np.zeros(is_chosen.shape, np.bool_)
+            is_lit.put(
+                cells, np.where(emitters.is_sun[pairs], self._casters.is_open[hits], hits < 0)
+            )
+            return is_lit
+
+        levels = fractions.max(axis=0) * np.abs(emitters.colour).max(axis=0) / self._unit
+        is_wanted = (fractions > 0) & (emitters.shadows > 0)
+        ranks = is_wanted.cumsum(axis=0, dtype=np.int8)
+        is_tested = is_wanted & (ranks <= _FIRST_RAYS[np.searchsorted(_LEVELS, levels)])
+        is_lit = are_lit(is_tested)
+        is_mixed = is_lit.any(axis=0) & (is_tested & ~is_lit).any(axis=0)
+        is_dark = np.where(
+            is_mixed, ~(is_lit | are_lit(is_wanted & ~is_tested & is_mixed)), ~is_lit.any(axis=0)
+        )
+        fractions *= ~(is_dark & is_wanted)
+        return fractions
 
 
-def _attenuation(light: Light, distances: Floats, cosines: Floats, aims: Floats) -> Floats:
-    """Return the fraction of a light's strength that reaches each point.
+def _lengths(vectors: Floats) -> Floats:
+    """Return the lengths of vectors whose coordinates are along the first axis."""
+    found: Floats = np.sqrt(np.einsum("c...,c...->...", vectors, vectors))
+    return found
 
-    `cosines` has the cosine between each ray and the surface's normal. `aims` has the cosine
-    between each ray and the light's direction.
-    """
 
-    def by_angle(cosines: Floats, min_cosine: float = -1e-6) -> Floats:
-        return np.where(cosines > min_cosine, 1 - light.angle_scale * (1 - cosines), 0.0)
-
-    if light.kind is LightKind.AREA:
-        # Use a disc's form factor, which stays finite near the light. Points in the light's own
-        # plane receive no light.
-        spread: Floats = distances**2 + math.prod(light.size) / math.pi
-        return by_angle(cosines) * by_angle(aims, 1e-6) / spread
-    fractions = by_angle(cosines) * light.falloff.at(distances)
-    if light.kind is LightKind.SPOT:
-        outer, inner = np.cos(np.radians([light.cone, light.inner_cone or light.cone]) / 2)
-        fractions *= ((aims - outer) / max(inner - outer, 1e-9)).clip(0, 1)
-    return fractions
+def _distances(rows: Floats, columns: Floats) -> Floats:
+    """Return the table of distances between (n, 3) points and (3, k) points."""
+    squares = (rows**2).sum(axis=1, keepdims=True) + (columns**2).sum(axis=0) - 2 * rows @ columns
+    found: Floats = np.sqrt(np.maximum(squares, 0))
+    return found

@@ -9,6 +9,7 @@ import pytest
 from brushwork.core.formats.shaders.records import Shader
 from brushwork.core.games.lights import Falloff, Light, LightKind, SurfaceLights, Tone, WorldLight
 from brushwork.core.geometry.polygons import Polygons
+from brushwork.core.geometry.rotations import transform
 from brushwork.core.level.entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from brushwork.core.level.lighting.lamps import Lamps, lamp_nodes
 from brushwork.core.level.lighting.lights import LevelLight, LightColours, Lighting, find_lighting
@@ -122,12 +123,18 @@ def test_even_light_shows_all_six_walls_at_their_own_colour():
     assert not any(node.content.bounces for node in nodes)
 
 
-def test_only_the_400_strongest_surface_lights_become_lamps_and_equal_ones_share():
+@pytest.mark.parametrize(("gap", "count", "total"), [(48, 201, 804), (600, 400, 801)])
+def test_surface_lights_merge_into_400_lamps_and_equal_ones_share(gap, count, total):
+    """Lights that are too far apart to merge give way to the strongest."""
     lights = [
-        LevelLight("a/glow", Light(AREA, s), np.eye(4), is_surface=True) for s in [1, 3] + [2] * 399
+        LevelLight("a/glow", Light(AREA, s), transform(None, [gap * i, 0, 0]), is_surface=True)
+        for i, s in enumerate([1, 3] + [2] * 400)
     ]
     nodes = lamp_nodes(replace(PLAIN, lights=tuple(lights)), 1)
-    assert [(n.name, n.data_id) for n in nodes] == [("glow light", 1)] + [("glow light", 2)] * 399
+    one = Lamps(PLAIN, 1).of(Light(AREA, 1)).intensity
+    assert (len(nodes), {n.name for n in nodes}) == (count, {"glow light"})
+    assert sum(n.content.intensity for n in nodes) == pytest.approx(total * one)
+    assert len({n.data_id for n in nodes}) == len({n.content for n in nodes}) <= 2
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,14 @@ import pytest
 from brushwork.core.formats.shaders.records import BlendMode, Shader
 from brushwork.core.games.lights import Falloff, Light, LightKind, Tone
 from brushwork.core.geometry.polygons import Polygons
-from brushwork.core.level.lighting.floodlight import openness, typical_openness
-from brushwork.core.level.lighting.light_map import _toned
+from brushwork.core.level.lighting.compiler import toned
+from brushwork.core.level.lighting.hemispheres import floodlit, sky_light, typical_floodlight
 from brushwork.core.level.lighting.lights import LevelLight
-from brushwork.core.level.lighting.shadows import ShadowCasters, is_opaque
+from brushwork.core.level.lighting.samples import Samples
+from brushwork.core.level.lighting.shadows import NO_FENCES, ShadowCasters, is_opaque
 from brushwork.core.level.lighting.stage import BlenderTools
-from brushwork.core.level.lighting.tracer import Blocks, LightTracer
+from brushwork.core.level.lighting.texels import Texels
+from brushwork.core.level.lighting.tracer import LightTracer
 from brushwork.core.level.nodes import Mesh
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.materials.surface_types import SurfaceType
@@ -45,20 +47,28 @@ def make_caster(polygons):
     return cast
 
 
-def roof(z, half=1e4):
+def roof(z, half=1e4, *, is_sky=False, fences=NO_FENCES):
     ring = [(-half, -half, z), (-half, half, z), (half, half, z), (half, -half, z)]
-    return ShadowCasters(Polygons.uniform(np.array([ring], float)), make_caster)
+    walls = Polygons.uniform(np.array([ring], float))
+    return ShadowCasters(walls, np.array([is_sky]), make_caster, fences)
+
+
+def at_origin(casters, up=1.0, *, two_sided=False):
+    """Make one sample at the origin."""
+    normals, places = np.array([[0, 0, up]]), np.zeros((1, 2), np.int64)
+    texels = Texels(places, places[0, :1], -normals, normals)
+    return Samples(texels, places, np.array([two_sided]), casters)
 
 
 def traced(*lights, at=(30, 0, 40), roof_z=-1e5, is_sky=False, up=1.0, two_sided=False):
-    """Shine lights straight down from `at`, and return the sum and the minlight at the origin."""
+    """Shine lights straight down from `at`, and return the light at the origin."""
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([(0, 0, -1), (0, 1, 0), (1, 0, 0), at])
-    normals = np.tile([0, 0, up], (1, 16, 1))
-    blocks = Blocks(0 * normals, normals, np.ones((1, 16), bool), np.array([two_sided]))
-    tracer = LightTracer(blocks, roof(roof_z), np.array([is_sky]), 1)
-    tracer.add([LevelLight("a", light, matrix) for light in lights])
-    return tracer.sums[0, -1], tracer.minlight[0, -1]
+    samples = at_origin(roof(roof_z, is_sky=is_sky), up, two_sided=two_sided)
+    if lights[0].kind is DOME:
+        return sky_light(samples, matrix[:3, :3], 1.0).repeat(3) * lights[0].strength
+    _, light = LightTracer(samples, 1).light_of([LevelLight("a", each, matrix) for each in lights])
+    return light.sum(axis=0)
 
 
 SPLASHING = Light(AREA, 1e5, falloff=Falloff(power=2), backsplash=(0.1, 10))
@@ -70,7 +80,9 @@ SPLASHING = Light(AREA, 1e5, falloff=Falloff(power=2), backsplash=(0.1, 10))
         (Light(POINT, 100), {}, 80),
         (Light(POINT, -100), {}, -80),
         (Light(POINT, 2), {}, 1.6),
-        (Light(POINT, 100, is_on=False), {}, 0),
+        (Light(POINT, 100, gate=0.79), {}, 80),
+        (Light(POINT, 100, gate=0.81), {}, 0),
+        (Light(POINT, 100, falloff=Falloff(power=2, unit=30, nearest=60)), {}, 20),
         (Light(POINT, 100, angle_scale=0.25, falloff=Falloff(200)), {}, 95 * 0.75),
         (Light(POINT, 100, angle_scale=0.25), {"up": -1.0}, 0),
         (Light(POINT, 100), {"up": -1.0, "two_sided": True}, 80),
@@ -90,20 +102,20 @@ SPLASHING = Light(AREA, 1e5, falloff=Falloff(power=2), backsplash=(0.1, 10))
     ],
 )
 def test_a_point_gets_strength_times_falloff_angle_and_cone(light, scene, value):
-    assert traced(light, **scene)[0] == pytest.approx([value] * 3, rel=1e-4)
+    assert traced(light, **scene) == pytest.approx([value] * 3, rel=1e-4)
 
 
 @pytest.mark.parametrize("height", [700, 800])
 def test_area_lights_add_up_once_whether_near_or_far(height):
     light = Light(AREA, 1e7, falloff=Falloff(power=2))
-    assert traced(light, light, at=(0, 0, height))[0] == pytest.approx([2e7 / height**2] * 3)
+    assert traced(light, light, at=(0, 0, height)) == pytest.approx([2e7 / height**2] * 3)
 
 
-def test_minlights_take_the_largest_and_add_nothing():
+def test_minlights_take_the_largest():
     lights = [
         Light(POINT, 100, colour, is_minlight=True) for colour in ((1, 0.5, 0), (0.5, 1, 0.25))
     ]
-    assert np.ravel(traced(*lights)) == pytest.approx([0, 0, 0, 80, 80, 20])
+    assert traced(*lights) == pytest.approx([80, 80, 20])
 
 
 @pytest.mark.parametrize(
@@ -118,21 +130,21 @@ def test_minlights_take_the_largest_and_add_nothing():
 )
 def test_a_sphere_is_hidden_only_if_wholly_in_shadow(centre, radius, is_hidden):
     hidden = roof(50, 20).in_full_shadow(
-        np.zeros(3), np.array([centre], float), np.array([radius]), 4
+        np.zeros((1, 3)), np.array([0]), np.array([centre], float), np.array([radius]), 4
     )
     assert hidden.tolist() == [is_hidden]
 
 
 @pytest.mark.parametrize(("up", "is_sky"), [(1.0, False), (1.0, True), (-1.0, False)])
 def test_openness_is_the_mean_reach_of_the_rays(up, is_sky):
-    found = openness(np.zeros((1, 3)), np.array([[0, 0, up]]), 100.0, roof(30), np.array([is_sky]))
+    found = floodlit(at_origin(roof(30, is_sky=is_sky), up), 100.0)
     covered = (1 + (0.3 / np.cos(np.radians([11, 33, 55]))).sum()) / 4
     assert found == pytest.approx([1 if is_sky or up < 0 else covered])
 
 
 @pytest.mark.parametrize("is_sky", [False, True])
 def test_a_lone_roof_is_fully_open(is_sky):
-    assert typical_openness(np.zeros((1, 3)), 100.0, roof(30), np.array([is_sky])) == 1
+    assert typical_floodlight(np.zeros((1, 3)), 100.0, roof(30, is_sky=is_sky)) == 1
 
 
 @pytest.mark.parametrize(
@@ -165,7 +177,7 @@ def test_only_solid_looking_faces_and_skies_stop_rays(keys, shader, blocks):
     ],
 )
 def test_the_tone_scales_bends_and_clamps_with_the_hue_kept(tone, light, value):
-    assert _toned(np.array(light, float), tone) == pytest.approx(value)
+    assert toned(np.array(light, float), tone) == pytest.approx(value)
 
 
 def floor_texels(folder, *entities):
