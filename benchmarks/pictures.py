@@ -75,10 +75,10 @@ def render(path, size, *, is_exact):
     bpy.ops.render.render(write_still=True)
 
 
-def compare(path, views, folder, output, *, is_exact):
+def compare(path, views, folder, output, lighting, *, is_exact):
     """Import a level, render its views into `output`, and return each view's alike fraction."""
     bpy.ops.wm.read_homefile(use_empty=True)
-    import_map(path, lighting="COMPILED", scale=SCALE)
+    import_map(path, lighting=lighting, scale=SCALE)
     fractions = []
     for view in views:
         theirs = read_pixels(folder / view["picture"])
@@ -94,6 +94,7 @@ def main():
     parser.add_argument("game", type=Path, metavar="GAME")
     parser.add_argument("levels", nargs="*", metavar="LEVEL", help="compare only these levels")
     parser.add_argument("--sources", nargs="+", choices=("bsp", "map"), default=("bsp", "map"))
+    parser.add_argument("--lighting", choices=("COMPILED", "LIGHTMAP"), default="COMPILED")
     parser.add_argument("--exact", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the renders")
     arguments = parser.parse_args()
@@ -108,7 +109,12 @@ def main():
             for level in arguments.levels or levels:
                 if path := find_level(arguments.game, f"{level}.{source}"):
                     fractions = compare(
-                        path, levels[level], arguments.views, output, is_exact=arguments.exact
+                        path,
+                        levels[level],
+                        arguments.views,
+                        output,
+                        arguments.lighting,
+                        is_exact=arguments.exact,
                     )
                     each = ", ".join(f"{fraction:.0%}" for fraction in fractions)
                     lines.append(f"{path.name}: {np.mean(fractions):.1%} alike ({each})")
