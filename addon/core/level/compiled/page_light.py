@@ -28,7 +28,7 @@ from .faces import LooseFaces
 
 # Returns a page by its number, as (height, width, 3) with the top row first, or None.
 PageReader = Callable[[int], Bytes | None]
-# The files that shaders name are numbered from 0, like the level's own pages. This keeps them apart.
+# Files that shaders name count from 0, as the level's own pages do. This offset keeps them apart.
 FIRST_FILE_PAGE = 10_000
 _CELL = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.int64)
 # A wave is played as this many steps of a light style, at ten a second.
