@@ -57,11 +57,15 @@ class NodeGraph:
             if user in depths:
                 depths[source] = max(depths.get(source, 0), depths[user] + 1)
         rows = [0] * (max(depths.values()) + 1)
-        x, y = last.location.x, last.location.y
+        nodes = self._tree.nodes
+        places = {node: node.location[:] for node in nodes}
+        x, y = places[last]
         for node, depth in depths.items():
             if depth:
-                node.location = (x - depth * _COLUMN, y - rows[depth] * _ROW)
+                places[node] = (x - depth * _COLUMN, y - rows[depth] * _ROW)
                 rows[depth] += 2 if node.type == "BSDF_PRINCIPLED" else 1
+        # Setting each node's location by itself would update the whole tree each time.
+        nodes.foreach_set("location", [number for place in places.values() for number in place])
 
 
 class Colours:
