@@ -64,6 +64,7 @@ bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
 	$(BIN)/python benchmarks/converting.py $(MAPS)
 	$(BIN)/python benchmarks/models.py $(MAPS)
+	$(BIN)/python benchmarks/compiled.py sample_maps/station.bsp
 	$(BIN)/python benchmarks/picking.py
 	$(BIN)/python benchmarks/hovering.py
 	$(BIN)/python benchmarks/dragging.py

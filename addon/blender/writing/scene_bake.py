@@ -83,9 +83,9 @@ def bake_in_steps(stored: StoredMap) -> Generator[Progress, None, list[str]]:
     _memos.clear()
     _memos[stored.token] = memo
     walls, sources = PlacedFaces.join(faces.walls), PlacedFaces.join(faces.sources)
-    table, files = edited.source.game_map, edited.source.geometry.resources.files
+    table = edited.source.game_map
     scenery = Scenery(faces.nodes, table, faces.surface_types, walls, BLENDER_TOOLS.decode)
-    work = partial(bake_scenery, scenery, sources, files, options, BLENDER_TOOLS, memo)
+    work = partial(bake_scenery, scenery, sources, options, BLENDER_TOOLS, memo)
     with casters_removed(), closing(in_background(work)) as statuses:
         try:
             while True:

@@ -218,6 +218,7 @@ class Shader:
     # The emitted light's colour. If None, it comes from `light_image` or else the main image.
     light_colour: Colour | None = None
     light_image: str = ""
+    light_subdivision: float = 999.0  # q3map2 cuts a glowing face into pieces of at most this size.
     backsplash: tuple[float, ...] = ()  # `q3map_backsplash`: a percentage and a distance.
     sky_light: float = 0.0
     floodlight: Floodlight | None = None  # Applies only to faces with this shader.

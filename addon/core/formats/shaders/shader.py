@@ -221,6 +221,7 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
     is_terrain = "q3map_terrain" in words
     angle = leading_numbers(words.after("q3map_shadeangle"), 1)
     alpha_mods = list(words.each_after("q3map_alphamod", "q3map_alphagen"))
+    pieces = [n for n in leading_numbers(words.after("q3map_lightsubdivide"), 1) if n > 0]
     return replace(
         shader,
         surface_parms=frozenset(parms | {"sky"} if suns or shader.cloud_height else parms),
@@ -228,6 +229,7 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         light=max([0.0, *leading_numbers(words.after("q3map_surfacelight"), 1)]),
         light_colour=(colour[0], colour[1], colour[2]) if colour else None,
         light_image=image_path(words.after("q3map_lightimage")),
+        light_subdivision=max(pieces[0], 1.0) if pieces else shader.light_subdivision,
         backsplash=tuple(leading_numbers(words.after("q3map_backsplash"), 2)),
         sky_light=max([0.0, *leading_numbers(words.after("q3map_skylight"), 1)]),
         floodlight=_floodlight(leading_numbers(words.after("q3map_floodlight"), 5)),

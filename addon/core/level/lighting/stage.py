@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...files.file_system import GameFileSystem
 from ...games.lights import WorldLight, scale_colour
 from ...materials.pixels import Decoder, no_decoder
 from ...materials.surface_types import SurfaceType
@@ -21,7 +20,6 @@ from .light_map import bake
 from .lights import LightColours, Lighting, find_lighting, with_options
 from .scenery import Scenery, static_meshes
 from .shadows import CasterMaker, ShadowCasters, casting_entities, drawn_opaque_types
-from .subdivisions import Subdivisions
 from .surface_lights import emits, surface_lights
 
 
@@ -39,24 +37,24 @@ def compilers_lighting(
     nodes: Sequence[Node],
     surface_types: Sequence[SurfaceType],
     decode: Decoder,
-    files: GameFileSystem | None = None,
+    *,
+    for_bake: bool = False,
 ) -> Lighting:
     """Find a level's lights. `faces` must include all those that glow or are sky.
 
-    Pass `files` for a bake. Its glowing surfaces then end where the compiler's do, which a lamp
-    cannot, and a sky is such a surface rather than a dome.
+    In a bake, a glowing surface's light ends where the compiler's does, which a lamp's cannot, and
+    a sky is such a surface rather than a dome.
     """
     rules, colours = table.game.lights, LightColours(decode)
-    subdivision = Subdivisions(files).of if files else None
-    glows = np.array([emits(e, with_sky=bool(files)) for e in surface_types], np.bool_)
+    glows = np.array([emits(e, with_sky=for_bake) for e in surface_types], np.bool_)
     statics = (e for e in static_meshes(nodes, rules) if glows[list(e[0].surface_types)].any())
     every = PlacedFaces.join([faces, *(placed_faces(*each) for each in statics)])
     glowing = every.take(np.flatnonzero(glows[every.surface_types]))
     face_lights = list(
-        surface_lights(glowing, surface_types, table.in_game, rules, colours, subdivision)
+        surface_lights(glowing, surface_types, table.in_game, rules, colours, for_bake=for_bake)
     )
     skies = [e for e in map(surface_types.__getitem__, np.unique(faces.surface_types)) if e.sky]
-    if subdivision:
+    if for_bake:
         rules = replace(rules, surfaces=rules.surfaces._replace(sky_gain=0.0))
     return find_lighting(table.in_game, rules, skies, colours, face_lights, table.omitted)
 
@@ -108,15 +106,14 @@ def bake_level(
         blocks = drawn_opaque_types(surface_types, table.game.lights)
         casts = casting_entities(table)[faces.entities] & ~loaded.is_tool
         walls = faces.placed(casts & blocks[faces.surface_types])
-    sources, files = _light_sources(loaded, surface_types), loaded.resources.files
+    sources = _light_sources(loaded, surface_types)
     scenery = Scenery(nodes, table, surface_types, walls, tools.decode)
-    return bake_scenery(scenery, sources, files, options, tools, memo)
+    return bake_scenery(scenery, sources, options, tools, memo)
 
 
 def bake_scenery(
     scenery: Scenery,
     sources: PlacedFaces,
-    files: GameFileSystem,
     options: ImportOptions,
     tools: BlenderTools,
     memo: Memo,
@@ -127,5 +124,5 @@ def bake_scenery(
     if tools.only_lays_out:
         even = Lighting(table.game.lights, WorldLight(), (), (), is_fullbright=True)
         return bake(scenery, even, tools.make_caster, Memo())
-    lighting = compilers_lighting(table, sources, nodes, surface_types, tools.decode, files)
+    lighting = compilers_lighting(table, sources, nodes, surface_types, tools.decode, for_bake=True)
     return bake(scenery, with_options(lighting, options), tools.make_caster, memo)

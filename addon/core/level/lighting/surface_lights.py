@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,6 @@ from ...geometry.clipping import split
 from ...geometry.polygons import Planes, Polygons, merge_bounds, plane_axes
 from ...geometry.rotations import facing, transform
 from ...materials.surface_types import SurfaceType
-from ...materials.textures import Texture
 from ..nodes import PlacedFaces
 from .lights import LevelLight, LightColours, world_of
 
@@ -36,11 +35,12 @@ def surface_lights(
     entities: Sequence[GameEntity],
     rules: LightRules,
     colours: LightColours,
-    subdivision: Callable[[Texture], float] | None = None,
+    *,
+    for_bake: bool = False,
 ) -> Iterator[LevelLight]:
     """Yield the lights that approximate `faces`, all of which must emit light.
 
-    With `subdivision`, which gives the size of a texture's pieces, each light has its `gate`.
+    For a bake, each light has its `gate`.
     """
     world = world_of(entities)
     patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
@@ -68,10 +68,10 @@ def surface_lights(
         if copied:
             continue
         light = _glow(surface, grid, rules, colours)
-        if subdivision is None:
+        if not for_bake:
             yield from _area_lights(_cut(polygons, grid), grid, light, name)
             continue
-        size = subdivision(surface.texture) if rules.surfaces.gate else math.inf
+        size = surface.texture.shader.light_subdivision if rules.surfaces.gate else math.inf
         grid = max(grid, min(size, _SKY_GRID)) if surface.sky else grid
         areas = _piece_areas(polygons, size) if rules.surfaces.gate else np.ones(len(polygons))
         for area in np.unique(areas).tolist():

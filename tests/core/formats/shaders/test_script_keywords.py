@@ -78,6 +78,8 @@ def material(text):
         ("q3map_skyLight 80 3", "sky_light", 80),
         ("q3map_lightRGB .1 .2 .3", "light_colour", (0.1, 0.2, 0.3)),
         ("q3map_lightImage a", "light_image", "a"),
+        ("q3map_lightSubdivide 32", "light_subdivision", 32),
+        ("q3map_lightSubdivide 0", "light_subdivision", 999),
         ("q3map_backSplash 5 23", "backsplash", (5, 23)),
         ("q3map_floodLight 1 2 4 100 8", "floodlight", Floodlight((2, 4, 8), 100)),
         ("q3map_floodLight -1 2 4 0 8", "floodlight", Floodlight((0, 4, 8), 1)),
