@@ -58,13 +58,26 @@ _Q3MAP2 = {
     "external": ("baseq3", "quake3", ["-external", "-deluxe"]),
     "bsp47": ("baseq3", "wolf", []),
     "raven": ("baseq3", "ja", []),
+    "qfusion": ("baseq3", "qfusion", []),
     "sky_room": ("baseq3", "quake3", []),
     "large_page": ("baseq3", "quake3", []),
     "wave_style": ("baseq3", "quake3", []),
 }
 FOLDERS = {name: row[0] for name, row in (_ERICW | _Q3MAP2).items()}
 # One level for each version of the format.
-VERSIONS = ("bsp29", "bsp2", "2psb", "hexen2", "bsp30", "bsp38", "qbism", "bsp46", "bsp47", "raven")
+VERSIONS = (
+    "bsp29",
+    "bsp2",
+    "2psb",
+    "hexen2",
+    "bsp30",
+    "bsp38",
+    "qbism",
+    "bsp46",
+    "bsp47",
+    "raven",
+    "qfusion",
+)
 _SHADERS = """
 textures/t/sky { surfaceparm sky surfaceparm nolightmap skyparms - 512 - { map textures/t/sky } }
 textures/t/*water { surfaceparm water surfaceparm trans surfaceparm nonsolid cull none
