@@ -138,7 +138,7 @@ def test_each_conflict_is_settled_with_a_click_in_the_panel(window, tmp_path):
     yield from window.look((9, -9, 7), (2, 1, 1))
     yield from window.screenshot("maps_conflicts")
     # The first conflict's two buttons. Once it is settled, the second takes its place.
-    keep, take = (843, 418), (956, 418)
+    keep, take = (843, 381), (956, 381)
     yield from window.click(take)
     yield from wait(30, lambda: len(conflicts(root)) == 1)
     assert (conflicts(root), set_aside()) == ([("light", "energy")], ["Front Door (mine)"])
