@@ -23,10 +23,13 @@ def split_light_stages(
     kept: list[Stage] = []
     page, styles = -1, []
     for stage in stages:
-        is_light, effects = first_word(stage.words.after("tcgen")) == "lightmap", stage.effects
-        file = _PAGE_FILE.fullmatch(stage.image) if is_light else None
-        adds = effects.factors[1] is Factor.ONE and any(each.is_lightmap for each in kept)
-        if (file or (is_light and stage.is_lightmap)) and adds and isinstance(effects.colour, Wave):
+        effects = stage.effects
+        has_light_map_uvs = first_word(stage.words.after("tcgen")) == "lightmap"
+        file = _PAGE_FILE.fullmatch(stage.image) if has_light_map_uvs else None
+        is_light_map = file or (has_light_map_uvs and stage.is_lightmap)
+        # A style's stage adds its light map to an earlier one, scaled by a wave.
+        is_added = effects.factors[1] is Factor.ONE and any(each.is_lightmap for each in kept)
+        if is_light_map and is_added and isinstance(effects.colour, Wave):
             shifts = (each.numbers[4:] for each in effects.tc_mods if each.kind == "transform")
             s, t = next(shifts, (0.0, 0.0))
             gain = (_FILE_GAIN if file else 1) / (_FILE_GAIN if page >= 0 else 1)

@@ -45,20 +45,18 @@ def page_light_map(
     full: float,
 ) -> tuple[LightMap, Floats]:
     """Make the light map, and find each corner's place in its texels. Other faces get `full`."""
-    light, styles = _with_shaders_light(light, faces.take(np.flatnonzero(is_lit)), types, styles)
+    light, styles = _with_shaders_light(light, faces, is_lit, types, styles)
     stages = [each.texture.shader.stages for each in types]
-    asks_for_page = np.array([any(s.is_lightmap for s in own) for own in stages], np.bool_)[
-        faces.types
-    ]
+    asks_for_page = np.array([any(s.is_lightmap for s in own) for own in stages], np.bool_)
     asks_for_vertices = np.array([any(s.effects.is_lit for s in own) for own in stages], np.bool_)
-    by_page = is_lit & (asks_for_page | ~asks_for_vertices[faces.types])
+    by_page = is_lit & (asks_for_page | ~asks_for_vertices)[faces.types]
     numbers = np.full(len(faces), -1, dtype=np.int64)
     numbers[by_page] = light.numbers[faces.surface.sources[by_page], 0]
     found = ((number, read_page(number)) for number in np.unique(numbers[numbers >= 0]).tolist())
     pages = {number: page for number, page in found if page is not None}
     # Quake 3 gives `$lightmap` a white image on a surface that has none, such as a model's. The
     # engines that keep their pages in files use the vertices' light.
-    is_white = is_lit & asks_for_page & (numbers < 0) & (len(light.pages) > 0)
+    is_white = is_lit & asks_for_page[faces.types] & (numbers < 0) & (len(light.pages) > 0)
     by_page = np.isin(numbers, list(pages))
     by_vertex = np.flatnonzero(is_lit & ~by_page & ~is_white)
     # A level that was never lit has white vertices.
@@ -101,7 +99,11 @@ def page_light_map(
 
 
 def _with_shaders_light(
-    light: PageLight, faces: LooseFaces, types: Sequence[SurfaceType], styles: Sequence[LightStyle]
+    light: PageLight,
+    faces: LooseFaces,
+    is_lit: Bools,
+    types: Sequence[SurfaceType],
+    styles: Sequence[LightStyle],
 ) -> tuple[PageLight, Sequence[LightStyle]]:
     """Give surfaces the pages and the light styles that q3map2 has put into their shaders."""
     shaders = [each.texture.shader for each in types]
@@ -113,7 +115,7 @@ def _with_shaders_light(
     for index, shader in enumerate(shaders):
         if shader.light_page < 0 and not shader.style_stages:
             continue
-        rows = faces.surface.sources[faces.types == index]
+        rows = faces.surface.sources[is_lit & (faces.types == index)]
         if shader.light_page >= 0:
             numbers[rows, 0] = FIRST_FILE_PAGE + shader.light_page
         for slot, stage in enumerate(shader.style_stages, light.numbers.shape[1]):

@@ -19,7 +19,7 @@ class FaceMaps:
         offsets = (polygons.corners - centres.repeat(sizes, axis=0))[..., np.newaxis]
         changes = (values - means.repeat(sizes, axis=0))[:, np.newaxis]
         spreads = np.add.reduceat(offsets * offsets.transpose(0, 2, 1), firsts)
-        # A face has no extent along its normal. A trace of one keeps the equations solvable.
+        # A face has no extent along its normal. Adding a tiny extent keeps this solvable.
         traces = np.trace(spreads, axis1=1, axis2=2)[:, np.newaxis, np.newaxis]
         spreads += (1e-12 * traces + 1e-30) * np.eye(centres.shape[1])
         slopes = np.linalg.solve(spreads, np.add.reduceat(offsets * changes, firsts))
