@@ -33,6 +33,17 @@ MAY_IMPORT = {
         "reload",
     ],
     "writing": ["formats", "editors", "geometry", "games", "files", "materials", "level", "reload"],
+    "mapping": [
+        "formats",
+        "editors",
+        "geometry",
+        "games",
+        "files",
+        "materials",
+        "level",
+        "writing",
+    ],
+    "compiling": ["formats", "games", "materials", "level", "writing"],
     "level": ["formats", "editors", "geometry", "games", "files", "materials"],
 }
 SOURCES = sorted((ROOT / "addon").rglob("*.py"))

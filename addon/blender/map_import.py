@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, Text
 
 from ..core.formats.map.records import Entity
 from ..core.identity import Part
@@ -169,13 +169,17 @@ def import_in_steps(
     return outcomes, failures
 
 
+def user_paths(options: ImportOptions) -> UserPaths:
+    definitions = [*resolve_paths(options.definitions), *resolve_paths(preferred_definitions())]
+    return UserPaths(resolve_paths(options.texture_paths), definitions, game_folders())
+
+
 def _loader(
     path: Path, options: ImportOptions, tools: BlenderTools, data: bytes | None, *, is_again: bool
 ) -> Callable[[], Level]:
     """Read the settings from Blender, and return a function that loads the map in any thread."""
     assets, problems = gather_assets(bpy.context.scene, resolve_paths(options.assets))
-    definitions = [*resolve_paths(options.definitions), *resolve_paths(preferred_definitions())]
-    chosen = UserPaths(resolve_paths(options.texture_paths), definitions, game_folders())
+    chosen = user_paths(options)
     # Take the map's cached results out of `_memos` until this load finishes. A cancelled load may
     # keep writing to them in the background, so the next load must not reuse them.
     last = _memos.pop(path, None)
@@ -278,15 +282,23 @@ def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcom
 
     problems = (*transaction.changes.notes, *level.problems, *level.texture_problems)
     stored.store_report(_placed(problems, level), transaction.changes.conflicts)
-    if problems:
-        if text is None:
-            text = bpy.data.texts.new(f"{level.path.stem[:40]} problems")
-            stored.tag(text, "problems")
-        text.from_string("".join(f"{problem.describe(level.path.name)}\n" for problem in problems))
-    elif text:
-        bpy.data.texts.remove(text)
+    name = show_problems(stored, problems, text)
     imported = ImportedMap(stored.root, level.counts, problems)
-    return Outcome(level.path, imported, transaction.changes, text.name if problems else "")
+    return Outcome(level.path, imported, transaction.changes, name)
+
+
+def show_problems(stored: StoredMap, problems: Sequence[Problem], text: Text | None) -> str:
+    """List problems in the map's text block, which is made or removed. Returns its name, or ""."""
+    path = stored.path
+    if not problems:
+        if text:
+            bpy.data.texts.remove(text)
+        return ""
+    if text is None:
+        text = bpy.data.texts.new(f"{path.stem[:40]} problems")
+        stored.tag(text, "problems")
+    text.from_string("".join(f"{problem.describe(path.name)}\n" for problem in problems))
+    return text.name
 
 
 def _placed(problems: Sequence[Problem], level: Level) -> list[Problem]:

@@ -1,10 +1,13 @@
-"""The add-on's preferences: the game folders and the definitions that every import uses."""
+"""The add-on's preferences: game folders, definitions, and each game's compilers and engine."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
+from ..core.games import GAMES
+from ..core.games.toolchains import PROFILES, TOOLCHAINS, ToolPreferences
 from .paths import RELATIVE_PATH
 
 if TYPE_CHECKING:
@@ -45,6 +48,63 @@ class BrushworkPreferences(bpy.types.AddonPreferences):
         column.operator(AddGameFolder.bl_idname, icon="ADD")
         column.separator()
         column.prop(self, "definitions")
+        for game in TOOLCHAINS:
+            header, body = self.layout.panel(f"brushwork_{game}", default_closed=True)
+            header.label(text=f"Compile and Play: {GAMES[game]}")
+            for name in _tool_properties(game) if body else ():
+                body.use_property_split = True
+                body.prop(self, name)
+
+
+def _tool_properties(game: str) -> dict[str, Any]:
+    """Define the preferences of one game, by their names."""
+    toolchain, prefix = TOOLCHAINS[game], game.lower()
+    text: Any = StringProperty
+    found = {
+        f"{prefix}_compilers": text(
+            name="Compilers",
+            description=f"The folder of {toolchain.package}, or a program in it. "
+            "If empty, they are looked for on PATH",
+            subtype="FILE_PATH",
+            update=_make_absolute,
+        )
+    }
+    for profile, (label, _) in PROFILES.items():
+        for step in toolchain.steps:
+            if (default := step.default_options(profile)) is not None:
+                found[_option_name(game, profile, step.label)] = text(
+                    name=f"{label}: {step.label}",
+                    description="The options for this step, as on a command line",
+                    default=default,
+                )
+    found[f"{prefix}_engine"] = text(
+        name="Engine",
+        description=f"The game's program. If empty, {toolchain.engine.programs[0]} and its "
+        "like are looked for on PATH",
+        subtype="FILE_PATH",
+        update=_make_absolute,
+    )
+    found[f"{prefix}_engine_options"] = text(
+        name="Engine Options", description="More options for the game, as on a command line"
+    )
+    return found
+
+
+def _option_name(game: str, profile: str, step: str) -> str:
+    return f"{game}_{profile}_{step}".lower()
+
+
+def _make_absolute(preferences: Any, context: bpy.types.Context) -> None:
+    """Resolve a `//` path from the file browser now. Later it could lead beside another .blend."""
+    for name in (
+        f"{game.lower()}_{each}" for game in TOOLCHAINS for each in ("compilers", "engine")
+    ):
+        if (path := getattr(preferences, name)).startswith("//") and bpy.data.is_saved:
+            setattr(preferences, name, str(Path(bpy.path.abspath(path)).resolve()))
+
+
+for _game in TOOLCHAINS:
+    BrushworkPreferences.__annotations__ |= _tool_properties(_game)
 
 
 class AddGameFolder(bpy.types.Operator):
@@ -80,6 +140,21 @@ def game_folders() -> list[str]:
 def preferred_definitions() -> str:
     preferences = _preferences()
     return str(preferences.definitions) if preferences else ""
+
+
+def tool_preferences(game: str) -> ToolPreferences:
+    if not (preferences := _preferences()):
+        return ToolPreferences()
+    compilers, engine, engine_options = (
+        getattr(preferences, f"{game.lower()}_{each}")
+        for each in ("compilers", "engine", "engine_options")
+    )
+    options = {
+        (profile, step.label): getattr(preferences, _option_name(game, profile, step.label), "")
+        for profile in PROFILES
+        for step in TOOLCHAINS[game].steps
+    }
+    return ToolPreferences(compilers, options, engine, engine_options)
 
 
 def _preferences() -> Any:

@@ -5,12 +5,13 @@ from types import ModuleType
 import bpy
 
 from . import preferences, process
+from .ui.mapping import registration as mapping
 from .ui.maps import registration as maps
 from .ui.maps import reload_map
 from .ui.picking import registration as picking
 
 # Each module has `register` and `unregister`, and defers importing NumPy until first use.
-PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, picking)
+PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, picking, mapping)
 
 _registered: list[ModuleType] = []
 _command_handles: list[object] = []

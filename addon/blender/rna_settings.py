@@ -72,7 +72,8 @@ class SettingsReader:
                 name = each.identifier
                 is_class_setting = name.startswith("bl_") and name != "bl_idname"
                 is_deprecated = getattr(each, "is_deprecated", False)
-                if name in self._ignored or is_class_setting or is_deprecated:
+                is_our_widget = name.startswith("brushwork_")
+                if name in self._ignored or is_class_setting or is_deprecated or is_our_widget:
                     continue
                 if each.type in ("POINTER", "COLLECTION"):
                     by_kind[each.type].append(each)

@@ -19,6 +19,7 @@ import bpy
 from bpy.types import ID, Object, Scene
 
 from ..core.options import EARLIER_OPTIONS, ImportOptions
+from ..core.paths import is_compiled
 from ..core.problems import BrushworkError, Problem, ProblemKind
 from ..core.reload.manifest import Manifest, decode, encode
 from ..core.reload.map_file import is_there, locate, relative_path
@@ -39,6 +40,8 @@ IDENTITY = "brushwork_finish"
 WHOLE_BRUSHES = "brushwork_whole_brushes"
 # A train that rides a curve: the keys, such as `target` and `speed`, that Write Back last gave it.
 RIDE_KEYS = "brushwork_ride_keys"
+# A mesh's corners: a copy of the UVs that aligned its face with the world. See `faces.py`.
+WORLD_UVS = ".brushwork_world_uvs"
 AS_MADE = "brushwork_made"  # A material, model or light map: hashes as imported, to detect edits.
 
 # For each map's token: a digest of the file as another program last saved it, then a digest for
@@ -136,9 +139,12 @@ class StoredMap:
         get = self.values.get
         return _read_report(get("problems", b"[]"), get("conflicts", 0), get("disputes", b"[]"))
 
-    def store_report(self, problems: Sequence[Problem], conflicts: Sequence[Conflict]) -> None:
+    def store_problems(self, problems: Sequence[Problem]) -> None:
         rows = [(problem.line, problem.message, problem.position) for problem in problems]
         self.values["problems"] = json.dumps(rows).encode()
+
+    def store_report(self, problems: Sequence[Problem], conflicts: Sequence[Conflict]) -> None:
+        self.store_problems(problems)
         self.values["conflicts"] = len(conflicts)
         self.values["disputes"] = json.dumps(conflicts).encode()
         self.values["lacks_textures"] = any(p.kind is ProblemKind.MISSING for p in problems)
@@ -239,6 +245,16 @@ def map_of(block: ID) -> StoredMap | None:
     token = read_tag(block)[0]
     maps = maps_among(bpy.data.collections) if token else ()
     return next((each for each in maps if each.is_readable and each.token == token), None)
+
+
+def editable_maps(scene: Scene | None) -> list[StoredMap]:
+    """Return a scene's maps that can be written back, which compiled levels cannot."""
+    return [each for each in maps_in(scene) if each.is_readable and not is_compiled(each.path)]
+
+
+def map_holding(target: Object, maps: Iterable[StoredMap]) -> StoredMap | None:
+    """Return the one of `maps` in whose collection an object is, whoever made the object."""
+    return next((each for each in maps if each.root.all_objects.get(target.name) == target), None)
 
 
 def showing_whole_brushes() -> list[Object]:

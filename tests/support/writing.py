@@ -126,7 +126,7 @@ def faces(target):
         material = target.material_slots[face.material_index].material
         points = np.array([target.matrix_world @ mesh.vertices[v].co for v in face.vertices]) * 32
         uvs = [mesh.uv_layers[0].uv[corner].vector[:] for corner in face.loop_indices]
-        texture = material.get("map_texture", material.name)
+        texture = material.get("map_texture", material.name) if material else "__TB_empty"
         middle = points.mean(axis=0) if not face.use_smooth else np.zeros(3)
         rows += [(texture, middle, point, uv) for point, uv in zip(points, uvs, strict=True)]
     return rows

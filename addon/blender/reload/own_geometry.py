@@ -17,7 +17,7 @@ from ...core.geometry.rotations import transformed
 from ...core.reload.manifest import OWN_GEOMETRY
 from ...core.writing.mesh_brushes import TriangleMesh
 from ...core.writing.side_numbers import SAME_UV
-from ..materials.light_maps import LIGHTMAP
+from ..faces import texture_layer
 from ..rna import name_stem, read_array
 from ..stored import TEXTURE_NAME
 
@@ -55,6 +55,13 @@ def texture_name(material: Material | None) -> str:
     return str(material.get(TEXTURE_NAME) or name_stem(material.name)) if material else NO_TEXTURE
 
 
+def image_size(material: Material | None) -> tuple[int, int] | None:
+    """Return the size of a material's first image, which stands for a texture of the user's own."""
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    image = next(filter(None, (getattr(node, "image", None) for node in nodes)), None)
+    return (image.size[0], image.size[1]) if image and all(image.size) else None
+
+
 def triangles_of(
     evaluated: Object, matrix: Floats, name_of: Callable[[Material | None], str]
 ) -> TriangleMesh:
@@ -68,8 +75,7 @@ def triangles_of(
         winding = 1 if np.linalg.det(matrix) > 0 else -1  # Mirroring turns faces inside out.
         loops = read_array(triangles, "loops", 3, np.int32)[:, ::winding]
         vertices = read_array(mesh.loops, "vertex_index", dtype=np.int32)[loops]
-        layer = next((each for each in mesh.uv_layers if each.active_render), None)
-        layer = None if layer and layer.name == LIGHTMAP else layer
+        layer = texture_layer(mesh)
         uvs = read_array(layer.uv, "vector", 2) if layer else np.full((len(mesh.loops), 2), np.nan)
         materials = [slot.material and slot.material.original for slot in evaluated.material_slots]
         names = np.array([name_of(each) for each in materials or [None]], dtype=object)

@@ -1,5 +1,6 @@
 """Merges an object's material slots, keeping the slots that the user has added or changed."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from bpy.types import Material, Object
@@ -97,6 +98,21 @@ def slot_for(target: Object, material: Material | None, slots: Slots) -> int:
         return textures.index(material[TEXTURE_NAME])
     mesh_of(target).materials.append(material)
     return len(current)
+
+
+def renew_materials(objects: Iterable[Object], materials: LevelMaterials) -> None:
+    """Give the user's own meshes the map's present materials, as after its light is baked.
+
+    Only an imported material that the user has not edited gives way.
+    """
+    current = (each for each in materials.by_identity.values() if each.get(IDENTITY))
+    by_texture = {each[TEXTURE_NAME].lower(): each for each in current}
+    for slot in (slot for target in objects for slot in target.material_slots):
+        old = slot.material
+        if old and old.get(IDENTITY) and identity_of(old) not in materials.by_identity:
+            new = by_texture.get(old[TEXTURE_NAME].lower())
+            if new and not identity_of(old).startswith(OWN) and is_unedited(old):
+                slot.material = new
 
 
 def own_materials(target: Object, edits: ObjectEdits) -> list[Material]:

@@ -37,6 +37,7 @@ from .own_geometry import evaluated_anyway, mesh_digest
 from .paint_transfer import PaintTransfer
 from .report import ReloadReport
 from .scene_reader import SceneReader
+from .slots import renew_materials
 
 # The types of data-block in which a rebuilt model takes over the names of the old model.
 _NAMED = ("COLLECTION", "OBJECT", "MESH")
@@ -231,6 +232,8 @@ class ImportTransaction:
         present = [(spec, target) for spec, target in pairs.values() if target]
         borrowed.update(geometry.refilled, self._materials.by_identity)
         meshes.share(present)
+        own = (target for spec, target in present if spec.record.has_own_geometry)
+        renew_materials(own, self._materials)
         self.light.apply(level, self.token, present, self.changes)
         stored.is_baked_from_scene = self.light.is_from_scene
         if faces:

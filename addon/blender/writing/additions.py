@@ -22,6 +22,7 @@ from ..curves.properties import COLLIDER, RIDE_PATH
 from ..curves.splines import is_filled, read_splines
 from ..importer.models import BOX, MODEL
 from ..importer.objects import entity_keys
+from ..reload.poses import editor_matrix
 from ..reload.scene_reader import read_keys
 from ..rna import HAVE_FACES
 from ..stored import COLLISION, read_tag
@@ -176,7 +177,22 @@ class AdditionWriter:
 
     def _is_companion(self, target: Object) -> bool:
         """Whether `target` is a copy of a model that accompanies another object, such as a lamp."""
+        parent = target.parent
+        if parent and parent.type == "LIGHT" and pairs_of(target) == pairs_of(parent) != ():
+            return target.type == "EMPTY"
         return any(each.state.role == Role(Part.MODEL) for each in self._originals(target)[:1])
+
+
+def name_new_targets(objects: Iterable[Object], draft: Draft) -> None:
+    """Let lights aim at the empties that are new, or that the user has just named."""
+    context = draft.context
+    if context.game.writing.has_unique_names:
+        return  # `add_entity` would take each of these names for another entity's.
+    for target in (each for each in objects if each.type == "EMPTY"):
+        name = str(target.get(context.game.entities.name_key, ""))
+        if name and name not in context.named:
+            origin = rounded(draft.in_map(editor_matrix(target))[:3, 3], 1e-3)
+            context.named[name] = read_entity((("origin", origin),), context)
 
 
 def _is_unfilled_curve(target: Object) -> bool:

@@ -79,6 +79,8 @@ class Draft:
         self.refills: dict[Object, Refill] = {}  # The meshes to replace with the map's.
         # The world matrices of moved meshes that are not replaced, as they have unwritten edits.
         self.kept: dict[Object, Floats] = {}
+        # The user's own meshes that were turned into brushes, and whether each is a trigger.
+        self.modelled: dict[Object, bool] = {}
         self.moved_empties: set[Object] = set()  # The empties whose buried brushes were moved.
         # New world matrices for the objects that were left behind when their level or group moved.
         self.placed: dict[Object, Floats] = {}

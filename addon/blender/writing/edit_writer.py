@@ -153,10 +153,12 @@ def _unwritten(
         "modifiers": has_modifiers and not has_written_modifiers,
         "keyframes or constraints": state.is_animated and target not in draft.rides,
         "its place or shape": not is_placed and (edits.is_reshaped or is_moved),
-        "its model": edits.has_other_model and not is_prop,
+        "its model": edits.has_other_model and not is_prop and not edits.keys,
     }
     lost = [name for name, is_edited in found.items() if is_edited]
     handled = list(LIGHT_SETTINGS) if is_placed else []
+    if edits.keys:  # The Entity panel has made these follow the keys.
+        handled += [*record.state.settings, "display_type"]
     if target in draft.offsets:
         handled.append("delta_location")
     if not is_prop:
@@ -168,6 +170,7 @@ def _unwritten(
     # Blender changes other settings as a side effect of these edits, so do not report them.
     has_side_effects = (
         "type" in edits.settings
+        or (edits.keys and (target.type == "LIGHT" or "classname" in edits.keys))
         or state.parent_matrix is not None
         or is_prop
         or state.has_modifiers

@@ -157,8 +157,9 @@ def selection_text(objects: Sequence[Object], settings: MapSettings) -> tuple[st
 
 
 def _new_draft(path: Path, settings: MapSettings) -> Draft:
-    game = profile_of(DIALECTS[settings.dialect][1])
-    game_map = interpret_map(parse_map(empty_map(settings.dialect)), game)
+    _, name, editor_format = DIALECTS[settings.dialect]
+    game = profile_of(name)
+    game_map = interpret_map(parse_map(empty_map(game, editor_format)), game)
     return Draft(game_map, path, ImportOptions(scale=settings.scale), settings.tracks)
 
 

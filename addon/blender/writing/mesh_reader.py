@@ -26,6 +26,7 @@ from ...core.writing.mesh_brushes import MAX_TRIANGLES, TriangleMesh
 from ...core.writing.primitives import BrushEdit
 from ...core.writing.reshaping import BuriedBrushes, Reshaper
 from ...core.writing.side_numbers import NOISE, EntitySpace, noise_at
+from ..faces import world_aligned_faces
 from ..importer.meshes import UV_MAP, read_arrays, read_side_ids
 from ..materials.edits import identity_of
 from ..reload.mesh_layers import mesh_of
@@ -304,6 +305,7 @@ class MeshReader:
         if new_mesh:
             names = np.where(new_mesh.textures == "", texture_for(None, draft), new_mesh.textures)
             new_mesh = new_mesh._replace(textures=names)
+            new_mesh.uvs[world_aligned_faces(mesh, sides == NEW_FACE)[new_mesh.faces]] = np.nan
         is_written = (edited.textures != "") & ~textures.has_new_material
         written_slots = frozenset(arrays.face_slots[is_written].tolist())
         refill = Refill(rest, textures.has_new_material, textures.has_new_uvs, written_slots)

@@ -3,13 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Curve, Depsgraph, Light, Material, Object, SpotLight
+from bpy.types import Curve, Depsgraph, Light, Material, Mesh, Object, SpotLight
 
 from ...core.arrays import Floats, cross, dot, lengths, unit
 from ...core.curves.polylines import polylines_of
@@ -17,6 +17,7 @@ from ...core.curves.segments import POSITION, RADIUS, TILT
 from ...core.digests import digest
 from ...core.formats.map.formatter import NO_TEXTURE, numbers, plain_key, plain_name, plain_text
 from ...core.formats.map.records import Pairs
+from ...core.games.contents import Content
 from ...core.games.lights import LightKind
 from ...core.games.profile import AIM_DISTANCE
 from ...core.geometry.corners import MAX_COORDINATE
@@ -31,18 +32,20 @@ from ...core.writing.entity_edits import (
     with_origin,
     with_placement,
 )
-from ...core.writing.mesh_brushes import mesh_brushes, origin_brush
+from ...core.writing.mesh_brushes import TriangleMesh, mesh_brushes, origin_brush
 from ...core.writing.path_tracks import Line
 from ...core.writing.side_numbers import EntitySpace
 from ..curves.properties import TRACK_WIDTH, track_width
 from ..curves.splines import read_splines
+from ..faces import world_aligned_faces
 from ..importer.curves import curve_digest
 from ..importer.lights import read_falloff, read_power
 from ..importer.models import BOX, model_of
-from ..reload.own_geometry import mesh_digest, texture_name, triangles_of
+from ..reload.own_geometry import image_size, mesh_digest, texture_name, triangles_of
 from ..rna import HAVE_FACES
 from ..stored import COLLISION, TEXTURE_NAME
 from .draft import Draft
+from .modifiers import helper_objects
 
 # These custom properties are Brushwork's own, and are not entity keys.
 _MARKS = (COLLISION, TEXTURE_NAME, TRACK_WIDTH)
@@ -125,9 +128,8 @@ def texture_for(material: Material | None, draft: Draft) -> str:
         if name != wanted.replace(" ", "_"):
             message = f'is a material whose name compilers refuse: its texture is "{name}"'
             draft.note(material, message)
-        images = (getattr(node, "image", None) for node in getattr(material.node_tree, "nodes", ()))
-        if (image := next(filter(None, images), None)) and all(image.size):
-            draft.image_sizes.setdefault(name, (image.size[0], image.size[1]))
+        if size := image_size(material):
+            draft.image_sizes.setdefault(name, size)
     return name
 
 
@@ -223,16 +225,24 @@ def object_brushes(
 
     `matrix` is the object's world matrix, in the scene's units, and `pairs` are its entity keys.
     """
-    name_of = partial(texture_for, draft=draft)
+    game = draft.context.game
+    is_trigger = game.collision.content_of(read_entity(pairs, draft.context)) is Content.TRIGGER
+
+    def name_of(material: Material | None) -> str:
+        is_bare = is_trigger and material is None
+        return game.writing.trigger_texture if is_bare else texture_for(material, draft)
+
     meshes, digest = [], ""
     if target.type in HAVE_FACES:
-        meshes.append(triangles_of(target.evaluated_get(depsgraph), draft.to_map @ matrix, name_of))
+        evaluated = target.evaluated_get(depsgraph)
+        meshes.append(_brush_triangles(evaluated, draft.to_map @ matrix, name_of))
         digest = mesh_digest(target, depsgraph)
+        draft.modelled[target] = is_trigger
     for instance, placed in _mesh_instances(target, depsgraph):
         if len(meshes) > _MAX_INSTANCES:
             draft.note(target, f"has over {_MAX_INSTANCES:,} instances, and is not written")
             return [], ""
-        meshes.append(triangles_of(instance, draft.to_map @ placed, name_of))
+        meshes.append(_brush_triangles(instance, draft.to_map @ placed, name_of))
     meshes = [each for each in meshes if len(each.faces)]
     if not meshes:
         draft.note(target, "has no faces, and is not written")
@@ -245,6 +255,25 @@ def object_brushes(
     if texts and origin and rotates(pairs, draft) and not has_origin:
         texts.append(origin_brush(draft.in_map(matrix)[:3, 3], draft.context))
     return texts, digest
+
+
+def _brush_triangles(
+    evaluated: Object, matrix: Floats, name_of: Callable[[Material | None], str]
+) -> TriangleMesh:
+    """Triangulate an object. A face that the user has not unwrapped gets UVs of NaN."""
+    triangles, original = triangles_of(evaluated, matrix, name_of), evaluated.original
+    assert original
+    # A modifier such as Bevel or Boolean may leave too little of Blender's UVs to recognise.
+    sources = [original, *helper_objects([original])]
+    meshes = [each.data for each in sources if isinstance(each.data, Mesh)]
+    has_nodes = any(each.type == "NODES" for each in original.modifiers)
+    if has_nodes or not all(world_aligned_faces(each).all() for each in meshes):
+        is_aligned = world_aligned_faces(evaluated.to_mesh())[triangles.faces]
+        evaluated.to_mesh_clear()
+    else:
+        is_aligned = np.ones(len(triangles.faces), np.bool_)
+    triangles.uvs[is_aligned] = np.nan
+    return triangles
 
 
 def _mesh_instances(target: Object, depsgraph: Depsgraph) -> Iterator[tuple[Object, Floats]]:

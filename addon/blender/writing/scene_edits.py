@@ -7,7 +7,7 @@ from ...core.writing.linked_groups import LinkedGroupWriter
 from ..reload.own_geometry import evaluated_anyway
 from ..reload.scene_reader import Depth
 from ..stored import StoredMap, read_tag
-from .additions import AdditionWriter
+from .additions import AdditionWriter, name_new_targets
 from .brush_writer import BrushWriter
 from .chains import write_paths
 from .draft import Draft
@@ -43,6 +43,7 @@ def draft_edits(stored: StoredMap, manifest: Manifest, draft: Draft) -> MapObjec
         reader = MeshReader(members, draft, depsgraph)
         holders = reader.read(added)
         moves = Placements(members, holders, draft).correct(selectable, selected)
+        name_new_targets(inside, draft)
         write_outline(outline, members, manifest, draft)
         emptied = write_entities(members, draft)
         write_level_lights(members, draft)

@@ -12,7 +12,7 @@ from functools import partial
 
 import bpy
 import numpy as np
-from bpy.types import Light, Object
+from bpy.types import Light, Material, Object
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import transformed
@@ -24,6 +24,7 @@ from ...core.reload.conflicts import KEY_PREFIX, POSE_PROPERTIES, SHAPE, is_same
 from ...core.reload.diff import ObjectEdits, diff_keys
 from ...core.reload.manifest import Manifest, MapState, ObjectRecord
 from ...core.reload.object_matcher import match
+from ..faces import align_to_world
 from ..importer.collections import collection_ids
 from ..importer.meshes import MeshData, read_arrays
 from ..importer.models import model_of
@@ -31,14 +32,14 @@ from ..importer.object_specs import ObjectSpec
 from ..reload.geometry_update import kept_faces
 from ..reload.mesh_layers import mesh_of
 from ..reload.object_update import Matches
-from ..reload.own_geometry import evaluated_anyway
+from ..reload.own_geometry import evaluated_anyway, mesh_digest
 from ..reload.paint_transfer import Refill
 from ..reload.poses import editor_matrix, set_world_matrix, unparented
 from ..stored import RIDE_KEYS, TAG, StoredMap, read_tag
 from .draft import SAME_MATRIX, Draft, Written
 from .map_objects import MapObjects
 from .modifiers import apply_modifiers, unmerged
-from .object_data import LIGHT_SETTINGS
+from .object_data import LIGHT_SETTINGS, texture_for
 
 _Pair = tuple[ObjectSpec, ObjectRecord]
 
@@ -167,6 +168,12 @@ class WrittenMap:
         for spec, record in zip(specs, found, strict=True):
             same_role = (each for each in free.values() if each.state.role == spec.node.role)
             record = record or next(same_role, None)
+            # An entity's only mesh stays the same object, even if it has become a trigger.
+            if (
+                len(specs) == len(records) == 1
+                and records[0].state.role.part is spec.node.role.part
+            ):
+                record = records[0]
             if record:
                 free.pop(record.number, None)
                 yield spec, record
@@ -228,12 +235,30 @@ class WrittenMap:
             with unmerged(baked), evaluated_anyway(baked) as depsgraph:
                 for target in baked:
                     apply_modifiers(target, depsgraph)
+        for target in matched if self._is_complete else ():
+            if target in draft.modelled and target in self._written and target.type == "MESH":
+                self._show_as_written(target)
         with unparented(set(self._objects.values())):
             if self._is_complete:
                 finish_scene(self._stored, self._manifest, draft)
             for spec, record in pairs:
                 self._update_record(self._objects[record.number], record, spec)
             yield
+
+    def _show_as_written(self, target: Object) -> None:
+        """Give a mesh of the user's the projection that its brushes got, and hide a new trigger."""
+        draft = self._draft
+
+        def size_of(material: Material | None) -> tuple[int, int]:
+            return draft.context.size_of(texture_for(material, draft))
+
+        if draft.modelled[target] and target not in self._members.objects:
+            target.hide_render = True
+        game, scale = draft.context.game, draft.options.scale
+        if align_to_world(target, game, scale, size_of, finds_defaults=True):
+            with evaluated_anyway([target]) as depsgraph:
+                digest = mesh_digest(target, depsgraph)
+            self._written[target] = self._written[target]._replace(digest=digest)
 
     def _update_record(self, target: Object, record: ObjectRecord, spec: ObjectSpec) -> None:
         """Bring an object's record up to date, so that the reload leaves what was written alone."""

@@ -28,6 +28,7 @@ _FOLDERS = ("", "scripts", "def", "fgd")
 _MAX_ANCESTORS, _MAX_FILES = 256, 4096
 _FAULTS_PER_FILE = 5
 _OPTION = "Definitions"
+_BRUSH_STEMS = ("func_", "trigger_")
 
 # The classes of a file and its includes, by lower-case name. Later declarations come first.
 _Classes = dict[str, list[Declaration]]
@@ -73,6 +74,17 @@ class ClassLibrary:
             with self._files.reporting_errors(file.label):
                 return read_model_scale(_text_of(file))
         return None
+
+    def kinds(self) -> dict[str, ClassKind]:
+        """List the classes that an entity can have. Doom 3 does not say which have brushes."""
+        names = (name for kind, name in self._decls if kind == "entitydef")
+        found = {
+            n: ClassKind.BRUSH if n.startswith(_BRUSH_STEMS) else ClassKind.POINT for n in names
+        }
+        for classes in reversed(self._classes_by_file):
+            declared = (each for group in classes.values() for each in reversed(group))
+            found |= {each.name: each.kind for each in declared if each.kind is not ClassKind.BASE}
+        return found
 
     def model_def(self, name: str) -> str | None:
         """Return the text of a Doom 3 `model` declaration, which a `model` key may name."""

@@ -22,6 +22,7 @@ from .search_paths import (
 
 _OUTSIDE = "is outside the game's folders, and is not read unless you add it to {option}"
 _TEXTURE_PATHS = "Texture Paths"
+_MAX_DEPTH = 5  # `walk` stops at this depth, since a link may lead in a circle.
 
 
 class GameFileSystem:
@@ -67,6 +68,23 @@ class GameFileSystem:
         for search_path in self.search_paths if among is None else among:
             if file := self.listing(search_path, folder).get(name):
                 yield file
+
+    def walk(self, search_path: SearchPath, folder: str) -> set[str]:
+        """List a folder and the folders inside it, for `listing`. Some may have no files."""
+        places = [(search_path.path, False)]
+        if search_path.is_folder:
+            is_readable = search_path.allows(path_parts(folder))
+            places = [*self._packages(search_path), *[(search_path.path, True)] * is_readable]
+        found = set[str]()
+        for path, is_folder in places:
+            if not is_folder:
+                found |= {e for e in self._archive(path) if f"{e}/".startswith(f"{folder}/")}
+                continue
+            level = self._disk.folders(path, path_parts(folder))
+            for _ in range(_MAX_DEPTH):
+                found |= {"/".join(each.relative_to(path).parts).lower() for each in level}
+                level = [inner for each in level for inner in self._disk.subfolders(each)]
+        return found
 
     def by_tail(self, text: str) -> GameFile | None:
         """Find a file on the search paths, even if its path was written for another computer.

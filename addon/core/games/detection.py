@@ -7,7 +7,7 @@ from ..arrays import run_heads
 from ..formats.bsp.records import Family
 from ..formats.map.formatter import entity_text
 from ..formats.map.records import WORDS, FaceFormat, MapFile
-from . import DIALECTS, GAMES
+from . import GAMES
 from .profile import Clue, Evidence, GameProfile
 
 # Base folder names that several games use.
@@ -61,11 +61,10 @@ def _clues_of(game: GameProfile) -> tuple[Clue, ...]:
     return (Clue(Evidence.EDITOR, is_named), *game.clues)
 
 
-def empty_map(dialect: str) -> bytes:
-    """Return the text of a map that has only a worldspawn, in one of `DIALECTS`."""
-    _, game, editor_format = DIALECTS[dialect]
-    head = [f"// Game: {GAMES[game]}", *[f"// Format: {editor_format}"] * bool(editor_format)]
-    if version := profile_of(game).writing.dialect.version:
+def empty_map(game: GameProfile, editor_format: str) -> bytes:
+    """Return the text of a map that has only a worldspawn. The format has TrenchBroom's name."""
+    head = [f"// Game: {game.label}", *[f"// Format: {editor_format}"] * bool(editor_format)]
+    if version := game.writing.dialect.version:
         head = [f"Version {version}"]
     pairs = [("classname", "worldspawn"), *[("mapversion", "220")] * (editor_format == "Valve")]
     return "\n".join([*head, entity_text(pairs), ""]).encode()

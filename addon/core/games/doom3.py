@@ -45,6 +45,8 @@ from .profile import (
     Evidence,
     GameProfile,
     Keys,
+    MappingRules,
+    TextureSource,
     WritingRules,
     colour_text,
     content_by_class,
@@ -197,6 +199,8 @@ PROFILE = GameProfile(
         model_keys=("model",), scale_keys=(), tiles_materials=True, interchange_angles=(0, 0, -90)
     ),
     writing=WritingRules(
+        trigger_texture="textures/common/trigmulti",
+        texture_scale=0.5,
         dialect=Dialect(FaceFormat.BRUSH_DEF3, "0 0 0", version=2),
         light_shape=_light_shape,
         light_strength=_light_strength,
@@ -208,6 +212,11 @@ PROFILE = GameProfile(
         has_patches=True,
         origin_texture="",
         directed_classes="func_door",
+    ),
+    mapping=MappingRules(
+        editor_format="",
+        texture_source=TextureSource.MATERIALS,
+        light_keys=(("light_radius", "400 400 400"),),
     ),
     eye_height=68,  # In Doom 3, a player start's origin is at the player's feet.
     has_shaders=True,

@@ -55,6 +55,8 @@ from .profile import (
     Evidence,
     GameProfile,
     Keys,
+    MappingRules,
+    TextureSource,
     WritingRules,
     content_by_class,
     has_any_class,
@@ -227,6 +229,7 @@ PROFILE = GameProfile(
     collision=CollisionRules(content_of=_content_of),
     models=ModelRules(classes=CLASSES, reversed_pitch=(".mdl",)),
     writing=WritingRules(
+        trigger_texture="aaatrigger",
         dialect=Dialect(FaceFormat.VALVE),
         light_shape=_light_shape,
         light_strength=packed_light,
@@ -234,6 +237,9 @@ PROFILE = GameProfile(
         marker_class="info_target",
         max_texture=15,
         max_key=127,
+    ),
+    mapping=MappingRules(
+        texture_source=TextureSource.WADS, light_keys=(("_light", "255 255 255 200"),)
     ),
     eye_height=28,
     frame_rate=10.0,

@@ -6,12 +6,12 @@ Also defines the profile's rules for collision, for detecting the game, and for 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from ..arrays import Colour
 from ..formats.map.formatter import Dialect, number, numbers
-from ..formats.map.records import WORDS, FaceFormat, MapFile
+from ..formats.map.records import WORDS, FaceFormat, MapFile, Pairs
 from .contents import Content, ContentRules
 from .entities import EntityRules, GameEntity, KeyValues
 from .lights import LightKind, LightRules, find_key, ratios
@@ -157,6 +157,8 @@ class WritingRules:
     marker_class: str = "info_notnull"
     # The texture for faces that cannot be seen. If "", such faces may have any texture.
     hidden_texture: str = ""
+    trigger_texture: str = "trigger"
+    texture_scale: float = 1.0  # The map units for each texel that editors give a new face.
     # If True, as in Doom 3, every entity needs a unique `name`, and a brush entity repeats it in
     # its `model` key.
     has_unique_names: bool = False
@@ -173,6 +175,24 @@ class WritingRules:
     max_texture: int = 255
     max_key: int = 1023
     max_value: int = 1023
+
+
+class TextureSource(Enum):
+    """Where the textures are that a game's compilers can use."""
+
+    WADS = auto()
+    FILES = auto()  # The images under `textures`, and the shaders if the game has those.
+    MATERIALS = auto()  # Only declared materials, whose names keep their `textures/`.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MappingRules:
+    """What New Map and the texture browser need to know about a game."""
+
+    editor_format: str = "Valve"  # TrenchBroom's name for the format of a new map.
+    texture_source: TextureSource = TextureSource.FILES
+    start_class: str = "info_player_start"
+    light_keys: Pairs = (("light", "300"),)  # These light a new map's room.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -192,6 +212,7 @@ class GameProfile:
     movers: Movers
     logic: LogicRules
     writing: WritingRules
+    mapping: MappingRules = field(default_factory=MappingRules)
     collision: CollisionRules = field(default_factory=CollisionRules)
     eye_height: float  # The height of the player's eyes above a spawn's origin.
 

@@ -23,6 +23,8 @@ from .profile import (
     Clue,
     Evidence,
     GameProfile,
+    MappingRules,
+    TextureSource,
     WritingRules,
     has_primitives,
     is_mod_with_wads,
@@ -93,6 +95,7 @@ PROFILE = GameProfile(
     writing=WritingRules(
         light_shape=EricwLights().shape_keys, origin_is_offset=True, max_texture=15, max_key=31
     ),
+    mapping=MappingRules(texture_source=TextureSource.WADS),
     eye_height=22,
     has_layered_skies=True,
 )

@@ -35,7 +35,7 @@ from .movers import (
     spawnflag,
     speed_of,
 )
-from .profile import Clue, Evidence, GameProfile, WritingRules, uses_texture_files
+from .profile import Clue, Evidence, GameProfile, MappingRules, WritingRules, uses_texture_files
 
 _NAMES = {
     r"(.*/)?sky\d*": Rule(Content.SKY),
@@ -158,12 +158,14 @@ PROFILE = GameProfile(
     movers=_MOVERS,
     logic=LogicRules(ignores_players=spawnflag(2), starts_running=flag_starts_fans(1)),
     writing=WritingRules(
+        trigger_texture="e1u1/trigger",
         light_shape=_LIGHTS.shape_keys,
         origin_texture="e1u1/origin",
         max_texture=31,
         max_key=30,
         max_value=1022,
     ),
+    mapping=MappingRules(editor_format="Quake2"),
     eye_height=22,
     frame_rate=2.0,
     flood_lift=1.0,

@@ -70,6 +70,7 @@ from .profile import (
     Evidence,
     GameProfile,
     Keys,
+    MappingRules,
     WritingRules,
     has_any_class,
     has_primitives,
@@ -330,6 +331,8 @@ PROFILE = GameProfile(
         interchange_angles=(0, 0, 0),
     ),
     writing=WritingRules(
+        trigger_texture="common/trigger",
+        texture_scale=0.5,
         dialect=Dialect(FaceFormat.BRUSH_DEF, "0 0 0"),
         light_shape=_light_shape,
         aims_by_target=True,
@@ -338,6 +341,7 @@ PROFILE = GameProfile(
         origin_texture="common/origin",
         max_texture=54,  # The engine's limit of 63 includes "textures/".
     ),
+    mapping=MappingRules(editor_format="Quake3 (legacy)", start_class="info_player_deathmatch"),
     eye_height=26,
     has_shaders=True,
     has_overbright_stages=True,

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cache, partial
+from itertools import chain
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
@@ -75,6 +76,18 @@ class ImageFiles:
 def without_suffix(path: str) -> str:
     """Drop an image's extension. The games try every format, whichever one is named."""
     return path.rpartition(".")[0] if path.endswith(IMAGE_SUFFIXES) else path
+
+
+def texture_of_file(name: str) -> str:
+    """Return the texture that an image's file name stands for, or "" for a PBR set's other maps."""
+    stem = name.rpartition(".")[0]
+    if stem.endswith((*chain(*_ENDINGS.values()), "_bump")):
+        return ""
+    stem = next((stem.removesuffix(end) for end in _ALBEDO_ENDINGS if stem.endswith(end)), stem)
+    for sign, starts in _SPELLINGS.items():
+        for each in filter(None, starts):
+            stem = sign + stem.removeprefix(each) if stem.startswith(each) else stem
+    return stem.removesuffix("_fbr")
 
 
 def read_file(file: GameFile) -> Image:

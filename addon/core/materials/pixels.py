@@ -37,6 +37,22 @@ def transparency_of(image: Image, decode: Decoder) -> Shader | None:
     return _transparencies.get(image.digest)
 
 
+def thumbnail(pixels: NDArray[np.float32], side: int) -> NDArray[np.float32]:
+    """Scale an image into the middle of a transparent square, without its own transparency."""
+    height, width = pixels.shape[:2]
+    longest = max(height, width)
+    # Each pixel is the mean of four samples, so that a large texture does not look noisy.
+    rows, columns = (
+        np.linspace(0, each, 2 * max(side * each // longest, 1), endpoint=False).astype(np.int64)
+        for each in (height, width)
+    )
+    samples = pixels[np.ix_(rows, columns)].reshape(len(rows) // 2, 2, len(columns) // 2, 2, 4)
+    small = samples.mean(axis=(1, 3)).clip(0, 1)
+    small[..., 3] = 1
+    margins = [((side - each) // 2, (side - each + 1) // 2) for each in small.shape[:2]]
+    return np.pad(small, [*margins, (0, 0)]).astype(np.float32)
+
+
 def is_layered_sky(name: str, size: tuple[int, int]) -> bool:
     """Detect a Quake sky texture, which is two squares side by side: clouds and backdrop."""
     return name.startswith("sky") and size[0] == 2 * size[1]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
@@ -94,8 +95,19 @@ class TextureSearch:
         self._asked |= {texture.name: texture for texture in textures}
         return textures
 
+    def texture(self, name: str) -> Texture:
+        return self.find([name])[0]
+
     def has(self, name: str) -> bool:
         return self._texture(name) is not None
+
+    def wad_of(self, name: str) -> Path | None:
+        """Return the first WAD that has a texture, if any has."""
+        paths = (place.path for place, _ in self.images.candidates(name) if not place.is_folder)
+        return next((each for each in paths if each.suffix.lower() == ".wad"), None)
+
+    def shader_names(self) -> set[str]:
+        return self._shaders.names()
 
     def transparency(self, image: Image) -> Shader | None:
         """Return a cut-out or blended shader if the image has alpha, and the game honours that."""
@@ -104,7 +116,7 @@ class TextureSearch:
     def of_skin(self, name: str, skin: Skin, model: GameFile) -> Texture:
         """Make a texture of a model's embedded skin, unless an image of that name replaces it."""
         if self.images.find(name):
-            return self.find([name])[0]
+            return self.texture(name)
         return self._paletted.of_skin(name, skin, model)
 
     def report_missing(self, is_replaced: Callable[[str], object] = lambda _: False) -> None:

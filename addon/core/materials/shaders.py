@@ -31,6 +31,13 @@ class ShaderIndex:
         name = found.name.removesuffix(":q3map") if found else ""
         return found.script_format.read(name, found.text, self._text) if found else None
 
+    def names(self) -> set[str]:
+        """List the shaders that a compiler would find."""
+        found = (
+            each for path in self._files.game_paths for each in self._definitions(path).values()
+        )
+        return {each.name.removesuffix(":q3map") for each in found if each.is_listed}
+
     def _text(self, name: str) -> str:
         found = self._definition("/".join(path_parts(name))) if name else None
         return found.text if found else ""

@@ -55,6 +55,12 @@ class SurfaceType:
         return not (self.tool or self.sky or self.texture.shader.is_volume)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether this is an ordinary, opaque wall."""
+        is_special = self.tool or self.sky or self.cut_out or self.is_passable
+        return bool(self.texture.image) and not (is_special or self.texture.shader.translucent)
+
+    @property
     def is_passable(self) -> bool:
         """Whether the player can pass through, judged by the face alone and not its brush."""
         shader = self.texture.shader

@@ -71,10 +71,10 @@ class EntityKeys:
         """
         known = self._known.get(pairs)
         if known is None:
-            known = self._known[pairs] = {k: v for k, v in pairs or () if self._can_name(k)}
+            known = self._known[pairs] = {k: v for k, v in pairs or () if self.can_name(k)}
             known[ALL_PAIRS] = _to_json(pairs)
         return known
 
-    def _can_name(self, key: str) -> bool:
+    def can_name(self, key: str) -> bool:
         fits = 0 < len(key.encode()) <= _MAX_NAME_BYTES
         return fits and "\0" not in key and key not in self.reserved

@@ -141,7 +141,11 @@ def mesh_brushes(
 def origin_brush(centre: Floats, context: WritingContext) -> str:
     """Return the text of the small cube that marks where a rotating entity's axis is."""
     centre, texture = centre.round(3), context.game.writing.origin_texture
-    (cube,) = solve_cells([box_planes(centre - _THICKNESS, centre + _THICKNESS)])
+    return box_brush(centre - _THICKNESS, centre + _THICKNESS, texture, context)
+
+
+def box_brush(low: Floats, high: Floats, texture: str, context: WritingContext) -> str:
+    (cube,) = solve_cells([box_planes(low, high)])
     sides = []
     for index, plane in enumerate(cube.planes):
         side = WorldSide(cube.face(index), plane[:3], texture, None)

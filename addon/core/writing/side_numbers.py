@@ -15,6 +15,7 @@ from ..arrays import Floats, cross, lengths, unit
 from ..formats.map.formatter import SideText, shortest
 from ..formats.map.records import FaceFormat
 from ..formats.map.sides import DEFAULT_OFFSETS
+from ..games.profile import GameProfile
 from ..geometry.rotations import transform, transformed
 from ..level.brushes.uvs import QUARK_TEXELS, primitive_axes, standard_axes
 from .context import WritingContext
@@ -139,9 +140,10 @@ def uvs_at(mapping: Floats, points: Floats) -> Floats:
     return np.asarray(points @ mapping[:, :3].T + mapping[:, 3])
 
 
-def _usual_mapping(face: _Face, lead: float) -> Floats:
-    """Return the UV mapping that an editor gives a new face: one texel per map unit."""
-    axes = standard_axes(face.normal[np.newaxis], lead)[0] / np.c_[[face.size[0], -face.size[1]]]
+def _usual_mapping(normal: Floats, size: tuple[int, int], game: GameProfile) -> Floats:
+    """Return the UV mapping that an editor gives a new face: aligned with the world's axes."""
+    axes = standard_axes(normal[np.newaxis], game.axis_epsilon)[0] / game.writing.texture_scale
+    axes /= np.c_[[size[0], -size[1]]]
     return np.column_stack([axes, [0.0, 1.0]])
 
 
@@ -299,7 +301,10 @@ def side_numbers(
     if face_format is FaceFormat.BRUSH_DEF3:
         plane = _equation(normal, points[1] - space.origin)
     face = _Face(corners, normal, context.size_of(side.texture))
-    mapping = _usual_mapping(face, lead) if side.mapping is None else side.mapping @ space.to_world
+    if side.mapping is None:
+        mapping = _usual_mapping(normal, face.size, context.game)
+    else:
+        mapping = side.mapping @ space.to_world
     if face_format in (FaceFormat.QUARK_TX1, FaceFormat.QUARK_TX2):
         points, face_format, projection = _quark_side(mapping, face._replace(corners=points))
         return SideText(points.ravel().tolist(), side.texture, old or projection, face_format), True

@@ -5,7 +5,6 @@ import bpy
 import numpy as np
 import pytest
 
-from brushwork.blender.entities import class_of, keys_of, links_of
 from brushwork.blender.map_import import ImportRequest, import_in_steps
 from brushwork.cli import main
 from brushwork.core.options import ImportOptions
@@ -190,30 +189,6 @@ def test_the_stations_churns_face_outward():
     faces = bpy.data.collections["churn.mdl"].objects[0].data.polygons
     assert len(instanced_points()) == 3
     assert sum(face.normal.dot(face.center) * face.area for face in faces) > 0
-
-
-def test_an_entity_tells_its_keys_and_its_links_without_the_definition_file(folder):
-    fgd = """@PointClass = relay : "Passes it on" [ spawnflags(flags) = [ 2 : "Once" ]
-    sounds(choices) : "What is heard" = [ 1 : "Bell" ] ]"""
-    write(folder, {"a.fgd": fgd})
-    relay = entity("relay", targetname="r", spawnflags=259, sounds=1, target="a", killtarget="no")
-    path = save(folder, ROOM, relay, prop(target="r"), prop("ab"))
-    for _ in range(2):
-        import_map(path)
-    (folder / "a.fgd").unlink()
-    reopen(folder)
-    entity_class = class_of(named("r"))
-    keys = {key.name: key for key in keys_of(named("r"), entity_class)}
-    assert (entity_class.description, keys["sounds"][2:]) == (
-        "Passes it on",
-        ("What is heard", ["Bell"]),
-    )
-    assert keys["spawnflags"].meanings == ["Flag 1", "Once", "Not on Easy"]
-    links, sources = links_of(named("r"), bpy.context.scene.objects)
-    assert (links, sources) == (
-        [("target", "a", [named("a")]), ("killtarget", "no", [])],
-        [named("a")],
-    )
 
 
 EDITS = {

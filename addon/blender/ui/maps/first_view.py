@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ _ACROSS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _NEAR = 4
 
 
-def _arrange_editors(context: Any) -> None:
+def _arrange_editors(context: Any, tab: str) -> None:
     """Collapse the Outliner and open the sidebar, but only for the first map in a scene."""
     if bpy.app.background or not context.screen or len(maps_in(context.scene)) > 1:
         return
@@ -33,10 +34,12 @@ def _arrange_editors(context: Any) -> None:
     if largest := max(viewports, key=lambda area: area.width * area.height, default=None):
         largest.spaces.active.show_region_ui = True
     # `_arrange` must run after a redraw. The first timer fires before that, so it starts a second.
-    bpy.app.timers.register(lambda: bpy.app.timers.register(_arrange, first_interval=0.01))
+    bpy.app.timers.register(
+        lambda: bpy.app.timers.register(partial(_arrange, tab), first_interval=0.01)
+    )
 
 
-def _arrange() -> None:
+def _arrange(tab: str) -> None:
     context: Any = bpy.context
     for window in context.window_manager.windows:
         for area in window.screen.areas:
@@ -48,7 +51,7 @@ def _arrange() -> None:
             elif area.type == "VIEW_3D" and area.spaces.active.show_region_ui:
                 # Choosing a tab fails while the sidebar is too small to be drawn.
                 with suppress(AttributeError, TypeError):
-                    regions["UI"].active_panel_category = "Brushwork"
+                    regions["UI"].active_panel_category = tab
             area.tag_redraw()
 
 
@@ -58,18 +61,20 @@ class _Hit(NamedTuple):
     normal: Vector
 
 
-def show_imported(roots: Sequence[Collection], context: Any) -> list[str]:
+def show_imported(
+    roots: Sequence[Collection], context: Any, *, from_above: bool = False, tab: str = "Brushwork"
+) -> list[str]:
     """Point the viewports at newly imported maps. Returns notes for the user."""
     shown, scene, notes = shown_objects(roots, context), context.scene, []
     if not shown:
         return []
     extent = extent_of(shown)
     camera = next(filter(None, (player_camera(StoredMap(root)) for root in roots)), None)
-    is_from_above = camera is None or _faces_a_wall(camera, context)
+    is_from_above = from_above or camera is None or _faces_a_wall(camera, context)
     cut = roof_cut(shown, extent, context) if is_from_above else None
     first = StoredMap(roots[0])
     is_baked = first.options.lighting_for(first.path) != "LAMPS"
-    _arrange_editors(context)
+    _arrange_editors(context, tab)
     areas = [area for window in context.window_manager.windows for area in window.screen.areas]
     for area in (area for area in areas if area.type == "VIEW_3D"):
         if is_from_above:

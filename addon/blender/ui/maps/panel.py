@@ -1,16 +1,14 @@
-"""The sidebar's Maps and Entity panels."""
+"""The sidebar's Maps panel."""
 
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context, UILayout
 
 from ....core.paths import is_compiled
 from ....core.problems import Problem
-from ....core.reload.manifest import ALL_PAIRS
 from ...stored import Conflict, StoredMap, maps_in
 from .bake_light import BakeMapLight
 from .edit_brushes import EditBrushes
@@ -22,99 +20,26 @@ from .settings import SETTINGS, draw_options
 from .texture_paths import LocateTextures
 from .views import ViewFromAbove, ViewFromPlayer, ViewMapProblem
 
-# How many problems, conflicts and linked entities a panel lists.
-_MAX_PROBLEMS, _MAX_CONFLICTS, _MAX_LINKS = 30, 20, 12
+# How many problems and conflicts a panel lists.
+_MAX_PROBLEMS, _MAX_CONFLICTS = 30, 20
 _VIEW_DISTANCE = 256  # How far from a problem the view is placed, in map units.
 _MAX_LINES = 4  # Wrapped text is cut off after this many lines.
 # Widths in pixels at a UI scale of 1: an average letter, and the margins plus an icon.
 _LETTER_WIDTH, _MARGINS = 6.2, 90
 
 
-def _text_width(context: Any) -> int:
+def text_width(context: Any) -> int:
     """Estimate how many letters fit across the sidebar."""
     pixels = context.region.width / context.preferences.system.ui_scale - _MARGINS
     return max(int(pixels / _LETTER_WIDTH), 10)
 
 
-def _draw_text(layout: UILayout, text: str, width: int, icon: Any = "NONE") -> UILayout:
+def draw_text(layout: UILayout, text: str, width: int, icon: Any = "NONE") -> UILayout:
     column = layout.column(align=True)
     column.scale_y = 0.8
     for index, line in enumerate(textwrap.wrap(text, width, max_lines=_MAX_LINES)):
         column.label(text=line, icon="NONE" if index else icon, translate=False)
     return column
-
-
-class SelectEntity(bpy.types.Operator):
-    """Select this entity"""
-
-    bl_idname = "object.brush_map_select_entity"
-    bl_label = "Select Entity"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    name: StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(context.mode == "OBJECT")
-
-    def execute(self, context: Any) -> Any:
-        target = context.view_layer.objects.get(self.name)
-        if target is None or not target.visible_get():
-            self.report({"WARNING"}, f'"{self.name}" is hidden, or in an excluded collection')
-            return {"CANCELLED"}
-        for each in context.selected_objects:
-            each.select_set(False)
-        target.select_set(True)
-        context.view_layer.objects.active = target
-        return {"FINISHED"}
-
-
-class VIEW3D_PT_brush_entity(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Brushwork"
-    bl_label = "Entity"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(context.active_object and ALL_PAIRS in context.active_object)
-
-    def draw(self, context: Any) -> None:
-        from ...entities import class_of, classname_of, keys_of, links_of
-
-        layout: Any = self.layout
-        target, width = context.active_object, _text_width(context)
-        entity_class = class_of(target)
-        layout.label(text=classname_of(target), icon="OBJECT_DATA", translate=False)
-        _draw_text(layout, entity_class.description, width).active = False
-        for key in keys_of(target, entity_class):
-            column = layout.column(align=True)
-            row = column.split(factor=0.4)
-            row.label(text=key.name, translate=False)
-            row.label(text=key.value, translate=False)
-            for meaning in key.meanings:
-                _draw_text(column, meaning, width, icon="CHECKMARK")
-            _draw_text(column, key.description, width).active = False
-
-        links, sources = links_of(target, context.scene.objects)
-        for link in links:
-            layout.label(text=f"{link.key}: {link.name}", icon="FORWARD", translate=False)
-            if not link.objects:
-                _draw_text(layout, "No entity has that name", width, icon="ERROR")
-            _draw_entities(layout, link.objects)
-        if sources:
-            layout.label(text="Targeted by", icon="BACK")
-            _draw_entities(layout, sources)
-
-
-def _draw_entities(layout: UILayout, objects: Sequence[Object]) -> None:
-    column = layout.column(align=True)
-    for each in objects[:_MAX_LINKS]:
-        classname = str(each.get("classname", ""))
-        text = each.name if each.name.startswith(classname) else f"{each.name} ({classname})"
-        column.operator(SelectEntity.bl_idname, text=text, translate=False).name = each.name
-    if more := objects[_MAX_LINKS:]:
-        column.label(text=f"{len(more)} more")
 
 
 class VIEW3D_PT_brush_maps(bpy.types.Panel):
@@ -128,8 +53,9 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
         maps = maps_in(context.scene)
         if not maps:
             layout.operator(ImportBrushMap.bl_idname, icon="IMPORT")
+            layout.operator("scene.new_brush_map", icon="FILE_NEW")
             return
-        width = _text_width(context)
+        width = text_width(context)
         layout.operator(EditBrushes.bl_idname, icon="EDITMODE_HLT")
         layout.operator(InspectMapFace.bl_idname, icon="EYEDROPPER")
         for face in clicked:
@@ -145,7 +71,7 @@ class VIEW3D_PT_brush_maps(bpy.types.Panel):
 
 def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     if not stored.is_readable:
-        _draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
+        draw_text(layout, "A newer Brushwork imported this map", width, icon="ERROR")
         return
     name, settings = stored.root.name, getattr(stored.root, SETTINGS)
     row = layout.row(align=True)
@@ -158,7 +84,7 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     write = row.operator(ExportBrushMap.bl_idname, text="Write Back", icon="FILE_TICK")
     write.collection, write.filepath = name, settings.filepath
     if stored.has_edited_text:
-        _draw_text(layout, "Edited brushes are not written yet", width, icon="INFO")
+        draw_text(layout, "Edited brushes are not written yet", width, icon="INFO")
     if not is_compiled(stored.path):
         layout.operator(BakeMapLight.bl_idname, icon="LIGHT").collection = name
     draw_export_buttons(layout, "Export for {}", icon="EXPORT")
@@ -167,10 +93,9 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     if failure := failures.get(stored.root.session_uid):
         box = layout.box()
         box.alert = True
-        _draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
+        draw_text(box, f"Not reloaded: {failure}", width, icon="ERROR")
         layout.prop(settings, "filepath", text="")
-    problems, conflicts, _ = stored.report
-    if conflicts:
+    if conflicts := stored.report.conflicts:
         header, body = layout.panel("brushwork_conflicts")
         header.label(text=f"Conflicts ({conflicts})", icon="ERROR")
         if body:
@@ -186,13 +111,17 @@ def _draw_map(layout: UILayout, stored: StoredMap, width: int) -> None:
     if body:
         body.prop(settings, "filepath", text="")
         draw_options(settings, body, browse)
-    if not problems:
+    draw_problems(layout, stored, width)
+
+
+def draw_problems(layout: UILayout, stored: StoredMap, width: int) -> None:
+    if not (problems := stored.report.problems):
         return
     header, body = layout.panel("brushwork_problems")
     header.label(text=f"Problems ({len(problems)})")
     if body:
         for problem in problems[:_MAX_PROBLEMS]:
-            _draw_problem(body.row(), problem, settings.scale, width)
+            _draw_problem(body.row(), problem, stored.options.scale, width)
         if more := problems[_MAX_PROBLEMS:]:
             body.label(text=f"{len(more)} more in the Text Editor", icon="TEXT")
 
@@ -216,7 +145,7 @@ def _draw_conflicts(layout: UILayout, stored: StoredMap, width: int) -> None:
     for conflict in listed[:_MAX_CONFLICTS]:
         name, box = names.get(conflict.number, conflict.name), layout.box().column(align=True)
         box.label(text=name, icon="OBJECT_DATA", translate=False)
-        _draw_text(box, conflict.properties.capitalize(), width)
+        draw_text(box, conflict.properties.capitalize(), width)
         box.separator()
         _draw_choice(box, stored, name, "Keep Mine", "Take the Map's")
     if len(listed) > _MAX_CONFLICTS:
@@ -251,7 +180,7 @@ def _draw_problem(row: UILayout, problem: Problem, scale: float, width: int) -> 
         view.distance = _VIEW_DISTANCE * scale
     else:
         row.label(icon="DOT")
-    _draw_text(row, message, width)
+    draw_text(row, message, width)
 
 
 def _draw_face(column: UILayout, face: Any, width: int) -> None:
@@ -265,4 +194,4 @@ def _draw_face(column: UILayout, face: Any, width: int) -> None:
         row.label(text=label)
         row.label(text=str(value), translate=False)
     if face.is_outdated:
-        _draw_text(column, "As of an earlier version of the map", width, icon="ERROR")
+        draw_text(column, "As of an earlier version of the map", width, icon="ERROR")

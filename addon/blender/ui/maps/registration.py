@@ -11,7 +11,7 @@ from .bake_light import BakeMapLight
 from .export_operators import CopyAsBrushes, ExportBrushMap, ExportLevel, draw_export_buttons
 from .import_map import ImportBrushMap, MapFileHandler
 from .inspect_face import InspectMapFace
-from .panel import SelectEntity, VIEW3D_PT_brush_entity, VIEW3D_PT_brush_maps
+from .panel import VIEW3D_PT_brush_maps
 from .reload_map import ReloadBrushMap
 from .settings import SETTINGS, BrushworkMapSettings
 from .texture_paths import AddShownFolder, LocateTextures
@@ -33,12 +33,10 @@ _CLASSES = (
     ViewMapProblem,
     ViewFromPlayer,
     ViewFromAbove,
-    SelectEntity,
     UseMaterial,
     UseCollection,
     ForgetAsset,
     VIEW3D_PT_brush_maps,
-    VIEW3D_PT_brush_entity,
     VIEW3D_PT_brush_assets,
 )
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, WindowManager
+from bpy.types import Context
 
 from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
@@ -94,7 +94,7 @@ class ReloadBrushMap(StagedOperator, bpy.types.Operator):
 
 _POLL_SECONDS = 0.25
 # Maps each background job that delays a reload to its modal operator. The operator keeps running
-# after the job ends, until the next input event, so `_is_user_busy` checks the job instead.
+# after the job ends, until the next input event, so `is_user_busy` checks the job instead.
 _JOBS = {"RENDER": "RENDER_OT_render", "OBJECT_BAKE": "OBJECT_OT_bake"}
 
 # Each watched file, by the `session_uid` of its map's collection, which an undo does not change.
@@ -121,7 +121,7 @@ def _poll_files() -> float | None:
         for stored in filter(_is_watched, maps_in(window.scene)):
             watch = _watches.setdefault(stored.root.session_uid, FileWatch())
             is_due = watch.is_due(stamp_of(stored.path), stored.values["stamp"], time.monotonic())
-            if is_due and not _is_user_busy(manager):
+            if is_due and not is_user_busy(manager):
                 watch.handled = watch.seen
                 operators: Any = bpy.ops.import_scene
                 with bpy.context.temp_override(window=window):
@@ -134,12 +134,13 @@ def _is_watched(stored: StoredMap) -> bool:
     return stored.is_readable and bool(stored.values["reload_on_save"])
 
 
-def _is_user_busy(manager: WindowManager) -> bool:
+def is_user_busy(manager: Any, but: str = "") -> bool:
+    """Whether a reload would interrupt the user. The modal operator `but` does not count."""
     actives = (window.view_layer.objects.active for window in manager.windows)
     tools = (tool for window in manager.windows for tool in window.modal_operators)
     return (
         any(active and active.mode != "OBJECT" for active in actives)
-        or any(tool and tool.bl_idname not in _JOBS.values() for tool in tools)
+        or any(tool and tool.bl_idname not in (but, *_JOBS.values()) for tool in tools)
         or any(bpy.app.is_job_running(job) for job in _JOBS)  # type: ignore[arg-type, func-returns-value]
     )
 

@@ -1,0 +1,1 @@
+"""The operators and panels with which a level is built, textured, compiled and played."""
