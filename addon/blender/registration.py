@@ -11,7 +11,7 @@ from .ui.maps import reload_map
 from .ui.picking import registration as picking
 
 # Each module has `register` and `unregister`, and defers importing NumPy until first use.
-PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, picking, mapping)
+PARTS: tuple[ModuleType, ...] = (preferences, maps, reload_map, mapping, picking)
 
 _registered: list[ModuleType] = []
 _command_handles: list[object] = []

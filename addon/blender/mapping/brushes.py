@@ -29,7 +29,7 @@ from .texturing import keep_world_aligned, projector_for, put_texture
 
 # A Boolean has cut a mesh if it changes its area or volume by this fraction of the cutter's.
 _MIN_CUT = 1e-3
-# An object that still has one of these names is named after its class instead.
+# The names that new brushes have.
 _OWN_NAMES = ("Brush", "Cube", *(each[0] for each in SHAPES.values()))
 
 
@@ -139,6 +139,7 @@ def carve(cutters: Sequence[Object], stored: StoredMap) -> list[Object]:
                 wall.modifiers.remove(boolean)
                 continue
             cutter.display_type, cutter.hide_render = "WIRE", True
+            _rename_if_new(cutter, stored, "Cutter")
             carved.append(wall)
     return list(dict.fromkeys(carved))
 
@@ -216,11 +217,7 @@ def join_as_entity(objects: Sequence[Object], stored: StoredMap, classname: str)
         raise BrushworkError("select some of the world's brushes in Edit Brushes first")
     if others and (modified := [each for each in objects if shaping_modifiers(each)]):
         raise BrushworkError(f'apply the modifiers of "{modified[0].name}" first')
-    if (
-        first.name not in {each.name for each in stored.read_manifest().records}
-        and name_stem(first.name) in _OWN_NAMES
-    ):
-        first.name = classname
+    _rename_if_new(first, stored, classname)
     set_class(first, stored, classname)
     _join(first, others, stored)
     catalogue = catalogue_of(stored)
@@ -250,6 +247,13 @@ def _join(first: Object, others: Sequence[Object], stored: StoredMap) -> None:
         each.select_set(True)
     if others:
         bpy.ops.object.join()
+
+
+def _rename_if_new(target: Object, stored: StoredMap, name: str) -> None:
+    """Replace a name such as "Box", unless the map knows the object by it."""
+    if name_stem(target.name) in _OWN_NAMES:
+        records = stored.read_manifest().records
+        target.name = target.name if any(each.name == target.name for each in records) else name
 
 
 def _remove_keys(target: Object, but: str = "") -> None:

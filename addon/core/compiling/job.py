@@ -90,7 +90,8 @@ class CompileJob:
         if self._wads and file.worldspawn in file.entities:
             # The key ends up in the .bsp, so it has full paths only if the compiler needs them.
             is_named = any(each.step.wad_option for each in self._commands)
-            wads = ";".join(each.name if is_named else each.as_posix() for each in self._wads)
+            ordered = self._wads[:: -1 if self._toolchain.last_wad_wins else 1]
+            wads = ";".join(each.name if is_named else each.as_posix() for each in ordered)
             index = file.entities.index(file.worldspawn)
             key = "_wad" if file.worldspawn.get("_wad") else "wad"
             editor.pairs[index] = with_keys(editor.pairs[index], {key: wads})

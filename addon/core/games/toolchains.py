@@ -46,6 +46,7 @@ class Toolchain(NamedTuple):
     outputs: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # The files beside the map that a compiler reads, likewise.
     uses_wads: bool = False
+    last_wad_wins: bool = False  # If several WADs have a texture. In an import, the first wins.
 
 
 class ToolPreferences(NamedTuple):
@@ -92,6 +93,7 @@ TOOLCHAINS = {
         ".pts",
         outputs=("{}.lit", "{}.lux"),
         uses_wads=True,
+        last_wad_wins=True,
     ),
     "HALF_LIFE": Toolchain(
         "SDHLT or VHLT, Half-Life's compile tools",

@@ -11,6 +11,7 @@ from ..formats.map.formatter import numbers
 
 # These have controls of their own, such as the object's position.
 _SHOWN_OTHERWISE = ("classname", "origin", "spawnflags")
+_FIRST = ("light", "_light", "_color", "angle", "targetname", "name", "target")
 _COLOUR_KEY = re.compile(r"_light|\w*colou?r\d?")
 _NUMBER = re.compile(r"\d+\.?\d*|\.\d+")
 
@@ -62,7 +63,8 @@ def key_rows(keys: Mapping[str, str], entity_class: EntityClass) -> list[KeyRow]
     """
     known = [name for name, each in entity_class.keys.items() if each.description or name in keys]
     names = (each for each in dict.fromkeys([*known, *keys]) if each not in _SHOWN_OTHERWISE)
-    return [_row(name, keys.get(name, ""), entity_class) for name in names]
+    ordered = sorted(names, key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
+    return [_row(name, keys.get(name, ""), entity_class) for name in ordered]
 
 
 def _row(name: str, value: str, entity_class: EntityClass) -> KeyRow:

@@ -14,6 +14,7 @@ from brushwork.blender.mapping.compiling import compile_steps
 from brushwork.core.compiling.play import _running
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
+from support.archives import indices, wad, write
 from support.mapping import (
     add_brush,
     add_entity,
@@ -206,6 +207,17 @@ def test_the_real_compilers_make_a_lit_level_whose_light_the_scene_shows(tmp_pat
     ] == []
     assert np.ptp(added["map_lightmap"].pixels[:][::4]) > 0.05
     assert str(tmp_path).encode() not in path.with_suffix(".bsp").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which(REAL["QUAKE"]), reason="No ericw-tools")
+def test_the_compiler_takes_a_texture_from_the_same_wad_as_the_scene(tmp_path):
+    path = new_map(tmp_path)
+    write(tmp_path, {"id1/late.wad": wad({"wall": indices(1, (16, 48))}, names_lumps=True)})
+    named("worldspawn")["wad"] += r";C:\elsewhere\late.wad"
+    compile_map()
+    for each in (path, path.with_suffix(".bsp")):
+        types = load_level(each, ImportOptions()).surface_types
+        assert {t.texture.size for t in types if t.texture.name == "wall"} == {(128, 64)}
 
 
 @each_real_compiler

@@ -138,10 +138,10 @@ def test_the_panel_lists_every_key_and_each_widget_writes_its_key(with_churns):
     added["own"] = 7
     rows = [(r.name, r.widget, r.value, *r.definition[:2]) for r in rows_of(added, the_map())]
     assert rows == [
+        ("angle", "text", "", "Yaw", ""),
         ("sounds", "choice", "", "What is heard", "1"),
         ("tint", "colour", "", "Paint", "255 0 0"),
         ("heavy", "switch", "", "Sinks", "0"),
-        ("angle", "text", "", "Yaw", ""),
         ("own", "text", "7", "", ""),
     ]
     assert (getattr(*widget("sounds", "choice")), getattr(*widget("tint", "colour"))[:]) == (

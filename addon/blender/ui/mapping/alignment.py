@@ -109,6 +109,7 @@ class CopyAlignment(MapTool, bpy.types.Operator):
 
 
 class VIEW3D_PT_brush_alignment(MappingPanel, bpy.types.Panel):
+    bl_category = "Textures"
     bl_label = "Alignment"
 
     @classmethod

@@ -133,6 +133,7 @@ class MakeBrushEntity(ClassSearch, MapTool, bpy.types.Operator):
 
     bl_idname = "object.make_map_entity"
     bl_label = "Make Entity"
+    bl_property = "found"
     has_brushes = True
 
     classname: StringProperty(name="Class", options={"SKIP_SAVE"})  # type: ignore[valid-type]
@@ -161,6 +162,7 @@ class AddMapEntity(ClassSearch, MapTool, bpy.types.Operator):
 
     bl_idname = "object.add_map_entity"
     bl_label = "Add Map Entity"
+    bl_property = "found"
 
     classname: StringProperty(name="Class", options={"SKIP_SAVE"})  # type: ignore[valid-type]
 

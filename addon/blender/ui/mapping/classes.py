@@ -27,9 +27,11 @@ def _found_items(operator: object, context: object) -> list[tuple[str, str, str]
 
 
 class ClassSearch:
-    """A mix-in that asks for the class in a search menu, unless `classname` is given."""
+    """A mix-in that asks for the class in a search menu, unless `classname` is given.
 
-    bl_property = "found"
+    The operator sets `bl_property` to "found", since Blender does not look for that in a mix-in.
+    """
+
     has_brushes = False  # If True, only the classes that have brushes are offered.
     classname: Any
     layout: Any

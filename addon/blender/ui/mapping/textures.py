@@ -16,7 +16,7 @@ from .base import MappingPanel, MapTool, redraw_viewports, selected_meshes, sett
 if TYPE_CHECKING:
     from ....core.mapping.catalogue import Catalogue
 
-_ROWS = 5
+_ROWS = 6
 _TILE_UNITS = 3.6  # A thumbnail's side, in units of a button's height, which is 20 pixels.
 _THUMBNAIL_PIXELS = 128
 _SECONDS_PER_STEP = 0.03  # How long thumbnails are made for before Blender may redraw.
@@ -123,6 +123,7 @@ def listed_textures(names: list[str], stored: StoredMap, settings: Any) -> list[
 
 
 class VIEW3D_PT_brush_textures(MappingPanel, bpy.types.Panel):
+    bl_category = "Textures"
     bl_label = "Textures"
 
     def draw(self, context: Any) -> None:
@@ -176,7 +177,7 @@ def _draw_tile(column: UILayout, name: str, icon: int, *, is_current: bool) -> N
     # and the name are drawn over the button.
     behind = column.row()
     behind.ui_units_y, behind.scale_y = 0.01, _TILE_UNITS + 0.8
-    behind.operator(PutTexture.bl_idname, text="", depress=is_current).texture = name
+    behind.operator(PutTexture.bl_idname, text=" ", depress=is_current).texture = name
     column.template_icon(icon_value=icon, scale=_TILE_UNITS)
     caption = column.row()
     caption.scale_y = 0.8
