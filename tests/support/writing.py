@@ -99,6 +99,13 @@ def add_to(root):
     return added
 
 
+def unwrapped(target):
+    """Give a primitive UVs of the user's own, which are written as they are."""
+    for each in target.data.uv_layers[0].uv:
+        each.vector *= 3
+    return target
+
+
 def shown():
     """Describe each object by its `tag`: its keys, and its faces or its pose, in map units."""
     bpy.context.view_layer.update()

@@ -266,13 +266,15 @@ def _brush_triangles(
     # A modifier such as Bevel or Boolean may leave too little of Blender's UVs to recognise.
     sources = [original, *helper_objects([original])]
     meshes = [each.data for each in sources if isinstance(each.data, Mesh)]
-    has_nodes = any(each.type == "NODES" for each in original.modifiers)
-    if has_nodes or not all(world_aligned_faces(each).all() for each in meshes):
-        is_aligned = world_aligned_faces(evaluated.to_mesh())[triangles.faces]
-        evaluated.to_mesh_clear()
-    else:
-        is_aligned = np.ones(len(triangles.faces), np.bool_)
-    triangles.uvs[is_aligned] = np.nan
+    kinds, mesh = {each.type for each in original.modifiers}, evaluated.to_mesh()
+    if len(triangles.faces):
+        is_aligned = world_aligned_faces(mesh)
+        is_aligned |= "NODES" not in kinds and all(world_aligned_faces(m).all() for m in meshes)
+        if kinds & {"ARRAY", "MIRROR"}:
+            # The copies of a face show the UVs of the original, and are written as they are shown.
+            is_aligned &= ~world_aligned_faces(mesh, among=np.zeros_like(is_aligned))
+        triangles.uvs[is_aligned[triangles.faces]] = np.nan
+    evaluated.to_mesh_clear()
     return triangles
 
 

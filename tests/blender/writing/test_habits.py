@@ -22,7 +22,7 @@ from support.reloading import (
     set_aside,
     span,
 )
-from support.writing import add_to, export, keys, settles, small_level
+from support.writing import add_to, export, keys, settles, small_level, unwrapped
 
 FLOOR = box((-256, -256, -16), (256, 256, 0), "floor")
 
@@ -355,6 +355,7 @@ def test_a_texture_name_is_one_that_the_compiler_reads(tmp_path, name, wanted):
 @pytest.mark.parametrize("angle", [0, 0.5])
 def test_a_new_quake_3_map_has_trenchbrooms_header_or_brush_primitives(tmp_path, angle):
     bpy.ops.mesh.primitive_cube_add(rotation=(angle, angle, angle))
+    unwrapped(bpy.context.object)
     text = export(tmp_path / "new.map", dialect="QUAKE3").read_text()
     assert ("// Format: Quake3 (legacy)" in text, "brushDef" in text) == (not angle, bool(angle))
 

@@ -14,7 +14,7 @@ from support.curves import add_curve
 from support.maps import parsed
 from support.measures import area, faces_of
 from support.reloading import import_map
-from support.writing import assert_shows, corner_points, export, shown, solids
+from support.writing import assert_shows, corner_points, export, shown, solids, unwrapped
 
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
@@ -120,7 +120,7 @@ def test_terrain_gets_a_brush_under_each_face(tmp_path, dialect):
 @pytest.mark.parametrize("dialect", ["VALVE", "QUAKE3", "DOOM3"])
 def test_uvs_and_textures_come_back(tmp_path, dialect):
     write(tmp_path, {"textures/a/wood.tga": tga((32, 16))})
-    cube = add("cube", location=(1, 2, 3), rotation=(0.2, 0.4, 0.9))
+    cube = unwrapped(add("cube", location=(1, 2, 3), rotation=(0.2, 0.4, 0.9)))
     cube["tag"], cube["classname"], cube.scale = "crate", "func_wall", (1, 2, 3)
     for name in ("planks", "iron"):
         cube.data.materials.append(bpy.data.materials.new(name))
@@ -132,7 +132,7 @@ def test_uvs_and_textures_come_back(tmp_path, dialect):
 
 
 def test_what_a_map_cannot_hold_is_named(tmp_path, capfd):
-    add("cube", rotation=(0.2, 0.4, 0.9))
+    unwrapped(add("cube", rotation=(0.2, 0.4, 0.9)))
     bpy.ops.object.armature_add()
     bpy.ops.object.text_add()
     bpy.context.object.data.body = ""
