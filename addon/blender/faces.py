@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import bmesh
+import bpy
 import numpy as np
 from bpy.types import Material, Mesh, Object
 
@@ -110,7 +111,10 @@ class FaceProjector:
         """`scale` is the scene's units for each map unit."""
         self.target, self.edited, self._game, self._size_of = target, edited, game, size_of
         self._to_map = np.diag([*[1 / scale] * 3, 1]) @ np.array(target.matrix_world)
-        self._materials = [slot.material for slot in target.material_slots] or [None]
+        # A cutter without materials gives its faces to a mesh whose first material they take.
+        cut = (each for each in bpy.data.objects if each.modifiers and target in _cutters(each))
+        slots = target.material_slots or next(cut, target).material_slots
+        self._materials = [slot.material for slot in slots] or [None]
         assert isinstance(target.data, Mesh)
         self._mesh, layer = target.data, texture_layer(target.data)
         self._uv_name = layer.name if layer else UV_MAP
@@ -177,7 +181,24 @@ class FaceProjector:
 def align_to_world(
     target: Object, game: GameProfile, scale: float, size_of: SizeFinder, *, finds_defaults: bool
 ) -> bool:
-    """Bring the UVs of a mesh's world-aligned faces up to date. Returns whether any changed."""
+    """Bring the UVs of a mesh's world-aligned faces up to date, and those of its cutters.
+
+    Returns whether any has changed.
+    """
+    is_changed = _align(target, game, scale, size_of, finds_defaults=finds_defaults)
+    for cutter in _cutters(target) if WORLD_UVS in target.data.attributes else ():  # type: ignore[union-attr]
+        is_changed |= _align(cutter, game, scale, size_of, finds_defaults=True)
+    return is_changed
+
+
+def _cutters(target: Any) -> list[Object]:
+    found = (each.object for each in target.modifiers if each.type == "BOOLEAN")
+    return [each for each in found if each and each.type == "MESH"]
+
+
+def _align(
+    target: Object, game: GameProfile, scale: float, size_of: SizeFinder, *, finds_defaults: bool
+) -> bool:
     assert target.data
     if target.data.library or target.data.users - target.data.use_fake_user > 1:
         return False  # One set of UVs cannot suit objects in several places.

@@ -51,7 +51,8 @@ class _Preview:
 
     def __init__(self, stored: StoredMap, entities: Sequence[Mapping[str, str]]) -> None:
         world = {**dict(catalogue_of(stored).world.pairs), "classname": "worldspawn"}
-        texts = [entity_text(map(_plain_pair, each.items())) for each in (world, *entities)]
+        start = {"classname": "info_player_start"}  # This takes the camera, which has no box.
+        texts = [entity_text(map(_plain_pair, each.items())) for each in (world, start, *entities)]
         header = _HEADER.match(map_bytes(stored.path))
         data = (header[0] if header else b"") + encode_exactly("\n".join(texts))
         options = replace(stored.options, game=stored.values["game"], surfaces="BRUSHES")
@@ -66,7 +67,7 @@ class _Preview:
     def specs(self, index: int) -> list[ObjectSpec]:
         """List the objects of one entity: its lamp if it has one, and its empty or model."""
         level, parts = self._level, (Part.LIGHT, Part.EMPTY, Part.MODEL)
-        own = (each for each in level.nodes if each.entity is level.source.entities[index + 1])
+        own = (each for each in level.nodes if each.entity is level.source.entities[index + 2])
         nodes = [each for each in own if each.role.part in parts]
         nodes.sort(key=lambda each: parts.index(each.role.part))
         return [object_spec(each, self.materials, self.models, level.options) for each in nodes]

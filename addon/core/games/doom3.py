@@ -214,6 +214,7 @@ PROFILE = GameProfile(
         directed_classes="func_door",
     ),
     mapping=MappingRules(
+        room_light_keys=(),
         editor_format="",
         texture_source=TextureSource.MATERIALS,
         light_keys=(("light_radius", "400 400 400"),),

@@ -239,7 +239,9 @@ PROFILE = GameProfile(
         max_key=127,
     ),
     mapping=MappingRules(
-        texture_source=TextureSource.WADS, light_keys=(("_light", "255 255 255 200"),)
+        room_light_keys=(),
+        texture_source=TextureSource.WADS,
+        light_keys=(("_light", "255 255 255 200"),),
     ),
     eye_height=28,
     frame_rate=10.0,

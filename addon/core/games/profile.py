@@ -192,7 +192,8 @@ class MappingRules:
     editor_format: str = "Valve"  # TrenchBroom's name for the format of a new map.
     texture_source: TextureSource = TextureSource.FILES
     start_class: str = "info_player_start"
-    light_keys: Pairs = (("light", "300"),)  # These light a new map's room.
+    light_keys: Pairs = (("light", "300"),)  # The keys that a new light starts with.
+    room_light_keys: Pairs = (("wait", "0.5"),)  # More keys, by which it fills a new map's room.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

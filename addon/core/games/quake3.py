@@ -341,7 +341,9 @@ PROFILE = GameProfile(
         origin_texture="common/origin",
         max_texture=54,  # The engine's limit of 63 includes "textures/".
     ),
-    mapping=MappingRules(editor_format="Quake3 (legacy)", start_class="info_player_deathmatch"),
+    mapping=MappingRules(
+        room_light_keys=(), editor_format="Quake3 (legacy)", start_class="info_player_deathmatch"
+    ),
     eye_height=26,
     has_shaders=True,
     has_overbright_stages=True,

@@ -46,11 +46,16 @@ def new_map_text(path: Path, game: GameProfile, chosen: UserPaths) -> bytes:
             low[axis], high[axis] = start, start + _WALL
             editor.add_primitives(0, [box_brush(low, high, floor if axis == 2 else wall, context)])
 
-    start_class = game.mapping.start_class
+    rules, start_class = game.mapping, game.mapping.start_class
     feet = (catalogue.entity_class(start_class).box or (0,) * 6)[2]
     entities: list[Pairs] = [
         (("classname", start_class), ("origin", numbers([*_START, -feet])), ("angle", "0")),
-        (("classname", "light"), ("origin", numbers(_LIGHT)), *game.mapping.light_keys),
+        (
+            ("classname", "light"),
+            ("origin", numbers(_LIGHT)),
+            *rules.light_keys,
+            *rules.room_light_keys,
+        ),
     ]
     for pairs in entities:
         name = editor.unused(f"{pairs[0][1]}_") if game.writing.has_unique_names else None

@@ -280,7 +280,13 @@ def test_a_light_that_is_linked_becomes_a_spot_at_once(tmp_path):
     bpy.ops.object.link_map_entities()
     assert lamp_state(named("light"))[0] == "SPOT"
     assert named("light").matrix_basis.col[2][:3] == pytest.approx((0, -1, 0), abs=1e-5)
-    assert entities_of(written(), "light")[0].keys() == {"classname", "origin", "light", "target"}
+    assert entities_of(written(), "light")[0].keys() == {
+        "classname",
+        "origin",
+        "light",
+        "wait",
+        "target",
+    }
 
 
 def test_what_the_tools_made_outlasts_a_save_by_a_level_editor(tmp_path):

@@ -90,8 +90,7 @@ def test_two_rooms_with_a_door_are_built_compiled_and_played(window, tmp_path):
     yield from run(window, bpy.ops.mesh.hollow_map_brush)
     yield from add_box(window, (176, -32, 0), (64, 64, 112))
     yield from run(window, bpy.ops.object.carve_with_brush)
-    yield from window.look((2, -11, 14), (5, 0, 0))
-    yield from window.screenshot("mapping_two_rooms")
+    yield from window.look((-7, -13, 21), (7, -3, 0))
 
     yield from add_box(window, (200, -32, 0), (16, 64, 112))
     yield from window.show_sidebar("Textures")
@@ -117,9 +116,6 @@ def test_two_rooms_with_a_door_are_built_compiled_and_played(window, tmp_path):
     put_cursor((352, 0, 112))
     yield from run(window, bpy.ops.object.add_map_entity, classname="light")
     yield from run(window, bpy.ops.object.set_map_entity_key, key="_color", value="1 0.6 0.3")
-    yield from window.show_sidebar("Brushwork")
-    yield from window.screenshot("mapping_entity")
-    yield from window.show_sidebar("Mapping")
 
     with window.in_viewport():
         result = bpy.ops.export_scene.brush_map_compile("INVOKE_DEFAULT", True, play=True)
@@ -129,7 +125,9 @@ def test_two_rooms_with_a_door_are_built_compiled_and_played(window, tmp_path):
     with window.in_viewport():
         bpy.ops.view3d.brush_map_compiled_light()
         bpy.ops.view3d.brush_map_player_view(collection="first")
-    for _ in range(30):
+    window.space.overlay.show_overlays = False
+    bpy.context.scene.view_settings.view_transform = "Standard"
+    for _ in range(10):
         yield from window.settle()
     yield from window.screenshot("mapping_compiled")
 
