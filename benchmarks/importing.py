@@ -64,8 +64,12 @@ def measure(original, bare):
     obj = str(bare.with_suffix(".obj"))
     seconds(importing(bare, {"surfaces": "BRUSHES", "tool_faces": "KEEP"}))
     bpy.ops.wm.obj_export(filepath=obj)
+    blend = str(bare.with_suffix(".blend"))
+    seconds(importing(bare, {"surfaces": "BRUSHES"}))
+    bpy.ops.wm.save_as_mainfile(filepath=blend, copy=True)
     level = load(bare, ImportOptions(surfaces="BRUSHES"))
     actions = {"yardstick": lambda: bpy.ops.wm.obj_import(filepath=obj)}
+    actions["BRUSHES, opened from a .blend"] = lambda: bpy.ops.wm.open_mainfile(filepath=blend)
     actions |= {name: importing(bare, options) for name, options in MODES.items()}
     actions["BRUSHES, only Blender's data"] = lambda: import_level(level, bpy.context)
     actions["BRUSHES, with its files"] = lambda: with_images(original)

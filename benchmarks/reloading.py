@@ -16,6 +16,8 @@ import bpy
 
 import bmesh  # isort: skip (the bpy wheel provides it, so it comes second)
 
+from growth import tiled
+
 import brushwork
 
 SAMPLE = Path(__file__).parents[1] / "sample_maps" / "station.map"
@@ -62,8 +64,8 @@ def reshaping(share):
     return seconds(bpy.ops.object.mode_set, mode="OBJECT")
 
 
-def one_round(original, path):
-    text, reload = original.read_bytes(), bpy.ops.import_scene.brush_map_reload
+def one_round(text, path):
+    reload = bpy.ops.import_scene.brush_map_reload
     path.write_bytes(text)
     bpy.ops.wm.read_homefile(use_empty=True)
     times = {("import", 0): seconds(bpy.ops.import_scene.brush_map, filepath=str(path))}
@@ -100,13 +102,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLE])
     parser.add_argument("--rounds", type=int, default=5, help="the fastest counts")
+    parser.add_argument("--copies", type=int, default=1, help="tile each map this many times")
     arguments = parser.parse_args()
     brushwork.register()
     lines = []
     for original in arguments.maps:
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / original.name
-            rounds = [one_round(original, path) for _ in range(arguments.rounds)]
+            path, text = Path(folder) / original.name, original.read_bytes()
+            if arguments.copies > 1:
+                text = tiled(text.decode(errors="replace"), arguments.copies).encode()
+            rounds = [one_round(text, path) for _ in range(arguments.rounds)]
         best = {case: min(each[case] for each in rounds) for case in rounds[0]}
         imported = best.pop(("import", 0))
         lines.append(f"{original.name}: import {imported:.2f} s; reloads, as shares of that:")

@@ -29,6 +29,7 @@ from .preferences import game_folders, preferred_definitions
 from .rays import casters_removed
 from .reload.baked_light import KeptLight, LoadedLight, with_kept_styles
 from .reload.brush_edits import ReloadedText, reloaded_text
+from .reload.last_load import amend_last_load, remember_load
 from .reload.members import token_for
 from .reload.migration import read_manifest
 from .reload.object_update import Decision
@@ -233,8 +234,13 @@ def _prepare(
     token = token_for(stored) if stored else ""
     keeps_light = bool(stored and stored.is_baked_from_scene and find_image(token, VALUES))
     tools = LAYOUT_TOOLS if keeps_light else BLENDER_TOOLS
-    level = yield from load_in_steps(path, source.options, data, tools, is_again=stored is not None)
-    manifest = read_manifest(stored, level) if stored else Manifest()
+    changed = None
+    if stored and (quick := amend_last_load(stored, user_paths(source.options), data)):
+        level, manifest, changed = quick
+    else:
+        is_again = stored is not None
+        level = yield from load_in_steps(path, source.options, data, tools, is_again=is_again)
+        manifest = read_manifest(stored, level) if stored else Manifest()
     matcher = None
     if stored and stamp != stored.values["stamp"]:
         _refuse_if_broken(level, manifest)
@@ -244,7 +250,7 @@ def _prepare(
     if shows_leak(manifest):
         level = with_leak(level)
     level = with_kept_styles(level, token) if keeps_light else level
-    transaction = ImportTransaction(level, manifest, stamp, token)
+    transaction = ImportTransaction(level, manifest, stamp, token, changed)
     if keeps_light:
         transaction.light = KeptLight(token, manifest.options["scale"])
     transactions.append(_Prepared(transaction, stored, reloaded))
@@ -270,7 +276,7 @@ def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcom
     transaction, stored, reloaded = prepared
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    level = transaction.level
+    level = transaction.whole_level
     assert context.scene
     stored = stored or StoredMap.create(level.path, level.options, transaction.token)
     transaction.copied += reloaded.copied
@@ -283,6 +289,7 @@ def _commit(prepared: _Prepared, context: Context, decision: Decision) -> Outcom
     problems = (*transaction.changes.notes, *level.problems, *level.texture_problems)
     stored.store_report(_placed(problems, level), transaction.changes.conflicts)
     name = show_problems(stored, problems, text)
+    remember_load(stored, level, transaction.stored_manifest)
     imported = ImportedMap(stored.root, level.counts, problems)
     return Outcome(level.path, imported, transaction.changes, name)
 

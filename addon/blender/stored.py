@@ -8,7 +8,6 @@ extras.
 import json
 import os
 import zlib
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import ID, Object, Scene
 
+from ..core.formats.text import common_ends
 from ..core.options import EARLIER_OPTIONS, ImportOptions
 from ..core.paths import is_compiled
 from ..core.problems import BrushworkError, Problem, ProblemKind
@@ -177,7 +177,7 @@ class StoredMap:
         old = self.values.pop("brush_edits", {}).get("file")
         if text:
             unedited, edited = text
-            head, tail = _common_ends(unedited, edited)
+            head, tail = common_ends(unedited, edited)
             is_same = old and _decompressed(old) == unedited
             self.values["brush_edits"] = {
                 "file": old if is_same else zlib.compress(unedited, level=1),
@@ -273,15 +273,6 @@ def note_paths_from(blend: str, *, trust_absolute: bool = False) -> None:
 
 
 _decompressed = lru_cache(maxsize=1)(zlib.decompress)
-
-
-def _common_ends(first: bytes, second: bytes) -> tuple[int, int]:
-    """Return the lengths of the prefix and of the suffix that two texts share."""
-    sizes = range(1, min(len(first), len(second)) + 1)
-    view = memoryview(second)
-    head = bisect_left(sizes, True, key=lambda size: not first.startswith(view[:size]))
-    sizes = sizes[: len(sizes) - head]
-    return head, bisect_left(sizes, True, key=lambda size: not first.endswith(view[-size:]))
 
 
 @lru_cache(maxsize=16)  # The panel reads the report at every redraw.

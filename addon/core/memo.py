@@ -37,7 +37,7 @@ class Memo:
         arguments.
         """
         last = self._calls.get(stage)
-        if last and _is_same(last.arguments, arguments):
+        if last and is_same(last.arguments, arguments):
             result: Result = last.result
         else:
             result = amend(last, *arguments) if last and amend else function(*arguments)
@@ -88,13 +88,14 @@ def _checksums(rows: Floats, counts: Ints) -> Ints:
     return checksums
 
 
-def _is_same(first: Any, second: Any) -> bool:
+def is_same(first: Any, second: Any) -> bool:
+    """Compare two values, looking into arrays, dataclasses and tuples."""
     if first is second or type(first) is not type(second):
         return first is second
     if isinstance(first, np.ndarray):
         return np.array_equal(first, second)
     if is_dataclass(first):
-        return all(_is_same(getattr(first, f.name), getattr(second, f.name)) for f in fields(first))
+        return all(is_same(getattr(first, f.name), getattr(second, f.name)) for f in fields(first))
     if isinstance(first, tuple):
-        return len(first) == len(second) and all(map(_is_same, first, second))
+        return len(first) == len(second) and all(map(is_same, first, second))
     return bool(first == second)

@@ -1,5 +1,7 @@
 """Writes the text of small maps, and reads it back as records or as a level."""
 
+import re
+
 import numpy as np
 
 from brushwork.core.formats.map.parser import parse_map
@@ -132,3 +134,23 @@ def post(number, x=0, yaw=0, height=64, mirror=1):
         sides.append(side(points, "sign" if index == 3 else "wood", rest))
     # An editor may write each copy's sides in a different order.
     return linked_group(number, matrix, "{\n" + "\n".join(np.roll(sides, number)) + "\n}\n")
+
+
+def edited_in_place(data, dice):
+    """Move a brush or one of its sides, or change a key's value, so that every line stays put."""
+    step = dice.choice([-64, -8, 1, 16])
+
+    def shifted(number):
+        return b"%r" % (float(number[0]) + step)
+
+    if dice.random() < 0.4:
+        sides = rb"(?m)(?:^\s*\(.*\n)+" if dice.random() < 0.6 else rb"(?m)^\s*\(.*\n"
+        chosen = dice.choice(list(re.finditer(sides, data)))
+        new = re.sub(rb"(?<=\( )-?[\d.]+(?= )", shifted, chosen[0])
+    else:
+        values = list(re.finditer(rb'(?<=" ")[^"\n]*(?=")', data))
+        chosen = dice.choice(values)
+        new = re.sub(rb"-?\d[\d.]*", shifted, chosen[0], count=1)
+        if new == chosen[0] or dice.random() < 0.25:
+            new = dice.choice([b"0", b"1", dice.choice(values)[0], dice.choice(values)[0]])
+    return data[: chosen.start()] + new + data[chosen.end() :]

@@ -113,7 +113,7 @@ class BorrowedFaces:
         self._specs = {old.number: spec for spec, old in kept}
         self._old_primitives = np.frombuffer(manifest.primitives).reshape(-1, WIDTH)
         self._scale = manifest.options.get("scale", level.options.scale)
-        self._borrowed = _find_borrowers(manifest, objects, added)
+        self._borrowed = find_borrowers(manifest, objects, added)
         self._loans: list[_Loan] = []
         lines = np.unique([line for ids in self._borrowed.values() for line in ids[1].tolist()])
         for old in manifest.records:
@@ -220,7 +220,7 @@ def _has_current_ids(record: ObjectRecord) -> bool:
     return bool(record.sources) and SHAPE not in record.conflict_base
 
 
-def _find_borrowers(
+def find_borrowers(
     manifest: Manifest, objects: dict[int, Object], added: Iterable[Object]
 ) -> dict[Object, Ints]:
     """Find the objects that have faces imported for another object, with their `_foreign_ids`."""

@@ -1,7 +1,7 @@
 """Finds the objects and collections that a map made, and manages the data that they share."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 import bpy
@@ -10,6 +10,7 @@ from bpy.types import ID, Collection, Light, Mesh, Object, Text
 
 from ...core.digests import digest
 from ...core.reload.manifest import Manifest, ObjectRecord
+from ..importer.collections import SET_ASIDE, collection_ids
 from ..importer.meshes import read_arrays
 from ..importer.object_specs import ObjectSpec
 from ..removal import remove_blocks
@@ -98,6 +99,14 @@ def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Object]:
         for record in manifest.records
         if (blocks := objects.get(str(record.number), []))
     }
+
+
+def users_objects(stored: StoredMap, imported: Mapping[int, Object]) -> set[Object]:
+    """Return the objects that the user has added to a map, except for those in Set Aside."""
+    aside = (c for c in stored.root.children if collection_ids(c) == SET_ASIDE.path)
+    return set(stored.root.all_objects).difference(
+        imported.values(), *(c.all_objects for c in aside)
+    )
 
 
 def _original(blocks: list[_Block], name: str) -> _Block:

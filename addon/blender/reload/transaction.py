@@ -1,7 +1,7 @@
 """Applies a level to a map's collection. An import applies it to an empty collection."""
 
 import json
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Sequence, Set
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ...core.reload.entity_data import encode_classes
 from ...core.reload.manifest import Manifest, ObjectRecord, Slots
 from ...core.reload.object_matcher import match
 from ..assets import AssetLinks
-from ..importer.collections import SET_ASIDE, MapCollections, collection_ids
+from ..importer.collections import SET_ASIDE, MapCollections
 from ..importer.materials import LevelMaterials
 from ..importer.models import ModelCollections, is_untouched
 from ..importer.object_specs import ObjectSpec, object_spec
@@ -30,7 +30,7 @@ from ..stored import AS_MADE, IDENTITY, TEXTURE_NAME, StoredMap, new_token
 from .baked_light import LoadedLight, discard_light_maps, make_first_styles
 from .face_ids import BorrowedFaces
 from .geometry_update import GeometryUpdater
-from .members import SharedMeshes, claim_members, separate_lamps
+from .members import SharedMeshes, claim_members, separate_lamps, users_objects
 from .migration import recover_records
 from .object_update import Decision, Matches, ObjectUpdater, Reconciler
 from .own_geometry import evaluated_anyway, mesh_digest
@@ -94,14 +94,6 @@ def _imported_materials(objects: Iterable[Object]) -> set[Material]:
 Matcher = Callable[[Level, Sequence[ObjectSpec]], Matches]
 
 
-def _users_objects(stored: StoredMap, imported: Mapping[int, Object]) -> set[Object]:
-    """Return the objects that the user has added to a map, except for those in Set Aside."""
-    aside = (c for c in stored.root.children if collection_ids(c) == SET_ASIDE.path)
-    return set(stored.root.all_objects).difference(
-        imported.values(), *(c.all_objects for c in aside)
-    )
-
-
 def _own_mesh_digest(target: Object) -> str | None:
     if target.type != "MESH":
         return None
@@ -131,9 +123,10 @@ class ImportTransaction:
         """
         self._all_records = manifest.records
         self._is_partial = changed is not None
+        self.whole_level, self.stored_manifest = level, manifest
         if changed is not None:
             lines = {each.line for each in changed}
-            nodes = tuple(each for each in level.nodes if each.entity in changed)
+            nodes = tuple(n for n in level.nodes if n.entity and n.entity.line in lines)
             level = replace(level, nodes=nodes)
             manifest.records = [each for each in manifest.records if each.line in lines]
         self.token = token or new_token()
@@ -187,7 +180,9 @@ class ImportTransaction:
 
     def _commit(self, stored: StoredMap, scene: Scene, decision: Decision) -> Any:
         manifest, level = self._manifest, self.level
-        objects, found, text = claim_members(stored, manifest, self.token)
+        whole = replace(manifest, records=self._all_records)
+        every, found, text = claim_members(stored, whole, self.token)
+        objects = {e.number: every[e.number] for e in manifest.records if e.number in every}
         collections = MapCollections(stored, manifest.collections, found)
         for spec in self._specs:
             collections.follow(spec.node.group)
@@ -199,12 +194,12 @@ class ImportTransaction:
         self.light.prepare(self._kept, objects)
         # A partial update changes no face's id, so joined and separated faces need no update.
         imported = {} if self._is_partial else objects
-        users_objects = set() if self._is_partial else _users_objects(stored, objects)
-        borrowed = BorrowedFaces(level, manifest, self._kept, imported, users_objects)
+        added_by_user = set() if self._is_partial else users_objects(stored, objects)
+        borrowed = BorrowedFaces(level, manifest, self._kept, imported, added_by_user)
         meshes = SharedMeshes(manifest, objects)
         separate_lamps(manifest, objects, self._kept)
         transfer = PaintTransfer(level, manifest, stored)
-        geometry = GeometryUpdater(objects.values(), self._materials, transfer, level.options.scale)
+        geometry = GeometryUpdater(every.values(), self._materials, transfer, level.options.scale)
         updater = ObjectUpdater(geometry, self._models, self._keys, collections)
         reconciler = Reconciler(level, manifest, self._kept, objects, collections, self.changes)
         reconciler.apply_scale()
@@ -245,19 +240,16 @@ class ImportTransaction:
         if not stored.root.users:
             scene.collection.children.link(stored.root)
 
-        updated = set(map(id, manifest.records))
-        untouched = [each for each in self._all_records if id(each) not in updated]
-        stored.store_manifest(
-            Manifest(
-                records=untouched + [spec.record for spec in self._specs] + aside,
-                collections=collections.finish(removes_empty=not self._is_partial),
-                next_number=manifest.next_number + len(self._new),
-                options=asdict(level.options),
-                faults=[fault.fingerprint for fault in level.source.faults],
-                primitives=transfer.table.tobytes(),
-                orphans=orphans,
-            )
+        self.stored_manifest = Manifest(
+            records=self._new_records() + aside,
+            collections=collections.finish(removes_empty=not self._is_partial),
+            next_number=manifest.next_number + len(self._new),
+            options=asdict(level.options),
+            faults=[fault.fingerprint for fault in level.source.faults],
+            primitives=transfer.table.tobytes(),
+            orphans=orphans,
         )
+        stored.store_manifest(self.stored_manifest)
         for material in dict.fromkeys(geometry.displaced):
             if not material.users and not material.library:
                 material.use_fake_user = True
@@ -273,6 +265,15 @@ class ImportTransaction:
         stored.values["game"] = game_of(level.game)
         stored.values["surfaces"] = json.dumps(texture_flags(level.surface_types)).encode()
         return text
+
+    def _new_records(self) -> list[ObjectRecord]:
+        """List the records of the map's objects. A partial update keeps them in their order."""
+        if not self._is_partial:
+            return [spec.record for spec in self._specs]
+        updated = {each.number for each in self._manifest.records}
+        news = {spec.record.number: spec.record for spec in self._specs}
+        kept = [news.pop(e.number, None) if e.number in updated else e for e in self._all_records]
+        return [*filter(None, kept), *news.values()]
 
     def clean_up(self) -> None:
         """Remove unused data. Commit every map first, as two maps may share a material."""

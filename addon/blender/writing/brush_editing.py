@@ -237,11 +237,11 @@ def _reload(
         assert draft.level
         amended = None
         # Updating only the changed meshes is much faster than loading the whole text again.
-        if not (shows_leak(manifest) or draft.refills) and (file := draft.editor.amended_file()):
+        if not (shows_leak(manifest) or draft.refills):
             # Swapping meshes makes Blender rebuild its dependency graph, which takes as long as
             # the new geometry does. Blender releases the GIL for it, so the two run side by side.
             assert bpy.context.view_layer
-            amend = partial(amended_level, draft.level, file)
+            amend = partial(amended_level, draft.level, data)
             amended = run(in_background(amend, meanwhile=bpy.context.view_layer.update))
         if amended:
             level, changed = amended

@@ -49,8 +49,10 @@ def match_earlier_writes(stored: StoredMap, manifest: Manifest, level: Level) ->
     """Return a matcher that recognises the objects that are in the file already."""
     token = stored.token
     written = _written_again(stored, manifest, level)
-    imported = set(originals(stored, manifest).values())
-    unwritten = {each.name for each in stored.root.all_objects if each not in imported}
+    unwritten = set()
+    if any(maker == token for maker, _ in _makers):
+        imported = set(originals(stored, manifest).values())
+        unwritten = {each.name for each in stored.root.all_objects if each not in imported}
 
     def matcher(level: Level, specs: Sequence[ObjectSpec]) -> Matches:
         states = [each.record.state for each in specs]

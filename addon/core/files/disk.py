@@ -55,6 +55,24 @@ class Disk:
 
     def __init__(self) -> None:
         self._listings: dict[Path, dict[str, list[os.DirEntry[str]]]] = {}
+        self._wanted: dict[Path, set[str]] = {}  # The names and suffixes sought in each folder.
+
+    def stamps(self) -> dict[str, object]:
+        """Return the size and time of each file that a lookup has found, by its path."""
+        return {
+            entry.path: _stamp(entry)
+            for folder, wanted in self._wanted.items()
+            for endings in [tuple(wanted)]
+            for name, entries in self._listing(folder, ()).items()
+            if name.endswith(endings)
+            for entry in entries
+        }
+
+    def afresh(self) -> "Disk":
+        """Return a disk that has made the same lookups, but lists every folder again."""
+        disk = Disk()
+        disk._wanted = {folder: set(wanted) for folder, wanted in self._wanted.items()}
+        return disk
 
     def folders(self, start: Path, parts: Iterable[str]) -> list[Path]:
         """Follow path parts from `start`. Several folders match if they differ only in case."""
@@ -63,7 +81,7 @@ class Disk:
             if part == "..":
                 found = list(dict.fromkeys(folder.parent for folder in found))
             else:
-                entries = (e for folder in found for e in self._listing(folder).get(part, ()))
+                entries = (e for folder in found for e in self._named(folder, part))
                 found = [Path(entry) for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
             if not found:
                 break
@@ -71,14 +89,14 @@ class Disk:
 
     def subfolders(self, folder: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
         """List a folder's subfolders that have one of the suffixes, sorted by name."""
-        listing = self._listing(folder)
+        listing = self._listing(folder, suffixes)
         names = sorted(name for name in listing if name.endswith(suffixes))
         entries = (entry for name in names for entry in listing[name] if not _is_file(entry))
         return [Path(entry) for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
 
     def file(self, start: Path, parts: list[str]) -> Path | None:
         for folder in self.folders(start, parts[:-1]):
-            for entry in self._listing(folder).get(parts[-1], ()):
+            for entry in self._named(folder, parts[-1]):
                 if _is_file(entry):
                     return Path(entry)
         return None
@@ -87,7 +105,7 @@ class Disk:
         """List a folder's files that have one of the suffixes, keyed and sorted by name."""
         found = {
             name: entry
-            for name, entries in self._listing(folder).items()
+            for name, entries in self._listing(folder, suffixes).items()
             if name.endswith(suffixes)
             for entry in entries
             if _is_file(entry)
@@ -97,7 +115,11 @@ class Disk:
             for name in sorted(found)
         }
 
-    def _listing(self, folder: Path) -> dict[str, list[os.DirEntry[str]]]:
+    def _named(self, folder: Path, name: str) -> list[os.DirEntry[str]]:
+        return self._listing(folder, (name,)).get(name, [])
+
+    def _listing(self, folder: Path, wanted: Iterable[str]) -> dict[str, list[os.DirEntry[str]]]:
+        self._wanted.setdefault(folder, set()).update(wanted)
         if folder not in self._listings:
             listing = self._listings[folder] = {}
             # A missing or locked folder counts as empty.
@@ -105,6 +127,13 @@ class Disk:
                 for entry in entries:
                     listing.setdefault(entry.name.lower(), []).append(entry)
         return self._listings[folder]
+
+
+def _stamp(entry: os.DirEntry[str]) -> object:
+    """A folder has no stamp, since its time changes with files that were never looked up."""
+    with suppress(OSError):
+        return entry.is_file() and (entry.stat().st_size, entry.stat().st_mtime_ns)
+    return None
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:

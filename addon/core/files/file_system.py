@@ -31,7 +31,7 @@ class GameFileSystem:
     def __init__(self, search_paths: SearchPaths, disk: Disk) -> None:
         self.search_paths, self.absent = search_paths.found, search_paths.absent
         self.game_paths = [each for each in self.search_paths if each.is_game]
-        self._disk, self._map_path = disk, search_paths.map_path
+        self.disk, self._map_path = disk, search_paths.map_path
         self._problems: dict[str, Problem] = {}
         self._archives: dict[Path, Index] = {}
         self._packages = cache(self._list_packages)
@@ -53,7 +53,7 @@ class GameFileSystem:
         `chosen` is the Texture Paths import option, and `preferred` is the list of game folders in
         the add-on's preferences. An `earlier` view from the same import hands on what it has read.
         """
-        disk = earlier._disk if earlier else Disk()
+        disk = earlier.disk if earlier else Disk()
         files = cls(search_paths_for(path, worldspawn.get, chosen, preferred, disk), disk)
         if earlier:
             files._archives, files._problems = (
@@ -80,10 +80,10 @@ class GameFileSystem:
             if not is_folder:
                 found |= {e for e in self._archive(path) if f"{e}/".startswith(f"{folder}/")}
                 continue
-            level = self._disk.folders(path, path_parts(folder))
+            level = self.disk.folders(path, path_parts(folder))
             for _ in range(_MAX_DEPTH):
                 found |= {"/".join(each.relative_to(path).parts).lower() for each in level}
-                level = [inner for each in level for inner in self._disk.subfolders(each)]
+                level = [inner for each in level for inner in self.disk.subfolders(each)]
         return found
 
     def by_tail(self, text: str) -> GameFile | None:
@@ -136,7 +136,7 @@ class GameFileSystem:
                     yield found, True
                 if not spelling.startswith(("/", "\\")) and ":" not in spelling:
                     continue
-            if start and parts and (path := self._disk.file(start, parts)):
+            if start and parts and (path := self.disk.file(start, parts)):
                 is_chosen = any(map(path.is_relative_to, chosen))
                 yield loose_file(path), is_chosen or is_allowed(path.parent, self.search_paths)
 
@@ -167,14 +167,17 @@ class GameFileSystem:
 
     def user_files(self, text: str, suffixes: tuple[str, ...]) -> list[GameFile]:
         """Return the file at a path that the user entered, or a folder's files with `suffixes`."""
-        path = user_path(text, self.map_file.path.parent, self._disk)
+        path = user_path(text, self.map_file.path.parent, self.disk)
         if path and path.is_dir():
-            return list(self._disk.files(path, suffixes).values())
+            return list(self.disk.files(path, suffixes).values())
         return [loose_file(path)] if path and path.is_file() else []
 
     @property
     def problems(self) -> list[Problem]:
         return list(self._problems.values())
+
+    def forget_problems(self) -> None:
+        self._problems = {}
 
     def report(self, message: str, kind: ProblemKind = ProblemKind.FILE) -> None:
         self._problems.setdefault(message, Problem(0, message, kind=kind))
@@ -201,17 +204,17 @@ class GameFileSystem:
             if not is_folder:
                 files |= self._archive(path).get(folder, {})
             elif ".." not in parts:  # As in the games, a path cannot lead out of the game folder.
-                for inner in self._disk.folders(path, parts):
-                    files |= self._disk.files(inner)
+                for inner in self.disk.folders(path, parts):
+                    files |= self.disk.files(inner)
         return files
 
     def _list_packages(self, search_path: SearchPath) -> list[tuple[Path, bool]]:
         """List a game folder's archives as (path, is an unpacked folder), sorted by name."""
         if not search_path.is_game:
             return []
-        archives = self._disk.files(search_path.path, GAME_ARCHIVES).values()
+        archives = self.disk.files(search_path.path, GAME_ARCHIVES).values()
         found = [(file.path, False) for file in archives]
-        found += [(p, True) for p in self._disk.subfolders(search_path.path, UNPACKED_ARCHIVES)]
+        found += [(p, True) for p in self.disk.subfolders(search_path.path, UNPACKED_ARCHIVES)]
         return sorted(found, key=lambda package: package[0].name.lower())
 
     def _archive(self, path: Path) -> Index:

@@ -232,12 +232,14 @@ def user_path(text: str, map_folder: Path, disk: Disk) -> Path | None:
     text = text.strip().strip('"')
     path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     try:
-        return path.resolve(strict=True)
+        found = path.resolve(strict=True)
     except (OSError, ValueError):
         start, parts = anchor_of(str(path), map_folder)
         if start is None or not parts:
             return None
         return next(iter(disk.folders(start, parts)), None) or disk.file(start, parts)
+    disk.file(found.parent, [found.name.lower()])  # The lookup puts it among the disk's `stamps`.
+    return found
 
 
 def anchor_of(text: str, map_folder: Path) -> tuple[Path | None, list[str]]:

@@ -1,8 +1,10 @@
-r"""Decodes text files. They declare no encoding, so UTF-8 is assumed.
+r"""Decodes and compares text files. They declare no encoding, so UTF-8 is assumed.
 
 A map is decoded losslessly, because it may be written back. Text shown to the user is converted to
 a "readable" form: bytes that are not UTF-8 become escapes such as \xe9, and lines end with LF.
 """
+
+from bisect import bisect_left
 
 
 def decode_exactly(data: bytes) -> str:
@@ -26,3 +28,12 @@ def decode_readable(data: bytes) -> str:
 
 def _with_line_feeds(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def common_ends(first: bytes, second: bytes) -> tuple[int, int]:
+    """Return the lengths of the prefix and of the suffix that two texts share."""
+    sizes = range(1, min(len(first), len(second)) + 1)
+    view = memoryview(second)
+    head = bisect_left(sizes, True, key=lambda size: not first.startswith(view[:size]))
+    sizes = sizes[: len(sizes) - head]
+    return head, bisect_left(sizes, True, key=lambda size: not first.endswith(view[-size:]))

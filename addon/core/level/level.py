@@ -3,18 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..assets import Assets
 from ..formats.definitions.records import EntityClass
 from ..games.profile import GameProfile
 from ..materials.surface_types import SurfaceType
-from ..options import ImportOptions
+from ..options import ImportOptions, UserPaths
 from ..problems import Problem
 from .entities.paths import LinkedChains
 from .fogs import FogBox
 from .light_styles import LightMap
 from .nodes import Node
 from .source import Source
+
+if TYPE_CHECKING:  # These modules import this one.
+    from .loaded_source import LoadedSource
+    from .models.stage import LevelModels
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,16 @@ class Counts:
     def describe(self) -> str:
         skipped = f" ({self.brushes - self.solids} skipped)" if self.solids < self.brushes else ""
         return f"entities {self.entities}, brushes {self.brushes}{skipped}, patches {self.patches}"
+
+
+class Stages(NamedTuple):
+    """What the stages of a load passed to each other. `amended_level` goes on from these."""
+
+    chosen: UserPaths
+    loaded: "LoadedSource"
+    models: "LevelModels"
+    meshes: list[Node]  # As cut from the faces, before any mover is displaced.
+    nodes: list[Node]  # All of the nodes, before the outliner is compacted.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,5 +59,6 @@ class Level:
     leaks: bool  # Whether the map leaks. Only the PLAYABLE option tests for leaks.
     classes: Mapping[str, EntityClass]  # The definition of each entity class that the map uses.
     assets: Assets
+    stages: Stages
     light_map: LightMap | None = None
     fogs: tuple[FogBox, ...] = ()

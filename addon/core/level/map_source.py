@@ -60,10 +60,12 @@ class MapSource(Source):
         """Run the outside fill, to test for a leak."""
         return flood_map(self.game_map, self.geometry.hulls, self.geometry.contents)
 
-    def with_file(self, file: MapFile) -> LoadedSource:
-        """Build the geometry again, for a file whose entities and textures are unchanged."""
-        game_map, old = replace(self.game_map, source=file), self.geometry
-        return _loaded_source(game_map, old.resources, old.options, self.memo, digest(file.data))
+    def amended(self, game_map: GameMap, text_digest: str, *, is_reshaped: bool) -> LoadedSource:
+        """Load an edited map whose textures are unchanged, as is its geometry unless reshaped."""
+        geometry = replace(self.geometry, game_map=game_map)
+        if is_reshaped:
+            geometry = _build_geometry(game_map, geometry.resources, geometry.options, self.memo)
+        return _loaded_source(geometry, self.memo, text_digest)
 
 
 def read_map_source(
@@ -81,18 +83,12 @@ def read_map_source(
 
     start_stage("Finding textures")
     resources = GameResources(path, game_map, options, chosen, decode)
-    return _loaded_source(game_map, resources, options, memo, digest(data))
+    return _loaded_source(_build_geometry(game_map, resources, options, memo), memo, digest(data))
 
 
-def _loaded_source(
-    game_map: GameMap,
-    resources: GameResources,
-    options: ImportOptions,
-    memo: Memo,
-    text_digest: str,
-) -> LoadedSource:
+def _loaded_source(geometry: "_MapGeometry", memo: Memo, text_digest: str) -> LoadedSource:
+    game_map = geometry.game_map
     file, game = game_map.source, game_map.game
-    geometry = _build_geometry(game_map, resources, options, memo)
     level_problems = [geometry.fill.problem] if geometry.fill.problem else []
     if not len(file.brushes.lines) and not file.patches:
         message = "the map has no brushes or patches"
@@ -123,7 +119,7 @@ def _loaded_source(
     return LoadedSource(
         source=source,
         table=game_map,
-        resources=resources,
+        resources=geometry.resources,
         faces=geometry.faces,
         is_tool=geometry.is_tool,
         surface_types=geometry.contents.surface_types,

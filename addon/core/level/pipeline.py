@@ -1,35 +1,26 @@
 """Turns a file into a `Level`: runs the format's reader, then the format-independent stages."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from ..assets import NO_ASSETS, Assets
-from ..editors import trenchbroom
-from ..files.classes import ClassLibrary
 from ..files.maps import chosen_map
-from ..formats.definitions.records import EntityClass
-from ..materials.surface_types import SurfaceType
 from ..memo import Memo
 from ..options import ImportOptions, UserPaths
-from ..paths import is_compiled
 from ..progress import garbage_collector_paused, start_stage
 from .compiled.map_light import with_compiled_light
 from .compiled.source import read_bsp_source
 from .entities.camera import camera_node
-from .entities.classes import classes_in_use, undefined_classes
 from .entities.linked_groups import with_shared_meshes
 from .entities.outliner import compacted
 from .entities.paths import find_paths, path_nodes, spline_nodes
-from .level import Level
+from .level import Level, Stages
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import BlenderTools, bake_level, level_lighting
 from .loaded_source import LoadedSource, SourceReader
 from .map_source import MapSource, read_map_source
-from .models.choices import ModelChoices
-from .models.library import ModelLibrary
-from .models.props import Props, model_collision
-from .models.skins import ModelSkins
+from .models.props import model_collision
+from .models.stage import LevelModels
 from .nodes import Node
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes, with_travel
 
@@ -59,11 +50,25 @@ def load_level(
     read = SOURCE_READERS.get(path.suffix.lower(), read_map_source)
     memo = memo or Memo()
     loaded = read(path, options, chosen, tools.decode, memo, data)
-    table, problems = loaded.table, list(loaded.problems)
-    nodes = mesh_nodes(loaded, options)
+    meshes = mesh_nodes(loaded, options)
     if options.shares_meshes:
-        nodes = with_shared_meshes(nodes, table)
+        meshes = with_shared_meshes(meshes, loaded.table)
+    models = LevelModels(path, loaded, options, chosen, assets)
+    return finish_level(path, loaded, meshes, models, options, chosen, tools, memo)
 
+
+def finish_level(
+    path: Path,
+    loaded: LoadedSource,
+    meshes: list[Node],
+    models: LevelModels,
+    options: ImportOptions,
+    chosen: UserPaths,
+    tools: BlenderTools = _NO_TOOLS,
+    memo: Memo | None = None,
+) -> Level:
+    """Add all the other objects to a level's meshes: entities, models, light and collision."""
+    table, problems, nodes = loaded.table, list(loaded.problems), list(meshes)
     start_stage("Placing entities")
     camera = camera_node(table.in_game, table.game.eye_height)
     paths = find_paths(table.entities)
@@ -72,8 +77,8 @@ def load_level(
     nodes += empty_nodes(table, nodes, loaded.pivots, options)
 
     start_stage("Reading models")
-    nodes, classes, surface_types = _add_models(path, loaded, nodes, options, chosen, assets)
-    loaded.resources.search.report_missing(assets.material)
+    nodes, surface_types = models.add_to(nodes, loaded), models.library.surface_types
+    loaded.resources.search.report_missing(models.assets.material)
 
     start_stage("Lighting")
     lighting = level_lighting(loaded, nodes, surface_types, tools)
@@ -87,7 +92,7 @@ def load_level(
         )
     elif options.lighting == "LIGHTMAP" and tools.make_caster:
         start_stage("Baking light")
-        nodes, light_map = bake_level(loaded, nodes, surface_types, options, tools, memo)
+        nodes, light_map = bake_level(loaded, nodes, surface_types, options, tools, memo or Memo())
     lamps = lamp_nodes(lighting, options.light_strength, are_baked=light_map is not None)
     nodes += in_collections(table, lamps)
 
@@ -98,6 +103,7 @@ def load_level(
         problems += collision_problems
         nodes += list(model_collision(table, nodes, surface_types))
     nodes = with_travel(nodes, table, loaded.pivots, animates=options.animate_movers)
+    stages = Stages(chosen, loaded, models, meshes, nodes)
     if options.outliner == "COMPACT":
         nodes = compacted(nodes, table, surface_types)
 
@@ -115,8 +121,9 @@ def load_level(
         problems=tuple(sorted(problems, key=lambda problem: problem.line)),
         texture_problems=tuple(loaded.resources.files.problems),
         leaks=loaded.leak_trail is not None,
-        classes=classes,
-        assets=assets,
+        classes=models.classes,
+        assets=models.assets,
+        stages=stages,
         light_map=light_map,
         fogs=loaded.fogs,
     )
@@ -131,40 +138,3 @@ def with_leak(level: Level) -> Level:
         return level
     problems = (*level.problems, fill.problem)
     return replace(level, nodes=(*level.nodes, trail), problems=problems, leaks=True)
-
-
-def _add_models(
-    path: Path,
-    loaded: LoadedSource,
-    nodes: list[Node],
-    options: ImportOptions,
-    chosen: UserPaths,
-    assets: Assets,
-) -> tuple[list[Node], Mapping[str, EntityClass], tuple[SurfaceType, ...]]:
-    """Give the nodes their models. Also returns the entity classes, and all the surface types."""
-    table, resources = loaded.table, loaded.resources
-    game, world, files = table.game, table.worldspawn, resources.files
-    definitions = ClassLibrary(files, chosen.definitions, world.get(trenchbroom.DEFINITIONS_KEY))
-    classes = classes_in_use(table, definitions)
-    skins = ModelSkins(
-        files,
-        resources.search,
-        resources.find_textures,
-        loaded.texture_names,
-        implies_folder=loaded.omits_texture_folder,
-    )
-    keeps_tools = options.tool_faces == "KEEP"
-    library = ModelLibrary(
-        files, skins, game, loaded.surface_types, assets, keeps_tools=keeps_tools
-    )
-    if loaded.brushes:
-        nodes = loaded.brushes.add_external_maps(nodes, library)
-    if options.models:
-        unit = game.models.unit(loaded.editor_game, lambda name: any(files.find(name)))
-        choices = ModelChoices(definitions, game.models, world, unit, is_compiled=is_compiled(path))
-        props = Props(table, classes, choices, library, assets)
-        nodes = props.add_to(nodes, loaded.pivots.entities)
-        props.report_missing(files)
-        if undefined := undefined_classes(table, definitions, nodes):
-            files.report(undefined)
-    return nodes, classes, library.surface_types

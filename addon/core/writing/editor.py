@@ -12,7 +12,6 @@ import numpy as np
 from ..arrays import Floats, starts_of
 from ..editors import trenchbroom
 from ..editors.darkradiant import MapNode, updated_info
-from ..formats.map.amendment import with_brushes
 from ..formats.map.formatter import entity_text, pair_text
 from ..formats.map.records import MapFile, Pairs
 from ..formats.map.splices import Splicer
@@ -111,13 +110,6 @@ class MapEditor:
             spans = [*source.spans.entities[:in_text].tolist(), *self._spans.tolist()]
             splicer.append(max((end for _, end in spans), default=0), "\n".join(texts))
         return encode_exactly(splicer.result()), {index: place for place, index in enumerate(order)}
-
-    def amended_file(self) -> MapFile | None:
-        """Return `result` as a map without parsing it all, if only sides' numbers have changed."""
-        is_plain = not (self.removed or any(self._added.values()) or self.changed_entities())
-        if is_plain and all(len(each) == 1 for each in self.rewritten.values()):
-            return with_brushes(self._source, {k: v[0] for k, v in self.rewritten.items()})
-        return None
 
     def node_places(self) -> tuple[list[tuple[int, ...]], dict[int, tuple[int, ...]]]:
         """Return the `MapNode.place` of each of the file's nodes, and of each primitive."""

@@ -1,38 +1,13 @@
-"""Brushes are replaced in a parsed map, and their edits are repeated in a newer file."""
+"""Brushes' edits are repeated in a newer file."""
 
-from dataclasses import asdict
-
-import numpy as np
 import pytest
 
-from brushwork.core.formats.map.amendment import with_brushes
 from brushwork.core.writing.brush_merge import carried_darkradiant, merge_brush_edits
-from support.maps import box, entity, parsed, patch, world
+from support.maps import box, entity, parsed, world
 
 A, B, C = (box((x, 0, 0), (x + 32, 48, 64), name) for x, name in ((0, "a"), (100, "b"), (200, "c")))
 TALL_B, LOW_B = (box((100, 0, 0), (132, 48, height), "b") for height in (1024.5, 8))
 LAMP = entity("light", origin="0 0 0")
-
-
-def test_replaced_brushes_give_what_parsing_the_new_text_gives():
-    grid = patch([[(i, j, 0) for j in range(3)] for i in range(3)])
-    before, after = (
-        world(A, each, grid) + LAMP + entity("func_wall", each, C) for each in (B, TALL_B)
-    )
-    found, wanted = (
-        with_brushes(parsed(before), dict.fromkeys((1, 2), TALL_B.strip())),
-        parsed(after),
-    )
-    assert found.text == after
-    for name in ("sides", "spans", "brushes"):
-        np.testing.assert_equal(asdict(getattr(found, name)), asdict(getattr(wanted, name)))
-
-
-@pytest.mark.parametrize(
-    "text", [A, "{\n// a note" + B[1:], B.replace("\n", " ")], ids=["texture", "line", "one line"]
-)
-def test_a_brush_with_other_lines_or_textures_is_not_replaced(text):
-    assert with_brushes(parsed(world(A, B)), {1: text.strip()}) is None
 
 
 def merged(base, mine, theirs, answer=None):

@@ -28,7 +28,7 @@ _PAIR_ON_NEXT_LINE = re.compile(r'[ \t]*+\n\s*+"[^"\n]*+"[ \t]*+"[^"\n]*+"[ \t]*
 # A fast path for key/value pairs with no backslash, line break or invalid UTF-8, which is nearly
 # all of them.
 _PLAIN_STRING = r'"([^"\\\n\udc80-\udcff]*+)"'
-_PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
+PLAIN_PAIR = re.compile(rf"[\n ]*+({_PLAIN_STRING} {_PLAIN_STRING})")
 
 # The most control points in each direction. Quake 3's editors stop at 31, and Doom 3's at 99.
 _MAX_PATCH_SIZE = 255
@@ -177,10 +177,10 @@ class _Parser:
         self._spans["entities"] += start, lexer.end_of_last
 
     def _pairs(self) -> list[Pair]:
-        """Read consecutive pairs that match `_PLAIN_PAIR`. If none does, read one pair slowly."""
+        """Read consecutive pairs that match `PLAIN_PAIR`. If none does, read one pair slowly."""
         lexer, start, spans = self._lexer, self._lexer.position, self._spans["pairs"]
         pairs: list[Pair] = []
-        while plain := lexer.take(_PLAIN_PAIR):
+        while plain := lexer.take(PLAIN_PAIR):
             pairs.append((plain[2], plain[3]))
             spans += plain.span(1)
         if not pairs and (pair := _read_pair(lexer, has_escapes=self._version is None)):

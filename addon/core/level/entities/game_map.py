@@ -28,6 +28,15 @@ class EntitySource(Protocol):
     def entities_with_geometry(self) -> Set[int]: ...
 
 
+@dataclass(frozen=True, slots=True)
+class _EntityList:
+    entities: tuple[Entity, ...]
+    with_geometry: set[int]
+
+    def entities_with_geometry(self) -> set[int]:
+        return self.with_geometry
+
+
 @dataclass(frozen=True)
 class EntityTable:
     """A level's entities, from any file format, interpreted by one game's rules."""
@@ -40,6 +49,22 @@ class EntityTable:
     # The entities in TrenchBroom layers that are set to "omit from export".
     omitted: tuple[GameEntity, ...]
     in_game: tuple[GameEntity, ...]  # The entities that are not omitted.
+
+    def take(self, indices: Ints) -> "EntityTable":
+        """Return a table of some of the entities, which keep their targets. `indices` ascend."""
+        entities = tuple(self.entities[index] for index in indices.tolist())
+        has_geometry = np.isin(indices, list(self.source.entities_with_geometry()))
+        records = tuple(each.record for each in entities)
+        omitted = set(self.omitted)
+        return EntityTable(
+            _EntityList(records, set(np.flatnonzero(has_geometry).tolist())),
+            self.game,
+            self.worldspawn,
+            entities,
+            self.layers.take(indices),
+            omitted=tuple(each for each in entities if each in omitted),
+            in_game=tuple(each for each in entities if each not in omitted),
+        )
 
 
 def interpret_entities(source: EntitySource, game: GameProfile) -> EntityTable:

@@ -32,6 +32,12 @@ class Layers:
     bodies: Ints
     problems: tuple[Problem, ...]
 
+    def take(self, indices: Ints) -> "Layers":
+        """Return the rows of some entities. `indices` ascend, and include each body's first."""
+        groups = tuple(self.groups[index] for index in indices.tolist())
+        flags = self.is_world[indices], self.is_hidden[indices], self.is_omitted[indices]
+        return Layers(groups, *flags, np.searchsorted(indices, self.bodies[indices]), ())
+
 
 def find_layers(
     entities: Sequence[Entity], worldspawn: Entity, world_classes: Collection[str]

@@ -53,7 +53,7 @@ class _Copy(NamedTuple):
 
 
 def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
-    links, shared = _links(table), list(nodes)
+    links, shared = linked_entities(table), list(nodes)
     sets: dict[object, list[list[_Copy]]] = defaultdict(list)
     for index, node in enumerate(nodes):
         if node.entity in links and isinstance(mesh := node.content, Mesh) and mesh.alphas is None:
@@ -73,7 +73,7 @@ def with_shared_meshes(nodes: Sequence[Node], table: EntityTable) -> list[Node]:
     return shared
 
 
-def _links(table: EntityTable) -> dict[Entity, _Link]:
+def linked_entities(table: EntityTable) -> dict[Entity, _Link]:
     """Find, for each entity, the innermost enclosing linked group that has several copies."""
     groups = [each for each in table.entities if each.get(trenchbroom.LINK_KEY)]
     counts = Counter(each.get(trenchbroom.LINK_KEY) for each in groups)

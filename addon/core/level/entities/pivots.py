@@ -21,6 +21,11 @@ class Pivots:
     boxes: Floats  # (entities, 2, 3) the bounding box of each entity's geometry.
     primitives: Floats  # (primitives, 3) the centre of each brush's or patch's bounding box.
 
+    def take(self, entities: Ints) -> "Pivots":
+        rotations, is_explicit = self.rotations[entities], self.is_explicit[entities]
+        boxes = self.boxes[entities]
+        return Pivots(self.entities[entities], rotations, is_explicit, boxes, self.primitives)
+
 
 def find_pivots(
     table: EntityTable,

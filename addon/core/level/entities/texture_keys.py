@@ -15,6 +15,12 @@ from ...paths import path_parts
 _OPACITY_KEYS = {"lava": "lavaalpha", "slime": "slimealpha", "tele": "telealpha", "": "wateralpha"}
 
 
+def changes_textures(entity: GameEntity) -> bool:
+    """Whether `texture_settings` reads an entity's keys."""
+    is_listed = entity.classname in ("worldspawn", "info_texlights", "light_surface")
+    return is_listed or bool(entity.get("_surface"))
+
+
 def texture_settings(
     entities: Sequence[GameEntity], tool_patterns: Sequence[str], listed: SurfaceStrengths
 ) -> Callable[[Texture], Texture]:

@@ -1,0 +1,83 @@
+"""Keeps the level that each map was last made from, so that a small edit reloads quickly.
+
+A reload then amends that level, and updates only the objects of the entities that have changed.
+"""
+
+from collections.abc import Set
+from typing import NamedTuple
+
+import bpy
+
+from ...core.files.maps import map_bytes
+from ...core.formats.map.records import Entity
+from ...core.level.amendment import amended_level
+from ...core.level.level import Level
+from ...core.level.map_source import MapSource
+from ...core.options import UserPaths
+from ...core.reload.manifest import Manifest
+from ..assets import gather_assets
+from ..paths import resolve_paths
+from ..stored import StoredMap
+from .face_ids import find_borrowers
+from .members import originals, token_for, users_objects
+
+_MAX_MAPS = 2
+
+
+class _LastLoad(NamedTuple):
+    level: Level
+    manifest: Manifest
+    record: bytes  # The manifest as it was stored. An undo, or another .blend, has a different one.
+    stamps: dict[str, object]  # Of the textures, models and other files that the level uses.
+
+
+class QuickLoad(NamedTuple):
+    level: Level
+    manifest: Manifest
+    changed: Set[Entity] | None  # None if all the objects must be updated.
+
+
+_loads: dict[str, _LastLoad] = {}  # By the map's token.
+
+
+def remember_load(stored: StoredMap, level: Level, manifest: Manifest) -> None:
+    """Call this once the scene shows `level`, and `manifest` has been stored."""
+    for token, last in list(_loads.items()):
+        if token == stored.token or last.level.path == level.path or len(_loads) >= _MAX_MAPS:
+            del _loads[token]
+    if isinstance(level.source, MapSource):
+        stamps = level.stages.loaded.resources.files.disk.stamps()
+        _loads[stored.token] = _LastLoad(level, manifest, stored.values["record"], stamps)
+
+
+def amend_last_load(stored: StoredMap, chosen: UserPaths, data: bytes | None) -> QuickLoad | None:
+    """Load a map's file, or `data` in its place, unless it needs a full load."""
+    last = _loads.pop(stored.token, None)
+    if not (last and _is_current(last, stored, chosen)):
+        return None
+    amended = amended_level(last.level, map_bytes(stored.path) if data is None else data)
+    # Reloading a map that has not changed is a way to bring everything up to date.
+    if not (amended and amended.changed):
+        return None
+    lines = {each.line for each in amended.changed}
+    if any(each.has_brushes and each.line in lines for each in last.manifest.records):
+        # Faces that were joined to, separated into or copied to other objects must follow too.
+        objects = originals(stored, last.manifest)
+        if find_borrowers(last.manifest, objects, users_objects(stored, objects)):
+            return QuickLoad(amended.level, last.manifest, None)
+    return QuickLoad(amended.level, last.manifest, amended.changed)
+
+
+def _is_current(last: _LastLoad, stored: StoredMap, chosen: UserPaths) -> bool:
+    """Whether the scene still shows the last load, and only the map's own text may have changed."""
+    level, options = last.level, stored.options
+    is_shown = last.record == stored.values.get("record") and token_for(stored) == stored.token
+    if not is_shown or stored.report.conflicts:
+        return False
+    assets = gather_assets(bpy.context.scene, resolve_paths(options.assets))[0]
+    inputs = level.path, level.options, level.stages.chosen, level.assets
+    if inputs != (stored.path, options, chosen, assets):
+        return False
+    files = level.stages.loaded.resources.files
+    own: dict[str, object] = {str(files.map_file.path): None}
+    return last.stamps | own == files.disk.afresh().stamps() | own
