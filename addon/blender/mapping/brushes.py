@@ -1,6 +1,6 @@
 """Adds, hollows and carves brushes, and moves them between entities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -21,14 +21,16 @@ from ..entities import classname_of, keys_of, set_key
 from ..faces import bmesh_of, side_id, store
 from ..importer.meshes import LINE_ATTRIBUTE, read_arrays
 from ..reload.mesh_layers import mesh_of
+from ..reload.poses import editor_matrix, set_world_matrix
 from ..rna import name_stem
 from ..stored import COLLISION, WHOLE_BRUSHES, StoredMap
-from ..writing.modifiers import helper_objects, shaping_modifiers
+from ..writing.modifiers import boolean_cutters, helper_objects, shaping_modifiers
 from .active_map import add_to_map, catalogue_of, select_only, world_objects
 from .texturing import keep_world_aligned, projector_for, put_texture
 
 # A Boolean has cut a mesh if it changes its area or volume by this fraction of the cutter's.
 _MIN_CUT = 1e-3
+_MANY_FACES = 500
 # The names that new brushes have.
 _OWN_NAMES = ("Brush", "Cube", *(each[0] for each in SHAPES.values()))
 
@@ -106,9 +108,13 @@ def _cavities(target: Object, scale: float, thickness: float) -> list[Polygons]:
 
 def _selected_brushes(edited: Any) -> list[list[Any]]:
     """List the faces of each loose part that has a selected face, or of all in Object Mode."""
+    return _loose_parts(each for each in edited.faces if each.select or not edited.is_wrapped)
+
+
+def _loose_parts(faces: Iterable[Any]) -> list[list[Any]]:
     parts, seen = [], set()
-    for first in edited.faces:
-        if first not in seen and (first.select or not edited.is_wrapped):
+    for first in faces:
+        if first not in seen:
             seen.add(first)
             parts.append(part := [first])
             for face in part:
@@ -130,11 +136,13 @@ def carve(cutters: Sequence[Object], stored: StoredMap) -> list[Object]:
     carved = []
     for cutter in cutters:
         for wall in (each for each in walls if _boxes_overlap(each, cutter)):
-            if cutter in helper_objects([wall]):
+            if cutter in dict(boolean_cutters(wall)):
                 continue
             before = _measure(wall)
             boolean: Any = wall.modifiers.new("Carve", "BOOLEAN")
-            boolean.object, boolean.material_mode, boolean.use_self = cutter, "TRANSFER", True
+            boolean.object, boolean.material_mode = cutter, "TRANSFER"
+            # Self Intersection takes many seconds on a level's mesh, where the union has left none.
+            boolean.use_self = not _is_united(wall, stored)
             if (np.abs(_measure(wall) - before) < _MIN_CUT * np.abs(_measure(cutter))).all():
                 wall.modifiers.remove(boolean)
                 continue
@@ -142,6 +150,11 @@ def carve(cutters: Sequence[Object], stored: StoredMap) -> list[Object]:
             _rename_if_new(cutter, stored, "Cutter")
             carved.append(wall)
     return list(dict.fromkeys(carved))
+
+
+def _is_united(wall: Object, stored: StoredMap) -> bool:
+    is_large = len(mesh_of(wall).polygons) > _MANY_FACES
+    return is_large and stored.options.surfaces != "BRUSHES" and not _can_be_cutter(wall)
 
 
 def _can_be_cutter(target: Object) -> bool:
@@ -175,6 +188,7 @@ def separate_selected(objects: Sequence[Object], stored: StoredMap) -> list[Obje
                 chosen |= {
                     each for each in edited.faces if _brush_of(edited, each) in brushes - {0}
                 }
+                _refuse_half_a_room(target, edited, chosen)
             is_whole = len(chosen) == len(edited.faces) and classname_of(target) != "worldspawn"
             for face in sorted(edited.faces, key=lambda each: each in chosen):
                 face.select_set(face in chosen and not is_whole)
@@ -188,7 +202,34 @@ def separate_selected(objects: Sequence[Object], stored: StoredMap) -> list[Obje
         part.name = _OWN_NAMES[0]
         _remove_keys(part)
         set_key(part, "classname", catalogue_of(stored).game.writing.brush_class)
+        _leave_original_behind(part)
     return [*whole, *parts]
+
+
+def _refuse_half_a_room(target: Object, edited: Any, chosen: set[Any]) -> None:
+    """A cavity and the shell around it are separate loose parts, but only together a solid."""
+    parts = _loose_parts(each for each in edited.faces if not side_id(edited, each))
+    boxes = [np.array([each.co[:] for face in part for each in face.verts]) for part in parts]
+    lows, highs = np.array([e.min(axis=0) for e in boxes]), np.array([e.max(axis=0) for e in boxes])
+    for part, low, high in zip(parts, lows, highs, strict=True):
+        if sum(f.calc_center_median().dot(f.normal) * f.calc_area() for f in part) < 0:
+            shells = np.flatnonzero((lows < low).all(axis=1) & (highs > high).all(axis=1))
+            if any((parts[each][0] in chosen) != (part[0] in chosen) for each in shells):
+                raise BrushworkError(
+                    f'the walls of "{target.name}" are one piece: select all of it, or carve a '
+                    "hole and put a new brush in that"
+                )
+
+
+def _leave_original_behind(part: Object) -> None:
+    """Remove what a separated part has copied, but does not share: a door's move, a far Carve."""
+    part.animation_data_clear()
+    part.delta_location = part.delta_rotation_euler = (0, 0, 0)
+    bpy.context.evaluated_depsgraph_get()
+    for modifier in [each for each in part.modifiers if each.type == "BOOLEAN"]:
+        cutter = modifier.object  # type: ignore[attr-defined]
+        if not modifier.show_viewport or (cutter and not _boxes_overlap(part, cutter)):
+            part.modifiers.remove(modifier)
 
 
 def _brush_of(edited: Any, face: Any) -> object:
@@ -197,8 +238,11 @@ def _brush_of(edited: Any, face: Any) -> object:
     return 0 if side is None else side if side[0] < 0 else (side[0],)
 
 
-def set_class(target: Object, stored: StoredMap, classname: str) -> None:
-    """Make a mesh an entity of this class. A trigger gets its texture, and is not rendered."""
+def _set_class(target: Object, stored: StoredMap, classname: str, texture: str) -> None:
+    """Make a mesh an entity of this class. A trigger gets its own texture, and is not rendered.
+
+    A mesh that stops being a trigger gets `texture`.
+    """
     catalogue = catalogue_of(stored)
     was_trigger = catalogue.is_trigger(classname_of(target))
     set_key(target, "classname", classname)
@@ -206,36 +250,55 @@ def set_class(target: Object, stored: StoredMap, classname: str) -> None:
         set_key(target, "spawnflags", str(target.get("spawnflags", flags)))
     if catalogue.is_trigger(classname):
         target.hide_render, target.display_type = True, "WIRE"
-    elif was_trigger:
+    elif was_trigger or (target.hide_render and target.display_type == "WIRE"):  # A cutter's copy.
         target.hide_render, target.display_type = False, "TEXTURED"
+    if was_trigger and not catalogue.is_trigger(classname):
+        put_texture([target], stored, texture)
 
 
-def join_as_entity(objects: Sequence[Object], stored: StoredMap, classname: str) -> Object:
-    """Join meshes into the first of them, as one entity."""
-    first, *others = objects
+def _refuse_cutters(objects: Sequence[Object], stored: StoredMap) -> None:
+    helpers = helper_objects(stored.root.all_objects)
+    if cutter := next((each for each in objects if each in helpers), None):
+        raise BrushworkError(f'"{cutter.name}" is a cutter: use a duplicate of it')
+
+
+def join_as_entity(
+    objects: Sequence[Object], stored: StoredMap, classname: str, texture: str
+) -> Object:
+    """Join meshes as one entity. Those that are entities already bring their keys."""
+    catalogue = catalogue_of(stored)
+    plain = ("", *catalogue.game.contents.world_classes, catalogue.game.writing.brush_class)
+    first, *others = sorted(
+        objects, key=lambda e: (classname_of(e) != classname.lower(), classname_of(e) in plain)
+    )
     if any(classname_of(each) == "worldspawn" for each in objects):
         raise BrushworkError("select some of the world's brushes in Edit Brushes first")
     if others and (modified := [each for each in objects if shaping_modifiers(each)]):
         raise BrushworkError(f'apply the modifiers of "{modified[0].name}" first')
+    _refuse_cutters(objects, stored)
+    for other in (each for each in others if classname_of(each) not in plain):
+        for key, value in keys_of(other).items():
+            if key not in (*keys_of(first), "origin", *trenchbroom.PARENT_KEYS):
+                set_key(first, key, value)
     _rename_if_new(first, stored, classname)
-    set_class(first, stored, classname)
+    for each in objects:
+        _set_class(each, stored, classname, texture)
     _join(first, others, stored)
-    catalogue = catalogue_of(stored)
     if catalogue.is_trigger(classname):
         put_texture([first], stored, catalogue.game.writing.trigger_texture)
     return first
 
 
-def move_to_world(objects: Sequence[Object], stored: StoredMap) -> None:
+def move_to_world(objects: Sequence[Object], stored: StoredMap, texture: str) -> None:
     """Join meshes to worldspawn. One with modifiers becomes a group, which compiles the same."""
     worlds = [each for each in world_objects(stored) if each.type == "MESH" and each.visible_get()]
     objects = [each for each in objects if classname_of(each) != "worldspawn"]
-    can_join = bool(worlds) and not shaping_modifiers(worlds[0])
-    joined = [each for each in objects if can_join and not shaping_modifiers(each)]
-    for target in set(objects) - set(joined):
-        set_class(target, stored, catalogue_of(stored).game.writing.brush_class)
+    _refuse_cutters(objects, stored)
+    for target in objects:
+        _set_class(target, stored, catalogue_of(stored).game.writing.brush_class, texture)
         _remove_keys(target, but="classname")
-    if joined:
+    can_join = bool(worlds) and not shaping_modifiers(worlds[0])
+    if joined := [each for each in objects if can_join and not shaping_modifiers(each)]:
         _join(worlds[0], joined, stored)
 
 
@@ -243,10 +306,19 @@ def _join(first: Object, others: Sequence[Object], stored: StoredMap) -> None:
     for each in (first, *others):
         keep_world_aligned(each, stored, finds_defaults=True)
     select_only(first)
+    if not others:
+        return
+    bpy.context.evaluated_depsgraph_get()
+    # Join goes by where objects are shown, but a door is written where it stands in the editor.
+    shown = np.array(first.matrix_world) @ np.linalg.inv(editor_matrix(first))
     for each in others:
+        matrix = shown @ editor_matrix(each)
+        each.animation_data_clear()
+        each.delta_location = each.delta_rotation_euler = (0, 0, 0)
+        set_world_matrix(each, matrix)
         each.select_set(True)
-    if others:
-        bpy.ops.object.join()
+    bpy.context.evaluated_depsgraph_get()
+    bpy.ops.object.join()
 
 
 def _rename_if_new(target: Object, stored: StoredMap, name: str) -> None:

@@ -12,12 +12,14 @@ from ...core.compiling.job import Compiled, CompileJob, CompileStatus
 from ...core.compiling.play import play
 from ...core.compiling.programs import find_compilers
 from ...core.games.toolchains import TOOLCHAINS, Toolchain, ToolPreferences
+from ...core.identity import Part
 from ...core.level.map_source import MapSource
 from ...core.paths import COMPILED_SUFFIX, on_disk
 from ...core.problems import BrushworkError
 from ..exporter.staged_files import staging_folder
 from ..map_import import load, show_problems
 from ..preferences import tool_preferences
+from ..reload.members import originals
 from ..removal import remove_batch
 from ..stored import StoredMap
 from .active_map import catalogue_of
@@ -66,8 +68,8 @@ def _run(job: CompileJob, path: Path) -> Generator[CompileStatus, None, Compiled
         return (yield from job.run(folder))
 
 
-def show_result(stored: StoredMap, compiled: Compiled) -> None:
-    """Replace the last compile's problems, log and leak trail."""
+def show_result(stored: StoredMap, compiled: Compiled) -> bool:
+    """Replace the last compile's problems, log and leak trail. Says whether either has a trail."""
     scale = stored.options.scale
     labels = tuple(f"{each.label}: " for each in TOOLCHAINS[stored.values["game"]].steps)
     others = [each for each in stored.report.problems if not each.message.startswith(labels)]
@@ -90,6 +92,17 @@ def show_result(stored: StoredMap, compiled: Compiled) -> None:
     remove_batch([*old, *(each.data for each in old if each.data.users == 1)])
     if compiled.leak_trail is not None:
         _draw_leak(stored, compiled.leak_trail * scale)
+        _hide_own_trail(stored)
+    return bool(old) or compiled.leak_trail is not None
+
+
+def _hide_own_trail(stored: StoredMap) -> None:
+    """Hide the trail that Write Back has drawn, which may take another way than the compiler's."""
+    manifest = stored.read_manifest()
+    manifest.records = [each for each in manifest.records if each.state.role.part is Part.LEAK]
+    for each in originals(stored, manifest).values():
+        if each.visible_get():
+            each.hide_set(True)
 
 
 def _draw_leak(stored: StoredMap, trail: Floats) -> None:

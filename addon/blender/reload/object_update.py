@@ -30,7 +30,7 @@ from ..importer.object_specs import ObjectSpec
 from ..importer.objects import refresh_matrix
 from ..materials.edits import OWN
 from ..removal import remove_blocks
-from ..rna import animated_paths
+from ..rna import animated_paths, name_stem
 from ..stored import TAG
 from .geometry_update import GeometryUpdater, has_same_geometry
 from .paint_transfer import PaintTransfer, Refill
@@ -171,7 +171,11 @@ class ObjectUpdater:
             return {base, new.state.collection}.isdisjoint(edits.state.collections)
 
         labels = old.state.label, new.state.label
-        if takes("name", *labels, lambda _: edits.is_renamed and edits.state.name != name):
+        # A mesh that the user made keeps the name that they gave it.
+        is_named = old.has_own_geometry and name_stem(old.name) != old.state.label
+        if not is_named and takes(
+            "name", *labels, lambda _: edits.is_renamed and edits.state.name != name
+        ):
             target.name = name
             new.name = target.name
             if target.data and target.data.name == old.name and not target.data.library:

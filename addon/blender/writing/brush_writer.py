@@ -27,6 +27,7 @@ from ..reload.scene_reader import MapObject
 from .draft import SAME_MATRIX, Draft, Written, add_entity
 from .map_objects import MapObjects
 from .mesh_reader import EXTRA_SHAPE, SHAPES_ONLY, BrushObject, MeshReader
+from .modifiers import SWITCHED_OFF
 from .object_data import is_prop, object_brushes, point_pairs
 
 _FLATTENED = "is scaled to nothing or moved out of the world, so it stays where it was"
@@ -434,7 +435,7 @@ class BrushWriter:
             is_advised = not self._reader.shapes_only and message not in _BEYOND_ADVICE
             draft.note(target, message + _ADVICE if is_advised else message)
         if holder.shape and holder.shape.refill.has_modifiers:
-            draft.note(target, "has its modifiers switched off, since the map now has their result")
+            draft.note(target, SWITCHED_OFF)
 
     def _plan_reload(self, holder: BrushObject) -> None:
         """Record in the draft whether the reload after the write keeps or replaces the mesh."""

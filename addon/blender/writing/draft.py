@@ -175,7 +175,7 @@ def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft
     refuse_if_compiled(stored)
     manifest = read_manifest(stored)
     name = stored.path.name
-    text = _text_of_scene(stored)
+    text = text_of_scene(stored)
     data = text.edited if text else None
     level = load(stored.path, stored.options_of(manifest), bakes=False, is_again=True, data=data)
     if "digest" not in stored.values:
@@ -189,7 +189,7 @@ def open_draft(stored: StoredMap, tracks: str = "NONE") -> tuple[Manifest, Draft
     return manifest, draft
 
 
-def _text_of_scene(stored: StoredMap) -> EditedText | None:
+def text_of_scene(stored: StoredMap) -> EditedText | None:
     """Return the text that the scene shows and the file that it is to replace, if they differ.
 
     They differ after Edit Brushes, and after an undo of Write Back.

@@ -12,6 +12,7 @@ from ...core.reload.snapshot import MATERIALS, UVS
 from ...core.writing.context import with_exact_keys, with_keys
 from ..importer.objects import entity_keys
 from ..materials.edits import is_unedited
+from ..materials.light_maps import LIGHTMAP
 from ..reload.scene_reader import MapObject
 from ..stored import IDENTITY
 from .draft import Draft
@@ -164,7 +165,8 @@ def _unwritten(
     if not is_prop:
         lost += [name for name in edits.settings if name not in handled]
     if record.has_brushes:
-        lost += [layer.name for layer in edits.painted if layer not in (MATERIALS, UVS)]
+        painted = (each for each in edits.painted if each not in (MATERIALS, UVS))
+        lost += [each.name for each in painted if each.name != LIGHTMAP]
     if lost or not state.has_other_settings:
         return lost
     # Blender changes other settings as a side effect of these edits, so do not report them.

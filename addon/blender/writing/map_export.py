@@ -12,6 +12,7 @@ from ...core.formats.map.parser import parse_map
 from ...core.formats.text import decode_exactly, encode_exactly
 from ...core.games import DIALECTS, SIMPLER_DIALECTS
 from ...core.games.detection import empty_map, profile_of
+from ...core.level.brushes.outside import OUTSIDE_KEPT
 from ...core.level.entities.game_map import interpret_map
 from ...core.level.level import Level
 from ...core.level.map_source import MapSource
@@ -213,7 +214,7 @@ def _with_new_leak(level: Level, manifest: Manifest, before: bytes) -> tuple[Lev
     if not (isinstance(old, MapSource) and old.flood().inside):
         return tested if shows_leak(manifest) else level, ""
     problem = next(each for each in tested.problems if each.kind is ProblemKind.LEAK)
-    cause = problem.message.removeprefix("the map leaks: ").removesuffix(", which is kept")
+    cause = problem.message.removeprefix("the map leaks: ").removesuffix(OUTSIDE_KEPT)
     return tested, f"{level.path.name} was sealed, and now leaks: {cause}"
 
 

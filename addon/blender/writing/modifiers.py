@@ -16,6 +16,7 @@ from ..importer.meshes import id_attributes, read_arrays
 from ..reload.mesh_layers import mesh_of
 from ..reload.poses import editor_matrix
 
+SWITCHED_OFF = "has its modifiers switched off, since the map now has their result"
 # These modifiers leave the shape as it is.
 _SHADING = {
     *("WEIGHTED_NORMAL", "NORMAL_EDIT", "DATA_TRANSFER", "EDGE_SPLIT", "TRIANGULATE", "COLLISION"),

@@ -8,6 +8,7 @@ from ..files.maps import chosen_map
 from ..memo import Memo
 from ..options import ImportOptions, UserPaths
 from ..progress import garbage_collector_paused, start_stage
+from .brushes.outside import OUTSIDE_KEPT
 from .compiled.map_light import with_compiled_light
 from .compiled.source import read_bsp_source
 from .entities.camera import camera_node
@@ -136,5 +137,6 @@ def with_leak(level: Level) -> Level:
     fill = level.source.flood()
     if not (fill.problem and (trail := leak_node(fill.leak_trail))):
         return level
-    problems = (*level.problems, fill.problem)
+    message = fill.problem.message.removesuffix(OUTSIDE_KEPT)
+    problems = (*level.problems, replace(fill.problem, message=message))
     return replace(level, nodes=(*level.nodes, trail), problems=problems, leaks=True)

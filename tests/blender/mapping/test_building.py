@@ -237,3 +237,95 @@ def test_map_grid_sets_the_grid_and_snapping(tmp_path):
     areas = [area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"]
     assert {area.spaces.active.overlay.grid_scale for area in areas} == {0.25}
     assert bpy.context.scene.tool_settings.use_snap
+
+
+def make(classname, *objects, **keys):
+    select(*objects)
+    bpy.ops.object.make_map_entity(classname=classname)
+    for key, value in keys.items():
+        bpy.ops.object.set_map_entity_key(key=key, value=value)
+    return bpy.context.object
+
+
+def bounds_of(path, classname):
+    centres = np.array([centre for centre, _, _ in sides_of(path, classname)])
+    return centres.min(axis=0).tolist(), centres.max(axis=0).tolist()
+
+
+@pytest.mark.parametrize("wall", [(480, 0, 80), (496, 0, 80)], ids=["inside", "outside"])
+def test_one_wall_of_a_hollow_room_cannot_leave_it(tmp_path, wall):
+    new_map(tmp_path)
+    room = add_brush((208, -144, -16), (496, 144, 176))
+    bpy.ops.mesh.hollow_map_brush()
+    select_faces(room, wall)
+    with pytest.raises(RuntimeError, match="are one piece"):
+        bpy.ops.object.make_map_entity(classname="func_wall")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert len(room.data.polygons) == 12
+
+
+def test_brushes_that_join_an_entity_leave_it_its_keys(tmp_path):
+    new_map(tmp_path)
+    first = make("func_door", add_brush((0, 0, 0), (32, 32, 32)), speed="5")
+    second = make("func_door", add_brush((0, 0, 64), (32, 32, 96)), speed="9", lip="2")
+    written()
+    make("func_door", second, first, add_brush((0, 0, 32), (32, 32, 64)))
+    (door,) = entities_of(written(), "func_door")
+    assert (door["speed"] in ("5", "9"), door["lip"]) == (True, "2")
+
+
+def test_a_mesh_keeps_the_name_that_the_user_gave_it(tmp_path):
+    new_map(tmp_path)
+    for x, name in ((0, "Pillar"), (64, "Crate")):
+        add_brush((x, 0, 0), (x + 32, 32, 32)).name = name
+        written()
+    assert {"Pillar", "Crate"} <= set(bpy.data.objects.keys())
+
+
+@pytest.mark.parametrize("into", ["world", "door"])
+def test_a_door_that_starts_open_is_joined_where_it_is_shut(tmp_path, into):
+    path = new_map(tmp_path)
+    door = make("func_door", add_brush((0, 0, 0), (16, 64, 112)), angle="-1", spawnflags="1")
+    written()
+    assert door.delta_location.z > 0
+    if into == "world":
+        bpy.ops.object.move_to_map_world()
+        written()
+        assert (0, 32, 56) in [centre for centre, _, _ in sides_of(path, "worldspawn")]
+    else:
+        make("func_door", door, add_brush((0, 64, 0), (16, 128, 112)))
+        written()
+        assert bounds_of(path, "func_door") == ([0, 0, 0], [16, 128, 112])
+
+
+def test_a_trigger_that_changes_class_shows_a_texture_again(tmp_path):
+    path = new_map(tmp_path)
+    wall = make("func_wall", make("trigger_once", add_brush((0, 0, 0), (32, 32, 32))))
+    written()
+    assert not wall.hide_render
+    assert "trigger" not in {texture for _, texture, _ in sides_of(path, "func_wall")}
+
+
+def test_a_cutter_carves_again_and_its_copy_can_be_a_door(tmp_path):
+    path = new_map(tmp_path)
+    cutter = add_brush((176, -32, 0), (240, 32, 112))
+    for _ in range(2):
+        bpy.ops.object.carve_with_brush()
+        bpy.ops.export_scene.brush_map(filepath=str(path))
+        cutter.location.y += 3
+        bpy.context.view_layer.update()
+    assert solids(path)[1] == pytest.approx(ROOM - 2 * 16 * 64 * 112)
+    with pytest.raises(RuntimeError, match="is a cutter"):
+        make("func_door", cutter)
+    bpy.ops.object.duplicate()
+    door = make("func_door", bpy.context.object)
+    assert (door.hide_render, door.display_type) == (False, "TEXTURED")
+
+
+def test_a_brush_that_leaves_the_world_takes_no_distant_carve_along(tmp_path):
+    new_map(tmp_path)
+    add_brush((176, -32, 0), (240, 32, 112))
+    bpy.ops.object.carve_with_brush()
+    select_faces(named("worldspawn"), (-192, 0, 96))
+    bpy.ops.object.make_map_entity(classname="func_wall")
+    assert (len(bpy.context.object.modifiers), len(named("worldspawn").modifiers)) == (0, 1)

@@ -246,3 +246,18 @@ def test_a_real_compilers_warning_leads_to_its_brush(tmp_path, game):
     twice, lost = (next(p for p in found if word in p.message) for word in ("plane", "lost"))
     assert (twice.position, lost.position) == ((2.5, 0.5, 0.5), (0.5, 2.5, 0.25))
     assert 3 <= twice.line - before.count("\n") <= 10
+
+
+def test_showing_the_compiled_light_does_not_bring_back_what_was_undone(tmp_path, compilers):
+    compilers()
+    path = new_map(tmp_path)
+    bpy.ops.ed.undo_push()
+    before = path.read_bytes()
+    add_brush((0, 0, 0), (32, 32, 32))
+    compile_map()
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    bpy.ops.view3d.brush_map_compiled_light()
+    assert [each.name for each in bpy.data.objects if each.type == "MESH"] == ["worldspawn"]
+    bpy.ops.export_scene.brush_map(filepath=str(path))
+    assert path.read_bytes() == before

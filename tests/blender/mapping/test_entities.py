@@ -304,3 +304,25 @@ def test_what_the_tools_made_outlasts_a_save_by_a_level_editor(tmp_path):
         "monster_army",
     ]
     assert entities_of(file, "light")[0]["light"] == "200"
+
+
+def test_the_panel_edits_every_selected_entity_of_the_class(with_churns):
+    first, second = (add_entity("item_churn", (x, 0, 0)) for x in (0, 64))
+    first["spawnflags"] = "4"
+    select(named("light"), first, second)
+    setattr(*widget("heavy", "switch"), True)
+    the_map().root.brushwork_entity.flags[1] = True
+    found = [(e.get("heavy"), e.get("spawnflags")) for e in (first, second, named("light"))]
+    assert found == [("1", "6"), ("1", "3"), (None, None)]
+
+
+def test_make_entity_changes_a_point_entitys_class_but_not_its_kind(tmp_path):
+    new_map(tmp_path)
+    add_entity("monster_army", (64, 0, 24))
+    with pytest.raises(RuntimeError, match="is a brush entity"):
+        bpy.ops.object.make_map_entity(classname="func_door")
+    bpy.ops.object.make_map_entity(classname="monster_dog")
+    assert entities_of(written(), "monster_dog")[0]["origin"] == "64 0 24"
+    add_brush((0, 0, 0), (32, 32, 32))
+    with pytest.raises(RuntimeError, match="is a point entity"):
+        bpy.ops.object.make_map_entity(classname="monster_dog")

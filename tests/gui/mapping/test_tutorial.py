@@ -123,8 +123,10 @@ def test_two_rooms_with_a_door_are_built_compiled_and_played(window, tmp_path):
     yield from window.screenshot("mapping_compiling")
     yield from window.wait_until(lambda: not compiling._jobs and (folder / "played").exists())
     with window.in_viewport():
+        bpy.ops.view3d.brush_map_from_above(collection="first")
+        assert window.space.region_3d.use_clip_planes
         bpy.ops.view3d.brush_map_compiled_light()
-        bpy.ops.view3d.brush_map_player_view(collection="first")
+    assert window.space.region_3d.view_perspective == "CAMERA"
     window.space.overlay.show_overlays = False
     bpy.context.scene.view_settings.view_transform = "Standard"
     for _ in range(10):

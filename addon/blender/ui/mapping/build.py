@@ -10,6 +10,7 @@ from ....core.mapping import SHAPES
 from ....core.problems import BrushworkError
 from ...stored import StoredMap, editable_maps
 from ..maps.edit_brushes import EditBrushes, finish_editing
+from ..maps.views import ViewFromAbove, ViewFromPlayer
 from .base import MappingPanel, MapTool, selected_meshes, settings_of, shown_map
 from .classes import ClassSearch
 from .grid import draw_grid, on_grid
@@ -128,21 +129,40 @@ def _chosen_brushes(operator: Any, context: Any, stored: StoredMap) -> list[Obje
     return objects
 
 
+def _selected_points(context: Any) -> list[Object]:
+    """List the selected point entities, unless a mesh is selected too."""
+    chosen = context.selected_objects if context.mode == "OBJECT" else []
+    if any(each.type == "MESH" for each in chosen):
+        return []
+    return [each for each in chosen if "classname" in each and "origin" in each]
+
+
 class MakeBrushEntity(ClassSearch, MapTool, bpy.types.Operator):
-    """Make the selected brushes one entity, such as a door or a trigger"""
+    """Make the selected brushes one entity, such as a door, or change an entity's class"""
 
     bl_idname = "object.make_map_entity"
     bl_label = "Make Entity"
     bl_property = "found"
-    has_brushes = True
 
     classname: StringProperty(name="Class", options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
-    def run(self, context: Any, stored: StoredMap) -> None:
-        from ...mapping.brushes import join_as_entity
+    def wanted_kind(self, context: Context) -> str:
+        return "POINT" if _selected_points(context) else "BRUSH"
 
-        classname = self.chosen_class()
-        join_as_entity(_chosen_brushes(self, context, stored), stored, classname)
+    def run(self, context: Any, stored: StoredMap) -> None:
+        from ...mapping.active_map import catalogue_of
+        from ...mapping.brushes import join_as_entity
+        from ...mapping.entities import change_key
+
+        classname, wanted = self.chosen_class(), self.wanted_kind(context)
+        if (kind := catalogue_of(stored).classes.get(classname)) and kind.name != wanted:
+            raise BrushworkError(f"{classname} is a {kind.name.lower()} entity: select one")
+        if wanted == "POINT":
+            for each in _selected_points(context):
+                change_key(each, stored, "classname", classname)
+            return
+        texture = current_texture(context, stored)
+        join_as_entity(_chosen_brushes(self, context, stored), stored, classname, texture)
 
 
 class MoveToWorld(MapTool, bpy.types.Operator):
@@ -154,7 +174,8 @@ class MoveToWorld(MapTool, bpy.types.Operator):
     def run(self, context: Any, stored: StoredMap) -> None:
         from ...mapping.brushes import move_to_world
 
-        move_to_world(_chosen_brushes(self, context, stored), stored)
+        texture = current_texture(context, stored)
+        move_to_world(_chosen_brushes(self, context, stored), stored, texture)
 
 
 class AddMapEntity(ClassSearch, MapTool, bpy.types.Operator):
@@ -181,7 +202,8 @@ class AddMapEntity(ClassSearch, MapTool, bpy.types.Operator):
         if catalogue.classes.get(classname) is ClassKind.BRUSH:
             wanted, texture = Dimensions(SHAPES["BOX"][3]), current_texture(context, stored)
             corner = on_grid(context, stored, (x - wanted.size[0] / 2, y - wanted.size[1] / 2, z))
-            join_as_entity([add_brush(stored, "BOX", wanted, corner, texture)], stored, classname)
+            added = add_brush(stored, "BOX", wanted, corner, texture)
+            join_as_entity([added], stored, classname, texture)
             return
         if classname not in catalogue.classes:
             self.report({"WARNING"}, f"{classname} is not among the game's known classes")
@@ -229,4 +251,6 @@ class VIEW3D_PT_brush_build(MappingPanel, bpy.types.Panel):
             grid.operator(each.bl_idname)
         grid.operator(EditBrushes.bl_idname)
         grid.operator(LinkEntities.bl_idname)
+        for view in (ViewFromAbove, ViewFromPlayer):
+            grid.operator(view.bl_idname).collection = stored.root.name
         layout.prop(settings_of(context), "links", text="Links")

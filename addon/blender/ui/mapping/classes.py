@@ -13,12 +13,11 @@ from .base import shown_map
 _items: list[tuple[str, str, str]] = []
 
 
-def _list_classes(context: Context, *, has_brushes: bool) -> list[tuple[str, str, str]]:
-    from ....core.formats.definitions.records import ClassKind
+def _list_classes(context: Context, wanted: str) -> list[tuple[str, str, str]]:
     from ...mapping.active_map import catalogue_of
 
     classes = catalogue_of(stored).classes if (stored := shown_map(context)) else {}
-    names = (name for name, kind in classes.items() if kind is ClassKind.BRUSH or not has_brushes)
+    names = (name for name, kind in classes.items() if wanted in ("", kind.name))
     return [(name, name, "") for name in names]
 
 
@@ -32,16 +31,19 @@ class ClassSearch:
     The operator sets `bl_property` to "found", since Blender does not look for that in a mix-in.
     """
 
-    has_brushes = False  # If True, only the classes that have brushes are offered.
     classname: Any
     layout: Any
     properties: Any
     execute: Any
 
+    def wanted_kind(self, context: Context) -> str:
+        """Name the `ClassKind` of the classes to offer, or return "" for all."""
+        return ""
+
     def invoke(self, context: Any, event: Event) -> Any:
         if self.classname:
             return self.execute(context)
-        _items[:] = _list_classes(context, has_brushes=self.has_brushes)
+        _items[:] = _list_classes(context, self.wanted_kind(context))
         context.window_manager.invoke_search_popup(self)
         return {"CANCELLED"}
 

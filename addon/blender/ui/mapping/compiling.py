@@ -16,12 +16,14 @@ from ..maps.export_operators import ExportBrushMap
 from ..maps.panel import draw_problems, draw_text, text_width
 from ..maps.reload_map import is_user_busy
 from ..maps.settings import SETTINGS
+from ..maps.views import player_camera
 from .base import MappingPanel, redraw_viewports, settings_of, shown_map
 
 if TYPE_CHECKING:
     from ....core.compiling.job import Compiled, CompileStatus
 
 _POLL_SECONDS = 0.1
+_LEAK_ADVICE = ". Close the gap on the red Leak Trail, or move the entity at its end indoors"
 _MODAL_NAME = "EXPORT_SCENE_OT_brush_map_compile"  # As a window lists the running operator.
 
 
@@ -107,12 +109,13 @@ class CompileBrushMap(bpy.types.Operator):
 
     def _write_back(self, stored: StoredMap) -> bool:
         operators: Any = bpy.ops.export_scene
+        before = bpy.context.mode, stored.values["stamp"], stored.values["record"]
         try:
-            # The `True` asks for an undo step, which a call from Python otherwise skips.
-            path, name = str(stored.path), stored.root.name
-            result = operators.brush_map("EXEC_DEFAULT", True, filepath=path, collection=name)
+            result = operators.brush_map(filepath=str(stored.path), collection=stored.root.name)
         except RuntimeError as error:
             raise BrushworkError(str(error).removeprefix("Error: ").strip()) from error
+        if before != (bpy.context.mode, stored.values["stamp"], stored.values["record"]):
+            _push_undo("Write Back")
         return bool(result == {"FINISHED"})
 
     def _start(self, context: Any, job: _Job) -> set[str]:
@@ -142,8 +145,6 @@ class CompileBrushMap(bpy.types.Operator):
             self.cancel(context)
             self.report({"ERROR"}, explain(error))
             return {"CANCELLED"}
-        if context.mode == "OBJECT":
-            bpy.ops.ed.undo_push(message=self.bl_label)
         return result
 
     def cancel(self, context: Any) -> None:
@@ -156,18 +157,21 @@ class CompileBrushMap(bpy.types.Operator):
     def _conclude(self, stored: StoredMap, compiled: "Compiled") -> set[str]:
         from ...mapping.compiling import compiled_path, show_result
 
-        name = compiled_path(stored).name
+        name, is_reloaded = compiled_path(stored).name, False
         # A reload would throw the user out of Edit Mode, or out of a move.
         if not compiled.failure and stored.options.lighting == "COMPILED":
             if self.options.is_invoke and is_user_busy(bpy.context.window_manager, but=_MODAL_NAME):
                 self.report({"INFO"}, "Reload the map to see its new light")
             else:
                 _reload(self, stored)
-        show_result(stored, compiled)
+                is_reloaded = True
+        # An undo step closes the redo panel, so there is one only if objects have changed.
+        if show_result(stored, compiled) or is_reloaded:
+            _push_undo(self.bl_label)
         for problem in compiled.problems[:10]:
             self.report({"WARNING"}, problem.describe(stored.path.name))
         if compiled.failure:
-            advice = ". Follow the red Leak Trail to the gap" * (compiled.leak_trail is not None)
+            advice = _LEAK_ADVICE * (compiled.leak_trail is not None)
             _failures[stored.token] = message = (
                 f"{name} was not compiled: {compiled.failure}{advice}"
             )
@@ -193,7 +197,16 @@ def stop_compiling() -> None:
         _jobs.pop().steps.close()
 
 
+def _push_undo(name: str) -> None:
+    if bpy.context.mode == "OBJECT" and not bpy.app.background:
+        bpy.ops.ed.undo_push(message=name)
+
+
 def _reload(operator: bpy.types.Operator, stored: StoredMap) -> None:
+    """Reload for the light's sake. After an undo, the file still has the edits that were undone."""
+    from ...writing.draft import text_of_scene
+
+    stored.store_edited_text(text_of_scene(stored))
     operators: Any = bpy.ops.import_scene
     try:
         operators.brush_map_reload(collection=stored.root.name)
@@ -238,6 +251,10 @@ class ShowCompiledLight(bpy.types.Operator):
         shading = getattr(context.space_data, "shading", None)
         if is_wanted and shading and shading.type == "SOLID":
             shading.type = "MATERIAL"  # Solid view shows no light map.
+            # Only Solid view can cut off the roof, so go inside.
+            if context.space_data.region_3d.use_clip_planes and player_camera(stored):
+                views: Any = bpy.ops.view3d
+                views.brush_map_player_view(collection=stored.root.name)
         return {"FINISHED"}
 
 

@@ -1,4 +1,4 @@
-"""The Entity panel, which edits the active object's keys.
+"""The Entity panel, which edits the keys of the selected entities of the active one's class.
 
 Blender draws a widget only for a registered property, but each class has other keys. So there is a
 pool of numbered properties. They store nothing: each reads and writes the key in its row.
@@ -17,7 +17,7 @@ from bpy.types import Context, Event, Object, UILayout
 from ....core.problems import BrushworkError, explain
 from ...stored import StoredMap, map_holding, maps_in
 from ..maps.panel import draw_text, text_width
-from .base import MappingPanel
+from .base import MappingPanel, redraw_viewports
 from .links import forget_links, links_in
 
 if TYPE_CHECKING:
@@ -57,12 +57,23 @@ def _row_at(widgets: Any, index: int) -> "KeyRow | None":
     return next(iter(rows_of(target, maps[0])[index:]), None) if target and maps else None
 
 
-def _change(stored: StoredMap, key: str, value: str) -> None:
+def _edited(stored: StoredMap) -> list[Object]:
+    """List the active object, and the other selected entities of its class."""
+    context: Any = bpy.context
+    if not (active := context.active_object):
+        return []
+    selected = context.view_layer.objects.selected
+    alike = (e for e in selected if e != active and e.get("classname") == active.get("classname"))
+    return [active, *(each for each in alike if map_holding(each, [stored]))]
+
+
+def _change(stored: StoredMap, key: str, value: str, targets: Sequence[Object] = ()) -> None:
     from ...mapping.entities import change_key
 
-    if target := bpy.context.active_object:
-        forget_links()
+    forget_links()
+    for target in targets or _edited(stored):
         change_key(target, stored, key, value)
+    redraw_viewports()
 
 
 def _accessors(
@@ -119,8 +130,15 @@ def _read_flags(widgets: Any) -> list[bool]:
 
 
 def _write_flags(widgets: Any, flags: Sequence[bool]) -> None:
-    bits = sum(is_set << index for index, is_set in enumerate(flags))
-    _change(StoredMap(widgets.id_data), "spawnflags", str(bits or ""))
+    """Set or clear the flags that have changed. Each selected entity keeps its other flags."""
+    from ....core.mapping.keys import spawnflags_of
+    from ...entities import keys_of
+
+    stored = StoredMap(widgets.id_data)
+    new, old = (sum(on << i for i, on in enumerate(e)) for e in (flags, _read_flags(widgets)))
+    for target in _edited(stored):
+        bits = spawnflags_of(keys_of(target)) & ~(new ^ old) | new & ~old
+        _change(stored, "spawnflags", str(bits or ""), [target])
 
 
 class EntityWidgets(bpy.types.PropertyGroup):
@@ -145,6 +163,7 @@ class SetEntityKey(bpy.types.Operator):
     bl_idname = "object.set_map_entity_key"
     bl_label = "Add Key"
     bl_options = {"UNDO"}
+    bl_property = "key"
 
     key: StringProperty(name="Key", options={"SKIP_SAVE"})  # type: ignore[valid-type]
     value: StringProperty(name="Value", description="Empty removes the key", options={"SKIP_SAVE"})  # type: ignore[valid-type]
@@ -207,7 +226,9 @@ def _draw_entity(layout: Any, context: Any) -> None:
     target, stored, width = context.active_object, _map_of_active(context), text_width(context)
     assert stored
     entity_class, widgets = _class_of(target, stored), getattr(stored.root, WIDGETS)
-    layout.label(text=classname_of(target), icon="OBJECT_DATA", translate=False)
+    count = len(_edited(stored))
+    title = classname_of(target) + f" ({count} selected)" * (count > 1)
+    layout.label(text=title, icon="OBJECT_DATA", translate=False)
     draw_text(layout, entity_class.description, width).active = False
     _draw_links(layout, target, stored, width)
     for index, row in enumerate(rows_of(target, stored)):

@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ....core.problems import BrushworkError, printable
 from ...stored import StoredMap, maps_in
-from .base import MapTool, settings_of
+from .base import MapTool, redraw_viewports, settings_of
 
 if TYPE_CHECKING:
     from ...entities import EntityLink
@@ -37,6 +37,7 @@ class LinkEntities(MapTool, bpy.types.Operator):
             raise BrushworkError("select an entity, and then with Shift the one that it targets")
         name = link(sources, target, stored)
         forget_links()
+        redraw_viewports()
         self.report({"INFO"}, printable(f'"{sources[0].name}" targets "{target.name}" as {name}'))
 
 

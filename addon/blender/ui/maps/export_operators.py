@@ -94,6 +94,12 @@ class _MapProperties:
         return MapSettings(self.scale, self.dialect, self.tracks)
 
     def report_notes(self, summary: str, notes: list[str]) -> None:
+        from ...writing.modifiers import SWITCHED_OFF
+
+        # Nothing has been left out of the map for these notes.
+        for note in (each for each in notes if each.endswith(SWITCHED_OFF)):
+            self.report({"INFO"}, printable(note))
+        notes = [each for each in notes if not each.endswith(SWITCHED_OFF)]
         for note in notes[:_NOTES_IN_REPORT]:
             self.report({"WARNING"}, printable(note))
         if notes[_NOTES_IN_REPORT:]:

@@ -55,13 +55,14 @@ def roof_cut(objects: Sequence[Object], extent: Extent, context: Any) -> float |
     """
     places = [o.matrix_world.translation for o in objects if _is_point_entity(o)]
     places = places[:: len(places) // _PROBES + 1]
+    walls = {each for each in objects if each.type == "MESH"}
     depsgraph, ceilings = context.evaluated_depsgraph_get(), []
     for place in places:
         start = place
-        # Continue past models, such as the entity's own, until a brush is hit.
+        # Continue past models, such as the entity's own, until a wall is hit.
         for _ in range(4):
             is_hit, at, _, _, target, _ = context.scene.ray_cast(depsgraph, start, (0, 0, 1))
-            if not is_hit or "map_brush" in getattr(target.data, "attributes", ()):
+            if not is_hit or target.original in walls:
                 break
             start = at + Vector((0, 0, extent.radius * 1e-4))
         ceilings.append(at.z if is_hit else math.inf)

@@ -28,6 +28,7 @@ THINNEST_CELL = 1e-3
 # The compilers drop a portal that is narrower than this, so such a crack is not a leak.
 NARROWEST_LEAK = 0.2
 _UNREACHED, _START = -2, -1
+OUTSIDE_KEPT = ", which is kept"  # What a leak means for the Playable option.
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,6 +209,6 @@ def _leak(entity: GameEntity, trail: Floats) -> OutsideFill:
     x, y, z = trail[0].tolist()
     name, classname = entity.name, entity.get("classname")
     who = classname if name == classname else f'{classname} "{name}"'
-    message = f"the map leaks: {who} at {entity.get('origin')} reaches the outside, which is kept"
+    message = f"the map leaks: {who} at {entity.get('origin')} reaches the outside{OUTSIDE_KEPT}"
     problem = Problem(entity.record.line, message, (x, y, z), kind=ProblemKind.LEAK)
     return OutsideFill(problem=problem, leak_trail=trail)
