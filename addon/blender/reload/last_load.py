@@ -16,10 +16,12 @@ from ...core.level.map_source import MapSource
 from ...core.options import UserPaths
 from ...core.reload.manifest import Manifest
 from ..assets import gather_assets
+from ..importer.meshes import id_attributes
 from ..paths import resolve_paths
 from ..stored import StoredMap
 from .face_ids import find_borrowers
 from .members import originals, token_for, users_objects
+from .mesh_layers import mesh_of
 
 _MAX_MAPS = 2
 
@@ -60,12 +62,19 @@ def amend_last_load(stored: StoredMap, chosen: UserPaths, data: bytes | None) ->
     if not (amended and amended.changed):
         return None
     lines = {each.line for each in amended.changed}
-    if any(each.has_brushes and each.line in lines for each in last.manifest.records):
-        # Faces that were joined to, separated into or copied to other objects must follow too.
-        objects = originals(stored, last.manifest)
-        if find_borrowers(last.manifest, objects, users_objects(stored, objects)):
-            return QuickLoad(amended.level, last.manifest, None)
-    return QuickLoad(amended.level, last.manifest, amended.changed)
+    has_meshes = any(each.has_brushes and each.line in lines for each in last.manifest.records)
+    is_partial = not (has_meshes and _has_borrowed_faces(stored, last.manifest))
+    return QuickLoad(amended.level, last.manifest, amended.changed if is_partial else None)
+
+
+def _has_borrowed_faces(stored: StoredMap, manifest: Manifest) -> bool:
+    """Whether Join, Separate or Duplicate has put faces in other meshes, which must follow too."""
+    objects = originals(stored, manifest)
+    others = (each for each in set(bpy.data.objects) - set(objects.values()) if each.type == "MESH")
+    has_others = any(id_attributes(mesh_of(each)) for each in others)
+    return bool(
+        find_borrowers(manifest, objects, users_objects(stored, objects) if has_others else ())
+    )
 
 
 def _is_current(last: _LastLoad, stored: StoredMap, chosen: UserPaths) -> bool:

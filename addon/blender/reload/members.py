@@ -93,7 +93,9 @@ def claim_members(stored: StoredMap, manifest: Manifest, token: str) -> Members:
 
 def originals(stored: StoredMap, manifest: Manifest) -> dict[int, Object]:
     """Find a map's objects by record number, as `claim_members` does, but change nothing."""
-    objects, own = stored.tagged(bpy.data.objects), set(stored.root.all_objects)
+    objects = stored.tagged(bpy.data.objects)
+    # Blender is slow to list a large collection's objects, and only duplicates make it necessary.
+    own = set(stored.root.all_objects) if any(each[1:] for each in objects.values()) else set()
     return {
         record.number: _original([b for b in blocks if b in own] or blocks, record.name)
         for record in manifest.records

@@ -38,7 +38,7 @@ from .pipeline import finish_level
 
 class AmendedLevel(NamedTuple):
     level: Level
-    changed: set[Entity]  # All the entities whose text or objects may have changed.
+    changed: set[Entity]  # The entities whose text or objects have changed.
 
 
 def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
@@ -72,7 +72,8 @@ def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
     if options.outliner == "COMPACT":
         finished = compacted(nodes, new.table, level.surface_types)
 
-    changed = news | _outlined_anew(level.nodes, finished)
+    changed = {new.source.entities[index] for index in np.flatnonzero(_is_rewritten(old, new))}
+    changed |= _outlined_anew(level.nodes, finished)
     changed |= {each.entity for each in swaps.values() if each.entity}
     renewed = dict(zip(old_meshes, meshes, strict=True))
     meshes = [renewed.get(each, each) for each in level.stages.meshes]
@@ -111,10 +112,12 @@ def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
     if edited and options.game == "AUTO" and detect_game(file) is not game:
         return None
 
-    # A point entity can move the geometry that targets it, and the outside fill starts from it.
-    related = _with_dependents(edited, old.table, game_map)
-    is_reshaped = file.sides is not source.file.sides or options.surfaces == "PLAYABLE"
-    is_reshaped |= not source.brush_entities.isdisjoint(related)
+    is_reshaped = file.sides is not source.file.sides or not source.brush_entities.isdisjoint(
+        edited
+    )
+    # The outside fill starts from point entities, and a decal is projected toward one.
+    is_reshaped |= options.surfaces == "PLAYABLE"
+    is_reshaped |= game.entities.decal_class in level.classes
     new = source.amended(game_map, digest(data), is_reshaped=is_reshaped)
     if not is_reshaped:
         return new
@@ -127,10 +130,16 @@ def _edited(olds: Sequence[Entity], news: Sequence[Entity]) -> list[int]:
     return [index for index, each in enumerate(olds) if each is not news[index]]
 
 
+def _is_rewritten(old: LoadedSource, new: LoadedSource) -> Bools:
+    """Mark the entities whose text has changed."""
+    before, after = (np.fromiter(each.source.checksums.values(), np.int64) for each in (old, new))
+    return np.asarray(before != after)
+
+
 def _affected(old: LoadedSource, new: LoadedSource) -> Bools:
     """Mark the entities whose text or faces have changed, and those that depend on these."""
     edited = _edited(old.source.entities, new.source.entities)
-    is_affected = np.not_equal([*old.source.checksums.values()], [*new.source.checksums.values()])
+    is_affected = _is_rewritten(old, new)
     is_affected[list(_with_dependents(edited, old.table, new.table))] = True
     if new.faces is not old.faces:
         before, after = (
@@ -138,7 +147,7 @@ def _affected(old: LoadedSource, new: LoadedSource) -> Bools:
             for e in (old, new)
         )
         is_affected |= before != after
-    return np.asarray(is_affected)
+    return is_affected
 
 
 def _with_dependents(edited: Sequence[int], *tables: EntityTable) -> set[int]:
