@@ -5,8 +5,11 @@ pays for a hit and its refinement.
 """
 
 import argparse
+import importlib.util
 import statistics
+import sys
 import time
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -19,6 +22,8 @@ ROOM = 100
 RAYS = 300
 # Blender's cast slows with the scene, so it gets fewer rays.
 YARDSTICK_RAYS = 60
+# When two checkouts are compared, each casts this many rays in its turn.
+TURN = 20
 
 
 def build_scene(count, random):
@@ -45,6 +50,14 @@ def build_scene(count, random):
     return np.array(targets)
 
 
+def build_scene_and_rays(count):
+    random = np.random.default_rng(0)
+    targets = random.choice(build_scene(count, random), RAYS)
+    # Seen from 100 m up, and aslant by as much as 55 degrees.
+    directions = np.column_stack([random.uniform(-1, 1, (RAYS, 2)), np.full(RAYS, -1)])
+    return list(zip((targets - 100 * directions).tolist(), directions.tolist(), strict=True))
+
+
 def timed(function, *arguments):
     start = time.perf_counter()
     result = function(*arguments)
@@ -53,11 +66,7 @@ def timed(function, *arguments):
 
 def measure(count):
     """Seconds for the first build, a median cast, and Blender's median cast."""
-    random = np.random.default_rng(0)
-    targets = random.choice(build_scene(count, random), RAYS)
-    # Seen from 100 m up, and aslant by as much as 55 degrees.
-    directions = np.column_stack([random.uniform(-1, 1, (RAYS, 2)), np.full(RAYS, -1)])
-    rays = list(zip((targets - 100 * directions).tolist(), directions.tolist(), strict=True))
+    rays = build_scene_and_rays(count)
     depsgraph = bpy.context.evaluated_depsgraph_get()
 
     build, picker = timed(CurvePicker, depsgraph)
@@ -74,10 +83,45 @@ def measure(count):
     return build, cast, yardstick
 
 
+def picker_class_of(checkout):
+    """Import another checkout's add-on under a name of its own, and return its `CurvePicker`."""
+    spec = importlib.util.spec_from_file_location("other", checkout / "addon" / "__init__.py")
+    sys.modules["other"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["other"])
+    return importlib.import_module("other.api").CurvePicker
+
+
+def compare(count, checkout):
+    """Cast the same rays with this picker and with another checkout's, which take turns."""
+    rays, classes = build_scene_and_rays(count), (CurvePicker, picker_class_of(checkout))
+    pickers = [each(bpy.context.evaluated_depsgraph_get()) for each in classes]
+    ours, theirs = results = [], []
+    for first in range(0, RAYS, TURN):
+        for picker, casts in zip(pickers, results, strict=True):
+            casts += [timed(picker.cast, *ray) for ray in rays[first : first + TURN]]
+    now, then = (statistics.median(seconds for seconds, _ in casts) for casts in results)
+    print(
+        f"{count} curves: a cast takes {now / then:.2f} of the other checkout's time "
+        f"({now * 1e3:.3f} ms against {then * 1e3:.3f} ms)"
+    )
+    gaps = [
+        abs(hit.along - other.along) if hit.object == other.object else np.inf
+        for (_, hit), (_, other) in zip(ours, theirs, strict=True)
+    ]
+    print(f"The hits differ by at most {max(gaps):.1g} m along their curves")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--curves", type=int, default=5000, help="in the smaller scene")
-    count = parser.parse_args().curves
+    parser.add_argument(
+        "--against", type=Path, metavar="CHECKOUT", help="only compare casts, in the smaller scene"
+    )
+    arguments = parser.parse_args()
+    count = arguments.curves
+    if arguments.against:
+        compare(count, arguments.against)
+        return
     build, cast, yardstick = measure(count)
     _, larger_cast, _ = measure(10 * count)
     print(f"A cast is {yardstick / cast:.1f} times as fast as scene.ray_cast")
