@@ -150,7 +150,7 @@ class CurveInstance:
         return self._hit(place, Vector(place.point) + offset * Vector(place.left), 0.0, offset)
 
     def hit_for(self, contact: Contact) -> CurveHit:
-        place, location = contact.on_curve, contact.location.tolist()
+        place, location = contact.on_curve, contact.location
         offset = inner(difference(location, place.point), place.left)
         return self._hit(place, Vector(location), contact.distance, offset)
 

@@ -81,9 +81,7 @@ class InstanceIndex:
             self._tree.refit(np.array(rows), self._bounds(rows))
 
     def reached(self, probe: BoxProbe) -> list[ObjectInstance]:
-        return [
-            self._items[row] for row in self._tree.reached(probe).tolist() if self._can_be_hit[row]
-        ]
+        return [self._items[row] for row in self._tree.reached(probe) if self._can_be_hit[row]]
 
     def overlapping(self, box: Floats) -> list[ObjectInstance]:
         """List the instances whose bounds overlap a (2, 3) box."""

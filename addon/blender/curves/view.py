@@ -62,7 +62,7 @@ def hits_under(
         )
 
     def is_visible(instance: CurveInstance, contact: Contact) -> bool:
-        if contact.distance > depth or _is_clipped(context, contact.location):
+        if contact.distance > depth or _is_clipped(context, np.array(contact.location)):
             return False
         if has_xray(space) or instance.selectable.show_in_front:
             return True
@@ -130,7 +130,7 @@ def _is_behind_mesh(
     # Cast from the curve to the eye, because an orthographic eye is so distant that a cast from
     # there loses precision.
     margin = SURFACE_MARGIN * ray.radius_at(contact.distance)
-    backwards = Ray(contact.location - margin * ray.direction, -ray.direction)
+    backwards = Ray(np.array(contact.location) - margin * ray.direction, -ray.direction)
     depsgraph = context.evaluated_depsgraph_get()
     faces = curves.occluders.faces_on(depsgraph, backwards, contact.distance - margin, hides)
     return any((shown or not culls) and not _is_clipped(context, point) for point, shown in faces)

@@ -24,6 +24,7 @@ from ..arrays import (
 )
 from ..geometry.polygons import Polygons
 from .polylines import RIBBON_TOLERANCE, Polylines, polylines_of, rolls_of
+from .polynomials import Triple, difference, inner
 from .segments import POSITION, RADIUS, TILT
 from .splines import Splines, SplineType
 
@@ -33,7 +34,6 @@ CHUNK = 48
 # The entry in `ColliderMesh.polyline_edges` for a face that Blender made: we do not know which edge
 # of the tessellated spline it came from.
 UNKNOWN_EDGE = -1
-_IN_CHUNK = np.arange(CHUNK)
 # The two ways to cut a quad into triangles: along 0-2, and along 1-3.
 QUAD_CUTS = np.array([(0, 1, 2, 0, 2, 3), (0, 1, 3, 1, 2, 3)])
 # The area of a large collider is estimated from this many of its faces.
@@ -132,10 +132,9 @@ class ColliderMesh:
         boxes = self.chunk_boxes if len(self.faces) else np.zeros((1, 2, 3))
         return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
-    def faces_of(self, chunks: Ints) -> Ints:
-        faces = (chunks[:, np.newaxis] * CHUNK + _IN_CHUNK).ravel()
-        present: Ints = faces[faces < len(self.faces)]
-        return present
+    def faces_of(self, chunks: Sequence[int]) -> Ints:
+        count = len(self.faces)
+        return np.concatenate([np.arange(i * CHUNK, min((i + 1) * CHUNK, count)) for i in chunks])
 
     def polygons(self, faces: Ints, linear: Floats, shift: Floats) -> tuple[Polygons, Ints]:
         """Return `faces` as planar polygons, and the face that each polygon came from.
@@ -188,6 +187,17 @@ def _cuts(quads: Floats) -> Ints:
     dots = spokes @ spokes.transpose(0, 2, 1)
     folds = dots[:, 0, 1] * dots[:, 1, 2] < dots[:, 0, 2] * dots[:, 1, 1]
     return QUAD_CUTS.take(folds.view(np.int8), axis=0)
+
+
+def flat_parts(ring: list[Triple], projected: list[Triple]) -> Sequence[Sequence[Triple]]:
+    """Split one face as `_split_quads` does, and return the parts of its `projected` corners."""
+    if len(ring) != 4:
+        return [projected]
+    corner, (a, b, c, d) = ring[0], projected
+    left, middle = difference(ring[1], corner), difference(ring[2], corner)
+    right = difference(ring[3], corner)
+    folds = inner(left, middle) * inner(middle, right) < inner(left, right) * inner(middle, middle)
+    return [(a, b, d), (b, c, d)] if folds else [(a, b, c), (a, c, d)]
 
 
 def _wire(polylines: Polylines, edges: Ints) -> ColliderMesh:

@@ -13,10 +13,10 @@ import numpy as np
 from ..arrays import Floats, Ints, ranges, starts_of
 from ..geometry.boxes import BoxProbe, transformed_bounds
 from ..geometry.polygons import Polygons
-from ..geometry.rays import ON_EDGE, Ray, hit_polygons, polygons_near
-from .colliders import ColliderMesh
+from ..geometry.rays import Ray, hit_polygon, near_misses, polygons_near
+from .colliders import ColliderMesh, flat_parts
 from .nearest import edges_of_faces, nearest_parameter
-from .polynomials import crossed, difference, inner
+from .polynomials import Triple, combined, crossed, difference, inner
 from .world_curves import CurveLocation, WorldCurve, location_at
 
 # A near miss ranks like a hit that is further along the ray, by this many times the miss distance.
@@ -83,7 +83,7 @@ class Contact:
 
     surface: CurveSurface
     faces: list[int]  # The faces hit: several if they overlap or the ray crosses an edge.
-    location: Floats
+    location: Triple
     distance: float
     rank: float  # The distance, plus a penalty for a near miss. The lowest rank wins.
 
@@ -94,43 +94,79 @@ class Contact:
         return location_at(*nearest_parameter(curve, self.location, edges))
 
 
+# A hit on a face: its rank, the face, and the point in the ray's axes and from its origin.
+_FaceHit = tuple[float, int, Triple]
+
+
+def _hits_through(
+    rings: Polygons, faces: Ints, linear: list[Triple], shift: Triple
+) -> list[_FaceHit]:
+    """Find the faces that a ray goes through. `corner @ linear + shift` projects their `rings`."""
+    (ax, ay, az), (bx, by, bz), (cx, cy, cz) = linear
+    (dx, dy, dz), found = shift, []
+    for row in polygons_near(rings, linear, shift).tolist():
+        ring = rings.corners[rings.starts[row] : rings.starts[row + 1]].tolist()
+        projected = [
+            (
+                x * ax + y * bx + z * cx + dx,
+                x * ay + y * by + z * cy + dy,
+                x * az + y * bz + z * cz + dz,
+            )
+            for x, y, z in ring
+        ]
+        for part in flat_parts(ring, projected):
+            if point := hit_polygon(part):
+                found.append(_ranked(faces.item(row), point))
+    return found
+
+
+def _hits_beside(
+    mesh: ColliderMesh, rings: Polygons, faces: Ints, linear: list[Triple], shift: Triple, ray: Ray
+) -> list[_FaceHit]:
+    """Find the faces that are within a ray's radius. A ray with no radius only finds lines."""
+    is_thin = not (ray.radius or ray.spread)
+    cast = Ray(ray.origin, ray.direction, WIRE_RADIUS) if is_thin else ray
+    faces = faces[polygons_near(rings, linear, shift, cast.radius, cast.spread)]
+    faces = faces[mesh.faces.sizes[faces] == 2] if is_thin else faces
+    if not len(faces):
+        return []
+    projected, faces = mesh.polygons(faces, np.array(linear), np.array(shift))
+    rows, points = near_misses(cast, projected)
+    return list(map(_ranked, faces[rows].tolist(), points.tolist()))
+
+
+def _ranked(face: int, point: Triple) -> _FaceHit:
+    x, y, depth = point
+    return depth + GAP_COST * math.hypot(x, y), face, point
+
+
 def _contacts_on(
-    surface: CurveSurface, chunks: Ints, ray: Ray, wide: Ray, axes: Floats
+    surface: CurveSurface, chunks: list[int], ray: Ray, axes: list[Triple]
 ) -> list[Contact]:
     """Find where the ray hits the surface, testing only the blocks of faces listed in `chunks`.
 
-    A mesh that contains lines is tested with `wide`: the same ray, but with a radius that is never
-    0. `axes` must be `ray.axes()`.
+    `axes` must be `ray.axes()`.
     """
-    mesh, matrix, collider = surface.mesh, surface.matrix, surface.curve.collider
-    has_lines = mesh.faces.has_lines
-    cast = wide if has_lines else ray
-    linear, shift = matrix[:3, :3].T @ axes, (matrix[:3, 3] - ray.origin) @ axes
+    mesh, collider, origin = surface.mesh, surface.curve.collider, ray.origin.tolist()
+    *columns, place = surface.matrix[:3].T.tolist()
+    linear = [combined(column, axes) for column in columns]
+    shift = combined(difference(place, origin), axes)
     rings = mesh.rings(faces := mesh.faces_of(chunks))
-    near = polygons_near(cast, Polygons(rings.corners @ linear + shift, rings.starts))
-    if not len(near):
-        return []
-    seen, faces = mesh.polygons(faces[near], linear, shift)
-    hits = hit_polygons(cast, seen)
-    points = hits.points.tolist()
-    gaps = [math.hypot(x, y) for x, y, _ in points]
-    rows = zip(faces[hits.polygons].tolist(), points, gaps, strict=True)
-    found = [
-        (point[2] + GAP_COST * gap, face, point, gap <= ON_EDGE)
-        for face, point, gap in rows
-        if gap <= ray.radius_at(point[2]) + ON_EDGE or (has_lines and mesh.faces.sizes[face] == 2)
-    ]
+    found = _hits_through(rings, faces, linear, shift)
     # If the ray goes through a face, ignore the neighbouring faces that it only passes close to.
-    found = [row for row in found if row[3]] or found
+    if not found and (ray.radius or ray.spread or mesh.faces.has_lines):
+        found = _hits_beside(mesh, rings, faces, linear, shift, ray)
 
     contacts: list[Contact] = []
     width = collider.geometry.track_width if mesh is collider.mesh else 0.0
     slack = SAME_DISTANCE + (width and SAME_LEVEL * width * _scale(surface))
-    for rank, face, point, _ in sorted(found):
+    for rank, face, point in sorted(found):
         if contacts and rank <= contacts[-1].rank + slack:
             contacts[-1].faces.append(face)
         else:
-            contacts.append(Contact(surface, [face], ray.origin + axes @ point, point[2], rank))
+            (x, y, z), (to_x, to_y, to_z) = origin, axes
+            location = x + inner(to_x, point), y + inner(to_y, point), z + inner(to_z, point)
+            contacts.append(Contact(surface, [face], location, point[2], rank))
     for contact in contacts if mesh is collider.mesh else ():
         # Rank a thin curve ahead of the surface that it lies on, or it could never be picked.
         radius = ray.radius_at(contact.distance)
@@ -180,8 +216,7 @@ class _ContactQueue:
     ) -> None:
         self._ray, self._axes = ray, ray.axes()
         is_wide = ray.radius or ray.spread
-        self._wide = ray if is_wide else Ray(ray.origin, ray.direction, WIRE_RADIUS)
-        probe = BoxProbe(self._wide)
+        probe = BoxProbe(ray, 0.0 if is_wide else WIRE_RADIUS)
         self._untested = _reached(probe, surfaces_near(probe))[::-1]
         self._found: list[Contact] = []
 
@@ -203,7 +238,7 @@ class _ContactQueue:
         if entry - GAP_COST * self._ray.radius_at(entry) > rank:
             return False
         self._untested.pop()
-        for contact in _contacts_on(surface, np.array(chunks), self._ray, self._wide, self._axes):
+        for contact in _contacts_on(surface, chunks, self._ray, self._axes):
             insort(self._found, contact, key=attrgetter("rank"))
         return True
 
@@ -228,7 +263,7 @@ def _reached(
 def _nearer_centre_lines(first: Contact, queue: _ContactQueue, ray: Ray) -> list[Contact]:
     """Find contacts that overlap `first` at the same height, but have a nearer centre line."""
     curve, here = first.surface.curve, first.on_curve
-    up, location = here.up, first.location.tolist()
+    up, location = here.up, first.location
     spoke = difference(location, here.point)
     margin = SAME_DISTANCE + SAME_LEVEL * curve.track_width
     first_gap = math.hypot(*spoke)

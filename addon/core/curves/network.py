@@ -150,9 +150,8 @@ class TrackNetwork:
         )
         if (contact := next(contacts, None)) is None:
             return None
-        x, y, z = contact.location.tolist()
         name = self._names[contact.surface.curve.spline(0)]
-        return _hit(name, contact.on_curve, (x, y, z), contact.distance)
+        return _hit(name, contact.on_curve, contact.location, contact.distance)
 
     def at(self, track: str, along: float, offset: float = 0.0) -> TrackHit:
         """Return the place at a distance along a track. Distances wrap round a closed track."""

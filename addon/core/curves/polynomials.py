@@ -4,15 +4,14 @@ For single vectors, tuples of Python floats are many times as fast as NumPy arra
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
 from ..arrays import Floats, lengths
+from ..geometry.rays import Triple as Triple
 from .segments import POSITION, TILT, WEIGHT, quotient_rule
-
-Triple = tuple[float, float, float]
 
 # The search for a root ends when a step in `t` is smaller than this.
 FINEST_STEP = 1e-10
@@ -23,16 +22,18 @@ def difference(first: Triple, second: Triple) -> Triple:
     return first[0] - second[0], first[1] - second[1], first[2] - second[2]
 
 
-def inner(first: Triple, second: Triple) -> float:
+def inner(first: Sequence[float], second: Sequence[float]) -> float:
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
 
 
-def scaled(vector: Triple, factor: float) -> Triple:
+def scaled(vector: Sequence[float], factor: float) -> Triple:
     return vector[0] * factor, vector[1] * factor, vector[2] * factor
 
 
 def normalized(vector: Triple) -> Triple:
-    return scaled(vector, 1 / (math.hypot(*vector) or 1.0))
+    x, y, z = vector
+    factor = 1 / (math.hypot(x, y, z) or 1.0)
+    return x * factor, y * factor, z * factor
 
 
 def crossed(first: Triple, second: Triple) -> Triple:
@@ -60,13 +61,17 @@ def _quadrature(parts: int, order: int) -> tuple[Floats, Floats]:
 ARC_NODES, ARC_WEIGHTS = _quadrature(parts=6, order=5)
 
 
+# The powers of `t` at the nodes, up to those in the square of a cubic's speed.
+_QUARTIC_TERMS = ARC_NODES[:, np.newaxis] ** np.arange(5)
+
+
 class Polynomial:
-    """One segment of a spline, made from its (powers, 6) coefficients."""
+    """One segment of a spline. `rows` are its (powers, 6) coefficients, the highest power first."""
 
     __slots__ = ("_rows",)
 
-    def __init__(self, coefficients: Floats) -> None:
-        self._rows: list[list[float]] = coefficients[::-1].tolist()
+    def __init__(self, rows: list[list[float]]) -> None:
+        self._rows = rows
 
     def motion(self, t: float) -> tuple[Triple, Triple]:
         """Return the position and the velocity at `t`, by Horner's rule."""
@@ -82,6 +87,39 @@ class Polynomial:
         for row in self._rows:
             tilt, weight = tilt * t + row[TILT], weight * t + row[WEIGHT]
         return tilt / weight
+
+    def arc_length(self, t: float) -> float:
+        """Return the length of the segment from 0 to `t`."""
+        return float(arc_lengths(np.array(self._rows[::-1]), t))
+
+
+class _Cubic(Polynomial):
+    """A cubic segment with no weights, as nearly all are. Its formulas are twice as fast."""
+
+    __slots__ = ()
+
+    def motion(self, t: float) -> tuple[Triple, Triple]:
+        (ax, ay, az, _, _, _), (bx, by, bz, _, _, _), (cx, cy, cz, _, _, _), start = self._rows
+        ax, ay, az = ax * t, ay * t, az * t
+        bx, by, bz = ax + bx, ay + by, az + bz
+        cx, cy, cz = bx * t + cx, by * t + cy, bz * t + cz
+        position = cx * t + start[0], cy * t + start[1], cz * t + start[2]
+        return position, ((ax + bx) * t + cx, (ay + by) * t + cy, (az + bz) * t + cz)
+
+    def arc_length(self, t: float) -> float:
+        # At a fraction u of the way to `t`, the velocity is a u² + b u + c.
+        cubic, square, linear, _ = self._rows
+        a, b, c = scaled(cubic, 3 * t * t), scaled(square, 2 * t), linear
+        middle = inner(b, b) + 2 * inner(a, c)
+        quartic = inner(c, c), 2 * inner(b, c), middle, 2 * inner(a, b), inner(a, a)
+        return t * float(np.sqrt(np.abs(_QUARTIC_TERMS.dot(quartic))).dot(ARC_WEIGHTS))
+
+
+def polynomial_of(coefficients: Floats) -> Polynomial:
+    """Make one segment from its (powers, 6) coefficients."""
+    rows = coefficients.tolist()[::-1]
+    is_plain = [row[WEIGHT] for row in rows] == [0, 0, 0, 1]
+    return _Cubic(rows) if is_plain else Polynomial(rows)
 
 
 @cache

@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .polynomials import (
     inner,
     normalized,
     perpendicular_to,
+    polynomial_of,
     scaled,
 )
 from .segments import POSITION, WEIGHT
@@ -117,6 +118,7 @@ class WorldSpline:
         self.edges = slice(*polylines.starts[row : row + 2].tolist())
         # The (segments, powers, 6) polynomials, in local space and then in world space.
         self.local = polylines.segments.of_spline(row)
+        self.is_polygon = not np.count_nonzero(self.local[:, 2:, POSITION])
         self.coefficients = self.local.copy()
         self.coefficients[..., POSITION] = (
             self.local[..., POSITION] @ curve.linear + self.local[..., WEIGHT:] * curve.shift
@@ -146,10 +148,6 @@ class WorldSpline:
             else WorldCurve(drawn, self.curve.matrix).spline(self.index)
         )
 
-    @cached_property
-    def is_polygon(self) -> bool:
-        return not self.local[:, 2:, POSITION].any()
-
     def check_distance(self, along: float, offset: float) -> None:
         """Raise `ValueError` unless a script's distance and offset are a place on the spline."""
         if not math.isfinite(along + offset):
@@ -178,11 +176,13 @@ class WorldSpline:
 
     def point(self, parameter: float) -> Triple:
         segment, t = self.segment_at(parameter)
-        return Polynomial(self.coefficients[segment]).motion(t)[0]
+        return polynomial_of(self.coefficients[segment]).motion(t)[0]
 
     def along(self, parameter: float) -> float:
         segment, t = self.segment_at(parameter)
-        return float(self.distances[segment] + arc_lengths(self.coefficients[segment], t))
+        return float(self.distances[segment]) + polynomial_of(
+            self.coefficients[segment]
+        ).arc_length(t)
 
     def within(self, along: float) -> float:
         """Wrap a distance round a closed spline, or clamp it to the length of an open one."""
@@ -198,8 +198,8 @@ class WorldSpline:
         head, tail = (self.distances[segment : segment + 2] - along).tolist()
         if head == 0:
             return float(segment)
-        own = self.coefficients[segment]
-        return segment + find_root(lambda t: head + float(arc_lengths(own, t)), 0, 1, head, tail)
+        own = polynomial_of(self.coefficients[segment])
+        return segment + find_root(lambda t: head + own.arc_length(t), 0, 1, head, tail)
 
 
 def snapped(spline: WorldSpline, along: float, max_gap: float, unit: float) -> float:
@@ -218,8 +218,7 @@ def snapped(spline: WorldSpline, along: float, max_gap: float, unit: float) -> f
     return min(round(along / step) * step, spline.length)
 
 
-@dataclass(frozen=True, slots=True)
-class CurveLocation:
+class CurveLocation(NamedTuple):
     """A point on a curve, with its frame and its distance along the spline, in world space."""
 
     spline: int
@@ -238,7 +237,7 @@ class CurveLocation:
 def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
     segment, t = spline.segment_at(parameter)
     edge, fraction = spline.edge_at(parameter)
-    local, world = Polynomial(spline.local[segment]), Polynomial(spline.coefficients[segment])
+    local, world = polynomial_of(spline.local[segment]), polynomial_of(spline.coefficients[segment])
     inside = min(max(t, TANGENT_INSET), 1 - TANGENT_INSET)
     position, heading = local.motion(inside)
     if math.hypot(*heading) <= MIN_SPEED * math.hypot(*position):
@@ -257,7 +256,7 @@ def location_at(spline: WorldSpline, parameter: float) -> CurveLocation:
         tangent=tangent,
         left=left,
         up=up,
-        along=spline.along(parameter),
+        along=spline.distances.item(segment) + world.arc_length(t),
         length=spline.length,
         cyclic=spline.cyclic,
         curvature=curvature if abs(curvature) > MIN_CURVATURE else 0.0,

@@ -36,24 +36,28 @@ def transformed_bounds(boxes: Floats, matrices: Floats) -> Floats:
 
 
 class BoxProbe:
-    """A ray, prepared for slab tests against many boxes."""
+    """A ray, prepared for slab tests against many boxes. `widening` is added to its radius."""
 
-    def __init__(self, ray: Ray) -> None:
+    def __init__(self, ray: Ray, widening: float = 0.0) -> None:
         # At distance t, the ray touches a box if each of the box's bounds <= start + rate * t.
         origin, direction = ray.origin.tolist(), ray.direction.tolist()
-        margin = ray.radius + ON_EDGE
+        margin = ray.radius + widening + ON_EDGE
         starts = [sign * place + margin for sign in (1, -1) for place in origin]
         rates = [sign * rate + ray.spread for sign in (1, -1) for rate in direction]
         rates = [rate if abs(rate) > MIN_RATE else MIN_RATE for rate in rates]
-        self._starts, self._rates = np.array([starts, rates])[..., np.newaxis]
-        self._entering = np.array([row for row in range(6) if rates[row] > 0], np.int64)
-        self._leaving = np.array([row for row in range(6) if rates[row] < 0], np.int64)
+        # The bounds are put in order: first those where the ray enters a box, then where it leaves.
+        entering = [row for row in range(6) if rates[row] > 0]
+        self._order = np.array(entering + [row for row in range(6) if rates[row] < 0])
+        ordered = np.array([starts, rates]).take(self._order, axis=1)[..., np.newaxis]
+        self._starts, self._rates, self._entering = ordered[0], ordered[1], len(entering)
 
     def reached(self, bounds: Floats) -> tuple[Ints, Floats]:
         """Return the indices of the (6, n) `bounds` that the ray touches, and where it enters."""
-        distances = (bounds - self._starts) / self._rates
-        entries = distances.take(self._entering, axis=0).max(axis=0, initial=0.0)
-        exits = distances.take(self._leaving, axis=0).min(axis=0, initial=RAY_LENGTH)
+        distances = bounds.take(self._order, axis=0)
+        distances -= self._starts
+        distances /= self._rates
+        entries = np.maximum.reduce(distances[: self._entering], initial=0.0)
+        exits = np.minimum.reduce(distances[self._entering :], initial=RAY_LENGTH)
         (boxes,) = (entries <= exits).nonzero()
         return boxes, entries[boxes]
 
@@ -126,14 +130,13 @@ class BoxIndex:
         """List the items whose boxes overlap one (2, 3) box, in order."""
         return sorted(row for _, rows in self.overlaps(box[:1], box[1:]) for row in rows.tolist())
 
-    def reached(self, probe: BoxProbe) -> Ints:
-        """Return the items whose boxes a ray touches."""
-        nodes, _ = probe.reached(self._levels[0][:, 0])
+    def reached(self, probe: BoxProbe) -> list[int]:
+        """List the items whose boxes a ray touches."""
+        width, nodes = self._width, probe.reached(self._levels[0][:, 0])[0].tolist()
         for level in self._levels[1:]:
             children, _ = probe.reached(level.take(nodes, axis=1).reshape(6, -1))
-            rows, places = np.divmod(children, self._width)
-            nodes = nodes[rows] * self._width + places
-        return self._items[nodes]
+            nodes = [nodes[each // width] * width + each % width for each in children.tolist()]
+        return list(map(self._items.item, nodes))
 
 
 def _packing_order(centres: Floats, width: int) -> Ints:

@@ -2,17 +2,21 @@
 
 `intersect_ray_plane` and `point_in_polygon` do the core test. Polygons are first projected along
 the ray, which makes the ray one point. That works for a polygon in any plane, and two polygons
-that share an edge get exactly the same projected edge.
+that share an edge get exactly the same projected edge. A projected ray starts at 0 and runs
+along +Z.
+
+A ray goes through few polygons, so `hit_polygon` works on plain numbers, which are much faster than
+small arrays. A wide ray can pass close to thousands, so `near_misses` works on arrays.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, dot, lengths, owners_of, successors
+from ..arrays import Floats, Ints, dot, owners_of, successors
 from .polygons import Polygons
 
 # A ray this near an edge hits it, so that it cannot slip through a rounding gap between faces.
@@ -21,7 +25,13 @@ ON_EDGE = 1e-6
 # the ray meets its plane is then lost in rounding.
 MIN_FACING = 1e-9
 
+# The normals of eight planes round a projected ray, and the ray's direction, as columns.
+_SIDES = np.array([(math.cos(i * math.pi / 4), math.sin(i * math.pi / 4), 0) for i in range(8)]).T
+_FORWARDS = np.array([[0.0], [0.0], [1.0]])
+_ALL_EIGHT = np.ones(8, np.bool_).view(np.int64).item()
+
 Distances = TypeVar("Distances", float, Floats)
+Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +46,17 @@ class Ray:
     def radius_at(self, distances: Distances) -> Distances:
         return self.radius + self.spread * distances
 
-    def axes(self) -> Floats:
-        """Return an orthonormal (3, 3) basis whose last column is the ray's direction."""
+    def axes(self) -> list[Triple]:
+        """Return the rows of an orthonormal matrix whose last column is the ray's direction."""
         # Plain floats are used because `plane_axes` takes ten times as long for one direction.
         x, y, z = self.direction.tolist()
         sign = math.copysign(1.0, z)
         factor = -1 / (sign + z)
-        first = (1 + sign * x * x * factor, sign * x * y * factor, -sign * x)
-        second = (x * y * factor, sign + y * y * factor, -y)
-        return np.array([first, second, (x, y, z)]).T
+        return [
+            (1 + sign * x * x * factor, x * y * factor, x),
+            (sign * x * y * factor, sign + y * y * factor, y),
+            (-sign * x, -y, z),
+        ]
 
 
 def checked_ray(
@@ -62,110 +74,108 @@ def checked_ray(
     return Ray(np.array(start, np.float64), np.array(heading, np.float64) / size, radius, spread)
 
 
-@dataclass(frozen=True, slots=True)
-class RayHits:
-    """The polygons that a ray goes through or passes within its radius of, in no order."""
+def intersect_ray_plane(normal: Triple, point: Triple) -> float | None:
+    """Return the distance along the ray to the plane through a point, or None if they are parallel.
 
-    polygons: Ints
-    points: Floats  # (n, 3) the hit on each polygon, in the ray's axes and from its origin.
-
-
-# Any ray, after transforming to the basis that `Ray.axes` returns.
-_Z_AXIS = Ray(np.zeros(3), np.array([0.0, 0.0, 1.0]))
-
-
-def intersect_ray_plane(ray: Ray, normals: Floats, points: Floats) -> tuple[Floats, Bools]:
-    """Return the distance along the ray to the plane through each point, and whether it meets it.
-
-    t = n . (point - origin) / (n . direction)
+    t = n . (point - origin) / (n . direction), where the origin is 0 and the direction is +Z.
     """
-    facing = normals @ ray.direction
-    meets = np.abs(facing) > MIN_FACING * lengths(normals)
-    return dot(normals, points - ray.origin) / np.where(meets, facing, 1.0), meets
+    (nx, ny, nz), (x, y, z) = normal, point
+    meets = abs(nz) > MIN_FACING * math.hypot(nx, ny, nz)
+    return (nx * x + ny * y + nz * z) / nz if meets else None
 
 
-def point_in_polygon(point: Floats, polygons: Polygons) -> Bools:
-    """Test a point in X and Y by the even-odd rule, counting edge crossings along +X."""
-    heads = polygons.corners - point
-    tails = heads.take(successors(polygons.starts), axis=0)
-    # A corner exactly level with the point counts as below it, so its crossing is counted once.
-    rising = tails[:, 1] > 0
-    straddles = (heads[:, 1] > 0) != rising
-    # Reversing an edge exactly negates this value, so polygons that share the edge always agree.
-    crosses = heads[:, 0] * tails[:, 1] - tails[:, 0] * heads[:, 1]
-    crossings = straddles & np.where(rising, crosses > 0, crosses < 0)
-    odd: Bools = np.logical_xor.reduceat(crossings, polygons.starts[:-1])
-    return odd
+def point_in_polygon(ring: Sequence[Triple]) -> bool:
+    """Test the point X = Y = 0 by the even-odd rule, counting edge crossings along +X."""
+    is_inside = False
+    ax, ay, _ = ring[-1]
+    for bx, by, _ in ring:
+        # A corner exactly level with the point counts as below it, so its crossing is counted once.
+        if (ay > 0) != (by > 0):
+            # Reversing an edge exactly negates this value, so polygons that share it always agree.
+            cross = ax * by - bx * ay
+            is_inside ^= cross > 0 if by > 0 else cross < 0
+        ax, ay = bx, by
+    return is_inside
 
 
-def polygons_near(ray: Ray, projected: Polygons) -> Ints:
-    """Return the polygons whose boxes the ray touches, as a quick filter before `hit_polygons`."""
-    lows, highs = projected.bounds()
-    outside = np.maximum(lows, -highs)
-    misses, depths = np.maximum(outside[:, 0], outside[:, 1]), highs[:, 2]
-    return ((misses <= ray.radius_at(depths) + ON_EDGE) & (depths >= 0)).nonzero()[0]
+def hit_polygon(ring: Sequence[Triple]) -> Triple | None:
+    """Return where a ray goes through a polygon, or None. The ray's radius is ignored.
 
-
-def hit_polygons(ray: Ray, projected: Polygons) -> RayHits:
-    """Cast `ray` at polygons whose corners are `(corner - ray.origin) @ ray.axes()`.
-
-    Polygons may be concave, may join their holes by a slit, and are hit from both sides. A polygon
-    with two corners is a line.
+    The corners and the result are projected: `(point - ray.origin) @ ray.axes()`. The polygon may
+    be concave, may join its holes by a slit, and is hit from both sides. One with two corners is a
+    line.
     """
-    edges = projected.corners.take(successors(projected.starts), axis=0) - projected.corners
-    depths = _depths(projected, point_in_polygon(_Z_AXIS.origin, projected).nonzero()[0].tolist())
-    if not (ray.radius or ray.spread or _touches_an_edge(projected.corners, edges)):
-        ahead = {row: (0.0, 0.0, depth) for row, depth in depths.items() if depth >= 0}
-        return RayHits(np.array([*ahead], np.int64), np.array([*ahead.values()]).reshape(-1, 3))
-
-    points = _nearest_on_outlines(projected, edges)
-    for row, depth in depths.items():
-        points[row] = 0.0, 0.0, depth
-    gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
-    (reached,) = ((gaps <= ray.radius_at(distances) + ON_EDGE) & (distances >= 0)).nonzero()
-    return RayHits(reached, points.take(reached, axis=0))
+    depth = _depth(ring) if point_in_polygon(ring) else None
+    point = _on_outline(ring) if depth is None else (0.0, 0.0, depth)
+    return point if point and point[2] >= 0 else None
 
 
-def _depths(projected: Polygons, rows: list[int]) -> dict[int, float]:
-    """Find the depth at which the ray meets each polygon in `rows`.
-
-    There are few such polygons, so they are measured in plain Python rather than NumPy.
-    """
-    if not rows:
-        return {}
-    starts = projected.starts
-    measures = [
-        _plane_and_depths(projected.corners[starts[row] : starts[row + 1]].tolist()) for row in rows
-    ]
-    planes = np.array(measures)
-    depths, meets = intersect_ray_plane(_Z_AXIS, planes[:, :3], planes[:, 3:6])
-    found = zip(rows, depths.tolist(), meets.tolist(), measures, strict=True)
-    # Clamp the depth, so that a polygon that is not quite flat is not hit outside its own box.
-    return {row: min(max(z, low), high) for row, z, is_met, (*_, low, high) in found if is_met}
-
-
-def _plane_and_depths(ring: list[list[float]]) -> tuple[float, ...]:
-    """Return a polygon's normal by Newell's method, its centre, and its least and greatest Z."""
-    nx = ny = nz = 0.0
-    for (ax, ay, az), (bx, by, bz) in zip(ring, ring[1:] + ring[:1], strict=True):
-        nx += (ay - by) * (az + bz - 2 * ring[0][2])
+def _depth(ring: Sequence[Triple]) -> float | None:
+    """Find where the ray meets the plane through a polygon's centre, with Newell's normal."""
+    nx = ny = nz = x = y = z = 0.0
+    ax, ay, az = ring[-1]
+    low = high = base = az
+    for bx, by, bz in ring:
+        nx += (ay - by) * (az + bz - 2 * base)
         ny += (az - bz) * (ax + bx)
         nz += (ax - bx) * (ay + by)
-    xs, ys, zs = zip(*ring, strict=True)
+        x, y, z = x + bx, y + by, z + bz
+        low, high = bz if bz < low else low, bz if bz > high else high
+        ax, ay, az = bx, by, bz
     size = len(ring)
-    return nx, ny, nz, sum(xs) / size, sum(ys) / size, sum(zs) / size, min(zs), max(zs)
+    depth = intersect_ray_plane((nx, ny, nz), (x / size, y / size, z / size))
+    # Clamp the depth, so that a polygon that is not quite flat is not hit outside its own box.
+    return None if depth is None else min(max(depth, low), high)
 
 
-def _touches_an_edge(heads: Floats, edges: Floats) -> bool:
-    """Tell whether the ray passes within `ON_EDGE` of the infinite line through any edge."""
-    x, y = edges[:, 0], edges[:, 1]
-    crosses = heads[:, 0] * y - heads[:, 1] * x
-    return bool(np.count_nonzero(np.abs(crosses) <= ON_EDGE * np.hypot(x, y)))
+def _on_outline(ring: Sequence[Triple]) -> Triple | None:
+    """Return the first point at which the ray comes within `ON_EDGE` of an edge, or None."""
+    first = None
+    ax, ay, az = ring[-1]
+    for bx, by, bz in ring:
+        dx, dy = bx - ax, by - ay
+        square = dx * dx + dy * dy
+        if abs(ax * dy - ay * dx) <= ON_EDGE * math.sqrt(square):
+            fraction = min(max(-(ax * dx + ay * dy) / (square or 1.0), 0.0), 1.0)
+            x, y, z = ax + fraction * dx, ay + fraction * dy, az + fraction * (bz - az)
+            if math.hypot(x, y) <= ON_EDGE and (first is None or z < first[2]):
+                first = x, y, z
+        ax, ay, az = bx, by, bz
+    return first
 
 
-def _nearest_on_outlines(projected: Polygons, edges: Floats) -> Floats:
+def polygons_near(
+    polygons: Polygons,
+    linear: Sequence[Triple],
+    shift: Triple,
+    radius: float = 0.0,
+    spread: float = 0.0,
+) -> Ints:
+    """Return the polygons that a ray may touch, as a filter before `hit_polygon` or `near_misses`.
+
+    `corner @ linear + shift` projects a corner along the ray. Eight planes enclose the ray, and a
+    polygon is left out if all its corners are beyond one of them.
+    """
+    sides = np.array([*linear, shift]).dot(_SIDES - spread * _FORWARDS if spread else _SIDES)
+    is_within = polygons.corners.dot(sides[:3]) <= radius + ON_EDGE - sides[3]
+    # A corner's eight booleans are read as one number, so that one OR merges them all.
+    reached = np.bitwise_or.reduceat(is_within.view(np.int64).ravel(), polygons.starts[:-1])
+    near: Ints = (reached == _ALL_EIGHT).nonzero()[0]
+    return near
+
+
+def near_misses(ray: Ray, projected: Polygons) -> tuple[Ints, Floats]:
+    """Return the polygons whose outlines are within the ray's radius, and their nearest points."""
+    points = _nearest_on_outlines(projected)
+    gaps, distances = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
+    (reached,) = ((gaps <= ray.radius_at(distances) + ON_EDGE) & (distances >= 0)).nonzero()
+    return reached, points.take(reached, axis=0)
+
+
+def _nearest_on_outlines(projected: Polygons) -> Floats:
     """Return each outline's point nearest the ray. Ties go to the point with the least depth."""
     heads = projected.corners
+    edges = heads.take(successors(projected.starts), axis=0) - heads
     points = heads + nearest_fractions(heads[:, :2], edges[:, :2])[:, np.newaxis] * edges
     gaps = np.floor(np.hypot(points[:, 0], points[:, 1]) / ON_EDGE)
     order = np.lexsort((points[:, 2], gaps, owners_of(projected.sizes)))

@@ -3,7 +3,14 @@ import pytest
 
 from brushwork.core.arrays import starts_of, unit
 from brushwork.core.geometry.polygons import Polygons
-from brushwork.core.geometry.rays import Ray, hit_polygons, intersect_ray_plane, point_in_polygon
+from brushwork.core.geometry.rays import (
+    Ray,
+    hit_polygon,
+    intersect_ray_plane,
+    near_misses,
+    point_in_polygon,
+    polygons_near,
+)
 
 SQUARE = [(0, 0), (4, 0), (4, 4), (0, 4)]
 # The line from its first corner to its third is outside it.
@@ -16,10 +23,22 @@ AXIS_PLANES = [np.eye(3)[list(order)] for order in ((0, 1, 2), (0, 2, 1), (1, 2,
 RANDOM_PLANES = list(np.linalg.qr(np.random.default_rng(1).normal(size=(8, 3, 3)))[0])
 
 
-def cast(rings, origin, direction, **widening):
+def ray_and_polygons(rings, origin, direction, **widening):
     ray = Ray(np.array(origin, float), unit(np.array(direction, float)), **widening)
-    corners = (np.concatenate(rings) - ray.origin) @ ray.axes()
-    return hit_polygons(ray, Polygons(corners, starts_of(np.array([len(r) for r in rings]))))
+    return ray, Polygons(np.concatenate(rings), starts_of(np.array([len(r) for r in rings])))
+
+
+def cast(rings, origin, direction):
+    """Return the distance to each polygon that the ray goes through, by the polygon's index."""
+    ray, polygons = ray_and_polygons(rings, origin, direction)
+    rows = polygons_near(polygons, ray.axes(), -ray.origin @ ray.axes()).tolist()
+    points = {row: hit_polygon(((rings[row] - origin) @ ray.axes()).tolist()) for row in rows}
+    return {row: point[2] for row, point in points.items() if point}
+
+
+def cast_beside(rings, origin, direction, **widening):
+    ray, polygons = ray_and_polygons(rings, origin, direction, **widening)
+    return near_misses(ray, Polygons((polygons.corners - origin) @ ray.axes(), polygons.starts))
 
 
 def flat(ring, height=0):
@@ -43,7 +62,7 @@ def test_a_polygon_is_hit_inside_only_in_any_plane(plane, winding, ring, inside,
     def distances(point):
         target = np.array([*point, 0]) @ plane
         hits = cast([flat(ring[::winding]) @ plane], target - direction, direction)
-        return list(hits.points[:1, 2])
+        return list(hits.values())
 
     assert [distances(point) for point in inside] == [[pytest.approx(3)]] * len(inside)
     assert [distances(point) for point in outside] == [[]] * len(outside)
@@ -61,39 +80,45 @@ def test_rays_through_shared_edges_and_corners_never_slip_through():
         for target in [hub, *(hub + (rim - hub) * random.random((7, 1)))]:
             direction = unit(np.array([*random.normal(size=2) / 3, -1]))
             hits = cast(fan, target - 300 * direction, direction)
-            assert hits.points[:, 2].min() == pytest.approx(300)
+            assert min(hits.values()) == pytest.approx(300)
 
 
 def test_a_polygon_behind_the_origin_is_missed():
     hits = cast([flat(SQUARE, 2), flat(SQUARE, -3)], (1, 1, 0), (0, 0, -1))
-    assert (set(hits.polygons), set(hits.points[:, 2])) == ({1}, {3})
+    assert hits == {1: 3}
 
 
 def test_a_polygon_seen_edge_on_is_reached_at_its_near_edge():
-    assert not len(cast([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0)).polygons)
-    hits = cast([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0), radius=0.2)
-    assert [hits.points[:, 2].min(), np.hypot(*hits.points.T[:2]).max()] == pytest.approx([5, 0.1])
+    assert not cast([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0))
+    assert cast([flat(SQUARE)], (2, -5, 0), (0, 1, 0)) == {0: 5}
+    _, ((x, y, depth),) = cast_beside([flat(SQUARE)], (2, -5, 0.1), (0, 1, 0), radius=0.2)
+    assert [depth, np.hypot(x, y)] == pytest.approx([5, 0.1])
+
+
+@pytest.mark.parametrize(("gap", "is_hit"), [(0.9e-6, True), (1.1e-6, False)])
+def test_a_ray_hits_a_polygon_that_it_misses_only_by_rounding(gap, is_hit):
+    for point in [(4 + gap, 1), (3, -gap), (4 + 0.6 * gap, 4 + 0.8 * gap)]:
+        assert cast([flat(SQUARE)], (*point, 5), (0, 0, -1)) == ({0: 5} if is_hit else {})
 
 
 def test_a_spreading_ray_reaches_a_far_line_and_not_a_near_one():
     line = [(-1, 0.5), (1, 0.5)]
-    hits = cast([flat(line, -1), flat(line, -10)], (0, 0, 0), (0, 0, -1), spread=0.1)
-    assert list(hits.polygons) == [1]
+    rows, _ = cast_beside([flat(line, -1), flat(line, -10)], (0, 0, 0), (0, 0, -1), spread=0.1)
+    assert list(rows) == [1]
 
 
 DIAMOND = [(0, -2), (2, 0), (0, 2), (-2, 0)]
 
 
 def contains(rings, point):
-    polygons = Polygons(np.concatenate(rings), starts_of(np.array([len(r) for r in rings])))
-    return point_in_polygon(np.array([*point, 0.0]), polygons).tolist()
+    return [point_in_polygon((ring - (*point, 0)).tolist()) for ring in rings]
 
 
 @pytest.mark.parametrize("winding", [1, -1])
 def test_a_ray_level_with_the_corners_of_a_diamond_hits_only_inside_it(winding):
     diamond = flat(DIAMOND[::winding])
     points = [(0, 0), (1, 0), (-3, 0), (3, 0), (-1, 2), (-1, -2)]
-    hits = [len(cast([diamond], (*point, 5), (0, 0, -1)).polygons) for point in points]
+    hits = [len(cast([diamond], (*point, 5), (0, 0, -1))) for point in points]
     assert hits == [1, 1, 0, 0, 0, 0]
     assert [contains([diamond], point) for point in points] == [[bool(hit)] for hit in hits]
 
@@ -106,7 +131,5 @@ def test_a_point_on_a_shared_edge_is_in_the_polygon_above_and_to_its_right(windi
 
 
 def test_a_ray_meets_a_slanted_plane_and_not_a_parallel_one():
-    ray = Ray(np.array([1.0, 2, 3]), np.array([0.6, 0, 0.8]))
-    normals, points = np.array([(2.0, 0, 2), (0, 1, 0)]), np.array([(4.0, 9, 7), (0, 0, 0)])
-    distances, meets = intersect_ray_plane(ray, normals, points)
-    assert (distances[0], meets.tolist()) == (pytest.approx(5), [True, False])
+    assert intersect_ray_plane((1, -2, 4), (6, 1, 3)) == pytest.approx(4)
+    assert intersect_ray_plane((1, -2, 0), (6, 1, 3)) is None
