@@ -25,8 +25,9 @@ class ShaderIndex:
     def __init__(self, files: GameFileSystem) -> None:
         self._files = files
         self._definitions = cache(self._read_scripts)
+        self.find = cache(self._find)
 
-    def find(self, path: str) -> Shader | None:
+    def _find(self, path: str) -> Shader | None:
         found = self._definition(f"textures/{path}", path, f"textures/{path}:q3map")
         name = found.name.removesuffix(":q3map") if found else ""
         return found.script_format.read(name, found.text, self._text) if found else None

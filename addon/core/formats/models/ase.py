@@ -28,6 +28,7 @@ _VERTEX_NORMAL = re.compile(rb"\*MESH_VERTEXNORMAL[^*]*+")
 _AXIS = re.compile(rb"\*TM_ROW[012]([^*]*+)")
 # How Windows' C library prints NaN and infinity.
 _NOT_A_NUMBER = re.compile(rb"#\w*+|nan\(\w*+\)")
+_AS_ONE_LINE = bytes.maketrans(b",\r\n", b".  ")
 
 
 def read_ase(file: ModelFile) -> Iterator[ModelSurface]:
@@ -86,7 +87,9 @@ def _numbers(text: bytes) -> Floats:
     """Parse numbers, accepting decimal commas and Windows' spellings of NaN."""
     if b"#" in text or b"(" in text:
         text = _NOT_A_NUMBER.sub(b"0", text)
-    return np.array(text.replace(b",", b".").split(), dtype=np.float64)
+    # `loadtxt` is faster than `split`, because it makes no Python object for each number.
+    line = text.translate(_AS_ONE_LINE).decode().strip()
+    return np.loadtxt([line], comments=None, ndmin=1) if line else np.empty(0)
 
 
 def _rows(lists: Sequence[bytes], word: bytes) -> tuple[Floats, Ints]:

@@ -1,6 +1,8 @@
 """Reads each model once, however many entities show it, and joins its surfaces into one mesh."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -11,6 +13,7 @@ from ...assets import Assets
 from ...digests import digest
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
+from ...files.reading_ahead import FileReader
 from ...formats.images.image import Image
 from ...formats.models.interchange import INTERCHANGE_FORMATS, AbsentFileError, SafeCopy, safe_copy
 from ...formats.models.model_formats import read_model
@@ -23,6 +26,7 @@ from ...geometry.surfaces import Surface, first_of_duplicates, have_repeats, wel
 from ...materials.surface_types import EntityTraits, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ...paths import path_parts
+from ...problems import DamageError
 from ..brushes.vertex_mods import modified_uvs
 from ..nodes import InterchangeModel, Mesh, Model
 from .choices import ModelChoice, NameSource
@@ -31,6 +35,7 @@ from .skins import ModelSkins
 # A corner normal within about a degree of its face's normal counts as flat.
 _FLAT_COSINE = 0.9998
 _DOUBLE_FACE_GAP = 0.02  # How far back-to-back faces are moved apart, in map units.
+
 
 Matrix = tuple[float, ...]  # A matrix flattened row by row, so that it can be a cache key.
 UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
@@ -128,6 +133,7 @@ class ModelLibrary:
         self._assets = assets
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
+        self._contents = FileReader[bytes](lambda file: file.read())
         self._surfaces, self._model = cache(self._read), cache(self._build)
         # Models whose shaders make UVs from world positions, so that copies cannot share a mesh.
         self._position_dependent: set[ModelChoice] = set()
@@ -139,6 +145,27 @@ class ModelLibrary:
 
     def number(self, surface_type: SurfaceType) -> int:
         return self._numbers.setdefault(replace(surface_type, on_model=True), len(self._numbers))
+
+    def read_ahead(self, choices: Iterable[ModelChoice]) -> None:
+        """Parse the models that are about to be shown, while another thread reads their images.
+
+        This only saves time. A damaged file is skipped here, and `model` reports it.
+        """
+        wanted = [
+            (choice, file)
+            for choice in dict.fromkeys(choices)
+            if (file := self.file(choice.path)) and not _is_interchange(file)
+        ]
+        threads = ThreadPoolExecutor(1)
+        try:
+            for _, file in wanted:
+                self._contents.start(file, threads)
+            for choice, _ in wanted:
+                with suppress(DamageError, OSError):
+                    surfaces = self._surfaces(choice.path, choice.name, choice.variant)
+                    self._skins.read_ahead(surfaces, choice, threads)
+        finally:
+            threads.shutdown(wait=False)
 
     def model(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Floats
@@ -169,18 +196,18 @@ class ModelLibrary:
             found = self._files.beside(file, other.rpartition("/")[2]) or self.file(other)
             return found.read() if found else b""
 
-        with self._files.reporting_errors(file.label):
-            return read_model(ModelFile(name, file.read(), variant, companion))
-        return []
+        return read_model(ModelFile(name, self._contents.result(file), variant, companion))
 
     def _build(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Matrix | None
     ) -> Model | InterchangeModel | None:
         file = self.file(choice.path)
         assert file is not None
-        if file.name.endswith(tuple(INTERCHANGE_FORMATS)):
+        if _is_interchange(file):
             return self._interchange(file, choice, mode)
-        surfaces = self._surfaces(choice.path, choice.name, choice.variant)
+        surfaces: list[ModelSurface] = []
+        with self._files.reporting_errors(file.label):
+            surfaces = self._surfaces(choice.path, choice.name, choice.variant)
         drawn: list[tuple[ModelSurface, int]] = []
         clipping: list[tuple[ModelSurface, int]] = []
         textures = self._skins.textures(surfaces, choice, file)
@@ -303,6 +330,10 @@ class ModelLibrary:
         if not any(files.referred_to(model, path) for path in paths):
             path = next((each for each in paths if files.is_outside(model, each)), paths[0])
             files.report(f"{model.label} names {path}, which {files.why_not_read(model, path)}")
+
+
+def _is_interchange(file: GameFile) -> bool:
+    return file.name.endswith(tuple(INTERCHANGE_FORMATS))
 
 
 def _joined(surfaces: list[tuple[ModelSurface, int]]) -> tuple[Mesh, ...]:
