@@ -1,6 +1,7 @@
 """Times a map with its models against the same map without, and counts what 10,000 copies cost."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def main():
     parser.add_argument("maps", nargs="*", type=Path, default=[SAMPLES / "station.map"])
     lines = [compare(path.absolute()) for path in parser.parse_args().maps]
     with tempfile.TemporaryDirectory() as folder:
-        keys = f'"classname" "misc_model" "model" "{SAMPLES / "churn.mdl"}"'
+        # A map may not read a model from outside its game's folders.
+        shutil.copy(SAMPLES / "churn.mdl", folder)
+        keys = '"classname" "misc_model" "model" "churn.mdl"'
         copies = (
             f'{{ {keys} "origin" "{n % 100 * 32} {n // 100 * 32} 0" }}\n' for n in range(COPIES)
         )
