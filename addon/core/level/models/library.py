@@ -36,6 +36,8 @@ from .skins import ModelSkins
 _FLAT_COSINE = 0.9998
 _DOUBLE_FACE_GAP = 0.02  # How far back-to-back faces are moved apart, in map units.
 
+# A single thread falls behind, because it waits for the GIL between the steps of reading a file.
+_READING_THREADS = 2
 
 Matrix = tuple[float, ...]  # A matrix flattened row by row, so that it can be a cache key.
 UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
@@ -147,7 +149,7 @@ class ModelLibrary:
         return self._numbers.setdefault(replace(surface_type, on_model=True), len(self._numbers))
 
     def read_ahead(self, choices: Iterable[ModelChoice]) -> None:
-        """Parse the models that are about to be shown, while another thread reads their images.
+        """Parse the models that are about to be shown, while other threads read their images.
 
         This only saves time. A damaged file is skipped here, and `model` reports it.
         """
@@ -156,7 +158,7 @@ class ModelLibrary:
             for choice in dict.fromkeys(choices)
             if (file := self.file(choice.path)) and not _is_interchange(file)
         ]
-        threads = ThreadPoolExecutor(1)
+        threads = ThreadPoolExecutor(_READING_THREADS)
         try:
             for _, file in wanted:
                 self._contents.start(file, threads)
