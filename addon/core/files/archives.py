@@ -1,14 +1,13 @@
 """Indexes WAD, PAK, PK3, PK4 and DPK archives. A member is read only when it is asked for."""
 
-import os
 import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
 
 from ..formats.images.paletted import WAD2_TEXTURE, WAD3_TEXTURE
 from ..paths import decode_name, path_parts
@@ -33,7 +32,6 @@ _PAK_ENTRY = struct.Struct("<56sii")
 _ZIP_HEADER = struct.Struct("<26xHH")
 _TEXTURE_LUMPS = (0x43, 0x44)
 _PALETTE_LUMP = 0x40
-_UNREADABLE_MEMBER = "is damaged or encrypted"
 
 
 def is_wad(path: Path) -> bool:
@@ -99,32 +97,23 @@ def _unzip(path: Path, member: zipfile.ZipInfo) -> bytes:
     check_size(member.file_size)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return _refuse_compressed()
-    with path.open("rb") as stream:
-        header = _span_of(stream, member.header_offset, _ZIP_HEADER.size)
-        start = member.header_offset + len(header) + sum(_ZIP_HEADER.unpack(header))
-        data = _span_of(stream, start, member.compress_size)
+    header = _read_span(path, member.header_offset, _ZIP_HEADER.size)
+    start = member.header_offset + len(header) + sum(_ZIP_HEADER.unpack(header))
+    packed = BytesIO(_read_span(path, start, member.compress_size))
     try:
-        if member.compress_type == zipfile.ZIP_DEFLATED:
-            # Pass a size, so that a member that lies about its size cannot inflate without limit.
-            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
-    except zlib.error as error:
-        raise DamageError(_UNREADABLE_MEMBER) from error
-    if zlib.crc32(data := data[: member.file_size]) != member.CRC:
-        raise DamageError(_UNREADABLE_MEMBER)
-    return data
+        # Pass a size, so that a member that lies about its size cannot inflate without limit.
+        return zipfile.ZipExtFile(packed, "r", member).read(member.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise DamageError("is damaged or encrypted") from error
 
 
 def _read_span(path: Path, offset: int, size: int) -> bytes:
-    with path.open("rb") as stream:
-        return _span_of(stream, offset, size)
-
-
-def _span_of(stream: BinaryIO, offset: int, size: int) -> bytes:
     check_size(size)
-    if offset < 0 or size < 0 or offset + size > stream.seek(0, os.SEEK_END):
+    if offset < 0 or size < 0 or offset + size > path.stat().st_size:
         raise DamageError("is cut short or damaged")
-    stream.seek(offset)
-    return stream.read(size)
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        return stream.read(size)
 
 
 def _refuse_compressed() -> bytes:

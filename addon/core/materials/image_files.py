@@ -1,14 +1,12 @@
 """Finds an image and its PBR maps, under every spelling and folder that the games try."""
 
 from collections.abc import Container, Iterable, Iterator
-from concurrent.futures import Executor
 from dataclasses import fields, replace
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain
 
 from ..files.disk import GameFile
 from ..files.file_system import GameFileSystem
-from ..files.reading_ahead import FileReader
 from ..files.search_paths import SearchPath
 from ..formats.images.image import Image
 from ..formats.images.image_formats import IMAGE_SUFFIXES, PALETTED_SUFFIXES, read_image
@@ -32,16 +30,12 @@ _ENDINGS = {
     "occlusion": ("_ao", "_mixed_ao", "_ambient_occlusion"),
     "packed": ("_orm", "_occlusionroughnessmetallic"),
 }
-_SET_ENDINGS = (*_ALBEDO_ENDINGS, *chain(*_ENDINGS.values()))
-# Marks the image of a texture that has fullbright pixels.
-_FULLBRIGHT = "_fbr"
 
 
 class ImageFiles:
     def __init__(self, files: GameFileSystem, map_name: str) -> None:
         self._files, self._map_name = files, map_name.lower()
-        self._stems, self._endings = cache(self._list_stems), cache(self._list_endings)
-        self._reader = FileReader(read_file)
+        self._stems = cache(self._list_stems)
         self.find = cache(partial(self.find_in, places=files.search_paths))
 
     def first(self, paths: Iterable[str]) -> Image | None:
@@ -50,8 +44,8 @@ class ImageFiles:
     def candidates(self, path: str) -> Iterator[tuple[SearchPath, GameFile]]:
         """Yield every file that could be the image at `path`, paletted ones too, best first."""
         folder, _, stem = without_suffix("/".join(path_parts(path))).rpartition("/")
-        stems = _spellings(stem)
-        stems += [each + _FULLBRIGHT for each in stems]
+        stems = [stem, *(start + stem[1:] for start in _SPELLINGS.get(stem[:1], ()))]
+        stems += [f"{each}_fbr" for each in stems]
         for search_path, listing in self._stems(folder):
             for each in stems:
                 yield from ((search_path, file) for file in listing.get(each, ()))
@@ -60,36 +54,8 @@ class ImageFiles:
         for search_path, file in self.candidates(path):
             if file.name.endswith(IMAGE_SUFFIXES) and search_path in places:
                 with self._files.reporting_errors(file.label):
-                    return self.read(file)
+                    return read_file(file)
         return None
-
-    def read(self, file: GameFile) -> Image:
-        return self._reader.result(file)
-
-    def read_ahead(self, path: str, threads: Executor) -> bool:
-        """Start to read the image at `path` and its PBR maps. Return False if there are none."""
-        paths = [path, *self.set_paths(_set_of(path), _SET_ENDINGS)]
-        files = [file for each in paths for _, file in islice(self.candidates(each), 1)]
-        for file in files:
-            if file.name.endswith(IMAGE_SUFFIXES):
-                self._reader.start(file, threads)
-        return bool(files)
-
-    def set_paths(self, path: str, endings: tuple[str, ...]) -> list[str]:
-        """List a PBR map's paths that have a file: for `wall`, `wall_ao` and `wall/wall_ao`."""
-        stems = (path, f"{path}/{path.rpartition('/')[2]}")
-        return [stem + end for stem in stems for end in endings if end in self._endings(stem)]
-
-    def _list_endings(self, path: str) -> set[str]:
-        """Find the endings of PBR maps that lead to a file when they are added to `path`."""
-        folder, _, stem = "/".join(path_parts(f"{path}_")).rpartition("/")
-        return {
-            ending
-            for _, listing in self._stems(folder)
-            for each in _spellings(stem[:-1])
-            for ending in _SET_ENDINGS
-            if each + ending in listing or each + ending + _FULLBRIGHT in listing
-        }
 
     def _list_stems(self, folder: str) -> Iterable[tuple[SearchPath, dict[str, list[GameFile]]]]:
         """For each search path that has this folder, list its images by name without extension."""
@@ -107,10 +73,6 @@ class ImageFiles:
         ]
 
 
-def _spellings(stem: str) -> list[str]:
-    return [stem, *(start + stem[1:] for start in _SPELLINGS.get(stem[:1], ()))]
-
-
 def without_suffix(path: str) -> str:
     """Drop an image's extension. The games try every format, whichever one is named."""
     return path.rpartition(".")[0] if path.endswith(IMAGE_SUFFIXES) else path
@@ -125,7 +87,7 @@ def texture_of_file(name: str) -> str:
     for sign, starts in _SPELLINGS.items():
         for each in filter(None, starts):
             stem = sign + stem.removeprefix(each) if stem.startswith(each) else stem
-    return stem.removesuffix(_FULLBRIGHT)
+    return stem.removesuffix("_fbr")
 
 
 def read_file(file: GameFile) -> Image:
@@ -143,27 +105,28 @@ def _by_stem(listing: dict[str, GameFile]) -> dict[str, list[GameFile]]:
     return stems
 
 
-def albedo_paths(path: str, has_plain: bool, images: ImageFiles) -> list[str]:
-    """List the paths of a PBR set's base colour image.
+def albedo_paths(path: str, has_plain: bool) -> list[str]:
+    """List the possible paths of a PBR set's base colour image.
 
     `has_plain` means that an image exists at `path` itself. `<path>_diffuse` is then excluded.
     """
-    paths = images.set_paths(path, _ALBEDO_ENDINGS)
+    paths = _set_paths(path, _ALBEDO_ENDINGS)
     return [each for each in paths if not (has_plain and each == f"{path}_diffuse")]
 
 
-def _set_of(path: str) -> str:
-    """Return the path to which the endings of an image's PBR maps are added."""
-    path = without_suffix(path)
-    return next((path.removesuffix(end) for end in _ALBEDO_ENDINGS if path.endswith(end)), path)
+def _set_paths(path: str, endings: tuple[str, ...]) -> list[str]:
+    """List a PBR map's possible paths: for the texture `wall`, `wall_ao` and `wall/wall_ao`."""
+    stems = (path, f"{path}/{path.rpartition('/')[2]}")
+    return [stem + ending for stem in stems for ending in endings]
 
 
 def with_pbr_set(texture: Texture, path: str, images: ImageFiles) -> Texture:
     """Fill in the texture's missing PBR maps from the files named after the image at `path`."""
-    path = _set_of(path)
+    path = without_suffix(path)
+    path = next((path.removesuffix(end) for end in _ALBEDO_ENDINGS if path.endswith(end)), path)
 
     def find(role: str) -> Image | None:
-        return images.first(images.set_paths(path, _ENDINGS[role]))
+        return images.first(_set_paths(path, _ENDINGS[role]))
 
     if not texture.normals and (normals := find("normals")):
         texture = replace(texture, normals=normals, green_is_up=True)

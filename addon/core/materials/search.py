@@ -1,7 +1,6 @@
 """Finds each of a map's textures: its shader, its images and its size."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
@@ -19,7 +18,7 @@ from ..formats.shaders.records import Shader, StageRole
 from ..games.profile import GameProfile
 from ..paths import path_parts, path_spellings
 from ..problems import ProblemKind, a_few
-from .image_files import ImageFiles, albedo_paths, with_pbr_set
+from .image_files import ImageFiles, albedo_paths, read_file, with_pbr_set
 from .layers import (
     animation_stages,
     colour_paths,
@@ -101,19 +100,6 @@ class TextureSearch:
 
     def has(self, name: str) -> bool:
         return self._texture(name) is not None
-
-    def read_ahead(self, name: str, threads: Executor) -> bool:
-        """Start to read the images that a texture is likely to need. Tell whether it may exist."""
-        path = "/".join(path_parts(name))
-        shader = self._shaders.find(path) if self._game.has_shaders or "/" in path else None
-        if shader is None:
-            return self.images.read_ahead(path, threads)
-        # The first of these images that exists is the texture's own.
-        any(self.images.read_ahead(each, threads) for each in colour_paths(shader) if each)
-        for stage in shader.stages:
-            for each in filter(None, stage.frames or [stage.image]):
-                self.images.read_ahead(each, threads)
-        return True
 
     def wad_of(self, name: str) -> Path | None:
         """Return the first WAD that has a texture, if any has."""
@@ -247,7 +233,7 @@ class TextureSearch:
             with self._files.reporting_errors(file.label):
                 if file.name.endswith(PALETTED_SUFFIXES):
                     original = self._paletted.read(path, search_path, file)
-                replacement = replacement or (None if original else self.images.read(file))
+                replacement = replacement or (None if original else read_file(file))
                 if search_path in places:
                     places = places[: places.index(search_path) + 1]
                 if original:
@@ -255,9 +241,7 @@ class TextureSearch:
         # If the texture has a PBR base colour such as `wall_albedo`, the plain `wall` image is only
         # the level editor's preview, and is used just for the texture's size.
         is_plain = bool(original or replacement)
-        albedos = (
-            self.images.find_in(each, places) for each in albedo_paths(path, is_plain, self.images)
-        )
+        albedos = (self.images.find_in(each, places) for each in albedo_paths(path, is_plain))
         image = next(filter(None, albedos), replacement)
         if image is None:
             return original

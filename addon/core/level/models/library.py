@@ -1,8 +1,6 @@
 """Reads each model once, however many entities show it, and joins its surfaces into one mesh."""
 
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -13,7 +11,6 @@ from ...assets import Assets
 from ...digests import digest
 from ...files.disk import GameFile
 from ...files.file_system import GameFileSystem
-from ...files.reading_ahead import FileReader
 from ...formats.images.image import Image
 from ...formats.models.interchange import INTERCHANGE_FORMATS, AbsentFileError, SafeCopy, safe_copy
 from ...formats.models.model_formats import read_model
@@ -26,7 +23,6 @@ from ...geometry.surfaces import Surface, first_of_duplicates, have_repeats, wel
 from ...materials.surface_types import EntityTraits, SurfaceType, classify_side
 from ...materials.textures import Texture
 from ...paths import path_parts
-from ...problems import DamageError
 from ..brushes.vertex_mods import modified_uvs
 from ..nodes import InterchangeModel, Mesh, Model
 from .choices import ModelChoice, NameSource
@@ -35,9 +31,6 @@ from .skins import ModelSkins
 # A corner normal within about a degree of its face's normal counts as flat.
 _FLAT_COSINE = 0.9998
 _DOUBLE_FACE_GAP = 0.02  # How far back-to-back faces are moved apart, in map units.
-
-# A single thread falls behind, because it waits for the GIL between the steps of reading a file.
-_READING_THREADS = 2
 
 Matrix = tuple[float, ...]  # A matrix flattened row by row, so that it can be a cache key.
 UNSHEARED: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)
@@ -135,7 +128,6 @@ class ModelLibrary:
         self._assets = assets
         self._numbers = {each: number for number, each in enumerate(surface_types)}
         self.file = cache(self._find_file)
-        self._contents = FileReader[bytes](lambda file: file.read())
         self._surfaces, self._model = cache(self._read), cache(self._build)
         # Models whose shaders make UVs from world positions, so that copies cannot share a mesh.
         self._position_dependent: set[ModelChoice] = set()
@@ -147,27 +139,6 @@ class ModelLibrary:
 
     def number(self, surface_type: SurfaceType) -> int:
         return self._numbers.setdefault(replace(surface_type, on_model=True), len(self._numbers))
-
-    def read_ahead(self, choices: Iterable[ModelChoice]) -> None:
-        """Parse the models that are about to be shown, while other threads read their images.
-
-        This only saves time. A damaged file is skipped here, and `model` reports it.
-        """
-        wanted = [
-            (choice, file)
-            for choice in dict.fromkeys(choices)
-            if (file := self.file(choice.path)) and not _is_interchange(file)
-        ]
-        threads = ThreadPoolExecutor(_READING_THREADS)
-        try:
-            for _, file in wanted:
-                self._contents.start(file, threads)
-            for choice, _ in wanted:
-                with suppress(DamageError, OSError):
-                    surfaces = self._surfaces(choice.path, choice.name, choice.variant)
-                    self._skins.read_ahead(surfaces, choice, threads)
-        finally:
-            threads.shutdown(wait=False)
 
     def model(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Floats
@@ -198,18 +169,18 @@ class ModelLibrary:
             found = self._files.beside(file, other.rpartition("/")[2]) or self.file(other)
             return found.read() if found else b""
 
-        return read_model(ModelFile(name, self._contents.result(file), variant, companion))
+        with self._files.reporting_errors(file.label):
+            return read_model(ModelFile(name, file.read(), variant, companion))
+        return []
 
     def _build(
         self, choice: ModelChoice, mode: RenderMode, shear: Matrix, placement: Matrix | None
     ) -> Model | InterchangeModel | None:
         file = self.file(choice.path)
         assert file is not None
-        if _is_interchange(file):
+        if file.name.endswith(tuple(INTERCHANGE_FORMATS)):
             return self._interchange(file, choice, mode)
-        surfaces: list[ModelSurface] = []
-        with self._files.reporting_errors(file.label):
-            surfaces = self._surfaces(choice.path, choice.name, choice.variant)
+        surfaces = self._surfaces(choice.path, choice.name, choice.variant)
         drawn: list[tuple[ModelSurface, int]] = []
         clipping: list[tuple[ModelSurface, int]] = []
         textures = self._skins.textures(surfaces, choice, file)
@@ -332,10 +303,6 @@ class ModelLibrary:
         if not any(files.referred_to(model, path) for path in paths):
             path = next((each for each in paths if files.is_outside(model, each)), paths[0])
             files.report(f"{model.label} names {path}, which {files.why_not_read(model, path)}")
-
-
-def _is_interchange(file: GameFile) -> bool:
-    return file.name.endswith(tuple(INTERCHANGE_FORMATS))
 
 
 def _joined(surfaces: list[tuple[ModelSurface, int]]) -> tuple[Mesh, ...]:

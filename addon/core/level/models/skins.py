@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 from ...files.disk import GameFile
@@ -42,15 +41,16 @@ class ModelSkins:
         self._files, self._search, self._find = files, search, find
         self._folder = "textures/" if implies_folder else ""
         self._as_written = {"/".join(path_parts(name)): name for name in map_names}
-        self._paths, self._read_ahead = cache(self._list_paths), cache(search.read_ahead)
 
     def textures(
         self, surfaces: Sequence[ModelSurface], choice: ModelChoice, file: GameFile
     ) -> list[Texture | None]:
         """Return each surface's texture, or None for a surface that the .skin file omits."""
+        by_surface = self._skin_file(surfaces, choice)
         textures: list[Texture | None] = []
-        for surface, names in zip(surfaces, self._names(surfaces, choice), strict=True):
-            if names is None:
+        for surface in surfaces:
+            names = (by_surface[surface.name],) if surface.name in by_surface else surface.textures
+            if by_surface and surface.name not in by_surface:
                 textures.append(None)
             elif surface.skin and not self._remapped(names, choice):
                 textures.append(self._search.of_skin(names[0], surface.skin, file))
@@ -58,18 +58,9 @@ class ModelSkins:
                 textures.append(self._texture(names, choice, file))
         return textures
 
-    def read_ahead(
-        self, surfaces: Sequence[ModelSurface], choice: ModelChoice, threads: Executor
-    ) -> None:
-        """Start to read the images that `textures` is likely to need."""
-        for surface, names in zip(surfaces, self._names(surfaces, choice), strict=True):
-            for path in self._wanted(names, choice) if names and not surface.skin else ():
-                if self._read_ahead(path, threads):
-                    break
-
     def shader(self, name: str, choice: ModelChoice) -> Texture | None:
         """Find the game texture that an OBJ material's name refers to, if there is one."""
-        paths = self._paths(self._remapped([name], choice) or (name,), "")
+        paths = self._paths(self._remapped([name], choice) or [name], "")
         found = next(filter(self._search.has, paths), None)
         return self._find([found])[0] if found else None
 
@@ -118,19 +109,10 @@ class ModelSkins:
         missing = [*self._wanted(names, choice), ""][0].removesuffix(".pcx")
         return self.named(names, choice, file) or self._find([missing])[0]
 
-    def _names(
-        self, surfaces: Sequence[ModelSurface], choice: ModelChoice
-    ) -> list[tuple[str, ...] | None]:
-        """Return each surface's texture names, or None for a surface that the .skin file omits."""
-        if by_surface := self._skin_file(surfaces, choice):
-            return [(by_surface[s.name],) if s.name in by_surface else None for s in surfaces]
-        return [surface.textures for surface in surfaces]
-
     def _wanted(self, names: Sequence[str], choice: ModelChoice) -> list[str]:
-        folder = choice.name.rpartition("/")[0]
-        return self._paths(self._remapped(names, choice) or tuple(names), folder)
+        return self._paths(self._remapped(names, choice) or names, choice.name.rpartition("/")[0])
 
-    def _list_paths(self, names: tuple[str, ...], folder: str) -> list[str]:
+    def _paths(self, names: Sequence[str], folder: str) -> list[str]:
         """List the texture paths that the names could mean, best first, spelled as in the map."""
         paths = _game_paths(names)
         relative = [path for path in paths if path.startswith("../")]
@@ -140,8 +122,8 @@ class ModelSkins:
         return [self._as_written.get(path, path) for path in dict.fromkeys(short)]
 
     def _remapped(self, names: Sequence[str], choice: ModelChoice) -> tuple[str, ...]:
+        paths = _game_paths(names) or [""]
         for old, new in choice.remaps:
-            paths = _game_paths(names) or [""]
             old = without_suffix(old.replace("\\", "/"))
             if any(p.endswith(old[1:]) if old.startswith("*") else p == old for p in paths):
                 return (new,)
