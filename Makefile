@@ -62,6 +62,7 @@ bench: $(VENV)/.has-brushwork
 	$(BIN)/python benchmarks/growth.py $(MAPS)
 	BLENDER="$(BLENDER)" $(BIN)/python benchmarks/escaping.py $(MAPS)
 	$(BIN)/python benchmarks/reloading.py $(MAPS)
+	$(BIN)/python benchmarks/reloading.py --copies 10 --rounds 1 $(MAPS)
 	$(BIN)/python benchmarks/converting.py $(MAPS)
 	$(BIN)/python benchmarks/models.py $(MAPS)
 	$(BIN)/python benchmarks/compiled.py sample_maps/station.bsp

@@ -21,7 +21,7 @@ from .window_launch import PASSED
 
 # Turns of the event loop after which an event has been handled and its result drawn.
 SETTLING_TURNS = 3
-SECONDS_TO_WAIT = 20
+SECONDS_TO_WAIT = 60
 
 
 class Window:

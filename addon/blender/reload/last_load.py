@@ -3,16 +3,17 @@
 A reload then amends that level, and updates only the objects of the entities that have changed.
 """
 
+import re
 from collections.abc import Set
 from typing import NamedTuple
 
 import bpy
 
+from ...core.digests import digest
 from ...core.files.maps import map_bytes
 from ...core.formats.map.records import Entity
-from ...core.level.amendment import amended_level
+from ...core.level.amendment import amended_level, can_amend
 from ...core.level.level import Level
-from ...core.level.map_source import MapSource
 from ...core.options import UserPaths
 from ...core.reload.manifest import Manifest
 from ..assets import gather_assets
@@ -24,6 +25,8 @@ from .members import originals, token_for, users_objects
 from .mesh_layers import mesh_of
 
 _MAX_MAPS = 2
+# What editors, compilers and Blender write beside a map, under its name. No level reads these.
+_BY_PRODUCTS = r"(?i:\.(?:map|bak|autosave|darkradiant|blend|bsp|lit|log|prt|pts|lin|srf).*)"
 
 
 class _LastLoad(NamedTuple):
@@ -47,7 +50,7 @@ def remember_load(stored: StoredMap, level: Level, manifest: Manifest) -> None:
     for token, last in list(_loads.items()):
         if token == stored.token or last.level.path == level.path or len(_loads) >= _MAX_MAPS:
             del _loads[token]
-    if isinstance(level.source, MapSource):
+    if can_amend(level):
         stamps = level.stages.loaded.resources.files.disk.stamps()
         _loads[stored.token] = _LastLoad(level, manifest, stored.values["record"], stamps)
 
@@ -57,9 +60,9 @@ def amend_last_load(stored: StoredMap, chosen: UserPaths, data: bytes | None) ->
     last = _loads.pop(stored.token, None)
     if not (last and _is_current(last, stored, chosen)):
         return None
-    amended = amended_level(last.level, map_bytes(stored.path) if data is None else data)
     # Reloading a map that has not changed is a way to bring everything up to date.
-    if not (amended and amended.changed):
+    data = map_bytes(stored.path) if data is None else data
+    if digest(data) == last.level.source.digest or not (amended := amended_level(last.level, data)):
         return None
     lines = {each.line for each in amended.changed}
     has_meshes = any(each.has_brushes and each.line in lines for each in last.manifest.records)
@@ -72,9 +75,8 @@ def _has_borrowed_faces(stored: StoredMap, manifest: Manifest) -> bool:
     objects = originals(stored, manifest)
     others = (each for each in set(bpy.data.objects) - set(objects.values()) if each.type == "MESH")
     has_others = any(id_attributes(mesh_of(each)) for each in others)
-    return bool(
-        find_borrowers(manifest, objects, users_objects(stored, objects) if has_others else ())
-    )
+    added = users_objects(stored, objects) if has_others else ()
+    return bool(find_borrowers(manifest, objects, added))
 
 
 def _is_current(last: _LastLoad, stored: StoredMap, chosen: UserPaths) -> bool:
@@ -87,6 +89,6 @@ def _is_current(last: _LastLoad, stored: StoredMap, chosen: UserPaths) -> bool:
     inputs = level.path, level.options, level.stages.chosen, level.assets
     if inputs != (stored.path, options, chosen, assets):
         return False
-    files = level.stages.loaded.resources.files
-    own: dict[str, object] = {str(files.map_file.path): None}
-    return last.stamps | own == files.disk.afresh().stamps() | own
+    stamps = level.stages.loaded.resources.files.disk.afresh().stamps()
+    by_products = re.compile(re.escape(str(level.path.with_suffix(""))) + _BY_PRODUCTS)
+    return all(by_products.fullmatch(path) for path, _ in stamps.items() ^ last.stamps.items())

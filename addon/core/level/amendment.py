@@ -41,29 +41,35 @@ class AmendedLevel(NamedTuple):
     changed: set[Entity]  # The entities whose text or objects have changed.
 
 
+def can_amend(level: Level) -> bool:
+    """A bake, collision shapes, a leak's trail and the floodlight depend on all of a level."""
+    options, world = level.options, world_of(level.stages.loaded.table.in_game)
+    is_plain = options.lighting_for(level.path) == "LAMPS" and options.collision == "NONE"
+    has_floodlight = level.game.lights.read_world(world).floodlight
+    return isinstance(level.source, MapSource) and is_plain and not (level.leaks or has_floodlight)
+
+
 def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
     """Update a level to a new text of its map. Returns None if that needs a full load."""
     old, options = level.stages.loaded, level.options
-    if (new := _amended_source(level, data)) is None:
+    if not can_amend(level) or (new := _amended_source(level, data)) is None:
         return None
     is_affected = _affected(old, new)
     if options.split == "WORLD":
         bodies = new.table.layers.bodies
         is_affected = marked(bodies[is_affected], len(bodies))[bodies]
     affected = np.flatnonzero(is_affected).tolist()
-    olds, news = ({each.source.entities[i] for i in affected} for each in (old, new))
-    old_meshes = [each for each in level.stages.meshes if each.entity in olds]
-    if old_meshes and options.shares_meshes:
-        links = linked_entities(old.table) | linked_entities(new.table)
-        if any(each in links for each in olds | news):
-            return None
+    records = {each.source.entities[index] for each in (old, new) for index in affected}
+    old_meshes = [each for each in level.stages.meshes if each.entity in records]
+    may_share = old_meshes and options.shares_meshes
+    if may_share and any(records & linked_entities(each.table).keys() for each in (old, new)):
+        return None
     rows = np.flatnonzero(is_affected[new.faces.entities])
-    meshes = mesh_nodes(
-        replace(new, faces=new.faces.take(rows), is_tool=new.is_tool[rows]), options
-    )
+    their_faces = replace(new, faces=new.faces.take(rows), is_tool=new.is_tool[rows])
+    meshes = mesh_nodes(their_faces, options)
 
-    indices = np.union1d(affected, [*_consulted(old.table), *_consulted(new.table)]).astype(
-        np.int64
+    indices = np.array(
+        sorted({*affected, *_consulted(old.table), *_consulted(new.table)}), np.int64
     )
     before, after = _part(level, old, indices, old_meshes), _part(level, new, indices, meshes)
     if (swaps := _swaps(level, before, after)) is None:
@@ -90,11 +96,7 @@ def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
 def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
     """Read the new text and its geometry, unless the edit has an effect on the level as a whole."""
     old, source, options, game = level.stages.loaded, level.source, level.options, level.game
-    # A bake, collision shapes, a leak's trail and the floodlight depend on all of a level.
-    is_whole = options.lighting_for(level.path) != "LAMPS" or options.collision != "NONE"
-    has_floodlight = game.lights.read_world(world_of(old.table.in_game)).floodlight
-    if not isinstance(source, MapSource) or is_whole or level.leaks or has_floodlight:
-        return None
+    assert isinstance(source, MapSource)
     if (file := amended_file(source.file, data)) is None:
         return None
     edited = _edited(source.entities, file.entities)
@@ -102,19 +104,14 @@ def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
     lines = {problem.line for problem in level.problems}
     for index in edited:
         before, after = old.table.entities[index], game_map.entities[index]
-        is_global = (
-            game_map.layers.is_world[index] or after.classname == game.entities.sky_box_class
-        )
+        is_global = game_map.layers.is_world[index] or any(map(changes_textures, (before, after)))
+        is_global |= after.classname == game.entities.sky_box_class
         if is_global or before.classname != after.classname or after.record.line in lines:
-            return None
-        if changes_textures(before) or changes_textures(after):
             return None
     if edited and options.game == "AUTO" and detect_game(file) is not game:
         return None
 
-    is_reshaped = file.sides is not source.file.sides or not source.brush_entities.isdisjoint(
-        edited
-    )
+    is_reshaped = file.sides is not source.file.sides or bool(source.brush_entities & {*edited})
     # The outside fill starts from point entities, and a decal is projected toward one.
     is_reshaped |= options.surfaces == "PLAYABLE"
     is_reshaped |= game.entities.decal_class in level.classes

@@ -37,6 +37,7 @@ def test_a_moved_light_and_a_moved_door_need_no_load(root, tmp_path, loads):
     hall(tmp_path, lamp=lamp(32, light="200"))
     reload()
     hall(tmp_path, lamp=lamp(32, light="200"), gate=door(256))
+    (tmp_path / "level.bak").write_text("An editor's backup")
     reload()
     assert (named("light").location.x, span(named("gate"))[0]) == (1, 256)
     assert not loads
