@@ -3,8 +3,10 @@
 A reload then amends that level, and updates only the objects of the entities that have changed.
 """
 
+import os
 import re
 from collections.abc import Set
+from pathlib import Path
 from typing import NamedTuple
 
 import bpy
@@ -86,9 +88,10 @@ def _is_current(last: _LastLoad, stored: StoredMap, chosen: UserPaths) -> bool:
     if not is_shown or stored.report.conflicts:
         return False
     assets = gather_assets(bpy.context.scene, resolve_paths(options.assets))[0]
-    inputs = level.path, level.options, level.stages.chosen, level.assets
+    path = Path(os.path.normpath(level.path.absolute()))
+    inputs = path, level.options, level.stages.chosen, level.assets
     if inputs != (stored.path, options, chosen, assets):
         return False
     stamps = level.stages.loaded.resources.files.disk.afresh().stamps()
-    by_products = re.compile(re.escape(str(level.path.with_suffix(""))) + _BY_PRODUCTS)
+    by_products = re.compile(re.escape(str(stored.path.with_suffix(""))) + _BY_PRODUCTS)
     return all(by_products.fullmatch(path) for path, _ in stamps.items() ^ last.stamps.items())

@@ -6,6 +6,7 @@ import shutil
 import bpy
 import pytest
 
+from brushwork.api import import_map as import_by_script
 from brushwork.blender import map_import
 from brushwork.blender.stored import StoredMap
 from support import SAMPLES, seeds
@@ -33,14 +34,16 @@ def loads(monkeypatch):
     return calls
 
 
-def test_a_moved_light_and_a_moved_door_need_no_load(root, tmp_path, loads):
+def test_a_moved_light_and_a_moved_door_need_no_load(tmp_path, loads, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    import_by_script(hall(tmp_path).name)
     hall(tmp_path, lamp=lamp(32, light="200"))
     reload()
     hall(tmp_path, lamp=lamp(32, light="200"), gate=door(256))
     (tmp_path / "level.bak").write_text("An editor's backup")
     reload()
     assert (named("light").location.x, span(named("gate"))[0]) == (1, 256)
-    assert not loads
+    assert len(loads) == 1
 
 
 def test_a_texture_that_changed_with_the_map_is_read_again(tmp_path):

@@ -192,31 +192,24 @@ class SetEntityKey(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class VIEW3D_PT_brush_entity(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
+class _EntityPanel(MappingPanel):
+    bl_label = "Entity"
+    layout: Any
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(_map_of_active(context))
+
+    def draw(self, context: Context) -> None:
+        _draw_entity(self.layout, context)
+
+
+class VIEW3D_PT_brush_entity(_EntityPanel, bpy.types.Panel):
     bl_category = "Brushwork"
-    bl_label = "Entity"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(_map_of_active(context))
-
-    def draw(self, context: Context) -> None:
-        _draw_entity(self.layout, context)
 
 
-class VIEW3D_PT_brush_mapping_entity(MappingPanel, bpy.types.Panel):
+class VIEW3D_PT_brush_mapping_entity(_EntityPanel, bpy.types.Panel):
     """The same panel again, beside the tools that make entities."""
-
-    bl_label = "Entity"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(_map_of_active(context))
-
-    def draw(self, context: Context) -> None:
-        _draw_entity(self.layout, context)
 
 
 def _draw_entity(layout: Any, context: Any) -> None:

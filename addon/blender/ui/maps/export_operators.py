@@ -105,9 +105,9 @@ class _MapProperties:
         if notes[_NOTES_IN_REPORT:]:
             text = bpy.data.texts.new(_NOTES_TEXT)
             text.from_string("\n".join(notes))
-            summary += f'. The text "{text.name}" lists what was left out'
+            summary += f'. The text "{text.name}" lists the warnings'
         elif notes:
-            summary += ". The Info log lists what was left out"
+            summary += ". The Info log lists the warnings"
         self.report({"WARNING" if notes else "INFO"}, summary)
 
 
