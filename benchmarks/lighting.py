@@ -16,7 +16,7 @@ import bpy
 import numpy as np
 from importing import importing, seconds
 
-from brushwork.blender.tools import decode
+from brushwork.blender.tools import decode, tree_of
 from brushwork.core.arrays import cross, lengths, unit
 from brushwork.core.geometry.polygons import Polygons
 from brushwork.core.geometry.surfaces import fan_triangles
@@ -35,13 +35,19 @@ def read_probes(path):
     if path.suffix != ".bsp":
         probes = np.loadtxt(path, skiprows=1)
         return probes[:, :3], probes[:, 3:6], probes[:, 6]
-    light = read_bsp_source(path, ImportOptions(), UserPaths(), decode, Memo(), None).light
+    source = read_bsp_source(path, ImportOptions(), UserPaths(), decode, Memo(), None)
+    light = source.light
     rows = np.hstack([light.polygons.corners, light.places])
     triangles = fan_triangles(Polygons(rows, light.polygons.starts))
     normals = cross(*np.moveaxis(triangles[:, 1:, :3] - triangles[:, :1, :3], 1, 0))
     # Leave out the faces that have no light map of their own: sky, and those lit at their corners.
     (left, up), (right, down) = (triangles[:, 1:, 3:] - triangles[:, :1, 3:]).transpose(1, 2, 0)
     is_lit = lengths(normals) < WIDEST_TEXEL**2 * np.abs(left * down - up * right)
+    # Quake 2's skies have light maps, which the game never draws.
+    is_sky = np.array([each.sky for each in source.surface_types])[source.faces.surface_types]
+    if len(skies := source.faces.placed(is_sky).polygons):
+        tree = tree_of(skies)
+        is_lit &= [not tree.find_nearest(each, 0.01)[0] for each in triangles[..., :3].mean(axis=1)]
     random, areas = np.random.default_rng(0), lengths(normals) * is_lit
     chosen = random.choice(len(areas), PROBES, p=areas / areas.sum())
     probes = np.einsum("ni,nik->nk", random.dirichlet([1] * 3, PROBES), triangles[chosen])

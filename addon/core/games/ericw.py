@@ -66,7 +66,7 @@ class EricwLights:
 
     scale: float = 0.5
     cone: float = 40.0
-    angle_is_cone: bool = True
+    angle_is_cone: bool = True  # If False, `angle` is the cone only of a light that is aimed.
     read_colour: Callable[[Sequence[float]], Colour] = bytes_or_fractions
     minlight_is_fraction: bool = False  # If True, a minlight of 2 or less is multiplied by 128.
     radiates: bool = False
@@ -86,6 +86,7 @@ class EricwLights:
             fade_key="wait",
             casts_shadows=_casts_shadows,
             liquids_need_textures=self.liquids_need_textures,
+            glass_tints=True,
             subtracts_last=True,
             read_brush_entity=self.read_brush_entity,
             surfaces=SurfaceLights(
@@ -94,6 +95,8 @@ class EricwLights:
                 sky_gain=1.6,
                 sky_shines_evenly=True,
                 radiates=self.radiates,
+                two_sided=True,
+                nearest=16.0,
             ),
             exposure=exposure,
         )
@@ -117,7 +120,8 @@ class EricwLights:
 
         light = _with_falloff(light, entity, world)
         if is_aimed or entity.classname == "light_spot" or entity.number("_surface_spotlight"):
-            cone = 2 * _number(entity, "cone") or self.angle_is_cone * entity.number("angle")
+            is_cone = is_aimed or self.angle_is_cone
+            cone = 2 * _number(entity, "cone") or entity.number("angle") * is_cone
             light = as_spot(light, cone if cone > 0 else self.cone, _number(entity, "softangle"))
         return PlacedLight(light, rotation)
 
@@ -197,6 +201,9 @@ class EricwLights:
             colour_scale=min(max(colour_scale, 0), 1),
             nearest=_UNIT,
             has_styles=bool(world.number(find_key(world, "bouncestyled"), self.bounces_styles)),
+            # A liquid takes light at any angle, where the mean cosine would be a half.
+            liquid_gain=2.0,
+            off_lights=False,
         )
 
     def _minlight(self, entity: KeyValues, *names: str) -> Colour:

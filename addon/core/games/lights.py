@@ -120,6 +120,8 @@ class Bounce(NamedTuple):
     colour_scale: float = 1.0  # At 0 every texture reflects as a middle grey does.
     nearest: float = 0.0  # A face that is nearer than this gives only as much as at this distance.
     has_styles: bool = True  # Whether flickering and switched light bounces too.
+    liquid_gain: float = 1.0  # Multiplies the bounced light on a liquid.
+    off_lights: bool = True  # Whether light bounces off a surface that emits light.
 
 
 class EntityLight(NamedTuple):
@@ -210,7 +212,11 @@ class SurfaceLights(NamedTuple):
     reads_rad_files: bool = False  # If True, Half-Life's .rad files list emissive textures too.
     # The compiler makes a light of each triangle, and ignores one that adds less than this.
     gate: float = 0.0
-    two_sided: bool = False  # If True, a fog or a shader without culling shines from both sides.
+    # If True, a liquid, a fog or a shader without culling shines from both sides.
+    two_sided: bool = False
+    # If not 0, each face of the compiled level shines from one point, and its light grows no
+    # brighter within this distance. A liquid takes that light at any angle.
+    nearest: float = 0.0
 
 
 def is_light_class(entity: GameEntity) -> bool:
@@ -244,6 +250,7 @@ class LightRules:
     # If True, a shader casts a shadow unless it is `trans`, and a shader with `alphashadow` casts
     # its image's. If False, whatever looks solid casts a shadow, and so does a fence's image.
     shadows_by_parms: bool = False
+    glass_tints: bool = False  # If True, a translucent face colours the light that crosses it.
     # If True, negative lights are subtracted after the minlight, and so can darken it.
     subtracts_last: bool = False
     read_brush_entity: Callable[[GameEntity], EntityLight] = lambda _: EntityLight()
@@ -341,7 +348,6 @@ def with_switch_and_style(light: Light, entity: GameEntity) -> Light:
         is_on = not int(entity.number("spawnflags")) & 1
         light = replace(light, is_on=is_on, switch=entity.link_name)
     number = 0 if entity.link_name else int(entity.number(find_key(entity, "style")))
-    number = number or 10 * (entity.classname == "light_fluorospark")
     pattern = entity.get("pattern")[:_MAX_PATTERN]
     if pattern.isascii() and pattern.isalpha():
         return replace(light, style=pattern.lower())

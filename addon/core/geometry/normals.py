@@ -29,19 +29,22 @@ def smooth_normals(
     groups: Ints,
     angles: Floats,
     inner_angles: Floats | None = None,
+    *,
+    by_area: bool = False,
 ) -> Floats:
     """Average each corner's normal with those at the same point that differ by a small angle.
 
     `normals` is per corner. `groups`, `angles` and `inner_angles` are per polygon, and only
     polygons of the same group are smoothed together. `angles` is the limit in degrees, and
     `inner_angles` replaces it at concave edges. Each normal is weighted by its corner's angle, so
-    it does not matter how a face is cut up.
+    it does not matter how a face is cut up. With `by_area`, its face's area is a weight too.
     """
     faces = owners_of(polygons.sizes)
     following = successors(polygons.starts)
     edges = unit(polygons.corners[following] - polygons.corners)
     weights = np.empty(len(faces))
     weights[following] = np.arccos(np.clip(-dot(edges, edges[following]), -1, 1))
+    weights *= polygons.areas()[faces] if by_area else 1
     limits = np.column_stack([angles, angles if inner_angles is None else inner_angles])
     cosines = np.cos(np.radians(limits))[faces]
     inward = polygons.centres()[faces] - polygons.corners

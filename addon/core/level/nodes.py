@@ -203,17 +203,22 @@ class PlacedFaces(NamedTuple):
 
     polygons: Polygons
     surface_types: Ints
+    uvs: Floats | None = None  # For each corner. Faces that only cast shadows need none.
 
     @staticmethod
     def join(parts: Iterable["PlacedFaces"]) -> "PlacedFaces":
-        polygons, types = [], [np.empty(0, np.int64)]
+        polygons, types, uvs = [], [np.empty(0, np.int64)], [np.empty((0, 2))]
         for part in parts:
             polygons.append(part.polygons)
             types.append(part.surface_types)
-        return PlacedFaces(Polygons.join(polygons), np.concatenate(types))
+            uvs += [] if part.uvs is None else [part.uvs]
+        joined = np.concatenate(uvs) if len(uvs) == len(types) else None
+        return PlacedFaces(Polygons.join(polygons), np.concatenate(types), joined)
 
     def take(self, faces: Ints) -> "PlacedFaces":
-        return PlacedFaces(self.polygons.take(faces), self.surface_types[faces])
+        starts = self.polygons.starts
+        uvs = None if self.uvs is None else Polygons(self.uvs, starts).take(faces).corners
+        return PlacedFaces(self.polygons.take(faces), self.surface_types[faces], uvs)
 
 
 def placed_faces(mesh: Mesh, node: Node) -> PlacedFaces:
@@ -223,5 +228,5 @@ def placed_faces(mesh: Mesh, node: Node) -> PlacedFaces:
     types = np.array(mesh.surface_types, dtype=np.int64)[mesh.face_slots]
     if np.prod(node.scale) < 0:
         ends = mesh.face_starts[-1] - mesh.face_starts[::-1]
-        return PlacedFaces(Polygons(polygons.corners[::-1], ends), types[::-1])
-    return PlacedFaces(polygons, types)
+        return PlacedFaces(Polygons(polygons.corners[::-1], ends), types[::-1], mesh.uvs[::-1])
+    return PlacedFaces(polygons, types, mesh.uvs)

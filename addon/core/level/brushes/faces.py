@@ -71,9 +71,10 @@ class FaceTable:
         return FaceTable.plain(surface, side_types[sides], entities, brushes, lines)
 
     def placed(self, is_wanted: Bools) -> PlacedFaces:
-        """Return the polygons and surface types of the faces that a mask selects."""
+        """Return the faces that a mask selects."""
         rows = np.flatnonzero(is_wanted)
-        return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows])
+        uvs = self.uvs.take(self.surface.corners_of(rows), axis=0)
+        return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows], uvs)
 
     def join(self, other: "FaceTable") -> "FaceTable":
         """Append another table's faces. Neither table may have light map UVs yet."""
@@ -118,8 +119,10 @@ def brush_faces(
     smooth = np.flatnonzero(is_smooth)
     corners = surface.corners_of(smooth)
     csg_groups = game_map.layers.bodies[entities[smooth]]
+    # ericw-tools weights the normals by area. q3map2, which has keys of its own, does not.
+    by_area = not game_map.game.entities.shade_angle_keys
     normals[corners] = smooth_normals(
-        polygons.take(smooth), normals[corners], csg_groups, *angles[smooth].T
+        polygons.take(smooth), normals[corners], csg_groups, *angles[smooth].T, by_area=by_area
     )
     return replace(faces, uvs=uvs, normals=normals, smooth=is_smooth)
 

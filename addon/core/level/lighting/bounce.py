@@ -75,8 +75,9 @@ class Gatherer:
                 texels, distances = reflectors.seen(*rays_from(points, normals, _RAYS[chosen]))
                 hits = np.flatnonzero(texels >= 0)
                 nearness = np.minimum(distances[hits] / max(bounce.nearest, 1e-3), 1) ** 2
-                fractions = (bounce.gain * weight / _DIRECTIONS * nearness).astype(np.float32)
                 takers = rows[hits // len(chosen)]
+                gains = np.where(samples.two_sided[takers], bounce.liquid_gain, 1) * bounce.gain
+                fractions = (gains * weight / _DIRECTIONS * nearness).astype(np.float32)
                 parts.append((takers.astype(np.int32), texels[hits].astype(np.int32), fractions))
         self._takers, self._givers, self._fractions = map(np.concatenate, zip(*parts, strict=True))
 

@@ -21,7 +21,6 @@ from ...games.lights import (
     style_levels,
 )
 from ...geometry.polygons import merge_bounds
-from ...geometry.rotations import transform
 from ...progress import progress_range
 from ..brushes.atlas import Atlas
 from ..light_styles import FIRST_SWITCHED, LightStyle, StyleLight
@@ -29,6 +28,7 @@ from .bounce import Gatherer, Reflectors
 from .hemispheres import floodlit, occlusion, sky_light
 from .light_grid import in_grid
 from .lights import LevelLight, Lighting
+from .placement import inside_level, out_of_walls
 from .samples import Samples
 from .scenery import Surfaces
 from .shadows import CasterMaker, ShadowCasters
@@ -38,8 +38,6 @@ from .tracer import LightTracer
 STEADY = LightStyle(0)
 _LAST_STYLE = 254
 _GATHER_COST = 100  # A sky dome or a floodlight takes about as long as this many other lights.
-# The moves that are tried in turn to get a light out of a wall.
-_NUDGES = np.vstack([np.zeros(3), np.kron(np.eye(3), [[-2.0], [2.0]])])
 
 
 class BakedTexels(NamedTuple):
@@ -78,8 +76,15 @@ class _Bar:
 
 class LightCompiler:
     def __init__(
-        self, surfaces: Surfaces, atlas: Atlas | None, lighting: Lighting, make_caster: CasterMaker
+        self,
+        surfaces: Surfaces,
+        atlas: Atlas | None,
+        lighting: Lighting,
+        make_caster: CasterMaker,
+        insides: Floats,
     ) -> None:
+        """`insides` are some (n, 3) points that the level encloses if it is sealed."""
+        self._insides = insides
         self._surfaces, self._atlas, self._lighting = surfaces, atlas, lighting
         self._world, self._make_caster = lighting.world, make_caster
         self.casters = ShadowCasters(surfaces.walls, surfaces.is_sky, make_caster, surfaces.fences)
@@ -110,23 +115,14 @@ class LightCompiler:
             with bar.step(2 * _GATHER_COST):
                 gatherer = self._gatherer(samples, texels.places, surfaces.takes_light[faces])
         minlight = np.maximum(surfaces.minlight, world.minlight).take(faces, axis=0)
-        ambient, occluded, cleanness = (
-            np.array(world.ambient),
-            np.zeros(len(faces)),
-            np.ones((1, 1)),
-        )
+        ambient, occluded = np.array(world.ambient), np.zeros(len(faces))
         if has_dirt:
-            is_lit = (minlight + ambient) @ np.ones(3) > 0
-            for _, rows, light in traced:
-                is_lit[rows] |= light.any(axis=1)
-            is_lit |= gatherer.sees(is_lit) if gatherer else False
-            # Dirt is the slowest step, so the charts that are wholly dark are spared it.
             with bar.step(3 * _GATHER_COST):
-                occluded = occlusion(samples, world.dirt, (np.bincount(charts, is_lit) > 0)[charts])
-            occluded *= surfaces.takes_dirt[faces]
-            cleanness = _cleanness(occluded, Dirt(True, world.dirt.scale, world.dirt.gain))
-            ambient = ambient * cleanness if world.dirt.is_on else ambient
-            minlight = minlight * cleanness if on_minlight else minlight
+                has_floor = (minlight + ambient).any(axis=1)
+                occluded = self._dirt(samples, faces, traced, gatherer, has_floor)
+        cleanness = _cleanness(occluded, Dirt(True, world.dirt.scale, world.dirt.gain))
+        ambient = ambient * cleanness if world.dirt.is_on else ambient
+        minlight = minlight * cleanness if on_minlight else minlight
 
         styled, given = {}, np.zeros((len(faces), 3)) if gatherer else None
         for style in dict.fromkeys([STEADY, *(each.batch.style for each in traced)]):
@@ -170,6 +166,24 @@ class LightCompiler:
         light = np.maximum(light + world.ambient, np.maximum(floor, world.minlight))
         return toned(light + shade, world.tone)
 
+    def _dirt(
+        self,
+        samples: Samples,
+        faces: Ints,
+        traced: Sequence[_Traced],
+        gatherer: Gatherer | None,
+        has_minlight: Bools,
+    ) -> Floats:
+        """Return each texel's ambient occlusion, from 0 in the open to 1."""
+        assert self._atlas
+        is_lit, charts = has_minlight.copy(), self._atlas.owners[faces]
+        for _, rows, light in traced:
+            is_lit[rows] |= light.any(axis=1)
+        is_lit |= gatherer.sees(is_lit) if gatherer else False
+        # Dirt is the slowest step, so the charts that are wholly dark are spared it.
+        is_wanted = (np.bincount(charts, is_lit) > 0)[charts] & self._surfaces.takes_dirt[faces]
+        return occlusion(samples, self._world.dirt, is_wanted) * is_wanted
+
     def _light_hidden_texels(self, samples: Samples, faces: Ints, baked: BakedTexels) -> None:
         """Give the parts of a door that are inside a wall the light at the door's centre.
 
@@ -197,12 +211,11 @@ class LightCompiler:
     def _jobs(self) -> list[tuple[_Batch, list[LevelLight]]]:
         """The lights that are traced in one go: each sky dome, and the others of each batch."""
         jobs = []
-        lighting = replace(
-            self._lighting, lights=_out_of_walls(self._lighting.lights, self.casters)
-        )
-        for batch, lights in _in_batches(lighting).items():
-            jobs += [(batch, [each]) for each in lights if each.light.kind is LightKind.DOME]
-            if others := [each for each in lights if each.light.kind is not LightKind.DOME]:
+        lights = out_of_walls(self._lighting.lights, self.casters)
+        lighting = replace(self._lighting, lights=inside_level(lights, self._insides, self.casters))
+        for batch, own in _in_batches(lighting).items():
+            jobs += [(batch, [each]) for each in own if each.light.kind is LightKind.DOME]
+            if others := [each for each in own if each.light.kind is not LightKind.DOME]:
                 jobs.append((batch, others))
         return jobs
 
@@ -269,23 +282,6 @@ def _summed(
         else:
             (shade if batch.is_negative else total)[own] += light
     return total, floor, shade
-
-
-def _out_of_walls(lights: Sequence[LevelLight], casters: ShadowCasters) -> tuple[LevelLight, ...]:
-    """Nudge each light entity that is on a wall, or just inside one, as the compilers do."""
-    rows = [i for i, e in enumerate(lights) if e.entity and e.light.kind is not LightKind.SUN]
-    tried = np.reshape([lights[i].matrix[:3, 3] for i in rows], (-1, 1, 3)) + _NUDGES
-    # A point on a wall counts as in it, so test a hair to either side.
-    is_free = ~np.logical_or(
-        *(casters.are_in_walls(tried.reshape(-1, 3) + e) for e in (-0.05, 0.05))
-    )
-    moved = list(lights)
-    for index, nudge in zip(rows, is_free.reshape(-1, len(_NUDGES)).argmax(axis=1), strict=True):
-        if nudge:
-            moved[index] = lights[index]._replace(
-                matrix=transform(None, _NUDGES[nudge]) @ lights[index].matrix
-            )
-    return tuple(moved)
 
 
 def _in_batches(lighting: Lighting) -> dict[_Batch, list[LevelLight]]:

@@ -19,6 +19,7 @@ _PENUMBRA_SUNS = 12
 # grid cell of size `_CELL` are traced as a single light.
 _MERGE_DISTANCE, _CELL = 768.0, 512.0
 _THROUGH_SURFACE = 2.0  # An area light is one unit before its surface.
+_IN_PLANE = 0.01  # An area light reaches points that are behind its plane by this cosine.
 _BACKSPLASH = Falloff(power=2, nearest=16.0)
 
 
@@ -67,9 +68,10 @@ class Emitters(NamedTuple):
         )
         is_area = self.disc >= 0
         if is_area.all():
-            # A disc's form factor stays finite near the light. Points in its plane get no light.
-            fractions *= (aims * self.aim_scale + (1 - self.aim_scale)) * (aims > 1e-6)
-            fractions /= distances * distances + self.disc
+            fractions *= np.maximum(aims * self.aim_scale + (1 - self.aim_scale), 0)
+            fractions *= aims > -_IN_PLANE
+            # A disc's form factor stays finite near the light.
+            fractions /= np.maximum(distances, self.nearest) ** 2 + self.disc
         else:
             fractions *= np.maximum(1 - distances / self.range, 0) * (distances < self.envelope)
             if self.power.any():

@@ -26,6 +26,10 @@ class FaceMaps:
         self._slopes = np.ascontiguousarray(slopes.transpose(1, 0, 2))
         self._bases = means - np.einsum("ni,nij->nj", centres, slopes)
 
+    def gradients(self) -> Floats:
+        """Return the (faces, values, axes) rates at which the values change along the axes."""
+        return self._slopes.transpose(1, 2, 0)
+
     def at(self, faces: Ints, points: Floats) -> Floats:
         values: Floats = self._bases.take(faces, axis=0)
         for slopes, coordinates in zip(self._slopes, points.T, strict=True):

@@ -34,7 +34,9 @@ def bake(
     report_progress(0.01)
     atlas = faces.lay_out(_TEXEL)
     surfaces = find_surfaces(scenery, [nodes[i] for i in drawn], faces, lighting.world.bounce)
-    compiler = LightCompiler(surfaces, atlas, lighting, make_caster)
+    # Players start inside the level, wherever else a mapper has left entities.
+    starts = [e.origin for e in scenery.table.in_game if e.classname.startswith("info_player")]
+    compiler = LightCompiler(surfaces, atlas, lighting, make_caster, np.reshape(starts, (-1, 3)))
 
     def bake_texels(*_: object) -> tuple[BakedTexels | None, LightMap]:
         if atlas is None or lighting.is_fullbright:

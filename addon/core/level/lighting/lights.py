@@ -66,12 +66,12 @@ class LightColours:
     """Finds the colour of the light that a texture emits, and caches each image's mean."""
 
     def __init__(self, decode: Decoder = no_decoder) -> None:
-        self._mean = cache(partial(_mean_colour, decode))
+        self.mean = cache(partial(_mean_colour, decode))
 
     def reflected(self, texture: Texture, bounce: Bounce) -> Colour:
         """Return the fraction of each channel of light that bounces off a texture."""
         image = (texture.light_image or texture.image) if bounce.colour_scale else None
-        own = bounce.reflectivity(self._mean(image) if image else _UNKNOWN)
+        own = bounce.reflectivity(self.mean(image) if image else _UNKNOWN)
         red, green, blue = (_GREY + bounce.colour_scale * (each - _GREY) for each in own)
         return red, green, blue
 
@@ -79,7 +79,7 @@ class LightColours:
         if texture.shader.light_colour:
             return ratios(texture.shader.light_colour)
         image = texture.light_image or texture.image
-        tint = rules.tint(self._mean(image) if image else _UNKNOWN)
+        tint = rules.tint(self.mean(image) if image else _UNKNOWN)
         own = texture.light_colour or WHITE
         return tint[0] * own[0], tint[1] * own[1], tint[2] * own[2]
 

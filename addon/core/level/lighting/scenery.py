@@ -14,6 +14,7 @@ from ..entities.game_map import EntityTable
 from ..nodes import Mesh, Model, Node, PlacedFaces, placed_faces
 from .lights import LightColours
 from .shadows import NO_FENCES, Fences, drawn_opaque_types, is_fence
+from .surface_lights import emits
 from .texels import LitFaces
 
 
@@ -82,7 +83,7 @@ def find_surfaces(
         LightColours(decode),
     )
     for index in np.unique(faces.types).tolist():
-        if bounce.is_on:
+        if bounce.is_on and (bounce.off_lights or not emits(types[index])):
             reflectivity[index] = colours.reflected(types[index].texture, bounce)
         if flood := types[index].texture.shader.floodlight:
             floodlight[index] = *flood.colour, flood.distance
@@ -103,28 +104,31 @@ def find_surfaces(
         every.polygons,
         np.array([each.sky for each in types], np.bool_)[every.surface_types],
         is_unlit,
-        _fences([*meshes, *statics], scenery),
+        _fences([*meshes, *statics], scenery, colours),
     )
 
 
-def _fences(meshes: Sequence[tuple[Mesh, Node]], scenery: Scenery) -> Fences:
-    """Collect the faces that cast their image's shadow. One without an image casts none."""
-    images = np.full(len(scenery.surface_types), -1)
+def _fences(meshes: Sequence[tuple[Mesh, Node]], scenery: Scenery, colours: LightColours) -> Fences:
+    """Collect the glass, and the faces that cast their image's shadow. Both need an image."""
+    types, rules = scenery.surface_types, scenery.table.game.lights
+    images, tints = np.full(len(types), -1), np.ones((len(types), 2, 3))
     holes: list[Bools] = []
     for index in sorted({index for mesh, _ in meshes for index in mesh.surface_types}):
-        surface = scenery.surface_types[index]
-        image = surface.texture.image if is_fence(surface, scenery.table.game.lights) else None
-        if image and (pixels := scenery.decode(image)) is not None:
+        surface = types[index]
+        if surface.tool or not (image := surface.texture.image):
+            continue
+        if is_fence(surface, rules) and (pixels := scenery.decode(image)) is not None:
             images[index] = len(holes)
             holes.append(pixels[..., 3] < 0.5)
+        elif rules.glass_tints and 0 < (opacity := surface.opacity or 1) < 1:
+            images[index] = len(holes)
+            holes.append(np.ones((1, 1), np.bool_))
+            # A pane tints the light that leaves it. A liquid's one face stands for both its sides.
+            tints[index, : 1 + surface.liquid] += opacity * np.subtract(colours.mean(image), 1)
     meshes = [each for each in meshes if (images[list(each[0].surface_types)] >= 0).any()]
     if not meshes:
         return NO_FENCES
     whole = PlacedFaces.join(placed_faces(*each) for each in meshes)
-    # `placed_faces` reverses the corners of a mirrored model.
-    uvs = np.vstack([mesh.uvs[:: -1 if np.prod(node.scale) < 0 else 1] for mesh, node in meshes])
-    is_wanted = images[whole.surface_types] >= 0
-    polygons, types = whole.take(np.flatnonzero(is_wanted))
-    return Fences(
-        polygons, uvs[is_wanted.repeat(whole.polygons.sizes)], images[types], tuple(holes)
-    )
+    polygons, own, uvs = whole.take(np.flatnonzero(images[whole.surface_types] >= 0))
+    assert uvs is not None
+    return Fences(polygons, uvs, images[own], tuple(holes), tints[own])

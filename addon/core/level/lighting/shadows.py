@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, cross, dot, lengths, marked, pack_pairs, successors, unit
+from ...arrays import Bools, Floats, Ints, cross, dot, lengths, marked, pack_pairs, unit
 from ...games.contents import Content
 from ...games.lights import LightRules
+from ...geometry.convex_pieces import are_convex
 from ...geometry.polygons import Planes, Polygons
 from ...materials.surface_types import SurfaceType
 from ..brushes.contents import Contents
@@ -82,13 +83,19 @@ def is_fence(surface: SurfaceType, rules: LightRules) -> bool:
 
 
 class Fences(NamedTuple):
+    """The faces that let some light through: those with holes in their image, and glass."""
+
     polygons: Polygons
     uvs: Floats  # (corners, 2)
     images: Ints  # For each face, an index into `holes`.
     holes: tuple[Bools, ...]  # (height, width) masks, bottom row first.
+    # (faces, 2, 3) the fraction of light that a face passes to its front, and to its back.
+    tints: Floats
 
 
-NO_FENCES = Fences(Polygons.join([]), np.empty((0, 2)), np.empty(0, np.int64), ())
+NO_FENCES = Fences(
+    Polygons.join([]), np.empty((0, 2)), np.empty(0, np.int64), (), np.empty((0, 2, 3))
+)
 
 
 class ShadowCasters:
@@ -104,9 +111,15 @@ class ShadowCasters:
         self.is_open: Bools = np.concatenate(
             [is_sky, np.zeros(len(fences.images), np.bool_), [True]]
         )
+        self.has_glass = bool((fences.tints < 1).any())
 
-    def cast(self, origins: Floats, directions: Floats, limits: Floats) -> Ints:
-        """Return the first face that each ray hits within its limit, or -1."""
+    def cast(
+        self, origins: Floats, directions: Floats, limits: Floats, tints: Floats | None = None
+    ) -> Ints:
+        """Return the first face that each ray hits within its limit, or -1.
+
+        The (n, 3) `tints` are multiplied in place by those of the glass that each ray crosses.
+        """
         if not (len(origins) and len(self._polygons)):
             return np.full(len(origins), -1)
         faces = self._cast(origins, directions, limits)
@@ -118,6 +131,9 @@ class ShadowCasters:
             points = origins[rows] + directions[rows] * distances[:, np.newaxis]
             passes = self._are_holes(faces[rows] - self._walls, points)
             rows, left = rows[passes], (limits[rows] - distances - _PAST_FENCE)[passes]
+            if tints is not None:
+                is_behind = dot(self.planes.normals[faces[rows]], directions[rows]) > 0
+                tints[rows] *= self._fences.tints[faces[rows] - self._walls, is_behind * 1]
             starts = points[passes] + _PAST_FENCE * directions[rows]
             faces[rows] = self._cast(starts, directions[rows], left.clip(min=0))
         return faces
@@ -162,6 +178,16 @@ class ShadowCasters:
                 is_in_wall[hits] |= self.planes.normals[faces[hits]] @ direction > 0
         return is_in_wall
 
+    def open_fractions(self, points: Floats, directions: Floats) -> Floats:
+        """Return for each point the fraction of the `directions` in which it sees no face."""
+        origins, rays = (
+            points.repeat(len(directions), axis=0),
+            np.tile(directions, (len(points), 1)),
+        )
+        faces = self.cast(origins, rays, np.full(len(rays), FAR))
+        fractions: Floats = (faces < 0).reshape(-1, len(directions)).mean(axis=1)
+        return fractions
+
     def _distances(self, faces: Ints, origins: Floats, directions: Floats) -> Floats:
         normals = self.planes.normals.take(faces, axis=0)
         slopes = np.maximum(np.abs(dot(normals, directions)), 1e-9)
@@ -175,12 +201,7 @@ class ShadowCasters:
         corners = (
             polygons.starts[:-1, np.newaxis] + polygons.sizes[:, np.newaxis] * np.arange(4) // 4
         )
-        following = successors(polygons.starts)
-        edges = unit(polygons.corners[following] - polygons.corners)
-        turns = dot(
-            cross(edges, edges[following]), self.planes.normals.repeat(polygons.sizes, axis=0)
-        )
-        is_solid = np.minimum.reduceat(turns, polygons.starts[:-1]) > -1e-3
+        is_solid = are_convex(polygons, self.planes.normals)
         is_solid[self._walls :] = False
         quads: Floats = polygons.corners[corners] * is_solid[:, np.newaxis, np.newaxis]
         return quads

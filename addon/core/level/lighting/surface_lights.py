@@ -10,22 +10,18 @@ import numpy as np
 from ...arrays import Floats, cross, dot, group_sums, lengths, successors, unit
 from ...games.entities import GameEntity
 from ...games.lights import Falloff, Light, LightKind, LightRules
-from ...geometry.clipping import split
-from ...geometry.polygons import Planes, Polygons, merge_bounds, plane_axes
+from ...geometry.polygons import Polygons, merge_bounds, plane_axes
 from ...geometry.rotations import facing, transform
 from ...materials.surface_types import SurfaceType
 from ..nodes import PlacedFaces
+from .compiled_faces import compiled_faces, cut_on_grid
 from .lights import LevelLight, LightColours, world_of
 
-# The compilers subdivide a light-emitting face on a grid of size `_GRID`, but never cut off a strip
-# narrower than `_MIN_STRIP`.
-_GRID, _MIN_STRIP = 128.0, 8.0
+_GRID = 128.0  # The compilers subdivide a light-emitting face on a grid of this size.
 # If a light-emitting surface would be cut into more polygons than this, a wider grid is used, with
 # fewer and stronger lights.
 _MAX_FRAGMENTS = 4096
 _SURFACE_OFFSET, _BACKSPLASH_DISTANCE = 1.0, 23.0
-# qbsp cuts pieces `_FACE_STEP` long off a face that is longer than `_LONGEST_FACE`.
-_LONGEST_FACE, _FACE_STEP = 240.0, 224.0
 _SKY_GRID = 256.0  # A sky is far from most walls, so its lights may be as large as this.
 
 
@@ -46,7 +42,7 @@ def surface_lights(
     patterns = [e for e in entities if e.classname.startswith("light") and e.get("_surface")]
     for number in np.unique(faces.surface_types).tolist():
         surface = surface_types[number]
-        polygons = faces.polygons.take(np.flatnonzero(faces.surface_types == number))
+        polygons, _, uvs = faces.take(np.flatnonzero(faces.surface_types == number))
         grid = max(_GRID, math.sqrt(polygons.areas().sum() / _MAX_FRAGMENTS))
         name = surface.texture.name
         own = [each for each in patterns if each.get("_surface").lower() == name.lower()]
@@ -56,7 +52,11 @@ def surface_lights(
         kinds = Counter(
             (rules.read(e, world).light, e.number("_surface_offset") or 2) for e in copied
         )
-        fragments = _cut(_compiled_faces(polygons, grid), grid) if kinds else Polygons.join([])
+        pieces = polygons
+        if grid == _GRID and (kinds or (for_bake and rules.surfaces.nearest)):
+            assert uvs is not None
+            pieces = compiled_faces(polygons, uvs * surface.texture.size * [1, -1])
+        fragments = cut_on_grid(pieces, grid) if kinds else Polygons.join([])
         for (light, offset), count in kinds.items() if len(fragments) else ():
             gain = (1 if light.is_minlight else count) * (grid / _GRID) ** 2
             each = replace(light, strength=light.strength * gain)
@@ -69,7 +69,10 @@ def surface_lights(
             continue
         light = _glow(surface, grid, rules, colours)
         if not for_bake:
-            yield from _area_lights(_cut(polygons, grid), grid, light, name)
+            yield from _area_lights(cut_on_grid(polygons, grid), grid, light, name)
+            continue
+        if rules.surfaces.nearest and grid == _GRID:
+            yield from _point_like_lights(pieces, light, name)
             continue
         size = surface.texture.shader.light_subdivision if rules.surfaces.gate else math.inf
         grid = max(grid, min(size, _SKY_GRID)) if surface.sky else grid
@@ -77,7 +80,17 @@ def surface_lights(
         for area in np.unique(areas).tolist():
             gated = replace(light, gate=rules.surfaces.gate / (light.strength * area))
             own_faces = polygons.take(np.flatnonzero(areas == area))
-            yield from _area_lights(_cut(own_faces, grid), grid, gated, name)
+            yield from _area_lights(cut_on_grid(own_faces, grid), grid, gated, name)
+
+
+def _point_like_lights(pieces: Polygons, light: Light, name: str) -> Iterator[LevelLight]:
+    """Yield a light of no size at the middle of each piece. `light` is for one unit of area."""
+    pieces = pieces.take(np.flatnonzero(pieces.areas() >= 1))
+    normals = pieces.planes().normals
+    origins = pieces.centres() + normals * _SURFACE_OFFSET
+    for area, origin, normal in zip(pieces.areas().tolist(), origins, normals, strict=True):
+        own = replace(light, strength=light.strength * area)
+        yield LevelLight(name, own, transform(facing(normal), origin), is_surface=True)
 
 
 def emits(surface: SurfaceType, *, with_sky: bool = False) -> bool:
@@ -90,17 +103,18 @@ def _glow(surface: SurfaceType, grid: float, rules: LightRules, colours: LightCo
     percent, distance = shader.backsplash or (100 * shape.backsplash, _BACKSPLASH_DISTANCE)
     has_backsplash = percent > 0 and not surface.sky
     is_even = surface.sky and shape.sky_shines_evenly
+    is_two_sided = shape.two_sided and (surface.liquid or shader.two_sided or shader.is_volume)
     return Light(
         LightKind.AREA,
         (surface.light or surface.texture.light) * shape.gain / (2 if is_even else 1),
         colours.of(surface.texture, shape),
-        Falloff(power=2),
+        Falloff(power=2, nearest=max(shape.nearest, 1)),
         angle_scale=1.0 if is_even else shape.angle_scale,
         aim_scale=0.0 if is_even else shape.angle_scale,
         backsplash=(min(percent, 100) / 100, min(abs(distance), grid))
         if has_backsplash
         else (0, 0),
-        is_two_sided=shape.two_sided and (shader.two_sided or shader.is_volume) and not surface.sky,
+        is_two_sided=is_two_sided and not surface.sky,
     )
 
 
@@ -154,39 +168,12 @@ def _area_lights(fragments: Polygons, grid: float, light: Light, name: str) -> I
 
 
 def _centroids(polygons: Polygons) -> Floats:
-    """Return the centroid of each polygon's outline. Extra collinear corners do not affect it."""
-    following = polygons.corners[successors(polygons.starts)]
-    sides = lengths(following - polygons.corners)[:, np.newaxis]
-    totals = np.add.reduceat((following + polygons.corners) / 2 * sides, polygons.starts[:-1])
-    centroids: Floats = totals / np.add.reduceat(sides, polygons.starts[:-1])
+    """Return the centre of each polygon's area, which must not be 0."""
+    firsts = polygons.corners[polygons.starts[:-1]]
+    spokes = polygons.corners - firsts.repeat(polygons.sizes, axis=0)
+    following = spokes[successors(polygons.starts)]
+    vectors = polygons.area_vectors()
+    weights = dot(cross(spokes, following), vectors.repeat(polygons.sizes, axis=0))[:, np.newaxis]
+    totals = np.add.reduceat((spokes + following) * weights, polygons.starts[:-1])
+    centroids: Floats = firsts + totals / (6 * dot(vectors, vectors))[:, np.newaxis]
     return centroids
-
-
-def _compiled_faces(polygons: Polygons, grid: float) -> Polygons:
-    """Cut faces as qbsp does to fit their light maps. Each piece then gets lights of its own."""
-    done = []
-    while len(polygons) and grid == _GRID:
-        lows, highs = polygons.bounds()
-        is_long = highs - lows > _LONGEST_FACE
-        rows = np.flatnonzero(is_long.any(axis=1))
-        done.append(polygons.take(np.flatnonzero(~is_long.any(axis=1))))
-        axes = is_long[rows].argmax(axis=1)
-        planes = Planes(np.eye(3)[axes], lows[rows, axes] + _FACE_STEP)
-        polygons = Polygons.join(split(polygons.take(rows), planes, 1e-3))
-    return Polygons.join([*done, polygons])
-
-
-def _cut(polygons: Polygons, grid: float) -> Polygons:
-    """Subdivide polygons, by repeatedly splitting each at the grid line nearest its middle."""
-    done = []
-    while len(polygons):
-        lows, highs = polygons.bounds()
-        lines = grid * np.floor((lows + highs) / 2 / grid + 0.5)
-        can_cut = np.minimum(highs - lines, lines - lows) >= _MIN_STRIP
-        rows = np.flatnonzero(can_cut.any(axis=1))
-        done.append(polygons.take(np.flatnonzero(~can_cut.any(axis=1))))
-        axes = can_cut[rows].argmax(axis=1)
-        planes = Planes(np.eye(3)[axes], lines[rows, axes])
-        polygons = Polygons.join(split(polygons.take(rows), planes, 1e-3))
-    fragments = Polygons.join(done)
-    return fragments.take(np.flatnonzero(fragments.areas() > 1e-3)) if len(fragments) else fragments

@@ -211,7 +211,7 @@ class LitFaces:
         rows = np.flatnonzero(is_lit[whole.surface_types])
         self._ends = whole.polygons.starts[starts_of(counts)]
         self._corners = ranges(whole.polygons.starts[rows], whole.polygons.sizes[rows])
-        self.polygons, self.types = whole.take(rows)
+        self.polygons, self.types = whole.polygons.take(rows), whole.surface_types[rows]
         self.two_sided: Bools = np.array(
             [s.liquid and not is_opaque(s, table.game.lights) for s in surface_types], np.bool_
         )[self.types]

@@ -88,8 +88,8 @@ class LightTracer:
                 part = slice(first, first + _PAIRS_PER_BATCH)
                 own, rows = emitters.take(sources[part]), blocks[part]
                 values = self._fractions(own, rows)
-                lit = np.flatnonzero(values.any(axis=0))
-                colours = own.colour.T[lit, :, np.newaxis] * values.T[lit, np.newaxis]
+                lit = np.flatnonzero(values.any(axis=(0, 1)))
+                colours = own.colour.T[lit, :, np.newaxis] * values.transpose(2, 0, 1)[lit]
                 heads = np.flatnonzero(run_heads(rows[lit]))
                 rows = rows[lit[heads]]
                 sums[rows] = combine(sums[rows], combine.reduceat(colours, heads))
@@ -180,41 +180,45 @@ class LightTracer:
         return may_light
 
     def _fractions(self, emitters: Emitters, rows: Ints) -> Floats:
-        """Return the fraction of each emitter's light on the 16 samples of its block."""
+        """Return the (channels, 16, n) fraction of each emitter's light on its block's samples.
+
+        There are three channels in a level with glass, and otherwise one.
+        """
         points: Any = self._points.take(rows, axis=2)
         towards = emitters.origin[:, np.newaxis] - points * (1 - emitters.is_sun)
         distances = np.maximum(_lengths(towards), 1e-6)
         towards /= distances
         cosines = np.einsum("ckn,ckn->kn", towards, self._normals.take(rows, axis=2))
         cosines = np.where(self._two_sided[rows], np.abs(cosines), cosines)
-        cosines[:, self._is_in_air[rows]] = 1
+        # ericw-tools' surface lights, which have no disc, light a liquid at any angle.
+        cosines[:, self._is_in_air[rows] | (self._two_sided[rows] & (emitters.disc == 0))] = 1
         aims = np.einsum("ckn,cn->kn", towards, -emitters.direction)
         fractions = emitters.fractions(distances, cosines, aims) * self._is_used.take(rows, axis=1)
 
-        def are_lit(is_chosen: Bools) -> Bools:
+        def passed_to(is_chosen: Bools) -> Any:
+            """Return the fraction of the light that gets past the faces to each chosen sample."""
             # The rays of one block go together, since they visit the same part of the level.
             pairs, places = np.nonzero(is_chosen.T)
             cells = places * len(rows) + pairs
             starts, directions = (e.reshape(3, -1).take(cells, axis=1).T for e in (points, towards))
             limits = np.maximum(distances.take(cells) - SHORT_OF_LIGHT, 0)
-            hits = self._casters.cast(starts, directions, limits)
-            is_lit = np.zeros(is_chosen.shape, np.bool_)
-            is_lit.put(
-                cells, np.where(emitters.is_sun[pairs], self._casters.is_open[hits], hits < 0)
-            )
-            return is_lit
+            tints = np.ones((len(cells), 3)) if self._casters.has_glass else None
+            hits = self._casters.cast(starts, directions, limits, tints)
+            is_lit = np.where(emitters.is_sun[pairs], self._casters.is_open[hits], hits < 0)
+            passed = np.zeros((1 if tints is None else 3, is_chosen.size), np.float32)
+            passed[:, cells[is_lit]] = 1 if tints is None else tints[is_lit].T
+            return passed.reshape(-1, *is_chosen.shape)
 
         levels = fractions.max(axis=0) * np.abs(emitters.colour).max(axis=0) / self._unit
         is_wanted = (fractions > 0) & (emitters.shadows > 0)
         ranks = is_wanted.cumsum(axis=0, dtype=np.int8)
         is_tested = is_wanted & (ranks <= _FIRST_RAYS[np.searchsorted(_LEVELS, levels)])
-        is_lit = are_lit(is_tested)
-        is_mixed = is_lit.any(axis=0) & (is_tested & ~is_lit).any(axis=0)
-        is_dark = np.where(
-            is_mixed, ~(is_lit | are_lit(is_wanted & ~is_tested & is_mixed)), ~is_lit.any(axis=0)
-        )
-        fractions *= ~(is_dark & is_wanted)
-        return fractions
+        passed = passed_to(is_tested)
+        most = passed.max(axis=1, keepdims=True)
+        is_mixed = (is_tested & (passed < most)).any(axis=(0, 1))
+        passed = np.where(is_mixed, passed + passed_to(is_wanted & ~is_tested & is_mixed), most)
+        shaded: Floats = fractions * np.maximum(passed, emitters.shadows == 0)
+        return shaded
 
 
 def _lengths(vectors: Floats) -> Floats:
