@@ -255,7 +255,13 @@ class _ShaderBuilder:
         if spec.stages and emitted != BLACK:
             emitted = colours.plus(emitted, colours.times(lit, (spec.self_lit,) * 3))
         self._set("Emission Color", lit if emitted == BLACK else emitted)
+        # Exporters that follow no links read the socket's own value.
         self._set("Emission Strength", seen)
+        if spec.self_lit and not spec.game_picture:
+            # The games draw a liquid or a lamp bright, but its glow lights no wall.
+            is_bounce = self._graph.add("LightPath").outputs["Is Diffuse Ray"]
+            is_seen = self._graph.math("SUBTRACT", 1.0, is_bounce)
+            self._set("Emission Strength", self._graph.math("MULTIPLY", is_seen, seen))
 
     def _sky(self) -> Socket:
         """Build a sky that camera and glossy rays see at infinity, and that blocks no light."""

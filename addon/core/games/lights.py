@@ -160,6 +160,7 @@ class Light:
     dirt: Dirt = Dirt()  # noqa: RUF009
     # The compiler ignores the light wherever less than this fraction of its strength arrives.
     gate: float = 0.0
+    openness: float = 1.0  # A dome's lamp matches the game where this fraction of it is in sight.
 
 
 class PlacedLight(NamedTuple):

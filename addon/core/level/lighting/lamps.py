@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Colour, group_sums, lengths, run_heads
+from ...arrays import Colour
 from ...formats.images.image import GAMMA
 from ...games.lights import (
     BRIGHTEST,
@@ -28,11 +28,8 @@ from ...identity import Part, Role
 from ..entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from ..nodes import Lamp, LampFalloff, Node
 from .lights import DOME_ON_FLOOR, LevelLight, Lighting
+from .surface_lamps import MAX_SURFACE_LAMPS, surface_lamps
 
-# Surfaces get no more lamps than this, because EEVEE limits shadows.
-MAX_SURFACE_LAMPS = 400
-# The widths of the cubes, tried in turn, in each of which a texture's lights merge into one lamp.
-_MERGE_CELLS = (96.0, 128.0, 192.0, 256.0, 384.0, 512.0)
 # Two brightnesses on the light map's scale of 0 to 255. A lamp is calibrated to match the game
 # where its light is `_TYPICAL`. Its range is based on the distance at which it fades to `_DIM`.
 _TYPICAL, _DIM = 48.0, 6.0
@@ -62,9 +59,8 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
     lamps, nodes = Lamps(lighting, strength), []
     lights = [each for each in lighting.lights if not each.is_surface]
     surfaces = [each for each in lighting.lights if each.is_surface]
-    lights += sorted(_thinned(surfaces), key=lambda each: -lamps.intensity(each.light))[
-        :MAX_SURFACE_LAMPS
-    ]
+    surfaces = surface_lamps(surfaces, lamps.gamma, lamps.peak)
+    lights += sorted(surfaces, key=lambda each: -lamps.intensity(each.light))[:MAX_SURFACE_LAMPS]
     alike: dict[tuple[str, Light], int] = {}
     ambient = list(_ambient_suns(lighting))
     for each in [*lights, *ambient, *lighting.omitted]:
@@ -80,44 +76,6 @@ def lamp_nodes(lighting: Lighting, strength: float, *, are_baked: bool = False) 
             lamp = replace(lamp, bounces=False)
         nodes.append(Node(name, each.entity, role, each.matrix, lamp, group, data_id=data_id))
     return nodes
-
-
-def _thinned(lights: list[LevelLight]) -> list[LevelLight]:
-    """Merge neighbouring surface lights until there are few enough, or they are too far apart."""
-    if len(lights) <= MAX_SURFACE_LAMPS:
-        return lights
-    matrices, kinds = np.array([each.matrix for each in lights]), dict[object, int]()
-    labels = [
-        kinds.setdefault((e.name, e.light.colour, e.light.falloff), len(kinds)) for e in lights
-    ]
-    origins, facings = matrices[:, :3, 3], matrices[:, :3, 0].round()
-    for cell in _MERGE_CELLS:
-        keys = np.column_stack([labels, origins // cell, facings])
-        groups = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        if groups.max() < MAX_SURFACE_LAMPS:
-            break
-    counts = np.bincount(groups)
-    gaps = lengths(origins - (group_sums(groups, origins) / counts[:, np.newaxis])[groups])
-    spreads = np.sqrt(np.bincount(groups, gaps**2) / counts).round(-1).tolist()
-    strengths = np.bincount(groups, [each.light.strength for each in lights]).tolist()
-    # The lamp takes the place of the light nearest the middle, which itself may be in a wall.
-    order = np.lexsort((gaps, groups))
-    merged = []
-    for index, strength, spread in zip(
-        order[run_heads(groups[order])].tolist(), strengths, spreads, strict=True
-    ):
-        light = lights[index].light
-        if light.kind is LightKind.AREA:
-            light = replace(light, strength=strength)
-        elif not light.is_minlight:
-            # The same light is spread over a wider circle.
-            falloff = replace(light.falloff, range=light.falloff.range + spread)
-            dilution = (
-                (light.falloff.range / falloff.range) ** 2 if math.isfinite(falloff.range) else 1
-            )
-            light = replace(light, strength=strength * dilution, falloff=falloff)
-        merged.append(lights[index]._replace(light=light))
-    return merged
 
 
 def _ambient_suns(lighting: Lighting) -> Iterator[LevelLight]:
@@ -137,11 +95,11 @@ def _ambient_suns(lighting: Lighting) -> Iterator[LevelLight]:
 class Lamps:
     def __init__(self, lighting: Lighting, strength: float) -> None:
         self._tone, rules = lighting.world.tone, lighting.rules
-        self._gamma = GAMMA * self._tone.gamma
+        self.gamma = GAMMA * self._tone.gamma
         self._gain = strength * rules.exposure * (BRIGHTEST / rules.full) ** GAMMA
         # Convert three brightnesses from the light map's scale to the units of the lights'
         # strengths, by undoing the compiler's gamma and scale.
-        self._typical, self._dim, self._peak = (
+        self._typical, self._dim, self.peak = (
             BRIGHTEST * (value / BRIGHTEST) ** (1 / self._tone.gamma) / (self._tone.scale or 1)
             for value in (_TYPICAL, _DIM, min(self._tone.peak, OVERBRIGHT * rules.full))
         )
@@ -160,20 +118,20 @@ class Lamps:
 
     def _brightness(self, value: float) -> float:
         """Return the linear brightness of a white wall under this much of the game's light."""
-        fraction = min(abs(value), self._peak) * self._tone.scale / BRIGHTEST
-        return math.copysign(self._gain * fraction**self._gamma, value)
+        fraction = min(abs(value), self.peak) * self._tone.scale / BRIGHTEST
+        return math.copysign(self._gain * fraction**self.gamma, value)
 
     def _lamp(self, light: Light) -> Lamp:
         # Normalise the colour, and move its brightness into the strength.
         strength, hue = light.strength * max(light.colour), ratios(light.colour)
-        colour: Colour = hue[0] ** self._gamma, hue[1] ** self._gamma, hue[2] ** self._gamma
+        colour: Colour = hue[0] ** self.gamma, hue[1] ** self.gamma, hue[2] ** self.gamma
         lamp = Lamp(light.kind, colour, 0.0, shadows=light.shadows, flicker=self._flicker(light))
         if light.kind is LightKind.SUN:
             angle = light.cone or _SUN_WIDTH
             return replace(lamp, intensity=self._brightness(strength), angle=angle)
         if light.kind is LightKind.DOME:
             on_floor = strength * (1 - light.angle_scale * (1 - DOME_ON_FLOOR))
-            intensity = self._brightness(on_floor)
+            intensity = self._brightness(on_floor * light.openness) / light.openness
             return replace(lamp, kind=LightKind.SUN, intensity=intensity, angle=_DOME_WIDTH)
         size = abs(strength) or 1.0
         max_range = min(light.falloff.distance_to(self._dim / size), _MAX_DISTANCE)
@@ -203,7 +161,7 @@ class Lamps:
             intensity=self._brightness(value) * distance**2,
             range=min(max(max_range, distance), _MAX_DISTANCE),
             size=(min(distance / 8, _MAX_RADIUS),) * 2,
-            falloff=self._falloff(falloff, distance, self._peak / max(abs(value), 1e-6)),
+            falloff=self._falloff(falloff, distance, self.peak / max(abs(value), 1e-6)),
         )
         if light.kind is LightKind.POINT:
             return lamp
@@ -229,8 +187,8 @@ class Lamps:
         elif math.isfinite(falloff.range):
             slope = -1 / (cut * (falloff.range - distance))
             intercept = -slope * falloff.range
-        limit = min(min(max(peak, 1), 100) ** self._gamma, 1e6)
-        return LampFalloff(slope, intercept, power * self._gamma, limit, distance)
+        limit = min(min(max(peak, 1), 100) ** self.gamma, 1e6)
+        return LampFalloff(slope, intercept, power * self.gamma, limit, distance)
 
     def _flicker(self, light: Light) -> tuple[float, ...]:
         """Convert a light style, such as "mmamam", to a cycle of brightness factors.

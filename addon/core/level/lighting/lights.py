@@ -1,7 +1,7 @@
 """Gathers all the lights of a level, with the units and falloffs that its compiler uses."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -94,6 +94,14 @@ class LevelLight(NamedTuple):
     is_surface: bool = False
 
 
+class Skies(NamedTuple):
+    areas: Mapping[SurfaceType, float]
+    openness: float = 1.0  # The fraction of a typical wall's view that is sky.
+
+
+NO_SKIES = Skies({})
+
+
 @dataclass(frozen=True, slots=True)
 class Lighting:
     rules: LightRules
@@ -111,7 +119,7 @@ class Lighting:
 def find_lighting(
     entities: Sequence[GameEntity],
     rules: LightRules,
-    skies: Sequence[SurfaceType] = (),
+    skies: Skies = NO_SKIES,
     colours: LightColours | None = None,
     surface_lights: Sequence[LevelLight] = (),
     omitted: Sequence[GameEntity] = (),
@@ -187,19 +195,19 @@ def entity_domes(
 
 
 def _sky_lights(
-    skies: Sequence[SurfaceType], rules: LightRules, colours: LightColours, world: WorldLight
+    skies: Skies, rules: LightRules, colours: LightColours, world: WorldLight
 ) -> Iterator[tuple[str, PlacedLight]]:
     """Make the suns and the sky light ("domes") that sky textures emit.
 
-    If several sky textures are surface lights, only the strongest of them is used as one.
+    Skies that are surface lights make one dome, of their mean strength.
     """
-    if not skies:
-        return
-    sky = max(skies, key=lambda each: each.light or each.texture.light)
-    if strength := (sky.light or sky.texture.light) * rules.surfaces.sky_gain:
-        dome = _dome(strength, colours.of(sky.texture, rules.surfaces))
+    powers = {each: (each.light or each.texture.light) * area for each, area in skies.areas.items()}
+    if power := sum(powers.values()) * rules.surfaces.sky_gain:
+        area, sky = sum(skies.areas.values()), max(powers, key=powers.__getitem__)
+        dome = _dome(round(power / area, 1), colours.of(sky.texture, rules.surfaces))
+        dome = replace(dome, openness=skies.openness)
         yield from (("Sky", PlacedLight(dome, DOWN)), ("Lower Sky", PlacedLight(dome, UP)))
-    for texture in dict.fromkeys(each.texture for each in skies if world.has_shader_suns):
+    for texture in dict.fromkeys(each.texture for each in skies.areas if world.has_shader_suns):
         if strength := texture.shader.sky_light:
             dome = Light(LightKind.DOME, strength, colours.of(texture, rules.surfaces))
             yield "Sky", PlacedLight(dome, DOWN)

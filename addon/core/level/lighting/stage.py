@@ -17,7 +17,7 @@ from ..loaded_source import LoadedSource
 from ..nodes import Node, PlacedFaces, placed_faces
 from .hemispheres import typical_floodlight
 from .light_map import bake
-from .lights import LightColours, Lighting, find_lighting, with_options
+from .lights import LightColours, Lighting, Skies, find_lighting, with_options
 from .scenery import Scenery, static_meshes
 from .shadows import CasterMaker, ShadowCasters, casting_entities, drawn_opaque_types
 from .surface_lights import emits, surface_lights
@@ -38,12 +38,13 @@ def compilers_lighting(
     surface_types: Sequence[SurfaceType],
     decode: Decoder,
     *,
+    level_area: float = 0.0,
     for_bake: bool = False,
 ) -> Lighting:
     """Find a level's lights. `faces` must include all those that glow or are sky.
 
     In a bake, a glowing surface's light ends where the compiler's does, which a lamp's cannot, and
-    a sky is such a surface rather than a dome.
+    a sky is such a surface rather than a dome. A dome needs `level_area`, that of all drawn faces.
     """
     rules, colours = table.game.lights, LightColours(decode)
     glows = np.array([emits(e, with_sky=for_bake) for e in surface_types], np.bool_)
@@ -53,7 +54,12 @@ def compilers_lighting(
     face_lights = list(
         surface_lights(glowing, surface_types, table.in_game, rules, colours, for_bake=for_bake)
     )
-    skies = [e for e in map(surface_types.__getitem__, np.unique(faces.surface_types)) if e.sky]
+    areas = np.bincount(faces.surface_types, faces.polygons.areas()) if len(faces.polygons) else ()
+    sky_areas = {e: float(a) for e, a in zip(surface_types, areas, strict=False) if e.sky and a}
+    # In a closed space, the mean wall sees each surface in proportion to its area. The walls that
+    # the sky lights at all see more of it than that.
+    openness = min(sum(sky_areas.values()) / (level_area or 1), 1) ** 0.5
+    skies = Skies(sky_areas, float(f"{openness:.1g}"))
     if for_bake:
         rules = replace(rules, surfaces=rules.surfaces._replace(sky_gain=0.0))
     return find_lighting(table.in_game, rules, skies, colours, face_lights, table.omitted)
@@ -76,7 +82,10 @@ def level_lighting(
     """Find the lights that become lamps."""
     table, faces, rules = loaded.table, loaded.faces, loaded.table.game.lights
     sources = _light_sources(loaded, surface_types)
-    found = compilers_lighting(table, sources, nodes, surface_types, tools.decode)
+    area = 0.0
+    if any(each.sky and emits(each, with_sky=True) for each in surface_types):
+        area = float(faces.placed(~loaded.is_tool).polygons.areas().sum())
+    found = compilers_lighting(table, sources, nodes, surface_types, tools.decode, level_area=area)
     if not (flood := found.world.floodlight):
         return found
     openness = 1.0

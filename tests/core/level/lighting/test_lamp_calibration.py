@@ -12,7 +12,13 @@ from brushwork.core.geometry.polygons import Polygons
 from brushwork.core.geometry.rotations import transform
 from brushwork.core.level.entities.outliner import BAKED_LIGHTS, LIGHTS_OFF
 from brushwork.core.level.lighting.lamps import Lamps, lamp_nodes
-from brushwork.core.level.lighting.lights import LevelLight, LightColours, Lighting, find_lighting
+from brushwork.core.level.lighting.lights import (
+    LevelLight,
+    LightColours,
+    Lighting,
+    Skies,
+    find_lighting,
+)
 from brushwork.core.level.lighting.surface_lights import emits, surface_lights
 from brushwork.core.level.nodes import PlacedFaces
 from brushwork.core.materials.surface_types import SurfaceType
@@ -148,14 +154,14 @@ def test_a_lamp_is_grouped_by_whether_it_shines(is_on, is_baked, group):
     assert (node.group, node.content.bounces) == (group, is_on)
 
 
-def test_the_strongest_sky_makes_two_domes_and_a_skylight_a_third():
+def test_the_skies_mean_light_makes_two_domes_and_a_skylight_a_third():
     skies = [
         SurfaceType(Texture("a", light=10, shader=Shader(sky_light=7)), sky=True),
         SurfaceType(Texture("b", light=1), sky=True, light=32),
     ]
-    lights = find_lighting([], RULES, skies).lights
+    lights = find_lighting([], RULES, Skies(dict(zip(skies, (800.0, 300.0), strict=True)))).lights
     assert [each.name for each in lights] == ["Sky", "Lower Sky", "Sky 2"]
-    assert [each.light.strength for each in lights] == pytest.approx([100, 100, 7])
+    assert [each.light.strength for each in lights] == pytest.approx([50, 50, 7])
     assert [each.matrix[2, 0] for each in lights] == pytest.approx([-1, 1, -1])
 
 

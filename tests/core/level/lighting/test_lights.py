@@ -10,7 +10,7 @@ from brushwork.core.games.lights import LightKind
 from brushwork.core.level.entities.camera import camera_node
 from brushwork.core.level.entities.texture_keys import texture_settings
 from brushwork.core.level.lighting.lamps import lamp_nodes
-from brushwork.core.level.lighting.lights import find_lighting
+from brushwork.core.level.lighting.lights import Skies, find_lighting
 from brushwork.core.materials.surface_types import SurfaceType
 from brushwork.core.materials.textures import Texture
 from support.games import ALL_GAMES, DOOM3, GENERIC, HALF_LIFE, QUAKE, QUAKE2, QUAKE3
@@ -26,7 +26,9 @@ AIM = entity("info_null", targetname="aim")
 
 
 def lighting(game, *entities, surfaces=()):
-    return find_lighting(game_entities(entities, game.entities), game.lights, surfaces)
+    return find_lighting(
+        game_entities(entities, game.entities), game.lights, Skies(dict.fromkeys(surfaces, 1.0))
+    )
 
 
 def described(game, classname="light", **keys):
