@@ -162,7 +162,7 @@ class TextureSearch:
             sky_box=self._sky_box([shader.sky_box]) if shader.sky_box else (),
             light=shader.light,
             light_colour=shader.light_colour,
-            light_image=first([shader.light_image]) if shader.light or shader.sky_light else None,
+            light_image=first(shader.lit_by) if shader.light or shader.sky_light else None,
         )
         complete = (
             with_pbr_set(texture, "/".join(path_parts(source)), self.images) if image else texture

@@ -215,9 +215,9 @@ class Shader:
     two_sided: bool = False
     shade_angle: float = 0.0  # The largest angle between faces that is shaded smooth, in degrees.
     light: float = 0.0  # `q3map_surfaceLight`: how much light the surface emits.
-    # The emitted light's colour. If None, it comes from `light_image` or else the main image.
+    # The emitted light's colour. If None, it comes from the first of `lit_by` that exists.
     light_colour: Colour | None = None
-    light_image: str = ""
+    lit_by: tuple[str, ...] = ()
     light_subdivision: float = 999.0  # q3map2 cuts a glowing face into pieces of at most this size.
     backsplash: tuple[float, ...] = ()  # `q3map_backsplash`: a percentage and a distance.
     sky_light: float = 0.0

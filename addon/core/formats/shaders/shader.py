@@ -1,6 +1,7 @@
 """Parses Quake 3's .shader scripts, as the game and q3map2 read them."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, takewhile
@@ -69,6 +70,7 @@ _DIRECTIVE_PARMS = frozenset(
 _MAX_BASES = 8
 _MIN_TILE_SIZE = 1e-6
 _CLOUD_HEIGHT = 512.0
+_TWO_EXTENSIONS = re.compile(r"(\.[^./]*){1,2}$")
 _TERRAIN_SHADE_ANGLE = 179.0
 
 
@@ -157,11 +159,15 @@ def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
     editor, light_image = (
         image_path(compiled.after(key)) for key in ("qer_editorimage", "q3map_lightimage")
     )
-    images = (stage.image for stage in shader.stages)
-    sized_by = (editor, path, image_path(top_level.after(*_IMPLICIT)), light_image, *images)
+    images, implicit = [e.image for e in shader.stages], image_path(top_level.after(*_IMPLICIT))
+    sized_by = (editor, path, implicit, light_image, *images)
+    if not (editor or implicit or light_image):
+        light_image = next(filter(None, images), "")
+    # q3map2 strips two extensions, so it takes "lamp.blend.tga" for the image "lamp".
+    lit_by = (_TWO_EXTENSIONS.sub("", light_image), *sized_by)
     if name := image_path(compiled.after("q3map_remapshader")):
         shader = _as_drawn(name, lookup(name))
-    return _as_compiled(replace(shader, sized_by=sized_by), compiled)
+    return _as_compiled(replace(shader, sized_by=sized_by, lit_by=lit_by), compiled)
 
 
 def _with_bases(top_level: Block, lookup: Lookup) -> Block:
@@ -228,7 +234,6 @@ def _as_compiled(shader: Shader, words: Block) -> Shader:
         shade_angle=min(angle[0], 180) if angle else _TERRAIN_SHADE_ANGLE * is_terrain,
         light=max([0.0, *leading_numbers(words.after("q3map_surfacelight"), 1)]),
         light_colour=(colour[0], colour[1], colour[2]) if colour else None,
-        light_image=image_path(words.after("q3map_lightimage")),
         light_subdivision=max(pieces[0], 1.0) if pieces else shader.light_subdivision,
         backsplash=tuple(leading_numbers(words.after("q3map_backsplash"), 2)),
         sky_light=max([0.0, *leading_numbers(words.after("q3map_skylight"), 1)]),

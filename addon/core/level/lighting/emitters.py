@@ -17,7 +17,7 @@ from .shadows import FAR
 _PENUMBRA_SUNS = 12
 # A light-emitting surface is made of many area lights. Beyond `_MERGE_DISTANCE`, those in the same
 # grid cell of size `_CELL` are traced as a single light.
-_MERGE_DISTANCE, _CELL = 768.0, 512.0
+_MERGE_DISTANCE, _CELL = 768.0, 256.0
 _THROUGH_SURFACE = 2.0  # An area light is one unit before its surface.
 _IN_PLANE = 0.01  # An area light reaches points that are behind its plane by this cosine.
 _BACKSPLASH = Falloff(power=2, nearest=16.0)
@@ -154,6 +154,9 @@ def _merged_far_away(lights: Sequence[LevelLight]) -> Iterator[_Emitter]:
         else:
             yield from _split(each)
     for area_lights in cells.values():
+        if len(area_lights) == 1:
+            yield from _split(area_lights[0])
+            continue
         origins = np.array([each.matrix[:3, 3] for each in area_lights])
         # Put the merged light at the area light nearest the centre, since the centre itself may be
         # inside a wall.
