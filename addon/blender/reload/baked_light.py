@@ -3,16 +3,15 @@
 Every bake lays out the whole atlas again, so the light map UVs must be updated too.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
-from ...core.arrays import Colour, Floats, owners_of
+from ...core.arrays import Colour, Floats, Ints
 from ...core.digests import digest
 from ...core.formats.images.image import GAMMA
 from ...core.formats.images.png import png_of_colours
@@ -20,6 +19,7 @@ from ...core.geometry.polygons import Polygons
 from ...core.geometry.rotations import transformed
 from ...core.level.level import Level
 from ...core.level.light_styles import StyleLayer
+from ...core.level.lighting.projection import Projection
 from ...core.level.nodes import Mesh, Node, PlacedFaces, placed_faces
 from ...core.reload.baseline import Baseline
 from ...core.reload.manifest import ObjectRecord
@@ -66,13 +66,12 @@ class LoadedLight:
                 for _, target in objects:
                     target.pop(LIGHT_MAP, None)
             return
-        image, is_new = _replace_images(level, token, report)
         uvs = {}
-        for spec, target, mesh in _lit_meshes(objects, image):
+        for spec, target, own in _lit_meshes(objects):
             assert isinstance(spec.geometry, MeshData)
             if read_arrays(mesh_of(target)).has_topology_of(spec.geometry.arrays):
-                uvs[target] = mesh.light_map_uvs
-        _set_all_uvs(level, image, objects, uvs, partial(_lit_faces, level.nodes), is_new=is_new)
+                uvs[target] = own
+        _replace_light(level, token, objects, uvs, level.nodes, report)
 
 
 class SceneLight(LoadedLight):
@@ -95,14 +94,9 @@ class SceneLight(LoadedLight):
                 record.state = record.state._replace(shape=new.shape)
 
     def apply(self, level: Level, token: str, objects: Pairs, report: ReloadReport) -> None:
-        image, is_new = _replace_images(level, token, report)
-        _lit_meshes(objects, image)
-        for target in self._uvs:
-            target[LIGHT_MAP] = image
         for target, tint in self._tints.items():  # These are the user's copies of models.
             target.color = (*tint, 1.0)
-        faces = partial(_lit_faces, self._nodes)
-        _set_all_uvs(level, image, objects, self._uvs, faces, is_new=is_new)
+        _replace_light(level, token, objects, self._uvs, self._nodes, report)
 
 
 class KeptLight(LoadedLight):
@@ -125,17 +119,23 @@ class KeptLight(LoadedLight):
 
     def apply(self, level: Level, token: str, objects: Pairs, report: ReloadReport) -> None:
         _update_fogs(level, token)
-        _lit_meshes(objects, self._image)
-        uvs, before = {}, list(self._before.values())
-        for target in _lit_by(self._image):
+        if not self._image:
+            return
+        targets, uvs = _give_image([e for _, e, _ in _lit_meshes(objects)], self._image), {}
+        for target in targets:
             old, own = self._before.get(target, (None, None))
-            if old and np.array_equal(old.starts, _polygons_of(target, self._scale).starts):
+            if (
+                old
+                and own is not None
+                and np.array_equal(old.starts, _polygons_of(target, self._scale).starts)
+            ):
                 uvs[target] = own
-        faces = (
-            Polygons.join([each[0] for each in before]),
-            np.vstack([np.empty((0, 2)), *(each[1] for each in before)]),
-        )
-        _set_all_uvs(level, self._image, objects, uvs, lambda: faces, is_new=True)
+        if self._before and (others := _without_uvs(targets, uvs)):
+            faces, known = zip(*self._before.values(), strict=True)
+            width, height = self._image.size
+            projection = _projection(Polygons.join(faces), np.vstack(known), (width, height))
+            uvs |= {e: projection.uvs(_polygons_of(e, self._scale))[0] for e in others}
+        _set_all_uvs(objects, uvs)
 
 
 def with_kept_styles(level: Level, token: str) -> Level:
@@ -158,7 +158,7 @@ def make_first_styles(level: Level, token: str) -> None:
 def _replace_styles(level: Level, token: str, report: ReloadReport) -> None:
     if layers := level.light_map and level.light_map.layers:
         images = [
-            _replace_image(level, token, f"{STYLES} {number}", layer.pixels, report)[0]
+            _replace_image(level, token, f"{STYLES} {number}", layer.pixels, report)
             for number, layer in enumerate(layers, 1)
         ]
         build_styles(styles_group(token), f"{level.path.stem} {STYLES}", layers, images)
@@ -174,8 +174,37 @@ def _set_tint(spec: ObjectSpec, colour: Sequence[float]) -> None:
     spec.record.state = state._replace(settings={**state.settings, "color": colour})
 
 
-def _replace_images(level: Level, token: str, report: ReloadReport) -> tuple[bpy.types.Image, bool]:
-    """Return the light map's main image, and whether it is new."""
+def _replace_light(
+    level: Level,
+    token: str,
+    objects: Pairs,
+    known: Mapping[Object, Floats],
+    nodes: Sequence[Node],
+    report: ReloadReport,
+) -> None:
+    """Set the images and the `known` UVs. Other lit meshes take the light of the `nodes`' faces."""
+    assert level.light_map
+    light_map, old = level.light_map, find_image(token, VALUES)
+    uvs = {each: own for each, own in known.items() if len(own) == len(mesh_of(each).loops)}
+    targets = [*_lit_by(old), *(each for _, each, _ in _lit_meshes(objects)), *known]
+    others, is_new = _without_uvs(targets, uvs), _as_made(old)[0] != _content(light_map.values)
+    others = [each for each in others if is_new or LIGHTMAP not in mesh_of(each).uv_layers]
+    if others and len((lit := _lit_faces(nodes))[0]):
+        height, width = light_map.values.shape[:2]
+        parts = [_polygons_of(each, level.options.scale) for each in others]
+        found, light_map = _projection(*lit, (width, height)).extended(
+            Polygons.join(parts), light_map
+        )
+        shrinking = np.divide((width, height), light_map.values.shape[1::-1])
+        uvs = {each: own * shrinking for each, own in uvs.items()}
+        ends = np.cumsum([len(each.corners) for each in parts])
+        uvs |= zip(others, np.split(found, ends[:-1]), strict=True)
+    _give_image(targets, _replace_images(replace(level, light_map=light_map), token, report))
+    _set_all_uvs(objects, uvs)
+
+
+def _replace_images(level: Level, token: str, report: ReloadReport) -> bpy.types.Image:
+    """Return the light map's main image."""
     assert level.light_map
     shown = (np.arange(256) / level.game.lights.full) ** GAMMA
     red, green, blue = (shown.take(each) for each in level.light_map.values.transpose(2, 0, 1))
@@ -186,44 +215,50 @@ def _replace_images(level: Level, token: str, report: ReloadReport) -> tuple[bpy
     return _replace_image(level, token, VALUES, level.light_map.values, report)
 
 
-def _lit_meshes(
-    objects: Pairs, image: bpy.types.Image | None
-) -> list[tuple[ObjectSpec, Object, Mesh]]:
-    """Give the light map to each object whose level's mesh is lit, and list those."""
-    lit = []
-    for spec, target in objects:
-        mesh = spec.node.content
-        if isinstance(mesh, Mesh) and mesh.light_map_uvs is not None and target.type == "MESH":
-            if target.get(LIGHT_MAP) != image:
-                target[LIGHT_MAP] = image
-            lit.append((spec, target, mesh))
-    return lit
+def _lit_meshes(objects: Pairs) -> list[tuple[ObjectSpec, Object, Floats]]:
+    """List the objects whose level's mesh is lit, with that mesh's light map UVs."""
+    return [
+        (spec, target, mesh.light_map_uvs)
+        for spec, target in objects
+        if isinstance(mesh := spec.node.content, Mesh)
+        and mesh.light_map_uvs is not None
+        and target.type == "MESH"
+    ]
 
 
 def _lit_by(image: bpy.types.Image | None) -> list[Object]:
     return [e for e in bpy.data.objects if image and e.get(LIGHT_MAP) == image and e.type == "MESH"]
 
 
-def _set_all_uvs(
-    level: Level,
-    image: bpy.types.Image | None,
-    objects: Pairs,
-    uvs: Mapping[Object, Floats | None],
-    lit_faces: Callable[[], tuple[Polygons, Floats]],
-    *,
-    is_new: bool,
-) -> None:
-    """Set the known `uvs`. Other meshes that use the image get those of the nearest lit faces."""
-    specs, done = {target: spec for spec, target in objects}, set()
+def _give_image(targets: Sequence[Object], image: bpy.types.Image) -> list[Object]:
+    """Make objects use a light map, and list all that now do."""
+    for target in targets:
+        if target.get(LIGHT_MAP) != image:
+            target[LIGHT_MAP] = image
+    return _lit_by(image)
+
+
+def _without_uvs(targets: Sequence[Object], uvs: Mapping[Object, Floats]) -> list[Object]:
+    """List one object for each mesh that has faces, and gets none of the `uvs`."""
+    done = {each.data for each in uvs}
+    firsts = {each.data: each for each in reversed(targets) if each.data not in done}
+    return sorted((e for e in firsts.values() if mesh_of(e).polygons), key=lambda e: e.name)
+
+
+def _set_all_uvs(objects: Pairs, uvs: Mapping[Object, Floats]) -> None:
+    specs = {target: spec for spec, target in objects}
     for target, own in uvs.items():
-        if own is not None and len(own) == len(mesh_of(target).loops):
-            _set_light_map_uvs(target, own, specs.get(target))
-            done.add(target.data)
-    others = [each for each in _lit_by(image) if each.data not in done]
-    if others := [e for e in others if is_new or LIGHTMAP not in mesh_of(e).uv_layers]:
-        projector = _Projector(*lit_faces(), level.options.scale)
-        for target in others:
-            _set_light_map_uvs(target, projector.uvs(target), specs.get(target))
+        _set_light_map_uvs(target, own, specs.get(target))
+
+
+def _projection(lit: Polygons, uvs: Floats, size: tuple[int, int]) -> Projection:
+    tree = tree_of(lit)
+
+    def nearest(points: Floats) -> tuple[Ints, Floats]:
+        hits = list(map(tree.find_nearest, points.tolist()))
+        return np.array([e[2] or 0 for e in hits]), np.array([(e[0] or (0, 0, 0))[:] for e in hits])
+
+    return Projection(lit, uvs, size, nearest)
 
 
 def _lit_faces(nodes: Sequence[Node]) -> tuple[Polygons, Floats]:
@@ -249,20 +284,30 @@ def discard_light_maps() -> None:
         remove_batch([e for e in blocks if e.get(LIGHT_MAP_OF) and not e.users])
 
 
+def _content(pixels: NDArray[np.uint8]) -> str:
+    return digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
+
+
+def _as_made(image: bpy.types.Image | None) -> list[str]:
+    """Return the hashes that an image's pixels and its file had when it was made."""
+    return str(image.get(AS_MADE, b" ").decode() if image else " ").split(" ")
+
+
 def _replace_image(
     level: Level, token: str, role: str, pixels: NDArray[np.uint8], report: ReloadReport
-) -> tuple[bpy.types.Image, bool]:
-    """Return an image of `pixels`, and whether it is new. Keeps an old image that was edited."""
-    old = find_image(token, role)
-    content = digest(np.ascontiguousarray(pixels), repr(pixels.shape).encode())
-    was, file = old.get(AS_MADE, b" ").decode().split(" ") if old else ("", "")
+) -> bpy.types.Image:
+    """Return an image of `pixels`. Keeps an old image that was edited."""
+    old, content = find_image(token, role), _content(pixels)
+    was, file = _as_made(old)
     if old and was == content:
-        return old, False
-    image, name = new_image(token, role), f"{level.path.stem} {role}"
+        return old
+    image: bpy.types.Image = new_image(token, role)
+    name = f"{level.path.stem} {role}"
     data = png_of_colours(pixels[::-1])
     image.filepath_raw = f"//textures/{bpy.path.clean_name(name)}_{token[:6]}.png"
     image.pack(data=data, data_len=len(data))
     image.source, image[AS_MADE] = "FILE", f"{content} {digest(data)}".encode()
+    assert image.colorspace_settings
     image.colorspace_settings.is_data = True
     if pixels.shape[2] == 4:
         image.alpha_mode = "CHANNEL_PACKED"
@@ -275,7 +320,7 @@ def _replace_image(
         else:
             bpy.data.images.remove(old)
     image.name = name
-    return image, True
+    return image
 
 
 def _set_light_map_uvs(target: Object, uvs: Floats, spec: ObjectSpec | None) -> None:
@@ -291,28 +336,3 @@ def _set_light_map_uvs(target: Object, uvs: Floats, spec: ObjectSpec | None) -> 
         baseline = Baseline.from_bytes(spec.record.baseline)
         if len(baseline.uvs) == len(values):
             spec.record.baseline = baseline._replace(lightmap_uvs=values).to_bytes()
-
-
-class _Projector:
-    """Computes light map UVs for any mesh by projecting each face onto the level's nearest face."""
-
-    def __init__(self, polygons: Polygons, uvs: Floats, scale: float) -> None:
-        self._polygons, self._uvs, self._scale = polygons, uvs, scale
-        self._tree = tree_of(polygons)
-
-    def uvs(self, target: Object) -> Floats:
-        own = _polygons_of(target, self._scale)
-        points, uvs = own.corners, np.zeros((len(own.corners), 2))
-        if not len(own) or not len(self._polygons):
-            return uvs
-        nearest = [self._tree.find_nearest(each)[2] or 0 for each in own.centres().tolist()]
-        sources = np.array(nearest)[owners_of(own.sizes)]
-        order = np.argsort(sources, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1):
-            span = slice(*self._polygons.starts[sources[rows[0]] :][:2])
-            corners, known = self._polygons.corners[span], self._uvs[span]
-            middle, centre = corners.mean(axis=0), known.mean(axis=0)
-            slopes = np.linalg.lstsq(corners - middle, known - centre, rcond=1e-4)[0]
-            projected = (points[rows] - middle) @ slopes + centre
-            uvs[rows] = projected.clip(known.min(axis=0), known.max(axis=0))
-        return uvs

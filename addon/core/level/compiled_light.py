@@ -81,17 +81,17 @@ class CompiledLight:
 
     def values_at(self, places: Floats) -> Floats:
         """Return the (n, 3) light at places in the light map, as the level starts."""
-        return _filtered(self.light_map.values, places)
+        return filtered(self.light_map.values, places)
 
     def styles_at(self, places: Floats) -> tuple[Floats, dict[LightStyle, StyleLight]]:
         """Return the light at places that never changes, and that of each style that can."""
         steady, styled = self.values_at(places), {}
         for layer in self.light_map.layers:
-            xs, ys = _clamped(places, layer.pixels).round().astype(np.int64).T
+            xs, ys = clamped(places, layer.pixels).round().astype(np.int64).T
             numbers = layer.pixels[ys, xs, 3]
             for style in layer.styles:
                 rows = np.flatnonzero(numbers == style.number)
-                values = _filtered(layer.pixels[..., :3], places[rows])
+                values = filtered(layer.pixels[..., :3], places[rows])
                 if style == EXCESS:
                     steady[rows] += style.levels[0] * values
                 else:
@@ -167,13 +167,13 @@ def _winners(owners: Ints, scores: Floats, best: Floats) -> Ints:
     return rows
 
 
-def _clamped(places: Floats, image: NDArray[np.uint8]) -> Floats:
+def clamped(places: Floats, image: NDArray[np.uint8]) -> Floats:
     return places.clip(0, np.array(image.shape[1::-1]) - 1)
 
 
-def _filtered(image: NDArray[np.uint8], places: Floats) -> Floats:
+def filtered(image: NDArray[np.uint8], places: Floats) -> Floats:
     """Sample an image that is at least 2 by 2 with a bilinear filter, as a graphics card does."""
-    places = _clamped(places, image)
+    places = clamped(places, image)
     lows = np.minimum(np.floor(places), np.array(image.shape[1::-1]) - 2).astype(np.int64)
     (xs, ys), (right, up) = lows.T, (places - lows).T[..., np.newaxis]
     below, above = (image[y, xs] * (1 - right) + image[y, xs + 1] * right for y in (ys, ys + 1))

@@ -102,16 +102,19 @@ def light_map_of(
 
     The 2 by 2 texels at the origin get the value `unlit`.
     """
-    width, height = size
-    padded = np.zeros((height + 2, width + 2, 3), dtype=np.uint8)
-    cells, steps = _cells(places, width)
     rounded, layers = with_styles(size, places, values, styled or {})
-    # Dilate each texel into the margin round it, where a mipmap would sample.
-    for step in steps.tolist():
-        padded.reshape(-1, 3)[cells + step] = rounded
-    image = padded[1:-1, 1:-1]
+    image = image_of(size, places, rounded)
     image[:2, :2] = unlit
     return LightMap(image, layers)
+
+
+def image_of(size: tuple[int, int], places: Ints, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Draw (n, channels) pixels, each dilated into the margin where a mipmap would sample."""
+    (width, height), (cells, steps) = size, _cells(places, size[0])
+    padded = np.zeros((height + 2, width + 2, pixels.shape[1]), dtype=np.uint8)
+    for step in steps.tolist():
+        padded.reshape(-1, pixels.shape[1])[cells + step] = pixels
+    return padded[1:-1, 1:-1]
 
 
 def with_styles(

@@ -20,6 +20,7 @@ from support.compiled import FOLDERS, VERSIONS, compiled_bytes, compiled_files, 
 from support.glb import Glb, span
 from support.lighting import are_close, baked_at
 from support.reloading import (
+    edit,
     faces_at,
     import_map,
     in_map,
@@ -188,6 +189,34 @@ def test_a_reload_follows_a_recompile_and_keeps_the_users_work(tmp_path):
     assert [areas[n] for n in ("wall", "floor", "front")] == [512 * 512, floor - 64 * 32, 64 * 128]
     assert light_at(UNDER_LAMP)[0] == pytest.approx([102, 51, 25], abs=2)
     assert StoredMap(root).report.conflicts == 0
+
+
+@pytest.mark.parametrize("is_separated", [False, True])
+def test_a_reshaped_mesh_has_the_light_of_a_recompile_that_cuts_it_otherwise(
+    tmp_path, is_separated
+):
+    path = install(tmp_path, "bsp29")
+    import_map(path, light_strength=4)
+    edit(named("worldspawn"), bpy.ops.mesh.dissolve_limited)
+    bpy.ops.mesh.quads_convert_to_tris()
+    if is_separated:
+        bpy.ops.mesh.separate(type="MATERIAL")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    recompile(path)
+    reload()
+    points, normals, wanted = light_samples(compiled_bytes("recompiled"), 300, off=[32])
+    # The user's mesh does not have the faces of the new block.
+    scene, graph = bpy.context.scene, bpy.context.evaluated_depsgraph_get()
+    rays = zip((points + normals) / 32, -normals, strict=True)
+    kept = [scene.ray_cast(graph, *ray, distance=1 / 16)[0] for ray in rays]
+    found = baked_at(points[kept], normals[kept], scale=1 / 32).max(axis=1)
+    assert (np.abs(found - wanted[kept]) < 4).mean() > 0.97
+    bpy.context.scene.render.fps = 10
+    on, off = (floor_brightness(tmp_path, UNDER_BLINKER, frame) for frame in (1, 2))
+    assert off < on / 4
+    images = {each.session_uid for each in bpy.data.images}
+    reload()
+    assert {each.session_uid for each in bpy.data.images} == images
 
 
 def test_paint_whose_face_is_compiled_away_returns_with_the_face(tmp_path):

@@ -17,6 +17,7 @@ from ..brushes.faces import FaceTable
 from ..brushes.hulls import BrushHulls
 from ..entities.game_map import EntityTable, GameMap
 from ..nodes import PlacedFaces
+from .compiled_faces import without_long_faces
 from .face_maps import FaceMaps
 
 # Takes rays' origins, directions and lengths. Returns the first face that each hits, or -1.
@@ -28,6 +29,8 @@ SHORT_OF_LIGHT = 1.0
 FAR = 1e7  # The length of a ray to the sky.
 # A ray passes through the holes of at most this many fences, and goes on from this far behind each.
 _MAX_FENCES, _PAST_FENCE = 16, 0.05
+# Long faces fill a caster's tree with boxes that overlap, which makes rays up to twice as slow.
+_LONGEST_PIECE = 256.0
 _ANY_DIRECTION = np.array([0.36, 0.48, 0.8])  # Hardly any face of a level is parallel to this.
 # The surface flags by which q3map2 lets light through a face.
 _CLEAR_PARMS = frozenset({"trans", "alphashadow", "lightfilter", "water", "slime", "lava", "fog"})
@@ -106,7 +109,7 @@ class ShadowCasters:
     ) -> None:
         """The fences' faces are numbered after the walls. `is_sky` has an entry for each wall."""
         self._polygons, self._walls = Polygons.join([walls, fences.polygons]), len(walls)
-        self._cast, self._fences = make_caster(self._polygons), fences
+        self._make_caster, self._fences = make_caster, fences
         # For each face, and for -1, whether a ray that ends there has reached the sky.
         self.is_open: Bools = np.concatenate(
             [is_sky, np.zeros(len(fences.images), np.bool_), [True]]
@@ -137,6 +140,12 @@ class ShadowCasters:
             starts = points[passes] + _PAST_FENCE * directions[rows]
             faces[rows] = self._cast(starts, directions[rows], left.clip(min=0))
         return faces
+
+    @cached_property
+    def _cast(self) -> RayCaster:
+        pieces, faces = without_long_faces(self._polygons, _LONGEST_PIECE)
+        cast, faces = self._make_caster(pieces), np.append(faces, -1)
+        return lambda *rays: faces[cast(*rays)]
 
     def _are_holes(self, fences: Ints, points: Floats) -> Bools:
         uvs, images = self._fence_uvs.at(fences, points), self._fences.images[fences]

@@ -56,7 +56,7 @@ def surface_lights(
         if grid == _GRID and (kinds or (for_bake and rules.surfaces.nearest)):
             assert uvs is not None
             pieces = compiled_faces(polygons, uvs * surface.texture.size * [1, -1])
-        fragments = cut_on_grid(pieces, grid) if kinds else Polygons.join([])
+        fragments = cut_on_grid(pieces, grid)[0] if kinds else Polygons.join([])
         for (light, offset), count in kinds.items() if len(fragments) else ():
             gain = (1 if light.is_minlight else count) * (grid / _GRID) ** 2
             each = replace(light, strength=light.strength * gain)
@@ -69,7 +69,7 @@ def surface_lights(
             continue
         light = _glow(surface, grid, rules, colours)
         if not for_bake:
-            yield from _area_lights(cut_on_grid(polygons, grid), grid, light, name)
+            yield from _area_lights(cut_on_grid(polygons, grid)[0], grid, light, name)
             continue
         if rules.surfaces.nearest and grid == _GRID:
             yield from _point_like_lights(pieces, light, name)
@@ -80,7 +80,7 @@ def surface_lights(
         for area in np.unique(areas).tolist():
             gated = replace(light, gate=rules.surfaces.gate / (light.strength * area))
             own_faces = polygons.take(np.flatnonzero(areas == area))
-            yield from _area_lights(cut_on_grid(own_faces, grid), grid, gated, name)
+            yield from _area_lights(cut_on_grid(own_faces, grid)[0], grid, gated, name)
 
 
 def _point_like_lights(pieces: Polygons, light: Light, name: str) -> Iterator[LevelLight]:

@@ -49,6 +49,17 @@ class Texels(NamedTuple):
     normals: Floats
 
 
+def lay_out(polygons: Polygons, groups: Ints, patches: Ints, texel: float) -> Atlas:
+    """Pack faces into an atlas. `groups` and `patches` are as for `find_charts`."""
+    charts = find_charts(polygons, groups, patches)
+    spans = charts.highs - charts.lows
+    # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
+    # because widening cannot remove them.
+    while np.minimum(spans / texel, _MAX_CHART).prod(axis=1).sum() > _MAX_TEXELS:
+        texel *= 1.5
+    return pack_charts(polygons, charts, texel, GAP, _MAX_CHART)
+
+
 def find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
     """Find each texel's face, sample point and normal. `normals` has one entry per face corner.
 
@@ -234,15 +245,9 @@ class LitFaces:
 
     def lay_out(self, texel: float) -> Atlas | None:
         """Pack the faces into an atlas of texels this many map units wide, or wider if need be."""
-        if not len(self.polygons):
-            return None
-        charts = find_charts(self.polygons, self.groups, self.patches)
-        spans = charts.highs - charts.lows
-        # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
-        # because widening cannot remove them.
-        while np.minimum(spans / texel, _MAX_CHART).prod(axis=1).sum() > _MAX_TEXELS:
-            texel *= 1.5
-        return pack_charts(self.polygons, charts, texel, GAP, _MAX_CHART)
+        return (
+            lay_out(self.polygons, self.groups, self.patches, texel) if len(self.polygons) else None
+        )
 
     def uvs(self, atlas: Atlas | None) -> list[Floats]:
         """Return each mesh's light map UVs. An unlit face is mapped to the atlas's first texels."""
