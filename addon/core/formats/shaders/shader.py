@@ -163,8 +163,9 @@ def read_shader(path: str, text: str, lookup: Lookup) -> Shader:
     sized_by = (editor, path, implicit, light_image, *images)
     if not (editor or implicit or light_image):
         light_image = next(filter(None, images), "")
-    # q3map2 strips two extensions, so it takes "lamp.blend.tga" for the image "lamp".
-    lit_by = (_TWO_EXTENSIONS.sub("", light_image), *sized_by)
+    # Once q3map2 has loaded the shader's image "lamp", it takes "lamp.blend.tga" for that too.
+    stem, own = (_TWO_EXTENSIONS.sub("", each).lower() for each in (light_image, editor or path))
+    lit_by = sized_by if stem in (own, "") else (light_image, *sized_by)
     if name := image_path(compiled.after("q3map_remapshader")):
         shader = _as_drawn(name, lookup(name))
     return _as_compiled(replace(shader, sized_by=sized_by, lit_by=lit_by), compiled)

@@ -18,7 +18,7 @@ _MERGE_CELLS = (96.0, 128.0, 160.0, 192.0, 224.0, 256.0, 320.0, 384.0, 512.0)
 # A compiler's light brightens the surface that it grazes, and a lamp does not. So a point's lamp
 # stands this much further out.
 _LIFT = 16.0
-# The lamps are made to match their lights this far in front of a surface.
+# The lamps are made to match their lights this far in front of themselves.
 _WALL_DISTANCE = 96.0
 
 
@@ -35,14 +35,14 @@ def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> li
         if first.kind is LightKind.AREA or first.is_minlight:
             lamps += merged
             continue
+        lift = transform(None, np.array([min(_LIFT, first.falloff.range / 8), 0, 0]))
+        merged = [each._replace(matrix=each.matrix @ lift) for each in merged]
         gains = _gains(own, merged, gamma, peak)
         # Lamps that are equal stay so, since they share their data.
         gains = gains if cell else np.full(len(gains), np.median(gains))
-        lift = min(_LIFT, first.falloff.range / 8)
         for each, gain in zip(merged, gains.round(2).tolist(), strict=True):
             light = replace(each.light, strength=each.light.strength * gain)
-            matrix = each.matrix @ transform(None, np.array([lift, 0, 0]))
-            lamps.append(each._replace(light=light, matrix=matrix))
+            lamps.append(each._replace(light=light))
     return lamps
 
 
