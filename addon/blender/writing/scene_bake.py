@@ -34,7 +34,7 @@ from ..rays import casters_removed
 from ..reload.baked_light import SceneLight
 from ..reload.own_geometry import evaluated_anyway
 from ..reload.scene_reader import Depth
-from ..stored import IDENTITY, EditedText, StoredMap, maps_in, read_tag
+from ..stored import IDENTITY, LIGHT_MAP, EditedText, StoredMap, maps_in, read_tag
 from ..tools import BLENDER_TOOLS, LAYOUT_TOOLS, UNBAKED_TOOLS
 from .additions import AdditionWriter
 from .draft import Draft, open_draft
@@ -147,6 +147,9 @@ def _apply(
             uvs[target] = node.content.light_map_uvs[:: -1 if is_mirrored else 1]
         elif node.tint:
             tints[target] = node.tint
+    unlit = [each for each in uvs if _has_own_material(each)]
+    for target in (each for each in unlit if not each.get(LIGHT_MAP)):
+        draft.note(target, "is lit by the lamps: only the map's materials show the baked light")
     had_lamps = draft.options.lighting_for(level.path) == "LAMPS"
     text = EditedText(draft.file_data, draft.source.data) if stored.has_edited_text else None
     level = with_leak(level) if shows_leak(manifest) else level
@@ -156,7 +159,7 @@ def _apply(
     stored.values["stamp"] = stamp  # The file has not been read anew.
     _hand_over_materials(stored, before, uvs)
     stored.values["options"]["lighting"] = "LIGHTMAP"
-    if had_lamps or _has_own_materials(uvs):
+    if had_lamps or unlit:
         _show_lamps(stored)
 
 
@@ -185,8 +188,8 @@ def _hand_over_materials(
     remove_materials([each for each in replaced if not each.users])
 
 
-def _has_own_materials(lit: Mapping[Object, Floats]) -> bool:
-    materials = (m for each in lit for m in [s.material for s in each.material_slots] or [None])
+def _has_own_material(target: Object) -> bool:
+    materials = [each.material for each in target.material_slots] or [None]
     return not all(each and each.get(IDENTITY) for each in materials)
 
 

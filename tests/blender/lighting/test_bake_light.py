@@ -102,6 +102,14 @@ def test_a_mesh_of_the_users_takes_light_and_casts_a_shadow(tmp_path, scale):
     assert named("light").visible_get()
 
 
+def test_the_first_bake_says_that_a_material_of_the_users_shows_no_baked_light(tmp_path, capfd):
+    level(tmp_path)
+    add_cube()
+    for is_first in (True, False):
+        bake()
+        assert ('"Cube" is lit by the lamps' in "".join(capfd.readouterr())) == is_first
+
+
 def test_modifiers_text_and_instances_cast_shadows_and_hidden_objects_do_not(tmp_path):
     level(tmp_path, world(FLOOR, _sunlight=200))
     array = add_cube((-192, 0, 40)).modifiers.new("array", "ARRAY")
