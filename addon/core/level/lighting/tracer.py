@@ -50,8 +50,7 @@ class LightTracer:
         """`unit_value` is the amount of light that raises a texel's value by 1 in 255."""
         self._casters, self._unit = samples.casters, unit_value
         members, is_used = samples.blocks
-        cells = np.floor(samples.points[members[0]] / _REGION)
-        regions = np.unique(cells @ [1, 1 << 12, 1 << 24], return_inverse=True)[1]
+        regions = _regions_of(samples.points[members[0]])
         order = order_by(regions)
         self._members, self._is_used = members.take(order, axis=1), is_used.take(order, axis=1)
         # (3, 16, blocks). Single precision is twice as fast, and is all that Blender's rays have.
@@ -110,6 +109,12 @@ class LightTracer:
 
         is_near: Bools = gaps(emitters.origin) < emitters.max_range[:, np.newaxis]
         is_near &= gaps(emitters.centre) < emitters.outer[:, np.newaxis]
+        if emitters.disc[0] >= 0:  # An area light reaches no region that is wholly behind it.
+            directions = emitters.direction.T
+            farthest = (
+                directions.clip(min=0) @ self._highs.T + directions.clip(max=0) @ self._lows.T
+            )
+            is_near &= farthest > dot(directions, emitters.origin.T)[:, np.newaxis]
         return is_near
 
     def _bounded(self, emitters: Emitters) -> Emitters:
@@ -133,6 +138,8 @@ class LightTracer:
 
     def _in_groups(self, table: Emitters) -> Iterator[Emitters]:
         """Divide the emitters into groups whose pairs fit in a modest amount of memory."""
+        # Emitters that are near each other reach the same few regions.
+        table = table.take(order_by(_regions_of(table.origin.T, 4 * _REGION)))
         for first in range(0, len(table.gate), _EMITTERS_PER_SEARCH):
             emitters = self._bounded(table.take(slice(first, first + _EMITTERS_PER_SEARCH)))
             costs = self._regions_in_range(emitters).astype(np.int64) @ np.diff(self._starts)
@@ -160,12 +167,18 @@ class LightTracer:
 
     def _may_light(self, emitters: Emitters, near: Ints, rows: slice) -> Bools:
         """Return a table of whether each block of `rows` faces each emitter, and is in range."""
-        centres, radii, facings = (
-            self._centres[rows],
-            self._radii[rows, np.newaxis],
-            self._facings[rows],
+        # Measured from the region, single precision is enough.
+        middle, radii = self._centres[rows.start], self._radii[rows, np.newaxis]
+        shifts = np.outer(middle, 1 - emitters.is_sun[near])
+        centres, facings, origins, shells = (
+            _single(each)
+            for each in (
+                self._centres[rows] - middle,
+                self._facings[rows],
+                emitters.origin[:, near] - shifts,
+                emitters.centre[:, near] - shifts,
+            )
         )
-        origins = emitters.origin[:, near].astype(np.float64)
         distances = _distances(centres, origins)
         heights = facings @ origins - np.outer(dot(facings, centres), 1 - emitters.is_sun[near])
         slack = (self._bends[rows, np.newaxis] + _GRAZING) * (distances + radii)
@@ -175,7 +188,7 @@ class LightTracer:
             may_light &= (origins * directions).sum(axis=0) - centres @ directions < radii
         inner, outer = emitters.inner[near], emitters.outer[near]
         if inner.any() or outer.min() < FAR:
-            gaps = _distances(centres, emitters.centre[:, near].astype(np.float64))
+            gaps = _distances(centres, shells)
             may_light &= (inner <= gaps) & (gaps < outer)
         return may_light
 
@@ -219,6 +232,15 @@ class LightTracer:
         passed = np.where(is_mixed, passed + passed_to(is_wanted & ~is_tested & is_mixed), most)
         shaded: Floats = fractions * np.maximum(passed, emitters.shadows == 0)
         return shaded
+
+
+def _single(values: Floats) -> Any:
+    return values.astype(np.float32)
+
+
+def _regions_of(points: Floats, size: float = _REGION) -> Ints:
+    """Number the cubes of a grid that hold any of the points, and return each point's number."""
+    return np.unique(np.floor(points / size) @ [1, 1 << 12, 1 << 24], return_inverse=True)[1]
 
 
 def _lengths(vectors: Floats) -> Floats:
