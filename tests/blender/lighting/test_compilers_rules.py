@@ -121,7 +121,7 @@ def test_the_light_is_the_compilers(tmp_path, name):
 
 
 def test_a_crowd_of_a_surfaces_lamps_is_as_bright_as_its_lights(tmp_path):
-    """The compiler has the values 87 and 83 at these points, under a single light and by the lava."""
+    """The compiler has the values 87 under the single light, and 83 on the wall by the lava."""
     single = lamp(origin="416 384 128", light=300)
     path = level(tmp_path, "lava")
     path.write_text(path.read_text().replace('"120"', '"200"') + single)
