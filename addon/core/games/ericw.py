@@ -87,6 +87,7 @@ class EricwLights:
             casts_shadows=_casts_shadows,
             liquids_need_textures=self.liquids_need_textures,
             glass_tints=True,
+            smooths_by_area=True,
             subtracts_last=True,
             read_brush_entity=self.read_brush_entity,
             surfaces=SurfaceLights(

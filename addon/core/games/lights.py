@@ -252,6 +252,7 @@ class LightRules:
     # its image's. If False, whatever looks solid casts a shadow, and so does a fence's image.
     shadows_by_parms: bool = False
     glass_tints: bool = False  # If True, a translucent face colours the light that crosses it.
+    smooths_by_area: bool = False  # If True, a smooth normal leans to its larger faces.
     # If True, negative lights are subtracted after the minlight, and so can darken it.
     subtracts_last: bool = False
     read_brush_entity: Callable[[GameEntity], EntityLight] = lambda _: EntityLight()

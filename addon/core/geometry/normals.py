@@ -20,6 +20,7 @@ from .surfaces import weld
 # Corners within this distance count as one point, even if their faces share no vertex.
 SAME_POINT = 0.01
 SAME_NORMAL = 1e-6
+_SHARED_NORMAL = 1e-3  # Blender stores a mesh's custom normals less exactly.
 PAIRS_PER_BATCH = 1 << 20
 
 
@@ -29,22 +30,16 @@ def smooth_normals(
     groups: Ints,
     angles: Floats,
     inner_angles: Floats | None = None,
-    *,
-    by_area: bool = False,
 ) -> Floats:
     """Average each corner's normal with those at the same point that differ by a small angle.
 
     `normals` is per corner. `groups`, `angles` and `inner_angles` are per polygon, and only
     polygons of the same group are smoothed together. `angles` is the limit in degrees, and
     `inner_angles` replaces it at concave edges. Each normal is weighted by its corner's angle, so
-    it does not matter how a face is cut up. With `by_area`, its face's area is a weight too.
+    it does not matter how a face is cut up.
     """
     faces = owners_of(polygons.sizes)
-    following = successors(polygons.starts)
-    edges = unit(polygons.corners[following] - polygons.corners)
-    weights = np.empty(len(faces))
-    weights[following] = np.arccos(np.clip(-dot(edges, edges[following]), -1, 1))
-    weights *= polygons.areas()[faces] if by_area else 1
+    weights = _corner_angles(polygons)
     limits = np.column_stack([angles, angles if inner_angles is None else inner_angles])
     cosines = np.cos(np.radians(limits))[faces]
     inward = polygons.centres()[faces] - polygons.corners
@@ -68,3 +63,25 @@ def smooth_normals(
         weighted = normals[other] * (weights[other] * is_close)[:, np.newaxis]
         totals[batch] = np.add.reduceat(weighted, starts_of(counts[batch])[:-1])
     return np.where(totals.any(axis=1, keepdims=True), unit(totals), normals)[alike]
+
+
+def weighted_by_area(polygons: Polygons, normals: Floats, groups: Ints) -> Floats:
+    """Average anew the corners that share a point and a smooth normal, with their faces' areas.
+
+    `groups` is per polygon. A corner that shares its normal with no other plane keeps it.
+    """
+    faces = owners_of(polygons.sizes)
+    points, _ = weld(polygons.corners, groups[faces], SAME_POINT)
+    alike, rows = weld(normals, points, _SHARED_NORMAL)
+    vectors = polygons.area_vectors()[faces]
+    totals = unit(group_sums(alike, vectors * _corner_angles(polygons)[:, np.newaxis], len(rows)))
+    is_shared = dot(totals[alike], unit(vectors)) < 1 - SAME_NORMAL
+    return np.where((is_shared & totals.any(axis=1)[alike])[:, np.newaxis], totals[alike], normals)
+
+
+def _corner_angles(polygons: Polygons) -> Floats:
+    following = successors(polygons.starts)
+    edges = unit(polygons.corners[following] - polygons.corners)
+    angles = np.empty(len(following))
+    angles[following] = np.arccos(np.clip(-dot(edges, edges[following]), -1, 1))
+    return angles

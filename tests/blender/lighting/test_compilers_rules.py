@@ -4,7 +4,6 @@ Those are ericw-tools 2.0, and for Quake 3 `q3map2 -light -fast`.
 """
 
 import bpy
-import numpy as np
 import pytest
 
 from support.archives import indices, plain_palette, tga, wad, write
@@ -130,15 +129,14 @@ def test_a_crowd_of_a_surfaces_lamps_is_as_bright_as_its_lights(tmp_path):
     assert beside / under == pytest.approx(83 / 87, rel=0.3)
 
 
+def hill(folder):
+    light = lamp(origin="2000 112 400", light=400, delay=3, _anglescale=1)
+    return save(folder, world(HILL, _phong=1), light)
+
+
 def test_a_smooth_edge_leans_to_its_larger_face(tmp_path):
-    """`-phongdebug` shows this normal on the ridge."""
-    import_map(save(tmp_path, world(HILL, _phong=1)), scale=1, game="QUAKE")
-    mesh = bpy.data.objects["worldspawn"].data
-    heights = [mesh.vertices[each.vertex_index].co.z for each in mesh.loops]
-    normals = np.array([each.vector for each in mesh.corner_normals])[
-        np.equal(heights, max(heights))
-    ]
-    assert normals[normals[:, 2] > 0.5] == pytest.approx(np.array([[0, 0, 1]] * 4), abs=0.05)
+    import_map(hill(tmp_path), scale=1, lighting="LIGHTMAP", game="QUAKE")
+    assert baked_at([(164, 112, 56)], [(1, 0, 0)])[0, 0] == pytest.approx(55.5, rel=0.2)
 
 
 @pytest.mark.parametrize(("walls", "is_lit"), [(6, False), (5, True)])

@@ -119,10 +119,8 @@ def brush_faces(
     smooth = np.flatnonzero(is_smooth)
     corners = surface.corners_of(smooth)
     csg_groups = game_map.layers.bodies[entities[smooth]]
-    # ericw-tools weights the normals by area. q3map2, which has keys of its own, does not.
-    by_area = not game_map.game.entities.shade_angle_keys
     normals[corners] = smooth_normals(
-        polygons.take(smooth), normals[corners], csg_groups, *angles[smooth].T, by_area=by_area
+        polygons.take(smooth), normals[corners], csg_groups, *angles[smooth].T
     )
     return replace(faces, uvs=uvs, normals=normals, smooth=is_smooth)
 

@@ -19,6 +19,7 @@ from ...arrays import (
     successors,
     unit,
 )
+from ...geometry.normals import weighted_by_area
 from ...geometry.polygons import Polygons
 from ...materials.surface_types import SurfaceType
 from ...progress import report_progress
@@ -242,6 +243,13 @@ class LitFaces:
                 rotated = mesh.normals @ node.matrix[:3, :3].T
                 self.normals[start : start + len(rotated)] = rotated
         self.normals = self.normals[self._corners]
+        is_smooth = np.concatenate([np.empty(0, np.bool_), *(mesh.smooth for mesh in meshes)])[rows]
+        smooth = np.flatnonzero(is_smooth & (self.patches < 0))
+        if table.game.lights.smooths_by_area and len(smooth):
+            corners = ranges(self.polygons.starts[smooth], self.polygons.sizes[smooth])
+            self.normals[corners] = weighted_by_area(
+                self.polygons.take(smooth), self.normals[corners], self.groups[smooth]
+            )
 
     def lay_out(self, texel: float) -> Atlas | None:
         """Pack the faces into an atlas of texels this many map units wide, or wider if need be."""
