@@ -76,7 +76,8 @@ def weighted_by_area(polygons: Polygons, normals: Floats, groups: Ints) -> Float
     vectors = polygons.area_vectors()[faces]
     totals = unit(group_sums(alike, vectors * _corner_angles(polygons)[:, np.newaxis], len(rows)))
     is_shared = dot(totals[alike], unit(vectors)) < 1 - SAME_NORMAL
-    return np.where((is_shared & totals.any(axis=1)[alike])[:, np.newaxis], totals[alike], normals)
+    is_shared &= totals[alike].any(axis=1)
+    return np.where(is_shared[:, np.newaxis], totals[alike], normals)
 
 
 def _corner_angles(polygons: Polygons) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Bools, Floats
 from ...games.lights import LightKind
 from ...geometry.rotations import spiral, transform
 from .lights import LevelLight
@@ -20,18 +20,19 @@ _OUTSIDE = 0.1  # A point that sees the void in more than this fraction of direc
 def out_of_walls(lights: Sequence[LevelLight], casters: ShadowCasters) -> tuple[LevelLight, ...]:
     """Nudge each point or spot that is on a wall, or just inside one."""
     rows = [i for i, e in enumerate(lights) if e.light.kind in (LightKind.POINT, LightKind.SPOT)]
-    tried = np.reshape([lights[i].matrix[:3, 3] for i in rows], (-1, 1, 3)) + _NUDGES
-    # A point on a wall counts as in it, so test a hair to either side.
-    is_free = ~np.logical_or(
-        *(casters.are_in_walls(tried.reshape(-1, 3) + e) for e in (-0.05, 0.05))
-    )
-    moved = list(lights)
-    for index, nudge in zip(rows, is_free.reshape(-1, len(_NUDGES)).argmax(axis=1), strict=True):
-        if nudge:
-            moved[index] = lights[index]._replace(
-                matrix=transform(None, _NUDGES[nudge]) @ lights[index].matrix
-            )
+    origins, moved = np.reshape([lights[i].matrix[:3, 3] for i in rows], (-1, 3)), list(lights)
+    stuck = np.flatnonzero(_are_on_walls(origins, casters))
+    tried = (origins[stuck, np.newaxis] + _NUDGES).reshape(-1, 3)
+    is_free = ~_are_on_walls(tried, casters).reshape(-1, len(_NUDGES))
+    for row, nudge in zip(stuck.tolist(), _NUDGES[is_free.argmax(axis=1)], strict=True):
+        light = lights[rows[row]]
+        moved[rows[row]] = light._replace(matrix=transform(None, nudge) @ light.matrix)
     return tuple(moved)
+
+
+def _are_on_walls(points: Floats, casters: ShadowCasters) -> Bools:
+    """A point on a wall counts as in it, so this tests a hair to either side."""
+    return casters.are_in_walls(points - 0.05) | casters.are_in_walls(points + 0.05)
 
 
 def inside_level(
