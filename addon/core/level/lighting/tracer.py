@@ -103,19 +103,25 @@ class LightTracer:
     def _regions_in_range(self, emitters: Emitters) -> Bools:
         """Return an (emitters, regions) table of whether an emitter may reach a region."""
 
-        def gaps(points: Floats) -> Floats:
-            points = points.T[:, np.newaxis]
-            return lengths(points - points.clip(self._lows, self._highs))
+        origins, ranges = emitters.origin.T, emitters.max_range[:, np.newaxis]
+        low, high = (origins - ranges).min(axis=0), (origins + ranges).max(axis=0)
+        # In a large level, most regions are out of reach of all the emitters.
+        regions = np.flatnonzero(((self._highs >= low) & (self._lows <= high)).all(axis=1))
+        lows, highs = self._lows[regions], self._highs[regions]
 
-        is_near: Bools = gaps(emitters.origin) < emitters.max_range[:, np.newaxis]
-        is_near &= gaps(emitters.centre) < emitters.outer[:, np.newaxis]
+        def gaps(points: Floats) -> Floats:
+            return lengths(points[:, np.newaxis] - points[:, np.newaxis].clip(lows, highs))
+
+        is_near = gaps(origins) < ranges
+        if emitters.outer.min() < FAR:
+            is_near &= gaps(emitters.centre.T) < emitters.outer[:, np.newaxis]
         if emitters.disc[0] >= 0:  # An area light reaches no region that is wholly behind it.
             directions = emitters.direction.T
-            farthest = (
-                directions.clip(min=0) @ self._highs.T + directions.clip(max=0) @ self._lows.T
-            )
-            is_near &= farthest > dot(directions, emitters.origin.T)[:, np.newaxis]
-        return is_near
+            farthest = directions.clip(min=0) @ highs.T + directions.clip(max=0) @ lows.T
+            is_near &= farthest > dot(directions, origins)[:, np.newaxis]
+        table = np.zeros((len(origins), len(self._lows)), np.bool_)
+        table[:, regions] = is_near
+        return table
 
     def _bounded(self, emitters: Emitters) -> Emitters:
         """Shorten a long range by the farthest wall that the emitter sees, as ericw-tools does.
