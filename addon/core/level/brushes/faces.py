@@ -71,9 +71,10 @@ class FaceTable:
         return FaceTable.plain(surface, side_types[sides], entities, brushes, lines)
 
     def placed(self, is_wanted: Bools) -> PlacedFaces:
-        """Return the polygons and surface types of the faces that a mask selects."""
+        """Return the faces that a mask selects."""
         rows = np.flatnonzero(is_wanted)
-        return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows])
+        uvs = self.uvs.take(self.surface.corners_of(rows), axis=0)
+        return PlacedFaces(self.surface.take(rows).polygons(), self.surface_types[rows], uvs)
 
     def join(self, other: "FaceTable") -> "FaceTable":
         """Append another table's faces. Neither table may have light map UVs yet."""

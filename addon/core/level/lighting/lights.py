@@ -1,7 +1,7 @@
 """Gathers all the lights of a level, with the units and falloffs that its compiler uses."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -66,12 +66,12 @@ class LightColours:
     """Finds the colour of the light that a texture emits, and caches each image's mean."""
 
     def __init__(self, decode: Decoder = no_decoder) -> None:
-        self._mean = cache(partial(_mean_colour, decode))
+        self.mean = cache(partial(_mean_colour, decode))
 
     def reflected(self, texture: Texture, bounce: Bounce) -> Colour:
         """Return the fraction of each channel of light that bounces off a texture."""
         image = (texture.light_image or texture.image) if bounce.colour_scale else None
-        own = bounce.reflectivity(self._mean(image) if image else _UNKNOWN)
+        own = bounce.reflectivity(self.mean(image) if image else _UNKNOWN)
         red, green, blue = (_GREY + bounce.colour_scale * (each - _GREY) for each in own)
         return red, green, blue
 
@@ -79,7 +79,7 @@ class LightColours:
         if texture.shader.light_colour:
             return ratios(texture.shader.light_colour)
         image = texture.light_image or texture.image
-        tint = rules.tint(self._mean(image) if image else _UNKNOWN)
+        tint = rules.tint(self.mean(image) if image else _UNKNOWN)
         own = texture.light_colour or WHITE
         return tint[0] * own[0], tint[1] * own[1], tint[2] * own[2]
 
@@ -92,6 +92,14 @@ class LevelLight(NamedTuple):
     # True if the light approximates part of a light-emitting surface. `name` is then the texture's
     # name.
     is_surface: bool = False
+
+
+class Skies(NamedTuple):
+    areas: Mapping[SurfaceType, float]
+    openness: float = 1.0  # The fraction of a typical wall's view that is sky.
+
+
+NO_SKIES = Skies({})
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +119,7 @@ class Lighting:
 def find_lighting(
     entities: Sequence[GameEntity],
     rules: LightRules,
-    skies: Sequence[SurfaceType] = (),
+    skies: Skies = NO_SKIES,
     colours: LightColours | None = None,
     surface_lights: Sequence[LevelLight] = (),
     omitted: Sequence[GameEntity] = (),
@@ -187,19 +195,19 @@ def entity_domes(
 
 
 def _sky_lights(
-    skies: Sequence[SurfaceType], rules: LightRules, colours: LightColours, world: WorldLight
+    skies: Skies, rules: LightRules, colours: LightColours, world: WorldLight
 ) -> Iterator[tuple[str, PlacedLight]]:
     """Make the suns and the sky light ("domes") that sky textures emit.
 
-    If several sky textures are surface lights, only the strongest of them is used as one.
+    Skies that are surface lights make one dome, of their mean strength.
     """
-    if not skies:
-        return
-    sky = max(skies, key=lambda each: each.light or each.texture.light)
-    if strength := (sky.light or sky.texture.light) * rules.surfaces.sky_gain:
-        dome = _dome(strength, colours.of(sky.texture, rules.surfaces))
+    powers = {each: (each.light or each.texture.light) * area for each, area in skies.areas.items()}
+    if power := sum(powers.values()) * rules.surfaces.sky_gain:
+        area, sky = sum(skies.areas.values()), max(powers, key=powers.__getitem__)
+        dome = _dome(round(power / area, 1), colours.of(sky.texture, rules.surfaces))
+        dome = replace(dome, openness=skies.openness)
         yield from (("Sky", PlacedLight(dome, DOWN)), ("Lower Sky", PlacedLight(dome, UP)))
-    for texture in dict.fromkeys(each.texture for each in skies if world.has_shader_suns):
+    for texture in dict.fromkeys(each.texture for each in skies.areas if world.has_shader_suns):
         if strength := texture.shader.sky_light:
             dome = Light(LightKind.DOME, strength, colours.of(texture, rules.surfaces))
             yield "Sky", PlacedLight(dome, DOWN)

@@ -19,6 +19,7 @@ from ...arrays import (
     successors,
     unit,
 )
+from ...geometry.normals import weighted_by_area
 from ...geometry.polygons import Polygons
 from ...materials.surface_types import SurfaceType
 from ...progress import report_progress
@@ -47,6 +48,17 @@ class Texels(NamedTuple):
     faces: Ints
     points: Floats
     normals: Floats
+
+
+def lay_out(polygons: Polygons, groups: Ints, patches: Ints, texel: float) -> Atlas:
+    """Pack faces into an atlas. `groups` and `patches` are as for `find_charts`."""
+    charts = find_charts(polygons, groups, patches)
+    spans = charts.highs - charts.lows
+    # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
+    # because widening cannot remove them.
+    while np.minimum(spans / texel, _MAX_CHART).prod(axis=1).sum() > _MAX_TEXELS:
+        texel *= 1.5
+    return pack_charts(polygons, charts, texel, GAP, _MAX_CHART)
 
 
 def find_texels(polygons: Polygons, normals: Floats, atlas: Atlas) -> Texels:
@@ -211,7 +223,7 @@ class LitFaces:
         rows = np.flatnonzero(is_lit[whole.surface_types])
         self._ends = whole.polygons.starts[starts_of(counts)]
         self._corners = ranges(whole.polygons.starts[rows], whole.polygons.sizes[rows])
-        self.polygons, self.types = whole.take(rows)
+        self.polygons, self.types = whole.polygons.take(rows), whole.surface_types[rows]
         self.two_sided: Bools = np.array(
             [s.liquid and not is_opaque(s, table.game.lights) for s in surface_types], np.bool_
         )[self.types]
@@ -231,18 +243,19 @@ class LitFaces:
                 rotated = mesh.normals @ node.matrix[:3, :3].T
                 self.normals[start : start + len(rotated)] = rotated
         self.normals = self.normals[self._corners]
+        is_smooth = np.concatenate([np.empty(0, np.bool_), *(mesh.smooth for mesh in meshes)])[rows]
+        smooth = np.flatnonzero(is_smooth & (self.patches < 0))
+        if table.game.lights.smooths_by_area and len(smooth):
+            corners = ranges(self.polygons.starts[smooth], self.polygons.sizes[smooth])
+            self.normals[corners] = weighted_by_area(
+                self.polygons.take(smooth), self.normals[corners], self.groups[smooth]
+            )
 
     def lay_out(self, texel: float) -> Atlas | None:
         """Pack the faces into an atlas of texels this many map units wide, or wider if need be."""
-        if not len(self.polygons):
-            return None
-        charts = find_charts(self.polygons, self.groups, self.patches)
-        spans = charts.highs - charts.lows
-        # Widen the texels until the atlas fits. The estimate leaves out each chart's border texels,
-        # because widening cannot remove them.
-        while np.minimum(spans / texel, _MAX_CHART).prod(axis=1).sum() > _MAX_TEXELS:
-            texel *= 1.5
-        return pack_charts(self.polygons, charts, texel, GAP, _MAX_CHART)
+        return (
+            lay_out(self.polygons, self.groups, self.patches, texel) if len(self.polygons) else None
+        )
 
     def uvs(self, atlas: Atlas | None) -> list[Floats]:
         """Return each mesh's light map UVs. An unlit face is mapped to the atlas's first texels."""

@@ -50,8 +50,7 @@ class LightTracer:
         """`unit_value` is the amount of light that raises a texel's value by 1 in 255."""
         self._casters, self._unit = samples.casters, unit_value
         members, is_used = samples.blocks
-        cells = np.floor(samples.points[members[0]] / _REGION)
-        regions = np.unique(cells @ [1, 1 << 12, 1 << 24], return_inverse=True)[1]
+        regions = _regions_of(samples.points[members[0]])
         order = order_by(regions)
         self._members, self._is_used = members.take(order, axis=1), is_used.take(order, axis=1)
         # (3, 16, blocks). Single precision is twice as fast, and is all that Blender's rays have.
@@ -88,8 +87,8 @@ class LightTracer:
                 part = slice(first, first + _PAIRS_PER_BATCH)
                 own, rows = emitters.take(sources[part]), blocks[part]
                 values = self._fractions(own, rows)
-                lit = np.flatnonzero(values.any(axis=0))
-                colours = own.colour.T[lit, :, np.newaxis] * values.T[lit, np.newaxis]
+                lit = np.flatnonzero(values.any(axis=(0, 1)))
+                colours = own.colour.T[lit, :, np.newaxis] * values.transpose(2, 0, 1)[lit]
                 heads = np.flatnonzero(run_heads(rows[lit]))
                 rows = rows[lit[heads]]
                 sums[rows] = combine(sums[rows], combine.reduceat(colours, heads))
@@ -104,13 +103,25 @@ class LightTracer:
     def _regions_in_range(self, emitters: Emitters) -> Bools:
         """Return an (emitters, regions) table of whether an emitter may reach a region."""
 
-        def gaps(points: Floats) -> Floats:
-            points = points.T[:, np.newaxis]
-            return lengths(points - points.clip(self._lows, self._highs))
+        origins, ranges = emitters.origin.T, emitters.max_range[:, np.newaxis]
+        low, high = (origins - ranges).min(axis=0), (origins + ranges).max(axis=0)
+        # In a large level, most regions are out of reach of all the emitters.
+        regions = np.flatnonzero(((self._highs >= low) & (self._lows <= high)).all(axis=1))
+        lows, highs = self._lows[regions], self._highs[regions]
 
-        is_near: Bools = gaps(emitters.origin) < emitters.max_range[:, np.newaxis]
-        is_near &= gaps(emitters.centre) < emitters.outer[:, np.newaxis]
-        return is_near
+        def gaps(points: Floats) -> Floats:
+            return lengths(points[:, np.newaxis] - points[:, np.newaxis].clip(lows, highs))
+
+        is_near = gaps(origins) < ranges
+        if emitters.outer.min() < FAR:
+            is_near &= gaps(emitters.centre.T) < emitters.outer[:, np.newaxis]
+        if emitters.disc[0] >= 0:  # An area light reaches no region that is wholly behind it.
+            directions = emitters.direction.T
+            farthest = directions.clip(min=0) @ highs.T + directions.clip(max=0) @ lows.T
+            is_near &= farthest > dot(directions, origins)[:, np.newaxis]
+        table = np.zeros((len(origins), len(self._lows)), np.bool_)
+        table[:, regions] = is_near
+        return table
 
     def _bounded(self, emitters: Emitters) -> Emitters:
         """Shorten a long range by the farthest wall that the emitter sees, as ericw-tools does.
@@ -133,6 +144,8 @@ class LightTracer:
 
     def _in_groups(self, table: Emitters) -> Iterator[Emitters]:
         """Divide the emitters into groups whose pairs fit in a modest amount of memory."""
+        # Emitters that are near each other reach the same few regions.
+        table = table.take(order_by(_regions_of(table.origin.T, 4 * _REGION)))
         for first in range(0, len(table.gate), _EMITTERS_PER_SEARCH):
             emitters = self._bounded(table.take(slice(first, first + _EMITTERS_PER_SEARCH)))
             costs = self._regions_in_range(emitters).astype(np.int64) @ np.diff(self._starts)
@@ -160,12 +173,18 @@ class LightTracer:
 
     def _may_light(self, emitters: Emitters, near: Ints, rows: slice) -> Bools:
         """Return a table of whether each block of `rows` faces each emitter, and is in range."""
-        centres, radii, facings = (
-            self._centres[rows],
-            self._radii[rows, np.newaxis],
-            self._facings[rows],
+        # Measured from the region, single precision is enough.
+        middle, radii = self._centres[rows.start], self._radii[rows, np.newaxis]
+        shifts = np.outer(middle, 1 - emitters.is_sun[near])
+        centres, facings, origins, shells = (
+            _single(each)
+            for each in (
+                self._centres[rows] - middle,
+                self._facings[rows],
+                emitters.origin[:, near] - shifts,
+                emitters.centre[:, near] - shifts,
+            )
         )
-        origins = emitters.origin[:, near].astype(np.float64)
         distances = _distances(centres, origins)
         heights = facings @ origins - np.outer(dot(facings, centres), 1 - emitters.is_sun[near])
         slack = (self._bends[rows, np.newaxis] + _GRAZING) * (distances + radii)
@@ -175,46 +194,59 @@ class LightTracer:
             may_light &= (origins * directions).sum(axis=0) - centres @ directions < radii
         inner, outer = emitters.inner[near], emitters.outer[near]
         if inner.any() or outer.min() < FAR:
-            gaps = _distances(centres, emitters.centre[:, near].astype(np.float64))
+            gaps = _distances(centres, shells)
             may_light &= (inner <= gaps) & (gaps < outer)
         return may_light
 
     def _fractions(self, emitters: Emitters, rows: Ints) -> Floats:
-        """Return the fraction of each emitter's light on the 16 samples of its block."""
+        """Return the (channels, 16, n) fraction of each emitter's light on its block's samples.
+
+        There are three channels in a level with glass, and otherwise one.
+        """
         points: Any = self._points.take(rows, axis=2)
         towards = emitters.origin[:, np.newaxis] - points * (1 - emitters.is_sun)
         distances = np.maximum(_lengths(towards), 1e-6)
         towards /= distances
         cosines = np.einsum("ckn,ckn->kn", towards, self._normals.take(rows, axis=2))
         cosines = np.where(self._two_sided[rows], np.abs(cosines), cosines)
-        cosines[:, self._is_in_air[rows]] = 1
+        # ericw-tools' surface lights, which have no disc, light a liquid at any angle.
+        cosines[:, self._is_in_air[rows] | (self._two_sided[rows] & (emitters.disc == 0))] = 1
         aims = np.einsum("ckn,cn->kn", towards, -emitters.direction)
         fractions = emitters.fractions(distances, cosines, aims) * self._is_used.take(rows, axis=1)
 
-        def are_lit(is_chosen: Bools) -> Bools:
+        def passed_to(is_chosen: Bools) -> Any:
+            """Return the fraction of the light that gets past the faces to each chosen sample."""
             # The rays of one block go together, since they visit the same part of the level.
             pairs, places = np.nonzero(is_chosen.T)
             cells = places * len(rows) + pairs
             starts, directions = (e.reshape(3, -1).take(cells, axis=1).T for e in (points, towards))
             limits = np.maximum(distances.take(cells) - SHORT_OF_LIGHT, 0)
-            hits = self._casters.cast(starts, directions, limits)
-            is_lit = np.zeros(is_chosen.shape, np.bool_)
-            is_lit.put(
-                cells, np.where(emitters.is_sun[pairs], self._casters.is_open[hits], hits < 0)
-            )
-            return is_lit
+            tints = np.ones((len(cells), 3)) if self._casters.has_glass else None
+            hits = self._casters.cast(starts, directions, limits, tints)
+            is_lit = np.where(emitters.is_sun[pairs], self._casters.is_open[hits], hits < 0)
+            passed = np.zeros((1 if tints is None else 3, is_chosen.size), np.float32)
+            passed[:, cells[is_lit]] = 1 if tints is None else tints[is_lit].T
+            return passed.reshape(-1, *is_chosen.shape)
 
         levels = fractions.max(axis=0) * np.abs(emitters.colour).max(axis=0) / self._unit
         is_wanted = (fractions > 0) & (emitters.shadows > 0)
         ranks = is_wanted.cumsum(axis=0, dtype=np.int8)
         is_tested = is_wanted & (ranks <= _FIRST_RAYS[np.searchsorted(_LEVELS, levels)])
-        is_lit = are_lit(is_tested)
-        is_mixed = is_lit.any(axis=0) & (is_tested & ~is_lit).any(axis=0)
-        is_dark = np.where(
-            is_mixed, ~(is_lit | are_lit(is_wanted & ~is_tested & is_mixed)), ~is_lit.any(axis=0)
-        )
-        fractions *= ~(is_dark & is_wanted)
-        return fractions
+        passed = passed_to(is_tested)
+        most = passed.max(axis=1, keepdims=True)
+        is_mixed = (is_tested & (passed < most)).any(axis=(0, 1))
+        passed = np.where(is_mixed, passed + passed_to(is_wanted & ~is_tested & is_mixed), most)
+        shaded: Floats = fractions * np.maximum(passed, emitters.shadows == 0)
+        return shaded
+
+
+def _single(values: Floats) -> Any:
+    return values.astype(np.float32)
+
+
+def _regions_of(points: Floats, size: float = _REGION) -> Ints:
+    """Number the cubes of a grid that hold any of the points, and return each point's number."""
+    return np.unique(np.floor(points / size) @ [1, 1 << 12, 1 << 24], return_inverse=True)[1]
 
 
 def _lengths(vectors: Floats) -> Floats:
