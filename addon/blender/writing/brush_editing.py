@@ -24,10 +24,9 @@ from ..assets import AssetLinks
 from ..importer.collections import MapCollections
 from ..importer.materials import LevelMaterials
 from ..importer.meshes import read_side_ids
-from ..map_import import load, reload_written, shows_leak
+from ..map_import import load, shows_leak
 from ..materials.edits import is_unedited
 from ..materials.library import remove_materials
-from ..reload.baked_light import KeptLight, with_kept_styles
 from ..reload.mesh_layers import list_layers, mesh_of
 from ..reload.migration import read_manifest
 from ..reload.object_update import set_copy_aside
@@ -43,7 +42,6 @@ from ..stored import (
     read_tag,
     showing_whole_brushes,
 )
-from ..tools import BLENDER_TOOLS, LAYOUT_TOOLS
 from .additions import AdditionWriter
 from .brush_writer import REPLACED, BrushWriter
 from .draft import Draft, open_draft
@@ -52,7 +50,7 @@ from .groups import read_outline
 from .map_objects import MapObjects
 from .mesh_reader import SHAPES_ONLY, BrushObject, MeshReader
 from .object_data import pairs_of
-from .scene_bake import bake_in_steps
+from .scene_bake import reload_and_bake, tools_for
 from .whole_meshes import WholeMesh, faces_of, fill_flat_holes, swap_in, swap_out, whole_mesh_of
 from .written_map import WrittenMap
 
@@ -246,18 +244,12 @@ def _reload(
         if amended:
             level, changed = amended
         else:
-            tools = LAYOUT_TOOLS if stored.is_baked_from_scene else BLENDER_TOOLS
+            tools = tools_for(stored)
             level = load(stored.path, draft.options, is_again=True, data=data, tools=tools)
             changed = None
         if shows_leak(manifest):
             level = with_leak(level)
         matcher = WrittenMap(stored, manifest, members, draft, places).match
-        light = None
-        if stored.is_baked_from_scene:
-            level = with_kept_styles(level, stored.token)
-            light = KeptLight(stored.token, draft.options.scale)
-        reload_written(stored, manifest, level, matcher, text, changed, light)
-        if light and not stored.report.conflicts:
-            run(bake_in_steps(stored))
+        reload_and_bake(stored, manifest, level, matcher, text, changed)
     if text.edited == text.unedited:
         stored.store_edited_text(None)

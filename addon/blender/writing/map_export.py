@@ -24,8 +24,9 @@ from ...core.reload.manifest import Manifest
 from ...core.writing.brush_merge import carried_darkradiant
 from ...core.writing.side_numbers import INEXACT_UVS
 from ..exporter.staged_files import Converted
-from ..map_import import import_level, load, reload_written, shows_leak
+from ..map_import import import_level, load, shows_leak
 from ..stored import StoredMap, maps_in, read_tag
+from ..tools import UNBAKED_TOOLS
 from .additions import AdditionWriter
 from .brush_editing import leave_edit_brushes
 from .brush_writer import BrushWriter
@@ -35,6 +36,7 @@ from .map_file import save_map
 from .map_objects import MapObjects
 from .mesh_reader import MeshReader
 from .modifiers import helper_objects
+from .scene_bake import reload_and_bake, tools_for
 from .scene_edits import draft_edits
 from .trains import write_rides
 from .written_map import WrittenMap, finish_scene
@@ -85,7 +87,8 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         _check(data, draft, len(places))
     level = None
     if data != before or (is_in_place and (data != draft.source.data or stored.has_edited_text)):
-        level = load(stored.path, draft.options, bakes=is_in_place, is_again=True, data=data)
+        tools = tools_for(stored) if is_in_place else UNBAKED_TOOLS
+        level = load(stored.path, draft.options, is_again=True, data=data, tools=tools)
         level, leak = _with_new_leak(level, manifest, before)
         if leak:
             notes.append(f'{leak}. The curve "Leak" shows where' if is_in_place else leak)
@@ -96,7 +99,7 @@ def write_map(path: Path, stored: StoredMap | None, settings: MapSettings) -> Wr
         written = WrittenMap(stored, manifest, members, draft, places)
         makers = {places[index]: name for index, name in draft.makers.items() if index in places}
         remember_write(stored, before, level, makers)
-        reload_written(stored, manifest, level, written.match)
+        reload_and_bake(stored, manifest, level, written.match)
     elif is_in_place:
         finish_scene(stored, manifest, draft)
     return WriteReport(summary, [*notes, *_notes_on_outsiders(stored), *draft.notes()])

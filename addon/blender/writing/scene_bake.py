@@ -4,7 +4,7 @@ The lamps are first turned into keys, in a draft that is never saved. So the bak
 that the compiler would make after Write Back. The faces are read from the scene's meshes.
 """
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence, Set
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -14,26 +14,28 @@ import bpy
 from bpy.types import Object
 
 from ...core.arrays import Floats
+from ...core.formats.map.records import Entity
 from ...core.level.entities.outliner import BAKED_LIGHTS
 from ...core.level.level import Level
 from ...core.level.lighting.scenery import Scenery
-from ...core.level.lighting.stage import bake_scenery
+from ...core.level.lighting.stage import BlenderTools, bake_scenery
 from ...core.level.map_source import MapSource
 from ...core.level.nodes import Mesh, Node, PlacedFaces
 from ...core.level.pipeline import with_leak
 from ...core.memo import Memo
 from ...core.paths import is_compiled
 from ...core.problems import BrushworkError
-from ...core.progress import in_background
+from ...core.progress import in_background, run
 from ...core.reload.manifest import Manifest, Slots
 from ..importer.collections import collection_ids
 from ..map_import import Progress, load_in_steps, reload_written, shows_leak
 from ..materials.edits import is_unedited
 from ..materials.library import remove_materials
 from ..rays import casters_removed
-from ..reload.baked_light import SceneLight
+from ..reload.baked_light import KeptLight, SceneLight, with_kept_styles
 from ..reload.own_geometry import evaluated_anyway
 from ..reload.scene_reader import Depth
+from ..reload.transaction import Matcher
 from ..stored import IDENTITY, LIGHT_MAP, EditedText, StoredMap, maps_in, read_tag
 from ..tools import BLENDER_TOOLS, LAYOUT_TOOLS, UNBAKED_TOOLS
 from .additions import AdditionWriter
@@ -95,6 +97,29 @@ def bake_in_steps(stored: StoredMap) -> Generator[Progress, None, list[str]]:
             nodes, light_map = end.value
     _apply(stored, manifest, draft, replace(level, light_map=light_map), faces, nodes)
     return draft.notes()
+
+
+def tools_for(stored: StoredMap) -> BlenderTools:
+    """Return the tools to load a map's text with. Light from the scene is baked afterwards."""
+    return LAYOUT_TOOLS if stored.is_baked_from_scene else BLENDER_TOOLS
+
+
+def reload_and_bake(
+    stored: StoredMap,
+    manifest: Manifest,
+    level: Level,
+    matcher: Matcher,
+    text: EditedText | None = None,
+    changed: Set[Entity] | None = None,
+) -> None:
+    """Run `reload_written`, and bake again if the map's light is from Bake Light."""
+    light = None
+    if stored.is_baked_from_scene:
+        level = with_kept_styles(level, stored.token)
+        light = KeptLight(stored.token, level.options.scale)
+    reload_written(stored, manifest, level, matcher, text, changed, light)
+    if light and not stored.report.conflicts:
+        run(bake_in_steps(stored))
 
 
 def _objects_to_bake(stored: StoredMap) -> tuple[list[Object], set[Object]]:

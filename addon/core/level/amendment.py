@@ -28,6 +28,7 @@ from .entities.paths import find_paths
 from .entities.texture_keys import changes_textures
 from .level import Level
 from .lighting.lights import world_of
+from .lighting.stage import sky_openness
 from .lighting.surface_lights import emits
 from .loaded_source import LoadedSource
 from .map_source import MapSource
@@ -240,7 +241,8 @@ def _face_lights(loaded: LoadedSource) -> list[float]:
     rows = np.flatnonzero(gives_light[faces.surface_types] & is_shown)
     sums = _checksums(faces.take(rows), loaded.is_tool[rows]) + 1
     totals = np.bincount(faces.surface_types[rows], sums, len(types)).tolist()
-    return [total if emits(e) else total > 0 for e, total in zip(types, totals, strict=True)]
+    pairs = zip(types, totals, strict=True)
+    return [sky_openness(loaded), *(n if emits(e, with_sky=True) else n > 0 for e, n in pairs)]
 
 
 def _checksums(faces: FaceTable, is_tool: Bools) -> Floats:

@@ -271,3 +271,15 @@ def test_a_changed_file_must_be_reloaded_first(tmp_path):
     save(tmp_path, world(FLOOR))
     with pytest.raises(RuntimeError, match="reload it first"):
         bake()
+
+
+def test_write_back_keeps_the_shadow_of_a_mesh_outside_the_map(tmp_path):
+    level(tmp_path, lamp())
+    cube = add_cube()
+    for collection in cube.users_collection:
+        collection.objects.unlink(cube)
+    bpy.context.scene.collection.objects.link(cube)
+    bake()
+    named("light").location.z += 0.25
+    export(tmp_path / "level.map")
+    assert on_floor(0) == [0]

@@ -38,13 +38,13 @@ def compilers_lighting(
     surface_types: Sequence[SurfaceType],
     decode: Decoder,
     *,
-    level_area: float = 0.0,
+    openness: float = 1.0,
     for_bake: bool = False,
 ) -> Lighting:
     """Find a level's lights. `faces` must include all those that glow or are sky.
 
     In a bake, a glowing surface's light ends where the compiler's does, which a lamp's cannot, and
-    a sky is such a surface rather than a dome. A dome needs `level_area`, that of all drawn faces.
+    a sky is such a surface rather than a dome. A dome needs the `sky_openness`.
     """
     rules, colours = table.game.lights, LightColours(decode)
     glows = np.array([emits(e, with_sky=for_bake) for e in surface_types], np.bool_)
@@ -56,10 +56,7 @@ def compilers_lighting(
     )
     areas = np.bincount(faces.surface_types, faces.polygons.areas()) if len(faces.polygons) else ()
     sky_areas = {e: float(a) for e, a in zip(surface_types, areas, strict=False) if e.sky and a}
-    # In a closed space, the mean wall sees each surface in proportion to its area. The walls that
-    # the sky lights at all see more of it than that.
-    openness = min(sum(sky_areas.values()) / (level_area or 1), 1) ** 0.5
-    skies = Skies(sky_areas, float(f"{openness:.1g}"))
+    skies = Skies(sky_areas, openness)
     if for_bake:
         rules = replace(rules, surfaces=rules.surfaces._replace(sky_gain=0.0))
     return find_lighting(table.in_game, rules, skies, colours, face_lights, table.omitted)
@@ -73,6 +70,20 @@ def _light_sources(loaded: LoadedSource, surface_types: Sequence[SurfaceType]) -
     )
 
 
+def sky_openness(loaded: LoadedSource) -> float:
+    """Estimate the fraction of a typical wall's view that is sky, if any sky glows."""
+    faces, types = loaded.faces, loaded.surface_types
+    if not any(each.sky and emits(each, with_sky=True) for each in types):
+        return 1.0
+    is_sky = np.array([each.sky for each in types], np.bool_)[faces.surface_types]
+    is_sky &= ~loaded.table.layers.is_omitted[faces.entities]
+    areas = faces.surface.polygons().areas()
+    # In a closed space, the mean wall sees each surface in proportion to its area. The walls that
+    # the sky lights at all see more of it than that.
+    openness = min(areas[is_sky].sum() / (areas[~loaded.is_tool].sum() or 1), 1) ** 0.5
+    return float(f"{openness:.1g}")
+
+
 def level_lighting(
     loaded: LoadedSource,
     nodes: Sequence[Node],
@@ -82,10 +93,8 @@ def level_lighting(
     """Find the lights that become lamps."""
     table, faces, rules = loaded.table, loaded.faces, loaded.table.game.lights
     sources = _light_sources(loaded, surface_types)
-    area = 0.0
-    if any(each.sky and emits(each, with_sky=True) for each in surface_types):
-        area = float(faces.placed(~loaded.is_tool).polygons.areas().sum())
-    found = compilers_lighting(table, sources, nodes, surface_types, tools.decode, level_area=area)
+    of_sky = sky_openness(loaded)
+    found = compilers_lighting(table, sources, nodes, surface_types, tools.decode, openness=of_sky)
     if not (flood := found.world.floodlight):
         return found
     openness = 1.0
