@@ -120,7 +120,7 @@ def reload_written(
     level: Level,
     matcher: Matcher | None,
     text: EditedText | None = None,
-    changed: Set[Entity] | None = None,
+    changed: Set[Entity | None] | None = None,
     light: LoadedLight | None = None,
 ) -> None:
     """Update the scene from `level`, whose text has just been made from the scene.

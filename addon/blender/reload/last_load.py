@@ -41,7 +41,7 @@ class _LastLoad(NamedTuple):
 class QuickLoad(NamedTuple):
     level: Level
     manifest: Manifest
-    changed: Set[Entity] | None  # None if all the objects must be updated.
+    changed: Set[Entity | None] | None  # None if all the objects must be updated.
 
 
 _loads: dict[str, _LastLoad] = {}  # By the map's token.
@@ -66,7 +66,7 @@ def amend_last_load(stored: StoredMap, chosen: UserPaths, data: bytes | None) ->
     data = map_bytes(stored.path) if data is None else data
     if digest(data) == last.level.source.digest or not (amended := amended_level(last.level, data)):
         return None
-    lines = {each.line for each in amended.changed}
+    lines = {each.line for each in amended.changed if each}
     has_meshes = any(each.has_brushes and each.line in lines for each in last.manifest.records)
     is_partial = not (has_meshes and _has_borrowed_faces(stored, last.manifest))
     return QuickLoad(amended.level, last.manifest, amended.changed if is_partial else None)

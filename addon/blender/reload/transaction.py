@@ -114,7 +114,7 @@ class ImportTransaction:
         manifest: Manifest,
         stamp: str,
         token: str = "",
-        changed: Set[Entity] | None = None,
+        changed: Set[Entity | None] | None = None,
     ) -> None:
         """`stamp` is the map file's `stamp_of` from before it was read. A new map has no `token`.
 
@@ -125,8 +125,8 @@ class ImportTransaction:
         self._is_partial = changed is not None
         self.whole_level, self.stored_manifest = level, manifest
         if changed is not None:
-            lines = {each.line for each in changed}
-            nodes = tuple(n for n in level.nodes if n.entity and n.entity.line in lines)
+            lines = {each.line if each else 0 for each in changed}
+            nodes = tuple(n for n in level.nodes if (n.entity.line if n.entity else 0) in lines)
             level = replace(level, nodes=nodes)
             manifest.records = [each for each in manifest.records if each.line in lines]
         self.token = token or new_token()

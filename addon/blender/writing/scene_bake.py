@@ -110,7 +110,7 @@ def reload_and_bake(
     level: Level,
     matcher: Matcher,
     text: EditedText | None = None,
-    changed: Set[Entity] | None = None,
+    changed: Set[Entity | None] | None = None,
 ) -> None:
     """Run `reload_written`, and bake again if the map's light is from Bake Light."""
     light = None

@@ -27,19 +27,21 @@ from .entities.outliner import compacted
 from .entities.paths import find_paths
 from .entities.texture_keys import changes_textures
 from .level import Level
+from .lighting.lamps import lamp_nodes
 from .lighting.lights import world_of
-from .lighting.stage import sky_openness
+from .lighting.stage import level_lighting, sky_openness
 from .lighting.surface_lights import emits
 from .loaded_source import LoadedSource
 from .map_source import MapSource
-from .nodes import InterchangeModel, Model, Node
-from .objects import mesh_nodes
+from .nodes import InterchangeModel, Lamp, Model, Node
+from .objects import in_collections, mesh_nodes
 from .pipeline import finish_level
 
 
 class AmendedLevel(NamedTuple):
     level: Level
-    changed: set[Entity]  # The entities whose text or objects have changed.
+    # The entities whose text or objects have changed. None stands for objects that have none.
+    changed: set[Entity | None]
 
 
 def can_amend(level: Level) -> bool:
@@ -75,15 +77,20 @@ def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
     before, after = _part(level, old, indices, old_meshes), _part(level, new, indices, meshes)
     if (swaps := _swaps(level, before, after)) is None:
         return None
-    nodes = finished = [swaps.get(index, each) for index, each in enumerate(level.stages.nodes)]
+    changed: set[Entity | None] = {each.entity for each in swaps.values()}
+    changed |= {new.source.entities[index] for index in np.flatnonzero(_is_rewritten(old, new))}
+    changed |= _with_other_meshes(_meshes_of(before), _meshes_of(after))
+    nodes = _with_meshes(_meshes_of(level), _meshes_of(after), records, new.table)
+    rest = list(enumerate(level.stages.nodes))[len(level.stages.meshes) :]
+    nodes += [swaps.get(index, each) for index, each in rest]
+    if new.faces is not old.faces and _face_lights(old) != _face_lights(new):
+        nodes = _with_new_lamps(level, new, nodes)
+        changed.add(None)
+    finished = nodes
     if options.outliner == "COMPACT":
         finished = compacted(nodes, new.table, level.surface_types)
-
-    changed = {new.source.entities[index] for index in np.flatnonzero(_is_rewritten(old, new))}
-    changed |= _outlined_anew(level.nodes, finished)
-    changed |= {each.entity for each in swaps.values() if each.entity}
-    renewed = dict(zip(old_meshes, meshes, strict=True))
-    meshes = [renewed.get(each, each) for each in level.stages.meshes]
+        changed |= _outlined_anew(level, nodes, finished)
+    meshes = _with_meshes(level.stages.meshes, meshes, records, new.table)
     amended = replace(
         level,
         source=new.source,
@@ -121,7 +128,7 @@ def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
         return new
     names = ("surface_types", "counts", "fogs", "problems", "level_problems")
     is_alike = all(is_same(getattr(old, name), getattr(new, name)) for name in names)
-    return new if is_alike and _face_lights(old) == _face_lights(new) else None
+    return new if is_alike else None
 
 
 def _edited(olds: Sequence[Entity], news: Sequence[Entity]) -> list[int]:
@@ -191,23 +198,51 @@ def _part(level: Level, loaded: LoadedSource, indices: Ints, meshes: list[Node])
         faces=loaded.faces.take(indices[:0]),
         is_tool=loaded.is_tool[:0],
     )
-    options = replace(level.options, outliner="FULL")
-    return finish_level(level.path, part, meshes, level.stages.models, options, level.stages.chosen)
+    options, stages = replace(level.options, outliner="FULL"), level.stages
+    return finish_level(level.path, part, meshes, stages.models, options, stages.chosen)
+
+
+def _meshes_of(level: Level) -> list[Node]:
+    """Return the nodes of a level's own faces, which come first."""
+    return level.stages.nodes[: len(level.stages.meshes)]
+
+
+def _with_meshes(
+    olds: Sequence[Node], news: Sequence[Node], records: set[Entity], table: EntityTable
+) -> list[Node]:
+    """Put `news` in place of the meshes of the entities in `records`, in the file's order."""
+    order: dict[Entity | None, int] = {each: i for i, each in enumerate(table.source.entities)}
+    kept = [each for each in olds if each.entity not in records]
+    return sorted([*kept, *news], key=lambda each: order[each.entity])
+
+
+def _with_other_meshes(olds: Sequence[Node], news: Sequence[Node]) -> set[Entity | None]:
+    """Find the entities that have gained, lost or changed a mesh."""
+    before, after = ({_kind(each): each for each in nodes} for nodes in (olds, news))
+    pairs = ((before.get(kind), after.get(kind)) for kind in before | after)
+    return {each.entity for pair in pairs if not is_same(*pair) for each in pair if each}
+
+
+def _with_new_lamps(level: Level, loaded: LoadedSource, nodes: Sequence[Node]) -> list[Node]:
+    """Make all the lamps again. Those of glowing faces are merged across the whole level."""
+    others = [each for each in nodes if not isinstance(each.content, Lamp)]
+    lighting = level_lighting(loaded, others, level.surface_types, level.stages.tools)
+    return others + in_collections(loaded.table, lamp_nodes(lighting, level.options.light_strength))
 
 
 def _swaps(level: Level, before: Level, after: Level) -> dict[int, Node] | None:
-    """Return the nodes that differ in `after`, by their index in the whole level.
+    """Return the nodes other than meshes that differ in `after`, by their index in the whole level.
 
     Returns None if they cannot simply take the places of those in `before`.
     """
+    olds, news = (each.stages.nodes[len(each.stages.meshes) :] for each in (before, after))
     names = ("problems", "texture_problems", "surface_types")
-    is_alike = all(getattr(before, name) == getattr(after, name) for name in names)
-    if not is_alike or len(before.nodes) != len(after.nodes):
+    if len(olds) != len(news) or any(getattr(before, e) != getattr(after, e) for e in names):
         return None
-    nodes, entities = level.stages.nodes, {each.entity for each in before.nodes if each.entity}
+    nodes, entities = level.stages.nodes, {each.entity for each in olds if each.entity}
     places = {_kind(node): i for i, node in enumerate(nodes) if node.entity in entities}
     swaps = {}
-    for old, new in zip(before.nodes, after.nodes, strict=True):
+    for old, new in zip(olds, news, strict=True):
         if is_same(old, new):
             continue
         place = places.get(_kind(old))
@@ -224,12 +259,16 @@ def _kind(node: Node) -> tuple[object, ...]:
     return node.entity and node.entity.line, node.role, node.primitive, node.group, model
 
 
-def _outlined_anew(olds: Sequence[Node], news: Sequence[Node]) -> set[Entity]:
-    """Find the entities that the Compact outliner has renamed or moved, such as a group's empty."""
+def _outlined_anew(
+    level: Level, nodes: Sequence[Node], finished: Sequence[Node]
+) -> set[Entity | None]:
+    """Find the entities that are the same, but that the Compact outliner names or places anew."""
+    earlier = dict(zip(level.stages.nodes, level.nodes, strict=True))
     return {
         new.entity
-        for old, new in zip(olds, news, strict=True)
-        if new.entity and (old.name != new.name or not is_same(old.matrix, new.matrix))
+        for node, new in zip(nodes, finished, strict=True)
+        if (old := earlier.get(node, new)) is not new
+        if (old.name, old.group) != (new.name, new.group) or not is_same(old.matrix, new.matrix)
     }
 
 

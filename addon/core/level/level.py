@@ -18,6 +18,7 @@ from .nodes import Node
 from .source import Source
 
 if TYPE_CHECKING:  # These modules import this one.
+    from .lighting.stage import BlenderTools
     from .loaded_source import LoadedSource
     from .models.stage import LevelModels
 
@@ -38,6 +39,7 @@ class Stages(NamedTuple):
     """What the stages of a load passed to each other. `amended_level` goes on from these."""
 
     chosen: UserPaths
+    tools: "BlenderTools"
     loaded: "LoadedSource"
     models: "LevelModels"
     meshes: list[Node]  # As cut from the faces, before any mover is displaced.

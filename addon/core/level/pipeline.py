@@ -104,7 +104,7 @@ def finish_level(
         problems += collision_problems
         nodes += list(model_collision(table, nodes, surface_types))
     nodes = with_travel(nodes, table, loaded.pivots, animates=options.animate_movers)
-    stages = Stages(chosen, loaded, models, meshes, nodes)
+    stages = Stages(chosen, tools, loaded, models, meshes, nodes)
     if options.outliner == "COMPACT":
         nodes = compacted(nodes, table, surface_types)
 

@@ -274,7 +274,7 @@ def test_a_changed_file_must_be_reloaded_first(tmp_path):
 
 
 def test_write_back_keeps_the_shadow_of_a_mesh_outside_the_map(tmp_path):
-    level(tmp_path, lamp())
+    level(tmp_path)
     cube = add_cube()
     for collection in cube.users_collection:
         collection.objects.unlink(cube)
@@ -282,4 +282,5 @@ def test_write_back_keeps_the_shadow_of_a_mesh_outside_the_map(tmp_path):
     bake()
     named("light").location.z += 0.25
     export(tmp_path / "level.map")
-    assert on_floor(0) == [0]
+    shaded, lit = on_floor(0, 64)
+    assert shaded == 0 < lit

@@ -136,3 +136,17 @@ def test_the_shortcut_gives_what_the_long_way_gives(tmp_path, seed, loads, monke
     assert len(loads) < 11
     monkeypatch.setattr(map_import, "amend_last_load", lambda *_: None)
     assert play() == quick
+
+
+def test_a_moved_glowing_face_takes_its_lamps_along(tmp_path, loads):
+    def lit_hall(x):
+        glow = entity("light", origin="0 0 96", _surface="glow")
+        return hall(tmp_path, world=world(box((x, 0, 0), (x + 64, 64, 8), "glow")), glow=glow)
+
+    import_map(lit_hall(0))
+    path = lit_hall(256)
+    reload()
+    found = contents()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    import_map(path)
+    assert (found, len(loads)) == (contents(), 2)

@@ -2,14 +2,15 @@
 
 import random
 import re
-from dataclasses import asdict, fields, is_dataclass
+from collections import defaultdict
+from dataclasses import asdict, fields, is_dataclass, replace
 
 import numpy as np
 import pytest
 
 from brushwork.core.formats.map.amendment import amended_file
 from brushwork.core.level.amendment import amended_level
-from brushwork.core.level.nodes import Mesh
+from brushwork.core.level.nodes import Mesh, Node
 from brushwork.core.level.pipeline import load_level
 from brushwork.core.options import ImportOptions
 from support import SAMPLES, seeds
@@ -40,6 +41,9 @@ TANGLE = "".join(
         entity("func_door", box((200, 0, 0), (216, 64, 96), "wood"), angle="90", alpha="1"),
         entity("rotate_object", box((300, 0, 0), (316, 64, 96)), target="hinge"),
         entity("info_rotate", origin="300 0 0", targetname="hinge"),
+        entity(
+            "func_wall", box((600, 0, 0), (664, 64, 64)), box((602, 2, 2), (610, 10, 10), "clip")
+        ),
         group(1),
         entity("monster_dog", origin="1 2 3", angle="45", _tb_group="1"),
         entity("item_health", origin="40 2 3", _tb_group="1"),
@@ -95,6 +99,8 @@ def corners(mesh):
 def is_close(first, second):
     if isinstance(first, Mesh) and isinstance(second, Mesh):
         first, second = corners(first), corners(second)
+    if isinstance(first, Node) and isinstance(second, Node):  # The number itself has no meaning.
+        first, second = (replace(each, data_id=bool(each.data_id)) for each in (first, second))
     if isinstance(first, np.ndarray):
         return np.shape(second) == first.shape and np.allclose(first, second, rtol=0, atol=1e-6)
     if type(first) is not type(second):
@@ -104,6 +110,13 @@ def is_close(first, second):
     if isinstance(first, tuple):
         return len(first) == len(second) and all(map(is_close, first, second))
     return first == (pytest.approx(second) if isinstance(first, float) else second)
+
+
+def by_line(level):
+    nodes = defaultdict(tuple)
+    for node in level.nodes:
+        nodes[node.entity and node.entity.line] += (node,)
+    return nodes
 
 
 def check_edits(path, options, dice, count):
@@ -117,9 +130,9 @@ def check_edits(path, options, dice, count):
             for name in ("nodes", "problems", "texture_problems", "surface_types", "counts"):
                 assert is_close(getattr(found.level, name), getattr(wanted, name)), name
             assert found.level.source.digest == wanted.source.digest
-            pairs = zip(level.nodes, wanted.nodes, strict=True)
-            differing = {new.entity.line for old, new in pairs if not is_close(old, new)}
-            assert differing <= {each.line for each in found.changed}
+            olds, news = by_line(level), by_line(wanted)
+            differing = {line for line in olds | news if not is_close(olds[line], news[line])}
+            assert differing <= {each and each.line for each in found.changed}
             amended += 1
         # An edit that has broken something is undone, since a broken map never takes the shortcut.
         if not wanted.source.faults and not wanted.leaks:
@@ -159,3 +172,15 @@ def test_only_the_entities_that_an_edit_concerns_are_changed(tmp_path, old, new,
     level = load_level(save(tmp_path, TANGLE), ImportOptions(animate_movers=True))
     found = amended_level(level, re.sub(old, new, TANGLE).encode())
     assert {each.classname for each in found.changed} == classes
+
+
+def test_an_entity_may_gain_a_mesh_and_a_glowing_face_may_move(tmp_path):
+    path = save(tmp_path, TANGLE)
+    level = load_level(path, ImportOptions())
+    text = TANGLE.replace(box((0, 0, 0), (64, 64, 8), "glow"), box((0, 0, 0), (300, 64, 8), "glow"))
+    text = text.replace(
+        box((602, 2, 2), (610, 10, 10), "clip"), box((702, 2, 2), (710, 10, 10), "clip")
+    )
+    found = amended_level(level, text.encode())
+    assert is_close(found.level.nodes, load_level(path, level.options, data=text.encode()).nodes)
+    assert len(found.level.nodes) > len(level.nodes) + 1
