@@ -47,6 +47,8 @@ AS_MADE = "brushwork_made"  # A material, model or light map: hashes as imported
 # For each map's token: a digest of the file as another program last saved it, then a digest for
 # each Write Back since. The list is not stored in the .blend, so that an undo does not erase it.
 own_writes: dict[str, list[str]] = {}
+# For each map's token: what `reload/last_load.py` keeps, until another .blend is opened.
+last_loads: dict[str, Any] = {}
 
 
 class Conflict(NamedTuple):

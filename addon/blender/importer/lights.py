@@ -46,7 +46,9 @@ def write_falloff(light: Light, values: Sequence[float]) -> None:
     if bool(values) != bool(_sockets(light)):
         _rebuild(light, has_falloff=bool(values))
     for socket, value in zip(_sockets(light), values, strict=True):
-        socket.default_value = value
+        # Each change makes Blender visit every light, so leave alone what a copy has already.
+        if not math.isclose(socket.default_value, value, rel_tol=1e-7):
+            socket.default_value = value
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from ...core.reload.manifest import Manifest
 from ..assets import gather_assets
 from ..importer.meshes import id_attributes
 from ..paths import resolve_paths
-from ..stored import StoredMap
+from ..stored import StoredMap, last_loads
 from .face_ids import find_borrowers
 from .members import originals, token_for, users_objects
 from .mesh_layers import mesh_of
@@ -44,22 +44,19 @@ class QuickLoad(NamedTuple):
     changed: Set[Entity | None] | None  # None if all the objects must be updated.
 
 
-_loads: dict[str, _LastLoad] = {}  # By the map's token.
-
-
 def remember_load(stored: StoredMap, level: Level, manifest: Manifest) -> None:
     """Call this once the scene shows `level`, and `manifest` has been stored."""
-    for token, last in list(_loads.items()):
-        if token == stored.token or last.level.path == level.path or len(_loads) >= _MAX_MAPS:
-            del _loads[token]
+    for token, last in list(last_loads.items()):
+        if token == stored.token or last.level.path == level.path or len(last_loads) >= _MAX_MAPS:
+            del last_loads[token]
     if can_amend(level):
         stamps = level.stages.loaded.resources.files.disk.stamps()
-        _loads[stored.token] = _LastLoad(level, manifest, stored.values["record"], stamps)
+        last_loads[stored.token] = _LastLoad(level, manifest, stored.values["record"], stamps)
 
 
 def amend_last_load(stored: StoredMap, chosen: UserPaths, data: bytes | None) -> QuickLoad | None:
     """Load a map's file, or `data` in its place, unless it needs a full load."""
-    last = _loads.pop(stored.token, None)
+    last: _LastLoad | None = last_loads.pop(stored.token, None)
     if not (last and _is_current(last, stored, chosen)):
         return None
     # Reloading a map that has not changed is a way to bring everything up to date.

@@ -9,7 +9,7 @@ from bpy.types import Context
 
 from ....core.reload.conflicts import Preference
 from ....core.reload.map_file import FileWatch, stamp_of
-from ...stored import StoredMap, maps_among, maps_in, note_paths_from, own_writes
+from ...stored import StoredMap, last_loads, maps_among, maps_in, note_paths_from, own_writes
 from .bake_light import bake_again
 from .edit_brushes import finish_editing
 from .inspect_face import clicked
@@ -171,6 +171,7 @@ def _forget() -> None:
     _stop_watching()
     failures.clear()
     own_writes.clear()
+    last_loads.clear()
     clicked.clear()
 
 

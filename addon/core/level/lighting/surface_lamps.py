@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, group_sums, lengths, run_heads
-from ...games.lights import LightKind
+from ...arrays import Floats, Ints, dot, group_sums, lengths, run_heads
+from ...games.lights import Falloff, LightKind
 from ...geometry.rotations import transform
 from .lights import LevelLight
 
@@ -20,6 +20,9 @@ _MERGE_CELLS = (96.0, 128.0, 160.0, 192.0, 224.0, 256.0, 320.0, 384.0, 512.0)
 _LIFT = 16.0
 # The lamps are made to match their lights this far in front of themselves.
 _WALL_DISTANCE = 96.0
+_LIGHTS_PER_STEP = 256
+# Merged lamps have this many strengths in each doubling, so that many can share their data.
+_STEPS_PER_DOUBLING = 8
 
 
 def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> list[LevelLight]:
@@ -41,9 +44,15 @@ def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> li
         # Lamps that are equal stay so, since they share their data.
         gains = gains if cell else np.full(len(gains), np.median(gains))
         for each, gain in zip(merged, gains.round(2).tolist(), strict=True):
-            light = replace(each.light, strength=each.light.strength * gain)
+            strength = each.light.strength * gain
+            light = replace(each.light, strength=_stepped(strength) if cell else strength)
             lamps.append(each._replace(light=light))
     return lamps
+
+
+def _stepped(strength: float) -> float:
+    steps = round(math.log2(abs(strength) or 1) * _STEPS_PER_DOUBLING)
+    return strength and math.copysign(2 ** (steps / _STEPS_PER_DOUBLING), strength)
 
 
 def _matrices(lights: Sequence[LevelLight]) -> Floats:
@@ -102,10 +111,23 @@ def _gains(
     matrices = _matrices(lamps)
     distance = min(_WALL_DISTANCE, lights[0].light.falloff.range / 2)
     points = matrices[:, :3, 3] + distance * matrices[:, :3, 0]
-    wanted, found = np.zeros((2, len(points)))
-    for total, power, sources in ((wanted, 1.0, lights), (found, gamma, lamps)):
-        for each in sources:
-            fractions = each.light.falloff.at(lengths(points - each.matrix[:3, 3]))
-            total += (abs(each.light.strength) * fractions) ** power
+    wanted, found = _light_at(points, lights, 1.0), _light_at(points, lamps, gamma)
     gains: Floats = np.minimum(wanted, peak) / np.minimum(found ** (1 / gamma), peak).clip(min=1e-9)
     return gains
+
+
+def _light_at(points: Floats, lights: Sequence[LevelLight], power: float) -> Floats:
+    """Add up each light's value at the points, raised to a power. Walls and angles are ignored."""
+    alike: dict[Falloff, list[LevelLight]] = {}
+    for each in lights:
+        alike.setdefault(each.light.falloff, []).append(each)
+    total = np.zeros(len(points))
+    for falloff, own in alike.items():
+        for batch in (own[i : i + _LIGHTS_PER_STEP] for i in range(0, len(own), _LIGHTS_PER_STEP)):
+            origins = _matrices(batch)[:, :3, 3]
+            squares = (
+                dot(points, points)[:, np.newaxis] + dot(origins, origins) - 2 * points @ origins.T
+            )
+            fractions = falloff.at(np.sqrt(squares.clip(min=0)))
+            total += fractions**power @ np.abs([each.light.strength for each in batch]) ** power
+    return total
