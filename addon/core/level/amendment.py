@@ -5,21 +5,20 @@ new. The import's own stages run on each, and the objects that differ are swappe
 level. If anything else differs, such as the sun or a warning, the level needs a full load.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked
+from ..arrays import Ints, marked
 from ..digests import digest
 from ..formats.map.amendment import amended_file
 from ..formats.map.records import Entity
 from ..games.detection import detect_game
-from ..games.entities import PATH_CLASSES, GameEntity
+from ..games.entities import GameEntity
 from ..memo import is_same
-from .brushes.faces import FaceTable
+from .changes import are_affected, are_rewritten, edited_entities, face_lights
 from .entities.camera import viewpoint
 from .entities.game_map import EntityTable, interpret_map
 from .entities.linked_groups import linked_entities
@@ -29,8 +28,7 @@ from .entities.texture_keys import changes_textures
 from .level import Level
 from .lighting.lamps import lamp_nodes
 from .lighting.lights import world_of
-from .lighting.stage import level_lighting, sky_openness
-from .lighting.surface_lights import emits
+from .lighting.stage import level_lighting
 from .loaded_source import LoadedSource
 from .map_source import MapSource
 from .nodes import InterchangeModel, Lamp, Model, Node
@@ -57,7 +55,7 @@ def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
     old, options = level.stages.loaded, level.options
     if not can_amend(level) or (new := _amended_source(level, data)) is None:
         return None
-    is_affected = _affected(old, new)
+    is_affected = are_affected(old, new)
     if options.split == "WORLD":
         bodies = new.table.layers.bodies
         is_affected = marked(bodies[is_affected], len(bodies))[bodies]
@@ -71,19 +69,18 @@ def amended_level(level: Level, data: bytes) -> AmendedLevel | None:
     their_faces = replace(new, faces=new.faces.take(rows), is_tool=new.is_tool[rows])
     meshes = mesh_nodes(their_faces, options)
 
-    indices = np.array(
-        sorted({*affected, *_consulted(old.table), *_consulted(new.table)}), np.int64
-    )
+    wanted = {*affected, *_consulted(old.table), *_consulted(new.table)}
+    indices = np.array(sorted(wanted), np.int64)
     before, after = _part(level, old, indices, old_meshes), _part(level, new, indices, meshes)
     if (swaps := _swaps(level, before, after)) is None:
         return None
     changed: set[Entity | None] = {each.entity for each in swaps.values()}
-    changed |= {new.source.entities[index] for index in np.flatnonzero(_is_rewritten(old, new))}
+    changed |= {new.source.entities[index] for index in np.flatnonzero(are_rewritten(old, new))}
     changed |= _with_other_meshes(_meshes_of(before), _meshes_of(after))
     nodes = _with_meshes(_meshes_of(level), _meshes_of(after), records, new.table)
     rest = list(enumerate(level.stages.nodes))[len(level.stages.meshes) :]
     nodes += [swaps.get(index, each) for index, each in rest]
-    if new.faces is not old.faces and _face_lights(old) != _face_lights(new):
+    if new.faces is not old.faces and face_lights(old) != face_lights(new):
         nodes = _with_new_lamps(level, new, nodes)
         changed.add(None)
     finished = nodes
@@ -107,7 +104,7 @@ def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
     assert isinstance(source, MapSource)
     if (file := amended_file(source.file, data)) is None:
         return None
-    edited = _edited(source.entities, file.entities)
+    edited = edited_entities(source.entities, file.entities)
     game_map = interpret_map(file, game) if edited else replace(source.game_map, source=file)
     lines = {problem.line for problem in level.problems}
     for index in edited:
@@ -129,57 +126,6 @@ def _amended_source(level: Level, data: bytes) -> LoadedSource | None:
     names = ("surface_types", "counts", "fogs", "problems", "level_problems")
     is_alike = all(is_same(getattr(old, name), getattr(new, name)) for name in names)
     return new if is_alike else None
-
-
-def _edited(olds: Sequence[Entity], news: Sequence[Entity]) -> list[int]:
-    return [index for index, each in enumerate(olds) if each is not news[index]]
-
-
-def _is_rewritten(old: LoadedSource, new: LoadedSource) -> Bools:
-    """Mark the entities whose text has changed."""
-    before, after = (np.fromiter(each.source.checksums.values(), np.int64) for each in (old, new))
-    return np.asarray(before != after)
-
-
-def _affected(old: LoadedSource, new: LoadedSource) -> Bools:
-    """Mark the entities whose text or faces have changed, and those that depend on these."""
-    edited = _edited(old.source.entities, new.source.entities)
-    is_affected = _is_rewritten(old, new)
-    is_affected[list(_with_dependents(edited, old.table, new.table))] = True
-    if new.faces is not old.faces:
-        before, after = (
-            np.bincount(e.faces.entities, _checksums(e.faces, e.is_tool), len(is_affected))
-            for e in (old, new)
-        )
-        is_affected |= before != after
-    return is_affected
-
-
-def _with_dependents(edited: Sequence[int], *tables: EntityTable) -> set[int]:
-    """Add the entities that lead to these ones, by naming them in any key of any of the tables.
-
-    A path is one object for all of its corners, so a corner also brings the corners that it names.
-    """
-    seeds = [table.entities[index] for table in tables for index in edited]
-    if not any(each.link_name or each.classname in PATH_CLASSES for each in seeds):
-        return set(edited)
-    dependents = defaultdict(set)
-    for table in tables:
-        named = defaultdict(list)
-        for index, entity in enumerate(table.entities):
-            named[entity.link_name].append(index)
-        named.pop("", None)
-        for index, entity in enumerate(table.entities):
-            targets = [i for _, value in entity.record.pairs for i in named.get(value.strip(), ())]
-            for target in targets:
-                dependents[target].add(index)
-            if entity.classname in PATH_CLASSES:
-                dependents[index].update(targets)
-    found, pending = set(edited), list(edited)
-    while pending:
-        pending += (new := dependents[pending.pop()] - found)
-        found |= new
-    return found
 
 
 def _consulted(table: EntityTable) -> list[int]:
@@ -270,28 +216,3 @@ def _outlined_anew(
         if (old := earlier.get(node, new)) is not new
         if (old.name, old.group) != (new.name, new.group) or not is_same(old.matrix, new.matrix)
     }
-
-
-def _face_lights(loaded: LoadedSource) -> list[float]:
-    """Return numbers that change with the faces that glow, and with which skies there are."""
-    faces, types = loaded.faces, loaded.surface_types
-    gives_light = np.array([emits(each) or each.sky for each in types], np.bool_)
-    is_shown = ~loaded.table.layers.is_omitted[faces.entities]
-    rows = np.flatnonzero(gives_light[faces.surface_types] & is_shown)
-    sums = _checksums(faces.take(rows), loaded.is_tool[rows]) + 1
-    totals = np.bincount(faces.surface_types[rows], sums, len(types)).tolist()
-    pairs = zip(types, totals, strict=True)
-    return [sky_openness(loaded), *(n if emits(e, with_sky=True) else n > 0 for e, n in pairs)]
-
-
-def _checksums(faces: FaceTable, is_tool: Bools) -> Floats:
-    """Return a whole number for each face, which changes with anything that its mesh has of it."""
-    surface, weights = faces.surface, np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23])
-    if not len(surface.corners):
-        return np.zeros(0)
-    codes = (surface.vertices @ weights[:3])[surface.corners]
-    codes += faces.uvs @ weights[3:5] + faces.normals @ weights[5:8] + faces.alphas * weights[8]
-    codes += (2 * faces.sides + is_tool).repeat(surface.sizes)
-    # A middle-square hash. It has only 20 bits, so that sums of hashes are exact as floats.
-    hashes = ((codes * 1e4).astype(np.int64) ** 2 >> 8) & 0xFFFFF
-    return np.add.reduceat(hashes, surface.starts[:-1]).astype(np.float64)
