@@ -12,8 +12,9 @@ from bpy.types import Context, Text
 
 from ..core.formats.map.records import Entity
 from ..core.identity import Part
-from ..core.level.level import Counts, Level
+from ..core.level.level import Level
 from ..core.level.lighting.stage import BlenderTools
+from ..core.level.loaded_source import Counts
 from ..core.level.pipeline import load_level, with_leak
 from ..core.memo import Memo
 from ..core.options import ImportOptions, UserPaths

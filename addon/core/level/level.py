@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..assets import Assets
 from ..formats.definitions.records import EntityClass
@@ -13,35 +13,21 @@ from ..options import ImportOptions, UserPaths
 from ..problems import Problem
 from .entities.paths import LinkedChains
 from .fogs import FogBox
+from .level_models import LevelModels
 from .light_styles import LightMap
+from .lighting.stage import BlenderTools
+from .loaded_source import Counts, LoadedSource
 from .nodes import Node
 from .source import Source
-
-if TYPE_CHECKING:  # These modules import this one.
-    from .lighting.stage import BlenderTools
-    from .loaded_source import LoadedSource
-    from .models.stage import LevelModels
-
-
-@dataclass(frozen=True, slots=True)
-class Counts:
-    entities: int
-    brushes: int
-    solids: int
-    patches: int
-
-    def describe(self) -> str:
-        skipped = f" ({self.brushes - self.solids} skipped)" if self.solids < self.brushes else ""
-        return f"entities {self.entities}, brushes {self.brushes}{skipped}, patches {self.patches}"
 
 
 class Stages(NamedTuple):
     """What the stages of a load passed to each other. `amended_level` goes on from these."""
 
     chosen: UserPaths
-    tools: "BlenderTools"
-    loaded: "LoadedSource"
-    models: "LevelModels"
+    tools: BlenderTools
+    loaded: LoadedSource
+    models: LevelModels
     meshes: list[Node]  # As cut from the faces, before any mover is displaced.
     nodes: list[Node]  # All of the nodes, before the outliner is compacted.
 

@@ -26,10 +26,21 @@ from .entities.game_map import EntityTable
 from .entities.pivots import Pivots
 from .entities.texture_keys import texture_settings
 from .fogs import FogBox
-from .level import Counts
 from .models.library import ModelLibrary
 from .nodes import Node, PlacedFaces
 from .source import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    entities: int
+    brushes: int
+    solids: int
+    patches: int
+
+    def describe(self) -> str:
+        skipped = f" ({self.brushes - self.solids} skipped)" if self.solids < self.brushes else ""
+        return f"entities {self.entities}, brushes {self.brushes}{skipped}, patches {self.patches}"
 
 
 class GameResources:

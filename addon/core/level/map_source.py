@@ -40,9 +40,8 @@ from .brushes.visibility import visible_surface
 from .entities.game_map import GameMap, interpret_map
 from .entities.pivots import Pivots, find_pivots
 from .fogs import FogBox, fog_boxes
-from .level import Counts
 from .lighting.shadows import brush_shadow_casters
-from .loaded_source import GameResources, LoadedSource
+from .loaded_source import Counts, GameResources, LoadedSource
 from .models.external_maps import ExternalMaps
 from .models.library import ModelLibrary
 from .nodes import Mesh, Node, PlacedFaces

@@ -16,12 +16,12 @@ from .entities.linked_groups import with_shared_meshes
 from .entities.outliner import compacted
 from .entities.paths import find_paths, path_nodes, spline_nodes
 from .level import Level, Stages
+from .level_models import LevelModels
 from .lighting.lamps import lamp_nodes
 from .lighting.stage import BlenderTools, bake_level, level_lighting
 from .loaded_source import LoadedSource, SourceReader
 from .map_source import MapSource, read_map_source
 from .models.props import model_collision
-from .models.stage import LevelModels
 from .nodes import Node
 from .objects import empty_nodes, in_collections, leak_node, mesh_nodes, with_travel
 

@@ -7,9 +7,8 @@ from brushwork.core.identity import Part
 from brushwork.core.level.brushes.faces import FaceTable
 from brushwork.core.level.entities.game_map import interpret_entities
 from brushwork.core.level.entities.pivots import find_pivots
-from brushwork.core.level.level import Counts
 from brushwork.core.level.lighting.stage import BlenderTools
-from brushwork.core.level.loaded_source import GameResources, LoadedSource
+from brushwork.core.level.loaded_source import Counts, GameResources, LoadedSource
 from brushwork.core.level.pipeline import SOURCE_READERS, load_level
 from brushwork.core.level.source import Source
 from brushwork.core.materials.surface_types import SurfaceType

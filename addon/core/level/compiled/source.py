@@ -29,10 +29,9 @@ from ...problems import BrushworkError, DamageError, Problem, ProblemKind
 from ...progress import start_stage
 from ..compiled_light import CompiledLight
 from ..entities.game_map import EntityTable, interpret_entities
-from ..level import Counts
 from ..light_styles import EVEN_LIGHT, compiled_styles
 from ..lighting.lights import world_of
-from ..loaded_source import GameResources, LoadedSource
+from ..loaded_source import Counts, GameResources, LoadedSource
 from ..source import Source, text_faults
 from .face_light import face_light_map
 from .faces import SAME_PLACE, Seams, find_seams, merged

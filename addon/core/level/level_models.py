@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from ...assets import Assets
-from ...editors import trenchbroom
-from ...files.classes import ClassLibrary
-from ...options import ImportOptions, UserPaths
-from ...paths import is_compiled
-from ..entities.classes import classes_in_use, undefined_classes
-from ..loaded_source import LoadedSource
-from ..nodes import Node
-from .choices import ModelChoices
-from .library import ModelLibrary
-from .props import Props
-from .skins import ModelSkins
+from ..assets import Assets
+from ..editors import trenchbroom
+from ..files.classes import ClassLibrary
+from ..options import ImportOptions, UserPaths
+from ..paths import is_compiled
+from .entities.classes import classes_in_use, undefined_classes
+from .loaded_source import LoadedSource
+from .models.choices import ModelChoices
+from .models.library import ModelLibrary
+from .models.props import Props
+from .models.skins import ModelSkins
+from .nodes import Node
 
 
 class LevelModels:
