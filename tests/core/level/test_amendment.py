@@ -169,14 +169,15 @@ def test_random_edits_of_each_games_sample(name):
     ],
 )
 def test_only_the_entities_that_an_edit_concerns_are_changed(tmp_path, old, new, classes):
-    level = load_level(save(tmp_path, TANGLE), ImportOptions(animate_movers=True))
+    options = ImportOptions(animate_movers=True)
+    level = load_level(tmp_path / "level.map", options, data=TANGLE.encode())
     found = amended_level(level, re.sub(old, new, TANGLE).encode())
     assert {each.classname for each in found.changed} == classes
 
 
 def test_an_entity_may_gain_a_mesh_and_a_glowing_face_may_move(tmp_path):
-    path = save(tmp_path, TANGLE)
-    level = load_level(path, ImportOptions())
+    path = tmp_path / "level.map"
+    level = load_level(path, ImportOptions(), data=TANGLE.encode())
     text = TANGLE.replace(box((0, 0, 0), (64, 64, 8), "glow"), box((0, 0, 0), (300, 64, 8), "glow"))
     text = text.replace(
         box((602, 2, 2), (610, 10, 10), "clip"), box((702, 2, 2), (710, 10, 10), "clip")
