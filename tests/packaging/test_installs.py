@@ -73,7 +73,7 @@ def test_the_zip_is_valid_and_holds_the_code_alone(archive):
     run(BLENDER, "--factory-startup", "-c", "extension", "validate", archive, folder=archive.parent)
     with zipfile.ZipFile(archive) as opened:
         names = {name for name in opened.namelist() if not name.endswith("/")}
-    paths = [path for kind in ("*.py", "*.gd") for path in (ROOT / "addon").rglob(kind)]
+    paths = [path for kind in ("*.py", "*.gd", "*.fgd") for path in (ROOT / "addon").rglob(kind)]
     code = {path.relative_to(ROOT).as_posix() for path in paths}
     others = {"__init__.py", "blender_manifest.toml", "LICENSE", "README.md", "CHANGELOG.md"}
     assert names == code | others
