@@ -56,6 +56,11 @@ class Problem:
         return f"{printable(place)}: {self.message}"
 
 
+def operator_error(error: RuntimeError) -> str:
+    """Return the message that an operator reported, from the error that calling it raised."""
+    return str(error).removeprefix("Error: ").strip()
+
+
 def explain(error: BrushworkError | OSError) -> str:
     """Return an error's message for the user, without Python's `[Errno 2]`."""
     if isinstance(error, OSError) and error.strerror and error.filename:

@@ -202,7 +202,7 @@ def separate_selected(objects: Sequence[Object], stored: StoredMap) -> list[Obje
         part.name = _OWN_NAMES[0]
         _remove_keys(part)
         set_key(part, "classname", catalogue_of(stored).game.writing.brush_class)
-        _leave_original_behind(part)
+        _remove_copied_settings(part)
     return [*whole, *parts]
 
 
@@ -221,8 +221,8 @@ def _refuse_half_a_room(target: Object, edited: Any, chosen: set[Any]) -> None:
                 )
 
 
-def _leave_original_behind(part: Object) -> None:
-    """Remove what a separated part has copied, but does not share: a door's move, a far Carve."""
+def _remove_copied_settings(part: Object) -> None:
+    """Separate copies a door's offset and animation, and Booleans that do not reach the part."""
     part.animation_data_clear()
     part.delta_location = part.delta_rotation_euler = (0, 0, 0)
     bpy.context.evaluated_depsgraph_get()

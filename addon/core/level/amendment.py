@@ -38,12 +38,12 @@ from .pipeline import finish_level
 
 class AmendedLevel(NamedTuple):
     level: Level
-    # The entities whose text or objects have changed. None stands for objects that have none.
+    # The entities whose text or objects have changed. None stands for objects with no entity.
     changed: set[Entity | None]
 
 
 def can_amend(level: Level) -> bool:
-    """A bake, collision shapes, a leak's trail and the floodlight depend on all of a level."""
+    """Whether a level has no bake, collision, leak or floodlight, which any edit can change."""
     options, world = level.options, world_of(level.stages.loaded.table.in_game)
     is_plain = options.lighting_for(level.path) == "LAMPS" and options.collision == "NONE"
     has_floodlight = level.game.lights.read_world(world).floodlight
@@ -164,8 +164,8 @@ def _with_meshes(
 
 def _with_other_meshes(olds: Sequence[Node], news: Sequence[Node]) -> set[Entity | None]:
     """Find the entities that have gained, lost or changed a mesh."""
-    before, after = ({_kind(each): each for each in nodes} for nodes in (olds, news))
-    pairs = ((before.get(kind), after.get(kind)) for kind in before | after)
+    before, after = ({_key_of(each): each for each in nodes} for nodes in (olds, news))
+    pairs = ((before.get(key), after.get(key)) for key in before | after)
     return {each.entity for pair in pairs if not is_same(*pair) for each in pair if each}
 
 
@@ -186,21 +186,24 @@ def _swaps(level: Level, before: Level, after: Level) -> dict[int, Node] | None:
     if len(olds) != len(news) or any(getattr(before, e) != getattr(after, e) for e in names):
         return None
     nodes, entities = level.stages.nodes, {each.entity for each in olds if each.entity}
-    places = {_kind(node): i for i, node in enumerate(nodes) if node.entity in entities}
+    places = {_key_of(node): i for i, node in enumerate(nodes) if node.entity in entities}
     swaps = {}
     for old, new in zip(olds, news, strict=True):
         if is_same(old, new):
             continue
-        place = places.get(_kind(old))
+        place = places.get(_key_of(old))
         # The small level is a fair sample only if it gives the object that the whole level gave.
-        if place is None or not is_same(nodes[place], old) or _kind(old) != _kind(new):
+        if place is None or not is_same(nodes[place], old) or _key_of(old) != _key_of(new):
             return None
         swaps[place] = new
     return swaps
 
 
-def _kind(node: Node) -> tuple[object, ...]:
-    """Return what an edit must keep, since other objects or the materials depend on it."""
+def _key_of(node: Node) -> tuple[object, ...]:
+    """Return a key that pairs a node with its edited version.
+
+    The key includes the collection and the model, since a change to either affects other objects.
+    """
     model = node.content if isinstance(node.content, Model | InterchangeModel) else None
     return node.entity and node.entity.line, node.role, node.primitive, node.group, model
 

@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event
 
 from ....core.games.toolchains import PROFILES, TOOLCHAINS
-from ....core.problems import BrushworkError, explain, printable
+from ....core.problems import BrushworkError, explain, operator_error, printable
 from ...stored import StoredMap, maps_among
 from ..maps.export_operators import ExportBrushMap
 from ..maps.panel import draw_problems, draw_text, text_width
@@ -113,7 +113,7 @@ class CompileBrushMap(bpy.types.Operator):
         try:
             result = operators.brush_map(filepath=str(stored.path), collection=stored.root.name)
         except RuntimeError as error:
-            raise BrushworkError(str(error).removeprefix("Error: ").strip()) from error
+            raise BrushworkError(operator_error(error)) from error
         if before != (bpy.context.mode, stored.values["stamp"], stored.values["record"]):
             _push_undo("Write Back")
         return bool(result == {"FINISHED"})
@@ -211,7 +211,7 @@ def _reload(operator: bpy.types.Operator, stored: StoredMap) -> None:
     try:
         operators.brush_map_reload(collection=stored.root.name)
     except RuntimeError as error:
-        operator.report({"WARNING"}, str(error).removeprefix("Error: ").strip())
+        operator.report({"WARNING"}, operator_error(error))
 
 
 class CancelCompile(bpy.types.Operator):

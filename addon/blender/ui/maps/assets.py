@@ -6,6 +6,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import ID, Context, Event, Operator
 
+from ....core.problems import operator_error
 from ....core.reload.manifest import ALL_PAIRS
 from ...assets import COLLECTIONS, MATERIALS, choices_in, choose, marked_materials
 from ...stored import IDENTITY, TEXTURE_NAME, maps_in, read_tag
@@ -41,7 +42,7 @@ def _apply(operator: Operator, context: Any, kind: str, name: str, block: ID | N
             operators: Any = bpy.ops.import_scene
             operators.brush_map_reload()
     except RuntimeError as error:
-        cause = str(error).removeprefix("Error: ").strip()
+        cause = operator_error(error)
         operator.report({"WARNING"}, f"Your choice will show after the next reload. {cause}")
     return {"FINISHED"}
 

@@ -10,6 +10,7 @@ from bpy.types import Context, Event
 
 from ....core.options import entries, joined
 from ....core.paths import GAME_ARCHIVES
+from ....core.problems import operator_error
 from ...paths import file_path_property
 from ...stored import maps_in
 from .settings import SETTINGS
@@ -49,7 +50,7 @@ class LocateTextures(bpy.types.Operator):
             operators: Any = bpy.ops.import_scene
             operators.brush_map_reload(collection=self.collection)
         except RuntimeError as error:
-            self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            self.report({"ERROR"}, operator_error(error))
             return {"CANCELLED"}
         if any(stored.values.get("lacks_textures") for stored in maps_in(context.scene)):
             self.report({"WARNING"}, "Some textures are still missing")

@@ -20,13 +20,16 @@ _MERGE_CELLS = (96.0, 128.0, 160.0, 192.0, 224.0, 256.0, 320.0, 384.0, 512.0)
 _LIFT = 16.0
 # The lamps are made to match their lights this far in front of themselves.
 _WALL_DISTANCE = 96.0
-_LIGHTS_PER_STEP = 256
+_LIGHTS_PER_STEP = 256  # This bounds the table of distances from lights to points.
 # Merged lamps have this many strengths in each doubling, so that many can share their data.
 _STEPS_PER_DOUBLING = 8
 
 
 def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> list[LevelLight]:
-    """`gamma` converts light to a lamp's brightness. No more light than `peak` shows."""
+    """Return the lights that become lamps, in place of all the surfaces' `lights`.
+
+    `gamma` converts light to a lamp's brightness. Light beyond `peak` looks no brighter.
+    """
     kinds: dict[object, list[LevelLight]] = {}
     for each in lights:
         kind = each.name, each.light.kind, each.light.colour, each.light.falloff, each.light.style
@@ -41,7 +44,7 @@ def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> li
         lift = transform(None, np.array([min(_LIFT, first.falloff.range / 8), 0, 0]))
         merged = [each._replace(matrix=each.matrix @ lift) for each in merged]
         gains = _gains(own, merged, gamma, peak)
-        # Lamps that are equal stay so, since they share their data.
+        # Unmerged lamps all get one gain, so that they can still share a light data-block.
         gains = gains if cell else np.full(len(gains), np.median(gains))
         for each, gain in zip(merged, gains.round(2).tolist(), strict=True):
             strength = each.light.strength * gain
@@ -51,6 +54,7 @@ def surface_lamps(lights: Sequence[LevelLight], gamma: float, peak: float) -> li
 
 
 def _stepped(strength: float) -> float:
+    """Round a strength to the nearest step on a logarithmic scale."""
     steps = round(math.log2(abs(strength) or 1) * _STEPS_PER_DOUBLING)
     return strength and math.copysign(2 ** (steps / _STEPS_PER_DOUBLING), strength)
 
